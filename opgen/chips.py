@@ -64,7 +64,6 @@ SOCS = (
 )
 FAMILIES = tuple(family.name for family in CHIP_FAMILIES)
 DEFAULT_SOC = "ascend910b"
-KERNEL_STYLES = ("vector", "reg", "simt", "atvoss", "aicpu")
 
 
 def find_soc(name: str) -> Soc:

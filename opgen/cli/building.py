@@ -9,11 +9,12 @@ from typing import Annotated
 
 import typer
 
-from opgen.chips import KERNEL_STYLES, Soc, find_soc
+from opgen.chips import Soc, find_soc
 from opgen.cli.terminal import err, progress_bar
-from opgen.errors import OpgenError, UsageError, did_you_mean
-from opgen.project.fresh_tree import fresh_tree, operators_in
-from opgen.project.project import check_names, current_project
+from opgen.errors import OpgenError, UsageError
+from opgen.project.fresh_tree import build_folder, fresh_tree, operators_in
+from opgen.project.project import Project, check_names, current_project
+from opgen.styles import STYLES, Style, find_style
 from opgen.toolchain.cann import INSTALL_CANN, Toolkit, find_toolkit
 from opgen.toolchain.request import BuildRequest
 
@@ -30,6 +31,10 @@ Operators = Annotated[
 SocOption = Annotated[
     str | None,
     typer.Option(help="A family, or a model such as Ascend910B3. By default, the first in opgen.yaml."),
+]
+KernelOption = Annotated[
+    str | None,
+    typer.Option(help=f"The kernel style: {', '.join(STYLES)}. By default, the spec's or the planner's."),
 ]
 TargetOption = Annotated[
     Target,
@@ -74,13 +79,38 @@ class _Build:
         return process.run(command, soc=self.soc, python_path=folders, profile=profile, perturb=perturb)
 
 
-def _prepare(ops: Sequence[str], soc_name: str | None, target: Target, simulator_flag: str = "") -> _Build:
+def _choose(soc_name: str | None, kernel: str | None) -> tuple[Project, Soc, Style | None]:
+    project = current_project()
+    soc = project.settings.socs[0] if soc_name is None else find_soc(soc_name)
+    return project, soc, None if kernel is None else find_style(kernel, soc.arch)
+
+
+def _style_of_package(project: Project, soc: Soc, asked: Style | None, ops: Sequence[str]) -> Style | None:
+    """None if the operators have that style anyway."""
+    if asked is None:
+        return None
+    if asked.registry_only:
+        raise UsageError(
+            f"the torch package cannot hold '{asked.name}' kernels, since {asked.registry_only}. "
+            "They are for 'opgen export' and 'opgen test'."
+        )
+    from opgen.project.style_survey import survey
+
+    found = survey(project, soc.arch, asked, ops)
+    for name, reason in found.passed_over.items():
+        err.print(f"{name} keeps its own style: {reason}", style="yellow")
+    return asked if found.changes_a_style else None
+
+
+def _prepare(
+    ops: Sequence[str], soc_name: str | None, kernel: str | None, target: Target, simulator_flag: str = ""
+) -> _Build:
     """Generates, and settles the target."""
     if simulator_flag and target is Target.NPU:
         raise UsageError(f"{simulator_flag} is for the simulator, so it cannot go with --target npu")
-    project = current_project()
-    soc = project.settings.socs[0] if soc_name is None else find_soc(soc_name)
-    tree = fresh_tree(project, soc)
+    project, soc, asked = _choose(soc_name, kernel)
+    asked = _style_of_package(project, soc, asked, ops)
+    tree = fresh_tree(project, soc, asked)
     known = operators_in(tree)
     check_names(ops, known)
 
@@ -92,7 +122,7 @@ def _prepare(ops: Sequence[str], soc_name: str | None, target: Target, simulator
         err.print(
             f"{reason} is for the simulator of the {soc.model}. Nothing runs on an NPU.", style="yellow"
         )
-    folder = project.build / soc.arch.name / ("npu" if toolkit else "sim")
+    folder = build_folder(project, soc, asked) / ("npu" if toolkit else "sim")
     request = BuildRequest(tree, project.settings.package, tuple(sorted(set(ops or known))), soc, folder)
     return _Build(request, toolkit)
 
@@ -100,13 +130,14 @@ def _prepare(ops: Sequence[str], soc_name: str | None, target: Target, simulator
 def build(
     ops: Operators = None,
     soc: SocOption = None,
+    kernel: KernelOption = None,
     target: TargetOption = Target.AUTO,
     wheel: Annotated[bool, typer.Option("--wheel", help="Also put a wheel for the NPU in dist/.")] = False,
 ) -> None:
     """Generate, then build what has changed."""
     if wheel and target is Target.SIM:
         raise UsageError("a wheel is for the NPU, so --wheel cannot go with --target sim")
-    prepared = _prepare(ops or [], soc, Target.NPU if wheel else target)
+    prepared = _prepare(ops or [], soc, kernel, Target.NPU if wheel else target)
     folder = prepared.make()
     where = prepared.soc.family if prepared.toolkit else "the simulator"
     print(f"Built {len(prepared.request.ops)} operator(s) for {where}: {folder / prepared.request.package}")
@@ -119,7 +150,7 @@ def build(
 def test(
     ops: Operators = None,
     soc: SocOption = None,
-    kernel: Annotated[str, typer.Option(help="The kernel style.")] = "vector",
+    kernel: KernelOption = None,
     target: TargetOption = Target.AUTO,
     perturb: PerturbOption = False,
 ) -> None:
@@ -127,23 +158,34 @@ def test(
 
     The cases cover its dtypes, tile and core boundaries, layouts, special values, variants and gradient.
     """
-    if kernel.lower() not in KERNEL_STYLES:
-        raise UsageError(
-            f"unknown kernel style '{kernel}'; {did_you_mean(kernel, KERNEL_STYLES) or 'use vector'}"
-        )
-    if kernel.lower() != "vector":
-        raise UsageError(f"this opgen does not generate '{kernel}' kernels; use --kernel vector")
-    prepared = _prepare(ops or [], soc, target, "--perturb" * perturb)
-    if not prepared.request.ops:
+    from opgen.project.style_survey import survey
+
+    project, chip, asked = _choose(soc, kernel)
+    found = survey(project, chip.arch, asked, ops or [])
+    for name, reason in found.passed_over.items():
+        err.print(f"skipped {name}: {reason}", style="yellow")
+    if not found.in_package and not found.exported:
         raise UsageError("this project has no operators to test. Make one with: opgen new NAME")
-    worker = [sys.executable, "-P", "-m", "opgen.cli.test_worker", *prepared.request.ops]
-    status = prepared.run(worker, perturb=perturb)
-    raise typer.Exit(status if status in (0, 2) else 1)
+    if found.exported and target is Target.NPU:
+        raise UsageError("exported kernels are tested on the simulator only, so leave out --target npu")
+    statuses = []
+    if found.in_package:
+        prepared = _prepare(found.in_package, soc, kernel, target, "--perturb" * perturb)
+        worker = [sys.executable, "-P", "-m", "opgen.cli.test_worker", asked.name if asked else "own"]
+        statuses.append(prepared.run([*worker, *prepared.request.ops], perturb=perturb))
+    for style, names in found.exported.items():
+        statuses.append(_test_exported(project, chip, style, names, perturb))
+    raise typer.Exit(max(status if status in (0, 2) else 1 for status in statuses))
+
+
+def _test_exported(project: Project, soc: Soc, style: Style, names: Sequence[str], perturb: bool) -> int:
+    raise UsageError(f"this opgen does not generate '{style.name}' kernels")
 
 
 def run(
     command: Annotated[list[str], typer.Argument(metavar="-- CMD...", show_default=False)],
     soc: SocOption = None,
+    kernel: KernelOption = None,
     profile: Annotated[
         Path | None,
         typer.Option(dir_okay=False, help="On the simulator, write the launches and fallback ops here."),
@@ -152,5 +194,5 @@ def run(
     perturb: PerturbOption = False,
 ) -> None:
     """Build, then run a command with the package importable. Exits as the command does."""
-    prepared = _prepare([], soc, target, "--profile" if profile else "--perturb" * perturb)
+    prepared = _prepare([], soc, kernel, target, "--profile" if profile else "--perturb" * perturb)
     raise typer.Exit(prepared.run(command, profile, perturb))

@@ -9,16 +9,17 @@ from opgen.cli.terminal import err, out, progress_bar
 from opgen.errors import OpgenError
 from opgen.project.compile import plan_project
 from opgen.project.project import current_project
+from opgen.styles import STYLES, Style
 from opgen.verify.suite import device_soc, run_cases
 
 _FAILURES_SHOWN = 5
 
 
-def run(names: list[str]) -> bool:
+def run(names: list[str], asked: Style | None) -> bool:
     project, soc = current_project(), device_soc()
     sys.path.append(str(project.root))  # for a spec's `reference`
     failed = []
-    planned = plan_project(project, [soc.arch], only=names)
+    planned = plan_project(project, [soc.arch], only=names, asked=asked)
     for entry in planned:
         name = entry.operator.name
         with progress_bar(f"Testing {name}") as progress:
@@ -42,7 +43,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)  # the tensors are small, and threads would only wait for each other
     warnings.filterwarnings("ignore", category=UserWarning, module="opgen")
     try:
-        sys.exit(0 if run(sys.argv[1:]) else 1)
+        sys.exit(0 if run(sys.argv[2:], STYLES.get(sys.argv[1])) else 1)
     except OpgenError as error:
         err.print(str(error))
         sys.exit(error.exit_status)

@@ -14,8 +14,10 @@ from opgen.lowering.subnormals import keep_subnormal_roots
 from opgen.plan.allocate import allocate
 from opgen.plan.memory import largest_tile, ub_bytes
 from opgen.plan.steps import Routine
+from opgen.plan.styles import torch_style
 from opgen.spec.model import Setting
 from opgen.spec.source import Problem, SpecError
+from opgen.styles import Style
 
 # 16 KiB of float32, from which a copy runs at full speed.
 DEFAULT_MIN_ELEMS_PER_CORE = 4096
@@ -42,6 +44,7 @@ class Kernel:
     max_cores: int | None
     buffers: int
     tile_elems: int | None
+    style: Style
 
 
 @dataclass(frozen=True)
@@ -103,11 +106,11 @@ def _check_fit(kernel: Kernel) -> None:
     raise SpecError(Problem(span, message, "use fewer buffers, or split the operator"))
 
 
-def plan_kernel(operator: Operator, arch: Arch) -> Kernel:
+def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> Kernel:
     def given(setting: Setting | None) -> int | None:
         return setting.value if setting else None
 
-    tiling = operator.spec.tiling
+    tiling, style = operator.spec.tiling, torch_style(operator, arch, asked)
     branches = [branch for branch in operator.branches if not branch.refusal]
     instances = []
     for number, branch in enumerate(branches):
@@ -125,6 +128,7 @@ def plan_kernel(operator: Operator, arch: Arch) -> Kernel:
         given(tiling.max_cores),
         given(tiling.buffers) or DEFAULT_BUFFERS,
         given(tiling.tile_elems),
+        style,
     )
     _check_fit(kernel)
     return kernel

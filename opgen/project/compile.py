@@ -10,6 +10,7 @@ from opgen.render.tree import PlannedOperator, render_tree
 from opgen.spec.load import load_spec
 from opgen.spec.model import Spec, Variant
 from opgen.spec.source import Problem, Source, SpecError, Text
+from opgen.styles import Style
 
 
 def _name_clashes(specs: Iterable[Spec]) -> list[Problem]:
@@ -24,10 +25,10 @@ def _name_clashes(specs: Iterable[Spec]) -> list[Problem]:
     return problems
 
 
-def load_specs(sources: Iterable[Source], problems: list[Problem]) -> list[Spec]:
+def load_specs(sources: Iterable[Source], problems: list[Problem], asked: Style | None = None) -> list[Spec]:
     specs = []
     for source in sources:
-        match load_spec(source, problems):
+        match load_spec(source, problems, asked):
             case Spec() as spec:
                 specs.append(spec)
             case Text() as formula:
@@ -37,16 +38,20 @@ def load_specs(sources: Iterable[Source], problems: list[Problem]) -> list[Spec]
 
 
 def plan_operators(
-    specs: Iterable[Spec], archs: Sequence[Arch], problems: list[Problem]
+    specs: Iterable[Spec], archs: Sequence[Arch], problems: list[Problem], asked: Style | None = None
 ) -> list[PlannedOperator]:
-    """Raises with these problems and its own, if there are any."""
+    """Raises with these problems and its own, if there are any. What only the AI CPU can run is left out."""
     planned = []
     for spec in specs:
         try:
             operator = analyse(spec)
+            if spec.aicpu_only:
+                continue
             parts = [operator, *([operator.backward] if operator.backward else [])]
             planned.append(
-                PlannedOperator(operator, tuple(plan_kernel(part, arch) for part in parts for arch in archs))
+                PlannedOperator(
+                    operator, tuple(plan_kernel(part, arch, asked) for part in parts for arch in archs)
+                )
             )
         except SpecError as error:
             problems += error.problems
@@ -56,14 +61,14 @@ def plan_operators(
 
 
 def plan_project(
-    project: Project, archs: Sequence[Arch], only: Collection[str] = ()
+    project: Project, archs: Sequence[Arch], only: Collection[str] = (), asked: Style | None = None
 ) -> list[PlannedOperator]:
     problems: list[Problem] = []
     specs = load_specs(project.sources(problems), problems)
     if not problems:
         check_names(only, [spec.name for spec in specs])
-    return plan_operators([spec for spec in specs if not only or spec.name in only], archs, problems)
+    return plan_operators([spec for spec in specs if not only or spec.name in only], archs, problems, asked)
 
 
-def render_project(project: Project, archs: Sequence[Arch]) -> dict[str, str]:
-    return render_tree(project.settings.package, archs, plan_project(project, archs))
+def render_project(project: Project, archs: Sequence[Arch], asked: Style | None = None) -> dict[str, str]:
+    return render_tree(project.settings.package, archs, plan_project(project, archs, asked=asked))

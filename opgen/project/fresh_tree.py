@@ -7,6 +7,7 @@ from pathlib import Path
 from opgen.chips import Soc
 from opgen.project.project import SETTINGS_FILE, Project, spec_files
 from opgen.resources import TEMPLATES
+from opgen.styles import Style
 
 _OPGEN = Path(__file__).parent.parent
 
@@ -23,11 +24,15 @@ def _fingerprint(project: Project, tree: Path) -> str:
     return hasher.hexdigest()
 
 
-def fresh_tree(project: Project, soc: Soc) -> Path:
-    """A chip that opgen.yaml does not list gets its tree in the build folder."""
-    is_kept = project.keeps(soc)
-    tree = project.generated if is_kept else project.build / soc.arch.name / "generated"
-    stamp = project.build / soc.arch.name / "generated.stamp"
+def build_folder(project: Project, soc: Soc, asked: Style | None = None) -> Path:
+    return project.build / (f"{soc.arch.name}-{asked.name}" if asked else soc.arch.name)
+
+
+def fresh_tree(project: Project, soc: Soc, asked: Style | None = None) -> Path:
+    """A chip that opgen.yaml does not list, or a style that is asked for, gets a tree in the build folder."""
+    is_kept = project.keeps(soc) and asked is None
+    tree = project.generated if is_kept else build_folder(project, soc, asked) / "generated"
+    stamp = build_folder(project, soc, asked) / "generated.stamp"
     if stamp.is_file() and stamp.read_text() == _fingerprint(project, tree):
         return tree
 
@@ -35,7 +40,7 @@ def fresh_tree(project: Project, soc: Soc) -> Path:
     from opgen.project.sync import synchronise, write_whole
 
     sources = [path.read_bytes() for path in spec_files(project.specs)]
-    synchronise(tree, render_project(project, project.archs if is_kept else [soc.arch]))
+    synchronise(tree, render_project(project, project.archs if is_kept else [soc.arch], asked))
     fingerprint = _fingerprint(project, tree)
     if sources == [path.read_bytes() for path in spec_files(project.specs)]:  # none was edited meanwhile
         write_whole(stamp, fingerprint.encode())

@@ -2,13 +2,14 @@
 
 import re
 
-from opgen.chips import FAMILIES, KERNEL_STYLES
 from opgen.dtypes import NOT_ON_AI_CORE, SPELLINGS, Dtype
 from opgen.errors import did_you_mean
 from opgen.spec.document import Field, parse_document
+from opgen.spec.kernel_key import aicpu_only_dtype, read_styles
 from opgen.spec.model import FORMAT_VERSION, Setting, Spec, TestOptions, Tiling, Tolerance, Variant
 from opgen.spec.schema import Schema, parse_schema
 from opgen.spec.source import Problem, Source, SpecError, Text
+from opgen.styles import AICPU, Style
 
 _REQUIRED = {
     "schema": 'schema: "sqrt(Tensor x) -> Tensor"',
@@ -25,7 +26,7 @@ _TILING_RANGES = {
 }
 
 
-def load_spec(source: Source, problems: list[Problem]) -> Spec | Text | None:
+def load_spec(source: Source, problems: list[Problem], asked: Style | None = None) -> Spec | Text | None:
     """Notes every fault. So that the formula's are found too, it still gives a spec, or else the formula."""
     try:
         root = parse_document(source, problems)
@@ -33,7 +34,7 @@ def load_spec(source: Source, problems: list[Problem]) -> Spec | Text | None:
         problems += error.problems
         return None
     earlier = len(problems)
-    fields = root.fields([*_REQUIRED, *_OPTIONAL, *_UNSUPPORTED])
+    fields = root.fields([*_REQUIRED, *_OPTIONAL, "aicpu_dtypes", *_UNSUPPORTED])
     if not check_version(fields.get("version")):
         del problems[earlier:-1]  # a later format's keys are not faults
         return None
@@ -50,13 +51,14 @@ def load_spec(source: Source, problems: list[Problem]) -> Spec | Text | None:
         return fields[key].text() if key in fields else None
 
     schema = _schema(text("schema"), problems)
-    dtypes = read_dtypes(fields["dtypes"]) if "dtypes" in fields else ()
+    styles = read_styles(fields["kernel"]) if "kernel" in fields else {}
+    is_aicpu = AICPU in (asked, *(choice.style for choice in styles.values()))
+    dtypes = read_dtypes(fields["dtypes"], is_aicpu) if "dtypes" in fields else ()
+    aicpu_dtypes = _aicpu_dtypes(fields.get("dtypes") if is_aicpu else None, fields.get("aicpu_dtypes"))
     compute, doc, reference = text("compute"), text("doc"), text("reference")
     tiling = _tiling(fields["tiling"]) if "tiling" in fields else Tiling()
     fast = "precision" in fields and fields["precision"].choice(["exact", "fast"]) == "fast"
     checks = [item.text() for item in fields["checks"].items()] if "checks" in fields else []
-    if "kernel" in fields:
-        _check_kernel(fields["kernel"])
     if reference and not re.fullmatch(r"\w+(\.\w+)*[.:]\w+", reference.value):
         fields["reference"].refuse("'reference' takes a dotted name", "such as torch.nn.functional.gelu")
     if schema is None or compute is None:
@@ -79,6 +81,9 @@ def load_spec(source: Source, problems: list[Problem]) -> Spec | Text | None:
         reference=reference,
         test=_test_options(fields["test"], schema) if "test" in fields else TestOptions(),
         doc=doc.value.strip() if doc else "",
+        styles=styles,
+        aicpu_dtypes=aicpu_dtypes,
+        aicpu_only=is_aicpu and bool(aicpu_dtypes) and not dtypes,
     )
 
 
@@ -98,17 +103,19 @@ def _schema(text: Text | None, problems: list[Problem]) -> Schema | None:
         return None
 
 
-def read_dtypes(field: Field) -> tuple[Dtype, ...]:
+def read_dtypes(field: Field, is_aicpu: bool = False) -> tuple[Dtype, ...]:
     if not field.items():
         field.refuse(f"'{field.key.value}' lists no dtype", "such as [float32, float16]")
-    dtypes = [parse_dtype(word, field.problems) for word in field.words()]
+    words = [word for word in field.words() if not (is_aicpu and aicpu_only_dtype(word))]
+    dtypes = [parse_dtype(word, field.problems) for word in words]
     return tuple(dict.fromkeys(filter(None, dtypes)))
 
 
 def parse_dtype(word: Text, problems: list[Problem]) -> Dtype | None:
     name = word.value.lower().removeprefix("torch.").removeprefix("dt_")
     if name in NOT_ON_AI_CORE:
-        problems.append(Problem(word.span, f"the AI Core cannot compute in {name}", "use float32"))
+        hint = "use float32" + ", or add 'kernel: aicpu'" * bool(aicpu_only_dtype(word))
+        problems.append(Problem(word.span, f"the AI Core cannot compute in {name}", hint))
     elif name not in SPELLINGS:
         names = [dtype.value for dtype in Dtype]
         hint = did_you_mean(name, names) or f"use one of: {', '.join(names)}"
@@ -126,10 +133,14 @@ def _tiling(field: Field) -> Tiling:
     return Tiling(**{key: Setting(number, fields[key].span) for key, number in numbers.items() if number})
 
 
-def _check_kernel(field: Field) -> None:
-    for style in field.fields(FAMILIES, "SoC").values() if field.is_mapping else [field]:
-        if (name := style.choice(KERNEL_STYLES)) not in (None, "vector"):
-            style.refuse(f"this opgen does not generate '{name}' kernels", "use 'vector'")
+def _aicpu_dtypes(listed: Field | None, added: Field | None) -> tuple[str, ...]:
+    words = [word for word in listed.words() if aicpu_only_dtype(word)] if listed else []
+    for word in added.words() if added else []:
+        words.append(word)
+        if added and not aicpu_only_dtype(word):
+            message = f"'aicpu_dtypes' takes float64, complex64 and complex128, not '{word.value}'"
+            added.problems.append(Problem(word.span, message, "list the others under 'dtypes'"))
+    return tuple(dict.fromkeys(filter(None, map(aicpu_only_dtype, words))))
 
 
 def _variants(field: Field | None) -> list[tuple[Variant, Text]]:

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from opgen.chips import Arch
 from opgen.dtypes import Dtype
 from opgen.spec.schema import Schema
 from opgen.spec.source import Span, Text
+from opgen.styles import Style
 
 FORMAT_VERSION = 1
 
@@ -31,6 +33,12 @@ class Tiling:
     max_cores: Setting | None = None
     buffers: Setting | None = None
     tile_elems: Setting | None = None
+
+
+@dataclass(frozen=True)
+class StyleChoice:
+    style: Style
+    span: Span
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,9 @@ class Spec:
     reference: Text | None = None
     test: TestOptions = field(default_factory=TestOptions)
     doc: str = ""
+    styles: Mapping[Arch, StyleChoice] = field(default_factory=dict)
+    aicpu_dtypes: tuple[str, ...] = ()  # what an AI CPU kernel adds: of float64, complex64 and complex128
+    aicpu_only: bool = False  # the spec lists no others, and `dtypes` stands in for reading the formula
 
     @property
     def name(self) -> str:

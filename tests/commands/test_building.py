@@ -93,7 +93,7 @@ def test_a_failing_test_exits_with_1(opgen, tmp_path):
     [
         (["build", "sqr"], {}, 2, "no operator 'sqr'; did you mean 'sqrt'?"),
         (["build", "--soc", "ascend310"], {}, 2, "Supported: ascend910b"),
-        (["test", "--kernel", "simt"], {}, 2, "does not generate 'simt'"),
+        (["test", "--kernel", "simt"], {}, 2, "need SIMT threads, which dav-2201 lacks"),
         (["build", "--target", "npu"], {}, 1, "CANN is not installed"),
         (["build", "--wheel"], {}, 1, "CANN is not installed"),
         (["build"], {"ASCEND_HOME_PATH": "/no/such/toolkit"}, 1, "/no/such/toolkit"),
