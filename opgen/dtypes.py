@@ -34,6 +34,16 @@ class Dtype(Enum):
         return 1 if self is Dtype.BOOL else int("".join(filter(str.isdigit, self.value))) // 8
 
 
+class WideDtype(Enum):
+    """What only the AI CPU computes in. These stand apart from Dtype, so that no AI Core stage meets them."""
+
+    FLOAT64 = "float64"
+    COMPLEX64 = "complex64"
+    COMPLEX128 = "complex128"
+
+
+AnyDtype = Dtype | WideDtype
+
 FLOATS = frozenset(dtype for dtype in Dtype if dtype.category is Category.FLOAT)
 INTEGERS = frozenset(dtype for dtype in Dtype if dtype.category is Category.INTEGER)
 BOOLS = frozenset([Dtype.BOOL])
@@ -55,6 +65,11 @@ SPELLINGS = TORCH_NAMES | {
     "i16": Dtype.INT16,
     "i32": Dtype.INT32,
     "i64": Dtype.INT64,
+}
+WIDE_SPELLINGS = {dtype.value: dtype for dtype in WideDtype} | {
+    **dict.fromkeys(["double", "fp64", "f64"], WideDtype.FLOAT64),
+    "cfloat": WideDtype.COMPLEX64,
+    "cdouble": WideDtype.COMPLEX128,
 }
 # PyTorch has these, and the AI Core cannot compute in them.
 NOT_ON_AI_CORE = frozenset(["float64", "double", "fp64", "f64", "complex32", "complex64", "complex128"])
