@@ -2,7 +2,7 @@
 
 Sources: hicann/runtime src/platform/platform_config/*.ini (cores, UB size) and
 asc-devkit impl/basic_api/utils/kernel_utils_constants.h (where the API's own scratch begins), and
-the API pages of Div, Exp, Ln and Sqrt (subnormals).
+the API pages of Div, Exp, Ln and Sqrt (subnormals) and SetCtrlSpr (saturation).
 """
 
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ class Arch:
     number: int  # the value of __NPU_ARCH__
     ub_budget: int  # UB bytes below the scratch area that Select and register spills use
     flushes_subnormals: bool  # in Div, Exp, Ln and Sqrt, by default
+    saturates_halves: bool  # a cast to a 16-bit float gives no infinity or NaN, by default
+    oldest_cann: tuple[int, int]  # the first release whose compiler knows it
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,12 @@ class Soc:
     vector_cores: int
 
 
-DAV_2201 = Arch("dav-2201", 2201, 184 * 1024, flushes_subnormals=False)
-DAV_3510 = Arch("dav-3510", 3510, 248 * 1024, flushes_subnormals=True)
+DAV_2201 = Arch(
+    "dav-2201", 2201, 184 * 1024, flushes_subnormals=False, saturates_halves=False, oldest_cann=(8, 5)
+)
+DAV_3510 = Arch(
+    "dav-3510", 3510, 248 * 1024, flushes_subnormals=True, saturates_halves=True, oldest_cann=(9, 0)
+)
 CHIP_FAMILIES = (
     Family("ascend910b", "Ascend910B", DAV_2201),
     Family("ascend910_93", "Ascend910_93", DAV_2201),

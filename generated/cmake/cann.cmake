@@ -21,6 +21,21 @@ if(NOT IS_DIRECTORY "${CANN_ROOT}")
     message(FATAL_ERROR "CANN was not found. Source its set_env.sh, which sets ASCEND_HOME_PATH.")
 endif()
 
+# A toolkit that states no version is let through.
+cmake_host_system_information(RESULT machine QUERY OS_PLATFORM)
+foreach(name "${machine}-linux/ascend_toolkit_install.info" compiler/version.info)
+    if(NOT DEFINED cann_version AND EXISTS "${CANN_ROOT}/${name}")
+        file(STRINGS "${CANN_ROOT}/${name}" line REGEX "^[Vv]ersion=" LIMIT_COUNT 1)
+        if("${line}" MATCHES "=([0-9]+\\.[0-9]+)")
+            set(cann_version "${CMAKE_MATCH_1}")
+        endif()
+    endif()
+endforeach()
+if(DEFINED cann_version AND cann_version VERSION_LESS "${OLDEST_CANN_${NPU_ARCH}}")
+    message(FATAL_ERROR "The kernels for ${NPU_ARCH} (${KERNEL_STYLES_${NPU_ARCH}}) need CANN "
+        "${OLDEST_CANN_${NPU_ARCH}} or later; ${CANN_ROOT} is ${cann_version}")
+endif()
+
 set(ENV{ASCEND_HOME_PATH} "${CANN_ROOT}")
 # Named outright: before project(), CMake does not know that it should search lib64.
 list(PREPEND CMAKE_PREFIX_PATH "${CANN_ROOT}/lib64/cmake" "${CANN_ROOT}")

@@ -1,4 +1,5 @@
 schema: "elu(Tensor x, float alpha=1.0) -> Tensor"
 dtypes: [float32, float16, bfloat16]
+aicpu_dtypes: [float64]
 variants: [out, inplace]
 compute: elu(x, alpha)

@@ -1,4 +1,5 @@
 schema: "hardshrink(Tensor x, float lambd=0.5) -> Tensor"
 dtypes: [float32, float16, bfloat16]
+aicpu_dtypes: [float64]
 variants: [out, inplace]
 compute: hardshrink(x, lambd)

@@ -1,4 +1,5 @@
 schema: "selu(Tensor x) -> Tensor"
 dtypes: [float32, float16, bfloat16]
+aicpu_dtypes: [float64]
 variants: [out, inplace]
 compute: selu(x)

@@ -1,4 +1,5 @@
 schema: "abs(Tensor x) -> Tensor"
 dtypes: [float32, float16, bfloat16, int64, int32, int16, int8, uint8]
+aicpu_dtypes: [float64, complex64, complex128]
 variants: [out, inplace]
 compute: abs(x)

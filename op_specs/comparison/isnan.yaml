@@ -1,3 +1,4 @@
 schema: "isnan(Tensor x) -> Tensor"
 dtypes: [float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool]
+aicpu_dtypes: [float64]
 compute: isnan(x)

@@ -1,4 +1,5 @@
 schema: "pow(Tensor x, Tensor exponent) -> Tensor"
 dtypes: [float32, float16, bfloat16, int64, int32, int16, int8, uint8]
+aicpu_dtypes: [float64]
 variants: [out, inplace, scalar]
 compute: pow(x, exponent)

@@ -1,4 +1,5 @@
 schema: "silu_mul(Tensor x, Tensor other) -> Tensor"
 dtypes: [float32, float16, bfloat16]
+aicpu_dtypes: [float64]
 variants: [out]
 compute: silu(x) * other

@@ -1,4 +1,5 @@
 schema: "clamp_max(Tensor x, Tensor max) -> Tensor"
 dtypes: [float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool]
+aicpu_dtypes: [float64]
 variants: [out, inplace, scalar]
 compute: clamp_max(x, max)

@@ -1,4 +1,5 @@
 schema: "atan(Tensor x) -> Tensor"
 dtypes: [float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool]
+aicpu_dtypes: [float64]
 variants: [out, inplace]
 compute: atan(x)

@@ -109,20 +109,22 @@ def _prepare(
     if simulator_flag and target is Target.NPU:
         raise UsageError(f"{simulator_flag} is for the simulator, so it cannot go with --target npu")
     project, soc, asked = _choose(soc_name, kernel)
-    asked = _style_of_package(project, soc, asked, ops)
-    tree = fresh_tree(project, soc, asked)
+    style = _style_of_package(project, soc, asked, ops)
+    tree = fresh_tree(project, soc, style)
     known = operators_in(tree)
     check_names(ops, known)
 
     toolkit = None if target is Target.SIM or simulator_flag else find_toolkit()
     if toolkit is None and target is Target.NPU:
         raise OpgenError(f"CANN is not installed, and a build for the NPU needs it. {INSTALL_CANN}")
+    if toolkit and asked:
+        toolkit.require(asked.oldest_cann, f"a '{asked.name}' kernel")
     if toolkit is None:
         reason = "CANN is not installed, so this" if target is Target.AUTO and not simulator_flag else "This"
         err.print(
             f"{reason} is for the simulator of the {soc.model}. Nothing runs on an NPU.", style="yellow"
         )
-    folder = build_folder(project, soc, asked) / ("npu" if toolkit else "sim")
+    folder = build_folder(project, soc, style) / ("npu" if toolkit else "sim")
     request = BuildRequest(tree, project.settings.package, tuple(sorted(set(ops or known))), soc, folder)
     return _Build(request, toolkit)
 

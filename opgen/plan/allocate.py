@@ -92,7 +92,7 @@ class _Pool:
         return self.free.pop() if self.free else self.new(now)
 
 
-def _planes(results: list[Value]) -> list[Loaded]:
+def input_planes(results: list[Value]) -> list[Loaded]:
     loads = [v.detail for v in in_dependency_order(results, lambda v: v.operands) if v.op is Op.LOAD]
     inputs = sorted(
         {replace(load, plane=0) for load in loads}, key=lambda load: (load.argument, load.form.value)
@@ -138,7 +138,7 @@ def _alternatives(steps: list[_VirtualStep]) -> dict[Hashable, Hashable]:
 def allocate(program: Program) -> Routine:
     results = program.planes
     virtual_steps, finals = _virtual_steps(results)
-    planes = _planes(results)
+    planes = input_planes(results)
     last_read = {
         s.name: now for now, step in enumerate(virtual_steps) for s in step.sources if isinstance(s, _Virtual)
     }

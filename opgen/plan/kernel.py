@@ -9,15 +9,18 @@ from opgen.dtypes import FLOATS, Dtype, in_order
 from opgen.formula.graph import Node
 from opgen.formula.operator import Branch, Operator
 from opgen.lowering.lower import lower
-from opgen.lowering.program import Form
+from opgen.lowering.program import Form, Program
 from opgen.lowering.subnormals import keep_subnormal_roots
 from opgen.plan.allocate import allocate
+from opgen.plan.loops import allocate_loops
 from opgen.plan.memory import largest_tile, ub_bytes
+from opgen.plan.packing import with_packing
 from opgen.plan.steps import Routine
 from opgen.plan.styles import torch_style
+from opgen.plan.threads import thread_count
 from opgen.spec.model import Setting
 from opgen.spec.source import Problem, SpecError
-from opgen.styles import Style
+from opgen.styles import REG, SIMT, Style
 
 # 16 KiB of float32, from which a copy runs at full speed.
 DEFAULT_MIN_ELEMS_PER_CORE = 4096
@@ -78,6 +81,8 @@ def _largest_tile(kernel: Kernel, call: _DenseCall) -> int:
 
 def dense_tile(kernel: Kernel, dtype: Dtype) -> int:
     """The elements in a tile of large, dense tensors."""
+    if kernel.style is SIMT:
+        return thread_count(kernel.instances[0].routine)
     largest = next(
         (_largest_tile(kernel, call) for call in _dense_calls(kernel) if call.dtype is dtype), _SMALLEST_TILE
     )
@@ -106,6 +111,12 @@ def _check_fit(kernel: Kernel) -> None:
     raise SpecError(Problem(span, message, "use fewer buffers, or split the operator"))
 
 
+def _routine(program: Program, operator: Operator, branch: Branch, arch: Arch, style: Style) -> Routine:
+    if arch.flushes_subnormals and style is not SIMT:  # a thread can branch on a subnormal
+        program = keep_subnormal_roots(program)
+    return with_packing(allocate_loops(program), operator, branch) if style is REG else allocate(program)
+
+
 def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> Kernel:
     def given(setting: Setting | None) -> int | None:
         return setting.value if setting else None
@@ -118,7 +129,7 @@ def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> K
         for program in programs:
             conditions = branch.conditions + (() if program is programs[-1] else program.conditions)
             name = f"Path{number}{program.name}" if len(branches) > 1 else program.name
-            routine = allocate(keep_subnormal_roots(program) if arch.flushes_subnormals else program)
+            routine = _routine(program, operator, branch, arch, style)
             instances.append(Instance(name, branch, conditions, routine))
     kernel = Kernel(
         operator,
@@ -130,5 +141,6 @@ def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> K
         given(tiling.tile_elems),
         style,
     )
-    _check_fit(kernel)
+    if style is not SIMT:
+        _check_fit(kernel)
     return kernel

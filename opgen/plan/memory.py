@@ -4,11 +4,11 @@ At a call the host does the same sum for the real operands, in _common/host/ub_m
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from opgen.dtypes import Dtype
-from opgen.lowering.program import Form
-from opgen.plan.steps import Routine
+from opgen.lowering.program import Form, Loaded
+from opgen.plan.steps import Output, Packing, Routine
 
 _BLOCK_BYTES = 32
 _LANE_BYTES = 4
@@ -20,6 +20,20 @@ def _round_up(number: int, step: int) -> int:
     return -(-number // step) * step
 
 
+def _converted(routine: Routine, stored: Mapping[Loaded | Output, Dtype]) -> set[Loaded | Output]:
+    """The operands that are not computed on where they lie in their queue."""
+    packed, dtypes = {Packing.TRUTH}, set()
+    for group in (Packing.FIRST, Packing.OTHERS):
+        dtypes |= {stored[operand] for operand, packing in routine.packings.items() if packing is group}
+        if len(dtypes) == 1 and dtypes.issubset(routine.halves):
+            packed.add(group)
+    return {
+        operand
+        for operand, dtype in stored.items()
+        if _NATIVE.get(operand.form) is not dtype and routine.packings.get(operand) not in packed
+    }
+
+
 def ub_bytes(
     routine: Routine, inputs: Sequence[Dtype], outputs: Sequence[Dtype], buffers: int, tile_elems: int
 ) -> int:
@@ -27,16 +41,11 @@ def ub_bytes(
     lanes = _round_up(tile_elems, _COMPARE_LANES)
     queues = sum(buffers * lanes * dtype.size for dtype in (*inputs, *outputs))
 
-    converted_planes = sum(
-        load.form.planes
-        for load, dtype in zip(routine.inputs, inputs, strict=True)
-        if _NATIVE.get(load.form) is not dtype
-    )
-    in_queue = {
-        output.registers[0]
-        for output, dtype in zip(routine.outputs, outputs, strict=True)
-        if _NATIVE.get(output.form) is dtype
-    }
+    operands: list[Loaded | Output] = [*routine.inputs, *routine.outputs]
+    stored = dict(zip(operands, [*inputs, *outputs], strict=True))
+    converted = _converted(routine, stored)
+    converted_planes = sum(load.form.planes for load in routine.inputs if load in converted)
+    in_queue = {output.registers[0] for output in routine.outputs if output not in converted}
     own_registers = sum(
         plane is None and at not in in_queue for at, plane in enumerate(routine.shared_planes)
     )
@@ -45,7 +54,7 @@ def ub_bytes(
 
     if Dtype.INT64 in outputs:  # the two planes side by side, and the table that interleaves them
         work += 4 * lanes * _LANE_BYTES
-    elif any(dtype.size == 1 for dtype in (*inputs, *outputs)):  # 8-bit types pass through float16
+    elif any(stored[operand].size == 1 for operand in converted):  # 8-bit types pass through float16
         work += lanes * 2
     return queues + work
 

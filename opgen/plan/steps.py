@@ -1,9 +1,11 @@
 """A program as the chip runs it: steps over numbered UB buffers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
+from opgen.dtypes import Dtype
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form, Loaded, Program
 from opgen.lowering.values import Value
@@ -21,6 +23,15 @@ class Move(Enum):
 
     FILL = "fill"
     COPY = "copy"
+
+
+class Packing(Enum):
+    """When a register loop takes an operand as it is stored, and not in 32-bit lanes."""
+
+    NEVER = "kNever"
+    FIRST = "kFirst"  # when all of this group are dense, in one 16-bit float dtype
+    OTHERS = "kOthers"  # when that holds for both groups together
+    TRUTH = "kTruth"  # always
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,8 @@ class Routine:
     shared_planes: tuple[int | None, ...]
     masks: int
     steps: tuple[Step, ...]
+    packings: Mapping[Loaded | Output, Packing] = field(default_factory=dict)
+    halves: tuple[Dtype, ...] = ()  # the dtypes that it can take packed
 
     @property
     def inputs(self) -> list[Loaded]:

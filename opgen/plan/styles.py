@@ -3,15 +3,13 @@
 from opgen.chips import Arch
 from opgen.formula.operator import Operator
 from opgen.spec.source import Problem, SpecError
-from opgen.styles import VECTOR, Style
+from opgen.styles import AICPU, VECTOR, Style
 
 
 def refusal(style: Style, operator: Operator) -> str:
     """Why a style cannot serve an operator, or "". Registry styles add their own reasons at export."""
-    if operator.spec.aicpu_only and style.name != "aicpu":
+    if operator.spec.aicpu_only and style is not AICPU:
         return "the AI Core can compute in none of its dtypes"
-    if style.name in ("reg", "simt"):
-        return "this opgen does not generate them"
     return ""
 
 

@@ -2,20 +2,30 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
+from opgen.lowering.program import Loaded
 from opgen.plan.kernel import Kernel
-from opgen.plan.steps import Routine
-from opgen.render.device_code import DeviceCode, device_code
+from opgen.plan.steps import Output, Routine
+from opgen.render import literals
 from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
+from opgen.render.styles import DeviceFunctions, device_functions, style_holes
 from opgen.render.templates import fill
+from opgen.styles import SIMT
+
+_WIDE_INDEX = "Index64"
 
 
 @dataclass(frozen=True)
 class _Function:
     key: str
-    code: DeviceCode
+    code: DeviceFunctions
     is_mixed: bool
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.code.lines)
 
 
 def _braced(items: Iterable[object]) -> str:
@@ -23,21 +33,40 @@ def _braced(items: Iterable[object]) -> str:
 
 
 def _needs(routine: Routine, names: OperatorNames) -> list[str]:
+    def packing(operand: Loaded | Output) -> list[str]:
+        return [f"opgen::Packing::{routine.packings[operand].value}"] if operand in routine.packings else []
+
     inputs = [
-        _braced([names.input_slot(load.argument), f"opgen::Form::{load.form.value}"])
+        _braced([names.input_slot(load.argument), f"opgen::Form::{load.form.value}", *packing(load)])
         for load in routine.inputs
     ]
     outputs = [
-        _braced([names.result_slot(o.result), f"opgen::Form::{o.form.value}", _braced(o.registers)])
+        _braced(
+            [names.result_slot(o.result), f"opgen::Form::{o.form.value}", _braced(o.registers), *packing(o)]
+        )
         for o in routine.outputs
     ]
     registers = ["opgen::kOwnRoom" if plane is None else str(plane) for plane in routine.shared_planes]
+    halves = f", /*halves=*/{_braced(map(literals.dtype, routine.halves))}"
     return [
         "static const opgen::RoutineNeeds kNeeds{",
         f"    /*inputs=*/{_braced(inputs)},",
         f"    /*outputs=*/{_braced(outputs)},",
         f"    /*registers=*/{_braced(registers)},",
-        f"    /*masks=*/{routine.masks}}};",
+        f"    /*masks=*/{routine.masks}{halves if routine.halves else ''}}};",
+    ]
+
+
+def _split(kernel: Kernel, key: str) -> list[str]:
+    if kernel.style is not SIMT:
+        return [
+            f"plan.key = {key};",
+            "plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);",
+        ]
+    return [
+        "const opgen::simt::Grid grid = opgen::simt::Tile(plan.data.layout, problem, kNeeds, kOptions);",
+        f"plan.key = grid.isWide ? {key}{_WIDE_INDEX} : {key};",
+        "plan.cores = grid.cores;",
     ]
 
 
@@ -45,31 +74,36 @@ def _tiling(kernel: Kernel, functions: list[_Function], names: OperatorNames) ->
     host = HostCode(kernel.operator)
     for instance, function in zip(kernel.instances, functions, strict=True):
         with host.when("" if instance is kernel.instances[-1] else host.all_of(instance.conditions)):
-            host.add(*_needs(instance.routine, names), f"plan.key = {function.key};")
+            host.add(*_needs(instance.routine, names))
             for field, values in (("floats", function.code.floats), ("ints", function.code.ints)):
                 for index, value in enumerate(values):
                     host.add(f"plan.data.{field}[{index}] = {host.scalar(value)};")
-            host.add("plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);", "return plan;")
+            host.add(*_split(kernel, function.key), "return plan;")
     return host.lines
 
 
-def _functions(kernel: Kernel) -> list[_Function]:
+def _functions(kernel: Kernel, names: OperatorNames) -> list[_Function]:
     """One for each instance. Those that differ only in what the host gives them share a key."""
     keys: dict[tuple[str, ...], str] = {}
     functions = []
     for instance in kernel.instances:
-        code = device_code(kernel.operator, instance.routine, kernel.arch)
-        key = keys.setdefault(tuple(code.lines), f"k{instance.name}")
+        unnamed = device_functions(kernel, names, instance.routine, "")
+        key = keys.setdefault(tuple(unnamed.lines), f"k{instance.name}")
+        code = device_functions(kernel, names, instance.routine, key[1:])
         functions.append(_Function(key, code, is_mixed=instance.routine.program.assumption.floats is None))
     return functions
 
 
-def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
+def kernel_holes(kernel: Kernel, package: str) -> dict[str, Any]:
+    """What the templates under op/ are filled with."""
     names = OperatorNames(kernel.operator, package)
-    functions = _functions(kernel)
+    functions = _functions(kernel, names)
     distinct = list({function.key: function for function in functions}.values())
     routines = [instance.routine for instance in kernel.instances]
-    holes = {
+    widths = ["", _WIDE_INDEX] if kernel.style is SIMT else [""]
+    return {
+        **style_holes(kernel.style, kernel.arch),
+        "keys": [function.key + width for function in distinct for width in widths],
         "names": names,
         "kernel": kernel,
         "functions": distinct,
@@ -81,6 +115,10 @@ def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
         "float_count": max(len(function.code.floats) for function in functions),
         "int_count": max(len(function.code.ints) for function in functions),
     }
+
+
+def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
+    holes = kernel_holes(kernel, package)
     suffixes = [
         ".asc",
         "_tiling_data.h",

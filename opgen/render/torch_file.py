@@ -47,7 +47,7 @@ def _write_branch(host: HostCode, operator: Operator, branch: Branch) -> None:
         host.add(f"call.AddResult({host.dtype(result.dtype)}, {host.arguments(shaped_by)});")
 
 
-def _inference(operator: Operator) -> list[str]:
+def inference(operator: Operator) -> list[str]:
     host, spec = HostCode(operator), operator.spec
     if not operator.is_backward:
         if operator.main_tensors:
@@ -92,14 +92,14 @@ def torch_file(operator: Operator, package: str) -> dict[str, str]:
     holes = {
         "package": package,
         "names": names,
-        "inference": _inference(operator),
+        "inference": inference(operator),
         "overloads": overloads(operator),
         "string": literals.string,
         "backward": backward
         and {
             "name": backward_name(operator),
             "names": OperatorNames(backward, package),
-            "inference": _inference(backward),
+            "inference": inference(backward),
             "overloads": backward_overloads(backward),
             "values_read": [names.arguments[at] for at in _values_read(backward)],
         },

@@ -34,11 +34,20 @@ def _marked(files: dict[str, str], source: str = "") -> dict[str, str]:
     return marked
 
 
-def _shared_files(package: str, ops: list[str], archs: Sequence[Arch]) -> dict[str, str]:
+def _oldest_cann(arch: Arch, kernels: Sequence[Kernel]) -> tuple[tuple[int, int], list[str]]:
+    styles = {kernel.style for kernel in kernels if kernel.arch == arch}
+    release = max([arch.oldest_cann, *(style.oldest_cann for style in styles)])
+    return release, sorted(style.name for style in styles)
+
+
+def _shared_files(
+    package: str, ops: list[str], archs: Sequence[Arch], kernels: Sequence[Kernel] = ()
+) -> dict[str, str]:
     holes = {
         "package": package,
         "ops": ops,
         "archs": [arch.name for arch in archs],
+        "oldest_cann": {arch.name: _oldest_cann(arch, kernels) for arch in archs},
         "families": CHIP_FAMILIES,
     }
     root = TEMPLATES / "package"
@@ -55,8 +64,9 @@ def _shared_files(package: str, ops: list[str], archs: Sequence[Arch]) -> dict[s
 def render_tree(package: str, archs: Sequence[Arch], planned: Sequence[PlannedOperator]) -> dict[str, str]:
     planned = sorted(planned, key=lambda entry: entry.operator.name)
     specs = [entry.operator.spec for entry in planned]
+    kernels = [kernel for entry in planned for kernel in entry.kernels]
     files = _marked(
-        _shared_files(package, [spec.name for spec in specs], archs) | python_package(specs, package)
+        _shared_files(package, [spec.name for spec in specs], archs, kernels) | python_package(specs, package)
     )
     for entry in planned:
         own = torch_file(entry.operator, package)

@@ -41,6 +41,11 @@ class Toolkit:
         numbers = re.match(r"(\d+)\.(\d+)", self.version)
         return numbers is not None and (int(numbers[1]), int(numbers[2])) < release
 
+    def require(self, release: tuple[int, int], what: str) -> None:
+        if self.is_older_than(release):
+            needed = ".".join(map(str, release))
+            raise OpgenError(f"{what} needs CANN {needed} or later; {self.root} is {self.version}")
+
     def environment(self) -> dict[str, str]:
         """The variables that a build needs from set_env.sh, for a shell that has not sourced it."""
         folders = {"PATH": self.compiler.parent, "LD_LIBRARY_PATH": self.root / "lib64"}

@@ -22,8 +22,6 @@ from opgen.toolchain.request import BuildRequest, Progress
 
 __all__ = ["Toolkit", "build", "build_wheel", "find_cmake", "find_toolkit"]
 
-# The first CANN release whose compiler knows an architecture, where that is later than 8.5.
-_FIRST_RELEASE = {"dav-3510": (9, 0)}
 _BREAKS_CMAKE = re.compile(r'[";|\\\n]|\$<|\[(?![^[]*\])')
 _BUILD_WHEEL = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"
 
@@ -65,12 +63,7 @@ def build_wheel(request: BuildRequest, toolkit: Toolkit, out_dir: Path) -> Path:
 def _configured(request: BuildRequest, toolkit: Toolkit) -> Iterator[tuple[Path, dict[str, str]]]:
     """Gives CMake's folder, configured and locked, and the environment to build in."""
     arch = request.soc.arch.name
-    first_release = _FIRST_RELEASE.get(arch)
-    if first_release and toolkit.is_older_than(first_release):
-        needed = ".".join(map(str, first_release))
-        raise OpgenError(
-            f"{request.soc.family} needs CANN {needed} or later; {toolkit.root} is {toolkit.version}"
-        )
+    toolkit.require(request.soc.arch.oldest_cann, request.soc.family)
     tree, folder = request.tree.resolve(), request.folder.resolve() / "cmake"
     for path in (tree, folder):
         if found := _BREAKS_CMAKE.search(str(path)):

@@ -9,6 +9,7 @@ from opgen.resources import TEMPLATES
 from opgen.toolchain.request import BuildRequest
 
 AWKWARD_NAME = "my ops $HOME 'x' (算子) é#"
+OLDEST_CANN = {"dav-2201": ((8, 5), ["vector"]), "dav-3510": ((9, 0), ["reg", "simt"])}
 BUILD_FILES = ("CMakeLists.txt.j2", "setup.py.j2", "pyproject.toml", "MANIFEST.in", "cmake/*")
 ARCHS = ["dav-2201", "dav-3510"]
 
@@ -73,7 +74,8 @@ class Tree:
         for path in (path for pattern in BUILD_FILES for path in templates.glob(pattern)):
             text = path.read_text(encoding="utf-8")
             if path.suffix == ".j2":
-                text = jinja.from_string(text).render(package=self.package, ops=sorted(self.ops), archs=ARCHS)
+                holes = {"package": self.package, "ops": sorted(self.ops), "archs": ARCHS}
+                text = jinja.from_string(text).render(**holes, oldest_cann=OLDEST_CANN)
             self.write(str(path.relative_to(templates)).removesuffix(".j2"), text)
 
 

@@ -17,24 +17,6 @@ constexpr int64_t kMaxGatherLanes = 255 * kCompareLanes;
 // How much of a transposed input's own rows a tile takes.
 constexpr int64_t kTransposedRun = 64;
 
-Operand Describe(const Problem& problem, int tensor, Form form, Access unused)
-{
-    const TensorView& view = problem.tensors[tensor];
-    Operand operand{};
-    std::copy_n(view.stride, kMaxRank, operand.stride);
-    operand.tensor = static_cast<uint8_t>(tensor);
-    operand.stored = view.dtype;
-    operand.elementBytes = static_cast<uint8_t>(ElementBytes(view.dtype));
-    operand.form = form;
-    // A routine for mixed dtypes names a tensor in both forms, and uses the one that its dtype calls for.
-    const bool isOtherForm =
-        IsFloating(view.dtype) ? form != Form::kFloat : form == Form::kFloat && unused == Access::kSkip;
-    operand.access = view.address == nullptr || isOtherForm ? unused : Access::kDense;
-    operand.fill[0] = form == Form::kFloat ? lane::Bitcast<int32_t>(view.number.Float()) : view.number.Low();
-    operand.fill[1] = view.number.High();
-    return operand;
-}
-
 class Tiler {
 public:
     Tiler(const LayoutView& layout, const Problem& problem, const RoutineNeeds& needs,
@@ -48,11 +30,11 @@ public:
         layout.ub.buffers = static_cast<uint8_t>(options.buffers);
         for (const RoutineNeeds::Input& input : needs.inputs) {
             Note(layout.inputs[layout.inputCount++] =
-                     Describe(problem, input.tensor, input.form, Access::kFill));
+                     DescribeOperand(problem, input.tensor, input.form, Access::kFill));
         }
         for (const RoutineNeeds::Output& output : needs.outputs) {
             Note(layout.outputs[layout.outputCount++] =
-                     Describe(problem, output.tensor, output.form, Access::kSkip));
+                     DescribeOperand(problem, output.tensor, output.form, Access::kSkip));
         }
         const int64_t available = std::min<int64_t>(problem.cores, options.maxCores);
         cores_ = std::clamp<int64_t>(elements_ / options.minElemsPerCore, 1, available);
@@ -210,6 +192,24 @@ private:
 };
 
 }  // namespace
+
+Operand DescribeOperand(const Problem& problem, int tensor, Form form, Access unused)
+{
+    const TensorView& view = problem.tensors[tensor];
+    Operand operand{};
+    std::copy_n(view.stride, kMaxRank, operand.stride);
+    operand.tensor = static_cast<uint8_t>(tensor);
+    operand.stored = view.dtype;
+    operand.elementBytes = static_cast<uint8_t>(ElementBytes(view.dtype));
+    operand.form = form;
+    // A routine for mixed dtypes names a tensor in both forms, and uses the one that its dtype calls for.
+    const bool isOtherForm =
+        IsFloating(view.dtype) ? form != Form::kFloat : form == Form::kFloat && unused == Access::kSkip;
+    operand.access = view.address == nullptr || isOtherForm ? unused : Access::kDense;
+    operand.fill[0] = form == Form::kFloat ? lane::Bitcast<int32_t>(view.number.Float()) : view.number.Low();
+    operand.fill[1] = view.number.High();
+    return operand;
+}
 
 uint32_t TileInto(const LayoutView& layout, const Problem& problem, const RoutineNeeds& needs,
                   const TilingOptions& options)

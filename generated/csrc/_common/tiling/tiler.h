@@ -28,21 +28,32 @@ struct Problem {
 constexpr int kOwnRoom = -1;
 constexpr int64_t kNoLimit = INT32_MAX;
 
+// When a register loop takes an operand as it is stored, and not in 32-bit lanes.
+enum class Packing : uint8_t {
+    kNever,
+    kFirst,   // when all of this group are dense, in one 16-bit float dtype
+    kOthers,  // when that holds for both groups together
+    kTruth,   // always
+};
+
 // What one instance of a kernel reads, writes and keeps in between.
 struct RoutineNeeds {
     struct Input {
         int tensor;
         Form form;
+        Packing packing = Packing::kNever;
     };
     struct Output {
         int tensor;
         Form form;
         int registers[2];
+        Packing packing = Packing::kNever;
     };
     std::initializer_list<Input> inputs;
     std::initializer_list<Output> outputs;
     std::initializer_list<int> registers;  // for each, the input plane whose room it can take over
     int masks;
+    std::initializer_list<Dtype> halves = {};  // the dtypes that it can take packed
 };
 
 struct TilingOptions {
@@ -63,6 +74,9 @@ struct LayoutView {
     int32_t& inputCount;
     int32_t& outputCount;
 };
+
+// `unused` is its access if the launch has no such tensor.
+Operand DescribeOperand(const Problem& problem, int tensor, Form form, Access unused);
 
 // Returns the number of cores to launch.
 uint32_t TileInto(const LayoutView& layout, const Problem&, const RoutineNeeds&, const TilingOptions&);

@@ -34,7 +34,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {4}}, {out1_slot, opgen::Form::kFloat, {3}}, {out2_slot, opgen::Form::kFloat, {2}}},
             /*registers=*/{opgen::kOwnRoom, 2, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/3};
-        plan.key = kFloat;
         const float scalar0 = std::abs((opgen::Number(1) - call.NumberOf(beta1Arg)).Float());
         const bool scalar1 = scalar0 < 0.5f;
         const float scalar2 = (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() - 1.0f;
@@ -55,6 +54,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const float scalar8 = std::abs(scalar3);
         const bool scalar9 = scalar8 < INFINITY;
         plan.data.ints[1] = scalar9;
+        plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -63,7 +63,6 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out0_slot, opgen::Form::kFloat, {8}}, {out0_slot, opgen::Form::kInt64, {2, 1}}, {out1_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kInt64, {5, 0}}, {out2_slot, opgen::Form::kFloat, {4}}, {out2_slot, opgen::Form::kInt64, {9, 6}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom, opgen::kOwnRoom, 3, 1, 0},
         /*masks=*/3};
-    plan.key = kMixed;
     const float scalar10 = std::abs((opgen::Number(1) - call.NumberOf(beta1Arg)).Float());
     const bool scalar11 = scalar10 < 0.5f;
     const float scalar12 = (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() - 1.0f;
@@ -100,6 +99,7 @@ inline Plan Tile(const opgen::Problem& problem)
     plan.data.ints[15] = (call.DtypeOf(paramArg) == opgen::Dtype::kInt64);
     plan.data.ints[16] = opgen::Lowest(call.DtypeOf(paramArg)).Low();
     plan.data.ints[17] = opgen::Highest(call.DtypeOf(paramArg)).Low();
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -35,7 +35,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/3};
-        plan.key = kFloat;
         plan.data.floats[0] = call.NumberOf(alphaArg).Float();
         const float scalar1 = call.NumberOf(alphaArg).Float() * 0.5f;
         plan.data.floats[1] = scalar1;
@@ -46,6 +45,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[1] = scalar4;
         const bool scalar5 = scalar3 < INFINITY;
         plan.data.ints[2] = scalar5;
+        plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -55,11 +55,11 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/0};
-        plan.key = kInt32;
         plan.data.ints[0] = (dtype0 == opgen::Dtype::kBool);
         const int32_t scalar6 = bool(call.NumberOf(alphaArg)) ? 1 : 0;
         const int32_t scalar7 = (dtype0 == opgen::Dtype::kBool) ? scalar6 : call.NumberOf(alphaArg).Low();
         plan.data.ints[1] = scalar7;
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -68,7 +68,6 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 5}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom},
         /*masks=*/0};
-    plan.key = kInt64;
     plan.data.ints[0] = (dtype0 == opgen::Dtype::kBool);
     const int32_t scalar8 = bool(call.NumberOf(alphaArg)) ? 1 : 0;
     const int32_t scalar9 = (dtype0 == opgen::Dtype::kBool) ? scalar8 : call.NumberOf(alphaArg).Low();
@@ -80,6 +79,7 @@ inline Plan Tile(const opgen::Problem& problem)
     const int32_t scalar12 = scalar8 >> 31;
     const int32_t scalar13 = (dtype0 == opgen::Dtype::kBool) ? scalar12 : call.NumberOf(alphaArg).High();
     plan.data.ints[4] = scalar13;
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -33,8 +33,8 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}, {out2_slot, opgen::Form::kFloat, {2}}},
         /*registers=*/{opgen::kOwnRoom, 0, 1},
         /*masks=*/0};
-    plan.key = kFloat;
     plan.data.floats[0] = call.NumberOf(valueArg).Float();
+    plan.key = kFloat;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -35,8 +35,8 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {3}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1, 2},
             /*masks=*/3};
-        plan.key = kFloat;
         plan.data.floats[0] = call.NumberOf(valueArg).Float();
+        plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -46,8 +46,8 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{1},
             /*masks=*/0};
-        plan.key = kInt32;
         plan.data.ints[0] = call.NumberOf(valueArg).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -56,13 +56,13 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 0}}},
         /*registers=*/{opgen::kOwnRoom, 5, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom},
         /*masks=*/0};
-    plan.key = kInt64;
     plan.data.ints[0] = call.NumberOf(valueArg).Low();
     const int32_t scalar1 = call.NumberOf(valueArg).Low() & 0xffff;
     plan.data.ints[1] = scalar1;
     const int32_t scalar2 = opgen::lane::ShiftRightUnsigned(call.NumberOf(valueArg).Low(), 16);
     plan.data.ints[2] = scalar2;
     plan.data.ints[3] = call.NumberOf(valueArg).High();
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

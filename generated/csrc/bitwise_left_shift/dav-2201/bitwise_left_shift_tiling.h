@@ -35,9 +35,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {2}}},
             /*registers=*/{1, opgen::kOwnRoom, 0},
             /*masks=*/1};
-        plan.key = kInt32;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -47,7 +47,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 3}}},
             /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1},
             /*masks=*/0};
-        plan.key = kInt64ByNumber;
         const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
         const int32_t scalar2 = scalar1 & 31;
         const int32_t scalar3 = opgen::lane::Sub(32, scalar2);
@@ -73,6 +72,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const bool scalar19 = 0 == scalar18;
         plan.data.ints[3] = scalar19;
         plan.data.ints[4] = (dtype0 == opgen::Dtype::kInt64);
+        plan.key = kInt64ByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -81,10 +81,10 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {6, 8}}},
         /*registers=*/{2, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 3, 1},
         /*masks=*/2};
-    plan.key = kInt64;
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
     plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
     plan.data.ints[2] = (dtype0 == opgen::Dtype::kInt64);
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -34,8 +34,8 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{opgen::kOwnRoom, 0},
             /*masks=*/0};
-        plan.key = kInt32;
         plan.data.ints[0] = (call.DtypeOf(xArg) == opgen::Dtype::kBool);
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -44,8 +44,8 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
         /*masks=*/0};
-    plan.key = kInt64;
     plan.data.ints[0] = (call.DtypeOf(xArg) == opgen::Dtype::kBool);
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

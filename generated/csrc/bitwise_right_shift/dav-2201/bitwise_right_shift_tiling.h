@@ -35,9 +35,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{1, opgen::kOwnRoom, 0},
             /*masks=*/1};
-        plan.key = kInt32;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -47,7 +47,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 4}}},
             /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, 1, opgen::kOwnRoom},
             /*masks=*/0};
-        plan.key = kInt64ByNumber;
         const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
         const int32_t scalar2 = scalar1 >> 6;
         const int32_t scalar3 = scalar1 >> 31;
@@ -72,6 +71,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar18 = opgen::lane::Mul(scalar17, -1);
         const int32_t scalar19 = opgen::lane::Mul(scalar18, 2);
         plan.data.ints[3] = scalar19;
+        plan.key = kInt64ByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -80,10 +80,10 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {4, 6}}},
         /*registers=*/{2, opgen::kOwnRoom, 3, 0, opgen::kOwnRoom, 1, opgen::kOwnRoom},
         /*masks=*/1};
-    plan.key = kInt64;
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
     plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

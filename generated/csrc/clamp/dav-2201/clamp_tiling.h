@@ -45,8 +45,8 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0, 1, 2},
             /*masks=*/0};
-        plan.key = kPath0Int32;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.key = kPath0Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -56,9 +56,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 3}}},
             /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 1, 0, 4},
             /*masks=*/1};
-        plan.key = kPath0Int64;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(dtype0)).Low();
         plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+        plan.key = kPath0Int64;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -79,9 +79,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0, 1},
             /*masks=*/0};
-        plan.key = kPath1Int32;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype1)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(minArg), dtype1)).Low();
+        plan.key = kPath1Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -91,10 +91,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 3}}},
             /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 1, 0},
             /*masks=*/1};
-        plan.key = kPath1Int64;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(minArg), dtype1)).Low();
         plan.data.ints[1] = (dtype1 == opgen::Dtype::kInt64);
         plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype1)).Low();
+        plan.key = kPath1Int64;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -115,9 +115,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0, 1},
             /*masks=*/0};
-        plan.key = kPath2Int32;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype2)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype2)).Low();
+        plan.key = kPath2Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -126,10 +126,10 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, 1, 3, 0},
         /*masks=*/1};
-    plan.key = kPath2Int64;
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype2)).Low();
     plan.data.ints[1] = (dtype2 == opgen::Dtype::kInt64);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype2)).Low();
+    plan.key = kPath2Int64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -45,9 +45,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0, 1},
             /*masks=*/0};
-        plan.key = kInt32;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype0)).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -56,10 +56,10 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, 1, 3, 0},
         /*masks=*/1};
-    plan.key = kInt64;
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
     plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype0)).Low();
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -35,9 +35,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kTruth, {1}}},
             /*registers=*/{opgen::kOwnRoom, 0, 1},
             /*masks=*/1};
-        plan.key = kFloat;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+        plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -47,9 +47,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kTruth, {0}}},
             /*registers=*/{0, 1},
             /*masks=*/1};
-        plan.key = kInt32;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -58,10 +58,10 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kTruth, {0}}},
         /*registers=*/{opgen::kOwnRoom, 0, 2, 1},
         /*masks=*/2};
-    plan.key = kInt64;
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
     plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -33,9 +33,9 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
         /*registers=*/{0},
         /*masks=*/2};
-    plan.key = kFloat;
     plan.data.floats[0] = call.NumberOf(min_valArg).Float();
     plan.data.floats[1] = call.NumberOf(max_valArg).Float();
+    plan.key = kFloat;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

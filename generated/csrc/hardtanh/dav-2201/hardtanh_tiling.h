@@ -34,9 +34,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
             /*masks=*/0};
-        plan.key = kFloat;
         plan.data.floats[0] = call.NumberOf(min_valArg).Float();
         plan.data.floats[1] = call.NumberOf(max_valArg).Float();
+        plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -46,11 +46,11 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0},
             /*masks=*/0};
-        plan.key = kInt32;
         const int32_t scalar0 = opgen::lane::Narrow(call.NumberOf(min_valArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low());
         plan.data.ints[0] = scalar0;
         const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(max_valArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low());
         plan.data.ints[1] = scalar1;
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -59,7 +59,6 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1, 0, opgen::kOwnRoom},
         /*masks=*/1};
-    plan.key = kInt64;
     const int32_t scalar2 = opgen::lane::Narrow(call.NumberOf(min_valArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low());
     const int32_t scalar3 = scalar2 >> 31;
     const int32_t scalar4 = (call.DtypeOf(xArg) == opgen::Dtype::kInt64) ? call.NumberOf(min_valArg).High() : scalar3;
@@ -74,6 +73,7 @@ inline Plan Tile(const opgen::Problem& problem)
     const int32_t scalar9 = opgen::lane::Add(scalar6, INT32_MIN);
     plan.data.ints[4] = scalar9;
     plan.data.ints[5] = scalar6;
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -33,10 +33,10 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kTruth, {1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
         /*masks=*/3};
-    plan.key = kBool;
     plan.data.floats[0] = call.NumberOf(rtolArg).Float();
     plan.data.floats[1] = call.NumberOf(atolArg).Float();
     plan.data.ints[0] = bool(call.NumberOf(equal_nanArg));
+    plan.key = kBool;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

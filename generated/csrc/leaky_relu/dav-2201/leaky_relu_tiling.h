@@ -33,8 +33,8 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
         /*registers=*/{opgen::kOwnRoom},
         /*masks=*/1};
-    plan.key = kFloat;
     plan.data.floats[0] = call.NumberOf(negative_slopeArg).Float();
+    plan.key = kFloat;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -44,10 +44,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, 0},
             /*masks=*/2};
-        plan.key = kPath1Float;
         plan.data.floats[0] = call.NumberOf(epsArg).Float();
         const float scalar0 = 1.0f - call.NumberOf(epsArg).Float();
         plan.data.floats[1] = scalar0;
+        plan.key = kPath1Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }

@@ -44,10 +44,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kPath1Float;
         const float scalar0 = 1.0f - call.NumberOf(epsArg).Float();
         plan.data.floats[0] = scalar0;
         plan.data.floats[1] = call.NumberOf(epsArg).Float();
+        plan.key = kPath1Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }

@@ -34,8 +34,8 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{1},
             /*masks=*/1};
-        plan.key = kFloat;
         plan.data.floats[0] = call.NumberOf(valueArg).Float();
+        plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -45,10 +45,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{1},
             /*masks=*/1};
-        plan.key = kInt32;
         const int32_t scalar0 = bool(call.NumberOf(valueArg)) ? 1 : 0;
         const int32_t scalar1 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar0 : call.NumberOf(valueArg).Low();
         plan.data.ints[0] = scalar1;
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -57,13 +57,13 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 0}}},
         /*registers=*/{2, 1},
         /*masks=*/1};
-    plan.key = kInt64;
     const int32_t scalar2 = bool(call.NumberOf(valueArg)) ? 1 : 0;
     const int32_t scalar3 = scalar2 >> 31;
     const int32_t scalar4 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar3 : call.NumberOf(valueArg).High();
     plan.data.ints[0] = scalar4;
     const int32_t scalar5 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar2 : call.NumberOf(valueArg).Low();
     plan.data.ints[1] = scalar5;
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

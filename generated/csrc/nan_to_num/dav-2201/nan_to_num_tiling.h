@@ -34,10 +34,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kPath0Float;
         plan.data.floats[0] = call.NumberOf(neginfArg).Float();
         plan.data.floats[1] = call.NumberOf(posinfArg).Float();
         plan.data.floats[2] = call.NumberOf(nanArg).Float();
+        plan.key = kPath0Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -47,7 +47,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
             /*masks=*/1};
-        plan.key = kPath0Int32;
         const int32_t scalar0 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar1 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar0 : call.NumberOf(neginfArg).Low();
         plan.data.ints[0] = scalar1;
@@ -57,6 +56,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar4 = bool(call.NumberOf(nanArg)) ? 1 : 0;
         const int32_t scalar5 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar4 : call.NumberOf(nanArg).Low();
         plan.data.ints[2] = scalar5;
+        plan.key = kPath0Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -66,7 +66,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
             /*masks=*/1};
-        plan.key = kPath0Int64;
         const int32_t scalar6 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar7 = scalar6 >> 31;
         const int32_t scalar8 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar7 : call.NumberOf(neginfArg).High();
@@ -85,6 +84,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[4] = scalar16;
         const int32_t scalar17 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar14 : call.NumberOf(nanArg).Low();
         plan.data.ints[5] = scalar17;
+        plan.key = kPath0Int64;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -94,10 +94,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kPath1Float;
         plan.data.floats[0] = opgen::Lowest(call.DtypeOf(xArg)).Float();
         plan.data.floats[1] = call.NumberOf(posinfArg).Float();
         plan.data.floats[2] = call.NumberOf(nanArg).Float();
+        plan.key = kPath1Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -107,7 +107,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
             /*masks=*/1};
-        plan.key = kPath0Int32;
         const int32_t scalar18 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar19 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar18 : opgen::Lowest(call.DtypeOf(xArg)).Low();
         plan.data.ints[0] = scalar19;
@@ -117,6 +116,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar22 = bool(call.NumberOf(nanArg)) ? 1 : 0;
         const int32_t scalar23 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar22 : call.NumberOf(nanArg).Low();
         plan.data.ints[2] = scalar23;
+        plan.key = kPath0Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -126,7 +126,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
             /*masks=*/1};
-        plan.key = kPath0Int64;
         const int32_t scalar24 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar25 = scalar24 >> 31;
         const int32_t scalar26 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar25 : opgen::Lowest(call.DtypeOf(xArg)).High();
@@ -145,6 +144,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[4] = scalar34;
         const int32_t scalar35 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar32 : call.NumberOf(nanArg).Low();
         plan.data.ints[5] = scalar35;
+        plan.key = kPath0Int64;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -154,10 +154,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kPath2Float;
         plan.data.floats[0] = call.NumberOf(neginfArg).Float();
         plan.data.floats[1] = opgen::Highest(call.DtypeOf(xArg)).Float();
         plan.data.floats[2] = call.NumberOf(nanArg).Float();
+        plan.key = kPath2Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -167,7 +167,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
             /*masks=*/1};
-        plan.key = kPath0Int32;
         const int32_t scalar36 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar37 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar36 : call.NumberOf(neginfArg).Low();
         plan.data.ints[0] = scalar37;
@@ -177,6 +176,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar40 = bool(call.NumberOf(nanArg)) ? 1 : 0;
         const int32_t scalar41 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar40 : call.NumberOf(nanArg).Low();
         plan.data.ints[2] = scalar41;
+        plan.key = kPath0Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -186,7 +186,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
             /*masks=*/1};
-        plan.key = kPath0Int64;
         const int32_t scalar42 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar43 = scalar42 >> 31;
         const int32_t scalar44 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar43 : call.NumberOf(neginfArg).High();
@@ -205,6 +204,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[4] = scalar52;
         const int32_t scalar53 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar50 : call.NumberOf(nanArg).Low();
         plan.data.ints[5] = scalar53;
+        plan.key = kPath0Int64;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -214,10 +214,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kPath3Float;
         plan.data.floats[0] = opgen::Lowest(call.DtypeOf(xArg)).Float();
         plan.data.floats[1] = opgen::Highest(call.DtypeOf(xArg)).Float();
         plan.data.floats[2] = call.NumberOf(nanArg).Float();
+        plan.key = kPath3Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -227,7 +227,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
             /*masks=*/1};
-        plan.key = kPath0Int32;
         const int32_t scalar54 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar55 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar54 : opgen::Lowest(call.DtypeOf(xArg)).Low();
         plan.data.ints[0] = scalar55;
@@ -237,6 +236,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar58 = bool(call.NumberOf(nanArg)) ? 1 : 0;
         const int32_t scalar59 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar58 : call.NumberOf(nanArg).Low();
         plan.data.ints[2] = scalar59;
+        plan.key = kPath0Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -246,7 +246,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
             /*masks=*/1};
-        plan.key = kPath0Int64;
         const int32_t scalar60 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar61 = scalar60 >> 31;
         const int32_t scalar62 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar61 : opgen::Lowest(call.DtypeOf(xArg)).High();
@@ -265,6 +264,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[4] = scalar70;
         const int32_t scalar71 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar68 : call.NumberOf(nanArg).Low();
         plan.data.ints[5] = scalar71;
+        plan.key = kPath0Int64;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -274,9 +274,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kPath4Float;
         plan.data.floats[0] = call.NumberOf(neginfArg).Float();
         plan.data.floats[1] = call.NumberOf(posinfArg).Float();
+        plan.key = kPath4Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -286,13 +286,13 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
             /*masks=*/1};
-        plan.key = kPath4Int32;
         const int32_t scalar72 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar73 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar72 : call.NumberOf(neginfArg).Low();
         plan.data.ints[0] = scalar73;
         const int32_t scalar74 = bool(call.NumberOf(posinfArg)) ? 1 : 0;
         const int32_t scalar75 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar74 : call.NumberOf(posinfArg).Low();
         plan.data.ints[1] = scalar75;
+        plan.key = kPath4Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -302,7 +302,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
             /*masks=*/1};
-        plan.key = kPath4Int64;
         const int32_t scalar76 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar77 = scalar76 >> 31;
         const int32_t scalar78 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar77 : call.NumberOf(neginfArg).High();
@@ -315,6 +314,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[2] = scalar82;
         const int32_t scalar83 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar80 : call.NumberOf(posinfArg).Low();
         plan.data.ints[3] = scalar83;
+        plan.key = kPath4Int64;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -324,9 +324,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kPath5Float;
         plan.data.floats[0] = opgen::Lowest(call.DtypeOf(xArg)).Float();
         plan.data.floats[1] = call.NumberOf(posinfArg).Float();
+        plan.key = kPath5Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -336,13 +336,13 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
             /*masks=*/1};
-        plan.key = kPath4Int32;
         const int32_t scalar84 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar85 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar84 : opgen::Lowest(call.DtypeOf(xArg)).Low();
         plan.data.ints[0] = scalar85;
         const int32_t scalar86 = bool(call.NumberOf(posinfArg)) ? 1 : 0;
         const int32_t scalar87 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar86 : call.NumberOf(posinfArg).Low();
         plan.data.ints[1] = scalar87;
+        plan.key = kPath4Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -352,7 +352,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
             /*masks=*/1};
-        plan.key = kPath4Int64;
         const int32_t scalar88 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar89 = scalar88 >> 31;
         const int32_t scalar90 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar89 : opgen::Lowest(call.DtypeOf(xArg)).High();
@@ -365,6 +364,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[2] = scalar94;
         const int32_t scalar95 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar92 : call.NumberOf(posinfArg).Low();
         plan.data.ints[3] = scalar95;
+        plan.key = kPath4Int64;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -374,9 +374,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kPath6Float;
         plan.data.floats[0] = call.NumberOf(neginfArg).Float();
         plan.data.floats[1] = opgen::Highest(call.DtypeOf(xArg)).Float();
+        plan.key = kPath6Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -386,13 +386,13 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
             /*masks=*/1};
-        plan.key = kPath4Int32;
         const int32_t scalar96 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar97 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar96 : call.NumberOf(neginfArg).Low();
         plan.data.ints[0] = scalar97;
         const int32_t scalar98 = bool(opgen::Highest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar99 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar98 : opgen::Highest(call.DtypeOf(xArg)).Low();
         plan.data.ints[1] = scalar99;
+        plan.key = kPath4Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -402,7 +402,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
             /*masks=*/1};
-        plan.key = kPath4Int64;
         const int32_t scalar100 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar101 = scalar100 >> 31;
         const int32_t scalar102 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar101 : call.NumberOf(neginfArg).High();
@@ -415,6 +414,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[2] = scalar106;
         const int32_t scalar107 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar104 : opgen::Highest(call.DtypeOf(xArg)).Low();
         plan.data.ints[3] = scalar107;
+        plan.key = kPath4Int64;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -424,9 +424,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kPath7Float;
         plan.data.floats[0] = opgen::Lowest(call.DtypeOf(xArg)).Float();
         plan.data.floats[1] = opgen::Highest(call.DtypeOf(xArg)).Float();
+        plan.key = kPath7Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -436,13 +436,13 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
             /*masks=*/1};
-        plan.key = kPath4Int32;
         const int32_t scalar108 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar109 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar108 : opgen::Lowest(call.DtypeOf(xArg)).Low();
         plan.data.ints[0] = scalar109;
         const int32_t scalar110 = bool(opgen::Highest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar111 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar110 : opgen::Highest(call.DtypeOf(xArg)).Low();
         plan.data.ints[1] = scalar111;
+        plan.key = kPath4Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -451,7 +451,6 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
         /*registers=*/{opgen::kOwnRoom, 2, 1},
         /*masks=*/1};
-    plan.key = kPath4Int64;
     const int32_t scalar112 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
     const int32_t scalar113 = scalar112 >> 31;
     const int32_t scalar114 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar113 : opgen::Lowest(call.DtypeOf(xArg)).High();
@@ -464,6 +463,7 @@ inline Plan Tile(const opgen::Problem& problem)
     plan.data.ints[2] = scalar118;
     const int32_t scalar119 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar116 : opgen::Highest(call.DtypeOf(xArg)).Low();
     plan.data.ints[3] = scalar119;
+    plan.key = kPath4Int64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

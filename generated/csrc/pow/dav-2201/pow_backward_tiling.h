@@ -34,7 +34,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {10}}, {out1_slot, opgen::Form::kFloat, {11}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/5};
-        plan.key = kFloatByNumber;
         const float scalar0 = call.NumberOf(exponentArg).Float() - 1.0f;
         const float scalar1 = opgen::lane::Max(scalar0, -4294967300.0f);
         const float scalar2 = opgen::lane::Min(scalar1, 4294967300.0f);
@@ -177,6 +176,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const bool scalar84 = scalar82 == scalar83;
         plan.data.ints[47] = scalar84;
         plan.data.ints[48] = scalar66;
+        plan.key = kFloatByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }

@@ -35,7 +35,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/3};
-        plan.key = kFloatByNumber;
         const float scalar1 = opgen::lane::Max(call.NumberOf(exponentArg).Float(), -4294967300.0f);
         const float scalar2 = opgen::lane::Min(scalar1, 4294967300.0f);
         plan.data.floats[0] = scalar2;
@@ -106,6 +105,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const float scalar41 = std::trunc(scalar40);
         const bool scalar42 = scalar40 == scalar41;
         plan.data.ints[23] = scalar42;
+        plan.key = kFloatByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -125,7 +125,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/0};
-        plan.key = kInt32ByNumber;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
         const int32_t scalar43 = opgen::lane::Narrow(call.NumberOf(exponentArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low());
         const int32_t scalar44 = scalar43 >> 5;
@@ -166,6 +165,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar68 = scalar67 >> 31;
         const bool scalar69 = 0 == scalar68;
         plan.data.ints[12] = scalar69;
+        plan.key = kInt32ByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -175,9 +175,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {2}}},
             /*registers=*/{1, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom},
             /*masks=*/2};
-        plan.key = kInt32;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -187,7 +187,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 13}}},
             /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/0};
-        plan.key = kInt64ByNumber;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
         plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
         const int32_t scalar70 = opgen::lane::Narrow(call.NumberOf(exponentArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low());
@@ -238,6 +237,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar102 = scalar101 >> 31;
         const bool scalar103 = 0 == scalar102;
         plan.data.ints[15] = scalar103;
+        plan.key = kInt64ByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -246,10 +246,10 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {13, 11}}},
         /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
         /*masks=*/7};
-    plan.key = kInt64;
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low();
     plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

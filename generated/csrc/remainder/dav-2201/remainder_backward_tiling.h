@@ -34,7 +34,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {8}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom},
             /*masks=*/5};
-        plan.key = kFloatByNumber;
         plan.data.floats[0] = call.NumberOf(otherArg).Float();
         const float scalar0 = std::abs(call.NumberOf(otherArg).Float());
         const int32_t scalar1 = opgen::lane::Bitcast<int32_t>(scalar0);
@@ -66,6 +65,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[4] = scalar17;
         const bool scalar18 = !scalar17;
         plan.data.ints[5] = scalar18;
+        plan.key = kFloatByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }

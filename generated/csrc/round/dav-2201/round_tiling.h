@@ -63,13 +63,13 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
         /*masks=*/1};
-    plan.key = kPath1Float;
     const opgen::Number number0 = opgen::Number(std::pow(opgen::Number(10.0).Real(), opgen::Absolute(call.NumberOf(decimalsArg)).Real()));
     plan.data.floats[0] = number0.Float();
     const float scalar1 = std::abs(number0.Float());
     plan.data.floats[1] = scalar1;
     const bool scalar2 = call.NumberOf(decimalsArg).Float() < 0.0f;
     plan.data.ints[0] = scalar2;
+    plan.key = kPath1Float;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -35,7 +35,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/3};
-        plan.key = kFloat;
         plan.data.floats[0] = (-call.NumberOf(alphaArg)).Float();
         const float scalar1 = (-call.NumberOf(alphaArg)).Float() * 0.5f;
         plan.data.floats[1] = scalar1;
@@ -46,6 +45,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[1] = scalar4;
         const bool scalar5 = scalar3 < INFINITY;
         plan.data.ints[2] = scalar5;
+        plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -55,8 +55,8 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0},
             /*masks=*/0};
-        plan.key = kInt32;
         plan.data.ints[0] = (-call.NumberOf(alphaArg)).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -65,13 +65,13 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 4}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom},
         /*masks=*/0};
-    plan.key = kInt64;
     plan.data.ints[0] = (-call.NumberOf(alphaArg)).Low();
     const int32_t scalar6 = (-call.NumberOf(alphaArg)).Low() & 0xffff;
     plan.data.ints[1] = scalar6;
     const int32_t scalar7 = opgen::lane::ShiftRightUnsigned((-call.NumberOf(alphaArg)).Low(), 16);
     plan.data.ints[2] = scalar7;
     plan.data.ints[3] = (-call.NumberOf(alphaArg)).High();
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -33,9 +33,9 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
         /*masks=*/1};
-    plan.key = kFloat;
     plan.data.floats[0] = call.NumberOf(betaArg).Float();
     plan.data.floats[1] = call.NumberOf(thresholdArg).Float();
+    plan.key = kFloat;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -33,10 +33,10 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
         /*registers=*/{opgen::kOwnRoom},
         /*masks=*/0};
-    plan.key = kFloat;
     const float scalar0 = call.NumberOf(lambdArg).Float() * -1.0f;
     plan.data.floats[0] = scalar0;
     plan.data.floats[1] = call.NumberOf(lambdArg).Float();
+    plan.key = kFloat;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

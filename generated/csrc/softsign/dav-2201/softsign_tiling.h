@@ -44,8 +44,8 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom},
             /*masks=*/0};
-        plan.key = kInt32;
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -54,9 +54,9 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
         /*masks=*/1};
-    plan.key = kInt64;
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low();
     plan.data.ints[1] = (call.DtypeOf(xArg) == opgen::Dtype::kInt64);
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -35,7 +35,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/3};
-        plan.key = kFloat;
         plan.data.floats[0] = (-call.NumberOf(alphaArg)).Float();
         const float scalar1 = (-call.NumberOf(alphaArg)).Float() * 0.5f;
         plan.data.floats[1] = scalar1;
@@ -46,6 +45,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[1] = scalar4;
         const bool scalar5 = scalar3 < INFINITY;
         plan.data.ints[2] = scalar5;
+        plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -55,8 +55,8 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{1},
             /*masks=*/0};
-        plan.key = kInt32;
         plan.data.ints[0] = (-call.NumberOf(alphaArg)).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -66,7 +66,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/0};
-        plan.key = kInt64ByNumber;
         const int32_t scalar6 = opgen::lane::Mul(call.NumberOf(otherArg).Low(), (-call.NumberOf(alphaArg)).Low());
         plan.data.ints[0] = scalar6;
         const int32_t scalar7 = opgen::lane::ShiftRightUnsigned(call.NumberOf(otherArg).Low(), 16);
@@ -90,6 +89,7 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar25 = opgen::lane::Mul((-call.NumberOf(alphaArg)).High(), call.NumberOf(otherArg).Low());
         const int32_t scalar26 = opgen::lane::Add(scalar24, scalar25);
         plan.data.ints[1] = scalar26;
+        plan.key = kInt64ByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -98,13 +98,13 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 4}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom},
         /*masks=*/0};
-    plan.key = kInt64;
     plan.data.ints[0] = (-call.NumberOf(alphaArg)).Low();
     const int32_t scalar27 = (-call.NumberOf(alphaArg)).Low() & 0xffff;
     plan.data.ints[1] = scalar27;
     const int32_t scalar28 = opgen::lane::ShiftRightUnsigned((-call.NumberOf(alphaArg)).Low(), 16);
     plan.data.ints[2] = scalar28;
     plan.data.ints[3] = (-call.NumberOf(alphaArg)).High();
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

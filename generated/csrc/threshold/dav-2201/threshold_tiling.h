@@ -34,9 +34,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kFloat;
         plan.data.floats[0] = call.NumberOf(thresholdArg).Float();
         plan.data.floats[1] = call.NumberOf(valueArg).Float();
+        plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -46,10 +46,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
-        plan.key = kInt32;
         const int32_t scalar0 = opgen::lane::Narrow(call.NumberOf(thresholdArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low());
         plan.data.ints[0] = scalar0;
         plan.data.ints[1] = call.NumberOf(valueArg).Low();
+        plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }
@@ -58,7 +58,6 @@ inline Plan Tile(const opgen::Problem& problem)
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 0}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
         /*masks=*/1};
-    plan.key = kInt64;
     const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(thresholdArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low());
     const int32_t scalar2 = scalar1 >> 31;
     const int32_t scalar3 = (call.DtypeOf(xArg) == opgen::Dtype::kInt64) ? call.NumberOf(thresholdArg).High() : scalar2;
@@ -67,6 +66,7 @@ inline Plan Tile(const opgen::Problem& problem)
     plan.data.ints[1] = scalar4;
     plan.data.ints[2] = call.NumberOf(valueArg).High();
     plan.data.ints[3] = call.NumberOf(valueArg).Low();
+    plan.key = kInt64;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
     return plan;
 }

@@ -34,7 +34,6 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1},
             /*masks=*/2};
-        plan.key = kFloatByNumber;
         const float scalar0 = std::abs(call.NumberOf(otherArg).Float());
         const bool scalar1 = scalar0 < 5.9604645e-08f;
         const float scalar2 = call.NumberOf(otherArg).Float() + 1.0f;
@@ -52,6 +51,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[0] = scalar11;
         const bool scalar12 = call.NumberOf(otherArg).Float() <= -1.0f;
         plan.data.ints[1] = scalar12;
+        plan.key = kFloatByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
         return plan;
     }

@@ -113,6 +113,8 @@ Number Highest(Dtype dtype)
             return 65504.0;
         case Dtype::kBfloat16:
             return 0x1.fep127;
+        case Dtype::kFloat64:
+            return 0x1.fffffffffffffp1023;
         default:
             return IsFloating(dtype) ? 0x1.fffffep127
                                      : Wrapped(~uint64_t{0} >> (65 - 8 * ElementBytes(dtype)));
@@ -126,8 +128,15 @@ Number Lowest(Dtype dtype)
 
 Number Epsilon(Dtype dtype)
 {
-    return dtype == Dtype::kFloat16 ? 0x1p-10 : dtype == Dtype::kBfloat16 ? 0x1p-7 : 0x1p-23;
+    return dtype == Dtype::kFloat16    ? 0x1p-10
+           : dtype == Dtype::kBfloat16 ? 0x1p-7
+           : dtype == Dtype::kFloat64  ? 0x1p-52
+                                       : 0x1p-23;
 }
-Number SmallestNormal(Dtype dtype) { return dtype == Dtype::kFloat16 ? 0x1p-14 : 0x1p-126; }
+
+Number SmallestNormal(Dtype dtype)
+{
+    return dtype == Dtype::kFloat16 ? 0x1p-14 : dtype == Dtype::kFloat64 ? 0x1p-1022 : 0x1p-126;
+}
 
 }  // namespace opgen

@@ -1,6 +1,7 @@
 #include "_common/host/ub_map.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace opgen {
 namespace {
@@ -90,8 +91,11 @@ public:
 
     int64_t Map()
     {
+        Dtype* packed = layout_.ub.packed;
+        packed[0] = PackedDtype(Packing::kFirst);
+        packed[1] = PackedDtype(Packing::kOthers) == packed[0] ? packed[0] : Dtype::kFloat32;
         for (int input = 0; input < layout_.inputCount; ++input) {
-            MapInput(layout_.inputs[input]);
+            MapInput(layout_.inputs[input], needs_.inputs.begin()[input].packing);
         }
         firstRegister_ = places_;
         for (int output = 0; output < layout_.outputCount; ++output) {
@@ -132,7 +136,39 @@ private:
         stagedPlanes_ = std::max<int64_t>(stagedPlanes_, planes);
     }
 
-    void MapInput(Operand& input)
+    // The 16-bit dtype in which all of a group arrive in the tile's order, or else float32.
+    Dtype PackedDtype(Packing group)
+    {
+        std::optional<Dtype> common;
+        const auto join = [&](Operand& operand, Packing packing) {
+            if (packing != group || operand.access == Access::kSkip) {
+                return;
+            }
+            if (Moves(operand)) {
+                PlanCopies(operand, layout_.split);
+            }
+            const bool streams =
+                operand.access == Access::kDense && !StaysBetweenTiles(operand, layout_.split);
+            common = streams && common.value_or(operand.stored) == operand.stored ? operand.stored
+                                                                                  : Dtype::kFloat32;
+        };
+        for (int at = 0; at < layout_.inputCount; ++at) {
+            join(layout_.inputs[at], needs_.inputs.begin()[at].packing);
+        }
+        for (int at = 0; at < layout_.outputCount; ++at) {
+            join(layout_.outputs[at], needs_.outputs.begin()[at].packing);
+        }
+        return std::count(needs_.halves.begin(), needs_.halves.end(), common) > 0 ? *common : Dtype::kFloat32;
+    }
+
+    bool IsPacked(Packing packing) const
+    {
+        return packing == Packing::kTruth ||
+               (packing != Packing::kNever &&
+                layout_.ub.packed[packing == Packing::kOthers] != Dtype::kFloat32);
+    }
+
+    void MapInput(Operand& input, Packing packing)
     {
         input.inQueue = false;
         input.resident = true;
@@ -140,7 +176,7 @@ private:
             const int64_t copied = PlanCopies(input, layout_.split);
             const bool gathers = input.access == Access::kGather;
             input.resident = StaysBetweenTiles(input, layout_.split);
-            input.inQueue = NeedsNoCast(input) && !gathers && !input.resident;
+            input.inQueue = (NeedsNoCast(input) || IsPacked(packing)) && !gathers && !input.resident;
             input.queueOffset = Take(inQueue_, (gathers ? copied : lanes_) * input.elementBytes);
             if (gathers) {
                 input.tableOffset = Take(work_, lanes_ * kLaneBytes);
@@ -166,7 +202,7 @@ private:
         for (int plane = 0; plane < Planes(output.form); ++plane) {
             output.place[plane] = static_cast<uint16_t>(firstRegister_ + needs.registers[plane]);
         }
-        output.inQueue = Moves(output) && NeedsNoCast(output);
+        output.inQueue = Moves(output) && (NeedsNoCast(output) || IsPacked(needs.packing));
         if (!Moves(output)) {
             return;
         }
@@ -175,7 +211,7 @@ private:
         if (output.stored == Dtype::kInt64) {
             joinsInt64_ = true;
             Stage(lanes_, 2);
-        } else if (output.elementBytes == 1) {
+        } else if (output.elementBytes == 1 && !output.inQueue) {
             halfElems_ = std::max(halfElems_, lanes_);
         }
     }

@@ -37,6 +37,7 @@ struct UbMap {
     uint32_t staging;      // in `work`: where planes wait for a Gather
     uint32_t stagedPlane;  // from the first plane there to the second
     uint32_t joinTable;    // in `work`: the offsets that interleave two planes into int64
+    Dtype packed[2];       // what a register loop gets its first operands in, and its others
     uint8_t buffers;
     bool joinsInt64;
 };

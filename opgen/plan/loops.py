@@ -1,0 +1,119 @@
+"""A program as loops over registers. Only what passes from one loop to another gets a place in UB."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from opgen.lowering.instructions import Op
+from opgen.lowering.program import Program
+from opgen.lowering.values import Value
+from opgen.plan.allocate import input_planes
+from opgen.plan.registers import Access, Loop, Task, fits, hardware_loop
+from opgen.plan.schedule import Guard, in_lanes, schedule
+from opgen.plan.steps import Output, Routine
+from opgen.plan.straighten import Variant, general_variant, usual_variants
+
+
+@dataclass(frozen=True)
+class Path:
+    """A variant's loops. A Value among them is an instruction that the scalar unit runs on UB."""
+
+    conditions: Guard
+    stages: tuple[Loop | Value, ...]
+    homes: Mapping[Value, int]  # the UB registers of the values that pass between stages
+
+    @property
+    def watches(self) -> bool:
+        return any(isinstance(stage, Loop) and stage.watches for stage in self.stages)
+
+
+@dataclass(frozen=True)
+class LoopRoutine(Routine):
+    """It has paths in place of steps. Its first UB registers are the results' planes."""
+
+    paths: tuple[Path, ...] = ()
+    redo: Path | None = None  # for a tile in which a path has seen a rare lane
+
+
+def _tasks(variant: Variant) -> list[Task]:
+    ends: dict[Value, list[Task]] = defaultdict(list)
+    for register, result in enumerate(variant.results):
+        ends[in_lanes(result)].append(Task(Access.STORE, result, register))
+    if variant.missed is not None:
+        ends[variant.missed].append(Task(Access.WATCH, variant.missed))
+    tasks = []
+    for value in (scheduled.value for scheduled in schedule(list(ends))):
+        tasks += [Task(value.op, value, value.detail), *ends.pop(value, [])]
+    return tasks + [task for rest in ends.values() for task in rest]
+
+
+def _cut(tasks: list[Task]) -> list[list[Task]]:
+    """Runs that are as long as the registers allow. An instruction for the scalar unit stands alone."""
+    runs = []
+    while tasks:
+        length = next((at for at, task in enumerate(tasks) if task.op is Op.INTEGER_POWER), len(tasks))
+        if length and not fits(tasks[:length]):
+            length = bisect_left(range(1, length), True, key=lambda count: not fits(tasks[:count]))
+        runs.append(tasks[: max(length, 1)])
+        tasks = tasks[len(runs[-1]) :]
+    return runs
+
+
+def _path(variant: Variant) -> Path:
+    runs = []
+    for run in _cut(_tasks(variant)):
+        # The scalar unit's routine takes planes only.
+        if run[0].op is Op.INTEGER_POWER and (numbers := [v for v in run[0].operands if v.uniform]):
+            runs.append([Task(Access.STORE, number) for number in dict.fromkeys(numbers)])
+        runs.append(run)
+    last_run = {in_lanes(v): at for at, run in enumerate(runs) for task in run for v in task.operands}
+    homes: dict[Value, int] = {}
+    busy_until: dict[int, int] = {}
+
+    def home(value: Value, at: int) -> int:
+        # Never one that this run reads: nothing orders a load and a store within a loop.
+        if value not in homes:
+            free = (register for register, until in busy_until.items() if until < at)
+            homes[value] = next(free, len(variant.results) + len(busy_until))
+            busy_until[homes[value]] = last_run[value]
+        return homes[value]
+
+    stages: list[Loop | Value] = []
+    for at, run in enumerate(runs):
+        if run[0].op is Op.INTEGER_POWER:
+            home(run[0].value, at)
+            stages.append(run[0].value)
+            continue
+        tasks = []
+        for task in run:
+            if task.op is Access.STORE and task.detail is None:
+                task = Task(Access.STORE, task.value, home(task.value, at))
+            tasks.append(task)
+            if isinstance(task.op, Op) and last_run[task.value] > at:
+                tasks.append(Task(Access.STORE, task.value, home(task.value, at)))
+        stages.append(hardware_loop(tasks))
+    return Path(variant.conditions, tuple(stages), homes)
+
+
+def _registers(paths: Sequence[Path], results: int) -> int:
+    return max([results, *(home + 1 for path in paths for home in path.homes.values())])
+
+
+def allocate_loops(program: Program) -> LoopRoutine:
+    results = program.planes
+    paths = [_path(variant) for variant in usual_variants(results)]
+    redo = _path(general_variant(results)) if any(path.watches for path in paths) else None
+    numbers = iter(range(len(results)))
+    return LoopRoutine(
+        program,
+        planes=tuple(input_planes(results)),
+        outputs=tuple(
+            Output(s.result, s.form, tuple(next(numbers) for _ in s.planes)) for s in program.stores
+        ),
+        shared_planes=(None,) * _registers([*paths, *filter(None, [redo])], len(results)),
+        masks=1 if redo else 0,
+        steps=(),
+        paths=tuple(paths),
+        redo=redo,
+    )

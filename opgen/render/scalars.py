@@ -1,0 +1,40 @@
+"""The numbers that the host works out for a device function, and their names there."""
+
+from opgen.formula.graph import Role
+from opgen.formula.operator import Operator
+from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.values import Value
+from opgen.render.host_code import SCALAR_TYPES, scalar_literal
+
+
+class Scalars:
+    def __init__(self, operator: Operator) -> None:
+        self._operator = operator
+        self.names: dict[Value, str] = {}
+
+    def name(self, value: Value) -> str:
+        if value.op is Op.CONSTANT:
+            return scalar_literal(value)
+        source = value.detail.node if value.op is Op.PARAMETER and value.kind is Kind.FLOAT else None
+        if source and source.role is Role.QUERY and source.detail.what == "number":
+            return self.names.setdefault(
+                value, f"{self._operator.arguments[source.detail.position].name}Scalar"
+            )
+        return self.names.setdefault(value, f"s{len(self.names)}")
+
+    @property
+    def floats(self) -> list[Value]:
+        return [value for value in self.names if value.kind is Kind.FLOAT]
+
+    @property
+    def ints(self) -> list[Value]:
+        return [value for value in self.names if value.kind is not Kind.FLOAT]
+
+    def source(self, value: Value) -> str:
+        """Where it is in the tiling data."""
+        if value.kind is Kind.FLOAT:
+            return f"tiling.floats[{self.floats.index(value)}]"
+        return f"tiling.ints[{self.ints.index(value)}]{' != 0' * (value.kind is Kind.MASK)}"
+
+    def declarations(self) -> list[str]:
+        return [f"const {SCALAR_TYPES[v.kind]} {name} = {self.source(v)};" for v, name in self.names.items()]

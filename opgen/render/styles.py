@@ -1,0 +1,55 @@
+"""What a kernel's files take from its style."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from opgen.chips import Arch
+from opgen.lowering.values import Value
+from opgen.plan.kernel import Kernel
+from opgen.plan.loops import LoopRoutine
+from opgen.plan.steps import Routine
+from opgen.render.device_code import device_code
+from opgen.render.naming import OperatorNames
+from opgen.render.register_code import compute_function, register_code
+from opgen.render.thread_code import thread_code
+from opgen.styles import REG, SIMT, VECTOR, Style
+
+_ALIASES = {REG: "namespace Reg = AscendC::Reg;", SIMT: "namespace simt = opgen::simt;"}
+
+
+@dataclass(frozen=True)
+class DeviceFunctions:
+    lines: list[str]
+    # What the host must put in the tiling data's `floats` and `ints`.
+    floats: list[Value]
+    ints: list[Value]
+
+
+def device_functions(kernel: Kernel, names: OperatorNames, routine: Routine, name: str) -> DeviceFunctions:
+    """They end with Compute<name>, which the kernel calls."""
+    if kernel.style is SIMT:
+        lines, scalars = thread_code(names, routine, name)
+    elif isinstance(routine, LoopRoutine):
+        lines, scalars = register_code(kernel.operator, routine, name)
+    else:
+        code = device_code(kernel.operator, routine, kernel.arch)
+        return DeviceFunctions(compute_function(f"Compute{name}", code.lines), code.floats, code.ints)
+    return DeviceFunctions(lines, scalars.floats, scalars.ints)
+
+
+def _headers(style: Style, arch: Arch) -> list[str]:
+    if style is SIMT:
+        return ["threads"]
+    own = ["loop_calls"] if style is REG else ["subnormals"] * arch.flushes_subnormals
+    return sorted(["pipeline", *own, *["saturation"] * arch.saturates_halves])
+
+
+def style_holes(style: Style, arch: Arch) -> dict[str, Any]:
+    # The host's pass over a kernel file knows none of the 950's own types and calls.
+    is_portable = style is VECTOR and not arch.saturates_halves
+    return {
+        "is_simt": style is SIMT,
+        "headers": _headers(style, arch),
+        "alias": _ALIASES.get(style, ""),
+        "device_pass": "" if is_portable else f"defined(__NPU_ARCH__) && __NPU_ARCH__ == {arch.number}",
+    }
