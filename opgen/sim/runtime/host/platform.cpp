@@ -11,6 +11,7 @@ uint32_t PlatformAscendC::GetCoreNum() const { return GetCoreNumAiv(); }
 uint32_t PlatformAscendC::GetCoreNumAic() const { return CurrentSoc().cube_cores; }
 uint32_t PlatformAscendC::GetCoreNumAiv() const { return CurrentSoc().vector_cores; }
 uint32_t PlatformAscendC::GetLibApiWorkSpaceSize() const { return 16 << 20; }
+NpuArch PlatformAscendC::GetCurNpuArch() const { return NpuArch(CurrentSoc().arch); }
 
 SocVersion PlatformAscendC::GetSocVersion() const
 {
@@ -36,7 +37,7 @@ void PlatformAscendC::ReserveLocalMemory(ReservedSize size) { reserved_ub_bytes_
 
 PlatformAscendC* PlatformAscendCManager::GetInstance()
 {
-    static PlatformAscendC platform;
+    static PlatformAscendC platform(nullptr);
     return &platform;
 }
 

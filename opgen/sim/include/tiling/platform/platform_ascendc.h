@@ -3,6 +3,11 @@
 
 #include <cstdint>
 
+namespace fe {
+class PlatFormInfos;
+}
+enum class NpuArch : uint32_t;
+
 namespace platform_ascendc {
 
 enum class CoreMemType { L2 = 4, UB, HBM };  // without the buffers of the cube cores
@@ -11,12 +16,15 @@ enum class ReservedSize { RESERVED_SIZE_8K, RESERVED_SIZE_16K, RESERVED_SIZE_32K
 
 class PlatformAscendC {
 public:
+    explicit PlatformAscendC(fe::PlatFormInfos* /*from_the_tiling_context*/) {}
+
     uint32_t GetCoreNum() const;
     uint32_t GetCoreNumAic() const;
     uint32_t GetCoreNumAiv() const;
     void GetCoreMemSize(const CoreMemType& type, uint64_t& bytes) const;
     uint32_t GetLibApiWorkSpaceSize() const;
     SocVersion GetSocVersion() const;
+    NpuArch GetCurNpuArch() const;
 
     // Lowers later answers for UB. The last call wins.
     void ReserveLocalMemory(ReservedSize size);

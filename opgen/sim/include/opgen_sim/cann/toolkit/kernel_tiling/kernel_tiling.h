@@ -1,0 +1,4 @@
+// In CANN, the tiling structs of the high-level library, which the simulator does not have.
+#pragma once
+
+#include <cstdint>
