@@ -21,4 +21,17 @@
 #include "opgen_sim/ascendc/tensor.h"
 #include "opgen_sim/launch.h"
 
+#if __NPU_ARCH__ == 3510
+#include "opgen_sim/ascendc/control.h"
+#include "opgen_sim/reg/arithmetic.h"
+#include "opgen_sim/reg/cast.h"
+#include "opgen_sim/reg/function.h"
+#include "opgen_sim/reg/inexact.h"
+#include "opgen_sim/reg/load.h"
+#include "opgen_sim/reg/masks.h"
+#include "opgen_sim/reg/rearrange.h"
+#include "opgen_sim/reg/store.h"
+#include "opgen_sim/reg/unaligned.h"
+#endif
+
 #endif

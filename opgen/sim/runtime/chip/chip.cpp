@@ -96,6 +96,12 @@ bool TrustsFiller()
     return on;
 }
 
+bool AllowsSlowCode()
+{
+    static const bool on = IsOn("OPGEN_SIM_ALLOW_SLOW");
+    return on;
+}
+
 int BlockTimeoutSeconds()
 {
     static const int seconds = ParseTimeout(Setting("OPGEN_SIM_TIMEOUT", "60"));

@@ -31,6 +31,9 @@ bool Perturbs();
 // OPGEN_SIM_TRUST_FILLER: the bytes that round a DataCopyPad row up to 32 B count as defined.
 bool TrustsFiller();
 
+// OPGEN_SIM_ALLOW_SLOW: a vector function may spill registers and have software loops, as the chip lets it.
+bool AllowsSlowCode();
+
 // OPGEN_SIM_TIMEOUT: the processor seconds that one block may take.
 int BlockTimeoutSeconds();
 

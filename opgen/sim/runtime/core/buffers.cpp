@@ -77,6 +77,7 @@ void Buffers::StartBlock()
     pools.assign(1, {0, int64_t(CurrentSoc().ub_bytes), kMaxBuffers, 0});
     queues.assign(1, {});
     buffers.assign(1, {});
+    placed.clear();
     highest = {};
     select_scratch_user = {};
 }
@@ -155,6 +156,32 @@ UbRef Buffers::TensorOf(int32_t id) const
 {
     const Buffer& buffer = buffers[id];
     return {buffer.begin, buffer.end, id, buffer.generation, buffer.position};
+}
+
+UbRef Buffers::TensorAt(int64_t address) const
+{
+    // Pools and fixed addresses let tensors overlap. Of those that may be touched, the longest gets the doubt.
+    UbRef usable, other;
+    for (int32_t id = 1; id < int32_t(buffers.size()); ++id) {
+        const Buffer& buffer = buffers[id];
+        const bool is_usable = buffer.state == Buffer::kScratch || buffer.state == Buffer::kAllocated ||
+                               buffer.state == Buffer::kDequeued;
+        if (address >= buffer.begin && address < buffer.end && buffer.end > usable.end) {
+            (is_usable ? usable : other) = TensorOf(id);
+        }
+    }
+    for (UbRef tensor : placed) {
+        tensor.end = RoundUp(tensor.end, kBlockBytes);
+        if (address >= tensor.address && address < tensor.end && tensor.end > usable.end) {
+            usable = tensor;
+        }
+    }
+    if (usable.buffer == kNoBuffer && other.buffer == kNoBuffer) {
+        Fail(rules::kUbBounds,
+             Format("the address of %s is UB byte %ld, which lies in no tensor", CurrentCore().call.name, address));
+    }
+    Check(usable.buffer != kNoBuffer ? usable : other, "tensor", 0);
+    return usable;
 }
 
 std::string Buffers::Describe(const UbRef& tensor) const
@@ -265,6 +292,10 @@ UbRef PlaceTensor(Position position, int64_t address, int64_t bytes, Call call)
     }
     buffers.Check(tensor, "address", bytes);
     buffers.NoteExtent(tensor);
+    if (std::none_of(buffers.placed.begin(), buffers.placed.end(),
+                     [&](const UbRef& known) { return known.address == address && known.end >= tensor.end; })) {
+        buffers.placed.push_back(tensor);
+    }
     return tensor;
 }
 

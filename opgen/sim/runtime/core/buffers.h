@@ -52,6 +52,7 @@ struct Buffers {
     std::vector<Pool> pools;
     std::vector<Queue> queues;
     std::vector<Buffer> buffers;
+    std::vector<UbRef> placed;  // the tensors at fixed addresses
     UbRef highest;  // the tensor that reaches furthest into UB
     Site select_scratch_user{};
 
@@ -66,6 +67,10 @@ struct Buffers {
     int32_t Add(PoolId pool, Position position, QueueId queue, int64_t bytes);
     void NoteExtent(const UbRef& tensor);
     UbRef TensorOf(int32_t buffer) const;
+
+    // The whole of the tensor that holds this address. Fails unless there is one that may be touched.
+    UbRef TensorAt(int64_t address) const;
+
     std::string Describe(const UbRef& tensor) const;
 };
 

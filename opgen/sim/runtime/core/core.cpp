@@ -15,6 +15,7 @@ void Core::StartBlock(Launch& owner, int64_t index)
     dirty_lines.clear();
     polls = 0;
     seconds = 0;
+    function.depth = 0;
     buffers.StartBlock();
     ub.StartBlock(order.StartBlock());
 }
@@ -36,6 +37,9 @@ Core& Enter(Call call)
 Core& Issue(Pipe pipe, Call call)
 {
     Core& core = Enter(call);
+    if (core.function.depth > 0 && pipe != Pipe::kScalar) {
+        Fail(rules::kVectorFunction, Format("%s on tensors is called inside a vector function", call.name));
+    }
     core.order.Issue(pipe, call.site);
     return core;
 }
@@ -82,6 +86,25 @@ void ResetCoreRegisters(Call call)
 
 void SetFloatSaturation(bool on, Call call) { Enter(call).registers.saturates = on; }
 bool FloatSaturation(Call call) { return Enter(call).registers.saturates; }
+
+void SetControlBit(ControlBit bit, int64_t value, Call call)
+{
+    Registers& registers = Enter(call).registers;
+    CheckRange("value", value, 0, 1);
+    switch (bit) {
+        case ControlBit::kFloatsOverflow: registers.saturates = value == 0; break;
+        case ControlBit::kCastsWrap: registers.casts_wrap = value == 1; break;
+        case ControlBit::kIgnoresCastTraits: registers.cast_traits_decide = value == 0; break;
+    }
+}
+
+bool GetControlBit(ControlBit bit, Call call)
+{
+    const Registers& registers = Enter(call).registers;
+    return bit == ControlBit::kFloatsOverflow ? !registers.saturates
+           : bit == ControlBit::kCastsWrap    ? registers.casts_wrap
+                                              : !registers.cast_traits_decide;
+}
 
 void FailAssertion(const char* condition, Call call)
 {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../launch/core_clock.h"
+#include "../registers/function.h"
 #include "../report/report.h"
 #include "buffers.h"
 #include "opgen_sim/calls/system.h"
@@ -30,6 +31,10 @@ struct Registers {
     AtomicOp atomic = AtomicOp::kNone;
     DType atomic_type = DType::kOther;
     bool saturates = false;
+    bool casts_wrap = false;
+    bool cast_traits_decide = false;
+    std::optional<int64_t> squeezed_bytes;  // AR
+    std::optional<int> picked_bytes;        // by a Squeeze, and not yet stored
 };
 
 struct Cost {
@@ -52,6 +57,7 @@ struct Core {
     Buffers buffers;
     PipeOrder order;
     UnifiedBuffer ub;
+    VectorFunction function;
 
     void StartBlock(Launch& owner, int64_t index);
 };

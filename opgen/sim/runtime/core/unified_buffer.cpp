@@ -28,6 +28,14 @@ std::string PoisonOrigin::Describe() const
             return Format(
                 "a scalar store of core %ld at %s that no DataCacheCleanAndInvalid has written back", block,
                 place.c_str());
+        case kUnwrittenRegister:
+            return "a register that its vector function had not written, read at " + place;
+        case kPastTensor:
+            return "bytes past the end of a tensor, loaded at " + place;
+        case kUnorderedStore:
+            return "a load of what was stored at " + place + ", with no LocalMemBar<VEC_STORE, VEC_LOAD> in between";
+        case kNegativeShift:
+            return "a shift by a negative amount at " + place;
     }
     return "";
 }
@@ -43,6 +51,10 @@ const Rule& PoisonOrigin::BrokenRule() const
             return rules::kUndefinedByRace;
         case kCachedStore:
             return rules::kUndefinedByCache;
+        case kUnorderedStore:
+            return rules::kMissingBarrier;
+        case kPastTensor:
+            return rules::kUbBounds;
         default:
             return rules::kUninitialised;
     }
@@ -55,6 +67,15 @@ void UnifiedBuffer::StartBlock(bool forget_accesses)
     }
     origins_.clear();
     Poison(0, CurrentSoc().ub_bytes, {PoisonOrigin::kUnwrittenUb, {}});
+}
+
+int64_t UnifiedBuffer::AddressOf(const void* pointer) const
+{
+    const uintptr_t address = reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(data_);
+    if (address > kMaxUbBytes) {
+        Fail(rules::kUbPointer, Format("the address of %s does not lie in UB", CurrentCore().call.name));
+    }
+    return int64_t(address);
 }
 
 UnifiedBuffer::OriginId UnifiedBuffer::Intern(const PoisonOrigin& origin)

@@ -15,6 +15,7 @@ struct Rule;
 struct PoisonOrigin {
     enum Kind {
         kUnwrittenUb, kFreshBuffer, kPadding, kFiller, kWorkArea, kUnwrittenGm, kOtherCore, kCachedStore,
+        kUnwrittenRegister, kPastTensor, kUnorderedStore, kNegativeShift,
     };
 
     Kind kind;
@@ -35,6 +36,9 @@ public:
     uint8_t* data(int64_t address) { return data_ + address; }
     uint8_t* poison(int64_t address) { return poison_ + address; }  // a set bit marks an undefined one
 
+    // Fails for a pointer that does not lead into this UB.
+    int64_t AddressOf(const void* pointer) const;
+
     OriginId Intern(const PoisonOrigin& origin);
     void Poison(int64_t address, int64_t bytes, const PoisonOrigin& origin);
 
@@ -44,6 +48,7 @@ public:
     // The first address in the range with an undefined bit, or -1.
     int64_t FindPoison(int64_t address, int64_t bytes) const;
     OriginId OriginIdAt(int64_t address) const { return origin_ids_[address / kBlockBytes]; }
+    const PoisonOrigin& OriginOf(OriginId id) const { return origins_[id]; }
     const PoisonOrigin& OriginAt(int64_t address) const { return origins_[OriginIdAt(address)]; }
 
     // Record an access by the instruction last issued, or fail if another pipe may still be at those bytes.

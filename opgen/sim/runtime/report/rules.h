@@ -53,6 +53,15 @@ inline constexpr Rule kEvent{"event",
                              "follow each SetFlag with exactly one WaitFlag of the same event and id"};
 inline constexpr Rule kEventId{"event-id", "use ids 0 to 5, or those from FetchEventID and AllocEventID"};
 
+inline constexpr Rule kVectorFunction{
+    "vector-function", "keep register calls inside asc_vf_call or __VEC_SCOPE__, and calls on tensors outside"};
+inline constexpr Rule kRegisterSpill{
+    "register-limit",
+    "keep fewer values at a time, or split the function. OPGEN_SIM_ALLOW_SLOW=1 lets them spill to UB"};
+inline constexpr Rule kUnalignedStream{
+    "unaligned-stream",
+    "start each contiguous run of loads with LoadUnAlignPre, and end each run of stores with StoreUnAlignPost"};
+
 inline constexpr Rule kCoreRace{
     "core-race", "give each core bytes of its own, or order the cores with SyncAll or a second launch"};
 inline constexpr Rule kCacheLine{"cache-line",
@@ -89,6 +98,10 @@ inline constexpr Rule kUndefinedByRace{kUninitialised.name, kCoreRace.fix};
 inline constexpr Rule kUndefinedByCache{kUninitialised.name,
                                         "call DataCacheCleanAndInvalid after the scalar store"};
 inline constexpr Rule kOwnCacheLine{kCacheLine.name, kUndefinedByCache.fix};
+inline constexpr Rule kMissingBarrier{kMissingSync.name, "put that barrier between the two accesses"};
+inline constexpr Rule kUbPointer{kUbBounds.name, "take the pointer from a LocalTensor's GetPhyAddr"};
+inline constexpr Rule kRepeatedIndex{kOverlap.name, "give each lane an index of its own, or mask it off"};
+inline constexpr Rule kRegisterLimit{kRegisterSpill.name, "finish a run of unaligned accesses before the next"};
 inline constexpr Rule kStackOverflow{kCrash.name, "keep large arrays in UB, and do not recurse"};
 
 }  // namespace rules

@@ -30,38 +30,12 @@ void UnpackBits(uint8_t* flags, const uint8_t* bits, int64_t first, int64_t coun
     }
 }
 
-template <typename T>
-void CompareValues(Comparison mode, uint8_t* __restrict flags, const uint8_t* a, const uint8_t* b,
-                   int64_t count)
-{
-    using Value = std::conditional_t<std::is_class_v<T>, float, T>;
-    const auto test = [&](const uint8_t* left, const uint8_t* right, auto holds) {
-        for (int64_t i = 0; i < count; ++i) {
-            flags[i] = holds(Value(LaneAt<T>(left, i)), Value(LaneAt<T>(right, i)));
-        }
-    };
-    if (mode == Comparison::kGt || mode == Comparison::kGe) {
-        std::swap(a, b);
-    }
-    switch (mode) {
-        case Comparison::kLt:
-        case Comparison::kGt: return test(a, b, [](Value x, Value y) { return x < y; });
-        case Comparison::kLe:
-        case Comparison::kGe: return test(a, b, [](Value x, Value y) { return x <= y; });
-        case Comparison::kEq: return test(a, b, [](Value x, Value y) { return x == y; });
-        // Unlike IEEE 754, NE is false beside a NaN. The vendor says so of 2201, and nothing of 3510.
-        case Comparison::kNe: return test(a, b, [](Value x, Value y) { return (x < y) | (x > y); });
-    }
-}
-
 // The bits for one step, in the result's staging.
 Packed CompareStep(Walk& walk, Comparison mode, DType type, const Role& a, const Role& b)
 {
     const Packed x = walk.Read(a, kForFirst), y = walk.Read(b, kForSecond);
     Staging &flags = StagingFor(kForThird), &bits = StagingFor(kForResult);
-    WithType(type, [&](auto zero) {
-        CompareValues<decltype(zero)>(mode, flags.data, x.data, y.data, walk.count());
-    });
+    CompareValues(mode, type, flags.data, x.data, y.data, walk.count());
     PackBits(bits.data, flags.data, walk.count());
     Packed result{bits.data};
     SpreadPoison(result, 1, {x, y}, a.size, walk.count());

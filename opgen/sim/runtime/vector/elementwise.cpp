@@ -18,55 +18,10 @@ bool IsInexact(VectorOp op)
            (!Is2201() && IsOneOf(op, {VectorOp::kRsqrt, VectorOp::kReciprocal}));
 }
 
-// Up or down by a hash of the value, so that equal inputs still give equal results. Zero, infinity and NaN
-// stay, and no value becomes one of them.
-template <typename Bits>
-void MoveByOneUlp(uint8_t* lanes, int64_t count, Bits infinity)
-{
-    for (int64_t i = 0; i < count; ++i) {
-        const Bits bits = LaneAt<Bits>(lanes, i), magnitude = Bits(bits << 1) >> 1;
-        const bool up = magnitude == 1 || (magnitude != infinity - 1 && (bits * 0x9E3779B1u >> 31) != 0);
-        SetLane<Bits>(lanes, i, magnitude == 0 || magnitude >= infinity ? bits : up ? bits + 1 : bits - 1);
-    }
-}
-
-template <typename Bits>
-void FlushSubnormals(uint8_t* out, const uint8_t* in, int64_t count, Bits infinity)
-{
-    constexpr Bits kSign = Bits(1) << (8 * sizeof(Bits) - 1);
-    for (int64_t i = 0; i < count; ++i) {
-        const Bits bits = LaneAt<Bits>(in, i);
-        SetLane<Bits>(out, i, (bits & infinity) == 0 ? bits & kSign : bits);
-    }
-}
-
-// 3510 flushes subnormals on the way in and on the way out.
-void ComputeInexact(VectorOp op, DType type, uint8_t* out, LaneInputs in, int64_t count)
-{
-    const auto flush = [&](uint8_t* to, const uint8_t* from) {
-        type == DType::kHalf ? FlushSubnormals<uint16_t>(to, from, count, 0x7C00)
-                             : FlushSubnormals<uint32_t>(to, from, count, 0x7F800000);
-        return to;
-    };
-    const bool flushes = !Is2201() && !in.keeps_subnormals;
-    if (flushes) {
-        in.a = flush(StagingFor(kForFirst).data, in.a);
-        in.b = in.b != nullptr ? flush(StagingFor(kForSecond).data, in.b) : nullptr;
-    }
-    ComputeLanes(op, type, out, in, count);
-    if (Perturbs()) {
-        type == DType::kHalf ? MoveByOneUlp<uint16_t>(out, count, 0x7C00)
-                             : MoveByOneUlp<uint32_t>(out, count, 0x7F800000);
-    }
-    if (flushes) {
-        flush(out, out);
-    }
-}
-
 void ComputeOperation(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, int64_t count)
 {
     if (type >= DType::kHalf && IsInexact(op)) {
-        ComputeInexact(op, type, out, in, count);
+        ComputeInexact(op, type, out, in, count, {StagingFor(kForFirst).data, StagingFor(kForSecond).data});
     } else {
         ComputeLanes(op, type, out, in, count);
     }
@@ -80,7 +35,7 @@ void ComputeInstruction(VectorOp op, DType type, uint8_t* out, const LaneInputs&
                         int64_t count)
 {
     const auto run = [&](VectorOp step, uint8_t* to, const uint8_t* a, const uint8_t* b = nullptr) {
-        ComputeOperation(step, type, to, {a, b, in.keeps_subnormals}, count);
+        ComputeOperation(step, type, to, {a, b, in.precision}, count);
         return to;
     };
     uint8_t* partial = StagingFor(kForPartial).data;
@@ -105,22 +60,12 @@ void ComputeInstruction(VectorOp op, DType type, uint8_t* out, const LaneInputs&
 // Returns false for the other instructions.
 bool TrackBits(VectorOp op, DType type, Packed& result, const Packed& a, const Packed& b, int64_t count)
 {
-    uint8_t* poison = StagingFor(kForResult).poison;
-    const int64_t bytes = count * SizeOf(type);
-    if (IsOneOf(op, {VectorOp::kCopy, VectorOp::kNot})) {
-        std::memcpy(poison, a.poison, bytes);
-    } else if (IsOneOf(op, {VectorOp::kShiftLeft, VectorOp::kShiftRight})) {
-        ComputeLanes(op, type, poison, {a.poison, b.data}, count);
-    } else if (IsOneOf(op, {VectorOp::kAnd, VectorOp::kOr})) {
-        const uint8_t flip = op == VectorOp::kOr ? 0xFF : 0;  // a defined 0 decides And, and a defined 1 Or
-        for (int64_t i = 0; i < bytes; ++i) {
-            const uint8_t in_a = a.poison != nullptr ? a.poison[i] : 0,
-                          in_b = b.poison != nullptr ? b.poison[i] : 0;
-            poison[i] = (in_a & in_b) | (in_a & (b.data[i] ^ flip)) | (in_b & (a.data[i] ^ flip));
-        }
-    } else {
+    if (!IsOneOf(op, {VectorOp::kCopy, VectorOp::kNot, VectorOp::kShiftLeft, VectorOp::kShiftRight, VectorOp::kAnd,
+                      VectorOp::kOr})) {
         return false;
     }
+    uint8_t* poison = StagingFor(kForResult).poison;
+    TrackLogic(op, type, poison, {a.data, b.data}, {a.poison, b.poison}, count);
     result.poison = poison;
     result.origin = a.poison != nullptr ? a.origin : b.origin;
     return true;
@@ -171,7 +116,7 @@ void Dequantise(uint8_t* out, const uint8_t* in, int64_t count, const std::optio
 }  // namespace
 
 void Elementwise(VectorOp op, DType type, const Lanes& lanes, const Operand& dst, const Operand& a,
-                 const Operand* b, Call call, bool keeps_subnormals)
+                 const Operand* b, Call call, Precision precision)
 {
     Core& core = Issue(Pipe::kVector, call);
     if (Is2201() && IsOneOf(op, {VectorOp::kAnd, VectorOp::kOr})) {
@@ -201,7 +146,7 @@ void Elementwise(VectorOp op, DType type, const Lanes& lanes, const Operand& dst
         const Packed x = walk.Read(first, kForFirst);
         const Packed y = b != nullptr ? walk.Read(second, kForSecond) : Packed{};
         const Packed old = op >= VectorOp::kMulAddDst ? walk.Read(out, kForThird) : Packed{};
-        ComputeInstruction(op, type, values, {x.data, y.data, keeps_subnormals}, old.data, walk.count());
+        ComputeInstruction(op, type, values, {x.data, y.data, precision}, old.data, walk.count());
         Packed result{values};
         if ((x.poison != nullptr || y.poison != nullptr || old.poison != nullptr) &&
             !TrackBits(op, type, result, x, y, walk.count())) {

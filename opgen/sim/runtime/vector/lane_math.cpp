@@ -63,6 +63,8 @@ void ComputeFloats(VectorOp op, uint8_t* out, const LaneInputs& in, int64_t coun
         // Through double, so that results are correctly rounded and do not depend on the host's libm.
         case VectorOp::kExp: return map([](float a) { return float(std::exp(double(a))); });
         case VectorOp::kLn: return map([](float a) { return float(std::log(double(a))); });
+        case VectorOp::kLog2: return map([](float a) { return float(std::log2(double(a))); });
+        case VectorOp::kLog10: return map([](float a) { return float(std::log10(double(a))); });
         case VectorOp::kSqrt: return map([](float a) { return std::sqrt(a); });
         case VectorOp::kRsqrt:
             return Is2201() ? map(EstimateRsqrt) : map([](float a) { return 1 / std::sqrt(a); });
@@ -132,6 +134,64 @@ void ComputeIntegers(VectorOp op, uint8_t* out, const LaneInputs& in, int64_t co
     }
 }
 
+template <typename T>
+void CompareAs(Comparison mode, uint8_t* __restrict flags, const uint8_t* a, const uint8_t* b,
+                   int64_t count)
+{
+    using Value = std::conditional_t<std::is_class_v<T>, float, T>;
+    const auto test = [&](const uint8_t* left, const uint8_t* right, auto holds) {
+        for (int64_t i = 0; i < count; ++i) {
+            flags[i] = holds(Value(LaneAt<T>(left, i)), Value(LaneAt<T>(right, i)));
+        }
+    };
+    if (mode == Comparison::kGt || mode == Comparison::kGe) {
+        std::swap(a, b);
+    }
+    switch (mode) {
+        case Comparison::kLt:
+        case Comparison::kGt: return test(a, b, [](Value x, Value y) { return x < y; });
+        case Comparison::kLe:
+        case Comparison::kGe: return test(a, b, [](Value x, Value y) { return x <= y; });
+        case Comparison::kEq: return test(a, b, [](Value x, Value y) { return x == y; });
+        // Unlike IEEE 754, NE is false beside a NaN. That changed with 3510.
+        case Comparison::kNe:
+            return Is2201() ? test(a, b, [](Value x, Value y) { return (x < y) | (x > y); })
+                            : test(a, b, [](Value x, Value y) { return x != y; });
+    }
+}
+
+// Up or down by a hash of the value, so that equal inputs still give equal results. Zero, infinity and NaN
+// stay, and no value becomes one of them.
+template <typename Bits>
+void MoveByOneUlp(uint8_t* lanes, int64_t count, Bits infinity)
+{
+    for (int64_t i = 0; i < count; ++i) {
+        const Bits bits = LaneAt<Bits>(lanes, i), magnitude = Bits(bits << 1) >> 1;
+        const bool up = magnitude == 1 || (magnitude != infinity - 1 && (bits * 0x9E3779B1u >> 31) != 0);
+        SetLane<Bits>(lanes, i, magnitude == 0 || magnitude >= infinity ? bits : up ? bits + 1 : bits - 1);
+    }
+}
+
+template <typename Bits>
+void FlushSubnormals(uint8_t* out, const uint8_t* in, int64_t count, Bits infinity)
+{
+    constexpr Bits kSign = Bits(1) << (8 * sizeof(Bits) - 1);
+    for (int64_t i = 0; i < count; ++i) {
+        const Bits bits = LaneAt<Bits>(in, i);
+        SetLane<Bits>(out, i, (bits & infinity) == 0 ? bits & kSign : bits);
+    }
+}
+
+// The vendor's page says that the exact algorithm gives 0 above this value.
+void LoseLargestRoots(uint8_t* roots, const uint8_t* squares, int64_t count)
+{
+    for (int64_t i = 0; i < count; ++i) {
+        const float square = LaneAt<float>(squares, i);
+        const bool lost = square > 85070596800837026223494223584045301760.0 && std::isfinite(square);
+        SetLane(roots, i, lost ? 0.0f : LaneAt<float>(roots, i));
+    }
+}
+
 }  // namespace
 
 void ComputeLanes(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, int64_t count)
@@ -144,6 +204,8 @@ void ComputeLanes(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, i
             return Zip<uint8_t>(out, in.a, in.b, bytes, [](uint8_t a, uint8_t b) { return a & b; });
         case VectorOp::kOr:
             return Zip<uint8_t>(out, in.a, in.b, bytes, [](uint8_t a, uint8_t b) { return a | b; });
+        case VectorOp::kXor:
+            return Zip<uint8_t>(out, in.a, in.b, bytes, [](uint8_t a, uint8_t b) { return a ^ b; });
         default: break;
     }
     WithType(type, [&](auto zero) {
@@ -156,6 +218,55 @@ void ComputeLanes(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, i
             ComputeFloats(op, out, in, count);
         }
     });
+}
+
+void ComputeInexact(VectorOp op, DType type, uint8_t* out, LaneInputs in, int64_t count,
+                    const std::array<uint8_t*, 2>& spares)
+{
+    const auto flush = [&](uint8_t* to, const uint8_t* from) {
+        type == DType::kHalf ? FlushSubnormals<uint16_t>(to, from, count, 0x7C00)
+                             : FlushSubnormals<uint32_t>(to, from, count, 0x7F800000);
+        return to;
+    };
+    const bool flushes = !Is2201() && !in.precision.keeps_subnormals;
+    if (flushes) {
+        in.a = flush(spares[0], in.a);
+        in.b = in.b != nullptr ? flush(spares[1], in.b) : nullptr;
+    }
+    ComputeLanes(op, type, out, in, count);
+    if (op == VectorOp::kSqrt && in.precision.exact) {
+        LoseLargestRoots(out, in.a, count);
+    }
+    if (Perturbs() && !in.precision.exact) {
+        type == DType::kHalf ? MoveByOneUlp<uint16_t>(out, count, 0x7C00)
+                             : MoveByOneUlp<uint32_t>(out, count, 0x7F800000);
+    }
+    if (flushes) {
+        flush(out, out);
+    }
+}
+
+void TrackLogic(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, const LaneInputs& poison,
+                int64_t count)
+{
+    const int64_t bytes = count * SizeOf(type);
+    if (op == VectorOp::kCopy || op == VectorOp::kNot) {
+        return void(std::memcpy(out, poison.a, bytes));
+    }
+    if (op == VectorOp::kShiftLeft || op == VectorOp::kShiftRight) {
+        return ComputeLanes(op, type, out, {poison.a, in.b}, count);
+    }
+    const uint8_t flip = op == VectorOp::kOr ? 0xFF : 0;  // a defined 0 decides And, and a defined 1 Or
+    const uint8_t always = op == VectorOp::kXor ? 0xFF : 0;
+    for (int64_t i = 0; i < bytes; ++i) {
+        const uint8_t in_a = poison.a != nullptr ? poison.a[i] : 0, in_b = poison.b != nullptr ? poison.b[i] : 0;
+        out[i] = (in_a & in_b) | (in_a & ((in.b[i] ^ flip) | always)) | (in_b & ((in.a[i] ^ flip) | always));
+    }
+}
+
+void CompareValues(Comparison mode, DType type, uint8_t* flags, const uint8_t* a, const uint8_t* b, int64_t count)
+{
+    WithType(type, [&](auto zero) { CompareAs<decltype(zero)>(mode, flags, a, b, count); });
 }
 
 void SaturateLanes(DType type, uint8_t* lanes, int64_t count)

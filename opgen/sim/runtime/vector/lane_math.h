@@ -1,6 +1,7 @@
 // The arithmetic of the vector unit, on packed arrays. Nothing here knows about UB or its rules.
 #pragma once
 
+#include <array>
 #include <cstring>
 
 #include "opgen_sim/calls/vector.h"
@@ -11,12 +12,23 @@ namespace opgen_sim {
 struct LaneInputs {
     const uint8_t* a;
     const uint8_t* b;
-    bool keeps_subnormals = false;
+    Precision precision = {};
 };
 
 // For the instructions that are one operation. `out` may not overlap an input.
 void ComputeLanes(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, int64_t count);
 void ConvertLanes(DType to, DType from, Rounding mode, uint8_t* out, const uint8_t* in, int64_t count);
+
+// For what the chip promises to within 1 ulp. 3510 flushes subnormals on the way in, into `spares`, and out.
+void ComputeInexact(VectorOp op, DType type, uint8_t* out, LaneInputs in, int64_t count,
+                    const std::array<uint8_t*, 2>& spares);
+
+// The poison of a copy, of logic or of a shift by one amount, bit by bit. An input's null poison means none.
+void TrackLogic(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, const LaneInputs& poison,
+                int64_t count);
+
+// A byte, 0 or 1, for each lane.
+void CompareValues(Comparison mode, DType type, uint8_t* flags, const uint8_t* a, const uint8_t* b, int64_t count);
 
 // The saturating mode of the 16-bit floats: infinity becomes the largest finite value, and NaN becomes 0.
 void SaturateLanes(DType type, uint8_t* lanes, int64_t count);

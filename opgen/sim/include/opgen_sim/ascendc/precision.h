@@ -8,8 +8,42 @@ namespace AscendC {
 
 enum class ExpAlgo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE };
 enum class LnAlgo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE };
-enum class DivAlgo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE };
-enum class SqrtAlgo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE };
+enum class DivAlgo {
+    INTRINSIC, DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE,
+    PRECISION_1ULP_FTZ_FALSE,
+};
+enum class SqrtAlgo {
+    INTRINSIC, FAST_INVERSE, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE, PRECISION_1ULP_FTZ_FALSE,
+};
+
+}  // namespace AscendC
+
+namespace opgen_sim {
+
+template <typename Algo>
+constexpr Precision PrecisionOf(Algo algo)
+{
+    return {algo == Algo::PRECISION_1ULP_FTZ_FALSE};
+}
+
+constexpr Precision PrecisionOf(AscendC::DivAlgo algo)
+{
+    using Algo = AscendC::DivAlgo;
+    return {algo == Algo::PRECISION_0ULP_FTZ_FALSE || algo == Algo::PRECISION_1ULP_FTZ_FALSE,
+            algo == Algo::DIFF_COMPENSATION || algo == Algo::PRECISION_0ULP_FTZ_TRUE ||
+                algo == Algo::PRECISION_0ULP_FTZ_FALSE};
+}
+
+constexpr Precision PrecisionOf(AscendC::SqrtAlgo algo)
+{
+    using Algo = AscendC::SqrtAlgo;
+    const bool exact = algo == Algo::FAST_INVERSE || algo == Algo::PRECISION_0ULP_FTZ_FALSE;
+    return {exact || algo == Algo::PRECISION_1ULP_FTZ_FALSE, exact};
+}
+
+}  // namespace opgen_sim
+
+namespace AscendC {
 
 struct ExpConfig {
     ExpAlgo algo = ExpAlgo::INTRINSIC;
@@ -26,9 +60,11 @@ struct SqrtConfig {
 
 #define OPGEN_SIM_RUN_CONFIGURED(Name, src0, src1, applies)                                                  \
     OPGEN_SIM_REQUIRE_DTYPE(Name, T, kFloats);                                                               \
+    constexpr opgen_sim::Precision asked = opgen_sim::PrecisionOf(config.algo);                              \
+    static_assert(!asked.exact || sizeof(T) == 4, "[dtype] the exact algorithms take only float");           \
     opgen_sim::Elementwise(opgen_sim::VectorOp::k##Name, opgen_sim::kDTypeOf<T>, opgen_sim::Count(count),    \
                            {dst.ref}, {src0.ref}, src1, {#Name, site},                                       \
-                           config.algo == Name##Algo::PRECISION_1ULP_FTZ_FALSE && applies)
+                           {asked.keeps_subnormals && (asked.exact || applies), asked.exact})
 
 template <typename T, const ExpConfig& config>
 void Exp(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count, OPGEN_SIM_SITE)
@@ -42,7 +78,7 @@ void Ln(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count, OPG
     OPGEN_SIM_RUN_CONFIGURED(Ln, src, nullptr, true);
 }
 
-// The vendor's page promises subnormal roots for half only.
+// The vendor's page promises subnormal roots within 1 ulp for half only.
 template <typename T, const SqrtConfig& config>
 void Sqrt(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count, OPGEN_SIM_SITE)
 {

@@ -7,6 +7,7 @@ namespace AscendC {
 
 enum class RoundMode : uint8_t {
     CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD, CAST_HYBRID,
+    UNKNOWN = 0xFF,
 };
 
 }  // namespace AscendC
@@ -28,7 +29,7 @@ namespace opgen_sim {
 template <unsigned modes>
 struct CheckedMode {
     // No mode at all means a wrong pair of types, which has a message of its own.
-    static constexpr bool Refuses(unsigned mode) { return modes != 0 && (modes >> mode & 1) == 0; }
+    static constexpr bool Refuses(unsigned mode) { return modes != 0 && (mode > 7 || (modes >> mode & 1) == 0); }
 
 #if defined(__clang__)
     CheckedMode(AscendC::RoundMode mode)

@@ -21,6 +21,10 @@ void SetFloatSaturation(bool on, Call call);
 bool FloatSaturation(Call call);
 void ResetCoreRegisters(Call call);
 
+enum class ControlBit { kFloatsOverflow = 48, kCastsWrap = 59, kIgnoresCastTraits = 60 };
+void SetControlBit(ControlBit bit, int64_t value, Call call);
+bool GetControlBit(ControlBit bit, Call call);
+
 void DumpUb(const UbRef& tensor, DType type, int64_t label, int64_t count, Call call);
 void DumpGm(const GmRef& tensor, DType type, int64_t label, int64_t count, Call call);
 

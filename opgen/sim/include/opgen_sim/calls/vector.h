@@ -30,14 +30,20 @@ void SetMaskRegister(uint64_t high, uint64_t low, Call call);
 void SetMaskLength(int64_t length, int element_bytes, bool as_counter, Call call);
 
 enum class VectorOp : uint8_t {
-    kCopy, kAbs, kNeg, kRelu, kExp, kLn, kSqrt, kRsqrt, kReciprocal, kNot,
-    kAdd, kSub, kMul, kDiv, kMax, kMin, kAnd, kOr, kShiftLeft, kShiftRight, kLeakyRelu, kAddRelu, kSubRelu,
+    kCopy, kAbs, kNeg, kRelu, kExp, kLn, kSqrt, kRsqrt, kReciprocal, kLog2, kLog10, kNot,
+    kAdd, kSub, kMul, kDiv, kMax, kMin, kAnd, kOr, kXor, kShiftLeft, kShiftRight, kLeakyRelu,
+    kAddRelu, kSubRelu,
     kMulAddDst, kFusedMulAdd, kMulAddRelu,  // these three also read dst
 };
 
-// `keeps_subnormals` is for dav-3510, whose inexact instructions otherwise flush them.
+// For dav-3510, whose inexact instructions otherwise flush subnormals and are good to 1 ulp.
+struct Precision {
+    bool keeps_subnormals = false;
+    bool exact = false;
+};
+
 void Elementwise(VectorOp op, DType type, const Lanes& lanes, const Operand& dst, const Operand& a,
-                 const Operand* b, Call call, bool keeps_subnormals = false);
+                 const Operand* b, Call call, Precision precision = {});
 
 enum class Rounding : uint8_t { kNone, kRint, kFloor, kCeil, kRound, kTrunc, kOdd, kHybrid };
 

@@ -1,0 +1,117 @@
+// One instruction on registers: reads its operands with their poison, applies its mask and writes its results.
+#pragma once
+
+#include "../core/core.h"
+#include "../vector/lane_math.h"
+
+namespace opgen_sim {
+
+constexpr int kMostBytes = 2 * kRegisterBytes;
+
+// Lanes in their natural order, also if they came in two parts. Null poison means none.
+struct Value {
+    const uint8_t* data = nullptr;
+    const uint8_t* poison = nullptr;
+    UnifiedBuffer::OriginId origin = 0;
+
+    bool IsUndefined(int offset, int bytes) const { return poison != nullptr && AnyBitSet(poison + offset, bytes); }
+};
+
+struct Mask : Value {
+    int width = 1;     // of a lane, whose first byte decides
+    bool full = true;  // then `data` may be null
+
+    bool Takes(int lane) const { return full || data[lane * width] != 0; }
+    bool IsUndecided(int lane) const { return IsUndefined(lane * width, 1); }
+};
+
+struct Result {
+    alignas(64) uint8_t data[kMostBytes];
+    uint8_t poison[kMostBytes];  // means nothing unless `has_poison`
+    bool has_poison = false;
+    UnifiedBuffer::OriginId origin = 0;
+
+    Value value() const { return {data, has_poison ? poison : nullptr, origin}; }
+
+    // Makes `poison` ready to be added to.
+    void ExpectPoison(UnifiedBuffer::OriginId cause);
+    void Poison(int offset, int bytes, UnifiedBuffer::OriginId cause);
+
+    // A lane with any undefined bit in `source` is undefined here.
+    void InheritLanes(const Value& source, int width, int bytes);
+
+    // For work that only moves bits: calls move(to, from) on the data, and again on the poison.
+    template <typename Move>
+    void MoveFrom(const Value& source, Move move)
+    {
+        move(data, source.data);
+        if (source.poison != nullptr) {
+            ExpectPoison(source.origin);
+            move(poison, source.poison);
+        }
+    }
+
+    // Lanes that the mask leaves out become those of `otherwise`, or 0 if that has no data.
+    void Blend(const Mask& mask, const Value& otherwise, int bytes);
+};
+
+class Instruction {
+public:
+    Instruction(Call call, Unit unit, int cycles);
+
+    Value Read(const Register* source, int parts = 1);
+    Mask ReadMask(const Register* source, Layout layout);  // null: every lane
+    Mask ReadMask(const Register* source, int width);
+    Value Broadcast(uint64_t bits, int width);
+
+    void Write(Register* target, const Result& result, int parts = 1);
+    void WriteAs(RegisterKind kind, Register* target, const Result& result);
+
+    // Ends an instruction that works lane by lane.
+    void WriteMasked(Register* target, Result& result, const Mask& mask, int parts = 1, bool merges = false);
+
+    // The parts of Read and Write that concern a register's history alone.
+    bool NoteRead(const Register& source);  // false if this function has not written it
+    void NoteWrite(RegisterKind kind, Register& target);
+
+    void NoteLoad();
+    bool FollowsLoad(uint32_t number) const { return (loads_ >> number % 64 & 1) != 0; }
+    uint64_t newest_load() const { return newest_load_; }
+
+    UnifiedBuffer::OriginId Origin(PoisonOrigin::Kind kind) { return core.ub.Intern({kind, core.call.site}); }
+
+    // For an undefined value that decides where the instruction reads or writes.
+    [[noreturn]] void FailUndefined(const char* role, const Value& value) const;
+
+    Core& core;
+
+private:
+    Value ReadOne(const Register& source);
+    void WriteOne(RegisterKind kind, Register& target, const Value& value);
+
+    uint64_t loads_ = 0;
+    uint64_t newest_load_ = 0;
+    int spares_used_ = 0;
+    struct {
+        alignas(64) uint8_t data[kMostBytes];
+        uint8_t poison[kMostBytes];
+    } spares_[4];
+};
+
+constexpr int BytesOf(Layout layout) { return layout.parts * kRegisterBytes; }
+
+// Between `count` packed elements and as many wider lanes. Spread fills the lanes up with zeros.
+void Spread(uint8_t* lanes, const uint8_t* packed, int narrow, int wide, int count, int slot = 0);
+void Collect(uint8_t* packed, const uint8_t* lanes, int narrow, int wide, int count, int slot = 0);
+
+void Interleave(uint8_t* out, const uint8_t* even, const uint8_t* odd, int width, int pairs);
+void Repeat(uint8_t* out, const uint8_t* element, int width, int bytes);
+
+// Each of `count` bits becomes `copies` bytes of a mask, and every `step`-th byte of a mask becomes a bit.
+void BitsToMask(uint8_t* mask, const uint8_t* bits, int count, int copies);
+void MaskToBits(uint8_t* bits, const uint8_t* mask, int step);
+
+// All of `first`, and then all of `second`.
+void Concatenate(Result& out, const Value& first, const Value& second, int bytes_each);
+
+}  // namespace opgen_sim
