@@ -10,6 +10,7 @@ import typer
 
 from opgen import __version__
 from opgen.cli import authoring, building, informing
+from opgen.cli.exporting import export
 from opgen.cli.sim import sim
 from opgen.cli.terminal import err
 from opgen.errors import OpgenError
@@ -48,6 +49,7 @@ for command in (
     app.command()(command)
 app.command(context_settings={"allow_interspersed_args": False})(building.run)
 app.command()(sim)
+app.command()(export)
 app.command("list")(informing.list_operators)
 app.command()(informing.doctor)
 

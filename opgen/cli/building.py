@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from opgen.chips import Soc, find_soc
+from opgen.cli import exporting
 from opgen.cli.terminal import err, progress_bar
 from opgen.errors import OpgenError, UsageError
 from opgen.project.fresh_tree import build_folder, fresh_tree, operators_in
@@ -155,6 +156,10 @@ def test(
     kernel: KernelOption = None,
     target: TargetOption = Target.AUTO,
     perturb: PerturbOption = False,
+    exported: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Test what 'opgen export' wrote there, as it stands now."),
+    ] = None,
 ) -> None:
     """Build, then compare each operator with PyTorch.
 
@@ -162,6 +167,10 @@ def test(
     """
     from opgen.project.style_survey import survey
 
+    if exported:
+        if kernel or target is Target.NPU:
+            raise UsageError("--exported simulates a folder's own kernels; leave out --kernel and --target")
+        raise typer.Exit(exporting.test_as_exported(exported, ops or [], soc, perturb))
     project, chip, asked = _choose(soc, kernel)
     found = survey(project, chip.arch, asked, ops or [])
     for name, reason in found.passed_over.items():
@@ -176,12 +185,8 @@ def test(
         worker = [sys.executable, "-P", "-m", "opgen.cli.test_worker", asked.name if asked else "own"]
         statuses.append(prepared.run([*worker, *prepared.request.ops], perturb=perturb))
     for style, names in found.exported.items():
-        statuses.append(_test_exported(project, chip, style, names, perturb))
+        statuses.append(exporting.test_in_build_folder(project, chip, style, names, perturb))
     raise typer.Exit(max(status if status in (0, 2) else 1 for status in statuses))
-
-
-def _test_exported(project: Project, soc: Soc, style: Style, names: Sequence[str], perturb: bool) -> int:
-    raise UsageError(f"this opgen does not generate '{style.name}' kernels")
 
 
 def run(

@@ -12,6 +12,8 @@ from opgen.cli.terminal import out
 from opgen.errors import OpgenError
 from opgen.project.project import find_root, open_project
 
+_NEEDED_FOR = {"both": "To install it", "npu": "Only for an NPU build", "aicpu": "Only to test aicpu kernels"}
+
 
 def _paragraph(heading: str, words: list[str]) -> None:
     out.print(
@@ -79,12 +81,12 @@ def doctor() -> None:
         )
         out.print(f"{state:8}{finding.what}: {finding.detail}", style=style)
         if not finding.found:
-            out.print(f"{'':8}{'To install it' if is_needed else 'Only for an NPU build'}: {finding.install}")
+            out.print(f"{'':8}{_NEEDED_FOR[finding.needed_for]}: {finding.install}")
     if missing := [
         finding.what for finding in findings if not finding.found and finding.needed_for == "both"
     ]:
         raise OpgenError(f"new, generate and check work. To build, install: {', '.join(missing)}")
-    everything = all(finding.found for finding in findings)
+    everything = all(finding.found for finding in findings if finding.needed_for != "aicpu")
     out.print(
         "Ready for the NPU and the simulator." if everything else "Ready for the simulator.", style="bold"
     )

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from opgen.errors import OpgenError
+from opgen.sim.cann_eigen import INSTALL_EIGEN, find_eigen
 from opgen.toolchain.cann import INSTALL_CANN, find_toolkit
 from opgen.toolchain.compiler import INSTALL_COMPILER, find_compiler
 from opgen.toolchain.installed import find_package, pip_install
 from opgen.toolchain.ninja_runner import NINJA
 from opgen.toolchain.npu import find_cmake
 
-Target = Literal["both", "npu"]
+Target = Literal["both", "npu", "aicpu"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ def survey() -> list[Finding]:
         _cann(),
         _package("torch_npu", "npu"),
         _program("cmake", find_cmake(), "npu"),
+        _eigen(),
     ]
 
 
@@ -48,6 +50,13 @@ def _cann() -> Finding:
         return Finding("CANN", False, _cause(error), INSTALL_CANN, "npu")
     detail = f"{toolkit.version or 'of unknown version'} in {toolkit.root}" if toolkit else "not installed"
     return Finding("CANN", toolkit is not None, detail, INSTALL_CANN, "npu")
+
+
+def _eigen() -> Finding:
+    try:
+        return Finding("Eigen", True, str(find_eigen()), INSTALL_EIGEN, "aicpu")
+    except OpgenError as error:
+        return Finding("Eigen", False, _cause(error), INSTALL_EIGEN, "aicpu")
 
 
 def _package(name: str, needed_for: Target) -> Finding:

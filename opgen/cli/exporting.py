@@ -1,0 +1,148 @@
+"""The export command, and the testing of what it writes."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from opgen.chips import Soc, find_soc
+from opgen.cli.terminal import err, progress_bar
+from opgen.errors import UsageError
+from opgen.project.project import Project, current_project
+from opgen.styles import AICPU, Style, find_style
+
+if TYPE_CHECKING:
+    from opgen.export.folder import Folder
+
+
+def _render(
+    project: Project,
+    names: Sequence[str],
+    soc: Soc,
+    asked: Style | None,
+    with_aicpu: bool = False,
+    prefix: str = "",
+) -> list["Folder"]:
+    """With no names, it passes over the operators that cannot be exported."""
+    from opgen.export.folder import Recipe, render_folder
+    from opgen.plan.styles import own_style
+    from opgen.project.style_survey import analysed
+    from opgen.spec.source import SpecError
+
+    folders, problems = [], []
+    for operator in analysed(project, AICPU if with_aicpu else asked, names):
+        styles = dict.fromkeys([asked or own_style(operator, soc.arch), *[AICPU] * with_aicpu])
+        try:
+            folders.append(render_folder(operator, project.settings.package, Recipe(soc, (*styles,), prefix)))
+        except SpecError as error:
+            problems += error.problems
+    if problems and (names or not folders):
+        raise SpecError(*problems)
+    for problem in problems:
+        err.print(f"skipped: {problem.message}", style="yellow")
+    if not folders:
+        raise UsageError("this project has no operators to export. Make one with: opgen new NAME")
+    return folders
+
+
+def _test_folders(roots: Sequence[Path], soc: Soc, perturb: bool) -> int:
+    from opgen.export.manifest import read_manifest
+    from opgen.sim import process
+    from opgen.sim.cann_build import Engine, build_operators
+
+    err.print(f"This is for the simulator of the {soc.model}. Nothing runs on an NPU.", style="yellow")
+    kernels: list[tuple[Path, Engine]] = [
+        (root, "aicpu" if style is AICPU else "aicore")
+        for root in roots
+        if (manifest := read_manifest(root))
+        for style in manifest.recipe.styles
+    ]
+    with progress_bar("Building for the simulator") as progress:
+        libraries = build_operators(kernels, soc, progress=progress)
+    triples = [
+        str(word) for kernel, library in zip(kernels, libraries, strict=True) for word in (*kernel, library)
+    ]
+    worker = [sys.executable, "-P", "-m", "opgen.cli.export_worker", *triples]
+    status = process.run(worker, soc=soc, python_path=[], perturb=perturb)
+    return status if status in (0, 2) else 1
+
+
+def test_in_build_folder(
+    project: Project, soc: Soc, style: Style, names: Sequence[str], perturb: bool
+) -> int:
+    """`opgen test` of a style that only the registry has."""
+    from opgen.export.writing import write_folders
+
+    folders = _render(project, names, soc, style)
+    out = project.build / soc.arch.name / f"export-{style.name}"
+    try:
+        roots = write_folders(out, folders)
+    except UsageError:  # everything under build/ is opgen's own
+        shutil.rmtree(out)
+        roots = write_folders(out, folders)
+    return _test_folders(roots, soc, perturb)
+
+
+def test_as_exported(out: Path, names: Sequence[str], soc_name: str | None, perturb: bool) -> int:
+    """`opgen test --exported`: the folders as they stand, with any edits."""
+    from opgen.export.manifest import MANIFEST, read_manifest
+
+    places = [out] if (out / MANIFEST).exists() else sorted(path.parent for path in out.glob(f"*/{MANIFEST}"))
+    found = {root: manifest for root in places if (manifest := read_manifest(root))}
+    if missing := sorted(set(names) - {manifest.operator for manifest in found.values()}):
+        raise UsageError(f"{out} holds no export of '{missing[0]}'; 'opgen export {missing[0]}' makes one")
+    if not found:
+        raise UsageError(f"{out} holds nothing that 'opgen export' wrote")
+    current_project()  # the specs say what is right
+    by_soc: dict[Soc, list[Path]] = {}
+    for root, manifest in found.items():
+        if not names or manifest.operator in names:
+            soc = find_soc(soc_name) if soc_name else manifest.recipe.soc
+            if soc.arch is not manifest.recipe.soc.arch and manifest.recipe.styles != (AICPU,):
+                raise UsageError(
+                    f"{root} was exported for {manifest.recipe.soc.family}, not for {soc.family}"
+                )
+            by_soc.setdefault(soc, []).append(root.resolve())
+    return max(_test_folders(roots, soc, perturb) for soc, roots in by_soc.items())
+
+
+def export(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Each operator gets a folder in here.")],
+    ops: Annotated[
+        list[str] | None, typer.Argument(metavar="[OP...]", help="By default, all.", show_default=False)
+    ] = None,
+    soc: Annotated[
+        str | None, typer.Option(help="A family or a model. By default, the first in opgen.yaml.")
+    ] = None,
+    kernel: Annotated[
+        str | None, typer.Option(help="vector, reg, simt, atvoss or aicpu. By default, each operator's own.")
+    ] = None,
+    with_aicpu: Annotated[
+        bool, typer.Option("--with-aicpu", help="Put an AI CPU kernel beside the AI Core one.")
+    ] = False,
+    prefix: Annotated[
+        str, typer.Option(metavar="WORD", help="With 'my', sqrt is exported as my_sqrt, of op type MySqrt.")
+    ] = "",
+    test: Annotated[
+        bool, typer.Option("--test", help="Then run the folders on the simulator, against PyTorch.")
+    ] = False,
+) -> None:
+    """Write operator folders for ops-math or a CANN custom-op project."""
+    from opgen.export.names import is_prefix
+    from opgen.export.writing import write_folders
+
+    if prefix and not is_prefix(prefix):
+        raise UsageError("a prefix is a lower-case letter, and then up to 31 more of those or digits")
+    project = current_project()
+    chip = project.settings.socs[0] if soc is None else find_soc(soc)
+    asked = None if kernel is None else find_style(kernel, chip.arch)
+    folders = _render(project, ops or [], chip, asked, with_aicpu, prefix)
+    roots = write_folders(out, folders)
+    for root, folder in zip(roots, folders, strict=True):
+        styles = " and ".join(style.name for style in folder.recipe.styles)
+        print(f"Exported {folder.interface.op_type} ({styles}, for {chip.family}): {root}", flush=True)
+    if test:
+        raise typer.Exit(_test_folders([root.resolve() for root in roots], chip, perturb=False))

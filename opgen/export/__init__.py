@@ -1,0 +1,1 @@
+"""Operators in the layout of CANN's registry, which ops-math and custom-op projects build."""

@@ -1,0 +1,73 @@
+"""An operator's exported folder, as one pure function to {path: text}."""
+
+from dataclasses import dataclass
+
+from opgen.aicpu import support
+from opgen.aicpu.files import aicpu_files
+from opgen.chips import Soc
+from opgen.export.core_files import core_files, definition_file
+from opgen.export.host_files import host_files
+from opgen.export.includes import self_contained
+from opgen.export.interface import Interface, describe
+from opgen.export.signatures import Unexportable
+from opgen.formula.operator import Operator
+from opgen.plan.styles import refusal, refused
+from opgen.render.literals import comment_lines
+from opgen.render.tree import MARK
+from opgen.spec.source import Problem, SpecError
+from opgen.styles import AICPU, ATVOSS, Style
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a folder is made from, besides the spec."""
+
+    soc: Soc
+    styles: tuple[Style, ...]  # an AI Core style, aicpu, or one of each in that order
+    prefix: str = ""
+
+
+@dataclass(frozen=True)
+class Folder:
+    interface: Interface
+    recipe: Recipe
+    files: dict[str, str]
+
+
+def _marked(path: str, text: str, source: str) -> str:
+    if path.endswith(".json"):
+        return text
+    origin = "" if "/_common/" in path else f" from {' '.join(comment_lines(source))}"
+    return f"{'#' if path.endswith('.txt') else '//'} {MARK}{origin}. Do not edit.\n{text}"
+
+
+def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for style in recipe.styles:
+        if reason := refusal(style, interface.operator):
+            raise SpecError(refused(style, interface.operator, reason, recipe.soc.arch))
+        if style is ATVOSS:
+            raise Unexportable("this opgen does not generate 'atvoss' kernels")
+        if style is not AICPU:
+            files |= definition_file(interface, recipe.soc.arch) | core_files(
+                interface, recipe.soc.arch, style
+            )
+        elif problems := support.problems(interface.widened):
+            raise SpecError(*problems)
+        else:
+            files |= aicpu_files(interface)
+    return files | host_files(interface, on_aicore=recipe.styles != (AICPU,))
+
+
+def render_folder(operator: Operator, package: str, recipe: Recipe) -> Folder:
+    """Raises a SpecError with the reason if the registry layout cannot hold the operator."""
+    try:
+        interface = describe(operator, package, recipe.prefix, on_aicpu=AICPU in recipe.styles)
+        files = self_contained(_own_files(interface, recipe))
+    except Unexportable as reason:
+        text = operator.spec.schema.text
+        start = text.value.index(operator.name)
+        span = text.part(start, start + len(operator.name))
+        raise SpecError(Problem(span, f"{operator.name} cannot be exported: {reason}")) from reason
+    marked = {path: _marked(path, text, operator.spec.path) for path, text in sorted(files.items())}
+    return Folder(interface, recipe, marked)

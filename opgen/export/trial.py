@@ -1,0 +1,158 @@
+"""Running an exported operator on the simulator, and judging it against PyTorch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from opgen.aicpu.element_code import device_nodes
+from opgen.chips import Soc
+from opgen.dtypes import FLOATS, AnyDtype, Dtype
+from opgen.export.interface import Interface
+from opgen.export.sample_calls import Call, arguments_of, calls
+from opgen.export.signatures import signatures
+from opgen.export.wide_expectation import WideExpectation
+from opgen.formula.graph import Role
+from opgen.graphs import in_dependency_order
+from opgen.sim.cann_operator import CallRefused
+from opgen.sim.cann_operator import Operator as Loaded
+from opgen.styles import AICPU, Style
+from opgen.verify.expectation import Expectation
+from opgen.verify.reference import passes_checks
+from opgen.verify.suite import Outcome
+from opgen.verify.trial import Mismatch, NoAnswer
+
+_SHAPE_QUERIES = ("dim", "numel", "size", "same_shape")
+
+
+def _attributes(interface: Interface, arguments: Mapping[str, Any], with_defaults: bool) -> dict[str, Any]:
+    attributes = {}
+    for attribute in interface.attributes:
+        value: Any = arguments[interface.operator.arguments[attribute.position].name]
+        value = value is not None if attribute.is_flag else attribute.default if value is None else value
+        if with_defaults or value != attribute.default:
+            attributes[attribute.name] = float(value) if attribute.kind == "Float" else value
+    return attributes
+
+
+def _tensors(interface: Interface, arguments: Mapping[str, Any]) -> list[torch.Tensor | None]:
+    return [arguments[argument.name] for argument in interface.operator.arguments if argument.is_tensor]
+
+
+def run_exported(
+    interface: Interface,
+    loaded: Loaded,
+    arguments: Mapping[str, Any],
+    output_dtypes: Sequence[torch.dtype] | None = None,
+) -> list[torch.Tensor]:
+    """Takes the schema's arguments, and gives the tensors that are made, then those that are written."""
+    given = _tensors(interface, arguments)
+    inputs = [None if tensor is None else tensor.to("npu") for tensor in given]
+    # Where there is a definition, it supplies the defaults, and so they are tested too.
+    attributes = _attributes(interface, arguments, with_defaults=loaded.definition.attributes is None)
+    results = loaded(*inputs, attributes=attributes, output_dtypes=output_dtypes)
+    for port, before, after in zip(interface.inputs, given, inputs, strict=True):
+        if before is not None and after is not None and port not in interface.outputs:
+            bits = [tensor.cpu().flatten().view(torch.uint8) for tensor in (before, after)]
+            if not torch.equal(*bits):
+                raise Mismatch(f"the call changed its input '{port.name}'")
+    return [result.cpu() for result in results]
+
+
+def _precision(interface: Interface, dtype: AnyDtype) -> torch.dtype:
+    """float32 if the formula takes any step in that, whatever its inputs are."""
+    operator = interface.widened
+    is_narrow = any(
+        node.role is Role.PRIMITIVE and signature.dtype(node.common) in FLOATS
+        for signature in signatures(operator, [dtype])
+        for branch in filter(signature.can_take, operator.branches)
+        for node in device_nodes(branch)
+    )
+    return torch.float32 if is_narrow else torch.float64
+
+
+def _expectation(interface: Interface, call: Call, arguments: Mapping[str, Any]) -> Expectation:
+    spec = interface.operator.spec
+    try:
+        if isinstance(call.dtype, Dtype):
+            return Expectation(spec, arguments)
+        return WideExpectation(spec, arguments, precision=_precision(interface, call.dtype))
+    except (RuntimeError, TypeError, ValueError, ArithmeticError) as error:
+        raise NoAnswer(str(error).partition("\n")[0]) from error
+
+
+def _must_refuse(interface: Interface, loaded: Loaded, arguments: Mapping[str, Any], reason: str) -> None:
+    try:
+        run_exported(interface, loaded, arguments)
+    except CallRefused:
+        return
+    raise Mismatch(f"{reason}, and the call was not refused")
+
+
+def _beyond_the_registry(
+    interface: Interface, style: Style, arguments: Mapping[str, Any], expected: Expectation
+) -> str:
+    """Why a call that PyTorch takes must be refused, or ""."""
+    given = [tensor is not None for tensor in _tensors(interface, arguments)]
+    if style is AICPU and given != sorted(given, reverse=True):
+        return "an input is left out before one that is given"
+    return "the results differ in shape" if len({value.shape for value in expected.values}) > 1 else ""
+
+
+def _dtypes_need_shapes(interface: Interface, arguments: Mapping[str, Any]) -> bool:
+    """InferDataType sees no shapes. Such a call names its outputs' dtypes, as those through aclnn do."""
+    operator = interface.operator
+    conditions = [node for branch in operator.branches for node, _ in branch.conditions]
+    nodes = in_dependency_order(conditions, lambda node: node.operands)
+    if any(node.role is Role.QUERY and node.detail.what in _SHAPE_QUERIES for node in nodes):
+        return True
+    has_zero_dims = {tensor.dim() == 0 for tensor in _tensors(interface, arguments) if tensor is not None}
+    return len(has_zero_dims) > 1 and interface.ranks_decide_dtypes
+
+
+def _try(interface: Interface, style: Style, loaded: Loaded, call: Call) -> None:
+    """Raises Mismatch, NoAnswer, or what the operator raises."""
+    arguments = arguments_of(interface, call)
+    if not passes_checks(interface.operator.spec, arguments):
+        _must_refuse(interface, loaded, arguments, "the arguments fail the spec's checks")
+        raise NoAnswer("the spec's checks refuse these arguments")
+    expected = _expectation(interface, call, arguments)
+    if reason := _beyond_the_registry(interface, style, arguments, expected):
+        _must_refuse(interface, loaded, arguments, reason)
+        return
+    dtypes = expected.dtypes if _dtypes_need_shapes(interface, arguments) else None
+    results = run_exported(interface, loaded, arguments, dtypes)
+    for index, (port, result) in enumerate(zip(interface.outputs, results, strict=True)):
+        if fault := expected.mismatch(index, result):
+            raise Mismatch(f"output '{port.name}' {fault}")
+
+
+def run_calls(
+    interface: Interface,
+    soc: Soc,
+    style: Style,
+    loaded: Loaded,
+    advance: Callable[[int, int], None] = lambda done, total: None,
+) -> Outcome:
+    all_calls = calls(interface, soc, style)
+    outcome = Outcome()
+    reasons: dict[AnyDtype, str] = {}
+    answered = set()
+    for done, call in enumerate(all_calls):
+        advance(done, len(all_calls))
+        try:
+            _try(interface, style, loaded, call)
+            outcome.passed += 1
+        except NoAnswer as reason:
+            outcome.unanswered += 1
+            reasons.setdefault(call.dtype, str(reason))
+            continue
+        except (Mismatch, RuntimeError) as error:
+            outcome.failures.append(f"{call}: {error}")
+        answered.add(call.dtype)
+    outcome.failures += [
+        f"{dtype.value}: nothing was compared, because in every case {reason}"
+        for dtype, reason in reasons.items()
+        if dtype not in answered
+    ]
+    return outcome

@@ -1,0 +1,128 @@
+"""What a call in float64 or complex numbers should give. docs/export.md gives the rule in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from opgen.verify.expectation import Expectation
+from opgen.verify.torch_calls import Arithmetic, Dual, _apply
+
+# Relative and absolute. Those of float64 are far below what a step in float32 would pass.
+_TOLERANCES = {
+    torch.float64: (1e-13, 1e-14),
+    torch.float32: (1.3e-6, 1e-5),
+    torch.float16: (1e-3, 1e-5),
+    torch.bfloat16: (1.6e-2, 1e-5),
+}
+_NOISY_RUNS = 8
+_NOISE_ULPS = 2
+
+
+class _ComplexArithmetic(Arithmetic):
+    """Complex tensors go to PyTorch as they are."""
+
+    def call(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        if not any(isinstance(v, Dual) and v.dtype.is_complex for v in (*arguments, *keywords.values())):
+            return super().call(name, arguments, keywords)
+
+        def applied(part: str) -> torch.Tensor:
+            values = [getattr(v, part) if isinstance(v, Dual) else v for v in arguments]
+            named = {key: getattr(v, part) if isinstance(v, Dual) else v for key, v in keywords.items()}
+            return _apply(name, values, named)
+
+        return Dual.of(applied("wide"), applied("nominal").dtype)
+
+
+def _is_inexact(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
+
+
+def _parts(value: torch.Tensor) -> torch.Tensor:
+    """The last dimension holds a real number, or the two parts of a complex one."""
+    return torch.view_as_real(value) if value.is_complex() else value.unsqueeze(-1)
+
+
+def _is_near(got: torch.Tensor, expected: torch.Tensor, room: torch.Tensor | float) -> torch.Tensor:
+    """Infinities and NaN must agree part by part."""
+    got, expected = _parts(got).double(), _parts(expected.to(got.dtype)).double()
+    agree = (got == expected) | (got.isnan() & expected.isnan())
+    return (agree | ((got - expected).abs() <= torch.as_tensor(room).unsqueeze(-1))).all(-1)
+
+
+def _size(value: torch.Tensor) -> torch.Tensor:
+    """Of the largest finite part."""
+    return _parts(value).double().abs().nan_to_num(0, 0, 0).amax(-1)
+
+
+@dataclass
+class WideExpectation(Expectation):
+    precision: torch.dtype = torch.float64  # of the formula's least precise step
+
+    def __post_init__(self) -> None:
+        """Raises if PyTorch does."""
+        arithmetic = _ComplexArithmetic(torch.float64 if self._has_doubles else torch.float32)
+        self.values = self._compute(arithmetic, by_formula=False)
+        self.unspecified = arithmetic.unspecified
+
+    @property
+    def _has_doubles(self) -> bool:
+        return any(_is_inexact(v) and v.dtype.to_real() is torch.float64 for v in self.arguments.values())
+
+    def _from_changed(self, index: int, change: Any) -> torch.Tensor:
+        arguments = {name: change(v) if _is_inexact(v) else v for name, v in self.arguments.items()}
+        return replace(self, arguments=arguments).values[index]
+
+    def _other_answers(self, index: int) -> Iterator[torch.Tensor]:
+        """PyTorch's loops for dense and for strided tensors differ, above all at infinities."""
+        yield self._from_changed(index, lambda v: torch.stack([v, v], -1)[..., 0])
+        if not self._has_doubles:
+            yield self._from_changed(index, lambda v: v.to(torch.promote_types(v.dtype, torch.float64)))
+
+    def _movements(self, index: int) -> Iterator[torch.Tensor]:
+        """How far the result moves with the last bits of the inputs."""
+        noise = torch.Generator().manual_seed(0)
+
+        def shaken(value: torch.Tensor) -> torch.Tensor:
+            if value.dtype.to_real() is not (torch.float64 if self._has_doubles else torch.float32):
+                return value
+            parts = _parts(value)
+            steps = torch.randint(-_NOISE_ULPS, _NOISE_ULPS + 1, parts.shape, generator=noise)
+            parts = parts * (1 + steps.to(parts.dtype) * torch.finfo(parts.dtype).eps)
+            return torch.view_as_complex(parts) if value.is_complex() else parts.squeeze(-1)
+
+        for _ in range(_NOISY_RUNS):
+            yield _size(self._from_changed(index, shaken) - self.values[index])
+
+    def _wrong(self, index: int, got: torch.Tensor) -> torch.Tensor:
+        expected = self.values[index]
+        if not _is_inexact(got):
+            return got != expected.to(got.dtype)
+        rtol, atol = max(_TOLERANCES[got.dtype.to_real()], _TOLERANCES[self.precision])
+        wrong = ~_is_near(got, expected, atol + rtol * _size(expected))
+        for other in self._other_answers(index) if wrong.any() else ():
+            wrong &= ~_is_near(got, other, atol + rtol * _size(other))
+        for movement in self._movements(index) if wrong.any() else ():
+            wrong &= ~_is_near(got, expected, 2 * movement)
+        return wrong
+
+    def mismatch(self, index: int, got: torch.Tensor) -> str:
+        expected = self.values[index]
+        if got.dtype != self.dtypes[index] or got.shape != expected.shape:
+            return super().mismatch(index, got)
+        wrong = self._wrong(index, got)
+        for lanes in self.unspecified:
+            wrong &= ~lanes
+        if not wrong.any():
+            return ""
+        at = tuple(wrong.nonzero()[0].tolist())
+        inputs = [
+            f"{name}={value.expand(got.shape)[at].item()!r}"
+            for name, value in self.arguments.items()
+            if isinstance(value, torch.Tensor) and value.dim() <= got.dim()
+        ]
+        return (
+            f"is wrong in {int(wrong.sum())} of {got.numel()} elements. At {list(at)}, "
+            f"where {', '.join(inputs)}, it is {got[at].item()!r} and should be {expected[at].item()!r}"
+        )

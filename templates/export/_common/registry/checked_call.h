@@ -1,0 +1,235 @@
+// A call through the registry, while its arguments are checked and its results are worked out.
+// Failures throw std::runtime_error, which must be caught before it reaches CANN.
+#pragma once
+
+#include "_common/registry/broadcast.h"
+#include "_common/tiling/call.h"
+
+namespace opgen::registry {
+
+class CheckedCall : public Call {
+public:
+    using InferFunction = void (*)(CheckedCall&);
+
+    CheckedCall(const Schema& schema, std::vector<Value> values, InferFunction infer)
+        : schema_(schema), values_(std::move(values)), shared_(schema.dtypes.front())
+    {
+        CheckTensors();
+        CheckScalars();
+        infer(*this);
+        CheckWritten();
+    }
+    virtual ~CheckedCall() = default;
+
+    bool Has(int argument) const final { return values_[argument].given; }
+    bool TextIs(int argument, const char* text) const final
+    {
+        return Has(argument) && values_[argument].text == text;
+    }
+    Dtype DefaultFloat() const final { return Dtype::kFloat32; }
+
+    Type TypeOf(int argument) const final
+    {
+        const Value& value = values_[argument];
+        switch (schema_.parameters[argument].kind) {
+            case Kind::kTensor:
+                return {FactsOf(value.stored)->dtype,
+                        value.shape.empty() ? Rank::kZeroDim : Rank::kDimensioned};
+            case Kind::kBool:
+                return {Dtype::kBool, Rank::kNumber};
+            default:
+                return {value.number.IsFloat() ? DefaultFloat() : Dtype::kInt64, Rank::kNumber};
+        }
+    }
+
+    Number NumberOf(int argument) const final { return values_[argument].number; }
+
+    int64_t Dim(int argument) const final
+    {
+        if (ShapeOf(argument) == Extents{kUnknownRank}) {
+            Refuse("the formula needs the rank of " + Named(argument) + ", which is not known yet");
+        }
+        return static_cast<int64_t>(ShapeOf(argument).size());
+    }
+
+    int64_t Size(int argument, int dimension) const final
+    {
+        if (!Has(argument)) {
+            return 1;
+        }
+        if (dimension >= Dim(argument) || dimension < -Dim(argument)) {
+            Refuse(Named(argument) + " has no dimension " + std::to_string(dimension));
+        }
+        const int64_t extent = ShapeOf(argument)[dimension < 0 ? dimension + Dim(argument) : dimension];
+        if (extent < 0) {
+            Refuse("the formula needs the shape of " + Named(argument) + ", which is not known yet");
+        }
+        return extent;
+    }
+
+    // What an operator's Infer function calls.
+
+    // The constructor has already held each tensor to a stricter rule.
+    void RequireDtypes(std::initializer_list<int>, std::initializer_list<Dtype>) const {}
+    [[noreturn]] void Refuse(const std::string& message) const { throw std::runtime_error(message); }
+    void Require(bool holds, const char* message) const
+    {
+        if (!holds) {
+            Refuse(message);
+        }
+    }
+    bool HasValues() const
+    {
+        return std::all_of(values_.begin(), values_.end(),
+                           [](const Value& value) { return IsKnown(value.shape); });
+    }
+
+    void AddResult(Dtype dtype, std::initializer_list<int> shapedBy)
+    {
+        Extents shape;
+        for (int argument : shapedBy) {
+            const std::optional<Extents> together = Broadcast(shape, ShapeOf(argument));
+            if (!together) {
+                Refuse(Named(argument) + " has shape " + TextOf(ShapeOf(argument)) +
+                       ", which does not broadcast with " + TextOf(shape));
+            }
+            shape = *together;
+        }
+        if (!results_.empty() && HasValues() && shape != ResultShape()) {
+            Refuse("the results would have shapes " + TextOf(ResultShape()) + " and " + TextOf(shape) +
+                   ", and one launch gives one shape; expand the inputs first");
+        }
+        const bool isComplex =
+            FactsOf(shared_)->isComplex && Lists(schema_.complexResults, static_cast<int>(results_.size()));
+        results_.emplace_back(static_cast<int>(StoredFor(dtype, isComplex)), shape);
+    }
+
+    // What comes of it.
+
+    const std::vector<Value>& Results() const { return results_; }
+    const Extents& ResultShape() const { return results_.front().shape; }
+    bool IsEmpty() const { return ElementsIn(ResultShape()) == 0; }
+    const std::vector<Parameter>& Parameters() const { return schema_.parameters; }
+    const Extents& ShapeOf(int argument) const { return values_[argument].shape; }
+    Stored StoredAs(int argument) const { return values_[argument].stored; }
+    Stored SharedDtype() const { return shared_; }
+    // A tensor that does not broadcast to the results gives the formula only its dtype or its shape.
+    bool IsOperand(int argument) const
+    {
+        return IsTensor(argument) && Has(argument) &&
+               Broadcast(ResultShape(), ShapeOf(argument)) == ResultShape();
+    }
+
+    void CheckOutput(size_t index, const Value& output) const
+    {
+        const Value& result = results_[index];
+        // The graph engine may store a 0-dim tensor as one of shape [1].
+        const bool hasShape =
+            output.shape == result.shape || (result.shape.empty() && output.shape == Extents{1});
+        if (!output.given || output.stored != result.stored || !hasShape) {
+            const std::string found = output.given ? NameOf(output.stored) + TextOf(output.shape) : "missing";
+            Refuse("output " + std::to_string(index) + " is " + found + ", and must be " +
+                   NameOf(result.stored) + TextOf(result.shape));
+        }
+    }
+
+protected:
+    bool IsTensor(int argument) const { return schema_.parameters[argument].kind == Kind::kTensor; }
+    int ArgumentCount() const { return static_cast<int>(values_.size()); }
+    std::string Named(int argument) const
+    {
+        return std::string("'") + schema_.parameters[argument].name + "'";
+    }
+
+private:
+    template <typename T>
+    static bool Lists(const std::vector<T>& items, T item)
+    {
+        return std::find(items.begin(), items.end(), item) != items.end();
+    }
+
+    void CheckDtype(int argument, const std::vector<Stored>& allowed) const
+    {
+        if (Lists(allowed, StoredAs(argument))) {
+            return;
+        }
+        std::string names;
+        for (Stored dtype : allowed) {
+            names += (names.empty() ? "" : ", ") + NameOf(dtype);
+        }
+        Refuse(Named(argument) + " has dtype " + NameOf(StoredAs(argument)) + "; supported: " + names);
+    }
+
+    void CheckTensors()
+    {
+        std::optional<int> leader;
+        std::optional<int> absent;
+        std::optional<int> afterAbsent;
+        for (int argument = 0; argument < ArgumentCount(); ++argument) {
+            const Parameter& parameter = schema_.parameters[argument];
+            if (!Has(argument) && !parameter.optional) {
+                Refuse(Named(argument) + " is missing");
+            }
+            if (!IsTensor(argument)) {
+                continue;
+            }
+            if (!Has(argument)) {
+                absent = absent.value_or(argument);
+                continue;
+            }
+            afterAbsent = absent ? std::optional<int>(argument) : std::nullopt;
+            CheckDtype(argument, parameter.ownDtypes.empty() ? schema_.dtypes : parameter.ownDtypes);
+            if (parameter.ownDtypes.empty()) {
+                leader = leader.value_or(argument);
+                shared_ = StoredAs(*leader);
+                if (StoredAs(argument) != shared_) {
+                    Refuse(Named(argument) + " has dtype " + NameOf(StoredAs(argument)) +
+                           ", and must have that of " + Named(*leader) + ", " + NameOf(shared_));
+                }
+            }
+        }
+        // An AI CPU kernel is told how many inputs there are, and not which.
+        if (afterAbsent && (!schema_.onAiCore || IsOnlyOnAiCpu(shared_))) {
+            Refuse("on the AI CPU, " + Named(*absent) + " cannot be left out when " + Named(*afterAbsent) +
+                   " is given");
+        }
+    }
+
+    void CheckScalars()
+    {
+        for (int argument = 0; argument < ArgumentCount() && !IsFloating(FactsOf(shared_)->dtype);
+             ++argument) {
+            Number& number = values_[argument].number;
+            if (schema_.parameters[argument].kind != Kind::kScalar) {
+                continue;
+            }
+            if (number != number.Integer()) {
+                Refuse(Named(argument) + " must be a whole number beside integer tensors");
+            }
+            number = number.Integer();
+        }
+    }
+
+    // Written arguments are the last results.
+    void CheckWritten()
+    {
+        auto result = results_.rbegin();
+        for (int argument = ArgumentCount() - 1; argument >= 0; --argument) {
+            if (!schema_.parameters[argument].written) {
+                continue;
+            }
+            if (HasValues() && result->shape != ShapeOf(argument)) {
+                Refuse(Named(argument) + " has shape " + TextOf(ShapeOf(argument)) +
+                       ", and cannot be written with " + TextOf(result->shape));
+            }
+            *result++ = values_[argument];
+        }
+    }
+
+    const Schema& schema_;
+    std::vector<Value> values_;
+    Stored shared_;
+    std::vector<Value> results_;
+};
+
+}  // namespace opgen::registry
