@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from opgen.aicpu import support
 from opgen.aicpu.files import aicpu_files
+from opgen.atvoss.files import atvoss_files
 from opgen.chips import Soc
 from opgen.export.core_files import core_files, definition_file
 from opgen.export.host_files import host_files
@@ -47,8 +48,8 @@ def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
         if reason := refusal(style, interface.operator):
             raise SpecError(refused(style, interface.operator, reason, recipe.soc.arch))
         if style is ATVOSS:
-            raise Unexportable("this opgen does not generate 'atvoss' kernels")
-        if style is not AICPU:
+            files |= definition_file(interface, recipe.soc.arch) | atvoss_files(interface, recipe.soc.arch)
+        elif style is not AICPU:
             files |= definition_file(interface, recipe.soc.arch) | core_files(
                 interface, recipe.soc.arch, style
             )

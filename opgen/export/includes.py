@@ -9,7 +9,7 @@ from opgen.graphs import in_dependency_order
 from opgen.resources import TEMPLATES
 
 _INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
-_SHARED_ROOTS = ("package/csrc", "export", "aicpu")
+_SHARED_ROOTS = ("package/csrc", "export", "aicpu", "atvoss")
 # A shared file lies under the first of these that needs it. CANN compiles a copy of op_kernel/ alone.
 _PARTS = ("op_kernel/", "op_host/", "op_kernel_aicpu/")
 # CMake's patterns must not find shared sources, since each source that needs them compiles them itself.

@@ -16,7 +16,7 @@ from opgen.formula.graph import Role
 from opgen.graphs import in_dependency_order
 from opgen.sim.cann_operator import CallRefused
 from opgen.sim.cann_operator import Operator as Loaded
-from opgen.styles import AICPU, Style
+from opgen.styles import AICPU, ATVOSS, Style
 from opgen.verify.expectation import Expectation
 from opgen.verify.reference import passes_checks
 from opgen.verify.suite import Outcome
@@ -96,6 +96,9 @@ def _beyond_the_registry(
     given = [tensor is not None for tensor in _tensors(interface, arguments)]
     if style is AICPU and given != sorted(given, reverse=True):
         return "an input is left out before one that is given"
+    sizes = {tensor.numel() for tensor in _tensors(interface, arguments) if tensor is not None}
+    if style is ATVOSS and expected.values[0].numel() and sizes != {expected.values[0].numel()}:
+        return "an input must be broadcast"
     return "the results differ in shape" if len({value.shape for value in expected.values}) > 1 else ""
 
 

@@ -60,7 +60,7 @@ def _cut(tasks: list[Task]) -> list[list[Task]]:
     return runs
 
 
-def _path(variant: Variant) -> Path:
+def path_of(variant: Variant) -> Path:
     runs = []
     for run in _cut(_tasks(variant)):
         # The scalar unit's routine takes planes only.
@@ -102,8 +102,8 @@ def _registers(paths: Sequence[Path], results: int) -> int:
 
 def allocate_loops(program: Program) -> LoopRoutine:
     results = program.planes
-    paths = [_path(variant) for variant in usual_variants(results)]
-    redo = _path(general_variant(results)) if any(path.watches for path in paths) else None
+    paths = [path_of(variant) for variant in usual_variants(results)]
+    redo = path_of(general_variant(results)) if any(path.watches for path in paths) else None
     numbers = iter(range(len(results)))
     return LoopRoutine(
         program,

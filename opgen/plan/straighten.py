@@ -56,7 +56,7 @@ def _with_operands(value: Value, operands: Sequence[Value]) -> Value:
     return instruction(value.op, value.kind, *operands, detail=value.detail)
 
 
-def _rewritten(roots: Sequence[Value], stand_in: Callable[[Value], Value | None]) -> dict[Value, Value]:
+def rewritten(roots: Sequence[Value], stand_in: Callable[[Value], Value | None]) -> dict[Value, Value]:
     """The new form of each value that is still reached, where some give way to a stand-in."""
 
     def reached(value: Value) -> Sequence[Value]:
@@ -79,7 +79,7 @@ def _assuming(results: Sequence[Value], condition: Value, holds: bool) -> tuple[
             return value.operands[1 if holds else 2]
         return constant(holds, Kind.MASK) if value is condition else None
 
-    new = _rewritten(results, stand_in)
+    new = rewritten(results, stand_in)
     return tuple(new[result] for result in results)
 
 
@@ -90,19 +90,19 @@ def _needs_rare_path(choice: Value) -> Value:
     return marks > 0
 
 
-def _usual(conditions: Guard, results: Sequence[Value]) -> Variant:
+def usual_variant(conditions: Guard, results: Sequence[Value]) -> Variant:
     def operands(value: Value) -> Sequence[Value]:
         return () if value.uniform else value.operands[::2] if _is_rare(value) else value.operands
 
     tests = [_needs_rare_path(value) for value in in_dependency_order(results, operands) if _is_rare(value)]
-    new = _rewritten([*results, *tests], lambda value: value.operands[2] if _is_rare(value) else None)
+    new = rewritten([*results, *tests], lambda value: value.operands[2] if _is_rare(value) else None)
     missed = reduce(or_, (new[test] for test in tests)) if tests else None
     return Variant(conditions, tuple(new[result] for result in results), missed)
 
 
 def general_variant(results: Sequence[Value]) -> Variant:
     """It serves every lane of every call."""
-    new = _rewritten(results, lambda value: value.operands[1] if _is_rare(value) else None)
+    new = rewritten(results, lambda value: value.operands[1] if _is_rare(value) else None)
     return Variant((), tuple(new[result] for result in results), None)
 
 
@@ -113,7 +113,7 @@ class _Case:
 
     @cached_property
     def variant(self) -> Variant:
-        return _usual(self.conditions, self.results)
+        return usual_variant(self.conditions, self.results)
 
     @cached_property
     def steps(self) -> list[Value]:

@@ -3,13 +3,20 @@
 from opgen.chips import Arch
 from opgen.formula.operator import Operator
 from opgen.spec.source import Problem, SpecError
-from opgen.styles import AICPU, VECTOR, Style
+from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR, Style
 
 
 def refusal(style: Style, operator: Operator) -> str:
     """Why a style cannot serve an operator, or "". Registry styles add their own reasons at export."""
     if operator.spec.aicpu_only and style is not AICPU:
         return "the AI Core can compute in none of its dtypes"
+    tiling = operator.spec.tiling
+    if style is SIMT and tiling.tile_elems:
+        return "threads have no tiles, so it cannot obey 'tile_elems'"
+    if style is ATVOSS and (
+        tiling.tile_elems or tiling.max_cores or (tiling.buffers and tiling.buffers.value != 2)
+    ):
+        return "the library picks its own cores and tiles, in two buffers, so it cannot obey 'tiling'"
     return ""
 
 
@@ -39,4 +46,4 @@ def torch_style(operator: Operator, arch: Arch, asked: Style | None = None) -> S
 
 
 def _default(operator: Operator, arch: Arch) -> Style:
-    return VECTOR
+    return REG if arch in REG.archs else VECTOR

@@ -49,10 +49,20 @@ __simd_callee__ inline void Load(Reg::RegTensor<Lane>& dst, __ubuf__ Stored* src
     }
 }
 
-template <typename Lane, typename Stored>
-__simd_callee__ inline void Store(__ubuf__ Stored* dst, Reg::RegTensor<Lane>& src, Reg::MaskReg& mask)
+// Keeps the low bytes of each lane, so integers wrap.
+template <typename Stored>
+__simd_callee__ inline void Store(__ubuf__ Stored* dst, IntReg& src, Reg::MaskReg& mask)
 {
-    if constexpr (sizeof(Stored) == sizeof(Lane)) {
+    constexpr Reg::StoreDist kDist = sizeof(Stored) == 1   ? Reg::StoreDist::DIST_PACK4_B32
+                                     : sizeof(Stored) == 2 ? Reg::StoreDist::DIST_PACK_B32
+                                                           : Reg::StoreDist::DIST_NORM;
+    Reg::StoreAlign<Stored, kDist>(dst, (Reg::RegTensor<Stored>&)src, mask);
+}
+
+template <typename Stored>
+__simd_callee__ inline void Store(__ubuf__ Stored* dst, FloatReg& src, Reg::MaskReg& mask)
+{
+    if constexpr (sizeof(Stored) == sizeof(float)) {
         Reg::StoreAlign(dst, src, mask);
     } else if constexpr (sizeof(Stored) == sizeof(half)) {
         Reg::RegTensor<Stored> halves;
@@ -61,7 +71,7 @@ __simd_callee__ inline void Store(__ubuf__ Stored* dst, Reg::RegTensor<Lane>& sr
     } else {  // a bool, from 0.0 or 1.0
         IntReg truths;
         Reg::Cast<int32_t, float, kToIntTrunc>(truths, src, mask);
-        Reg::StoreAlign<Stored, Reg::StoreDist::DIST_PACK4_B32>(dst, (Reg::RegTensor<Stored>&)truths, mask);
+        opgen::Store(dst, truths, mask);
     }
 }
 

@@ -1,0 +1,1 @@
+"""Elementwise operators as ATVOSS graphs, for the registry layout."""

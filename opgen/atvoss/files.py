@@ -1,0 +1,128 @@
+"""An exported operator's kernel and tiling in ATVOSS. A tiling key is one graph in one set of dtypes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from opgen.atvoss.graph import Graph, build_graph, cpp_type
+from opgen.chips import Arch
+from opgen.dtypes import Dtype
+from opgen.export.cann_dtypes import stored_name
+from opgen.export.interface import Interface
+from opgen.export.signatures import Signature, Unexportable, signatures
+from opgen.lowering.instructions import Kind
+from opgen.plan.kernel import Instance, plan_kernel
+from opgen.render.host_code import HostCode, argument_name
+from opgen.render.templates import fill
+from opgen.styles import VECTOR
+
+# Each tensor takes two of the scheduler's 32 buffers, and its cast a third.
+_MOST_TENSORS = 8
+
+
+@dataclass(frozen=True)
+class _Case:
+    instance: Instance
+    graph: Graph
+    inputs: tuple[Dtype, ...]
+    outputs: tuple[Dtype, ...]
+
+    @property
+    def key(self) -> str:
+        dtypes = (
+            dict.fromkeys([*self.inputs, *self.outputs])
+            if len({*self.inputs}) == 1
+            else self.inputs + self.outputs
+        )
+        return f"k{self.instance.name}_{'_'.join(dtype.value for dtype in dtypes)}"
+
+
+def _calls(interface: Interface) -> Iterator[Signature]:
+    for signature in signatures(interface.operator, interface.core_dtypes):
+        for branch in filter(signature.can_take, interface.operator.branches):
+            signature.outputs(branch)  # which tells it whether ranks matter
+        yield signature
+        yield from signature.with_zero_dims()
+
+
+def _cases(interface: Interface, arch: Arch, nodes: dict[str, str]) -> list[_Case]:
+    """In the order of the instances, since the first whose conditions hold serves a call."""
+    operator = interface.operator
+    unbounded = replace(operator, spec=replace(operator.spec, styles={}))
+    instances = [
+        i for i in plan_kernel(unbounded, arch, VECTOR).instances if not i.routine.program.assumption.numbers
+    ]
+    cases = {}
+    for signature in _calls(interface):
+        inputs = {at: Dtype(dtype.value) for at, dtype in signature.inputs.items()}
+        for branch in filter(signature.can_take, operator.branches):
+            own = (instance for instance in instances if instance.branch is branch)
+            instance = next(i for i in own if signature.can_take(replace(branch, conditions=i.conditions)))
+            outputs = tuple(Dtype(dtype.value) for dtype in signature.outputs(branch))
+            graph = build_graph(operator, instance.routine.program, inputs, outputs, nodes)
+            if len(graph.inputs) + graph.outputs > _MOST_TENSORS:
+                raise Unexportable(f"an ATVOSS graph has UB buffers for {_MOST_TENSORS} tensors at most")
+            case = _Case(instance, graph, tuple(inputs[at] for at in graph.inputs), outputs)
+            cases[case.key] = case
+    return sorted(cases.values(), key=lambda case: instances.index(case.instance))
+
+
+def _tiling(interface: Interface, cases: list[_Case], dags: dict[str, str]) -> list[str]:
+    host = HostCode(interface.operator)
+    tensors = (argument_name(interface.operator, at) for at in interface.names.tensor_positions)
+    host.add(f"RequireWhole(call, {{{', '.join(tensors)}}});")
+    for case in cases:
+        arguments = [argument_name(interface.operator, at) for at in case.graph.inputs]
+        tests = [
+            f"call.StoredAs({a}) == {stored_name(d)}" for a, d in zip(arguments, case.inputs, strict=True)
+        ]
+        tests += [f"call.Results()[{at}].stored == {stored_name(d)}" for at, d in enumerate(case.outputs)]
+        with host.when(" && ".join(filter(None, [host.all_of(case.instance.conditions), *tests]))):
+            for index, value in enumerate(case.graph.variables):
+                number = host.scalar(value)
+                if value.kind is Kind.FLOAT and case.graph.variable_kind is Kind.INT:
+                    number = f"opgen::lane::Bitcast<int32_t>({number})"
+                host.add(f"data.{_field(case.graph)}[{index}] = {number};")
+            host.add(f"return Split<{dags[case.key]}>(call, tiling, data.base, {case.key});")
+    host.add('call.Refuse("no graph takes these dtypes");')
+    return host.lines
+
+
+def _field(graph: Graph) -> str:
+    return "floats" if graph.variable_kind is Kind.FLOAT else "ints"
+
+
+def atvoss_files(interface: Interface, arch: Arch) -> dict[str, str]:
+    """Raises Unexportable."""
+    nodes: dict[str, str] = {}
+    cases = _cases(interface, arch, nodes)
+    graphs: dict[tuple[str, ...], tuple[str, Graph]] = {}
+    dags = {}
+    for case in cases:
+        name, _ = graphs.setdefault(case.graph.lines, (f"Graph{len(graphs)}", case.graph))
+        dags[case.key] = f"{name}<{', '.join(map(cpp_type, case.inputs + case.outputs))}>::OpDag"
+    keys = [*dags, "kEmpty"]
+    holes = {
+        "op": interface,
+        "names": interface.names,
+        "nodes": list(nodes.values()),
+        "graphs": list(graphs.values()),
+        "cases": cases,
+        "dags": dags,
+        "field": _field,
+        "counts": {
+            field: max((len(c.graph.variables) for c in cases if _field(c.graph) == field), default=0)
+            for field in ("floats", "ints")
+        },
+        "tiling": _tiling(interface, cases, dags),
+        "registered_keys": keys,
+        "key_bits": (len(keys) - 1).bit_length(),
+    }
+    name, stem = interface.operator.name, interface.stem
+    return {
+        f"op_kernel/{name}_dag.h": fill("atvoss/NAME_dag.h.j2", holes),
+        f"op_kernel/{name}_tiling_data.h": fill("atvoss/NAME_tiling_data.h.j2", holes),
+        f"op_kernel/{name}_tiling_key.h": fill("export/NAME_tiling_key.h.j2", holes),
+        f"op_kernel/{stem}.h": fill("atvoss/NAME.h.j2", holes),
+        f"op_kernel/{stem}.cpp": fill("export/NAME.cpp.j2", holes),
+        f"op_host/{stem}_tiling.cpp": fill("atvoss/NAME_tiling.cpp.j2", holes),
+    }
