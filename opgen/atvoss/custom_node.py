@@ -49,7 +49,7 @@ def _from_variable(value: Value, name: str, variable_kind: Kind) -> str:
 
 def custom_node(operator: Operator, piece: Piece, name: str, variable_kind: Kind) -> CustomNode:
     sources = {value: load(at, value.kind) for at, value in enumerate(piece.inputs)}
-    new = rewritten([piece.value], lambda v: sources[v] if v in sources and sources[v] is not v else None)
+    new = rewritten([piece.value], sources.get)
     results, scalars = [new[piece.value]], Scalars(operator)
     usual = usual_variant((), results)
     variants = {"Loop": Variant((), usual.results, None)}

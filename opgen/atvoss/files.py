@@ -28,11 +28,8 @@ class _Case:
 
     @property
     def key(self) -> str:
-        dtypes = (
-            dict.fromkeys([*self.inputs, *self.outputs])
-            if len({*self.inputs}) == 1
-            else self.inputs + self.outputs
-        )
+        dtypes = self.inputs + self.outputs
+        dtypes = dtypes[:1] if len(set(dtypes)) == 1 else dtypes
         return f"k{self.instance.name}_{'_'.join(dtype.value for dtype in dtypes)}"
 
 
@@ -58,7 +55,10 @@ def _cases(interface: Interface, arch: Arch, nodes: dict[str, str]) -> list[_Cas
             own = (instance for instance in instances if instance.branch is branch)
             instance = next(i for i in own if signature.can_take(replace(branch, conditions=i.conditions)))
             outputs = tuple(Dtype(dtype.value) for dtype in signature.outputs(branch))
-            graph = build_graph(operator, instance.routine.program, inputs, outputs, nodes)
+            try:
+                graph = build_graph(operator, instance.routine.program, inputs, outputs, nodes)
+            except Unexportable as reason:
+                raise Unexportable(f"in {signature.main.value}, {reason}") from reason
             if len(graph.inputs) + graph.outputs > _MOST_TENSORS:
                 raise Unexportable(f"an ATVOSS graph has UB buffers for {_MOST_TENSORS} tensors at most")
             case = _Case(instance, graph, tuple(inputs[at] for at in graph.inputs), outputs)

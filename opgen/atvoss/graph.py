@@ -93,7 +93,7 @@ class _Builder:
             function = LIBRARY[value.op] + "s" * value.operands[-1].uniform
             return self.bind(function, f"Vec::{function}<{element}>", *arguments)
         unnamed = custom_node(self.operator, piece, "", self.variable_kind)
-        name = f"Formula{list(self.nodes).index(unnamed.text) if unnamed.text in self.nodes else len(self.nodes)}"
+        name = f"Formula{[*self.nodes, unnamed.text].index(unnamed.text)}"
         self.nodes.setdefault(unnamed.text, custom_node(self.operator, piece, name, self.variable_kind).text)
         return self.bind("Custom", name, *map(self.node, piece.inputs), *map(self.scalar, unnamed.scalars))
 
