@@ -56,7 +56,7 @@ def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
             raise SpecError(*problems)
         else:
             files |= aicpu_files(interface)
-    return files | host_files(interface, on_aicore=recipe.styles != (AICPU,))
+    return files | host_files(interface)
 
 
 def render_folder(operator: Operator, package: str, recipe: Recipe) -> Folder:

@@ -80,12 +80,11 @@ def _complex_results(interface: Interface) -> list[int]:
     return list(*ways)
 
 
-def host_files(interface: Interface, on_aicore: bool) -> dict[str, str]:
+def host_files(interface: Interface) -> dict[str, str]:
     columns = dtype_columns(interface, interface.combinations(interface.dtypes))
     holes = {
         "op": interface,
         "names": interface.names,
-        "on_aicore": on_aicore,
         "dtypes": _dtype_list(interface.dtypes),
         "parameters": _parameters(interface),
         "complex_results": _complex_results(interface),

@@ -16,7 +16,7 @@ from opgen.formula.graph import Role
 from opgen.graphs import in_dependency_order
 from opgen.sim.cann_operator import CallRefused
 from opgen.sim.cann_operator import Operator as Loaded
-from opgen.styles import AICPU, Style
+from opgen.styles import Style
 from opgen.verify.expectation import Expectation
 from opgen.verify.reference import passes_checks
 from opgen.verify.suite import Outcome
@@ -94,7 +94,7 @@ def _beyond_the_registry(
 ) -> str:
     """Why a call that PyTorch takes must be refused, or ""."""
     given = [tensor is not None for tensor in _tensors(interface, arguments)]
-    if style is AICPU and given != sorted(given, reverse=True):
+    if interface.on_aicpu and given != sorted(given, reverse=True):
         return "an input is left out before one that is given"
     return "the results differ in shape" if len({value.shape for value in expected.values}) > 1 else ""
 

@@ -188,8 +188,8 @@ private:
                 }
             }
         }
-        // An AI CPU kernel is told how many inputs there are, and not which.
-        if (afterAbsent && (!schema_.onAiCore || IsOnlyOnAiCpu(shared_))) {
+        // An AI CPU kernel is told how many inputs there are, and not which. So inference must refuse for it.
+        if (afterAbsent && schema_.hasAiCpuKernel) {
             Refuse("on the AI CPU, " + Named(*absent) + " cannot be left out when " + Named(*afterAbsent) +
                    " is given");
         }

@@ -98,7 +98,7 @@ struct Schema {
     std::vector<Parameter> parameters;
     std::vector<Stored> dtypes;       // one of which the main tensors share
     std::vector<int> complexResults;  // those that are complex when the main tensors are
-    bool onAiCore;                    // otherwise only the AI CPU has a kernel
+    bool hasAiCpuKernel;
 };
 
 // A Source has Tensor(parameter) and Attribute(parameter), which give Value() for what is absent.
