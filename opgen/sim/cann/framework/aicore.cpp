@@ -40,6 +40,8 @@ void FailTilingRead(Site site, const char* type, size_t bytes, size_t written)
                   written));
 }
 
+void FailGraph(const char* what) { FailAt({}, rules::kAtvoss, what); }
+
 const KernelInstance& SelectInstance(const KernelBinary& binary, uint64_t key, Site tiling_site)
 {
     std::string compiled;
@@ -115,7 +117,7 @@ LaunchRecord RunAiCoreKernel(const OperatorCall& call, const KernelBinary& binar
 
     const std::lock_guard lock(DeviceMutex());
     const ScopedLaunchBounds bounds(ranges);
-    *binary.state = {instance.key, tiling_bytes.size(), workspace.Address(), FailTilingRead};
+    *binary.state = {instance.key, tiling_bytes.size(), workspace.Address(), FailTilingRead, FailGraph};
     RunKernel({instance.name, instance.kind, binary.arch, binary.entry, context.GetBlockDim(),
                context.GetLocalMemorySize()},
               instance.run, arguments.data());

@@ -22,6 +22,10 @@ inline constexpr Rule kWorkspace{
     "set GetWorkspaceSizes(1)[0] to GetLibApiWorkSpaceSize() plus the bytes that the kernel uses"};
 inline constexpr Rule kRegistration{"registration", "register the function under the operator's type"};
 inline constexpr Rule kHostCrash{kCrash.name, "check the pointers, array indices and divisors in this code"};
+inline constexpr Rule kAtvoss{"atvoss", "see the rules for graphs in the simulator's manual"};
+inline constexpr Rule kAtvossBlocks{kAtvoss.name, "with EleBaseTilingData, pass its blockNum to SetBlockDim"};
+inline constexpr Rule kAtvossScalars{kAtvoss.name,
+                                     "call SetScalar after tiling, for no more bytes than the struct has"};
 inline constexpr Rule kParallelFor{"parallel-for", "pass a per-unit size of at least 1"};
 inline constexpr Rule kCpuBounds{kGmBounds.name, "keep each index below the tensor's NumElements()"};
 inline constexpr Rule kConstInput{"const-input", "write to an output, and leave the inputs as they are"};

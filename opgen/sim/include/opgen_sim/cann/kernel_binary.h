@@ -20,6 +20,7 @@ struct LaunchState {
     size_t tiling_bytes;
     uint8_t* user_workspace;
     void (*fail_tiling_read)(Site site, const char* type, size_t bytes, size_t written);
+    void (*fail_graph)(const char* what);  // for ATVOSS
 };
 
 struct KernelBinary {

@@ -1,3 +1,6 @@
 #pragma once
 
 #include "tiling/platform/platform_ascendc.h"
+
+namespace AscendC {
+}

@@ -1,7 +1,9 @@
 // Tiling as a fixed sequence of steps, which a subclass fills in.
 #pragma once
 
+#include "graph/utils/type_utils.h"
 #include "op_common/log/log.h"
+#include "platform/soc_spec.h"
 #include "register/op_impl_registry.h"
 #include "tiling/platform/platform_ascendc.h"
 

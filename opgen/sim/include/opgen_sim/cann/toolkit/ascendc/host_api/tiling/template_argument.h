@@ -34,6 +34,9 @@ constexpr uint64_t INVALID_TILING_KEY = UINT64_MAX;
 
 #include <vector>
 
+namespace AscendC {
+}  // namespace AscendC
+
 namespace opgen_sim::cann {
 
 struct KeyField {
