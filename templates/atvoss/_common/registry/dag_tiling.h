@@ -29,7 +29,7 @@ DagPlan Split(const TilingCall& call, Ops::Base::ElewiseBaseTiling& tiling,
 {
     call.Require(tiling.DoTiling<Dag, /*CheckShape=*/false>(data) == ge::GRAPH_SUCCESS,
                  "ATVOSS cannot tile this call");
-    return {key, static_cast<uint32_t>(tiling.GetBlockDim())};
+    return {key, static_cast<uint32_t>(data.blockNum)};  // this DoTiling leaves GetBlockDim() unset
 }
 
 }  // namespace opgen::registry
