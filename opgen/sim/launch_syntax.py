@@ -1,4 +1,4 @@
-"""Turns `kernel<<<blocks, ub, stream>>>(args)` into C++: the simulator's only change to a source.
+"""Turns `kernel<<<blocks, ub, stream>>>(args)` into C++.
 
 The launch becomes `OPGEN_SIM_LAUNCH(kind, kernel)(blocks, ub, stream)(args)`, a macro from
 opgen_sim/launch.h. Nothing changes its line.
@@ -26,7 +26,7 @@ def rewrite_launches(text: str) -> str:
     """`text` with each launch rewritten. One that is malformed is left for the compiler to report."""
     if "<<<" not in text:
         return text
-    code = _blank_comments_and_literals(text)
+    code = blank_comments_and_literals(text)
     pieces: list[str] = []
     done = 0
     for match in re.finditer("<<<", code):
@@ -42,7 +42,7 @@ def rewrite_launches(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _blank_comments_and_literals(text: str) -> str:
+def blank_comments_and_literals(text: str) -> str:
     return _NOT_CODE.sub(lambda m: m[0] if m["number"] else re.sub(r"[^\n]", " ", m[0]), text)
 
 

@@ -9,6 +9,7 @@ import platformdirs
 
 from opgen.chips import Arch
 from opgen.sim.includes import IncludeGraph
+from opgen.sim.instrumentation import pointer_check_flags
 from opgen.sim.source_copies import copy_of, copying_version, place_of_copy
 from opgen.sim.steps import Step, make, prune, step_folder
 from opgen.sim.unsupported import explain_unsupported
@@ -134,6 +135,8 @@ class Recipes:
     ) -> Step:
         """Compiles an Ascend C source. Fault reports name it, so its place is part of the digest."""
         search = (*_search_options(graph), "-idirafter", str(source.parent))
+        texts = _users_files([source], graph).values()
+        flags = (*flags, *pointer_check_flags(texts, flags, self.compiler.is_clang))
         command = (*self._compile_command(flags, header), *search, "-x", "c++", str(place_of_copy(source)))
         folder = step_folder(store, source.stem, [*self._tools, *command, *graph.digests([source])])
         return Step(

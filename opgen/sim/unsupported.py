@@ -28,7 +28,13 @@ _UNDECLARED = re.compile(
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^(]*::)?(?P<name>\w+)")
 _VENDOR_HEADER = r"(?P<name>(?:kernel_|(?:acl|lib|tiling|utils|\w+_api)/)[\w/.]+)"
 _MISSING_HEADER = re.compile(rf"'?{_VENDOR_HEADER}(?:: No such file|' file not found)")
-_REFUSAL = re.compile(r"\[(?P<rule>unsupported|dtype|cast-mode|event)\] (?P<text>[^\"]*)")
+_RULES = "unsupported|dtype|cast-mode|event|mode|chip|threads|vector-function"
+_REFUSAL = re.compile(rf"\[(?P<rule>{_RULES})\] (?P<text>[^\"]*)")
+# The headers declare all of these on dav-3510, so one is missing only on another chip.
+_OF_THE_950 = re.compile(
+    r"(?:^|named |identifier |name )'(?:AscendC::)?"
+    r"(?P<name>Reg|MicroAPI|Simt|__sim[dt]_(?:vf|callee)__|__VEC_SCOPE__|asc_vf_call)'"
+)
 _MIXED_TYPES = re.compile(r"deduced conflicting types for parameter '(?:const )?T'")
 # See round_mode.h: g++ leaves a Cast's mode to the assembler, which is told the line but not the file.
 _ASSEMBLER_REFUSAL = re.compile(r"Error: call on line (?P<line>\d+): (?P<finding>\[cast-mode\] .*)")
@@ -70,6 +76,8 @@ def _findings(lines: list[str]) -> Iterator[tuple[str, str]]:
 def _describe(message: str, notes: list[str]) -> str | None:
     if refusal := _REFUSAL.search(message):
         return f"[{refusal['rule']}] {refusal['text']}"
+    if newer := _OF_THE_950.search(message):
+        return f"[chip] {newer['name']} needs dav-3510: pass --soc ascend950"
     for pattern in _MISSING_MEMBERS:
         if member := pattern.search(message):
             return f"[unsupported] the simulator has no {member['owner']}::{member['name']}"

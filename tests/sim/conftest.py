@@ -34,12 +34,12 @@ def run_program():
 
 @pytest.fixture(scope="session")
 def instruction(run_program):
-    """Runs one body of kernels/instructions.asc. Gives all of dst, which is zero where nothing wrote."""
+    """Runs one body of a program over kernels/bodies.h. Gives all of dst, which is zero where nothing wrote."""
 
-    def run(name, a, *integers, b=(), c=(), dst=(), result=None, **settings):
+    def run(name, a, *integers, b=(), c=(), dst=(), result=None, source="instructions.asc", **settings):
         regions = [np.asarray(values).tobytes().ljust(REGION_BYTES, b"\0") for values in (dst, a, b, c)]
         body = name if "/" in name else f"{name}/{a.dtype}"
-        process = run_program("instructions.asc", body, *integers, stdin=b"".join(regions), **settings)
+        process = run_program(source, body, *integers, stdin=b"".join(regions), **settings)
         assert process.returncode == 0, process.stderr.decode()
         return np.frombuffer(process.stdout, result or a.dtype)
 

@@ -20,15 +20,17 @@ class Case:
     line: int
     rule: str
     text: str
+    soc: str
 
 
 def read_cases(path: Path) -> list[Case]:
     """A mark is about the line below it."""
     cases, names = [], []
+    soc = "ascend950" if "Runs on ascend950" in path.read_text() else "ascend910b"
     for number, line in enumerate(path.read_text().splitlines(), start=1):
-        names += _CASE.findall(line)
+        names += _CASE.findall(line) if not line.startswith("#") and not line.endswith("\\") else []
         if mark := _MARK.search(line):
-            cases.append(Case(names[-1], path.name, number + 1, mark[1], mark[2]))
+            cases.append(Case(names[-1], path.name, number + 1, mark[1], mark[2], soc))
     assert [case.name for case in cases] == names, "each case needs one mark"
     return cases
 
@@ -40,7 +42,7 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 @each_case
 def test_the_mistake_is_reported(run_program, case):
     timeout = 1 if case.rule == "timeout" else 60
-    result = run_program(case.source, case.name, "faulty", timeout=timeout)
+    result = run_program(case.source, case.name, "faulty", soc=case.soc, timeout=timeout, refuse_slow=1)
     report = result.stderr.decode()
     assert result.returncode == 1, report
     assert f"simulator fault [{case.rule}]" in report
@@ -52,8 +54,15 @@ def test_the_mistake_is_reported(run_program, case):
 @each_case
 @pytest.mark.parametrize("perturb", [0, 1], ids=["forwards", "backwards"])
 def test_the_corrected_twin_passes(run_program, case, perturb):
-    result = run_program(case.source, case.name, "fixed", perturb=perturb)
+    result = run_program(case.source, case.name, "fixed", soc=case.soc, perturb=perturb)
     assert (result.returncode, result.stderr, result.stdout) == (0, b"", b"finished\n")
+
+
+@pytest.mark.parametrize("name", ["too_many_live_registers", "loop_with_a_wide_counter"])
+def test_code_that_is_only_slow_gets_one_warning_by_default(run_program, name):
+    result = run_program("register_rules.asc", name, "faulty", soc="ascend950")
+    assert (result.returncode, result.stdout) == (0, b"finished\n")
+    assert re.fullmatch(rb"\S+register_rules.asc:\d+: simulator warning \[[\w-]+\]: .*\n", result.stderr)
 
 
 def test_every_rule_has_a_case_and_is_documented():

@@ -32,6 +32,7 @@
 #include "opgen_sim/reg/rearrange.h"
 #include "opgen_sim/reg/store.h"
 #include "opgen_sim/reg/unaligned.h"
+#include "opgen_sim/simt/cpp_api.h"
 #endif
 
 #endif

@@ -57,17 +57,18 @@ constexpr uint16_t FloatToBfloat16Bits(float value)
     return uint16_t((is_nan ? bits | 0x400000 : bits + 0x7FFF + ((bits >> 16) & 1)) >> 16);
 }
 
+// Reads are inlined, so that those of SIMT code are instrumented whichever copy the linker keeps.
 struct Half {
     Half() = default;
     constexpr Half(float value) : bits(FloatToHalfBits(value)) {}
-    constexpr operator float() const { return HalfBitsToFloat(bits); }
+    [[gnu::always_inline]] constexpr operator float() const { return HalfBitsToFloat(bits); }
     uint16_t bits;
 };
 
 struct Bfloat16 {
     Bfloat16() = default;
     constexpr Bfloat16(float value) : bits(FloatToBfloat16Bits(value)) {}
-    constexpr operator float() const { return Bfloat16BitsToFloat(bits); }
+    [[gnu::always_inline]] constexpr operator float() const { return Bfloat16BitsToFloat(bits); }
     uint16_t bits;
 };
 

@@ -96,9 +96,9 @@ bool TrustsFiller()
     return on;
 }
 
-bool AllowsSlowCode()
+bool RefusesSlowCode()
 {
-    static const bool on = IsOn("OPGEN_SIM_ALLOW_SLOW");
+    static const bool on = IsOn("OPGEN_SIM_REFUSE_SLOW");
     return on;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core.h"
+#include "../launch/launch.h"
 
 namespace opgen_sim {
 namespace {
@@ -69,6 +69,28 @@ void CheckSelectScratch(const Buffers& buffers)
     }
 }
 
+void CheckSharesOfUb(const Buffers& buffers)
+{
+    const int64_t fixed = buffers.StaticBytes(), dynamic = CurrentCore().launch->request.dynamic_ub_bytes;
+    if (fixed + buffers.highest.end > int64_t(CurrentSoc().ub_bytes)) {
+        Fail(rules::kUbCapacity, Format("__ubuf__ arrays of %ld bytes bring the total to %ld, but UB has %zu", fixed,
+                                        fixed + buffers.highest.end, CurrentSoc().ub_bytes));
+    }
+    if (!buffers.has_data_cache) {
+        return;
+    }
+    if (const int64_t left = int64_t(CurrentSoc().ub_bytes) - fixed - dynamic; left < kLeastDataCacheBytes) {
+        Fail(rules::kDataCache, Format("%ld bytes of static and %ld of dynamic UB leave SIMT a data cache of %ld, under %ld",
+                                       fixed, dynamic, left, kLeastDataCacheBytes));
+    }
+    if (buffers.highest.end > dynamic) {
+        Fail(rules::kDataCache,
+             Format("a buffer reaches byte %ld, but the launch asks for %ld bytes of dynamic UB, and SIMT's data "
+                    "cache lies above those", buffers.highest.end, dynamic),
+             buffers.Describe(buffers.highest));
+    }
+}
+
 }  // namespace
 
 void Buffers::StartBlock()
@@ -78,6 +100,8 @@ void Buffers::StartBlock()
     queues.assign(1, {});
     buffers.assign(1, {});
     placed.clear();
+    static_arrays.clear();
+    has_data_cache = false;
     highest = {};
     select_scratch_user = {};
 }
@@ -132,7 +156,19 @@ void Buffers::NoteExtent(const UbRef& tensor)
     if (tensor.end > highest.end) {
         highest = tensor;
         CheckSelectScratch(*this);
+        CheckSharesOfUb(*this);
     }
+}
+
+void Buffers::ClaimDataCache()
+{
+    has_data_cache = true;
+    CheckSharesOfUb(*this);
+}
+
+int64_t Buffers::StaticBytes() const
+{
+    return static_arrays.empty() ? 0 : int64_t(CurrentSoc().ub_bytes) - static_arrays.back().second.address;
 }
 
 int32_t Buffers::Add(PoolId id, Position position, QueueId queue, int64_t bytes)
@@ -182,6 +218,16 @@ UbRef Buffers::TensorAt(int64_t address) const
     }
     Check(usable.buffer != kNoBuffer ? usable : other, "tensor", 0);
     return usable;
+}
+
+const UbRef& Buffers::TensorAt(int64_t address, std::vector<UbRef>& found_earlier) const
+{
+    for (const UbRef& tensor : found_earlier) {
+        if (address >= tensor.address && address < tensor.end) {
+            return tensor;
+        }
+    }
+    return found_earlier.emplace_back(TensorAt(address));
 }
 
 std::string Buffers::Describe(const UbRef& tensor) const
@@ -304,6 +350,32 @@ void* UbPointer(const UbRef& tensor, Call call)
     Core& core = Enter(call);
     core.buffers.Check(tensor, "tensor", 0, 1);
     return core.ub.data(tensor.address);
+}
+
+void* StaticUb(const void* identity, int64_t bytes, Call call)
+{
+    const Call outer = running_core != nullptr ? running_core->call : call;  // a SIMT thread goes on with it
+    Core& core = Enter(call);
+    Buffers& buffers = core.buffers;
+    auto found = std::find_if(buffers.static_arrays.begin(), buffers.static_arrays.end(),
+                              [&](const auto& array) { return array.first == identity; });
+    if (found == buffers.static_arrays.end()) {
+        const int64_t address = int64_t(CurrentSoc().ub_bytes) - buffers.StaticBytes() - RoundUp(bytes, kBlockBytes);
+        found = buffers.static_arrays.insert(found, {identity, {address, address + bytes, kFixedBuffer}});
+        buffers.placed.push_back(found->second);
+        CheckSharesOfUb(buffers);
+    }
+    core.call = outer;
+    return core.ub.data(found->second.address);
+}
+
+void* DynamicUb(Call call)
+{
+    const Call outer = running_core != nullptr ? running_core->call : call;  // a SIMT thread goes on with it
+    Core& core = Enter(call);
+    PlaceTensor(Position::kVecCalc, 0, core.launch->request.dynamic_ub_bytes, call);
+    core.call = outer;
+    return core.ub.data(0);
 }
 
 }  // namespace opgen_sim

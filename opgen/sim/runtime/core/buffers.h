@@ -55,6 +55,10 @@ struct Buffers {
     std::vector<UbRef> placed;  // the tensors at fixed addresses
     UbRef highest;  // the tensor that reaches furthest into UB
     Site select_scratch_user{};
+    bool has_data_cache = false;
+
+    // On the chip these lie below all else. Here they go down from the top, since their total is not known ahead.
+    std::vector<std::pair<const void*, UbRef>> static_arrays;
 
     void StartBlock();
 
@@ -64,12 +68,17 @@ struct Buffers {
     // Select keeps values in the top 8 KiB of UB on 2201.
     void ClaimSelectScratch(Site user);
 
+    // SIMT takes what the launch has not asked for as its cache of GM.
+    void ClaimDataCache();
+    int64_t StaticBytes() const;
+
     int32_t Add(PoolId pool, Position position, QueueId queue, int64_t bytes);
     void NoteExtent(const UbRef& tensor);
     UbRef TensorOf(int32_t buffer) const;
 
     // The whole of the tensor that holds this address. Fails unless there is one that may be touched.
     UbRef TensorAt(int64_t address) const;
+    const UbRef& TensorAt(int64_t address, std::vector<UbRef>& found_earlier) const;
 
     std::string Describe(const UbRef& tensor) const;
 };

@@ -8,6 +8,7 @@ void Core::StartBlock(Launch& owner, int64_t index)
 {
     launch = &owner;
     block = index;
+    thread = -1;
     call = {};
     registers = {};
     cost = {};
@@ -37,6 +38,9 @@ Core& Enter(Call call)
 Core& Issue(Pipe pipe, Call call)
 {
     Core& core = Enter(call);
+    if (core.thread >= 0) {
+        Fail(rules::kThreadFunction, Format("%s is called inside a SIMT thread", call.name));
+    }
     if (core.function.depth > 0 && pipe != Pipe::kScalar) {
         Fail(rules::kVectorFunction, Format("%s on tensors is called inside a vector function", call.name));
     }
@@ -84,7 +88,13 @@ void ResetCoreRegisters(Call call)
     registers.atomic = AtomicOp::kNone;
 }
 
-void SetFloatSaturation(bool on, Call call) { Enter(call).registers.saturates = on; }
+void SetFloatSaturation(bool on, Call call)
+{
+    Registers& registers = Enter(call).registers;
+    registers.saturates = on;
+    registers.asked_to_overflow = !on;
+}
+
 bool FloatSaturation(Call call) { return Enter(call).registers.saturates; }
 
 void SetControlBit(ControlBit bit, int64_t value, Call call)
@@ -92,7 +102,7 @@ void SetControlBit(ControlBit bit, int64_t value, Call call)
     Registers& registers = Enter(call).registers;
     CheckRange("value", value, 0, 1);
     switch (bit) {
-        case ControlBit::kFloatsOverflow: registers.saturates = value == 0; break;
+        case ControlBit::kFloatsOverflow: SetFloatSaturation(value == 0, call); break;
         case ControlBit::kCastsWrap: registers.casts_wrap = value == 1; break;
         case ControlBit::kIgnoresCastTraits: registers.cast_traits_decide = value == 0; break;
     }

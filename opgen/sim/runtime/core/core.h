@@ -31,6 +31,7 @@ struct Registers {
     AtomicOp atomic = AtomicOp::kNone;
     DType atomic_type = DType::kOther;
     bool saturates = false;
+    bool asked_to_overflow = false;  // by the kernel itself, and not merely by default
     bool casts_wrap = false;
     bool cast_traits_decide = false;
     std::optional<int64_t> squeezed_bytes;  // AR
@@ -46,7 +47,9 @@ struct Cost {
 struct Core {
     Launch* launch;
     int64_t block;
-    Call call;  // the one being carried out
+    int thread;  // of SIMT, or -1
+    std::vector<void*> thread_callers;  // the stack from which those threads were started
+    Call call;   // the one being carried out
     Registers registers;
     Cost cost;
     CoreClock clock;

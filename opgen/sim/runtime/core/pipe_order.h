@@ -25,6 +25,7 @@ public:
     bool StartBlock();
 
     void Issue(Pipe pipe, Site site);
+    void NameLastIssue(Site site) { sites_[int(pipe_)][tick() % kSitesKept] = site; }
 
     // Of the instruction last issued: its pipe, its tick, and the last tick of `other` that it comes after.
     Pipe pipe() const { return pipe_; }

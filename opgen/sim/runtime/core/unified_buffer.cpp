@@ -71,11 +71,10 @@ void UnifiedBuffer::StartBlock(bool forget_accesses)
 
 int64_t UnifiedBuffer::AddressOf(const void* pointer) const
 {
-    const uintptr_t address = reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(data_);
-    if (address > kMaxUbBytes) {
+    if (!Holds(pointer)) {
         Fail(rules::kUbPointer, Format("the address of %s does not lie in UB", CurrentCore().call.name));
     }
-    return int64_t(address);
+    return static_cast<const uint8_t*>(pointer) - data_;
 }
 
 UnifiedBuffer::OriginId UnifiedBuffer::Intern(const PoisonOrigin& origin)

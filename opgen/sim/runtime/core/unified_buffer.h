@@ -36,6 +36,8 @@ public:
     uint8_t* data(int64_t address) { return data_ + address; }
     uint8_t* poison(int64_t address) { return poison_ + address; }  // a set bit marks an undefined one
 
+    bool Holds(const void* pointer) const { return uintptr_t(pointer) - uintptr_t(data_) <= kMaxUbBytes; }
+
     // Fails for a pointer that does not lead into this UB.
     int64_t AddressOf(const void* pointer) const;
 

@@ -12,19 +12,32 @@ bool IsOrderedBefore(const Core& core, int64_t block, uint32_t epoch)
     return block == core.block || core.clock.HasSeen(block, epoch);
 }
 
-void CheckViewBounds(Core& core, const GmRows& target, const char* verb)
+using Views = std::vector<std::pair<int64_t, int64_t>>;
+
+Views ViewsOf(const Allocation& allocation)
 {
-    std::vector<std::pair<int64_t, int64_t>> views;
+    Views views;
     for (const ByteRange& view : LaunchBounds()) {
-        const int64_t low = int64_t(uintptr_t(view.begin) - uintptr_t(target.allocation.data));
-        if (low >= 0 && low < target.allocation.bytes) {
+        const int64_t low = int64_t(uintptr_t(view.begin) - uintptr_t(allocation.data));
+        if (low >= 0 && low < allocation.bytes) {
             views.emplace_back(low, low + view.bytes);
         }
     }
+    return views;
+}
+
+bool AnyHolds(const Views& views, int64_t begin, int64_t end)
+{
+    return std::any_of(views.begin(), views.end(),
+                       [&](const auto& view) { return view.first <= begin && end <= view.second; });
+}
+
+void CheckViewBounds(Core& core, const GmRows& target, const char* verb)
+{
+    const Views views = ViewsOf(target.allocation);
     for (int64_t row = 0; row < target.rows.count && !views.empty(); ++row) {
         const int64_t begin = target.rows.Start(row), end = begin + target.rows.bytes;
-        const auto holds_row = [&](const auto& view) { return view.first <= begin && end <= view.second; };
-        if (std::any_of(views.begin(), views.end(), holds_row)) {
+        if (AnyHolds(views, begin, end)) {
             continue;
         }
         std::string what = Format("%s %s bytes [%ld, %ld) of a storage, outside the op's views of it:",
@@ -39,6 +52,9 @@ void CheckViewBounds(Core& core, const GmRows& target, const char* verb)
 // The two copy pipes do not wait for each other, nor does a store wait for an earlier one.
 void CheckPipeOrder(Core& core, const GmRows& target, const Writer& earlier, const char* verb)
 {
+    if (earlier.pipe == Pipe::kVector && core.order.pipe() == Pipe::kVector) {
+        return;  // one SIMT call ends before the next starts
+    }
     if (earlier.pipe == Pipe::kScalar || core.order.pipe() == Pipe::kScalar) {
         core.order.WaitInScalar(earlier.pipe, earlier.tick);
     } else if (earlier.tick > core.order.Finished(earlier.pipe)) {
@@ -150,11 +166,22 @@ GmRows CheckGmRows(Core& core, const GmRef& place, int64_t bytes, int64_t count,
     return target;
 }
 
+bool IsInLaunchBounds(const Allocation& allocation, int64_t begin, int64_t end)
+{
+    const Views views = ViewsOf(allocation);
+    return views.empty() || AnyHolds(views, begin, end);
+}
+
 void NoteGmRead(Core& core, const GmRows& source, int64_t row, const PoisonSink& poison)
+{
+    core.cost.gm_read_bytes += source.rows.bytes;
+    VisitUndefinedGm(core, source, row, false, poison);
+}
+
+void VisitUndefinedGm(Core& core, const GmRows& source, int64_t row, bool is_atomic, const PoisonSink& poison)
 {
     const Allocation& allocation = source.allocation;
     const int64_t begin = source.rows.Start(row), end = begin + source.rows.bytes;
-    core.cost.gm_read_bytes += source.rows.bytes;
     for (int64_t at = allocation.FindUninitialised(begin, end); at < end;) {
         const int64_t stop = allocation.written.Find(true, at, std::min(at - at % 4 + 4, end));
         poison(at - begin, stop - begin, {PoisonOrigin::kUnwrittenGm, core.call.site});
@@ -165,6 +192,9 @@ void NoteGmRead(Core& core, const GmRows& source, int64_t row, const PoisonSink&
         return;
     }
     log->second.Visit(begin, end, [&](const Writer& writer, int64_t first, int64_t last) {
+        if (is_atomic && writer.atomic) {
+            return;
+        }
         // A scalar load that avoids the cache is how a kernel waits for another core's flag.
         if (core.order.pipe() == Pipe::kScalar && core.polls > 0 && writer.block != core.block) {
             core.clock.Observe(writer.block, writer.epoch);
@@ -179,16 +209,24 @@ void NoteGmRead(Core& core, const GmRows& source, int64_t row, const PoisonSink&
     });
 }
 
+void CheckGmWrite(Core& core, const GmRows& target, StoreKind kind, int64_t row)
+{
+    const Launch& launch = *core.launch;
+    if (!launch.cached_lines.empty()) {
+        CheckCacheLines(core, target, row);
+    }
+    if (const auto log = launch.write_logs.find(&target.allocation); log != launch.write_logs.end()) {
+        CheckEarlierWrites(core, target, row, log->second, kind);
+    }
+}
+
 void NoteGmWrite(Core& core, const GmRows& target, StoreKind kind)
 {
     Launch& launch = *core.launch;
     Allocation& allocation = target.allocation;
     WriteLog& log = launch.write_logs.try_emplace(&allocation, allocation.bytes).first->second;
     for (int64_t row = 0; row < target.rows.count; ++row) {
-        if (!launch.cached_lines.empty()) {
-            CheckCacheLines(core, target, row);
-        }
-        CheckEarlierWrites(core, target, row, log, kind);
+        CheckGmWrite(core, target, kind, row);
         allocation.written.Add(target.rows.Start(row), target.rows.Start(row) + target.rows.bytes);
     }
     const Pipe pipe = core.order.pipe();

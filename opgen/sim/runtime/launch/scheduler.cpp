@@ -4,15 +4,14 @@
 // a destructor or a signal handler included, by dropping that stack. Kernels own nothing that needs
 // unwinding.
 #include <execinfo.h>
-#include <sys/mman.h>
 #include <ucontext.h>
 
 #include <cfenv>
-#include <new>
 
 #include "../gm/allocations.h"
 #include "launch.h"
 #include "signal_guard.h"
+#include "stack.h"
 
 namespace opgen_sim {
 
@@ -22,7 +21,6 @@ int64_t builtins::block_num = 0;
 namespace {
 
 constexpr size_t kStackBytes = 1 << 20;
-constexpr size_t kGuardBytes = 1 << 20;
 constexpr int64_t kMaxBlocks = 65535;
 
 struct Fiber {
@@ -60,13 +58,8 @@ Fiber* TakeFiber()
         IdleFibers().pop_back();
         return fiber;
     }
-    void* pages = mmap(nullptr, kGuardBytes + kStackBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    char* stack = static_cast<char*>(pages) + kGuardBytes;
-    if (pages == MAP_FAILED || mprotect(stack, kStackBytes, PROT_READ | PROT_WRITE) != 0) {
-        throw std::bad_alloc();
-    }
     Fiber* fiber = new Fiber();
-    fiber->core.stack_limit = fiber->stack = stack;
+    fiber->stack = MapStack(kStackBytes);
     return fiber;
 }
 
@@ -90,6 +83,7 @@ void StartBlock(int64_t block)
     Fiber* fiber = TakeFiber();
     scheduler->resident.push_back(fiber);
     fiber->core.StartBlock(scheduler->launch, block);
+    fiber->core.stack_limit = fiber->stack;
     fiber->ready = nullptr;
     fiber->finished = false;
     getcontext(&fiber->context);
@@ -169,12 +163,16 @@ void CheckRequest(const LaunchRequest& request)
     const Core& core = CurrentCore();
     running_core = nullptr;
     const LaunchRequest& request = core.launch->request;
+    const std::string thread = core.thread >= 0 ? Format(", thread %d", core.thread) : "";
     std::vector<void*> stack(with_stack ? 48 : 0);
     stack.resize(backtrace(stack.data(), int(stack.size())));
+    if (with_stack && core.thread >= 0) {
+        stack.insert(stack.end(), core.thread_callers.begin(), core.thread_callers.end());
+    }
     scheduler->violation = {&rule,
                             std::move(what),
                             std::move(buffer),
-                            Format("%ld of %ld, in kernel %s on %s", core.block, request.blocks,
+                            Format("%ld of %ld%s, in kernel %s on %s", core.block, request.blocks, thread.c_str(),
                                    KernelName(request).c_str(), CurrentSoc().name),
                             site,
                             request.site,

@@ -7,6 +7,11 @@
 namespace opgen_sim {
 namespace {
 
+void NoteSlowCode(Site site, const Rule& rule, const std::string& what)
+{
+    RefusesSlowCode() ? FailAt(site, rule, what) : WarnOnce(site, rule, what);
+}
+
 // Counts what was live at once. The compiler may reorder and so need fewer, or hoist constants and need more.
 void CheckRegisterCounts(VectorFunction& function)
 {
@@ -21,14 +26,11 @@ void CheckRegisterCounts(VectorFunction& function)
             live[kind] -= value.ending[kind];
         }
         const int kind = int(value.kind);
-        const bool can_spill = value.kind <= RegisterKind::kMask;
-        if (can_spill && AllowsSlowCode()) {
-            continue;
-        }
         if (++live[kind] > limits[kind]) {
-            FailAt(function.site, can_spill ? rules::kRegisterSpill : rules::kRegisterLimit,
-                   Format("this vector function needs more than the chip's %d %ss at once", limits[kind],
-                          names[kind]));
+            std::string what = Format("this vector function needs more than the chip's %d %ss at once", limits[kind],
+                                      names[kind]);
+            return value.kind <= RegisterKind::kMask ? NoteSlowCode(function.site, rules::kRegisterSpill, what)
+                                                     : FailAt(function.site, rules::kRegisterLimit, what);
         }
         if (const uint32_t end = std::max(value.last_read, now + 1); end < values.size()) {
             ++values[end].ending[kind];
@@ -69,6 +71,11 @@ void EndVectorFunction()
     }
     CheckRegisterCounts(function);
     core.cost.vector_cycles += *std::max_element(std::begin(function.cycles), std::end(function.cycles));
+}
+
+void NoteSoftwareLoop(const char* flaw, Site site)
+{
+    NoteSlowCode(site, rules::kHardwareLoop, std::string("this is no hardware loop: ") + flaw);
 }
 
 void OrderUbStreams(UbStream earlier, UbStream later, Call call)

@@ -40,16 +40,7 @@ UbAccess::UbAccess(Instruction& instruction, const void* pointer, int alignment)
     }
 }
 
-const UbRef& UbAccess::Tensor() const
-{
-    std::vector<UbRef>& known = core_.function.tensors;
-    for (const UbRef& tensor : known) {
-        if (address_ >= tensor.address && address_ < tensor.end) {
-            return tensor;
-        }
-    }
-    return known.emplace_back(core_.buffers.TensorAt(address_));
-}
+const UbRef& UbAccess::Tensor() const { return core_.buffers.TensorAt(address_, core_.function.tensors); }
 
 void UbAccess::CheckBounds(int64_t offset, int64_t bytes) const
 {

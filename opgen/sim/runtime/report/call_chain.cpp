@@ -48,7 +48,7 @@ std::vector<SourceLine> KernelLinesOf(const std::vector<void*>& stack, const voi
     if (kernel == nullptr) {
         return {};
     }
-    std::string command = kAddr2line + (" -e " + QuotedPath(kernel));
+    std::string command = kAddr2line + (" -i -e " + QuotedPath(kernel));
     for (void* address : stack) {
         if (ModuleOf(address) == kernel) {
             command += Format(" %#zx", size_t(address) - 1 - size_t(kernel->l_addr));  // inside the call

@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <set>
+#include <tuple>
 
 #include "opgen_sim/host.h"
 
@@ -124,6 +126,14 @@ void Raise(const Violation& violation)
     std::string report = Compose(violation);
     AppendToFileNamedBy("OPGEN_SIM_FAULTS", report + "\n\n");
     throw Fault(std::move(report));
+}
+
+void WarnOnce(Site site, const Rule& rule, const std::string& what)
+{
+    static auto& warned = *new std::set<std::tuple<const char*, int, const Rule*>>;
+    if (warned.emplace(site.file, site.line, &rule).second) {
+        std::fprintf(stderr, "%s:%d: simulator warning [%s]: %s\n", site.file, site.line, rule.name, what.c_str());
+    }
 }
 
 void RaiseOnHost(const Rule& rule, std::string what, std::string buffer, Site site)

@@ -32,6 +32,9 @@ struct Violation {
 // Appends the report to the file of faults, and throws it as a Fault.
 [[noreturn]] void Raise(const Violation& violation);
 
+// Prints one line, the first time for each place and rule.
+void WarnOnce(Site site, const Rule& rule, const std::string& what);
+
 // For a rule that the host breaks, outside any kernel.
 [[noreturn]] void RaiseOnHost(const Rule& rule, std::string what, std::string buffer = {}, Site site = {});
 

@@ -45,4 +45,8 @@ QueueCounts CountQueue(QueueId queue, Call call);
 
 void* UbPointer(const UbRef& tensor, Call call);
 
+// The memory of a __ubuf__ array, which is the same each time for one `identity`, and that of the launch.
+void* StaticUb(const void* identity, int64_t bytes, Call call);
+void* DynamicUb(Call call);
+
 }  // namespace opgen_sim

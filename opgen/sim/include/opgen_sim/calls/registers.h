@@ -33,6 +33,7 @@ struct Layout {
 
 void BeginVectorFunction(Call call);
 void EndVectorFunction();
+void NoteSoftwareLoop(const char* flaw, Site site);
 
 enum class UbStream : uint8_t { kLoads, kStores };
 void OrderUbStreams(UbStream earlier, UbStream later, Call call);
