@@ -98,7 +98,9 @@ def _template_parameters(head: str) -> list[str]:
 def _earlier_declarations(before: str, head: str) -> list[str]:
     name = re.search(r"\bvoid\s+(\w+)", head)
     statements = [re.split("[{}]", statement)[-1] for statement in before.split(";")[:-1]]
-    return [text for text in statements if name and "__simt_vf__" in text and re.search(rf"\b{name[1]}\b", text)]
+    return [
+        text for text in statements if name and "__simt_vf__" in text and re.search(rf"\b{name[1]}\b", text)
+    ]
 
 
 def _divisions(code: str, body: range) -> Iterator[_Edit]:
@@ -123,7 +125,9 @@ def _loops(code: str, body: range) -> Iterator[_Edit]:
         parts = code[loop.end() : closing].split(";")
         if closing is None or len(parts) != 3 or not parts[1].strip():
             continue
-        inside = _body_after(code, closing + 1) or range(closing, _outermost(code, closing + 1, ";") or closing)
+        inside = _body_after(code, closing + 1) or range(
+            closing, _outermost(code, closing + 1, ";") or closing
+        )
         open_until = [*(end for end in open_until if end > loop.start()), inside.stop]
         check = _loop_check(parts[0], parts[2], code[inside.start : inside.stop], len(open_until))
         condition = loop.end() + len(parts[0]) + 1

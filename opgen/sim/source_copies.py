@@ -22,7 +22,9 @@ def place_of_copy(path: Path) -> Path:
 @cache
 def copying_version() -> str:
     """Changes whenever the same source could give another copy."""
-    return digest(Path(name).read_bytes() for name in (__file__, launch_syntax.__file__, function_bodies.__file__))
+    return digest(
+        Path(name).read_bytes() for name in (__file__, launch_syntax.__file__, function_bodies.__file__)
+    )
 
 
 def copy_of(path: Path, contents: bytes) -> bytes:
