@@ -70,14 +70,19 @@ class _Build:
         with progress_bar("Building for the simulator") as progress:
             return simulator.build(self.request, progress)
 
-    def run(self, command: Sequence[str], profile: Path | None = None, perturb: bool = False) -> int:
+    def run(
+        self, command: Sequence[str], profile: Path | None = None, perturb: bool = False, strict: bool = False
+    ) -> int:
         from opgen.sim import process
         from opgen.toolchain.command import run_command
 
         folders = [self.make()]
         if self.toolkit:
             return run_command(command, python_path=folders, env=self.toolkit.environment())
-        return process.run(command, soc=self.soc, python_path=folders, profile=profile, perturb=perturb)
+        env = process.REFUSE_SLOW if strict else None
+        return process.run(
+            command, soc=self.soc, python_path=folders, profile=profile, perturb=perturb, env=env
+        )
 
 
 def _choose(soc_name: str | None, kernel: str | None) -> tuple[Project, Soc, Style | None]:
@@ -183,7 +188,7 @@ def test(
     if found.in_package:
         prepared = _prepare(found.in_package, soc, kernel, target, "--perturb" * perturb)
         worker = [sys.executable, "-P", "-m", "opgen.cli.test_worker", asked.name if asked else "own"]
-        statuses.append(prepared.run([*worker, *prepared.request.ops], perturb=perturb))
+        statuses.append(prepared.run([*worker, *prepared.request.ops], perturb=perturb, strict=True))
     for style, names in found.exported.items():
         statuses.append(exporting.test_in_build_folder(project, chip, style, names, perturb))
     raise typer.Exit(max(status if status in (0, 2) else 1 for status in statuses))

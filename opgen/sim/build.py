@@ -16,6 +16,7 @@ _TORCH_HEADERS = ("ATen/core/Tensor.h", "torch/library.h")
 _STANDARD_HEADERS = ("algorithm", "cmath", "cstring", "functional", "vector")
 # Even precompiled, torch's headers take far longer than the host file that includes them.
 _OPS_PER_BATCH = 10
+_ARCH_MACRO = "OPGEN_NPU_ARCH"
 _FOLDER_BYTES = 256 << 20
 
 
@@ -28,14 +29,16 @@ def build(request: BuildRequest, progress: Progress) -> Path:
 
     host_flags = (*recipes.torch_flags, *HIDDEN)
     torch_headers = recipes.precompiled("torch", _TORCH_HEADERS, ("-O0", *host_flags))
-    host_flags = (*host_flags, f"-DOPGEN_NPU_ARCH={request.soc.arch.number}")
 
     def host_object(store: Path, sources: list[Path]) -> Step:
         name = sources[0].stem + (f"+{len(sources) - 1}" if len(sources) > 1 else "")
+        # Only the files that read it get it, so that the chips share all others.
+        reads_arch = any(_ARCH_MACRO.encode() in graph.read(path) for path in graph.closure(sources))
+        flags = (*host_flags, *[f"-D{_ARCH_MACRO}={request.soc.arch.number}"] * reads_arch)
         # Code that talks to torch is slow to compile and quick to run. Tiling is the other way round.
         if any(map(graph.uses_torch, sources)):
-            return recipes.host_object(store, name, sources, graph, ("-O0", *host_flags), torch_headers)
-        return recipes.host_object(store, name, sources, graph, ("-O1", *host_flags))
+            return recipes.host_object(store, name, sources, graph, ("-O0", *flags), torch_headers)
+        return recipes.host_object(store, name, sources, graph, ("-O1", *flags))
 
     common = [host_object(recipes.cache, [path]) for path in request_files.common_host_sources(request)]
     batches = [host_object(store, batch) for batch in _host_batches(request)]

@@ -12,6 +12,8 @@ from opgen.sim.recipes import SIM, Recipes
 from opgen.toolchain.command import run_command
 
 STAND_IN = SIM / "python"
+# Spilled registers and software loops are only slow on a chip, but no generated kernel should have them.
+REFUSE_SLOW = {"OPGEN_SIM_REFUSE_SLOW": "1"}
 _FAULT_SUMMARY_CHARACTERS = 4000
 _CRASHES = {128 + number: number for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)}
 

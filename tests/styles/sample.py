@@ -1,0 +1,55 @@
+"""The operators that stand for the 950's kernel styles in CI, all in one package."""
+
+from pathlib import Path
+
+import yaml
+from support.specs import spec
+
+from opgen.project.catalog import catalog
+
+PACKAGE = "styled_ops"
+# Each of these is read twice, the second time after all have been summed, so all are live at once.
+_TERMS, _TESTS = range(40), range(12)
+_ADDENDS = [*(f"abs(t{n})" for n in _TERMS), *(f"where(m{n}, 3.0, 1.0)" for n in _TESTS)]
+CROWDED = "\n".join(
+    [
+        *(f"t{n} = x * {n + 2} + y" for n in _TERMS),
+        *(f"m{n} = x > {n / 4}" for n in _TESTS),
+        f"total = {' + '.join(_ADDENDS)}",
+        *(f"total = where(m{n}, total, total * 0.5)" for n in _TESTS),
+        *(f"total = maximum(total * 0.5, abs(t{n}))" for n in _TERMS),
+        "return total",
+    ]
+)
+
+
+def from_catalog(name, dtypes, **changes):
+    keys = yaml.safe_load(catalog()[name].read_text(encoding="utf-8"))
+    return yaml.safe_dump(keys | {"dtypes": dtypes} | changes, sort_keys=False)
+
+
+def specs():
+    binary = "(Tensor x, Tensor y) -> Tensor"
+    return {
+        "rsqrt": from_catalog("rsqrt", ["float32", "float16", "bfloat16"], variants=[]),
+        "add": from_catalog("add", ["float16"], variants=["scalar"], backward="none"),
+        "lt": from_catalog("lt", ["bfloat16", "int8"], variants=[]),
+        "pow": from_catalog("pow", ["int16"], variants=[]),
+        "crowded": spec(f"crowded{binary}", CROWDED, ["float32"], backward="none", tiling={"max_cores": 2}),
+        "sqrt": from_catalog("sqrt", ["float32", "float16", "bfloat16"], variants=[], kernel="simt"),
+        "ratio": spec(f"ratio{binary}", "exp(x) / y", ["float32"], kernel="simt", backward="none"),
+        "mul": from_catalog("mul", ["int64", "uint8"], variants=[], kernel="simt"),
+        "exp": from_catalog("exp", ["float16"], variants=[], backward="none", kernel={"ascend950": "vector"}),
+    }
+
+
+def write_project(root: Path, texts, package=PACKAGE) -> Path:
+    """Leaves what is unchanged alone, so that a second run has nothing to compile."""
+    files = {root / "op_specs" / f"{name}.yaml": text for name, text in texts.items()}
+    files[root / "opgen.yaml"] = f"package: {package}\n"
+    for stale in set(root.glob("op_specs/*")) - set(files):
+        stale.unlink()
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    return root
