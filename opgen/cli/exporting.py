@@ -66,7 +66,7 @@ def _test_folders(roots: Sequence[Path], soc: Soc, perturb: bool) -> int:
         str(word) for kernel, library in zip(kernels, libraries, strict=True) for word in (*kernel, library)
     ]
     worker = [sys.executable, "-P", "-m", "opgen.cli.export_worker", *triples]
-    status = process.run(worker, soc=soc, python_path=[], perturb=perturb)
+    status = process.run(worker, soc=soc, python_path=[], perturb=perturb, env={"OPGEN_SIM_REFUSE_SLOW": "1"})
     return status if status in (0, 2) else 1
 
 

@@ -10,15 +10,14 @@ from opgen.chips import Soc
 from opgen.dtypes import AnyDtype, Dtype, WideDtype
 from opgen.export.interface import Interface
 from opgen.export.signatures import COMPLEX
-from opgen.plan.kernel import plan_kernel
+from opgen.formula.operator import Operator
+from opgen.plan.kernel import Kernel, plan_kernel
 from opgen.styles import AICPU, VECTOR, Style
-from opgen.verify.cases import Case, Form, cases
+from opgen.verify.cases import Case, cases
 from opgen.verify.inputs import make_arguments
 from opgen.verify.values import ValueSource
 
-# Around the size from which an AI CPU kernel shares its work out, and one that no count of cores divides.
-_AICPU_SIZES = (8 * 1024, 8 * 1024 + 1, 100_003)
-_LONGEST_ON_AICPU = 2**16
+_PARALLEL_ELEMENTS = 8 * 1024
 
 
 @dataclass(frozen=True)
@@ -35,33 +34,43 @@ def _as_attribute(value: Any) -> Any:
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
-def _registry_cases(interface: Interface, soc: Soc, style: Style) -> Iterator[Case]:
+def _registry_cases(kernel: Kernel, soc: Soc) -> list[Case]:
     """The registry has no variants, gradients, strides or mixed dtypes."""
-    spec = replace(interface.operator.spec, aicpu_only=False, styles={}) if style is AICPU else None
-    operator = replace(interface.operator, spec=spec) if spec else interface.operator
-    if (
-        style is AICPU
-        and interface.dtypes != interface.core_dtypes
-        and Dtype.FLOAT32 not in operator.spec.dtypes
-    ):
-        listed = (*operator.spec.dtypes, Dtype.FLOAT32)
-        operator = replace(interface.widened, spec=replace(operator.spec, dtypes=listed))
-    for case in cases(plan_kernel(operator, soc.arch, VECTOR if style.registry_only else style), soc):
-        if case.mode == "call" and not case.other_dtype and all(f.layout == "dense" for f in case.forms):
-            yield replace(case, others={name: _as_attribute(value) for name, value in case.others.items()})
+    return [
+        replace(case, others={name: _as_attribute(value) for name, value in case.others.items()})
+        for case in cases(kernel, soc)
+        if case.mode == "call" and not case.other_dtype and all(form.layout == "dense" for form in case.forms)
+    ]
+
+
+def _in_one_dtype(operator: Operator, dtype: AnyDtype) -> Operator:
+    listed = dtype if isinstance(dtype, Dtype) else Dtype.FLOAT32
+    return replace(operator, spec=replace(operator.spec, dtypes=(listed,)))
+
+
+def _aicpu_calls(interface: Interface, soc: Soc, dtype: AnyDtype) -> Iterator[Call]:
+    # There are no tiles to take sizes from. Twice this share is where the kernel starts to use threads.
+    kernel = Kernel(
+        _in_one_dtype(interface.operator, dtype),
+        soc.arch,
+        instances=(),
+        min_elems_per_core=_PARALLEL_ELEMENTS // 2,
+        max_cores=1,
+        buffers=1,
+        tile_elems=None,
+        style=AICPU,
+    )
+    for case in _registry_cases(kernel, soc):
+        yield Call(dtype, case)
+        if case.flavour == "special":
+            yield Call(dtype, replace(case, flavour="wild"))
 
 
 def calls(interface: Interface, soc: Soc, style: Style) -> list[Call]:
-    found = list(_registry_cases(interface, soc, style))
-    if style is not AICPU:
-        return [Call(case.dtype, case) for case in found]
-    found = [case for case in found if max(case.forms[0].shape, default=0) <= _LONGEST_ON_AICPU]
-    result = []
-    for dtype in interface.dtypes:
-        own = [case for case in found if case.dtype is (dtype if isinstance(dtype, Dtype) else Dtype.FLOAT32)]
-        own += [replace(own[0], forms=(Form((size,)),)) for size in _AICPU_SIZES]
-        result += [Call(dtype, case) for case in own]
-    return result
+    if style is AICPU:
+        return [call for dtype in interface.dtypes for call in _aicpu_calls(interface, soc, dtype)]
+    kernel = plan_kernel(interface.operator, soc.arch, VECTOR if style.registry_only else style)
+    return [Call(case.dtype, case) for case in _registry_cases(kernel, soc)]
 
 
 def _doubles(source: ValueSource, call: Call, count: int, bounds: Any, turn: int) -> torch.Tensor:
@@ -79,8 +88,7 @@ def arguments_of(interface: Interface, call: Call) -> dict[str, Any]:
     operator = interface.operator
     if isinstance(call.dtype, Dtype):
         return make_arguments(operator, call.case, source)[0]
-    stand_in = replace(operator, spec=replace(operator.spec, dtypes=(Dtype.FLOAT32,)))
-    arguments = make_arguments(stand_in, call.case, source)[0]
+    arguments = make_arguments(_in_one_dtype(operator, call.dtype), call.case, source)[0]
     is_double = COMPLEX.get(call.dtype, call.dtype) is WideDtype.FLOAT64
     for index, position in enumerate(operator.main_tensors):
         name = operator.arguments[position].name

@@ -98,6 +98,9 @@ class Signature:
         if node.role is Role.PRIMITIVE and node.detail.name == "abs":
             return COMPLEX.get(dtype, dtype)
         follows_operands = node.role in (Role.PRIMITIVE, Role.WHERE, Role.DEFINED, Role.PROMOTE)
+        if node.role is Role.COPY and node.inputs[0].on_host:
+            # A number that the library sets beside a tensor. Only zeros_like and its kin leave one by itself.
+            follows_operands = "_like" not in self.operator.spec.compute.value
         if follows_operands and not any(self._values[operand] in COMPLEX for operand in node.inputs):
             return COMPLEX.get(dtype, dtype)
         return dtype

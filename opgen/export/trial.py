@@ -10,7 +10,7 @@ from opgen.chips import Soc
 from opgen.dtypes import FLOATS, AnyDtype, Dtype
 from opgen.export.interface import Interface
 from opgen.export.sample_calls import Call, arguments_of, calls
-from opgen.export.signatures import signatures
+from opgen.export.signatures import Signature, signatures
 from opgen.export.wide_expectation import WideExpectation
 from opgen.formula.graph import Role
 from opgen.graphs import in_dependency_order
@@ -59,12 +59,23 @@ def run_exported(
     return [result.cpu() for result in results]
 
 
-def _precision(interface: Interface, dtype: AnyDtype) -> torch.dtype:
-    """float32 if the formula takes any step in that, whatever its inputs are."""
+def _precision(interface: Interface, dtype: AnyDtype, arguments: Mapping[str, Any]) -> torch.dtype:
+    """float32 if the formula takes any step in that, as it does where a 0-dim float64 meets it."""
     operator = interface.widened
+    tensors = {
+        at: tensor
+        for at, argument in enumerate(operator.arguments)
+        if isinstance(tensor := arguments[argument.name], torch.Tensor)
+    }
+    zero_dims = frozenset(at for at, tensor in tensors.items() if tensor.dim() == 0)
+    candidates = [
+        Signature(operator, dtype, signature.inputs, zero_dims)
+        for signature in signatures(operator, [dtype])
+        if all(getattr(torch, signature.inputs[at].value) is tensor.dtype for at, tensor in tensors.items())
+    ]
     is_narrow = any(
         node.role is Role.PRIMITIVE and signature.dtype(node.common) in FLOATS
-        for signature in signatures(operator, [dtype])
+        for signature in candidates
         for branch in filter(signature.can_take, operator.branches)
         for node in device_nodes(branch)
     )
@@ -76,7 +87,7 @@ def _expectation(interface: Interface, call: Call, arguments: Mapping[str, Any])
     try:
         if isinstance(call.dtype, Dtype):
             return Expectation(spec, arguments)
-        return WideExpectation(spec, arguments, precision=_precision(interface, call.dtype))
+        return WideExpectation(spec, arguments, precision=_precision(interface, call.dtype, arguments))
     except (RuntimeError, TypeError, ValueError, ArithmeticError) as error:
         raise NoAnswer(str(error).partition("\n")[0]) from error
 

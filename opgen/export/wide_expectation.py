@@ -1,8 +1,8 @@
 """What a call in float64 or complex numbers should give. docs/export.md gives the rule in words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -18,12 +18,34 @@ _TOLERANCES = {
 }
 _NOISY_RUNS = 8
 _NOISE_ULPS = 2
+_WHOLE_VECTORS = 16
 
 
-class _ComplexArithmetic(Arithmetic):
-    """Complex tensors go to PyTorch as they are."""
+def _changed(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
+    return replace(value, wide=change(value.wide)) if isinstance(value, Dual) else value
+
+
+@dataclass
+class _WideArithmetic(Arithmetic):
+    """Complex tensors go to PyTorch as they are. `loop` puts every element through one of its two loops."""
+
+    loop: Literal["either", "scalar", "vector"] = "either"
 
     def call(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        def strided(tensor: torch.Tensor) -> torch.Tensor:
+            return torch.stack([tensor, tensor], -1)[..., 0]
+
+        def repeated(tensor: torch.Tensor) -> torch.Tensor:
+            return torch.stack([tensor] * _WHOLE_VECTORS, -1)
+
+        if self.loop == "either":
+            return self._call(name, arguments, keywords)
+        change = strided if self.loop == "scalar" else repeated
+        named = {key: _changed(value, change) for key, value in keywords.items()}
+        result = self._call(name, [_changed(value, change) for value in arguments], named)
+        return result if self.loop == "scalar" else _changed(result, lambda tensor: tensor[..., 0])
+
+    def _call(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if not any(isinstance(v, Dual) and v.dtype.is_complex for v in (*arguments, *keywords.values())):
             return super().call(name, arguments, keywords)
 
@@ -62,22 +84,24 @@ class WideExpectation(Expectation):
 
     def __post_init__(self) -> None:
         """Raises if PyTorch does."""
-        arithmetic = _ComplexArithmetic(torch.float64 if self._has_doubles else torch.float32)
+        arithmetic = _WideArithmetic(self._real)
         self.values = self._compute(arithmetic, by_formula=False)
         self.unspecified = arithmetic.unspecified
 
     @property
-    def _has_doubles(self) -> bool:
-        return any(_is_inexact(v) and v.dtype.to_real() is torch.float64 for v in self.arguments.values())
+    def _real(self) -> torch.dtype:
+        parts = {value.dtype.to_real() for value in self.arguments.values() if _is_inexact(value)}
+        return torch.float64 if torch.float64 in parts else torch.float32
 
-    def _from_changed(self, index: int, change: Any) -> torch.Tensor:
+    def _from_changed(self, index: int, change: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
         arguments = {name: change(v) if _is_inexact(v) else v for name, v in self.arguments.items()}
         return replace(self, arguments=arguments).values[index]
 
     def _other_answers(self, index: int) -> Iterator[torch.Tensor]:
-        """PyTorch's loops for dense and for strided tensors differ, above all at infinities."""
-        yield self._from_changed(index, lambda v: torch.stack([v, v], -1)[..., 0])
-        if not self._has_doubles:
+        """PyTorch's scalar and vector loops differ, above all at infinities."""
+        yield self._compute(_WideArithmetic(self._real, loop="scalar"), by_formula=False)[index]
+        yield self._compute(_WideArithmetic(self._real, loop="vector"), by_formula=False)[index]
+        if self._real is torch.float32:
             yield self._from_changed(index, lambda v: v.to(torch.promote_types(v.dtype, torch.float64)))
 
     def _movements(self, index: int) -> Iterator[torch.Tensor]:
@@ -85,7 +109,7 @@ class WideExpectation(Expectation):
         noise = torch.Generator().manual_seed(0)
 
         def shaken(value: torch.Tensor) -> torch.Tensor:
-            if value.dtype.to_real() is not (torch.float64 if self._has_doubles else torch.float32):
+            if value.dtype.to_real() is not self._real:
                 return value
             parts = _parts(value)
             steps = torch.randint(-_NOISE_ULPS, _NOISE_ULPS + 1, parts.shape, generator=noise)
@@ -101,7 +125,8 @@ class WideExpectation(Expectation):
             return got != expected.to(got.dtype)
         rtol, atol = max(_TOLERANCES[got.dtype.to_real()], _TOLERANCES[self.precision])
         wrong = ~_is_near(got, expected, atol + rtol * _size(expected))
-        for other in self._other_answers(index) if wrong.any() else ():
+        others = self._other_answers(index)
+        while wrong.any() and (other := next(others, None)) is not None:
             wrong &= ~_is_near(got, other, atol + rtol * _size(other))
         for movement in self._movements(index) if wrong.any() else ():
             wrong &= ~_is_near(got, expected, 2 * movement)

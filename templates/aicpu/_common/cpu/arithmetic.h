@@ -12,18 +12,6 @@ template <typename T>
 using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
 
 template <typename T>
-T Add(T a, T b)
-{
-    return static_cast<T>(Wrapping<T>(a) + Wrapping<T>(b));
-}
-
-template <typename T>
-T Sub(T a, T b)
-{
-    return static_cast<T>(Wrapping<T>(a) - Wrapping<T>(b));
-}
-
-template <typename T>
 T Mul(T a, T b)
 {
     if constexpr (kIsBool<T>) {
@@ -33,6 +21,23 @@ T Mul(T a, T b)
         return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
     } else {
         return static_cast<T>(Wrapping<T>(a) * Wrapping<T>(b));
+    }
+}
+
+// PyTorch multiplies the second of two complex numbers by 1 or -1 first, which shows at infinities.
+template <typename T>
+T Add(T a, T b)
+{
+    return static_cast<T>(Wrapping<T>(a) + Wrapping<T>(kIsComplex<T> ? Mul(b, T(1)) : b));
+}
+
+template <typename T>
+T Sub(T a, T b)
+{
+    if constexpr (kIsComplex<T>) {
+        return a + Mul(b, T(-1));
+    } else {
+        return static_cast<T>(Wrapping<T>(a) - Wrapping<T>(b));
     }
 }
 
@@ -48,7 +53,7 @@ T MultiplyAdd(T a, T b, T c)
     if constexpr (std::is_floating_point_v<T>) {
         return std::fma(b, c, a);
     } else {
-        return Add(a, Mul(b, c));
+        return static_cast<T>(Wrapping<T>(a) + Wrapping<T>(Mul(b, c)));
     }
 }
 

@@ -94,7 +94,7 @@ T Hardsigmoid(T x)
 template <typename T>
 T Hardswish(T x)
 {
-    return x * Hardsigmoid(x);
+    return x * Minimum(Relu(x + 3), T(6)) / 6;
 }
 template <typename T>
 T Hardshrink(T x, T limit)
