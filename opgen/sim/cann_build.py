@@ -88,6 +88,14 @@ def build_operators(
     return [libraries[number] for number in range(len(builds))]
 
 
+def recorded_definitions(folder: Path, soc: Soc) -> list[Record]:
+    """What each OP_ADD in the folder's host code says, unchecked."""
+    builder = _Builder(soc, None, ())
+    described = builder.description(folder, builder.host_objects(builder.host_sources(folder.resolve())))
+    builder.recipes.make_shared([described], _no_progress)
+    return read_records(described.output)
+
+
 def framework_objects(recipes: Recipes) -> list[Step]:
     """What a program links, besides the runtime, to use opgen_sim/cann/call.h."""
     sources = sorted((SIM / "cann" / "framework").glob("*.cpp"))
@@ -141,16 +149,17 @@ class _Builder:
         return self.recipes.precompiled("eigen", [TENSOR_HEADER], self._eigen_flags)
 
     def _aicore_rounds(self, folder: Path) -> _Rounds:
-        objects = self._host_objects(self._host_sources(folder))
-        described = self._description(folder, objects)
+        objects = self.host_objects(self.host_sources(folder))
+        described = self.description(folder, objects)
         yield [described]
-        definition = aicore_definition(_only_record(read_records(described.output), folder), self.soc.family)
+        record = _only_record(read_records(described.output), folder)
+        definition = aicore_definition(record, self.soc.family)
         by_row = self._kernel_files(folder, definition)
         files = list({file.dtypes: file for file in by_row}.values())
         surveys = [self._kernel_step(file, file.survey_source(), "-E") for file in files]
         yield surveys
         binaries = {
-            file.dtypes: self._kernel_library(file, PreprocessedText(survey.output.read_bytes(), INCLUDE))
+            file.dtypes: self._kernel_library(file, survey, record)
             for file, survey in zip(files, surveys, strict=True)
         }
         library = self._library(folder, "aicore", definition, objects, [binaries[f.dtypes] for f in by_row])
@@ -162,8 +171,8 @@ class _Builder:
         descriptors = sorted(own.glob("*.json"))
         if len(descriptors) != 1:
             raise BrokenRule(own, "descriptor", f"there must be one JSON file, not {len(descriptors)}")
-        host_sources = [path for path in self._host_sources(folder) if not _TILING_FILE.search(path.stem)]
-        objects = self._host_objects(host_sources)
+        host_sources = [path for path in self.host_sources(folder) if not _TILING_FILE.search(path.stem)]
+        objects = self.host_objects(host_sources)
         graph, eigen = IncludeGraph([*AICPU_HEADERS, *self.include_folders]), self.eigen_headers()
         kernels = []
         for path in sorted(own.glob("*.cpp")):
@@ -171,26 +180,26 @@ class _Builder:
             header = None if configures_eigen else eigen
             kernels.append(self.recipes.kernel_object(self.store, path, graph, self._eigen_flags, header))
         has_definition = any(b"OP_ADD" in self.host_graph.read(path) for path in host_sources)
-        described = [self._description(folder, objects)] if has_definition else []
+        described = [self.description(folder, objects)] if has_definition else []
         yield described
         definition = aicpu_definition(descriptors[0], read_records(described[0].output) if described else [])
         library = self._library(folder, "aicpu", definition, [*kernels, *objects], [])
         yield [library]
         return library.output
 
-    def _host_sources(self, folder: Path) -> list[Path]:
+    def host_sources(self, folder: Path) -> list[Path]:
         host = folder / "op_host"
         folders = [host, *(host / name for name in _ARCH_FOLDERS[self.soc.arch.number])]
         sources = [path for each in folders for path in sorted(each.glob("*.cpp"))]
         return [*sources, *sorted(folder.glob("op_graph/*_infer.cpp"))]
 
-    def _host_objects(self, sources: Sequence[Path]) -> list[Step]:
+    def host_objects(self, sources: Sequence[Path]) -> list[Step]:
         # As kernels are compiled, so that a fault names the right folder and a missing call is explained.
         return [
             self.recipes.kernel_object(self.store, path, self.host_graph, _HOST_FLAGS) for path in sources
         ]
 
-    def _description(self, folder: Path, objects: Sequence[Step]) -> Step:
+    def description(self, folder: Path, objects: Sequence[Step]) -> Step:
         program = self._link(folder.name, "describe", [*objects, self.describer, *self.framework], ())
         place = step_folder(self.store, folder.name, [str(program.output)])
         label = f"reading the definition in {folder}"
@@ -220,9 +229,10 @@ class _Builder:
         step = self.recipes.kernel_object(self.store, wrapper, graph, flags)
         return replace(step, label=" ".join(["compiling", file.path.name, *file.dtypes]))
 
-    def _kernel_library(self, file: KernelFile, survey: PreprocessedText) -> Step:
+    def _kernel_library(self, file: KernelFile, survey: Step, record: Record) -> Step:
         """A library of its own: one class may mean another thing on the host, or for other dtypes."""
-        kernel = self._kernel_step(file, file.entry_source(survey))
+        source = file.entry_source(PreprocessedText(survey.output.read_bytes(), INCLUDE), record)
+        kernel = self._kernel_step(file, source)
         return self._link(file.path.stem, "kernel.so", [kernel], ("-shared",))
 
     def _library(

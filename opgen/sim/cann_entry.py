@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from opgen.sim.cann_definition import BrokenRule, Definition
+from opgen.sim.cann_definition import BrokenRule, Definition, Record
 from opgen.sim.cann_dtypes import GE_DTYPES
 from opgen.sim.cann_keys import Instance, compiled_instances
 from opgen.sim.cann_macros import MacroCall, PreprocessedText
+from opgen.sim.cann_tiling_structs import tiling_structs
 
 BINARY_SYMBOL = "cann_kernel_binary"
 _PRELUDE = '#include "opgen_sim/cann/kernel_prelude.h"'
@@ -26,7 +27,7 @@ class KernelFile:
         """To be preprocessed for `entry_source`."""
         return "\n".join(["#define ASCENDC_TPL_PRE", _PRELUDE, *self._dtype_macros(), self._include(), ""])
 
-    def entry_source(self, survey: PreprocessedText) -> str:
+    def entry_source(self, survey: PreprocessedText, record: Record) -> str:
         entry, is_template, has_c_name = self._entry(survey)
         inputs = len(self.definition.inputs)
         instances = compiled_instances(
@@ -36,15 +37,16 @@ class KernelFile:
             raise entry.broken(
                 "kernel-entry", "must be a template if, and only if, there is an ASCENDC_TPL key"
             )
-        default_struct, structs = _tiling_structs(survey, instances)
-        sizes = ", ".join(["size_t(0)", *(f"sizeof({struct})" for struct in structs)])
+        structs = tiling_structs(survey, instances, record)
+        sizes = ", ".join(["size_t(0)", *(f"sizeof({struct})" for struct in structs.names)])
         here = f"#line {entry.line} {_c_string(entry.path)}\n"
         lines = [
             "#define ASCENDC_TPL_KERNEL",
             "#include <algorithm>",
             _PRELUDE,
             *self._dtype_macros(),
-            f"#define OPGEN_SIM_DEFAULT_TILING {default_struct}" if default_struct else "",
+            *structs.declarations,
+            *(f"#define OPGEN_SIM_DEFAULT_TILING {name}" for name in structs.names[:1]),
             # CANN renames the entry too, so it may be called sqrt.
             f"#define {entry.name} {entry.name}_entry" if has_c_name else "",
             self._include(),
@@ -97,24 +99,6 @@ def macro_names(definition: Definition) -> list[str]:
     inputs = [tensor.name.upper() for tensor in definition.inputs]
     outputs = [tensor.name.upper() for tensor in definition.outputs]
     return [*inputs, *(f"{name}_REF" if name in inputs else name for name in outputs)]
-
-
-def _tiling_structs(survey: PreprocessedText, instances: Sequence[Instance]) -> tuple[str, list[str]]:
-    """The default struct, and all that are registered."""
-    defaults = survey.calls("REGISTER_TILING_DEFAULT")
-    unregistered = re.search(r"\bREGISTER_NONE_TILING\b", survey.text)
-    if defaults and unregistered:
-        raise defaults[0].broken("tiling-data", "may not stand beside REGISTER_NONE_TILING")
-    if not defaults:
-        readers = "" if unregistered else r"|GET_TILING_DATA_\w+"
-        users = f"GET_TILING_DATA|REGISTER_TILING_FOR_TILINGKEY|ASCENDC_TPL_TILING_STRUCT_SEL{readers}"
-        for call in survey.calls(users):
-            raise call.broken("tiling-data", "needs a REGISTER_TILING_DEFAULT")
-        return "", []
-    default = ",".join(defaults[0].arguments)
-    by_key = [",".join(call.arguments[1:]) for call in survey.calls("REGISTER_TILING_FOR_TILINGKEY")]
-    by_instance = [instance.tiling_struct for instance in instances if instance.tiling_struct]
-    return default, list(dict.fromkeys([default, *by_key, *by_instance]))
 
 
 def _table_row(instance: Instance, entry: MacroCall) -> str:

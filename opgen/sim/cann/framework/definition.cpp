@@ -6,6 +6,7 @@
 #include "faults.h"
 #include "op_common/log/log.h"
 #include "register/op_def_registry.h"
+#include "register/tilingdata_base.h"
 
 namespace opgen_sim::cann {
 namespace {
@@ -77,7 +78,27 @@ std::vector<std::string (*)()>& Definitions()
     return definitions;
 }
 
+std::map<std::string, std::string>& TilingClasses()
+{
+    static std::map<std::string, std::string> by_owner;
+    return by_owner;
+}
+
 }  // namespace
+
+bool AddTilingClass(const char* owner, const char* name, const optiling::TilingDef& example, Site site)
+{
+    std::string fields;
+    for (const optiling::TilingDef::Field& field : example.Fields()) {
+        fields += (fields.empty() ? "" : ", ") + JsonObject({{"type", JsonOf(field.type)},
+                                                             {"name", JsonOf(field.name)},
+                                                             {"nested", JsonOf(field.element_bytes == 0)},
+                                                             {"size", JsonOf(int64_t(field.array_size))}});
+    }
+    TilingClasses()[owner] =
+        JsonObject({{"name", JsonOf(name)}, {"place", JsonOf(site)}, {"fields", "[" + fields + "]"}});
+    return true;
+}
 
 Record::Record(const char* name, Site site)
     : name_(name), fields_{{"name", JsonOf(name)}, {"place", JsonOf(site)}}
@@ -197,6 +218,7 @@ std::string OpDef::Json() const
          {"outputs", JsonList(outputs_)},
          {"attributes", JsonList(attributes_)},
          {"configs", JsonObject(core_.configs_)},
+         {"tiling_classes", JsonObject(opgen_sim::cann::TilingClasses())},
          {"launches_when_empty", JsonOf(core_.launches_when_empty_)},
          {"has_tiling", JsonOf(opgen_sim::cann::HostFunctionsOf(name_).tiling.run != nullptr)}});
 }

@@ -69,7 +69,8 @@ public:
 [[noreturn]] void ReportCrash(const char* role, const AddressCheck& explain)
 {
     const auto report = [](const Rule& rule, std::string what) {
-        RaiseWithStack(rule, std::move(what), {}, {last_crash.stack, last_crash.stack + last_crash.frames});
+        RaiseWithStack(rule, std::move(what), {},
+                       std::vector<void*>(last_crash.stack, last_crash.stack + last_crash.frames));
     };
     if (last_crash.signal == SIGSEGV || last_crash.signal == SIGBUS) {
         if (explain) {

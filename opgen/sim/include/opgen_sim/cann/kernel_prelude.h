@@ -78,7 +78,7 @@ inline void SetSysWorkspace(GM_ADDR) {}
     const type* name = OPGEN_SIM_TILING_AT(type, tiling)
 #define GET_TILING_DATA_MEMBER(type, member, name, tiling) \
     auto name = OPGEN_SIM_TILING_AT(type, tiling)->member
-// The build defines OPGEN_SIM_DEFAULT_TILING as what REGISTER_TILING_DEFAULT names.
+// The build defines OPGEN_SIM_DEFAULT_TILING as the struct that the kernel or the host registers.
 #define GET_TILING_DATA(name, tiling) GET_TILING_DATA_WITH_STRUCT(OPGEN_SIM_DEFAULT_TILING, name, tiling)
 
 #endif

@@ -1,0 +1,4 @@
+#include "infershape_elewise_util.h"
+#include "register/op_impl_registry.h"
+
+IMPL_OP_INFERSHAPE(Sqrt).InferShape(Ops::Base::InferShape4Elewise);
