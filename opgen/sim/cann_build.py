@@ -34,7 +34,7 @@ _COMMON_FLAGS = ("-std=c++17", *HIDDEN)
 # -g1 lets a fault name the operator's line.
 _HOST_FLAGS = (*_COMMON_FLAGS, "-O0", "-g1")
 _ARCH_FOLDERS = {2201: ("arch22", "arch32"), 3510: ("arch35",)}
-_TILING_FILE = re.compile(r"_tiling(_|$)")
+_TILING_FILE = re.compile(r"_tiling(?!.*_(def|infer|infershape)$)")
 _STORE_BYTES = 256 << 20
 
 # Yields the steps of one round, is resumed once they are made, and returns the operator's library.

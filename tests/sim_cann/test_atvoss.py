@@ -57,6 +57,16 @@ def test_a_graph_with_shared_nodes_masks_and_scalars(graphs, graph, count):
     assert torch.equal(second, 0.5 - torch.maximum((a - b) ** 2, a.half().float()))
 
 
+def test_the_other_functions(graphs):
+    a, b = torch.randn(2, 3001) * 3
+    first, second = graphs(a, b, attributes={"graph": "gallery"}).outputs
+    roots = a.exp().sqrt() / b.clamp(min=2).sqrt()
+    fused = roots.log() + torch.where(a < 0, a * 2, a) * b.clamp(max=2)
+    torch.testing.assert_close(first, torch.minimum(fused, b.relu()) + (2 / roots) / (1 / (roots / 2)) * 2)
+    whole = (a.abs() - 2).floor().int()
+    assert torch.equal(second, torch.where(b > 2, 2.0, whole & 6 | ~(whole | 6) & 9))
+
+
 def test_a_scalar_input_and_an_input_stored_as_it_is(graphs):
     a, b = torch.randn(9000), torch.randn(1)
     first, second = graphs(a, b, attributes={"graph": "scaled"}).outputs
@@ -80,7 +90,7 @@ def test_broadcasting(graphs, a_shape, b_shape, mode):
     result = graphs(a, b, attributes={"graph": "broadcast"})
     assert torch.equal(result.outputs[0], a + b)
     assert torch.equal(result.outputs[1], (a + b) * 3)
-    assert result.launch.instance == f"graph_op<6, {mode}>"
+    assert result.launch.instance == f"graph_op<8, {mode}>"
 
 
 @pytest.mark.parametrize(

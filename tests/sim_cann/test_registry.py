@@ -117,3 +117,11 @@ def test_a_mistake_in_rotate_blocks_is_reported(rotate, fault_of, rotate_blocks_
 def test_an_operator_runs_only_on_the_chip_that_it_was_built_for(load):
     with pytest.raises(UsageError, match="built for ascend910b, not Ascend950"):
         load("affine", running_on="ascend950")(None, X, attributes={"scale": 1})
+
+
+def test_a_folder_may_have_any_name(load, copy_of, fault_of):
+    original = copy_of("rotate_blocks")
+    folder = original.rename(original.with_name("a \"b\" \\ 'c', é $d"))
+    inputs = torch.zeros(5, 32).half(), torch.tensor([2])
+    report = fault_of(load(folder), *inputs, attributes={"mistake": "vector_only"})
+    assert f"launched at: {folder}/op_kernel/rotate_blocks.cpp:" in report

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "faults.h"
+#include "op_common/op_host/util/const_util.h"
 #include "opgen_sim/cann/call.h"
 
 namespace opgen_sim::cann {
@@ -32,6 +33,20 @@ size_t TensorArg::Bytes() const
         bytes *= size;
     }
     return bytes;
+}
+
+bool ReadIntegers(const gert::Tensor* tensor, std::vector<int64_t>& values)
+{
+    const auto read = [&](ge::DataType type, auto example) {
+        if (tensor == nullptr || tensor->GetDataType() != type) {
+            return false;
+        }
+        const auto* data = tensor->GetData<decltype(example)>();
+        values.assign(data, data + tensor->GetShapeSize());
+        return true;
+    };
+    return read(ge::DT_INT32, int32_t()) || read(ge::DT_UINT32, uint32_t()) ||
+           read(ge::DT_INT64, int64_t()) || read(ge::DT_UINT64, uint64_t());
 }
 
 Node::Node(const OperatorCall& call, const std::vector<int32_t>& value_inputs) : call(call)

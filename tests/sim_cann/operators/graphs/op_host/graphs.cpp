@@ -51,6 +51,9 @@ static ge::graphStatus Tile(gert::TilingContext* context)
     } else if (name == "mixed_vars" || name == "unfinished") {
         graph = name == "unfinished" ? UNFINISHED : MIXED_VARS;
         status = tiling.DoTiling<Unfinished>(*context->GetTilingData<EleBaseTilingData16B>());
+    } else if (name == "gallery" || name == "collision") {
+        graph = name == "gallery" ? GALLERY : COLLISION;
+        status = tiling.DoTiling<Gallery>(*context->GetTilingData<EleBaseTilingData16B>());
     } else {
         EleBaseTilingData& data = *context->GetTilingData<EleBaseTilingData>();
         graph = name == "unset_var" ? UNSET_VAR : MIXED;

@@ -37,10 +37,12 @@ __global__ __aicore__ void graph_op(GM_ADDR a, GM_ADDR b, GM_ADDR first, GM_ADDR
         ElementwiseSch16B<0, MixedVars> scheduler(data);
         // fault mixed_vars: atvoss: a scalar changes on its way
         scheduler.template SetVar<int32_t, 1>(16777217);
-    } else if constexpr (kGraph == UNFINISHED) {
+    } else if constexpr (kGraph == UNFINISHED || kGraph == GALLERY || kGraph == COLLISION) {
+        using Faulty = std::conditional_t<kGraph == UNFINISHED, Unfinished, Collision>;
         GET_TILING_DATA_PTR_WITH_STRUCT(EleBaseTilingData16B, data, tiling);
-        ElementwiseSch16B<0, Unfinished> scheduler(data);
+        ElementwiseSch16B<0, std::conditional_t<kGraph == GALLERY, Gallery, Faulty>> scheduler(data);
         scheduler.Init(a, b, first, second);
+        // fault collision: atvoss: is overwritten by a later one's
         // fault unfinished: uninitialised: DataCopyPad
         scheduler.Process();
     } else {

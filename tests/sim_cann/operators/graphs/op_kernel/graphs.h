@@ -47,6 +47,31 @@ using MixedVars =
     Storing<Bind<Vec::Muls<float>, A, Alpha>,
             Bind<Vec::Cast<float, int32_t, 1>, Bind<Vec::Adds<int32_t>, B, Placeholder::Var<int32_t, 1>>>>;
 
+// The other functions, in two chains. test_atvoss.py has the same in PyTorch.
+template <template <typename> class Function, typename... Operands>
+using F = Bind<Function<float>, Operands...>;
+template <template <typename> class Function, typename... Operands>
+using I = Bind<Function<int32_t>, Operands...>;
+using Six = MAKE_CONST(int32_t, 6);
+using Nine = MAKE_CONST(int32_t, 9);
+using Roots =
+    F<Vec::Div, F<Vec::Sqrt, F<Vec::Exp, A>>, Bind<Vec::Sqrt0ULP<float, float>, F<Vec::Maxs, Two, B>>>;
+using Ratios =
+    F<Vec::DivHighPrecision, F<Vec::Divs, Two, Roots>, F<Vec::Reciprocal, F<Vec::Divs, Roots, Two>>>;
+using Fused = F<Vec::FusedMulAdd, F<Vec::Log, Roots>, F<Vec::LeakyRelu, A, Two>, F<Vec::Mins, B, Two>>;
+using Floats = F<Vec::Axpy, F<Vec::Min, Fused, F<Vec::Relu, B>>, F<Vec::Copy, Ratios>, Two>;
+using Whole =
+    Bind<Vec::Cast<int32_t, float, 1>, Bind<Vec::Truncate<float, 2>, F<Vec::Subs, F<Vec::Abs, A>, Two>>>;
+using Bits = I<Vec::Or, I<Vec::Ands, Whole, Six>,
+               I<Vec::And, I<Vec::Not, I<Vec::Ors, Six, Whole>>, I<Vec::Duplicate, Nine>>>;
+using Logic = Bind<Vec::Select<uint8_t, float, 1>, Bind<Vec::Compare<uint8_t, float, 1>, B, Two>, Two,
+                   Bind<Vec::Cast<float, int32_t, 1>, Bits>>;
+using Gallery = Storing<Floats, Logic>;
+
+// The scalar nodes come late in the order, so CANN keeps all in its last slot.
+using Collision =
+    Storing<F<Vec::Abs, A>, Bind<Vec::Muls<float>, A, F<Vec::Adds, F<Vec::Adds, FirstOfB, Two>, FirstOfB>>>;
+
 struct SkipsLastLane : Vec::ElemwiseUnaryOP<float, float> {
     __aicore__ SkipsLastLane(LocalTensor<float>& dst, LocalTensor<float>& src, uint32_t count)
     {
@@ -65,13 +90,15 @@ using Unfinished = Storing<Bind<SkipsLastLane, A>, B>;
 #define UNSET_VAR 3
 #define MIXED_VARS 4
 #define UNFINISHED 5
-#define BROADCAST 6
-#define HALF_BROADCAST 7
+#define GALLERY 6
+#define COLLISION 7
+#define BROADCAST 8
+#define HALF_BROADCAST 9
 
-ASCENDC_TPL_ARGS_DECL(GraphOp, ASCENDC_TPL_UINT_DECL(kGraph, 3, ASCENDC_TPL_UI_RANGE, 1, 0, 7),
+ASCENDC_TPL_ARGS_DECL(GraphOp, ASCENDC_TPL_UINT_DECL(kGraph, 4, ASCENDC_TPL_UI_RANGE, 1, 0, 9),
                       BRC_TEMP_SCH_MODE_KEY_DECL(kMode));
-ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_UINT_SEL(kGraph, ASCENDC_TPL_UI_MIX, 1, MIXED, MIXED_VARS,
-                                                          UNFINISHED),
+ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_UINT_SEL(kGraph, ASCENDC_TPL_UI_MIX, 1, MIXED, GALLERY,
+                                                          COLLISION),
                                      BRC_TEMP_SCH_CUSTOM_MODE_KEY_SEL(kMode)),
                 ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_UINT_SEL(kGraph, ASCENDC_TPL_UI_LIST, BROADCAST),
                                      BRC_TEMP_SCH_MODE_KEY_SEL(kMode)),

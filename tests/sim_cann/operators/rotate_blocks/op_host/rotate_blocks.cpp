@@ -4,6 +4,7 @@
 #include "register/op_def_registry.h"
 #include "register/tilingdata_base.h"
 #include "tiling/platform/platform_ascendc.h"
+#include "util/const_util.h"
 
 // Each field needs padding before it.
 BEGIN_TILING_DATA_DEF(Rotation)
@@ -30,7 +31,8 @@ static ge::graphStatus Tile(gert::TilingContext* context)
                                        : mistake == "short_workspace"     ? system_bytes + x->GetSize() - 1
                                                                           : system_bytes + x->GetSize();
     RotateTiling data;
-    const int16_t steps[] = {-1, int16_t(*context->GetInputTensor(1)->GetData<int64_t>())};
+    int16_t steps[] = {-1, -1};
+    Ops::Base::GetConstInt(context, 1, steps[1]);
     data.set_row(32);
     data.rotation.set_sign(1);
     data.rotation.set_steps(steps);
