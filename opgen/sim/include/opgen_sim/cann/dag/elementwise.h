@@ -38,7 +38,7 @@ protected:
     void InitAtFixedAddress(Addresses... addresses)
     {
         AscendC::InitSocState();
-        runner_.Init({AscendC::TPosition::VECCALC, 0, uint32_t(runner_.UbBytes(split_.ubFormer))},
+        runner_.Init({AscendC::TPosition::VECCALC, 0, uint32_t(runner_.UbBytes(split_.ubFormer)), kCaller},
                      split_.ubFormer, addresses...);
     }
 

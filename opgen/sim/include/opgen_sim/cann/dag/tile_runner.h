@@ -18,7 +18,7 @@ struct PlainLoad {
     {
         static_assert(role == Role::kLoad, "[atvoss] CopyInBrc needs the broadcast scheduler");
         AscendC::DataCopyPad(dst, src[offset], {1, uint32_t(count * sizeof(T)), 0, 0, 0},
-                             AscendC::DataCopyPadExtParams<T>{false, 0, 0, 0});
+                             AscendC::DataCopyPadExtParams<T>{false, 0, 0, 0}, kCaller);
     }
 };
 
@@ -153,7 +153,7 @@ private:
         AscendC::PipeBarrier<PIPE_ALL>();
         AscendC::DataCopyPad(
             InGm<T>(Dag::InputSize + Output::Pos)[offset / per_element], ValueOf<T, Value>(),
-            AscendC::DataCopyExtParams{1, uint32_t(count / per_element * sizeof(T)), 0, 0, 0});
+            AscendC::DataCopyExtParams{1, uint32_t(count / per_element * sizeof(T)), 0, 0, 0}, kCaller);
         AscendC::PipeBarrier<PIPE_ALL>();
     }
 
@@ -178,7 +178,7 @@ private:
         } else if constexpr (Operand::kSource == Source::kVariable) {
             return static_cast<T>(vars_.template Get<Operand::Pos, Own>());
         } else if constexpr (Operand::kSource != Source::kNode) {
-            return InGm<T>(Operand::Pos).GetValue(0);
+            return InGm<T>(Operand::Pos).GetValue(0, kCaller);
         } else if constexpr (Operand::kRole == Role::kScalar) {
             return static_cast<T>(scalars_.template Get<Nodes::template GetIndex<Operand>(), Own>());
         } else {

@@ -26,8 +26,8 @@ struct BroadcastLoad {
             for (int64_t dim = plan.rank - 1, rest = offset + i; dim >= 0; rest /= plan.sizes[dim--]) {
                 from += rest % plan.sizes[dim] * plan.strides[input][dim];
             }
-            value = from == std::exchange(last_read, from) ? value : src.GetValue(from);
-            dst.SetValue(i, value);
+            value = from == std::exchange(last_read, from) ? value : src.GetValue(from, kCaller);
+            dst.SetValue(i, value, kCaller);
         }
     }
 };
@@ -64,7 +64,7 @@ public:
         TileRunner<Dag, Dag::template GetBufferNum<!SpreadsInUb(mode), true>()> runner;
         TPipe pipe;
         TBuf<TPosition::VECCALC> tiles;
-        pipe.InitBuffer(tiles, runner.UbBytes(plan.tile));
+        pipe.InitBuffer(tiles, runner.UbBytes(plan.tile), kCaller);
         runner.Init(tiles.Get<uint8_t>(), plan.tile, addresses...);
         runner.SetPackedVars(plan.scalars, plan.scalar_bytes);
         const int64_t begin = GetBlockIdx() * plan.tiles_per_block * plan.tile;

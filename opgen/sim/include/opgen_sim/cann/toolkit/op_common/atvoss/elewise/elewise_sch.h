@@ -16,7 +16,7 @@ public:
     template <typename... Addresses>
     void Init(Addresses... addresses)
     {
-        pipe_->InitBuffer(tiles_, this->runner_.UbBytes(this->split_.ubFormer));
+        pipe_->InitBuffer(tiles_, this->runner_.UbBytes(this->split_.ubFormer), opgen_sim::dag::kCaller);
         this->runner_.Init(tiles_.template Get<uint8_t>(), this->split_.ubFormer, addresses...);
     }
 
