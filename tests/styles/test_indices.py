@@ -33,5 +33,6 @@ def test_wide_indices_under_a_lowered_limit(tmp_path):
     request = BuildRequest(project.generated, "wide_ops", ("plus",), SOC, project.build)
     folder, profile = build.build(request, lambda done, total, step: None), tmp_path / "profile.json"
     assert process.run([sys.executable, "-c", SCRIPT], soc=SOC, python_path=[folder], profile=profile) == 0
-    kernels = [launch["kernel"] for launch in json.loads(profile.read_text())["launches"]]
-    assert ["Index64" in kernel for kernel in kernels] == [False, True, True, True]
+    # The table in UB is made of indices.
+    narrow, *wide = (launch["ub_bytes"] for launch in json.loads(profile.read_text())["launches"])
+    assert len(wide) == 3 and all(1.5 * narrow < table for table in wide)
