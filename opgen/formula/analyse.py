@@ -14,7 +14,10 @@ from opgen.formula.operator import Branch, Operator
 from opgen.formula.paths import Path, explore, main_tensors
 from opgen.formula.syntax import Formula, parse_noting, room_to_recurse
 from opgen.formula.variants import check_variants
-from opgen.spec.model import Spec
+from opgen.formula.dimensions import fitting_arguments
+from opgen.formula.policies import check_policy
+from opgen.formula.slots import Slots
+from opgen.spec.model import Policy, Spec
 from opgen.spec.source import Problem, SpecError, Text
 
 
@@ -49,7 +52,8 @@ def _forward(spec: Spec, formula: Formula, problems: list[Problem]) -> Operator:
         read_checks(path, checks)
         return path.results(formula)
 
-    explored = explore(spec, frozenset(spec.dtypes), problems, read)
+    slots = Slots(fitting_arguments(spec))
+    explored = explore(spec, frozenset(spec.dtypes), slots, problems, read)
     branches = tuple(branch for branch, _ in explored)
     if all(branch.refusal for branch in branches):
         problems.append(Problem(spec.compute.span, branches[0].refusal, "so every call would raise"))
@@ -57,7 +61,13 @@ def _forward(spec: Spec, formula: Formula, problems: list[Problem]) -> Operator:
         _check_writes(spec, branches, problems)
     if len(explored) == 1:
         _check_listed_dtypes(spec, explored[0][1], problems)
-    return Operator(spec.name, spec, spec.schema.arguments, main_tensors(spec), branches)
+    is_pointwise = all(branch.is_pointwise for branch in branches)
+    if not problems:
+        problems += check_policy(spec, [context for _, context in explored], is_pointwise)
+    is_staged = not is_pointwise or (spec.tiling.policy is not None and spec.tiling.policy[0] is Policy.ROWS)
+    return Operator(
+        spec.name, spec, spec.schema.arguments, main_tensors(spec), branches, None, slots, is_staged
+    )
 
 
 def faults_without_schema(text: Text) -> list[Problem]:

@@ -40,10 +40,13 @@ def _written_gradients(
 
 
 def _gradients(
-    path: Path, formula: Formula, written: Mapping[str, Formula], outputs: int
+    path: Path, formula: Formula, written: Mapping[str, Formula], forward: Operator
 ) -> tuple[Node, ...]:
-    """One for each tensor argument, in the shape of the gradients that come in."""
-    arguments = path.spec.schema.arguments
+    """One for each tensor argument, before it is summed to that argument's shape.
+
+    A staged formula is differentiated stage by stage, later. Here its results follow stand-ins for the gradients.
+    """
+    arguments, outputs = path.spec.schema.arguments, forward.result_count
     # The formula is right for the listed dtypes. A fault now means that this path takes no floats.
     trial = replace(path, problems=[])
     if not (results := trial.results(formula)) or trial.problems:
@@ -53,18 +56,20 @@ def _gradients(
         for at in range(outputs)
     ]
     is_given = [graph.query(Query("number", len(arguments) + outputs + at), BOOL) for at in range(outputs)]
+    totals: dict[int, Node] = {}
     if written:
         totals = _written_gradients(path, written, results, grads)
-    else:
-        totals = gradient.differentiate(path.reader(formula), results, grads, is_given)
-    shape = graph.tensors_of(grads)
-    return tuple(
-        graph.converted(
-            Role.COPY, totals.get(at, graph.constant(0)), Typed(floating(path.tensor(at).typed), shape)
-        )
-        for at, argument in enumerate(arguments)
-        if argument.is_tensor
-    )
+    elif not forward.is_staged:
+        found = gradient.differentiate(path.reader(formula), results, grads, is_given, gradient.Narrowness())
+        totals = {tensor.detail: total for tensor, total in found.items()}
+
+    def finished(at: int) -> Node:
+        shape = frozenset([at]) if forward.is_staged else graph.tensors_of(grads)
+        typed = Typed(floating(path.tensor(at).typed), shape)
+        return graph.converted(Role.COPY, totals.get(at, graph.constant(0)), typed)
+
+    gradients = tuple(finished(at) for at, argument in enumerate(arguments) if argument.is_tensor)
+    return gradients + results if forward.is_staged and not written else gradients
 
 
 def _arguments(forward: Operator) -> tuple[Argument, ...]:
@@ -84,10 +89,14 @@ def _arguments(forward: Operator) -> tuple[Argument, ...]:
 def derive_backward(forward: Operator, formula: Formula, problems: list[Problem]) -> Operator | None:
     spec, outputs = forward.spec, forward.result_count
     # A gradient is asked of a float. Unless that has dtypes of its own, the main tensors promote to a float.
-    own_floats = any(dtype in FLOATS for dtypes in spec.arg_dtypes.values() for dtype in dtypes)
+    own_floats = any(
+        FLOATS.intersection(spec.arg_dtypes.get(a.name, ())) for a in forward.arguments if a.is_tensor
+    )
     listed = frozenset(spec.dtypes) if own_floats else FLOATS.intersection(spec.dtypes)
     results = [result for branch in forward.branches for result in branch.results]
     writes = any(argument.alias for argument in forward.arguments)
+    if not forward.main_tensors and not own_floats:
+        listed = frozenset()
     can_have_one = bool(listed) and not writes and any(map(gradient.may_have_gradient, results))
     if spec.gradients and not problems and (outputs > 1 or not can_have_one):
         message = "gradient formulas are for operators with one float result that write no argument"
@@ -97,9 +106,17 @@ def derive_backward(forward: Operator, formula: Formula, problems: list[Problem]
     }
     if problems or not spec.differentiable or not can_have_one:
         return None
-    explored = explore(spec, listed, problems, lambda path: _gradients(path, formula, written, outputs))
+    explored = explore(
+        spec, listed, forward.slots, problems, lambda p: _gradients(p, formula, written, forward)
+    )
+    count = sum(argument.is_tensor for argument in forward.arguments)
     # The forward call has made every check.
-    branches = tuple(replace(branch, requirements=(), checks=()) for branch, _ in explored)
+    branches = tuple(
+        replace(b, results=b.results[:count], differentiated=b.results[count:], requirements=(), checks=())
+        for b, _ in explored
+    )
     if all(branch.refusal for branch in branches):
         return None
-    return Operator(f"{spec.name}_backward", spec, _arguments(forward), forward.main_tensors, branches)
+    is_staged = forward.is_staged or not all(branch.is_pointwise for branch in branches)
+    name = f"{spec.name}_backward"
+    return replace(forward, name=name, arguments=_arguments(forward), branches=branches, is_staged=is_staged)

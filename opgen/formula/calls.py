@@ -18,6 +18,12 @@ def bind_arguments(
         usage = f"it is called as {function.name}({ast.unparse(parameters)})"
         return FormulaFault(f"{function.name} {message}", hint or usage)
 
+    rest = {}
+    if parameters.vararg:
+        values, rest[parameters.vararg.arg] = (
+            values[: len(parameters.args)],
+            tuple(values[len(parameters.args) :]),
+        )
     if len(values) > len(parameters.args):
         raise fault(f"takes {len(parameters.args)} positional argument(s), not {len(values)}")
     given = dict(zip(function.parameters, values, strict=False))
@@ -34,4 +40,4 @@ def bind_arguments(
             if default is None:
                 raise fault(f"needs the argument '{name}'")
             given[name] = evaluate(default)
-    return {name: given[name] for name in function.parameters}
+    return {name: given[name] for name in function.parameters} | rest

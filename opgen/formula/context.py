@@ -1,13 +1,14 @@
 """What one reading of a formula knows and gathers: one path through its host-decided branches."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from opgen.dtypes import Dtype
 from opgen.formula import graph
-from opgen.formula.dtype_rules import BOOL, DtypeRule, Promoter, Typed, floating, restricted
-from opgen.formula.graph import Node, Role
+from opgen.formula.dtype_rules import BOOL, PYTHON_INT, DtypeRule, Promoter, Typed, floating, restricted
+from opgen.formula.graph import Node, Reduction, Role
 from opgen.formula.library import KINDS, Function
+from opgen.formula.slots import Slots
 from opgen.formula.syntax import FormulaFault
 from opgen.spec.source import Span
 
@@ -39,6 +40,7 @@ class Check:
 
     condition: Node
     message: str
+    is_about_shapes: bool = False  # so Meta checks it too
 
 
 @dataclass
@@ -47,9 +49,15 @@ class Context:
     decisions: Mapping[Node, bool]
     requirements: dict[Requirement, Span | None] = field(default_factory=dict)
     checks: dict[Check, None] = field(default_factory=dict)
+    slots: Slots = field(default_factory=Slots)
+    frame: Callable[[], int] | None = None  # gives the slot of the shape that index() counts in
+    uses_frame: bool = False
+    has_reduced: bool = False
+    first_reduction: Span | None = None
 
-    def check(self, condition: Node, message: str) -> None:
-        self.checks.setdefault(Check(condition, message))
+    def check(self, condition: Node, message: str, is_about_shapes: bool = False) -> None:
+        if not condition.constant:
+            self.checks.setdefault(Check(condition, message, is_about_shapes))
 
     def decide(self, condition: Node) -> bool:
         if condition.constant is not None:
@@ -81,6 +89,12 @@ class Context:
         if function.floating:
             dtype = floating(common)
         return graph.node(Role.PRIMITIVE, function, operands, BOOL if function.predicate else dtype, dtype)
+
+    def reduction(self, function: Function, slot: int, operands: list[Node]) -> Node:
+        self.has_reduced = True
+        common = floating(operands[0].typed) if function.floating else operands[0].dtype
+        typed = Typed(PYTHON_INT if function.positional else common, frozenset([slot]))
+        return graph.shaped(Role.REDUCE, Reduction(function, slot), operands, typed, common)
 
     def where(self, condition: Node, if_true: Node, if_false: Node) -> Node:
         dtype = self.promoted(if_true, if_false).dtype

@@ -6,12 +6,15 @@ Each rule knows which dtypes it can give, and lowering writes code for those alo
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
 from opgen.dtypes import FLOATS, Category, Dtype
+
+
+RuleOp = Literal["fixed", "argument", "promote", "floating", "restricted", "listed"]
 
 
 class Typed(NamedTuple):
@@ -23,7 +26,7 @@ class Typed(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DtypeRule:
-    op: Literal["fixed", "argument", "promote", "floating", "restricted"]
+    op: RuleOp
     possible: frozenset[Dtype]
     items: tuple[Typed, ...]
     argument: int | None
@@ -46,13 +49,15 @@ class DtypeRule:
 
 @cache
 def _rule(
-    op: Literal["fixed", "argument", "promote", "floating", "restricted"],
+    op: RuleOp,
     possible: frozenset[Dtype],
     items: tuple[Typed, ...] = (),
     position: int | None = None,
 ) -> DtypeRule:
     if len(possible) == 1 and op != "fixed":
         return _rule("fixed", possible)
+    if op == "listed":
+        return DtypeRule(op, possible, items, None, frozenset(), frozenset())
     arguments = frozenset([] if position is None else [position]).union(*(i.dtype.arguments for i in items))
     absorbs = frozenset(_plain(item) for item in items).union(*(item.dtype.absorbs for item in items))
     return DtypeRule(op, possible, items, position, arguments, absorbs)
@@ -85,6 +90,14 @@ def restricted(value: Typed, allowed: frozenset[Dtype]) -> DtypeRule:
 BOOL = fixed(Dtype.BOOL)
 PYTHON_INT = fixed(Dtype.INT64)
 PYTHON_FLOAT = floating(Typed(PYTHON_INT, frozenset()))
+
+
+def listed_or_default(rule: DtypeRule, listed: Sequence[Dtype]) -> DtypeRule:
+    """The dtype if it is listed, or else the default float if that is, or else the first of the list."""
+    if rule.possible <= frozenset(listed):
+        return rule
+    choices = tuple(Typed(choice, frozenset()) for choice in (rule, PYTHON_FLOAT, fixed(listed[0])))
+    return _rule("listed", (rule.possible | FLOATS).intersection(listed) | {listed[0]}, choices)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Reverse-mode differentiation of a formula graph, before any function is expanded."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 
 from opgen.dtypes import Category
@@ -10,7 +11,7 @@ from opgen.formula.dtype_rules import Typed, floating
 from opgen.formula.graph import Node, Role
 from opgen.formula.interpreter import Interpreter
 from opgen.formula.library import library
-from opgen.formula.objects import as_node
+from opgen.formula.objects import Dims
 from opgen.graphs import in_dependency_order
 
 
@@ -34,7 +35,7 @@ def _contributions(interpreter: Interpreter, node: Node, grad: Node) -> Iterator
         case Role.PROMOTE:
             yield node.operands[0], grad
         case Role.COPY | Role.CAST:
-            stays_float = as_node(intrinsics.attribute(node.dtype, "is_floating_point"))
+            stays_float = intrinsics.is_floating(node.dtype)
             yield node.operands[0], grad if stays_float.constant else where(stays_float, grad, zero)
         case Role.PRIMITIVE | Role.DEFINED:
             # Only a float has a gradient, so the rule can read every operand as one.
@@ -50,12 +51,34 @@ def _contributions(interpreter: Interpreter, node: Node, grad: Node) -> Iterator
                     yield operand, interpreter.evaluate_library_rule(rules[name], names)
                 elif node.role is Role.PRIMITIVE:  # real zeros, which an infinite slope further on makes NaN
                     yield operand, graph.converted(Role.PROMOTE, zero, real)
+        case Role.REDUCE if rule := node.detail.function.gradients.get("input"):
+            reduced, *numbers = node.operands
+            real = Typed(floating(Typed(node.common, reduced.tensors)), frozenset())
+            names = {
+                name: graph.converted(Role.PROMOTE, operand, real)
+                for name, operand in {"input": reduced, "result": node, "grad": grad}.items()
+            }
+            names |= zip(node.detail.function.parameters[1:], [Dims(node.detail.slot), *numbers], strict=True)
+            yield reduced, interpreter.evaluate_library_rule(rule, names)
+
+
+@dataclass(frozen=True)
+class Narrowness:
+    """Within one kernel, a value that is the same all along the reduced dimensions is held once."""
+
+    nodes: Container[Node] = ()
+    results: Container[int] = ()  # those that are stored so
+    reduced: int = 0  # the slot of a reduction over those dimensions
 
 
 def differentiate(
-    interpreter: Interpreter, results: Sequence[Node], grads: Sequence[Node], is_given: Sequence[Node]
-) -> dict[int, Node]:
-    """The gradient of each tensor argument that reaches a result, in the shape of `grads`.
+    interpreter: Interpreter,
+    results: Sequence[Node],
+    grads: Sequence[Node],
+    is_given: Sequence[Node],
+    narrow: Narrowness,
+) -> dict[Node, Node]:
+    """The gradient of each tensor that reaches a result, not yet summed over where it is broadcast.
 
     A result whose gradient is not given must add nothing, where a zero gradient could add NaN.
     """
@@ -74,22 +97,28 @@ def differentiate(
         return interpreter.context.where(any_given, share, graph.constant(0))
 
     gradients: dict[Node, Node] = {}
+    to_reduce: dict[Node, Node] = {}  # a narrow value's shares from wide ones
 
-    def add(node: Node, share: Node, source: frozenset[int]) -> None:
+    def accumulate(totals: dict[Node, Node], node: Node, share: Node) -> None:
+        earlier = totals.get(node)
+        totals[node] = (
+            interpreter.context.primitive(library()["_add"], [earlier, share]) if earlier else share
+        )
+
+    def add(node: Node, share: Node, source: frozenset[int], is_wide: bool) -> None:
         if may_have_gradient(node):
-            terms = [*([gradients[node]] if node in gradients else []), joining(share, source, feeds[node])]
-            gradients[node] = (
-                interpreter.context.primitive(library()["_add"], terms) if terms[1:] else terms[0]
-            )
+            totals = to_reduce if is_wide and node in narrow.nodes else gradients
+            accumulate(totals, node, joining(share, source, feeds[node]))
 
     for index, result in enumerate(results):
-        add(result, grads[index], frozenset([index]))
+        add(result, grads[index], frozenset([index]), index not in narrow.results)
     for node in reversed(order):
+        if node in to_reduce:
+            total = interpreter.context.reduction(library()["_sum"], narrow.reduced, [to_reduce[node]])
+            accumulate(gradients, node, total)
         for operand, share in _contributions(interpreter, node, gradients[node]) if node in gradients else ():
-            add(operand, share, feeds[node])
+            add(operand, share, feeds[node], node.role is Role.REDUCE or node not in narrow.nodes)
     everything = frozenset(range(len(results)))
     return {
-        n.detail: joining(total, feeds[n], everything)
-        for n, total in gradients.items()
-        if n.role is Role.TENSOR
+        n: joining(total, feeds[n], everything) for n, total in gradients.items() if n.role is Role.TENSOR
     }

@@ -11,7 +11,12 @@ from typing import Any
 from opgen.dtypes import Category
 from opgen.formula.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Promoter, Typed
 from opgen.formula.host_functions import HOST_FUNCTIONS
+from opgen.formula.library import Function
 from opgen.formula.syntax import FormulaFault
+
+
+# Above any argument's position. See slots.py.
+FIRST_SLOT = 128
 
 
 class Role(Enum):
@@ -20,13 +25,24 @@ class Role(Enum):
     QUERY = "query"  # detail: a Query
     HOST = "host"  # detail: a key of HOST_FUNCTIONS
     # On the device
-    TENSOR = "tensor"  # detail: the argument's position
+    TENSOR = "tensor"  # detail: the argument's position, or a slot
     PRIMITIVE = "primitive"  # detail: the function's name; its operands are converted to `common`
     DEFINED = "defined"  # a function with a gradient of its own; the last operand is its value
     WHERE = "where"
     PROMOTE = "promote"  # to a dtype of no lower category; floats are not rounded
     COPY = "copy"  # to any dtype; floats are not rounded
     CAST = "cast"  # to any dtype, and rounded
+    # On the device, and with a shape of their own. The detail is its slot.
+    VIEW = "view"
+    CAT = "cat"
+    LOOKUP = "lookup"  # operands: the table and the indices
+    REDUCE = "reduce"  # detail: a Reduction
+
+
+@dataclass(frozen=True)
+class Reduction:
+    function: Function
+    slot: int  # the result's shape, which knows the operand's and the dimensions
 
 
 @dataclass(frozen=True)
@@ -47,7 +63,7 @@ class Node:
     detail: Any
     operands: tuple[Node, ...]
     dtype: DtypeRule
-    tensors: frozenset[int]  # the arguments whose shapes broadcast to its own
+    tensors: frozenset[int]  # the arguments and slots whose shapes broadcast to its own
     common: DtypeRule
 
     @property
@@ -87,6 +103,13 @@ def node(
     return _interned(role, detail, operands, Typed(dtype, tensors_of(operands)), common or dtype, "")
 
 
+def shaped(
+    role: Role, detail: Hashable, operands: Iterable[Node], typed: Typed, common: DtypeRule | None = None
+) -> Node:
+    """A node whose shape is not that of its operands."""
+    return _interned(role, detail, tuple(operands), typed, common or typed.dtype, "")
+
+
 def constant(number: bool | int | float) -> Node:
     if isinstance(number, int) and not -(2**63) <= number < 2**63:
         raise FormulaFault("this integer does not fit in int64", "write it as a float")
@@ -109,6 +132,10 @@ def is_floating(dtype: DtypeRule) -> Node:
 
 def same_dtype(first: DtypeRule, second: DtypeRule) -> Node:
     return query(Query("same_dtype", dtypes=(first, second)), BOOL)
+
+
+def same_shape(first: int, second: int) -> Node:
+    return query(Query("same_shape", first, operand=second), BOOL)
 
 
 def tensor(position: int, dtype: DtypeRule) -> Node:
@@ -134,6 +161,9 @@ def on_host(name: str, *operands: Node) -> Node:
         except (ArithmeticError, ValueError) as error:
             message = f"Python cannot work out {name} of {' and '.join(map(repr, numbers))}"
             raise FormulaFault(message, "write math.inf or math.nan if that is meant") from error
+    if name in ("add", "sub", "mul") and type(numbers[1]) is int and numbers[1] == (name == "mul"):
+        if operands[0].dtype is PYTHON_INT:
+            return operands[0]
     gives = function.gives
     if name == "pow" and type(numbers[1]) is int and numbers[1] >= 0:
         name, gives = "whole_power", "common"

@@ -46,6 +46,7 @@ HOST_FUNCTIONS = {
     **{name: HostFunction(1, "int", fold) for name, fold in _ROUNDINGS.items()},
     **{name: HostFunction(1, "float", getattr(math, name)) for name in REAL_FUNCTIONS},
     **{name: HostFunction(2, "bool", getattr(operator, name)) for name in "eq ne lt le gt ge".split()},
+    "select": HostFunction(3, "common", lambda condition, a, b: a if condition else b),
     "neg": HostFunction(1, "common", operator.neg),
     "abs": HostFunction(1, "common", abs),
     "div": HostFunction(2, "float", operator.truediv),

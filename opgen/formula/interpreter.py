@@ -6,25 +6,28 @@ from collections import ChainMap
 from collections.abc import Iterable, Iterator, MutableMapping
 from dataclasses import dataclass, field
 from itertools import count
+from types import EllipsisType
 
 from opgen.dtypes import FLOATS
 from opgen.errors import did_you_mean
-from opgen.formula import graph, intrinsics
+from opgen.formula import graph, intrinsics, views
 from opgen.formula.calls import bind_arguments
 from opgen.formula.context import Context, Refusal
-from opgen.formula.dtype_rules import Typed
+from opgen.formula.dtype_rules import DtypeRule, Typed
 from opgen.formula.graph import Node, Role
 from opgen.formula.host_functions import HOST_FUNCTIONS
-from opgen.formula.library import ALIASES, NOT_POINTWISE, Function, library, public_names
+from opgen.formula.library import ALIASES, UNSCHEDULABLE, Function, library, public_names
 from opgen.formula.objects import (
     BROKEN,
     Builtin,
     Module,
     OptionalArgument,
-    ShapeOf,
+    Dims,
+    IntegerList,
     WrittenTensor,
     as_node,
     as_number,
+    as_tensor,
     describe,
 )
 from opgen.formula.syntax import COMPARISONS, OPERATORS, Formula, FormulaFault
@@ -50,6 +53,9 @@ class Interpreter:
     steps: Iterator[int] = field(default_factory=count)  # shared by the paths of one formula
     _library_depth: int = 0
     _running: list[Function] = field(default_factory=list)
+
+    def reading(self, formula: Formula) -> "Interpreter":
+        return Interpreter(formula, self.context, self.problems, self.steps)
 
     def note(self, where: ast.expr | ast.stmt, fault: FormulaFault) -> object:
         """Faults inside the library are the fault of the call that the user wrote."""
@@ -125,7 +131,9 @@ class Interpreter:
                 for part, item in zip(targets, values, strict=True):
                     self._assign(part, item, scope)
             case _:
-                raise FormulaFault("only names can be assigned", "write an argument with name.copy_(...)")
+                raise FormulaFault(
+                    "only names can be assigned", "write all of an argument, with name.copy_(...)"
+                )
 
     # Expressions
 
@@ -141,18 +149,20 @@ class Interpreter:
         if not self._library_depth and len(self.context.requirements) > required:
             for requirement, span in self.context.requirements.items():
                 self.context.requirements[requirement] = span or self.formula.span(expression)
+        if not self._library_depth and self.context.has_reduced and not self.context.first_reduction:
+            self.context.first_reduction = self.formula.span(expression)
         return value
 
     def _expression(self, expression: ast.expr, scope: Scope) -> object:
         match expression:
             case ast.Constant(bool() | int() | float() as number):
                 return graph.constant(number)
-            case ast.Constant(str() | None as text):
-                return text
+            case ast.Constant(str() | None | EllipsisType() as plain):
+                return plain
             case ast.Name(name):
                 return self._lookup(name, scope)
             case ast.Tuple(items) | ast.List(items):
-                values = tuple(self.evaluate(item, scope) for item in items)
+                values = tuple(self._items(items, scope))
                 return BROKEN if BROKEN in values else values
             case ast.Attribute(owner, name):
                 return self._attribute(self.evaluate(owner, scope), name)
@@ -178,20 +188,26 @@ class Interpreter:
                 if (condition := self.evaluate(test, scope)) is BROKEN:
                     return BROKEN
                 return self.evaluate(if_true if self._is_true(condition) else if_false, scope)
-            case ast.Subscript(owner, index) if not isinstance(index, ast.Slice | ast.Tuple):
-                shape, dimension = self.evaluate(owner, scope), self.evaluate(index, scope)
-                if BROKEN in (shape, dimension):
-                    return BROKEN
-                if isinstance(shape, ShapeOf):
-                    return intrinsics.size(shape, dimension)
-        if isinstance(expression, ast.Subscript):
-            raise FormulaFault("indexing is not supported", "index the tensor before the call")
-        raise FormulaFault(
-            "this expression is not supported", "use PyTorch's pointwise functions and operators"
-        )
+            case ast.Slice(start, stop, step):
+                bounds = [bound and self.evaluate(bound, scope) for bound in (start, stop, step)]
+                return BROKEN if BROKEN in bounds else slice(*bounds)
+            case ast.Subscript(owner, index):
+                both = self.evaluate(owner, scope), self.evaluate(index, scope)
+                return BROKEN if BROKEN in both else views.subscript(self.context, *both)
+            case ast.BinOp(_, ast.MatMult(), _):
+                self._global("matmul", "function", [])
+        raise FormulaFault("this expression is not supported", "use PyTorch's functions and operators")
+
+    def _items(self, items: list[ast.expr], scope: Scope) -> Iterator[object]:
+        """A starred list stays whole, and is spliced in when the host makes a list of these."""
+        for item in items:
+            value = self.evaluate(item.value if isinstance(item, ast.Starred) else item, scope)
+            yield from value if isinstance(item, ast.Starred) and isinstance(value, tuple) else [value]
 
     def _is_true(self, value: object) -> bool:
-        return value is not None and self.context.decide(as_number(value))
+        if isinstance(value, IntegerList):
+            value = self.call(self._global("len", "function", []), [value], {})
+        return value is not None and (isinstance(value, DtypeRule) or self.context.decide(as_number(value)))
 
     def _lookup(self, name: str, scope: Scope) -> object:
         if name not in scope:
@@ -207,9 +223,9 @@ class Interpreter:
                 return function
             if builtin := intrinsics.builtin(name, self.context):
                 return builtin
-        if name in NOT_POINTWISE:
-            message = f"'{name}' is not pointwise, and this opgen generates pointwise operators only"
-            raise FormulaFault(message, "compute it in PyTorch and pass it as an argument")
+        if name in UNSCHEDULABLE and what == "function":
+            reason, nearest = UNSCHEDULABLE[name]
+            raise FormulaFault(f"no tiling policy can schedule '{name}': {reason}", nearest)
         if name in ("pi", "e", "inf", "nan") and what == "name":
             raise FormulaFault(f"unknown name '{name}'", f"did you mean 'math.{name}'?")
         if what == "name":
@@ -223,12 +239,14 @@ class Interpreter:
     def _attribute(self, owner: object, name: str) -> object:
         if owner is BROKEN:
             return BROKEN
-        if (found := intrinsics.attribute(owner, name)) is not None:
+        if (found := intrinsics.attribute(self.context, owner, name)) is not None:
             return found
         if isinstance(owner, Module):
             return self._global(name, "function", [])
         if name.endswith("_") and not isinstance(owner, WrittenTensor):
             hint = f"use {name[:-1]}(), or mark the argument as Tensor(a!) in the schema"
+            if isinstance(owner, Node) and owner.role is Role.VIEW:
+                hint = "a view cannot be written: join the pieces with cat, and write the whole argument"
             raise FormulaFault(f"'{name}' writes a tensor that the operator may not write", hint)
         if name != "copy_" and not isinstance(self._global(name.removesuffix("_"), "function", []), Function):
             raise FormulaFault(f"a tensor has no attribute '{name}'", "remove it")
@@ -248,7 +266,7 @@ class Interpreter:
         if isinstance(op, ast.Is | ast.IsNot):
             if left is not None and right is not None:
                 raise FormulaFault("'is' compares with None only", "use ==")
-            holds = graph.constant(left is right)
+            holds = intrinsics.is_absent(right if left is None else left)
         elif isinstance(op, ast.In | ast.NotIn):
             if not isinstance(right, tuple):
                 raise FormulaFault("'in' takes a tuple of values", "such as mode in ('a', 'b')")
@@ -256,7 +274,7 @@ class Interpreter:
             for item in right:
                 holds = graph.on_host("logical_or", holds, as_number(self._comparison(ast.Eq(), left, item)))
         elif isinstance(op, ast.Eq | ast.NotEq):
-            holds = intrinsics.are_equal(left, right)
+            holds = intrinsics.are_equal(self.context, left, right)
         if holds is None:
             return self._call_named(COMPARISONS[type(op)], [left, right], {})
         return (
@@ -280,11 +298,15 @@ class Interpreter:
         self, callee: ast.expr, arguments: list[ast.expr], keywords: list[ast.keyword], scope: Scope
     ) -> object:
         function = self.callee(callee, scope)
-        values = [self.evaluate(argument, scope) for argument in arguments]
+        values = list(self._items(arguments, scope))
         named = {keyword.arg or "**": self.evaluate(keyword.value, scope) for keyword in keywords}
         return self.call(function, values, named)
 
     def _call_named(self, name: str, values: list[object], named: dict[str, object]) -> object:
+        if name == "add" and len(values) == 2 and all(isinstance(v, tuple | IntegerList) for v in values):
+            return tuple(
+                item for value in values for item in (value if isinstance(value, tuple) else [value])
+            )
         if not name.endswith("_"):
             return self.call(library()[ALIASES.get(name, name)], values, named)
         target, *rest = values
@@ -295,10 +317,7 @@ class Interpreter:
             return BROKEN
         value = as_node(result)
         if name != "copy_" and not value.dtype.possible.isdisjoint(FLOATS):
-            is_float = [
-                intrinsics.attribute(node.dtype, "is_floating_point") for node in (value, target.value)
-            ]
-            fits = graph.on_host("le", *map(as_node, is_float))
+            fits = graph.on_host("le", *(intrinsics.is_floating(n.dtype) for n in (value, target.value)))
             self.context.check(fits, f"{name} cannot write a float into an integer tensor")
         target.value = graph.converted(
             Role.COPY, value, Typed(target.value.dtype, frozenset([target.position]))
@@ -332,10 +351,16 @@ class Interpreter:
 
     def _call_library(self, function: Function, values: list[object], named: dict[str, object]) -> object:
         bound = bind_arguments(function, values, named, lambda default: self.evaluate(default, {}))
+        if function.reduction:
+            reduced, dims, *rest = bound.values()
+            assert isinstance(dims, Dims)
+            return self.context.reduction(function, dims.slot, [as_tensor(reduced), *map(as_node, rest)])
         if function.is_primitive:
             return self.context.primitive(function, [as_node(value) for value in bound.values()])
         returned = self.run(function.definition.body, dict(bound))
         assert returned
+        if isinstance(returned.value, tuple | Dims):
+            return returned.value
         result = as_node(returned.value)
         if function.gradients is None or result.on_host:
             return result

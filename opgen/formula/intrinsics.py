@@ -1,20 +1,22 @@
 """The names and attributes that Python implements, since the formula language cannot."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from opgen.dtypes import BOOLS, FLOATS, INTEGERS, NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
-from opgen.formula import graph
+from opgen.formula import graph, views
 from opgen.formula.context import Context
-from opgen.formula.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Typed, fixed
+from opgen.formula.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Typed, fixed, restricted
 from opgen.formula.graph import Node, Query, Role
 from opgen.formula.library import KINDS
 from opgen.formula.objects import (
     Builtin,
     Limits,
     Module,
-    ShapeOf,
+    Device,
+    Extreme,
+    IntegerList,
     TextArgument,
     WrittenTensor,
     as_node,
@@ -25,7 +27,7 @@ from opgen.formula.objects import (
 from opgen.formula.syntax import FormulaFault
 
 MODULES = ("torch", "F", "nn", "math")
-_SUBMODULES = ("nn", "functional", "special")
+_SUBMODULES = ("nn", "functional", "special", "linalg")
 _CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau, "inf": math.inf, "nan": math.nan}
 _CAST_METHODS = {
     **{name: TORCH_NAMES[name] for name in "float half bfloat16 short int long bool".split()},
@@ -78,8 +80,46 @@ def _coefficient(context: Context, value: object, other: Node, name: str) -> Nod
     return _like(number, other)
 
 
-def _require(context: Context, value: object, message: str, *kinds: str) -> None:
-    context.require(as_node(value).typed, frozenset().union(*(KINDS[kind] for kind in kinds)), message)
+def _of_kinds(kinds: Iterable[str]) -> frozenset[Dtype]:
+    return frozenset().union(*(KINDS[kind] for kind in kinds))
+
+
+def _require(context: Context, value: object, message: str, *kinds: str) -> Node:
+    """The same value, now known to be of these kinds."""
+    dtype = context.require((node := as_node(value)).typed, _of_kinds(kinds), message)
+    return graph.converted(Role.PROMOTE, node, Typed(dtype, frozenset()))
+
+
+def _known(dtype: DtypeRule, *kinds: str) -> DtypeRule:
+    """The same dtype, on a path that has tested its kind."""
+    if dtype.possible.isdisjoint(_of_kinds(kinds)):
+        raise FormulaFault(
+            f"this function gives no {min(d.value for d in dtype.possible)}", "convert its result"
+        )
+    return restricted(Typed(dtype, frozenset()), _of_kinds(kinds))
+
+
+def _summable(context: Context, value: object) -> Node:
+    """Integers and bools as int64."""
+    node = as_tensor(value)
+    if node.dtype.lowest is Category.FLOAT:
+        return node
+    dtype = context.promoter.promote([node.typed, Typed(PYTHON_INT, node.tensors)])
+    return graph.converted(Role.PROMOTE, node, Typed(dtype, frozenset()))
+
+
+def _length(context: Context, value: object) -> Node:
+    if isinstance(value, tuple) and not any(isinstance(item, IntegerList) for item in value):
+        return graph.constant(len(value))
+    if describe(value) == "a tensor":
+        return views.size(views.shape_slot(context, value), graph.constant(0))
+    return graph.query(Query("dim", views.list_slot(context, value)), PYTHON_INT)
+
+
+def is_absent(value: object) -> Node:
+    if isinstance(value, IntegerList) and value.is_optional:
+        return graph.on_host("logical_not", graph.presence(value.slot))
+    return graph.constant(value is None)
 
 
 def _truth(value: object) -> Node:
@@ -91,7 +131,9 @@ def cast(value: Node, dtype: DtypeRule) -> Node:
     return graph.converted(Role.CAST, value, Typed(dtype, frozenset()))
 
 
-def _to(value: Node, dtype: object) -> Node:
+def _to(value: Node, dtype: object = None, device: object = None) -> Node:
+    if dtype is None or isinstance(dtype, Device):
+        return value
     return cast(value, as_tensor(dtype).dtype if describe(dtype) == "a tensor" else as_dtype(dtype))
 
 
@@ -110,46 +152,59 @@ def builtin(name: str, context: Context) -> object | None:
         "_require": partial(_require, context),
         "_where": lambda *operands: context.where(*map(as_node, operands)),
         "_is_constant": lambda value, number: graph.constant(as_node(value).constant == number.constant),
+        "_is_text": lambda value, text: graph.constant(value == text),
+        "_is_absent": is_absent,
+        "_known": _known,
+        "_summable": partial(_summable, context),
+        "_check": lambda condition, message: context.check(as_number(condition), message),
+        "_select": lambda *numbers: graph.on_host("select", *map(as_number, numbers)),
+        "_extreme": Extreme,
+        "_dtype_of_numbers": lambda *numbers: (
+            context.promoted(graph.constant(0), *map(as_number, numbers)).dtype
+        ),
+        "len": partial(_length, context),
+        "get_default_dtype": lambda: PYTHON_FLOAT,
+        **views.builtins(context),
     }
     return Module(name) if name in MODULES else Builtin(functions[name]) if name in functions else None
 
 
-def _argument_position(value: Node, name: str) -> int:
-    if value.role is not Role.TENSOR:
-        raise FormulaFault(f"'{name}' is known for arguments only", "ask the argument that it comes from")
-    return int(value.detail)
-
-
-def size(shape: ShapeOf, dimension: object) -> Node:
-    if type(index := as_number(dimension).constant) is not int or abs(index) > 64:
-        raise FormulaFault("a dimension is a small constant integer", "such as 0 or -1")
-    return graph.query(Query("size", shape.position, operand=index), PYTHON_INT)
-
-
-def _tensor_attribute(value: Node, name: str) -> object | None:
+def _tensor_attribute(context: Context, value: Node, name: str) -> object | None:
     def ask(what: str) -> Node:
-        return graph.query(Query(what, _argument_position(value, name)), PYTHON_INT)
+        return graph.query(Query(what, views.shape_slot(context, value)), PYTHON_INT)
+
+    def size(dim: object = None) -> object:
+        shape = views.shape_slot(context, value)
+        return IntegerList(shape) if dim is None else views.size(shape, dim)
 
     _refuse_wide_dtype(name)
     match name:
         case "dtype":
             return value.dtype
+        case "device":
+            return Device()
         case "shape":
-            return ShapeOf(_argument_position(value, name))
+            return size()
         case "ndim":
             return ask("dim")
         case "dim" | "numel":
             return Builtin(lambda: ask(name))
         case "size":
-            return Builtin(lambda dim: size(ShapeOf(_argument_position(value, name)), dim))
+            return Builtin(size)
         case "is_floating_point":
-            return Builtin(lambda: attribute(value.dtype, name))
+            return Builtin(lambda: is_floating(value.dtype))
         case "to" | "type" | "type_as":
-            return Builtin(lambda dtype: _to(value, dtype))
+            return Builtin(partial(_to, value))
     return Builtin(lambda: cast(value, fixed(_CAST_METHODS[name]))) if name in _CAST_METHODS else None
 
 
-def attribute(owner: object, name: str) -> object | None:
+def is_floating(dtype: DtypeRule) -> Node:
+    if dtype.possible <= FLOATS or dtype.possible <= INTEGERS | BOOLS:
+        return graph.constant(dtype.possible <= FLOATS)
+    return graph.is_floating(dtype)
+
+
+def attribute(context: Context, owner: object, name: str) -> object | None:
     """None if the name is for the library to look up."""
     match owner:
         case Module(module):
@@ -164,15 +219,15 @@ def attribute(owner: object, name: str) -> object | None:
             kind = PYTHON_INT if is_whole else PYTHON_FLOAT
             return graph.query(Query(name, dtypes=(dtype,)), kind)
         case DtypeRule() if name == "is_floating_point":
-            if owner.possible <= FLOATS or owner.possible <= INTEGERS | BOOLS:
-                return graph.constant(owner.possible <= FLOATS)
-            return graph.is_floating(owner)
+            return is_floating(owner)
+        case Extreme() if name in owner._fields:
+            return getattr(owner, name)
         case Node() | WrittenTensor() if not as_node(owner).on_host:
-            return _tensor_attribute(as_node(owner), name)
+            return _tensor_attribute(context, as_node(owner), name)
     raise FormulaFault(f"{describe(owner)} has no attribute '{name}'", "call a function on it instead")
 
 
-def are_equal(left: object, right: object) -> Node | None:
+def are_equal(context: Context, left: object, right: object) -> Node | None:
     """Equality of what is neither tensor nor number. None if both are."""
     match left, right:
         case (Node() | WrittenTensor(), Node() | WrittenTensor()):
@@ -180,9 +235,10 @@ def are_equal(left: object, right: object) -> Node | None:
         case (TextArgument(position), str(text)) | (str(text), TextArgument(position)):
             return graph.query(Query("text_is", position, operand=text), BOOL)
         case (DtypeRule() as a, DtypeRule() as b):
-            return graph.same_dtype(a, b)
-        case (ShapeOf(first), ShapeOf(second)):
-            return graph.query(Query("same_shape", first, operand=second), BOOL)
+            is_known = a is b or a.possible.isdisjoint(b.possible)
+            return graph.constant(a is b) if is_known else graph.same_dtype(a, b)
+        case (IntegerList() | tuple(), IntegerList() | tuple()):
+            return graph.same_shape(views.list_slot(context, left), views.list_slot(context, right))
         case (str(), str()) | (None, _) | (_, None):
             return graph.constant(left == right)
     raise FormulaFault(f"cannot compare {describe(left)} with {describe(right)}", "compare like with like")

@@ -1,4 +1,4 @@
-"""The table of functions, read from library.formulas."""
+"""The table of functions, read from the .formulas files."""
 
 import ast
 from collections.abc import Mapping
@@ -18,8 +18,11 @@ ALIASES = {
     "divide": "div",
     "true_divide": "div",
     "clip": "clamp",
-    "max": "maximum",
-    "min": "minimum",
+    "view": "reshape",
+    "reshape_as": "view_as",
+    "broadcast_to": "expand",
+    "concat": "cat",
+    "concatenate": "cat",
     "fix": "trunc",
     "sgn": "sign",
     "not_equal": "ne",
@@ -34,12 +37,36 @@ ALIASES = {
     **{f"arc{name}": f"a{name}" for name in "sin cos tan tan2 sinh cosh tanh".split()},
 }
 
-# PyTorch functions that need another tiling policy, so that the error can say so.
-NOT_POINTWISE = frozenset(
-    "sum mean prod amax amin argmax argmin any all var std norm vector_norm logsumexp softmax log_softmax "
-    "layer_norm rms_norm cumsum matmul index unsqueeze squeeze flatten unflatten chunk cat stack view "
-    "reshape transpose permute expand".split()
-)
+# PyTorch functions that no tiling policy can schedule, each with the reason and the nearest form that works.
+_REFUSALS = {
+    "cumsum cumprod cummax cummin logcumsumexp": (
+        "each element needs those before it",
+        "for short rows, sum(tril(x.unsqueeze(-2).expand(*x.shape, x.size(-1))), -1) is a cumsum",
+    ),
+    "matmul mm bmm mv dot linear einsum addmm conv1d conv2d": (
+        "it is work for the cube cores",
+        "pass its result as an argument; a small product is sum(a.unsqueeze(-1) * b, -2)",
+    ),
+    "sort argsort topk median kthvalue quantile mode": (
+        "it has to sort",
+        "amax, amin, argmax and argmin give the first and the last",
+    ),
+    "nonzero unique masked_select argwhere bincount repeat_interleave": (
+        "its shape can depend on a tensor's values",
+        "keep the shape, with where(mask, x, 0); repeat with stack((x, x), -1).flatten(-2)",
+    ),
+    "gather index_select take take_along_dim": (
+        "only whole rows can be looked up",
+        "write table[idx], or sum(where(arange(n) == idx.unsqueeze(-1), x, 0), -1)",
+    ),
+    "scatter scatter_add index_add index_put index_copy": (
+        "where it writes depends on a tensor's values",
+        "write where(arange(n) == idx.unsqueeze(-1), value, x)",
+    ),
+    "flip roll repeat tile pad": ("it is not a view", "join slices with cat, or broadcast with expand"),
+    "item tolist": ("the host never reads a tensor's values", "use the 0-dim tensor itself"),
+}
+UNSCHEDULABLE = {name: refusal for names, refusal in _REFUSALS.items() for name in names.split()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +77,8 @@ class Function:
     scope: Mapping[str, object] | None = None  # a helper's enclosing names; the library has none
     floating: bool = False
     predicate: bool = False
+    reduction: bool = False
+    positional: bool = False  # a reduction that gives a position
     takes: frozenset[Dtype] = frozenset(Dtype)
     gradients: Mapping[str, ast.expr] | None = field(default=None)
 
@@ -77,6 +106,8 @@ def _function(definition: ast.FunctionDef) -> Function:
         definition,
         floating="floating" in flags,
         predicate="predicate" in flags,
+        reduction="reduction" in flags,
+        positional="positional" in flags,
         takes=frozenset().union(*(KINDS[kind] for kind in kinds)),
         gradients={str(k.arg): k.value for k in calls["gradient"].keywords} if "gradient" in calls else None,
     )
@@ -84,8 +115,8 @@ def _function(definition: ast.FunctionDef) -> Function:
 
 @cache
 def library() -> dict[str, Function]:
-    tree = ast.parse(Path(__file__).with_name("library.formulas").read_text(encoding="utf-8"))
-    return {d.name: _function(d) for d in tree.body if isinstance(d, ast.FunctionDef)}
+    trees = (ast.parse(path.read_bytes()) for path in sorted(Path(__file__).parent.glob("*.formulas")))
+    return {d.name: _function(d) for tree in trees for d in tree.body if isinstance(d, ast.FunctionDef)}
 
 
 def public_names() -> list[str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import EllipsisType
+from typing import NamedTuple
 
 from opgen.formula.dtype_rules import DtypeRule
 from opgen.formula.graph import Node
@@ -40,8 +42,30 @@ class WrittenTensor:
 
 
 @dataclass(frozen=True)
-class ShapeOf:
-    position: int
+class IntegerList:
+    """A shape or a list argument. Its length is known at the call."""
+
+    slot: int
+    is_optional: bool = False  # None is like an empty list, until the formula asks
+
+
+@dataclass(frozen=True)
+class Dims:
+    """The dimensions of a reduction."""
+
+    slot: int
+
+
+class Extreme(NamedTuple):
+    """What max and min give along a dimension."""
+
+    values: object
+    indices: object
+
+
+@dataclass(frozen=True)
+class Device:
+    """A formula passes it on, and it changes nothing."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +96,12 @@ def describe(value: object) -> str:
             return f"{len(value)} values"
         case DtypeRule():
             return "a dtype"
-        case ShapeOf():
-            return "a shape"
+        case IntegerList():
+            return "a list of integers"
+        case Device():
+            return "a device"
+        case slice() | EllipsisType():
+            return "a slice"
         case Module() | Limits():
             return "a namespace"
     return "a function"

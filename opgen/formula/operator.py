@@ -1,9 +1,12 @@
 """An operator as graphs: one for each path through its host-decided branches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from opgen.formula.context import Check, Requirement
-from opgen.formula.graph import Node
+from opgen.formula.dtype_rules import Promoter
+from opgen.formula.graph import FIRST_SLOT, Node, Role
+from opgen.formula.slots import Slots
+from opgen.graphs import in_dependency_order
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument
 
@@ -15,6 +18,18 @@ class Branch:
     requirements: tuple[Requirement, ...] = ()
     checks: tuple[Check, ...] = ()
     refusal: str = ""  # the error that this path raises, in place of results
+    slots: tuple[int, ...] = ()  # all that it derives, for their errors if for nothing else
+    promoter: Promoter | None = None
+    differentiated: tuple[Node, ...] = ()  # of a staged backward operator: the forward's results
+
+    @property
+    def is_pointwise(self) -> bool:
+        nodes = in_dependency_order((*self.results, *self.differentiated), lambda node: node.operands)
+        return all(max(node.tensors, default=0) < FIRST_SLOT and not _is_derived(node) for node in nodes)
+
+
+def _is_derived(node: Node) -> bool:
+    return node.role is Role.VIEW or (node.role is Role.TENSOR and node.detail >= FIRST_SLOT)
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,8 @@ class Operator:
     main_tensors: tuple[int, ...]  # those that the spec's `dtypes` speak of
     branches: tuple[Branch, ...]
     backward: "Operator | None" = None
+    slots: Slots = field(default_factory=Slots)
+    is_staged: bool = False  # it is not plainly pointwise, so opgen.stages plans its launches
 
     @property
     def is_backward(self) -> bool:

@@ -2,16 +2,36 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 from opgen.dtypes import FLOATS, Dtype
 from opgen.formula import graph
 from opgen.formula.context import Context, Refusal, Undecided
-from opgen.formula.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, Promoter
+from opgen.formula.dtype_rules import (
+    BOOL,
+    PYTHON_FLOAT,
+    PYTHON_INT,
+    DtypeRule,
+    Promoter,
+    Typed,
+    listed_or_default,
+)
 from opgen.formula.dtype_rules import of_argument as dtype_of_argument
-from opgen.formula.graph import Node, Query
+from opgen.formula.graph import Node, Query, Role
 from opgen.formula.interpreter import Interpreter, Scope
-from opgen.formula.objects import BROKEN, OptionalArgument, TextArgument, WrittenTensor, as_tensor
+from opgen.formula.objects import (
+    BROKEN,
+    Device,
+    IntegerList,
+    OptionalArgument,
+    TextArgument,
+    WrittenTensor,
+    as_node,
+    as_tensor,
+)
+from opgen.formula.dimensions import parse_sizes, read_shape, read_shapes
+from opgen.formula.slots import Slots
 from opgen.formula.operator import Branch
 from opgen.formula.syntax import Formula, FormulaFault
 from opgen.spec.model import Spec
@@ -34,6 +54,12 @@ def main_tensors(spec: Spec) -> tuple[int, ...]:
     )
 
 
+def is_generator(spec: Spec) -> bool:
+    """Whether its `dtypes` speak of its output."""
+    has_tensors = any(argument.is_tensor for argument in spec.schema.arguments)
+    return not main_tensors(spec) and (spec.shape is not None or not has_tensors)
+
+
 @dataclass
 class Path:
     """One reading of a spec's formulas, under one set of decisions."""
@@ -47,7 +73,35 @@ class Path:
         return Interpreter(formula, self.context, self.problems, self.steps)
 
     def arguments(self) -> Scope:
+        """With the named dimensions."""
+        return {**self._dimensions, **self._own_arguments()}
+
+    def _own_arguments(self) -> Scope:
         return {a.name: self._argument(at, a) for at, a in enumerate(self.spec.schema.arguments)}
+
+    @cached_property
+    def _dimensions(self) -> Scope:
+        scope, reader = self._own_arguments(), self.reader(Formula(self.spec.compute, []))
+        read_shapes(
+            reader, self.spec, {n: parse_sizes(texts) for n, texts in self.spec.shapes.items()}, scope
+        )
+        return scope
+
+    @cached_property
+    def _frame(self) -> int:
+        """The slot of the output's shape."""
+        if self.spec.shape is not None:
+            reader = self.reader(Formula(self.spec.compute, []))
+            return read_shape(reader, parse_sizes(self.spec.shape), self.arguments())
+        return self.context.slots.shape(
+            at
+            for at, argument in enumerate(self.spec.schema.arguments)
+            if argument.is_tensor and (not argument.optional or self.context.decide(graph.presence(at)))
+        )
+
+    def _given_dtype(self, position: int) -> DtypeRule:
+        name = self.spec.schema.arguments[position].name
+        return dtype_of_argument(position, self.spec.arg_dtypes.get(name, self.spec.dtypes))
 
     def tensor(self, position: int) -> Node:
         own = self.spec.arg_dtypes.get(self.spec.schema.arguments[position].name)
@@ -60,6 +114,12 @@ class Path:
             value = (
                 WrittenTensor(position, self.tensor(position)) if argument.alias else self.tensor(position)
             )
+        elif argument.is_list:
+            return IntegerList(position, argument.optional)
+        elif argument.type is ArgumentType.DEVICE:
+            return Device()
+        elif argument.type is ArgumentType.DTYPE:
+            value = self._given_dtype(position)
         elif argument.type is ArgumentType.STR:
             value = TextArgument(position)
         else:
@@ -70,13 +130,17 @@ class Path:
     def results(self, formula: Formula) -> tuple[Node, ...]:
         """Empty if the formula has a fault."""
         reader, scope = self.reader(formula), self.arguments()
+        if self.spec.shape is not None or any(argument.is_tensor for argument in self.spec.schema.arguments):
+            self.context.frame = lambda: self._frame
         written = [value for value in scope.values() if isinstance(value, WrittenTensor)]
         returned = reader.run(formula.body, scope)
         value = returned.value if returned else None
         if value is BROKEN or (value is None and self.problems):
             return ()
         try:
-            return (*self._made_tensors(value), *(tensor.value for tensor in written))
+            results = (*self._made_tensors(value), *(tensor.value for tensor in written))
+            self._check_frame(results)
+            return results
         except FormulaFault as fault:
             where = returned.statement if returned else formula.body[-1] if formula.body else None
             span = formula.span(where) if where else formula.text.span
@@ -100,12 +164,55 @@ class Path:
             if result.alias and not is_marked:
                 raise FormulaFault(f"this must return the argument marked ({result.alias}!)", "use copy_()")
         return [
-            as_tensor(item) for item, result in zip(values, schema.returns, strict=True) if not result.alias
+            self._made(item) for item, result in zip(values, schema.returns, strict=True) if not result.alias
         ]
+
+    def _made(self, value: object) -> Node:
+        if self.spec.shape is None:
+            return (
+                as_tensor(value) if main_tensors(self.spec) else self._in_generators_dtype(as_tensor(value))
+            )
+        node = as_node(value)
+        if main_tensors(self.spec):
+            return graph.converted(Role.COPY, node, Typed(node.dtype, frozenset([self._frame])))
+        return self._in_generators_dtype(node, frozenset([self._frame]))
+
+    def _in_generators_dtype(self, value: Node, shape: frozenset[int] = frozenset()) -> Node:
+        if not is_generator(self.spec):
+            return value
+        dtype = listed_or_default(value.dtype, self.spec.dtypes)
+        for at, argument in enumerate(self.spec.schema.arguments):
+            if argument.type is ArgumentType.DTYPE:
+                is_given = not argument.optional or self.context.decide(graph.presence(at))
+                dtype = self._given_dtype(at) if is_given else dtype
+                break
+        return graph.converted(
+            Role.COPY, value, Typed(value.dtype if value.dtype.base is dtype.base else dtype, shape)
+        )
+
+    def _check_frame(self, results: tuple[Node, ...]) -> None:
+        if self.spec.shape is None and not self.context.uses_frame:
+            return
+        slots = self.context.slots
+        frame = slots.sources([self._frame])
+        framed = [result for result in results if frame <= slots.sources(result.tensors)]
+        if not framed:
+            raise FormulaFault(
+                "index() counts in the output, and here that has not the shape of the arguments",
+                "give the spec a 'shape', or count with arange(x.size(-1))",
+            )
+        for result in framed:
+            if slots.sources(result.tensors) != frame:
+                fits = graph.same_shape(slots.shape(result.tensors), self._frame)
+                self.context.check(fits, "the formula's value does not broadcast to the output's shape", True)
 
 
 def explore(
-    spec: Spec, listed: frozenset[Dtype], problems: list[Problem], read: Callable[[Path], tuple[Node, ...]]
+    spec: Spec,
+    listed: frozenset[Dtype],
+    slots: Slots,
+    problems: list[Problem],
+    read: Callable[[Path], tuple[Node, ...]],
 ) -> list[tuple[Branch, Context]]:
     """Reads the formula once for each way that its conditions can fall."""
     branches: list[tuple[Branch, Context]] = []
@@ -117,7 +224,8 @@ def explore(
             message = f"the formula has more than the limit of {MAX_BRANCHES} host-decided paths"
             raise SpecError(Problem(spec.compute.part(0, 1), message, "use where(), or split the operator"))
         given = frozenset(at for at in main_tensors(spec) if decisions.get(graph.presence(at), True))
-        context = Context(Promoter(listed, given), decisions)
+        context = Context(Promoter(listed, given), decisions, slots=slots)
+        slots.take_asked()
         conditions = tuple(decisions.items())
         try:
             results = read(Path(spec, context, problems, steps))
@@ -126,6 +234,9 @@ def explore(
         except Refusal as refusal:
             branches.append((Branch(conditions, refusal=str(refusal) or "refused"), context))
         else:
-            branch = Branch(conditions, results, tuple(context.requirements), tuple(context.checks))
+            requirements, checks = tuple(context.requirements), tuple(context.checks)
+            branch = Branch(
+                conditions, results, requirements, checks, "", slots.take_asked(), context.promoter
+            )
             branches.append((branch, context))
     return branches

@@ -76,6 +76,24 @@ def _depth(tree: ast.AST) -> int:
     return depth
 
 
+def _name_reduced_dimensions(tree: ast.AST) -> None:
+    """max(x, 0) is a maximum of two. With keepdim, or where its result is taken apart, the 0 is a `dim`."""
+    taken_apart: set[ast.AST] = set()
+    for node in ast.walk(tree):  # parents come first
+        match node:
+            case ast.Attribute(value, "values" | "indices") | ast.Subscript(value, ast.Constant(0 | 1)):
+                taken_apart.add(value)
+            case ast.Assign([ast.Tuple()], value):
+                taken_apart.add(value)
+            case ast.Call(ast.Name("max" | "min") | ast.Attribute(_, "max" | "min") as callee, values, named):
+                is_method = isinstance(callee, ast.Attribute) and ast.unparse(callee.value) != "torch"
+                rest = values[0 if is_method else 1 :]
+                has_keepdim = len(rest) == 2 or any(keyword.arg == "keepdim" for keyword in named)
+                if 0 < len(rest) <= 2 and (has_keepdim or node in taken_apart):
+                    named[:0] = map(ast.keyword, ("dim", "keepdim"), rest)
+                    del values[-len(rest) :]
+
+
 @contextmanager
 def room_to_recurse() -> Iterator[None]:
     """Enough stack to walk the deepest formula."""
@@ -108,6 +126,7 @@ def parse_formula(text: Text) -> Formula:
         raise SpecError(too_deep) from error
     if _depth(tree) > MAX_DEPTH:
         raise SpecError(too_deep)
+    _name_reduced_dimensions(tree)
     return Formula(text, tree.body)
 
 

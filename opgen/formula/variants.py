@@ -9,8 +9,8 @@ def check_variants(spec: Spec) -> list[Problem]:
     tensors = [argument for argument in schema.arguments if argument.is_tensor]
     writes = any(argument.alias for argument in tensors)
     problems = []
-    if all(argument.optional for argument in tensors):
-        hint = "this opgen generates pointwise operators only"
+    if tensors and all(argument.optional for argument in tensors) and spec.shape is None:
+        hint = "or give the spec a 'shape'"
         problems.append(
             Problem(schema.text.span, "the operator needs a tensor argument that is always given", hint)
         )

@@ -59,9 +59,18 @@ class Op(Enum):
     CHOOSE = "choose"  # by a condition that holds for the whole tile
     ANY = "any"  # whether any lane of the tile is above zero
 
+    # Between a row kernel's wide values and its narrow ones, which have one lane for each reduction
+    FOLD = "fold"  # by ADD, MUL, MAX or MIN
+    SPREAD = "spread"
+    FOLDED_COUNT = "folded_count"  # how many lanes of this tile a fold takes, as a float
+    FOLD_WIDE_PRODUCT = "fold_wide_product"  # one word of a 64-bit product, lane by lane
+
     # Routines in the generated headers
     NARROW = "narrow"  # round or wrap to a dtype that is known only at the call
     INTEGER_POWER = "integer_power"  # one word of a 64-bit power, lane by lane
+
+
+REDUCING = frozenset([Op.FOLD, Op.FOLDED_COUNT, Op.FOLD_WIDE_PRODUCT])
 
 
 class Rounding(Enum):

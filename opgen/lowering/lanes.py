@@ -15,6 +15,7 @@ from opgen.lowering import integers
 from opgen.lowering.instructions import Kind, Op, float_bits, to_float32
 from opgen.lowering.integers import Integer, Wide
 from opgen.lowering.program import Assumption, Form, HostNumber, Loaded
+from opgen.lowering.reductions import Accumulate, in_one_tile
 from opgen.lowering.values import Value, constant, equal, instruction, load, parameter, to_float, where
 
 _HALVES = frozenset([Dtype.FLOAT16, Dtype.BFLOAT16])
@@ -64,6 +65,7 @@ class Converter:
     lanes: dict[Node, Lanes] = field(default_factory=dict)
     assumed_category: dict[DtypeRule, None] = field(default_factory=dict)
     assumed_width: dict[DtypeRule, None] = field(default_factory=dict)
+    accumulate: Accumulate = in_one_tile
 
     def is_float(self, rule: DtypeRule) -> Value:
         if rule.lowest is Category.FLOAT or rule.highest is not Category.FLOAT:
@@ -90,13 +92,40 @@ class Converter:
         is_number = node.role is Role.TENSOR and node.detail in self.assumption.numbers
         return graph.query(Query("number", node.detail), node.dtype) if is_number else node
 
+    def _load(self, node: Node, form: Form, plane: int = 0) -> Value:
+        source = Loaded(node.detail, form, plane, node.detail in self.assumption.narrow)
+        return load(source, Kind.FLOAT if form is Form.FLOAT else Kind.INT)
+
+    def _counter(self, node: Node) -> Wide:
+        if self.assumption.counts_far:
+            return Wide(self._load(node, Form.INT64), self._load(node, Form.INT64, 1))
+        return integers.widen(self._load(node, Form.INT32))
+
+    def is_near_counter(self, node: Node) -> bool:
+        """Whether it is an index from 0 to 2**31 - 1."""
+        is_counter = node.role is Role.TENSOR and node.detail in self.assumption.counters
+        return is_counter and not self.assumption.counts_far
+
+    def _leaf_integer(self, node: Node, wide: bool) -> Integer:
+        if (number := node.constant) is not None and abs(number) < 2**63:
+            return integers.wide_constant(int(number))
+        if node.on_host:
+            return Wide(*(parameter(HostNumber(node, plane), Kind.INT) for plane in (0, 1)))
+        if node.detail in self.assumption.counters:
+            return self._counter(node)
+        if wide and Dtype.INT64 in node.dtype.possible:
+            return Wide(self._load(node, Form.INT64), self._load(node, Form.INT64, 1))
+        return self._load(node, Form.INT32)
+
     def real(self, node: Node) -> Value:
         if (node := self._leaf(node)).on_host:
             return (
                 parameter(HostNumber(node), Kind.FLOAT) if node.constant is None else constant(node.constant)
             )
+        if node.role is Role.TENSOR and node.detail in self.assumption.counters:
+            return integers.wide_to_float(self._counter(node))
         if node.role is Role.TENSOR:
-            return load(Loaded(node.detail, Form.FLOAT), Kind.FLOAT)
+            return self._load(node, Form.FLOAT)
         lanes = self.lanes[node]
         if lanes.mask is not None:
             return where(lanes.mask, 1.0, 0.0)
@@ -122,7 +151,7 @@ class Converter:
         wide = self.is_wide(dtype)
         same = node.dtype.base is dtype.base and not node.on_host
         if node.on_host or node.role is Role.TENSOR:
-            number = _leaf_integer(self._leaf(node), wide)
+            number = self._leaf_integer(self._leaf(node), wide)
         elif (lanes := self.lanes[node]).mask is not None:
             number = where(lanes.mask, constant(1, Kind.INT), 0)
         else:
@@ -147,16 +176,6 @@ class Converter:
         if lanes.real is not None:
             return ~equal(self.real(node), 0)
         return integers.is_nonzero(self.integer(node, node.dtype, exact=True))
-
-
-def _leaf_integer(node: Node, wide: bool) -> Integer:
-    if (number := node.constant) is not None and abs(number) < 2**63:
-        return integers.wide_constant(int(number))
-    if node.on_host:
-        return Wide(*(parameter(HostNumber(node, plane), Kind.INT) for plane in (0, 1)))
-    if wide and Dtype.INT64 in node.dtype.possible:
-        return Wide(*(load(Loaded(node.detail, Form.INT64, plane), Kind.INT) for plane in (0, 1)))
-    return load(Loaded(node.detail, Form.INT32), Kind.INT)
 
 
 def _wrapped(number: Integer, *dtypes: DtypeRule) -> Integer:

@@ -8,7 +8,7 @@ from opgen.formula.dtype_rules import BOOL, DtypeRule, fixed
 from opgen.formula.graph import Node, Query, Role
 from opgen.formula.operator import Branch
 from opgen.graphs import in_dependency_order
-from opgen.lowering import integers, primitives
+from opgen.lowering import integers, primitives, reductions
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.integers import Integer, Wide
 from opgen.lowering.lanes import Converter, Lanes, has_dtype, host_number, resized
@@ -34,6 +34,8 @@ def _primitive(to: Converter, node: Node, fast: bool) -> Lanes:
     if to.may_be_integer(dtype):
         numbers = [to.integer(o, dtype, exact=name not in primitives.MODULAR) for o in node.operands]
         integer = primitives.IN_INTEGERS[name](*numbers)
+        if name == "sub" and isinstance(integer, Wide) and all(map(to.is_near_counter, node.operands)):
+            integer = integers.widen(integer.low)
         if name in primitives.IN_ZEROS_AND_ONES:
             as_bool = primitives.IN_ZEROS_AND_ONES[name](*numbers)
             integer = integers.select(has_dtype(dtype, Dtype.BOOL), as_bool, integer)
@@ -100,12 +102,39 @@ def _conversion(to: Converter, node: Node) -> Lanes:
     return Lanes(real, _cast_to_integer(to, source, dtype), unwrapped=source.constant not in range(128))
 
 
+def _reduction(to: Converter, node: Node) -> Lanes:
+    function, dtype, (source, *others) = node.detail.function, node.common, node.operands
+    name = function.name.lstrip("_")
+    rest = [to.integer(o, o.dtype, exact=True) if function.positional else to.real(o) for o in others]
+    real = (
+        reductions.IN_FLOATS[name](to.accumulate, to.real(source), *rest) if to.may_be_float(dtype) else None
+    )
+    integer = None
+    if to.may_be_integer(dtype):
+        number = to.integer(source, dtype, exact=name not in reductions.MODULAR)
+        integer = reductions.IN_INTEGERS[name](to.accumulate, number, *rest)
+        if name == "sum" and Dtype.BOOL in dtype.possible:
+            truth = where(integers.is_nonzero(integer), constant(1, Kind.INT), 0)
+            integer = integers.select(
+                has_dtype(dtype, Dtype.BOOL), resized(truth, to.is_wide(dtype)), integer
+            )
+    if function.positional:
+        positions = [position for position in (real, integer) if position is not None]
+        return Lanes(integer=integers.select(to.is_float(dtype), positions[0], positions[-1]))
+    if dtype is BOOL and integer is not None:
+        return Lanes(mask=integers.is_nonzero(integer))
+    assert not isinstance(real, Wide)
+    return Lanes(real, integer, unwrapped=name in reductions.MODULAR)
+
+
 def _lanes(to: Converter, node: Node, fast: bool) -> Lanes:
     match node.role:
         case Role.PRIMITIVE:
             return _primitive(to, node, fast)
         case Role.WHERE:
             return _where(to, node)
+        case Role.REDUCE:
+            return _reduction(to, node)
         case Role.DEFINED if node.operands[-1] in to.lanes:
             return to.lanes[node.operands[-1]]
     return _conversion(
@@ -131,8 +160,13 @@ def _stores(to: Converter, index: int, result: Node) -> list[Stored]:
     return stores
 
 
-def _program(branch: Branch, assumption: Assumption, fast: bool) -> tuple[Program, Converter]:
-    to = Converter(assumption)
+def lower_as(
+    branch: Branch,
+    assumption: Assumption,
+    fast: bool,
+    accumulate: reductions.Accumulate = reductions.in_one_tile,
+) -> tuple[Program, Converter]:
+    to = Converter(assumption, accumulate=accumulate)
     for node in in_dependency_order(branch.results, lambda node: () if node.on_host else node.inputs):
         if not node.on_host and node.role is not Role.TENSOR:
             to.lanes[node] = _lanes(to, node, fast)
@@ -175,7 +209,7 @@ def _with_form_for_numbers(program: Program, branch: Branch, spec: Spec) -> list
     numbers = tuple(at for at in spec.scalar_variant_arguments if at in read)
     if not numbers or _unconditional_work(program) < _WORTH_A_PROGRAM:
         return [program]
-    by_number, _ = _program(branch, replace(program.assumption, numbers=numbers), spec.fast)
+    by_number, _ = lower_as(branch, replace(program.assumption, numbers=numbers), spec.fast)
     return (
         [by_number, program]
         if 2 * _unconditional_work(by_number) < _unconditional_work(program)
@@ -193,24 +227,28 @@ def _name(assumption: Assumption, to: Converter, stores: tuple[Stored, ...]) -> 
     return width or ("Bool" if not to.assumed_category and stores[0].form is Form.TRUTH else "Integer")
 
 
-def lower(branch: Branch, spec: Spec) -> list[Program]:
+def lower(branch: Branch, spec: Spec, base: Assumption | None = None) -> list[Program]:
     """The first program whose conditions hold serves a call, and the last serves every call that is left.
 
     Mostly all steps of a formula run in floats, or all in integers. When tensors of both kinds meet, as
     in `a * b + c` with integer a and b, a mixed program runs each step in the dtype that PyTorch would.
+    A stage gives the `base` of every assumption, and gets no programs for numbers.
     """
+
+    def programs_for(floats: bool | None, wide: bool) -> tuple[list[Program], Converter]:
+        assumption = replace(base, floats=floats, wide=wide) if base else Assumption(floats, wide)
+        program, to = lower_as(branch, assumption, spec.fast)
+        return [program] if base or floats is None else _with_form_for_numbers(program, branch, spec), to
+
     programs: list[Program] = []
     open_categories: dict[DtypeRule, None] = {}
     lists_integers = any(dtype.category is not Category.FLOAT for dtype in spec.dtypes)
     for floats in (True, False) if lists_integers else (True,):
-        program, to = _program(branch, Assumption(floats, wide=False), spec.fast)
-        programs += _with_form_for_numbers(program, branch, spec)
-        if to.assumed_width:
-            wide, _ = _program(branch, Assumption(floats, wide=True), spec.fast)
-            programs += _with_form_for_numbers(wide, branch, spec)
+        narrower, to = programs_for(floats, wide=False)
+        programs += narrower + (programs_for(floats, wide=True)[0] if to.assumed_width else [])
         open_categories |= to.assumed_category
         if not open_categories:
             return programs
     if not lists_integers or len({rule.arguments for rule in open_categories}) > 1:
-        programs.append(_program(branch, Assumption(None, wide=True), spec.fast)[0])
+        programs += programs_for(None, wide=True)[0]
     return programs

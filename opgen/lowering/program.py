@@ -21,6 +21,12 @@ class Form(Enum):
         return 2 if self is Form.INT64 else 1
 
 
+class Origin(Enum):
+    TENSOR = "kTensor"
+    STATE = "kState"  # of a reduction, over the chunks so far
+    PARTIAL = "kPartial"  # the same, over the next chunk alone
+
+
 @dataclass(frozen=True)
 class Loaded:
     """The source of a LOAD."""
@@ -28,6 +34,8 @@ class Loaded:
     argument: int
     form: Form
     plane: int = 0
+    narrow: bool = False
+    origin: Origin = Origin.TENSOR
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,8 @@ class Stored:
     result: int
     form: Form
     planes: tuple[Value, ...]
+    narrow: bool = False
+    condition: Value | None = None  # without which the host does not want it
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,10 @@ class Assumption:
     floats: bool | None  # all in floats, all in integers, or None for each as its dtype says
     wide: bool  # integers have 64 bits
     numbers: tuple[int, ...] = ()  # the tensor arguments that are given as Python numbers
+    # Of a stage's inputs:
+    narrow: frozenset[int] = frozenset()
+    counters: frozenset[int] = frozenset()  # those that are an index, and not in memory
+    counts_far: bool = False  # an index may be beyond int32
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
 
-from opgen.lowering.instructions import FOLDS, Kind, Op, Rounding, to_float32, to_int32
+from opgen.lowering.instructions import FOLDS, REDUCING, Kind, Op, Rounding, to_float32, to_int32
 
 Operand: TypeAlias = "Value | float"
 
@@ -25,6 +25,7 @@ class Value:
     operands: tuple[Value, ...]
     detail: Any  # a leaf's number or source, a Rounding, a shift amount
     uniform: bool  # the same in every lane and known to the host, so it costs no instruction
+    narrow: bool = False  # it follows from reductions alone, and has one lane for each
 
     @property
     def constant(self) -> float | None:
@@ -99,8 +100,12 @@ class Value:
 
 @cache
 def _interned(op: Op, kind: Kind, operands: tuple[Value, ...], detail: Hashable) -> Value:
-    uniform = op is not Op.LOAD and all(operand.uniform for operand in operands)
-    return Value(op, kind, operands, detail, uniform)
+    in_lanes = [operand for operand in operands if not operand.uniform]
+    if op is Op.LOAD:
+        return Value(op, kind, operands, detail, False, getattr(detail, "narrow", False))
+    if op in REDUCING or op is Op.SPREAD:
+        return Value(op, kind, operands, detail, False, op in REDUCING)
+    return Value(op, kind, operands, detail, not in_lanes, bool(in_lanes) and in_lanes[-1].narrow)
 
 
 @cache
@@ -130,7 +135,22 @@ def instruction(op: Op, kind: Kind, *operands: Value, detail: Hashable = None) -
         else:
             if op is not Op.BITCAST or not math.isnan(folded):  # a constant forgets a NaN's bits
                 return constant(folded, kind)
+    if op in REDUCING or any(not (o.uniform or o.narrow or o.op is Op.ANY) for o in operands):
+        operands = tuple(operand if operand.op is Op.ANY else spread(operand) for operand in operands)
     return _interned(op, kind, operands, detail)
+
+
+def spread(value: Value) -> Value:
+    """A narrow value in every lane that it stands for."""
+    if not value.narrow:
+        return value
+    if value.kind is Kind.MASK:
+        return spread(where(value, 1.0, 0.0)) > 0
+    return _interned(Op.SPREAD, value.kind, (value,), None)
+
+
+def fold(op: Op, value: Value) -> Value:
+    return instruction(Op.FOLD, value.kind, value, detail=op)
 
 
 def load(source: Hashable, kind: Kind) -> Value:

@@ -47,9 +47,11 @@ def _depth_first(roots: list[Value]) -> list[Value]:
     return in_dependency_order(roots, operands)
 
 
-def _guards(order: list[Value], roots: list[Value]) -> dict[Value, Guard]:
+def _guards(order: list[Value], roots: list[tuple[Value, Guard]]) -> dict[Value, Guard]:
     """A value is needed under the conditions that all its readers share."""
-    guards: dict[Value, Guard] = dict.fromkeys(roots, ())
+    guards: dict[Value, Guard] = {}
+    for root, guard in roots:
+        guards[root] = guard if guards.get(root, guard) == guard else ()
     for value in reversed(order):
         for position, operand in enumerate(value.operands):
             if operand.uniform:
@@ -64,10 +66,11 @@ def _guards(order: list[Value], roots: list[Value]) -> dict[Value, Guard]:
     return guards
 
 
-def schedule(results: Sequence[Value]) -> list[Scheduled]:
-    roots = [in_lanes(result) for result in results if not result.uniform]
+def schedule(results: Sequence[tuple[Value, Guard]]) -> list[Scheduled]:
+    guarded = [(in_lanes(result), guard) for result, guard in results if not result.uniform]
+    roots = [root for root, _ in guarded]
     order = _depth_first(roots)
-    guards = _guards(order, roots)
+    guards = _guards(order, guarded)
     readers: dict[Value, list[Value]] = defaultdict(list)
     for value in order:
         for source in dict.fromkeys(_sources(value)):
@@ -79,7 +82,9 @@ def schedule(results: Sequence[Value]) -> list[Scheduled]:
     def frees_a_buffer(value: Value, guard: Guard) -> bool:
         sources = _sources(value)
         is_ready = value not in done and guards[value] == guard and all(source in done for source in sources)
-        return is_ready and any(reads_left[source] == 1 and source.kind is value.kind for source in sources)
+        return is_ready and any(
+            reads_left[s] == 1 and (s.kind, s.narrow) == (value.kind, value.narrow) for s in sources
+        )
 
     for first in order:
         # What needs no further buffer follows at once. It keeps the two words of an int64 in step.

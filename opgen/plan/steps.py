@@ -14,6 +14,13 @@ class Space(Enum):
     INPUT = "input"  # a plane of a loaded tile; never written
     REGISTER = "register"  # 32 bits a lane
     MASK = "mask"  # one bit a lane
+    NARROW_REGISTER = "narrow register"
+    NARROW_MASK = "narrow mask"
+
+    @classmethod
+    def of(cls, kind: Kind, narrow: bool) -> "Space":
+        spaces = (cls.NARROW_REGISTER, cls.NARROW_MASK) if narrow else (cls.REGISTER, cls.MASK)
+        return spaces[kind is Kind.MASK]
 
 
 class Move(Enum):
@@ -38,6 +45,7 @@ class Step:
     guard: Guard
     detail: Any = None
     scratch: Buffer | None = None
+    narrow: bool = False  # the lanes that it computes are
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ class Output:
     result: int
     form: Form
     registers: tuple[int, ...]
+    narrow: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,8 @@ class Routine:
     shared_planes: tuple[int | None, ...]
     masks: int
     steps: tuple[Step, ...]
+    narrow_registers: int = 0
+    narrow_masks: int = 0
 
     @property
     def inputs(self) -> list[Loaded]:

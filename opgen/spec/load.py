@@ -6,8 +6,8 @@ from opgen.chips import FAMILIES, KERNEL_STYLES
 from opgen.dtypes import NOT_ON_AI_CORE, SPELLINGS, Dtype
 from opgen.errors import did_you_mean
 from opgen.spec.document import Field, parse_document
-from opgen.spec.model import FORMAT_VERSION, Setting, Spec, TestOptions, Tiling, Tolerance, Variant
-from opgen.spec.schema import Schema, parse_schema
+from opgen.spec.model import FORMAT_VERSION, Policy, Setting, Spec, TestOptions, Tiling, Tolerance, Variant
+from opgen.spec.schema import ArgumentType, Schema, parse_schema
 from opgen.spec.source import Problem, Source, SpecError, Text
 
 _REQUIRED = {
@@ -15,8 +15,10 @@ _REQUIRED = {
     "dtypes": "dtypes: [float32, float16, bfloat16]",
     "compute": "compute: sqrt(x)",
 }
-_OPTIONAL = "tiling arg_dtypes checks kernel variants backward precision reference test doc version".split()
-_UNSUPPORTED = {"shape": "generators", "shapes": "named dimensions", "custom": "hand-written bodies"}
+_OPTIONAL = (
+    "tiling arg_dtypes shape shapes checks kernel variants backward precision reference test doc version"
+).split()
+_UNSUPPORTED = {"custom": "hand-written bodies"}
 _TILING_RANGES = {
     "min_elems_per_core": (1, 2**62),
     "max_cores": (1, 65535),
@@ -63,7 +65,9 @@ def load_spec(source: Source, problems: list[Problem]) -> Spec | Text | None:
         return compute
 
     tensors = [argument.name for argument in schema.arguments if argument.is_tensor]
-    own = fields["arg_dtypes"].fields(tensors, "tensor argument") if "arg_dtypes" in fields else {}
+    typed = [*tensors, *(a.name for a in schema.arguments if a.type is ArgumentType.DTYPE)]
+    own = fields["arg_dtypes"].fields(typed, "tensor argument") if "arg_dtypes" in fields else {}
+    patterns = fields["shapes"].fields(tensors, "tensor argument") if "shapes" in fields else {}
     differentiable, gradients = _backward(fields["backward"], tensors) if "backward" in fields else (True, {})
     return Spec(
         schema=schema,
@@ -79,7 +83,13 @@ def load_spec(source: Source, problems: list[Problem]) -> Spec | Text | None:
         reference=reference,
         test=_test_options(fields["test"], schema) if "test" in fields else TestOptions(),
         doc=doc.value.strip() if doc else "",
+        shape=_sizes(fields["shape"]) if "shape" in fields else None,
+        shapes={name: _sizes(field) for name, field in patterns.items()},
     )
+
+
+def _sizes(field: Field) -> tuple[Text, ...]:
+    return tuple(filter(None, (item.text() for item in field.items())))
 
 
 def check_version(field: Field | None) -> bool:
@@ -118,12 +128,13 @@ def parse_dtype(word: Text, problems: list[Problem]) -> Dtype | None:
 
 def _tiling(field: Field) -> Tiling:
     fields = field.fields(["policy", *_TILING_RANGES])
-    if policy := fields.pop("policy", None):
-        name = policy.choice(["auto", "elementwise", "rows", "reduce", "generator"])
-        if name not in (None, "auto", "elementwise"):
-            policy.refuse(f"this opgen does not support the '{name}' policy", "use 'elementwise' or 'auto'")
+    policy = None
+    if asked := fields.pop("policy", None):
+        name = asked.choice(["auto", *(known.value for known in Policy)])
+        policy = None if name in (None, "auto") else (Policy(name), asked.span)
     numbers = {key: setting.integer(*_TILING_RANGES[key]) for key, setting in fields.items()}
-    return Tiling(**{key: Setting(number, fields[key].span) for key, number in numbers.items() if number})
+    settings = {key: Setting(number, fields[key].span) for key, number in numbers.items() if number}
+    return Tiling(**settings, policy=policy)
 
 
 def _check_kernel(field: Field) -> None:

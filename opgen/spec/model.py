@@ -17,6 +17,13 @@ class Variant(Enum):
     SCALAR = "scalar"
 
 
+class Policy(Enum):
+    ELEMENTWISE = "elementwise"
+    GENERATOR = "generator"
+    ROWS = "rows"
+    REDUCE = "reduce"
+
+
 @dataclass(frozen=True)
 class Setting:
     value: int
@@ -31,6 +38,7 @@ class Tiling:
     max_cores: Setting | None = None
     buffers: Setting | None = None
     tile_elems: Setting | None = None
+    policy: tuple[Policy, Span] | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,8 @@ class Spec:
     reference: Text | None = None
     test: TestOptions = field(default_factory=TestOptions)
     doc: str = ""
+    shape: tuple[Text, ...] | None = None  # the results' sizes; an item that is a list stands for its items
+    shapes: Mapping[str, tuple[Text, ...]] = field(default_factory=dict)  # by argument: sizes, or one "..."
 
     @property
     def name(self) -> str:

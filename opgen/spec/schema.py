@@ -22,13 +22,17 @@ class ArgumentType(Enum):
     SYMINT = "SymInt"
     BOOL = "bool"
     STR = "str"
+    DTYPE = "ScalarType"
+    DEVICE = "Device"
 
 
 @dataclass(frozen=True)
 class Default:
-    value: bool | int | float | str | None
+    value: bool | int | float | str | tuple[int, ...] | None
 
     def __str__(self) -> str:
+        if isinstance(self.value, tuple):
+            return str(list(self.value))
         return f'"{self.value}"' if isinstance(self.value, str) else repr(self.value)
 
 
@@ -40,6 +44,11 @@ class Argument:
     default: Default | None = None
     keyword_only: bool = False
     alias: str = ""  # the a of Tensor(a!), for an argument that the op writes
+    brackets: str = ""  # of a list of integers: [], or [1] for one that a single integer can stand for
+
+    @property
+    def is_list(self) -> bool:
+        return bool(self.brackets)
 
     @property
     def is_tensor(self) -> bool:
@@ -48,7 +57,7 @@ class Argument:
     def __str__(self) -> str:
         written = f"({self.alias}!)" if self.alias else ""
         default = f"={self.default}" if self.default else ""
-        return f"{self.type.value}{written}{'?' * self.optional} {self.name}{default}"
+        return f"{self.type.value}{written}{self.brackets}{'?' * self.optional} {self.name}{default}"
 
 
 @dataclass(frozen=True)
@@ -83,7 +92,13 @@ class Schema:
 
 _TOKEN = re.compile(r"""->|::|"[^"]*"|'[^']*'|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?!\w)|\w+|\S""")
 _TYPES = {kind.value: kind for kind in ArgumentType}
-_OTHER_SPELLINGS = {"double": "float", "int64": "int", "int64_t": "int", "string": "str", "torch": "Tensor"}
+_OTHER_SPELLINGS = {
+    **dict.fromkeys(["int64", "int64_t"], "int"),
+    "double": "float",
+    "string": "str",
+    "torch": "Tensor",
+    "dtype": "ScalarType",
+}
 _CONSTANTS = {"None": None, "True": True, "False": False}
 _DEFAULT_TYPES: dict[ArgumentType, tuple[type, ...]] = {
     ArgumentType.TENSOR: (),
@@ -93,6 +108,8 @@ _DEFAULT_TYPES: dict[ArgumentType, tuple[type, ...]] = {
     ArgumentType.SYMINT: (int,),
     ArgumentType.BOOL: (bool,),
     ArgumentType.STR: (str,),
+    ArgumentType.DTYPE: (),
+    ArgumentType.DEVICE: (),
 }
 _EXAMPLE = "a schema reads 'name(Tensor x, float alpha=1.0) -> Tensor'"
 
@@ -175,16 +192,43 @@ class _Parser:
         alias = self.alias() if kind is ArgumentType.TENSOR else ""
         if alias and any(alias == argument.alias for argument in earlier):
             self.fail(f"two arguments are marked ({alias}!)", "give each its own letter", back=3)
-        if self.peek() == "[":
-            self.fail("list arguments are not supported", "pass each item as an argument of its own")
+        brackets = self.brackets(kind)
         optional = self.accept("?")
         if optional and alias:
             self.fail("an argument that is written cannot be optional", "remove the '?'", back=1)
         name = self.name("an argument", [argument.name for argument in earlier])
-        default = self.default(kind, optional) if self.accept("=") else None
+        default = None
+        if self.accept("="):
+            is_list = brackets and self.peek() != "None"
+            default = self.list_default(brackets) if is_list else self.default(kind, optional)
         if not default and not keyword_only and earlier and earlier[-1].default:
             self.fail(f"'{name}' has no default, but follows one", "move it up, or put '*' before it", back=1)
-        return Argument(name, kind, optional, default, keyword_only, alias)
+        return Argument(name, kind, optional, default, keyword_only, alias, brackets)
+
+    def brackets(self, kind: ArgumentType) -> str:
+        if not self.accept("["):
+            return ""
+        if kind not in (ArgumentType.INT, ArgumentType.SYMINT):
+            self.fail("only integers come in lists", "pass each item as an argument of its own", back=1)
+        length = self.take() if re.fullmatch("[1-9]", self.peek()) else ""
+        self.expect("]")
+        return f"[{length}]"
+
+    def list_default(self, brackets: str) -> Default:
+        def item() -> int:
+            if not re.fullmatch(r"[-+]?[0-9]{1,18}", self.peek()):
+                self.fail("a list holds whole numbers", "such as [] or [0, -1]")
+            return int(self.take())
+
+        if brackets != "[]" and self.peek() != "[":
+            return Default((item(),) * int(brackets[1]))
+        self.expect("[")
+        items = []
+        while not self.accept("]"):
+            items.append(item())
+            if self.peek() != "]":
+                self.expect(",")
+        return Default(tuple(items))
 
     def alias(self) -> str:
         if not self.accept("("):

@@ -1,0 +1,51 @@
+"""The kernel of an operator that is not plainly pointwise: its schedules, and each stage's routines."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+
+from opgen.formula.graph import Node
+from opgen.formula.operator import Branch
+from opgen.lowering.passes import lower_stage
+from opgen.lowering.program import Program
+from opgen.lowering.subnormals import keep_subnormal_roots
+from opgen.plan.allocate import allocate
+from opgen.plan.kernel import Kernel
+from opgen.plan.steps import Routine
+from opgen.stages.model import Schedule, Stage
+from opgen.stages.schedules import schedules
+
+
+@dataclass(frozen=True)
+class StageInstance:
+    """For one class of dtypes. Each of its two ways to run has a tiling key."""
+
+    name: str
+    conditions: tuple[tuple[Node, bool], ...]
+    whole: Routine
+    in_passes: tuple[Routine, ...]  # as in StagePrograms; none without a reduction
+
+
+@dataclass(frozen=True)
+class StagedKernel(Kernel):
+    """It has no `instances` of its own."""
+
+    schedules: Mapping[Branch, tuple[Schedule, ...]] = field(default_factory=dict)
+    stages: Mapping[Stage, tuple[StageInstance, ...]] = field(default_factory=dict)
+
+
+def plan_stages(kernel: Kernel) -> StagedKernel:
+    operator = kernel.operator
+
+    def routine(program: Program) -> Routine:
+        return allocate(keep_subnormal_roots(program) if kernel.arch.flushes_subnormals else program)
+
+    found = {branch: schedules(operator, branch) for branch in operator.branches if not branch.refusal}
+    stages = {
+        stage: tuple(
+            StageInstance(p.name, p.conditions, routine(p.whole), tuple(map(routine, p.in_passes)))
+            for p in lower_stage(stage, operator.slots, operator.spec)
+        )
+        for stage in dict.fromkeys(s for each in found.values() for schedule in each for s in schedule.stages)
+    }
+    settings = {each.name: getattr(kernel, each.name) for each in fields(Kernel)}
+    return StagedKernel(**settings, schedules=found, stages=stages)

@@ -1,0 +1,26 @@
+"""What the passes over one branch share: the writes so far, and what they assume of the call."""
+
+from dataclasses import dataclass, field
+
+from opgen.formula import graph
+from opgen.formula.graph import Node
+from opgen.formula.slots import Slots
+from opgen.stages.model import Write
+
+
+@dataclass
+class Draft:
+    slots: Slots
+    is_hopeful: bool  # it may assume that shapes agree, since the host can fall back on a draft that does not
+    conditions: dict[Node, None] = field(default_factory=dict)
+    writes: list[Write] = field(default_factory=list)
+
+    def are_same(self, first: frozenset[int], second: frozenset[int]) -> bool:
+        return self.slots.sources(first) == self.slots.sources(second)
+
+    def assume_same(self, first: frozenset[int], second: frozenset[int]) -> bool:
+        if self.are_same(first, second):
+            return True
+        if self.is_hopeful:
+            self.conditions.setdefault(graph.same_shape(self.slots.shape(first), self.slots.shape(second)))
+        return self.is_hopeful
