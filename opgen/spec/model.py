@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from opgen.chips import Arch
 from opgen.dtypes import Dtype
 from opgen.spec.schema import Schema
 from opgen.spec.source import Span, Text
+from opgen.styles import Style
 
 FORMAT_VERSION = 1
 
@@ -42,6 +44,12 @@ class Tiling:
 
 
 @dataclass(frozen=True)
+class StyleChoice:
+    style: Style
+    span: Span
+
+
+@dataclass(frozen=True)
 class Tolerance:
     rtol: float
     atol: float
@@ -72,6 +80,9 @@ class Spec:
     doc: str = ""
     shape: tuple[Text, ...] | None = None  # the results' sizes; an item that is a list stands for its items
     shapes: Mapping[str, tuple[Text, ...]] = field(default_factory=dict)  # by argument: sizes, or one "..."
+    styles: Mapping[Arch, StyleChoice] = field(default_factory=dict)
+    aicpu_dtypes: tuple[str, ...] = ()  # what an AI CPU kernel adds: of float64, complex64 and complex128
+    aicpu_only: bool = False  # the spec lists no others, and `dtypes` stands in for reading the formula
 
     @property
     def name(self) -> str:
