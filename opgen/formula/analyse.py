@@ -7,16 +7,16 @@ from dataclasses import replace
 from opgen.formula.backward import derive_backward
 from opgen.formula.checks import read_checks
 from opgen.formula.context import Context
+from opgen.formula.dimensions import fitting_arguments
 from opgen.formula.dtype_rules import Promoter, category_when
 from opgen.formula.graph import Node, Role
 from opgen.formula.interpreter import Interpreter
 from opgen.formula.operator import Branch, Operator
 from opgen.formula.paths import Path, explore, main_tensors
-from opgen.formula.syntax import Formula, parse_noting, room_to_recurse
-from opgen.formula.variants import check_variants
-from opgen.formula.dimensions import fitting_arguments
 from opgen.formula.policies import check_policy
 from opgen.formula.slots import Slots
+from opgen.formula.syntax import Formula, parse_noting, room_to_recurse
+from opgen.formula.variants import check_variants
 from opgen.spec.model import Policy, Spec
 from opgen.spec.source import Problem, SpecError, Text
 

@@ -13,7 +13,6 @@ from typing import Literal, NamedTuple
 
 from opgen.dtypes import FLOATS, Category, Dtype
 
-
 RuleOp = Literal["fixed", "argument", "promote", "floating", "restricted", "listed"]
 
 

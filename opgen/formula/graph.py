@@ -14,7 +14,6 @@ from opgen.formula.host_functions import HOST_FUNCTIONS
 from opgen.formula.library import Function
 from opgen.formula.syntax import FormulaFault
 
-
 # Above any argument's position. See slots.py.
 FIRST_SLOT = 128
 

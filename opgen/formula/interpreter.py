@@ -20,10 +20,10 @@ from opgen.formula.library import ALIASES, UNSCHEDULABLE, Function, library, pub
 from opgen.formula.objects import (
     BROKEN,
     Builtin,
-    Module,
-    OptionalArgument,
     Dims,
     IntegerList,
+    Module,
+    OptionalArgument,
     WrittenTensor,
     as_node,
     as_number,
@@ -72,7 +72,7 @@ class Interpreter:
         """A last expression is the result, as if it had `return` before it."""
         for statement in body:
             try:
-                if returned := self._statement(statement, scope, statement is self.formula.body[-1]):
+                if returned := self._statement(statement, scope, statement in self.formula.body[-1:]):
                     return returned
             except FormulaFault as fault:
                 self.note(statement, fault)

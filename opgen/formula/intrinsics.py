@@ -12,11 +12,11 @@ from opgen.formula.graph import Node, Query, Role
 from opgen.formula.library import KINDS
 from opgen.formula.objects import (
     Builtin,
-    Limits,
-    Module,
     Device,
     Extreme,
     IntegerList,
+    Limits,
+    Module,
     TextArgument,
     WrittenTensor,
     as_node,

@@ -8,6 +8,7 @@ from itertools import count
 from opgen.dtypes import FLOATS, Dtype
 from opgen.formula import graph
 from opgen.formula.context import Context, Refusal, Undecided
+from opgen.formula.dimensions import parse_sizes, read_shape, read_shapes
 from opgen.formula.dtype_rules import (
     BOOL,
     PYTHON_FLOAT,
@@ -30,9 +31,8 @@ from opgen.formula.objects import (
     as_node,
     as_tensor,
 )
-from opgen.formula.dimensions import parse_sizes, read_shape, read_shapes
-from opgen.formula.slots import Slots
 from opgen.formula.operator import Branch
+from opgen.formula.slots import Slots
 from opgen.formula.syntax import Formula, FormulaFault
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType

@@ -122,7 +122,7 @@ def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> K
         return setting.value if setting else None
 
     tiling, style = operator.spec.tiling, torch_style(operator, arch, asked)
-    branches = [branch for branch in operator.branches if not branch.refusal]
+    branches = [branch for branch in operator.branches if not branch.refusal and not operator.is_staged]
     instances = []
     for number, branch in enumerate(branches):
         programs = lower(branch, operator.spec)
@@ -141,6 +141,10 @@ def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> K
         given(tiling.tile_elems),
         style,
     )
+    if operator.is_staged:
+        from opgen.plan.staged import plan_stages
+
+        return plan_stages(kernel)
     if style is not SIMT:
         _check_fit(kernel)
     return kernel

@@ -10,6 +10,7 @@ from opgen.lowering.program import Program
 from opgen.lowering.subnormals import keep_subnormal_roots
 from opgen.plan.allocate import allocate
 from opgen.plan.kernel import Kernel
+from opgen.plan.row_memory import check_stages_fit
 from opgen.plan.steps import Routine
 from opgen.stages.model import Schedule, Stage
 from opgen.stages.schedules import schedules
@@ -48,4 +49,6 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
         for stage in dict.fromkeys(s for each in found.values() for schedule in each for s in schedule.stages)
     }
     settings = {each.name: getattr(kernel, each.name) for each in fields(Kernel)}
-    return StagedKernel(**settings, schedules=found, stages=stages)
+    staged = StagedKernel(**settings, schedules=found, stages=stages)
+    check_stages_fit(staged)
+    return staged

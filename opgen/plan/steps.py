@@ -82,5 +82,15 @@ class Routine:
     halves: tuple[Dtype, ...] = ()  # the dtypes that it can take packed
 
     @property
+    def place_count(self) -> int:
+        return (
+            len(self.planes)
+            + len(self.shared_planes)
+            + self.masks
+            + self.narrow_registers
+            + self.narrow_masks
+        )
+
+    @property
     def inputs(self) -> list[Loaded]:
         return [plane for plane in self.planes if plane.plane == 0]

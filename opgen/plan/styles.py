@@ -10,6 +10,8 @@ def refusal(style: Style, operator: Operator) -> str:
     """Why a style cannot serve an operator, or "". Registry styles add their own reasons at export."""
     if operator.spec.aicpu_only and style is not AICPU:
         return "the AI Core can compute in none of its dtypes"
+    if style is not VECTOR and (operator.is_staged or (operator.backward and operator.backward.is_staged)):
+        return "it has views, reductions or indices"
     return ""
 
 

@@ -17,31 +17,31 @@ from opgen.render.naming import result_name
 _ARITHMETIC = {Op.ADD: "Add", Op.SUB: "Sub", Op.MUL: "Mul", Op.DIV: "Div", Op.MAX: "Max", Op.MIN: "Min"}
 _COMPARE_MODES = {Op.EQUAL: ("EQ", "EQ"), Op.LESS: ("LT", "GT"), Op.LESS_EQUAL: ("LE", "GE")}
 _CALLS: dict[Op | Move, str] = {
-    Op.ABS: "AscendC::Abs({0}, {1}, count)",
-    Op.SQRT: "AscendC::Sqrt({0}, {1}, count)",
-    Op.EXP: "AscendC::Exp({0}, {1}, count)",
-    Op.LOG: "AscendC::Ln({0}, {1}, count)",
-    Op.ROUND: "AscendC::Cast({0}, {1}, AscendC::RoundMode::CAST_{detail.value}, count)",
-    Op.TO_INT: "AscendC::Cast({0}, {1}, AscendC::RoundMode::CAST_{detail.value}, count)",
-    Op.TO_FLOAT: "AscendC::Cast({0}, {1}, AscendC::RoundMode::CAST_RINT, count)",
-    Op.AND: "opgen::And({0}, {1}, {2}, count)",
-    Op.OR: "opgen::Or({0}, {1}, {2}, count)",
-    Op.NOT: "opgen::Not({0}, {1}, count)",
-    Op.SHIFT_LEFT: "opgen::ShiftLeft({0}, {1}, {detail}, count)",
-    Op.SHIFT_RIGHT: "AscendC::ShiftRight({0}, {1}, {detail}, count)",
-    Op.SHIFT_RIGHT_UNSIGNED: "opgen::ShiftRightUnsigned({0}, {1}, {detail}, count)",
-    Op.CHOOSE: "opgen::Copy({0}, {1} ? {2} : {3}, count)",
-    Op.ANY: "{0} = opgen::AnyAboveZero({1}, {2}, count)",
-    Op.INTEGER_POWER: "opgen::IntegerPower({0}, {1}, {2}, {3}, {4}, {detail}, count)",
-    Move.COPY: "opgen::Copy({0}, {1}, count)",
+    Op.ABS: "AscendC::Abs({0}, {1}, {count})",
+    Op.SQRT: "AscendC::Sqrt({0}, {1}, {count})",
+    Op.EXP: "AscendC::Exp({0}, {1}, {count})",
+    Op.LOG: "AscendC::Ln({0}, {1}, {count})",
+    Op.ROUND: "AscendC::Cast({0}, {1}, AscendC::RoundMode::CAST_{detail.value}, {count})",
+    Op.TO_INT: "AscendC::Cast({0}, {1}, AscendC::RoundMode::CAST_{detail.value}, {count})",
+    Op.TO_FLOAT: "AscendC::Cast({0}, {1}, AscendC::RoundMode::CAST_RINT, {count})",
+    Op.AND: "opgen::And({0}, {1}, {2}, {count})",
+    Op.OR: "opgen::Or({0}, {1}, {2}, {count})",
+    Op.NOT: "opgen::Not({0}, {1}, {count})",
+    Op.SHIFT_LEFT: "opgen::ShiftLeft({0}, {1}, {detail}, {count})",
+    Op.SHIFT_RIGHT: "AscendC::ShiftRight({0}, {1}, {detail}, {count})",
+    Op.SHIFT_RIGHT_UNSIGNED: "opgen::ShiftRightUnsigned({0}, {1}, {detail}, {count})",
+    Op.CHOOSE: "opgen::Copy({0}, {1} ? {2} : {3}, {count})",
+    Op.ANY: "{0} = opgen::AnyAboveZero({1}, {2}, {count})",
+    Op.INTEGER_POWER: "opgen::IntegerPower({0}, {1}, {2}, {3}, {4}, {detail}, {count})",
+    Move.COPY: "opgen::Copy({0}, {1}, {count})",
 }
 _KEEPING_SUBNORMALS: dict[Op | Move, str] = {
-    Op.DIV: "opgen::Div({0}, {1}, {2}, count)",
-    Op.EXP: "opgen::Exp({0}, {1}, count)",
-    Op.LOG: "opgen::Ln({0}, {1}, count)",
+    Op.DIV: "opgen::Div({0}, {1}, {2}, {count})",
+    Op.EXP: "opgen::Exp({0}, {1}, {count})",
+    Op.LOG: "opgen::Ln({0}, {1}, {count})",
 }
 _ELEMENT_TYPES = {Kind.FLOAT: "float", Kind.INT: "int32_t", Kind.MASK: "uint8_t"}
-_INPUT_SUFFIXES = {Form.FLOAT: ["Local"], Form.INT32: ["Int"], Form.INT64: ["Low", "High"]}
+INPUT_SUFFIXES = {Form.FLOAT: ["Local"], Form.INT32: ["Int"], Form.INT64: ["Low", "High"]}
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class DeviceCode:
     ints: list[Value]
 
 
-class _Writer:
+class VectorWriter:
     """Users' names get a suffix with a capital and ours have none, so the two cannot clash."""
 
     def __init__(self, operator: Operator, routine: Routine, arch: Arch) -> None:
@@ -66,7 +66,7 @@ class _Writer:
             return f"mask{buffer.number}"
         if buffer.space is Space.INPUT:
             plane = self.routine.planes[buffer.number]
-            name = self.operator.arguments[plane.argument].name + _INPUT_SUFFIXES[plane.form][plane.plane]
+            name = self.operator.arguments[plane.argument].name + INPUT_SUFFIXES[plane.form][plane.plane]
             return name if (buffer.kind is Kind.FLOAT) == (plane.form is Form.FLOAT) else name + "Bits"
         name = f"t{buffer.number}"
         for output in self.routine.outputs:
@@ -103,11 +103,12 @@ class _Writer:
 
     def call(self, step: Step) -> str:
         has_scalar = isinstance(step.sources[-1], Value)
+        count = "narrowCount" if step.narrow else "count"
         if step.op is Op.SELECT:
             mode = f"AscendC::SELMODE::VSEL_TENSOR_{'SCALAR' if has_scalar else 'TENSOR'}_MODE"
             target, if_true, if_false = map(self._as_float, (step.target, *step.sources[1:]))
             mask = self.name(step.sources[0])
-            return f"AscendC::Select({target}, {mask}, {if_true}, {if_false}, {mode}, count)"
+            return f"AscendC::Select({target}, {mask}, {if_true}, {if_false}, {mode}, {count})"
         names = [
             self.name(operand)
             for operand in (step.target, *step.sources, step.scratch)
@@ -118,16 +119,19 @@ class _Writer:
             function = "CompareScalar" if has_scalar or is_mirrored else "Compare"
             operands = ", ".join([names[0], *(names[:0:-1] if is_mirrored else names[1:])])
             mode = f"AscendC::CMPMODE::{_COMPARE_MODES[step.op][is_mirrored]}"
-            return f"AscendC::{function}({operands}, {mode}, tile.CompareCount())"
+            return f"AscendC::{function}({operands}, {mode}, tile.{'Narrow' * step.narrow}CompareCount())"
         if step.op in self.calls:
-            return self.calls[step.op].format(*names, detail=step.detail)
+            return self.calls[step.op].format(*names, detail=step.detail, count=count)
         if step.op in _ARITHMETIC:
             function = f"AscendC::{_ARITHMETIC[step.op]}{'s' * has_scalar}"
         elif step.op is Move.FILL:
             function = "opgen::FillMask" if step.target.kind is Kind.MASK else "AscendC::Duplicate"
         else:
             function = "opgen::Narrow"
-        return f"{function}({', '.join(names)}, count)"
+        return f"{function}({', '.join(names)}, {count})"
+
+    def calls_for(self, step: Step) -> list[str]:
+        return [self.call(step)]
 
     def statements(self) -> list[str]:
         lines: list[str] = []
@@ -144,35 +148,35 @@ class _Writer:
 
         for step in self.routine.steps:
             enter(step.guard)
-            lines.append("    " * len(inside) + self.call(step) + ";")
+            lines += ["    " * len(inside) + call + ";" for call in self.calls_for(step)]
         enter(())
         return lines
 
     def _place(self, buffer: Buffer) -> int:
-        planes, registers = len(self.routine.planes), len(self.routine.shared_planes)
-        return (
-            buffer.number
-            + {Space.INPUT: 0, Space.REGISTER: planes, Space.MASK: planes + registers}[buffer.space]
-        )
+        routine = self.routine
+        sizes = [len(routine.planes), len(routine.shared_planes), routine.masks, routine.narrow_registers]
+        return buffer.number + sum(sizes[: list(Space).index(buffer.space)])
 
-    def code(self) -> DeviceCode:
+    def _counts(self) -> list[str]:
+        return ["const uint32_t count = tile.Count();"]
+
+    def code(self, floats: list[Value], ints: list[Value]) -> DeviceCode:
+        """It adds to the lists the scalars that they lack."""
         statements = self.statements()
-        lines = ["const uint32_t count = tile.Count();"]
+        lines = self._counts()
         for buffer in sorted(self.buffers, key=lambda buffer: (self._place(buffer), buffer.kind.value)):
             getter = f"tile.Get<{_ELEMENT_TYPES[buffer.kind]}>({self._place(buffer)})"
             lines.append(f"const auto {self.buffers[buffer]} = {getter};")
-        floats: list[Value] = []
-        ints: list[Value] = []
         for value, name in self.scalars.items():
             if value.op is Op.ANY:
                 lines.append(f"bool {name} = false;")
                 continue
             field, values = ("floats", floats) if value.kind is Kind.FLOAT else ("ints", ints)
-            source = f"tiling.{field}[{len(values)}]{' != 0' * (value.kind is Kind.MASK)}"
+            values += [value] * (value not in values)
+            source = f"tiling.{field}[{values.index(value)}]{' != 0' * (value.kind is Kind.MASK)}"
             lines.append(f"const {SCALAR_TYPES[value.kind]} {name} = {source};")
-            values.append(value)
         return DeviceCode([*lines, "", *statements], floats, ints)
 
 
 def device_code(operator: Operator, routine: Routine, arch: Arch) -> DeviceCode:
-    return _Writer(operator, routine, arch).code()
+    return VectorWriter(operator, routine, arch).code([], [])

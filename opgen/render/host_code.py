@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from itertools import count
 from typing import TypeVar
 
+from opgen.dtypes import in_order
 from opgen.formula.dtype_rules import PYTHON_FLOAT, DtypeRule, Typed
-from opgen.formula.graph import Node, Query, Role
+from opgen.formula.graph import FIRST_SLOT, Node, Role
 from opgen.formula.operator import Operator
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Kind, Op
@@ -26,10 +27,12 @@ def scalar_literal(value: Value) -> str:
 
 
 def argument_name(operator: Operator, position: int) -> str:
+    if position >= FIRST_SLOT:
+        return f"opgen::Derived({position - FIRST_SLOT})"
     return f"{operator.arguments[position].name}Arg"
 
 
-def _is_predicate(node: Node) -> bool:
+def is_predicate(node: Node) -> bool:
     if node.role is Role.QUERY:
         return node.detail.what in spellings.QUERY_PREDICATES
     return node.role is Role.HOST and (
@@ -63,8 +66,11 @@ class HostCode:
         self._known, self._indent = outside, indent
         self.add("}")
 
+    def slot(self, slot: int) -> str:
+        return argument_name(self._operator, slot)
+
     def arguments(self, positions: Iterable[int]) -> str:
-        return "{" + ", ".join(argument_name(self._operator, at) for at in sorted(positions)) + "}"
+        return "{" + ", ".join(map(self.slot, sorted(positions))) + "}"
 
     def _named(self, cpp_type: str, prefix: str, expression: str) -> str:
         name = f"{prefix}{next(self._numbers)}"
@@ -100,6 +106,12 @@ class HostCode:
                 return literals.dtype(*rule.possible)
             case "restricted":
                 return self._known[rule.base]
+            case "listed":
+                choices = ", ".join(self._known[item.dtype] for item in rule.items)
+                listed = ", ".join(map(literals.dtype, in_order(rule.possible)))
+                return self._named(
+                    "opgen::Dtype", "dtype", f"opgen::FirstListed({{{choices}}}, {{{listed}}})"
+                )
             case "floating":
                 return self._named(
                     "opgen::Dtype", "dtype", f"call.Floating({self._known[rule.items[0].dtype]})"
@@ -112,11 +124,11 @@ class HostCode:
 
     def number(self, node: Node) -> str:
         spelt = self._expression(node, lambda node: node.operands, self._spell_number)
-        return f"opgen::Number({spelt})" if _is_predicate(node) else spelt
+        return f"opgen::Number({spelt})" if is_predicate(node) else spelt
 
     def truth(self, node: Node) -> str:
         spelt = self._expression(node, lambda node: node.operands, self._spell_number)
-        return spelt if _is_predicate(node) else f"bool({spelt})"
+        return spelt if is_predicate(node) else f"bool({spelt})"
 
     def all_of(self, conditions: Iterable[tuple[Node, bool]]) -> str:
         return " && ".join(("" if holds else "!") + self.truth(node) for node, holds in conditions)
@@ -127,20 +139,23 @@ class HostCode:
             literal = literals.float64(number) if isinstance(number, float) else literals.int64(int(number))
             return f"opgen::Number({literal})"
         if node.role is Role.QUERY:
-            return self._spell_query(node.detail)
+            return self._spell_query(node)
         if node.detail in spellings.HOST_LOGIC:
             return spellings.HOST_LOGIC[node.detail].format(*map(self.truth, node.operands))
         spelt = (spellings.HOST_FUNCTIONS | spellings.HOST_PREDICATES)[node.detail].format(
             *map(self.number, node.operands)
         )
-        is_short = len(spelt) <= _LONGEST_INLINE or _is_predicate(node)
+        is_short = len(spelt) <= _LONGEST_INLINE or is_predicate(node)
         return spelt if is_short else self._named("opgen::Number", "number", spelt)
 
-    def _spell_query(self, query: Query) -> str:
+    def _spell_query(self, node: Node) -> str:
+        query = node.detail
         dtypes = [self.dtype(rule) for rule in query.dtypes]
         operand = literals.string(query.operand) if isinstance(query.operand, str) else query.operand
+        operand = self.slot(operand) if query.what == "same_shape" and operand >= FIRST_SLOT else operand
         return (spellings.QUERIES | spellings.QUERY_PREDICATES)[query.what].format(
-            argument="" if query.position is None else argument_name(self._operator, query.position),
+            *map(self.number, node.operands),
+            argument="" if query.position is None else self.slot(query.position),
             operand=operand,
             dtypes=", ".join(dtypes),
             equal_dtypes=" == ".join(dtypes),

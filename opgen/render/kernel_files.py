@@ -6,10 +6,12 @@ from typing import Any
 
 from opgen.lowering.program import Loaded
 from opgen.plan.kernel import Kernel
+from opgen.plan.staged import StagedKernel
 from opgen.plan.steps import Output, Routine
 from opgen.render import literals
 from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
+from opgen.render.staged_files import staged_files, staged_holes
 from opgen.render.styles import DeviceFunctions, device_functions, style_holes
 from opgen.render.templates import fill
 from opgen.styles import SIMT
@@ -111,13 +113,20 @@ def kernel_holes(kernel: Kernel, package: str) -> dict[str, Any]:
         "tiling": _tiling(kernel, functions, names),
         "input_count": max(1, *(len(routine.inputs) for routine in routines)),
         "output_count": max(len(routine.outputs) for routine in routines),
-        "place_count": max(len(r.planes) + len(r.shared_planes) + r.masks for r in routines),
+        "place_count": max(routine.place_count for routine in routines),
         "float_count": max(len(function.code.floats) for function in functions),
         "int_count": max(len(function.code.ints) for function in functions),
     }
 
 
 def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
+    folder = f"csrc/{kernel.operator.spec.name}/{kernel.arch.name}"
+    if isinstance(kernel, StagedKernel):
+        return (
+            staged_files(staged_holes(kernel, package), f"{folder}/{kernel.operator.name}")
+            if kernel.stages
+            else {}
+        )
     holes = kernel_holes(kernel, package)
     suffixes = [
         ".asc",
@@ -126,7 +135,6 @@ def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
         "_tiling.h",
         *(["_mixed.h"] if holes["mixed"] else []),
     ]
-    folder = f"csrc/{kernel.operator.spec.name}/{kernel.arch.name}"
     return {
         f"{folder}/{kernel.operator.name}{suffix}": fill(f"op/NAME{suffix}.j2", holes) for suffix in suffixes
     }

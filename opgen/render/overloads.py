@@ -40,7 +40,9 @@ def _forms(operator: Operator) -> list[tuple[str, tuple[Argument, ...]]]:
 
 def _returns_first_argument(schema: Schema) -> bool:
     aliases = [argument.alias for argument in schema.arguments if argument.alias]
-    return aliases == [schema.arguments[0].alias] == [result.alias for result in schema.returns]
+    return bool(aliases) and aliases == [schema.arguments[0].alias] == [
+        result.alias for result in schema.returns
+    ]
 
 
 def overloads(operator: Operator) -> list[Overload]:
@@ -81,8 +83,10 @@ def overloads(operator: Operator) -> list[Overload]:
 def backward_overloads(backward: Operator) -> list[Overload]:
     found = []
     mask = unused_name("output_mask", backward.arguments)
+    # A pointwise gradient has the result's shape, unless it is summed to its argument's.
+    summed = "" if backward.is_staged else f", bool {unused_name('summed', backward.arguments)}=False"
     for overload, arguments in _forms(backward):
         name = ".".join(filter(None, [backward_name(backward), overload]))
-        schema = f"{name}({', '.join(map(str, arguments))}, bool[] {mask}) -> Tensor[]"
+        schema = f"{name}({', '.join(map(str, arguments))}, bool[] {mask}{summed}) -> Tensor[]"
         found.append(Overload(name, schema, "kBackward", takes_numbers=bool(overload), writes=False))
     return found

@@ -16,6 +16,8 @@ _ANNOTATIONS = {
     ArgumentType.SYMINT: "_builtins.int",
     ArgumentType.BOOL: "_builtins.bool",
     ArgumentType.STR: "_builtins.str",
+    ArgumentType.DTYPE: "_torch.dtype",
+    ArgumentType.DEVICE: "_torch.device | _builtins.str",
 }
 
 
@@ -42,6 +44,9 @@ def _wrapper(spec: Spec, inplace: bool) -> _Wrapper:
     for position, argument in enumerate(spec.schema.arguments):
         annotation = _ANNOTATIONS[argument.type] + " | _Number" * (position in spec.scalar_variant_arguments)
         default = f" = {argument.default}" if argument.default else ""
+        if argument.is_list:
+            annotation = f"_typing.Sequence[{annotation}]" + f" | {annotation}" * (argument.brackets != "[]")
+            default = f" = {argument.default.value}" if argument.default else ""
         parameter = f"{argument.name}: {annotation}{' | None' * argument.optional}{default}"
         (keywords if argument.keyword_only else positional).append(parameter)
     count = len(spec.schema.returns)

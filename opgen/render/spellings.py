@@ -14,6 +14,7 @@ HOST_FUNCTIONS = {
     },
     **{name: f"opgen::Rounded({{0}}, std::{name})" for name in ("trunc", "floor", "ceil")},
     "round": "opgen::Rounded({0}, std::nearbyint)",
+    "select": "({0} ? {1} : {2})",
     "neg": "(-{0})",
     "abs": "opgen::Absolute({0})",
     "floor_divide": "opgen::FloorDivide({0}, {1})",
@@ -46,6 +47,8 @@ QUERIES = {
     "dim": "opgen::Number(call.Dim({argument}))",
     "numel": "opgen::Number(call.Numel({argument}))",
     "size": "opgen::Number(call.Size({argument}, {operand}))",
+    "size_at": "opgen::Number(call.Size({argument}, {0}.Low()))",
+    "reduced_count": "opgen::Number(call.ReducedCount({argument}))",
     "narrowing": "opgen::Number(opgen::Narrowing({dtypes}))",
     "min": "opgen::Lowest({dtypes})",
     "max": "opgen::Highest({dtypes})",
@@ -59,6 +62,10 @@ QUERY_PREDICATES = {
     "same_shape": "call.SameShape({argument}, {operand})",
     "is_floating": "opgen::IsFloating({dtypes})",
     "same_dtype": "({equal_dtypes})",
+    # Of one launch of a stage
+    "loads": "problem.Loads({operand})",
+    "stores": "problem.Stores({operand})",
+    "counts_far": "problem.CountsFar()",
 }
 
 # Each float operation is a statement of its own, so that no compiler fuses two and rounds otherwise.

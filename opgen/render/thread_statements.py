@@ -76,7 +76,7 @@ def thread_statements(
             lines.append("    " * len(inside) + f"if ({'' if holds else '!'}{name(condition)}) {{")
             inside = (*inside, (condition, holds))
 
-    for step in schedule(results):
+    for step in schedule([(result, ()) for result in results]):
         value = step.value
         spelling = _BY_KIND[value.kind].get(value.op) or _EXPRESSIONS[value.op]
         expression = spelling.format(

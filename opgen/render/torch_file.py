@@ -1,24 +1,34 @@
 """An operator's host file: its schemas, the checks and result types of a call, and its registrations."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from opgen.dtypes import FLOATS, Dtype, in_order
 from opgen.formula.context import Requirement
-from opgen.formula.graph import Role
+from opgen.formula.graph import FIRST_SLOT, Role
 from opgen.formula.operator import Branch, Operator
+from opgen.formula.slots import Derive
 from opgen.graphs import in_dependency_order
+from opgen.plan.kernel import Kernel
+from opgen.plan.staged import StagedKernel
 from opgen.render import literals
-from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
 from opgen.render.overloads import backward_name, backward_overloads, overloads
+from opgen.render.slot_code import SlotCode
+from opgen.render.stage_lists import StageLists
 from opgen.render.templates import fill
+from opgen.spec.schema import ArgumentType
+
+# Dispatch keys, and their kernels. A call with no tensor reaches no device's own key.
+_BY_TENSORS = [("Meta", "Meta"), ("PrivateUse1", "Npu"), ("CPU", "Npu")]
+_BY_DEVICE = [("CompositeExplicitAutograd", "AnyDevice")]
 
 
 def _dtype_list(dtypes: tuple[Dtype, ...]) -> str:
     return "{" + ", ".join(map(literals.dtype, dtypes)) + "}"
 
 
-def _holds(host: HostCode, requirement: Requirement) -> str:
+def _holds(host: SlotCode, requirement: Requirement) -> str:
     dtype = host.dtype(requirement.dtype)
     refused = requirement.dtype.possible - requirement.allowed
     if requirement.allowed == FLOATS:
@@ -31,77 +41,101 @@ def _holds(host: HostCode, requirement: Requirement) -> str:
     )
 
 
-def _write_branch(host: HostCode, operator: Operator, branch: Branch) -> None:
+def _write_branch(host: SlotCode, operator: Operator, branch: Branch, stages: StageLists | None) -> None:
     if branch.refusal:
         host.add(f"call.Refuse({literals.string(branch.refusal)});")
         return
     for requirement in branch.requirements:
         host.add(f"call.Require({_holds(host, requirement)}, {literals.string(requirement.message)});")
-    if branch.checks:
+    later = [check for check in branch.checks if not check.is_about_shapes and not operator.is_staged]
+    for check in branch.checks:
+        if check not in later:
+            host.add(
+                f"call.Require({host.symbolic_truth(check.condition)}, {literals.string(check.message)});"
+            )
+    if later:
         with host.when("call.HasValues()"):
-            for check in branch.checks:
+            for check in later:
                 host.add(f"call.Require({host.truth(check.condition)}, {literals.string(check.message)});")
+    host.define(branch.slots)
     first_grad = len(operator.spec.schema.arguments)
-    for result in branch.results:
-        shaped_by = [at for at in result.tensors if at >= first_grad or not operator.is_backward]
+    tensors = [at for at, argument in enumerate(operator.arguments) if argument.is_tensor]
+    for at, result in enumerate(branch.results):
+        if not operator.is_staged:
+            shaped_by = [at for at in result.tensors if at >= first_grad or not operator.is_backward]
+        else:  # a slot of its own makes it contiguous
+            shapes = [tensors[at]] if operator.is_backward else sorted(operator.slots.sources(result.tensors))
+            shaped_by = [
+                shapes[0]
+                if shapes[0] >= FIRST_SLOT and not shapes[1:]
+                else operator.slots.add(Derive.BROADCAST, *shapes)
+            ]
         host.add(f"call.AddResult({host.dtype(result.dtype)}, {host.arguments(shaped_by)});")
+    if stages:
+        stages.write(host, branch)
 
 
-def inference(operator: Operator) -> list[str]:
-    host, spec = HostCode(operator), operator.spec
+def inference(operator: Operator, stages: StageLists | None = None) -> list[str]:
+    host, spec = SlotCode(operator), operator.spec
     if not operator.is_backward:
         if operator.main_tensors:
             host.add(
                 f"call.RequireDtypes({host.arguments(operator.main_tensors)}, {_dtype_list(spec.dtypes)});"
             )
         for position, argument in enumerate(operator.arguments):
-            if own := spec.arg_dtypes.get(argument.name):
+            listed = spec.dtypes if argument.type is ArgumentType.DTYPE else ()
+            if own := spec.arg_dtypes.get(argument.name, listed):
                 host.add(f"call.RequireDtypes({host.arguments([position])}, {_dtype_list(own)});")
 
     # Paths that end alike are one case, so that Meta need not look at the numbers that part them.
     cases: dict[tuple[str, ...], list[Branch]] = defaultdict(list)
     for branch in sorted(operator.branches, key=lambda branch: not branch.refusal):
-        _write_branch(trial := HostCode(operator), operator, branch)
+        _write_branch(trial := SlotCode(operator), operator, branch, stages)
         cases[tuple(trial.lines)].append(branch)
     *earlier, last = cases.values()
     for branches in earlier:
         paths = [host.all_of(branch.conditions) for branch in branches]
         with host.when(" || ".join(f"({path})" if len(paths) > 1 else path for path in paths)):
-            _write_branch(host, operator, branches[0])
+            _write_branch(host, operator, branches[0], stages)
             if not branches[0].refusal:
                 host.add("return;")
-    _write_branch(host, operator, last[0])
+    _write_branch(host, operator, last[0], stages)
     return host.lines
 
 
 def _values_read(backward: Operator) -> list[int]:
-    """The tensor arguments whose elements or sizes the gradient depends on."""
-    roots = [node for branch in backward.branches for node in (*branch.results, *dict(branch.conditions))]
-    read = set()
-    for node in in_dependency_order(roots, lambda node: node.inputs):
-        if node.role is Role.TENSOR:
-            read.add(node.detail)
-        elif node.role is Role.QUERY and node.detail.what in ("dim", "numel", "size", "same_shape"):
-            read |= {node.detail.position, node.detail.operand if node.detail.what == "same_shape" else None}
+    """The tensor arguments whose elements the gradient depends on."""
+    results = [node for branch in backward.branches for node in branch.results]
+    read = {n.detail for n in in_dependency_order(results, lambda node: node.inputs) if n.role is Role.TENSOR}
     return [at for at in range(len(backward.spec.schema.arguments)) if at in read]
 
 
-def torch_file(operator: Operator, package: str) -> dict[str, str]:
+def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> dict[str, str]:
     backward = operator.backward
+    staged = {k.operator.is_backward: StageLists(k) for k in kernels if isinstance(k, StagedKernel)}
+    stages, backward_stages = staged.get(False), staged.get(True)
     names = OperatorNames(operator, package)
+    has_tensor = any(argument.is_tensor and not argument.optional for argument in operator.arguments)
     holes = {
         "package": package,
         "names": names,
-        "inference": inference(operator),
+        "inference": inference(operator, stages),
+        "stages": stages,
+        "has_tensor": has_tensor,
+        "dispatch": _BY_TENSORS if has_tensor else _BY_DEVICE,
         "overloads": overloads(operator),
         "string": literals.string,
         "backward": backward
         and {
             "name": backward_name(operator),
             "names": OperatorNames(backward, package),
-            "inference": inference(backward),
+            "inference": inference(backward, backward_stages),
+            "stages": backward_stages,
             "overloads": backward_overloads(backward),
-            "values_read": [names.arguments[at] for at in _values_read(backward)],
+            "values_read": [
+                names.arguments[at]
+                for at in (backward_stages.arguments_read() if backward_stages else _values_read(backward))
+            ],
         },
     }
     return {f"csrc/{operator.name}/{operator.name}_torch.cpp": fill("op/NAME_torch.cpp.j2", holes)}

@@ -9,6 +9,7 @@ from opgen.plan.kernel import Kernel
 from opgen.render.kernel_files import kernel_files
 from opgen.render.literals import comment_lines
 from opgen.render.python_package import python_package
+from opgen.render.shared_kernels import shared_kernel_files
 from opgen.render.templates import fill
 from opgen.render.torch_file import torch_file
 from opgen.resources import TEMPLATES
@@ -51,7 +52,7 @@ def _shared_files(
         "families": CHIP_FAMILIES,
     }
     root = TEMPLATES / "package"
-    files = {}
+    files = {path: text for arch in archs for path, text in shared_kernel_files(arch).items()}
     for path in root.rglob("*"):
         name = path.relative_to(root).as_posix()
         if path.suffix == ".j2":
@@ -69,7 +70,7 @@ def render_tree(package: str, archs: Sequence[Arch], planned: Sequence[PlannedOp
         _shared_files(package, [spec.name for spec in specs], archs, kernels) | python_package(specs, package)
     )
     for entry in planned:
-        own = torch_file(entry.operator, package)
+        own = torch_file(entry.operator, package, entry.kernels)
         for kernel in entry.kernels:
             own |= kernel_files(kernel, package)
         files |= _marked(own, entry.operator.spec.path)

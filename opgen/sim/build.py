@@ -44,8 +44,10 @@ def build(request: BuildRequest, progress: Progress) -> Path:
     standard_headers = recipes.precompiled("standard", _STANDARD_HEADERS, device_flags)
     kernels = [
         recipes.kernel_object(store, path, graph, device_flags, standard_headers)
-        for op in sorted(request.ops)
-        for path in request_files.kernel_sources(request, op)
+        for path in (
+            *request_files.common_kernel_sources(request),
+            *(path for op in sorted(request.ops) for path in request_files.kernel_sources(request, op)),
+        )
     ]
 
     library = Path(request.package, request_files.LIBRARY_NAME)

@@ -2,8 +2,8 @@
 
 from opgen.formula import graph
 from opgen.formula.context import Context
-from opgen.formula.graph import Node, Role
 from opgen.formula.dtype_rules import Typed
+from opgen.formula.graph import Node, Role
 from opgen.formula.interpreter import Interpreter
 from opgen.formula.operator import Branch, Operator
 from opgen.formula.slots import Derive

@@ -12,6 +12,11 @@ def common_host_sources(request: BuildRequest) -> list[Path]:
     return sorted((request.tree / "csrc" / "_common" / "host").glob("*.cpp"))
 
 
+def common_kernel_sources(request: BuildRequest) -> list[Path]:
+    common = request.tree / "csrc" / "_common"
+    return sorted([*common.glob("kernel/*.asc"), *common.glob(f"{request.soc.arch.name}/*.asc")])
+
+
 def host_sources(request: BuildRequest, op: str) -> list[Path]:
     return sorted((request.tree / "csrc" / op).glob("*.cpp"))
 

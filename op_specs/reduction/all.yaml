@@ -1,0 +1,3 @@
+schema: "all(Tensor x, int[1]? dim=None, bool keepdim=False) -> Tensor"
+dtypes: [float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool]
+compute: all(x, dim, keepdim)

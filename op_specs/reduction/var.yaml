@@ -1,0 +1,3 @@
+schema: "var(Tensor x, int[1]? dim=None, bool unbiased=True, bool keepdim=False, *, Scalar? correction=None) -> Tensor"
+dtypes: [float32, float16, bfloat16]
+compute: var(x, dim, unbiased, keepdim, correction=correction)

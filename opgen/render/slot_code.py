@@ -1,0 +1,104 @@
+"""C++ for the shapes and views that the host derives at each call. Sizes stay symbolic in it."""
+
+from collections.abc import Iterable
+
+from opgen.formula.dtype_rules import DtypeRule
+from opgen.formula.graph import FIRST_SLOT, Node, Role
+from opgen.formula.operator import Operator
+from opgen.formula.slots import Derive, Operand
+from opgen.render import spellings
+from opgen.render.host_code import HostCode, is_predicate
+
+_SYMBOLIC_FUNCTIONS = "add sub mul neg floor_divide remainder maximum minimum select".split()
+_SYMBOLIC_QUERIES = {
+    "number": "call.SymOf({argument})",
+    "numel": "call.SymNumel({argument})",
+    "size": "call.SymSize({argument}, opgen::Sym({operand}))",
+    "size_at": "call.SymSize({argument}, {0})",
+    "reduced_count": "call.SymReducedCount({argument})",
+    "same_shape": "call.HaveSameSizes({argument}, {other})",
+}
+# The first operands of these are single, and the rest go in braces.
+_BRACED_FROM = {Derive.LIST: 0, Derive.BROADCAST: 0, Derive.CONCATENATION: 1}
+_LONGEST_INLINE = 70
+
+
+def _is_symbolic(node: Node) -> bool:
+    if node.role is Role.QUERY:
+        return node.detail.what in _SYMBOLIC_QUERIES
+    is_comparison = node.detail in spellings.HOST_PREDICATES and node.detail != "isfinite"
+    return node.role is Role.HOST and (
+        is_comparison or node.detail in _SYMBOLIC_FUNCTIONS or node.detail in spellings.HOST_LOGIC
+    )
+
+
+class SlotCode(HostCode):
+    """It defines each slot before its first use."""
+
+    def __init__(self, operator: Operator) -> None:
+        super().__init__(operator)
+        self._slots = operator.slots
+
+    def slot(self, slot: int) -> str:
+        name = super().slot(slot)
+        if slot >= FIRST_SLOT and name not in self._known:
+            derivation = self._slots[slot]
+            operands = [self._operand(operand) for operand in derivation.operands]
+            if (braced := _BRACED_FROM.get(derivation.op)) is not None:
+                operands[braced:] = ["{" + ", ".join(operands[braced:]) + "}"]
+            self.add(f"call.{derivation.op.value}({', '.join([name, *operands])});")
+            self._known[name] = name
+        return name
+
+    def define(self, slots: Iterable[int]) -> None:
+        for slot in slots:
+            self.slot(slot)
+
+    def _operand(self, operand: Operand) -> str:
+        if isinstance(operand, int):
+            return self.slot(operand)
+        return self.dtype(operand) if isinstance(operand, DtypeRule) else self.size(operand)
+
+    def size(self, node: Node) -> str:
+        spelt = self._symbolic(node)
+        return f"opgen::Sym({spelt})" if is_predicate(node) else spelt
+
+    def symbolic_truth(self, node: Node) -> str:
+        spelt = self._symbolic(node)
+        return spelt if is_predicate(node) else f"bool({spelt})"
+
+    def truth(self, node: Node) -> str:
+        return self.symbolic_truth(node) if self._operator.is_staged else super().truth(node)
+
+    def _symbolic(self, root: Node) -> str:
+        def operands(key: tuple[Node]) -> list[tuple[Node]]:
+            return [(operand,) for operand in key[0].operands if _is_symbolic(key[0])]
+
+        return self._expression((root,), operands, lambda key: self._spell_symbolic(key[0]))
+
+    def _spell_symbolic(self, node: Node) -> str:
+        if not _is_symbolic(node):
+            if is_predicate(node):
+                return super().truth(node)
+            number = self.number(node)
+            return (
+                number.replace("opgen::Number", "opgen::Sym")
+                if node.role is Role.CONSTANT
+                else f"opgen::Sym({number})"
+            )
+        if node.role is Role.QUERY:
+            query = node.detail
+            other = self.slot(query.operand) if query.what == "same_shape" else ""
+            return _SYMBOLIC_QUERIES[query.what].format(
+                *map(self.size, node.operands),
+                argument=self.slot(query.position),
+                operand=query.operand,
+                other=other,
+            )
+        if node.detail in spellings.HOST_LOGIC:
+            return spellings.HOST_LOGIC[node.detail].format(*map(self.symbolic_truth, node.operands))
+        spelt = (spellings.HOST_FUNCTIONS | spellings.HOST_PREDICATES)[node.detail].format(
+            *map(self.size, node.operands)
+        )
+        is_short = len(spelt) <= _LONGEST_INLINE or is_predicate(node)
+        return spelt if is_short else self._named("opgen::Sym", "size", spelt)

@@ -1,0 +1,101 @@
+"""A stage's routine as the body of an Ascend C function."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from opgen.chips import Arch
+from opgen.formula.graph import FIRST_SLOT
+from opgen.formula.operator import Operator
+from opgen.formula.slots import COUNTERS, Derive
+from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.program import Form, Origin
+from opgen.lowering.values import Value
+from opgen.plan.steps import Buffer, Routine, Space, Step
+from opgen.render.device_code import INPUT_SUFFIXES, VectorWriter
+from opgen.stages.model import Stage
+
+_CALLS = {
+    Op.FOLD: "tile.Reduce<opgen::rows::Fold::k{fold}>({0}, {1}, {2})",
+    Op.SPREAD: "tile.Spread({0}, {1})",
+    Op.FOLDED_COUNT: "AscendC::Duplicate({0}, tile.FoldedCount(), narrowCount)",
+    Op.FOLD_WIDE_PRODUCT: "tile.MultiplyWide({0}, {1}, {2}, {detail})",
+}
+# The scalar unit would meet whatever the padding holds.
+_READ_BY_SCALAR_UNIT = (Op.ANY, Op.INTEGER_POWER)
+_PREFIXES = {
+    Space.REGISTER: "t",
+    Space.MASK: "mask",
+    Space.NARROW_REGISTER: "n",
+    Space.NARROW_MASK: "narrow_mask",
+}
+
+
+@dataclass
+class Scalars:
+    """What the host must put in the tiling data. The routines of one instance share it."""
+
+    floats: list[Value] = field(default_factory=list)
+    ints: list[Value] = field(default_factory=list)
+
+
+def input_names(operator: Operator, stage: Stage) -> list[tuple[str, str]]:
+    """What goes before and after each input's suffix."""
+    slots, seen, names = operator.slots, Counter[str](), []
+    for leaf in stage.inputs:
+        root = slots.root(leaf.slot)
+        root = slots.root(slots[root].parent) if slots.op(root) is Derive.LOOKUP else root
+        name = (
+            operator.arguments[root].name
+            if root < FIRST_SLOT
+            else "index"
+            if slots.op(root) in COUNTERS
+            else "temp"
+        )
+        names.append((name, f"_{seen[name]}" if seen[name] else ""))
+        seen[name] += 1
+    return names
+
+
+class _StageWriter(VectorWriter):
+    def __init__(
+        self, operator: Operator, routine: Routine, arch: Arch, inputs: list[tuple[str, str]]
+    ) -> None:
+        super().__init__(operator, routine, arch)
+        self._inputs = inputs
+
+    def _buffer_name(self, buffer: Buffer) -> str:
+        if buffer.space is not Space.INPUT:
+            return f"{_PREFIXES[buffer.space]}{buffer.number}" + "_int" * (buffer.kind is Kind.INT)
+        plane = self.routine.planes[buffer.number]
+        if plane.origin is Origin.TENSOR:
+            before, after = self._inputs[plane.argument]
+            name = before + INPUT_SUFFIXES[plane.form][plane.plane] + after
+        else:
+            name = f"{plane.origin.name.lower()}{plane.argument}"
+        return name if (buffer.kind is Kind.FLOAT) == (plane.form is Form.FLOAT) else name + "Bits"
+
+    def calls_for(self, step: Step) -> list[str]:
+        if step.op in _CALLS:
+            names = [self.name(o) for o in (step.target, *step.sources, step.scratch) if o is not None]
+            fold = step.detail.name.title() if step.op is Op.FOLD else ""
+            return [_CALLS[step.op].format(*names, fold=fold, detail=step.detail)]
+        cleared = step.sources if step.op in _READ_BY_SCALAR_UNIT and not step.narrow else ()
+        return [
+            *(f"tile.ClearPadding({self.name(source)})" for source in dict.fromkeys(cleared)),
+            self.call(step),
+        ]
+
+    def _counts(self) -> list[str]:
+        used = {
+            step.narrow for step in self.routine.steps if step.op not in _CALLS or step.op is Op.FOLDED_COUNT
+        }
+        counts = {False: "count = tile.Count()", True: "narrowCount = tile.NarrowCount()"}
+        return [f"const uint32_t {counts[narrow]};" for narrow in sorted(used)]
+
+
+def stage_code(operator: Operator, stage: Stage, routine: Routine, arch: Arch, scalars: Scalars) -> list[str]:
+    return (
+        _StageWriter(operator, routine, arch, input_names(operator, stage))
+        .code(scalars.floats, scalars.ints)
+        .lines
+    )

@@ -1,0 +1,80 @@
+"""C++ that tells the host which stages a call runs, and on which views."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+
+from opgen.formula.operator import Branch
+from opgen.plan.staged import StagedKernel
+from opgen.render.host_code import argument_name
+from opgen.render.slot_code import SlotCode
+from opgen.render.staged_files import preparer_numbers
+from opgen.stages.model import Schedule, Stage
+
+
+def _bits(members: Iterable[int]) -> str:
+    return bin(sum(1 << member for member in members))
+
+
+def _braced(items: Iterable[object]) -> str:
+    spelt = (
+        "opgen::kNone" if item is None else str(item).lower() if isinstance(item, bool) else str(item)
+        for item in items
+    )
+    return "{" + ", ".join(spelt) + "}"
+
+
+class StageLists:
+    def __init__(self, kernel: StagedKernel) -> None:
+        self._kernel, self._operator = kernel, kernel.operator
+        self._preparers = preparer_numbers(kernel)
+        self._names = {stage: f"kStage{at}" for at, stage in enumerate(kernel.stages)}
+
+    @property
+    def preparers(self) -> list[int]:
+        return sorted(set(self._preparers.values()))
+
+    @property
+    def definitions(self) -> list[str]:
+        return [line for stage in self._kernel.stages for line in self._definition(stage)]
+
+    def _definition(self, stage: Stage) -> list[str]:
+        def name(slot: int | None) -> str | None:
+            return None if slot is None else argument_name(self._operator, slot)
+
+        inputs = [_braced([name(leaf.slot), leaf.narrow]) for leaf in stage.inputs]
+        outputs = [
+            _braced([name(o.slot), o.narrow, o.deposits, _bits(o.reads), o.copy_of]) for o in stage.outputs
+        ]
+        parts = [_braced([name(p.domain), name(p.reduced), _bits(p.outputs), p.seed]) for p in stage.parts]
+        return [
+            f"const opgen::Stage {self._names[stage]}{{",
+            f"    Prepare{self._preparers[stage]},",
+            f"    /*inputs=*/{_braced(inputs)},",
+            f"    /*outputs=*/{_braced(outputs)},",
+            f"    /*parts=*/{_braced(parts)}}};",
+        ]
+
+    def arguments_read(self) -> list[int]:
+        """Those of the forward operator whose elements some stage reads."""
+        leaves = [leaf for stage in self._kernel.stages for leaf in stage.inputs]
+        read = {storage for leaf in leaves for storage in self._operator.slots.storages(leaf.slot)}
+        return [at for at in range(len(self._operator.spec.schema.arguments)) if at in read]
+
+    def write(self, host: SlotCode, branch: Branch) -> None:
+        with host.when("!call.HasValues()"):
+            host.add("return;")
+        grads = len(self._operator.spec.schema.arguments)
+        count = (len(self._operator.arguments) - grads) // 2
+        for grad in range(grads, grads + count):
+            with host.when(f"!call.NumberOf({host.slot(grad + count)})"):
+                host.add(f"call.Withhold({host.slot(grad)});")
+        for schedule in self._kernel.schedules[branch]:
+            self._write_schedule(host, schedule)
+
+    def _write_schedule(self, host: SlotCode, schedule: Schedule) -> None:
+        with ExitStack() as conditions:
+            for condition in schedule.conditions:
+                conditions.enter_context(host.when(host.truth(condition)))
+            host.define(schedule.slots)
+            host.add(*(f"call.AddStage({self._names[stage]});" for stage in schedule.stages))
+            host.add(*["return;"] * bool(schedule.conditions))

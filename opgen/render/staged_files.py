@@ -1,0 +1,162 @@
+"""A staged operator's files for one architecture. All its stages are instances of one kernel."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from opgen.formula.slots import COUNTERS, Derive
+from opgen.lowering.program import Origin
+from opgen.plan.staged import StagedKernel, StageInstance
+from opgen.plan.steps import Routine
+from opgen.render.host_code import HostCode
+from opgen.render.naming import OperatorNames
+from opgen.render.stage_code import Scalars, stage_code
+from opgen.render.styles import style_holes
+from opgen.render.templates import fill
+from opgen.spec.model import Policy
+from opgen.stages.model import Stage
+
+_SHARING = {Policy.ROWS: "kNever", Policy.REDUCE: "kEagerly"}
+
+
+def preparer_numbers(kernel: StagedKernel) -> dict[Stage, int]:
+    """Stages that differ only in the views that they take share a host function."""
+    slots, numbers = kernel.operator.slots, dict[Hashable, int]()
+
+    def kind(stage: Stage) -> Hashable:
+        inputs = tuple((leaf.narrow, slots.op(slots.root(leaf.slot)) in COUNTERS) for leaf in stage.inputs)
+        return stage.results, inputs, tuple(output.narrow for output in stage.outputs)
+
+    return {stage: numbers.setdefault(kind(stage), len(numbers)) for stage in kernel.stages}
+
+
+@dataclass
+class _Pool:
+    """Gives equal contents one name."""
+
+    names: dict[Any, str] = field(default_factory=dict)
+
+    def name(self, contents: Hashable, wanted: str) -> str:
+        taken = set(self.names.values())
+        free = next(
+            name for at in range(len(taken) + 1) if (name := f"{wanted}_{at}" if at else wanted) not in taken
+        )
+        return self.names.setdefault(contents, free)
+
+
+def _braced(items: Iterable[object]) -> str:
+    return "{" + ", ".join(map(str, items)) + "}"
+
+
+def _needs(routine: Routine) -> str:
+    inputs = [
+        _braced(
+            [
+                p.argument,
+                f"Form::{p.form.value}",
+                *[f"Origin::{p.origin.value}"] * (p.origin is not Origin.TENSOR),
+            ]
+        )
+        for p in routine.inputs
+    ]
+    outputs = [_braced([o.result, f"Form::{o.form.value}", _braced(o.registers)]) for o in routine.outputs]
+    registers = ["kOwnRoom" if plane is None else plane for plane in routine.shared_planes]
+    counts = (routine.masks, routine.narrow_registers, routine.narrow_masks)
+    return _braced([*map(_braced, (inputs, outputs, registers)), *counts])
+
+
+def _roles(instance: StageInstance) -> list[str]:
+    passes = range(len(instance.in_passes) // 2 - 1)
+    return [*(f"{role}{at}" for at in passes for role in ("Pass", "Merge")), "StoreWide", "StoreNarrow"]
+
+
+class _Renderer:
+    def __init__(self, kernel: StagedKernel) -> None:
+        self._kernel = kernel
+        self.functions, self.keys, self.needs = _Pool(), _Pool(), _Pool()
+        self.scalars: list[Scalars] = []
+
+    def _key(self, stage: Stage, routines: dict[str, Routine], scalars: Scalars, wanted: str) -> str:
+        """Its contents are the function for each routine that has work to do."""
+        cases = []
+        for number, (name, routine) in enumerate(routines.items()):
+            if routine.steps:
+                lines = stage_code(self._kernel.operator, stage, routine, self._kernel.arch, scalars)
+                cases.append((number, self.functions.name(tuple(lines), name)))
+        return self.keys.name(tuple(cases), wanted)
+
+    def _instance(self, host: HostCode, stage: Stage, instance: StageInstance) -> None:
+        name, scalars = instance.name, Scalars()
+        key = self._key(stage, {f"Compute{name}": instance.whole}, scalars, f"k{name}")
+        if instance.in_passes:
+            routines = {name + role: r for role, r in zip(_roles(instance), instance.in_passes, strict=True)}
+            key = f"plan.data.layout.split.passes == 0 ? {key} : {self._key(stage, routines, scalars, f'k{name}InPasses')}"
+        self.scalars.append(scalars)
+        for member, values in (("floats", scalars.floats), ("ints", scalars.ints)):
+            for index, value in enumerate(values):
+                host.add(f"plan.data.{member}[{index}] = {host.scalar(value)};")
+        needs = self.needs.name(
+            (_needs(instance.whole), tuple(map(_needs, instance.in_passes))), f"k{name}Needs"
+        )
+        host.add(
+            f"plan.grid = opgen::rows::Tile(plan.data.layout, problem, {needs}, kOptions, kSharing);",
+            f"plan.key = {key};",
+            "return plan;",
+        )
+
+    def tiling(self, stage: Stage) -> list[str]:
+        host, instances = HostCode(self._kernel.operator), self._kernel.stages[stage]
+        for instance in instances:
+            with host.when("" if instance is instances[-1] else host.all_of(instance.conditions)):
+                self._instance(host, stage, instance)
+        return host.lines
+
+
+def _layout_counts(kernel: StagedKernel) -> dict[str, int]:
+    slots = kernel.operator.slots
+    ways = [way for each in kernel.stages.values() for i in each for way in ((i.whole,), i.in_passes)]
+    return {
+        "tensors": max(
+            len(s.inputs)
+            + len(s.outputs)
+            + sum(slots.op(slots.root(i.slot)) is Derive.LOOKUP for i in s.inputs)
+            for s in kernel.stages
+        ),
+        "routines": max(map(len, ways)),
+        "operands": max(sum(len(r.inputs) + len(r.outputs) for r in way) for way in ways),
+        "places": max(sum(r.place_count for r in way) for way in ways),
+    }
+
+
+def staged_holes(kernel: StagedKernel, package: str) -> dict[str, Any]:
+    """What the templates under staged/ are filled with."""
+    renderer, policy = _Renderer(kernel), kernel.operator.spec.tiling.policy
+    first_stages = {number: stage for stage, number in reversed(preparer_numbers(kernel).items())}
+    tilings = [renderer.tiling(first_stages[number]) for number in sorted(first_stages)]
+    holes, counts = style_holes(kernel.style, kernel.arch), _layout_counts(kernel)
+    return {
+        **holes,
+        "headers": [name.replace("pipeline", "row_pipeline") for name in holes["headers"]],
+        "mixed": [],
+        "names": OperatorNames(kernel.operator, package),
+        "kernel": kernel,
+        "sharing": _SHARING.get(policy[0], "kIfWorthIt") if policy else "kIfWorthIt",
+        "tilings": tilings,
+        "functions": renderer.functions.names,
+        "cases": renderer.keys.names,
+        "keys": list(renderer.keys.names.values()),
+        "needs": renderer.needs.names,
+        "counts": counts,
+        "tensors": [f"tensor{at}" for at in range(counts["tensors"])],
+        "float_count": max(len(scalars.floats) for scalars in renderer.scalars),
+        "int_count": max(len(scalars.ints) for scalars in renderer.scalars),
+    }
+
+
+def staged_files(holes: dict[str, Any], stem: str) -> dict[str, str]:
+    return {
+        f"{stem}.asc": fill("staged/NAME.asc.j2", holes),
+        f"{stem}_tiling.h": fill("staged/NAME_tiling.h.j2", holes),
+        f"{stem}_tiling_data.h": fill("staged/NAME_tiling_data.h.j2", holes),
+        f"{stem}_tiling_key.h": fill("op/NAME_tiling_key.h.j2", holes),
+    }

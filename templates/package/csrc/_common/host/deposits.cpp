@@ -1,0 +1,173 @@
+#include "_common/host/deposits.h"
+
+#include <ATen/ops/empty.h>
+
+#include "_common/host/platform.h"
+#include "_common/host/task.h"
+#include "_common/tiling/scatter_add.h"
+
+namespace opgen {
+
+int Deposits::Owner(int slot) const
+{
+    const int root = views_.Root(slot);
+    return views_.Is(root, Derivation::kLookup) ? call_.DerivationOf(root).parent : root;
+}
+
+bool Deposits::IsWanted(int slot) const
+{
+    const int owner = Owner(slot);
+    return views_.Is(owner, Derivation::kTemporary) ? IsFloating(call_.DerivationOf(owner).dtype)
+                                                    : gradients_.count(owner) > 0;
+}
+
+bool Deposits::HasShares(int slot) const
+{
+    const auto found = gradients_.find(Owner(slot));
+    return found != gradients_.end() && !found->second.shares.empty();
+}
+
+std::optional<Strided> Deposits::Target(int root, int slot, const Integers& sizes) const
+{
+    const std::optional<Strided> layout =
+        views_.Follow(root, slot, Strided::Contiguous(views_.SizesOf(root)));
+    return layout ? std::optional(layout->Expanded(sizes)) : std::nullopt;
+}
+
+int Deposits::Announce(int slot, const Integers& sizes, bool narrow, int launch, int output)
+{
+    const int owner = Owner(slot);
+    const Share share{owner == views_.Root(slot) ? Target(owner, slot, sizes) : std::nullopt, narrow, launch,
+                      output};
+    std::vector<Share>& shares = gradients_[owner].shares;
+    for (const Share& other : shares) {
+        if (share.target && other.target == share.target && other.narrow == narrow &&
+            other.launch == launch) {
+            return other.output;
+        }
+    }
+    shares.push_back(share);
+    return kNone;
+}
+
+bool Deposits::IsTiled(int root, const Gradient& gradient) const
+{
+    int64_t covered = 0;
+    for (auto share = gradient.shares.begin(); share != gradient.shares.end(); ++share) {
+        const auto overlaps = [&](const Share& other) {
+            return MayOverlap({*share->target, 0, 1}, {*other.target, 0, 1});
+        };
+        if (!share->target || std::any_of(gradient.shares.begin(), share, overlaps)) {
+            return false;
+        }
+        covered += share->target->WithoutRepeats().Count();
+    }
+    return covered == CountOf(views_.SizesOf(root));
+}
+
+at::Tensor Deposits::NewFloats(const Integers& sizes) const
+{
+    return at::empty(sizes, at::device(call_.Device()).dtype(at::kFloat));
+}
+
+void Deposits::Prepare()
+{
+    for (auto& [root, gradient] : gradients_) {
+        gradient.isTiled = IsTiled(root, gradient);
+        const bool isFinal =
+            gradient.destination.defined() &&
+            (gradient.isTiled || gradient.shares.empty() || gradient.destination.scalar_type() == at::kFloat);
+        gradient.total = isFinal ? gradient.destination : NewFloats(views_.SizesOf(root));
+        views_.BindGradient(root, gradient.total);
+        if (!gradient.isTiled) {
+            FillWithZeros(call_, TensorPart(gradient.total.view(-1)));
+        }
+    }
+}
+
+TensorPart Deposits::Room(int slot, const Integers& sizes, bool narrow)
+{
+    const int owner = Owner(slot);
+    const Gradient& gradient = gradients_.at(owner);
+    const std::optional<Strided> target =
+        owner == views_.Root(slot) ? Target(owner, slot, sizes) : std::nullopt;
+    const bool repeats = target && target->WithoutRepeats().sizes != sizes;
+    const bool isInPlace = target && (repeats ? !narrow : gradient.isTiled);
+    TensorPart room(isInPlace ? gradient.total : NewFloats(sizes));
+    room.layout = isInPlace ? *target : room.layout;
+    room.summed = isInPlace && repeats;
+    room.dtype = room.summed ? Dtype::kFloat32 : room.dtype;
+    room.narrow = narrow;
+    return room;
+}
+
+void Deposits::Collect(int slot, const TensorPart& room, const TensorPart& sums)
+{
+    if (room.summed || !room.owner.is_same(gradients_.at(Owner(slot)).total)) {
+        Add(slot, room.summed ? sums : room);
+    }
+}
+
+// Behind a lookup, or a reshape that is no view, the share goes by way of a gradient for that step.
+void Deposits::Add(int slot, const TensorPart& share)
+{
+    int from = slot;
+    while (views_.Root(from) != from && Target(call_.DerivationOf(from).parent, slot, {})) {
+        from = call_.DerivationOf(from).parent;
+    }
+    const Strided layout = *Target(from, slot, share.layout.sizes);
+    if (from == Owner(slot)) {
+        TensorPart total(gradients_.at(from).total);
+        total.layout = layout;
+        SumInto(call_, total, share, !gradients_.at(from).isTiled);
+        return;
+    }
+    const Strided whole = Strided::Contiguous(views_.SizesOf(from));
+    const bool isWhole =
+        layout.Count() == whole.Count() && share.layout == layout && share.owner.numel() == whole.Count();
+    const at::Tensor between = isWhole ? share.owner.view(whole.sizes) : NewFloats(whole.sizes);
+    if (!isWhole) {
+        TensorPart total(between);
+        total.layout = layout;
+        FillWithZeros(call_, TensorPart(between.view(-1)));
+        SumInto(call_, total, share, false);
+    }
+    const int parent = call_.DerivationOf(from).parent;
+    if (views_.Is(from, Derivation::kLookup)) {
+        ScatterRows(from, between);
+    } else {
+        Add(parent, TensorPart(between.view(views_.SizesOf(parent))));
+    }
+}
+
+void Deposits::ScatterRows(int lookup, const at::Tensor& rows)
+{
+    const at::Tensor& table = gradients_.at(Owner(lookup)).total;
+    const TensorPart given = views_.Read(call_.DerivationOf(lookup).indices);
+    at::Tensor indices =
+        given.owner.defined() ? given.Tensor().contiguous() : at::empty({}, table.options().dtype(at::kLong));
+    if (!given.owner.defined()) {
+        indices.copy_(at::empty({}, at::kLong).fill_(given.number.Integer()));
+    }
+    const auto address = [](const at::Tensor& tensor) { return static_cast<uint8_t*>(tensor.data_ptr()); };
+    const ScatterAdd problem{address(table),
+                             address(rows),
+                             address(indices),
+                             *FromTorch(indices.scalar_type()),
+                             indices.numel(),
+                             table.size(0),
+                             table.numel() / table.size(0),
+                             VectorCores()};
+    Enqueue(call_, PrepareScatterAdd(problem), {table, rows, indices});
+}
+
+void Deposits::Finish()
+{
+    for (const auto& [root, gradient] : gradients_) {
+        if (gradient.destination.defined() && !gradient.total.is_same(gradient.destination)) {
+            SumInto(call_, TensorPart(gradient.destination), TensorPart(gradient.total), false);
+        }
+    }
+}
+
+}  // namespace opgen

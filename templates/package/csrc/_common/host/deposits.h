@@ -1,0 +1,55 @@
+// Gathering the shares that backward kernels compute for views into the gradients of what those view.
+#pragma once
+
+#include "_common/host/stage_views.h"
+
+namespace opgen {
+
+// First every share is announced. A gradient whose shares tile it exactly is then written in place, and any
+// other starts from zeros in float32.
+class Deposits {
+public:
+    Deposits(const TorchCall& call, StageViews& views) : call_(call), views_(views) {}
+
+    // The gradient of an argument goes here. Those of temporaries find their own room.
+    void Want(int argument, const at::Tensor& destination) { gradients_[argument].destination = destination; }
+    bool IsWanted(int slot) const;
+    bool HasShares(int slot) const;
+
+    // A share in these sizes, to which the slot's broadcast. Returns the output of the same launch that goes
+    // to the very same elements, if there is one.
+    int Announce(int slot, const Integers& sizes, bool narrow, int launch, int output);
+    void Prepare();
+
+    // Where a kernel is to store a share, and what follows when it has.
+    TensorPart Room(int slot, const Integers& sizes, bool narrow);
+    void Collect(int slot, const TensorPart& room, const TensorPart& sums);
+    void Finish();
+
+private:
+    struct Share {
+        std::optional<Strided> target;  // none if a lookup or a copy is in the way
+        bool narrow;
+        int launch;
+        int output;
+    };
+    struct Gradient {
+        at::Tensor destination;
+        at::Tensor total;
+        std::vector<Share> shares;
+        bool isTiled = false;
+    };
+
+    int Owner(int slot) const;
+    std::optional<Strided> Target(int root, int slot, const Integers& sizes) const;
+    bool IsTiled(int root, const Gradient& gradient) const;
+    at::Tensor NewFloats(const Integers& sizes) const;
+    void Add(int slot, const TensorPart& share);
+    void ScatterRows(int lookup, const at::Tensor& rows);
+
+    const TorchCall& call_;
+    StageViews& views_;
+    std::map<int, Gradient> gradients_;
+};
+
+}  // namespace opgen

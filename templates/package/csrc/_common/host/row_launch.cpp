@@ -1,0 +1,163 @@
+#include "_common/host/row_launch.h"
+
+#include <ATen/ops/empty.h>
+
+#include "_common/host/platform.h"
+#include "_common/host/task.h"
+
+namespace opgen {
+
+// In _common/<arch>/.
+namespace add_to {
+const Launch* Prepare0(const rows::Problem& problem);
+}
+namespace sum_to {
+const Launch* Prepare0(const rows::Problem& problem);
+}
+
+namespace {
+
+class Allocations final : public rows::Workspace {
+public:
+    explicit Allocations(c10::Device device) : device_(device) {}
+
+    at::Tensor New(int64_t count, at::ScalarType type)
+    {
+        return tensors.emplace_back(at::empty({count}, at::device(device_).dtype(type)));
+    }
+    uint8_t* Allocate(int64_t bytes) override
+    {
+        return static_cast<uint8_t*>(New(bytes / sizeof(float), at::kFloat).data_ptr());
+    }
+
+    std::vector<at::Tensor> tensors;
+
+private:
+    const c10::Device device_;
+};
+
+// The rows that the kernel stored for a summed output, along a new first dimension.
+TensorPart PartialSums(const rows::Arrangement& arrangement, const TensorPart& output,
+                       const rows::Tensor& stored, const at::Tensor& memory)
+{
+    TensorPart distinct = output;
+    distinct.layout = output.layout.WithoutRepeats();
+    TensorPart sums(memory);
+    sums.layout = arrangement.LayoutFor(distinct, true);
+    sums.layout.strides.insert(sums.layout.strides.begin(), stored.tableRows > 1 ? sums.layout.Count() : 0);
+    sums.layout.sizes.insert(sums.layout.sizes.begin(), stored.tableRows);
+    return sums;
+}
+
+}  // namespace
+
+TensorPart::TensorPart(const at::Tensor& tensor) : owner(tensor)
+{
+    source = rows::Source::kMemory;
+    dtype = *FromTorch(tensor.scalar_type());
+    base = static_cast<uint8_t*>(tensor.data_ptr());
+    layout = Strided::Of(tensor.sizes().vec(), tensor.strides().vec());
+}
+
+TensorPart TensorPart::Skipped()
+{
+    TensorPart part;
+    part.source = rows::Source::kNone;
+    return part;
+}
+
+TensorPart TensorPart::Expanded(const Integers& sizes) const
+{
+    TensorPart part = *this;
+    part.layout = layout.Expanded(sizes);
+    if (rows) {
+        part.rows->indices = rows->indices.Expanded(sizes);
+    }
+    return part;
+}
+
+at::Tensor TensorPart::Tensor() const
+{
+    return owner.as_strided(layout.sizes, layout.strides, owner.storage_offset() + layout.offset);
+}
+
+std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call, const rows::Domain& domain,
+                                   std::vector<TensorPart> parts, const std::vector<TensorPart>& outputs)
+{
+    const int inputs = static_cast<int>(parts.size());
+    parts.insert(parts.end(), outputs.begin(), outputs.end());
+    std::vector<rows::View> views(parts.begin(), parts.end());
+    std::vector<TensorPart> sums(outputs.size());
+    std::vector<std::pair<at::Tensor, at::Tensor>> copiesOut;
+    Allocations allocations(call.Device());
+
+    // Copies let more dimensions merge, and then the best columns may be others.
+    std::optional<rows::Arrangement> arrangement(std::in_place, domain, views, inputs);
+    while (!arrangement->Awkward().empty()) {
+        for (int number : arrangement->Awkward()) {
+            TensorPart& part = parts[number];
+            const Strided layout = arrangement->LayoutFor(part, number >= inputs);
+            TensorPart copy(allocations.New(layout.WithoutRepeats().Count(),
+                                            part.summed ? at::kFloat : ToTorch(part.dtype)));
+            copy.layout = layout;
+            copy.narrow = part.narrow;
+            if (number < inputs) {
+                const Integers sizes = layout.WithoutRepeats().sizes;
+                copy.Expanded(sizes).Tensor().copy_(part.Expanded(sizes).Tensor());
+            } else if (part.summed || sums[number - inputs].owner.defined()) {
+                sums[number - inputs] = copy;
+            } else {
+                copiesOut.emplace(copiesOut.begin(), part.Tensor(), copy.Tensor());
+            }
+            views[number] = part = copy;
+        }
+        arrangement.emplace(domain, views, inputs);
+    }
+
+    const rows::Problem problem = arrangement->Describe(call, allocations, VectorCores());
+    const Launch* launch = prepare(problem);
+    for (int number = inputs; number < static_cast<int>(parts.size()); ++number) {
+        for (const at::Tensor& memory : allocations.tensors) {
+            if (parts[number].summed && memory.data_ptr() == problem.addresses[number]) {
+                sums[number - inputs] =
+                    PartialSums(*arrangement, parts[number], problem.tensors[number], memory);
+            }
+        }
+    }
+    for (const TensorPart& part : parts) {
+        allocations.tensors.insert(allocations.tensors.end(), {part.owner, part.indexOwner});
+    }
+    Enqueue(call, launch, std::move(allocations.tensors));
+    for (const auto& [destination, copy] : copiesOut) {
+        destination.copy_(copy);
+    }
+    return sums;
+}
+
+void SumInto(const TorchCall& call, const TensorPart& total, const TensorPart& addends, bool accumulates)
+{
+    rows::Domain domain{addends.layout.sizes};
+    TensorPart target = total.Expanded(domain.sizes);
+    target.layout = target.layout.WithoutRepeats();
+    target.summed = false;
+    for (size_t dim = 0; dim < domain.sizes.size(); ++dim) {
+        if (target.layout.sizes[dim] != domain.sizes[dim]) {
+            domain.reduced.push_back(dim);
+        }
+    }
+    target.narrow = domain.reduces = !domain.reduced.empty();
+    TensorPart before = accumulates ? target : TensorPart();
+    before.narrow = target.narrow;
+    TensorPart wide = addends;
+    wide.narrow = false;
+    LaunchRows(domain.reduces ? sum_to::Prepare0 : add_to::Prepare0, call, domain, {wide, before}, {target});
+}
+
+void FillWithZeros(const TorchCall& call, const TensorPart& part)
+{
+    if (part.layout.Count() > 0) {
+        LaunchRows(add_to::Prepare0, call, {part.layout.sizes}, {TensorPart(), TensorPart()}, {part});
+    }
+}
+
+}  // namespace opgen

@@ -1,0 +1,31 @@
+// Queueing one row kernel over views of tensors.
+#pragma once
+
+#include "_common/host/row_space.h"
+#include "_common/host/torch_call.h"
+
+namespace opgen {
+
+// A view, with the tensors that keep its memory alive.
+struct TensorPart : rows::View {
+    TensorPart() = default;
+    explicit TensorPart(const at::Tensor& tensor);
+    static TensorPart Skipped();
+
+    TensorPart Expanded(const Integers& sizes) const;
+    at::Tensor Tensor() const;
+
+    at::Tensor owner;
+    at::Tensor indexOwner;
+};
+
+// Returns, for each output that is `summed`, the float32 rows that are still to be added up, in its shape
+// behind one more dimension.
+std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call, const rows::Domain& domain,
+                                   std::vector<TensorPart> inputs, const std::vector<TensorPart>& outputs);
+
+// Writes the sums of `addends` over the dimensions along which `total` is broadcast, or adds them to it.
+void SumInto(const TorchCall& call, const TensorPart& total, const TensorPart& addends, bool accumulates);
+void FillWithZeros(const TorchCall& call, const TensorPart& part);
+
+}  // namespace opgen

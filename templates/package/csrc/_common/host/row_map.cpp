@@ -1,0 +1,324 @@
+#include "_common/host/row_map.h"
+
+#include <algorithm>
+
+namespace opgen::rows {
+namespace {
+
+int Planes(Form form) { return form == Form::kInt64 ? 2 : 1; }
+
+bool NeedsNoCast(const Operand& operand)
+{
+    return (operand.form == Form::kFloat && operand.stored == Dtype::kFloat32) ||
+           (operand.form == Form::kInt32 && operand.stored == Dtype::kInt32);
+}
+
+uint32_t Take(int64_t& used, int64_t bytes)
+{
+    const int64_t offset = used;
+    used += RoundUp(bytes, kBlockBytes);
+    return static_cast<uint32_t>(offset);
+}
+
+Place At(Region region, uint32_t offset) { return {static_cast<uint16_t>(offset / kBlockBytes), region}; }
+
+// Whether two inputs are the same elements, or the two elements of the same pairs.
+bool CanShareCopy(const Problem& problem, int first, int second, int apart)
+{
+    const Tensor& a = problem.tensors[first];
+    const Tensor& b = problem.tensors[second];
+    const auto sameIndices = [&] {
+        const int64_t* strides = problem.tensors[a.indices].stride;
+        return problem.addresses[a.indices] == problem.addresses[b.indices] &&
+               std::equal(strides, strides + kMaxRank, problem.tensors[b.indices].stride);
+    };
+    return b.source == Source::kMemory && a.stored == b.stored && a.narrow == b.narrow &&
+           problem.addresses[second] == problem.addresses[first] + apart * a.elementBytes &&
+           a.colStride == b.colStride && (apart == 0 || a.colStride == 2) &&
+           std::equal(a.stride, a.stride + kMaxRank, b.stride) &&
+           (a.indices == kNoTensor ? b.indices == kNoTensor : b.indices != kNoTensor && sameIndices());
+}
+
+class Mapper {
+public:
+    Mapper(const LayoutView& layout, const Problem& problem)
+        : layout_(layout), problem_(problem), split_(layout.split), ub_(layout.ub)
+    {
+        pitch_ = Pitch(split_.tileCols, split_);
+        lanes_ = RoundUp(split_.tileRows * pitch_, kRepeatLanes);
+        narrowLanes_ = RoundUp(layout.space.reducesDown ? pitch_ : split_.tileRows, kRepeatLanes);
+    }
+
+    int64_t Map(const RoutineNeeds* first, const RoutineNeeds* last)
+    {
+        std::copy_n(problem_.tensors, problem_.tensorCount, layout_.tensors);
+        MapInputs();
+        for (int at = problem_.inputs; at < problem_.inputs + problem_.outputs; ++at) {
+            MapOutput(layout_.tensors[at]);
+        }
+        MapShared(first, last);
+        const int64_t shared = work_;
+        int64_t most = shared;
+        for (const RoutineNeeds* needs = first; needs != last; ++needs, work_ = shared) {
+            MapRoutine(static_cast<int>(needs - first), *needs);
+            most = std::max(most, work_);
+        }
+        ub_.inQueue = static_cast<uint32_t>(inQueue_);
+        ub_.keptQueue = static_cast<uint32_t>(keptQueue_);
+        ub_.outQueue = static_cast<uint32_t>(outQueue_);
+        ub_.work = static_cast<uint32_t>(most);
+        return inQueue_ * ub_.inBuffers + keptQueue_ + outQueue_ * ub_.outBuffers + most;
+    }
+
+private:
+    // Whether its copies put it in the order of the tile.
+    bool ArrivesDense(const Tensor& tensor) const
+    {
+        const bool repeatsRows = tensor.stride[0] == 0 && tensor.run > 1 && split_.tileRows > 1;
+        return tensor.narrow || (tensor.colStride == 1 && !repeatsRows);
+    }
+
+    // The elements that its part of a tile takes up, where each run of rows starts a block.
+    int64_t RawElements(const Tensor& tensor, int64_t pitch) const
+    {
+        if (tensor.narrow) {
+            return narrowLanes_;
+        }
+        const int64_t rows = split_.tileRows;
+        const bool straddles = tensor.run < layout_.space.rows && rows % tensor.run != 0;
+        const int64_t runs = std::min(rows, CeilDiv(rows, tensor.run) + straddles);
+        const int64_t distinct = tensor.stride[0] == 0 ? runs : rows;
+        if (tensor.colStride == 0) {
+            return distinct + runs * std::max<int64_t>(kBlockLanes, kBlockBytes / tensor.elementBytes);
+        }
+        return RoundUp(distinct * pitch, kRepeatLanes) * tensor.colStride;
+    }
+
+    bool IsKept(const Tensor& tensor) const
+    {
+        const Space& space = layout_.space;
+        const int first = space.outer > 1 ? space.rowDims : 0;
+        const int last = space.outer > 1 ? space.dims : space.rowDims;
+        const auto stays = [&](const Tensor& moving) {
+            return std::all_of(moving.stride + first, moving.stride + last, [](int64_t s) { return s == 0; });
+        };
+        return split_.keptPeriod > 1 && stays(tensor) &&
+               (tensor.indices == kNoTensor || stays(layout_.tensors[tensor.indices]));
+    }
+
+    void MapInputs()
+    {
+        for (int at = 0; at < problem_.inputs; ++at) {
+            copier_[at] = at;
+        }
+        for (int at = 0; at < problem_.inputs; ++at) {
+            for (int other = 0; problem_.Loads(at) && copier_[at] == at && other < problem_.inputs; ++other) {
+                const bool isNext = CanShareCopy(problem_, at, other, 1) && !isShared_[other];
+                if (copier_[other] == other &&
+                    (isNext || (other > at && CanShareCopy(problem_, at, other, 0)))) {
+                    copier_[other] = at;
+                    isShared_[at] = isShared_[other] = true;
+                    layout_.tensors[other].phase = isNext;
+                    layout_.tensors[at].paired |= isNext;
+                }
+            }
+        }
+        ub_.keptInputs = ub_.queuedInputs = 0;
+        const int64_t copiedPitch = split_.holdsRows ? RoundUp(layout_.space.cols, kRepeatLanes) : pitch_;
+        for (int at = 0; at < problem_.inputs; ++at) {
+            Tensor& input = layout_.tensors[at];
+            input.moves = input.source == Source::kMemory && copier_[at] == at;
+            input.kept = input.source == Source::kMemory && IsKept(input);
+            if (input.moves) {
+                (input.kept ? ub_.keptInputs : ub_.queuedInputs) |= uint64_t{1} << at;
+                input.raw = Take(input.kept ? keptQueue_ : inQueue_,
+                                 RawElements(input, copiedPitch) * input.elementBytes);
+                const int64_t converted = RawElements(input, pitch_);
+                halfElems_ = std::max(halfElems_, input.elementBytes == 1 ? converted : 0);
+                stagedElems_ = std::max(stagedElems_, ArrivesDense(input) ? 0 : converted);
+                stagesWide_ = stagesWide_ || (!ArrivesDense(input) && !IsFloating(input.stored));
+            }
+        }
+        for (int at = 0; at < problem_.inputs; ++at) {
+            layout_.tensors[at].raw = layout_.tensors[copier_[at]].raw;
+        }
+    }
+
+    void MapOutput(Tensor& output)
+    {
+        output.summed = output.summed && AddsUpSums(layout_);
+        if (!output.moves) {
+            return;
+        }
+        const int64_t elements = output.narrow ? narrowLanes_ : output.summed ? pitch_ : lanes_;
+        output.raw = Take(outQueue_, elements * (output.paired ? 2 : 1) * output.elementBytes);
+        output.sum = Take(work_, output.summed ? pitch_ * kLaneBytes : 0);
+        halfElems_ = std::max(halfElems_, output.elementBytes == 1 ? elements * (output.paired ? 2 : 1) : 0);
+        joins_ = joins_ || output.paired || output.stored == Dtype::kInt64;
+    }
+
+    void MapShared(const RoutineNeeds* first, const RoutineNeeds* last)
+    {
+        ub_.statePlanes = 0;
+        for (const RoutineNeeds* needs = first; needs + 2 < last; ++needs) {
+            for (const RoutineNeeds::Output& output : needs->outputs) {
+                ub_.statePlanes = std::max<uint32_t>(ub_.statePlanes, output.number + 1);
+            }
+        }
+        ub_.plane = static_cast<uint32_t>(lanes_ * kLaneBytes);
+        ub_.narrowPlane = static_cast<uint32_t>(narrowLanes_ * kLaneBytes);
+        ub_.states = Take(work_, 2 * ub_.statePlanes * ub_.narrowPlane);
+        ub_.blocks = Take(work_, RoundUp(split_.tileRows, kBlockLanes) * kBlockBytes);
+        ub_.halves = Take(work_, halfElems_ * 2);
+        ub_.stagedPlane = static_cast<uint32_t>(RoundUp(stagedElems_ * kLaneBytes, kBlockBytes));
+        ub_.staging = Take(work_, (stagesWide_ ? 2 : 1) * ub_.stagedPlane);
+        ub_.joins = joins_;
+        ub_.join = Take(work_, joins_ ? 6 * kJoinLanes * kLaneBytes : 0);
+        if (split_.parts > 1) {  // states travel through the queues
+            inQueue_ = std::max<int64_t>(inQueue_, ub_.statePlanes * ub_.narrowPlane);
+            outQueue_ = std::max<int64_t>(outQueue_, ub_.statePlanes * ub_.narrowPlane);
+        }
+    }
+
+    Place NewPlane(bool narrow)
+    {
+        return At(Region::kWork, Take(work_, narrow ? ub_.narrowPlane : ub_.plane));
+    }
+
+    // A routine for mixed dtypes names a tensor in both forms, and uses the one that its dtype calls for.
+    Operand Describe(int number, Form form, Source otherForm) const
+    {
+        const Tensor& tensor = layout_.tensors[number];
+        const bool isOtherForm = IsFloating(tensor.stored)
+                                     ? form != Form::kFloat
+                                     : form == Form::kFloat && otherForm == Source::kNone;
+        const Source source = tensor.source == Source::kMemory && isOtherForm ? otherForm : tensor.source;
+        return {{}, static_cast<uint8_t>(number), Origin::kTensor, form, tensor.stored, source, false};
+    }
+
+    Place InputPlace(Operand& input, Routine& routine, Place*& zeros)
+    {
+        const Tensor& tensor = layout_.tensors[input.number];
+        if (input.source == Source::kMemory) {
+            routine.copies |= tensor.kept ? 0 : uint64_t{1} << copier_[input.number];
+            input.inQueue = NeedsNoCast(input) && ArrivesDense(tensor) && !tensor.narrow &&
+                            !split_.holdsRows && !isShared_[input.number];
+        }
+        if (input.inQueue) {
+            return At(tensor.kept ? Region::kKeptQueue : Region::kInQueue, tensor.raw);
+        }
+        // What this launch does not read is zero, and all of that takes one plane.
+        if (input.source != Source::kNumber || tensor.narrow || tensor.origin != 0 || tensor.real != 0 ||
+            std::signbit(tensor.real)) {
+            return NewPlane(tensor.narrow);
+        }
+        if (zeros == nullptr) {
+            zeros = layout_.places + places_;
+            return NewPlane(false);
+        }
+        return *zeros;
+    }
+
+    void MapRoutine(int index, const RoutineNeeds& needs)
+    {
+        Routine& routine = layout_.routines[index];
+        routine = {0, static_cast<uint16_t>(operands_), static_cast<uint16_t>(places_),
+                   static_cast<uint8_t>(needs.inputs.size()), static_cast<uint8_t>(needs.outputs.size())};
+        Operand* inputs = layout_.operands + operands_;
+        Place* zeros = nullptr;
+        for (const RoutineNeeds::Input& need : needs.inputs) {
+            Operand& input = layout_.operands[operands_++];
+            const bool isTensor = need.origin == Origin::kTensor;
+            input = isTensor ? Describe(need.number, need.form, Source::kNumber) : Operand{};
+            input.origin = need.origin;
+            const uint32_t state = need.number + (need.origin == Origin::kPartial ? ub_.statePlanes : 0);
+            for (int plane = 0; plane < Planes(need.form); ++plane, ++places_) {
+                input.place[plane] = static_cast<uint16_t>(places_ - routine.firstPlace);
+                layout_.places[places_] = isTensor ? InputPlace(input, routine, zeros)
+                                                   : At(Region::kWork, ub_.states + state * ub_.narrowPlane);
+            }
+        }
+        const int firstRegister = places_ - routine.firstPlace;
+        const int firstNarrow = firstRegister + static_cast<int>(needs.registers.size()) + needs.masks;
+        Operand* outputs = layout_.operands + operands_;
+        for (const RoutineNeeds::Output& need : needs.outputs) {
+            Operand& output = layout_.operands[operands_++];
+            const bool isState = index < 2 * split_.passes;
+            output = isState ? Operand{{}, static_cast<uint8_t>(need.number), Origin::kState}
+                             : Describe(problem_.inputs + need.number, need.form, Source::kNone);
+            const Tensor* tensor = isState ? nullptr : layout_.tensors + output.number;
+            for (int plane = 0; plane < Planes(need.form); ++plane) {
+                const int first = isState || tensor->narrow ? firstNarrow : firstRegister;
+                output.place[plane] = static_cast<uint16_t>(first + need.registers[plane]);
+            }
+            output.inQueue = output.source == Source::kMemory && NeedsNoCast(output) && tensor->moves &&
+                             !tensor->narrow && !tensor->paired && !tensor->summed;
+        }
+        for (int sharedPlane : needs.registers) {
+            layout_.places[places_] = RegisterPlace(routine, inputs, outputs, sharedPlane);
+            ++places_;
+        }
+        AddPlaces(needs.masks, lanes_ / 8);
+        AddPlaces(needs.narrowRegisters, ub_.narrowPlane);
+        AddPlaces(needs.narrowMasks, narrowLanes_ / 8);
+    }
+
+    Place RegisterPlace(const Routine& routine, const Operand* inputs, const Operand* outputs,
+                        int sharedPlane)
+    {
+        for (const Operand* output = outputs; output != outputs + routine.outputs; ++output) {
+            if (output->inQueue && output->place[0] == places_ - routine.firstPlace) {
+                return At(Region::kOutQueue, layout_.tensors[output->number].raw);
+            }
+        }
+        for (const Operand* input = inputs; input != inputs + routine.inputs; ++input) {
+            const bool holdsIt =
+                input->place[0] <= sharedPlane && sharedPlane < input->place[0] + Planes(input->form);
+            if (holdsIt && input->source != Source::kNumber &&
+                (split_.passes > 0 || !layout_.tensors[input->number].kept)) {
+                return layout_.places[routine.firstPlace + sharedPlane];
+            }
+        }
+        return NewPlane(false);
+    }
+
+    void AddPlaces(int count, int64_t bytes)
+    {
+        for (int at = 0; at < count; ++at) {
+            layout_.places[places_++] = At(Region::kWork, Take(work_, bytes));
+        }
+    }
+
+    static constexpr int kMostInputs = 64;
+
+    const LayoutView& layout_;
+    const Problem& problem_;
+    const Split& split_;
+    UbMap& ub_;
+    int64_t pitch_ = 0;
+    int64_t lanes_ = 0;
+    int64_t narrowLanes_ = 0;
+    int copier_[kMostInputs] = {};  // for each input, the one whose copies bring it
+    bool isShared_[kMostInputs] = {};
+    int operands_ = 0;
+    int places_ = 0;
+    int64_t inQueue_ = 0;
+    int64_t keptQueue_ = 0;
+    int64_t outQueue_ = 0;
+    int64_t work_ = 0;
+    int64_t stagedElems_ = 0;
+    int64_t halfElems_ = 0;
+    bool stagesWide_ = false;
+    bool joins_ = false;
+};
+
+}  // namespace
+
+int64_t MapUb(const LayoutView& layout, const Problem& problem, const Needs& needs)
+{
+    Mapper mapper(layout, problem);
+    return layout.split.passes == 0 ? mapper.Map(&needs.whole, &needs.whole + 1)
+                                    : mapper.Map(needs.inPasses.begin(), needs.inPasses.end());
+}
+
+}  // namespace opgen::rows

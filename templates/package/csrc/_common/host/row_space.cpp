@@ -1,0 +1,332 @@
+#include "_common/host/row_space.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "_common/host/ub_map.h"
+
+namespace opgen::rows {
+namespace {
+
+// Costs, in bytes moved. A copy reads and writes its tensor once more, and is a launch.
+constexpr double kLaunchCost = 1 << 16;
+constexpr int64_t kUsualPitchStep = 16;
+constexpr int64_t kFewestLanesPerTile = 1024;
+
+template <typename Axis>
+int64_t Stride(const Strided& layout, const Axis& axis)
+{
+    return axis.dims.empty() ? 0 : layout.strides[axis.dims.front()];
+}
+
+template <typename Axes>
+int64_t Size(const Axes& axes)
+{
+    int64_t size = 1;
+    for (const auto& axis : axes) {
+        size *= axis.size;
+    }
+    return size;
+}
+
+bool HasLayout(const View& view) { return view.source == Source::kMemory || view.source == Source::kCounter; }
+
+template <typename Visit>
+bool AllLayouts(const std::vector<View>& views, Visit holds)
+{
+    return std::all_of(views.begin(), views.end(), [&](const View& view) {
+        return !HasLayout(view) || (holds(view.layout) && (!view.rows || holds(view.rows->indices)));
+    });
+}
+
+template <typename Axis>
+bool Varies(const View& view, const Axis& axis)
+{
+    return Stride(view.layout, axis) != 0 || (view.rows && Stride(view.rows->indices, axis) != 0);
+}
+
+}  // namespace
+
+Integers Domain::NarrowSizes() const
+{
+    Integers narrow = sizes;
+    for (int64_t dim : reduced) {
+        narrow[dim] = 1;
+    }
+    return narrow;
+}
+
+Arrangement::Arrangement(const Domain& domain, const std::vector<View>& views, int inputs)
+    : domain_(domain), views_(views), inputs_(inputs)
+{
+    MergeDimensions();
+    // Past the axes comes a column of one element, which suits any strides.
+    int best = 0;
+    double least = HUGE_VAL;
+    for (int cols = 0; cols <= static_cast<int>(axes_.size()); ++cols) {
+        Arrange(cols);
+        const bool isEmpty = cols_.size == 0;  // an empty reduction runs across no columns
+        if (const double cost = isEmpty ? -1 : CountOf(domain.sizes) == 0 ? HUGE_VAL : Cost(); cost < least) {
+            least = cost;
+            best = cols;
+        }
+    }
+    if (least == HUGE_VAL) {
+        throw std::runtime_error("a lookup has more dimensions than a kernel takes");
+    }
+    Arrange(best);
+}
+
+void Arrangement::MergeDimensions()
+{
+    // Reduced dimensions follow the largest input's order, and the others a narrow output's if there is one.
+    const auto rank = [&](const View& view, bool isReduced) {
+        const bool isOutput = &view >= views_.data() + inputs_;
+        const bool leads = !isReduced && isOutput && view.narrow;
+        return view.source != Source::kMemory
+                   ? std::pair(false, int64_t{-1})
+                   : std::pair(leads, view.layout.WithoutRepeats().Count() + isOutput);
+    };
+    for (bool isReduced : {true, false}) {
+        const View& leader = *std::max_element(
+            views_.begin(), views_.end(),
+            [&](const View& a, const View& b) { return rank(a, isReduced) < rank(b, isReduced); });
+        Integers dims;
+        for (int64_t dim = static_cast<int64_t>(domain_.sizes.size()) - 1; dim >= 0; --dim) {
+            if (domain_.sizes[dim] != 1 &&
+                isReduced == (std::count(domain_.reduced.begin(), domain_.reduced.end(), dim) > 0)) {
+                dims.push_back(dim);
+            }
+        }
+        const auto place = [&](int64_t dim) { return static_cast<uint64_t>(leader.layout.strides[dim] - 1); };
+        std::stable_sort(dims.begin(), dims.end(), [&](int64_t a, int64_t b) { return place(a) < place(b); });
+        for (int64_t dim : dims) {
+            const auto continues = [&](const Strided& layout) {
+                return layout.strides[dim] == Stride(layout, axes_.back()) * axes_.back().size;
+            };
+            if (dim == dims.front() || !AllLayouts(views_, continues)) {
+                axes_.push_back({{}, 1, isReduced});
+            }
+            axes_.back().dims.push_back(dim);
+            axes_.back().size *= domain_.sizes[dim];
+        }
+    }
+}
+
+void Arrangement::Arrange(int cols)
+{
+    Axes kept;
+    Axes reduced;
+    for (int at = 0; at < static_cast<int>(axes_.size()); ++at) {
+        if (at != cols) {
+            (axes_[at].isReduced ? reduced : kept).push_back(axes_[at]);
+        }
+    }
+    const bool isLone = cols == static_cast<int>(axes_.size());
+    cols_ = isLone ? Axis{{}, 1, domain_.reduces && Size(kept) >= Size(reduced)} : axes_[cols];
+    down_ = domain_.reduces && !cols_.isReduced;
+    rows_ = down_ ? reduced : kept;
+    outer_ = cols_.size == 0 ? Axes() : down_ ? kept : reduced;
+    if (!down_ && outer_.empty()) {
+        MoveBroadcastAxesOut();
+    }
+    rows_.resize(std::max<size_t>(rows_.size(), 1));
+
+    awkward_.clear();
+    for (int number = 0; number < static_cast<int>(views_.size()); ++number) {
+        if (views_[number].source == Source::kMemory && views_[number].addsTo == kNoTensor &&
+            !Suits(number)) {
+            awkward_.push_back(number);
+        }
+    }
+}
+
+// An input such as a mask, which varies by row and repeats further out, then stays in UB while the outer
+// index runs.
+void Arrangement::MoveBroadcastAxesOut()
+{
+    Axes bestRows = rows_;
+    int64_t largest = 0;
+    for (const View& view : views_) {
+        const auto varies = [&](const Axis& axis) { return Varies(view, axis); };
+        if (view.source != Source::kMemory || view.narrow || !varies(cols_) ||
+            &view >= views_.data() + inputs_) {
+            continue;
+        }
+        Axes rows = rows_;
+        const auto first = std::find_if(rows.begin(), rows.end(), varies);
+        const auto repeats = std::stable_partition(first, rows.end(), varies);
+        const Axes outer(repeats, rows.end());
+        rows.erase(repeats, rows.end());
+        if (const int64_t lanes = Size(rows) * cols_.size;
+            !outer.empty() && lanes >= kFewestLanesPerTile && lanes > largest) {
+            largest = lanes;
+            bestRows = rows;
+            outer_ = outer;
+        }
+    }
+    rows_ = bestRows;
+}
+
+int Arrangement::Partner(int number) const
+{
+    const View& own = views_[number];
+    for (int other = inputs_; other < static_cast<int>(views_.size()); ++other) {
+        const View& view = views_[other];
+        if (view.source == Source::kMemory && view.addsTo == kNoTensor && !view.narrow &&
+            view.base == own.base && view.layout.strides == own.layout.strides &&
+            std::abs(view.layout.offset - own.layout.offset) == 1) {
+            return other;
+        }
+    }
+    return kNoTensor;
+}
+
+bool Arrangement::Suits(int number) const
+{
+    const View& view = views_[number];
+    const auto varies = [&](const Axis& axis) { return Varies(view, axis); };
+    const int64_t colStride = Stride(view.layout, cols_);
+    if (rows_.size() + outer_.size() > kMaxRank) {
+        return false;
+    }
+    if (view.narrow) {
+        const Tensor tensor = TensorOf(view.layout);
+        return down_ ? colStride <= 1 : tensor.run >= Size(rows_) && tensor.stride[0] <= 1;
+    }
+    if (view.summed) {
+        return !down_ && (colStride != 0 || cols_.size == 1) &&
+               std::none_of(rows_.begin(), rows_.end(), varies) &&
+               std::none_of(outer_.begin(), outer_.end(), varies);
+    }
+    if (number < inputs_) {
+        return colStride <= 2 && (!view.rows || Stride(view.rows->indices, cols_) == 0);
+    }
+    return colStride <= 1 || (colStride == 2 && view.dtype != Dtype::kInt64 && Partner(number) != kNoTensor);
+}
+
+double Arrangement::Cost() const
+{
+    const double elements = static_cast<double>(CountOf(domain_.sizes));
+    const double waste = static_cast<double>(RoundUp(cols_.size, kUsualPitchStep)) / cols_.size;
+    double cost = elements * waste * kLaneBytes * views_.size();
+    for (int number : awkward_) {
+        const View& view = views_[number];
+        const Strided copied = LayoutFor(view, number >= inputs_).WithoutRepeats();
+        cost += view.rows ? HUGE_VAL : kLaunchCost + 3.0 * copied.Count() * ElementBytes(view.dtype);
+    }
+    return cost;
+}
+
+Strided Arrangement::LayoutFor(const View& view, bool isOutput) const
+{
+    Strided layout{view.layout.sizes, Integers(view.layout.sizes.size(), 0)};
+    const bool mayRepeat = !isOutput && !view.narrow && rows_.size() + outer_.size() <= kMaxRank;
+    int64_t stride = 1;
+    for (const Axes& axes : {Axes{cols_}, rows_, outer_}) {
+        for (const Axis& axis : axes) {
+            for (int64_t dim : axis.dims) {
+                if (layout.sizes[dim] != 1 && !(mayRepeat && view.layout.strides[dim] == 0)) {
+                    layout.strides[dim] = stride;
+                    stride *= layout.sizes[dim];
+                }
+            }
+        }
+    }
+    return layout;
+}
+
+Tensor Arrangement::TensorOf(const Strided& layout) const
+{
+    Tensor tensor{};
+    tensor.indices = tensor.partner = tensor.addsTo = kNoTensor;
+    tensor.colStride = Stride(layout, cols_);
+    int dim = 0;
+    for (const Axes* axes : {&rows_, &outer_}) {
+        for (const Axis& axis : *axes) {
+            tensor.stride[dim++] = Stride(layout, axis);
+        }
+    }
+    tensor.run = rows_[0].size;
+    for (size_t at = 1; at < rows_.size() && tensor.stride[at] == tensor.stride[0] * tensor.run; ++at) {
+        tensor.run *= rows_[at].size;
+    }
+    return tensor;
+}
+
+Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
+{
+    Space space{cols_.size,
+                Size(rows_),
+                Size(outer_),
+                {},
+                static_cast<int32_t>(rows_.size()),
+                0,
+                down_,
+                !outer_.empty() && outer_[0].isReduced};
+    for (const Axes* axes : {&rows_, &outer_}) {
+        for (const Axis& axis : *axes) {
+            space.shape[space.dims++] = axis.size;
+        }
+    }
+    const int count = static_cast<int>(views_.size());
+    tensors_.resize(count);
+    addresses_.assign(count, nullptr);
+    for (int number = 0; number < count; ++number) {
+        const View& view = views_[number];
+        Tensor tensor =
+            TensorOf(HasLayout(view) ? view.layout : Strided::Contiguous({}).Expanded(domain_.sizes));
+        tensor.source = view.source;
+        tensor.stored = view.dtype;
+        tensor.elementBytes = static_cast<uint8_t>(ElementBytes(view.dtype));
+        tensor.narrow = view.narrow;
+        tensor.summed = view.summed;
+        tensor.addsTo = static_cast<int8_t>(view.addsTo);
+        tensor.real = view.number.Float();
+        tensor.origin = view.source == Source::kCounter ? view.layout.offset : view.number.Integer();
+        if (view.source == Source::kMemory) {
+            addresses_[number] = view.base + view.layout.offset * tensor.elementBytes;
+            tensor.moves = view.addsTo == kNoTensor;
+        }
+        if (view.rows) {
+            Tensor indices = TensorOf(view.rows->indices);
+            indices.stored = view.rows->dtype;
+            tensor.indices = static_cast<int8_t>(tensors_.size());
+            tensor.tableStride = view.rows->stride;
+            tensor.tableRows = view.rows->count;
+            tensor.run = indices.stride[0] != 0 ? 1 : std::min(tensor.run, indices.run);
+            tensors_.push_back(indices);
+            addresses_.push_back(view.rows->base +
+                                 view.rows->indices.offset * ElementBytes(view.rows->dtype));
+        }
+        if (view.summed) {  // the tiler gives it rows of its own
+            tensor.colStride = 1;
+            tensor.run = space.rows;
+        } else if (view.source == Source::kMemory && !view.narrow) {
+            tensor.colStride = cols_.size == 1 ? 1 : tensor.colStride;
+            // One copy cannot take rows that overlap, or lie too far apart.
+            const int64_t stride = tensor.stride[0];
+            const bool isStrided = tensor.colStride == 0 ? stride == 1
+                                                         : stride >= cols_.size * tensor.colStride &&
+                                                               stride * tensor.elementBytes <= UINT32_MAX;
+            tensor.run = stride == 0 || isStrided ? tensor.run : 1;
+        }
+        if (number >= inputs_ && tensor.moves && tensor.colStride == 2) {
+            tensor.partner = static_cast<int8_t>(Partner(number));
+            tensor.moves = tensor.paired = view.layout.offset < views_[tensor.partner].layout.offset;
+        }
+        tensors_[number] = tensor;
+    }
+    return {call,
+            space,
+            domain_.reduces,
+            inputs_,
+            count - inputs_,
+            static_cast<int>(tensors_.size()),
+            tensors_.data(),
+            addresses_.data(),
+            workspace,
+            cores};
+}
+
+}  // namespace opgen::rows

@@ -1,0 +1,311 @@
+#include "_common/tiling/row_tiler.h"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "_common/host/row_map.h"
+
+namespace opgen::rows {
+namespace {
+
+// Under this, the sums of a tile's 16-bit digits fit a word.
+constexpr int64_t kMaxTileLanes = 65535;
+// Copies run at full speed from about 16 KiB, and are too short to bear under 512 bytes.
+constexpr int64_t kFullTileLanes = 4096;
+constexpr int64_t kFewestCols = 128;
+constexpr int64_t kMostColsDown = 512;
+// The lanes that sharing must take off a core to pay for a further launch, or for one for every pass.
+constexpr int64_t kLanesForALaunch = 16384;
+constexpr int64_t kLanesForEveryPass = 1 << 19;
+// A summed output's rounding errors grow with the tiles that go into one sum.
+constexpr int64_t kTilesPerSum = 32;
+
+class Tiler {
+public:
+    Tiler(const LayoutView& layout, const Problem& problem, const Needs& needs, const TilingOptions& options,
+          Sharing sharing)
+        : layout_(layout),
+          problem_(problem),
+          needs_(needs),
+          options_(options),
+          sharing_(sharing),
+          space_(layout.space = problem.space),
+          split_(layout.split),
+          cols_(std::max<int64_t>(space_.cols, 1))
+    {
+        split_.pitchStep = kBlockLanes;
+        split_.parts = 1;
+        layout.ub.inBuffers = layout.ub.outBuffers = static_cast<uint8_t>(options.buffers);
+        for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
+            const Tensor& tensor = problem.tensors[at];
+            if (tensor.source == Source::kMemory && !tensor.narrow) {
+                split_.pitchStep = std::max<int32_t>(split_.pitchStep, kBlockBytes / tensor.elementBytes);
+            }
+            if (at >= problem.inputs && tensor.source != Source::kNone) {
+                (tensor.narrow ? split_.storesNarrow : split_.storesWide) = true;
+            }
+        }
+        const int64_t available = std::min<int64_t>(problem.cores, options.maxCores);
+        const int64_t elements = cols_ * space_.rows * space_.outer;
+        cores_ = std::clamp<int64_t>(elements / options.minElemsPerCore, 1, available);
+    }
+
+    Grid Run()
+    {
+        const bool folds = problem_.reduces && needs_.inPasses.size() > 0;
+        if (!folds) {
+            TileFreely();
+        } else if (!(space_.reducesDown ? TileWholeColumns() : TileWholeRows())) {
+            TileInPasses();
+        }
+        split_.units = split_.passes == 0 ? RowTiles() * ColTiles() * space_.outer : Groups() * split_.parts;
+        cores_ = std::min(cores_, split_.units);
+        PlaceSums();
+        Fits(split_.tileRows, split_.tileCols);
+
+        Grid grid{static_cast<uint32_t>(cores_), static_cast<uint32_t>(cores_), 1, nullptr};
+        if (split_.parts > 1) {
+            grid.launches = split_.passes + 1;
+            grid.lastCores = static_cast<uint32_t>(split_.storesWide ? cores_ : std::min(cores_, Groups()));
+            grid.workspace =
+                problem_.workspace.Allocate(split_.units * layout_.ub.statePlanes * layout_.ub.narrowPlane);
+        }
+        return grid;
+    }
+
+private:
+    int64_t RowTiles() const { return CeilDiv(space_.rows, split_.tileRows); }
+    int64_t ColTiles() const { return CeilDiv(cols_, split_.tileCols); }
+    int64_t Groups() const
+    {
+        return (space_.reducesDown ? ColTiles() : RowTiles()) * (space_.reducesOuter ? 1 : space_.outer);
+    }
+    int64_t TilesPerGroup() const { return RowTiles() * ColTiles() * space_.outer / Groups(); }
+
+    // Makes this the tile.
+    bool Fits(int64_t rows, int64_t cols)
+    {
+        split_.tileRows = static_cast<int32_t>(rows);
+        split_.tileCols = static_cast<int32_t>(cols);
+        const bool keeps = split_.passes == 0 || split_.holdsRows;
+        split_.keptPeriod = !keeps ? 1 : space_.outer > 1 ? space_.outer : RowTiles();
+        bytes_ = MapUb(layout_, problem_, needs_);
+        return bytes_ <= options_.ubBudget && CountersFit();
+    }
+
+    // Within a tile, a counter must move by less than 2^31.
+    bool CountersFit() const
+    {
+        return std::all_of(problem_.tensors, problem_.tensors + problem_.inputs, [&](const Tensor& input) {
+            const int64_t rows = std::min<int64_t>(split_.tileRows, input.run);
+            const int64_t span = (rows - 1) * input.stride[0] + (split_.tileCols - 1) * input.colStride;
+            return input.source != Source::kCounter || span <= INT32_MAX;
+        });
+    }
+
+    int64_t MostLanes() const { return std::min(options_.tileElems, kMaxTileLanes - kRepeatLanes); }
+
+    // The largest side, up to `most`, with which `fits` holds. It is 0 if there is none.
+    template <typename Fitter>
+    int64_t Largest(int64_t most, int64_t step, Fitter fits)
+    {
+        for (int64_t side = most; side > 0; side -= side > step ? side % step : 0) {
+            if (fits(side)) {
+                return side;
+            }
+            const int64_t guess = bytes_ > options_.ubBudget ? side * options_.ubBudget / bytes_ : side / 2;
+            side = std::min(side - 1, std::max<int64_t>(guess, 1));
+        }
+        return 0;
+    }
+
+    int64_t MostRows(int64_t cols)
+    {
+        if (cols > MostLanes()) {
+            return 0;
+        }
+        const int64_t fitting = std::min(options_.tileElems / cols, kMaxTileLanes / Pitch(cols, split_));
+        const int64_t most = std::clamp<int64_t>(std::min(space_.rows, fitting), 1, kMaxTileRows);
+        return Largest(most, 1, [&](int64_t rows) { return Fits(rows, cols); });
+    }
+
+    int64_t MostCols(int64_t rows)
+    {
+        int64_t most = std::min(cols_, MostLanes() / rows);
+        most -= most < cols_ && most > kRepeatLanes ? most % kRepeatLanes : 0;
+        return Largest(most, kRepeatLanes, [&](int64_t cols) { return Fits(rows, cols); });
+    }
+
+    // Shortens a side until its tiles, times the others, go evenly into the takers, or nearly.
+    int64_t Balanced(int64_t side, int64_t whole, int64_t others, int64_t takers, int64_t step) const
+    {
+        if (side == 0) {
+            throw std::runtime_error("the operands of this call do not fit in UB");
+        }
+        const int64_t tiles = CeilDiv(whole, side);
+        const int64_t wanted = std::max(tiles, RoundUp(tiles * others, takers) / others);
+        const bool isGiven = options_.tileElems != kNoLimit;
+        return isGiven ? side : std::min(side, RoundUp(CeilDiv(whole, wanted), step));
+    }
+
+    // Shortening a side can add a run of rows, and with it a little memory.
+    void Settle(int64_t rows, int64_t cols)
+    {
+        const Split before = split_;
+        if (!Fits(rows, cols)) {
+            Fits(before.tileRows, before.tileCols);
+        }
+    }
+
+    void TileFreely()
+    {
+        const int64_t rows = MostRows(cols_);
+        const int64_t cols = rows > 0 ? cols_ : MostCols(1);
+        const int64_t fewer = rows > 0 ? Balanced(rows, space_.rows, space_.outer, cores_, 1) : 1;
+        const int64_t others = CeilDiv(space_.rows, fewer) * space_.outer;
+        Settle(fewer,
+               rows > 0 && others >= cores_ ? cols : Balanced(cols, cols_, others, cores_, kFewestCols));
+    }
+
+    bool TileWholeRows()
+    {
+        const int64_t rows = space_.reducesOuter && space_.outer > 1 ? 0 : MostRows(cols_);
+        if (rows > 0) {
+            Settle(Balanced(rows, space_.rows, space_.outer, cores_, 1), cols_);
+        }
+        return rows > 0;
+    }
+
+    bool TileWholeColumns()
+    {
+        const bool mayFit = space_.rows <= kMaxTileRows && space_.rows * split_.pitchStep <= MostLanes();
+        const int64_t cols = mayFit ? MostCols(space_.rows) : 0;
+        if (cols < std::min<int64_t>(cols_, kRepeatLanes) ||
+            space_.rows * Pitch(cols, split_) > kMaxTileLanes) {
+            return false;
+        }
+        Settle(space_.rows, Balanced(cols, cols_, space_.outer, cores_, kRepeatLanes));
+        return true;
+    }
+
+    void TileInPasses()
+    {
+        split_.passes = static_cast<uint8_t>(needs_.inPasses.size() / 2 - 1);
+        split_.parts = 2;  // so that the tile leaves room for sharing
+        if (space_.reducesDown) {
+            const int64_t share = RoundUp(CeilDiv(cols_ * space_.outer, cores_), kRepeatLanes);
+            int64_t cols = std::min({cols_, std::clamp(share, kFewestCols, kMostColsDown), MostLanes()});
+            while (MostRows(cols) == 0 && cols > 1) {
+                cols /= 2;
+            }
+        } else if (const int64_t rows = MostRows(cols_); rows > 0) {
+            const int64_t enough = std::max(CeilDiv(space_.rows, cores_), kFullTileLanes / cols_);
+            Settle(std::min(rows, enough), cols_);
+        } else {
+            MostCols(1);
+        }
+        if (bytes_ > options_.ubBudget) {
+            throw std::runtime_error("the operands of this call do not fit in UB");
+        }
+
+        split_.parts = Parts();
+        if (split_.parts > 1) {
+            if (space_.reducesDown) {
+                Settle(Balanced(split_.tileRows, space_.rows, 1, split_.parts, 1), split_.tileCols);
+            } else if (split_.tileRows == 1) {
+                const int64_t others = space_.reducesOuter ? space_.outer : 1;
+                Settle(1, Balanced(split_.tileCols, cols_, others, split_.parts, kRepeatLanes));
+            }
+            split_.parts = std::min(split_.parts, TilesPerGroup());
+        } else if (!space_.reducesDown && !space_.reducesOuter && (split_.passes > 1 || split_.storesWide)) {
+            TryHoldingRows();
+        }
+    }
+
+    int64_t Parts() const
+    {
+        const int64_t groups = Groups();
+        const int64_t lanes = cols_ * space_.rows * space_.outer / groups;
+        const bool isCostly = split_.storesWide && sharing_ != Sharing::kEagerly;
+        const int64_t saved = lanes - lanes * groups / cores_;
+        if (sharing_ == Sharing::kNever || groups >= cores_ ||
+            saved < (isCostly ? kLanesForEveryPass : kLanesForALaunch)) {
+            return 1;
+        }
+        const int64_t even = cores_ / std::gcd(cores_, groups);
+        return lanes / even >= kFullTileLanes ? even : CeilDiv(cores_, groups);
+    }
+
+    // A row that fits UB in its own dtype is read once, although its float32 form goes in pieces.
+    void TryHoldingRows()
+    {
+        const Split before = split_;
+        split_.holdsRows = cols_ <= options_.ubBudget;
+        for (int64_t buffers : {options_.buffers, int64_t{1}}) {
+            layout_.ub.inBuffers = static_cast<uint8_t>(buffers);
+            const int64_t fewest =
+                std::min(MostLanes(), buffers > 1 ? kFullTileLanes / 2 : kFullTileLanes / 16);
+            const int64_t most = std::min(MostLanes(), int64_t{before.tileCols});
+            for (int64_t cols = most - most % kRepeatLanes;
+                 split_.holdsRows && cols >= std::max<int64_t>(fewest, kRepeatLanes);
+                 cols = cols * 3 / 4 / kRepeatLanes * kRepeatLanes) {
+                if (Fits(1, cols)) {
+                    return;
+                }
+            }
+        }
+        split_ = before;
+        layout_.ub.inBuffers = static_cast<uint8_t>(options_.buffers);
+    }
+
+    void PlaceSums()
+    {
+        const bool addsUp = AddsUpSums(layout_);
+        split_.sumsPerCore = static_cast<int32_t>(CeilDiv(split_.units / cores_, kTilesPerSum));
+        for (int at = problem_.inputs; at < problem_.inputs + problem_.outputs; ++at) {
+            Tensor& output = problem_.tensors[at];
+            if (!output.summed) {
+                continue;
+            }
+            output.tableRows = addsUp ? cores_ * split_.sumsPerCore : space_.rows * space_.outer;
+            problem_.addresses[at] = problem_.workspace.Allocate(output.tableRows * cols_ * kLaneBytes);
+            int64_t stride = cols_;
+            for (int dim = 0; !addsUp && dim < space_.dims; stride *= space_.shape[dim++]) {
+                output.stride[dim] = stride;
+            }
+        }
+    }
+
+    const LayoutView& layout_;
+    const Problem& problem_;
+    const Needs& needs_;
+    const TilingOptions& options_;
+    const Sharing sharing_;
+    const Space& space_;
+    Split& split_;
+    const int64_t cols_;  // an empty reduction still takes one tile
+    int64_t cores_ = 1;
+    int64_t bytes_ = 0;
+};
+
+}  // namespace
+
+bool Problem::CountsFar() const
+{
+    return std::any_of(tensors, tensors + inputs, [&](const Tensor& input) {
+        int64_t last = input.origin + (space.cols - 1) * input.colStride;
+        for (int dim = 0; dim < space.dims; ++dim) {
+            last += (space.shape[dim] - 1) * input.stride[dim];
+        }
+        return input.source == Source::kCounter && last >= INT32_MAX;
+    });
+}
+
+Grid TileInto(const LayoutView& layout, const Problem& problem, const Needs& needs,
+              const TilingOptions& options, Sharing sharing)
+{
+    return Tiler(layout, problem, needs, options, sharing).Run();
+}
+
+}  // namespace opgen::rows

@@ -1,0 +1,419 @@
+#include "_common/host/slots.h"
+
+#include <algorithm>
+#include <numeric>
+#include <sstream>
+#include <utility>
+
+namespace opgen {
+namespace {
+
+template <typename... Parts>
+std::string Text(const Parts&... parts)
+{
+    std::ostringstream text;
+    (text << ... << parts);
+    return text.str();
+}
+
+std::string Listed(const Sizes& sizes)
+{
+    std::string text;
+    for (const Extent& size : sizes) {
+        text += Text(text.empty() ? "" : ", ", size);
+    }
+    return "[" + text + "]";
+}
+
+Extent Product(Sizes::const_iterator first, Sizes::const_iterator last)
+{
+    return std::accumulate(first, last, Extent(1), [](const Extent& a, const Extent& b) { return a * b; });
+}
+
+Extent Product(const Sizes& sizes) { return Product(sizes.begin(), sizes.end()); }
+
+// One end of a Python slice.
+Extent Clamped(const Extent& end, const Extent& size)
+{
+    const Extent counted = end < 0 ? end + size : end;
+    return counted < 0 ? Extent(0) : counted > size ? size : counted;
+}
+
+bool Contains(const Integers& dims, int64_t dim) { return std::count(dims.begin(), dims.end(), dim) > 0; }
+
+}  // namespace
+
+Sizes Slots::SizesOf(int slot) const
+{
+    return slot < kFirstSlot ? ArgumentSizes(slot) : entries_[slot - kFirstSlot].sizes;
+}
+
+Sym Slots::SymSize(int slot, const Sym& dim) const
+{
+    const Sizes sizes = SizesOf(slot);
+    const int64_t rank = static_cast<int64_t>(sizes.size());
+    if (dim.Integer() >= rank || dim.Integer() < -rank) {
+        Refuse(Text(Described(slot), " has no dimension ", dim.Integer()));
+    }
+    return Sym(sizes[Wrapped(dim.Integer(), rank)]);
+}
+
+Sym Slots::SymNumel(int slot) const { return Sym(Product(SizesOf(slot))); }
+
+Sym Slots::SymReducedCount(int reduced) const
+{
+    const Sizes sizes = SizesOf(DerivationOf(reduced).parent);
+    Extent count = 1;
+    for (int64_t dim : DerivationOf(reduced).dims) {
+        count = count * sizes[dim];
+    }
+    return Sym(count);
+}
+
+bool Slots::HaveSameSizes(int first, int second) const { return SizesOf(first) == SizesOf(second); }
+
+Slots::Entry& Slots::Define(int slot, Derivation::Kind kind, int parent, Sizes sizes)
+{
+    entries_.resize(std::max<size_t>(entries_.size(), slot - kFirstSlot + 1));
+    return entries_[slot - kFirstSlot] = {{kind, parent}, std::move(sizes), 0};
+}
+
+int64_t Slots::Wrapped(int64_t dim, size_t rank) const
+{
+    const int64_t count = std::max<int64_t>(rank, 1);
+    if (dim < -count || dim >= count) {
+        Refuse(Text("Dimension out of range (expected to be in range of [", -count, ", ", count - 1,
+                    "], but got ", dim, ")"));
+    }
+    return dim < 0 ? dim + count : dim;
+}
+
+Integers Slots::DimsOf(int list, size_t rank) const
+{
+    Integers dims;
+    for (const Extent& given : SizesOf(list)) {
+        const int64_t dim = Wrapped(Fixed(given), rank);
+        if (Contains(dims, dim)) {
+            Refuse(Text("dim ", dim, " appears multiple times in the list of dims"));
+        }
+        dims.push_back(dim);
+    }
+    return rank == 0 ? Integers() : dims;
+}
+
+Sizes Slots::Inferred(int list, const Extent& elements) const
+{
+    Sizes sizes = SizesOf(list);
+    const auto open = std::find(sizes.begin(), sizes.end(), Extent(-1));
+    if (open != sizes.end()) {
+        *open = 1;
+        const Extent others = Product(sizes);
+        *open = others > 0 ? elements / others : Extent(-1);
+    }
+    if (std::any_of(sizes.begin(), sizes.end(), [](const Extent& size) { return size < 0; }) ||
+        Product(sizes) != elements) {
+        Refuse(Text("shape ", Listed(SizesOf(list)), " is invalid for ", elements, " elements"));
+    }
+    return sizes;
+}
+
+void Slots::List(int slot, std::initializer_list<Item> items)
+{
+    Sizes all;
+    for (const Item& item : items) {
+        const Sizes own = item.number ? Sizes{item.number->AsExtent()} : SizesOf(item.slot);
+        all.insert(all.end(), own.begin(), own.end());
+    }
+    Define(slot, Derivation::kShape, 0, all);
+}
+
+void Slots::Sublist(int slot, int list, const Sym& start, const Sym& stop)
+{
+    const Sizes all = SizesOf(list);
+    const int64_t first = Fixed(Clamped(start.Integer(), static_cast<int64_t>(all.size())));
+    const int64_t last = Fixed(Clamped(stop.Integer(), static_cast<int64_t>(all.size())));
+    Define(slot, Derivation::kShape, 0, Sizes(all.begin() + first, all.begin() + std::max(first, last)));
+}
+
+void Slots::LastDims(int slot, int list)
+{
+    Sizes dims;
+    for (int64_t dim = -static_cast<int64_t>(SizesOf(list).size()); dim < 0; ++dim) {
+        dims.emplace_back(dim);
+    }
+    Define(slot, Derivation::kShape, 0, dims);
+}
+
+void Slots::Shape(int slot, int list)
+{
+    const Sizes sizes = SizesOf(list);
+    if (std::any_of(sizes.begin(), sizes.end(), [](const Extent& size) { return size < 0; })) {
+        Refuse("the output would have a negative size: " + Listed(sizes));
+    }
+    Define(slot, Derivation::kShape, 0, sizes);
+}
+
+void Slots::Range(int slot, const Sym& start, const Sym& end, const Sym& step, const Sym& isInt64)
+{
+    const Sym zero(0);
+    const bool areWhole = !start.IsFloat() && !end.IsFloat() && !step.IsFloat();
+    const bool isSymbolic = areWhole && (start.IsSymbolic() || end.IsSymbolic() || step.IsSymbolic());
+    if (!(step > zero || step < zero) || (isInt64 && step.AsExtent() == 0)) {
+        Refuse("step must be nonzero");
+    }
+    if (!isSymbolic && !(std::isfinite(start.Value().Real()) && std::isfinite(end.Value().Real()))) {
+        Refuse(Text("unsupported range: ", start.Value().Real(), " -> ", end.Value().Real()));
+    }
+    if (step > zero ? end < start : end > start) {
+        Refuse("upper bound and lower bound inconsistent with step sign");
+    }
+    if (isSymbolic) {
+        const Extent distance = (step > zero ? end - start : start - end).AsExtent();
+        const Extent stride = (step > zero ? step : -step).AsExtent();
+        Define(slot, Derivation::kShape, 0, {(distance + stride - 1) / stride});
+        return;
+    }
+    double length = std::ceil((end.Value().Real() - start.Value().Real()) / step.Value().Real());
+    if (isInt64) {
+        const __int128 stride = step.Integer();
+        length = static_cast<double>(
+            (__int128{end.Integer()} - start.Integer() + stride - (stride > 0 ? 1 : -1)) / stride);
+    }
+    if (!(length < 0x1p62)) {
+        Refuse("invalid size, possible overflow?");
+    }
+    Define(slot, Derivation::kShape, 0, {static_cast<int64_t>(length)});
+}
+
+void Slots::Broadcast(int slot, std::initializer_list<int> shapes)
+{
+    Sizes joint;
+    for (int shape : shapes) {
+        const Sizes sizes = SizesOf(shape);
+        const Sizes before = joint;
+        joint.insert(joint.begin(), std::max(joint.size(), sizes.size()) - joint.size(), Extent(1));
+        auto own = joint.rbegin();
+        for (auto size = sizes.rbegin(); size != sizes.rend(); ++size, ++own) {
+            if (*own == 1) {
+                *own = *size;
+            } else if (*size != 1 && *size != *own) {
+                Refuse(Described(shape) + " has shape " + Listed(sizes) + ", which does not broadcast with " +
+                       Listed(before));
+            }
+        }
+    }
+    Define(slot, Derivation::kShape, 0, joint);
+}
+
+void Slots::Concatenation(int slot, const Sym& dim, std::initializer_list<int> shapes)
+{
+    Sizes joint = SizesOf(*shapes.begin());
+    if (joint.empty()) {
+        Refuse("a zero-dimensional tensor cannot be concatenated");
+    }
+    const int64_t at = Wrapped(dim.Integer(), joint.size());
+    for (const int* shape = shapes.begin() + 1; shape != shapes.end(); ++shape) {
+        Sizes sizes = SizesOf(*shape);
+        const Extent length = sizes.size() == joint.size() ? std::exchange(sizes[at], joint[at]) : Extent(0);
+        if (sizes != joint) {
+            Refuse(Text("shapes ", Listed(SizesOf(*shapes.begin())), " and ", Listed(SizesOf(*shape)),
+                        " cannot be joined along dimension ", at));
+        }
+        joint[at] = joint[at] + length;
+    }
+    Define(slot, Derivation::kShape, 0, joint);
+}
+
+void Slots::Reduced(int slot, int parent, int dims, const Sym& noneIsAll)
+{
+    Sizes sizes = SizesOf(parent);
+    Integers reduced = DimsOf(dims, sizes.size());
+    if (reduced.empty() && noneIsAll) {
+        reduced.resize(sizes.size());
+        std::iota(reduced.begin(), reduced.end(), 0);
+    }
+    std::sort(reduced.begin(), reduced.end());
+    for (int64_t dim : reduced) {
+        sizes[dim] = 1;
+    }
+    Define(slot, Derivation::kShape, parent, sizes).derivation.dims = reduced;
+}
+
+void Slots::Expand(int slot, int parent, int sizes)
+{
+    const Sizes own = SizesOf(parent);
+    Sizes target = SizesOf(sizes);
+    bool fits = own.size() <= target.size();
+    auto size = target.rbegin();
+    for (auto old = own.rbegin(); fits && old != own.rend(); ++old, ++size) {
+        *size = *size == -1 ? *old : *size;
+        fits = *old == *size || *old == 1;
+    }
+    if (!fits || std::any_of(target.begin(), target.end(), [](const Extent& extent) { return extent < 0; })) {
+        Refuse(Described(parent) + " has shape " + Listed(own) + ", which does not expand to " +
+               Listed(SizesOf(sizes)));
+    }
+    Define(slot, Derivation::kExpand, parent, target);
+}
+
+void Slots::SliceBetween(int slot, int parent, int64_t dim, const Extent& start, const Extent& stop,
+                         int64_t step)
+{
+    Sizes sizes = SizesOf(parent);
+    const Extent span = stop < start ? Extent(0) : stop - start;
+    sizes[dim] = step == 1 ? span : span == 0 ? span : (span - 1) / step + 1;
+    Entry& entry = Define(slot, Derivation::kSlice, parent, sizes);
+    entry.derivation.dims = {dim};
+    entry.derivation.step = step;
+    entry.start = start;
+}
+
+void Slots::Slice(int slot, int parent, const Sym& dim, const Sym& start, const Sym& stop, const Sym& step)
+{
+    const Extent size = SymSize(parent, dim).AsExtent();
+    if (step.Integer() < 1) {
+        Refuse("the step of a slice must be greater than zero");
+    }
+    SliceBetween(slot, parent, Wrapped(dim.Integer(), SizesOf(parent).size()),
+                 Clamped(start.AsExtent(), size), Clamped(stop.AsExtent(), size), step.Integer());
+}
+
+void Slots::Narrow(int slot, int parent, const Sym& dim, const Sym& start, const Sym& length)
+{
+    const Extent size = SymSize(parent, dim).AsExtent();
+    const Extent first = start.AsExtent() < 0 ? start.AsExtent() + size : start.AsExtent();
+    if (first < 0 || length.AsExtent() < 0 || length.AsExtent() > size - first) {
+        Refuse(Text(length.AsExtent(), " element(s) from index ", start.AsExtent(),
+                    " are out of bounds for dimension ", dim.Integer(), " with size ", size));
+    }
+    SliceBetween(slot, parent, Wrapped(dim.Integer(), SizesOf(parent).size()), first,
+                 first + length.AsExtent(), 1);
+}
+
+void Slots::Permute(int slot, int parent, int dims)
+{
+    const Sizes own = SizesOf(parent);
+    const Integers order = DimsOf(dims, own.size());
+    if (order.size() != own.size()) {
+        Refuse(Text("permute names ", order.size(), " dimensions of a tensor that has ", own.size()));
+    }
+    Sizes sizes;
+    for (int64_t dim : order) {
+        sizes.push_back(own[dim]);
+    }
+    Define(slot, Derivation::kPermute, parent, sizes).derivation.dims = order;
+}
+
+void Slots::Transpose(int slot, int parent, const Sym& first, const Sym& second)
+{
+    Sizes sizes = SizesOf(parent);
+    Integers order(sizes.size());
+    std::iota(order.begin(), order.end(), 0);
+    const int64_t a = Wrapped(first.Integer(), sizes.size());
+    const int64_t b = Wrapped(second.Integer(), sizes.size());
+    if (a != b) {
+        std::swap(order[a], order[b]);
+        std::swap(sizes[a], sizes[b]);
+    }
+    Define(slot, Derivation::kPermute, parent, sizes).derivation.dims = order;
+}
+
+void Slots::Unsqueeze(int slot, int parent, const Sym& dim)
+{
+    Sizes sizes = SizesOf(parent);
+    sizes.insert(sizes.begin() + Wrapped(dim.Integer(), sizes.size() + 1), Extent(1));
+    Define(slot, Derivation::kReshape, parent, sizes);
+}
+
+void Slots::Squeeze(int slot, int parent, int dims)
+{
+    const Sizes own = SizesOf(parent);
+    const Integers named = DimsOf(dims, own.size());
+    Sizes sizes;
+    for (size_t dim = 0; dim < own.size(); ++dim) {
+        if (!Contains(named, dim) || own[dim] != 1) {
+            sizes.push_back(own[dim]);
+        }
+    }
+    Define(slot, Derivation::kReshape, parent, sizes);
+}
+
+void Slots::DropReduced(int slot, int parent, int reduced, const Sym& keepdim)
+{
+    const Sizes own = SizesOf(parent);
+    Sizes sizes;
+    for (size_t dim = 0; dim < own.size(); ++dim) {
+        if (keepdim || !Contains(DerivationOf(reduced).dims, dim)) {
+            sizes.push_back(own[dim]);
+        }
+    }
+    Define(slot, Derivation::kReshape, parent, sizes);
+}
+
+void Slots::Unflatten(int slot, int parent, const Sym& dim, int sizes)
+{
+    const Sizes inner = Inferred(sizes, SymSize(parent, dim).AsExtent());
+    Sizes all = SizesOf(parent);
+    all.insert(all.erase(all.begin() + Wrapped(dim.Integer(), all.size())), inner.begin(), inner.end());
+    Define(slot, Derivation::kReshape, parent, all);
+}
+
+void Slots::Flatten(int slot, int parent, const Sym& first, const Sym& last)
+{
+    Sizes sizes = SizesOf(parent);
+    sizes.resize(std::max<size_t>(sizes.size(), 1), Extent(1));
+    const auto begin = sizes.begin() + Wrapped(first.Integer(), sizes.size());
+    const auto end = sizes.begin() + Wrapped(last.Integer(), sizes.size()) + 1;
+    if (begin >= end) {
+        Refuse("flatten() has invalid args: start_dim cannot come after end_dim");
+    }
+    *begin = Product(begin, end);
+    sizes.erase(begin + 1, end);
+    Define(slot, Derivation::kReshape, parent, sizes);
+}
+
+void Slots::Reshape(int slot, int parent, int sizes)
+{
+    Define(slot, Derivation::kReshape, parent, Inferred(sizes, Product(SizesOf(parent))));
+}
+
+void Slots::Lookup(int slot, int table, int indices)
+{
+    const Sizes own = SizesOf(table);
+    Sizes sizes = SizesOf(indices);
+    if (own.empty() || (own[0] == 0 && Product(sizes) != 0)) {
+        Refuse(Described(table) + " has no rows to look up");
+    }
+    sizes.insert(sizes.end(), own.begin() + 1, own.end());
+    Define(slot, Derivation::kLookup, table, sizes).derivation.indices = indices;
+}
+
+void Slots::Index(int slot, int shape, const Sym& dim)
+{
+    const Sizes sizes = SizesOf(shape);
+    SymSize(shape, dim);
+    Define(slot, Derivation::kCounter, shape, sizes).derivation.dims = {Wrapped(dim.Integer(), sizes.size())};
+}
+
+void Slots::Position(int slot, int reduced)
+{
+    const Derivation reduction = DerivationOf(reduced);
+    Define(slot, Derivation::kCounter, reduction.parent, SizesOf(reduction.parent)).derivation.dims =
+        reduction.dims;
+}
+
+void Slots::Temporary(int slot, int shape, Dtype dtype, const Sym&)
+{
+    Define(slot, Derivation::kTemporary, shape, SizesOf(shape)).derivation.dtype =
+        IsFloating(dtype) ? Dtype::kFloat32 : dtype;
+}
+
+void Slots::Result(int slot, int shape, const Sym& result)
+{
+    Define(slot, Derivation::kResult, shape, SizesOf(shape)).derivation.result =
+        static_cast<int>(result.Integer());
+}
+
+void Slots::Gradient(int slot, int parent) { Define(slot, Derivation::kGradient, parent, SizesOf(parent)); }
+
+}  // namespace opgen

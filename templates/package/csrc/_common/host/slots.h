@@ -1,0 +1,90 @@
+// The shapes, views and lists of integers that an operator derives from its arguments, each under a number.
+// Sizes stay symbolic. What PyTorch would refuse, these refuse.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+#include "_common/host/derivation.h"
+#include "_common/host/extent.h"
+
+namespace opgen {
+
+using Sizes = std::vector<Extent>;
+
+// Each function that defines a slot takes that slot first. Every other int is a slot or an argument.
+class Slots {
+public:
+    [[noreturn]] virtual void Refuse(const std::string& message) const = 0;
+    virtual Sym SymOf(int argument) const = 0;
+
+    Sizes SizesOf(int slot) const;
+    Sym SymSize(int slot, const Sym& dim) const;
+    Sym SymNumel(int slot) const;
+    Sym SymReducedCount(int reduced) const;
+    bool HaveSameSizes(int first, int second) const;
+    const Derivation& DerivationOf(int slot) const { return entries_[slot - kFirstSlot].derivation; }
+    int64_t SliceStart(int slot) const { return Fixed(entries_[slot - kFirstSlot].start); }
+
+    // An integer, or all those of a list.
+    struct Item {
+        Item(const Sym& number) : number(number) {}
+        Item(int slot) : slot(slot) {}
+        std::optional<Sym> number;
+        int slot = 0;
+    };
+    void List(int slot, std::initializer_list<Item> items);
+    void Sublist(int slot, int list, const Sym& start, const Sym& stop);
+    void LastDims(int slot, int list);  // as many as the list is long
+    void Shape(int slot, int list);
+    // The shape of arange. Into int64, the numbers are truncated first.
+    void Range(int slot, const Sym& start, const Sym& end, const Sym& step, const Sym& isInt64);
+    void Broadcast(int slot, std::initializer_list<int> shapes);
+    void Concatenation(int slot, const Sym& dim, std::initializer_list<int> shapes);
+    void Reduced(int slot, int parent, int dims, const Sym& noneIsAll);
+
+    void Expand(int slot, int parent, int sizes);
+    void Slice(int slot, int parent, const Sym& dim, const Sym& start, const Sym& stop, const Sym& step);
+    void Narrow(int slot, int parent, const Sym& dim, const Sym& start, const Sym& length);
+    void Permute(int slot, int parent, int dims);
+    void Transpose(int slot, int parent, const Sym& first, const Sym& second);
+    void Unsqueeze(int slot, int parent, const Sym& dim);
+    void Squeeze(int slot, int parent, int dims);
+    void DropReduced(int slot, int parent, int reduced, const Sym& keepdim);
+    void Unflatten(int slot, int parent, const Sym& dim, int sizes);
+    void SplitDims(int slot, int parent, int sizes) { Reshape(slot, parent, sizes); }
+    void Flatten(int slot, int parent, const Sym& first, const Sym& last);
+    void Reshape(int slot, int parent, int sizes);
+
+    void Lookup(int slot, int table, int indices);
+    void Index(int slot, int shape, const Sym& dim);
+    void Position(int slot, int reduced);  // among the elements that are reduced together
+    void Temporary(int slot, int shape, Dtype dtype, const Sym& /*serial*/);
+    void Result(int slot, int shape, const Sym& result);
+    void Gradient(int slot, int parent);
+
+protected:
+    ~Slots() = default;
+    // Those of a tensor, the items of a list, and none for anything else.
+    virtual Sizes ArgumentSizes(int argument) const = 0;
+    virtual std::string Described(int slot) const = 0;
+
+private:
+    struct Entry {
+        Derivation derivation;
+        Sizes sizes;
+        Extent start;
+    };
+
+    Entry& Define(int slot, Derivation::Kind kind, int parent, Sizes sizes);
+    // As in PyTorch, a 0-dim tensor has the dimensions 0 and -1.
+    int64_t Wrapped(int64_t dim, size_t rank) const;
+    Integers DimsOf(int list, size_t rank) const;
+    Sizes Inferred(int list, const Extent& elements) const;
+    void SliceBetween(int slot, int parent, int64_t dim, const Extent& start, const Extent& stop,
+                      int64_t step);
+
+    std::vector<Entry> entries_;
+};
+
+}  // namespace opgen

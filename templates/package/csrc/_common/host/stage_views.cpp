@@ -1,0 +1,117 @@
+#include "_common/host/stage_views.h"
+
+#include <ATen/ops/empty.h>
+
+#include "_common/host/task.h"
+
+namespace opgen {
+
+Integers StageViews::SizesOf(int slot) const
+{
+    Integers sizes;
+    for (const Extent& size : call_.SizesOf(slot)) {
+        sizes.push_back(Fixed(size));
+    }
+    return sizes;
+}
+
+int StageViews::Root(int slot) const
+{
+    return slot >= kFirstSlot && call_.DerivationOf(slot).IsView() ? Root(call_.DerivationOf(slot).parent)
+                                                                   : slot;
+}
+
+std::optional<Strided> StageViews::Follow(int from, int slot, const Strided& layout) const
+{
+    if (slot == from) {
+        return layout;
+    }
+    const Derivation& step = call_.DerivationOf(slot);
+    const std::optional<Strided> parent = Follow(from, step.parent, layout);
+    return parent ? parent->Viewed(step, SizesOf(slot), call_.SliceStart(slot)) : std::nullopt;
+}
+
+TensorPart StageViews::Argument(int argument)
+{
+    if (!call_.IsTensor(argument) || IsHostNumber(call_.Tensor(argument))) {
+        TensorPart part;
+        part.number = call_.NumberOf(argument);
+        return part;
+    }
+    at::Tensor& plain = tensors_[argument];
+    plain = plain.defined() ? plain : InPlainFormat(call_.Tensor(argument));
+    return TensorPart(plain);
+}
+
+TensorPart StageViews::Lookup(const Derivation& lookup, const Integers& sizes)
+{
+    TensorPart part = Read(lookup.parent);
+    const TensorPart indices = Read(lookup.indices);
+    const Strided table = part.layout;
+    part.layout = Strided{{}, {table.strides.begin() + 1, table.strides.end()}, table.offset}.Expanded(sizes);
+    if (indices.source == rows::Source::kNumber) {
+        const int64_t index = indices.number.Integer();
+        part.layout.offset +=
+            std::clamp<int64_t>(index + (index < 0 ? table.sizes[0] : 0), 0, table.sizes[0] - 1) *
+            table.strides[0];
+        return part;
+    }
+    part.rows = {indices.base, indices.dtype, indices.layout, table.strides[0], table.sizes[0]};
+    part.rows->indices.sizes = sizes;
+    part.rows->indices.strides.resize(sizes.size(), 0);
+    part.indexOwner = indices.owner;
+    return part;
+}
+
+std::optional<TensorPart> StageViews::Resolve(int slot, bool mayCopy, bool ofGradient)
+{
+    if (slot < kFirstSlot) {
+        return Argument(slot);
+    }
+    const Derivation& step = call_.DerivationOf(slot);
+    const Integers sizes = SizesOf(slot);
+    switch (step.kind) {
+        case Derivation::kTemporary:
+        case Derivation::kResult: {
+            at::Tensor& tensor = (ofGradient ? gradients_ : tensors_)[slot];
+            tensor = tensor.defined()
+                         ? tensor
+                         : at::empty(sizes, at::device(call_.Device()).dtype(ToTorch(step.dtype)));
+            return TensorPart(tensor);
+        }
+        case Derivation::kGradient:
+            return Resolve(step.parent, mayCopy, true);
+        case Derivation::kLookup:
+            return Lookup(step, sizes);
+        case Derivation::kCounter: {
+            TensorPart counter;
+            counter.source = rows::Source::kCounter;
+            counter.dtype = Dtype::kInt64;
+            Integers strides(sizes.size(), 0);
+            int64_t stride = 1;
+            for (auto dim = step.dims.rbegin(); dim != step.dims.rend(); stride *= sizes[*dim++]) {
+                strides[*dim] = stride;
+            }
+            counter.layout = Strided::Of(sizes, strides);
+            return counter;
+        }
+        default:
+            break;
+    }
+    std::optional<TensorPart> part = Resolve(step.parent, mayCopy, ofGradient);
+    if (!part) {
+        return std::nullopt;
+    }
+    const int64_t start = call_.SliceStart(slot);
+    std::optional<Strided> layout = part->layout.Viewed(step, sizes, start);
+    if (!layout && mayCopy) {
+        return TensorPart(part->Tensor().contiguous().view(sizes));
+    }
+    if (layout && part->rows) {
+        part->rows->indices = *part->rows->indices.Viewed(step, sizes, start);
+    }
+    part->layout = layout.value_or(Strided());
+    return layout ? part : std::nullopt;
+}
+
+}  // namespace opgen

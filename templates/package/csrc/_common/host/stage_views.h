@@ -1,0 +1,43 @@
+// From a call's slots to views of real tensors.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "_common/host/row_launch.h"
+
+namespace opgen {
+
+class StageViews {
+public:
+    explicit StageViews(const TorchCall& call) : call_(call) {}
+
+    Integers SizesOf(int slot) const;
+    // What a view is a view of.
+    int Root(int slot) const;
+    bool Is(int slot, Derivation::Kind kind) const
+    {
+        return slot >= kFirstSlot && call_.DerivationOf(slot).kind == kind;
+    }
+
+    // Sets the tensor behind a result, or behind the gradient of a temporary.
+    void Bind(int root, const at::Tensor& tensor) { tensors_[root] = tensor; }
+    void BindGradient(int root, const at::Tensor& tensor) { gradients_[root] = tensor; }
+
+    // The steps from `from` to `slot`, applied to a layout. None if that would need a copy.
+    std::optional<Strided> Follow(int from, int slot, const Strided& layout) const;
+    std::optional<TensorPart> Find(int slot) { return Resolve(slot, false, false); }
+    // It copies where a reshape needs that.
+    TensorPart Read(int slot) { return *Resolve(slot, true, false); }
+
+private:
+    std::optional<TensorPart> Resolve(int slot, bool mayCopy, bool ofGradient);
+    TensorPart Argument(int argument);
+    TensorPart Lookup(const Derivation& lookup, const Integers& sizes);
+
+    const TorchCall& call_;
+    std::map<int, at::Tensor> tensors_;
+    std::map<int, at::Tensor> gradients_;
+};
+
+}  // namespace opgen

@@ -1,0 +1,22 @@
+// What the launchers share: torch_npu's queue and formats, and PyTorch's rules for written tensors.
+#pragma once
+
+#include "_common/host/destinations.h"
+
+namespace opgen {
+
+// Takes over the launch. It runs later, in turn with torch_npu's other operators, and keeps the tensors
+// alive.
+void Enqueue(const TorchCall& call, const Launch* launch, std::vector<at::Tensor> tensors);
+
+// In torch_npu's private formats, the strides do not say where an element is.
+bool HasPlainFormat(const at::Tensor& tensor);
+at::Tensor InPlainFormat(const at::Tensor& tensor);
+
+// Whether a kernel can store a result of this dtype in the tensor, overlaps aside.
+bool KernelCanStore(Dtype result, const at::Tensor& tensor);
+
+// No element is written twice, and a dense input is all of a destination or none of it.
+void CheckOverlap(const TorchCall& call, const Destinations& destinations);
+
+}  // namespace opgen

@@ -1,0 +1,143 @@
+// Between what a row kernel's queues hold and the 32-bit lanes of a tile.
+#pragma once
+
+#include "_common/kernel/gather_tables.h"
+#include "_common/kernel/row_tile.h"
+#include "_common/kernel/row_transfer.h"
+
+namespace opgen::rows {
+
+class TileConverter : public TileBuffers {
+public:
+    __aicore__ inline TileConverter(const Space& space, const Split& split, const UbMap& ub)
+        : TileBuffers(space, split, ub)
+    {
+    }
+
+protected:
+    __aicore__ static inline int Planes(const Operand& operand)
+    {
+        return operand.form == Form::kInt64 ? 2 : 1;
+    }
+
+    __aicore__ inline void FillNumber(const Operand& input, const Tensor& tensor) const
+    {
+        const uint32_t lanes = (tensor.narrow ? ub_.narrowPlane : ub_.plane) / kLaneBytes;
+        if (input.form == Form::kFloat) {
+            AscendC::Duplicate(Get<float>(input.place[0]), tensor.real, lanes);
+            return;
+        }
+        for (int plane = 0; plane < Planes(input); ++plane) {
+            AscendC::Duplicate(Get<int32_t>(input.place[plane]),
+                               static_cast<int32_t>(tensor.origin >> (32 * plane)), lanes);
+        }
+    }
+
+    __aicore__ inline void FillCounter(const Operand& input, const Tensor& tensor) const
+    {
+        const uint32_t pitch = Tile().pitch;
+        const uint32_t seeded = Smaller(pitch, kRepeatLanes);
+        for (Run run; run.Next(tensor, Tile());) {
+            const int64_t first = Offset(space_, tensor, Tile(), run.row);
+            const Ints low = Get<int32_t>(input.place[0])[run.row * pitch];
+            AscendC::CreateVecIndex(low, 0, seeded);
+            AscendC::Muls(low, low, static_cast<int32_t>(tensor.colStride), seeded);
+            AscendC::Adds(low, low, static_cast<int32_t>(first), seeded);
+            Repeat(low, seeded, pitch, static_cast<uint32_t>(tensor.colStride * seeded));
+            Repeat(low, pitch, run.rows * pitch, static_cast<uint32_t>(tensor.stride[0]));
+            if (input.form != Form::kInt64) {
+                continue;
+            }
+            // A run moves by less than 2^31, so a word has carried if its top bit has gone from 1 to 0.
+            const Ints high = Get<int32_t>(input.place[1])[run.row * pitch];
+            if (static_cast<int32_t>(first) >= 0) {
+                AscendC::Duplicate(high, static_cast<int32_t>(first >> 32), run.rows * pitch);
+            } else {
+                AscendC::ShiftRight(high, low, 31, run.rows * pitch);
+                AscendC::Adds(high, high, static_cast<int32_t>(first >> 32) + 1, run.rows * pitch);
+            }
+        }
+    }
+
+    __aicore__ inline void Widen(const Operand& input, const Tensor& tensor, const Bytes& raw) const
+    {
+        const Bytes low = Get<uint8_t>(input.place[0]);
+        const Bytes high = Get<uint8_t>(input.place[Planes(input) - 1]);
+        const Bytes halves = tensor.elementBytes == 1 ? work_[ub_.halves] : low;
+        if (tensor.narrow) {
+            const uint32_t elements = NarrowElements(space_, tensor, Tile());
+            ToLanes(input, low, high, raw, halves, elements);
+            for (int plane = 0; elements < NarrowCount() && plane < Planes(input); ++plane) {
+                const Ints lanes = Get<int32_t>(input.place[plane]);
+                AscendC::Duplicate(lanes, lanes.GetValue(0), NarrowCount());
+            }
+            return;
+        }
+        if (tensor.colStride == 1 && (tensor.stride[0] != 0 || tensor.run == 1 || Tile().rows == 1)) {
+            ToLanes(input, low, high, raw, halves, Count());
+            return;
+        }
+        Run last;
+        while (last.Next(tensor, Tile())) {
+        }
+        const bool isLanes = Planes(input) == 1 &&
+                             input.stored == (input.form == Form::kFloat ? Dtype::kFloat32 : Dtype::kInt32);
+        const Bytes staged = isLanes ? raw : work_[ub_.staging];
+        if (!isLanes) {
+            ToLanes(input, staged, staged[(Planes(input) - 1) * ub_.stagedPlane], raw, halves, last.element);
+        }
+        for (int plane = 0; plane < Planes(input); ++plane) {
+            const Ints source = As<int32_t>(staged[plane * ub_.stagedPlane]);
+            for (Run run; run.Next(tensor, Tile());) {
+                Expand(Get<int32_t>(input.place[plane])[run.row * Tile().pitch], source[run.element], tensor,
+                       run);
+            }
+        }
+    }
+
+    // To its place in the queue. The lanes are spent.
+    __aicore__ inline void Pack(const Operand& output, const Tensor& tensor, const Operand& partner) const
+    {
+        const Bytes packed = out_[tensor.raw];
+        const Bytes low = Get<uint8_t>(output.place[0]);
+        const Bytes halves = tensor.elementBytes == 1 ? work_[ub_.halves] : low;
+        const uint32_t count = tensor.narrow ? NarrowCount() : Count();
+        if (!tensor.paired && output.stored != Dtype::kInt64) {
+            FromLanes(output, packed, low, halves, count);
+            return;
+        }
+        const Ints pieces = As<int32_t>(work_[ub_.join]);
+        const Ints second = Get<int32_t>(tensor.paired ? partner.place[0] : output.place[1]);
+        for (uint32_t at = 0; at < count; at += kJoinLanes) {
+            const uint32_t lanes = Smaller(kJoinLanes, count - at);
+            const Ints joined = tensor.paired ? pieces[2 * kJoinLanes] : As<int32_t>(packed)[2 * at];
+            opgen::Copy(pieces, As<int32_t>(low)[at], lanes);
+            opgen::Copy(pieces[kJoinLanes], second[at], lanes);
+            AscendC::Gather(joined, pieces, As<uint32_t>(JoinTable()), 0, 2 * lanes);
+            if (tensor.paired) {
+                FromLanes(output, packed[2 * at * tensor.elementBytes], As<uint8_t>(joined), halves,
+                          2 * lanes);
+            }
+        }
+    }
+
+    __aicore__ inline Ints JoinTable() const { return As<int32_t>(work_[ub_.join])[4 * kJoinLanes]; }
+
+private:
+    __aicore__ inline void Expand(const Ints& dst, const Ints& src, const Tensor& tensor,
+                                  const Run& run) const
+    {
+        const uint32_t pitch = Tile().pitch;
+        const uint32_t distinct = run.DistinctRows(tensor);
+        if (tensor.colStride == 0) {
+            SpreadAcross(dst, src, work_[ub_.blocks], distinct, pitch);
+        } else if (tensor.colStride == 2) {
+            TakeWords(dst, As<uint8_t>(src), tensor.phase, distinct * pitch);
+        } else {
+            opgen::Copy(dst, src, distinct * pitch);
+        }
+        Repeat(dst, distinct * pitch, run.rows * pitch, 0);
+    }
+};
+
+}  // namespace opgen::rows

@@ -1,0 +1,100 @@
+// The current tile of a row kernel in UB, as a compute function sees it.
+#pragma once
+
+#include "_common/kernel/row_folds.h"
+
+namespace opgen::rows {
+
+class TileBuffers {
+public:
+    __aicore__ inline TileBuffers(const Space& space, const Split& split, const UbMap& ub)
+        : walk_(space, split), space_(space), ub_(ub)
+    {
+    }
+
+    // With the padding between rows, which holds anything.
+    __aicore__ inline uint32_t Count() const { return Tile().rows * Tile().pitch; }
+    __aicore__ inline uint32_t NarrowCount() const { return space_.reducesDown ? Tile().cols : Tile().rows; }
+    __aicore__ inline uint32_t CompareCount() const { return Pieces(Count(), kCompareLanes) * kCompareLanes; }
+    __aicore__ inline uint32_t NarrowCompareCount() const
+    {
+        return Pieces(NarrowCount(), kCompareLanes) * kCompareLanes;
+    }
+    // The lanes that go into each narrow value.
+    __aicore__ inline float FoldedCount() const
+    {
+        return static_cast<float>(static_cast<int32_t>(space_.reducesDown ? Tile().rows : Tile().cols));
+    }
+
+    template <typename T>
+    __aicore__ inline AscendC::LocalTensor<T> Get(int place) const
+    {
+        const Region region = places_[place].region;
+        const Bytes& buffer = region == Region::kWork       ? work_
+                              : region == Region::kInQueue  ? in_
+                              : region == Region::kOutQueue ? out_
+                                                            : kept_;
+        return As<T>(buffer[places_[place].block * kBlockBytes]);
+    }
+
+    template <Fold kFold, typename T>
+    __aicore__ inline void Reduce(const AscendC::LocalTensor<T>& narrow, const AscendC::LocalTensor<T>& wide,
+                                  const AscendC::LocalTensor<T>& scratch) const
+    {
+        if (space_.reducesDown) {
+            FoldDown<kFold>(narrow, wide, scratch, Tile());
+        } else {
+            FoldAcross<kFold>(narrow, wide, scratch, work_[ub_.blocks], Tile());
+        }
+    }
+
+    template <typename T>
+    __aicore__ inline void Spread(const AscendC::LocalTensor<T>& wide,
+                                  const AscendC::LocalTensor<T>& narrow) const
+    {
+        if (space_.reducesDown) {
+            opgen::Copy(wide, narrow, Tile().pitch);
+            Repeat(As<int32_t>(wide), Tile().pitch, Count(), 0);
+        } else {
+            SpreadAcross(As<int32_t>(wide), As<int32_t>(narrow), work_[ub_.blocks], Tile().rows,
+                         Tile().pitch);
+        }
+    }
+
+    // Before the scalar unit looks at a wide value.
+    template <typename T>
+    __aicore__ inline void ClearPadding(const AscendC::LocalTensor<T>& wide) const
+    {
+        FillPadding(wide, static_cast<T>(0), Tile());
+    }
+
+    // One word of each 64-bit product, on the scalar unit.
+    __aicore__ inline void MultiplyWide(const Ints& narrow, const Ints& low, const Ints& high,
+                                        uint32_t word) const
+    {
+        const bool down = space_.reducesDown;
+        for (uint32_t result = 0; result < NarrowCount(); ++result) {
+            uint64_t product = 1;
+            for (uint32_t at = 0; at < (down ? Tile().rows : Tile().cols); ++at) {
+                const uint32_t lane = down ? at * Tile().pitch + result : result * Tile().pitch + at;
+                product *= static_cast<uint64_t>(high.GetValue(lane)) << 32 |
+                           static_cast<uint32_t>(low.GetValue(lane));
+            }
+            narrow.SetValue(result, static_cast<int32_t>(product >> (32 * word)));
+        }
+    }
+
+protected:
+    __aicore__ inline const Box& Tile() const { return walk_.Tile(); }
+
+    Walk walk_;
+    const Space& space_;
+    const UbMap& ub_;
+    const Place* places_ = nullptr;
+    Bytes in_;
+    Bytes kept_;
+    Bytes out_;
+    Bytes work_;
+};
+
+}  // namespace opgen::rows

@@ -1,0 +1,132 @@
+// Copying exactly one tensor's part of a box between GM and UB, a run of rows at a time.
+#pragma once
+
+#include "_common/kernel/row_folds.h"
+#include "_common/kernel/transfer.h"
+
+namespace opgen::rows {
+
+// Rows of a box that follow each other by one stride. In its queue, each run starts a block.
+struct Run {
+    uint32_t row = 0;
+    uint32_t rows = 0;
+    uint32_t element = 0;  // where it starts in its queue
+    uint32_t elements = 0;
+
+    __aicore__ inline bool Next(const Tensor& tensor, const Box& box)
+    {
+        row += rows;
+        element += elements;
+        if (row >= box.rows) {
+            return false;
+        }
+        rows = static_cast<uint32_t>(
+            Smaller<int64_t>(box.rows - row, tensor.run - (box.firstRow + row) % tensor.run));
+        const uint32_t step =
+            tensor.elementBytes < kLaneBytes ? kBlockBytes / tensor.elementBytes : kBlockLanes;
+        elements = tensor.colStride == 0
+                       ? Pieces(DistinctRows(tensor), step) * step
+                       : DistinctRows(tensor) * box.pitch * static_cast<uint32_t>(tensor.colStride);
+        return true;
+    }
+
+    __aicore__ inline uint32_t DistinctRows(const Tensor& tensor) const
+    {
+        return tensor.stride[0] == 0 ? 1 : rows;
+    }
+};
+
+// Of the first element of one of the box's rows.
+__aicore__ inline int64_t Offset(const Space& space, const Tensor& tensor, const Box& box, uint32_t row)
+{
+    int64_t offset = tensor.origin + box.firstCol * tensor.colStride;
+    int64_t rest = box.firstRow + row;
+    for (int dim = 0; dim < space.dims; ++dim) {
+        rest = dim == space.rowDims ? box.outer : rest;
+        if (dim + 1 == space.rowDims || dim + 1 == space.dims) {  // the outermost needs no division
+            offset += rest * tensor.stride[dim];
+        } else {
+            offset += rest % space.shape[dim] * tensor.stride[dim];
+            rest /= space.shape[dim];
+        }
+    }
+    return offset;
+}
+
+// A negative index counts from the end, and one that is still out of range takes the nearest row.
+__aicore__ inline int64_t TableRow(GM_ADDR indices, Dtype dtype, int64_t at, int64_t rows)
+{
+    int64_t index = 0;
+    if (dtype == Dtype::kInt64) {
+        AscendC::GlobalTensor<int64_t> gm;
+        gm.SetGlobalBuffer(reinterpret_cast<__gm__ int64_t*>(indices));
+        index = gm.GetValue(at);
+    } else {
+        AscendC::GlobalTensor<int32_t> gm;
+        gm.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(indices));
+        index = gm.GetValue(at);
+    }
+    index += index < 0 ? rows : 0;
+    return index < 0 ? 0 : Smaller(index, rows - 1);
+}
+
+// `count` pieces of `bytes` each. They start `gmStep` and `ubStep` bytes apart.
+template <Direction kDirection>
+__aicore__ inline void CopyPieces(const Bytes& ub, GM_ADDR address, uint32_t count, uint32_t bytes,
+                                  uint32_t gmStep, uint32_t ubStep)
+{
+    AscendC::GlobalTensor<uint8_t> gm;
+    gm.SetGlobalBuffer(address);
+    const bool isOne = count == 1 || (gmStep == bytes && ubStep == bytes);
+    const uint16_t blocks = static_cast<uint16_t>(isOne ? 1 : count);
+    const uint32_t length = isOne ? count * bytes : bytes;
+    const uint32_t gmGap = isOne ? 0 : gmStep - bytes;
+    const uint32_t ubGap = isOne ? 0 : (ubStep - bytes) / kBlockBytes;
+    if constexpr (kDirection == Direction::kIn) {
+        const AscendC::DataCopyPadExtParams<uint8_t> noPadding{false, 0, 0, 0};
+        AscendC::DataCopyPad(ub, gm, AscendC::DataCopyExtParams{blocks, length, gmGap, ubGap, 0}, noPadding);
+    } else {
+        AscendC::DataCopyPad(gm, ub, AscendC::DataCopyExtParams{blocks, length, ubGap, gmGap, 0});
+    }
+}
+
+// The elements that a narrow tensor has in a box: one for each narrow value, or one for all.
+__aicore__ inline uint32_t NarrowElements(const Space& space, const Tensor& tensor, const Box& box)
+{
+    return space.reducesDown ? (tensor.colStride == 0 ? 1 : box.cols)
+                             : (tensor.stride[0] == 0 ? 1 : box.rows);
+}
+
+template <Direction kDirection>
+__aicore__ inline void TransferBox(const Space& space, const Tensor* tensors, GM_ADDR* addresses, int number,
+                                   const Box& box, const Bytes& queue)
+{
+    const Tensor& tensor = tensors[number];
+    const uint32_t size = tensor.elementBytes;
+    if (tensor.narrow) {
+        CopyPieces<kDirection>(queue[tensor.raw], addresses[number] + Offset(space, tensor, box, 0) * size, 1,
+                               NarrowElements(space, tensor, box) * size, 0, 0);
+        return;
+    }
+    const uint32_t colStride = static_cast<uint32_t>(tensor.colStride);
+    for (Run run; run.Next(tensor, box);) {
+        int64_t offset = Offset(space, tensor, box, run.row);
+        if (tensor.indices != kNoTensor) {
+            const Tensor& indices = tensors[tensor.indices];
+            offset += tensor.tableStride * TableRow(addresses[tensor.indices], indices.stored,
+                                                    Offset(space, indices, box, run.row), tensor.tableRows);
+        }
+        const Bytes ub = queue[tensor.raw + run.element * size];
+        GM_ADDR gm = addresses[number] + offset * size;
+        if (colStride == 0) {
+            CopyPieces<kDirection>(ub, gm, 1, run.DistinctRows(tensor) * size, 0, 0);
+        } else {
+            const uint32_t span = (box.cols - 1) * colStride + (tensor.paired ? 2 : 1);
+            CopyPieces<kDirection>(ub, gm, run.DistinctRows(tensor), span * size,
+                                   static_cast<uint32_t>(tensor.stride[0] * size),
+                                   box.pitch * colStride * size);
+        }
+    }
+}
+
+}  // namespace opgen::rows

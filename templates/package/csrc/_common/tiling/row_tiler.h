@@ -1,0 +1,99 @@
+// Tiling a row kernel at call time.
+#pragma once
+
+#include "_common/tiling/row_layout.h"
+#include "_common/tiling/tiler.h"
+
+namespace opgen::rows {
+
+// GM that lives until the launch has run.
+class Workspace {
+public:
+    virtual uint8_t* Allocate(int64_t bytes) = 0;
+
+protected:
+    ~Workspace() = default;
+};
+
+// One launch, in the kernel's terms.
+struct Problem {
+    const Call& call;
+    Space space;
+    bool reduces;
+    int inputs;
+    int outputs;
+    int tensorCount;
+    // The tiler completes these. It gives each summed output its memory, and `tableRows` rows of sums in it.
+    Tensor* tensors;
+    uint8_t** addresses;
+    Workspace& workspace;
+    int cores;
+
+    bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
+    bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }
+    bool CountsFar() const;  // whether a counter passes int32
+    uint8_t* Address(int tensor) const { return tensor < tensorCount ? addresses[tensor] : nullptr; }
+};
+
+struct RoutineNeeds {
+    struct Input {
+        int number;
+        Form form;
+        Origin origin = Origin::kTensor;
+    };
+    struct Output {
+        int number;
+        Form form;
+        int registers[2];
+    };
+    std::initializer_list<Input> inputs;
+    std::initializer_list<Output> outputs;
+    std::initializer_list<int> registers;  // for each, the input plane whose room it can take over
+    int masks;
+    int narrowRegisters;
+    int narrowMasks;
+};
+
+// An instance that takes whole rows, and its twin that takes them in passes.
+struct Needs {
+    RoutineNeeds whole;
+    std::initializer_list<RoutineNeeds> inPasses;
+};
+
+// When cores share the tiles that go into one narrow value, at the price of further launches.
+enum class Sharing { kIfWorthIt, kNever, kEagerly };
+
+// A Layout of any size.
+struct LayoutView {
+    Space& space;
+    Split& split;
+    UbMap& ub;
+    Tensor* tensors;
+    Routine* routines;
+    Operand* operands;
+    Place* places;
+};
+
+struct Grid {
+    uint32_t cores;
+    uint32_t lastCores;  // of the last launch
+    uint8_t launches;
+    uint8_t* workspace;
+
+    uint32_t Cores(int launch) const { return launch + 1 < launches ? cores : lastCores; }
+};
+
+Grid TileInto(const LayoutView&, const Problem&, const Needs&, const TilingOptions&, Sharing);
+
+template <typename LayoutType>
+Grid Tile(LayoutType& layout, const Problem& problem, const Needs& needs, const TilingOptions& options,
+          Sharing sharing)
+{
+    const LayoutView view{layout.space,    layout.split,    layout.ub,    layout.tensors,
+                          layout.routines, layout.operands, layout.places};
+    return TileInto(view, problem, needs, options, sharing);
+}
+
+using Prepare = const Launch* (*)(const Problem&);
+
+}  // namespace opgen::rows
