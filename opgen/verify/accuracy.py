@@ -1,5 +1,6 @@
 """When a result counts as right. docs/testing.md gives the rule in words."""
 
+import itertools
 from collections.abc import Callable, Iterable
 
 import torch
@@ -42,9 +43,11 @@ def wrong_elements(
     # At a pole, PyTorch has a large number that grows with the precision, and infinity is the limit.
     wrong &= ~((got.double() * reference > 0) & got.isinf() & (exact / reference.detach() > _POLE_GROWTH))
     error = (got.double() - exact.double()).abs()
-    for other in (reference, *with_rounding_noise()):
+    for other in itertools.chain([reference], with_rounding_noise()):
         wrong &= ~_matches(got, other, tolerance)
         if got.is_floating_point():
             own_error = (other.detach().to(got.dtype).double() - exact.double()).abs()
             wrong &= ~((error <= 2 * own_error) & own_error.isfinite())
+        if not wrong.any():
+            break
     return wrong

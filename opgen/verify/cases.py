@@ -1,4 +1,4 @@
-"""The calls that an operator is tested with. Their sizes come from its own tiling."""
+"""The calls that an operator is tested with, and those of a pointwise one. Sizes come from its own tiling."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,10 +12,19 @@ from opgen.graphs import in_dependency_order
 from opgen.plan.kernel import Kernel, dense_tile
 from opgen.spec.model import Variant
 from opgen.spec.schema import Argument, ArgumentType
+from opgen.verify.reference import torch_dtype
 from opgen.verify.values import Flavour
 
 Layout = Literal[
-    "dense", "offset", "reversed", "channels last", "row slice", "every other", "expanded", "on the CPU"
+    "dense",
+    "offset",
+    "reversed",
+    "channels last",
+    "row slice",
+    "every other",
+    "expanded",
+    "constant rows",
+    "on the CPU",
 ]
 Mode = Literal["call", "gradient", "out", "inplace", "scalar"]
 
@@ -40,6 +49,10 @@ class Case:
     others: Mapping[str, Any] = field(default_factory=dict)  # other arguments, and tensors that are None
     other_dtype: Dtype | None = None  # of the main tensors but one
     turn: int = 0  # which tensor keeps `dtype`, and which of its own dtypes an argument takes
+    axis: int = -1  # along which the rows of a flavour such as "telling" lie
+    first_kind: int = 0  # of such rows
+    table_rows: Mapping[str, int] = field(default_factory=dict)  # by each tensor that indexes a table
+    result_layout: Layout = "dense"  # of `out`, and of the results' gradients
 
     def form_of(self, index: int) -> Form:
         return (
@@ -54,12 +67,12 @@ class Case:
         )
         dtypes = self.dtype.value + (f" with {self.other_dtype.value}" if self.other_dtype else "")
         others = [f"{name}={value!r}" for name, value in self.others.items()]
-        return ", ".join(
-            [*([] if self.mode == "call" else [self.mode]), dtypes, forms, f"{self.flavour} values", *others]
-        )
+        mode: list[str] = [] if self.mode == "call" else [self.mode]
+        mode += [] if self.result_layout == "dense" else [f"{self.result_layout} results"]
+        return ", ".join([*mode, dtypes, *([forms, f"{self.flavour} values"] if forms else []), *others])
 
 
-_GIVEN = object()
+GIVEN = object()
 
 _LAYOUTS = (
     (Form((3, 1001), "offset"),),
@@ -93,14 +106,21 @@ def _texts(kernel: Kernel, position: int) -> list[str]:
     return [query.operand for query in queries if query.what == "text_is" and query.position == position]
 
 
-def _choices(kernel: Kernel, position: int, argument: Argument, dtype: Dtype) -> list[Any]:
+def choices_of(kernel: Kernel, position: int, argument: Argument, dtype: Dtype) -> list[Any]:
     """The first is the usual one."""
     is_whole = argument.type in (ArgumentType.INT, ArgumentType.SYMINT) or (
         argument.type is ArgumentType.SCALAR and dtype.category is not Category.FLOAT
     )
     values: list[Any]
     if argument.is_tensor:
-        values = [_GIVEN]
+        values = [GIVEN]
+    elif argument.is_list:
+        values = [(2, 3)]
+    elif argument.type is ArgumentType.DEVICE:
+        values = ["npu"]
+    elif argument.type is ArgumentType.DTYPE:
+        spec = kernel.operator.spec
+        values = [*map(torch_dtype, spec.arg_dtypes.get(argument.name) or (dtype, *spec.dtypes))]
     elif argument.type is ArgumentType.STR:
         values = _texts(kernel, position) or ["text"]
     elif argument.type is ArgumentType.BOOL:
@@ -117,7 +137,7 @@ def _choices(kernel: Kernel, position: int, argument: Argument, dtype: Dtype) ->
 def _settings(kernel: Kernel, dtype: Dtype) -> list[dict[str, Any]]:
     """The other arguments' values: all usual, each varied alone, and then the ways that they can branch."""
     arguments = kernel.operator.arguments
-    choices = [_choices(kernel, at, argument, dtype) for at, argument in enumerate(arguments)]
+    choices = [choices_of(kernel, at, argument, dtype) for at, argument in enumerate(arguments)]
     usual = tuple(values[0] for values in choices)
     alone = [(*usual[:at], value, *usual[at + 1 :]) for at, values in enumerate(choices) for value in values]
     deciding = [
@@ -125,8 +145,7 @@ def _settings(kernel: Kernel, dtype: Dtype) -> list[dict[str, Any]]:
     ]
     rows = dict.fromkeys([usual, *alone, *itertools.islice(itertools.product(*deciding), _MOST_SETTINGS)])
     return [
-        {a.name: value for a, value in zip(arguments, row, strict=True) if value is not _GIVEN}
-        for row in rows
+        {a.name: value for a, value in zip(arguments, row, strict=True) if value is not GIVEN} for row in rows
     ]
 
 
@@ -156,7 +175,7 @@ def _boundary_sizes(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> l
     return sorted(set(sizes))
 
 
-def _lower_dtypes(dtype: Dtype) -> Sequence[Dtype]:
+def lower_dtypes(dtype: Dtype) -> Sequence[Dtype]:
     return {
         Dtype.FLOAT32: [Dtype.FLOAT16, Dtype.BFLOAT16, Dtype.INT64, Dtype.UINT8, Dtype.BOOL],
         Dtype.FLOAT16: [Dtype.INT32, Dtype.INT8],
@@ -188,7 +207,7 @@ def _cases_in(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> Iterato
         yield replace(base, others=others, flavour="special")
     for forms in (*_LAYOUTS, *(_PAIRS if several else ())):
         yield replace(base, forms=forms)
-    for other_dtype in _lower_dtypes(dtype) if len(operator.main_tensors) > 1 else ():
+    for other_dtype in lower_dtypes(dtype) if len(operator.main_tensors) > 1 else ():
         for turn in (0, len(operator.main_tensors) - 1):
             yield replace(base, other_dtype=other_dtype, turn=turn, flavour="special")
             yield replace(base, other_dtype=other_dtype, turn=turn, forms=_PAIRS[2])

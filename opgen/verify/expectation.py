@@ -10,10 +10,28 @@ import torch
 
 from opgen.spec.model import Spec
 from opgen.verify.accuracy import wrong_elements
-from opgen.verify.reference import evaluate, evaluate_text
-from opgen.verify.torch_calls import Arithmetic, Dual
+from opgen.verify.noise import Noise
+from opgen.verify.reference import evaluate, evaluate_formula
+from opgen.verify.torch_calls import Arithmetic, Dual, shape_together
 
 _NOISY_RUNS = 24
+# An integer has no error to double, so some run must land on its side of a tie.
+_NOISY_RUNS_FOR_INTEGERS = 96
+
+
+def _summed_to(
+    leaf: torch.Tensor, value: torch.Tensor, over: torch.Tensor, noise: Noise | None
+) -> torch.Tensor:
+    terms = value.expand(shape_together([value, over]))
+    sizes = (1,) * (terms.dim() - leaf.dim()) + leaf.shape
+    if noise and (dims := tuple(dim for dim, size in enumerate(sizes) if size != terms.shape[dim])):
+        terms = noise.total(terms, dims)
+    return terms.sum_to_size(leaf.shape)
+
+
+def _expands_to(value: torch.Tensor, shape: torch.Size) -> bool:
+    pairs = zip(reversed(value.shape), reversed(shape), strict=False)
+    return value.dim() <= len(shape) and all(size in (1, whole) for size, whole in pairs)
 
 
 @dataclass
@@ -23,6 +41,7 @@ class Expectation:
     spec: Spec
     arguments: Mapping[str, Any]
     grads: Sequence[torch.Tensor | None] | None = None
+    pointwise: bool = True
     dtypes: list[torch.dtype] = field(default_factory=list)
     unspecified: list[torch.Tensor] = field(default_factory=list)
 
@@ -30,7 +49,9 @@ class Expectation:
         """Raises if PyTorch does."""
         arithmetic = Arithmetic(torch.float32)
         self.values = self._compute(arithmetic, by_formula=False)
-        self.unspecified = arithmetic.unspecified
+        self.unspecified = [lanes for lanes in arithmetic.unspecified if lanes.any()]
+        if self.unspecified and not self.pointwise:
+            raise ZeroDivisionError("an integer is divided by zero, and any result may depend on it")
 
     @property
     def differentiated(self) -> list[str]:
@@ -87,11 +108,11 @@ class Expectation:
             grad = Dual.of(arithmetic.widened(self.grads[0]), results[0].dtype)
             scope = {"grad": grad, "result": results[0], **given}
             formulas = [self.spec.gradients.get(name) for name in self.differentiated]
-            found = [evaluate_text(text, dict(scope), arithmetic).wide if text else None for text in formulas]
+            found = [text and evaluate_formula(self.spec, text, scope, arithmetic).wide for text in formulas]
             return [
                 torch.zeros_like(leaf)
                 if value is None
-                else value.expand(grad.wide.shape).sum_to_size(leaf.shape)
+                else _summed_to(leaf, value, grad.wide if self.pointwise else leaf, arithmetic.noise)
                 for leaf, value in zip(leaves, found, strict=True)
             ]
         pairs = [
@@ -109,19 +130,20 @@ class Expectation:
         return self._compute(Arithmetic(torch.float64), by_formula=False)
 
     def _with_rounding_noise(self, index: int) -> Iterator[torch.Tensor]:
-        def run(noise: torch.Generator | None) -> torch.Tensor:
+        def run(noise: Noise | None) -> torch.Tensor:
             return self._compute(Arithmetic(torch.float32, noise, self.grads is not None), by_formula=True)[
                 index
             ]
 
-        noise = torch.Generator().manual_seed(0)
+        generator, is_float = torch.Generator().manual_seed(0), self.values[index].is_floating_point()
+        noises = (
+            Noise(generator, turn) for turn in range(_NOISY_RUNS if is_float else _NOISY_RUNS_FOR_INTEGERS)
+        )
         if not self.spec.reference:
-            yield from (run(noise) for _ in range(_NOISY_RUNS))
-        elif self.values[index].is_floating_point():
+            yield from map(run, noises)
+        elif is_float:
             # The formula shows how far rounding moves the result, and the reference says where it is.
-            yield from (
-                self.values[index] + (run(noise) - run(None)).nan_to_num(0, 0, 0) for _ in range(_NOISY_RUNS)
-            )
+            yield from (self.values[index] + (run(noise) - run(None)).nan_to_num(0, 0, 0) for noise in noises)
 
     def mismatch(self, index: int, got: torch.Tensor) -> str:
         """What is wrong with one result, or ""."""
@@ -131,11 +153,8 @@ class Expectation:
             return f"is {got.dtype} {tuple(got.shape)}, and should be {right}"
         tolerance = self.spec.test.tolerances.get(index) if self.grads is None else None
         for lanes in self.unspecified:
-            if lanes.any():
-                lanes = (
-                    lanes.expand(torch.broadcast_shapes(lanes.shape, got.shape)).sum_to_size(got.shape) > 0
-                )
-                got = torch.where(lanes, expected.detach().to(got.dtype), got)
+            lanes = lanes.expand(shape_together([lanes, got])).sum_to_size(got.shape) > 0
+            got = torch.where(lanes, expected.detach().to(got.dtype), got)
         wrong = wrong_elements(
             got,
             expected,
@@ -149,12 +168,11 @@ class Expectation:
         inputs = [
             f"{name}={value.expand(got.shape)[at].item()!r}"
             for name, value in self.arguments.items()
-            if isinstance(value, torch.Tensor)
-            and value.dim() <= got.dim()
-            and torch.broadcast_shapes(value.shape, got.shape) == got.shape
+            if isinstance(value, torch.Tensor) and _expands_to(value, got.shape)
         ]
+        where = f"where {', '.join(inputs)}, " if inputs else ""
         return (
             f"is wrong in {int(wrong.sum())} of {got.numel()} elements. At {list(at)}, "
-            f"where {', '.join(inputs)}, it is {got[at].item()!r} "
+            f"{where}it is {got[at].item()!r} "
             f"and should be {expected[at].to(got.dtype).item()!r}"
         )

@@ -1,200 +1,93 @@
-"""A formula's meaning, worked out by CPU PyTorch. It shares only the syntax tree with the generator."""
+"""A spec's meaning, worked out by CPU PyTorch."""
 
-import ast
 import copy
-import math
-import operator
-from collections import ChainMap
-from collections.abc import Callable, Mapping, MutableMapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 
-from opgen.formula.syntax import COMPARISONS, OPERATORS, parse_formula, room_to_recurse
+from opgen.dtypes import Dtype
 from opgen.spec.model import Spec
+from opgen.spec.schema import ArgumentType
 from opgen.spec.source import Text
-from opgen.verify.torch_calls import Arithmetic, Dual
+from opgen.verify.evaluator import evaluate_sizes, evaluate_text
+from opgen.verify.factories import dtype_of_numbers
+from opgen.verify.named_dimensions import ShapeMismatch, declared_patterns, named_dimensions
+from opgen.verify.torch_calls import Arithmetic, Dual, shape_together
 
-Scope = MutableMapping[str, Any]
-
-_BUILTINS: dict[str, Any] = {
-    **dict.fromkeys(["torch", "F", "nn", "functional", "special", "math"], torch),
-    **{name: getattr(math, name) for name in ("pi", "e", "tau", "inf", "nan")},
-    **{kind.__name__: kind for kind in (float, int, bool, torch.finfo, torch.iinfo)},
-}
-_CASTS = {
-    **{name: getattr(torch, name) for name in "float half bfloat16 short int long bool".split()},
-    "byte": torch.uint8,
-    "char": torch.int8,
-}
-_PLAIN_COMPARISONS: dict[type[ast.AST], Callable[[Any, Any], bool]] = {
-    ast.Is: operator.is_,
-    ast.IsNot: operator.is_not,
-    ast.In: lambda item, items: item in items,
-    ast.NotIn: lambda item, items: item not in items,
-}
+# What PyTorch, or Python in a formula, raises for a call that has no answer.
+REFUSALS = (RuntimeError, TypeError, ValueError, ArithmeticError, IndexError)
 
 
-class _Return(Exception):
-    def __init__(self, value: Any) -> None:
-        self.value = value
+def torch_dtype(dtype: Dtype) -> torch.dtype:
+    return getattr(torch, dtype.value)
 
 
-@dataclass
-class _Evaluator:
-    arithmetic: Arithmetic
-
-    def run(self, body: list[ast.stmt], scope: Scope) -> Any:
-        try:
-            return self._block(body, scope)
-        except _Return as returned:
-            return returned.value
-
-    def _block(self, body: list[ast.stmt], scope: Scope) -> Any:
-        last = None
-        for statement in body:
-            last = None
-            match statement:
-                case ast.Return(value):
-                    raise _Return(value and self.value(value, scope))
-                case ast.Expr(value):
-                    last = self.value(value, scope)
-                case ast.Assign(targets, value):
-                    result = self.value(value, scope)
-                    for target in targets:
-                        self._assign(target, result, scope)
-                case ast.AnnAssign(target, _, ast.expr() as value):
-                    self._assign(target, self.value(value, scope), scope)
-                case ast.AugAssign(ast.Name(name), op, value):
-                    result = self._call(OPERATORS[type(op)], scope[name], self.value(value, scope))
-                    scope[name] = (
-                        self._write(scope[name], result) if isinstance(scope[name], Dual) else result
-                    )
-                case ast.If(test, if_true, if_false):
-                    self._block(if_true if self.value(test, scope) else if_false, scope)
-                case ast.FunctionDef(name):
-                    scope[name] = self._helper(statement, scope)
-                case ast.Raise():
-                    raise ValueError("the formula raises")
-        return last
-
-    def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
-        if isinstance(target, ast.Tuple):
-            for part, item in zip(target.elts, value, strict=True):
-                self._assign(part, item, scope)
-        else:
-            scope[ast.unparse(target)] = value
-
-    def _helper(self, definition: ast.FunctionDef, outer: Scope) -> Callable[..., Any]:
-        parameters = definition.args
-        defaults = [
-            *zip(reversed(parameters.args), reversed(parameters.defaults), strict=False),
-            *zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True),
-        ]
-
-        def call(*values: Any, **named: Any) -> Any:
-            local = {parameter.arg: self.value(default, outer) for parameter, default in defaults if default}
-            local |= dict(zip((parameter.arg for parameter in parameters.args), values, strict=False)) | named
-            return self.run(definition.body, ChainMap(local, outer))
-
-        return call
-
-    def _call(self, name: str, /, *values: Any, **named: Any) -> Any:
-        return self.arithmetic.call(name, list(values), named)
-
-    def _function(self, name: str) -> Any:
-        return _BUILTINS.get(name) or (lambda *values, **named: self._call(name, *values, **named))
-
-    def _write(self, target: Dual, value: Any) -> Dual:
-        source = value if isinstance(value, Dual) else self._call("full_like", target, value)
-        stays_wide = target.dtype.is_floating_point
-        wide = (
-            source.wide.to(self.arithmetic.wide)
-            if stays_wide
-            else self.arithmetic.cast(source, target.dtype).wide
-        )
-        target.wide = wide.expand(target.wide.shape)
-        return target
-
-    def _member(self, tensor: Dual, name: str) -> Any:
-        cast = self.arithmetic.cast
-        if name == "dtype":
-            return tensor.dtype
-        if name in ("shape", "ndim", "dim", "numel", "size", "is_floating_point"):
-            return getattr(tensor.wide, name)
-        if name in _CASTS:
-            return lambda: cast(tensor, _CASTS[name])
-        if name in ("to", "type", "type_as"):
-            return lambda dtype: cast(tensor, dtype.dtype if isinstance(dtype, Dual) else dtype)
-        if name == "copy_":
-            return lambda value: self._write(tensor, value)
-        if name.endswith("_"):
-            return lambda *values, **named: self._write(
-                tensor, self._call(name[:-1], tensor, *values, **named)
-            )
-        if name == "where":
-            return lambda condition, other: self._call(name, condition, tensor, other)
-        return lambda *values, **named: self._call(name, tensor, *values, **named)
-
-    def _compare(self, op: ast.cmpop, left: Any, right: Any) -> Any:
-        if type(op) in _PLAIN_COMPARISONS:
-            return _PLAIN_COMPARISONS[type(op)](left, right)
-        return self._call(COMPARISONS[type(op)], left, right)
-
-    def value(self, expression: ast.expr, scope: Scope) -> Any:
-        match expression:
-            case ast.Constant(value):
-                return value
-            case ast.Name(name):
-                return scope[name] if name in scope else self._function(name)
-            case ast.Tuple(items) | ast.List(items):
-                return tuple(self.value(item, scope) for item in items)
-            case ast.Attribute(owner_expression, name):
-                owner = self.value(owner_expression, scope)
-                if owner is torch and not isinstance(getattr(torch, name, None), torch.dtype):
-                    return self._function(name)
-                return self._member(owner, name) if isinstance(owner, Dual) else getattr(owner, name)
-            case ast.Call(callee, arguments, keywords):
-                function = self.value(callee, scope)
-                if isinstance(callee, ast.Name) and not callable(function):
-                    function = self._function(callee.id)
-                named = {str(keyword.arg): self.value(keyword.value, scope) for keyword in keywords}
-                return function(*[self.value(argument, scope) for argument in arguments], **named)
-            case ast.BinOp(left, op, right):
-                return self._call(OPERATORS[type(op)], self.value(left, scope), self.value(right, scope))
-            case ast.UnaryOp(op, operand):
-                return self._call(OPERATORS.get(type(op), "logical_not"), self.value(operand, scope))
-            case ast.Compare(left, ops, rights):
-                values = [self.value(item, scope) for item in (left, *rights)]
-                results = [self._compare(*pair) for pair in zip(ops, values, values[1:], strict=False)]
-                return results[0] if len(results) == 1 else all(results)
-            case ast.BoolOp(op, items):
-                for item in items:
-                    if bool(result := self.value(item, scope)) == isinstance(op, ast.Or):
-                        break
-                return result
-            case ast.IfExp(test, if_true, if_false):
-                return self.value(if_true if self.value(test, scope) else if_false, scope)
-            case ast.Subscript(owner_expression, index):
-                return self.value(owner_expression, scope)[self.value(index, scope)]
-        raise NotImplementedError(ast.unparse(expression))
+def is_generator(spec: Spec) -> bool:
+    return all(a.name in spec.arg_dtypes for a in spec.schema.arguments if a.is_tensor)
 
 
-@room_to_recurse()
-def evaluate_text(text: Text, scope: Scope, arithmetic: Arithmetic) -> Any:
-    return _Evaluator(arithmetic).run(parse_formula(text).body, scope)
+def _scope(spec: Spec, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    scope = {name: tuple(value) if isinstance(value, list) else value for name, value in arguments.items()}
+    shapes = {name: tuple(value.wide.shape) for name, value in scope.items() if isinstance(value, Dual)}
+    return scope | named_dimensions(declared_patterns(spec), shapes, scope)
 
 
 def passes_checks(spec: Spec, arguments: Mapping[str, Any]) -> bool:
-    scope = {name: Dual.of(v, v.dtype) if isinstance(v, torch.Tensor) else v for name, v in arguments.items()}
-    return all(evaluate_text(check, scope, Arithmetic(torch.float32)) for check in spec.checks)
+    """Whether the arguments are as `shapes` and `checks` demand."""
+    given = {name: Dual.of(v, v.dtype) if isinstance(v, torch.Tensor) else v for name, v in arguments.items()}
+    try:
+        scope = _scope(spec, given)
+        return all(evaluate_text(check, scope, Arithmetic(torch.float32)) for check in spec.checks)
+    except (ShapeMismatch, IndexError):  # the latter for the size of a dimension that is not there
+        return False
+
+
+def _output_shape(spec: Spec, scope: dict[str, Any]) -> tuple[int, ...]:
+    if spec.shape is None:
+        return tuple(shape_together(value.wide for value in scope.values() if isinstance(value, Dual)))
+    shape = tuple(size for item in spec.shape for size in evaluate_sizes(item.value, scope))
+    if any(size < 0 for size in shape):
+        raise ValueError(f"the shape {list(shape)} has a negative dimension")
+    return shape
+
+
+def evaluate_formula(spec: Spec, text: Text, arguments: Mapping[str, Any], arithmetic: Arithmetic) -> Any:
+    scope = _scope(spec, arguments)
+    return evaluate_text(text, dict(scope), arithmetic, lambda: _output_shape(spec, scope))
+
+
+def _generated_dtype(spec: Spec, arguments: Mapping[str, Any], own: torch.dtype) -> torch.dtype:
+    asked = [arguments[a.name] for a in spec.schema.arguments if a.type is ArgumentType.DTYPE]
+    listed = [torch_dtype(dtype) for dtype in spec.dtypes]
+    usual = [dtype for dtype in (own, torch.get_default_dtype()) if dtype in listed]
+    return next(dtype for dtype in (*asked, *usual, *listed) if dtype is not None)
+
+
+def _result(spec: Spec, value: Any, arguments: Mapping[str, Any], arithmetic: Arithmetic) -> Dual:
+    dtype = value.dtype if isinstance(value, Dual) else dtype_of_numbers(value)
+    if is_generator(spec):
+        dtype = _generated_dtype(spec, arguments, dtype)
+    result = value if isinstance(value, Dual) else arithmetic.number(value, dtype)
+    if result.dtype is not dtype:
+        result = arithmetic.cast(result, dtype)
+    if spec.shape is None:
+        return result
+    shape = torch.Size(_output_shape(spec, _scope(spec, arguments)))
+    arithmetic.claim(shape.numel())
+    return Dual.of(arithmetic.spread(result.wide, shape).expand(shape), dtype)
 
 
 def evaluate(spec: Spec, arguments: Mapping[str, Any], arithmetic: Arithmetic) -> list[Dual]:
     """The tensors that the operator makes, and then those that it writes."""
-    given = {name: copy.copy(value) for name, value in arguments.items()}
-    returned = evaluate_text(spec.compute, dict(given), arithmetic)
+    given = {
+        name: copy.copy(value) if isinstance(value, Dual) else value for name, value in arguments.items()
+    }
+    returned = evaluate_formula(spec, spec.compute, given, arithmetic)
     values = returned if isinstance(returned, tuple) else (returned,)
-    made = [value for value, result in zip(values, spec.schema.returns, strict=False) if not result.alias]
+    made = [
+        _result(spec, value, arguments, arithmetic)
+        for value, result in zip(values, spec.schema.returns, strict=False)
+        if not result.alias
+    ]
     return [*made, *(given[argument.name] for argument in spec.schema.arguments if argument.alias)]

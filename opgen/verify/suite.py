@@ -12,11 +12,15 @@ import torch
 from opgen.chips import DEFAULT_SOC, Soc, find_soc
 from opgen.dtypes import Dtype
 from opgen.errors import UsageError
+from opgen.plan.kernel import Kernel
 from opgen.project.compile import plan_project
 from opgen.project.project import current_project
 from opgen.render.tree import PlannedOperator
 from opgen.spec.source import Problem, SpecError
-from opgen.verify.cases import cases
+from opgen.verify.cases import Case, cases
+from opgen.verify.geometry import NoValidCall
+from opgen.verify.sketched_cases import fitted_to_shapes
+from opgen.verify.staged_cases import staged_cases
 from opgen.verify.trial import Mismatch, NoAnswer, Trial
 
 
@@ -38,6 +42,13 @@ def _check_reference(planned: PlannedOperator) -> None:
             ) from error
 
 
+def _all_cases(kernel: Kernel, soc: Soc) -> list[Case]:
+    if kernel.operator.is_staged:
+        return staged_cases(kernel, soc)
+    pointwise = cases(kernel, soc)
+    return fitted_to_shapes(kernel, pointwise) if kernel.operator.spec.shapes else pointwise
+
+
 def run_cases(
     planned: PlannedOperator,
     package: str,
@@ -46,7 +57,10 @@ def run_cases(
 ) -> Outcome:
     importlib.import_module(package)
     _check_reference(planned)
-    all_cases = cases(planned.kernels[0], soc)
+    try:
+        all_cases = _all_cases(planned.kernels[0], soc)
+    except NoValidCall as reason:
+        return Outcome(failures=[f"nothing was compared, because {reason}"])
     outcome = Outcome()
     reasons: dict[Dtype, str] = {}
     answered = set()
@@ -59,7 +73,7 @@ def run_cases(
             outcome.unanswered += 1
             reasons.setdefault(case.dtype, str(reason))
             continue
-        except (Mismatch, RuntimeError) as error:
+        except (Mismatch, RuntimeError, IndexError, ValueError) as error:
             outcome.failures.append(f"{case}: {error}")
         answered.add(case.dtype)
     outcome.failures += [

@@ -1,4 +1,4 @@
-"""One PyTorch function, called as the formula language means it.
+"""One pointwise PyTorch function, called as the formula language means it.
 
 A value is computed wide, in float32 or float64. Beside it goes a tiny tensor in the dtype that PyTorch itself
 would have, so that PyTorch, and no table of ours, does the promotion.
@@ -6,11 +6,13 @@ would have, so that PyTorch, and no table of ours, does the promotion.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+
+from opgen.verify.noise import Noise
 
 _COMPARISONS = frozenset("eq ne lt le gt ge not_equal less less_equal greater greater_equal".split())
 _DIVISIONS = frozenset("div divide floor_divide remainder fmod".split())
@@ -22,7 +24,6 @@ _EXACT = frozenset(
 )
 # These multiply and add, with one rounding or with two.
 _MAY_FUSE = frozenset("addcmul addcdiv lerp".split())
-_ROUNDING_NOISE_ULPS = 2
 _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["max", "maximum"], max),
     **dict.fromkeys(["min", "minimum"], min),
@@ -35,6 +36,8 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "remainder": operator.mod,
     "positive": operator.pos,
     "round": round,
+    **{function.__name__: function for function in (len, sum, any, all, tuple)},
+    "list": tuple,
     "rsqrt": lambda x: 1 / math.sqrt(x),
     "logical_not": operator.not_,
     "logical_and": lambda a, b: bool(a and b),
@@ -98,25 +101,43 @@ def saturating_cast(value: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     return inside.masked_fill(real >= limits.max, limits.max)
 
 
+class TooLarge(Exception):
+    """A value would have more elements than there is room for."""
+
+
+def shape_together(tensors: Iterable[torch.Tensor]) -> torch.Size:
+    return torch.broadcast_tensors(torch.empty(()), *tensors)[0].shape
+
+
 @dataclass
 class Arithmetic:
     """With `noise`, each inexact result is moved as far as another correct library might have it."""
 
     wide: torch.dtype
-    noise: torch.Generator | None = None
+    noise: Noise | None = None
     shakes_everything: bool = False  # a gradient's own steps are ordered freely
     unspecified: list[torch.Tensor] = field(default_factory=list)  # lanes that divide an integer by zero
+    lookups: list[tuple[torch.Tensor, int]] = field(default_factory=list)  # indices, and their table's rows
+    room: float = math.inf  # the most elements of any value
+
+    def claim(self, elements: float) -> None:
+        if elements > self.room:
+            raise TooLarge
 
     def widened(self, value: torch.Tensor) -> torch.Tensor:
         return value.to(self.wide) if value.is_floating_point() else value
 
-    def _shaken(self, value: Any) -> Any:
-        if self.noise is None or not isinstance(value, torch.Tensor) or not value.is_floating_point():
-            return value
-        steps = torch.randint(
-            -_ROUNDING_NOISE_ULPS, _ROUNDING_NOISE_ULPS + 1, value.shape, generator=self.noise
+    def shaken(self, value: Any) -> Any:
+        return self.noise.shaken(value) if self.noise else value
+
+    def spread(self, value: Any, shape: torch.Size) -> Any:
+        return self.noise.spread(value, shape) if self.noise and isinstance(value, torch.Tensor) else value
+
+    def number(self, value: float, dtype: torch.dtype) -> Dual:
+        exact = torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+        return Dual.of(
+            exact.to(self.wide) if dtype.is_floating_point else saturating_cast(exact, dtype), dtype
         )
-        return value * (1 + steps.to(value.dtype) * 2**-23)
 
     def cast(self, value: Dual, dtype: torch.dtype) -> Dual:
         wide = value.wide
@@ -165,6 +186,10 @@ class Arithmetic:
             return value.wide.double() if converts else value.wide
 
         values, named = [*map(wide, arguments)], {key: wide(value) for key, value in keywords.items()}
+        shape = shape_together(v for v in (*values, *named.values()) if isinstance(v, torch.Tensor))
+        self.claim(shape.numel())
+        if name != "masked_fill" and not name.endswith("_like"):  # their operands keep their shapes
+            values = [self.spread(value, shape) for value in values]
         if name in _COMPARISONS and (common := torch.result_type(*map(nominal, arguments))).is_floating_point:
             values = [self._comparable(value, common) for value in arguments]
         elif name in _DIVISIONS and not dtype.is_floating_point:
@@ -177,7 +202,7 @@ class Arithmetic:
                 named | {key: end for key, end in limits.items() if named.get(key) is None},
             )
         elif name in _MAY_FUSE or named.get("alpha", 1) != 1:
-            values = [*map(self._shaken, values)]
+            values = [*map(self.shaken, values)]
         result = self.widened(_apply(name, values, named))
         is_exact = name in _EXACT and not (self.shakes_everything and name in ("add", "sub", "mul"))
-        return Dual.of(result if is_exact else self._shaken(result), dtype)
+        return Dual.of(result if is_exact else self.shaken(result), dtype)

@@ -1,5 +1,6 @@
 """Running one case on the device, and judging it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,11 +9,20 @@ import torch
 
 from opgen.formula.operator import Operator
 from opgen.formula.variants import out_names
-from opgen.verify.cases import Case
+from opgen.spec.schema import ArgumentType
+from opgen.verify.cases import Case, Form
 from opgen.verify.expectation import Expectation
-from opgen.verify.inputs import make_arguments, moved, whole_storage
-from opgen.verify.reference import passes_checks
+from opgen.verify.inputs import laid_out, make_arguments, moved, whole_storage
+from opgen.verify.reference import REFUSALS, passes_checks
 from opgen.verify.values import ValueSource
+
+# PyTorch's errors for calls that have no meaning. Others may only say that it lacks a kernel.
+_MEANINGLESS = re.compile(
+    "Dimension out of range|appears multiple times|must match the size of|non-zero size|has no identity"
+    "|does not have an identity|Expected reduction dim|negative dimension|steps must be non-negative"
+    "|step must be nonzero|inconsistent with step sign|unsupported range|a table that has none"
+    "|the formula raises"
+)
 
 
 class Mismatch(AssertionError):
@@ -36,14 +46,16 @@ class Trial:
     def __post_init__(self) -> None:
         self.source = ValueSource(torch.Generator().manual_seed(0))
         self.arguments, self._on_cpu = make_arguments(self.operator, self.case, self.source)
+        self._devices = [a.name for a in self.operator.arguments if a.type is ArgumentType.DEVICE]
 
     def _on(self, device: str) -> dict[str, Any]:
-        return {
+        placed = {
             name: moved(value, "cpu" if name in self._on_cpu else device)
             if isinstance(value, torch.Tensor)
             else value
             for name, value in self.arguments.items()
         }
+        return placed | (dict.fromkeys(self._devices, device) if device == "meta" else {})
 
     def _call(
         self, arguments: Mapping[str, Any], suffix: str = "", **outs: torch.Tensor
@@ -61,9 +73,12 @@ class Trial:
 
     def _expect(self, grads: Sequence[torch.Tensor | None] | None = None) -> Expectation:
         try:
-            return Expectation(self.operator.spec, self.arguments, grads)
-        except (RuntimeError, TypeError, ValueError, ArithmeticError) as error:
-            raise NoAnswer(str(error).partition("\n")[0]) from error
+            return Expectation(self.operator.spec, self.arguments, grads, not self.operator.is_staged)
+        except REFUSALS as error:
+            reason = str(error).partition("\n")[0]
+            if grads is None and _MEANINGLESS.search(reason):
+                self._check_refusal(f"PyTorch refuses these arguments ({reason})")
+            raise NoAnswer(reason) from error
 
     def _compare(
         self, expected: Expectation, results: Sequence[torch.Tensor], name: Callable[[int], str]
@@ -83,23 +98,48 @@ class Trial:
                     raise Mismatch(f"the call changed elements of '{name}' that are not its to write")
 
     def _check_meta(self, results: Sequence[torch.Tensor]) -> None:
+        if not self._devices and not any(isinstance(v, torch.Tensor) for v in self.arguments.values()):
+            return  # no argument can ask for Meta
         for index, (real, meta) in enumerate(zip(results, self._call(self._on("meta")), strict=True)):
+            if (meta.device.type, real.device.type) != ("meta", "npu"):
+                raise Mismatch(
+                    f"result {index} is on {meta.device} for Meta, and on {real.device} for the NPU"
+                )
             forms = [(tensor.dtype, tuple(tensor.shape), tensor.stride()) for tensor in (meta, real)]
             if forms[0] != forms[1]:
                 raise Mismatch(f"Meta gives result {index} as {forms[0]}, and the device as {forms[1]}")
 
-    def _check_refusal(self) -> None:
+    def _check_refusal(self, reason: str) -> None:
+        arguments = self._on("npu")
         try:
-            self._call(self._on("npu"))
-        except RuntimeError:
-            raise NoAnswer("the spec's checks refuse these arguments") from None
-        raise Mismatch("the arguments fail the spec's checks, and the call did not raise")
+            self._call(arguments)
+        except (RuntimeError, IndexError, ValueError):
+            raise NoAnswer(reason) from None
+        torch.npu.synchronize()  # or a fault of this launch would be blamed on the next case
+        raise Mismatch(f"{reason}, and the call did not raise")
+
+    def _in_result_layout(self, values: torch.Tensor, shape: torch.Size) -> torch.Tensor:
+        return laid_out(values, Form(tuple(shape), self.case.result_layout))
+
+    def _call_with_outs(self, arguments: Mapping[str, Any], expected: Expectation) -> list[torch.Tensor]:
+        """Dense ones start empty, and are resized. Others have gaps, which must stay zero."""
+        is_dense = self.case.result_layout == "dense"
+        outs = [
+            torch.empty(0, dtype=dtype, device="npu")
+            if is_dense
+            else moved(self._in_result_layout(torch.ones(value.shape, dtype=dtype), value.shape), "npu")
+            for value, dtype in zip(expected.values, expected.dtypes, strict=True)
+        ]
+        self._call(arguments, **dict(zip(out_names(self.operator.spec), outs, strict=True)))
+        if not is_dense and any(whole_storage(moved(out, "cpu").zero_()).any() for out in outs):
+            raise Mismatch("the call wrote between the elements of 'out'")
+        return outs
 
     def _check_gradients(self, forward: Expectation) -> None:
         if not forward.differentiated:
             raise NoAnswer("no argument is a float")
         grads = [
-            self.source.draw("tame", value.numel(), dtype, None).view(value.shape)
+            self._in_result_layout(self.source.draw("tame", value.numel(), dtype, None), value.shape)
             if dtype.is_floating_point
             else None
             for value, dtype in zip(forward.values, forward.dtypes, strict=True)
@@ -107,7 +147,9 @@ class Trial:
         expected = self._expect(grads)
         arguments = self._on("npu")
         leaves = [arguments[name].requires_grad_() for name in expected.differentiated]
-        pairs = [(r, g.to("npu")) for r, g in zip(self._call(arguments), grads, strict=True) if g is not None]
+        pairs = [
+            (r, moved(g, "npu")) for r, g in zip(self._call(arguments), grads, strict=True) if g is not None
+        ]
         if not pairs:
             raise NoAnswer("no result is a float")
         found = torch.autograd.grad(
@@ -118,7 +160,7 @@ class Trial:
     def run(self) -> None:
         """Raises Mismatch, NoAnswer, or what the operator raises."""
         if not passes_checks(self.operator.spec, self.arguments):
-            self._check_refusal()
+            self._check_refusal("the spec's shapes or checks refuse these arguments")
         expected = self._expect()
         if self.case.mode == "gradient":
             self._check_gradients(expected)
@@ -130,9 +172,7 @@ class Trial:
                 raise NoAnswer("the result has another dtype or shape than the first argument")
             results = self._call(arguments, suffix="_")
         elif self.case.mode == "out":
-            outs = [torch.empty(0, dtype=dtype, device="npu") for dtype in expected.dtypes]
-            self._call(arguments, **dict(zip(out_names(self.operator.spec), outs, strict=True)))
-            results = outs
+            results = self._call_with_outs(arguments, expected)
         else:
             results = self._call(arguments)
             self._check_meta(results)

@@ -6,7 +6,9 @@ from typing import Literal
 
 import torch
 
-Flavour = Literal["tame", "kinks", "wild", "special"]
+Flavour = Literal[
+    "tame", "kinks", "wild", "special", "telling", "sparse", "negative", "large mean", "non-finite"
+]
 Bounds = tuple[float, float] | None
 
 _BITS_OF = {torch.float32: torch.int32, torch.float16: torch.int16, torch.bfloat16: torch.int16}
@@ -88,9 +90,21 @@ class ValueSource:
             values = torch.where(self._integers(0, 3, count) == 0, sizes.abs() / 4, sizes).to(dtype)
         else:
             values = self._integers(-20 * dtype.is_signed, 21, count).to(dtype)
-        if bounds is None:
+        return self.within(values, bounds, keeps_any=flavour != "tame")
+
+    def within(self, values: torch.Tensor, bounds: Bounds, keeps_any: bool = True) -> torch.Tensor:
+        if bounds is None or values.dtype is torch.bool:
             return values
         low, high = bounds
-        spread = torch.rand(count, generator=self.generator, dtype=torch.float64) * (high - low) + low
-        inside = (values.double() >= low) & (values.double() <= high) & (flavour != "tame")
-        return torch.where(inside, values, (spread if dtype.is_floating_point else spread.round()).to(dtype))
+        spread = torch.rand(values.shape, generator=self.generator, dtype=torch.float64) * (high - low) + low
+        inside = (values.double() >= low) & (values.double() <= high) & keeps_any
+        spread = spread if values.is_floating_point() else spread.round()
+        return torch.where(inside, values, spread.to(values.dtype))
+
+    def indices(self, flavour: Flavour, count: int, dtype: torch.dtype, rows: int) -> torch.Tensor:
+        """Into a table. Only wild and special ones are negative, or outside it."""
+        if flavour == "wild":
+            return self._wild(count, dtype)
+        if flavour == "special":
+            return self._integers(-rows - 2, rows + 2, count).to(dtype)
+        return self._integers(0, max(min(rows, torch.iinfo(dtype).max), 1), count).to(dtype)

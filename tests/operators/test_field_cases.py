@@ -5,6 +5,9 @@ import math
 import pytest
 import torch
 
+from opgen.dtypes import Dtype
+from opgen.plan.kernel import dense_tile
+
 NAN = math.nan
 
 
@@ -114,3 +117,37 @@ def test_nan_from_either_side(ops):
 
 def test_integers_do_not_pass_through_floats(ops):
     assert ops.add(npu([2**53, 2**53 + 1], torch.int64), 1).tolist() == [9007199254740993, 9007199254740994]
+
+
+def test_last_tile_reads_nothing_past_the_input(catalog, profiled):
+    """The simulator faults on a read outside the argument, and the profile counts the bytes."""
+    count = 48 * dense_tile(catalog.planned["add"].kernels[0], Dtype.FLOAT32) + 1
+    x = torch.ones(count).npu()
+    with profiled() as profile:
+        assert catalog.ops.add(x, 1).cpu().eq(2).all()
+    assert [launch.gm_read_bytes for launch in profile.launches] == [4 * count]
+
+
+def test_padding_stays_out_of_a_reduction(ops):
+    assert torch.equal(ops.softmax(torch.zeros(1, 3).npu()).cpu(), torch.full((1, 3), 1 / 3))
+    assert ops.amax(npu([-3, -2, -1])).item() == -1
+
+
+def test_empty_generators_launch_nothing(ops, profiled):
+    with profiled() as profile:
+        made = [ops.arange(0, 0), ops.eye(0)]
+    assert [(tensor.shape, tensor.device.type) for tensor in made] == [((0,), "npu"), ((0, 0), "npu")]
+    assert profile.launches == []
+
+
+def test_row_longer_than_ub(ops):
+    shares = ops.softmax(torch.zeros(1, 151936, dtype=torch.bfloat16).npu())
+    assert torch.equal(shares.cpu(), torch.full((1, 151936), 1 / 151936, dtype=torch.bfloat16))
+
+
+def test_arange_length(ops):
+    torch.testing.assert_close(ops.arange(0.1, 0.5, 0.05).cpu(), torch.arange(2, 10) / 20)
+
+
+def test_arange_does_not_pass_through_floats(ops):
+    assert ops.arange(2**53 + 1, 2**53 + 3).tolist() == [9007199254740993, 9007199254740994]

@@ -15,10 +15,14 @@ from opgen.project.catalog import catalog as catalog_files
 from opgen.verify.accuracy import wrong_elements
 from opgen.verify.inputs import moved, torch_dtype
 
-WITHOUT_OPINFO = {"adamw_step", "bias_gelu", "silu_mul"}
+WITHOUT_OPINFO = {"adamw_step", "bias_gelu", "silu_mul", "swiglu", "geglu", "rotary_embedding"}
+WITHOUT_OPINFO |= {"add_rms_norm", "add_rms_norm_quant", "dynamic_quant"}
+GENERATORS = {"arange", "eye", "full", "linspace", "logspace"}
 NAMES = sorted(set(catalog_files()) - WITHOUT_OPINFO)
 SUPPORTED = {torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
 SUPPORTED |= {torch.float16, torch.bfloat16, torch.float32}
+# Keywords that leave the result's values as they are.
+NO_BEARING = {"inplace", "device", "requires_grad", "sparse", "scale_grad_by_freq"}
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +36,18 @@ def infos():
     return found
 
 
-def _exclusion(sample):
+def _exclusion(name, sample):
     """Why a sample is left out, if it is."""
     values = [sample.input, *sample.args, *sample.kwargs.values()]
-    if not isinstance(sample.input, torch.Tensor):
+    if name in GENERATORS and any(isinstance(value, torch.Tensor) for value in values):
+        return "a bound is a tensor, where the generator takes numbers"
+    if sample.kwargs.get("dtype") is torch.float64:
+        return "float64 is asked for, which the AI Core lacks"
+    if sample.kwargs.get("num_classes") == -1:
+        return "the number of classes would depend on the values"
+    if "max_norm" in sample.kwargs:
+        return "max_norm belongs to F.embedding, and the operator is torch.embedding"
+    if name not in GENERATORS and not isinstance(sample.input, torch.Tensor):
         return "the first operand is a Python number, and no overload takes one there"
     if any(isinstance(value, complex) for value in values):
         return "a complex number"
@@ -49,7 +61,11 @@ def _ours(ops, name, sample):
         return moved(value, "npu") if isinstance(value, torch.Tensor) else value
 
     first, *rest = map(on_device, (sample.input, *sample.args))
-    keywords = {key: on_device(value) for key, value in sample.kwargs.items() if key != "inplace"}
+    keywords = {key: on_device(value) for key, value in sample.kwargs.items() if key not in NO_BEARING}
+    if name == "embedding":  # its OpInfo calls F.embedding, which counts padding_idx from the end
+        keywords = {key: value % len(first) for key, value in keywords.items()}
+    if name in ("var", "std") and rest and isinstance(rest[0], bool):  # PyTorch's overload without dim
+        rest = [None, *rest]
     if name == "where":  # its OpInfo puts the condition second
         first, rest[0] = rest[0], first
     if name == "masked_fill" and isinstance(rest[1], torch.Tensor):
@@ -59,6 +75,8 @@ def _ours(ops, name, sample):
 
 def _theirs(info, sample, float_dtype=None):
     def widened(value):
+        if isinstance(value, torch.dtype) and value.is_floating_point:
+            return float_dtype or value
         is_float = isinstance(value, torch.Tensor) and value.is_floating_point()
         return value.to(float_dtype or value.dtype, copy=True) if is_float else value
 
@@ -97,7 +115,7 @@ def test_samples(catalog, infos, exhaustive, record_property, name):
         with warnings.catch_warnings(action="ignore"):
             samples = list(_samples(info, dtype, exhaustive))
         for sample in samples:
-            if reason := _exclusion(sample):
+            if reason := _exclusion(name, sample):
                 counts[reason] += 1
                 continue
             try:

@@ -1,0 +1,4 @@
+schema: "softmax(Tensor x, int dim=-1, ScalarType? dtype=None) -> Tensor"
+dtypes: [float32, float16, bfloat16]
+variants: [out]
+compute: softmax(x, dim, dtype)

@@ -1,0 +1,3 @@
+version: 1
+package: llama_ops
+socs: [ascend910b]
