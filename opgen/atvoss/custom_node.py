@@ -56,7 +56,7 @@ def custom_node(operator: Operator, piece: Piece, name: str, variable_kind: Kind
     if usual.missed is not None:
         variants |= {"Test": Variant((), (), usual.missed), "RareLoop": general_variant(results)}
     functions = {
-        title: vector_function(name + title, _loop(variant), scalars, _plane, operator.spec.fast)
+        title: vector_function(name + title, _loop(variant), scalars.name, _plane, operator.spec.fast)
         for title, variant in variants.items()
     }
     arguments = [value for value in scalars.names if value.op is not Op.CONSTANT]

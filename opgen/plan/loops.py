@@ -43,7 +43,7 @@ def _tasks(variant: Variant) -> list[Task]:
     if variant.missed is not None:
         ends[variant.missed].append(Task(Access.WATCH, variant.missed))
     tasks = []
-    for value in (scheduled.value for scheduled in schedule(list(ends))):
+    for value in (scheduled.value for scheduled in schedule([(end, ()) for end in ends])):
         tasks += [Task(value.op, value, value.detail), *ends.pop(value, [])]
     return tasks + [task for rest in ends.values() for task in rest]
 

@@ -16,6 +16,13 @@ class Space(Enum):
     INPUT = "input"  # a plane of a loaded tile; never written
     REGISTER = "register"  # 32 bits a lane
     MASK = "mask"  # one bit a lane
+    NARROW_REGISTER = "narrow register"
+    NARROW_MASK = "narrow mask"
+
+    @classmethod
+    def of(cls, kind: Kind, narrow: bool) -> "Space":
+        spaces = (cls.NARROW_REGISTER, cls.NARROW_MASK) if narrow else (cls.REGISTER, cls.MASK)
+        return spaces[kind is Kind.MASK]
 
 
 class Move(Enum):
@@ -23,6 +30,7 @@ class Move(Enum):
 
     FILL = "fill"
     COPY = "copy"
+    LOOP = "loop"  # steps that are fused in registers
 
 
 class Packing(Enum):
@@ -49,6 +57,7 @@ class Step:
     guard: Guard
     detail: Any = None
     scratch: Buffer | None = None
+    narrow: bool = False  # the lanes that it computes are
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,7 @@ class Output:
     result: int
     form: Form
     registers: tuple[int, ...]
+    narrow: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,8 +77,20 @@ class Routine:
     shared_planes: tuple[int | None, ...]
     masks: int
     steps: tuple[Step, ...]
+    narrow_registers: int = 0
+    narrow_masks: int = 0
     packings: Mapping[Loaded | Output, Packing] = field(default_factory=dict)
     halves: tuple[Dtype, ...] = ()  # the dtypes that it can take packed
+
+    @property
+    def place_count(self) -> int:
+        return (
+            len(self.planes)
+            + len(self.shared_planes)
+            + self.masks
+            + self.narrow_registers
+            + self.narrow_masks
+        )
 
     @property
     def inputs(self) -> list[Loaded]:

@@ -2,7 +2,9 @@
 
 from opgen.chips import Arch
 from opgen.formula.operator import Operator
+from opgen.formula.slots import Derive
 from opgen.spec.source import Problem, SpecError
+from opgen.stages.schedules import schedules
 from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR, Style
 
 
@@ -17,6 +19,19 @@ def refusal(style: Style, operator: Operator) -> str:
         tiling.tile_elems or tiling.max_cores or (tiling.buffers and tiling.buffers.value != 2)
     ):
         return "the library picks its own cores and tiles, in two buffers, so it cannot obey 'tiling'"
+    if operator.is_staged and style.registry_only:
+        return "it has views, reductions or indices"
+    return _beyond_threads(operator) if operator.is_staged and style is SIMT else ""
+
+
+def _beyond_threads(operator: Operator) -> str:
+    branches = (branch for branch in operator.branches if not branch.refusal)
+    stages = [stage for branch in branches for each in schedules(operator, branch) for stage in each.stages]
+    if any(part.reduced is not None for stage in stages for part in stage.parts):
+        return "it has a reduction, and each thread computes one element alone"
+    slots = operator.slots
+    if any(slots.op(slots.root(leaf.slot)) is Derive.LOOKUP for stage in stages for leaf in stage.inputs):
+        return "it looks rows up, which copies do better than threads"
     return ""
 
 
@@ -41,6 +56,9 @@ def own_style(operator: Operator, arch: Arch) -> Style:
 
 def torch_style(operator: Operator, arch: Arch, asked: Style | None = None) -> Style:
     """The style in the torch package: the one asked for where it can serve, and never a registry's."""
+    if operator.is_backward and operator.is_staged:  # threads cannot sum gradients
+        choice = operator.spec.styles.get(arch)
+        return VECTOR if VECTOR is (asked or (choice and choice.style)) else _default(operator, arch)
     style = asked if asked and not refusal(asked, operator) else own_style(operator, arch)
     return _default(operator, arch) if style.registry_only else style
 

@@ -6,15 +6,16 @@ from typing import Any
 
 from opgen.lowering.program import Loaded
 from opgen.plan.kernel import Kernel
+from opgen.plan.staged import StagedKernel
 from opgen.plan.steps import Output, Routine
 from opgen.render import literals
 from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
+from opgen.render.staged_files import staged_files, staged_holes
 from opgen.render.styles import DeviceFunctions, device_functions, style_holes
 from opgen.render.templates import fill
+from opgen.render.thread_code import WIDE_INDEX
 from opgen.styles import SIMT
-
-_WIDE_INDEX = "Index64"
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,9 @@ def _split(kernel: Kernel, key: str) -> list[str]:
         ]
     return [
         "const opgen::simt::Grid grid = opgen::simt::Tile(plan.data.layout, problem, kNeeds, kOptions);",
-        f"plan.key = grid.isWide ? {key}{_WIDE_INDEX} : {key};",
+        f"plan.key = grid.isWide ? {key}{WIDE_INDEX} : {key};",
         "plan.cores = grid.cores;",
+        "plan.dynamicUb = grid.ubBytes;",
     ]
 
 
@@ -100,7 +102,7 @@ def kernel_holes(kernel: Kernel, package: str) -> dict[str, Any]:
     functions = _functions(kernel, names)
     distinct = list({function.key: function for function in functions}.values())
     routines = [instance.routine for instance in kernel.instances]
-    widths = ["", _WIDE_INDEX] if kernel.style is SIMT else [""]
+    widths = ["", WIDE_INDEX] if kernel.style is SIMT else [""]
     return {
         **style_holes(kernel.style, kernel.arch),
         "keys": [function.key + width for function in distinct for width in widths],
@@ -111,13 +113,20 @@ def kernel_holes(kernel: Kernel, package: str) -> dict[str, Any]:
         "tiling": _tiling(kernel, functions, names),
         "input_count": max(1, *(len(routine.inputs) for routine in routines)),
         "output_count": max(len(routine.outputs) for routine in routines),
-        "place_count": max(len(r.planes) + len(r.shared_planes) + r.masks for r in routines),
+        "place_count": max(routine.place_count for routine in routines),
         "float_count": max(len(function.code.floats) for function in functions),
         "int_count": max(len(function.code.ints) for function in functions),
     }
 
 
 def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
+    folder = f"csrc/{kernel.operator.spec.name}/{kernel.arch.name}"
+    if isinstance(kernel, StagedKernel):
+        return (
+            staged_files(staged_holes(kernel, package), f"{folder}/{kernel.operator.name}")
+            if kernel.stages
+            else {}
+        )
     holes = kernel_holes(kernel, package)
     suffixes = [
         ".asc",
@@ -126,7 +135,6 @@ def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
         "_tiling.h",
         *(["_mixed.h"] if holes["mixed"] else []),
     ]
-    folder = f"csrc/{kernel.operator.spec.name}/{kernel.arch.name}"
     return {
         f"{folder}/{kernel.operator.name}{suffix}": fill(f"op/NAME{suffix}.j2", holes) for suffix in suffixes
     }

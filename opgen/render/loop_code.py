@@ -7,7 +7,6 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.values import Value
 from opgen.plan.registers import Access, Loop, Register, RegisterStep
 from opgen.render.host_code import SCALAR_TYPES
-from opgen.render.scalars import Scalars
 
 # With a scalar on the right, each of these has the same name with an s.
 _ARITHMETIC = {Op.ADD: "Add", Op.SUB: "Sub", Op.MUL: "Mul", Op.MAX: "Max", Op.MIN: "Min"}
@@ -29,6 +28,7 @@ _CALLS: dict[Op | Access, str] = {
     Op.SHIFT_RIGHT_UNSIGNED: "opgen::ShiftRightUnsigned({0}, {1}, {detail}, mask)",
     Op.SELECT: "Reg::Select({0}, {2}, {3}, {1})",
     Op.CHOOSE: "Reg::Select({0}, {2}, {3}, {1})",
+    Access.BARRIER: "Reg::LocalMemBar<Reg::MemType::VEC_LOAD, Reg::MemType::VEC_STORE>()",
     Access.WATCH: "Reg::Or(seen, seen, {0}, all)",
 }
 _REGISTER_TYPES = {
@@ -57,12 +57,16 @@ class Plane:
 @dataclass(frozen=True)
 class VectorFunction:
     lines: list[str]
-    call: str
+    instance: str
+    arguments: list[str]
+
+    def call(self, count: str = "count", repeats: str = "repeats") -> str:
+        return f"asc_vf_call<{self.instance}>({', '.join([*self.arguments, count, repeats])})"
 
 
 class _Writer:
-    def __init__(self, scalars: Scalars, plane_of: Callable[[Hashable, Kind], Plane], fast: bool) -> None:
-        self.scalars, self.plane_of, self.fast = scalars, plane_of, fast
+    def __init__(self, scalar_name: Callable[[Value], str], plane_of: Callable[[Hashable, Kind], Plane], fast: bool) -> None:
+        self.scalar_name, self.plane_of, self.fast = scalar_name, plane_of, fast
         self.planes: dict[str, Plane] = {}
         self.numbers: dict[str, tuple[str, str]] = {}  # by name: the type, and the caller's expression
 
@@ -74,7 +78,7 @@ class _Writer:
         if isinstance(operand, Register):
             name = f"{_REGISTER_PREFIXES[operand.declared]}{operand.number}"
             return name if operand.kind is operand.declared else f"({_REGISTER_TYPES[operand.kind]}&){name}"
-        name = self.scalars.name(operand)
+        name = self.scalar_name(operand)
         if operand.kind is Kind.MASK:
             lanes = f"opgen::LanesIf({name})"
             return self.number(f"{name}_lanes", "uint32_t", lanes)
@@ -99,7 +103,7 @@ class _Writer:
 
     def narrow(self, target: Register, source: Register | Value, code: Register | Value) -> str:
         assert isinstance(code, Value)
-        dtype = self.scalars.name(code)
+        dtype = self.scalar_name(code)
         stem = dtype if code.op is not Op.CONSTANT else f"dtype{dtype}"
         facts = [
             self.number(f"{stem}_{suffix}", cpp_type, f"opgen::{function}({dtype})")
@@ -134,13 +138,10 @@ class _Writer:
 
 
 def vector_function(
-    name: str, loop: Loop, scalars: Scalars, plane_of: Callable[[Hashable, Kind], Plane], fast: bool
+    name: str, loop: Loop, scalar_name: Callable[[Value], str], plane_of: Callable[[Hashable, Kind], Plane], fast: bool
 ) -> VectorFunction:
-    """`plane_of` places a LOAD's value, a STORE's register, and for Access.WATCH the mask that was seen.
-
-    The caller has `count` and `repeats`.
-    """
-    writer = _Writer(scalars, plane_of, fast)
+    """`plane_of` places a LOAD's value, a STORE's register, and for Access.WATCH the mask that was seen."""
+    writer = _Writer(scalar_name, plane_of, fast)
     before = [f"{writer.statement(step)};" for step in loop.before]
     body = [f"{writer.statement(step)};" for step in loop.body]
     after = []
@@ -178,4 +179,4 @@ def vector_function(
         "}",
     ]
     instance = f"{name}<{', '.join(types)}>" if types else name
-    return VectorFunction(lines, f"asc_vf_call<{instance}>({', '.join(arguments)}, count, repeats);")
+    return VectorFunction(lines, instance, arguments)

@@ -10,8 +10,9 @@ from opgen.render.scalars import Scalars
 from opgen.render.templates import fill
 from opgen.render.thread_statements import store_statement, thread_statements
 
+WIDE_INDEX = "Index64"  # ends the second of a function's two tiling keys
 # The type of an element, the suffix of its name and the function that reads it.
-_LOADS = {
+LOADS = {
     Form.FLOAT: ("float", "Value", "LoadFloat"),
     Form.INT32: ("int32_t", "Int", "LoadInteger<int32_t>"),
     Form.INT64: ("int64_t", "Long", "LoadInteger<int64_t>"),
@@ -23,7 +24,7 @@ def thread_code(names: OperatorNames, routine: Routine, name: str) -> tuple[list
     operator, scalars = names.operator, Scalars(names.operator)
 
     def variable(load: Loaded) -> str:
-        return operator.arguments[load.argument].name + _LOADS[load.form][1]
+        return operator.arguments[load.argument].name + LOADS[load.form][1]
 
     def loaded(value: Value) -> str:
         load = value.detail
@@ -31,7 +32,7 @@ def thread_code(names: OperatorNames, routine: Routine, name: str) -> tuple[list
 
     lines = []
     for at, load in enumerate(routine.inputs):
-        cpp_type, _, function = _LOADS[load.form]
+        cpp_type, _, function = LOADS[load.form]
         place = f"{operator.arguments[load.argument].name}Gm, offsets[{at}], simt::WordsOf(table, {at})"
         lines.append(f"const {cpp_type} {variable(load)} = simt::{function}({place});")
     statements, planes = thread_statements(routine.program.planes, scalars, loaded)
@@ -48,5 +49,6 @@ def thread_code(names: OperatorNames, routine: Routine, name: str) -> tuple[list
         "operands": len(routine.inputs) + len(routine.outputs),
         "scalars": [(SCALAR_TYPES[v.kind], scalar, scalars.source(v)) for v, scalar in scalars.names.items()],
         "lines": lines,
+        "zeroed": None,
     }
     return fill("op/thread_function.j2", holes).splitlines(), scalars

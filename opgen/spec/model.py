@@ -19,6 +19,13 @@ class Variant(Enum):
     SCALAR = "scalar"
 
 
+class Policy(Enum):
+    ELEMENTWISE = "elementwise"
+    GENERATOR = "generator"
+    ROWS = "rows"
+    REDUCE = "reduce"
+
+
 @dataclass(frozen=True)
 class Setting:
     value: int
@@ -33,6 +40,7 @@ class Tiling:
     max_cores: Setting | None = None
     buffers: Setting | None = None
     tile_elems: Setting | None = None
+    policy: tuple[Policy, Span] | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,8 @@ class Spec:
     reference: Text | None = None
     test: TestOptions = field(default_factory=TestOptions)
     doc: str = ""
+    shape: tuple[Text, ...] | None = None  # the results' sizes; an item that is a list stands for its items
+    shapes: Mapping[str, tuple[Text, ...]] = field(default_factory=dict)  # by argument: sizes, or one "..."
     styles: Mapping[Arch, StyleChoice] = field(default_factory=dict)
     aicpu_dtypes: tuple[str, ...] = ()  # what an AI CPU kernel adds: of float64, complex64 and complex128
     aicpu_only: bool = False  # the spec lists no others, and `dtypes` stands in for reading the formula

@@ -1,0 +1,30 @@
+"""Finding a formula that is the same everywhere but where two indices are equal, as eye's is."""
+
+from dataclasses import dataclass
+
+from opgen.graphs import in_dependency_order
+from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.values import Value, constant
+from opgen.plan.steps import Routine
+from opgen.plan.straighten import rewritten
+
+
+@dataclass(frozen=True)
+class Diagonal:
+    indices: tuple[int, ...]  # the two, by their place among the routine's inputs
+    elsewhere: tuple[Value, ...]  # the result's planes off the diagonal, which the host knows
+
+
+def find_diagonal(routine: Routine) -> Diagonal | None:
+    planes, counters = routine.program.planes, routine.program.assumption.counters
+    if len(routine.outputs) > 1 or any(load.argument not in counters for load in routine.inputs):
+        return None
+    for test in in_dependency_order(planes, lambda value: value.operands):
+        if test.op is not Op.EQUAL or any(o.op is not Op.LOAD or o.detail.plane for o in test.operands):
+            continue
+        new = rewritten(planes, {test: constant(False, Kind.MASK)}.get)
+        # Beyond 32 bits, indices that differ may agree in this word. Those are left to the general path.
+        if all(new[plane].uniform for plane in planes) and not routine.program.assumption.counts_far:
+            indices = tuple(routine.inputs.index(operand.detail) for operand in test.operands)
+            return Diagonal(indices, tuple(new[plane] for plane in planes))
+    return None
