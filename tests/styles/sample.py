@@ -39,6 +39,11 @@ def specs():
         "sqrt": from_catalog("sqrt", ["float32", "float16", "bfloat16"], variants=[], kernel="simt"),
         "ratio": spec(f"ratio{binary}", "exp(x) / y", ["float32"], kernel="simt", backward="none"),
         "mul": from_catalog("mul", ["int64", "uint8"], variants=[], kernel="simt"),
+        "eye": from_catalog("eye", ["float32", "int8"]),
+        "blank": spec(
+            "blank(SymInt n, *, Device? device=None) -> Tensor", "0.0", ["float32"], shape=["n", "n"]
+        ),
+        "softmax": from_catalog("softmax", ["float16"], backward="none"),
         "exp": from_catalog("exp", ["float16"], variants=[], backward="none", kernel={"ascend950": "vector"}),
     }
 

@@ -16,7 +16,7 @@ from opgen.styles import ATVOSS, STYLES
 GOLDEN = Path(__file__).with_name("golden")
 SOC = find_soc("ascend950")
 # All of them are compiled and run in test_kernels.py.
-KEPT = {"reg": ["rsqrt", "add"], "simt": ["sqrt"], "vector": ["exp"], "atvoss": ["rsqrt"]}
+KEPT = {"reg": ["rsqrt", "add", "softmax"], "simt": ["sqrt"], "vector": ["exp"], "atvoss": ["rsqrt"]}
 
 
 def _own_files(project, style, name):

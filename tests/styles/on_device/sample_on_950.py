@@ -80,3 +80,20 @@ def test_only_a_tile_with_a_rare_lane_is_done_again():
 def test_threads_leave_the_data_cache_its_full_size():
     _, launch = launched(ops.sqrt, torch.ones(100_000))
     assert 0 < launch.ub_bytes <= (256 - 8 - 128) * 1024
+
+
+@pytest.mark.parametrize(
+    ("n", "m", "batch"), [(700, 300, None), (129, 1031, [3]), (5, 7, [40, 30]), (3, 2, [9999])]
+)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int8])
+def test_cores_share_a_diagonal_wherever_their_zeros_end(n, m, batch, dtype):
+    result, launch = launched(ops.eye, n, m, batch, dtype=dtype, device="npu")
+    assert torch.equal(result, torch.eye(n, m, dtype=dtype).expand(*batch or [], n, m))
+    assert launch.blocks > 1
+
+
+def test_a_large_eye_costs_little_more_than_its_zeros():
+    _, launch = launched(ops.eye, 4096, device="npu")
+    _, zeros = launched(ops.blank, 4096, device="npu")
+    assert launch.gm_write_bytes < 1.01 * zeros.gm_write_bytes
+    assert launch.modelled_us < 1.05 * zeros.modelled_us
