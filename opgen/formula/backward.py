@@ -44,7 +44,7 @@ def _gradients(
 ) -> tuple[Node, ...]:
     """One for each tensor argument, before it is summed to that argument's shape.
 
-    A staged formula is differentiated stage by stage, later. Here its results follow stand-ins for the gradients.
+    A staged formula is differentiated later, stage by stage. So it gets stand-ins, and then its results.
     """
     arguments, outputs = path.spec.schema.arguments, forward.result_count
     # The formula is right for the listed dtypes. A fault now means that this path takes no floats.

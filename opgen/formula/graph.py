@@ -160,9 +160,9 @@ def on_host(name: str, *operands: Node) -> Node:
         except (ArithmeticError, ValueError) as error:
             message = f"Python cannot work out {name} of {' and '.join(map(repr, numbers))}"
             raise FormulaFault(message, "write math.inf or math.nan if that is meant") from error
-    if name in ("add", "sub", "mul") and type(numbers[1]) is int and numbers[1] == (name == "mul"):
-        if operands[0].dtype is PYTHON_INT:
-            return operands[0]
+    is_neutral = name in ("add", "sub", "mul") and operands[1] is constant(int(name == "mul"))
+    if is_neutral and operands[0].dtype is PYTHON_INT:
+        return operands[0]
     gives = function.gives
     if name == "pow" and type(numbers[1]) is int and numbers[1] >= 0:
         name, gives = "whole_power", "common"

@@ -221,7 +221,7 @@ def attribute(context: Context, owner: object, name: str) -> object | None:
         case DtypeRule() if name == "is_floating_point":
             return is_floating(owner)
         case Extreme() if name in owner._fields:
-            return getattr(owner, name)
+            return owner[owner._fields.index(name)]
         case Node() | WrittenTensor() if not as_node(owner).on_host:
             return _tensor_attribute(context, as_node(owner), name)
     raise FormulaFault(f"{describe(owner)} has no attribute '{name}'", "call a function on it instead")

@@ -229,7 +229,7 @@ def _reduced_dims(context: Context, value: object, dims: object, empty_is_all: o
 def _drop_reduced(context: Context, value: Node, dims: Dims, keepdim: object) -> Node:
     if as_number(keepdim).constant:
         return value
-    slot = context.slots.add(Derive.DROP_REDUCED, dims.slot, as_number(keepdim))
+    slot = context.slots.add(Derive.DROP_REDUCED, dims.slot, dims.slot, as_number(keepdim))
     return graph.shaped(Role.VIEW, slot, [value], Typed(value.dtype, frozenset([slot])))
 
 

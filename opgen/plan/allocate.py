@@ -155,7 +155,7 @@ def allocate(program: Program) -> Routine:
     }
     last_read |= {final.name: len(virtual_steps) for final in finals}
     homes: dict[Hashable, tuple[Space, int]] = {plane: (Space.INPUT, at) for at, plane in enumerate(planes)}
-    pools = {space: _Pool() for space in Space if space is not Space.INPUT}
+    pools: dict[Space, _Pool] = {space: _Pool() for space in Space if space is not Space.INPUT}
     plane_ends = {at: last_read.get(plane, -1) for at, plane in enumerate(planes) if not plane.narrow}
 
     def placed(operand: _Virtual | Value) -> Buffer | Value:
@@ -196,7 +196,14 @@ def allocate(program: Program) -> Routine:
     )
     final_registers = {register for output in outputs if not output.narrow for register in output.registers}
     shared = _share_planes(plane_ends, pools[Space.REGISTER].first_writes, final_registers)
-    masks, *narrow_counts = (
-        len(pools[space].first_writes) for space in (Space.MASK, Space.NARROW_REGISTER, Space.NARROW_MASK)
+    counts = {space: len(pool.first_writes) for space, pool in pools.items()}
+    return Routine(
+        program,
+        tuple(planes),
+        outputs,
+        shared,
+        counts[Space.MASK],
+        tuple(steps),
+        counts[Space.NARROW_REGISTER],
+        counts[Space.NARROW_MASK],
     )
-    return Routine(program, tuple(planes), outputs, shared, masks, tuple(steps), *narrow_counts)

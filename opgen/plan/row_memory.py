@@ -67,5 +67,8 @@ def check_stages_fit(kernel: "Kernel") -> None:
     asked = spec.tiling.tile_elems
     if asked and asked.value > largest and not kernel.operator.is_backward:
         needed = asked.value * budget // largest
-        message = f"tiles of {asked.value} elements need about {needed} bytes of UB, and {budget} are available on {kernel.arch.name}"
+        message = (
+            f"tiles of {asked.value} elements need about {needed} bytes of UB, "
+            f"and {budget} are available on {kernel.arch.name}"
+        )
         raise SpecError(Problem(asked.span, message, f"the largest tile that fits is {largest} elements"))

@@ -152,7 +152,8 @@ class HostCode:
         query = node.detail
         dtypes = [self.dtype(rule) for rule in query.dtypes]
         operand = literals.string(query.operand) if isinstance(query.operand, str) else query.operand
-        operand = self.slot(operand) if query.what == "same_shape" and operand >= FIRST_SLOT else operand
+        if query.what == "same_shape":
+            operand = self.slot(query.operand)
         return (spellings.QUERIES | spellings.QUERY_PREDICATES)[query.what].format(
             *map(self.number, node.operands),
             argument="" if query.position is None else self.slot(query.position),

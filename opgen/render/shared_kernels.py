@@ -28,7 +28,7 @@ _FORMULAS = {"add_to": ("rows", "addends + before"), "sum_to": ("auto", "sum(add
 
 @cache
 def shared_kernel_files(arch: Arch) -> dict[str, str]:
-    files = {}
+    files: dict[str, str] = {}
     for name, (policy, formula) in _FORMULAS.items():
         spec = load_spec(Source(name, _SPEC.format(name=name, policy=policy, formula=formula)), [])
         assert isinstance(spec, Spec)

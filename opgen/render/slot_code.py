@@ -80,12 +80,11 @@ class SlotCode(HostCode):
         if not _is_symbolic(node):
             if is_predicate(node):
                 return super().truth(node)
+            if isinstance(node.constant, bool):
+                return f"opgen::Sym({str(node.constant).lower()})"
             number = self.number(node)
-            return (
-                number.replace("opgen::Number", "opgen::Sym")
-                if node.role is Role.CONSTANT
-                else f"opgen::Sym({number})"
-            )
+            is_wrapped = node.role is Role.CONSTANT or (node.role is Role.QUERY and node.detail.what == "dim")
+            return "opgen::Sym" + (number.removeprefix("opgen::Number") if is_wrapped else f"({number})")
         if node.role is Role.QUERY:
             query = node.detail
             other = self.slot(query.operand) if query.what == "same_shape" else ""

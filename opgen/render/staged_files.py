@@ -62,7 +62,7 @@ def _needs(routine: Routine) -> str:
     outputs = [_braced([o.result, f"Form::{o.form.value}", _braced(o.registers)]) for o in routine.outputs]
     registers = ["kOwnRoom" if plane is None else plane for plane in routine.shared_planes]
     counts = (routine.masks, routine.narrow_registers, routine.narrow_masks)
-    return _braced([*map(_braced, (inputs, outputs, registers)), *counts])
+    return _braced([_braced(inputs), _braced(outputs), _braced(registers), *counts])
 
 
 def _roles(instance: StageInstance) -> list[str]:
@@ -90,7 +90,8 @@ class _Renderer:
         key = self._key(stage, {f"Compute{name}": instance.whole}, scalars, f"k{name}")
         if instance.in_passes:
             routines = {name + role: r for role, r in zip(_roles(instance), instance.in_passes, strict=True)}
-            key = f"plan.data.layout.split.passes == 0 ? {key} : {self._key(stage, routines, scalars, f'k{name}InPasses')}"
+            other = self._key(stage, routines, scalars, f"k{name}InPasses")
+            key = f"plan.data.layout.split.passes == 0 ? {key} : {other}"
         self.scalars.append(scalars)
         for member, values in (("floats", scalars.floats), ("ints", scalars.ints)):
             for index, value in enumerate(values):

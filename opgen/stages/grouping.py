@@ -32,7 +32,7 @@ def needed_for(slots: Slots, writes: Sequence[Write], storages: Iterable[int]) -
 
 
 def grouped(slots: Slots, writes: Sequence[Write]) -> list[list[Write]]:
-    """Writes share a stage if they are ready at the same time, and reduce over the same dimensions or none."""
+    """Writes share a stage if they are ready together, and reduce over the same dimensions or none."""
     ready: dict[int, int] = defaultdict(int)  # by temporary, the first level that can read it
     groups: dict[tuple[int, object], list[Write]] = defaultdict(list)
     for write in writes:
@@ -71,7 +71,9 @@ def numbered(writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Lea
     for write in writes:
         reads = tuple(sorted(place[leaf] for leaf in leaves_read([write.value])))
         copied = None if write.deposits else _copied_leaf(write.value)
-        outputs.append(Output(write.slot, write.narrow, write.deposits, reads, copied and place[copied]))
+        outputs.append(
+            Output(write.slot, write.narrow, write.deposits, reads, place[copied] if copied else None)
+        )
     return Stage(tuple(inputs), tuple(outputs), tuple(parts), tuple(transformed(values, renumbered)))
 
 

@@ -13,7 +13,7 @@ from opgen.formula.dtype_rules import Typed
 from opgen.formula.graph import FIRST_SLOT, Node, Role
 from opgen.formula.slots import COUNTERS, RESHAPES, SPLITS, Derivation, Derive
 from opgen.stages.draft import Draft
-from opgen.stages.fusion import fuse
+from opgen.stages.fusion import dimensions, fuse
 from opgen.stages.model import Leaf
 from opgen.stages.rewriting import everywhere, rebuilt, surface, transformed, with_ends
 
@@ -96,7 +96,7 @@ class Unviewer:
         if step.op not in _DROPS or self._slots.op(step.parent) is not Derive.REDUCED:
             return None
         dims = self._slots[step.parent].slot(1)
-        last = step.operands[1]
+        last = step.operands[-1]
         return dims if last == dims or (isinstance(last, Node) and last.constant is False) else None
 
     @staticmethod
@@ -199,9 +199,10 @@ class Unviewer:
             return False
         if own.op is Derive.CONCATENATION:
             return own.operands[0] is theirs.operands[0]
-        return own.operands[1:] == theirs.operands[1:] and self._dropped_dims(node) == self._dropped_dims(
-            other
-        )
+        if own.op is Derive.DROP_REDUCED:
+            dims = [dimensions(self._slots, step.slot(1)) for step in (own, theirs)]
+            return dims[0] == dims[1] and own.operands[-1] is theirs.operands[-1]
+        return own.operands[1:] == theirs.operands[1:]
 
     def _is_likely_whole(self, obstacle: Node, value: Node) -> bool:
         """A guess at whether it has the value's shape. A wrong one costs launches, and nothing else."""
