@@ -92,6 +92,15 @@ def _apply(name: str, arguments: list[Any], keywords: dict[str, Any]) -> torch.T
         return function(*as_tensors, **keywords)
 
 
+def _with_gelu_tail(result: torch.Tensor, input: torch.Tensor, approximate: str = "none") -> torch.Tensor:
+    """Below -8, PyTorch's 1 + erf cancels to 0 even in float64, which shows once the result is scaled up."""
+    in_tail = (input < -4) & (input > -40)
+    x = torch.where(in_tail, input, 0)
+    if approximate == "tanh":
+        return torch.where(in_tail, x * torch.sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)), result)
+    return torch.where(in_tail, x * torch.erfc(-x / math.sqrt(2)) / 2, result)
+
+
 def saturating_cast(value: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     """PyTorch leaves floats outside an integer's range open. A formula saturates them, and NaN gives 0."""
     if not value.is_floating_point() or dtype.is_floating_point or dtype is torch.bool:
@@ -204,5 +213,7 @@ class Arithmetic:
         elif name in _MAY_FUSE or named.get("alpha", 1) != 1:
             values = [*map(self.shaken, values)]
         result = self.widened(_apply(name, values, named))
+        if name == "gelu" and self.wide is torch.float64:
+            result = _with_gelu_tail(result, *values, **named)
         is_exact = name in _EXACT and not (self.shakes_everything and name in ("add", "sub", "mul"))
         return Dual.of(result if is_exact else self.shaken(result), dtype)

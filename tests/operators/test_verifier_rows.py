@@ -6,8 +6,8 @@ from support.specs import plan, spec
 from opgen.chips import find_soc
 from opgen.verify.suite import run_cases
 
-WHOLE_CHUNKS = "(index(-1) < x.size(-1) // 4096 * 4096) | (x.size(-1) < 4096)"
-PADDING = "-x.size(-1) % 8"
+WHOLE_CHUNKS = "(arange(H) < H // 4096 * 4096) | (H < 4096)"
+PADDING = "-H % 8"
 SCALED = "x / amax(abs(x), -1, True) * 127"
 # For each operator: the formula that it is judged by, and the one that its kernel computes.
 FAULTS = {
@@ -17,12 +17,12 @@ FAULTS = {
         f"m = amax(x, -1, True)\ne = exp(x - m)\nreturn e / (sum(e, -1, True) + ({PADDING}) * exp(-m))",
     ),
     "dropped_chunk": ("sum(x, -1)", f"sum(where({WHOLE_CHUNKS}, x, 0), -1)"),
-    "dropped_last": ("softmax(x, -1)", "softmax(where(index(-1) < 151935, x, -math.inf), -1)"),
+    "dropped_last": ("softmax(x, -1)", "softmax(where(arange(H) < 151935, x, -math.inf), -1)"),
     "one_pass": ("var(x, -1, correction=0)", "mean(x * x, -1) - mean(x, -1) ** 2"),
     "no_shift": ("logsumexp(x, -1)", "log(sum(exp(x), -1))"),
     "halved_terms": ("sum(x, -1)", "sum(x.half().float(), -1)"),
-    "drift": ("sum(x, -1)", "sum(x, -1) * (1.000005 if x.size(-1) > 10000 else 1.0)"),
-    "last_tie": ("argmax(x, -1)", "amax(where(x == amax(x, -1, True), index(-1), 0), -1)"),
+    "drift": ("sum(x, -1)", "sum(x, -1) * (1.000005 if H > 10000 else 1.0)"),
+    "last_tie": ("argmax(x, -1)", "amax(where(x == amax(x, -1, True), arange(H), 0), -1)"),
     "lost_nan": ("amax(x, -1)", "amax(where(isnan(x), -math.inf, x), -1)"),
     "early_tie": (f"round({SCALED}).int()", f"floor({SCALED} + 0.501).int()"),
     "still_mean": ("x - mean(x, -1, True)", "x - mean(x, -1, True).detach()"),
