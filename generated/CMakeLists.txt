@@ -14,8 +14,17 @@ list(APPEND PACKAGE_OPS
     acosh
     adamw_step
     add
+    add_rms_norm
+    add_rms_norm_quant
     addcdiv
     addcmul
+    all
+    amax
+    amin
+    any
+    arange
+    argmax
+    argmin
     asin
     asinh
     atan
@@ -39,7 +48,9 @@ list(APPEND PACKAGE_OPS
     deg2rad
     digamma
     div
+    dynamic_quant
     elu
+    embedding
     eq
     erf
     erfc
@@ -47,13 +58,16 @@ list(APPEND PACKAGE_OPS
     exp
     exp2
     expm1
+    eye
     floor
     floor_divide
     fmax
     fmin
     fmod
     frac
+    full
     ge
+    geglu
     gelu
     gt
     hardshrink
@@ -68,14 +82,17 @@ list(APPEND PACKAGE_OPS
     isnan
     isneginf
     isposinf
+    layer_norm
     le
     leaky_relu
     lerp
     lgamma
+    linspace
     log
     log10
     log1p
     log2
+    log_softmax
     logaddexp
     logaddexp2
     logical_and
@@ -84,21 +101,29 @@ list(APPEND PACKAGE_OPS
     logical_xor
     logit
     logsigmoid
+    logspace
+    logsumexp
     lt
     masked_fill
     maximum
+    mean
     minimum
     mish
+    mse_loss
     mul
     nan_to_num
     ne
     neg
+    one_hot
     pow
+    prod
     rad2deg
     reciprocal
     relu
     relu6
     remainder
+    rms_norm
+    rotary_embedding
     round
     rsqrt
     rsub
@@ -111,17 +136,25 @@ list(APPEND PACKAGE_OPS
     sin
     sinc
     sinh
+    softmax
     softplus
     softshrink
     softsign
     sqrt
     square
+    std
     sub
+    sum
+    swiglu
     tan
     tanh
     tanhshrink
     threshold
+    tril
+    triu
     trunc
+    var
+    vector_norm
     where
     xlog1py
     xlogy

@@ -87,6 +87,26 @@ def add_(x: _Tensor, other: _Tensor | _Number, *, alpha: _Number = 1) -> _Tensor
     return _ops.add_(x, other, alpha=alpha)
 
 
+def add_rms_norm(
+    x: _Tensor,
+    residual: _Tensor,
+    weight: _Tensor,
+    eps: _builtins.float = 1e-06,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """The RMS norm of x + residual over the last dimension, and that sum itself."""
+    return _ops.add_rms_norm(x, residual, weight, eps)
+
+
+def add_rms_norm_quant(
+    x: _Tensor,
+    residual: _Tensor,
+    weight: _Tensor,
+    eps: _builtins.float = 1e-06,
+) -> _builtins.tuple[_Tensor, _Tensor, _Tensor]:
+    """add_rms_norm, with its first result passed through dynamic_quant."""
+    return _ops.add_rms_norm_quant(x, residual, weight, eps)
+
+
 def addcdiv(
     x: _Tensor,
     tensor1: _Tensor,
@@ -123,6 +143,80 @@ def addcmul(
 def addcmul_(x: _Tensor, tensor1: _Tensor, tensor2: _Tensor, *, value: _Number = 1) -> _Tensor:
     """addcmul(), in place."""
     return _ops.addcmul_(x, tensor1, tensor2, value=value)
+
+
+def all(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int | None = None,
+    keepdim: _builtins.bool = False,
+) -> _Tensor:
+    """all(x, dim, keepdim)"""
+    return _ops.all(x, dim, keepdim)
+
+
+def amax(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int = (),
+    keepdim: _builtins.bool = False,
+    *,
+    out: _Tensor | None = None,
+) -> _Tensor:
+    """amax(x, dim, keepdim)"""
+    if out is not None:
+        return _ops.amax(x, dim, keepdim, out=out)
+    return _ops.amax(x, dim, keepdim)
+
+
+def amin(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int = (),
+    keepdim: _builtins.bool = False,
+    *,
+    out: _Tensor | None = None,
+) -> _Tensor:
+    """amin(x, dim, keepdim)"""
+    if out is not None:
+        return _ops.amin(x, dim, keepdim, out=out)
+    return _ops.amin(x, dim, keepdim)
+
+
+def any(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int | None = None,
+    keepdim: _builtins.bool = False,
+) -> _Tensor:
+    """any(x, dim, keepdim)"""
+    return _ops.any(x, dim, keepdim)
+
+
+def arange(
+    start: _Number,
+    end: _Number | None = None,
+    step: _Number = 1,
+    *,
+    dtype: _torch.dtype | None = None,
+    device: _torch.device | _builtins.str | None = None,
+) -> _Tensor:
+    """Numbers from start up to end, or from 0 up to the first argument alone."""
+    return _ops.arange(start, end, step, dtype=dtype, device=device)
+
+
+def argmax(
+    x: _Tensor,
+    dim: _builtins.int | None = None,
+    keepdim: _builtins.bool = False,
+) -> _Tensor:
+    """argmax(x, dim, keepdim)"""
+    return _ops.argmax(x, dim, keepdim)
+
+
+def argmin(
+    x: _Tensor,
+    dim: _builtins.int | None = None,
+    keepdim: _builtins.bool = False,
+) -> _Tensor:
+    """argmin(x, dim, keepdim)"""
+    return _ops.argmin(x, dim, keepdim)
 
 
 def asin(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -425,6 +519,11 @@ def div_(
     return _ops.div_(x, other, rounding_mode=rounding_mode)
 
 
+def dynamic_quant(x: _Tensor) -> _builtins.tuple[_Tensor, _Tensor]:
+    """Rows as int8, and for each the float32 scale that multiplies them back. A row of zeros has scale 0."""
+    return _ops.dynamic_quant(x)
+
+
 def elu(x: _Tensor, alpha: _builtins.float = 1.0, *, out: _Tensor | None = None) -> _Tensor:
     """elu(x, alpha)"""
     if out is not None:
@@ -435,6 +534,11 @@ def elu(x: _Tensor, alpha: _builtins.float = 1.0, *, out: _Tensor | None = None)
 def elu_(x: _Tensor, alpha: _builtins.float = 1.0) -> _Tensor:
     """elu(), in place."""
     return _ops.elu_(x, alpha)
+
+
+def embedding(weight: _Tensor, indices: _Tensor, padding_idx: _builtins.int = -1) -> _Tensor:
+    """As torch.embedding. The row at padding_idx gets no gradient, and -1 means that there is none."""
+    return _ops.embedding(weight, indices, padding_idx)
 
 
 def eq(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
@@ -521,6 +625,18 @@ def expm1_(x: _Tensor) -> _Tensor:
     return _ops.expm1_(x)
 
 
+def eye(
+    n: _builtins.int,
+    m: _builtins.int | None = None,
+    batch_shape: _typing.Sequence[_builtins.int] | None = None,
+    *,
+    dtype: _torch.dtype | None = None,
+    device: _torch.device | _builtins.str | None = None,
+) -> _Tensor:
+    """Ones on the diagonal of an n by m matrix, for each index of batch_shape."""
+    return _ops.eye(n, m, batch_shape, dtype=dtype, device=device)
+
+
 def floor(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """floor(x)"""
     if out is not None:
@@ -583,6 +699,17 @@ def frac_(x: _Tensor) -> _Tensor:
     return _ops.frac_(x)
 
 
+def full(
+    size: _typing.Sequence[_builtins.int],
+    fill_value: _Number,
+    *,
+    dtype: _torch.dtype | None = None,
+    device: _torch.device | _builtins.str | None = None,
+) -> _Tensor:
+    """fill_value"""
+    return _ops.full(size, fill_value, dtype=dtype, device=device)
+
+
 def ge(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
     """ge(x, other)"""
     if out is not None:
@@ -593,6 +720,11 @@ def ge(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _
 def ge_(x: _Tensor, other: _Tensor | _Number) -> _Tensor:
     """ge(), in place."""
     return _ops.ge_(x, other)
+
+
+def geglu(x: _Tensor, approximate: _builtins.str = "none") -> _Tensor:
+    """The first half of each row, through GELU, gates the second."""
+    return _ops.geglu(x, approximate)
 
 
 def gelu(x: _Tensor, approximate: _builtins.str = "none", *, out: _Tensor | None = None) -> _Tensor:
@@ -737,6 +869,17 @@ def isposinf(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     return _ops.isposinf(x)
 
 
+def layer_norm(
+    x: _Tensor,
+    normalized_shape: _typing.Sequence[_builtins.int],
+    weight: _Tensor | None = None,
+    bias: _Tensor | None = None,
+    eps: _builtins.float = 1e-05,
+) -> _Tensor:
+    """layer_norm(x, normalized_shape, weight, bias, eps)"""
+    return _ops.layer_norm(x, normalized_shape, weight, bias, eps)
+
+
 def le(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
     """le(x, other)"""
     if out is not None:
@@ -796,6 +939,18 @@ def lgamma_(x: _Tensor) -> _Tensor:
     return _ops.lgamma_(x)
 
 
+def linspace(
+    start: _Number,
+    end: _Number,
+    steps: _builtins.int,
+    *,
+    dtype: _torch.dtype | None = None,
+    device: _torch.device | _builtins.str | None = None,
+) -> _Tensor:
+    """linspace(start, end, steps, dtype=dtype)"""
+    return _ops.linspace(start, end, steps, dtype=dtype, device=device)
+
+
 def log(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """log(x)"""
     if out is not None:
@@ -842,6 +997,19 @@ def log2(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
 def log2_(x: _Tensor) -> _Tensor:
     """log2(), in place."""
     return _ops.log2_(x)
+
+
+def log_softmax(
+    x: _Tensor,
+    dim: _builtins.int = -1,
+    dtype: _torch.dtype | None = None,
+    *,
+    out: _Tensor | None = None,
+) -> _Tensor:
+    """log_softmax(x, dim, dtype)"""
+    if out is not None:
+        return _ops.log_softmax(x, dim, dtype, out=out)
+    return _ops.log_softmax(x, dim, dtype)
 
 
 def logaddexp(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -930,6 +1098,28 @@ def logsigmoid_(x: _Tensor) -> _Tensor:
     return _ops.logsigmoid_(x)
 
 
+def logspace(
+    start: _Number,
+    end: _Number,
+    steps: _builtins.int,
+    base: _builtins.float = 10.0,
+    *,
+    dtype: _torch.dtype | None = None,
+    device: _torch.device | _builtins.str | None = None,
+) -> _Tensor:
+    """logspace(start, end, steps, base, dtype=dtype)"""
+    return _ops.logspace(start, end, steps, base, dtype=dtype, device=device)
+
+
+def logsumexp(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int,
+    keepdim: _builtins.bool = False,
+) -> _Tensor:
+    """logsumexp(x, dim, keepdim)"""
+    return _ops.logsumexp(x, dim, keepdim)
+
+
 def lt(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
     """lt(x, other)"""
     if out is not None:
@@ -959,6 +1149,17 @@ def maximum(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tenso
     return _ops.maximum(x, other)
 
 
+def mean(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int | None = None,
+    keepdim: _builtins.bool = False,
+    *,
+    dtype: _torch.dtype | None = None,
+) -> _Tensor:
+    """mean(x, dim, keepdim, dtype=dtype)"""
+    return _ops.mean(x, dim, keepdim, dtype=dtype)
+
+
 def minimum(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """minimum(x, other)"""
     if out is not None:
@@ -976,6 +1177,11 @@ def mish(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
 def mish_(x: _Tensor) -> _Tensor:
     """mish(), in place."""
     return _ops.mish_(x)
+
+
+def mse_loss(x: _Tensor, target: _Tensor, reduction: _builtins.str = "mean") -> _Tensor:
+    """F.mse_loss(x, target, reduction=reduction)"""
+    return _ops.mse_loss(x, target, reduction)
 
 
 def mul(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
@@ -1038,6 +1244,11 @@ def neg_(x: _Tensor) -> _Tensor:
     return _ops.neg_(x)
 
 
+def one_hot(x: _Tensor, num_classes: _builtins.int) -> _Tensor:
+    """A class outside 0 to num_classes - 1 gives a row of zeros."""
+    return _ops.one_hot(x, num_classes)
+
+
 def pow(x: _Tensor, exponent: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
     """pow(x, exponent)"""
     if out is not None:
@@ -1048,6 +1259,17 @@ def pow(x: _Tensor, exponent: _Tensor | _Number, *, out: _Tensor | None = None) 
 def pow_(x: _Tensor, exponent: _Tensor | _Number) -> _Tensor:
     """pow(), in place."""
     return _ops.pow_(x, exponent)
+
+
+def prod(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int | None = None,
+    keepdim: _builtins.bool = False,
+    *,
+    dtype: _torch.dtype | None = None,
+) -> _Tensor:
+    """prod(x, dim, keepdim, dtype=dtype)"""
+    return _ops.prod(x, dim, keepdim, dtype=dtype)
 
 
 def rad2deg(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -1108,6 +1330,31 @@ def remainder(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = Non
 def remainder_(x: _Tensor, other: _Tensor | _Number) -> _Tensor:
     """remainder(), in place."""
     return _ops.remainder_(x, other)
+
+
+def rms_norm(
+    x: _Tensor,
+    normalized_shape: _typing.Sequence[_builtins.int],
+    weight: _Tensor | None = None,
+    eps: _builtins.float | None = None,
+) -> _Tensor:
+    """rms_norm(x, normalized_shape, weight, eps)"""
+    return _ops.rms_norm(x, normalized_shape, weight, eps)
+
+
+def rotary_embedding(
+    positions: _Tensor,
+    query: _Tensor,
+    key: _Tensor,
+    head_size: _builtins.int,
+    cos_sin_cache: _Tensor,
+    is_neox: _builtins.bool = True,
+) -> None:
+    """Rotates query and key in place. Each is [*positions.shape, heads * head_size] or [*positions.shape, heads, head_size].
+    A row of the cache holds a position's cosines and then its sines. What it does not cover of a head stays as it is.
+    is_neox pairs the two halves of a head, and otherwise neighbours are paired.
+    """
+    return _ops.rotary_embedding(positions, query, key, head_size, cos_sin_cache, is_neox)
 
 
 def round(x: _Tensor, *, decimals: _builtins.int = 0, out: _Tensor | None = None) -> _Tensor:
@@ -1237,6 +1484,19 @@ def sinh_(x: _Tensor) -> _Tensor:
     return _ops.sinh_(x)
 
 
+def softmax(
+    x: _Tensor,
+    dim: _builtins.int = -1,
+    dtype: _torch.dtype | None = None,
+    *,
+    out: _Tensor | None = None,
+) -> _Tensor:
+    """softmax(x, dim, dtype)"""
+    if out is not None:
+        return _ops.softmax(x, dim, dtype, out=out)
+    return _ops.softmax(x, dim, dtype)
+
+
 def softplus(
     x: _Tensor,
     beta: _builtins.float = 1.0,
@@ -1300,6 +1560,18 @@ def square_(x: _Tensor) -> _Tensor:
     return _ops.square_(x)
 
 
+def std(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int | None = None,
+    unbiased: _builtins.bool = True,
+    keepdim: _builtins.bool = False,
+    *,
+    correction: _Number | None = None,
+) -> _Tensor:
+    """std(x, dim, unbiased, keepdim, correction=correction)"""
+    return _ops.std(x, dim, unbiased, keepdim, correction=correction)
+
+
 def sub(
     x: _Tensor,
     other: _Tensor | _Number,
@@ -1316,6 +1588,22 @@ def sub(
 def sub_(x: _Tensor, other: _Tensor | _Number, *, alpha: _Number = 1) -> _Tensor:
     """sub(), in place."""
     return _ops.sub_(x, other, alpha=alpha)
+
+
+def sum(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int | None = None,
+    keepdim: _builtins.bool = False,
+    *,
+    dtype: _torch.dtype | None = None,
+) -> _Tensor:
+    """sum(x, dim, keepdim, dtype=dtype)"""
+    return _ops.sum(x, dim, keepdim, dtype=dtype)
+
+
+def swiglu(x: _Tensor) -> _Tensor:
+    """The first half of each row, through SiLU, gates the second."""
+    return _ops.swiglu(x)
 
 
 def tan(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -1365,6 +1653,30 @@ def threshold_(x: _Tensor, threshold: _Number, value: _Number) -> _Tensor:
     return _ops.threshold_(x, threshold, value)
 
 
+def tril(x: _Tensor, diagonal: _builtins.int = 0, *, out: _Tensor | None = None) -> _Tensor:
+    """where(index(-1) - index(-2) <= diagonal, x, zeros_like(x))"""
+    if out is not None:
+        return _ops.tril(x, diagonal, out=out)
+    return _ops.tril(x, diagonal)
+
+
+def tril_(x: _Tensor, diagonal: _builtins.int = 0) -> _Tensor:
+    """tril(), in place."""
+    return _ops.tril_(x, diagonal)
+
+
+def triu(x: _Tensor, diagonal: _builtins.int = 0, *, out: _Tensor | None = None) -> _Tensor:
+    """where(index(-1) - index(-2) >= diagonal, x, zeros_like(x))"""
+    if out is not None:
+        return _ops.triu(x, diagonal, out=out)
+    return _ops.triu(x, diagonal)
+
+
+def triu_(x: _Tensor, diagonal: _builtins.int = 0) -> _Tensor:
+    """triu(), in place."""
+    return _ops.triu_(x, diagonal)
+
+
 def trunc(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """trunc(x)"""
     if out is not None:
@@ -1375,6 +1687,30 @@ def trunc(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
 def trunc_(x: _Tensor) -> _Tensor:
     """trunc(), in place."""
     return _ops.trunc_(x)
+
+
+def var(
+    x: _Tensor,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int | None = None,
+    unbiased: _builtins.bool = True,
+    keepdim: _builtins.bool = False,
+    *,
+    correction: _Number | None = None,
+) -> _Tensor:
+    """var(x, dim, unbiased, keepdim, correction=correction)"""
+    return _ops.var(x, dim, unbiased, keepdim, correction=correction)
+
+
+def vector_norm(
+    x: _Tensor,
+    ord: _Number = 2,
+    dim: _typing.Sequence[_builtins.int] | _builtins.int | None = None,
+    keepdim: _builtins.bool = False,
+    *,
+    dtype: _torch.dtype | None = None,
+) -> _Tensor:
+    """torch.linalg.vector_norm(x, ord, dim, keepdim, dtype=dtype)"""
+    return _ops.vector_norm(x, ord, dim, keepdim, dtype=dtype)
 
 
 def where(

@@ -12,6 +12,7 @@ function(append_matches result root)
 endfunction()
 
 append_matches(common_sources "${CMAKE_CURRENT_SOURCE_DIR}" "csrc/_common/host/*.cpp")
+append_matches(kernel_sources "${CMAKE_CURRENT_SOURCE_DIR}" "csrc/_common/kernel/*.asc" "csrc/_common/${NPU_ARCH}/*.asc")
 foreach(op IN LISTS SELECTED_OPS)
     if(NOT IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/csrc/${op}/${NPU_ARCH}")
         message(FATAL_ERROR "'${op}' has no kernel for ${NPU_ARCH}")

@@ -90,7 +90,7 @@ const opgen::PointwiseOp kOp{Infer, Prepare, {xArg, tensor1Arg, tensor2Arg, grad
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_addcmul_backward(Tensor x, Tensor tensor1, Tensor tensor2, Scalar value, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_addcmul_backward(Tensor x, Tensor tensor1, Tensor tensor2, Scalar value, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

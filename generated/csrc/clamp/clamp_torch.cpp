@@ -124,8 +124,8 @@ const opgen::PointwiseOp kOp{Infer, Prepare, {xArg, minArg, maxArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_clamp_backward(Tensor x, Tensor? min, Tensor? max, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_clamp_backward.Scalar(Tensor x, Scalar? min, Scalar? max, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_clamp_backward(Tensor x, Tensor? min, Tensor? max, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_clamp_backward.Scalar(Tensor x, Scalar? min, Scalar? max, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -108,8 +108,8 @@ const opgen::PointwiseOp kOp{Infer, Prepare, {xArg, endArg, weightArg, gradArg}}
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_lerp_backward(Tensor x, Tensor end, Tensor weight, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_lerp_backward.Scalar(Tensor x, Tensor end, Scalar weight, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_lerp_backward(Tensor x, Tensor end, Tensor weight, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_lerp_backward.Scalar(Tensor x, Tensor end, Scalar weight, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -81,7 +81,7 @@ const opgen::PointwiseOp kOp{Infer, Prepare, {xArg, maskArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_masked_fill_backward(Tensor x, Tensor mask, Scalar value, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_masked_fill_backward(Tensor x, Tensor mask, Scalar value, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

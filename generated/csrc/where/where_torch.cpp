@@ -97,8 +97,8 @@ const opgen::PointwiseOp kOp{Infer, Prepare, {conditionArg, xArg, otherArg, grad
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_where_backward(Tensor condition, Tensor x, Tensor other, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_where_backward.Scalar(Tensor condition, Tensor x, Scalar other, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_where_backward(Tensor condition, Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_where_backward.Scalar(Tensor condition, Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -71,7 +71,7 @@ private:
                                     " has no gradient: its derivative is not implemented");
         const std::lock_guard<std::mutex> lock(mutex_);
         variable_list totals(saved_.size());
-        // Results of one shape share a launch.
+        // Results of one shape share a call. An operator with stages takes all at once.
         for (size_t first = 0; first < grads.size(); ++first) {
             if (!grads[first].defined()) {
                 continue;
@@ -79,7 +79,8 @@ private:
             const at::Tensor leader = grads[first];
             variable_list group(grads.size());
             for (size_t at = first; at < grads.size(); ++at) {
-                if (grads[at].defined() && grads[at].sym_sizes().equals(leader.sym_sizes())) {
+                if (grads[at].defined() &&
+                    (gradient_->isStaged || grads[at].sym_sizes().equals(leader.sym_sizes()))) {
                     std::swap(group[at], grads[at]);
                 }
             }
@@ -106,27 +107,29 @@ private:
         std::vector<size_t> receivers;
         for (size_t at : gradient_->op.tensorArguments) {
             const bool reaches =
-                saved_[at].shape && at::is_expandable_to(*saved_[at].shape, leader.sym_sizes());
+                saved_[at].shape &&
+                (gradient_->isStaged || at::is_expandable_to(*saved_[at].shape, leader.sym_sizes()));
             wanted.push_back(reaches && task_should_compute_output(at));
             if (wanted.get(wanted.size() - 1)) {
                 receivers.push_back(at);
             }
         }
         stack.emplace_back(wanted);
+        if (!gradient_->isStaged) {
+            stack.emplace_back(/*summed=*/true);
+        }
         c10::Dispatcher::singleton().findSchemaOrThrow(gradient_->name, gradient_->overload).callBoxed(stack);
         const std::vector<at::Tensor> shares = stack[0].toTensorVector();
         for (size_t at = 0; at < receivers.size(); ++at) {
             at::Tensor& total = totals[receivers[at]];
-            const at::Tensor share =
-                at::sum_to(shares[at], c10::SymIntArrayRef(*saved_[receivers[at]].shape));
-            total = total.defined() ? total.add(share) : share;
+            total = total.defined() ? total.add(shares[at]) : shares[at];
         }
     }
 
-    // For an argument whose values the gradient does not need. It promotes as the argument did.
+    // For an argument whose values the gradient does not need.
     static c10::IValue StandIn(const Saved& saved, const at::Tensor& grad)
     {
-        return at::empty(at::DimVector(saved.shape->empty() ? 0 : 1, 1), saved.options.device(grad.device()));
+        return at::empty({}, saved.options.device(grad.device())).expand_symint(*saved.shape);
     }
 
     const std::string name_;

@@ -28,6 +28,10 @@ c10::SymDimVector BroadcastShape(const TorchCall& call, c10::ArrayRef<int> argum
 {
     c10::SymDimVector shape;
     for (int argument : arguments) {
+        if (argument >= kFirstSlot) {
+            const Sizes sizes = call.SizesOf(argument);
+            return {sizes.begin(), sizes.end()};
+        }
         if (!call.IsTensor(argument)) {
             continue;
         }
@@ -131,9 +135,15 @@ void CheckWritable(const TorchCall& call, int argument, Dtype dtype, c10::SymInt
     }
 }
 
+bool IsAskedFor(const TorchCall& call, size_t gradient)
+{
+    const c10::IValue& last = call.Argument(call.ArgumentCount() - 1);
+    return (last.isBool() ? call.Argument(call.ArgumentCount() - 2) : last).toBoolList().get(gradient);
+}
+
 }  // namespace
 
-Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::Device device)
+Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::ArrayRef<int> summedTo)
 {
     const c10::ArrayRef<TorchCall::Result> results = call.Results();
     const c10::SmallVector<int, 2> written = WrittenArguments(call);
@@ -155,15 +165,17 @@ Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::Devic
         if (written[at] != kNewTensor) {
             tensor = call.Tensor(written[at]);
             at::native::resize_output_symint(tensor, shapes[at]);
-        } else if (variant != Variant::kBackward ||
-                   call.Argument(call.ArgumentCount() - 1).toBoolList().get(at)) {
+        } else if (variant != Variant::kBackward || IsAskedFor(call, at)) {
             Tensors inputs;
             for (int argument : results[at].shapedBy) {
                 if (call.IsTensor(argument)) {
                     inputs.push_back(&call.Tensor(argument));
                 }
             }
-            tensor = NewTensor(inputs, shapes[at], at::device(device).dtype(ToTorch(results[at].dtype)));
+            const bool isSummed =
+                !summedTo.empty() && !call.Tensor(summedTo[at]).sym_sizes().equals(shapes[at]);
+            const at::ScalarType type = isSummed ? at::kFloat : ToTorch(results[at].dtype);
+            tensor = NewTensor(inputs, shapes[at], at::device(call.Device()).dtype(type));
         }
         destinations.push_back({std::move(tensor), written[at]});
     }

@@ -14,8 +14,9 @@ constexpr int kNewTensor = -1;
 
 using Destinations = c10::SmallVector<Destination, 2>;
 
-// Checks shapes and dtypes first, and then allocates or resizes.
-Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::Device device);
+// Checks shapes and dtypes first, and then allocates or resizes. A gradient that is still to be summed to the
+// shape of its argument, in `summedTo`, is float32.
+Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::ArrayRef<int> summedTo);
 
 // What the schema returns.
 std::vector<c10::IValue> Returns(const TorchCall& call, Variant variant, const Destinations& destinations);

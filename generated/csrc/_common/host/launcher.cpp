@@ -2,44 +2,18 @@
 #include "_common/host/launcher.h"
 
 #include <ATen/ExpandUtils.h>
-#include <ATen/MemoryOverlap.h>
 #include <ATen/ops/empty.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "_common/host/iteration.h"
 #include "_common/host/platform.h"
-#include "torch_npu/csrc/core/npu/NPUFormat.h"
-#include "torch_npu/csrc/core/npu/NPUStream.h"
-#include "torch_npu/csrc/framework/OpCommand.h"
+#include "_common/host/task.h"
 
 namespace opgen {
 namespace {
 
 using Tensors = std::vector<at::Tensor>;
-
-constexpr int64_t kFormatNchw = 0;
-constexpr int64_t kFormatNhwc = 1;
-constexpr int64_t kFormatNd = 2;
-constexpr int64_t kFormatNcdhw = 30;
-
-// In torch_npu's private formats, the strides do not say where an element is.
-bool HasPlainFormat(const at::Tensor& tensor)
-{
-    const int64_t format = at_npu::native::get_npu_format(tensor);
-    return format == kFormatNd || format == kFormatNchw || format == kFormatNhwc || format == kFormatNcdhw;
-}
-
-// A kernel rounds float32 to any float dtype, and wraps integers to any narrower one.
-bool KernelCanCast(Dtype result, at::ScalarType type)
-{
-    const std::optional<Dtype> stored = FromTorch(type);
-    if (!stored || stored == Dtype::kFloat64 || IsFloating(result) != IsFloating(*stored)) {
-        return false;
-    }
-    return result == stored || (stored != Dtype::kBool && ElementBytes(*stored) < ElementBytes(result));
-}
 
 bool MayOverlap(const at::Tensor& a, const at::Tensor& b)
 {
@@ -76,13 +50,10 @@ public:
 
     void Run()
     {
-        CheckOverlap();
+        CheckOverlap(call_, destinations_);
         for (int argument : op_.tensorArguments) {
             const bool isOnDevice = call_.IsTensor(argument) && !IsHostNumber(call_.Tensor(argument));
-            const at::Tensor input = isOnDevice ? call_.Tensor(argument) : at::Tensor();
-            inputs_.push_back(!isOnDevice || HasPlainFormat(input)
-                                  ? input
-                                  : at_npu::native::npu_format_cast(input, kFormatNd));
+            inputs_.push_back(isOnDevice ? InPlainFormat(call_.Tensor(argument)) : at::Tensor());
         }
         for (size_t result = 0; result < destinations_.size(); ++result) {
             outputs_.push_back(CanWriteDirectly(result) ? destinations_[result].tensor : StandIn(result));
@@ -100,33 +71,6 @@ public:
     }
 
 private:
-    // PyTorch's rules: no element is written twice, and a dense input is all of a destination or none of it.
-    void CheckOverlap() const
-    {
-        for (const auto& [tensor, written] : destinations_) {
-            if (written == kNewTensor) {
-                continue;
-            }
-            if (at::has_internal_overlap(tensor) == at::MemOverlap::Yes) {
-                call_.Refuse("unsupported operation: more than one element of the written-to tensor " +
-                             call_.Named(written) + " refers to a single memory location; clone() it first");
-            }
-            for (int other = 0; other < call_.ArgumentCount(); ++other) {
-                if (other == written || !call_.IsTensor(other)) {
-                    continue;
-                }
-                const at::MemOverlapStatus overlap = at::get_overlap_status(tensor, call_.Tensor(other));
-                const bool isWrittenTwice =
-                    overlap == at::MemOverlapStatus::Full && IsWritten(call_.Schema().arguments()[other]);
-                if (overlap == at::MemOverlapStatus::Partial || isWrittenTwice) {
-                    call_.Refuse("unsupported operation: some elements of " + call_.Named(other) +
-                                 " and the written-to tensor " + call_.Named(written) +
-                                 " refer to a single memory location; clone() one of them first");
-                }
-            }
-        }
-    }
-
     bool CanWriteDirectly(size_t result) const
     {
         const auto& [tensor, argument] = destinations_[result];
@@ -138,7 +82,7 @@ private:
             return input.defined() && MayOverlap(tensor, input) &&
                    (leaders_.size() > 1 || !AreSameElements(tensor, input));
         };
-        return HasPlainFormat(tensor) && KernelCanCast(call_.Results()[result].dtype, tensor.scalar_type()) &&
+        return KernelCanStore(call_.Results()[result].dtype, tensor) &&
                std::none_of(inputs_.begin(), inputs_.end(), isHazard);
     }
 
@@ -207,15 +151,7 @@ private:
                 problem.tensors[at].number = call_.NumberOf(op_.tensorArguments.begin()[at]);
             }
         }
-        // The task runs later on torch_npu's thread, in turn with its other operators. It keeps the tensors
-        // alive.
-        void* stream = c10_npu::getCurrentNPUStream().stream(false);
-        const std::shared_ptr<const Launch> launch(op_.prepare(problem));
-        auto task = [launch, stream, operands = std::move(operands)]() -> int {
-            launch->Start(stream);
-            return 0;
-        };
-        at_npu::native::OpCommand::RunOpApi(call_.Schema().name(), std::move(task));
+        Enqueue(call_, op_.prepare(problem), std::move(operands));
     }
 
     const PointwiseOp& op_;

@@ -2,18 +2,49 @@
 #include "_common/host/pointwise_op.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/empty.h>
 #include <c10/core/DeviceGuard.h>
 
 #include <utility>
 
 #include "_common/host/launcher.h"
+#include "_common/host/row_launch.h"
 
 namespace opgen {
 namespace {
 
+c10::DeviceType DeviceAskedFor(c10::ArrayRef<c10::IValue> arguments)
+{
+    const auto isMeta = [](const c10::IValue& value) {
+        return (value.isDevice() && value.toDevice().is_meta()) ||
+               (value.isTensor() && value.toTensor().is_meta());
+    };
+    return std::any_of(arguments.begin(), arguments.end(), isMeta) ? c10::DeviceType::Meta
+                                                                   : c10::DeviceType::PrivateUse1;
+}
+
+// Gives each gradient its argument's shape and dtype.
+void SumGradients(const TorchCall& call, c10::ArrayRef<int> arguments, Destinations& gradients)
+{
+    for (size_t at = 0; at < gradients.size(); ++at) {
+        const at::Tensor shares = gradients[at].tensor;
+        if (!shares.defined() || shares.sym_sizes().equals(call.Tensor(arguments[at]).sym_sizes())) {
+            continue;
+        }
+        const at::Tensor total = gradients[at].tensor =
+            at::empty_symint(call.Tensor(arguments[at]).sym_sizes(),
+                             shares.options().dtype(ToTorch(call.Results()[at].dtype)));
+        if (call.HasValues() && shares.numel() == 0) {
+            FillWithZeros(call, TensorPart(total));
+        } else if (call.HasValues()) {
+            SumInto(call, TensorPart(total), TensorPart(shares), false);
+        }
+    }
+}
+
 class PointwiseKernel final : public c10::OperatorKernel {
 public:
-    PointwiseKernel(const PointwiseOp& op, Variant variant, c10::DeviceType device)
+    PointwiseKernel(const PointwiseOp& op, Variant variant, std::optional<c10::DeviceType> device)
         : op_(op), variant_(variant), device_(device)
     {
     }
@@ -21,14 +52,23 @@ public:
     void operator()(const c10::OperatorHandle& handle, c10::DispatchKeySet, torch::jit::Stack* stack)
     {
         const size_t count = handle.schema().arguments().size();
-        const bool isMeta = device_ == c10::DeviceType::Meta;
-        TorchCall call(handle.schema(), torch::jit::last(*stack, count), !isMeta);
-        const c10::Device device = call.CommonDevice(device_);
-        const c10::OptionalDeviceGuard guard(isMeta ? std::nullopt : std::optional(device));
+        const c10::ArrayRef<c10::IValue> arguments = torch::jit::last(*stack, count);
+        const c10::DeviceType type = device_ ? *device_ : DeviceAskedFor(arguments);
+        const bool isMeta = type == c10::DeviceType::Meta;
+        TorchCall call(handle.schema(), arguments, !isMeta);
+        call.ChooseDevice(type);
+        const c10::OptionalDeviceGuard guard(isMeta ? std::nullopt : std::optional(call.Device()));
         op_.infer(call);
-        const Destinations destinations = MakeDestinations(call, variant_, device);
+        const bool sums =
+            variant_ == Variant::kBackward && arguments.back().isBool() && arguments.back().toBool();
+        const c10::ArrayRef<int> summedTo = sums ? op_.tensorArguments : c10::ArrayRef<int>();
+        Destinations destinations = MakeDestinations(call, variant_, summedTo);
         if (!isMeta) {
-            LaunchKernels(op_, call, destinations);
+            op_.prepare != nullptr ? LaunchKernels(op_, call, destinations)
+                                   : LaunchStages(op_, call, destinations, variant_);
+        }
+        if (sums) {
+            SumGradients(call, summedTo, destinations);
         }
         std::vector<c10::IValue> returns = Returns(call, variant_, destinations);
         torch::jit::drop(*stack, count);
@@ -38,8 +78,20 @@ public:
 private:
     const PointwiseOp& op_;
     const Variant variant_;
-    const c10::DeviceType device_;
+    const std::optional<c10::DeviceType> device_;
 };
+
+void NameDefaultDevice(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack)
+{
+    const auto& declared = op.schema().arguments();
+    for (size_t at = 0; at < declared.size(); ++at) {
+        c10::IValue& value = torch::jit::peek(*stack, at, declared.size());
+        if (value.isNone() && IsOfType(declared[at], c10::TypeKind::DeviceObjType)) {
+            value = c10::Device(c10::DeviceType::PrivateUse1);
+        }
+    }
+    op.redispatchBoxed(keys & c10::after_ADInplaceOrView_keyset, stack);
+}
 
 // Where PyTorch has them, these tags let torch.compile take operators that return what they write.
 template <typename Tag>
@@ -66,6 +118,17 @@ torch::CppFunction NpuKernel(const PointwiseOp& op, Variant variant)
 {
     return torch::CppFunction::makeFromBoxedFunctor(
         std::make_unique<PointwiseKernel>(op, variant, c10::DeviceType::PrivateUse1));
+}
+
+torch::CppFunction AnyDeviceKernel(const PointwiseOp& op, Variant variant)
+{
+    return torch::CppFunction::makeFromBoxedFunctor(
+        std::make_unique<PointwiseKernel>(op, variant, std::nullopt));
+}
+
+torch::CppFunction DefaultDeviceKernel()
+{
+    return torch::CppFunction::makeFromBoxedFunction<&NameDefaultDevice>();
 }
 
 void Define(torch::Library& library, const char* schema, Variant variant)

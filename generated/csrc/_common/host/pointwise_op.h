@@ -7,21 +7,25 @@
 #include <initializer_list>
 #include <string>
 
-#include "_common/tiling/tiler.h"
+#include "_common/host/slots.h"
+#include "_common/host/stage.h"
 
 namespace opgen {
 
 // A call, while its arguments are checked and its results' types worked out. Failures raise.
-class Inference : public Call {
+class Inference : public Call, public Slots {
 public:
     // Those of the arguments that are given must promote to one of the dtypes.
     virtual void RequireDtypes(std::initializer_list<int> arguments,
                                std::initializer_list<Dtype> dtypes) const = 0;
-    [[noreturn]] virtual void Refuse(const std::string& message) const = 0;
     // False under Meta, where looking at a number or a size would fix it in the compiled graph.
     virtual bool HasValues() const = 0;
     // The next result, whose shape is that of these arguments broadcast together.
     virtual void AddResult(Dtype dtype, std::initializer_list<int> shapedBy) = 0;
+    // The next kernel to run, of an operator that is not plainly pointwise.
+    virtual void AddStage(const Stage& stage) = 0;
+    // This gradient only holds the place of one that is not given.
+    virtual void Withhold(int argument) = 0;
 
     void Require(bool holds, const char* message) const
     {
@@ -37,7 +41,7 @@ protected:
 struct PointwiseOp {
     // Results are the tensors that the operator makes, then the arguments that it writes.
     void (*infer)(Inference&);
-    const Launch* (*prepare)(const Problem&);
+    const Launch* (*prepare)(const Problem&);  // none if it has stages
     std::initializer_list<int> tensorArguments;
 };
 
@@ -46,19 +50,25 @@ enum class Variant {
     kPlain,     // new tensors, and the arguments that are marked as written
     kInplace,   // the first argument
     kOut,       // the last arguments, resized if need be
-    kBackward,  // a list of those that the last argument asks for
+    kBackward,  // a list of those that the list of bools asks for
 };
 
 struct Gradient {
     const PointwiseOp& op;  // the forward operator
     const char* name;       // of the backward operator
     const char* overload;
-    std::initializer_list<int> valuesRead;  // the tensor arguments that it needs more than the dtype of
+    std::initializer_list<int>
+        valuesRead;  // the tensor arguments that it needs more than the shape and dtype of
+    bool isStaged = false;
 };
 
 torch::CppFunction MetaKernel(const PointwiseOp& op, Variant variant = Variant::kPlain);
 // Under the CPU key too, where it names the argument that is not on an NPU.
 torch::CppFunction NpuKernel(const PointwiseOp& op, Variant variant = Variant::kPlain);
+// For an operator that may have no tensor, and so goes by its Device argument.
+torch::CppFunction AnyDeviceKernel(const PointwiseOp& op, Variant variant = Variant::kPlain);
+// Names the NPU where no device is given, before PyTorch's fake tensors take that for the CPU.
+torch::CppFunction DefaultDeviceKernel();
 // Without a gradient, backward() raises.
 torch::CppFunction AutogradKernel(const Gradient* gradient, Variant variant = Variant::kPlain);
 // Tells autograd that the written arguments have changed.

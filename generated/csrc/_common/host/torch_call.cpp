@@ -32,7 +32,18 @@ at::ScalarType ToTorch(Dtype dtype) { return kTorchTypes[static_cast<int>(dtype)
 
 Type TorchCall::TypeOf(int argument) const
 {
+    if (argument >= kFirstSlot) {
+        return {Dtype::kBool, Dim(argument) > 0 ? Rank::kDimensioned : Rank::kZeroDim};
+    }
     const c10::IValue& value = arguments_[argument];
+    if (value.isInt() && IsOfType(schema_.arguments()[argument], c10::TypeKind::ScalarTypeType)) {
+        const std::optional<Dtype> named = FromTorch(value.toScalarType());
+        if (!named) {
+            Refuse("argument " + Named(argument) + " is " + NameOf(value.toScalarType()) +
+                   ", which is not supported");
+        }
+        return {*named, Rank::kDimensioned};
+    }
     if (!value.isTensor()) {
         if (value.isComplexDouble()) {
             Refuse("argument " + Named(argument) + " is complex");
@@ -65,17 +76,37 @@ bool TorchCall::TextIs(int argument, const char* text) const
     return Has(argument) && arguments_[argument].toStringRef() == text;
 }
 
-int64_t TorchCall::Dim(int argument) const { return IsTensor(argument) ? Tensor(argument).dim() : 0; }
+Sym TorchCall::SymOf(int argument) const
+{
+    return arguments_[argument].isSymInt() ? Sym(arguments_[argument].toSymInt()) : Sym(NumberOf(argument));
+}
+
+Sizes TorchCall::ArgumentSizes(int argument) const
+{
+    const c10::IValue& value = arguments_[argument];
+    if (value.isTensor()) {
+        return value.toTensor().sym_sizes().vec();
+    }
+    Sizes items;
+    for (const c10::IValue& item : value.isList() ? value.toListRef() : c10::ArrayRef<c10::IValue>()) {
+        items.push_back(item.toSymInt());
+    }
+    return items;
+}
+
+std::string TorchCall::Described(int slot) const
+{
+    return slot < kFirstSlot ? "argument " + Named(slot) : "a value in the formula";
+}
+
+int64_t TorchCall::Dim(int argument) const
+{
+    return IsTensor(argument) ? Tensor(argument).dim() : static_cast<int64_t>(SizesOf(argument).size());
+}
 
 int64_t TorchCall::Size(int argument, int dimension) const
 {
-    if (!Has(argument)) {
-        return 1;
-    }
-    if (dimension >= Dim(argument) || dimension < -Dim(argument)) {
-        Refuse(c10::str("argument ", Named(argument), " has no dimension ", dimension));
-    }
-    return Tensor(argument).sym_size(dimension).guard_int(__FILE__, __LINE__);
+    return Has(argument) ? SymSize(argument, Sym(dimension)).Integer() : 1;
 }
 
 Dtype TorchCall::DefaultFloat() const { return *FromTorch(c10::get_default_dtype_as_scalartype()); }
@@ -125,7 +156,7 @@ void TorchCall::AddResult(Dtype dtype, std::initializer_list<int> shapedBy)
     results_.push_back({dtype, shapedBy});
 }
 
-c10::Device TorchCall::CommonDevice(c10::DeviceType type) const
+void TorchCall::ChooseDevice(c10::DeviceType type)
 {
     std::optional<c10::Device> common;
     std::optional<int> onHost;
@@ -144,11 +175,23 @@ c10::Device TorchCall::CommonDevice(c10::DeviceType type) const
             common = tensor.device();
         }
     }
-    if (!common) {
-        Refuse("argument " + Named(onHost.value_or(0)) + " is on cpu, but must be on " +
+    for (int argument = 0; argument < ArgumentCount(); ++argument) {
+        if (!arguments_[argument].isDevice()) {
+            continue;
+        }
+        const c10::Device named = arguments_[argument].toDevice();
+        const bool isOther = common && named.has_index() && named != *common;
+        if (type != c10::DeviceType::Meta && (named.type() != type || isOther)) {
+            const std::string expected = common ? common->str() : c10::DeviceTypeName(type, true);
+            Refuse("argument " + Named(argument) + " is " + named.str() + ", but must be " + expected);
+        }
+        common = common ? common : type == c10::DeviceType::Meta ? c10::Device(type) : named;
+    }
+    if (!common && onHost) {
+        Refuse("argument " + Named(*onHost) + " is on cpu, but must be on " +
                c10::DeviceTypeName(type, true));
     }
-    return *common;
+    device_ = common.value_or(c10::Device(type));
 }
 
 }  // namespace opgen

@@ -4,6 +4,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <bitset>
 #include <optional>
 #include <vector>
 
@@ -20,6 +21,12 @@ inline bool IsHostNumber(const at::Tensor& tensor) { return tensor.is_cpu() && t
 inline bool IsWritten(const c10::Argument& argument)
 {
     return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+
+inline bool IsOfType(const c10::Argument& argument, c10::TypeKind kind)
+{
+    const auto optional = argument.real_type()->cast<c10::OptionalType>();
+    return (optional ? optional->getElementType() : argument.real_type())->kind() == kind;
 }
 
 // The argument that a return which is marked as written stands for.
@@ -45,35 +52,49 @@ public:
     {
     }
 
-    bool Has(int argument) const override { return !arguments_[argument].isNone(); }
+    bool Has(int argument) const override { return argument >= kFirstSlot || !arguments_[argument].isNone(); }
     Type TypeOf(int argument) const override;
     Number NumberOf(int argument) const override;
     bool TextIs(int argument, const char* text) const override;
     int64_t Dim(int argument) const override;
     int64_t Size(int argument, int dimension) const override;
     Dtype DefaultFloat() const override;
+    int64_t ReducedCount(int slot) const override { return SymReducedCount(slot).Integer(); }
+    Sym SymOf(int argument) const override;
     void RequireDtypes(std::initializer_list<int> arguments,
                        std::initializer_list<Dtype> dtypes) const override;
     [[noreturn]] void Refuse(const std::string& message) const override;
     bool HasValues() const override { return hasValues_; }
     void AddResult(Dtype dtype, std::initializer_list<int> shapedBy) override;
+    void AddStage(const Stage& stage) override { stages_.push_back(&stage); }
+    void Withhold(int argument) override { withheld_.set(argument); }
 
     const c10::FunctionSchema& Schema() const { return schema_; }
     int ArgumentCount() const { return static_cast<int>(arguments_.size()); }
     const c10::IValue& Argument(int argument) const { return arguments_[argument]; }
-    bool IsTensor(int argument) const { return arguments_[argument].isTensor(); }
+    bool IsTensor(int argument) const { return argument < kFirstSlot && arguments_[argument].isTensor(); }
     const at::Tensor& Tensor(int argument) const { return arguments_[argument].toTensor(); }
     std::string Named(int argument) const { return "'" + schema_.arguments()[argument].name() + "'"; }
     c10::ArrayRef<Result> Results() const { return results_; }
+    c10::ArrayRef<const Stage*> Stages() const { return stages_; }
+    bool IsWithheld(int argument) const { return withheld_[argument]; }
 
-    // The device of the tensors, which must all be on one of this type, except for host numbers.
-    c10::Device CommonDevice(c10::DeviceType type) const;
+    // The tensors, except for host numbers, must all be on one device of this type. So must a Device
+    // argument.
+    void ChooseDevice(c10::DeviceType type);
+    c10::Device Device() const { return device_; }
 
 private:
+    Sizes ArgumentSizes(int argument) const override;
+    std::string Described(int slot) const override;
+
     const c10::FunctionSchema& schema_;
     c10::ArrayRef<c10::IValue> arguments_;
     bool hasValues_;
     c10::SmallVector<Result, 2> results_;
+    c10::SmallVector<const Stage*, 2> stages_;
+    std::bitset<kFirstSlot> withheld_;
+    c10::Device device_ = c10::kCPU;
 };
 
 }  // namespace opgen

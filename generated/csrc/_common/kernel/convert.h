@@ -76,7 +76,8 @@ __aicore__ inline void ToInts(const Ints& dst, const Bytes& src, Dtype stored, c
     }
 }
 
-__aicore__ inline void ToLanes(const Operand& input, const Bytes& low, const Bytes& high, const Bytes& src,
+template <typename AnyOperand>
+__aicore__ inline void ToLanes(const AnyOperand& input, const Bytes& low, const Bytes& high, const Bytes& src,
                                const Bytes& halves, uint32_t count)
 {
     if (input.form == Form::kFloat) {
@@ -92,7 +93,8 @@ __aicore__ inline void ToLanes(const Operand& input, const Bytes& low, const Byt
 }
 
 // To any dtype but int64. The lanes are spent.
-__aicore__ inline void FromLanes(const Operand& output, const Bytes& dst, const Bytes& lanes,
+template <typename AnyOperand>
+__aicore__ inline void FromLanes(const AnyOperand& output, const Bytes& dst, const Bytes& lanes,
                                  const Bytes& halves, uint32_t count)
 {
     const Floats floats = As<float>(lanes);

@@ -9,7 +9,10 @@
 
 namespace opgen {
 
-// Arguments go by their position in the schema.
+// Arguments go by their position in the schema. What the host derives from them is numbered on from here.
+constexpr int kFirstSlot = 128;
+constexpr int Derived(int number) { return kFirstSlot + number; }
+
 class Call {
 public:
     virtual bool Has(int argument) const = 0;
@@ -19,6 +22,10 @@ public:
     virtual int64_t Dim(int argument) const = 0;
     virtual int64_t Size(int argument, int dimension) const = 0;
     virtual Dtype DefaultFloat() const = 0;
+    virtual int64_t ReducedCount(int /*slot*/) const
+    {
+        return 1;
+    }  // of the elements that go into each result
 
     Dtype DtypeOf(int argument) const { return TypeOf(argument).dtype; }
     bool IsNumber(int argument) const { return TypeOf(argument).rank == Rank::kNumber; }

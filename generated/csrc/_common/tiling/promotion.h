@@ -28,6 +28,19 @@ inline Dtype Promote(std::initializer_list<Type> operands)
     return Promote(operands.begin(), operands.size());
 }
 
+// The first of the choices that is listed, or else the last.
+inline Dtype FirstListed(std::initializer_list<Dtype> choices, std::initializer_list<Dtype> listed)
+{
+    for (Dtype choice : choices) {
+        for (Dtype dtype : listed) {
+            if (dtype == choice) {
+                return choice;
+            }
+        }
+    }
+    return *(choices.end() - 1);
+}
+
 // What a kernel must round or wrap to. It does nothing for float32.
 inline Dtype Narrowing(Dtype to) { return to; }
 inline Dtype Narrowing(Dtype from, Dtype to)
