@@ -11,6 +11,7 @@ from opgen.errors import OpgenError, UsageError
 from opgen.sim.cann_build import build_operator, recorded_definitions
 from opgen.sim.cann_definition import aicore_definition
 from opgen.sim.cann_entry import snake_case
+from opgen.sim.recipes import SIM
 
 SOC = find_soc("ascend910b")
 OPERATORS = Path(__file__).with_name("operators")
@@ -153,3 +154,14 @@ def test_only_what_changed_is_built_again(rotate_folder, kernel_file):
     assert steps_run() == set()
     kernel_file.write_text(_kernel())
     assert steps_run() == {"compiling rotate_blocks.cpp"}
+
+
+def test_every_rule_is_documented():
+    rules = set(re.findall(r'Rule k\w+\{\s*"([\w-]+)"', (SIM / "cann/framework/faults.h").read_text()))
+    for path in SIM.glob("cann_*.py"):
+        rules |= set(
+            re.findall(r'(?:\.broken\(|BrokenRule\([^"]*(?:"place"\])?, )\s*"([\w-]+)"', path.read_text())
+        )
+    manual = (OPERATORS.parents[2] / "docs/simulated-registry.md").read_text()
+    assert {"parallel-for", "dtype-lists", "kernel-type"} <= rules
+    assert [rule for rule in sorted(rules) if f"`{rule}`" not in manual] == []
