@@ -4,8 +4,7 @@
 #pragma once
 
 #include "_common/kernel/thread_math.h"
-#include "_common/kernel/wait.h"
-#include "_common/tiling/thread_layout.h"
+#include "_common/kernel/thread_shares.h"
 
 namespace opgen::simt {
 
@@ -54,6 +53,13 @@ __simt_callee__ inline void Locate(Index* offsets, __ubuf__ Index* table, Index 
         }
         element = rest;
     }
+}
+
+// An index is its own offset, from where it starts.
+template <typename Integer, typename Index>
+__simt_callee__ inline Integer Counter(Index offset, __ubuf__ Index* words)
+{
+    return static_cast<Integer>(Join(words[kFillLow], words[kFillHigh]) + offset);
 }
 
 // Every thread takes the same side of the switches below, since a tensor has one dtype.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "_common/tiling/thread_layout.h"
 #include "_common/tiling/tiler.h"
@@ -12,9 +13,24 @@ namespace opgen::simt {
 // Below this, no sum of two 32-bit indices wraps.
 constexpr int64_t kNarrowIndexLimit = INT32_MAX;
 
+// A dimension of the elements that threads visit.
+struct Axis {
+    int64_t size;
+    std::vector<int64_t> strides;  // by operand
+};
+
+// Innermost first.
+using Axes = std::vector<Axis>;
+
+struct Source {
+    uint32_t stored;
+    int32_t fill[2];
+};
+
 struct Grid {
     uint32_t cores;
-    bool isWide;  // indices need 64 bits
+    uint32_t ubBytes;  // all that the launch does not ask for is the data cache's
+    bool isWide;       // indices need 64 bits
 };
 
 // n / size is (high(n * magic) + n) >> shift, for any n that leaves the top bit of its index clear.
@@ -30,6 +46,15 @@ inline void DescribeDimension(uint64_t* words, uint64_t size, bool isWide)
     words[kShift] = shift;
 }
 
+inline int64_t ElementsIn(const Axes& axes)
+{
+    int64_t elements = 1;
+    for (const Axis& axis : axes) {
+        elements *= axis.size;
+    }
+    return elements;
+}
+
 inline uint32_t Cores(int64_t elements, int available, const TilingOptions& options)
 {
     const int64_t most = std::min<int64_t>(available, options.maxCores);
@@ -37,25 +62,43 @@ inline uint32_t Cores(int64_t elements, int available, const TilingOptions& opti
 }
 
 template <typename LayoutType>
-Grid Tile(LayoutType& layout, const Problem& problem, const RoutineNeeds& needs, const TilingOptions& options)
+Grid FillTable(LayoutType& layout, const Axes& axes, const std::vector<Source>& operands, uint32_t cores)
 {
-    int64_t elements = 1;
-    for (int dim = 0; dim < problem.rank; ++dim) {
-        elements *= problem.shape[dim];
-    }
-    int64_t farthest = elements;
-    uint64_t* words = layout.table + kFirstOperandWord;
-    const auto add = [&](const Operand& operand) {
-        words[kStored] = operand.access == Access::kDense ? static_cast<uint64_t>(operand.stored) : kNoTensor;
-        words[kFillLow] = static_cast<uint32_t>(operand.fill[0]);
-        words[kFillHigh] = static_cast<uint32_t>(operand.fill[1]);
+    int64_t farthest = layout.count = ElementsIn(axes);
+    for (size_t at = 0; at < operands.size(); ++at) {
+        uint64_t* words = layout.table + kFirstOperandWord + at * kOperandWords;
+        words[kStored] = operands[at].stored;
+        words[kFillLow] = static_cast<uint32_t>(operands[at].fill[0]);
+        words[kFillHigh] = static_cast<uint32_t>(operands[at].fill[1]);
         int64_t last = 0;
-        for (int dim = 0; dim < problem.rank; ++dim) {
-            words[kStrides + dim] = operand.stride[dim];
-            last += (problem.shape[dim] - 1) * operand.stride[dim];
+        for (size_t dim = 0; dim < axes.size(); ++dim) {
+            words[kStrides + dim] = axes[dim].strides[at];
+            last += (axes[dim].size - 1) * axes[dim].strides[at];
         }
         farthest = std::max(farthest, last);
-        words += kOperandWords;
+    }
+    const bool isWide = farthest > kNarrowIndexLimit;
+    layout.table[0] = axes.size();
+    for (size_t dim = 0; dim < axes.size(); ++dim) {
+        DescribeDimension(layout.table + kFirstDimWord + dim * kDimWords, axes[dim].size, isWide);
+    }
+    const uint32_t tableBytes = (sizeof(layout.table) + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+    return {cores, tableBytes + (layout.zeros.bytes > 0 ? kZeroBytes : 0), isWide};
+}
+
+template <typename LayoutType>
+Grid Tile(LayoutType& layout, const Problem& problem, const RoutineNeeds& needs, const TilingOptions& options)
+{
+    Axes axes(problem.rank);
+    std::vector<Source> operands;
+    const auto add = [&](const Operand& operand) {
+        const bool moves = operand.access == Access::kDense;
+        operands.push_back(
+            {moves ? static_cast<uint32_t>(operand.stored) : kNoTensor, {operand.fill[0], operand.fill[1]}});
+        for (int dim = 0; dim < problem.rank; ++dim) {
+            axes[dim].size = problem.shape[dim];
+            axes[dim].strides.push_back(operand.stride[dim]);
+        }
     };
     for (const RoutineNeeds::Input& input : needs.inputs) {
         add(DescribeOperand(problem, input.tensor, input.form, Access::kFill));
@@ -63,14 +106,7 @@ Grid Tile(LayoutType& layout, const Problem& problem, const RoutineNeeds& needs,
     for (const RoutineNeeds::Output& output : needs.outputs) {
         add(DescribeOperand(problem, output.tensor, output.form, Access::kSkip));
     }
-
-    const bool isWide = farthest > kNarrowIndexLimit;
-    layout.count = elements;
-    layout.table[0] = problem.rank;
-    for (int dim = 0; dim < problem.rank; ++dim) {
-        DescribeDimension(layout.table + kFirstDimWord + dim * kDimWords, problem.shape[dim], isWide);
-    }
-    return {Cores(elements, problem.cores, options), isWide};
+    return FillTable(layout, axes, operands, Cores(ElementsIn(axes), problem.cores, options));
 }
 
 }  // namespace opgen::simt
