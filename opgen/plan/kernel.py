@@ -20,7 +20,7 @@ from opgen.plan.styles import torch_style
 from opgen.plan.threads import thread_count
 from opgen.spec.model import Setting
 from opgen.spec.source import Problem, SpecError
-from opgen.styles import REG, SIMT, Style
+from opgen.styles import REG, SIMT, VECTOR, Style
 
 # 16 KiB of float32, from which a copy runs at full speed.
 DEFAULT_MIN_ELEMS_PER_CORE = 4096
@@ -118,10 +118,21 @@ def _routine(program: Program, operator: Operator, branch: Branch, arch: Arch, s
 
 
 def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> Kernel:
+    style = torch_style(operator, arch, asked)
+    try:
+        return _plan_as(operator, arch, style)
+    except SpecError:
+        if style is not REG or asked or arch in operator.spec.styles:
+            raise
+        # A loop's results never take its inputs' room, so a tile may fit UB in this style alone.
+        return _plan_as(operator, arch, VECTOR)
+
+
+def _plan_as(operator: Operator, arch: Arch, style: Style) -> Kernel:
     def given(setting: Setting | None) -> int | None:
         return setting.value if setting else None
 
-    tiling, style = operator.spec.tiling, torch_style(operator, arch, asked)
+    tiling = operator.spec.tiling
     branches = [branch for branch in operator.branches if not branch.refusal and not operator.is_staged]
     instances = []
     for number, branch in enumerate(branches):

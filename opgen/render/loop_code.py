@@ -65,7 +65,9 @@ class VectorFunction:
 
 
 class _Writer:
-    def __init__(self, scalar_name: Callable[[Value], str], plane_of: Callable[[Hashable, Kind], Plane], fast: bool) -> None:
+    def __init__(
+        self, scalar_name: Callable[[Value], str], plane_of: Callable[[Hashable, Kind], Plane], fast: bool
+    ) -> None:
         self.scalar_name, self.plane_of, self.fast = scalar_name, plane_of, fast
         self.planes: dict[str, Plane] = {}
         self.numbers: dict[str, tuple[str, str]] = {}  # by name: the type, and the caller's expression
@@ -138,7 +140,11 @@ class _Writer:
 
 
 def vector_function(
-    name: str, loop: Loop, scalar_name: Callable[[Value], str], plane_of: Callable[[Hashable, Kind], Plane], fast: bool
+    name: str,
+    loop: Loop,
+    scalar_name: Callable[[Value], str],
+    plane_of: Callable[[Hashable, Kind], Plane],
+    fast: bool,
 ) -> VectorFunction:
     """`plane_of` places a LOAD's value, a STORE's register, and for Access.WATCH the mask that was seen."""
     writer = _Writer(scalar_name, plane_of, fast)

@@ -5,16 +5,14 @@ from typing import Any
 
 from opgen.lowering.instructions import Kind
 from opgen.lowering.program import Form, Loaded
-from opgen.lowering.values import Value
 from opgen.plan.diagonal import Diagonal, find_diagonal
 from opgen.plan.staged import StagedKernel, StageInstance
-from opgen.plan.threads import thread_count
-from opgen.render.host_code import SCALAR_TYPES, HostCode
+from opgen.plan.steps import Output
+from opgen.render.host_code import HostCode
 from opgen.render.scalars import Scalars
 from opgen.render.stage_code import input_names
 from opgen.render.templates import fill
-from opgen.render.thread_code import LOADS, WIDE_INDEX
-from opgen.render.thread_statements import store_statement, thread_statements
+from opgen.render.thread_code import WIDE_INDEX, function_holes
 from opgen.stages.model import Stage
 
 
@@ -44,36 +42,18 @@ class ThreadRenderer:
     def _holes(self, stage: Stage, instance: StageInstance, scalars: Scalars) -> dict[str, Any]:
         routine, names = instance.whole, input_names(self.kernel.operator, stage)
 
-        def variable(load: Loaded) -> str:
-            before, after = names[load.argument]
-            return before + LOADS[load.form][1] + after
+        def variable(load: Loaded, suffix: str) -> str:
+            return suffix.join(names[load.argument])
 
-        def loaded(value: Value) -> str:
-            load = value.detail
-            return (
-                f"simt::Word({variable(load)}, {load.plane})" if load.form is Form.INT64 else variable(load)
-            )
+        def tensor(operand: Loaded | Output) -> str:
+            return self.tensors[
+                operand.argument if isinstance(operand, Loaded) else len(stage.inputs) + operand.result
+            ]
 
-        lines = []
-        for at, load in enumerate(routine.inputs):
-            cpp_type, _, function = LOADS[load.form]
-            is_counter = load.argument in routine.program.assumption.counters
-            start = f"Counter<{cpp_type}>(" if is_counter else f"{function}(tensor{load.argument}, "
-            lines.append(
-                f"const {cpp_type} {variable(load)} = simt::{start}offsets[{at}], simt::WordsOf(table, {at}));"
-            )
-        statements, planes = thread_statements(routine.program.planes, scalars, loaded)
-        lines += statements
-        for at, output in enumerate(routine.outputs, len(routine.inputs)):
-            place = f"tensor{len(stage.inputs) + output.result}, offsets[{at}], simt::WordsOf(table, {at})[simt::kStored]"
-            lines.append(store_statement(output.form, place, [planes.pop(0) for _ in output.registers]))
-        return {
+        zeroed = find_diagonal(routine) and tensor(routine.outputs[0])
+        return function_holes(routine, scalars, variable, tensor) | {
             "addresses": self.tensors,
-            "threads": thread_count(routine),
-            "operands": len(routine.inputs) + len(routine.outputs),
-            "scalars": [(SCALAR_TYPES[v.kind], name, scalars.source(v)) for v, name in scalars.names.items()],
-            "lines": lines,
-            "zeroed": find_diagonal(routine) and f"tensor{len(stage.inputs) + routine.outputs[0].result}",
+            "zeroed": zeroed,
         }
 
     def _function(self, holes: dict[str, Any], wanted: str) -> str:
@@ -94,8 +74,9 @@ class ThreadRenderer:
         inputs = _operands([(load.argument, load.form) for load in routine.inputs])
         outputs = _operands([(output.result, output.form) for output in routine.outputs])
         diagonal = _diagonal_argument(host, find_diagonal(routine))
+        arguments = f"plan.data.layout, problem, {inputs}, {outputs}, kOptions{diagonal}"
         host.add(
-            f"const auto grid = opgen::simt::Tile(plan.data.layout, problem, {inputs}, {outputs}, kOptions{diagonal});",
+            f"const auto grid = opgen::simt::Tile({arguments});",
             "plan.grid = {grid.cores, grid.cores, /*launches=*/1};",
             "plan.dynamicUb = grid.ubBytes;",
             f"plan.key = grid.isWide ? {key}{WIDE_INDEX} : {key};",

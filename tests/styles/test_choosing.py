@@ -11,6 +11,7 @@ from opgen.chips import DAV_2201, DAV_3510, find_soc
 from opgen.project.compile import plan_project
 from opgen.project.fresh_tree import fresh_tree
 from opgen.project.project import open_project
+from opgen.spec.source import SpecError
 from opgen.styles import REG, SIMT
 from opgen.toolchain.npu import find_cmake
 
@@ -36,6 +37,14 @@ def test_style_in_the_package(tmp_path, kernel, asked, styles):
         if style:
             (planned,) = plan_project(project, [arch], asked=asked)
             assert [kernel.style.name for kernel in planned.kernels] == [style, style]
+
+
+def test_a_tile_that_only_vector_can_fit_gets_vector(tmp_path):
+    text = spec("op(Tensor x, Tensor y) -> Tensor", "x * y + x", ["int8"], tiling={"tile_elems": 15000})
+    project = open_project(write_project(tmp_path, {"op": text}))
+    assert plan_project(project, [DAV_3510])[0].kernels[0].style.name == "vector"
+    with pytest.raises(SpecError, match="the largest tile that fits is 12672"):
+        plan_project(project, [DAV_3510], asked=REG)
 
 
 @pytest.mark.parametrize(
