@@ -36,7 +36,7 @@ _REGISTER_TYPES = {
     Kind.INT: "Reg::RegTensor<int32_t>",
     Kind.MASK: "Reg::MaskReg",
 }
-_REGISTER_PREFIXES = {Kind.FLOAT: "f", Kind.INT: "n", Kind.MASK: "m"}
+_REGISTER_PREFIXES = {Kind.FLOAT: "f", Kind.INT: "i", Kind.MASK: "m"}
 # What a loop needs to know of the dtype that it narrows to: a name, a type and the function that tells.
 _NARROWING = {
     Kind.FLOAT: [("half", "uint16_t", "IsFloat16"), ("bfloat", "uint16_t", "IsBfloat16")],
