@@ -34,7 +34,7 @@ def run_program():
 
 @pytest.fixture(scope="session")
 def instruction(run_program):
-    """Runs one body of a program over kernels/bodies.h. Gives all of dst, which is zero where nothing wrote."""
+    """Runs one body through kernels/bodies.h. Gives all of dst, which is zero where nothing wrote."""
 
     def run(name, a, *integers, b=(), c=(), dst=(), result=None, source="instructions.asc", **settings):
         regions = [np.asarray(values).tobytes().ljust(REGION_BYTES, b"\0") for values in (dst, a, b, c)]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from opgen.sim.function_bodies import rewrite_functions
 from opgen.sim.launch_syntax import rewrite_launches
 from opgen.sim.recipes import INCLUDE
 from opgen.sim.unsupported import explain_unsupported
@@ -55,7 +56,7 @@ def compiler(request):
 def compile_errors(compiler, text, arch=2201, stage=("-fsyntax-only",)):
     all_errors = "-ferror-limit=0" if compiler == "clang++" else "-fmax-errors=0"
     command = [compiler, "-std=c++17", *stage, all_errors, f"-D__NPU_ARCH__={arch}", f"-I{INCLUDE}"]
-    source = rewrite_launches(f'{PRELUDE}#line 1 "op.asc"\n{text}\n')
+    source = rewrite_functions(rewrite_launches(f'{PRELUDE}#line 1 "op.asc"\n{text}\n'))
     env = {**os.environ, "LC_ALL": "C.UTF-8"}
     return subprocess.run(
         [*command, "-xc++", "-"], input=source, env=env, capture_output=True, text=True
@@ -85,7 +86,7 @@ def test_each_instruction_takes_its_own_types_only(compiler, arch):
     [
         ("AscendC::Conv3D(x);", "[unsupported] the simulator has no AscendC::Conv3D"),
         ("AscendC::MrgSort4Info info;", "[unsupported] the simulator has no AscendC::MrgSort4Info"),
-        ("AscendC::Reg::RegTensor<float> r;", "[unsupported] the simulator has no AscendC::Reg"),
+        ("AscendC::Reg::RegTensor<float> r;", "[chip] Reg needs dav-3510"),
         ("x.ToFile();", "[unsupported] the simulator has no AscendC::LocalTensor::ToFile"),
         ("Sort32(x, x, offsets, 1);", "[unsupported] the simulator has no Sort32,"),
         ("aclrtLaunchCallback();", "[unsupported] the simulator has no aclrtLaunchCallback,"),
@@ -101,6 +102,77 @@ def test_each_instruction_takes_its_own_types_only(compiler, arch):
 def test_what_does_not_compile_is_explained_at_its_line(compiler, statement, explanation):
     errors = compile_errors(compiler, f"void f(LocalTensor<float> x) {{\n{statement}\n}}")
     assert explain_unsupported(errors).startswith(f"op.asc:2: {explanation}"), errors
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['#include "simt_api/asc_simt.h"', "__simd_vf__ inline void f() {}", "void f() { MicroAPI::MaskReg m; }"],
+)
+def test_the_950_s_styles_are_refused_on_the_910b(compiler, text):
+    assert re.match(r"\S+: \[chip\] \w+ needs dav-3510", explain_unsupported(compile_errors(compiler, text)))
+
+
+ON_REGISTERS = """using namespace Reg;
+template <typename T> RegTensor<T> r;
+MaskReg m;
+float* p;
+constexpr auto kZero = RegLayout::ZERO;
+constexpr auto kRint = RoundMode::CAST_RINT;
+template <RegLayout layout, SatMode saturation, RoundMode rounding>
+constexpr CastTrait kTrait = {layout, saturation, MaskMergeMode::ZEROING, rounding};
+constexpr DivSpecificMode kExact = {MaskMergeMode::ZEROING, true};
+void ByValue(int), ByReference(int&);
+"""
+_CHOICE = re.compile(r"\bX\b")
+# A statement in which X stands for the choice, the faulty choice, the right one, and the rule.
+REGISTER_CHOICES = [
+    ("Mul(r<X>, r<X>, r<X>, m)", "int8_t", "bfloat16_t", "dtype"),
+    ("Muls(r<X>, r<X>, 2, m)", "bfloat16_t", "uint16_t", "dtype"),
+    ("And(r<X>, r<X>, r<X>, m)", "float", "bool", "dtype"),
+    ("Sqrt(r<X>, r<X>, m)", "bfloat16_t", "half", "dtype"),
+    ("Arange(r<X>, 0)", "uint32_t", "int8_t", "dtype"),
+    ("Div<X, &kExact>(r<X>, r<X>, r<X>, m)", "half", "float", "dtype"),
+    ("ShiftLeft(r<uint32_t>, r<uint32_t>, r<X>, m)", "uint32_t", "int32_t", "dtype"),
+    ("Reduce(r<X>, r<int16_t>, m)", "int16_t", "int32_t", "dtype"),
+    ("LoadAlign(r<X>, p)", "int32_t", "float", "dtype"),
+    ("Gather(r<float>, p, r<X>, m)", "int32_t", "uint32_t", "dtype"),
+    ("Cast<X, float, kTrait<kZero, SatMode::SAT, kRint>>(r<X>, r<float>, m)", "int8_t", "int16_t", "dtype"),
+    (
+        "Cast<half, float, kTrait<kZero, SatMode::X, kRint>>(r<half>, r<float>, m)",
+        "UNKNOWN",
+        "SAT",
+        "cast-mode",
+    ),
+    (
+        "Cast<half, float, kTrait<RegLayout::X, SatMode::SAT, kRint>>(r<half>, r<float>, m)",
+        "TWO",
+        "ONE",
+        "cast-mode",
+    ),
+    ("Truncate<float, RoundMode::X>(r<float>, r<float>, m)", "CAST_ODD", "CAST_CEIL", "cast-mode"),
+    ("X<float, MaskMergeMode::MERGING>(r<float>, r<float>, r<float>, m)", "Sub", "Max", "mode"),
+    ("LoadAlign<float, LoadDist::X>(r<float>, p)", "DIST_DINTLV_B32", "DIST_BRC_B32", "mode"),
+    ("LocalMemBar<MemType::VEC_LOAD, MemType::X>()", "VEC_LOAD", "VEC_STORE", "mode"),
+    ("CreateMask<X, MaskPattern::VL128>()", "float", "half", "mode"),
+    ("int n; asc_vf_call<X>(n)", "ByReference", "ByValue", "vector-function"),
+    ("int n; Simt::VF_CALL<X>(32, n)", "ByReference", "ByValue", "vector-function"),
+    ("Simt::AtomicXor((X*)p, 1)", "float", "int64_t", "dtype"),
+    ("__VEC_SCOPE__ { X (p) {} }", "while", "if", "vector-function"),
+]
+
+
+def test_what_the_950_s_styles_do_not_take(compiler):
+    def errors(column):
+        lines = [
+            f"void f{n}() {{ {_CHOICE.sub(row[column], row[0])}; }}" for n, row in enumerate(REGISTER_CHOICES)
+        ]
+        return compile_errors(compiler, ON_REGISTERS + '#line 1 "op.asc"\n' + "\n".join(lines), 3510)
+
+    assert errors(2) == ""
+    refused = re.findall(r"op\.asc:(\d+): \[([\w-]+)\]", explain_unsupported(errors(1)))
+    assert {(int(line), rule) for line, rule in refused} == {
+        (n + 1, row[3]) for n, row in enumerate(REGISTER_CHOICES)
+    }
 
 
 def test_a_missing_vendor_header_is_named(compiler):

@@ -99,7 +99,11 @@ bool FloatSaturation(Call call) { return Enter(call).registers.saturates; }
 
 void SetControlBit(ControlBit bit, int64_t value, Call call)
 {
-    Registers& registers = Enter(call).registers;
+    Core& core = Enter(call);
+    Registers& registers = core.registers;
+    if (core.function.depth > 0 || core.thread >= 0) {
+        Fail(rules::kVectorFunction, Format("%s is called inside a vector function", call.name));
+    }
     CheckRange("value", value, 0, 1);
     switch (bit) {
         case ControlBit::kFloatsOverflow: SetFloatSaturation(value == 0, call); break;

@@ -1,0 +1,1 @@
+// arange.h includes this file, and uses nothing from it.
