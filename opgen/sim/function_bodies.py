@@ -5,7 +5,7 @@
 - A division in SIMT code goes to the simulator, which flushes subnormals as the chip does.
 - A `__ubuf__` array gets its memory from UB.
 
-The macros are in opgen_sim/reg/function.h and opgen_sim/simt/threads.h. Nothing changes its line.
+The macros are in opgen_sim/{reg/function,simt/threads,ascendc/ub_arrays}.h. Nothing changes its line.
 """
 
 import re
@@ -20,7 +20,7 @@ _LAUNCH_BOUND = re.compile(r"\b(?:__launch_bounds__|LAUNCH_BOUND)\s*\(")
 _DEFAULT_LAUNCH_BOUND, _GREATEST_LAUNCH_BOUND = "1024", "2048"
 _DIVISION = re.compile(r"/=?")
 _UB_ARRAY = re.compile(
-    r"(?<=[;{}])\s*(?P<start>)(?P<extern>extern\s+)?__ubuf__\s+(?P<type>[\w:<> ]+?)\s+(?P<name>\w+)"
+    r"(?<=[;{}])\s*(?P<start>)(?:(?P<extern>extern)\s+|static\s+)?__ubuf__\s+(?P<type>[\w:<> ]+?)\s+(?P<name>\w+)"
     r"\s*(?P<extents>(?:\[[^\];\n]*\])+)\s*;"
 )
 _COUNTER = re.compile(r"\s*[\w:]+\s+(\w+)\s*=\s*(?:0[uU]?|\(\w+\)\s*0|[\w<>]+\(0[uU]?\))\s*")
@@ -125,9 +125,9 @@ def _loops(code: str, body: range) -> Iterator[_Edit]:
         parts = code[loop.end() : closing].split(";")
         if closing is None or len(parts) != 3 or not parts[1].strip():
             continue
-        inside = _body_after(code, closing + 1) or range(
-            closing, _outermost(code, closing + 1, ";") or closing
-        )
+        inside = _body_after(code, closing + 1)
+        if inside is None:
+            inside = range(closing, _outermost(code, closing + 1, ";") or closing)
         open_until = [*(end for end in open_until if end > loop.start()), inside.stop]
         check = _loop_check(parts[0], parts[2], code[inside.start : inside.stop], len(open_until))
         condition = loop.end() + len(parts[0]) + 1

@@ -6,6 +6,7 @@ from pathlib import Path
 
 _ERROR = re.compile(r"(?P<file>.+?):(?P<line>\d+):(?:\d+:)? (?:fatal )?error: (?P<message>.*)")
 _INSTANTIATED_AT = re.compile(r"(?P<file>.+?):(?P<line>\d+):\d+: +(?:required from|note: in instantiation)")
+_EXPANDED_AT = re.compile(r"(?P<file>.+?):(?P<line>\d+):\d+: note: in expansion of macro")
 _OWN_HEADER = "include/opgen_sim/"
 _OWNER = r"(?P<owner>(?:AscendC|platform_ascendc)(?:::\w+)*)"
 _MISSING_MEMBERS = [
@@ -96,6 +97,8 @@ def _describe(message: str, notes: list[str]) -> str | None:
 def _place_in_source(error: re.Match[str], before: list[str], after: list[str]) -> str:
     """For an error inside the simulator's headers, the call behind it. g++ names it first, and clang last."""
     callers = [match for line in after if "note: " in line and (match := _INSTANTIATED_AT.match(line))]
+    expansions = [match for line in after if (match := _EXPANDED_AT.match(line))]
+    callers = callers or [match for match in expansions if _OWN_HEADER not in match["file"]]
     if not callers:
         start = max(
             (i for i, line in enumerate(before) if "In instantiation of" in line), default=len(before)

@@ -12,9 +12,11 @@ from numpy.testing import assert_array_equal
 
 from opgen.chips import find_soc
 from opgen.sim.handwritten import Sources, build_program
+from opgen.sim.recipes import INCLUDE
 
 REFERENCE = os.environ.get("OPGEN_REFERENCE_DIR")
 DRIVERS = Path(__file__).with_name("kernels") / "reference"
+TOOLKIT = INCLUDE / "opgen_sim" / "cann" / "toolkit"
 pytestmark = pytest.mark.skipif(
     not REFERENCE, reason="set OPGEN_REFERENCE_DIR to the folder with the vendor's eye.h"
 )
@@ -22,7 +24,7 @@ pytestmark = pytest.mark.skipif(
 
 @cache
 def _program(name, soc):
-    sources = Sources([DRIVERS / f"{name}_driver.asc"], include_folders=[Path(REFERENCE), DRIVERS])
+    sources = Sources([DRIVERS / f"{name}_driver.asc"], include_folders=[Path(REFERENCE), DRIVERS, TOOLKIT])
     return build_program(sources, find_soc(soc))
 
 

@@ -28,6 +28,7 @@ FUNCTIONS = [
     "__float2int_rz",
     "__float2half_rn",
     "half",
+    "half sum",
 ]
 TINY = np.float32(1e-40)
 
@@ -61,6 +62,10 @@ def test_hardware_functions(apply):
     assert_array_equal(apply("logf", [1, TINY]), [0, np.float32(np.log(float(TINY)))])
     assert apply("fmaxf", [np.nan, 2, -0.0], [1, np.nan, 0.0]).tobytes() == np.float32([1, 2, 0.0]).tobytes()
     assert apply("floorf", [-0.0, -1.5]).tobytes() == np.float32([0.0, -2]).tobytes()
+
+
+def test_half_arithmetic_rounds_at_each_step(apply):
+    assert_array_equal(apply("half sum", [2048, 1024], [1, 1]), [0, 1])
 
 
 def test_named_conversions_saturate(apply):

@@ -19,6 +19,7 @@
 #include "opgen_sim/ascendc/scalar_cast.h"
 #include "opgen_sim/ascendc/sync.h"
 #include "opgen_sim/ascendc/tensor.h"
+#include "opgen_sim/ascendc/ub_arrays.h"
 #include "opgen_sim/launch.h"
 
 #if __NPU_ARCH__ == 3510

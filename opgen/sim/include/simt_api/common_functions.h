@@ -7,6 +7,29 @@
 #error "[chip] SIMT needs dav-3510: pass --soc ascend950"
 #endif
 
+namespace opgen_sim {
+
+// Between two 16-bit floats of one type, each operation rounds.
+#define OPGEN_SIM_ROUNDED(op)                       \
+    template <typename T>                           \
+    Float16Only<T> operator op(T a, T b)            \
+    {                                               \
+        return float(a) op float(b);                \
+    }                                               \
+    template <typename T>                           \
+    Float16Only<T>& operator op##=(T & a, T b)      \
+    {                                               \
+        return a = a op b;                          \
+    }
+
+OPGEN_SIM_ROUNDED(+)
+OPGEN_SIM_ROUNDED(-)
+OPGEN_SIM_ROUNDED(*)
+
+#undef OPGEN_SIM_ROUNDED
+
+}  // namespace opgen_sim
+
 using dim3 = opgen_sim::Dim3;
 
 static const dim3& threadIdx = opgen_sim::thread_place.thread;

@@ -30,15 +30,9 @@ constexpr Soc kSocs[] = {
     {"Ascend950PR_9599", 3510, 72, 36, 1800, 248 * kKiB, 128 * kMiB, 128 * kGiB},
 };
 
-struct TypeFacts {
-    const char* name;
-    int bytes;
-};
-
-constexpr TypeFacts kTypes[] = {  // in the order of DType
-    {"bool", 1},    {"int8_t", 1},   {"uint8_t", 1}, {"int16_t", 2},  {"uint16_t", 2},
-    {"int32_t", 4}, {"uint32_t", 4}, {"int64_t", 8}, {"uint64_t", 8}, {"half", 2},
-    {"bfloat16_t", 2}, {"float", 4}, {"double", 8},  {"an unknown type", 1},
+constexpr const char* kTypeNames[] = {  // in the order of DType
+    "bool",    "int8_t",   "uint8_t", "int16_t",    "uint16_t", "int32_t", "uint32_t",
+    "int64_t", "uint64_t", "half",    "bfloat16_t", "float",    "double",  "an unknown type",
 };
 
 const char* Setting(const char* variable, const char* otherwise)
@@ -79,8 +73,7 @@ const Soc& CurrentSoc()
     return soc;
 }
 
-int SizeOf(DType type) { return kTypes[int(type)].bytes; }
-const char* NameOf(DType type) { return kTypes[int(type)].name; }
+const char* NameOf(DType type) { return kTypeNames[int(type)]; }
 
 double GmBytesPerMicrosecond() { return Is2201() ? 1.8e6 : 1.6e6; }
 

@@ -20,7 +20,12 @@ constexpr int kMaxRepeats = 255;
 constexpr int64_t DivideUp(int64_t value, int64_t unit) { return (value + unit - 1) / unit; }
 constexpr int64_t RoundUp(int64_t value, int64_t unit) { return DivideUp(value, unit) * unit; }
 
-int SizeOf(DType type);
+inline int SizeOf(DType type)
+{
+    static constexpr uint8_t sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 1};  // in the order of DType
+    return sizes[int(type)];
+}
+
 const char* NameOf(DType type);
 
 inline bool Is2201() { return CurrentSoc().arch == 2201; }

@@ -19,21 +19,20 @@ void CheckRegisterCounts(VectorFunction& function)
     constexpr const char* names[kRegisterKinds] = {"RegTensor", "MaskReg", "UnalignRegForLoad",
                                                    "UnalignRegForStore"};
     std::vector<Lifetime>& values = function.lifetimes;
-    int live[kRegisterKinds] = {};
+    uint32_t live = 0;  // a byte for each kind
     for (uint32_t now = 0; now < values.size(); ++now) {
-        const Lifetime value = values[now];
-        for (int kind = 0; kind < kRegisterKinds; ++kind) {
-            live[kind] -= value.ending[kind];
-        }
+        const Lifetime& value = values[now];
         const int kind = int(value.kind);
-        if (++live[kind] > limits[kind]) {
+        const uint32_t one = 1u << 8 * kind;
+        live += one - value.ending;
+        if (uint8_t(live >> 8 * kind) > limits[kind]) {
             std::string what = Format("this vector function needs more than the chip's %d %ss at once", limits[kind],
                                       names[kind]);
             return value.kind <= RegisterKind::kMask ? NoteSlowCode(function.site, rules::kRegisterSpill, what)
                                                      : FailAt(function.site, rules::kRegisterLimit, what);
         }
         if (const uint32_t end = std::max(value.last_read, now + 1); end < values.size()) {
-            ++values[end].ending[kind];
+            values[end].ending += one;
         }
     }
 }

@@ -14,7 +14,7 @@ constexpr int kRegisterKinds = 4;
 struct Lifetime {
     uint32_t last_read;
     RegisterKind kind;
-    uint8_t ending[kRegisterKinds];  // how many earlier values are dead once this one is made
+    uint32_t ending;  // a byte for each kind: how many earlier values are dead once this one is made
 };
 
 // The function's last load from one 32 B block of UB, and its stores there. Bytes are sets of 32 bits.

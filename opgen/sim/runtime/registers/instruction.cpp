@@ -5,8 +5,6 @@
 namespace opgen_sim {
 namespace {
 
-constexpr size_t kLifetimesKept = 1 << 20;  // bounds the memory that an endless loop takes
-
 struct Filled {
     constexpr explicit Filled(uint8_t value) : bytes()
     {
@@ -161,69 +159,17 @@ void Result::Blend(const Mask& mask, const Value& otherwise, int bytes)
     }
 }
 
-Instruction::Instruction(Call call, Unit unit, int cycles) : core(Enter(call))
-{
-    VectorFunction& function = core.function;
-    if (function.depth == 0) {
-        Fail(rules::kVectorFunction, Format("%s is called outside a vector function", call.name));
-    }
-    if (function.instructions++ == function.started_at) {
-        function.site = call.site;
-    }
-    function.cycles[int(unit)] += cycles;
-    if (unit != Unit::kCompute) {
-        core.order.Issue(Pipe::kVector, call.site);
-    }
-}
-
-bool Instruction::NoteRead(const Register& source)
-{
-    VectorFunction& function = core.function;
-    const Register::History& history = source.history;
-    if (history.written_at <= function.started_at) {
-        return false;
-    }
-    if (history.lifetime < function.lifetimes.size()) {
-        function.lifetimes[history.lifetime].last_read = uint32_t(function.lifetimes.size());
-    }
-    loads_ |= history.loads;
-    newest_load_ = std::max(newest_load_, history.newest_load);
-    return true;
-}
-
-void Instruction::NoteWrite(RegisterKind kind, Register& target)
-{
-    VectorFunction& function = core.function;
-    Register::History& history = target.history;
-    history.written_at = function.instructions;
-    history.loads = loads_;
-    history.newest_load = newest_load_;
-    history.lifetime = uint32_t(function.lifetimes.size());
-    if (history.lifetime < kLifetimesKept) {
-        function.lifetimes.push_back({0, kind, {}});
-    }
-}
-
 void Instruction::NoteLoad()
 {
     loads_ |= uint64_t(1) << ++core.function.loads % 64;
     newest_load_ = core.function.instructions;
 }
 
-Value Instruction::ReadOne(const Register& source)
-{
-    if (!NoteRead(source)) {
-        return {kZeros.bytes, kOnes.bytes, Origin(PoisonOrigin::kUnwrittenRegister)};
-    }
-    return {source.data, source.history.has_poison ? source.poison : nullptr, source.history.origin};
-}
+Value Instruction::Unwritten() { return {kZeros.bytes, kOnes.bytes, Origin(PoisonOrigin::kUnwrittenRegister)}; }
 
-Value Instruction::Read(const Register* source, int parts)
+Value Instruction::ReadTwo(const Register* source)
 {
-    const Value low = ReadOne(*source);
-    if (parts == 1) {
-        return low;
-    }
+    const Value low = ReadOne(source[0]);
     const Value high = ReadOne(source[1]);
     auto& spare = spares_[spares_used_++];
     Interleave(spare.data, low.data, high.data, 4, kRegisterBytes / 4);
@@ -234,25 +180,9 @@ Value Instruction::Read(const Register* source, int parts)
     return {spare.data, spare.poison, low.poison != nullptr ? low.origin : high.origin};
 }
 
-Mask Instruction::ReadMask(const Register* source, int width)
+Mask Instruction::ReadWideMask(const Register* source)
 {
-    if (source == nullptr) {
-        return {{}, width};
-    }
-    const uint64_t deciding = width == 1   ? UINT64_MAX
-                              : width == 2 ? 0x00FF00FF00FF00FF
-                              : width == 4 ? 0x000000FF000000FF
-                                           : 0xFF;
-    const Value bits = ReadOne(*source);
-    return {bits, width, bits.poison == nullptr && (source->history.common_bytes & deciding) == deciding};
-}
-
-Mask Instruction::ReadMask(const Register* source, Layout layout)
-{
-    Mask mask = ReadMask(source, layout.parts == 1 ? SizeOf(layout.type) : 4);
-    if (layout.parts == 1) {
-        return mask;
-    }
+    Mask mask = ReadMask(source, 4);
     mask.width = 8;
     if (!mask.full) {
         auto& spare = spares_[spares_used_++];
@@ -273,46 +203,14 @@ Value Instruction::Broadcast(uint64_t bits, int width)
     return {spare.data};
 }
 
-void Instruction::WriteOne(RegisterKind kind, Register& target, const Value& value)
+void Instruction::WriteTwo(Register* target, const Result& result)
 {
-    NoteWrite(kind, target);
-    std::memcpy(target.data, value.data, kRegisterBytes);
-    target.history.has_poison = value.IsUndefined(0, kRegisterBytes);
-    if (target.history.has_poison) {
-        std::memcpy(target.poison, value.poison, kRegisterBytes);
-        target.history.origin = value.origin;
-    }
-    if (kind == RegisterKind::kMask) {
-        uint64_t common = UINT64_MAX;
-        for (int i = 0; i < kRegisterBytes / 8; ++i) {
-            common &= LaneAt<uint64_t>(value.data, i);
-        }
-        target.history.common_bytes = common;
-    }
-}
-
-void Instruction::WriteAs(RegisterKind kind, Register* target, const Result& result)
-{
-    WriteOne(kind, *target, result.value());
-}
-
-void Instruction::Write(Register* target, const Result& result, int parts)
-{
-    if (parts == 1) {
-        return WriteOne(RegisterKind::kVector, *target, result.value());
-    }
-    for (int part = 0; part < parts; ++part) {
+    for (int part = 0; part < 2; ++part) {
         Result words;
         words.MoveFrom(result.value(),
                        [&](uint8_t* to, const uint8_t* from) { Collect(to, from, 4, 8, kRegisterBytes / 4, part); });
         WriteOne(RegisterKind::kVector, target[part], words.value());
     }
-}
-
-void Instruction::WriteMasked(Register* target, Result& result, const Mask& mask, int parts, bool merges)
-{
-    result.Blend(mask, merges ? Read(target, parts) : Value{}, parts * kRegisterBytes);
-    Write(target, result, parts);
 }
 
 void Instruction::FailUndefined(const char* role, const Value& value) const

@@ -7,6 +7,7 @@
 namespace opgen_sim {
 
 constexpr int kMostBytes = 2 * kRegisterBytes;
+constexpr size_t kLifetimesKept = 1 << 20;  // bounds the memory that an endless loop takes
 
 // Lanes in their natural order, also if they came in two parts. Null poison means none.
 struct Value {
@@ -55,17 +56,23 @@ struct Result {
     void Blend(const Mask& mask, const Value& otherwise, int bytes);
 };
 
-class Instruction {
+class __attribute__((visibility("hidden"))) Instruction {
 public:
     Instruction(Call call, Unit unit, int cycles);
 
-    Value Read(const Register* source, int parts = 1);
-    Mask ReadMask(const Register* source, Layout layout);  // null: every lane
-    Mask ReadMask(const Register* source, int width);
+    Value Read(const Register* source, int parts = 1) { return parts == 1 ? ReadOne(*source) : ReadTwo(source); }
+    Mask ReadMask(const Register* source, int width);  // null: every lane
+    Mask ReadMask(const Register* source, Layout layout)
+    {
+        return layout.parts == 1 ? ReadMask(source, SizeOf(layout.type)) : ReadWideMask(source);
+    }
     Value Broadcast(uint64_t bits, int width);
 
-    void Write(Register* target, const Result& result, int parts = 1);
-    void WriteAs(RegisterKind kind, Register* target, const Result& result);
+    void WriteAs(RegisterKind kind, Register* target, const Result& result) { WriteOne(kind, *target, result.value()); }
+    void Write(Register* target, const Result& result, int parts = 1)
+    {
+        parts == 1 ? WriteAs(RegisterKind::kVector, target, result) : WriteTwo(target, result);
+    }
 
     // Ends an instruction that works lane by lane.
     void WriteMasked(Register* target, Result& result, const Mask& mask, int parts = 1, bool merges = false);
@@ -87,6 +94,10 @@ public:
 
 private:
     Value ReadOne(const Register& source);
+    Value ReadTwo(const Register* source);
+    Value Unwritten();
+    Mask ReadWideMask(const Register* source);
+    void WriteTwo(Register* target, const Result& result);
     void WriteOne(RegisterKind kind, Register& target, const Value& value);
 
     uint64_t loads_ = 0;
@@ -97,6 +108,98 @@ private:
         uint8_t poison[kMostBytes];
     } spares_[4];
 };
+
+// What every instruction goes through is inline.
+
+inline Instruction::Instruction(Call call, Unit unit, int cycles) : core(Enter(call))
+{
+    VectorFunction& function = core.function;
+    if (function.depth == 0) {
+        Fail(rules::kVectorFunction, Format("%s is called outside a vector function", call.name));
+    }
+    if (function.instructions++ == function.started_at) {
+        function.site = call.site;
+    }
+    function.cycles[int(unit)] += cycles;
+    if (unit != Unit::kCompute) {
+        core.order.Issue(Pipe::kVector, call.site);
+    }
+}
+
+inline bool Instruction::NoteRead(const Register& source)
+{
+    VectorFunction& function = core.function;
+    const Register::History& history = source.history;
+    if (history.written_at <= function.started_at) {
+        return false;
+    }
+    if (history.lifetime < function.lifetimes.size()) {
+        function.lifetimes[history.lifetime].last_read = uint32_t(function.lifetimes.size());
+    }
+    loads_ |= history.loads;
+    newest_load_ = std::max(newest_load_, history.newest_load);
+    return true;
+}
+
+inline void Instruction::NoteWrite(RegisterKind kind, Register& target)
+{
+    VectorFunction& function = core.function;
+    Register::History& history = target.history;
+    history.written_at = function.instructions;
+    history.loads = loads_;
+    history.newest_load = newest_load_;
+    history.lifetime = uint32_t(function.lifetimes.size());
+    if (history.lifetime < kLifetimesKept) {
+        function.lifetimes.emplace_back().kind = kind;
+    }
+}
+
+inline Value Instruction::ReadOne(const Register& source)
+{
+    if (!NoteRead(source)) {
+        return Unwritten();
+    }
+    return {source.data, source.history.has_poison ? source.poison : nullptr, source.history.origin};
+}
+
+inline Mask Instruction::ReadMask(const Register* source, int width)
+{
+    if (source == nullptr) {
+        return {{}, width};
+    }
+    const uint64_t deciding = width == 1   ? UINT64_MAX
+                              : width == 2 ? 0x00FF00FF00FF00FF
+                              : width == 4 ? 0x000000FF000000FF
+                                           : 0xFF;
+    const Value bits = ReadOne(*source);
+    return {bits, width, bits.poison == nullptr && (source->history.common_bytes & deciding) == deciding};
+}
+
+inline void Instruction::WriteOne(RegisterKind kind, Register& target, const Value& value)
+{
+    NoteWrite(kind, target);
+    std::memcpy(target.data, value.data, kRegisterBytes);
+    target.history.has_poison = value.IsUndefined(0, kRegisterBytes);
+    if (target.history.has_poison) {
+        std::memcpy(target.poison, value.poison, kRegisterBytes);
+        target.history.origin = value.origin;
+    }
+    if (kind == RegisterKind::kMask) {
+        uint64_t common = UINT64_MAX;
+        for (int i = 0; i < kRegisterBytes / 8; ++i) {
+            common &= LaneAt<uint64_t>(value.data, i);
+        }
+        target.history.common_bytes = common;
+    }
+}
+
+inline void Instruction::WriteMasked(Register* target, Result& result, const Mask& mask, int parts, bool merges)
+{
+    if (!mask.full) {
+        result.Blend(mask, merges ? Read(target, parts) : Value{}, parts * kRegisterBytes);
+    }
+    Write(target, result, parts);
+}
 
 constexpr int BytesOf(Layout layout) { return layout.parts * kRegisterBytes; }
 

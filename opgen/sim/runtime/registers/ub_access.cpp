@@ -9,10 +9,10 @@ namespace {
 template <typename Visitor>
 void ForEachBlock(int64_t begin, int64_t end, Visitor visit)
 {
-    for (int64_t block = begin / kBlockBytes; block * kBlockBytes < end; ++block) {
-        const int64_t low = std::max<int64_t>(begin - block * kBlockBytes, 0);
-        const int64_t high = std::min(end - block * kBlockBytes, kBlockBytes);
-        visit(block, uint32_t((uint64_t(1) << high) - (uint64_t(1) << low)));
+    const int64_t last = (end - 1) / kBlockBytes;
+    uint32_t bytes = UINT32_MAX << begin % kBlockBytes;
+    for (int64_t block = begin / kBlockBytes; block <= last; ++block, bytes = UINT32_MAX) {
+        visit(block, block < last ? bytes : bytes & UINT32_MAX >> (RoundUp(end, kBlockBytes) - end));
     }
 }
 

@@ -6,7 +6,7 @@
 namespace opgen_sim {
 
 // A pointer does not say which tensor it came from, so it is held to the one that it points into.
-class UbAccess {
+class __attribute__((visibility("hidden"))) UbAccess {
 public:
     UbAccess(Instruction& instruction, const void* pointer, int alignment);
 

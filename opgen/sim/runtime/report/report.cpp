@@ -41,7 +41,9 @@ std::string Compose(const Violation& violation)
 {
     std::vector<SourceLine> lines = KernelLinesOf(violation.stack, violation.kernel_code);
     // The stack's innermost line is the call again, and less exact than the call's own record of it.
-    if (violation.site.file != nullptr) {
+    // That does not hold for a call made by the simulator's own headers, which the stack leaves out.
+    if (violation.site.file != nullptr &&
+        (lines.empty() || std::strstr(violation.site.file, "sim/include/") == nullptr)) {
         lines.resize(std::max<size_t>(lines.size(), 1));
         lines[0] = {violation.site.file, violation.site.line};
     }

@@ -4,8 +4,9 @@
 #include <execinfo.h>
 #include <ucontext.h>
 
-#include <utility>
+#include <cstring>
 #include <deque>
+#include <utility>
 
 #include "../launch/launch.h"
 #include "../launch/stack.h"
@@ -108,11 +109,26 @@ Core& EnterFromThread(Call call)
     return core;
 }
 
+// Scalar code may prepare UB for the threads through a pointer.
+void NoteScalarStore(UnifiedBuffer& ub, uintptr_t address, size_t bytes)
+{
+    const uint8_t* first = reinterpret_cast<const uint8_t*>(address);
+    if (ub.Holds(first) && ub.Holds(first + bytes)) {
+        std::memset(ub.poison(ub.AddressOf(first)), 0, bytes);
+    }
+}
+
 // All of a source that holds SIMT code is instrumented, its host code too, so most calls end at once.
 inline void NoteAccess(uintptr_t address, size_t bytes, Access access, bool is_scalar)
 {
-    const Core* core = running_core;
-    if (core == nullptr || core->thread < 0 || address - uintptr_t(core->stack_limit) < kStackBytes ||
+    Core* core = running_core;
+    if (core == nullptr) {
+        return;
+    }
+    if (core->thread < 0) {
+        return access == Access::kWrite ? NoteScalarStore(core->ub, address, bytes) : void();
+    }
+    if (address - uintptr_t(core->stack_limit) < kStackBytes ||
         address - uintptr_t(&thread_place) < sizeof(thread_place)) {
         return;
     }

@@ -19,23 +19,45 @@ void ConvertToNearest(uint8_t* __restrict out, const uint8_t* __restrict in, int
     }
 }
 
-// Adding 2^52 leaves no fraction. Unlike nearbyint, this vectorises on every host.
-double NearestWhole(double x)
+// Adding 2^52 to a double, or 2^23 to a float, leaves no fraction. Unlike nearbyint, this vectorises on every host.
+template <typename T>
+T NearestWhole(T x)
 {
-    const double magic = std::copysign(0x1p52, x);
-    return std::fabs(x) < 0x1p52 ? (x + magic) - magic : x;
+    constexpr T kLeastWhole = 1 / std::numeric_limits<T>::epsilon();
+    const T magic = std::copysign(kLeastWhole, x);
+    return std::fabs(x) < kLeastWhole ? (x + magic) - magic : x;
 }
 
-void RoundToWhole(double* values, int64_t count, Rounding mode)
+template <typename T>
+void RoundToWhole(T* values, int64_t count, Rounding mode)
 {
     const auto apply = [&](auto round) { std::transform(values, values + count, values, round); };
-    const auto floor = [](double x) { return NearestWhole(x) - (NearestWhole(x) > x ? 1.0 : 0.0); };
+    const auto floor = [](T x) { return NearestWhole(x) - (NearestWhole(x) > x ? T(1) : T(0)); };
     switch (mode) {
         case Rounding::kFloor: return apply(floor);
-        case Rounding::kCeil: return apply([&](double x) { return -floor(-x); });
-        case Rounding::kTrunc: return apply([&](double x) { return std::copysign(floor(std::fabs(x)), x); });
-        case Rounding::kRound: return apply([](double x) { return std::round(x); });
-        default: return apply(NearestWhole);
+        case Rounding::kCeil: return apply([&](T x) { return -floor(-x); });
+        case Rounding::kTrunc: return apply([&](T x) { return std::copysign(floor(std::fabs(x)), x); });
+        case Rounding::kRound: return apply([](T x) { return std::round(x); });
+        default: return apply([](T x) { return NearestWhole(x); });
+    }
+}
+
+// The commonest case of ConvertToWhole, without the detour through double.
+void ConvertFloatsToWhole(DType to, Rounding mode, uint8_t* out, const uint8_t* in, int64_t count)
+{
+    float values[kConvertBatch];
+    for (int64_t done = 0; done < count; done += kConvertBatch) {
+        const int64_t batch = std::min(kConvertBatch, count - done);
+        std::memcpy(values, in + done * sizeof(float), batch * sizeof(float));
+        RoundToWhole(values, batch, mode);
+        for (int64_t i = 0; to == DType::kFloat && i < batch; ++i) {
+            SetLane(out, done + i, values[i] + 0.0f);
+        }
+        for (int64_t i = 0; to == DType::kInt32 && i < batch; ++i) {
+            const float x = values[i];
+            const int32_t inside = int32_t(std::fabs(x) < 0x1p31f ? x : 0.0f);
+            SetLane<int32_t>(out, done + i, inside | (x >= 0x1p31f ? INT32_MAX : 0) | (x <= -0x1p31f ? INT32_MIN : 0));
+        }
     }
 }
 
@@ -127,6 +149,9 @@ bool TryNearest(DType to, DType from, uint8_t* out, const uint8_t* in, int64_t c
 
 void ConvertLanes(DType to, DType from, Rounding mode, uint8_t* out, const uint8_t* in, int64_t count)
 {
+    if (from == DType::kFloat && (to == DType::kFloat || to == DType::kInt32)) {
+        return ConvertFloatsToWhole(to, mode, out, in, count);
+    }
     if (to < DType::kHalf || to == from) {
         return ConvertToWhole(to, from, mode, out, in, count);
     }

@@ -62,20 +62,21 @@ enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL,
 
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 
-#if __NPU_ARCH__ == 2201
 namespace opgen_sim {
 
-// The scalar unit has no 16-bit float arithmetic: convert to float first.
-// Templates, so that a float on one side does not convert its way into them.
+// For operators that are templates, so that a float on one side does not convert its way into them.
 template <typename T>
 using Float16Only = std::enable_if_t<std::is_same_v<T, Half> || std::is_same_v<T, Bfloat16>, T>;
+
+#if __NPU_ARCH__ == 2201
+// The scalar unit has no 16-bit float arithmetic: convert to float first.
 template <typename T> Float16Only<T> operator+(T, T) = delete;
 template <typename T> Float16Only<T> operator-(T, T) = delete;
 template <typename T> Float16Only<T> operator*(T, T) = delete;
 template <typename T> Float16Only<T> operator/(T, T) = delete;
+#endif
 
 }  // namespace opgen_sim
-#endif
 
 namespace AscendC {
 

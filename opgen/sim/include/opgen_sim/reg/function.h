@@ -40,12 +40,6 @@ constexpr bool SuitsVectorFunction(void (*)(Parameters...))
     (std::is_same_v<decltype(counter), uint16_t> ? void() : OPGEN_SIM_SOFTWARE_LOOP("its counter is not a uint16_t"))
 #define OPGEN_SIM_REFUSE_STATEMENT(word) \
     static_assert(false, "[vector-function] this block has a " #word ", but a vector function has only for and if");
-#define OPGEN_SIM_STATIC_UB(name, ...)                        \
-    static const char name##_identity = 0;                    \
-    auto& name = *static_cast<std::add_pointer_t<__VA_ARGS__>>( \
-        ::opgen_sim::StaticUb(&name##_identity, sizeof(__VA_ARGS__), {"a __ubuf__ array", {__FILE__, __LINE__}}));
-#define OPGEN_SIM_DYNAMIC_UB(name, ...) \
-    auto* const name = static_cast<std::decay_t<__VA_ARGS__>>(::opgen_sim::DynamicUb({"a __ubuf__ array", {__FILE__, __LINE__}}));
 
 template <auto function, typename... Args>
 void asc_vf_call(Args... args)
