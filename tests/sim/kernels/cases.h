@@ -34,6 +34,8 @@ GlobalTensor<T> Global(T* pointer)
 
 inline LocalTensor<float> Fixed(uint32_t slot) { return {TPosition::VECCALC, slot * kBytes, kCount}; }
 
+inline float* Pointer(LocalTensor<float> tensor) { return reinterpret_cast<float*>(tensor.GetPhyAddr()); }
+
 inline DataCopyExtParams Bytes(uint32_t bytes) { return {1, bytes, 0, 0, 0}; }
 
 inline const DataCopyPadExtParams<float> kNoPadding{false, 0, 0, 0};

@@ -46,8 +46,9 @@ void asc_vf_call(dim3 threads, Args... args)
 
 inline void asc_syncthreads(OPGEN_SIM_SITE) { opgen_sim::SyncThreads({"asc_syncthreads", site}); }
 
-OPGEN_SIM_ATOMICS(asc_atomic_add, asc_atomic_sub, asc_atomic_max, asc_atomic_min, asc_atomic_exch, asc_atomic_cas,
-                  asc_atomic_inc, asc_atomic_dec, asc_atomic_and, asc_atomic_or, asc_atomic_xor)
+OPGEN_SIM_ATOMICS(asc_atomic_add, asc_atomic_sub, asc_atomic_max, asc_atomic_min, asc_atomic_exch,
+                  asc_atomic_cas, asc_atomic_inc, asc_atomic_dec, asc_atomic_and, asc_atomic_or,
+                  asc_atomic_xor)
 
 // Memory has no cache here, and a thread's stores keep their order.
 inline void asc_threadfence() {}

@@ -8,14 +8,19 @@ namespace opgen_sim {
 template <typename To, typename From>
 To ConvertedInThread(From value, Rounding mode, bool asks_to_saturate = false)
 {
-    using Bits = std::conditional_t<sizeof(To) == 2, uint16_t, std::conditional_t<sizeof(To) == 4, uint32_t, uint64_t>>;
-    return BitCast<To>(Bits(ConvertInThread(kDTypeOf<To>, kDTypeOf<From>, mode, asks_to_saturate, BitsOf(value))));
+    using Bits = std::conditional_t<sizeof(To) == 2, uint16_t,
+                                    std::conditional_t<sizeof(To) == 4, uint32_t, uint64_t>>;
+    return BitCast<To>(
+        Bits(ConvertInThread(kDTypeOf<To>, kDTypeOf<From>, mode, asks_to_saturate, BitsOf(value))));
 }
 
 }  // namespace opgen_sim
 
-#define OPGEN_SIM_CONVERSION(name, From, To, mode, saturates) \
-    inline To name(From x) { return ::opgen_sim::ConvertedInThread<To>(x, ::opgen_sim::Rounding::mode, saturates); }
+#define OPGEN_SIM_CONVERSION(name, From, To, mode, saturates)                                                \
+    inline To name(From x)                                                                                   \
+    {                                                                                                        \
+        return ::opgen_sim::ConvertedInThread<To>(x, ::opgen_sim::Rounding::mode, saturates);                \
+    }
 
 #define OPGEN_SIM_ROUNDINGS(name, suffix, From, To, saturates)        \
     OPGEN_SIM_CONVERSION(name##_rn##suffix, From, To, kRint, saturates)   \

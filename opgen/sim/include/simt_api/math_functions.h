@@ -7,8 +7,14 @@
 
 inline float opgen_sim_sqrtf(float x) { return opgen_sim::ComputeInThread(opgen_sim::VectorOp::kSqrt, x); }
 inline float opgen_sim_expf(float x) { return opgen_sim::ComputeInThread(opgen_sim::VectorOp::kExp, x); }
-inline float opgen_sim_logf(float x) { return opgen_sim::ComputeInThread(opgen_sim::VectorOp::kLn, x, 0, true); }
-inline float fdividef(float x, float y) { return opgen_sim::ComputeInThread(opgen_sim::VectorOp::kDiv, x, y); }
+inline float opgen_sim_logf(float x)
+{
+    return opgen_sim::ComputeInThread(opgen_sim::VectorOp::kLn, x, 0, true);
+}
+inline float fdividef(float x, float y)
+{
+    return opgen_sim::ComputeInThread(opgen_sim::VectorOp::kDiv, x, y);
+}
 inline float __fdividef(float x, float y) { return fdividef(x, y); }
 inline float rsqrtf(float x) { return opgen_sim::ComputeInThread(opgen_sim::VectorOp::kRsqrt, x); }
 

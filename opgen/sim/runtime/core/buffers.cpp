@@ -73,21 +73,25 @@ void CheckSharesOfUb(const Buffers& buffers)
 {
     const int64_t fixed = buffers.StaticBytes(), dynamic = CurrentCore().launch->request.dynamic_ub_bytes;
     if (fixed + buffers.highest.end > int64_t(CurrentSoc().ub_bytes)) {
-        Fail(rules::kUbCapacity, Format("__ubuf__ arrays of %ld bytes bring the total to %ld, but UB has %zu", fixed,
-                                        fixed + buffers.highest.end, CurrentSoc().ub_bytes));
+        Fail(rules::kUbCapacity, Format("__ubuf__ arrays of %ld bytes bring the total to %ld, but UB has %zu",
+                                        fixed, fixed + buffers.highest.end, CurrentSoc().ub_bytes));
     }
     if (!buffers.has_data_cache) {
         return;
     }
     if (const int64_t left = int64_t(CurrentSoc().ub_bytes) - fixed - dynamic; left < kLeastDataCacheBytes) {
-        Fail(rules::kDataCache, Format("%ld bytes of static and %ld of dynamic UB leave SIMT a data cache of %ld, under %ld",
-                                       fixed, dynamic, left, kLeastDataCacheBytes));
+        Fail(rules::kDataCache,
+             Format("%ld bytes of static and %ld of dynamic UB leave SIMT a data cache of %ld, under %ld",
+                    fixed, dynamic, left, kLeastDataCacheBytes));
     }
     if (buffers.highest.end > dynamic) {
-        Fail(rules::kDataCache,
-             Format("a buffer reaches byte %ld, but the launch asks for %ld bytes of dynamic UB, and SIMT's data "
-                    "cache lies above those", buffers.highest.end, dynamic),
-             buffers.Describe(buffers.highest));
+        Fail(
+            rules::kDataCache,
+            Format(
+                "a buffer reaches byte %ld, but the launch asks for %ld bytes of dynamic UB, and SIMT's data "
+                "cache lies above those",
+                buffers.highest.end, dynamic),
+            buffers.Describe(buffers.highest));
     }
 }
 
@@ -196,7 +200,8 @@ UbRef Buffers::TensorOf(int32_t id) const
 
 UbRef Buffers::TensorAt(int64_t address) const
 {
-    // Pools and fixed addresses let tensors overlap. Of those that may be touched, the longest gets the doubt.
+    // Pools and fixed addresses let tensors overlap. Of those that may be touched, the longest gets the
+    // doubt.
     UbRef usable, other;
     for (int32_t id = 1; id < int32_t(buffers.size()); ++id) {
         const Buffer& buffer = buffers[id];
@@ -213,8 +218,8 @@ UbRef Buffers::TensorAt(int64_t address) const
         }
     }
     if (usable.buffer == kNoBuffer && other.buffer == kNoBuffer) {
-        Fail(rules::kUbBounds,
-             Format("the address of %s is UB byte %ld, which lies in no tensor", CurrentCore().call.name, address));
+        Fail(rules::kUbBounds, Format("the address of %s is UB byte %ld, which lies in no tensor",
+                                      CurrentCore().call.name, address));
     }
     Check(usable.buffer != kNoBuffer ? usable : other, "tensor", 0);
     return usable;
@@ -338,8 +343,9 @@ UbRef PlaceTensor(Position position, int64_t address, int64_t bytes, Call call)
     }
     buffers.Check(tensor, "address", bytes);
     buffers.NoteExtent(tensor);
-    if (std::none_of(buffers.placed.begin(), buffers.placed.end(),
-                     [&](const UbRef& known) { return known.address == address && known.end >= tensor.end; })) {
+    if (std::none_of(buffers.placed.begin(), buffers.placed.end(), [&](const UbRef& known) {
+            return known.address == address && known.end >= tensor.end;
+        })) {
         buffers.placed.push_back(tensor);
     }
     return tensor;
@@ -360,7 +366,8 @@ void* StaticUb(const void* identity, int64_t bytes, Call call)
     auto found = std::find_if(buffers.static_arrays.begin(), buffers.static_arrays.end(),
                               [&](const auto& array) { return array.first == identity; });
     if (found == buffers.static_arrays.end()) {
-        const int64_t address = int64_t(CurrentSoc().ub_bytes) - buffers.StaticBytes() - RoundUp(bytes, kBlockBytes);
+        const int64_t address =
+            int64_t(CurrentSoc().ub_bytes) - buffers.StaticBytes() - RoundUp(bytes, kBlockBytes);
         found = buffers.static_arrays.insert(found, {identity, {address, address + bytes, kFixedBuffer}});
         buffers.placed.push_back(found->second);
         CheckSharesOfUb(buffers);

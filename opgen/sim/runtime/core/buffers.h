@@ -57,7 +57,8 @@ struct Buffers {
     Site select_scratch_user{};
     bool has_data_cache = false;
 
-    // On the chip these lie below all else. Here they go down from the top, since their total is not known ahead.
+    // On the chip these lie below all else. Here they go down from the top, since their total is not known
+    // ahead.
     std::vector<std::pair<const void*, UbRef>> static_arrays;
 
     void StartBlock();

@@ -33,7 +33,8 @@ std::string PoisonOrigin::Describe() const
         case kPastTensor:
             return "bytes past the end of a tensor, loaded at " + place;
         case kUnorderedStore:
-            return "a load of what was stored at " + place + ", with no LocalMemBar<VEC_STORE, VEC_LOAD> in between";
+            return "a load of what was stored at " + place +
+                   ", with no LocalMemBar<VEC_STORE, VEC_LOAD> in between";
         case kNegativeShift:
             return "a shift by a negative amount at " + place;
     }

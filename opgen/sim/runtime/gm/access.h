@@ -28,7 +28,8 @@ using PoisonSink = std::function<void(int64_t, int64_t, const PoisonOrigin&)>;
 void NoteGmRead(Core& core, const GmRows& source, int64_t row, const PoisonSink& poison);
 
 // The same without counting traffic. An atomic may follow those of other cores in any order.
-void VisitUndefinedGm(Core& core, const GmRows& source, int64_t row, bool is_atomic, const PoisonSink& poison);
+void VisitUndefinedGm(Core& core, const GmRows& source, int64_t row, bool is_atomic,
+                      const PoisonSink& poison);
 
 enum class StoreKind { kPlain, kAtomic, kCached };
 void CheckGmWrite(Core& core, const GmRows& target, StoreKind kind, int64_t row = 0);  // NoteGmWrite does too

@@ -40,7 +40,8 @@ void AddToProfile(Launch& launch, const Core& finished)
     launch.total.gm_write_bytes += finished.cost.gm_write_bytes;
     launch.total.vector_cycles += finished.cost.vector_cycles;
     launch.busiest_vector_cycles = std::max(launch.busiest_vector_cycles, finished.cost.vector_cycles);
-    launch.ub_bytes = std::max(launch.ub_bytes, finished.buffers.highest.end + finished.buffers.StaticBytes());
+    launch.ub_bytes =
+        std::max(launch.ub_bytes, finished.buffers.highest.end + finished.buffers.StaticBytes());
 }
 
 void WriteProfile(const Launch& launch)

@@ -172,8 +172,8 @@ void CheckRequest(const LaunchRequest& request)
     scheduler->violation = {&rule,
                             std::move(what),
                             std::move(buffer),
-                            Format("%ld of %ld%s, in kernel %s on %s", core.block, request.blocks, thread.c_str(),
-                                   KernelName(request).c_str(), CurrentSoc().name),
+                            Format("%ld of %ld%s, in kernel %s on %s", core.block, request.blocks,
+                                   thread.c_str(), KernelName(request).c_str(), CurrentSoc().name),
                             site,
                             request.site,
                             std::move(stack)};

@@ -43,7 +43,9 @@ void ReduceLanes(Reduction kind, ReduceGroup group, Result& result, const uint8_
                     undecided || (takes && source.IsUndefined(i * mask.width, mask.width)),
                     undecided ? mask.origin : source.origin};
     }
-    const int size = group == ReduceGroup::kPair ? 2 : group == ReduceGroup::kBlock ? kBlockBytes / mask.width : count;
+    const int size = group == ReduceGroup::kPair    ? 2
+                     : group == ReduceGroup::kBlock ? kBlockBytes / mask.width
+                                                    : count;
     const bool with_index = group == ReduceGroup::kRepeat && kind != Reduction::kSum;
     for (int i = 0, results = int(Fold(kind, parts, count, size)); i < results; ++i) {
         SetLane(result.data, i, parts[i].value);
@@ -81,7 +83,8 @@ void InterleaveRegisters(RegisterKind kind, Layout layout, bool undoes, Register
     }
 }
 
-void PackRegister(RegisterKind kind, Layout from, bool high_half, Register* dst, const Register* src, Call call)
+void PackRegister(RegisterKind kind, Layout from, bool high_half, Register* dst, const Register* src,
+                  Call call)
 {
     const int width = SizeOf(from.type);
     Instruction instruction(call, Unit::kCompute, 1);
@@ -93,7 +96,8 @@ void PackRegister(RegisterKind kind, Layout from, bool high_half, Register* dst,
     instruction.WriteAs(kind, dst, result);
 }
 
-void UnpackRegister(RegisterKind kind, Layout to, bool high_half, Register* dst, const Register* src, Call call)
+void UnpackRegister(RegisterKind kind, Layout to, bool high_half, Register* dst, const Register* src,
+                    Call call)
 {
     const int width = SizeOf(to.type), narrow = width / 2, bytes = BytesOf(to);
     const bool is_signed = to.type == DType::kInt16 || to.type == DType::kInt32 || to.type == DType::kInt64;
@@ -121,8 +125,8 @@ void PermuteRegister(int lane_bytes, Register* dst, const Register* src, const R
     instruction.Write(dst, result);
 }
 
-void SqueezeRegister(int lane_bytes, bool keeps_count, Register* dst, const Register* src, const Register* mask,
-                     Call call)
+void SqueezeRegister(int lane_bytes, bool keeps_count, Register* dst, const Register* src,
+                     const Register* mask, Call call)
 {
     Instruction instruction(call, Unit::kCompute, 5);
     const Value value = instruction.Read(src);
@@ -141,7 +145,8 @@ void SqueezeRegister(int lane_bytes, bool keeps_count, Register* dst, const Regi
     if (keeps_count) {
         std::optional<int>& waiting = instruction.core.registers.picked_bytes;
         if (waiting) {
-            Fail(rules::kUnalignedStream, Format("no StoreUnAlign has followed the last %s with STORE_REG", call.name));
+            Fail(rules::kUnalignedStream,
+                 Format("no StoreUnAlign has followed the last %s with STORE_REG", call.name));
         }
         waiting = picked * lane_bytes;
     }
@@ -164,8 +169,8 @@ void CountMaskBits(int lane_bytes, Register* dst, const Register* mask, Call cal
     instruction.Write(dst, result);
 }
 
-void ReduceRegister(Reduction kind, ReduceGroup group, DType to, Layout from, Register* dst, const Register* src,
-                    const Register* mask, Call call)
+void ReduceRegister(Reduction kind, ReduceGroup group, DType to, Layout from, Register* dst,
+                    const Register* src, const Register* mask, Call call)
 {
     const int count = BytesOf(from) / SizeOf(from.type);
     Instruction instruction(call, Unit::kCompute, from.parts);
@@ -179,13 +184,15 @@ void ReduceRegister(Reduction kind, ReduceGroup group, DType to, Layout from, Re
     WithType(to, [&](auto zero) {
         using T = decltype(zero);
         if constexpr (sizeof(T) > 1 && !std::is_same_v<T, double> && !std::is_same_v<T, Bfloat16>) {
-            ReduceLanes<T>(kind, group, result, to != from.type ? widened.data : value.data, value, lanes, count);
+            ReduceLanes<T>(kind, group, result, to != from.type ? widened.data : value.data, value, lanes,
+                           count);
         }
     });
     instruction.Write(dst, result, from.parts);
 }
 
-void CountValues(bool high_half, bool cumulative, Register* dst, const Register* src, const Register* mask, Call call)
+void CountValues(bool high_half, bool cumulative, Register* dst, const Register* src, const Register* mask,
+                 Call call)
 {
     constexpr int kBins = kRegisterBytes / 2;
     Instruction instruction(call, Unit::kCompute, 4);
@@ -203,7 +210,8 @@ void CountValues(bool high_half, bool cumulative, Register* dst, const Register*
         counts[bin] += counts[bin - 1];
     }
     for (int bin = 0; bin < kBins; ++bin) {
-        SetLane(result.data, bin, uint16_t(LaneAt<uint16_t>(before.data, bin) + counts[high_half * kBins + bin]));
+        SetLane(result.data, bin,
+                uint16_t(LaneAt<uint16_t>(before.data, bin) + counts[high_half * kBins + bin]));
     }
     result.InheritLanes(before, 2, kRegisterBytes);
     instruction.Write(dst, result);

@@ -26,10 +26,11 @@ void CheckRegisterCounts(VectorFunction& function)
         const uint32_t one = 1u << 8 * kind;
         live += one - value.ending;
         if (uint8_t(live >> 8 * kind) > limits[kind]) {
-            std::string what = Format("this vector function needs more than the chip's %d %ss at once", limits[kind],
-                                      names[kind]);
-            return value.kind <= RegisterKind::kMask ? NoteSlowCode(function.site, rules::kRegisterSpill, what)
-                                                     : FailAt(function.site, rules::kRegisterLimit, what);
+            std::string what = Format("this vector function needs more than the chip's %d %ss at once",
+                                      limits[kind], names[kind]);
+            return value.kind <= RegisterKind::kMask
+                       ? NoteSlowCode(function.site, rules::kRegisterSpill, what)
+                       : FailAt(function.site, rules::kRegisterLimit, what);
         }
         if (const uint32_t end = std::max(value.last_read, now + 1); end < values.size()) {
             values[end].ending += one;

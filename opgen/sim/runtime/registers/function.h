@@ -48,7 +48,10 @@ struct VectorFunction {
     std::vector<UbRef> tensors;  // those that its pointers have led into
     std::vector<BlockUse> blocks;
 
-    uint64_t LastBarrier(UbStream earlier, UbStream later) const { return barriers[int(earlier)][int(later)]; }
+    uint64_t LastBarrier(UbStream earlier, UbStream later) const
+    {
+        return barriers[int(earlier)][int(later)];
+    }
 };
 
 }  // namespace opgen_sim

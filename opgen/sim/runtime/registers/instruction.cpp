@@ -106,7 +106,8 @@ void Concatenate(Result& out, const Value& first, const Value& second, int bytes
 {
     int offset = 0;
     for (const Value& half : {first, second}) {
-        out.MoveFrom(half, [&](uint8_t* to, const uint8_t* from) { std::memcpy(to + offset, from, bytes_each); });
+        out.MoveFrom(half,
+                     [&](uint8_t* to, const uint8_t* from) { std::memcpy(to + offset, from, bytes_each); });
         offset += bytes_each;
     }
 }
@@ -135,7 +136,8 @@ void Result::InheritLanes(const Value& source, int width, int bytes)
     WithWidth(width, [&](auto zero) {
         using Lane = decltype(zero);
         for (int i = 0; i < bytes / int(sizeof(Lane)); ++i) {
-            SetLane<Lane>(poison, i, LaneAt<Lane>(source.poison, i) != 0 ? Lane(-1) : LaneAt<Lane>(poison, i));
+            SetLane<Lane>(poison, i,
+                          LaneAt<Lane>(source.poison, i) != 0 ? Lane(-1) : LaneAt<Lane>(poison, i));
         }
     });
 }
@@ -165,7 +167,10 @@ void Instruction::NoteLoad()
     newest_load_ = core.function.instructions;
 }
 
-Value Instruction::Unwritten() { return {kZeros.bytes, kOnes.bytes, Origin(PoisonOrigin::kUnwrittenRegister)}; }
+Value Instruction::Unwritten()
+{
+    return {kZeros.bytes, kOnes.bytes, Origin(PoisonOrigin::kUnwrittenRegister)};
+}
 
 Value Instruction::ReadTwo(const Register* source)
 {
@@ -199,7 +204,8 @@ Mask Instruction::ReadWideMask(const Register* source)
 Value Instruction::Broadcast(uint64_t bits, int width)
 {
     auto& spare = spares_[spares_used_++];
-    Repeat(spare.data, reinterpret_cast<const uint8_t*>(&bits), width, width == 8 ? kMostBytes : kRegisterBytes);
+    Repeat(spare.data, reinterpret_cast<const uint8_t*>(&bits), width,
+           width == 8 ? kMostBytes : kRegisterBytes);
     return {spare.data};
 }
 
@@ -207,8 +213,9 @@ void Instruction::WriteTwo(Register* target, const Result& result)
 {
     for (int part = 0; part < 2; ++part) {
         Result words;
-        words.MoveFrom(result.value(),
-                       [&](uint8_t* to, const uint8_t* from) { Collect(to, from, 4, 8, kRegisterBytes / 4, part); });
+        words.MoveFrom(result.value(), [&](uint8_t* to, const uint8_t* from) {
+            Collect(to, from, 4, 8, kRegisterBytes / 4, part);
+        });
         WriteOne(RegisterKind::kVector, target[part], words.value());
     }
 }
@@ -216,8 +223,8 @@ void Instruction::WriteTwo(Register* target, const Result& result)
 void Instruction::FailUndefined(const char* role, const Value& value) const
 {
     const PoisonOrigin& origin = core.ub.OriginOf(value.origin);
-    Fail(origin.BrokenRule(), Format("the %s of %s has an undefined lane. It stems from %s", role, core.call.name,
-                                     origin.Describe().c_str()));
+    Fail(origin.BrokenRule(), Format("the %s of %s has an undefined lane. It stems from %s", role,
+                                     core.call.name, origin.Describe().c_str()));
 }
 
 }  // namespace opgen_sim

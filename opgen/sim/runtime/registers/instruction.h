@@ -1,4 +1,5 @@
-// One instruction on registers: reads its operands with their poison, applies its mask and writes its results.
+// One instruction on registers: reads its operands with their poison, applies its mask and writes its
+// results.
 #pragma once
 
 #include "../core/core.h"
@@ -15,7 +16,10 @@ struct Value {
     const uint8_t* poison = nullptr;
     UnifiedBuffer::OriginId origin = 0;
 
-    bool IsUndefined(int offset, int bytes) const { return poison != nullptr && AnyBitSet(poison + offset, bytes); }
+    bool IsUndefined(int offset, int bytes) const
+    {
+        return poison != nullptr && AnyBitSet(poison + offset, bytes);
+    }
 };
 
 struct Mask : Value {
@@ -60,7 +64,10 @@ class __attribute__((visibility("hidden"))) Instruction {
 public:
     Instruction(Call call, Unit unit, int cycles);
 
-    Value Read(const Register* source, int parts = 1) { return parts == 1 ? ReadOne(*source) : ReadTwo(source); }
+    Value Read(const Register* source, int parts = 1)
+    {
+        return parts == 1 ? ReadOne(*source) : ReadTwo(source);
+    }
     Mask ReadMask(const Register* source, int width);  // null: every lane
     Mask ReadMask(const Register* source, Layout layout)
     {
@@ -68,7 +75,10 @@ public:
     }
     Value Broadcast(uint64_t bits, int width);
 
-    void WriteAs(RegisterKind kind, Register* target, const Result& result) { WriteOne(kind, *target, result.value()); }
+    void WriteAs(RegisterKind kind, Register* target, const Result& result)
+    {
+        WriteOne(kind, *target, result.value());
+    }
     void Write(Register* target, const Result& result, int parts = 1)
     {
         parts == 1 ? WriteAs(RegisterKind::kVector, target, result) : WriteTwo(target, result);
@@ -193,7 +203,8 @@ inline void Instruction::WriteOne(RegisterKind kind, Register& target, const Val
     }
 }
 
-inline void Instruction::WriteMasked(Register* target, Result& result, const Mask& mask, int parts, bool merges)
+inline void Instruction::WriteMasked(Register* target, Result& result, const Mask& mask, int parts,
+                                     bool merges)
 {
     if (!mask.full) {
         result.Blend(mask, merges ? Read(target, parts) : Value{}, parts * kRegisterBytes);

@@ -7,8 +7,8 @@
 namespace opgen_sim {
 namespace {
 
-// From the vendor's table of lanes per cycle. It has no figures for what software emulates: 64-bit types and the
-// exact algorithms count as the plain instruction.
+// From the vendor's table of lanes per cycle. It has no figures for what software emulates: 64-bit types and
+// the exact algorithms count as the plain instruction.
 int CyclesOf(RegisterOp op, Layout layout)
 {
     const bool is_integer = layout.type < DType::kHalf;
@@ -116,7 +116,8 @@ void ShiftByLanes(Instruction& instruction, const Operation& operation, Result& 
     const int width = SizeOf(operation.layout.type), bytes = BytesOf(operation.layout);
     result.MoveFrom(a, [&](uint8_t* to, const uint8_t* from) {
         for (int at = 0; at < bytes; at += width) {
-            ComputeLanes(OnTensors(operation.op), operation.layout.type, to + at, {from + at, amounts.data + at}, 1);
+            ComputeLanes(OnTensors(operation.op), operation.layout.type, to + at,
+                         {from + at, amounts.data + at}, 1);
         }
     });
     result.InheritLanes(amounts, width, bytes);
@@ -135,8 +136,8 @@ void Compute(Instruction& instruction, const Operation& operation, Result& resul
     const bool reads_dst = operation.op == RegisterOp::kMulAddDst || operation.op == RegisterOp::kMulDstAdd;
     const Value old = reads_dst ? instruction.Read(dst, layout.parts) : Value{};
     ComputeValues(operation, result.data, a, b, old, count);
-    if (instruction.core.registers.saturates && layout.type == DType::kHalf && operation.op != RegisterOp::kCopy &&
-        operation.op != RegisterOp::kNot) {
+    if (instruction.core.registers.saturates && layout.type == DType::kHalf &&
+        operation.op != RegisterOp::kCopy && operation.op != RegisterOp::kNot) {
         SaturateLanes(layout.type, result.data, count);
     }
     if (a.poison != nullptr || b.poison != nullptr || old.poison != nullptr) {
@@ -191,12 +192,13 @@ void ConvertValues(const Registers& registers, const Conversion& conversion, uin
 
 }  // namespace
 
-void ComputeRegister(Operation operation, Register* dst, const Register* a, const Register* b, const Register* mask,
-                     Call call)
+void ComputeRegister(Operation operation, Register* dst, const Register* a, const Register* b,
+                     const Register* mask, Call call)
 {
     const int parts = operation.layout.parts;
     Instruction instruction(call, Unit::kCompute, CyclesOf(operation.op, operation.layout));
-    const Value first = instruction.Read(a, parts), second = b != nullptr ? instruction.Read(b, parts) : Value{};
+    const Value first = instruction.Read(a, parts),
+                second = b != nullptr ? instruction.Read(b, parts) : Value{};
     Result result;
     IsShift(operation.op) ? ShiftByLanes(instruction, operation, result, first, second)
                           : Compute(instruction, operation, result, dst, first, second);
@@ -226,13 +228,15 @@ void FillRegister(Operation operation, Register* dst, uint64_t scalar_bits, cons
     Finish(instruction, operation, dst, result, mask);
 }
 
-void FillFromFirstLane(Operation operation, Register* dst, const Register* src, const Register* mask, Call call)
+void FillFromFirstLane(Operation operation, Register* dst, const Register* src, const Register* mask,
+                       Call call)
 {
     const Layout layout = operation.layout;
     Instruction instruction(call, Unit::kCompute, layout.parts);
     Result result;
-    result.MoveFrom(instruction.Read(src, layout.parts),
-                    [&](uint8_t* to, const uint8_t* from) { Repeat(to, from, SizeOf(layout.type), BytesOf(layout)); });
+    result.MoveFrom(instruction.Read(src, layout.parts), [&](uint8_t* to, const uint8_t* from) {
+        Repeat(to, from, SizeOf(layout.type), BytesOf(layout));
+    });
     Finish(instruction, operation, dst, result, mask);
 }
 
@@ -246,8 +250,8 @@ void CountInRegister(Layout layout, bool descends, Register* dst, uint64_t first
             SetLane(steps.data, i, decltype(zero)(descends ? count - 1 - i : i));
         }
     });
-    ComputeLanes(VectorOp::kAdd, layout.type, result.data, {instruction.Broadcast(first_bits, width).data, steps.data},
-                 count);
+    ComputeLanes(VectorOp::kAdd, layout.type, result.data,
+                 {instruction.Broadcast(first_bits, width).data, steps.data}, count);
     instruction.Write(dst, result, layout.parts);
 }
 
@@ -256,7 +260,8 @@ void AddWithCarry(bool subtracts, Register* carry, Register* dst, const Register
 {
     Instruction instruction(call, Unit::kCompute, 2);
     const Value first = instruction.Read(a), second = instruction.Read(b);
-    const Value incoming = carry_in != nullptr ? instruction.Read(carry_in) : instruction.Broadcast(subtracts, 4);
+    const Value incoming =
+        carry_in != nullptr ? instruction.Read(carry_in) : instruction.Broadcast(subtracts, 4);
     const Mask lanes = instruction.ReadMask(mask, 4);
     Result sums, carries;
     for (int i = 0; i < kRegisterBytes / 4; ++i) {
@@ -282,7 +287,8 @@ void MultiplyLong(DType type, Register* low, Register* high, const Register* a, 
     const Value first = instruction.Read(a), second = instruction.Read(b);
     const Mask lanes = instruction.ReadMask(mask, 4);
     const auto widen = [&](const Value& value, int i) {
-        return type == DType::kInt32 ? uint64_t(LaneAt<int32_t>(value.data, i)) : LaneAt<uint32_t>(value.data, i);
+        return type == DType::kInt32 ? uint64_t(LaneAt<int32_t>(value.data, i))
+                                     : LaneAt<uint32_t>(value.data, i);
     };
     Result words[2];
     for (int part = 0; part < 2; ++part) {
@@ -296,7 +302,8 @@ void MultiplyLong(DType type, Register* low, Register* high, const Register* a, 
     instruction.WriteMasked(high, words[1], lanes);
 }
 
-void ConvertRegister(Conversion conversion, Register* dst, const Register* src, const Register* mask, Call call)
+void ConvertRegister(Conversion conversion, Register* dst, const Register* src, const Register* mask,
+                     Call call)
 {
     const Layout to = conversion.to, from = conversion.from;
     const int to_width = SizeOf(to.type), from_width = SizeOf(from.type);
@@ -329,7 +336,8 @@ void ConvertRegister(Conversion conversion, Register* dst, const Register* src, 
     instruction.Write(dst, result, to.parts);
 }
 
-void RoundRegister(DType type, Rounding mode, Register* dst, const Register* src, const Register* mask, Call call)
+void RoundRegister(DType type, Rounding mode, Register* dst, const Register* src, const Register* mask,
+                   Call call)
 {
     const int width = SizeOf(type), count = kRegisterBytes / width;
     Instruction instruction(call, Unit::kCompute, 2);

@@ -105,11 +105,13 @@ void StoreRegister(Distribution distribution, void* dst, const Register* src, co
     if (distribution.kind == Distribution::kPlain) {
         return access.StoreLanes(0, value, width, lanes, 0, count, src);
     }
-    arranged.MoveFrom(value, [&](uint8_t* to, const uint8_t* from) { Collect(to, from, width, lanes.width, count); });
+    arranged.MoveFrom(
+        value, [&](uint8_t* to, const uint8_t* from) { Collect(to, from, width, lanes.width, count); });
     access.StoreLanes(0, arranged.value(), width, lanes, 0, count, src);
 }
 
-void StoreWideRegister(Distribution distribution, void* dst, const Register* src, const Register* mask, Call call)
+void StoreWideRegister(Distribution distribution, void* dst, const Register* src, const Register* mask,
+                       Call call)
 {
     if (distribution.kind == Distribution::kPacked) {
         return StoreRegister({Distribution::kPlain, 4}, dst, src, nullptr, mask, call);
@@ -120,7 +122,8 @@ void StoreWideRegister(Distribution distribution, void* dst, const Register* src
         .StoreLanes(0, value, 8, instruction.ReadMask(mask, 4), 0, kRegisterBytes / 4, src);
 }
 
-void LoadBlocks(int lane_bytes, Register* dst, const void* src, int64_t stride, const Register* mask, Call call)
+void LoadBlocks(int lane_bytes, Register* dst, const void* src, int64_t stride, const Register* mask,
+                Call call)
 {
     Instruction instruction(call, Unit::kLoad, 2);
     instruction.NoteLoad();
@@ -140,7 +143,8 @@ void LoadBlocks(int lane_bytes, Register* dst, const void* src, int64_t stride, 
     instruction.Write(dst, result);
 }
 
-void StoreBlocks(int lane_bytes, void* dst, const Register* src, int64_t stride, const Register* mask, Call call)
+void StoreBlocks(int lane_bytes, void* dst, const Register* src, int64_t stride, const Register* mask,
+                 Call call)
 {
     Instruction instruction(call, Unit::kStore, 2);
     UbAccess access(instruction, dst, kBlockBytes);
@@ -170,7 +174,8 @@ void StoreMask(void* dst, const Register* src, int bytes, Call call)
 {
     Instruction instruction(call, Unit::kStore, 1);
     Result bits;
-    bits.MoveFrom(instruction.Read(src), [&](uint8_t* to, const uint8_t* from) { MaskToBits(to, from, 32 / bytes); });
+    bits.MoveFrom(instruction.Read(src),
+                  [&](uint8_t* to, const uint8_t* from) { MaskToBits(to, from, 32 / bytes); });
     UbAccess(instruction, dst, bytes).Store(0, bytes, bits.value(), 0, src);
 }
 
@@ -194,7 +199,8 @@ void GatherFromUb(Indexing indexing, Register* dst, const void* base, const Regi
     instruction.Write(dst, result, indexing.lanes.parts);
 }
 
-void GatherBlocksFromUb(Register* dst, const void* base, const Register* offsets, const Register* mask, Call call)
+void GatherBlocksFromUb(Register* dst, const void* base, const Register* offsets, const Register* mask,
+                        Call call)
 {
     Instruction instruction(call, Unit::kLoad, 2);
     instruction.NoteLoad();
@@ -207,7 +213,8 @@ void GatherBlocksFromUb(Register* dst, const void* base, const Register* offsets
         if (Takes(instruction, blocks, block)) {
             const int64_t offset = IndexAt(instruction, places, 4, block);
             if (offset % kBlockBytes != 0) {
-                Fail(rules::kAlignment, Format("an offset of %s is %ld, not a multiple of 32", call.name, offset));
+                Fail(rules::kAlignment,
+                     Format("an offset of %s is %ld, not a multiple of 32", call.name, offset));
             }
             access.Load(offset, kBlockBytes, result, block * kBlockBytes, dst);
         }
@@ -215,8 +222,8 @@ void GatherBlocksFromUb(Register* dst, const void* base, const Register* offsets
     instruction.Write(dst, result);
 }
 
-void ScatterToUb(Indexing indexing, void* base, const Register* src, const Register* indices, const Register* mask,
-                 Call call)
+void ScatterToUb(Indexing indexing, void* base, const Register* src, const Register* indices,
+                 const Register* mask, Call call)
 {
     const int width = SizeOf(indexing.lanes.type), element = indexing.element_bytes;
     Instruction instruction(call, Unit::kStore, 2 * indexing.lanes.parts);

@@ -51,7 +51,8 @@ void MaskFromBits(Register* dst, int lane_bytes, const Register* src, int part, 
     instruction.WriteAs(RegisterKind::kMask, dst, mask);
 }
 
-void CombineMasks(RegisterOp op, Register* dst, const Register* a, const Register* b, const Register* mask, Call call)
+void CombineMasks(RegisterOp op, Register* dst, const Register* a, const Register* b, const Register* mask,
+                  Call call)
 {
     const VectorOp logic = op == RegisterOp::kAnd   ? VectorOp::kAnd
                            : op == RegisterOp::kOr  ? VectorOp::kOr
@@ -64,8 +65,8 @@ void CombineMasks(RegisterOp op, Register* dst, const Register* a, const Registe
     ComputeLanes(logic, DType::kUint8, result.data, {first.data, second.data}, kRegisterBytes);
     if (first.poison != nullptr || second.poison != nullptr) {
         result.ExpectPoison(first.poison != nullptr ? first.origin : second.origin);
-        TrackLogic(logic, DType::kUint8, result.poison, {first.data, second.data}, {first.poison, second.poison},
-                   kRegisterBytes);
+        TrackLogic(logic, DType::kUint8, result.poison, {first.data, second.data},
+                   {first.poison, second.poison}, kRegisterBytes);
     }
     result.Blend(instruction.ReadMask(mask, 1), {}, kRegisterBytes);
     instruction.WriteAs(RegisterKind::kMask, dst, result);
@@ -94,7 +95,8 @@ void CompareRegister(Comparison mode, Layout layout, Register* dst, const Regist
     const int width = SizeOf(layout.type), count = BytesOf(layout) / width, pitch = width / layout.parts;
     Instruction instruction(call, Unit::kCompute, layout.parts);
     const Value first = instruction.Read(a, layout.parts);
-    const Value second = b != nullptr ? instruction.Read(b, layout.parts) : instruction.Broadcast(scalar_bits, width);
+    const Value second =
+        b != nullptr ? instruction.Read(b, layout.parts) : instruction.Broadcast(scalar_bits, width);
     alignas(64) uint8_t flags[kRegisterBytes];
     CompareValues(mode, layout.type, flags, first.data, second.data, count);
     Result result;

@@ -34,8 +34,8 @@ UbAccess::UbAccess(Instruction& instruction, const void* pointer, int alignment)
 {
     if (address_ % alignment != 0) {
         Fail(rules::kAlignment,
-             Format("the address of %s is UB byte %ld, which is not a multiple of %d", core_.call.name, address_,
-                    alignment),
+             Format("the address of %s is UB byte %ld, which is not a multiple of %d", core_.call.name,
+                    address_, alignment),
              core_.buffers.Describe(Tensor()));
     }
 }
@@ -98,7 +98,8 @@ void UbAccess::CheckStoreOrder(BlockUse& use, uint32_t bytes, const Register* fr
                     core_.call.name, verb, ShortPlace(site).c_str(), stream),
              core_.buffers.Describe(Tensor()));
     };
-    if ((use.loaded & bytes) != 0 && use.loaded_at > function.LastBarrier(UbStream::kLoads, UbStream::kStores) &&
+    if ((use.loaded & bytes) != 0 &&
+        use.loaded_at > function.LastBarrier(UbStream::kLoads, UbStream::kStores) &&
         use.loaded_into != from && !instruction_.FollowsLoad(use.load_number)) {
         fail("loaded", use.load_site, "VEC_LOAD");
     }
@@ -127,11 +128,12 @@ void UbAccess::Store(int64_t offset, int bytes, const Value& value, int value_of
         use.store_site = core_.call.site;
     });
     core_.ub.Store(begin, bytes, value.data + value_offset,
-                   value.IsUndefined(value_offset, bytes) ? value.poison + value_offset : nullptr, value.origin);
+                   value.IsUndefined(value_offset, bytes) ? value.poison + value_offset : nullptr,
+                   value.origin);
 }
 
-void UbAccess::StoreLanes(int64_t offset, const Value& value, int width, const Mask& mask, int first, int count,
-                          const Register* from)
+void UbAccess::StoreLanes(int64_t offset, const Value& value, int width, const Mask& mask, int first,
+                          int count, const Register* from)
 {
     if (mask.full) {
         return Store(offset, count * width, value, first * width, from);

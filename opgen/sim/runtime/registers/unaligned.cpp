@@ -1,4 +1,5 @@
-// Runs of unaligned loads and stores. UB moves whole blocks, so a register carries the odd bytes to the next call.
+// Runs of unaligned loads and stores. UB moves whole blocks, so a register carries the odd bytes to the next
+// call.
 #include <algorithm>
 
 #include "ub_access.h"
@@ -29,8 +30,8 @@ bool HoldsBytes(Instruction& instruction, StreamRegister& stream, int64_t next)
 }
 
 // Held bytes go to UB at once. That is safe because a run that is left unfinished is a fault.
-void Append(Instruction& instruction, void* dst, int alignment, const Value& value, int bytes, const Register* from,
-            StreamRegister& stream)
+void Append(Instruction& instruction, void* dst, int alignment, const Value& value, int bytes,
+            const Register* from, StreamRegister& stream)
 {
     VectorFunction& function = instruction.core.function;
     UbAccess access(instruction, dst, alignment);
@@ -60,9 +61,11 @@ void LoadUnaligned(Layout layout, Register* dst, StreamRegister& stream, const v
     instruction.NoteLoad();
     UbAccess access(instruction, src, SizeOf(layout.type));
     const int64_t address = access.address();
-    if (!instruction.NoteRead(stream.held) || (address % kBlockBytes != 0 && stream.begin != StartOfBlock(address))) {
+    if (!instruction.NoteRead(stream.held) ||
+        (address % kBlockBytes != 0 && stream.begin != StartOfBlock(address))) {
         Fail(rules::kUnalignedStream,
-             Format("%s starts at UB byte %ld, for which its UnalignReg has not been prepared", call.name, address));
+             Format("%s starts at UB byte %ld, for which its UnalignReg has not been prepared", call.name,
+                    address));
     }
     Result result;
     access.Load(0, BytesOf(layout), result, 0, dst);
@@ -70,7 +73,8 @@ void LoadUnaligned(Layout layout, Register* dst, StreamRegister& stream, const v
     NoteLoadedBlock(instruction, stream, address + std::min<int64_t>(step_bytes, BytesOf(layout)));
 }
 
-void StoreUnaligned(Layout layout, void* dst, const Register* src, StreamRegister& stream, int64_t count, Call call)
+void StoreUnaligned(Layout layout, void* dst, const Register* src, StreamRegister& stream, int64_t count,
+                    Call call)
 {
     const int width = SizeOf(layout.type);
     Instruction instruction(call, Unit::kStore, layout.parts);
@@ -82,14 +86,16 @@ void StoreMaskUnaligned(int lane_bytes, void* dst, const Register* src, StreamRe
 {
     Instruction instruction(call, Unit::kStore, 1);
     Result bits;
-    bits.MoveFrom(instruction.Read(src), [&](uint8_t* to, const uint8_t* from) { MaskToBits(to, from, lane_bytes); });
+    bits.MoveFrom(instruction.Read(src),
+                  [&](uint8_t* to, const uint8_t* from) { MaskToBits(to, from, lane_bytes); });
     Append(instruction, dst, 32 / lane_bytes, bits.value(), 32 / lane_bytes, src, stream);
 }
 
 void FinishStores(const void* end, StreamRegister& stream, Call call)
 {
     Instruction instruction(call, Unit::kStore, 1);
-    instruction.core.function.unfinished_stores -= HoldsBytes(instruction, stream, instruction.core.ub.AddressOf(end));
+    instruction.core.function.unfinished_stores -=
+        HoldsBytes(instruction, stream, instruction.core.ub.AddressOf(end));
     stream.held.history.written_at = 0;
 }
 
@@ -99,7 +105,8 @@ void StoreSqueezed(Layout layout, void* base, const Register* src, StreamRegiste
     Registers& registers = instruction.core.registers;
     const int64_t stored = SqueezedBytes(call);
     if (!registers.picked_bytes) {
-        Fail(rules::kUnalignedStream, Format("%s with no count must follow a Squeeze with STORE_REG", call.name));
+        Fail(rules::kUnalignedStream,
+             Format("%s with no count must follow a Squeeze with STORE_REG", call.name));
     }
     Append(instruction, static_cast<uint8_t*>(base) + stored, SizeOf(layout.type), instruction.Read(src),
            *registers.picked_bytes, src, stream);
@@ -111,7 +118,8 @@ int64_t SqueezedBytes(Call call)
 {
     const Registers& registers = Enter(call).registers;
     if (!registers.squeezed_bytes) {
-        Fail(rules::kUninitialised, Format("%s reads the AR register, which no ClearSpr has cleared", call.name));
+        Fail(rules::kUninitialised,
+             Format("%s reads the AR register, which no ClearSpr has cleared", call.name));
     }
     return *registers.squeezed_bytes;
 }

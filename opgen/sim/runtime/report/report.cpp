@@ -134,7 +134,8 @@ void WarnOnce(Site site, const Rule& rule, const std::string& what)
 {
     static auto& warned = *new std::set<std::tuple<const char*, int, const Rule*>>;
     if (warned.emplace(site.file, site.line, &rule).second) {
-        std::fprintf(stderr, "%s:%d: simulator warning [%s]: %s\n", site.file, site.line, rule.name, what.c_str());
+        std::fprintf(stderr, "%s:%d: simulator warning [%s]: %s\n", site.file, site.line, rule.name,
+                     what.c_str());
     }
 }
 

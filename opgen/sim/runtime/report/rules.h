@@ -54,21 +54,23 @@ inline constexpr Rule kEvent{"event",
 inline constexpr Rule kEventId{"event-id", "use ids 0 to 5, or those from FetchEventID and AllocEventID"};
 
 inline constexpr Rule kVectorFunction{
-    "vector-function", "keep register calls inside asc_vf_call or __VEC_SCOPE__, and calls on tensors outside"};
+    "vector-function",
+    "keep register calls inside asc_vf_call or __VEC_SCOPE__, and calls on tensors outside"};
 inline constexpr Rule kRegisterSpill{"register-limit", "keep fewer values at a time, or split the function"};
 inline constexpr Rule kHardwareLoop{
     "hardware-loop", "write for (uint16_t i = 0; i < n; ++i), and use masks and Select in place of branches"};
-inline constexpr Rule kUnalignedStream{
-    "unaligned-stream",
-    "start each contiguous run of loads with LoadUnAlignPre, and end each run of stores with StoreUnAlignPost"};
+inline constexpr Rule kUnalignedStream{"unaligned-stream",
+                                       "start each contiguous run of loads with LoadUnAlignPre, and end each "
+                                       "run of stores with StoreUnAlignPost"};
 
-inline constexpr Rule kThreads{"threads", "start 1 to 2048 threads, and state that many in __launch_bounds__"};
-inline constexpr Rule kDataCache{
-    "data-cache",
-    "pass the total of all buffers as the second value in <<<>>>, or to SetLocalMemorySize, and keep UB within "
-    "221184 bytes"};
+inline constexpr Rule kThreads{"threads",
+                               "start 1 to 2048 threads, and state that many in __launch_bounds__"};
+inline constexpr Rule kDataCache{"data-cache",
+                                 "pass the total of all buffers as the second value in <<<>>>, or to "
+                                 "SetLocalMemorySize, and keep UB within 221184 bytes"};
 inline constexpr Rule kThreadRace{
-    "thread-race", "give each thread bytes of its own, use an atomic, or put asc_syncthreads between the two"};
+    "thread-race",
+    "give each thread bytes of its own, use an atomic, or put asc_syncthreads between the two"};
 
 inline constexpr Rule kCoreRace{
     "core-race", "give each core bytes of its own, or order the cores with SyncAll or a second launch"};
@@ -109,11 +111,14 @@ inline constexpr Rule kOwnCacheLine{kCacheLine.name, kUndefinedByCache.fix};
 inline constexpr Rule kMissingBarrier{kMissingSync.name, "put that barrier between the two accesses"};
 inline constexpr Rule kUbPointer{kUbBounds.name, "take the pointer from a LocalTensor's GetPhyAddr"};
 inline constexpr Rule kRepeatedIndex{kOverlap.name, "give each lane an index of its own, or mask it off"};
-inline constexpr Rule kRegisterLimit{kRegisterSpill.name, "finish a run of unaligned accesses before the next"};
+inline constexpr Rule kRegisterLimit{kRegisterSpill.name,
+                                     "finish a run of unaligned accesses before the next"};
 inline constexpr Rule kThreadFunction{
-    kVectorFunction.name, "start SIMT code with asc_vf_call and a dim3, and keep calls on tensors outside it"};
+    kVectorFunction.name,
+    "start SIMT code with asc_vf_call and a dim3, and keep calls on tensors outside it"};
 inline constexpr Rule kThreadBounds{kGmBounds.name, "check the thread's index"};
-inline constexpr Rule kThreadDeadlock{kDeadlock.name, "let every thread reach each barrier, also one that has no work"};
+inline constexpr Rule kThreadDeadlock{kDeadlock.name,
+                                      "let every thread reach each barrier, also one that has no work"};
 inline constexpr Rule kWideAtomic{kGmPointer.name, "use a 32-bit type in UB"};
 inline constexpr Rule kStackOverflow{kCrash.name, "keep large arrays in UB, and do not recurse"};
 

@@ -41,7 +41,8 @@ uint64_t ConvertInThread(DType to, DType from, Rounding mode, bool asks_to_satur
     uint64_t result = 0;
     ConvertLanes(to, from, mode, Bytes(result), Bytes(bits), 1);
     const Registers* registers = running_core != nullptr ? &running_core->registers : nullptr;
-    if (registers == nullptr || registers->cast_traits_decide ? asks_to_saturate : !registers->asked_to_overflow) {
+    if (registers == nullptr || registers->cast_traits_decide ? asks_to_saturate
+                                                              : !registers->asked_to_overflow) {
         SaturateLanes(to, Bytes(result), 1);
     }
     return result;
@@ -53,7 +54,8 @@ void FindDivisionMagic(uint64_t divisor, int bits, uint64_t& magic, uint64_t& sh
     Enter(call);
     CheckRange("divisor", int64_t(divisor), 1, bits == 32 ? INT32_MAX : INT64_MAX);
     shift = divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1);
-    magic = uint64_t((static_cast<unsigned __int128>((uint64_t(1) << shift) - divisor) << bits) / divisor + 1);
+    magic =
+        uint64_t((static_cast<unsigned __int128>((uint64_t(1) << shift) - divisor) << bits) / divisor + 1);
 }
 
 }  // namespace opgen_sim

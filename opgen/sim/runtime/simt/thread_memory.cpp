@@ -39,7 +39,8 @@ void ThreadMemory::Start(Core& core, const void* arguments, size_t bytes)
     }
 }
 
-// An argument, or a word that a thread has loaded, may be an address. A tensor that none leads to is out of bounds.
+// An argument, or a word that a thread has loaded, may be an address. A tensor that none leads to is out of
+// bounds.
 void ThreadMemory::Allow(uint64_t word)
 {
     const Allocation* allocation = AllocationNear(Pointer(word));
@@ -70,9 +71,10 @@ ThreadMemory::Line* ThreadMemory::FindLine(uintptr_t address, Access access)
     }
     Allocation& allocation = CheckGmRows(*core_, {Pointer(address)}, 1, 1, 0, VerbOf(access)).allocation;
     if (std::count(reachable_.begin(), reachable_.end(), &allocation) == 0) {
-        Fail(rules::kThreadBounds,
-             Format("%s %s a tensor that none of its arguments points into", core_->call.name, VerbOf(access)),
-             allocation.Describe());
+        Fail(
+            rules::kThreadBounds,
+            Format("%s %s a tensor that none of its arguments points into", core_->call.name, VerbOf(access)),
+            allocation.Describe());
     }
     const int64_t begin = int64_t(start - uintptr_t(allocation.data));
     const int64_t end = std::min(begin + kLineBytes, allocation.bytes);
@@ -100,16 +102,17 @@ void ThreadMemory::CheckGm(Line& line, uintptr_t address, int bytes, Access acce
     if (access == Access::kWrite) {
         return;
     }
-    VisitUndefinedGm(*core_, place, 0, access == Access::kAtomic, [&](int64_t first, int64_t last, PoisonOrigin origin) {
-        if (std::count(line.stored + offset + first, line.stored + offset + last, Access::kRead) != 0) {
-            Fail(origin.kind == PoisonOrigin::kOtherCore ? rules::kCoreRace : origin.BrokenRule(),
-                 Format("%s reads an undefined value, at byte %ld of the tensor. It stems from %s", core_->call.name,
-                        place.rows.offset,
-                        origin.kind == PoisonOrigin::kUnwrittenGm ? "GM that nothing has written"
-                                                                  : origin.Describe().c_str()),
-                 place.allocation.Describe());
-        }
-    });
+    VisitUndefinedGm(
+        *core_, place, 0, access == Access::kAtomic, [&](int64_t first, int64_t last, PoisonOrigin origin) {
+            if (std::count(line.stored + offset + first, line.stored + offset + last, Access::kRead) != 0) {
+                Fail(origin.kind == PoisonOrigin::kOtherCore ? rules::kCoreRace : origin.BrokenRule(),
+                     Format("%s reads an undefined value, at byte %ld of the tensor. It stems from %s",
+                            core_->call.name, place.rows.offset,
+                            origin.kind == PoisonOrigin::kUnwrittenGm ? "GM that nothing has written"
+                                                                      : origin.Describe().c_str()),
+                     place.allocation.Describe());
+            }
+        });
 }
 
 void ThreadMemory::CheckUb(uintptr_t pointer, int bytes, Access access)
@@ -142,9 +145,9 @@ void ThreadMemory::CheckOtherThreads(Line& line, uint16_t thread, uintptr_t addr
         Fail(rules::kThreadRace,
              Format("%s %s bytes that %s %s, with no barrier in between", core_->call.name, VerbOf(access),
                     who.c_str(), verb),
-             line.allocation != nullptr
-                 ? line.allocation->Describe()
-                 : core_->buffers.Describe(core_->buffers.TensorAt(core_->ub.AddressOf(Pointer(address)), tensors_)));
+             line.allocation != nullptr ? line.allocation->Describe()
+                                        : core_->buffers.Describe(core_->buffers.TensorAt(
+                                              core_->ub.AddressOf(Pointer(address)), tensors_)));
     };
     for (int at = int(address % kLineBytes), end = at + bytes; at < end; ++at) {
         uint16_t &reader = line.reader[at], &writer = line.writer[at];
@@ -197,7 +200,8 @@ void ThreadMemory::Note(uintptr_t address, int64_t bytes, Access access)
         const int part = int(std::min(end - address, kSectorBytes - address % kSectorBytes));
         if (Line* line = FindLine(address, access)) {
             ++accesses_;
-            line->allocation != nullptr ? CheckGm(*line, address, part, access) : CheckUb(address, part, access);
+            line->allocation != nullptr ? CheckGm(*line, address, part, access)
+                                        : CheckUb(address, part, access);
             CheckOtherThreads(*line, uint16_t(core_->thread + 1), address, part, access);
             if (access == Access::kRead) {
                 NoteValues(*line, address, part);
@@ -234,7 +238,8 @@ void ThreadMemory::Finish(Site function)
     } run{};
     const auto close_run = [&] {
         if (run.access != Access::kRead) {
-            const Rows rows{int64_t(run.begin - uintptr_t(run.allocation->data)), int64_t(run.end - run.begin)};
+            const Rows rows{int64_t(run.begin - uintptr_t(run.allocation->data)),
+                            int64_t(run.end - run.begin)};
             NoteGmWrite(*core_, {*run.allocation, rows}, KindOf(run.access));
         }
     };

@@ -15,8 +15,8 @@ public:
     void Start(Core& core, const void* arguments, size_t bytes);
     void Note(uintptr_t address, int64_t bytes, Access access);
 
-    // g++ does not report a store through the very pointer that has just been read, as in *p += 1. Such a store
-    // is found here, when its thread ends or waits, by the value that has changed.
+    // g++ does not report a store through the very pointer that has just been read, as in *p += 1. Such a
+    // store is found here, when its thread ends or waits, by the value that has changed.
     void EndTurn(Site function);
 
     void PassBarrier() { ++phase_; }

@@ -1,4 +1,5 @@
-// Runs the threads of a SIMT call one at a time. A thread needs a stack of its own only once it waits at a barrier.
+// Runs the threads of a SIMT call one at a time. A thread needs a stack of its own only once it waits at a
+// barrier.
 #include "opgen_sim/calls/threads.h"
 
 #include <execinfo.h>
@@ -147,10 +148,12 @@ void RunThreads(const ThreadLaunch& launch, Call call)
     const Dim3 size = launch.threads;
     const double threads = double(size.x) * size.y * size.z;
     if (threads < 1 || threads > kMaxThreads) {
-        Fail(rules::kThreads, Format("%s starts %.0f threads, outside 1 to %d", call.name, threads, kMaxThreads));
+        Fail(rules::kThreads,
+             Format("%s starts %.0f threads, outside 1 to %d", call.name, threads, kMaxThreads));
     }
     if (!launch.is_instrumented) {
-        Fail(rules::kUnsupported, "this source has no __simt_vf__ in it, so its pointers are not instrumented");
+        Fail(rules::kUnsupported,
+             "this source has no __simt_vf__ in it, so its pointers are not instrumented");
     }
     core.buffers.ClaimDataCache();
     core.thread_callers.resize(16);
@@ -177,7 +180,8 @@ void EnterThread(int64_t launch_bound, Site site)
 {
     Core& core = EnterFromThread({"a __simt_vf__ function", site});
     if (team.size > launch_bound) {
-        Fail(rules::kThreads, Format("%d threads run a function whose launch bound is %ld", team.size, launch_bound));
+        Fail(rules::kThreads,
+             Format("%d threads run a function whose launch bound is %ld", team.size, launch_bound));
     }
     team.function = site;
     core.call = kPlainAccess;
@@ -200,9 +204,15 @@ void NoteAtomic(const void* address, int bytes, Call call)
 }
 
 // What the compiler calls under the flags of instrumentation.py. These names are those of AddressSanitizer.
-#define OPGEN_SIM_HOOKS(size, is_scalar)                                                                        \
-    void __asan_load##size##_noabort(uintptr_t address) { NoteAccess(address, size, Access::kRead, is_scalar); } \
-    void __asan_store##size##_noabort(uintptr_t address) { NoteAccess(address, size, Access::kWrite, is_scalar); }
+#define OPGEN_SIM_HOOKS(size, is_scalar)                                                                     \
+    void __asan_load##size##_noabort(uintptr_t address)                                                      \
+    {                                                                                                        \
+        NoteAccess(address, size, Access::kRead, is_scalar);                                                 \
+    }                                                                                                        \
+    void __asan_store##size##_noabort(uintptr_t address)                                                     \
+    {                                                                                                        \
+        NoteAccess(address, size, Access::kWrite, is_scalar);                                                \
+    }
 
 extern "C" {
 
@@ -212,8 +222,14 @@ OPGEN_SIM_HOOKS(4, true)
 OPGEN_SIM_HOOKS(8, true)
 OPGEN_SIM_HOOKS(16, false)
 
-void __asan_loadN_noabort(uintptr_t address, size_t bytes) { NoteAccess(address, bytes, Access::kRead, false); }
-void __asan_storeN_noabort(uintptr_t address, size_t bytes) { NoteAccess(address, bytes, Access::kWrite, false); }
+void __asan_loadN_noabort(uintptr_t address, size_t bytes)
+{
+    NoteAccess(address, bytes, Access::kRead, false);
+}
+void __asan_storeN_noabort(uintptr_t address, size_t bytes)
+{
+    NoteAccess(address, bytes, Access::kWrite, false);
+}
 
 void* __asan_memmove(void* to, const void* from, size_t bytes)
 {

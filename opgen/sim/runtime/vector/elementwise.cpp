@@ -60,8 +60,8 @@ void ComputeInstruction(VectorOp op, DType type, uint8_t* out, const LaneInputs&
 // Returns false for the other instructions.
 bool TrackBits(VectorOp op, DType type, Packed& result, const Packed& a, const Packed& b, int64_t count)
 {
-    if (!IsOneOf(op, {VectorOp::kCopy, VectorOp::kNot, VectorOp::kShiftLeft, VectorOp::kShiftRight, VectorOp::kAnd,
-                      VectorOp::kOr})) {
+    if (!IsOneOf(op, {VectorOp::kCopy, VectorOp::kNot, VectorOp::kShiftLeft, VectorOp::kShiftRight,
+                      VectorOp::kAnd, VectorOp::kOr})) {
         return false;
     }
     uint8_t* poison = StagingFor(kForResult).poison;

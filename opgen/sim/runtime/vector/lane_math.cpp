@@ -259,12 +259,14 @@ void TrackLogic(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, con
     const uint8_t flip = op == VectorOp::kOr ? 0xFF : 0;  // a defined 0 decides And, and a defined 1 Or
     const uint8_t always = op == VectorOp::kXor ? 0xFF : 0;
     for (int64_t i = 0; i < bytes; ++i) {
-        const uint8_t in_a = poison.a != nullptr ? poison.a[i] : 0, in_b = poison.b != nullptr ? poison.b[i] : 0;
+        const uint8_t in_a = poison.a != nullptr ? poison.a[i] : 0,
+                      in_b = poison.b != nullptr ? poison.b[i] : 0;
         out[i] = (in_a & in_b) | (in_a & ((in.b[i] ^ flip) | always)) | (in_b & ((in.a[i] ^ flip) | always));
     }
 }
 
-void CompareValues(Comparison mode, DType type, uint8_t* flags, const uint8_t* a, const uint8_t* b, int64_t count)
+void CompareValues(Comparison mode, DType type, uint8_t* flags, const uint8_t* a, const uint8_t* b,
+                   int64_t count)
 {
     WithType(type, [&](auto zero) { CompareAs<decltype(zero)>(mode, flags, a, b, count); });
 }

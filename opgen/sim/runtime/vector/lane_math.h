@@ -28,7 +28,8 @@ void TrackLogic(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, con
                 int64_t count);
 
 // A byte, 0 or 1, for each lane.
-void CompareValues(Comparison mode, DType type, uint8_t* flags, const uint8_t* a, const uint8_t* b, int64_t count);
+void CompareValues(Comparison mode, DType type, uint8_t* flags, const uint8_t* a, const uint8_t* b,
+                   int64_t count);
 
 // The saturating mode of the 16-bit floats: infinity becomes the largest finite value, and NaN becomes 0.
 void SaturateLanes(DType type, uint8_t* lanes, int64_t count);

@@ -19,7 +19,8 @@ void ConvertToNearest(uint8_t* __restrict out, const uint8_t* __restrict in, int
     }
 }
 
-// Adding 2^52 to a double, or 2^23 to a float, leaves no fraction. Unlike nearbyint, this vectorises on every host.
+// Adding 2^52 to a double, or 2^23 to a float, leaves no fraction. Unlike nearbyint, this vectorises on every
+// host.
 template <typename T>
 T NearestWhole(T x)
 {
@@ -56,7 +57,8 @@ void ConvertFloatsToWhole(DType to, Rounding mode, uint8_t* out, const uint8_t* 
         for (int64_t i = 0; to == DType::kInt32 && i < batch; ++i) {
             const float x = values[i];
             const int32_t inside = int32_t(std::fabs(x) < 0x1p31f ? x : 0.0f);
-            SetLane<int32_t>(out, done + i, inside | (x >= 0x1p31f ? INT32_MAX : 0) | (x <= -0x1p31f ? INT32_MIN : 0));
+            SetLane<int32_t>(out, done + i,
+                             inside | (x >= 0x1p31f ? INT32_MAX : 0) | (x <= -0x1p31f ? INT32_MIN : 0));
         }
     }
 }

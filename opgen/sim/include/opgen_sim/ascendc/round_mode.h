@@ -29,7 +29,10 @@ namespace opgen_sim {
 template <unsigned modes>
 struct CheckedMode {
     // No mode at all means a wrong pair of types, which has a message of its own.
-    static constexpr bool Refuses(unsigned mode) { return modes != 0 && (mode > 7 || (modes >> mode & 1) == 0); }
+    static constexpr bool Refuses(unsigned mode)
+    {
+        return modes != 0 && (mode > 7 || (modes >> mode & 1) == 0);
+    }
 
 #if defined(__clang__)
     CheckedMode(AscendC::RoundMode mode)

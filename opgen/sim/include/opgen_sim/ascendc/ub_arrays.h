@@ -12,5 +12,6 @@
     auto& name = *static_cast<std::add_pointer_t<__VA_ARGS__>>( \
         ::opgen_sim::StaticUb(&name##_identity, sizeof(__VA_ARGS__), OPGEN_SIM_UB_ARRAY_CALL));
 
-#define OPGEN_SIM_DYNAMIC_UB(name, ...) \
-    auto* const name = static_cast<std::decay_t<__VA_ARGS__>>(::opgen_sim::DynamicUb(OPGEN_SIM_UB_ARRAY_CALL));
+#define OPGEN_SIM_DYNAMIC_UB(name, ...)                                                                      \
+    auto* const name =                                                                                       \
+        static_cast<std::decay_t<__VA_ARGS__>>(::opgen_sim::DynamicUb(OPGEN_SIM_UB_ARRAY_CALL));

@@ -89,7 +89,8 @@ struct Conversion {
     bool can_overflow;
     bool asks_to_saturate;
 };
-void ConvertRegister(Conversion conversion, Register* dst, const Register* src, const Register* mask, Call call);
+void ConvertRegister(Conversion conversion, Register* dst, const Register* src, const Register* mask,
+                     Call call);
 void RoundRegister(DType type, Rounding mode, Register* dst, const Register* src, const Register* mask,
                    Call call);
 
@@ -97,14 +98,16 @@ enum class RegisterKind : uint8_t { kVector, kMask, kLoadStream, kStoreStream };
 
 void InterleaveRegisters(RegisterKind kind, Layout layout, bool undoes, Register* dst0, Register* dst1,
                          const Register* src0, const Register* src1, Call call);
-void PackRegister(RegisterKind kind, Layout from, bool high_half, Register* dst, const Register* src, Call call);
-void UnpackRegister(RegisterKind kind, Layout to, bool high_half, Register* dst, const Register* src, Call call);
+void PackRegister(RegisterKind kind, Layout from, bool high_half, Register* dst, const Register* src,
+                  Call call);
+void UnpackRegister(RegisterKind kind, Layout to, bool high_half, Register* dst, const Register* src,
+                    Call call);
 void PermuteRegister(int lane_bytes, Register* dst, const Register* src, const Register* indices, Call call);
-void SqueezeRegister(int lane_bytes, bool keeps_count, Register* dst, const Register* src, const Register* mask,
-                     Call call);
+void SqueezeRegister(int lane_bytes, bool keeps_count, Register* dst, const Register* src,
+                     const Register* mask, Call call);
 void CountMaskBits(int lane_bytes, Register* dst, const Register* mask, Call call);
-void ReduceRegister(Reduction kind, ReduceGroup group, DType to, Layout from, Register* dst, const Register* src,
-                    const Register* mask, Call call);
+void ReduceRegister(Reduction kind, ReduceGroup group, DType to, Layout from, Register* dst,
+                    const Register* src, const Register* mask, Call call);
 void CountValues(bool high_half, bool cumulative, Register* dst, const Register* src, const Register* mask,
                  Call call);
 
@@ -126,8 +129,10 @@ void StoreRegister(Distribution distribution, void* dst, const Register* src, co
                    const Register* mask, Call call);
 void StoreWideRegister(Distribution distribution, void* dst, const Register* src, const Register* mask,
                        Call call);
-void LoadBlocks(int lane_bytes, Register* dst, const void* src, int64_t stride, const Register* mask, Call call);
-void StoreBlocks(int lane_bytes, void* dst, const Register* src, int64_t stride, const Register* mask, Call call);
+void LoadBlocks(int lane_bytes, Register* dst, const void* src, int64_t stride, const Register* mask,
+                Call call);
+void StoreBlocks(int lane_bytes, void* dst, const Register* src, int64_t stride, const Register* mask,
+                 Call call);
 
 // `bytes` of UB hold the mask's 256 bits: with 16 each stands for two, and with 64 every other one counts.
 void LoadMask(Register* dst, const void* src, int bytes, Call call);

@@ -1,4 +1,5 @@
-// The library's side of SIMT: threads, their barrier and atomics, and the functions that the hardware computes.
+// The library's side of SIMT: threads, their barrier and atomics, and the functions that the hardware
+// computes.
 #pragma once
 
 #include <cstddef>

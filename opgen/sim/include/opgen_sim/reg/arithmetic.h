@@ -158,8 +158,8 @@ void Duplicate(U& dst, Scalar scalar, MaskReg& mask, OPGEN_SIM_SITE)
 {
     OPGEN_SIM_REQUIRE_REGISTER(Duplicate, T, U, reg::kAny);
     OPGEN_SIM_REQUIRE_MERGE_MODE(Duplicate, mode, true);
-    opgen_sim::FillRegister(OPGEN_SIM_OPERATION(kCopy), dst.reg, opgen_sim::BitsOf<typename U::ActualT>(scalar),
-                            mask.reg, {"Duplicate", site});
+    opgen_sim::FillRegister(OPGEN_SIM_OPERATION(kCopy), dst.reg,
+                            opgen_sim::BitsOf<typename U::ActualT>(scalar), mask.reg, {"Duplicate", site});
 }
 
 template <typename T = DefaultType, HighLowPart lane = HighLowPart::LOWEST,
@@ -174,7 +174,8 @@ void Duplicate(U& dst, U& src, MaskReg& mask, OPGEN_SIM_SITE)
 
 enum class IndexOrder { INCREASE_ORDER, DECREASE_ORDER };
 
-template <typename T = DefaultType, IndexOrder order = IndexOrder::INCREASE_ORDER, typename Scalar, typename U>
+template <typename T = DefaultType, IndexOrder order = IndexOrder::INCREASE_ORDER, typename Scalar,
+          typename U>
 void Arange(U& dst, Scalar least, OPGEN_SIM_SITE)
 {
     OPGEN_SIM_REQUIRE_REGISTER(Arange, T, U, reg::kSigned);

@@ -75,14 +75,16 @@ void Cast(S& dst, V& src, MaskReg& mask, OPGEN_SIM_SITE)
     OPGEN_SIM_REQUIRE_REGISTER(Cast, T, S, reg::kNumbers);
     OPGEN_SIM_REQUIRE_REGISTER(Cast, U, V, reg::kNumbers);
     OPGEN_SIM_REQUIRE_MERGE_MODE(Cast, trait.mrgMode, false);
-    static_assert(pair.from != 0, "[dtype] Cast has no such pair of types on registers: go through float or half");
+    static_assert(pair.from != 0,
+                  "[dtype] Cast has no such pair of types on registers: go through float or half");
     static_assert(pair.roundings == 0 || casts::Allows(pair.roundings, trait.roundMode),
                   "[cast-mode] Cast does not take this RoundMode for this pair of types");
     static_assert(!pair.can_overflow || trait.satMode != SatMode::UNKNOWN,
                   "[cast-mode] this Cast can overflow, so its SatMode is SAT or NO_SAT");
     static_assert(slots == 1 || unsigned(trait.layoutMode) < slots,
                   "[cast-mode] Cast does not take this RegLayout for this pair of types");
-    constexpr auto rounding = opgen_sim::Rounding(pair.roundings == 0 ? RoundMode::CAST_NONE : trait.roundMode);
+    constexpr auto rounding =
+        opgen_sim::Rounding(pair.roundings == 0 ? RoundMode::CAST_NONE : trait.roundMode);
     constexpr opgen_sim::Conversion conversion = {S::kLayout, V::kLayout, rounding,
                                                   uint8_t(slots == 1 ? 0 : int(trait.layoutMode)),
                                                   pair.can_overflow, trait.satMode == SatMode::SAT};

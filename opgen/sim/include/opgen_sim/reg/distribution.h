@@ -38,12 +38,12 @@ namespace opgen_sim {
 
 // In the order of LoadDist.
 constexpr Distribution kLoadDistributions[] = {
-    {Distribution::kPlain, 1},          {Distribution::kOneElement, 1},     {Distribution::kOneElement, 2},
-    {Distribution::kOneElement, 4},     {Distribution::kRepeated, 1},       {Distribution::kRepeated, 2},
-    {Distribution::kAlternate, 1},      {Distribution::kAlternate, 2},      {Distribution::kInterleaved, 1},
-    {Distribution::kInterleaved, 2},    {Distribution::kInterleaved, 4},    {Distribution::kPacked, 1, 2},
-    {Distribution::kPacked, 2, 2},      {Distribution::kPacked, 4, 2},      {Distribution::kPacked, 1, 4},
-    {Distribution::kOneBlock, 32},      {Distribution::kElementToBlock, 2}, {Distribution::kElementToBlock, 4},
+    {Distribution::kPlain, 1},       {Distribution::kOneElement, 1},     {Distribution::kOneElement, 2},
+    {Distribution::kOneElement, 4},  {Distribution::kRepeated, 1},       {Distribution::kRepeated, 2},
+    {Distribution::kAlternate, 1},   {Distribution::kAlternate, 2},      {Distribution::kInterleaved, 1},
+    {Distribution::kInterleaved, 2}, {Distribution::kInterleaved, 4},    {Distribution::kPacked, 1, 2},
+    {Distribution::kPacked, 2, 2},   {Distribution::kPacked, 4, 2},      {Distribution::kPacked, 1, 4},
+    {Distribution::kOneBlock, 32},   {Distribution::kElementToBlock, 2}, {Distribution::kElementToBlock, 4},
 };
 
 // In the order of StoreDist, whose first entry has the width of the element type.
@@ -76,5 +76,6 @@ T* Displaced(T* pointer, int64_t bytes)
 
 }  // namespace opgen_sim
 
-#define OPGEN_SIM_REQUIRE_UPDATE(Name, post) \
-    static_assert(post == PostLiteral::POST_MODE_UPDATE, "[mode] this form of " #Name " takes POST_MODE_UPDATE")
+#define OPGEN_SIM_REQUIRE_UPDATE(Name, post)                                                                 \
+    static_assert(post == PostLiteral::POST_MODE_UPDATE,                                                     \
+                  "[mode] this form of " #Name " takes POST_MODE_UPDATE")

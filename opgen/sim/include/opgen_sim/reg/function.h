@@ -32,20 +32,24 @@ constexpr bool SuitsVectorFunction(void (*)(Parameters...))
 #define __simd_vf__
 #define __simd_callee__
 #define __local_mem__
-#define __VEC_SCOPE__ if (::opgen_sim::VectorScope opgen_sim_scope("__VEC_SCOPE__", {__FILE__, __LINE__}); true)
+#define __VEC_SCOPE__                                                                                        \
+    if (::opgen_sim::VectorScope opgen_sim_scope("__VEC_SCOPE__", {__FILE__, __LINE__}); true)
 
 // What function_bodies.py puts into vector functions.
 #define OPGEN_SIM_SOFTWARE_LOOP(flaw) ::opgen_sim::NoteSoftwareLoop(flaw, {__FILE__, __LINE__})
-#define OPGEN_SIM_COUNTED_LOOP(counter) \
-    (std::is_same_v<decltype(counter), uint16_t> ? void() : OPGEN_SIM_SOFTWARE_LOOP("its counter is not a uint16_t"))
-#define OPGEN_SIM_REFUSE_STATEMENT(word) \
-    static_assert(false, "[vector-function] this block has a " #word ", but a vector function has only for and if");
+#define OPGEN_SIM_COUNTED_LOOP(counter)                                                                      \
+    (std::is_same_v<decltype(counter), uint16_t> ? void()                                                    \
+                                                 : OPGEN_SIM_SOFTWARE_LOOP("its counter is not a uint16_t"))
+#define OPGEN_SIM_REFUSE_STATEMENT(word)                                                                     \
+    static_assert(                                                                                           \
+        false, "[vector-function] this block has a " #word ", but a vector function has only for and if");
 
 template <auto function, typename... Args>
 void asc_vf_call(Args... args)
 {
-    static_assert(opgen_sim::SuitsVectorFunction(function),
-                  "[vector-function] a vector function takes pointers and scalars, and no reference or struct");
+    static_assert(
+        opgen_sim::SuitsVectorFunction(function),
+        "[vector-function] a vector function takes pointers and scalars, and no reference or struct");
     const opgen_sim::VectorScope scope("asc_vf_call");
     function(args...);
 }
@@ -67,8 +71,12 @@ template <MemType src, MemType dst>
 void LocalMemBar(OPGEN_SIM_SITE)
 {
     using opgen_sim::UbStream;
-    constexpr auto is_vector = [](MemType type) { return type <= MemType::VEC_LOAD || type == MemType::VEC_ALL; };
-    constexpr auto loads = [](MemType type) { return type == MemType::VEC_LOAD || type == MemType::SCALAR_LOAD; };
+    constexpr auto is_vector = [](MemType type) {
+        return type <= MemType::VEC_LOAD || type == MemType::VEC_ALL;
+    };
+    constexpr auto loads = [](MemType type) {
+        return type == MemType::VEC_LOAD || type == MemType::SCALAR_LOAD;
+    };
     static_assert((is_vector(src) || is_vector(dst)) && !(loads(src) && loads(dst)) &&
                       (src >= MemType::VEC_ALL) == (dst >= MemType::VEC_ALL),
                   "[mode] LocalMemBar does not take this pair of MemTypes");

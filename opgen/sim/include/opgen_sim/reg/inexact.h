@@ -1,4 +1,5 @@
-// Div, Sqrt, Exp and the logarithms. Their mode is a MaskMergeMode, or the address of a struct with an algorithm.
+// Div, Sqrt, Exp and the logarithms. Their mode is a MaskMergeMode, or the address of a struct with an
+// algorithm.
 #pragma once
 
 #include "opgen_sim/reg/types.h"

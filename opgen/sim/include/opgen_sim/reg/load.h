@@ -10,7 +10,8 @@ void LoadOne(U& dst, T* src, Call call)
 {
     constexpr Distribution distribution = kLoadDistributions[int(dist)];
     OPGEN_SIM_REQUIRE_REGISTER(LoadAlign, T, U, reg::kAny);
-    static_assert(distribution.kind != Distribution::kInterleaved, "[mode] this LoadDist fills two registers");
+    static_assert(distribution.kind != Distribution::kInterleaved,
+                  "[mode] this LoadDist fills two registers");
     static_assert(sizeof(T) < 8 || distribution.kind == Distribution::kPlain,
                   "[mode] a 64-bit type is loaded only with DIST_NORM");
     if constexpr (U::REG_NUM == 2) {
@@ -115,7 +116,8 @@ OPGEN_SIM_LOADS(DataCopy)
         static_assert(std::is_same_v<Lane, Element> ||                                                       \
                           (std::is_same_v<Lane, int16_t> && std::is_same_v<Element, int8_t>) ||              \
                           (std::is_same_v<Lane, uint16_t> && std::is_same_v<Element, uint8_t>),              \
-                      "[dtype] " #Name " keeps the element type, but for 8-bit integers, which get 16 bits"); \
+                      "[dtype] " #Name                                                                       \
+                      " keeps the element type, but for 8-bit integers, which get 16 bits");                 \
         static_assert(opgen_sim::kIndexes<V, U>, "[dtype] " #Name " does not take this type of indices");    \
         opgen_sim::GatherFromUb({U::kLayout, sizeof(Element), V::kLayout}, dst.reg, base, indices.reg,       \
                                 mask.reg, {#Name, site});                                                    \

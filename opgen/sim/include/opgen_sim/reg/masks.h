@@ -12,7 +12,8 @@ template <typename T, MaskPattern pattern = MaskPattern::ALL, const RegTrait& tr
 MaskReg CreateMask(OPGEN_SIM_SITE)
 {
     constexpr int width = sizeof(T) / RegTensor<T, trait>::REG_NUM, lanes = VECTOR_REG_WIDTH / width;
-    constexpr int counts[] = {lanes, 1, 2, 3, 4, 8, 16, 32, 64, 128, lanes, lanes, lanes / 2, lanes / 4, 0, 0};
+    constexpr int counts[] = {lanes, 1,   2,     3,     4,         8,         16, 32,
+                              64,    128, lanes, lanes, lanes / 2, lanes / 4, 0,  0};
     constexpr int count = counts[int(pattern)];
     constexpr int step = pattern == MaskPattern::M3 ? 3 : pattern == MaskPattern::M4 ? 4 : 1;
     static_assert(count <= lanes, "[mode] this MaskPattern has more lanes than a register of this type");
@@ -89,8 +90,8 @@ template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U>
 void Compare(MaskReg& dst, U& src0, U& src1, MaskReg& mask, OPGEN_SIM_SITE)
 {
     OPGEN_SIM_REQUIRE_REGISTER(Compare, T, U, reg::kNumbers);
-    opgen_sim::CompareRegister(opgen_sim::Comparison(mode), U::kLayout, dst.reg, src0.reg, src1.reg, 0, mask.reg,
-                               {"Compare", site});
+    opgen_sim::CompareRegister(opgen_sim::Comparison(mode), U::kLayout, dst.reg, src0.reg, src1.reg, 0,
+                               mask.reg, {"Compare", site});
 }
 
 #define OPGEN_SIM_COMPARE_SCALAR(Name)                                                                       \

@@ -44,8 +44,8 @@ OPGEN_SIM_RESIZE_MASK(MaskPack, PackRegister)
 OPGEN_SIM_RESIZE_MASK(UnPack, UnpackRegister)
 OPGEN_SIM_RESIZE_MASK(MaskUnPack, UnpackRegister)
 
-template <typename T = DefaultType, typename U = DefaultType, HighLowPart part = HighLowPart::LOWEST, typename S,
-          typename V>
+template <typename T = DefaultType, typename U = DefaultType, HighLowPart part = HighLowPart::LOWEST,
+          typename S, typename V>
 void Pack(S& dst, V& src, OPGEN_SIM_SITE)
 {
     using To = typename S::ActualT;
@@ -53,13 +53,14 @@ void Pack(S& dst, V& src, OPGEN_SIM_SITE)
     OPGEN_SIM_REQUIRE_REGISTER(Pack, U, V, reg::kWideIntegers);
     static_assert(std::is_unsigned_v<To> && 2 * sizeof(To) == sizeof(typename V::ActualT),
                   "[dtype] Pack gives the unsigned type of half the width");
-    static_assert(V::REG_NUM == 1 || part == HighLowPart::LOWEST, "[mode] two registers have no HIGHEST half");
-    opgen_sim::PackRegister(opgen_sim::RegisterKind::kVector, V::kLayout, part == HighLowPart::HIGHEST, dst.reg,
-                            src.reg, {"Pack", site});
+    static_assert(V::REG_NUM == 1 || part == HighLowPart::LOWEST,
+                  "[mode] two registers have no HIGHEST half");
+    opgen_sim::PackRegister(opgen_sim::RegisterKind::kVector, V::kLayout, part == HighLowPart::HIGHEST,
+                            dst.reg, src.reg, {"Pack", site});
 }
 
-template <typename T = DefaultType, typename U = DefaultType, HighLowPart part = HighLowPart::LOWEST, typename S,
-          typename V>
+template <typename T = DefaultType, typename U = DefaultType, HighLowPart part = HighLowPart::LOWEST,
+          typename S, typename V>
 void UnPack(S& dst, V& src, OPGEN_SIM_SITE)
 {
     using To = typename S::ActualT;
@@ -68,9 +69,10 @@ void UnPack(S& dst, V& src, OPGEN_SIM_SITE)
     OPGEN_SIM_REQUIRE_REGISTER(UnPack, U, V, reg::kNarrowIntegers);
     static_assert(std::is_signed_v<To> == std::is_signed_v<From> && sizeof(To) == 2 * sizeof(From),
                   "[dtype] UnPack gives the type of twice the width and the same signedness");
-    static_assert(S::REG_NUM == 1 || part == HighLowPart::LOWEST, "[mode] two registers have no HIGHEST half");
-    opgen_sim::UnpackRegister(opgen_sim::RegisterKind::kVector, S::kLayout, part == HighLowPart::HIGHEST, dst.reg,
-                              src.reg, {"UnPack", site});
+    static_assert(S::REG_NUM == 1 || part == HighLowPart::LOWEST,
+                  "[mode] two registers have no HIGHEST half");
+    opgen_sim::UnpackRegister(opgen_sim::RegisterKind::kVector, S::kLayout, part == HighLowPart::HIGHEST,
+                              dst.reg, src.reg, {"UnPack", site});
 }
 
 template <typename T = DefaultType, typename U = DefaultType, typename S, typename V>
@@ -125,8 +127,8 @@ void Reduce(S& dst, V src, MaskReg mask, OPGEN_SIM_SITE)
                               V::kLayout, dst.reg, src.reg, mask.reg, {"Reduce", site});
 }
 
-template <ReduceType type = ReduceType::SUM, typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING,
-          typename U>
+template <ReduceType type = ReduceType::SUM, typename T = DefaultType,
+          MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>
 void ReduceDataBlock(U& dst, U src, MaskReg mask, OPGEN_SIM_SITE)
 {
     using Element = typename U::ActualT;
@@ -173,8 +175,8 @@ void Histograms(V& dst, S& src, MaskReg& mask, OPGEN_SIM_SITE)
 {
     OPGEN_SIM_REQUIRE_REGISTER(Histograms, T, S, kOf<uint8_t>);
     OPGEN_SIM_REQUIRE_REGISTER(Histograms, U, V, kOf<uint16_t>);
-    opgen_sim::CountValues(bins == HistogramsBinType::BIN1, type == HistogramsType::ACCUMULATE, dst.reg, src.reg,
-                           mask.reg, {"Histograms", site});
+    opgen_sim::CountValues(bins == HistogramsBinType::BIN1, type == HistogramsType::ACCUMULATE, dst.reg,
+                           src.reg, mask.reg, {"Histograms", site});
 }
 
 }  // namespace AscendC::Reg

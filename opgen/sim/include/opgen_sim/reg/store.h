@@ -11,7 +11,8 @@ void StoreOne(T* dst, U& src, AscendC::Reg::MaskReg& mask, Call call)
     using AscendC::Reg::StoreDist;
     constexpr Distribution distribution = kStoreDistributions<T>[int(dist)];
     OPGEN_SIM_REQUIRE_REGISTER(StoreAlign, T, U, reg::kAny);
-    static_assert(distribution.kind != Distribution::kInterleaved, "[mode] this StoreDist takes two registers");
+    static_assert(distribution.kind != Distribution::kInterleaved,
+                  "[mode] this StoreDist takes two registers");
     static_assert(sizeof(T) < 8 || dist == StoreDist::DIST_NORM || dist == StoreDist::DIST_PACK_B64,
                   "[mode] a 64-bit type is stored only with DIST_NORM or DIST_PACK_B64");
     if constexpr (U::REG_NUM == 2) {

@@ -10,7 +10,8 @@ void GetUintDivMagicAndShift(T& magic, T& shift, T divisor, OPGEN_SIM_SITE)
 {
     OPGEN_SIM_REQUIRE_DTYPE(GetUintDivMagicAndShift, T, simt::kAtomicCounters);
     uint64_t wide_magic = 0, wide_shift = 0;
-    opgen_sim::FindDivisionMagic(divisor, 8 * sizeof(T), wide_magic, wide_shift, {"GetUintDivMagicAndShift", site});
+    opgen_sim::FindDivisionMagic(divisor, 8 * sizeof(T), wide_magic, wide_shift,
+                                 {"GetUintDivMagicAndShift", site});
     magic = T(wide_magic);
     shift = T(wide_shift);
 }
@@ -46,8 +47,8 @@ constexpr int32_t GetWarpSize() { return 32; }
 inline void ThreadBarrier(OPGEN_SIM_SITE) { opgen_sim::SyncThreads({"ThreadBarrier", site}); }
 inline void ThreadFence() {}
 
-OPGEN_SIM_ATOMICS(AtomicAdd, AtomicSub, AtomicMax, AtomicMin, AtomicExch, AtomicCas, AtomicInc, AtomicDec, AtomicAnd,
-                  AtomicOr, AtomicXor)
+OPGEN_SIM_ATOMICS(AtomicAdd, AtomicSub, AtomicMax, AtomicMin, AtomicExch, AtomicCas, AtomicInc, AtomicDec,
+                  AtomicAnd, AtomicOr, AtomicXor)
 
 template <typename T>
 T MulHi(T a, T b)
