@@ -20,8 +20,8 @@ _LAUNCH_BOUND = re.compile(r"\b(?:__launch_bounds__|LAUNCH_BOUND)\s*\(")
 _DEFAULT_LAUNCH_BOUND, _GREATEST_LAUNCH_BOUND = "1024", "2048"
 _DIVISION = re.compile(r"/=?")
 _UB_ARRAY = re.compile(
-    r"(?<=[;{}])\s*(?P<start>)(?:(?P<extern>extern)\s+|static\s+)?__ubuf__\s+(?P<type>[\w:<> ]+?)\s+(?P<name>\w+)"
-    r"\s*(?P<extents>(?:\[[^\];\n]*\])+)\s*;"
+    r"(?<=[;{}])\s*(?P<start>)(?:(?P<extern>extern)\s+|static\s+)?__ubuf__\s+"
+    r"(?P<type>[\w:<> ]+?)\s+(?P<name>\w+)\s*(?P<extents>(?:\[[^\];\n]*\])+)\s*;"
 )
 _COUNTER = re.compile(r"\s*[\w:]+\s+(\w+)\s*=\s*(?:0[uU]?|\(\w+\)\s*0|[\w<>]+\(0[uU]?\))\s*")
 _JUMP = re.compile(r"\bif\b(?!\s*constexpr)|\?|\b(?:break|continue|goto|return)\b")
