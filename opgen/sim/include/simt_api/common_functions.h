@@ -7,6 +7,29 @@
 #error "[chip] SIMT needs dav-3510: pass --soc ascend950"
 #endif
 
+namespace opgen_sim {
+
+// Between two 16-bit floats of one type, each operation rounds.
+#define OPGEN_SIM_ROUNDED(op)                       \
+    template <typename T>                           \
+    Float16Only<T> operator op(T a, T b)            \
+    {                                               \
+        return float(a) op float(b);                \
+    }                                               \
+    template <typename T>                           \
+    Float16Only<T>& operator op##=(T & a, T b)      \
+    {                                               \
+        return a = a op b;                          \
+    }
+
+OPGEN_SIM_ROUNDED(+)
+OPGEN_SIM_ROUNDED(-)
+OPGEN_SIM_ROUNDED(*)
+
+#undef OPGEN_SIM_ROUNDED
+
+}  // namespace opgen_sim
+
 using dim3 = opgen_sim::Dim3;
 
 static const dim3& threadIdx = opgen_sim::thread_place.thread;
@@ -23,8 +46,9 @@ void asc_vf_call(dim3 threads, Args... args)
 
 inline void asc_syncthreads(OPGEN_SIM_SITE) { opgen_sim::SyncThreads({"asc_syncthreads", site}); }
 
-OPGEN_SIM_ATOMICS(asc_atomic_add, asc_atomic_sub, asc_atomic_max, asc_atomic_min, asc_atomic_exch, asc_atomic_cas,
-                  asc_atomic_inc, asc_atomic_dec, asc_atomic_and, asc_atomic_or, asc_atomic_xor)
+OPGEN_SIM_ATOMICS(asc_atomic_add, asc_atomic_sub, asc_atomic_max, asc_atomic_min, asc_atomic_exch,
+                  asc_atomic_cas, asc_atomic_inc, asc_atomic_dec, asc_atomic_and, asc_atomic_or,
+                  asc_atomic_xor)
 
 // Memory has no cache here, and a thread's stores keep their order.
 inline void asc_threadfence() {}

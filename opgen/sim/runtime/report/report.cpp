@@ -41,7 +41,9 @@ std::string Compose(const Violation& violation)
 {
     std::vector<SourceLine> lines = KernelLinesOf(violation.stack, violation.kernel_code);
     // The stack's innermost line is the call again, and less exact than the call's own record of it.
-    if (violation.site.file != nullptr) {
+    // That does not hold for a call made by the simulator's own headers, which the stack leaves out.
+    if (violation.site.file != nullptr &&
+        (lines.empty() || std::strstr(violation.site.file, "sim/include/") == nullptr)) {
         lines.resize(std::max<size_t>(lines.size(), 1));
         lines[0] = {violation.site.file, violation.site.line};
     }
@@ -132,7 +134,8 @@ void WarnOnce(Site site, const Rule& rule, const std::string& what)
 {
     static auto& warned = *new std::set<std::tuple<const char*, int, const Rule*>>;
     if (warned.emplace(site.file, site.line, &rule).second) {
-        std::fprintf(stderr, "%s:%d: simulator warning [%s]: %s\n", site.file, site.line, rule.name, what.c_str());
+        std::fprintf(stderr, "%s:%d: simulator warning [%s]: %s\n", site.file, site.line, rule.name,
+                     what.c_str());
     }
 }
 

@@ -1,11 +1,13 @@
-// Runs the threads of a SIMT call one at a time. A thread needs a stack of its own only once it waits at a barrier.
+// Runs the threads of a SIMT call one at a time. A thread needs a stack of its own only once it waits at a
+// barrier.
 #include "opgen_sim/calls/threads.h"
 
 #include <execinfo.h>
 #include <ucontext.h>
 
-#include <utility>
+#include <cstring>
 #include <deque>
+#include <utility>
 
 #include "../launch/launch.h"
 #include "../launch/stack.h"
@@ -108,11 +110,26 @@ Core& EnterFromThread(Call call)
     return core;
 }
 
+// Scalar code may prepare UB for the threads through a pointer.
+void NoteScalarStore(UnifiedBuffer& ub, uintptr_t address, size_t bytes)
+{
+    const uint8_t* first = reinterpret_cast<const uint8_t*>(address);
+    if (ub.Holds(first) && ub.Holds(first + bytes)) {
+        std::memset(ub.poison(ub.AddressOf(first)), 0, bytes);
+    }
+}
+
 // All of a source that holds SIMT code is instrumented, its host code too, so most calls end at once.
 inline void NoteAccess(uintptr_t address, size_t bytes, Access access, bool is_scalar)
 {
-    const Core* core = running_core;
-    if (core == nullptr || core->thread < 0 || address - uintptr_t(core->stack_limit) < kStackBytes ||
+    Core* core = running_core;
+    if (core == nullptr) {
+        return;
+    }
+    if (core->thread < 0) {
+        return access == Access::kWrite ? NoteScalarStore(core->ub, address, bytes) : void();
+    }
+    if (address - uintptr_t(core->stack_limit) < kStackBytes ||
         address - uintptr_t(&thread_place) < sizeof(thread_place)) {
         return;
     }
@@ -131,10 +148,12 @@ void RunThreads(const ThreadLaunch& launch, Call call)
     const Dim3 size = launch.threads;
     const double threads = double(size.x) * size.y * size.z;
     if (threads < 1 || threads > kMaxThreads) {
-        Fail(rules::kThreads, Format("%s starts %.0f threads, outside 1 to %d", call.name, threads, kMaxThreads));
+        Fail(rules::kThreads,
+             Format("%s starts %.0f threads, outside 1 to %d", call.name, threads, kMaxThreads));
     }
     if (!launch.is_instrumented) {
-        Fail(rules::kUnsupported, "this source has no __simt_vf__ in it, so its pointers are not instrumented");
+        Fail(rules::kUnsupported,
+             "this source has no __simt_vf__ in it, so its pointers are not instrumented");
     }
     core.buffers.ClaimDataCache();
     core.thread_callers.resize(16);
@@ -161,7 +180,8 @@ void EnterThread(int64_t launch_bound, Site site)
 {
     Core& core = EnterFromThread({"a __simt_vf__ function", site});
     if (team.size > launch_bound) {
-        Fail(rules::kThreads, Format("%d threads run a function whose launch bound is %ld", team.size, launch_bound));
+        Fail(rules::kThreads,
+             Format("%d threads run a function whose launch bound is %ld", team.size, launch_bound));
     }
     team.function = site;
     core.call = kPlainAccess;
@@ -184,9 +204,15 @@ void NoteAtomic(const void* address, int bytes, Call call)
 }
 
 // What the compiler calls under the flags of instrumentation.py. These names are those of AddressSanitizer.
-#define OPGEN_SIM_HOOKS(size, is_scalar)                                                                        \
-    void __asan_load##size##_noabort(uintptr_t address) { NoteAccess(address, size, Access::kRead, is_scalar); } \
-    void __asan_store##size##_noabort(uintptr_t address) { NoteAccess(address, size, Access::kWrite, is_scalar); }
+#define OPGEN_SIM_HOOKS(size, is_scalar)                                                                     \
+    void __asan_load##size##_noabort(uintptr_t address)                                                      \
+    {                                                                                                        \
+        NoteAccess(address, size, Access::kRead, is_scalar);                                                 \
+    }                                                                                                        \
+    void __asan_store##size##_noabort(uintptr_t address)                                                     \
+    {                                                                                                        \
+        NoteAccess(address, size, Access::kWrite, is_scalar);                                                \
+    }
 
 extern "C" {
 
@@ -196,8 +222,14 @@ OPGEN_SIM_HOOKS(4, true)
 OPGEN_SIM_HOOKS(8, true)
 OPGEN_SIM_HOOKS(16, false)
 
-void __asan_loadN_noabort(uintptr_t address, size_t bytes) { NoteAccess(address, bytes, Access::kRead, false); }
-void __asan_storeN_noabort(uintptr_t address, size_t bytes) { NoteAccess(address, bytes, Access::kWrite, false); }
+void __asan_loadN_noabort(uintptr_t address, size_t bytes)
+{
+    NoteAccess(address, bytes, Access::kRead, false);
+}
+void __asan_storeN_noabort(uintptr_t address, size_t bytes)
+{
+    NoteAccess(address, bytes, Access::kWrite, false);
+}
 
 void* __asan_memmove(void* to, const void* from, size_t bytes)
 {
