@@ -54,6 +54,7 @@ def run_cases(
     package: str,
     soc: Soc,
     advance: Callable[[int, int], None] = lambda done, total: None,
+    stop_at_failure: bool = False,
 ) -> Outcome:
     importlib.import_module(package)
     _check_reference(planned)
@@ -75,6 +76,8 @@ def run_cases(
             continue
         except (Mismatch, RuntimeError, IndexError, ValueError) as error:
             outcome.failures.append(f"{case}: {error}")
+            if stop_at_failure:
+                return outcome
         answered.add(case.dtype)
     outcome.failures += [
         f"{dtype.value}: nothing was compared, because in every case {reason}"

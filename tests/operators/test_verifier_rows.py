@@ -67,8 +67,8 @@ def built(build_package):
 @pytest.mark.parametrize("name", FAULTS)
 def test_fault_is_caught(built, name):
     (right,) = plan(_spec(name, FAULTS[name][0]))
-    failures = run_cases(right, "faulty_row_ops", find_soc("ascend910b")).failures
-    assert any("is wrong in" in failure for failure in failures)
+    (failure,) = run_cases(right, "faulty_row_ops", find_soc("ascend910b"), stop_at_failure=True).failures
+    assert "is wrong in" in failure
 
 
 @pytest.mark.parametrize("name", UNDECLARED)
