@@ -10,7 +10,7 @@ from opgen.formula.syntax import Formula
 @dataclass(frozen=True)
 class InferredSchema:
     text: str
-    masks: list[str]  # the tensors that must be bool
+    own_dtypes: dict[str, str]  # of the tensors that must be masks or indices
 
 
 def _names(nodes: list[ast.expr]) -> set[str]:
@@ -24,6 +24,13 @@ def _mask_operands(call: ast.Call) -> list[ast.expr]:
     return [] if position is None else call.args[position : position + 1]
 
 
+def _integer_operands(call: ast.Call) -> list[ast.expr]:
+    """Dimensions, and the length of a range."""
+    named = [keyword.value for keyword in call.keywords if keyword.arg == "dim"]
+    is_range = ast.unparse(call.func).rpartition(".")[2] == "arange"
+    return named + [operand for operand in call.args if is_range or ast.unparse(operand) == "dim"]
+
+
 def _result_count(formula: Formula) -> int:
     match formula.body[-1:]:
         case [ast.Return(ast.Tuple(items)) | ast.Expr(ast.Tuple(items))]:
@@ -34,7 +41,7 @@ def _result_count(formula: Formula) -> int:
 
 
 def infer_schema(name: str, formula: Formula) -> InferredSchema:
-    """Each free name, in order of appearance, is a tensor. One that an `if` tests is a bool."""
+    """Each free name, in order of appearance, is a tensor, unless its use or its name says otherwise."""
     nodes = [node for statement in formula.body for node in ast.walk(statement)]
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     not_arguments = {id(call.func) for call in calls}
@@ -65,16 +72,21 @@ def infer_schema(name: str, formula: Formula) -> InferredSchema:
         [c.func.value for c in calls if isinstance(c.func, ast.Attribute) and c.func.attr.endswith("_")]
     )
     masks = _names([operand for call in calls for operand in _mask_operands(call)])
-    arguments = [
-        f"bool {found}"
-        if found in flags
-        else f"Tensor({found}!) {found}"
-        if found in written
-        else f"Tensor {found}"
-        for found in free
-    ]
+    subscripts = [node.slice for node in nodes if isinstance(node, ast.Subscript)]
+    indices = _names(subscripts)
+    bounds = _names(
+        [n for part in nodes if isinstance(part, ast.Slice) for n in (part.lower, part.upper, part.step) if n]
+    )
+    sizes = bounds | _names([operand for call in calls for operand in _integer_operands(call)])
+    flags |= _names(
+        [keyword.value for call in calls for keyword in call.keywords if keyword.arg == "keepdim"]
+    )
+
+    def declared(found: str) -> str:
+        kind = "bool" if found in flags else "int" if found in sizes else "Tensor"
+        return f"{kind}({found}!) {found}" if found in written else f"{kind} {found}"
+
     count = _result_count(formula)
     returns = "Tensor" if count == 1 else f"({', '.join(['Tensor'] * count)})"
-    return InferredSchema(
-        f"{name}({', '.join(arguments)}) -> {returns}", [found for found in free if found in masks]
-    )
+    own = {found: "bool" if found in masks else "int64, int32" for found in free if found in masks | indices}
+    return InferredSchema(f"{name}({', '.join(map(declared, free))}) -> {returns}", own)

@@ -21,6 +21,7 @@ from opgen.spec.schema import ArgumentType, Schema, parse_schema
 from opgen.spec.source import Text
 
 _DEFAULT_DTYPES = "float32, float16, bfloat16"
+_NUMBERS = (ArgumentType.SCALAR, ArgumentType.FLOAT, ArgumentType.INT, ArgumentType.SYMINT)
 _STARTER_ARGUMENTS = "(Tensor x, Tensor y, float alpha=1.0) -> Tensor"
 
 
@@ -77,10 +78,8 @@ def _dtypes_entry(dtypes: str) -> str:
 def _starter_formula(schema: Schema) -> str:
     """It uses each argument that it can, so that it shows how."""
     given = [argument for argument in schema.arguments if not argument.optional]
-    numbers = [
-        a.name for a in given if a.type not in (ArgumentType.TENSOR, ArgumentType.STR, ArgumentType.BOOL)
-    ]
-    *earlier, last = [argument.name for argument in given if argument.is_tensor] or ["x"]
+    numbers = [a.name for a in given if a.type in _NUMBERS and not a.is_list]
+    *earlier, last = [argument.name for argument in given if argument.is_tensor] or ["index(-1)"]
     value = " + ".join([*earlier, " * ".join([*numbers, last])])
     if len(schema.returns) == 1 and not any(argument.alias for argument in given):
         return value
@@ -88,6 +87,15 @@ def _starter_formula(schema: Schema) -> str:
     returned = ", ".join(written.get(result.alias, "total") for result in schema.returns)
     lines = [f"total = {value}", *(f"{name}.copy_(total)" for name in written.values())]
     return "\n".join([*lines, *([f"return {returned}"] if returned else []), ""])
+
+
+def _starter_shape(schema: Schema) -> str:
+    sizes = [
+        a.name
+        for a in schema.arguments
+        if a.type in (ArgumentType.INT, ArgumentType.SYMINT) and not a.optional
+    ]
+    return f"[{', '.join(sizes or ['8'])}]"
 
 
 def spec_text(new: NewOperator) -> str:
@@ -98,10 +106,10 @@ def spec_text(new: NewOperator) -> str:
         dtypes = new.dtypes
         return text if dtypes is None else re.sub(r"(?m)^dtypes:.*", lambda _: _dtypes_entry(dtypes), text)
 
-    masks: list[str] = []
+    own_dtypes: dict[str, str] = {}
     if new.compute is not None and new.schema is None:
         inferred = infer_schema(new.name, parse_formula(Text.typed(new.compute, "--compute")))
-        schema_text, masks = inferred.text, inferred.masks
+        schema_text, own_dtypes = inferred.text, inferred.own_dtypes
     else:
         schema_text = (new.schema or _STARTER_ARGUMENTS).strip()
         schema_text = new.name * schema_text.startswith("(") + schema_text
@@ -111,11 +119,14 @@ def spec_text(new: NewOperator) -> str:
     if schema.name != new.name:
         raise UsageError(f"--schema names the operator '{schema.name}', not '{new.name}'")
     compute = _starter_formula(schema) if new.compute is None else new.compute.strip()
+    has_tensor = any(argument.is_tensor for argument in schema.arguments)
+    needs_shape = not has_tensor and re.search(r"\bindex\(", compute) is not None
     holes = {
         "schema": _entry("schema", schema_text, style='"'),
         "dtypes": _dtypes_entry(_DEFAULT_DTYPES if new.dtypes is None else new.dtypes),
         "compute": _entry("compute", compute.rstrip("\n") + "\n" * ("\n" in compute)),
-        "masks": masks,
+        "own_dtypes": own_dtypes,
+        "shape": _starter_shape(schema) if needs_shape else None,
     }
     return fill("new/spec.yaml.j2", holes)
 

@@ -63,11 +63,10 @@ class StageLists:
     def write(self, host: SlotCode, branch: Branch) -> None:
         with host.when("!call.HasValues()"):
             host.add("return;")
-        grads = len(self._operator.spec.schema.arguments)
-        count = (len(self._operator.arguments) - grads) // 2
-        for grad in range(grads, grads + count):
-            with host.when(f"!call.NumberOf({host.slot(grad + count)})"):
-                host.add(f"call.Withhold({host.slot(grad)});")
+        first, count = len(self._operator.spec.schema.arguments), len(branch.differentiated)
+        for result in range(count):
+            with host.when(f"call.NumberOf({host.slot(first + count + result)})" if count > 1 else ""):
+                host.add(f"call.GradientComesIn({result}, {host.slot(first + result)});")
         for schedule in self._kernel.schedules[branch]:
             self._write_schedule(host, schedule)
 

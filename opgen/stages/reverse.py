@@ -34,14 +34,10 @@ def _as_leaf(node: Node) -> Node:
 
 
 def reversed_stage(interpreter: Interpreter, writes: Sequence[Write]) -> Stage | None:
-    """The slot of a write is a view of a temporary, or of the gradient that comes in for a result."""
     slots = interpreter.context.slots
     writes = [write for write in writes if gradient.may_have_gradient(write.value)]
     values = [write.value for write in writes]
-    seeds = [
-        Leaf(slots.add(Derive.GRADIENT, w.slot) if slots.op(slots.root(w.slot)) else w.slot, w.narrow)
-        for w in writes
-    ]
+    seeds = [Leaf(slots.add(Derive.GRADIENT, write.slot), write.narrow) for write in writes]
     grads = [
         graph.shaped(Role.TENSOR, seed, (), Typed(_FLOAT32, value.tensors))
         for seed, value in zip(seeds, values, strict=True)

@@ -11,19 +11,19 @@ from opgen.formula.syntax import Formula, room_to_recurse
 from opgen.spec.source import Problem, SpecError
 from opgen.stages.draft import Draft
 from opgen.stages.grouping import forward_stages, grouped, needed_for
-from opgen.stages.model import MAX_TENSORS, Schedule, Stage
+from opgen.stages.model import MAX_TENSORS, Schedule, Stage, Write
 from opgen.stages.reverse import reversed_stage
 from opgen.stages.unviewing import Unviewer
 
 
-def _forward(draft: Draft, results: tuple[Node, ...]) -> list[Stage]:
+def _write_results(draft: Draft, results: tuple[Node, ...]) -> list[Write]:
     slots = draft.slots
     destinations = [
         slots.add(Derive.RESULT, slots.shape(result.tensors), graph.constant(at))
         for at, result in enumerate(results)
     ]
     Unviewer(draft).write(list(results), destinations)
-    return forward_stages(slots, needed_for(slots, draft.writes, destinations))
+    return needed_for(slots, draft.writes, destinations)
 
 
 def _written_gradients(draft: Draft, operator: Operator, branch: Branch) -> list[Stage]:
@@ -45,23 +45,21 @@ def _written_gradients(draft: Draft, operator: Operator, branch: Branch) -> list
 def _derived_gradients(draft: Draft, operator: Operator, branch: Branch) -> list[Stage]:
     """The temporaries are computed again, and then the stages run backwards."""
     slots, spec = draft.slots, operator.spec
-    grads = [len(spec.schema.arguments) + at for at in range(len(branch.differentiated))]
-    Unviewer(draft).write(list(branch.differentiated), grads)
-    writes = needed_for(slots, draft.writes, grads)
+    writes = _write_results(draft, branch.differentiated)
     assert branch.promoter
     interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
     backward = [
         stage for group in grouped(slots, writes)[::-1] if (stage := reversed_stage(interpreter, group))
     ]
     read = {storage for stage in backward for leaf in stage.inputs for storage in slots.storages(leaf.slot)}
-    return [*forward_stages(slots, needed_for(slots, writes, read.difference(grads))), *backward]
+    return [*forward_stages(slots, needed_for(slots, writes, read)), *backward]
 
 
 def _schedule(operator: Operator, branch: Branch, is_hopeful: bool) -> Schedule:
     operator.slots.take_asked()
     draft = Draft(operator.slots, is_hopeful)
     if not operator.is_backward:
-        stages = _forward(draft, branch.results)
+        stages = forward_stages(operator.slots, _write_results(draft, branch.results))
     elif branch.differentiated:
         stages = _derived_gradients(draft, operator, branch)
     else:

@@ -30,7 +30,8 @@ ROW_CALLS = {
 
 @pytest.mark.parametrize("name", ROW_CALLS)
 @pytest.mark.parametrize(
-    ("rows", "cols", "dtype"), [(20000, 6, torch.float32), (2000, 1000, torch.float16), (1056, 8192, torch.bfloat16)]
+    ("rows", "cols", "dtype"),
+    [(20000, 6, torch.float32), (2000, 1000, torch.float16), (1056, 8192, torch.bfloat16)],
 )
 def test_rows_that_fit_are_read_once_in_one_launch(ops, profiled, name, rows, cols, dtype):
     arguments = ROW_CALLS[name](rand(rows, cols, dtype=dtype), rand(cols, dtype=dtype))
@@ -112,7 +113,12 @@ def test_no_set_of_dimensions_needs_a_copy(ops, profiled, dims):
 
 def test_generators_use_all_cores_and_read_nothing(ops, profiled):
     with profiled() as profile:
-        made = [ops.arange(10**6 + 1), ops.linspace(0, 1, 10**6), ops.eye(701, 999), ops.full([999, 999], 2.5)]
+        made = [
+            ops.arange(10**6 + 1),
+            ops.linspace(0, 1, 10**6),
+            ops.eye(701, 999),
+            ops.full([999, 999], 2.5),
+        ]
     found = [(launch.blocks, launch.gm_read_bytes, launch.gm_write_bytes) for launch in profile.launches]
     assert found == [(CORES, 0, tensor.nbytes) for tensor in made]
 

@@ -86,9 +86,9 @@ enum { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, has_grad0Arg, h
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{grad0Arg, false}, {grad1Arg, false}, {xArg, false}, {residualArg, false}, {weightArg, false}},
+    /*inputs=*/{{opgen::Derived(5), false}, {opgen::Derived(6), false}, {xArg, false}, {residualArg, false}, {weightArg, false}},
     /*outputs=*/{{weightArg, false, true, 0b1101, opgen::kNone}, {xArg, false, true, 0b11111, opgen::kNone}, {residualArg, false, true, 0b11111, opgen::kNone}},
-    /*parts=*/{{grad0Arg, opgen::Derived(2), 0b111, 0}, {grad1Arg, opgen::kNone, 0b110, 1}}};
+    /*parts=*/{{opgen::Derived(3), opgen::Derived(2), 0b111, 0}, {opgen::Derived(4), opgen::kNone, 0b110, 1}}};
 
 void Infer(opgen::Inference& call)
 {
@@ -96,23 +96,27 @@ void Infer(opgen::Inference& call)
     call.List(opgen::Derived(1), {opgen::Sym(-1)});
     call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
     const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
-    call.Broadcast(opgen::Derived(5), {xArg});
-    call.AddResult(dtype0, {opgen::Derived(5)});
+    call.Broadcast(opgen::Derived(7), {xArg});
+    call.AddResult(dtype0, {opgen::Derived(7)});
     const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(residualArg));
-    call.Broadcast(opgen::Derived(6), {residualArg});
-    call.AddResult(dtype1, {opgen::Derived(6)});
+    call.Broadcast(opgen::Derived(8), {residualArg});
+    call.AddResult(dtype1, {opgen::Derived(8)});
     const opgen::Dtype dtype2 = call.Floating(call.DtypeOf(weightArg));
-    call.Broadcast(opgen::Derived(7), {weightArg});
-    call.AddResult(dtype2, {opgen::Derived(7)});
+    call.Broadcast(opgen::Derived(9), {weightArg});
+    call.AddResult(dtype2, {opgen::Derived(9)});
     if (!call.HasValues()) {
         return;
     }
-    if (!call.NumberOf(has_grad0Arg)) {
-        call.Withhold(grad0Arg);
+    if (call.NumberOf(has_grad0Arg)) {
+        call.GradientComesIn(0, grad0Arg);
     }
-    if (!call.NumberOf(has_grad1Arg)) {
-        call.Withhold(grad1Arg);
+    if (call.NumberOf(has_grad1Arg)) {
+        call.GradientComesIn(1, grad1Arg);
     }
+    call.Result(opgen::Derived(3), opgen::Derived(0), opgen::Sym(0));
+    call.Result(opgen::Derived(4), opgen::Derived(0), opgen::Sym(1));
+    call.Gradient(opgen::Derived(5), opgen::Derived(3));
+    call.Gradient(opgen::Derived(6), opgen::Derived(4));
     call.AddStage(kStage0);
 }
 

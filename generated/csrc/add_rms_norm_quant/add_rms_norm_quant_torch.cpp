@@ -91,9 +91,9 @@ enum { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, grad2Arg, has_g
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{opgen::Derived(8), true}, {grad2Arg, false}, {xArg, false}, {residualArg, false}, {weightArg, false}},
+    /*inputs=*/{{opgen::Derived(8), true}, {opgen::Derived(9), false}, {xArg, false}, {residualArg, false}, {weightArg, false}},
     /*outputs=*/{{weightArg, false, true, 0b11101, opgen::kNone}, {xArg, false, true, 0b11111, opgen::kNone}, {residualArg, false, true, 0b11111, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(0), opgen::Derived(2), 0b111, 0}, {grad2Arg, opgen::kNone, 0b110, 1}}};
+    /*parts=*/{{opgen::Derived(0), opgen::Derived(2), 0b111, 0}, {opgen::Derived(6), opgen::kNone, 0b110, 1}}};
 
 void Infer(opgen::Inference& call)
 {
@@ -102,27 +102,32 @@ void Infer(opgen::Inference& call)
     call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
     call.Squeeze(opgen::Derived(3), opgen::Derived(2), opgen::Derived(1));
     const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
-    call.Broadcast(opgen::Derived(9), {xArg});
-    call.AddResult(dtype0, {opgen::Derived(9)});
+    call.Broadcast(opgen::Derived(10), {xArg});
+    call.AddResult(dtype0, {opgen::Derived(10)});
     const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(residualArg));
-    call.Broadcast(opgen::Derived(10), {residualArg});
-    call.AddResult(dtype1, {opgen::Derived(10)});
+    call.Broadcast(opgen::Derived(11), {residualArg});
+    call.AddResult(dtype1, {opgen::Derived(11)});
     const opgen::Dtype dtype2 = call.Floating(call.DtypeOf(weightArg));
-    call.Broadcast(opgen::Derived(11), {weightArg});
-    call.AddResult(dtype2, {opgen::Derived(11)});
+    call.Broadcast(opgen::Derived(12), {weightArg});
+    call.AddResult(dtype2, {opgen::Derived(12)});
     if (!call.HasValues()) {
         return;
     }
-    if (!call.NumberOf(has_grad0Arg)) {
-        call.Withhold(grad0Arg);
+    if (call.NumberOf(has_grad0Arg)) {
+        call.GradientComesIn(0, grad0Arg);
     }
-    if (!call.NumberOf(has_grad1Arg)) {
-        call.Withhold(grad1Arg);
+    if (call.NumberOf(has_grad1Arg)) {
+        call.GradientComesIn(1, grad1Arg);
     }
-    if (!call.NumberOf(has_grad2Arg)) {
-        call.Withhold(grad2Arg);
+    if (call.NumberOf(has_grad2Arg)) {
+        call.GradientComesIn(2, grad2Arg);
     }
-    call.SplitDims(opgen::Derived(8), grad1Arg, opgen::Derived(2));
+    call.Result(opgen::Derived(4), opgen::Derived(0), opgen::Sym(0));
+    call.Result(opgen::Derived(5), opgen::Derived(3), opgen::Sym(1));
+    call.Result(opgen::Derived(6), opgen::Derived(0), opgen::Sym(2));
+    call.SplitDims(opgen::Derived(7), opgen::Derived(5), opgen::Derived(2));
+    call.Gradient(opgen::Derived(8), opgen::Derived(7));
+    call.Gradient(opgen::Derived(9), opgen::Derived(6));
     call.AddStage(kStage0);
 }
 

@@ -95,13 +95,16 @@ void Infer(opgen::Inference& call)
     if (!call.HasValues()) {
         return;
     }
-    if (!call.NumberOf(has_grad0Arg)) {
-        call.Withhold(grad0Arg);
+    if (call.NumberOf(has_grad0Arg)) {
+        call.GradientComesIn(0, grad0Arg);
     }
-    if (!call.NumberOf(has_grad1Arg)) {
-        call.Withhold(grad1Arg);
+    if (call.NumberOf(has_grad1Arg)) {
+        call.GradientComesIn(1, grad1Arg);
     }
-    call.SplitDims(opgen::Derived(6), grad1Arg, opgen::Derived(1));
+    call.Result(opgen::Derived(3), xArg, opgen::Sym(0));
+    call.Result(opgen::Derived(4), opgen::Derived(2), opgen::Sym(1));
+    call.SplitDims(opgen::Derived(5), opgen::Derived(4), opgen::Derived(1));
+    call.Gradient(opgen::Derived(6), opgen::Derived(5));
     call.AddStage(kStage0);
 }
 

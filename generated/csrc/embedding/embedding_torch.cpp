@@ -98,41 +98,48 @@ enum { weightArg, indicesArg, padding_idxArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{gradArg, false}},
+    /*inputs=*/{{opgen::Derived(6), false}},
     /*outputs=*/{{opgen::Derived(0), false, true, 0b1, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::kNone, 0b1, 0}}};
+    /*parts=*/{{opgen::Derived(2), opgen::kNone, 0b1, 0}}};
 const opgen::Stage kStage1{
     Prepare1,
-    /*inputs=*/{{gradArg, false}, {opgen::Derived(1), false}},
+    /*inputs=*/{{opgen::Derived(7), false}, {opgen::Derived(1), false}},
     /*outputs=*/{{opgen::Derived(0), false, true, 0b11, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::kNone, 0b1, 0}}};
+    /*parts=*/{{opgen::Derived(4), opgen::kNone, 0b1, 0}}};
 
 void Infer(opgen::Inference& call)
 {
     if ((call.SymOf(padding_idxArg) < opgen::Sym(0))) {
         call.Lookup(opgen::Derived(0), weightArg, indicesArg);
-        call.Broadcast(opgen::Derived(6), {weightArg});
-        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(6)});
+        call.Broadcast(opgen::Derived(8), {weightArg});
+        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(8)});
         const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(indicesArg));
-        call.Broadcast(opgen::Derived(7), {indicesArg});
-        call.AddResult(dtype0, {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(9), {indicesArg});
+        call.AddResult(dtype0, {opgen::Derived(9)});
         if (!call.HasValues()) {
             return;
         }
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(0), opgen::Sym(0));
+        call.Gradient(opgen::Derived(6), opgen::Derived(2));
         call.AddStage(kStage0);
         return;
     }
     call.Lookup(opgen::Derived(0), weightArg, indicesArg);
     call.Unsqueeze(opgen::Derived(1), indicesArg, opgen::Sym(-1));
-    call.Broadcast(opgen::Derived(6), {weightArg});
-    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(6)});
+    call.Broadcast(opgen::Derived(8), {weightArg});
+    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(8)});
     const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(indicesArg));
-    call.Broadcast(opgen::Derived(7), {indicesArg});
-    call.AddResult(dtype1, {opgen::Derived(7)});
+    call.Broadcast(opgen::Derived(9), {indicesArg});
+    call.AddResult(dtype1, {opgen::Derived(9)});
     if (!call.HasValues()) {
         return;
     }
+    call.GradientComesIn(0, gradArg);
+    call.Broadcast(opgen::Derived(3), {opgen::Derived(0), opgen::Derived(1)});
+    call.Result(opgen::Derived(4), opgen::Derived(3), opgen::Sym(0));
     call.List(opgen::Derived(5), {opgen::Sym(-1)});
+    call.Gradient(opgen::Derived(7), opgen::Derived(4));
     call.AddStage(kStage1);
 }
 

@@ -60,8 +60,8 @@ void Infer(opgen::Inference& call)
         call.Require(call.HaveSameSizes(biasArg, normalized_shapeArg), "the bias must have normalized_shape");
         call.LastDims(opgen::Derived(4), normalized_shapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
-        call.Broadcast(opgen::Derived(7), {xArg});
-        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(8), {xArg});
+        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
         if (!call.HasValues()) {
             return;
         }
@@ -86,8 +86,8 @@ void Infer(opgen::Inference& call)
         call.Require(call.HaveSameSizes(weightArg, normalized_shapeArg), "the weight must have normalized_shape");
         call.LastDims(opgen::Derived(4), normalized_shapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
-        call.Broadcast(opgen::Derived(7), {xArg});
-        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(8), {xArg});
+        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
         if (!call.HasValues()) {
             return;
         }
@@ -112,8 +112,8 @@ void Infer(opgen::Inference& call)
         call.Require(call.HaveSameSizes(biasArg, normalized_shapeArg), "the bias must have normalized_shape");
         call.LastDims(opgen::Derived(4), normalized_shapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
-        call.Broadcast(opgen::Derived(7), {xArg});
-        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(8), {xArg});
+        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
         if (!call.HasValues()) {
             return;
         }
@@ -131,8 +131,8 @@ void Infer(opgen::Inference& call)
     call.Require(call.HaveSameSizes(opgen::Derived(3), normalized_shapeArg), "the input must end in normalized_shape");
     call.LastDims(opgen::Derived(4), normalized_shapeArg);
     call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
-    call.Broadcast(opgen::Derived(7), {xArg});
-    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
+    call.Broadcast(opgen::Derived(8), {xArg});
+    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
     if (!call.HasValues()) {
         return;
     }
@@ -186,24 +186,24 @@ enum { xArg, normalized_shapeArg, weightArg, biasArg, epsArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{gradArg, false}, {xArg, false}, {weightArg, false}},
+    /*inputs=*/{{opgen::Derived(7), false}, {xArg, false}, {weightArg, false}},
     /*outputs=*/{{biasArg, false, true, 0b1, opgen::kNone}, {weightArg, false, true, 0b11, opgen::kNone}, {xArg, false, true, 0b111, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(5), 0b111, 0}}};
+    /*parts=*/{{opgen::Derived(6), opgen::Derived(5), 0b111, 0}}};
 const opgen::Stage kStage1{
     Prepare1,
-    /*inputs=*/{{gradArg, false}, {xArg, false}, {weightArg, false}},
+    /*inputs=*/{{opgen::Derived(7), false}, {xArg, false}, {weightArg, false}},
     /*outputs=*/{{weightArg, false, true, 0b11, opgen::kNone}, {xArg, false, true, 0b111, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(5), 0b11, 0}}};
+    /*parts=*/{{opgen::Derived(6), opgen::Derived(5), 0b11, 0}}};
 const opgen::Stage kStage2{
     Prepare2,
-    /*inputs=*/{{gradArg, false}, {xArg, false}},
+    /*inputs=*/{{opgen::Derived(7), false}, {xArg, false}},
     /*outputs=*/{{biasArg, false, true, 0b1, opgen::kNone}, {xArg, false, true, 0b11, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(5), 0b11, 0}}};
+    /*parts=*/{{opgen::Derived(6), opgen::Derived(5), 0b11, 0}}};
 const opgen::Stage kStage3{
     Prepare3,
-    /*inputs=*/{{gradArg, false}, {xArg, false}},
+    /*inputs=*/{{opgen::Derived(7), false}, {xArg, false}},
     /*outputs=*/{{xArg, false, true, 0b11, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(5), 0b1, 0}}};
+    /*parts=*/{{opgen::Derived(6), opgen::Derived(5), 0b1, 0}}};
 
 void Infer(opgen::Inference& call)
 {
@@ -218,17 +218,20 @@ void Infer(opgen::Inference& call)
         call.LastDims(opgen::Derived(4), normalized_shapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(xArg));
-        call.Broadcast(opgen::Derived(7), {xArg});
-        call.AddResult(dtype3, {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(8), {xArg});
+        call.AddResult(dtype3, {opgen::Derived(8)});
         const opgen::Dtype dtype4 = call.Floating(call.DtypeOf(weightArg));
-        call.Broadcast(opgen::Derived(8), {weightArg});
-        call.AddResult(dtype4, {opgen::Derived(8)});
+        call.Broadcast(opgen::Derived(9), {weightArg});
+        call.AddResult(dtype4, {opgen::Derived(9)});
         const opgen::Dtype dtype5 = call.Floating(call.DtypeOf(biasArg));
-        call.Broadcast(opgen::Derived(9), {biasArg});
-        call.AddResult(dtype5, {opgen::Derived(9)});
+        call.Broadcast(opgen::Derived(10), {biasArg});
+        call.AddResult(dtype5, {opgen::Derived(10)});
         if (!call.HasValues()) {
             return;
         }
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(6), xArg, opgen::Sym(0));
+        call.Gradient(opgen::Derived(7), opgen::Derived(6));
         call.AddStage(kStage0);
         return;
     }
@@ -242,17 +245,20 @@ void Infer(opgen::Inference& call)
         call.LastDims(opgen::Derived(4), normalized_shapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         const opgen::Dtype dtype9 = call.Floating(call.DtypeOf(xArg));
-        call.Broadcast(opgen::Derived(7), {xArg});
-        call.AddResult(dtype9, {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(8), {xArg});
+        call.AddResult(dtype9, {opgen::Derived(8)});
         const opgen::Dtype dtype10 = call.Floating(call.DtypeOf(weightArg));
-        call.Broadcast(opgen::Derived(8), {weightArg});
-        call.AddResult(dtype10, {opgen::Derived(8)});
+        call.Broadcast(opgen::Derived(9), {weightArg});
+        call.AddResult(dtype10, {opgen::Derived(9)});
         const opgen::Dtype dtype11 = call.Floating(call.DtypeOf(biasArg));
-        call.Broadcast(opgen::Derived(9), {biasArg});
-        call.AddResult(dtype11, {opgen::Derived(9)});
+        call.Broadcast(opgen::Derived(10), {biasArg});
+        call.AddResult(dtype11, {opgen::Derived(10)});
         if (!call.HasValues()) {
             return;
         }
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(6), xArg, opgen::Sym(0));
+        call.Gradient(opgen::Derived(7), opgen::Derived(6));
         call.AddStage(kStage1);
         return;
     }
@@ -266,17 +272,20 @@ void Infer(opgen::Inference& call)
         call.LastDims(opgen::Derived(4), normalized_shapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         const opgen::Dtype dtype15 = call.Floating(call.DtypeOf(xArg));
-        call.Broadcast(opgen::Derived(7), {xArg});
-        call.AddResult(dtype15, {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(8), {xArg});
+        call.AddResult(dtype15, {opgen::Derived(8)});
         const opgen::Dtype dtype16 = call.Floating(call.DtypeOf(weightArg));
-        call.Broadcast(opgen::Derived(8), {weightArg});
-        call.AddResult(dtype16, {opgen::Derived(8)});
+        call.Broadcast(opgen::Derived(9), {weightArg});
+        call.AddResult(dtype16, {opgen::Derived(9)});
         const opgen::Dtype dtype17 = call.Floating(call.DtypeOf(biasArg));
-        call.Broadcast(opgen::Derived(9), {biasArg});
-        call.AddResult(dtype17, {opgen::Derived(9)});
+        call.Broadcast(opgen::Derived(10), {biasArg});
+        call.AddResult(dtype17, {opgen::Derived(10)});
         if (!call.HasValues()) {
             return;
         }
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(6), xArg, opgen::Sym(0));
+        call.Gradient(opgen::Derived(7), opgen::Derived(6));
         call.AddStage(kStage2);
         return;
     }
@@ -286,15 +295,18 @@ void Infer(opgen::Inference& call)
     call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
     call.LastDims(opgen::Derived(4), normalized_shapeArg);
     call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
-    call.Broadcast(opgen::Derived(7), {xArg});
-    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
-    call.Broadcast(opgen::Derived(8), {weightArg});
-    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(8)});
-    call.Broadcast(opgen::Derived(9), {biasArg});
-    call.AddResult(call.DtypeOf(biasArg), {opgen::Derived(9)});
+    call.Broadcast(opgen::Derived(8), {xArg});
+    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
+    call.Broadcast(opgen::Derived(9), {weightArg});
+    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(9)});
+    call.Broadcast(opgen::Derived(10), {biasArg});
+    call.AddResult(call.DtypeOf(biasArg), {opgen::Derived(10)});
     if (!call.HasValues()) {
         return;
     }
+    call.GradientComesIn(0, gradArg);
+    call.Result(opgen::Derived(6), xArg, opgen::Sym(0));
+    call.Gradient(opgen::Derived(7), opgen::Derived(6));
     call.AddStage(kStage3);
 }
 

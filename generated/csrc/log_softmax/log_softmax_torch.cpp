@@ -31,8 +31,8 @@ void Infer(opgen::Inference& call)
     if (call.Has(dtypeArg)) {
         call.List(opgen::Derived(0), {call.SymOf(dimArg)});
         call.Reduced(opgen::Derived(1), xArg, opgen::Derived(0), opgen::Sym(true));
-        call.Broadcast(opgen::Derived(3), {xArg});
-        call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(3)});
+        call.Broadcast(opgen::Derived(4), {xArg});
+        call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(4)});
         if (!call.HasValues()) {
             return;
         }
@@ -42,8 +42,8 @@ void Infer(opgen::Inference& call)
     }
     call.List(opgen::Derived(0), {call.SymOf(dimArg)});
     call.Reduced(opgen::Derived(1), xArg, opgen::Derived(0), opgen::Sym(true));
-    call.Broadcast(opgen::Derived(3), {xArg});
-    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(3)});
+    call.Broadcast(opgen::Derived(4), {xArg});
+    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(4)});
     if (!call.HasValues()) {
         return;
     }
@@ -105,35 +105,41 @@ enum { xArg, dimArg, dtypeArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{gradArg, false}, {xArg, false}},
+    /*inputs=*/{{opgen::Derived(3), false}, {xArg, false}},
     /*outputs=*/{{xArg, false, true, 0b11, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(1), 0b1, 0}}};
+    /*parts=*/{{opgen::Derived(2), opgen::Derived(1), 0b1, 0}}};
 const opgen::Stage kStage1{
     Prepare1,
-    /*inputs=*/{{gradArg, false}, {xArg, false}},
+    /*inputs=*/{{opgen::Derived(3), false}, {xArg, false}},
     /*outputs=*/{{xArg, false, true, 0b11, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(1), 0b1, 0}}};
+    /*parts=*/{{opgen::Derived(2), opgen::Derived(1), 0b1, 0}}};
 
 void Infer(opgen::Inference& call)
 {
     if (call.Has(dtypeArg)) {
         call.List(opgen::Derived(0), {call.SymOf(dimArg)});
         call.Reduced(opgen::Derived(1), xArg, opgen::Derived(0), opgen::Sym(true));
-        call.Broadcast(opgen::Derived(3), {xArg});
-        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(3)});
+        call.Broadcast(opgen::Derived(4), {xArg});
+        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(4)});
         if (!call.HasValues()) {
             return;
         }
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), xArg, opgen::Sym(0));
+        call.Gradient(opgen::Derived(3), opgen::Derived(2));
         call.AddStage(kStage0);
         return;
     }
     call.List(opgen::Derived(0), {call.SymOf(dimArg)});
     call.Reduced(opgen::Derived(1), xArg, opgen::Derived(0), opgen::Sym(true));
-    call.Broadcast(opgen::Derived(3), {xArg});
-    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(3)});
+    call.Broadcast(opgen::Derived(4), {xArg});
+    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(4)});
     if (!call.HasValues()) {
         return;
     }
+    call.GradientComesIn(0, gradArg);
+    call.Result(opgen::Derived(2), xArg, opgen::Sym(0));
+    call.Gradient(opgen::Derived(3), opgen::Derived(2));
     call.AddStage(kStage1);
 }
 

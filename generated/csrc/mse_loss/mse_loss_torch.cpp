@@ -121,17 +121,17 @@ enum { xArg, targetArg, reductionArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{gradArg, false}, {xArg, false}, {targetArg, false}},
+    /*inputs=*/{{opgen::Derived(7), false}, {xArg, false}, {targetArg, false}},
     /*outputs=*/{{targetArg, false, true, 0b111, opgen::kNone}, {xArg, false, true, 0b111, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::kNone, 0b11, 0}}};
+    /*parts=*/{{opgen::Derived(4), opgen::kNone, 0b11, 0}}};
 const opgen::Stage kStage1{
     Prepare1,
-    /*inputs=*/{{opgen::Derived(7), true}, {xArg, false}, {targetArg, false}},
+    /*inputs=*/{{opgen::Derived(8), true}, {xArg, false}, {targetArg, false}},
     /*outputs=*/{{targetArg, false, true, 0b111, opgen::kNone}, {xArg, false, true, 0b111, opgen::kNone}},
     /*parts=*/{{opgen::Derived(0), opgen::Derived(2), 0b11, 0}}};
 const opgen::Stage kStage2{
     Prepare2,
-    /*inputs=*/{{opgen::Derived(7), true}, {xArg, false}, {targetArg, false}},
+    /*inputs=*/{{opgen::Derived(8), true}, {xArg, false}, {targetArg, false}},
     /*outputs=*/{{targetArg, false, true, 0b111, opgen::kNone}, {xArg, false, true, 0b111, opgen::kNone}},
     /*parts=*/{{opgen::Derived(0), opgen::Derived(2), 0b11, 0}}};
 
@@ -142,14 +142,18 @@ void Infer(opgen::Inference& call)
     }
     if (call.TextIs(reductionArg, "none")) {
         const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
-        call.Broadcast(opgen::Derived(8), {xArg});
-        call.AddResult(dtype0, {opgen::Derived(8)});
+        call.Broadcast(opgen::Derived(9), {xArg});
+        call.AddResult(dtype0, {opgen::Derived(9)});
         const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(targetArg));
-        call.Broadcast(opgen::Derived(9), {targetArg});
-        call.AddResult(dtype1, {opgen::Derived(9)});
+        call.Broadcast(opgen::Derived(10), {targetArg});
+        call.AddResult(dtype1, {opgen::Derived(10)});
         if (!call.HasValues()) {
             return;
         }
+        call.GradientComesIn(0, gradArg);
+        call.Broadcast(opgen::Derived(0), {xArg, targetArg});
+        call.Result(opgen::Derived(4), opgen::Derived(0), opgen::Sym(0));
+        call.Gradient(opgen::Derived(7), opgen::Derived(4));
         call.AddStage(kStage0);
         return;
     }
@@ -159,15 +163,18 @@ void Infer(opgen::Inference& call)
         call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
         call.DropReduced(opgen::Derived(3), opgen::Derived(2), opgen::Derived(2), opgen::Sym(false));
         const opgen::Dtype dtype2 = call.Floating(call.DtypeOf(xArg));
-        call.Broadcast(opgen::Derived(8), {xArg});
-        call.AddResult(dtype2, {opgen::Derived(8)});
+        call.Broadcast(opgen::Derived(9), {xArg});
+        call.AddResult(dtype2, {opgen::Derived(9)});
         const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(targetArg));
-        call.Broadcast(opgen::Derived(9), {targetArg});
-        call.AddResult(dtype3, {opgen::Derived(9)});
+        call.Broadcast(opgen::Derived(10), {targetArg});
+        call.AddResult(dtype3, {opgen::Derived(10)});
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(7), gradArg, opgen::Derived(2));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(5), opgen::Derived(3), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(6), opgen::Derived(5), opgen::Derived(2));
+        call.Gradient(opgen::Derived(8), opgen::Derived(6));
         call.AddStage(kStage1);
         return;
     }
@@ -176,15 +183,18 @@ void Infer(opgen::Inference& call)
     call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
     call.DropReduced(opgen::Derived(3), opgen::Derived(2), opgen::Derived(2), opgen::Sym(false));
     const opgen::Dtype dtype4 = call.Floating(call.DtypeOf(xArg));
-    call.Broadcast(opgen::Derived(8), {xArg});
-    call.AddResult(dtype4, {opgen::Derived(8)});
+    call.Broadcast(opgen::Derived(9), {xArg});
+    call.AddResult(dtype4, {opgen::Derived(9)});
     const opgen::Dtype dtype5 = call.Floating(call.DtypeOf(targetArg));
-    call.Broadcast(opgen::Derived(9), {targetArg});
-    call.AddResult(dtype5, {opgen::Derived(9)});
+    call.Broadcast(opgen::Derived(10), {targetArg});
+    call.AddResult(dtype5, {opgen::Derived(10)});
     if (!call.HasValues()) {
         return;
     }
-    call.SplitDims(opgen::Derived(7), gradArg, opgen::Derived(2));
+    call.GradientComesIn(0, gradArg);
+    call.Result(opgen::Derived(5), opgen::Derived(3), opgen::Sym(0));
+    call.SplitDims(opgen::Derived(6), opgen::Derived(5), opgen::Derived(2));
+    call.Gradient(opgen::Derived(8), opgen::Derived(6));
     call.AddStage(kStage2);
 }
 

@@ -56,8 +56,8 @@ void Infer(opgen::Inference& call)
         call.Require(call.HaveSameSizes(weightArg, normalized_shapeArg), "the weight must have normalized_shape");
         call.LastDims(opgen::Derived(3), normalized_shapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
-        call.Broadcast(opgen::Derived(6), {xArg});
-        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(6)});
+        call.Broadcast(opgen::Derived(7), {xArg});
+        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
         if (!call.HasValues()) {
             return;
         }
@@ -82,8 +82,8 @@ void Infer(opgen::Inference& call)
         call.Require(call.HaveSameSizes(weightArg, normalized_shapeArg), "the weight must have normalized_shape");
         call.LastDims(opgen::Derived(3), normalized_shapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
-        call.Broadcast(opgen::Derived(6), {xArg});
-        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(6)});
+        call.Broadcast(opgen::Derived(7), {xArg});
+        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
         if (!call.HasValues()) {
             return;
         }
@@ -102,8 +102,8 @@ void Infer(opgen::Inference& call)
         call.Require(call.HaveSameSizes(opgen::Derived(2), normalized_shapeArg), "the input must end in normalized_shape");
         call.LastDims(opgen::Derived(3), normalized_shapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
-        call.Broadcast(opgen::Derived(6), {xArg});
-        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(6)});
+        call.Broadcast(opgen::Derived(7), {xArg});
+        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
         if (!call.HasValues()) {
             return;
         }
@@ -121,8 +121,8 @@ void Infer(opgen::Inference& call)
     call.Require(call.HaveSameSizes(opgen::Derived(2), normalized_shapeArg), "the input must end in normalized_shape");
     call.LastDims(opgen::Derived(3), normalized_shapeArg);
     call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
-    call.Broadcast(opgen::Derived(6), {xArg});
-    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(6)});
+    call.Broadcast(opgen::Derived(7), {xArg});
+    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
     if (!call.HasValues()) {
         return;
     }
@@ -176,24 +176,24 @@ enum { xArg, normalized_shapeArg, weightArg, epsArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{gradArg, false}, {xArg, false}, {weightArg, false}},
+    /*inputs=*/{{opgen::Derived(6), false}, {xArg, false}, {weightArg, false}},
     /*outputs=*/{{weightArg, false, true, 0b11, opgen::kNone}, {xArg, false, true, 0b111, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(4), 0b11, 0}}};
+    /*parts=*/{{opgen::Derived(5), opgen::Derived(4), 0b11, 0}}};
 const opgen::Stage kStage1{
     Prepare1,
-    /*inputs=*/{{gradArg, false}, {xArg, false}, {weightArg, false}},
+    /*inputs=*/{{opgen::Derived(6), false}, {xArg, false}, {weightArg, false}},
     /*outputs=*/{{weightArg, false, true, 0b11, opgen::kNone}, {xArg, false, true, 0b111, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(4), 0b11, 0}}};
+    /*parts=*/{{opgen::Derived(5), opgen::Derived(4), 0b11, 0}}};
 const opgen::Stage kStage2{
     Prepare2,
-    /*inputs=*/{{gradArg, false}, {xArg, false}},
+    /*inputs=*/{{opgen::Derived(6), false}, {xArg, false}},
     /*outputs=*/{{xArg, false, true, 0b11, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(4), 0b1, 0}}};
+    /*parts=*/{{opgen::Derived(5), opgen::Derived(4), 0b1, 0}}};
 const opgen::Stage kStage3{
     Prepare3,
-    /*inputs=*/{{gradArg, false}, {xArg, false}},
+    /*inputs=*/{{opgen::Derived(6), false}, {xArg, false}},
     /*outputs=*/{{xArg, false, true, 0b11, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::Derived(4), 0b1, 0}}};
+    /*parts=*/{{opgen::Derived(5), opgen::Derived(4), 0b1, 0}}};
 
 void Infer(opgen::Inference& call)
 {
@@ -207,14 +207,17 @@ void Infer(opgen::Inference& call)
         call.LastDims(opgen::Derived(3), normalized_shapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
         const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(xArg));
-        call.Broadcast(opgen::Derived(6), {xArg});
-        call.AddResult(dtype3, {opgen::Derived(6)});
+        call.Broadcast(opgen::Derived(7), {xArg});
+        call.AddResult(dtype3, {opgen::Derived(7)});
         const opgen::Dtype dtype4 = call.Floating(call.DtypeOf(weightArg));
-        call.Broadcast(opgen::Derived(7), {weightArg});
-        call.AddResult(dtype4, {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(8), {weightArg});
+        call.AddResult(dtype4, {opgen::Derived(8)});
         if (!call.HasValues()) {
             return;
         }
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(5), xArg, opgen::Sym(0));
+        call.Gradient(opgen::Derived(6), opgen::Derived(5));
         call.AddStage(kStage0);
         return;
     }
@@ -228,14 +231,17 @@ void Infer(opgen::Inference& call)
         call.LastDims(opgen::Derived(3), normalized_shapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
         const opgen::Dtype dtype8 = call.Floating(call.DtypeOf(xArg));
-        call.Broadcast(opgen::Derived(6), {xArg});
-        call.AddResult(dtype8, {opgen::Derived(6)});
+        call.Broadcast(opgen::Derived(7), {xArg});
+        call.AddResult(dtype8, {opgen::Derived(7)});
         const opgen::Dtype dtype9 = call.Floating(call.DtypeOf(weightArg));
-        call.Broadcast(opgen::Derived(7), {weightArg});
-        call.AddResult(dtype9, {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(8), {weightArg});
+        call.AddResult(dtype9, {opgen::Derived(8)});
         if (!call.HasValues()) {
             return;
         }
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(5), xArg, opgen::Sym(0));
+        call.Gradient(opgen::Derived(6), opgen::Derived(5));
         call.AddStage(kStage1);
         return;
     }
@@ -246,13 +252,16 @@ void Infer(opgen::Inference& call)
         call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
         call.LastDims(opgen::Derived(3), normalized_shapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
-        call.Broadcast(opgen::Derived(6), {xArg});
-        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(6)});
-        call.Broadcast(opgen::Derived(7), {weightArg});
-        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(7), {xArg});
+        call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
+        call.Broadcast(opgen::Derived(8), {weightArg});
+        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(8)});
         if (!call.HasValues()) {
             return;
         }
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(5), xArg, opgen::Sym(0));
+        call.Gradient(opgen::Derived(6), opgen::Derived(5));
         call.AddStage(kStage2);
         return;
     }
@@ -262,13 +271,16 @@ void Infer(opgen::Inference& call)
     call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
     call.LastDims(opgen::Derived(3), normalized_shapeArg);
     call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
-    call.Broadcast(opgen::Derived(6), {xArg});
-    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(6)});
-    call.Broadcast(opgen::Derived(7), {weightArg});
-    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(7)});
+    call.Broadcast(opgen::Derived(7), {xArg});
+    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
+    call.Broadcast(opgen::Derived(8), {weightArg});
+    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(8)});
     if (!call.HasValues()) {
         return;
     }
+    call.GradientComesIn(0, gradArg);
+    call.Result(opgen::Derived(5), xArg, opgen::Sym(0));
+    call.Gradient(opgen::Derived(6), opgen::Derived(5));
     call.AddStage(kStage3);
 }
 

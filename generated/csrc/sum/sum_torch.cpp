@@ -115,7 +115,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage0);
         return;
     }
@@ -126,7 +129,10 @@ void Infer(opgen::Inference& call)
     if (!call.HasValues()) {
         return;
     }
-    call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+    call.GradientComesIn(0, gradArg);
+    call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+    call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+    call.Gradient(opgen::Derived(4), opgen::Derived(3));
     call.AddStage(kStage1);
 }
 

@@ -81,20 +81,24 @@ enum { xArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{gradArg, false}, {opgen::Derived(0), false}, {opgen::Derived(1), false}},
+    /*inputs=*/{{opgen::Derived(4), false}, {opgen::Derived(0), false}, {opgen::Derived(1), false}},
     /*outputs=*/{{opgen::Derived(1), false, true, 0b11, opgen::kNone}, {opgen::Derived(0), false, true, 0b111, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::kNone, 0b11, 0}}};
+    /*parts=*/{{opgen::Derived(3), opgen::kNone, 0b11, 0}}};
 
 void Infer(opgen::Inference& call)
 {
     const opgen::Sym size0 = opgen::FloorDivide((call.SymSize(xArg, opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
     call.Slice(opgen::Derived(0), xArg, opgen::Sym(-1), opgen::Sym(0), size0, opgen::Sym(1));
     call.Slice(opgen::Derived(1), xArg, opgen::Sym(-1), size0, opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
-    call.Broadcast(opgen::Derived(4), {xArg});
-    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(4)});
+    call.Broadcast(opgen::Derived(5), {xArg});
+    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(5)});
     if (!call.HasValues()) {
         return;
     }
+    call.GradientComesIn(0, gradArg);
+    call.Broadcast(opgen::Derived(2), {opgen::Derived(0), opgen::Derived(1)});
+    call.Result(opgen::Derived(3), opgen::Derived(2), opgen::Sym(0));
+    call.Gradient(opgen::Derived(4), opgen::Derived(3));
     call.AddStage(kStage0);
 }
 

@@ -24,8 +24,8 @@ void Infer(opgen::Inference& call)
     call.Require((opgen::Sym(call.Dim(xArg)) >= opgen::Sym(2)), "expected 'x' to have shape [..., M, N]");
     call.Index(opgen::Derived(0), xArg, opgen::Sym(-1));
     call.Index(opgen::Derived(1), xArg, opgen::Sym(-2));
-    call.Broadcast(opgen::Derived(3), {xArg});
-    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(3)});
+    call.Broadcast(opgen::Derived(4), {xArg});
+    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(4)});
     if (!call.HasValues()) {
         return;
     }
@@ -92,19 +92,22 @@ enum { xArg, diagonalArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{gradArg, false}, {opgen::Derived(0), false}, {opgen::Derived(1), false}},
+    /*inputs=*/{{opgen::Derived(3), false}, {opgen::Derived(0), false}, {opgen::Derived(1), false}},
     /*outputs=*/{{xArg, false, true, 0b111, opgen::kNone}},
-    /*parts=*/{{gradArg, opgen::kNone, 0b1, 0}}};
+    /*parts=*/{{opgen::Derived(2), opgen::kNone, 0b1, 0}}};
 
 void Infer(opgen::Inference& call)
 {
     call.Index(opgen::Derived(0), xArg, opgen::Sym(-1));
     call.Index(opgen::Derived(1), xArg, opgen::Sym(-2));
-    call.Broadcast(opgen::Derived(3), {xArg});
-    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(3)});
+    call.Broadcast(opgen::Derived(4), {xArg});
+    call.AddResult(call.DtypeOf(xArg), {opgen::Derived(4)});
     if (!call.HasValues()) {
         return;
     }
+    call.GradientComesIn(0, gradArg);
+    call.Result(opgen::Derived(2), xArg, opgen::Sym(0));
+    call.Gradient(opgen::Derived(3), opgen::Derived(2));
     call.AddStage(kStage0);
 }
 

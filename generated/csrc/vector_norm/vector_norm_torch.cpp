@@ -360,7 +360,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage0);
         return;
     }
@@ -372,7 +375,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage1);
         return;
     }
@@ -384,7 +390,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         return;
     }
     if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
@@ -395,7 +404,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage2);
         return;
     }
@@ -407,7 +419,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage3);
         return;
     }
@@ -419,7 +434,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage4);
         return;
     }
@@ -431,7 +449,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage5);
         return;
     }
@@ -443,7 +464,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage6);
         return;
     }
@@ -455,7 +479,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage7);
         return;
     }
@@ -467,7 +494,10 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+        call.Gradient(opgen::Derived(4), opgen::Derived(3));
         call.AddStage(kStage8);
         return;
     }
@@ -478,7 +508,10 @@ void Infer(opgen::Inference& call)
     if (!call.HasValues()) {
         return;
     }
-    call.SplitDims(opgen::Derived(4), gradArg, opgen::Derived(0));
+    call.GradientComesIn(0, gradArg);
+    call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+    call.SplitDims(opgen::Derived(3), opgen::Derived(2), opgen::Derived(0));
+    call.Gradient(opgen::Derived(4), opgen::Derived(3));
     call.AddStage(kStage9);
 }
 

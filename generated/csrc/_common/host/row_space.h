@@ -47,7 +47,7 @@ struct Domain {
 class Arrangement {
 public:
     // The views are the inputs and then the outputs, each with the domain's sizes or its narrow ones.
-    Arrangement(const Domain& domain, const std::vector<View>& views, int inputs);
+    Arrangement(const Domain& domain, const std::vector<View>& views, int inputs, bool mayCopy = true);
 
     // The views whose strides the kernel cannot take. Each needs a copy with the layout that follows.
     const std::vector<int>& Awkward() const { return awkward_; }

@@ -23,8 +23,8 @@ public:
     virtual void AddResult(Dtype dtype, std::initializer_list<int> shapedBy) = 0;
     // The next kernel to run, of an operator that is not plainly pointwise.
     virtual void AddStage(const Stage& stage) = 0;
-    // This gradient only holds the place of one that is not given.
-    virtual void Withhold(int argument) = 0;
+    // In a backward operator, this argument is the gradient of one of the forward's results.
+    virtual void GradientComesIn(int result, int argument) = 0;
 
     void Require(bool holds, const char* message) const
     {

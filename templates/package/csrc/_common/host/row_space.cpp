@@ -56,22 +56,25 @@ Integers Domain::NarrowSizes() const
     return narrow;
 }
 
-Arrangement::Arrangement(const Domain& domain, const std::vector<View>& views, int inputs)
+Arrangement::Arrangement(const Domain& domain, const std::vector<View>& views, int inputs, bool mayCopy)
     : domain_(domain), views_(views), inputs_(inputs)
 {
     MergeDimensions();
-    // Past the axes comes a column of one element, which suits any strides.
+    // Past the axes comes a column of one element. It suits any strides, but is so slow that copies may win.
+    const int lone = static_cast<int>(axes_.size());
     int best = 0;
-    double least = HUGE_VAL;
-    for (int cols = 0; cols <= static_cast<int>(axes_.size()); ++cols) {
+    std::pair<int, double> least(INT32_MAX, HUGE_VAL);
+    for (int cols = 0; cols <= lone; ++cols) {
         Arrange(cols);
-        const bool isEmpty = cols_.size == 0;  // an empty reduction runs across no columns
-        if (const double cost = isEmpty ? -1 : CountOf(domain.sizes) == 0 ? HUGE_VAL : Cost(); cost < least) {
-            least = cost;
+        const int resort = !awkward_.empty() ? (mayCopy ? 1 : 2) : cols == lone ? 1 : 0;
+        // An empty reduction runs across no columns.
+        const double cost = cols_.size == 0 ? 0 : CountOf(domain.sizes) == 0 ? HUGE_VAL : Cost();
+        if (const std::pair rating(cols_.size == 0 ? -1 : resort, cost); cost < HUGE_VAL && rating < least) {
+            least = rating;
             best = cols;
         }
     }
-    if (least == HUGE_VAL) {
+    if (least.second == HUGE_VAL) {
         throw std::runtime_error("a lookup has more dimensions than a kernel takes");
     }
     Arrange(best);

@@ -97,10 +97,22 @@ private:
         }
     }
 
-    bool IsGiven(int seed) const
+    // Binds a result's gradient on the way.
+    bool IsGiven(int seed)
     {
-        return views_.Is(seed, Derivation::kGradient) ? deposits_.HasShares(call_.DerivationOf(seed).parent)
-                                                      : !call_.IsWithheld(views_.Root(seed));
+        const int root = views_.Root(call_.DerivationOf(seed).parent);
+        for (const auto& [result, argument] : call_.IncomingGradients()) {
+            if (!IsResult(root, result)) {
+                continue;
+            }
+            if (!call_.HaveSameSizes(argument, root) || IsHostNumber(call_.Tensor(argument))) {
+                call_.Refuse("argument " + call_.Named(argument) +
+                             " must have its result's shape and device");
+            }
+            views_.BindGradient(root, InPlainFormat(call_.Tensor(argument)));
+            return true;
+        }
+        return deposits_.HasShares(root);
     }
 
     void Plan(const Stage& stage)

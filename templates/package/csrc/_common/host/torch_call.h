@@ -3,7 +3,6 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <bitset>
 #include <optional>
 #include <vector>
 
@@ -66,7 +65,7 @@ public:
     bool HasValues() const override { return hasValues_; }
     void AddResult(Dtype dtype, std::initializer_list<int> shapedBy) override;
     void AddStage(const Stage& stage) override { stages_.push_back(&stage); }
-    void Withhold(int argument) override { withheld_.set(argument); }
+    void GradientComesIn(int result, int argument) override { incoming_.emplace_back(result, argument); }
 
     const c10::FunctionSchema& Schema() const { return schema_; }
     int ArgumentCount() const { return static_cast<int>(arguments_.size()); }
@@ -76,7 +75,7 @@ public:
     std::string Named(int argument) const { return "'" + schema_.arguments()[argument].name() + "'"; }
     c10::ArrayRef<Result> Results() const { return results_; }
     c10::ArrayRef<const Stage*> Stages() const { return stages_; }
-    bool IsWithheld(int argument) const { return withheld_[argument]; }
+    c10::ArrayRef<std::pair<int, int>> IncomingGradients() const { return incoming_; }
 
     // The tensors, except for host numbers, must all be on one device of this type. So must a Device
     // argument.
@@ -92,7 +91,7 @@ private:
     bool hasValues_;
     c10::SmallVector<Result, 2> results_;
     c10::SmallVector<const Stage*, 2> stages_;
-    std::bitset<kFirstSlot> withheld_;
+    c10::SmallVector<std::pair<int, int>, 2> incoming_;
     c10::Device device_ = c10::kCPU;
 };
 
