@@ -111,7 +111,9 @@ def _first_valid(kernel: Kernel) -> Sketch:
         patterns[name] = [(ANY,) if is_whole else guesses[0] if name == guessed[0] else None, *guesses]
 
     choices: dict[Any, Sequence[Any]] = {"all": guesses if len(guessed) > 1 else guesses[:1]}
-    choices |= {("value", name): list(dict.fromkeys(options)) for name, options in values.items()}
+    # Named dimensions are changed first, so that arguments keep their defaults where they can.
+    dimensions_first = sorted(values, key=lambda name: any(name == a.name for a in arguments))
+    choices |= {("value", name): list(dict.fromkeys(values[name])) for name in dimensions_first}
     choices |= {("pattern", name): list(dict.fromkeys(options)) for name, options in patterns.items()}
     first_error = ""
     for chosen in itertools.islice(_nearby(choices | {"lead": _LEADS}), _MOST_PROBES):

@@ -156,8 +156,10 @@ class _Builder:
         yield self.case(self.rows(None, 300), "kinks")
         for turn in range(1, max(map(len, self.spec.arg_dtypes.values()), default=1)):
             yield self.case(self.usual, turn=turn)
-        for other_dtype in lower_dtypes(self.dtype) if len(self.operator.main_tensors) > 1 else ():
-            for turn in range(len(self.operator.main_tensors)):
+        shapes, main = self.usual.resolved(self.spec)[0], self.operator.main_tensors
+        for other_dtype, turn in itertools.product(lower_dtypes(self.dtype), range(len(main))):
+            # A 0-dim tensor would not keep the promoted dtype a listed one.
+            if len(main) > 1 and shapes[self.operator.arguments[main[turn]].name]:
                 yield self.case(self.usual, "tame", other_dtype=other_dtype, turn=turn)
 
     def _settings(self) -> list[dict[str, Any]]:

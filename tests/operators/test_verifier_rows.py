@@ -32,7 +32,7 @@ UNDECLARED = {
         "(Tensor x, int group=32) -> (Tensor, Tensor)",
         "g = x.unflatten(-1, (-1, group))\ns = g.abs().amax(-1, keepdim=True) / 127\n"
         "return (g / s).round().to(torch.int8).flatten(-2), s.squeeze(-1)",
-        {"backward": "none"},
+        {},
     ),
     "normed": ("(Tensor x, int[] sizes, Tensor w, Tensor b) -> Tensor", "F.layer_norm(x, sizes, w, b)", {}),
     "looked_up": ("(Tensor t, Tensor i, Tensor p) -> Tensor", "t[i] + p", {"arg_dtypes": {"i": ["int32"]}}),
