@@ -104,12 +104,14 @@ def _samples(info, dtype, exhaustive):
         yield from itertools.islice(small, 0, None, 3)
 
 
+@pytest.mark.filterwarnings("ignore:.*degrees of freedom")
 @pytest.mark.parametrize("name", NAMES)
 def test_samples(catalog, infos, exhaustive, record_property, name):
     listed = [torch_dtype(dtype) for dtype in catalog.planned[name].operator.spec.dtypes]
     counts, faults = collections.Counter(), []
     for info, dtype in itertools.product(infos[name], listed):
-        if dtype not in info.supported_dtypes("cpu"):
+        is_all_left_out = info.variant_test_name == "tensor_overload"  # and slow to count
+        if dtype not in info.supported_dtypes("cpu") or (is_all_left_out and not exhaustive):
             continue
         torch.manual_seed(0)
         with warnings.catch_warnings(action="ignore"):

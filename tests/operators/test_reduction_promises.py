@@ -12,10 +12,8 @@ def randn(*shape, seed=0):
 
 
 @pytest.mark.parametrize("shape", [(10**8,), (10**4, 10**4)], ids=["one value", "one row"])
-def test_a_sum_of_a_hundred_million_does_not_drift(ops, exhaustive, shape):
+def test_a_sum_of_a_hundred_million_does_not_drift(ops, shape):
     """Added one by one in float32, tenths stop at 2^21."""
-    if len(shape) > 1 and not exhaustive:
-        pytest.skip("needs --exhaustive")
     stored = torch.full((1, *shape[1:]), 0.1)
     exact = stored.flatten()[0].item() * 10**8
     assert ops.sum(stored.npu().expand(shape)).item() == pytest.approx(exact, rel=27 * EPS)
