@@ -32,7 +32,7 @@ UNDECLARED = {
         "(Tensor x, int group=32) -> (Tensor, Tensor)",
         "g = x.unflatten(-1, (-1, group))\ns = g.abs().amax(-1, keepdim=True) / 127\n"
         "return (g / s).round().to(torch.int8).flatten(-2), s.squeeze(-1)",
-        {"backward": "none"},
+        {},
     ),
     "normed": ("(Tensor x, int[] sizes, Tensor w, Tensor b) -> Tensor", "F.layer_norm(x, sizes, w, b)", {}),
     "looked_up": ("(Tensor t, Tensor i, Tensor p) -> Tensor", "t[i] + p", {"arg_dtypes": {"i": ["int32"]}}),
@@ -67,8 +67,8 @@ def built(build_package):
 @pytest.mark.parametrize("name", FAULTS)
 def test_fault_is_caught(built, name):
     (right,) = plan(_spec(name, FAULTS[name][0]))
-    failures = run_cases(right, "faulty_row_ops", find_soc("ascend910b")).failures
-    assert any("is wrong in" in failure for failure in failures)
+    (failure,) = run_cases(right, "faulty_row_ops", find_soc("ascend910b"), stop_at_failure=True).failures
+    assert "is wrong in" in failure
 
 
 @pytest.mark.parametrize("name", UNDECLARED)
