@@ -15,7 +15,7 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     TilingData data;
-    uint32_t dynamicUb = Layout::kUbBytes;
+    uint32_t dynamicUb;
 };
 
 inline Plan Tile(const opgen::Problem& problem)
@@ -37,6 +37,7 @@ inline Plan Tile(const opgen::Problem& problem)
     const opgen::simt::Grid grid = opgen::simt::Tile(plan.data.layout, problem, kNeeds, kOptions);
     plan.key = grid.isWide ? kFloatIndex64 : kFloat;
     plan.cores = grid.cores;
+    plan.dynamicUb = grid.ubBytes;
     return plan;
 }
 
