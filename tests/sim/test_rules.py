@@ -58,11 +58,18 @@ def test_the_corrected_twin_passes(run_program, case, perturb):
     assert (result.returncode, result.stderr, result.stdout) == (0, b"", b"finished\n")
 
 
-@pytest.mark.parametrize("name", ["too_many_live_registers", "loop_with_a_wide_counter"])
-def test_code_that_is_only_slow_gets_one_warning_by_default(run_program, name):
-    result = run_program("register_rules.asc", name, "faulty", soc="ascend950")
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("register_rules.asc", "too_many_live_registers"),
+        ("register_rules.asc", "loop_with_a_wide_counter"),
+        ("thread_rules.asc", "buffer_beyond_dynamic_ub"),
+    ],
+)
+def test_what_works_on_the_chip_gets_one_warning_by_default(run_program, source, name):
+    result = run_program(source, name, "faulty", soc="ascend950")
     assert (result.returncode, result.stdout) == (0, b"finished\n")
-    assert re.fullmatch(rb"\S+register_rules.asc:\d+: simulator warning \[[\w-]+\]: .*\n", result.stderr)
+    assert re.fullmatch(rf"\S+{source}:\d+: simulator warning \[[\w-]+\]: .*\n", result.stderr.decode())
 
 
 def test_every_rule_has_a_case_and_is_documented():

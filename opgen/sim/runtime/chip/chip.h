@@ -14,6 +14,7 @@ constexpr int64_t kCacheLineBytes = 64;
 constexpr int64_t kMaxUbBytes = 248 * 1024;
 constexpr int64_t kSelectScratchStart = 184 * 1024;  // on 2201
 constexpr int64_t kLeastDataCacheBytes = 32 * 1024;  // for SIMT, on 3510
+constexpr int64_t kMostDataCacheBytes = 128 * 1024;
 constexpr int kEventIds = 8;
 constexpr int kMaxRepeats = 255;
 
@@ -37,7 +38,7 @@ bool Perturbs();
 // OPGEN_SIM_TRUST_FILLER: the bytes that round a DataCopyPad row up to 32 B count as defined.
 bool TrustsFiller();
 
-// OPGEN_SIM_REFUSE_SLOW: spilled registers and software loops, which the chip runs slowly, are faults.
+// OPGEN_SIM_REFUSE_SLOW: what would be a warning, such as a spilled register or a software loop, is a fault.
 bool RefusesSlowCode();
 
 // OPGEN_SIM_TIMEOUT: the processor seconds that one block may take.

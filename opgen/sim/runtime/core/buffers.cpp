@@ -84,15 +84,19 @@ void CheckSharesOfUb(const Buffers& buffers)
              Format("%ld bytes of static and %ld of dynamic UB leave SIMT a data cache of %ld, under %ld",
                     fixed, dynamic, left, kLeastDataCacheBytes));
     }
-    if (buffers.highest.end > dynamic) {
-        Fail(
-            rules::kDataCache,
-            Format(
-                "a buffer reaches byte %ld, but the launch asks for %ld bytes of dynamic UB, and SIMT's data "
-                "cache lies above those",
-                buffers.highest.end, dynamic),
-            buffers.Describe(buffers.highest));
+    if (buffers.highest.end <= dynamic) {
+        return;
     }
+    const std::string what =
+        Format("a buffer reaches byte %ld, but the launch asks for %ld bytes of dynamic UB",
+               buffers.highest.end, dynamic);
+    if (fixed + buffers.highest.end > int64_t(CurrentSoc().ub_bytes) - kMostDataCacheBytes) {
+        Fail(rules::kDataCache, what + ", and SIMT's data cache takes the rest",
+             buffers.Describe(buffers.highest));
+    }
+    // The vendor's guide forbids this too, but its own operators do it, and the cache never reaches so low.
+    RefusesSlowCode() ? Fail(rules::kDataCache, what, buffers.Describe(buffers.highest))
+                      : WarnOnce(CurrentCore().launch->request.site, rules::kDataCache, what);
 }
 
 }  // namespace
