@@ -39,6 +39,7 @@ def _passes(project: Project, root: Path, engine: str, library: Path) -> bool:
             lambda done, total: progress(done, total, ""),
         )
     unanswered = f" ({outcome.unanswered} more have no answer in PyTorch)" if outcome.unanswered else ""
+    unanswered += f" ({outcome.refused} more need several launches, and are refused)" * bool(outcome.refused)
     if not outcome.failures:
         out.print(f"ok      {name}: {outcome.passed} cases{unanswered}", style="green")
         return True

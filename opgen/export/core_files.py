@@ -5,9 +5,14 @@ import posixpath
 from opgen.chips import CHIP_FAMILIES, Arch
 from opgen.export.host_files import default_literal, dtype_columns
 from opgen.export.interface import Interface
+from opgen.export.signatures import Unexportable
 from opgen.plan.kernel import plan_kernel
+from opgen.plan.staged import StagedKernel
 from opgen.render.kernel_files import kernel_files, kernel_holes
+from opgen.render.stage_lists import StageLists
+from opgen.render.staged_files import staged_files, staged_holes
 from opgen.render.templates import fill
+from opgen.render.torch_file import inference
 from opgen.styles import Style
 
 
@@ -21,16 +26,45 @@ def definition_file(interface: Interface, arch: Arch) -> dict[str, str]:
     return {f"op_host/{interface.stem}_def.cpp": fill("export/NAME_def.cpp.j2", holes)}
 
 
+def _in_parts(files: dict[str, str], name: str) -> dict[str, str]:
+    """The torch layout's headers, in their places here."""
+    headers = {posixpath.basename(path): text for path, text in files.items() if path.endswith(".h")}
+    return {
+        f"op_{'host' if file == f'{name}_tiling.h' else 'kernel'}/{file}": headers[file] for file in headers
+    }
+
+
+def _check_one_launch(kernel: StagedKernel) -> None:
+    if any(argument.alias for argument in kernel.operator.arguments):
+        raise Unexportable("it writes an argument through a view or a reduction, which can need a copy first")
+    for schedules in kernel.schedules.values():
+        if (fewest := min(len(schedule.stages) for schedule in schedules)) > 1:
+            raise Unexportable(f"it takes {fewest} launches, and an operator in the registry is one")
+
+
 def core_files(interface: Interface, arch: Arch, style: Style) -> dict[str, str]:
     kernel = plan_kernel(interface.operator, arch, style)
     name, stem = interface.operator.name, interface.stem
-    files = {}
-    for path, text in kernel_files(kernel, interface.package).items():
-        if path.endswith(".h"):
-            part = "op_host" if path.endswith(f"/{name}_tiling.h") else "op_kernel"
-            files[f"{part}/{posixpath.basename(path)}"] = text
-
-    holes = kernel_holes(kernel, interface.package)
+    if isinstance(kernel, StagedKernel):
+        _check_one_launch(kernel)
+        # Cores that share a reduction need a second launch.
+        holes = staged_holes(kernel, interface.package) | {"sharing": "kNever"}
+        files, folder, stages = (
+            _in_parts(staged_files(holes, name), name),
+            "export/staged",
+            StageLists(kernel),
+        )
+        holes |= {
+            "tiling_struct": "AddressedData",
+            "stages": stages,
+            "listing": inference(kernel.operator, stages),
+        }
+        files[f"op_kernel/{stem}_addresses.h"] = fill(
+            f"{folder}/NAME_addresses.h.j2", holes | {"op": interface}
+        )
+    else:
+        holes = kernel_holes(kernel, interface.package) | {"tiling_struct": "TilingData"}
+        files, folder = _in_parts(kernel_files(kernel, interface.package), name), "export"
     # A graph may launch a node that has no elements.
     keys = [*holes["keys"], "kEmpty"]
     holes |= {
@@ -41,7 +75,7 @@ def core_files(interface: Interface, arch: Arch, style: Style) -> dict[str, str]
     }
     return files | {
         f"op_kernel/{name}_tiling_key.h": fill("export/NAME_tiling_key.h.j2", holes),
-        f"op_kernel/{stem}.h": fill("export/NAME.h.j2", holes),
         f"op_kernel/{stem}.cpp": fill("export/NAME.cpp.j2", holes),
-        f"op_host/{stem}_tiling.cpp": fill("export/NAME_tiling.cpp.j2", holes),
+        f"op_kernel/{stem}.h": fill(f"{folder}/NAME.h.j2", holes),
+        f"op_host/{stem}_tiling.cpp": fill(f"{folder}/NAME_tiling.cpp.j2", holes),
     }

@@ -1,15 +1,24 @@
 """What every exported folder has: the prototype, the inference of shapes and dtypes, and the CMake file."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from opgen.dtypes import AnyDtype
 from opgen.export.cann_dtypes import graph_name, stored_name
 from opgen.export.interface import Attribute, Combination, Interface, Port
 from opgen.export.signatures import COMPLEX, Unexportable, signatures
+from opgen.formula.graph import Node, Role
+from opgen.formula.operator import Branch, Operator
+from opgen.graphs import in_dependency_order
 from opgen.render import literals
+from opgen.render.host_code import HostCode
 from opgen.render.templates import fill
 from opgen.render.torch_file import inference
 from opgen.spec.schema import ArgumentType
+
+_SHAPE_QUERIES = ("dim", "numel", "size", "size_at", "same_shape", "reduced_count")
+# The host code that needs the torch package's slots, as a spec's `shapes` does.
+_DERIVES = re.compile(r"opgen::(Sym|Derived)\(|call\.(Sym|HaveSameSizes)")
 
 
 def default_literal(attribute: Attribute) -> str:
@@ -22,6 +31,8 @@ def default_literal(attribute: Attribute) -> str:
             return f"{number!r}f"
         case str(text):
             return literals.string(text)
+        case tuple(items):
+            return "{" + ", ".join(map(str, items)) + "}"
     return ""
 
 
@@ -59,12 +70,17 @@ def _parameters(interface: Interface) -> list[str]:
         if attribute.is_flag:
             lines[attribute.position] += f'.GivenIf("{attribute.name}", {default})'
             continue
-        is_scalar = operator.arguments[attribute.position].type is ArgumentType.SCALAR
-        line = f'Attribute("{attribute.name}", {index}, Kind::k{"Scalar" if is_scalar else attribute.kind})'
-        if default and attribute.kind == "Int":
-            default = f"int64_t{{{default}}}"
-        lines[attribute.position] = line + (f".Default({default})" if default else "")
-    return [lines[position] for position in range(len(operator.arguments))]
+        argument = operator.arguments[attribute.position]
+        kind = f"Kind::k{'Scalar' if argument.type is ArgumentType.SCALAR else attribute.kind}"
+        if argument.type is ArgumentType.DTYPE:
+            kind = f"Kind::kDtype, {_dtype_list(operator.spec.arg_dtypes.get(argument.name, operator.spec.dtypes))}"
+        line = f'Attribute("{attribute.name}", {index}, {kind})'
+        typed = {"Int": f"int64_t{{{default}}}", "ListInt": f"Extents{default}"}.get(attribute.kind, default)
+        line += f".Default({typed})" * bool(default)
+        lines[attribute.position] = line + ".Optional()" * (
+            argument.type is ArgumentType.DTYPE and argument.optional
+        )
+    return [lines.get(at, f'Device("{argument.name}")') for at, argument in enumerate(operator.arguments)]
 
 
 def _complex_results(interface: Interface) -> list[int]:
@@ -80,15 +96,43 @@ def _complex_results(interface: Interface) -> list[int]:
     return list(*ways)
 
 
+def asks_for_shapes(condition: Node) -> bool:
+    nodes = in_dependency_order([condition], lambda node: node.operands)
+    return any(node.role is Role.QUERY and node.detail.what in _SHAPE_QUERIES for node in nodes)
+
+
+def _dtypes_alone(operator: Operator) -> list[str]:
+    """The first path that the other arguments allow decides."""
+
+    def write(host: HostCode, branch: Branch) -> list[str]:
+        for result in branch.results:
+            host.add(f"call.AddShapedResult({host.dtype(result.dtype)}, {{kUnknownRank}});")
+        return host.lines
+
+    branches = [branch for branch in operator.branches if not branch.refusal]
+    host, last = HostCode(operator), write(HostCode(operator), branches[-1])
+    while len(branches) > 1 and write(HostCode(operator), branches[-2]) == last:
+        del branches[-1]
+    for branch in branches[:-1]:
+        with host.when(host.all_of(pair for pair in branch.conditions if not asks_for_shapes(pair[0]))):
+            write(host, branch)
+            host.add("return;")
+    return write(host, branches[-1])
+
+
 def host_files(interface: Interface) -> dict[str, str]:
     columns = dtype_columns(interface, interface.combinations(interface.dtypes))
+    lines = inference(interface.widened)
+    derives = interface.operator.is_staged or any(map(_DERIVES.search, lines))
     holes = {
+        "derives": derives,
+        "dtypes_alone": _dtypes_alone(interface.widened) if derives else [],
         "op": interface,
         "names": interface.names,
         "dtypes": _dtype_list(interface.dtypes),
         "parameters": _parameters(interface),
         "complex_results": _complex_results(interface),
-        "inference": inference(interface.widened),
+        "inference": lines,
         "default": default_literal,
         **columns,
     }

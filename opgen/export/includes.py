@@ -20,7 +20,8 @@ _DEFINITIONS = ".inc"
 def _shared_text(name: str) -> str:
     source = name.removesuffix(_DEFINITIONS) + ".cpp" if name.endswith(_DEFINITIONS) else name
     paths = (TEMPLATES / root / source for root in _SHARED_ROOTS if name.startswith("_common/"))
-    return next((path.read_text(encoding="utf-8") for path in paths if path.is_file()), "")
+    text = next((path.read_text(encoding="utf-8") for path in paths if path.is_file()), "")
+    return text.replace("#include <c10/core/SymInt.h>", '#include "_common/registry/plain_size.h"')
 
 
 def _definitions_of(header: str) -> list[str]:

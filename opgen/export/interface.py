@@ -23,9 +23,11 @@ ATTRIBUTE_KINDS = {
     ArgumentType.SYMINT: "Int",
     ArgumentType.BOOL: "Bool",
     ArgumentType.STR: "String",
+    ArgumentType.DTYPE: "Int",
 }
-AttributeValue = bool | int | float | str
-_NOTHING: dict[str, AttributeValue] = {"Float": 0.0, "Int": 0, "Bool": False, "String": ""}
+AttributeValue = bool | int | float | str | tuple[int, ...]
+NO_DTYPE = -1
+_NOTHING: dict[str, AttributeValue] = {"Float": 0.0, "Int": 0, "Bool": False, "String": "", "ListInt": ()}
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,12 @@ class Interface:
 
 
 def _attributes(argument: Argument, position: int, book: names.NameBook) -> list[Attribute]:
-    kind, name = ATTRIBUTE_KINDS[argument.type], book.of_user(argument.name)
+    if argument.type is ArgumentType.DEVICE:
+        return []
+    kind = "ListInt" if argument.is_list else ATTRIBUTE_KINDS[argument.type]
+    name = book.of_user(argument.name)
+    if argument.type is ArgumentType.DTYPE:
+        return [Attribute(name, kind, NO_DTYPE if argument.optional else None, position)]
     default = argument.default.value if argument.default else None
     if kind == "Float" and isinstance(default, int | float):
         rounded = to_float32(default)

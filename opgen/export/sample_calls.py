@@ -7,14 +7,17 @@ from typing import Any
 import torch
 
 from opgen.chips import Soc
-from opgen.dtypes import AnyDtype, Dtype, WideDtype
+from opgen.dtypes import FLOATS, AnyDtype, Dtype, WideDtype
 from opgen.export.interface import Interface
 from opgen.export.signatures import COMPLEX
 from opgen.formula.operator import Operator
+from opgen.lowering.instructions import to_float32
 from opgen.plan.kernel import Kernel, plan_kernel
+from opgen.spec.schema import Argument, ArgumentType
 from opgen.styles import AICPU, VECTOR, Style
-from opgen.verify.cases import Case, cases
+from opgen.verify.cases import Case
 from opgen.verify.inputs import make_arguments
+from opgen.verify.suite import _all_cases
 from opgen.verify.values import ValueSource
 
 _PARALLEL_ELEMENTS = 8 * 1024
@@ -29,16 +32,34 @@ class Call:
         return str(self.case).replace(self.case.dtype.value, self.dtype.value, 1)
 
 
-def _as_attribute(value: Any) -> Any:
-    """A float attribute has 32 bits, which carry six decimal digits."""
-    return float(f"{value:.6g}") if isinstance(value, float) else value
+def _as_read(argument: Argument, value: Any, among_floats: bool) -> Any:
+    """What the operator makes of an attribute. A float one has 32 bits, which carry six decimal digits."""
+    if argument.is_list and isinstance(value, int):
+        return [value]
+    if value is None or argument.type not in (ArgumentType.FLOAT, ArgumentType.SCALAR):
+        return value
+    decimal = float(f"{value:.6g}")
+    rounded = to_float32(decimal)
+    is_whole = rounded.is_integer() and abs(rounded) <= 2**63
+    if is_whole and argument.type is ArgumentType.SCALAR and not among_floats:
+        return min(int(rounded), 2**63 - 1)
+    return decimal if not is_whole and float(f"{rounded:.6g}") == decimal else rounded
+
+
+def _with_attributes(operator: Operator, case: Case) -> Case:
+    if any(argument.is_tensor for argument in operator.arguments):
+        among_floats = case.dtype in FLOATS
+    else:
+        among_floats = any(isinstance(v, torch.dtype) and v.is_floating_point for v in case.others.values())
+    by_name = {argument.name: argument for argument in operator.arguments}
+    return replace(case, others={n: _as_read(by_name[n], v, among_floats) for n, v in case.others.items()})
 
 
 def _registry_cases(kernel: Kernel, soc: Soc) -> list[Case]:
     """The registry has no variants, gradients, strides or mixed dtypes."""
     return [
-        replace(case, others={name: _as_attribute(value) for name, value in case.others.items()})
-        for case in cases(kernel, soc)
+        _with_attributes(kernel.operator, case)
+        for case in _all_cases(kernel, soc)
         if case.mode == "call" and not case.other_dtype and all(form.layout == "dense" for form in case.forms)
     ]
 

@@ -49,6 +49,7 @@ class Signature:
     main: AnyDtype  # of the tensors that the spec's `dtypes` speak of
     inputs: Mapping[int, AnyDtype]  # by position in the schema
     zero_dims: frozenset[int] = frozenset()
+    named: Mapping[int, AnyDtype] = field(default_factory=dict)  # by ScalarType arguments
     ranks_matter: bool = False  # noted as rules are worked out
     _known: dict[DtypeRule, AnyDtype] = field(default_factory=dict)
     _values: dict[Node, AnyDtype] = field(default_factory=dict)
@@ -61,13 +62,16 @@ class Signature:
     def _worked_out(self, rule: DtypeRule) -> AnyDtype:
         if rule.argument is not None:
             if self.operator.arguments[rule.argument].type is not ArgumentType.SCALAR:
-                return self.inputs[rule.argument]
+                return {**self.inputs, **self.named}[rule.argument]
             return Dtype.FLOAT32 if category(self.main) >= Category.FLOAT else Dtype.INT64
         match rule.op:
             case "fixed":
                 return next(iter(rule.possible))
             case "restricted":
                 return self.dtype(rule.base)
+            case "listed":
+                choices = [self.dtype(item.dtype) for item in rule.items]
+                return next((choice for choice in choices if choice in rule.possible), choices[-1])
             case "floating":
                 dtype = self.dtype(rule.items[0].dtype)
                 return dtype if category(dtype) >= Category.FLOAT else Dtype.FLOAT32
@@ -139,13 +143,20 @@ class Signature:
             raise Unexportable(f"over {_MOST_TENSORS_PROMOTED_BY_RANK} tensors meet in differing dtypes")
         for count in range(1, len(self.inputs) + 1):
             for positions in itertools.combinations(self.inputs, count):
-                yield Signature(self.operator, self.main, self.inputs, frozenset(positions))
+                yield Signature(self.operator, self.main, self.inputs, frozenset(positions), self.named)
 
 
 def signatures(operator: Operator, dtypes: Sequence[AnyDtype]) -> Iterator[Signature]:
-    """The main tensors share each of these dtypes in turn, and the others take each of their own."""
-    tensors = {at: argument.name for at, argument in enumerate(operator.arguments) if argument.is_tensor}
+    """The main tensors share each of these dtypes in turn, and the other arguments take each of their own."""
+    arguments, own = list(enumerate(operator.arguments)), operator.spec.arg_dtypes
+    tensors = {at: argument.name for at, argument in arguments if argument.is_tensor}
+    names = {at: argument.name for at, argument in arguments if argument.type is ArgumentType.DTYPE}
     for main in dtypes:
-        choices = [operator.spec.arg_dtypes.get(name, (main,)) for name in tensors.values()]
-        for chosen in itertools.product(*choices):
-            yield Signature(operator, main, dict(zip(tensors, chosen, strict=True)))
+        for inputs in itertools.product(*(own.get(name, (main,)) for name in tensors.values())):
+            for named in itertools.product(*(own.get(name, operator.spec.dtypes) for name in names.values())):
+                yield Signature(
+                    operator,
+                    main,
+                    dict(zip(tensors, inputs, strict=True)),
+                    named=dict(zip(names, named, strict=True)),
+                )

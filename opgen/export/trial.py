@@ -1,6 +1,7 @@
 """Running an exported operator on the simulator, and judging it against PyTorch."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -8,12 +9,12 @@ import torch
 from opgen.aicpu.element_code import device_nodes
 from opgen.chips import Soc
 from opgen.dtypes import FLOATS, AnyDtype, Dtype
+from opgen.export.host_files import asks_for_shapes
 from opgen.export.interface import Interface
 from opgen.export.sample_calls import Call, arguments_of, calls
 from opgen.export.signatures import Signature, signatures
 from opgen.export.wide_expectation import WideExpectation
 from opgen.formula.graph import Role
-from opgen.graphs import in_dependency_order
 from opgen.sim.cann_operator import CallRefused
 from opgen.sim.cann_operator import Operator as Loaded
 from opgen.styles import ATVOSS, Style
@@ -22,7 +23,12 @@ from opgen.verify.reference import passes_checks
 from opgen.verify.suite import Outcome
 from opgen.verify.trial import Mismatch, NoAnswer
 
-_SHAPE_QUERIES = ("dim", "numel", "size", "same_shape")
+_SEVERAL_LAUNCHES = "need more than one launch"
+
+
+@dataclass
+class ExportOutcome(Outcome):
+    refused: int = 0  # calls that the torch package serves with several launches
 
 
 def _attributes(interface: Interface, arguments: Mapping[str, Any], with_defaults: bool) -> dict[str, Any]:
@@ -30,6 +36,7 @@ def _attributes(interface: Interface, arguments: Mapping[str, Any], with_default
     for attribute in interface.attributes:
         value: Any = arguments[interface.operator.arguments[attribute.position].name]
         value = value is not None if attribute.is_flag else attribute.default if value is None else value
+        value = tuple(value) if attribute.kind == "ListInt" else value
         if with_defaults or value != attribute.default:
             attributes[attribute.name] = float(value) if attribute.kind == "Float" else value
     return attributes
@@ -69,7 +76,7 @@ def _precision(interface: Interface, dtype: AnyDtype, arguments: Mapping[str, An
     }
     zero_dims = frozenset(at for at, tensor in tensors.items() if tensor.dim() == 0)
     candidates = [
-        Signature(operator, dtype, signature.inputs, zero_dims)
+        Signature(operator, dtype, signature.inputs, zero_dims, signature.named)
         for signature in signatures(operator, [dtype])
         if all(getattr(torch, signature.inputs[at].value) is tensor.dtype for at, tensor in tensors.items())
     ]
@@ -86,9 +93,9 @@ def _expectation(interface: Interface, call: Call, arguments: Mapping[str, Any])
     spec = interface.operator.spec
     try:
         if isinstance(call.dtype, Dtype):
-            return Expectation(spec, arguments)
+            return Expectation(spec, arguments, pointwise=not interface.operator.is_staged)
         return WideExpectation(spec, arguments, precision=_precision(interface, call.dtype, arguments))
-    except (RuntimeError, TypeError, ValueError, ArithmeticError) as error:
+    except (RuntimeError, TypeError, ValueError, IndexError, ArithmeticError) as error:
         raise NoAnswer(str(error).partition("\n")[0]) from error
 
 
@@ -110,15 +117,13 @@ def _beyond_the_registry(
     sizes = {tensor.numel() for tensor in _tensors(interface, arguments) if tensor is not None}
     if style is ATVOSS and expected.values[0].numel() and sizes != {expected.values[0].numel()}:
         return "an input must be broadcast"
-    return "the results differ in shape" if len({value.shape for value in expected.values}) > 1 else ""
+    differ = len({value.shape for value in expected.values}) > 1
+    return "the results differ in shape" if differ and not interface.operator.is_staged else ""
 
 
 def _dtypes_need_shapes(interface: Interface, arguments: Mapping[str, Any]) -> bool:
     """InferDataType sees no shapes. Such a call names its outputs' dtypes, as those through aclnn do."""
-    operator = interface.operator
-    conditions = [node for branch in operator.branches for node, _ in branch.conditions]
-    nodes = in_dependency_order(conditions, lambda node: node.operands)
-    if any(node.role is Role.QUERY and node.detail.what in _SHAPE_QUERIES for node in nodes):
+    if any(asks_for_shapes(node) for branch in interface.operator.branches for node, _ in branch.conditions):
         return True
     has_zero_dims = {tensor.dim() == 0 for tensor in _tensors(interface, arguments) if tensor is not None}
     return len(has_zero_dims) > 1 and interface.ranks_decide_dtypes
@@ -147,9 +152,9 @@ def run_calls(
     style: Style,
     loaded: Loaded,
     advance: Callable[[int, int], None] = lambda done, total: None,
-) -> Outcome:
+) -> ExportOutcome:
     all_calls = calls(interface, soc, style)
-    outcome = Outcome()
+    outcome = ExportOutcome()
     reasons: dict[AnyDtype, str] = {}
     answered = set()
     for done, call in enumerate(all_calls):
@@ -162,6 +167,10 @@ def run_calls(
             reasons.setdefault(call.dtype, str(reason))
             continue
         except (Mismatch, RuntimeError) as error:
+            if isinstance(error, CallRefused) and _SEVERAL_LAUNCHES in str(error):
+                outcome.refused += 1
+                reasons.setdefault(call.dtype, f"the arguments {_SEVERAL_LAUNCHES}")
+                continue
             outcome.failures.append(f"{call}: {error}")
         answered.add(call.dtype)
     outcome.failures += [

@@ -40,6 +40,9 @@ struct CpuNode {
             return {};
         }
         switch (attribute.kind) {
+            case registry::Kind::kListInt:
+                return registry::Value(value->GetListInt());
+            case registry::Kind::kDtype:
             case registry::Kind::kInt:
                 return registry::Value(value->GetInt());
             case registry::Kind::kBool:

@@ -2,6 +2,8 @@
 // Failures throw std::runtime_error, which must be caught before it reaches CANN.
 #pragma once
 
+#include <numeric>
+
 #include "_common/registry/broadcast.h"
 #include "_common/tiling/call.h"
 
@@ -15,13 +17,13 @@ public:
         : schema_(schema), values_(std::move(values)), shared_(schema.dtypes.front())
     {
         CheckTensors();
-        CheckScalars();
+        CheckAttributes();
         infer(*this);
         CheckWritten();
     }
     virtual ~CheckedCall() = default;
 
-    bool Has(int argument) const final { return values_[argument].given; }
+    bool Has(int argument) const final { return argument >= kFirstSlot || values_[argument].given; }
     bool TextIs(int argument, const char* text) const final
     {
         return Has(argument) && values_[argument].text == text;
@@ -30,11 +32,16 @@ public:
 
     Type TypeOf(int argument) const final
     {
+        if (argument >= kFirstSlot) {
+            return {Dtype::kBool, Rank::kDimensioned};
+        }
         const Value& value = values_[argument];
         switch (schema_.parameters[argument].kind) {
             case Kind::kTensor:
                 return {FactsOf(value.stored)->dtype,
                         value.shape.empty() ? Rank::kZeroDim : Rank::kDimensioned};
+            case Kind::kDtype:
+                return {FactsOf(value.stored)->dtype, Rank::kDimensioned};
             case Kind::kBool:
                 return {Dtype::kBool, Rank::kNumber};
             default:
@@ -80,8 +87,11 @@ public:
     }
     bool HasValues() const
     {
-        return std::all_of(values_.begin(), values_.end(),
-                           [](const Value& value) { return IsKnown(value.shape); });
+        bool known = true;
+        for (int argument = 0; argument < ArgumentCount(); ++argument) {
+            known = known && (!IsTensor(argument) || IsKnown(ShapeOf(argument)));
+        }
+        return known;
     }
 
     void AddResult(Dtype dtype, std::initializer_list<int> shapedBy)
@@ -99,6 +109,17 @@ public:
             Refuse("the results would have shapes " + TextOf(ResultShape()) + " and " + TextOf(shape) +
                    ", and one launch gives one shape; expand the inputs first");
         }
+        AddShapedResult(dtype, shape);
+    }
+
+    void AddShapedResult(Dtype dtype, const Extents& shape)
+    {
+        const auto times = [](double product, int64_t extent) {
+            return product * static_cast<double>(extent);
+        };
+        if (IsKnown(shape) && std::accumulate(shape.begin(), shape.end(), 1.0, times) >= kTooManyElements) {
+            Refuse("a result would have shape " + TextOf(shape) + ", which no memory holds");
+        }
         const bool isComplex =
             FactsOf(shared_)->isComplex && Lists(schema_.complexResults, static_cast<int>(results_.size()));
         results_.emplace_back(static_cast<int>(StoredFor(dtype, isComplex)), shape);
@@ -108,7 +129,21 @@ public:
 
     const std::vector<Value>& Results() const { return results_; }
     const Extents& ResultShape() const { return results_.front().shape; }
-    bool IsEmpty() const { return ElementsIn(ResultShape()) == 0; }
+    bool IsEmpty() const
+    {
+        return std::all_of(results_.begin(), results_.end(),
+                           [](const Value& result) { return ElementsIn(result.shape) == 0; });
+    }
+    int InputCount() const
+    {
+        const auto isInput = [](const Parameter& parameter) { return parameter.kind == Kind::kTensor; };
+        return static_cast<int>(std::count_if(Parameters().begin(), Parameters().end(), isInput));
+    }
+    std::string Named(int argument) const
+    {
+        return argument < kFirstSlot ? std::string("'") + Parameters()[argument].name + "'"
+                                     : "a value in the formula";
+    }
     const std::vector<Parameter>& Parameters() const { return schema_.parameters; }
     const Extents& ShapeOf(int argument) const { return values_[argument].shape; }
     Stored StoredAs(int argument) const { return values_[argument].stored; }
@@ -136,12 +171,10 @@ public:
 protected:
     bool IsTensor(int argument) const { return schema_.parameters[argument].kind == Kind::kTensor; }
     int ArgumentCount() const { return static_cast<int>(values_.size()); }
-    std::string Named(int argument) const
-    {
-        return std::string("'") + schema_.parameters[argument].name + "'";
-    }
 
 private:
+    static constexpr double kTooManyElements = 0x1p52;
+
     template <typename T>
     static bool Lists(const std::vector<T>& items, T item)
     {
@@ -195,18 +228,25 @@ private:
         }
     }
 
-    void CheckScalars()
+    void CheckAttributes()
     {
-        for (int argument = 0; argument < ArgumentCount() && !IsFloating(FactsOf(shared_)->dtype);
-             ++argument) {
-            Number& number = values_[argument].number;
-            if (schema_.parameters[argument].kind != Kind::kScalar) {
-                continue;
+        bool namesFloat = false;
+        for (int argument = 0; argument < ArgumentCount(); ++argument) {
+            if (const Parameter& parameter = Parameters()[argument];
+                parameter.kind == Kind::kDtype && Has(argument)) {
+                CheckDtype(argument, parameter.ownDtypes);
+                namesFloat = namesFloat || IsFloating(DtypeOf(argument));
             }
-            if (number != number.Integer()) {
+        }
+        // Among floats a Scalar is a float. Otherwise a whole one is an integer.
+        const bool isAmongFloats = InputCount() > 0 ? IsFloating(FactsOf(shared_)->dtype) : namesFloat;
+        for (int argument = 0; argument < ArgumentCount() && !isAmongFloats; ++argument) {
+            Number& number = values_[argument].number;
+            if (Parameters()[argument].kind == Kind::kScalar && number == number.Integer()) {
+                number = number.Integer();
+            } else if (Parameters()[argument].kind == Kind::kScalar && InputCount() > 0) {
                 Refuse(Named(argument) + " must be a whole number beside integer tensors");
             }
-            number = number.Integer();
         }
     }
 

@@ -52,6 +52,9 @@ struct GraphNode {
             return {};
         }
         switch (attribute.kind) {
+            case Kind::kListInt:
+                return At(attributes->GetListInt(attribute.index));
+            case Kind::kDtype:
             case Kind::kInt:
                 return At(attributes->GetInt(attribute.index));
             case Kind::kBool:
@@ -68,6 +71,10 @@ private:
     static Value At(const T* number)
     {
         return number == nullptr ? Value() : Value(*number);
+    }
+    static Value At(const gert::TypedContinuousVector<int64_t>* list)
+    {
+        return list == nullptr ? Value() : Value(Extents(list->GetData(), list->GetData() + list->GetSize()));
     }
     static Value At(const char* text) { return text == nullptr ? Value() : Value(text); }
 };

@@ -34,7 +34,7 @@ inline double Meant(float value)
 struct Value {
     bool given = false;
     Stored stored = Stored::kFloat32;
-    Extents shape;
+    Extents shape;  // or the items of a list
     Number number = 0;
     std::string text;
 
@@ -42,6 +42,7 @@ struct Value {
     explicit Value(float real) : given(true), number(Meant(real)) {}
     explicit Value(int64_t integer) : given(true), number(integer) {}
     explicit Value(bool truth) : given(true), number(truth) {}
+    explicit Value(Extents items) : given(true), shape(std::move(items)) {}
     explicit Value(const char* words) : given(true), text(words) {}
     Value(int dtype, Extents extents)
         : given(true), stored(static_cast<Stored>(dtype)), shape(std::move(extents))
@@ -49,8 +50,9 @@ struct Value {
     }
 };
 
-// A Scalar is a float attribute, which counts as an integer beside integer tensors.
-enum class Kind { kTensor, kScalar, kFloat, kInt, kBool, kString };
+// A Scalar is a float attribute, which may count as an integer. A dtype is an integer attribute, and None if
+// it is negative. A device is no attribute at all.
+enum class Kind { kTensor, kScalar, kFloat, kInt, kBool, kString, kListInt, kDtype, kDevice };
 
 struct Parameter {
     const char* name;
@@ -92,7 +94,12 @@ inline Parameter Input(const char* name, int index, std::vector<Stored> ownDtype
     return {name, index, Kind::kTensor, std::move(ownDtypes)};
 }
 
-inline Parameter Attribute(const char* name, int index, Kind kind) { return {name, index, kind}; }
+inline Parameter Attribute(const char* name, int index, Kind kind, std::vector<Stored> ownDtypes = {})
+{
+    return {name, index, kind, std::move(ownDtypes)};
+}
+
+inline Parameter Device(const char* name) { return Attribute(name, 0, Kind::kDevice).Optional(); }
 
 struct Schema {
     std::vector<Parameter> parameters;
@@ -107,9 +114,15 @@ std::vector<Value> ReadArguments(const Schema& schema, const Source& source)
 {
     std::vector<Value> values;
     for (const Parameter& parameter : schema.parameters) {
-        Value value =
-            parameter.kind == Kind::kTensor ? source.Tensor(parameter) : source.Attribute(parameter);
-        values.push_back(value.given ? value : parameter.fallback);
+        const Value read = parameter.kind == Kind::kTensor   ? source.Tensor(parameter)
+                           : parameter.kind == Kind::kDevice ? Value()
+                                                             : source.Attribute(parameter);
+        values.push_back(read.given ? read : parameter.fallback);
+        if (parameter.kind == Kind::kDtype && values.back().given) {
+            values.back() = values.back().number < 0
+                                ? Value()
+                                : Value(Minimum(values.back().number, INT32_MAX).Low(), {});
+        }
         if (parameter.flag != nullptr) {
             const Value flag = source.Attribute(Attribute(parameter.flag, parameter.index + 1, Kind::kBool));
             if (!(flag.given ? bool(flag.number) : parameter.flagFallback)) {
