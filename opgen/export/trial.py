@@ -21,7 +21,7 @@ from opgen.styles import ATVOSS, Style
 from opgen.verify.expectation import Expectation
 from opgen.verify.reference import passes_checks
 from opgen.verify.suite import Outcome
-from opgen.verify.trial import Mismatch, NoAnswer
+from opgen.verify.trial import _MEANINGLESS, Mismatch, NoAnswer
 
 _SEVERAL_LAUNCHES = "need more than one launch"
 
@@ -135,7 +135,12 @@ def _try(interface: Interface, style: Style, loaded: Loaded, call: Call) -> None
     if not passes_checks(interface.operator.spec, arguments):
         _must_refuse(interface, loaded, arguments, "the arguments fail the spec's checks")
         raise NoAnswer("the spec's checks refuse these arguments")
-    expected = _expectation(interface, call, arguments)
+    try:
+        expected = _expectation(interface, call, arguments)
+    except NoAnswer as error:
+        if _MEANINGLESS.search(str(error)):
+            _must_refuse(interface, loaded, arguments, f"PyTorch refuses these arguments ({error})")
+        raise
     if reason := _beyond_the_registry(interface, style, arguments, expected):
         _must_refuse(interface, loaded, arguments, reason)
         return

@@ -34,7 +34,8 @@ public:
     template <typename Plan, size_t kCount>
     void Solve(Plan& plan, Address (&addresses)[kCount])
     {
-        rows::Arrangement arrangement(domain_, views_, static_cast<int>(stage_->inputs.size()));
+        rows::Arrangement arrangement(domain_, views_, static_cast<int>(stage_->inputs.size()),
+                                      /*mayCopy=*/false);
         NeedsOneLaunch(arrangement.Awkward().empty());
         const rows::Problem problem = arrangement.Describe(call_, *this, checked_.VectorCores());
         std::unique_ptr<const Launch>(stage_->prepare(problem))->Start(&plan);
