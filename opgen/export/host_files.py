@@ -73,7 +73,8 @@ def _parameters(interface: Interface) -> list[str]:
         argument = operator.arguments[attribute.position]
         kind = f"Kind::k{'Scalar' if argument.type is ArgumentType.SCALAR else attribute.kind}"
         if argument.type is ArgumentType.DTYPE:
-            kind = f"Kind::kDtype, {_dtype_list(operator.spec.arg_dtypes.get(argument.name, operator.spec.dtypes))}"
+            allowed = operator.spec.arg_dtypes.get(argument.name, operator.spec.dtypes)
+            kind = f"Kind::kDtype, {_dtype_list(allowed)}"
         line = f'Attribute("{attribute.name}", {index}, {kind})'
         typed = {"Int": f"int64_t{{{default}}}", "ListInt": f"Extents{default}"}.get(attribute.kind, default)
         line += f".Default({typed})" * bool(default)

@@ -17,6 +17,7 @@ from opgen.dtypes import Dtype, WideDtype
 from opgen.export.signatures import Signature
 from opgen.formula.graph import Node, Role
 from opgen.formula.library import library
+from opgen.lowering.primitives import IN_FLOATS, IN_INTEGERS
 from opgen.project.catalog import catalog
 from opgen.spec.source import SpecError
 
@@ -113,9 +114,9 @@ def test_promotion_is_pytorchs():
 
 def test_the_ai_cpu_has_every_function_that_a_formula_can_reach():
     code = "".join(text for path, text in folder_of("sqrt", "aicpu").files.items() if "/cpu/" in path)
-    for_gradients = re.compile("_(.*_slope|trigamma)")
+    lowered = (IN_FLOATS | IN_INTEGERS).keys() - {"pow", "trigamma"}
     for function in library().values():
-        if function.is_primitive and function.name != "pow" and not for_gradients.fullmatch(function.name):
+        if function.is_primitive and function.name.lstrip("_") in lowered and "_slope" not in function.name:
             node = Node(Role.PRIMITIVE, function, (), None, frozenset(), None)
             assert re.search(rf"^\w+ {function_name(node)}\(", code, re.MULTILINE), function.name
 
@@ -142,6 +143,8 @@ def test_names_that_canns_tools_use_are_changed():
     ("text", "style", "place", "reason"),
     [
         (spec("xor(Tensor x) -> Tensor", "x"), "vector", "xor", "give it a --prefix"),
+        ("rotary_embedding", "vector", "rotary_embedding", "writes an argument through a view"),
+        (spec("f(Tensor x) -> Tensor", "x.sum(0).amax(0)"), "vector", "f", "it takes 2 launches"),
         (spec("my_tiling(Tensor x) -> Tensor", "x"), "vector", "my_tiling", "all its files"),
         (
             spec("f(Tensor x, float a=1e-60) -> Tensor", "x + a"),
