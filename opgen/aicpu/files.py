@@ -39,10 +39,11 @@ class _Function:
 def _choices(signature: Signature, branch: Branch) -> list[tuple[list[str], ElementCode]]:
     """The code for these dtypes, each with the tests that choose it. The first that passes counts."""
     operator, decided = signature.operator, dict(branch.conditions)
+    own = {at: dtype for at, dtype in signature.inputs.items() if at not in operator.main_tensors}
     tests = [
         f"call.StoredAs({argument_name(operator, at)}) == {stored_name(dtype)}"
-        for at, dtype in signature.inputs.items()
-        if len(operator.spec.arg_dtypes.get(operator.arguments[at].name, ())) > 1
+        for at, dtype in (own | dict(signature.named)).items()
+        if len(operator.spec.arg_dtypes.get(operator.arguments[at].name, operator.spec.dtypes)) > 1
         and decided.get(presence(at), not operator.arguments[at].optional)
     ]
     usual = element_code(signature, branch)

@@ -19,7 +19,8 @@ from opgen.sim.cann_operator import CallRefused
 from opgen.sim.cann_operator import Operator as Loaded
 from opgen.styles import ATVOSS, Style
 from opgen.verify.expectation import Expectation
-from opgen.verify.reference import passes_checks
+from opgen.verify.geometry import NoValidCall
+from opgen.verify.reference import REFUSALS, passes_checks
 from opgen.verify.suite import Outcome
 from opgen.verify.trial import _MEANINGLESS, Mismatch, NoAnswer
 
@@ -95,7 +96,7 @@ def _expectation(interface: Interface, call: Call, arguments: Mapping[str, Any])
         if isinstance(call.dtype, Dtype):
             return Expectation(spec, arguments, pointwise=not interface.operator.is_staged)
         return WideExpectation(spec, arguments, precision=_precision(interface, call.dtype, arguments))
-    except (RuntimeError, TypeError, ValueError, IndexError, ArithmeticError) as error:
+    except REFUSALS as error:
         raise NoAnswer(str(error).partition("\n")[0]) from error
 
 
@@ -158,7 +159,10 @@ def run_calls(
     loaded: Loaded,
     advance: Callable[[int, int], None] = lambda done, total: None,
 ) -> ExportOutcome:
-    all_calls = calls(interface, soc, style)
+    try:
+        all_calls = calls(interface, soc, style)
+    except NoValidCall as reason:
+        return ExportOutcome(failures=[f"nothing was compared, because {reason}"])
     outcome = ExportOutcome()
     reasons: dict[AnyDtype, str] = {}
     answered = set()

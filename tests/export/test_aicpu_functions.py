@@ -68,6 +68,13 @@ def test_the_function_library_on_the_ai_cpu(project, exhaustive):
         floats=many_functions("floats", list(float_calls()), ["float32", *more[0]], aicpu_dtypes=["float64"]),
         integers=many_functions("integers", INTEGER_CALLS, ["int64", "int8", "uint8", *more[1]]),
         complexes=many_functions("complexes", COMPLEX_CALLS, ["complex64", "complex128"], kernel="aicpu"),
+        casts=spec(
+            "casts(Tensor x, Tensor w, int[] ks=[1, 2], ScalarType? dtype=None) -> Tensor",
+            "h = x * w + (x + w).numel() + ks[0]\nreturn h if dtype is None else h.to(dtype)",
+            ["float16", "int8"],
+            shapes={"x": ["...", "H"], "w": ["H"]},
+            backward="none",
+        ),
     )
     output = project.opgen("test", "--kernel", "aicpu")
-    assert "3 passed, 0 failed" in output
+    assert "4 passed, 0 failed" in output

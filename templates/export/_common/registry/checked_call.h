@@ -2,6 +2,7 @@
 // Failures throw std::runtime_error, which must be caught before it reaches CANN.
 #pragma once
 
+#include <memory>
 #include <numeric>
 
 #include "_common/registry/broadcast.h"
@@ -21,6 +22,7 @@ public:
         infer(*this);
         CheckWritten();
     }
+    CheckedCall(const CheckedCall&) = delete;
     virtual ~CheckedCall() = default;
 
     bool Has(int argument) const final { return argument >= kFirstSlot || values_[argument].given; }
@@ -33,7 +35,7 @@ public:
     Type TypeOf(int argument) const final
     {
         if (argument >= kFirstSlot) {
-            return {Dtype::kBool, Rank::kDimensioned};
+            return derived_ ? derived_->TypeOf(argument) : Type{Dtype::kBool, Rank::kDimensioned};
         }
         const Value& value = values_[argument];
         switch (schema_.parameters[argument].kind) {
@@ -53,7 +55,10 @@ public:
 
     int64_t Dim(int argument) const final
     {
-        if (ShapeOf(argument) == Extents{kUnknownRank}) {
+        if (argument >= kFirstSlot && derived_) {
+            return derived_->Dim(argument);
+        }
+        if (argument >= kFirstSlot || (IsTensor(argument) && ShapeOf(argument) == Extents{kUnknownRank})) {
             Refuse("the formula needs the rank of " + Named(argument) + ", which is not known yet");
         }
         return static_cast<int64_t>(ShapeOf(argument).size());
@@ -61,6 +66,9 @@ public:
 
     int64_t Size(int argument, int dimension) const final
     {
+        if (argument >= kFirstSlot && derived_) {
+            return derived_->Size(argument, dimension);
+        }
         if (!Has(argument)) {
             return 1;
         }
@@ -68,7 +76,7 @@ public:
             Refuse(Named(argument) + " has no dimension " + std::to_string(dimension));
         }
         const int64_t extent = ShapeOf(argument)[dimension < 0 ? dimension + Dim(argument) : dimension];
-        if (extent < 0) {
+        if (extent < 0 && IsTensor(argument)) {
             Refuse("the formula needs the shape of " + Named(argument) + ", which is not known yet");
         }
         return extent;
@@ -124,6 +132,9 @@ public:
             FactsOf(shared_)->isComplex && Lists(schema_.complexResults, static_cast<int>(results_.size()));
         results_.emplace_back(static_cast<int>(StoredFor(dtype, isComplex)), shape);
     }
+
+    // The call that knows the shapes of the formula's own values.
+    void Keep(std::shared_ptr<const Call> derived) { derived_ = std::move(derived); }
 
     // What comes of it.
 
@@ -270,6 +281,7 @@ private:
     std::vector<Value> values_;
     Stored shared_;
     std::vector<Value> results_;
+    std::shared_ptr<const Call> derived_;
 };
 
 }  // namespace opgen::registry
