@@ -118,6 +118,11 @@ class Slots:
         elif self.op(root) not in COUNTERS:
             yield root
 
+    def index_storages(self, slot: int) -> Iterator[int]:
+        """Those that finding a view's elements touches."""
+        if self.op(root := self.root(slot)) is Derive.LOOKUP:
+            yield from self.storages(self[root].slot(1))
+
     def sources(self, shapes: Iterable[int]) -> frozenset[int]:
         """The fewest slots that are known to broadcast to the same shape as these."""
         found: set[int] = set()

@@ -8,6 +8,7 @@ from opgen.plan.staged import StagedKernel
 from opgen.render.host_code import argument_name
 from opgen.render.slot_code import SlotCode
 from opgen.render.staged_files import preparer_numbers
+from opgen.stages.grouping import storages_used
 from opgen.stages.model import Schedule, Stage
 
 
@@ -56,8 +57,7 @@ class StageLists:
 
     def arguments_read(self) -> list[int]:
         """Those of the forward operator whose elements some stage reads."""
-        leaves = [leaf for stage in self._kernel.stages for leaf in stage.inputs]
-        read = {storage for leaf in leaves for storage in self._operator.slots.storages(leaf.slot)}
+        read = storages_used(self._operator.slots, self._kernel.stages)
         return [at for at in range(len(self._operator.spec.schema.arguments)) if at in read]
 
     def write(self, host: SlotCode, branch: Branch) -> None:

@@ -21,6 +21,15 @@ def storages_read(slots: Slots, values: Iterable[Node]) -> set[int]:
     return {storage for leaf in leaves_read(values) for storage in slots.storages(leaf.slot)}
 
 
+def storages_used(slots: Slots, stages: Iterable[Stage]) -> set[int]:
+    """Depositing on rows that were looked up needs the indices again."""
+    used: set[int] = set()
+    for stage in stages:
+        used.update(*(slots.storages(leaf.slot) for leaf in stage.inputs))
+        used.update(*(slots.index_storages(output.slot) for output in stage.outputs))
+    return used
+
+
 def needed_for(slots: Slots, writes: Sequence[Write], storages: Iterable[int]) -> list[Write]:
     """Those that these storages depend on. A write comes after all that it reads."""
     wanted, needed = set(storages), []

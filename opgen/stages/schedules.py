@@ -10,7 +10,7 @@ from opgen.formula.slots import Derive
 from opgen.formula.syntax import Formula, room_to_recurse
 from opgen.spec.source import Problem, SpecError
 from opgen.stages.draft import Draft
-from opgen.stages.grouping import forward_stages, grouped, needed_for
+from opgen.stages.grouping import forward_stages, grouped, needed_for, storages_used
 from opgen.stages.model import MAX_TENSORS, Schedule, Stage, Write
 from opgen.stages.reverse import reversed_stage
 from opgen.stages.unviewing import Unviewer
@@ -51,8 +51,7 @@ def _derived_gradients(draft: Draft, operator: Operator, branch: Branch) -> list
     backward = [
         stage for group in grouped(slots, writes)[::-1] if (stage := reversed_stage(interpreter, group))
     ]
-    read = {storage for stage in backward for leaf in stage.inputs for storage in slots.storages(leaf.slot)}
-    return [*forward_stages(slots, needed_for(slots, writes, read)), *backward]
+    return [*forward_stages(slots, needed_for(slots, writes, storages_used(slots, backward))), *backward]
 
 
 def _schedule(operator: Operator, branch: Branch, is_hopeful: bool) -> Schedule:

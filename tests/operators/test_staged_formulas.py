@@ -99,6 +99,21 @@ FORMULAS = {
         "a, b = x.chunk(2, -1)\nx.copy_(cat((b, a), -1))",
         {"shapes": {"x": ["...", "2*H"]}},
     ),
+    "shifted_lookup": (
+        "(Tensor table, Tensor other, Tensor idx) -> Tensor",
+        "table[idx // 2] + other[0]",
+        {"shapes": {"table": ["V", "H"], "other": ["V", "H"], "idx": ["..."]}, **INDICES},
+    ),
+    "two_tables": (
+        "(Tensor table, Tensor other, Tensor idx) -> Tensor",
+        "table[idx] + other[idx]",
+        {"shapes": {"table": ["V", "H"], "other": ["V", "H"], "idx": ["..."]}, **INDICES},
+    ),
+    "running_max": (
+        "(Tensor x, Tensor(a!) largest) -> Tensor",
+        "y = x * largest\nlargest.copy_(amax(x, -1, keepdim=True))\nreturn y",
+        {"shapes": {"x": ["T", "H"], "largest": ["T", "1"]}, "tiling": {"policy": "reduce"}},
+    ),
     "own_gradient": (
         "(Tensor x) -> Tensor",
         "softmax(x, -1)",
@@ -182,3 +197,9 @@ def test_a_generator_takes_its_dtype_and_device(package):
         package.ops.ramp(3, 0.5, dtype=torch.int32)
     with pytest.raises(RuntimeError, match="ramp: expected n >= 0"):
         package.ops.ramp(-1, 0.5)
+
+
+def test_two_tables_that_start_at_one_address_are_two_tables(package):
+    rows = torch.arange(8.0).view(8, 1).npu()
+    indices = torch.tensor([1, 2]).npu()
+    assert package.ops.two_tables(rows[:4], rows[::2], indices).tolist() == [[3], [6]]

@@ -29,7 +29,9 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
     const Tensor& b = problem.tensors[second];
     const auto sameIndices = [&] {
         const int64_t* strides = problem.tensors[a.indices].stride;
-        return problem.addresses[a.indices] == problem.addresses[b.indices] &&
+        return a.tableStride == b.tableStride && a.tableRows == b.tableRows &&
+               problem.tensors[a.indices].stored == problem.tensors[b.indices].stored &&
+               problem.addresses[a.indices] == problem.addresses[b.indices] &&
                std::equal(strides, strides + kMaxRank, problem.tensors[b.indices].stride);
     };
     return b.source == Source::kMemory && a.stored == b.stored && a.narrow == b.narrow &&
