@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.testing._internal.optests import aot_autograd_check
 
 from opgen.dtypes import Dtype
 from opgen.project.catalog import catalog as catalog_files
@@ -14,6 +15,8 @@ from opgen.verify.values import ValueSource
 NAMES = sorted(catalog_files())
 # With requires_grad, test_autograd_registration refuses any device but the CPU and CUDA.
 WITH_GRADIENTS = ("test_schema", "test_faketensor", "test_aot_dispatch_dynamic")
+# The last of those adds the results up in place, and so cannot start with integers.
+INTEGERS_FIRST = ("dynamic_quant", "add_rms_norm_quant")
 
 
 def test_each_file_is_named_after_its_operator(catalog):
@@ -55,7 +58,11 @@ def test_opcheck(catalog, exhaustive, name):
     entry, packet = catalog.planned[name], getattr(catalog.ops, name)
     spec = entry.operator.spec
     torch.library.opcheck(packet.default, *_call(entry))
-    if entry.operator.backward:
+    if name in INTEGERS_FIRST:
+        call = _call(entry, requires_grad=True)
+        torch.library.opcheck(packet.default, *call, test_utils=WITH_GRADIENTS[:-1])
+        aot_autograd_check(lambda *values: packet(*values)[::-1], *call, dynamic=True)
+    elif entry.operator.backward:
         torch.library.opcheck(packet.default, *_call(entry, requires_grad=True), test_utils=WITH_GRADIENTS)
 
     # The variants share all their host code, so a few operators stand for the rest.
