@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from opgen.dtypes import Category
 from opgen.formula.graph import Node, Role
 from opgen.formula.slots import Slots
 from opgen.graphs import in_dependency_order
@@ -58,12 +57,12 @@ def grouped(slots: Slots, writes: Sequence[Write]) -> list[list[Write]]:
 
 
 def _copied_leaf(value: Node) -> Leaf | None:
-    is_converted = False
+    """The one that the value equals, if that turns out to be a float."""
+    copied_to = set()
     while value.role in (Role.PROMOTE, Role.COPY):
-        is_converted |= value.operands[0].dtype is not value.dtype
+        copied_to |= {value.dtype.base} if value.role is Role.COPY else set()
         (value,) = value.operands
-    keeps_value = value.dtype.lowest is Category.FLOAT or not is_converted
-    return value.detail if value.role is Role.TENSOR and keeps_value else None
+    return value.detail if value.role is Role.TENSOR and copied_to <= {value.dtype.base} else None
 
 
 def numbered(writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Leaf] = ()) -> Stage:

@@ -16,12 +16,12 @@ enum { positionsArg, queryArg, keyArg, head_sizeArg, cos_sin_cacheArg, is_neoxAr
 const opgen::Stage kStage0{
     Prepare0,
     /*inputs=*/{{opgen::Derived(9), false}, {opgen::Derived(2), false}, {opgen::Derived(10), false}, {opgen::Derived(3), false}, {opgen::Derived(8), false}, {opgen::Derived(19), false}, {opgen::Derived(20), false}, {opgen::Derived(18), false}},
-    /*outputs=*/{{opgen::Derived(46), false, false, 0b1111, opgen::kNone}, {opgen::Derived(47), false, false, 0b1111, opgen::kNone}, {opgen::Derived(48), false, false, 0b10000, opgen::kNone}, {opgen::Derived(51), false, false, 0b1101010, opgen::kNone}, {opgen::Derived(52), false, false, 0b1101010, opgen::kNone}, {opgen::Derived(53), false, false, 0b10000000, opgen::kNone}},
+    /*outputs=*/{{opgen::Derived(46), false, false, 0b1111, opgen::kNone}, {opgen::Derived(47), false, false, 0b1111, opgen::kNone}, {opgen::Derived(48), false, false, 0b10000, 4}, {opgen::Derived(51), false, false, 0b1101010, opgen::kNone}, {opgen::Derived(52), false, false, 0b1101010, opgen::kNone}, {opgen::Derived(53), false, false, 0b10000000, 7}},
     /*parts=*/{{opgen::Derived(46), opgen::kNone, 0b1, opgen::kNone}, {opgen::Derived(47), opgen::kNone, 0b10, opgen::kNone}, {opgen::Derived(48), opgen::kNone, 0b100, opgen::kNone}, {opgen::Derived(51), opgen::kNone, 0b1000, opgen::kNone}, {opgen::Derived(52), opgen::kNone, 0b10000, opgen::kNone}, {opgen::Derived(53), opgen::kNone, 0b100000, opgen::kNone}}};
 const opgen::Stage kStage1{
     Prepare1,
     /*inputs=*/{{opgen::Derived(56), false}, {opgen::Derived(58), false}, {opgen::Derived(60), false}, {opgen::Derived(62), false}, {opgen::Derived(8), false}, {opgen::Derived(64), false}, {opgen::Derived(66), false}, {opgen::Derived(68), false}, {opgen::Derived(70), false}, {opgen::Derived(18), false}},
-    /*outputs=*/{{opgen::Derived(74), false, false, 0b1111, opgen::kNone}, {opgen::Derived(75), false, false, 0b1111, opgen::kNone}, {opgen::Derived(76), false, false, 0b10000, opgen::kNone}, {opgen::Derived(80), false, false, 0b111100000, opgen::kNone}, {opgen::Derived(81), false, false, 0b111100000, opgen::kNone}, {opgen::Derived(82), false, false, 0b1000000000, opgen::kNone}},
+    /*outputs=*/{{opgen::Derived(74), false, false, 0b1111, opgen::kNone}, {opgen::Derived(75), false, false, 0b1111, opgen::kNone}, {opgen::Derived(76), false, false, 0b10000, 4}, {opgen::Derived(80), false, false, 0b111100000, opgen::kNone}, {opgen::Derived(81), false, false, 0b111100000, opgen::kNone}, {opgen::Derived(82), false, false, 0b1000000000, 9}},
     /*parts=*/{{opgen::Derived(74), opgen::kNone, 0b1, opgen::kNone}, {opgen::Derived(75), opgen::kNone, 0b10, opgen::kNone}, {opgen::Derived(76), opgen::kNone, 0b100, opgen::kNone}, {opgen::Derived(80), opgen::kNone, 0b1000, opgen::kNone}, {opgen::Derived(81), opgen::kNone, 0b10000, opgen::kNone}, {opgen::Derived(82), opgen::kNone, 0b100000, opgen::kNone}}};
 
 void Infer(opgen::Inference& call)

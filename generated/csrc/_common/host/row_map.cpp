@@ -30,7 +30,9 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
     const Tensor& b = problem.tensors[second];
     const auto sameIndices = [&] {
         const int64_t* strides = problem.tensors[a.indices].stride;
-        return problem.addresses[a.indices] == problem.addresses[b.indices] &&
+        return a.tableStride == b.tableStride && a.tableRows == b.tableRows &&
+               problem.tensors[a.indices].stored == problem.tensors[b.indices].stored &&
+               problem.addresses[a.indices] == problem.addresses[b.indices] &&
                std::equal(strides, strides + kMaxRank, problem.tensors[b.indices].stride);
     };
     return b.source == Source::kMemory && a.stored == b.stored && a.narrow == b.narrow &&
@@ -98,10 +100,11 @@ private:
     bool IsKept(const Tensor& tensor) const
     {
         const Space& space = layout_.space;
-        const int first = space.outer > 1 ? space.rowDims : 0;
-        const int last = space.outer > 1 ? space.dims : space.rowDims;
         const auto stays = [&](const Tensor& moving) {
-            return std::all_of(moving.stride + first, moving.stride + last, [](int64_t s) { return s == 0; });
+            const auto isZero = [](int64_t stride) { return stride == 0; };
+            return space.outer > 1
+                       ? std::all_of(moving.stride + space.rowDims, moving.stride + space.dims, isZero)
+                       : split_.tileRows % RowPeriod(space, moving) == 0;
         };
         return split_.keptPeriod > 1 && stays(tensor) &&
                (tensor.indices == kNoTensor || stays(layout_.tensors[tensor.indices]));

@@ -11,6 +11,7 @@ namespace {
 
 // Costs, in bytes moved. A copy reads and writes its tensor once more, and is a launch.
 constexpr double kLaunchCost = 1 << 16;
+constexpr double kTileCost = 1 << 13;
 constexpr int64_t kUsualPitchStep = 16;
 constexpr int64_t kFewestLanesPerTile = 1024;
 
@@ -61,13 +62,14 @@ Arrangement::Arrangement(const Domain& domain, const std::vector<View>& views, i
     : domain_(domain), views_(views), inputs_(inputs)
 {
     MergeDimensions();
-    // Past the axes comes a column of one element. It suits any strides, but is so slow that copies may win.
+    // Past the axes comes a column of one element. It suits any strides. Like crumbs, it is so slow that
+    // copies may win.
     const int lone = static_cast<int>(axes_.size());
     int best = 0;
     std::pair<int, double> least(INT32_MAX, HUGE_VAL);
     for (int cols = 0; cols <= lone; ++cols) {
         Arrange(cols);
-        const int resort = !awkward_.empty() ? (mayCopy ? 1 : 2) : cols == lone ? 1 : 0;
+        const int resort = !awkward_.empty() ? (mayCopy ? 1 : 2) : cols == lone || HasCrumbs() ? 1 : 0;
         // An empty reduction runs across no columns.
         const double cost = cols_.size == 0 ? 0 : CountOf(domain.sizes) == 0 ? HUGE_VAL : Cost();
         if (const std::pair rating(cols_.size == 0 ? -1 : resort, cost); cost < HUGE_VAL && rating < least) {
@@ -209,11 +211,17 @@ bool Arrangement::Suits(int number) const
     return colStride <= 1 || (colStride == 2 && view.dtype != Dtype::kInt64 && Partner(number) != kNoTensor);
 }
 
+// Whether there are many tiles, and each is tiny.
+bool Arrangement::HasCrumbs() const
+{
+    return Size(rows_) * cols_.size < kFewestLanesPerTile / 4 && Size(outer_) > kFewestLanesPerTile;
+}
+
 double Arrangement::Cost() const
 {
     const double elements = static_cast<double>(CountOf(domain_.sizes));
     const double waste = static_cast<double>(RoundUp(cols_.size, kUsualPitchStep)) / cols_.size;
-    double cost = elements * waste * kLaneBytes * views_.size();
+    double cost = elements * waste * kLaneBytes * views_.size() + kTileCost * Size(outer_);
     for (int number : awkward_) {
         const View& view = views_[number];
         const Strided copied = LayoutFor(view, number >= inputs_).WithoutRepeats();

@@ -69,6 +69,7 @@ private:
     void MoveBroadcastAxesOut();
     bool Suits(int number) const;
     int Partner(int number) const;
+    bool HasCrumbs() const;
     double Cost() const;
     Tensor TensorOf(const Strided& layout) const;
 

@@ -159,11 +159,23 @@ private:
         }
     }
 
+    // Fewer rows, so that the cores have equal work, and an input that repeats is the same in every tile.
+    int64_t BalancedRows(int64_t most) const
+    {
+        int64_t step = 1;
+        for (const Tensor* input = problem_.tensors; input != problem_.tensors + problem_.inputs; ++input) {
+            const int64_t period = RowPeriod(space_, *input);
+            const bool repeats = input->source == Source::kMemory && period <= most && period < space_.rows;
+            step = repeats && space_.outer == 1 ? std::max(step, period) : step;
+        }
+        return Balanced(most - most % step, space_.rows, space_.outer, cores_, step);
+    }
+
     void TileFreely()
     {
         const int64_t rows = MostRows(cols_);
         const int64_t cols = rows > 0 ? cols_ : MostCols(1);
-        const int64_t fewer = rows > 0 ? Balanced(rows, space_.rows, space_.outer, cores_, 1) : 1;
+        const int64_t fewer = rows > 0 ? BalancedRows(rows) : 1;
         const int64_t others = CeilDiv(space_.rows, fewer) * space_.outer;
         Settle(fewer,
                rows > 0 && others >= cores_ ? cols : Balanced(cols, cols_, others, cores_, kFewestCols));
@@ -173,7 +185,7 @@ private:
     {
         const int64_t rows = space_.reducesOuter && space_.outer > 1 ? 0 : MostRows(cols_);
         if (rows > 0) {
-            Settle(Balanced(rows, space_.rows, space_.outer, cores_, 1), cols_);
+            Settle(BalancedRows(rows), cols_);
         }
         return rows > 0;
     }

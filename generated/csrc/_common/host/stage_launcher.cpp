@@ -160,7 +160,7 @@ private:
         const Stage::Output& output = launch.Output(at);
         const auto to = output.copyOf == kNone ? std::nullopt : views_.Find(output.slot);
         const auto from = to ? views_.Find(launch.Input(output.copyOf).slot) : std::nullopt;
-        return from && AreSameElements(*from, *to);
+        return from && IsFloating(from->dtype) && AreSameElements(*from, *to);
     }
 
     static bool AreSameElements(const TensorPart& a, const TensorPart& b)
@@ -196,7 +196,7 @@ private:
         return loaded;
     }
 
-    bool MayRead(int slot, const TensorPart& written, bool inSameLaunch)
+    bool MayRead(int slot, const TensorPart& written, bool isInStep)
     {
         const int root = views_.Root(slot);
         if (views_.Is(root, Derivation::kLookup)) {
@@ -206,7 +206,7 @@ private:
         const std::optional<TensorPart> view = views_.Find(slot);
         const TensorPart read = view ? *view : views_.Read(root);
         return read.source == rows::Source::kMemory && MayOverlap(read.Bytes(), written.Bytes()) &&
-               !(inSameLaunch && view && AreSameElements(read, written));
+               !(isInStep && view && AreSameElements(read, written));
     }
 
     // A core may write an element only if no other core, and no later launch, still has to read it.
@@ -226,12 +226,15 @@ private:
                         return false;
                     }
                     earlier.push_back(*written);
+                    earlier.back().narrow = launch.Output(at).narrow;
                 }
             }
             const uint64_t loaded = Loaded(launch, stored);
             for (int at = 0; at < launch.Inputs(); ++at) {
                 for (size_t write = 0; Has(loaded, at) && write < earlier.size(); ++write) {
-                    if (MayRead(launch.Input(at).slot, earlier[write], write >= before)) {
+                    // Several cores may load as wide what one stores as narrow.
+                    const bool isInStep = write >= before && earlier[write].narrow == launch.Input(at).narrow;
+                    if (MayRead(launch.Input(at).slot, earlier[write], isInStep)) {
                         return false;
                     }
                 }

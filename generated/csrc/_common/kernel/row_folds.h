@@ -67,7 +67,8 @@ __aicore__ inline void FillPadding(const AscendC::LocalTensor<T>& lanes, T value
         return;
     }
     const uint32_t first = box.cols / kBlockLanes * kBlockLanes;
-    uint64_t mask[2] = {~uint64_t{0} >> (kRepeatLanes - (box.pitch - box.cols)) << (box.cols - first), 0};
+    // The 950's library reads four words.
+    uint64_t mask[4] = {~uint64_t{0} >> (kRepeatLanes - (box.pitch - box.cols)) << (box.cols - first)};
     const uint32_t stride = box.pitch / kBlockLanes;
     const uint32_t together = stride > UINT8_MAX ? 1 : kMaxRepeats;
     for (uint32_t row = 0; row < box.rows; row += together) {
@@ -85,15 +86,15 @@ __aicore__ inline uint32_t HalveRows(AscendC::LocalTensor<T>& lanes, const Ascen
 {
     uint32_t cols = box.cols;
     while (cols > goal) {
-        const uint32_t half = Pieces(cols, 2 * goal) * goal;
-        const uint32_t unpaired = (cols - half) / kBlockLanes * kBlockLanes;
-        if (cols < 2 * half && lanes.GetPhyAddr() != scratch.GetPhyAddr()) {  // the maximum of x and x is x
+        const uint32_t left = Pieces(cols, 2 * goal) * goal;
+        const uint32_t unpaired = (cols - left) / kBlockLanes * kBlockLanes;
+        if (cols < 2 * left && lanes.GetPhyAddr() != scratch.GetPhyAddr()) {  // the maximum of x and x is x
             CombineRows<Fold::kMax>(scratch[unpaired], lanes[unpaired], lanes[unpaired], box,
-                                    half - unpaired);
+                                    left - unpaired);
         }
-        CombineRows<kFold>(scratch, lanes, lanes[half], box, cols - half);
+        CombineRows<kFold>(scratch, lanes, lanes[left], box, cols - left);
         lanes = scratch;
-        cols = half;
+        cols = left;
     }
     return cols;
 }
@@ -101,10 +102,11 @@ __aicore__ inline uint32_t HalveRows(AscendC::LocalTensor<T>& lanes, const Ascen
 template <Fold kFold>
 __aicore__ inline void ReduceRepeats(const Floats& dst, const Floats& src, const Box& box, uint32_t cols)
 {
+    constexpr uint32_t kRows = kMaxRepeats / kBlockLanes * kBlockLanes;  // so that each dst starts a block
     const int32_t mask = static_cast<int32_t>(cols);
     const int32_t stride = static_cast<int32_t>(box.pitch / kBlockLanes);
-    for (uint32_t row = 0; row < box.rows; row += kMaxRepeats) {
-        const int32_t repeats = static_cast<int32_t>(Smaller(kMaxRepeats, box.rows - row));
+    for (uint32_t row = 0; row < box.rows; row += kRows) {
+        const int32_t repeats = static_cast<int32_t>(Smaller(kRows, box.rows - row));
         if constexpr (kFold == Fold::kAdd) {
             AscendC::WholeReduceSum(dst[row], src[row * box.pitch], mask, repeats, 1, 1, stride);
         } else if constexpr (kFold == Fold::kMax) {

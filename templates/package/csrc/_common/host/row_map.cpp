@@ -99,10 +99,11 @@ private:
     bool IsKept(const Tensor& tensor) const
     {
         const Space& space = layout_.space;
-        const int first = space.outer > 1 ? space.rowDims : 0;
-        const int last = space.outer > 1 ? space.dims : space.rowDims;
         const auto stays = [&](const Tensor& moving) {
-            return std::all_of(moving.stride + first, moving.stride + last, [](int64_t s) { return s == 0; });
+            const auto isZero = [](int64_t stride) { return stride == 0; };
+            return space.outer > 1
+                       ? std::all_of(moving.stride + space.rowDims, moving.stride + space.dims, isZero)
+                       : split_.tileRows % RowPeriod(space, moving) == 0;
         };
         return split_.keptPeriod > 1 && stays(tensor) &&
                (tensor.indices == kNoTensor || stays(layout_.tensors[tensor.indices]));

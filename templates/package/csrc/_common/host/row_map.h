@@ -11,6 +11,18 @@ inline int64_t Pitch(int64_t cols, const Split& split)
     return RoundUp(cols > 0 ? cols : 1, cols > kLongRow ? kRepeatLanes : split.pitchStep);
 }
 
+// After how many rows a tensor repeats. It is all the rows for one that never does.
+inline int64_t RowPeriod(const Space& space, const Tensor& tensor)
+{
+    int64_t period = 1;
+    int64_t rows = 1;
+    for (int dim = 0; dim < space.rowDims; ++dim) {
+        rows *= space.shape[dim];
+        period = tensor.stride[dim] != 0 ? rows : period;
+    }
+    return period;
+}
+
 // Whether a summed output is added up in UB. Otherwise every row of it is stored, for the host to sum.
 inline bool AddsUpSums(const LayoutView& layout)
 {

@@ -159,7 +159,7 @@ private:
         const Stage::Output& output = launch.Output(at);
         const auto to = output.copyOf == kNone ? std::nullopt : views_.Find(output.slot);
         const auto from = to ? views_.Find(launch.Input(output.copyOf).slot) : std::nullopt;
-        return from && AreSameElements(*from, *to);
+        return from && IsFloating(from->dtype) && AreSameElements(*from, *to);
     }
 
     static bool AreSameElements(const TensorPart& a, const TensorPart& b)
