@@ -27,11 +27,13 @@ class Access(Enum):
     LOAD = "load"
     STORE = "store"
     WATCH = "watch"  # notes whether a mask has a lane set
+    FETCH = "fetch"  # only puts a value in a register
+    BARRIER = "barrier"  # the loads so far end before the stores that follow
 
 
 @dataclass(frozen=True)
 class Task:
-    """An instruction, or a STORE or WATCH of a value."""
+    """An instruction, or an access to a value."""
 
     op: Op | Access
     value: Value
@@ -39,7 +41,9 @@ class Task:
 
     @property
     def operands(self) -> tuple[Value, ...]:
-        return self.value.operands if isinstance(self.op, Op) else (self.value,)
+        if isinstance(self.op, Op):
+            return self.value.operands
+        return () if self.op is Access.BARRIER else (self.value,)
 
     def takes_scalar(self, position: int) -> bool:
         positions = _SCALAR_POSITIONS.get(self.op, ()) if isinstance(self.op, Op) else ()
@@ -116,7 +120,8 @@ class _Allocator:
         if not vectors:
             self.release(dying)
         target = self.take(task.value) if isinstance(task.op, Op) else None
-        self.steps.append(RegisterStep(task.op, target, sources, task.detail))
+        if task.op is not Access.FETCH:
+            self.steps.append(RegisterStep(task.op, target, sources, task.detail))
         held_masks = sum(value.kind is Kind.MASK for value in self.held)
         self.most_vectors = max(self.most_vectors, len(self.held) - held_masks + vectors)
         self.most_masks = max(self.most_masks, held_masks + masks)

@@ -9,11 +9,13 @@ from opgen.lowering.passes import lower_stage
 from opgen.lowering.program import Program
 from opgen.lowering.subnormals import keep_subnormal_roots
 from opgen.plan.allocate import allocate
+from opgen.plan.fusing import fuse
 from opgen.plan.kernel import Kernel
 from opgen.plan.row_memory import check_stages_fit
 from opgen.plan.steps import Routine
 from opgen.stages.model import Schedule, Stage
 from opgen.stages.schedules import schedules
+from opgen.styles import REG, SIMT
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,9 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
     operator = kernel.operator
 
     def routine(program: Program) -> Routine:
-        return allocate(keep_subnormal_roots(program) if kernel.arch.flushes_subnormals else program)
+        if kernel.arch.flushes_subnormals and kernel.style is not SIMT:  # a thread can branch on a subnormal
+            program = keep_subnormal_roots(program)
+        return fuse(allocate(program)) if kernel.style is REG else allocate(program)
 
     found = {branch: schedules(operator, branch) for branch in operator.branches if not branch.refusal}
     stages = {

@@ -30,6 +30,7 @@ class Move(Enum):
 
     FILL = "fill"
     COPY = "copy"
+    LOOP = "loop"  # steps that are fused in registers
 
 
 class Packing(Enum):

@@ -14,9 +14,8 @@ from opgen.render.naming import OperatorNames
 from opgen.render.staged_files import staged_files, staged_holes
 from opgen.render.styles import DeviceFunctions, device_functions, style_holes
 from opgen.render.templates import fill
+from opgen.render.thread_code import WIDE_INDEX
 from opgen.styles import SIMT
-
-_WIDE_INDEX = "Index64"
 
 
 @dataclass(frozen=True)
@@ -67,8 +66,9 @@ def _split(kernel: Kernel, key: str) -> list[str]:
         ]
     return [
         "const opgen::simt::Grid grid = opgen::simt::Tile(plan.data.layout, problem, kNeeds, kOptions);",
-        f"plan.key = grid.isWide ? {key}{_WIDE_INDEX} : {key};",
+        f"plan.key = grid.isWide ? {key}{WIDE_INDEX} : {key};",
         "plan.cores = grid.cores;",
+        "plan.dynamicUb = grid.ubBytes;",
     ]
 
 
@@ -102,7 +102,7 @@ def kernel_holes(kernel: Kernel, package: str) -> dict[str, Any]:
     functions = _functions(kernel, names)
     distinct = list({function.key: function for function in functions}.values())
     routines = [instance.routine for instance in kernel.instances]
-    widths = ["", _WIDE_INDEX] if kernel.style is SIMT else [""]
+    widths = ["", WIDE_INDEX] if kernel.style is SIMT else [""]
     return {
         **style_holes(kernel.style, kernel.arch),
         "keys": [function.key + width for function in distinct for width in widths],

@@ -88,9 +88,9 @@ class LoopsWriter:
             if isinstance(stage, Loop):
                 name = f"{self.name}{title}{f'Part{number}' * (len(path.stages) > 1)}"
                 plane_of = partial(self._plane, path)
-                function = vector_function(name, stage, self.scalars, plane_of, self.operator.spec.fast)
+                function = vector_function(name, stage, self.scalars.name, plane_of, self.operator.spec.fast)
                 self.vector_functions += [*function.lines, ""]
-                calls.append(function.call)
+                calls.append(f"{function.call()};")
             else:
                 planes = (self._plane(path, in_lanes(v), Kind.INT).tensor for v in (stage, *stage.operands))
                 calls.append(f"opgen::IntegerPowerBetweenLoops({', '.join(planes)}, {stage.detail}, count);")

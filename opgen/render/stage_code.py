@@ -1,7 +1,8 @@
 """A stage's routine as the body of an Ascend C function."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 
 from opgen.chips import Arch
 from opgen.formula.graph import FIRST_SLOT
@@ -10,10 +11,14 @@ from opgen.formula.slots import COUNTERS, Derive
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form, Origin
 from opgen.lowering.values import Value
-from opgen.plan.steps import Buffer, Routine, Space, Step
+from opgen.plan.fusing import buffer_of
+from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 from opgen.render.device_code import INPUT_SUFFIXES, VectorWriter
+from opgen.render.host_code import SCALAR_TYPES
+from opgen.render.loop_code import Plane, vector_function
 from opgen.stages.model import Stage
 
+LOOP_NAME = "@"
 _CALLS = {
     Op.FOLD: "tile.Reduce<opgen::rows::Fold::k{fold}>({0}, {1}, {2})",
     Op.SPREAD: "tile.Spread({0}, {1})",
@@ -58,10 +63,15 @@ def input_names(operator: Operator, stage: Stage) -> list[tuple[str, str]]:
 
 class _StageWriter(VectorWriter):
     def __init__(
-        self, operator: Operator, routine: Routine, arch: Arch, inputs: list[tuple[str, str]]
+        self,
+        operator: Operator,
+        routine: Routine,
+        arch: Arch,
+        inputs: list[tuple[str, str]],
+        loops: list[str],
     ) -> None:
         super().__init__(operator, routine, arch)
-        self._inputs = inputs
+        self._inputs, self._loops = inputs, loops
 
     def _buffer_name(self, buffer: Buffer) -> str:
         if buffer.space is not Space.INPUT:
@@ -74,7 +84,21 @@ class _StageWriter(VectorWriter):
             name = f"{plane.origin.name.lower()}{plane.argument}"
         return name if (buffer.kind is Kind.FLOAT) == (plane.form is Form.FLOAT) else name + "Bits"
 
+    def _loop(self, step: Step) -> str:
+        def plane(moved: Hashable, kind: Kind) -> Plane:
+            buffer = step.detail.placed(buffer_of(moved), kind)
+            return Plane(self.name(buffer), SCALAR_TYPES[buffer.kind], self.name(buffer))
+
+        function = vector_function(LOOP_NAME, step.detail.loop, self.name, plane, self.operator.spec.fast)
+        if (text := "\n".join(function.lines)) not in self._loops:
+            self._loops.append(text)
+        count = "narrowCount" if step.narrow else "count"
+        named = replace(function, instance=f"Loop{self._loops.index(text)}")
+        return named.call(count, f"opgen::Repeats({count})")
+
     def calls_for(self, step: Step) -> list[str]:
+        if step.op is Move.LOOP:
+            return [self._loop(step)]
         if step.op in _CALLS:
             names = [self.name(o) for o in (step.target, *step.sources, step.scratch) if o is not None]
             fold = step.detail.name.title() if step.op is Op.FOLD else ""
@@ -93,9 +117,12 @@ class _StageWriter(VectorWriter):
         return [f"const uint32_t {counts[narrow]};" for narrow in sorted(used)]
 
 
-def stage_code(operator: Operator, stage: Stage, routine: Routine, arch: Arch, scalars: Scalars) -> list[str]:
+def stage_code(
+    operator: Operator, stage: Stage, routine: Routine, arch: Arch, scalars: Scalars, loops: list[str]
+) -> list[str]:
+    """It adds to `loops` the vector functions that they lack, each with LOOP_NAME for Loop<its place>."""
     return (
-        _StageWriter(operator, routine, arch, input_names(operator, stage))
+        _StageWriter(operator, routine, arch, input_names(operator, stage), loops)
         .code(scalars.floats, scalars.ints)
         .lines
     )

@@ -10,11 +10,13 @@ from opgen.plan.staged import StagedKernel, StageInstance
 from opgen.plan.steps import Routine
 from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
-from opgen.render.stage_code import Scalars, stage_code
+from opgen.render.stage_code import LOOP_NAME, Scalars, stage_code
 from opgen.render.styles import style_holes
 from opgen.render.templates import fill
+from opgen.render.thread_stages import ThreadRenderer
 from opgen.spec.model import Policy
 from opgen.stages.model import Stage
+from opgen.styles import SIMT
 
 _SHARING = {Policy.ROWS: "kNever", Policy.REDUCE: "kEagerly"}
 
@@ -75,13 +77,16 @@ class _Renderer:
         self._kernel = kernel
         self.functions, self.keys, self.needs = _Pool(), _Pool(), _Pool()
         self.scalars: list[Scalars] = []
+        self.loops: list[str] = []
 
     def _key(self, stage: Stage, routines: dict[str, Routine], scalars: Scalars, wanted: str) -> str:
         """Its contents are the function for each routine that has work to do."""
         cases = []
         for number, (name, routine) in enumerate(routines.items()):
             if routine.steps:
-                lines = stage_code(self._kernel.operator, stage, routine, self._kernel.arch, scalars)
+                lines = stage_code(
+                    self._kernel.operator, stage, routine, self._kernel.arch, scalars, self.loops
+                )
                 cases.append((number, self.functions.name(tuple(lines), name)))
         return self.keys.name(tuple(cases), wanted)
 
@@ -112,6 +117,15 @@ class _Renderer:
                 self._instance(host, stage, instance)
         return host.lines
 
+    def holes(self) -> dict[str, Any]:
+        return {
+            "loops": [text.replace(LOOP_NAME, f"Loop{at}") for at, text in enumerate(self.loops)],
+            "functions": self.functions.names,
+            "cases": self.keys.names,
+            "keys": list(self.keys.names.values()),
+            "needs": self.needs.names,
+        }
+
 
 def _layout_counts(kernel: StagedKernel) -> dict[str, int]:
     slots = kernel.operator.slots
@@ -131,24 +145,22 @@ def _layout_counts(kernel: StagedKernel) -> dict[str, int]:
 
 def staged_holes(kernel: StagedKernel, package: str) -> dict[str, Any]:
     """What the templates under staged/ are filled with."""
-    renderer, policy = _Renderer(kernel), kernel.operator.spec.tiling.policy
+    holes, counts = style_holes(kernel.style, kernel.arch), _layout_counts(kernel)
+    tensors, policy = [f"tensor{at}" for at in range(counts["tensors"])], kernel.operator.spec.tiling.policy
+    renderer = ThreadRenderer(kernel, tensors) if kernel.style is SIMT else _Renderer(kernel)
     first_stages = {number: stage for stage, number in reversed(preparer_numbers(kernel).items())}
     tilings = [renderer.tiling(first_stages[number]) for number in sorted(first_stages)]
-    holes, counts = style_holes(kernel.style, kernel.arch), _layout_counts(kernel)
     return {
         **holes,
+        **renderer.holes(),
         "headers": [name.replace("pipeline", "row_pipeline") for name in holes["headers"]],
         "mixed": [],
         "names": OperatorNames(kernel.operator, package),
         "kernel": kernel,
         "sharing": _SHARING.get(policy[0], "kIfWorthIt") if policy else "kIfWorthIt",
         "tilings": tilings,
-        "functions": renderer.functions.names,
-        "cases": renderer.keys.names,
-        "keys": list(renderer.keys.names.values()),
-        "needs": renderer.needs.names,
         "counts": counts,
-        "tensors": [f"tensor{at}" for at in range(counts["tensors"])],
+        "tensors": tensors,
         "float_count": max(len(scalars.floats) for scalars in renderer.scalars),
         "int_count": max(len(scalars.ints) for scalars in renderer.scalars),
     }

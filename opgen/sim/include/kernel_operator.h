@@ -19,6 +19,7 @@
 #include "opgen_sim/ascendc/scalar_cast.h"
 #include "opgen_sim/ascendc/sync.h"
 #include "opgen_sim/ascendc/tensor.h"
+#include "opgen_sim/ascendc/ub_arrays.h"
 #include "opgen_sim/launch.h"
 
 #if __NPU_ARCH__ == 3510
@@ -32,6 +33,7 @@
 #include "opgen_sim/reg/rearrange.h"
 #include "opgen_sim/reg/store.h"
 #include "opgen_sim/reg/unaligned.h"
+#include "opgen_sim/simt/cpp_api.h"
 #endif
 
 #endif

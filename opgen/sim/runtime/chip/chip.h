@@ -13,13 +13,20 @@ constexpr int64_t kRepeatBytes = 256;
 constexpr int64_t kCacheLineBytes = 64;
 constexpr int64_t kMaxUbBytes = 248 * 1024;
 constexpr int64_t kSelectScratchStart = 184 * 1024;  // on 2201
+constexpr int64_t kLeastDataCacheBytes = 32 * 1024;  // for SIMT, on 3510
+constexpr int64_t kMostDataCacheBytes = 128 * 1024;
 constexpr int kEventIds = 8;
 constexpr int kMaxRepeats = 255;
 
 constexpr int64_t DivideUp(int64_t value, int64_t unit) { return (value + unit - 1) / unit; }
 constexpr int64_t RoundUp(int64_t value, int64_t unit) { return DivideUp(value, unit) * unit; }
 
-int SizeOf(DType type);
+inline int SizeOf(DType type)
+{
+    static constexpr uint8_t sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 1};  // in the order of DType
+    return sizes[int(type)];
+}
+
 const char* NameOf(DType type);
 
 inline bool Is2201() { return CurrentSoc().arch == 2201; }
@@ -31,8 +38,8 @@ bool Perturbs();
 // OPGEN_SIM_TRUST_FILLER: the bytes that round a DataCopyPad row up to 32 B count as defined.
 bool TrustsFiller();
 
-// OPGEN_SIM_ALLOW_SLOW: a vector function may spill registers and have software loops, as the chip lets it.
-bool AllowsSlowCode();
+// OPGEN_SIM_REFUSE_SLOW: what would be a warning, such as a spilled register or a software loop, is a fault.
+bool RefusesSlowCode();
 
 // OPGEN_SIM_TIMEOUT: the processor seconds that one block may take.
 int BlockTimeoutSeconds();

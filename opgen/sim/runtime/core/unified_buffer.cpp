@@ -33,7 +33,8 @@ std::string PoisonOrigin::Describe() const
         case kPastTensor:
             return "bytes past the end of a tensor, loaded at " + place;
         case kUnorderedStore:
-            return "a load of what was stored at " + place + ", with no LocalMemBar<VEC_STORE, VEC_LOAD> in between";
+            return "a load of what was stored at " + place +
+                   ", with no LocalMemBar<VEC_STORE, VEC_LOAD> in between";
         case kNegativeShift:
             return "a shift by a negative amount at " + place;
     }
@@ -71,11 +72,10 @@ void UnifiedBuffer::StartBlock(bool forget_accesses)
 
 int64_t UnifiedBuffer::AddressOf(const void* pointer) const
 {
-    const uintptr_t address = reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(data_);
-    if (address > kMaxUbBytes) {
+    if (!Holds(pointer)) {
         Fail(rules::kUbPointer, Format("the address of %s does not lie in UB", CurrentCore().call.name));
     }
-    return int64_t(address);
+    return static_cast<const uint8_t*>(pointer) - data_;
 }
 
 UnifiedBuffer::OriginId UnifiedBuffer::Intern(const PoisonOrigin& origin)

@@ -9,10 +9,10 @@ namespace {
 template <typename Visitor>
 void ForEachBlock(int64_t begin, int64_t end, Visitor visit)
 {
-    for (int64_t block = begin / kBlockBytes; block * kBlockBytes < end; ++block) {
-        const int64_t low = std::max<int64_t>(begin - block * kBlockBytes, 0);
-        const int64_t high = std::min(end - block * kBlockBytes, kBlockBytes);
-        visit(block, uint32_t((uint64_t(1) << high) - (uint64_t(1) << low)));
+    const int64_t last = (end - 1) / kBlockBytes;
+    uint32_t bytes = UINT32_MAX << begin % kBlockBytes;
+    for (int64_t block = begin / kBlockBytes; block <= last; ++block, bytes = UINT32_MAX) {
+        visit(block, block < last ? bytes : bytes & UINT32_MAX >> (RoundUp(end, kBlockBytes) - end));
     }
 }
 
@@ -34,22 +34,13 @@ UbAccess::UbAccess(Instruction& instruction, const void* pointer, int alignment)
 {
     if (address_ % alignment != 0) {
         Fail(rules::kAlignment,
-             Format("the address of %s is UB byte %ld, which is not a multiple of %d", core_.call.name, address_,
-                    alignment),
+             Format("the address of %s is UB byte %ld, which is not a multiple of %d", core_.call.name,
+                    address_, alignment),
              core_.buffers.Describe(Tensor()));
     }
 }
 
-const UbRef& UbAccess::Tensor() const
-{
-    std::vector<UbRef>& known = core_.function.tensors;
-    for (const UbRef& tensor : known) {
-        if (address_ >= tensor.address && address_ < tensor.end) {
-            return tensor;
-        }
-    }
-    return known.emplace_back(core_.buffers.TensorAt(address_));
-}
+const UbRef& UbAccess::Tensor() const { return core_.buffers.TensorAt(address_, core_.function.tensors); }
 
 void UbAccess::CheckBounds(int64_t offset, int64_t bytes) const
 {
@@ -107,7 +98,8 @@ void UbAccess::CheckStoreOrder(BlockUse& use, uint32_t bytes, const Register* fr
                     core_.call.name, verb, ShortPlace(site).c_str(), stream),
              core_.buffers.Describe(Tensor()));
     };
-    if ((use.loaded & bytes) != 0 && use.loaded_at > function.LastBarrier(UbStream::kLoads, UbStream::kStores) &&
+    if ((use.loaded & bytes) != 0 &&
+        use.loaded_at > function.LastBarrier(UbStream::kLoads, UbStream::kStores) &&
         use.loaded_into != from && !instruction_.FollowsLoad(use.load_number)) {
         fail("loaded", use.load_site, "VEC_LOAD");
     }
@@ -136,11 +128,12 @@ void UbAccess::Store(int64_t offset, int bytes, const Value& value, int value_of
         use.store_site = core_.call.site;
     });
     core_.ub.Store(begin, bytes, value.data + value_offset,
-                   value.IsUndefined(value_offset, bytes) ? value.poison + value_offset : nullptr, value.origin);
+                   value.IsUndefined(value_offset, bytes) ? value.poison + value_offset : nullptr,
+                   value.origin);
 }
 
-void UbAccess::StoreLanes(int64_t offset, const Value& value, int width, const Mask& mask, int first, int count,
-                          const Register* from)
+void UbAccess::StoreLanes(int64_t offset, const Value& value, int width, const Mask& mask, int first,
+                          int count, const Register* from)
 {
     if (mask.full) {
         return Store(offset, count * width, value, first * width, from);

@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <set>
+#include <tuple>
 
 #include "opgen_sim/host.h"
 
@@ -39,7 +41,9 @@ std::string Compose(const Violation& violation)
 {
     std::vector<SourceLine> lines = KernelLinesOf(violation.stack, violation.kernel_code);
     // The stack's innermost line is the call again, and less exact than the call's own record of it.
-    if (violation.site.file != nullptr) {
+    // That does not hold for a call made by the simulator's own headers, which the stack leaves out.
+    if (violation.site.file != nullptr &&
+        (lines.empty() || std::strstr(violation.site.file, "sim/include/") == nullptr)) {
         lines.resize(std::max<size_t>(lines.size(), 1));
         lines[0] = {violation.site.file, violation.site.line};
     }
@@ -124,6 +128,15 @@ void Raise(const Violation& violation)
     std::string report = Compose(violation);
     AppendToFileNamedBy("OPGEN_SIM_FAULTS", report + "\n\n");
     throw Fault(std::move(report));
+}
+
+void WarnOnce(Site site, const Rule& rule, const std::string& what)
+{
+    static auto& warned = *new std::set<std::tuple<const char*, int, const Rule*>>;
+    if (warned.emplace(site.file, site.line, &rule).second) {
+        std::fprintf(stderr, "%s:%d: simulator warning [%s]: %s\n", site.file, site.line, rule.name,
+                     what.c_str());
+    }
 }
 
 void RaiseOnHost(const Rule& rule, std::string what, std::string buffer, Site site)

@@ -1,0 +1,146 @@
+"""What every exported folder has: the prototype, the inference of shapes and dtypes, and the CMake file."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from opgen.dtypes import AnyDtype
+from opgen.export.cann_dtypes import graph_name, stored_name
+from opgen.export.interface import Attribute, Combination, Interface, Port
+from opgen.export.signatures import COMPLEX, Unexportable, signatures
+from opgen.formula.graph import Node, Role
+from opgen.formula.operator import Branch, Operator
+from opgen.graphs import in_dependency_order
+from opgen.render import literals
+from opgen.render.host_code import HostCode
+from opgen.render.templates import fill
+from opgen.render.torch_file import inference
+from opgen.spec.schema import ArgumentType
+
+_SHAPE_QUERIES = ("dim", "numel", "size", "size_at", "same_shape", "reduced_count")
+# The host code that needs the torch package's slots, as a spec's `shapes` does.
+_DERIVES = re.compile(r"opgen::(Sym|Derived)\(|call\.(Sym|HaveSameSizes)")
+
+
+def default_literal(attribute: Attribute) -> str:
+    match attribute.default:
+        case bool(truth):
+            return str(truth).lower()
+        case int(number):
+            return str(number)
+        case float(number):
+            return f"{number!r}f"
+        case str(text):
+            return literals.string(text)
+        case tuple(items):
+            return "{" + ", ".join(map(str, items)) + "}"
+    return ""
+
+
+def dtype_columns(
+    interface: Interface, rows: Sequence[Combination]
+) -> dict[str, list[tuple[Port, list[str]]]]:
+    """For the inputs and for the outputs, each with its dtype in every combination."""
+
+    def columns(ports: Sequence[Port], lines: Iterable[Sequence[AnyDtype]]) -> list[tuple[Port, list[str]]]:
+        return [
+            (port, [*map(graph_name, column)])
+            for port, column in zip(ports, zip(*lines, strict=True), strict=True)
+        ]
+
+    return {
+        "inputs": columns(interface.inputs, (row.inputs for row in rows)),
+        "outputs": columns(interface.outputs, (row.outputs for row in rows)),
+    }
+
+
+def _dtype_list(dtypes: Iterable[AnyDtype]) -> str:
+    return "{" + ", ".join(map(stored_name, dtypes)) + "}"
+
+
+def _parameters(interface: Interface) -> list[str]:
+    """How to read each of the schema's arguments off a node."""
+    operator, lines = interface.operator, {}
+    for index, port in enumerate(interface.inputs):
+        argument = operator.arguments[port.position or 0]
+        own = operator.spec.arg_dtypes.get(argument.name)
+        line = f'Input("{port.name}", {index}{f", {_dtype_list(own)}" if own else ""})'
+        lines[port.position] = line + ".Optional()" * port.optional + ".Written()" * bool(argument.alias)
+    for index, attribute in enumerate(interface.attributes):
+        default = default_literal(attribute)
+        if attribute.is_flag:
+            lines[attribute.position] += f'.GivenIf("{attribute.name}", {default})'
+            continue
+        argument = operator.arguments[attribute.position]
+        kind = f"Kind::k{'Scalar' if argument.type is ArgumentType.SCALAR else attribute.kind}"
+        if argument.type is ArgumentType.DTYPE:
+            allowed = operator.spec.arg_dtypes.get(argument.name, operator.spec.dtypes)
+            kind = f"Kind::kDtype, {_dtype_list(allowed)}"
+        line = f'Attribute("{attribute.name}", {index}, {kind})'
+        typed = {"Int": f"int64_t{{{default}}}", "ListInt": f"Extents{default}"}.get(attribute.kind, default)
+        line += f".Default({typed})" * bool(default)
+        lines[attribute.position] = line + ".Optional()" * (
+            argument.type is ArgumentType.DTYPE and argument.optional
+        )
+    return [lines.get(at, f'Device("{argument.name}")') for at, argument in enumerate(operator.arguments)]
+
+
+def _complex_results(interface: Interface) -> list[int]:
+    """The results that are complex when the inputs are."""
+    operator = interface.widened
+    ways = {
+        tuple(index for index, dtype in enumerate(signature.outputs(branch)) if dtype in COMPLEX)
+        for signature in signatures(operator, [dtype for dtype in interface.dtypes if dtype in COMPLEX])
+        for branch in filter(signature.can_take, operator.branches)
+    }
+    if len(ways) > 1:
+        raise Unexportable("a result is complex on one path through the formula, and real on another")
+    return list(*ways)
+
+
+def asks_for_shapes(condition: Node) -> bool:
+    nodes = in_dependency_order([condition], lambda node: node.operands)
+    return any(node.role is Role.QUERY and node.detail.what in _SHAPE_QUERIES for node in nodes)
+
+
+def _dtypes_alone(operator: Operator) -> list[str]:
+    """The first path that the other arguments allow decides."""
+
+    def write(host: HostCode, branch: Branch) -> list[str]:
+        for result in branch.results:
+            host.add(f"call.AddShapedResult({host.dtype(result.dtype)}, {{kUnknownRank}});")
+        return host.lines
+
+    branches = [branch for branch in operator.branches if not branch.refusal]
+    host, last = HostCode(operator), write(HostCode(operator), branches[-1])
+    while len(branches) > 1 and write(HostCode(operator), branches[-2]) == last:
+        del branches[-1]
+    for branch in branches[:-1]:
+        with host.when(host.all_of(pair for pair in branch.conditions if not asks_for_shapes(pair[0]))):
+            write(host, branch)
+            host.add("return;")
+    return write(host, branches[-1])
+
+
+def host_files(interface: Interface) -> dict[str, str]:
+    columns = dtype_columns(interface, interface.combinations(interface.dtypes))
+    lines = inference(interface.widened)
+    derives = interface.operator.is_staged or any(map(_DERIVES.search, lines))
+    holes = {
+        "derives": derives,
+        "dtypes_alone": _dtypes_alone(interface.widened) if derives else [],
+        "op": interface,
+        "names": interface.names,
+        "dtypes": _dtype_list(interface.dtypes),
+        "parameters": _parameters(interface),
+        "complex_results": _complex_results(interface),
+        "inference": lines,
+        "default": default_literal,
+        **columns,
+    }
+    stem = interface.stem
+    return {
+        "CMakeLists.txt": fill("export/CMakeLists.txt.j2", holes),
+        f"op_graph/{stem}_proto.h": fill("export/NAME_proto.h.j2", holes),
+        f"op_host/{stem}_infer.h": fill("export/NAME_infer.h.j2", holes),
+        f"op_host/{stem}_infershape.cpp": fill("export/NAME_infershape.cpp.j2", holes),
+    }

@@ -1,0 +1,186 @@
+"""Running an exported operator on the simulator, and judging it against PyTorch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from opgen.aicpu.element_code import device_nodes
+from opgen.chips import Soc
+from opgen.dtypes import FLOATS, AnyDtype, Dtype
+from opgen.export.host_files import asks_for_shapes
+from opgen.export.interface import Interface
+from opgen.export.sample_calls import Call, arguments_of, calls
+from opgen.export.signatures import Signature, signatures
+from opgen.export.wide_expectation import WideExpectation
+from opgen.formula.graph import Role
+from opgen.sim.cann_operator import CallRefused
+from opgen.sim.cann_operator import Operator as Loaded
+from opgen.styles import ATVOSS, Style
+from opgen.verify.expectation import Expectation
+from opgen.verify.reference import passes_checks
+from opgen.verify.suite import Outcome
+from opgen.verify.trial import _MEANINGLESS, Mismatch, NoAnswer
+
+_SEVERAL_LAUNCHES = "need more than one launch"
+
+
+@dataclass
+class ExportOutcome(Outcome):
+    refused: int = 0  # calls that the torch package serves with several launches
+
+
+def _attributes(interface: Interface, arguments: Mapping[str, Any], with_defaults: bool) -> dict[str, Any]:
+    attributes = {}
+    for attribute in interface.attributes:
+        value: Any = arguments[interface.operator.arguments[attribute.position].name]
+        value = value is not None if attribute.is_flag else attribute.default if value is None else value
+        value = tuple(value) if attribute.kind == "ListInt" else value
+        if with_defaults or value != attribute.default:
+            attributes[attribute.name] = float(value) if attribute.kind == "Float" else value
+    return attributes
+
+
+def _tensors(interface: Interface, arguments: Mapping[str, Any]) -> list[torch.Tensor | None]:
+    return [arguments[argument.name] for argument in interface.operator.arguments if argument.is_tensor]
+
+
+def run_exported(
+    interface: Interface,
+    loaded: Loaded,
+    arguments: Mapping[str, Any],
+    output_dtypes: Sequence[torch.dtype] | None = None,
+) -> list[torch.Tensor]:
+    """Takes the schema's arguments, and gives the tensors that are made, then those that are written."""
+    given = _tensors(interface, arguments)
+    inputs = [None if tensor is None else tensor.to("npu") for tensor in given]
+    # Where there is a definition, it supplies the defaults, and so they are tested too.
+    attributes = _attributes(interface, arguments, with_defaults=loaded.definition.attributes is None)
+    results = loaded(*inputs, attributes=attributes, output_dtypes=output_dtypes)
+    for port, before, after in zip(interface.inputs, given, inputs, strict=True):
+        if before is not None and after is not None and port not in interface.outputs:
+            bits = [tensor.cpu().flatten().view(torch.uint8) for tensor in (before, after)]
+            if not torch.equal(*bits):
+                raise Mismatch(f"the call changed its input '{port.name}'")
+    return [result.cpu() for result in results]
+
+
+def _precision(interface: Interface, dtype: AnyDtype, arguments: Mapping[str, Any]) -> torch.dtype:
+    """float32 if the formula takes any step in that, as it does where a 0-dim float64 meets it."""
+    operator = interface.widened
+    tensors = {
+        at: tensor
+        for at, argument in enumerate(operator.arguments)
+        if isinstance(tensor := arguments[argument.name], torch.Tensor)
+    }
+    zero_dims = frozenset(at for at, tensor in tensors.items() if tensor.dim() == 0)
+    candidates = [
+        Signature(operator, dtype, signature.inputs, zero_dims, signature.named)
+        for signature in signatures(operator, [dtype])
+        if all(getattr(torch, signature.inputs[at].value) is tensor.dtype for at, tensor in tensors.items())
+    ]
+    is_narrow = any(
+        node.role is Role.PRIMITIVE and signature.dtype(node.common) in FLOATS
+        for signature in candidates
+        for branch in filter(signature.can_take, operator.branches)
+        for node in device_nodes(branch)
+    )
+    return torch.float32 if is_narrow else torch.float64
+
+
+def _expectation(interface: Interface, call: Call, arguments: Mapping[str, Any]) -> Expectation:
+    spec = interface.operator.spec
+    try:
+        if isinstance(call.dtype, Dtype):
+            return Expectation(spec, arguments, pointwise=not interface.operator.is_staged)
+        return WideExpectation(spec, arguments, precision=_precision(interface, call.dtype, arguments))
+    except (RuntimeError, TypeError, ValueError, IndexError, ArithmeticError) as error:
+        raise NoAnswer(str(error).partition("\n")[0]) from error
+
+
+def _must_refuse(interface: Interface, loaded: Loaded, arguments: Mapping[str, Any], reason: str) -> None:
+    try:
+        run_exported(interface, loaded, arguments)
+    except CallRefused:
+        return
+    raise Mismatch(f"{reason}, and the call was not refused")
+
+
+def _beyond_the_registry(
+    interface: Interface, style: Style, arguments: Mapping[str, Any], expected: Expectation
+) -> str:
+    """Why a call that PyTorch takes must be refused, or ""."""
+    given = [tensor is not None for tensor in _tensors(interface, arguments)]
+    if interface.on_aicpu and given != sorted(given, reverse=True):
+        return "an input is left out before one that is given"
+    sizes = {tensor.numel() for tensor in _tensors(interface, arguments) if tensor is not None}
+    if style is ATVOSS and expected.values[0].numel() and sizes != {expected.values[0].numel()}:
+        return "an input must be broadcast"
+    differ = len({value.shape for value in expected.values}) > 1
+    return "the results differ in shape" if differ and not interface.operator.is_staged else ""
+
+
+def _dtypes_need_shapes(interface: Interface, arguments: Mapping[str, Any]) -> bool:
+    """InferDataType sees no shapes. Such a call names its outputs' dtypes, as those through aclnn do."""
+    if any(asks_for_shapes(node) for branch in interface.operator.branches for node, _ in branch.conditions):
+        return True
+    has_zero_dims = {tensor.dim() == 0 for tensor in _tensors(interface, arguments) if tensor is not None}
+    return len(has_zero_dims) > 1 and interface.ranks_decide_dtypes
+
+
+def _try(interface: Interface, style: Style, loaded: Loaded, call: Call) -> None:
+    """Raises Mismatch, NoAnswer, or what the operator raises."""
+    arguments = arguments_of(interface, call)
+    if not passes_checks(interface.operator.spec, arguments):
+        _must_refuse(interface, loaded, arguments, "the arguments fail the spec's checks")
+        raise NoAnswer("the spec's checks refuse these arguments")
+    try:
+        expected = _expectation(interface, call, arguments)
+    except NoAnswer as error:
+        if _MEANINGLESS.search(str(error)):
+            _must_refuse(interface, loaded, arguments, f"PyTorch refuses these arguments ({error})")
+        raise
+    if reason := _beyond_the_registry(interface, style, arguments, expected):
+        _must_refuse(interface, loaded, arguments, reason)
+        return
+    dtypes = expected.dtypes if _dtypes_need_shapes(interface, arguments) else None
+    results = run_exported(interface, loaded, arguments, dtypes)
+    for index, (port, result) in enumerate(zip(interface.outputs, results, strict=True)):
+        if fault := expected.mismatch(index, result):
+            raise Mismatch(f"output '{port.name}' {fault}")
+
+
+def run_calls(
+    interface: Interface,
+    soc: Soc,
+    style: Style,
+    loaded: Loaded,
+    advance: Callable[[int, int], None] = lambda done, total: None,
+) -> ExportOutcome:
+    all_calls = calls(interface, soc, style)
+    outcome = ExportOutcome()
+    reasons: dict[AnyDtype, str] = {}
+    answered = set()
+    for done, call in enumerate(all_calls):
+        advance(done, len(all_calls))
+        try:
+            _try(interface, style, loaded, call)
+            outcome.passed += 1
+        except NoAnswer as reason:
+            outcome.unanswered += 1
+            reasons.setdefault(call.dtype, str(reason))
+            continue
+        except (Mismatch, RuntimeError) as error:
+            if isinstance(error, CallRefused) and _SEVERAL_LAUNCHES in str(error):
+                outcome.refused += 1
+                reasons.setdefault(call.dtype, f"the arguments {_SEVERAL_LAUNCHES}")
+                continue
+            outcome.failures.append(f"{call}: {error}")
+        answered.add(call.dtype)
+    outcome.failures += [
+        f"{dtype.value}: nothing was compared, because in every case {reason}"
+        for dtype, reason in reasons.items()
+        if dtype not in answered
+    ]
+    return outcome

@@ -1,0 +1,187 @@
+"""A stage's routine, with each run of lane-by-lane steps fused into a hardware loop.
+
+Folds, spreads and branches stay between the loops. A value keeps its UB buffer only if it passes one of them.
+"""
+
+from bisect import bisect_left
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from opgen.graphs import in_dependency_order
+from opgen.lowering.instructions import REDUCING, Kind, Op
+from opgen.lowering.values import Value
+from opgen.plan.registers import Access, Loop, Task, fits, hardware_loop
+from opgen.plan.schedule import Guard, in_lanes
+from opgen.plan.steps import Buffer, Move, Routine, Space, Step
+
+_BETWEEN_LOOPS = REDUCING | {Op.SPREAD, Op.CHOOSE, Op.ANY, Op.INTEGER_POWER}
+_Room = tuple[Space, int]
+
+
+@dataclass(frozen=True)
+class FusedLoop:
+    """The detail of a LOOP step. Its loads and stores name buffers, which `buffers` renumbers."""
+
+    loop: Loop
+    buffers: dict[_Room, _Room]
+
+    def placed(self, buffer: Buffer, kind: Kind) -> Buffer:
+        """A stored mask takes four bits a lane, so it has the room of a register."""
+        return Buffer(*self.buffers[_room(buffer)], Kind.INT if kind is Kind.MASK else kind)
+
+
+def _room(buffer: Buffer) -> _Room:
+    return buffer.space, buffer.number
+
+
+def _rooms(*operands: Buffer | Value | None) -> list[_Room]:
+    return [_room(operand) for operand in operands if isinstance(operand, Buffer)]
+
+
+def _excludes(first: Guard, second: Guard) -> bool:
+    return any((condition, not holds) in second for condition, holds in first)
+
+
+class _Fuser:
+    def __init__(self, routine: Routine) -> None:
+        self.routine = routine
+        self.results = {
+            (Space.of(Kind.FLOAT, output.narrow), number)
+            for output in routine.outputs
+            for number in output.registers
+        }
+
+    def _still_read(self, rooms: set[_Room], end: int) -> set[_Room]:
+        """Of these, the ones whose contents matter after the step before `end`."""
+        guard, undecided, read = self.routine.steps[end - 1].guard, set(rooms), set()
+        for step in self.routine.steps[end:]:
+            read |= undecided.intersection(_rooms(*step.sources))
+            if not _excludes(guard, step.guard):
+                undecided.difference_update(_rooms(step.target, step.scratch))
+        return read | (undecided & self.results)
+
+    def _overwrites(self, stored: _Room, value: Value, loads: Sequence[Value]) -> bool:
+        """Whether the store could overtake a load of the same UB, since it does not depend on that."""
+        shared = self.routine.shared_planes[stored[1]] if stored[0] is Space.REGISTER else None
+        sources = in_dependency_order(
+            [value], lambda v: () if v.uniform or v.kind is Kind.MASK else v.operands
+        )
+        same = (stored, (Space.INPUT, shared))
+        return any(_room(load.detail) in same and load not in sources for load in loads)
+
+    def tasks(self, start: int, end: int) -> list[Task]:
+        """All stores come last, so the loads see what was there before the loop."""
+        held: dict[_Room, Value] = {}
+        written: dict[_Room, Buffer] = {}
+        loads: list[Value] = []
+        tasks = []
+
+        def read(source: Buffer | Value) -> Value:
+            if isinstance(source, Value):
+                return source
+            if _room(source) not in held:
+                loads.append(Value(Op.LOAD, source.kind, (), source, uniform=False))
+                held[_room(source)] = loads[-1]
+            value = in_lanes(held[_room(source)])
+            return (
+                value if value.kind is source.kind else Value(Op.BITCAST, source.kind, (value,), None, False)
+            )
+
+        for step in self.routine.steps[start:end]:
+            assert isinstance(step.target, Buffer)
+            operands = tuple(map(read, step.sources))
+            value = operands[0]
+            if isinstance(step.op, Op):
+                value = Value(step.op, step.target.kind, operands, step.detail, uniform=False)
+                tasks.append(Task(step.op, value, step.detail))
+            held[_room(step.target)], written[_room(step.target)] = value, step.target
+        needed = self._still_read(set(written), end)
+        stores = [
+            Task(Access.STORE, held[room], buffer) for room, buffer in written.items() if room in needed
+        ]
+        if not any(self._overwrites(room, held[room], loads) for room in needed):
+            return tasks + stores
+        # What is stored as it was loaded must be in its register before the barrier.
+        fetches = [Task(Access.FETCH, store.value) for store in stores if not store.value.uniform]
+        return [*tasks, *fetches, Task(Access.BARRIER, stores[0].value), *stores]
+
+    def _longest(self, start: int, end: int) -> int:
+        """Where a loop that begins at `start` must end for its registers."""
+        if fits(self.tasks(start, end)):
+            return end
+        ends = range(start + 2, end)
+        return start + 1 + bisect_left(ends, True, key=lambda stop: not fits(self.tasks(start, stop)))
+
+    def loops(self, start: int, end: int) -> Iterator[Loop]:
+        while start < end:
+            stop = self._longest(start, end)
+            yield hardware_loop(self.tasks(start, stop))
+            start = stop
+
+
+def buffer_of(moved: Hashable) -> Buffer:
+    """From the detail of a fused loop's LOAD or STORE."""
+    buffer = moved.detail if isinstance(moved, Value) else moved
+    assert isinstance(buffer, Buffer)
+    return buffer
+
+
+def _loop_rooms(loop: Loop) -> list[_Room]:
+    return [_room(buffer_of(step.detail)) for step in loop.body if step.op in (Access.LOAD, Access.STORE)]
+
+
+def fuse(routine: Routine) -> Routine:
+    fuser, buffers = _Fuser(routine), dict[_Room, _Room]()
+    steps: list[Step] = []
+    start = 0
+    for (is_apart, _, _), group in groupby(
+        routine.steps, lambda s: (s.op in _BETWEEN_LOOPS, s.guard, s.narrow)
+    ):
+        run = list(group)
+        if is_apart or all(isinstance(step.op, Move) and step.target.kind is not Kind.MASK for step in run):
+            steps += run
+        else:
+            loops = fuser.loops(start, start + len(run))
+            steps += [replace(run[0], op=Move.LOOP, detail=FusedLoop(loop, buffers)) for loop in loops]
+        start += len(run)
+
+    used = set(fuser.results)
+    for step in steps:
+        is_loop = step.op is Move.LOOP
+        used.update(
+            _loop_rooms(step.detail.loop) if is_loop else _rooms(step.target, *step.sources, step.scratch)
+        )
+    buffers |= {room: room for room in used if room[0] is Space.INPUT}
+    kept = {}
+    for narrow in (False, True):
+        spaces = [Space.of(kind, narrow) for kind in (Kind.FLOAT, Kind.MASK)]
+        kept[narrow] = [(space, n) for space in spaces for n in sorted(n for s, n in used if s is space)]
+        buffers |= {room: (spaces[0], number) for number, room in enumerate(kept[narrow])}
+
+    def moved(operand: Buffer | Value) -> Buffer | Value:
+        return Buffer(*buffers[_room(operand)], operand.kind) if isinstance(operand, Buffer) else operand
+
+    def renumbered(step: Step) -> Step:
+        if step.op is Move.LOOP:
+            return replace(step, sources=(), scratch=None)
+        scratch = step.scratch and Buffer(*buffers[_room(step.scratch)], step.scratch.kind)
+        return replace(
+            step, target=moved(step.target), sources=tuple(map(moved, step.sources)), scratch=scratch
+        )
+
+    outputs = (
+        replace(o, registers=tuple(buffers[Space.of(Kind.FLOAT, o.narrow), n][1] for n in o.registers))
+        for o in routine.outputs
+    )
+    return replace(
+        routine,
+        steps=tuple(map(renumbered, steps)),
+        outputs=tuple(outputs),
+        shared_planes=tuple(
+            routine.shared_planes[n] if s is Space.REGISTER else None for s, n in kept[False]
+        ),
+        masks=0,
+        narrow_registers=len(kept[True]),
+        narrow_masks=0,
+    )
