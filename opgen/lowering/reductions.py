@@ -93,9 +93,9 @@ def _squared_deviations(over: Accumulate, x: Value) -> Value:
     return _corrected(*_moments(over, x)[3:])
 
 
-def _variance(root: bool, over: Accumulate, x: Value, divisor: Value) -> Value:
+def _variance(root: bool, over: Accumulate, x: Value, freedom: Value, _is_total: Value) -> Value:
     """A second state, of x shrunk, takes over where the first overflows."""
-    divisor = maximum(divisor, 0)
+    divisor = maximum(freedom, 0)
     count, mean, offset, squares, _ = _tile_moments(x)
     shrunk = mean * _SHRINK, offset * _SHRINK, squares * _SHRINK * _SHRINK
     again = _tile_moments(x * _SHRINK)[1:4]

@@ -34,7 +34,8 @@ FORMULAS = {
     ),
     "group_quant": (
         "(Tensor x) -> (Tensor, Tensor)",
-        "g = x.float().view(*x.shape[:-1], G, 8)\nscale = g.abs().amax(-1, keepdim=True).clamp_min(1e-4) / 127\n"
+        "g = x.float().view(*x.shape[:-1], G, 8)\n"
+        "scale = g.abs().amax(-1, keepdim=True).clamp_min(1e-4) / 127\n"
         "return (g / scale).round().to(torch.int8).view_as(x), scale.squeeze(-1)",
         {"shapes": {"x": ["...", "8*G"]}},
     ),
@@ -126,7 +127,8 @@ FORMULAS = {
     ),
     "sinusoids": (
         "(SymInt n, SymInt half, *, Device? device=None) -> Tensor",
-        "angle = arange(n).unsqueeze(-1) * 0.5 ** arange(half)\nreturn stack((sin(angle), cos(angle)), -1).flatten(1)",
+        "angle = arange(n).unsqueeze(-1) * 0.5 ** arange(half)\n"
+        "return stack((sin(angle), cos(angle)), -1).flatten(1)",
         {"test": {"ranges": {"n": [0, 40], "half": [0, 20]}}},
     ),
 }

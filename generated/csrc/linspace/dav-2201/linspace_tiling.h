@@ -68,7 +68,7 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         const int32_t scalar15 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         plan.data.ints[1] = scalar15;
         plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-        const opgen::Number number16 = opgen::FloorDivide((call.NumberOf(stepsArg) + opgen::Number(1)), opgen::Number(2));
+        const opgen::Number number16 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
         plan.data.ints[3] = number16.High();
         const int32_t scalar17 = opgen::lane::Add(number16.Low(), INT32_MIN);
         plan.data.ints[4] = scalar17;
@@ -104,7 +104,7 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     const int32_t scalar33 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     plan.data.ints[1] = scalar33;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-    const opgen::Number number34 = opgen::FloorDivide((call.NumberOf(stepsArg) + opgen::Number(1)), opgen::Number(2));
+    const opgen::Number number34 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
     plan.data.ints[3] = number34.High();
     const int32_t scalar35 = opgen::lane::Add(number34.Low(), INT32_MIN);
     plan.data.ints[4] = scalar35;
@@ -146,7 +146,7 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
         const int32_t scalar15 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         plan.data.ints[1] = scalar15;
         plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-        const opgen::Number number16 = opgen::FloorDivide((call.NumberOf(stepsArg) + opgen::Number(1)), opgen::Number(2));
+        const opgen::Number number16 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
         plan.data.ints[3] = number16.High();
         const int32_t scalar17 = opgen::lane::Add(number16.Low(), INT32_MIN);
         plan.data.ints[4] = scalar17;
@@ -182,7 +182,7 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     const int32_t scalar33 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     plan.data.ints[1] = scalar33;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-    const opgen::Number number34 = opgen::FloorDivide((call.NumberOf(stepsArg) + opgen::Number(1)), opgen::Number(2));
+    const opgen::Number number34 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
     plan.data.ints[3] = number34.High();
     const int32_t scalar35 = opgen::lane::Add(number34.Low(), INT32_MIN);
     plan.data.ints[4] = scalar35;

@@ -138,7 +138,7 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         const int32_t scalar76 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         plan.data.ints[1] = scalar76;
         plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-        const opgen::Number number77 = opgen::FloorDivide((call.NumberOf(stepsArg) + opgen::Number(1)), opgen::Number(2));
+        const opgen::Number number77 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
         plan.data.ints[3] = number77.High();
         const int32_t scalar78 = opgen::lane::Add(number77.Low(), INT32_MIN);
         plan.data.ints[4] = scalar78;
@@ -259,7 +259,7 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     const int32_t scalar165 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     plan.data.ints[1] = scalar165;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-    const opgen::Number number166 = opgen::FloorDivide((call.NumberOf(stepsArg) + opgen::Number(1)), opgen::Number(2));
+    const opgen::Number number166 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
     plan.data.ints[3] = number166.High();
     const int32_t scalar167 = opgen::lane::Add(number166.Low(), INT32_MIN);
     plan.data.ints[4] = scalar167;
@@ -386,7 +386,7 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
         const int32_t scalar76 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         plan.data.ints[1] = scalar76;
         plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-        const opgen::Number number77 = opgen::FloorDivide((call.NumberOf(stepsArg) + opgen::Number(1)), opgen::Number(2));
+        const opgen::Number number77 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
         plan.data.ints[3] = number77.High();
         const int32_t scalar78 = opgen::lane::Add(number77.Low(), INT32_MIN);
         plan.data.ints[4] = scalar78;
@@ -507,7 +507,7 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     const int32_t scalar165 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     plan.data.ints[1] = scalar165;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-    const opgen::Number number166 = opgen::FloorDivide((call.NumberOf(stepsArg) + opgen::Number(1)), opgen::Number(2));
+    const opgen::Number number166 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
     plan.data.ints[3] = number166.High();
     const int32_t scalar167 = opgen::lane::Add(number166.Low(), INT32_MIN);
     plan.data.ints[4] = scalar167;

@@ -30,10 +30,10 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
 // Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 0, 4, 1},
+    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 1, 4, 1},
     {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}, {5, Form::kFloat, {8}}, {6, Form::kFloat, {5}}, {7, Form::kFloat, {6}}, {8, Form::kFloat, {7}}, {9, Form::kFloat, {9}}}, {kOwnRoom, kOwnRoom}, 0, 10, 1},
      {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {4, Form::kFloat, Origin::kPartial}, {5, Form::kFloat, Origin::kPartial}, {6, Form::kFloat, Origin::kPartial}, {7, Form::kFloat, Origin::kPartial}, {8, Form::kFloat, Origin::kPartial}, {9, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {5, Form::kFloat, Origin::kState}, {6, Form::kFloat, Origin::kState}, {7, Form::kFloat, Origin::kState}, {8, Form::kFloat, Origin::kState}, {9, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {6}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}, {5, Form::kFloat, {2}}, {6, Form::kFloat, {9}}, {7, Form::kFloat, {5}}, {8, Form::kFloat, {7}}, {9, Form::kFloat, {8}}}, {}, 0, 10, 0},
-     {{{1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {8, Form::kFloat, Origin::kState}, {9, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 7}, 0, 4, 1},
+     {{{1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {8, Form::kFloat, Origin::kState}, {9, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 7}, 1, 4, 1},
      {{}, {}, {}, 0, 0, 0}}};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
@@ -43,7 +43,10 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     const opgen::Number number0 = (opgen::Number(call.ReducedCount(opgen::Derived(0))) - call.NumberOf(correctionArg));
     const float scalar1 = opgen::lane::Max(number0.Float(), 0.0f);
     plan.data.floats[0] = scalar1;
-    plan.data.floats[1] = number0.Float();
+    plan.data.floats[1] = (opgen::Number(2) / number0).Float();
+    const opgen::Number number2 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number3 = opgen::Number(number2.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
+    plan.data.ints[0] = bool(number3);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
     return plan;
@@ -56,7 +59,10 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     const opgen::Number number0 = (opgen::Number(call.ReducedCount(opgen::Derived(0))) - opgen::Number(call.NumberOf(unbiasedArg).Integer()));
     const float scalar1 = opgen::lane::Max(number0.Float(), 0.0f);
     plan.data.floats[0] = scalar1;
-    plan.data.floats[1] = number0.Float();
+    plan.data.floats[1] = (opgen::Number(2) / number0).Float();
+    const opgen::Number number2 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number3 = opgen::Number(number2.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
+    plan.data.ints[0] = bool(number3);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
     return plan;

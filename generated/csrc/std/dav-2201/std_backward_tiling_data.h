@@ -7,11 +7,12 @@
 
 namespace ascend_ops_csrc::std_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/50, /*places=*/60>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/50, /*places=*/61>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
+    int32_t ints[1];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

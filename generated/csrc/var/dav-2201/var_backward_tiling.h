@@ -30,10 +30,10 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
 // Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 1}, 0, 2, 0},
+    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1}, 1, 2, 0},
     {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0},
      {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {4, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0},
-     {{{1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 3}, 0, 1, 0},
+     {{{1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 3}, 1, 0, 0},
      {{}, {}, {}, 0, 0, 0}}};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
@@ -42,6 +42,9 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     Plan plan{};
     const opgen::Number number0 = (opgen::Number(call.ReducedCount(opgen::Derived(0))) - call.NumberOf(correctionArg));
     plan.data.floats[0] = (opgen::Number(2) / number0).Float();
+    const opgen::Number number1 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number2 = opgen::Number(number1.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
+    plan.data.ints[0] = bool(number2);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
     return plan;
@@ -53,6 +56,9 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     Plan plan{};
     const opgen::Number number0 = (opgen::Number(call.ReducedCount(opgen::Derived(0))) - opgen::Number(call.NumberOf(unbiasedArg).Integer()));
     plan.data.floats[0] = (opgen::Number(2) / number0).Float();
+    const opgen::Number number1 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number2 = opgen::Number(number1.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
+    plan.data.ints[0] = bool(number2);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
     return plan;
