@@ -1350,9 +1350,9 @@ def rotary_embedding(
     cos_sin_cache: _Tensor,
     is_neox: _builtins.bool = True,
 ) -> None:
-    """Rotates query and key in place. Each is [*positions.shape, heads * head_size] or [*positions.shape, heads, head_size].
-    A row of the cache holds a position's cosines and then its sines. What it does not cover of a head stays as it is.
-    is_neox pairs the two halves of a head, and otherwise neighbours are paired.
+    """Rotates query and key in place. After the dimensions of positions, each has [heads * head_size] or
+    [heads, head_size]. A row of the cache holds a position's cosines and then its sines, and what that
+    does not cover of a head stays as it is. is_neox pairs a head's two halves, and otherwise neighbours.
     """
     return _ops.rotary_embedding(positions, query, key, head_size, cos_sin_cache, is_neox)
 

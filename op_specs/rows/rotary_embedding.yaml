@@ -1,8 +1,8 @@
 schema: "rotary_embedding(Tensor positions, Tensor(a!) query, Tensor(b!) key, int head_size, Tensor cos_sin_cache, bool is_neox=True) -> ()"
 doc: |
-  Rotates query and key in place. Each is [*positions.shape, heads * head_size] or [*positions.shape, heads, head_size].
-  A row of the cache holds a position's cosines and then its sines. What it does not cover of a head stays as it is.
-  is_neox pairs the two halves of a head, and otherwise neighbours are paired.
+  Rotates query and key in place. After the dimensions of positions, each has [heads * head_size] or
+  [heads, head_size]. A row of the cache holds a position's cosines and then its sines, and what that
+  does not cover of a head stays as it is. is_neox pairs a head's two halves, and otherwise neighbours.
 dtypes: [float32, float16, bfloat16]
 arg_dtypes:
   positions: [int64, int32]
