@@ -34,7 +34,8 @@ FORMULAS = {
     ),
     "group_quant": (
         "(Tensor x) -> (Tensor, Tensor)",
-        "g = x.float().view(*x.shape[:-1], G, 8)\nscale = g.abs().amax(-1, keepdim=True).clamp_min(1e-4) / 127\n"
+        "g = x.float().view(*x.shape[:-1], G, 8)\n"
+        "scale = g.abs().amax(-1, keepdim=True).clamp_min(1e-4) / 127\n"
         "return (g / scale).round().to(torch.int8).view_as(x), scale.squeeze(-1)",
         {"shapes": {"x": ["...", "8*G"]}},
     ),
@@ -99,6 +100,21 @@ FORMULAS = {
         "a, b = x.chunk(2, -1)\nx.copy_(cat((b, a), -1))",
         {"shapes": {"x": ["...", "2*H"]}},
     ),
+    "shifted_lookup": (
+        "(Tensor table, Tensor other, Tensor idx) -> Tensor",
+        "table[idx // 2] + other[0]",
+        {"shapes": {"table": ["V", "H"], "other": ["V", "H"], "idx": ["..."]}, **INDICES},
+    ),
+    "two_tables": (
+        "(Tensor table, Tensor other, Tensor idx) -> Tensor",
+        "table[idx] + other[idx]",
+        {"shapes": {"table": ["V", "H"], "other": ["V", "H"], "idx": ["..."]}, **INDICES},
+    ),
+    "running_max": (
+        "(Tensor x, Tensor(a!) largest) -> Tensor",
+        "y = x * largest\nlargest.copy_(amax(x, -1, keepdim=True))\nreturn y",
+        {"shapes": {"x": ["T", "H"], "largest": ["T", "1"]}, "tiling": {"policy": "reduce"}},
+    ),
     "own_gradient": (
         "(Tensor x) -> Tensor",
         "softmax(x, -1)",
@@ -111,7 +127,8 @@ FORMULAS = {
     ),
     "sinusoids": (
         "(SymInt n, SymInt half, *, Device? device=None) -> Tensor",
-        "angle = arange(n).unsqueeze(-1) * 0.5 ** arange(half)\nreturn stack((sin(angle), cos(angle)), -1).flatten(1)",
+        "angle = arange(n).unsqueeze(-1) * 0.5 ** arange(half)\n"
+        "return stack((sin(angle), cos(angle)), -1).flatten(1)",
         {"test": {"ranges": {"n": [0, 40], "half": [0, 20]}}},
     ),
 }
@@ -182,3 +199,9 @@ def test_a_generator_takes_its_dtype_and_device(package):
         package.ops.ramp(3, 0.5, dtype=torch.int32)
     with pytest.raises(RuntimeError, match="ramp: expected n >= 0"):
         package.ops.ramp(-1, 0.5)
+
+
+def test_two_tables_that_start_at_one_address_are_two_tables(package):
+    rows = torch.arange(8.0).view(8, 1).npu()
+    indices = torch.tensor([1, 2]).npu()
+    assert package.ops.two_tables(rows[:4], rows[::2], indices).tolist() == [[3], [6]]
