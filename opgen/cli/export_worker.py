@@ -13,10 +13,9 @@ from opgen.export.manifest import read_manifest
 from opgen.export.trial import run_calls
 from opgen.project.project import Project, current_project
 from opgen.project.style_survey import analysed
-from opgen.render.tree import PlannedOperator
 from opgen.sim.cann_operator import load_operator
 from opgen.styles import AICPU
-from opgen.verify.suite import _check_reference, device_soc
+from opgen.verify.suite import check_reference, device_soc
 
 _FAILURES_SHOWN = 5
 
@@ -27,7 +26,7 @@ def _passes(project: Project, root: Path, engine: str, library: Path) -> bool:
     styles = manifest.recipe.styles
     style = AICPU if engine == "aicpu" else styles[0]
     (operator,) = analysed(project, styles[-1], [manifest.operator])
-    _check_reference(PlannedOperator(operator, ()))
+    check_reference(operator.spec)
     interface = describe(operator, project.settings.package, manifest.recipe.prefix, AICPU in styles)
     name = f"{interface.stem} (exported, {style.name})"
     with progress_bar(f"Testing {name}") as progress:

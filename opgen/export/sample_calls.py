@@ -17,7 +17,7 @@ from opgen.spec.schema import Argument, ArgumentType
 from opgen.styles import AICPU, VECTOR, Style
 from opgen.verify.cases import Case
 from opgen.verify.inputs import make_arguments
-from opgen.verify.suite import _all_cases
+from opgen.verify.suite import cases_of
 from opgen.verify.values import ValueSource
 
 _PARALLEL_ELEMENTS = 8 * 1024
@@ -59,7 +59,7 @@ def _registry_cases(kernel: Kernel, soc: Soc) -> list[Case]:
     """The registry has no variants, gradients, strides or mixed dtypes."""
     return [
         _with_attributes(kernel.operator, case)
-        for case in _all_cases(kernel, soc)
+        for case in cases_of(kernel, soc)
         if case.mode == "call" and not case.other_dtype and all(form.layout == "dense" for form in case.forms)
     ]
 

@@ -22,7 +22,7 @@ from opgen.verify.expectation import Expectation
 from opgen.verify.geometry import NoValidCall
 from opgen.verify.reference import REFUSALS, passes_checks
 from opgen.verify.suite import Outcome
-from opgen.verify.trial import _MEANINGLESS, Mismatch, NoAnswer
+from opgen.verify.trial import MEANINGLESS, Mismatch, NoAnswer
 
 _SEVERAL_LAUNCHES = "need more than one launch"
 
@@ -139,7 +139,7 @@ def _try(interface: Interface, style: Style, loaded: Loaded, call: Call) -> None
     try:
         expected = _expectation(interface, call, arguments)
     except NoAnswer as error:
-        if _MEANINGLESS.search(str(error)):
+        if MEANINGLESS.search(str(error)):
             _must_refuse(interface, loaded, arguments, f"PyTorch refuses these arguments ({error})")
         raise
     if reason := _beyond_the_registry(interface, style, arguments, expected):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import torch
 
 from opgen.verify.expectation import Expectation
-from opgen.verify.torch_calls import Arithmetic, Dual, _apply
+from opgen.verify.torch_calls import Arithmetic, Dual, apply_function
 
 # Relative and absolute. Those of float64 are far below what a step in float32 would pass.
 _TOLERANCES = {
@@ -52,7 +52,7 @@ class _WideArithmetic(Arithmetic):
         def applied(part: str) -> torch.Tensor:
             values = [getattr(v, part) if isinstance(v, Dual) else v for v in arguments]
             named = {key: getattr(v, part) if isinstance(v, Dual) else v for key, v in keywords.items()}
-            return _apply(name, values, named)
+            return apply_function(name, values, named)
 
         return Dual.of(applied("wide"), applied("nominal").dtype)
 

@@ -16,6 +16,7 @@ from opgen.plan.kernel import Kernel
 from opgen.project.compile import plan_project
 from opgen.project.project import current_project
 from opgen.render.tree import PlannedOperator
+from opgen.spec.model import Spec
 from opgen.spec.source import Problem, SpecError
 from opgen.verify.cases import Case, cases
 from opgen.verify.geometry import NoValidCall
@@ -31,8 +32,8 @@ class Outcome:
     failures: list[str] = field(default_factory=list)
 
 
-def _check_reference(planned: PlannedOperator) -> None:
-    if reference := planned.operator.spec.reference:
+def check_reference(spec: Spec) -> None:
+    if reference := spec.reference:
         try:
             pkgutil.resolve_name(reference.value)
         except (ImportError, AttributeError, ValueError) as error:
@@ -42,7 +43,7 @@ def _check_reference(planned: PlannedOperator) -> None:
             ) from error
 
 
-def _all_cases(kernel: Kernel, soc: Soc) -> list[Case]:
+def cases_of(kernel: Kernel, soc: Soc) -> list[Case]:
     if kernel.operator.is_staged:
         return staged_cases(kernel, soc)
     pointwise = cases(kernel, soc)
@@ -57,9 +58,9 @@ def run_cases(
     stop_at_failure: bool = False,
 ) -> Outcome:
     importlib.import_module(package)
-    _check_reference(planned)
+    check_reference(planned.operator.spec)
     try:
-        all_cases = _all_cases(planned.kernels[0], soc)
+        all_cases = cases_of(planned.kernels[0], soc)
     except NoValidCall as reason:
         return Outcome(failures=[f"nothing was compared, because {reason}"])
     outcome = Outcome()

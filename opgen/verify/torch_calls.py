@@ -70,7 +70,7 @@ def _function(name: str) -> Any:
     return getattr(torch, name)
 
 
-def _apply(name: str, arguments: list[Any], keywords: dict[str, Any]) -> torch.Tensor:
+def apply_function(name: str, arguments: list[Any], keywords: dict[str, Any]) -> torch.Tensor:
     """A formula may pass a number where PyTorch wants a tensor."""
     function = _function(name)
     if name == "round" and keywords == {"decimals": 0}:  # only the overload without it takes integers
@@ -181,7 +181,9 @@ class Arithmetic:
         def nominal(value: Any) -> Any:
             return value.nominal if isinstance(value, Dual) else value
 
-        dtype = _apply(name, [*map(nominal, arguments)], {k: nominal(v) for k, v in keywords.items()}).dtype
+        dtype = apply_function(
+            name, [*map(nominal, arguments)], {k: nominal(v) for k, v in keywords.items()}
+        ).dtype
 
         def wide(value: Any) -> Any:
             if isinstance(value, torch.dtype):
@@ -212,7 +214,7 @@ class Arithmetic:
             )
         elif name in _MAY_FUSE or named.get("alpha", 1) != 1:
             values = [*map(self.shaken, values)]
-        result = self.widened(_apply(name, values, named))
+        result = self.widened(apply_function(name, values, named))
         if name == "gelu" and self.wide is torch.float64:
             result = _with_gelu_tail(result, *values, **named)
         is_exact = name in _EXACT and not (self.shakes_everything and name in ("add", "sub", "mul"))

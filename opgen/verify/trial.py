@@ -17,7 +17,7 @@ from opgen.verify.reference import REFUSALS, passes_checks
 from opgen.verify.values import ValueSource
 
 # PyTorch's errors for calls that have no meaning. Others may only say that it lacks a kernel.
-_MEANINGLESS = re.compile(
+MEANINGLESS = re.compile(
     "Dimension out of range|appears multiple times|must match the size of|non-zero size|has no identity"
     "|does not have an identity|Expected reduction dim|negative dimension|steps must be non-negative"
     "|step must be nonzero|inconsistent with step sign|unsupported range|a table that has none"
@@ -76,7 +76,7 @@ class Trial:
             return Expectation(self.operator.spec, self.arguments, grads, not self.operator.is_staged)
         except REFUSALS as error:
             reason = str(error).partition("\n")[0]
-            if grads is None and _MEANINGLESS.search(reason):
+            if grads is None and MEANINGLESS.search(reason):
                 self._check_refusal(f"PyTorch refuses these arguments ({reason})")
             raise NoAnswer(reason) from error
 

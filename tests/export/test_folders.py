@@ -71,6 +71,7 @@ def test_the_kernel_and_the_tiling_are_the_torch_packages():
         (["aicpu"], "ascend910b"),
         (["reg", "aicpu"], "ascend950"),
         (["simt"], "ascend950"),
+        (["atvoss"], "ascend950"),
     ],
 )
 def test_a_folder_is_self_contained_and_suits_ops_maths_patterns(styles, soc):
