@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from opgen.dtypes import Category
 from opgen.formula.graph import Node, Role
 from opgen.formula.slots import Slots
 from opgen.graphs import in_dependency_order
@@ -19,6 +18,15 @@ def leaves_read(values: Iterable[Node]) -> list[Leaf]:
 
 def storages_read(slots: Slots, values: Iterable[Node]) -> set[int]:
     return {storage for leaf in leaves_read(values) for storage in slots.storages(leaf.slot)}
+
+
+def storages_used(slots: Slots, stages: Iterable[Stage]) -> set[int]:
+    """Depositing on rows that were looked up needs the indices again."""
+    used: set[int] = set()
+    for stage in stages:
+        used.update(*(slots.storages(leaf.slot) for leaf in stage.inputs))
+        used.update(*(slots.index_storages(output.slot) for output in stage.outputs))
+    return used
 
 
 def needed_for(slots: Slots, writes: Sequence[Write], storages: Iterable[int]) -> list[Write]:
@@ -49,12 +57,12 @@ def grouped(slots: Slots, writes: Sequence[Write]) -> list[list[Write]]:
 
 
 def _copied_leaf(value: Node) -> Leaf | None:
-    is_converted = False
+    """The one that the value equals, if that turns out to be a float."""
+    copied_to = set()
     while value.role in (Role.PROMOTE, Role.COPY):
-        is_converted |= value.operands[0].dtype is not value.dtype
+        copied_to |= {value.dtype.base} if value.role is Role.COPY else set()
         (value,) = value.operands
-    keeps_value = value.dtype.lowest is Category.FLOAT or not is_converted
-    return value.detail if value.role is Role.TENSOR and keeps_value else None
+    return value.detail if value.role is Role.TENSOR and copied_to <= {value.dtype.base} else None
 
 
 def numbered(writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Leaf] = ()) -> Stage:
