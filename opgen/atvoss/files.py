@@ -114,6 +114,7 @@ def atvoss_files(interface: Interface, arch: Arch) -> dict[str, str]:
             for field in ("floats", "ints")
         },
         "tiling": _tiling(interface, cases, dags),
+        "tiling_struct": "TilingData",
         "registered_keys": keys,
         "key_bits": (len(keys) - 1).bit_length(),
     }
