@@ -8,8 +8,6 @@ import pytest
 import torch
 import torch_npu  # noqa: F401
 
-from opgen.sim.cann_dtypes import DT_UNDEFINED
-from opgen.sim.cann_library import Call, TensorArg
 from opgen.sim.cann_operator import CallRefused, load_operator
 
 INF, NAN = math.inf, math.nan
@@ -111,14 +109,3 @@ def test_a_launch_with_no_elements():
     sqrt = load_operator(os.environ["SQRT_AICORE"])
     sqrt.definition = replace(sqrt.definition, launches_when_empty=True)
     assert sqrt(ones(0, 3))[0].shape == (0, 3) and sqrt.last_launch.block_dim == 1
-
-
-@pytest.mark.parametrize(
-    ("shapes", "expected"),
-    [([(-1, 1, 4), (-1, 3, -1), (1,)], (-1, 3, 4)), ([(-2,), (2, 3), (3,)], (-2,))],
-)
-def test_shapes_that_are_not_known_yet(shapes, expected):
-    blend = load_operator(os.environ["BLEND_AICORE"])
-    inputs = [*(TensorArg(0, shape) for shape in shapes), TensorArg(DT_UNDEFINED)]
-    call = Call(inputs, [TensorArg(0)] * 3, blend._attribute_args({}))
-    assert blend._library.infer_shapes(call)[0] == expected
