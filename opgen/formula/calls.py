@@ -7,6 +7,9 @@ from opgen.errors import did_you_mean
 from opgen.formula.library import Function
 from opgen.formula.syntax import FormulaFault
 
+# PyTorch takes these too.
+_NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
+
 
 def bind_arguments(
     function: Function, values: list[object], named: dict[str, object], evaluate: Callable[[ast.expr], object]
@@ -27,7 +30,12 @@ def bind_arguments(
     if len(values) > len(parameters.args):
         raise fault(f"takes {len(parameters.args)} positional argument(s), not {len(values)}")
     given = dict(zip(function.parameters, values, strict=False))
-    for name, value in named.items():
+    for spelt, value in named.items():
+        name = (
+            _NUMPY_NAMES[spelt]
+            if _NUMPY_NAMES.get(spelt) in function.parameters and function.scope is None
+            else spelt
+        )
         if name not in function.parameters:
             raise fault(f"has no argument '{name}'", did_you_mean(name, function.parameters))
         if name in given:

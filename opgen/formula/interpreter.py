@@ -10,7 +10,7 @@ from types import EllipsisType
 
 from opgen.dtypes import FLOATS
 from opgen.errors import did_you_mean
-from opgen.formula import graph, intrinsics, views
+from opgen.formula import graph, intrinsics, pieces, views
 from opgen.formula.calls import bind_arguments
 from opgen.formula.context import Context, Refusal
 from opgen.formula.dtype_rules import DtypeRule, Typed
@@ -24,6 +24,7 @@ from opgen.formula.objects import (
     IntegerList,
     Module,
     OptionalArgument,
+    Pieces,
     WrittenTensor,
     as_node,
     as_number,
@@ -124,10 +125,16 @@ class Interpreter:
         match target:
             case ast.Name(name):
                 scope[name] = value
+            case ast.Starred(inner):
+                self._assign(inner, value, scope)
             case ast.Tuple(targets):
-                values = (BROKEN,) * len(targets) if value is BROKEN else value
-                if not isinstance(values, tuple) or len(values) != len(targets):
-                    raise FormulaFault(f"cannot unpack {describe(value)} into {len(targets)} names")
+                star = next((at for at, part in enumerate(targets) if isinstance(part, ast.Starred)), None)
+                count = len(targets)
+                values = (
+                    (BROKEN,) * count
+                    if value is BROKEN
+                    else pieces.unpacked(self.context, value, count, star)
+                )
                 for part, item in zip(targets, values, strict=True):
                     self._assign(part, item, scope)
             case _:
@@ -359,7 +366,7 @@ class Interpreter:
             return self.context.primitive(function, [as_node(value) for value in bound.values()])
         returned = self.run(function.definition.body, dict(bound))
         assert returned
-        if isinstance(returned.value, tuple | Dims):
+        if isinstance(returned.value, tuple | Dims | Pieces):
             return returned.value
         result = as_node(returned.value)
         if function.gradients is None or result.on_host:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from opgen.dtypes import BOOLS, FLOATS, INTEGERS, NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
-from opgen.formula import graph, views
+from opgen.formula import graph, shape_intrinsics, views
 from opgen.formula.context import Context
 from opgen.formula.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Typed, fixed, restricted
 from opgen.formula.graph import Node, Query, Role
@@ -164,7 +164,7 @@ def builtin(name: str, context: Context) -> object | None:
         ),
         "len": partial(_length, context),
         "get_default_dtype": lambda: PYTHON_FLOAT,
-        **views.builtins(context),
+        **shape_intrinsics.builtins(context),
     }
     return Module(name) if name in MODULES else Builtin(functions[name]) if name in functions else None
 

@@ -56,6 +56,14 @@ class Dims:
     slot: int
 
 
+@dataclass(frozen=True)
+class Pieces:
+    """Views whose number is known only at the call, unless the formula unpacks them."""
+
+    count: Node
+    piece: Callable[[int], Node]
+
+
 class Extreme(NamedTuple):
     """What max and min give along a dimension."""
 
@@ -98,6 +106,8 @@ def describe(value: object) -> str:
             return "a dtype"
         case IntegerList():
             return "a list of integers"
+        case Pieces():
+            return "pieces that are not yet counted"
         case Device():
             return "a device"
         case slice() | EllipsisType():

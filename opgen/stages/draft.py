@@ -1,4 +1,4 @@
-"""What the passes over one branch share: the writes so far, and what they assume of the call."""
+"""A schedule in the making: the writes so far, and what they assume of the call."""
 
 from dataclasses import dataclass, field
 

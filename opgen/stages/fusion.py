@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from opgen.formula.graph import Node, Role
+from opgen.formula.graph import FIRST_SLOT, Node, Role
 from opgen.formula.slots import Slots
 from opgen.stages.draft import Draft
 from opgen.stages.model import Leaf, Write
@@ -13,6 +13,21 @@ from opgen.stages.rewriting import everywhere, rebuilt, surface, with_ends
 def dimensions(slots: Slots, reduced: int) -> object:
     """Equal for reductions that are written with the same dimensions."""
     return slots[reduced].operands[1:]
+
+
+def _is_narrow(draft: Draft, value: Node, reductions: list[Node]) -> bool:
+    """Tensors that join only afterwards, as in sum(x, -1, True) * b, are likely narrow too."""
+    slots = draft.slots
+    results = {reduction.detail.slot for reduction in reductions}
+    if not (others := slots.sources(value.tensors) - results):
+        return True
+    reduced = slots.sources(slots[result].parent for result in results)
+    are_arguments = all(leaf.detail.slot < FIRST_SLOT for leaf in surface(value, Role.TENSOR))
+    return (
+        are_arguments
+        and others.isdisjoint(reduced)
+        and draft.assume_same(value.tensors, reductions[0].tensors)
+    )
 
 
 def fuse(draft: Draft, value: Node, slot: int, stored: Callable[[Node], Node]) -> Write:
@@ -28,7 +43,7 @@ def fuse(draft: Draft, value: Node, slot: int, stored: Callable[[Node], Node]) -
     alike = [
         r for r in reductions if dimensions(slots, r.detail.slot) == dimensions(slots, first.detail.slot)
     ]
-    narrow = slots.sources(value.tensors) <= {r.detail.slot for r in alike} and all(
+    narrow = _is_narrow(draft, value, alike) and all(
         draft.assume_same(operand_shape(r), operand_shape(first)) for r in alike
     )
     domain = operand_shape(first) if narrow else value.tensors

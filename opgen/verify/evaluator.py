@@ -23,6 +23,7 @@ _BUILTINS: dict[str, Any] = {
     **dict.fromkeys(["torch", "F", "nn", "functional", "special", "linalg", "math"], torch),
     **{name: getattr(math, name) for name in ("pi", "e", "tau", "inf", "nan")},
     **{kind.__name__: kind for kind in (float, int, bool, torch.finfo, torch.iinfo)},
+    "len": lambda value: len(value.wide if isinstance(value, Dual) else value),
     "get_default_dtype": torch.get_default_dtype,
 }
 _CASTS = {

@@ -12,7 +12,7 @@ from opgen.verify.torch_calls import Arithmetic, Dual
 _METHODS = {"view": "reshape", "view_as": "reshape_as"} | {
     name: name
     for name in "unsqueeze squeeze flatten unflatten reshape reshape_as transpose permute narrow select "
-    "chunk split tril triu".split()
+    "chunk split unbind t tril triu".split()
 }
 
 
@@ -31,10 +31,10 @@ def _expand(arithmetic: Arithmetic, input: Dual, *sizes: Any, **named: Any) -> D
     return Dual.of(arithmetic.spread(input.wide, shape).expand(shape), input.dtype)
 
 
-def _join(name: str, arithmetic: Arithmetic, tensors: Sequence[Dual], dim: int = 0) -> Dual:
+def _join(name: str, arithmetic: Arithmetic, tensors: Sequence[Dual], *dim: int, **named: int) -> Dual:
     dtype = torch.cat([tensor.nominal.reshape(1) for tensor in tensors]).dtype
     wide = arithmetic.wide if dtype.is_floating_point else dtype
-    return Dual.of(getattr(torch, name)([tensor.wide.to(wide) for tensor in tensors], dim), dtype)
+    return Dual.of(getattr(torch, name)([tensor.wide.to(wide) for tensor in tensors], *dim, **named), dtype)
 
 
 def _look_up(arithmetic: Arithmetic, table: Dual, indices: Dual) -> Dual:
@@ -82,8 +82,9 @@ def _glu(arithmetic: Arithmetic, input: Dual, dim: int = -1) -> Any:
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: functools.partial(_method, method) for name, method in _METHODS.items()},
-    **{name: functools.partial(_join, name) for name in ("cat", "concat", "stack")},
+    **{name: functools.partial(_join, name) for name in ("cat", "concat", "concatenate", "stack")},
     "expand": _expand,
+    "broadcast_to": _expand,
     "expand_as": lambda arithmetic, input, other: _expand(arithmetic, input, other.wide.shape),
     "embedding": _embedding,
     "one_hot": _one_hot,

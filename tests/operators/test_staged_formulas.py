@@ -79,6 +79,15 @@ FORMULAS = {
         "softmax(cat((x, y * 2), -1), -1)[..., 1:]",
         {"shapes": {"x": ["T", "A"], "y": ["T", "B"]}},
     ),
+    "unpacking": (
+        "(Tensor x) -> (Tensor, Tensor)",
+        "rows, cols = x.t().t().shape\n*lead, last = x.shape\na, b = x.split(cols // 2, -1)\n"
+        "even, odd = x.reshape(*lead, last // 2, 2).unbind(-1)\n"
+        "return a * b + len(x), concatenate((odd, even), axis=0).broadcast_to(2, 2 * rows, -1)",
+        {"shapes": {"x": ["T", "2*H"]}},
+    ),
+    "scaled_sums": ("(Tensor x, Tensor y) -> Tensor", "x.sum(axis=-1, keepdims=True) * y", {}),
+    "count_above": ("(Tensor x) -> Tensor", "(x > 0).float().mean()", {}),
     "differences": ("(Tensor x) -> Tensor", "x[..., 1:] - x[..., :-1]", {"shapes": ROWS}),
     "every_third": (
         "(Tensor x, int start=1) -> Tensor",
@@ -169,6 +178,7 @@ ONE_LAUNCH = {
     "cross_entropy": lambda: (rand(100, 5000), tokens(100, 5000)),
     "causal_softmax": lambda: (rand(8, 200, 200),),
     "scale_by_token": lambda: (rand(512, 512), rand(9), tokens(512, 9)),
+    "scaled_sums": lambda: (rand(500, 300), rand(500, 1)),
     "normalise_in_place": lambda: (rand(300, 700),),
 }
 
