@@ -110,6 +110,11 @@ class Slots:
             slot = self[slot].parent
         return slot
 
+    def is_narrowed(self, slot: int) -> bool:
+        return self.op(slot) is Derive.NARROW or (
+            self.op(slot) in VIEWS and self.is_narrowed(self[slot].parent)
+        )
+
     def storages(self, slot: int) -> Iterator[int]:
         """The arguments and buffers that reading a view touches."""
         root = self.root(slot)

@@ -159,6 +159,8 @@ class Unviewer:
                 self._write_pieces(value, slot, deposits, rising)
                 return
             reshape, inner = self._slots[rising[0].detail], rising[0].operands[0].tensors
+            if reshape.op in (Derive.UNFLATTEN, Derive.RESHAPE) and self._slots.is_narrowed(slot):
+                break  # the inverse merges dimensions, which a piece of a cat may have gaps between
             op = Derive.SPLIT_DIMS if reshape.op in (Derive.FLATTEN, *_DROPS) else Derive.RESHAPE
             step = Derivation(op, (self._slots.shape(value.tensors), reshape.parent))
             value = self._applied(step, value, inner, self._inverses(rising))

@@ -69,6 +69,11 @@ FORMULAS = {
         "a, b = (x * rsqrt(mean(x * x, -1, True) + 0.1)).chunk(2, -1)\nreturn silu(a) * b",
         {"shapes": {"x": ["...", "2*H"]}},
     ),
+    "folded_beside_itself": (
+        "(Tensor x) -> Tensor",
+        "folded = softmax(x, -1).unflatten(-1, (2, H))\nreturn cat((folded, -folded), -1)",
+        {"shapes": {"x": ["T", "2*H"]}},
+    ),
     "both_ways": (
         "(Tensor x) -> (Tensor, Tensor)",
         "centred = x - x.mean(0)\nreturn centred / (1 + centred.abs().sum(-1, keepdim=True)), x.sum()",
