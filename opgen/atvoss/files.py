@@ -10,7 +10,8 @@ from opgen.export.cann_dtypes import stored_name
 from opgen.export.interface import Interface
 from opgen.export.signatures import Signature, Unexportable, signatures
 from opgen.lowering.instructions import Kind
-from opgen.plan.kernel import Instance, plan_kernel
+from opgen.plan.kernel import plan_kernel
+from opgen.plan.model import Instance
 from opgen.render.host_code import HostCode, argument_name
 from opgen.render.templates import fill
 from opgen.styles import VECTOR

@@ -7,7 +7,7 @@ from opgen.export.host_files import default_literal, dtype_columns
 from opgen.export.interface import Interface
 from opgen.export.signatures import Unexportable
 from opgen.plan.kernel import plan_kernel
-from opgen.plan.staged import StagedKernel
+from opgen.plan.model import StagedKernel
 from opgen.render.kernel_files import kernel_files, kernel_holes
 from opgen.render.stage_lists import StageLists
 from opgen.render.staged_files import staged_files, staged_holes

@@ -12,7 +12,8 @@ from opgen.export.interface import Interface
 from opgen.export.signatures import COMPLEX
 from opgen.formula.operator import Operator
 from opgen.lowering.instructions import to_float32
-from opgen.plan.kernel import Kernel, plan_kernel
+from opgen.plan.kernel import plan_kernel
+from opgen.plan.model import Kernel
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.styles import AICPU, VECTOR, Style
 from opgen.verify.cases import Case

@@ -1,4 +1,4 @@
-"""An operator's kernel for one architecture: its routines, and the tiling that they obey."""
+"""Planning an operator's kernel for one architecture, and refusing a tiling that does not fit."""
 
 import itertools
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from opgen.chips import Arch
 from opgen.dtypes import FLOATS, Dtype, in_order
-from opgen.formula.graph import Node
 from opgen.formula.operator import Branch, Operator
 from opgen.lowering.lower import lower
 from opgen.lowering.program import Form, Program
@@ -14,7 +13,9 @@ from opgen.lowering.subnormals import keep_subnormal_roots
 from opgen.plan.allocate import allocate
 from opgen.plan.loops import allocate_loops
 from opgen.plan.memory import largest_tile, ub_bytes
+from opgen.plan.model import Instance, Kernel
 from opgen.plan.packing import with_packing
+from opgen.plan.staged import plan_stages
 from opgen.plan.steps import Routine
 from opgen.plan.styles import torch_style
 from opgen.plan.threads import thread_count
@@ -26,28 +27,6 @@ from opgen.styles import REG, SIMT, VECTOR, Style
 DEFAULT_MIN_ELEMS_PER_CORE = 4096
 DEFAULT_BUFFERS = 2
 _SMALLEST_TILE = 64
-
-
-@dataclass(frozen=True)
-class Instance:
-    """One value of the tiling key."""
-
-    name: str
-    branch: Branch
-    conditions: tuple[tuple[Node, bool], ...]  # the first instance whose conditions hold serves a call
-    routine: Routine
-
-
-@dataclass(frozen=True)
-class Kernel:
-    operator: Operator
-    arch: Arch
-    instances: tuple[Instance, ...]
-    min_elems_per_core: int
-    max_cores: int | None
-    buffers: int
-    tile_elems: int | None
-    style: Style
 
 
 @dataclass(frozen=True)
@@ -153,8 +132,6 @@ def _plan_as(operator: Operator, arch: Arch, style: Style) -> Kernel:
         style,
     )
     if operator.is_staged:
-        from opgen.plan.staged import plan_stages
-
         return plan_stages(kernel)
     if style is not SIMT:
         _check_fit(kernel)

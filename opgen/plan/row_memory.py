@@ -3,15 +3,11 @@
 At a call the host works it out exactly, in _common/host/row_map.cpp.
 """
 
-from typing import TYPE_CHECKING
-
 from opgen.dtypes import Dtype
 from opgen.lowering.program import Form
+from opgen.plan.model import Kernel, StagedKernel
 from opgen.plan.steps import Routine
 from opgen.spec.source import Problem, SpecError
-
-if TYPE_CHECKING:
-    from opgen.plan.kernel import Kernel
 
 _LANE_BYTES = 4
 _REPEAT_LANES = 64
@@ -32,11 +28,12 @@ def _bytes_a_lane(routine: Routine, dtype: Dtype, buffers: int) -> float:
     return queues + planes * _LANE_BYTES + routine.masks / 8
 
 
-def _largest_tiles(kernel: "Kernel", dtype: Dtype) -> list[int]:
+def _largest_tiles(kernel: Kernel, dtype: Dtype) -> list[int]:
     """For each stage that can compute in the dtype."""
+    stages = kernel.stages if isinstance(kernel, StagedKernel) else {}
     routines = [
         instance.whole
-        for instances in getattr(kernel, "stages", {}).values()
+        for instances in stages.values()
         for instance in instances
         if dtype in instance.whole.program.uniform_dtypes
     ]
@@ -46,13 +43,13 @@ def _largest_tiles(kernel: "Kernel", dtype: Dtype) -> list[int]:
     return [int(tile) // _REPEAT_LANES * _REPEAT_LANES for tile in tiles]
 
 
-def row_boundaries(kernel: "Kernel", dtype: Dtype) -> list[int]:
+def row_boundaries(kernel: Kernel, dtype: Dtype) -> list[int]:
     """The row lengths near which the kernel changes how it works."""
     tile = min([kernel.tile_elems or kernel.arch.ub_budget, *_largest_tiles(kernel, dtype)[:1]])
     return sorted({32 // dtype.size, _REPEAT_LANES, _LONG_ROW, _LONGEST_STRIDE, tile})
 
 
-def check_stages_fit(kernel: "Kernel") -> None:
+def check_stages_fit(kernel: Kernel) -> None:
     spec, budget = kernel.operator.spec, kernel.arch.ub_budget
     if spec.tiling.buffers and kernel.buffers > _MOST_BUFFERS:
         message = f"with views or reductions, a queue has at most {_MOST_BUFFERS} buffers"

@@ -1,39 +1,17 @@
 """The kernel of an operator that is not plainly pointwise: its schedules, and each stage's routines."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import fields
 
-from opgen.formula.graph import Node
-from opgen.formula.operator import Branch
 from opgen.lowering.passes import lower_stage
 from opgen.lowering.program import Program
 from opgen.lowering.subnormals import keep_subnormal_roots
 from opgen.plan.allocate import allocate
 from opgen.plan.fusing import fuse
-from opgen.plan.kernel import Kernel
+from opgen.plan.model import Kernel, StagedKernel, StageInstance
 from opgen.plan.row_memory import check_stages_fit
 from opgen.plan.steps import Routine
-from opgen.stages.model import Schedule, Stage
 from opgen.stages.schedules import schedules
 from opgen.styles import REG, SIMT
-
-
-@dataclass(frozen=True)
-class StageInstance:
-    """For one class of dtypes. Each of its two ways to run has a tiling key."""
-
-    name: str
-    conditions: tuple[tuple[Node, bool], ...]
-    whole: Routine
-    in_passes: tuple[Routine, ...]  # as in StagePrograms; none without a reduction
-
-
-@dataclass(frozen=True)
-class StagedKernel(Kernel):
-    """It has no `instances` of its own."""
-
-    schedules: Mapping[Branch, tuple[Schedule, ...]] = field(default_factory=dict)
-    stages: Mapping[Stage, tuple[StageInstance, ...]] = field(default_factory=dict)
 
 
 def plan_stages(kernel: Kernel) -> StagedKernel:

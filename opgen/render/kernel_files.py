@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opgen.lowering.program import Loaded
-from opgen.plan.kernel import Kernel
-from opgen.plan.staged import StagedKernel
+from opgen.plan.model import Kernel, StagedKernel
 from opgen.plan.steps import Output, Routine
 from opgen.render import literals
 from opgen.render.host_code import HostCode

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from opgen.chips import Arch
 from opgen.formula.analyse import analyse
 from opgen.plan.kernel import plan_kernel
-from opgen.plan.staged import StagedKernel
+from opgen.plan.model import StagedKernel
 from opgen.render.staged_files import staged_files, staged_holes
 from opgen.spec.load import load_spec
 from opgen.spec.model import Spec

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 
 from opgen.formula.operator import Branch
-from opgen.plan.staged import StagedKernel
+from opgen.plan.model import StagedKernel
 from opgen.render.host_code import argument_name
 from opgen.render.slot_code import SlotCode
 from opgen.render.staged_files import preparer_numbers

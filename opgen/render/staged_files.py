@@ -6,7 +6,7 @@ from typing import Any
 
 from opgen.formula.slots import COUNTERS, Derive
 from opgen.lowering.program import Origin
-from opgen.plan.staged import StagedKernel, StageInstance
+from opgen.plan.model import StagedKernel, StageInstance
 from opgen.plan.steps import Routine
 from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames

@@ -5,8 +5,8 @@ from typing import Any
 
 from opgen.chips import Arch
 from opgen.lowering.values import Value
-from opgen.plan.kernel import Kernel
 from opgen.plan.loops import LoopRoutine
+from opgen.plan.model import Kernel
 from opgen.plan.steps import Routine
 from opgen.render.device_code import device_code
 from opgen.render.naming import OperatorNames

@@ -6,7 +6,7 @@ from typing import Any
 from opgen.lowering.instructions import Kind
 from opgen.lowering.program import Form, Loaded
 from opgen.plan.diagonal import Diagonal, find_diagonal
-from opgen.plan.staged import StagedKernel, StageInstance
+from opgen.plan.model import StagedKernel, StageInstance
 from opgen.plan.steps import Output
 from opgen.render.host_code import HostCode
 from opgen.render.scalars import Scalars

@@ -9,8 +9,7 @@ from opgen.formula.graph import FIRST_SLOT, Role
 from opgen.formula.operator import Branch, Operator
 from opgen.formula.slots import Derive
 from opgen.graphs import in_dependency_order
-from opgen.plan.kernel import Kernel
-from opgen.plan.staged import StagedKernel
+from opgen.plan.model import Kernel, StagedKernel
 from opgen.render import literals
 from opgen.render.naming import OperatorNames
 from opgen.render.overloads import backward_name, backward_overloads, overloads

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from opgen.chips import CHIP_FAMILIES, Arch
 from opgen.formula.operator import Operator
-from opgen.plan.kernel import Kernel
+from opgen.plan.model import Kernel
 from opgen.render.kernel_files import kernel_files
 from opgen.render.literals import comment_lines
 from opgen.render.python_package import python_package

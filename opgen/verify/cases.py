@@ -9,7 +9,8 @@ from opgen.chips import Soc
 from opgen.dtypes import Category, Dtype
 from opgen.formula.graph import Role
 from opgen.graphs import in_dependency_order
-from opgen.plan.kernel import Kernel, dense_tile
+from opgen.plan.kernel import dense_tile
+from opgen.plan.model import Kernel
 from opgen.spec.model import Variant
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.verify.reference import torch_dtype

@@ -9,7 +9,7 @@ from typing import Any
 
 from opgen.chips import Soc
 from opgen.dtypes import Category, Dtype
-from opgen.plan.kernel import Kernel
+from opgen.plan.model import Kernel
 from opgen.plan.row_memory import row_boundaries
 from opgen.spec.model import Variant
 from opgen.spec.schema import ArgumentType

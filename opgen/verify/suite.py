@@ -12,7 +12,7 @@ import torch
 from opgen.chips import DEFAULT_SOC, Soc, find_soc
 from opgen.dtypes import Dtype
 from opgen.errors import UsageError
-from opgen.plan.kernel import Kernel
+from opgen.plan.model import Kernel
 from opgen.project.compile import plan_project
 from opgen.project.project import current_project
 from opgen.render.tree import PlannedOperator

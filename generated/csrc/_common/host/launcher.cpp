@@ -35,7 +35,7 @@ bool AreSameElements(const at::Tensor& a, const at::Tensor& b)
 
 class Launcher {
 public:
-    Launcher(const PointwiseOp& op, const TorchCall& call, const Destinations& destinations)
+    Launcher(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
         : op_(op), call_(call), destinations_(destinations), cores_(VectorCores())
     {
         for (const Destination& destination : destinations) {
@@ -154,7 +154,7 @@ private:
         Enqueue(call_, op_.prepare(problem), std::move(operands));
     }
 
-    const PointwiseOp& op_;
+    const TorchOp& op_;
     const TorchCall& call_;
     const Destinations& destinations_;
     const int cores_;
@@ -165,7 +165,7 @@ private:
 
 }  // namespace
 
-void LaunchKernels(const PointwiseOp& op, const TorchCall& call, const Destinations& destinations)
+void LaunchKernels(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
 {
     Launcher(op, call, destinations).Run();
 }

@@ -6,10 +6,10 @@
 namespace opgen {
 
 // Queues the kernels that fill the destinations: one for each shape among them.
-void LaunchKernels(const PointwiseOp& op, const TorchCall& call, const Destinations& destinations);
+void LaunchKernels(const TorchOp& op, const TorchCall& call, const Destinations& destinations);
 
 // The same for an operator with stages.
-void LaunchStages(const PointwiseOp& op, const TorchCall& call, const Destinations& destinations,
+void LaunchStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations,
                   Variant variant);
 
 }  // namespace opgen

@@ -288,8 +288,7 @@ private:
 
 }  // namespace
 
-void LaunchStages(const PointwiseOp& op, const TorchCall& call, const Destinations& destinations,
-                  Variant variant)
+void LaunchStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations, Variant variant)
 {
     StageLauncher launcher(call, destinations);
     variant == Variant::kBackward ? launcher.Backward(op.tensorArguments) : launcher.Forward();

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "_common/host/pointwise_op.h"
+#include "_common/host/torch_op.h"
 
 namespace opgen {
 

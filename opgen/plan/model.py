@@ -1,0 +1,51 @@
+"""A planned kernel for one architecture: its routines, and the tiling that they obey."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from opgen.chips import Arch
+from opgen.formula.graph import Node
+from opgen.formula.operator import Branch, Operator
+from opgen.plan.steps import Routine
+from opgen.stages.model import Schedule, Stage
+from opgen.styles import Style
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One value of the tiling key."""
+
+    name: str
+    branch: Branch
+    conditions: tuple[tuple[Node, bool], ...]  # the first instance whose conditions hold serves a call
+    routine: Routine
+
+
+@dataclass(frozen=True)
+class Kernel:
+    operator: Operator
+    arch: Arch
+    instances: tuple[Instance, ...]
+    min_elems_per_core: int
+    max_cores: int | None
+    buffers: int
+    tile_elems: int | None
+    style: Style
+
+
+@dataclass(frozen=True)
+class StageInstance:
+    """For one class of dtypes. Each of its two ways to run has a tiling key."""
+
+    name: str
+    conditions: tuple[tuple[Node, bool], ...]
+    whole: Routine
+    in_passes: tuple[Routine, ...]  # as in StagePrograms; none without a reduction
+
+
+@dataclass(frozen=True)
+class StagedKernel(Kernel):
+    """It has no `instances` of its own."""
+
+    schedules: Mapping[Branch, tuple[Schedule, ...]] = field(default_factory=dict)
+    stages: Mapping[Stage, tuple[StageInstance, ...]] = field(default_factory=dict)
