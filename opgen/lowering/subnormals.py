@@ -1,13 +1,15 @@
-"""For chips whose square root flushes subnormals, and has no mode that keeps them for every float32."""
+"""For chips whose square root and logarithm have no mode that keeps every subnormal float32."""
 
 from dataclasses import replace
 
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Op
 from opgen.lowering.program import Program
-from opgen.lowering.values import Value, instruction, maximum, minimum, sqrt
+from opgen.lowering.values import Value, equal, instruction, log, maximum, minimum, sqrt, where
 
 _ROOT_OF_SMALLEST_NORMAL = 2.0**-63
+_SMALLEST_NORMAL = 2.0**-126
+_LARGEST_SUBNORMAL = _SMALLEST_NORMAL - 2.0**-149
 
 
 def _sqrt(x: Value) -> Value:
@@ -15,7 +17,12 @@ def _sqrt(x: Value) -> Value:
     return minimum(sqrt(x * 2.0**24) * 2.0**-12, maximum(sqrt(x), _ROOT_OF_SMALLEST_NORMAL))
 
 
-def keep_subnormal_roots(program: Program) -> Program:
+def _log(x: Value) -> Value:
+    """The library scales up every subnormal but the largest, whose neighbour has the same logarithm."""
+    return log(where(equal(x, _LARGEST_SUBNORMAL), _SMALLEST_NORMAL, x))
+
+
+def keep_subnormals(program: Program) -> Program:
     new: dict[Value, Value] = {}
     for value in in_dependency_order(program.planes, lambda value: value.operands):
         operands = [new[operand] for operand in value.operands]
@@ -23,6 +30,8 @@ def keep_subnormal_roots(program: Program) -> Program:
             new[value] = value
         elif value.op is Op.SQRT:
             new[value] = _sqrt(*operands)
+        elif value.op is Op.LOG:
+            new[value] = _log(*operands)
         else:
             new[value] = instruction(value.op, value.kind, *operands, detail=value.detail)
     stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in program.stores)

@@ -9,7 +9,7 @@ from opgen.dtypes import FLOATS, Dtype, in_order
 from opgen.formula.operator import Branch, Operator
 from opgen.lowering.lower import lower
 from opgen.lowering.program import Form, Program
-from opgen.lowering.subnormals import keep_subnormal_roots
+from opgen.lowering.subnormals import keep_subnormals
 from opgen.plan.allocate import allocate
 from opgen.plan.loops import allocate_loops
 from opgen.plan.memory import largest_tile, ub_bytes
@@ -92,7 +92,7 @@ def _check_fit(kernel: Kernel) -> None:
 
 def _routine(program: Program, operator: Operator, branch: Branch, arch: Arch, style: Style) -> Routine:
     if arch.flushes_subnormals and style is not SIMT:  # a thread can branch on a subnormal
-        program = keep_subnormal_roots(program)
+        program = keep_subnormals(program)
     return with_packing(allocate_loops(program), operator, branch) if style is REG else allocate(program)
 
 

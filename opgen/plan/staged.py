@@ -4,7 +4,7 @@ from dataclasses import fields
 
 from opgen.lowering.passes import lower_stage
 from opgen.lowering.program import Program
-from opgen.lowering.subnormals import keep_subnormal_roots
+from opgen.lowering.subnormals import keep_subnormals
 from opgen.plan.allocate import allocate
 from opgen.plan.fusing import fuse
 from opgen.plan.model import Kernel, StagedKernel, StageInstance
@@ -19,7 +19,7 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
 
     def routine(program: Program) -> Routine:
         if kernel.arch.flushes_subnormals and kernel.style is not SIMT:  # a thread can branch on a subnormal
-            program = keep_subnormal_roots(program)
+            program = keep_subnormals(program)
         return fuse(allocate(program)) if kernel.style is REG else allocate(program)
 
     found = {branch: schedules(operator, branch) for branch in operator.branches if not branch.refusal}

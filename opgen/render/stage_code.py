@@ -27,6 +27,9 @@ _CALLS = {
 }
 # The scalar unit would meet whatever the padding holds.
 _READ_BY_SCALAR_UNIT = (Op.ANY, Op.INTEGER_POWER)
+# The compiler orders these with calls on tensors, but not with register loops.
+_RUN_BY_SCALAR_UNIT = (Op.FOLD_WIDE_PRODUCT, Op.INTEGER_POWER)
+_WAIT = "opgen::Wait<AscendC::HardEvent::{}>()"
 _PREFIXES = {
     Space.REGISTER: "t",
     Space.MASK: "mask",
@@ -99,6 +102,12 @@ class _StageWriter(VectorWriter):
     def calls_for(self, step: Step) -> list[str]:
         if step.op is Move.LOOP:
             return [self._loop(step)]
+        calls = self._calls_on_tensors(step)
+        if step.op in _RUN_BY_SCALAR_UNIT and any(other.op is Move.LOOP for other in self.routine.steps):
+            return [*calls[:-1], _WAIT.format("V_S"), calls[-1], _WAIT.format("S_V")]
+        return calls
+
+    def _calls_on_tensors(self, step: Step) -> list[str]:
         if step.op in _CALLS:
             names = [self.name(o) for o in (step.target, *step.sources, step.scratch) if o is not None]
             fold = step.detail.name.title() if step.op is Op.FOLD else ""

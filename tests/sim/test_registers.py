@@ -14,6 +14,7 @@ floats = pytest.mark.parametrize("dtype", ["float16", "float32"])
 words = pytest.mark.parametrize("dtype", ["int32", "uint32"])
 TAKEN = 61  # lanes under the mask
 TINY = np.float32(1e-40)
+LARGEST_SUBNORMAL = np.float32(2.0**-126 - 2.0**-149)
 
 
 @pytest.fixture
@@ -119,6 +120,11 @@ def test_the_algorithm_decides_on_subnormals(run):
         assert_wrote(run(name, a, 3, b=b), a / b)
     assert run("Sqrt", a, 1)[0] == 0
     assert run("SqrtPRECISION_1ULP_FTZ_FALSE", a, 1)[0] == np.sqrt(TINY)
+
+
+def test_the_routines_that_keep_subnormals_miss_the_largest(run):
+    a, b = np.float32([LARGEST_SUBNORMAL, 0, TINY]), np.float32([0, -LARGEST_SUBNORMAL, 0])
+    assert_wrote(run("DivPRECISION_0ULP_FTZ_FALSE", a, 3, b=b), np.float32([np.nan, np.nan, np.inf]))
 
 
 def test_perturbing_spares_the_exact_algorithms(run):

@@ -1,11 +1,12 @@
 """The 950's styles, compiled and run. A process has one chip, so what needs the device is in on_device/."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
 import pytest
-from styles.sample import from_catalog, write_project
+from styles.sample import from_catalog, specs, write_project
 from support.specs import REPOSITORY, spec
 
 from opgen.project.catalog import catalog
@@ -32,6 +33,16 @@ def test_the_910_93(opgen):
     texts = {"sqrt": from_catalog("sqrt", ["bfloat16"], variants=[], backward="none")}
     output = opgen(write_project(BUILD / "a3", texts), "test", "--soc", "Ascend910_9362")
     assert "Ascend910_9362" in output and "1 passed, 0 failed" in output
+
+
+def test_scalar_work_waits_for_the_loops_around_it(opgen, tmp_path):
+    """The simulator cannot see these waits missing."""
+    project = write_project(tmp_path, {"product": specs()["product"]})
+    (project / "opgen.yaml").write_text("package: waiting\nsocs: [ascend950]\n")
+    opgen(project, "generate")
+    source = (project / "generated/csrc/product/dav-3510/product.asc").read_text()
+    waiting = re.findall(r"V_S>\(\);\s+tile.MultiplyWide.*\s+opgen::Wait<.*S_V>", source)
+    assert len(waiting) == source.count("MultiplyWide") > 0
 
 
 def test_what_an_atvoss_node_cannot_hold_is_refused(opgen, tmp_path):

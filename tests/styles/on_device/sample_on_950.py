@@ -61,6 +61,11 @@ def test_division_is_exact_and_subnormals_are_kept():
     assert torch.equal(launched(ops.rsqrt, x)[0], 1 / x.sqrt())
 
 
+def test_the_largest_subnormal_has_a_logarithm():
+    x = torch.tensor([2.0**-126 - SMALLEST, SMALLEST, 2.0**-126])
+    torch.testing.assert_close(launched(ops.log, x)[0], x.log(), rtol=2e-7, atol=0)
+
+
 def test_threads_keep_subnormals():
     assert launched(ops.sqrt, torch.tensor([2 * SMALLEST, 2.0**-128]))[0].tolist() == [2.0**-74, 2.0**-64]
     x, y = torch.tensor([0.0, 0.0, -100.0, -103.0]), torch.tensor([2.0**127, 2.0**-127, 1.0, SMALLEST])

@@ -192,6 +192,23 @@ void LoseLargestRoots(uint8_t* roots, const uint8_t* squares, int64_t count)
     }
 }
 
+// The vendor's routines scale up the operands below the largest subnormal, so that one is still flushed.
+void MissLargestSubnormal(VectorOp op, uint8_t* out, const LaneInputs& in, int64_t count)
+{
+    constexpr float kMissed = 0x0.fffffep-126f;
+    for (int64_t i = 0; i < count; ++i) {
+        const float a = LaneAt<float>(in.a, i);
+        if (op == VectorOp::kLn && a == kMissed) {
+            SetLane(out, i, -INFINITY);
+        } else if (op == VectorOp::kDiv) {
+            const float b = LaneAt<float>(in.b, i);
+            if ((a == 0 && std::abs(b) == kMissed) || (b == 0 && std::abs(a) == kMissed)) {
+                SetLane(out, i, NAN);
+            }
+        }
+    }
+}
+
 }  // namespace
 
 void ComputeLanes(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, int64_t count)
@@ -236,6 +253,9 @@ void ComputeInexact(VectorOp op, DType type, uint8_t* out, LaneInputs in, int64_
     ComputeLanes(op, type, out, in, count);
     if (op == VectorOp::kSqrt && in.precision.exact) {
         LoseLargestRoots(out, in.a, count);
+    }
+    if (!Is2201() && in.precision.keeps_subnormals && type != DType::kHalf) {
+        MissLargestSubnormal(op, out, in, count);
     }
     if (Perturbs() && !in.precision.exact) {
         type == DType::kHalf ? MoveByOneUlp<uint16_t>(out, count, 0x7C00)
