@@ -91,7 +91,12 @@ FORMULAS = {
         "return a * b + len(x), concatenate((odd, even), axis=0).broadcast_to(2, 2 * rows, -1)",
         {"shapes": {"x": ["T", "2*H"]}},
     ),
-    "scaled_sums": ("(Tensor x, Tensor y) -> Tensor", "x.sum(axis=-1, keepdims=True) * y", {}),
+    "scaled_sums": (
+        "(Tensor x, Tensor y) -> Tensor",
+        "x.sum(axis=-1, keepdims=True) * y",
+        # Where the largest floats cancel, a sum has no right digit, and a huge factor makes it 0 or infinite.
+        {"test": {"ranges": {"y": [-100, 100]}}},
+    ),
     "count_above": ("(Tensor x) -> Tensor", "(x > 0).float().mean()", {}),
     "differences": ("(Tensor x) -> Tensor", "x[..., 1:] - x[..., :-1]", {"shapes": ROWS}),
     "every_third": (
