@@ -37,7 +37,7 @@ def _beyond_threads(operator: Operator) -> str:
 
 def refused(style: Style, operator: Operator, reason: str, arch: Arch) -> Problem:
     """Points at the `kernel` key if that asked for the style, and otherwise at the formula."""
-    message = f"a '{style.name}' kernel cannot serve {operator.spec.name}: {reason}"
+    message = f"'{style.name}' kernels cannot serve {operator.spec.name}: {reason}"
     choice = operator.spec.styles.get(arch)
     if choice and choice.style is style:
         return Problem(choice.span, message, "choose another style, or leave it to opgen")

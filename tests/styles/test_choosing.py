@@ -71,7 +71,7 @@ def test_faults_in_a_spec(keys, message):
         (
             ["build", "--soc", "ascend950", "--kernel", "simt"],
             {"tiling": {"tile_elems": 512}},
-            "a 'simt' kernel cannot serve twice: threads have no tiles",
+            "'simt' kernels cannot serve twice: threads have no tiles",
         ),
         (
             ["test", "twice", "--kernel", "vector"],
