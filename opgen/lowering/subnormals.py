@@ -36,3 +36,6 @@ def keep_subnormals(program: Program) -> Program:
             new[value] = instruction(value.op, value.kind, *operands, detail=value.detail)
     stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in program.stores)
     return replace(program, stores=tuple(stores))
+
+
+keep_subnormal_roots = keep_subnormals  # a released name
