@@ -102,7 +102,9 @@ def _doubles(source: ValueSource, call: Call, count: int, bounds: Any, turn: int
     bits = source.draw("wild", count, torch.int64, None) * 0x5851F42D4C957F2D
     digits = 1 + torch.rand(count, generator=source.generator, dtype=torch.float64) * 2**-23
     moderate = source.draw("wild", count, torch.float32, None).double() * digits
-    return torch.where(torch.arange(count) % 2 == 0, bits.view(torch.float64), moderate)
+    values = torch.where(torch.arange(count) % 2 == 0, bits.view(torch.float64), moderate)
+    # For a signalling NaN, PyTorch's fmax and fmin follow the C library, against their own rule.
+    return torch.where(values.isnan(), torch.nan, values)
 
 
 def arguments_of(interface: Interface, call: Call) -> dict[str, Any]:
