@@ -8,8 +8,8 @@ from opgen.formula.operator import Operator
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form
 from opgen.lowering.values import Value
-from opgen.plan.schedule import Guard
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
+from opgen.render.guarded_lines import GuardedLines
 from opgen.render.host_code import SCALAR_TYPES, scalar_literal
 from opgen.render.naming import result_name
 
@@ -134,23 +134,12 @@ class VectorWriter:
         return [self.call(step)]
 
     def statements(self) -> list[str]:
-        lines: list[str] = []
-        inside: Guard = ()
-
-        def enter(guard: Guard) -> None:
-            nonlocal inside
-            while inside != guard[: len(inside)]:
-                inside = inside[:-1]
-                lines.append("    " * len(inside) + "}")
-            for condition, holds in guard[len(inside) :]:
-                lines.append("    " * len(inside) + f"if ({'' if holds else '!'}{self.name(condition)}) {{")
-                inside = (*inside, (condition, holds))
-
+        lines = GuardedLines(self.name)
         for step in self.routine.steps:
-            enter(step.guard)
-            lines += ["    " * len(inside) + call + ";" for call in self.calls_for(step)]
-        enter(())
-        return lines
+            lines.enter(step.guard)
+            for call in self.calls_for(step):
+                lines.add(call + ";")
+        return lines.closed()
 
     def _place(self, buffer: Buffer) -> int:
         routine = self.routine

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from opgen.lowering.instructions import Kind, Op, Rounding
 from opgen.lowering.program import Form
 from opgen.lowering.values import Value
-from opgen.plan.schedule import Guard, schedule
+from opgen.plan.schedule import schedule
+from opgen.render.guarded_lines import GuardedLines
 from opgen.render.host_code import SCALAR_TYPES
 from opgen.render.scalars import Scalars
 
@@ -64,18 +65,7 @@ def thread_statements(
         return loaded(value) if value.op is Op.LOAD else names[value]
 
     declarations: list[str] = []
-    lines: list[str] = []
-    inside: Guard = ()
-
-    def enter(guard: Guard) -> None:
-        nonlocal inside
-        while inside != guard[: len(inside)]:
-            inside = inside[:-1]
-            lines.append("    " * len(inside) + "}")
-        for condition, holds in guard[len(inside) :]:
-            lines.append("    " * len(inside) + f"if ({'' if holds else '!'}{name(condition)}) {{")
-            inside = (*inside, (condition, holds))
-
+    lines = GuardedLines(name)
     for step in schedule([(result, ()) for result in results]):
         value = step.value
         spelling = _BY_KIND[value.kind].get(value.op) or _EXPRESSIONS[value.op]
@@ -84,14 +74,11 @@ def thread_statements(
         )
         names[value] = f"t{len(names)}"
         declared = f"{SCALAR_TYPES[value.kind]} {names[value]}"
-        enter(step.guard)
-        if inside:
+        lines.enter(step.guard)
+        if step.guard:
             declarations.append(f"{declared}{{}};")
-        lines.append(
-            "    " * len(inside) + f"{names[value] if inside else f'const {declared}'} = {expression};"
-        )
-    enter(())
-    return declarations + lines, [name(result) for result in results]
+        lines.add(f"{names[value] if step.guard else f'const {declared}'} = {expression};")
+    return declarations + lines.closed(), [name(result) for result in results]
 
 
 def store_statement(form: Form, place: str, planes: Sequence[str]) -> str:
