@@ -22,7 +22,7 @@ def test_the_main_job(opgen, tmp_path, capfd):
     assert (
         "CANN is not installed, so this is for the simulator" in opgen("build", "--soc", "ascend910b").stderr
     )
-    assert "2 passed, 0 failed" in opgen("test").stdout
+    assert "2 passed, 0 failed" in opgen("test", "--perturb").stdout
     opgen("check")
     for soc, cores in [("ascend910b", 48), ("ASCEND910B3", 40), ("Ascend910_9372", 40)]:
         opgen("run", "--soc", soc, "--profile", "profile.json", "--", "python", "-c", SQRT)
