@@ -52,6 +52,7 @@ app.command()(sim)
 app.command()(export)
 app.command("list")(informing.list_operators)
 app.command()(informing.doctor)
+app.command()(informing.schema)
 
 
 def main() -> None:

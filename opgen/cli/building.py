@@ -11,11 +11,12 @@ import typer
 
 from opgen.chips import Soc, find_soc
 from opgen.cli import exporting
+from opgen.cli.options import KernelOption, Operators, PerturbOption, SocOption
 from opgen.cli.terminal import err, progress_bar
 from opgen.errors import OpgenError, UsageError
 from opgen.project.fresh_tree import build_folder, fresh_tree, operators_in
 from opgen.project.project import Project, check_names, current_project
-from opgen.styles import STYLES, Style, find_style
+from opgen.styles import Style, find_style
 from opgen.toolchain.cann import INSTALL_CANN, Toolkit, find_toolkit
 from opgen.toolchain.request import BuildRequest
 
@@ -26,26 +27,11 @@ class Target(StrEnum):
     SIM = "sim"
 
 
-Operators = Annotated[
-    list[str] | None, typer.Argument(metavar="[OP...]", help="By default, all.", show_default=False)
-]
-SocOption = Annotated[
-    str | None,
-    typer.Option(help="A family, or a model such as Ascend910B3. By default, the first in opgen.yaml."),
-]
-KernelOption = Annotated[
-    str | None,
-    typer.Option(help=f"The kernel style: {', '.join(STYLES)}. By default, the spec's or the planner's."),
-]
 TargetOption = Annotated[
     Target,
     typer.Option(
         case_sensitive=False, help="auto is the NPU where CANN is installed, and else the simulator."
     ),
-]
-PerturbOption = Annotated[
-    bool,
-    typer.Option("--perturb", help="On the simulator, move the results of Exp, Ln, Sqrt and Div by 1 ulp."),
 ]
 
 

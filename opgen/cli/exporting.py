@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from opgen.chips import Soc, find_soc
+from opgen.cli.options import KernelOption, Operators, SocOption
 from opgen.cli.terminal import err, progress_bar
 from opgen.errors import UsageError
 from opgen.project.project import Project, current_project
@@ -111,15 +112,9 @@ def test_as_exported(out: Path, names: Sequence[str], soc_name: str | None, pert
 
 def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Each operator gets a folder in here.")],
-    ops: Annotated[
-        list[str] | None, typer.Argument(metavar="[OP...]", help="By default, all.", show_default=False)
-    ] = None,
-    soc: Annotated[
-        str | None, typer.Option(help="A family or a model. By default, the first in opgen.yaml.")
-    ] = None,
-    kernel: Annotated[
-        str | None, typer.Option(help="vector, reg, simt, atvoss or aicpu. By default, each operator's own.")
-    ] = None,
+    ops: Operators = None,
+    soc: SocOption = None,
+    kernel: KernelOption = None,
     with_aicpu: Annotated[
         bool, typer.Option("--with-aicpu", help="Put an AI CPU kernel beside the AI Core one.")
     ] = False,

@@ -3,90 +3,139 @@
 import ast
 import textwrap
 from collections import defaultdict
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from opgen.cli.terminal import out
+from opgen import __version__
+from opgen.cli.options import JsonOption
+from opgen.cli.terminal import out, print_json
 from opgen.errors import OpgenError
-from opgen.project.project import find_root, open_project
+from opgen.project.catalog import catalog
+from opgen.project.project import Project, find_root, open_project
+from opgen.spec.source import Problem, SpecError
+
+if TYPE_CHECKING:
+    from opgen.toolchain.survey import Finding
 
 _NEEDED_FOR = {"both": "To install it", "npu": "Only for an NPU build", "aicpu": "Only to test aicpu kernels"}
 
 
-def _paragraph(heading: str, words: list[str]) -> None:
-    out.print(
-        textwrap.fill(
-            f"{heading}: {' '.join(words)}",
-            min(out.width, 110),
-            initial_indent="  ",
-            subsequent_indent="      ",
-        )
-    )
-
-
-def _list_functions() -> None:
+def _functions() -> list[dict[str, Any]]:
     from opgen.formula.library import ALIASES, library
 
-    for name, function in sorted(library().items()):
-        aliases = [alias for alias, original in ALIASES.items() if original == name]
-        if not name.startswith("_"):
-            out.print(
-                f"{name}({ast.unparse(function.definition.args)})"
-                + (f"  also {', '.join(aliases)}" if aliases else "")
-            )
+    return [
+        {
+            "name": name,
+            "parameters": ast.unparse(function.definition.args),
+            "aliases": [alias for alias, original in ALIASES.items() if original == name],
+        }
+        for name, function in sorted(library().items())
+        if not name.startswith("_")
+    ]
+
+
+def _operators(project: Project) -> list[dict[str, Any]]:
+    from opgen.project.compile import load_specs
+
+    problems: list[Problem] = []
+    specs = load_specs(project.sources(problems), problems)
+    if problems:
+        raise SpecError(*problems)
+    return [
+        {
+            "name": spec.name,
+            "schema": str(spec.schema),
+            "dtypes": [dtype.value for dtype in spec.dtypes],
+            "doc": spec.doc,
+            "path": spec.path,
+        }
+        for spec in sorted(specs, key=lambda spec: spec.name)
+    ]
+
+
+def _show_functions() -> None:
+    for function in _functions():
+        aliases = f"  also {', '.join(function['aliases'])}" if function["aliases"] else ""
+        out.print(f"{function['name']}({function['parameters']}){aliases}")
+
+
+def _show_project(project: Project) -> None:
+    lines = [f"  {entry['schema']}  [{', '.join(entry['dtypes'])}]" for entry in _operators(project)]
+    out.print(f"In this project, under torch.ops.{project.settings.package}:", style="bold")
+    out.print("\n".join(lines or ["  none"]) + "\n")
+
+
+def _show_catalog() -> None:
+    out.print("In the catalog, for 'opgen new NAME':", style="bold")
+    families = defaultdict(list)
+    for name, path in catalog().items():
+        families[path.parent.name].append(name)
+    for family, names in families.items():
+        text = f"{family}: {' '.join(names)}"
+        out.print(textwrap.fill(text, min(out.width, 110), initial_indent="  ", subsequent_indent="      "))
 
 
 def list_operators(
     functions: Annotated[
         bool, typer.Option("--functions", help="List what a formula can call instead.")
     ] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """List the project's operators, and the catalog's."""
-    from opgen.project.catalog import catalog
-    from opgen.project.compile import load_specs
-    from opgen.spec.source import Problem, SpecError
-
     if functions:
-        _list_functions()
-        return
-    problems: list[Problem] = []
-    if root := find_root(Path.cwd()):
-        project = open_project(root)
-        specs = load_specs(project.sources(problems), problems)
-        if problems:
-            raise SpecError(*problems)
-        out.print(f"In this project, under torch.ops.{project.settings.package}:", style="bold")
-        for spec in sorted(specs, key=lambda spec: spec.name):
-            out.print(f"  {spec.schema}  [{', '.join(dtype.value for dtype in spec.dtypes)}]")
-        out.print("" if specs else "  none\n")
-    out.print("In the catalog, for 'opgen new NAME':", style="bold")
-    families = defaultdict(list)
-    for name, path in catalog().items():
-        families[path.parent.name].append(name)
-    for family, names in families.items():
-        _paragraph(family, names)
+        return print_json({"functions": _functions()}) if as_json else _show_functions()
+    root = find_root(Path.cwd())
+    project = open_project(root) if root else None
+    if as_json:
+        return print_json(
+            {
+                "package": project.settings.package if project else None,
+                "operators": _operators(project) if project else [],
+                "catalog": [{"name": name, "family": path.parent.name} for name, path in catalog().items()],
+            }
+        )
+    if project:
+        _show_project(project)
+    return _show_catalog()
 
 
-def doctor() -> None:
+def schema(
+    project: Annotated[bool, typer.Option("--project", help="That of opgen.yaml instead.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,  # it is JSON either way
+) -> None:
+    """Print the JSON Schema of a spec."""
+    from opgen.spec.json_schema import settings_schema, spec_schema
+
+    print_json(settings_schema() if project else spec_schema())
+
+
+def _show_finding(finding: "Finding") -> None:
+    is_needed = finding.needed_for == "both"
+    state, style = (
+        ("ok", "green") if finding.found else ("MISSING", "red") if is_needed else ("absent", "yellow")
+    )
+    out.print(f"{state:8}{finding.what}: {finding.detail}", style=style)
+    if not finding.found:
+        out.print(f"{'':8}{_NEEDED_FOR[finding.needed_for]}: {finding.install}")
+
+
+def doctor(as_json: JsonOption = False) -> None:
     """Show what is installed and what is missing. Fails if nothing can be built."""
     from opgen.toolchain.survey import survey
 
     findings = survey()
-    for finding in findings:
-        is_needed = finding.needed_for == "both"
-        state, style = (
-            ("ok", "green") if finding.found else ("MISSING", "red") if is_needed else ("absent", "yellow")
-        )
-        out.print(f"{state:8}{finding.what}: {finding.detail}", style=style)
-        if not finding.found:
-            out.print(f"{'':8}{_NEEDED_FOR[finding.needed_for]}: {finding.install}")
-    if missing := [
-        finding.what for finding in findings if not finding.found and finding.needed_for == "both"
-    ]:
+    missing = [finding.what for finding in findings if not finding.found and finding.needed_for == "both"]
+    for_npu = all(finding.found for finding in findings if finding.needed_for != "aicpu")
+    if as_json:
+        ready = {"sim": not missing, "npu": for_npu}
+        print_json({"version": __version__, "ready": ready, "findings": [*map(asdict, findings)]})
+    else:
+        for finding in findings:
+            _show_finding(finding)
+    if missing:
         raise OpgenError(f"new, generate and check work. To build, install: {', '.join(missing)}")
-    everything = all(finding.found for finding in findings if finding.needed_for != "aicpu")
-    out.print(
-        "Ready for the NPU and the simulator." if everything else "Ready for the simulator.", style="bold"
-    )
+    if not as_json:
+        out.print(f"Ready for {'the NPU and ' * for_npu}the simulator.", style="bold")

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from opgen.chips import DEFAULT_SOC, find_soc
+from opgen.cli.options import PerturbOption, SimulatedSocOption
 from opgen.cli.terminal import err, progress_bar
 from opgen.errors import UsageError
 
@@ -17,7 +18,7 @@ _DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?")
 
 def sim(
     arguments: Annotated[list[str], typer.Argument(metavar="FILE.asc... [-- CMD...]", show_default=False)],
-    soc: Annotated[str, typer.Option(help="The chip to simulate: a family or a model.")] = DEFAULT_SOC,
+    soc: SimulatedSocOption = DEFAULT_SOC,
     profile: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Write the launches and fallback ops here, as JSON.")
     ] = None,
@@ -28,9 +29,7 @@ def sim(
         list[Path] | None,
         typer.Option("-I", "--include", exists=True, file_okay=False, help="Also look for headers here."),
     ] = None,
-    perturb: Annotated[
-        bool, typer.Option("--perturb", help="Move the results of Exp, Ln, Sqrt and Div by 1 ulp.")
-    ] = False,
+    perturb: PerturbOption = False,
 ) -> None:
     """Run hand-written Ascend C sources on the simulator. Needs no project.
 

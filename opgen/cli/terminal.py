@@ -1,5 +1,7 @@
 """What commands print with."""
 
+import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,15 +9,32 @@ from rich.console import Console
 
 from opgen.toolchain.request import Progress
 
-# Messages hold users' text and paths, which must not be read as markup or folded.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+_IS_PLAIN = bool(os.environ.get("NO_COLOR"))  # rich would still print bold text and progress bars
+
+
+def _console(stderr: bool) -> Console:
+    """Messages hold users' text and paths, which must not be read as markup or folded."""
+    return Console(
+        markup=False,
+        highlight=False,
+        emoji=False,
+        soft_wrap=True,
+        stderr=stderr,
+        color_system=None if _IS_PLAIN else "auto",
+    )
+
+
+out, err = _console(stderr=False), _console(stderr=True)
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2, allow_nan=False), flush=True)
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
     """A bar on a terminal, gone when the work ends. Piped output gets none."""
-    if not err.is_terminal:
+    if _IS_PLAIN or not err.is_terminal:
         yield lambda done, total, step: None
         return
 

@@ -1,5 +1,6 @@
-"""The generated package's __init__.py: a typed function for each operator."""
+"""The generated package's __init__.py and its stubs: a typed function for each operator."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,7 @@ class _Wrapper:
     parameters: list[str]
     returns: str
     doc: str
+    full_doc: str
     arguments: list[str]
     outs: list[str]
     out_arguments: list[str]
@@ -36,6 +38,19 @@ def _docstring(text: str) -> str:
     lines = [repr(line + "'\"")[1:-4].replace("\\'", "'").replace('"', '\\"') for line in text.split("\n")]
     body = "\n".join(f"    {line}".rstrip() for line in lines).lstrip()
     return f'"""{body}"""' if len(lines) == 1 else f'"""{body}\n    """'
+
+
+def _full_doc(spec: Spec, inplace: bool) -> str:
+    """What an editor shows."""
+    dtypes = [", ".join(dtype.value for dtype in spec.dtypes)]
+    dtypes += [f"{name}: {', '.join(dtype.value for dtype in own)}" for name, own in spec.arg_dtypes.items()]
+    paragraphs = [
+        f"{spec.name}(), in place." if inplace else spec.doc,
+        "Computes::",
+        textwrap.indent(spec.compute.value.strip(), "    "),
+        textwrap.fill(f"Dtypes: {'; '.join(dtypes)}.", 96),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def _wrapper(spec: Spec, inplace: bool) -> _Wrapper:
@@ -58,6 +73,7 @@ def _wrapper(spec: Spec, inplace: bool) -> _Wrapper:
         parameters=[*positional, *(["*", *keywords] if keywords else [])],
         returns=returns,
         doc=_docstring(f"{spec.name}(), in place." if inplace else spec.doc or spec.compute.value.strip()),
+        full_doc=_docstring(_full_doc(spec, inplace)),
         arguments=[f"{a.name}={a.name}" if a.keyword_only else a.name for a in spec.schema.arguments],
         outs=outs,
         out_arguments=[f"{name}={name}" for name in outs],
@@ -71,7 +87,9 @@ def python_package(specs: Sequence[Spec], package: str) -> dict[str, str]:
         for inplace in (False, True)
         if not inplace or Variant.INPLACE in spec.variants
     ]
+    holes = {"package": package, "wrappers": wrappers}
     return {
-        f"{package}/__init__.py": fill("python/__init__.py.j2", {"package": package, "wrappers": wrappers}),
+        f"{package}/__init__.py": fill("python/__init__.py.j2", holes),
+        f"{package}/__init__.pyi": fill("python/__init__.pyi.j2", holes),
         f"{package}/py.typed": "",
     }

@@ -1,0 +1,72 @@
+"""The arguments and options that commands share, with their shell completion."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from opgen.chips import FAMILIES, SOCS
+from opgen.errors import OpgenError
+from opgen.project.catalog import catalog
+from opgen.project.project import current_project
+from opgen.styles import STYLES
+
+
+def _starting_with(incomplete: str, words: Iterable[str]) -> list[str]:
+    return [word for word in words if word.startswith(incomplete)]
+
+
+def _complete_operator(incomplete: str) -> list[str]:
+    from opgen.project.compile import load_specs
+
+    try:
+        specs = load_specs(current_project().sources([]), [])
+    except OpgenError:  # a message would land in the middle of the user's line
+        return []
+    return _starting_with(incomplete, sorted(spec.name for spec in specs))
+
+
+def _complete_catalog_name(incomplete: str) -> list[str]:
+    return _starting_with(incomplete, sorted(catalog()))
+
+
+def _complete_soc(incomplete: str) -> list[str]:
+    return _starting_with(incomplete, [*FAMILIES, *(soc.model for soc in SOCS)])
+
+
+def _complete_style(incomplete: str) -> list[str]:
+    return _starting_with(incomplete, STYLES)
+
+
+Operator = Annotated[str, typer.Argument(metavar="OP", show_default=False, autocompletion=_complete_operator)]
+Operators = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[OP...]", help="By default, all.", show_default=False, autocompletion=_complete_operator
+    ),
+]
+NewNames = Annotated[
+    list[str], typer.Argument(metavar="NAME...", show_default=False, autocompletion=_complete_catalog_name)
+]
+SocOption = Annotated[
+    str | None,
+    typer.Option(
+        help="A family, or a model such as Ascend910B3. By default, the first in opgen.yaml.",
+        autocompletion=_complete_soc,
+    ),
+]
+SimulatedSocOption = Annotated[
+    str, typer.Option(help="The chip to simulate: a family or a model.", autocompletion=_complete_soc)
+]
+KernelOption = Annotated[
+    str | None,
+    typer.Option(
+        help=f"The kernel style: {', '.join(STYLES)}. By default, the spec's or the planner's.",
+        autocompletion=_complete_style,
+    ),
+]
+PerturbOption = Annotated[
+    bool,
+    typer.Option("--perturb", help="On the simulator, move the results of Exp, Ln, Sqrt and Div by 1 ulp."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
