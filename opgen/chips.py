@@ -20,6 +20,7 @@ class Arch:
     flushes_subnormals: bool  # in Div, Exp, Ln and Sqrt, by default
     saturates_halves: bool  # a cast to a 16-bit float gives no infinity or NaN, by default
     oldest_cann: tuple[int, int]  # the first release whose compiler knows it
+    has_bank_sides: bool = False  # an instruction's two sources should lie 256 bytes out of step
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,13 @@ class Soc:
 
 
 DAV_2201 = Arch(
-    "dav-2201", 2201, 184 * 1024, flushes_subnormals=False, saturates_halves=False, oldest_cann=(8, 5)
+    "dav-2201",
+    2201,
+    184 * 1024,
+    flushes_subnormals=False,
+    saturates_halves=False,
+    oldest_cann=(8, 5),
+    has_bank_sides=True,
 )
 DAV_3510 = Arch(
     "dav-3510", 3510, 248 * 1024, flushes_subnormals=True, saturates_halves=True, oldest_cann=(9, 0)

@@ -8,7 +8,7 @@ from opgen.formula.graph import Node
 from opgen.formula.operator import Branch, Operator
 from opgen.plan.steps import Routine
 from opgen.stages.model import Schedule, Stage
-from opgen.styles import Style
+from opgen.styles import SIMT, Style
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class Kernel:
     buffers: int
     tile_elems: int | None
     style: Style
+
+    @property
+    def estimates_cores(self) -> bool:
+        """Whether the host chooses the cores by their cost, and not by `min_elems_per_core`."""
+        return self.operator.spec.tiling.min_elems_per_core is None and self.style is not SIMT
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,15 @@
 """An operator's files for one architecture: the kernel, its tiling data, its tiling key and its tiling."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from opgen.lowering.program import Loaded
 from opgen.plan.model import Kernel, StagedKernel
-from opgen.plan.steps import Output, Routine
-from opgen.render import literals
-from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
 from opgen.render.staged_files import staged_files, staged_holes
 from opgen.render.styles import DeviceFunctions, device_functions, style_holes
 from opgen.render.templates import fill
 from opgen.render.thread_code import WIDE_INDEX
+from opgen.render.tiling_code import tiling_code
 from opgen.styles import SIMT
 
 
@@ -26,61 +22,6 @@ class _Function:
     @property
     def text(self) -> str:
         return "\n".join(self.code.lines)
-
-
-def _braced(items: Iterable[object]) -> str:
-    return "{" + ", ".join(map(str, items)) + "}"
-
-
-def _needs(routine: Routine, names: OperatorNames) -> list[str]:
-    def packing(operand: Loaded | Output) -> list[str]:
-        return [f"opgen::Packing::{routine.packings[operand].value}"] if operand in routine.packings else []
-
-    inputs = [
-        _braced([names.input_slot(load.argument), f"opgen::Form::{load.form.value}", *packing(load)])
-        for load in routine.inputs
-    ]
-    outputs = [
-        _braced(
-            [names.result_slot(o.result), f"opgen::Form::{o.form.value}", _braced(o.registers), *packing(o)]
-        )
-        for o in routine.outputs
-    ]
-    registers = ["opgen::kOwnRoom" if plane is None else str(plane) for plane in routine.shared_planes]
-    halves = f", /*halves=*/{_braced(map(literals.dtype, routine.halves))}"
-    return [
-        "static const opgen::RoutineNeeds kNeeds{",
-        f"    /*inputs=*/{_braced(inputs)},",
-        f"    /*outputs=*/{_braced(outputs)},",
-        f"    /*registers=*/{_braced(registers)},",
-        f"    /*masks=*/{routine.masks}{halves if routine.halves else ''}}};",
-    ]
-
-
-def _split(kernel: Kernel, key: str) -> list[str]:
-    if kernel.style is not SIMT:
-        return [
-            f"plan.key = {key};",
-            "plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);",
-        ]
-    return [
-        "const opgen::simt::Grid grid = opgen::simt::Tile(plan.data.layout, problem, kNeeds, kOptions);",
-        f"plan.key = grid.isWide ? {key}{WIDE_INDEX} : {key};",
-        "plan.cores = grid.cores;",
-        "plan.dynamicUb = grid.ubBytes;",
-    ]
-
-
-def _tiling(kernel: Kernel, functions: list[_Function], names: OperatorNames) -> list[str]:
-    host = HostCode(kernel.operator)
-    for instance, function in zip(kernel.instances, functions, strict=True):
-        with host.when("" if instance is kernel.instances[-1] else host.all_of(instance.conditions)):
-            host.add(*_needs(instance.routine, names))
-            for field, values in (("floats", function.code.floats), ("ints", function.code.ints)):
-                for index, value in enumerate(values):
-                    host.add(f"plan.data.{field}[{index}] = {host.scalar(value)};")
-            host.add(*_split(kernel, function.key), "return plan;")
-    return host.lines
 
 
 def _functions(kernel: Kernel, names: OperatorNames) -> list[_Function]:
@@ -109,7 +50,7 @@ def kernel_holes(kernel: Kernel, package: str) -> dict[str, Any]:
         "kernel": kernel,
         "functions": distinct,
         "mixed": [function for function in distinct if function.is_mixed],
-        "tiling": _tiling(kernel, functions, names),
+        "tiling": tiling_code(kernel, [(f.key, f.code) for f in functions], names),
         "input_count": max(1, *(len(routine.inputs) for routine in routines)),
         "output_count": max(len(routine.outputs) for routine in routines),
         "place_count": max(routine.place_count for routine in routines),

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "_common/host/ub_map.h"
+#include "_common/tiling/banks.h"
 #include "_common/tiling/lane.h"
 
 namespace opgen {
@@ -19,8 +20,8 @@ constexpr int64_t kTransposedRun = 64;
 class Tiler {
 public:
     Tiler(const LayoutView& layout, const Problem& problem, const RoutineNeeds& needs,
-          const TilingOptions& options)
-        : layout_(layout), split_(layout.split), needs_(needs), options_(options)
+          const TilingOptions& options, const Work& work)
+        : layout_(layout), split_(layout.split), needs_(needs), options_(options), work_(work)
     {
         split_.rank = problem.rank;
         for (int dim = 0; dim < problem.rank; ++dim) {
@@ -28,20 +29,26 @@ public:
         }
         layout.ub.buffers = static_cast<uint8_t>(options.buffers);
         for (const RoutineNeeds::Input& input : needs.inputs) {
-            Note(layout.inputs[layout.inputCount++] =
-                     DescribeOperand(problem, input.tensor, input.form, Access::kFill));
+            load_.bytesIn += Note(layout.inputs[layout.inputCount++] =
+                                      DescribeOperand(problem, input.tensor, input.form, Access::kFill));
         }
         for (const RoutineNeeds::Output& output : needs.outputs) {
-            Note(layout.outputs[layout.outputCount++] =
-                     DescribeOperand(problem, output.tensor, output.form, Access::kSkip));
+            load_.bytesOut += Note(layout.outputs[layout.outputCount++] =
+                                       DescribeOperand(problem, output.tensor, output.form, Access::kSkip));
         }
         const int64_t available = std::min<int64_t>(problem.cores, options.maxCores);
-        cores_ = std::clamp<int64_t>(elements_ / options.minElemsPerCore, 1, available);
+        load_.instructions = work.instructions + conversions_;
+        load_.cycles = static_cast<float>(elements_) / kCompareLanes * (work.cycles + conversions_);
+        cores_ = options.minElemsPerCore == kByEstimate
+                     ? QuickestCores(options.costs, load_, available)
+                     : std::clamp<int64_t>(elements_ / options.minElemsPerCore, 1, available);
     }
 
     uint32_t Run()
     {
         const int64_t units = split_.rank == 1 ? TileLine() : TileBox();
+        KeepSidesApart();
+        BypassL2();
         cores_ = std::min(cores_, units);
         split_.unitsPerCore = units / cores_;
         split_.coresWithOneMore = static_cast<int32_t>(units % cores_);
@@ -49,19 +56,34 @@ public:
     }
 
 private:
-    void Note(const Operand& operand)
+    // Returns the bytes of it that the launch moves at least.
+    float Note(const Operand& operand)
     {
-        if (operand.access == Access::kDense) {
-            lineElems_ = std::max(lineElems_, kGmLineBytes / operand.elementBytes);
+        if (operand.access != Access::kDense) {
+            return 0;
         }
+        lineElems_ =
+            std::max<int64_t>(lineElems_, static_cast<uint32_t>(kGmLineBytes) / operand.elementBytes);
+        conversions_ += operand.elementBytes != kLaneBytes;
+        int64_t bytes = operand.elementBytes;
+        for (int dim = 0; dim < split_.rank; ++dim) {
+            bytes *= operand.stride[dim] == 0 ? 1 : split_.shape[dim];
+        }
+        return static_cast<float>(bytes);
     }
 
     int64_t TileLine()
     {
         const int64_t units = CeilDiv(elements_, lineElems_);
         split_.unitElems = static_cast<int32_t>(lineElems_);
-        const int64_t perCore = std::min(CeilDiv(units, cores_) * lineElems_, elements_);
-        Fit(options_.tileElems == kNoLimit ? perCore : options_.tileElems);
+        if (options_.tileElems != kNoLimit) {
+            Fit(options_.tileElems);
+            return units;
+        }
+        const int64_t unitsPerCore = CeilDiv(units, cores_);
+        const int64_t tiles =
+            options_.buffers == 1 ? 1 : QuickestTilesPerCore(options_.costs, load_, cores_, 1);
+        Fit(CeilDiv(unitsPerCore, tiles) * lineElems_);
         return units;
     }
 
@@ -95,22 +117,54 @@ private:
         return 0;
     }
 
+    // Maps the tile, and returns the factor by which it could grow. The size that a spec asks for comes
+    // before the banks.
+    float Map()
+    {
+        const int64_t budget = options_.ubBudget;
+        use_ = MapUb(layout_, needs_, work_.unused, Spacing::kByBanks);
+        if (options_.tileElems != kNoLimit && use_.Total() > budget) {
+            use_ = MapUb(layout_, needs_, work_.unused, Spacing::kTight);
+        }
+        const float room = static_cast<float>(budget) / use_.Total();
+        const bool keepsApart = options_.tileElems == kNoLimit && use_.far > 0;
+        return keepsApart ? std::min(room, RoomApart(use_.near, use_.far, budget)) : room;
+    }
+
     // The largest tile of at most this many elements that UB holds.
     void Fit(int64_t limit)
     {
         limit = std::min({limit, options_.tileElems, options_.ubBudget});
         for (;;) {
             const int64_t taken = Shape(limit);
-            const int64_t bytes = MapUb(layout_, needs_);
+            const float room = Map();
             const int64_t gatherLimit = Gathers() ? kMaxGatherLanes / (layout_.ub.joinsInt64 ? 2 : 1) : taken;
-            if (bytes <= options_.ubBudget && taken <= gatherLimit) {
+            if (taken <= gatherLimit && (room >= 1 || (taken == 1 && use_.Total() <= options_.ubBudget))) {
                 return;
             }
             if (taken == 1) {
                 throw std::runtime_error("the operands of this call do not fit in UB");
             }
             limit =
-                std::clamp<int64_t>(std::min(taken * options_.ubBudget / bytes, gatherLimit), 1, taken - 1);
+                std::clamp<int64_t>(std::min(static_cast<int64_t>(taken * room), gatherLimit), 1, taken - 1);
+        }
+    }
+
+    // Lengthens the idle part of UB until the far side starts in a storey of its own.
+    void KeepSidesApart()
+    {
+        const int64_t gap = NextStorey(use_.near) - use_.near - use_.idle;
+        if (use_.far > 0 && gap > 0 && use_.Total() + gap <= options_.ubBudget) {
+            layout_.ub.work += static_cast<uint32_t>(gap);
+        }
+    }
+
+    // Other tiles read a broadcast input again.
+    void BypassL2()
+    {
+        for (int at = 0; OutgrowsL2(options_.costs, load_) && at < layout_.inputCount; ++at) {
+            Operand& input = layout_.inputs[at];
+            input.bypassesL2 = std::count(input.stride, input.stride + split_.rank, 0) == 0;
         }
     }
 
@@ -153,9 +207,9 @@ private:
         const int64_t extent = CeilDiv(split_.shape[dim], RoundUp(Tiles(), cores_) / others);
         split_.tile[dim] = static_cast<int32_t>(
             std::min<int64_t>(before, dim == 0 ? RoundUp(extent, InnerStep(extent)) : extent));
-        if (MapUb(layout_, needs_) > options_.ubBudget || !StoresDensely()) {
+        if (split_.tile[dim] != before && (Map() < 1 || !StoresDensely())) {
             split_.tile[dim] = before;
-            MapUb(layout_, needs_);
+            Map();
         }
     }
 
@@ -183,6 +237,10 @@ private:
     Split& split_;
     const RoutineNeeds& needs_;
     const TilingOptions& options_;
+    const Work& work_;
+    Load load_{};
+    UbUse use_{};
+    int conversions_ = 0;
     int64_t elements_ = 1;
     int64_t lineElems_ = kCompareLanes;
     int64_t cores_ = 1;
@@ -211,9 +269,9 @@ Operand DescribeOperand(const Problem& problem, int tensor, Form form, Access un
 }
 
 uint32_t TileInto(const LayoutView& layout, const Problem& problem, const RoutineNeeds& needs,
-                  const TilingOptions& options)
+                  const TilingOptions& options, const Work& work)
 {
-    return Tiler(layout, problem, needs, options).Run();
+    return Tiler(layout, problem, needs, options, work).Run();
 }
 
 }  // namespace opgen

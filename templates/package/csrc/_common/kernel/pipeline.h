@@ -29,26 +29,26 @@ public:
 protected:
     __aicore__ inline Bytes At(Region region, uint32_t offset) const
     {
-        return (region == Region::kInQueue ? in_ : region == Region::kOutQueue ? out_ : work_)[offset];
+        return regions_[static_cast<int>(region)][offset];
     }
 
     __aicore__ inline void Widen(const Operand& input, const UbMap& ub) const
     {
         const int planes = input.form == Form::kInt64 ? 2 : 1;
-        const Bytes copied = in_[input.queueOffset];
+        const Bytes copied = At(Region::kInQueue, input.queueOffset);
         const Bytes low = Get<uint8_t>(input.place[0]);
-        const Bytes halves = input.elementBytes == 1 ? work_[ub.halves] : low;
+        const Bytes halves = input.elementBytes == 1 ? At(Region::kWork, ub.halves) : low;
         if (input.access == Access::kDense) {
             ToLanes(input, low, Get<uint8_t>(input.place[planes - 1]), copied, halves, Count());
             return;
         }
-        const Ints table = As<int32_t>(work_[input.tableOffset]);
+        const Ints table = As<int32_t>(At(Region::kWork, input.tableOffset));
         if (walk_.Reshaped()) {
             BuildSpreadTable(table, input, walk_, As<float>(low));
         }
         const bool isLanes =
             input.stored == (input.form == Form::kFloat ? Dtype::kFloat32 : Dtype::kInt32) && planes == 1;
-        const Bytes staged = isLanes ? copied : work_[ub.staging];
+        const Bytes staged = isLanes ? copied : At(Region::kWork, ub.staging);
         if (!isLanes) {
             const Runs runs(input, walk_);
             const uint32_t elements = ((runs.count - 1) * runs.pitch + runs.bytes) / input.elementBytes;
@@ -62,43 +62,51 @@ protected:
 
     __aicore__ inline void Pack(const Operand& output, const UbMap& ub) const
     {
-        const Bytes packed = out_[output.queueOffset];
+        const Bytes packed = At(Region::kOutQueue, output.queueOffset);
         const Bytes low = Get<uint8_t>(output.place[0]);
         if (output.stored != Dtype::kInt64) {
-            FromLanes(output, packed, low, output.elementBytes == 1 ? work_[ub.halves] : low, Count());
+            FromLanes(output, packed, low, output.elementBytes == 1 ? At(Region::kWork, ub.halves) : low,
+                      Count());
             return;
         }
-        const Ints staged = As<int32_t>(work_[ub.staging]);
+        const Ints staged = As<int32_t>(At(Region::kWork, ub.staging));
         opgen::Copy(staged, As<int32_t>(low), Count());
-        opgen::Copy(As<int32_t>(work_[ub.staging + ub.stagedPlane]), Get<int32_t>(output.place[1]), Count());
-        AscendC::Gather(As<int32_t>(packed), staged, As<uint32_t>(work_[ub.joinTable]), 0, 2 * Count());
+        opgen::Copy(As<int32_t>(At(Region::kWork, ub.staging + ub.stagedPlane)),
+                    Get<int32_t>(output.place[1]), Count());
+        AscendC::Gather(As<int32_t>(packed), staged, As<uint32_t>(At(Region::kWork, ub.joinTable)), 0,
+                        2 * Count());
     }
 
     TileWalk walk_;
     const Place* places_;
-    Bytes in_;
-    Bytes out_;
-    Bytes work_;
+    Bytes regions_[kRegions];
 };
 
 template <typename LayoutType>
 class Pipeline : public TileBuffers {
 public:
     __aicore__ inline Pipeline(AscendC::TPipe& pipe, const LayoutType& layout, GM_ADDR* tensors)
-        : TileBuffers(layout.split, layout.places), layout_(layout), tensors_(tensors)
+        : TileBuffers(layout.split, layout.places), layout_(layout), tensors_(tensors), ahead_(layout.split)
     {
         const UbMap& ub = layout.ub;
+        // In the order in which the host has placed them.
+        Reserve(pipe, nearBuffer_, Region::kNear, ub.near);
         if (ub.inQueue > 0) {
             pipe.InitBuffer(inQueue_, ub.buffers, ub.inQueue);
         }
-        pipe.InitBuffer(outQueue_, ub.buffers, ub.outQueue);
-        if (ub.work > 0) {
-            pipe.InitBuffer(workBuffer_, ub.work);
-            work_ = workBuffer_.template Get<uint8_t>();
+        if (!ub.outIsFar) {
+            pipe.InitBuffer(outQueue_, ub.buffers, ub.outQueue);
         }
+        Reserve(pipe, workBuffer_, Region::kWork, ub.work);
+        if (ub.outIsFar) {
+            pipe.InitBuffer(outQueue_, ub.buffers, ub.outQueue);
+        }
+        Reserve(pipe, farBuffer_, Region::kFar, ub.far);
+        FetchNext();
+
         if (ub.joinsInt64) {
-            const Floats scratch = As<float>(work_[ub.staging]);
-            BuildJoinTable(As<int32_t>(work_[ub.joinTable]), ub.stagedPlane, scratch,
+            const Floats scratch = As<float>(At(Region::kWork, ub.staging));
+            BuildJoinTable(As<int32_t>(At(Region::kWork, ub.joinTable)), ub.stagedPlane, scratch,
                            2 * ub.plane / kLaneBytes);
         }
         for (int at = 0; at < layout.inputCount; ++at) {
@@ -111,30 +119,28 @@ public:
         }
     }
 
-    __aicore__ inline bool NextTile() { return walk_.Next(); }
+    __aicore__ inline bool NextTile()
+    {
+        walk_ = ahead_;
+        return hasNext_;
+    }
 
     // Afterwards each input is in 32-bit lanes, in the order of the tile.
     __aicore__ inline void CopyIn()
     {
         if (layout_.ub.inQueue > 0) {
-            bool isNew[LayoutType::kInputs];
-            in_ = inQueue_.template AllocTensor<uint8_t>();
+            In() = inQueue_.template DeQue<uint8_t>();
             for (int at = 0; at < layout_.inputCount; ++at) {
-                const Operand& input = layout_.inputs[at];
-                isNew[at] = Changes(input, at);
-                if (isNew[at]) {
-                    Transfer<Direction::kIn>(input, walk_, in_[input.queueOffset], tensors_[input.tensor]);
-                }
-            }
-            inQueue_.EnQue(in_);
-            in_ = inQueue_.template DeQue<uint8_t>();
-            for (int at = 0; at < layout_.inputCount; ++at) {
-                if (isNew[at] && !layout_.inputs[at].inQueue) {
+                if (isNew_[at] && !layout_.inputs[at].inQueue) {
                     Widen(layout_.inputs[at], layout_.ub);
                 }
             }
         }
-        out_ = outQueue_.template AllocTensor<uint8_t>();
+        // Now, because the scalar unit may have to wait for the computing.
+        if (layout_.ub.buffers > 1) {
+            FetchNext();
+        }
+        Out() = outQueue_.template AllocTensor<uint8_t>();
     }
 
     __aicore__ inline void CopyOut()
@@ -144,36 +150,75 @@ public:
                 Pack(layout_.outputs[at], layout_.ub);
             }
         }
-        outQueue_.EnQue(out_);
+        outQueue_.EnQue(Out());
         if (layout_.ub.inQueue > 0) {
-            inQueue_.FreeTensor(in_);
+            inQueue_.FreeTensor(In());
         }
-        out_ = outQueue_.template DeQue<uint8_t>();
+        Out() = outQueue_.template DeQue<uint8_t>();
         for (int at = 0; at < layout_.outputCount; ++at) {
             const Operand& output = layout_.outputs[at];
             if (output.access != Access::kSkip) {
-                Transfer<Direction::kOut>(output, walk_, out_[output.queueOffset], tensors_[output.tensor]);
+                Transfer<Direction::kOut>(output, walk_, At(Region::kOutQueue, output.queueOffset),
+                                          tensors_[output.tensor]);
             }
         }
-        outQueue_.FreeTensor(out_);
+        outQueue_.FreeTensor(Out());
+        if (layout_.ub.buffers == 1) {
+            FetchNext();
+        }
     }
 
 private:
+    using Scratch = AscendC::TBuf<AscendC::TPosition::VECCALC>;
+
+    __aicore__ inline Bytes& In() { return regions_[static_cast<int>(Region::kInQueue)]; }
+    __aicore__ inline Bytes& Out() { return regions_[static_cast<int>(Region::kOutQueue)]; }
+
+    __aicore__ inline void Reserve(AscendC::TPipe& pipe, Scratch& buffer, Region region, uint32_t bytes)
+    {
+        if (bytes > 0) {
+            pipe.InitBuffer(buffer, bytes);
+            regions_[static_cast<int>(region)] = buffer.template Get<uint8_t>();
+        }
+    }
+
+    __aicore__ inline void FetchNext()
+    {
+        hasNext_ = ahead_.Next();
+        if (!hasNext_ || layout_.ub.inQueue == 0) {
+            return;
+        }
+        Bytes buffer = inQueue_.template AllocTensor<uint8_t>();
+        for (int at = 0; at < layout_.inputCount; ++at) {
+            const Operand& input = layout_.inputs[at];
+            isNew_[at] = Changes(input, at);
+            if (isNew_[at]) {
+                Transfer<Direction::kIn>(input, ahead_, buffer[input.queueOffset], tensors_[input.tensor]);
+            }
+        }
+        inQueue_.EnQue(buffer);
+    }
+
     __aicore__ inline bool Changes(const Operand& input, int at)
     {
         if (input.access == Access::kFill || !input.resident) {
             return input.access != Access::kFill;
         }
         const int64_t before = residentOffsets_[at];
-        residentOffsets_[at] = walk_.Offset(input);
-        return walk_.Reshaped() || residentOffsets_[at] != before;
+        residentOffsets_[at] = ahead_.Offset(input);
+        return ahead_.Reshaped() || residentOffsets_[at] != before;
     }
 
     const LayoutType& layout_;
     GM_ADDR* tensors_;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> inQueue_;
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<AscendC::TPosition::VECCALC> workBuffer_;
+    Scratch nearBuffer_;
+    Scratch workBuffer_;
+    Scratch farBuffer_;
+    TileWalk ahead_;  // at the tile that is being fetched
+    bool hasNext_ = false;
+    bool isNew_[LayoutType::kInputs] = {};
     int64_t residentOffsets_[LayoutType::kInputs] = {};
 };
 

@@ -32,6 +32,8 @@ struct UbMap {
     uint32_t inQueue;  // one buffer, which holds a tile of every input
     uint32_t outQueue;
     uint32_t work;
+    uint32_t near;         // the planes on the first side of the banks, which come first in UB
+    uint32_t far;          // those on the second, which come last
     uint32_t plane;        // a tile in 32-bit lanes
     uint32_t halves;       // in `work`: where 8-bit types pass through float16
     uint32_t staging;      // in `work`: where planes wait for a Gather
@@ -40,9 +42,11 @@ struct UbMap {
     Dtype packed[2];       // what a register loop gets its first operands in, and its others
     uint8_t buffers;
     bool joinsInt64;
+    bool outIsFar;
 };
 
-enum class Region : uint8_t { kInQueue, kOutQueue, kWork };
+enum class Region : uint8_t { kInQueue, kOutQueue, kWork, kNear, kFar };
+constexpr int kRegions = 5;
 
 // Where one of the tensors that the compute function names lies.
 struct Place {
@@ -75,7 +79,8 @@ struct Operand {
     Access access;
     bool stridesRuns;  // one copy can take all runs along the next dimension
     bool inQueue;      // computed on where it lies in its queue
-    bool resident;     // kept from tile to tile for as long as it stays the same
+    bool bypassesL2;
+    bool resident;  // kept from tile to tile for as long as it stays the same
 };
 
 // The counts are the most that any instance of the kernel has.

@@ -1,0 +1,40 @@
+// How buffers avoid each other's banks in the UB of a dav-2201.
+//
+// The bank groups repeat every 512 bytes, and an instruction takes 256 of each operand in a cycle. So a
+// buffer lies on one of two sides, and two sources of an instruction should lie on different ones. A result
+// on the other side from a source should also lie in another storey.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace opgen {
+
+constexpr int64_t kSideBytes = 256;
+constexpr int64_t kBankRowBytes = 2 * kSideBytes;
+constexpr int64_t kStoreyBytes = 64 << 10;
+
+// The first offset from this one on that lies on the given side.
+inline int64_t OnSide(int64_t offset, bool far)
+{
+    const int64_t side = far ? kSideBytes : 0;
+    return (offset - side + kBankRowBytes - 1) / kBankRowBytes * kBankRowBytes + side;
+}
+
+inline int64_t NextStorey(int64_t offset)
+{
+    return (offset + kStoreyBytes - 1) / kStoreyBytes * kStoreyBytes;
+}
+
+// By what factor both sides could grow and still share no storey.
+inline float RoomApart(int64_t nearBytes, int64_t farBytes, int64_t budget)
+{
+    float room = 0;
+    for (int64_t border = kStoreyBytes; border < budget; border += kStoreyBytes) {
+        room = std::max(room, std::min(static_cast<float>(border) / nearBytes,
+                                       static_cast<float>(budget - border) / farBytes));
+    }
+    return room;
+}
+
+}  // namespace opgen
