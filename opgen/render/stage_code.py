@@ -12,6 +12,7 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form, Origin
 from opgen.lowering.values import Value
 from opgen.plan.fusing import buffer_of
+from opgen.plan.row_operands import TAKES_NARROW
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 from opgen.render.device_code import INPUT_SUFFIXES, VectorWriter
 from opgen.render.host_code import SCALAR_TYPES
@@ -20,7 +21,7 @@ from opgen.stages.model import Stage
 
 LOOP_NAME = "@"
 _CALLS = {
-    Op.FOLD: "tile.Reduce<opgen::rows::Fold::k{fold}>({0}, {1}, {2})",
+    Op.FOLD: "tile.Reduce<opgen::rows::Operation::k{fold}>({0}, {1}, {2})",
     Op.SPREAD: "tile.Spread({0}, {1})",
     Op.FOLDED_COUNT: "AscendC::Duplicate({0}, tile.FoldedCount(), narrowCount)",
     Op.FOLD_WIDE_PRODUCT: "tile.MultiplyWide({0}, {1}, {2}, {detail})",
@@ -107,7 +108,23 @@ class _StageWriter(VectorWriter):
             return [*calls[:-1], _WAIT.format("V_S"), calls[-1], _WAIT.format("S_V")]
         return calls
 
+    def _is_narrow(self, operand: Buffer | Value) -> bool:
+        if not isinstance(operand, Buffer):
+            return False
+        is_input = operand.space is Space.INPUT
+        return (
+            self.routine.planes[operand.number].narrow if is_input else operand.space is Space.NARROW_REGISTER
+        )
+
+    def _applies_narrow(self, step: Step) -> bool:
+        return step.op in TAKES_NARROW and not step.narrow and any(map(self._is_narrow, step.sources))
+
     def _calls_on_tensors(self, step: Step) -> list[str]:
+        if self._applies_narrow(step):
+            wide, narrow = sorted(step.sources, key=self._is_narrow)
+            order = "" if wide is step.sources[0] else ", /*kWideFirst=*/false"
+            operands = ", ".join(map(self.name, (step.target, wide, narrow)))
+            return [f"tile.Apply<opgen::rows::Operation::k{step.op.name.title()}{order}>({operands})"]
         if step.op in _CALLS:
             names = [self.name(o) for o in (step.target, *step.sources, step.scratch) if o is not None]
             fold = step.detail.name.title() if step.op is Op.FOLD else ""
@@ -120,7 +137,9 @@ class _StageWriter(VectorWriter):
 
     def _counts(self) -> list[str]:
         used = {
-            step.narrow for step in self.routine.steps if step.op not in _CALLS or step.op is Op.FOLDED_COUNT
+            step.narrow
+            for step in self.routine.steps
+            if (step.op not in _CALLS or step.op is Op.FOLDED_COUNT) and not self._applies_narrow(step)
         }
         counts = {False: "count = tile.Count()", True: "narrowCount = tile.NarrowCount()"}
         return [f"const uint32_t {counts[narrow]};" for narrow in sorted(used)]

@@ -43,9 +43,13 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
 
 class Mapper {
 public:
-    Mapper(const LayoutView& layout, const Problem& problem)
+    Mapper(const LayoutView& layout, const Problem& problem, const Needs& needs)
         : layout_(layout), problem_(problem), split_(layout.split), ub_(layout.ub)
     {
+        hasNarrowValues_ =
+            !layout.space.reducesDown && (needs.whole.narrowRegisters > 0 ||
+                                          std::any_of(problem.tensors, problem.tensors + problem.inputs,
+                                                      [](const Tensor& input) { return input.narrow; }));
         pitch_ = Pitch(split_.tileCols, split_);
         lanes_ = RoundUp(split_.tileRows * pitch_, kRepeatLanes);
         narrowLanes_ = RoundUp(layout.space.reducesDown ? pitch_ : split_.tileRows, kRepeatLanes);
@@ -171,7 +175,10 @@ private:
         ub_.plane = static_cast<uint32_t>(lanes_ * kLaneBytes);
         ub_.narrowPlane = static_cast<uint32_t>(narrowLanes_ * kLaneBytes);
         ub_.states = Take(work_, 2 * ub_.statePlanes * ub_.narrowPlane);
-        ub_.blocks = Take(work_, RoundUp(split_.tileRows, kBlockLanes) * kBlockBytes);
+        const int64_t slabs = hasNarrowValues_ && pitch_ > kBlockLanes ? CeilDiv(pitch_, kRepeatLanes) : 0;
+        ub_.slabs = Take(work_, RoundUp(split_.tileRows * slabs, kBlockLanes) * kBlockBytes);
+        const int64_t blocks = split_.tileRows * std::max<int64_t>(CeilDiv(slabs, kBlockLanes), 1);
+        ub_.blocks = Take(work_, RoundUp(blocks, kBlockLanes) * kBlockBytes);
         ub_.halves = Take(work_, halfElems_ * 2);
         ub_.stagedPlane = static_cast<uint32_t>(RoundUp(stagedElems_ * kLaneBytes, kBlockBytes));
         ub_.staging = Take(work_, (stagesWide_ ? 2 : 1) * ub_.stagedPlane);
@@ -208,6 +215,7 @@ private:
                             !split_.holdsRows && !isShared_[input.number];
         }
         if (input.inQueue) {
+            routine.readsQueue |= !tensor.kept;
             return At(tensor.kept ? Region::kKeptQueue : Region::kInQueue, tensor.raw);
         }
         // What this launch does not read is zero, and all of that takes one plane.
@@ -225,8 +233,13 @@ private:
     void MapRoutine(int index, const RoutineNeeds& needs)
     {
         Routine& routine = layout_.routines[index];
-        routine = {0, static_cast<uint16_t>(operands_), static_cast<uint16_t>(places_),
-                   static_cast<uint8_t>(needs.inputs.size()), static_cast<uint8_t>(needs.outputs.size())};
+        routine = {0,
+                   static_cast<uint16_t>(operands_),
+                   static_cast<uint16_t>(places_),
+                   static_cast<uint8_t>(needs.inputs.size()),
+                   static_cast<uint8_t>(needs.outputs.size()),
+                   split_.holdsRows,
+                   false};
         Operand* inputs = layout_.operands + operands_;
         Place* zeros = nullptr;
         for (const RoutineNeeds::Input& need : needs.inputs) {
@@ -256,6 +269,7 @@ private:
             }
             output.inQueue = output.source == Source::kMemory && NeedsNoCast(output) && tensor->moves &&
                              !tensor->narrow && !tensor->paired && !tensor->summed;
+            routine.writesQueue |= output.inQueue;
         }
         for (int sharedPlane : needs.registers) {
             layout_.places[places_] = RegisterPlace(routine, inputs, outputs, sharedPlane);
@@ -313,13 +327,14 @@ private:
     int64_t halfElems_ = 0;
     bool stagesWide_ = false;
     bool joins_ = false;
+    bool hasNarrowValues_ = false;  // one for each row
 };
 
 }  // namespace
 
 int64_t MapUb(const LayoutView& layout, const Problem& problem, const Needs& needs)
 {
-    Mapper mapper(layout, problem);
+    Mapper mapper(layout, problem, needs);
     return layout.split.passes == 0 ? mapper.Map(&needs.whole, &needs.whole + 1)
                                     : mapper.Map(needs.inPasses.begin(), needs.inPasses.end());
 }

@@ -1,66 +1,37 @@
-// Between a tile's wide values and its narrow ones, by instructions that take many rows at once.
+// From a tile's wide values to its narrow ones, by instructions that take many rows at once.
 #pragma once
 
-#include "_common/kernel/convert.h"
-#include "_common/kernel/row_walk.h"
+#include "_common/kernel/row_strips.h"
 
 namespace opgen::rows {
 
-enum class Fold { kAdd, kMul, kMax, kMin };
-
-template <Fold kFold, typename T>
+template <Operation kFold, typename T>
 __aicore__ inline T Identity()
 {
-    if constexpr (kFold == Fold::kAdd || kFold == Fold::kMul) {
-        return kFold == Fold::kMul ? 1 : 0;
+    if constexpr (kFold == Operation::kAdd || kFold == Operation::kMul) {
+        return kFold == Operation::kMul ? 1 : 0;
     } else if constexpr (AscendC::IsSameType<T, float>::value) {
-        return kFold == Fold::kMax ? -kInfinity : kInfinity;
+        return kFold == Operation::kMax ? -kInfinity : kInfinity;
     } else {
-        return kFold == Fold::kMax ? INT32_MIN : INT32_MAX;
+        return kFold == Operation::kMax ? INT32_MIN : INT32_MAX;
     }
 }
 
-// The extent is a count, or a mask with repeats and strides.
-template <Fold kFold, typename T, typename... Extent>
-__aicore__ inline void Combine(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& a,
-                               const AscendC::LocalTensor<T>& b, Extent... extent)
-{
-    if constexpr (kFold == Fold::kAdd) {
-        AscendC::Add(dst, a, b, extent...);
-    } else if constexpr (kFold == Fold::kMul) {
-        AscendC::Mul(dst, a, b, extent...);
-    } else if constexpr (kFold == Fold::kMax) {
-        AscendC::Max(dst, a, b, extent...);
-    } else {
-        AscendC::Min(dst, a, b, extent...);
-    }
-}
-
-// The first `cols` lanes of each row: row by row, or 64 lanes of all rows at a time, whichever is fewer.
-template <Fold kFold, typename T>
+// The first `cols` lanes of each row.
+template <Operation kFold, typename T>
 __aicore__ inline void CombineRows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& a,
-                                   const AscendC::LocalTensor<T>& b, const Box& box, uint32_t cols)
+                                   const AscendC::LocalTensor<T>& b, const Shape& box, uint32_t cols)
 {
-    const uint32_t stride = box.pitch / kBlockLanes;
-    if (stride > UINT8_MAX || box.rows <= Pieces(cols, kRepeatLanes)) {
-        for (uint32_t at = 0; at < box.rows * box.pitch; at += box.pitch) {
-            Combine<kFold>(dst[at], a[at], b[at], static_cast<int32_t>(cols));
-        }
-        return;
-    }
-    const uint8_t step = static_cast<uint8_t>(stride);
-    for (uint32_t row = 0; row < box.rows; row += kMaxRepeats) {
-        for (uint32_t col = 0; col < cols; col += kRepeatLanes) {
-            const uint32_t at = row * box.pitch + col;
-            Combine<kFold>(dst[at], a[at], b[at], static_cast<uint64_t>(Smaller(kRepeatLanes, cols - col)),
-                           static_cast<uint8_t>(Smaller(kMaxRepeats, box.rows - row)),
-                           AscendC::BinaryRepeatParams{1, 1, 1, step, step, step});
-        }
+    for (Strip strip({box.rows, cols, box.pitch}); strip.Next();) {
+        const uint32_t at = strip.FirstLane();
+        const uint8_t step = strip.Stride();
+        Combine<kFold>(dst[at], a[at], b[at], strip.mask, strip.repeats,
+                       AscendC::BinaryRepeatParams{1, 1, 1, step, step, step});
     }
 }
 
 template <typename T>
-__aicore__ inline void FillPadding(const AscendC::LocalTensor<T>& lanes, T value, const Box& box)
+__aicore__ inline void FillPadding(const AscendC::LocalTensor<T>& lanes, T value, const Shape& box)
 {
     if (box.cols == box.pitch) {
         return;
@@ -77,19 +48,18 @@ __aicore__ inline void FillPadding(const AscendC::LocalTensor<T>& lanes, T value
     }
 }
 
-// Folds each row's second half onto its first until at most `goal` lanes are left, and says how many.
-// Halving keeps a sum's error to the logarithm of its length.
-template <Fold kFold, typename T>
+// Folds each row's second half onto its first until one block is left, and says how many lanes of it.
+template <Operation kFold, typename T>
 __aicore__ inline uint32_t HalveRows(AscendC::LocalTensor<T>& lanes, const AscendC::LocalTensor<T>& scratch,
-                                     const Box& box, uint32_t goal)
+                                     const Shape& box)
 {
     uint32_t cols = box.cols;
-    while (cols > goal) {
-        const uint32_t left = Pieces(cols, 2 * goal) * goal;
+    while (cols > kBlockLanes) {
+        const uint32_t left = Pieces(cols, 2 * kBlockLanes) * kBlockLanes;
         const uint32_t unpaired = (cols - left) / kBlockLanes * kBlockLanes;
         if (cols < 2 * left && lanes.GetPhyAddr() != scratch.GetPhyAddr()) {  // the maximum of x and x is x
-            CombineRows<Fold::kMax>(scratch[unpaired], lanes[unpaired], lanes[unpaired], box,
-                                    left - unpaired);
+            CombineRows<Operation::kMax>(scratch[unpaired], lanes[unpaired], lanes[unpaired], box,
+                                         left - unpaired);
         }
         CombineRows<kFold>(scratch, lanes, lanes[left], box, cols - left);
         lanes = scratch;
@@ -98,31 +68,81 @@ __aicore__ inline uint32_t HalveRows(AscendC::LocalTensor<T>& lanes, const Ascen
     return cols;
 }
 
-template <Fold kFold>
-__aicore__ inline void ReduceRepeats(const Floats& dst, const Floats& src, const Box& box, uint32_t cols)
+// Each block becomes a lane. The mask is a count, or has a bit for each lane.
+template <Operation kFold, typename LaneMask>
+__aicore__ inline void FoldBlocks(const Floats& dst, const Floats& src, int32_t repeats, LaneMask mask,
+                                  int32_t dstStride, int32_t srcStride)
 {
-    constexpr uint32_t kRows = kMaxRepeats / kBlockLanes * kBlockLanes;  // so that each dst starts a block
-    const int32_t mask = static_cast<int32_t>(cols);
-    const int32_t stride = static_cast<int32_t>(box.pitch / kBlockLanes);
-    for (uint32_t row = 0; row < box.rows; row += kRows) {
-        const int32_t repeats = static_cast<int32_t>(Smaller(kRows, box.rows - row));
-        if constexpr (kFold == Fold::kAdd) {
-            AscendC::WholeReduceSum(dst[row], src[row * box.pitch], mask, repeats, 1, 1, stride);
-        } else if constexpr (kFold == Fold::kMax) {
-            AscendC::WholeReduceMax(dst[row], src[row * box.pitch], mask, repeats, 1, 1, stride,
-                                    AscendC::ReduceOrder::ORDER_ONLY_VALUE);
-        } else {
-            AscendC::WholeReduceMin(dst[row], src[row * box.pitch], mask, repeats, 1, 1, stride,
-                                    AscendC::ReduceOrder::ORDER_ONLY_VALUE);
-        }
+    if constexpr (kFold == Operation::kAdd) {
+        AscendC::BlockReduceSum(dst, src, repeats, mask, dstStride, 1, srcStride);
+    } else if constexpr (kFold == Operation::kMax) {
+        AscendC::BlockReduceMax(dst, src, repeats, mask, dstStride, 1, srcStride);
+    } else {
+        AscendC::BlockReduceMin(dst, src, repeats, mask, dstStride, 1, srcStride);
     }
 }
 
+// Each row, of at most one slab, becomes a lane. That takes seven cycles a row.
+template <Operation kFold>
+__aicore__ inline void FoldSlabs(const Floats& dst, const Floats& src, const Shape& box)
+{
+    const int32_t mask = static_cast<int32_t>(box.cols);
+    const int32_t repeats = static_cast<int32_t>(box.rows);
+    const int32_t stride = static_cast<int32_t>(box.pitch / kBlockLanes);
+    if constexpr (kFold == Operation::kAdd) {
+        AscendC::WholeReduceSum(dst, src, mask, repeats, 1, 1, stride);
+    } else if constexpr (kFold == Operation::kMax) {
+        AscendC::WholeReduceMax(dst, src, mask, repeats, 1, 1, stride,
+                                AscendC::ReduceOrder::ORDER_ONLY_VALUE);
+    } else {
+        AscendC::WholeReduceMin(dst, src, mask, repeats, 1, 1, stride,
+                                AscendC::ReduceOrder::ORDER_ONLY_VALUE);
+    }
+}
+
+// Each slab becomes a block. Returns the shape of those.
+template <Operation kFold>
+__aicore__ inline Shape FoldEighths(const Floats& dst, const Floats& src, Shape box)
+{
+    const uint32_t slabs = box.Slabs();
+    const bool asOneRow =
+        box.pitch == slabs * kRepeatLanes && (box.cols == box.pitch || (box.rows > 1 && slabs > 2));
+    if (asOneRow) {
+        FillPadding(src, Identity<kFold, float>(), box);
+    }
+    for (Strip strip(asOneRow ? box.AsOneRow() : box); strip.Next();) {
+        FoldBlocks<kFold>(dst[(strip.row * slabs + strip.slab) * kBlockLanes], src[strip.FirstLane()],
+                          strip.repeats, static_cast<int32_t>(strip.mask),
+                          strip.alongRow ? 1 : static_cast<int32_t>(slabs), strip.Stride());
+    }
+    return {box.rows, Pieces(asOneRow ? box.pitch : box.cols, kBlockLanes), slabs * kBlockLanes};
+}
+
+// The chip folds blocks at full speed, as a binary tree.
+template <Operation kFold>
+__aicore__ inline void FoldFloats(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
+{
+    constexpr uint32_t kFewRows = 4;  // for these, seven cycles a row are less than a further instruction
+    for (bool isOdd = false; box.rows > kFewRows ? box.pitch > kBlockLanes : box.cols > kRepeatLanes;
+         isOdd = !isOdd) {
+        const Floats folded = As<float>(isOdd ? scratch.blocks : scratch.slabs);
+        box = FoldEighths<kFold>(folded, src, box);
+        src = folded;
+    }
+    if (box.rows <= kFewRows) {
+        FoldSlabs<kFold>(dst, src, box);
+        return;
+    }
+    // The 950's library reads four words.
+    uint64_t mask[4] = {(uint64_t{0xFF} >> (kBlockLanes - box.cols)) * 0x0101010101010101};
+    FoldBlocks<kFold>(dst, src, static_cast<int32_t>(Pieces(box.rows, kBlockLanes)), mask, 1, 8);
+}
+
 // For what the chip has no reduction for. Each row's first block is packed, and neighbours meet three times.
-template <Fold kFold, typename T>
+template <Operation kFold, typename T>
 __aicore__ inline void ReduceBlocks(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
                                     const AscendC::LocalTensor<T>& scratch,
-                                    const AscendC::LocalTensor<T>& blocks, const Box& box, uint32_t cols)
+                                    const AscendC::LocalTensor<T>& blocks, const Shape& box, uint32_t cols)
 {
     const uint32_t stride = box.pitch / kBlockLanes;
     const uint32_t together = stride > UINT8_MAX ? 1 : kMaxRepeats;
@@ -141,63 +161,36 @@ __aicore__ inline void ReduceBlocks(const AscendC::LocalTensor<T>& dst, const As
     }
 }
 
-// The scratch may be the source itself.
-template <Fold kFold, typename T>
+// The spare plane may be the source itself.
+template <Operation kFold, typename T>
 __aicore__ inline void FoldAcross(const AscendC::LocalTensor<T>& dst, AscendC::LocalTensor<T> src,
-                                  const AscendC::LocalTensor<T>& scratch, const Bytes& blocks, const Box& box)
+                                  const AscendC::LocalTensor<T>& plane, const Scratch& scratch,
+                                  const Shape& box)
 {
     if (box.cols == 0) {
         AscendC::Duplicate(dst, Identity<kFold, T>(), box.rows);
-    } else if constexpr (AscendC::IsSameType<T, float>::value && kFold != Fold::kMul) {
-        const uint32_t cols = HalveRows<kFold>(src, scratch, box, kRepeatLanes);
-        ReduceRepeats<kFold>(dst, src, box, cols);
+    } else if constexpr (AscendC::IsSameType<T, float>::value && kFold != Operation::kMul) {
+        FoldFloats<kFold>(dst, src, scratch, box);
     } else {
-        const uint32_t cols = HalveRows<kFold>(src, scratch, box, kBlockLanes);
-        ReduceBlocks<kFold>(dst, src, scratch, As<T>(blocks), box, cols);
+        const uint32_t cols = HalveRows<kFold>(src, plane, box);
+        ReduceBlocks<kFold>(dst, src, plane, As<T>(scratch.blocks), box, cols);
     }
 }
 
-template <Fold kFold, typename T>
+template <Operation kFold, typename T>
 __aicore__ inline void FoldDown(const AscendC::LocalTensor<T>& dst, AscendC::LocalTensor<T> src,
-                                const AscendC::LocalTensor<T>& scratch, const Box& box)
+                                const AscendC::LocalTensor<T>& scratch, const Shape& box)
 {
+    if (box.rows == 1) {
+        opgen::Copy(dst, src, box.cols);
+    }
     for (uint32_t rows = box.rows; rows > 1; rows = Pieces(rows, 2u), src = scratch) {
         const uint32_t paired = rows / 2 * box.pitch;
         if (rows % 2 != 0) {
             opgen::Copy(scratch[paired], src[paired], box.pitch);
         }
-        Combine<kFold>(scratch, src, src[Pieces(rows, 2u) * box.pitch], static_cast<int32_t>(paired));
-    }
-    opgen::Copy(dst, src, box.cols);
-}
-
-// Repeats the first `unit` lanes until there are `count`, and adds `step` for each repetition.
-__aicore__ inline void Repeat(const Ints& lanes, uint32_t unit, uint32_t count, uint32_t step)
-{
-    for (uint32_t done = unit; done < count; done *= 2, step *= 2) {
-        AscendC::Adds(lanes[done], lanes, static_cast<int32_t>(step), Smaller(done, count - done));
-    }
-}
-
-// Row i gets value i in every lane.
-__aicore__ inline void SpreadAcross(const Ints& dst, const Ints& values, const Bytes& blocks, uint32_t rows,
-                                    uint32_t pitch)
-{
-    const Ints filled = As<int32_t>(blocks);
-    AscendC::Brcb(filled, values, static_cast<uint8_t>(Pieces(rows, kBlockLanes)),
-                  AscendC::BrcbRepeatParams{1, 8});
-    const uint32_t slabs = Pieces(pitch, kRepeatLanes);
-    const bool byRow = pitch % kRepeatLanes == 0 && rows < slabs;
-    const uint16_t stride = static_cast<uint16_t>(pitch / kBlockLanes);
-    for (uint32_t row = 0; row < rows; row += byRow ? 1 : kMaxRepeats) {
-        for (uint32_t slab = 0; slab < slabs; slab += byRow ? kMaxRepeats : 1) {
-            const uint32_t col = slab * kRepeatLanes;
-            AscendC::Copy(
-                dst[row * pitch + col], filled[row * kBlockLanes],
-                static_cast<uint64_t>(Smaller(kRepeatLanes, pitch - col)),
-                static_cast<uint8_t>(Smaller(kMaxRepeats, byRow ? slabs - slab : rows - row)),
-                byRow ? AscendC::CopyRepeatParams{1, 0, 8, 0} : AscendC::CopyRepeatParams{1, 0, stride, 1});
-        }
+        Combine<kFold>(rows == 2 ? dst : scratch, src, src[Pieces(rows, 2u) * box.pitch],
+                       static_cast<int32_t>(paired));
     }
 }
 

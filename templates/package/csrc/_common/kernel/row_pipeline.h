@@ -73,7 +73,11 @@ public:
                                    : in_)[tensor.raw + static_cast<uint32_t>(skipped) * tensor.elementBytes]);
             }
         }
-        if (walk_.Doing() == Action::kStore) {
+        // A buffer that is held no longer than it must be lets copies overlap the work, even if it is alone.
+        if (!routine_->readsQueue) {
+            Release(inQueue_, in_, holdsIn_);
+        }
+        if (routine_->writesQueue) {
             out_ = outQueue_.template AllocTensor<uint8_t>();
         }
     }
@@ -174,6 +178,9 @@ private:
 
     __aicore__ inline void Store()
     {
+        if (!routine_->writesQueue) {
+            out_ = outQueue_.template AllocTensor<uint8_t>();
+        }
         for (const Operand* output = Outputs(); output != End(); ++output) {
             const Tensor& tensor = layout_.tensors[output->number];
             if (output->source != Source::kNone && tensor.addsTo != kNoTensor) {
@@ -214,9 +221,9 @@ private:
         const Floats sum = As<float>(work_[tensor.sum]);
         const Floats next = EndsSum() ? As<float>(out_[tensor.raw]) : sum;
         if (walk_.StartsCore() || walk_.SumNumber(-1) != walk_.SumNumber(0)) {
-            FoldDown<Fold::kAdd>(next, lanes, lanes, Tile());
+            FoldDown<Operation::kAdd>(next, lanes, lanes, Lanes());
         } else {
-            FoldDown<Fold::kAdd>(lanes, lanes, lanes, Tile());
+            FoldDown<Operation::kAdd>(lanes, lanes, lanes, Lanes());
             AscendC::Add(next, sum, lanes, Tile().cols);
         }
     }

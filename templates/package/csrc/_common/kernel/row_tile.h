@@ -2,6 +2,7 @@
 #pragma once
 
 #include "_common/kernel/row_folds.h"
+#include "_common/kernel/row_spreads.h"
 
 namespace opgen::rows {
 
@@ -37,14 +38,14 @@ public:
         return As<T>(buffer[places_[place].block * kBlockBytes]);
     }
 
-    template <Fold kFold, typename T>
+    template <Operation kFold, typename T>
     __aicore__ inline void Reduce(const AscendC::LocalTensor<T>& narrow, const AscendC::LocalTensor<T>& wide,
                                   const AscendC::LocalTensor<T>& scratch) const
     {
         if (space_.reducesDown) {
-            FoldDown<kFold>(narrow, wide, scratch, Tile());
+            FoldDown<kFold>(narrow, wide, scratch, Lanes());
         } else {
-            FoldAcross<kFold>(narrow, wide, scratch, work_[ub_.blocks], Tile());
+            FoldAcross<kFold>(narrow, wide, scratch, Room(), Lanes());
         }
     }
 
@@ -61,11 +62,23 @@ public:
         }
     }
 
+    // As an instruction on two planes, of which one would hold spread narrow values.
+    template <Operation kOperation, bool kWideFirst = true, typename T>
+    __aicore__ inline void Apply(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
+                                 const AscendC::LocalTensor<T>& narrow) const
+    {
+        if (space_.reducesDown) {
+            ApplyDown<kOperation, kWideFirst>(dst, wide, narrow, Lanes().Padded());
+        } else {
+            ApplyAcross<kOperation, kWideFirst>(dst, wide, narrow, Room(), Lanes().Padded());
+        }
+    }
+
     // Before the scalar unit looks at a wide value.
     template <typename T>
     __aicore__ inline void ClearPadding(const AscendC::LocalTensor<T>& wide) const
     {
-        FillPadding(wide, static_cast<T>(0), Tile());
+        FillPadding(wide, static_cast<T>(0), Lanes());
     }
 
     // One word of each 64-bit product, on the scalar unit.
@@ -86,6 +99,8 @@ public:
 
 protected:
     __aicore__ inline const Box& Tile() const { return walk_.Tile(); }
+    __aicore__ inline Shape Lanes() const { return {Tile().rows, Tile().cols, Tile().pitch}; }
+    __aicore__ inline Scratch Room() const { return {work_[ub_.slabs], work_[ub_.blocks]}; }
 
     Walk walk_;
     const Space& space_;

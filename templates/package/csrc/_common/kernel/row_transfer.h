@@ -1,7 +1,7 @@
 // Copying exactly one tensor's part of a box between GM and UB, a run of rows at a time.
 #pragma once
 
-#include "_common/kernel/row_folds.h"
+#include "_common/kernel/row_walk.h"
 #include "_common/kernel/transfer.h"
 
 namespace opgen::rows {

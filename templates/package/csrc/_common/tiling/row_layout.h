@@ -110,6 +110,8 @@ struct Routine {
     uint16_t firstPlace;
     uint8_t inputs;
     uint8_t outputs;
+    bool readsQueue;   // it still needs its buffer of inputs once they are in lanes
+    bool writesQueue;  // it computes in its buffer of outputs
 };
 
 // Sizes and offsets in bytes. The offsets are in `work`.
@@ -122,7 +124,8 @@ struct UbMap {
     uint32_t work;
     uint32_t plane;
     uint32_t narrowPlane;
-    uint32_t blocks;  // one for each row of a tile
+    uint32_t slabs;   // a block for each 64 lanes of a tile's row
+    uint32_t blocks;  // one for each 512
     uint32_t halves;  // where 8-bit types pass through float16
     uint32_t staging;
     uint32_t stagedPlane;

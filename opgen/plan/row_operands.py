@@ -1,0 +1,31 @@
+"""Arithmetic that takes a narrow value as it is, so that no plane is filled with it first."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from opgen.graphs import in_dependency_order
+from opgen.lowering.instructions import Op
+from opgen.lowering.program import Program
+from opgen.lowering.values import Value
+
+TAKES_NARROW = frozenset([Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MAX, Op.MIN])
+
+
+def _could_take_narrow(value: Value, ops: Collection[Op]) -> bool:
+    others = [operand for operand in value.operands if operand.op is not Op.SPREAD]
+    return value.op in ops and len(others) == 1 and not others[0].uniform
+
+
+def without_spreads(program: Program, ops: Collection[Op]) -> Program:
+    """A spread that anything else needs stays, and then serves all its readers."""
+    order = in_dependency_order(program.planes, lambda value: value.operands)
+    needed = {*program.planes, *(o for v in order if not _could_take_narrow(v, ops) for o in v.operands)}
+    new: dict[Value, Value] = {}
+    for value in order:
+        operands = tuple(new[operand] for operand in value.operands)
+        if value.op is Op.SPREAD and value not in needed:
+            new[value] = operands[0]
+        else:
+            new[value] = value if operands == value.operands else replace(value, operands=operands)
+    stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in program.stores)
+    return replace(program, stores=tuple(stores))

@@ -1,0 +1,91 @@
+// Taking the lanes of a box with few instructions, each of which repeats along a row or down the rows.
+#pragma once
+
+#include "_common/kernel/convert.h"
+#include "_common/kernel/row_walk.h"
+
+namespace opgen::rows {
+
+enum class Operation { kAdd, kSub, kMul, kDiv, kMax, kMin };
+
+// The extent is a count, or a mask with repeats and strides.
+template <Operation kOperation, typename T, typename... Extent>
+__aicore__ inline void Combine(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& a,
+                               const AscendC::LocalTensor<T>& b, Extent... extent)
+{
+    if constexpr (kOperation == Operation::kAdd) {
+        AscendC::Add(dst, a, b, extent...);
+    } else if constexpr (kOperation == Operation::kSub) {
+        AscendC::Sub(dst, a, b, extent...);
+    } else if constexpr (kOperation == Operation::kMul) {
+        AscendC::Mul(dst, a, b, extent...);
+    } else if constexpr (kOperation == Operation::kDiv) {
+        AscendC::Div(dst, a, b, extent...);
+    } else if constexpr (kOperation == Operation::kMax) {
+        AscendC::Max(dst, a, b, extent...);
+    } else {
+        AscendC::Min(dst, a, b, extent...);
+    }
+}
+
+// Lanes in UB. A slab is the 64 columns that one repeat takes of a row.
+struct Shape {
+    uint32_t rows;
+    uint32_t cols;
+    uint32_t pitch;
+
+    __aicore__ inline uint32_t Slabs() const { return Pieces(cols, kRepeatLanes); }
+    __aicore__ inline Shape Padded() const { return {rows, pitch, pitch}; }
+    __aicore__ inline Shape AsOneRow() const { return {1, rows * pitch, rows * pitch}; }
+};
+
+// What one instruction takes: slabs of one row, or one slab of many rows, whichever makes fewer.
+struct Strip {
+    __aicore__ inline explicit Strip(const Shape& whole) : shape(whole)
+    {
+        const uint32_t pieces = shape.cols % kRepeatLanes == 0 ? 1 : 2;
+        alongRow = shape.pitch / kBlockLanes > UINT8_MAX || shape.rows * pieces < shape.Slabs();
+    }
+
+    __aicore__ inline bool Next()
+    {
+        (alongRow ? slab : row) += repeats;
+        if (alongRow && slab >= shape.Slabs()) {
+            slab = 0;
+            ++row;
+        } else if (!alongRow && row >= shape.rows) {
+            row = 0;
+            ++slab;
+        }
+        if (row >= shape.rows || slab >= shape.Slabs()) {
+            return false;
+        }
+        const uint32_t colsLeft = shape.cols - slab * kRepeatLanes;
+        mask = Smaller(kRepeatLanes, colsLeft);
+        const uint32_t left = alongRow ? colsLeft / static_cast<uint32_t>(mask) : shape.rows - row;
+        repeats = static_cast<uint8_t>(Smaller(kMaxRepeats, left));
+        return true;
+    }
+
+    __aicore__ inline uint32_t FirstLane() const { return row * shape.pitch + slab * kRepeatLanes; }
+    // In blocks.
+    __aicore__ inline uint8_t Stride() const
+    {
+        return static_cast<uint8_t>((alongRow ? kRepeatLanes : shape.pitch) / kBlockLanes);
+    }
+
+    const Shape shape;
+    bool alongRow = false;
+    uint32_t row = 0;
+    uint32_t slab = 0;
+    uint64_t mask = 0;
+    uint8_t repeats = 0;
+};
+
+// Room for what lies between wide values and narrow ones.
+struct Scratch {
+    Bytes slabs;   // a block for each slab of each row
+    Bytes blocks;  // a block for each 8 slabs of each row
+};
+
+}  // namespace opgen::rows
