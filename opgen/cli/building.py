@@ -1,9 +1,9 @@
 """The commands that build the package, and run things with it."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +11,9 @@ import typer
 
 from opgen.chips import Soc, find_soc
 from opgen.cli import exporting
-from opgen.cli.options import KernelOption, Operators, PerturbOption, SocOption
+from opgen.cli.options import JsonOption, KernelOption, Operators, PerturbOption, SocOption
 from opgen.cli.terminal import err, progress_bar
+from opgen.cli.test_session import Session, repeat_environment
 from opgen.errors import OpgenError, UsageError
 from opgen.project.fresh_tree import build_folder, fresh_tree, operators_in
 from opgen.project.project import Project, check_names, current_project
@@ -39,10 +40,17 @@ TargetOption = Annotated[
 class _Build:
     request: BuildRequest
     toolkit: Toolkit | None  # None for the simulator
+    asked: Style | None = None
 
     @property
     def soc(self) -> Soc:
         return self.request.soc
+
+    @property
+    def setting(self) -> dict[str, str]:
+        """As the options that choose it."""
+        chosen = {"soc": self.soc.model, "target": "npu" if self.toolkit else "sim"}
+        return chosen | ({"kernel": self.asked.name} if self.asked else {})
 
     def make(self) -> Path:
         """Returns the folder that the package is in."""
@@ -63,9 +71,11 @@ class _Build:
         from opgen.toolchain.command import run_command
 
         folders = [self.make()]
+        options = [word for name, value in self.setting.items() for word in (f"--{name}", value)]
+        env = repeat_environment(options, perturb)
         if self.toolkit:
-            return run_command(command, python_path=folders, env=self.toolkit.environment())
-        env = process.REFUSE_SLOW if strict else None
+            return run_command(command, python_path=folders, env={**self.toolkit.environment(), **env})
+        env = {**process.REFUSE_SLOW, **env} if strict else env
         return process.run(
             command, soc=self.soc, python_path=folders, profile=profile, perturb=perturb, env=env
         )
@@ -118,7 +128,7 @@ def _prepare(
         )
     folder = build_folder(project, soc, style) / ("npu" if toolkit else "sim")
     request = BuildRequest(tree, project.settings.package, tuple(sorted(set(ops or known))), soc, folder)
-    return _Build(request, toolkit)
+    return _Build(request, toolkit, style)
 
 
 def build(
@@ -141,6 +151,40 @@ def build(
         print(f"Wrote {npu.build_wheel(prepared.request, prepared.toolkit, current_project().root / 'dist')}")
 
 
+def _read_input(given: str) -> str:
+    try:
+        return given if given.lstrip().startswith("{") else Path(given).read_text("utf-8-sig", "replace")
+    except OSError as error:
+        raise UsageError(f"--input takes a JSON object, or a file with one: {error.strerror}") from None
+
+
+def _test_project(
+    ops: Sequence[str], soc: str | None, kernel: str | None, target: Target, perturb: bool, session: Session
+) -> int:
+    from opgen.project.style_survey import survey
+
+    project, chip, asked = _choose(soc, kernel)
+    found = survey(project, chip.arch, asked, ops)
+    for name, reason in found.passed_over.items():
+        session.skip(name, reason)
+    if not found.in_package and not found.exported:
+        raise UsageError("this project has no operators to test. Make one with: opgen new NAME")
+    # An input is for the package's kernel, unless --kernel asks for one that only the registry has.
+    exported = {} if session.given and found.in_package else found.exported
+    if exported and target is Target.NPU:
+        raise UsageError("exported kernels are tested on the simulator only, so leave out --target npu")
+    statuses = []
+    if found.in_package:
+        prepared = _prepare(found.in_package, soc, kernel, target, "--perturb" * perturb)
+        session.setting, names = prepared.setting, prepared.request.ops
+        words = [asked.name if asked else "own", *names]
+        start = partial(prepared.run, perturb=perturb, strict=True)
+        statuses.append(session.run_worker("opgen.cli.test_worker", words, len(names), start))
+    for style, those in exported.items():
+        statuses.append(exporting.test_in_build_folder(project, chip, style, those, perturb, session))
+    return max(statuses)
+
+
 def test(
     ops: Operators = None,
     soc: SocOption = None,
@@ -151,33 +195,31 @@ def test(
         Path | None,
         typer.Option(metavar="DIR", help="Test what 'opgen export' wrote there, as it stands now."),
     ] = None,
+    given: Annotated[
+        str | None,
+        typer.Option("--input", metavar="JSON|FILE", help="Try only this input, as a failure prints it."),
+    ] = None,
+    junit: Annotated[
+        Path | None,
+        typer.Option("--junit", "--junit-xml", "--junitxml", dir_okay=False, help="Write JUnit XML here."),
+    ] = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Build, then compare each operator with PyTorch.
 
     The cases cover its dtypes, tile and core boundaries, layouts, special values, variants and gradient.
     """
-    from opgen.project.style_survey import survey
-
-    if exported:
-        if kernel or target is Target.NPU:
-            raise UsageError("--exported simulates a folder's own kernels; leave out --kernel and --target")
-        raise typer.Exit(exporting.test_as_exported(exported, ops or [], soc, perturb))
-    project, chip, asked = _choose(soc, kernel)
-    found = survey(project, chip.arch, asked, ops or [])
-    for name, reason in found.passed_over.items():
-        err.print(f"skipped {name}: {reason}", style="yellow")
-    if not found.in_package and not found.exported:
-        raise UsageError("this project has no operators to test. Make one with: opgen new NAME")
-    if found.exported and target is Target.NPU:
-        raise UsageError("exported kernels are tested on the simulator only, so leave out --target npu")
-    statuses = []
-    if found.in_package:
-        prepared = _prepare(found.in_package, soc, kernel, target, "--perturb" * perturb)
-        worker = [sys.executable, "-P", "-m", "opgen.cli.test_worker", asked.name if asked else "own"]
-        statuses.append(prepared.run([*worker, *prepared.request.ops], perturb=perturb, strict=True))
-    for style, names in found.exported.items():
-        statuses.append(exporting.test_in_build_folder(project, chip, style, names, perturb))
-    raise typer.Exit(max(status if status in (0, 2) else 1 for status in statuses))
+    if exported and (kernel or target is Target.NPU):
+        raise UsageError("--exported simulates a folder's own kernels; leave out --kernel and --target")
+    if given is not None and len(ops or []) != 1:
+        raise UsageError("--input is for one operator, so name exactly one")
+    session = Session(None if given is None else _read_input(given), as_json, junit)
+    with session.reporting():
+        if exported:
+            status = exporting.test_as_exported(exported, ops or [], soc, perturb, session)
+        else:
+            status = _test_project(ops or [], soc, kernel, target, perturb, session)
+    raise typer.Exit(status)
 
 
 def run(

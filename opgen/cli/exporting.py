@@ -1,7 +1,6 @@
 """The export command, and the testing of what it writes."""
 
 import shutil
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +10,7 @@ import typer
 from opgen.chips import Soc, find_soc
 from opgen.cli.options import KernelOption, Operators, SocOption
 from opgen.cli.terminal import err, progress_bar
+from opgen.cli.test_session import Session, repeat_environment
 from opgen.errors import UsageError
 from opgen.project.project import Project, current_project
 from opgen.styles import AICPU, Style, find_style
@@ -49,7 +49,10 @@ def _render(
     return folders
 
 
-def _test_folders(roots: Sequence[Path], soc: Soc, perturb: bool) -> int:
+def _test_folders(
+    roots: Sequence[Path], soc: Soc, perturb: bool, options: Sequence[str], session: Session
+) -> int:
+    """With `options`, `opgen test` tests the same folders."""
     from opgen.export.manifest import read_manifest
     from opgen.sim import process
     from opgen.sim.cann_build import Engine, build_operators
@@ -66,13 +69,23 @@ def _test_folders(roots: Sequence[Path], soc: Soc, perturb: bool) -> int:
     triples = [
         str(word) for kernel, library in zip(kernels, libraries, strict=True) for word in (*kernel, library)
     ]
-    worker = [sys.executable, "-P", "-m", "opgen.cli.export_worker", *triples]
-    status = process.run(worker, soc=soc, python_path=[], perturb=perturb, env=process.REFUSE_SLOW)
-    return status if status in (0, 2) else 1
+    session.setting = session.setting or {"soc": soc.model, "target": "sim"}
+    env = {**process.REFUSE_SLOW, **repeat_environment(["--soc", soc.model, *options], perturb)}
+    return session.run_worker(
+        "opgen.cli.export_worker",
+        triples,
+        len(kernels),
+        lambda command: process.run(command, soc=soc, python_path=[], perturb=perturb, env=env),
+    )
 
 
 def test_in_build_folder(
-    project: Project, soc: Soc, style: Style, names: Sequence[str], perturb: bool
+    project: Project,
+    soc: Soc,
+    style: Style,
+    names: Sequence[str],
+    perturb: bool,
+    session: Session | None = None,
 ) -> int:
     """`opgen test` of a style that only the registry has."""
     from opgen.export.writing import write_folders
@@ -84,10 +97,12 @@ def test_in_build_folder(
     except UsageError:  # everything under build/ is opgen's own
         shutil.rmtree(out)
         roots = write_folders(out, folders)
-    return _test_folders(roots, soc, perturb)
+    return _test_folders(roots, soc, perturb, ["--kernel", style.name], session or Session())
 
 
-def test_as_exported(out: Path, names: Sequence[str], soc_name: str | None, perturb: bool) -> int:
+def test_as_exported(
+    out: Path, names: Sequence[str], soc_name: str | None, perturb: bool, session: Session | None = None
+) -> int:
     """`opgen test --exported`: the folders as they stand, with any edits."""
     from opgen.export.manifest import MANIFEST, read_manifest
 
@@ -107,7 +122,8 @@ def test_as_exported(out: Path, names: Sequence[str], soc_name: str | None, pert
                     f"{root} was exported for {manifest.recipe.soc.family}, not for {soc.family}"
                 )
             by_soc.setdefault(soc, []).append(root.resolve())
-    return max(_test_folders(roots, soc, perturb) for soc, roots in by_soc.items())
+    options, session = ["--exported", str(out)], session or Session()
+    return max(_test_folders(roots, soc, perturb, options, session) for soc, roots in by_soc.items())
 
 
 def export(
@@ -140,4 +156,5 @@ def export(
         styles = " and ".join(style.name for style in folder.recipe.styles)
         print(f"Exported {folder.interface.op_type} ({styles}, for {chip.family}): {root}", flush=True)
     if test:
-        raise typer.Exit(_test_folders([root.resolve() for root in roots], chip, perturb=False))
+        places = [root.resolve() for root in roots]
+        raise typer.Exit(_test_folders(places, chip, False, ["--exported", str(out)], Session()))

@@ -8,7 +8,7 @@ import torch
 
 from opgen.aicpu.element_code import device_nodes
 from opgen.chips import Soc
-from opgen.dtypes import FLOATS, AnyDtype, Dtype
+from opgen.dtypes import FLOATS, AnyDtype, WideDtype
 from opgen.export.host_files import asks_for_shapes
 from opgen.export.interface import Interface
 from opgen.export.sample_calls import Call, arguments_of, calls
@@ -17,19 +17,16 @@ from opgen.export.wide_expectation import WideExpectation
 from opgen.formula.graph import Role
 from opgen.sim.cann_operator import CallRefused
 from opgen.sim.cann_operator import Operator as Loaded
-from opgen.styles import ATVOSS, Style
+from opgen.styles import AICPU, ATVOSS, Style
+from opgen.verify.bench import Bench, Outcome, Refused
 from opgen.verify.expectation import Expectation
-from opgen.verify.geometry import NoValidCall
 from opgen.verify.reference import REFUSALS, passes_checks
-from opgen.verify.suite import Outcome
+from opgen.verify.sample import Operand, Sample
 from opgen.verify.trial import MEANINGLESS, Mismatch, NoAnswer
 
 _SEVERAL_LAUNCHES = "need more than one launch"
 
-
-@dataclass
-class ExportOutcome(Outcome):
-    refused: int = 0  # calls that the torch package serves with several launches
+ExportOutcome = Outcome
 
 
 def _attributes(interface: Interface, arguments: Mapping[str, Any], with_defaults: bool) -> dict[str, Any]:
@@ -90,12 +87,18 @@ def _precision(interface: Interface, dtype: AnyDtype, arguments: Mapping[str, An
     return torch.float32 if is_narrow else torch.float64
 
 
-def _expectation(interface: Interface, call: Call, arguments: Mapping[str, Any]) -> Expectation:
+def _wide_dtype(sample: Sample) -> WideDtype | None:
+    """That of the main tensors, if only the AI CPU has it."""
+    dtypes = {operand.values.dtype for _, operand in sample.operands()}
+    return next((dtype for dtype in WideDtype if getattr(torch, dtype.value) in dtypes), None)
+
+
+def _expectation(interface: Interface, wide: WideDtype | None, arguments: Mapping[str, Any]) -> Expectation:
     spec = interface.operator.spec
     try:
-        if isinstance(call.dtype, Dtype):
+        if wide is None:
             return Expectation(spec, arguments, pointwise=not interface.operator.is_staged)
-        return WideExpectation(spec, arguments, precision=_precision(interface, call.dtype, arguments))
+        return WideExpectation(spec, arguments, precision=_precision(interface, wide, arguments))
     except REFUSALS as error:
         raise NoAnswer(str(error).partition("\n")[0]) from error
 
@@ -130,14 +133,14 @@ def _dtypes_need_shapes(interface: Interface, arguments: Mapping[str, Any]) -> b
     return len(has_zero_dims) > 1 and interface.ranks_decide_dtypes
 
 
-def _try(interface: Interface, style: Style, loaded: Loaded, call: Call) -> None:
+def _try(interface: Interface, style: Style, loaded: Loaded, sample: Sample) -> None:
     """Raises Mismatch, NoAnswer, or what the operator raises."""
-    arguments = arguments_of(interface, call)
+    arguments = sample.arguments()
     if not passes_checks(interface.operator.spec, arguments):
         _must_refuse(interface, loaded, arguments, "the arguments fail the spec's checks")
         raise NoAnswer("the spec's checks refuse these arguments")
     try:
-        expected = _expectation(interface, call, arguments)
+        expected = _expectation(interface, _wide_dtype(sample), arguments)
     except NoAnswer as error:
         if MEANINGLESS.search(str(error)):
             _must_refuse(interface, loaded, arguments, f"PyTorch refuses these arguments ({error})")
@@ -152,39 +155,47 @@ def _try(interface: Interface, style: Style, loaded: Loaded, call: Call) -> None
             raise Mismatch(f"output '{port.name}' {fault}")
 
 
+@dataclass
+class _Trial:
+    interface: Interface
+    style: Style
+    loaded: Loaded
+    sample: Sample
+
+    def run(self) -> None:
+        layouts = {operand.layout for _, operand in self.sample.operands()}
+        if self.sample.mode != "call" or layouts - {"dense"}:
+            raise NoAnswer("the registry has no variants, gradients or strides")
+        if self.style is not AICPU and _wide_dtype(self.sample):
+            raise Refused("only the AI CPU has this dtype")
+        try:
+            _try(self.interface, self.style, self.loaded, self.sample)
+        except CallRefused as error:
+            if _SEVERAL_LAUNCHES in str(error):
+                raise Refused(f"the arguments {_SEVERAL_LAUNCHES}") from error
+            raise
+
+
+def _sample_of(interface: Interface, call: Call | Sample) -> Sample:
+    if isinstance(call, Sample):
+        return call
+    arguments = arguments_of(interface, call).items()
+    return Sample({name: Operand(v) if isinstance(v, torch.Tensor) else v for name, v in arguments})
+
+
+def export_bench(interface: Interface, soc: Soc, style: Style, loaded: Loaded) -> Bench[Call]:
+    return Bench(
+        interface.operator.spec,
+        lambda: calls(interface, soc, style),
+        lambda call: _Trial(interface, style, loaded, _sample_of(interface, call)),
+    )
+
+
 def run_calls(
     interface: Interface,
     soc: Soc,
     style: Style,
     loaded: Loaded,
     advance: Callable[[int, int], None] = lambda done, total: None,
-) -> ExportOutcome:
-    try:
-        all_calls = calls(interface, soc, style)
-    except NoValidCall as reason:
-        return ExportOutcome(failures=[f"nothing was compared, because {reason}"])
-    outcome = ExportOutcome()
-    reasons: dict[AnyDtype, str] = {}
-    answered = set()
-    for done, call in enumerate(all_calls):
-        advance(done, len(all_calls))
-        try:
-            _try(interface, style, loaded, call)
-            outcome.passed += 1
-        except NoAnswer as reason:
-            outcome.unanswered += 1
-            reasons.setdefault(call.dtype, str(reason))
-            continue
-        except (Mismatch, RuntimeError) as error:
-            if isinstance(error, CallRefused) and _SEVERAL_LAUNCHES in str(error):
-                outcome.refused += 1
-                reasons.setdefault(call.dtype, f"the arguments {_SEVERAL_LAUNCHES}")
-                continue
-            outcome.failures.append(f"{call}: {error}")
-        answered.add(call.dtype)
-    outcome.failures += [
-        f"{dtype.value}: nothing was compared, because in every case {reason}"
-        for dtype, reason in reasons.items()
-        if dtype not in answered
-    ]
-    return outcome
+) -> Outcome:
+    return export_bench(interface, soc, style, loaded).run(advance)

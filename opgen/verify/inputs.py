@@ -9,32 +9,9 @@ from opgen.formula.operator import Operator
 from opgen.verify.cases import Case, Form
 from opgen.verify.reference import torch_dtype as torch_dtype
 from opgen.verify.row_values import KINDS, with_row_kinds
+from opgen.verify.sample import Operand, Sample
+from opgen.verify.sample import laid_out as laid_out
 from opgen.verify.values import ValueSource
-
-
-def laid_out(values: torch.Tensor, form: Form) -> torch.Tensor:
-    """A tensor with these values, in a storage whose other elements are zero."""
-    values, dims = values.reshape(form.shape), list(range(len(form.shape)))
-    if not dims or (form.layout == "channels last" and len(dims) != 4):
-        return values
-    match form.layout:
-        case "offset":
-            view = values.new_zeros(values.numel() + 4)[3:-1].view(form.shape)
-        case "reversed":
-            view = values.new_zeros(form.shape[::-1]).permute(dims[::-1])
-        case "channels last":
-            view = torch.empty_like(values, memory_format=torch.channels_last)
-        case "row slice":
-            view = values.new_zeros(*form.shape[:-1], form.shape[-1] + 24)[..., 8:-16]
-        case "every other":
-            view = values.new_zeros(*form.shape[:-1], 2 * form.shape[-1])[..., ::2]
-        case "expanded":
-            return values[:1].expand(form.shape)
-        case "constant rows":
-            return values[..., :1].expand(form.shape)
-        case _:
-            return values
-    return view.copy_(values)
 
 
 def whole_storage(tensor: torch.Tensor) -> torch.Tensor:
@@ -64,11 +41,9 @@ def _staged_values(
     )
 
 
-def make_arguments(operator: Operator, case: Case, source: ValueSource) -> tuple[dict[str, Any], set[str]]:
-    """Every argument by name, and the names of the tensors that stay on the CPU."""
+def draw_sample(operator: Operator, case: Case, source: ValueSource) -> Sample:
     spec = operator.spec
-    arguments: dict[str, Any] = {}
-    on_cpu = set()
+    inputs = dict(case.others)
     tensors = [
         (at, a) for at, a in enumerate(operator.arguments) if a.is_tensor and a.name not in case.others
     ]
@@ -89,13 +64,16 @@ def make_arguments(operator: Operator, case: Case, source: ValueSource) -> tuple
             if operator.is_staged
             else source.draw(case.flavour, math.prod(form.shape), torch_dtype(dtype), bounds, index)
         )
-        value = laid_out(values, form)
+        inputs[argument.name] = Operand(values.reshape(form.shape), form.layout)
         if case.mode == "scalar" and position in spec.scalar_variant_arguments:
             numbers = source.draw(
-                "kinks" if case.flavour == "special" else "tame", case.turn + 1, value.dtype, bounds
+                "kinks" if case.flavour == "special" else "tame", case.turn + 1, values.dtype, bounds
             )
-            value = numbers[-1].item()
-        arguments[argument.name] = value
-        if form.layout == "on the CPU":
-            on_cpu.add(argument.name)
-    return {a.name: arguments.get(a.name, case.others.get(a.name)) for a in operator.arguments}, on_cpu
+            inputs[argument.name] = numbers[-1].item()
+    return Sample({a.name: inputs.get(a.name) for a in operator.arguments}, case.mode, case.result_layout)
+
+
+def make_arguments(operator: Operator, case: Case, source: ValueSource) -> tuple[dict[str, Any], set[str]]:
+    """Every argument by name, and the names of the tensors that stay on the CPU."""
+    sample = draw_sample(operator, case, source)
+    return sample.arguments(), sample.on_cpu

@@ -51,6 +51,7 @@ _FEW_LENGTHS = (1, 7, 33, 65, 1000)
 _ELEMENTS = 100_000  # of a case, unless its rows are too long for that
 _KINDS = 10  # rows enough for one of each kind
 _MOST_SETTINGS = 24
+_DRAWS = 4
 _LAYOUTS: Sequence[Layout] = (
     "offset",
     "reversed",
@@ -193,8 +194,13 @@ class _Builder:
         dtypes = [a.name for a in self.spec.schema.arguments if a.type is ArgumentType.DTYPE and a.optional]
         pool = (*_WHOLE_NUMBERS, *(_REAL_NUMBERS if is_float else _REAL_NUMBERS[-3:-2]))
         for turn in range(60 if self.thorough else 12):
-            numbers = {a.name: chance.choice(pool) for a in arguments}
-            yield self.case(self.usual.but(numbers | (dict.fromkeys(dtypes) if turn % 3 == 0 else {})))
+            unsaid = dict.fromkeys(dtypes) if turn % 3 == 0 else {}
+            # Half of arange's steps lead away from the end. Every fourth case keeps such a refusal.
+            for _ in range(1 if turn % 4 == 0 else _DRAWS):
+                sketch = self.usual.but({a.name: chance.choice(pool) for a in arguments} | unsaid)
+                if self.geometry.probe(sketch, _ELEMENTS):
+                    break
+            yield self.case(sketch)
         bounds = [a.name for a in arguments if not a.default or a.default.value is None]
         for far in _FAR_NUMBERS if is_float or self.dtype is Dtype.INT64 else _FAR_NUMBERS[:1]:
             numbers = {name: far + 70 * at for at, name in enumerate(bounds)}

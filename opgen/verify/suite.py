@@ -3,14 +3,13 @@
 import importlib
 import os
 import pkgutil
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
 
 from opgen.chips import DEFAULT_SOC, Soc, find_soc
-from opgen.dtypes import Dtype
 from opgen.errors import UsageError
 from opgen.plan.model import Kernel
 from opgen.project.compile import plan_project
@@ -18,18 +17,13 @@ from opgen.project.project import current_project
 from opgen.render.tree import PlannedOperator
 from opgen.spec.model import Spec
 from opgen.spec.source import Problem, SpecError
+from opgen.verify.bench import Bench
+from opgen.verify.bench import Outcome as Outcome
 from opgen.verify.cases import Case, cases
-from opgen.verify.geometry import NoValidCall
+from opgen.verify.judging import judged
 from opgen.verify.sketched_cases import fitted_to_shapes
 from opgen.verify.staged_cases import staged_cases
-from opgen.verify.trial import Mismatch, NoAnswer, Trial
-
-
-@dataclass
-class Outcome:
-    passed: int = 0
-    unanswered: int = 0
-    failures: list[str] = field(default_factory=list)
+from opgen.verify.trial import Mismatch, Trial
 
 
 def check_reference(spec: Spec) -> None:
@@ -50,6 +44,16 @@ def cases_of(kernel: Kernel, soc: Soc) -> list[Case]:
     return fitted_to_shapes(kernel, pointwise) if kernel.operator.spec.shapes else pointwise
 
 
+def package_bench(planned: PlannedOperator, package: str, soc: Soc) -> Bench[Case]:
+    importlib.import_module(package)
+    check_reference(planned.operator.spec)
+    return Bench(
+        planned.operator.spec,
+        lambda: cases_of(planned.kernels[0], soc),
+        lambda case: Trial(planned.operator, getattr(torch.ops, package), case),
+    )
+
+
 def run_cases(
     planned: PlannedOperator,
     package: str,
@@ -57,35 +61,7 @@ def run_cases(
     advance: Callable[[int, int], None] = lambda done, total: None,
     stop_at_failure: bool = False,
 ) -> Outcome:
-    importlib.import_module(package)
-    check_reference(planned.operator.spec)
-    try:
-        all_cases = cases_of(planned.kernels[0], soc)
-    except NoValidCall as reason:
-        return Outcome(failures=[f"nothing was compared, because {reason}"])
-    outcome = Outcome()
-    reasons: dict[Dtype, str] = {}
-    answered = set()
-    for done, case in enumerate(all_cases):
-        advance(done, len(all_cases))
-        try:
-            Trial(planned.operator, getattr(torch.ops, package), case).run()
-            outcome.passed += 1
-        except NoAnswer as reason:
-            outcome.unanswered += 1
-            reasons.setdefault(case.dtype, str(reason))
-            continue
-        except (Mismatch, RuntimeError, IndexError, ValueError) as error:
-            outcome.failures.append(f"{case}: {error}")
-            if stop_at_failure:
-                return outcome
-        answered.add(case.dtype)
-    outcome.failures += [
-        f"{dtype.value}: nothing was compared, because in every case {reason}"
-        for dtype, reason in reasons.items()
-        if dtype not in answered
-    ]
-    return outcome
+    return package_bench(planned, package, soc).run(advance, stop_at_failure)
 
 
 def device_soc() -> Soc:
@@ -100,6 +76,9 @@ def device_soc() -> Soc:
 def assert_matches_pytorch(name: str, inside: str | os.PathLike[str] = ".") -> None:
     """What `opgen test NAME` checks, as an assertion. `inside` is any path in the project."""
     project, soc = current_project(Path(inside)), device_soc()
+    if str(project.root) not in sys.path:
+        sys.path.append(str(project.root))  # for a spec's `reference`
     (planned,) = plan_project(project, [soc.arch], only=[name])
-    if failures := run_cases(planned, project.settings.package, soc).failures:
-        raise Mismatch("\n".join([f"{name} fails {len(failures)} case(s):", *failures[:10]]))
+    result = judged(package_bench(planned, project.settings.package, soc), project, name)
+    if result.failures:
+        raise Mismatch("\n".join(result.lines()))

@@ -12,8 +12,9 @@ from opgen.formula.variants import out_names
 from opgen.spec.schema import ArgumentType
 from opgen.verify.cases import Case, Form
 from opgen.verify.expectation import Expectation
-from opgen.verify.inputs import laid_out, make_arguments, moved, whole_storage
+from opgen.verify.inputs import draw_sample, moved, whole_storage
 from opgen.verify.reference import REFUSALS, passes_checks
+from opgen.verify.sample import Operand, Sample, gradient_name, laid_out
 from opgen.verify.values import ValueSource
 
 # PyTorch's errors for calls that have no meaning. Others may only say that it lacks a kernel.
@@ -41,16 +42,18 @@ def _same_bits(a: torch.Tensor, b: torch.Tensor) -> bool:
 class Trial:
     operator: Operator
     namespace: Any  # torch.ops.<package>
-    case: Case
+    case: Case | Sample
 
     def __post_init__(self) -> None:
         self.source = ValueSource(torch.Generator().manual_seed(0))
-        self.arguments, self._on_cpu = make_arguments(self.operator, self.case, self.source)
+        case = self.case
+        self.sample = case if isinstance(case, Sample) else draw_sample(self.operator, case, self.source)
+        self.arguments = self.sample.arguments()
         self._devices = [a.name for a in self.operator.arguments if a.type is ArgumentType.DEVICE]
 
     def _on(self, device: str) -> dict[str, Any]:
         placed = {
-            name: moved(value, "cpu" if name in self._on_cpu else device)
+            name: moved(value, "cpu" if name in self.sample.on_cpu else device)
             if isinstance(value, torch.Tensor)
             else value
             for name, value in self.arguments.items()
@@ -119,11 +122,11 @@ class Trial:
         raise Mismatch(f"{reason}, and the call did not raise")
 
     def _in_result_layout(self, values: torch.Tensor, shape: torch.Size) -> torch.Tensor:
-        return laid_out(values, Form(tuple(shape), self.case.result_layout))
+        return laid_out(values, Form(tuple(shape), self.sample.result_layout))
 
     def _call_with_outs(self, arguments: Mapping[str, Any], expected: Expectation) -> list[torch.Tensor]:
         """Dense ones start empty, and are resized. Others have gaps, which must stay zero."""
-        is_dense = self.case.result_layout == "dense"
+        is_dense = self.sample.result_layout == "dense"
         outs = [
             torch.empty(0, dtype=dtype, device="npu")
             if is_dense
@@ -135,14 +138,23 @@ class Trial:
             raise Mismatch("the call wrote between the elements of 'out'")
         return outs
 
+    def _gradient_of(self, index: int, shape: torch.Size, dtype: torch.dtype) -> torch.Tensor:
+        """One that the sample lacks is drawn, and joins it. One number stands for all elements."""
+        name = gradient_name(index)
+        if name not in self.sample.inputs:
+            drawn = self.source.draw("tame", shape.numel(), dtype, None)
+            self.sample = self.sample.but({name: Operand(drawn.reshape(shape))})
+        values = self.sample.inputs[name].values
+        if values.dtype is not dtype or values.shape not in (shape, ()):
+            raise NoAnswer(f"'{name}' has another dtype or shape than its result")
+        return self._in_result_layout(values.expand(shape).contiguous(), shape)
+
     def _check_gradients(self, forward: Expectation) -> None:
         if not forward.differentiated:
             raise NoAnswer("no argument is a float")
         grads = [
-            self._in_result_layout(self.source.draw("tame", value.numel(), dtype, None), value.shape)
-            if dtype.is_floating_point
-            else None
-            for value, dtype in zip(forward.values, forward.dtypes, strict=True)
+            self._gradient_of(index, value.shape, dtype) if dtype.is_floating_point else None
+            for index, (value, dtype) in enumerate(zip(forward.values, forward.dtypes, strict=True))
         ]
         expected = self._expect(grads)
         arguments = self._on("npu")
@@ -162,16 +174,16 @@ class Trial:
         if not passes_checks(self.operator.spec, self.arguments):
             self._check_refusal("the spec's shapes or checks refuse these arguments")
         expected = self._expect()
-        if self.case.mode == "gradient":
+        if self.sample.mode == "gradient":
             self._check_gradients(expected)
             return
         arguments = self._on("npu")
-        if self.case.mode == "inplace":
+        if self.sample.mode == "inplace":
             target = self.arguments[self.operator.arguments[0].name]
             if (target.dtype, target.shape) != (expected.dtypes[0], expected.values[0].shape):
                 raise NoAnswer("the result has another dtype or shape than the first argument")
             results = self._call(arguments, suffix="_")
-        elif self.case.mode == "out":
+        elif self.sample.mode == "out":
             results = self._call_with_outs(arguments, expected)
         else:
             results = self._call(arguments)

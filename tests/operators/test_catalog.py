@@ -28,8 +28,7 @@ def test_each_file_is_named_after_its_operator(catalog):
 def test_matches_pytorch(catalog, name):
     outcome = catalog.run_cases(name)
     assert outcome.failures == []
-    # Many of arange's random bounds and steps disagree, and it is checked that those calls are refused.
-    assert outcome.passed > (2 if name == "arange" else 3) * outcome.unanswered
+    assert outcome.passed > 3 * outcome.unanswered
 
 
 def _call(entry, mode="call", requires_grad=False):

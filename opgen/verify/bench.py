@@ -1,0 +1,133 @@
+"""Putting an operator through its cases, whichever way it is called."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
+
+from opgen.dtypes import AnyDtype
+from opgen.spec.model import Spec
+from opgen.verify.geometry import NoValidCall
+from opgen.verify.sample import Sample
+from opgen.verify.shrinking import shrunk
+from opgen.verify.trial import Mismatch, NoAnswer
+
+_FAULTS = (Mismatch, RuntimeError, IndexError, ValueError)
+_TELLING_WORDS = 4
+
+
+class Refused(NoAnswer):
+    """The operator turns the call down, and may."""
+
+
+class Runnable(Protocol):
+    sample: Sample
+
+    def run(self) -> None:
+        """Raises Mismatch, NoAnswer, or what the operator raises."""
+
+
+class HasDtype(Protocol):
+    @property
+    def dtype(self) -> AnyDtype: ...
+
+
+CaseT = TypeVar("CaseT", bound=HasDtype)
+
+
+@dataclass(frozen=True)
+class Failure:
+    sample: Sample
+    message: str
+    is_mismatch: bool  # or else the operator raised
+
+    @property
+    def kind(self) -> list[str]:
+        """What stays the same while an input shrinks, so that it does not slip to another fault."""
+        return re.findall(r"\b[^\W\d]+\b", self.message)[:_TELLING_WORDS]
+
+
+@dataclass
+class Outcome:
+    passed: int = 0
+    unanswered: int = 0
+    failures: list[str] = field(default_factory=list)
+    refused: int = 0  # calls of an exported operator that the torch package serves with several launches
+    example: Failure | None = None  # the smallest wrong answer, or else the first error
+
+    def note(self, case: object, failure: Failure) -> None:
+        self.failures.append(f"{case}: {failure.message}")
+        known = self.example
+        if not known or (failure.is_mismatch and (not known.is_mismatch or _is_smaller(failure, known))):
+            self.example = failure
+
+
+def _is_smaller(failure: Failure, other: Failure) -> bool:
+    return failure.sample.size < other.sample.size
+
+
+def _failure_of(trial: Runnable) -> Failure | None:
+    try:
+        trial.run()
+    except _FAULTS as error:
+        return Failure(trial.sample, str(error), isinstance(error, Mismatch))
+    return None
+
+
+@dataclass(frozen=True)
+class Bench(Generic[CaseT]):
+    spec: Spec
+    cases: Callable[[], Sequence[CaseT]]
+    trial: Callable[[CaseT | Sample], Runnable]
+
+    def run(
+        self, advance: Callable[[int, int], None] = lambda done, total: None, stop_at_failure: bool = False
+    ) -> Outcome:
+        try:
+            cases = self.cases()
+        except NoValidCall as reason:
+            return Outcome(failures=[f"nothing was compared, because {reason}"])
+        outcome = Outcome()
+        reasons: dict[AnyDtype, str] = {}
+        answered = set()
+        for done, case in enumerate(cases):
+            advance(done, len(cases))
+            try:
+                failure = _failure_of(self.trial(case))
+            except NoAnswer as reason:
+                outcome.refused += isinstance(reason, Refused)
+                outcome.unanswered += not isinstance(reason, Refused)
+                reasons.setdefault(case.dtype, str(reason))
+                continue
+            answered.add(case.dtype)
+            if failure is None:
+                outcome.passed += 1
+                continue
+            outcome.note(case, failure)
+            if stop_at_failure:
+                return outcome
+        outcome.failures += [
+            f"{dtype.value}: nothing was compared, because in every case {reason}"
+            for dtype, reason in reasons.items()
+            if dtype not in answered
+        ]
+        return outcome
+
+    def run_one(self, sample: Sample) -> Outcome:
+        try:
+            failure = _failure_of(self.trial(sample))
+        except NoAnswer as reason:
+            return Outcome(failures=[f"nothing was compared, because {reason}"])
+        return Outcome(failures=[failure.message], example=failure) if failure else Outcome(passed=1)
+
+    def smallest(self, failure: Failure) -> Failure:
+        found = [failure]
+
+        def fails_alike(sample: Sample) -> bool:
+            other = self.run_one(sample).example
+            if other and other.kind == failure.kind:
+                found[0] = other
+            return found[0] is other
+
+        shrunk(self.spec, failure.sample, fails_alike)
+        return found[0]

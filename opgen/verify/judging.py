@@ -1,0 +1,56 @@
+"""From an operator's cases to its result, with the smallest failing input and a command that repeats it."""
+
+import os
+import shlex
+import time
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+from opgen.project.project import Project
+from opgen.project.sync import write_whole
+from opgen.verify.bench import Bench
+from opgen.verify.report import REPEAT_OPTIONS, Result
+from opgen.verify.sample import Sample
+from opgen.verify.sample_text import in_words, to_json
+
+_LONGEST_INLINE = 600
+
+
+def _repeat_command(project: Project, operator: str, sample: Sample) -> str:
+    """It holds the input itself where that is short, so that a line of a CI log is enough."""
+    given = to_json(sample)
+    if len(given) > _LONGEST_INLINE:
+        path = project.build / "failures" / f"{operator}-{zlib.crc32(given.encode()):08x}.json"
+        write_whole(path, given.encode())
+        given = os.path.relpath(path)
+    options = shlex.split(os.environ.get(REPEAT_OPTIONS, ""))
+    return shlex.join(["opgen", "test", operator, *options, "--input", given])
+
+
+def judged(
+    bench: Bench[Any],
+    project: Project,
+    title: str,
+    only: Sample | None = None,
+    advance: Callable[[int, int], None] = lambda done, total: None,
+) -> Result:
+    started = time.monotonic()
+    outcome = bench.run_one(only) if only else bench.run(advance)
+    smallest = outcome.example
+    # After an error, a chip may fail every call, and any input would seem to be the cause.
+    if smallest and not only and (smallest.is_mismatch or "OPGEN_SIM_SOC" in os.environ):
+        smallest = bench.smallest(smallest)
+    return Result(
+        title,
+        "failed" if outcome.failures else "passed",
+        message=smallest.message if smallest else next(iter(outcome.failures), ""),
+        path=bench.spec.path,
+        seconds=round(time.monotonic() - started, 3),
+        passed=outcome.passed,
+        unanswered=outcome.unanswered,
+        refused=outcome.refused,
+        failures=outcome.failures,
+        smallest_input=in_words(smallest.sample) if smallest else [],
+        repeat=_repeat_command(project, bench.spec.name, smallest.sample) if smallest else "",
+    )
