@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+_LINES_SHOWN = 8
+
 
 class OpgenError(Exception):
     """A check, test or build failed."""
@@ -21,3 +23,10 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_lowercase = {choice.lower(): choice for choice in sorted(choices)}
     close = difflib.get_close_matches(word.lower(), by_lowercase, n=1)
     return f"did you mean '{by_lowercase[close[0]]}'?" if close else ""
+
+
+def first_few(lines: Iterable[str]) -> list[str]:
+    """The start of a long list of faults, and a count of the rest."""
+    distinct = list(dict.fromkeys(lines))
+    more = len(distinct) - _LINES_SHOWN
+    return distinct[:_LINES_SHOWN] + [f"and {more} more"] * (more > 0)

@@ -62,5 +62,5 @@ def main() -> None:
         err.print(str(error))
         sys.exit(error.exit_status)
     except OSError as error:
-        err.print(f"{error.filename or 'opgen'}: {error.strerror}")
+        err.print(f"{error.filename or 'opgen'}: {error.strerror or error}")
         sys.exit(1)

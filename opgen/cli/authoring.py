@@ -1,17 +1,21 @@
 """The commands that write specs and sources. They need neither torch nor a compiler."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from opgen.cli.options import ForceOption
 from opgen.cli.terminal import err, out
+from opgen.disk import locked, write_whole
 from opgen.errors import OpgenError, UsageError
 from opgen.project.project import Project, current_project, find_root, open_project
 from opgen.spec.settings import DEFAULT_PACKAGE, Settings
 
 if TYPE_CHECKING:
+    from opgen.project.scaffold import NewOperator
     from opgen.project.sync import Change
 
 
@@ -31,11 +35,12 @@ def _report(changes: "list[Change]") -> None:
         out.print("generated/ is up to date")
 
 
-def _generate(project: Project) -> None:
+def _generate(project: Project, force: bool = False) -> None:
     from opgen.project.compile import render_project
     from opgen.project.sync import synchronise
 
-    _report(synchronise(project.generated, render_project(project, project.archs)))
+    with locked(project.root):
+        _report(synchronise(project.generated, render_project(project, project.archs), force))
 
 
 def init(
@@ -54,53 +59,65 @@ def new(
     compute: Annotated[str | None, typer.Option(help="The formula. Alone, it gives the schema too.")] = None,
     schema: Annotated[str | None, typer.Option(help="A PyTorch schema.")] = None,
     dtypes: Annotated[str | None, typer.Option(metavar="A,B", help="Such as float32,float16.")] = None,
+    force: ForceOption = False,
 ) -> None:
     """Write a spec and a test for each operator, and generate.
 
     A name from the catalog gives the finished spec, and any other a starter. Outside a project, this
     first makes one in the current folder.
     """
+    from opgen.project.scaffold import NewOperator
+
+    with locked(find_root(Path.cwd()) or Path.cwd()):
+        _add([NewOperator(name, compute, schema, dtypes) for name in names], force)
+
+
+def _write_new(project: Project, files: dict[str, str]) -> None:
+    for path, text in files.items():
+        if os.path.lexists(project.root / path):
+            out.print(f"Kept your {path}")
+        else:
+            write_whole(project.root / path, text.encode(), project.build)
+            out.print(f"Wrote {path}")
+
+
+def _add(operators: "list[NewOperator]", force: bool) -> None:
     from opgen.project import scaffold
     from opgen.project.compile import load_specs, plan_operators
-    from opgen.project.sync import synchronise, write_whole
+    from opgen.project.sync import KeptFilesError, synchronise
     from opgen.render.tree import render_tree
     from opgen.spec.source import Problem, Source
 
     root = find_root(Path.cwd())
     project = open_project(root) if root else Project(Path.cwd(), Settings())
-    added = {
-        name: Source(
-            f"op_specs/{name}.yaml", scaffold.spec_text(scaffold.NewOperator(name, compute, schema, dtypes))
-        )
-        for name in names
-    }
+    added = {new.name: Source(f"op_specs/{new.name}.yaml", scaffold.spec_text(new)) for new in operators}
     problems: list[Problem] = []
     sources = project.sources(problems)
     taken = {spec.name: spec.path for spec in load_specs(sources, [])}
     for name, source in added.items():
-        if name in taken or (project.root / source.path).exists():
+        if name in taken or os.path.lexists(project.root / source.path):
             raise UsageError(f"{taken.get(name, source.path)} exists already, and opgen new never overwrites")
     # Nothing is written until everything is known to be right.
     planned = plan_operators(load_specs([*sources, *added.values()], problems), project.archs, problems)
+    files = render_tree(project.settings.package, project.archs, planned)
+    specs = {source.path: source.text for source in added.values()}
 
     if root is None:
         _create_project(project.root, project.settings.package)
-    for name, source in added.items():
-        for path, text in {
-            source.path: source.text,
-            f"tests/test_{name}.py": scaffold.test_text(name),
-        }.items():
-            if (project.root / path).exists():
-                out.print(f"Kept your {path}")
-            else:
-                write_whole(project.root / path, text.encode())
-                out.print(f"Wrote {path}")
-    _report(synchronise(project.generated, render_tree(project.settings.package, project.archs, planned)))
+    _write_new(project, {f"tests/test_{name}.py": scaffold.test_text(name) for name in added})
+    # The specs come last, so that after a kill or on a full disk the same command can be given again.
+    try:
+        changes = synchronise(project.generated, files, force)
+    except KeptFilesError:
+        _write_new(project, specs)
+        raise
+    _write_new(project, specs)
+    _report(changes)
 
 
-def generate() -> None:
+def generate(force: ForceOption = False) -> None:
     """Write generated/: only the files that changed, and remove those that are left over."""
-    _generate(current_project())
+    _generate(current_project(), force)
 
 
 def check() -> None:

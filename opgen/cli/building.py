@@ -11,7 +11,7 @@ import typer
 
 from opgen.chips import Soc, find_soc
 from opgen.cli import exporting
-from opgen.cli.options import JsonOption, KernelOption, Operators, PerturbOption, SocOption
+from opgen.cli.options import ForceOption, JsonOption, KernelOption, Operators, PerturbOption, SocOption
 from opgen.cli.terminal import err, progress_bar
 from opgen.cli.test_session import Session, repeat_environment
 from opgen.errors import OpgenError, UsageError
@@ -105,14 +105,19 @@ def _style_of_package(project: Project, soc: Soc, asked: Style | None, ops: Sequ
 
 
 def _prepare(
-    ops: Sequence[str], soc_name: str | None, kernel: str | None, target: Target, simulator_flag: str = ""
+    ops: Sequence[str],
+    soc_name: str | None,
+    kernel: str | None,
+    target: Target,
+    simulator_flag: str = "",
+    force: bool = False,
 ) -> _Build:
     """Generates, and settles the target."""
     if simulator_flag and target is Target.NPU:
         raise UsageError(f"{simulator_flag} is for the simulator, so it cannot go with --target npu")
     project, soc, asked = _choose(soc_name, kernel)
     style = _style_of_package(project, soc, asked, ops)
-    tree = fresh_tree(project, soc, style)
+    tree = fresh_tree(project, soc, style, force)
     known = operators_in(tree)
     check_names(ops, known)
 
@@ -137,11 +142,12 @@ def build(
     kernel: KernelOption = None,
     target: TargetOption = Target.AUTO,
     wheel: Annotated[bool, typer.Option("--wheel", help="Also put a wheel for the NPU in dist/.")] = False,
+    force: ForceOption = False,
 ) -> None:
     """Generate, then build what has changed."""
     if wheel and target is Target.SIM:
         raise UsageError("a wheel is for the NPU, so --wheel cannot go with --target sim")
-    prepared = _prepare(ops or [], soc, kernel, Target.NPU if wheel else target)
+    prepared = _prepare(ops or [], soc, kernel, Target.NPU if wheel else target, force=force)
     folder = prepared.make()
     where = prepared.soc.family if prepared.toolkit else "the simulator"
     print(f"Built {len(prepared.request.ops)} operator(s) for {where}: {folder / prepared.request.package}")
@@ -159,7 +165,13 @@ def _read_input(given: str) -> str:
 
 
 def _test_project(
-    ops: Sequence[str], soc: str | None, kernel: str | None, target: Target, perturb: bool, session: Session
+    ops: Sequence[str],
+    soc: str | None,
+    kernel: str | None,
+    target: Target,
+    perturb: bool,
+    session: Session,
+    force: bool,
 ) -> int:
     from opgen.project.style_survey import survey
 
@@ -175,7 +187,7 @@ def _test_project(
         raise UsageError("exported kernels are tested on the simulator only, so leave out --target npu")
     statuses = []
     if found.in_package:
-        prepared = _prepare(found.in_package, soc, kernel, target, "--perturb" * perturb)
+        prepared = _prepare(found.in_package, soc, kernel, target, "--perturb" * perturb, force)
         session.setting, names = prepared.setting, prepared.request.ops
         words = [asked.name if asked else "own", *names]
         start = partial(prepared.run, perturb=perturb, strict=True)
@@ -204,6 +216,7 @@ def test(
         typer.Option("--junit", "--junit-xml", "--junitxml", dir_okay=False, help="Write JUnit XML here."),
     ] = None,
     as_json: JsonOption = False,
+    force: ForceOption = False,
 ) -> None:
     """Build, then compare each operator with PyTorch.
 
@@ -218,7 +231,7 @@ def test(
         if exported:
             status = exporting.test_as_exported(exported, ops or [], soc, perturb, session)
         else:
-            status = _test_project(ops or [], soc, kernel, target, perturb, session)
+            status = _test_project(ops or [], soc, kernel, target, perturb, session, force)
     raise typer.Exit(status)
 
 
@@ -232,7 +245,8 @@ def run(
     ] = None,
     target: TargetOption = Target.AUTO,
     perturb: PerturbOption = False,
+    force: ForceOption = False,
 ) -> None:
     """Build, then run a command with the package importable. Exits as the command does."""
-    prepared = _prepare([], soc, kernel, target, "--profile" if profile else "--perturb" * perturb)
+    prepared = _prepare([], soc, kernel, target, "--profile" if profile else "--perturb" * perturb, force)
     raise typer.Exit(prepared.run(command, profile, perturb))

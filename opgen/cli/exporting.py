@@ -151,7 +151,7 @@ def export(
     chip = project.settings.socs[0] if soc is None else find_soc(soc)
     asked = None if kernel is None else find_style(kernel, chip.arch)
     folders = _render(project, ops or [], chip, asked, with_aicpu, prefix)
-    roots = write_folders(out, folders)
+    roots = write_folders(out, folders, project.build / "export")
     for root, folder in zip(roots, folders, strict=True):
         styles = " and ".join(style.name for style in folder.recipe.styles)
         print(f"Exported {folder.interface.op_type} ({styles}, for {chip.family}): {root}", flush=True)

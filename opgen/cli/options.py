@@ -70,3 +70,7 @@ PerturbOption = Annotated[
     typer.Option("--perturb", help="On the simulator, move the results of Exp, Ln, Sqrt and Div by 1 ulp."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
+ForceOption = Annotated[
+    bool,
+    typer.Option("--force", help="Replace generated files that were edited by hand. Copies go to build/."),
+]

@@ -5,18 +5,26 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from opgen.chips import Soc
-from opgen.project.project import SETTINGS_FILE, Project, spec_files
+from opgen.disk import locked, write_whole
+from opgen.project.project import SETTINGS_FILE, Project, visible_files
 from opgen.resources import TEMPLATES
 from opgen.styles import Style
 
 _OPGEN = Path(__file__).parent.parent
 
 
-def _fingerprint(project: Project, tree: Path) -> str:
-    """Specs count by content. For the rest, a change of content cannot keep the inode's change time."""
+def _inputs(project: Project) -> str:
+    """By content: the specs, and the sources that lie among them."""
     hasher = hashlib.sha256()
-    for path in (project.root / SETTINGS_FILE, *spec_files(project.specs)):
-        hasher.update(repr((str(path), path.read_bytes())).encode())
+    for path in (project.root / SETTINGS_FILE, *filter(Path.is_file, visible_files(project.specs))):
+        with path.open("rb") as file:
+            hasher.update(repr((str(path), hashlib.file_digest(file, "sha256").digest())).encode())
+    return hasher.hexdigest()
+
+
+def _generator_and(tree: Path) -> str:
+    """By the inode's change time, which a change of content cannot keep."""
+    hasher = hashlib.sha256()
     generator: Iterable[Path] = (*_OPGEN.rglob("*.py"), *_OPGEN.glob("*/*.formulas"), *TEMPLATES.rglob("*"))
     for path in sorted((*generator, *tree.glob("*"), *tree.glob("*/*"), *tree.glob("csrc/*/**/*")), key=str):
         status = path.lstat()
@@ -28,24 +36,26 @@ def build_folder(project: Project, soc: Soc, asked: Style | None = None) -> Path
     return project.build / (f"{soc.arch.name}-{asked.name}" if asked else soc.arch.name)
 
 
-def fresh_tree(project: Project, soc: Soc, asked: Style | None = None) -> Path:
+def fresh_tree(project: Project, soc: Soc, asked: Style | None = None, force: bool = False) -> Path:
     """A chip that opgen.yaml does not list, or a style that is asked for, gets a tree in the build folder."""
     is_kept = project.keeps(soc) and asked is None
     tree = project.generated if is_kept else build_folder(project, soc, asked) / "generated"
     stamp = build_folder(project, soc, asked) / "generated.stamp"
-    if stamp.is_file() and stamp.read_text() == _fingerprint(project, tree):
-        return tree
+    with locked(project.root):
+        inputs = _inputs(project)
+        if stamp.is_file() and stamp.read_bytes() == f"{inputs} {_generator_and(tree)}".encode():
+            return tree
 
-    from opgen.project.compile import render_project
-    from opgen.project.sync import synchronise, write_whole
+        from opgen.project.compile import render_project
+        from opgen.project.sync import synchronise
 
-    sources = [path.read_bytes() for path in spec_files(project.specs)]
-    synchronise(tree, render_project(project, project.archs if is_kept else [soc.arch], asked))
-    fingerprint = _fingerprint(project, tree)
-    if sources == [path.read_bytes() for path in spec_files(project.specs)]:  # none was edited meanwhile
-        write_whole(stamp, fingerprint.encode())
+        files = render_project(project, project.archs if is_kept else [soc.arch], asked)
+        synchronise(tree, files, force, project.build)
+        if inputs == _inputs(project):  # none was edited meanwhile
+            write_whole(stamp, f"{inputs} {_generator_and(tree)}".encode(), project.build)
     return tree
 
 
 def operators_in(tree: Path) -> list[str]:
-    return sorted(path.parent.name for path in tree.glob("csrc/*/*_torch.cpp"))
+    folders = tree.glob("csrc/*/")
+    return sorted(folder.name for folder in folders if (folder / f"{folder.name}_torch.cpp").is_file())

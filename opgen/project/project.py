@@ -1,4 +1,4 @@
-"""Finding a project, and rendering what it should hold."""
+"""Finding a project and its specs."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,17 @@ SETTINGS_FILE = "opgen.yaml"
 SPEC_SUFFIXES = (".yaml", ".yml")
 
 
-def spec_files(folder: Path) -> list[Path]:
-    """Subfolders may group them. Hidden files are editors' and file managers' own."""
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in SPEC_SUFFIXES and not path.is_dir())
+def visible_files(folder: Path) -> list[Path]:
+    """Hidden files are editors' and file managers' own."""
+    found = (path for path in folder.rglob("*") if not path.is_dir())
     return sorted(
         path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
+
+
+def spec_files(folder: Path) -> list[Path]:
+    """Subfolders may group them."""
+    return [path for path in visible_files(folder) if path.suffix.lower() in SPEC_SUFFIXES]
 
 
 @dataclass(frozen=True)

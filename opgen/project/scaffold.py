@@ -1,7 +1,6 @@
 """New projects, and new specs with their tests."""
 
 import re
-import shutil
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import yaml
 
+from opgen.disk import write_whole
 from opgen.errors import UsageError
 from opgen.formula.infer_schema import infer_schema
 from opgen.formula.syntax import parse_formula
@@ -37,13 +37,14 @@ def create_project(folder: Path, package: str) -> list[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         context = {"cookiecutter": {"package": package, "_copy_without_render": [".github"]}}
         made = Path(generate_files(TEMPLATES / "project", context, scratch, accept_hooks=False))
-        for source in sorted(path for path in made.rglob("*") if path.is_file() and path.suffix != ".pyc"):
+        sources = (path for path in made.rglob("*") if path.is_file() and path.suffix != ".pyc")
+        # The settings make it a project, so they come last.
+        for source in sorted(sources, key=lambda path: (path.name == SETTINGS_FILE, path)):
             target = folder / source.relative_to(made)
-            if target.exists():
+            if target.exists() or target.is_symlink():
                 kept.append(target)
             else:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, target)
+                write_whole(target, source.read_bytes(), folder / "build")
     return kept
 
 

@@ -12,16 +12,19 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from opgen.disk import partial_in, remove_partials, write_whole
 from opgen.errors import OpgenError
 from opgen.toolchain.ninja_runner import run_ninja
 from opgen.toolchain.request import Progress
 
 _STEP_FOLDER = re.compile(r".+-[0-9a-f]{20}")
+_DISCARDED = "discarded"
 _IN_USE_SECONDS = 15 * 60
 _SHOWN_LINES = 80
 _IN_ENGLISH = {"LC_ALL": "C.UTF-8", "LANGUAGE": ""}  # which is what `Step.explain` reads
@@ -71,6 +74,7 @@ def prune(store: Path, keep_bytes: int) -> None:
     """Removes the outputs that were used longest ago, beyond `keep_bytes` of them."""
     idle_since = time.time() - _IN_USE_SECONDS
     with FileLock(store / "prune.lock"):
+        shutil.rmtree(store / _DISCARDED, ignore_errors=True)
         folders = [
             (path.stat().st_mtime, path) for path in store.iterdir() if _STEP_FOLDER.fullmatch(path.name)
         ]
@@ -78,7 +82,9 @@ def prune(store: Path, keep_bytes: int) -> None:
             if used < idle_since:
                 keep_bytes -= sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
                 if keep_bytes < 0:
-                    shutil.rmtree(folder, ignore_errors=True)
+                    # A kill must not leave an output without the files beside it.
+                    with suppress(OSError):  # another user's
+                        shutil.rmtree(folder.rename(store / _DISCARDED))
 
 
 def _with_needs(goals: Sequence[Step], *, only_missing: bool) -> list[Step]:
@@ -131,20 +137,13 @@ def _failure(step: Step, output: str) -> OpgenError:
 def _write_files(step: Step) -> None:
     step.output.parent.mkdir(parents=True, exist_ok=True)
     step.folder.touch()
+    remove_partials(step.folder)
     for name, contents in step.files().items():
-        path = step.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = _partial(path)
-        partial.write_bytes(contents)
-        partial.replace(path)
+        write_whole(step.folder / name, contents, step.folder)
 
 
 def _script(step: Step) -> str:
-    partial = str(_partial(step.output))
+    """The output gets its real name only when it is whole."""
+    partial = str(partial_in(step.folder))
     commands = (["cd", str(step.folder)], [*step.command, "-o", partial], ["mv", partial, str(step.output)])
-    return " && ".join(map(shlex.join, commands))
-
-
-def _partial(path: Path) -> Path:
-    """Where a file is written, so that a kill leaves nothing half-written under its real name."""
-    return path.with_name(f".{os.getpid()}.partial")
+    return f"{' && '.join(map(shlex.join, commands))} || {{ rm -f {shlex.quote(partial)}; exit 1; }}"

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from opgen.disk import write_whole
 from opgen.errors import OpgenError
 from opgen.toolchain.cann import Toolkit, find_toolkit
 from opgen.toolchain.compiler import find_compiler
@@ -54,9 +55,8 @@ def build_wheel(request: BuildRequest, toolkit: Toolkit, out_dir: Path) -> Path:
         # -P keeps the package, whatever its name, from hiding a module that setuptools imports.
         _run("building the wheel", [sys.executable, "-P", "-c", _BUILD_WHEEL, ".wheel"], scratch, environment)
         [wheel] = Path(scratch, ".wheel").glob("*.whl")
-        out_dir.mkdir(parents=True, exist_ok=True)
-        partial = Path(shutil.copy(wheel, out_dir / f".{wheel.name}.partial"))
-        return partial.replace(out_dir / wheel.name)
+        write_whole(out_dir / wheel.name, wheel.read_bytes(), request.folder)
+        return out_dir / wheel.name
 
 
 @contextmanager

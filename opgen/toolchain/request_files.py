@@ -3,27 +3,41 @@
 from pathlib import Path
 
 from opgen.errors import OpgenError
+from opgen.project.record import RECORD
+from opgen.project.unrecorded import is_marked
 from opgen.toolchain.request import BuildRequest
 
 LIBRARY_NAME = "_C.abi3.so"
 
 
+def _sources(request: BuildRequest, *patterns: str) -> list[Path]:
+    """Without a user's copies of generated files, which define everything again. CMake does the same."""
+    found = sorted(path for pattern in patterns for path in (request.tree / "csrc").glob(pattern))
+    if not (request.tree / RECORD).is_file():
+        return found
+    record = (request.tree / RECORD).read_bytes()
+    return [
+        path
+        for path in found
+        if b"\n%b " % bytes(path.relative_to(request.tree)) in record or not is_marked(path.read_bytes())
+    ]
+
+
 def common_host_sources(request: BuildRequest) -> list[Path]:
-    return sorted((request.tree / "csrc" / "_common" / "host").glob("*.cpp"))
+    return _sources(request, "_common/host/*.cpp")
 
 
 def common_kernel_sources(request: BuildRequest) -> list[Path]:
-    common = request.tree / "csrc" / "_common"
-    return sorted([*common.glob("kernel/*.asc"), *common.glob(f"{request.soc.arch.name}/*.asc")])
+    return _sources(request, "_common/kernel/*.asc", f"_common/{request.soc.arch.name}/*.asc")
 
 
 def host_sources(request: BuildRequest, op: str) -> list[Path]:
-    return sorted((request.tree / "csrc" / op).glob("*.cpp"))
+    return _sources(request, f"{op}/*.cpp")
 
 
 def kernel_sources(request: BuildRequest, op: str) -> list[Path]:
     folder = request.tree / "csrc" / op / request.soc.arch.name
-    sources = sorted(folder.glob("*.asc"))
+    sources = _sources(request, f"{op}/{folder.name}/*.asc")
     if not sources:
         raise OpgenError(f"'{op}' has no kernel for {request.soc.family}: there is no .asc file in {folder}")
     return sources

@@ -111,8 +111,10 @@ def test_generate_touches_only_what_changed(opgen, snapshot, tmp_path):
     opgen("generate")
     after = snapshot()
     assert {name for name in after if after[name] != before[name]} == {
+        "generated/opgen.sum",
         "generated/CMakeLists.txt",
         "generated/ascend_ops/__init__.py",
+        "generated/ascend_ops/__init__.pyi",
     }
     assert [name for name in after if "csrc/exp" in name] == ["generated/csrc/exp/notes.txt"]
     assert not (tmp_path / "generated/csrc/exp/dav-2201").exists()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from toolchain.stand_in_cann import StandInCann, ask, make_torch_npu
-from toolchain.trees import AWKWARD_NAME, Steps, Tree
+from toolchain.trees import AWKWARD_NAME, Steps, Tree, tree_with_copies
 
 from opgen.errors import OpgenError
 from opgen.toolchain import npu
@@ -92,6 +92,10 @@ def test_rebuilds_in_an_awkward_folder(cann, tmp_path):
 
     tree.set_number("two", 222)
     assert ask(build(tree.request("two")), "hasattr(lib, 'one'), lib.two()") == "False 222"
+
+
+def test_a_users_copy_of_a_generated_source_is_left_out(cann, tmp_path):
+    assert ask(build(tree_with_copies(tmp_path).request()), "lib.one(), lib.own()") == "1 7"
 
 
 def test_another_toolkit_rebuilds(cann, tmp_path, monkeypatch):

@@ -4,13 +4,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from toolchain.trees import AWKWARD_NAME, Steps, Tree
+from toolchain.trees import AWKWARD_NAME, Steps, Tree, tree_with_copies
 
 from opgen.errors import OpgenError
 from opgen.sim import process
 from opgen.sim.build import build
 from opgen.sim.recipes import Recipes
-from opgen.sim.steps import prune
+from opgen.sim.steps import Step, make, prune
 from opgen.toolchain.installed import InstalledPackage
 
 OPS = {"one": 1, "two": 2}
@@ -50,6 +50,22 @@ def test_only_what_changed_is_rebuilt(tmp_path, ask):
     assert rebuild(tree.request()) == ["compiling two.asc", "linking tiny_ops/_C.abi3.so"]
     assert ask(tree.request("two"), "hasattr(lib, 'one'), lib.two()") == "False 3"
     assert rebuild(tree.request()) == []
+
+
+def test_a_users_copy_of_a_generated_source_is_left_out(tmp_path, ask):
+    assert ask(tree_with_copies(tmp_path).request(), "lib.one(), lib.own()") == "1 7"
+
+
+def test_a_step_that_fails_or_was_killed_leaves_nothing_half_written(tmp_path):
+    def step(script):
+        return Step("writing", tmp_path / "step", tmp_path / "step/out", ("sh", "-c", script))
+
+    with pytest.raises(OpgenError, match="writing failed"):
+        make([step('echo half >"$1"; exit 1')], tmp_path / "lock", Steps())
+    assert list(tmp_path.glob("step/*")) == []
+    (tmp_path / "step/.opgen-partial-1").write_text("half")
+    make([step('echo whole >"$1"')], tmp_path / "lock", Steps())
+    assert list(tmp_path.glob("step/*")) == [tmp_path / "step/out"]
 
 
 def test_another_architecture(tmp_path, ask):
