@@ -53,17 +53,18 @@ class Outcome:
     unanswered: int = 0
     failures: list[str] = field(default_factory=list)
     refused: int = 0  # calls of an exported operator that the torch package serves with several launches
-    example: Failure | None = None  # the smallest wrong answer, or else the first error
+    example: Failure | None = None  # the simplest of the failures
 
     def note(self, case: object, failure: Failure) -> None:
         self.failures.append(f"{case}: {failure.message}")
-        known = self.example
-        if not known or (failure.is_mismatch and (not known.is_mismatch or _is_smaller(failure, known))):
-            self.example = failure
+        self.example = min(filter(None, [self.example, failure]), key=_complexity)
 
 
-def _is_smaller(failure: Failure, other: Failure) -> bool:
-    return failure.sample.size < other.sample.size
+def _complexity(failure: Failure) -> tuple[int, int]:
+    """A wrong result explains a wrong gradient. Of errors only the first is sure to be its input's fault."""
+    if not failure.is_mismatch:
+        return 2, 0
+    return failure.sample.mode == "gradient", failure.sample.size
 
 
 def _failure_of(trial: Runnable) -> Failure | None:

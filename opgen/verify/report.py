@@ -12,7 +12,7 @@ REPEAT_OPTIONS = "OPGEN_REPEAT_OPTIONS"
 
 Status = Literal["passed", "failed", "skipped", "error"]
 
-_FAILURES_SHOWN = 5
+_FAILURES_SHOWN = 3
 _JUNIT_TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 _NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
