@@ -131,6 +131,13 @@ def _loop_rooms(loop: Loop) -> list[_Room]:
     return [_room(buffer_of(step.detail)) for step in loop.body if step.op in (Access.LOAD, Access.STORE)]
 
 
+def rooms_of(step: Step, with_scratch: bool) -> list[_Room]:
+    """All that a step of a finished routine reads or writes."""
+    if step.op is Move.LOOP:
+        return [step.detail.buffers[room] for room in _loop_rooms(step.detail.loop)]
+    return _rooms(step.target, *step.sources, step.scratch if with_scratch else None)
+
+
 def fuse(routine: Routine) -> Routine:
     fuser, buffers = _Fuser(routine), dict[_Room, _Room]()
     steps: list[Step] = []

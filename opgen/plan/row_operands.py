@@ -3,12 +3,18 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from opgen.chips import Arch
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Op
 from opgen.lowering.program import Program
 from opgen.lowering.values import Value
 
 TAKES_NARROW = frozenset([Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MAX, Op.MIN])
+
+
+def strided_ops(arch: Arch) -> frozenset[Op]:
+    """The division that keeps subnormals takes no strides."""
+    return TAKES_NARROW - {Op.DIV} if arch.flushes_subnormals else TAKES_NARROW
 
 
 def _could_take_narrow(value: Value, ops: Collection[Op]) -> bool:

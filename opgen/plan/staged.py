@@ -2,7 +2,6 @@
 
 from dataclasses import fields
 
-from opgen.lowering.instructions import Op
 from opgen.lowering.passes import lower_stage
 from opgen.lowering.program import Program
 from opgen.lowering.subnormals import keep_subnormals
@@ -10,7 +9,7 @@ from opgen.plan.allocate import allocate
 from opgen.plan.fusing import fuse
 from opgen.plan.model import Kernel, StagedKernel, StageInstance
 from opgen.plan.row_memory import check_stages_fit
-from opgen.plan.row_operands import TAKES_NARROW, without_spreads
+from opgen.plan.row_operands import strided_ops, without_spreads
 from opgen.plan.steps import Routine
 from opgen.stages.schedules import schedules
 from opgen.styles import REG, SIMT
@@ -24,9 +23,9 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
             program = keep_subnormals(program)
         if kernel.style is REG:
             return fuse(allocate(program))
-        # The division that keeps subnormals takes no strides.
-        ops = TAKES_NARROW - {Op.DIV} if kernel.arch.flushes_subnormals else TAKES_NARROW
-        return allocate(program if kernel.style is SIMT else without_spreads(program, ops))
+        return allocate(
+            program if kernel.style is SIMT else without_spreads(program, strided_ops(kernel.arch))
+        )
 
     found = {branch: schedules(operator, branch) for branch in operator.branches if not branch.refusal}
     stages = {

@@ -12,9 +12,11 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form, Origin
 from opgen.lowering.values import Value
 from opgen.plan.fusing import buffer_of
-from opgen.plan.row_operands import TAKES_NARROW
+from opgen.plan.row_operands import TAKES_NARROW, strided_ops
+from opgen.plan.row_work import is_narrow, repeatable_planes, row_work
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 from opgen.render.device_code import INPUT_SUFFIXES, VectorWriter
+from opgen.render.guarded_lines import GuardedLines
 from opgen.render.host_code import SCALAR_TYPES
 from opgen.render.loop_code import Plane, vector_function
 from opgen.stages.model import Stage
@@ -76,6 +78,7 @@ class _StageWriter(VectorWriter):
     ) -> None:
         super().__init__(operator, routine, arch)
         self._inputs, self._loops = inputs, loops
+        self._repeatable = repeatable_planes(routine, strided_ops(arch))
 
     def _buffer_name(self, buffer: Buffer) -> str:
         if buffer.space is not Space.INPUT:
@@ -108,23 +111,41 @@ class _StageWriter(VectorWriter):
             return [*calls[:-1], _WAIT.format("V_S"), calls[-1], _WAIT.format("S_V")]
         return calls
 
-    def _is_narrow(self, operand: Buffer | Value) -> bool:
-        if not isinstance(operand, Buffer):
-            return False
-        is_input = operand.space is Space.INPUT
-        return (
-            self.routine.planes[operand.number].narrow if is_input else operand.space is Space.NARROW_REGISTER
-        )
+    def statements(self) -> list[str]:
+        lines, marks = GuardedLines(self.name), row_work(self.routine).marks(len(self.routine.steps))
+        for now, step in enumerate(self.routine.steps):
+            if now in marks:
+                lines.enter(())
+                lines.add(f"tile.Reach({now});")
+            lines.enter(step.guard)
+            for call in self.calls_for(step):
+                lines.add(call + ";")
+        return lines.closed()
 
-    def _applies_narrow(self, step: Step) -> bool:
-        return step.op in TAKES_NARROW and not step.narrow and any(map(self._is_narrow, step.sources))
+    def _strided_call(self, step: Step) -> str | None:
+        """If one of the step's operands may have fewer lanes than the tile."""
+        for at, source in enumerate(step.sources if step.op in TAKES_NARROW and not step.narrow else ()):
+            if is_narrow(self.routine, source):
+                function, last = "Apply", ""
+            elif (
+                isinstance(source, Buffer)
+                and source.space is Space.INPUT
+                and source.number in self._repeatable
+            ):
+                function = "ApplyInput"
+                last = f", {self.routine.inputs.index(self.routine.planes[source.number])}"
+            else:
+                continue
+            order = "" if at else ", /*kWideFirst=*/false"
+            operands = ", ".join(map(self.name, (step.target, step.sources[1 - at], source)))
+            return (
+                f"tile.{function}<opgen::rows::Operation::k{step.op.name.title()}{order}>({operands}{last})"
+            )
+        return None
 
     def _calls_on_tensors(self, step: Step) -> list[str]:
-        if self._applies_narrow(step):
-            wide, narrow = sorted(step.sources, key=self._is_narrow)
-            order = "" if wide is step.sources[0] else ", /*kWideFirst=*/false"
-            operands = ", ".join(map(self.name, (step.target, wide, narrow)))
-            return [f"tile.Apply<opgen::rows::Operation::k{step.op.name.title()}{order}>({operands})"]
+        if strided := self._strided_call(step):
+            return [strided]
         if step.op in _CALLS:
             names = [self.name(o) for o in (step.target, *step.sources, step.scratch) if o is not None]
             fold = step.detail.name.title() if step.op is Op.FOLD else ""
@@ -139,7 +160,7 @@ class _StageWriter(VectorWriter):
         used = {
             step.narrow
             for step in self.routine.steps
-            if (step.op not in _CALLS or step.op is Op.FOLDED_COUNT) and not self._applies_narrow(step)
+            if (step.op not in _CALLS or step.op is Op.FOLDED_COUNT) and not self._strided_call(step)
         }
         counts = {False: "count = tile.Count()", True: "narrowCount = tile.NarrowCount()"}
         return [f"const uint32_t {counts[narrow]};" for narrow in sorted(used)]

@@ -1,16 +1,16 @@
 """A staged operator's files for one architecture. All its stages are instances of one kernel."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 from opgen.formula.slots import COUNTERS, Derive
-from opgen.lowering.program import Origin
 from opgen.plan.model import StagedKernel, StageInstance
 from opgen.plan.steps import Routine
 from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
 from opgen.render.stage_code import LOOP_NAME, Scalars, stage_code
+from opgen.render.stage_needs import routine_needs
 from opgen.render.styles import style_holes
 from opgen.render.templates import fill
 from opgen.render.thread_stages import ThreadRenderer
@@ -46,27 +46,6 @@ class _Pool:
         return self.names.setdefault(contents, free)
 
 
-def _braced(items: Iterable[object]) -> str:
-    return "{" + ", ".join(map(str, items)) + "}"
-
-
-def _needs(routine: Routine) -> str:
-    inputs = [
-        _braced(
-            [
-                p.argument,
-                f"Form::{p.form.value}",
-                *[f"Origin::{p.origin.value}"] * (p.origin is not Origin.TENSOR),
-            ]
-        )
-        for p in routine.inputs
-    ]
-    outputs = [_braced([o.result, f"Form::{o.form.value}", _braced(o.registers)]) for o in routine.outputs]
-    registers = ["kOwnRoom" if plane is None else plane for plane in routine.shared_planes]
-    counts = (routine.masks, routine.narrow_registers, routine.narrow_masks)
-    return _braced([_braced(inputs), _braced(outputs), _braced(registers), *counts])
-
-
 def _roles(instance: StageInstance) -> list[str]:
     passes = range(len(instance.in_passes) // 2 - 1)
     return [*(f"{role}{at}" for at in passes for role in ("Pass", "Merge")), "StoreWide", "StoreNarrow"]
@@ -78,6 +57,7 @@ class _Renderer:
         self.functions, self.keys, self.needs = _Pool(), _Pool(), _Pool()
         self.scalars: list[Scalars] = []
         self.loops: list[str] = []
+        self.whole_keys: dict[str, None] = {}
 
     def _key(self, stage: Stage, routines: dict[str, Routine], scalars: Scalars, wanted: str) -> str:
         """Its contents are the function for each routine that has work to do."""
@@ -93,6 +73,7 @@ class _Renderer:
     def _instance(self, host: HostCode, stage: Stage, instance: StageInstance) -> None:
         name, scalars = instance.name, Scalars()
         key = self._key(stage, {f"Compute{name}": instance.whole}, scalars, f"k{name}")
+        self.whole_keys[key] = None
         if instance.in_passes:
             routines = {name + role: r for role, r in zip(_roles(instance), instance.in_passes, strict=True)}
             other = self._key(stage, routines, scalars, f"k{name}InPasses")
@@ -101,9 +82,10 @@ class _Renderer:
         for member, values in (("floats", scalars.floats), ("ints", scalars.ints)):
             for index, value in enumerate(values):
                 host.add(f"plan.data.{member}[{index}] = {host.scalar(value)};")
-        needs = self.needs.name(
-            (_needs(instance.whole), tuple(map(_needs, instance.in_passes))), f"k{name}Needs"
+        whole, *in_passes = (
+            routine_needs(r, self._kernel.arch) for r in (instance.whole, *instance.in_passes)
         )
+        needs = self.needs.name((whole, tuple(in_passes)), f"k{name}Needs")
         host.add(
             f"plan.grid = opgen::rows::Tile(plan.data.layout, problem, {needs}, kOptions, kSharing);",
             f"plan.key = {key};",
@@ -123,6 +105,7 @@ class _Renderer:
             "functions": self.functions.names,
             "cases": self.keys.names,
             "keys": list(self.keys.names.values()),
+            "whole_keys": list(self.whole_keys),
             "needs": self.needs.names,
         }
 
@@ -143,6 +126,15 @@ def _layout_counts(kernel: StagedKernel) -> dict[str, int]:
     }
 
 
+def _brief_counts(kernel: StagedKernel, tensors: int) -> dict[str, int]:
+    wholes = [instance.whole for each in kernel.stages.values() for instance in each]
+    return {
+        "tensors": tensors,
+        "operands": max(len(routine.inputs) + len(routine.outputs) for routine in wholes),
+        "places": max(routine.place_count for routine in wholes),
+    }
+
+
 def staged_holes(kernel: StagedKernel, package: str) -> dict[str, Any]:
     """What the templates under staged/ are filled with."""
     holes, counts = style_holes(kernel.style, kernel.arch), _layout_counts(kernel)
@@ -160,6 +152,7 @@ def staged_holes(kernel: StagedKernel, package: str) -> dict[str, Any]:
         "sharing": _SHARING.get(policy[0], "kIfWorthIt") if policy else "kIfWorthIt",
         "tilings": tilings,
         "counts": counts,
+        "brief_counts": _brief_counts(kernel, counts["tensors"]),
         "tensors": tensors,
         "float_count": max(len(scalars.floats) for scalars in renderer.scalars),
         "int_count": max(len(scalars.ints) for scalars in renderer.scalars),

@@ -7,10 +7,10 @@ namespace {
 
 int Planes(Form form) { return form == Form::kInt64 ? 2 : 1; }
 
-bool NeedsNoCast(const Operand& operand)
+bool NeedsNoCast(Form form, Dtype stored)
 {
-    return (operand.form == Form::kFloat && operand.stored == Dtype::kFloat32) ||
-           (operand.form == Form::kInt32 && operand.stored == Dtype::kInt32);
+    return (form == Form::kFloat && stored == Dtype::kFloat32) ||
+           (form == Form::kInt32 && stored == Dtype::kInt32);
 }
 
 uint32_t Take(int64_t& used, int64_t bytes)
@@ -20,7 +20,10 @@ uint32_t Take(int64_t& used, int64_t bytes)
     return static_cast<uint32_t>(offset);
 }
 
-Place At(Region region, uint32_t offset) { return {static_cast<uint16_t>(offset / kBlockBytes), region}; }
+Place At(Region region, uint32_t offset)
+{
+    return {static_cast<uint16_t>(offset / kBlockBytes), static_cast<uint16_t>(region)};
+}
 
 // Whether two inputs are the same elements, or the two elements of the same pairs.
 bool CanShareCopy(const Problem& problem, int first, int second, int apart)
@@ -55,10 +58,10 @@ public:
         narrowLanes_ = RoundUp(layout.space.reducesDown ? pitch_ : split_.tileRows, kRepeatLanes);
     }
 
-    int64_t Map(const RoutineNeeds* first, const RoutineNeeds* last)
+    UbUse Map(const RoutineNeeds* first, const RoutineNeeds* last)
     {
         std::copy_n(problem_.tensors, problem_.tensorCount, layout_.tensors);
-        MapInputs();
+        MapInputs(*first);
         for (int at = problem_.inputs; at < problem_.inputs + problem_.outputs; ++at) {
             MapOutput(layout_.tensors[at]);
         }
@@ -73,7 +76,7 @@ public:
         ub_.keptQueue = static_cast<uint32_t>(keptQueue_);
         ub_.outQueue = static_cast<uint32_t>(outQueue_);
         ub_.work = static_cast<uint32_t>(most);
-        return inQueue_ * ub_.inBuffers + keptQueue_ + outQueue_ * ub_.outBuffers + most;
+        return {inQueue_, outQueue_, most - fixedWork_, keptQueue_ + fixedWork_};
     }
 
 private:
@@ -113,7 +116,29 @@ private:
                (tensor.indices == kNoTensor || stays(layout_.tensors[tensor.indices]));
     }
 
-    void MapInputs()
+    // With one tile for all, what is needed late comes second, while the work begins.
+    bool IsLate(int number, const RoutineNeeds& needs) const
+    {
+        constexpr int kLateStep = 4;
+        const Space& space = layout_.space;
+        const bool isOneTile =
+            split_.tileRows >= space.rows && split_.tileCols >= space.cols && space.outer == 1;
+        return isOneTile && split_.passes == 0 &&
+               std::all_of(needs.inputs.begin(), needs.inputs.end(), [&](const RoutineNeeds::Input& input) {
+                   return copier_[input.number] != number || input.lifetime.first >= kLateStep;
+               });
+    }
+
+    // Whether instructions take one of its rows for many. For short rows, a full plane that stays is quicker.
+    bool Repeats(const RoutineNeeds::Input& need) const
+    {
+        const Tensor& tensor = layout_.tensors[need.number];
+        const bool fillsRepeats = pitch_ % kRepeatLanes == 0 || pitch_ > 3 * kRepeatLanes;
+        return need.mayRepeat && tensor.source == Source::kMemory && IsFloating(tensor.stored) &&
+               tensor.colStride == 1 && !ArrivesDense(tensor) && (fillsRepeats || !tensor.kept);
+    }
+
+    void MapInputs(const RoutineNeeds& needs)
     {
         for (int at = 0; at < problem_.inputs; ++at) {
             copier_[at] = at;
@@ -135,15 +160,12 @@ private:
         for (int at = 0; at < problem_.inputs; ++at) {
             Tensor& input = layout_.tensors[at];
             input.moves = input.source == Source::kMemory && copier_[at] == at;
-            input.kept = input.source == Source::kMemory && IsKept(input);
+            input.kept = input.source == Source::kMemory && (IsKept(input) || IsLate(copier_[at], needs));
             if (input.moves) {
                 (input.kept ? ub_.keptInputs : ub_.queuedInputs) |= uint64_t{1} << at;
                 input.raw = Take(input.kept ? keptQueue_ : inQueue_,
                                  RawElements(input, copiedPitch) * input.elementBytes);
-                const int64_t converted = RawElements(input, pitch_);
-                halfElems_ = std::max(halfElems_, input.elementBytes == 1 ? converted : 0);
-                stagedElems_ = std::max(stagedElems_, ArrivesDense(input) ? 0 : converted);
-                stagesWide_ = stagesWide_ || (!ArrivesDense(input) && !IsFloating(input.stored));
+                halfElems_ = std::max(halfElems_, input.elementBytes == 1 ? RawElements(input, pitch_) : 0);
             }
         }
         for (int at = 0; at < problem_.inputs; ++at) {
@@ -164,8 +186,25 @@ private:
         joins_ = joins_ || output.paired || output.stored == Dtype::kInt64;
     }
 
+    // What is not in the order of the tile is converted first, and spread from there.
+    void FindStaging(const RoutineNeeds& needs)
+    {
+        for (const RoutineNeeds::Input& need : needs.inputs) {
+            if (need.origin != Origin::kTensor) {
+                continue;
+            }
+            const Tensor& input = layout_.tensors[need.number];
+            if (input.source == Source::kMemory && !ArrivesDense(input) && !Repeats(need) &&
+                !NeedsNoCast(need.form, input.stored)) {
+                stagedElems_ = std::max(stagedElems_, RawElements(input, pitch_));
+                stagesWide_ = stagesWide_ || Planes(need.form) > 1;
+            }
+        }
+    }
+
     void MapShared(const RoutineNeeds* first, const RoutineNeeds* last)
     {
+        std::for_each(first, last, [&](const RoutineNeeds& needs) { FindStaging(needs); });
         ub_.statePlanes = 0;
         for (const RoutineNeeds* needs = first; needs + 2 < last; ++needs) {
             for (const RoutineNeeds::Output& output : needs->outputs) {
@@ -183,7 +222,8 @@ private:
         ub_.stagedPlane = static_cast<uint32_t>(RoundUp(stagedElems_ * kLaneBytes, kBlockBytes));
         ub_.staging = Take(work_, (stagesWide_ ? 2 : 1) * ub_.stagedPlane);
         ub_.joins = joins_;
-        ub_.join = Take(work_, joins_ ? 6 * kJoinLanes * kLaneBytes : 0);
+        fixedWork_ = joins_ ? 6 * kJoinLanes * kLaneBytes : 0;
+        ub_.join = Take(work_, fixedWork_);
         if (split_.parts > 1) {  // states travel through the queues
             inQueue_ = std::max<int64_t>(inQueue_, ub_.statePlanes * ub_.narrowPlane);
             outQueue_ = std::max<int64_t>(outQueue_, ub_.statePlanes * ub_.narrowPlane);
@@ -203,20 +243,31 @@ private:
                                      ? form != Form::kFloat
                                      : form == Form::kFloat && otherForm == Source::kNone;
         const Source source = tensor.source == Source::kMemory && isOtherForm ? otherForm : tensor.source;
-        return {{}, static_cast<uint8_t>(number), Origin::kTensor, form, tensor.stored, source, false};
+        return {{}, static_cast<uint8_t>(number), Origin::kTensor, form, tensor.stored, source, false, false};
     }
 
-    Place InputPlace(Operand& input, Routine& routine, Place*& zeros)
+    Place InputPlace(const RoutineNeeds::Input& need, Operand& input, Routine& routine, Place*& zeros)
     {
         const Tensor& tensor = layout_.tensors[input.number];
         if (input.source == Source::kMemory) {
             routine.copies |= tensor.kept ? 0 : uint64_t{1} << copier_[input.number];
-            input.inQueue = NeedsNoCast(input) && ArrivesDense(tensor) && !tensor.narrow &&
-                            !split_.holdsRows && !isShared_[input.number];
+            input.repeats = Repeats(need);
+            input.inQueue = NeedsNoCast(input.form, input.stored) &&
+                            (ArrivesDense(tensor) || input.repeats) && !tensor.narrow && !split_.holdsRows &&
+                            !isShared_[input.number];
+            if (tensor.kept) {
+                routine.needsKept = std::min(routine.needsKept, need.lifetime.first);
+            } else if (input.inQueue) {
+                routine.freesQueue = std::max(routine.freesQueue, need.lifetime.last);
+            }
         }
         if (input.inQueue) {
-            routine.readsQueue |= !tensor.kept;
             return At(tensor.kept ? Region::kKeptQueue : Region::kInQueue, tensor.raw);
+        }
+        if (input.repeats) {
+            const int64_t bytes = RawElements(tensor, pitch_) * kLaneBytes;
+            fixedWork_ += tensor.kept ? bytes : 0;
+            return At(Region::kWork, Take(work_, bytes));
         }
         // What this launch does not read is zero, and all of that takes one plane.
         if (input.source != Source::kNumber || tensor.narrow || tensor.origin != 0 || tensor.real != 0 ||
@@ -233,13 +284,12 @@ private:
     void MapRoutine(int index, const RoutineNeeds& needs)
     {
         Routine& routine = layout_.routines[index];
-        routine = {0,
-                   static_cast<uint16_t>(operands_),
-                   static_cast<uint16_t>(places_),
-                   static_cast<uint8_t>(needs.inputs.size()),
-                   static_cast<uint8_t>(needs.outputs.size()),
-                   split_.holdsRows,
-                   false};
+        routine = {};
+        routine.firstOperand = static_cast<uint16_t>(operands_);
+        routine.firstPlace = static_cast<uint16_t>(places_);
+        routine.needsKept = split_.passes > 0 ? 0 : kAtEnd - 1;
+        routine.inputs = static_cast<uint8_t>(needs.inputs.size());
+        routine.outputs = static_cast<uint8_t>(needs.outputs.size());
         Operand* inputs = layout_.operands + operands_;
         Place* zeros = nullptr;
         for (const RoutineNeeds::Input& need : needs.inputs) {
@@ -250,7 +300,7 @@ private:
             const uint32_t state = need.number + (need.origin == Origin::kPartial ? ub_.statePlanes : 0);
             for (int plane = 0; plane < Planes(need.form); ++plane, ++places_) {
                 input.place[plane] = static_cast<uint16_t>(places_ - routine.firstPlace);
-                layout_.places[places_] = isTensor ? InputPlace(input, routine, zeros)
+                layout_.places[places_] = isTensor ? InputPlace(need, input, routine, zeros)
                                                    : At(Region::kWork, ub_.states + state * ub_.narrowPlane);
             }
         }
@@ -267,12 +317,15 @@ private:
                 const int first = isState || tensor->narrow ? firstNarrow : firstRegister;
                 output.place[plane] = static_cast<uint16_t>(first + need.registers[plane]);
             }
-            output.inQueue = output.source == Source::kMemory && NeedsNoCast(output) && tensor->moves &&
-                             !tensor->narrow && !tensor->paired && !tensor->summed;
+            output.inQueue = output.source == Source::kMemory && NeedsNoCast(output.form, output.stored) &&
+                             tensor->moves && !tensor->narrow && !tensor->paired && !tensor->summed;
             routine.writesQueue |= output.inQueue;
         }
         for (int sharedPlane : needs.registers) {
-            layout_.places[places_] = RegisterPlace(routine, inputs, outputs, sharedPlane);
+            const int number = places_ - routine.firstPlace - firstRegister;
+            const bool isIdle = !layout_.space.reducesDown && Includes(needs.idleAcross, number);
+            layout_.places[places_] =
+                isIdle ? At(Region::kWork, 0) : RegisterPlace(needs, routine, inputs, outputs, sharedPlane);
             ++places_;
         }
         AddPlaces(needs.masks, lanes_ / 8);
@@ -280,8 +333,8 @@ private:
         AddPlaces(needs.narrowMasks, narrowLanes_ / 8);
     }
 
-    Place RegisterPlace(const Routine& routine, const Operand* inputs, const Operand* outputs,
-                        int sharedPlane)
+    Place RegisterPlace(const RoutineNeeds& needs, Routine& routine, const Operand* inputs,
+                        const Operand* outputs, int sharedPlane)
     {
         for (const Operand* output = outputs; output != outputs + routine.outputs; ++output) {
             if (output->inQueue && output->place[0] == places_ - routine.firstPlace) {
@@ -291,8 +344,13 @@ private:
         for (const Operand* input = inputs; input != inputs + routine.inputs; ++input) {
             const bool holdsIt =
                 input->place[0] <= sharedPlane && sharedPlane < input->place[0] + Planes(input->form);
-            if (holdsIt && input->source != Source::kNumber &&
+            if (holdsIt && input->source != Source::kNumber && !input->repeats &&
                 (split_.passes > 0 || !layout_.tensors[input->number].kept)) {
+                const RoutineNeeds::Lifetime& lifetime = needs.inputs.begin()[input - inputs].lifetime;
+                if (input->inQueue) {  // the lifetime leaves out the folds down the rows
+                    routine.freesQueue = std::max(routine.freesQueue,
+                                                  layout_.space.reducesDown ? kAtEnd : lifetime.lastShared);
+                }
                 return layout_.places[routine.firstPlace + sharedPlane];
             }
         }
@@ -323,6 +381,7 @@ private:
     int64_t keptQueue_ = 0;
     int64_t outQueue_ = 0;
     int64_t work_ = 0;
+    int64_t fixedWork_ = 0;
     int64_t stagedElems_ = 0;
     int64_t halfElems_ = 0;
     bool stagesWide_ = false;
@@ -332,7 +391,7 @@ private:
 
 }  // namespace
 
-int64_t MapUb(const LayoutView& layout, const Problem& problem, const Needs& needs)
+UbUse MapUb(const LayoutView& layout, const Problem& problem, const Needs& needs)
 {
     Mapper mapper(layout, problem, needs);
     return layout.split.passes == 0 ? mapper.Map(&needs.whole, &needs.whole + 1)

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
+#include "_common/host/row_costs.h"
 #include "_common/host/row_map.h"
 
 namespace opgen::rows {
@@ -18,6 +20,8 @@ constexpr int64_t kMostColsDown = 512;
 // The lanes that sharing must take off a core to pay for a further launch, or for one for every pass.
 constexpr int64_t kLanesForALaunch = 16384;
 constexpr int64_t kLanesForEveryPass = 1 << 19;
+// The estimate is rough, so a queue keeps its buffers unless giving them up brings the time below this.
+constexpr float kWorthABuffer = 0.98f;
 // A summed output's rounding errors grow with the tiles that go into one sum.
 constexpr int64_t kTilesPerSum = 32;
 
@@ -32,11 +36,12 @@ public:
           sharing_(sharing),
           space_(layout.space = problem.space),
           split_(layout.split),
-          cols_(std::max<int64_t>(space_.cols, 1))
+          cols_(std::max<int64_t>(space_.cols, 1)),
+          pace_(problem, needs.whole, options.costs)
     {
         split_.pitchStep = kBlockLanes;
         split_.parts = 1;
-        layout.ub.inBuffers = layout.ub.outBuffers = static_cast<uint8_t>(options.buffers);
+        SetBuffers(MostBuffers());
         for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
             const Tensor& tensor = problem.tensors[at];
             if (tensor.source == Source::kMemory && !tensor.narrow) {
@@ -48,7 +53,9 @@ public:
         }
         const int64_t available = std::min<int64_t>(problem.cores, options.maxCores);
         const int64_t elements = cols_ * space_.rows * space_.outer;
-        cores_ = std::clamp<int64_t>(elements / options.minElemsPerCore, 1, available);
+        cores_ = options.minElemsPerCore == kByEstimate
+                     ? pace_.QuickestCores(available)
+                     : std::clamp<int64_t>(elements / options.minElemsPerCore, 1, available);
     }
 
     Grid Run()
@@ -62,7 +69,7 @@ public:
         split_.units = split_.passes == 0 ? RowTiles() * ColTiles() * space_.outer : Groups() * split_.parts;
         cores_ = std::min(cores_, split_.units);
         PlaceSums();
-        Fits(split_.tileRows, split_.tileCols);
+        ChooseBypasses();
 
         Grid grid{static_cast<uint32_t>(cores_), static_cast<uint32_t>(cores_), 1, nullptr};
         if (split_.parts > 1) {
@@ -90,8 +97,47 @@ private:
         split_.tileCols = static_cast<int32_t>(cols);
         const bool keeps = split_.passes == 0 || split_.holdsRows;
         split_.keptPeriod = !keeps ? 1 : space_.outer > 1 ? space_.outer : RowTiles();
-        bytes_ = MapUb(layout_, problem_, needs_);
+        use_ = MapUb(layout_, problem_, needs_);
+        bytes_ = use_.Total(layout_.ub.inBuffers, layout_.ub.outBuffers);
         return bytes_ <= options_.ubBudget && CountersFit();
+    }
+
+    Buffers MostBuffers() const
+    {
+        return {static_cast<int>(options_.buffers), static_cast<int>(options_.buffers)};
+    }
+
+    void SetBuffers(Buffers buffers)
+    {
+        layout_.ub.inBuffers = static_cast<uint8_t>(buffers.in);
+        layout_.ub.outBuffers = static_cast<uint8_t>(buffers.out);
+    }
+
+    // For when the last tile did not fit. A queue with one buffer leaves room for larger tiles, but its
+    // copies wait for the work. A tile is `unit` lanes, at most `most` times. Returns how many should fit.
+    int64_t ChooseBuffers(int64_t most, int64_t unit)
+    {
+        const Routine& routine = layout_.routines[0];
+        const RoutineNeeds& needs = split_.passes == 0 ? needs_.whole : *needs_.inPasses.begin();
+        const float steps = needs.effort.steps + 1;
+        const float holdsIn = std::min<float>(routine.freesQueue + 1, steps) / steps;
+        const float holdsOut = routine.writesQueue ? 1 : 1 / steps;
+        const int full = MostBuffers().in;
+        int64_t best = 0;
+        float least = HUGE_VALF;
+        for (const Buffers buffers : {Buffers{full, full}, {1, full}, {full, 1}, {1, 1}}) {
+            const float room = options_.ubBudget - use_.fixed;
+            const float fitting = room * most / (use_.Total(buffers.in, buffers.out) - use_.fixed);
+            const int64_t units = std::min(most, static_cast<int64_t>(fitting));
+            const float time =
+                units > 0 ? pace_.Time(cores_, units * unit, buffers, holdsIn, holdsOut) : least;
+            if (time < least * kWorthABuffer) {
+                least = time;
+                best = units;
+                SetBuffers(buffers);
+            }
+        }
+        return best;
     }
 
     // Within a tile, a counter must move by less than 2^31.
@@ -120,20 +166,49 @@ private:
         return 0;
     }
 
+    // The lanes of a tile, if UB were endless.
+    int64_t WantedLanes() const
+    {
+        const float lanes = static_cast<float>(cols_) * space_.rows * space_.outer;
+        const bool isFree = options_.tileElems == kNoLimit && split_.passes == 0;
+        return isFree ? static_cast<int64_t>(std::ceil(lanes / (cores_ * pace_.QuickestTiles(cores_))))
+                      : MostLanes();
+    }
+
     int64_t MostRows(int64_t cols)
     {
         if (cols > MostLanes()) {
             return 0;
         }
         const int64_t fitting = std::min(options_.tileElems / cols, kMaxTileLanes / Pitch(cols, split_));
-        const int64_t most = std::clamp<int64_t>(std::min(space_.rows, fitting), 1, kMaxTileRows);
-        return Largest(most, 1, [&](int64_t rows) { return Fits(rows, cols); });
+        const int64_t most = std::clamp<int64_t>(
+            std::min({space_.rows, fitting, RoundUp(CeilDiv(WantedLanes(), cols), RowStep(fitting))}), 1,
+            kMaxTileRows);
+        SetBuffers(MostBuffers());
+        if (Fits(most, cols)) {
+            return most;
+        }
+        const int64_t guess = ChooseBuffers(most, cols);
+        if (guess == 0) {
+            SetBuffers({1, 1});
+        }
+        return Largest(std::max<int64_t>(guess, 1), 1, [&](int64_t rows) { return Fits(rows, cols); });
     }
 
     int64_t MostCols(int64_t rows)
     {
         int64_t most = std::min(cols_, MostLanes() / rows);
         most -= most < cols_ && most > kRepeatLanes ? most % kRepeatLanes : 0;
+        SetBuffers(MostBuffers());
+        if (most > 0 && Fits(rows, most)) {
+            return most;
+        }
+        const int64_t slabs = CeilDiv(most, kRepeatLanes);
+        if (slabs > 1) {
+            use_.work += std::exchange(use_.fixed, 0);  // it all grows with the columns
+            most = std::min(most,
+                            std::max<int64_t>(ChooseBuffers(slabs, rows * kRepeatLanes), 1) * kRepeatLanes);
+        }
         return Largest(most, kRepeatLanes, [&](int64_t cols) { return Fits(rows, cols); });
     }
 
@@ -153,13 +228,13 @@ private:
     void Settle(int64_t rows, int64_t cols)
     {
         const Split before = split_;
-        if (!Fits(rows, cols)) {
+        if ((rows != before.tileRows || cols != before.tileCols) && !Fits(rows, cols)) {
             Fits(before.tileRows, before.tileCols);
         }
     }
 
-    // Fewer rows, so that the cores have equal work, and an input that repeats is the same in every tile.
-    int64_t BalancedRows(int64_t most) const
+    // With a multiple of this many rows, an input that repeats is the same in every tile.
+    int64_t RowStep(int64_t most) const
     {
         int64_t step = 1;
         for (const Tensor* input = problem_.tensors; input != problem_.tensors + problem_.inputs; ++input) {
@@ -167,12 +242,21 @@ private:
             const bool repeats = input->source == Source::kMemory && period <= most && period < space_.rows;
             step = repeats && space_.outer == 1 ? std::max(step, period) : step;
         }
+        return step;
+    }
+
+    // Fewer rows, so that the cores have equal work.
+    int64_t BalancedRows(int64_t most) const
+    {
+        const int64_t step = RowStep(most);
         return Balanced(most - most % step, space_.rows, space_.outer, cores_, step);
     }
 
     void TileFreely()
     {
-        const int64_t rows = MostRows(cols_);
+        // Pieces of a row are better than one whole row without its buffers.
+        int64_t rows = MostRows(cols_);
+        rows = rows == 1 && layout_.ub.inBuffers + layout_.ub.outBuffers < 2 * options_.buffers ? 0 : rows;
         const int64_t cols = rows > 0 ? cols_ : MostCols(1);
         const int64_t fewer = rows > 0 ? BalancedRows(rows) : 1;
         const int64_t others = CeilDiv(space_.rows, fewer) * space_.outer;
@@ -204,6 +288,7 @@ private:
     void TileInPasses()
     {
         split_.passes = static_cast<uint8_t>(needs_.inPasses.size() / 2 - 1);
+        pace_.TakePasses(needs_.inPasses);
         split_.parts = 2;  // so that the tile leaves room for sharing
         if (space_.reducesDown) {
             const int64_t share = RoundUp(CeilDiv(cols_ * space_.outer, cores_), kRepeatLanes);
@@ -253,9 +338,10 @@ private:
     void TryHoldingRows()
     {
         const Split before = split_;
+        const Buffers buffersBefore{layout_.ub.inBuffers, layout_.ub.outBuffers};
         split_.holdsRows = cols_ <= options_.ubBudget;
         for (int64_t buffers : {options_.buffers, int64_t{1}}) {
-            layout_.ub.inBuffers = static_cast<uint8_t>(buffers);
+            SetBuffers({static_cast<int>(buffers), MostBuffers().out});
             const int64_t fewest =
                 std::min(MostLanes(), buffers > 1 ? kFullTileLanes / 2 : kFullTileLanes / 16);
             const int64_t most = std::min(MostLanes(), int64_t{before.tileCols});
@@ -268,7 +354,25 @@ private:
             }
         }
         split_ = before;
-        layout_.ub.inBuffers = static_cast<uint8_t>(options_.buffers);
+        SetBuffers(buffersBefore);
+        Fits(before.tileRows, before.tileCols);
+    }
+
+    // What is read once would only push the results out of L2.
+    void ChooseBypasses()
+    {
+        const float lanes = static_cast<float>(space_.cols) * space_.rows * space_.outer;
+        const Routine* routines = layout_.routines;
+        for (int at = 0; at < problem_.inputs && pace_.OutgrowsL2(); ++at) {
+            Tensor& input = layout_.tensors[at];
+            const auto copies = [at](const Routine& routine) { return (routine.copies >> at & 1) != 0; };
+            const bool isOnce = split_.passes == 0 || split_.holdsRows ||
+                                std::count_if(routines, routines + needs_.inPasses.size(), copies) == 1;
+            const bool mayPickTwice =
+                input.indices != kNoTensor && space_.rows * space_.outer > input.tableRows;
+            input.bypassesL2 =
+                input.moves && isOnce && !mayPickTwice && DistinctElements(problem_, input) >= lanes;
+        }
     }
 
     void PlaceSums()
@@ -284,7 +388,7 @@ private:
             problem_.addresses[at] = problem_.workspace.Allocate(output.tableRows * cols_ * kLaneBytes);
             int64_t stride = cols_;
             for (int dim = 0; !addsUp && dim < space_.dims; stride *= space_.shape[dim++]) {
-                output.stride[dim] = stride;
+                layout_.tensors[at].stride[dim] = stride;
             }
         }
     }
@@ -297,7 +401,9 @@ private:
     const Space& space_;
     Split& split_;
     const int64_t cols_;  // an empty reduction still takes one tile
+    Pace pace_;
     int64_t cores_ = 1;
+    UbUse use_{};
     int64_t bytes_ = 0;
 };
 

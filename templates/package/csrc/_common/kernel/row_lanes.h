@@ -80,6 +80,10 @@ protected:
         Run last;
         while (last.Next(tensor, Tile())) {
         }
+        if (input.repeats) {
+            ToLanes(input, low, high, raw, halves, last.element);
+            return;
+        }
         const bool isLanes = Planes(input) == 1 &&
                              input.stored == (input.form == Form::kFloat ? Dtype::kFloat32 : Dtype::kInt32);
         const Bytes staged = isLanes ? raw : work_[ub_.staging];

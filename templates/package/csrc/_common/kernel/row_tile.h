@@ -30,7 +30,7 @@ public:
     template <typename T>
     __aicore__ inline AscendC::LocalTensor<T> Get(int place) const
     {
-        const Region region = places_[place].region;
+        const auto region = static_cast<Region>(places_[place].region);
         const Bytes& buffer = region == Region::kWork       ? work_
                               : region == Region::kInQueue  ? in_
                               : region == Region::kOutQueue ? out_

@@ -73,10 +73,13 @@ __aicore__ inline int64_t TableRow(GM_ADDR indices, Dtype dtype, int64_t at, int
 // `count` pieces of `bytes` each. They start `gmStep` and `ubStep` bytes apart.
 template <Direction kDirection>
 __aicore__ inline void CopyPieces(const Bytes& ub, GM_ADDR address, uint32_t count, uint32_t bytes,
-                                  uint32_t gmStep, uint32_t ubStep)
+                                  uint32_t gmStep, uint32_t ubStep, bool bypassesL2 = false)
 {
     AscendC::GlobalTensor<uint8_t> gm;
     gm.SetGlobalBuffer(address);
+    if (bypassesL2) {
+        gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const bool isOne = count == 1 || (gmStep == bytes && ubStep == bytes);
     const uint16_t blocks = static_cast<uint16_t>(isOne ? 1 : count);
     const uint32_t length = isOne ? count * bytes : bytes;
@@ -124,7 +127,7 @@ __aicore__ inline void TransferBox(const Space& space, const Tensor* tensors, GM
             const uint32_t span = (box.cols - 1) * colStride + (tensor.paired ? 2 : 1);
             CopyPieces<kDirection>(ub, gm, run.DistinctRows(tensor), span * size,
                                    static_cast<uint32_t>(tensor.stride[0] * size),
-                                   box.pitch * colStride * size);
+                                   box.pitch * colStride * size, tensor.bypassesL2);
         }
     }
 }

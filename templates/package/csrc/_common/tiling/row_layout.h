@@ -78,6 +78,7 @@ struct Tensor {
     bool paired;  // those take both elements of each pair
     bool kept;    // in a queue of its own, from unit to unit
     bool summed;  // an output whose rows are added up
+    bool bypassesL2;
 };
 
 enum class Origin : uint8_t {
@@ -95,22 +96,26 @@ struct Operand {
     Dtype stored;
     Source source;
     bool inQueue;  // computed on where it lies in its queue
+    bool repeats;  // its plane has one row for each run, which instructions take again and again
 };
 
 enum class Region : uint8_t { kInQueue, kKeptQueue, kOutQueue, kWork };
 
 struct Place {
-    uint16_t block;
-    Region region;
+    uint16_t block : 14;
+    uint16_t region : 2;
 };
+
+constexpr uint16_t kAtEnd = UINT16_MAX;
 
 struct Routine {
     uint64_t copies;  // the inputs that it needs in the queue
     uint16_t firstOperand;
     uint16_t firstPlace;
+    uint16_t needsKept;   // from this step on
+    uint16_t freesQueue;  // the step that no longer needs the buffer of inputs
     uint8_t inputs;
     uint8_t outputs;
-    bool readsQueue;   // it still needs its buffer of inputs once they are in lanes
     bool writesQueue;  // it computes in its buffer of outputs
 };
 

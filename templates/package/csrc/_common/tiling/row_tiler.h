@@ -36,9 +36,22 @@ struct Problem {
 };
 
 struct RoutineNeeds {
+    // In steps.
+    struct Lifetime {
+        uint16_t first;
+        uint16_t last;
+        uint16_t lastShared;  // with the register that can take over its room
+    };
+    struct Effort {
+        int steps;
+        int starts;  // of a tile's instructions, in those of a plain one
+        int cycles;  // for 64 lanes
+    };
     struct Input {
         int number;
         Form form;
+        Lifetime lifetime = {};
+        bool mayRepeat = false;  // its instructions can take one row for many
         Origin origin = Origin::kTensor;
     };
     struct Output {
@@ -52,6 +65,8 @@ struct RoutineNeeds {
     int masks;
     int narrowRegisters;
     int narrowMasks;
+    Effort effort;
+    Places idleAcross;  // a bit for each register that only folds down the rows need
 };
 
 // An instance that takes whole rows, and its twin that takes them in passes.

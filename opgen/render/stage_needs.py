@@ -1,0 +1,41 @@
+"""A stage's routine as the host's tiler is told of it: the initialiser of a rows::RoutineNeeds."""
+
+from collections.abc import Iterable
+
+from opgen.chips import Arch
+from opgen.lowering.program import Origin
+from opgen.plan.row_operands import strided_ops
+from opgen.plan.row_work import AT_END, repeatable_planes, row_work
+from opgen.plan.steps import Routine
+
+
+def _braced(items: Iterable[object]) -> str:
+    return "{" + ", ".join(map(str, items)) + "}"
+
+
+def _bits(places: Iterable[int]) -> str:
+    return bin(sum(1 << place for place in places if place < 64))
+
+
+def _step(number: int) -> str:
+    return "kAtEnd" if number == AT_END else str(number)
+
+
+def routine_needs(routine: Routine, arch: Arch) -> str:
+    work, repeatable = row_work(routine), repeatable_planes(routine, strided_ops(arch))
+    inputs = []
+    for at, plane in enumerate(routine.planes):
+        fields = [str(plane.argument), f"Form::{plane.form.value}"]
+        if life := work.lifetimes.get(at):
+            fields += [_braced(map(_step, (life.first, life.last, life.last_shared)))]
+            fields += ["/*mayRepeat=*/true"] * (at in repeatable)
+        elif plane.origin is not Origin.TENSOR:
+            fields += ["{}", "false", f"Origin::{plane.origin.value}"]
+        inputs += [_braced(fields)] * (plane.plane == 0)
+    outputs = [_braced([o.result, f"Form::{o.form.value}", _braced(o.registers)]) for o in routine.outputs]
+    registers = ["kOwnRoom" if plane is None else plane for plane in routine.shared_planes]
+    counts = (routine.masks, routine.narrow_registers, routine.narrow_masks)
+    effort = _braced([len(routine.steps), work.starts, work.cycles])
+    return _braced(
+        [_braced(inputs), _braced(outputs), _braced(registers), *counts, effort, _bits(work.idle_across)]
+    )
