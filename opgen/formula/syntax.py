@@ -117,6 +117,8 @@ def parse_formula(text: Text) -> Formula:
         spelt = text.span.source.text[text.span.start : text.span.end].strip()
         folded = "\n" in spelt and "\n" not in text.value.strip()
         hint = "YAML joined these lines: start them with 'compute: |'" if folded else "write it as in Python"
+        if "never closed" in error.msg and text.span.source.text.startswith(",", text.span.end):
+            hint = "YAML ended this item at the comma: put it in quotes"
         raise SpecError(Problem(text.part(at, at + 1), f"in the formula: {error.msg}", hint)) from error
     except ValueError as error:
         raise SpecError(

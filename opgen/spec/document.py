@@ -1,65 +1,21 @@
 """Reading typed values out of a YAML file, and noting each fault on the way."""
 
 import math
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 import yaml
 from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-from yaml.reader import Reader, ReaderError
 
-from opgen.errors import UsageError, did_you_mean
-from opgen.spec.source import Problem, Source, Span, SpecError, Text
+from opgen.errors import did_you_mean
+from opgen.spec.source import Problem, Source, Span, Text
+from opgen.spec.yaml_syntax import MAX_FILE_BYTES, compose, read_source
 
-MAX_FILE_BYTES = 64 * 1024
+__all__ = ["MAX_FILE_BYTES", "Field", "parse_document", "read_source"]
+
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
-
-
-def read_source(path: Path, shown_as: str) -> Source:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"{shown_as}: {error.strerror}") from error
-    if len(data) > MAX_FILE_BYTES:
-        message = f"the file is larger than the limit of {MAX_FILE_BYTES // 1024} KiB"
-        raise SpecError(Problem(Span(Source(shown_as, ""), 0, 0), message))
-    try:
-        text = Reader(data).buffer  # YAML's own rules for encodings
-    except ReaderError as error:
-        source = Source(shown_as, data.decode(errors="replace").replace("\0", " "))
-        at = (
-            error.position
-            if error.encoding == "unicode"
-            else len(data[: error.position].decode("utf-8", "replace"))
-        )
-        message = f"this is not UTF-8 or UTF-16 text ({error.reason})"
-        raise SpecError(Problem(Span(source, at, at + 1), message, "save the file as UTF-8")) from error
-    text = text.removesuffix("\0").removeprefix("\ufeff")
-    return Source(shown_as, text.replace("\r\n", "\n").replace("\r", "\n"))
-
-
-def _syntax_problem(source: Source, error: yaml.MarkedYAMLError) -> Problem:
-    problem = error.problem or ""
-    # What was left open is found at its end, and is mended at its start.
-    left_open = "quoted scalar" in (error.context or "") or "flow" in (error.context or "")
-    mark = error.context_mark if left_open or "expected ':'" in problem else error.problem_mark
-    at = mark.index if mark else 0
-    if "'\\t'" in problem:
-        message, hint = "a tab, where YAML allows only spaces", "replace it with spaces"
-    elif "mapping values are not allowed" in problem:
-        message = "a colon here starts a new key"
-        hint = "put the value in quotes, or indent this key like its neighbours"
-    elif "expected ':'" in problem:
-        message, hint = "this line is neither a key nor part of one", "write 'key: value', or indent it"
-    elif "another document" in problem:
-        message, hint = "a second YAML document", "give each operator a file of its own"
-    else:
-        message = "invalid YAML: " + ", ".join(filter(None, [error.context, problem]))
-        hint = "close the bracket or quote" if left_open else "check the indentation and the quotes"
-    return Problem(Span(source, at, at + 1), message, hint)
 
 
 @dataclass(frozen=True)
@@ -135,18 +91,21 @@ class Field:
         return [Field(self.key, node, self.problems) for node in nodes]
 
     def words(self) -> list[Text]:
-        """A list of names, also when it is written without brackets."""
-        words = []
-        for text in filter(None, (item.text() for item in self.items())):
-            at = 0
-            for word in text.value.replace(",", " ").split():
-                at = text.value.index(word, at)
-                words.append(Text(word, text.part(at, at + len(word))))
-                at += len(word)
+        """A list of names, also when it is written without brackets, or holds an alias of another."""
+        words, pending = [], [self]
+        while pending:
+            item = pending.pop()
+            if isinstance(item.node, SequenceNode):
+                pending += reversed(item.items())
+            elif text := item.text():
+                found = re.finditer(r"[^\s,]+", text.value)
+                words += [Text(word[0], text.part(*word.span())) for word in found]
         return words
 
-    def fields(self, known: Collection[str], what: str = "key") -> dict[str, "Field"]:
-        """A mapping's entries. Unknown and repeated keys are faults."""
+    def fields(
+        self, known: Collection[str], what: str = "key", spelling: Callable[[str], str] = str
+    ) -> dict[str, "Field"]:
+        """A mapping's entries, by the `spelling` of their keys. Unknown and repeated keys are faults."""
         if isinstance(self.node, ScalarNode) and self.node.tag == _NULL:
             return {}
         found: dict[str, Field] = {}
@@ -162,10 +121,10 @@ class Field:
             for key_node, value in mapping.value:
                 if key_node.tag == _MERGE:
                     merged = value.value if isinstance(value, SequenceNode) else [value]
-                    mappings += [node for node in dict.fromkeys(merged) if node not in mappings]
+                    mappings += merged
                     continue
                 key = Field(self.key, key_node, self.problems)
-                name = key_node.value if isinstance(key_node, ScalarNode) else "..."
+                name = spelling(key_node.value) if isinstance(key_node, ScalarNode) else "..."
                 if name not in known:
                     hint = did_you_mean(name, known) or f"use one of: {', '.join(known)}"
                     key.refuse(f"unknown {what} '{name}'", hint)
@@ -179,15 +138,5 @@ class Field:
 
 def parse_document(source: Source, problems: list[Problem]) -> Field:
     whole_file = Text("the file", Span(source, 0, 1))
-    try:
-        root = yaml.compose(source.text, Loader=yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        raise SpecError(_syntax_problem(source, error)) from error
-    except ReaderError as error:
-        span = Span(source, error.position, error.position + 1)
-        raise SpecError(Problem(span, "a control character, which YAML forbids", "remove it")) from error
-    except (RecursionError, ValueError, OverflowError) as error:
-        message = "the YAML is nested too deeply, or has a broken escape"
-        raise SpecError(Problem(whole_file.span, message)) from error
     mark = yaml.Mark("", 0, 0, 0, None, 0)
-    return Field(whole_file, root or ScalarNode(_NULL, "", mark, mark), problems)
+    return Field(whole_file, compose(source) or ScalarNode(_NULL, "", mark, mark), problems)

@@ -1,6 +1,7 @@
 """Reading the `kernel` key, and the dtypes that only an AI CPU kernel has."""
 
-from opgen.chips import CHIP_FAMILIES, FAMILIES, Arch
+from opgen.chips import CHIP_FAMILIES, FAMILIES, Arch, find_soc
+from opgen.errors import UsageError
 from opgen.spec.document import Field
 from opgen.spec.model import StyleChoice
 from opgen.spec.source import Text
@@ -17,12 +18,19 @@ def aicpu_only_dtype(word: Text) -> str | None:
     return _AICPU_SPELLINGS.get(word.value.lower().removeprefix("torch.").removeprefix("dt_"))
 
 
+def _family(name: str) -> str:
+    try:
+        return find_soc(name).family
+    except UsageError:
+        return name
+
+
 def read_styles(field: Field) -> dict[Arch, StyleChoice]:
     """One style alone is for every chip that has it."""
     if not field.is_mapping:
         style = STYLES.get(field.choice(STYLES) or "")
         return {arch: StyleChoice(style, field.span) for arch in style.archs} if style else {}
-    entries = field.fields(FAMILIES, "SoC")
+    entries = field.fields(FAMILIES, "SoC", _family)
     choices: dict[Arch, StyleChoice] = {}
     for family in CHIP_FAMILIES:
         entry = entries.get(family.name)

@@ -76,7 +76,7 @@ def test_the_keys_are_the_loaders(asked):
     nodes = [*_nodes(spec_schema()), *_nodes(settings_schema())]
     described = {frozenset(node["properties"]) for _, node in nodes if "properties" in node}
     # The loader says what kind of name it wants where the names are the user's own.
-    known = {frozenset(keys) for _, keys, *what in asked["fields"] if what in ([], ["SoC"])}
+    known = {frozenset(keys) for _, keys, *what in asked["fields"] if what[:1] in ([], ["SoC"])}
     assert described == known
     assert set(spec_schema()["properties"]) == set(yaml.safe_load(BASE + EVERY_KEY))
 
