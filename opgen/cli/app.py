@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from opgen import __version__
-from opgen.cli import authoring, building, informing
+from opgen.cli import authoring, building, checking, informing
 from opgen.cli.exporting import export
 from opgen.cli.sim import sim
 from opgen.cli.terminal import err
@@ -42,7 +42,7 @@ for command in (
     authoring.init,
     authoring.new,
     authoring.generate,
-    authoring.check,
+    checking.check,
     building.build,
     building.test,
 ):

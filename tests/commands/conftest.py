@@ -1,8 +1,8 @@
-import os
 import subprocess
 import sys
 
 import pytest
+from support.manual import user_environment
 
 
 @pytest.fixture
@@ -10,10 +10,10 @@ def opgen(tmp_path):
     """Runs the program in an empty folder, and checks how it ends."""
 
     def run(*arguments, status=0, cwd=tmp_path, **env):
-        # As on a machine without CANN, and outside the device that other tests start.
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("ASCEND_", "OPGEN_SIM_"))}
         command = [sys.executable, "-m", "opgen", *map(str, arguments)]
-        result = subprocess.run(command, cwd=cwd, env=inherited | env, capture_output=True, text=True)
+        result = subprocess.run(
+            command, cwd=cwd, env=user_environment() | env, capture_output=True, text=True
+        )
         result.output = result.stdout + result.stderr
         assert result.returncode == status, result.output
         assert "Traceback" not in result.output or arguments[0] == "run"
