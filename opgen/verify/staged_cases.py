@@ -5,7 +5,7 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 from opgen.chips import Soc
 from opgen.dtypes import Category, Dtype
@@ -52,15 +52,7 @@ _ELEMENTS = 100_000  # of a case, unless its rows are too long for that
 _KINDS = 10  # rows enough for one of each kind
 _MOST_SETTINGS = 24
 _DRAWS = 4
-_LAYOUTS: Sequence[Layout] = (
-    "offset",
-    "reversed",
-    "channels last",
-    "row slice",
-    "every other",
-    "expanded",
-    "constant rows",
-)
+_LAYOUTS = [layout for layout in get_args(Layout) if layout not in ("dense", "on the CPU")]
 _WHOLE_NUMBERS = (0, 1, -1, 2, 3, 7, -5, 100, -100, 1000)
 _REAL_NUMBERS = (0.1, 0.5, 0.05, -0.75, 1e-3, 2.5, -30.25, 1000.5)
 _FAR_NUMBERS = (2**24 + 1, 2**31 - 3, -(2**32) - 2, 2**53 + 1, 1e6 + 0.5, math.inf, math.nan)
