@@ -1,0 +1,1 @@
+"""The parts of kernel_speed.py."""
