@@ -10,10 +10,16 @@ MAX_NAME_LENGTH = 64
 _SCHEMA_WORDS = frozenset(["NoneType", "Ellipsis"])
 # Attributes that torch.ops gives every namespace.
 _NAMESPACE_ATTRIBUTES = frozenset(["name"])
-# Modules and operator namespaces that a generated package must not hide.
+# Modules and operator namespaces that a generated package must not hide, and attributes of torch.ops.
 _TAKEN_PACKAGES = frozenset(
     "aten atb build c10d cmake csrc dist npu numpy opgen prim prims pytest quantized setup tests torch "
-    "torch_npu linux unix".split()
+    "torch_npu torchgen typing_extensions sympy yaml rich typer jinja2 filelock "
+    "higher_order import_module load_library loaded_libraries".split()
+)
+# Of the compiler and the C library. They are replaced wherever a name stands without a suffix.
+C_MACROS = frozenset(
+    "errno linux math_errhandling sched_priority stderr stdin stdout unix "
+    "BUFSIZ EOF HUGE_VAL INFINITY MAXFLOAT M_E M_PI NAN NDEBUG NULL".split()
 )
 
 
@@ -35,4 +41,6 @@ def fault_in_op_name(name: str) -> str:
 def fault_in_package_name(name: str) -> str:
     if name in _TAKEN_PACKAGES or name in sys.stdlib_module_names:
         return "it would hide a module, a folder or an operator namespace of that name"
+    if name in C_MACROS:
+        return "it is a macro in C++"
     return fault_in_name(name)

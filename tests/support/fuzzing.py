@@ -1,0 +1,186 @@
+"""Random specs, nearly right, so that they get far before anything refuses them.
+
+For a long run: PYTHONPATH=tests python -m support.fuzzing FIRST_SEED COUNT
+"""
+
+import ast
+import random
+import sys
+import traceback
+from collections import Counter
+from contextlib import suppress
+
+import yaml
+
+from opgen.chips import DAV_2201, DAV_3510, find_soc
+from opgen.errors import UsageError
+from opgen.export.folder import Recipe, render_folder
+from opgen.formula.library import library
+from opgen.project.catalog import catalog
+from opgen.project.compile import load_specs, plan_operators
+from opgen.project.scaffold import NewOperator, spec_text
+from opgen.render.tree import render_tree
+from opgen.spec.settings import load_settings
+from opgen.spec.source import Source, SpecError
+from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR
+
+CATALOG = [path.read_text(encoding="utf-8") for path in catalog().values()]
+SETTINGS = "version: 1\npackage: my_ops\nsocs: [ascend910b, ascend950]\n"
+SPLINTERS = [
+    *"()[]{}:,.*-+/%&|^~<>=!?#'\"\\@`\t\n\0\r\f\x85\u2028\ufeff\uff1a中 ", "\n  ", "->", "None", "if ", " else ",
+    "not ", " is ", "x", "x.", "1e999", "9" * 30, "9" * 5000, "def f():", "return ", "lambda: ", "torch.", "Tensor",
+    "(a!)", "&a ", "*a", "<<: ", "!!", "!!binary ", "? ", "---\n", "%YAML ", "\\ud800", "\\U99999999", "\\0", "²",
+    "\\r", "\u0661", "[0]", "**",
+]  # fmt: skip
+ARGUMENTS = [
+    "Tensor y", "Tensor? b", "Tensor i", "Tensor m", "Tensor(a!) p", "Scalar s", "Scalar? o", "float f", "int k",
+    "SymInt n", "int? j", "bool c", "str t", "str? u", "int[] d", "int[1]? e", "ScalarType? dtype", "Device? device",
+]  # fmt: skip
+NUMBERS = "0 1 -1 2 3 -2 0.5 -0.0 1e40 1e-50 64 65 255 2147483648 9223372036854775807 -9223372036854775807 True"
+ODDITIES = [
+    "None", "...", "''", "'tanh'", "'floor'", "'\\ud800'", "b'a'", "1j", "()", "[]", "(0, 1)", "[-1]", "(2, -1)", "{}",
+    "math.inf", "math.nan", "torch", "torch.int8", "torch.float16", "torch.bool", "x.dtype", "x.shape", "x.device",
+    "x.shape[:-1]", "x.size(-1)", "x.dim()", "x.numel()", "x.T", "sqrt", "torch.finfo(x.dtype)", "index(0)",
+    "torch.iinfo(x.dtype).max", "arange(3)", "x.chunk(2)", "x.max(0)", "x.unbind(0)", "f'{x}'", "(w := x)",
+]  # fmt: skip
+FORMS = [
+    *(f"({{}} {op} {{}})" for op in "+ - * / // % ** & | ^ << >> < == != and or is in".split()),
+    *(f"{name}({{}})" for name in "- ~ + not int float bool len abs tuple math.sqrt math.floor index".split()),
+    *(f"({{}}).{name}({{}})" for name in "to size copy_ mul_ type_as view new_zeros new_full".split()),
+    *(f"({{}}).{name}" for name in "shape dtype values indices ndim mT long() bool() half()".split()),
+    *["({} if {} else {})", "({})[{}]", "({})[{}:{}]", "({})[..., {}::{}]", "({})[None, {}]", "({}, {})"],
+    *["[*{}, {}]", "cat(({}, {}), {})", "stack([{}, {}])", "torch.full({}, {})", "{}({})", "add({}, **{})"],
+]
+STATEMENTS = [
+    "h = {}", "h = {}", "h, g = {}", "h, *g = {}", "h += {}", "{}", "p.copy_({})", "p *= {}", "h: int = {}",
+    "if {}:\n  h = {}", "if {}:\n  return {}", "if {}:\n  raise ValueError('')", "if {}:\n  raise ValueError('no')",
+    "def g(v, w={}):\n  return {}\nh = g({})", "def g():\n  {}\nh = g()", "[h, g] = {}", "assert {}",
+]  # fmt: skip
+DTYPES = [["float32"], ["float16", "bfloat16"], ["float32", "int32"], ["int64", "int8", "bool"], ["uint8"]]
+FUNCTIONS = [function for name, function in library().items() if not name.startswith("_")]
+
+
+class Writer(random.Random):
+    def expression(self, names, depth):
+        chance = self.random()
+        if depth == 0 or chance < 0.15:
+            return self.choice(self.choice([["x"], ["x"], names, names, NUMBERS.split(), ODDITIES]))
+        if chance < 0.55:
+            return self.filled(self.choice(FORMS), names, depth - 1)
+        function = self.choice(FUNCTIONS)
+        signature = function.definition.args
+        required = len(signature.args) - len(signature.defaults)
+        values = [self.expression(names, depth - 1) if at == 0 else self.plain(names) for at in range(required)]
+        optional = function.parameters[required:]
+        values += [f"{name}={self.plain(names)}" for name in optional if self.random() < 0.4]
+        values += [self.plain(names) for _ in range(self.randrange(3) * bool(signature.vararg) * (not optional))]
+        return f"{function.name}({', '.join(values)})"
+
+    def plain(self, names):
+        return self.choice(self.choice([names, names, ["0", "1", "-1", "2"], NUMBERS.split(), ODDITIES]))
+
+    def filled(self, form, names, depth):
+        first, *rest = range(form.count("{}")) or [0]
+        return form.format(self.expression(names, depth), *(self.expression(names, depth // 2) for _ in rest))
+
+    def invented(self):
+        arguments = ["Tensor x", *self.sample(ARGUMENTS, self.randrange(4))]
+        names = [argument.split()[1] for argument in arguments]
+        lines = [self.filled(self.choice(STATEMENTS), names, 1) for _ in range(self.choice([0, 0, 0, 1, 2]))]
+        usable = names + ["h"] * any("h = " in line for line in lines)
+        count = self.choice([1, 1, 1, 2])
+        lines += ["p.add_(1)"] * ("p" in names)
+        lines.append("return " + ", ".join(self.expression(usable, self.randint(1, 3)) for _ in range(count)))
+        keys = {
+            "schema": f"op({', '.join(arguments)}) -> ({', '.join(['Tensor'] * count)})",
+            "dtypes": self.choice(DTYPES),
+            "compute": "\n".join(lines),
+            "arg_dtypes": {name: [dtype] for name, dtype in (("i", "int64"), ("m", "bool")) if name in names},
+        }
+        return yaml.safe_dump(keys | self.options(names))
+
+    def options(self, names):
+        options = {
+            "checks": [self.expression(names[1:] or names, 1)],
+            "shape": [self.plain(names) for _ in range(self.randrange(3))],
+            "shapes": {"x": self.sample(["...", "N", "2*N+1", "N-M", "0", self.plain(names)], 2)},
+            "backward": self.choice(["none", {"x": self.expression([*names, "grad", "result"], 2)}]),
+            "variants": self.sample(["out", "inplace", "scalar"], 2),
+            "precision": "fast",
+            "tiling": {
+                self.choice(["tile_elems", "buffers", "max_cores"]): self.choice([1, 3, 7, 100, 20000]),
+                "policy": self.choice(["auto", "auto", "rows", "reduce", "elementwise", "generator"]),
+            },
+        }
+        return {key: value for key, value in options.items() if self.random() < 0.08}
+
+    def altered(self):
+        """A spec of the catalog, with one part of its formula replaced."""
+        keys = yaml.safe_load(self.choice(CATALOG))
+        tree = ast.parse(str(keys["compute"]))
+        names = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name)] or ["x"]
+        if leaves := [node for node in ast.walk(tree) if isinstance(node, ast.Name | ast.Constant)]:
+            leaf = self.choice(leaves)
+            leaf.__class__, leaf.id = ast.Name, self.expression(names, self.randrange(2))
+        options = {key: value for key, value in self.options(names).items() if key != "shapes"}
+        return yaml.safe_dump(keys | options | {"compute": ast.unparse(tree)})
+
+    def damaged(self, text):
+        for _ in range(self.randint(1, 3)):
+            at = self.randrange(len(text) + 1)
+            text = text[:at] + self.choice(SPLINTERS) + text[at + self.randrange(4) :]
+        return text
+
+    def case(self):
+        """What reads it, and the text."""
+        kind = self.choices(["invented", "altered", "damaged", "settings", "new"], [50, 20, 20, 3, 7])[0]
+        if kind == "settings":
+            return kind, self.damaged(SETTINGS)
+        if kind == "new":
+            formula = self.expression(["x", "y"], 2)
+            return kind, self.damaged(formula) if self.random() < 0.3 else formula
+        return "spec", self.damaged(self.choice(CATALOG)) if kind == "damaged" else getattr(self, kind)()
+
+
+def _compile(text, seed):
+    arch, style = [(DAV_2201, VECTOR), (DAV_3510, REG), (DAV_3510, SIMT)][seed % 3]
+    problems = []
+    planned = plan_operators(load_specs([Source("op.yaml", text)], problems), [arch], problems, style)
+    files = render_tree("ops", [arch], planned)
+    compile("".join(files.values()).encode() and files["ops/__init__.py"], "__init__.py", "exec")
+    recipe = Recipe(find_soc("ascend950"), ([style, ATVOSS, AICPU, style][seed % 4],))
+    with suppress(SpecError):
+        for entry in planned:
+            render_folder(entry.operator, "ops", recipe)
+
+
+def attempt(seed):
+    """Whether the case is accepted. It raises unless the case is accepted or refused at a line."""
+    kind, text = Writer(seed).case()
+    try:
+        if kind == "settings":
+            load_settings(Source("opgen.yaml", text))
+        else:
+            _compile(spec_text(NewOperator("op", text)) if kind == "new" else text, seed)
+    except UsageError as error:
+        assert isinstance(error, SpecError) and error.problems and str(error).encode()
+        return False
+    except Exception as error:
+        error.add_note(f"seed {seed}, {kind}:\n{text[:1000]!a}")
+        raise
+    return True
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    outcomes = Counter()
+    for seed in range(first, first + count):
+        try:
+            outcomes["accepted" if attempt(seed) else "refused"] += 1
+        except Exception as error:
+            place = str(traceback.extract_tb(error.__traceback__)[-1])
+            outcomes[place] += 1
+            if outcomes[place] == 1:
+                traceback.print_exception(error, limit=-3, file=sys.stdout)
+    print(*(f"{number:7} {outcome}" for outcome, number in outcomes.most_common()), sep="\n")
+    sys.exit(bool(outcomes.keys() - {"accepted", "refused"}))
