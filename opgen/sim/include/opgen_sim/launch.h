@@ -15,6 +15,8 @@ struct LaunchRequest {
     Site site;
     int64_t blocks;
     int64_t dynamic_ub_bytes;
+    int64_t argument_bytes = 0;
+    const char* caller = "";  // the function that launches, with its template arguments
 };
 
 // Runs body(context) once for each block. Returns when all have finished, or throws Fault.
@@ -31,7 +33,9 @@ struct Launcher {
         static_assert(((std::is_trivial_v<Args> && std::is_standard_layout_v<Args>) && ...),
                       "a kernel argument must be a scalar, a pointer or a POD struct without initialisers");
         auto body = [&] { kernel(args...); };
-        RunKernel(request, [](void* context) { (*static_cast<decltype(body)*>(context))(); }, &body);
+        LaunchRequest sized = request;
+        sized.argument_bytes = (int64_t(sizeof(Args)) + ... + 0);
+        RunKernel(sized, [](void* context) { (*static_cast<decltype(body)*>(context))(); }, &body);
     }
 };
 
@@ -69,4 +73,5 @@ UnconfiguredLaunch<Kernel> PrepareLaunch(Kernel kernel, LaunchRequest request)
 #define OPGEN_SIM_LAUNCH(kind, ...)                                                                  \
     ::opgen_sim::PrepareLaunch([&](auto&... opgen_sim_args) { __VA_ARGS__(opgen_sim_args...); },     \
                                ::opgen_sim::LaunchRequest{#__VA_ARGS__, ::opgen_sim::KernelKind::kind, \
-                                                          OPGEN_SIM_ARCH, {__FILE__, __LINE__}, 0, 0})
+                                                          OPGEN_SIM_ARCH, {__FILE__, __LINE__}, 0, 0, 0,  \
+                                                          __PRETTY_FUNCTION__})

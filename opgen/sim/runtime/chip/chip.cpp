@@ -95,6 +95,8 @@ bool RefusesSlowCode()
     return on;
 }
 
+bool WantsDetails() { return IsOn("OPGEN_SIM_DETAIL"); }
+
 int BlockTimeoutSeconds()
 {
     static const int seconds = ParseTimeout(Setting("OPGEN_SIM_TIMEOUT", "60"));

@@ -41,6 +41,9 @@ bool TrustsFiller();
 // OPGEN_SIM_REFUSE_SLOW: what would be a warning, such as a spilled register or a software loop, is a fault.
 bool RefusesSlowCode();
 
+// OPGEN_SIM_DETAIL: the profile also has each core, buffer and instruction, and a timeline.
+bool WantsDetails();
+
 // OPGEN_SIM_TIMEOUT: the processor seconds that one block may take.
 int BlockTimeoutSeconds();
 

@@ -268,7 +268,7 @@ void CreatePipe(void* pipe, Call call)
 
 void ResetPipe(Call call)
 {
-    Core& core = Enter(call);
+    Core& core = EnterScalar(call, &timing::Constants::init_pipe);
     Retire(core, 0);
     core.order.ReleaseAllIds();
     ResetCoreRegisters(call);
@@ -311,11 +311,20 @@ void ResetPool(PoolId pool, Call call)
     Retire(core, pool);
 }
 
+void NoteNewBuffer(const UbRef& buffer, const char* kind)
+{
+    if (const auto& recorder = CurrentCore().recorder) {
+        recorder->Scalar(timing::Chip().init_buffer);
+        recorder->NoteBuffer(buffer, kind);
+    }
+}
+
 UbRef InitScratch(PoolId pool, Position position, int64_t bytes, Call call)
 {
     Core& core = Enter(call);
     const UbRef whole = core.buffers.TensorOf(core.buffers.Add(pool, position, 0, bytes));
     core.ub.Poison(whole.address, whole.end - whole.address, {PoisonOrigin::kFreshBuffer, call.site});
+    NoteNewBuffer(whole, "scratch");
     return whole;
 }
 
@@ -351,6 +360,9 @@ UbRef PlaceTensor(Position position, int64_t address, int64_t bytes, Call call)
             return known.address == address && known.end >= tensor.end;
         })) {
         buffers.placed.push_back(tensor);
+        if (const auto& recorder = CurrentCore().recorder) {
+            recorder->NoteBuffer(tensor, "fixed");
+        }
     }
     return tensor;
 }
@@ -374,6 +386,9 @@ void* StaticUb(const void* identity, int64_t bytes, Call call)
             int64_t(CurrentSoc().ub_bytes) - buffers.StaticBytes() - RoundUp(bytes, kBlockBytes);
         found = buffers.static_arrays.insert(found, {identity, {address, address + bytes, kFixedBuffer}});
         buffers.placed.push_back(found->second);
+        if (core.recorder) {
+            core.recorder->NoteBuffer(found->second, "static");
+        }
         CheckSharesOfUb(buffers);
     }
     core.call = outer;

@@ -84,6 +84,9 @@ struct Buffers {
     std::string Describe(const UbRef& tensor) const;
 };
 
+// Tells the timing model of a buffer that InitBuffer has made.
+void NoteNewBuffer(const UbRef& buffer, const char* kind);
+
 // Makes the waiting pipe wait for the buffer's event, if it has one.
 void AwaitBufferEvent(Buffer& buffer);
 

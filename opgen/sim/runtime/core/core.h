@@ -2,6 +2,7 @@
 #pragma once
 
 #include <csignal>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "../launch/core_clock.h"
 #include "../registers/function.h"
 #include "../report/report.h"
+#include "../timing/recorder.h"
 #include "buffers.h"
 #include "opgen_sim/calls/system.h"
 #include "opgen_sim/calls/transfer.h"
@@ -61,6 +63,7 @@ struct Core {
     PipeOrder order;
     UnifiedBuffer ub;
     VectorFunction function;
+    std::unique_ptr<timing::Recorder> recorder;  // null unless the launch is timed
 
     void StartBlock(Launch& owner, int64_t index);
 };
@@ -72,6 +75,16 @@ inline Core& CurrentCore() { return *running_core; }
 // Every call from a kernel starts with one of these. Those that occupy a pipe start with Issue.
 Core& Enter(Call call);
 Core& Issue(Pipe pipe, Call call);
+
+// For a call that only the scalar unit carries out. `cycles` names its entry in the table.
+inline Core& EnterScalar(Call call, double timing::Constants::* cycles)
+{
+    Core& core = Enter(call);
+    if (core.recorder) {
+        core.recorder->Scalar(timing::Chip().*cycles);
+    }
+    return core;
+}
 
 // Stop the launch with a report about the current call, or about an earlier line.
 [[noreturn]] void Fail(const Rule& rule, std::string what, std::string buffer = {});

@@ -163,16 +163,20 @@ void PipeOrder::CheckKernelMayUse(Event event, int id)
 
 void SetEvent(Event event, int id, Call call)
 {
-    PipeOrder& order = Enter(call).order;
+    PipeOrder& order = EnterScalar(call, &timing::Constants::flag).order;
     order.CheckKernelMayUse(event, id);
     order.Set(event, id, call);
 }
 
-void WaitEvent(Event event, int id, Call call) { Enter(call).order.Wait(event, id); }
+void WaitEvent(Event event, int id, Call call)
+{
+    EnterScalar(call, &timing::Constants::flag).order.Wait(event, id);
+}
+
 int FetchEventId(Event event, Call call) { return Enter(call).order.FetchId(event); }
 int AllocEventId(Event event, Call call) { return Enter(call).order.AllocId(event); }
 void ReleaseEventId(Event event, int id, Call call) { Enter(call).order.ReleaseId(event, id); }
-void DrainPipe(Pipe pipe, Call call) { Enter(call).order.Drain(pipe); }
-void DrainAllPipes(Call call) { Enter(call).order.DrainAll(); }
+void DrainPipe(Pipe pipe, Call call) { EnterScalar(call, &timing::Constants::flag).order.Drain(pipe); }
+void DrainAllPipes(Call call) { EnterScalar(call, &timing::Constants::flag).order.DrainAll(); }
 
 }  // namespace opgen_sim

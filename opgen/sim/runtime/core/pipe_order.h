@@ -32,6 +32,9 @@ public:
     uint32_t tick() const { return issued_[int(pipe_)]; }
     uint32_t Finished(Pipe other) const { return waited_[int(pipe_)][int(other)]; }
 
+    uint32_t Issued(Pipe pipe) const { return issued_[int(pipe)]; }
+    uint32_t Awaited(Pipe by, Pipe other) const { return waited_[int(by)][int(other)]; }
+
     Site SiteOf(Pipe pipe, uint32_t tick) const;  // no file if that was long ago
 
     // The compiler makes a scalar access wait for the instruction that it depends on.

@@ -88,14 +88,14 @@ QueueId InitQueue(PoolId pool, Position position, Route route, int depth, int64_
     const QueueId id = QueueId(all.queues.size());
     all.queues.push_back({route, depth, int32_t(all.buffers.size()), int(buffers)});
     for (int64_t i = 0; i < buffers; ++i) {
-        all.Add(pool, position, id, bytes);
+        NoteNewBuffer(all.TensorOf(all.Add(pool, position, id, bytes)), "queue");
     }
     return id;
 }
 
 UbRef AllocFromQueue(QueueId id, Call call)
 {
-    Core& core = Enter(call);
+    Core& core = EnterScalar(call, &timing::Constants::queue_call);
     Queue& queue = LiveQueue(core, id);
     if (!queue.holds_events) {
         ReserveEvents(core, queue);
@@ -116,7 +116,7 @@ UbRef AllocFromQueue(QueueId id, Call call)
 
 void Enqueue(QueueId id, const UbRef& tensor, const Route* route, Call call)
 {
-    Core& core = Enter(call);
+    Core& core = EnterScalar(call, &timing::Constants::queue_call);
     Queue& queue = LiveQueue(core, id);
     Buffer& buffer = HeldBuffer(core, id, tensor);
     if (queue.depth != 0 && int(queue.waiting.size()) >= queue.depth) {
@@ -130,7 +130,7 @@ void Enqueue(QueueId id, const UbRef& tensor, const Route* route, Call call)
 
 UbRef Dequeue(QueueId id, const Route* route, Call call)
 {
-    Core& core = Enter(call);
+    Core& core = EnterScalar(call, &timing::Constants::queue_call);
     Queue& queue = LiveQueue(core, id);
     if (queue.waiting.empty()) {
         Fail(rules::kQueueOrder, "DeQue finds the queue empty", DescribeQueue(core, queue));
@@ -150,7 +150,7 @@ UbRef Dequeue(QueueId id, const Route* route, Call call)
 
 void FreeToQueue(QueueId id, const UbRef& tensor, Call call)
 {
-    Core& core = Enter(call);
+    Core& core = EnterScalar(call, &timing::Constants::queue_call);
     const Route route = LiveQueue(core, id).route;
     HandOver(core, HeldBuffer(core, id, tensor), Buffer::kFree, {route.consumer, route.producer});
 }

@@ -122,7 +122,7 @@ aclError aclrtDestroyEvent(aclrtEvent event) { return DeleteHandle(event); }
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream)
 {
     const std::lock_guard lock(DeviceMutex());
-    return Answer(static_cast<double*>(event), ModelledMicrosecondsSoFar());
+    return Answer(static_cast<double*>(event), ReadModelledClock());
 }
 
 aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end)

@@ -14,8 +14,12 @@ Core& EnterDrained(Call call)
     return core;
 }
 
-void Meet(Core& core, Barrier& barrier, int64_t cores)
+void Meet(Core& core, Barrier& barrier, int64_t cores, double latency)
 {
+    if (core.recorder) {
+        core.recorder->Arrive(uintptr_t(&barrier), barrier.round, {cores, latency});
+        core.recorder->AwaitMeeting(uintptr_t(&barrier), barrier.round);
+    }
     core.clock.Release(barrier.gathering);
     if (++barrier.arrived == cores) {
         barrier.arrived = 0;
@@ -46,15 +50,24 @@ uintptr_t CheckFlag(Core& core, const SyncWorkspace& workspace, int64_t slot)
 
 void Signal(Core& core, uintptr_t flag)
 {
-    core.clock.Release(core.launch->signals[flag].emplace_back());
+    Signals& signals = core.launch->signals[flag];
+    if (core.recorder) {
+        core.recorder->Arrive(flag, signals.taken + signals.waiting.size(),
+                              {1, timing::Chip().software_barrier});
+    }
+    core.clock.Release(signals.waiting.emplace_back());
 }
 
 void Await(Core& core, uintptr_t flag)
 {
-    std::deque<CoreClock>& signals = core.launch->signals[flag];
-    WaitUntil([&] { return !signals.empty(); });
-    core.clock.Acquire(signals.front());
-    signals.pop_front();
+    Signals& signals = core.launch->signals[flag];
+    WaitUntil([&] { return !signals.waiting.empty(); });
+    if (core.recorder) {
+        core.recorder->AwaitMeeting(flag, signals.taken);
+    }
+    core.clock.Acquire(signals.waiting.front());
+    signals.waiting.pop_front();
+    ++signals.taken;
 }
 
 // Block turns count in a workspace that the kernel itself clears, so there is no flag to check.
@@ -87,7 +100,7 @@ void HardwareSyncAll(bool vector_cores_only, Call call)
         Fail(rules::kSyncAll, Format("SyncAll would hang: %ld blocks do not run at once on %d cores",
                                      request.blocks, CurrentSoc().vector_cores));
     }
-    Meet(core, core.launch->barriers[0], request.blocks);
+    Meet(core, core.launch->barriers[0], request.blocks, timing::Chip().hardware_barrier);
 }
 
 void SoftwareSyncAll(const SyncWorkspace& workspace, int64_t cores, Call call)
@@ -97,14 +110,15 @@ void SoftwareSyncAll(const SyncWorkspace& workspace, int64_t cores, Call call)
     cores = cores != 0 ? cores : core.launch->request.blocks;
     core.buffers.Check(workspace.ub, "UB workspace", cores * kBlockBytes);
     const uintptr_t own_flag = CheckFlag(core, workspace, core.block);
-    Meet(core, core.launch->barriers[own_flag - core.block * kBlockBytes], cores);
+    Meet(core, core.launch->barriers[own_flag - core.block * kBlockBytes], cores,
+         timing::Chip().software_barrier);
 }
 
 void SignalCore(const SyncWorkspace& workspace, int64_t block, int64_t id, Call call)
 {
     Core& core = EnterDrained(call);
     const uintptr_t flag = CheckFlag(core, workspace, id * core.launch->request.blocks + block);
-    WaitUntil([&] { return core.launch->signals[flag].empty(); });  // a flag holds one signal
+    WaitUntil([&] { return core.launch->signals[flag].waiting.empty(); });  // a flag holds one signal
     Signal(core, flag);
 }
 

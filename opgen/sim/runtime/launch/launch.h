@@ -29,17 +29,23 @@ struct Barrier {
     CoreClock passed;
 };
 
+// The signals that wait at one flag.
+struct Signals {
+    std::deque<CoreClock> waiting;
+    uint64_t taken = 0;
+};
+
 struct Launch {
     LaunchRequest request;
     std::map<const Allocation*, WriteLog> write_logs{};
     std::unordered_map<uintptr_t, CachedLine> cached_lines{};
     std::map<uintptr_t, Barrier> barriers{};                // by workspace; 0 is the hardware's
-    std::map<uintptr_t, std::deque<CoreClock>> signals{};  // by the address of their flag
+    std::map<uintptr_t, Signals> signals{};                 // by the address of their flag
     int64_t finished_blocks = 0;
 
     Cost total{};
-    int64_t busiest_vector_cycles = 0;
     int64_t ub_bytes = 0;
+    std::optional<timing::LaunchTrace> trace{};  // if the launch is timed
 };
 
 // Lets other cores run until `ready` holds. Fails if none of them can go on.
@@ -48,8 +54,12 @@ void WaitUntil(const std::function<bool()>& ready);
 // The kernel's name without namespaces and template arguments.
 std::string KernelName(const LaunchRequest& request);
 
-void AddToProfile(Launch& launch, const Core& finished);
-void WriteProfile(const Launch& launch);
-double ModelledMicrosecondsSoFar();
+void StartProfile(Launch& launch);
+void AddToProfile(Launch& launch, Core& finished);
+void WriteProfile(Launch& launch);
+
+// The microseconds of all timed launches so far. From the first call on, launches are timed without a
+// profile.
+double ReadModelledClock();
 
 }  // namespace opgen_sim

@@ -1,24 +1,39 @@
-// The profile, and the cost model behind its time: launch overhead, plus the slower of computing and copying.
+// Decides which launches are timed, and writes each one's line of the profile.
 #include <algorithm>
+#include <cstdlib>
 
+#include "../timing/summary.h"
 #include "launch.h"
 
 namespace opgen_sim {
 namespace {
 
-// The vendor's figure for a launch on all cores of a 910B. That it falls in step with the cores is assumed.
-constexpr double kFullLaunchMicroseconds = 20.5;
-
+bool has_recorded_event = false;
 double modelled_so_far = 0;
+double counted_so_far = 0;
 
-double ModelledMicroseconds(const Launch& launch)
+bool IsProfiled()
 {
-    const Soc& soc = CurrentSoc();
-    const double cores = double(std::min<int64_t>(launch.request.blocks, soc.vector_cores));
-    const double cycles = std::max(double(launch.busiest_vector_cycles), launch.total.vector_cycles / cores);
-    const double copying =
-        (launch.total.gm_read_bytes + launch.total.gm_write_bytes) / GmBytesPerMicrosecond();
-    return kFullLaunchMicroseconds * cores / soc.vector_cores + std::max(cycles / soc.clock_mhz, copying);
+    const char* path = std::getenv("OPGEN_SIM_PROFILE");
+    return path != nullptr && *path != '\0';
+}
+
+// A block's modelled times are known only when its launch has ended, so the system counter follows this.
+double CountedMicroseconds(const Cost& cost)
+{
+    return (cost.gm_read_bytes + cost.gm_write_bytes) / GmBytesPerMicrosecond() +
+           double(cost.vector_cycles) / CurrentSoc().clock_mhz;
+}
+
+// The compilers end a function's name with "[with T = float]" or "[T = float]".
+std::string_view TemplateArguments(std::string_view function)
+{
+    const size_t open = function.find(" [");
+    if (open == function.npos || function.back() != ']') {
+        return "";
+    }
+    const size_t first = open + (function.substr(open, 7) == " [with " ? 7 : 2);
+    return function.substr(first, function.size() - 1 - first);
 }
 
 }  // namespace
@@ -34,38 +49,59 @@ std::string KernelName(const LaunchRequest& request)
     return name;
 }
 
-void AddToProfile(Launch& launch, const Core& finished)
+void StartProfile(Launch& launch)
+{
+    if (IsProfiled() || has_recorded_event) {
+        launch.trace.emplace().blocks.resize(launch.request.blocks);
+        launch.trace->has_details = IsProfiled() && WantsDetails();
+    }
+}
+
+void AddToProfile(Launch& launch, Core& finished)
 {
     launch.total.gm_read_bytes += finished.cost.gm_read_bytes;
     launch.total.gm_write_bytes += finished.cost.gm_write_bytes;
     launch.total.vector_cycles += finished.cost.vector_cycles;
-    launch.busiest_vector_cycles = std::max(launch.busiest_vector_cycles, finished.cost.vector_cycles);
     launch.ub_bytes =
         std::max(launch.ub_bytes, finished.buffers.highest.end + finished.buffers.StaticBytes());
+    if (finished.recorder) {
+        finished.recorder->Finish();
+        finished.recorder.reset();
+    }
 }
 
-void WriteProfile(const Launch& launch)
+void WriteProfile(Launch& launch)
 {
-    const double microseconds = ModelledMicroseconds(launch);
-    modelled_so_far += microseconds;
-    const int64_t nanoseconds = int64_t(microseconds * 1000 + 0.5);  // %f would follow the host's locale
-    AppendToFileNamedBy("OPGEN_SIM_PROFILE",
-                        Format("{\"kernel\": \"%s\", \"blocks\": %ld, \"gm_read_bytes\": %ld, "
-                               "\"gm_write_bytes\": %ld, \"ub_bytes\": %ld, \"vector_cycles\": %ld, "
-                               "\"modelled_us\": %ld.%03ld}\n",
-                               KernelName(launch.request).c_str(), launch.request.blocks,
-                               launch.total.gm_read_bytes, launch.total.gm_write_bytes, launch.ub_bytes,
-                               launch.total.vector_cycles, nanoseconds / 1000, nanoseconds % 1000));
+    counted_so_far += CountedMicroseconds(launch.total);
+    if (!launch.trace) {
+        return;
+    }
+    const LaunchRequest& request = launch.request;
+    const timing::LaunchTimes times = timing::Replay(*launch.trace, request.argument_bytes);
+    modelled_so_far += times.end / CurrentSoc().clock_mhz;
+    JsonObject record;
+    record.Text("kernel", KernelName(request))
+        .Integer("blocks", request.blocks)
+        .Integer("gm_read_bytes", launch.total.gm_read_bytes)
+        .Integer("gm_write_bytes", launch.total.gm_write_bytes)
+        .Integer("ub_bytes", launch.ub_bytes)
+        .Integer("vector_cycles", launch.total.vector_cycles)
+        .Text("callee", request.callee)
+        .Text("template_arguments", TemplateArguments(request.caller))
+        .Integer("argument_bytes", request.argument_bytes);
+    timing::Describe(record, *launch.trace, times);
+    AppendToFileNamedBy("OPGEN_SIM_PROFILE", record.Json() + "\n");
 }
 
-double ModelledMicrosecondsSoFar() { return modelled_so_far; }
+double ReadModelledClock()
+{
+    has_recorded_event = true;
+    return modelled_so_far;
+}
 
 int64_t ModelledCycle(Call call)
 {
-    const Cost& cost = Enter(call).cost;
-    const double copying = (cost.gm_read_bytes + cost.gm_write_bytes) / GmBytesPerMicrosecond();
-    const double microseconds =
-        modelled_so_far + copying + double(cost.vector_cycles) / CurrentSoc().clock_mhz;
+    const double microseconds = counted_so_far + CountedMicroseconds(Enter(call).cost);
     return int64_t(microseconds * (Is2201() ? 50 : 1000));  // the system counter's MHz
 }
 

@@ -83,6 +83,8 @@ void StartBlock(int64_t block)
     Fiber* fiber = TakeFiber();
     scheduler->resident.push_back(fiber);
     fiber->core.StartBlock(scheduler->launch, block);
+    std::optional<timing::LaunchTrace>& trace = scheduler->launch.trace;
+    fiber->core.recorder = trace ? std::make_unique<timing::Recorder>(*trace, fiber->core) : nullptr;
     fiber->core.stack_limit = fiber->stack;
     fiber->ready = nullptr;
     fiber->finished = false;
@@ -217,6 +219,7 @@ void RunKernel(const LaunchRequest& request, void (*body)(void*), void* context)
     CheckRequest(request);
     Scheduler state{{request}, body, context};
     scheduler = &state;
+    StartProfile(state.launch);
     builtins::block_num = request.blocks;
     {
         const SignalGuard guard;

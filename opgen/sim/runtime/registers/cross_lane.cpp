@@ -64,7 +64,7 @@ void InterleaveRegisters(RegisterKind kind, Layout layout, bool undoes, Register
                          const Register* src0, const Register* src1, Call call)
 {
     const int width = SizeOf(layout.type) / layout.parts, count = kRegisterBytes / width;
-    Instruction instruction(call, Unit::kCompute, 2 * layout.parts);
+    Instruction instruction(call, Unit::kCompute, 2 * layout.parts, Issues::kAlone);
     if (dst0 == dst1) {
         Fail(rules::kOverlap, Format("both results of %s go to one register", call.name));
     }
@@ -87,7 +87,7 @@ void PackRegister(RegisterKind kind, Layout from, bool high_half, Register* dst,
                   Call call)
 {
     const int width = SizeOf(from.type);
-    Instruction instruction(call, Unit::kCompute, 1);
+    Instruction instruction(call, Unit::kCompute, 1, Issues::kAlone);
     Result result;
     result.MoveFrom(instruction.Read(src, from.parts), [&](uint8_t* to, const uint8_t* lanes) {
         std::memset(to, 0, kRegisterBytes);
@@ -101,7 +101,7 @@ void UnpackRegister(RegisterKind kind, Layout to, bool high_half, Register* dst,
 {
     const int width = SizeOf(to.type), narrow = width / 2, bytes = BytesOf(to);
     const bool is_signed = to.type == DType::kInt16 || to.type == DType::kInt32 || to.type == DType::kInt64;
-    Instruction instruction(call, Unit::kCompute, to.parts);
+    Instruction instruction(call, Unit::kCompute, to.parts, Issues::kAlone);
     Result result;
     result.MoveFrom(instruction.Read(src), [&](uint8_t* lanes, const uint8_t* from) {
         Spread(lanes, from + high_half * kRegisterBytes / 2, narrow, width, bytes / width);
@@ -115,7 +115,7 @@ void UnpackRegister(RegisterKind kind, Layout to, bool high_half, Register* dst,
 void PermuteRegister(int lane_bytes, Register* dst, const Register* src, const Register* indices, Call call)
 {
     const int count = kRegisterBytes / lane_bytes;
-    Instruction instruction(call, Unit::kCompute, 2);
+    Instruction instruction(call, Unit::kCompute, 2, Issues::kAlone);
     const Value value = instruction.Read(src), places = instruction.Read(indices);
     Result result;
     for (int lane = 0; lane < count; ++lane) {
@@ -128,7 +128,7 @@ void PermuteRegister(int lane_bytes, Register* dst, const Register* src, const R
 void SqueezeRegister(int lane_bytes, bool keeps_count, Register* dst, const Register* src,
                      const Register* mask, Call call)
 {
-    Instruction instruction(call, Unit::kCompute, 5);
+    Instruction instruction(call, Unit::kCompute, 5, Issues::kAlone);
     const Value value = instruction.Read(src);
     const Mask lanes = instruction.ReadMask(mask, lane_bytes);
     Result result;
@@ -155,7 +155,7 @@ void SqueezeRegister(int lane_bytes, bool keeps_count, Register* dst, const Regi
 
 void CountMaskBits(int lane_bytes, Register* dst, const Register* mask, Call call)
 {
-    Instruction instruction(call, Unit::kCompute, 5);
+    Instruction instruction(call, Unit::kCompute, 5, Issues::kAlone);
     const Mask lanes = instruction.ReadMask(mask, lane_bytes);
     Result result;
     std::memset(result.data, 0, kRegisterBytes);
@@ -173,7 +173,7 @@ void ReduceRegister(Reduction kind, ReduceGroup group, DType to, Layout from, Re
                     const Register* src, const Register* mask, Call call)
 {
     const int count = BytesOf(from) / SizeOf(from.type);
-    Instruction instruction(call, Unit::kCompute, from.parts);
+    Instruction instruction(call, Unit::kCompute, from.parts, Issues::kAlone);
     const Value value = instruction.Read(src, from.parts);
     const Mask lanes = instruction.ReadMask(mask, from);
     Result widened, result;
@@ -195,7 +195,7 @@ void CountValues(bool high_half, bool cumulative, Register* dst, const Register*
                  Call call)
 {
     constexpr int kBins = kRegisterBytes / 2;
-    Instruction instruction(call, Unit::kCompute, 4);
+    Instruction instruction(call, Unit::kCompute, 4, Issues::kAlone);
     const Value value = instruction.Read(src), before = instruction.Read(dst);
     const Mask lanes = instruction.ReadMask(mask, 1);
     Result result;

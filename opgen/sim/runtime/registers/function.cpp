@@ -42,7 +42,8 @@ void CheckRegisterCounts(VectorFunction& function)
 
 void BeginVectorFunction(Call call)
 {
-    VectorFunction& function = Enter(call).function;
+    Core& core = Enter(call);
+    VectorFunction& function = core.function;
     if (function.depth++ > 0) {
         return;
     }
@@ -56,6 +57,9 @@ void BeginVectorFunction(Call call)
     function.lifetimes.clear();
     function.tensors.clear();
     function.blocks.resize(UnifiedBuffer::kBlocks);
+    if (core.recorder) {
+        core.recorder->BeginFunction();
+    }
 }
 
 void EndVectorFunction()
@@ -71,6 +75,9 @@ void EndVectorFunction()
     }
     CheckRegisterCounts(function);
     core.cost.vector_cycles += *std::max_element(std::begin(function.cycles), std::end(function.cycles));
+    if (core.recorder) {
+        core.recorder->EndFunction(function.site);
+    }
 }
 
 void NoteSoftwareLoop(const char* flaw, Site site)
@@ -80,8 +87,11 @@ void NoteSoftwareLoop(const char* flaw, Site site)
 
 void OrderUbStreams(UbStream earlier, UbStream later, Call call)
 {
-    VectorFunction& function = Instruction(call, Unit::kCompute, 0).core.function;
-    function.barriers[int(earlier)][int(later)] = function.instructions;
+    Core& core = Instruction(call, Unit::kCompute, 0).core;
+    core.function.barriers[int(earlier)][int(later)] = core.function.instructions;
+    if (core.recorder) {
+        core.recorder->registers.Barrier();
+    }
 }
 
 }  // namespace opgen_sim

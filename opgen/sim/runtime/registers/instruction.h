@@ -60,9 +60,12 @@ struct Result {
     void Blend(const Mask& mask, const Value& otherwise, int bytes);
 };
 
+// Whether two such instructions can start in one cycle.
+enum class Issues : bool { kInPairs, kAlone };
+
 class __attribute__((visibility("hidden"))) Instruction {
 public:
-    Instruction(Call call, Unit unit, int cycles);
+    Instruction(Call call, Unit unit, int cycles, Issues issues = Issues::kInPairs);
 
     Value Read(const Register* source, int parts = 1)
     {
@@ -121,7 +124,7 @@ private:
 
 // What every instruction goes through is inline.
 
-inline Instruction::Instruction(Call call, Unit unit, int cycles) : core(Enter(call))
+inline Instruction::Instruction(Call call, Unit unit, int cycles, Issues issues) : core(Enter(call))
 {
     VectorFunction& function = core.function;
     if (function.depth == 0) {
@@ -133,6 +136,11 @@ inline Instruction::Instruction(Call call, Unit unit, int cycles) : core(Enter(c
     function.cycles[int(unit)] += cycles;
     if (unit != Unit::kCompute) {
         core.order.Issue(Pipe::kVector, call.site);
+    }
+    if (core.recorder) {
+        timing::RegisterMeter& meter = core.recorder->registers;
+        unit == Unit::kCompute ? meter.Compute(cycles, issues == Issues::kAlone)
+                               : meter.Access(cycles, unit == Unit::kStore);
     }
 }
 

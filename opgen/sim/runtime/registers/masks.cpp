@@ -43,7 +43,7 @@ void MaskFromVectorMask(Register* dst, int lane_bytes, Call call)
 void MaskFromBits(Register* dst, int lane_bytes, const Register* src, int part, Call call)
 {
     const int count = kRegisterBytes / lane_bytes;
-    Instruction instruction(call, Unit::kCompute, 4);
+    Instruction instruction(call, Unit::kCompute, 4, Issues::kAlone);
     Result mask;
     mask.MoveFrom(instruction.Read(src), [&](uint8_t* to, const uint8_t* from) {
         BitsToMask(to, from + part * count / 8, count, lane_bytes);

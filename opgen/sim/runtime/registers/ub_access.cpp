@@ -63,6 +63,9 @@ void UbAccess::Load(int64_t offset, int bytes, Result& out, int out_offset, cons
     const int64_t begin = address_ + offset;
     const int inside = int(std::min<int64_t>(bytes, tensor.end - begin));
     ub.NoteRead(core_, tensor, begin, inside);
+    if (core_.recorder) {
+        core_.recorder->registers.Touch(begin, bytes);
+    }
     std::memcpy(out.data + out_offset, ub.data(begin), inside);
     if (AnyBitSet(ub.poison(begin), inside)) {
         out.ExpectPoison(ub.OriginIdAt(ub.FindPoison(begin, inside)));
@@ -117,6 +120,10 @@ void UbAccess::Store(int64_t offset, int bytes, const Value& value, int value_of
     VectorFunction& function = core_.function;
     const int64_t begin = address_ + offset;
     core_.ub.NoteWrite(core_, Tensor(), begin, bytes);
+    if (core_.recorder) {
+        core_.recorder->NoteResult(Tensor().address, begin + bytes - Tensor().address);
+        core_.recorder->registers.Touch(begin, bytes);
+    }
     ForEachBlock(begin, begin + bytes, [&](int64_t block, uint32_t covered) {
         BlockUse& use = function.blocks[block];
         Settle(use, function);

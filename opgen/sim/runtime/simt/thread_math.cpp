@@ -21,6 +21,9 @@ float ComputeInThread(VectorOp op, float a, float b, bool keeps_subnormals)
     float result = 0, spares[2];
     const LaneInputs inputs{Bytes(a), Bytes(b), {keeps_subnormals}};
     if (IsInThread()) {
+        if (running_core->recorder) {
+            running_core->recorder->threads.CallFunction();
+        }
         ComputeInexact(op, DType::kFloat, Bytes(result), inputs, 1, {Bytes(spares[0]), Bytes(spares[1])});
     } else {
         ComputeLanes(op, DType::kFloat, Bytes(result), inputs, 1);

@@ -200,6 +200,12 @@ void ThreadMemory::Note(uintptr_t address, int64_t bytes, Access access)
         const int part = int(std::min(end - address, kSectorBytes - address % kSectorBytes));
         if (Line* line = FindLine(address, access)) {
             ++accesses_;
+            if (core_->recorder) {
+                const bool in_gm = line->allocation != nullptr;
+                core_->recorder->threads.Access(core_->thread,
+                                                in_gm ? address : core_->ub.AddressOf(Pointer(address)),
+                                                in_gm && access != Access::kWrite, access != Access::kRead);
+            }
             line->allocation != nullptr ? CheckGm(*line, address, part, access)
                                         : CheckUb(address, part, access);
             CheckOtherThreads(*line, uint16_t(core_->thread + 1), address, part, access);
@@ -209,6 +215,43 @@ void ThreadMemory::Note(uintptr_t address, int64_t bytes, Access access)
         }
         address += part;
     }
+}
+
+void ThreadMemory::PassBarrier()
+{
+    ++phase_;
+    if (core_->recorder) {
+        core_->recorder->threads.PassBarrier();
+    }
+}
+
+// The sectors of GM that the threads touched, as runs: loads and then stores, each by tensor and place.
+std::vector<timing::Transfer> ThreadMemory::Transfers() const
+{
+    std::vector<std::tuple<bool, size_t, int64_t>> sectors;
+    for (const auto& [start, line] : lines_) {
+        for (int sector = 0; sector < kSectors && line.allocation != nullptr; ++sector) {
+            const size_t tensor =
+                std::find(reachable_.begin(), reachable_.end(), line.allocation) - reachable_.begin();
+            const int64_t offset = int64_t(start - uintptr_t(line.allocation->data)) + sector * kSectorBytes;
+            for (const bool writes : {false, true}) {
+                if ((writes ? line.was_written : line.was_read)[sector]) {
+                    sectors.emplace_back(writes, tensor, offset);
+                }
+            }
+        }
+    }
+    std::sort(sectors.begin(), sectors.end());
+    std::vector<timing::Transfer> runs;
+    for (const auto& [writes, tensor, offset] : sectors) {
+        const auto direction = writes ? timing::Direction::kStore : timing::Direction::kLoad;
+        if (runs.empty() || runs.back().direction != direction || runs.back().tensor != reachable_[tensor] ||
+            runs.back().rows.End() != offset) {
+            runs.push_back({reachable_[tensor], {offset, 0}, direction, false});
+        }
+        runs.back().rows.bytes += kSectorBytes;
+    }
+    return runs;
 }
 
 void ThreadMemory::Finish(Site function)
@@ -255,6 +298,9 @@ void ThreadMemory::Finish(Site function)
     close_run();
     cost.vector_cycles += DivideUp(accesses_, kWarpThreads);
     core_->cost = cost;
+    if (core_->recorder) {
+        core_->recorder->EndThreads(function, Transfers());
+    }
 }
 
 }  // namespace opgen_sim

@@ -19,7 +19,7 @@ public:
     // store is found here, when its thread ends or waits, by the value that has changed.
     void EndTurn(Site function);
 
-    void PassBarrier() { ++phase_; }
+    void PassBarrier();
 
     // Enters the stores into the launch's log as whole runs, and the traffic into the profile.
     void Finish(Site function);
@@ -57,6 +57,8 @@ private:
     void CheckUb(uintptr_t address, int bytes, Access access);
     void NoteValues(const Line& line, uintptr_t address, int bytes);
     void CheckOtherThreads(Line& line, uint16_t thread, uintptr_t address, int bytes, Access access);
+
+    std::vector<timing::Transfer> Transfers() const;
 
     Core* core_ = nullptr;
     uint32_t phase_ = 0;

@@ -78,6 +78,15 @@ void StoreAtomically(Core& core, const GmRows& target, int64_t row, const uint8_
     std::memcpy(target.Row(row), result.data(), result.size());
 }
 
+void TimeCopy(Core& core, const GmRef& place, const GmRows& rows, timing::Direction direction,
+              int64_t ub_address = 0, int64_t ub_bytes = 0)
+{
+    if (core.recorder) {
+        core.recorder->Copy({&rows.allocation, rows.rows, direction, place.bypasses_l2}, ub_address,
+                            ub_bytes);
+    }
+}
+
 }  // namespace
 
 CopyShape WholeBlocks(int64_t elements, int element_bytes, Call call)
@@ -116,6 +125,7 @@ void CopyGmToUb(const UbRef& dst, const GmRef& src, const CopyShape& shape, cons
         Pad(core, values + shape.bytes, width - left - shape.bytes, filler, shape.element_bytes, kind);
         NoteGmRead(core, source, row, poison);
     }
+    TimeCopy(core, src, source, timing::Direction::kLoad, dst.address, (shape.count - 1) * pitch + width);
 }
 
 void CopyUbToGm(const GmRef& dst, const UbRef& src, const CopyShape& shape, DType type, Call call)
@@ -144,6 +154,8 @@ void CopyUbToGm(const GmRef& dst, const UbRef& src, const CopyShape& shape, DTyp
         }
     }
     NoteGmWrite(core, target, atomic ? StoreKind::kAtomic : StoreKind::kPlain);
+    TimeCopy(core, dst, target, atomic ? timing::Direction::kAtomic : timing::Direction::kStore, src.address,
+             (shape.count - 1) * pitch + shape.bytes);
 }
 
 void CopyUbToUb(const UbRef& dst, const UbRef& src, const CopyShape& shape, Call call)
@@ -170,7 +182,13 @@ void CopyUbToUb(const UbRef& dst, const UbRef& src, const CopyShape& shape, Call
                       undefined < 0 ? nullptr : core.ub.poison(start),
                       core.ub.OriginIdAt(std::max(undefined, start)));
     }
-    core.cost.vector_cycles += shape.count * DivideUp(shape.bytes, kRepeatBytes);
+    const int64_t repeats = shape.count * DivideUp(shape.bytes, kRepeatBytes);
+    core.cost.vector_cycles += repeats;
+    if (core.recorder) {
+        core.recorder->Vector(timing::VectorWork{repeats}
+                                  .With(timing::Contiguous(from.offset, from.End() - from.offset, false))
+                                  .With(timing::Contiguous(to.offset, to.End() - to.offset, true)));
+    }
 }
 
 void FillGm(const GmRef& dst, int64_t elements, int element_bytes, uint64_t value_bits, Call call)
@@ -184,6 +202,7 @@ void FillGm(const GmRef& dst, int64_t elements, int element_bytes, uint64_t valu
         std::memcpy(target.Row(0) + i * element_bytes, &value_bits, element_bytes);
     }
     NoteGmWrite(core, target, StoreKind::kPlain);
+    TimeCopy(core, dst, target, timing::Direction::kStore);
 }
 
 void SetPadRegister(uint64_t value_bits, Call call) { Enter(call).registers.pad_value = value_bits; }

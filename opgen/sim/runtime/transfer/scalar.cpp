@@ -71,6 +71,9 @@ void LoadUbScalar(void* value, const UbRef& tensor, int64_t index, int bytes, Ca
     core.ub.NoteRead(core, tensor, address, bytes);
     CheckDefined(core, tensor, address, bytes, "reads");
     std::memcpy(value, core.ub.data(address), bytes);
+    if (core.recorder) {
+        core.recorder->Scalar(timing::Chip().scalar_access);
+    }
 }
 
 void StoreUbScalar(const void* value, const UbRef& tensor, int64_t index, int bytes, Call call)
@@ -79,6 +82,9 @@ void StoreUbScalar(const void* value, const UbRef& tensor, int64_t index, int by
     const int64_t address = ElementOf(core, tensor, index, bytes).address;
     core.ub.NoteWrite(core, tensor, address, bytes);
     core.ub.Store(address, bytes, static_cast<const uint8_t*>(value), nullptr, 0);
+    if (core.recorder) {
+        core.recorder->Scalar(timing::Chip().scalar_access);
+    }
 }
 
 void LoadGmScalar(void* value, const GmRef& place, int bytes, ScalarPath path, Call call)
@@ -95,6 +101,9 @@ void LoadGmScalar(void* value, const GmRef& place, int bytes, ScalarPath path, C
              source.allocation.Describe());
     });
     std::memcpy(value, source.Row(0), bytes);
+    if (core.recorder) {
+        core.recorder->ScalarInGm(uintptr_t(source.Row(0)), path == ScalarPath::kCached);
+    }
 }
 
 void StoreGmScalar(const void* value, const GmRef& place, int bytes, ScalarPath path, Call call)
@@ -103,11 +112,17 @@ void StoreGmScalar(const void* value, const GmRef& place, int bytes, ScalarPath 
     const GmRows target = CheckGmRows(core, place, bytes, 1, 0, "writes");
     NoteGmWrite(core, target, path == ScalarPath::kCached ? StoreKind::kCached : StoreKind::kPlain);
     std::memcpy(target.Row(0), value, bytes);
+    if (core.recorder) {
+        core.recorder->ScalarInGm(uintptr_t(target.Row(0)), path == ScalarPath::kCached);
+    }
 }
 
 void FlushDataCache(const GmRef* place, Call call)
 {
     Core& core = Issue(Pipe::kScalar, call);
+    if (core.recorder) {
+        core.recorder->FlushDataCache();
+    }
     NotePoll(core);
     if (place != nullptr) {
         const uintptr_t line = (uintptr_t(place->base) + place->offset) / kCacheLineBytes;

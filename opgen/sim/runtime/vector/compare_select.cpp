@@ -86,6 +86,27 @@ void SelectPoison(Packed& result, const Packed& flags, const Packed& x, const Pa
     SpreadPoison(result, size, {flags}, 1, count);
 }
 
+// To the timing model the compare register is one more operand, which lies outside UB.
+timing::Sweep CompareRegister(bool writes) { return timing::Aside(-1, 1, writes); }
+
+void TimeMaskMove(Core& core, const UbRef& tensor, bool stores)
+{
+    if (core.recorder) {
+        core.recorder->Vector(timing::VectorWork{1}
+                                  .With(timing::Aside(tensor.address, kBlockBytes, stores))
+                                  .With(CompareRegister(!stores)));
+    }
+}
+
+// The vendor's Select first puts the scalar or the mask's address in UB, and moves it from there into the
+// compare register. A barrier follows each.
+void TimeSelectPreamble(timing::Recorder& recorder)
+{
+    recorder.Vector({1});
+    recorder.DependentVector({1});
+    recorder.OrderVector();
+}
+
 }  // namespace
 
 void CompareLanes(Comparison mode, DType type, const Lanes& lanes, const UbRef* dst, const Operand& a,
@@ -120,6 +141,8 @@ void CompareLanes(Comparison mode, DType type, const Lanes& lanes, const UbRef* 
         walk.CheckNotWritten(first);
         walk.CheckNotWritten(second);
     }
+    walk.AlsoTouches(dst != nullptr ? timing::Aside(dst->address, walk.repeats() * bytes_per_repeat, true)
+                                    : CompareRegister(true));
     walk.Charge(walk.lanes_per_repeat());
 }
 
@@ -129,6 +152,7 @@ void StoreCompareRegister(const UbRef& dst, Call call)
     const Registers& registers = core.registers;
     core.buffers.Check(dst, "dst", sizeof(registers.compare), 16);
     WriteBytes(core, dst, 0, sizeof(registers.compare), {registers.compare, registers.compare_poison});
+    TimeMaskMove(core, dst, true);
 }
 
 void LoadCompareRegister(const UbRef& src, Call call)
@@ -139,6 +163,7 @@ void LoadCompareRegister(const UbRef& src, Call call)
     std::memcpy(registers.compare, ReadBytes(core, src, 0, sizeof(registers.compare)).data,
                 sizeof(registers.compare));
     std::memcpy(registers.compare_poison, core.ub.poison(src.address), sizeof(registers.compare));
+    TimeMaskMove(core, src, false);
 }
 
 void SelectLanes(int mode, DType type, const Lanes& lanes, const Operand& dst, const UbRef* mask,
@@ -151,6 +176,9 @@ void SelectLanes(int mode, DType type, const Lanes& lanes, const Operand& dst, c
     }
     if (Is2201() && mode != kSameBitsEachRepeat) {
         core.buffers.ClaimSelectScratch(call.site);
+        if (core.recorder) {
+            TimeSelectPreamble(*core.recorder);
+        }
     }
     const int size = SizeOf(type);
     const Role out{dst, size, "dst"}, first{a, size, "src0"}, second{b, size, "src1"};
@@ -196,6 +224,9 @@ void SelectLanes(int mode, DType type, const Lanes& lanes, const Operand& dst, c
             CheckUntouched(core, *mask, offset, bytes, "selMask");
         }
     }
+    walk.AlsoTouches(mask != nullptr
+                         ? timing::Aside(mask->address, walk.repeats() * walk.lanes_per_repeat() / 8, false)
+                         : CompareRegister(false));
     walk.Charge(walk.lanes_per_repeat());
 }
 

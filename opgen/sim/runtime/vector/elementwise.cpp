@@ -154,6 +154,9 @@ void Elementwise(VectorOp op, DType type, const Lanes& lanes, const Operand& dst
         }
         walk.Write(out, result);
     }
+    if (op >= VectorOp::kMulAddDst) {
+        walk.AlsoReadsDestination();
+    }
     const bool slow = IsOneOf(op, {VectorOp::kExp, VectorOp::kLn, VectorOp::kSqrt, VectorOp::kDiv});
     walk.Charge(slow ? 32 : walk.lanes_per_repeat());
 }

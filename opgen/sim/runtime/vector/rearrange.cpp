@@ -104,6 +104,20 @@ void WriteBlock(Core& core, const Operand& dst, int64_t block, const Packed& val
                kBlockBytes, value);
 }
 
+timing::Sweep Whole(const UbRef& tensor, bool writes)
+{
+    return timing::Aside(tensor.address, tensor.end - tensor.address, writes);
+}
+
+// An instruction that walks over all eight blocks of each repeat of `operand`.
+timing::VectorWork ByBlocks(const Operand& operand, bool writes, int64_t repeats, double cycles_per_repeat)
+{
+    const int64_t address = operand.tensor.address;
+    return timing::VectorWork{repeats, cycles_per_repeat}.With(
+        {int32_t(address), int32_t(AddressOf(operand, repeats - 1, kRepeatBytes - 1) + 1 - address),
+         int32_t(operand.block_stride), int32_t(operand.repeat_stride), 8, writes});
+}
+
 }  // namespace
 
 void FillIndices(DType type, const Lanes& lanes, const Operand& dst, uint64_t first_bits, Call call)
@@ -155,7 +169,10 @@ void GatherElements(int size, const Lanes& lanes, const Operand& dst, const UbRe
         walk.Write(out, result.packed());
         CheckUntouched(core, src, low, high - low, "src");
     }
-    walk.Charge(5);
+    walk.AlsoTouches(Whole(src, false));
+    walk.AlsoTouches(Whole(offsets, false));
+    const timing::Constants& chip = timing::Chip();
+    walk.Charge(5, walk.lanes_per_repeat() / (size <= 2 ? chip.gathered_halves : chip.gathered_words));
 }
 
 void GatherBlocks(const Operand& dst, const UbRef& src, const UbRef& offsets, int64_t repeats, Call call)
@@ -168,6 +185,11 @@ void GatherBlocks(const Operand& dst, const UbRef& src, const UbRef& offsets, in
         CheckUntouched(core, src, reach.begin, kBlockBytes, "src");
     }
     core.cost.vector_cycles += repeats;
+    if (core.recorder) {
+        core.recorder->Vector(ByBlocks(dst, true, repeats, timing::Chip().block_gather)
+                                  .With(Whole(src, false))
+                                  .With(Whole(offsets, false)));
+    }
 }
 
 void BroadcastToBlocks(int size, const Operand& dst, const UbRef& src, int64_t repeats, Call call)
@@ -185,6 +207,10 @@ void BroadcastToBlocks(int size, const Operand& dst, const UbRef& src, int64_t r
     }
     CheckUntouched(core, src, 0, repeats * 8 * size, "src");
     core.cost.vector_cycles += repeats;
+    if (core.recorder) {
+        core.recorder->Vector(
+            ByBlocks(dst, true, repeats, 1).With(timing::Aside(src.address, repeats * 8 * size, false)));
+    }
 }
 
 // In counter mode the mask of Copy counts the lanes of each repeat, and a repeat may be longer than 256 B.
@@ -222,6 +248,11 @@ void Transpose16x16(const UbRef& dst, const UbRef& src, Call call)
         CheckUntouched(core, src, 0, kBytes, "src");
     }
     core.cost.vector_cycles += 2;
+    if (core.recorder) {
+        core.recorder->Vector(timing::VectorWork{2}
+                                  .With(timing::Contiguous(src.address, kBytes, false))
+                                  .With(timing::Contiguous(dst.address, kBytes, true)));
+    }
 }
 
 int64_t CompressLanes(int size, const UbRef& dst, const Operand& src, const Operand& pattern, int64_t count,
@@ -266,7 +297,14 @@ int64_t CompressLanes(int size, const UbRef& dst, const Operand& src, const Oper
         }
     }
     core.registers.counter_mode = false;
-    core.cost.vector_cycles += repeats * DivideUp(lanes * size, kRepeatBytes);
+    const int64_t vectors = repeats * DivideUp(lanes * size, kRepeatBytes);
+    core.cost.vector_cycles += vectors;
+    if (core.recorder) {
+        core.recorder->Vector(timing::VectorWork{vectors, timing::Chip().compression}
+                                  .With(Whole(src.tensor, false))
+                                  .With(Whole(pattern.tensor, false))
+                                  .With(timing::Aside(dst.address, written, true)));
+    }
     return written / size;
 }
 

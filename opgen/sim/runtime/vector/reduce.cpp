@@ -88,6 +88,24 @@ void WithReducibleType(DType type, Visitor visit)
     });
 }
 
+double TimedCyclesPerRepeat(ReduceGroup group, int size)
+{
+    return group == ReduceGroup::kRepeat               ? timing::Chip().repeat_reduction
+           : group == ReduceGroup::kBlock && size == 2 ? timing::Chip().half_block_reduction
+                                                       : 1;
+}
+
+// On 2201 the vendor's library reduces the repeats' results in turn, and the scalar unit stores the last.
+void TimeLaterStages(timing::Recorder& recorder, int64_t results, int64_t lanes_per_repeat)
+{
+    while (results > 1) {
+        results = DivideUp(results, lanes_per_repeat);
+        recorder.DependentVector({results, timing::Chip().repeat_reduction, true});
+    }
+    recorder.AwaitVector();
+    recorder.Scalar(2 * timing::Chip().scalar_access);
+}
+
 }  // namespace
 
 void ReduceGroups(Reduction kind, ReduceGroup group, ReduceLayout layout, DType type, const Lanes& lanes,
@@ -119,7 +137,10 @@ void ReduceGroups(Reduction kind, ReduceGroup group, ReduceLayout layout, DType 
             }
         }
     });
-    walk.Charge(walk.lanes_per_repeat() / (group == ReduceGroup::kRepeat ? kCyclesPerRepeat : 1));
+    walk.AlsoTouches(
+        timing::Aside(dst.address, ((walk.repeats() - 1) * dst_stride + 1) * repeat_bytes, true));
+    walk.Charge(walk.lanes_per_repeat() / (group == ReduceGroup::kRepeat ? kCyclesPerRepeat : 1),
+                TimedCyclesPerRepeat(group, source.size), true);
 }
 
 void ReduceAll(Reduction kind, bool with_index, DType type, const Lanes& lanes, const UbRef& dst,
@@ -164,7 +185,12 @@ void ReduceAll(Reduction kind, bool with_index, DType type, const Lanes& lanes, 
             core.registers.sum = repeats[0].undefined ? std::nullopt : std::optional(bits);
         }
     });
-    walk.Charge(walk.lanes_per_repeat() / kCyclesPerRepeat);
+    walk.AlsoTouches(timing::Aside(dst.address, ResultBytes(layout, source.size), true));
+    walk.Charge(walk.lanes_per_repeat() / kCyclesPerRepeat, timing::Chip().repeat_reduction, true);
+    if (core.recorder && Is2201()) {
+        TimeLaterStages(*core.recorder, kind == Reduction::kSum && by_count ? 1 : walk.repeats(),
+                        walk.lanes_per_repeat());
+    }
 }
 
 uint64_t SumRegisterBits(Call call)

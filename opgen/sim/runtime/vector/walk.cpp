@@ -96,7 +96,20 @@ int64_t Walk::Extent(const Role& role, int64_t repeat, int64_t lanes) const
     return repeat * role.operand.repeat_stride * kBlockBytes + in_repeat + 1;
 }
 
-void Walk::CheckSource(const Role& role)
+timing::Sweep Walk::SweepOf(const Role& role, int64_t extent, bool writes) const
+{
+    const int64_t lanes = total_ < 0 ? runs_[run_count_ - 1].first + runs_[run_count_ - 1].count
+                                     : std::min(total_, per_repeat_);
+    const Operand& operand = role.operand;
+    return {int32_t(operand.tensor.address),
+            int32_t(extent),
+            int32_t(operand.block_stride),
+            int32_t(operand.repeat_stride),
+            int16_t(DivideUp(lanes * role.size, kBlockBytes)),
+            writes};
+}
+
+void Walk::CheckOperand(const Role& role, bool writes)
 {
     const Operand& operand = role.operand;
     if (operand.is_scalar) {
@@ -114,13 +127,16 @@ void Walk::CheckSource(const Role& role)
     }
     if (extent > 0) {
         core_.buffers.Check(operand.tensor, role.name, extent);
+        if (core_.recorder) {
+            work_.With(SweepOf(role, extent, writes));
+        }
     }
 }
 
 void Walk::CheckDestination(const Role& dst)
 {
     CheckRange("dst block stride", dst.operand.block_stride, 1, 65535);
-    CheckSource(dst);
+    CheckOperand(dst, true);
 }
 
 bool Walk::Next()
@@ -236,9 +252,22 @@ void Walk::CheckNotWritten(const Role& source)
     }
 }
 
-void Walk::Charge(double lanes_per_cycle)
+void Walk::AlsoReadsDestination()
+{
+    timing::Sweep destination = work_.sweeps[0];
+    destination.writes = false;
+    work_.With(destination);
+}
+
+void Walk::Charge(double lanes_per_cycle, double cycles_per_repeat, bool reduces)
 {
     core_.cost.vector_cycles += int64_t(std::ceil(repeats_ * per_repeat_ / lanes_per_cycle));
+    if (core_.recorder) {
+        work_.repeats = repeats_;
+        work_.cycles_per_repeat = cycles_per_repeat;
+        work_.reduces = reduces;
+        core_.recorder->Vector(work_);
+    }
 }
 
 void SpreadPoison(Packed& result, int result_size, std::initializer_list<Packed> inputs, int input_size,
@@ -293,18 +322,21 @@ void CheckUntouched(Core& core, const UbRef& tensor, int64_t offset, int64_t byt
     }
 }
 
-void SetCounterMode(bool on, Call call) { Enter(call).registers.counter_mode = on; }
+void SetCounterMode(bool on, Call call)
+{
+    EnterScalar(call, &timing::Constants::flag).registers.counter_mode = on;
+}
 
 void SetMaskRegister(uint64_t high, uint64_t low, Call call)
 {
-    Registers& registers = Enter(call).registers;
+    Registers& registers = EnterScalar(call, &timing::Constants::flag).registers;
     registers.mask[0] = low;
     registers.mask[1] = high;
 }
 
 void SetMaskLength(int64_t length, int element_bytes, bool as_counter, Call call)
 {
-    Registers& registers = Enter(call).registers;
+    Registers& registers = EnterScalar(call, &timing::Constants::flag).registers;
     CheckRange("length", length, 0,
                as_counter ? INT32_MAX : std::min<int64_t>(kRepeatBytes / element_bytes, 128));
     as_counter ? SetMaskRegister(0, length, call) : SetFirstBits(registers.mask, length);

@@ -46,7 +46,7 @@ public:
     void StepByRepeat() { by_repeat_ = true; }
 
     // Fail unless every lane lies inside the tensor. Call for each operand before Next.
-    void CheckSource(const Role& source);
+    void CheckSource(const Role& source) { CheckOperand(source, false); }
     void CheckDestination(const Role& dst);
 
     bool Next();
@@ -69,8 +69,14 @@ public:
     void CheckSharing(const Role& dst, const Role& source, Sharing allowed);
     void CheckNotWritten(const Role& source);  // by this instruction, so far
 
-    // Adds the instruction's cycles to the core's, at so many lanes a cycle.
-    void Charge(double lanes_per_cycle);
+    // For the timing model, which learns of the checked operands by itself.
+    void AlsoReadsDestination();
+    void AlsoTouches(const timing::Sweep& sweep) { work_.With(sweep); }
+
+    // Adds the instruction's cycles to the core's, at so many lanes a cycle. The timing model takes the same
+    // rate, unless it is given the cycles of a repeat.
+    void Charge(double lanes_per_cycle) { Charge(lanes_per_cycle, per_repeat_ / lanes_per_cycle); }
+    void Charge(double lanes_per_cycle, double cycles_per_repeat, bool reduces = false);
 
 private:
     struct Span {
@@ -79,6 +85,8 @@ private:
     };
     static constexpr int kMaxSpans = 128;
 
+    void CheckOperand(const Role& role, bool writes);
+    timing::Sweep SweepOf(const Role& role, int64_t extent, bool writes) const;
     void SetRuns(const uint64_t bits[2]);
     int SpansOf(const Role& role, Span* spans) const;
     int64_t Extent(const Role& role, int64_t repeat, int64_t lanes) const;
@@ -94,6 +102,8 @@ private:
     int64_t count_ = 0;
     Run runs_[64];
     int run_count_ = 0;
+
+    timing::VectorWork work_;
 };
 
 // Marks each lane of the result as undefined where any bit of that lane is undefined in an input.
