@@ -64,7 +64,7 @@ def core_files(interface: Interface, arch: Arch, style: Style) -> dict[str, str]
         )
     else:
         holes = kernel_holes(kernel, interface.package) | {"tiling_struct": "TilingData"}
-        files, folder = _in_parts(kernel_files(kernel, interface.package), name), "export"
+        files, folder = _in_parts(kernel_files(kernel, interface.package, with_dense=False), name), "export"
     # A graph may launch a node that has no elements.
     keys = [*holes["keys"], "kEmpty"]
     holes |= {

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from opgen.plan.model import Kernel, StagedKernel
+from opgen.plan.banks import Banks, place_in_banks
+from opgen.plan.model import Instance, Kernel, StagedKernel
+from opgen.render.dense_kernel import dense_kernel
 from opgen.render.naming import OperatorNames
 from opgen.render.staged_files import staged_files, staged_holes
 from opgen.render.styles import DeviceFunctions, device_functions, style_holes
 from opgen.render.templates import fill
 from opgen.render.thread_code import WIDE_INDEX
-from opgen.render.tiling_code import tiling_code
-from opgen.styles import SIMT
+from opgen.render.tiling_code import Served, tiling_code
+from opgen.styles import SIMT, VECTOR
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,32 @@ def _functions(kernel: Kernel, names: OperatorNames) -> list[_Function]:
     return functions
 
 
-def kernel_holes(kernel: Kernel, package: str) -> dict[str, Any]:
+def _served(kernel: Kernel, instance: Instance, function: _Function) -> Served:
+    has_sides = kernel.arch.has_bank_sides and kernel.style is VECTOR
+    banks = place_in_banks(instance.routine) if has_sides else Banks()
+    return Served(instance.conditions, instance.routine, banks, function.key, function.code)
+
+
+def kernel_holes(kernel: Kernel, package: str, with_dense: bool = False) -> dict[str, Any]:
     """What the templates under op/ are filled with."""
     names = OperatorNames(kernel.operator, package)
     functions = _functions(kernel, names)
     distinct = list({function.key: function for function in functions}.values())
     routines = [instance.routine for instance in kernel.instances]
     widths = ["", WIDE_INDEX] if kernel.style is SIMT else [""]
+    served = [_served(kernel, *pair) for pair in zip(kernel.instances, functions, strict=True)]
+    dense = dense_kernel(kernel, served, names) if with_dense else None
+    style = style_holes(kernel.style, kernel.arch)
     return {
-        **style_holes(kernel.style, kernel.arch),
+        **style,
+        "headers": sorted([*style["headers"], *["dense_pipeline"] * bool(dense)]),
+        "dense": dense,
         "keys": [function.key + width for function in distinct for width in widths],
         "names": names,
         "kernel": kernel,
         "functions": distinct,
         "mixed": [function for function in distinct if function.is_mixed],
-        "tiling": tiling_code(kernel, [(f.key, f.code) for f in functions], names),
+        "tiling": tiling_code(kernel, served, names),
         "input_count": max(1, *(len(routine.inputs) for routine in routines)),
         "output_count": max(len(routine.outputs) for routine in routines),
         "place_count": max(routine.place_count for routine in routines),
@@ -59,7 +72,7 @@ def kernel_holes(kernel: Kernel, package: str) -> dict[str, Any]:
     }
 
 
-def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
+def kernel_files(kernel: Kernel, package: str, with_dense: bool = True) -> dict[str, str]:
     folder = f"csrc/{kernel.operator.spec.name}/{kernel.arch.name}"
     if isinstance(kernel, StagedKernel):
         return (
@@ -67,7 +80,7 @@ def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
             if kernel.stages
             else {}
         )
-    holes = kernel_holes(kernel, package)
+    holes = kernel_holes(kernel, package, with_dense)
     suffixes = [
         ".asc",
         "_tiling_data.h",

@@ -5,9 +5,10 @@ from typing import Any
 
 from opgen.chips import Arch
 from opgen.lowering.values import Value
+from opgen.plan.halves import step_in_halves
 from opgen.plan.loops import LoopRoutine
 from opgen.plan.model import Kernel
-from opgen.plan.steps import Routine
+from opgen.plan.steps import Buffer, Routine
 from opgen.render.device_code import device_code
 from opgen.render.naming import OperatorNames
 from opgen.render.register_code import compute_function, register_code
@@ -25,6 +26,20 @@ class DeviceFunctions:
     ints: list[Value]
 
 
+def _in_halves(kernel: Kernel, routine: Routine) -> list[str]:
+    step = step_in_halves(kernel, routine)
+    if step is None or not isinstance(step.target, Buffer):
+        return []
+    sources = (source.number for source in step.sources if isinstance(source, Buffer))
+    operands = (f"tile.Get<half>({place})" for place in (len(routine.planes) + step.target.number, *sources))
+    return [
+        "if (tiling.layout.ub.packed[0] == opgen::Dtype::kFloat16) {",
+        f"    AscendC::{step.op.name.capitalize()}({', '.join(operands)}, tile.Count());",
+        "    return;",
+        "}",
+    ]
+
+
 def device_functions(kernel: Kernel, names: OperatorNames, routine: Routine, name: str) -> DeviceFunctions:
     """They end with Compute<name>, which the kernel calls."""
     if kernel.style is SIMT:
@@ -33,7 +48,8 @@ def device_functions(kernel: Kernel, names: OperatorNames, routine: Routine, nam
         lines, scalars = register_code(kernel.operator, routine, name)
     else:
         code = device_code(kernel.operator, routine, kernel.arch)
-        return DeviceFunctions(compute_function(f"Compute{name}", code.lines), code.floats, code.ints)
+        body = [*_in_halves(kernel, routine), *code.lines]
+        return DeviceFunctions(compute_function(f"Compute{name}", body), code.floats, code.ints)
     return DeviceFunctions(lines, scalars.floats, scalars.ints)
 
 

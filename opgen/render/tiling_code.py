@@ -1,10 +1,14 @@
 """The body of a pointwise kernel's Tile function, which picks an instance and fills in its tiling data."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
+from opgen.formula.graph import Node
 from opgen.lowering.program import Loaded
-from opgen.plan.banks import Banks, place_in_banks
+from opgen.plan.banks import Banks
+from opgen.plan.halves import step_in_halves, taking_halves
 from opgen.plan.model import Kernel
+from opgen.plan.schedule import Guard
 from opgen.plan.steps import Output, Routine
 from opgen.plan.workload import workload
 from opgen.render import literals
@@ -12,17 +16,36 @@ from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
 from opgen.render.styles import DeviceFunctions
 from opgen.render.thread_code import WIDE_INDEX
-from opgen.styles import SIMT, VECTOR
+from opgen.styles import SIMT
 
 _PLACE_BITS = 64
 
 
-def _braced(items: Iterable[object]) -> str:
+@dataclass(frozen=True)
+class Served:
+    """An instance, with the kernel code that serves it."""
+
+    conditions: tuple[tuple[Node, bool], ...]
+    routine: Routine
+    banks: Banks
+    key: str
+    code: DeviceFunctions
+
+
+def braced(items: Iterable[object]) -> str:
     return "{" + ", ".join(map(str, items)) + "}"
 
 
-def _bits(places: Iterable[int]) -> str:
+def bits(places: Iterable[int]) -> str:
     return bin(sum(1 << place for place in places if place < _PLACE_BITS))
+
+
+def shared_planes(routine: Routine) -> str:
+    return braced("opgen::kOwnRoom" if plane is None else plane for plane in routine.shared_planes)
+
+
+def _all_of(host: HostCode, guard: Guard) -> str:
+    return " && ".join("!" * (not holds) + host.scalar(test) for test, holds in guard)
 
 
 def _needs(routine: Routine, names: OperatorNames, banks: Banks) -> list[str]:
@@ -30,33 +53,32 @@ def _needs(routine: Routine, names: OperatorNames, banks: Banks) -> list[str]:
         return [f"opgen::Packing::{routine.packings[operand].value}"] if operand in routine.packings else []
 
     inputs = [
-        _braced([names.input_slot(load.argument), f"opgen::Form::{load.form.value}", *packing(load)])
+        braced([names.input_slot(load.argument), f"opgen::Form::{load.form.value}", *packing(load)])
         for load in routine.inputs
     ]
     outputs = [
-        _braced(
-            [names.result_slot(o.result), f"opgen::Form::{o.form.value}", _braced(o.registers), *packing(o)]
+        braced(
+            [names.result_slot(o.result), f"opgen::Form::{o.form.value}", braced(o.registers), *packing(o)]
         )
         for o in routine.outputs
     ]
-    registers = ["opgen::kOwnRoom" if plane is None else str(plane) for plane in routine.shared_planes]
     rest = [f"/*masks=*/{routine.masks}"]
     if banks.far or routine.halves:
-        rest += [f"/*far=*/{_bits(banks.far)}", f"/*idle=*/{_bits(banks.idle)}"]
+        rest += [f"/*far=*/{bits(banks.far)}", f"/*idle=*/{bits(banks.idle)}"]
     if routine.halves:
-        rest.append(f"/*halves=*/{_braced(map(literals.dtype, routine.halves))}")
+        rest.append(f"/*halves=*/{braced(map(literals.dtype, routine.halves))}")
     return [
         "static const opgen::RoutineNeeds kNeeds{",
-        f"    /*inputs=*/{_braced(inputs)},",
-        f"    /*outputs=*/{_braced(outputs)},",
-        f"    /*registers=*/{_braced(registers)},",
+        f"    /*inputs=*/{braced(inputs)},",
+        f"    /*outputs=*/{braced(outputs)},",
+        f"    /*registers=*/{shared_planes(routine)},",
         f"    {', '.join(rest)}}};",
     ]
 
 
 def _add_work(host: HostCode, routine: Routine) -> None:
     def places(registers: Iterable[int]) -> str:
-        return _bits(len(routine.planes) + register for register in registers)
+        return bits(len(routine.planes) + register for register in registers)
 
     shares = workload(routine)
     always = shares.pop(())
@@ -66,7 +88,7 @@ def _add_work(host: HostCode, routine: Routine) -> None:
         f"/*unused=*/{places(unused)}}};"
     )
     for guard, work in shares.items():
-        with host.when(" && ".join("!" * (not holds) + host.scalar(test) for test, holds in guard)):
+        with host.when(_all_of(host, guard)):
             host.add(f"work.Add({work.instructions}, {work.cycles}, {places(work.registers & unused)});")
 
 
@@ -84,20 +106,19 @@ def _split(kernel: Kernel, key: str) -> list[str]:
     ]
 
 
-def tiling_code(
-    kernel: Kernel, functions: Sequence[tuple[str, DeviceFunctions]], names: OperatorNames
-) -> list[str]:
-    """`functions` has each instance's tiling key and code."""
+def tiling_code(kernel: Kernel, instances: Sequence[Served], names: OperatorNames) -> list[str]:
     host = HostCode(kernel.operator)
-    for instance, (key, code) in zip(kernel.instances, functions, strict=True):
-        routine = instance.routine
-        places_planes = kernel.arch.has_bank_sides and kernel.style is VECTOR
-        with host.when("" if instance is kernel.instances[-1] else host.all_of(instance.conditions)):
-            host.add(*_needs(routine, names, place_in_banks(routine) if places_planes else Banks()))
+    for served in instances:
+        routine, code = served.routine, served.code
+        in_halves = step_in_halves(kernel, routine)
+        with host.when("" if served is instances[-1] else host.all_of(served.conditions)):
+            host.add(*_needs(taking_halves(routine) if in_halves else routine, names, served.banks))
             for field, values in (("floats", code.floats), ("ints", code.ints)):
                 for index, value in enumerate(values):
                     host.add(f"plan.data.{field}[{index}] = {host.scalar(value)};")
             if kernel.style is not SIMT:
                 _add_work(host, routine)
-            host.add(*_split(kernel, key), "return plan;")
+            if in_halves and in_halves.guard:
+                host.add(f"work.takesHalves = {_all_of(host, in_halves.guard)};")
+            host.add(*_split(kernel, served.key), "return plan;")
     return host.lines

@@ -36,7 +36,9 @@ ARGUMENTS = [
     "Tensor y", "Tensor? b", "Tensor i", "Tensor m", "Tensor(a!) p", "Scalar s", "Scalar? o", "float f", "int k",
     "SymInt n", "int? j", "bool c", "str t", "str? u", "int[] d", "int[1]? e", "ScalarType? dtype", "Device? device",
 ]  # fmt: skip
-NUMBERS = "0 1 -1 2 3 -2 0.5 -0.0 1e40 1e-50 64 65 255 2147483648 9223372036854775807 -9223372036854775807 True"
+NUMBERS = (
+    "0 1 -1 2 3 -2 0.5 -0.0 1e40 1e-50 64 65 255 2147483648 9223372036854775807 -9223372036854775807 True"
+)
 ODDITIES = [
     "None", "...", "''", "'tanh'", "'floor'", "'\\ud800'", "b'a'", "1j", "()", "[]", "(0, 1)", "[-1]", "(2, -1)", "{}",
     "math.inf", "math.nan", "torch", "torch.int8", "torch.float16", "torch.bool", "x.dtype", "x.shape", "x.device",
@@ -45,7 +47,10 @@ ODDITIES = [
 ]  # fmt: skip
 FORMS = [
     *(f"({{}} {op} {{}})" for op in "+ - * / // % ** & | ^ << >> < == != and or is in".split()),
-    *(f"{name}({{}})" for name in "- ~ + not int float bool len abs tuple math.sqrt math.floor index".split()),
+    *(
+        f"{name}({{}})"
+        for name in "- ~ + not int float bool len abs tuple math.sqrt math.floor index".split()
+    ),
     *(f"({{}}).{name}({{}})" for name in "to size copy_ mul_ type_as view new_zeros new_full".split()),
     *(f"({{}}).{name}" for name in "shape dtype values indices ndim mT long() bool() half()".split()),
     *["({} if {} else {})", "({})[{}]", "({})[{}:{}]", "({})[..., {}::{}]", "({})[None, {}]", "({}, {})"],
@@ -70,10 +75,14 @@ class Writer(random.Random):
         function = self.choice(FUNCTIONS)
         signature = function.definition.args
         required = len(signature.args) - len(signature.defaults)
-        values = [self.expression(names, depth - 1) if at == 0 else self.plain(names) for at in range(required)]
+        values = [
+            self.expression(names, depth - 1) if at == 0 else self.plain(names) for at in range(required)
+        ]
         optional = function.parameters[required:]
         values += [f"{name}={self.plain(names)}" for name in optional if self.random() < 0.4]
-        values += [self.plain(names) for _ in range(self.randrange(3) * bool(signature.vararg) * (not optional))]
+        values += [
+            self.plain(names) for _ in range(self.randrange(3) * bool(signature.vararg) * (not optional))
+        ]
         return f"{function.name}({', '.join(values)})"
 
     def plain(self, names):

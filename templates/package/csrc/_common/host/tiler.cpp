@@ -122,9 +122,9 @@ private:
     float Map()
     {
         const int64_t budget = options_.ubBudget;
-        use_ = MapUb(layout_, needs_, work_.unused, Spacing::kByBanks);
+        use_ = MapUb(layout_, needs_, work_, Spacing::kByBanks);
         if (options_.tileElems != kNoLimit && use_.Total() > budget) {
-            use_ = MapUb(layout_, needs_, work_.unused, Spacing::kTight);
+            use_ = MapUb(layout_, needs_, work_, Spacing::kTight);
         }
         const float room = static_cast<float>(budget) / use_.Total();
         const bool keepsApart = options_.tileElems == kNoLimit && use_.far > 0;

@@ -82,8 +82,12 @@ bool StaysBetweenTiles(const Operand& operand, const Split& split)
 
 class Mapper {
 public:
-    Mapper(const LayoutView& layout, const RoutineNeeds& needs, Places unused, Spacing spacing)
-        : layout_(layout), needs_(needs), unused_(unused), byBanks_(spacing == Spacing::kByBanks)
+    Mapper(const LayoutView& layout, const RoutineNeeds& needs, const Work& work, Spacing spacing)
+        : layout_(layout),
+          needs_(needs),
+          unused_(work.unused & UINT32_MAX),
+          takesHalves_(work.takesHalves),
+          byBanks_(spacing == Spacing::kByBanks)
     {
         int64_t elements = 1;
         for (int dim = 0; dim < layout.split.rank; ++dim) {
@@ -95,7 +99,7 @@ public:
     UbUse Map()
     {
         Dtype* packed = layout_.ub.packed;
-        packed[0] = PackedDtype(Packing::kFirst);
+        packed[0] = takesHalves_ ? PackedDtype(Packing::kFirst) : Dtype::kFloat32;
         packed[1] = PackedDtype(Packing::kOthers) == packed[0] ? packed[0] : Dtype::kFloat32;
         for (int input = 0; input < layout_.inputCount; ++input) {
             MapInput(layout_.inputs[input], needs_.inputs.begin()[input].packing);
@@ -125,6 +129,8 @@ public:
         ub.near = Whole(near_);
         ub.far = static_cast<uint32_t>(far_);
         ub.outIsFar = outIsFar_;
+        ub.unused = static_cast<uint32_t>(unused_);
+        ub.isRegular = byBanks_ && !joinsInt64_;
         const int64_t out = int64_t{ub.outQueue} * ub.buffers;
         return {ub.near + int64_t{ub.inQueue} * ub.buffers + (outIsFar_ ? 0 : out), ub.work,
                 far_ + (outIsFar_ ? out : 0)};
@@ -171,6 +177,9 @@ private:
     // The 16-bit dtype in which all of a group arrive in the tile's order, or else float32.
     Dtype PackedDtype(Packing group)
     {
+        if (needs_.halves.size() == 0) {
+            return Dtype::kFloat32;
+        }
         std::optional<Dtype> common;
         const auto join = [&](Operand& operand, Packing packing) {
             if (packing != group || operand.access == Access::kSkip) {
@@ -277,6 +286,7 @@ private:
     const LayoutView& layout_;
     const RoutineNeeds& needs_;
     const Places unused_;
+    const bool takesHalves_;
     const bool byBanks_;
     int64_t lanes_ = 0;
     int places_ = 0;
@@ -296,9 +306,9 @@ private:
 
 }  // namespace
 
-UbUse MapUb(const LayoutView& layout, const RoutineNeeds& needs, Places unused, Spacing spacing)
+UbUse MapUb(const LayoutView& layout, const RoutineNeeds& needs, const Work& work, Spacing spacing)
 {
-    return Mapper(layout, needs, unused, spacing).Map();
+    return Mapper(layout, needs, work, spacing).Map();
 }
 
 }  // namespace opgen

@@ -19,6 +19,6 @@ struct UbUse {
 enum class Spacing { kTight, kByBanks };
 
 // For the tile in layout.split, works out how each operand is copied and where everything lies in UB.
-UbUse MapUb(const LayoutView& layout, const RoutineNeeds& needs, Places unused, Spacing spacing);
+UbUse MapUb(const LayoutView& layout, const RoutineNeeds& needs, const Work& work, Spacing spacing);
 
 }  // namespace opgen

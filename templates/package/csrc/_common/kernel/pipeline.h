@@ -1,37 +1,83 @@
-// The copy-in, compute, copy-out loop of a pointwise kernel, less the computing.
-//
-// A queue buffer holds a tile of every input, or of every result, so two queues serve any number of tensors.
+// The copy-in, compute, copy-out loop of a pointwise kernel, less the computing, for tensors of any layout.
 #pragma once
 
 #include "_common/kernel/convert.h"
 #include "_common/kernel/gather_tables.h"
+#include "_common/kernel/tile_queues.h"
 
 namespace opgen {
 
-// The current tile in UB, as a compute function sees it.
-class TileBuffers {
+template <typename LayoutType>
+class Pipeline : public TileQueues {
 public:
-    __aicore__ inline TileBuffers(const Split& split, const Place* places) : walk_(split), places_(places) {}
-
-    __aicore__ inline uint32_t Count() const { return walk_.Count(); }
-    // The lanes past the count hold anything, and no result depends on them.
-    __aicore__ inline uint32_t CompareCount() const
+    __aicore__ inline Pipeline(AscendC::TPipe& pipe, const LayoutType& layout, GM_ADDR* tensors)
+        : layout_(layout), tensors_(tensors), walk_(layout.split), ahead_(layout.split)
     {
-        return (Count() + kCompareLanes - 1) / kCompareLanes * kCompareLanes;
+        const UbMap& ub = layout.ub;
+        places_ = layout.places;
+        InitBuffers(pipe, ub);
+        FetchNext();
+
+        if (ub.joinsInt64) {
+            const Floats scratch = As<float>(At(Region::kWork, ub.staging));
+            BuildJoinTable(As<int32_t>(At(Region::kWork, ub.joinTable)), ub.stagedPlane, scratch,
+                           2 * ub.plane / kLaneBytes);
+        }
+        for (int at = 0; at < layout.inputCount; ++at) {
+            const Operand& input = layout.inputs[at];
+            for (int plane = 0; input.access == Access::kFill && plane < (input.form == Form::kInt64 ? 2 : 1);
+                 ++plane) {
+                AscendC::Duplicate(Get<int32_t>(input.place[plane]), input.fill[plane],
+                                   ub.plane / kLaneBytes);
+            }
+        }
     }
 
-    template <typename T>
-    __aicore__ inline AscendC::LocalTensor<T> Get(int place) const
+    __aicore__ inline bool NextTile()
     {
-        return As<T>(At(places_[place].region, places_[place].offset));
+        walk_ = ahead_;
+        count_ = walk_.Count();
+        return hasNext_;
     }
 
-protected:
-    __aicore__ inline Bytes At(Region region, uint32_t offset) const
+    // Afterwards each input is in 32-bit lanes, in the order of the tile.
+    __aicore__ inline void CopyIn()
     {
-        return regions_[static_cast<int>(region)][offset];
+        AwaitInputs();
+        for (int at = 0; at < layout_.inputCount; ++at) {
+            if (isNew_[at] && !layout_.inputs[at].inQueue) {
+                Widen(layout_.inputs[at], layout_.ub);
+            }
+        }
+        // Now, because the scalar unit may have to wait for the computing.
+        if (layout_.ub.buffers > 1) {
+            FetchNext();
+        }
+        TakeRoomForResults();
     }
 
+    __aicore__ inline void CopyOut()
+    {
+        for (int at = 0; at < layout_.outputCount; ++at) {
+            if (layout_.outputs[at].access != Access::kSkip && !layout_.outputs[at].inQueue) {
+                Pack(layout_.outputs[at], layout_.ub);
+            }
+        }
+        AwaitResults();
+        for (int at = 0; at < layout_.outputCount; ++at) {
+            const Operand& output = layout_.outputs[at];
+            if (output.access != Access::kSkip) {
+                Transfer<Direction::kOut>(output, walk_, At(Region::kOutQueue, output.queueOffset),
+                                          tensors_[output.tensor]);
+            }
+        }
+        FreeResults();
+        if (layout_.ub.buffers == 1) {
+            FetchNext();
+        }
+    }
+
+private:
     __aicore__ inline void Widen(const Operand& input, const UbMap& ub) const
     {
         const int planes = input.form == Form::kInt64 ? 2 : 1;
@@ -77,118 +123,13 @@ protected:
                         2 * Count());
     }
 
-    TileWalk walk_;
-    const Place* places_;
-    Bytes regions_[kRegions];
-};
-
-template <typename LayoutType>
-class Pipeline : public TileBuffers {
-public:
-    __aicore__ inline Pipeline(AscendC::TPipe& pipe, const LayoutType& layout, GM_ADDR* tensors)
-        : TileBuffers(layout.split, layout.places), layout_(layout), tensors_(tensors), ahead_(layout.split)
-    {
-        const UbMap& ub = layout.ub;
-        // In the order in which the host has placed them.
-        Reserve(pipe, nearBuffer_, Region::kNear, ub.near);
-        if (ub.inQueue > 0) {
-            pipe.InitBuffer(inQueue_, ub.buffers, ub.inQueue);
-        }
-        if (!ub.outIsFar) {
-            pipe.InitBuffer(outQueue_, ub.buffers, ub.outQueue);
-        }
-        Reserve(pipe, workBuffer_, Region::kWork, ub.work);
-        if (ub.outIsFar) {
-            pipe.InitBuffer(outQueue_, ub.buffers, ub.outQueue);
-        }
-        Reserve(pipe, farBuffer_, Region::kFar, ub.far);
-        FetchNext();
-
-        if (ub.joinsInt64) {
-            const Floats scratch = As<float>(At(Region::kWork, ub.staging));
-            BuildJoinTable(As<int32_t>(At(Region::kWork, ub.joinTable)), ub.stagedPlane, scratch,
-                           2 * ub.plane / kLaneBytes);
-        }
-        for (int at = 0; at < layout.inputCount; ++at) {
-            const Operand& input = layout.inputs[at];
-            for (int plane = 0; input.access == Access::kFill && plane < (input.form == Form::kInt64 ? 2 : 1);
-                 ++plane) {
-                AscendC::Duplicate(Get<int32_t>(input.place[plane]), input.fill[plane],
-                                   ub.plane / kLaneBytes);
-            }
-        }
-    }
-
-    __aicore__ inline bool NextTile()
-    {
-        walk_ = ahead_;
-        return hasNext_;
-    }
-
-    // Afterwards each input is in 32-bit lanes, in the order of the tile.
-    __aicore__ inline void CopyIn()
-    {
-        if (layout_.ub.inQueue > 0) {
-            In() = inQueue_.template DeQue<uint8_t>();
-            for (int at = 0; at < layout_.inputCount; ++at) {
-                if (isNew_[at] && !layout_.inputs[at].inQueue) {
-                    Widen(layout_.inputs[at], layout_.ub);
-                }
-            }
-        }
-        // Now, because the scalar unit may have to wait for the computing.
-        if (layout_.ub.buffers > 1) {
-            FetchNext();
-        }
-        Out() = outQueue_.template AllocTensor<uint8_t>();
-    }
-
-    __aicore__ inline void CopyOut()
-    {
-        for (int at = 0; at < layout_.outputCount; ++at) {
-            if (layout_.outputs[at].access != Access::kSkip && !layout_.outputs[at].inQueue) {
-                Pack(layout_.outputs[at], layout_.ub);
-            }
-        }
-        outQueue_.EnQue(Out());
-        if (layout_.ub.inQueue > 0) {
-            inQueue_.FreeTensor(In());
-        }
-        Out() = outQueue_.template DeQue<uint8_t>();
-        for (int at = 0; at < layout_.outputCount; ++at) {
-            const Operand& output = layout_.outputs[at];
-            if (output.access != Access::kSkip) {
-                Transfer<Direction::kOut>(output, walk_, At(Region::kOutQueue, output.queueOffset),
-                                          tensors_[output.tensor]);
-            }
-        }
-        outQueue_.FreeTensor(Out());
-        if (layout_.ub.buffers == 1) {
-            FetchNext();
-        }
-    }
-
-private:
-    using Scratch = AscendC::TBuf<AscendC::TPosition::VECCALC>;
-
-    __aicore__ inline Bytes& In() { return regions_[static_cast<int>(Region::kInQueue)]; }
-    __aicore__ inline Bytes& Out() { return regions_[static_cast<int>(Region::kOutQueue)]; }
-
-    __aicore__ inline void Reserve(AscendC::TPipe& pipe, Scratch& buffer, Region region, uint32_t bytes)
-    {
-        if (bytes > 0) {
-            pipe.InitBuffer(buffer, bytes);
-            regions_[static_cast<int>(region)] = buffer.template Get<uint8_t>();
-        }
-    }
-
     __aicore__ inline void FetchNext()
     {
         hasNext_ = ahead_.Next();
-        if (!hasNext_ || layout_.ub.inQueue == 0) {
+        if (!hasNext_ || !hasInputs_) {
             return;
         }
-        Bytes buffer = inQueue_.template AllocTensor<uint8_t>();
+        Bytes buffer = inQueue_.AllocTensor<uint8_t>();
         for (int at = 0; at < layout_.inputCount; ++at) {
             const Operand& input = layout_.inputs[at];
             isNew_[at] = Changes(input, at);
@@ -211,11 +152,7 @@ private:
 
     const LayoutType& layout_;
     GM_ADDR* tensors_;
-    AscendC::TQue<AscendC::TPosition::VECIN, 1> inQueue_;
-    AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    Scratch nearBuffer_;
-    Scratch workBuffer_;
-    Scratch farBuffer_;
+    TileWalk walk_;
     TileWalk ahead_;  // at the tile that is being fetched
     bool hasNext_ = false;
     bool isNew_[LayoutType::kInputs] = {};

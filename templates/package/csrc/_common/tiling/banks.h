@@ -8,11 +8,9 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace opgen {
+#include "_common/tiling/layout.h"
 
-constexpr int64_t kSideBytes = 256;
-constexpr int64_t kBankRowBytes = 2 * kSideBytes;
-constexpr int64_t kStoreyBytes = 64 << 10;
+namespace opgen {
 
 // The first offset from this one on that lies on the given side.
 inline int64_t OnSide(int64_t offset, bool far)

@@ -15,6 +15,12 @@ constexpr uint32_t kBlockBytes = 32;
 constexpr uint32_t kLaneBytes = 4;
 constexpr uint32_t kCompareLanes = 64;  // Compare skips whatever does not fill 256 bytes
 constexpr uint32_t kMaxCopyBlocks = 4095;
+constexpr int kOwnRoom = -1;
+
+// See banks.h.
+constexpr uint32_t kSideBytes = 256;
+constexpr uint32_t kBankRowBytes = 2 * kSideBytes;
+constexpr uint32_t kStoreyBytes = 64 << 10;
 
 // How the work is cut into tiles and dealt to the cores, each of which takes one run of units.
 // With one dimension a unit is `unitElems` elements, and otherwise it is a tile.
@@ -39,10 +45,12 @@ struct UbMap {
     uint32_t staging;      // in `work`: where planes wait for a Gather
     uint32_t stagedPlane;  // from the first plane there to the second
     uint32_t joinTable;    // in `work`: the offsets that interleave two planes into int64
-    Dtype packed[2];       // what a register loop gets its first operands in, and its others
+    uint32_t unused;       // a bit for each of the first places that this call does not touch
+    Dtype packed[2];       // what the routine gets its first operands in, and its others
     uint8_t buffers;
     bool joinsInt64;
     bool outIsFar;
+    bool isRegular;  // a dense kernel would lay UB out alike
 };
 
 enum class Region : uint8_t { kInQueue, kOutQueue, kWork, kNear, kFar };

@@ -25,7 +25,6 @@ struct Problem {
     int cores;
 };
 
-constexpr int kOwnRoom = -1;
 constexpr int64_t kNoLimit = INT32_MAX;
 constexpr int64_t kByEstimate = 0;
 
@@ -33,7 +32,7 @@ constexpr int64_t kByEstimate = 0;
 using Places = uint64_t;
 inline bool Includes(Places places, int place) { return place < 64 && (places >> place & 1) != 0; }
 
-// When a register loop takes an operand as it is stored, and not in 32-bit lanes.
+// When a routine takes an operand as it is stored, and not in 32-bit lanes.
 enum class Packing : uint8_t {
     kNever,
     kFirst,   // when all of this group are dense, in one 16-bit float dtype
@@ -68,6 +67,7 @@ struct Work {
     int instructions = 8;
     int cycles = 8;  // for 64 lanes
     Places unused = 0;
+    bool takesHalves = true;  // as far as its needs say so
 
     void Add(int moreInstructions, int moreCycles, Places used)
     {

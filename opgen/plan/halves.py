@@ -1,0 +1,48 @@
+"""Where float16 needs no casts: one instruction rounds just as it would after computing in float32."""
+
+from dataclasses import replace
+
+from opgen.dtypes import Dtype
+from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.program import Form, Loaded
+from opgen.plan.model import Kernel
+from opgen.plan.schedule import Guard
+from opgen.plan.steps import Buffer, Output, Packing, Routine, Space, Step
+from opgen.plan.workload import executed
+from opgen.styles import VECTOR
+
+_EXACT_IN_HALVES = frozenset([Op.ADD, Op.SUB, Op.MUL, Op.MAX, Op.MIN, Op.ABS])
+
+
+def _excludes(first: Guard, second: Guard) -> bool:
+    return any((condition, not holds) in second for condition, holds in first)
+
+
+def step_in_halves(kernel: Kernel, routine: Routine) -> Step | None:
+    """The instruction that takes the inputs to the result alone, when the host's conditions on it hold."""
+    if kernel.style is not VECTOR or Dtype.FLOAT16 not in kernel.operator.spec.dtypes:
+        return None
+    operands: list[Loaded | Output] = [*routine.inputs, *routine.outputs]
+    if len(routine.outputs) > 1 or any(operand.form is not Form.FLOAT for operand in operands):
+        return None
+    result = Buffer(Space.REGISTER, routine.outputs[0].registers[0], Kind.FLOAT)
+    for step in routine.steps:
+        if (
+            step.op in _EXACT_IN_HALVES
+            and step.target == result
+            and all(isinstance(source, Buffer) and source.space is Space.INPUT for source in step.sources)
+            and all(condition.uniform for condition, _ in step.guard)
+            and all(
+                _excludes(step.guard, guard)
+                for other in routine.steps
+                if other is not step
+                for guard, _ in executed(other)
+            )
+        ):
+            return step
+    return None
+
+
+def taking_halves(routine: Routine) -> Routine:
+    operands: list[Loaded | Output] = [*routine.inputs, *routine.outputs]
+    return replace(routine, packings=dict.fromkeys(operands, Packing.FIRST), halves=(Dtype.FLOAT16,))
