@@ -83,23 +83,19 @@ def _write_new(project: Project, files: dict[str, str]) -> None:
 
 def _add(operators: "list[NewOperator]", force: bool) -> None:
     from opgen.project import scaffold
-    from opgen.project.compile import load_specs, plan_operators
+    from opgen.project.compile import load_specs, render_project
     from opgen.project.sync import KeptFilesError, synchronise
-    from opgen.render.tree import render_tree
-    from opgen.spec.source import Problem, Source
+    from opgen.spec.source import Source
 
     root = find_root(Path.cwd())
     project = open_project(root) if root else Project(Path.cwd(), Settings())
     added = {new.name: Source(f"op_specs/{new.name}.yaml", scaffold.spec_text(new)) for new in operators}
-    problems: list[Problem] = []
-    sources = project.sources(problems)
-    taken = {spec.name: spec.path for spec in load_specs(sources, [])}
+    taken = {spec.name: spec.path for spec in load_specs(project.sources([]), [])}
     for name, source in added.items():
         if name in taken or os.path.lexists(project.root / source.path):
             raise UsageError(f"{taken.get(name, source.path)} exists already, and opgen new never overwrites")
     # Nothing is written until everything is known to be right.
-    planned = plan_operators(load_specs([*sources, *added.values()], problems), project.archs, problems)
-    files = render_tree(project.settings.package, project.archs, planned)
+    files = render_project(project, project.archs, added=added.values())
     specs = {source.path: source.text for source in added.values()}
 
     if root is None:

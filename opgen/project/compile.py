@@ -1,12 +1,14 @@
 """The pipeline from spec files to planned operators, which gathers the faults of every stage."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
 from opgen.chips import Arch
 from opgen.formula.analyse import analyse, faults_without_schema
 from opgen.plan.kernel import plan_kernel
+from opgen.project.parallel import in_parallel
 from opgen.project.project import Project, check_names
-from opgen.render.tree import PlannedOperator, render_tree
+from opgen.render.tree import PlannedOperator, RenderedOperator, assemble_tree, render_operator
 from opgen.spec.load import load_spec
 from opgen.spec.model import Spec, Variant
 from opgen.spec.source import Problem, Source, SpecError, Text
@@ -70,5 +72,22 @@ def plan_project(
     return plan_operators([spec for spec in specs if not only or spec.name in only], archs, problems, asked)
 
 
-def render_project(project: Project, archs: Sequence[Arch], asked: Style | None = None) -> dict[str, str]:
-    return render_tree(project.settings.package, archs, plan_project(project, archs, asked=asked))
+def _render_spec(
+    package: str, archs: Sequence[Arch], asked: Style | None, spec: Spec
+) -> tuple[list[RenderedOperator], list[Problem]]:
+    try:
+        return [render_operator(package, entry) for entry in plan_operators([spec], archs, [], asked)], []
+    except SpecError as error:
+        return [], error.problems
+
+
+def render_project(
+    project: Project, archs: Sequence[Arch], asked: Style | None = None, added: Iterable[Source] = ()
+) -> dict[str, str]:
+    """`added` are specs that are not on disk yet."""
+    package, problems = project.settings.package, list[Problem]()
+    specs = load_specs([*project.sources(problems), *added], problems)
+    outcomes = in_parallel(partial(_render_spec, package, archs, asked), specs)
+    if problems := problems + [problem for _, found in outcomes for problem in found]:
+        raise SpecError(*problems)
+    return assemble_tree(package, archs, [entry for rendered, _ in outcomes for entry in rendered])
