@@ -169,6 +169,17 @@ class _Search:
                 yield self.best.but(without)
             yield from (self.best.but({name: operand}) for name, operand in without.items())
 
+    def _flattened(self) -> Iterator[Sample]:
+        """With all dimensions merged into one, or all but the last."""
+        for last in (-1, -2):
+            merged = {
+                name: operand.holding(operand.values.flatten(0, last))
+                for name, operand in self.best.operands()
+                if operand.values.dim() > -last
+            }
+            if merged:
+                yield self.best.but(merged)
+
     def _plain_numbers(self) -> None:
         for name, value in list(self.best.inputs.items()):
             if type(value) not in (int, float):
@@ -225,6 +236,7 @@ class _Search:
             self._cut_dimensions()
             while self._take_first(self._squeezed()):
                 pass
+            self._take_first(self._flattened())
             self._plain_numbers()
             for name, _ in list(self.best.operands()):
                 self._plain_values(name)
