@@ -29,19 +29,18 @@ public:
         }
         layout.ub.buffers = static_cast<uint8_t>(options.buffers);
         for (const RoutineNeeds::Input& input : needs.inputs) {
-            load_.bytesIn += Note(layout.inputs[layout.inputCount++] =
-                                      DescribeOperand(problem, input.tensor, input.form, Access::kFill));
+            Note(layout.inputs[layout.inputCount++] =
+                     DescribeOperand(problem, input.tensor, input.form, Access::kFill),
+                 demand_.bytesIn, demand_.loads);
         }
         for (const RoutineNeeds::Output& output : needs.outputs) {
-            load_.bytesOut += Note(layout.outputs[layout.outputCount++] =
-                                       DescribeOperand(problem, output.tensor, output.form, Access::kSkip));
+            Note(layout.outputs[layout.outputCount++] =
+                     DescribeOperand(problem, output.tensor, output.form, Access::kSkip),
+                 demand_.bytesOut, demand_.stores);
         }
-        const int64_t available = std::min<int64_t>(problem.cores, options.maxCores);
-        load_.instructions = work.instructions + conversions_;
-        load_.cycles = static_cast<float>(elements_) / kCompareLanes * (work.cycles + conversions_);
-        cores_ = options.minElemsPerCore == kByEstimate
-                     ? QuickestCores(options.costs, load_, available)
-                     : std::clamp<int64_t>(elements_ / options.minElemsPerCore, 1, available);
+        demand_.instructions = work.instructions + conversions_;
+        demand_.cycles = static_cast<float>(elements_) / kCompareLanes * (work.cycles + conversions_);
+        Divide(static_cast<int>(std::min<int64_t>(problem.cores, options.maxCores)));
     }
 
     uint32_t Run()
@@ -56,11 +55,10 @@ public:
     }
 
 private:
-    // Returns the bytes of it that the launch moves at least.
-    float Note(const Operand& operand)
+    void Note(const Operand& operand, float& bytesMoved, int& copies)
     {
         if (operand.access != Access::kDense) {
-            return 0;
+            return;
         }
         lineElems_ =
             std::max<int64_t>(lineElems_, static_cast<uint32_t>(kGmLineBytes) / operand.elementBytes);
@@ -69,7 +67,22 @@ private:
         for (int dim = 0; dim < split_.rank; ++dim) {
             bytes *= operand.stride[dim] == 0 ? 1 : split_.shape[dim];
         }
-        return static_cast<float>(bytes);
+        bytesMoved += static_cast<float>(bytes);
+        ++copies;
+    }
+
+    void Divide(int available)
+    {
+        const bool isFree = options_.minElemsPerCore == kByEstimate;
+        const int most =
+            isFree
+                ? available
+                : static_cast<int>(std::clamp<int64_t>(elements_ / options_.minElemsPerCore, 1, available));
+        const bool overlaps = options_.buffers > 1 && options_.tileElems == kNoLimit;
+        const Division division =
+            QuickestDivision(options_.costs, demand_, isFree ? 1 : most, most, overlaps ? INT32_MAX : 1);
+        cores_ = division.cores;
+        tilesPerCore_ = division.tilesPerCore;
     }
 
     int64_t TileLine()
@@ -80,25 +93,22 @@ private:
             Fit(options_.tileElems);
             return units;
         }
-        const int64_t unitsPerCore = CeilDiv(units, cores_);
-        const int64_t tiles =
-            options_.buffers == 1 ? 1 : QuickestTilesPerCore(options_.costs, load_, cores_, 1);
-        Fit(CeilDiv(unitsPerCore, tiles) * lineElems_);
+        Fit(CeilDiv(units, cores_ * tilesPerCore_) * lineElems_);
         return units;
     }
 
     int64_t TileBox()
     {
-        const int64_t perCore = CeilDiv(elements_, cores_);
+        const int64_t perTile = CeilDiv(elements_, cores_ * tilesPerCore_);
         transposedDim_ = TransposedDim();
-        Fit(perCore);
+        Fit(perTile);
         // Rows that end within a block cannot be stored side by side, so such a tile takes fewer dimensions.
         while (!StoresDensely()) {
             if (transposedDim_ == 0) {
                 --tileDims_;
             }
             transposedDim_ = 0;
-            Fit(perCore);
+            Fit(perTile);
         }
         Balance();
         return Tiles();
@@ -162,7 +172,7 @@ private:
     // Other tiles read a broadcast input again.
     void BypassL2()
     {
-        for (int at = 0; OutgrowsL2(options_.costs, load_) && at < layout_.inputCount; ++at) {
+        for (int at = 0; OutgrowsL2(options_.costs, demand_) && at < layout_.inputCount; ++at) {
             Operand& input = layout_.inputs[at];
             input.bypassesL2 = std::count(input.stride, input.stride + split_.rank, 0) == 0;
         }
@@ -238,12 +248,13 @@ private:
     const RoutineNeeds& needs_;
     const TilingOptions& options_;
     const Work& work_;
-    Load load_{};
+    Demand demand_{};
     UbUse use_{};
     int conversions_ = 0;
     int64_t elements_ = 1;
     int64_t lineElems_ = kCompareLanes;
     int64_t cores_ = 1;
+    int64_t tilesPerCore_ = 1;  // at least
     int transposedDim_ = 0;
     int tileDims_ = kMaxRank;
 };
