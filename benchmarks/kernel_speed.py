@@ -16,12 +16,10 @@ from pathlib import Path
 from kernel_timing import baselines, cases
 from kernel_timing.table import CopyTable, Table
 
-from opgen.chips import find_soc
 from opgen.cli.terminal import progress_bar
 from opgen.errors import OpgenError, UsageError
 from opgen.project.project import find_root, open_project
-from opgen.speed.workbench import Workbench
-from opgen.styles import find_style
+from opgen.speed.workbench import open_workbench
 from opgen.toolchain.cann import find_toolkit
 
 HERE = Path(__file__).resolve().parent
@@ -106,11 +104,9 @@ def main(options: argparse.Namespace) -> int:
     ]
 
     project = open_project(find_root(Path.cwd()) or HERE.parent)
-    soc = find_soc(options.soc) if options.soc else project.settings.socs[0]
-    style = find_style(options.kernel, soc.arch) if options.kernel else None
     toolkit = find_toolkit() if options.target == "auto" else None
-    changes = {"fast": True} if options.fast else {}
-    bench = Workbench(project, soc, "benchmark", style.name if style else None, toolkit, changes)
+    bench = open_workbench(project, "benchmark", ops, options.soc, options.kernel, toolkit)
+    bench = replace(bench, changes={"fast": True}) if options.fast else bench
     by_events = toolkit is not None or options.target == "rehearsal"
 
     planned = bench.plan(ops)

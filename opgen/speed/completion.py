@@ -120,20 +120,19 @@ class Completer:
             return self._sample(request, sketch, given), fixed
 
         def is_modest(sample: Sample) -> bool:
-            if not sample.is_valid():
-                return False
-            shapes = [*sample.shapes.values(), *(result.shape for result in sample.results().values())]
-            return max(map(math.prod, shapes)) <= max(map(math.prod, wanted.values()))
+            return sample.is_valid() and sample.most_elements() <= max(map(math.prod, wanted.values()))
 
         # A size that no shape settles, such as a head's, grows for as long as no tensor outgrows those given.
-        presets: dict[str, int] = {}
         arguments = [argument.name for argument in self.spec.schema.arguments]
-        innermost_first = self.sizes[::-1]
-        for name in sorted(innermost_first, key=lambda name: name not in arguments):
-            if name not in (request.arguments if name in arguments else attempt(presets)[1]):
-                sizes = _SIZES_FOR_ARGUMENTS if name in arguments else _SIZES_FOR_DIMENSIONS
-                tries = (presets | {name: size} for size in sizes)
-                presets = next((each for each in tries if is_modest(attempt(each)[0])), presets)
+        settled = attempt({})[1]
+        dimensions = [name for name in reversed(self.sizes) if name not in (*arguments, *settled)]
+        ladders = [(name, (1,)) for name in dimensions]
+        ladders += [(n, _SIZES_FOR_ARGUMENTS) for n in self.sizes if n in {*arguments} - {*request.arguments}]
+        ladders += [(name, _SIZES_FOR_DIMENSIONS) for name in dimensions]
+        presets: dict[str, int] = {}
+        for name, sizes in ladders:
+            tries = (presets | {name: size} for size in sizes)
+            presets = next((each for each in tries if is_modest(attempt(each)[0])), presets)
         return attempt(presets)[0]
 
     def _generator(self, request: CallRequest) -> Sample:

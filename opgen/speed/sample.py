@@ -67,6 +67,12 @@ class Sample:
             return False
         return True
 
+    def most_elements(self) -> int:
+        """In any argument or result."""
+        return max(
+            map(math.prod, [*self.shapes.values(), *(result.shape for result in self.results().values())])
+        )
+
     def ideal_bytes(self) -> tuple[int, int]:
         """With each input read once and each result written once. Of a table, only the rows looked up."""
         read = {name: math.prod(shape) * self.dtypes[name].itemsize for name, shape in self.shapes.items()}

@@ -13,15 +13,16 @@ from typing import Any, TypeVar
 
 from filelock import FileLock
 
-from opgen.chips import Soc
-from opgen.errors import OpgenError
+from opgen.chips import Soc, find_soc
+from opgen.errors import OpgenError, UsageError
 from opgen.project.compile import plan_operators, plan_project
 from opgen.project.project import Project
+from opgen.project.style_survey import survey
 from opgen.project.sync import synchronise
 from opgen.render.tree import PlannedOperator, render_tree
 from opgen.sim import build as simulator
 from opgen.sim import process
-from opgen.styles import STYLES
+from opgen.styles import STYLES, find_style
 from opgen.toolchain import npu
 from opgen.toolchain.cann import Toolkit
 from opgen.toolchain.command import run_command
@@ -53,6 +54,8 @@ class Workbench:
     def plan(self, names: Collection[str]) -> list[PlannedOperator]:
         archs, asked = [self.soc.arch], STYLES.get(self.style or "")
         planned = plan_project(self.project, archs, names, asked)
+        if unplanned := sorted({*names} - {entry.operator.name for entry in planned}):
+            raise UsageError(f"{unplanned[0]} runs only on the AI CPU, which opgen does not time")
         if not self.changes:
             return planned
         return plan_operators([replace(p.operator.spec, **self.changes) for p in planned], archs, [], asked)
@@ -96,3 +99,24 @@ class Workbench:
         if status != 0:
             raise OpgenError("a kernel broke one of the simulator's rules")
         return result
+
+
+def open_workbench(
+    project: Project,
+    purpose: str,
+    ops: Collection[str],
+    soc_name: str | None,
+    kernel: str | None,
+    toolkit: Toolkit | None = None,
+) -> Workbench:
+    """From the values of --soc and --kernel. Raises if the style cannot serve one of the operators."""
+    soc = project.settings.socs[0] if soc_name is None else find_soc(soc_name)
+    if kernel is None:
+        return Workbench(project, soc, purpose, None, toolkit)
+    style = find_style(kernel, soc.arch)
+    if style.registry_only:
+        raise UsageError(f"'{style.name}' kernels cannot be timed, since the torch package cannot hold them")
+    survey(project, soc.arch, style, ops)
+    if toolkit:
+        toolkit.require(style.oldest_cann, f"a '{style.name}' kernel")
+    return Workbench(project, soc, purpose, style.name, toolkit)

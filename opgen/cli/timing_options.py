@@ -1,0 +1,33 @@
+"""The options with which `opgen explain` and `opgen tune` describe a call."""
+
+from typing import Annotated
+
+import typer
+
+Shapes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--shape",
+        metavar="[TENSOR=]SHAPE",
+        help="Such as 4096x1024 (the default) or 16M. With no name it is the first tensor's, or a "
+        "generator's result's, and the other tensors follow it.",
+    ),
+]
+Dtypes = Annotated[
+    list[str] | None,
+    typer.Option("--dtype", metavar="[TENSOR=]DTYPE", help="By default float32, if the spec lists it."),
+]
+Arguments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--arg", metavar="NAME=VALUE", help="Any other argument, or None to leave an optional tensor out."
+    ),
+]
+Ranges = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--range",
+        metavar="TENSOR=LOW:HIGH",
+        help="A tensor's values. By default they are everyday ones that give finite results.",
+    ),
+]
