@@ -1,5 +1,7 @@
 """`torch.npu`, which `import torch` alone brings, as it does where torch_npu is installed."""
 
+import threading
+
 import pytest
 import torch
 
@@ -90,3 +92,10 @@ def test_formats_belong_to_the_storage():
     fractal = torch_npu.npu_format_cast(x, 29)
     assert [torch_npu.get_npu_format(t) for t in (x, fractal, fractal[1:])] == [2, 29, 29]
     assert torch.equal(torch_npu.npu_format_cast(fractal, 2), x)
+
+
+def test_no_thread_outlives_a_backward_pass():
+    x, threads = torch.ones(3).npu().requires_grad_(), []
+    x.register_hook(lambda grad: threads.append(threading.current_thread()))
+    (x * 2).sum().backward()
+    assert threads == [threading.main_thread()]

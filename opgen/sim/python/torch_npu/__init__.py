@@ -27,6 +27,8 @@ from . import npu  # noqa: E402
 
 torch._register_device_module("npu", npu)
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+# Autograd's device thread needs Python's lock after backward() returns, and aborts if Python is ending then.
+torch.autograd.set_multithreading_enabled(False)
 
 
 def get_npu_format(tensor: torch.Tensor) -> int:
