@@ -8,8 +8,11 @@
 #include "adamw_step/dav-2201/adamw_step_tiling.h"
 #include "add/dav-2201/add_tiling.h"
 #include "gelu/dav-2201/gelu_tiling.h"
+#include "layer_norm/dav-2201/layer_norm_tiling.h"
 #include "pow/dav-2201/pow_tiling.h"
+#include "softmax/dav-2201/softmax_tiling.h"
 #include "sqrt/dav-2201/sqrt_tiling.h"
+#include "sum/dav-2201/sum_tiling.h"
 
 namespace {
 
@@ -80,6 +83,38 @@ void TimeTile(const char *name, Plan (*tile)(const Problem &), Dtype dtype,
   });
 }
 
+struct NoWorkspace final : rows::Workspace {
+    uint8_t* Allocate(int64_t) override { return nullptr; }
+};
+
+// A matrix, so many weights, and a result: a matrix too, or a value for each row.
+template <typename Plan>
+void TimeRows(const char* name, Plan (*tile)(const rows::Problem&), int64_t rowCount, int64_t cols, int weights = 0, bool isNarrow = false)
+{
+    const PlainCall call(Dtype::kFloat32);
+    NoWorkspace workspace;
+    rows::Tensor plain{};
+    plain.colStride = 1;
+    plain.indices = plain.partner = plain.addsTo = rows::kNoTensor;
+    plain.elementBytes = 4;
+    plain.stored = Dtype::kFloat32;
+    plain.source = rows::Source::kMemory;
+    plain.moves = true;
+    std::vector<rows::Tensor> tensors(2 + weights, plain);
+    tensors.front().stride[0] = rowCount > 1 ? cols : 0;
+    tensors.back().stride[0] = isNarrow ? 1 : tensors.front().stride[0];
+    tensors.back().colStride = !isNarrow;
+    tensors.back().narrow = isNarrow;
+    for (rows::Tensor& tensor : tensors) {
+        tensor.run = rowCount;
+    }
+    uint8_t memory[64];
+    uint8_t* addresses[] = {memory, memory + 16, memory + 32, memory + 48};
+    const rows::Space space{cols, rowCount, 1, {rowCount}, 1, 1, false, false};
+    const rows::Problem problem{call, space, true, 1 + weights, 1, 2 + weights, tensors.data(), addresses, workspace, kCores};
+    Time(name, [&](int) { return tile(problem); });
+}
+
 } // namespace
 
 int main() {
@@ -102,4 +137,14 @@ int main() {
   TimeTile("gelu, 64M", gelu_op::Tile, Dtype::kFloat32, 8192);
   TimeTile("pow, 64M", pow_op::Tile, Dtype::kFloat32, 8192);
   TimeTile("adamw_step, 64M", adamw_step_op::Tile, Dtype::kFloat32, 8192);
+    TimeRows("layer_norm, 1 x 1024", layer_norm_op::Tile0, 1, 1024, 2);
+    TimeRows("layer_norm, 256 x 1024", layer_norm_op::Tile0, 256, 1024, 2);
+    TimeRows("layer_norm, 65536 x 1024", layer_norm_op::Tile0, 65536, 1024, 2);
+    TimeRows("layer_norm, 8192 x 8192", layer_norm_op::Tile0, 8192, 8192, 2);
+    TimeRows("layer_norm, 4096 x 16384", layer_norm_op::Tile0, 4096, 16384, 2);
+    TimeRows("softmax, 16384 x 4096", softmax_op::Tile1, 16384, 4096);
+    TimeRows("softmax, 2048 x 32768", softmax_op::Tile1, 2048, 32768);
+    TimeRows("softmax, 256 x 151936", softmax_op::Tile1, 256, 151936);
+    TimeRows("sum, 8192 x 8192", sum_op::Tile0, 8192, 8192, 0, true);
+    TimeRows("sum, 1 x 64M", sum_op::Tile0, 1, 1 << 26, 0, true);
 }

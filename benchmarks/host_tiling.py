@@ -10,7 +10,7 @@ from pathlib import Path
 from opgen.toolchain.compiler import find_compiler
 
 SOURCES = Path(__file__).resolve().parent.parent / "generated" / "csrc"
-SHARED = ("tiler", "ub_map", "number", "promotion")
+SHARED = ("tiler", "ub_map", "number", "promotion", "row_tiler", "row_map")
 
 
 def main(scratch: Path) -> None:

@@ -30,10 +30,15 @@ Merge = Callable[[State, State], State]
 # Given a tile's state and how two states merge, it gives the state of the whole reduction.
 Accumulate = Callable[[State, Merge], State]
 
+# In place of a fold's operation: a number near the mean, from a few lanes.
+ROUGH_MEAN = "rough mean"
+
 _ZERO = constant(0.0)
 _EXTREMES = {Op.MAX: maximum, Op.MIN: minimum}
 # Any float32's square, summed over 2**38 elements, is finite after this factor.
 _SHRINK = 2.0**-85
+# Taking this from a finite float32 cannot overflow. Beyond it, so do the squares of any deviation.
+_HARMLESS = 2.0**100
 
 
 def in_one_tile(state: State, merge: Merge) -> State:
@@ -71,7 +76,8 @@ def _folded(op: Op, combine: Callable[[Value, Value], Value], over: Accumulate, 
 
 def _tile_moments(x: Value) -> State:
     count = instruction(Op.FOLDED_COUNT, Kind.FLOAT)
-    rough_mean = fold(Op.ADD, x) / count
+    sampled = instruction(Op.FOLD, Kind.FLOAT, x, detail=ROUGH_MEAN)
+    rough_mean = minimum(maximum(sampled, -_HARMLESS), _HARMLESS)
     deviation = x - rough_mean
     offset = fold(Op.ADD, deviation) / count
     rest = deviation - offset

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form
+from opgen.lowering.reductions import ROUGH_MEAN
 from opgen.plan.fusing import rooms_of
 from opgen.plan.row_operands import TAKES_NARROW
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
@@ -14,7 +15,7 @@ from opgen.plan.workload import is_rare
 AT_END = 0xFFFF
 _HALF_RATE = (Op.DIV, Op.SQRT, Op.EXP, Op.LOG)
 # In the start-ups of a plain instruction, where that is not one.
-_STARTS: dict[Op | Move, int] = {Op.FOLD: 12, Op.SPREAD: 4, Op.ANY: 8, Op.SELECT: 3}
+_STARTS: dict[Op | Move, int] = {Op.FOLD: 11, Op.SPREAD: 4, Op.ANY: 8, Op.SELECT: 3}
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ def _cycles(step: Step) -> int:
         return sum(
             1 + (inner.op in _HALF_RATE) for inner in step.detail.loop.body if isinstance(inner.op, Op)
         )
+    if step.detail == ROUGH_MEAN:
+        return 0
     if step.op is not Op.FOLD and (step.narrow or step.op in (Op.CHOOSE, Op.NARROW)):
         return 0
     return 2 if step.op in _HALF_RATE else 1

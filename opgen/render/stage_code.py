@@ -10,6 +10,7 @@ from opgen.formula.operator import Operator
 from opgen.formula.slots import COUNTERS, Derive
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form, Origin
+from opgen.lowering.reductions import ROUGH_MEAN
 from opgen.lowering.values import Value
 from opgen.plan.fusing import buffer_of
 from opgen.plan.row_operands import TAKES_NARROW, strided_ops
@@ -148,6 +149,8 @@ class _StageWriter(VectorWriter):
             return [strided]
         if step.op in _CALLS:
             names = [self.name(o) for o in (step.target, *step.sources, step.scratch) if o is not None]
+            if step.detail == ROUGH_MEAN:
+                return [f"tile.RoughMean({', '.join(names)})"]
             fold = step.detail.name.title() if step.op is Op.FOLD else ""
             return [_CALLS[step.op].format(*names, fold=fold, detail=step.detail)]
         cleared = step.sources if step.op in _READ_BY_SCALAR_UNIT and not step.narrow else ()

@@ -5,7 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from opgen.lowering.instructions import Kind
-from opgen.lowering.integers.words import borrow, carry, exact_log2, high_product, in_signed_order, word
+from opgen.lowering.integers.words import (
+    INT32_MIN,
+    borrow,
+    carry,
+    exact_log2,
+    high_product,
+    in_signed_order,
+    word,
+)
 from opgen.lowering.values import Value, constant, equal, shift_right_unsigned, where
 
 
@@ -133,9 +141,17 @@ def _product(a: Wide, b: Wide) -> Wide:
     return Wide(a.low * b.low, high_product(a.low, b.low) + a.high * b.low + b.high * a.low)
 
 
+def _clamped(n: Wide) -> Value:
+    return where(fits_int32(n), n.low, where(n.high < 0, word(INT32_MIN), word(~INT32_MIN)))
+
+
 def _less_equal(a: Wide, b: Wide) -> Value:
     if a.is_widened and b.is_widened:
         return a.low <= b.low
+    if a.is_widened and b.low.uniform and b.high.uniform:
+        return (a.low <= _clamped(b)) & (fits_int32(b) | (b.high >= 0))
+    if b.is_widened and a.low.uniform and a.high.uniform:
+        return (_clamped(a) <= b.low) & (fits_int32(a) | (a.high < 0))
     if a.low.constant == 0 or b.low.constant == -1:
         return a.high <= b.high
     tied = equal(a.high, b.high)

@@ -161,6 +161,7 @@ private:
             Tensor& input = layout_.tensors[at];
             input.moves = input.source == Source::kMemory && copier_[at] == at;
             input.kept = input.source == Source::kMemory && (IsKept(input) || IsLate(copier_[at], needs));
+            input.kept |= input.source == Source::kCounter && split_.passes == 0 && IsKept(input);
             if (input.moves) {
                 (input.kept ? ub_.keptInputs : ub_.queuedInputs) |= uint64_t{1} << at;
                 input.raw = Take(input.kept ? keptQueue_ : inQueue_,

@@ -177,7 +177,7 @@ private:
 
     int64_t MostRows(int64_t cols)
     {
-        if (cols > MostLanes()) {
+        if (cols > MostLanes() || (cols == cols_ && RowBytes() > options_.ubBudget)) {
             return 0;
         }
         const int64_t fitting = std::min(options_.tileElems / cols, kMaxTileLanes / Pitch(cols, split_));
@@ -189,6 +189,9 @@ private:
             return most;
         }
         const int64_t guess = ChooseBuffers(most, cols);
+        if (guess == 0 && use_.in + use_.out + use_.work > most * options_.ubBudget * 9 / 8) {
+            return 0;
+        }
         if (guess == 0) {
             SetBuffers({1, 1});
         }
@@ -334,21 +337,40 @@ private:
         return lanes / even >= kFullTileLanes ? even : CeilDiv(cores_, groups);
     }
 
+    // The bytes of the longest input's row, as stored.
+    int64_t RowBytes() const
+    {
+        const int64_t elements = RoundUp(cols_, kRepeatLanes);
+        int64_t most = 0;
+        for (const Tensor* input = problem_.tensors; input != problem_.tensors + problem_.inputs; ++input) {
+            const bool isWide = input->source == Source::kMemory && !input->narrow;
+            most = std::max(most, isWide ? elements * input->colStride * input->elementBytes : 0);
+        }
+        return most;
+    }
+
     // A row that fits UB in its own dtype is read once, although its float32 form goes in pieces.
     void TryHoldingRows()
     {
+        if (RowBytes() > options_.ubBudget) {
+            return;
+        }
         const Split before = split_;
         const Buffers buffersBefore{layout_.ub.inBuffers, layout_.ub.outBuffers};
-        split_.holdsRows = cols_ <= options_.ubBudget;
-        for (int64_t buffers : {options_.buffers, int64_t{1}}) {
-            SetBuffers({static_cast<int>(buffers), MostBuffers().out});
+        const int64_t most = std::min(MostLanes(), cols_) / kRepeatLanes * kRepeatLanes;
+        split_.holdsRows = true;
+        Fits(1, most);
+        const UbUse use = use_;
+        for (int buffers : {MostBuffers().in, 1}) {
+            SetBuffers({buffers, MostBuffers().out});
             const int64_t fewest =
-                std::min(MostLanes(), buffers > 1 ? kFullTileLanes / 2 : kFullTileLanes / 16);
-            const int64_t most = std::min(MostLanes(), int64_t{before.tileCols});
-            for (int64_t cols = most - most % kRepeatLanes;
-                 split_.holdsRows && cols >= std::max<int64_t>(fewest, kRepeatLanes);
-                 cols = cols * 3 / 4 / kRepeatLanes * kRepeatLanes) {
-                if (Fits(1, cols)) {
+                std::clamp<int64_t>(MostLanes(), kRepeatLanes, kFullTileLanes / (buffers > 1 ? 2 : 16));
+            const int64_t room = options_.ubBudget - use.in * buffers - use.fixed;
+            int64_t cols = std::min(most, most * room / (use.out * MostBuffers().out + use.work));
+            for (cols -= cols % kRepeatLanes; cols >= fewest;
+                 cols = cols * 7 / 8 / kRepeatLanes * kRepeatLanes) {
+                // Equal pieces leave no crumb at the end.
+                if (Fits(1, RoundUp(CeilDiv(cols_, CeilDiv(cols_, cols)), kRepeatLanes))) {
                     return;
                 }
             }

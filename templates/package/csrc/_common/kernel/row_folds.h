@@ -122,12 +122,16 @@ __aicore__ inline Shape FoldEighths(const Floats& dst, const Floats& src, Shape 
 template <Operation kFold>
 __aicore__ inline void FoldFloats(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
 {
-    constexpr uint32_t kFewRows = 4;  // for these, seven cycles a row are less than a further instruction
+    constexpr uint32_t kFewRows = 12;  // for these, seven cycles a row are less than a further instruction
     for (bool isOdd = false; box.rows > kFewRows ? box.pitch > kBlockLanes : box.cols > kRepeatLanes;
          isOdd = !isOdd) {
         const Floats folded = As<float>(isOdd ? scratch.blocks : scratch.slabs);
         box = FoldEighths<kFold>(folded, src, box);
         src = folded;
+        if (box.Slabs() == 2) {  // a plain instruction starts sooner
+            CombineRows<kFold>(src, src, src[kRepeatLanes], box, box.cols - kRepeatLanes);
+            box.cols = kRepeatLanes;
+        }
     }
     if (box.rows <= kFewRows) {
         FoldSlabs<kFold>(dst, src, box);

@@ -40,10 +40,14 @@ protected:
         for (Run run; run.Next(tensor, Tile());) {
             const int64_t first = Offset(space_, tensor, Tile(), run.row);
             const Ints low = Get<int32_t>(input.place[0])[run.row * pitch];
-            AscendC::CreateVecIndex(low, 0, seeded);
-            AscendC::Muls(low, low, static_cast<int32_t>(tensor.colStride), seeded);
-            AscendC::Adds(low, low, static_cast<int32_t>(first), seeded);
-            Repeat(low, seeded, pitch, static_cast<uint32_t>(tensor.colStride * seeded));
+            if (tensor.colStride == 0) {
+                AscendC::Duplicate(low, static_cast<int32_t>(first), pitch);
+            } else {
+                AscendC::CreateVecIndex(low, 0, seeded);
+                AscendC::Muls(low, low, static_cast<int32_t>(tensor.colStride), seeded);
+                AscendC::Adds(low, low, static_cast<int32_t>(first), seeded);
+                Repeat(low, seeded, pitch, static_cast<uint32_t>(tensor.colStride * seeded));
+            }
             Repeat(low, pitch, run.rows * pitch, static_cast<uint32_t>(tensor.stride[0]));
             if (input.form != Form::kInt64) {
                 continue;

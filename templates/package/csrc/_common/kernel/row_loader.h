@@ -179,7 +179,8 @@ private:
         for (const Operand* input = Inputs(); input != Outputs(); ++input) {
             if (input->source == Source::kNumber && (split_.passes > 0 || walk_.StartsCore())) {
                 FillNumber(*input, tensors_[input->number]);
-            } else if (input->source == Source::kCounter) {
+            } else if (input->source == Source::kCounter &&
+                       (!tensors_[input->number].kept || walk_.StartsPeriod())) {
                 FillCounter(*input, tensors_[input->number]);
             }
         }

@@ -50,24 +50,38 @@ __aicore__ inline void CombineStrip(const AscendC::LocalTensor<T>& dst, const As
     }
 }
 
+// Row by row, with the narrow value as a scalar. That reads no second bank, but the scalar unit has to wait.
+template <Operation kOperation>
+__aicore__ inline void ApplyScalars(const Floats& dst, const Floats& wide, const Floats& narrow,
+                                    const Shape& shape)
+{
+    const int32_t count = static_cast<int32_t>(shape.pitch);
+    for (uint32_t row = 0, at = 0; row < shape.rows; ++row, at += shape.pitch) {
+        const float value = narrow.GetValue(row);
+        if constexpr (kOperation == Operation::kMul) {
+            AscendC::Muls(dst[at], wide[at], value, count);
+        } else {
+            AscendC::Adds(dst[at], wide[at], kOperation == Operation::kSub ? -value : value, count);
+        }
+    }
+}
+
 // Combines each row with its narrow value. With a block stride of 0, one block serves a whole repeat.
 template <Operation kOperation, bool kWideFirst, typename T>
 __aicore__ inline void ApplyAcross(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
-                                   const AscendC::LocalTensor<T>& narrow, const Scratch& scratch,
+                                   const AscendC::LocalTensor<T>& narrow, const Bytes& scratch,
                                    const Shape& shape)
 {
-    const uint32_t slabs = shape.Slabs();
-    if (shape.pitch % kRepeatLanes == 0 && Smaller(shape.rows, slabs) > Pieces(slabs, kBlockLanes) + 1) {
-        // A block for each slab lets one instruction run on from row to row.
-        SpreadAcross(As<int32_t>(scratch.slabs), As<int32_t>(narrow), scratch.blocks, shape.rows,
-                     slabs * kBlockLanes);
-        for (Strip strip(shape.AsOneRow()); strip.Next();) {
-            CombineStrip<kOperation, kWideFirst>(dst, wide, As<T>(scratch.slabs)[strip.slab * kBlockLanes],
-                                                 strip, 0, 1);
+    constexpr uint32_t kWorthAWait = 1024;
+    constexpr bool kTakesScalar = kOperation == Operation::kAdd || kOperation == Operation::kMul ||
+                                  (kOperation == Operation::kSub && kWideFirst);
+    if constexpr (AscendC::IsSameType<T, float>::value && kTakesScalar) {
+        if (shape.pitch >= kWorthAWait) {
+            ApplyScalars<kOperation>(dst, wide, narrow, shape);
+            return;
         }
-        return;
     }
-    const AscendC::LocalTensor<T> blocks = As<T>(scratch.blocks);
+    const AscendC::LocalTensor<T> blocks = As<T>(scratch);
     FillBlocks(As<int32_t>(blocks), As<int32_t>(narrow), shape.rows);
     if (shape.pitch == kBlockLanes) {
         Combine<kOperation>(dst, kWideFirst ? wide : blocks, kWideFirst ? blocks : wide,

@@ -39,12 +39,16 @@ struct Shape {
     __aicore__ inline Shape AsOneRow() const { return {1, rows * pitch, rows * pitch}; }
 };
 
-// What one instruction takes: slabs of one row, or one slab of many rows, whichever makes fewer.
+// What one instruction takes: slabs of one row, or one slab of many rows. Rows share no bytes, so the start
+// of each one's instruction overlaps the one before, and all that it costs is the scalar unit's time.
 struct Strip {
     __aicore__ inline explicit Strip(const Shape& whole) : shape(whole)
     {
+        constexpr uint32_t kIssueCycles = 12;
+        constexpr uint32_t kStartCycles = 22;
         const uint32_t pieces = shape.cols % kRepeatLanes == 0 ? 1 : 2;
-        alongRow = shape.pitch / kBlockLanes > UINT8_MAX || shape.rows * pieces < shape.Slabs();
+        alongRow = shape.pitch / kBlockLanes > UINT8_MAX ||
+                   shape.rows * pieces * kIssueCycles < shape.Slabs() * (kStartCycles + shape.rows);
     }
 
     __aicore__ inline bool Next()
@@ -62,7 +66,9 @@ struct Strip {
         }
         const uint32_t colsLeft = shape.cols - slab * kRepeatLanes;
         mask = Smaller(kRepeatLanes, colsLeft);
-        const uint32_t left = alongRow ? colsLeft / static_cast<uint32_t>(mask) : shape.rows - row;
+        const uint32_t left = !alongRow                 ? shape.rows - row
+                              : colsLeft < kRepeatLanes ? 1
+                                                        : colsLeft / kRepeatLanes;
         repeats = static_cast<uint8_t>(Smaller(kMaxRepeats, left));
         return true;
     }

@@ -49,6 +49,21 @@ public:
         }
     }
 
+    // The mean of the first few lanes. Their squared deviations are among those of all, so it is at most 16
+    // standard deviations from the mean of 16,384, and that costs a deviation from it 4 bits at worst.
+    __aicore__ inline void RoughMean(const Floats& narrow, const Floats& wide, const Floats& scratch) const
+    {
+        Shape sample = Lanes();
+        uint32_t& taken = space_.reducesDown ? sample.rows : sample.cols;
+        taken = Smaller(taken, !space_.reducesDown && taken > kLongRow ? kRepeatLanes : kBlockLanes);
+        if (space_.reducesDown) {
+            FoldDown<Operation::kAdd>(narrow, wide, scratch, sample);
+        } else {
+            FoldAcross<Operation::kAdd>(narrow, wide, scratch, Room(), sample);
+        }
+        AscendC::Muls(narrow, narrow, 1.0f / static_cast<float>(static_cast<int32_t>(taken)), NarrowCount());
+    }
+
     template <typename T>
     __aicore__ inline void Spread(const AscendC::LocalTensor<T>& wide,
                                   const AscendC::LocalTensor<T>& narrow) const
@@ -70,7 +85,7 @@ public:
         if (space_.reducesDown) {
             ApplyDown<kOperation, kWideFirst>(dst, wide, narrow, Lanes().Padded());
         } else {
-            ApplyAcross<kOperation, kWideFirst>(dst, wide, narrow, Room(), Lanes().Padded());
+            ApplyAcross<kOperation, kWideFirst>(dst, wide, narrow, work_[ub_.blocks], Lanes().Padded());
         }
     }
 
