@@ -154,6 +154,11 @@ def usual_setting(kernel: Kernel, dtype: Dtype) -> dict[str, Any]:
     return _settings(kernel, dtype)[0]
 
 
+def _share_with_full_tiles(kernel: Kernel, tile: int) -> int:
+    """The host's estimate takes tiles of about the root of 1,200 times a core's share, until they fill UB."""
+    return max(2 * tile, 0 if kernel.tile_elems else tile * tile // 1100)
+
+
 def _boundary_sizes(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> list[int]:
     cores = min(soc.vector_cores, kernel.max_cores or soc.vector_cores)
     tile, share = dense_tile(kernel, dtype), min(kernel.min_elems_per_core, 2**20)
@@ -171,7 +176,7 @@ def _boundary_sizes(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> l
             tile,
             tile + 1,
             cores * tile,
-            2 * cores * tile + 5 * line - 1,
+            cores * _share_with_full_tiles(kernel, tile) + 5 * line - 1,
         ]
     return sorted(set(sizes))
 
