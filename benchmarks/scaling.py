@@ -64,7 +64,8 @@ PAST_A_LIMIT = {
         " + ".join(f"(x if c{n} else -x)" for n in range(40)),
         f"op(Tensor x, {', '.join(f'bool c{n}' for n in range(40))}) -> Tensor",
     ),
-    "pieces": spec("cat(x.chunk(1000000))"),
+    "a list's items": spec("t = (1, 1)\n" + "t = t + t\n" * 60 + "x.view(t)"),
+    "reductions": spec("x = x - x.mean(-1, True)\n" * 1000 + "x"),
 }
 
 
@@ -105,4 +106,6 @@ def main(wanted: str = "") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as bytecode:  # an installed opgen has its bytecode
+        os.environ |= {"PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
+        main(*sys.argv[1:])

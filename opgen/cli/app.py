@@ -3,6 +3,7 @@
 Commands import the stages that they use when they run, so that a build with nothing to do starts quickly.
 """
 
+import gc
 import sys
 from typing import Annotated
 
@@ -56,6 +57,7 @@ app.command()(informing.schema)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # graphs are many small objects that all stay alive
     try:
         app(prog_name="opgen")
     except OpgenError as error:

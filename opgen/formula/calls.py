@@ -16,6 +16,12 @@ def bind_arguments(
 ) -> dict[str, object]:
     """A value for each parameter, in the order of the definition."""
     parameters = function.definition.args
+    if (
+        not named
+        and not parameters.vararg
+        and len(values) == len(parameters.args) == len(function.parameters)
+    ):
+        return dict(zip(function.parameters, values, strict=True))
 
     def fault(message: str, hint: str = "") -> FormulaFault:
         usage = f"it is called as {function.name}({ast.unparse(parameters)})"

@@ -12,6 +12,9 @@ from opgen.formula.slots import Slots
 from opgen.formula.syntax import FormulaFault
 from opgen.spec.source import Span
 
+# Each pass over a long row works out again what the earlier ones did, so code grows with their square.
+MAX_REDUCTIONS = 128
+
 
 class Undecided(Exception):
     """The formula goes two ways here, so it must be read once for each."""
@@ -53,6 +56,7 @@ class Context:
     frame: Callable[[], int] | None = None  # gives the slot of the shape that index() counts in
     uses_frame: bool = False
     has_reduced: bool = False
+    reductions: set[Node] = field(default_factory=set)
     first_reduction: Span | None = None
 
     def check(self, condition: Node, message: str, is_about_shapes: bool = False) -> None:
@@ -94,7 +98,12 @@ class Context:
         self.has_reduced = True
         common = floating(operands[0].typed) if function.floating else operands[0].dtype
         typed = Typed(PYTHON_INT if function.positional else common, frozenset([slot]))
-        return graph.shaped(Role.REDUCE, Reduction(function, slot), operands, typed, common)
+        reduced = graph.shaped(Role.REDUCE, Reduction(function, slot), operands, typed, common)
+        self.reductions.add(reduced)
+        if len(self.reductions) > MAX_REDUCTIONS:
+            message = f"the formula has more than the limit of {MAX_REDUCTIONS} reductions"
+            raise FormulaFault(message, "split the operator")
+        return reduced
 
     def where(self, condition: Node, if_true: Node, if_false: Node) -> Node:
         dtype = self.promoted(if_true, if_false).dtype

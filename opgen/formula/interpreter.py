@@ -5,7 +5,7 @@ import inspect
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, MutableMapping
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, islice
 from types import EllipsisType
 
 from opgen.dtypes import FLOATS
@@ -35,9 +35,28 @@ from opgen.formula.syntax import COMPARISONS, OPERATORS, Formula, FormulaFault
 from opgen.spec.source import Problem, SpecError
 
 MAX_STEPS = 50_000
+MAX_ITEMS = 1000
 _MOST_FAULTS = 100
 
 Scope = MutableMapping[str, object]
+
+
+def _call_builtin(builtin: Builtin, values: list[object], named: dict[str, object]) -> object:
+    try:
+        return builtin.call(*values, **named)
+    except TypeError:
+        try:  # only now, since it is slow
+            inspect.signature(builtin.call).bind(*values, **named)
+        except TypeError as error:
+            raise FormulaFault(f"wrong arguments: {error}", "call it as in PyTorch") from error
+        raise
+
+
+def _within_limit(items: Iterable[object]) -> tuple[object, ...]:
+    """A list that is joined to itself doubles in one step."""
+    if len(listed := tuple(islice(items, MAX_ITEMS + 1))) > MAX_ITEMS:
+        raise FormulaFault(f"this list has more than the limit of {MAX_ITEMS} items", "shorten it")
+    return listed
 
 
 @dataclass
@@ -71,9 +90,10 @@ class Interpreter:
 
     def run(self, body: list[ast.stmt], scope: Scope) -> Returned | None:
         """A last expression is the result, as if it had `return` before it."""
+        last = self.formula.body[-1] if self.formula.body else None
         for statement in body:
             try:
-                if returned := self._statement(statement, scope, statement in self.formula.body[-1:]):
+                if returned := self._statement(statement, scope, statement is last):
                     return returned
             except FormulaFault as fault:
                 self.note(statement, fault)
@@ -162,19 +182,19 @@ class Interpreter:
 
     def _expression(self, expression: ast.expr, scope: Scope) -> object:
         match expression:
+            case ast.Name(name):
+                return self._lookup(name, scope)
+            case ast.Call(callee, arguments, keywords):
+                return self._call_expression(callee, arguments, keywords, scope)
             case ast.Constant(bool() | int() | float() as number):
                 return graph.constant(number)
             case ast.Constant(str() | None | EllipsisType() as plain):
                 return plain
-            case ast.Name(name):
-                return self._lookup(name, scope)
             case ast.Tuple(items) | ast.List(items):
-                values = tuple(self._items(items, scope))
+                values = _within_limit(self._items(items, scope))
                 return BROKEN if BROKEN in values else values
             case ast.Attribute(owner, name):
                 return self._attribute(self.evaluate(owner, scope), name)
-            case ast.Call(callee, arguments, keywords):
-                return self._call_expression(callee, arguments, keywords, scope)
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
                 operands = [self.evaluate(left, scope), self.evaluate(right, scope)]
                 return self._call_named(OPERATORS[type(op)], operands, {})
@@ -305,13 +325,13 @@ class Interpreter:
         self, callee: ast.expr, arguments: list[ast.expr], keywords: list[ast.keyword], scope: Scope
     ) -> object:
         function = self.callee(callee, scope)
-        values = list(self._items(arguments, scope))
+        values = list(_within_limit(self._items(arguments, scope)))
         named = {keyword.arg or "**": self.evaluate(keyword.value, scope) for keyword in keywords}
         return self.call(function, values, named)
 
     def _call_named(self, name: str, values: list[object], named: dict[str, object]) -> object:
         if name == "add" and len(values) == 2 and all(isinstance(v, tuple | IntegerList) for v in values):
-            return tuple(
+            return _within_limit(
                 item for value in values for item in (value if isinstance(value, tuple) else [value])
             )
         if not name.endswith("_"):
@@ -335,11 +355,7 @@ class Interpreter:
         if function is BROKEN or BROKEN in values or BROKEN in named.values():
             return BROKEN
         if isinstance(function, Builtin):
-            try:
-                inspect.signature(function.call).bind(*values, **named)
-            except TypeError as error:
-                raise FormulaFault(f"wrong arguments: {error}", "call it as in PyTorch") from error
-            return function.call(*values, **named)
+            return _call_builtin(function, values, named)
         if not isinstance(function, Function):
             raise FormulaFault(f"{describe(function)} cannot be called", "is a '*' missing?")
         if function.scope is not None:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from opgen.dtypes import BOOLS, FLOATS, INTEGERS, Dtype
@@ -86,14 +86,14 @@ class Function:
     def name(self) -> str:
         return self.definition.name
 
-    @property
+    @cached_property
     def is_primitive(self) -> bool:
         match self.definition.body:
             case [ast.Expr(ast.Constant(value))]:
                 return value is Ellipsis and self.scope is None
         return False
 
-    @property
+    @cached_property
     def parameters(self) -> list[str]:
         return [p.arg for p in (*self.definition.args.args, *self.definition.args.kwonlyargs)]
 

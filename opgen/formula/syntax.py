@@ -1,6 +1,7 @@
 """Parsing a formula with Python's grammar, and finding its parts in the spec file."""
 
 import ast
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from opgen.spec.source import Problem, Span, SpecError, Text
 
 MAX_DEPTH = 1000
 _FRAMES_A_LEVEL = 20
+_JOINED_LINES = "YAML joined these lines: start them with 'compute: |'"
 
 # The PyTorch function behind each of Python's operators.
 OPERATORS: dict[type[ast.AST], str] = {
@@ -69,11 +71,17 @@ def _offset(text: Text, line: int, column: int, in_bytes: bool) -> int:
     return len(text.value) - len(code) + sum(len(earlier) + 1 for earlier in lines[: line - 1]) + column
 
 
-def _depth(tree: ast.AST) -> int:
-    level, depth = [tree], 0
-    while level:
-        level, depth = [child for node in level for child in ast.iter_child_nodes(node)], depth + 1
-    return depth
+def _is_too_deep(tree: ast.Module) -> bool:
+    """A statement on one short line cannot be, so most of a long formula needs no walk."""
+    level: list[ast.AST] = [
+        statement
+        for statement in tree.body
+        if statement.end_lineno != statement.lineno or (statement.end_col_offset or 0) > MAX_DEPTH // 2
+    ]
+    for _ in range(MAX_DEPTH - 1):
+        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+            return False
+    return True
 
 
 def _name_reduced_dimensions(tree: ast.AST) -> None:
@@ -105,10 +113,21 @@ def room_to_recurse() -> Iterator[None]:
         sys.setrecursionlimit(before)
 
 
+def _too_deep(text: Text) -> SpecError:
+    message = f"the formula nests deeper than the limit of {MAX_DEPTH}"
+    return SpecError(Problem(text.part(0, 1), message, "name some of its parts"))
+
+
+def _check_comments(text: Text) -> None:
+    """Where YAML joins lines, a comment would swallow the code on the next one."""
+    for comment in re.finditer(r"""(?m)^(?:[^#'"\n]|'[^'\n]*'|"[^"\n]*")*+(#.*)""", text.value):
+        span = text.part(*comment.span(1))
+        if re.search(r"\n\s*[^\s#]", span.source.text[span.start : span.end]):
+            raise SpecError(Problem(span, "this comment hides the lines after it", _JOINED_LINES))
+
+
 def parse_formula(text: Text) -> Formula:
-    too_deep = Problem(
-        text.part(0, 1), f"the formula nests deeper than the limit of {MAX_DEPTH}", "name some of its parts"
-    )
+    _check_comments(text)
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text.value.lstrip())
@@ -116,7 +135,7 @@ def parse_formula(text: Text) -> Formula:
         at = _offset(text, error.lineno or 1, (error.offset or 1) - 1, in_bytes=False)
         spelt = text.span.source.text[text.span.start : text.span.end].strip()
         folded = "\n" in spelt and "\n" not in text.value.strip()
-        hint = "YAML joined these lines: start them with 'compute: |'" if folded else "write it as in Python"
+        hint = _JOINED_LINES if folded else "write it as in Python"
         if "never closed" in error.msg and text.span.source.text.startswith(",", text.span.end):
             hint = "YAML ended this item at the comma: put it in quotes"
         raise SpecError(Problem(text.part(at, at + 1), f"in the formula: {error.msg}", hint)) from error
@@ -125,10 +144,11 @@ def parse_formula(text: Text) -> Formula:
             Problem(text.part(0, 1), f"in the formula: {error}", "remove that character")
         ) from error
     except (RecursionError, MemoryError) as error:
-        raise SpecError(too_deep) from error
-    if _depth(tree) > MAX_DEPTH:
-        raise SpecError(too_deep)
-    _name_reduced_dimensions(tree)
+        raise _too_deep(text) from error
+    if _is_too_deep(tree):
+        raise _too_deep(text)
+    if "max" in text.value or "min" in text.value:
+        _name_reduced_dimensions(tree)
     return Formula(text, tree.body)
 
 

@@ -1,15 +1,15 @@
 """A program as loops over registers. Only what passes from one loop to another gets a place in UB."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from opgen.lowering.instructions import Op
 from opgen.lowering.program import Program
 from opgen.lowering.values import Value
 from opgen.plan.allocate import input_planes
-from opgen.plan.registers import Access, Loop, Task, fits, hardware_loop
+from opgen.plan.registers import Access, Loop, Task, hardware_loop, longest_fitting
 from opgen.plan.schedule import Guard, in_lanes, schedule
 from opgen.plan.steps import Output, Routine
 from opgen.plan.straighten import Variant, general_variant, usual_variants
@@ -48,13 +48,16 @@ def _tasks(variant: Variant) -> list[Task]:
     return tasks + [task for rest in ends.values() for task in rest]
 
 
+def _first(tasks: list[Task], count: int) -> list[Task]:
+    return tasks[:count]
+
+
 def _cut(tasks: list[Task]) -> list[list[Task]]:
     """Runs that are as long as the registers allow. An instruction for the scalar unit stands alone."""
     runs = []
     while tasks:
         length = next((at for at, task in enumerate(tasks) if task.op is Op.INTEGER_POWER), len(tasks))
-        if length and not fits(tasks[:length]):
-            length = bisect_left(range(1, length), True, key=lambda count: not fits(tasks[:count]))
+        length = longest_fitting(length, partial(_first, tasks))
         runs.append(tasks[: max(length, 1)])
         tasks = tasks[len(runs[-1]) :]
     return runs

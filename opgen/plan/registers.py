@@ -1,7 +1,8 @@
 """A straight run of instructions as one hardware loop: its loads, its stores and its registers."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -14,6 +15,7 @@ VECTOR_REGISTERS, MASK_REGISTERS = 32, 8
 # The vectors and masks to leave for calls that the library makes of many instructions. They write their
 # result before they have read their operands for the last time.
 _ROUTINES = {Op.DIV: (16, 4), Op.EXP: (4, 1), Op.LOG: (4, 1), Op.NARROW: (1, 0)}
+_FIRST_TRY = 256
 _SCALAR_POSITIONS = {
     **dict.fromkeys([Op.ADD, Op.MUL, Op.MAX, Op.MIN, Op.EQUAL, Op.NARROW], (1,)),
     **dict.fromkeys([Op.LESS, Op.LESS_EQUAL], (0, 1)),
@@ -122,7 +124,7 @@ class _Allocator:
         target = self.take(task.value) if isinstance(task.op, Op) else None
         if task.op is not Access.FETCH:
             self.steps.append(RegisterStep(task.op, target, sources, task.detail))
-        held_masks = sum(value.kind is Kind.MASK for value in self.held)
+        held_masks = self.declared[Kind.MASK] - len(self.free[Kind.MASK])
         self.most_vectors = max(self.most_vectors, len(self.held) - held_masks + vectors)
         self.most_masks = max(self.most_masks, held_masks + masks)
         if vectors:
@@ -144,6 +146,16 @@ def _allocated(tasks: Sequence[Task], hoisted: Collection[Value]) -> Loop:
 
 def fits(tasks: Sequence[Task]) -> bool:
     return _allocated(tasks, ()).spare >= 0
+
+
+def longest_fitting(most: int, tasks_of: Callable[[int], Sequence[Task]]) -> int:
+    """The greatest count whose tasks fit, or 0. It doubles first, so that the cost follows that count."""
+    fitting, count = 0, min(_FIRST_TRY, most)
+    while fits(tasks_of(count)):
+        if count == most:
+            return most
+        fitting, count = count, min(2 * count, most)
+    return fitting + bisect_left(range(fitting + 1, count), True, key=lambda n: not fits(tasks_of(n)))
 
 
 def hardware_loop(tasks: Sequence[Task]) -> Loop:
