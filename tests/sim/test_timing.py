@@ -347,6 +347,13 @@ def test_the_timeline_is_bounded(launch):
     assert sum(event["pipe"] == "vector" for event in detail["timeline"]) == 2000
 
 
+def test_a_launch_that_is_too_long_to_record_has_no_time(launch, exhaustive):
+    if not exhaustive:
+        pytest.skip("takes 3 GB")
+    record = launch("ManyCalls", 2**25 + 1, timeout=600)
+    assert (record["modelled_us"], record["vector_cycles"]) == (None, 2**25 + 1)
+
+
 # Where y's buffer and z's lie, and how far on the second of each kind. With two of each, the 950's are
 # smaller than the vendor's, which exceed 248 KiB.
 PLAIN, BANKED, ON_950_UB = (32768, 65536, 98304), (65536 + 256, 131072, 32768), (42144, 84288, 126432)

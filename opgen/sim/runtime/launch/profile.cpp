@@ -1,5 +1,6 @@
 // Decides which launches are timed, and writes each one's line of the profile.
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 
 #include "../timing/summary.h"
@@ -77,8 +78,6 @@ void WriteProfile(Launch& launch)
         return;
     }
     const LaunchRequest& request = launch.request;
-    const timing::LaunchTimes times = timing::Replay(*launch.trace, request.argument_bytes);
-    modelled_so_far += times.end / CurrentSoc().clock_mhz;
     JsonObject record;
     record.Text("kernel", KernelName(request))
         .Integer("blocks", request.blocks)
@@ -89,7 +88,15 @@ void WriteProfile(Launch& launch)
         .Text("callee", request.callee)
         .Text("template_arguments", TemplateArguments(request.caller))
         .Integer("argument_bytes", request.argument_bytes);
-    timing::Describe(record, *launch.trace, times);
+    if (launch.trace->is_too_long) {
+        std::fprintf(stderr, "simulator: kernel %s has too many instructions to be timed\n",
+                     KernelName(request).c_str());
+        record.Raw("modelled_us", "null");
+    } else {
+        const timing::LaunchTimes times = timing::Replay(*launch.trace, request.argument_bytes);
+        modelled_so_far += times.end / CurrentSoc().clock_mhz;
+        timing::Describe(record, *launch.trace, times);
+    }
     AppendToFileNamedBy("OPGEN_SIM_PROFILE", record.Json() + "\n");
 }
 

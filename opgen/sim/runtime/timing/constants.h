@@ -62,7 +62,7 @@ struct Constants {
     double l2_rate = TerabytesASecond(5.2);  // the peak that the vendor's data_copy example assumes
     double gm_rate = TerabytesASecond(ByChip(1.57, 1.61));  // fitted
     double gm_copy_bytes = ByChip(2300, 3400);              // fitted: what each copy costs GM besides
-    double gm_write_cost = ByChip(1.9, 1.2);               // fitted: of a byte written, against one read
+    double gm_write_cost = ByChip(1.9, 1.2);                // fitted: of a byte written, against one read
 
     // Between cores. Assumed: one trip through the task scheduler, or a flag stored and then polled twice.
     double hardware_barrier = dispatch;

@@ -11,6 +11,7 @@ namespace {
 constexpr Pipe kIssuedPipes[] = {Pipe::kVector, Pipe::kMte2, Pipe::kMte3};
 constexpr int kVector = int(Pipe::kVector);
 constexpr size_t kOperandsKept = 128;
+constexpr int64_t kStepsKept = 1 << 25;  // bounds the memory that an endless loop takes
 
 }  // namespace
 
@@ -93,6 +94,12 @@ void Recorder::FlushDataCache()
 
 Step& Recorder::Issue(Pipe pipe, Call call, uint32_t tick, double scalar_cycles)
 {
+    if (++launch_.steps > kStepsKept) {
+        std::for_each(launch_.blocks.begin(), launch_.blocks.end(), [](BlockTrace& block) { block = {}; });
+        ticks_ = {};
+        launch_.steps = 0;
+        launch_.is_too_long = true;
+    }
     FollowScalarWaits();
     Step step{};
     step.label = scalar_label_ = Count(pipe, call, 0);
@@ -196,7 +203,7 @@ void Recorder::EndThreads(Site site, const std::vector<Transfer>& transfers)
     OrderVector();
     Step& step =
         IssueVector({"SIMT function", site}, core_.order.tick(), {threads.Cycles()}, Chip().vector_start);
-    step.cycles = float(std::max<double>(step.cycles, threads.WaitingCycles()));
+    step.waiting = float(threads.WaitingCycles());
     for (const Transfer& transfer : transfers) {
         Attach(step, transfer);
     }

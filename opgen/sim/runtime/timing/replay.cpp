@@ -237,8 +237,10 @@ private:
         CoreState& state = cores_[request.core];
         PipeState& pipe = state.pipes[request.pipe];
         const Step& step = state.block->steps[request.pipe][pipe.ended.size()];
-        const double served = memory_.Serve(request.time, request.core, Pipe(request.pipe),
-                                            &state.block->transfers[step.first_transfer], step.transfers);
+        const double served =
+            std::max(pipe.started.back() + step.waiting,
+                     memory_.Serve(request.time, request.core, Pipe(request.pipe),
+                                   &state.block->transfers[step.first_transfer], step.transfers));
         const double computed = pipe.started.back() + step.cycles;
         if (Pipe(request.pipe) == Pipe::kVector && served > computed) {
             times_.cores[request.core].threads_in_memory += served - pipe.started.back();

@@ -22,7 +22,8 @@ public:
         if (own.accesses == sectors.size()) {
             sectors.push_back(UINTPTR_MAX);
         }
-        uintptr_t& neighbours = sectors[own.accesses++];
+        uintptr_t& neighbours = sectors[own.accesses];
+        own.accesses = (own.accesses + 1) % kAccessesKept;
         requests_ += neighbours != address / kSectorBytes;
         neighbours = address / kSectorBytes;
 
@@ -52,6 +53,7 @@ public:
 
 private:
     static constexpr int kWarpThreads = 32;
+    static constexpr size_t kAccessesKept = 1 << 20;  // bounds the memory that an endless loop takes
 
     struct Thread {
         size_t accesses = 0;

@@ -30,6 +30,7 @@ struct Transfer {
 struct Step {
     float cycles;                        // for which it holds the pipe, unless its transfers take longer
     float start_up;                      // for which its result is on its way after that
+    float waiting;                       // the least that its transfers take
     std::array<uint32_t, kPipes> after;  // how many steps of each pipe must have ended
     uint32_t first_transfer;
     uint32_t transfers;
@@ -75,6 +76,8 @@ struct LaunchTrace {
     std::vector<BlockTrace> blocks;
     std::vector<Meeting> meetings;
     std::map<std::pair<uintptr_t, uint64_t>, uint32_t> meeting_numbers;  // by place and round
+    int64_t steps = 0;
+    bool is_too_long = false;  // then steps have been dropped, and it cannot be replayed
     double least_vector_cycles = 0;
     double conflict_cycles = 0;
 
