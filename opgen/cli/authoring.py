@@ -1,16 +1,16 @@
 """The commands that write specs and sources. They need neither torch nor a compiler."""
 
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from opgen.cli.options import ForceOption
-from opgen.cli.terminal import err, out
+from opgen.cli.checking import check as check
+from opgen.cli.options import ForceOption, NewNames
+from opgen.cli.terminal import out
 from opgen.disk import locked, write_whole
-from opgen.errors import OpgenError, UsageError
+from opgen.errors import UsageError
 from opgen.project.project import Project, current_project, find_root, open_project
 from opgen.spec.settings import DEFAULT_PACKAGE, Settings
 
@@ -55,7 +55,7 @@ def init(
 
 
 def new(
-    names: Annotated[list[str], typer.Argument(metavar="NAME...", show_default=False)],
+    names: NewNames,
     compute: Annotated[str | None, typer.Option(help="The formula. Alone, it gives the schema too.")] = None,
     schema: Annotated[str | None, typer.Option(help="A PyTorch schema.")] = None,
     dtypes: Annotated[str | None, typer.Option(metavar="A,B", help="Such as float32,float16.")] = None,
@@ -85,11 +85,15 @@ def _add(operators: "list[NewOperator]", force: bool) -> None:
     from opgen.project import scaffold
     from opgen.project.compile import load_specs, render_project
     from opgen.project.sync import KeptFilesError, synchronise
+    from opgen.spec.json_schema import SPEC_MODELINE
     from opgen.spec.source import Source
 
     root = find_root(Path.cwd())
     project = open_project(root) if root else Project(Path.cwd(), Settings())
-    added = {new.name: Source(f"op_specs/{new.name}.yaml", scaffold.spec_text(new)) for new in operators}
+    added = {
+        new.name: Source(f"op_specs/{new.name}.yaml", SPEC_MODELINE + scaffold.spec_text(new))
+        for new in operators
+    }
     taken = {spec.name: spec.path for spec in load_specs(project.sources([]), [])}
     for name, source in added.items():
         if name in taken or os.path.lexists(project.root / source.path):
@@ -114,22 +118,3 @@ def _add(operators: "list[NewOperator]", force: bool) -> None:
 def generate(force: ForceOption = False) -> None:
     """Write generated/: only the files that changed, and remove those that are left over."""
     _generate(current_project(), force)
-
-
-def check() -> None:
-    """Fail, with a diff, if generated/ is not what the specs give. Writes nothing."""
-    from opgen.project.compile import render_project
-    from opgen.project.sync import find_changes
-
-    project = current_project()
-    changes = find_changes(project.generated, render_project(project, project.archs))
-    if not changes:
-        out.print("generated/ is up to date")
-        return
-    for change in changes:
-        sys.stdout.writelines(change.diff(project.generated.name))
-    sys.stdout.flush()
-    for change in changes:
-        state = "missing" if change.old is None else "left over" if change.new is None else "changed"
-        err.print(f"{state}: generated/{change.path}")
-    raise OpgenError(f"{len(changes)} generated file(s) do not match the specs. Run: opgen generate")

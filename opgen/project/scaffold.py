@@ -13,6 +13,7 @@ from opgen.errors import UsageError
 from opgen.formula.infer_schema import infer_schema
 from opgen.formula.syntax import parse_formula
 from opgen.project.catalog import catalog
+from opgen.project.origin import installed_from
 from opgen.project.project import SETTINGS_FILE
 from opgen.render.templates import fill
 from opgen.resources import TEMPLATES
@@ -35,7 +36,7 @@ def create_project(folder: Path, package: str) -> list[Path]:
         raise UsageError(f"{folder / SETTINGS_FILE} exists, so this is a project already")
     kept = []
     with tempfile.TemporaryDirectory() as scratch:
-        context = {"cookiecutter": {"package": package, "_copy_without_render": [".github"]}}
+        context = {"cookiecutter": {"package": package, "source": installed_from()}}
         made = Path(generate_files(TEMPLATES / "project", context, scratch, accept_hooks=False))
         sources = (path for path in made.rglob("*") if path.is_file() and path.suffix != ".pyc")
         # The settings make it a project, so they come last.

@@ -13,6 +13,7 @@ from opgen.render.shared_kernels import shared_kernel_files
 from opgen.render.templates import fill
 from opgen.render.torch_file import torch_file
 from opgen.resources import TEMPLATES
+from opgen.spec.json_schema import schema_files
 from opgen.spec.model import Spec
 from opgen.styles import STYLES
 
@@ -90,7 +91,7 @@ def assemble_tree(
     )
     for entry in rendered:
         files |= entry.files
-    return dict(sorted(files.items()))
+    return dict(sorted((files | schema_files(MARK)).items()))
 
 
 def render_tree(package: str, archs: Sequence[Arch], planned: Sequence[PlannedOperator]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """init, new, generate, check, list and doctor."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -39,9 +40,10 @@ def test_init_refuses_a_bad_package(opgen, snapshot, package):
 
 def test_new_copies_from_the_catalog_or_writes_a_starter(opgen, tmp_path):
     opgen("new", "sqrt", "mine")
-    assert (tmp_path / "op_specs/sqrt.yaml").read_text() == (
-        REPOSITORY / "op_specs/exponential/sqrt.yaml"
-    ).read_text()
+    modeline, _, text = (tmp_path / "op_specs/sqrt.yaml").read_text().partition("\n")
+    assert text == (REPOSITORY / "op_specs/exponential/sqrt.yaml").read_text()
+    schema = tmp_path / "op_specs" / modeline.removeprefix("# yaml-language-server: $schema=")
+    assert json.loads(opgen("schema").stdout).items() < json.loads(schema.read_text()).items()
     assert yaml.safe_load((tmp_path / "op_specs/mine.yaml").read_text())["compute"] == "x + alpha * y"
     own = [
         "sqrt_torch.cpp",

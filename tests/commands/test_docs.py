@@ -49,3 +49,11 @@ def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
         path = page.parent / target if target else page
         assert path.exists() and (not anchor or anchor in _anchors(path)), (target, anchor)
+
+
+def test_the_files_that_the_architecture_names_exist():
+    paths = re.findall(
+        r"`((?:opgen|templates|tests)/[\w/.]+)`", (REPOSITORY / "docs/architecture.md").read_text()
+    )
+    assert len(paths) > 15
+    assert [path for path in paths if not (REPOSITORY / path).exists()] == []

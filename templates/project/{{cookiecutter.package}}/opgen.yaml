@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=generated/opgen.schema.json
 version: 1
 # The Python package, and the namespace under torch.ops.
 package: {{ cookiecutter.package }}
