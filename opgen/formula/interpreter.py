@@ -53,9 +53,13 @@ def _call_builtin(builtin: Builtin, values: list[object], named: dict[str, objec
 
 
 def _within_limit(items: Iterable[object]) -> tuple[object, ...]:
-    """A list that is joined to itself doubles in one step."""
-    if len(listed := tuple(islice(items, MAX_ITEMS + 1))) > MAX_ITEMS:
-        raise FormulaFault(f"this list has more than the limit of {MAX_ITEMS} items", "shorten it")
+    """A list that is joined to itself, or holds itself twice, doubles in one step."""
+    listed = tuple(islice(items, MAX_ITEMS + 1))
+    flattened = list(listed)
+    for item in flattened:
+        flattened += item if isinstance(item, tuple) else ()
+        if len(flattened) > MAX_ITEMS:
+            raise FormulaFault(f"this list has more than the limit of {MAX_ITEMS} items", "shorten it")
     return listed
 
 

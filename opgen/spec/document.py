@@ -10,7 +10,7 @@ from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from opgen.errors import did_you_mean
 from opgen.spec.source import Problem, Source, Span, Text
-from opgen.spec.yaml_syntax import MAX_FILE_BYTES, compose, read_source
+from opgen.spec.yaml_syntax import MAX_FILE_BYTES, MAX_VALUES, compose, read_source
 
 __all__ = ["MAX_FILE_BYTES", "Field", "parse_document", "read_source"]
 
@@ -85,9 +85,12 @@ class Field:
         )
         return None
 
-    def items(self) -> list["Field"]:
+    def items(self, most: int = MAX_VALUES) -> list["Field"]:
         """A list's items. One value alone is a list of one."""
         nodes = self.node.value if isinstance(self.node, SequenceNode) else [self.node]
+        if len(nodes) > most:
+            self.refuse(f"'{self.key.value}' has more than the limit of {most} items", "list fewer")
+            return []
         return [Field(self.key, node, self.problems) for node in nodes]
 
     def words(self) -> list[Text]:

@@ -11,6 +11,9 @@ from opgen.spec.schema import ArgumentType, Schema, parse_schema
 from opgen.spec.source import Problem, Source, SpecError, Text
 from opgen.styles import AICPU, Style
 
+MAX_CHECKS = 256
+MAX_SIZES = 64
+
 _REQUIRED = {
     "schema": 'schema: "sqrt(Tensor x) -> Tensor"',
     "dtypes": "dtypes: [float32, float16, bfloat16]",
@@ -60,7 +63,7 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
     compute, doc, reference = text("compute"), text("doc"), text("reference")
     tiling = _tiling(fields["tiling"]) if "tiling" in fields else Tiling()
     fast = "precision" in fields and fields["precision"].choice(["exact", "fast"]) == "fast"
-    checks = [item.text() for item in fields["checks"].items()] if "checks" in fields else []
+    checks = [item.text() for item in fields["checks"].items(MAX_CHECKS)] if "checks" in fields else []
     if reference and not re.fullmatch(r"\w+(\.\w+)*[.:]\w+", reference.value):
         fields["reference"].refuse("'reference' takes a dotted name", "such as torch.nn.functional.gelu")
     if schema is None or compute is None:
@@ -94,7 +97,7 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
 
 
 def _sizes(field: Field) -> tuple[Text, ...]:
-    return tuple(filter(None, (item.text() for item in field.items())))
+    return tuple(filter(None, (item.text() for item in field.items(MAX_SIZES))))
 
 
 def check_version(field: Field | None) -> bool:

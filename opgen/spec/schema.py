@@ -90,7 +90,7 @@ class Schema:
         )
 
 
-_TOKEN = re.compile(r"""->|::|"[^"]*"|'[^']*'|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?!\w)|\w+|\S""")
+_TOKEN = re.compile(r"""->|::|"[^"]*"|'[^']*'|[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?(?!\w)|\w+|\S""")
 _TYPES = {kind.value: kind for kind in ArgumentType}
 _OTHER_SPELLINGS = {
     **dict.fromkeys(["int64", "int64_t"], "int"),
