@@ -57,6 +57,16 @@ def test_writing_any_view_leaves_its_gaps_alone(ops, data, shape, dtype):
     assert torch.equal(whole_storage(on_device).cpu(), whole_storage(target))
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    "shape", [(70, 128), (33, 136), (50, 1000), (9, 1001), (3, 40_000), (2, 40_003), (5, 7, 200)], ids=str
+)
+def test_a_column_is_spread_over_long_rows(ops, shape, dtype):
+    x = torch.arange(torch.Size(shape).numel()).remainder(100).view(shape).to(dtype)
+    column = torch.arange(x[..., 0].numel()).remainder(97).view(*shape[:-1], 1).to(dtype)
+    assert torch.equal(ops.sub(x.npu(), column.npu()).cpu(), x - column)
+
+
 def _last(tensor):
     return tensor.contiguous(memory_format=torch.channels_last)
 

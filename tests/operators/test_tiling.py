@@ -25,6 +25,7 @@ def tiled(build_package):
     tilings = {
         "planned": {},
         "few_cores": {"max_cores": 5},
+        "shares": {"min_elems_per_core": 4096},
         "large_shares": {"min_elems_per_core": 100_000},
         "odd_tile": {"tile_elems": 1000},
         "one_buffer": {"tile_elems": 1024, "buffers": 1},
@@ -60,9 +61,11 @@ def test_results_are_right_under_any_tiling(tiled, name):
     ("name", "elements", "blocks"),
     [
         ("planned", 1, 1),
-        ("planned", 8191, 1),
-        ("planned", 8192, 2),
-        ("planned", 1_000_000, 48),
+        ("planned", 500, 1),
+        ("planned", 4_000_000, 48),
+        ("shares", 8191, 1),
+        ("shares", 8192, 2),
+        ("shares", 1_000_000, 48),
         ("few_cores", 1_000_000, 5),
         ("large_shares", 999_999, 9),
     ],
@@ -74,7 +77,14 @@ def test_cores(launch, name, elements, blocks):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
 @pytest.mark.parametrize("name", ["planned", "chain"])
 def test_tiles_fill_the_safe_budget(launch, name, dtype):
-    assert 0.98 * DAV_2201.ub_budget < launch(name, 2_000_000, dtype).ub_bytes <= DAV_2201.ub_budget
+    assert 0.98 * DAV_2201.ub_budget < launch(name, 16_000_000, dtype).ub_bytes <= DAV_2201.ub_budget
+
+
+@pytest.mark.parametrize("elements", [2**power for power in range(9, 23)])
+def test_no_fixed_tiling_beats_the_planned_one(launch, elements):
+    fixed = ["shares", "large_shares", "few_cores", "odd_tile", "three_buffers"]
+    best = min(launch(name, elements).modelled_us for name in fixed)
+    assert launch("planned", elements).modelled_us <= 1.02 * best
 
 
 def test_buffers_and_tile_are_obeyed(launch):

@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t kGmLineBytes = 512;
 // CANN 8.5's Gather counts its repeats in 8 bits.
 constexpr int64_t kMaxGatherLanes = 255 * kCompareLanes;
+constexpr int kGatherCycles = 13;  // for 64 lanes
 // How much of a transposed input's own rows a tile takes.
 constexpr int64_t kTransposedRun = 64;
 
@@ -39,7 +40,8 @@ public:
                  demand_.bytesOut, demand_.stores);
         }
         demand_.instructions = work.instructions + conversions_;
-        demand_.cycles = static_cast<float>(elements_) / kCompareLanes * (work.cycles + conversions_);
+        demand_.cycles = static_cast<float>(elements_) / kCompareLanes *
+                         (work.cycles + conversions_ + gathers_ * kGatherCycles);
         Divide(static_cast<int>(std::min<int64_t>(problem.cores, options.maxCores)));
     }
 
@@ -63,6 +65,7 @@ private:
         lineElems_ =
             std::max<int64_t>(lineElems_, static_cast<uint32_t>(kGmLineBytes) / operand.elementBytes);
         conversions_ += operand.elementBytes != kLaneBytes;
+        gathers_ += operand.stride[0] > 1;
         int64_t bytes = operand.elementBytes;
         for (int dim = 0; dim < split_.rank; ++dim) {
             bytes *= operand.stride[dim] == 0 ? 1 : split_.shape[dim];
@@ -137,7 +140,8 @@ private:
             use_ = MapUb(layout_, needs_, work_, Spacing::kTight);
         }
         const float room = static_cast<float>(budget) / use_.Total();
-        const bool keepsApart = options_.tileElems == kNoLimit && use_.far > 0;
+        const bool keepsApart =
+            options_.tileElems == kNoLimit && use_.far > 0 && MindsBanks(options_.costs, demand_, cores_);
         return keepsApart ? std::min(room, RoomApart(use_.near, use_.far, budget)) : room;
     }
 
@@ -251,6 +255,7 @@ private:
     Demand demand_{};
     UbUse use_{};
     int conversions_ = 0;
+    int gathers_ = 0;
     int64_t elements_ = 1;
     int64_t lineElems_ = kCompareLanes;
     int64_t cores_ = 1;

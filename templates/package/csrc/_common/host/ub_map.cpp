@@ -69,6 +69,18 @@ int64_t PlanCopies(Operand& operand, const Split& split)
     return runs * RoundUp(run, blockElems);
 }
 
+// After PlanCopies. A row takes an instruction or two, which short rows do not repay.
+bool IsColumn(const Operand& input, const Split& split)
+{
+    constexpr int32_t kShortestRow = 128;
+    const int64_t rowBytes = split.tile[0] * kLaneBytes;
+    const auto sides =
+        std::count_if(split.tile + 1, split.tile + split.rank, [](int32_t side) { return side > 1; });
+    const bool rowsAreBlocks = rowBytes % kBlockBytes == 0 && split.shape[0] * kLaneBytes % kBlockBytes == 0;
+    return input.stride[0] == 0 && split.tile[0] >= kShortestRow && (sides == 0 || rowsAreBlocks) &&
+           input.runDims == sides && std::is_sorted(input.order, input.order + input.dims);
+}
+
 // Tiles follow each other along the outermost dimension that has several.
 bool StaysBetweenTiles(const Operand& operand, const Split& split)
 {
@@ -221,7 +233,9 @@ private:
             input.queueOffset = TakeOnSide(inQueue_, (gathers ? copied : lanes_) * input.elementBytes,
                                            input.inQueue && IsFar(places_));
             if (gathers) {
-                input.tableOffset = Take(work_, lanes_ * kLaneBytes);
+                input.isColumn = IsColumn(input, layout_.split);
+                input.tableOffset =
+                    Take(work_, input.isColumn ? RoundUp(copied, 8) * kBlockBytes : lanes_ * kLaneBytes);
             }
             if (gathers && !NeedsNoCast(input)) {
                 Stage(copied, Planes(input.form));

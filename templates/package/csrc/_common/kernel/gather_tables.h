@@ -1,4 +1,4 @@
-// The byte offsets with which Gather broadcasts, transposes and interleaves within UB.
+// Broadcasting, transposing and interleaving within UB, mostly by Gather and a table of byte offsets.
 #pragma once
 
 #include "_common/kernel/lanes.h"
@@ -42,6 +42,27 @@ __aicore__ inline void BuildSpreadTable(const Ints& table, const Operand& input,
             AddQuotients(table, lanesInside, steps[dim] - spanInside, scratch, tile.Count());
             lanesInside *= tile.Extent(dim);
             spanInside = steps[dim] * tile.Extent(dim);
+        }
+    }
+}
+
+// Row i gets value i in every lane. Rows are whole blocks, and `blocks` has room for one block a row.
+__aicore__ inline void SpreadColumn(const Ints& dst, const Ints& values, const Ints& blocks, uint32_t rows,
+                                    uint32_t length)
+{
+    constexpr uint32_t kBlockLanes = kBlockBytes / kLaneBytes;
+    AscendC::Brcb(blocks, values, static_cast<uint8_t>((rows + kBlockLanes - 1) / kBlockLanes),
+                  AscendC::BrcbRepeatParams{1, 8});
+    const AscendC::CopyRepeatParams fromOneBlock{1, 0, 8, 0};
+    const uint64_t rest = length % kCompareLanes;
+    const uint8_t repeats = static_cast<uint8_t>(length / kCompareLanes);
+    for (uint32_t row = 0; row < rows; ++row) {
+        const Ints block = blocks[row * kBlockLanes];
+        if (repeats > 0) {
+            AscendC::Copy(dst[row * length], block, uint64_t{kCompareLanes}, repeats, fromOneBlock);
+        }
+        if (rest > 0) {
+            AscendC::Copy(dst[(row + 1) * length - rest], block, rest, 1, fromOneBlock);
         }
     }
 }

@@ -89,7 +89,7 @@ private:
             return;
         }
         const Ints table = As<int32_t>(At(Region::kWork, input.tableOffset));
-        if (walk_.Reshaped()) {
+        if (walk_.Reshaped() && !input.isColumn) {
             BuildSpreadTable(table, input, walk_, As<float>(low));
         }
         const bool isLanes =
@@ -102,7 +102,12 @@ private:
         }
         for (int plane = 0; plane < planes; ++plane) {
             const Ints source = As<int32_t>(staged[plane * ub.stagedPlane]);
-            AscendC::Gather(Get<int32_t>(input.place[plane]), source, As<uint32_t>(table), 0, Count());
+            const Ints lanes = Get<int32_t>(input.place[plane]);
+            if (input.isColumn) {
+                SpreadColumn(lanes, source, table, Count() / walk_.Extent(0), walk_.Extent(0));
+            } else {
+                AscendC::Gather(lanes, source, As<uint32_t>(table), 0, Count());
+            }
         }
     }
 

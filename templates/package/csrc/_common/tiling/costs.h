@@ -45,6 +45,13 @@ inline bool OutgrowsL2(const Costs& costs, const Demand& demand)
     return demand.bytesIn + demand.bytesOut > static_cast<float>(costs.l2Bytes);
 }
 
+// Whether bank conflicts could make the computing slower than the copying. If not, a larger tile is worth
+// more.
+inline bool MindsBanks(const Costs& costs, const Demand& demand, int64_t cores)
+{
+    return 3 * demand.cycles * costs.cycle > demand.bytesIn * costs.gmByte * cores;
+}
+
 struct Division {
     int cores;
     int tilesPerCore;
@@ -96,7 +103,8 @@ inline Division QuickestDivision(const Costs& costs, const Demand& demand, int f
     }
     while (improves({best.cores + 1 + best.cores / 6, best.tilesPerCore})) {
     }
-    while (improves({best.cores - 1 - best.cores / 6, best.tilesPerCore})) {
+    // With many tiles, fewer cores would seem better only for tiles that UB does not hold.
+    while (best.tilesPerCore <= 4 && improves({best.cores - 1 - best.cores / 6, best.tilesPerCore})) {
     }
     return best;
 }

@@ -88,6 +88,7 @@ struct Operand {
     bool stridesRuns;  // one copy can take all runs along the next dimension
     bool inQueue;      // computed on where it lies in its queue
     bool bypassesL2;
+    bool isColumn;  // one value for each long row of the tile, which needs no Gather
     bool resident;  // kept from tile to tile for as long as it stays the same
 };
 
