@@ -7,7 +7,6 @@ Times are measured where CANN is installed, and elsewhere modelled. docs/tuning.
 """
 
 import argparse
-import functools
 import json
 import sys
 from dataclasses import asdict, replace
@@ -82,12 +81,6 @@ def default_labels(paths: dict[str, Path], beside_a_copy: bool) -> list[str]:
     return cases.BESIDE_A_COPY if beside_a_copy else [usual.get(op, op) for op in paths or usual]
 
 
-def on_device(*arguments: object) -> functools.partial:
-    from kernel_timing.on_device import time_cases  # torch is slow to import, and a bad option needs none
-
-    return functools.partial(time_cases, *arguments)
-
-
 def main(options: argparse.Namespace) -> int:
     paths = baseline_paths(options.baseline)
     if options.copy and paths:
@@ -125,8 +118,8 @@ def main(options: argparse.Namespace) -> int:
                 own_cases = [case for case in timed if case.op == op]
                 against[op] = baselines.prepare(path, own_cases, build_options, bench, progress)
             folder = bench.build(bench.render(planned) | baselines.copy_kernel_files(), ops, progress)
-        job = on_device(bench, timed, against, by_events, None if options.json else table)
-        word, rows = bench.run(job, [folder, HERE])
+        arguments = [timed, against, by_events, None if options.json else table]
+        word, rows = bench.run("kernel_timing.on_device:time_cases", arguments, [folder, HERE])
     if options.json:
         print(
             json.dumps(

@@ -11,9 +11,11 @@ import typer
 
 from opgen import __version__
 from opgen.cli import authoring, building, checking, informing
+from opgen.cli.explaining import explain
 from opgen.cli.exporting import export
 from opgen.cli.sim import sim
 from opgen.cli.terminal import err
+from opgen.cli.tuning import tune
 from opgen.errors import OpgenError
 
 app = typer.Typer(
@@ -50,6 +52,8 @@ for command in (
     app.command()(command)
 app.command(context_settings={"allow_interspersed_args": False})(building.run)
 app.command()(sim)
+app.command()(explain)
+app.command()(tune)
 app.command()(export)
 app.command("list")(informing.list_operators)
 app.command()(informing.doctor)

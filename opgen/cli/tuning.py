@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from opgen.cli.building import Target, TargetOption
 from opgen.cli.options import JsonOption, KernelOption, Operator, SocOption
+from opgen.cli.preparing import Target, TargetOption
 from opgen.cli.terminal import err, out, print_json, progress_bar
 from opgen.cli.text_table import table
 from opgen.cli.timing_options import Arguments, Dtypes, Ranges, Shapes
@@ -17,7 +17,7 @@ from opgen.toolchain.installed import require_package
 
 if TYPE_CHECKING:
     from opgen.speed.search import Choices
-    from opgen.speed.trials import Outcome
+    from opgen.speed.tuning import Outcome
 
 _ROWS_SHOWN = 10
 
@@ -84,6 +84,7 @@ def tune(
     from opgen.speed.request import parse_requests
     from opgen.speed.search import Choices, relative
     from opgen.speed.spec_edit import write_tiling
+    from opgen.speed.tuning import best_tiling
     from opgen.speed.workbench import open_workbench
 
     for key in set(keep or ()) - set(Choices._fields):
@@ -97,7 +98,6 @@ def tune(
     spec = bench.plan([op])[0].operator.spec
     requests = parse_requests(spec, shapes or (), dtypes or (), arguments or (), ranges or ())
     require_package("torch", "opgen tune")
-    from opgen.speed.trials import best_tiling
 
     if toolkit is None:
         err.print(

@@ -6,10 +6,10 @@ It is rendered and built in the build folder, so `generated/` and the project's 
 import pickle
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
 
@@ -30,7 +30,6 @@ from opgen.toolchain.request import BuildRequest, Progress
 
 # Not the project's own name, so that a baseline under that name can load beside it.
 PACKAGE = "opgen_timed"
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -78,12 +77,19 @@ class Workbench:
         )
 
     def run(
-        self, job: Callable[[], Result], python_path: Sequence[Path], env: Mapping[str, str] | None = None
-    ) -> Result:
-        """Does the job in a process that has the device. The job and its result must survive pickling."""
+        self,
+        function: str,
+        arguments: Sequence[object],
+        python_path: Sequence[Path],
+        env: Mapping[str, str] | None = None,
+    ) -> Any:
+        """Calls "module:function" with this workbench and the arguments, in a process that has the device.
+
+        It goes by name, since only that process should spend seconds on importing torch.
+        """
         with tempfile.TemporaryDirectory(prefix="opgen-") as scratch:
             question, answer = Path(scratch, "job"), Path(scratch, "answer")
-            question.write_bytes(pickle.dumps(job))
+            question.write_bytes(pickle.dumps((function, [self, *arguments])))
             command = [sys.executable, "-P", "-m", "opgen.speed.worker", str(question), str(answer)]
             if self.toolkit:
                 settings = {**self.toolkit.environment(), **(env or {})}
@@ -93,7 +99,7 @@ class Workbench:
                 status = process.run(command, soc=self.soc, python_path=python_path, profile=profile, env=env)
             if not answer.is_file():
                 raise OpgenError(f"the process that runs the kernels ended early, with status {status}")
-            result: Result | OpgenError = pickle.loads(answer.read_bytes())
+            result = pickle.loads(answer.read_bytes())
         if isinstance(result, OpgenError):
             raise result
         if status != 0:

@@ -2,6 +2,7 @@
 
 import importlib
 import pickle
+import pkgutil
 import sys
 import warnings
 from pathlib import Path
@@ -14,7 +15,8 @@ def main(question: Path, answer: Path) -> int:
     warnings.filterwarnings("ignore", category=UserWarning, module="opgen")
     try:
         importlib.import_module(PACKAGE)
-        result = pickle.loads(question.read_bytes())()
+        function, arguments = pickle.loads(question.read_bytes())
+        result = pkgutil.resolve_name(function)(*arguments)
     except UsageError as error:
         result = UsageError(str(error))  # a SpecError does not survive pickling
     except (OpgenError, RuntimeError, ImportError, OSError) as error:  # the device reports by RuntimeError

@@ -1,0 +1,126 @@
+"""`opgen explain`: how a call is tiled, and where its modelled time goes."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from opgen.cli.options import JsonOption, KernelOption, Operator, SocOption
+from opgen.cli.terminal import err, out, print_json, progress_bar
+from opgen.cli.text_table import table
+from opgen.cli.timing_options import Arguments, Dtypes, Ranges, Shapes
+from opgen.disk import write_whole
+from opgen.errors import UsageError
+from opgen.project.project import current_project
+from opgen.toolchain.installed import require_package
+
+if TYPE_CHECKING:
+    from opgen.speed.wording import Table
+
+_JOB = "opgen.speed.explanation:explain_call"
+
+
+def _show_facts(facts: Mapping[str, str]) -> None:
+    for name, text in facts.items():
+        if text:
+            out.print(f"  {name:<11} {text}")
+
+
+def _show_table(title: str, content: "Table") -> None:
+    if content.rows:
+        out.print(f"\n{title}", style="bold")
+        out.print(table(content.titles, content.rows, content.numbers))
+
+
+def _show(explanation: dict[str, Any]) -> None:
+    from opgen.speed import wording
+
+    launches = explanation["launches"]
+    out.print(f"{explanation['call']} on the {explanation['soc']}", style="bold")
+    _show_facts(
+        {
+            "time": f"{explanation['modelled_us']:.2f} us, modelled, in {len(launches)} launch(es)",
+            "bound": explanation["bound"],
+            "roofline": wording.roofline(explanation),
+            "traffic": wording.traffic(explanation),
+            "values": wording.values(explanation),
+            "not timed": wording.left_out(explanation),
+        }
+    )
+    for number, launch in enumerate(launches, 1):
+        out.print(f"\nLaunch {number}: {launch['kernel']}, in the {explanation['style']} style", style="bold")
+        own_time = f"{launch['modelled_us']:.2f} us, bound by {launch['bound']}"
+        _show_facts(
+            {
+                "tiling key": wording.tiling_key(launch),
+                **({"time": own_time, "roofline": wording.roofline(launch)} if len(launches) > 1 else {}),
+                "launch": f"{launch['launch_us']:.2f} us, with {launch['argument_bytes']} bytes of arguments",
+                "busy": ", ".join(f"{pipe} {share:.0%}" for pipe, share in wording.busy(launch).items()),
+                "L2": wording.l2(launch),
+            }
+        )
+        _show_table(
+            f"Core split: {launch['cores']} of {explanation['vector_cores']}", wording.core_split(launch)
+        )
+        _show_table("Copies of the first core", wording.copies(launch))
+        _show_table(
+            f"UB map: {launch['ub']['bytes']:,} of {launch['ub']['budget']:,} bytes", wording.ub_map(launch)
+        )
+        _show_table("Instructions of the mean core", wording.instructions(launch))
+
+
+def _write(path: Path, text: str) -> None:
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which cannot be replaced
+        path.write_bytes(text.encode())
+    else:
+        write_whole(path.resolve(), text.encode())
+    err.print(f"Wrote {path}")
+
+
+def explain(
+    op: Operator,
+    shapes: Shapes = None,
+    dtypes: Dtypes = None,
+    arguments: Arguments = None,
+    ranges: Ranges = None,
+    soc: SocOption = None,
+    kernel: KernelOption = None,
+    as_json: JsonOption = False,
+    html: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, help="Write a page with the UB map, the timeline and the roofline."),
+    ] = None,
+    trace: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write the timeline as a Chrome trace, for Perfetto.")
+    ] = None,
+) -> None:
+    """Show how one call is tiled, and where its modelled time goes. It runs on the simulator."""
+    from opgen.speed.chrome_trace import chrome_trace
+    from opgen.speed.page import page
+    from opgen.speed.request import parse_requests
+    from opgen.speed.workbench import open_workbench
+
+    bench = open_workbench(current_project(), "explain", [op], soc, kernel)
+    planned = bench.plan([op])
+    spec = planned[0].operator.spec
+    request, *more = parse_requests(spec, shapes or (), dtypes or (), arguments or (), ranges or ())
+    if more:
+        raise UsageError(
+            "explain takes one call. For another tensor of it, write --shape NAME=... or --dtype NAME=..."
+        )
+    require_package("torch", "opgen explain")
+    with bench.hold():
+        with progress_bar("Building for the simulator") as progress:
+            folder = bench.build(bench.render(planned), [op], progress)
+        explanation = bench.run(_JOB, [op, request], [folder], {"OPGEN_SIM_DETAIL": "1"})
+
+    if as_json:
+        print_json(explanation)
+    else:
+        _show(explanation)
+    if html:
+        _write(html, page(explanation))
+    if trace:
+        _write(trace, json.dumps(chrome_trace(explanation)) + "\n")
