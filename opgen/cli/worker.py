@@ -20,6 +20,8 @@ from opgen.verify.judging import judged
 from opgen.verify.report import Result
 from opgen.verify.sample_text import from_json
 
+_STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
+
 
 def _record(job: Job, result: Result) -> None:
     if job.results:
@@ -35,13 +37,13 @@ def run_benches(project: Project, benches: Iterable[tuple[str, Bench[Any]]], job
         with progress_bar(f"Testing {title}") as progress:
             result = judged(bench, project, title, only, lambda done, total: progress(done, total, ""))
         heading, *details = result.lines()
-        out.print(heading, style="bold red" if result.failures else "green")
+        out.print(heading, style=_STYLES[result.status])
         for line in details:
             out.print(line)
         _record(job, result)
         statuses.append(result.status)
     out.print(f"{statuses.count('passed')} passed, {statuses.count('failed')} failed")
-    return "failed" not in statuses
+    return "passed" in statuses and "failed" not in statuses
 
 
 def main(run: Callable[[list[str], Job], bool]) -> NoReturn:

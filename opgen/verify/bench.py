@@ -118,7 +118,8 @@ class Bench(Generic[CaseT]):
         try:
             failure = _failure_of(self.trial(sample))
         except NoAnswer as reason:
-            return Outcome(failures=[f"nothing was compared, because {reason}"])
+            unanswered = [f"nothing was compared, because {reason}"]
+            return Outcome(failures=unanswered, refused=int(isinstance(reason, Refused)))
         return Outcome(failures=[failure.message], example=failure) if failure else Outcome(passed=1)
 
     def smallest(self, failure: Failure) -> Failure:

@@ -37,6 +37,8 @@ def judged(
 ) -> Result:
     started = time.monotonic()
     outcome = bench.run_one(only) if only else bench.run(advance)
+    if only and outcome.refused:  # the input may be for the folder's other kernel
+        return Result(title, "skipped", outcome.failures[0], bench.spec.path)
     smallest = outcome.example
     # After an error, a chip may fail every call, and any input would seem to be the cause.
     if smallest and not only and (smallest.is_mismatch or "OPGEN_SIM_SOC" in os.environ):

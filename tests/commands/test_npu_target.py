@@ -37,5 +37,6 @@ def test_auto_builds_a_working_wheel_where_cann_is(opgen, tmp_path):
 
     (wheel,) = (tmp_path / "dist").glob("ascend_ops-*-cp38-abi3-linux_*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
+    assert {"__init__.pyi", "py.typed"} < {path.name for path in tmp_path.glob("installed/ascend_ops/*")}
     command = [sys.executable, "-c", SCRIPT]
     assert process.run(command, soc=find_soc("ascend910b"), python_path=[tmp_path / "installed"]) == 0

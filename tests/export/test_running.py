@@ -1,5 +1,6 @@
 """Exported folders, compiled and run through the simulator's registry."""
 
+import shlex
 import sys
 from pathlib import Path
 
@@ -63,6 +64,8 @@ def test_a_wrong_edit_is_found(exported):
     header.write_text(header.read_text().replace("return std::sqrt(x);", wrong))
     output = project.opgen("test", "--exported", "edited", status=1)
     assert "FAILED  sqrt (exported, aicpu)" in output and "    float64, " in output
+    repeat = shlex.split(output.partition("To repeat: opgen ")[2].partition("\n")[0])
+    assert "1 of 1 cases" in project.opgen(*repeat, status=1)
 
 
 def test_a_generator_and_a_row_operator_on_the_950(project):
