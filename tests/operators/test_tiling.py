@@ -75,9 +75,10 @@ def test_cores(launch, name, elements, blocks):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
-@pytest.mark.parametrize("name", ["planned", "chain"])
-def test_tiles_fill_the_safe_budget(launch, name, dtype):
-    assert 0.98 * DAV_2201.ub_budget < launch(name, 16_000_000, dtype).ub_bytes <= DAV_2201.ub_budget
+@pytest.mark.parametrize(("name", "share"), [("planned", 0.98), ("chain", 0.69)])
+def test_tiles_fill_the_safe_budget(launch, name, share, dtype):
+    """Where the computing is the bound, each side of the banks keeps to its own thirds of UB."""
+    assert share * DAV_2201.ub_budget < launch(name, 16_000_000, dtype).ub_bytes <= DAV_2201.ub_budget
 
 
 @pytest.mark.parametrize("elements", [2**power for power in range(9, 23)])
