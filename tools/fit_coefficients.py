@@ -10,7 +10,7 @@ import argparse
 import math
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class Fit:
     weight: Curve  # turns an error in the target into the error of the function that uses it
     degree: int
     denominator_degree: int = 0
+    divided: bool = False  # written as W + P / Q, with P of a lower degree than Q
 
 
 def series_fit(
@@ -71,6 +72,25 @@ def tail_fit(name: str, meaning: str, end: float, divisor: Curve, start: float, 
     )
 
 
+def divided_fit(
+    name: str,
+    meaning: str,
+    interval: tuple[float, float],
+    target: Curve,
+    weight: Curve,
+    degrees: tuple[int, int] = (2, 2),
+) -> Fit:
+    return Fit(name, meaning, interval, target, weight, *degrees, divided=True)
+
+
+def angle_over_sine(cosine: Any) -> Any:
+    return mp.acos(cosine) / mp.sqrt(1 - cosine * cosine)
+
+
+def erf_exponent(x: Any) -> Any:
+    return mp.log((x / mp.erf(x)) ** 2 - x**2)
+
+
 def erfinv_ratio_squared(w: Any) -> Any:
     x = mp.sqrt(-mp.expm1(-w))
     return (mp.erfinv(x) / x) ** 2
@@ -94,7 +114,6 @@ def fits() -> Iterator[Fit]:
     def digamma_factor(x: Any) -> Any:
         return x * mp.digamma(x) / (x - root)
 
-    yield series_fit("EXPM1", "expm1(x) / x = 1 + x P(x)", (-0.3, 0.3), lambda x: mp.expm1(x) / x, 4)
     yield Fit(
         "LOG2",
         "log2((1 + x) / (1 - x)) = 2 x / ln 2 + x s P(s)",
@@ -121,18 +140,34 @@ def fits() -> Iterator[Fit]:
         of_square(lambda x: mp.cospi(x) / (1 - 4 * x * x)),
         3,
     )
-    yield series_fit("ASIN", "asin(x) / x = 1 + s P(s)", (0, 0.25), over_argument(mp.asin), 4)
-    yield series_fit(
-        "ACOS", "acos(1 - x) / sqrt(2 x) = 1 + x P(x)", (0, 1), lambda d: mp.acos(1 - d) / mp.sqrt(2 * d), 6
+    yield divided_fit(
+        "ASIN",
+        "asin(x) / x = 1 + (1 - c) (W + P(c) / Q(c)), with c = sqrt(1 - s)",
+        (0, 1),
+        lambda c: (angle_over_sine(c) - 1) / (1 - c),
+        lambda c: (1 - c) / angle_over_sine(c),
     )
-    yield series_fit("ATAN", "atan(x) / x = 1 + s P(s) / Q(s)", (0, 1), over_argument(mp.atan), 2, 3)
+    yield divided_fit(
+        "ACOS",
+        "acos(x) / sqrt(2 - 2 x) = 1 + (r - sqrt(2)) (W + P(r) / Q(r)), with r = sqrt(1 + x)",
+        (0, math.sqrt(2)),
+        lambda r: (angle_over_sine(r / mp.sqrt(2)) - 1) / (r - mp.sqrt(2)),
+        lambda r: (mp.sqrt(2) - r) / angle_over_sine(r / mp.sqrt(2)),
+    )
+    yield divided_fit(
+        "ATAN",
+        "x / atan(x) = 2 h / pi + W + P(h) / Q(h), with h = sqrt(1 + s)",
+        (1, 40),
+        lambda h: h / angle_over_sine(1 / h) - float(np.float32(2 / math.pi)) * h,
+        lambda h: angle_over_sine(1 / h) / h,
+    )
     yield series_fit("SINH", "sinh(x) / x = 1 + s P(s)", (0, 1), over_argument(mp.sinh), 2)
     yield series_fit("COTH", "x coth(x) = 1 + s P(s)", (0, 0.31), of_square(lambda x: x * mp.coth(x)), 2)
     yield Fit(
         "ERF",
         "erf(x) = x / sqrt(s + exp(P(s)))",
         (0, 16),
-        of_square(lambda x: mp.log((x / mp.erf(x)) ** 2 - x**2)),
+        of_square(erf_exponent),
         of_square(lambda x: (1 - mp.erf(x) ** 2) / 2),
         8,
     )
@@ -161,13 +196,13 @@ def fits() -> Iterator[Fit]:
         2,
         3,
     )
-    yield Fit(
-        "NORMAL_LOG_ODDS",
-        "Phi(x) = 1 / (1 + exp(x P(s)))",
-        (0, 36),
-        of_square(lambda x: mp.log(mp.ncdf(-x) / mp.ncdf(x)) / x),
-        of_square(lambda x: x * x * mp.ncdf(x) * mp.ncdf(-x) + 1e-5),
-        5,
+    yield divided_fit(
+        "SHORT_NORMAL_TAIL",
+        "exp(-s / 2) / Phi(-x) = W(x) + P(x) / Q(x)",
+        (0, 14.5),
+        lambda a: mp.exp(-a * a / 2) / mp.ncdf(-a),
+        lambda a: mp.ncdf(-a) * mp.exp(a * a / 2) / (1 + (a / 3) ** 3),
+        degrees=(4, 3),
     )
     yield Fit(
         "ERFINV",
@@ -238,6 +273,61 @@ def fits() -> Iterator[Fit]:
     )
 
 
+def rough_fits() -> Iterator[Fit]:
+    for name, degree in (("ROUGH_SIN", 2), ("FINER_SIN", 3)):
+        yield Fit(
+            name, "sin(x) / x = P(s), in absolute terms", (0, 2.48), over_argument(mp.sin), mp.sqrt, degree
+        )
+    yield Fit(
+        "ROUGH_COT",
+        "x cot(x) = P(s)",
+        (0, 0.62),
+        of_square(lambda x: x * mp.cot(x)),
+        over_argument(mp.tan),
+        2,
+    )
+    yield Fit(
+        "ROUGH_ERF",
+        "erf(x) = x / sqrt(s + exp(P(s)))",
+        (0, 10.3),
+        of_square(erf_exponent),
+        of_square(lambda x: (1 - mp.erf(x) ** 2) / 2),
+        3,
+    )
+    yield Fit(
+        "ROUGH_NORMAL_LOG_ODDS",
+        "Phi(x) = 1 / (1 + exp(x P(s)))",
+        (0, 25),
+        of_square(lambda x: mp.log(mp.ncdf(-x) / mp.ncdf(x)) / x),
+        of_square(lambda x: x * x * mp.ncdf(x) * mp.ncdf(-x) + 1e-5),
+        2,
+    )
+    yield divided_fit(
+        "ROUGH_ERFINV",
+        "(erfinv(x) / x)^2 = W(w) + P(w) / Q(w), with w = -log(1 - s)",
+        (0, 16),
+        erfinv_ratio_squared,
+        lambda w: 1 / erfinv_ratio_squared(w) / 2,
+        degrees=(4, 3),
+    )
+    yield Fit(
+        "ROUGH_STIRLING",
+        "lgamma(x) = (x - 1 / 2) (log(x) - 1) + P(1 / x)",
+        (0, 2),
+        lambda t: stirling_rest(1 / t),
+        lambda t: 1,
+        4,
+    )
+    yield Fit(
+        "ROUGH_DIGAMMA",
+        "digamma(x) = log(x) + P(1 / x) / x",
+        (0, 1),
+        lambda t: (mp.digamma(1 / t) + mp.log(t)) / t,
+        lambda t: t,
+        2,
+    )
+
+
 def dot(a: Vector, b: Vector) -> float:
     return math.fsum((a * b).tolist())
 
@@ -303,6 +393,21 @@ def solve(fit: Fit) -> tuple[list[float], list[float], float]:
     return fixed[:split], [*fixed[split:], 1.0], float(error(fixed).max())
 
 
+def solve_divided(fit: Fit) -> tuple[list[float], list[float], list[float], float]:
+    """The whole part of the best ratio, then the ratio that best fits the rest, and the error."""
+    rest, denominator, _ = solve(fit)
+    whole: list[float] = []
+    while len(rest) >= len(denominator):
+        whole.insert(0, rest.pop())
+        for place in range(1, len(denominator)):
+            rest[-place] -= whole[0] * denominator[-1 - place]
+    whole = [float(np.float32(coefficient)) for coefficient in whole]
+    remainder = replace(
+        fit, target=lambda v: fit.target(v) - mp.polyval(whole[::-1], v), degree=fit.denominator_degree - 1
+    )
+    return whole, *solve(remainder)
+
+
 def pieces(number: Any, widths: list[int]) -> list[float]:
     """Positive numbers of so many bits each, whose sum is nearly `number`."""
     found = []
@@ -323,10 +428,11 @@ def constants() -> Iterator[str]:
     yield float_tuple("TWO_PI_PIECES", pieces(2 * mp.pi, [12, 24]))
     yield float_tuple("TWO_OVER_LN2_PIECES", pieces(2 / mp.ln2, [12, 24]))
     yield float_tuple("DIGAMMA_ROOT_PIECES", pieces(digamma_root(), [24, 24]))
-    cubic = mp.mpf("0.044715")
-    yield "\n# gelu_tanh(x) = x sigmoid(SCALE x (s + OFFSET))"
-    yield float_tuple("GELU_TANH_SCALE_PIECES", pieces(mp.sqrt(8 / mp.pi) * cubic, [12, 24]))
-    yield float_tuple("GELU_TANH_OFFSET_PIECES", pieces(1 / cubic, [21, 24]))
+    linear = mp.sqrt(8 / mp.pi)
+    unit = 1 / mp.cbrt(linear * mp.mpf("0.044715"))
+    yield "\n# gelu_tanh(x) = x sigmoid(y (y^2 + OFFSET)), with y = x / UNIT"
+    yield float_tuple("GELU_TANH_UNIT_PIECES", pieces(unit, [15, 24]))
+    yield float_tuple("GELU_TANH_OFFSET_PIECES", pieces(linear * unit, [14, 24]))
     yield "\n# 1 / (2 pi), as a binary fraction of so many bits."
     yield f"TURNS_PER_RADIAN_BITS = {TURN_BITS}"
     yield f"TURNS_PER_RADIAN = 0x{int(mp.floor(mp.mpf(2) ** TURN_BITS / (2 * mp.pi))):X}"
@@ -342,9 +448,11 @@ def render() -> str:
         "",
     ]
     with mp.workprec(FIT_PRECISION):
-        for fit in fits():
-            numerator, denominator, error = solve(fit)
+        for fit in (*fits(), *rough_fits()):
+            whole, numerator, denominator, error = solve_divided(fit) if fit.divided else ([], *solve(fit))
             lines.append(f"# {fit.meaning}; error {error * 2**24:.2f}")
+            if whole:
+                lines.append(float_tuple(f"{fit.name}_WHOLE", whole))
             lines.append(float_tuple(fit.name, numerator))
             if fit.denominator_degree:
                 lines.append(float_tuple(f"{fit.name}_DENOMINATOR", denominator))

@@ -78,7 +78,7 @@ def main() -> int:
         ]
         failed |= error > case.bound or max(halves) > 1
         label = f"`{case.label}`" + (" †" if case.floor else "")
-        cells = [label, *map(rounded_up, [error, *halves]), str(accuracy.usual_cost(accuracy.graph(case)))]
+        cells = [label, *map(rounded_up, [error, *halves]), str(accuracy.usual_cost(case))]
         print(f"| {' | '.join(cells)} |" + (f" at {arguments}" if options.worst else ""), flush=True)
     return int(failed)
 

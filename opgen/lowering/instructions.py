@@ -69,6 +69,10 @@ class Op(Enum):
     NARROW = "narrow"  # round or wrap to a dtype that is known only at the call
     INTEGER_POWER = "integer_power"  # one word of a 64-bit power, lane by lane
 
+    # Only in a planned routine. Each overwrites its first operand.
+    AXPY = "axpy"  # a + b * scalar
+    FUSED_MUL_ADD = "fused_mul_add"  # a * b + c
+
 
 REDUCING = frozenset([Op.FOLD, Op.FOLDED_COUNT, Op.FOLD_WIDE_PRODUCT])
 

@@ -5,6 +5,7 @@ than its low bits. A value whose category is known only at the call has both for
 """
 
 import struct
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from opgen.dtypes import FLOATS, Category, Dtype
@@ -12,6 +13,7 @@ from opgen.formula import graph
 from opgen.formula.dtype_rules import BOOL, PYTHON_INT, DtypeRule, fixed
 from opgen.formula.graph import Node, Query, Role
 from opgen.lowering import integers
+from opgen.lowering.allowances import Allowance
 from opgen.lowering.instructions import Kind, Op, float_bits, to_float32
 from opgen.lowering.integers import Integer, Wide
 from opgen.lowering.program import Assumption, Form, HostNumber, Loaded
@@ -66,6 +68,7 @@ class Converter:
     assumed_category: dict[DtypeRule, None] = field(default_factory=dict)
     assumed_width: dict[DtypeRule, None] = field(default_factory=dict)
     accumulate: Accumulate = in_one_tile
+    allowances: Mapping[Node, Allowance] = field(default_factory=dict)
 
     def is_float(self, rule: DtypeRule) -> Value:
         if rule.lowest is Category.FLOAT or rule.highest is not Category.FLOAT:

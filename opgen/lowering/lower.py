@@ -1,5 +1,6 @@
 """From a branch's formula graph to the programs that serve all its calls."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from opgen.dtypes import BOOLS, FLOATS, INTEGERS, Category, Dtype
@@ -9,6 +10,9 @@ from opgen.formula.graph import Node, Query, Role
 from opgen.formula.operator import Branch
 from opgen.graphs import in_dependency_order
 from opgen.lowering import integers, primitives, reductions
+from opgen.lowering.allowances import Allowance, allowances
+from opgen.lowering.floats import SHORT_FLOAT_FUNCTIONS
+from opgen.lowering.floats.rough import ROUGH_FORMS
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.integers import Integer, Wide
 from opgen.lowering.lanes import Converter, Lanes, has_dtype, host_number, resized
@@ -18,6 +22,20 @@ from opgen.spec.model import Spec
 
 # Shorter programs wait for memory anyway.
 _WORTH_A_PROGRAM = 25
+
+
+def _in_floats(to: Converter, node: Node, fast: bool, operands: list[Value]) -> Value:
+    """By the shortest form that is accurate enough here."""
+    name, allowance = node.detail.name.lstrip("_"), to.allowances.get(node, Allowance())
+    for form in ROUGH_FORMS.get(name, ()):
+        if allowance.admits(form):
+            return form.function(*operands)
+    if fast and name in primitives.FAST_IN_FLOATS:
+        return primitives.FAST_IN_FLOATS[name](*operands)
+    exact = primitives.IN_FLOATS[name](*operands)
+    if name not in SHORT_FLOAT_FUNCTIONS:
+        return exact
+    return where(has_dtype(node.common, Dtype.FLOAT32), exact, SHORT_FLOAT_FUNCTIONS[name](*operands))
 
 
 def _primitive(to: Converter, node: Node, fast: bool) -> Lanes:
@@ -30,7 +48,7 @@ def _primitive(to: Converter, node: Node, fast: bool) -> Lanes:
         operands = [
             to.rounded(o, dtype, unless_it_has_it=True) if compares else to.real(o) for o in node.operands
         ]
-        real = ((fast and primitives.FAST_IN_FLOATS.get(name)) or primitives.IN_FLOATS[name])(*operands)
+        real = _in_floats(to, node, fast, operands)
     if to.may_be_integer(dtype):
         numbers = [to.integer(o, dtype, exact=name not in primitives.MODULAR) for o in node.operands]
         integer = primitives.IN_INTEGERS[name](*numbers)
@@ -165,8 +183,9 @@ def lower_as(
     assumption: Assumption,
     fast: bool,
     accumulate: reductions.Accumulate = reductions.in_one_tile,
+    allowed: Mapping[Node, Allowance] | None = None,
 ) -> tuple[Program, Converter]:
-    to = Converter(assumption, accumulate=accumulate)
+    to = Converter(assumption, accumulate=accumulate, allowances=allowed or {})
     for node in in_dependency_order(branch.results, lambda node: () if node.on_host else node.inputs):
         if not node.on_host and node.role is not Role.TENSOR:
             to.lanes[node] = _lanes(to, node, fast)
@@ -203,13 +222,15 @@ def _unconditional_work(program: Program) -> int:
     return sum(not value.uniform for value in in_dependency_order(program.planes, operands))
 
 
-def _with_form_for_numbers(program: Program, branch: Branch, spec: Spec) -> list[Program]:
+def _with_form_for_numbers(program: Program, branch: Branch, spec: Spec, to: Converter) -> list[Program]:
     """NAME.Scalar fills a tile with its number, unless a program that knows the number does far less."""
     read = graph.tensors_of(branch.results)
     numbers = tuple(at for at in spec.scalar_variant_arguments if at in read)
     if not numbers or _unconditional_work(program) < _WORTH_A_PROGRAM:
         return [program]
-    by_number, _ = lower_as(branch, replace(program.assumption, numbers=numbers), spec.fast)
+    by_number, _ = lower_as(
+        branch, replace(program.assumption, numbers=numbers), spec.fast, allowed=to.allowances
+    )
     return (
         [by_number, program]
         if 2 * _unconditional_work(by_number) < _unconditional_work(program)
@@ -235,10 +256,14 @@ def lower(branch: Branch, spec: Spec, base: Assumption | None = None) -> list[Pr
     A stage gives the `base` of every assumption, and gets no programs for numbers.
     """
 
+    # What a stage or a gradient gives may yet be summed or magnified.
+    is_final = not base and max(graph.tensors_of(branch.results), default=0) < len(spec.schema.arguments)
+    allowed = allowances(branch.results) if spec.fast and is_final else None
+
     def programs_for(floats: bool | None, wide: bool) -> tuple[list[Program], Converter]:
         assumption = replace(base, floats=floats, wide=wide) if base else Assumption(floats, wide)
-        program, to = lower_as(branch, assumption, spec.fast)
-        return [program] if base or floats is None else _with_form_for_numbers(program, branch, spec), to
+        program, to = lower_as(branch, assumption, spec.fast, allowed=allowed)
+        return [program] if base or floats is None else _with_form_for_numbers(program, branch, spec, to), to
 
     programs: list[Program] = []
     open_categories: dict[DtypeRule, None] = {}

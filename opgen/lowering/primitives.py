@@ -27,11 +27,7 @@ IN_FLOATS: dict[str, Callable[..., Value]] = {
 }
 
 # What `precision: fast` puts in their place.
-FAST_IN_FLOATS: dict[str, Callable[..., Value]] = {
-    **FAST_FLOAT_FUNCTIONS,
-    "multiply_add": lambda a, b, c: a + b * c,
-    "true_divide": lambda a, b: a * (1 / b) if b.uniform else a / b,
-}
+FAST_IN_FLOATS: dict[str, Callable[..., Value]] = dict(FAST_FLOAT_FUNCTIONS)
 
 IN_INTEGERS: dict[str, Callable[..., Integer]] = {
     **INTEGER_FUNCTIONS,

@@ -12,7 +12,7 @@ from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import REDUCING, Kind, Op
 from opgen.lowering.values import Value
 from opgen.plan.registers import Access, Loop, Task, fits, hardware_loop
-from opgen.plan.schedule import Guard, in_lanes
+from opgen.plan.schedule import Guard, excludes, in_lanes
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 
 _BETWEEN_LOOPS = REDUCING | {Op.SPREAD, Op.CHOOSE, Op.ANY, Op.INTEGER_POWER}
@@ -39,10 +39,6 @@ def _rooms(*operands: Buffer | Value | None) -> list[_Room]:
     return [_room(operand) for operand in operands if isinstance(operand, Buffer)]
 
 
-def _excludes(first: Guard, second: Guard) -> bool:
-    return any((condition, not holds) in second for condition, holds in first)
-
-
 class _Fuser:
     def __init__(self, routine: Routine) -> None:
         self.routine = routine
@@ -54,12 +50,18 @@ class _Fuser:
 
     def _still_read(self, rooms: set[_Room], end: int) -> set[_Room]:
         """Of these, the ones whose contents matter after the step before `end`."""
-        guard, undecided, read = self.routine.steps[end - 1].guard, set(rooms), set()
+        guard, read = self.routine.steps[end - 1].guard, set()
+        rewritten: dict[_Room, list[Guard]] = {room: [] for room in rooms}
+
+        def is_kept(room: _Room, under: Guard) -> bool:
+            return room in rooms and not any({*guard, *under}.issuperset(write) for write in rewritten[room])
+
         for step in self.routine.steps[end:]:
-            read |= undecided.intersection(_rooms(*step.sources))
-            if not _excludes(guard, step.guard):
-                undecided.difference_update(_rooms(step.target, step.scratch))
-        return read | (undecided & self.results)
+            if not excludes(guard, step.guard):
+                read.update(room for room in _rooms(*step.sources) if is_kept(room, step.guard))
+                for room in rooms.intersection(_rooms(step.target, step.scratch)):
+                    rewritten[room].append(step.guard)
+        return read | {room for room in self.results if is_kept(room, ())}
 
     def _overwrites(self, stored: _Room, value: Value, loads: Sequence[Value]) -> bool:
         """Whether the store could overtake a load of the same UB, since it does not depend on that."""
@@ -75,7 +77,7 @@ class _Fuser:
         held: dict[_Room, Value] = {}
         written: dict[_Room, Buffer] = {}
         loads: list[Value] = []
-        tasks = []
+        tasks: list[Task] = []
 
         def read(source: Buffer | Value) -> Value:
             if isinstance(source, Value):
@@ -88,13 +90,19 @@ class _Fuser:
                 value if value.kind is source.kind else Value(Op.BITCAST, source.kind, (value,), None, False)
             )
 
+        def computed(op: Op, kind: Kind, operands: tuple[Value, ...], detail: Hashable = None) -> Value:
+            tasks.append(Task(op, Value(op, kind, operands, detail, uniform=False), detail))
+            return tasks[-1].value
+
         for step in self.routine.steps[start:end]:
             assert isinstance(step.target, Buffer)
             operands = tuple(map(read, step.sources))
             value = operands[0]
-            if isinstance(step.op, Op):
-                value = Value(step.op, step.target.kind, operands, step.detail, uniform=False)
-                tasks.append(Task(step.op, value, step.detail))
+            if step.op in (Op.AXPY, Op.FUSED_MUL_ADD):  # the register forms would round otherwise
+                addend, *factors = operands if step.op is Op.AXPY else operands[::-1]
+                value = computed(Op.ADD, Kind.FLOAT, (addend, computed(Op.MUL, Kind.FLOAT, tuple(factors))))
+            elif isinstance(step.op, Op):
+                value = computed(step.op, step.target.kind, operands, step.detail)
             held[_room(step.target)], written[_room(step.target)] = value, step.target
         needed = self._still_read(set(written), end)
         stores = [

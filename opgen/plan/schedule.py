@@ -18,6 +18,10 @@ class Scheduled:
     guard: Guard
 
 
+def excludes(first: Guard, second: Guard) -> bool:
+    return any((condition, not holds) in second for condition, holds in first)
+
+
 def in_lanes(value: Value) -> Value:
     """The instruction that put a value's bits in UB."""
     return value.operands[0] if value.op is Op.BITCAST and not value.uniform else value
@@ -39,9 +43,13 @@ def _depth_first(roots: list[Value]) -> list[Value]:
 
     def operands(value: Value) -> list[Value]:
         sources = _sources(value)
-        if value.op is Op.CHOOSE:  # the condition, then the usual side
-            tests = [source for source in sources if source.op is Op.ANY]
-            return [*tests, *reversed(sources[len(tests) :])]
+        if value.op is Op.CHOOSE and sources[0].op is Op.ANY:
+            # The test comes first, since the scalar unit waits for it. The rare work takes the most buffers,
+            # so it comes before the usual result is held.
+            test, mixed, *usual = sources
+            return [test, *(s for s in _sources(mixed) if s not in usual), *usual, mixed]
+        if value.op is Op.CHOOSE:
+            return sources[::-1]
         return sorted(sources, key=lambda source: -height[source])
 
     return in_dependency_order(roots, operands)

@@ -31,7 +31,8 @@ _CALLS: dict[Op | Move, str] = {
     Op.SHIFT_RIGHT: "AscendC::ShiftRight({0}, {1}, {detail}, {count})",
     Op.SHIFT_RIGHT_UNSIGNED: "opgen::ShiftRightUnsigned({0}, {1}, {detail}, {count})",
     Op.CHOOSE: "opgen::Copy({0}, {1} ? {2} : {3}, {count})",
-    Op.ANY: "{0} = opgen::AnyAboveZero({1}, {2}, {count})",
+    Op.AXPY: "AscendC::Axpy({0}, {2}, {3}, {count})",
+    Op.FUSED_MUL_ADD: "AscendC::FusedMulAdd({0}, {2}, {3}, {count})",
     Op.INTEGER_POWER: "opgen::IntegerPower({0}, {1}, {2}, {3}, {4}, {detail}, {count})",
     Move.COPY: "opgen::Copy({0}, {1}, {count})",
 }
@@ -120,6 +121,9 @@ class VectorWriter:
             operands = ", ".join([names[0], *(names[:0:-1] if is_mirrored else names[1:])])
             mode = f"AscendC::CMPMODE::{_COMPARE_MODES[step.op][is_mirrored]}"
             return f"AscendC::{function}({operands}, {mode}, tile.{'Narrow' * step.narrow}CompareCount())"
+        if step.op is Op.ANY:
+            test, source, scratch = names
+            return f"{test} = opgen::AnyReaches({source}, {self.name(step.detail)}, {scratch}, {count})"
         if step.op in self.calls:
             return self.calls[step.op].format(*names, detail=step.detail, count=count)
         if step.op in _ARITHMETIC:

@@ -11,6 +11,12 @@ from opgen.spec.model import Tolerance
 _RELATIVE = {torch.float32: 1.3e-6, torch.float16: 1e-3, torch.bfloat16: 1.6e-2}
 _ABSOLUTE = 1e-5
 _POLE_GROWTH = 2.0**20
+# CANN's, for both rtol and atol. Source: opbase, docs/zh/ops_precision_standard.
+_OF_CANN = {torch.float32: 2.0**-13, torch.float16: 2.0**-10, torch.bfloat16: 2.0**-7}
+
+
+def fast_tolerance(dtype: torch.dtype) -> Tolerance:
+    return Tolerance(rtol=_OF_CANN[dtype], atol=_OF_CANN[dtype], reason="precision: fast")
 
 
 def _matches(got: torch.Tensor, expected: torch.Tensor, tolerance: Tolerance | None) -> torch.Tensor:

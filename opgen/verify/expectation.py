@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from opgen.spec.model import Spec
-from opgen.verify.accuracy import wrong_elements
+from opgen.verify.accuracy import fast_tolerance, wrong_elements
 from opgen.verify.noise import Noise
 from opgen.verify.reference import evaluate, evaluate_formula
 from opgen.verify.torch_calls import Arithmetic, Dual, shape_together
@@ -152,6 +152,8 @@ class Expectation:
             right = f"{self.dtypes[index]} {tuple(expected.shape)}"
             return f"is {got.dtype} {tuple(got.shape)}, and should be {right}"
         tolerance = self.spec.test.tolerances.get(index) if self.grads is None else None
+        if self.spec.fast and got.is_floating_point():
+            tolerance = tolerance or fast_tolerance(got.dtype)
         for lanes in self.unspecified:
             lanes = lanes.expand(shape_together([lanes, got])).sum_to_size(got.shape) > 0
             got = torch.where(lanes, expected.detach().to(got.dtype), got)

@@ -27,7 +27,7 @@ def test_the_coefficients_are_what_the_script_fits():
 
 def test_the_documented_instruction_counts_are_current():
     documented = [(row.split("`")[1], int(row.split("|")[-2])) for row in documented_rows()]
-    assert documented == [(case.label, accuracy.usual_cost(accuracy.graph(case))) for case in CASES]
+    assert documented == [(case.label, accuracy.usual_cost(case)) for case in CASES]
 
 
 def test_the_sweep_prints_the_documented_row():

@@ -1,5 +1,7 @@
 """The meaning of an instruction graph in numpy, for tests that sweep many inputs without a build."""
 
+from collections import Counter
+
 import numpy as np
 
 from opgen.graphs import in_dependency_order
@@ -67,11 +69,21 @@ def _perturbed(result, rng):
     return np.where(np.isfinite(result) & np.isfinite(moved) & (result != 0), moved, result)
 
 
-def evaluate(root, leaves, perturb_seed=None):
+def _products_for_sums(order):
+    """The float products that only one sum reads, which a compound instruction may leave unrounded."""
+    readers = Counter(operand for value in order for operand in value.operands)
+    sums = (value for value in order if value.op in (Op.ADD, Op.SUB) and value.kind is Kind.FLOAT)
+    terms = (total.operands for total in sums if not any(term.uniform for term in total.operands))
+    products = ([term for term in pair if term.op is Op.MUL and readers[term] == 1] for pair in terms)
+    return {pair[-1] for pair in products if pair}
+
+
+def evaluate(root, leaves, perturb_seed=None, fused=False):
     """The lanes of `root`. `leaves` maps the source of each load and parameter to its array or number."""
     rng = None if perturb_seed is None else np.random.default_rng(perturb_seed)
     order = in_dependency_order([root], lambda value: value.operands)
     last_reader = {operand: value for value in order for operand in value.operands}
+    unrounded = _products_for_sums(order) if fused else ()
     lanes = {}
     with np.errstate(all="ignore"):
         for value in order:
@@ -79,10 +91,13 @@ def evaluate(root, leaves, perturb_seed=None):
                 result = value.detail
             elif value.op in (Op.LOAD, Op.PARAMETER):
                 result = leaves[value.detail]
+            elif value in unrounded:
+                result = np.multiply(*(lanes[operand] for operand in value.operands), dtype=np.float64)
             else:
                 details = [] if value.detail is None else [value.detail]
                 result = MEANINGS[value.op](*(lanes[operand] for operand in value.operands), *details)
-            result = np.atleast_1d(np.asarray(result).astype(DTYPES[value.kind], copy=False))
+            dtype = np.float64 if value in unrounded else DTYPES[value.kind]
+            result = np.atleast_1d(np.asarray(result).astype(dtype, copy=False))
             if rng is not None and value.op in INEXACT and not value.uniform:
                 # The vendor's table of boundary values gives Exp(0) as exactly 1.
                 is_documented = value.op is Op.EXP and lanes[value.operands[0]] == 0

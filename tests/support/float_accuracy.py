@@ -6,11 +6,13 @@ import math
 import numpy as np
 import torch
 
-from opgen.graphs import in_dependency_order
 from opgen.lowering.floats import FLOAT_FUNCTIONS
-from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.values import constant, load, parameter
-from support.evaluate import INEXACT, evaluate
+from opgen.lowering.instructions import Kind
+from opgen.lowering.program import Assumption, Form, Loaded, Program, Stored
+from opgen.lowering.values import constant, load, parameter, where
+from opgen.plan.allocate import allocate
+from opgen.plan.workload import workload
+from support.evaluate import evaluate
 
 HALVES = (torch.float16, torch.bfloat16)
 SPECIAL_SIZES = (0, 1e-45, 1e-40, 2**-126, 1e-20, 0.25, 0.5, 1, 1.5, 2, 3, 6, 20, 100, 200, 2**23 + 1, 2**24)
@@ -19,8 +21,8 @@ SPECIALS = np.float32(
 )
 
 
-def graph(case, functions=FLOAT_FUNCTIONS, at_run_time=False):
-    tensors = [load(index, Kind.FLOAT) for index in range(case.tensors)]
+def graph(case, functions=FLOAT_FUNCTIONS, at_run_time=False, source=int):
+    tensors = [load(source(index), Kind.FLOAT) for index in range(case.tensors)]
     scalars = []
     for index, number in enumerate(case.scalars, case.tensors):
         kind = Kind.MASK if isinstance(number, bool) else Kind.FLOAT
@@ -28,8 +30,8 @@ def graph(case, functions=FLOAT_FUNCTIONS, at_run_time=False):
     return functions[case.name](*tensors, *scalars)
 
 
-def computed(case, inputs, perturb_seed=None, **options):
-    lanes = evaluate(graph(case, **options), [*inputs, *case.scalars], perturb_seed)
+def computed(case, inputs, perturb_seed=None, fused=False, **options):
+    lanes = evaluate(graph(case, **options), [*inputs, *case.scalars], perturb_seed, fused)
     return torch.from_numpy(np.broadcast_to(lanes, inputs[0].shape).copy())
 
 
@@ -47,11 +49,11 @@ def in_domain(case, inputs):
     return case.domain(*_widened(inputs)) if case.domain else torch.ones(len(inputs[0]), dtype=torch.bool)
 
 
-def ulp_errors(case, inputs, dtype=torch.float32):
+def ulp_errors(case, inputs, dtype=torch.float32, **options):
     """Each lane's error in ulp of the true result. A NaN on one side only is an infinite error."""
     limits = torch.finfo(dtype)
     past_largest = 2.0 ** math.frexp(limits.max)[1]
-    actual = computed(case, inputs).to(dtype).double().clamp(-past_largest, past_largest)
+    actual = computed(case, inputs, **options).to(dtype).double().clamp(-past_largest, past_largest)
     true = expected(case, inputs).clamp(-past_largest, past_largest)
     size = true.abs()
     if case.floor and (case.floor_in_halves or dtype not in HALVES):
@@ -63,6 +65,17 @@ def ulp_errors(case, inputs, dtype=torch.float32):
     return torch.where(
         agree | ~in_domain(case, inputs), 0.0, errors.nan_to_num(nan=math.inf, posinf=math.inf)
     )
+
+
+def rough_errors(case, form, inputs, **options):
+    """Each lane's error by each measure of a RoughForm, in float64."""
+    largest, functions = torch.finfo(torch.float32).max, {case.name: form.function}
+    actual = computed(case, inputs, functions=functions, **options).double()
+    true = expected(case, inputs)
+    agree = (actual == true.float()) | (actual.isnan() & true.isnan()) | ~in_domain(case, inputs)
+    error = torch.where(agree, 0, (actual - true).abs().nan_to_num(nan=math.inf, posinf=math.inf))
+    size = true.abs().nan_to_num(nan=1, posinf=largest)
+    return {"relative": error / size.clamp(min=2.0**-126), "absolute": error, "mixed": error / (1 + size)}
 
 
 def special_inputs(case):
@@ -105,24 +118,9 @@ def half_inputs(case, dtype, rng):
     return [lanes, *(rng.permutation(lanes) for _ in range(case.tensors - 1))]
 
 
-def _usual_operands(value):
-    if value.op is not Op.CHOOSE:
-        return value.operands
-    condition, if_true, if_false = value.operands
-    return condition, if_true if condition.uniform and evaluate(condition, {}).item() else if_false
-
-
-def _cost(value):
-    if value.uniform or value.op in (Op.LOAD, Op.BITCAST, Op.CHOOSE):
-        return 0
-    if value.op is Op.ANY:
-        return 3
-    # These operands cannot be scalars, so a uniform one is first spread over a tile.
-    spread = value.operands[1:2] if value.op is Op.SELECT else ()
-    spread = value.operands if value.op in (Op.DIV, Op.AND, Op.OR) else spread
-    return 1 + (value.op in INEXACT) + sum(operand.uniform for operand in spread)
-
-
-def usual_cost(root):
-    """Instruction-equivalents for a tile that takes no rare path. Div, Sqrt, Exp and Ln count two."""
-    return sum(map(_cost, in_dependency_order([root], _usual_operands)))
+def usual_cost(case, functions=FLOAT_FUNCTIONS):
+    """Vector cycles for 64 lanes of a tile that takes no rare path, by the rates of dav-2201."""
+    root = graph(case, functions, source=lambda index: Loaded(index, Form.FLOAT))
+    root = where(root, 1.0, 0.0) if root.kind is Kind.MASK else root
+    program = Program("", Assumption(True, False), (), (Stored(0, Form.FLOAT, (root,)),), frozenset())
+    return sum(work.cycles for work in workload(allocate(program)).values())

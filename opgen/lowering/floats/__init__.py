@@ -110,8 +110,18 @@ FLOAT_FUNCTIONS: dict[str, Callable[..., Value]] = {
     "sinc_slope": slopes.sinc_slope,
 }
 
-# Shorter formulas that pass torch.testing.assert_close but have no bound in ulp.
+# For values that PyTorch would round to float16 or bfloat16. They give up a few bits in the negative tail.
+SHORT_FLOAT_FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "gelu": gelu.short_gelu,
+    "gelu_tanh": gelu.short_gelu_tanh,
+    "silu": activations.short_silu,
+    "mish": activations.short_mish,
+}
+
+# For `precision: fast`, anywhere in a formula. They pass torch.testing.assert_close but have no bound in ulp.
 FAST_FLOAT_FUNCTIONS: dict[str, Callable[..., Value]] = {
-    "gelu": gelu.fast_gelu,
+    **SHORT_FLOAT_FUNCTIONS,
     "gelu_tanh": gelu.fast_gelu_tanh,
+    "silu": activations.fast_silu,
+    "log2": lambda x: values.log(x) * logarithms.LOG2_E,
 }

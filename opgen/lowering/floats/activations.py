@@ -1,9 +1,10 @@
 """Activation functions, other than gelu."""
 
 from opgen.lowering.floats.comparisons import clamp
-from opgen.lowering.floats.exponentials import expm1
+from opgen.lowering.floats.exponentials import NEGLIGIBLE, exp_less_one, expm1
 from opgen.lowering.floats.logarithms import log1p_of_fraction
-from opgen.lowering.values import Value, exp, maximum, minimum, where
+from opgen.lowering.floats.products import over
+from opgen.lowering.values import Value, equal, exp, maximum, minimum, where
 
 SELU_ALPHA = 1.6732632423543772
 SELU_SCALE = 1.0507009873554805
@@ -12,12 +13,12 @@ SELU_SCALE = 1.0507009873554805
 SATURATED = 20
 
 
-def exp_in_two_factors(x: Value) -> tuple[Value, Value]:
-    """A finite number and a factor whose quotient is e^x. The factor is 1 until e^x nears overflow.
+def _odds_against(x: Value) -> tuple[Value, Value]:
+    """A finite number and a factor whose quotient is e^-x. The factor is 1 until e^-x nears overflow.
 
-    A quotient by e^x can be a normal number when e^x itself is too large for a float.
+    A quotient by e^-x can be a normal number when e^-x itself is too large for a float.
     """
-    return exp(minimum(x, 80)), where(x > 80, exp(80 - x), 1.0)
+    return exp(-maximum(x, -80)), exp(minimum(x + 80, 0))
 
 
 def sigmoid(x: Value) -> Value:
@@ -26,15 +27,29 @@ def sigmoid(x: Value) -> Value:
 
 
 def silu(x: Value) -> Value:
-    odds_against, shrink = exp_in_two_factors(-x)
+    odds_against, shrink = _odds_against(x)
     return x / (odds_against + 1) * shrink
 
 
 def mish(x: Value) -> Value:
     # 1 / tanh(softplus(x)) = h + 1 / (4 h), with h = e^-x + 1/2.
-    odds_against, shrink = exp_in_two_factors(-x)
+    odds_against, shrink = _odds_against(x)
     h = odds_against + 0.5
     return x / (h + 0.25 / h) * shrink
+
+
+def short_silu(x: Value) -> Value:
+    return sigmoid(x) * x
+
+
+def short_mish(x: Value) -> Value:
+    odds = exp(minimum(x, SATURATED))
+    n = odds * (odds + 2)
+    return minimum(n / (n + 2), 1) * x  # an inexact Div must not overflow the largest float
+
+
+def fast_silu(x: Value) -> Value:
+    return x / (exp(-x) + 1)
 
 
 def _softplus_less_relu(x: Value) -> Value:
@@ -47,7 +62,7 @@ def logsigmoid(x: Value) -> Value:
 
 def softplus(x: Value, beta: Value, threshold: Value) -> Value:
     scaled = x * beta
-    return where(scaled > threshold, x, (maximum(scaled, 0) + _softplus_less_relu(scaled)) / beta)
+    return where(scaled > threshold, x, over(maximum(scaled, 0) + _softplus_less_relu(scaled), beta))
 
 
 def relu(x: Value) -> Value:
@@ -58,16 +73,21 @@ def leaky_relu(x: Value, slope: Value) -> Value:
     return where(x > 0, x, x * slope)
 
 
+def _plain_elu(x: Value) -> Value:
+    return where(x > -NEGLIGIBLE, x, exp_less_one(x, x > -0.5))
+
+
 def elu(x: Value, alpha: Value) -> Value:
-    return where(x > 0, x, expm1(x) * alpha)
+    plain = _plain_elu(x)
+    return where(equal(alpha, 1), plain, where(x > 0, x, plain * alpha))
 
 
 def selu(x: Value) -> Value:
-    return where(x > 0, x * SELU_SCALE, expm1(x) * (SELU_ALPHA * SELU_SCALE))
+    return where(x > 0, x * SELU_SCALE, _plain_elu(x) * (SELU_ALPHA * SELU_SCALE))
 
 
 def celu(x: Value, alpha: Value) -> Value:
-    return where(x > 0, x, expm1(x / alpha) * alpha)
+    return where(equal(alpha, 1), _plain_elu(x), where(x > 0, x, expm1(x / alpha) * alpha))
 
 
 def hardsigmoid(x: Value) -> Value:

@@ -4,15 +4,6 @@ Coefficients run from the constant term up, and s is x * x. An error is what the
 its function, in units of 2^-24.
 """
 
-# expm1(x) / x = 1 + x P(x); error 0.10
-EXPM1 = (
-    0.5,
-    0.166666,
-    0.041666772,
-    0.008357876,
-    0.0013895858,
-)
-
 # log2((1 + x) / (1 - x)) = 2 x / ln 2 + x s P(s); error 0.00
 LOG2 = (
     0.9617967,
@@ -62,36 +53,39 @@ COS_PI = (
     0.006041159,
 )
 
-# asin(x) / x = 1 + s P(s); error 0.08
+# asin(x) / x = 1 + (1 - c) (W + P(c) / Q(c)), with c = sqrt(1 - s); error 0.84
+ASIN_WHOLE = (0.008636446,)
 ASIN = (
-    0.16666752,
-    0.074953094,
-    0.045469154,
-    0.024184743,
-    0.042158388,
+    1.4563296,
+    0.8327018,
+)
+ASIN_DENOMINATOR = (
+    2.5905972,
+    3.459121,
+    1.0,
 )
 
-# acos(1 - x) / sqrt(2 x) = 1 + x P(x); error 0.26
+# acos(x) / sqrt(2 - 2 x) = 1 + (r - sqrt(2)) (W + P(r) / Q(r)), with r = sqrt(1 + x); error 0.83
+ACOS_WHOLE = (-0.0061068907,)
 ACOS = (
-    0.08333453,
-    0.018721228,
-    0.0058125854,
-    0.0010251016,
-    0.0024039755,
-    -0.0014459675,
-    0.00086926605,
+    -2.0595608,
+    -0.8327018,
+)
+ACOS_DENOMINATOR = (
+    5.1811934,
+    4.891937,
+    1.0,
 )
 
-# atan(x) / x = 1 + s P(s) / Q(s); error 0.04
+# x / atan(x) = 2 h / pi + W + P(h) / Q(h), with h = sqrt(1 + s); error 0.51
+ATAN_WHOLE = (0.4052848,)
 ATAN = (
-    -6.5650597,
-    -5.674585,
-    -0.82335824,
+    -0.022572873,
+    -0.06028755,
 )
 ATAN_DENOMINATOR = (
-    19.695185,
-    28.840727,
-    11.3349695,
+    0.120906636,
+    0.85645634,
     1.0,
 )
 
@@ -167,14 +161,21 @@ NORMAL_NEAR_TAIL_DENOMINATOR = (
     1.0,
 )
 
-# Phi(x) = 1 / (1 + exp(x P(s))); error 25.12
-NORMAL_LOG_ODDS = (
-    -1.5957118,
-    -0.07281001,
-    0.00016775599,
-    8.131997e-05,
-    -4.2393067e-06,
-    6.6464416e-08,
+# exp(-s / 2) / Phi(-x) = W(x) + P(x) / Q(x); error 1.64
+SHORT_NORMAL_TAIL_WHOLE = (
+    -0.033057652,
+    2.5074558,
+)
+SHORT_NORMAL_TAIL = (
+    69.77321,
+    16.592999,
+    3.1021948,
+)
+SHORT_NORMAL_TAIL_DENOMINATOR = (
+    34.319344,
+    23.55163,
+    7.4732327,
+    1.0,
 )
 
 # (erfinv(x) / x)^2 = pi / 4 + w + w P(w) / Q(w), with w = -log(1 - s); error 0.13
@@ -276,6 +277,76 @@ COSECANT_PI = (
     90.570435,
 )
 
+# sin(x) / x = P(s), in absolute terms; error 1155.96
+ROUGH_SIN = (
+    0.9996922,
+    -0.1656632,
+    0.007510376,
+)
+
+# sin(x) / x = P(s), in absolute terms; error 10.13
+FINER_SIN = (
+    0.99999654,
+    -0.166648,
+    0.0083060535,
+    -0.0001835636,
+)
+
+# x cot(x) = P(s); error 338.27
+ROUGH_COT = (
+    0.99997985,
+    -0.33279607,
+    -0.024394196,
+)
+
+# erf(x) = x / sqrt(s + exp(P(s))); error 232.34
+ROUGH_ERF = (
+    -0.24153677,
+    -0.6067274,
+    -0.050989665,
+    0.0031870282,
+)
+
+# Phi(x) = 1 / (1 + exp(x P(s))); error 423.19
+ROUGH_NORMAL_LOG_ODDS = (
+    -1.5950149,
+    -0.07401225,
+    0.0007032345,
+)
+
+# (erfinv(x) / x)^2 = W(w) + P(w) / Q(w), with w = -log(1 - s); error 132.80
+ROUGH_ERFINV_WHOLE = (
+    -2.2659354,
+    1.0022843,
+)
+ROUGH_ERFINV = (
+    727.3547,
+    -46.060513,
+    27.242481,
+)
+ROUGH_ERFINV_DENOMINATOR = (
+    238.37175,
+    31.100693,
+    9.068838,
+    1.0,
+)
+
+# lgamma(x) = (x - 1 / 2) (log(x) - 1) + P(1 / x); error 134.76
+ROUGH_STIRLING = (
+    0.4189305,
+    0.08352387,
+    -0.00067995524,
+    -0.0021862611,
+    0.0004127903,
+)
+
+# digamma(x) = log(x) + P(1 / x) / x; error 345.57
+ROUGH_DIGAMMA = (
+    -0.49948123,
+    -0.087351285,
+    0.009596266,
+)
+
 # Constants in pieces. Each piece but the last is short, so that products with it are exact.
 PI_PIECES = (
     3.140625,
@@ -297,14 +368,14 @@ DIGAMMA_ROOT_PIECES = (
     1.243815e-08,
 )
 
-# gelu_tanh(x) = x sigmoid(SCALE x (s + OFFSET))
-GELU_TANH_SCALE_PIECES = (
-    0.0713501,
-    4.7186163e-06,
+# gelu_tanh(x) = x sigmoid(y (y^2 + OFFSET)), with y = x / UNIT
+GELU_TANH_UNIT_PIECES = (
+    2.4108887,
+    8.3712424e-05,
 )
 GELU_TANH_OFFSET_PIECES = (
-    22.363846,
-    1.41770415e-05,
+    3.847168,
+    0.00018731516,
 )
 
 # 1 / (2 pi), as a binary fraction of so many bits.

@@ -29,7 +29,7 @@ def _tail(size: Value, rate: float, start: float, slope: float, bend: Value) -> 
     lost = head * head - square + tail * (size + head)
     exact = head * slope + start
     rest = size * bend + tail * slope
-    return exp(square * -rate), exact + (rest + (exact + rest) * (lost * rate))
+    return exp(square * -rate), exact + (rest + (exact + rest) * lost * rate)
 
 
 def erfc(x: Value) -> Value:
@@ -47,8 +47,12 @@ def times_normal_tail(size: Value) -> Value:
     return size / divisor * gaussian
 
 
+def tail_depth(x: Value) -> Value:
+    return -log((1 - x) * (x + 1))
+
+
 def erfinv(x: Value) -> Value:
-    depth = -log((1 - x) * (x + 1))
+    depth = tail_depth(x)
     bounded = minimum(depth, 16)  # only the poles lie deeper
     bend = bounded * rational(bounded, coefficients.ERFINV, coefficients.ERFINV_DENOMINATOR)
     return x * sqrt(depth + bend + math.pi / 4)

@@ -4,6 +4,8 @@ from opgen.lowering.values import Value, bits, equal, from_bits, maximum
 
 MANTISSA_BITS = 23
 EXPONENT_BIAS = 127
+# Adding this rounds to a whole number, and leaves that number in the last bits.
+SHIFTER = 1.5 * 2.0**MANTISSA_BITS
 
 
 def leading_half(x: Value) -> Value:
@@ -18,8 +20,7 @@ def halves(x: Value) -> tuple[Value, Value]:
 
 def nearest_multiple(x: Value, step: float) -> Value:
     """`step` is a power of two, and x is less than 2^22 steps from zero."""
-    shifter: float = step * 1.5 * 2**MANTISSA_BITS
-    return x + shifter - shifter
+    return x + step * SHIFTER - step * SHIFTER
 
 
 def minus_product(total: Value, a: Value, b: Value) -> Value:

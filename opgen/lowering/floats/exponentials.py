@@ -2,33 +2,37 @@
 
 import math
 
-from opgen.lowering import values
-from opgen.lowering.floats.coefficients import EXPM1
 from opgen.lowering.floats.comparisons import clamp
-from opgen.lowering.floats.exact import power_of_two
-from opgen.lowering.floats.polynomials import polynomial
-from opgen.lowering.instructions import Rounding
-from opgen.lowering.values import Value, equal, to_float, to_int, where
+from opgen.lowering.floats.exact import EXPONENT_BIAS, MANTISSA_BITS, SHIFTER
+from opgen.lowering.values import Value, bits, equal, exp, from_bits, log, where
 
 BEYOND_ANY_EXPONENT = 200
+# Below this size, expm1(x) rounds to x.
+NEGLIGIBLE = 2.0**-24
 
 
-def nearest_exponent(x: Value) -> Value:
-    return to_int(clamp(x, -BEYOND_ANY_EXPONENT, BEYOND_ANY_EXPONENT), Rounding.NEAREST)
-
-
-def exp2_of_parts(exponent: Value, fraction: Value) -> Value:
-    """2^(exponent + fraction), scaled in two steps so that subnormal and infinite results come out."""
-    half = exponent >> 1
+def exp2_of_sum(head: Value, tail: Value | None = None) -> Value:
+    """2^(head + tail), scaled in two steps so that subnormal and infinite results come out."""
+    bounded = clamp(head if tail is None else head + tail, -BEYOND_ANY_EXPONENT, BEYOND_ANY_EXPONENT)
+    shifter = SHIFTER + 2 * EXPONENT_BIAS
+    shifted = bounded + shifter  # its last bits are the sum of both scales' biased exponents
+    fraction = head - (shifted - shifter)
+    fraction = fraction if tail is None else fraction + tail
     # Exactly 1 at 0 whatever Exp gives, so that 2^128 overflows and smaller powers are exact.
-    growth = where(equal(fraction, 0), 1.0, values.exp(fraction * math.log(2)))
-    return growth * power_of_two(half) * power_of_two(exponent - half)
+    growth = where(equal(fraction, 0), 1.0, exp(fraction * math.log(2)))
+    half = bits(shifted) >> 1
+    return growth * from_bits(half << MANTISSA_BITS) * from_bits((bits(shifted) - half) << MANTISSA_BITS)
 
 
 def exp2(x: Value) -> Value:
-    exponent = nearest_exponent(x)
-    return exp2_of_parts(exponent, x - to_float(exponent))
+    return exp2_of_sum(x)
+
+
+def exp_less_one(x: Value, is_small: Value) -> Value:
+    """expm1, but for negligible x. Where it cancels, the logarithm tells what the exponential's error was."""
+    growth = exp(x)
+    return growth - 1 + where(is_small, x - log(growth), 0.0)
 
 
 def expm1(x: Value) -> Value:
-    return where(abs(x) < 0.3, x * polynomial(x, (1, *EXPM1)), values.exp(x) - 1)
+    return where(abs(x) < NEGLIGIBLE, x, exp_less_one(x, abs(x) < 0.5))

@@ -1,24 +1,27 @@
 """Both forms of gelu.
 
-Most of their length goes into the relative accuracy of the negative tail. The fast forms give that up, and
-keep their accuracy in absolute terms, as PyTorch's own do.
+Most of the exact forms' length goes into the last bits of the negative tail, where the exponential magnifies
+the rounding of its argument up to a hundred times. The short forms let it.
 """
 
-from opgen.lowering.floats.activations import exp_in_two_factors
-from opgen.lowering.floats.coefficients import (
-    GELU_TANH_OFFSET_PIECES,
-    GELU_TANH_SCALE_PIECES,
-    NORMAL_LOG_ODDS,
-)
-from opgen.lowering.floats.comparisons import clamp
+import math
+
+from opgen.lowering.floats import coefficients
+from opgen.lowering.floats.activations import sigmoid
 from opgen.lowering.floats.error_functions import END_OF_TAILS, times_normal_tail
 from opgen.lowering.floats.exact import nearest_multiple
-from opgen.lowering.floats.polynomials import polynomial
-from opgen.lowering.values import Value, exp, maximum, minimum
+from opgen.lowering.floats.polynomials import rational
+from opgen.lowering.values import Value, exp, maximum, minimum, rarely
 
 # gelu_tanh(x) = x * sigmoid(x * (LINEAR + CUBIC * x^2))
-CUBIC = sum(GELU_TANH_SCALE_PIECES)
-LINEAR = CUBIC * sum(GELU_TANH_OFFSET_PIECES)
+LINEAR = math.sqrt(8 / math.pi)
+CUBIC = LINEAR * 0.044715
+
+# With y = -x / UNIT, the log odds against are y * (y^2 + OFFSET). For y on a grid, that is exact up to 64.
+_UNIT = sum(coefficients.GELU_TANH_UNIT_PIECES)
+_GRID = 2.0**-6
+_DEEP = 3.6  # the y from which it is not
+_DEEP_HALVINGS = 115
 
 
 def gelu(x: Value) -> Value:
@@ -26,36 +29,58 @@ def gelu(x: Value) -> Value:
     return maximum(x, -0.0) - times_normal_tail(abs(minimum(x, END_OF_TAILS)))
 
 
-def _log_odds_against(x: Value) -> tuple[Value, Value]:
-    """-x * (LINEAR + CUBIC * x^2), and what its rounding lost. Every product of heads is exact."""
-    head = nearest_multiple(x, 2.0**-8)
-    tail = x - head
-
-    offset_head, offset_tail = GELU_TANH_OFFSET_PIECES
+def _parts(x: Value) -> tuple[Value, Value, Value]:
+    """y on the grid, y^2 + OFFSET there, and what their product lacks of the log odds against."""
+    (unit_head, unit_tail), (offset_head, offset_tail) = (
+        coefficients.GELU_TANH_UNIT_PIECES,
+        coefficients.GELU_TANH_OFFSET_PIECES,
+    )
+    y = x * (-1 / _UNIT)
+    head = nearest_multiple(y, _GRID)
+    beyond = x + head * unit_head + head * unit_tail
     quadratic = head * head + offset_head
-    quadratic_head = nearest_multiple(quadratic, 2.0**-4)
-    quadratic_tail = quadratic - quadratic_head + (tail * (x + head) + offset_tail)
+    slope = (y + head) * y + quadratic
+    return head, quadratic, slope * beyond * (-1 / _UNIT) + y * offset_tail
 
-    scale_head, scale_tail = (-piece for piece in GELU_TANH_SCALE_PIECES)
-    linear = head * scale_head
-    linear_head = nearest_multiple(linear, 2.0**-12)
-    linear_tail = linear - linear_head + (tail * scale_head + x * scale_tail)
 
-    exact = linear_head * quadratic_head
-    rest = linear_head * quadratic_tail + linear_tail * (quadratic_head + quadratic_tail)
+def _exp_of_sum(exact: Value, rest: Value) -> tuple[Value, Value]:
+    """e^(exact + rest), and a small amount to add to it."""
     total = exact + rest
-    return total, exact - total + rest
+    rough = exp(total)
+    return rough, (exact - total + rest) * rough
+
+
+def _deep_gelu_tanh(x: Value) -> Value:
+    """Takes a power of two out of the odds, so that their logarithm stays exact and they stay finite."""
+    bounded = maximum(x, -11.5)
+    head, quadratic, rest = _parts(bounded)
+    taken = _DEEP_HALVINGS * math.log(2)
+    taken_head = round(taken * 2**12) / 2**12
+    odds, lost = _exp_of_sum((quadratic - 16) * head + (head * 16 - taken_head), rest - (taken - taken_head))
+    return (bounded + x * 0) / (odds + lost) * 2.0**-_DEEP_HALVINGS  # PyTorch gives NaN at -inf
 
 
 def gelu_tanh(x: Value) -> Value:
-    log_odds, lost = _log_odds_against(clamp(x, -14, 14))
-    odds_against, shrink = exp_in_two_factors(log_odds)
-    return x / (odds_against + (odds_against * lost + 1)) * shrink
+    bounded = minimum(x, 6)
+    head, quadratic, rest = _parts(bounded)
+    odds, lost = _exp_of_sum(quadratic * head, rest)
+    return rarely(bounded * (-1 / _UNIT) > _DEEP, _deep_gelu_tanh(x), x / (odds + (lost + 1)))
 
 
-def fast_gelu(x: Value) -> Value:
-    return x / (exp(x * polynomial(minimum(x * x, 36), NORMAL_LOG_ODDS)) + 1)
+def short_gelu(x: Value) -> Value:
+    size = abs(minimum(x, END_OF_TAILS))
+    bounded = minimum(size, END_OF_TAILS)
+    start, slope = coefficients.SHORT_NORMAL_TAIL_WHOLE
+    bend = rational(bounded, coefficients.SHORT_NORMAL_TAIL, coefficients.SHORT_NORMAL_TAIL_DENOMINATOR)
+    return maximum(x, -0.0) - size / (bend + start + bounded * slope) * exp(bounded * bounded * -0.5)
+
+
+def short_gelu_tanh(x: Value) -> Value:
+    return sigmoid(x * (x * x * CUBIC + LINEAR)) * x
 
 
 def fast_gelu_tanh(x: Value) -> Value:
     return x / (exp(x * (x * x * -CUBIC - LINEAR)) + 1)
+
+
+fast_gelu = short_gelu

@@ -51,6 +51,14 @@ def turns(magnitude: Value) -> tuple[Value, Value]:
     return high + shift_right_unsigned(low, 31), low
 
 
+def rough_turns(magnitude: Value) -> Value:
+    """The first word of turns(), but for its last few bits. It takes far fewer buffers."""
+    significand, exponent = significand_and_exponent(magnitude)
+    first, second = (_word_after(exponent - FIRST_EXPONENT, position) for position in (0, 32))
+    carry = to_float(significand) * to_float(shift_right_unsigned(second, 8)) * 2.0**-24
+    return significand * first + to_int(carry)
+
+
 def nearest_part(high: Value, low: Value, parts: int) -> tuple[Value, Value]:
     """The nearest multiple of a turn / parts, as an int, and the radians beyond it. Parts is 2 or 4."""
     width = parts.bit_length() - 1

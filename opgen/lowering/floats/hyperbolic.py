@@ -3,56 +3,56 @@
 import math
 
 from opgen.lowering.floats.coefficients import COTH, SINH
-from opgen.lowering.floats.logarithms import log1p_any_zero
 from opgen.lowering.floats.polynomials import polynomial
-from opgen.lowering.floats.signs import with_sign_of
-from opgen.lowering.values import Value, exp, maximum, minimum, sqrt, where
+from opgen.lowering.floats.signs import with_sign_back
+from opgen.lowering.values import Value, exp, log, maximum, minimum, sqrt, where
 
-# Just above ln 2, with so few bits that subtracting it from an argument is exact.
+# Just above ln 2, with so few bits that subtracting it from an argument is exact. The exponentials are
+# halved by it, since e^x overflows before sinh and cosh do.
 SHORT_LN2 = math.ceil(math.log(2) * 2**17) / 2**17
-
-
-def _half_exponentials(size: Value, sign: int) -> Value:
-    """(e^size + sign * e^-size) / 2. It halves first, since e^size overflows before the result does."""
-    excess = math.exp(SHORT_LN2) / 2
-    growing = exp(size - SHORT_LN2)
-    return growing + (growing * (excess - 1) + sign * 0.25 / excess / growing)
+_EXCESS = math.exp(SHORT_LN2) / 2
 
 
 def sinh(x: Value) -> Value:
     square = x * x
-    return where(
-        square < 1, x * polynomial(square, (1, *SINH)), with_sign_of(x, _half_exponentials(abs(x), -1))
-    )
+    # Only for a size of 1 or more, where the greater exponential's argument is exact.
+    large = (exp(x - SHORT_LN2) - exp(-x - SHORT_LN2)) * _EXCESS
+    return where(square < 1, x * (square * polynomial(square, SINH)) + x, large)
 
 
 def cosh(x: Value) -> Value:
-    return maximum(_half_exponentials(abs(x), 1), 1)
+    growing = exp(abs(x) - SHORT_LN2)
+    return maximum(growing + (0.25 / _EXCESS / growing + growing * (_EXCESS - 1)), 1)
 
 
 def tanh(x: Value) -> Value:
     square = x * x
     small = square < 0.31
     growth = exp(minimum(x, 10) * 2)
-    return where(small, x, growth - 1) / where(small, polynomial(square, (1, *COTH)), growth + 1)
+    return where(small, x, growth - 1) / (where(small, square * polynomial(square, COTH), growth) + 1)
 
 
-def _log1p_or_log_of_double(argument: Value, size: Value) -> Value:
-    """log1p(argument), which for a huge size is log(2 * size) and would overflow on the way."""
-    huge = size > 2.0**30
-    return log1p_any_zero(where(huge, size, argument)) + where(huge, math.log(2), 0.0)
+def _log_unless_huge(size: Value, total: Value, lost: Value) -> Value:
+    """log(total + lost), which for a huge size is log(2 * size) and would overflow on the way."""
+    is_moderate = size < 2.0**30
+    return log(where(is_moderate, total, size)) + where(is_moderate, lost / total, math.log(2))
 
 
 def asinh(x: Value) -> Value:
     size, square = abs(x), x * x
-    return with_sign_of(x, _log1p_or_log_of_double(size + square / (sqrt(square + 1) + 1), size))
+    growth = size + square / (sqrt(square + 1) + 1)
+    total = growth + 1
+    return with_sign_back(x, _log_unless_huge(size, total, growth - (total - 1)))
 
 
 def acosh(x: Value) -> Value:
     gap = x - 1
-    return _log1p_or_log_of_double(gap + sqrt(gap * (abs(x) + 1)), x)  # abs keeps x < -1 a NaN
+    root = minimum(sqrt(gap * x + gap), x)  # the bound keeps x < -1 a NaN
+    total = x + root
+    return _log_unless_huge(x, total, root - (total - x))
 
 
 def atanh(x: Value) -> Value:
-    size = abs(x)
-    return with_sign_of(x, log1p_any_zero(size * 2 / (1 - size)) * 0.5)
+    # atanh(x) - x changes so slowly that it can be taken where the roundings of 1 + x and 1 - x have put it.
+    above, below = x + 1, 1 - x
+    return x + (above - below - (log(above) - log(below))) * -0.5

@@ -1,43 +1,45 @@
-"""asin, acos, atan and atan2."""
+"""asin, acos, atan and atan2.
+
+Each is smooth in the triangle's third side, so one short ratio serves its whole range.
+"""
 
 import math
 
-from opgen.lowering.floats.coefficients import ACOS, ASIN, ATAN, ATAN_DENOMINATOR
-from opgen.lowering.floats.polynomials import polynomial, rational
-from opgen.lowering.floats.signs import signbit, with_sign_of
-from opgen.lowering.values import Value, equal, maximum, minimum, sqrt, where
+from opgen.lowering.floats import coefficients
+from opgen.lowering.floats.comparisons import clamp, isnan
+from opgen.lowering.floats.polynomials import over_quadratic
+from opgen.lowering.floats.signs import with_sign_back
+from opgen.lowering.instructions import float_bits
+from opgen.lowering.values import Value, bits, from_bits, minimum, shift_right_unsigned, sqrt, where
+
+# From here on, atan rounds to pi / 2.
+_STEEP = 2.0**26
 
 
 def asin(x: Value) -> Value:
-    # Above 1/2, asin(x) = pi/2 - 2 asin(sqrt((1 - x) / 2)), and there that root is the smaller argument.
-    size = abs(x)
-    folded = size * -0.5 + 0.5
-    argument, square = minimum(size, sqrt(folded)), minimum(size * size, folded)
-    angle = argument + argument * (square * polynomial(square, ASIN))
-    return with_sign_of(x, where(size > 0.5, angle * -2 + math.pi / 2, angle))
+    square = (1 - x) * (x + 1)
+    cosine = sqrt(square)
+    bend = over_quadratic(cosine, square, coefficients.ASIN, coefficients.ASIN_DENOMINATOR)
+    return x * ((1 - cosine) * (bend + coefficients.ASIN_WHOLE[0])) + x
 
 
 def acos(x: Value) -> Value:
-    gap = 1 - abs(x)
-    chord = sqrt(gap * 2)
-    angle = chord + chord * (gap * polynomial(gap, ACOS))
-    return where(x < 0, math.pi - angle, angle)
-
-
-def _atan_of_fraction(x: Value) -> Value:
-    square = x * x
-    return x + x * (square * rational(square, ATAN, ATAN_DENOMINATOR))
+    chord, square = sqrt(x * -2 + 2), x + 1
+    side = sqrt(square)
+    bend = over_quadratic(side, square, coefficients.ACOS, coefficients.ACOS_DENOMINATOR)
+    return chord * ((side - math.sqrt(2)) * (bend + coefficients.ACOS_WHOLE[0])) + chord
 
 
 def atan(x: Value) -> Value:
-    size = abs(x)
-    angle = _atan_of_fraction(minimum(size, 1 / size))
-    return with_sign_of(x, where(size > 1, math.pi / 2 - angle, angle))
+    x = clamp(x, -_STEEP, _STEEP)
+    square = x * x + 1
+    secant = sqrt(square)
+    bend = over_quadratic(secant, square, coefficients.ATAN, coefficients.ATAN_DENOMINATOR)
+    return x / (bend + coefficients.ATAN_WHOLE[0] + secant * (2 / math.pi))
 
 
 def atan2(y: Value, x: Value) -> Value:
-    rise, run = abs(y), abs(x)
-    diagonal = where(rise > 0, 1.0, 0.0)  # stands for inf / inf and for 0 / 0
-    angle = _atan_of_fraction(where(equal(rise, run), diagonal, minimum(rise, run) / maximum(rise, run)))
-    angle = where(rise > run, math.pi / 2 - angle, angle)
-    return with_sign_of(y, where(signbit(x), math.pi - angle, angle))
+    slope = abs(y) / x
+    diagonal = clamp(minimum(x, abs(y)), -1, 1)  # stands for inf / inf and for 0 / 0
+    half_turn = from_bits(shift_right_unsigned(bits(x), 31) * float_bits(math.pi))
+    return with_sign_back(y, atan(where(isnan(slope), diagonal, slope)) + half_turn)

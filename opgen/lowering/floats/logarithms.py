@@ -42,9 +42,10 @@ def log1p_of_fraction(x: Value) -> Value:
 
 
 def logit(x: Value) -> Value:
-    complement = 1 - x
-    near_zero = values.log(x) - values.log(complement)
-    return where(x < 0.25, near_zero, log1p_any_zero((x - 0.5) * 2 / complement))
+    # Of the doubles, the logarithms differ in sign and cannot cancel. The last term is what rounding lost.
+    double = x * 2
+    complement = 2 - double
+    return values.log(double) - values.log(complement) + (complement - 2 + double)
 
 
 def logit_eps(x: Value, eps: Value) -> Value:
@@ -52,17 +53,17 @@ def logit_eps(x: Value, eps: Value) -> Value:
     return logit(where(x < eps, eps, where(x > 1 - eps, 1 - eps, x)))
 
 
-def _gap(a: Value, b: Value) -> Value:
+def gap_between(a: Value, b: Value) -> Value:
     """The smaller less the larger, and 0 for equal infinities."""
     return where(equal(a, b), 0.0, minimum(a, b) - maximum(a, b))
 
 
 def logaddexp(a: Value, b: Value) -> Value:
-    return maximum(a, b) + log1p_of_fraction(values.exp(_gap(a, b)))
+    return maximum(a, b) + log1p_of_fraction(values.exp(gap_between(a, b)))
 
 
 def logaddexp2(a: Value, b: Value) -> Value:
-    return maximum(a, b) + log1p_of_fraction(exp2(_gap(a, b))) * LOG2_E
+    return maximum(a, b) + log1p_of_fraction(exp2(gap_between(a, b))) * LOG2_E
 
 
 def xlogy(x: Value, y: Value) -> Value:

@@ -1,12 +1,13 @@
 """Powers and roots."""
 
 import math
+from collections.abc import Callable
 
 from opgen.lowering import values
 from opgen.lowering.floats.coefficients import LOG2, TWO_OVER_LN2_PIECES
 from opgen.lowering.floats.comparisons import clamp, isfinite, isinf
 from opgen.lowering.floats.exact import EXPONENT_BIAS, MANTISSA_BITS, halves, has_bit, leading_half
-from opgen.lowering.floats.exponentials import exp2_of_parts, nearest_exponent
+from opgen.lowering.floats.exponentials import exp2_of_sum
 from opgen.lowering.floats.polynomials import polynomial
 from opgen.lowering.floats.signs import with_sign_of
 from opgen.lowering.instructions import Rounding, float_bits
@@ -52,10 +53,10 @@ def hypot(a: Value, b: Value) -> Value:
     return where(isinf(a) | isinf(b), math.inf, length)  # even beside a NaN
 
 
-def power(x: Value, y: Value) -> Value:
+def power(x: Value, y: Value, general: Callable[[Value, Value], Value] | None = None) -> Value:
     if y.constant in CHEAP_EXPONENTS:
         return _cheap_power(x, y.constant)
-    result = _general_power(x, y)
+    result = (general or general_power)(x, y)
     if y.uniform:
         for exponent in reversed(CHEAP_EXPONENTS):
             result = where(equal(y, exponent), _cheap_power(x, exponent), result)
@@ -100,9 +101,7 @@ def _positive_power(x: Value, y: Value) -> Value:
     log_head, log_tail = _log2_in_two_parts(x)
     y = clamp(y, -(2.0**32), 2.0**32)  # enough to take any x but 1 out of range
     y_head, y_tail = halves(y)
-    head, tail = y_head * log_head, y_tail * log_head + y * log_tail
-    exponent = nearest_exponent(head + tail)
-    return exp2_of_parts(exponent, head - to_float(exponent) + tail)
+    return exp2_of_sum(y_head * log_head, y_tail * log_head + y * log_tail)
 
 
 def _repeated_product(x: Value, count: Value) -> Value:
@@ -118,7 +117,13 @@ def _is_whole(x: Value) -> Value:
     return equal(whole(x, Rounding.TRUNC), x)
 
 
-def _general_power(x: Value, y: Value) -> Value:
+def with_sign_of_power(x: Value, y: Value, size: Value, is_ordinary: Value) -> Value:
+    """From abs(x) ** y. `is_ordinary` need only be right where x is negative: whether it is finite."""
+    signed = where(_is_whole(y * 0.5), size, with_sign_of(x, size))
+    return where(_is_whole(y), signed, where((x < 0) & is_ordinary, math.nan, size))
+
+
+def general_power(x: Value, y: Value) -> Value:
     base = abs(x)
     # Zero, infinity and NaN have no digits to lose.
     ordinary = (base > 0) & isfinite(x)
@@ -129,7 +134,4 @@ def _general_power(x: Value, y: Value) -> Value:
     is_count = _is_whole(y) & (y >= 0) & (y < 32)
     by_products = is_count & ((_is_whole(x) & (size < 2**24 + 16)) | (y <= 2))
     exact = rarely(by_products, _repeated_product(base, to_int(y)), size)
-    size = where(is_count, exact, size) if y.uniform else exact
-
-    signed = where(_is_whole(y * 0.5), size, with_sign_of(x, size))
-    return where(_is_whole(y), signed, where((x < 0) & ordinary, math.nan, size))
+    return with_sign_of_power(x, y, where(is_count, exact, size) if y.uniform else exact, ordinary)

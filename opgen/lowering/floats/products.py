@@ -15,13 +15,18 @@ def multiply_add(a: Value, b: Value, c: Value) -> Value:
     """a + b * c"""
     plain = a + b * c
     careful = where(isinf(b * c) & isfinite(b) & isfinite(c), where(isinf(a), a, _halved(a, b, c)), plain)
-    return rarely(abs(a) > _HUGE, careful, plain)
+    guarded = rarely(abs(a) > _HUGE, careful, plain)
+    return where(abs(c) > 1, guarded, plain) if c.uniform else guarded
 
 
 def add_scaled(a: Value, b: Value, alpha: Value) -> Value:
     """a + b * alpha, where alpha is one number and mostly 1 or -1."""
-    scaled = where(abs(alpha) > 1, multiply_add(a, b, alpha), a + b * alpha)
-    return where(equal(alpha, 1), a + b, scaled)
+    return where(equal(alpha, 1), a + b, where(equal(alpha, -1), a - b, multiply_add(a, b, alpha)))
+
+
+def over(x: Value, divisor: Value) -> Value:
+    """x / divisor, where that is one number and mostly 1."""
+    return where(equal(divisor, 1), x, x / divisor)
 
 
 def lerp(start: Value, end: Value, weight: Value) -> Value:

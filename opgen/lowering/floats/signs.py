@@ -10,6 +10,11 @@ def with_sign_of(x: Value, result: Value) -> Value:
     return from_bits(bits(result) | (bits(x) & SIGN_BIT))
 
 
+def with_sign_back(x: Value, result: Value) -> Value:
+    """with_sign_of(), in one instruction less where abs(x) is at hand. `result` is NaN where x is."""
+    return from_bits(bits(result) | (bits(x) - bits(abs(x))))
+
+
 def copysign(magnitude: Value, x: Value) -> Value:
     return with_sign_of(x, abs(magnitude))
 

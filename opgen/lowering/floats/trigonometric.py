@@ -1,10 +1,11 @@
 """sin, cos, tan and sinc."""
 
 import math
+from collections.abc import Sequence
 
 from opgen.lowering.floats.coefficients import COT, PI_PIECES, SIN, SINC
 from opgen.lowering.floats.comparisons import clamp, isfinite
-from opgen.lowering.floats.exact import has_bit
+from opgen.lowering.floats.exact import SHIFTER
 from opgen.lowering.floats.huge_angles import QUARTER_TURN, nearest_part, turns
 from opgen.lowering.floats.polynomials import polynomial
 from opgen.lowering.floats.signs import negated_if_odd
@@ -13,9 +14,6 @@ from opgen.lowering.values import Value, bits, equal, rarely, to_int, where, who
 
 # Below this, an angle's multiple of pi / 2 times a piece of pi is exact.
 HUGE_ANGLE = 25000.0
-
-# Adding this rounds to a whole number, and leaves that number's parity in the last bit.
-SHIFTER = 1.5 * 2**23
 
 
 def _less_multiple_of_pi(x: Value, multiple: Value, scale: float = 1) -> Value:
@@ -51,16 +49,16 @@ def cos(x: Value) -> Value:
     return _sin_within_quarter_turn(_unless_huge(x, of_huge, usual))
 
 
-def _tan_of_parts(quarter_turns: Value, angle: Value) -> Value:
-    angle_over_tan = polynomial(angle * angle, (1, *COT))
-    odd = has_bit(quarter_turns, 1)
-    return where(odd, -angle_over_tan, angle) / where(odd, angle, angle_over_tan)
+def _tan_of_parts(fit: Sequence[float], quarter_turns: Value, angle: Value) -> Value:
+    angle_over_tan = polynomial(angle * angle, fit)
+    even = equal(quarter_turns << 31, 0)
+    return where(even, angle, -angle_over_tan) / where(even, angle_over_tan, angle)
 
 
-def tan(x: Value) -> Value:
+def tan(x: Value, fit: Sequence[float] = (1, *COT)) -> Value:
     shifted = x * (2 / math.pi) + SHIFTER
-    usual = _tan_of_parts(bits(shifted), _less_multiple_of_pi(x, shifted - SHIFTER, scale=0.5))
-    of_huge = _odd_in(x, _tan_of_parts(*nearest_part(*turns(abs(x)), parts=4)))
+    usual = _tan_of_parts(fit, bits(shifted), _less_multiple_of_pi(x, shifted - SHIFTER, scale=0.5))
+    of_huge = _odd_in(x, _tan_of_parts(fit, *nearest_part(*turns(abs(x)), parts=4)))
     return _unless_huge(x, of_huge, usual)
 
 
@@ -76,4 +74,5 @@ def sinc_within_half(x: Value) -> Value:
 def sinc(x: Value) -> Value:
     nearest, rest = nearest_whole_and_rest(x)
     share = where(equal(nearest, 0), 1.0, rest / x)
-    return negated_if_odd(to_int(nearest), share * sinc_within_half(rest))
+    square = rest * rest
+    return negated_if_odd(to_int(nearest), share * (square * polynomial(square, SINC)) + share)

@@ -1,0 +1,146 @@
+"""Steps that work in place: a product and a sum as one instruction, and branches that need no copy."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
+
+from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.values import Value
+from opgen.plan.schedule import Guard, excludes
+from opgen.plan.virtual_steps import Virtual, VirtualRoutine, VirtualStep
+
+
+def _is_reduced(source: Virtual) -> bool:
+    return isinstance(source.name, Value) and source.name.op is Op.SPREAD
+
+
+def _is_plain(step: VirtualStep) -> bool:
+    """Whether it is in floats, and may be spared a rounding.
+
+    In `x * s - amax(x * s)`, a later pass must round the product as the reduction did.
+    """
+    return step.target.kind is Kind.FLOAT and all(
+        source.narrow == step.target.narrow and not _is_reduced(source) for source in step.buffers_read
+    )
+
+
+def _compound(
+    total: VirtualStep, product: VirtualStep, spent: set[Hashable], is_next: bool
+) -> VirtualStep | None:
+    """Both steps as one, which overwrites its first source. That must be among the spent."""
+    assert isinstance(product.target, Virtual)
+    position = [getattr(source, "name", None) for source in total.sources].index(product.target.name)
+    addend, (first, second) = total.sources[1 - position], product.sources
+    if not isinstance(addend, Virtual) or not isinstance(first, Virtual):
+        return None
+    if isinstance(second, Value):
+        if addend.name not in spent or (total.op is Op.SUB and position == 0):
+            return None
+        return replace(total, op=Op.AXPY, sources=(addend, first, -second if total.op is Op.SUB else second))
+    # Three different buffers take two cycles to read, and all of them would have to wait for the sum.
+    if total.op is Op.SUB or (len({first.name, second.name, addend.name}) == 3 and not is_next):
+        return None
+    for overwritten, factor in ((first, second), (second, first)):
+        if overwritten.name in spent:
+            return replace(total, op=Op.FUSED_MUL_ADD, sources=(overwritten, factor, addend))
+    return None
+
+
+def _final_name(name: Hashable, names: dict[Hashable, Hashable]) -> Hashable:
+    while name in names:
+        name = names[name]
+    return name
+
+
+def _renamed(routine: VirtualRoutine, names: dict[Hashable, Hashable]) -> VirtualRoutine:
+    def renamed(buffer: Virtual) -> Virtual:
+        return replace(buffer, name=_final_name(buffer.name, names))
+
+    steps = [
+        replace(
+            step,
+            target=renamed(step.target) if isinstance(step.target, Virtual) else step.target,
+            sources=tuple(renamed(s) if isinstance(s, Virtual) else s for s in step.sources),
+        )
+        for step in routine.steps
+    ]
+    return VirtualRoutine(steps, list(map(renamed, routine.finals)))
+
+
+def with_compounds(routine: VirtualRoutine) -> VirtualRoutine:
+    """dav-2201 rounds the product as Mul does. The formulas are as accurate on a chip that does not."""
+    steps: list[VirtualStep | None] = list(routine.steps)
+    reads = Counter(source.name for step in routine.steps for source in step.buffers_read)
+    reads.update(final.name for final in routine.finals)
+    last_reads = routine.last_reads()
+    products: dict[Hashable, int] = {}
+    names: dict[Hashable, Hashable] = {}
+    overwritten: set[Hashable] = set()
+    for now, step in enumerate(routine.steps):
+        if not isinstance(step.target, Virtual) or not _is_plain(step):
+            continue
+        if step.op is Op.MUL and reads[step.target.name] == 1:
+            products[step.target.name] = now
+        if step.op not in (Op.ADD, Op.SUB):
+            continue
+        for at in sorted((products[s.name] for s in step.buffers_read if s.name in products), reverse=True):
+            product = routine.steps[at]
+            operands = [*step.buffers_read, *product.buffers_read]
+            if product.guard != step.guard or not overwritten.isdisjoint(s.name for s in operands):
+                continue
+            spent = {s.name for s in operands if last_reads[s.name] <= now and not s.is_input}
+            if compound := _compound(step, product, spent, at == now - 1):
+                steps[at], steps[now] = None, compound
+                names[step.target.name] = compound.buffers_read[0].name
+                overwritten.add(compound.buffers_read[0].name)
+                break
+    return _renamed(VirtualRoutine([step for step in steps if step], routine.finals), names)
+
+
+_Access = tuple[int, Guard]
+
+
+def _accesses(routine: VirtualRoutine) -> dict[Hashable, list[_Access]]:
+    """When each buffer is written or read, and under which conditions."""
+    found: dict[Hashable, list[_Access]] = defaultdict(list)
+    for now, step in enumerate(routine.steps):
+        for position, buffer in enumerate((step.target, *step.sources)):
+            condition = step.sources[0] if step.op is Op.CHOOSE and position > 1 else None
+            side = ((condition, position == 2),) if isinstance(condition, Value) else ()
+            if isinstance(buffer, Virtual):
+                found[buffer.name].append((now, step.guard + side))
+    for final in routine.finals:
+        found[final.name].append((len(routine.steps), ()))
+    return found
+
+
+def _can_share(choice: VirtualStep, now: int, first: list[_Access], second: list[_Access]) -> bool:
+    """Whether the side of a CHOOSE that is begun second may overwrite the other, and the result both."""
+    if not all(excludes(choice.guard, guard) for time, guard in first + second if time > now):
+        return False
+    if first is second:
+        return True
+    taken = next(guard for time, guard in second if time == now)
+    return all(taken[-1] in guard for _, guard in second) and all(
+        excludes(taken, guard) for time, guard in first if time > second[0][0]
+    )
+
+
+def without_copies(routine: VirtualRoutine) -> VirtualRoutine:
+    """Where both sides of a CHOOSE can be computed in one buffer, it has nothing to do."""
+    accesses = _accesses(routine)
+    names: dict[Hashable, Hashable] = {}
+    steps = []
+    for now, step in enumerate(routine.steps):
+        if step.op is Op.CHOOSE and not any(side.is_input for side in step.buffers_read):
+            assert isinstance(step.target, Virtual)
+            sides = (_final_name(side.name, names) for side in step.buffers_read)
+            first, second = sorted(sides, key=lambda name: accesses[name][0][0])
+            if _can_share(step, now, accesses[first], accesses[second]):
+                for name in {second, step.target.name} - {first}:
+                    names[name] = first
+                    joined = accesses[first] + accesses[name]
+                    accesses[first] = sorted(joined, key=lambda access: access[0])
+                continue
+        steps.append(step)
+    return _renamed(VirtualRoutine(steps, routine.finals), names)
