@@ -5,12 +5,22 @@ from collections.abc import Callable
 
 from opgen.lowering import values
 from opgen.lowering.floats import FAST_FLOAT_FUNCTIONS, FLOAT_FUNCTIONS, products
-from opgen.lowering.integers import INTEGER_FUNCTIONS, Integer
+from opgen.lowering.integers import INTEGER_FUNCTIONS, Integer, Wide, select, wide_constant
 from opgen.lowering.values import Value
 
 
 def _unchanged(number: Integer) -> Integer:
     return number
+
+
+def _add_scaled(a: Integer, b: Integer, alpha: Integer) -> Integer:
+    add, mul, eq = (INTEGER_FUNCTIONS[name] for name in ("add", "mul", "eq"))
+    scaled = add(a, mul(b, alpha))
+    if not isinstance(alpha, Wide):
+        return scaled
+    is_one = eq(alpha, wide_constant(1))  # a 64-bit product is some twenty instructions
+    assert isinstance(is_one, Value)
+    return select(is_one, add(a, b), scaled)
 
 
 IN_FLOATS: dict[str, Callable[..., Value]] = {
@@ -35,7 +45,7 @@ IN_INTEGERS: dict[str, Callable[..., Integer]] = {
     "ceil": _unchanged,
     "trunc": _unchanged,
     "round": _unchanged,
-    "add_scaled": lambda a, b, alpha: a + b * alpha,
+    "add_scaled": _add_scaled,
     "multiply_add": lambda a, b, c: a + b * c,
     "fmax": INTEGER_FUNCTIONS["maximum"],
     "fmin": INTEGER_FUNCTIONS["minimum"],

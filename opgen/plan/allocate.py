@@ -1,6 +1,6 @@
 """Giving each value a UB buffer, and each buffer to as many values as their lifetimes allow."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 from opgen.graphs import in_dependency_order
@@ -21,8 +21,13 @@ class _Pool:
         self.first_writes.append(now)
         return len(self.first_writes) - 1
 
-    def take(self, now: int) -> int:
-        return self.free.pop() if self.free else self.new(now)
+    def take(self, now: int, preferred: Iterable[int] = ()) -> int:
+        """The lowest, so that a short branch leaves the higher ones unused."""
+        if not self.free:
+            return self.new(now)
+        number = next((number for number in preferred if number in self.free), min(self.free))
+        self.free.remove(number)
+        return number
 
 
 def input_planes(results: list[Value]) -> list[Loaded]:
@@ -47,6 +52,10 @@ def _share_planes(
     return tuple(shared)
 
 
+def _freed(dying: list[tuple[Space, int]], space: Space) -> list[int]:
+    return [number for its_space, number in dying if its_space is space]
+
+
 def allocate(program: Program) -> Routine:
     virtual = without_copies(with_compounds(virtual_routine(program)))
     virtual_steps, finals, last_read = virtual.steps, virtual.finals, virtual.last_reads()
@@ -67,17 +76,21 @@ def allocate(program: Program) -> Routine:
             Buffer(scratch_space, pools[scratch_space].take(now - 1), Kind.FLOAT) if needs_scratch else None
         )
         dying = [homes[s.name] for s in step.buffers_read if last_read[s.name] == now]
-        # The last to be freed is reused: the usual side of a CHOOSE, which then needs no copy.
-        for space, number in dict.fromkeys(dying if step.op is Op.CHOOSE else reversed(dying)):
+        # A result takes the first of these: for a CHOOSE the usual side, which then needs no copy.
+        dying = list(dict.fromkeys(reversed(dying) if step.op is Op.CHOOSE else dying))
+        for space, number in dying:
             if space in pools:
                 pools[space].free.append(number)
         if step.op is Op.FOLD:  # it can work in its source's room
-            scratch = Buffer(scratch_space, pools[scratch_space].take(now), step.target.kind)
+            scratch = Buffer(
+                scratch_space, pools[scratch_space].take(now, _freed(dying, scratch_space)), step.target.kind
+            )
         if isinstance(step.target, Virtual) and step.target.name not in homes:
             space = Space.of(step.target.kind, narrow)
             # A new register takes over the input's room, where narrowing is often nothing to do.
             takes_over = step.op is Op.NARROW and bool(dying) and dying[0][0] is Space.INPUT
-            homes[step.target.name] = (space, pools[space].new(now) if takes_over else pools[space].take(now))
+            number = pools[space].new(now) if takes_over else pools[space].take(now, _freed(dying, space))
+            homes[step.target.name] = (space, number)
         if scratch:
             pools[scratch.space].free.append(scratch.number)
         target, sources = placed(step.target), tuple(map(placed, step.sources))

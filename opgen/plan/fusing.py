@@ -50,7 +50,7 @@ class _Fuser:
 
     def _still_read(self, rooms: set[_Room], end: int) -> set[_Room]:
         """Of these, the ones whose contents matter after the step before `end`."""
-        guard, read = self.routine.steps[end - 1].guard, set()
+        guard, read = self.routine.steps[end - 1].guard, set[_Room]()
         rewritten: dict[_Room, list[Guard]] = {room: [] for room in rooms}
 
         def is_kept(room: _Room, under: Guard) -> bool:

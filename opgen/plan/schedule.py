@@ -48,8 +48,6 @@ def _depth_first(roots: list[Value]) -> list[Value]:
             # so it comes before the usual result is held.
             test, mixed, *usual = sources
             return [test, *(s for s in _sources(mixed) if s not in usual), *usual, mixed]
-        if value.op is Op.CHOOSE:
-            return sources[::-1]
         return sorted(sources, key=lambda source: -height[source])
 
     return in_dependency_order(roots, operands)

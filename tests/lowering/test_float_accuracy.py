@@ -10,7 +10,7 @@ from support import float_accuracy as accuracy
 from support.evaluate import evaluate
 from support.float_cases import CASES
 
-from opgen.lowering.floats import FAST_FLOAT_FUNCTIONS, FLOAT_FUNCTIONS
+from opgen.lowering.floats import FAST_FLOAT_FUNCTIONS, FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS
 from opgen.lowering.instructions import Kind
 from opgen.lowering.values import constant, load, parameter
 
@@ -31,8 +31,8 @@ def wild_inputs(case, seed):
     return [np.concatenate(pair) for pair in zip(specials, drawn, strict=True)]
 
 
-def assert_within(bound, case, inputs, dtype):
-    errors = accuracy.ulp_errors(case, inputs, dtype)
+def assert_within(bound, case, inputs, dtype, **options):
+    errors = accuracy.ulp_errors(case, inputs, dtype, **options)
     lane = int(errors.argmax())
     assert errors[lane] <= bound, f"at {[float(x[lane]) for x in inputs]}"
 
@@ -56,6 +56,26 @@ def test_float32_is_within_its_bound(case):
 @pytest.mark.parametrize("dtype", accuracy.HALVES, ids=str)
 def test_every_half_value_is_within_one_ulp(case, dtype):
     assert_within(1, case, accuracy.half_inputs(case, dtype, np.random.default_rng(2)), dtype)
+
+
+@each([case for case in CASES if accuracy.has_compounds(case)])
+def test_float32_is_within_its_bound_when_products_are_not_rounded(case):
+    inputs = [lanes[: LANES // 4] for lanes in wild_inputs(case, seed=8)]
+    assert_within(case.bound, case, inputs, torch.float32, fused=True)
+
+
+@each([case for case in CASES if case.name in SHORT_FLOAT_FUNCTIONS])
+@pytest.mark.parametrize("dtype", accuracy.HALVES, ids=str)
+def test_short_forms_are_within_one_ulp_of_every_half_value(case, dtype):
+    inputs = accuracy.half_inputs(case, dtype, np.random.default_rng(2))
+    assert_within(1, case, inputs, dtype, functions=SHORT_FLOAT_FUNCTIONS)
+
+
+@each([case for case in CASES if case.name in SHORT_FLOAT_FUNCTIONS])
+def test_short_forms_are_close_on_intermediates_that_a_half_could_hold(case):
+    (x,) = wild_inputs(case, seed=9)
+    held = x[np.isinf(x) | ~(x > torch.finfo(torch.bfloat16).max)]
+    assert_close(case, [held], perturb_seed=10, functions=SHORT_FLOAT_FUNCTIONS)
 
 
 # lerp has no inexact instruction, and its cancellation fails assert_close in any float32 arithmetic.

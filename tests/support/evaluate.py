@@ -69,7 +69,7 @@ def _perturbed(result, rng):
     return np.where(np.isfinite(result) & np.isfinite(moved) & (result != 0), moved, result)
 
 
-def _products_for_sums(order):
+def products_for_sums(order):
     """The float products that only one sum reads, which a compound instruction may leave unrounded."""
     readers = Counter(operand for value in order for operand in value.operands)
     sums = (value for value in order if value.op in (Op.ADD, Op.SUB) and value.kind is Kind.FLOAT)
@@ -83,7 +83,7 @@ def evaluate(root, leaves, perturb_seed=None, fused=False):
     rng = None if perturb_seed is None else np.random.default_rng(perturb_seed)
     order = in_dependency_order([root], lambda value: value.operands)
     last_reader = {operand: value for value in order for operand in value.operands}
-    unrounded = _products_for_sums(order) if fused else ()
+    unrounded = products_for_sums(order) if fused else ()
     lanes = {}
     with np.errstate(all="ignore"):
         for value in order:

@@ -6,13 +6,14 @@ import math
 import numpy as np
 import torch
 
+from opgen.graphs import in_dependency_order
 from opgen.lowering.floats import FLOAT_FUNCTIONS
 from opgen.lowering.instructions import Kind
 from opgen.lowering.program import Assumption, Form, Loaded, Program, Stored
 from opgen.lowering.values import constant, load, parameter, where
 from opgen.plan.allocate import allocate
 from opgen.plan.workload import workload
-from support.evaluate import evaluate
+from support.evaluate import evaluate, products_for_sums
 
 HALVES = (torch.float16, torch.bfloat16)
 SPECIAL_SIZES = (0, 1e-45, 1e-40, 2**-126, 1e-20, 0.25, 0.5, 1, 1.5, 2, 3, 6, 20, 100, 200, 2**23 + 1, 2**24)
@@ -28,6 +29,10 @@ def graph(case, functions=FLOAT_FUNCTIONS, at_run_time=False, source=int):
         kind = Kind.MASK if isinstance(number, bool) else Kind.FLOAT
         scalars.append(parameter(index, kind) if at_run_time else constant(number, kind))
     return functions[case.name](*tensors, *scalars)
+
+
+def has_compounds(case):
+    return bool(products_for_sums(in_dependency_order([graph(case)], lambda value: value.operands)))
 
 
 def computed(case, inputs, perturb_seed=None, fused=False, **options):
@@ -118,9 +123,13 @@ def half_inputs(case, dtype, rng):
     return [lanes, *(rng.permutation(lanes) for _ in range(case.tensors - 1))]
 
 
+def program(*roots):
+    planes = (where(root, 1.0, 0.0) if root.kind is Kind.MASK else root for root in roots)
+    stores = tuple(Stored(at, Form.FLOAT, (plane,)) for at, plane in enumerate(planes))
+    return Program("", Assumption(True, False), (), stores, frozenset())
+
+
 def usual_cost(case, functions=FLOAT_FUNCTIONS):
     """Vector cycles for 64 lanes of a tile that takes no rare path, by the rates of dav-2201."""
     root = graph(case, functions, source=lambda index: Loaded(index, Form.FLOAT))
-    root = where(root, 1.0, 0.0) if root.kind is Kind.MASK else root
-    program = Program("", Assumption(True, False), (), (Stored(0, Form.FLOAT, (root,)),), frozenset())
-    return sum(work.cycles for work in workload(allocate(program)).values())
+    return sum(work.cycles for work in workload(allocate(program(root))).values())

@@ -52,12 +52,12 @@ def _exp_of_sum(exact: Value, rest: Value) -> tuple[Value, Value]:
 
 def _deep_gelu_tanh(x: Value) -> Value:
     """Takes a power of two out of the odds, so that their logarithm stays exact and they stay finite."""
-    bounded = maximum(x, -11.5)
-    head, quadratic, rest = _parts(bounded)
+    head, quadratic, rest = _parts(maximum(x, -11.5))
     taken = _DEEP_HALVINGS * math.log(2)
     taken_head = round(taken * 2**12) / 2**12
     odds, lost = _exp_of_sum((quadratic - 16) * head + (head * 16 - taken_head), rest - (taken - taken_head))
-    return (bounded + x * 0) / (odds + lost) * 2.0**-_DEEP_HALVINGS  # PyTorch gives NaN at -inf
+    finite = maximum(x, -END_OF_TAILS) + x * 0  # but for -inf, where PyTorch gives NaN
+    return finite / (odds + lost) * 2.0**-_DEEP_HALVINGS
 
 
 def gelu_tanh(x: Value) -> Value:

@@ -14,14 +14,14 @@ def _halved(a: Value, b: Value, c: Value) -> Value:
 def multiply_add(a: Value, b: Value, c: Value) -> Value:
     """a + b * c"""
     plain = a + b * c
-    careful = where(isinf(b * c) & isfinite(b) & isfinite(c), where(isinf(a), a, _halved(a, b, c)), plain)
-    guarded = rarely(abs(a) > _HUGE, careful, plain)
-    return where(abs(c) > 1, guarded, plain) if c.uniform else guarded
+    overflows = isinf(b * c) & isfinite(b) & (c.uniform or isfinite(c))
+    guarded = rarely(abs(a) > _HUGE, where(overflows, where(isinf(a), a, _halved(a, b, c)), plain), plain)
+    return where((abs(c) > 1) & isfinite(c), guarded, plain) if c.uniform else guarded
 
 
 def add_scaled(a: Value, b: Value, alpha: Value) -> Value:
-    """a + b * alpha, where alpha is one number and mostly 1 or -1."""
-    return where(equal(alpha, 1), a + b, where(equal(alpha, -1), a - b, multiply_add(a, b, alpha)))
+    """a + b * alpha, where alpha is one number and mostly 1."""
+    return where(equal(alpha, 1), a + b, multiply_add(a, b, alpha))
 
 
 def over(x: Value, divisor: Value) -> Value:
