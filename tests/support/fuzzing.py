@@ -5,6 +5,7 @@ For a long run: PYTHONPATH=tests python -m support.fuzzing FIRST_SEED COUNT
 
 import ast
 import random
+import re
 import sys
 import traceback
 from collections import Counter
@@ -36,6 +37,7 @@ ARGUMENTS = [
     "Tensor y", "Tensor? b", "Tensor i", "Tensor m", "Tensor(a!) p", "Scalar s", "Scalar? o", "float f", "int k",
     "SymInt n", "int? j", "bool c", "str t", "str? u", "int[] d", "int[1]? e", "ScalarType? dtype", "Device? device",
 ]  # fmt: skip
+NUMBER_NAMES = set("sofknjctude")
 NUMBERS = (
     "0 1 -1 2 3 -2 0.5 -0.0 1e40 1e-50 64 65 255 2147483648 9223372036854775807 -9223372036854775807 True"
 )
@@ -45,52 +47,62 @@ ODDITIES = [
     "x.shape[:-1]", "x.size(-1)", "x.dim()", "x.numel()", "x.T", "sqrt", "torch.finfo(x.dtype)", "index(0)",
     "torch.iinfo(x.dtype).max", "arange(3)", "x.chunk(2)", "x.max(0)", "x.unbind(0)", "f'{x}'", "(w := x)",
 ]  # fmt: skip
-FORMS = [
-    *(f"({{}} {op} {{}})" for op in "+ - * / // % ** & | ^ << >> < == != and or is in".split()),
-    *(
-        f"{name}({{}})"
-        for name in "- ~ + not int float bool len abs tuple math.sqrt math.floor index".split()
-    ),
-    *(f"({{}}).{name}({{}})" for name in "to size copy_ mul_ type_as view new_zeros new_full".split()),
-    *(f"({{}}).{name}" for name in "shape dtype values indices ndim mT long() bool() half()".split()),
-    *["({} if {} else {})", "({})[{}]", "({})[{}:{}]", "({})[..., {}::{}]", "({})[None, {}]", "({}, {})"],
-    *["[*{}, {}]", "cat(({}, {}), {})", "stack([{}, {}])", "torch.full({}, {})", "{}({})", "add({}, **{})"],
-]
+# In a form, T is a tensor, N a plain number, D a dimension and C a condition.
+FORMS = {
+    "T": [
+        *(f"(T {op} {right})" for op in "+ - * / // % ** & | ^ << < ==".split() for right in "TN"),
+        *"-T ~T T.long() T.half() T.bool() T.to(T) T.type_as(T) T.to(torch.int8) T.new_full((N,),N)".split(),
+        *"T[N] T[N:N] T[...,N::2] T[None,:N] T[T.long()] T.chunk(2,D)[D] T.max(D).indices T.view(N,-1)".split(),
+        *"cat((T,T),D) stack([T,T],D) where(T>N,T,N) (T+index(D)) (T*arange(N)) T.expand(*T.shape)".split(),
+        "(T if C else T)",
+    ],
+    "N": [
+        *(f"(N {op} N)" for op in "+ - * / // % ** & <<".split()),
+        *"-N int(N) float(N) abs(N) math.sqrt(N) max(N,N) T.size(D) T.shape[D] T.dim() T.numel()".split(),
+        *["torch.finfo(T.dtype).eps", "(N if C else N)", "len(T.shape[N:])"],
+    ],
+    "D": ["0", "-1", "1", "N"],
+    "C": ["N < N", "N == N", "not C", "(C or C)", "N is None", "N in (N, N)", "T.dtype == T.dtype", "N"],
+}
 STATEMENTS = [
-    "h = {}", "h = {}", "h, g = {}", "h, *g = {}", "h += {}", "{}", "p.copy_({})", "p *= {}", "h: int = {}",
-    "if {}:\n  h = {}", "if {}:\n  return {}", "if {}:\n  raise ValueError('')", "if {}:\n  raise ValueError('no')",
-    "def g(v, w={}):\n  return {}\nh = g({})", "def g():\n  {}\nh = g()", "[h, g] = {}", "assert {}",
+    "h = T", "h = T", "h, g = T.chunk(2, D)", "h, *g = T, T, N", "h += N", "T", "h: int = T", "assert C",
+    "if C:\n  x = T", "if C:\n  return T", "if C:\n  raise ValueError('')", "def g(v, w=N):\n  return v * w\nh = g(T)",
 ]  # fmt: skip
+TENSOR_PARAMETERS = "input other end tensor1 tensor2 weight bias target mask condition".split()
 DTYPES = [["float32"], ["float16", "bfloat16"], ["float32", "int32"], ["int64", "int8", "bool"], ["uint8"]]
 FUNCTIONS = [function for name, function in library().items() if not name.startswith("_")]
 
 
 class Writer(random.Random):
-    def expression(self, names, depth):
+    def expression(self, names, depth, kind="T"):
+        """Mostly of the kind that is asked for."""
         chance = self.random()
-        if depth == 0 or chance < 0.15:
-            return self.choice(self.choice([["x"], ["x"], names, names, NUMBERS.split(), ODDITIES]))
-        if chance < 0.55:
-            return self.filled(self.choice(FORMS), names, depth - 1)
+        if chance < 0.04:
+            return self.choice([*names, *ODDITIES])
+        if chance < 0.06:
+            kind = self.choice("TNC")
+        if kind in "TN" and (depth <= 0 or chance < 0.2):
+            own = [name for name in names if (name in NUMBER_NAMES) == (kind == "N")]
+            return self.choice(self.choice([own or ["1"], NUMBERS.split() if kind == "N" else ["x"]]))
+        form = self.call() if kind == "T" and chance < 0.6 else self.choice(FORMS[kind])
+        return self.filled(form, names, depth - 1)
+
+    def call(self):
         function = self.choice(FUNCTIONS)
         signature = function.definition.args
         required = len(signature.args) - len(signature.defaults)
-        values = [
-            self.expression(names, depth - 1) if at == 0 else self.plain(names) for at in range(required)
-        ]
-        optional = function.parameters[required:]
-        values += [f"{name}={self.plain(names)}" for name in optional if self.random() < 0.4]
-        values += [
-            self.plain(names) for _ in range(self.randrange(3) * bool(signature.vararg) * (not optional))
-        ]
+        kinds = {
+            name: "T" if name in TENSOR_PARAMETERS else "D" if "dim" in name else "N"
+            for name in function.parameters
+        }
+        values = [*list(kinds.values())[:required], *"N" * self.randrange(3) * bool(signature.vararg)]
+        values += [f"{name}={kinds[name]}" for name in function.parameters[required:] if self.random() < 0.4]
         return f"{function.name}({', '.join(values)})"
 
-    def plain(self, names):
-        return self.choice(self.choice([names, names, ["0", "1", "-1", "2"], NUMBERS.split(), ODDITIES]))
-
     def filled(self, form, names, depth):
-        first, *rest = range(form.count("{}")) or [0]
-        return form.format(self.expression(names, depth), *(self.expression(names, depth // 2) for _ in rest))
+        return re.sub(
+            r"\b[TNDC]\b", lambda hole: self.expression(names, depth - (hole[0] != "T"), hole[0]), form
+        )
 
     def invented(self):
         arguments = ["Tensor x", *self.sample(ARGUMENTS, self.randrange(4))]
@@ -98,7 +110,7 @@ class Writer(random.Random):
         lines = [self.filled(self.choice(STATEMENTS), names, 1) for _ in range(self.choice([0, 0, 0, 1, 2]))]
         usable = names + ["h"] * any("h = " in line for line in lines)
         count = self.choice([1, 1, 1, 2])
-        lines += ["p.add_(1)"] * ("p" in names)
+        lines += [self.filled(self.choice(["p.copy_(T)", "p *= T"]), usable, 1)] * ("p" in names)
         lines.append("return " + ", ".join(self.expression(usable, self.randint(1, 3)) for _ in range(count)))
         keys = {
             "schema": f"op({', '.join(arguments)}) -> ({', '.join(['Tensor'] * count)})",
@@ -110,9 +122,11 @@ class Writer(random.Random):
 
     def options(self, names):
         options = {
-            "checks": [self.expression(names[1:] or names, 1)],
-            "shape": [self.plain(names) for _ in range(self.randrange(3))],
-            "shapes": {"x": self.sample(["...", "N", "2*N+1", "N-M", "0", self.plain(names)], 2)},
+            "checks": [self.expression(names, 2, "C")],
+            "shape": [self.expression(names, 1, "N") for _ in range(self.randrange(3))],
+            "shapes": {
+                "x": self.sample(["...", "N", "2*N+1", "N-M", "0", self.expression(names, 1, "N")], 2)
+            },
             "backward": self.choice(["none", {"x": self.expression([*names, "grad", "result"], 2)}]),
             "variants": self.sample(["out", "inplace", "scalar"], 2),
             "precision": "fast",
@@ -130,7 +144,10 @@ class Writer(random.Random):
         names = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name)] or ["x"]
         if leaves := [node for node in ast.walk(tree) if isinstance(node, ast.Name | ast.Constant)]:
             leaf = self.choice(leaves)
-            leaf.__class__, leaf.id = ast.Name, self.expression(names, self.randrange(2))
+            leaf.id, leaf.__class__ = (
+                self.expression(names, self.randrange(2), "T" if type(leaf) is ast.Name else "N"),
+                ast.Name,
+            )
         options = {key: value for key, value in self.options(names).items() if key != "shapes"}
         return yaml.safe_dump(keys | options | {"compute": ast.unparse(tree)})
 
@@ -156,7 +173,8 @@ def _compile(text, seed):
     problems = []
     planned = plan_operators(load_specs([Source("op.yaml", text)], problems), [arch], problems, style)
     files = render_tree("ops", [arch], planned)
-    compile("".join(files.values()).encode() and files["ops/__init__.py"], "__init__.py", "exec")
+    assert "".join(files.values()).encode()
+    compile(files["ops/__init__.py"], "__init__.py", "exec")
     recipe = Recipe(find_soc("ascend950"), ([style, ATVOSS, AICPU, style][seed % 4],))
     with suppress(SpecError):
         for entry in planned:
