@@ -9,9 +9,13 @@ from opgen.dtypes import Dtype
 from opgen.export.cann_dtypes import stored_name
 from opgen.export.interface import Interface
 from opgen.export.signatures import Signature, Unexportable, signatures
-from opgen.lowering.instructions import Kind
+from opgen.formula.graph import Query
+from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.program import Program
+from opgen.lowering.values import Value, constant
 from opgen.plan.kernel import plan_kernel
 from opgen.plan.model import Instance
+from opgen.plan.straighten import rewritten
 from opgen.render.host_code import HostCode, argument_name
 from opgen.render.templates import fill
 from opgen.styles import VECTOR
@@ -42,6 +46,23 @@ def _calls(interface: Interface) -> Iterator[Signature]:
         yield from signature.with_zero_dims()
 
 
+def _for_dtypes(program: Program, signature: Signature) -> Program:
+    """Without the branches that other float dtypes take, since a node would compute both sides."""
+
+    def outcome(value: Value) -> Value | None:
+        query = value.detail.node.detail if value.op is Op.PARAMETER else None
+        if not isinstance(query, Query) or query.what != "same_dtype":
+            return None
+        first, second = map(signature.dtype, query.dtypes)
+        return constant(first is second, Kind.MASK) if second is Dtype.FLOAT32 else None
+
+    if len(set(signature.inputs.values())) > 1:  # then ranks decide, which a tiling key does not tell
+        return program
+    new = rewritten(program.planes, outcome)
+    stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in program.stores)
+    return replace(program, stores=tuple(stores))
+
+
 def _cases(interface: Interface, arch: Arch, nodes: dict[str, str]) -> list[_Case]:
     """In the order of the instances, since the first whose conditions hold serves a call."""
     operator = interface.operator
@@ -57,7 +78,8 @@ def _cases(interface: Interface, arch: Arch, nodes: dict[str, str]) -> list[_Cas
             instance = next(i for i in own if signature.can_take(replace(branch, conditions=i.conditions)))
             outputs = tuple(Dtype(dtype.value) for dtype in signature.outputs(branch))
             try:
-                graph = build_graph(operator, instance.routine.program, inputs, outputs, nodes)
+                program = _for_dtypes(instance.routine.program, signature)
+                graph = build_graph(operator, program, inputs, outputs, nodes)
             except Unexportable as reason:
                 raise Unexportable(f"in {signature.main.value}, {reason}") from reason
             if len(graph.inputs) + graph.outputs > _MOST_TENSORS:
