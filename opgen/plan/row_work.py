@@ -8,7 +8,7 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form
 from opgen.lowering.reductions import ROUGH_MEAN
 from opgen.plan.fusing import rooms_of
-from opgen.plan.row_operands import TAKES_NARROW
+from opgen.plan.row_operands import SQUARES, TAKES_NARROW
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 from opgen.plan.workload import is_rare
 
@@ -31,6 +31,7 @@ class Lifetime:
 class RowWork:
     lifetimes: dict[int, Lifetime]  # of the wide inputs, by first plane
     idle_across: frozenset[int]  # the registers that only folds down the rows need
+    only_for_squares: frozenset[int]  # and those that across rows only hold what is folded next
     starts: int
     cycles: int  # for 64 lanes
 
@@ -78,7 +79,14 @@ def repeatable_planes(routine: Routine, ops: frozenset[Op]) -> frozenset[int]:
 
 
 def _folds_by_blocks(step: Step) -> bool:
-    return step.op is Op.FOLD and step.target.kind is Kind.FLOAT and step.detail is not Op.MUL
+    return step.op is Op.FOLD and step.target.kind is Kind.FLOAT and step.detail not in (Op.MUL, SQUARES)
+
+
+def _only_holds_squares(step: Step, register: int) -> bool:
+    is_read = any(
+        isinstance(s, Buffer) and (s.space, s.number) == (Space.REGISTER, register) for s in step.sources
+    )
+    return step.detail == SQUARES and not is_read
 
 
 def _cycles(step: Step) -> int:
@@ -90,7 +98,7 @@ def _cycles(step: Step) -> int:
         return 0
     if step.op is not Op.FOLD and (step.narrow or step.op in (Op.CHOOSE, Op.NARROW)):
         return 0
-    return 2 if step.op in _HALF_RATE else 1
+    return 2 if step.op in _HALF_RATE or step.detail == SQUARES else 1
 
 
 def row_work(routine: Routine) -> RowWork:
@@ -122,6 +130,11 @@ def row_work(routine: Routine) -> RowWork:
     return RowWork(
         lifetimes,
         frozenset(at for at in range(len(routine.shared_planes)) if not uses[Space.REGISTER, at]),
+        frozenset(
+            at
+            for at in range(len(routine.shared_planes))
+            if all(now != AT_END and _only_holds_squares(steps[now], at) for now in uses[Space.REGISTER, at])
+        ),
         sum(3 if applies_narrow(routine, step) else _STARTS.get(step.op, 1) for step in usual),
         sum(map(_cycles, usual)),
     )

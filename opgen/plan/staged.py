@@ -9,7 +9,7 @@ from opgen.plan.allocate import allocate
 from opgen.plan.fusing import fuse
 from opgen.plan.model import Kernel, StagedKernel, StageInstance
 from opgen.plan.row_memory import check_stages_fit
-from opgen.plan.row_operands import strided_ops, without_spreads
+from opgen.plan.row_operands import strided_ops, with_fewer_planes
 from opgen.plan.steps import Routine
 from opgen.stages.schedules import schedules
 from opgen.styles import REG, SIMT
@@ -24,7 +24,7 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
         if kernel.style is REG:
             return fuse(allocate(program))
         return allocate(
-            program if kernel.style is SIMT else without_spreads(program, strided_ops(kernel.arch))
+            program if kernel.style is SIMT else with_fewer_planes(program, strided_ops(kernel.arch))
         )
 
     found = {branch: schedules(operator, branch) for branch in operator.branches if not branch.refusal}

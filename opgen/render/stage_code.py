@@ -13,7 +13,7 @@ from opgen.lowering.program import Form, Origin
 from opgen.lowering.reductions import ROUGH_MEAN
 from opgen.lowering.values import Value
 from opgen.plan.fusing import buffer_of
-from opgen.plan.row_operands import TAKES_NARROW, strided_ops
+from opgen.plan.row_operands import SQUARES, TAKES_NARROW, strided_ops
 from opgen.plan.row_work import is_narrow, repeatable_planes, row_work
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 from opgen.render.device_code import INPUT_SUFFIXES, VectorWriter
@@ -29,6 +29,7 @@ _CALLS = {
     Op.FOLDED_COUNT: "AscendC::Duplicate({0}, tile.FoldedCount(), narrowCount)",
     Op.FOLD_WIDE_PRODUCT: "tile.MultiplyWide({0}, {1}, {2}, {detail})",
 }
+_SPECIAL_FOLDS = {ROUGH_MEAN: "RoughMean", SQUARES: "SumSquares"}
 # The scalar unit would meet whatever the padding holds.
 _READ_BY_SCALAR_UNIT = (Op.ANY, Op.INTEGER_POWER)
 # The compiler orders these with calls on tensors, but not with register loops.
@@ -149,8 +150,8 @@ class _StageWriter(VectorWriter):
             return [strided]
         if step.op in _CALLS:
             names = [self.name(o) for o in (step.target, *step.sources, step.scratch) if o is not None]
-            if step.detail == ROUGH_MEAN:
-                return [f"tile.RoughMean({', '.join(names)})"]
+            if step.detail in _SPECIAL_FOLDS:
+                return [f"tile.{_SPECIAL_FOLDS[step.detail]}({', '.join(names)})"]
             fold = step.detail.name.title() if step.op is Op.FOLD else ""
             return [_CALLS[step.op].format(*names, fold=fold, detail=step.detail)]
         cleared = step.sources if step.op in _READ_BY_SCALAR_UNIT and not step.narrow else ()

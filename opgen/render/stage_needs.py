@@ -1,9 +1,11 @@
-"""A stage's routine as the host's tiler is told of it: the initialiser of a rows::RoutineNeeds."""
+"""A stage's instance as the host's tiler is told of it: the initialiser of a rows::Needs."""
 
 from collections.abc import Iterable
 
 from opgen.chips import Arch
 from opgen.lowering.program import Origin
+from opgen.plan.model import StageInstance
+from opgen.plan.row_banks import choose_sides
 from opgen.plan.row_operands import strided_ops
 from opgen.plan.row_work import AT_END, repeatable_planes, row_work
 from opgen.plan.steps import Routine
@@ -21,7 +23,7 @@ def _step(number: int) -> str:
     return "kAtEnd" if number == AT_END else str(number)
 
 
-def routine_needs(routine: Routine, arch: Arch) -> str:
+def _routine_needs(routine: Routine, far: Iterable[int], arch: Arch) -> str:
     work, repeatable = row_work(routine), repeatable_planes(routine, strided_ops(arch))
     inputs = []
     for at, plane in enumerate(routine.planes):
@@ -35,7 +37,18 @@ def routine_needs(routine: Routine, arch: Arch) -> str:
     outputs = [_braced([o.result, f"Form::{o.form.value}", _braced(o.registers)]) for o in routine.outputs]
     registers = ["kOwnRoom" if plane is None else plane for plane in routine.shared_planes]
     counts = (routine.masks, routine.narrow_registers, routine.narrow_masks)
+    registers_that = map(_bits, (work.idle_across, work.only_for_squares, far))
     effort = _braced([len(routine.steps), work.starts, work.cycles])
-    return _braced(
-        [_braced(inputs), _braced(outputs), _braced(registers), *counts, effort, _bits(work.idle_across)]
+    return _braced([_braced(inputs), _braced(outputs), _braced(registers), *counts, effort, *registers_that])
+
+
+def stage_needs(instance: StageInstance, arch: Arch) -> tuple[str, tuple[str, ...], str]:
+    """Those of the whole routine, of the routines for passes, and the tensors on the second side."""
+    routines = (instance.whole, *instance.in_passes)
+    sides = choose_sides(routines)
+    whole, *in_passes = (_routine_needs(*each, arch) for each in zip(routines, sides.registers, strict=True))
+    return (
+        whole,
+        tuple(in_passes),
+        f"/*farInputs=*/{_bits(sides.inputs)}, /*farOutputs=*/{_bits(sides.outputs)}",
     )

@@ -10,7 +10,7 @@ from opgen.plan.steps import Routine
 from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
 from opgen.render.stage_code import LOOP_NAME, Scalars, stage_code
-from opgen.render.stage_needs import routine_needs
+from opgen.render.stage_needs import stage_needs
 from opgen.render.styles import style_holes
 from opgen.render.templates import fill
 from opgen.render.thread_stages import ThreadRenderer
@@ -82,10 +82,7 @@ class _Renderer:
         for member, values in (("floats", scalars.floats), ("ints", scalars.ints)):
             for index, value in enumerate(values):
                 host.add(f"plan.data.{member}[{index}] = {host.scalar(value)};")
-        whole, *in_passes = (
-            routine_needs(r, self._kernel.arch) for r in (instance.whole, *instance.in_passes)
-        )
-        needs = self.needs.name((whole, tuple(in_passes)), f"k{name}Needs")
+        needs = self.needs.name(stage_needs(instance, self._kernel.arch), f"k{name}Needs")
         host.add(
             f"plan.grid = opgen::rows::Tile(plan.data.layout, problem, {needs}, kOptions, kSharing);",
             f"plan.key = {key};",

@@ -42,6 +42,82 @@ def test_rows_that_fit_are_read_once_in_one_launch(ops, profiled, name, rows, co
     assert launch.gm_read_bytes + launch.gm_write_bytes < 1.05 * nbytes(arguments, results)
 
 
+@pytest.fixture(scope="module")
+def large():
+    """64M floats, which with their results outgrow L2."""
+    return torch.randn(2**16).repeat(2**10).npu()
+
+
+def modelled_us(profiled, function, *arguments):
+    with profiled() as profile:
+        function(*arguments)
+    return sum(launch.modelled_us for launch in profile.launches)
+
+
+NORMS = ["softmax", "log_softmax", "layer_norm", "rms_norm", "add_rms_norm"]
+USUAL_LENGTHS = {
+    "softmax": 1000,
+    "log_softmax": 4096,
+    "rms_norm": 128,
+    "add_rms_norm": 4096,
+    "layer_norm": 8192,
+}
+
+
+@pytest.mark.parametrize("name", NORMS)
+@pytest.mark.parametrize("cols", [128, 1000, 1024, 4096, 8192])
+def test_norms_and_softmax_keep_up_with_memory(ops, profiled, large, exhaustive, name, cols):
+    if not exhaustive and cols != USUAL_LENGTHS[name]:
+        pytest.skip("needs --exhaustive")
+    x = large[: len(large) // cols * cols].view(-1, cols)
+    arguments = ROW_CALLS[name](x, rand(cols, dtype=torch.float32))
+    # It reads and writes as many bytes, with one instruction in between.
+    same_bytes = torch.cat(arguments[:2]) if name == "add_rms_norm" else x
+    copy = modelled_us(profiled, ops.neg, same_bytes)
+    assert modelled_us(profiled, getattr(ops, name), *arguments) < 1.1 * copy
+
+
+@pytest.mark.parametrize("name", ["sum", "amax", "var"])
+def test_reductions_of_rows_keep_up_with_memory(ops, profiled, large, name):
+    with profiled() as profile:
+        getattr(ops, name)(large.view(8192, 8192), 1)
+    (launch,) = profile.launches
+    assert launch.modelled_us < 1.1 * launch.roofline["memory_us"]
+
+
+def test_only_large_inputs_that_are_read_once_bypass_l2(ops, profiled, large):
+    x, weight = large[: 2**24].view(-1, 1024), rand(1024, dtype=torch.float32)
+    with profiled() as profile:
+        ops.rms_norm(x, [1024], weight)
+        ops.rms_norm(x[:1000], [1024], weight)
+        ops.softmax(x.view(128, -1))
+    assert [launch.l2["bypass_bytes"] for launch in profile.launches] == [x.nbytes, 0, 0]
+
+
+def test_a_small_layer_norm_starts_quickly(ops, profiled):
+    x, weight = rand(1, 1024, dtype=torch.float32), rand(1024, dtype=torch.float32)
+    with profiled() as profile:
+        ops.layer_norm(x, [1024], weight, weight.clone())
+    (launch,) = profile.launches
+    assert (launch.blocks, launch.argument_bytes <= 192, launch.modelled_us < 3) == (1, True, True)
+
+
+@pytest.mark.parametrize("cols", [5, 100, 128, 1000, 5000])
+@pytest.mark.parametrize("name", ["softmax", "layer_norm", "rms_norm"])
+def test_a_rows_result_does_not_depend_on_its_batch(ops, name, cols):
+    x, weight = rand(200_000 // cols, cols, dtype=torch.float32), rand(cols, dtype=torch.float32)
+    together, alone = (getattr(ops, name)(*ROW_CALLS[name](rows, weight)) for rows in (x, x[-1:]))
+    assert torch.equal(together[-1:].cpu(), alone.cpu())
+
+
+@pytest.mark.parametrize("cols", [500, 8192])
+def test_layer_norm_keeps_its_digits_when_a_row_begins_far_from_its_mean(ops, cols):
+    x = torch.randn(4, cols, generator=torch.Generator().manual_seed(0)) + 1e4
+    x[0, 0], x[1, :8], x[2, :64] = 1e7, 1e7, -1e7
+    expected = torch.nn.functional.layer_norm(x.double(), [cols]).float()
+    torch.testing.assert_close(ops.layer_norm(x.npu(), [cols]).cpu(), expected, rtol=1e-6, atol=2e-6)
+
+
 @pytest.mark.parametrize(("cols", "dtype"), [(32768, torch.float32), (65536, torch.bfloat16)])
 def test_a_row_that_fits_only_in_its_own_dtype_is_still_read_once(ops, profiled, cols, dtype):
     x = rand(3, cols, dtype=dtype)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "_common/tiling/banks.h"
+
 namespace opgen::rows {
 namespace {
 
@@ -18,6 +20,13 @@ uint32_t Take(int64_t& used, int64_t bytes)
     const int64_t offset = used;
     used += RoundUp(bytes, kBlockBytes);
     return static_cast<uint32_t>(offset);
+}
+
+// A small plane is not worth the padding.
+uint32_t TakePlane(int64_t& used, int64_t bytes, bool far)
+{
+    used = bytes >= kBankRowBytes ? OnSide(used, far) : used;
+    return Take(used, bytes);
 }
 
 Place At(Region region, uint32_t offset)
@@ -47,7 +56,7 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
 class Mapper {
 public:
     Mapper(const LayoutView& layout, const Problem& problem, const Needs& needs)
-        : layout_(layout), problem_(problem), split_(layout.split), ub_(layout.ub)
+        : layout_(layout), problem_(problem), needs_(needs), split_(layout.split), ub_(layout.ub)
     {
         hasNarrowValues_ =
             !layout.space.reducesDown && (needs.whole.narrowRegisters > 0 ||
@@ -63,7 +72,7 @@ public:
         std::copy_n(problem_.tensors, problem_.tensorCount, layout_.tensors);
         MapInputs(*first);
         for (int at = problem_.inputs; at < problem_.inputs + problem_.outputs; ++at) {
-            MapOutput(layout_.tensors[at]);
+            MapOutput(layout_.tensors[at], Includes(needs_.farOutputs, at - problem_.inputs));
         }
         MapShared(first, last);
         const int64_t shared = work_;
@@ -71,6 +80,9 @@ public:
         for (const RoutineNeeds* needs = first; needs != last; ++needs, work_ = shared) {
             MapRoutine(static_cast<int>(needs - first), *needs);
             most = std::max(most, work_);
+        }
+        for (int64_t* queue : {&inQueue_, &keptQueue_, &outQueue_}) {  // each buffer starts on the first side
+            *queue = OnSide(*queue, false);
         }
         ub_.inQueue = static_cast<uint32_t>(inQueue_);
         ub_.keptQueue = static_cast<uint32_t>(keptQueue_);
@@ -164,8 +176,9 @@ private:
             input.kept |= input.source == Source::kCounter && split_.passes == 0 && IsKept(input);
             if (input.moves) {
                 (input.kept ? ub_.keptInputs : ub_.queuedInputs) |= uint64_t{1} << at;
-                input.raw = Take(input.kept ? keptQueue_ : inQueue_,
-                                 RawElements(input, copiedPitch) * input.elementBytes);
+                input.raw = TakePlane(input.kept ? keptQueue_ : inQueue_,
+                                      RawElements(input, copiedPitch) * input.elementBytes,
+                                      Includes(needs_.farInputs, at));
                 halfElems_ = std::max(halfElems_, input.elementBytes == 1 ? RawElements(input, pitch_) : 0);
             }
         }
@@ -174,14 +187,14 @@ private:
         }
     }
 
-    void MapOutput(Tensor& output)
+    void MapOutput(Tensor& output, bool far)
     {
         output.summed = output.summed && AddsUpSums(layout_);
         if (!output.moves) {
             return;
         }
         const int64_t elements = output.narrow ? narrowLanes_ : output.summed ? pitch_ : lanes_;
-        output.raw = Take(outQueue_, elements * (output.paired ? 2 : 1) * output.elementBytes);
+        output.raw = TakePlane(outQueue_, elements * (output.paired ? 2 : 1) * output.elementBytes, far);
         output.sum = Take(work_, output.summed ? pitch_ * kLaneBytes : 0);
         halfElems_ = std::max(halfElems_, output.elementBytes == 1 ? elements * (output.paired ? 2 : 1) : 0);
         joins_ = joins_ || output.paired || output.stored == Dtype::kInt64;
@@ -231,10 +244,7 @@ private:
         }
     }
 
-    Place NewPlane(bool narrow)
-    {
-        return At(Region::kWork, Take(work_, narrow ? ub_.narrowPlane : ub_.plane));
-    }
+    Place NewPlane(bool far) { return At(Region::kWork, TakePlane(work_, ub_.plane, far)); }
 
     // A routine for mixed dtypes names a tensor in both forms, and uses the one that its dtype calls for.
     Operand Describe(int number, Form form, Source otherForm) const
@@ -249,6 +259,7 @@ private:
 
     Place InputPlace(const RoutineNeeds::Input& need, Operand& input, Routine& routine, Place*& zeros)
     {
+        const bool far = Includes(needs_.farInputs, input.number);
         const Tensor& tensor = layout_.tensors[input.number];
         if (input.source == Source::kMemory) {
             routine.copies |= tensor.kept ? 0 : uint64_t{1} << copier_[input.number];
@@ -268,16 +279,16 @@ private:
         if (input.repeats) {
             const int64_t bytes = RawElements(tensor, pitch_) * kLaneBytes;
             fixedWork_ += tensor.kept ? bytes : 0;
-            return At(Region::kWork, Take(work_, bytes));
+            return At(Region::kWork, TakePlane(work_, bytes, far));
         }
         // What this launch does not read is zero, and all of that takes one plane.
         if (input.source != Source::kNumber || tensor.narrow || tensor.origin != 0 || tensor.real != 0 ||
             std::signbit(tensor.real)) {
-            return NewPlane(tensor.narrow);
+            return tensor.narrow ? At(Region::kWork, Take(work_, ub_.narrowPlane)) : NewPlane(far);
         }
         if (zeros == nullptr) {
             zeros = layout_.places + places_;
-            return NewPlane(false);
+            return NewPlane(far);
         }
         return *zeros;
     }
@@ -326,7 +337,8 @@ private:
             const int number = places_ - routine.firstPlace - firstRegister;
             const bool isIdle = !layout_.space.reducesDown && Includes(needs.idleAcross, number);
             layout_.places[places_] =
-                isIdle ? At(Region::kWork, 0) : RegisterPlace(needs, routine, inputs, outputs, sharedPlane);
+                isIdle ? At(Region::kWork, 0)
+                       : RegisterPlace(needs, routine, inputs, outputs, number, sharedPlane);
             ++places_;
         }
         AddPlaces(needs.masks, lanes_ / 8);
@@ -335,12 +347,20 @@ private:
     }
 
     Place RegisterPlace(const RoutineNeeds& needs, Routine& routine, const Operand* inputs,
-                        const Operand* outputs, int sharedPlane)
+                        const Operand* outputs, int number, int sharedPlane)
     {
         for (const Operand* output = outputs; output != outputs + routine.outputs; ++output) {
             if (output->inQueue && output->place[0] == places_ - routine.firstPlace) {
                 return At(Region::kOutQueue, layout_.tensors[output->number].raw);
             }
+        }
+        const bool far = Includes(needs.far, number);
+        // The last piece of a row in passes may be short.
+        if (Includes(needs.onlyForSquares, number) && !layout_.space.reducesDown && split_.tileRows == 1 &&
+            split_.tileCols > kHalvedRow) {
+            const int64_t least = split_.tileCols < layout_.space.cols ? kHalvedRow : 0;
+            const int64_t lanes = std::max(RoundUp(pitch_ / 2, kRepeatLanes), least);
+            return At(Region::kWork, TakePlane(work_, lanes * kLaneBytes, far));
         }
         for (const Operand* input = inputs; input != inputs + routine.inputs; ++input) {
             const bool holdsIt =
@@ -355,7 +375,7 @@ private:
                 return layout_.places[routine.firstPlace + sharedPlane];
             }
         }
-        return NewPlane(false);
+        return NewPlane(far);
     }
 
     void AddPlaces(int count, int64_t bytes)
@@ -369,6 +389,7 @@ private:
 
     const LayoutView& layout_;
     const Problem& problem_;
+    const Needs& needs_;
     const Split& split_;
     UbMap& ub_;
     int64_t pitch_ = 0;

@@ -20,6 +20,9 @@ constexpr int64_t kMostColsDown = 512;
 // The lanes that sharing must take off a core to pay for a further launch, or for one for every pass.
 constexpr int64_t kLanesForALaunch = 16384;
 constexpr int64_t kLanesForEveryPass = 1 << 19;
+// From here on, generators and shared reductions take all cores, and the estimate is nearly level anyway.
+constexpr float kManyBytes = 2 << 20;
+constexpr int kMostTilesForOverlap = 16;
 // The estimate is rough, so a queue keeps its buffers unless giving them up brings the time below this.
 constexpr float kWorthABuffer = 0.98f;
 // A summed output's rounding errors grow with the tiles that go into one sum.
@@ -37,7 +40,7 @@ public:
           space_(layout.space = problem.space),
           split_(layout.split),
           cols_(std::max<int64_t>(space_.cols, 1)),
-          pace_(problem, needs.whole, options.costs)
+          demand_(DemandOf(problem, needs.whole.effort))
     {
         split_.pitchStep = kBlockLanes;
         split_.parts = 1;
@@ -51,11 +54,7 @@ public:
                 (tensor.narrow ? split_.storesNarrow : split_.storesWide) = true;
             }
         }
-        const int64_t available = std::min<int64_t>(problem.cores, options.maxCores);
-        const int64_t elements = cols_ * space_.rows * space_.outer;
-        cores_ = options.minElemsPerCore == kByEstimate
-                     ? pace_.QuickestCores(available)
-                     : std::clamp<int64_t>(elements / options.minElemsPerCore, 1, available);
+        ChooseCores();
     }
 
     Grid Run()
@@ -90,6 +89,24 @@ private:
     }
     int64_t TilesPerGroup() const { return RowTiles() * ColTiles() * space_.outer / Groups(); }
 
+    bool IsMuchData() const { return demand_.bytesIn + demand_.bytesOut >= kManyBytes; }
+
+    void ChooseCores()
+    {
+        const bool isGiven = options_.minElemsPerCore != kByEstimate;
+        mostCores_ = std::min<int64_t>(problem_.cores, options_.maxCores);
+        if (isGiven) {
+            mostCores_ = std::clamp<int64_t>(cols_ * space_.rows * space_.outer / options_.minElemsPerCore, 1,
+                                             mostCores_);
+        }
+        const int most = static_cast<int>(mostCores_);
+        const int fewest = isGiven || (demand_.loads == 0 && IsMuchData()) ? most : 1;
+        const Division division =
+            QuickestDivision(options_.costs, demand_, fewest, most, kMostTilesForOverlap);
+        cores_ = division.cores;
+        tilesPerCore_ = division.tilesPerCore;
+    }
+
     // Makes this the tile.
     bool Fits(int64_t rows, int64_t cols)
     {
@@ -120,17 +137,20 @@ private:
         const Routine& routine = layout_.routines[0];
         const RoutineNeeds& needs = split_.passes == 0 ? needs_.whole : *needs_.inPasses.begin();
         const float steps = needs.effort.steps + 1;
-        const float holdsIn = std::min<float>(routine.freesQueue + 1, steps) / steps;
-        const float holdsOut = routine.writesQueue ? 1 : 1 / steps;
+        const Holding holding{std::min<float>(routine.freesQueue + 1, steps) / steps,
+                              routine.writesQueue ? 1 : 1 / steps};
+        const float room = options_.ubBudget - use_.fixed;
         const int full = MostBuffers().in;
         int64_t best = 0;
         float least = HUGE_VALF;
         for (const Buffers buffers : {Buffers{full, full}, {1, full}, {full, 1}, {1, 1}}) {
-            const float room = options_.ubBudget - use_.fixed;
             const float fitting = room * most / (use_.Total(buffers.in, buffers.out) - use_.fixed);
             const int64_t units = std::min(most, static_cast<int64_t>(fitting));
-            const float time =
-                units > 0 ? pace_.Time(cores_, units * unit, buffers, holdsIn, holdsOut) : least;
+            if (units <= 0) {
+                continue;
+            }
+            const float tiles = std::max(Lanes(space_) / (cores_ * units * unit), 1.0f);
+            const float time = TimeWith(options_.costs, demand_, cores_, tiles, buffers, holding);
             if (time < least * kWorthABuffer) {
                 least = time;
                 best = units;
@@ -169,10 +189,8 @@ private:
     // The lanes of a tile, if UB were endless.
     int64_t WantedLanes() const
     {
-        const float lanes = static_cast<float>(cols_) * space_.rows * space_.outer;
         const bool isFree = options_.tileElems == kNoLimit && split_.passes == 0;
-        return isFree ? static_cast<int64_t>(std::ceil(lanes / (cores_ * pace_.QuickestTiles(cores_))))
-                      : MostLanes();
+        return isFree ? CeilDiv(cols_ * space_.rows * space_.outer, cores_ * tilesPerCore_) : MostLanes();
     }
 
     int64_t MostRows(int64_t cols)
@@ -257,9 +275,9 @@ private:
 
     void TileFreely()
     {
-        // Pieces of a row are better than one whole row without its buffers.
+        // Pieces of a row are better than one whole row whose copies all wait for the work.
         int64_t rows = MostRows(cols_);
-        rows = rows == 1 && layout_.ub.inBuffers + layout_.ub.outBuffers < 2 * options_.buffers ? 0 : rows;
+        rows = rows == 1 && layout_.ub.inBuffers + layout_.ub.outBuffers <= options_.buffers ? 0 : rows;
         const int64_t cols = rows > 0 ? cols_ : MostCols(1);
         const int64_t fewer = rows > 0 ? BalancedRows(rows) : 1;
         const int64_t others = CeilDiv(space_.rows, fewer) * space_.outer;
@@ -291,7 +309,11 @@ private:
     void TileInPasses()
     {
         split_.passes = static_cast<uint8_t>(needs_.inPasses.size() / 2 - 1);
-        pace_.TakePasses(needs_.inPasses);
+        demand_.instructions = 0;
+        for (const RoutineNeeds& routine : needs_.inPasses) {
+            demand_.instructions += routine.effort.starts;
+        }
+        cores_ = IsMuchData() ? mostCores_ : cores_;
         split_.parts = 2;  // so that the tile leaves room for sharing
         if (space_.reducesDown) {
             const int64_t share = RoundUp(CeilDiv(cols_ * space_.outer, cores_), kRepeatLanes);
@@ -383,9 +405,8 @@ private:
     // What is read once would only push the results out of L2.
     void ChooseBypasses()
     {
-        const float lanes = static_cast<float>(space_.cols) * space_.rows * space_.outer;
         const Routine* routines = layout_.routines;
-        for (int at = 0; at < problem_.inputs && pace_.OutgrowsL2(); ++at) {
+        for (int at = 0; at < problem_.inputs && OutgrowsL2(options_.costs, demand_); ++at) {
             Tensor& input = layout_.tensors[at];
             const auto copies = [at](const Routine& routine) { return (routine.copies >> at & 1) != 0; };
             const bool isOnce = split_.passes == 0 || split_.holdsRows ||
@@ -393,7 +414,7 @@ private:
             const bool mayPickTwice =
                 input.indices != kNoTensor && space_.rows * space_.outer > input.tableRows;
             input.bypassesL2 =
-                input.moves && isOnce && !mayPickTwice && DistinctElements(problem_, input) >= lanes;
+                input.moves && isOnce && !mayPickTwice && DistinctElements(problem_, input) >= Lanes(space_);
         }
     }
 
@@ -423,7 +444,9 @@ private:
     const Space& space_;
     Split& split_;
     const int64_t cols_;  // an empty reduction still takes one tile
-    Pace pace_;
+    Demand demand_;
+    int64_t mostCores_ = 1;
+    int tilesPerCore_ = 1;  // at least
     int64_t cores_ = 1;
     UbUse use_{};
     int64_t bytes_ = 0;

@@ -55,7 +55,11 @@ __aicore__ inline uint32_t HalveRows(AscendC::LocalTensor<T>& lanes, const Ascen
 {
     uint32_t cols = box.cols;
     while (cols > kBlockLanes) {
-        const uint32_t left = Pieces(cols, 2 * kBlockLanes) * kBlockLanes;
+        uint32_t left = Pieces(cols, 2 * kBlockLanes) * kBlockLanes;
+        if (left >=
+            2 * kLongRow) {  // an odd number of slabs puts the two parts on different sides of the banks
+            left = (Pieces(left, kRepeatLanes) | 1) * kRepeatLanes;
+        }
         const uint32_t unpaired = (cols - left) / kBlockLanes * kBlockLanes;
         if (cols < 2 * left && lanes.GetPhyAddr() != scratch.GetPhyAddr()) {  // the maximum of x and x is x
             CombineRows<Operation::kMax>(scratch[unpaired], lanes[unpaired], lanes[unpaired], box,
@@ -71,14 +75,14 @@ __aicore__ inline uint32_t HalveRows(AscendC::LocalTensor<T>& lanes, const Ascen
 // Each block becomes a lane. The mask is a count, or has a bit for each lane.
 template <Operation kFold, typename LaneMask>
 __aicore__ inline void FoldBlocks(const Floats& dst, const Floats& src, int32_t repeats, LaneMask mask,
-                                  int32_t dstStride, int32_t srcStride)
+                                  int32_t dstStride, int32_t blockStride, int32_t srcStride)
 {
     if constexpr (kFold == Operation::kAdd) {
-        AscendC::BlockReduceSum(dst, src, repeats, mask, dstStride, 1, srcStride);
+        AscendC::BlockReduceSum(dst, src, repeats, mask, dstStride, blockStride, srcStride);
     } else if constexpr (kFold == Operation::kMax) {
-        AscendC::BlockReduceMax(dst, src, repeats, mask, dstStride, 1, srcStride);
+        AscendC::BlockReduceMax(dst, src, repeats, mask, dstStride, blockStride, srcStride);
     } else {
-        AscendC::BlockReduceMin(dst, src, repeats, mask, dstStride, 1, srcStride);
+        AscendC::BlockReduceMin(dst, src, repeats, mask, dstStride, blockStride, srcStride);
     }
 }
 
@@ -113,9 +117,35 @@ __aicore__ inline Shape FoldEighths(const Floats& dst, const Floats& src, Shape 
     for (Strip strip(asOneRow ? box.AsOneRow() : box); strip.Next();) {
         FoldBlocks<kFold>(dst[(strip.row * slabs + strip.slab) * kBlockLanes], src[strip.FirstLane()],
                           strip.repeats, static_cast<int32_t>(strip.mask),
-                          strip.alongRow ? 1 : static_cast<int32_t>(slabs), strip.Stride());
+                          strip.alongRow ? 1 : static_cast<int32_t>(slabs), 1, strip.Stride());
     }
     return {box.rows, Pieces(asOneRow ? box.pitch : box.cols, kBlockLanes), slabs * kBlockLanes};
+}
+
+// In place, if a row has just two. A plain instruction starts sooner than a fold.
+template <Operation kFold>
+__aicore__ inline Shape JoinTwoSlabs(const Floats& lanes, const Shape& box)
+{
+    if (box.Slabs() != 2) {
+        return box;
+    }
+    CombineRows<kFold>(lanes, lanes, lanes[kRepeatLanes], box, box.cols - kRepeatLanes);
+    return {box.rows, kRepeatLanes, box.pitch};
+}
+
+// Each row, of at most one block, becomes a lane. A repeat takes eight rows.
+template <Operation kFold>
+__aicore__ inline void FoldFirstBlocks(const Floats& dst, const Floats& src, const Shape& box)
+{
+    const int32_t stride = static_cast<int32_t>(box.pitch / kBlockLanes);
+    const uint32_t whole = box.rows / kBlockLanes * kBlockLanes;
+    // The 950's library reads four words.
+    uint64_t mask[4] = {(uint64_t{0xFF} >> (kBlockLanes - box.cols)) * 0x0101010101010101};
+    FoldBlocks<kFold>(dst, src, static_cast<int32_t>(whole / kBlockLanes), mask, 1, stride, 8 * stride);
+    if (whole < box.rows) {
+        mask[0] >>= kRepeatLanes - (box.rows - whole) * kBlockLanes;
+        FoldBlocks<kFold>(dst[whole], src[whole * box.pitch], 1, mask, 1, stride, 8 * stride);
+    }
 }
 
 // The chip folds blocks at full speed, as a binary tree.
@@ -123,23 +153,17 @@ template <Operation kFold>
 __aicore__ inline void FoldFloats(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
 {
     constexpr uint32_t kFewRows = 12;  // for these, seven cycles a row are less than a further instruction
-    for (bool isOdd = false; box.rows > kFewRows ? box.pitch > kBlockLanes : box.cols > kRepeatLanes;
-         isOdd = !isOdd) {
+    for (bool isOdd = false; box.cols > (box.rows > kFewRows ? kBlockLanes : kRepeatLanes); isOdd = !isOdd) {
         const Floats folded = As<float>(isOdd ? scratch.blocks : scratch.slabs);
         box = FoldEighths<kFold>(folded, src, box);
         src = folded;
-        if (box.Slabs() == 2) {  // a plain instruction starts sooner
-            CombineRows<kFold>(src, src, src[kRepeatLanes], box, box.cols - kRepeatLanes);
-            box.cols = kRepeatLanes;
-        }
+        box = JoinTwoSlabs<kFold>(src, box);
     }
     if (box.rows <= kFewRows) {
         FoldSlabs<kFold>(dst, src, box);
-        return;
+    } else {
+        FoldFirstBlocks<kFold>(dst, src, box);
     }
-    // The 950's library reads four words.
-    uint64_t mask[4] = {(uint64_t{0xFF} >> (kBlockLanes - box.cols)) * 0x0101010101010101};
-    FoldBlocks<kFold>(dst, src, static_cast<int32_t>(Pieces(box.rows, kBlockLanes)), mask, 1, 8);
 }
 
 // For what the chip has no reduction for. Each row's first block is packed, and neighbours meet three times.

@@ -16,11 +16,12 @@ public:
           routines_(layout.routines),
           operands_(layout.operands)
     {
-        if (ub_.inQueue > 0) {
-            pipe.InitBuffer(inQueue_, ub_.inBuffers, ub_.inQueue);
-        }
+        // In this order, weights lie in other banks than the results that they go into.
         if (ub_.keptQueue > 0) {
             pipe.InitBuffer(keptQueue_, 1, ub_.keptQueue);
+        }
+        if (ub_.inQueue > 0) {
+            pipe.InitBuffer(inQueue_, ub_.inBuffers, ub_.inQueue);
         }
     }
 

@@ -49,6 +49,29 @@ public:
         }
     }
 
+    // A long row's halves meet at once, so if it is the tile's only one, half a plane of scratch is enough.
+    __aicore__ inline void SumSquares(const Floats& narrow, const Floats& wide, const Floats& scratch) const
+    {
+        Shape squares = Lanes();
+        if (space_.reducesDown || squares.cols <= kHalvedRow) {
+            AscendC::Mul(scratch, wide, wide, Count());
+            if (space_.reducesDown) {
+                FoldDown<Operation::kAdd>(narrow, scratch, scratch, squares);
+            } else {
+                FoldAcross<Operation::kAdd>(narrow, scratch, scratch, Room(),
+                                            JoinTwoSlabs<Operation::kAdd>(scratch, squares));
+            }
+            return;
+        }
+        const uint32_t left = Pieces(squares.cols, 2 * kRepeatLanes) * kRepeatLanes;
+        for (uint32_t at = 0; at < Count(); at += squares.pitch) {
+            AscendC::Mul(scratch[at], wide[at], wide[at], left);
+            AscendC::MulAddDst(scratch[at], wide[at + left], wide[at + left], squares.cols - left);
+        }
+        squares.cols = left;
+        FoldFloats<Operation::kAdd>(narrow, scratch, Room(), squares);
+    }
+
     // The mean of the first few lanes. Their squared deviations are among those of all, so it is at most 16
     // standard deviations from the mean of 16,384, and that costs a deviation from it 4 bits at worst.
     __aicore__ inline void RoughMean(const Floats& narrow, const Floats& wide, const Floats& scratch) const

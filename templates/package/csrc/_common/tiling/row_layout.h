@@ -15,6 +15,8 @@ constexpr uint32_t kMaxRepeats = 255;
 constexpr uint32_t kMaxTileRows = kMaxRepeats * kBlockLanes;  // one Brcb spreads that many
 // Longer rows are padded to whole repeats in UB, and others to whole blocks.
 constexpr uint32_t kLongRow = 512;
+// The squares of a longer row are added half to half as they are made.
+constexpr uint32_t kHalvedRow = 4096;
 // Two planes are interleaved in pieces of this many lanes.
 constexpr uint32_t kJoinLanes = 512;
 

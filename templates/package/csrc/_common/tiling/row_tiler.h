@@ -66,13 +66,18 @@ struct RoutineNeeds {
     int narrowRegisters;
     int narrowMasks;
     Effort effort;
-    Places idleAcross;  // a bit for each register that only folds down the rows need
+    // A bit for each register
+    Places idleAcross;      // that only folds down the rows need
+    Places onlyForSquares;  // that otherwise only holds squares for a fold
+    Places far;             // on the second side of the banks
 };
 
 // An instance that takes whole rows, and its twin that takes them in passes.
 struct Needs {
     RoutineNeeds whole;
     std::initializer_list<RoutineNeeds> inPasses;
+    Places farInputs;
+    Places farOutputs;
 };
 
 // When cores share the tiles that go into one narrow value, at the price of further launches.
