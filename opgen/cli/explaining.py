@@ -34,7 +34,7 @@ def _show_table(title: str, content: "Table") -> None:
         out.print(table(content.titles, content.rows, content.numbers))
 
 
-def _show(explanation: dict[str, Any]) -> None:
+def show(explanation: dict[str, Any]) -> None:
     from opgen.speed import wording
 
     launches = explanation["launches"]
@@ -119,7 +119,7 @@ def explain(
     if as_json:
         print_json(explanation)
     else:
-        _show(explanation)
+        show(explanation)
     if html:
         _write(html, page(explanation))
     if trace:

@@ -126,7 +126,7 @@ class Completer:
         arguments = [argument.name for argument in self.spec.schema.arguments]
         settled = attempt({})[1]
         dimensions = [name for name in reversed(self.sizes) if name not in (*arguments, *settled)]
-        ladders = [(name, (1,)) for name in dimensions]
+        ladders: list[tuple[str, Shape]] = [(name, (1,)) for name in dimensions]
         ladders += [(n, _SIZES_FOR_ARGUMENTS) for n in self.sizes if n in {*arguments} - {*request.arguments}]
         ladders += [(name, _SIZES_FOR_DIMENSIONS) for name in dimensions]
         presets: dict[str, int] = {}

@@ -56,7 +56,7 @@ class Sample:
             tensors = {n: torch.empty(s, dtype=self.dtypes[n], device="meta") for n, s in self.shapes.items()}
             return self.call(tensors, "meta")
         except REFUSALS as error:
-            reason = str(error).partition("\n")[0]
+            reason = str(error).partition("\n")[0].removeprefix(f"{PACKAGE}::")
             hint = "Give a tensor's shape with --shape NAME=..., and other arguments with --arg NAME=..."
             raise UsageError(f"cannot call {self}:\n  {reason}\n{hint}") from None
 

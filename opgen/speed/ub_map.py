@@ -8,8 +8,9 @@ from typing import Any
 Record = dict[str, Any]
 
 _BLOCK_BYTES = 32
-# Rows of one tensor lie this close, and are shown as one part.
-_PADDING_BYTES = 256
+_PADDING_BYTES = 256  # between rows
+_MOST_PLANES = 8  # more temporaries than this from one instruction are rows
+_PREPARATIONS = {"Cast": "converted", "Gather": "gathered"}  # of an input, out of its queue
 _ROLES = ("input", "result", "temporary")  # of two uses of the same bytes, the earlier here names them
 
 
@@ -40,21 +41,31 @@ def _buffer_names(buffers: Sequence[Record]) -> list[str]:
     return names
 
 
-def _merged(uses: Sequence[Part]) -> list[Part]:
-    parts: list[Part] = []
-    for use in sorted(uses, key=lambda use: (use.address, _ROLES.index(use.role), -use.bytes)):
-        last = parts[-1] if parts else None
-        is_next_row = last and last.holds == use.holds and use.address < last.end + _PADDING_BYTES
-        if not last or not (use.address < last.end or is_next_row):
-            parts.append(use)
+def _joined(parts: Sequence[Part], belong: Callable[[Part, Part], bool]) -> list[Part]:
+    joined: list[Part] = []
+    for part in parts:
+        if not joined or not belong(last := joined[-1], part):
+            joined.append(part)
             continue
-        first, second = sorted([last, use], key=lambda part: _ROLES.index(part.role))
+        first, second = sorted([last, part], key=lambda each: _ROLES.index(each.role))
         is_shared = second.role != "temporary" and second.holds not in first.holds.split(", ")
         holds = f"{first.holds}, {second.holds}" if is_shared else first.holds
-        parts[-1] = replace(
-            first, address=last.address, bytes=max(last.end, use.end) - last.address, holds=holds
-        )
-    return parts
+        size = max(last.end, part.end) - last.address
+        joined[-1] = replace(first, address=last.address, bytes=size, holds=holds)
+    return joined
+
+
+def _merged(uses: Sequence[Part]) -> list[Part]:
+    """Uses that overlap are one part, and so are the rows that a loop copies or writes one by one."""
+    in_order = sorted(uses, key=lambda use: (use.address, _ROLES.index(use.role), -use.bytes))
+    parts = _joined(in_order, lambda last, use: use.address < last.end)
+    counts = Counter(part.holds for part in parts)
+
+    def is_next_row(last: Part, part: Part) -> bool:
+        are_rows = part.role != "temporary" or counts[part.holds] > _MOST_PLANES
+        return are_rows and last.holds == part.holds and part.address < last.end + _PADDING_BYTES
+
+    return _joined(parts, is_next_row)
 
 
 def _filled(parts: Sequence[Part], start: int, end: int) -> Iterator[Part]:
@@ -81,7 +92,13 @@ def ub_parts(
         part(copy["ub_address"], copy["ub_bytes"], roles[copy["pipe"]], tensor_at(copy["gm_address"]))
         for copy in detail["copies"]
     ]
-    uses += [part(w["address"], w["bytes"], "temporary", *written_by(w)) for w in detail["written"]]
+    inputs = [use for use in uses if use.role == "input"]
+    for written in detail["written"]:
+        name, place = written_by(written)
+        sources = [use.holds for use in inputs if use.address <= written.get("source", -1) < use.end]
+        if sources and written["name"] in _PREPARATIONS:
+            name = f"{sources[0]} {_PREPARATIONS[written['name']]}"
+        uses.append(part(written["address"], written["bytes"], "temporary", name, place))
     buffers = sorted(detail["buffers"], key=lambda buffer: buffer["address"])
     parts: list[Part] = []
     for buffer, name in zip(buffers, _buffer_names(buffers), strict=True):

@@ -47,7 +47,7 @@ def traffic(explanation: Record) -> str:
 
 
 def left_out(explanation: Record) -> str:
-    counts = Counter(explanation["fallback_ops"])
+    counts = Counter[str](explanation["fallback_ops"])
     return ", ".join(name + (f" ({count} times)" if count > 1 else "") for name, count in counts.items())
 
 

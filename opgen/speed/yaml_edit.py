@@ -55,6 +55,7 @@ class Document:
         top: list[Node] = []
         open_ones: list[Node] = []
         for event in yaml.parse(text, Loader=yaml.SafeLoader):
+            assert event.start_mark and event.end_mark
             start, end = event.start_mark.index, event.end_mark.index
             if isinstance(event, yaml.CollectionEndEvent):
                 node = open_ones.pop()

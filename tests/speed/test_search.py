@@ -1,0 +1,47 @@
+"""The search, on made-up times whose best is known."""
+
+import math
+
+from opgen.speed.search import Choices, Search
+
+
+def best(time, current=Choices(), kept=()):  # noqa: B008
+    search = Search(lambda choices: (t,) if (t := time(choices)) else None, [1 << 20], 48, least_gain=0.01)
+    return search.best(current, kept)
+
+
+def valley(choices):
+    tile, cores = choices.tile_elems or 16384, choices.max_cores or 48
+    return 10 + abs(math.log2(tile / 2048)) + abs(math.log2(cores / 12))
+
+
+def test_it_finds_the_best_and_states_nothing_more():
+    assert best(valley) == Choices(max_cores=12, tile_elems=2048)
+
+
+def test_a_choice_that_pays_only_after_another():
+    def time(choices):
+        return 10 - (choices.tile_elems == 4096) * (1 + (choices.buffers == 3))
+
+    assert best(time) == Choices(buffers=3, tile_elems=4096)
+
+
+def test_what_is_refused_is_not_offered():
+    assert best(lambda c: None if c.tile_elems == 2048 else valley(c)).tile_elems == 3072
+
+
+def test_a_small_gain_is_not_offered():
+    def time(choices):
+        return 99.5 if choices.buffers == 3 else 100
+
+    assert best(time) == Choices()
+    assert best(time, Choices(max_cores=40)) == Choices(max_cores=40)
+
+
+def test_the_planner_is_preferred_to_a_slow_spec():
+    assert best(lambda c: 20 if c.max_cores == 1 else 10, Choices(max_cores=1)) == Choices()
+
+
+def test_a_kept_key_stays():
+    assert best(valley, Choices(max_cores=2), ["max_cores"]) == Choices(max_cores=2, tile_elems=2048)
+    assert best(valley, Choices(), ["max_cores"]) == Choices(tile_elems=2048)
