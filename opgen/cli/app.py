@@ -4,6 +4,7 @@ Commands import the stages that they use when they run, so that a build with not
 """
 
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -62,6 +63,8 @@ app.command()(informing.schema)
 
 def main() -> None:
     gc.set_threshold(100_000)  # graphs are many small objects that all stay alive
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path or a doc may be in any script
     try:
         app(prog_name="opgen")
     except OpgenError as error:

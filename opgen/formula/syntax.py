@@ -120,9 +120,11 @@ def _too_deep(text: Text) -> SpecError:
 
 def _check_comments(text: Text) -> None:
     """Where YAML joins lines, a comment would swallow the code on the next one."""
+    if text.span.source.text.startswith(('"', "'"), text.span.start):
+        return  # programs that write YAML break quoted text anywhere
     for comment in re.finditer(r"""(?m)^(?:[^#'"\n]|'[^'\n]*'|"[^"\n]*")*+(#.*)""", text.value):
         span = text.part(*comment.span(1))
-        if re.search(r"\n\s*[^\s#]", span.source.text[span.start : span.end]):
+        if re.search(r"\n\s*([-+*/%&|^.]|return\b|\w+ *=)", span.source.text[span.start : span.end]):
             raise SpecError(Problem(span, "this comment hides the lines after it", _JOINED_LINES))
 
 

@@ -1,5 +1,6 @@
 """Finding a project and its specs."""
 
+import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,8 +55,10 @@ class Project:
     def sources(self, problems: list[Problem]) -> Sequence[Source]:
         sources = []
         for path in spec_files(self.specs):
+            # Generated files name it, and must not depend on the locale.
+            name = os.fsencode(path.relative_to(self.root).as_posix()).decode(errors="surrogateescape")
             try:
-                sources.append(read_source(path, path.relative_to(self.root).as_posix()))
+                sources.append(read_source(path, name))
             except SpecError as error:
                 problems += error.problems
         return sources

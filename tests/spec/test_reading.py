@@ -33,6 +33,10 @@ SAME = {
     "exponent": CLEAN.replace("1000", "1e3").replace("1e-6", "0.000001").encode(),
     "quoted number": CLEAN.replace("2\n", "'2'\n").encode(),
     "merge": CLEAN.replace("buffers: 2", "<<: &shared {buffers: 2, min_elems_per_core: 5}").encode(),
+    "alias in a list": CLEAN.replace("[float32, float16]", "[&f [float32], *f, [float16]]").encode(),
+    "an empty last document": f"{CLEAN}---\n".encode(),
+    "big-endian UTF-16": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    "a SoC in capitals": f"{CLEAN}kernel: {{ASCEND950: SIMT, Ascend910B3: Vector}}\n".encode(),
     "loose schema": CLEAN.replace('"', "").replace("(Tensor x,", " ( Tensor  x ,").encode(),
 }
 

@@ -28,31 +28,34 @@ from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR
 CATALOG = [path.read_text(encoding="utf-8") for path in catalog().values()]
 SETTINGS = "version: 1\npackage: my_ops\nsocs: [ascend910b, ascend950]\n"
 SPLINTERS = [
-    *"()[]{}:,.*-+/%&|^~<>=!?#'\"\\@`\t\n\0\r\f\x85\u2028\ufeff\uff1a中 ", "\n  ", "->", "None", "if ", " else ",
-    "not ", " is ", "x", "x.", "1e999", "9" * 30, "9" * 5000, "def f():", "return ", "lambda: ", "torch.", "Tensor",
-    "(a!)", "&a ", "*a", "<<: ", "!!", "!!binary ", "? ", "---\n", "%YAML ", "\\ud800", "\\U99999999", "\\0", "²",
-    "\\r", "\u0661", "[0]", "**",
+    *"()[]{}:,.*-+/%&|^~<>=!?#'\"\\@`\t\n\0\r\f\x85\u2028\ufeff\uff1a中 ", "\n  ", "->", "None", "if ",
+    " else ", "not ", " is ", "x", "x.", "1e999", "9" * 30, "9" * 5000, "def f():", "return ", "lambda: ",
+    "torch.", "Tensor", "(a!)", "&a ", "*a", "<<: ", "!!", "!!binary ", "? ", "---\n", "%YAML ", "\\ud800",
+    "\\U99999999", "\\0", "²", "\\r", "\u0661", "[0]", "**",
 ]  # fmt: skip
 ARGUMENTS = [
-    "Tensor y", "Tensor? b", "Tensor i", "Tensor m", "Tensor(a!) p", "Scalar s", "Scalar? o", "float f", "int k",
-    "SymInt n", "int? j", "bool c", "str t", "str? u", "int[] d", "int[1]? e", "ScalarType? dtype", "Device? device",
+    "Tensor y", "Tensor? b", "Tensor i", "Tensor m", "Tensor(a!) p", "Scalar s", "Scalar? o", "float f",
+    "int k", "SymInt n", "int? j", "bool c", "str t", "str? u", "int[] d", "int[1]? e",
+    "ScalarType? dtype", "Device? device",
 ]  # fmt: skip
 NUMBER_NAMES = set("sofknjctude")
 NUMBERS = (
     "0 1 -1 2 3 -2 0.5 -0.0 1e40 1e-50 64 65 255 2147483648 9223372036854775807 -9223372036854775807 True"
 )
 ODDITIES = [
-    "None", "...", "''", "'tanh'", "'floor'", "'\\ud800'", "b'a'", "1j", "()", "[]", "(0, 1)", "[-1]", "(2, -1)", "{}",
-    "math.inf", "math.nan", "torch", "torch.int8", "torch.float16", "torch.bool", "x.dtype", "x.shape", "x.device",
-    "x.shape[:-1]", "x.size(-1)", "x.dim()", "x.numel()", "x.T", "sqrt", "torch.finfo(x.dtype)", "index(0)",
-    "torch.iinfo(x.dtype).max", "arange(3)", "x.chunk(2)", "x.max(0)", "x.unbind(0)", "f'{x}'", "(w := x)",
+    "None", "...", "''", "'tanh'", "'floor'", "'\\ud800'", "b'a'", "1j", "()", "[]", "(0, 1)", "[-1]",
+    "(2, -1)", "{}", "math.inf", "math.nan", "torch", "torch.int8", "torch.float16", "torch.bool",
+    "x.dtype", "x.shape", "x.device", "x.shape[:-1]", "x.size(-1)", "x.dim()", "x.numel()", "x.T", "sqrt",
+    "torch.finfo(x.dtype)", "index(0)", "torch.iinfo(x.dtype).max", "arange(3)", "x.chunk(2)", "x.max(0)",
+    "x.unbind(0)", "f'{x}'", "(w := x)",
 ]  # fmt: skip
 # In a form, T is a tensor, N a plain number, D a dimension and C a condition.
 FORMS = {
     "T": [
         *(f"(T {op} {right})" for op in "+ - * / // % ** & | ^ << < ==".split() for right in "TN"),
         *"-T ~T T.long() T.half() T.bool() T.to(T) T.type_as(T) T.to(torch.int8) T.new_full((N,),N)".split(),
-        *"T[N] T[N:N] T[...,N::2] T[None,:N] T[T.long()] T.chunk(2,D)[D] T.max(D).indices T.view(N,-1)".split(),
+        *"T[N] T[N:N] T[...,N::2] T[None,:N] T[T.long()] T.chunk(2,D)[D]".split(),
+        *"T.max(D).indices T.view(N,-1)".split(),
         *"cat((T,T),D) stack([T,T],D) where(T>N,T,N) (T+index(D)) (T*arange(N)) T.expand(*T.shape)".split(),
         "(T if C else T)",
     ],
@@ -66,7 +69,8 @@ FORMS = {
 }
 STATEMENTS = [
     "h = T", "h = T", "h, g = T.chunk(2, D)", "h, *g = T, T, N", "h += N", "T", "h: int = T", "assert C",
-    "if C:\n  x = T", "if C:\n  return T", "if C:\n  raise ValueError('')", "def g(v, w=N):\n  return v * w\nh = g(T)",
+    "if C:\n  x = T", "if C:\n  return T", "if C:\n  raise ValueError('')",
+    "def g(v, w=N):\n  return v * w\nh = g(T)",
 ]  # fmt: skip
 TENSOR_PARAMETERS = "input other end tensor1 tensor2 weight bias target mask condition".split()
 DTYPES = [["float32"], ["float16", "bfloat16"], ["float32", "int32"], ["int64", "int8", "bool"], ["uint8"]]
