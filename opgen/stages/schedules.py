@@ -13,7 +13,7 @@ from opgen.stages.draft import Draft
 from opgen.stages.grouping import forward_stages, grouped, needed_for, storages_used
 from opgen.stages.model import MAX_TENSORS, Schedule, Stage, Write
 from opgen.stages.reverse import reversed_stage
-from opgen.stages.unviewing import Unviewer
+from opgen.stages.unviewing import MAX_APPLIED_VIEWS, TooManyViews, Unviewer
 
 
 def _write_results(draft: Draft, results: tuple[Node, ...]) -> list[Write]:
@@ -71,5 +71,9 @@ def _schedule(operator: Operator, branch: Branch, is_hopeful: bool) -> Schedule:
 
 @room_to_recurse()
 def schedules(operator: Operator, branch: Branch) -> tuple[Schedule, ...]:
-    hopeful = _schedule(operator, branch, is_hopeful=True)
-    return (hopeful, _schedule(operator, branch, is_hopeful=False)) if hopeful.conditions else (hopeful,)
+    try:
+        hopeful = _schedule(operator, branch, is_hopeful=True)
+        return (hopeful, _schedule(operator, branch, is_hopeful=False)) if hopeful.conditions else (hopeful,)
+    except TooManyViews:
+        message = f"views of views multiply to more than the limit of {MAX_APPLIED_VIEWS}"
+        raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator")) from None

@@ -6,6 +6,7 @@ written. What can do neither is stored in a temporary tensor by an earlier kerne
 """
 
 from dataclasses import replace
+from itertools import count
 
 from opgen.dtypes import Category
 from opgen.formula import graph, views
@@ -19,6 +20,12 @@ from opgen.stages.rewriting import everywhere, rebuilt, surface, transformed, wi
 
 _OBSTACLES = (Role.VIEW, Role.CAT)
 _DROPS = (Derive.SQUEEZE, Derive.DROP_REDUCED)
+# Each view of a sum of views doubles them, so a short formula can ask for more than memory holds.
+MAX_APPLIED_VIEWS = 5000
+
+
+class TooManyViews(Exception):
+    pass
 
 
 def _leaf(slot: int, like: Node, shape: frozenset[int] | None = None) -> Node:
@@ -29,6 +36,7 @@ class Unviewer:
     def __init__(self, draft: Draft) -> None:
         self._draft, self._slots = draft, draft.slots
         self._stored: dict[Node, Node] = {}
+        self._applied_views = count(1)
 
     def write(self, values: list[Node], slots: list[int], deposits: bool = False) -> None:
         for value, slot in zip(transformed(values, self._sunk), slots, strict=True):
@@ -109,6 +117,8 @@ class Unviewer:
         """The view of a value, given what it makes of some of the obstacles."""
 
         def viewed(end: Node) -> Node:
+            if next(self._applied_views) > MAX_APPLIED_VIEWS:
+                raise TooManyViews
             if known and end in known:
                 return known[end]
             if end.role is not Role.TENSOR or (

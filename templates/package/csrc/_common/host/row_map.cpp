@@ -81,7 +81,8 @@ public:
             MapRoutine(static_cast<int>(needs - first), *needs);
             most = std::max(most, work_);
         }
-        for (int64_t* queue : {&inQueue_, &keptQueue_, &outQueue_}) {  // each buffer starts on the first side
+        for (int64_t* queue :
+             {&inQueue_, &keptQueue_, &outQueue_, &most}) {  // each buffer starts on the first side
             *queue = OnSide(*queue, false);
         }
         ub_.inQueue = static_cast<uint32_t>(inQueue_);
@@ -141,13 +142,18 @@ private:
                });
     }
 
-    // Whether instructions take one of its rows for many. For short rows, a full plane that stays is quicker.
-    bool Repeats(const RoutineNeeds::Input& need) const
+    // Instructions that step from one short row to the next waste lanes, and wait for banks.
+    Repetition Repeats(const RoutineNeeds::Input& need) const
     {
         const Tensor& tensor = layout_.tensors[need.number];
-        const bool fillsRepeats = pitch_ % kRepeatLanes == 0 || pitch_ > 3 * kRepeatLanes;
-        return need.mayRepeat && tensor.source == Source::kMemory && IsFloating(tensor.stored) &&
-               tensor.colStride == 1 && !ArrivesDense(tensor) && (fillsRepeats || !tensor.kept);
+        if (!need.mayRepeat || tensor.source != Source::kMemory || !IsFloating(tensor.stored) ||
+            tensor.colStride != 1 || ArrivesDense(tensor)) {
+            return Repetition::kNone;
+        }
+        if (tensor.kept && pitch_ <= kWeightLanes / 2 && tensor.run >= layout_.space.rows) {
+            return Repetition::kBand;
+        }
+        return tensor.kept && pitch_ <= kWeightLanes / 2 ? Repetition::kNone : Repetition::kRows;
     }
 
     void MapInputs(const RoutineNeeds& needs)
@@ -208,8 +214,8 @@ private:
                 continue;
             }
             const Tensor& input = layout_.tensors[need.number];
-            if (input.source == Source::kMemory && !ArrivesDense(input) && !Repeats(need) &&
-                !NeedsNoCast(need.form, input.stored)) {
+            if (input.source == Source::kMemory && !ArrivesDense(input) &&
+                Repeats(need) == Repetition::kNone && !NeedsNoCast(need.form, input.stored)) {
                 stagedElems_ = std::max(stagedElems_, RawElements(input, pitch_));
                 stagesWide_ = stagesWide_ || Planes(need.form) > 1;
             }
@@ -229,7 +235,9 @@ private:
         ub_.narrowPlane = static_cast<uint32_t>(narrowLanes_ * kLaneBytes);
         ub_.states = Take(work_, 2 * ub_.statePlanes * ub_.narrowPlane);
         const int64_t slabs = hasNarrowValues_ && pitch_ > kBlockLanes ? CeilDiv(pitch_, kRepeatLanes) : 0;
-        ub_.slabs = Take(work_, RoundUp(split_.tileRows * slabs, kBlockLanes) * kBlockBytes);
+        ub_.slabs = Take(work_, (slabs <= kFewSlabs ? RoundUp(split_.tileRows, kBlockLanes) * slabs
+                                                    : RoundUp(split_.tileRows * slabs, kBlockLanes)) *
+                                    kBlockBytes);
         const int64_t blocks = split_.tileRows * std::max<int64_t>(CeilDiv(slabs, kBlockLanes), 1);
         ub_.blocks = Take(work_, RoundUp(blocks, kBlockLanes) * kBlockBytes);
         ub_.halves = Take(work_, halfElems_ * 2);
@@ -254,7 +262,14 @@ private:
                                      ? form != Form::kFloat
                                      : form == Form::kFloat && otherForm == Source::kNone;
         const Source source = tensor.source == Source::kMemory && isOtherForm ? otherForm : tensor.source;
-        return {{}, static_cast<uint8_t>(number), Origin::kTensor, form, tensor.stored, source, false, false};
+        return {{},
+                static_cast<uint8_t>(number),
+                Origin::kTensor,
+                form,
+                tensor.stored,
+                source,
+                false,
+                Repetition::kNone};
     }
 
     Place InputPlace(const RoutineNeeds::Input& need, Operand& input, Routine& routine, Place*& zeros)
@@ -265,8 +280,8 @@ private:
             routine.copies |= tensor.kept ? 0 : uint64_t{1} << copier_[input.number];
             input.repeats = Repeats(need);
             input.inQueue = NeedsNoCast(input.form, input.stored) &&
-                            (ArrivesDense(tensor) || input.repeats) && !tensor.narrow && !split_.holdsRows &&
-                            !isShared_[input.number];
+                            (ArrivesDense(tensor) || input.repeats == Repetition::kRows) && !tensor.narrow &&
+                            !split_.holdsRows && !isShared_[input.number];
             if (tensor.kept) {
                 routine.needsKept = std::min(routine.needsKept, need.lifetime.first);
             } else if (input.inQueue) {
@@ -276,8 +291,10 @@ private:
         if (input.inQueue) {
             return At(tensor.kept ? Region::kKeptQueue : Region::kInQueue, tensor.raw);
         }
-        if (input.repeats) {
-            const int64_t bytes = RawElements(tensor, pitch_) * kLaneBytes;
+        if (input.repeats != Repetition::kNone) {
+            const int64_t bytes =
+                (input.repeats == Repetition::kBand ? kWeightLanes : RawElements(tensor, pitch_)) *
+                kLaneBytes;
             fixedWork_ += tensor.kept ? bytes : 0;
             return At(Region::kWork, TakePlane(work_, bytes, far));
         }
@@ -365,7 +382,7 @@ private:
         for (const Operand* input = inputs; input != inputs + routine.inputs; ++input) {
             const bool holdsIt =
                 input->place[0] <= sharedPlane && sharedPlane < input->place[0] + Planes(input->form);
-            if (holdsIt && input->source != Source::kNumber && !input->repeats &&
+            if (holdsIt && input->source != Source::kNumber && input->repeats == Repetition::kNone &&
                 (split_.passes > 0 || !layout_.tensors[input->number].kept)) {
                 const RoutineNeeds::Lifetime& lifetime = needs.inputs.begin()[input - inputs].lifetime;
                 if (input->inQueue) {  // the lifetime leaves out the folds down the rows

@@ -72,6 +72,10 @@ public:
 
         Grid grid{static_cast<uint32_t>(cores_), static_cast<uint32_t>(cores_), 1, nullptr};
         if (split_.parts > 1) {
+            const int64_t partLanes =
+                RoundUp(space_.reducesDown ? split_.tileCols : split_.tileRows, kBlockLanes);
+            split_.abreast =
+                static_cast<uint8_t>(std::min(split_.parts, layout_.ub.narrowPlane / kLaneBytes / partLanes));
             grid.launches = split_.passes + 1;
             grid.lastCores = static_cast<uint32_t>(split_.storesWide ? cores_ : std::min(cores_, Groups()));
             grid.workspace =

@@ -66,7 +66,7 @@ __aicore__ inline void Expand(LayoutType& layout,
                                layout.tensors[from.number].stored,
                                static_cast<Source>(from.source),
                                from.inQueue != 0,
-                               from.repeats != 0};
+                               static_cast<Repetition>(from.repeats)};
     }
     for (int at = 0; at < kPlaceCount; ++at) {
         layout.places[at] = brief.places[at];

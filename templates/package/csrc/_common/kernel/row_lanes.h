@@ -20,6 +20,11 @@ protected:
         return operand.form == Form::kInt64 ? 2 : 1;
     }
 
+    __aicore__ inline uint32_t BandLanes() const
+    {
+        return Smaller(kWeightLanes / Tile().pitch, Tile().rows) * Tile().pitch;
+    }
+
     __aicore__ inline void FillNumber(const Operand& input, const Tensor& tensor) const
     {
         const uint32_t lanes = (tensor.narrow ? ub_.narrowPlane : ub_.plane) / kLaneBytes;
@@ -84,7 +89,12 @@ protected:
         Run last;
         while (last.Next(tensor, Tile())) {
         }
-        if (input.repeats) {
+        if (input.repeats == Repetition::kBand) {
+            ToLanes(input, low, high, raw, halves, Tile().pitch);
+            Repeat(As<int32_t>(low), Tile().pitch, BandLanes(), 0);
+            return;
+        }
+        if (input.repeats == Repetition::kRows) {
             ToLanes(input, low, high, raw, halves, last.element);
             return;
         }
@@ -111,7 +121,7 @@ protected:
         const Bytes halves = tensor.elementBytes == 1 ? work_[ub_.halves] : low;
         const uint32_t count = tensor.narrow ? NarrowCount() : Count();
         if (!tensor.paired && output.stored != Dtype::kInt64) {
-            FromLanes(output, packed, low, halves, count);
+            Convert(output, packed, low, halves, count);
             return;
         }
         const Ints pieces = As<int32_t>(work_[ub_.join]);
@@ -123,8 +133,7 @@ protected:
             opgen::Copy(pieces[kJoinLanes], second[at], lanes);
             AscendC::Gather(joined, pieces, As<uint32_t>(JoinTable()), 0, 2 * lanes);
             if (tensor.paired) {
-                FromLanes(output, packed[2 * at * tensor.elementBytes], As<uint8_t>(joined), halves,
-                          2 * lanes);
+                Convert(output, packed[2 * at * tensor.elementBytes], As<uint8_t>(joined), halves, 2 * lanes);
             }
         }
     }
@@ -132,6 +141,18 @@ protected:
     __aicore__ inline Ints JoinTable() const { return As<int32_t>(work_[ub_.join])[4 * kJoinLanes]; }
 
 private:
+    // Whole floats saturate on their way to int8.
+    __aicore__ static inline void Convert(const Operand& output, const Bytes& dst, const Bytes& lanes,
+                                          const Bytes& halves, uint32_t count)
+    {
+        if (output.form == Form::kTruth && output.stored == Dtype::kInt8) {
+            AscendC::Cast(As<half>(halves), As<float>(lanes), kNearest, count);
+            AscendC::Cast(As<int8_t>(dst), As<half>(halves), kNearest, count);
+        } else {
+            FromLanes(output, dst, lanes, halves, count);
+        }
+    }
+
     __aicore__ inline void Expand(const Ints& dst, const Ints& src, const Tensor& tensor,
                                   const Run& run) const
     {

@@ -16,10 +16,12 @@ public:
           routines_(layout.routines),
           operands_(layout.operands)
     {
-        // In this order, weights lie in other banks than the results that they go into.
+        // In this order, weights and narrow values lie in other banks than the results that they go into.
         if (ub_.keptQueue > 0) {
             pipe.InitBuffer(keptQueue_, 1, ub_.keptQueue);
         }
+        pipe.InitBuffer(workBuffer_, ub_.work);
+        work_ = workBuffer_.template Get<uint8_t>();
         if (ub_.inQueue > 0) {
             pipe.InitBuffer(inQueue_, ub_.inBuffers, ub_.inQueue);
         }
@@ -49,9 +51,14 @@ public:
     __aicore__ inline void ApplyInput(const Floats& dst, const Floats& wide, const Floats& plane,
                                       int input) const
     {
-        if (!Inputs()[input].repeats) {
-            Combine<kOperation>(dst, kWideFirst ? wide : plane, kWideFirst ? plane : wide,
-                                static_cast<int32_t>(Count()));
+        const Repetition repeats = Inputs()[input].repeats;
+        if (repeats != Repetition::kRows) {
+            const uint32_t band = repeats == Repetition::kBand ? BandLanes() : Count();
+            for (uint32_t at = 0; at < Count(); at += band) {
+                const Floats part = wide[at];
+                Combine<kOperation>(dst[at], kWideFirst ? part : plane, kWideFirst ? plane : part,
+                                    static_cast<int32_t>(Smaller(band, Count() - at)));
+            }
             return;
         }
         const uint32_t pitch = Tile().pitch;
@@ -204,6 +211,7 @@ private:
     const Tensor* tensors_;
     const Routine* routines_;
     const Operand* operands_;
+    AscendC::TBuf<AscendC::TPosition::VECCALC> workBuffer_;
     InQueue inQueue_;
     InQueue keptQueue_;
     bool holdsIn_ = false;

@@ -15,8 +15,6 @@ public:
         : Loader(pipe, layout, addresses), layout_(layout), workspace_(workspace)
     {
         pipe.InitBuffer(outQueue_, ub_.outBuffers, ub_.outQueue);
-        pipe.InitBuffer(workBuffer_, ub_.work);
-        work_ = workBuffer_.template Get<uint8_t>();
         if (ub_.joins) {
             BuildJoinTable(JoinTable(), kJoinLanes * kLaneBytes, As<float>(work_[ub_.join]), 2 * kJoinLanes);
         }
@@ -177,29 +175,38 @@ private:
     // As many parts come at once as the queue holds.
     __aicore__ inline void Fetch()
     {
-        if (walk_.IsFirstOfPass() || ++fetched_ == batch_) {
-            batch_ = static_cast<uint32_t>(
-                Smaller<int64_t>(walk_.StepsLeft(), ub_.inQueue / ub_.narrowPlane / routine_->outputs));
+        const uint32_t partBytes = walk_.PartLanes() * kLaneBytes;
+        if (walk_.PartsLeft() <= 0) {
+            for (const Operand* plane = Outputs(); plane != End(); ++plane) {
+                const Bytes upper =
+                    work_[ub_.states + plane->number * ub_.narrowPlane + walk_.PartsStaying() * partBytes];
+                opgen::Copy(State(*plane), As<int32_t>(upper), NarrowCount());
+            }
+            return;
+        }
+        if (walk_.IsFirstOfPass() || fetched_ == batch_) {
+            const uint32_t steps = ub_.inQueue / ub_.narrowPlane / routine_->outputs;
+            batch_ =
+                static_cast<uint32_t>(Smaller<int64_t>(walk_.PartsLeft(), steps * layout_.split.abreast));
             fetched_ = 0;
             const Bytes buffer = NewInputs();
             for (uint32_t at = 0; at < routine_->outputs; ++at) {
-                CopyPieces<Direction::kIn>(buffer[at * batch_ * ub_.narrowPlane], InWorkspace(Outputs()[at]),
-                                           batch_, NarrowCount() * kLaneBytes, ub_.narrowPlane,
-                                           ub_.narrowPlane);
+                CopyPieces<Direction::kIn>(buffer[at * batch_ * partBytes], InWorkspace(Outputs()[at]),
+                                           batch_, ValueCount() * kLaneBytes, ub_.narrowPlane, partBytes);
             }
             SendInputs(buffer);
             AwaitInputs();
         }
         for (uint32_t at = 0; at < routine_->outputs; ++at) {
-            opgen::Copy(State(Outputs()[at]), As<int32_t>(in_[(at * batch_ + fetched_) * ub_.narrowPlane]),
+            opgen::Copy(State(Outputs()[at]), As<int32_t>(in_[(at * batch_ + fetched_) * partBytes]),
                         NarrowCount());
         }
+        fetched_ += walk_.PartsAbreast();
     }
 
     const LayoutType& layout_;
     GM_ADDR workspace_;
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<AscendC::TPosition::VECCALC> workBuffer_;
     uint32_t batch_ = 0;
     uint32_t fetched_ = 0;
 };

@@ -13,11 +13,11 @@ __aicore__ inline void Repeat(const Ints& lanes, uint32_t unit, uint32_t count, 
     }
 }
 
-// Block i gets value i in every lane.
-__aicore__ inline void FillBlocks(const Ints& dst, const Ints& values, uint32_t count)
+// Block i times `step` gets value i in every lane.
+__aicore__ inline void FillBlocks(const Ints& dst, const Ints& values, uint32_t count, uint32_t step = 1)
 {
     AscendC::Brcb(dst, values, static_cast<uint8_t>(Pieces(count, kBlockLanes)),
-                  AscendC::BrcbRepeatParams{1, 8});
+                  AscendC::BrcbRepeatParams{static_cast<uint16_t>(step), static_cast<uint16_t>(8 * step)});
 }
 
 // Row i gets value i in every lane.
@@ -69,7 +69,7 @@ __aicore__ inline void ApplyScalars(const Floats& dst, const Floats& wide, const
 // Combines each row with its narrow value. With a block stride of 0, one block serves a whole repeat.
 template <Operation kOperation, bool kWideFirst, typename T>
 __aicore__ inline void ApplyAcross(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
-                                   const AscendC::LocalTensor<T>& narrow, const Bytes& scratch,
+                                   const AscendC::LocalTensor<T>& narrow, const Scratch& scratch,
                                    const Shape& shape)
 {
     constexpr uint32_t kWorthAWait = 1024;
@@ -81,7 +81,20 @@ __aicore__ inline void ApplyAcross(const AscendC::LocalTensor<T>& dst, const Asc
             return;
         }
     }
-    const AscendC::LocalTensor<T> blocks = As<T>(scratch);
+    const uint32_t slabs = shape.Slabs();
+    // Stepping over an even number of slabs, a repeat would read the banks that the one before is writing.
+    if (shape.pitch % (2 * kRepeatLanes) == 0 && slabs <= kFewSlabs && shape.rows > kBlockLanes) {
+        for (uint32_t slab = 0; slab < slabs; ++slab) {
+            FillBlocks(As<int32_t>(scratch.slabs)[slab * kBlockLanes], As<int32_t>(narrow), shape.rows,
+                       slabs);
+        }
+        for (Strip strip(shape.AsOneRow()); strip.Next();) {
+            CombineStrip<kOperation, kWideFirst>(dst, wide, As<T>(scratch.slabs)[strip.slab * kBlockLanes],
+                                                 strip, 0, 1);
+        }
+        return;
+    }
+    const AscendC::LocalTensor<T> blocks = As<T>(scratch.blocks);
     FillBlocks(As<int32_t>(blocks), As<int32_t>(narrow), shape.rows);
     if (shape.pitch == kBlockLanes) {
         Combine<kOperation>(dst, kWideFirst ? wide : blocks, kWideFirst ? blocks : wide,

@@ -15,7 +15,10 @@ public:
 
     // With the padding between rows, which holds anything.
     __aicore__ inline uint32_t Count() const { return Tile().rows * Tile().pitch; }
-    __aicore__ inline uint32_t NarrowCount() const { return space_.reducesDown ? Tile().cols : Tile().rows; }
+    __aicore__ inline uint32_t NarrowCount() const
+    {
+        return (walk_.PartsAbreast() - 1) * walk_.PartLanes() + ValueCount();
+    }
     __aicore__ inline uint32_t CompareCount() const { return Pieces(Count(), kCompareLanes) * kCompareLanes; }
     __aicore__ inline uint32_t NarrowCompareCount() const
     {
@@ -108,7 +111,7 @@ public:
         if (space_.reducesDown) {
             ApplyDown<kOperation, kWideFirst>(dst, wide, narrow, Lanes().Padded());
         } else {
-            ApplyAcross<kOperation, kWideFirst>(dst, wide, narrow, work_[ub_.blocks], Lanes().Padded());
+            ApplyAcross<kOperation, kWideFirst>(dst, wide, narrow, Room(), Lanes().Padded());
         }
     }
 
@@ -136,6 +139,7 @@ public:
     }
 
 protected:
+    __aicore__ inline uint32_t ValueCount() const { return space_.reducesDown ? Tile().cols : Tile().rows; }
     __aicore__ inline const Box& Tile() const { return walk_.Tile(); }
     __aicore__ inline Shape Lanes() const { return {Tile().rows, Tile().cols, Tile().pitch}; }
     __aicore__ inline Scratch Room() const { return {work_[ub_.slabs], work_[ub_.blocks]}; }

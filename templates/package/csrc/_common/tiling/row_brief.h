@@ -29,7 +29,7 @@ struct Brief {
         uint32_t form : 2;
         uint32_t source : 2;
         uint32_t inQueue : 1;
-        uint32_t repeats : 1;
+        uint32_t repeats : 2;
     };
 
     uint32_t cols;
@@ -134,7 +134,7 @@ bool Shorten(Brief<kTensorCount, kOperandCount, kPlaceCount>& brief, const Layou
                               static_cast<uint32_t>(from.form),
                               static_cast<uint32_t>(from.source),
                               from.inQueue,
-                              from.repeats};
+                              static_cast<uint32_t>(from.repeats)};
     }
     std::copy_n(places, kPlaceCount, brief.places);
     return true;

@@ -17,6 +17,10 @@ constexpr uint32_t kMaxTileRows = kMaxRepeats * kBlockLanes;  // one Brcb spread
 constexpr uint32_t kLongRow = 512;
 // The squares of a longer row are added half to half as they are made.
 constexpr uint32_t kHalvedRow = 4096;
+// A short weight is repeated until it has this many lanes, so that instructions need not step over any.
+constexpr uint32_t kWeightLanes = 1024;
+// A row of up to this many repeats gets a block of its narrow value for each.
+constexpr uint32_t kFewSlabs = 4;
 // Two planes are interleaved in pieces of this many lanes.
 constexpr uint32_t kJoinLanes = 512;
 
@@ -41,6 +45,7 @@ struct Split {
     int32_t tileCols;
     int32_t pitchStep;
     int32_t sumsPerCore;  // how many partial sums a core stores of a summed output
+    uint8_t abreast;      // how many parts' states lie side by side in a narrow plane, and merge at once
     uint8_t passes;
     uint8_t launch;
     bool holdsRows;  // a row stays in its queue for all passes, in its own dtype
@@ -89,6 +94,13 @@ enum class Origin : uint8_t {
     kPartial,  // the same, over the next tile or part alone
 };
 
+// What an input's plane holds, if instructions take it again and again.
+enum class Repetition : uint8_t {
+    kNone,
+    kRows,  // one row for each run
+    kBand,  // the one row that there is, up to kWeightLanes
+};
+
 // What a routine reads or writes.
 struct Operand {
     uint16_t place[2];  // by plane
@@ -98,7 +110,7 @@ struct Operand {
     Dtype stored;
     Source source;
     bool inQueue;  // computed on where it lies in its queue
-    bool repeats;  // its plane has one row for each run, which instructions take again and again
+    Repetition repeats;
 };
 
 enum class Region : uint8_t { kInQueue, kKeptQueue, kOutQueue, kWork };
