@@ -83,6 +83,15 @@ def divided_fit(
     return Fit(name, meaning, interval, target, weight, *degrees, divided=True)
 
 
+def raised(fit: Fit, units: float) -> Fit:
+    """Held tight at 0 and aimed so many times 2^-24 high, to meet float32's pi, which is above pi."""
+    return replace(
+        fit,
+        target=lambda v: fit.target(v) * (1 + units * 2.0**-24),
+        weight=lambda v: fit.weight(v) * (5 if v < 0.01 else 1),
+    )
+
+
 def angle_over_sine(cosine: Any) -> Any:
     return mp.acos(cosine) / mp.sqrt(1 - cosine * cosine)
 
@@ -140,20 +149,22 @@ def fits() -> Iterator[Fit]:
         of_square(lambda x: mp.cospi(x) / (1 - 4 * x * x)),
         3,
     )
-    yield divided_fit(
+    asin = divided_fit(
         "ASIN",
         "asin(x) / x = 1 + (1 - c) (W + P(c) / Q(c)), with c = sqrt(1 - s)",
         (0, 1),
         lambda c: (angle_over_sine(c) - 1) / (1 - c),
         lambda c: (1 - c) / angle_over_sine(c),
     )
-    yield divided_fit(
+    acos = divided_fit(
         "ACOS",
         "acos(x) / sqrt(2 - 2 x) = 1 + (r - sqrt(2)) (W + P(r) / Q(r)), with r = sqrt(1 + x)",
         (0, math.sqrt(2)),
         lambda r: (angle_over_sine(r / mp.sqrt(2)) - 1) / (r - mp.sqrt(2)),
         lambda r: (mp.sqrt(2) - r) / angle_over_sine(r / mp.sqrt(2)),
     )
+    yield raised(asin, 1)
+    yield raised(acos, 1.5)
     yield divided_fit(
         "ATAN",
         "x / atan(x) = 2 h / pi + W + P(h) / Q(h), with h = sqrt(1 + s)",

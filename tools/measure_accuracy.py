@@ -1,6 +1,6 @@
-"""Measures the float library's error and cost, and prints the table in docs/accuracy.md.
+"""Measures the float library's error and cost, and prints the tables in docs/accuracy.md.
 
-    python tools/measure_accuracy.py [NAME...] [--stride N | --all] [--sizes LOW HIGH] [--worst]
+    python tools/measure_accuracy.py [NAME...] [--stride N | --all] [--sizes LOW HIGH] [--worst] [--fast]
 
 It exits 1 if a function is over the bound that the tests hold it to.
 """
@@ -20,6 +20,9 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 from support import float_accuracy as accuracy  # type: ignore[import-not-found]  # noqa: E402
 from support.float_cases import CASES, Case  # type: ignore[import-not-found]  # noqa: E402
+
+from opgen.lowering.floats import FAST_FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS  # noqa: E402
+from opgen.lowering.floats.rough import ROUGH_FORMS, RoughForm  # noqa: E402
 
 BATCH = 2**15
 RANDOM_BATCHES = 32
@@ -41,13 +44,60 @@ def float32_batches(case: Case, stride: int, sizes: list[float]) -> Iterator[Inp
 
 
 def worst_of(case: Case, inputs: Inputs, dtype: torch.dtype) -> tuple[float, list[float]]:
-    errors = accuracy.ulp_errors(case, inputs, dtype)
+    is_short = dtype is not torch.float32 and case.name in SHORT_FLOAT_FUNCTIONS
+    options = {"functions": SHORT_FLOAT_FUNCTIONS} if is_short else {}
+    errors = accuracy.ulp_errors(case, inputs, dtype, **options)
     lane = int(errors.argmax())
     return float(errors[lane]), [float(x[lane]) for x in inputs]
 
 
 def rounded_up(error: float) -> str:
     return f"{math.ceil(error * 100) / 100:.2f}" if 0 < error < 1000 else f"{error:.3g}"
+
+
+def print_exact(cases: list[Case], options: argparse.Namespace) -> bool:
+    print("| function | float32 | float16 | bfloat16 | cycles |\n|---|--:|--:|--:|--:|")
+    passed = True
+    for case in cases:
+        batches = float32_batches(case, options.stride, options.sizes)
+        error, arguments = max(
+            (worst_of(case, batch, torch.float32) for batch in batches), key=lambda w: w[0]
+        )
+        halves = [
+            worst_of(case, accuracy.half_inputs(case, dtype, np.random.default_rng(0)), dtype)[0]
+            for dtype in accuracy.HALVES
+        ]
+        passed &= error <= case.bound and max(halves) <= 1
+        label = f"`{case.label}`" + (" †" if case.floor else "")
+        cells = [label, *map(rounded_up, [error, *halves]), str(accuracy.usual_cost(case))]
+        print(f"| {' | '.join(cells)} |" + (f" at {arguments}" if options.worst else ""), flush=True)
+    return passed
+
+
+def fast_forms(case: Case) -> Iterator[tuple[str, RoughForm]]:
+    """Those that save something, each with what its place in a formula must allow."""
+    if case.name in FAST_FLOAT_FUNCTIONS:
+        yield "any", RoughForm(FAST_FLOAT_FUNCTIONS[case.name], mixed=1e-6)
+    for form in ROUGH_FORMS.get(case.name, ()):
+        if accuracy.usual_cost(case, {case.name: form.function}) < accuracy.usual_cost(case):
+            kinds = [kind for kind in ("relative", "absolute", "mixed") if getattr(form, kind) < math.inf]
+            yield " or ".join(kinds), form
+
+
+def print_fast(cases: list[Case], options: argparse.Namespace) -> bool:
+    print("| function | error | share of the tolerance | cycles | exact |\n|---|---|--:|--:|--:|")
+    passed = True
+    for case in cases:
+        for kind, form in fast_forms(case):
+            largest: dict[str, float] = {}
+            for batch in float32_batches(case, options.stride, options.sizes):
+                for measure, errors in accuracy.rough_errors(case, form, batch, perturb_seed=0).items():
+                    largest[measure] = max(largest.get(measure, 0), float(errors.max()))
+            passed &= all(error <= getattr(form, measure) for measure, error in largest.items())
+            costs = accuracy.usual_cost(case, {case.name: form.function}), accuracy.usual_cost(case)
+            share = f"{math.ceil(largest['mixed'] * 2**13 * 100)}%"
+            print(f"| `{case.label}` | {kind} | {share} | {costs[0]} | {costs[1]} |", flush=True)
+    return passed
 
 
 def main() -> int:
@@ -59,28 +109,13 @@ def main() -> int:
         "--sizes", type=float, nargs=2, default=[0, math.inf], metavar=("LOW", "HIGH"), help="limits on |x|"
     )
     parser.add_argument("--worst", action="store_true", help="also print the worst float32 input")
+    parser.add_argument("--fast", action="store_true", help="measure the forms of `precision: fast`")
     options = parser.parse_args()
     if unknown := set(options.names) - {case.name for case in CASES}:
         parser.error(f"unknown function: {', '.join(sorted(unknown))}")
 
-    print("| function | float32 | float16 | bfloat16 | instructions |\n|---|--:|--:|--:|--:|")
-    failed = False
-    for case in CASES:
-        if options.names and case.name not in options.names:
-            continue
-        batches = float32_batches(case, options.stride, options.sizes)
-        error, arguments = max(
-            (worst_of(case, batch, torch.float32) for batch in batches), key=lambda w: w[0]
-        )
-        halves = [
-            worst_of(case, accuracy.half_inputs(case, dtype, np.random.default_rng(0)), dtype)[0]
-            for dtype in accuracy.HALVES
-        ]
-        failed |= error > case.bound or max(halves) > 1
-        label = f"`{case.label}`" + (" †" if case.floor else "")
-        cells = [label, *map(rounded_up, [error, *halves]), str(accuracy.usual_cost(case))]
-        print(f"| {' | '.join(cells)} |" + (f" at {arguments}" if options.worst else ""), flush=True)
-    return int(failed)
+    cases = [case for case in CASES if case.name in options.names or not options.names]
+    return int(not (print_fast if options.fast else print_exact)(cases, options))
 
 
 if __name__ == "__main__":

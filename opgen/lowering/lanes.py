@@ -157,8 +157,9 @@ class Converter:
             number = self._leaf_integer(self._leaf(node), wide)
         elif (lanes := self.lanes[node]).mask is not None:
             number = where(lanes.mask, constant(1, Kind.INT), 0)
+        elif lanes.integer is None:  # taken for a float, as in (x * s) ^ 1: the host refuses such a call
+            number = constant(0, Kind.INT)
         else:
-            assert lanes.integer is not None
             must_wrap = lanes.unwrapped and (exact or not same)
             number = _wrapped(lanes.integer, node.dtype) if must_wrap else lanes.integer
         number = resized(number, wide)

@@ -102,6 +102,11 @@ def test_landmarks(name, x, result):
     ("name", "x", "result"),
     [
         ("cosh", 0, 1),
+        ("asin", 1, float(np.float32(math.pi / 2))),
+        ("acos", -1, float(np.float32(math.pi))),
+        ("atan", 1, float(np.float32(math.pi / 4))),
+        ("atan", math.inf, float(np.float32(math.pi / 2))),
+        ("atan", 2**-30, 2**-30),
         ("erfc", 0, 1),
         ("erf", math.inf, 1),
         ("tanh", math.inf, 1),
@@ -122,6 +127,18 @@ def test_landmarks_when_instructions_round_correctly(name, x, result):
 def test_peaks_do_not_pass_one(name):
     near_peaks = with_neighbours(np.arange(1, 9) * math.pi / 2, 2**14).ravel()
     assert np.abs(apply(name, near_peaks)).max() == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "end"),
+    [
+        ("asin", 1, math.pi / 2),
+        ("acos", -1, math.pi),
+        *(("atan", x, math.pi / 2) for x in (8e6, 12.6e6, 14e6)),
+    ],
+)
+def test_angles_do_not_pass_the_end_of_their_range(name, x, end):
+    assert np.nanmax(apply(name, with_neighbours([x], 2**19).ravel())) == np.float32(end)
 
 
 @pytest.mark.parametrize("name", ["sin", "cos", "tan"])

@@ -2,8 +2,7 @@
 
 from opgen.lowering.floats.comparisons import clamp
 from opgen.lowering.floats.exponentials import NEGLIGIBLE, exp_less_one, expm1
-from opgen.lowering.floats.logarithms import log1p_of_fraction
-from opgen.lowering.floats.products import over
+from opgen.lowering.floats.logarithms import log1p_of_finite, log1p_of_fraction
 from opgen.lowering.values import Value, equal, exp, maximum, minimum, where
 
 SELU_ALPHA = 1.6732632423543772
@@ -18,7 +17,7 @@ def _odds_against(x: Value) -> tuple[Value, Value]:
 
     A quotient by e^-x can be a normal number when e^-x itself is too large for a float.
     """
-    return exp(-maximum(x, -80)), exp(minimum(x + 80, 0))
+    return exp(-maximum(x, -80)), minimum(exp(x + 80), 1)
 
 
 def sigmoid(x: Value) -> Value:
@@ -32,10 +31,10 @@ def silu(x: Value) -> Value:
 
 
 def mish(x: Value) -> Value:
-    # 1 / tanh(softplus(x)) = h + 1 / (4 h), with h = e^-x + 1/2.
+    # 1 / tanh(softplus(x)) = h + 1 / (4 h), with h = e^-x + 1/2. Wherever that 1 counts, `shrink` is one too.
     odds_against, shrink = _odds_against(x)
     h = odds_against + 0.5
-    return x / (h + 0.25 / h) * shrink
+    return x / (h + shrink / h * 0.25) * shrink
 
 
 def short_silu(x: Value) -> Value:
@@ -62,7 +61,9 @@ def logsigmoid(x: Value) -> Value:
 
 def softplus(x: Value, beta: Value, threshold: Value) -> Value:
     scaled = x * beta
-    return where(scaled > threshold, x, over(maximum(scaled, 0) + _softplus_less_relu(scaled), beta))
+    general = where(scaled > threshold, x, (maximum(scaled, 0) + _softplus_less_relu(scaled)) / beta)
+    usual = where(x > threshold, x, log1p_of_finite(exp(x)))
+    return where(equal(beta, 1) & (threshold < 80), usual, general)
 
 
 def relu(x: Value) -> Value:
@@ -83,7 +84,8 @@ def elu(x: Value, alpha: Value) -> Value:
 
 
 def selu(x: Value) -> Value:
-    return where(x > 0, x * SELU_SCALE, _plain_elu(x) * (SELU_ALPHA * SELU_SCALE))
+    plain = _plain_elu(x)
+    return minimum(plain * SELU_SCALE, plain * (SELU_ALPHA * SELU_SCALE))
 
 
 def celu(x: Value, alpha: Value) -> Value:

@@ -53,27 +53,27 @@ COS_PI = (
     0.006041159,
 )
 
-# asin(x) / x = 1 + (1 - c) (W + P(c) / Q(c)), with c = sqrt(1 - s); error 0.84
-ASIN_WHOLE = (0.008636446,)
+# asin(x) / x = 1 + (1 - c) (W + P(c) / Q(c)), with c = sqrt(1 - s); error 0.95
+ASIN_WHOLE = (0.008779826,)
 ASIN = (
-    1.4563296,
-    0.8327018,
+    1.4471169,
+    0.83149123,
 )
 ASIN_DENOMINATOR = (
-    2.5905972,
-    3.459121,
+    2.5748653,
+    3.4458463,
     1.0,
 )
 
-# acos(x) / sqrt(2 - 2 x) = 1 + (r - sqrt(2)) (W + P(r) / Q(r)), with r = sqrt(1 + x); error 0.83
-ACOS_WHOLE = (-0.0061068907,)
+# acos(x) / sqrt(2 - 2 x) = 1 + (r - sqrt(2)) (W + P(r) / Q(r)), with r = sqrt(1 + x); error 1.26
+ACOS_WHOLE = (-0.0061560883,)
 ACOS = (
-    -2.0595608,
-    -0.8327018,
+    -2.0531158,
+    -0.8321109,
 )
 ACOS_DENOMINATOR = (
-    5.1811934,
-    4.891937,
+    5.1656184,
+    4.882657,
     1.0,
 )
 

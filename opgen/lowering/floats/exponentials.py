@@ -4,28 +4,34 @@ import math
 
 from opgen.lowering.floats.comparisons import clamp
 from opgen.lowering.floats.exact import EXPONENT_BIAS, MANTISSA_BITS, SHIFTER
-from opgen.lowering.values import Value, bits, equal, exp, from_bits, log, where
+from opgen.lowering.instructions import Rounding
+from opgen.lowering.values import Value, bits, equal, exp, from_bits, log, where, whole
 
 BEYOND_ANY_EXPONENT = 200
 # Below this size, expm1(x) rounds to x.
 NEGLIGIBLE = 2.0**-24
 
 
-def exp2_of_sum(head: Value, tail: Value | None = None) -> Value:
+def _exp2_of_fraction(fraction: Value) -> Value:
+    """Exactly 1 at 0 whatever Exp gives, so that whole powers are exact."""
+    return where(equal(fraction, 0), 1.0, exp(fraction * math.log(2)))
+
+
+def exp2_of_sum(head: Value, tail: Value) -> Value:
     """2^(head + tail), scaled in two steps so that subnormal and infinite results come out."""
-    bounded = clamp(head if tail is None else head + tail, -BEYOND_ANY_EXPONENT, BEYOND_ANY_EXPONENT)
     shifter = SHIFTER + 2 * EXPONENT_BIAS
-    shifted = bounded + shifter  # its last bits are the sum of both scales' biased exponents
-    fraction = head - (shifted - shifter)
-    fraction = fraction if tail is None else fraction + tail
-    # Exactly 1 at 0 whatever Exp gives, so that 2^128 overflows and smaller powers are exact.
-    growth = where(equal(fraction, 0), 1.0, exp(fraction * math.log(2)))
+    # The last bits of this are the sum of both scales' biased exponents.
+    shifted = clamp(head + tail, -BEYOND_ANY_EXPONENT, BEYOND_ANY_EXPONENT) + shifter
+    growth = _exp2_of_fraction(head - (shifted - shifter) + tail)
     half = bits(shifted) >> 1
     return growth * from_bits(half << MANTISSA_BITS) * from_bits((bits(shifted) - half) << MANTISSA_BITS)
 
 
 def exp2(x: Value) -> Value:
-    return exp2_of_sum(x)
+    # A scale of 2^128 is infinite. Below 2^-126 the fraction's error grows as the result's digits vanish.
+    exponent = whole(clamp(x, 1 - EXPONENT_BIAS, 1 + EXPONENT_BIAS), Rounding.FLOOR)
+    scale = from_bits(bits(exponent + (SHIFTER + EXPONENT_BIAS)) << MANTISSA_BITS)
+    return _exp2_of_fraction(x - exponent) * scale
 
 
 def exp_less_one(x: Value, is_small: Value) -> Value:

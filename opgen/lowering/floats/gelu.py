@@ -83,4 +83,4 @@ def fast_gelu_tanh(x: Value) -> Value:
     return x / (exp(x * (x * x * -CUBIC - LINEAR)) + 1)
 
 
-fast_gelu = short_gelu
+fast_gelu = short_gelu  # a released name

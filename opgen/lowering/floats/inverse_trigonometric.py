@@ -12,8 +12,8 @@ from opgen.lowering.floats.signs import with_sign_back
 from opgen.lowering.instructions import float_bits
 from opgen.lowering.values import Value, bits, from_bits, minimum, shift_right_unsigned, sqrt, where
 
-# From here on, atan rounds to pi / 2.
-_STEEP = 2.0**26
+# Here the formula for atan gives pi / 2, and it has not yet given more.
+_STEEP = 1.5 * 2.0**23
 
 
 def asin(x: Value) -> Value:

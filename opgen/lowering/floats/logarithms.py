@@ -24,15 +24,22 @@ def log10(x: Value) -> Value:
     return natural * 0.25 + natural * (1 / math.log(10) - 0.25)
 
 
-def log1p_any_zero(x: Value) -> Value:
-    """log1p, but -0 gives +0. What the sum rounded away is put back to first order."""
+def _log1p_parts(x: Value) -> tuple[Value, Value]:
+    """log(1 + x), and what the sum rounded away, to first order."""
     total = x + 1
-    correction = (x - (total - 1)) / total
-    return values.log(total) + where(isnan(correction), 0.0, correction)  # NaN at -1 and at infinity
+    return values.log(total), (x - (total - 1)) / total
+
+
+def log1p_of_finite(x: Value) -> Value:
+    """For x above -1. It turns -0 into +0."""
+    logarithm, correction = _log1p_parts(x)
+    return logarithm + correction
 
 
 def log1p(x: Value) -> Value:
-    return where(abs(x) < 2.0**-24, x, log1p_any_zero(x))
+    logarithm, correction = _log1p_parts(x)
+    # The correction is NaN at -1 and at infinity.
+    return where(abs(x) < 2.0**-24, x, logarithm + where(isnan(correction), 0.0, correction))
 
 
 def log1p_of_fraction(x: Value) -> Value:

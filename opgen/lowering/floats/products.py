@@ -24,11 +24,6 @@ def add_scaled(a: Value, b: Value, alpha: Value) -> Value:
     return where(equal(alpha, 1), a + b, multiply_add(a, b, alpha))
 
 
-def over(x: Value, divisor: Value) -> Value:
-    """x / divisor, where that is one number and mostly 1."""
-    return where(equal(divisor, 1), x, x / divisor)
-
-
 def lerp(start: Value, end: Value, weight: Value) -> Value:
     """From the nearer end, as in ATen, so that weights of 0 and 1 give the ends exactly."""
     near_start = abs(weight) < 0.5
