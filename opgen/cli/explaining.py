@@ -116,11 +116,12 @@ def explain(
             folder = bench.build(bench.render(planned), [op], progress)
         explanation = bench.run(_JOB, [op, request], [folder], {"OPGEN_SIM_DETAIL": "1"})
 
-    if as_json:
-        print_json(explanation)
-    else:
-        show(explanation)
+    # Files come first, since a reader such as `head` may end the output early.
     if html:
         _write(html, page(explanation))
     if trace:
         _write(trace, json.dumps(chrome_trace(explanation)) + "\n")
+    if as_json:
+        print_json(explanation)
+    else:
+        show(explanation)

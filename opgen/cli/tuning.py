@@ -16,6 +16,7 @@ from opgen.toolchain.cann import INSTALL_CANN, find_toolkit
 from opgen.toolchain.installed import require_package
 
 if TYPE_CHECKING:
+    from opgen.spec.model import Spec
     from opgen.speed.search import Choices
     from opgen.speed.tuning import Outcome
 
@@ -62,6 +63,24 @@ def _show_table(outcome: "Outcome", current: "Choices") -> None:
     out.print(f"\n{len(outcome.tried)} tilings were timed. '-' is left to the planner.")
 
 
+def show(outcome: "Outcome", spec: "Spec", is_written: bool) -> None:
+    from opgen.speed.search import Choices, relative
+
+    current = Choices.of(spec)
+    _show_table(outcome, current)
+    if outcome.best == current:
+        whose = "spec's" if current.given else "planner's"
+        out.print(f"Nothing beats the {whose} tiling by {outcome.least_gain:.0%}.", style="bold")
+        return
+    saved = 1 - relative(outcome.tried[outcome.best], outcome.tried[current])
+    offer = f"tiling: {outcome.best}" if outcome.best.given else "The planner's own tiling"
+    out.print(f"{offer} takes {saved:.1%} less {outcome.word} time.", style="bold green")
+    if is_written:
+        out.print(f"Wrote {spec.path}. 'opgen test {spec.name}' regenerates the operator, and tests it.")
+    else:
+        out.print(f"--write puts it into {spec.path}, where it holds for every shape, dtype and chip.")
+
+
 def tune(
     op: Operator,
     shapes: Shapes = None,
@@ -82,7 +101,7 @@ def tune(
     Repeat --shape and --dtype for several calls. Times are measured on an NPU, and elsewhere modelled.
     """
     from opgen.speed.request import parse_requests
-    from opgen.speed.search import Choices, relative
+    from opgen.speed.search import Choices
     from opgen.speed.spec_edit import write_tiling
     from opgen.speed.tuning import best_tiling
     from opgen.speed.workbench import open_workbench
@@ -107,22 +126,11 @@ def tune(
     current = Choices.of(spec)
     with progress_bar("Tuning") as progress:
         outcome = best_tiling(bench, spec, requests, keep or (), toolkit is not None, progress)
-    is_offered = outcome.best != current
-    if not as_json:
-        _show_table(outcome, current)
-        if is_offered:
-            saved = 1 - relative(outcome.tried[outcome.best], outcome.tried[current])
-            offer = f"tiling: {outcome.best}" if outcome.best.given else "The planner's own tiling"
-            out.print(f"{offer} takes {saved:.1%} less {outcome.word} time.", style="bold green")
-        else:
-            whose = "spec's" if current.given else "planner's"
-            out.print(f"Nothing beats the {whose} tiling by {outcome.least_gain:.0%}.", style="bold")
-    if write and is_offered:
+    is_written = write and outcome.best != current
+    if is_written:
         with locked(project.root):
             write_tiling(project.root / spec.path, spec.path, outcome.best)
     if as_json:
-        print_json(_as_json(op, outcome, current, write and is_offered))
-    elif is_offered and write:
-        out.print(f"Wrote {spec.path}. 'opgen test {op}' regenerates the operator, and tests it.")
-    elif is_offered:
-        out.print(f"It holds for every call of {op}, whatever the shape. --write puts it into {spec.path}.")
+        print_json(_as_json(op, outcome, current, is_written))
+    else:
+        show(outcome, spec, is_written)

@@ -8,6 +8,7 @@ from typing import Any
 Record = dict[str, Any]
 
 _BLOCK_BYTES = 32
+_RECORDED = 256  # the simulator keeps this many places of each kind
 _PADDING_BYTES = 256  # between rows
 _MOST_PLANES = 8  # more temporaries than this from one instruction are rows
 _PREPARATIONS = {"Cast": "converted", "Gather": "gathered"}  # of an input, out of its queue
@@ -68,10 +69,10 @@ def _merged(uses: Sequence[Part]) -> list[Part]:
     return _joined(parts, is_next_row)
 
 
-def _filled(parts: Sequence[Part], start: int, end: int) -> Iterator[Part]:
+def _filled(parts: Sequence[Part], start: int, end: int, doubt: str = "") -> Iterator[Part]:
     for part in (*parts, Part(end, 0, "idle", "")):
         if part.address > start:
-            yield Part(start, part.address - start, "idle", "")
+            yield Part(start, part.address - start, "idle", doubt)
         if part.bytes:
             yield part
         start = part.end
@@ -100,6 +101,8 @@ def ub_parts(
             name = f"{sources[0]} {_PREPARATIONS[written['name']]}"
         uses.append(part(written["address"], written["bytes"], "temporary", name, place))
     buffers = sorted(detail["buffers"], key=lambda buffer: buffer["address"])
+    is_cut = max(len(detail["copies"]), len(detail["written"])) >= _RECORDED
+    doubt = "or not recorded" if is_cut else ""
     parts: list[Part] = []
     for buffer, name in zip(buffers, _buffer_names(buffers), strict=True):
         start, end = (
@@ -107,5 +110,5 @@ def ub_parts(
             buffer["address"] + buffer["bytes"],
         )
         inside = [replace(u, bytes=min(u.end, end) - u.address) for u in uses if start <= u.address < end]
-        parts += [replace(each, buffer=name) for each in _filled(_merged(inside), start, end)]
+        parts += [replace(each, buffer=name) for each in _filled(_merged(inside), start, end, doubt)]
     return list(_filled(parts, 0, parts[-1].end if parts else 0))

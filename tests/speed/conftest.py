@@ -15,9 +15,11 @@ def project(request, tmp_path_factory):
     for name, text in request.module.SPECS.items():
         (root / "op_specs" / f"{name}.yaml").write_bytes(text.encode())
 
-    def run(*arguments, status=0):
+    def run(*arguments, status=0, **more):
         command = [sys.executable, *map(str, arguments)]
-        result = subprocess.run(command, cwd=root, env=user_environment(), capture_output=True, text=True)
+        result = subprocess.run(
+            command, cwd=root, env=user_environment() | more, capture_output=True, text=True
+        )
         assert result.returncode == status and "Traceback" not in result.stderr, result.stdout + result.stderr
         return result
 

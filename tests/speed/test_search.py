@@ -2,7 +2,12 @@
 
 import math
 
+import pytest
+from support.specs import plan, spec
+
+from opgen.cli.tuning import show
 from opgen.speed.search import Choices, Search
+from opgen.speed.tuning import Outcome
 
 
 def best(time, current=Choices(), kept=()):  # noqa: B008
@@ -45,3 +50,20 @@ def test_the_planner_is_preferred_to_a_slow_spec():
 def test_a_kept_key_stays():
     assert best(valley, Choices(max_cores=2), ["max_cores"]) == Choices(max_cores=2, tile_elems=2048)
     assert best(valley, Choices(), ["max_cores"]) == Choices(tile_elems=2048)
+
+
+@pytest.mark.parametrize(
+    ("tiling", "offered", "verdict"),
+    [
+        ({}, Choices(), "Nothing beats the planner's tiling by 1%."),
+        ({}, Choices(buffers=3), "tiling: {buffers: 3} takes 50.0% less modelled time."),
+        ({"max_cores": 1}, Choices(), "The planner's own tiling takes 75.0% less modelled time."),
+    ],
+)
+def test_the_table_is_ranked_and_ends_in_a_verdict(capsys, tiling, offered, verdict):
+    tried = {Choices(): (4.0, 2.0), Choices(max_cores=1): (64.0, 2.0), Choices(buffers=3): (1.0, 2.0)}
+    outcome = Outcome("modelled", "chip", ["a", "b"], 0.01, tried, offered)
+    show(outcome, plan(spec("op(Tensor x) -> Tensor", "x", tiling=tiling))[0].operator.spec, is_written=False)
+    text = capsys.readouterr().out
+    assert text.index(" 1.00 ") < text.index(" 4.00 ") < text.index(" 64.00 ")
+    assert verdict in text and ("--write" in text) == ("less" in verdict)

@@ -42,5 +42,10 @@ def test_rows_are_one_part_and_planes_are_not():
     ]
 
 
+def test_a_full_record_leaves_the_rest_in_doubt():
+    rows = [("mte2", 32 * row, 32, "x") for row in range(256)]
+    assert parts([(0, 16384)], rows) == [(0, 8192, "input", "x"), (8192, 8192, "idle", "or not recorded")]
+
+
 def test_bytes_that_two_tensors_share_name_both():
     assert parts([(0, 64)], [("mte3", 0, 64, "out"), ("mte2", 0, 32, "x")]) == [(0, 64, "input", "x, out")]
