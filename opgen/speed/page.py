@@ -18,6 +18,7 @@ class _Box:
     left: float  # in percent of its row
     width: float
     part: Record
+    starts_here: bool
 
 
 def _ub_rows(ub: Record) -> list[tuple[int, list[_Box]]]:
@@ -30,9 +31,8 @@ def _ub_rows(ub: Record) -> list[tuple[int, list[_Box]]]:
             low = max(part["address"], start)
             high = min(part["address"] + part["bytes"], start + _UB_ROW_BYTES)
             if low < high:
-                boxes.append(
-                    _Box(100 * (low - start) / _UB_ROW_BYTES, 100 * (high - low) / _UB_ROW_BYTES, part)
-                )
+                left, width = (100 * size / _UB_ROW_BYTES for size in (low - start, high - low))
+                boxes.append(_Box(left, width, part, starts_here=low == part["address"]))
         rows.append((start // 1024, boxes))
     return rows
 

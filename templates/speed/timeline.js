@@ -107,6 +107,9 @@ class Timeline {
       pen.fillStyle = colour("quiet");
       pen.fillText(lane.title, 60, lane.top + LANE / 2);
       this.drawLane(pen, lane, width);
+      if (lane.pipe === "scalar" && lane.events.length > 0) {
+        this.drawLaunch(pen, lane, width);
+      }
     }
   }
 
@@ -118,6 +121,17 @@ class Timeline {
       pen.fillRect(x, 4, 1, this.height);
       pen.fillStyle = colour("quiet");
       pen.fillText(x + 4 + pen.measureText(text).width < width ? text : "", x + 4, 11);
+    }
+  }
+
+  // Until a core's first instruction.
+  drawLaunch(pen, lane, width) {
+    const room = Math.min(this.xOf(lane.events[0][0]), width) - GUTTER - 1;
+    if (room > 0) {
+      pen.fillStyle = colour("rule");
+      pen.fillRect(GUTTER, lane.top + 3, room, LANE - 6);
+      pen.fillStyle = colour("quiet");
+      pen.fillText(room > 48 ? "launch" : "", GUTTER + 4, lane.top + LANE / 2);
     }
   }
 
