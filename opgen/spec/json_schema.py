@@ -41,10 +41,11 @@ def _list_of(item: Json) -> Json:
 
 
 def _words(offered: Iterable[str], accepted: str = "") -> Json:
-    """A list of names, also without its brackets."""
+    """A list of names, also without its brackets, or with an alias of another list among them."""
     offered = list(offered)
     pattern = f"^({accepted or _in_any_case(offered)}([, ]+|$))+$"
-    return _list_of({"anyOf": [{"enum": offered}, {"type": "string", "pattern": pattern}]})
+    word = {"anyOf": [{"enum": offered}, {"type": "string", "pattern": pattern}]}
+    return {"anyOf": [{"type": "array", "items": {"anyOf": [*word["anyOf"], {"type": "array"}]}}, word]}
 
 
 def _dtypes(offered: Iterable[Dtype | WideDtype], spellings: Iterable[str]) -> Json:
@@ -96,7 +97,8 @@ def _kernel() -> Json:
         )
         for family in CHIP_FAMILIES
     }
-    return {"anyOf": [_choice(STYLES), _keys(by_family)]}
+    other_spellings = {f"^{_in_any_case([*FAMILIES, *(soc.model for soc in SOCS)])}$": _TEXT}
+    return {"anyOf": [_choice(STYLES), _keys(by_family) | {"patternProperties": other_spellings}]}
 
 
 def _test() -> Json:

@@ -103,6 +103,7 @@ def test_the_catalog_is_valid():
         ("dtypes: half, torch.bfloat16 DT_FLOAT", True),
         ("dtypes: [int8]\nvariants: Out\nprecision: FAST\nchecks: k > 0\nbackward: {x: 0}\ntiling:", True),
         ("dtypes: [float64]\nkernel: aicpu", True),
+        ("arg_dtypes: {m: &own [half]}\ndtypes: [*own, int8]\nkernel: {Ascend910B3: vector}", True),
         ("", False),
         ("dtypes: [flaot32]", False),
         ("dtypes: [half]\ncomptue: x", False),
