@@ -139,15 +139,4 @@ class WideExpectation(Expectation):
         wrong = self._wrong(index, got)
         for lanes in self.unspecified:
             wrong &= ~lanes
-        if not wrong.any():
-            return ""
-        at = tuple(wrong.nonzero()[0].tolist())
-        inputs = [
-            f"{name}={value.expand(got.shape)[at].item()!r}"
-            for name, value in self.arguments.items()
-            if isinstance(value, torch.Tensor) and value.dim() <= got.dim()
-        ]
-        return (
-            f"is wrong in {int(wrong.sum())} of {got.numel()} elements. At {list(at)}, "
-            f"where {', '.join(inputs)}, it is {got[at].item()!r} and should be {expected[at].item()!r}"
-        )
+        return self._described(wrong, got, expected)

@@ -143,7 +143,8 @@ class Expectation:
             yield from map(run, noises)
         elif is_float:
             # The formula shows how far rounding moves the result, and the reference says where it is.
-            yield from (self.values[index] + (run(noise) - run(None)).nan_to_num(0, 0, 0) for noise in noises)
+            quiet = run(None)
+            yield from (self.values[index] + (run(noise) - quiet).nan_to_num(0, 0, 0) for noise in noises)
 
     def mismatch(self, index: int, got: torch.Tensor) -> str:
         """What is wrong with one result, or ""."""
@@ -164,6 +165,9 @@ class Expectation:
             lambda: self._with_rounding_noise(index),
             tolerance,
         )
+        return self._described(wrong, got, expected)
+
+    def _described(self, wrong: torch.Tensor, got: torch.Tensor, expected: torch.Tensor) -> str:
         if not wrong.any():
             return ""
         at = tuple(wrong.nonzero()[0].tolist())
