@@ -6,16 +6,12 @@ from opgen.dtypes import Dtype
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form, Loaded
 from opgen.plan.model import Kernel
-from opgen.plan.schedule import Guard
+from opgen.plan.schedule import excludes
 from opgen.plan.steps import Buffer, Output, Packing, Routine, Space, Step
 from opgen.plan.workload import executed
 from opgen.styles import VECTOR
 
 _EXACT_IN_HALVES = frozenset([Op.ADD, Op.SUB, Op.MUL, Op.MAX, Op.MIN, Op.ABS])
-
-
-def _excludes(first: Guard, second: Guard) -> bool:
-    return any((condition, not holds) in second for condition, holds in first)
 
 
 def step_in_halves(kernel: Kernel, routine: Routine) -> Step | None:
@@ -33,7 +29,7 @@ def step_in_halves(kernel: Kernel, routine: Routine) -> Step | None:
             and all(isinstance(source, Buffer) and source.space is Space.INPUT for source in step.sources)
             and all(condition.uniform for condition, _ in step.guard)
             and all(
-                _excludes(step.guard, guard)
+                excludes(step.guard, guard)
                 for other in routine.steps
                 if other is not step
                 for guard, _ in executed(other)

@@ -98,7 +98,7 @@ def test_cores_share_a_diagonal_wherever_their_zeros_end(n, m, batch, dtype):
 
 
 def test_a_large_eye_costs_little_more_than_its_zeros():
-    _, launch = launched(ops.eye, 4096, device="npu")
-    _, zeros = launched(ops.blank, 4096, device="npu")
+    _, launch = launched(ops.eye, 8192, device="npu")
+    _, zeros = launched(ops.blank, 8192, device="npu")
     assert launch.gm_write_bytes < 1.01 * zeros.gm_write_bytes
-    assert launch.modelled_us < 1.15 * zeros.modelled_us
+    assert launch.modelled_us < 1.05 * zeros.modelled_us

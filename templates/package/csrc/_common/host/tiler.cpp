@@ -142,7 +142,22 @@ private:
         const float room = static_cast<float>(budget) / use_.Total();
         const bool keepsApart =
             options_.tileElems == kNoLimit && use_.far > 0 && MindsBanks(options_.costs, demand_, cores_);
-        return keepsApart ? std::min(room, RoomApart(use_.near, use_.far, budget)) : room;
+        return keepsApart ? std::min(room, RoomInOwnStoreys()) : room;
+    }
+
+    // The sides meet at the first border or at the second. The two queues turn in step, so if they lie side
+    // by side in the middle, it may be the first for one tile and the second for the next.
+    float RoomInOwnStoreys() const
+    {
+        const UbMap& ub = layout_.ub;
+        const bool alternate = ub.outIsFar && ub.buffers == 2;
+        const auto room = [&](int64_t near, int64_t far, int storeys) {
+            return RoomApart(near, far, storeys * kStoreyBytes, options_.ubBudget);
+        };
+        return std::max({room(use_.near, use_.far, 1), room(use_.near, use_.far, 2),
+                         alternate ? std::min(room(use_.near - ub.inQueue, use_.far, 1),
+                                              room(use_.near, use_.far - ub.outQueue, 2))
+                                   : 0.0f});
     }
 
     // The largest tile of at most this many elements that UB holds.
@@ -164,12 +179,12 @@ private:
         }
     }
 
-    // Lengthens the idle part of UB until the far side starts in a storey of its own.
+    // Lengthens the idle part of UB until the far side lies at its end.
     void KeepSidesApart()
     {
-        const int64_t gap = NextStorey(use_.near) - use_.near - use_.idle;
-        if (use_.far > 0 && gap > 0 && use_.Total() + gap <= options_.ubBudget) {
-            layout_.ub.work += static_cast<uint32_t>(gap);
+        if (use_.far > 0) {
+            layout_.ub.work +=
+                static_cast<uint32_t>(options_.ubBudget - use_.Total()) / kBankRowBytes * kBankRowBytes;
         }
     }
 

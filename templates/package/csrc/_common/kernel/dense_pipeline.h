@@ -185,19 +185,11 @@ private:
         TakeOnSide(ub_.inQueue, 0, false);
         TakeOnSide(ub_.outQueue, 0, false);
         TakeOnSide(ub_.work, 0, false);
-        KeepSidesApart(needs.ubBudget);
-        places_ = ownPlaces_;
-    }
-
-    __aicore__ inline void KeepSidesApart(uint32_t budget)
-    {
-        const uint32_t out = ub_.buffers * ub_.outQueue;
-        const uint32_t near = ub_.near + ub_.buffers * ub_.inQueue + (ub_.outIsFar ? 0 : out);
-        const uint32_t far = ub_.far + (ub_.outIsFar ? out : 0);
-        const uint32_t border = (near + kStoreyBytes - 1) / kStoreyBytes * kStoreyBytes;
-        if (far > 0 && near + ub_.work < border && border + far <= budget) {
-            ub_.work = border - near;
+        if (ub_.far > 0 || ub_.outIsFar) {
+            const uint32_t others = ub_.near + ub_.buffers * (ub_.inQueue + ub_.outQueue) + ub_.far;
+            ub_.work = (needs.ubBudget - others) / kBankRowBytes * kBankRowBytes;
         }
+        places_ = ownPlaces_;
     }
 
     __aicore__ inline Bytes Halves(const Stream& stream) const

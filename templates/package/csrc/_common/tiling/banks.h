@@ -19,20 +19,10 @@ inline int64_t OnSide(int64_t offset, bool far)
     return (offset - side + kBankRowBytes - 1) / kBankRowBytes * kBankRowBytes + side;
 }
 
-inline int64_t NextStorey(int64_t offset)
+// By what factor both sides could grow and still share no storey, with one at each end of UB.
+inline float RoomApart(int64_t nearBytes, int64_t farBytes, int64_t border, int64_t budget)
 {
-    return (offset + kStoreyBytes - 1) / kStoreyBytes * kStoreyBytes;
-}
-
-// By what factor both sides could grow and still share no storey.
-inline float RoomApart(int64_t nearBytes, int64_t farBytes, int64_t budget)
-{
-    float room = 0;
-    for (int64_t border = kStoreyBytes; border < budget; border += kStoreyBytes) {
-        room = std::max(room, std::min(static_cast<float>(border) / nearBytes,
-                                       static_cast<float>(budget - border) / farBytes));
-    }
-    return room;
+    return std::min(static_cast<float>(border) / nearBytes, static_cast<float>(budget - border) / farBytes);
 }
 
 }  // namespace opgen
