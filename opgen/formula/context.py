@@ -46,7 +46,7 @@ class Check:
     is_about_shapes: bool = False  # so Meta checks it too
 
 
-@dataclass
+@dataclass(eq=False)
 class Context:
     promoter: Promoter
     decisions: Mapping[Node, bool]
@@ -55,7 +55,6 @@ class Context:
     slots: Slots = field(default_factory=Slots)
     frame: Callable[[], int] | None = None  # gives the slot of the shape that index() counts in
     uses_frame: bool = False
-    has_reduced: bool = False
     reductions: set[Node] = field(default_factory=set)
     first_reduction: Span | None = None
 
@@ -95,7 +94,6 @@ class Context:
         return graph.node(Role.PRIMITIVE, function, operands, BOOL if function.predicate else dtype, dtype)
 
     def reduction(self, function: Function, slot: int, operands: list[Node]) -> Node:
-        self.has_reduced = True
         common = floating(operands[0].typed) if function.floating else operands[0].dtype
         typed = Typed(PYTHON_INT if function.positional else common, frozenset([slot]))
         reduced = graph.shaped(Role.REDUCE, Reduction(function, slot), operands, typed, common)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from opgen.dtypes import FLOATS, Category, Dtype
@@ -37,11 +37,11 @@ class DtypeRule:
         """The rule that gives the value; a restriction adds only knowledge."""
         return self.items[0].dtype if self.op == "restricted" else self
 
-    @property
+    @cached_property
     def lowest(self) -> Category:
         return min(dtype.category for dtype in self.possible)
 
-    @property
+    @cached_property
     def highest(self) -> Category:
         return max(dtype.category for dtype in self.possible)
 

@@ -5,6 +5,7 @@ import inspect
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, MutableMapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count, islice
 from types import EllipsisType
 
@@ -39,6 +40,7 @@ MAX_ITEMS = 1000
 _MOST_FAULTS = 100
 
 Scope = MutableMapping[str, object]
+_literal = lru_cache(maxsize=None, typed=True)(graph.constant)  # no literal is -0.0, which would pass for 0.0
 
 
 def _call_builtin(builtin: Builtin, values: list[object], named: dict[str, object]) -> object:
@@ -172,15 +174,17 @@ class Interpreter:
         if next(self.steps) > MAX_STEPS:
             message = f"the formula takes more than the limit of {MAX_STEPS} steps to read"
             raise SpecError(Problem(self.formula.text.part(0, 1), message, "split the operator"))
+        if self._library_depth:  # its faults and its places are those of the user's call
+            return self._expression(expression, scope)
         required = len(self.context.requirements)
         try:
             value = self._expression(expression, scope)
         except FormulaFault as fault:
             return self.note(expression, fault)
-        if not self._library_depth and len(self.context.requirements) > required:
+        if len(self.context.requirements) > required:
             for requirement, span in self.context.requirements.items():
                 self.context.requirements[requirement] = span or self.formula.span(expression)
-        if not self._library_depth and self.context.has_reduced and not self.context.first_reduction:
+        if self.context.reductions and not self.context.first_reduction:
             self.context.first_reduction = self.formula.span(expression)
         return value
 
@@ -191,7 +195,7 @@ class Interpreter:
             case ast.Call(callee, arguments, keywords):
                 return self._call_expression(callee, arguments, keywords, scope)
             case ast.Constant(bool() | int() | float() as number):
-                return graph.constant(number)
+                return _literal(number)
             case ast.Constant(str() | None | EllipsisType() as plain):
                 return plain
             case ast.Tuple(items) | ast.List(items):
@@ -329,7 +333,10 @@ class Interpreter:
         self, callee: ast.expr, arguments: list[ast.expr], keywords: list[ast.keyword], scope: Scope
     ) -> object:
         function = self.callee(callee, scope)
-        values = list(_within_limit(self._items(arguments, scope)))
+        if ast.Starred in map(type, arguments):
+            values = list(_within_limit(self._items(arguments, scope)))
+        else:
+            values = [self.evaluate(argument, scope) for argument in arguments]
         named = {keyword.arg or "**": self.evaluate(keyword.value, scope) for keyword in keywords}
         return self.call(function, values, named)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 
 from opgen.dtypes import BOOLS, FLOATS, INTEGERS, NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
 from opgen.formula import graph, shape_intrinsics, views
@@ -137,7 +137,8 @@ def _to(value: Node, dtype: object = None, device: object = None) -> Node:
     return cast(value, as_tensor(dtype).dtype if describe(dtype) == "a tensor" else as_dtype(dtype))
 
 
-def builtin(name: str, context: Context) -> object | None:
+@lru_cache(maxsize=1)
+def _builtins(context: Context) -> dict[str, Builtin]:
     """Names with a leading underscore serve the library."""
     functions: dict[str, Callable[..., object]] = {
         "float": partial(_number, "float"),
@@ -166,7 +167,11 @@ def builtin(name: str, context: Context) -> object | None:
         "get_default_dtype": lambda: PYTHON_FLOAT,
         **shape_intrinsics.builtins(context),
     }
-    return Module(name) if name in MODULES else Builtin(functions[name]) if name in functions else None
+    return {name: Builtin(function) for name, function in functions.items()}
+
+
+def builtin(name: str, context: Context) -> object | None:
+    return Module(name) if name in MODULES else _builtins(context).get(name)
 
 
 def _tensor_attribute(context: Context, value: Node, name: str) -> object | None:
