@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from opgen.lowering.instructions import Op
 from opgen.plan.steps import Buffer, Routine, Space
 from opgen.plan.workload import executed, is_rare
 
@@ -46,17 +47,28 @@ def _rooms(routine: Routine) -> list[int]:
 
 
 def _instructions(routine: Routine, rooms: list[int]) -> Counter[_Instruction]:
+    """Each with the weight of a wait in it."""
+
     def room(buffer: object) -> int | None:
         if not isinstance(buffer, Buffer) or buffer.space not in (Space.INPUT, Space.REGISTER):
             return None
         return rooms[buffer.number + len(routine.planes) * (buffer.space is Space.REGISTER)]
 
-    return Counter(
-        _Instruction(room(step.target), frozenset(at for at in map(room, sources) if at is not None))
+    usual = [
+        (step, guard, sources)
         for step in routine.steps
         for guard, sources in executed(step)
         if not is_rare(guard)
-    )
+    ]
+    # Of two branches, the longer is the likelier to be bound by its instructions.
+    lengths = Counter(guard for _, guard, _ in usual)
+    weights: Counter[_Instruction] = Counter()
+    for step, guard, sources in usual:
+        read = frozenset(at for at in map(room, sources) if at is not None)
+        # Div takes two cycles anyway.
+        weight = 0 if step.op is Op.DIV else lengths[guard] if guard else len(usual)
+        weights[_Instruction(room(step.target), read)] += weight
+    return weights
 
 
 def _waits(instruction: _Instruction, far: Collection[int], planes: int) -> bool:
@@ -77,14 +89,14 @@ def _waits(instruction: _Instruction, far: Collection[int], planes: int) -> bool
 
 def place_in_banks(routine: Routine) -> Banks:
     rooms, planes = _rooms(routine), len(routine.planes)
-    counts = _instructions(routine, rooms)
+    weights = _instructions(routine, rooms)
     touching: dict[int, list[_Instruction]] = defaultdict(list)
-    for instruction in counts:
+    for instruction in weights:
         for room in sorted(instruction.rooms):
             touching[room].append(instruction)
 
     def waits(instructions: Collection[_Instruction], far: Collection[int]) -> int:
-        return sum(counts[one] for one in instructions if _waits(one, far, planes))
+        return sum(weights[one] for one in instructions if _waits(one, far, planes))
 
     def improved(far: frozenset[int]) -> frozenset[int]:
         """Moves one room at a time, for as long as that helps."""
@@ -100,7 +112,7 @@ def place_in_banks(routine: Routine) -> Banks:
         frozenset(list(touching)[1::2]),
         frozenset(r for r in touching if r >= planes),
     ]
-    far = min(map(improved, starts), key=lambda far: (waits(counts, far), len(far)))
+    far = min(map(improved, starts), key=lambda far: (waits(weights, far), len(far)))
     return Banks(
         far=frozenset(place for place, room in enumerate(rooms) if room in far),
         idle=frozenset(place for place, room in enumerate(rooms) if room not in touching),
