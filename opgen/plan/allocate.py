@@ -56,8 +56,8 @@ def _freed(dying: list[tuple[Space, int]], space: Space) -> list[int]:
     return [number for its_space, number in dying if its_space is space]
 
 
-def allocate(program: Program) -> Routine:
-    virtual = without_copies(with_compounds(virtual_routine(program)))
+def allocate(program: Program, keeps_inputs_apart: bool = False) -> Routine:
+    virtual = without_copies(with_compounds(virtual_routine(program), keeps_inputs_apart))
     virtual_steps, finals, last_read = virtual.steps, virtual.finals, virtual.last_reads()
     planes = input_planes(program.planes)
     homes: dict[Hashable, tuple[Space, int]] = {plane: (Space.INPUT, at) for at, plane in enumerate(planes)}

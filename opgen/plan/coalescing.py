@@ -67,7 +67,7 @@ def _renamed(routine: VirtualRoutine, names: dict[Hashable, Hashable]) -> Virtua
     return VirtualRoutine(steps, list(map(renamed, routine.finals)))
 
 
-def with_compounds(routine: VirtualRoutine) -> VirtualRoutine:
+def with_compounds(routine: VirtualRoutine, keeps_inputs_apart: bool = False) -> VirtualRoutine:
     """dav-2201 rounds the product as Mul does. The formulas are as accurate on a chip that does not."""
     steps: list[VirtualStep | None] = list(routine.steps)
     reads = Counter(source.name for step in routine.steps for source in step.buffers_read)
@@ -87,6 +87,9 @@ def with_compounds(routine: VirtualRoutine) -> VirtualRoutine:
             product = routine.steps[at]
             operands = [*step.buffers_read, *product.buffers_read]
             if product.guard != step.guard or not overwritten.isdisjoint(s.name for s in operands):
+                continue
+            # In a row kernel an input may be one row for many, and a compound takes whole planes only.
+            if keeps_inputs_apart and any(s.is_input and not s.narrow for s in operands):
                 continue
             spent = {s.name for s in operands if last_reads[s.name] <= now and not s.is_input}
             if compound := _compound(step, product, spent, at == now - 1):

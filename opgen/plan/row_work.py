@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.program import Form
+from opgen.lowering.program import Form, Loaded, Origin
 from opgen.lowering.reductions import ROUGH_MEAN
 from opgen.plan.fusing import rooms_of
 from opgen.plan.row_operands import SQUARES, TAKES_NARROW
@@ -39,6 +39,10 @@ class RowWork:
         """Where the pipeline may have something to do."""
         places = {at for life in self.lifetimes.values() for at in (life.first, life.last, life.last_shared)}
         return {at for at in places if 0 < at < steps}
+
+
+def tensor_inputs(routine: Routine) -> list[Loaded]:
+    return [load for load in routine.inputs if load.origin is Origin.TENSOR]
 
 
 def is_narrow(routine: Routine, operand: object) -> bool:

@@ -25,7 +25,7 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
             program = keep_subnormals(program)
         if kernel.style is REG:
             return fuse(allocate(program))
-        return allocate(with_fewer_planes(program, strided_ops(kernel.arch)))
+        return allocate(with_fewer_planes(program, strided_ops(kernel.arch)), keeps_inputs_apart=True)
 
     def instance(stage: Stage, programs: StagePrograms) -> StageInstance:
         ways = [programs.whole, *programs.in_passes]

@@ -14,7 +14,7 @@ from opgen.lowering.reductions import ROUGH_MEAN
 from opgen.lowering.values import Value
 from opgen.plan.fusing import buffer_of
 from opgen.plan.row_operands import SQUARES, TAKES_NARROW, strided_ops
-from opgen.plan.row_work import is_narrow, repeatable_planes, row_work
+from opgen.plan.row_work import is_narrow, repeatable_planes, row_work, tensor_inputs
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 from opgen.render.device_code import INPUT_SUFFIXES, VectorWriter
 from opgen.render.guarded_lines import GuardedLines
@@ -135,7 +135,7 @@ class _StageWriter(VectorWriter):
                 and source.number in self._repeatable
             ):
                 function = "ApplyInput"
-                last = f", {self.routine.inputs.index(self.routine.planes[source.number])}"
+                last = f", {tensor_inputs(self.routine).index(self.routine.planes[source.number])}"
             else:
                 continue
             order = "" if at else ", /*kWideFirst=*/false"

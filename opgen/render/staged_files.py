@@ -6,6 +6,7 @@ from typing import Any
 
 from opgen.formula.slots import COUNTERS, Derive
 from opgen.plan.model import StagedKernel, StageInstance
+from opgen.plan.row_work import tensor_inputs
 from opgen.plan.steps import Routine
 from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
@@ -118,7 +119,7 @@ def _layout_counts(kernel: StagedKernel) -> dict[str, int]:
             for s in kernel.stages
         ),
         "routines": max(map(len, ways)),
-        "operands": max(sum(len(r.inputs) + len(r.outputs) for r in way) for way in ways),
+        "operands": max(sum(len(tensor_inputs(r)) + len(r.outputs) for r in way) for way in ways),
         "places": max(sum(r.place_count for r in way) for way in ways),
     }
 

@@ -145,15 +145,16 @@ private:
     // Instructions that step from one short row to the next waste lanes, and wait for banks.
     Repetition Repeats(const RoutineNeeds::Input& need) const
     {
+        constexpr int kFewRows = 8;
         const Tensor& tensor = layout_.tensors[need.number];
         if (!need.mayRepeat || tensor.source != Source::kMemory || !IsFloating(tensor.stored) ||
             tensor.colStride != 1 || ArrivesDense(tensor)) {
             return Repetition::kNone;
         }
-        if (tensor.kept && pitch_ <= kWeightLanes / 2 && tensor.run >= layout_.space.rows) {
-            return Repetition::kBand;
+        if (!tensor.kept || pitch_ > kWeightLanes / 2 || split_.tileRows <= kFewRows) {
+            return Repetition::kRows;
         }
-        return tensor.kept && pitch_ <= kWeightLanes / 2 ? Repetition::kNone : Repetition::kRows;
+        return tensor.run >= layout_.space.rows ? Repetition::kBand : Repetition::kNone;
     }
 
     void MapInputs(const RoutineNeeds& needs)
@@ -262,14 +263,7 @@ private:
                                      ? form != Form::kFloat
                                      : form == Form::kFloat && otherForm == Source::kNone;
         const Source source = tensor.source == Source::kMemory && isOtherForm ? otherForm : tensor.source;
-        return {{},
-                static_cast<uint8_t>(number),
-                Origin::kTensor,
-                form,
-                tensor.stored,
-                source,
-                false,
-                Repetition::kNone};
+        return {{}, static_cast<uint8_t>(number), form, tensor.stored, source, false, Repetition::kNone};
     }
 
     Place InputPlace(const RoutineNeeds::Input& need, Operand& input, Routine& routine, Place*& zeros)
@@ -317,20 +311,21 @@ private:
         routine.firstOperand = static_cast<uint16_t>(operands_);
         routine.firstPlace = static_cast<uint16_t>(places_);
         routine.needsKept = split_.passes > 0 ? 0 : kAtEnd - 1;
-        routine.inputs = static_cast<uint8_t>(needs.inputs.size());
         routine.outputs = static_cast<uint8_t>(needs.outputs.size());
         Operand* inputs = layout_.operands + operands_;
         Place* zeros = nullptr;
         for (const RoutineNeeds::Input& need : needs.inputs) {
+            if (need.origin != Origin::kTensor) {  // it needs no operand, being where it is already
+                const uint32_t state = need.number + (need.origin == Origin::kPartial ? ub_.statePlanes : 0);
+                layout_.places[places_++] = At(Region::kWork, ub_.states + state * ub_.narrowPlane);
+                continue;
+            }
             Operand& input = layout_.operands[operands_++];
-            const bool isTensor = need.origin == Origin::kTensor;
-            input = isTensor ? Describe(need.number, need.form, Source::kNumber) : Operand{};
-            input.origin = need.origin;
-            const uint32_t state = need.number + (need.origin == Origin::kPartial ? ub_.statePlanes : 0);
+            input = Describe(need.number, need.form, Source::kNumber);
+            ++routine.inputs;
             for (int plane = 0; plane < Planes(need.form); ++plane, ++places_) {
                 input.place[plane] = static_cast<uint16_t>(places_ - routine.firstPlace);
-                layout_.places[places_] = isTensor ? InputPlace(need, input, routine, zeros)
-                                                   : At(Region::kWork, ub_.states + state * ub_.narrowPlane);
+                layout_.places[places_] = InputPlace(need, input, routine, zeros);
             }
         }
         const int firstRegister = places_ - routine.firstPlace;
@@ -339,7 +334,7 @@ private:
         for (const RoutineNeeds::Output& need : needs.outputs) {
             Operand& output = layout_.operands[operands_++];
             const bool isState = index < 2 * split_.passes;
-            output = isState ? Operand{{}, static_cast<uint8_t>(need.number), Origin::kState}
+            output = isState ? Operand{{}, static_cast<uint8_t>(need.number)}
                              : Describe(problem_.inputs + need.number, need.form, Source::kNone);
             const Tensor* tensor = isState ? nullptr : layout_.tensors + output.number;
             for (int plane = 0; plane < Planes(need.form); ++plane) {
@@ -384,7 +379,8 @@ private:
                 input->place[0] <= sharedPlane && sharedPlane < input->place[0] + Planes(input->form);
             if (holdsIt && input->source != Source::kNumber && input->repeats == Repetition::kNone &&
                 (split_.passes > 0 || !layout_.tensors[input->number].kept)) {
-                const RoutineNeeds::Lifetime& lifetime = needs.inputs.begin()[input - inputs].lifetime;
+                const RoutineNeeds::Lifetime& lifetime =
+                    (needs.inputs.end() - routine.inputs)[input - inputs].lifetime;
                 if (input->inQueue) {  // the lifetime leaves out the folds down the rows
                     routine.freesQueue = std::max(routine.freesQueue,
                                                   layout_.space.reducesDown ? kAtEnd : lifetime.lastShared);

@@ -145,6 +145,8 @@ private:
                               routine.writesQueue ? 1 : 1 / steps};
         const float room = options_.ubBudget - use_.fixed;
         const int full = MostBuffers().in;
+        const bool sharesNoRow = problem_.reduces && !space_.reducesDown && split_.storesWide;
+        const float cores = sharesNoRow ? std::min(cores_, space_.rows * space_.outer) : cores_;
         int64_t best = 0;
         float least = HUGE_VALF;
         for (const Buffers buffers : {Buffers{full, full}, {1, full}, {full, 1}, {1, 1}}) {
@@ -153,8 +155,8 @@ private:
             if (units <= 0) {
                 continue;
             }
-            const float tiles = std::max(Lanes(space_) / (cores_ * units * unit), 1.0f);
-            const float time = TimeWith(options_.costs, demand_, cores_, tiles, buffers, holding);
+            const float tiles = std::max(std::ceil(Lanes(space_) / (cores * units * unit)), 1.0f);
+            const float time = TimeWith(options_.costs, demand_, cores, tiles, buffers, holding);
             if (time < least * kWorthABuffer) {
                 least = time;
                 best = units;
@@ -389,8 +391,11 @@ private:
         const UbUse use = use_;
         for (int buffers : {MostBuffers().in, 1}) {
             SetBuffers({buffers, MostBuffers().out});
-            const int64_t fewest =
-                std::clamp<int64_t>(MostLanes(), kRepeatLanes, kFullTileLanes / (buffers > 1 ? 2 : 16));
+            // Where weights crowd the row, a second read from L2 is quicker than small pieces.
+            const uint64_t copied = layout_.ub.keptInputs | layout_.ub.queuedInputs;
+            const bool isCrowded = (copied & (copied - 1)) != 0;
+            const int64_t worthwhile = kFullTileLanes / (isCrowded ? 1 : buffers > 1 ? 2 : 16);
+            const int64_t fewest = std::clamp<int64_t>(most, kRepeatLanes, worthwhile);
             const int64_t room = options_.ubBudget - use.in * buffers - use.fixed;
             int64_t cols = std::min(most, most * room / (use.out * MostBuffers().out + use.work));
             for (cols -= cols % kRepeatLanes; cols >= fewest;

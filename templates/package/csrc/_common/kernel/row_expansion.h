@@ -61,7 +61,6 @@ __aicore__ inline void Expand(LayoutType& layout,
         const auto& from = brief.operands[at];
         layout.operands[at] = {{static_cast<uint16_t>(from.low), static_cast<uint16_t>(from.high)},
                                static_cast<uint8_t>(from.number),
-                               Origin::kTensor,
                                static_cast<Form>(from.form),
                                layout.tensors[from.number].stored,
                                static_cast<Source>(from.source),

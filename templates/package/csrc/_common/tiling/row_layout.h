@@ -105,7 +105,6 @@ enum class Repetition : uint8_t {
 struct Operand {
     uint16_t place[2];  // by plane
     uint8_t number;     // of a tensor, or of a plane of state
-    Origin origin;
     Form form;
     Dtype stored;
     Source source;

@@ -59,7 +59,7 @@ struct RoutineNeeds {
         Form form;
         int registers[2];
     };
-    std::initializer_list<Input> inputs;
+    std::initializer_list<Input> inputs;  // the tensors last
     std::initializer_list<Output> outputs;
     std::initializer_list<int> registers;  // for each, the input plane whose room it can take over
     int masks;
