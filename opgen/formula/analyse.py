@@ -7,6 +7,7 @@ from dataclasses import replace
 from opgen.formula.backward import derive_backward
 from opgen.formula.checks import read_checks
 from opgen.formula.context import Context
+from opgen.formula.custom import around_body
 from opgen.formula.dimensions import fitting_arguments
 from opgen.formula.dtype_rules import Promoter, category_when
 from opgen.formula.graph import Node, Role
@@ -92,6 +93,7 @@ def analyse(spec: Spec) -> Operator:
     if formula := parse_noting(spec.compute, problems):
         try:
             forward = _forward(spec, formula, problems)
+            forward = around_body(forward, problems) if spec.custom else forward
             operator = replace(forward, backward=derive_backward(forward, formula, problems))
         except SpecError as error:
             problems += error.problems

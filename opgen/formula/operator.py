@@ -54,5 +54,9 @@ class Operator:
         return self.name != self.spec.name
 
     @property
+    def has_custom_body(self) -> bool:
+        return self.spec.custom is not None and not self.is_backward
+
+    @property
     def result_count(self) -> int:
         return max(len(branch.results) for branch in self.branches)

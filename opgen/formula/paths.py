@@ -39,7 +39,7 @@ from opgen.spec.schema import Argument, ArgumentType
 from opgen.spec.source import Problem, SpecError
 
 MAX_BRANCHES = 64
-_NUMBER_DTYPES = {
+NUMBER_DTYPES = {
     ArgumentType.FLOAT: PYTHON_FLOAT,
     ArgumentType.INT: PYTHON_INT,
     ArgumentType.SYMINT: PYTHON_INT,
@@ -124,7 +124,7 @@ class Path:
             value = TextArgument(position)
         else:
             any_number = dtype_of_argument(position, {Dtype.BOOL, Dtype.INT64, *FLOATS})
-            value = graph.query(Query("number", position), _NUMBER_DTYPES.get(argument.type, any_number))
+            value = graph.query(Query("number", position), NUMBER_DTYPES.get(argument.type, any_number))
         return OptionalArgument(position, value) if argument.optional else value
 
     def results(self, formula: Formula) -> tuple[Node, ...]:

@@ -11,6 +11,7 @@ from opgen.lowering.lower import lower
 from opgen.lowering.program import Form, Program
 from opgen.lowering.subnormals import keep_subnormals
 from opgen.plan.allocate import allocate
+from opgen.plan.custom import custom_instances
 from opgen.plan.loops import allocate_loops
 from opgen.plan.memory import largest_tile, ub_bytes
 from opgen.plan.model import Instance, Kernel
@@ -113,8 +114,8 @@ def _plan_as(operator: Operator, arch: Arch, style: Style) -> Kernel:
 
     tiling = operator.spec.tiling
     branches = [branch for branch in operator.branches if not branch.refusal and not operator.is_staged]
-    instances = []
-    for number, branch in enumerate(branches):
+    instances = custom_instances(operator) if operator.has_custom_body else []
+    for number, branch in enumerate([] if instances else branches):
         programs = lower(branch, operator.spec)
         for program in programs:
             conditions = branch.conditions + (() if program is programs[-1] else program.conditions)

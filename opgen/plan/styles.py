@@ -12,6 +12,8 @@ def refusal(style: Style, operator: Operator) -> str:
     """Why a style cannot serve an operator, or "". Registry styles add their own reasons at export."""
     if operator.spec.aicpu_only and style is not AICPU:
         return "the AI Core can compute in none of its dtypes"
+    if operator.has_custom_body and style is not VECTOR:
+        return "its custom body is written for the tiles of a 'vector' kernel"
     tiling = operator.spec.tiling
     if style is SIMT and tiling.tile_elems:
         return "threads have no tiles, so it cannot obey 'tile_elems'"
@@ -64,4 +66,4 @@ def torch_style(operator: Operator, arch: Arch, asked: Style | None = None) -> S
 
 
 def _default(operator: Operator, arch: Arch) -> Style:
-    return REG if arch in REG.archs else VECTOR
+    return REG if arch in REG.archs and not operator.has_custom_body else VECTOR

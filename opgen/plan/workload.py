@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from opgen.lowering.instructions import Kind, Op
+from opgen.plan.custom import CustomRoutine
 from opgen.plan.loops import LoopRoutine
 from opgen.plan.registers import Loop
 from opgen.plan.schedule import Guard
@@ -69,6 +70,8 @@ def _work_of_loops(routine: LoopRoutine) -> Iterator[tuple[Guard, Work]]:
 
 def workload(routine: Routine) -> dict[Guard, Work]:
     """By the conditions that the host decides. A call's work is the sum of those that hold."""
+    if isinstance(routine, CustomRoutine):  # opgen does not read the body, so this is a guess
+        return {(): Work(8, 8, frozenset(range(len(routine.shared_planes))))}
     results = frozenset(register for output in routine.outputs for register in output.registers)
     shares: dict[Guard, Work] = {(): Work(registers=results)}
     parts = _work_of_loops(routine) if isinstance(routine, LoopRoutine) else _work_of_steps(routine)

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opgen.chips import Arch, Soc
 from opgen.errors import UsageError, did_you_mean
 from opgen.spec.document import read_source
+from opgen.spec.own_code import OwnFiles
 from opgen.spec.settings import Settings, load_settings
 from opgen.spec.source import Problem, Source, SpecError
 
@@ -58,7 +59,7 @@ class Project:
             # Generated files name it, and must not depend on the locale.
             name = os.fsencode(path.relative_to(self.root).as_posix()).decode(errors="surrogateescape")
             try:
-                sources.append(read_source(path, name))
+                sources.append(replace(read_source(path, name), find=OwnFiles(self.root).find))
             except SpecError as error:
                 problems += error.problems
         return sources

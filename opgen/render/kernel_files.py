@@ -5,6 +5,7 @@ from typing import Any
 
 from opgen.plan.banks import Banks, place_in_banks
 from opgen.plan.model import Instance, Kernel, StagedKernel
+from opgen.render.custom_body import body_files
 from opgen.render.dense_kernel import dense_kernel
 from opgen.render.naming import OperatorNames
 from opgen.render.staged_files import staged_files, staged_holes
@@ -90,4 +91,4 @@ def kernel_files(kernel: Kernel, package: str, with_dense: bool = True) -> dict[
     ]
     return {
         f"{folder}/{kernel.operator.name}{suffix}": fill(f"op/NAME{suffix}.j2", holes) for suffix in suffixes
-    }
+    } | {f"{folder}/{name}": text for name, text in body_files(kernel).items()}

@@ -26,7 +26,7 @@ class OperatorNames:
 
     @property
     def formula(self) -> list[str]:
-        lines = comment_lines(self.operator.spec.compute.value)
+        lines = comment_lines(self.operator.spec.formula)
         return ["The gradient of:", *lines] if self.operator.is_backward else lines
 
     @property

@@ -47,7 +47,7 @@ def _full_doc(spec: Spec, inplace: bool) -> str:
     paragraphs = [
         f"{spec.name}(), in place." if inplace else spec.doc,
         "Computes::",
-        textwrap.indent(spec.compute.value.strip(), "    "),
+        textwrap.indent(spec.formula, "    "),
         textwrap.fill(f"Dtypes: {'; '.join(dtypes)}.", 96),
     ]
     return "\n\n".join(filter(None, paragraphs))
@@ -72,7 +72,7 @@ def _wrapper(spec: Spec, inplace: bool) -> _Wrapper:
         name=spec.name + "_" * inplace,
         parameters=[*positional, *(["*", *keywords] if keywords else [])],
         returns=returns,
-        doc=_docstring(f"{spec.name}(), in place." if inplace else spec.doc or spec.compute.value.strip()),
+        doc=_docstring(f"{spec.name}(), in place." if inplace else spec.doc or spec.formula),
         full_doc=_docstring(_full_doc(spec, inplace)),
         arguments=[f"{a.name}={a.name}" if a.keyword_only else a.name for a in spec.schema.arguments],
         outs=outs,

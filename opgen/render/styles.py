@@ -5,10 +5,12 @@ from typing import Any
 
 from opgen.chips import Arch
 from opgen.lowering.values import Value
+from opgen.plan.custom import CustomRoutine
 from opgen.plan.halves import step_in_halves
 from opgen.plan.loops import LoopRoutine
 from opgen.plan.model import Kernel
 from opgen.plan.steps import Buffer, Routine
+from opgen.render.custom_body import body_call
 from opgen.render.device_code import device_code
 from opgen.render.naming import OperatorNames
 from opgen.render.register_code import compute_function, register_code
@@ -42,6 +44,9 @@ def _in_halves(kernel: Kernel, routine: Routine) -> list[str]:
 
 def device_functions(kernel: Kernel, names: OperatorNames, routine: Routine, name: str) -> DeviceFunctions:
     """They end with Compute<name>, which the kernel calls."""
+    if isinstance(routine, CustomRoutine):
+        call, floats, ints = body_call(routine)
+        return DeviceFunctions(compute_function(f"Compute{name}", call), floats, ints)
     if kernel.style is SIMT:
         lines, scalars = thread_code(names, routine, name)
     elif isinstance(routine, LoopRoutine):

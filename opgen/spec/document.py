@@ -9,7 +9,7 @@ import yaml
 from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from opgen.errors import did_you_mean
-from opgen.spec.source import Problem, Source, Span, Text
+from opgen.spec.source import Problem, Source, Span, SpecError, Text
 from opgen.spec.yaml_syntax import MAX_FILE_BYTES, MAX_VALUES, compose, read_source
 
 __all__ = ["MAX_FILE_BYTES", "Field", "parse_document", "read_source"]
@@ -37,6 +37,15 @@ class Field:
 
     def refuse(self, message: str, hint: str = "") -> None:
         self.problems.append(Problem(self.span, message, hint))
+
+    def error(self, message: str, hint: str = "") -> SpecError:
+        """For a fault after which there is no reading on."""
+        return SpecError(Problem(self.span, message, hint))
+
+    def keys(self) -> list[str]:
+        """Of a mapping whose names the user chooses."""
+        pairs = self.node.value if self.is_mapping else []
+        return [key.value for key, _ in pairs if isinstance(key, ScalarNode)]
 
     def text(self) -> Text | None:
         if not isinstance(self.node, ScalarNode):

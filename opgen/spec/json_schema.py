@@ -7,7 +7,7 @@ from typing import Any
 
 from opgen.chips import CHIP_FAMILIES, FAMILIES, SOCS
 from opgen.dtypes import SPELLINGS, WIDE_SPELLINGS, Dtype, WideDtype
-from opgen.spec.model import FORMAT_VERSION, Policy, Variant
+from opgen.spec.model import FORMAT_VERSION, Policy, Scratch, Variant
 from opgen.styles import STYLES
 
 Json = dict[str, Any]
@@ -122,6 +122,19 @@ def _test() -> Json:
     )
 
 
+def _custom() -> Json:
+    keys = {
+        "body": ("The header that defines Compute, from the spec's folder.", _TEXT),
+        "outputs": (
+            "Without compute, each new tensor's dtype: promoted, a dtype, or a tensor argument.",
+            _list_of(_TEXT),
+        ),
+        "scratch": ("Buffers of a tile's size, by name.", _by_name(_choice(kind.value for kind in Scratch))),
+        "scalars": ("Numbers that the host works out for the body, by name.", _by_name(_EXPRESSION)),
+    }
+    return {"anyOf": [_TEXT, _keys(keys, ["body"])]}
+
+
 def spec_schema() -> Json:
     keys = {
         "schema": ('A PyTorch schema, such as "gate(Tensor x, Tensor y) -> Tensor".', _TEXT),
@@ -158,10 +171,13 @@ def spec_schema() -> Json:
         "precision": ("fast trades accuracy for fewer instructions.", _choice(["exact", "fast"])),
         "reference": ("The dotted name of the function that opgen test compares with.", _TEXT),
         "test": ("Inputs and tolerances for opgen test.", _test()),
+        "custom": ("A compute body in Ascend C that you write, in place of the formula's.", _custom()),
+        "aten": ("The ATen operator that route_aten() replaces with this one, or none.", _TEXT),
         "doc": ("The docstring of the Python function.", _EXPRESSION),
         "version": _version(),
     }
-    return {"$schema": _DRAFT, "title": "opgen operator", **_keys(keys, ["schema", "dtypes", "compute"])}
+    either = {"anyOf": [{"required": ["compute"]}, {"required": ["custom"]}]}
+    return {"$schema": _DRAFT, "title": "opgen operator", **_keys(keys, ["schema", "dtypes"]), **either}
 
 
 def settings_schema() -> Json:

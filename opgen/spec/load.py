@@ -4,6 +4,7 @@ import re
 
 from opgen.dtypes import NOT_ON_AI_CORE, SPELLINGS, Dtype
 from opgen.errors import did_you_mean
+from opgen.spec.custom import read_custom
 from opgen.spec.document import Field, parse_document
 from opgen.spec.kernel_key import aicpu_only_dtype, read_styles
 from opgen.spec.model import FORMAT_VERSION, Policy, Setting, Spec, TestOptions, Tiling, Tolerance, Variant
@@ -22,7 +23,6 @@ _REQUIRED = {
 _OPTIONAL = (
     "tiling arg_dtypes shape shapes checks kernel variants backward precision reference test doc version"
 ).split()
-_UNSUPPORTED = {"custom": "hand-written bodies"}
 _TILING_RANGES = {
     "min_elems_per_core": (1, 2**62),
     "max_cores": (1, 65535),
@@ -39,18 +39,15 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
         problems += error.problems
         return None
     earlier = len(problems)
-    fields = root.fields([*_REQUIRED, *_OPTIONAL, "aicpu_dtypes", *_UNSUPPORTED])
+    fields = root.fields([*_REQUIRED, *_OPTIONAL, "aicpu_dtypes", "custom", "aten"])
     if not check_version(fields.get("version")):
         del problems[earlier:-1]  # a later format's keys are not faults
         return None
     suggested = " ".join(problem.hint for problem in problems[earlier:] if "mean" in problem.hint)
     for key, example in _REQUIRED.items():
-        if key not in fields and f"'{key}'" not in suggested:
+        stands_for = [key, "custom"] if key == "compute" else [key]
+        if not any(name in fields or f"'{name}'" in suggested for name in stands_for):
             problems.append(Problem(root.key.span, f"missing key '{key}'", f"add a line like  {example}"))
-    for key, feature in _UNSUPPORTED.items():
-        if key in fields:
-            message = f"'{key}' is for {feature}, which this opgen does not support"
-            problems.append(Problem(fields[key].key.span, message, "remove it"))
 
     def text(key: str) -> Text | None:
         return fields[key].text() if key in fields else None
@@ -66,7 +63,9 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
     checks = [item.text() for item in fields["checks"].items(MAX_CHECKS)] if "checks" in fields else []
     if reference and not re.fullmatch(r"\w+(\.\w+)*[.:]\w+", reference.value):
         fields["reference"].refuse("'reference' takes a dotted name", "such as torch.nn.functional.gelu")
-    if schema is None or compute is None:
+    if (aten := text("aten")) and not re.fullmatch(r"(aten(::|\.))?[A-Za-z]\w*", aten.value, re.ASCII):
+        fields["aten"].refuse("'aten' takes the name of an ATen operator, or none", "such as gelu")
+    if schema is None or (compute is None and "custom" not in fields):
         return compute
 
     tensors = [argument.name for argument in schema.arguments if argument.is_tensor]
@@ -74,6 +73,19 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
     own = fields["arg_dtypes"].fields(typed, "tensor argument") if "arg_dtypes" in fields else {}
     patterns = fields["shapes"].fields(tensors, "tensor argument") if "shapes" in fields else {}
     differentiable, gradients = _backward(fields["backward"], tensors) if "backward" in fields else (True, {})
+    custom = None
+    if "custom" in fields:
+        try:
+            custom, compute = read_custom(fields["custom"], schema, compute, list(own))
+        except SpecError as error:
+            problems += error.problems
+            return None
+        if not custom.has_formula and differentiable and not gradients:
+            differentiable = False
+            if "backward" in fields:
+                hint = "give a formula for each tensor, or add 'compute'"
+                fields["backward"].refuse("opgen cannot differentiate a custom body", hint)
+    assert compute
     return Spec(
         schema=schema,
         dtypes=dtypes or (Dtype.FLOAT32,),
@@ -93,6 +105,8 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
         styles=styles,
         aicpu_dtypes=aicpu_dtypes,
         aicpu_only=is_aicpu and bool(aicpu_dtypes) and not dtypes,
+        custom=custom,
+        aten=aten,
     )
 
 

@@ -7,7 +7,7 @@ from enum import Enum
 from opgen.chips import Arch
 from opgen.dtypes import Dtype
 from opgen.spec.schema import Schema
-from opgen.spec.source import Span, Text
+from opgen.spec.source import Source, Span, Text
 from opgen.styles import Style
 
 FORMAT_VERSION = 1
@@ -63,6 +63,22 @@ class TestOptions:
     tolerances: Mapping[int, Tolerance] = field(default_factory=dict)  # by the result's position
 
 
+class Scratch(Enum):
+    FLOAT = "float32"
+    INT = "int32"
+    PROMOTED = "promoted"  # the one of those two that the main tensors are given in
+    MASK = "mask"
+
+
+@dataclass(frozen=True)
+class Custom:
+    span: Span
+    files: tuple[Source, ...]  # the body, then the user's files that it includes
+    scratch: Mapping[Text, Scratch]
+    scalars: Mapping[Text, Text]
+    has_formula: bool  # or else the spec's `compute` is opgen's, and gives only dtypes and shapes
+
+
 @dataclass(frozen=True)
 class Spec:
     schema: Schema
@@ -83,6 +99,15 @@ class Spec:
     styles: Mapping[Arch, StyleChoice] = field(default_factory=dict)
     aicpu_dtypes: tuple[str, ...] = ()  # what an AI CPU kernel adds: of float64, complex64 and complex128
     aicpu_only: bool = False  # the spec lists no others, and `dtypes` stands in for reading the formula
+    custom: Custom | None = None
+    aten: Text | None = None  # the ATen operator that it can stand in for, or "none"
+
+    @property
+    def formula(self) -> str:
+        """What it computes, for people to read."""
+        if self.custom and not self.custom.has_formula:
+            return f"As {self.reference.value}." if self.reference else "A custom body."
+        return self.compute.value.strip()
 
     @property
     def name(self) -> str:

@@ -21,6 +21,15 @@ C_MACROS = frozenset(
     "errno linux math_errhandling sched_priority stderr stdin stdout unix "
     "BUFSIZ EOF HUGE_VAL INFINITY MAXFLOAT M_E M_PI NAN NDEBUG NULL".split()
 )
+CPP_KEYWORDS = frozenset(
+    "alignas alignof and_eq asm auto bitand bitor bool case catch char char16_t char32_t char8_t co_await "
+    "co_return co_yield compl concept const const_cast consteval constexpr constinit decltype default delete "
+    "do double dynamic_cast enum explicit export extern false float friend goto inline int long mutable "
+    "namespace new noexcept not_eq nullptr operator or_eq private protected public register reinterpret_cast "
+    "requires short signed sizeof static static_assert static_cast struct switch template this thread_local "
+    "throw true typedef typeid typename typeof union unsigned using virtual void volatile wchar_t xor xor_eq "
+    "and break class continue else for if not or return try while int32_t uint32_t uint8_t GM_ADDR".split()
+)
 
 
 def fault_in_name(name: str) -> str:

@@ -1,6 +1,7 @@
 """Places in a user's file, and the errors that point at them."""
 
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -21,10 +22,16 @@ _LOOKALIKES = {
 }
 
 
+def _nowhere(path: str) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Source:
     path: str  # as messages show it
     text: str = field(repr=False)
+    # Reads another file of the project, by its path there.
+    find: "Callable[[str], Source | None]" = field(default=_nowhere, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

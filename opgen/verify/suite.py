@@ -27,6 +27,9 @@ from opgen.verify.trial import Mismatch, Trial
 
 
 def check_reference(spec: Spec) -> None:
+    if spec.custom and not spec.custom.has_formula and not spec.reference:
+        message = f"there is nothing to compare the body of {spec.name} with"
+        raise SpecError(Problem(spec.custom.span, message, "add a 'compute' formula, or a 'reference'"))
     if reference := spec.reference:
         try:
             pkgutil.resolve_name(reference.value)

@@ -24,6 +24,8 @@ variants: [out]
 backward: auto
 precision: fast
 reference: torch.abs
+aten: abs
+custom: {body: op.h, scratch: {t: mask}, scalars: {half: k / 2}}
 aicpu_dtypes: [float64]
 kernel: {ascend910b: vector, ascend950: simt}
 tiling: {policy: rows, min_elems_per_core: 8, max_cores: 2, buffers: 2, tile_elems: 64}
@@ -44,7 +46,7 @@ def _nodes(schema, key=""):
 
 def _faults(text):
     problems = []
-    load_spec(Source("op.yaml", text), problems)
+    load_spec(Source("op_specs/op.yaml", text, lambda path: Source(path, "")), problems)
     return problems
 
 
@@ -85,7 +87,7 @@ def test_the_choices_and_ranges_are_the_loaders(asked):
     nodes = list(_nodes(spec_schema()))
     enums = {key: node["enum"] for key, node in nodes if "enum" in node}
     ranges = {key: (node["minimum"], node["maximum"]) for key, node in nodes if "minimum" in node}
-    choices = {key: list(words) for key, words in asked["choice"] if key != "ascend910b"}
+    choices = {key: list(words) for key, words in asked["choice"] if key not in ("ascend910b", "t")}
     assert len(choices) >= 4 and choices == {key: enums[key] for key in choices}
     assert ranges == {key: tuple(bounds) for key, *bounds in asked["integer"]} | {"version": (1, 1)}
 

@@ -1,0 +1,140 @@
+"""What a custom body asks of the host: numbers to work out, and calls to refuse."""
+
+import ast
+from dataclasses import replace
+
+from opgen.dtypes import BOOLS, FLOATS, Dtype
+from opgen.formula import graph
+from opgen.formula.context import Check
+from opgen.formula.dtype_rules import PYTHON_INT, DtypeRule, Promoter, Typed, of_argument
+from opgen.formula.graph import Node, Query
+from opgen.formula.intrinsics import is_floating
+from opgen.formula.objects import BROKEN
+from opgen.formula.operator import Branch, Operator
+from opgen.formula.paths import NUMBER_DTYPES, Path, explore
+from opgen.formula.slots import Slots
+from opgen.formula.syntax import Formula, parse_noting
+from opgen.spec.model import Spec
+from opgen.spec.schema import ArgumentType
+from opgen.spec.source import Problem, SpecError
+
+Conditions = tuple[tuple[Node, bool], ...]
+
+
+def promoted_dtype(operator: Operator) -> DtypeRule:
+    """Of the main tensors. One that is absent takes no part."""
+    promoter = Promoter(frozenset(operator.spec.dtypes), frozenset(operator.main_tensors))
+    return promoter.promote(
+        Typed(promoter.of_main_tensor(at), frozenset([at])) for at in operator.main_tensors
+    )
+
+
+def result_dtypes(operator: Operator) -> list[frozenset[Dtype]]:
+    each = zip(*(branch.results for branch in operator.branches if branch.results), strict=True)
+    return [frozenset().union(*(result.dtype.possible for result in results)) for results in each]
+
+
+def _plain_arguments(spec: Spec) -> dict[str, Node]:
+    """An absent number is 0."""
+    found = {}
+    for position, argument in enumerate(spec.schema.arguments):
+        is_number = argument.type in (*NUMBER_DTYPES, ArgumentType.SCALAR) and not argument.is_list
+        if is_number:
+            any_number = of_argument(position, {Dtype.BOOL, Dtype.INT64, *FLOATS})
+            dtype = NUMBER_DTYPES.get(argument.type, any_number)
+            found[argument.name] = graph.query(Query("number", position), dtype)
+        if argument.optional and (is_number or argument.is_tensor):
+            found[f"has_{argument.name}"] = graph.presence(position)
+    return found
+
+
+def _read_scalar(path: Path, formula: Formula) -> Node:
+    returned = path.reader(formula).run(formula.body, path.arguments())
+    value = returned.value if returned else None
+    if isinstance(value, Node) and value.on_host and not path.context.slots.take_asked():
+        return value
+    if value is not BROKEN:
+        message = "a scalar is one number, from the plain arguments and the arguments' own sizes"
+        path.problems.append(Problem(formula.text.span, message, "such as 1 / alpha, or x.size(-1)"))
+    return graph.constant(0)
+
+
+def read_scalars(operator: Operator) -> list[tuple[Conditions, dict[str, Node]]]:
+    """The body's numbers by name, for each way that the `scalars` can branch."""
+    spec, problems = operator.spec, list[Problem]()
+    assert spec.custom
+    formulas = {name: parse_noting(text, problems) for name, text in spec.custom.scalars.items()}
+
+    def read(path: Path) -> tuple[Node, ...]:
+        return tuple(_read_scalar(path, formula) for formula in formulas.values() if formula)
+
+    explored = explore(replace(spec, shapes={}), frozenset(spec.dtypes), Slots(), problems, read)
+    if any(branch.refusal for branch, _ in explored):
+        problems.append(Problem(spec.custom.span, "a scalar cannot raise", "use 'checks'"))
+    if problems:
+        raise SpecError(*problems)
+    paths = [branch for branch, _ in explored]
+    values = [list(branch.results) for branch in paths]
+    for at in range(len(formulas)):  # a member has one type
+        if len(kinds := {(row[at].dtype.lowest, row[at].dtype.highest) for row in values}) > 1:
+            widest = "float" if max(high for _, high in kinds) is Dtype.FLOAT32.category else "int"
+            for row in values:
+                row[at] = graph.on_host(widest, row[at])
+    names = [name.value for name in formulas]
+    return [
+        (branch.conditions, _plain_arguments(spec) | dict(zip(names, row, strict=True)))
+        for branch, row in zip(paths, values, strict=True)
+    ]
+
+
+def _lane_checks(operator: Operator, branch: Branch) -> list[Check]:
+    """The body's types are fixed, so a call whose values they cannot hold is refused."""
+    in_floats = is_floating(promoted_dtype(operator)) if operator.main_tensors else graph.constant(True)
+    checks = []
+    for at, (result, dtypes) in enumerate(zip(branch.results, result_dtypes(operator), strict=False)):
+        if dtypes & FLOATS and dtypes - FLOATS and is_floating(result.dtype) is not in_floats:
+            message = f"the custom body gives result {at} as a float only if the tensors promote to one"
+            checks.append(Check(graph.on_host("eq", is_floating(result.dtype), in_floats), message, True))
+    for name, number in _plain_arguments(operator.spec).items():
+        if number.dtype.possible <= FLOATS or number.dtype.possible == BOOLS:
+            continue
+        fits = graph.on_host(
+            "logical_and",
+            graph.on_host("le", graph.constant(-(2**31)), number),
+            graph.on_host("lt", number, graph.constant(2**31)),
+        )
+        if number.dtype is not PYTHON_INT:
+            is_whole = graph.on_host("logical_not", graph.is_floating(number.dtype))
+            fits = graph.on_host("logical_or", in_floats, graph.on_host("logical_and", is_whole, fits))
+        if number.dtype is PYTHON_INT or in_floats.constant is not True:
+            checks.append(Check(fits, f"the custom body takes '{name}' as an int32", False))
+    return checks
+
+
+def _check_gradients(spec: Spec, problems: list[Problem]) -> None:
+    for text in spec.gradients.values():
+        formula = parse_noting(text, problems)
+        for node in (node for statement in formula.body for node in ast.walk(statement)) if formula else ():
+            is_argument = any(argument.name == "result" for argument in spec.schema.arguments)
+            if formula and isinstance(node, ast.Name) and node.id == "result" and not is_argument:
+                message = "'result' is worked out again from 'compute', and this spec has none"
+                problems.append(Problem(formula.span(node), message, "write it in terms of the arguments"))
+
+
+def around_body(operator: Operator, problems: list[Problem]) -> Operator:
+    """The forward operator of a spec with `custom`."""
+    spec = operator.spec
+    assert spec.custom
+    if problems:
+        return operator
+    if operator.is_staged:
+        message = "a custom body works element by element, and this spec has views, reductions or a 'shape'"
+        problems.append(Problem(spec.custom.span, message, "write the whole operator as a .asc file"))
+    if Dtype.INT64 in spec.dtypes:
+        message = "a custom body computes in 32 bits, and 'dtypes' lists int64"
+        problems.append(Problem(spec.custom.span, message, "only 'arg_dtypes' and outputs can have it"))
+    if not spec.custom.has_formula:
+        _check_gradients(spec, problems)
+    read_scalars(operator)
+    branches = (replace(b, checks=(*b.checks, *_lane_checks(operator, b))) for b in operator.branches)
+    return replace(operator, branches=tuple(branches))
