@@ -59,6 +59,15 @@ def new(
     compute: Annotated[str | None, typer.Option(help="The formula. Alone, it gives the schema too.")] = None,
     schema: Annotated[str | None, typer.Option(help="A PyTorch schema.")] = None,
     dtypes: Annotated[str | None, typer.Option(metavar="A,B", help="Such as float32,float16.")] = None,
+    custom: Annotated[
+        bool, typer.Option("--custom", help="Also write a compute body in Ascend C, which is yours to edit.")
+    ] = False,
+    from_torch: Annotated[
+        str | None, typer.Option(metavar="MODULE:FUNCTION", help="Trace this function, and test against it.")
+    ] = None,
+    from_msopgen: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Take the schema and dtypes from this prototype.")
+    ] = None,
     force: ForceOption = False,
 ) -> None:
     """Write a spec and a test for each operator, and generate.
@@ -68,8 +77,27 @@ def new(
     """
     from opgen.project.scaffold import NewOperator
 
-    with locked(find_root(Path.cwd()) or Path.cwd()):
-        _add([NewOperator(name, compute, schema, dtypes) for name in names], force)
+    if from_torch is not None and (compute or from_msopgen or len(names) > 1):
+        raise UsageError(
+            "--from-torch gives one operator its formula: no --compute, --from-msopgen or second name"
+        )
+    if from_msopgen and schema:
+        raise UsageError("--from-msopgen gives the schema, so leave out --schema")
+    root = find_root(Path.cwd()) or Path.cwd()
+    operators = [NewOperator(name, compute, schema, dtypes) for name in names]
+    if from_torch is not None:
+        from opgen.toolchain.installed import require_package
+
+        require_package("torch", "--from-torch")
+        from opgen.converting.from_torch import from_torch as traced
+
+        operators = [traced(from_torch, operators[0], root)]
+    if from_msopgen:
+        from opgen.converting.msopgen import from_msopgen as converted
+
+        operators = [converted(from_msopgen, operator) for operator in operators]
+    with locked(root):
+        _add(operators, force, custom)
 
 
 def _write_new(project: Project, files: dict[str, str]) -> None:
@@ -81,19 +109,25 @@ def _write_new(project: Project, files: dict[str, str]) -> None:
             out.print(f"Wrote {path}")
 
 
-def _add(operators: "list[NewOperator]", force: bool) -> None:
+def _add(operators: "list[NewOperator]", force: bool, custom: bool = False) -> None:
     from opgen.project import scaffold
     from opgen.project.compile import load_specs, render_project
     from opgen.project.sync import KeptFilesError, synchronise
     from opgen.spec.json_schema import SPEC_MODELINE
+    from opgen.spec.own_code import OwnFiles
     from opgen.spec.source import Source
 
     root = find_root(Path.cwd())
     project = open_project(root) if root else Project(Path.cwd(), Settings())
-    added = {
-        new.name: Source(f"op_specs/{new.name}.yaml", SPEC_MODELINE + scaffold.spec_text(new))
-        for new in operators
-    }
+    added, bodies = {}, dict[str, str]()
+    notes = [f"{new.name}: {note}" for new in operators for note in new.notes]
+    for new in operators:
+        text, body = scaffold.with_custom_body(new) if custom else (scaffold.spec_text(new), None)
+        if body and not os.path.lexists(project.root / (path := f"op_specs/{new.name}.h")):
+            bodies[path] = body.text
+            notes += [f"{path} gives zeros until you write it."] * (not body.computes_formula)
+        find = OwnFiles(project.root, bodies).find
+        added[new.name] = Source(f"op_specs/{new.name}.yaml", SPEC_MODELINE + text, find)
     taken = {spec.name: spec.path for spec in load_specs(project.sources([]), [])}
     for name, source in added.items():
         if name in taken or os.path.lexists(project.root / source.path):
@@ -104,7 +138,7 @@ def _add(operators: "list[NewOperator]", force: bool) -> None:
 
     if root is None:
         _create_project(project.root, project.settings.package)
-    _write_new(project, {f"tests/test_{name}.py": scaffold.test_text(name) for name in added})
+    _write_new(project, {f"tests/test_{name}.py": scaffold.test_text(name) for name in added} | bodies)
     # The specs come last, so that after a kill or on a full disk the same command can be given again.
     try:
         changes = synchronise(project.generated, files, force)
@@ -113,6 +147,8 @@ def _add(operators: "list[NewOperator]", force: bool) -> None:
         raise
     _write_new(project, specs)
     _report(changes)
+    for note in notes:
+        out.print(note, style="yellow")
 
 
 def generate(force: ForceOption = False) -> None:

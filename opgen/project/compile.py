@@ -6,6 +6,7 @@ from functools import partial
 from opgen.chips import Arch
 from opgen.formula.analyse import analyse, faults_without_schema
 from opgen.plan.kernel import plan_kernel
+from opgen.project.handwritten import find_handwritten, refuse_handwritten
 from opgen.project.parallel import in_parallel
 from opgen.project.project import Project, check_names
 from opgen.render.tree import PlannedOperator, RenderedOperator, assemble_tree, render_operator
@@ -68,6 +69,7 @@ def plan_project(
     problems: list[Problem] = []
     specs = load_specs(project.sources(problems), problems)
     if not problems:
+        refuse_handwritten(project, only)
         check_names(only, [spec.name for spec in specs])
     return plan_operators([spec for spec in specs if not only or spec.name in only], archs, problems, asked)
 
@@ -87,7 +89,10 @@ def render_project(
     """`added` are specs that are not on disk yet."""
     package, problems = project.settings.package, list[Problem]()
     specs = load_specs([*project.sources(problems), *added], problems)
+    handwritten = find_handwritten(project, specs, problems)
     outcomes = in_parallel(partial(_render_spec, package, archs, asked), specs)
     if problems := problems + [problem for _, found in outcomes for problem in found]:
         raise SpecError(*problems)
-    return assemble_tree(package, archs, [entry for rendered, _ in outcomes for entry in rendered])
+    return assemble_tree(
+        package, archs, [entry for rendered, _ in outcomes for entry in rendered], handwritten
+    )

@@ -56,6 +56,13 @@ def fresh_tree(project: Project, soc: Soc, asked: Style | None = None, force: bo
     return tree
 
 
+def _is_operator(folder: Path) -> bool:
+    """A hand-written one may have no host file."""
+    return (folder / f"{folder.name}_torch.cpp").is_file() or (
+        folder.name.isidentifier() and any(folder.glob(f"dav-*/{folder.name}.asc"))
+    )
+
+
 def operators_in(tree: Path) -> list[str]:
     folders = tree.glob("csrc/*/")
-    return sorted(folder.name for folder in folders if (folder / f"{folder.name}_torch.cpp").is_file())
+    return sorted(folder.name for folder in folders if _is_operator(folder))

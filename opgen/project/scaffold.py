@@ -1,25 +1,33 @@
 """New projects, and new specs with their tests."""
 
+import json
 import re
 import sys
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import yaml
 
 from opgen.disk import write_whole
+from opgen.dtypes import FLOATS
 from opgen.errors import UsageError
+from opgen.formula.analyse import analyse
 from opgen.formula.infer_schema import infer_schema
 from opgen.formula.syntax import parse_formula
 from opgen.project.catalog import catalog
 from opgen.project.origin import installed_from
 from opgen.project.project import SETTINGS_FILE
+from opgen.project.starter_body import StarterBody, starter_body
+from opgen.render.literals import comment_lines
 from opgen.render.templates import fill
 from opgen.resources import TEMPLATES
+from opgen.spec.load import load_spec
+from opgen.spec.model import Spec
 from opgen.spec.names import fault_in_op_name, fault_in_package_name
 from opgen.spec.schema import ArgumentType, Schema, parse_schema
-from opgen.spec.source import Text
+from opgen.spec.source import Problem, Source, SpecError, Text
 
 _DEFAULT_DTYPES = "float32, float16, bfloat16"
 _NUMBERS = (ArgumentType.SCALAR, ArgumentType.FLOAT, ArgumentType.INT, ArgumentType.SYMINT)
@@ -55,6 +63,11 @@ class NewOperator:
     compute: str | None = None
     schema: str | None = None
     dtypes: str | None = None
+    own_dtypes: Mapping[str, str] = field(default_factory=dict)
+    checks: tuple[str, ...] = ()
+    reference: str | None = None
+    doc: str = ""
+    notes: tuple[str, ...] = ()  # for the user, who is also told them
 
 
 def _entry(key: str, value: str, style: str | None = None) -> str:
@@ -108,7 +121,7 @@ def spec_text(new: NewOperator) -> str:
         dtypes = new.dtypes
         return text if dtypes is None else re.sub(r"(?m)^dtypes:.*", lambda _: _dtypes_entry(dtypes), text)
 
-    own_dtypes: dict[str, str] = {}
+    own_dtypes = new.own_dtypes
     if new.compute is not None and new.schema is None:
         inferred = infer_schema(new.name, parse_formula(Text.typed(new.compute, "--compute")))
         schema_text, own_dtypes = inferred.text, inferred.own_dtypes
@@ -129,8 +142,42 @@ def spec_text(new: NewOperator) -> str:
         "compute": _entry("compute", compute.rstrip("\n") + "\n" * ("\n" in compute)),
         "own_dtypes": own_dtypes,
         "shape": _starter_shape(schema) if needs_shape else None,
+        "checks": [json.dumps(check) for check in new.checks],
+        "reference": new.reference and _entry("reference", new.reference),
+        "doc": new.doc and _entry("doc", new.doc),
+        "notes": [line for note in new.notes for line in comment_lines(note)],
     }
     return fill("new/spec.yaml.j2", holes)
+
+
+def loaded(name: str, text: str) -> Spec:
+    """A spec that is not on disk, and whose body is still empty."""
+    problems: list[Problem] = []
+    spec = load_spec(Source(f"op_specs/{name}.yaml", text, lambda path: Source(path, "")), problems)
+    if problems or not isinstance(spec, Spec):
+        raise SpecError(*problems)
+    return spec
+
+
+def with_custom_body(new: NewOperator) -> tuple[str, StarterBody]:
+    """The spec's text, and the body that it names."""
+    if new.name in catalog() and new.compute is None and new.schema is None and new.dtypes is None:
+        listed = loaded(new.name, spec_text(new)).dtypes
+        new = replace(new, dtypes=_DEFAULT_DTYPES if FLOATS.intersection(listed) else "int32")
+
+    def text(body: StarterBody) -> str:
+        scalars = [_entry(name, value) for name, value in body.scalars.items()]
+        key = fill("new/custom.yaml.j2", {"name": new.name, "scratch": body.scratch, "scalars": scalars})
+        spec, heading, rest = spec_text(new).partition("\n# Optional.")
+        return spec + key + heading + rest
+
+    bare = loaded(new.name, text(StarterBody()))
+    body = starter_body(bare)
+    try:
+        analyse(loaded(new.name, text(body)))
+    except SpecError:  # it needs too many buffers, or a scalar from an argument that may be absent
+        body = starter_body(bare, from_formula=False)
+    return text(body), body
 
 
 def test_text(name: str) -> str:

@@ -10,7 +10,9 @@ from opgen.render.templates import fill
 
 
 def declared_type(member: Member) -> str:
-    return f"AscendC::LocalTensor<{member.lane.value}>" if isinstance(member.source, int) else member.lane.value
+    return (
+        f"AscendC::LocalTensor<{member.lane.value}>" if isinstance(member.source, int) else member.lane.value
+    )
 
 
 def body_call(routine: CustomRoutine) -> tuple[list[str], list[Value], list[Value]]:
@@ -39,7 +41,7 @@ def body_call(routine: CustomRoutine) -> tuple[list[str], list[Value], list[Valu
 
 
 def body_files(kernel: Kernel) -> dict[str, str]:
-    """By bare name. None unless the kernel has a custom body."""
+    """By bare name: the struct, the body, and what that includes. None without a custom body."""
     routine, custom, stem = kernel.instances[0].routine, kernel.operator.spec.custom, kernel.operator.name
     if not isinstance(routine, CustomRoutine) or not custom:
         return {}

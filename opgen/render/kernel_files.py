@@ -58,6 +58,7 @@ def kernel_holes(kernel: Kernel, package: str, with_dense: bool = False) -> dict
     return {
         **style,
         "headers": sorted([*style["headers"], *["dense_pipeline"] * bool(dense)]),
+        "body_headers": list(body_files(kernel))[:2],
         "dense": dense,
         "keys": [function.key + width for function in distinct for width in widths],
         "names": names,

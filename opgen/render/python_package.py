@@ -80,14 +80,14 @@ def _wrapper(spec: Spec, inplace: bool) -> _Wrapper:
     )
 
 
-def python_package(specs: Sequence[Spec], package: str) -> dict[str, str]:
+def python_package(specs: Sequence[Spec], package: str, has_handwritten: bool = False) -> dict[str, str]:
     wrappers = [
         _wrapper(spec, inplace)
         for spec in specs
         for inplace in (False, True)
         if not inplace or Variant.INPLACE in spec.variants
     ]
-    holes = {"package": package, "wrappers": wrappers}
+    holes = {"package": package, "wrappers": wrappers, "has_handwritten": has_handwritten}
     return {
         f"{package}/__init__.py": fill("python/__init__.py.j2", holes),
         f"{package}/__init__.pyi": fill("python/__init__.pyi.j2", holes),

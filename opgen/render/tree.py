@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from opgen.chips import CHIP_FAMILIES, Arch
 from opgen.formula.operator import Operator
 from opgen.plan.model import Kernel
+from opgen.render.handwritten import Handwritten, handwritten_files
 from opgen.render.kernel_files import kernel_files
 from opgen.render.literals import comment_lines
 from opgen.render.python_package import python_package
+from opgen.render.routes import routing_module
 from opgen.render.shared_kernels import shared_kernel_files
 from opgen.render.templates import fill
 from opgen.render.torch_file import torch_file
@@ -53,11 +55,16 @@ def _oldest_cann(arch: Arch, styles: Collection[tuple[Arch, str]]) -> tuple[tupl
 
 
 def _shared_files(
-    package: str, ops: list[str], archs: Sequence[Arch], styles: Collection[tuple[Arch, str]] = ()
+    package: str,
+    ops: list[str],
+    archs: Sequence[Arch],
+    styles: Collection[tuple[Arch, str]] = (),
+    handwritten: Sequence[str] = (),
 ) -> dict[str, str]:
     holes = {
         "package": package,
-        "ops": ops,
+        "ops": sorted([*ops, *handwritten]),
+        "handwritten": handwritten,
         "archs": [arch.name for arch in archs],
         "oldest_cann": {arch.name: _oldest_cann(arch, styles) for arch in archs},
         "families": CHIP_FAMILIES,
@@ -82,13 +89,22 @@ def render_operator(package: str, entry: PlannedOperator) -> RenderedOperator:
 
 
 def assemble_tree(
-    package: str, archs: Sequence[Arch], rendered: Sequence[RenderedOperator]
+    package: str,
+    archs: Sequence[Arch],
+    rendered: Sequence[RenderedOperator],
+    handwritten: Sequence[Handwritten] = (),
 ) -> dict[str, str]:
     specs = sorted((entry.spec for entry in rendered), key=lambda spec: spec.name)
     styles = {style for entry in rendered for style in entry.styles}
     files = _marked(
-        _shared_files(package, [spec.name for spec in specs], archs, styles) | python_package(specs, package)
+        _shared_files(
+            package, [spec.name for spec in specs], archs, styles, [own.name for own in handwritten]
+        )
+        | python_package(specs, package, has_handwritten=bool(handwritten))
+        | routing_module(specs, package)
     )
+    for operator in handwritten:
+        files |= _marked(handwritten_files(operator, archs), operator.path)
     for entry in rendered:
         files |= entry.files
     return dict(sorted((files | schema_files(MARK)).items()))

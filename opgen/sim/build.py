@@ -17,6 +17,7 @@ _STANDARD_HEADERS = ("algorithm", "cmath", "cstring", "functional", "vector")
 # Even precompiled, torch's headers take far longer than the host file that includes them.
 _OPS_PER_BATCH = 10
 _ARCH_MACRO = "OPGEN_NPU_ARCH"
+_MODULE_MACRO = "EXTENSION_MODULE_NAME"  # hand-written operators register under it
 _FOLDER_BYTES = 256 << 20
 
 
@@ -30,11 +31,16 @@ def build(request: BuildRequest, progress: Progress) -> Path:
     host_flags = (*recipes.torch_flags, *HIDDEN)
     torch_headers = recipes.precompiled("torch", _TORCH_HEADERS, ("-O0", *host_flags))
 
+    def module_name(sources: list[Path]) -> list[str]:
+        is_read = any(_MODULE_MACRO.encode() in graph.read(path) for path in graph.closure(sources))
+        return [f"-D{_MODULE_MACRO}={request.package}"] * is_read
+
     def host_object(store: Path, sources: list[Path]) -> Step:
         name = sources[0].stem + (f"+{len(sources) - 1}" if len(sources) > 1 else "")
         # Only the files that read it get it, so that the chips share all others.
         reads_arch = any(_ARCH_MACRO.encode() in graph.read(path) for path in graph.closure(sources))
         flags = (*host_flags, *[f"-D{_ARCH_MACRO}={request.soc.arch.number}"] * reads_arch)
+        flags = (*flags, *module_name(sources))
         # Code that talks to torch is slow to compile and quick to run. Tiling is the other way round.
         if any(map(graph.uses_torch, sources)):
             return recipes.host_object(store, name, sources, graph, ("-O0", *flags), torch_headers)
@@ -45,8 +51,15 @@ def build(request: BuildRequest, progress: Progress) -> Path:
 
     device_flags = ("-std=c++17", *HIDDEN, *kernel_flags(request.soc.arch))
     standard_headers = recipes.precompiled("standard", _STANDARD_HEADERS, device_flags)
+
+    def kernel_object(path: Path) -> Step:
+        if graph.uses_torch(path):
+            flags = (*host_flags, *kernel_flags(request.soc.arch), *module_name([path]))
+            return recipes.kernel_object(store, path, graph, flags)
+        return recipes.kernel_object(store, path, graph, device_flags, standard_headers)
+
     kernels = [
-        recipes.kernel_object(store, path, graph, device_flags, standard_headers)
+        kernel_object(path)
         for path in (
             *request_files.common_kernel_sources(request),
             *(path for op in sorted(request.ops) for path in request_files.kernel_sources(request, op)),
@@ -72,4 +85,5 @@ def _host_batches(request: BuildRequest) -> list[list[Path]]:
     batches: dict[int, list[Path]] = defaultdict(list)
     for op in sorted(request.ops):
         batches[zlib.crc32(op.encode()) % count] += request_files.host_sources(request, op)
-    return [batch for _, batch in sorted(batches.items()) if batch]
+    own = [[path] for op in sorted(request.ops) for path in request_files.own_host_sources(request, op)]
+    return [*(batch for _, batch in sorted(batches.items()) if batch), *own]

@@ -35,6 +35,11 @@ def host_sources(request: BuildRequest, op: str) -> list[Path]:
     return _sources(request, f"{op}/*.cpp")
 
 
+def own_host_sources(request: BuildRequest, op: str) -> list[Path]:
+    """Of a hand-written operator."""
+    return _sources(request, f"{op}/{request.soc.arch.name}/*.cpp")
+
+
 def kernel_sources(request: BuildRequest, op: str) -> list[Path]:
     folder = request.tree / "csrc" / op / request.soc.arch.name
     sources = _sources(request, f"{op}/{folder.name}/*.asc")

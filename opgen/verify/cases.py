@@ -214,6 +214,8 @@ def _cases_in(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> Iterato
     for forms in (*_LAYOUTS, *(_PAIRS if several else ())):
         yield replace(base, forms=forms)
     for other_dtype in lower_dtypes(dtype) if len(operator.main_tensors) > 1 else ():
+        if spec.custom and other_dtype.category is not dtype.category:
+            continue  # a body gets all of them as floats, where PyTorch might first work in integers
         for turn in (0, len(operator.main_tensors) - 1):
             yield replace(base, other_dtype=other_dtype, turn=turn, flavour="special")
             yield replace(base, other_dtype=other_dtype, turn=turn, forms=_PAIRS[2])

@@ -1,0 +1,1 @@
+"""Ways in: specs from PyTorch functions, and from msopgen prototypes."""

@@ -1,0 +1,198 @@
+"""The body that `opgen new --custom` starts with: the instructions that opgen would use for the formula."""
+
+import ast
+import textwrap
+from dataclasses import dataclass, field, replace
+
+from opgen.chips import DAV_2201
+from opgen.formula.analyse import analyse
+from opgen.formula.graph import Node, Role
+from opgen.formula.operator import Branch, Operator
+from opgen.formula.syntax import COMPARISONS, OPERATORS
+from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.lower import lower_as
+from opgen.lowering.program import Assumption, Form
+from opgen.lowering.values import Value
+from opgen.plan.allocate import allocate
+from opgen.plan.custom import CustomRoutine, Lane, custom_instances, member_name, result_names
+from opgen.plan.steps import Buffer, Routine, Space
+from opgen.render.device_code import VectorWriter
+from opgen.render.templates import fill
+from opgen.spec.model import Spec
+
+_CPP_TYPES = {Kind.FLOAT: "float", Kind.INT: "int32_t"}
+_PYTHON_TYPES = {Kind.FLOAT: "float", Kind.INT: "int", Kind.MASK: "bool"}
+_BINARY = {name: op for op, name in OPERATORS.items() if issubclass(op, ast.operator)}
+_COMPARED = {name: op for op, name in COMPARISONS.items() if issubclass(op, ast.cmpop)}
+_LANE_FUNCTIONS = {
+    **{Op.ADD: "add", Op.SUB: "sub", Op.MUL: "mul", Op.DIV: "div", Op.MAX: "maximum", Op.MIN: "minimum"},
+    **{Op.EQUAL: "eq", Op.LESS: "lt", Op.LESS_EQUAL: "le", Op.ABS: "abs", Op.SQRT: "sqrt"},
+}
+_MASK_FUNCTIONS = {Op.AND: "logical_and", Op.OR: "logical_or", Op.NOT: "logical_not"}
+
+
+class _Unwritable(Exception):
+    """The planner's code needs something that a custom body is not given."""
+
+
+@dataclass
+class StarterBody:
+    text: str = ""
+    scratch: dict[str, str] = field(default_factory=dict)
+    scalars: dict[str, str] = field(default_factory=dict)  # each name's expression
+    computes_formula: bool = True
+
+
+def _applied(name: str, operands: list[ast.expr]) -> ast.expr:
+    name = "pow" if name == "whole_power" else name
+    if name in _BINARY:
+        return ast.BinOp(operands[0], _BINARY[name](), operands[1])
+    if name in _COMPARED:
+        return ast.Compare(operands[0], [_COMPARED[name]()], operands[1:])
+    return ast.Call(ast.Name(name), operands, [])
+
+
+def _of_node(node: Node, operator: Operator) -> ast.expr:
+    if node.role is Role.CONSTANT:
+        return ast.Constant(node.detail)
+    if node.role is Role.HOST:
+        return _applied(node.detail, [_of_node(operand, operator) for operand in node.operands])
+    forms = {"number": "{}", "present": "{} is not None", "text_is": "{} == {!r}"}
+    if node.detail.what not in forms:
+        raise _Unwritable
+    text = forms[node.detail.what].format(operator.arguments[node.detail.position].name, node.detail.operand)
+    return ast.parse(text, mode="eval").body
+
+
+def _of_value(value: Value, operator: Operator) -> ast.expr:
+    if value.op is Op.CONSTANT:
+        return ast.Constant(value.detail)
+    if value.op is Op.PARAMETER and value.detail.plane == 0:
+        return _of_node(value.detail.node, operator)
+    if not (name := (_LANE_FUNCTIONS | (_MASK_FUNCTIONS if value.kind is Kind.MASK else {})).get(value.op)):
+        raise _Unwritable
+    return _applied(name, [_of_value(operand, operator) for operand in value.operands])
+
+
+@dataclass
+class _Members:
+    """What the body is given for one kind of lanes. It adds to the starter what is lacking."""
+
+    operator: Operator
+    routine: CustomRoutine
+    starter: StarterBody
+
+    def kind_of(self, name: str) -> Kind | None:
+        either = Kind.FLOAT if self.routine.program.assumption.floats else Kind.INT
+        kinds = {Lane.FLOAT: Kind.FLOAT, Lane.INT: Kind.INT, Lane.EITHER: either, Lane.FLAG: Kind.MASK}
+        return next((kinds[m.lane] for m in self.routine.members if m.name == name), None)
+
+    def _unused(self, name: str) -> str:
+        return self._unused(name + "_") if self.kind_of(name) else name
+
+    def scratch(self, name: str, kind: str = "float32") -> str:
+        self.starter.scratch[self._unused(name)] = kind
+        return self._unused(name)
+
+    def scalar(self, expression: ast.expr, kind: Kind) -> str:
+        if isinstance(expression, ast.Name) and self.kind_of(member_name(expression.id)) is kind:
+            return f"tile.{member_name(expression.id)}"
+        text = ast.unparse(expression)
+        text = text if isinstance(expression, ast.Compare) else f"{_PYTHON_TYPES[kind]}({text})"
+        scalars = self.starter.scalars
+        name = next((name for name in scalars if scalars[name] == text), self._unused(f"s{len(scalars)}"))
+        scalars[name] = text
+        return f"tile.{name}"
+
+
+class _BodyWriter(VectorWriter):
+    def __init__(self, routine: Routine, members: _Members) -> None:
+        super().__init__(members.operator, routine, DAV_2201)
+        self.members = members
+        self.prologue: dict[str, None] = {}
+        self.results = {}
+        for output, own in zip(routine.outputs, members.routine.outputs, strict=False):
+            if Form.INT64 in (output.form, own.form) or (output.result, output.form) != (
+                own.result,
+                own.form,
+            ):
+                raise _Unwritable
+            self.results[output.registers[0]] = member_name(result_names(self.operator)[own.result])
+
+    def _home(self, buffer: Buffer) -> tuple[str, Kind | None]:
+        members = self.members
+        if buffer.space is Space.MASK:
+            return members.scratch(f"mask{buffer.number}", "mask"), Kind.MASK
+        if buffer.space is not Space.INPUT:
+            name = self.results.get(buffer.number)
+            return (
+                (name, members.kind_of(name)) if name else (members.scratch(f"t{buffer.number}"), Kind.FLOAT)
+            )
+        plane = self.routine.planes[buffer.number]
+        name = member_name(self.operator.arguments[plane.argument].name)
+        kind = Kind.FLOAT if plane.form is Form.FLOAT else Kind.INT
+        if plane.form is Form.INT64 or (kind is Kind.INT and members.kind_of(name) is not kind):
+            raise _Unwritable
+        if members.kind_of(name) is kind:
+            return name, kind
+        floats = members.scratch(f"{name}_float")
+        self.prologue[f"AscendC::Cast(tile.{floats}, tile.{name}, AscendC::RoundMode::CAST_RINT, count);"] = (
+            None
+        )
+        return floats, kind
+
+    def name(self, operand: Buffer | Value) -> str:
+        if isinstance(operand, Buffer):
+            name, kind = self._home(operand)
+            return f"tile.{name}" + (
+                "" if kind is operand.kind else f".ReinterpretCast<{_CPP_TYPES[operand.kind]}>()"
+            )
+        if operand.op is Op.ANY:
+            self.prologue[f"bool {super().name(operand)} = false;"] = None
+        if operand.op in (Op.CONSTANT, Op.ANY):
+            return super().name(operand)
+        return self.members.scalar(_of_value(operand, self.operator), operand.kind)
+
+
+def _lines(branch: Branch, members: _Members) -> list[str]:
+    assumption = Assumption(members.routine.program.assumption.floats, wide=False)
+    writer = _BodyWriter(allocate(lower_as(branch, assumption, members.operator.spec.fast)[0]), members)
+    statements = [line.replace("tile.CompareCount()", "tile.compare_count") for line in writer.statements()]
+    return [*writer.prologue, *statements]
+
+
+def _formula_lines(members: _Members) -> list[str]:
+    *earlier, last = [branch for branch in members.operator.branches if not branch.refusal]
+    lines = []
+    for branch in earlier:
+        tests = (
+            "!" * (not holds) + members.scalar(_of_node(test, members.operator), Kind.MASK)
+            for test, holds in branch.conditions
+        )
+        block = textwrap.indent("\n".join([*_lines(branch, members), "return;"]), "    ")
+        lines += [f"if ({' && '.join(tests)}) {{", *block.splitlines(), "}"]
+    return [*lines, *_lines(last, members)]
+
+
+def _zero_lines(members: _Members) -> list[str]:
+    names = map(member_name, result_names(members.operator))
+    zeros = {Kind.FLOAT: "0.0f", Kind.INT: "0"}
+    calls = (
+        f"AscendC::Duplicate(tile.{n}, {zeros[members.kind_of(n) or Kind.FLOAT]}, count);" for n in names
+    )
+    return ["// Compute the results here, in place of these zeros.", *calls]
+
+
+def starter_body(spec: Spec, from_formula: bool = True) -> StarterBody:
+    """The spec has a `custom` key with no scratch or scalars."""
+    operator, starter = analyse(spec), StarterBody(computes_formula=from_formula)
+    functions = {}
+    for routine in (instance.routine for instance in custom_instances(operator)):
+        assert isinstance(routine, CustomRoutine)
+        members, floats = _Members(operator, routine, starter), routine.program.assumption.floats
+        try:
+            lines = _formula_lines(members) if from_formula else _zero_lines(members)
+        except _Unwritable:
+            return starter_body(spec, from_formula=False)
+        functions[_CPP_TYPES[Kind.FLOAT if floats else Kind.INT]] = lines
+    return replace(starter, text=fill("new/body.h.j2", {"name": spec.name, "functions": functions}))
