@@ -34,8 +34,10 @@ def expression(template: str, *operands: Expression) -> Expression:
     return Expression(template, operands)
 
 
-def choice(condition: Expression, if_true: Expression, if_false: Expression) -> Expression:
-    """Where the two sides differ in one place, only that place is chosen."""
+def choice(
+    condition: Expression, if_true: Expression, if_false: Expression, names: dict[Expression, str]
+) -> Expression:
+    """Where the two sides differ in one place, only that place is chosen. It keeps their names."""
     places = []
 
     @cache
@@ -43,9 +45,12 @@ def choice(condition: Expression, if_true: Expression, if_false: Expression) -> 
         if a is b:
             return a
         if a.template == b.template:
-            return expression(a.template, *map(merged, a.operands, b.operands))
-        places.append(expression(_CHOICE, condition, a, b))
-        return places[-1]
+            both = expression(a.template, *map(merged, a.operands, b.operands))
+        else:
+            places.append(both := expression(_CHOICE, condition, a, b))
+        if name := next((names[side] for side in (b, a) if side in names and side.operands), None):
+            names.setdefault(both, name)
+        return both
 
     whole = merged(if_true, if_false)
     return whole if len(places) <= 1 else expression(_CHOICE, condition, if_true, if_false)

@@ -58,13 +58,14 @@ class _Undecided(BaseException):
         self.condition = condition
 
 
-def _users_frames() -> Iterator[FrameType]:
-    """From the innermost out, as far as the traced function."""
+def _users_frames() -> list[FrameType]:
+    """From the innermost out, as far as the traced function. None if that is not running."""
+    frames: list[FrameType] = []
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code is _Run.call.__code__:
-            return
-        if not frame.f_code.co_filename.startswith(_NOT_THE_USERS):
-            yield frame
+            return frames
+        frames += [frame] * (not frame.f_code.co_filename.startswith(_NOT_THE_USERS))
+    return []
 
 
 def _users_place() -> Place | None:
@@ -97,11 +98,23 @@ class _Value(fx.Proxy):
     def __setitem__(self, index: object, value: object) -> None:
         raise Untraceable("a formula cannot assign to a part of a tensor", "use torch.where or torch.cat")
 
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__array"):
+            raise Untraceable("NumPy cannot be traced", "use PyTorch's functions")
+        return _Attribute(self, name)
+
+    def __len__(self) -> int:
+        raise TypeError("this length is known only at the call")  # which Python's `*` passes over
+
     def __index__(self) -> int:
         message = "this needs the value of an argument, which is known only at the call"
         raise Untraceable(message, "use it in arithmetic or in an 'if'; a loop's length must be a constant")
 
     __int__ = __float__ = __index__  # type: ignore[assignment]
+
+
+class _Attribute(fx.proxy.Attribute, _Value):
+    pass
 
 
 class _Run(fx.proxy.GraphAppendingTracer):
@@ -132,7 +145,7 @@ class _Run(fx.proxy.GraphAppendingTracer):
         return self.decide(obj.node.meta["expression"])
 
     def iter(self, obj: fx.Proxy) -> Iterator[Any]:
-        frame = next(_users_frames(), None)
+        frame = next(iter(_users_frames()), None)
         is_starred = frame and _instruction(frame, frame.f_lasti) in ("LIST_EXTEND", "CALL_FUNCTION_EX")
         if not is_starred or obj.node.meta["is_tensor"]:
             raise Untraceable("this loop's length is known only at the call", "use a reduction")
@@ -214,12 +227,11 @@ class _Run(fx.proxy.GraphAppendingTracer):
     def _note(self, spelt: Expression) -> None:
         if place := _users_place():
             self.trace.places.setdefault(spelt, place)
-        for frame in reversed(list(_users_frames())):
-            parameters = frame.f_code.co_varnames[: frame.f_code.co_argcount] * (
-                frame.f_back is not self._caller
-            )
+        for depth, frame in enumerate(reversed(_users_frames())):
+            # A helper's parameters would name every value that is passed to it.
+            parameters = frame.f_code.co_varnames[: frame.f_code.co_argcount] if depth else ()
             for name, value in frame.f_locals.items():
-                if isinstance(value, _Value) and name not in parameters and name.isidentifier():
+                if type(value) is _Value and name not in parameters and name.isidentifier():
                     self.trace.names.setdefault(value.node.meta["expression"], name)
 
     def _recorded(self, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -245,7 +257,6 @@ class _Run(fx.proxy.GraphAppendingTracer):
         ]
 
     def call(self, function: Callable[..., Any], arguments: tuple[Argument, ...]) -> Expression:
-        self._caller = inspect.currentframe()
         given: dict[Argument, object] = {}
         for argument in arguments:
             name = expression(argument.name)
@@ -335,7 +346,7 @@ def trace_function(function: Callable[..., Any], arguments: tuple[Argument, ...]
             raise Untraceable(message, "a loop's length must be a constant", trace.places.get(condition))
         sides = {holds: explore({**decisions, condition: holds}) for holds in (True, False)}
         if sides[True] and sides[False]:
-            return choice(condition, sides[True], sides[False])
+            return choice(condition, sides[True], sides[False], trace.names)
         if sides[True] or sides[False]:
             tests = [
                 *((test, not holds) for test, holds in decisions.items()),

@@ -63,6 +63,8 @@ def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
 def render_folder(operator: Operator, package: str, recipe: Recipe) -> Folder:
     """Raises a SpecError with the reason if the registry layout cannot hold the operator."""
     try:
+        if operator.has_row_body:
+            raise Unexportable("its custom body takes rows, which only the torch package can give it")
         interface = describe(operator, package, recipe.prefix, on_aicpu=AICPU in recipe.styles)
         files = self_contained(_own_files(interface, recipe))
     except Unexportable as reason:

@@ -14,7 +14,7 @@ from opgen.formula.operator import Branch, Operator
 from opgen.formula.paths import NUMBER_DTYPES, Path, explore
 from opgen.formula.slots import Slots
 from opgen.formula.syntax import Formula, parse_noting
-from opgen.spec.model import Spec
+from opgen.spec.model import Spec, Variant
 from opgen.spec.schema import ArgumentType
 from opgen.spec.source import Problem, SpecError
 
@@ -121,15 +121,32 @@ def _check_gradients(spec: Spec, problems: list[Problem]) -> None:
                 problems.append(Problem(formula.span(node), message, "write it in terms of the arguments"))
 
 
+def _faults_for_rows(spec: Spec) -> list[Problem]:
+    tensors = [argument for argument in spec.schema.arguments if argument.is_tensor]
+    problems = [
+        Problem(setting.span, "a body that takes rows gets one at a time, on all cores", "remove this")
+        for setting in (spec.tiling.tile_elems, spec.tiling.min_elems_per_core)
+        if setting
+    ]
+    if tensors[0].optional or any(tensor.alias for tensor in tensors):
+        message = "a body that takes rows needs a first tensor that is always given, and writes no argument"
+        problems.append(Problem(spec.schema.text.span, message, "return the result; 'inplace' is a variant"))
+    if span := spec.variants.get(Variant.SCALAR):
+        problems.append(Problem(span, "a number has no rows", "remove this variant"))
+    return problems
+
+
 def around_body(operator: Operator, problems: list[Problem]) -> Operator:
     """The forward operator of a spec with `custom`."""
     spec = operator.spec
     assert spec.custom
     if problems:
         return operator
-    if operator.is_staged:
-        message = "a custom body works element by element, and this spec has views, reductions or a 'shape'"
-        problems.append(Problem(spec.custom.span, message, "write the whole operator as a .asc file"))
+    if spec.custom.takes_rows:
+        problems += _faults_for_rows(spec)
+    elif operator.is_staged:
+        message = "the elements of a tile stand alone, and this spec has views, reductions or a 'shape'"
+        problems.append(Problem(spec.custom.span, message, "add 'takes: rows'"))
     if Dtype.INT64 in spec.dtypes:
         message = "a custom body computes in 32 bits, and 'dtypes' lists int64"
         problems.append(Problem(spec.custom.span, message, "only 'arg_dtypes' and outputs can have it"))
@@ -137,4 +154,4 @@ def around_body(operator: Operator, problems: list[Problem]) -> Operator:
         _check_gradients(spec, problems)
     read_scalars(operator)
     branches = (replace(b, checks=(*b.checks, *_lane_checks(operator, b))) for b in operator.branches)
-    return replace(operator, branches=tuple(branches))
+    return replace(operator, branches=tuple(branches), is_staged=spec.custom.takes_rows)

@@ -58,5 +58,9 @@ class Operator:
         return self.spec.custom is not None and not self.is_backward
 
     @property
+    def has_row_body(self) -> bool:
+        return self.has_custom_body and self.is_staged
+
+    @property
     def result_count(self) -> int:
         return max(len(branch.results) for branch in self.branches)

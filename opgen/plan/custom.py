@@ -27,6 +27,8 @@ class Lane(Enum):
     EITHER = "T"  # float where the main tensors promote to a float, and else int32_t
     MASK = "uint8_t"
     FLAG = "bool"
+    COUNT = "uint32_t"
+    INDEX = "int64_t"
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Member:
     name: str
     lane: Lane
     role: str
-    source: int | Value  # a place in UB, or the host's number
+    source: int | Value | str  # a place in UB, the host's number, or what the pipeline is asked
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,11 @@ class CustomRoutine(Routine):
     members: tuple[Member, ...] = ()
 
 
-COUNTS = ("count", "compare_count")
+_COUNTS = (
+    Member("count", Lane.COUNT, "", "Count()"),
+    Member("compare_count", Lane.COUNT, "rounded up to 64, as Compare needs it", "CompareCount()"),
+)
+_OURS = frozenset([*(member.name for member in _COUNTS), "row", "T", "Operands"])
 _SCRATCH_LANES = {
     Scratch.FLOAT: Lane.FLOAT,
     Scratch.INT: Lane.INT,
@@ -56,7 +62,7 @@ _SCRATCH_LANES = {
 
 
 def member_name(name: str) -> str:
-    return name + "_" * (name in CPP_KEYWORDS or name in C_MACROS or name in (*COUNTS, "T", "Operands"))
+    return name + "_" * (name in CPP_KEYWORDS or name in C_MACROS or name in _OURS)
 
 
 def result_names(operator: Operator) -> list[str]:
@@ -107,7 +113,8 @@ def _routine(operator: Operator, scalars: dict[str, Node], floats: bool) -> Cust
     registers = 0
     for index, (name, dtypes) in enumerate(zip(result_names(operator), result_dtypes(operator), strict=True)):
         lane = _lane_of(dtypes)
-        form = Form.FLOAT if _is_float(lane, floats) else Form.INT64 if Dtype.INT64 in dtypes else Form.INT32
+        is_wide = Dtype.INT64 in dtypes and not operator.has_row_body  # a row is widened as it is stored
+        form = Form.FLOAT if _is_float(lane, floats) else Form.INT64 if is_wide else Form.INT32
         members.append(Member(name, lane, "result", len(planes) + registers))
         own = tuple(range(registers, registers := registers + form.planes))
         outputs.append(Output(index, Form.TRUTH if dtypes == BOOLS else form, own))
@@ -116,6 +123,11 @@ def _routine(operator: Operator, scalars: dict[str, Node], floats: bool) -> Cust
         members.append(Member(text.value, _SCRATCH_LANES[kind], "scratch", place))
     masks = sum(kind is Scratch.MASK for _, kind in scratch)
     members += [_scalar(name, node, floats) for name, node in scalars.items()]
+    members = [*(replace(member, name=member_name(member.name)) for member in members), *_COUNTS]
+    if operator.has_row_body:
+        tensors = [*(a.name for a in operator.arguments if a.is_tensor), *result_names(operator)]
+        members += [Member(f"{name}_count", Lane.COUNT, "", f"Width({at})") for at, name in enumerate(tensors)]
+        members.append(Member("row", Lane.INDEX, "its number in the tensor", "Row()"))
     uniform = frozenset(dtype for dtype in Dtype if (dtype in FLOATS) == floats)
     return CustomRoutine(
         Program("Float" if floats else "Int32", Assumption(floats, False), (), (), uniform),
@@ -124,7 +136,7 @@ def _routine(operator: Operator, scalars: dict[str, Node], floats: bool) -> Cust
         (None,) * (registers + len(scratch) - masks),
         masks,
         (),
-        members=tuple(replace(member, name=member_name(member.name)) for member in members),
+        members=tuple(members),
     )
 
 

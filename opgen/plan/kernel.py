@@ -132,6 +132,8 @@ def _plan_as(operator: Operator, arch: Arch, style: Style) -> Kernel:
         given(tiling.tile_elems),
         style,
     )
+    if operator.has_row_body:
+        return kernel
     if operator.is_staged:
         return plan_stages(kernel)
     if style is not SIMT:

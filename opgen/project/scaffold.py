@@ -5,6 +5,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from opgen.formula.syntax import parse_formula
 from opgen.project.catalog import catalog
 from opgen.project.origin import installed_from
 from opgen.project.project import SETTINGS_FILE
-from opgen.project.starter_body import StarterBody, starter_body
+from opgen.project.starter_body import StarterBody, starter_bodies
 from opgen.render.literals import comment_lines
 from opgen.render.templates import fill
 from opgen.resources import TEMPLATES
@@ -165,19 +166,20 @@ def with_custom_body(new: NewOperator) -> tuple[str, StarterBody]:
         listed = loaded(new.name, spec_text(new)).dtypes
         new = replace(new, dtypes=_DEFAULT_DTYPES if FLOATS.intersection(listed) else "int32")
 
+    takes_rows = analyse(loaded(new.name, spec_text(new))).is_staged
+
     def text(body: StarterBody) -> str:
         scalars = [_entry(name, value) for name, value in body.scalars.items()]
-        key = fill("new/custom.yaml.j2", {"name": new.name, "scratch": body.scratch, "scalars": scalars})
+        key = fill("new/custom.yaml.j2", {"name": new.name, "scratch": body.scratch, "scalars": scalars, "takes_rows": takes_rows})
         spec, heading, rest = spec_text(new).partition("\n# Optional.")
         return spec + key + heading + rest
 
-    bare = loaded(new.name, text(StarterBody()))
-    body = starter_body(bare)
-    try:
-        analyse(loaded(new.name, text(body)))
-    except SpecError:  # it needs too many buffers, or a scalar from an argument that may be absent
-        body = starter_body(bare, from_formula=False)
-    return text(body), body
+    *better, zeros = starter_bodies(loaded(new.name, text(StarterBody())))
+    for body in better:
+        with suppress(SpecError):  # it needs too many buffers, or a scalar from an absent argument
+            analyse(loaded(new.name, text(body)))
+            return text(body), body
+    return text(zeros), zeros
 
 
 def test_text(name: str) -> str:

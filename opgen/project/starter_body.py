@@ -2,9 +2,12 @@
 
 import ast
 import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from opgen.chips import DAV_2201
+from opgen.dtypes import FLOATS, Dtype
 from opgen.formula.analyse import analyse
 from opgen.formula.graph import Node, Role
 from opgen.formula.operator import Branch, Operator
@@ -85,7 +88,7 @@ class _Members:
     def kind_of(self, name: str) -> Kind | None:
         either = Kind.FLOAT if self.routine.program.assumption.floats else Kind.INT
         kinds = {Lane.FLOAT: Kind.FLOAT, Lane.INT: Kind.INT, Lane.EITHER: either, Lane.FLAG: Kind.MASK}
-        return next((kinds[m.lane] for m in self.routine.members if m.name == name), None)
+        return next((kinds.get(m.lane, Kind.INT) for m in self.routine.members if m.name == name), None)
 
     def _unused(self, name: str) -> str:
         return self._unused(name + "_") if self.kind_of(name) else name
@@ -162,6 +165,8 @@ def _lines(branch: Branch, members: _Members) -> list[str]:
 
 
 def _formula_lines(members: _Members) -> list[str]:
+    if members.operator.has_row_body:
+        raise _Unwritable
     *earlier, last = [branch for branch in members.operator.branches if not branch.refusal]
     lines = []
     for branch in earlier:
@@ -176,23 +181,33 @@ def _formula_lines(members: _Members) -> list[str]:
 
 def _zero_lines(members: _Members) -> list[str]:
     names = map(member_name, result_names(members.operator))
+    count = "tile.{}_count" if members.operator.has_row_body else "count"
     zeros = {Kind.FLOAT: "0.0f", Kind.INT: "0"}
     calls = (
-        f"AscendC::Duplicate(tile.{n}, {zeros[members.kind_of(n) or Kind.FLOAT]}, count);" for n in names
+        f"AscendC::Duplicate(tile.{n}, {zeros[members.kind_of(n) or Kind.FLOAT]}, {count.format(n)});" for n in names
     )
-    return ["// Compute the results here, in place of these zeros.", *calls]
+    return list(calls)
 
 
-def starter_body(spec: Spec, from_formula: bool = True) -> StarterBody:
-    """The spec has a `custom` key with no scratch or scalars."""
-    operator, starter = analyse(spec), StarterBody(computes_formula=from_formula)
-    functions = {}
-    for routine in (instance.routine for instance in custom_instances(operator)):
+def _written(spec: Spec, formula_of: Spec | None, remark: str = "") -> StarterBody:
+    starter, functions = StarterBody(computes_formula=formula_of is not None), {}
+    for routine in (instance.routine for instance in custom_instances(analyse(spec))):
         assert isinstance(routine, CustomRoutine)
-        members, floats = _Members(operator, routine, starter), routine.program.assumption.floats
-        try:
-            lines = _formula_lines(members) if from_formula else _zero_lines(members)
-        except _Unwritable:
-            return starter_body(spec, from_formula=False)
-        functions[_CPP_TYPES[Kind.FLOAT if floats else Kind.INT]] = lines
-    return replace(starter, text=fill("new/body.h.j2", {"name": spec.name, "functions": functions}))
+        members = _Members(analyse(formula_of or spec), routine, starter)
+        lines = _formula_lines(members) if formula_of else _zero_lines(members)
+        kind = Kind.FLOAT if routine.program.assumption.floats else Kind.INT
+        functions[_CPP_TYPES[kind]] = [*[remark] * bool(remark), *lines]
+    return replace(starter, text=fill("new/body.h.j2", {"name": spec.name, "functions": functions, "unit": "row" if spec.custom and spec.custom.takes_rows else "tile"}))
+
+
+def starter_bodies(spec: Spec) -> Iterator[StarterBody]:
+    """The best first. The spec has a `custom` key with no scratch or scalars."""
+    with suppress(_Unwritable):
+        yield _written(spec, spec)
+    lanes = (Dtype.FLOAT32 if dtype in FLOATS else Dtype.INT32 for dtype in spec.dtypes)
+    with suppress(_Unwritable):
+        remark = (
+            "// This is the formula for 32-bit tensors. Narrower ones are rounded only as they are stored."
+        )
+        yield _written(spec, replace(spec, dtypes=tuple(dict.fromkeys(lanes))), remark)
+    yield _written(spec, None, "// Compute the results here, in place of these zeros.")

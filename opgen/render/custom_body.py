@@ -24,6 +24,8 @@ def body_call(routine: CustomRoutine) -> tuple[list[str], list[Value], list[Valu
     def value(member: Member) -> str:
         if isinstance(member.source, int):
             return f"tile.Get<{either if member.lane is Lane.EITHER else member.lane.value}>({member.source})"
+        if isinstance(member.source, str):
+            return f"tile.{member.source}"
         field, values = ("floats", floats) if member.source.kind is Kind.FLOAT else ("ints", ints)
         values.append(member.source)
         return f"tiling.{field}[{len(values) - 1}]" + " != 0" * (member.lane is Lane.FLAG)
@@ -31,8 +33,7 @@ def body_call(routine: CustomRoutine) -> tuple[list[str], list[Value], list[Valu
     lines = [
         f"::Compute(Operands<{either}>{{",
         *(f"    /*{member.name}=*/{value(member)}," for member in routine.members),
-        "    tile.Count(),",
-        "    tile.CompareCount()});",
+        "});",
     ]
     for output in (output for output in routine.outputs if output.form is Form.INT64):
         low, high = (f"tile.Get<int32_t>({len(routine.planes) + at})" for at in output.registers)

@@ -5,6 +5,7 @@ from typing import Any
 
 from opgen.plan.banks import Banks, place_in_banks
 from opgen.plan.model import Instance, Kernel, StagedKernel
+from opgen.render.body_rows import body_row_files
 from opgen.render.custom_body import body_files
 from opgen.render.dense_kernel import dense_kernel
 from opgen.render.naming import OperatorNames
@@ -76,6 +77,8 @@ def kernel_holes(kernel: Kernel, package: str, with_dense: bool = False) -> dict
 
 def kernel_files(kernel: Kernel, package: str, with_dense: bool = True) -> dict[str, str]:
     folder = f"csrc/{kernel.operator.spec.name}/{kernel.arch.name}"
+    if kernel.operator.has_row_body:
+        return {f"{folder}/{name}": text for name, text in body_row_files(kernel, package).items()}
     if isinstance(kernel, StagedKernel):
         return (
             staged_files(staged_holes(kernel, package), f"{folder}/{kernel.operator.name}")

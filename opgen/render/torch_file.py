@@ -19,8 +19,9 @@ from opgen.render.templates import fill
 from opgen.spec.schema import ArgumentType
 
 # Dispatch keys, and their kernels. A call with no tensor reaches no device's own key.
-_BY_TENSORS = [("Meta", "Meta"), ("PrivateUse1", "Npu"), ("CPU", "Npu")]
-_BY_DEVICE = [("CompositeExplicitAutograd", "AnyDevice")]
+_BY_TENSORS = [("Meta", "MetaKernel"), ("PrivateUse1", "NpuKernel"), ("CPU", "NpuKernel")]
+_BY_ROWS = [_BY_TENSORS[0], *((key, "body::RowKernel<Prepare>") for key in ("PrivateUse1", "CPU"))]
+_BY_DEVICE = [("CompositeExplicitAutograd", "AnyDeviceKernel")]
 
 
 def _dtype_list(dtypes: tuple[Dtype, ...]) -> str:
@@ -115,13 +116,15 @@ def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> d
     stages, backward_stages = staged.get(False), staged.get(True)
     names = OperatorNames(operator, package)
     has_tensor = any(argument.is_tensor and not argument.optional for argument in operator.arguments)
+    dispatch = _BY_TENSORS if has_tensor else _BY_DEVICE
     holes = {
         "package": package,
         "names": names,
         "inference": inference(operator, stages),
         "stages": stages,
         "has_tensor": has_tensor,
-        "dispatch": _BY_TENSORS if has_tensor else _BY_DEVICE,
+        "has_row_body": operator.has_row_body,
+        "dispatch": _BY_ROWS if operator.has_row_body else dispatch,
         "overloads": overloads(operator),
         "string": literals.string,
         "backward": backward
@@ -130,6 +133,7 @@ def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> d
             "names": OperatorNames(backward, package),
             "inference": inference(backward, backward_stages),
             "stages": backward_stages,
+            "dispatch": dispatch,
             "overloads": backward_overloads(backward),
             "values_read": [
                 names.arguments[at]

@@ -1,5 +1,7 @@
 """Reading the `custom` key: a compute body that the user writes, and what opgen must give it."""
 
+from dataclasses import dataclass
+
 from opgen.dtypes import SPELLINGS, Dtype
 from opgen.errors import did_you_mean
 from opgen.spec.document import Field
@@ -8,32 +10,45 @@ from opgen.spec.own_code import SPEC_FOLDER, beside, is_among_specs, with_includ
 from opgen.spec.schema import Argument, Schema
 from opgen.spec.source import Source, SpecError, Text
 
+_KEYS = ("body", "takes", "outputs", "scratch", "scalars")
 _MOST_NAMES = 32
 _PROMOTED = "promoted"
 
 
+@dataclass(frozen=True)
+class _Output:
+    cast: str = ""
+    width: str | None = ""  # of its rows: an expression, "" for the first tensor's, or None for no dimension
+
+
 def read_custom(
     field: Field, schema: Schema, compute: Text | None, own_dtypes: list[str]
-) -> tuple[Custom, Text]:
-    """With the formula. Where the spec has none, one that gives only the results' dtypes and shapes."""
-    fields = field.fields(["body", "outputs", "scratch", "scalars"]) if field.is_mapping else {"body": field}
+) -> tuple[Custom, Text, list[Text]]:
+    """With the formula, and the checks that the body needs.
+
+    Where the spec has no formula, this gives one that has only the results' dtypes and shapes right.
+    """
+    fields = field.fields(_KEYS) if field.is_mapping else {"body": field}
     if "body" not in fields:
         field.refuse("'custom' needs a 'body'", f"add a line like  body: {schema.name}.h")
     if compute and "outputs" in fields:
-        fields["outputs"].refuse("'compute' gives the outputs already", "cast them there, and remove this")
+        fields["outputs"].refuse("'compute' gives the outputs already", "remove one of the two")
     kinds = [kind.value for kind in Scratch]
     custom = Custom(
         field.key.span,
         _files(fields["body"]) if "body" in fields else (),
         {e.key: Scratch(kind) for e in _named(fields.get("scratch")) if (kind := e.choice(kinds))},
         {entry.key: text for entry in _named(fields.get("scalars")) if (text := entry.text())},
+        takes_rows="takes" in fields and fields["takes"].choice(["tiles", "rows"]) == "rows",
         has_formula=compute is not None,
     )
     tensors = [argument for argument in schema.arguments if argument.is_tensor]
     if all(tensor.optional for tensor in tensors):
         raise field.error("a custom body needs a tensor that is always given", "write a formula instead")
-    stand_in = _stand_in(schema, tensors, own_dtypes, _casts(fields.get("outputs"), schema, tensors))
-    return custom, compute or Text(stand_in, field.key.span)
+    outputs = _outputs(fields.get("outputs"), schema, tensors, custom.takes_rows)
+    checks = _row_checks(tensors, outputs) if custom.takes_rows else []
+    stand_in = _stand_in(schema, tensors, own_dtypes, outputs, custom.takes_rows)
+    return custom, compute or Text(stand_in, field.key.span), [Text(check, custom.span) for check in checks]
 
 
 def _named(field: Field | None) -> list[Field]:
@@ -77,23 +92,63 @@ def _cast(output: Field, tensors: list[Argument]) -> str:
     return ""
 
 
-def _casts(outputs: Field | None, schema: Schema, tensors: list[Argument]) -> list[str]:
+def _width(field: Field, takes_rows: bool) -> str | None:
+    sizes = [text.value for item in field.items() if (text := item.text())]
+    if not takes_rows:
+        field.refuse("a tile's results have the shape that the tensors broadcast to", "add 'takes: rows'")
+    elif sizes[:1] != ["..."] or len(sizes) > 2:
+        field.refuse("this is the first tensor's leading sizes, and at most one more", 'such as ["...", k]')
+    elif sizes[1:]:
+        return sizes[1]
+    return None
+
+
+def _output(field: Field, tensors: list[Argument], takes_rows: bool) -> _Output:
+    parts = field.fields(["dtype", "shape"]) if field.is_mapping else {"dtype": field}
+    cast = _cast(parts["dtype"], tensors) if "dtype" in parts else ""
+    return _Output(cast, _width(parts["shape"], takes_rows)) if "shape" in parts else _Output(cast)
+
+
+def _outputs(field: Field | None, schema: Schema, tensors: list[Argument], takes_rows: bool) -> list[_Output]:
     made = sum(not result.alias for result in schema.returns)
-    casts = [_cast(output, tensors) for output in outputs.items()] if outputs else []
-    if outputs and len(casts) != made:
-        outputs.refuse(f"the schema makes {made} tensor(s), and this lists {len(casts)}", "list each once")
-    return [*casts, *[""] * made][:made]
+    outputs = [_output(item, tensors, takes_rows) for item in field.items()] if field else []
+    if field and len(outputs) != made:
+        field.refuse(f"the schema makes {made} tensor(s), and this lists {len(outputs)}", "list each once")
+    return [*outputs, *[_Output()] * made][:made]
 
 
-def _stand_in(schema: Schema, tensors: list[Argument], own_dtypes: list[str], casts: list[str]) -> str:
+def _row_checks(tensors: list[Argument], outputs: list[_Output]) -> list[str]:
+    first, *others = (tensor.name for tensor in tensors)
+    fits = "{0}.dim() == 1 or ({0}.dim() == {1}.dim() and {0}.shape[:-1] == {1}.shape[:-1])"
+    return [
+        f"{first}.dim() > 0",
+        f"{first}.size(-1) > 0",
+        *(
+            f"{name} is None or " * tensor.optional + fits.format(name, first)
+            for name, tensor in zip(others, tensors[1:], strict=True)
+        ),
+        *dict.fromkeys(f"({output.width}) >= 0" for output in outputs if output.width),
+    ]
+
+
+def _stand_in(
+    schema: Schema, tensors: list[Argument], own_dtypes: list[str], outputs: list[_Output], takes_rows: bool
+) -> str:
     """No argument's name starts with an underscore."""
+    part, leader = "[..., :1]" * takes_rows, tensors[0].name
     first, *others = sorted(tensors, key=lambda tensor: (tensor.optional, tensor.name in own_dtypes))
-    lines = [f"_all = {first.name} + {first.name}"]
+    lines = [f"_all = {first.name}{part} + {first.name}{part}"]
     for tensor in others:
-        added = f"_all + {tensor.name}" + ".to(_all.dtype)" * (tensor.name in own_dtypes)
+        added = f"_all + {tensor.name}{part}" + ".to(_all.dtype)" * (tensor.name in own_dtypes)
         lines.append(f"_all = {f'_all if {tensor.name} is None else ' * tensor.optional}{added}")
+
+    def made(output: _Output) -> str:
+        if not takes_rows or output.width is None:
+            return f"_all{output.cast}" + ".squeeze(-1)" * takes_rows
+        return f"_all{output.cast}.expand(*{leader}.shape[:-1], ({output.width or f'{leader}.size(-1)'}))"
+
     written = {tensor.alias: tensor.name for tensor in tensors if tensor.alias}
-    made = iter(casts)
-    returned = [written[result.alias] if result.alias else f"_all{next(made)}" for result in schema.returns]
+    new = map(made, outputs)
+    returned = [written[result.alias] if result.alias else next(new) for result in schema.returns]
     lines += [f"{name}.copy_(_all)" for name in written.values()]
     return "\n".join([*lines, *[f"return {', '.join(returned)}"] * bool(returned)])

@@ -123,12 +123,14 @@ def _test() -> Json:
 
 
 def _custom() -> Json:
+    output = {
+        "dtype": ("promoted, a dtype, or the tensor argument whose dtype it has.", _TEXT),
+        "shape": ('For rows: ["...", WIDTH], or ["..."] for one number a row.', _list_of(_EXPRESSION)),
+    }
     keys = {
         "body": ("The header that defines Compute, from the spec's folder.", _TEXT),
-        "outputs": (
-            "Without compute, each new tensor's dtype: promoted, a dtype, or a tensor argument.",
-            _list_of(_TEXT),
-        ),
+        "takes": ("Tiles of elements that stand alone, or one whole row.", _choice(["tiles", "rows"])),
+        "outputs": ("Without compute: each new tensor, or just its dtype.", _list_of({"anyOf": [_TEXT, _keys(output)]})),
         "scratch": ("Buffers of a tile's size, by name.", _by_name(_choice(kind.value for kind in Scratch))),
         "scalars": ("Numbers that the host works out for the body, by name.", _by_name(_EXPRESSION)),
     }

@@ -76,10 +76,11 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
     custom = None
     if "custom" in fields:
         try:
-            custom, compute = read_custom(fields["custom"], schema, compute, list(own))
+            custom, compute, needed = read_custom(fields["custom"], schema, compute, list(own))
         except SpecError as error:
             problems += error.problems
             return None
+        checks[:0] = needed
         if not custom.has_formula and differentiable and not gradients:
             differentiable = False
             if "backward" in fields:

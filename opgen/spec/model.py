@@ -76,6 +76,7 @@ class Custom:
     files: tuple[Source, ...]  # the body, then the user's files that it includes
     scratch: Mapping[Text, Scratch]
     scalars: Mapping[Text, Text]
+    takes_rows: bool  # or else tiles, of elements that do not depend on each other
     has_formula: bool  # or else the spec's `compute` is opgen's, and gives only dtypes and shapes
 
 

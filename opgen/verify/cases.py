@@ -135,7 +135,7 @@ def choices_of(kernel: Kernel, position: int, argument: Argument, dtype: Dtype) 
     return [*dict.fromkeys([*defaults, *values]), *([None] if argument.optional else [])]
 
 
-def _settings(kernel: Kernel, dtype: Dtype) -> list[dict[str, Any]]:
+def settings(kernel: Kernel, dtype: Dtype) -> list[dict[str, Any]]:
     """The other arguments' values: all usual, each varied alone, and then the ways that they can branch."""
     arguments = kernel.operator.arguments
     choices = [choices_of(kernel, at, argument, dtype) for at, argument in enumerate(arguments)]
@@ -151,7 +151,7 @@ def _settings(kernel: Kernel, dtype: Dtype) -> list[dict[str, Any]]:
 
 
 def usual_setting(kernel: Kernel, dtype: Dtype) -> dict[str, Any]:
-    return _settings(kernel, dtype)[0]
+    return settings(kernel, dtype)[0]
 
 
 def _share_with_full_tiles(kernel: Kernel, tile: int) -> int:
@@ -195,7 +195,7 @@ def lower_dtypes(dtype: Dtype) -> Sequence[Dtype]:
 def _cases_in(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> Iterator[Case]:
     operator = kernel.operator
     spec, several = operator.spec, sum(argument.is_tensor for argument in operator.arguments) > 1
-    usual, *other_settings = _settings(kernel, dtype)
+    usual, *other_settings = settings(kernel, dtype)
     base = Case(dtype, (Form((_SPECIAL_PAIRS,)),), others=usual)
 
     for shape in [

@@ -19,6 +19,7 @@ from opgen.spec.model import Spec
 from opgen.spec.source import Problem, SpecError
 from opgen.verify.bench import Bench
 from opgen.verify.bench import Outcome as Outcome
+from opgen.verify.body_row_cases import body_row_cases
 from opgen.verify.cases import Case, cases
 from opgen.verify.judging import judged
 from opgen.verify.sketched_cases import fitted_to_shapes
@@ -41,10 +42,10 @@ def check_reference(spec: Spec) -> None:
 
 
 def cases_of(kernel: Kernel, soc: Soc) -> list[Case]:
-    if kernel.operator.is_staged:
+    if kernel.operator.is_staged and not kernel.operator.has_row_body:
         return staged_cases(kernel, soc)
-    pointwise = cases(kernel, soc)
-    return fitted_to_shapes(kernel, pointwise) if kernel.operator.spec.shapes else pointwise
+    plain = body_row_cases(kernel, soc) if kernel.operator.has_row_body else cases(kernel, soc)
+    return fitted_to_shapes(kernel, plain) if kernel.operator.spec.shapes else plain
 
 
 def package_bench(planned: PlannedOperator, package: str, soc: Soc) -> Bench[Case]:
