@@ -13,8 +13,9 @@ from opgen.errors import UsageError
 from opgen.formula.syntax import parse_formula
 from opgen.project.scaffold import NewOperator
 from opgen.spec.document import Field, parse_document, read_source
+from opgen.spec.names import fault_in_name
 from opgen.spec.schema import Argument, ArgumentType, Default, Return, Schema, parse_schema
-from opgen.spec.source import Problem, SpecError, Text
+from opgen.spec.source import Problem, Span, SpecError, Text
 
 _NUMBERS = "float16 float32 int8 int16 int32 int64 uint8".split()
 _COLLECTIONS = {
@@ -69,7 +70,10 @@ def _listed(field: Field, key: str) -> list[Field]:
 
 def _name(field: Field) -> str:
     name = _word(_required(field, "name"))
-    return name + "_" * keyword.iskeyword(name)
+    name += "_" * keyword.iskeyword(name)
+    if fault := fault_in_name(name):
+        raise _required(field, "name").error(f"'{name}' cannot name an argument", fault)
+    return name
 
 
 def _param_type(field: Field) -> str:
@@ -273,7 +277,7 @@ def from_msopgen(path: Path, new: NewOperator) -> NewOperator:
     try:
         json.loads(source.text)
     except json.JSONDecodeError as error:
-        span = Text.typed(source.text, source.path).part(error.pos, error.pos + 1)
+        span = Span(source, error.pos, error.pos + 1)
         raise SpecError(Problem(span, f"this is not JSON: {error.msg}", "")) from error
     except (RecursionError, ValueError) as error:
         raise UsageError(f"{path}: this JSON is too deep, or has too long a number") from error

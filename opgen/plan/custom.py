@@ -126,7 +126,9 @@ def _routine(operator: Operator, scalars: dict[str, Node], floats: bool) -> Cust
     members = [*(replace(member, name=member_name(member.name)) for member in members), *_COUNTS]
     if operator.has_row_body:
         tensors = [*(a.name for a in operator.arguments if a.is_tensor), *result_names(operator)]
-        members += [Member(f"{name}_count", Lane.COUNT, "", f"Width({at})") for at, name in enumerate(tensors)]
+        members += [
+            Member(f"{name}_count", Lane.COUNT, "", f"Width({at})") for at, name in enumerate(tensors)
+        ]
         members.append(Member("row", Lane.INDEX, "its number in the tensor", "Row()"))
     uniform = frozenset(dtype for dtype in Dtype if (dtype in FLOATS) == floats)
     return CustomRoutine(

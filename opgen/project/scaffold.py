@@ -170,7 +170,10 @@ def with_custom_body(new: NewOperator) -> tuple[str, StarterBody]:
 
     def text(body: StarterBody) -> str:
         scalars = [_entry(name, value) for name, value in body.scalars.items()]
-        key = fill("new/custom.yaml.j2", {"name": new.name, "scratch": body.scratch, "scalars": scalars, "takes_rows": takes_rows})
+        key = fill(
+            "new/custom.yaml.j2",
+            {"name": new.name, "scratch": body.scratch, "scalars": scalars, "takes_rows": takes_rows},
+        )
         spec, heading, rest = spec_text(new).partition("\n# Optional.")
         return spec + key + heading + rest
 

@@ -184,7 +184,8 @@ def _zero_lines(members: _Members) -> list[str]:
     count = "tile.{}_count" if members.operator.has_row_body else "count"
     zeros = {Kind.FLOAT: "0.0f", Kind.INT: "0"}
     calls = (
-        f"AscendC::Duplicate(tile.{n}, {zeros[members.kind_of(n) or Kind.FLOAT]}, {count.format(n)});" for n in names
+        f"AscendC::Duplicate(tile.{n}, {zeros[members.kind_of(n) or Kind.FLOAT]}, {count.format(n)});"
+        for n in names
     )
     return list(calls)
 
@@ -197,7 +198,17 @@ def _written(spec: Spec, formula_of: Spec | None, remark: str = "") -> StarterBo
         lines = _formula_lines(members) if formula_of else _zero_lines(members)
         kind = Kind.FLOAT if routine.program.assumption.floats else Kind.INT
         functions[_CPP_TYPES[kind]] = [*[remark] * bool(remark), *lines]
-    return replace(starter, text=fill("new/body.h.j2", {"name": spec.name, "functions": functions, "unit": "row" if spec.custom and spec.custom.takes_rows else "tile"}))
+    return replace(
+        starter,
+        text=fill(
+            "new/body.h.j2",
+            {
+                "name": spec.name,
+                "functions": functions,
+                "unit": "row" if spec.custom and spec.custom.takes_rows else "tile",
+            },
+        ),
+    )
 
 
 def starter_bodies(spec: Spec) -> Iterator[StarterBody]:

@@ -130,7 +130,10 @@ def _custom() -> Json:
     keys = {
         "body": ("The header that defines Compute, from the spec's folder.", _TEXT),
         "takes": ("Tiles of elements that stand alone, or one whole row.", _choice(["tiles", "rows"])),
-        "outputs": ("Without compute: each new tensor, or just its dtype.", _list_of({"anyOf": [_TEXT, _keys(output)]})),
+        "outputs": (
+            "Without compute: each new tensor, or just its dtype.",
+            _list_of({"anyOf": [_TEXT, _keys(output)]}),
+        ),
         "scratch": ("Buffers of a tile's size, by name.", _by_name(_choice(kind.value for kind in Scratch))),
         "scalars": ("Numbers that the host works out for the body, by name.", _by_name(_EXPRESSION)),
     }

@@ -2,6 +2,7 @@
 
 import functools
 import pkgutil
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -81,6 +82,27 @@ class Expectation:
         values = [*made, *(wide[argument.name] for argument in declared if argument.alias)]
         return [Dual.of(value, result.dtype) for value, result in zip(values, results, strict=True)]
 
+    def _only_casts_differ(
+        self, given: Mapping[str, Any], wanted: list[Dual], arithmetic: Arithmetic
+    ) -> bool:
+        """The reference gets widened tensors, so it cannot round to their dtypes, as in h.to(x.dtype).
+
+        Where the formula does that, and agrees with the reference on widened tensors, it stands in for it.
+        """
+        has_formula = not self.spec.custom or self.spec.custom.has_formula
+        halves = [
+            n for n, v in given.items() if isinstance(v, Dual) and v.dtype in (torch.half, torch.bfloat16)
+        ]
+        if not has_formula or not halves or not re.search(r"\.(dtype|type_as|to)\b", self.spec.formula):
+            return False
+        widened = {**given, **{name: Dual.of(given[name].wide, torch.float32) for name in halves}}
+        found = evaluate(self.spec, widened, Arithmetic(arithmetic.wide))
+        return all(
+            a.wide.shape == b.wide.shape
+            and torch.allclose(a.wide.double(), b.wide.double(), rtol=1e-6, atol=0, equal_nan=True)
+            for a, b in zip(found, wanted, strict=True)
+        )
+
     def _compute(self, arithmetic: Arithmetic, by_formula: bool) -> list[torch.Tensor]:
         arguments = dict(self.arguments)
         leaves = [] if self.grads is None else self.differentiated
@@ -92,7 +114,8 @@ class Expectation:
             given[name] = value
         results = evaluate(self.spec, given, arithmetic)
         if self.spec.reference and not by_formula:
-            results = self._by_function(given, results)
+            by_function = self._by_function(given, results)
+            results = results if self._only_casts_differ(given, by_function, arithmetic) else by_function
         if self.grads is None:
             self.dtypes = [result.dtype for result in results]
             return [result.wide for result in results]

@@ -17,7 +17,8 @@ SPECS = [text for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```",
 
 @pytest.mark.parametrize("text", SPECS, ids=lambda text: re.search(r"(\w+)\(", text)[1])
 def test_spec_is_valid(text):
-    assert len(plan(text)) == 1
+    bodies = {f"op_specs/{name}": "" for name in re.findall(r"body: (\S+)", text)}
+    assert len(plan(text, files=bodies)) == 1
 
 
 def test_the_catalog_table_is_current():

@@ -25,7 +25,7 @@ backward: auto
 precision: fast
 reference: torch.abs
 aten: abs
-custom: {body: op.h, scratch: {t: mask}, scalars: {half: k / 2}}
+custom: {body: op.h, takes: rows, scratch: {t: mask}, scalars: {half: k / 2}}
 aicpu_dtypes: [float64]
 kernel: {ascend910b: vector, ascend950: simt}
 tiling: {policy: rows, min_elems_per_core: 8, max_cores: 2, buffers: 2, tile_elems: 64}
@@ -62,6 +62,9 @@ def asked(monkeypatch):
 
         monkeypatch.setattr(Field, method, noting)
     assert _faults(BASE + EVERY_KEY) == []
+    assert (
+        _faults(BASE.replace("compute: x", "dtypes: half\ncustom: {body: op.h, outputs: [{dtype: x}]}")) == []
+    )
     load_settings(Source("opgen.yaml", "package: mine"))
     return calls
 

@@ -8,6 +8,7 @@ import yaml
 from opgen.chips import DAV_2201
 from opgen.project.compile import load_specs, plan_operators
 from opgen.render.tree import render_tree
+from opgen.spec.own_code import OwnFiles
 from opgen.spec.source import Source, SpecError
 
 REPOSITORY = Path(__file__).parents[2]
@@ -19,9 +20,13 @@ def spec(schema, compute, dtypes=FLOATS, **keys):
     return yaml.safe_dump({"schema": schema, "dtypes": dtypes, "compute": compute, **keys}, sort_keys=False)
 
 
-def plan(*texts):
+def plan(*texts, files=None):
+    """`files` are the texts of custom bodies, by their path."""
     problems = []
-    sources = [Source(f"op_specs/op{at or ''}.yaml", text) for at, text in enumerate(texts)]
+    sources = [
+        Source(f"op_specs/op{at or ''}.yaml", text, OwnFiles(None, files or {}).find)
+        for at, text in enumerate(texts)
+    ]
     return plan_operators(load_specs(sources, problems), [DAV_2201], problems)
 
 
@@ -29,7 +34,7 @@ def render(*texts):
     return render_tree("ascend_ops", [DAV_2201], plan(*texts))
 
 
-def errors(*texts):
+def errors(*texts, files=None):
     with pytest.raises(SpecError) as raised:
-        plan(*texts)
+        plan(*texts, files=files)
     return str(raised.value)

@@ -1,0 +1,5 @@
+#pragma once
+
+constexpr int kOnes = 8;
+
+void LaunchOnes(void* stream, void* out);
