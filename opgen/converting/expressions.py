@@ -38,7 +38,7 @@ def choice(
     condition: Expression, if_true: Expression, if_false: Expression, names: dict[Expression, str]
 ) -> Expression:
     """Where the two sides differ in one place, only that place is chosen. It keeps their names."""
-    places = []
+    places: list[Expression] = []
 
     @cache
     def merged(a: Expression, b: Expression) -> Expression:

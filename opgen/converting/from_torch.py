@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from opgen.converting.expressions import FormulaWriter
-from opgen.converting.tracing import Place, Trace, Untraceable, trace_function
+from opgen.converting.frames import Place, Untraceable
+from opgen.converting.tracing import Trace, trace_function
 from opgen.errors import UsageError
 from opgen.formula.analyse import analyse
 from opgen.formula.infer_schema import infer_schema

@@ -2,12 +2,12 @@
 
 import ast
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from opgen.chips import DAV_2201
-from opgen.dtypes import FLOATS, Dtype
+from opgen.dtypes import Dtype
 from opgen.formula.analyse import analyse
 from opgen.formula.graph import Node, Role
 from opgen.formula.operator import Branch, Operator
@@ -22,6 +22,7 @@ from opgen.plan.steps import Buffer, Routine, Space
 from opgen.render.device_code import VectorWriter
 from opgen.render.templates import fill
 from opgen.spec.model import Spec
+from opgen.spec.source import SpecError
 
 _CPP_TYPES = {Kind.FLOAT: "float", Kind.INT: "int32_t"}
 _PYTHON_TYPES = {Kind.FLOAT: "float", Kind.INT: "int", Kind.MASK: "bool"}
@@ -190,35 +191,39 @@ def _zero_lines(members: _Members) -> list[str]:
     return list(calls)
 
 
-def _written(spec: Spec, formula_of: Spec | None, remark: str = "") -> StarterBody:
-    starter, functions = StarterBody(computes_formula=formula_of is not None), {}
+def _in_32_bits(spec: Spec, floats: bool) -> Spec:
+    """Its formula has no dtype that is known only at the call."""
+    dtypes = (Dtype.FLOAT32 if floats else Dtype.INT32,)
+    own = {argument.name: dtypes for argument in spec.schema.arguments if argument.is_tensor}
+    return replace(
+        spec, dtypes=dtypes, arg_dtypes={**own, **spec.arg_dtypes}, variants={}, differentiable=False
+    )
+
+
+def _written(
+    spec: Spec, lines_of: Callable[[_Members], list[str]], remark: str = "", in_32_bits: bool = False
+) -> StarterBody:
+    starter, functions = StarterBody(computes_formula=lines_of is _formula_lines), {}
     for routine in (instance.routine for instance in custom_instances(analyse(spec))):
         assert isinstance(routine, CustomRoutine)
-        members = _Members(analyse(formula_of or spec), routine, starter)
-        lines = _formula_lines(members) if formula_of else _zero_lines(members)
-        kind = Kind.FLOAT if routine.program.assumption.floats else Kind.INT
-        functions[_CPP_TYPES[kind]] = [*[remark] * bool(remark), *lines]
+        floats = bool(routine.program.assumption.floats)
+        lines = lines_of(
+            _Members(analyse(_in_32_bits(spec, floats) if in_32_bits else spec), routine, starter)
+        )
+        functions[_CPP_TYPES[Kind.FLOAT if floats else Kind.INT]] = [*[remark] * bool(remark), *lines]
+    unit = "row" if spec.custom and spec.custom.takes_rows else "tile"
     return replace(
-        starter,
-        text=fill(
-            "new/body.h.j2",
-            {
-                "name": spec.name,
-                "functions": functions,
-                "unit": "row" if spec.custom and spec.custom.takes_rows else "tile",
-            },
-        ),
+        starter, text=fill("new/body.h.j2", {"name": spec.name, "functions": functions, "unit": unit})
     )
 
 
 def starter_bodies(spec: Spec) -> Iterator[StarterBody]:
     """The best first. The spec has a `custom` key with no scratch or scalars."""
     with suppress(_Unwritable):
-        yield _written(spec, spec)
-    lanes = (Dtype.FLOAT32 if dtype in FLOATS else Dtype.INT32 for dtype in spec.dtypes)
-    with suppress(_Unwritable):
+        yield _written(spec, _formula_lines)
+    with suppress(_Unwritable, SpecError):
         remark = (
             "// This is the formula for 32-bit tensors. Narrower ones are rounded only as they are stored."
         )
-        yield _written(spec, replace(spec, dtypes=tuple(dict.fromkeys(lanes))), remark)
-    yield _written(spec, None, "// Compute the results here, in place of these zeros.")
+        yield _written(spec, _formula_lines, remark, in_32_bits=True)
+    yield _written(spec, _zero_lines, "// Compute the results here, in place of these zeros.")

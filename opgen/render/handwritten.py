@@ -22,7 +22,8 @@ class Handwritten:
 
 
 def handwritten_files(operator: Handwritten, archs: Sequence[Arch]) -> dict[str, str]:
-    files, kernel, host = {}, f"{operator.name}.asc", operator.name + HOST_SUFFIX
+    files: dict[str, str] = {}
+    kernel, host = f"{operator.name}.asc", operator.name + HOST_SUFFIX
     for arch in archs:
         own = {kernel: f"// There is no source for {arch.name}, so that package lacks the operator.\n"}
         if sources := operator.by_arch.get(arch.name) or operator.by_arch.get(""):

@@ -56,9 +56,7 @@ class Workbench:
         if unplanned := sorted({*names} - {entry.operator.name for entry in planned}):
             raise UsageError(f"{unplanned[0]} runs only on the AI CPU, which opgen does not time")
         if by_rows := [entry.operator.name for entry in planned if entry.operator.has_row_body]:
-            raise UsageError(
-                f"{by_rows[0]} has a body that takes rows. Time it with: opgen run --profile"
-            )
+            raise UsageError(f"{by_rows[0]} has a body that takes rows. Time it with: opgen run --profile")
         if not self.changes:
             return planned
         return plan_operators([replace(p.operator.spec, **self.changes) for p in planned], archs, [], asked)

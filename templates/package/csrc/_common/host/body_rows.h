@@ -58,7 +58,8 @@ private:
                 tensors.push_back({nullptr, Dtype::kFloat32, 0, true});
                 continue;
             }
-            const at::Tensor& input = operands.emplace_back(InPlainFormat(call.Tensor(argument)).contiguous());
+            const at::Tensor& input =
+                operands.emplace_back(InPlainFormat(call.Tensor(argument)).contiguous());
             tensors.push_back(Describe(input, input.size(-1), input.dim() == 1));
         }
         std::vector<at::Tensor> outputs;
@@ -75,7 +76,8 @@ private:
         }
         const Launch* launch = prepare_(Problem{call, rows, tensors.data(), VectorCores()});
         if (launch == nullptr) {
-            call.Refuse(c10::str("a row of ", first.size(-1), " elements does not fit in UB with the rows of ",
+            call.Refuse(c10::str("a row of ", first.size(-1),
+                                 " elements does not fit in UB with the rows of ",
                                  "the other tensors and the scratch buffers"));
         }
         operands.insert(operands.end(), outputs.begin(), outputs.end());

@@ -43,7 +43,7 @@ struct Layout {
     uint32_t inQueue;
     uint32_t outQueue;
     uint32_t work;
-    uint32_t halves;  // in `work`: where 8-bit types pass through float16
+    uint32_t halves;           // in `work`: where 8-bit types pass through float16
     uint32_t places[kPlaces];  // in `work`: the operands' planes, the scratch buffers, and then the masks
     Operand operands[kOperands];
 };
@@ -54,7 +54,8 @@ uint32_t Tile(LayoutType& layout, const Problem& problem, std::initializer_list<
               const TilingOptions& options)
 {
     const auto take = [](int64_t& used, int64_t elements, int64_t bits) {
-        const int64_t lanes = std::max<int64_t>(1, (elements + kCompareLanes - 1) / kCompareLanes) * kCompareLanes;
+        const int64_t lanes =
+            std::max<int64_t>(1, (elements + kCompareLanes - 1) / kCompareLanes) * kCompareLanes;
         const int64_t start = used;
         used += (lanes * bits / 8 + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
         return static_cast<uint32_t>(start);

@@ -1,0 +1,58 @@
+"""Where in the user's code tracing is, or has stopped."""
+
+import contextlib
+import dis
+import inspect
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import torch
+
+_NOT_THE_USERS = (str(Path(torch.__file__).parent), str(Path(__file__).parent), contextlib.__file__)
+
+Place = tuple[str, int]  # a file and a line
+
+
+class Untraceable(BaseException):
+    """No `except Exception` of the function's own catches it."""
+
+    def __init__(self, message: str, hint: str, place: Place | None = None) -> None:
+        self.message, self.hint, self.place = message, hint, place or users_place()
+
+
+def users_frames() -> list[FrameType]:
+    """From the innermost out, as far as the traced function. None if that is not running."""
+    frames: list[FrameType] = []
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code is call_traced.__code__:
+            return frames
+        frames += [frame] * (not frame.f_code.co_filename.startswith(_NOT_THE_USERS))
+    return []
+
+
+def users_place() -> Place | None:
+    return next(((frame.f_code.co_filename, frame.f_lineno) for frame in users_frames()), None)
+
+
+def instruction(frame: FrameType, offset: int) -> str:
+    return [each.opname for each in dis.get_instructions(frame.f_code) if each.offset <= offset][-1]
+
+
+def call_traced(function: Callable[..., Any], values: list[object], named: dict[str, object]) -> Any:
+    return function(*values, **named)
+
+
+def failure_of(error: Exception) -> tuple[Untraceable, bool]:
+    """With whether the function raised it itself."""
+    steps = [*traceback.walk_tb(error.__traceback__)]
+    own = [(frame, line) for frame, line in steps if not frame.f_code.co_filename.startswith(_NOT_THE_USERS)]
+    place = (own[-1][0].f_code.co_filename, own[-1][1]) if own else None
+    is_raised = own[-1:] == steps[-1:] and instruction(own[-1][0], own[-1][0].f_lasti) in (
+        "RAISE_VARARGS",
+        "RERAISE",
+    )
+    reason = str(error).partition("\n")[0].replace("_Value", "argument")
+    return Untraceable(f"tracing stops here, with {type(error).__name__}: {reason}", "", place), is_raised
