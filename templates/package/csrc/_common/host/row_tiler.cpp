@@ -327,7 +327,7 @@ private:
             while (MostRows(cols) == 0 && cols > 1) {
                 cols /= 2;
             }
-        } else if (const int64_t rows = MostRows(cols_); rows > 0) {
+        } else if (const int64_t rows = space_.reducesOuter ? MostRows(cols_) : 0; rows > 0) {
             const int64_t enough = std::max(CeilDiv(space_.rows, cores_), kFullTileLanes / cols_);
             Settle(std::min(rows, enough), cols_);
         } else {
@@ -365,16 +365,23 @@ private:
         return lanes / even >= kFullTileLanes ? even : CeilDiv(cores_, groups);
     }
 
-    // The bytes of the longest input's row, as stored.
+    // The least that a row of each input takes, as stored. Inputs that begin side by side may share a copy.
     int64_t RowBytes() const
     {
-        const int64_t elements = RoundUp(cols_, kRepeatLanes);
-        int64_t most = 0;
-        for (const Tensor* input = problem_.tensors; input != problem_.tensors + problem_.inputs; ++input) {
-            const bool isWide = input->source == Source::kMemory && !input->narrow;
-            most = std::max(most, isWide ? elements * input->colStride * input->elementBytes : 0);
+        int64_t bytes = 0;
+        for (int at = 0; at < problem_.inputs; ++at) {
+            const Tensor& input = problem_.tensors[at];
+            const auto isBeside = [&](const uint8_t* other) {
+                const auto distance =
+                    reinterpret_cast<intptr_t>(other) - reinterpret_cast<intptr_t>(problem_.addresses[at]);
+                return std::abs(distance) <= input.elementBytes;
+            };
+            if (problem_.Loads(at) && !input.narrow &&
+                std::none_of(problem_.addresses, problem_.addresses + at, isBeside)) {
+                bytes += cols_ * input.colStride * input.elementBytes;
+            }
         }
-        return most;
+        return bytes;
     }
 
     // A row that fits UB in its own dtype is read once, although its float32 form goes in pieces.
