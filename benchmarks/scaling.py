@@ -1,6 +1,6 @@
 """How time and memory grow with the specs and the formulas, and how soon what is past a limit is refused.
 
-Each figure is of a whole command. CPU seconds include its workers', and hardly depend on the machine's load.
+Each figure is of a whole command. CPU seconds include its workers', and depend little on the machine's load.
 """
 
 import os
@@ -45,7 +45,7 @@ GROWING = {
     "specs": (copies_of_the_catalog, 100, 1000),
     "operations, arithmetic": (chain("h = h * y + {n}", 2, backward="none"), 50, 500),
     "operations, with the gradient": (chain("h = h * y + {n}", 2), 50, 500),
-    "operations, a fifth of them tanh and sin": (chain("h = tanh(h * {n} + y) - x * y", 5), 50, 500),
+    "operations, a fifth of them tanh": (chain("h = tanh(h * {n} + y) - x * y", 5), 50, 500),
     "operations, then a reduction": (chain("h = h * y + {n}", 2, "h - h.mean(-1, True)"), 50, 500),
     "operations, in registers": (chain("h = h * y + {n}", 2, kernel="reg"), 50, 500),
 }
