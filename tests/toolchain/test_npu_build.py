@@ -173,3 +173,22 @@ def test_cmake_refuses_a_wrong_choice(cann, tmp_path, options, message):
 def test_a_path_that_cmake_cannot_take(cann, tmp_path, name):
     with pytest.raises(OpgenError, match="because the path holds"):
         build(Tree(tmp_path / name, OPS).request())
+
+
+def test_a_hand_written_operator_gets_torch_and_the_packages_name(cann, torch_npu, tmp_path):
+    tree = Tree(tmp_path, {"one": 1})
+    lists = tree.root / "CMakeLists.txt"
+    own = "list(APPEND PACKAGE_OPS own)\nlist(APPEND HANDWRITTEN_OPS own)\ninclude(cmake/selection"
+    lists.write_text(lists.read_text().replace("include(cmake/selection", own))
+    (torch_npu / "include/of_torch_npu.h").write_text("constexpr int kOfTorchNpu = 3;\n")
+    tree.write(
+        "csrc/own/dav-2201/own.asc",
+        '#include <torch/version.h>\n#include "of_torch_npu.h"\n'
+        "namespace EXTENSION_MODULE_NAME { int Own() { return kOfTorchNpu + TORCH_VERSION_MAJOR; } }\n",
+    )
+    tree.write(
+        "csrc/own/dav-2201/own_torch.cpp",
+        "namespace tiny_ops { int Own(); }\n"
+        'extern "C" __attribute__((visibility("default"))) int own() { return EXTENSION_MODULE_NAME::Own(); }\n',
+    )
+    assert ask(build(tree.request("one", "own")), "lib.one(), lib.own()") == "1 5"
