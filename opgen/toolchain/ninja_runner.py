@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ import ninja
 
 from opgen.toolchain.request import Progress
 
-NINJA = Path(ninja.BIN_DIR) / "ninja"
+# BIN_DIR is empty where the package belongs to another environment, as under --system-site-packages.
+NINJA = Path(shutil.which("ninja", path=ninja.BIN_DIR or None) or "ninja")
 _STATUS_LINE = re.compile(r"\[step (\d+)/(\d+)\] (.*)")
 
 

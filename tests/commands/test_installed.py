@@ -59,14 +59,17 @@ def test_installed(tmp_path, exhaustive, packed):
     packages = Path(sysconfig.get_path("purelib", vars={"base": home}))
     # This brings the dependencies, and not the .pth file among them that leads to the checkout.
     (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
-    env = user_environment(home / "bin") | {"PYTHONPATH": "", "OPGEN_CACHE_DIR": str(tmp_path / "cache")}
+    programs = os.pathsep.join([str(home / "bin"), sysconfig.get_path("scripts")])
+    env = user_environment(programs) | {"PYTHONPATH": "", "OPGEN_CACHE_DIR": str(tmp_path / "cache")}
     install = [home / "bin/python", *PIP[1:], "install", "--ignore-installed", "--no-compile", *OFFLINE]
     subprocess.run([*install, requirement], env=env, check=True)
     shutil.rmtree(source)
     assert _files(packages / "opgen") == _files(REPOSITORY / "opgen")
 
     project.mkdir()
-    line = "python -c 'import opgen; print(opgen.__file__)' && opgen new rms_norm && opgen check"
+    line = (
+        "python -c 'import opgen; print(opgen.__file__)' && opgen new rms_norm && opgen check && opgen doctor"
+    )
     status, output, _ = shell(line, project, env)
     assert (status, output.split("\n")[0]) == (0, str(packages / "opgen/__init__.py")), output
     workflow = yaml.safe_load((project / ".github/workflows/opgen.yml").read_text())
