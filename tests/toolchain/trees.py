@@ -75,7 +75,7 @@ class Tree:
         for path in (path for pattern in BUILD_FILES for path in templates.glob(pattern)):
             text = path.read_text(encoding="utf-8")
             if path.suffix == ".j2":
-                holes = {"package": self.package, "ops": sorted(self.ops), "archs": ARCHS}
+                holes = {"package": self.package, "ops": sorted(self.ops), "archs": ARCHS, "handwritten": []}
                 text = jinja.from_string(text).render(**holes, oldest_cann=OLDEST_CANN)
             self.write(str(path.relative_to(templates)).removesuffix(".j2"), text)
 
