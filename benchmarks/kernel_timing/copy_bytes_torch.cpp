@@ -37,8 +37,9 @@ void CopyBytes(const at::Tensor& source, const at::Tensor& target, int64_t mostC
 
 TORCH_LIBRARY(opgen_benchmark, library)
 {
-    library.def("copy_bytes(Tensor source, Tensor(a!) target, int most_cores, int buffers, int buffer_bytes) -> ()",
-                torch::dispatch(c10::DispatchKey::PrivateUse1, CopyBytes));
+    library.def(
+        "copy_bytes(Tensor source, Tensor(a!) target, int most_cores, int buffers, int buffer_bytes) -> ()",
+        torch::dispatch(c10::DispatchKey::PrivateUse1, CopyBytes));
 }
 
 }  // namespace opgen_benchmark

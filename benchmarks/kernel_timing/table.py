@@ -42,9 +42,9 @@ class Row:
         if not self.launches:
             return "-"
         moved = sum(launch["gm_read_bytes"] + launch["gm_write_bytes"] for launch in self.launches)
-        busy = [launch.get("busy_us", {}) for launch in self.launches]
+        busy = [launch["busy_us"] for launch in self.launches]
         parts = [
-            f"{pipe} busy {sum(each.get(pipe, 0) for each in busy) / self.opgen_us:.0%}"
+            f"{pipe} busy {sum(each[pipe] for each in busy) / self.opgen_us:.0%}"
             for pipe in ("vector", "scalar")
         ]
         parts.append(f"{moved / self.ideal_bytes:.2f}x the bytes")

@@ -60,7 +60,8 @@ def _show_table(outcome: "Outcome", current: "Choices") -> None:
             rows.append([*(str(value or "-") for value in choices), *numbers, mark])
     calls = [f"call {number}" for number in range(1, len(outcome.calls) + 1)]
     out.print("\n" + table([*Choices._fields, *calls, "relative", ""], rows, right=range(len(calls) + 5)))
-    out.print(f"\n{len(outcome.tried)} tilings were timed. '-' is left to the planner.")
+    again = "" if outcome.best == current else ", and the offer again in a build of its own"
+    out.print(f"\n{len(outcome.tried)} tilings were timed{again}. '-' is left to the planner.")
 
 
 def show(outcome: "Outcome", spec: "Spec", is_written: bool) -> None:

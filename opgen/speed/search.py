@@ -1,5 +1,6 @@
 """Searching the four choices under a spec's `tiling`, one at a time."""
 
+import itertools
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ _LADDERS = {
     "buffers": (1, 2, 3, 4),
     "tile_elems": (49152, 32768, 24576, 16384, 12288, 8192, 6144, 4096, 3072, 2048, 1024, 512, 256),
 }
+_MODERATE = 4096
 _SWEEPS = 2
 _HOPELESS = 1.1  # a ladder is left once it climbs this far above the best
 
@@ -75,7 +77,9 @@ class Search:
             return (min(value, max(self.elements)),) if key == "tile_elems" else (value,)
 
         values = [value for value in _LADDERS[key] if key != "max_cores" or value < self.cores]
-        return list({effect(value): value for value in values}.values())
+        # Of those with one effect, the least extreme does least harm to other shapes.
+        alike = (group for _, group in itertools.groupby(values, effect))
+        return [min(group, key=lambda value: abs(math.log(value / _MODERATE))) for group in alike]
 
     def _along(self, key: str, start: Choices) -> Choices:
         best, before = start, math.inf

@@ -96,7 +96,7 @@ def ub_parts(
     inputs = [use for use in uses if use.role == "input"]
     for written in detail["written"]:
         name, place = written_by(written)
-        sources = [use.holds for use in inputs if use.address <= written.get("source", -1) < use.end]
+        sources = [use.holds for use in inputs if use.address <= written["source"] < use.end]
         if sources and written["name"] in _PREPARATIONS:
             name = f"{sources[0]} {_PREPARATIONS[written['name']]}"
         uses.append(part(written["address"], written["bytes"], "temporary", name, place))

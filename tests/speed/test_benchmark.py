@@ -47,6 +47,7 @@ def test_a_copy_is_a_hard_baseline(project):
     assert [(row[0], row[3]) for row in rows] == [(op, "32.0") for op in SPECS]
     # No kernel reads 16 MiB faster than GM's peak of 1.8 TB/s, and a plain one gains nothing on the copy.
     assert all(2**24 / 1.8e6 < float(row[5]) < 1.02 * float(row[4]) for row in rows)
+    assert {row[7] for row in rows} == {"memory"}
     assert f"{sum(float(row[6]) <= 1.1 for row in rows)} of 3" in text and "Nothing ran on an NPU" in text
 
 

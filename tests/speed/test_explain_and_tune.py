@@ -59,7 +59,8 @@ def test_the_ub_map_names_every_tensor(explained):
     assert sum(part["bytes"] for part in ub["parts"]) == ub["bytes"]
     held = [(p["holds"], p["bytes"]) for p in ub["parts"] if p["role"] in ("input", "result")]
     assert sorted(held) == sorted(2 * [("x", 2048), ("y", 2048), ("result", 2048)])
-    assert {part["bytes"] for part in ub["parts"] if part["role"] == "temporary"} >= {4096}
+    temporaries = {part["holds"]: part["bytes"] for part in ub["parts"] if part["role"] == "temporary"}
+    assert temporaries["x converted"] == temporaries["y converted"] == 4096
 
 
 def test_the_terminal_shows_each_part(explained, capsys):

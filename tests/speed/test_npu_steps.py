@@ -23,7 +23,7 @@ exec(open(os.path.join({folder!r}, "__init__.py")).read())
 @pytest.fixture(scope="module")
 def with_cann(exhaustive, tmp_path_factory):
     if not exhaustive:
-        pytest.skip("two builds with CMake take minutes")
+        pytest.skip("the builds with CMake take minutes")
     folder = tmp_path_factory.mktemp("npu")
     package = make_torch_npu(folder / "site")
     (package / "__init__.py").write_text(TORCH_NPU.format(folder=str(process.STAND_IN / "torch_npu")))

@@ -31,6 +31,10 @@ def test_a_choice_that_pays_only_after_another():
     assert best(time) == Choices(buffers=3, tile_elems=4096)
 
 
+def test_of_values_with_one_effect_the_least_extreme_is_offered():
+    assert best(lambda c: 5 if (c.min_elems_per_core or 1 << 20) <= 16384 else 10).min_elems_per_core == 4096
+
+
 def test_what_is_refused_is_not_offered():
     assert best(lambda c: None if c.tile_elems == 2048 else valley(c)).tile_elems == 3072
 

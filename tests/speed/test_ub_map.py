@@ -13,7 +13,7 @@ def parts(buffers, copies=(), written=()):
             {"pipe": pipe, "ub_address": at, "ub_bytes": size, "gm_address": name}
             for pipe, at, size, name in copies
         ],
-        "written": [{"address": at, "bytes": size, "name": name} for at, size, name in written],
+        "written": [{"address": at, "bytes": size, "name": name, "source": -1} for at, size, name in written],
     }
     found = ub_parts(detail, lambda name: name, lambda record: (record["name"], ""))
     return [(part.address, part.bytes, part.role, part.holds) for part in found]

@@ -152,10 +152,14 @@ void Recorder::Vector(const VectorWork& work)
     if (running_.size() >= kOperandsKept) {
         running_.erase(running_.begin(), running_.begin() + kOperandsKept / 2);
     }
+    int64_t source = -1;
+    for (int i = work.count - 1; i >= 0; --i) {
+        source = work.sweeps[i].writes ? source : work.sweeps[i].address;
+    }
     for (int i = 0; i < work.count; ++i) {
         const Sweep& sweep = running_.emplace_back(work.sweeps[i]);
         if (sweep.writes && sweep.address >= 0) {
-            NoteResult(sweep.address, sweep.bytes);
+            NoteResult(sweep.address, sweep.bytes, source);
         }
     }
 }
@@ -236,10 +240,10 @@ void Recorder::NoteBuffer(const UbRef& place, const char* kind)
     }
 }
 
-void Recorder::NoteResult(int64_t address, int64_t bytes)
+void Recorder::NoteResult(int64_t address, int64_t bytes, int64_t source)
 {
     if (ub_map_ != nullptr) {
-        ub_map_->results.Add({address, bytes, core_.call});
+        ub_map_->results.Add({address, bytes, source, core_.call});
     }
 }
 

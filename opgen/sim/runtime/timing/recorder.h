@@ -44,7 +44,7 @@ public:
     void AwaitMeeting(uintptr_t place, uint64_t round);
 
     void NoteBuffer(const UbRef& place, const char* kind);
-    void NoteResult(int64_t address, int64_t bytes);
+    void NoteResult(int64_t address, int64_t bytes, int64_t source = -1);
     void Finish();
 
     RegisterMeter registers;

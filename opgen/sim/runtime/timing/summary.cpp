@@ -27,7 +27,7 @@ double LaunchCycles(const LaunchTimes& times)
     return Most(times, [](const CoreTimes& core) { return core.launching; });
 }
 
-// Whatever takes the most time on any one core.
+// Whatever takes the most time on any one core, or in the memory that they share.
 const char* Bound(const LaunchTimes& times)
 {
     const auto memory = [](const CoreTimes& core) {
@@ -37,8 +37,8 @@ const char* Bound(const LaunchTimes& times)
         return core.busy[int(Pipe::kVector)] - core.threads_in_memory;
     };
     const auto scalar = [](const CoreTimes& core) { return core.busy[int(Pipe::kScalar)]; };
-    const double cycles[] = {LaunchCycles(times), Most(times, memory), Most(times, vector),
-                             Most(times, scalar)};
+    const double cycles[] = {LaunchCycles(times), std::max(Most(times, memory), times.least_memory),
+                             Most(times, vector), Most(times, scalar)};
     constexpr const char* names[] = {"launch", "memory", "vector", "scalar"};
     return names[std::max_element(std::begin(cycles), std::end(cycles)) - cycles];
 }
@@ -120,6 +120,7 @@ JsonObject Details(const LaunchTrace& trace, const LaunchTimes& times)
         return At(result.call.site, JsonObject()
                                         .Integer("address", result.address)
                                         .Integer("bytes", result.bytes)
+                                        .Integer("source", result.source)
                                         .Text("name", result.call.name));
     };
     const auto instruction = [](const Tally& tally) {

@@ -47,6 +47,7 @@ struct CopyUse {
 struct ResultUse {
     int64_t address;
     int64_t bytes;
+    int64_t source;  // where that read its first operand, or -1
     Call call;
 
     bool IsSameAs(const ResultUse& other) const { return address == other.address; }
