@@ -78,6 +78,11 @@ def test_short_forms_are_close_on_intermediates_that_a_half_could_hold(case):
     assert_close(case, [held], perturb_seed=10, functions=SHORT_FLOAT_FUNCTIONS)
 
 
+def test_short_gelu_keeps_the_sign_of_subnormals_when_div_is_one_ulp_off():
+    case, x = next(case for case in CASES if case.name == "gelu"), np.float32([1e-45, 3e-45] * 64)
+    assert accuracy.computed(case, [x], perturb_seed=0, functions=SHORT_FLOAT_FUNCTIONS).min() >= 0
+
+
 # lerp has no inexact instruction, and its cancellation fails assert_close in any float32 arithmetic.
 @each([case for case in CASES if case.name != "lerp"])
 def test_close_when_inexact_instructions_are_one_ulp_off(case):

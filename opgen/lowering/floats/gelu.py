@@ -68,11 +68,13 @@ def gelu_tanh(x: Value) -> Value:
 
 
 def short_gelu(x: Value) -> Value:
-    size = abs(minimum(x, END_OF_TAILS))
-    bounded = minimum(size, END_OF_TAILS)
+    # Not the exact form's bound: a kernel has both forms, and what they share takes buffers from each.
+    end = END_OF_TAILS - 0.5
+    size = abs(minimum(x, end))
+    bounded = minimum(size, end)
     start, slope = coefficients.SHORT_NORMAL_TAIL_WHOLE
     bend = rational(bounded, coefficients.SHORT_NORMAL_TAIL, coefficients.SHORT_NORMAL_TAIL_DENOMINATOR)
-    return maximum(x, -0.0) - size / (bend + start + bounded * slope) * exp(bounded * bounded * -0.5)
+    return maximum(x, -0.0) - size * (exp(bounded * bounded * -0.5) / (bend + start + bounded * slope))
 
 
 def short_gelu_tanh(x: Value) -> Value:
