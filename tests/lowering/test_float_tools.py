@@ -7,6 +7,8 @@ from pathlib import Path
 from support import float_accuracy as accuracy
 from support.float_cases import CASES
 
+from opgen.lowering.floats import SHORT_FLOAT_FUNCTIONS
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -15,8 +17,8 @@ def run_tool(script, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def documented_rows():
-    table = (ROOT / "docs/accuracy.md").read_text().partition("## Every function")[2]
+def documented_rows(heading="## Every function"):
+    table = (ROOT / "docs/accuracy.md").read_text().partition(heading)[2].partition("\n## ")[0]
     return [line for line in table.splitlines() if line.startswith("| `")]
 
 
@@ -28,6 +30,21 @@ def test_the_coefficients_are_what_the_script_fits():
 def test_the_documented_instruction_counts_are_current():
     documented = [(row.split("`")[1], int(row.split("|")[-2])) for row in documented_rows()]
     assert documented == [(case.label, accuracy.usual_cost(case)) for case in CASES]
+
+
+def test_the_documented_cycles_of_the_short_forms_are_current():
+    cases = {case.name: case for case in CASES}
+    assert documented_rows("## Short forms") == [
+        f"| `{name}` | {accuracy.usual_cost(cases[name], SHORT_FLOAT_FUNCTIONS)} "
+        f"| {accuracy.usual_cost(cases[name])} |"
+        for name in SHORT_FLOAT_FUNCTIONS
+    ]
+
+
+def test_the_sweep_of_a_fast_form_prints_the_documented_row():
+    finished = run_tool("measure_accuracy.py", "tanh", "--fast")
+    assert finished.returncode == 0, finished.stderr
+    assert finished.stdout.splitlines()[-1] in documented_rows("## `precision: fast`")
 
 
 def test_the_sweep_prints_the_documented_row():
