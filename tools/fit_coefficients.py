@@ -173,7 +173,6 @@ def fits() -> Iterator[Fit]:
         lambda h: angle_over_sine(1 / h) / h,
     )
     yield series_fit("SINH", "sinh(x) / x = 1 + s P(s)", (0, 1), over_argument(mp.sinh), 2)
-    yield series_fit("COTH", "x coth(x) = 1 + s P(s)", (0, 0.31), of_square(lambda x: x * mp.coth(x)), 2)
     yield Fit(
         "ERF",
         "erf(x) = x / sqrt(s + exp(P(s)))",

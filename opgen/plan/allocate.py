@@ -56,8 +56,10 @@ def _freed(dying: list[tuple[Space, int]], space: Space) -> list[int]:
     return [number for its_space, number in dying if its_space is space]
 
 
-def allocate(program: Program, keeps_inputs_apart: bool = False) -> Routine:
-    virtual = without_copies(with_compounds(virtual_routine(program), keeps_inputs_apart))
+def allocate(program: Program, keeps_inputs_apart: bool = False, compounds: bool = True) -> Routine:
+    """Without `compounds`, a value has the same bits in every routine that computes it, on any chip."""
+    virtual = virtual_routine(program)
+    virtual = without_copies(with_compounds(virtual, keeps_inputs_apart) if compounds else virtual)
     virtual_steps, finals, last_read = virtual.steps, virtual.finals, virtual.last_reads()
     planes = input_planes(program.planes)
     homes: dict[Hashable, tuple[Space, int]] = {plane: (Space.INPUT, at) for at, plane in enumerate(planes)}

@@ -10,18 +10,9 @@ from opgen.plan.schedule import Guard, excludes
 from opgen.plan.virtual_steps import Virtual, VirtualRoutine, VirtualStep
 
 
-def _is_reduced(source: Virtual) -> bool:
-    return isinstance(source.name, Value) and source.name.op is Op.SPREAD
-
-
 def _is_plain(step: VirtualStep) -> bool:
-    """Whether it is in floats, and may be spared a rounding.
-
-    In `x * s - amax(x * s)`, a later pass must round the product as the reduction did.
-    """
-    return step.target.kind is Kind.FLOAT and all(
-        source.narrow == step.target.narrow and not _is_reduced(source) for source in step.buffers_read
-    )
+    is_narrow = step.target.narrow
+    return step.target.kind is Kind.FLOAT and all(source.narrow == is_narrow for source in step.buffers_read)
 
 
 def _compound(
@@ -68,7 +59,7 @@ def _renamed(routine: VirtualRoutine, names: dict[Hashable, Hashable]) -> Virtua
 
 
 def with_compounds(routine: VirtualRoutine, keeps_inputs_apart: bool = False) -> VirtualRoutine:
-    """dav-2201 rounds the product as Mul does. The formulas are as accurate on a chip that does not."""
+    """dav-3510 leaves the product unrounded. The vendor says that dav-2201 gains no precision."""
     steps: list[VirtualStep | None] = list(routine.steps)
     reads = Counter(source.name for step in routine.steps for source in step.buffers_read)
     reads.update(final.name for final in routine.finals)

@@ -77,7 +77,7 @@ class _Fuser:
         held: dict[_Room, Value] = {}
         written: dict[_Room, Buffer] = {}
         loads: list[Value] = []
-        tasks: list[Task] = []
+        tasks = []
 
         def read(source: Buffer | Value) -> Value:
             if isinstance(source, Value):
@@ -90,19 +90,13 @@ class _Fuser:
                 value if value.kind is source.kind else Value(Op.BITCAST, source.kind, (value,), None, False)
             )
 
-        def computed(op: Op, kind: Kind, operands: tuple[Value, ...], detail: Hashable = None) -> Value:
-            tasks.append(Task(op, Value(op, kind, operands, detail, uniform=False), detail))
-            return tasks[-1].value
-
         for step in self.routine.steps[start:end]:
             assert isinstance(step.target, Buffer)
             operands = tuple(map(read, step.sources))
             value = operands[0]
-            if step.op in (Op.AXPY, Op.FUSED_MUL_ADD):  # the register forms would round otherwise
-                addend, *factors = operands if step.op is Op.AXPY else operands[::-1]
-                value = computed(Op.ADD, Kind.FLOAT, (addend, computed(Op.MUL, Kind.FLOAT, tuple(factors))))
-            elif isinstance(step.op, Op):
-                value = computed(step.op, step.target.kind, operands, step.detail)
+            if isinstance(step.op, Op):
+                value = Value(step.op, step.target.kind, operands, step.detail, uniform=False)
+                tasks.append(Task(step.op, value, step.detail))
             held[_room(step.target)], written[_room(step.target)] = value, step.target
         needed = self._still_read(set(written), end)
         stores = [
@@ -147,6 +141,7 @@ def rooms_of(step: Step, with_scratch: bool) -> list[_Room]:
 
 
 def fuse(routine: Routine) -> Routine:
+    """For a routine without compound instructions."""
     fuser, buffers = _Fuser(routine), dict[_Room, _Room]()
     steps: list[Step] = []
     start = 0

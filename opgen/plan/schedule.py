@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from opgen.graphs import in_dependency_order
-from opgen.lowering.instructions import Op
+from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.values import Value
 
 # Conditions, each with the outcome under which a step runs.
@@ -33,6 +33,11 @@ def _is_step(value: Value) -> bool:
 
 def _sources(value: Value) -> list[Value]:
     return [in_lanes(operand) for operand in value.operands if not operand.uniform]
+
+
+def _room(value: Value) -> tuple[bool, bool]:
+    """Values that agree in this can take each other's buffers."""
+    return value.kind is Kind.MASK, value.narrow
 
 
 def _depth_first(roots: list[Value]) -> list[Value]:
@@ -88,9 +93,7 @@ def schedule(results: Sequence[tuple[Value, Guard]]) -> list[Scheduled]:
     def frees_a_buffer(value: Value, guard: Guard) -> bool:
         sources = _sources(value)
         is_ready = value not in done and guards[value] == guard and all(source in done for source in sources)
-        return is_ready and any(
-            reads_left[s] == 1 and (s.kind, s.narrow) == (value.kind, value.narrow) for s in sources
-        )
+        return is_ready and any(reads_left[s] == 1 and _room(s) == _room(value) for s in sources)
 
     for first in order:
         # What needs no further buffer follows at once. It keeps the two words of an int64 in step.

@@ -19,13 +19,19 @@ from opgen.styles import REG, SIMT
 
 def plan_stages(kernel: Kernel) -> StagedKernel:
     operator = kernel.operator
+    found = {branch: schedules(operator, branch) for branch in operator.branches if not branch.refusal}
+    all_stages = dict.fromkeys(s for each in found.values() for schedule in each for s in schedule.stages)
+    # A later pass or launch computes a reduced value again, and may compare it with its own maximum or mean.
+    compounds = all(part.reduced is None for stage in all_stages for part in stage.parts)
 
     def routine(program: Program) -> Routine:
         if kernel.arch.flushes_subnormals:
             program = keep_subnormals(program)
         if kernel.style is REG:
-            return fuse(allocate(program))
-        return allocate(with_fewer_planes(program, strided_ops(kernel.arch)), keeps_inputs_apart=True)
+            return fuse(allocate(program, compounds=False))
+        return allocate(
+            with_fewer_planes(program, strided_ops(kernel.arch)), keeps_inputs_apart=True, compounds=compounds
+        )
 
     def instance(stage: Stage, programs: StagePrograms) -> StageInstance:
         ways = [programs.whole, *programs.in_passes]
@@ -39,10 +45,9 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
             ]
         return StageInstance(programs.name, programs.conditions, routines[0], tuple(routines[1:]))
 
-    found = {branch: schedules(operator, branch) for branch in operator.branches if not branch.refusal}
     stages = {
         stage: tuple(instance(stage, p) for p in lower_stage(stage, operator.slots, operator.spec))
-        for stage in dict.fromkeys(s for each in found.values() for schedule in each for s in schedule.stages)
+        for stage in all_stages
     }
     settings = {each.name: getattr(kernel, each.name) for each in fields(Kernel)}
     staged = StagedKernel(**settings, schedules=found, stages=stages)

@@ -138,3 +138,13 @@ def test_a_sum_with_alpha_of_one_is_one_instruction_and_no_branch_copies(functio
 )
 def test_cheaper_instructions_are_chosen(formula, ops):
     assert usual_ops(formula) == [ops]
+
+
+@pytest.mark.parametrize(("reduced", "has_compounds"), [("amax({}, -1)", False), ("({})[..., 1:]", True)])
+def test_passes_over_a_reduced_value_all_round_it_alike(reduced, has_compounds):
+    """The gradient of amax looks for the lanes that equal the maximum, in another pass."""
+    formula = reduced.format("exp(sqrt(x) * 3 + exp(y))")
+    kernels = plan(spec("f(Tensor x, Tensor y) -> Tensor", formula))[0].kernels
+    instances = [instance for kernel in kernels for each in kernel.stages.values() for instance in each]
+    ops = {step.op for i in instances for routine in (i.whole, *i.in_passes) for step in routine.steps}
+    assert bool(ops & {Op.AXPY, Op.FUSED_MUL_ADD}) == has_compounds

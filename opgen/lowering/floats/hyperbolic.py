@@ -2,7 +2,7 @@
 
 import math
 
-from opgen.lowering.floats.coefficients import COTH, SINH
+from opgen.lowering.floats.coefficients import SINH
 from opgen.lowering.floats.polynomials import polynomial
 from opgen.lowering.floats.signs import with_sign_back
 from opgen.lowering.values import Value, exp, log, maximum, minimum, sqrt, where
@@ -26,10 +26,11 @@ def cosh(x: Value) -> Value:
 
 
 def tanh(x: Value) -> Value:
-    square = x * x
-    small = square < 0.31
-    growth = exp(minimum(x, 10) * 2)
-    return where(small, x, growth - 1) / (where(small, square * polynomial(square, COTH), growth) + 1)
+    # As in expm1, the logarithm tells what the exponential's error was.
+    double = minimum(abs(x), 10) * 2
+    growth = exp(double)
+    excess = growth - 1 + (double - log(growth))
+    return with_sign_back(x, excess / (excess + 2))
 
 
 def _log_unless_huge(size: Value, total: Value, lost: Value) -> Value:

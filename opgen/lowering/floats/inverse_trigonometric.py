@@ -6,11 +6,11 @@ Each is smooth in the triangle's third side, so one short ratio serves its whole
 import math
 
 from opgen.lowering.floats import coefficients
-from opgen.lowering.floats.comparisons import clamp, isnan
+from opgen.lowering.floats.comparisons import clamp
 from opgen.lowering.floats.polynomials import over_quadratic
 from opgen.lowering.floats.signs import with_sign_back
 from opgen.lowering.instructions import float_bits
-from opgen.lowering.values import Value, bits, from_bits, minimum, shift_right_unsigned, sqrt, where
+from opgen.lowering.values import Value, bits, from_bits, minimum, rarely, shift_right_unsigned, sqrt
 
 # Here the formula for atan gives pi / 2, and it has not yet given more.
 _STEEP = 1.5 * 2.0**23
@@ -30,16 +30,21 @@ def acos(x: Value) -> Value:
     return chord * ((side - math.sqrt(2)) * (bend + coefficients.ACOS_WHOLE[0])) + chord
 
 
-def atan(x: Value) -> Value:
+def _secant_squared(x: Value) -> Value:
     x = clamp(x, -_STEEP, _STEEP)
-    square = x * x + 1
+    return x * x + 1
+
+
+def atan(x: Value) -> Value:
+    square = _secant_squared(x)
     secant = sqrt(square)
     bend = over_quadratic(secant, square, coefficients.ATAN, coefficients.ATAN_DENOMINATOR)
-    return x / (bend + coefficients.ATAN_WHOLE[0] + secant * (2 / math.pi))
+    return clamp(x, -_STEEP, _STEEP) / (bend + coefficients.ATAN_WHOLE[0] + secant * (2 / math.pi))
 
 
 def atan2(y: Value, x: Value) -> Value:
     slope = abs(y) / x
-    diagonal = clamp(minimum(x, abs(y)), -1, 1)  # stands for inf / inf and for 0 / 0
+    diagonal = clamp(minimum(x, abs(y)), -math.pi / 4, math.pi / 4)  # for inf / inf and for 0 / 0
+    is_nan = ~(_secant_squared(slope) < math.inf)  # in the form that a tile's maximum shows
     half_turn = from_bits(shift_right_unsigned(bits(x), 31) * float_bits(math.pi))
-    return with_sign_back(y, atan(where(isnan(slope), diagonal, slope)) + half_turn)
+    return with_sign_back(y, rarely(is_nan, diagonal, atan(slope)) + half_turn)
