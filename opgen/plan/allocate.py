@@ -8,6 +8,7 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Loaded, Program
 from opgen.lowering.values import Value
 from opgen.plan.coalescing import with_compounds, without_copies
+from opgen.plan.sides import Sides
 from opgen.plan.steps import Buffer, Output, Routine, Space, Step
 from opgen.plan.virtual_steps import Virtual, virtual_routine
 
@@ -69,6 +70,7 @@ def allocate(program: Program, keeps_inputs_apart: bool = False, compounds: bool
     def placed(operand: Virtual | Value) -> Buffer | Value:
         return Buffer(*homes[operand.name], operand.kind) if isinstance(operand, Virtual) else operand
 
+    sides = Sides(virtual_steps, homes)
     steps = []
     for now, step in enumerate(virtual_steps):
         narrow = step.target.narrow
@@ -91,8 +93,12 @@ def allocate(program: Program, keeps_inputs_apart: bool = False, compounds: bool
             space = Space.of(step.target.kind, narrow)
             # A new register takes over the input's room, where narrowing is often nothing to do.
             takes_over = step.op is Op.NARROW and bool(dying) and dying[0][0] is Space.INPUT
-            number = pools[space].new(now) if takes_over else pools[space].take(now, _freed(dying, space))
+            preferred = _freed(dying, space)
+            if space is Space.REGISTER and step.op not in (Op.CHOOSE, Op.NARROW):
+                preferred = sides.best(step.target.name, [*preferred, *sorted(pools[space].free)])
+            number = pools[space].new(now) if takes_over else pools[space].take(now, preferred)
             homes[step.target.name] = (space, number)
+            sides.settle(step.target.name, _freed(dying, Space.INPUT))
         if scratch:
             pools[scratch.space].free.append(scratch.number)
         target, sources = placed(step.target), tuple(map(placed, step.sources))
