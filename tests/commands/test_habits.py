@@ -11,14 +11,16 @@ from contextlib import suppress
 import pytest
 import yaml
 from support.manual import shell, user_environment
-from support.specs import REPOSITORY, render, spec
+from support.specs import REPOSITORY, plan, render, spec
 
 from opgen import __version__
+from opgen.chips import DAV_2201
 from opgen.project.compile import load_specs
 from opgen.project.origin import url_of
 from opgen.project.project import open_project
 from opgen.project.sync import synchronise
 from opgen.render.python_package import python_package
+from opgen.render.tree import render_tree
 
 
 def test_json(opgen, tmp_path):
@@ -124,6 +126,8 @@ pair: tuple[torch.Tensor, torch.Tensor] = odd_ops.tuple(odd_ops.int(x, 2))
 ascend_ops.gelu(x, approximate=1)  # wrong
 ascend_ops.sqrt(2.0)  # wrong
 ascend_ops.no_such(x)  # wrong
+with ascend_ops.route_aten():
+    ascend_ops.sqrt(y)
 count: int = ascend_ops.argmax(x)  # wrong
 odd_ops.int(x, "2")  # wrong
 """
@@ -131,11 +135,12 @@ odd_ops.int(x, "2")  # wrong
 
 def test_mypy_checks_a_users_code_against_the_stubs(tmp_path):
     catalog = load_specs(open_project(REPOSITORY).sources([]), [])
-    odd = render(
+    odd = plan(
         spec("int(Tensor x, int float) -> Tensor", "x * float"),
         spec("tuple(Tensor x) -> (Tensor, Tensor)", "return x, -x", doc='Quotes """ and \\ and 中文'),
     )
-    files = python_package(catalog, "ascend_ops") | {"odd_ops/__init__.pyi": odd["ascend_ops/__init__.pyi"]}
+    # The catalog's stubs need no kernels, which would take seconds to plan.
+    files = render() | python_package(catalog, "ascend_ops") | render_tree("odd_ops", [DAV_2201], odd)
     synchronise(tmp_path / "generated", files)
     (tmp_path / "use.py").write_text(USERS_CODE)
     command = [
