@@ -21,7 +21,7 @@ from opgen.speed.workbench import Workbench
 
 _KEY_IN_LAUNCH = re.compile(r"<\s*(\w+)")
 _KEY_IN_HEADER = re.compile(r"\b(k\w+) = (\d+);")
-_TARGET_OF_CALL = re.compile(r"\(\s*([A-Za-z_]\w*)\s*[,+\[]")
+_TARGET_OF_CALL = re.compile(r"\(\s*([A-Za-z_][\w.]*)\s*[,+\[]")
 _OWN_WORKSPACE = "workspace"
 
 

@@ -1,10 +1,12 @@
 """Everyday values for a call's tensors. Kernels skip rare cases by their data, so wild ones cost time."""
 
 import math
+import os
 from dataclasses import replace
 
 import torch
 
+from opgen.errors import UsageError
 from opgen.speed.request import Range
 from opgen.speed.sample import Sample
 
@@ -29,8 +31,20 @@ def _draw(count: int, dtype: torch.dtype, bounds: Range | None, generator: torch
     return pool.to(dtype).repeat(-(-count // max(drawn, 1)))[:count]
 
 
+def _check_room(sample: Sample) -> None:
+    """An input is on the host before it is on the device, and the simulator's device is the host too."""
+    inputs = [math.prod(shape) * sample.dtypes[name].itemsize for name, shape in sample.shapes.items()]
+    needed = sum(inputs) + max([*inputs, sample.ideal_bytes()[1]])
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > memory:
+        raise UsageError(
+            f"{sample} needs {needed / 2**30:,.0f} GiB, and this machine has {memory / 2**30:,.0f}"
+        )
+
+
 def make_tensors(sample: Sample) -> dict[str, torch.Tensor]:
     """On the device, and the same at each call."""
+    _check_room(sample)
     generator = torch.Generator().manual_seed(0)
     tensors = {}
     for name, shape in sample.shapes.items():

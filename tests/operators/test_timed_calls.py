@@ -57,7 +57,8 @@ def complete(catalog, monkeypatch):
             "rotary_embedding",
             "16x512",
             "",
-            "positions: 16 int64, query: 16x512, key: 16x512, head_size=128, cos_sin_cache: 64x128, is_neox=True",
+            "positions: 16 int64, query: 16x512, key: 16x512, head_size=128, "
+            "cos_sin_cache: 64x128, is_neox=True",
         ),
         ("arange", "4x8", "", "start=32, end=None, step=1, dtype=torch.float32"),
         ("arange", "", "start=7", "start=7, end=None, step=1, dtype=torch.float32"),
@@ -80,6 +81,12 @@ def test_what_is_left_out_is_filled_in(complete, op, shapes, arguments, expected
 def test_a_call_that_cannot_be_made(complete, op, shapes, arguments, message):
     with pytest.raises(UsageError, match=message):
         complete(op, shapes, arguments)
+
+
+@pytest.mark.parametrize("op", ["add", "eye"])
+def test_a_call_beyond_the_machines_memory_is_refused(complete, op):
+    with pytest.raises(UsageError, match="GiB, and this machine has"):
+        make_tensors(complete(op, "1Mx1M"))
 
 
 def test_only_rows_that_are_looked_up_count(complete):
