@@ -52,12 +52,15 @@ def _test_project(
     session: Session,
     force: bool,
 ) -> int:
+    from opgen.project.handwritten import handwritten_paths
     from opgen.project.style_survey import survey
 
     project, chip, asked = choose(soc, kernel)
     found = survey(project, chip.arch, asked, ops)
     for name, reason in found.passed_over.items():
         session.skip(name, reason)
+    for name in [] if ops else handwritten_paths(project):
+        session.skip(name, "it is hand-written, and has no spec to test it by")
     if not found.in_package and not found.exported:
         raise UsageError("this project has no operators to test. Make one with: opgen new NAME")
     # An input is for the package's kernel, unless --kernel asks for one that only the registry has.

@@ -63,7 +63,10 @@ def _show_functions() -> None:
 
 
 def _show_project(project: Project) -> None:
+    from opgen.project.handwritten import handwritten_paths
+
     lines = [f"  {entry['schema']}  [{', '.join(entry['dtypes'])}]" for entry in _operators(project)]
+    lines += [f"  {name}  [hand-written]" for name in handwritten_paths(project)]
     out.print(f"In this project, under torch.ops.{project.settings.package}:", style="bold")
     out.print("\n".join(lines or ["  none"]) + "\n")
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from opgen.formula.variants import out_names
+from opgen.render.routes import routing_module
 from opgen.render.templates import fill
 from opgen.spec.model import Spec, Variant
 from opgen.spec.schema import ArgumentType
@@ -92,4 +93,5 @@ def python_package(specs: Sequence[Spec], package: str, has_handwritten: bool = 
         f"{package}/__init__.py": fill("python/__init__.py.j2", holes),
         f"{package}/__init__.pyi": fill("python/__init__.pyi.j2", holes),
         f"{package}/py.typed": "",
+        **routing_module(specs, package),
     }

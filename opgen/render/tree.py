@@ -10,7 +10,6 @@ from opgen.render.handwritten import Handwritten, handwritten_files
 from opgen.render.kernel_files import kernel_files
 from opgen.render.literals import comment_lines
 from opgen.render.python_package import python_package
-from opgen.render.routes import routing_module
 from opgen.render.shared_kernels import shared_kernel_files
 from opgen.render.templates import fill
 from opgen.render.torch_file import torch_file
@@ -101,7 +100,6 @@ def assemble_tree(
             package, [spec.name for spec in specs], archs, styles, [own.name for own in handwritten]
         )
         | python_package(specs, package, has_handwritten=bool(handwritten))
-        | routing_module(specs, package)
     )
     for operator in handwritten:
         files |= _marked(handwritten_files(operator, archs), operator.path)

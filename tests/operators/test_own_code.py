@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 from support.specs import REPOSITORY, spec
+from toolchain.device_code import device_code_problems
 
 from opgen.chips import DAV_2201, find_soc
 from opgen.converting.from_torch import from_torch
@@ -81,7 +82,14 @@ def test_it_passes_the_cases_of_opgen_test(own, name):
     assert outcome.passed > 10
 
 
-def test_a_fault_names_the_users_file_and_line(own, capfd):
+@pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang++")
+@pytest.mark.parametrize("name", ["quantise", "running_sum"])
+def test_the_code_around_a_body_is_device_code(own, name):
+    csrc = own.project.generated / "csrc"
+    assert device_code_problems([csrc / name / f"dav-2201/{name}.asc"], 2201, [csrc]) == []
+
+
+def test_a_fault_names_the_users_file_and_line(own):
     with pytest.raises(RuntimeError, match=r"op_specs/scaled\.h:11\b"):
         own.ops.scaled(torch.ones(64).npu(), 13).cpu()
 
@@ -158,6 +166,15 @@ def test_a_routed_call_gives_what_aten_gives(own, profiled, call, served):
     expected = call(*_operands("cpu"))
     torch.testing.assert_close(got.cpu(), expected)
     assert got.stride() == expected.stride()
+
+
+def test_a_call_that_is_not_served_reaches_the_kernel_that_was_there(own):
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("remainder.Tensor", lambda x, y: x.new_full((), 7), "PrivateUse1")
+        x = torch.full((), 5.0).npu()
+        with own.ops.route_aten(), torch.inference_mode():
+            assert ((x % x).item(), (x.int() % x.int()).item()) == (0, 7)
+        assert (x % x).item() == 7
 
 
 def test_atens_errors_stay(own):

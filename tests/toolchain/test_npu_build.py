@@ -189,6 +189,7 @@ def test_a_hand_written_operator_gets_torch_and_the_packages_name(cann, torch_np
     tree.write(
         "csrc/own/dav-2201/own_torch.cpp",
         "namespace tiny_ops { int Own(); }\n"
-        'extern "C" __attribute__((visibility("default"))) int own() { return EXTENSION_MODULE_NAME::Own(); }\n',
+        'extern "C" __attribute__((visibility("default"))) int own()'
+        "{ return EXTENSION_MODULE_NAME::Own(); }\n",
     )
     assert ask(build(tree.request("one", "own")), "lib.one(), lib.own()") == "1 5"
