@@ -159,6 +159,7 @@ class _Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
                     self.trace.names.setdefault(value.node.meta["expression"], name)
 
     def _recorded(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function, updated=())
         def call(*args: Any, **kwargs: Any) -> Any:
             if any(isinstance(value, fx.Proxy) for value in args):
                 return self.create_proxy("call_function", function, args, kwargs)
@@ -172,7 +173,8 @@ class _Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
         of_math = {name: value for name, value in vars(math).items() if inspect.isbuiltin(value)}
         of_math.pop("isfinite")  # which this module calls too
         imported = {name: v for name, v in own.items() if any(v is each for each in of_math.values())}
-        shadows = {"len": self._recorded(len), "isinstance": _is_instance}
+        shadows = {each.__name__: self._recorded(each) for each in (len, float, int)}
+        shadows["isinstance"] = _is_instance
         return [
             mock.patch.dict(vars(math), {name: self._recorded(value) for name, value in of_math.items()}),
             mock.patch.multiple(torch, finfo=self._recorded(torch.finfo), is_tensor=is_a_tensor),
@@ -205,6 +207,7 @@ class _Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
 
 
 def _is_instance(value: object, kinds: Any) -> bool:
+    kinds = tuple(map(inspect.unwrap, kinds if isinstance(kinds, tuple) else [kinds]))  # float is shadowed
     if not isinstance(value, fx.Proxy):
         return builtins.isinstance(value, kinds)
     if not is_a_tensor(value) and not issubclass(torch.Tensor, kinds):

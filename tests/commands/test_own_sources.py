@@ -30,11 +30,12 @@ def test_the_manuals_bodies_work_and_stay_the_users(opgen, tmp_path):
     edited = body.read_text().replace("AscendC::Add(", "AscendC::Sub(")
     body.write_text(edited)
     assert "+    AscendC::Sub(" in opgen("check", status=1).stdout
-    assert "the result is wrong" in opgen("test", "mine", "--input", '{"x": 1, "y": 1}', status=1).stdout
+    script = "import torch, ascend_ops; x = torch.ones(1).npu(); print(ascend_ops.mine(x, x, 3).item())"
+    assert opgen("run", "--", "python", "-c", script).stdout == "-2.0\n"
     opgen("check")
     body.write_text(broken := edited.replace("tile.alpha", "tile.beta"))
     line = broken[: broken.index("tile.beta")].count("\n") + 1
-    assert f"op_specs/mine.h:{line}:" in opgen("build", "mine", status=1).output
+    assert f"op_specs/mine.h:{line}:" in opgen("build", status=1).output
     opgen("generate", "--force")
     assert body.read_text() == broken
 

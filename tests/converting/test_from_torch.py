@@ -24,7 +24,7 @@ def _swish(v, beta=1.5):
 def gate(x, y, bias: torch.Tensor | None = None, *, scale: float = 2, clip=False):
     """A gate."""
     h = x if bias is None else x + bias
-    gated = h * _swish(y) * scale
+    gated = h * _swish(y) * float(scale)
     if clip:
         gated = gated.clamp(-1, 1)
     return gated, h > 0
