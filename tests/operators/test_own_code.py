@@ -168,6 +168,7 @@ def test_a_routed_call_gives_what_aten_gives(own, profiled, call, served):
     assert got.stride() == expected.stride()
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_call_that_is_not_served_reaches_the_kernel_that_was_there(own):
     with torch.library._scoped_library("aten", "IMPL") as library:
         library.impl("remainder.Tensor", lambda x, y: x.new_full((), 7), "PrivateUse1")
