@@ -126,6 +126,18 @@ def test_a_row_that_fits_only_in_its_own_dtype_is_still_read_once(ops, profiled,
     assert [launch.gm_read_bytes for launch in profile.launches] == [x.nbytes]
 
 
+@pytest.mark.parametrize(
+    ("name", "cols"), [("add_rms_norm_quant", 8192), ("add_rms_norm", 12000), ("rms_norm", 20000)]
+)
+def test_rows_that_barely_fit_beside_a_weight_are_read_once(ops, profiled, name, cols):
+    x, weight = rand(4, cols, dtype=torch.float32), rand(cols, dtype=torch.float32)
+    arguments = ROW_CALLS[name](x, weight)
+    with profiled() as profile:
+        getattr(ops, name)(*arguments)
+    (launch,) = profile.launches
+    assert launch.gm_read_bytes == nbytes(arguments) + (launch.blocks - 1) * weight.nbytes
+
+
 def test_a_longer_softmax_row_is_read_twice(ops, profiled):
     x = rand(2, 151936)
     with profiled() as profile:

@@ -203,7 +203,9 @@ private:
         const int64_t elements = output.narrow ? narrowLanes_ : output.summed ? pitch_ : lanes_;
         output.raw = TakePlane(outQueue_, elements * (output.paired ? 2 : 1) * output.elementBytes, far);
         output.sum = Take(work_, output.summed ? pitch_ * kLaneBytes : 0);
-        halfElems_ = std::max(halfElems_, output.elementBytes == 1 ? elements * (output.paired ? 2 : 1) : 0);
+        halfElems_ = std::max(
+            halfElems_,
+            output.elementBytes == 1 ? std::min<int64_t>(elements * (output.paired ? 2 : 1), kBytePiece) : 0);
         joins_ = joins_ || output.paired || output.stored == Dtype::kInt64;
     }
 

@@ -398,9 +398,9 @@ private:
         const UbUse use = use_;
         for (int buffers : {MostBuffers().in, 1}) {
             SetBuffers({buffers, MostBuffers().out});
-            // Where weights crowd the row, a second read from L2 is quicker than small pieces.
-            const uint64_t copied = layout_.ub.keptInputs | layout_.ub.queuedInputs;
-            const bool isCrowded = (copied & (copied - 1)) != 0;
+            // Where weights take more room than the row, reading it again from L2 beats small pieces.
+            const bool isCrowded =
+                split_.passes == 1 && (use.fixed > use.in || (space_.rows == 1 && demand_.loads > 2));
             const int64_t worthwhile = kFullTileLanes / (isCrowded ? 1 : buffers > 1 ? 2 : 16);
             const int64_t fewest = std::clamp<int64_t>(most, kRepeatLanes, worthwhile);
             const int64_t room = options_.ubBudget - use.in * buffers - use.fixed;

@@ -121,7 +121,10 @@ protected:
         const Bytes halves = tensor.elementBytes == 1 ? work_[ub_.halves] : low;
         const uint32_t count = tensor.narrow ? NarrowCount() : Count();
         if (!tensor.paired && output.stored != Dtype::kInt64) {
-            Convert(output, packed, low, halves, count);
+            const uint32_t piece = tensor.elementBytes == 1 ? kBytePiece : count;
+            for (uint32_t at = 0; at < count; at += piece) {
+                Convert(output, packed[at], low[at * kLaneBytes], halves, Smaller(piece, count - at));
+            }
             return;
         }
         const Ints pieces = As<int32_t>(work_[ub_.join]);

@@ -21,6 +21,8 @@ constexpr uint32_t kHalvedRow = 4096;
 constexpr uint32_t kWeightLanes = 1024;
 // A row of up to this many repeats gets a block of its narrow value for each.
 constexpr uint32_t kFewSlabs = 4;
+// Results of 8 bits pass through float16 in pieces of this many.
+constexpr uint32_t kBytePiece = 4096;
 // Two planes are interleaved in pieces of this many lanes.
 constexpr uint32_t kJoinLanes = 512;
 
