@@ -176,7 +176,11 @@ private:
             box.pitch = Pieces(box.cols, kRepeatLanes) * kRepeatLanes;
         }
         for (int number = 0; inputs != 0; ++number, inputs >>= 1) {
-            if ((inputs & 1) != 0) {
+            if ((inputs & 3) == 3 &&
+                LoadNeighbours(space_, tensors_ + number, addresses_ + number, box, buffer)) {
+                ++number;
+                inputs >>= 1;
+            } else if ((inputs & 1) != 0) {
                 TransferBox<Direction::kIn>(space_, tensors_, addresses_, number, box, buffer);
             }
         }

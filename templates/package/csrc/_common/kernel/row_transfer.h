@@ -100,6 +100,31 @@ __aicore__ inline uint32_t NarrowElements(const Space& space, const Tensor& tens
                              : (tensor.stride[0] == 0 ? 1 : box.rows);
 }
 
+__aicore__ inline bool IsPlainRow(const Tensor& tensor)
+{
+    return !tensor.narrow && tensor.colStride == 1 && tensor.indices == kNoTensor;
+}
+
+// One copy for two inputs, if the box is one row and they are its neighbouring chunks. Each copy costs GM
+// time.
+__aicore__ inline bool LoadNeighbours(const Space& space, const Tensor* pair, GM_ADDR* addresses,
+                                      const Box& box, const Bytes& queue)
+{
+    const uint32_t size = pair[0].elementBytes;
+    const uint32_t bytes = box.cols * size;
+    if (box.rows != 1 || addresses[1] != addresses[0] + bytes || pair[1].elementBytes != size ||
+        !IsPlainRow(pair[0]) || !IsPlainRow(pair[1])) {
+        return false;
+    }
+    const int64_t offset = Offset(space, pair[0], box, 0);
+    if (offset != Offset(space, pair[1], box, 0)) {
+        return false;
+    }
+    CopyPieces<Direction::kIn>(queue[pair[0].raw], addresses[0] + offset * size, 2, bytes, bytes,
+                               pair[1].raw - pair[0].raw, pair[0].bypassesL2 && pair[1].bypassesL2);
+    return true;
+}
+
 template <Direction kDirection>
 __aicore__ inline void TransferBox(const Space& space, const Tensor* tensors, GM_ADDR* addresses, int number,
                                    const Box& box, const Bytes& queue)
