@@ -429,6 +429,8 @@ def pieces(number: Any, widths: list[int]) -> list[float]:
 
 
 def float_tuple(name: str, numbers: list[float]) -> str:
+    if len(numbers) == 1:  # as ruff formats it
+        return f"{name} = ({np.float32(numbers[0])!s},)"
     return "\n".join([f"{name} = (", *(f"    {np.float32(number)!s}," for number in numbers), ")"])
 
 
