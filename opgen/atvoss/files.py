@@ -104,14 +104,10 @@ def _tiling(interface: Interface, cases: list[_Case], dags: dict[str, str]) -> l
                 number = host.scalar(value)
                 if value.kind is Kind.FLOAT and case.graph.variable_kind is Kind.INT:
                     number = f"opgen::lane::Bitcast<int32_t>({number})"
-                host.add(f"data.{_field(case.graph)}[{index}] = {number};")
+                host.add(f"data.{case.graph.variable_array}[{index}] = {number};")
             host.add(f"return Split<{dags[case.key]}>(call, tiling, data.base, {case.key});")
     host.add('call.Refuse("no graph takes these dtypes");')
     return host.lines
-
-
-def _field(graph: Graph) -> str:
-    return "floats" if graph.variable_kind is Kind.FLOAT else "ints"
 
 
 def atvoss_files(interface: Interface, arch: Arch) -> dict[str, str]:
@@ -131,10 +127,9 @@ def atvoss_files(interface: Interface, arch: Arch) -> dict[str, str]:
         "graphs": list(graphs.values()),
         "cases": cases,
         "dags": dags,
-        "field": _field,
         "counts": {
-            field: max((len(c.graph.variables) for c in cases if _field(c.graph) == field), default=0)
-            for field in ("floats", "ints")
+            array: max((len(c.graph.variables) for c in cases if c.graph.variable_array == array), default=0)
+            for array in ("floats", "ints")
         },
         "tiling": _tiling(interface, cases, dags),
         "tiling_struct": "TilingData",

@@ -29,6 +29,15 @@ class Graph:
     variables: tuple[Value, ...]
     variable_kind: Kind
 
+    @property
+    def variable_type(self) -> str:
+        return SCALAR_TYPES[self.variable_kind]
+
+    @property
+    def variable_array(self) -> str:
+        """The member of the tiling data that brings the variables."""
+        return "floats" if self.variable_kind is Kind.FLOAT else "ints"
+
 
 def cpp_type(dtype: Dtype) -> str:
     return _CPP_TYPES.get(dtype, f"{dtype.value}_t")
@@ -90,7 +99,7 @@ class _Builder:
         piece = self.pieces[value]
         if piece.is_library:
             arguments = [self.scalar(v) if v.uniform else self.node(v) for v in value.operands]
-            function = LIBRARY[value.op] + "s" * value.operands[-1].uniform
+            function = LIBRARY[value.op] + ("s" if value.operands[-1].uniform else "")
             return self.bind(function, f"Vec::{function}<{element}>", *arguments)
         unnamed = custom_node(self.operator, piece, "", self.variable_kind)
         name = f"Formula{[*self.nodes, unnamed.text].index(unnamed.text)}"

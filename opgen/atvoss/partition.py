@@ -52,7 +52,8 @@ class _Cutter:
         for value in reversed(cone(root)[:-1]):
             if value in cone(root, found) and (value.op is Op.LOAD or self.in_library(value)):
                 is_gate = set(cone(value)[:-1]).isdisjoint(cone(root, [*found, value]))
-                found += [value] * (is_gate and self.is_plain(value))
+                if is_gate and self.is_plain(value):
+                    found.append(value)
         return tuple(reversed(found))
 
     def piece(self, value: Value, depth: int) -> Piece:
