@@ -21,7 +21,7 @@ from opgen.sim.cann_macros import PreprocessedText
 from opgen.sim.includes import IncludeGraph
 from opgen.sim.recipes import HIDDEN, INCLUDE, SIM, Recipes, kernel_flags
 from opgen.sim.steps import Step, make, prune, step_folder
-from opgen.toolchain.request import Progress
+from opgen.toolchain.request import Progress, no_progress
 
 Engine = Literal["aicore", "aicpu"]
 MANIFEST_NAME = "operator.json"
@@ -41,16 +41,12 @@ _STORE_BYTES = 256 << 20
 _Rounds = Generator[list[Step], None, Path]
 
 
-def _no_progress(done: int, total: int, step: str) -> None:
-    pass
-
-
 def build_operator(
     folder: Path,
     soc: Soc,
     engine: Engine = "aicore",
     store: Path | None = None,
-    progress: Progress = _no_progress,
+    progress: Progress = no_progress,
     include_folders: Sequence[Path] = (),
 ) -> Path:
     """Returns the library for `load_operator`. By default it is kept in the user's cache."""
@@ -61,7 +57,7 @@ def build_operators(
     operators: Sequence[tuple[Path, Engine]],
     soc: Soc,
     store: Path | None = None,
-    progress: Progress = _no_progress,
+    progress: Progress = no_progress,
     include_folders: Sequence[Path] = (),
 ) -> list[Path]:
     """Like `build_operator`, side by side."""
@@ -77,7 +73,8 @@ def build_operators(
         steps: list[Step] = []
         for number, build in enumerate(builds):
             try:
-                steps += [] if number in libraries else next(build)
+                if number not in libraries:
+                    steps += next(build)
             except StopIteration as finished:
                 libraries[number] = finished.value
         built |= make(steps, builder.store / "build.lock", progress)
@@ -92,7 +89,7 @@ def recorded_definitions(folder: Path, soc: Soc) -> list[Record]:
     """What each OP_ADD in the folder's host code says, unchecked."""
     builder = _Builder(soc, None, ())
     described = builder.description(folder, builder.host_objects(builder.host_sources(folder.resolve())))
-    builder.recipes.make_shared([described], _no_progress)
+    builder.recipes.make_shared([described], no_progress)
     return read_records(described.output)
 
 

@@ -14,6 +14,7 @@ _UI_RANGE, _UI_LIST, _UI_MIX = 0, 1, 2
 _FORMATS = {"C_FORMAT_NCHW": 0, "C_FORMAT_NHWC": 1, "C_FORMAT_ND": 2}
 # From the numbers of ASCENDC_TPL_AIV_ONLY and ASCENDC_TPL_MIX_AIV_1_0 to the simulator's KernelKind.
 _VECTOR_KINDS = {0: "kVector", 4: "kMixVector"}
+_CUBE_KIND = "kWithCube"  # every other number
 _KERNEL_TYPES = {dtype.number: dtype.kernel_type for dtype in GE_DTYPES.values()}
 
 # The dtypes that a kernel is compiled for, under "INPUT" and "OUTPUT".
@@ -76,10 +77,8 @@ def _branch_instances(source: PreprocessedText, default_kind: str) -> list[Insta
 
 
 def _kind_named(call: MacroCall, argument_count: int) -> str:
-    if len(call.arguments) != argument_count or call.arguments[-1] not in (
-        *_VECTOR_KINDS.values(),
-        "kWithCube",
-    ):
+    kinds = (*_VECTOR_KINDS.values(), _CUBE_KIND)
+    if len(call.arguments) != argument_count or call.arguments[-1] not in kinds:
         raise call.broken("kernel-type", "names no kernel type that this chip has")
     return call.arguments[-1]
 
@@ -147,7 +146,7 @@ def _selected_instances(
     for call in source.calls("ASCENDC_TPL_KERNEL_TYPE_SEL", selection):
         if any(field.sort == "KERNEL_TYPE" for field in fields):
             raise call.broken("kernel-type", "may not stand beside a kernel type that is part of the key")
-        kind = _VECTOR_KINDS.get(call.number(",".join(call.arguments)), "kWithCube")
+        kind = _VECTOR_KINDS.get(call.number(",".join(call.arguments)), _CUBE_KIND)
     structs = [",".join(call.arguments) for call in source.calls("ASCENDC_TPL_TILING_STRUCT_SEL", selection)]
 
     for values in itertools.product(*(_allowed(field, chosen[field.name], dtypes) for field in fields)):
@@ -156,7 +155,7 @@ def _selected_instances(
             key |= (field.values.index(value) if field.sort == "UINT" else value) << shift
             shift += field.bits
             if field.sort == "KERNEL_TYPE":
-                kind = _VECTOR_KINDS.get(value, "kWithCube")
+                kind = _VECTOR_KINDS.get(value, _CUBE_KIND)
         yield Instance(key, list(map(_Field.template_argument, fields, values)), kind, *structs[:1])
 
 

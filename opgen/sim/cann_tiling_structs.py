@@ -27,10 +27,9 @@ def tiling_structs(survey: PreprocessedText, instances: Sequence[Instance], reco
     if record["name"] in record["tiling_classes"]:
         return _from_host_classes(survey, record)
     readers = "" if registers_none else r"|GET_TILING_DATA_\w+"
-    for call in survey.calls(
-        f"GET_TILING_DATA|REGISTER_TILING_FOR_TILINGKEY|ASCENDC_TPL_TILING_STRUCT_SEL{readers}"
-    ):
-        raise call.broken("tiling-data", "needs a REGISTER_TILING_DEFAULT")
+    users = f"GET_TILING_DATA|REGISTER_TILING_FOR_TILINGKEY|ASCENDC_TPL_TILING_STRUCT_SEL{readers}"
+    if calls := survey.calls(users):
+        raise calls[0].broken("tiling-data", "needs a REGISTER_TILING_DEFAULT")
     return TilingStructs()
 
 
@@ -51,9 +50,8 @@ def _from_host_classes(survey: PreprocessedText, record: Record) -> TilingStruct
                     what = f"{field['type']} is nested, and needs REGISTER_TILING_DATA_CLASS({nested}, ...)"
                     raise BrokenRule(classes[owner]["place"], "tiling-data", what)
                 declare(nested)
-            members.append(
-                f"{field['type']} {field['name']}{f'[{size}]' if (size := field['size']) else ''};"
-            )
+            extent = f"[{field['size']}]" if field["size"] else ""
+            members.append(f"{field['type']} {field['name']}{extent};")
         name: str = classes[owner]["name"]
         declarations[name] = f"struct alignas(8) {name} {{ {' '.join(members)} }};"
         return name

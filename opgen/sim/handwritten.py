@@ -7,9 +7,10 @@ from pathlib import Path
 
 from opgen.chips import Soc
 from opgen.sim.includes import IncludeGraph
+from opgen.sim.launch_syntax import blank_comments_and_literals
 from opgen.sim.recipes import INCLUDE, Recipes, kernel_flags
 from opgen.sim.steps import Step, make
-from opgen.toolchain.request import Progress
+from opgen.toolchain.request import Progress, no_progress
 from opgen.toolchain.request_files import LIBRARY_NAME
 
 EXTENSION_NAME = "ascend_ops"
@@ -28,8 +29,7 @@ def __getattr__(name):
         raise AttributeError(name)
     return getattr(torch.ops.{EXTENSION_NAME}, name)
 '''
-_COMMENT_OR_STRING = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
-_MAIN = re.compile(rb"\b(?:int|int32_t|auto)\s+main\s*\(")
+_MAIN = re.compile(r"\b(?:int|int32_t|auto)\s+main\s*\(")
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,10 @@ class Sources:
     def has_main(self) -> bool:
         graph = self.include_graph()
         texts = map(graph.read, graph.closure(path.resolve() for path in self.files))
-        return any(_MAIN.search(_COMMENT_OR_STRING.sub(b" ", text)) for text in texts)
+        return any(_MAIN.search(blank_comments_and_literals(text.decode("latin-1"))) for text in texts)
 
 
-def _no_progress(done: int, total: int, step: str) -> None:
-    pass
-
-
-def build_program(sources: Sources, soc: Soc, progress: Progress = _no_progress) -> Path:
+def build_program(sources: Sources, soc: Soc, progress: Progress = no_progress) -> Path:
     """Returns the executable, which holds the simulator and needs no torch."""
     recipes = Recipes()
     program = recipes.program(recipes.cache, sources.files[0].stem, _objects(recipes, sources, soc))
@@ -59,7 +55,7 @@ def build_program(sources: Sources, soc: Soc, progress: Progress = _no_progress)
     return program.output
 
 
-def build_extension(sources: Sources, soc: Soc, progress: Progress = _no_progress) -> Path:
+def build_extension(sources: Sources, soc: Soc, progress: Progress = no_progress) -> Path:
     """Returns the folder to put on PYTHONPATH, from which `import ascend_ops` loads the operators."""
     recipes = Recipes()
     files = {Path(EXTENSION_NAME, "__init__.py"): _EXTENSION_INIT.encode()}

@@ -10,6 +10,7 @@ from opgen.chips import Soc
 from opgen.sim.profile import write_profile
 from opgen.sim.recipes import SIM, Recipes
 from opgen.toolchain.command import run_command
+from opgen.toolchain.request import no_progress
 
 STAND_IN = SIM / "python"
 # Spilled registers and software loops are only slow on a chip, but no generated kernel should have them.
@@ -37,7 +38,7 @@ def run(
 def device_settings() -> dict[str, str]:
     """What the stand-in for torch_npu needs in the environment. Builds the device if need be."""
     recipes = Recipes()
-    recipes.make_shared([recipes.device], lambda done, total, step: None)
+    recipes.make_shared([recipes.device], no_progress)
     return {"OPGEN_SIM_RUNTIME": str(recipes.runtime.output), "OPGEN_SIM_DEVICE": str(recipes.device.output)}
 
 

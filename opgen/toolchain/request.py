@@ -10,6 +10,10 @@ from opgen.chips import Soc
 Progress = Callable[[int, int, str], None]
 
 
+def no_progress(done: int, total: int, step: str) -> None:
+    """For a build that nobody watches."""
+
+
 @dataclass(frozen=True)
 class BuildRequest:
     tree: Path  # holds CMakeLists.txt, csrc/ and the Python package; a build never writes here
