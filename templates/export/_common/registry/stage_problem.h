@@ -152,14 +152,9 @@ private:
 
     static rows::View Counter(const Derivation& counter, const Integers& sizes)
     {
-        Integers strides(sizes.size(), 0);
-        int64_t stride = 1;
-        for (auto dim = counter.dims.rbegin(); dim != counter.dims.rend(); stride *= sizes[*dim++]) {
-            strides[*dim] = stride;
-        }
         rows::View view = Absent(rows::Source::kCounter, false);
         view.dtype = Dtype::kInt64;
-        view.layout = Strided::Of(sizes, strides);
+        view.layout = Strided::Counting(sizes, counter.dims);
         return view;
     }
 
@@ -169,11 +164,9 @@ private:
         const rows::View indices = ViewOf(lookup.indices);
         NeedsOneLaunch(indices.source == rows::Source::kMemory);
         const Strided table = view.layout;
-        view.layout =
-            Strided{{}, {table.strides.begin() + 1, table.strides.end()}, table.offset}.Expanded(sizes);
-        view.rows = {indices.base, indices.dtype, indices.layout, table.strides[0], table.sizes[0]};
-        view.rows->indices.sizes = sizes;
-        view.rows->indices.strides.resize(sizes.size(), 0);
+        view.layout = table.FirstRow().Expanded(sizes);
+        view.rows = {indices.base, indices.dtype, indices.layout.ExpandedAtEnd(sizes), table.strides[0],
+                     table.sizes[0]};
         return view;
     }
 
