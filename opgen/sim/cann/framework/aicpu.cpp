@@ -5,6 +5,7 @@
 #include <list>
 #include <numeric>
 
+#include "../../runtime/report/json.h"
 #include "faults.h"
 #include "fenced_bytes.h"
 #include "opgen_sim/cann/aicpu/cpu_kernel.h"
@@ -171,17 +172,20 @@ private:
     std::fenv_t earlier_;
 };
 
-void AddToProfile(const OperatorCall& call)
+void RecordCpuLaunch(const OperatorCall& call)
 {
     const auto total = [](const std::vector<TensorArg>& tensors) {
         return std::accumulate(tensors.begin(), tensors.end(), size_t(0),
                                [](size_t sum, const TensorArg& t) { return sum + t.Bytes(); });
     };
-    AppendToFileNamedBy(
-        "OPGEN_SIM_PROFILE",
-        Format("{\"kernel\": \"%s\", \"blocks\": 0, \"gm_read_bytes\": %zu, \"gm_write_bytes\": %zu, "
-               "\"ub_bytes\": 0, \"vector_cycles\": 0, \"modelled_us\": null}\n",
-               call.op.c_str(), total(call.inputs), total(call.outputs)));
+    AppendToProfile(JsonObject()
+                        .Text("kernel", call.op)
+                        .Integer("blocks", 0)
+                        .Integer("gm_read_bytes", total(call.inputs))
+                        .Integer("gm_write_bytes", total(call.outputs))
+                        .Integer("ub_bytes", 0)
+                        .Integer("vector_cycles", 0)
+                        .Raw("modelled_us", "null"));
 }
 
 }  // namespace
@@ -214,7 +218,7 @@ uint32_t RunCpuKernel(const OperatorCall& call)
         }
     }
     run.StoreOutputs();
-    AddToProfile(call);
+    RecordCpuLaunch(call);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "../../runtime/report/json.h"
 #include "faults.h"
 #include "op_common/log/log.h"
 #include "register/op_def_registry.h"
@@ -11,16 +12,8 @@
 namespace opgen_sim::cann {
 namespace {
 
-std::string JsonOf(const std::string& text)
-{
-    std::string quoted;
-    for (const unsigned char c : text) {
-        quoted += c < ' ' || c == '"' || c == '\\' ? Format("\\u%04x", c) : std::string(1, c);
-    }
-    return '"' + quoted + '"';
-}
-
-std::string JsonOf(const char* text) { return JsonOf(std::string(text)); }
+std::string JsonOf(const std::string& text) { return JsonText(text); }
+std::string JsonOf(const char* text) { return JsonText(text); }
 std::string JsonOf(bool value) { return value ? "true" : "false"; }
 std::string JsonOf(int64_t value) { return std::to_string(value); }
 std::string JsonOf(ge::DataType type) { return JsonOf(Ops::Base::ToString(type)); }
@@ -52,7 +45,7 @@ std::string JsonList(const List& items)
     return "[" + text + "]";
 }
 
-std::string JsonObject(const std::map<std::string, std::string>& fields)
+std::string JsonFields(const std::map<std::string, std::string>& fields)
 {
     std::string text;
     for (const auto& [key, value] : fields) {
@@ -90,13 +83,13 @@ bool AddTilingClass(const char* owner, const char* name, const optiling::TilingD
 {
     std::string fields;
     for (const optiling::TilingDef::Field& field : example.Fields()) {
-        fields += (fields.empty() ? "" : ", ") + JsonObject({{"type", JsonOf(field.type)},
+        fields += (fields.empty() ? "" : ", ") + JsonFields({{"type", JsonOf(field.type)},
                                                              {"name", JsonOf(field.name)},
                                                              {"nested", JsonOf(field.element_bytes == 0)},
                                                              {"size", JsonOf(int64_t(field.array_size))}});
     }
     TilingClasses()[owner] =
-        JsonObject({{"name", JsonOf(name)}, {"place", JsonOf(site)}, {"fields", "[" + fields + "]"}});
+        JsonFields({{"name", JsonOf(name)}, {"place", JsonOf(site)}, {"fields", "[" + fields + "]"}});
     return true;
 }
 
@@ -105,7 +98,7 @@ Record::Record(const char* name, Site site)
 {
 }
 
-std::string Record::Json() const { return JsonObject(fields_); }
+std::string Record::Json() const { return JsonFields(fields_); }
 
 bool AddDefinition(std::string (*describe)())
 {
@@ -128,8 +121,8 @@ namespace ops {
 
 using opgen_sim::Site;
 using opgen_sim::cann::FindOrAdd;
+using opgen_sim::cann::JsonFields;
 using opgen_sim::cann::JsonList;
-using opgen_sim::cann::JsonObject;
 using opgen_sim::cann::JsonOf;
 
 #define RECORDS(Class, Method, parameters, json) \
@@ -175,9 +168,9 @@ OpAICoreConfig& OpAICoreConfig::ExtendCfgInfo(const char* key, const char* value
 
 std::string OpAICoreConfig::Json() const
 {
-    return JsonObject({{"inputs", JsonList(inputs_)},
+    return JsonFields({{"inputs", JsonList(inputs_)},
                        {"outputs", JsonList(outputs_)},
-                       {"settings", JsonObject(settings_)}});
+                       {"settings", JsonFields(settings_)}});
 }
 
 OpAICoreDef& OpAICoreDef::SetTiling(gert::OpImplRegisterV2::TilingKernelFunc function, Site site)
@@ -211,14 +204,14 @@ OpDef& OpDef::SetInferDataType(gert::OpImplRegisterV2::InferDataTypeKernelFunc f
 
 std::string OpDef::Json() const
 {
-    return JsonObject(
+    return JsonFields(
         {{"name", JsonOf(name_)},
          {"place", JsonOf(site_)},
          {"inputs", JsonList(inputs_)},
          {"outputs", JsonList(outputs_)},
          {"attributes", JsonList(attributes_)},
-         {"configs", JsonObject(core_.configs_)},
-         {"tiling_classes", JsonObject(opgen_sim::cann::TilingClasses())},
+         {"configs", JsonFields(core_.configs_)},
+         {"tiling_classes", JsonFields(opgen_sim::cann::TilingClasses())},
          {"launches_when_empty", JsonOf(core_.launches_when_empty_)},
          {"has_tiling", JsonOf(opgen_sim::cann::HostFunctionsOf(name_).tiling.run != nullptr)}});
 }

@@ -29,8 +29,7 @@ FencedBytes::FencedBytes(const void* original, size_t bytes) : bytes_(bytes)
         throw std::bad_alloc();
     }
     data_ = open_ + open_bytes_ - above - bytes;
-    for (const auto& [begin, end] :
-         {std::pair(open_, data_), std::pair(data_ + bytes_, open_ + open_bytes_)}) {
+    for (const auto& [begin, end] : Margins()) {
         std::for_each(begin, end, [](uint8_t& byte) { byte = MarginByte(&byte); });
     }
 }
@@ -47,8 +46,7 @@ std::optional<int64_t> FencedBytes::OffsetOf(const void* address) const
 
 std::optional<int64_t> FencedBytes::StrayWrite() const
 {
-    for (const auto& [begin, end] :
-         {std::pair(open_, data_), std::pair(data_ + bytes_, open_ + open_bytes_)}) {
+    for (const auto& [begin, end] : Margins()) {
         const uint8_t* changed =
             std::find_if(begin, end, [](const uint8_t& byte) { return byte != MarginByte(&byte); });
         if (changed != end) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 namespace opgen_sim::cann {
 
@@ -24,6 +26,11 @@ public:
     std::optional<int64_t> StrayWrite() const;
 
 private:
+    std::array<std::pair<uint8_t*, uint8_t*>, 2> Margins() const
+    {
+        return {{{open_, data_}, {data_ + bytes_, open_ + open_bytes_}}};
+    }
+
     size_t bytes_;
     size_t open_bytes_;
     uint8_t* open_;

@@ -204,8 +204,7 @@ UbRef Buffers::TensorOf(int32_t id) const
 
 UbRef Buffers::TensorAt(int64_t address) const
 {
-    // Pools and fixed addresses let tensors overlap. Of those that may be touched, the longest gets the
-    // doubt.
+    // Pools and fixed addresses let tensors overlap. Of the usable ones, the longest counts.
     UbRef usable, other;
     for (int32_t id = 1; id < int32_t(buffers.size()); ++id) {
         const Buffer& buffer = buffers[id];

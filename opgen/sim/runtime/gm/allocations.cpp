@@ -15,12 +15,10 @@ namespace opgen_sim {
 namespace {
 
 constexpr int64_t kMargin = 512;
-constexpr int64_t kMapFrom =
-    256 * 1024;  // from this size on, a freed allocation gives its pages back at once
+constexpr int64_t kMapFrom = 256 * 1024;  // from this size on, freeing gives the pages back at once
 constexpr size_t kFreedKept = 64;         // so that a stale pointer is not at once that of a new tensor
 
-// Fresh memory reads as NaN in all three float formats. Huge allocations stay zero, to cost nothing until
-// used.
+// Fresh memory reads as NaN in all three float formats. Huge allocations stay zero, and free until used.
 constexpr uint16_t kFreshPattern = 0xFFA5;
 constexpr int64_t kFillUpTo = int64_t(1) << 28;
 

@@ -97,7 +97,7 @@ void WriteProfile(Launch& launch)
         modelled_so_far += times.end / CurrentSoc().clock_mhz;
         timing::Describe(record, *launch.trace, times);
     }
-    AppendToFileNamedBy("OPGEN_SIM_PROFILE", record.Json() + "\n");
+    AppendToProfile(record);
 }
 
 double ReadModelledClock()

@@ -88,11 +88,7 @@ void StartBlock(int64_t block)
     fiber->core.stack_limit = fiber->stack;
     fiber->ready = nullptr;
     fiber->finished = false;
-    getcontext(&fiber->context);
-    fiber->context.uc_stack.ss_sp = fiber->stack;
-    fiber->context.uc_stack.ss_size = kStackBytes;
-    fiber->context.uc_link = &scheduler->home;
-    makecontext(&fiber->context, RunBlock, 0);
+    PrepareContext(fiber->context, fiber->stack, kStackBytes, RunBlock, scheduler->home);
 }
 
 // Runs that resident block until it ends, waits or fails. One that waits goes to the back of the line.

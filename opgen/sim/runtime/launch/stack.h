@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <ucontext.h>
 
 #include <new>
 
@@ -16,6 +17,17 @@ inline char* MapStack(size_t bytes)
         throw std::bad_alloc();
     }
     return stack;
+}
+
+// A switch to `context` then calls `entry` on that stack, and goes on with `afterwards` when it returns.
+inline void PrepareContext(ucontext_t& context, char* stack, size_t bytes, void (*entry)(),
+                           ucontext_t& afterwards)
+{
+    getcontext(&context);
+    context.uc_stack.ss_sp = stack;
+    context.uc_stack.ss_size = bytes;
+    context.uc_link = &afterwards;
+    makecontext(&context, entry, 0);
 }
 
 }  // namespace opgen_sim

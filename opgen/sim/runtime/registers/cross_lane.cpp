@@ -181,13 +181,9 @@ void ReduceRegister(Reduction kind, ReduceGroup group, DType to, Layout from, Re
         ConvertLanes(to, from.type, Rounding::kNone, widened.data, value.data, count);
     }
     std::memset(result.data, 0, sizeof(result.data));
-    WithType(to, [&](auto zero) {
-        using T = decltype(zero);
-        if constexpr (sizeof(T) > 1 && !std::is_same_v<T, double> && !std::is_same_v<T, Bfloat16>) {
-            ReduceLanes<T>(kind, group, result, to != from.type ? widened.data : value.data, value, lanes,
-                           count);
-        }
-    });
+    const uint8_t* terms = to != from.type ? widened.data : value.data;
+    WithReducibleType(
+        to, [&](auto zero) { ReduceLanes<decltype(zero)>(kind, group, result, terms, value, lanes, count); });
     instruction.Write(dst, result, from.parts);
 }
 

@@ -9,6 +9,15 @@
 
 namespace opgen_sim {
 
+inline std::string JsonText(std::string_view text)
+{
+    std::string json = "\"";
+    for (const char c : text) {
+        json += uint8_t(c) < ' ' || c == '"' || c == '\\' ? Format("\\u%04x", c) : std::string(1, c);
+    }
+    return json + '"';
+}
+
 class JsonObject {
 public:
     JsonObject& Raw(const char* key, const std::string& json)
@@ -19,6 +28,7 @@ public:
 
     JsonObject& Integer(const char* key, int64_t value) { return Raw(key, std::to_string(value)); }
     JsonObject& Boolean(const char* key, bool value) { return Raw(key, value ? "true" : "false"); }
+    JsonObject& Text(const char* key, std::string_view text) { return Raw(key, JsonText(text)); }
     JsonObject& Object(const char* key, const JsonObject& value) { return Raw(key, value.Json()); }
 
     // For a value that is not negative.
@@ -26,15 +36,6 @@ public:
     {
         const int64_t unit = std::llround(std::pow(10, places)), units = std::llround(value * unit);
         return Raw(key, Format("%ld.%0*ld", units / unit, places, units % unit));
-    }
-
-    JsonObject& Text(const char* key, std::string_view text)
-    {
-        std::string json = "\"";
-        for (const char c : text) {
-            json += uint8_t(c) < ' ' || c == '"' || c == '\\' ? Format("\\u%04x", c) : std::string(1, c);
-        }
-        return Raw(key, json + '"');
     }
 
     template <typename Items, typename Describe>
@@ -52,5 +53,8 @@ public:
 private:
     std::string members_;
 };
+
+// Does nothing unless a profile was asked for.
+void AppendToProfile(const JsonObject& record);
 
 }  // namespace opgen_sim

@@ -11,6 +11,7 @@
 #include <set>
 #include <tuple>
 
+#include "json.h"
 #include "opgen_sim/host.h"
 
 namespace opgen_sim {
@@ -163,9 +164,11 @@ void AppendToFileNamedBy(const char* variable, const std::string& text)
     }
 }
 
-void RecordFallbackOp(const char* name)
+void AppendToProfile(const JsonObject& record)
 {
-    AppendToFileNamedBy("OPGEN_SIM_PROFILE", Format("{\"fallback_op\": \"%s\"}\n", name));
+    AppendToFileNamedBy("OPGEN_SIM_PROFILE", record.Json() + "\n");
 }
+
+void RecordFallbackOp(const char* name) { AppendToProfile(JsonObject().Text("fallback_op", name)); }
 
 }  // namespace opgen_sim

@@ -74,11 +74,7 @@ void Resume(Strand& strand)
 void StartStrand(size_t number)
 {
     Strand& strand = number < team.strands.size() ? team.strands[number] : team.strands.emplace_back();
-    getcontext(&strand.context);
-    strand.context.uc_stack.ss_sp = strand.stack;
-    strand.context.uc_stack.ss_size = kStackBytes;
-    strand.context.uc_link = &team.home;
-    makecontext(&strand.context, RunStrand, 0);
+    PrepareContext(strand.context, strand.stack, kStackBytes, RunStrand, team.home);
     Resume(strand);
 }
 

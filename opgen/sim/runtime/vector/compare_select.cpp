@@ -87,14 +87,14 @@ void SelectPoison(Packed& result, const Packed& flags, const Packed& x, const Pa
 }
 
 // To the timing model the compare register is one more operand, which lies outside UB.
-timing::Sweep CompareRegister(bool writes) { return timing::Aside(-1, 1, writes); }
+timing::Sweep RegisterSweep(bool writes) { return timing::Aside(-1, 1, writes); }
 
 void TimeMaskMove(Core& core, const UbRef& tensor, bool stores)
 {
     if (core.recorder) {
         core.recorder->Vector(timing::VectorWork{1}
                                   .With(timing::Aside(tensor.address, kBlockBytes, stores))
-                                  .With(CompareRegister(!stores)));
+                                  .With(RegisterSweep(!stores)));
     }
 }
 
@@ -142,7 +142,7 @@ void CompareLanes(Comparison mode, DType type, const Lanes& lanes, const UbRef* 
         walk.CheckNotWritten(second);
     }
     walk.AlsoTouches(dst != nullptr ? timing::Aside(dst->address, walk.repeats() * bytes_per_repeat, true)
-                                    : CompareRegister(true));
+                                    : RegisterSweep(true));
     walk.Charge(walk.lanes_per_repeat());
 }
 
@@ -193,7 +193,7 @@ void SelectLanes(int mode, DType type, const Lanes& lanes, const Operand& dst, c
     uint8_t* values = StagingFor(kForResult).data;
     while (walk.Next()) {
         const int64_t offset = mode == kSameBitsEachRepeat ? 0 : walk.repeat() * walk.lanes_per_repeat() / 8;
-        const int64_t bytes = DivideUp(walk.end()[-1].first + walk.end()[-1].count, 8);
+        const int64_t bytes = DivideUp(walk.lanes_spanned(), 8);
         Packed bits{core.registers.compare, core.registers.compare_poison};
         if (mask != nullptr) {
             core.buffers.Check(*mask, "selMask", offset + bytes);
@@ -226,7 +226,7 @@ void SelectLanes(int mode, DType type, const Lanes& lanes, const Operand& dst, c
     }
     walk.AlsoTouches(mask != nullptr
                          ? timing::Aside(mask->address, walk.repeats() * walk.lanes_per_repeat() / 8, false)
-                         : CompareRegister(false));
+                         : RegisterSweep(false));
     walk.Charge(walk.lanes_per_repeat());
 }
 

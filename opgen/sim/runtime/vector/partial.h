@@ -16,6 +16,18 @@ struct Partial {
     UnifiedBuffer::OriginId origin = 0;
 };
 
+// Calls visit(T()) if the vector unit can reduce that type.
+template <typename Visitor>
+void WithReducibleType(DType type, Visitor visit)
+{
+    WithType(type, [&](auto zero) {
+        using T = decltype(zero);
+        if constexpr (sizeof(T) > 1 && !std::is_same_v<T, double> && !std::is_same_v<T, Bfloat16>) {
+            visit(zero);
+        }
+    });
+}
+
 template <typename T>
 T Sum(T a, T b)
 {

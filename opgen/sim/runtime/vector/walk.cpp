@@ -55,13 +55,12 @@ Walk::Walk(Core& core, const Lanes& lanes, int lane_bytes, int64_t max_repeats)
             CheckRange("repeatTime", repeats_, Is2201() ? 0 : 1, max_repeats);
             uint64_t all[2];
             SetFirstBits(all, per_repeat_);
-            bits_[0] = registers.mask[0] & all[0];
-            bits_[1] = registers.mask[1] & all[1];
-            if (bits_[0] == all[0] && bits_[1] == all[1]) {
+            const uint64_t active[2] = {registers.mask[0] & all[0], registers.mask[1] & all[1]};
+            if (active[0] == all[0] && active[1] == all[1]) {
                 total_ = repeats_ * per_repeat_;
             } else {
                 by_repeat_ = true;
-                SetRuns(bits_);
+                SetRuns(active);
                 repeats_ = count_ > 0 ? repeats_ : 0;
             }
         }
@@ -77,7 +76,7 @@ void Walk::SetRuns(const uint64_t bits[2])
         if ((bits[lane / 64] >> lane % 64 & 1) == 0) {
             continue;
         }
-        if (run_count_ == 0 || runs_[run_count_ - 1].first + runs_[run_count_ - 1].count != lane) {
+        if (run_count_ == 0 || lanes_spanned() != lane) {
             runs_[run_count_++] = {lane, 0};
         }
         ++runs_[run_count_ - 1].count;
@@ -98,8 +97,7 @@ int64_t Walk::Extent(const Role& role, int64_t repeat, int64_t lanes) const
 
 timing::Sweep Walk::SweepOf(const Role& role, int64_t extent, bool writes) const
 {
-    const int64_t lanes = total_ < 0 ? runs_[run_count_ - 1].first + runs_[run_count_ - 1].count
-                                     : std::min(total_, per_repeat_);
+    const int64_t lanes = total_ < 0 ? lanes_spanned() : std::min(total_, per_repeat_);
     const Operand& operand = role.operand;
     return {int32_t(operand.tensor.address),
             int32_t(extent),
@@ -120,7 +118,7 @@ void Walk::CheckOperand(const Role& role, bool writes)
     by_repeat_ |= operand.block_stride != 1 || operand.repeat_stride * kBlockBytes != per_repeat_ * role.size;
     int64_t extent = 0;
     if (repeats_ > 0 && total_ < 0) {
-        extent = Extent(role, repeats_ - 1, runs_[run_count_ - 1].first + runs_[run_count_ - 1].count);
+        extent = Extent(role, repeats_ - 1, lanes_spanned());
     } else if (repeats_ > 0) {
         extent = std::max(Extent(role, repeats_ - 1, total_ - (repeats_ - 1) * per_repeat_),
                           repeats_ > 1 ? Extent(role, repeats_ - 2, per_repeat_) : 0);

@@ -63,6 +63,7 @@ public:
     int64_t count() const { return count_; }
     const Run* begin() const { return runs_; }
     const Run* end() const { return runs_ + run_count_; }
+    int64_t lanes_spanned() const { return end()[-1].first + end()[-1].count; }  // to the last run's end
 
     Packed Read(const Role& source, StagingSlot slot);
     void Write(const Role& dst, const Packed& result);
@@ -95,7 +96,6 @@ private:
     int64_t per_repeat_;
     int64_t repeats_ = 0;
     int64_t total_ = -1;  // with a count, or with all lanes of every repeat: how many lanes in all
-    uint64_t bits_[2] = {};
     bool by_repeat_ = false;
 
     int64_t repeat_ = -1;

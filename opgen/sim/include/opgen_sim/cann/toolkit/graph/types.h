@@ -4,17 +4,25 @@
 #include <cstdint>
 #include <string>
 
-#define OPGEN_SIM_GE_DTYPES(X)                                                                         \
-    X(DT_FLOAT, 0, 4)                                                                                  \
-    X(DT_FLOAT16, 1, 2)                                                                                \
-    X(DT_INT8, 2, 1)                                                                                   \
-    X(DT_INT32, 3, 4)                                                                                  \
-    X(DT_UINT8, 4, 1)                                                                                  \
-    X(DT_INT16, 6, 2)                                                                                  \
-    X(DT_UINT16, 7, 2)                                                                                 \
-    X(DT_UINT32, 8, 4)                                                                                 \
-    X(DT_INT64, 9, 8) X(DT_UINT64, 10, 8) X(DT_DOUBLE, 11, 8) X(DT_BOOL, 12, 1) X(DT_COMPLEX64, 16, 8) \
-        X(DT_COMPLEX128, 17, 16) X(DT_BF16, 27, 2) X(DT_UNDEFINED, 28, -1) X(DT_COMPLEX32, 33, 4)
+// Each with its number and its bytes.
+#define OPGEN_SIM_GE_DTYPES(X) \
+    X(DT_FLOAT, 0, 4)          \
+    X(DT_FLOAT16, 1, 2)        \
+    X(DT_INT8, 2, 1)           \
+    X(DT_INT32, 3, 4)          \
+    X(DT_UINT8, 4, 1)          \
+    X(DT_INT16, 6, 2)          \
+    X(DT_UINT16, 7, 2)         \
+    X(DT_UINT32, 8, 4)         \
+    X(DT_INT64, 9, 8)          \
+    X(DT_UINT64, 10, 8)        \
+    X(DT_DOUBLE, 11, 8)        \
+    X(DT_BOOL, 12, 1)          \
+    X(DT_COMPLEX64, 16, 8)     \
+    X(DT_COMPLEX128, 17, 16)   \
+    X(DT_BF16, 27, 2)          \
+    X(DT_UNDEFINED, 28, -1)    \
+    X(DT_COMPLEX32, 33, 4)
 
 #define OPGEN_SIM_ENUMERATOR(name, number, bytes) C_##name = number,
 enum C_DataType { OPGEN_SIM_GE_DTYPES(OPGEN_SIM_ENUMERATOR) };
