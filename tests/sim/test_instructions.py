@@ -75,6 +75,20 @@ def test_compound_instructions_round_after_each_operation(instruction, dtype):
 
 
 @floats
+def test_3510_rounds_a_product_and_its_sum_once(instruction, dtype):
+    a, b, old = np.random.default_rng(0).uniform(1, 2, (3, COUNT)).astype(dtype)
+    wide = a.astype("float64")
+    for name, expected in {
+        "MulAddDst": wide * b + old,
+        "FusedMulAdd": wide * old + b,
+        "MulAddRelu": wide * old + b,
+        "Axpy": wide * b[0] + old,
+    }.items():
+        assert_wrote(instruction(name, a, COUNT, b=b, dst=old, soc="ascend950"), expected.astype(dtype))
+    assert (a * b + old != (wide * b + old).astype(dtype)).any()
+
+
+@floats
 @pytest.mark.parametrize(("name", "function"), [("Exp", np.exp), ("Ln", np.log)])
 def test_exp_and_ln_are_within_an_ulp(instruction, name, function, dtype):
     a, limits = wild(dtype, 0), np.finfo(dtype)

@@ -51,25 +51,6 @@ VectorOp OnTensors(RegisterOp op)
 
 bool IsShift(RegisterOp op) { return op == RegisterOp::kShiftLeft || op == RegisterOp::kShiftRight; }
 
-// a * b + c, with one rounding.
-void MultiplyAdd(DType type, uint8_t* out, const uint8_t* a, const uint8_t* b, const uint8_t* c, int count)
-{
-    alignas(64) uint8_t between[kRegisterBytes / 2 * sizeof(double)];
-    if (type == DType::kFloat) {
-        for (int i = 0; i < count; ++i) {
-            SetLane(out, i, std::fma(LaneAt<float>(a, i), LaneAt<float>(b, i), LaneAt<float>(c, i)));
-        }
-    } else if (type >= DType::kHalf) {
-        for (int i = 0; i < count; ++i) {
-            SetLane(between, i, double(LoadLane(type, a, i) * LoadLane(type, b, i) + LoadLane(type, c, i)));
-        }
-        ConvertLanes(type, DType::kDouble, Rounding::kRint, out, between, count);
-    } else {
-        ComputeLanes(VectorOp::kMul, type, between, {a, b}, count);
-        ComputeLanes(VectorOp::kAdd, type, out, {between, c}, count);
-    }
-}
-
 void ComputeValues(const Operation& operation, uint8_t* out, const Value& a, const Value& b, const Value& old,
                    int count)
 {

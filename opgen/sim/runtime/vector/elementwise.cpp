@@ -30,7 +30,8 @@ void ComputeOperation(VectorOp op, DType type, uint8_t* out, const LaneInputs& i
     }
 }
 
-// The vendor's tables show that a compound instruction rounds, and overflows, after each of its operations.
+// On 2201 the vendor's tables show a compound's product overflowing, so it is taken to round too. On 3510 the
+// calls on tensors are written with those on registers, which round once.
 void ComputeInstruction(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, const uint8_t* old_dst,
                         int64_t count)
 {
@@ -39,19 +40,23 @@ void ComputeInstruction(VectorOp op, DType type, uint8_t* out, const LaneInputs&
         return to;
     };
     uint8_t* partial = StagingFor(kForPartial).data;
+    const auto multiply_add = [&](uint8_t* to, const uint8_t* factor, const uint8_t* addend) {
+        if (Is2201() || (type != DType::kFloat && type != DType::kHalf)) {
+            return run(VectorOp::kAdd, to, run(VectorOp::kMul, to == out ? partial : out, in.a, factor),
+                       addend);
+        }
+        MultiplyAdd(type, to, in.a, factor, addend, count);
+        if (CurrentCore().registers.saturates) {
+            SaturateLanes(type, to, count);
+        }
+        return to;
+    };
     switch (op) {
         case VectorOp::kAddRelu: run(VectorOp::kRelu, out, run(VectorOp::kAdd, partial, in.a, in.b)); break;
         case VectorOp::kSubRelu: run(VectorOp::kRelu, out, run(VectorOp::kSub, partial, in.a, in.b)); break;
-        case VectorOp::kMulAddDst:
-            run(VectorOp::kAdd, out, run(VectorOp::kMul, partial, in.a, in.b), old_dst);
-            break;
-        case VectorOp::kFusedMulAdd:
-            run(VectorOp::kAdd, out, run(VectorOp::kMul, partial, in.a, old_dst), in.b);
-            break;
-        case VectorOp::kMulAddRelu:
-            run(VectorOp::kAdd, partial, run(VectorOp::kMul, out, in.a, old_dst), in.b);
-            run(VectorOp::kRelu, out, partial);
-            break;
+        case VectorOp::kMulAddDst: multiply_add(out, in.b, old_dst); break;
+        case VectorOp::kFusedMulAdd: multiply_add(out, old_dst, in.b); break;
+        case VectorOp::kMulAddRelu: run(VectorOp::kRelu, out, multiply_add(partial, old_dst, in.b)); break;
         default: run(op, out, in.a, in.b);
     }
 }

@@ -310,4 +310,21 @@ long double LoadLane(DType type, const uint8_t* lanes, int64_t index)
     return value;
 }
 
+void MultiplyAdd(DType type, uint8_t* out, const uint8_t* a, const uint8_t* b, const uint8_t* c,
+                 int64_t count)
+{
+    alignas(8) uint8_t between[sizeof(double)];
+    for (int64_t i = 0, at = 0; i < count; ++i, at += SizeOf(type)) {
+        if (type == DType::kFloat) {
+            SetLane(out, i, std::fma(LaneAt<float>(a, i), LaneAt<float>(b, i), LaneAt<float>(c, i)));
+        } else if (type >= DType::kHalf) {
+            SetLane(between, 0, double(LoadLane(type, a, i) * LoadLane(type, b, i) + LoadLane(type, c, i)));
+            ConvertLanes(type, DType::kDouble, Rounding::kRint, out + at, between, 1);
+        } else {
+            ComputeLanes(VectorOp::kMul, type, between, {a + at, b + at}, 1);
+            ComputeLanes(VectorOp::kAdd, type, out + at, {between, c + at}, 1);
+        }
+    }
+}
+
 }  // namespace opgen_sim

@@ -19,6 +19,10 @@ struct LaneInputs {
 void ComputeLanes(VectorOp op, DType type, uint8_t* out, const LaneInputs& in, int64_t count);
 void ConvertLanes(DType to, DType from, Rounding mode, uint8_t* out, const uint8_t* in, int64_t count);
 
+// a * b + c, with one rounding.
+void MultiplyAdd(DType type, uint8_t* out, const uint8_t* a, const uint8_t* b, const uint8_t* c,
+                 int64_t count);
+
 // For what the chip promises to within 1 ulp. 3510 flushes subnormals on the way in, into `spares`, and out.
 void ComputeInexact(VectorOp op, DType type, uint8_t* out, LaneInputs in, int64_t count,
                     const std::array<uint8_t*, 2>& spares);
