@@ -26,7 +26,7 @@ from opgen.render.templates import fill
 from opgen.resources import TEMPLATES
 from opgen.spec.load import load_spec
 from opgen.spec.model import Spec
-from opgen.spec.names import fault_in_op_name, fault_in_package_name
+from opgen.spec.names import fault_in_new_package_name, fault_in_op_name
 from opgen.spec.schema import ArgumentType, Schema, parse_schema
 from opgen.spec.source import Problem, Source, SpecError, Text
 
@@ -39,7 +39,7 @@ def create_project(folder: Path, package: str) -> list[Path]:
     """Returns the files that were there already, and were left alone."""
     from cookiecutter.generate import generate_files
 
-    if fault := fault_in_package_name(package):
+    if fault := fault_in_new_package_name(package):
         raise UsageError(f"'{package}' cannot name the package: {fault}")
     if (folder / SETTINGS_FILE).exists():
         raise UsageError(f"{folder / SETTINGS_FILE} exists, so this is a project already")

@@ -13,9 +13,10 @@ _NAMESPACE_ATTRIBUTES = frozenset(["name"])
 # Modules and operator namespaces that a generated package must not hide, and attributes of torch.ops.
 _TAKEN_PACKAGES = frozenset(
     "aten atb build c10d cmake csrc dist npu numpy opgen prim prims pytest quantized setup tests torch "
-    "torch_npu torchgen typing_extensions sympy yaml rich typer jinja2 filelock "
-    "higher_order import_module load_library loaded_libraries".split()
+    "torch_npu higher_order import_module load_library loaded_libraries".split()
 )
+# Such a package builds and may run, so a project that has one still opens. But opgen test would import it.
+_OUR_DEPENDENCIES = frozenset("torchgen typing_extensions sympy yaml rich typer jinja2 filelock".split())
 # Of the compiler and the C library. They are replaced wherever a name stands without a suffix.
 C_MACROS = frozenset(
     "errno linux math_errhandling sched_priority stderr stdin stdout unix "
@@ -53,3 +54,9 @@ def fault_in_package_name(name: str) -> str:
     if name in C_MACROS:
         return "it is a macro in C++"
     return fault_in_name(name)
+
+
+def fault_in_new_package_name(name: str) -> str:
+    if name in _OUR_DEPENDENCIES:
+        return "it would hide a module that torch or opgen imports"
+    return fault_in_package_name(name)

@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from support.specs import plan, spec
 
 from opgen.chips import DAV_2201, find_soc
+from opgen.errors import UsageError
 from opgen.export.folder import Recipe, render_folder
 from opgen.project.compile import load_specs, plan_operators
+from opgen.project.scaffold import create_project
 from opgen.render import literals
 from opgen.render.python_package import python_package
 from opgen.spec.settings import load_settings
@@ -56,10 +58,16 @@ def test_a_files_name_stays_on_the_first_line():
     assert files("../a\nmessage(FATAL_ERROR x)\r#error\udcff]]\\") == files("op.yaml")
 
 
-@pytest.mark.parametrize("package", ["errno", "NULL", "stdin", "load_library", "yaml", "class", "json", "包"])
+@pytest.mark.parametrize("package", ["errno", "NULL", "stdin", "load_library", "class", "json", "包"])
 def test_a_package_name_that_cannot_work(package):
     with pytest.raises(SpecError, match=f"'{package}' cannot name the package"):
         load_settings(Source("opgen.yaml", f"package: '{package}'"))
+
+
+def test_a_dependency_names_no_new_package_but_an_old_one_opens(tmp_path):
+    assert load_settings(Source("opgen.yaml", "package: rich")).package == "rich"
+    with pytest.raises(UsageError, match="'rich' cannot name the package"):
+        create_project(tmp_path, "rich")
 
 
 @pytest.mark.parametrize("name", ["op_def", "input", "errno", "linux", "size_t", "concept"])
