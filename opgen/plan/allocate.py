@@ -94,7 +94,8 @@ def allocate(program: Program, keeps_inputs_apart: bool = False, compounds: bool
             # A new register takes over the input's room, where narrowing is often nothing to do.
             takes_over = step.op is Op.NARROW and bool(dying) and dying[0][0] is Space.INPUT
             preferred = _freed(dying, space)
-            if space is Space.REGISTER and step.op not in (Op.CHOOSE, Op.NARROW):
+            # A row kernel works in place, which frees its inputs' buffer for the next tile sooner.
+            if space is Space.REGISTER and step.op not in (Op.CHOOSE, Op.NARROW) and not keeps_inputs_apart:
                 preferred = sides.best(step.target.name, [*preferred, *sorted(pools[space].free)])
             number = pools[space].new(now) if takes_over else pools[space].take(now, preferred)
             homes[step.target.name] = (space, number)

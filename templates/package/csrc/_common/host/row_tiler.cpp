@@ -222,9 +222,9 @@ private:
         return Largest(std::max<int64_t>(guess, 1), 1, [&](int64_t rows) { return Fits(rows, cols); });
     }
 
-    int64_t MostCols(int64_t rows)
+    int64_t MostCols(int64_t rows, int64_t limit = kMaxTileLanes)
     {
-        int64_t most = std::min(cols_, MostLanes() / rows);
+        int64_t most = std::min({cols_, limit, MostLanes() / rows});
         most -= most < cols_ && most > kRepeatLanes ? most % kRepeatLanes : 0;
         SetBuffers(MostBuffers());
         if (most > 0 && Fits(rows, most)) {
@@ -331,7 +331,8 @@ private:
             const int64_t enough = std::max(CeilDiv(space_.rows, cores_), kFullTileLanes / cols_);
             Settle(std::min(rows, enough), cols_);
         } else {
-            MostCols(1);
+            // In two pieces at least, the copies of a row that is stored overlap the work.
+            MostCols(1, split_.storesWide ? RoundUp(CeilDiv(cols_, 2), kRepeatLanes) : kMaxTileLanes);
         }
         if (bytes_ > options_.ubBudget) {
             throw std::runtime_error("the operands of this call do not fit in UB");
