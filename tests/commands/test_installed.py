@@ -51,8 +51,6 @@ def _git_url(source):
 @pytest.mark.parametrize("packed", [_wheel, _git_url], ids=["wheel", "git"])
 def test_installed(tmp_path, exhaustive, packed):
     """The simulator takes a minute to build for each place that it is installed in."""
-    if packed is _git_url and not exhaustive:
-        pytest.skip("needs --exhaustive")
     source, home, project = _copy_of_checkout(tmp_path / "source"), tmp_path / "venv", tmp_path / "project"
     requirement, pinned = packed(source)
     venv.create(home, symlinks=True)

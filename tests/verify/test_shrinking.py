@@ -43,7 +43,9 @@ def test_one_value_is_found_among_many():
 
 
 def test_a_size_shrinks_to_its_boundary():
-    assert _smallest(lambda x, **_: x.numel() > 11000, x=_random(50, 7, 100)) == ["x = float32[11001]: all 0.0"]
+    assert _smallest(lambda x, **_: x.numel() > 11000, x=_random(50, 7, 100)) == [
+        "x = float32[11001]: all 0.0"
+    ]
 
 
 def test_a_layout_stays_if_it_is_the_cause():
