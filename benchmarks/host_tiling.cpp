@@ -26,61 +26,56 @@ constexpr int kRounds = 200;
 // Every tensor is of one dtype, every number is 1, and every text is its
 // default.
 struct PlainCall final : Call {
-  explicit PlainCall(Dtype stored) : dtype(stored) {}
-  bool Has(int) const override { return true; }
-  Type TypeOf(int) const override { return {dtype, Rank::kDimensioned}; }
-  Number NumberOf(int) const override { return 1; }
-  bool TextIs(int, const char *text) const override { return text[0] == 'n'; }
-  int64_t Dim(int) const override { return 2; }
-  int64_t Size(int, int) const override { return 1; }
-  Dtype DefaultFloat() const override { return Dtype::kFloat32; }
-  Dtype dtype;
+    explicit PlainCall(Dtype stored) : dtype(stored) {}
+    bool Has(int) const override { return true; }
+    Type TypeOf(int) const override { return {dtype, Rank::kDimensioned}; }
+    Number NumberOf(int) const override { return 1; }
+    bool TextIs(int, const char* text) const override { return text[0] == 'n'; }
+    int64_t Dim(int) const override { return 2; }
+    int64_t Size(int, int) const override { return 1; }
+    Dtype DefaultFloat() const override { return Dtype::kFloat32; }
+    Dtype dtype;
 };
 
 template <typename Function>
-void Time(const char *name, const Function &function) {
-  double best = 1e9;
-  for (int round = 0; round < kRounds; ++round) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int call = 0; call < kCalls; ++call) {
-      const auto plan = function(call);
-      asm volatile("" : : "r"(&plan) : "memory");
+void Time(const char* name, const Function& function)
+{
+    double best = 1e9;
+    for (int round = 0; round < kRounds; ++round) {
+        const auto start = std::chrono::steady_clock::now();
+        for (int call = 0; call < kCalls; ++call) {
+            const auto plan = function(call);
+            asm volatile("" : : "r"(&plan) : "memory");
+        }
+        const std::chrono::duration<double, std::nano> spent = std::chrono::steady_clock::now() - start;
+        best = std::min(best, spent.count() / kCalls);
     }
-    const std::chrono::duration<double, std::nano> spent =
-        std::chrono::steady_clock::now() - start;
-    best = std::min(best, spent.count() / kCalls);
-  }
-  std::printf("%s\t%.0f\n", name, best);
+    std::printf("%s\t%.0f\n", name, best);
 }
 
 enum class Second { kDense, kRow, kColumn, kTransposed };
 
 // No two calls in a round have one shape.
 template <typename Plan>
-void TimeTile(const char *name, Plan (*tile)(const Problem &), Dtype dtype,
-              int64_t side, Second second = Second::kDense) {
-  const PlainCall call(dtype);
-  uint8_t memory = 0;
-  std::vector<TensorView> tensors(8, TensorView{&memory, dtype, 0, {1, side}});
-  Problem problem{call,
-                  second == Second::kDense ? 1 : 2,
-                  {side, side},
-                  tensors.data(),
-                  kCores};
-  int64_t *strides = tensors[1].stride;
-  Time(name, [&](int number) {
-    const int64_t rows = side + number;
-    if (second == Second::kDense) {
-      problem.shape[0] = side * side + number;
-    } else {
-      problem.shape[1] = rows;
-      strides[0] = second == Second::kRow      ? 1
-                   : second == Second::kColumn ? 0
-                                               : rows;
-      strides[1] = second == Second::kRow ? 0 : 1;
-    }
-    return tile(problem);
-  });
+void TimeTile(const char* name, Plan (*tile)(const Problem&), Dtype dtype, int64_t side,
+              Second second = Second::kDense)
+{
+    const PlainCall call(dtype);
+    uint8_t memory = 0;
+    std::vector<TensorView> tensors(8, TensorView{&memory, dtype, 0, {1, side}});
+    Problem problem{call, second == Second::kDense ? 1 : 2, {side, side}, tensors.data(), kCores};
+    int64_t* strides = tensors[1].stride;
+    Time(name, [&](int number) {
+        const int64_t rows = side + number;
+        if (second == Second::kDense) {
+            problem.shape[0] = side * side + number;
+        } else {
+            problem.shape[1] = rows;
+            strides[0] = second == Second::kRow ? 1 : second == Second::kColumn ? 0 : rows;
+            strides[1] = second == Second::kRow ? 0 : 1;
+        }
+        return tile(problem);
+    });
 }
 
 struct NoWorkspace final : rows::Workspace {
@@ -89,7 +84,8 @@ struct NoWorkspace final : rows::Workspace {
 
 // A matrix, so many weights, and a result: a matrix too, or a value for each row.
 template <typename Plan>
-void TimeRows(const char* name, Plan (*tile)(const rows::Problem&), int64_t rowCount, int64_t cols, int weights = 0, bool isNarrow = false)
+void TimeRows(const char* name, Plan (*tile)(const rows::Problem&), int64_t rowCount, int64_t cols,
+              int weights = 0, bool isNarrow = false)
 {
     const PlainCall call(Dtype::kFloat32);
     NoWorkspace workspace;
@@ -111,32 +107,31 @@ void TimeRows(const char* name, Plan (*tile)(const rows::Problem&), int64_t rowC
     uint8_t memory[64];
     uint8_t* addresses[] = {memory, memory + 16, memory + 32, memory + 48};
     const rows::Space space{cols, rowCount, 1, {rowCount}, 1, 1, false, false};
-    const rows::Problem problem{call, space, true, 1 + weights, 1, 2 + weights, tensors.data(), addresses, workspace, kCores};
+    const rows::Problem problem{call,        space,          true,      1 + weights, 1,
+                                2 + weights, tensors.data(), addresses, workspace,   kCores};
     Time(name, [&](int) { return tile(problem); });
 }
 
-} // namespace
+}  // namespace
 
-int main() {
-  Time("baseline: a share for each core and a fixed tile", [](int number) {
-    const int64_t elements = 4096 * 4096 + number;
-    const int64_t cores = std::min<int64_t>(kCores, (elements + 1023) / 1024);
-    return (elements + cores - 1) / cores;
-  });
-  TimeTile("sqrt, 1K", sqrt_op::Tile, Dtype::kFloat32, 32);
-  TimeTile("sqrt, 64M", sqrt_op::Tile, Dtype::kFloat32, 8192);
-  TimeTile("add, float16, 1M", add_op::Tile, Dtype::kFloat16, 1024);
-  TimeTile("add, float16, 64M", add_op::Tile, Dtype::kFloat16, 8192);
-  TimeTile("add, int64, 64M", add_op::Tile, Dtype::kInt64, 8192);
-  TimeTile("add, a broadcast row", add_op::Tile, Dtype::kFloat32, 4096,
-           Second::kRow);
-  TimeTile("add, a broadcast column", add_op::Tile, Dtype::kFloat32, 4096,
-           Second::kColumn);
-  TimeTile("add, a transposed input", add_op::Tile, Dtype::kFloat32, 4096,
-           Second::kTransposed);
-  TimeTile("gelu, 64M", gelu_op::Tile, Dtype::kFloat32, 8192);
-  TimeTile("pow, 64M", pow_op::Tile, Dtype::kFloat32, 8192);
-  TimeTile("adamw_step, 64M", adamw_step_op::Tile, Dtype::kFloat32, 8192);
+int main()
+{
+    Time("baseline: a share for each core and a fixed tile", [](int number) {
+        const int64_t elements = 4096 * 4096 + number;
+        const int64_t cores = std::min<int64_t>(kCores, (elements + 1023) / 1024);
+        return (elements + cores - 1) / cores;
+    });
+    TimeTile("sqrt, 1K", sqrt_op::Tile, Dtype::kFloat32, 32);
+    TimeTile("sqrt, 64M", sqrt_op::Tile, Dtype::kFloat32, 8192);
+    TimeTile("add, float16, 1M", add_op::Tile, Dtype::kFloat16, 1024);
+    TimeTile("add, float16, 64M", add_op::Tile, Dtype::kFloat16, 8192);
+    TimeTile("add, int64, 64M", add_op::Tile, Dtype::kInt64, 8192);
+    TimeTile("add, a broadcast row", add_op::Tile, Dtype::kFloat32, 4096, Second::kRow);
+    TimeTile("add, a broadcast column", add_op::Tile, Dtype::kFloat32, 4096, Second::kColumn);
+    TimeTile("add, a transposed input", add_op::Tile, Dtype::kFloat32, 4096, Second::kTransposed);
+    TimeTile("gelu, 64M", gelu_op::Tile, Dtype::kFloat32, 8192);
+    TimeTile("pow, 64M", pow_op::Tile, Dtype::kFloat32, 8192);
+    TimeTile("adamw_step, 64M", adamw_step_op::Tile, Dtype::kFloat32, 8192);
     TimeRows("layer_norm, 1 x 1024", layer_norm_op::Tile0, 1, 1024, 2);
     TimeRows("layer_norm, 256 x 1024", layer_norm_op::Tile0, 256, 1024, 2);
     TimeRows("layer_norm, 65536 x 1024", layer_norm_op::Tile0, 65536, 1024, 2);

@@ -10,6 +10,8 @@ import typing as _typing
 import torch as _torch
 import torch_npu as _torch_npu  # noqa: F401
 
+from ._routing import route_aten as route_aten
+
 _Tensor = _torch.Tensor
 _Number = _typing.Union[_builtins.bool, _builtins.int, _builtins.float]  # noqa: UP007 (Python 3.8)
 

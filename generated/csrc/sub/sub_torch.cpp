@@ -17,12 +17,11 @@ void Infer(opgen::Inference& call)
     call.Require(call.DtypeOf(xArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     call.Require(call.DtypeOf(otherArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     if (call.HasValues()) {
-        const opgen::Dtype dtype0 = opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.TypeOf(alphaArg)});
-        const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-        call.Require((opgen::Number(opgen::IsFloating(dtype0)) <= opgen::Number(opgen::IsFloating(dtype1))), "alpha must not be a float beside integer tensors");
+        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
+        call.Require((opgen::Number(opgen::IsFloating(call.DtypeOf(alphaArg))) <= opgen::Number(opgen::IsFloating(dtype0))), "alpha must not be a float beside integer tensors");
     }
-    const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-    call.AddResult(dtype2, {xArg, otherArg});
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
+    call.AddResult(dtype1, {xArg, otherArg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg}};

@@ -35,12 +35,16 @@ std::optional<Strided> Deposits::Target(int root, int slot, const Integers& size
     return layout ? std::optional(layout->Expanded(sizes)) : std::nullopt;
 }
 
-int Deposits::Announce(int slot, const Integers& sizes, bool narrow, int launch, int output)
+std::optional<Strided> Deposits::TargetInOwner(int slot, const Integers& sizes) const
 {
     const int owner = Owner(slot);
-    const Share share{owner == views_.Root(slot) ? Target(owner, slot, sizes) : std::nullopt, narrow, launch,
-                      output};
-    std::vector<Share>& shares = gradients_[owner].shares;
+    return owner == views_.Root(slot) ? Target(owner, slot, sizes) : std::nullopt;
+}
+
+int Deposits::Announce(int slot, const Integers& sizes, bool narrow, int launch, int output)
+{
+    const Share share{TargetInOwner(slot, sizes), narrow, launch, output};
+    std::vector<Share>& shares = gradients_[Owner(slot)].shares;
     for (const Share& other : shares) {
         if (share.target && other.target == share.target && other.narrow == narrow &&
             other.launch == launch) {
@@ -88,10 +92,8 @@ void Deposits::Prepare()
 
 TensorPart Deposits::Room(int slot, const Integers& sizes, bool narrow)
 {
-    const int owner = Owner(slot);
-    const Gradient& gradient = gradients_.at(owner);
-    const std::optional<Strided> target =
-        owner == views_.Root(slot) ? Target(owner, slot, sizes) : std::nullopt;
+    const Gradient& gradient = gradients_.at(Owner(slot));
+    const std::optional<Strided> target = TargetInOwner(slot, sizes);
     const bool repeats = target && target->WithoutRepeats().sizes != sizes;
     const bool isInPlace = target && (repeats ? !narrow : gradient.isTiled);
     TensorPart room(isInPlace ? gradient.total : NewFloats(sizes));

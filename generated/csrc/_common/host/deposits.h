@@ -43,6 +43,7 @@ private:
 
     int Owner(int slot) const;
     std::optional<Strided> Target(int root, int slot, const Integers& sizes) const;
+    std::optional<Strided> TargetInOwner(int slot, const Integers& sizes) const;
     bool IsTiled(int root, const Gradient& gradient) const;
     at::Tensor NewFloats(const Integers& sizes) const;
     void Add(int slot, const TensorPart& share);

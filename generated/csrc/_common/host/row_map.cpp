@@ -3,15 +3,17 @@
 
 #include <algorithm>
 
+#include "_common/tiling/banks.h"
+
 namespace opgen::rows {
 namespace {
 
 int Planes(Form form) { return form == Form::kInt64 ? 2 : 1; }
 
-bool NeedsNoCast(const Operand& operand)
+bool NeedsNoCast(Form form, Dtype stored)
 {
-    return (operand.form == Form::kFloat && operand.stored == Dtype::kFloat32) ||
-           (operand.form == Form::kInt32 && operand.stored == Dtype::kInt32);
+    return (form == Form::kFloat && stored == Dtype::kFloat32) ||
+           (form == Form::kInt32 && stored == Dtype::kInt32);
 }
 
 uint32_t Take(int64_t& used, int64_t bytes)
@@ -21,7 +23,17 @@ uint32_t Take(int64_t& used, int64_t bytes)
     return static_cast<uint32_t>(offset);
 }
 
-Place At(Region region, uint32_t offset) { return {static_cast<uint16_t>(offset / kBlockBytes), region}; }
+// A small plane is not worth the padding.
+uint32_t TakePlane(int64_t& used, int64_t bytes, bool far)
+{
+    used = bytes >= kBankRowBytes ? OnSide(used, far) : used;
+    return Take(used, bytes);
+}
+
+Place At(Region region, uint32_t offset)
+{
+    return {static_cast<uint16_t>(offset / kBlockBytes), static_cast<uint16_t>(region)};
+}
 
 // Whether two inputs are the same elements, or the two elements of the same pairs.
 bool CanShareCopy(const Problem& problem, int first, int second, int apart)
@@ -44,20 +56,24 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
 
 class Mapper {
 public:
-    Mapper(const LayoutView& layout, const Problem& problem)
-        : layout_(layout), problem_(problem), split_(layout.split), ub_(layout.ub)
+    Mapper(const LayoutView& layout, const Problem& problem, const Needs& needs)
+        : layout_(layout), problem_(problem), needs_(needs), split_(layout.split), ub_(layout.ub)
     {
+        hasNarrowValues_ =
+            !layout.space.reducesDown && (needs.whole.narrowRegisters > 0 ||
+                                          std::any_of(problem.tensors, problem.tensors + problem.inputs,
+                                                      [](const Tensor& input) { return input.narrow; }));
         pitch_ = Pitch(split_.tileCols, split_);
         lanes_ = RoundUp(split_.tileRows * pitch_, kRepeatLanes);
         narrowLanes_ = RoundUp(layout.space.reducesDown ? pitch_ : split_.tileRows, kRepeatLanes);
     }
 
-    int64_t Map(const RoutineNeeds* first, const RoutineNeeds* last)
+    UbUse Map(const RoutineNeeds* first, const RoutineNeeds* last)
     {
         std::copy_n(problem_.tensors, problem_.tensorCount, layout_.tensors);
-        MapInputs();
+        MapInputs(*first);
         for (int at = problem_.inputs; at < problem_.inputs + problem_.outputs; ++at) {
-            MapOutput(layout_.tensors[at]);
+            MapOutput(layout_.tensors[at], Includes(needs_.farOutputs, at - problem_.inputs));
         }
         MapShared(first, last);
         const int64_t shared = work_;
@@ -66,11 +82,15 @@ public:
             MapRoutine(static_cast<int>(needs - first), *needs);
             most = std::max(most, work_);
         }
+        for (int64_t* queue :
+             {&inQueue_, &keptQueue_, &outQueue_, &most}) {  // each buffer starts on the first side
+            *queue = OnSide(*queue, false);
+        }
         ub_.inQueue = static_cast<uint32_t>(inQueue_);
         ub_.keptQueue = static_cast<uint32_t>(keptQueue_);
         ub_.outQueue = static_cast<uint32_t>(outQueue_);
         ub_.work = static_cast<uint32_t>(most);
-        return inQueue_ * ub_.inBuffers + keptQueue_ + outQueue_ * ub_.outBuffers + most;
+        return {inQueue_, outQueue_, most - fixedWork_, keptQueue_ + fixedWork_};
     }
 
 private:
@@ -110,7 +130,35 @@ private:
                (tensor.indices == kNoTensor || stays(layout_.tensors[tensor.indices]));
     }
 
-    void MapInputs()
+    // With one tile for all, what is needed late comes second, while the work begins.
+    bool IsLate(int number, const RoutineNeeds& needs) const
+    {
+        constexpr int kLateStep = 4;
+        const Space& space = layout_.space;
+        const bool isOneTile =
+            split_.tileRows >= space.rows && split_.tileCols >= space.cols && space.outer == 1;
+        return isOneTile && split_.passes == 0 &&
+               std::all_of(needs.inputs.begin(), needs.inputs.end(), [&](const RoutineNeeds::Input& input) {
+                   return copier_[input.number] != number || input.lifetime.first >= kLateStep;
+               });
+    }
+
+    // Instructions that step from one short row to the next waste lanes, and wait for banks.
+    Repetition Repeats(const RoutineNeeds::Input& need) const
+    {
+        constexpr int kFewRows = 8;
+        const Tensor& tensor = layout_.tensors[need.number];
+        if (!need.mayRepeat || tensor.source != Source::kMemory || !IsFloating(tensor.stored) ||
+            tensor.colStride != 1 || ArrivesDense(tensor)) {
+            return Repetition::kNone;
+        }
+        if (!tensor.kept || pitch_ > kWeightLanes / 2 || split_.tileRows <= kFewRows) {
+            return Repetition::kRows;
+        }
+        return tensor.run >= layout_.space.rows ? Repetition::kBand : Repetition::kNone;
+    }
+
+    void MapInputs(const RoutineNeeds& needs)
     {
         for (int at = 0; at < problem_.inputs; ++at) {
             copier_[at] = at;
@@ -132,15 +180,14 @@ private:
         for (int at = 0; at < problem_.inputs; ++at) {
             Tensor& input = layout_.tensors[at];
             input.moves = input.source == Source::kMemory && copier_[at] == at;
-            input.kept = input.source == Source::kMemory && IsKept(input);
+            input.kept = input.source == Source::kMemory && (IsKept(input) || IsLate(copier_[at], needs));
+            input.kept |= input.source == Source::kCounter && split_.passes == 0 && IsKept(input);
             if (input.moves) {
                 (input.kept ? ub_.keptInputs : ub_.queuedInputs) |= uint64_t{1} << at;
-                input.raw = Take(input.kept ? keptQueue_ : inQueue_,
-                                 RawElements(input, copiedPitch) * input.elementBytes);
-                const int64_t converted = RawElements(input, pitch_);
-                halfElems_ = std::max(halfElems_, input.elementBytes == 1 ? converted : 0);
-                stagedElems_ = std::max(stagedElems_, ArrivesDense(input) ? 0 : converted);
-                stagesWide_ = stagesWide_ || (!ArrivesDense(input) && !IsFloating(input.stored));
+                input.raw = TakePlane(input.kept ? keptQueue_ : inQueue_,
+                                      RawElements(input, copiedPitch) * input.elementBytes,
+                                      Includes(needs_.farInputs, at));
+                halfElems_ = std::max(halfElems_, input.elementBytes == 1 ? RawElements(input, pitch_) : 0);
             }
         }
         for (int at = 0; at < problem_.inputs; ++at) {
@@ -148,21 +195,40 @@ private:
         }
     }
 
-    void MapOutput(Tensor& output)
+    void MapOutput(Tensor& output, bool far)
     {
         output.summed = output.summed && AddsUpSums(layout_);
         if (!output.moves) {
             return;
         }
         const int64_t elements = output.narrow ? narrowLanes_ : output.summed ? pitch_ : lanes_;
-        output.raw = Take(outQueue_, elements * (output.paired ? 2 : 1) * output.elementBytes);
+        output.raw = TakePlane(outQueue_, elements * (output.paired ? 2 : 1) * output.elementBytes, far);
         output.sum = Take(work_, output.summed ? pitch_ * kLaneBytes : 0);
-        halfElems_ = std::max(halfElems_, output.elementBytes == 1 ? elements * (output.paired ? 2 : 1) : 0);
+        halfElems_ = std::max(
+            halfElems_,
+            output.elementBytes == 1 ? std::min<int64_t>(elements * (output.paired ? 2 : 1), kBytePiece) : 0);
         joins_ = joins_ || output.paired || output.stored == Dtype::kInt64;
+    }
+
+    // What is not in the order of the tile is converted first, and spread from there.
+    void FindStaging(const RoutineNeeds& needs)
+    {
+        for (const RoutineNeeds::Input& need : needs.inputs) {
+            if (need.origin != Origin::kTensor) {
+                continue;
+            }
+            const Tensor& input = layout_.tensors[need.number];
+            if (input.source == Source::kMemory && !ArrivesDense(input) &&
+                Repeats(need) == Repetition::kNone && !NeedsNoCast(need.form, input.stored)) {
+                stagedElems_ = std::max(stagedElems_, RawElements(input, pitch_));
+                stagesWide_ = stagesWide_ || Planes(need.form) > 1;
+            }
+        }
     }
 
     void MapShared(const RoutineNeeds* first, const RoutineNeeds* last)
     {
+        std::for_each(first, last, [&](const RoutineNeeds& needs) { FindStaging(needs); });
         ub_.statePlanes = 0;
         for (const RoutineNeeds* needs = first; needs + 2 < last; ++needs) {
             for (const RoutineNeeds::Output& output : needs->outputs) {
@@ -172,22 +238,25 @@ private:
         ub_.plane = static_cast<uint32_t>(lanes_ * kLaneBytes);
         ub_.narrowPlane = static_cast<uint32_t>(narrowLanes_ * kLaneBytes);
         ub_.states = Take(work_, 2 * ub_.statePlanes * ub_.narrowPlane);
-        ub_.blocks = Take(work_, RoundUp(split_.tileRows, kBlockLanes) * kBlockBytes);
+        const int64_t slabs = hasNarrowValues_ && pitch_ > kBlockLanes ? CeilDiv(pitch_, kRepeatLanes) : 0;
+        ub_.slabs = Take(work_, (slabs <= kFewSlabs ? RoundUp(split_.tileRows, kBlockLanes) * slabs
+                                                    : RoundUp(split_.tileRows * slabs, kBlockLanes)) *
+                                    kBlockBytes);
+        const int64_t blocks = split_.tileRows * std::max<int64_t>(CeilDiv(slabs, kBlockLanes), 1);
+        ub_.blocks = Take(work_, RoundUp(blocks, kBlockLanes) * kBlockBytes);
         ub_.halves = Take(work_, halfElems_ * 2);
         ub_.stagedPlane = static_cast<uint32_t>(RoundUp(stagedElems_ * kLaneBytes, kBlockBytes));
         ub_.staging = Take(work_, (stagesWide_ ? 2 : 1) * ub_.stagedPlane);
         ub_.joins = joins_;
-        ub_.join = Take(work_, joins_ ? 6 * kJoinLanes * kLaneBytes : 0);
+        fixedWork_ = joins_ ? 6 * kJoinLanes * kLaneBytes : 0;
+        ub_.join = Take(work_, fixedWork_);
         if (split_.parts > 1) {  // states travel through the queues
             inQueue_ = std::max<int64_t>(inQueue_, ub_.statePlanes * ub_.narrowPlane);
             outQueue_ = std::max<int64_t>(outQueue_, ub_.statePlanes * ub_.narrowPlane);
         }
     }
 
-    Place NewPlane(bool narrow)
-    {
-        return At(Region::kWork, Take(work_, narrow ? ub_.narrowPlane : ub_.plane));
-    }
+    Place NewPlane(bool far) { return At(Region::kWork, TakePlane(work_, ub_.plane, far)); }
 
     // A routine for mixed dtypes names a tensor in both forms, and uses the one that its dtype calls for.
     Operand Describe(int number, Form form, Source otherForm) const
@@ -197,28 +266,43 @@ private:
                                      ? form != Form::kFloat
                                      : form == Form::kFloat && otherForm == Source::kNone;
         const Source source = tensor.source == Source::kMemory && isOtherForm ? otherForm : tensor.source;
-        return {{}, static_cast<uint8_t>(number), Origin::kTensor, form, tensor.stored, source, false};
+        return {{}, static_cast<uint8_t>(number), form, tensor.stored, source, false, Repetition::kNone};
     }
 
-    Place InputPlace(Operand& input, Routine& routine, Place*& zeros)
+    Place InputPlace(const RoutineNeeds::Input& need, Operand& input, Routine& routine, Place*& zeros)
     {
+        const bool far = Includes(needs_.farInputs, input.number);
         const Tensor& tensor = layout_.tensors[input.number];
         if (input.source == Source::kMemory) {
             routine.copies |= tensor.kept ? 0 : uint64_t{1} << copier_[input.number];
-            input.inQueue = NeedsNoCast(input) && ArrivesDense(tensor) && !tensor.narrow &&
+            input.repeats = Repeats(need);
+            input.inQueue = NeedsNoCast(input.form, input.stored) &&
+                            (ArrivesDense(tensor) || input.repeats == Repetition::kRows) && !tensor.narrow &&
                             !split_.holdsRows && !isShared_[input.number];
+            if (tensor.kept) {
+                routine.needsKept = std::min(routine.needsKept, need.lifetime.first);
+            } else if (input.inQueue) {
+                routine.freesQueue = std::max(routine.freesQueue, need.lifetime.last);
+            }
         }
         if (input.inQueue) {
             return At(tensor.kept ? Region::kKeptQueue : Region::kInQueue, tensor.raw);
         }
+        if (input.repeats != Repetition::kNone) {
+            const int64_t bytes =
+                (input.repeats == Repetition::kBand ? kWeightLanes : RawElements(tensor, pitch_)) *
+                kLaneBytes;
+            fixedWork_ += tensor.kept ? bytes : 0;
+            return At(Region::kWork, TakePlane(work_, bytes, far));
+        }
         // What this launch does not read is zero, and all of that takes one plane.
         if (input.source != Source::kNumber || tensor.narrow || tensor.origin != 0 || tensor.real != 0 ||
             std::signbit(tensor.real)) {
-            return NewPlane(tensor.narrow);
+            return tensor.narrow ? At(Region::kWork, Take(work_, ub_.narrowPlane)) : NewPlane(far);
         }
         if (zeros == nullptr) {
             zeros = layout_.places + places_;
-            return NewPlane(false);
+            return NewPlane(far);
         }
         return *zeros;
     }
@@ -226,20 +310,25 @@ private:
     void MapRoutine(int index, const RoutineNeeds& needs)
     {
         Routine& routine = layout_.routines[index];
-        routine = {0, static_cast<uint16_t>(operands_), static_cast<uint16_t>(places_),
-                   static_cast<uint8_t>(needs.inputs.size()), static_cast<uint8_t>(needs.outputs.size())};
+        routine = {};
+        routine.firstOperand = static_cast<uint16_t>(operands_);
+        routine.firstPlace = static_cast<uint16_t>(places_);
+        routine.needsKept = split_.passes > 0 ? 0 : kAtEnd - 1;
+        routine.outputs = static_cast<uint8_t>(needs.outputs.size());
         Operand* inputs = layout_.operands + operands_;
         Place* zeros = nullptr;
         for (const RoutineNeeds::Input& need : needs.inputs) {
+            if (need.origin != Origin::kTensor) {  // it needs no operand, being where it is already
+                const uint32_t state = need.number + (need.origin == Origin::kPartial ? ub_.statePlanes : 0);
+                layout_.places[places_++] = At(Region::kWork, ub_.states + state * ub_.narrowPlane);
+                continue;
+            }
             Operand& input = layout_.operands[operands_++];
-            const bool isTensor = need.origin == Origin::kTensor;
-            input = isTensor ? Describe(need.number, need.form, Source::kNumber) : Operand{};
-            input.origin = need.origin;
-            const uint32_t state = need.number + (need.origin == Origin::kPartial ? ub_.statePlanes : 0);
+            input = Describe(need.number, need.form, Source::kNumber);
+            ++routine.inputs;
             for (int plane = 0; plane < Planes(need.form); ++plane, ++places_) {
                 input.place[plane] = static_cast<uint16_t>(places_ - routine.firstPlace);
-                layout_.places[places_] = isTensor ? InputPlace(input, routine, zeros)
-                                                   : At(Region::kWork, ub_.states + state * ub_.narrowPlane);
+                layout_.places[places_] = InputPlace(need, input, routine, zeros);
             }
         }
         const int firstRegister = places_ - routine.firstPlace;
@@ -248,18 +337,23 @@ private:
         for (const RoutineNeeds::Output& need : needs.outputs) {
             Operand& output = layout_.operands[operands_++];
             const bool isState = index < 2 * split_.passes;
-            output = isState ? Operand{{}, static_cast<uint8_t>(need.number), Origin::kState}
+            output = isState ? Operand{{}, static_cast<uint8_t>(need.number)}
                              : Describe(problem_.inputs + need.number, need.form, Source::kNone);
             const Tensor* tensor = isState ? nullptr : layout_.tensors + output.number;
             for (int plane = 0; plane < Planes(need.form); ++plane) {
                 const int first = isState || tensor->narrow ? firstNarrow : firstRegister;
                 output.place[plane] = static_cast<uint16_t>(first + need.registers[plane]);
             }
-            output.inQueue = output.source == Source::kMemory && NeedsNoCast(output) && tensor->moves &&
-                             !tensor->narrow && !tensor->paired && !tensor->summed;
+            output.inQueue = output.source == Source::kMemory && NeedsNoCast(output.form, output.stored) &&
+                             tensor->moves && !tensor->narrow && !tensor->paired && !tensor->summed;
+            routine.writesQueue |= output.inQueue;
         }
         for (int sharedPlane : needs.registers) {
-            layout_.places[places_] = RegisterPlace(routine, inputs, outputs, sharedPlane);
+            const int number = places_ - routine.firstPlace - firstRegister;
+            const bool isIdle = !layout_.space.reducesDown && Includes(needs.idleAcross, number);
+            layout_.places[places_] =
+                isIdle ? At(Region::kWork, 0)
+                       : RegisterPlace(needs, routine, inputs, outputs, number, sharedPlane);
             ++places_;
         }
         AddPlaces(needs.masks, lanes_ / 8);
@@ -267,23 +361,37 @@ private:
         AddPlaces(needs.narrowMasks, narrowLanes_ / 8);
     }
 
-    Place RegisterPlace(const Routine& routine, const Operand* inputs, const Operand* outputs,
-                        int sharedPlane)
+    Place RegisterPlace(const RoutineNeeds& needs, Routine& routine, const Operand* inputs,
+                        const Operand* outputs, int number, int sharedPlane)
     {
         for (const Operand* output = outputs; output != outputs + routine.outputs; ++output) {
             if (output->inQueue && output->place[0] == places_ - routine.firstPlace) {
                 return At(Region::kOutQueue, layout_.tensors[output->number].raw);
             }
         }
+        const bool far = Includes(needs.far, number);
+        // The last piece of a row in passes may be short.
+        if (Includes(needs.onlyForSquares, number) && !layout_.space.reducesDown && split_.tileRows == 1 &&
+            split_.tileCols > kHalvedRow) {
+            const int64_t least = split_.tileCols < layout_.space.cols ? kHalvedRow : 0;
+            const int64_t lanes = std::max(RoundUp(pitch_ / 2, kRepeatLanes), least);
+            return At(Region::kWork, TakePlane(work_, lanes * kLaneBytes, far));
+        }
         for (const Operand* input = inputs; input != inputs + routine.inputs; ++input) {
             const bool holdsIt =
                 input->place[0] <= sharedPlane && sharedPlane < input->place[0] + Planes(input->form);
-            if (holdsIt && input->source != Source::kNumber &&
+            if (holdsIt && input->source != Source::kNumber && input->repeats == Repetition::kNone &&
                 (split_.passes > 0 || !layout_.tensors[input->number].kept)) {
+                const RoutineNeeds::Lifetime& lifetime =
+                    (needs.inputs.end() - routine.inputs)[input - inputs].lifetime;
+                if (input->inQueue) {  // the lifetime leaves out the folds down the rows
+                    routine.freesQueue = std::max(routine.freesQueue,
+                                                  layout_.space.reducesDown ? kAtEnd : lifetime.lastShared);
+                }
                 return layout_.places[routine.firstPlace + sharedPlane];
             }
         }
-        return NewPlane(false);
+        return NewPlane(far);
     }
 
     void AddPlaces(int count, int64_t bytes)
@@ -297,6 +405,7 @@ private:
 
     const LayoutView& layout_;
     const Problem& problem_;
+    const Needs& needs_;
     const Split& split_;
     UbMap& ub_;
     int64_t pitch_ = 0;
@@ -310,17 +419,19 @@ private:
     int64_t keptQueue_ = 0;
     int64_t outQueue_ = 0;
     int64_t work_ = 0;
+    int64_t fixedWork_ = 0;
     int64_t stagedElems_ = 0;
     int64_t halfElems_ = 0;
     bool stagesWide_ = false;
     bool joins_ = false;
+    bool hasNarrowValues_ = false;  // one for each row
 };
 
 }  // namespace
 
-int64_t MapUb(const LayoutView& layout, const Problem& problem, const Needs& needs)
+UbUse MapUb(const LayoutView& layout, const Problem& problem, const Needs& needs)
 {
-    Mapper mapper(layout, problem);
+    Mapper mapper(layout, problem, needs);
     return layout.split.passes == 0 ? mapper.Map(&needs.whole, &needs.whole + 1)
                                     : mapper.Map(needs.inPasses.begin(), needs.inPasses.end());
 }

@@ -30,8 +30,20 @@ inline bool AddsUpSums(const LayoutView& layout)
     return layout.split.passes == 0 && layout.split.tileCols >= layout.space.cols;
 }
 
-// For the tile and the passes in layout.split, works out where everything lies in UB. Returns the bytes that
-// this takes.
-int64_t MapUb(const LayoutView& layout, const Problem& problem, const Needs& needs);
+// In bytes. The queues' are those of one buffer.
+struct UbUse {
+    int64_t in;
+    int64_t out;
+    int64_t work;
+    int64_t fixed;  // what does not grow with a tile's rows
+
+    int64_t Total(int inBuffers, int outBuffers) const
+    {
+        return in * inBuffers + out * outBuffers + work + fixed;
+    }
+};
+
+// For the tile and the passes in layout.split, works out where everything lies in UB.
+UbUse MapUb(const LayoutView& layout, const Problem& problem, const Needs& needs);
 
 }  // namespace opgen::rows

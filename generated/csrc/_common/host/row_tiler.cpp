@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
+#include "_common/host/row_costs.h"
 #include "_common/host/row_map.h"
 
 namespace opgen::rows {
@@ -19,6 +21,11 @@ constexpr int64_t kMostColsDown = 512;
 // The lanes that sharing must take off a core to pay for a further launch, or for one for every pass.
 constexpr int64_t kLanesForALaunch = 16384;
 constexpr int64_t kLanesForEveryPass = 1 << 19;
+// From here on, generators and shared reductions take all cores, and the estimate is nearly level anyway.
+constexpr float kManyBytes = 2 << 20;
+constexpr int kMostTilesForOverlap = 16;
+// The estimate is rough, so a queue keeps its buffers unless giving them up brings the time below this.
+constexpr float kWorthABuffer = 0.98f;
 // A summed output's rounding errors grow with the tiles that go into one sum.
 constexpr int64_t kTilesPerSum = 32;
 
@@ -33,11 +40,12 @@ public:
           sharing_(sharing),
           space_(layout.space = problem.space),
           split_(layout.split),
-          cols_(std::max<int64_t>(space_.cols, 1))
+          cols_(std::max<int64_t>(space_.cols, 1)),
+          demand_(DemandOf(problem, needs.whole.effort))
     {
         split_.pitchStep = kBlockLanes;
         split_.parts = 1;
-        layout.ub.inBuffers = layout.ub.outBuffers = static_cast<uint8_t>(options.buffers);
+        SetBuffers(MostBuffers());
         for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
             const Tensor& tensor = problem.tensors[at];
             if (tensor.source == Source::kMemory && !tensor.narrow) {
@@ -47,9 +55,7 @@ public:
                 (tensor.narrow ? split_.storesNarrow : split_.storesWide) = true;
             }
         }
-        const int64_t available = std::min<int64_t>(problem.cores, options.maxCores);
-        const int64_t elements = cols_ * space_.rows * space_.outer;
-        cores_ = std::clamp<int64_t>(elements / options.minElemsPerCore, 1, available);
+        ChooseCores();
     }
 
     Grid Run()
@@ -63,10 +69,14 @@ public:
         split_.units = split_.passes == 0 ? RowTiles() * ColTiles() * space_.outer : Groups() * split_.parts;
         cores_ = std::min(cores_, split_.units);
         PlaceSums();
-        Fits(split_.tileRows, split_.tileCols);
+        ChooseBypasses();
 
         Grid grid{static_cast<uint32_t>(cores_), static_cast<uint32_t>(cores_), 1, nullptr};
         if (split_.parts > 1) {
+            const int64_t partLanes =
+                RoundUp(space_.reducesDown ? split_.tileCols : split_.tileRows, kBlockLanes);
+            split_.abreast =
+                static_cast<uint8_t>(std::min(split_.parts, layout_.ub.narrowPlane / kLaneBytes / partLanes));
             grid.launches = split_.passes + 1;
             grid.lastCores = static_cast<uint32_t>(split_.storesWide ? cores_ : std::min(cores_, Groups()));
             grid.workspace =
@@ -84,6 +94,24 @@ private:
     }
     int64_t TilesPerGroup() const { return RowTiles() * ColTiles() * space_.outer / Groups(); }
 
+    bool IsMuchData() const { return demand_.bytesIn + demand_.bytesOut >= kManyBytes; }
+
+    void ChooseCores()
+    {
+        const bool isGiven = options_.minElemsPerCore != kByEstimate;
+        mostCores_ = std::min<int64_t>(problem_.cores, options_.maxCores);
+        if (isGiven) {
+            mostCores_ = std::clamp<int64_t>(cols_ * space_.rows * space_.outer / options_.minElemsPerCore, 1,
+                                             mostCores_);
+        }
+        const int most = static_cast<int>(mostCores_);
+        const int fewest = isGiven || (demand_.loads == 0 && IsMuchData()) ? most : 1;
+        const Division division =
+            QuickestDivision(options_.costs, demand_, fewest, most, kMostTilesForOverlap);
+        cores_ = division.cores;
+        tilesPerCore_ = division.tilesPerCore;
+    }
+
     // Makes this the tile.
     bool Fits(int64_t rows, int64_t cols)
     {
@@ -91,8 +119,52 @@ private:
         split_.tileCols = static_cast<int32_t>(cols);
         const bool keeps = split_.passes == 0 || split_.holdsRows;
         split_.keptPeriod = !keeps ? 1 : space_.outer > 1 ? space_.outer : RowTiles();
-        bytes_ = MapUb(layout_, problem_, needs_);
+        use_ = MapUb(layout_, problem_, needs_);
+        bytes_ = use_.Total(layout_.ub.inBuffers, layout_.ub.outBuffers);
         return bytes_ <= options_.ubBudget && CountersFit();
+    }
+
+    Buffers MostBuffers() const
+    {
+        return {static_cast<int>(options_.buffers), static_cast<int>(options_.buffers)};
+    }
+
+    void SetBuffers(Buffers buffers)
+    {
+        layout_.ub.inBuffers = static_cast<uint8_t>(buffers.in);
+        layout_.ub.outBuffers = static_cast<uint8_t>(buffers.out);
+    }
+
+    // For when the last tile did not fit. A queue with one buffer leaves room for larger tiles, but its
+    // copies wait for the work. A tile is `unit` lanes, at most `most` times. Returns how many should fit.
+    int64_t ChooseBuffers(int64_t most, int64_t unit)
+    {
+        const Routine& routine = layout_.routines[0];
+        const RoutineNeeds& needs = split_.passes == 0 ? needs_.whole : *needs_.inPasses.begin();
+        const float steps = needs.effort.steps + 1;
+        const Holding holding{std::min<float>(routine.freesQueue + 1, steps) / steps,
+                              routine.writesQueue ? 1 : 1 / steps};
+        const float room = options_.ubBudget - use_.fixed;
+        const int full = MostBuffers().in;
+        const bool sharesNoRow = problem_.reduces && !space_.reducesDown && split_.storesWide;
+        const float cores = sharesNoRow ? std::min(cores_, space_.rows * space_.outer) : cores_;
+        int64_t best = 0;
+        float least = HUGE_VALF;
+        for (const Buffers buffers : {Buffers{full, full}, {1, full}, {full, 1}, {1, 1}}) {
+            const float fitting = room * most / (use_.Total(buffers.in, buffers.out) - use_.fixed);
+            const int64_t units = std::min(most, static_cast<int64_t>(fitting));
+            if (units <= 0) {
+                continue;
+            }
+            const float tiles = std::max(std::ceil(Lanes(space_) / (cores * units * unit)), 1.0f);
+            const float time = TimeWith(options_.costs, demand_, cores, tiles, buffers, holding);
+            if (time < least * kWorthABuffer) {
+                least = time;
+                best = units;
+                SetBuffers(buffers);
+            }
+        }
+        return best;
     }
 
     // Within a tile, a counter must move by less than 2^31.
@@ -121,20 +193,50 @@ private:
         return 0;
     }
 
+    // The lanes of a tile, if UB were endless.
+    int64_t WantedLanes() const
+    {
+        const bool isFree = options_.tileElems == kNoLimit && split_.passes == 0;
+        return isFree ? CeilDiv(cols_ * space_.rows * space_.outer, cores_ * tilesPerCore_) : MostLanes();
+    }
+
     int64_t MostRows(int64_t cols)
     {
-        if (cols > MostLanes()) {
+        if (cols > MostLanes() || (cols == cols_ && RowBytes() > options_.ubBudget)) {
             return 0;
         }
         const int64_t fitting = std::min(options_.tileElems / cols, kMaxTileLanes / Pitch(cols, split_));
-        const int64_t most = std::clamp<int64_t>(std::min(space_.rows, fitting), 1, kMaxTileRows);
-        return Largest(most, 1, [&](int64_t rows) { return Fits(rows, cols); });
+        const int64_t most = std::clamp<int64_t>(
+            std::min({space_.rows, fitting, RoundUp(CeilDiv(WantedLanes(), cols), RowStep(fitting))}), 1,
+            kMaxTileRows);
+        SetBuffers(MostBuffers());
+        if (Fits(most, cols)) {
+            return most;
+        }
+        const int64_t guess = ChooseBuffers(most, cols);
+        if (guess == 0 && use_.in + use_.out + use_.work > most * options_.ubBudget * 9 / 8) {
+            return 0;
+        }
+        if (guess == 0) {
+            SetBuffers({1, 1});
+        }
+        return Largest(std::max<int64_t>(guess, 1), 1, [&](int64_t rows) { return Fits(rows, cols); });
     }
 
-    int64_t MostCols(int64_t rows)
+    int64_t MostCols(int64_t rows, int64_t limit = kMaxTileLanes)
     {
-        int64_t most = std::min(cols_, MostLanes() / rows);
+        int64_t most = std::min({cols_, limit, MostLanes() / rows});
         most -= most < cols_ && most > kRepeatLanes ? most % kRepeatLanes : 0;
+        SetBuffers(MostBuffers());
+        if (most > 0 && Fits(rows, most)) {
+            return most;
+        }
+        const int64_t slabs = CeilDiv(most, kRepeatLanes);
+        if (slabs > 1) {
+            use_.work += std::exchange(use_.fixed, 0);  // it all grows with the columns
+            most = std::min(most,
+                            std::max<int64_t>(ChooseBuffers(slabs, rows * kRepeatLanes), 1) * kRepeatLanes);
+        }
         return Largest(most, kRepeatLanes, [&](int64_t cols) { return Fits(rows, cols); });
     }
 
@@ -154,13 +256,13 @@ private:
     void Settle(int64_t rows, int64_t cols)
     {
         const Split before = split_;
-        if (!Fits(rows, cols)) {
+        if ((rows != before.tileRows || cols != before.tileCols) && !Fits(rows, cols)) {
             Fits(before.tileRows, before.tileCols);
         }
     }
 
-    // Fewer rows, so that the cores have equal work, and an input that repeats is the same in every tile.
-    int64_t BalancedRows(int64_t most) const
+    // With a multiple of this many rows, an input that repeats is the same in every tile.
+    int64_t RowStep(int64_t most) const
     {
         int64_t step = 1;
         for (const Tensor* input = problem_.tensors; input != problem_.tensors + problem_.inputs; ++input) {
@@ -168,12 +270,21 @@ private:
             const bool repeats = input->source == Source::kMemory && period <= most && period < space_.rows;
             step = repeats && space_.outer == 1 ? std::max(step, period) : step;
         }
+        return step;
+    }
+
+    // Fewer rows, so that the cores have equal work.
+    int64_t BalancedRows(int64_t most) const
+    {
+        const int64_t step = RowStep(most);
         return Balanced(most - most % step, space_.rows, space_.outer, cores_, step);
     }
 
     void TileFreely()
     {
-        const int64_t rows = MostRows(cols_);
+        // Pieces of a row are better than one whole row whose copies all wait for the work.
+        int64_t rows = MostRows(cols_);
+        rows = rows == 1 && layout_.ub.inBuffers + layout_.ub.outBuffers <= options_.buffers ? 0 : rows;
         const int64_t cols = rows > 0 ? cols_ : MostCols(1);
         const int64_t fewer = rows > 0 ? BalancedRows(rows) : 1;
         const int64_t others = CeilDiv(space_.rows, fewer) * space_.outer;
@@ -205,6 +316,11 @@ private:
     void TileInPasses()
     {
         split_.passes = static_cast<uint8_t>(needs_.inPasses.size() / 2 - 1);
+        demand_.instructions = 0;
+        for (const RoutineNeeds& routine : needs_.inPasses) {
+            demand_.instructions += routine.effort.starts;
+        }
+        cores_ = IsMuchData() ? mostCores_ : cores_;
         split_.parts = 2;  // so that the tile leaves room for sharing
         if (space_.reducesDown) {
             const int64_t share = RoundUp(CeilDiv(cols_ * space_.outer, cores_), kRepeatLanes);
@@ -212,11 +328,12 @@ private:
             while (MostRows(cols) == 0 && cols > 1) {
                 cols /= 2;
             }
-        } else if (const int64_t rows = MostRows(cols_); rows > 0) {
+        } else if (const int64_t rows = space_.reducesOuter ? MostRows(cols_) : 0; rows > 0) {
             const int64_t enough = std::max(CeilDiv(space_.rows, cores_), kFullTileLanes / cols_);
             Settle(std::min(rows, enough), cols_);
         } else {
-            MostCols(1);
+            // In two pieces at least, the copies of a row that is stored overlap the work.
+            MostCols(1, split_.storesWide ? RoundUp(CeilDiv(cols_, 2), kRepeatLanes) : kMaxTileLanes);
         }
         if (bytes_ > options_.ubBudget) {
             throw std::runtime_error("the operands of this call do not fit in UB");
@@ -250,26 +367,73 @@ private:
         return lanes / even >= kFullTileLanes ? even : CeilDiv(cores_, groups);
     }
 
+    // The least that a row of each input takes, as stored. Inputs that begin side by side may share a copy.
+    int64_t RowBytes() const
+    {
+        int64_t bytes = 0;
+        for (int at = 0; at < problem_.inputs; ++at) {
+            const Tensor& input = problem_.tensors[at];
+            const auto isBeside = [&](const uint8_t* other) {
+                const auto distance =
+                    reinterpret_cast<intptr_t>(other) - reinterpret_cast<intptr_t>(problem_.addresses[at]);
+                return std::abs(distance) <= input.elementBytes;
+            };
+            if (problem_.Loads(at) && !input.narrow &&
+                std::none_of(problem_.addresses, problem_.addresses + at, isBeside)) {
+                bytes += cols_ * input.colStride * input.elementBytes;
+            }
+        }
+        return bytes;
+    }
+
     // A row that fits UB in its own dtype is read once, although its float32 form goes in pieces.
     void TryHoldingRows()
     {
+        if (RowBytes() > options_.ubBudget) {
+            return;
+        }
         const Split before = split_;
-        split_.holdsRows = cols_ <= options_.ubBudget;
-        for (int64_t buffers : {options_.buffers, int64_t{1}}) {
-            layout_.ub.inBuffers = static_cast<uint8_t>(buffers);
-            const int64_t fewest =
-                std::min(MostLanes(), buffers > 1 ? kFullTileLanes / 2 : kFullTileLanes / 16);
-            const int64_t most = std::min(MostLanes(), int64_t{before.tileCols});
-            for (int64_t cols = most - most % kRepeatLanes;
-                 split_.holdsRows && cols >= std::max<int64_t>(fewest, kRepeatLanes);
-                 cols = cols * 3 / 4 / kRepeatLanes * kRepeatLanes) {
-                if (Fits(1, cols)) {
+        const Buffers buffersBefore{layout_.ub.inBuffers, layout_.ub.outBuffers};
+        const int64_t most = std::min(MostLanes(), cols_) / kRepeatLanes * kRepeatLanes;
+        split_.holdsRows = true;
+        Fits(1, most);
+        const UbUse use = use_;
+        for (int buffers : {MostBuffers().in, 1}) {
+            SetBuffers({buffers, MostBuffers().out});
+            // Where weights take more room than the row, reading it again from L2 beats small pieces.
+            const bool isCrowded =
+                split_.passes == 1 && (use.fixed > use.in || (space_.rows == 1 && demand_.loads > 2));
+            const int64_t worthwhile = kFullTileLanes / (isCrowded ? 1 : buffers > 1 ? 2 : 16);
+            const int64_t fewest = std::clamp<int64_t>(most, kRepeatLanes, worthwhile);
+            const int64_t room = options_.ubBudget - use.in * buffers - use.fixed;
+            int64_t cols = std::min(most, most * room / (use.out * MostBuffers().out + use.work));
+            for (cols -= cols % kRepeatLanes; cols >= fewest;
+                 cols = cols * 7 / 8 / kRepeatLanes * kRepeatLanes) {
+                // Equal pieces leave no crumb at the end.
+                if (Fits(1, RoundUp(CeilDiv(cols_, CeilDiv(cols_, cols)), kRepeatLanes))) {
                     return;
                 }
             }
         }
         split_ = before;
-        layout_.ub.inBuffers = static_cast<uint8_t>(options_.buffers);
+        SetBuffers(buffersBefore);
+        Fits(before.tileRows, before.tileCols);
+    }
+
+    // What is read once would only push the results out of L2.
+    void ChooseBypasses()
+    {
+        const Routine* routines = layout_.routines;
+        for (int at = 0; at < problem_.inputs && OutgrowsL2(options_.costs, demand_); ++at) {
+            Tensor& input = layout_.tensors[at];
+            const auto copies = [at](const Routine& routine) { return (routine.copies >> at & 1) != 0; };
+            const bool isOnce = split_.passes == 0 || split_.holdsRows ||
+                                std::count_if(routines, routines + needs_.inPasses.size(), copies) == 1;
+            const bool mayPickTwice =
+                input.indices != kNoTensor && space_.rows * space_.outer > input.tableRows;
+            input.bypassesL2 =
+                input.moves && isOnce && !mayPickTwice && DistinctElements(problem_, input) >= Lanes(space_);
+        }
     }
 
     void PlaceSums()
@@ -285,7 +449,7 @@ private:
             problem_.addresses[at] = problem_.workspace.Allocate(output.tableRows * cols_ * kLaneBytes);
             int64_t stride = cols_;
             for (int dim = 0; !addsUp && dim < space_.dims; stride *= space_.shape[dim++]) {
-                output.stride[dim] = stride;
+                layout_.tensors[at].stride[dim] = stride;
             }
         }
     }
@@ -298,7 +462,11 @@ private:
     const Space& space_;
     Split& split_;
     const int64_t cols_;  // an empty reduction still takes one tile
+    Demand demand_;
+    int64_t mostCores_ = 1;
+    int tilesPerCore_ = 1;  // at least
     int64_t cores_ = 1;
+    UbUse use_{};
     int64_t bytes_ = 0;
 };
 

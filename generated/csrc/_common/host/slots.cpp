@@ -33,6 +33,11 @@ Extent Product(Sizes::const_iterator first, Sizes::const_iterator last)
 
 Extent Product(const Sizes& sizes) { return Product(sizes.begin(), sizes.end()); }
 
+bool HasNegative(const Sizes& sizes)
+{
+    return std::any_of(sizes.begin(), sizes.end(), [](const Extent& size) { return size < 0; });
+}
+
 // One end of a Python slice.
 Extent Clamped(const Extent& end, const Extent& size)
 {
@@ -111,8 +116,7 @@ Sizes Slots::Inferred(int list, const Extent& elements) const
         const Extent others = Product(sizes);
         *open = others > 0 ? elements / others : Extent(-1);
     }
-    if (std::any_of(sizes.begin(), sizes.end(), [](const Extent& size) { return size < 0; }) ||
-        Product(sizes) != elements) {
+    if (HasNegative(sizes) || Product(sizes) != elements) {
         Refuse(Text("shape ", Listed(SizesOf(list)), " is invalid for ", elements, " elements"));
     }
     return sizes;
@@ -148,7 +152,7 @@ void Slots::LastDims(int slot, int list)
 void Slots::Shape(int slot, int list)
 {
     const Sizes sizes = SizesOf(list);
-    if (std::any_of(sizes.begin(), sizes.end(), [](const Extent& size) { return size < 0; })) {
+    if (HasNegative(sizes)) {
         Refuse("the output would have a negative size: " + Listed(sizes));
     }
     Define(slot, Derivation::kShape, 0, sizes);
@@ -250,7 +254,7 @@ void Slots::Expand(int slot, int parent, int sizes)
         *size = *size == -1 ? *old : *size;
         fits = *old == *size || *old == 1;
     }
-    if (!fits || std::any_of(target.begin(), target.end(), [](const Extent& extent) { return extent < 0; })) {
+    if (!fits || HasNegative(target)) {
         Refuse(Described(parent) + " has shape " + Listed(own) + ", which does not expand to " +
                Listed(SizesOf(sizes)));
     }
@@ -392,7 +396,7 @@ void Slots::Lookup(int slot, int table, int indices)
 void Slots::Index(int slot, int shape, const Sym& dim)
 {
     const Sizes sizes = SizesOf(shape);
-    SymSize(shape, dim);
+    SymSize(shape, dim);  // refuses a dimension that is not there
     Define(slot, Derivation::kCounter, shape, sizes).derivation.dims = {Wrapped(dim.Integer(), sizes.size())};
 }
 

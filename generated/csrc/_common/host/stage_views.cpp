@@ -49,7 +49,7 @@ TensorPart StageViews::Lookup(const Derivation& lookup, const Integers& sizes)
     TensorPart part = Read(lookup.parent);
     const TensorPart indices = Read(lookup.indices);
     const Strided table = part.layout;
-    part.layout = Strided{{}, {table.strides.begin() + 1, table.strides.end()}, table.offset}.Expanded(sizes);
+    part.layout = table.FirstRow().Expanded(sizes);
     if (indices.source == rows::Source::kNumber) {
         const int64_t index = indices.number.Integer();
         part.layout.offset +=
@@ -57,9 +57,8 @@ TensorPart StageViews::Lookup(const Derivation& lookup, const Integers& sizes)
             table.strides[0];
         return part;
     }
-    part.rows = {indices.base, indices.dtype, indices.layout, table.strides[0], table.sizes[0]};
-    part.rows->indices.sizes = sizes;
-    part.rows->indices.strides.resize(sizes.size(), 0);
+    part.rows = {indices.base, indices.dtype, indices.layout.ExpandedAtEnd(sizes), table.strides[0],
+                 table.sizes[0]};
     part.indexOwner = indices.owner;
     return part;
 }
@@ -88,12 +87,7 @@ std::optional<TensorPart> StageViews::Resolve(int slot, bool mayCopy, bool ofGra
             TensorPart counter;
             counter.source = rows::Source::kCounter;
             counter.dtype = Dtype::kInt64;
-            Integers strides(sizes.size(), 0);
-            int64_t stride = 1;
-            for (auto dim = step.dims.rbegin(); dim != step.dims.rend(); stride *= sizes[*dim++]) {
-                strides[*dim] = stride;
-            }
-            counter.layout = Strided::Of(sizes, strides);
+            counter.layout = Strided::Counting(sizes, step.dims);
             return counter;
         }
         default:

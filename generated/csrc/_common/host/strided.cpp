@@ -77,11 +77,33 @@ Strided Strided::Contiguous(const Integers& sizes)
     return Of(sizes, strides);
 }
 
+Strided Strided::Counting(const Integers& sizes, const Integers& dims)
+{
+    Integers strides(sizes.size(), 0);
+    int64_t stride = 1;
+    for (auto dim = dims.rbegin(); dim != dims.rend(); stride *= sizes[*dim++]) {
+        strides[*dim] = stride;
+    }
+    return Of(sizes, strides);
+}
+
 Strided Strided::Expanded(const Integers& target) const
 {
     Strided view{target, Integers(target.size(), 0), offset};
     std::copy_n(strides.rbegin(), std::min(strides.size(), target.size()), view.strides.rbegin());
     return view;
+}
+
+Strided Strided::ExpandedAtEnd(const Integers& target) const
+{
+    Strided view{target, strides, offset};
+    view.strides.resize(target.size(), 0);
+    return view;
+}
+
+Strided Strided::FirstRow() const
+{
+    return {{sizes.begin() + 1, sizes.end()}, {strides.begin() + 1, strides.end()}, offset};
 }
 
 std::optional<Strided> Strided::Viewed(const Derivation& step, const Integers& target, int64_t start) const

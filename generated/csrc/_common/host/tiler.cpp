@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "_common/host/ub_map.h"
+#include "_common/tiling/banks.h"
 #include "_common/tiling/lane.h"
 
 namespace opgen {
@@ -14,14 +15,15 @@ namespace {
 constexpr int64_t kGmLineBytes = 512;
 // CANN 8.5's Gather counts its repeats in 8 bits.
 constexpr int64_t kMaxGatherLanes = 255 * kCompareLanes;
+constexpr int kGatherCycles = 13;  // for 64 lanes
 // How much of a transposed input's own rows a tile takes.
 constexpr int64_t kTransposedRun = 64;
 
 class Tiler {
 public:
     Tiler(const LayoutView& layout, const Problem& problem, const RoutineNeeds& needs,
-          const TilingOptions& options)
-        : layout_(layout), split_(layout.split), needs_(needs), options_(options)
+          const TilingOptions& options, const Work& work)
+        : layout_(layout), split_(layout.split), needs_(needs), options_(options), work_(work)
     {
         split_.rank = problem.rank;
         for (int dim = 0; dim < problem.rank; ++dim) {
@@ -30,19 +32,25 @@ public:
         layout.ub.buffers = static_cast<uint8_t>(options.buffers);
         for (const RoutineNeeds::Input& input : needs.inputs) {
             Note(layout.inputs[layout.inputCount++] =
-                     DescribeOperand(problem, input.tensor, input.form, Access::kFill));
+                     DescribeOperand(problem, input.tensor, input.form, Access::kFill),
+                 demand_.bytesIn, demand_.loads);
         }
         for (const RoutineNeeds::Output& output : needs.outputs) {
             Note(layout.outputs[layout.outputCount++] =
-                     DescribeOperand(problem, output.tensor, output.form, Access::kSkip));
+                     DescribeOperand(problem, output.tensor, output.form, Access::kSkip),
+                 demand_.bytesOut, demand_.stores);
         }
-        const int64_t available = std::min<int64_t>(problem.cores, options.maxCores);
-        cores_ = std::clamp<int64_t>(elements_ / options.minElemsPerCore, 1, available);
+        demand_.instructions = work.instructions + conversions_;
+        demand_.cycles = static_cast<float>(elements_) / kCompareLanes *
+                         (work.cycles + conversions_ + gathers_ * kGatherCycles);
+        Divide(static_cast<int>(std::min<int64_t>(problem.cores, options.maxCores)));
     }
 
     uint32_t Run()
     {
         const int64_t units = split_.rank == 1 ? TileLine() : TileBox();
+        KeepSidesApart();
+        BypassL2();
         cores_ = std::min(cores_, units);
         split_.unitsPerCore = units / cores_;
         split_.coresWithOneMore = static_cast<int32_t>(units % cores_);
@@ -50,34 +58,61 @@ public:
     }
 
 private:
-    void Note(const Operand& operand)
+    void Note(const Operand& operand, float& bytesMoved, int& copies)
     {
-        if (operand.access == Access::kDense) {
-            lineElems_ = std::max(lineElems_, kGmLineBytes / operand.elementBytes);
+        if (operand.access != Access::kDense) {
+            return;
         }
+        lineElems_ =
+            std::max<int64_t>(lineElems_, static_cast<uint32_t>(kGmLineBytes) / operand.elementBytes);
+        conversions_ += operand.elementBytes != kLaneBytes;
+        gathers_ += operand.stride[0] > 1;
+        int64_t bytes = operand.elementBytes;
+        for (int dim = 0; dim < split_.rank; ++dim) {
+            bytes *= operand.stride[dim] == 0 ? 1 : split_.shape[dim];
+        }
+        bytesMoved += static_cast<float>(bytes);
+        ++copies;
+    }
+
+    void Divide(int available)
+    {
+        const bool isFree = options_.minElemsPerCore == kByEstimate;
+        const int most =
+            isFree
+                ? available
+                : static_cast<int>(std::clamp<int64_t>(elements_ / options_.minElemsPerCore, 1, available));
+        const bool overlaps = options_.buffers > 1 && options_.tileElems == kNoLimit;
+        const Division division =
+            QuickestDivision(options_.costs, demand_, isFree ? 1 : most, most, overlaps ? INT32_MAX : 1);
+        cores_ = division.cores;
+        tilesPerCore_ = division.tilesPerCore;
     }
 
     int64_t TileLine()
     {
         const int64_t units = CeilDiv(elements_, lineElems_);
         split_.unitElems = static_cast<int32_t>(lineElems_);
-        const int64_t perCore = std::min(CeilDiv(units, cores_) * lineElems_, elements_);
-        Fit(options_.tileElems == kNoLimit ? perCore : options_.tileElems);
+        if (options_.tileElems != kNoLimit) {
+            Fit(options_.tileElems);
+            return units;
+        }
+        Fit(CeilDiv(units, cores_ * tilesPerCore_) * lineElems_);
         return units;
     }
 
     int64_t TileBox()
     {
-        const int64_t perCore = CeilDiv(elements_, cores_);
+        const int64_t perTile = CeilDiv(elements_, cores_ * tilesPerCore_);
         transposedDim_ = TransposedDim();
-        Fit(perCore);
+        Fit(perTile);
         // Rows that end within a block cannot be stored side by side, so such a tile takes fewer dimensions.
         while (!StoresDensely()) {
             if (transposedDim_ == 0) {
                 --tileDims_;
             }
             transposedDim_ = 0;
-            Fit(perCore);
+            Fit(perTile);
         }
         Balance();
         return Tiles();
@@ -96,22 +131,70 @@ private:
         return 0;
     }
 
+    // Maps the tile, and returns the factor by which it could grow. The size that a spec asks for comes
+    // before the banks.
+    float Map()
+    {
+        const int64_t budget = options_.ubBudget;
+        use_ = MapUb(layout_, needs_, work_, Spacing::kByBanks);
+        if (options_.tileElems != kNoLimit && use_.Total() > budget) {
+            use_ = MapUb(layout_, needs_, work_, Spacing::kTight);
+        }
+        const float room = static_cast<float>(budget) / use_.Total();
+        const bool keepsApart =
+            options_.tileElems == kNoLimit && use_.far > 0 && MindsBanks(options_.costs, demand_, cores_);
+        return keepsApart ? std::min(room, RoomInOwnStoreys()) : room;
+    }
+
+    // The sides meet at the first border or at the second. The two queues turn in step, so if they lie side
+    // by side in the middle, it may be the first for one tile and the second for the next.
+    float RoomInOwnStoreys() const
+    {
+        const UbMap& ub = layout_.ub;
+        const bool alternate = ub.outIsFar && ub.buffers == 2;
+        const auto room = [&](int64_t near, int64_t far, int storeys) {
+            return RoomApart(near, far, storeys * kStoreyBytes, options_.ubBudget);
+        };
+        return std::max({room(use_.near, use_.far, 1), room(use_.near, use_.far, 2),
+                         alternate ? std::min(room(use_.near - ub.inQueue, use_.far, 1),
+                                              room(use_.near, use_.far - ub.outQueue, 2))
+                                   : 0.0f});
+    }
+
     // The largest tile of at most this many elements that UB holds.
     void Fit(int64_t limit)
     {
         limit = std::min({limit, options_.tileElems, options_.ubBudget});
         for (;;) {
             const int64_t taken = Shape(limit);
-            const int64_t bytes = MapUb(layout_, needs_);
+            const float room = Map();
             const int64_t gatherLimit = Gathers() ? kMaxGatherLanes / (layout_.ub.joinsInt64 ? 2 : 1) : taken;
-            if (bytes <= options_.ubBudget && taken <= gatherLimit) {
+            if (taken <= gatherLimit && (room >= 1 || (taken == 1 && use_.Total() <= options_.ubBudget))) {
                 return;
             }
             if (taken == 1) {
                 throw std::runtime_error("the operands of this call do not fit in UB");
             }
             limit =
-                std::clamp<int64_t>(std::min(taken * options_.ubBudget / bytes, gatherLimit), 1, taken - 1);
+                std::clamp<int64_t>(std::min(static_cast<int64_t>(taken * room), gatherLimit), 1, taken - 1);
+        }
+    }
+
+    // Lengthens the idle part of UB until the far side lies at its end.
+    void KeepSidesApart()
+    {
+        if (use_.far > 0) {
+            layout_.ub.work +=
+                static_cast<uint32_t>(options_.ubBudget - use_.Total()) / kBankRowBytes * kBankRowBytes;
+        }
+    }
+
+    // Other tiles read a broadcast input again.
+    void BypassL2()
+    {
+        for (int at = 0; OutgrowsL2(options_.costs, demand_) && at < layout_.inputCount; ++at) {
+            Operand& input = layout_.inputs[at];
+            input.bypassesL2 = std::count(input.stride, input.stride + split_.rank, 0) == 0;
         }
     }
 
@@ -154,9 +237,9 @@ private:
         const int64_t extent = CeilDiv(split_.shape[dim], RoundUp(Tiles(), cores_) / others);
         split_.tile[dim] = static_cast<int32_t>(
             std::min<int64_t>(before, dim == 0 ? RoundUp(extent, InnerStep(extent)) : extent));
-        if (MapUb(layout_, needs_) > options_.ubBudget || !StoresDensely()) {
+        if (split_.tile[dim] != before && (Map() < 1 || !StoresDensely())) {
             split_.tile[dim] = before;
-            MapUb(layout_, needs_);
+            Map();
         }
     }
 
@@ -184,9 +267,15 @@ private:
     Split& split_;
     const RoutineNeeds& needs_;
     const TilingOptions& options_;
+    const Work& work_;
+    Demand demand_{};
+    UbUse use_{};
+    int conversions_ = 0;
+    int gathers_ = 0;
     int64_t elements_ = 1;
     int64_t lineElems_ = kCompareLanes;
     int64_t cores_ = 1;
+    int64_t tilesPerCore_ = 1;  // at least
     int transposedDim_ = 0;
     int tileDims_ = kMaxRank;
 };
@@ -212,9 +301,9 @@ Operand DescribeOperand(const Problem& problem, int tensor, Form form, Access un
 }
 
 uint32_t TileInto(const LayoutView& layout, const Problem& problem, const RoutineNeeds& needs,
-                  const TilingOptions& options)
+                  const TilingOptions& options, const Work& work)
 {
-    return Tiler(layout, problem, needs, options).Run();
+    return Tiler(layout, problem, needs, options, work).Run();
 }
 
 }  // namespace opgen

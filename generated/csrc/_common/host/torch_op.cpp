@@ -42,9 +42,10 @@ void SumGradients(const TorchCall& call, c10::ArrayRef<int> arguments, Destinati
     }
 }
 
-class PointwiseKernel final : public c10::OperatorKernel {
+// One call of any operator, with or without stages, on Meta or the NPU.
+class OperatorFunctor final : public c10::OperatorKernel {
 public:
-    PointwiseKernel(const TorchOp& op, Variant variant, std::optional<c10::DeviceType> device)
+    OperatorFunctor(const TorchOp& op, Variant variant, std::optional<c10::DeviceType> device)
         : op_(op), variant_(variant), device_(device)
     {
     }
@@ -111,19 +112,19 @@ std::optional<Tag> WritingTag(Variant, ...)
 torch::CppFunction MetaKernel(const TorchOp& op, Variant variant)
 {
     return torch::CppFunction::makeFromBoxedFunctor(
-        std::make_unique<PointwiseKernel>(op, variant, c10::DeviceType::Meta));
+        std::make_unique<OperatorFunctor>(op, variant, c10::DeviceType::Meta));
 }
 
 torch::CppFunction NpuKernel(const TorchOp& op, Variant variant)
 {
     return torch::CppFunction::makeFromBoxedFunctor(
-        std::make_unique<PointwiseKernel>(op, variant, c10::DeviceType::PrivateUse1));
+        std::make_unique<OperatorFunctor>(op, variant, c10::DeviceType::PrivateUse1));
 }
 
 torch::CppFunction AnyDeviceKernel(const TorchOp& op, Variant variant)
 {
     return torch::CppFunction::makeFromBoxedFunctor(
-        std::make_unique<PointwiseKernel>(op, variant, std::nullopt));
+        std::make_unique<OperatorFunctor>(op, variant, std::nullopt));
 }
 
 torch::CppFunction DefaultDeviceKernel()

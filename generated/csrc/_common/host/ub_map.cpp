@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "_common/tiling/banks.h"
+
 namespace opgen {
 namespace {
 
@@ -68,6 +70,18 @@ int64_t PlanCopies(Operand& operand, const Split& split)
     return runs * RoundUp(run, blockElems);
 }
 
+// After PlanCopies. A row takes an instruction or two, which short rows do not repay.
+bool IsColumn(const Operand& input, const Split& split)
+{
+    constexpr int32_t kShortestRow = 128;
+    const int64_t rowBytes = split.tile[0] * kLaneBytes;
+    const auto sides =
+        std::count_if(split.tile + 1, split.tile + split.rank, [](int32_t side) { return side > 1; });
+    const bool rowsAreBlocks = rowBytes % kBlockBytes == 0 && split.shape[0] * kLaneBytes % kBlockBytes == 0;
+    return input.stride[0] == 0 && split.tile[0] >= kShortestRow && (sides == 0 || rowsAreBlocks) &&
+           input.runDims == sides && std::is_sorted(input.order, input.order + input.dims);
+}
+
 // Tiles follow each other along the outermost dimension that has several.
 bool StaysBetweenTiles(const Operand& operand, const Split& split)
 {
@@ -81,7 +95,12 @@ bool StaysBetweenTiles(const Operand& operand, const Split& split)
 
 class Mapper {
 public:
-    Mapper(const LayoutView& layout, const RoutineNeeds& needs) : layout_(layout), needs_(needs)
+    Mapper(const LayoutView& layout, const RoutineNeeds& needs, const Work& work, Spacing spacing)
+        : layout_(layout),
+          needs_(needs),
+          unused_(work.unused & UINT32_MAX),
+          takesHalves_(work.takesHalves),
+          byBanks_(spacing == Spacing::kByBanks)
     {
         int64_t elements = 1;
         for (int dim = 0; dim < layout.split.rank; ++dim) {
@@ -90,10 +109,10 @@ public:
         lanes_ = RoundUp(elements, kCompareLanes);
     }
 
-    int64_t Map()
+    UbUse Map()
     {
         Dtype* packed = layout_.ub.packed;
-        packed[0] = PackedDtype(Packing::kFirst);
+        packed[0] = takesHalves_ ? PackedDtype(Packing::kFirst) : Dtype::kFloat32;
         packed[1] = PackedDtype(Packing::kOthers) == packed[0] ? packed[0] : Dtype::kFloat32;
         for (int input = 0; input < layout_.inputCount; ++input) {
             MapInput(layout_.inputs[input], needs_.inputs.begin()[input].packing);
@@ -117,10 +136,17 @@ public:
         ub.halves = halvesFitStage ? ub.staging : Take(work_, halfElems_ * 2);
         ub.joinsInt64 = joinsInt64_;
         ub.joinTable = Take(work_, joinsInt64_ ? 2 * ub.plane : 0);
-        ub.inQueue = static_cast<uint32_t>(inQueue_);
-        ub.outQueue = static_cast<uint32_t>(outQueue_);
-        ub.work = static_cast<uint32_t>(work_);
-        return (inQueue_ + outQueue_) * ub.buffers + work_;
+        ub.inQueue = Whole(inQueue_);
+        ub.outQueue = Whole(outQueue_);
+        ub.work = Whole(work_);
+        ub.near = Whole(near_);
+        ub.far = static_cast<uint32_t>(far_);
+        ub.outIsFar = outIsFar_;
+        ub.unused = static_cast<uint32_t>(unused_);
+        ub.isRegular = byBanks_ && !joinsInt64_;
+        const int64_t out = int64_t{ub.outQueue} * ub.buffers;
+        return {ub.near + int64_t{ub.inQueue} * ub.buffers + (outIsFar_ ? 0 : out), ub.work,
+                far_ + (outIsFar_ ? out : 0)};
     }
 
 private:
@@ -129,6 +155,30 @@ private:
         const int64_t offset = used;
         used += RoundUp(bytes, kBlockBytes);
         return static_cast<uint32_t>(offset);
+    }
+
+    // So that what follows starts on the first side.
+    uint32_t Whole(int64_t bytes) const
+    {
+        return static_cast<uint32_t>(byBanks_ ? OnSide(bytes, false) : bytes);
+    }
+
+    bool IsFar(int place) const { return byBanks_ && Includes(needs_.far, place); }
+
+    uint32_t TakeOnSide(int64_t& used, int64_t bytes, bool far) const
+    {
+        used = byBanks_ ? OnSide(used, far) : used;
+        return Take(used, bytes);
+    }
+
+    Place NewPlane(int place)
+    {
+        const int64_t bytes = lanes_ * kLaneBytes;
+        if (!byBanks_ || Includes(needs_.idle, place)) {
+            return {Take(work_, bytes), Region::kWork};
+        }
+        return IsFar(place) ? Place{TakeOnSide(far_, bytes, true), Region::kFar}
+                            : Place{TakeOnSide(near_, bytes, false), Region::kNear};
     }
 
     void Stage(int64_t elements, int planes)
@@ -140,6 +190,9 @@ private:
     // The 16-bit dtype in which all of a group arrive in the tile's order, or else float32.
     Dtype PackedDtype(Packing group)
     {
+        if (needs_.halves.size() == 0) {
+            return Dtype::kFloat32;
+        }
         std::optional<Dtype> common;
         const auto join = [&](Operand& operand, Packing packing) {
             if (packing != group || operand.access == Access::kSkip) {
@@ -178,9 +231,12 @@ private:
             const bool gathers = input.access == Access::kGather;
             input.resident = StaysBetweenTiles(input, layout_.split);
             input.inQueue = (NeedsNoCast(input) || IsPacked(packing)) && !gathers && !input.resident;
-            input.queueOffset = Take(inQueue_, (gathers ? copied : lanes_) * input.elementBytes);
+            input.queueOffset = TakeOnSide(inQueue_, (gathers ? copied : lanes_) * input.elementBytes,
+                                           input.inQueue && IsFar(places_));
             if (gathers) {
-                input.tableOffset = Take(work_, lanes_ * kLaneBytes);
+                input.isColumn = IsColumn(input, layout_.split);
+                input.tableOffset =
+                    Take(work_, input.isColumn ? RoundUp(copied, 8) * kBlockBytes : lanes_ * kLaneBytes);
             }
             if (gathers && !NeedsNoCast(input)) {
                 Stage(copied, Planes(input.form));
@@ -191,10 +247,9 @@ private:
             }
         }
         for (int plane = 0; plane < Planes(input.form); ++plane) {
-            input.place[plane] = static_cast<uint16_t>(places_);
-            layout_.places[places_++] = input.inQueue
-                                            ? Place{input.queueOffset, Region::kInQueue}
-                                            : Place{Take(work_, lanes_ * kLaneBytes), Region::kWork};
+            const int place = input.place[plane] = static_cast<uint16_t>(places_++);
+            layout_.places[place] =
+                input.inQueue ? Place{input.queueOffset, Region::kInQueue} : NewPlane(place);
         }
     }
 
@@ -208,7 +263,9 @@ private:
             return;
         }
         PlanCopies(output, layout_.split);
-        output.queueOffset = Take(outQueue_, lanes_ * output.elementBytes);
+        const bool isFar = output.inQueue && IsFar(output.place[0]);
+        outIsFar_ = outQueue_ == 0 ? isFar : outIsFar_;
+        output.queueOffset = TakeOnSide(outQueue_, lanes_ * output.elementBytes, isFar);
         if (output.stored == Dtype::kInt64) {
             joinsInt64_ = true;
             Stage(lanes_, 2);
@@ -226,6 +283,10 @@ private:
                 return;
             }
         }
+        if (Includes(unused_, place)) {
+            layout_.places[place] = {0, Region::kOutQueue};  // it is named, and never touched
+            return;
+        }
         for (int at = 0; at < layout_.inputCount; ++at) {
             const Operand& input = layout_.inputs[at];
             if (!input.resident && input.place[0] <= sharedPlane &&
@@ -234,26 +295,35 @@ private:
                 return;
             }
         }
-        layout_.places[place] = {Take(work_, lanes_ * kLaneBytes), Region::kWork};
+        layout_.places[place] = NewPlane(place);
     }
 
     const LayoutView& layout_;
     const RoutineNeeds& needs_;
+    const Places unused_;
+    const bool takesHalves_;
+    const bool byBanks_;
     int64_t lanes_ = 0;
     int places_ = 0;
     int firstRegister_ = 0;
     int64_t inQueue_ = 0;
     int64_t outQueue_ = 0;
     int64_t work_ = 0;
+    int64_t near_ = 0;
+    int64_t far_ = 0;
     int64_t stagedElems_ = 0;
     int64_t stagedPlanes_ = 0;
     int64_t halfElems_ = 0;
     bool stagesBytes_ = false;
     bool joinsInt64_ = false;
+    bool outIsFar_ = false;
 };
 
 }  // namespace
 
-int64_t MapUb(const LayoutView& layout, const RoutineNeeds& needs) { return Mapper(layout, needs).Map(); }
+UbUse MapUb(const LayoutView& layout, const RoutineNeeds& needs, const Work& work, Spacing spacing)
+{
+    return Mapper(layout, needs, work, spacing).Map();
+}
 
 }  // namespace opgen

@@ -8,8 +8,18 @@ namespace opgen {
 inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 inline int64_t RoundUp(int64_t a, int64_t step) { return CeilDiv(a, step) * step; }
 
+// The bytes that a tile takes, in the order in which they lie.
+struct UbUse {
+    int64_t near;
+    int64_t idle;
+    int64_t far;
+
+    int64_t Total() const { return near + idle + far; }
+};
+
+enum class Spacing { kTight, kByBanks };
+
 // For the tile in layout.split, works out how each operand is copied and where everything lies in UB.
-// Returns the bytes that this takes.
-int64_t MapUb(const LayoutView& layout, const RoutineNeeds& needs);
+UbUse MapUb(const LayoutView& layout, const RoutineNeeds& needs, const Work& work, Spacing spacing);
 
 }  // namespace opgen

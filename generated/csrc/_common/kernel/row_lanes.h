@@ -21,6 +21,11 @@ protected:
         return operand.form == Form::kInt64 ? 2 : 1;
     }
 
+    __aicore__ inline uint32_t BandLanes() const
+    {
+        return Smaller(kWeightLanes / Tile().pitch, Tile().rows) * Tile().pitch;
+    }
+
     __aicore__ inline void FillNumber(const Operand& input, const Tensor& tensor) const
     {
         const uint32_t lanes = (tensor.narrow ? ub_.narrowPlane : ub_.plane) / kLaneBytes;
@@ -41,10 +46,14 @@ protected:
         for (Run run; run.Next(tensor, Tile());) {
             const int64_t first = Offset(space_, tensor, Tile(), run.row);
             const Ints low = Get<int32_t>(input.place[0])[run.row * pitch];
-            AscendC::CreateVecIndex(low, 0, seeded);
-            AscendC::Muls(low, low, static_cast<int32_t>(tensor.colStride), seeded);
-            AscendC::Adds(low, low, static_cast<int32_t>(first), seeded);
-            Repeat(low, seeded, pitch, static_cast<uint32_t>(tensor.colStride * seeded));
+            if (tensor.colStride == 0) {
+                AscendC::Duplicate(low, static_cast<int32_t>(first), pitch);
+            } else {
+                AscendC::CreateVecIndex(low, 0, seeded);
+                AscendC::Muls(low, low, static_cast<int32_t>(tensor.colStride), seeded);
+                AscendC::Adds(low, low, static_cast<int32_t>(first), seeded);
+                Repeat(low, seeded, pitch, static_cast<uint32_t>(tensor.colStride * seeded));
+            }
             Repeat(low, pitch, run.rows * pitch, static_cast<uint32_t>(tensor.stride[0]));
             if (input.form != Form::kInt64) {
                 continue;
@@ -81,6 +90,15 @@ protected:
         Run last;
         while (last.Next(tensor, Tile())) {
         }
+        if (input.repeats == Repetition::kBand) {
+            ToLanes(input, low, high, raw, halves, Tile().pitch);
+            Repeat(As<int32_t>(low), Tile().pitch, BandLanes(), 0);
+            return;
+        }
+        if (input.repeats == Repetition::kRows) {
+            ToLanes(input, low, high, raw, halves, last.element);
+            return;
+        }
         const bool isLanes = Planes(input) == 1 &&
                              input.stored == (input.form == Form::kFloat ? Dtype::kFloat32 : Dtype::kInt32);
         const Bytes staged = isLanes ? raw : work_[ub_.staging];
@@ -104,7 +122,10 @@ protected:
         const Bytes halves = tensor.elementBytes == 1 ? work_[ub_.halves] : low;
         const uint32_t count = tensor.narrow ? NarrowCount() : Count();
         if (!tensor.paired && output.stored != Dtype::kInt64) {
-            FromLanes(output, packed, low, halves, count);
+            const uint32_t piece = tensor.elementBytes == 1 ? kBytePiece : count;
+            for (uint32_t at = 0; at < count; at += piece) {
+                Convert(output, packed[at], low[at * kLaneBytes], halves, Smaller(piece, count - at));
+            }
             return;
         }
         const Ints pieces = As<int32_t>(work_[ub_.join]);
@@ -116,8 +137,7 @@ protected:
             opgen::Copy(pieces[kJoinLanes], second[at], lanes);
             AscendC::Gather(joined, pieces, As<uint32_t>(JoinTable()), 0, 2 * lanes);
             if (tensor.paired) {
-                FromLanes(output, packed[2 * at * tensor.elementBytes], As<uint8_t>(joined), halves,
-                          2 * lanes);
+                Convert(output, packed[2 * at * tensor.elementBytes], As<uint8_t>(joined), halves, 2 * lanes);
             }
         }
     }
@@ -125,6 +145,18 @@ protected:
     __aicore__ inline Ints JoinTable() const { return As<int32_t>(work_[ub_.join])[4 * kJoinLanes]; }
 
 private:
+    // Whole floats saturate on their way to int8.
+    __aicore__ static inline void Convert(const Operand& output, const Bytes& dst, const Bytes& lanes,
+                                          const Bytes& halves, uint32_t count)
+    {
+        if (output.form == Form::kTruth && output.stored == Dtype::kInt8) {
+            AscendC::Cast(As<half>(halves), As<float>(lanes), kNearest, count);
+            AscendC::Cast(As<int8_t>(dst), As<half>(halves), kNearest, count);
+        } else {
+            FromLanes(output, dst, lanes, halves, count);
+        }
+    }
+
     __aicore__ inline void Expand(const Ints& dst, const Ints& src, const Tensor& tensor,
                                   const Run& run) const
     {

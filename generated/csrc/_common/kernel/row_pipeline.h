@@ -2,31 +2,20 @@
 // The copy-in, compute, copy-out loop of a row kernel, less the computing.
 #pragma once
 
-#include "_common/kernel/row_lanes.h"
+#include "_common/kernel/row_loader.h"
 
 namespace opgen::rows {
 
 constexpr int kNoRoutine = -1;
 
 template <typename LayoutType>
-class Pipeline : public TileConverter {
+class Pipeline : public Loader {
 public:
     __aicore__ inline Pipeline(AscendC::TPipe& pipe, const LayoutType& layout, GM_ADDR* addresses,
                                GM_ADDR workspace)
-        : TileConverter(layout.space, layout.split, layout.ub),
-          layout_(layout),
-          addresses_(addresses),
-          workspace_(workspace)
+        : Loader(pipe, layout, addresses), layout_(layout), workspace_(workspace)
     {
-        if (ub_.inQueue > 0) {
-            pipe.InitBuffer(inQueue_, ub_.inBuffers, ub_.inQueue);
-        }
-        if (ub_.keptQueue > 0) {
-            pipe.InitBuffer(keptQueue_, 1, ub_.keptQueue);
-        }
         pipe.InitBuffer(outQueue_, ub_.outBuffers, ub_.outQueue);
-        pipe.InitBuffer(workBuffer_, ub_.work);
-        work_ = workBuffer_.template Get<uint8_t>();
         if (ub_.joins) {
             BuildJoinTable(JoinTable(), kJoinLanes * kLaneBytes, As<float>(work_[ub_.join]), 2 * kJoinLanes);
         }
@@ -39,8 +28,7 @@ public:
             places_ = layout_.places + routine_->firstPlace;
             return true;
         }
-        Release(inQueue_, in_, holdsIn_);
-        Release(keptQueue_, kept_, holdsKept_);
+        ReleaseAll();
         return false;
     }
 
@@ -58,23 +46,7 @@ public:
             return;
         }
         Load();
-        // Without passes, what does not change stays in its plane.
-        const bool reusesPlanes = layout_.split.passes > 0;
-        for (const Operand* input = Inputs(); input != Outputs(); ++input) {
-            const Tensor& tensor = layout_.tensors[input->number];
-            if (input->source == Source::kNumber && (reusesPlanes || walk_.StartsCore())) {
-                FillNumber(*input, tensor);
-            } else if (input->source == Source::kCounter) {
-                FillCounter(*input, tensor);
-            } else if (input->source == Source::kMemory && !input->inQueue &&
-                       (reusesPlanes || !tensor.kept || walk_.StartsPeriod())) {
-                const int64_t skipped = layout_.split.holdsRows ? Tile().firstCol * tensor.colStride : 0;
-                Widen(*input, tensor,
-                      (tensor.kept ? kept_
-                                   : in_)[tensor.raw + static_cast<uint32_t>(skipped) * tensor.elementBytes]);
-            }
-        }
-        if (walk_.Doing() == Action::kStore) {
+        if (routine_->writesQueue) {
             out_ = outQueue_.template AllocTensor<uint8_t>();
         }
     }
@@ -83,7 +55,9 @@ public:
     {
         switch (walk_.Doing()) {
             case Action::kStore:
+                Reach(kAtEnd - 1);
                 Store();
+                Reach(kAtEnd);
                 break;
             case Action::kFetch:
                 Fetch();
@@ -95,69 +69,13 @@ public:
                 for (const Operand* output = Outputs(); output != End(); ++output) {
                     opgen::Copy(State(*output), Get<int32_t>(output->place[0]), NarrowCount());
                 }
+                if (walk_.Doing() == Action::kReduce) {
+                    Reach(kAtEnd);
+                }
         }
     }
 
 private:
-    using InQueue = AscendC::TQue<AscendC::TPosition::VECIN, 1>;
-
-    __aicore__ inline const Operand* Inputs() const { return layout_.operands + routine_->firstOperand; }
-    __aicore__ inline const Operand* Outputs() const { return Inputs() + routine_->inputs; }
-    __aicore__ inline const Operand* End() const { return Outputs() + routine_->outputs; }
-
-    __aicore__ static inline void Release(InQueue& queue, Bytes& buffer, bool& isHeld)
-    {
-        if (isHeld) {
-            queue.FreeTensor(buffer);
-        }
-        isHeld = false;
-    }
-
-    __aicore__ static inline void Renew(InQueue& queue, Bytes& buffer, bool& isHeld)
-    {
-        Release(queue, buffer, isHeld);
-        buffer = queue.template AllocTensor<uint8_t>();
-        isHeld = true;
-    }
-
-    __aicore__ static inline void Await(InQueue& queue, Bytes& buffer)
-    {
-        queue.EnQue(buffer);
-        buffer = queue.template DeQue<uint8_t>();
-    }
-
-    __aicore__ inline void Load()
-    {
-        Box box = Tile();
-        if (layout_.split.holdsRows) {
-            box.firstCol = 0;
-            box.cols = static_cast<uint32_t>(space_.cols);
-            box.pitch = Pieces(box.cols, kRepeatLanes) * kRepeatLanes;
-        }
-        if (ub_.keptQueue > 0 && walk_.StartsPeriod()) {
-            Renew(keptQueue_, kept_, holdsKept_);
-            CopyInputs(ub_.keptInputs, box, kept_);
-            Await(keptQueue_, kept_);
-        }
-        const uint64_t inputs = !layout_.split.holdsRows ? routine_->copies
-                                : walk_.StartsUnit()     ? ub_.queuedInputs
-                                                         : 0;
-        if (inputs != 0) {
-            Renew(inQueue_, in_, holdsIn_);
-            CopyInputs(inputs, box, in_);
-            Await(inQueue_, in_);
-        }
-    }
-
-    __aicore__ inline void CopyInputs(uint64_t inputs, const Box& box, const Bytes& buffer)
-    {
-        for (int number = 0; inputs != 0; ++number, inputs >>= 1) {
-            if ((inputs & 1) != 0) {
-                TransferBox<Direction::kIn>(space_, layout_.tensors, addresses_, number, box, buffer);
-            }
-        }
-    }
-
     __aicore__ inline const Operand& OutputOf(int number) const
     {
         const Operand* output = Outputs();
@@ -175,6 +93,9 @@ private:
 
     __aicore__ inline void Store()
     {
+        if (!routine_->writesQueue) {
+            out_ = outQueue_.template AllocTensor<uint8_t>();
+        }
         for (const Operand* output = Outputs(); output != End(); ++output) {
             const Tensor& tensor = layout_.tensors[output->number];
             if (output->source != Source::kNone && tensor.addsTo != kNoTensor) {
@@ -215,9 +136,9 @@ private:
         const Floats sum = As<float>(work_[tensor.sum]);
         const Floats next = EndsSum() ? As<float>(out_[tensor.raw]) : sum;
         if (walk_.StartsCore() || walk_.SumNumber(-1) != walk_.SumNumber(0)) {
-            FoldDown<Fold::kAdd>(next, lanes, lanes, Tile());
+            FoldDown<Operation::kAdd>(next, lanes, lanes, Lanes());
         } else {
-            FoldDown<Fold::kAdd>(lanes, lanes, lanes, Tile());
+            FoldDown<Operation::kAdd>(lanes, lanes, lanes, Lanes());
             AscendC::Add(next, sum, lanes, Tile().cols);
         }
     }
@@ -255,36 +176,40 @@ private:
     // As many parts come at once as the queue holds.
     __aicore__ inline void Fetch()
     {
-        if (walk_.IsFirstOfPass() || ++fetched_ == batch_) {
-            batch_ = static_cast<uint32_t>(
-                Smaller<int64_t>(walk_.StepsLeft(), ub_.inQueue / ub_.narrowPlane / routine_->outputs));
-            fetched_ = 0;
-            Renew(inQueue_, in_, holdsIn_);
-            for (uint32_t at = 0; at < routine_->outputs; ++at) {
-                CopyPieces<Direction::kIn>(in_[at * batch_ * ub_.narrowPlane], InWorkspace(Outputs()[at]),
-                                           batch_, NarrowCount() * kLaneBytes, ub_.narrowPlane,
-                                           ub_.narrowPlane);
+        const uint32_t partBytes = walk_.PartLanes() * kLaneBytes;
+        if (walk_.PartsLeft() <= 0) {
+            for (const Operand* plane = Outputs(); plane != End(); ++plane) {
+                const Bytes upper =
+                    work_[ub_.states + plane->number * ub_.narrowPlane + walk_.PartsStaying() * partBytes];
+                opgen::Copy(State(*plane), As<int32_t>(upper), NarrowCount());
             }
-            Await(inQueue_, in_);
+            return;
+        }
+        if (walk_.IsFirstOfPass() || fetched_ == batch_) {
+            const uint32_t steps = ub_.inQueue / ub_.narrowPlane / routine_->outputs;
+            batch_ =
+                static_cast<uint32_t>(Smaller<int64_t>(walk_.PartsLeft(), steps * layout_.split.abreast));
+            fetched_ = 0;
+            const Bytes buffer = NewInputs();
+            for (uint32_t at = 0; at < routine_->outputs; ++at) {
+                CopyPieces<Direction::kIn>(buffer[at * batch_ * partBytes], InWorkspace(Outputs()[at]),
+                                           batch_, ValueCount() * kLaneBytes, ub_.narrowPlane, partBytes);
+            }
+            SendInputs(buffer);
+            AwaitInputs();
         }
         for (uint32_t at = 0; at < routine_->outputs; ++at) {
-            opgen::Copy(State(Outputs()[at]), As<int32_t>(in_[(at * batch_ + fetched_) * ub_.narrowPlane]),
+            opgen::Copy(State(Outputs()[at]), As<int32_t>(in_[(at * batch_ + fetched_) * partBytes]),
                         NarrowCount());
         }
+        fetched_ += walk_.PartsAbreast();
     }
 
     const LayoutType& layout_;
-    GM_ADDR* addresses_;
     GM_ADDR workspace_;
-    const Routine* routine_ = nullptr;
-    InQueue inQueue_;
-    InQueue keptQueue_;
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<AscendC::TPosition::VECCALC> workBuffer_;
     uint32_t batch_ = 0;
     uint32_t fetched_ = 0;
-    bool holdsIn_ = false;
-    bool holdsKept_ = false;
 };
 
 }  // namespace opgen::rows

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "_common/kernel/row_folds.h"
+#include "_common/kernel/row_spreads.h"
 
 namespace opgen::rows {
 
@@ -15,7 +16,10 @@ public:
 
     // With the padding between rows, which holds anything.
     __aicore__ inline uint32_t Count() const { return Tile().rows * Tile().pitch; }
-    __aicore__ inline uint32_t NarrowCount() const { return space_.reducesDown ? Tile().cols : Tile().rows; }
+    __aicore__ inline uint32_t NarrowCount() const
+    {
+        return (walk_.PartsAbreast() - 1) * walk_.PartLanes() + ValueCount();
+    }
     __aicore__ inline uint32_t CompareCount() const { return Pieces(Count(), kCompareLanes) * kCompareLanes; }
     __aicore__ inline uint32_t NarrowCompareCount() const
     {
@@ -30,7 +34,7 @@ public:
     template <typename T>
     __aicore__ inline AscendC::LocalTensor<T> Get(int place) const
     {
-        const Region region = places_[place].region;
+        const auto region = static_cast<Region>(places_[place].region);
         const Bytes& buffer = region == Region::kWork       ? work_
                               : region == Region::kInQueue  ? in_
                               : region == Region::kOutQueue ? out_
@@ -38,15 +42,53 @@ public:
         return As<T>(buffer[places_[place].block * kBlockBytes]);
     }
 
-    template <Fold kFold, typename T>
+    template <Operation kFold, typename T>
     __aicore__ inline void Reduce(const AscendC::LocalTensor<T>& narrow, const AscendC::LocalTensor<T>& wide,
                                   const AscendC::LocalTensor<T>& scratch) const
     {
         if (space_.reducesDown) {
-            FoldDown<kFold>(narrow, wide, scratch, Tile());
+            FoldDown<kFold>(narrow, wide, scratch, Lanes());
         } else {
-            FoldAcross<kFold>(narrow, wide, scratch, work_[ub_.blocks], Tile());
+            FoldAcross<kFold>(narrow, wide, scratch, Room(), Lanes());
         }
+    }
+
+    // A long row's halves meet at once, so if it is the tile's only one, half a plane of scratch is enough.
+    __aicore__ inline void SumSquares(const Floats& narrow, const Floats& wide, const Floats& scratch) const
+    {
+        Shape squares = Lanes();
+        if (space_.reducesDown || squares.cols <= kHalvedRow) {
+            AscendC::Mul(scratch, wide, wide, Count());
+            if (space_.reducesDown) {
+                FoldDown<Operation::kAdd>(narrow, scratch, scratch, squares);
+            } else {
+                FoldAcross<Operation::kAdd>(narrow, scratch, scratch, Room(),
+                                            JoinTwoSlabs<Operation::kAdd>(scratch, squares));
+            }
+            return;
+        }
+        const uint32_t left = Pieces(squares.cols, 2 * kRepeatLanes) * kRepeatLanes;
+        for (uint32_t at = 0; at < Count(); at += squares.pitch) {
+            AscendC::Mul(scratch[at], wide[at], wide[at], left);
+            AscendC::MulAddDst(scratch[at], wide[at + left], wide[at + left], squares.cols - left);
+        }
+        squares.cols = left;
+        FoldFloats<Operation::kAdd>(narrow, scratch, Room(), squares);
+    }
+
+    // The mean of the first few lanes. Their squared deviations are among those of all, so it is at most 16
+    // standard deviations from the mean of 16,384, and that costs a deviation from it 4 bits at worst.
+    __aicore__ inline void RoughMean(const Floats& narrow, const Floats& wide, const Floats& scratch) const
+    {
+        Shape sample = Lanes();
+        uint32_t& taken = space_.reducesDown ? sample.rows : sample.cols;
+        taken = Smaller(taken, !space_.reducesDown && taken > kLongRow ? kRepeatLanes : kBlockLanes);
+        if (space_.reducesDown) {
+            FoldDown<Operation::kAdd>(narrow, wide, scratch, sample);
+        } else {
+            FoldAcross<Operation::kAdd>(narrow, wide, scratch, Room(), sample);
+        }
+        AscendC::Muls(narrow, narrow, 1.0f / static_cast<float>(static_cast<int32_t>(taken)), NarrowCount());
     }
 
     template <typename T>
@@ -62,11 +104,23 @@ public:
         }
     }
 
+    // As an instruction on two planes, of which one would hold spread narrow values.
+    template <Operation kOperation, bool kWideFirst = true, typename T>
+    __aicore__ inline void Apply(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
+                                 const AscendC::LocalTensor<T>& narrow) const
+    {
+        if (space_.reducesDown) {
+            ApplyDown<kOperation, kWideFirst>(dst, wide, narrow, Lanes().Padded());
+        } else {
+            ApplyAcross<kOperation, kWideFirst>(dst, wide, narrow, Room(), Lanes().Padded());
+        }
+    }
+
     // Before the scalar unit looks at a wide value.
     template <typename T>
     __aicore__ inline void ClearPadding(const AscendC::LocalTensor<T>& wide) const
     {
-        FillPadding(wide, static_cast<T>(0), Tile());
+        FillPadding(wide, static_cast<T>(0), Lanes());
     }
 
     // One word of each 64-bit product, on the scalar unit.
@@ -86,7 +140,10 @@ public:
     }
 
 protected:
+    __aicore__ inline uint32_t ValueCount() const { return space_.reducesDown ? Tile().cols : Tile().rows; }
     __aicore__ inline const Box& Tile() const { return walk_.Tile(); }
+    __aicore__ inline Shape Lanes() const { return {Tile().rows, Tile().cols, Tile().pitch}; }
+    __aicore__ inline Scratch Room() const { return {work_[ub_.slabs], work_[ub_.blocks]}; }
 
     Walk walk_;
     const Space& space_;

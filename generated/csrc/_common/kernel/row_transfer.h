@@ -2,7 +2,7 @@
 // Copying exactly one tensor's part of a box between GM and UB, a run of rows at a time.
 #pragma once
 
-#include "_common/kernel/row_folds.h"
+#include "_common/kernel/row_walk.h"
 #include "_common/kernel/transfer.h"
 
 namespace opgen::rows {
@@ -74,10 +74,13 @@ __aicore__ inline int64_t TableRow(GM_ADDR indices, Dtype dtype, int64_t at, int
 // `count` pieces of `bytes` each. They start `gmStep` and `ubStep` bytes apart.
 template <Direction kDirection>
 __aicore__ inline void CopyPieces(const Bytes& ub, GM_ADDR address, uint32_t count, uint32_t bytes,
-                                  uint32_t gmStep, uint32_t ubStep)
+                                  uint32_t gmStep, uint32_t ubStep, bool bypassesL2 = false)
 {
     AscendC::GlobalTensor<uint8_t> gm;
     gm.SetGlobalBuffer(address);
+    if (bypassesL2) {
+        gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const bool isOne = count == 1 || (gmStep == bytes && ubStep == bytes);
     const uint16_t blocks = static_cast<uint16_t>(isOne ? 1 : count);
     const uint32_t length = isOne ? count * bytes : bytes;
@@ -96,6 +99,31 @@ __aicore__ inline uint32_t NarrowElements(const Space& space, const Tensor& tens
 {
     return space.reducesDown ? (tensor.colStride == 0 ? 1 : box.cols)
                              : (tensor.stride[0] == 0 ? 1 : box.rows);
+}
+
+__aicore__ inline bool IsPlainRow(const Tensor& tensor)
+{
+    return !tensor.narrow && tensor.colStride == 1 && tensor.indices == kNoTensor;
+}
+
+// One copy for two inputs, if the box is one row and they are its neighbouring chunks. Each copy costs GM
+// time.
+__aicore__ inline bool LoadNeighbours(const Space& space, const Tensor* pair, GM_ADDR* addresses,
+                                      const Box& box, const Bytes& queue)
+{
+    const uint32_t size = pair[0].elementBytes;
+    const uint32_t bytes = box.cols * size;
+    if (box.rows != 1 || addresses[1] != addresses[0] + bytes || pair[1].elementBytes != size ||
+        !IsPlainRow(pair[0]) || !IsPlainRow(pair[1])) {
+        return false;
+    }
+    const int64_t offset = Offset(space, pair[0], box, 0);
+    if (offset != Offset(space, pair[1], box, 0)) {
+        return false;
+    }
+    CopyPieces<Direction::kIn>(queue[pair[0].raw], addresses[0] + offset * size, 2, bytes, bytes,
+                               pair[1].raw - pair[0].raw, pair[0].bypassesL2 && pair[1].bypassesL2);
+    return true;
 }
 
 template <Direction kDirection>
@@ -125,7 +153,7 @@ __aicore__ inline void TransferBox(const Space& space, const Tensor* tensors, GM
             const uint32_t span = (box.cols - 1) * colStride + (tensor.paired ? 2 : 1);
             CopyPieces<kDirection>(ub, gm, run.DistinctRows(tensor), span * size,
                                    static_cast<uint32_t>(tensor.stride[0] * size),
-                                   box.pitch * colStride * size);
+                                   box.pitch * colStride * size, tensor.bypassesL2);
         }
     }
 }

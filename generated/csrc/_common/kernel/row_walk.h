@@ -70,8 +70,13 @@ public:
             return true;
         }
         const bool isShared = split_.parts > 1;
+        abreast_ = 1;
         if (isShared && pass_ < split_.launch) {
             action_ = Action::kFetch;
+            const bool halves = PartsLeft() <= 0;
+            abreast_ =
+                halves ? staying_ / 2 : static_cast<uint32_t>(Smaller<int64_t>(PartsLeft(), split_.abreast));
+            staying_ = halves ? staying_ - abreast_ : split_.abreast;
         } else if (isShared && pass_ < split_.passes && step_ + 1 == endStep_) {
             action_ = Action::kPublish;
         } else {
@@ -104,9 +109,17 @@ public:
     // The state that is published or fetched, among those of all parts of all groups.
     __aicore__ inline int64_t PartNumber() const
     {
-        return action_ == Action::kPublish ? unit_ : unit_ / parts_ * split_.parts + step_;
+        return action_ == Action::kPublish ? unit_ : unit_ / parts_ * split_.parts + step_ * split_.abreast;
     }
-    __aicore__ inline int64_t StepsLeft() const { return endStep_ - step_; }
+    // Parts are fetched and merged several abreast. When none are left, the upper half merges into the lower.
+    __aicore__ inline int64_t PartsLeft() const { return split_.parts - step_ * split_.abreast; }
+    __aicore__ inline uint32_t PartsAbreast() const { return abreast_; }
+    __aicore__ inline uint32_t PartsStaying() const { return staying_; }
+    __aicore__ inline uint32_t PartLanes() const
+    {
+        return Pieces<uint32_t>(space_.reducesDown ? split_.tileCols : split_.tileRows, kBlockLanes) *
+               kBlockLanes;
+    }
     // Which of the core's sums the unit this far ahead goes into.
     __aicore__ inline int64_t SumNumber(int ahead) const
     {
@@ -144,7 +157,10 @@ private:
         const bool isShared = split_.parts > 1;
         const int64_t part = unit_ % parts_;
         if (isShared && pass_ < split_.launch) {
-            endStep_ = split_.parts;
+            endStep_ = Pieces<int64_t>(split_.parts, split_.abreast);
+            for (uint32_t left = split_.abreast; left > 1; left = Pieces(left, 2u)) {
+                ++endStep_;
+            }
         } else if (isShared && pass_ > split_.launch && split_.launch < split_.passes) {
             endStep_ = 0;
         } else if (pass_ > split_.passes) {
@@ -187,6 +203,8 @@ private:
     int64_t step_ = 0;
     int64_t firstStep_ = 0;
     int64_t endStep_ = 0;
+    uint32_t abreast_ = 1;
+    uint32_t staying_ = 0;
     int pass_ = 0;  // after the real ones come the wide stores, and the narrow
     Action action_ = Action::kStore;
     bool startsUnit_ = false;

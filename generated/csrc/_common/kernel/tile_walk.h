@@ -9,7 +9,7 @@ namespace opgen {
 
 class TileWalk {
 public:
-    __aicore__ inline explicit TileWalk(const Split& split) : split_(split)
+    __aicore__ inline explicit TileWalk(const Split& split) : split_(&split)
     {
         const int64_t core = AscendC::GetBlockIdx();
         const bool hasOneMore = core < split.coresWithOneMore;
@@ -28,22 +28,22 @@ public:
         }
         reshaped_ = false;
         count_ = 1;
-        if (split_.rank == 1) {
+        if (split_->rank == 1) {
             Enter(0, next_, end_);
             next_ += count_;
             return true;
         }
         // The outermost dimension changes fastest, so that a row that is broadcast along it stays in UB.
         int64_t rest = next_++;
-        for (int dim = split_.rank - 1; dim >= 0; --dim) {
-            const int64_t tiles = (split_.shape[dim] + split_.tile[dim] - 1) / split_.tile[dim];
-            Enter(dim, rest % tiles * split_.tile[dim], split_.shape[dim]);
+        for (int dim = split_->rank - 1; dim >= 0; --dim) {
+            const int64_t tiles = (split_->shape[dim] + split_->tile[dim] - 1) / split_->tile[dim];
+            Enter(dim, rest % tiles * split_->tile[dim], split_->shape[dim]);
             rest /= tiles;
         }
         return true;
     }
 
-    __aicore__ inline int Rank() const { return split_.rank; }
+    __aicore__ inline int Rank() const { return split_->rank; }
     __aicore__ inline uint32_t Count() const { return count_; }
     __aicore__ inline uint32_t Extent(int dim) const { return extent_[dim]; }
     // Whether its sides differ from those of the tile before.
@@ -53,7 +53,7 @@ public:
     __aicore__ inline int64_t Offset(const Operand& operand) const
     {
         int64_t offset = 0;
-        for (int dim = 0; dim < split_.rank; ++dim) {
+        for (int dim = 0; dim < split_->rank; ++dim) {
             offset += origin_[dim] * operand.stride[dim];
         }
         return offset;
@@ -64,14 +64,14 @@ private:
 
     __aicore__ inline void Enter(int dim, int64_t origin, int64_t end)
     {
-        const uint32_t extent = static_cast<uint32_t>(Smaller(split_.tile[dim], end - origin));
+        const uint32_t extent = static_cast<uint32_t>(Smaller(split_->tile[dim], end - origin));
         reshaped_ = reshaped_ || extent != extent_[dim];
         origin_[dim] = origin;
         extent_[dim] = extent;
         count_ *= extent;
     }
 
-    const Split& split_;
+    const Split* split_;
     int64_t next_ = 0;
     int64_t end_ = 0;
     int64_t origin_[kMaxRank] = {};

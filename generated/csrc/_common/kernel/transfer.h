@@ -48,6 +48,9 @@ __aicore__ inline void Transfer(const Operand& operand, const TileWalk& tile, co
         }
         AscendC::GlobalTensor<uint8_t> gm;
         gm.SetGlobalBuffer(address + offset * operand.elementBytes);
+        if (operand.bypassesL2) {
+            gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+        }
         const uint16_t blocks = static_cast<uint16_t>(together);
         if constexpr (kDirection == Direction::kIn) {
             const AscendC::DataCopyPadExtParams<uint8_t> noPadding{false, 0, 0, 0};

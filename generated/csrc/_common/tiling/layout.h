@@ -16,6 +16,12 @@ constexpr uint32_t kBlockBytes = 32;
 constexpr uint32_t kLaneBytes = 4;
 constexpr uint32_t kCompareLanes = 64;  // Compare skips whatever does not fill 256 bytes
 constexpr uint32_t kMaxCopyBlocks = 4095;
+constexpr int kOwnRoom = -1;
+
+// See banks.h.
+constexpr uint32_t kSideBytes = 256;
+constexpr uint32_t kBankRowBytes = 2 * kSideBytes;
+constexpr uint32_t kStoreyBytes = 64 << 10;
 
 // How the work is cut into tiles and dealt to the cores, each of which takes one run of units.
 // With one dimension a unit is `unitElems` elements, and otherwise it is a tile.
@@ -33,17 +39,23 @@ struct UbMap {
     uint32_t inQueue;  // one buffer, which holds a tile of every input
     uint32_t outQueue;
     uint32_t work;
+    uint32_t near;         // the planes on the first side of the banks, which come first in UB
+    uint32_t far;          // those on the second, which come last
     uint32_t plane;        // a tile in 32-bit lanes
     uint32_t halves;       // in `work`: where 8-bit types pass through float16
     uint32_t staging;      // in `work`: where planes wait for a Gather
     uint32_t stagedPlane;  // from the first plane there to the second
     uint32_t joinTable;    // in `work`: the offsets that interleave two planes into int64
-    Dtype packed[2];       // what a register loop gets its first operands in, and its others
+    uint32_t unused;       // a bit for each of the first places that this call does not touch
+    Dtype packed[2];       // what the routine gets its first operands in, and its others
     uint8_t buffers;
     bool joinsInt64;
+    bool outIsFar;
+    bool isRegular;  // a dense kernel would lay UB out alike
 };
 
-enum class Region : uint8_t { kInQueue, kOutQueue, kWork };
+enum class Region : uint8_t { kInQueue, kOutQueue, kWork, kNear, kFar };
+constexpr int kRegions = 5;
 
 // Where one of the tensors that the compute function names lies.
 struct Place {
@@ -76,7 +88,9 @@ struct Operand {
     Access access;
     bool stridesRuns;  // one copy can take all runs along the next dimension
     bool inQueue;      // computed on where it lies in its queue
-    bool resident;     // kept from tile to tile for as long as it stays the same
+    bool bypassesL2;
+    bool isColumn;  // one value for each long row of the tile, which needs no Gather
+    bool resident;  // kept from tile to tile for as long as it stays the same
 };
 
 // The counts are the most that any instance of the kernel has.

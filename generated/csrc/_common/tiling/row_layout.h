@@ -16,6 +16,14 @@ constexpr uint32_t kMaxRepeats = 255;
 constexpr uint32_t kMaxTileRows = kMaxRepeats * kBlockLanes;  // one Brcb spreads that many
 // Longer rows are padded to whole repeats in UB, and others to whole blocks.
 constexpr uint32_t kLongRow = 512;
+// The squares of a longer row are added half to half as they are made.
+constexpr uint32_t kHalvedRow = 4096;
+// A short weight is repeated until it has this many lanes, so that instructions need not step over any.
+constexpr uint32_t kWeightLanes = 1024;
+// A row of up to this many repeats gets a block of its narrow value for each.
+constexpr uint32_t kFewSlabs = 4;
+// Results of 8 bits pass through float16 in pieces of this many.
+constexpr uint32_t kBytePiece = 4096;
 // Two planes are interleaved in pieces of this many lanes.
 constexpr uint32_t kJoinLanes = 512;
 
@@ -40,6 +48,7 @@ struct Split {
     int32_t tileCols;
     int32_t pitchStep;
     int32_t sumsPerCore;  // how many partial sums a core stores of a summed output
+    uint8_t abreast;      // how many parts' states lie side by side in a narrow plane, and merge at once
     uint8_t passes;
     uint8_t launch;
     bool holdsRows;  // a row stays in its queue for all passes, in its own dtype
@@ -79,6 +88,7 @@ struct Tensor {
     bool paired;  // those take both elements of each pair
     bool kept;    // in a queue of its own, from unit to unit
     bool summed;  // an output whose rows are added up
+    bool bypassesL2;
 };
 
 enum class Origin : uint8_t {
@@ -87,30 +97,42 @@ enum class Origin : uint8_t {
     kPartial,  // the same, over the next tile or part alone
 };
 
+// What an input's plane holds, if instructions take it again and again.
+enum class Repetition : uint8_t {
+    kNone,
+    kRows,  // one row for each run
+    kBand,  // the one row that there is, up to kWeightLanes
+};
+
 // What a routine reads or writes.
 struct Operand {
     uint16_t place[2];  // by plane
     uint8_t number;     // of a tensor, or of a plane of state
-    Origin origin;
     Form form;
     Dtype stored;
     Source source;
     bool inQueue;  // computed on where it lies in its queue
+    Repetition repeats;
 };
 
 enum class Region : uint8_t { kInQueue, kKeptQueue, kOutQueue, kWork };
 
 struct Place {
-    uint16_t block;
-    Region region;
+    uint16_t block : 14;
+    uint16_t region : 2;
 };
+
+constexpr uint16_t kAtEnd = UINT16_MAX;
 
 struct Routine {
     uint64_t copies;  // the inputs that it needs in the queue
     uint16_t firstOperand;
     uint16_t firstPlace;
+    uint16_t needsKept;   // from this step on
+    uint16_t freesQueue;  // the step that no longer needs the buffer of inputs
     uint8_t inputs;
     uint8_t outputs;
+    bool writesQueue;  // it computes in its buffer of outputs
 };
 
 // Sizes and offsets in bytes. The offsets are in `work`.
@@ -123,7 +145,8 @@ struct UbMap {
     uint32_t work;
     uint32_t plane;
     uint32_t narrowPlane;
-    uint32_t blocks;  // one for each row of a tile
+    uint32_t slabs;   // a block for each 64 lanes of a tile's row
+    uint32_t blocks;  // one for each 512
     uint32_t halves;  // where 8-bit types pass through float16
     uint32_t staging;
     uint32_t stagedPlane;

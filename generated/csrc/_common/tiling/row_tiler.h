@@ -37,9 +37,22 @@ struct Problem {
 };
 
 struct RoutineNeeds {
+    // In steps.
+    struct Lifetime {
+        uint16_t first;
+        uint16_t last;
+        uint16_t lastShared;  // with the register that can take over its room
+    };
+    struct Effort {
+        int steps;
+        int starts;  // of a tile's instructions, in those of a plain one
+        int cycles;  // for 64 lanes
+    };
     struct Input {
         int number;
         Form form;
+        Lifetime lifetime = {};
+        bool mayRepeat = false;  // its instructions can take one row for many
         Origin origin = Origin::kTensor;
     };
     struct Output {
@@ -47,18 +60,25 @@ struct RoutineNeeds {
         Form form;
         int registers[2];
     };
-    std::initializer_list<Input> inputs;
+    std::initializer_list<Input> inputs;  // the tensors last
     std::initializer_list<Output> outputs;
     std::initializer_list<int> registers;  // for each, the input plane whose room it can take over
     int masks;
     int narrowRegisters;
     int narrowMasks;
+    Effort effort;
+    // A bit for each register
+    Places idleAcross;      // that only folds down the rows need
+    Places onlyForSquares;  // that otherwise only holds squares for a fold
+    Places far;             // on the second side of the banks
 };
 
 // An instance that takes whole rows, and its twin that takes them in passes.
 struct Needs {
     RoutineNeeds whole;
     std::initializer_list<RoutineNeeds> inPasses;
+    Places farInputs;
+    Places farOutputs;
 };
 
 // When cores share the tiles that go into one narrow value, at the price of further launches.

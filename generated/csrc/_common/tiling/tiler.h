@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "_common/tiling/call.h"
+#include "_common/tiling/costs.h"
 #include "_common/tiling/layout.h"
 
 namespace opgen {
@@ -25,10 +26,14 @@ struct Problem {
     int cores;
 };
 
-constexpr int kOwnRoom = -1;
 constexpr int64_t kNoLimit = INT32_MAX;
+constexpr int64_t kByEstimate = 0;
 
-// When a register loop takes an operand as it is stored, and not in 32-bit lanes.
+// A bit for each of the first 64 places.
+using Places = uint64_t;
+inline bool Includes(Places places, int place) { return place < 64 && (places >> place & 1) != 0; }
+
+// When a routine takes an operand as it is stored, and not in 32-bit lanes.
 enum class Packing : uint8_t {
     kNever,
     kFirst,   // when all of this group are dense, in one 16-bit float dtype
@@ -53,15 +58,33 @@ struct RoutineNeeds {
     std::initializer_list<Output> outputs;
     std::initializer_list<int> registers;  // for each, the input plane whose room it can take over
     int masks;
+    Places far = 0;                            // on the second side of the banks
+    Places idle = 0;                           // in no instruction of a usual tile
     std::initializer_list<Dtype> halves = {};  // the dtypes that it can take packed
+};
+
+// What a routine does to a usual tile of one call. The defaults stand for an unknown routine.
+struct Work {
+    int instructions = 8;
+    int cycles = 8;  // for 64 lanes
+    Places unused = 0;
+    bool takesHalves = true;  // as far as its needs say so
+
+    void Add(int moreInstructions, int moreCycles, Places used)
+    {
+        instructions += moreInstructions;
+        cycles += moreCycles;
+        unused &= ~used;
+    }
 };
 
 struct TilingOptions {
     int64_t ubBudget;
-    int64_t minElemsPerCore;
+    int64_t minElemsPerCore;  // or kByEstimate
     int64_t maxCores;
     int64_t buffers;
     int64_t tileElems;
+    Costs costs = kCosts2201;
 };
 
 // A Layout of any size.
@@ -79,15 +102,16 @@ struct LayoutView {
 Operand DescribeOperand(const Problem& problem, int tensor, Form form, Access unused);
 
 // Returns the number of cores to launch.
-uint32_t TileInto(const LayoutView& layout, const Problem&, const RoutineNeeds&, const TilingOptions&);
+uint32_t TileInto(const LayoutView& layout, const Problem&, const RoutineNeeds&, const TilingOptions&,
+                  const Work&);
 
 template <typename LayoutType>
 uint32_t Tile(LayoutType& layout, const Problem& problem, const RoutineNeeds& needs,
-              const TilingOptions& options)
+              const TilingOptions& options, const Work& work = {})
 {
     const LayoutView view{layout.split,  layout.ub,         layout.inputs,     layout.outputs,
                           layout.places, layout.inputCount, layout.outputCount};
-    return TileInto(view, problem, needs, options);
+    return TileInto(view, problem, needs, options, work);
 }
 
 // Starts a kernel on a stream. It holds its tiling by value, since it runs after the call has returned.

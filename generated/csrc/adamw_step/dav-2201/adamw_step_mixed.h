@@ -3,6 +3,7 @@
 // gives it, so that integers wrap and divide as they do there.
 #pragma once
 
+#include "_common/kernel/dense_pipeline.h"
 #include "_common/kernel/pipeline.h"
 #include "adamw_step_tiling_data.h"
 
@@ -15,39 +16,36 @@ __aicore__ inline void ComputeMixed(const opgen::TileBuffers& tile, const Tiling
     const auto gradLocal = tile.Get<float>(1);
     const auto exp_avgLocal = tile.Get<float>(2);
     const auto exp_avg_sqLocal = tile.Get<float>(3);
-    const auto out1_high = tile.Get<float>(4);
-    const auto out1_high_int = tile.Get<int32_t>(4);
-    const auto out0_high = tile.Get<float>(5);
-    const auto out0_high_int = tile.Get<int32_t>(5);
-    const auto out0_low = tile.Get<float>(6);
-    const auto out0_low_int = tile.Get<int32_t>(6);
-    const auto out1 = tile.Get<float>(7);
+    const auto out1 = tile.Get<float>(4);
+    const auto out1_high = tile.Get<float>(5);
+    const auto out1_high_int = tile.Get<int32_t>(5);
+    const auto out1_low = tile.Get<float>(6);
+    const auto out1_low_int = tile.Get<int32_t>(6);
+    const auto out0_high = tile.Get<float>(7);
+    const auto out0_high_int = tile.Get<int32_t>(7);
     const auto out2 = tile.Get<float>(8);
     const auto out2_int = tile.Get<int32_t>(8);
-    const auto out1_low = tile.Get<float>(9);
-    const auto out1_low_int = tile.Get<int32_t>(9);
-    const auto out2_high = tile.Get<float>(10);
-    const auto out2_high_int = tile.Get<int32_t>(10);
-    const auto t7 = tile.Get<float>(11);
-    const auto t7_int = tile.Get<int32_t>(11);
-    const auto out0 = tile.Get<float>(12);
-    const auto out0_int = tile.Get<int32_t>(12);
-    const auto out2_low = tile.Get<float>(13);
-    const auto out2_low_int = tile.Get<int32_t>(13);
+    const auto out2_high = tile.Get<float>(9);
+    const auto out2_high_int = tile.Get<int32_t>(9);
+    const auto out2_low = tile.Get<float>(10);
+    const auto out2_low_int = tile.Get<int32_t>(10);
+    const auto out0 = tile.Get<float>(11);
+    const auto out0_int = tile.Get<int32_t>(11);
+    const auto out0_low = tile.Get<float>(12);
+    const auto out0_low_int = tile.Get<int32_t>(12);
+    const auto t9 = tile.Get<float>(13);
+    const auto t9_int = tile.Get<int32_t>(13);
     const auto t10 = tile.Get<float>(14);
     const auto t10_int = tile.Get<int32_t>(14);
-    const auto t11 = tile.Get<float>(15);
     const auto t11_int = tile.Get<int32_t>(15);
-    const auto t12 = tile.Get<float>(16);
-    const auto t12_int = tile.Get<int32_t>(16);
-    const auto mask0 = tile.Get<uint8_t>(17);
-    const auto mask1 = tile.Get<uint8_t>(18);
-    const auto mask2 = tile.Get<uint8_t>(19);
+    const auto mask0 = tile.Get<uint8_t>(16);
+    const auto mask1 = tile.Get<uint8_t>(17);
+    const auto mask2 = tile.Get<uint8_t>(18);
     const bool s0 = tiling.ints[0] != 0;
-    bool any1 = false;
-    const float s2 = tiling.floats[0];
-    const float s3 = tiling.floats[1];
-    const bool s4 = tiling.ints[1] != 0;
+    const bool s1 = tiling.ints[1] != 0;
+    bool any2 = false;
+    const float s3 = tiling.floats[0];
+    const float s4 = tiling.floats[1];
     const bool s5 = tiling.ints[2] != 0;
     const bool s6 = tiling.ints[3] != 0;
     const int32_t s7 = tiling.ints[4];
@@ -71,231 +69,226 @@ __aicore__ inline void ComputeMixed(const opgen::TileBuffers& tile, const Tiling
     const int32_t s25 = tiling.ints[16];
     const int32_t s26 = tiling.ints[17];
 
-    opgen::Copy(out1_high, s0 ? exp_avgLocal : gradLocal, count);
-    AscendC::Sub(out0_high, gradLocal, exp_avgLocal, count);
-    AscendC::Abs(out0_low, out1_high, count);
-    AscendC::CompareScalar(mask0, out0_low, 1.2676506e+30f, AscendC::CMPMODE::GT, tile.CompareCount());
-    AscendC::Duplicate(out1, 1.0f, count);
-    AscendC::Select(out1, mask0, out1, 0.0f, AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-    any1 = opgen::AnyAboveZero(out1, out2, count);
-    AscendC::Muls(out2, out0_high, s2, count);
-    AscendC::Add(out1, out1_high, out2, count);
-    if (any1) {
-        AscendC::Abs(out2, out2, count);
-        AscendC::CompareScalar(mask1, out2, opgen::kInfinity, AscendC::CMPMODE::EQ, tile.CompareCount());
-        AscendC::Abs(out2, out0_high, count);
-        AscendC::Muls(out0_high, out0_high, s3, count);
-        AscendC::CompareScalar(mask2, out2, opgen::kInfinity, AscendC::CMPMODE::LT, tile.CompareCount());
-        opgen::And(mask1, mask1, mask2, count);
-        opgen::FillMask(mask2, s4, count);
-        opgen::And(mask1, mask1, mask2, count);
-        AscendC::Muls(out2, out1_high, 0.5f, count);
-        AscendC::Add(out2, out2, out0_high, count);
-        AscendC::Muls(out2, out2, 2.0f, count);
-        AscendC::CompareScalar(mask2, out0_low, opgen::kInfinity, AscendC::CMPMODE::EQ, tile.CompareCount());
-        AscendC::Select(out1_high, mask2, out1_high, out2, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        AscendC::Select(out1_high, mask1, out1_high, out1, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        AscendC::Select(out1_high, mask0, out1_high, out1, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-    }
-    opgen::Copy(out1, any1 ? out1_high : out1, count);
-    if (!s5) {
-        if (!s6) {
-            AscendC::Cast(out1_high_int, out1, AscendC::RoundMode::CAST_TRUNC, count);
-            AscendC::Maxs(out1_high_int, out1_high_int, s7, count);
-            AscendC::Mins(out1_high_int, out1_high_int, s8, count);
+    opgen::Copy(out1, s0 ? exp_avgLocal : gradLocal, count);
+    AscendC::Sub(out1_high, gradLocal, exp_avgLocal, count);
+    if (s1) {
+        AscendC::Abs(out1_low, out1, count);
+        any2 = opgen::AnyReaches(out1_low, 1.2676506e+30f, out0_high, count);
+        if (any2) {
+            AscendC::CompareScalar(mask0, out1_low, 1.2676506e+30f, AscendC::CMPMODE::GT, tile.CompareCount());
         }
+    }
+    AscendC::Muls(out0_high, out1_high, s3, count);
+    if (s1) {
+        if (any2) {
+            AscendC::Abs(out2, out0_high, count);
+            AscendC::CompareScalar(mask1, out2, opgen::kInfinity, AscendC::CMPMODE::EQ, tile.CompareCount());
+            AscendC::Abs(out2, out1_high, count);
+            AscendC::Muls(out1_high, out1_high, s4, count);
+            AscendC::CompareScalar(mask2, out2, opgen::kInfinity, AscendC::CMPMODE::LT, tile.CompareCount());
+            opgen::And(mask1, mask1, mask2, count);
+            AscendC::Axpy(out1_high, out1, 0.5f, count);
+            AscendC::Muls(out1_high, out1_high, 2.0f, count);
+            AscendC::CompareScalar(mask2, out1_low, opgen::kInfinity, AscendC::CMPMODE::EQ, tile.CompareCount());
+            AscendC::Select(out1_high, mask2, out1, out1_high, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        }
+    }
+    AscendC::Add(out1, out1, out0_high, count);
+    if (s1) {
+        if (any2) {
+            AscendC::Select(out1_high, mask1, out1_high, out1, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            AscendC::Select(out1, mask0, out1_high, out1, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        }
+    }
+    if (!s5) {
         if (s6) {
-            AscendC::Muls(out2, out1, 2.3283064e-10f, count);
-            AscendC::Cast(out2, out2, AscendC::RoundMode::CAST_RINT, count);
-            AscendC::Muls(out0_low, out2, 4294967300.0f, count);
-            AscendC::Sub(out0_low, out1, out0_low, count);
-            AscendC::CompareScalar(mask0, out0_low, 2147483600.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
-            AscendC::Cast(out0_low_int, out0_low, AscendC::RoundMode::CAST_TRUNC, count);
+            AscendC::Muls(out1_high, out1, 2.3283064e-10f, count);
+            AscendC::Cast(out1_high, out1_high, AscendC::RoundMode::CAST_RINT, count);
+            AscendC::Muls(out1_low, out1_high, 4294967300.0f, count);
+            AscendC::Cast(out1_high_int, out1_high, AscendC::RoundMode::CAST_TRUNC, count);
+            AscendC::Sub(out1_low, out1, out1_low, count);
+            AscendC::CompareScalar(mask0, out1_low, 2147483600.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
+            AscendC::Cast(out1_low_int, out1_low, AscendC::RoundMode::CAST_TRUNC, count);
             AscendC::Duplicate(out0_high_int, INT32_MIN, count);
-            AscendC::Select(out0_high, mask0, out0_high, out0_low, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-            AscendC::ShiftRight(out0_low_int, out0_low_int, 31, count);
+            AscendC::Select(out0_high, mask0, out0_high, out1_low, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            AscendC::ShiftRight(out1_low_int, out1_low_int, 31, count);
+            AscendC::Add(out1_high_int, out1_high_int, out1_low_int, count);
             AscendC::CompareScalar(mask0, out1, 9.223372e+18f, AscendC::CMPMODE::GE, tile.CompareCount());
             AscendC::Duplicate(out1_low_int, -1, count);
             AscendC::Select(out1_low, mask0, out1_low, out0_high, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
         }
-        opgen::Copy(out1_low_int, s6 ? out1_low_int : out1_high_int, count);
+        if (!s6) {
+            AscendC::Cast(out0_high_int, out1, AscendC::RoundMode::CAST_TRUNC, count);
+            AscendC::Maxs(out0_high_int, out0_high_int, s7, count);
+            AscendC::Mins(out0_high_int, out0_high_int, s8, count);
+        }
+        opgen::Copy(out1_low_int, s6 ? out1_low_int : out0_high_int, count);
     }
     if (s5) {
         AscendC::CompareScalar(mask0, out1, 0.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
-        AscendC::Duplicate(out0_high_int, 0, count);
-        AscendC::Duplicate(out2_high_int, 1, count);
-        AscendC::Select(out0_high, mask0, out0_high, out2_high, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        opgen::Not(mask0, mask0, count);
+        AscendC::Duplicate(out2_int, 1, count);
+        AscendC::Select(out2, mask0, out2, 0.0f, AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
     }
-    opgen::Copy(out1_low_int, s5 ? out0_high_int : out1_low_int, count);
+    opgen::Copy(out1_low_int, s5 ? out2_int : out1_low_int, count);
     if (!s9) {
         opgen::Narrow(out2_high_int, out1_low_int, s10, count);
         if (!s6) {
-            AscendC::ShiftRight(t7_int, out2_high_int, 31, count);
+            AscendC::ShiftRight(out2_low_int, out2_high_int, 31, count);
         }
     }
     if (!s5) {
         if (!s6) {
-            AscendC::ShiftRight(out1_high_int, out1_high_int, 31, count);
-        }
-        if (s6) {
-            AscendC::Cast(out2_int, out2, AscendC::RoundMode::CAST_TRUNC, count);
-            AscendC::Add(out1_high_int, out2_int, out0_low_int, count);
+            AscendC::ShiftRight(out1_high_int, out0_high_int, 31, count);
         }
     }
     if (s5) {
-        AscendC::ShiftRight(out1_high_int, out0_high_int, 31, count);
+        AscendC::ShiftRight(out1_high_int, out2_int, 31, count);
     }
     if (!s9) {
-        opgen::Copy(t7_int, s6 ? out1_high_int : t7_int, count);
-        opgen::ShiftLeft(out0_high_int, t7_int, 16, count);
-        AscendC::ShiftRight(t7_int, t7_int, 8, count);
+        opgen::Copy(out2_low_int, s6 ? out1_high_int : out2_low_int, count);
+        opgen::ShiftLeft(out0_high_int, out2_low_int, 16, count);
+        AscendC::ShiftRight(out2_low_int, out2_low_int, 8, count);
+        AscendC::Cast(out2_low, out2_low_int, AscendC::RoundMode::CAST_RINT, count);
+        AscendC::Muls(out2_low, out2_low, 1099511600000.0f, count);
         opgen::ShiftRightUnsigned(out2_int, out2_high_int, 16, count);
-        AscendC::Duplicate(out0_low_int, 0xffff, count);
-        opgen::And(out2_high_int, out2_high_int, out0_low_int, count);
+        AscendC::Duplicate(out0_int, 0xffff, count);
+        opgen::And(out2_high_int, out2_high_int, out0_int, count);
+        AscendC::Cast(out2_high, out2_high_int, AscendC::RoundMode::CAST_RINT, count);
         opgen::Or(out2_int, out2_int, out0_high_int, count);
         AscendC::Duplicate(out0_high_int, 0xffffff, count);
         opgen::And(out2_int, out2_int, out0_high_int, count);
         AscendC::Cast(out2, out2_int, AscendC::RoundMode::CAST_RINT, count);
         AscendC::Muls(out2, out2, 65536.0f, count);
-        AscendC::Cast(t7, t7_int, AscendC::RoundMode::CAST_RINT, count);
-        AscendC::Muls(t7, t7, 1099511600000.0f, count);
-        AscendC::Add(out0_high, t7, out2, count);
-        AscendC::Sub(t7, out0_high, t7, count);
-        AscendC::Sub(out2, out2, t7, count);
+        AscendC::Add(out0_high, out2_low, out2, count);
+        AscendC::Sub(out2_low, out0_high, out2_low, count);
+        AscendC::Sub(out2, out2, out2_low, count);
         AscendC::CompareScalar(mask0, out2, 0.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
-        AscendC::Cast(out2_high, out2_high_int, AscendC::RoundMode::CAST_RINT, count);
-        AscendC::Mins(t7, out2_high, 1.0f, count);
-        AscendC::Muls(t7, t7, 32768.0f, count);
-        AscendC::Add(out2, out2, t7, count);
+        AscendC::Mins(out2_low, out2_high, 1.0f, count);
+        AscendC::Axpy(out2, out2_low, 32768.0f, count);
         AscendC::Select(out2_high, mask0, out2_high, out2, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
         AscendC::Add(out0_high, out0_high, out2_high, count);
     }
     opgen::Copy(out0_high, s9 ? out1 : out0_high, count);
     AscendC::Muls(out0_high, out0_high, s11, count);
-    AscendC::Muls(out2_high, gradLocal, s12, count);
-    AscendC::Mul(out2_high, out2_high, gradLocal, count);
-    AscendC::Muls(out2, exp_avg_sqLocal, beta2Scalar, count);
-    AscendC::Add(out2, out2, out2_high, count);
+    AscendC::Muls(out2, gradLocal, s12, count);
+    AscendC::Mul(out2, out2, gradLocal, count);
+    AscendC::Axpy(out2, exp_avg_sqLocal, beta2Scalar, count);
     if (!s14) {
-        if (!s15) {
-            AscendC::Cast(out2_high_int, out2, AscendC::RoundMode::CAST_TRUNC, count);
-            AscendC::Maxs(out2_high_int, out2_high_int, s16, count);
-            AscendC::Mins(out2_high_int, out2_high_int, s17, count);
-        }
         if (s15) {
-            AscendC::Muls(t7, out2, 2.3283064e-10f, count);
-            AscendC::Cast(t7, t7, AscendC::RoundMode::CAST_RINT, count);
-            AscendC::Muls(out0_low, t7, 4294967300.0f, count);
-            AscendC::Sub(out0_low, out2, out0_low, count);
-            AscendC::CompareScalar(mask0, out0_low, 2147483600.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
-            AscendC::Cast(out0_low_int, out0_low, AscendC::RoundMode::CAST_TRUNC, count);
+            AscendC::Muls(out2_high, out2, 2.3283064e-10f, count);
+            AscendC::Cast(out2_high, out2_high, AscendC::RoundMode::CAST_RINT, count);
+            AscendC::Muls(out2_low, out2_high, 4294967300.0f, count);
+            AscendC::Cast(out2_high_int, out2_high, AscendC::RoundMode::CAST_TRUNC, count);
+            AscendC::Sub(out2_low, out2, out2_low, count);
+            AscendC::CompareScalar(mask0, out2_low, 2147483600.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
+            AscendC::Cast(out2_low_int, out2_low, AscendC::RoundMode::CAST_TRUNC, count);
             AscendC::Duplicate(out0_int, INT32_MIN, count);
-            AscendC::Select(out0, mask0, out0, out0_low, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-            AscendC::ShiftRight(out0_low_int, out0_low_int, 31, count);
+            AscendC::Select(out0, mask0, out0, out2_low, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            AscendC::ShiftRight(out2_low_int, out2_low_int, 31, count);
+            AscendC::Add(out2_high_int, out2_high_int, out2_low_int, count);
             AscendC::CompareScalar(mask0, out2, 9.223372e+18f, AscendC::CMPMODE::GE, tile.CompareCount());
             AscendC::Duplicate(out2_low_int, -1, count);
             AscendC::Select(out2_low, mask0, out2_low, out0, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
         }
-        opgen::Copy(out2_low_int, s15 ? out2_low_int : out2_high_int, count);
+        if (!s15) {
+            AscendC::Cast(out0_int, out2, AscendC::RoundMode::CAST_TRUNC, count);
+            AscendC::Maxs(out0_int, out0_int, s16, count);
+            AscendC::Mins(out0_int, out0_int, s17, count);
+        }
+        opgen::Copy(out2_low_int, s15 ? out2_low_int : out0_int, count);
     }
     if (s14) {
         AscendC::CompareScalar(mask0, out2, 0.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
-        AscendC::Duplicate(out0_int, 0, count);
-        AscendC::Duplicate(t10_int, 1, count);
-        AscendC::Select(out0, mask0, out0, t10, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        opgen::Not(mask0, mask0, count);
+        AscendC::Duplicate(out0_low_int, 1, count);
+        AscendC::Select(out0_low, mask0, out0_low, 0.0f, AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
     }
-    opgen::Copy(out2_low_int, s14 ? out0_int : out2_low_int, count);
+    opgen::Copy(out2_low_int, s14 ? out0_low_int : out2_low_int, count);
     if (!s18) {
-        opgen::Narrow(t10_int, out2_low_int, s19, count);
+        opgen::Narrow(t9_int, out2_low_int, s19, count);
         if (!s15) {
-            AscendC::ShiftRight(t11_int, t10_int, 31, count);
+            AscendC::ShiftRight(t10_int, t9_int, 31, count);
         }
     }
     if (!s14) {
         if (!s15) {
-            AscendC::ShiftRight(out2_high_int, out2_high_int, 31, count);
-        }
-        if (s15) {
-            AscendC::Cast(t7_int, t7, AscendC::RoundMode::CAST_TRUNC, count);
-            AscendC::Add(out2_high_int, t7_int, out0_low_int, count);
+            AscendC::ShiftRight(out2_high_int, out0_int, 31, count);
         }
     }
     if (s14) {
-        AscendC::ShiftRight(out2_high_int, out0_int, 31, count);
+        AscendC::ShiftRight(out2_high_int, out0_low_int, 31, count);
     }
     if (!s18) {
-        opgen::Copy(t11_int, s15 ? out2_high_int : t11_int, count);
-        opgen::ShiftLeft(out0_int, t11_int, 16, count);
-        AscendC::ShiftRight(t11_int, t11_int, 8, count);
-        opgen::ShiftRightUnsigned(t7_int, t10_int, 16, count);
-        AscendC::Duplicate(out0_low_int, 0xffff, count);
-        opgen::And(t10_int, t10_int, out0_low_int, count);
-        opgen::Or(t7_int, t7_int, out0_int, count);
-        AscendC::Duplicate(out0_int, 0xffffff, count);
-        opgen::And(t7_int, t7_int, out0_int, count);
-        AscendC::Cast(t7, t7_int, AscendC::RoundMode::CAST_RINT, count);
-        AscendC::Muls(t7, t7, 65536.0f, count);
-        AscendC::Cast(t11, t11_int, AscendC::RoundMode::CAST_RINT, count);
-        AscendC::Muls(t11, t11, 1099511600000.0f, count);
-        AscendC::Add(out0, t11, t7, count);
-        AscendC::Sub(t11, out0, t11, count);
-        AscendC::Sub(t7, t7, t11, count);
-        AscendC::CompareScalar(mask0, t7, 0.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
+        opgen::Copy(t10_int, s15 ? out2_high_int : t10_int, count);
+        opgen::ShiftLeft(out0_int, t10_int, 16, count);
+        AscendC::ShiftRight(t10_int, t10_int, 8, count);
         AscendC::Cast(t10, t10_int, AscendC::RoundMode::CAST_RINT, count);
-        AscendC::Mins(t11, t10, 1.0f, count);
-        AscendC::Muls(t11, t11, 32768.0f, count);
-        AscendC::Add(t7, t7, t11, count);
-        AscendC::Select(t10, mask0, t10, t7, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        AscendC::Add(out0, out0, t10, count);
+        AscendC::Muls(t10, t10, 1099511600000.0f, count);
+        opgen::ShiftRightUnsigned(out0_low_int, t9_int, 16, count);
+        AscendC::Duplicate(t11_int, 0xffff, count);
+        opgen::And(t9_int, t9_int, t11_int, count);
+        AscendC::Cast(t9, t9_int, AscendC::RoundMode::CAST_RINT, count);
+        opgen::Or(out0_low_int, out0_low_int, out0_int, count);
+        AscendC::Duplicate(out0_int, 0xffffff, count);
+        opgen::And(out0_low_int, out0_low_int, out0_int, count);
+        AscendC::Cast(out0_low, out0_low_int, AscendC::RoundMode::CAST_RINT, count);
+        AscendC::Muls(out0_low, out0_low, 65536.0f, count);
+        AscendC::Add(out0, t10, out0_low, count);
+        AscendC::Sub(t10, out0, t10, count);
+        AscendC::Sub(out0_low, out0_low, t10, count);
+        AscendC::CompareScalar(mask0, out0_low, 0.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
+        AscendC::Mins(t10, t9, 1.0f, count);
+        AscendC::Axpy(out0_low, t10, 32768.0f, count);
+        AscendC::Select(out0_low, mask0, t9, out0_low, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        AscendC::Add(out0, out0, out0_low, count);
     }
     opgen::Copy(out0, s18 ? out2 : out0, count);
     AscendC::Sqrt(out0, out0, count);
-    AscendC::Duplicate(t10, s20, count);
-    AscendC::Div(out0, out0, t10, count);
+    AscendC::Duplicate(out0_low, s20, count);
+    AscendC::Div(out0, out0, out0_low, count);
     AscendC::Adds(out0, out0, epsScalar, count);
     AscendC::Div(out0_high, out0_high, out0, count);
     AscendC::Muls(out0, paramLocal, s22, count);
     AscendC::Sub(out0, out0, out0_high, count);
     if (!s23) {
-        if (!s24) {
-            AscendC::Cast(out0_high_int, out0, AscendC::RoundMode::CAST_TRUNC, count);
-            AscendC::Maxs(out0_high_int, out0_high_int, s25, count);
-            AscendC::Mins(out0_high_int, out0_high_int, s26, count);
-        }
         if (s24) {
-            AscendC::Muls(t10, out0, 2.3283064e-10f, count);
-            AscendC::Cast(t10, t10, AscendC::RoundMode::CAST_RINT, count);
-            AscendC::Muls(t7, t10, 4294967300.0f, count);
-            AscendC::Sub(t7, out0, t7, count);
-            AscendC::CompareScalar(mask0, t7, 2147483600.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
-            AscendC::Cast(t7_int, t7, AscendC::RoundMode::CAST_TRUNC, count);
-            AscendC::Duplicate(t11_int, INT32_MIN, count);
-            AscendC::Select(t11, mask0, t11, t7, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-            AscendC::ShiftRight(t7_int, t7_int, 31, count);
+            AscendC::Muls(out0_high, out0, 2.3283064e-10f, count);
+            AscendC::Cast(out0_high, out0_high, AscendC::RoundMode::CAST_RINT, count);
+            AscendC::Muls(out0_low, out0_high, 4294967300.0f, count);
+            AscendC::Cast(out0_high_int, out0_high, AscendC::RoundMode::CAST_TRUNC, count);
+            AscendC::Sub(out0_low, out0, out0_low, count);
+            AscendC::CompareScalar(mask0, out0_low, 2147483600.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
+            AscendC::Cast(out0_low_int, out0_low, AscendC::RoundMode::CAST_TRUNC, count);
+            AscendC::Duplicate(t10_int, INT32_MIN, count);
+            AscendC::Select(t10, mask0, t10, out0_low, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            AscendC::ShiftRight(out0_low_int, out0_low_int, 31, count);
+            AscendC::Add(out0_high_int, out0_high_int, out0_low_int, count);
             AscendC::CompareScalar(mask0, out0, 9.223372e+18f, AscendC::CMPMODE::GE, tile.CompareCount());
             AscendC::Duplicate(out0_low_int, -1, count);
-            AscendC::Select(out0_low, mask0, out0_low, t11, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            AscendC::Select(out0_low, mask0, out0_low, t10, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
         }
-        opgen::Copy(out0_low_int, s24 ? out0_low_int : out0_high_int, count);
+        if (!s24) {
+            AscendC::Cast(t9_int, out0, AscendC::RoundMode::CAST_TRUNC, count);
+            AscendC::Maxs(t9_int, t9_int, s25, count);
+            AscendC::Mins(t9_int, t9_int, s26, count);
+        }
+        opgen::Copy(out0_low_int, s24 ? out0_low_int : t9_int, count);
     }
     if (s23) {
         AscendC::CompareScalar(mask0, out0, 0.0f, AscendC::CMPMODE::EQ, tile.CompareCount());
-        AscendC::Duplicate(t11_int, 0, count);
-        AscendC::Duplicate(t12_int, 1, count);
-        AscendC::Select(t11, mask0, t11, t12, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        opgen::Not(mask0, mask0, count);
+        AscendC::Duplicate(t10_int, 1, count);
+        AscendC::Select(t10, mask0, t10, 0.0f, AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
     }
-    opgen::Copy(out0_low_int, s23 ? t11_int : out0_low_int, count);
+    opgen::Copy(out0_low_int, s23 ? t10_int : out0_low_int, count);
     if (!s23) {
         if (!s24) {
-            AscendC::ShiftRight(out0_high_int, out0_high_int, 31, count);
-        }
-        if (s24) {
-            AscendC::Cast(t10_int, t10, AscendC::RoundMode::CAST_TRUNC, count);
-            AscendC::Add(out0_high_int, t10_int, t7_int, count);
+            AscendC::ShiftRight(out0_high_int, t9_int, 31, count);
         }
     }
     if (s23) {
-        AscendC::ShiftRight(out0_high_int, t11_int, 31, count);
+        AscendC::ShiftRight(out0_high_int, t10_int, 31, count);
     }
 }
 

@@ -21,19 +21,20 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     if (opgen::IsFloating(call.DtypeOf(exp_avgArg)) && opgen::IsFloating(call.DtypeOf(exp_avg_sqArg)) && opgen::IsFloating(call.DtypeOf(paramArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{paramSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}, {exp_avgSlot, opgen::Form::kFloat}, {exp_avg_sqSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {4}}, {out1_slot, opgen::Form::kFloat, {3}}, {out2_slot, opgen::Form::kFloat, {2}}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {0}}, {out2_slot, opgen::Form::kFloat, {2}}},
             /*registers=*/{opgen::kOwnRoom, 2, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/3};
+            /*masks=*/3, /*far=*/0b11000001, /*idle=*/0b0};
         const float scalar0 = std::abs((opgen::Number(1) - call.NumberOf(beta1Arg)).Float());
         const bool scalar1 = scalar0 < 0.5f;
         const float scalar2 = (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() - 1.0f;
@@ -52,37 +53,51 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.floats[7] = number7.Float();
         plan.data.ints[0] = scalar1;
         const float scalar8 = std::abs(scalar3);
-        const bool scalar9 = scalar8 < INFINITY;
-        plan.data.ints[1] = scalar9;
+        const bool scalar9 = 1.0f < scalar8;
+        const bool scalar10 = scalar8 < INFINITY;
+        const bool scalar11 = scalar9 && scalar10;
+        plan.data.ints[1] = scalar11;
+        opgen::Work work{/*instructions=*/14, /*cycles=*/17, /*unused=*/0b0};
+        if (scalar1) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar1) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar11) {
+            work.Add(2, 3, 0b0);
+        }
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{paramSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}, {exp_avgSlot, opgen::Form::kFloat}, {exp_avg_sqSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {8}}, {out0_slot, opgen::Form::kInt64, {2, 1}}, {out1_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kInt64, {5, 0}}, {out2_slot, opgen::Form::kFloat, {4}}, {out2_slot, opgen::Form::kInt64, {9, 6}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom, opgen::kOwnRoom, 3, 1, 0},
-        /*masks=*/3};
-    const float scalar10 = std::abs((opgen::Number(1) - call.NumberOf(beta1Arg)).Float());
-    const bool scalar11 = scalar10 < 0.5f;
-    const float scalar12 = (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() - 1.0f;
-    const float scalar13 = scalar11 ? (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() : scalar12;
-    plan.data.floats[0] = scalar13;
-    const float scalar14 = scalar13 * 0.5f;
-    plan.data.floats[1] = scalar14;
-    const opgen::Number number15 = opgen::Number(std::pow(call.NumberOf(beta1Arg).Real(), call.NumberOf(stepArg).Real()));
-    plan.data.floats[2] = (call.NumberOf(lrArg) / (opgen::Number(1) - number15)).Float();
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {7}}, {out0_slot, opgen::Form::kInt64, {8, 3}}, {out1_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kInt64, {2, 1}}, {out2_slot, opgen::Form::kFloat, {4}}, {out2_slot, opgen::Form::kInt64, {6, 5}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 3, 1, 2},
+        /*masks=*/3, /*far=*/0b1001000110100100, /*idle=*/0b0};
+    const float scalar12 = std::abs((opgen::Number(1) - call.NumberOf(beta1Arg)).Float());
+    const bool scalar13 = scalar12 < 0.5f;
+    const float scalar14 = (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() - 1.0f;
+    const float scalar15 = scalar13 ? (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() : scalar14;
+    plan.data.floats[0] = scalar15;
+    const float scalar16 = scalar15 * 0.5f;
+    plan.data.floats[1] = scalar16;
+    const opgen::Number number17 = opgen::Number(std::pow(call.NumberOf(beta1Arg).Real(), call.NumberOf(stepArg).Real()));
+    plan.data.floats[2] = (call.NumberOf(lrArg) / (opgen::Number(1) - number17)).Float();
     plan.data.floats[3] = (opgen::Number(1) - call.NumberOf(beta2Arg)).Float();
     plan.data.floats[4] = call.NumberOf(beta2Arg).Float();
-    const opgen::Number number16 = opgen::Number(std::pow(call.NumberOf(beta2Arg).Real(), call.NumberOf(stepArg).Real()));
-    plan.data.floats[5] = opgen::Number(std::sqrt((opgen::Number(1) - number16).Real())).Float();
+    const opgen::Number number18 = opgen::Number(std::pow(call.NumberOf(beta2Arg).Real(), call.NumberOf(stepArg).Real()));
+    plan.data.floats[5] = opgen::Number(std::sqrt((opgen::Number(1) - number18).Real())).Float();
     plan.data.floats[6] = call.NumberOf(epsArg).Float();
-    const opgen::Number number17 = (opgen::Number(1) - (call.NumberOf(lrArg) * call.NumberOf(weight_decayArg)));
-    plan.data.floats[7] = number17.Float();
-    plan.data.ints[0] = scalar11;
-    const float scalar18 = std::abs(scalar13);
-    const bool scalar19 = scalar18 < INFINITY;
-    plan.data.ints[1] = scalar19;
+    const opgen::Number number19 = (opgen::Number(1) - (call.NumberOf(lrArg) * call.NumberOf(weight_decayArg)));
+    plan.data.floats[7] = number19.Float();
+    plan.data.ints[0] = scalar13;
+    const float scalar20 = std::abs(scalar15);
+    const bool scalar21 = 1.0f < scalar20;
+    const bool scalar22 = scalar20 < INFINITY;
+    const bool scalar23 = scalar21 && scalar22;
+    plan.data.ints[1] = scalar23;
     plan.data.ints[2] = (call.DtypeOf(exp_avgArg) == opgen::Dtype::kBool);
     plan.data.ints[3] = (call.DtypeOf(exp_avgArg) == opgen::Dtype::kInt64);
     plan.data.ints[4] = opgen::Lowest(call.DtypeOf(exp_avgArg)).Low();
@@ -99,8 +114,69 @@ inline Plan Tile(const opgen::Problem& problem)
     plan.data.ints[15] = (call.DtypeOf(paramArg) == opgen::Dtype::kInt64);
     plan.data.ints[16] = opgen::Lowest(call.DtypeOf(paramArg)).Low();
     plan.data.ints[17] = opgen::Highest(call.DtypeOf(paramArg)).Low();
+    opgen::Work work{/*instructions=*/14, /*cycles=*/17, /*unused=*/0b1110000000000000};
+    if (scalar13) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!scalar13) {
+        work.Add(1, 1, 0b0);
+    }
+    if (scalar23) {
+        work.Add(2, 3, 0b0);
+    }
+    if (!(call.DtypeOf(exp_avgArg) == opgen::Dtype::kBool) && (call.DtypeOf(exp_avgArg) == opgen::Dtype::kInt64)) {
+        work.Add(14, 14, 0b0);
+    }
+    if (!(call.DtypeOf(exp_avgArg) == opgen::Dtype::kBool) && !(call.DtypeOf(exp_avgArg) == opgen::Dtype::kInt64)) {
+        work.Add(5, 5, 0b0);
+    }
+    if ((call.DtypeOf(exp_avgArg) == opgen::Dtype::kBool)) {
+        work.Add(6, 5, 0b0);
+    }
+    if (!opgen::IsFloating(call.DtypeOf(exp_avgArg))) {
+        work.Add(22, 22, 0b0);
+    }
+    if (!opgen::IsFloating(call.DtypeOf(exp_avgArg)) && !(call.DtypeOf(exp_avgArg) == opgen::Dtype::kInt64)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::IsFloating(call.DtypeOf(exp_avgArg)) && (call.DtypeOf(exp_avgArg) == opgen::Dtype::kInt64)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::IsFloating(call.DtypeOf(exp_avgArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kBool) && (call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kInt64)) {
+        work.Add(14, 14, 0b0);
+    }
+    if (!(call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kBool) && !(call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kInt64)) {
+        work.Add(5, 5, 0b0);
+    }
+    if ((call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kBool)) {
+        work.Add(6, 5, 0b0);
+    }
+    if (!opgen::IsFloating(call.DtypeOf(exp_avg_sqArg))) {
+        work.Add(22, 22, 0b1110000000000000);
+    }
+    if (!opgen::IsFloating(call.DtypeOf(exp_avg_sqArg)) && !(call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kInt64)) {
+        work.Add(1, 1, 0b110000000000000);
+    }
+    if (!opgen::IsFloating(call.DtypeOf(exp_avg_sqArg)) && (call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kInt64)) {
+        work.Add(1, 1, 0b100000000000000);
+    }
+    if (opgen::IsFloating(call.DtypeOf(exp_avg_sqArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(call.DtypeOf(paramArg) == opgen::Dtype::kBool) && (call.DtypeOf(paramArg) == opgen::Dtype::kInt64)) {
+        work.Add(14, 14, 0b100000000000000);
+    }
+    if (!(call.DtypeOf(paramArg) == opgen::Dtype::kBool) && !(call.DtypeOf(paramArg) == opgen::Dtype::kInt64)) {
+        work.Add(5, 5, 0b10000000000000);
+    }
+    if ((call.DtypeOf(paramArg) == opgen::Dtype::kBool)) {
+        work.Add(6, 5, 0b100000000000000);
+    }
     plan.key = kMixed;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

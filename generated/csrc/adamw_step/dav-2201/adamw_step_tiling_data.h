@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::adamw_step_op {
 
-using Layout = opgen::Layout</*inputs=*/4, /*outputs=*/6, /*places=*/20>;
+using Layout = opgen::Layout</*inputs=*/4, /*outputs=*/6, /*places=*/19>;
 
 struct TilingData {
     Layout layout;

@@ -21,20 +21,21 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
     if (opgen::IsFloating(dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
-            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/3};
+            /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {otherSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}, opgen::Packing::kFirst}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/3, /*far=*/0b1010, /*idle=*/0b10000, /*halves=*/{opgen::Dtype::kFloat16}};
         plan.data.floats[0] = call.NumberOf(alphaArg).Float();
         const float scalar1 = call.NumberOf(alphaArg).Float() * 0.5f;
         plan.data.floats[1] = scalar1;
@@ -42,45 +43,77 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[0] = scalar2;
         const float scalar3 = std::abs(call.NumberOf(alphaArg).Float());
         const bool scalar4 = 1.0f < scalar3;
-        plan.data.ints[1] = scalar4;
         const bool scalar5 = scalar3 < INFINITY;
-        plan.data.ints[2] = scalar5;
+        const bool scalar6 = scalar4 && scalar5;
+        plan.data.ints[1] = scalar6;
+        opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b10100};
+        if (!scalar2 && scalar6) {
+            work.Add(2, 3, 0b10100);
+        }
+        if (!scalar2) {
+            work.Add(2, 2, 0b0);
+        }
+        if (scalar2) {
+            work.Add(1, 1, 0b0);
+        }
+        work.takesHalves = scalar2;
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/0};
+            /*registers=*/{opgen::kOwnRoom, 1},
+            /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
         plan.data.ints[0] = (dtype0 == opgen::Dtype::kBool);
-        const int32_t scalar6 = bool(call.NumberOf(alphaArg)) ? 1 : 0;
-        const int32_t scalar7 = (dtype0 == opgen::Dtype::kBool) ? scalar6 : call.NumberOf(alphaArg).Low();
-        plan.data.ints[1] = scalar7;
+        const int32_t scalar7 = bool(call.NumberOf(alphaArg)) ? 1 : 0;
+        const int32_t scalar8 = (dtype0 == opgen::Dtype::kBool) ? scalar7 : call.NumberOf(alphaArg).Low();
+        plan.data.ints[1] = scalar8;
+        opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b1000};
+        if ((dtype0 == opgen::Dtype::kBool)) {
+            work.Add(3, 3, 0b0);
+        }
+        if (!(dtype0 == opgen::Dtype::kBool)) {
+            work.Add(2, 2, 0b1000);
+        }
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 5}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom},
-        /*masks=*/0};
+        /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 5}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/0, /*far=*/0b100110010010, /*idle=*/0b0};
     plan.data.ints[0] = (dtype0 == opgen::Dtype::kBool);
-    const int32_t scalar8 = bool(call.NumberOf(alphaArg)) ? 1 : 0;
-    const int32_t scalar9 = (dtype0 == opgen::Dtype::kBool) ? scalar8 : call.NumberOf(alphaArg).Low();
-    plan.data.ints[1] = scalar9;
-    const int32_t scalar10 = scalar9 & 0xffff;
-    plan.data.ints[2] = scalar10;
-    const int32_t scalar11 = opgen::lane::ShiftRightUnsigned(scalar9, 16);
-    plan.data.ints[3] = scalar11;
-    const int32_t scalar12 = scalar8 >> 31;
+    const int32_t scalar9 = bool(call.NumberOf(alphaArg)) ? 1 : 0;
+    const int32_t scalar10 = (dtype0 == opgen::Dtype::kBool) ? scalar9 : call.NumberOf(alphaArg).Low();
+    const bool scalar11 = 1 == scalar10;
+    const int32_t scalar12 = scalar9 >> 31;
     const int32_t scalar13 = (dtype0 == opgen::Dtype::kBool) ? scalar12 : call.NumberOf(alphaArg).High();
-    plan.data.ints[4] = scalar13;
+    const bool scalar14 = 0 == scalar13;
+    const bool scalar15 = scalar11 && scalar14;
+    plan.data.ints[1] = scalar15;
+    plan.data.ints[2] = scalar10;
+    const int32_t scalar16 = scalar10 & 0xffff;
+    plan.data.ints[3] = scalar16;
+    const int32_t scalar17 = opgen::lane::ShiftRightUnsigned(scalar10, 16);
+    plan.data.ints[4] = scalar17;
+    plan.data.ints[5] = scalar13;
+    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b110101110000};
+    if (!(dtype0 == opgen::Dtype::kBool) && !scalar15) {
+        work.Add(31, 31, 0b110100110000);
+    }
+    if (!(dtype0 == opgen::Dtype::kBool) && scalar15) {
+        work.Add(10, 10, 0b1110000);
+    }
+    if ((dtype0 == opgen::Dtype::kBool)) {
+        work.Add(6, 6, 0b100100000);
+    }
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::add_rms_norm_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, has_grad0Arg, has_grad1Arg };
@@ -22,25 +23,29 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}}, {{0, Form::kFloat, {2}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {3}}}, {3, 2, kOwnRoom, 0}, 0, 2, 0},
-    {{{{0, Form::kFloat}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}}, {1, 2}, 0, 4, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}}, {}, 0, 5, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}}, {{0, Form::kFloat, {2}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {3}}}, {kOwnRoom, 6, 7, kOwnRoom}, 0, 3, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {8, 22, 27}, /*mayRepeat=*/true}, {1, Form::kFloat, {25, 26, 26}}, {2, Form::kFloat, {0, 8, kAtEnd}}, {3, Form::kFloat, {0, 8, kAtEnd}, /*mayRepeat=*/true}, {4, Form::kFloat, {11, 22, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {0}}}, {2, 3, 0, 4}, 0, 2, 0, {30, 56, 18}, 0b0, 0b0, 0b1010},
+    {{{{0, Form::kFloat, {2, 3, 3}}, {2, Form::kFloat, {0, 1, 4}}, {3, Form::kFloat, {0, 1, 5}, /*mayRepeat=*/true}, {4, Form::kFloat, {2, 3, 3}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}}, {1, 2}, 0, 4, 0, {7, 27, 6}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}}, {}, 0, 5, 0, {16, 16, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {11, 28, 32}, /*mayRepeat=*/true}, {1, Form::kFloat, {30, 31, 31}}, {2, Form::kFloat, {0, 11, kAtEnd}}, {3, Form::kFloat, {0, 11, kAtEnd}, /*mayRepeat=*/true}, {4, Form::kFloat, {26, 28, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {0}}}, {6, 7, 4, 8}, 0, 4, 1, {35, 45, 14}, 0b0, 0b0, 0b1010},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b10100, /*farOutputs=*/0b11};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}}, {{0, Form::kFloat, {2}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0},
-    {{{{0, Form::kFloat}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 4, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}}, {}, 0, 5, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 8}, 1, 3, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {87, 101, 101}, /*mayRepeat=*/true}, {1, Form::kFloat, {104, 105, 105}}, {2, Form::kFloat, {0, 87, 87}}, {2, Form::kInt64, {0, 87, 87}}, {3, Form::kFloat, {0, 87, 87}, /*mayRepeat=*/true}, {3, Form::kInt64, {0, 87, 87}}, {4, Form::kFloat, {90, 101, 101}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {109, 139, 93}, 0b0, 0b0, 0b1101001},
+    {{{{0, Form::kFloat, {81, 82, 82}}, {2, Form::kFloat, {78, 80, 80}}, {2, Form::kInt64, {0, 78, 78}}, {3, Form::kFloat, {78, 80, 80}, /*mayRepeat=*/true}, {3, Form::kInt64, {0, 78, 78}}, {4, Form::kFloat, {81, 82, 82}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 4, 0, {86, 110, 81}, 0b0, 0b0, 0b10110},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}}, {}, 0, 5, 0, {16, 16, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {46, 63, 63}, /*mayRepeat=*/true}, {1, Form::kFloat, {65, 66, 66}}, {2, Form::kFloat, {0, 46, 46}}, {2, Form::kInt64, {0, 46, 46}}, {3, Form::kFloat, {0, 46, 46}, /*mayRepeat=*/true}, {3, Form::kInt64, {0, 46, kAtEnd}}, {4, Form::kFloat, {61, 63, 63}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 11, 8}, 1, 4, 1, {70, 82, 47}, 0b0, 0b0, 0b1001},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b11000, /*farOutputs=*/0b11};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -63,8 +68,8 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.ints[0] = problem.Loads(0);
     plan.data.ints[1] = opgen::IsFloating(dtype0);
     plan.data.ints[2] = (dtype0 == opgen::Dtype::kBool);
-    plan.data.ints[3] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[4] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[3] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.data.ints[5] = problem.Stores(0);
     plan.data.ints[6] = problem.Loads(1);
     plan.data.ints[7] = problem.Stores(2);

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::add_rms_norm_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/8, /*routines=*/4, /*operands=*/36, /*places=*/58>;
+using Layout = opgen::rows::Layout</*tensors=*/8, /*routines=*/4, /*operands=*/24, /*places=*/57>;
 
 struct TilingData {
     Layout layout;

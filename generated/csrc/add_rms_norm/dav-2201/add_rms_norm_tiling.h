@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::add_rms_norm_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, residualArg, weightArg, epsArg };
@@ -22,25 +23,29 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {0, 1}, 0, 2, 0},
-    {{{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 2}, 0, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}, {1, Form::kFloat, {0, 1, kAtEnd}, /*mayRepeat=*/true}, {2, Form::kFloat, {1, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {0, 1}, 0, 2, 0, {10, 22, 5}, 0b0, 0b0, 0b11},
+    {{{{0, Form::kFloat, {0, 1, 2}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {3, 13, 3}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, kAtEnd}}, {1, Form::kFloat, {10, 11, kAtEnd}, /*mayRepeat=*/true}, {2, Form::kFloat, {11, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {2, 3}, 0, 2, 1, {13, 17, 3}, 0b0, 0b0, 0b11},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b11};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat}, {0, Form::kInt64}, {1, Form::kFloat}, {1, Form::kInt64}, {2, Form::kFloat}}, {{0, Form::kFloat, {4}}, {1, Form::kFloat, {3}}, {1, Form::kInt64, {2, 1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0},
-    {{{{0, Form::kFloat}, {0, Form::kInt64}, {1, Form::kFloat}, {1, Form::kInt64}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {0, Form::kInt64}, {1, Form::kFloat}, {1, Form::kInt64}, {2, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {3}}, {1, Form::kInt64, {2, 1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 4, 7}, 1, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {79, 80, 80}}, {0, Form::kInt64, {0, 26, kAtEnd}}, {1, Form::kFloat, {79, 80, 80}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 26, 79}}, {2, Form::kFloat, {80, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {5}}, {1, Form::kFloat, {1}}, {1, Form::kInt64, {3, 0}}}, {kOwnRoom, kOwnRoom, 1, kOwnRoom, 4, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {91, 107, 80}, 0b0, 0b0, 0b101110},
+    {{{{0, Form::kFloat, {54, 80, 80}}, {0, Form::kInt64, {0, 54, 54}}, {1, Form::kFloat, {54, 80, 80}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 54, 54}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {82, 96, 78}, 0b0, 0b0, 0b10110},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {36, 37, 37}}, {0, Form::kInt64, {0, 11, 36}}, {1, Form::kFloat, {36, 37, 37}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 11, kAtEnd}}, {2, Form::kFloat, {37, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {4}}, {1, Form::kFloat, {1}}, {1, Form::kInt64, {0, 2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 4, 6, 7, 3}, 1, 2, 1, {50, 56, 36}, 0b0, 0b0, 0b1011011},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b11};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -60,8 +65,8 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.ints[0] = (dtype0 == opgen::Dtype::kBool);
     plan.data.ints[1] = problem.Stores(0);
     plan.data.ints[2] = opgen::IsFloating(dtype0);
-    plan.data.ints[3] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[4] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[3] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kMixed : kMixedInPasses;
     return plan;

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::add_rms_norm_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/4, /*operands=*/22, /*places=*/45>;
+using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/4, /*operands=*/16, /*places=*/43>;
 
 struct TilingData {
     Layout layout;

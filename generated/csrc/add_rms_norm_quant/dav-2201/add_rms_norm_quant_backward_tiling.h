@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::add_rms_norm_quant_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, grad2Arg, has_grad0Arg, has_grad1Arg, has_grad2Arg };
@@ -22,37 +23,41 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}}, {{0, Form::kFloat, {5}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {3}}}, {kOwnRoom, 2, 3, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 3, 0},
-    {{{{2, Form::kFloat}, {3, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, 2}, 0, 2, 1},
-     {{{2, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {kOwnRoom, 3}, 1, 2, 1},
-     {{{3, Form::kFloat, Origin::kPartial}, {4, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {kOwnRoom, 6, 7, kOwnRoom}, 1, 2, 1},
-     {{{5, Form::kFloat, Origin::kPartial}, {6, Form::kFloat, Origin::kPartial}, {5, Form::kFloat, Origin::kState}, {6, Form::kFloat, Origin::kState}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {5, Form::kFloat, Origin::kState}, {6, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}}, {{0, Form::kFloat, {5}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {3}}}, {kOwnRoom, 9, kOwnRoom, kOwnRoom, 10, kOwnRoom}, 1, 3, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {44, 45, 45}}, {2, Form::kFloat, {0, 29, 46}}, {3, Form::kFloat, {0, 29, 29}, /*mayRepeat=*/true}, {4, Form::kFloat, {0, 29, 29}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {3}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 2, kOwnRoom, 3}, 2, 3, 0, {49, 106, 34}, 0b0, 0b0, 0b11010},
+    {{{{2, Form::kFloat, {0, 1, 2}}, {3, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {3, 13, 3}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {10, 11, kAtEnd}}, {3, Form::kFloat, {10, 11, 11}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 13, 13}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {2}, 0, 2, 1, {15, 29, 5}, 0b0, 0b0, 0b0},
+     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {10, 11, 19}}, {3, Form::kFloat, {10, 11, 11}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 13, 16}, /*mayRepeat=*/true}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {3, 5}, 1, 2, 1, {20, 39, 9}, 0b0, 0b0, 0b0},
+     {{{3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {2, Form::kFloat, {10, 11, 35}}, {3, Form::kFloat, {10, 11, 33}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 34, 34}, /*mayRepeat=*/true}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {6, 7, kOwnRoom, kOwnRoom}, 2, 2, 1, {37, 64, 19}, 0b0, 0b0, 0b110},
+     {{{5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {39, 40, 40}}, {2, Form::kFloat, {0, 35, 41}}, {3, Form::kFloat, {0, 35, 35}, /*mayRepeat=*/true}, {4, Form::kFloat, {0, 35, 35}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {3}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 9, kOwnRoom, 10}, 2, 3, 1, {56, 79, 28}, 0b0, 0b0, 0b11010},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1000, /*farOutputs=*/0b11};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}}, {{0, Form::kFloat, {4}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 3, 0},
-    {{{{2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 4}, 1, 2, 1},
-     {{{2, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 5}, 1, 2, 1},
-     {{{3, Form::kFloat, Origin::kPartial}, {4, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 8}, 1, 2, 1},
-     {{{5, Form::kFloat, Origin::kPartial}, {6, Form::kFloat, Origin::kPartial}, {5, Form::kFloat, Origin::kState}, {6, Form::kFloat, Origin::kState}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {5, Form::kFloat, Origin::kState}, {6, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}}, {{0, Form::kFloat, {5}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 11, 9}, 1, 3, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {123, 124, 124}}, {2, Form::kFloat, {0, 108, 108}}, {2, Form::kInt64, {0, 108, 108}}, {3, Form::kFloat, {0, 108, 108}, /*mayRepeat=*/true}, {3, Form::kInt64, {0, 108, 108}}, {4, Form::kFloat, {0, 108, 108}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {3}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 3, 0, {128, 189, 109}, 0b0, 0b0, 0b11010},
+    {{{{2, Form::kFloat, {54, 80, 80}}, {2, Form::kInt64, {0, 54, 54}}, {3, Form::kFloat, {54, 80, 80}, /*mayRepeat=*/true}, {3, Form::kInt64, {0, 54, 54}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {82, 96, 78}, 0b0, 0b0, 0b10110},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {35, 36, 36}}, {2, Form::kInt64, {0, 35, 35}}, {3, Form::kFloat, {35, 36, 36}, /*mayRepeat=*/true}, {3, Form::kInt64, {0, 35, 35}}, {4, Form::kFloat, {47, 48, 48}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 4, 7}, 1, 2, 1, {50, 66, 38}, 0b0, 0b0, 0b1010},
+     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {35, 36, 36}}, {2, Form::kInt64, {0, 35, 35}}, {3, Form::kFloat, {35, 36, 36}, /*mayRepeat=*/true}, {3, Form::kInt64, {0, 35, 35}}, {4, Form::kFloat, {47, 48, 48}, /*mayRepeat=*/true}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 5, 8}, 1, 2, 1, {55, 76, 42}, 0b0, 0b0, 0b1010},
+     {{{3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {2, Form::kFloat, {35, 36, 36}}, {2, Form::kInt64, {0, 35, 51}}, {3, Form::kFloat, {35, 36, 36}, /*mayRepeat=*/true}, {3, Form::kInt64, {0, 35, 35}}, {4, Form::kFloat, {47, 69, 69}, /*mayRepeat=*/true}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 8, 11}, 2, 2, 1, {72, 101, 52}, 0b0, 0b0, 0b1100},
+     {{{5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {74, 75, 75}}, {2, Form::kFloat, {0, 70, 70}}, {2, Form::kInt64, {0, 70, 70}}, {3, Form::kFloat, {0, 70, 70}, /*mayRepeat=*/true}, {3, Form::kInt64, {0, 70, kAtEnd}}, {4, Form::kFloat, {0, 70, 70}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {3}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 14, 11}, 2, 3, 1, {91, 116, 61}, 0b0, 0b0, 0b11010},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b110, /*farOutputs=*/0b101};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -75,8 +80,8 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.ints[0] = problem.Loads(0);
     plan.data.ints[1] = opgen::IsFloating(dtype0);
     plan.data.ints[2] = (dtype0 == opgen::Dtype::kBool);
-    plan.data.ints[3] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[4] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[3] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.data.ints[5] = problem.Stores(0);
     plan.data.ints[6] = problem.Loads(1);
     plan.data.ints[7] = problem.Stores(2);

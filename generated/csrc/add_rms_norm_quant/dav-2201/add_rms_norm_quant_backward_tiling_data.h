@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::add_rms_norm_quant_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/8, /*routines=*/10, /*operands=*/75, /*places=*/128>;
+using Layout = opgen::rows::Layout</*tensors=*/8, /*routines=*/10, /*operands=*/44, /*places=*/127>;
 
 struct TilingData {
     Layout layout;

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::add_rms_norm_quant_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, residualArg, weightArg, epsArg };
@@ -22,29 +23,33 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kInt32, {2}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}}, {1, 0, kOwnRoom, 2}, 0, 2, 0},
-    {{{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, 2}, 0, 2, 1},
-     {{{2, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kInt32, {2}}, {2, Form::kFloat, {1}}}, {kOwnRoom, 3, 4, 5}, 0, 2, 1},
-     {{{2, Form::kFloat, Origin::kState}}, {{1, Form::kFloat, {0}}}, {}, 0, 1, 0}}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}, {1, Form::kFloat, {0, 1, kAtEnd}, /*mayRepeat=*/true}, {2, Form::kFloat, {9, 10, 12}, /*mayRepeat=*/true}}, {{0, Form::kTruth, {1}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {0}}}, {0, 1, 2}, 0, 2, 0, {16, 40, 10}, 0b0, 0b0, 0b11},
+    {{{{0, Form::kFloat, {0, 1, 2}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {3, 13, 3}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, kAtEnd}}, {1, Form::kFloat, {10, 11, 11}, /*mayRepeat=*/true}, {2, Form::kFloat, {12, 13, 13}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {2}, 0, 2, 1, {15, 29, 5}, 0b0, 0b0, 0b1},
+     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, kAtEnd}}, {1, Form::kFloat, {10, 11, kAtEnd}, /*mayRepeat=*/true}, {2, Form::kFloat, {11, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kTruth, {1}}, {2, Form::kFloat, {0}}}, {3, 4}, 0, 2, 1, {17, 23, 6}, 0b0, 0b0, 0b11},
+     {{{2, Form::kFloat, {}, false, Origin::kState}}, {{1, Form::kFloat, {0}}}, {}, 0, 1, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b101};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat}, {0, Form::kInt64}, {1, Form::kFloat}, {1, Form::kInt64}, {2, Form::kFloat}}, {{0, Form::kInt32, {7}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {3}}, {2, Form::kInt64, {2, 1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0},
-    {{{{0, Form::kFloat}, {0, Form::kInt64}, {1, Form::kFloat}, {1, Form::kInt64}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {0, Form::kInt64}, {1, Form::kFloat}, {1, Form::kInt64}, {2, Form::kFloat}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 4}, 1, 2, 1},
-     {{{2, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {0, Form::kInt64}, {1, Form::kFloat}, {1, Form::kInt64}, {2, Form::kFloat}}, {{0, Form::kInt32, {5}}, {2, Form::kFloat, {3}}, {2, Form::kInt64, {2, 1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 8, 5}, 1, 2, 1},
-     {{{2, Form::kFloat, Origin::kState}}, {{1, Form::kFloat, {0}}}, {}, 0, 1, 0}}};
+    {{{0, Form::kFloat, {79, 80, 80}}, {0, Form::kInt64, {0, 26, 93}}, {1, Form::kFloat, {79, 80, 80}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 26, 79}}, {2, Form::kFloat, {90, 91, 91}, /*mayRepeat=*/true}}, {{0, Form::kTruth, {5}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}, {2, Form::kInt64, {3, 0}}}, {kOwnRoom, kOwnRoom, 1, kOwnRoom, 4, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {97, 125, 85}, 0b0, 0b0, 0b101110},
+    {{{{0, Form::kFloat, {54, 80, 80}}, {0, Form::kInt64, {0, 54, 54}}, {1, Form::kFloat, {54, 80, 80}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 54, 54}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {82, 96, 78}, 0b0, 0b0, 0b10110},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {35, 36, 36}}, {0, Form::kInt64, {0, 35, 35}}, {1, Form::kFloat, {35, 36, 36}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 35, 35}}, {2, Form::kFloat, {47, 48, 48}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 4, 7}, 1, 2, 1, {50, 66, 38}, 0b0, 0b0, 0b1010},
+     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {36, 37, 37}}, {0, Form::kInt64, {0, 11, 36}}, {1, Form::kFloat, {36, 37, 37}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 11, kAtEnd}}, {2, Form::kFloat, {37, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kTruth, {4}}, {2, Form::kFloat, {1}}, {2, Form::kInt64, {0, 2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 5, 7, 8, 4}, 1, 2, 1, {54, 62, 39}, 0b0, 0b0, 0b1011011},
+     {{{2, Form::kFloat, {}, false, Origin::kState}}, {{1, Form::kFloat, {0}}}, {}, 0, 1, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b101};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -55,9 +60,7 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
         plan.data.floats[1] = call.NumberOf(epsArg).Float();
         plan.data.ints[0] = problem.Stores(0);
-        plan.data.ints[1] = opgen::Lowest(opgen::Dtype::kInt8).Low();
-        plan.data.ints[2] = opgen::Highest(opgen::Dtype::kInt8).Low();
-        plan.data.ints[3] = problem.Stores(1);
+        plan.data.ints[1] = problem.Stores(1);
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
         plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
         return plan;
@@ -66,12 +69,10 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.floats[1] = call.NumberOf(epsArg).Float();
     plan.data.ints[0] = (dtype0 == opgen::Dtype::kBool);
     plan.data.ints[1] = opgen::IsFloating(dtype0);
-    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[3] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[2] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[3] = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.data.ints[4] = problem.Stores(0);
-    plan.data.ints[5] = opgen::Lowest(opgen::Dtype::kInt8).Low();
-    plan.data.ints[6] = opgen::Highest(opgen::Dtype::kInt8).Low();
-    plan.data.ints[7] = problem.Stores(1);
+    plan.data.ints[5] = problem.Stores(1);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kMixed : kMixedInPasses;
     return plan;

@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::add_rms_norm_quant_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/6, /*routines=*/6, /*operands=*/36, /*places=*/69>;
+using Layout = opgen::rows::Layout</*tensors=*/6, /*routines=*/6, /*operands=*/24, /*places=*/67>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[8];
+    int32_t ints[6];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,10 +33,11 @@ inline Plan Tile(const opgen::Problem& problem)
         /*inputs=*/{{tensor1Slot, opgen::Form::kFloat}, {tensor2Slot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {0}}, {out2_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{1, 0, 2},
-        /*masks=*/0};
+        /*masks=*/0, /*far=*/0b111010, /*idle=*/0b0};
     plan.data.floats[0] = call.NumberOf(valueArg).Float();
+    opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

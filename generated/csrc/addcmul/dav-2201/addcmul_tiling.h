@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,12 +33,13 @@ inline Plan Tile(const opgen::Problem& problem)
     if (opgen::IsFloating(dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {tensor1Slot, opgen::Form::kFloat}, {tensor2Slot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {3}}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1, 2},
-            /*masks=*/3};
+            /*masks=*/3, /*far=*/0b110000, /*idle=*/0b0};
         plan.data.floats[0] = call.NumberOf(valueArg).Float();
+        opgen::Work work{/*instructions=*/5, /*cycles=*/6, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
@@ -45,25 +47,27 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {tensor1Slot, opgen::Form::kInt32}, {tensor2Slot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{1},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b1000, /*idle=*/0b0};
         plan.data.ints[0] = call.NumberOf(valueArg).Low();
+        opgen::Work work{/*instructions=*/3, /*cycles=*/3, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}, {tensor1Slot, opgen::Form::kInt64}, {tensor2Slot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 0}}},
+        /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 6}}},
         /*registers=*/{opgen::kOwnRoom, 5, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom},
-        /*masks=*/0};
+        /*masks=*/0, /*far=*/0b100010101000000, /*idle=*/0b0};
     plan.data.ints[0] = call.NumberOf(valueArg).Low();
     const int32_t scalar1 = call.NumberOf(valueArg).Low() & 0xffff;
     plan.data.ints[1] = scalar1;
     const int32_t scalar2 = opgen::lane::ShiftRightUnsigned(call.NumberOf(valueArg).Low(), 16);
     plan.data.ints[2] = scalar2;
     plan.data.ints[3] = call.NumberOf(valueArg).High();
+    opgen::Work work{/*instructions=*/54, /*cycles=*/54, /*unused=*/0b0};
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

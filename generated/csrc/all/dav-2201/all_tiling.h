@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::all_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, dimArg, keepdimArg };
@@ -22,25 +23,29 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}}, {{0, Form::kInt32, {0}}}, {0}, 1, 1, 1},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 1, 1, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 1}}};
+    {{{0, Form::kFloat, {0, 1, 4}}}, {{0, Form::kInt32, {0}}}, {0}, 1, 1, 1, {7, 21, 4}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 1, 1, 0, {4, 16, 4}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 1, {3, 5, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}}, {{0, Form::kTruth, {0}}}, {0}, 1, 1, 1},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 1, 1, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}}, {{0, Form::kTruth, {0}}}, {}, 0, 1, 1}}};
+    {{{0, Form::kFloat, {0, 1, 4}}}, {{0, Form::kTruth, {0}}}, {0}, 1, 1, 1, {7, 21, 4}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 1, 1, 0, {4, 16, 4}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kTruth, {0}}}, {}, 0, 1, 1, {3, 5, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

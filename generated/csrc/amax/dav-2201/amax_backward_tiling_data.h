@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::amax_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/6, /*operands=*/21, /*places=*/30>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/6, /*operands=*/11, /*places=*/29>;
 
 struct TilingData {
     Layout layout;

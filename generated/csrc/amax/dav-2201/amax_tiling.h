@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::amax_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, dimArg, keepdimArg };
@@ -22,31 +23,36 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0}}};
+    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {1, 11, 1}, 0b1, 0b1, 0b0},
+    {{{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {1, 11, 1}, 0b1, 0b1, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kInt32}}, {{0, Form::kInt32, {0}}}, {0}, 0, 1, 0},
-    {{{{0, Form::kInt32}}, {{0, Form::kInt32, {0}}}, {0}, 0, 1, 0},
-     {{{0, Form::kInt32, Origin::kPartial}, {0, Form::kInt32, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kInt32, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0}}};
+    {{{0, Form::kInt32, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 1, 0, {1, 11, 1}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kInt32, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 1, 0, {1, 11, 1}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kInt64}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, 0}, 1, 2, 0},
-    {{{{0, Form::kInt64}}, {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}}, {kOwnRoom, 0}, 1, 2, 0},
-     {{{0, Form::kInt32, Origin::kPartial}, {1, Form::kInt32, Origin::kPartial}, {0, Form::kInt32, Origin::kState}, {1, Form::kInt32, Origin::kState}}, {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}}, {}, 0, 2, 1},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kInt32, Origin::kState}, {1, Form::kInt32, Origin::kState}}, {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0}}};
+    {{{0, Form::kInt64, {0, 4, 6}}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, 0}, 1, 2, 0, {8, 33, 7}, 0b0, 0b0, 0b10},
+    {{{{0, Form::kInt64, {0, 4, 6}}}, {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}}, {kOwnRoom, 0}, 1, 2, 0, {8, 33, 7}, 0b0, 0b0, 0b10},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}}, {}, 0, 2, 1, {9, 17, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b0};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::amin_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/12, /*places=*/18>;
+using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/6, /*places=*/18>;
 
 struct TilingData {
     Layout layout;

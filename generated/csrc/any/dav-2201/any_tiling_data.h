@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::any_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/7, /*places=*/10>;
+using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/4, /*places=*/10>;
 
 struct TilingData {
     Layout layout;

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::arange_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { startArg, endArg, stepArg, dtypeArg, deviceArg };
@@ -22,37 +23,55 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kInt64}}, {{0, Form::kFloat, {5}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, 0}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 93, 93}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, 1, kOwnRoom}, 1, 0, 0, {95, 103, 95}, 0b0, 0b0, 0b10010001},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt32}}, {{0, Form::kFloat, {4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 74, 74}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 1, 0, 0, {76, 82, 76}, 0b0, 0b0, 0b101010},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32FarNeeds{
-    {{{0, Form::kInt64}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 1, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, {2, 2, 2}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64FarNeeds{
-    {{{0, Form::kInt64}}, {{0, Form::kInt64, {1, 4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 0, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 21, kAtEnd}}}, {{0, Form::kInt64, {1, 4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 0, 0, 0, {32, 32, 32}, 0b0, 0b0, 0b1100110},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kInt32}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, {2, 2, 2}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kInt32}}, {{0, Form::kInt64, {1, 4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 0, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 20, 20}}}, {{0, Form::kInt64, {1, 4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 0, 0, 0, {33, 33, 33}, 0b0, 0b0, 0b11010},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
+const opgen::rows::Needs kInt32FarNeeds_1{
+    {{{0, Form::kInt64, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64FarNeeds_1{
-    {{{0, Form::kInt64}}, {{0, Form::kInt64, {0, 3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 0, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 20, 20}}}, {{0, Form::kInt64, {0, 3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 0, 0, 0, {21, 21, 21}, 0b0, 0b0, 0b100011},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
+const opgen::rows::Needs kInt32Needs_1{
+    {{{0, Form::kInt32, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64Needs_1{
-    {{{0, Form::kInt32}}, {{0, Form::kInt64, {0, 3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 0, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 19, 19}}}, {{0, Form::kInt64, {0, 3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 0, 0, 0, {22, 22, 22}, 0b0, 0b0, 0b10011},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -81,35 +100,37 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         const opgen::Number number10 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
         const opgen::Number number11 = (opgen::Absolute(call.NumberOf(startArg)) + opgen::Absolute(call.NumberOf(endArg)));
         const opgen::Number number12 = opgen::Number(number10.Integer() & opgen::Number((number11 < opgen::Number(16777216))).Integer());
-        plan.data.ints[0] = bool(number12);
+        const opgen::Number number13 = opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+        plan.data.ints[0] = bool(opgen::Number(number12.Integer() | number13.Integer()));
         plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(0))) > opgen::Number(16777216));
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatFarNeeds, kOptions, kSharing);
         plan.key = kFloatFar;
         return plan;
     }
-    const opgen::Number number13 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number14 = (opgen::Number(std::isfinite((number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
-    const opgen::Number number15 = ((number14 * opgen::Number(2199023255553.0)) - ((number14 * opgen::Number(2199023255553.0)) - number14));
+    const opgen::Number number14 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
+    const opgen::Number number15 = (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
     plan.data.floats[0] = number15.Float();
-    plan.data.floats[1] = number14.Float();
-    plan.data.floats[2] = (number14 - number15).Float();
-    const opgen::Number number16 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))));
-    const opgen::Number number17 = (opgen::Number(std::isfinite((number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number16 : opgen::Number(0.0));
-    plan.data.floats[3] = number17.Float();
-    const opgen::Number number18 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number19 = (number18 - (number18 - opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number20 = (opgen::Number(std::isfinite(number19.Real())) ? number19 : opgen::Number(call.NumberOf(startArg).Real()));
-    plan.data.floats[4] = number20.Float();
-    const float scalar21 = number20.Float() * -1.0f;
-    plan.data.floats[5] = scalar21;
-    const opgen::Number number22 = (opgen::Number(std::isfinite(number19.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number19) : opgen::Number(0.0));
-    plan.data.floats[6] = number22.Float();
+    const opgen::Number number16 = ((number15 * opgen::Number(2199023255553.0)) - ((number15 * opgen::Number(2199023255553.0)) - number15));
+    plan.data.floats[1] = number16.Float();
+    plan.data.floats[2] = (number15 - number16).Float();
+    const opgen::Number number17 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))));
+    const opgen::Number number18 = (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number17 : opgen::Number(0.0));
+    plan.data.floats[3] = number18.Float();
+    const opgen::Number number19 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
+    const opgen::Number number20 = (number19 - (number19 - opgen::Number(call.NumberOf(startArg).Real())));
+    const opgen::Number number21 = (opgen::Number(std::isfinite(number20.Real())) ? number20 : opgen::Number(call.NumberOf(startArg).Real()));
+    plan.data.floats[4] = number21.Float();
+    const float scalar22 = number21.Float() * -1.0f;
+    plan.data.floats[5] = scalar22;
+    const opgen::Number number23 = (opgen::Number(std::isfinite(number20.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number20) : opgen::Number(0.0));
+    plan.data.floats[6] = number23.Float();
     plan.data.floats[7] = call.NumberOf(stepArg).Float();
     plan.data.floats[8] = call.NumberOf(startArg).Float();
-    const opgen::Number number23 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-    const opgen::Number number24 = (opgen::Absolute(call.NumberOf(startArg)) + opgen::Absolute(call.NumberOf(endArg)));
-    const opgen::Number number25 = opgen::Number(number23.Integer() & opgen::Number((number24 < opgen::Number(16777216))).Integer());
-    plan.data.ints[0] = bool(number25);
+    const opgen::Number number24 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+    const opgen::Number number25 = (opgen::Absolute(call.NumberOf(startArg)) + opgen::Absolute(call.NumberOf(endArg)));
+    const opgen::Number number26 = opgen::Number(number24.Integer() & opgen::Number((number25 < opgen::Number(16777216))).Integer());
+    const opgen::Number number27 = opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+    plan.data.ints[0] = bool(opgen::Number(number26.Integer() | number27.Integer()));
     plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(0))) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;
@@ -187,35 +208,37 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
         const opgen::Number number10 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
         const opgen::Number number11 = (opgen::Absolute(call.NumberOf(startArg)) + opgen::Absolute(call.NumberOf(endArg)));
         const opgen::Number number12 = opgen::Number(number10.Integer() & opgen::Number((number11 < opgen::Number(16777216))).Integer());
-        plan.data.ints[0] = bool(number12);
+        const opgen::Number number13 = opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+        plan.data.ints[0] = bool(opgen::Number(number12.Integer() | number13.Integer()));
         plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(2))) > opgen::Number(16777216));
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatFarNeeds, kOptions, kSharing);
         plan.key = kFloatFar;
         return plan;
     }
-    const opgen::Number number13 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number14 = (opgen::Number(std::isfinite((number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
-    const opgen::Number number15 = ((number14 * opgen::Number(2199023255553.0)) - ((number14 * opgen::Number(2199023255553.0)) - number14));
+    const opgen::Number number14 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
+    const opgen::Number number15 = (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
     plan.data.floats[0] = number15.Float();
-    plan.data.floats[1] = number14.Float();
-    plan.data.floats[2] = (number14 - number15).Float();
-    const opgen::Number number16 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))));
-    const opgen::Number number17 = (opgen::Number(std::isfinite((number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number16 : opgen::Number(0.0));
-    plan.data.floats[3] = number17.Float();
-    const opgen::Number number18 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number19 = (number18 - (number18 - opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number20 = (opgen::Number(std::isfinite(number19.Real())) ? number19 : opgen::Number(call.NumberOf(startArg).Real()));
-    plan.data.floats[4] = number20.Float();
-    const float scalar21 = number20.Float() * -1.0f;
-    plan.data.floats[5] = scalar21;
-    const opgen::Number number22 = (opgen::Number(std::isfinite(number19.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number19) : opgen::Number(0.0));
-    plan.data.floats[6] = number22.Float();
+    const opgen::Number number16 = ((number15 * opgen::Number(2199023255553.0)) - ((number15 * opgen::Number(2199023255553.0)) - number15));
+    plan.data.floats[1] = number16.Float();
+    plan.data.floats[2] = (number15 - number16).Float();
+    const opgen::Number number17 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))));
+    const opgen::Number number18 = (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number17 : opgen::Number(0.0));
+    plan.data.floats[3] = number18.Float();
+    const opgen::Number number19 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
+    const opgen::Number number20 = (number19 - (number19 - opgen::Number(call.NumberOf(startArg).Real())));
+    const opgen::Number number21 = (opgen::Number(std::isfinite(number20.Real())) ? number20 : opgen::Number(call.NumberOf(startArg).Real()));
+    plan.data.floats[4] = number21.Float();
+    const float scalar22 = number21.Float() * -1.0f;
+    plan.data.floats[5] = scalar22;
+    const opgen::Number number23 = (opgen::Number(std::isfinite(number20.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number20) : opgen::Number(0.0));
+    plan.data.floats[6] = number23.Float();
     plan.data.floats[7] = call.NumberOf(stepArg).Float();
     plan.data.floats[8] = call.NumberOf(startArg).Float();
-    const opgen::Number number23 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-    const opgen::Number number24 = (opgen::Absolute(call.NumberOf(startArg)) + opgen::Absolute(call.NumberOf(endArg)));
-    const opgen::Number number25 = opgen::Number(number23.Integer() & opgen::Number((number24 < opgen::Number(16777216))).Integer());
-    plan.data.ints[0] = bool(number25);
+    const opgen::Number number24 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+    const opgen::Number number25 = (opgen::Absolute(call.NumberOf(startArg)) + opgen::Absolute(call.NumberOf(endArg)));
+    const opgen::Number number26 = opgen::Number(number24.Integer() & opgen::Number((number25 < opgen::Number(16777216))).Integer());
+    const opgen::Number number27 = opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+    plan.data.ints[0] = bool(opgen::Number(number26.Integer() | number27.Integer()));
     plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(2))) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;
@@ -269,25 +292,27 @@ inline Plan Tile4(const opgen::rows::Problem& problem)
         plan.data.floats[4] = call.NumberOf(stepArg).Float();
         const opgen::Number number5 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
         const opgen::Number number6 = opgen::Number(number5.Integer() & opgen::Number(((opgen::Number(0) + opgen::Absolute(call.NumberOf(startArg))) < opgen::Number(16777216))).Integer());
-        plan.data.ints[0] = bool(number6);
+        const opgen::Number number7 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+        plan.data.ints[0] = bool(opgen::Number(number6.Integer() | number7.Integer()));
         plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(4))) > opgen::Number(16777216));
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatFarNeeds, kOptions, kSharing);
         plan.key = kFloatFar_1;
         return plan;
     }
-    const opgen::Number number7 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number8 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number7 - (number7 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
-    const opgen::Number number9 = ((number8 * opgen::Number(2199023255553.0)) - ((number8 * opgen::Number(2199023255553.0)) - number8));
+    const opgen::Number number8 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
+    const opgen::Number number9 = (opgen::Number(std::isfinite((number8 - (number8 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number8 - (number8 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
     plan.data.floats[0] = number9.Float();
-    plan.data.floats[1] = number8.Float();
-    plan.data.floats[2] = (number8 - number9).Float();
-    const opgen::Number number10 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number7 - (number7 - opgen::Number(call.NumberOf(stepArg).Real()))));
-    const opgen::Number number11 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number10 : opgen::Number(0.0));
-    plan.data.floats[3] = number11.Float();
+    const opgen::Number number10 = ((number9 * opgen::Number(2199023255553.0)) - ((number9 * opgen::Number(2199023255553.0)) - number9));
+    plan.data.floats[1] = number10.Float();
+    plan.data.floats[2] = (number9 - number10).Float();
+    const opgen::Number number11 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number8 - (number8 - opgen::Number(call.NumberOf(stepArg).Real()))));
+    const opgen::Number number12 = (opgen::Number(std::isfinite((number8 - (number8 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number11 : opgen::Number(0.0));
+    plan.data.floats[3] = number12.Float();
     plan.data.floats[4] = call.NumberOf(stepArg).Float();
-    const opgen::Number number12 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-    const opgen::Number number13 = opgen::Number(number12.Integer() & opgen::Number(((opgen::Number(0) + opgen::Absolute(call.NumberOf(startArg))) < opgen::Number(16777216))).Integer());
-    plan.data.ints[0] = bool(number13);
+    const opgen::Number number13 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+    const opgen::Number number14 = opgen::Number(number13.Integer() & opgen::Number(((opgen::Number(0) + opgen::Absolute(call.NumberOf(startArg))) < opgen::Number(16777216))).Integer());
+    const opgen::Number number15 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+    plan.data.ints[0] = bool(opgen::Number(number14.Integer() | number15.Integer()));
     plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(4))) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat_1;
@@ -300,7 +325,7 @@ inline Plan Tile5(const opgen::rows::Problem& problem)
     Plan plan{};
     if (problem.CountsFar() && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
         plan.data.ints[0] = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32FarNeeds, kOptions, kSharing);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32FarNeeds_1, kOptions, kSharing);
         plan.key = kInt32Far_1;
         return plan;
     }
@@ -317,7 +342,7 @@ inline Plan Tile5(const opgen::rows::Problem& problem)
     }
     if (!(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
         plan.data.ints[0] = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32Needs, kOptions, kSharing);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32Needs_1, kOptions, kSharing);
         plan.key = kInt32_1;
         return plan;
     }
@@ -349,25 +374,27 @@ inline Plan Tile6(const opgen::rows::Problem& problem)
         plan.data.floats[4] = call.NumberOf(stepArg).Float();
         const opgen::Number number5 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
         const opgen::Number number6 = opgen::Number(number5.Integer() & opgen::Number(((opgen::Number(0) + opgen::Absolute(call.NumberOf(startArg))) < opgen::Number(16777216))).Integer());
-        plan.data.ints[0] = bool(number6);
+        const opgen::Number number7 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+        plan.data.ints[0] = bool(opgen::Number(number6.Integer() | number7.Integer()));
         plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(6))) > opgen::Number(16777216));
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatFarNeeds, kOptions, kSharing);
         plan.key = kFloatFar_1;
         return plan;
     }
-    const opgen::Number number7 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number8 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number7 - (number7 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
-    const opgen::Number number9 = ((number8 * opgen::Number(2199023255553.0)) - ((number8 * opgen::Number(2199023255553.0)) - number8));
+    const opgen::Number number8 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
+    const opgen::Number number9 = (opgen::Number(std::isfinite((number8 - (number8 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number8 - (number8 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
     plan.data.floats[0] = number9.Float();
-    plan.data.floats[1] = number8.Float();
-    plan.data.floats[2] = (number8 - number9).Float();
-    const opgen::Number number10 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number7 - (number7 - opgen::Number(call.NumberOf(stepArg).Real()))));
-    const opgen::Number number11 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number10 : opgen::Number(0.0));
-    plan.data.floats[3] = number11.Float();
+    const opgen::Number number10 = ((number9 * opgen::Number(2199023255553.0)) - ((number9 * opgen::Number(2199023255553.0)) - number9));
+    plan.data.floats[1] = number10.Float();
+    plan.data.floats[2] = (number9 - number10).Float();
+    const opgen::Number number11 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number8 - (number8 - opgen::Number(call.NumberOf(stepArg).Real()))));
+    const opgen::Number number12 = (opgen::Number(std::isfinite((number8 - (number8 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number11 : opgen::Number(0.0));
+    plan.data.floats[3] = number12.Float();
     plan.data.floats[4] = call.NumberOf(stepArg).Float();
-    const opgen::Number number12 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-    const opgen::Number number13 = opgen::Number(number12.Integer() & opgen::Number(((opgen::Number(0) + opgen::Absolute(call.NumberOf(startArg))) < opgen::Number(16777216))).Integer());
-    plan.data.ints[0] = bool(number13);
+    const opgen::Number number13 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+    const opgen::Number number14 = opgen::Number(number13.Integer() & opgen::Number(((opgen::Number(0) + opgen::Absolute(call.NumberOf(startArg))) < opgen::Number(16777216))).Integer());
+    const opgen::Number number15 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+    plan.data.ints[0] = bool(opgen::Number(number14.Integer() | number15.Integer()));
     plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(6))) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat_1;

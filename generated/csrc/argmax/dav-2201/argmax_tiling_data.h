@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::argmax_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/21, /*places=*/32>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/11, /*places=*/32>;
 
 struct TilingData {
     Layout layout;

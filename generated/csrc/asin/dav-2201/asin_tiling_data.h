@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::asin_op {
 
-using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/6>;
+using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/4>;
 
 struct TilingData {
     Layout layout;

@@ -21,30 +21,33 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     if (call.TextIs(approximateArg, "none")) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {4}}},
-            /*registers=*/{0, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/1};
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b10000, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/23, /*cycles=*/25, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {0}}},
-        /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {0}}},
+        /*registers=*/{opgen::kOwnRoom, 0, opgen::kOwnRoom, 1, opgen::kOwnRoom},
+        /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
+    opgen::Work work{/*instructions=*/23, /*cycles=*/26, /*unused=*/0b0};
     plan.key = kPath1Float;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::bias_gelu_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/9>;
+using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/10>;
 
 struct TilingData {
     Layout layout;

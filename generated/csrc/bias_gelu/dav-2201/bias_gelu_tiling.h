@@ -21,30 +21,49 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     if (call.TextIs(approximateArg, "none")) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
-            /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/0};
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{0, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/0, /*far=*/0b11001000, /*idle=*/0b0};
+        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(biasArg)});
+        plan.data.ints[0] = (dtype0 == opgen::Dtype::kFloat32);
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b111100000};
+        if ((dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(38, 41, 0b111100000);
+        }
+        if (!(dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(19, 22, 0b111100000);
+        }
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
-        /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+        /*registers=*/{0, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/1, /*far=*/0b111000000, /*idle=*/0b11000000000};
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(biasArg)});
+    plan.data.ints[0] = (dtype1 == opgen::Dtype::kFloat32);
+    opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b11111110000};
+    if ((dtype1 == opgen::Dtype::kFloat32)) {
+        work.Add(24, 27, 0b11111110000);
+    }
+    if (!(dtype1 == opgen::Dtype::kFloat32)) {
+        work.Add(9, 11, 0b110000);
+    }
     plan.key = kPath1Float;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -34,19 +35,20 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {2}}},
             /*registers=*/{1, opgen::kOwnRoom, 0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/10, /*cycles=*/10, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.IsNumber(otherArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt64}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 3}}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 1}}},
             /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b10101010, /*idle=*/0b0};
         const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
         const int32_t scalar2 = scalar1 & 31;
         const int32_t scalar3 = opgen::lane::Sub(32, scalar2);
@@ -67,25 +69,48 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar15 = scalar12 | scalar14;
         const bool scalar16 = 0 == scalar15;
         plan.data.ints[2] = scalar16;
+        plan.data.ints[3] = (dtype0 == opgen::Dtype::kInt64);
         const int32_t scalar17 = scalar1 >> 6;
         const int32_t scalar18 = scalar17 | scalar14;
         const bool scalar19 = 0 == scalar18;
-        plan.data.ints[3] = scalar19;
-        plan.data.ints[4] = (dtype0 == opgen::Dtype::kInt64);
+        plan.data.ints[4] = scalar19;
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b11100000};
+        if (!scalar16) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar16) {
+            work.Add(15, 15, 0b11100000);
+        }
+        if (scalar16 && (dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(1, 1, 0b10000000);
+        }
+        if (scalar16 && !(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(1, 1, 0b10000000);
+        }
+        if (!scalar16 && !scalar19) {
+            work.Add(1, 1, 0b0);
+        }
         plan.key = kInt64ByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {6, 8}}},
-        /*registers=*/{2, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 3, 1},
-        /*masks=*/2};
+        /*outputs=*/{{out_slot, opgen::Form::kInt64, {5, 8}}},
+        /*registers=*/{2, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, 3, opgen::kOwnRoom, 1},
+        /*masks=*/2, /*far=*/0b1001000100000, /*idle=*/0b0};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
     plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
     plan.data.ints[2] = (dtype0 == opgen::Dtype::kInt64);
+    opgen::Work work{/*instructions=*/36, /*cycles=*/36, /*unused=*/0b0};
+    if (!(dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
+    if ((dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

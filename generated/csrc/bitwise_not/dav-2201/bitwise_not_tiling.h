@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,21 +33,35 @@ inline Plan Tile(const opgen::Problem& problem)
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
-            /*registers=*/{opgen::kOwnRoom, 0},
+            /*registers=*/{opgen::kOwnRoom},
             /*masks=*/0};
         plan.data.ints[0] = (call.DtypeOf(xArg) == opgen::Dtype::kBool);
+        opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b0};
+        if ((call.DtypeOf(xArg) == opgen::Dtype::kBool)) {
+            work.Add(2, 2, 0b0);
+        }
+        if (!(call.DtypeOf(xArg) == opgen::Dtype::kBool)) {
+            work.Add(1, 1, 0b0);
+        }
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
-        /*masks=*/0};
+        /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 0}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
     plan.data.ints[0] = (call.DtypeOf(xArg) == opgen::Dtype::kBool);
+    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b0};
+    if ((call.DtypeOf(xArg) == opgen::Dtype::kBool)) {
+        work.Add(6, 6, 0b0);
+    }
+    if (!(call.DtypeOf(xArg) == opgen::Dtype::kBool)) {
+        work.Add(2, 2, 0b0);
+    }
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -34,19 +35,20 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{1, opgen::kOwnRoom, 0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/18, /*cycles=*/18, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.IsNumber(otherArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt64}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 4}}},
-            /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, 1, opgen::kOwnRoom},
-            /*masks=*/0};
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 3}}},
+            /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/0, /*far=*/0b100100, /*idle=*/0b0};
         const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
         const int32_t scalar2 = scalar1 >> 6;
         const int32_t scalar3 = scalar1 >> 31;
@@ -71,20 +73,40 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar18 = opgen::lane::Mul(scalar17, -1);
         const int32_t scalar19 = opgen::lane::Mul(scalar18, 2);
         plan.data.ints[3] = scalar19;
+        opgen::Work work{/*instructions=*/12, /*cycles=*/12, /*unused=*/0b0};
+        if ((dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar12) {
+            work.Add(13, 13, 0b0);
+        }
+        if (!scalar12) {
+            work.Add(2, 2, 0b0);
+        }
         plan.key = kInt64ByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {4, 6}}},
-        /*registers=*/{2, opgen::kOwnRoom, 3, 0, opgen::kOwnRoom, 1, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*outputs=*/{{out_slot, opgen::Form::kInt64, {4, 3}}},
+        /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, opgen::kOwnRoom, 1, 0},
+        /*masks=*/1, /*far=*/0b110100000, /*idle=*/0b0};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
     plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+    opgen::Work work{/*instructions=*/45, /*cycles=*/45, /*unused=*/0b0};
+    if (!(dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
+    if ((dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -21,21 +21,31 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/1, /*far=*/0b1010, /*idle=*/0b0};
     plan.data.floats[0] = call.NumberOf(alphaArg).Float();
+    const bool scalar0 = 1.0f == call.NumberOf(alphaArg).Float();
+    plan.data.ints[0] = scalar0;
+    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b11100};
+    if (!scalar0) {
+        work.Add(15, 18, 0b11100);
+    }
+    if (scalar0) {
+        work.Add(9, 11, 0b1100);
+    }
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

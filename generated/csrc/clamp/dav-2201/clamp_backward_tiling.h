@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -33,9 +34,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}, {out2_slot, opgen::Form::kFloat, {2}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 3},
-            /*masks=*/2};
+            /*masks=*/2, /*far=*/0b1, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/12, /*cycles=*/9, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(minArg) && !call.Has(maxArg)) {
@@ -43,18 +45,20 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}, {out2_slot, opgen::Form::kFloat, {2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
         plan.key = kPath1Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {2}}, {out2_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{opgen::kOwnRoom, 2, 0},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b1, /*idle=*/0b0};
+    opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
     plan.key = kPath2Float;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

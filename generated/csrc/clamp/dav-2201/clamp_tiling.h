@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -34,9 +35,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b1001, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(minArg) && call.Has(maxArg) && !opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
@@ -44,10 +46,11 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {minSlot, opgen::Form::kInt32}, {maxSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0, 1, 2},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b1000, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
         plan.key = kPath0Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(minArg) && call.Has(maxArg)) {
@@ -55,22 +58,30 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt64}, {minSlot, opgen::Form::kInt64}, {maxSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 3}}},
             /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 1, 0, 4},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100110000001, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(dtype0)).Low();
         plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+        opgen::Work work{/*instructions=*/21, /*cycles=*/21, /*unused=*/0b0};
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(3, 3, 0b0);
+        }
+        if ((dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(3, 3, 0b0);
+        }
         plan.key = kPath0Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
     if (call.Has(minArg) && !call.Has(maxArg) && opgen::IsFloating(dtype1)) {
         static const opgen::RoutineNeeds kNeeds{
-            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {minSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
             /*registers=*/{0},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b110, /*idle=*/0b0, /*halves=*/{opgen::Dtype::kFloat16}};
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b0};
         plan.key = kPath1Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(minArg) && !call.Has(maxArg) && !opgen::IsFloating(dtype1) && !(dtype1 == opgen::Dtype::kInt64)) {
@@ -78,11 +89,12 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {minSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0, 1},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype1)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(minArg), dtype1)).Low();
+        opgen::Work work{/*instructions=*/3, /*cycles=*/3, /*unused=*/0b0};
         plan.key = kPath1Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(minArg) && !call.Has(maxArg)) {
@@ -90,23 +102,31 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt64}, {minSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 3}}},
             /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 1, 0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1001100001, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(minArg), dtype1)).Low();
         plan.data.ints[1] = (dtype1 == opgen::Dtype::kInt64);
         plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype1)).Low();
+        opgen::Work work{/*instructions=*/11, /*cycles=*/11, /*unused=*/0b0};
+        if (!(dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        if ((dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
         plan.key = kPath1Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
     if (!call.Has(minArg) && call.Has(maxArg) && opgen::IsFloating(dtype2)) {
         static const opgen::RoutineNeeds kNeeds{
-            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {maxSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
             /*registers=*/{0},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b110, /*idle=*/0b0, /*halves=*/{opgen::Dtype::kFloat16}};
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b0};
         plan.key = kPath2Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(minArg) && call.Has(maxArg) && !opgen::IsFloating(dtype2) && !(dtype2 == opgen::Dtype::kInt64)) {
@@ -114,23 +134,31 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {maxSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0, 1},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype2)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype2)).Low();
+        opgen::Work work{/*instructions=*/3, /*cycles=*/3, /*unused=*/0b0};
         plan.key = kPath2Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}, {maxSlot, opgen::Form::kInt64}},
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, 1, 3, 0},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b110000, /*idle=*/0b0};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype2)).Low();
     plan.data.ints[1] = (dtype2 == opgen::Dtype::kInt64);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype2)).Low();
+    opgen::Work work{/*instructions=*/11, /*cycles=*/11, /*unused=*/0b0};
+    if (!(dtype2 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
+    if ((dtype2 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
     plan.key = kPath2Int64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

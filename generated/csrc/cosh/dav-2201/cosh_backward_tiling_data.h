@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::cosh_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/8>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/7>;
 
 struct TilingData {
     Layout layout;

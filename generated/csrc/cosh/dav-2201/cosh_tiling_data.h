@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::cosh_op {
 
-using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/4>;
+using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/3>;
 
 struct TilingData {
     Layout layout;

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::digamma_op {
 
-using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/7>;
+using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/9>;
 
 struct TilingData {
     Layout layout;

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -34,8 +35,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/0};
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && call.TextIs(rounding_modeArg, "trunc")) {
@@ -44,17 +46,19 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/0};
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{opgen::kOwnRoom, 2, 0},
-        /*masks=*/0};
+        /*masks=*/0, /*far=*/0b10000, /*idle=*/0b0};
+    opgen::Work work{/*instructions=*/5, /*cycles=*/8, /*unused=*/0b0};
     plan.key = kPath2Float;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

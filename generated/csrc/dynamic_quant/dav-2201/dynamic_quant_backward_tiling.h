@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::dynamic_quant_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, grad0Arg, grad1Arg, has_grad0Arg, has_grad1Arg };
@@ -22,21 +23,24 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 1, 2, 0},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {1, kOwnRoom}, 1, 2, 0},
-     {{{1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 14, 14}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom}, 2, 2, 0, {18, 49, 15}, 0b0, 0b0, 0b1},
+    {{{{1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {2, 12, 2}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {0, 1, 6}}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {1, kOwnRoom}, 1, 2, 0, {7, 22, 6}, 0b0, 0b0, 0b1},
+     {{{1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {7, 16, 16}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom}, 2, 2, 1, {20, 33, 13}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b10, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::dynamic_quant_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg };
@@ -22,28 +23,29 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}}, {{0, Form::kInt32, {1}}, {1, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 0}, 0, 2, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kState}, {0, Form::kFloat}}, {{0, Form::kInt32, {1}}}, {kOwnRoom, kOwnRoom, 1}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kState}}, {{1, Form::kFloat, {0}}}, {}, 0, 1, 0}}};
+    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kTruth, {0}}, {1, Form::kFloat, {0}}}, {kOwnRoom}, 0, 2, 0, {6, 18, 5}, 0b0, 0b0, 0b1},
+    {{{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {2, 12, 2}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kTruth, {0}}}, {1}, 0, 1, 0, {4, 6, 3}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kState}}, {{1, Form::kFloat, {0}}}, {}, 0, 1, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = opgen::Lowest(opgen::Dtype::kInt8).Low();
-    plan.data.ints[2] = opgen::Highest(opgen::Dtype::kInt8).Low();
-    plan.data.ints[3] = problem.Stores(1);
+    plan.data.ints[1] = problem.Stores(1);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
     return plan;

@@ -7,11 +7,11 @@
 
 namespace ascend_ops_csrc::dynamic_quant_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/10, /*places=*/14>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/6, /*places=*/12>;
 
 struct TilingData {
     Layout layout;
-    int32_t ints[4];
+    int32_t ints[2];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

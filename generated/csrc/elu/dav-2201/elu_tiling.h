@@ -21,21 +21,28 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
     plan.data.floats[0] = call.NumberOf(alphaArg).Float();
+    const bool scalar0 = 1.0f == call.NumberOf(alphaArg).Float();
+    plan.data.ints[0] = scalar0;
+    opgen::Work work{/*instructions=*/9, /*cycles=*/11, /*unused=*/0b0};
+    if (!scalar0) {
+        work.Add(3, 3, 0b0);
+    }
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -12,6 +12,7 @@ using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/4>;
 struct TilingData {
     Layout layout;
     float floats[1];
+    int32_t ints[1];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::erfc_op {
 
-using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/9>;
+using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/7>;
 
 struct TilingData {
     Layout layout;

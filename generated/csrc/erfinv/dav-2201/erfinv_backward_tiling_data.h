@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::erfinv_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/13>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/11>;
 
 struct TilingData {
     Layout layout;

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::exp2_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/6>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/5>;
 
 struct TilingData {
     Layout layout;

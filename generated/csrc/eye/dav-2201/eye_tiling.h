@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::eye_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { nArg, mArg, batch_shapeArg, dtypeArg, deviceArg };
@@ -22,31 +23,39 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kInt64}, {1, Form::kInt64}}, {{0, Form::kFloat, {0}}}, {1}, 2, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 2, kAtEnd}}, {1, Form::kInt64, {0, 2, 2}}}, {{0, Form::kFloat, {0}}}, {1}, 2, 0, 0, {5, 7, 5}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32FarNeeds{
-    {{{0, Form::kInt64}, {1, Form::kInt64}}, {{0, Form::kInt32, {0}}}, {1}, 2, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 2, kAtEnd}}, {1, Form::kInt64, {0, 2, 2}}}, {{0, Form::kInt32, {0}}}, {1}, 2, 0, 0, {5, 7, 5}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64FarNeeds{
-    {{{0, Form::kInt64}, {1, Form::kInt64}}, {{0, Form::kInt64, {0, 1}}}, {1, 3}, 2, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 2, kAtEnd}}, {1, Form::kInt64, {0, 2, kAtEnd}}}, {{0, Form::kInt64, {0, 1}}}, {1, 3}, 2, 0, 0, {6, 8, 6}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt32}, {1, Form::kInt32}}, {{0, Form::kFloat, {0}}}, {0}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}}, {{0, Form::kFloat, {0}}}, {0}, 1, 0, 0, {3, 5, 3}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kInt32}, {1, Form::kInt32}}, {{0, Form::kInt32, {0}}}, {0}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}}, {{0, Form::kInt32, {0}}}, {0}, 1, 0, 0, {3, 5, 3}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kInt32}, {1, Form::kInt32}}, {{0, Form::kInt64, {0, 1}}}, {0, 1}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, kAtEnd}}}, {{0, Form::kInt64, {0, 1}}}, {0, 1}, 1, 0, 0, {4, 6, 4}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

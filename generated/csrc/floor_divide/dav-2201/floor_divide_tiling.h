@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,52 +33,60 @@ inline Plan Tile(const opgen::Problem& problem)
     if (opgen::IsFloating(dtype0) && call.IsNumber(otherArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {3}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom},
-            /*masks=*/5};
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/5, /*far=*/0b10001100, /*idle=*/0b1100000100000};
         plan.data.floats[0] = call.NumberOf(otherArg).Float();
         const float scalar1 = std::abs(call.NumberOf(otherArg).Float());
         const int32_t scalar2 = opgen::lane::Bitcast<int32_t>(scalar1);
-        const int32_t scalar3 = scalar2 & -4096;
-        const float scalar4 = opgen::lane::Bitcast<float>(scalar3);
-        plan.data.floats[1] = scalar4;
-        plan.data.floats[2] = scalar1;
-        const float scalar5 = scalar1 - scalar4;
-        plan.data.floats[3] = scalar5;
-        const int32_t scalar6 = scalar2 >> 23;
-        const int32_t scalar7 = opgen::lane::Max(scalar6, 1);
-        const int32_t scalar8 = opgen::lane::Sub(scalar7, 1);
-        const int32_t scalar9 = opgen::lane::ShiftLeft(scalar8, 23);
-        const int32_t scalar10 = opgen::lane::Sub(scalar2, scalar9);
-        const float scalar11 = static_cast<float>(scalar10);
-        const float scalar12 = 1.0f / scalar11;
-        plan.data.floats[4] = scalar12;
-        const int32_t scalar13 = opgen::lane::ShiftLeft(scalar7, 23);
-        const float scalar14 = opgen::lane::Bitcast<float>(scalar13);
+        const int32_t scalar3 = scalar2 >> 23;
+        const int32_t scalar4 = opgen::lane::Max(scalar3, 1);
+        const int32_t scalar5 = opgen::lane::Sub(scalar4, 1);
+        const int32_t scalar6 = opgen::lane::ShiftLeft(scalar5, 23);
+        const int32_t scalar7 = opgen::lane::Sub(scalar2, scalar6);
+        const float scalar8 = static_cast<float>(scalar7);
+        const float scalar9 = 1.0f / scalar8;
+        plan.data.floats[1] = scalar9;
+        const int32_t scalar10 = opgen::lane::ShiftLeft(scalar4, 23);
+        const float scalar11 = opgen::lane::Bitcast<float>(scalar10);
+        plan.data.floats[2] = scalar11;
+        plan.data.floats[3] = scalar1;
+        const int32_t scalar12 = scalar2 & -4096;
+        const float scalar13 = opgen::lane::Bitcast<float>(scalar12);
+        plan.data.floats[4] = scalar13;
+        const float scalar14 = scalar1 - scalar13;
         plan.data.floats[5] = scalar14;
         const bool scalar15 = 0.0f == call.NumberOf(otherArg).Float();
         plan.data.ints[0] = scalar15;
-        const int32_t scalar16 = opgen::lane::Mul(scalar7, -1);
+        const int32_t scalar16 = opgen::lane::Mul(scalar4, -1);
         plan.data.ints[1] = scalar16;
-        plan.data.ints[2] = scalar10;
+        plan.data.ints[2] = scalar7;
         const bool scalar17 = 0.0f < scalar1;
         plan.data.ints[3] = scalar17;
         const bool scalar18 = call.NumberOf(otherArg).Float() < 0.0f;
         plan.data.ints[4] = scalar18;
         const bool scalar19 = !scalar18;
         plan.data.ints[5] = scalar19;
+        opgen::Work work{/*instructions=*/37, /*cycles=*/37, /*unused=*/0b1110000000000};
+        if (!scalar15) {
+            work.Add(0, 0, 0b1110000000000);
+        }
+        if (scalar15) {
+            work.Add(0, 0, 0b0);
+        }
         plan.key = kFloatByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (opgen::IsFloating(dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {6}}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/5};
+            /*masks=*/5, /*far=*/0b10101100100, /*idle=*/0b100000010000000};
+        opgen::Work work{/*instructions=*/43, /*cycles=*/43, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
@@ -85,23 +94,31 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{0, opgen::kOwnRoom, 1, opgen::kOwnRoom},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b1000, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/15, /*cycles=*/17, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {4, 8}}},
-        /*registers=*/{0, opgen::kOwnRoom, 1, 2, opgen::kOwnRoom, 3, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/2};
+        /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1, 2, 0, 3, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/2, /*far=*/0b101000101000, /*idle=*/0b111111111000000000000};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
     plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+    opgen::Work work{/*instructions=*/28, /*cycles=*/28, /*unused=*/0b0};
+    if ((dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
+    if (!(dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::geglu_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, approximateArg, gradArg };
@@ -22,26 +23,31 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {6}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, kAtEnd, kAtEnd}}, {2, Form::kFloat, {59, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 0, 0, {81, 83, 89}, 0b0, 0b0, 0b11001},
+    {},
+    /*farInputs=*/0b100, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kFloat, {2}}, {1, Form::kFloat, {4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {57, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, kAtEnd, kAtEnd}}, {2, Form::kFloat, {66, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 0, 0, {87, 64, 62}, 0b0, 0b0, 0b10111},
+    {},
+    /*farInputs=*/0b100, /*farOutputs=*/0b11};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = problem.Stores(1);
+    plan.data.ints[1] = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
+    plan.data.ints[2] = problem.Stores(1);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;
     return plan;
@@ -52,7 +58,8 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = problem.Stores(1);
+    plan.data.ints[1] = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
+    plan.data.ints[2] = problem.Stores(1);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
     plan.key = kFloat_1;
     return plan;

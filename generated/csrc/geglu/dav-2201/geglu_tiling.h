@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::geglu_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, approximateArg };
@@ -22,24 +23,29 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 0, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {0, 58, 58}}, {1, Form::kFloat, {58, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0}, 0, 0, 0, {59, 59, 65}, 0b0, 0b0, 0b11001},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {0, 65, 65}}, {1, Form::kFloat, {65, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 0, 0, {66, 41, 38}, 0b0, 0b0, 0b11},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    plan.data.ints[0] = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;
     return plan;
@@ -49,6 +55,7 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    plan.data.ints[0] = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
     plan.key = kFloat_1;
     return plan;

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::gelu_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/7>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/8>;
 
 struct TilingData {
     Layout layout;

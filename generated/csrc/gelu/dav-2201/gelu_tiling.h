@@ -21,30 +21,47 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     if (call.TextIs(approximateArg, "none")) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/0};
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0},
+            /*masks=*/0, /*far=*/0b110010, /*idle=*/0b0};
+        plan.data.ints[0] = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b11111000};
+        if ((call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
+            work.Add(38, 41, 0b1111000);
+        }
+        if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
+            work.Add(19, 22, 0b11111000);
+        }
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/1, /*far=*/0b110, /*idle=*/0b110000000};
+    plan.data.ints[0] = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
+    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b111111100};
+    if ((call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
+        work.Add(24, 27, 0b111111100);
+    }
+    if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
+        work.Add(9, 11, 0b1100);
+    }
     plan.key = kPath1Float;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

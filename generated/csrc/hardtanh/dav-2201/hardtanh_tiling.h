@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -36,8 +37,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*masks=*/0};
         plan.data.floats[0] = call.NumberOf(min_valArg).Float();
         plan.data.floats[1] = call.NumberOf(max_valArg).Float();
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -50,15 +52,16 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[0] = scalar0;
         const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(max_valArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low());
         plan.data.ints[1] = scalar1;
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}},
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1, 0, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b1001000, /*idle=*/0b0};
     const int32_t scalar2 = opgen::lane::Narrow(call.NumberOf(min_valArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low());
     const int32_t scalar3 = scalar2 >> 31;
     const int32_t scalar4 = (call.DtypeOf(xArg) == opgen::Dtype::kInt64) ? call.NumberOf(min_valArg).High() : scalar3;
@@ -73,8 +76,9 @@ inline Plan Tile(const opgen::Problem& problem)
     const int32_t scalar9 = opgen::lane::Add(scalar6, INT32_MIN);
     plan.data.ints[4] = scalar9;
     plan.data.ints[5] = scalar6;
+    opgen::Work work{/*instructions=*/24, /*cycles=*/24, /*unused=*/0b0};
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -21,23 +21,25 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kTruth, {1}}},
+        /*outputs=*/{{out_slot, opgen::Form::kTruth, {0}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/3};
+        /*masks=*/3, /*far=*/0b101, /*idle=*/0b0};
     plan.data.floats[0] = call.NumberOf(rtolArg).Float();
     plan.data.floats[1] = call.NumberOf(atolArg).Float();
     plan.data.ints[0] = bool(call.NumberOf(equal_nanArg));
+    opgen::Work work{/*instructions=*/20, /*cycles=*/12, /*unused=*/0b0};
     plan.key = kBool;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::layer_norm_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/6, /*routines=*/6, /*operands=*/58, /*places=*/69>;
+using Layout = opgen::rows::Layout</*tensors=*/6, /*routines=*/6, /*operands=*/28, /*places=*/69>;
 
 struct TilingData {
     Layout layout;

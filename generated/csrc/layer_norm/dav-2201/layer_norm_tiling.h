@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::layer_norm_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, normalized_shapeArg, weightArg, biasArg, epsArg };
@@ -22,31 +23,36 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {4, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0},
-     {{{1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 4}, 0, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {0, 4, 9}}, {1, Form::kFloat, {16, 17, 17}, /*mayRepeat=*/true}, {2, Form::kFloat, {17, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 0, {18, 54, 8}, 0b0, 0b10, 0b1},
+    {{{{0, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0, {19, 19, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, kAtEnd}}, {1, Form::kFloat, {13, 14, 14}, /*mayRepeat=*/true}, {2, Form::kFloat, {14, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {4}, 0, 2, 1, {15, 23, 5}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {4, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0},
-     {{{1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 4}, 0, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {0, 4, 9}}, {1, Form::kFloat, {16, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 0, {17, 53, 7}, 0b0, 0b10, 0b1},
+    {{{{0, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0, {19, 19, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, kAtEnd}}, {1, Form::kFloat, {13, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {4}, 0, 2, 1, {14, 22, 4}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_2{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {4, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0},
-     {{{1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {0, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 4}, 0, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {0, 4, 9}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 0, {16, 52, 6}, 0b0, 0b10, 0b1},
+    {{{{0, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0, {19, 19, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {4}, 0, 2, 1, {13, 21, 3}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::layer_norm_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/4, /*routines=*/4, /*operands=*/29, /*places=*/36>;
+using Layout = opgen::rows::Layout</*tensors=*/4, /*routines=*/4, /*operands=*/15, /*places=*/34>;
 
 struct TilingData {
     Layout layout;

@@ -21,20 +21,55 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
+    if (call.IsNumber(weightArg)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {endSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/3, /*far=*/0b100, /*idle=*/0b1000000};
+        const float scalar0 = std::abs(call.NumberOf(weightArg).Float());
+        const bool scalar1 = scalar0 < 0.5f;
+        const float scalar2 = call.NumberOf(weightArg).Float() - 1.0f;
+        const float scalar3 = scalar1 ? call.NumberOf(weightArg).Float() : scalar2;
+        plan.data.floats[0] = scalar3;
+        const float scalar4 = scalar3 * 0.5f;
+        plan.data.floats[1] = scalar4;
+        plan.data.ints[0] = scalar1;
+        const float scalar5 = std::abs(scalar3);
+        const bool scalar6 = 1.0f < scalar5;
+        const bool scalar7 = scalar5 < INFINITY;
+        const bool scalar8 = scalar6 && scalar7;
+        plan.data.ints[1] = scalar8;
+        opgen::Work work{/*instructions=*/3, /*cycles=*/3, /*unused=*/0b1010000};
+        if (scalar1) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar1) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar8) {
+            work.Add(2, 3, 0b1010000);
+        }
+        plan.key = kFloatByNumber;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {endSlot, opgen::Form::kFloat}, {weightSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {5}}},
-        /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, 2},
-        /*masks=*/3};
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+        /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, 2, opgen::kOwnRoom},
+        /*masks=*/3, /*far=*/0b1101010, /*idle=*/0b100000000};
+    opgen::Work work{/*instructions=*/10, /*cycles=*/11, /*unused=*/0b0};
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

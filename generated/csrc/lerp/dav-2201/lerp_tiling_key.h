@@ -7,6 +7,7 @@
 
 namespace ascend_ops_csrc::lerp_op {
 
-constexpr uint32_t kFloat = 0;
+constexpr uint32_t kFloatByNumber = 0;
+constexpr uint32_t kFloat = 1;
 
 }  // namespace ascend_ops_csrc::lerp_op

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::linspace_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { startArg, endArg, stepsArg, dtypeArg, deviceArg };
@@ -22,19 +23,23 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kInt64}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, 0, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 22, 105}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, 0, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 0, 0, {121, 143, 121}, 0b0, 0b0, 0b100110011},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt32}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 18, 102}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 0, 0, {118, 136, 118}, 0b0, 0b0, 0b110001010},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -105,9 +110,16 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.ints[1] = scalar33;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
     const opgen::Number number34 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
-    plan.data.ints[3] = number34.High();
-    const int32_t scalar35 = opgen::lane::Add(number34.Low(), INT32_MIN);
-    plan.data.ints[4] = scalar35;
+    const int32_t scalar35 = number34.Low() >> 31;
+    const bool scalar36 = scalar35 == number34.High();
+    const int32_t scalar37 = opgen::lane::Min(number34.High(), 0);
+    const bool scalar38 = 0 == scalar37;
+    const int32_t scalar39 = scalar38 ? 0x7fffffff : INT32_MIN;
+    const int32_t scalar40 = scalar36 ? number34.Low() : scalar39;
+    plan.data.ints[3] = scalar40;
+    const bool scalar41 = !scalar38;
+    const bool scalar42 = scalar36 || scalar41;
+    plan.data.ints[4] = scalar42;
     plan.data.ints[5] = (call.NumberOf(stepsArg) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;
@@ -183,9 +195,16 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     plan.data.ints[1] = scalar33;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
     const opgen::Number number34 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
-    plan.data.ints[3] = number34.High();
-    const int32_t scalar35 = opgen::lane::Add(number34.Low(), INT32_MIN);
-    plan.data.ints[4] = scalar35;
+    const int32_t scalar35 = number34.Low() >> 31;
+    const bool scalar36 = scalar35 == number34.High();
+    const int32_t scalar37 = opgen::lane::Min(number34.High(), 0);
+    const bool scalar38 = 0 == scalar37;
+    const int32_t scalar39 = scalar38 ? 0x7fffffff : INT32_MIN;
+    const int32_t scalar40 = scalar36 ? number34.Low() : scalar39;
+    plan.data.ints[3] = scalar40;
+    const bool scalar41 = !scalar38;
+    const bool scalar42 = scalar36 || scalar41;
+    plan.data.ints[4] = scalar42;
     plan.data.ints[5] = (call.NumberOf(stepsArg) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::log_softmax_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, dimArg, dtypeArg, gradArg };
@@ -22,25 +23,29 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1}, 0, 2, 1},
-    {{{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {2}}}, {0, 1}, 0, 4, 1},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {4}}}, {}, 0, 5, 1},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 5}, 0, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {11, kAtEnd, kAtEnd}}, {1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 1}, 0, 2, 1, {16, 52, 9}, 0b0, 0b0, 0b10},
+    {{{{0, Form::kFloat, {0, 1, 3}}, {1, Form::kFloat, {2, 3, 11}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {2}}}, {0, 1}, 0, 4, 1, {12, 46, 7}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {4}}}, {}, 0, 5, 1, {24, 30, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {15, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {4, 5, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 5}, 0, 2, 1, {16, 24, 5}, 0b0, 0b0, 0b10},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 1}, 0, 2, 1},
-    {{{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {2}}}, {0}, 0, 4, 1},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {4}}}, {}, 0, 5, 1},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 5}, 0, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {10, kAtEnd, kAtEnd}}, {1, Form::kFloat, {0, 6, 12}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1}, 0, 2, 1, {15, 51, 9}, 0b0, 0b0, 0b1},
+    {{{{0, Form::kFloat, {0, 1, 10}}, {1, Form::kFloat, {2, 8, 8}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {2}}}, {0}, 0, 4, 1, {11, 45, 7}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {4}}}, {}, 0, 5, 1, {24, 30, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {14, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {4, 5, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {5}, 0, 2, 1, {15, 23, 5}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

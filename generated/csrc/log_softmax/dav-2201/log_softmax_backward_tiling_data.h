@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::log_softmax_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/25, /*places=*/35>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/13, /*places=*/34>;
 
 struct TilingData {
     Layout layout;

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::log_softmax_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, dimArg, dtypeArg };
@@ -22,25 +23,29 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 1},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 1},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {}, 0, 3, 1},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}}, {{0, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, 2}, 0, 1, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 1, {13, 39, 6}, 0b0, 0b0, 0b10},
+    {{{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 1, {9, 33, 5}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {}, 0, 3, 1, {16, 22, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {4, 5, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 2}, 0, 1, 1, {10, 16, 2}, 0b0, 0b0, 0b10},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 1},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom}, 0, 2, 1},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {}, 0, 3, 1},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 2}, 0, 1, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {0, 6, 8}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 1, {12, 38, 6}, 0b0, 0b0, 0b1},
+    {{{{0, Form::kFloat, {0, 6, 6}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom}, 0, 2, 1, {8, 32, 5}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {}, 0, 3, 1, {16, 22, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {4, 5, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {2}, 0, 1, 1, {9, 15, 2}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

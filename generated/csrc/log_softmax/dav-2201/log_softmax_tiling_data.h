@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::log_softmax_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/13, /*places=*/22>;
+using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/7, /*places=*/21>;
 
 struct TilingData {
     Layout layout;

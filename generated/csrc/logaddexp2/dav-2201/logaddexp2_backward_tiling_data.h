@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::logaddexp2_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/8>;
+using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/7>;
 
 struct TilingData {
     Layout layout;

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -33,31 +34,34 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom},
-            /*masks=*/2};
+            /*masks=*/2, /*far=*/0b100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/8, /*cycles=*/8, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(epsArg) && !(call.NumberOf(epsArg) < opgen::Number(0))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, 0},
-            /*masks=*/2};
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom},
+            /*masks=*/2, /*far=*/0b100, /*idle=*/0b0};
         plan.data.floats[0] = call.NumberOf(epsArg).Float();
         const float scalar0 = 1.0f - call.NumberOf(epsArg).Float();
         plan.data.floats[1] = scalar0;
+        opgen::Work work{/*instructions=*/9, /*cycles=*/8, /*unused=*/0b0};
         plan.key = kPath1Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
         /*registers=*/{opgen::kOwnRoom},
-        /*masks=*/2};
+        /*masks=*/2, /*far=*/0b100, /*idle=*/0b0};
+    opgen::Work work{/*instructions=*/8, /*cycles=*/8, /*unused=*/0b0};
     plan.key = kPath0Float;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

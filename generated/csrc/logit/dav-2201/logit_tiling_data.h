@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::logit_op {
 
-using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/7>;
+using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/5>;
 
 struct TilingData {
     Layout layout;

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::logsumexp_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/14, /*places=*/21>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/8, /*places=*/20>;
 
 struct TilingData {
     Layout layout;

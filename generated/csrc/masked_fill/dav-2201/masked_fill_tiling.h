@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,11 +33,12 @@ inline Plan Tile(const opgen::Problem& problem)
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {maskSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
-            /*registers=*/{1},
+            /*registers=*/{0},
             /*masks=*/1};
         plan.data.floats[0] = call.NumberOf(valueArg).Float();
+        opgen::Work work{/*instructions=*/3, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -44,27 +46,29 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {maskSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
         const int32_t scalar0 = bool(call.NumberOf(valueArg)) ? 1 : 0;
         const int32_t scalar1 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar0 : call.NumberOf(valueArg).Low();
         plan.data.ints[0] = scalar1;
+        opgen::Work work{/*instructions=*/3, /*cycles=*/3, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}, {maskSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 0}}},
         /*registers=*/{2, 1},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b11000, /*idle=*/0b0};
     const int32_t scalar2 = bool(call.NumberOf(valueArg)) ? 1 : 0;
     const int32_t scalar3 = scalar2 >> 31;
     const int32_t scalar4 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar3 : call.NumberOf(valueArg).High();
     plan.data.ints[0] = scalar4;
     const int32_t scalar5 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar2 : call.NumberOf(valueArg).Low();
     plan.data.ints[1] = scalar5;
+    opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::mean_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/12, /*places=*/17>;
+using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/6, /*places=*/17>;
 
 struct TilingData {
     Layout layout;

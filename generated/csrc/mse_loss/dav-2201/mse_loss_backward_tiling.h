@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::mse_loss_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, targetArg, reductionArg, gradArg };
@@ -22,22 +23,27 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {1, 0}, 0, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {2, 3, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, 1, kAtEnd}}, {2, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {1, 0}, 0, 0, 0, {4, 4, 4}, 0b0, 0b0, 0b11},
+    {},
+    /*farInputs=*/0b10, /*farOutputs=*/0b11};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {kOwnRoom, 1}, 0, 1, 0},
-    {}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, kAtEnd}}, {2, Form::kFloat, {0, 1, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {1, 2}, 0, 1, 0, {6, 8, 4}, 0b0, 0b0, 0b11},
+    {},
+    /*farInputs=*/0b10, /*farOutputs=*/0b11};
 const opgen::rows::Needs kFloatNeeds_2{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {1, 2}, 0, 0, 0},
-    {}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, kAtEnd}}, {2, Form::kFloat, {0, 1, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {1, 2}, 0, 0, 0, {4, 6, 4}, 0b0, 0b0, 0b11},
+    {},
+    /*farInputs=*/0b10, /*farOutputs=*/0b11};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::mse_loss_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, targetArg, reductionArg };
@@ -22,28 +23,33 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {0}, 0, 0, 0, {2, 2, 2}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 2, 0},
-    {{{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, 1, 2}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {0}, 0, 2, 0, {4, 14, 3}, 0b0, 0b0, 0b1},
+    {{{{0, Form::kFloat, {0, 1, 2}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {3, 13, 3}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {6, 8, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_2{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-    {{{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {2, 12, 3}, 0b0, 0b0, 0b1},
+    {{{{0, Form::kFloat, {0, 1, 2}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {3, 13, 3}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {4, 6, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b0};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

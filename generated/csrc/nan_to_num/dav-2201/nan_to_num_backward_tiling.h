@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -33,9 +34,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && call.Has(posinfArg) && !call.Has(neginfArg)) {
@@ -43,9 +45,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && !call.Has(posinfArg) && call.Has(neginfArg)) {
@@ -53,9 +56,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && !call.Has(posinfArg) && !call.Has(neginfArg)) {
@@ -63,9 +67,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && call.Has(posinfArg) && call.Has(neginfArg)) {
@@ -73,9 +78,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && call.Has(posinfArg) && !call.Has(neginfArg)) {
@@ -83,9 +89,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && !call.Has(posinfArg) && call.Has(neginfArg)) {
@@ -93,18 +100,20 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
         /*registers=*/{0},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
+    opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
     plan.key = kPath0Float;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

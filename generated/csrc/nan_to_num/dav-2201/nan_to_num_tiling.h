@@ -21,24 +21,26 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     if (call.Has(nanArg) && call.Has(posinfArg) && call.Has(neginfArg) && opgen::IsFloating(call.DtypeOf(xArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
         plan.data.floats[0] = call.NumberOf(neginfArg).Float();
         plan.data.floats[1] = call.NumberOf(posinfArg).Float();
         plan.data.floats[2] = call.NumberOf(nanArg).Float();
+        opgen::Work work{/*instructions=*/8, /*cycles=*/6, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && call.Has(posinfArg) && call.Has(neginfArg) && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -46,7 +48,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
         const int32_t scalar0 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar1 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar0 : call.NumberOf(neginfArg).Low();
         plan.data.ints[0] = scalar1;
@@ -56,8 +58,9 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar4 = bool(call.NumberOf(nanArg)) ? 1 : 0;
         const int32_t scalar5 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar4 : call.NumberOf(nanArg).Low();
         plan.data.ints[2] = scalar5;
+        opgen::Work work{/*instructions=*/9, /*cycles=*/9, /*unused=*/0b0};
         plan.key = kPath0Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && call.Has(posinfArg) && call.Has(neginfArg)) {
@@ -65,7 +68,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
         const int32_t scalar6 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar7 = scalar6 >> 31;
         const int32_t scalar8 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar7 : call.NumberOf(neginfArg).High();
@@ -84,21 +87,23 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[4] = scalar16;
         const int32_t scalar17 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar14 : call.NumberOf(nanArg).Low();
         plan.data.ints[5] = scalar17;
+        opgen::Work work{/*instructions=*/15, /*cycles=*/15, /*unused=*/0b0};
         plan.key = kPath0Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && call.Has(posinfArg) && !call.Has(neginfArg) && opgen::IsFloating(call.DtypeOf(xArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
         plan.data.floats[0] = opgen::Lowest(call.DtypeOf(xArg)).Float();
         plan.data.floats[1] = call.NumberOf(posinfArg).Float();
         plan.data.floats[2] = call.NumberOf(nanArg).Float();
+        opgen::Work work{/*instructions=*/8, /*cycles=*/6, /*unused=*/0b0};
         plan.key = kPath1Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && call.Has(posinfArg) && !call.Has(neginfArg) && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -106,7 +111,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
         const int32_t scalar18 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar19 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar18 : opgen::Lowest(call.DtypeOf(xArg)).Low();
         plan.data.ints[0] = scalar19;
@@ -116,8 +121,9 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar22 = bool(call.NumberOf(nanArg)) ? 1 : 0;
         const int32_t scalar23 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar22 : call.NumberOf(nanArg).Low();
         plan.data.ints[2] = scalar23;
+        opgen::Work work{/*instructions=*/9, /*cycles=*/9, /*unused=*/0b0};
         plan.key = kPath0Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && call.Has(posinfArg) && !call.Has(neginfArg)) {
@@ -125,7 +131,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
         const int32_t scalar24 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar25 = scalar24 >> 31;
         const int32_t scalar26 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar25 : opgen::Lowest(call.DtypeOf(xArg)).High();
@@ -144,21 +150,23 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[4] = scalar34;
         const int32_t scalar35 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar32 : call.NumberOf(nanArg).Low();
         plan.data.ints[5] = scalar35;
+        opgen::Work work{/*instructions=*/15, /*cycles=*/15, /*unused=*/0b0};
         plan.key = kPath0Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && !call.Has(posinfArg) && call.Has(neginfArg) && opgen::IsFloating(call.DtypeOf(xArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
         plan.data.floats[0] = call.NumberOf(neginfArg).Float();
         plan.data.floats[1] = opgen::Highest(call.DtypeOf(xArg)).Float();
         plan.data.floats[2] = call.NumberOf(nanArg).Float();
+        opgen::Work work{/*instructions=*/8, /*cycles=*/6, /*unused=*/0b0};
         plan.key = kPath2Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && !call.Has(posinfArg) && call.Has(neginfArg) && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -166,7 +174,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
         const int32_t scalar36 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar37 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar36 : call.NumberOf(neginfArg).Low();
         plan.data.ints[0] = scalar37;
@@ -176,8 +184,9 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar40 = bool(call.NumberOf(nanArg)) ? 1 : 0;
         const int32_t scalar41 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar40 : call.NumberOf(nanArg).Low();
         plan.data.ints[2] = scalar41;
+        opgen::Work work{/*instructions=*/9, /*cycles=*/9, /*unused=*/0b0};
         plan.key = kPath0Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && !call.Has(posinfArg) && call.Has(neginfArg)) {
@@ -185,7 +194,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
         const int32_t scalar42 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar43 = scalar42 >> 31;
         const int32_t scalar44 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar43 : call.NumberOf(neginfArg).High();
@@ -204,21 +213,23 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[4] = scalar52;
         const int32_t scalar53 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar50 : call.NumberOf(nanArg).Low();
         plan.data.ints[5] = scalar53;
+        opgen::Work work{/*instructions=*/15, /*cycles=*/15, /*unused=*/0b0};
         plan.key = kPath0Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && !call.Has(posinfArg) && !call.Has(neginfArg) && opgen::IsFloating(call.DtypeOf(xArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
         plan.data.floats[0] = opgen::Lowest(call.DtypeOf(xArg)).Float();
         plan.data.floats[1] = opgen::Highest(call.DtypeOf(xArg)).Float();
         plan.data.floats[2] = call.NumberOf(nanArg).Float();
+        opgen::Work work{/*instructions=*/8, /*cycles=*/6, /*unused=*/0b0};
         plan.key = kPath3Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && !call.Has(posinfArg) && !call.Has(neginfArg) && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -226,7 +237,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
         const int32_t scalar54 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar55 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar54 : opgen::Lowest(call.DtypeOf(xArg)).Low();
         plan.data.ints[0] = scalar55;
@@ -236,8 +247,9 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar58 = bool(call.NumberOf(nanArg)) ? 1 : 0;
         const int32_t scalar59 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar58 : call.NumberOf(nanArg).Low();
         plan.data.ints[2] = scalar59;
+        opgen::Work work{/*instructions=*/9, /*cycles=*/9, /*unused=*/0b0};
         plan.key = kPath0Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (call.Has(nanArg) && !call.Has(posinfArg) && !call.Has(neginfArg)) {
@@ -245,7 +257,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
         const int32_t scalar60 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar61 = scalar60 >> 31;
         const int32_t scalar62 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar61 : opgen::Lowest(call.DtypeOf(xArg)).High();
@@ -264,20 +276,22 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[4] = scalar70;
         const int32_t scalar71 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar68 : call.NumberOf(nanArg).Low();
         plan.data.ints[5] = scalar71;
+        opgen::Work work{/*instructions=*/15, /*cycles=*/15, /*unused=*/0b0};
         plan.key = kPath0Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && call.Has(posinfArg) && call.Has(neginfArg) && opgen::IsFloating(call.DtypeOf(xArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
         plan.data.floats[0] = call.NumberOf(neginfArg).Float();
         plan.data.floats[1] = call.NumberOf(posinfArg).Float();
+        opgen::Work work{/*instructions=*/8, /*cycles=*/6, /*unused=*/0b0};
         plan.key = kPath4Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && call.Has(posinfArg) && call.Has(neginfArg) && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -285,15 +299,16 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
         const int32_t scalar72 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar73 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar72 : call.NumberOf(neginfArg).Low();
         plan.data.ints[0] = scalar73;
         const int32_t scalar74 = bool(call.NumberOf(posinfArg)) ? 1 : 0;
         const int32_t scalar75 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar74 : call.NumberOf(posinfArg).Low();
         plan.data.ints[1] = scalar75;
+        opgen::Work work{/*instructions=*/8, /*cycles=*/8, /*unused=*/0b0};
         plan.key = kPath4Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && call.Has(posinfArg) && call.Has(neginfArg)) {
@@ -301,7 +316,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
         const int32_t scalar76 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar77 = scalar76 >> 31;
         const int32_t scalar78 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar77 : call.NumberOf(neginfArg).High();
@@ -314,20 +329,22 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[2] = scalar82;
         const int32_t scalar83 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar80 : call.NumberOf(posinfArg).Low();
         plan.data.ints[3] = scalar83;
+        opgen::Work work{/*instructions=*/13, /*cycles=*/13, /*unused=*/0b0};
         plan.key = kPath4Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && call.Has(posinfArg) && !call.Has(neginfArg) && opgen::IsFloating(call.DtypeOf(xArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
         plan.data.floats[0] = opgen::Lowest(call.DtypeOf(xArg)).Float();
         plan.data.floats[1] = call.NumberOf(posinfArg).Float();
+        opgen::Work work{/*instructions=*/8, /*cycles=*/6, /*unused=*/0b0};
         plan.key = kPath5Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && call.Has(posinfArg) && !call.Has(neginfArg) && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -335,15 +352,16 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
         const int32_t scalar84 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar85 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar84 : opgen::Lowest(call.DtypeOf(xArg)).Low();
         plan.data.ints[0] = scalar85;
         const int32_t scalar86 = bool(call.NumberOf(posinfArg)) ? 1 : 0;
         const int32_t scalar87 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar86 : call.NumberOf(posinfArg).Low();
         plan.data.ints[1] = scalar87;
+        opgen::Work work{/*instructions=*/8, /*cycles=*/8, /*unused=*/0b0};
         plan.key = kPath4Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && call.Has(posinfArg) && !call.Has(neginfArg)) {
@@ -351,7 +369,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
         const int32_t scalar88 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar89 = scalar88 >> 31;
         const int32_t scalar90 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar89 : opgen::Lowest(call.DtypeOf(xArg)).High();
@@ -364,20 +382,22 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[2] = scalar94;
         const int32_t scalar95 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar92 : call.NumberOf(posinfArg).Low();
         plan.data.ints[3] = scalar95;
+        opgen::Work work{/*instructions=*/13, /*cycles=*/13, /*unused=*/0b0};
         plan.key = kPath4Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && !call.Has(posinfArg) && call.Has(neginfArg) && opgen::IsFloating(call.DtypeOf(xArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
         plan.data.floats[0] = call.NumberOf(neginfArg).Float();
         plan.data.floats[1] = opgen::Highest(call.DtypeOf(xArg)).Float();
+        opgen::Work work{/*instructions=*/8, /*cycles=*/6, /*unused=*/0b0};
         plan.key = kPath6Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && !call.Has(posinfArg) && call.Has(neginfArg) && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -385,15 +405,16 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
         const int32_t scalar96 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar97 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar96 : call.NumberOf(neginfArg).Low();
         plan.data.ints[0] = scalar97;
         const int32_t scalar98 = bool(opgen::Highest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar99 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar98 : opgen::Highest(call.DtypeOf(xArg)).Low();
         plan.data.ints[1] = scalar99;
+        opgen::Work work{/*instructions=*/8, /*cycles=*/8, /*unused=*/0b0};
         plan.key = kPath4Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && !call.Has(posinfArg) && call.Has(neginfArg)) {
@@ -401,7 +422,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
             /*registers=*/{opgen::kOwnRoom, 2, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
         const int32_t scalar100 = bool(call.NumberOf(neginfArg)) ? 1 : 0;
         const int32_t scalar101 = scalar100 >> 31;
         const int32_t scalar102 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar101 : call.NumberOf(neginfArg).High();
@@ -414,20 +435,22 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[2] = scalar106;
         const int32_t scalar107 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar104 : opgen::Highest(call.DtypeOf(xArg)).Low();
         plan.data.ints[3] = scalar107;
+        opgen::Work work{/*instructions=*/13, /*cycles=*/13, /*unused=*/0b0};
         plan.key = kPath4Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && !call.Has(posinfArg) && !call.Has(neginfArg) && opgen::IsFloating(call.DtypeOf(xArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom},
             /*masks=*/1};
         plan.data.floats[0] = opgen::Lowest(call.DtypeOf(xArg)).Float();
         plan.data.floats[1] = opgen::Highest(call.DtypeOf(xArg)).Float();
+        opgen::Work work{/*instructions=*/8, /*cycles=*/6, /*unused=*/0b0};
         plan.key = kPath7Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!call.Has(nanArg) && !call.Has(posinfArg) && !call.Has(neginfArg) && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -435,22 +458,23 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
             /*registers=*/{opgen::kOwnRoom, 1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
         const int32_t scalar108 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar109 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar108 : opgen::Lowest(call.DtypeOf(xArg)).Low();
         plan.data.ints[0] = scalar109;
         const int32_t scalar110 = bool(opgen::Highest(call.DtypeOf(xArg))) ? 1 : 0;
         const int32_t scalar111 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar110 : opgen::Highest(call.DtypeOf(xArg)).Low();
         plan.data.ints[1] = scalar111;
+        opgen::Work work{/*instructions=*/8, /*cycles=*/8, /*unused=*/0b0};
         plan.key = kPath4Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}},
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
         /*registers=*/{opgen::kOwnRoom, 2, 1},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
     const int32_t scalar112 = bool(opgen::Lowest(call.DtypeOf(xArg))) ? 1 : 0;
     const int32_t scalar113 = scalar112 >> 31;
     const int32_t scalar114 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar113 : opgen::Lowest(call.DtypeOf(xArg)).High();
@@ -463,8 +487,9 @@ inline Plan Tile(const opgen::Problem& problem)
     plan.data.ints[2] = scalar118;
     const int32_t scalar119 = (call.DtypeOf(xArg) == opgen::Dtype::kBool) ? scalar116 : opgen::Highest(call.DtypeOf(xArg)).Low();
     plan.data.ints[3] = scalar119;
+    opgen::Work work{/*instructions=*/13, /*cycles=*/13, /*unused=*/0b0};
     plan.key = kPath4Int64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

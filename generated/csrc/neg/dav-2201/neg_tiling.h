@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -34,8 +35,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{0},
             /*masks=*/0};
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -44,17 +46,19 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0},
             /*masks=*/0};
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}},
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
         /*registers=*/{opgen::kOwnRoom, 0},
-        /*masks=*/0};
+        /*masks=*/0, /*far=*/0b1100, /*idle=*/0b0};
+    opgen::Work work{/*instructions=*/4, /*cycles=*/4, /*unused=*/0b0};
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::one_hot_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, num_classesArg };
@@ -22,25 +23,31 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kInt32FarNeeds{
-    {{{0, Form::kInt32}, {1, Form::kInt64}}, {{0, Form::kInt64, {0, 1}}}, {0, 1}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt64, {0, 1, kAtEnd}}}, {{0, Form::kInt64, {0, 1}}}, {0, 1}, 1, 0, 0, {4, 6, 4}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64FarNeeds{
-    {{{0, Form::kInt64}, {1, Form::kInt64}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, 1}, 2, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 6, kAtEnd}}, {1, Form::kInt64, {2, 6, 6}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, 1}, 2, 0, 0, {10, 12, 8}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b10, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kInt32}, {1, Form::kInt32}}, {{0, Form::kInt64, {0, 1}}}, {0, 1}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, kAtEnd}}}, {{0, Form::kInt64, {0, 1}}}, {0, 1}, 1, 0, 0, {4, 6, 4}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kInt64}, {1, Form::kInt32}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, 1}, 2, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 5, kAtEnd}}, {1, Form::kInt32, {2, 5, 5}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, 1}, 2, 0, 0, {9, 11, 8}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b10, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

@@ -21,19 +21,20 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     if (call.IsNumber(exponentArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {10}}, {out1_slot, opgen::Form::kFloat, {11}}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {16}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/5};
+            /*masks=*/5, /*far=*/0b10000001000001000011100100, /*idle=*/0b0};
         const float scalar0 = call.NumberOf(exponentArg).Float() - 1.0f;
         const float scalar1 = opgen::lane::Max(scalar0, -4294967300.0f);
         const float scalar2 = opgen::lane::Min(scalar1, 4294967300.0f);
@@ -52,9 +53,9 @@ inline Plan Tile(const opgen::Problem& problem)
         const int32_t scalar9 = opgen::lane::Bitcast<int32_t>(scalar8);
         const int32_t scalar10 = scalar9 & -4096;
         const float scalar11 = opgen::lane::Bitcast<float>(scalar10);
+        plan.data.floats[6] = scalar11;
         const float scalar12 = scalar8 - scalar11;
-        plan.data.floats[6] = scalar12;
-        plan.data.floats[7] = scalar11;
+        plan.data.floats[7] = scalar12;
         const bool scalar13 = 0.0f == call.NumberOf(exponentArg).Float();
         plan.data.ints[0] = scalar13;
         const bool scalar14 = 2.0f == scalar0;
@@ -176,17 +177,169 @@ inline Plan Tile(const opgen::Problem& problem)
         const bool scalar84 = scalar82 == scalar83;
         plan.data.ints[47] = scalar84;
         plan.data.ints[48] = scalar66;
+        opgen::Work work{/*instructions=*/16, /*cycles=*/18, /*unused=*/0b110001110111010111101011100};
+        if (!scalar13) {
+            work.Add(76, 78, 0b1110111010111101011100);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28) {
+            work.Add(25, 26, 0b101011000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34) {
+            work.Add(9, 5, 0b100000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && scalar38) {
+            work.Add(0, 0, 0b0);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar38) {
+            work.Add(0, 0, 0b100);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar40) {
+            work.Add(0, 0, 0b100000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar42) {
+            work.Add(0, 0, 0b1000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar44) {
+            work.Add(0, 0, 0b10000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar46) {
+            work.Add(0, 0, 0b100000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar30 && !scalar49) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar30) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && scalar28) {
+            work.Add(1, 1, 0b10000000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && scalar27) {
+            work.Add(1, 1, 0b1000000000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && scalar26) {
+            work.Add(1, 1, 0b100000000000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && scalar25) {
+            work.Add(1, 1, 0b10000000000000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && scalar24) {
+            work.Add(1, 1, 0b100000000000000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && scalar23) {
+            work.Add(1, 1, 0b1000000000000000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar22) {
+            work.Add(1, 1, 0b10000000000000000);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && scalar21) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && scalar20) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && scalar19) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && scalar18) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && scalar17) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar13 && !scalar14 && !scalar15 && scalar16) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar13 && !scalar14 && scalar15) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar13 && scalar14) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar13) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63) {
+            work.Add(25, 26, 0b110000000000010000001011000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69) {
+            work.Add(9, 5, 0b10000000011100);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && scalar73) {
+            work.Add(0, 0, 0b100);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && !scalar75) {
+            work.Add(0, 0, 0b100000100);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && !scalar77) {
+            work.Add(0, 0, 0b1000000100);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && !scalar79) {
+            work.Add(0, 0, 0b10000000100);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && !scalar81) {
+            work.Add(0, 0, 0b100000000100);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar65 && !scalar84) {
+            work.Add(1, 1, 0b10000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar65) {
+            work.Add(1, 1, 0b10000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && scalar62) {
+            work.Add(1, 1, 0b101000000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62) {
+            work.Add(1, 1, 0b100010000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && scalar60) {
+            work.Add(1, 1, 0b110000000000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60) {
+            work.Add(1, 1, 0b100100000000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && scalar58) {
+            work.Add(1, 1, 0b1000010000000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58) {
+            work.Add(1, 1, 0b100010000000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && scalar13) {
+            work.Add(1, 1, 0b10000000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && scalar56) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56) {
+            work.Add(1, 1, 0b10000000000000000);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && scalar54) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar50 && !scalar51 && scalar52) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar50 && !scalar51 && !scalar52) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar50) {
+            work.Add(1, 1, 0b0);
+        }
         plan.key = kFloatByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {exponentSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {7}}, {out1_slot, opgen::Form::kFloat, {11}}},
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {5}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/7};
+        /*masks=*/7, /*far=*/0b1000010111001000, /*idle=*/0b10000000000000000};
+    opgen::Work work{/*instructions=*/180, /*cycles=*/171, /*unused=*/0b0};
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,18 +33,18 @@ inline Plan Tile(const opgen::Problem& problem)
     if (opgen::IsFloating(dtype0) && call.IsNumber(exponentArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/3};
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {4}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/3, /*far=*/0b11001010, /*idle=*/0b0};
         const float scalar1 = opgen::lane::Max(call.NumberOf(exponentArg).Float(), -4294967300.0f);
         const float scalar2 = opgen::lane::Min(scalar1, 4294967300.0f);
         plan.data.floats[0] = scalar2;
         const int32_t scalar3 = opgen::lane::Bitcast<int32_t>(scalar2);
         const int32_t scalar4 = scalar3 & -4096;
         const float scalar5 = opgen::lane::Bitcast<float>(scalar4);
+        plan.data.floats[1] = scalar5;
         const float scalar6 = scalar2 - scalar5;
-        plan.data.floats[1] = scalar6;
-        plan.data.floats[2] = scalar5;
+        plan.data.floats[2] = scalar6;
         plan.data.floats[3] = call.NumberOf(exponentArg).Float();
         const bool scalar7 = 2.0f == call.NumberOf(exponentArg).Float();
         plan.data.ints[0] = scalar7;
@@ -105,152 +106,401 @@ inline Plan Tile(const opgen::Problem& problem)
         const float scalar41 = std::trunc(scalar40);
         const bool scalar42 = scalar40 == scalar41;
         plan.data.ints[23] = scalar42;
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b11010110};
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21) {
+            work.Add(79, 81, 0b11010110);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar27) {
+            work.Add(11, 7, 0b10110);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar27 && scalar31) {
+            work.Add(0, 0, 0b0);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar27 && !scalar31) {
+            work.Add(0, 0, 0b10);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar27 && !scalar33) {
+            work.Add(0, 0, 0b10);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar27 && !scalar35) {
+            work.Add(0, 0, 0b10);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar27 && !scalar37) {
+            work.Add(0, 0, 0b10);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar27 && !scalar39) {
+            work.Add(0, 0, 0b10);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar23 && !scalar42) {
+            work.Add(3, 3, 0b100);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar23) {
+            work.Add(4, 2, 0b100);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && scalar21) {
+            work.Add(3, 5, 0b110);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10) {
+            work.Add(2, 3, 0b10);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && scalar20) {
+            work.Add(1, 2, 0b110);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14) {
+            work.Add(1, 1, 0b10000);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && scalar19) {
+            work.Add(1, 1, 0b10100);
+        }
+        if (!scalar7) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && scalar18) {
+            work.Add(1, 1, 0b10100);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && !scalar16 && scalar17) {
+            work.Add(1, 1, 0b100);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && !scalar15 && scalar16) {
+            work.Add(1, 1, 0b100);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && !scalar14 && scalar15) {
+            work.Add(1, 1, 0b10100);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && !scalar13 && scalar14) {
+            work.Add(1, 1, 0b100);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && !scalar12 && scalar13) {
+            work.Add(1, 1, 0b100);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && !scalar11 && scalar12) {
+            work.Add(1, 2, 0b110);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && !scalar10 && scalar11) {
+            work.Add(1, 1, 0b110);
+        }
+        if (!scalar7 && !scalar8) {
+            work.Add(1, 2, 0b10);
+        }
+        if (!scalar7 && !scalar8 && !scalar9 && scalar10) {
+            work.Add(2, 3, 0b10110);
+        }
+        if (!scalar7 && !scalar8 && scalar9) {
+            work.Add(1, 1, 0b10);
+        }
+        if (!scalar7 && !scalar8 && !scalar9) {
+            work.Add(1, 1, 0b100);
+        }
+        if (scalar7) {
+            work.Add(1, 1, 0b0);
+        }
         plan.key = kFloatByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (opgen::IsFloating(dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {exponentSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {5}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/5};
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/5, /*far=*/0b100011000, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/112, /*cycles=*/108, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64) && call.IsNumber(exponentArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
-            /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/0};
+            /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
         const int32_t scalar43 = opgen::lane::Narrow(call.NumberOf(exponentArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low());
         const int32_t scalar44 = scalar43 >> 5;
         const bool scalar45 = 0 == scalar44;
         plan.data.ints[1] = scalar45;
-        plan.data.ints[2] = scalar43;
-        const int32_t scalar46 = scalar43 >> 31;
-        plan.data.ints[3] = scalar46;
-        const int32_t scalar47 = scalar43 >> 1;
-        const bool scalar48 = 0 == scalar47;
-        plan.data.ints[4] = scalar48;
-        const int32_t scalar49 = scalar43 >> 2;
-        const bool scalar50 = 0 == scalar49;
-        plan.data.ints[5] = scalar50;
-        const int32_t scalar51 = scalar43 >> 3;
-        const bool scalar52 = 0 == scalar51;
-        plan.data.ints[6] = scalar52;
-        const int32_t scalar53 = scalar43 >> 4;
-        const bool scalar54 = 0 == scalar53;
-        plan.data.ints[7] = scalar54;
-        const int32_t scalar55 = opgen::lane::ShiftLeft(scalar43, 27);
-        const int32_t scalar56 = scalar55 >> 31;
-        const bool scalar57 = 0 == scalar56;
-        plan.data.ints[8] = scalar57;
-        const int32_t scalar58 = opgen::lane::ShiftLeft(scalar43, 28);
-        const int32_t scalar59 = scalar58 >> 31;
-        const bool scalar60 = 0 == scalar59;
-        plan.data.ints[9] = scalar60;
-        const int32_t scalar61 = opgen::lane::ShiftLeft(scalar43, 29);
-        const int32_t scalar62 = scalar61 >> 31;
-        const bool scalar63 = 0 == scalar62;
-        plan.data.ints[10] = scalar63;
-        const int32_t scalar64 = opgen::lane::ShiftLeft(scalar43, 30);
-        const int32_t scalar65 = scalar64 >> 31;
-        const bool scalar66 = 0 == scalar65;
-        plan.data.ints[11] = scalar66;
-        const int32_t scalar67 = opgen::lane::ShiftLeft(scalar43, 31);
-        const int32_t scalar68 = scalar67 >> 31;
-        const bool scalar69 = 0 == scalar68;
+        const int32_t scalar46 = scalar43 >> 1;
+        const bool scalar47 = 0 == scalar46;
+        plan.data.ints[2] = scalar47;
+        const int32_t scalar48 = scalar43 >> 2;
+        const bool scalar49 = 0 == scalar48;
+        plan.data.ints[3] = scalar49;
+        const int32_t scalar50 = scalar43 >> 3;
+        const bool scalar51 = 0 == scalar50;
+        plan.data.ints[4] = scalar51;
+        const int32_t scalar52 = scalar43 >> 4;
+        const bool scalar53 = 0 == scalar52;
+        plan.data.ints[5] = scalar53;
+        const int32_t scalar54 = opgen::lane::ShiftLeft(scalar43, 27);
+        const int32_t scalar55 = scalar54 >> 31;
+        const bool scalar56 = 0 == scalar55;
+        plan.data.ints[6] = scalar56;
+        const int32_t scalar57 = opgen::lane::ShiftLeft(scalar43, 28);
+        const int32_t scalar58 = scalar57 >> 31;
+        const bool scalar59 = 0 == scalar58;
+        plan.data.ints[7] = scalar59;
+        const int32_t scalar60 = opgen::lane::ShiftLeft(scalar43, 29);
+        const int32_t scalar61 = scalar60 >> 31;
+        const bool scalar62 = 0 == scalar61;
+        plan.data.ints[8] = scalar62;
+        const int32_t scalar63 = opgen::lane::ShiftLeft(scalar43, 30);
+        const int32_t scalar64 = scalar63 >> 31;
+        const bool scalar65 = 0 == scalar64;
+        plan.data.ints[9] = scalar65;
+        const int32_t scalar66 = opgen::lane::ShiftLeft(scalar43, 31);
+        const int32_t scalar67 = scalar66 >> 31;
+        const bool scalar68 = 0 == scalar67;
+        plan.data.ints[10] = scalar68;
+        plan.data.ints[11] = scalar43;
+        const int32_t scalar69 = scalar43 >> 31;
         plan.data.ints[12] = scalar69;
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b111000};
+        if (scalar45 && !scalar47 && !scalar49 && !scalar51 && !scalar53 && scalar56) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && !scalar51 && !scalar53 && !scalar56) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && !scalar51 && !scalar53) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && !scalar51 && !scalar53 && !scalar59) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && !scalar51 && scalar53 && scalar59) {
+            work.Add(2, 2, 0b1000);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && !scalar51 && scalar53 && !scalar59) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && !scalar51) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && !scalar51 && !scalar62) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && scalar51 && scalar62) {
+            work.Add(2, 2, 0b1000);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && scalar51 && !scalar62) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar49) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar49 && !scalar65) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && scalar49 && scalar65) {
+            work.Add(2, 2, 0b1000);
+        }
+        if (scalar45 && !scalar47 && scalar49 && !scalar65) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && !scalar47 && !scalar68) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && scalar47 && scalar68) {
+            work.Add(1, 1, 0b0);
+        }
+        if (scalar45 && scalar47) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar45) {
+            work.Add(4, 4, 0b111000);
+        }
         plan.key = kInt32ByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {exponentSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {2}}},
-            /*registers=*/{1, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom},
-            /*masks=*/2};
+            /*registers=*/{1, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/2, /*far=*/0b10000, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low();
         plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/36, /*cycles=*/37, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && call.IsNumber(exponentArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt64}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 13}}},
-            /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/0};
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {11, 15}}},
+            /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/0, /*far=*/0b1100110001010101011000, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
-        plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
         const int32_t scalar70 = opgen::lane::Narrow(call.NumberOf(exponentArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low());
         const int32_t scalar71 = scalar70 >> 6;
         const int32_t scalar72 = scalar70 >> 31;
         const int32_t scalar73 = (dtype0 == opgen::Dtype::kInt64) ? call.NumberOf(exponentArg).High() : scalar72;
         const int32_t scalar74 = scalar71 | scalar73;
         const bool scalar75 = 0 == scalar74;
-        plan.data.ints[2] = scalar75;
-        plan.data.ints[3] = scalar70;
-        plan.data.ints[4] = scalar73;
+        plan.data.ints[1] = scalar75;
         const int32_t scalar76 = scalar70 >> 1;
         const bool scalar77 = 0 == scalar76;
-        plan.data.ints[5] = scalar77;
+        plan.data.ints[2] = scalar77;
         const int32_t scalar78 = scalar70 >> 2;
         const bool scalar79 = 0 == scalar78;
-        plan.data.ints[6] = scalar79;
+        plan.data.ints[3] = scalar79;
         const int32_t scalar80 = scalar70 >> 3;
         const bool scalar81 = 0 == scalar80;
-        plan.data.ints[7] = scalar81;
+        plan.data.ints[4] = scalar81;
         const int32_t scalar82 = scalar70 >> 4;
         const bool scalar83 = 0 == scalar82;
-        plan.data.ints[8] = scalar83;
+        plan.data.ints[5] = scalar83;
         const int32_t scalar84 = scalar70 >> 5;
         const bool scalar85 = 0 == scalar84;
-        plan.data.ints[9] = scalar85;
+        plan.data.ints[6] = scalar85;
         const int32_t scalar86 = opgen::lane::ShiftLeft(scalar70, 26);
         const int32_t scalar87 = scalar86 >> 31;
         const bool scalar88 = 0 == scalar87;
-        plan.data.ints[10] = scalar88;
+        plan.data.ints[7] = scalar88;
         const int32_t scalar89 = opgen::lane::ShiftLeft(scalar70, 27);
         const int32_t scalar90 = scalar89 >> 31;
         const bool scalar91 = 0 == scalar90;
-        plan.data.ints[11] = scalar91;
+        plan.data.ints[8] = scalar91;
         const int32_t scalar92 = opgen::lane::ShiftLeft(scalar70, 28);
         const int32_t scalar93 = scalar92 >> 31;
         const bool scalar94 = 0 == scalar93;
-        plan.data.ints[12] = scalar94;
+        plan.data.ints[9] = scalar94;
         const int32_t scalar95 = opgen::lane::ShiftLeft(scalar70, 29);
         const int32_t scalar96 = scalar95 >> 31;
         const bool scalar97 = 0 == scalar96;
-        plan.data.ints[13] = scalar97;
+        plan.data.ints[10] = scalar97;
         const int32_t scalar98 = opgen::lane::ShiftLeft(scalar70, 30);
         const int32_t scalar99 = scalar98 >> 31;
         const bool scalar100 = 0 == scalar99;
-        plan.data.ints[14] = scalar100;
+        plan.data.ints[11] = scalar100;
         const int32_t scalar101 = opgen::lane::ShiftLeft(scalar70, 31);
         const int32_t scalar102 = scalar101 >> 31;
         const bool scalar103 = 0 == scalar102;
-        plan.data.ints[15] = scalar103;
+        plan.data.ints[12] = scalar103;
+        plan.data.ints[13] = (dtype0 == opgen::Dtype::kInt64);
+        plan.data.ints[14] = scalar70;
+        plan.data.ints[15] = scalar73;
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b1111011101111111111000};
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83 && !scalar85 && scalar88) {
+            work.Add(2, 2, 0b1000000000001000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83 && !scalar85 && !scalar88) {
+            work.Add(2, 2, 0b1100000000001000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83 && !scalar85) {
+            work.Add(19, 19, 0b1011000000000011000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83 && !scalar85 && !scalar91) {
+            work.Add(21, 21, 0b1111011100000000111000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83 && !scalar85 && scalar91) {
+            work.Add(1, 1, 0b110000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83 && scalar85 && scalar91) {
+            work.Add(4, 4, 0b1101000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83 && scalar85 && !scalar91) {
+            work.Add(2, 2, 0b100000000100000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83) {
+            work.Add(19, 19, 0b110001000000001111000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83 && !scalar94) {
+            work.Add(21, 21, 0b1110011100000011111000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar83 && scalar94) {
+            work.Add(1, 1, 0b11000000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && scalar83 && scalar94) {
+            work.Add(4, 4, 0b110001000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && scalar83 && !scalar94) {
+            work.Add(2, 2, 0b100000010000000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81) {
+            work.Add(19, 19, 0b1000000111111000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && !scalar97) {
+            work.Add(21, 21, 0b1000011100001111111000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar81 && scalar97) {
+            work.Add(1, 1, 0b1100000000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && scalar81 && scalar97) {
+            work.Add(4, 4, 0b11000001000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && scalar81 && !scalar97) {
+            work.Add(2, 2, 0b100001000000000);
+        }
+        if (scalar75 && !scalar77 && !scalar79) {
+            work.Add(19, 19, 0b11011111000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && !scalar100) {
+            work.Add(21, 21, 0b1000010100111011111000);
+        }
+        if (scalar75 && !scalar77 && !scalar79 && scalar100) {
+            work.Add(1, 1, 0b110000000000);
+        }
+        if (scalar75 && !scalar77 && scalar79 && scalar100) {
+            work.Add(4, 4, 0b1100000001000);
+        }
+        if (scalar75 && !scalar77 && scalar79 && !scalar100) {
+            work.Add(2, 2, 0b100100000000000);
+        }
+        if (scalar75 && !scalar77) {
+            work.Add(22, 22, 0b1000010001100011111000);
+        }
+        if (scalar75 && !scalar77 && !scalar103) {
+            work.Add(21, 21, 0b1000010101000010111000);
+        }
+        if (scalar75 && !scalar77 && scalar103) {
+            work.Add(1, 1, 0b1000000000000);
+        }
+        if (scalar75 && scalar77 && scalar103) {
+            work.Add(3, 3, 0b100000000000000);
+        }
+        if (scalar75 && scalar77 && !scalar103) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(1, 1, 0b100000000000000);
+        }
+        if ((dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(1, 1, 0b100000000000000);
+        }
+        if (!scalar75) {
+            work.Add(6, 6, 0b11100000000011000);
+        }
+        if (scalar75 && scalar77) {
+            work.Add(1, 1, 0b100000000000000);
+        }
         plan.key = kInt64ByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}, {exponentSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {13, 11}}},
-        /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/7};
+        /*outputs=*/{{out_slot, opgen::Form::kInt64, {15, 16}}},
+        /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/7, /*far=*/0b1001101010101011000100010, /*idle=*/0b0};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low();
     plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+    opgen::Work work{/*instructions=*/243, /*cycles=*/243, /*unused=*/0b0};
+    if (!(dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
+    if ((dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(2, 2, 0b0);
+    }
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

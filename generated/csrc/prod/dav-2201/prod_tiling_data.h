@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::prod_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/19, /*places=*/35>;
+using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/10, /*places=*/35>;
 
 struct TilingData {
     Layout layout;

@@ -21,61 +21,70 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     if (call.IsNumber(otherArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {8}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom},
-            /*masks=*/5};
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/5, /*far=*/0b100011000, /*idle=*/0b11000001000000};
         plan.data.floats[0] = call.NumberOf(otherArg).Float();
         const float scalar0 = std::abs(call.NumberOf(otherArg).Float());
         const int32_t scalar1 = opgen::lane::Bitcast<int32_t>(scalar0);
-        const int32_t scalar2 = scalar1 & -4096;
-        const float scalar3 = opgen::lane::Bitcast<float>(scalar2);
-        plan.data.floats[1] = scalar3;
-        plan.data.floats[2] = scalar0;
-        const float scalar4 = scalar0 - scalar3;
-        plan.data.floats[3] = scalar4;
-        const int32_t scalar5 = scalar1 >> 23;
-        const int32_t scalar6 = opgen::lane::Max(scalar5, 1);
-        const int32_t scalar7 = opgen::lane::Sub(scalar6, 1);
-        const int32_t scalar8 = opgen::lane::ShiftLeft(scalar7, 23);
-        const int32_t scalar9 = opgen::lane::Sub(scalar1, scalar8);
-        const float scalar10 = static_cast<float>(scalar9);
-        const float scalar11 = 1.0f / scalar10;
-        plan.data.floats[4] = scalar11;
-        const int32_t scalar12 = opgen::lane::ShiftLeft(scalar6, 23);
-        const float scalar13 = opgen::lane::Bitcast<float>(scalar12);
+        const int32_t scalar2 = scalar1 >> 23;
+        const int32_t scalar3 = opgen::lane::Max(scalar2, 1);
+        const int32_t scalar4 = opgen::lane::Sub(scalar3, 1);
+        const int32_t scalar5 = opgen::lane::ShiftLeft(scalar4, 23);
+        const int32_t scalar6 = opgen::lane::Sub(scalar1, scalar5);
+        const float scalar7 = static_cast<float>(scalar6);
+        const float scalar8 = 1.0f / scalar7;
+        plan.data.floats[1] = scalar8;
+        const int32_t scalar9 = opgen::lane::ShiftLeft(scalar3, 23);
+        const float scalar10 = opgen::lane::Bitcast<float>(scalar9);
+        plan.data.floats[2] = scalar10;
+        plan.data.floats[3] = scalar0;
+        const int32_t scalar11 = scalar1 & -4096;
+        const float scalar12 = opgen::lane::Bitcast<float>(scalar11);
+        plan.data.floats[4] = scalar12;
+        const float scalar13 = scalar0 - scalar12;
         plan.data.floats[5] = scalar13;
         const bool scalar14 = 0.0f == call.NumberOf(otherArg).Float();
         plan.data.ints[0] = scalar14;
-        const int32_t scalar15 = opgen::lane::Mul(scalar6, -1);
+        const int32_t scalar15 = opgen::lane::Mul(scalar3, -1);
         plan.data.ints[1] = scalar15;
-        plan.data.ints[2] = scalar9;
+        plan.data.ints[2] = scalar6;
         const bool scalar16 = 0.0f < scalar0;
         plan.data.ints[3] = scalar16;
         const bool scalar17 = call.NumberOf(otherArg).Float() < 0.0f;
         plan.data.ints[4] = scalar17;
         const bool scalar18 = !scalar17;
         plan.data.ints[5] = scalar18;
+        opgen::Work work{/*instructions=*/40, /*cycles=*/40, /*unused=*/0b11100000000000};
+        if (!scalar14) {
+            work.Add(0, 0, 0b11100000000000);
+        }
+        if (scalar14) {
+            work.Add(0, 0, 0b0);
+        }
         plan.key = kFloatByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {6}}, {out1_slot, opgen::Form::kFloat, {11}}},
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/5};
+        /*masks=*/5, /*far=*/0b101010010000, /*idle=*/0b1000000100000000};
+    opgen::Work work{/*instructions=*/46, /*cycles=*/46, /*unused=*/0b0};
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

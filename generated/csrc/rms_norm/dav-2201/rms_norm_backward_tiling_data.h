@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::rms_norm_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/4, /*operands=*/28, /*places=*/36>;
+using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/4, /*operands=*/16, /*places=*/36>;
 
 struct TilingData {
     Layout layout;

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::rms_norm_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/14, /*places=*/19>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/8, /*places=*/19>;
 
 struct TilingData {
     Layout layout;

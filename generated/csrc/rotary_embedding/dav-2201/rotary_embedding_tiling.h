@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::rotary_embedding_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { positionsArg, queryArg, keyArg, head_sizeArg, cos_sin_cacheArg, is_neoxArg };
@@ -22,25 +23,31 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}, {5, Form::kFloat}, {6, Form::kFloat}, {7, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {4}}, {3, Form::kFloat, {2}}, {4, Form::kFloat, {3}}, {5, Form::kFloat, {5}}}, {kOwnRoom, kOwnRoom, 0, 2, 3, 7}, 0, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {0, 6, kAtEnd}}, {1, Form::kFloat, {0, 12, 12}, /*mayRepeat=*/true}, {2, Form::kFloat, {0, 6, kAtEnd}}, {3, Form::kFloat, {0, 12, kAtEnd}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 13, 13}}, {5, Form::kFloat, {6, 12, 12}}, {6, Form::kFloat, {6, 12, 12}}, {7, Form::kFloat, {13, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {4}}, {3, Form::kFloat, {2}}, {4, Form::kFloat, {3}}, {5, Form::kFloat, {5}}}, {kOwnRoom, kOwnRoom, 0, 2, 3, 7}, 0, 0, 0, {14, 14, 14}, 0b0, 0b0, 0b110101},
+    {},
+    /*farInputs=*/0b1010, /*farOutputs=*/0b101101};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat}, {0, Form::kInt64}, {1, Form::kFloat}, {1, Form::kInt64}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}, {4, Form::kInt64}, {5, Form::kFloat}, {5, Form::kInt64}, {6, Form::kFloat}, {6, Form::kInt64}, {7, Form::kFloat}, {7, Form::kInt64}}, {{0, Form::kFloat, {19}}, {0, Form::kInt64, {5, 6}}, {1, Form::kFloat, {3}}, {1, Form::kInt64, {12, 9}}, {2, Form::kFloat, {0}}, {2, Form::kInt64, {24, 21}}, {3, Form::kFloat, {29}}, {3, Form::kInt64, {2, 7}}, {4, Form::kFloat, {1}}, {4, Form::kInt64, {23, 16}}, {5, Form::kFloat, {18}}, {5, Form::kInt64, {32, 30}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, 12, 14, 13, 0, 2, 7, 6, 22}, 1, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {39, 390, 634}}, {0, Form::kInt64, {1, 390, kAtEnd}}, {1, Form::kFloat, {39, 824, 824}, /*mayRepeat=*/true}, {1, Form::kInt64, {3, 824, 824}}, {2, Form::kFloat, {39, 390, 634}}, {2, Form::kInt64, {27, 390, kAtEnd}}, {3, Form::kFloat, {39, 824, 824}, /*mayRepeat=*/true}, {3, Form::kInt64, {29, 824, 824}}, {4, Form::kFloat, {390, 440, 824}}, {4, Form::kInt64, {390, 440, 634}}, {5, Form::kFloat, {468, 824, 824}}, {5, Form::kInt64, {441, 824, 824}}, {6, Form::kFloat, {468, 824, 824}}, {6, Form::kInt64, {464, 824, 824}}, {7, Form::kFloat, {824, kAtEnd, kAtEnd}}, {7, Form::kInt64, {824, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {16}}, {0, Form::kInt64, {15, 13}}, {1, Form::kFloat, {12}}, {1, Form::kInt64, {6, 4}}, {2, Form::kFloat, {8}}, {2, Form::kInt64, {18, 0}}, {3, Form::kFloat, {25}}, {3, Form::kInt64, {24, 22}}, {4, Form::kFloat, {11}}, {4, Form::kInt64, {5, 3}}, {5, Form::kFloat, {9}}, {5, Form::kInt64, {27, 1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, 12, 14, 13, 2, 0, 7, 8, 6, 22}, 1, 0, 0, {874, 954, 834}, 0b0, 0b0, 0b1011110001111110001110010011},
+    {},
+    /*farInputs=*/0b1011, /*farOutputs=*/0b101101};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}, {1, Form::kFloat}, {2, Form::kFloat}, {3, Form::kFloat}, {4, Form::kFloat}, {5, Form::kFloat}, {6, Form::kFloat}, {7, Form::kFloat}, {8, Form::kFloat}, {9, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {4}}, {3, Form::kFloat, {2}}, {4, Form::kFloat, {3}}, {5, Form::kFloat, {5}}}, {kOwnRoom, kOwnRoom, 0, 3, 5, 9}, 0, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {0, 6, kAtEnd}}, {1, Form::kFloat, {0, 6, 6}, /*mayRepeat=*/true}, {2, Form::kFloat, {0, 6, 6}}, {3, Form::kFloat, {0, 6, kAtEnd}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 13, 13}}, {5, Form::kFloat, {6, 12, kAtEnd}}, {6, Form::kFloat, {6, 12, 12}, /*mayRepeat=*/true}, {7, Form::kFloat, {6, 12, 12}}, {8, Form::kFloat, {6, 12, 12}, /*mayRepeat=*/true}, {9, Form::kFloat, {13, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {4}}, {3, Form::kFloat, {2}}, {4, Form::kFloat, {3}}, {5, Form::kFloat, {5}}}, {kOwnRoom, kOwnRoom, 0, 3, 5, 9}, 0, 0, 0, {14, 14, 14}, 0b0, 0b0, 0b110101},
+    {},
+    /*farInputs=*/0b10100101, /*farOutputs=*/0b101101};
 const opgen::rows::Needs kMixedNeeds_1{
-    {{{0, Form::kFloat}, {0, Form::kInt64}, {1, Form::kFloat}, {1, Form::kInt64}, {2, Form::kFloat}, {2, Form::kInt64}, {3, Form::kFloat}, {3, Form::kInt64}, {4, Form::kFloat}, {4, Form::kInt64}, {5, Form::kFloat}, {5, Form::kInt64}, {6, Form::kFloat}, {6, Form::kInt64}, {7, Form::kFloat}, {7, Form::kInt64}, {8, Form::kFloat}, {8, Form::kInt64}, {9, Form::kFloat}, {9, Form::kInt64}}, {{0, Form::kFloat, {19}}, {0, Form::kInt64, {5, 6}}, {1, Form::kFloat, {3}}, {1, Form::kInt64, {12, 9}}, {2, Form::kFloat, {0}}, {2, Form::kInt64, {23, 21}}, {3, Form::kFloat, {28}}, {3, Form::kInt64, {2, 7}}, {4, Form::kFloat, {1}}, {4, Form::kInt64, {22, 15}}, {5, Form::kFloat, {18}}, {5, Form::kInt64, {32, 30}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 6, 12, 14, 13, 0, 1, 9, 11, 3, 28}, 1, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {39, 390, 640}}, {0, Form::kInt64, {1, 390, kAtEnd}}, {1, Form::kFloat, {39, 390, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kInt64, {3, 390, 390}}, {2, Form::kFloat, {39, 390, kAtEnd}}, {2, Form::kInt64, {27, 390, 390}}, {3, Form::kFloat, {39, 390, 640}, /*mayRepeat=*/true}, {3, Form::kInt64, {29, 390, kAtEnd}}, {4, Form::kFloat, {390, 440, 640}}, {4, Form::kInt64, {390, 440, 830}}, {5, Form::kFloat, {479, 830, 830}}, {5, Form::kInt64, {441, 830, 830}}, {6, Form::kFloat, {479, 830, 830}, /*mayRepeat=*/true}, {6, Form::kInt64, {443, 830, 830}}, {7, Form::kFloat, {479, 830, 830}}, {7, Form::kInt64, {467, 830, 830}}, {8, Form::kFloat, {479, 830, 830}, /*mayRepeat=*/true}, {8, Form::kInt64, {469, 830, 830}}, {9, Form::kFloat, {830, kAtEnd, kAtEnd}}, {9, Form::kInt64, {830, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {16}}, {0, Form::kInt64, {15, 13}}, {1, Form::kFloat, {7}}, {1, Form::kInt64, {4, 2}}, {2, Form::kFloat, {5}}, {2, Form::kInt64, {18, 0}}, {3, Form::kFloat, {25}}, {3, Form::kInt64, {24, 22}}, {4, Form::kFloat, {12}}, {4, Form::kInt64, {9, 6}}, {5, Form::kFloat, {10}}, {5, Form::kInt64, {27, 1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 3, 12, 14, 13, 6, 0, 1, 10, 9, 28}, 1, 0, 0, {880, 960, 840}, 0b0, 0b0, 0b1011110001000101011010111001},
+    {},
+    /*farInputs=*/0b10100101, /*farOutputs=*/0b111110};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -74,65 +81,65 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         return plan;
     }
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype1)).Low();
-    plan.data.ints[3] = opgen::Number(opgen::Narrowing(dtype2)).Low();
-    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype6)).Low();
-    plan.data.ints[5] = opgen::IsFloating(dtype7);
-    plan.data.ints[6] = opgen::Number(opgen::Narrowing(dtype7)).Low();
-    plan.data.ints[7] = (dtype7 == opgen::Dtype::kInt64);
-    plan.data.ints[8] = (dtype6 == opgen::Dtype::kInt64);
-    plan.data.ints[9] = (dtype2 == opgen::Dtype::kInt64);
-    plan.data.ints[10] = (dtype0 == opgen::Dtype::kInt64);
-    plan.data.ints[11] = (dtype1 == opgen::Dtype::kInt64);
-    plan.data.ints[12] = opgen::IsFloating(dtype6);
-    plan.data.ints[13] = opgen::IsFloating(dtype2);
-    plan.data.ints[14] = opgen::IsFloating(dtype0);
-    plan.data.ints[15] = opgen::IsFloating(dtype1);
+    plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[3] = (dtype1 == opgen::Dtype::kInt64);
+    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.data.ints[5] = (dtype2 == opgen::Dtype::kInt64);
+    plan.data.ints[6] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.data.ints[7] = opgen::IsFloating(dtype7);
+    plan.data.ints[8] = opgen::IsFloating(dtype6);
+    plan.data.ints[9] = opgen::IsFloating(dtype2);
+    plan.data.ints[10] = opgen::IsFloating(dtype0);
+    plan.data.ints[11] = opgen::IsFloating(dtype1);
+    plan.data.ints[12] = opgen::Number(opgen::Narrowing(dtype6)).Low();
+    plan.data.ints[13] = (dtype6 == opgen::Dtype::kInt64);
+    plan.data.ints[14] = opgen::Number(opgen::Narrowing(dtype7)).Low();
+    plan.data.ints[15] = (dtype7 == opgen::Dtype::kInt64);
     plan.data.ints[16] = (call.DtypeOf(queryArg) == opgen::Dtype::kBool);
     plan.data.ints[17] = (call.DtypeOf(queryArg) == opgen::Dtype::kInt64);
     plan.data.ints[18] = opgen::Lowest(call.DtypeOf(queryArg)).Low();
     plan.data.ints[19] = opgen::Highest(call.DtypeOf(queryArg)).Low();
     plan.data.ints[20] = problem.Stores(1);
-    plan.data.ints[21] = opgen::Number(opgen::Narrowing(dtype3)).Low();
-    plan.data.ints[22] = opgen::Number(opgen::Narrowing(dtype4)).Low();
-    plan.data.ints[23] = (dtype5 == opgen::Dtype::kBool);
-    plan.data.ints[24] = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.data.ints[21] = (dtype3 == opgen::Dtype::kInt64);
+    plan.data.ints[22] = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.data.ints[23] = (dtype4 == opgen::Dtype::kInt64);
+    plan.data.ints[24] = opgen::Number(opgen::Narrowing(dtype4)).Low();
     plan.data.ints[25] = (dtype5 == opgen::Dtype::kInt64);
-    plan.data.ints[26] = (dtype3 == opgen::Dtype::kInt64);
-    plan.data.ints[27] = (dtype4 == opgen::Dtype::kInt64);
+    plan.data.ints[26] = (dtype5 == opgen::Dtype::kBool);
+    plan.data.ints[27] = opgen::Number(opgen::Narrowing(dtype5)).Low();
     plan.data.ints[28] = opgen::IsFloating(dtype5);
     plan.data.ints[29] = opgen::IsFloating(dtype3);
     plan.data.ints[30] = opgen::IsFloating(dtype4);
     plan.data.ints[31] = problem.Stores(2);
     plan.data.ints[32] = problem.Stores(3);
-    plan.data.ints[33] = opgen::Number(opgen::Narrowing(dtype8)).Low();
-    plan.data.ints[34] = opgen::Number(opgen::Narrowing(dtype9)).Low();
-    plan.data.ints[35] = opgen::Number(opgen::Narrowing(dtype10)).Low();
-    plan.data.ints[36] = opgen::Number(opgen::Narrowing(dtype14)).Low();
-    plan.data.ints[37] = opgen::IsFloating(dtype15);
-    plan.data.ints[38] = opgen::Number(opgen::Narrowing(dtype15)).Low();
-    plan.data.ints[39] = (dtype15 == opgen::Dtype::kInt64);
-    plan.data.ints[40] = (dtype14 == opgen::Dtype::kInt64);
-    plan.data.ints[41] = (dtype10 == opgen::Dtype::kInt64);
-    plan.data.ints[42] = (dtype8 == opgen::Dtype::kInt64);
-    plan.data.ints[43] = (dtype9 == opgen::Dtype::kInt64);
-    plan.data.ints[44] = opgen::IsFloating(dtype14);
-    plan.data.ints[45] = opgen::IsFloating(dtype10);
-    plan.data.ints[46] = opgen::IsFloating(dtype8);
-    plan.data.ints[47] = opgen::IsFloating(dtype9);
+    plan.data.ints[33] = (dtype8 == opgen::Dtype::kInt64);
+    plan.data.ints[34] = opgen::Number(opgen::Narrowing(dtype8)).Low();
+    plan.data.ints[35] = (dtype9 == opgen::Dtype::kInt64);
+    plan.data.ints[36] = opgen::Number(opgen::Narrowing(dtype9)).Low();
+    plan.data.ints[37] = (dtype10 == opgen::Dtype::kInt64);
+    plan.data.ints[38] = opgen::Number(opgen::Narrowing(dtype10)).Low();
+    plan.data.ints[39] = opgen::IsFloating(dtype15);
+    plan.data.ints[40] = opgen::IsFloating(dtype14);
+    plan.data.ints[41] = opgen::IsFloating(dtype10);
+    plan.data.ints[42] = opgen::IsFloating(dtype8);
+    plan.data.ints[43] = opgen::IsFloating(dtype9);
+    plan.data.ints[44] = opgen::Number(opgen::Narrowing(dtype14)).Low();
+    plan.data.ints[45] = (dtype14 == opgen::Dtype::kInt64);
+    plan.data.ints[46] = opgen::Number(opgen::Narrowing(dtype15)).Low();
+    plan.data.ints[47] = (dtype15 == opgen::Dtype::kInt64);
     plan.data.ints[48] = (call.DtypeOf(keyArg) == opgen::Dtype::kBool);
     plan.data.ints[49] = (call.DtypeOf(keyArg) == opgen::Dtype::kInt64);
     plan.data.ints[50] = opgen::Lowest(call.DtypeOf(keyArg)).Low();
     plan.data.ints[51] = opgen::Highest(call.DtypeOf(keyArg)).Low();
     plan.data.ints[52] = problem.Stores(4);
-    plan.data.ints[53] = opgen::Number(opgen::Narrowing(dtype11)).Low();
-    plan.data.ints[54] = opgen::Number(opgen::Narrowing(dtype12)).Low();
-    plan.data.ints[55] = (dtype13 == opgen::Dtype::kBool);
-    plan.data.ints[56] = opgen::Number(opgen::Narrowing(dtype13)).Low();
+    plan.data.ints[53] = (dtype11 == opgen::Dtype::kInt64);
+    plan.data.ints[54] = opgen::Number(opgen::Narrowing(dtype11)).Low();
+    plan.data.ints[55] = (dtype12 == opgen::Dtype::kInt64);
+    plan.data.ints[56] = opgen::Number(opgen::Narrowing(dtype12)).Low();
     plan.data.ints[57] = (dtype13 == opgen::Dtype::kInt64);
-    plan.data.ints[58] = (dtype11 == opgen::Dtype::kInt64);
-    plan.data.ints[59] = (dtype12 == opgen::Dtype::kInt64);
+    plan.data.ints[58] = (dtype13 == opgen::Dtype::kBool);
+    plan.data.ints[59] = opgen::Number(opgen::Narrowing(dtype13)).Low();
     plan.data.ints[60] = opgen::IsFloating(dtype13);
     plan.data.ints[61] = opgen::IsFloating(dtype11);
     plan.data.ints[62] = opgen::IsFloating(dtype12);
@@ -174,65 +181,65 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
         return plan;
     }
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype1)).Low();
-    plan.data.ints[3] = opgen::Number(opgen::Narrowing(dtype2)).Low();
-    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype6)).Low();
-    plan.data.ints[5] = opgen::IsFloating(dtype7);
-    plan.data.ints[6] = opgen::Number(opgen::Narrowing(dtype7)).Low();
-    plan.data.ints[7] = (dtype7 == opgen::Dtype::kInt64);
-    plan.data.ints[8] = (dtype6 == opgen::Dtype::kInt64);
-    plan.data.ints[9] = (dtype2 == opgen::Dtype::kInt64);
-    plan.data.ints[10] = (dtype0 == opgen::Dtype::kInt64);
-    plan.data.ints[11] = (dtype1 == opgen::Dtype::kInt64);
-    plan.data.ints[12] = opgen::IsFloating(dtype6);
-    plan.data.ints[13] = opgen::IsFloating(dtype2);
-    plan.data.ints[14] = opgen::IsFloating(dtype0);
-    plan.data.ints[15] = opgen::IsFloating(dtype1);
+    plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[3] = (dtype1 == opgen::Dtype::kInt64);
+    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.data.ints[5] = (dtype2 == opgen::Dtype::kInt64);
+    plan.data.ints[6] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.data.ints[7] = opgen::IsFloating(dtype7);
+    plan.data.ints[8] = opgen::IsFloating(dtype6);
+    plan.data.ints[9] = opgen::IsFloating(dtype2);
+    plan.data.ints[10] = opgen::IsFloating(dtype0);
+    plan.data.ints[11] = opgen::IsFloating(dtype1);
+    plan.data.ints[12] = opgen::Number(opgen::Narrowing(dtype6)).Low();
+    plan.data.ints[13] = (dtype6 == opgen::Dtype::kInt64);
+    plan.data.ints[14] = opgen::Number(opgen::Narrowing(dtype7)).Low();
+    plan.data.ints[15] = (dtype7 == opgen::Dtype::kInt64);
     plan.data.ints[16] = (call.DtypeOf(queryArg) == opgen::Dtype::kBool);
     plan.data.ints[17] = (call.DtypeOf(queryArg) == opgen::Dtype::kInt64);
     plan.data.ints[18] = opgen::Lowest(call.DtypeOf(queryArg)).Low();
     plan.data.ints[19] = opgen::Highest(call.DtypeOf(queryArg)).Low();
     plan.data.ints[20] = problem.Stores(1);
-    plan.data.ints[21] = opgen::Number(opgen::Narrowing(dtype3)).Low();
-    plan.data.ints[22] = opgen::Number(opgen::Narrowing(dtype4)).Low();
-    plan.data.ints[23] = (dtype5 == opgen::Dtype::kBool);
-    plan.data.ints[24] = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.data.ints[21] = (dtype3 == opgen::Dtype::kInt64);
+    plan.data.ints[22] = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.data.ints[23] = (dtype4 == opgen::Dtype::kInt64);
+    plan.data.ints[24] = opgen::Number(opgen::Narrowing(dtype4)).Low();
     plan.data.ints[25] = (dtype5 == opgen::Dtype::kInt64);
-    plan.data.ints[26] = (dtype3 == opgen::Dtype::kInt64);
-    plan.data.ints[27] = (dtype4 == opgen::Dtype::kInt64);
+    plan.data.ints[26] = (dtype5 == opgen::Dtype::kBool);
+    plan.data.ints[27] = opgen::Number(opgen::Narrowing(dtype5)).Low();
     plan.data.ints[28] = opgen::IsFloating(dtype5);
     plan.data.ints[29] = opgen::IsFloating(dtype3);
     plan.data.ints[30] = opgen::IsFloating(dtype4);
     plan.data.ints[31] = problem.Stores(2);
     plan.data.ints[32] = problem.Stores(3);
-    plan.data.ints[33] = opgen::Number(opgen::Narrowing(dtype8)).Low();
-    plan.data.ints[34] = opgen::Number(opgen::Narrowing(dtype9)).Low();
-    plan.data.ints[35] = opgen::Number(opgen::Narrowing(dtype10)).Low();
-    plan.data.ints[36] = opgen::Number(opgen::Narrowing(dtype14)).Low();
-    plan.data.ints[37] = opgen::IsFloating(dtype15);
-    plan.data.ints[38] = opgen::Number(opgen::Narrowing(dtype15)).Low();
-    plan.data.ints[39] = (dtype15 == opgen::Dtype::kInt64);
-    plan.data.ints[40] = (dtype14 == opgen::Dtype::kInt64);
-    plan.data.ints[41] = (dtype10 == opgen::Dtype::kInt64);
-    plan.data.ints[42] = (dtype8 == opgen::Dtype::kInt64);
-    plan.data.ints[43] = (dtype9 == opgen::Dtype::kInt64);
-    plan.data.ints[44] = opgen::IsFloating(dtype14);
-    plan.data.ints[45] = opgen::IsFloating(dtype10);
-    plan.data.ints[46] = opgen::IsFloating(dtype8);
-    plan.data.ints[47] = opgen::IsFloating(dtype9);
+    plan.data.ints[33] = (dtype8 == opgen::Dtype::kInt64);
+    plan.data.ints[34] = opgen::Number(opgen::Narrowing(dtype8)).Low();
+    plan.data.ints[35] = (dtype9 == opgen::Dtype::kInt64);
+    plan.data.ints[36] = opgen::Number(opgen::Narrowing(dtype9)).Low();
+    plan.data.ints[37] = (dtype10 == opgen::Dtype::kInt64);
+    plan.data.ints[38] = opgen::Number(opgen::Narrowing(dtype10)).Low();
+    plan.data.ints[39] = opgen::IsFloating(dtype15);
+    plan.data.ints[40] = opgen::IsFloating(dtype14);
+    plan.data.ints[41] = opgen::IsFloating(dtype10);
+    plan.data.ints[42] = opgen::IsFloating(dtype8);
+    plan.data.ints[43] = opgen::IsFloating(dtype9);
+    plan.data.ints[44] = opgen::Number(opgen::Narrowing(dtype14)).Low();
+    plan.data.ints[45] = (dtype14 == opgen::Dtype::kInt64);
+    plan.data.ints[46] = opgen::Number(opgen::Narrowing(dtype15)).Low();
+    plan.data.ints[47] = (dtype15 == opgen::Dtype::kInt64);
     plan.data.ints[48] = (call.DtypeOf(keyArg) == opgen::Dtype::kBool);
     plan.data.ints[49] = (call.DtypeOf(keyArg) == opgen::Dtype::kInt64);
     plan.data.ints[50] = opgen::Lowest(call.DtypeOf(keyArg)).Low();
     plan.data.ints[51] = opgen::Highest(call.DtypeOf(keyArg)).Low();
     plan.data.ints[52] = problem.Stores(4);
-    plan.data.ints[53] = opgen::Number(opgen::Narrowing(dtype11)).Low();
-    plan.data.ints[54] = opgen::Number(opgen::Narrowing(dtype12)).Low();
-    plan.data.ints[55] = (dtype13 == opgen::Dtype::kBool);
-    plan.data.ints[56] = opgen::Number(opgen::Narrowing(dtype13)).Low();
+    plan.data.ints[53] = (dtype11 == opgen::Dtype::kInt64);
+    plan.data.ints[54] = opgen::Number(opgen::Narrowing(dtype11)).Low();
+    plan.data.ints[55] = (dtype12 == opgen::Dtype::kInt64);
+    plan.data.ints[56] = opgen::Number(opgen::Narrowing(dtype12)).Low();
     plan.data.ints[57] = (dtype13 == opgen::Dtype::kInt64);
-    plan.data.ints[58] = (dtype11 == opgen::Dtype::kInt64);
-    plan.data.ints[59] = (dtype12 == opgen::Dtype::kInt64);
+    plan.data.ints[58] = (dtype13 == opgen::Dtype::kBool);
+    plan.data.ints[59] = opgen::Number(opgen::Narrowing(dtype13)).Low();
     plan.data.ints[60] = opgen::IsFloating(dtype13);
     plan.data.ints[61] = opgen::IsFloating(dtype11);
     plan.data.ints[62] = opgen::IsFloating(dtype12);

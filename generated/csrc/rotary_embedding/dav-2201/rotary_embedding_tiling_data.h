@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::rotary_embedding_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/20, /*routines=*/1, /*operands=*/32, /*places=*/64>;
+using Layout = opgen::rows::Layout</*tensors=*/20, /*routines=*/1, /*operands=*/32, /*places=*/59>;
 
 struct TilingData {
     Layout layout;

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -33,9 +34,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/4, /*cycles=*/4, /*unused=*/0b0};
         plan.key = kPath0Float;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if ((call.NumberOf(decimalsArg) == opgen::Number(0)) && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -44,8 +46,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{0},
             /*masks=*/0};
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b0};
         plan.key = kPath0Int32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if ((call.NumberOf(decimalsArg) == opgen::Number(0))) {
@@ -54,23 +57,31 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
             /*registers=*/{0, 1},
             /*masks=*/0};
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kPath0Int64;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {4}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/1, /*far=*/0b110011010, /*idle=*/0b0};
     const opgen::Number number0 = opgen::Number(std::pow(opgen::Number(10.0).Real(), opgen::Absolute(call.NumberOf(decimalsArg)).Real()));
-    plan.data.floats[0] = number0.Float();
     const float scalar1 = std::abs(number0.Float());
-    plan.data.floats[1] = scalar1;
+    plan.data.floats[0] = scalar1;
+    plan.data.floats[1] = number0.Float();
     const bool scalar2 = call.NumberOf(decimalsArg).Float() < 0.0f;
     plan.data.ints[0] = scalar2;
+    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b111011110};
+    if (scalar2) {
+        work.Add(42, 43, 0b111011110);
+    }
+    if (!scalar2) {
+        work.Add(7, 8, 0b1110);
+    }
     plan.key = kPath1Float;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::round_op {
 
-using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/11>;
+using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/10>;
 
 struct TilingData {
     Layout layout;

@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::rsub_op {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/11>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/13>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[4];
+    int32_t ints[6];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -7,10 +7,11 @@
 
 namespace ascend_ops_csrc::silu_op {
 
-using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/5>;
+using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/4>;
 
 struct TilingData {
     Layout layout;
+    int32_t ints[1];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

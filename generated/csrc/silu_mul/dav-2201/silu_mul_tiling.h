@@ -21,20 +21,30 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
-        /*masks=*/1};
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
+    const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
+    plan.data.ints[0] = (dtype0 == opgen::Dtype::kFloat32);
+    opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b11000};
+    if ((dtype0 == opgen::Dtype::kFloat32)) {
+        work.Add(9, 12, 0b1000);
+    }
+    if (!(dtype0 == opgen::Dtype::kFloat32)) {
+        work.Add(5, 7, 0b11000);
+    }
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

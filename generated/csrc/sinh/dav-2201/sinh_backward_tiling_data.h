@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::sinh_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/5>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/4>;
 
 struct TilingData {
     Layout layout;

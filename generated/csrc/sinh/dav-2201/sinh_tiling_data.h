@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::sinh_op {
 
-using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/7>;
+using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/6>;
 
 struct TilingData {
     Layout layout;

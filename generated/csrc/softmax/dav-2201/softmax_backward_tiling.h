@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::softmax_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, dimArg, dtypeArg, gradArg };
@@ -22,29 +23,33 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1, kOwnRoom}, 0, 3, 1},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 1},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {}, 0, 3, 1},
-     {{{0, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{2, Form::kFloat, {0}}, {3, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 2}, 0, 2, 1},
-     {{{2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}}, {{2, Form::kFloat, {0}}, {3, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 5}, 0, 3, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {14, 16, kAtEnd}}, {1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 1, 0}, 0, 2, 1, {22, 60, 11}, 0b0, 0b0, 0b10},
+    {{{{1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 1, {9, 33, 5}, 0b0, 0b0, 0b10},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {}, 0, 3, 1, {16, 22, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {7, 8, 8}, /*mayRepeat=*/true}, {1, Form::kFloat, {4, 5, 9}}}, {{2, Form::kFloat, {0}}, {3, Form::kFloat, {1}}}, {kOwnRoom, 2}, 0, 2, 1, {10, 24, 5}, 0b0, 0b0, 0b10},
+     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}}, {{2, Form::kFloat, {0}}, {3, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {16, 17, 17}}, {1, Form::kFloat, {4, 5, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 5}, 0, 3, 1, {22, 32, 7}, 0b0, 0b0, 0b10},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b10, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 0, 3, 1},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom}, 0, 2, 1},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {}, 0, 3, 1},
-     {{{0, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{2, Form::kFloat, {0}}, {3, Form::kFloat, {1}}}, {kOwnRoom}, 0, 2, 1},
-     {{{2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}}, {{2, Form::kFloat, {0}}, {3, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 5}, 0, 3, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat, {13, 15, kAtEnd}}, {1, Form::kFloat, {0, 6, 17}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1, 0}, 0, 2, 1, {21, 59, 11}, 0b0, 0b0, 0b11},
+    {{{{1, Form::kFloat, {0, 6, 6}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom}, 0, 2, 1, {8, 32, 5}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {}, 0, 3, 1, {16, 22, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {6, 7, 7}, /*mayRepeat=*/true}, {1, Form::kFloat, {4, 5, 8}}}, {{2, Form::kFloat, {0}}, {3, Form::kFloat, {1}}}, {2}, 0, 2, 1, {9, 23, 5}, 0b0, 0b0, 0b1},
+     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}}, {{2, Form::kFloat, {0}}, {3, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {15, 16, kAtEnd}}, {1, Form::kFloat, {4, 5, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {5, 4}, 0, 3, 1, {21, 31, 7}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b10, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::softmax_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/6, /*operands=*/27, /*places=*/44>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/6, /*operands=*/14, /*places=*/41>;
 
 struct TilingData {
     Layout layout;

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,11 +33,22 @@ inline Plan Tile(const opgen::Problem& problem)
         /*inputs=*/{{xSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b110, /*idle=*/0b0};
     plan.data.floats[0] = call.NumberOf(betaArg).Float();
     plan.data.floats[1] = call.NumberOf(thresholdArg).Float();
+    const bool scalar0 = 1.0f == call.NumberOf(betaArg).Float();
+    const bool scalar1 = call.NumberOf(thresholdArg).Float() < 80.0f;
+    const bool scalar2 = scalar0 && scalar1;
+    plan.data.ints[0] = scalar2;
+    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b11010};
+    if (!scalar2) {
+        work.Add(15, 18, 0b11010);
+    }
+    if (scalar2) {
+        work.Add(9, 12, 0b11010);
+    }
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

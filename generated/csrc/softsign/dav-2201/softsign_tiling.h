@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -34,8 +35,9 @@ inline Plan Tile(const opgen::Problem& problem)
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom},
             /*masks=*/0};
+        opgen::Work work{/*instructions=*/3, /*cycles=*/4, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -43,21 +45,29 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low();
+        opgen::Work work{/*instructions=*/6, /*cycles=*/7, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1};
-    plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low();
-    plan.data.ints[1] = (call.DtypeOf(xArg) == opgen::Dtype::kInt64);
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {4}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2},
+        /*masks=*/1, /*far=*/0b10001000, /*idle=*/0b0};
+    plan.data.ints[0] = (call.DtypeOf(xArg) == opgen::Dtype::kInt64);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low();
+    opgen::Work work{/*instructions=*/28, /*cycles=*/29, /*unused=*/0b0};
+    if ((call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
+        work.Add(8, 8, 0b0);
+    }
+    if (!(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
+        work.Add(1, 1, 0b0);
+    }
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

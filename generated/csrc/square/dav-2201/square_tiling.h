@@ -21,22 +21,24 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.Typed(opgen::Dtype::kInt64, {})});
     if (opgen::IsFloating(dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
-            /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
             /*registers=*/{0},
-            /*masks=*/0};
+            /*masks=*/0, /*far=*/0b0, /*idle=*/0b0, /*halves=*/{opgen::Dtype::kFloat16}};
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
@@ -46,19 +48,27 @@ inline Plan Tile(const opgen::Problem& problem)
             /*registers=*/{0},
             /*masks=*/0};
         plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}},
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 4}}},
         /*registers=*/{0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/0};
+        /*masks=*/0, /*far=*/0b110000, /*idle=*/0b0};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
     plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+    opgen::Work work{/*instructions=*/20, /*cycles=*/20, /*unused=*/0b0};
+    if (!(dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(1, 1, 0b0);
+    }
+    if ((dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(1, 1, 0b0);
+    }
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::std_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, dimArg, unbiasedArg, keepdimArg, correctionArg, gradArg };
@@ -22,19 +23,22 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 1, 4, 1},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}, {5, Form::kFloat, {8}}, {6, Form::kFloat, {5}}, {7, Form::kFloat, {6}}, {8, Form::kFloat, {7}}, {9, Form::kFloat, {9}}}, {kOwnRoom, kOwnRoom}, 0, 10, 1},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {3, Form::kFloat, Origin::kPartial}, {4, Form::kFloat, Origin::kPartial}, {5, Form::kFloat, Origin::kPartial}, {6, Form::kFloat, Origin::kPartial}, {7, Form::kFloat, Origin::kPartial}, {8, Form::kFloat, Origin::kPartial}, {9, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {5, Form::kFloat, Origin::kState}, {6, Form::kFloat, Origin::kState}, {7, Form::kFloat, Origin::kState}, {8, Form::kFloat, Origin::kState}, {9, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {6}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}, {5, Form::kFloat, {2}}, {6, Form::kFloat, {9}}, {7, Form::kFloat, {5}}, {8, Form::kFloat, {7}}, {9, Form::kFloat, {8}}}, {}, 0, 10, 0},
-     {{{1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {3, Form::kFloat, Origin::kState}, {4, Form::kFloat, Origin::kState}, {8, Form::kFloat, Origin::kState}, {9, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 7}, 1, 4, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 21, 21}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 1, 4, 1, {42, 81, 10}, 0b100, 0b100, 0b10},
+    {{{{1, Form::kFloat, {1, 17, 17}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}, {5, Form::kFloat, {8}}, {6, Form::kFloat, {5}}, {7, Form::kFloat, {6}}, {8, Form::kFloat, {7}}, {9, Form::kFloat, {9}}}, {kOwnRoom, kOwnRoom}, 0, 10, 1, {31, 59, 5}, 0b10, 0b10, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial}, {7, Form::kFloat, {}, false, Origin::kPartial}, {8, Form::kFloat, {}, false, Origin::kPartial}, {9, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {9, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {6}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}, {5, Form::kFloat, {2}}, {6, Form::kFloat, {9}}, {7, Form::kFloat, {5}}, {8, Form::kFloat, {7}}, {9, Form::kFloat, {8}}}, {}, 0, 10, 0, {38, 38, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {9, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {23, 24, 29}}}, {{0, Form::kFloat, {1}}}, {7, kOwnRoom}, 1, 4, 1, {30, 46, 7}, 0b0, 0b0, 0b10},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::std_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/50, /*places=*/61>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/24, /*places=*/60>;
 
 struct TilingData {
     Layout layout;

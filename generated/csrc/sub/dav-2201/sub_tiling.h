@@ -21,32 +21,46 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
     if (opgen::IsFloating(dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
-            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/3};
-        plan.data.floats[0] = (-call.NumberOf(alphaArg)).Float();
-        const float scalar1 = (-call.NumberOf(alphaArg)).Float() * 0.5f;
-        plan.data.floats[1] = scalar1;
-        const bool scalar2 = 1.0f == (-call.NumberOf(alphaArg)).Float();
-        plan.data.ints[0] = scalar2;
-        const float scalar3 = std::abs((-call.NumberOf(alphaArg)).Float());
-        const bool scalar4 = 1.0f < scalar3;
-        plan.data.ints[1] = scalar4;
-        const bool scalar5 = scalar3 < INFINITY;
-        plan.data.ints[2] = scalar5;
+            /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {otherSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}, opgen::Packing::kFirst}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/3, /*far=*/0b1010, /*idle=*/0b10000, /*halves=*/{opgen::Dtype::kFloat16}};
+        const float scalar1 = call.NumberOf(alphaArg).Float() * -1.0f;
+        plan.data.floats[0] = scalar1;
+        const float scalar2 = call.NumberOf(alphaArg).Float() * 0.5f;
+        const float scalar3 = scalar2 * -1.0f;
+        plan.data.floats[1] = scalar3;
+        const bool scalar4 = 1.0f == call.NumberOf(alphaArg).Float();
+        plan.data.ints[0] = scalar4;
+        const float scalar5 = std::abs(call.NumberOf(alphaArg).Float());
+        const bool scalar6 = 1.0f < scalar5;
+        const bool scalar7 = scalar5 < INFINITY;
+        const bool scalar8 = scalar6 && scalar7;
+        plan.data.ints[1] = scalar8;
+        opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b10100};
+        if (!scalar4 && scalar8) {
+            work.Add(2, 3, 0b10100);
+        }
+        if (!scalar4) {
+            work.Add(2, 2, 0b0);
+        }
+        if (scalar4) {
+            work.Add(1, 1, 0b0);
+        }
+        work.takesHalves = scalar4;
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
@@ -54,58 +68,41 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{1},
-            /*masks=*/0};
-        plan.data.ints[0] = (-call.NumberOf(alphaArg)).Low();
+            /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
+        const int32_t scalar9 = opgen::lane::Mul(call.NumberOf(alphaArg).Low(), -1);
+        plan.data.ints[0] = scalar9;
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
-        return plan;
-    }
-    if (!opgen::IsFloating(dtype0) && call.IsNumber(otherArg)) {
-        static const opgen::RoutineNeeds kNeeds{
-            /*inputs=*/{{xSlot, opgen::Form::kInt64}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 2}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/0};
-        const int32_t scalar6 = opgen::lane::Mul(call.NumberOf(otherArg).Low(), (-call.NumberOf(alphaArg)).Low());
-        plan.data.ints[0] = scalar6;
-        const int32_t scalar7 = opgen::lane::ShiftRightUnsigned(call.NumberOf(otherArg).Low(), 16);
-        const int32_t scalar8 = opgen::lane::ShiftRightUnsigned((-call.NumberOf(alphaArg)).Low(), 16);
-        const int32_t scalar9 = opgen::lane::Mul(scalar7, scalar8);
-        const int32_t scalar10 = (-call.NumberOf(alphaArg)).Low() & 0xffff;
-        const int32_t scalar11 = opgen::lane::Mul(scalar7, scalar10);
-        const int32_t scalar12 = call.NumberOf(otherArg).Low() & 0xffff;
-        const int32_t scalar13 = opgen::lane::Mul(scalar12, scalar10);
-        const int32_t scalar14 = opgen::lane::ShiftRightUnsigned(scalar13, 16);
-        const int32_t scalar15 = opgen::lane::Add(scalar11, scalar14);
-        const int32_t scalar16 = opgen::lane::ShiftRightUnsigned(scalar15, 16);
-        const int32_t scalar17 = opgen::lane::Add(scalar9, scalar16);
-        const int32_t scalar18 = opgen::lane::Mul(scalar8, scalar12);
-        const int32_t scalar19 = scalar15 & 0xffff;
-        const int32_t scalar20 = opgen::lane::Add(scalar18, scalar19);
-        const int32_t scalar21 = opgen::lane::ShiftRightUnsigned(scalar20, 16);
-        const int32_t scalar22 = opgen::lane::Add(scalar17, scalar21);
-        const int32_t scalar23 = opgen::lane::Mul(call.NumberOf(otherArg).High(), (-call.NumberOf(alphaArg)).Low());
-        const int32_t scalar24 = opgen::lane::Add(scalar22, scalar23);
-        const int32_t scalar25 = opgen::lane::Mul((-call.NumberOf(alphaArg)).High(), call.NumberOf(otherArg).Low());
-        const int32_t scalar26 = opgen::lane::Add(scalar24, scalar25);
-        plan.data.ints[1] = scalar26;
-        plan.key = kInt64ByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 4}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom},
-        /*masks=*/0};
-    plan.data.ints[0] = (-call.NumberOf(alphaArg)).Low();
-    const int32_t scalar27 = (-call.NumberOf(alphaArg)).Low() & 0xffff;
-    plan.data.ints[1] = scalar27;
-    const int32_t scalar28 = opgen::lane::ShiftRightUnsigned((-call.NumberOf(alphaArg)).Low(), 16);
-    plan.data.ints[2] = scalar28;
-    plan.data.ints[3] = (-call.NumberOf(alphaArg)).High();
+        /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 7}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/0, /*far=*/0b11100010000, /*idle=*/0b0};
+    const bool scalar10 = 1 == call.NumberOf(alphaArg).Low();
+    const bool scalar11 = 0 == call.NumberOf(alphaArg).High();
+    const bool scalar12 = scalar10 && scalar11;
+    plan.data.ints[0] = scalar12;
+    const int32_t scalar13 = opgen::lane::Mul(call.NumberOf(alphaArg).Low(), -1);
+    plan.data.ints[1] = scalar13;
+    const int32_t scalar14 = call.NumberOf(alphaArg).Low() & 0xffff;
+    plan.data.ints[2] = scalar14;
+    const int32_t scalar15 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+    plan.data.ints[3] = scalar15;
+    plan.data.ints[4] = call.NumberOf(alphaArg).Low();
+    const int32_t scalar16 = opgen::lane::Mul(call.NumberOf(alphaArg).High(), -1);
+    plan.data.ints[5] = scalar16;
+    opgen::Work work{/*instructions=*/4, /*cycles=*/4, /*unused=*/0b1010001110000};
+    if (!scalar12) {
+        work.Add(31, 31, 0b1010000110000);
+    }
+    if (scalar12) {
+        work.Add(10, 10, 0b1110000);
+    }
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::sum_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, dimArg, keepdimArg, dtypeArg };
@@ -22,55 +23,64 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0, {2, 12, 1}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, 2}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 0, {3, 13, 1}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {4, 6, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kFloat}, {0, Form::kInt32}}, {{0, Form::kInt32, {0}}}, {0, kOwnRoom}, 1, 3, 1},
-    {{{{0, Form::kFloat}, {0, Form::kInt32}}, {{0, Form::kInt32, {0}}}, {0, kOwnRoom}, 1, 1, 0},
-     {{{0, Form::kInt32, Origin::kPartial}, {0, Form::kInt32, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kInt32, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, 4, 6}}, {0, Form::kInt32, {4, 5, 5}}}, {{0, Form::kInt32, {0}}}, {0}, 1, 2, 1, {10, 24, 5}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 4, kAtEnd}}, {0, Form::kInt32, {4, 5, 5}}}, {{0, Form::kInt32, {0}}}, {0}, 1, 1, 0, {6, 18, 5}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 1, {5, 7, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kFloat}, {0, Form::kInt64}}, {{0, Form::kInt64, {3, 5}}}, {0, kOwnRoom, 1, kOwnRoom}, 1, 6, 1},
-    {{{{0, Form::kFloat}, {0, Form::kInt64}}, {{0, Form::kInt32, {3}}, {1, Form::kInt32, {5}}}, {0, kOwnRoom, 1, kOwnRoom}, 1, 6, 0},
-     {{{0, Form::kInt32, Origin::kPartial}, {1, Form::kInt32, Origin::kPartial}, {0, Form::kInt32, Origin::kState}, {1, Form::kInt32, Origin::kState}}, {{0, Form::kInt32, {0}}, {1, Form::kInt32, {2}}}, {}, 0, 4, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kInt32, Origin::kState}, {1, Form::kInt32, Origin::kState}}, {{0, Form::kInt64, {1, 0}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, 4, 22}}, {0, Form::kInt64, {4, 21, 21}}}, {{0, Form::kInt64, {3, 1}}}, {0, 1, kOwnRoom, kOwnRoom}, 1, 6, 1, {31, 65, 11}, 0b0, 0b0, 0b11},
+    {{{{0, Form::kFloat, {0, 4, 22}}, {0, Form::kInt64, {4, 21, 21}}}, {{0, Form::kInt32, {3}}, {1, Form::kInt32, {1}}}, {0, 1, kOwnRoom, kOwnRoom}, 1, 6, 0, {24, 56, 11}, 0b0, 0b0, 0b11},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {0}}, {1, Form::kInt32, {1}}}, {}, 0, 4, 0, {9, 9, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {1, 0}}}, {}, 0, 2, 1, {8, 10, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b0};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat}, {0, Form::kInt64}}, {{0, Form::kFloat, {0}}, {0, Form::kInt64, {4, 6}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, kOwnRoom}, 1, 7, 1},
-    {{{{0, Form::kFloat}, {0, Form::kInt64}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {3}}, {2, Form::kInt32, {4}}, {3, Form::kInt32, {6}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, kOwnRoom}, 1, 7, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {2, Form::kInt32, Origin::kPartial}, {3, Form::kInt32, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kInt32, Origin::kState}, {3, Form::kInt32, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kInt32, {2}}, {3, Form::kInt32, {4}}}, {}, 0, 6, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kInt32, Origin::kState}, {3, Form::kInt32, Origin::kState}}, {{0, Form::kFloat, {1}}, {0, Form::kInt64, {2, 0}}}, {}, 0, 3, 1}}};
+    {{{0, Form::kFloat, {0, 53, 53}}, {0, Form::kInt64, {0, 28, 57}}}, {{0, Form::kFloat, {0}}, {0, Form::kInt64, {4, 2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 1, kOwnRoom, kOwnRoom, 2}, 1, 7, 1, {78, 128, 53}, 0b0, 0b0, 0b1001101},
+    {{{{0, Form::kFloat, {0, 53, 53}}, {0, Form::kInt64, {0, 28, 57}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kInt32, {4}}, {3, Form::kInt32, {2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 1, kOwnRoom, kOwnRoom, 2}, 1, 7, 0, {72, 120, 53}, 0b0, 0b0, 0b1001101},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kInt32, {}, false, Origin::kPartial}, {3, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}, {3, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kInt32, {2}}, {3, Form::kInt32, {3}}}, {}, 0, 6, 0, {17, 17, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}, {3, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}, {0, Form::kInt64, {2, 0}}}, {}, 0, 3, 1, {12, 16, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {1, 11, 1}, 0b1, 0b1, 0b0},
+    {{{{0, Form::kFloat, {0, 1, 1}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {2, 12, 1}, 0b1, 0b1, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {4, 6, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt32Needs_1{
-    {{{0, Form::kInt32}}, {{0, Form::kInt32, {0}}}, {0}, 0, 1, 0},
-    {{{{0, Form::kInt32}}, {{0, Form::kInt32, {0}}}, {0}, 0, 1, 0},
-     {{{0, Form::kInt32, Origin::kPartial}, {0, Form::kInt32, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kInt32, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0}}};
+    {{{0, Form::kInt32, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 1, 0, {1, 11, 1}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kInt32, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 1, 0, {1, 11, 1}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt64Needs_1{
-    {{{0, Form::kInt64}}, {{0, Form::kInt64, {3, 5}}}, {kOwnRoom, kOwnRoom}, 0, 6, 0},
-    {{{{0, Form::kInt64}}, {{0, Form::kInt32, {3}}, {1, Form::kInt32, {5}}}, {kOwnRoom, kOwnRoom}, 0, 6, 0},
-     {{{0, Form::kInt32, Origin::kPartial}, {1, Form::kInt32, Origin::kPartial}, {0, Form::kInt32, Origin::kState}, {1, Form::kInt32, Origin::kState}}, {{0, Form::kInt32, {0}}, {1, Form::kInt32, {2}}}, {}, 0, 4, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kInt32, Origin::kState}, {1, Form::kInt32, Origin::kState}}, {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0}}};
+    {{{0, Form::kInt64, {0, 15, 15}}}, {{0, Form::kInt64, {3, 1}}}, {kOwnRoom, kOwnRoom}, 0, 6, 0, {17, 47, 6}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kInt64, {0, 15, 15}}}, {{0, Form::kInt32, {3}}, {1, Form::kInt32, {1}}}, {kOwnRoom, kOwnRoom}, 0, 6, 0, {17, 47, 6}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {0}}, {1, Form::kInt32, {1}}}, {}, 0, 4, 0, {9, 9, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b0};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {

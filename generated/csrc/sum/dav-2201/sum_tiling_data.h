@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::sum_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/24, /*places=*/40>;
+using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/12, /*places=*/40>;
 
 struct TilingData {
     Layout layout;

@@ -11,7 +11,7 @@ using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/1, /*operands=*/5
 
 struct TilingData {
     Layout layout;
-    int32_t ints[2];
+    int32_t ints[3];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

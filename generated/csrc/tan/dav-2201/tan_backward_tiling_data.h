@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::tan_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/19>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/18>;
 
 struct TilingData {
     Layout layout;

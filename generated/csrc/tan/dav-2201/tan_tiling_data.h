@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::tan_op {
 
-using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/18>;
+using Layout = opgen::Layout</*inputs=*/1, /*outputs=*/1, /*places=*/17>;
 
 struct TilingData {
     Layout layout;

@@ -21,21 +21,23 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
-        /*registers=*/{0},
+        /*registers=*/{1},
         /*masks=*/1};
     plan.data.floats[0] = call.NumberOf(thresholdArg).Float();
+    opgen::Work work{/*instructions=*/3, /*cycles=*/2, /*unused=*/0b0};
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

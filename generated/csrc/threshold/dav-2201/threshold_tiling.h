@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,12 +33,13 @@ inline Plan Tile(const opgen::Problem& problem)
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
-            /*registers=*/{opgen::kOwnRoom},
+            /*registers=*/{0},
             /*masks=*/1};
         plan.data.floats[0] = call.NumberOf(thresholdArg).Float();
         plan.data.floats[1] = call.NumberOf(valueArg).Float();
+        opgen::Work work{/*instructions=*/3, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -45,19 +47,20 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{opgen::kOwnRoom},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b10, /*idle=*/0b0};
         const int32_t scalar0 = opgen::lane::Narrow(call.NumberOf(thresholdArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low());
         plan.data.ints[0] = scalar0;
         plan.data.ints[1] = call.NumberOf(valueArg).Low();
+        opgen::Work work{/*instructions=*/4, /*cycles=*/4, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kInt64}},
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 0}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b10100, /*idle=*/0b0};
     const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(thresholdArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(xArg))).Low());
     const int32_t scalar2 = scalar1 >> 31;
     const int32_t scalar3 = (call.DtypeOf(xArg) == opgen::Dtype::kInt64) ? call.NumberOf(thresholdArg).High() : scalar2;
@@ -66,8 +69,9 @@ inline Plan Tile(const opgen::Problem& problem)
     plan.data.ints[1] = scalar4;
     plan.data.ints[2] = call.NumberOf(valueArg).High();
     plan.data.ints[3] = call.NumberOf(valueArg).Low();
+    opgen::Work work{/*instructions=*/12, /*cycles=*/12, /*unused=*/0b0};
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::tril_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, diagonalArg, gradArg };
@@ -22,19 +23,23 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kFloat}, {1, Form::kInt64}, {2, Form::kInt64}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 1, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {17, kAtEnd, kAtEnd}}, {1, Form::kInt64, {0, 9, 17}}, {2, Form::kInt64, {1, 9, 9}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1, kOwnRoom}, 1, 0, 0, {18, 24, 18}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kInt32}, {2, Form::kInt32}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1, 2}, 1, 0, 0},
-    {}};
+    {{{0, Form::kFloat, {5, kAtEnd, kAtEnd}}, {1, Form::kInt32, {0, 1, kAtEnd}}, {2, Form::kInt32, {0, 1, 1}}}, {{0, Form::kFloat, {0}}}, {1}, 2, 0, 0, {6, 8, 6}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b10, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -48,9 +53,15 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         plan.key = kFloatFar;
         return plan;
     }
-    plan.data.ints[0] = call.NumberOf(diagonalArg).High();
-    const int32_t scalar1 = opgen::lane::Add(call.NumberOf(diagonalArg).Low(), INT32_MIN);
-    plan.data.ints[1] = scalar1;
+    const int32_t scalar1 = call.NumberOf(diagonalArg).Low() >> 31;
+    const bool scalar2 = scalar1 == call.NumberOf(diagonalArg).High();
+    const int32_t scalar3 = opgen::lane::Min(call.NumberOf(diagonalArg).High(), 0);
+    const bool scalar4 = 0 == scalar3;
+    const int32_t scalar5 = scalar4 ? 0x7fffffff : INT32_MIN;
+    const int32_t scalar6 = scalar2 ? call.NumberOf(diagonalArg).Low() : scalar5;
+    plan.data.ints[0] = scalar6;
+    const bool scalar7 = scalar2 || scalar4;
+    plan.data.ints[1] = scalar7;
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;
     return plan;

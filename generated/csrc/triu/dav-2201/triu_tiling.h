@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::triu_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, diagonalArg };
@@ -22,31 +23,39 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kInt64}, {1, Form::kInt64}, {2, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0, kOwnRoom}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 9, 17}}, {1, Form::kInt64, {1, 9, 9}}, {2, Form::kFloat, {17, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0, kOwnRoom}, 1, 0, 0, {18, 24, 18}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32FarNeeds{
-    {{{0, Form::kInt64}, {1, Form::kInt64}, {2, Form::kInt32}}, {{0, Form::kInt32, {0}}}, {kOwnRoom, 0, kOwnRoom}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 9, 17}}, {1, Form::kInt64, {1, 9, 9}}, {2, Form::kInt32, {17, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {kOwnRoom, 0, kOwnRoom}, 1, 0, 0, {18, 24, 18}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64FarNeeds{
-    {{{0, Form::kInt64}, {1, Form::kInt64}, {2, Form::kInt64}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, kOwnRoom, 0}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt64, {0, 9, 15}}, {1, Form::kInt64, {1, 9, 9}}, {2, Form::kInt64, {17, kAtEnd, kAtEnd}}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, kOwnRoom, 0}, 1, 0, 0, {19, 27, 19}, 0b0, 0b0, 0b110},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt32}, {1, Form::kInt32}, {2, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {0, kOwnRoom, 1}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}, {2, Form::kFloat, {5, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 2, 0, 0, {6, 8, 6}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kInt32}, {1, Form::kInt32}, {2, Form::kInt32}}, {{0, Form::kInt32, {1}}}, {0, kOwnRoom, 1}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}, {2, Form::kInt32, {5, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 2, 0, 0, {6, 8, 6}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kInt32}, {1, Form::kInt32}, {2, Form::kInt64}}, {{0, Form::kInt64, {0, 1}}}, {1, kOwnRoom, 0}, 1, 0, 0},
-    {}};
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}, {2, Form::kInt64, {5, kAtEnd, kAtEnd}}}, {{0, Form::kInt64, {1, 0}}}, {0, 2}, 2, 0, 0, {7, 11, 7}, 0b0, 0b0, 0b11},
+    {},
+    /*farInputs=*/0b1, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -77,24 +86,45 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         return plan;
     }
     if (opgen::IsFloating(call.DtypeOf(xArg))) {
-        plan.data.ints[0] = call.NumberOf(diagonalArg).High();
-        const int32_t scalar3 = opgen::lane::Add(call.NumberOf(diagonalArg).Low(), INT32_MIN);
-        plan.data.ints[1] = scalar3;
+        const int32_t scalar3 = call.NumberOf(diagonalArg).Low() >> 31;
+        const bool scalar4 = scalar3 == call.NumberOf(diagonalArg).High();
+        const int32_t scalar5 = opgen::lane::Min(call.NumberOf(diagonalArg).High(), 0);
+        const bool scalar6 = 0 == scalar5;
+        const int32_t scalar7 = scalar6 ? 0x7fffffff : INT32_MIN;
+        const int32_t scalar8 = scalar4 ? call.NumberOf(diagonalArg).Low() : scalar7;
+        plan.data.ints[0] = scalar8;
+        const bool scalar9 = !scalar6;
+        const bool scalar10 = scalar4 || scalar9;
+        plan.data.ints[1] = scalar10;
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
         plan.key = kFloat;
         return plan;
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
-        plan.data.ints[0] = call.NumberOf(diagonalArg).High();
-        const int32_t scalar4 = opgen::lane::Add(call.NumberOf(diagonalArg).Low(), INT32_MIN);
-        plan.data.ints[1] = scalar4;
+        const int32_t scalar11 = call.NumberOf(diagonalArg).Low() >> 31;
+        const bool scalar12 = scalar11 == call.NumberOf(diagonalArg).High();
+        const int32_t scalar13 = opgen::lane::Min(call.NumberOf(diagonalArg).High(), 0);
+        const bool scalar14 = 0 == scalar13;
+        const int32_t scalar15 = scalar14 ? 0x7fffffff : INT32_MIN;
+        const int32_t scalar16 = scalar12 ? call.NumberOf(diagonalArg).Low() : scalar15;
+        plan.data.ints[0] = scalar16;
+        const bool scalar17 = !scalar14;
+        const bool scalar18 = scalar12 || scalar17;
+        plan.data.ints[1] = scalar18;
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32Needs, kOptions, kSharing);
         plan.key = kInt32;
         return plan;
     }
-    plan.data.ints[0] = call.NumberOf(diagonalArg).High();
-    const int32_t scalar5 = opgen::lane::Add(call.NumberOf(diagonalArg).Low(), INT32_MIN);
-    plan.data.ints[1] = scalar5;
+    const int32_t scalar19 = call.NumberOf(diagonalArg).Low() >> 31;
+    const bool scalar20 = scalar19 == call.NumberOf(diagonalArg).High();
+    const int32_t scalar21 = opgen::lane::Min(call.NumberOf(diagonalArg).High(), 0);
+    const bool scalar22 = 0 == scalar21;
+    const int32_t scalar23 = scalar22 ? 0x7fffffff : INT32_MIN;
+    const int32_t scalar24 = scalar20 ? call.NumberOf(diagonalArg).Low() : scalar23;
+    plan.data.ints[0] = scalar24;
+    const bool scalar25 = !scalar22;
+    const bool scalar26 = scalar20 || scalar25;
+    plan.data.ints[1] = scalar26;
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64Needs, kOptions, kSharing);
     plan.key = kInt64;
     return plan;

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::var_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/26, /*places=*/30>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/14, /*places=*/30>;
 
 struct TilingData {
     Layout layout;

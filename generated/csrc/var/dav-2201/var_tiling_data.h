@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::var_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/46, /*places=*/53>;
+using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/22, /*places=*/53>;
 
 struct TilingData {
     Layout layout;

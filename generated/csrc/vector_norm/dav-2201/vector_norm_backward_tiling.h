@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::vector_norm_op::backward {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, ordArg, dimArg, keepdimArg, dtypeArg, gradArg };
@@ -22,56 +23,69 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1}, 0, 2, 1},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 3}, 0, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 1}, 0, 1, 1, {10, 24, 4}, 0b0, 0b0, 0b10},
+    {{{{1, Form::kFloat, {0, 1, 2}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 0, {3, 13, 2}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {10, 11, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 3}, 0, 2, 1, {13, 19, 2}, 0b0, 0b0, 0b10},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1}, 1, 0, 0},
-    {}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, 4}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1}, 2, 0, 0, {8, 14, 7}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_2{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {2}}}, {kOwnRoom, 1, kOwnRoom}, 1, 1, 0},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {kOwnRoom, 1}, 1, 2, 0},
-     {{{1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 4, kOwnRoom}, 1, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1, kOwnRoom}, 2, 1, 0, {17, 48, 15}, 0b0, 0b0, 0b1},
+    {{{{1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0, {3, 13, 2}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {0, 1, 4}}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {kOwnRoom, 1}, 1, 2, 0, {8, 23, 6}, 0b0, 0b0, 0b1},
+     {{{1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {5, 6, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 4, kOwnRoom}, 2, 2, 1, {19, 32, 13}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_3{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 9, 3},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 3, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 9, 3},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, 274}}}, {{0, Form::kFloat, {5}}}, {kOwnRoom, 1, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 8, 3, {276, 318, 136}, 0b0, 0b0, 0b110100},
+    {{{{1, Form::kFloat, {0, 1, 131}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 2, 0, {134, 157, 130}, 0b0, 0b0, 0b11001},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {142, 143, 277}}}, {{0, Form::kFloat, {5}}}, {kOwnRoom, 3, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 8, 3, {279, 313, 135}, 0b0, 0b0, 0b110100},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_4{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 2, 1},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 8, 8}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 1, 1, {9, 23, 4}, 0b0, 0b0, 0b1},
+    {{{{1, Form::kFloat, {0, 1, 1}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {2, 12, 2}, 0b0, 0b1, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {10, 11, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {3}, 0, 2, 1, {12, 18, 2}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_5{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 1, 1, 0},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {1, kOwnRoom}, 1, 2, 0},
-     {{{1, Form::kFloat, Origin::kPartial}, {2, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {2, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 1},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 3, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {1}, 2, 0, 0, {7, 13, 7}, 0b0, 0b0, 0b1},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_6{
-    {{{0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 9, 3},
-    {{{{1, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat}}, {{0, Form::kFloat, {4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 9, 3},
-     {{}, {}, {}, 0, 0, 0}}};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 12, 12}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom}, 2, 1, 0, {16, 47, 15}, 0b0, 0b0, 0b1},
+    {{{{1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {2, 12, 2}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {0, 1, 6}}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {1, kOwnRoom}, 1, 2, 0, {7, 22, 6}, 0b0, 0b0, 0b1},
+     {{{1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}}, {{1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {5, 14, 14}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom}, 2, 2, 1, {18, 31, 13}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b10, /*farOutputs=*/0b1};
+const opgen::rows::Needs kFloatNeeds_7{
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 273, 273}}}, {{0, Form::kFloat, {4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 8, 3, {275, 317, 136}, 0b0, 0b0, 0b11010},
+    {{{{1, Form::kFloat, {0, 1, 130}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 2, 0, {133, 156, 130}, 0b0, 0b0, 0b11010},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {142, 276, 276}}}, {{0, Form::kFloat, {4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 8, 3, {278, 312, 135}, 0b0, 0b0, 0b11010},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -276,7 +290,7 @@ inline Plan Tile6(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_5, kOptions, kSharing);
     plan.key = kFloat_6;
     return plan;
 }
@@ -285,7 +299,7 @@ inline Plan Tile7(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_5, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_6, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_7 : kFloatInPasses_5;
     return plan;
 }
@@ -294,7 +308,7 @@ inline Plan Tile8(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_5, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_6, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_8 : kFloatInPasses_6;
     return plan;
 }
@@ -443,7 +457,7 @@ inline Plan Tile9(const opgen::rows::Problem& problem)
     const float scalar82 = std::trunc(scalar81);
     const bool scalar83 = scalar81 == scalar82;
     plan.data.ints[47] = scalar83;
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_6, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_7, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_9 : kFloatInPasses_7;
     return plan;
 }

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::vector_norm_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/6, /*operands=*/21, /*places=*/50>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/6, /*operands=*/11, /*places=*/46>;
 
 struct TilingData {
     Layout layout;

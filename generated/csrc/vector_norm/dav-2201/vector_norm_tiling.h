@@ -10,6 +10,7 @@ namespace ascend_ops_csrc::vector_norm_op {
 
 using opgen::Form;
 using opgen::kOwnRoom;
+using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
 enum Argument { xArg, ordArg, dimArg, keepdimArg, dtypeArg };
@@ -22,61 +23,85 @@ struct Plan {
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
-    /*minElemsPerCore=*/4096,
+    /*minElemsPerCore=*/opgen::kByEstimate,
     /*maxCores=*/opgen::kNoLimit,
     /*buffers=*/2,
-    /*tileElems=*/opgen::kNoLimit};
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
 constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 
-// Of each routine: inputs, outputs, registers, and how many masks, narrow registers and narrow masks.
+// Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
+// narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, 1, 2}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0, {3, 13, 2}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, 2}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 0, {3, 13, 2}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {5, 7, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 1, 1, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 1, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0, {3, 13, 2}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, 3}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 0, {4, 14, 2}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {4, 6, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_2{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0}}};
+    {{{0, Form::kFloat, {0, 1, 2}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 1, 1, 0, {5, 17, 4}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, 2}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 1, 2, 0, {6, 18, 4}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {4, 6, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_3{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {3}}}, {kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 8, 3},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {3}}}, {}, 0, 8, 3}}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0, {3, 13, 2}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 1, 0, {3, 13, 2}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_4{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, 1, 131}}}, {{0, Form::kFloat, {4}}}, {kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 7, 3, {264, 300, 130}, 0b0, 0b0, 0b11001},
+    {{{{0, Form::kFloat, {0, 1, 131}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 2, 0, {134, 157, 130}, 0b0, 0b0, 0b11001},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {4}}}, {}, 0, 7, 3, {135, 150, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_5{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 1, 1, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 1, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1}}};
+    {{{0, Form::kFloat, {0, 1, 1}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {2, 12, 2}, 0b0, 0b1, 0b0},
+    {{{{0, Form::kFloat, {0, 1, 1}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {2, 12, 2}, 0b0, 0b1, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {5, 7, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_6{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0}}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {2, 12, 2}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, 2}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {3, 13, 2}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {4, 6, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds_7{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {3}}}, {0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 8, 3},
-    {{{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 2, 0},
-     {{{0, Form::kFloat, Origin::kPartial}, {1, Form::kFloat, Origin::kPartial}, {0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0},
-     {{}, {}, {}, 0, 0, 0},
-     {{{0, Form::kFloat, Origin::kState}, {1, Form::kFloat, Origin::kState}}, {{0, Form::kFloat, {3}}}, {}, 0, 8, 3}}};
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 1, 1, 0, {4, 16, 4}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, 4}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 1, 2, 0, {5, 17, 4}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {4, 6, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
+const opgen::rows::Needs kFloatNeeds_8{
+    {{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {2, 12, 2}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {2, 12, 2}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
+const opgen::rows::Needs kFloatNeeds_9{
+    {{{0, Form::kFloat, {0, 1, 130}}}, {{0, Form::kFloat, {4}}}, {0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 7, 3, {263, 299, 130}, 0b0, 0b0, 0b11010},
+    {{{{0, Form::kFloat, {0, 1, 130}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 3, 2, 0, {133, 156, 130}, 0b0, 0b0, 0b11010},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {4}}}, {}, 0, 7, 3, {135, 150, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b0};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
@@ -93,7 +118,7 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_1 : kFloatInPasses_1;
     return plan;
 }
@@ -103,7 +128,7 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_2 : kFloatInPasses_2;
     return plan;
 }
@@ -113,7 +138,7 @@ inline Plan Tile3(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_3, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_3 : kFloatInPasses_3;
     return plan;
 }
@@ -123,7 +148,7 @@ inline Plan Tile4(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_3, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_4 : kFloatInPasses_4;
     return plan;
 }
@@ -273,7 +298,7 @@ inline Plan Tile5(const opgen::rows::Problem& problem)
     const float scalar82 = std::trunc(scalar81);
     const bool scalar83 = scalar81 == scalar82;
     plan.data.ints[48] = scalar83;
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_3, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_4, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_5 : kFloatInPasses_5;
     return plan;
 }
@@ -282,7 +307,7 @@ inline Plan Tile6(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_4, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_5, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_6 : kFloatInPasses_6;
     return plan;
 }
@@ -291,7 +316,7 @@ inline Plan Tile7(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_4, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_6, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_7 : kFloatInPasses_7;
     return plan;
 }
@@ -300,7 +325,7 @@ inline Plan Tile8(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_5, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_7, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_8 : kFloatInPasses_8;
     return plan;
 }
@@ -309,7 +334,7 @@ inline Plan Tile9(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_6, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_8, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_9 : kFloatInPasses_9;
     return plan;
 }
@@ -318,7 +343,7 @@ inline Plan Tile10(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_6, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_8, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_10 : kFloatInPasses_10;
     return plan;
 }
@@ -467,7 +492,7 @@ inline Plan Tile11(const opgen::rows::Problem& problem)
     const float scalar82 = std::trunc(scalar81);
     const bool scalar83 = scalar81 == scalar82;
     plan.data.ints[47] = scalar83;
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_7, kOptions, kSharing);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_9, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat_11 : kFloatInPasses_11;
     return plan;
 }

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::vector_norm_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/12, /*places=*/34>;
+using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/6, /*places=*/32>;
 
 struct TilingData {
     Layout layout;

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -34,9 +35,10 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{conditionSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1010, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kFloat;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
@@ -44,18 +46,20 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{conditionSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
             /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
             /*registers=*/{1},
-            /*masks=*/1};
+            /*masks=*/1, /*far=*/0b1010, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b0};
         plan.key = kInt32;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{conditionSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
         /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 0}}},
         /*registers=*/{2, 1},
-        /*masks=*/1};
+        /*masks=*/1, /*far=*/0b1101100, /*idle=*/0b0};
+    opgen::Work work{/*instructions=*/3, /*cycles=*/3, /*unused=*/0b0};
     plan.key = kInt64;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/188416,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts2201};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -33,7 +34,7 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1},
-            /*masks=*/2};
+            /*masks=*/2, /*far=*/0b11110, /*idle=*/0b0};
         const float scalar0 = std::abs(call.NumberOf(otherArg).Float());
         const bool scalar1 = scalar0 < 5.9604645e-08f;
         const float scalar2 = call.NumberOf(otherArg).Float() + 1.0f;
@@ -51,17 +52,19 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.data.ints[0] = scalar11;
         const bool scalar12 = call.NumberOf(otherArg).Float() <= -1.0f;
         plan.data.ints[1] = scalar12;
+        opgen::Work work{/*instructions=*/14, /*cycles=*/9, /*unused=*/0b0};
         plan.key = kFloatByNumber;
-        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/2};
+        /*masks=*/2, /*far=*/0b10100, /*idle=*/0b0};
+    opgen::Work work{/*instructions=*/24, /*cycles=*/23, /*unused=*/0b0};
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/253952,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts3510};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,19 +33,26 @@ inline Plan Tile(const opgen::Problem& problem)
         /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {otherSlot, opgen::Form::kFloat, opgen::Packing::kOthers}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
         /*registers=*/{opgen::kOwnRoom},
-        /*masks=*/1, /*halves=*/{opgen::Dtype::kFloat16}};
+        /*masks=*/1, /*far=*/0b0, /*idle=*/0b0, /*halves=*/{opgen::Dtype::kFloat16}};
     plan.data.floats[0] = call.NumberOf(alphaArg).Float();
     const float scalar0 = call.NumberOf(alphaArg).Float() * 0.5f;
     plan.data.floats[1] = scalar0;
     const bool scalar1 = 1.0f == call.NumberOf(alphaArg).Float();
     plan.data.ints[0] = scalar1;
     const float scalar2 = std::abs(call.NumberOf(alphaArg).Float());
-    const bool scalar3 = scalar2 < INFINITY;
-    plan.data.ints[1] = scalar3;
-    const bool scalar4 = 1.0f < scalar2;
-    plan.data.ints[2] = scalar4;
+    const bool scalar3 = 1.0f < scalar2;
+    const bool scalar4 = scalar2 < INFINITY;
+    const bool scalar5 = scalar3 && scalar4;
+    plan.data.ints[1] = scalar5;
+    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b0};
+    if (scalar1) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!scalar1) {
+        work.Add(1, 4, 0b0);
+    }
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

@@ -21,10 +21,11 @@ inline Plan Tile(const opgen::Problem& problem)
 {
     constexpr opgen::TilingOptions kOptions{
         /*ubBudget=*/253952,
-        /*minElemsPerCore=*/4096,
+        /*minElemsPerCore=*/opgen::kByEstimate,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts3510};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
@@ -32,9 +33,10 @@ inline Plan Tile(const opgen::Problem& problem)
         /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {gradSlot, opgen::Form::kFloat, opgen::Packing::kOthers}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
         /*registers=*/{opgen::kOwnRoom},
-        /*masks=*/0, /*halves=*/{opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16}};
+        /*masks=*/0, /*far=*/0b0, /*idle=*/0b0, /*halves=*/{opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16}};
+    opgen::Work work{/*instructions=*/1, /*cycles=*/14, /*unused=*/0b0};
     plan.key = kFloat;
-    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }
 

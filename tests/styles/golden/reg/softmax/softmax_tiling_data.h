@@ -7,7 +7,7 @@
 
 namespace styled_ops_csrc::softmax_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/13, /*places=*/17>;
+using Layout = opgen::rows::Layout</*tensors=*/2, /*routines=*/4, /*operands=*/7, /*places=*/17>;
 
 struct TilingData {
     Layout layout;

@@ -25,7 +25,8 @@ inline Plan Tile(const opgen::Problem& problem)
         /*minElemsPerCore=*/1024,
         /*maxCores=*/opgen::kNoLimit,
         /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit};
+        /*tileElems=*/opgen::kNoLimit,
+        opgen::kCosts3510};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 

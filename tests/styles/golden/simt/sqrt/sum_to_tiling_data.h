@@ -7,7 +7,7 @@
 
 namespace opgen::sum_to {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/13, /*places=*/17>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/7, /*places=*/17>;
 
 struct TilingData {
     Layout layout;
