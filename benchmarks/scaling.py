@@ -27,7 +27,7 @@ def copies_of_the_catalog(count: int) -> list[str]:
     """The same fifty, so that each count has the same mix."""
     fifty = list(catalog().items())[::3][:50]
     return [
-        re.sub(rf'(?m)^(schema: .{name})\(', rf"\1_{number}(", path.read_text(encoding="utf-8"))
+        re.sub(rf"(?m)^(schema: .{name})\(", rf"\1_{number}(", path.read_text(encoding="utf-8"))
         for number in range(count // 50)
         for name, path in fifty
     ]
