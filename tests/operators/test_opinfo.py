@@ -36,6 +36,12 @@ def infos():
     return found
 
 
+@pytest.fixture(autouse=True)
+def _without_stack_searches(monkeypatch):
+    """OpInfo reads the source of every frame to find a unittest case, which takes longer than the tests."""
+    monkeypatch.setattr("torch.testing._internal.common_utils.extract_test_fn", lambda: None)
+
+
 def _exclusion(name, sample):
     """Why a sample is left out, if it is."""
     values = [sample.input, *sample.args, *sample.kwargs.values()]
