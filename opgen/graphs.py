@@ -1,6 +1,6 @@
 """What the formula graph and the instruction graph have in common."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -13,13 +13,17 @@ def in_dependency_order(roots: Iterable[Node], operands: Callable[[Node], Iterab
     """
     order: list[Node] = []
     seen: set[Node] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, expanded = stack.pop()
-        if expanded:
+    stack: list[tuple[Node, Iterator[Node]]] = []  # each open node, with its siblings that are still to come
+    waiting = iter(roots)
+    while True:
+        for node in waiting:
+            if node not in seen:
+                seen.add(node)
+                stack.append((node, waiting))
+                waiting = iter(operands(node))
+                break
+        else:
+            if not stack:
+                return order
+            node, waiting = stack.pop()
             order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            stack.extend((operand, False) for operand in reversed(list(operands(node))))
-    return order
