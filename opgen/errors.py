@@ -1,7 +1,7 @@
 """Errors that end a command with a message instead of a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 _LINES_SHOWN = 8
 
@@ -23,6 +23,11 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_lowercase = {choice.lower(): choice for choice in sorted(choices)}
     close = difflib.get_close_matches(word.lower(), by_lowercase, n=1)
     return f"did you mean '{by_lowercase[close[0]]}'?" if close else ""
+
+
+def nearest_or_all(word: str, choices: Collection[str]) -> str:
+    """A hint for a word that is not one of a few choices."""
+    return did_you_mean(word, choices) or f"use one of: {', '.join(choices)}"
 
 
 def first_few(lines: Iterable[str]) -> list[str]:

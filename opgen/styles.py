@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from opgen.chips import CHIP_FAMILIES, DAV_2201, DAV_3510, Arch
-from opgen.errors import UsageError, did_you_mean
+from opgen.errors import UsageError, nearest_or_all
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,7 @@ STYLES = {style.name: style for style in (VECTOR, REG, SIMT, ATVOSS, AICPU)}
 def find_style(name: str, arch: Arch) -> Style:
     """The style that --kernel names, in any letter case, if it can serve the architecture."""
     if (style := STYLES.get(name.strip().lower())) is None:
-        hint = did_you_mean(name, STYLES) or f"use one of: {', '.join(STYLES)}"
-        raise UsageError(f"unknown kernel style '{name}'; {hint}")
+        raise UsageError(f"unknown kernel style '{name}'; {nearest_or_all(name, STYLES)}")
     if refusal := style.chip_refusal(arch):
         raise UsageError(refusal)
     return style

@@ -10,7 +10,7 @@ from opgen.cli.terminal import err, out, print_json, progress_bar
 from opgen.cli.text_table import table
 from opgen.cli.timing_options import Arguments, Dtypes, Ranges, Shapes
 from opgen.disk import locked
-from opgen.errors import OpgenError, UsageError, did_you_mean
+from opgen.errors import OpgenError, UsageError, nearest_or_all
 from opgen.project.project import current_project
 from opgen.toolchain.cann import INSTALL_CANN, find_toolkit
 from opgen.toolchain.installed import require_package
@@ -107,9 +107,9 @@ def tune(
     from opgen.speed.tuning import best_tiling
     from opgen.speed.workbench import open_workbench
 
-    for key in set(keep or ()) - set(Choices._fields):
-        hint = did_you_mean(key, Choices._fields) or f"use one of: {', '.join(Choices._fields)}"
-        raise UsageError(f"--keep {key}: no such choice; {hint}")
+    for key in keep or ():
+        if key not in Choices._fields:
+            raise UsageError(f"--keep {key}: no such choice; {nearest_or_all(key, Choices._fields)}")
     project = current_project()
     toolkit = None if target is Target.SIM else find_toolkit()
     if toolkit is None and target is Target.NPU:

@@ -19,6 +19,7 @@ from opgen.formula.analyse import analyse
 from opgen.formula.infer_schema import infer_schema
 from opgen.formula.syntax import parse_formula, room_to_recurse
 from opgen.project.scaffold import NewOperator, loaded, spec_text
+from opgen.spec.names import DOTTED_NAME
 from opgen.spec.schema import Argument, ArgumentType, Default, Return, Schema, parse_schema
 from opgen.spec.source import Problem, Source, Span, SpecError, Text
 
@@ -45,7 +46,7 @@ def _dotted_name(target: str, root: Path) -> str:
         module = ".".join(file.relative_to(root).with_suffix("").parts)
     elif module.endswith(".py"):
         raise UsageError(f"--from-torch: {module} is no file in the project, where 'opgen test' must find it")
-    if not re.fullmatch(r"\w+(\.\w+)*[.:]\w+", name := f"{module}{separator}{function}"):
+    if not DOTTED_NAME.fullmatch(name := f"{module}{separator}{function}"):
         raise UsageError(f"--from-torch takes MODULE:FUNCTION, such as layers.gates:swiglu, not '{target}'")
     return name
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from opgen.dtypes import SPELLINGS, Dtype
-from opgen.errors import did_you_mean
+from opgen.errors import nearest_or_all
 from opgen.spec.document import Field
 from opgen.spec.model import Custom, Scratch
 from opgen.spec.own_code import SPEC_FOLDER, beside, is_among_specs, with_includes
@@ -87,8 +87,7 @@ def _cast(output: Field, tensors: list[Argument]) -> str:
         return f".to(torch.{dtype.value})"
     if name != _PROMOTED:
         known = [_PROMOTED, *names, *(dtype.value for dtype in Dtype)]
-        hint = did_you_mean(name, known) or f"use one of: {', '.join(known)}"
-        output.refuse(f"unknown dtype '{name}'", hint)
+        output.refuse(f"unknown dtype '{name}'", nearest_or_all(name, known))
     return ""
 
 
@@ -118,15 +117,17 @@ def _outputs(field: Field | None, schema: Schema, tensors: list[Argument], takes
 
 
 def _row_checks(tensors: list[Argument], outputs: list[_Output]) -> list[str]:
-    first, *others = (tensor.name for tensor in tensors)
-    fits = "{0}.dim() == 1 or ({0}.dim() == {1}.dim() and {0}.shape[:-1] == {1}.shape[:-1])"
+    first = tensors[0].name
+
+    def fits(other: Argument) -> str:
+        name = other.name
+        has_rows = f"{name}.dim() == {first}.dim() and {name}.shape[:-1] == {first}.shape[:-1]"
+        return f"{name} is None or " * other.optional + f"{name}.dim() == 1 or ({has_rows})"
+
     return [
         f"{first}.dim() > 0",
         f"{first}.size(-1) > 0",
-        *(
-            f"{name} is None or " * tensor.optional + fits.format(name, first)
-            for name, tensor in zip(others, tensors[1:], strict=True)
-        ),
+        *map(fits, tensors[1:]),
         *dict.fromkeys(f"({output.width}) >= 0" for output in outputs if output.width),
     ]
 
@@ -140,7 +141,8 @@ def _stand_in(
     lines = [f"_all = {first.name}{part} + {first.name}{part}"]
     for tensor in others:
         added = f"_all + {tensor.name}{part}" + ".to(_all.dtype)" * (tensor.name in own_dtypes)
-        lines.append(f"_all = {f'_all if {tensor.name} is None else ' * tensor.optional}{added}")
+        unless_absent = f"_all if {tensor.name} is None else " if tensor.optional else ""
+        lines.append(f"_all = {unless_absent}{added}")
 
     def made(output: _Output) -> str:
         if not takes_rows or output.width is None:
@@ -151,4 +153,6 @@ def _stand_in(
     new = map(made, outputs)
     returned = [written[result.alias] if result.alias else next(new) for result in schema.returns]
     lines += [f"{name}.copy_(_all)" for name in written.values()]
-    return "\n".join([*lines, *[f"return {', '.join(returned)}"] * bool(returned)])
+    if returned:
+        lines.append(f"return {', '.join(returned)}")
+    return "\n".join(lines)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import yaml
 from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from opgen.errors import did_you_mean
+from opgen.errors import nearest_or_all
 from opgen.spec.source import Problem, Source, Span, SpecError, Text
 from opgen.spec.yaml_syntax import MAX_FILE_BYTES, MAX_VALUES, compose, read_source
 
@@ -67,7 +67,7 @@ class Field:
             return None
         if text.value.strip().lower() in choices:
             return text.value.strip().lower()
-        hint = did_you_mean(text.value, choices) or f"use one of: {', '.join(choices)}"
+        hint = nearest_or_all(text.value, choices)
         self.refuse(f"unknown value '{text.value}' for '{self.key.value}'", hint)
         return None
 
@@ -138,8 +138,7 @@ class Field:
                 key = Field(self.key, key_node, self.problems)
                 name = spelling(key_node.value) if isinstance(key_node, ScalarNode) else "..."
                 if name not in known:
-                    hint = did_you_mean(name, known) or f"use one of: {', '.join(known)}"
-                    key.refuse(f"unknown {what} '{name}'", hint)
+                    key.refuse(f"unknown {what} '{name}'", nearest_or_all(name, known))
                 elif name in own:
                     key.refuse(f"duplicate key '{name}'", "keep one of the two")
                 else:

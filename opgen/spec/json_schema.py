@@ -7,7 +7,7 @@ from typing import Any
 
 from opgen.chips import CHIP_FAMILIES, FAMILIES, SOCS
 from opgen.dtypes import SPELLINGS, WIDE_SPELLINGS, Dtype, WideDtype
-from opgen.spec.model import FORMAT_VERSION, Policy, Scratch, Variant
+from opgen.spec.model import FORMAT_VERSION, TILING_RANGES, Policy, Scratch, Variant
 from opgen.styles import STYLES
 
 Json = dict[str, Any]
@@ -75,18 +75,18 @@ def _version() -> tuple[str, Json]:
 
 
 def _tiling() -> Json:
-    return _keys(
-        {
-            "policy": (
-                "How the work is shared among the cores. auto takes it from the formula.",
-                _choice(["auto", *(policy.value for policy in Policy)]),
-            ),
-            "min_elems_per_core": ("A launch takes one core for each whole such share.", _whole(1, 2**62)),
-            "max_cores": ("The most cores in a launch.", _whole(1, 65535)),
-            "buffers": ("Buffers in each queue. Two let copies overlap the computing.", _whole(1, 8)),
-            "tile_elems": ("Elements in a tile.", _whole(1, 2**31 - 1)),
-        }
+    policy = (
+        "How the work is shared among the cores. auto takes it from the formula.",
+        _choice(["auto", *(policy.value for policy in Policy)]),
     )
+    descriptions = {
+        "min_elems_per_core": "A launch takes one core for each whole such share.",
+        "max_cores": "The most cores in a launch.",
+        "buffers": "Buffers in each queue. Two let copies overlap the computing.",
+        "tile_elems": "Elements in a tile.",
+    }
+    numbers = {key: (descriptions[key], _whole(*limits)) for key, limits in TILING_RANGES.items()}
+    return _keys({"policy": policy, **numbers})
 
 
 def _kernel() -> Json:

@@ -1,21 +1,21 @@
 """Reading the `kernel` key, and the dtypes that only an AI CPU kernel has."""
 
 from opgen.chips import CHIP_FAMILIES, FAMILIES, Arch, find_soc
+from opgen.dtypes import WIDE_SPELLINGS
 from opgen.errors import UsageError
 from opgen.spec.document import Field
 from opgen.spec.model import StyleChoice
 from opgen.spec.source import Text
 from opgen.styles import STYLES
 
-_AICPU_SPELLINGS = {
-    **dict.fromkeys(["float64", "double", "fp64", "f64"], "float64"),
-    **dict.fromkeys(["complex64", "cfloat"], "complex64"),
-    **dict.fromkeys(["complex128", "cdouble"], "complex128"),
-}
+
+def dtype_spelling(word: Text) -> str:
+    return word.value.lower().removeprefix("torch.").removeprefix("dt_")
 
 
 def aicpu_only_dtype(word: Text) -> str | None:
-    return _AICPU_SPELLINGS.get(word.value.lower().removeprefix("torch.").removeprefix("dt_"))
+    dtype = WIDE_SPELLINGS.get(dtype_spelling(word))
+    return dtype.value if dtype else None
 
 
 def _family(name: str) -> str:

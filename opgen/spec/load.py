@@ -3,13 +3,24 @@
 import re
 
 from opgen.dtypes import NOT_ON_AI_CORE, SPELLINGS, Dtype
-from opgen.errors import did_you_mean
+from opgen.errors import did_you_mean, nearest_or_all
 from opgen.spec.custom import read_custom
 from opgen.spec.document import Field, parse_document
-from opgen.spec.kernel_key import aicpu_only_dtype, read_styles
-from opgen.spec.model import FORMAT_VERSION, Policy, Setting, Spec, TestOptions, Tiling, Tolerance, Variant
+from opgen.spec.kernel_key import aicpu_only_dtype, dtype_spelling, read_styles
+from opgen.spec.model import (
+    FORMAT_VERSION,
+    TILING_RANGES,
+    Policy,
+    Setting,
+    Spec,
+    TestOptions,
+    Tiling,
+    Tolerance,
+    Variant,
+)
+from opgen.spec.names import DOTTED_NAME
 from opgen.spec.schema import ArgumentType, Schema, parse_schema
-from opgen.spec.source import Problem, Source, SpecError, Text
+from opgen.spec.source import Problem, Source, Span, SpecError, Text
 from opgen.styles import AICPU, Style
 
 MAX_CHECKS = 256
@@ -21,33 +32,36 @@ _REQUIRED = {
     "compute": "compute: sqrt(x)",
 }
 _OPTIONAL = (
-    "tiling arg_dtypes shape shapes checks kernel variants backward precision reference test doc version"
+    "tiling arg_dtypes shape shapes checks kernel variants backward precision reference test doc version "
+    "aicpu_dtypes custom aten"
 ).split()
-_TILING_RANGES = {
-    "min_elems_per_core": (1, 2**62),
-    "max_cores": (1, 65535),
-    "buffers": (1, 8),  # a queue position has eight events
-    "tile_elems": (1, 2**31 - 1),
-}
 
 
-def load_spec(source: Source, problems: list[Problem], asked: Style | None = None) -> Spec | Text | None:
-    """Notes every fault. So that the formula's are found too, it still gives a spec, or else the formula."""
+def _known_keys(source: Source, problems: list[Problem]) -> dict[str, Field] | None:
+    """None for a file that is not YAML, or is in a later format."""
     try:
         root = parse_document(source, problems)
     except SpecError as error:
         problems += error.problems
         return None
     earlier = len(problems)
-    fields = root.fields([*_REQUIRED, *_OPTIONAL, "aicpu_dtypes", "custom", "aten"])
+    fields = root.fields([*_REQUIRED, *_OPTIONAL])
     if not check_version(fields.get("version")):
         del problems[earlier:-1]  # a later format's keys are not faults
         return None
+    # A misspelt key is not also missing.
     suggested = " ".join(problem.hint for problem in problems[earlier:] if "mean" in problem.hint)
     for key, example in _REQUIRED.items():
         stands_for = [key, "custom"] if key == "compute" else [key]
         if not any(name in fields or f"'{name}'" in suggested for name in stands_for):
             problems.append(Problem(root.key.span, f"missing key '{key}'", f"add a line like  {example}"))
+    return fields
+
+
+def load_spec(source: Source, problems: list[Problem], asked: Style | None = None) -> Spec | Text | None:
+    """Notes every fault. So that the formula's are found too, it still gives a spec, or else the formula."""
+    if (fields := _known_keys(source, problems)) is None:
+        return None
 
     def text(key: str) -> Text | None:
         return fields[key].text() if key in fields else None
@@ -61,7 +75,7 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
     tiling = _tiling(fields["tiling"]) if "tiling" in fields else Tiling()
     fast = "precision" in fields and fields["precision"].choice(["exact", "fast"]) == "fast"
     checks = [item.text() for item in fields["checks"].items(MAX_CHECKS)] if "checks" in fields else []
-    if reference and not re.fullmatch(r"\w+(\.\w+)*[.:]\w+", reference.value):
+    if reference and not DOTTED_NAME.fullmatch(reference.value):
         fields["reference"].refuse("'reference' takes a dotted name", "such as torch.nn.functional.gelu")
     if (aten := text("aten")) and not re.fullmatch(r"(aten(::|\.))?[A-Za-z]\w*", aten.value, re.ASCII):
         fields["aten"].refuse("'aten' takes the name of an ATen operator, or none", "such as gelu")
@@ -94,7 +108,7 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
         tiling=tiling,
         arg_dtypes={name: read_dtypes(field) or (Dtype.BOOL,) for name, field in own.items()},
         checks=tuple(filter(None, checks)),
-        variants={kind: word.span for kind, word in _variants(fields.get("variants"))},
+        variants=_variants(fields["variants"]) if "variants" in fields else {},
         differentiable=differentiable,
         gradients=gradients,
         fast=fast,
@@ -140,24 +154,23 @@ def read_dtypes(field: Field, is_aicpu: bool = False) -> tuple[Dtype, ...]:
 
 
 def parse_dtype(word: Text, problems: list[Problem]) -> Dtype | None:
-    name = word.value.lower().removeprefix("torch.").removeprefix("dt_")
+    name = dtype_spelling(word)
     if name in NOT_ON_AI_CORE:
         hint = "use float32" + ", or add 'kernel: aicpu'" * bool(aicpu_only_dtype(word))
         problems.append(Problem(word.span, f"the AI Core cannot compute in {name}", hint))
     elif name not in SPELLINGS:
-        names = [dtype.value for dtype in Dtype]
-        hint = did_you_mean(name, names) or f"use one of: {', '.join(names)}"
+        hint = nearest_or_all(name, [dtype.value for dtype in Dtype])
         problems.append(Problem(word.span, f"unknown dtype '{word.value}'", hint))
     return SPELLINGS.get(name)
 
 
 def _tiling(field: Field) -> Tiling:
-    fields = field.fields(["policy", *_TILING_RANGES])
+    fields = field.fields(["policy", *TILING_RANGES])
     policy = None
     if asked := fields.pop("policy", None):
         name = asked.choice(["auto", *(known.value for known in Policy)])
         policy = None if name in (None, "auto") else (Policy(name), asked.span)
-    numbers = {key: setting.integer(*_TILING_RANGES[key]) for key, setting in fields.items()}
+    numbers = {key: setting.integer(*TILING_RANGES[key]) for key, setting in fields.items()}
     settings = {key: Setting(number, fields[key].span) for key, number in numbers.items() if number}
     return Tiling(**settings, policy=policy)
 
@@ -172,14 +185,16 @@ def _aicpu_dtypes(listed: Field | None, added: Field | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(aicpu_only_dtype, words))))
 
 
-def _variants(field: Field | None) -> list[tuple[Variant, Text]]:
+def _variants(field: Field) -> dict[Variant, Span]:
     known = {variant.value: variant for variant in Variant}
-    words = field.words() if field else []
-    for word in words:
-        if field and word.value.lower() not in known:
+    found = {}
+    for word in field.words():
+        if variant := known.get(word.value.lower()):
+            found[variant] = word.span
+        else:
             hint = did_you_mean(word.value, known) or f"use any of: {', '.join(known)}"
             field.problems.append(Problem(word.span, f"unknown variant '{word.value}'", hint))
-    return [(known[word.value.lower()], word) for word in words if word.value.lower() in known]
+    return found
 
 
 def _backward(field: Field, tensors: list[str]) -> tuple[bool, dict[str, Text]]:

@@ -11,6 +11,12 @@ from opgen.spec.source import Source, Span, Text
 from opgen.styles import Style
 
 FORMAT_VERSION = 1
+TILING_RANGES = {
+    "min_elems_per_core": (1, 2**62),
+    "max_cores": (1, 65535),
+    "buffers": (1, 8),  # a queue position has eight events
+    "tile_elems": (1, 2**31 - 1),
+}
 
 
 class Variant(Enum):

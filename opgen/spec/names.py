@@ -5,6 +5,7 @@ import re
 import sys
 
 MAX_NAME_LENGTH = 64
+DOTTED_NAME = re.compile(r"\w+(\.\w+)*[.:]\w+")  # of a function, with its module
 
 # Words of PyTorch's schema language, beyond Python's keywords.
 _SCHEMA_WORDS = frozenset(["NoneType", "Ellipsis"])
