@@ -76,7 +76,7 @@ def faults_without_schema(text: Text) -> list[Problem]:
     problems: list[Problem] = []
     if formula := parse_noting(text, problems):
         reader = Interpreter(formula, Context(Promoter(frozenset(), frozenset()), {}), problems)
-        nodes = [node for statement in formula.body for node in ast.walk(statement)]
+        nodes = formula.nodes()
         own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         own |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         with suppress(SpecError):  # there are too many to list

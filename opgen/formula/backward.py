@@ -26,9 +26,8 @@ def _written_gradients(
     names = {"grad": grads[0], "result": results[0]}
     found = {}
     for position, argument in enumerate(path.spec.schema.arguments):
-        if (formula := formulas.get(argument.name)) and path.context.decisions.get(
-            graph.presence(position), True
-        ):
+        is_given = path.context.decisions.get(graph.presence(position), True)
+        if is_given and (formula := formulas.get(argument.name)):
             returned = path.reader(formula).run(formula.body, {**names, **path.arguments()})
             if returned and isinstance(returned.value, Node):
                 found[position] = returned.value

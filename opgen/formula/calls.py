@@ -29,19 +29,14 @@ def bind_arguments(
 
     rest = {}
     if parameters.vararg:
-        values, rest[parameters.vararg.arg] = (
-            values[: len(parameters.args)],
-            tuple(values[len(parameters.args) :]),
-        )
+        rest[parameters.vararg.arg] = tuple(values[len(parameters.args) :])
+        values = values[: len(parameters.args)]
     if len(values) > len(parameters.args):
         raise fault(f"takes {len(parameters.args)} positional argument(s), not {len(values)}")
     given = dict(zip(function.parameters, values, strict=False))
     for spelt, value in named.items():
-        name = (
-            _NUMPY_NAMES[spelt]
-            if _NUMPY_NAMES.get(spelt) in function.parameters and function.scope is None
-            else spelt
-        )
+        is_numpy_name = function.scope is None and _NUMPY_NAMES.get(spelt) in function.parameters
+        name = _NUMPY_NAMES[spelt] if is_numpy_name else spelt
         if name not in function.parameters:
             raise fault(f"has no argument '{name}'", did_you_mean(name, function.parameters))
         if name in given:

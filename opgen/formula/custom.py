@@ -6,12 +6,12 @@ from dataclasses import replace
 from opgen.dtypes import BOOLS, FLOATS, Dtype
 from opgen.formula import graph
 from opgen.formula.context import Check
-from opgen.formula.dtype_rules import PYTHON_INT, DtypeRule, Promoter, Typed, of_argument
-from opgen.formula.graph import Node, Query
+from opgen.formula.dtype_rules import PYTHON_INT, DtypeRule, Promoter, Typed
+from opgen.formula.graph import Node
 from opgen.formula.intrinsics import is_floating
 from opgen.formula.objects import BROKEN
 from opgen.formula.operator import Branch, Operator
-from opgen.formula.paths import NUMBER_DTYPES, Path, explore
+from opgen.formula.paths import NUMBER_DTYPES, Path, explore, number_argument
 from opgen.formula.slots import Slots
 from opgen.formula.syntax import Formula, parse_noting
 from opgen.spec.model import Spec, Variant
@@ -40,9 +40,7 @@ def _plain_arguments(spec: Spec) -> dict[str, Node]:
     for position, argument in enumerate(spec.schema.arguments):
         is_number = argument.type in (*NUMBER_DTYPES, ArgumentType.SCALAR) and not argument.is_list
         if is_number:
-            any_number = of_argument(position, {Dtype.BOOL, Dtype.INT64, *FLOATS})
-            dtype = NUMBER_DTYPES.get(argument.type, any_number)
-            found[argument.name] = graph.query(Query("number", position), dtype)
+            found[argument.name] = number_argument(position, argument)
         if argument.optional and (is_number or argument.is_tensor):
             found[f"has_{argument.name}"] = graph.presence(position)
     return found
@@ -112,11 +110,10 @@ def _lane_checks(operator: Operator, branch: Branch) -> list[Check]:
 
 
 def _check_gradients(spec: Spec, problems: list[Problem]) -> None:
-    for text in spec.gradients.values():
-        formula = parse_noting(text, problems)
-        for node in (node for statement in formula.body for node in ast.walk(statement)) if formula else ():
-            is_argument = any(argument.name == "result" for argument in spec.schema.arguments)
-            if formula and isinstance(node, ast.Name) and node.id == "result" and not is_argument:
+    is_argument = any(argument.name == "result" for argument in spec.schema.arguments)
+    for formula in filter(None, (parse_noting(text, problems) for text in spec.gradients.values())):
+        for node in formula.nodes():
+            if isinstance(node, ast.Name) and node.id == "result" and not is_argument:
                 message = "'result' is worked out again from 'compute', and this spec has none"
                 problems.append(Problem(formula.span(node), message, "write it in terms of the arguments"))
 
@@ -152,6 +149,6 @@ def around_body(operator: Operator, problems: list[Problem]) -> Operator:
         problems.append(Problem(spec.custom.span, message, "only 'arg_dtypes' and outputs can have it"))
     if not spec.custom.has_formula:
         _check_gradients(spec, problems)
-    read_scalars(operator)
+    read_scalars(operator)  # for its faults
     branches = (replace(b, checks=(*b.checks, *_lane_checks(operator, b))) for b in operator.branches)
     return replace(operator, branches=tuple(branches), is_staged=spec.custom.takes_rows)

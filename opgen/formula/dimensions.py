@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 from opgen.formula import graph, views
-from opgen.formula.dtype_rules import PYTHON_INT
-from opgen.formula.graph import Node, Query
+from opgen.formula.graph import Node
 from opgen.formula.interpreter import Interpreter, Scope
 from opgen.formula.intrinsics import MODULES
 from opgen.formula.objects import BROKEN, IntegerList
@@ -119,11 +118,7 @@ class _Claim:
 
 
 def _length(value: object) -> Node:
-    return (
-        graph.query(Query("dim", value.slot), PYTHON_INT)
-        if isinstance(value, IntegerList)
-        else graph.constant(1)
-    )
+    return graph.rank(value.slot) if isinstance(value, IntegerList) else graph.constant(1)
 
 
 def _claims(
@@ -136,7 +131,7 @@ def _claims(
         for size in sizes
     ]
     total = partial(reduce, _add)
-    rank = graph.query(Query("dim", position), PYTHON_INT)
+    rank = graph.rank(position)
     zero = graph.constant(0)
     reader.context.check(
         graph.on_host("ge" if cut < len(sizes) else "eq", rank, total(lengths, zero)), message, True

@@ -25,7 +25,7 @@ class Role(Enum):
     HOST = "host"  # detail: a key of HOST_FUNCTIONS
     # On the device
     TENSOR = "tensor"  # detail: the argument's position, or a slot
-    PRIMITIVE = "primitive"  # detail: the function's name; its operands are converted to `common`
+    PRIMITIVE = "primitive"  # detail: the Function; its operands are converted to `common`
     DEFINED = "defined"  # a function with a gradient of its own; the last operand is its value
     WHERE = "where"
     PROMOTE = "promote"  # to a dtype of no lower category; floats are not rounded
@@ -48,7 +48,7 @@ class Reduction:
 class Query:
     """Something that the host reads off a call."""
 
-    what: str  # of an argument: number, present, text_is, dim, numel, size; of a dtype: see library.py
+    what: str  # such as number, present or size of an argument or a slot, or is_floating of a dtype
     position: int | None = None
     dtypes: tuple[DtypeRule, ...] = ()
     operand: int | str | None = None
@@ -123,6 +123,11 @@ def query(question: Query, dtype: DtypeRule) -> Node:
 def presence(position: int) -> Node:
     """Whether an optional argument is given."""
     return query(Query("present", position), BOOL)
+
+
+def rank(slot: int) -> Node:
+    """Of a shape, or the length of a list."""
+    return query(Query("dim", slot), PYTHON_INT)
 
 
 def is_floating(dtype: DtypeRule) -> Node:

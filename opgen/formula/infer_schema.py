@@ -40,11 +40,9 @@ def _result_count(formula: Formula) -> int:
     return 1
 
 
-def infer_schema(name: str, formula: Formula) -> InferredSchema:
-    """Each free name, in order of appearance, is a tensor, unless its use or its name says otherwise."""
-    nodes = [node for statement in formula.body for node in ast.walk(statement)]
-    calls = [node for node in nodes if isinstance(node, ast.Call)]
-    not_arguments = {id(call.func) for call in calls}
+def _free_names(nodes: list[ast.AST]) -> list[str]:
+    """Those that are read before they are assigned, in order of appearance."""
+    not_arguments = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
     for helper in (node for node in nodes if isinstance(node, ast.FunctionDef)):
         parameters = {node.arg for node in ast.walk(helper) if isinstance(node, ast.arg)}
         not_arguments |= {
@@ -65,8 +63,14 @@ def infer_schema(name: str, formula: Formula) -> InferredSchema:
     is_local: dict[str, bool] = dict.fromkeys(MODULES, True)
     for _, found, is_assignment in sorted(events):
         is_local.setdefault(found, is_assignment)
-    free = [found for found, local in is_local.items() if not local]
+    return [found for found, local in is_local.items() if not local]
 
+
+def infer_schema(name: str, formula: Formula) -> InferredSchema:
+    """Each free name is a tensor, unless its use or its name says otherwise."""
+    nodes = formula.nodes()
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    free = _free_names(nodes)
     flags = _names([node.test for node in nodes if isinstance(node, ast.If | ast.IfExp)])
     written = _names(
         [c.func.value for c in calls if isinstance(c.func, ast.Attribute) and c.func.attr.endswith("_")]

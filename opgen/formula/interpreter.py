@@ -31,6 +31,7 @@ from opgen.formula.objects import (
     as_number,
     as_tensor,
     describe,
+    is_tensor,
 )
 from opgen.formula.syntax import COMPARISONS, OPERATORS, Formula, FormulaFault
 from opgen.spec.source import Problem, SpecError
@@ -52,6 +53,11 @@ def _call_builtin(builtin: Builtin, values: list[object], named: dict[str, objec
         except TypeError as error:
             raise FormulaFault(f"wrong arguments: {error}", "call it as in PyTorch") from error
         raise
+
+
+def _unschedulable(name: str) -> FormulaFault:
+    reason, nearest = UNSCHEDULABLE[name]
+    return FormulaFault(f"no tiling policy can schedule '{name}': {reason}", nearest)
 
 
 def _within_limit(items: Iterable[object]) -> tuple[object, ...]:
@@ -125,7 +131,7 @@ class Interpreter:
                 self._assign(target, self.evaluate(value, scope), scope)
             case ast.AugAssign(ast.Name(name) as target, op, value) if type(op) in OPERATORS:
                 current = self._lookup(name, scope)
-                if describe(current) == "a tensor" and not isinstance(current, WrittenTensor):
+                if is_tensor(current) and not isinstance(current, WrittenTensor):
                     spelt = ast.unparse(ast.BinOp(target, op, ast.Name("...")))
                     raise FormulaFault(f"this would change '{name}' in place", f"write {name} = {spelt}")
                 function = OPERATORS[type(op)] + "_" * isinstance(current, WrittenTensor)
@@ -155,12 +161,9 @@ class Interpreter:
                 self._assign(inner, value, scope)
             case ast.Tuple(targets):
                 star = next((at for at, part in enumerate(targets) if isinstance(part, ast.Starred)), None)
-                count = len(targets)
-                values = (
-                    (BROKEN,) * count
-                    if value is BROKEN
-                    else pieces.unpacked(self.context, value, count, star)
-                )
+                values: tuple[object, ...] = (BROKEN,) * len(targets)
+                if value is not BROKEN:
+                    values = pieces.unpacked(self.context, value, len(targets), star)
                 for part, item in zip(targets, values, strict=True):
                     self._assign(part, item, scope)
             case _:
@@ -230,7 +233,7 @@ class Interpreter:
                 both = self.evaluate(owner, scope), self.evaluate(index, scope)
                 return BROKEN if BROKEN in both else views.subscript(self.context, *both)
             case ast.BinOp(_, ast.MatMult(), _):
-                self._global("matmul", "function", [])
+                raise _unschedulable("matmul")
         raise FormulaFault("this expression is not supported", "use PyTorch's functions and operators")
 
     def _items(self, items: list[ast.expr], scope: Scope) -> Iterator[object]:
@@ -259,8 +262,7 @@ class Interpreter:
             if builtin := intrinsics.builtin(name, self.context):
                 return builtin
         if name in UNSCHEDULABLE and what == "function":
-            reason, nearest = UNSCHEDULABLE[name]
-            raise FormulaFault(f"no tiling policy can schedule '{name}': {reason}", nearest)
+            raise _unschedulable(name)
         if name in ("pi", "e", "inf", "nan") and what == "name":
             raise FormulaFault(f"unknown name '{name}'", f"did you mean 'math.{name}'?")
         if what == "name":

@@ -23,6 +23,7 @@ from opgen.formula.objects import (
     as_number,
     as_tensor,
     describe,
+    is_tensor,
 )
 from opgen.formula.syntax import FormulaFault
 
@@ -111,9 +112,9 @@ def _summable(context: Context, value: object) -> Node:
 def _length(context: Context, value: object) -> Node:
     if isinstance(value, tuple) and not any(isinstance(item, IntegerList) for item in value):
         return graph.constant(len(value))
-    if describe(value) == "a tensor":
+    if is_tensor(value):
         return views.size(views.shape_slot(context, value), graph.constant(0))
-    return graph.query(Query("dim", views.list_slot(context, value)), PYTHON_INT)
+    return graph.rank(views.list_slot(context, value))
 
 
 def is_absent(value: object) -> Node:
@@ -134,7 +135,7 @@ def cast(value: Node, dtype: DtypeRule) -> Node:
 def _to(value: Node, dtype: object = None, device: object = None) -> Node:
     if dtype is None or isinstance(dtype, Device):
         return value
-    return cast(value, as_tensor(dtype).dtype if describe(dtype) == "a tensor" else as_dtype(dtype))
+    return cast(value, as_tensor(dtype).dtype if is_tensor(dtype) else as_dtype(dtype))
 
 
 @lru_cache(maxsize=1)

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -80,7 +80,7 @@ class Function:
     reduction: bool = False
     positional: bool = False  # a reduction that gives a position
     takes: frozenset[Dtype] = frozenset(Dtype)
-    gradients: Mapping[str, ast.expr] | None = field(default=None)
+    gradients: Mapping[str, ast.expr] | None = None
 
     @property
     def name(self) -> str:

@@ -117,6 +117,10 @@ def describe(value: object) -> str:
     return "a function"
 
 
+def is_tensor(value: object) -> bool:
+    return isinstance(value, WrittenTensor) or (isinstance(value, Node) and not value.on_host)
+
+
 def as_node(value: object) -> Node:
     if isinstance(value, WrittenTensor):
         return value.value

@@ -47,6 +47,12 @@ NUMBER_DTYPES = {
 }
 
 
+def number_argument(position: int, argument: Argument) -> Node:
+    """A Scalar's dtype is known only at the call."""
+    any_number = dtype_of_argument(position, {Dtype.BOOL, Dtype.INT64, *FLOATS})
+    return graph.query(Query("number", position), NUMBER_DTYPES.get(argument.type, any_number))
+
+
 def main_tensors(spec: Spec) -> tuple[int, ...]:
     arguments = enumerate(spec.schema.arguments)
     return tuple(
@@ -79,12 +85,15 @@ class Path:
     def _own_arguments(self) -> Scope:
         return {a.name: self._argument(at, a) for at, a in enumerate(self.spec.schema.arguments)}
 
+    def _is_given(self, position: int) -> bool:
+        is_optional = self.spec.schema.arguments[position].optional
+        return not is_optional or self.context.decide(graph.presence(position))
+
     @cached_property
     def _dimensions(self) -> Scope:
         scope, reader = self._own_arguments(), self.reader(Formula(self.spec.compute, []))
-        read_shapes(
-            reader, self.spec, {n: parse_sizes(texts) for n, texts in self.spec.shapes.items()}, scope
-        )
+        patterns = {name: parse_sizes(texts) for name, texts in self.spec.shapes.items()}
+        read_shapes(reader, self.spec, patterns, scope)
         return scope
 
     @cached_property
@@ -93,11 +102,8 @@ class Path:
         if self.spec.shape is not None:
             reader = self.reader(Formula(self.spec.compute, []))
             return read_shape(reader, parse_sizes(self.spec.shape), self.arguments())
-        return self.context.slots.shape(
-            at
-            for at, argument in enumerate(self.spec.schema.arguments)
-            if argument.is_tensor and (not argument.optional or self.context.decide(graph.presence(at)))
-        )
+        arguments = enumerate(self.spec.schema.arguments)
+        return self.context.slots.shape(at for at, a in arguments if a.is_tensor and self._is_given(at))
 
     def _given_dtype(self, position: int) -> DtypeRule:
         name = self.spec.schema.arguments[position].name
@@ -123,8 +129,7 @@ class Path:
         elif argument.type is ArgumentType.STR:
             value = TextArgument(position)
         else:
-            any_number = dtype_of_argument(position, {Dtype.BOOL, Dtype.INT64, *FLOATS})
-            value = graph.query(Query("number", position), NUMBER_DTYPES.get(argument.type, any_number))
+            value = number_argument(position, argument)
         return OptionalArgument(position, value) if argument.optional else value
 
     def results(self, formula: Formula) -> tuple[Node, ...]:
@@ -169,9 +174,7 @@ class Path:
 
     def _made(self, value: object) -> Node:
         if self.spec.shape is None:
-            return (
-                as_tensor(value) if main_tensors(self.spec) else self._in_generators_dtype(as_tensor(value))
-            )
+            return self._in_generators_dtype(as_tensor(value))
         node = as_node(value)
         if main_tensors(self.spec):
             return graph.converted(Role.COPY, node, Typed(node.dtype, frozenset([self._frame])))
@@ -183,8 +186,7 @@ class Path:
         dtype = listed_or_default(value.dtype, self.spec.dtypes)
         for at, argument in enumerate(self.spec.schema.arguments):
             if argument.type is ArgumentType.DTYPE:
-                is_given = not argument.optional or self.context.decide(graph.presence(at))
-                dtype = self._given_dtype(at) if is_given else dtype
+                dtype = self._given_dtype(at) if self._is_given(at) else dtype
                 break
         return graph.converted(
             Role.COPY, value, Typed(value.dtype if value.dtype.base is dtype.base else dtype, shape)

@@ -5,8 +5,8 @@ from functools import partial
 
 from opgen.formula import graph
 from opgen.formula.context import Context
-from opgen.formula.dtype_rules import PYTHON_INT, Typed
-from opgen.formula.graph import Node, Query, Role
+from opgen.formula.dtype_rules import Typed
+from opgen.formula.graph import Node, Role
 from opgen.formula.objects import IntegerList, Pieces, as_node, as_number, as_tensor, describe
 from opgen.formula.slots import Derive
 from opgen.formula.syntax import FormulaFault
@@ -105,7 +105,7 @@ def unpacked(context: Context, value: object, count: int, star: int | None) -> t
         return tuple(map(value.piece, range(count)))
     if not isinstance(value, IntegerList):
         raise FormulaFault(f"cannot unpack {describe(value)} into {count} names")
-    length = graph.query(Query("dim", value.slot), PYTHON_INT)
+    length = graph.rank(value.slot)
     fits = (
         graph.on_host("eq", length, graph.constant(count))
         if star is None

@@ -55,6 +55,9 @@ class Formula:
     text: Text
     body: list[ast.stmt]
 
+    def nodes(self) -> list[ast.AST]:
+        return [node for statement in self.body for node in ast.walk(statement)]
+
     def span(self, node: ast.expr | ast.stmt) -> Span:
         start = _offset(self.text, node.lineno, node.col_offset, in_bytes=True)
         end = _offset(self.text, node.end_lineno or 1, node.end_col_offset or 0, in_bytes=True)

@@ -7,7 +7,7 @@ from opgen.formula import graph
 from opgen.formula.context import Context
 from opgen.formula.dtype_rules import PYTHON_INT, Typed
 from opgen.formula.graph import Node, Query, Role
-from opgen.formula.objects import IntegerList, Pieces, as_number, as_tensor, describe
+from opgen.formula.objects import IntegerList, Pieces, as_number, as_tensor, is_tensor
 from opgen.formula.slots import Derive, Operand
 from opgen.formula.syntax import FormulaFault
 
@@ -16,7 +16,7 @@ END = graph.constant(2**63 - 1)
 
 
 def as_integer(value: object) -> Node:
-    if describe(value) == "a tensor":
+    if is_tensor(value):
         raise FormulaFault("a shape or a dimension cannot depend on a tensor's values", "pass it as an int")
     if (number := as_number(value)).dtype.lowest is Category.FLOAT:
         raise FormulaFault("expected an integer, not a float", "divide with //, or use int(...)")
@@ -83,7 +83,7 @@ def _subscripted(context: Context, value: Node, part: object, dim: int) -> Node:
         return view(context, Derive.UNSQUEEZE, value, at)
     if isinstance(part, slice):
         return value if part == slice(None) else view(context, Derive.SLICE, value, at, *_bounds(part))
-    if describe(part) == "a tensor":
+    if is_tensor(part):
         raise FormulaFault(
             "a tensor can index only the first dimension, and alone",
             "write table[idx][..., a:b], or select with sum(where(arange(n) == idx.unsqueeze(-1), x, 0), -1)",
@@ -108,7 +108,7 @@ def subscript(context: Context, owner: object, index: object) -> object:
             raise FormulaFault("a slice of a shape takes no step", "list the sizes one by one")
         return IntegerList(context.slots.add(Derive.SUBLIST, owner.slot, *_bounds(index)[:2]))
     value, parts = as_tensor(owner), list(index) if isinstance(index, tuple) else [index]
-    if parts and describe(parts[0]) == "a tensor" and all(p in (..., slice(None)) for p in parts[1:]):
+    if parts and is_tensor(parts[0]) and all(p in (..., slice(None)) for p in parts[1:]):
         return _lookup(context, value, parts[0])
     if parts.count(...) > 1:
         raise FormulaFault("a subscript has one ... at most", "remove the others")
