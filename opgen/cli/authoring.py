@@ -1,6 +1,7 @@
 """The commands that write specs and sources. They need neither torch nor a compiler."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -100,7 +101,7 @@ def new(
         _add(operators, force, custom)
 
 
-def _write_new(project: Project, files: dict[str, str]) -> None:
+def _write_new(project: Project, files: Mapping[str, str]) -> None:
     for path, text in files.items():
         if os.path.lexists(project.root / path):
             out.print(f"Kept your {path}")
@@ -109,45 +110,25 @@ def _write_new(project: Project, files: dict[str, str]) -> None:
             out.print(f"Wrote {path}")
 
 
-def _add(operators: "list[NewOperator]", force: bool, custom: bool = False) -> None:
-    from opgen.project import scaffold
-    from opgen.project.compile import load_specs, render_project
+def _add(operators: "list[NewOperator]", force: bool, custom: bool) -> None:
+    from opgen.project.adding import plan_addition
     from opgen.project.sync import KeptFilesError, synchronise
-    from opgen.spec.json_schema import SPEC_MODELINE
-    from opgen.spec.own_code import OwnFiles
-    from opgen.spec.source import Source
 
-    root = find_root(Path.cwd())
+    root = find_root(Path.cwd())  # again, since a run that held the lock may have made the project
     project = open_project(root) if root else Project(Path.cwd(), Settings())
-    added, bodies = {}, dict[str, str]()
-    notes = [f"{new.name}: {note}" for new in operators for note in new.notes]
-    for new in operators:
-        text, body = scaffold.with_custom_body(new) if custom else (scaffold.spec_text(new), None)
-        if body and not os.path.lexists(project.root / (path := f"op_specs/{new.name}.h")):
-            bodies[path] = body.text
-            notes += [f"{path} gives zeros until you write it."] * (not body.computes_formula)
-        find = OwnFiles(project.root, bodies).find
-        added[new.name] = Source(f"op_specs/{new.name}.yaml", SPEC_MODELINE + text, find)
-    taken = {spec.name: spec.path for spec in load_specs(project.sources([]), [])}
-    for name, source in added.items():
-        if name in taken or os.path.lexists(project.root / source.path):
-            raise UsageError(f"{taken.get(name, source.path)} exists already, and opgen new never overwrites")
-    # Nothing is written until everything is known to be right.
-    files = render_project(project, project.archs, added=added.values())
-    specs = {source.path: source.text for source in added.values()}
-
+    addition = plan_addition(project, operators, custom)
     if root is None:
         _create_project(project.root, project.settings.package)
-    _write_new(project, {f"tests/test_{name}.py": scaffold.test_text(name) for name in added} | bodies)
+    _write_new(project, addition.tests_and_bodies)
     # The specs come last, so that after a kill or on a full disk the same command can be given again.
     try:
-        changes = synchronise(project.generated, files, force)
+        changes = synchronise(project.generated, addition.generated, force)
     except KeptFilesError:
-        _write_new(project, specs)
+        _write_new(project, addition.specs)
         raise
-    _write_new(project, specs)
+    _write_new(project, addition.specs)
     _report(changes)
-    for note in notes:
+    for note in addition.notes:
         out.print(note, style="yellow")
 
 

@@ -83,16 +83,23 @@ def _render_spec(
         return [], error.problems
 
 
-def render_project(
-    project: Project, archs: Sequence[Arch], asked: Style | None = None, added: Iterable[Source] = ()
+def render_specs(
+    project: Project,
+    specs: Sequence[Spec],
+    archs: Sequence[Arch],
+    problems: list[Problem],
+    asked: Style | None = None,
 ) -> dict[str, str]:
-    """`added` are specs that are not on disk yet."""
-    package, problems = project.settings.package, list[Problem]()
-    specs = load_specs([*project.sources(problems), *added], problems)
+    """With the hand-written operators. Raises with these problems and its own, if there are any."""
+    package = project.settings.package
     handwritten = find_handwritten(project, specs, problems)
     outcomes = in_parallel(partial(_render_spec, package, archs, asked), specs)
     if problems := problems + [problem for _, found in outcomes for problem in found]:
         raise SpecError(*problems)
-    return assemble_tree(
-        package, archs, [entry for rendered, _ in outcomes for entry in rendered], handwritten
-    )
+    operators = [entry for rendered, _ in outcomes for entry in rendered]
+    return assemble_tree(package, archs, operators, handwritten)
+
+
+def render_project(project: Project, archs: Sequence[Arch], asked: Style | None = None) -> dict[str, str]:
+    problems: list[Problem] = []
+    return render_specs(project, load_specs(project.sources(problems), problems), archs, problems, asked)

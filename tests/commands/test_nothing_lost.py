@@ -13,6 +13,7 @@ import pytest
 from support.specs import plan, spec
 
 from opgen.chips import DAV_2201, find_soc
+from opgen.cli import authoring
 from opgen.export.folder import Recipe, render_folder
 from opgen.export.writing import write_folders
 from opgen.project.compile import load_specs, plan_operators
@@ -249,6 +250,24 @@ def test_a_kill_anywhere_in_export(tmp_path):
         write_folders(out, later)
         assert contents(out) == contents(tmp_path / "right")
     assert survived > 5
+
+
+def test_new_can_be_repeated_after_a_kill_between_its_specs(opgen, tmp_path):
+    def new():
+        def hook(event, arguments):
+            if event == "os.rename" and str(arguments[1]).endswith("op_specs/abs.yaml"):
+                os._exit(9)
+
+        os.chdir(tmp_path)
+        sys.addaudithook(hook)
+        authoring.new(["neg", "abs"])
+
+    assert _dies(new, survived=None)
+    assert [path.name for path in tmp_path.glob("op_specs/*.yaml")] == ["neg.yaml"]
+    assert "neg.yaml exists" in opgen("new", "neg", "abs", "--dtypes", "float32", status=2).stderr
+    opgen("new", "neg", "abs")
+    opgen("check")
+    assert "neg.yaml exists" in opgen("new", "neg", "abs", status=2).stderr
 
 
 @pytest.mark.parametrize("room", [100, 8000])
