@@ -81,13 +81,13 @@ def _argument(parameter: inspect.Parameter) -> Argument:
         raise Untraceable(message, "it takes tensors, numbers, flags, strings, dtypes and lists of integers")
     if kind is ArgumentType.FLOAT and type(default) is int:
         default = float(default)
+    elif type(default) is list:
+        default = tuple(default)
     return Argument(
         name,
         kind,
         optional=default is None or re.search(r"\b(Optional|None)\b", words) is not None,
-        default=None
-        if default is parameter.empty
-        else Default((*default,) if type(default) is list else default),
+        default=None if default is parameter.empty else Default(default),
         keyword_only=parameter.kind is parameter.KEYWORD_ONLY,
         brackets="[]" * is_list,
     )
@@ -95,16 +95,13 @@ def _argument(parameter: inspect.Parameter) -> Argument:
 
 def _arguments(function: Callable[..., Any], new: NewOperator) -> tuple[Argument, ...]:
     if new.schema:
-        text = new.name * new.schema.strip().startswith("(") + new.schema.strip()
-        return parse_schema(Text.typed(text, "--schema")).arguments
+        return parse_schema(Text.typed(new.named(new.schema), "--schema")).arguments
     try:
-        parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
+        parameters = list(inspect.signature(getattr(function, "forward", function)).parameters.values())
     except ValueError:
         raise UsageError(f"{new.reference} does not tell its arguments, so give them with --schema") from None
-    # An operator's in-place form is a variant.
-    parameters = [
-        p for at, p in enumerate(parameters, start=-len(parameters)) if (p.name, at) != ("inplace", -1)
-    ]  # type: ignore[assignment]
+    if parameters and parameters[-1].name == "inplace":  # an operator's in-place form is a variant
+        parameters.pop()
     return tuple(map(_argument, parameters))
 
 

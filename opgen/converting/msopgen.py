@@ -11,7 +11,7 @@ from pathlib import Path
 from opgen.dtypes import SPELLINGS, Dtype
 from opgen.errors import UsageError
 from opgen.formula.syntax import parse_formula
-from opgen.project.scaffold import NewOperator
+from opgen.project.scaffold import NewOperator, formula_giving
 from opgen.spec.document import Field, parse_document, read_source
 from opgen.spec.names import fault_in_name
 from opgen.spec.schema import Argument, ArgumentType, Default, Return, Schema, parse_schema
@@ -201,16 +201,10 @@ def _with_casts(compute: str, casts: list[str]) -> str:
     )
 
 
-def _starter(arguments: Sequence[Argument], returns: Sequence[Return], own: dict[str, str]) -> str:
-    first, *others = sorted(
-        (a.name for a in arguments if a.is_tensor and not a.optional), key=own.__contains__
-    )
-    value = " + ".join([first, *([name for name in others if name not in own] or [first])])
-    written = {argument.alias: argument.name for argument in arguments if argument.alias}
-    if len(returns) == 1 and not written:
-        return value
-    lines = [f"_total = {value}", *(f"{name}.copy_(_total)" for name in written.values())]
-    return "\n".join([*lines, f"return {', '.join(written.get(r.alias, '_total') for r in returns)}"])
+def _starter(schema: Schema, own: dict[str, str]) -> str:
+    tensors = [argument.name for argument in schema.arguments if argument.is_tensor and not argument.optional]
+    first, *others = [name for name in tensors if name not in own]
+    return formula_giving(" + ".join([first, *(others or [first])]), schema)
 
 
 def _converted(prototype: Field, new: NewOperator) -> NewOperator:
@@ -246,13 +240,13 @@ def _converted(prototype: Field, new: NewOperator) -> NewOperator:
         raise SpecError(*prototype.problems)
     schema = str(Schema(new.name, arguments, returns, prototype.key))
     try:
-        parse_schema(Text.typed(schema, ""))
+        parsed = parse_schema(Text.typed(schema, ""))
     except SpecError as error:
         (fault,) = error.problems
         raise prototype.error(f"in {schema}: {fault.message}", fault.hint) from error
     if new.compute is None:
         notes.append("A prototype does not say what an operator computes, so replace the formula.")
-    compute = _with_casts(new.compute or _starter(arguments, returns, own), casts)
+    compute = _with_casts(new.compute or _starter(parsed, own), casts)
     return replace(
         new,
         schema=schema,

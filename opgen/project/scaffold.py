@@ -15,6 +15,7 @@ from opgen.disk import write_whole
 from opgen.dtypes import FLOATS
 from opgen.errors import UsageError
 from opgen.formula.analyse import analyse
+from opgen.formula.backward import unused_name
 from opgen.formula.infer_schema import infer_schema
 from opgen.formula.syntax import parse_formula
 from opgen.project.catalog import catalog
@@ -31,6 +32,7 @@ from opgen.spec.schema import ArgumentType, Schema, parse_schema
 from opgen.spec.source import Problem, Source, SpecError, Text
 
 _DEFAULT_DTYPES = "float32, float16, bfloat16"
+_YAML_TEXT = "tag:yaml.org,2002:str"
 _NUMBERS = (ArgumentType.SCALAR, ArgumentType.FLOAT, ArgumentType.INT, ArgumentType.SYMINT)
 _STARTER_ARGUMENTS = "(Tensor x, Tensor y, float alpha=1.0) -> Tensor"
 
@@ -70,19 +72,21 @@ class NewOperator:
     doc: str = ""
     notes: tuple[str, ...] = ()  # for the user, who is also told them
 
+    @property
+    def is_from_catalog(self) -> bool:
+        return self.compute is None and self.schema is None and self.name in catalog()
+
+    def named(self, schema: str) -> str:
+        """A schema may leave out the operator's name."""
+        schema = schema.strip()
+        return self.name + schema if schema.startswith("(") else schema
+
 
 def _entry(key: str, value: str, style: str | None = None) -> str:
     """A line of YAML whose value stays text."""
     style = "|" if "\n" in value else style
-    node = yaml.MappingNode(
-        "tag:yaml.org,2002:map",
-        [
-            (
-                yaml.ScalarNode("tag:yaml.org,2002:str", key),
-                yaml.ScalarNode("tag:yaml.org,2002:str", value, style=style),
-            )
-        ],
-    )
+    pair = yaml.ScalarNode(_YAML_TEXT, key), yaml.ScalarNode(_YAML_TEXT, value, style=style)
+    node = yaml.MappingNode("tag:yaml.org,2002:map", [pair])
     return str(yaml.serialize(node, width=sys.maxsize, allow_unicode=True)).rstrip("\n")
 
 
@@ -91,18 +95,24 @@ def _dtypes_entry(dtypes: str) -> str:
     return "dtypes: " + yaml.safe_dump(names, default_flow_style=True, width=sys.maxsize).strip()
 
 
+def formula_giving(value: str, schema: Schema) -> str:
+    """One in which every result, and every argument that is written, gets this value."""
+    written = {argument.alias: argument.name for argument in schema.arguments if argument.alias}
+    if len(schema.returns) == 1 and not written:
+        return value
+    total = unused_name("total", schema.arguments)
+    lines = [f"{total} = {value}", *(f"{name}.copy_({total})" for name in written.values())]
+    if schema.returns:
+        lines.append(f"return {', '.join(written.get(result.alias, total) for result in schema.returns)}")
+    return "\n".join(lines)
+
+
 def _starter_formula(schema: Schema) -> str:
     """It uses each argument that it can, so that it shows how."""
     given = [argument for argument in schema.arguments if not argument.optional]
     numbers = [a.name for a in given if a.type in _NUMBERS and not a.is_list]
     *earlier, last = [argument.name for argument in given if argument.is_tensor] or ["index(-1)"]
-    value = " + ".join([*earlier, " * ".join([*numbers, last])])
-    if len(schema.returns) == 1 and not any(argument.alias for argument in given):
-        return value
-    written = {argument.alias: argument.name for argument in given if argument.alias}
-    returned = ", ".join(written.get(result.alias, "total") for result in schema.returns)
-    lines = [f"total = {value}", *(f"{name}.copy_(total)" for name in written.values())]
-    return "\n".join([*lines, *([f"return {returned}"] if returned else []), ""])
+    return formula_giving(" + ".join([*earlier, " * ".join([*numbers, last])]), schema)
 
 
 def _starter_shape(schema: Schema) -> str:
@@ -117,7 +127,7 @@ def _starter_shape(schema: Schema) -> str:
 def spec_text(new: NewOperator) -> str:
     if fault := fault_in_op_name(new.name):
         raise UsageError(f"'{new.name}' cannot name an operator: {fault}")
-    if new.name in catalog() and new.compute is None and new.schema is None:
+    if new.is_from_catalog:
         text = catalog()[new.name].read_text(encoding="utf-8")
         dtypes = new.dtypes
         return text if dtypes is None else re.sub(r"(?m)^dtypes:.*", lambda _: _dtypes_entry(dtypes), text)
@@ -127,8 +137,7 @@ def spec_text(new: NewOperator) -> str:
         inferred = infer_schema(new.name, parse_formula(Text.typed(new.compute, "--compute")))
         schema_text, own_dtypes = inferred.text, inferred.own_dtypes
     else:
-        schema_text = (new.schema or _STARTER_ARGUMENTS).strip()
-        schema_text = new.name * schema_text.startswith("(") + schema_text
+        schema_text = new.named(new.schema or _STARTER_ARGUMENTS)
     schema = parse_schema(
         Text.typed(schema_text, "--schema" if new.schema else "the schema inferred from --compute")
     )
@@ -162,7 +171,7 @@ def loaded(name: str, text: str) -> Spec:
 
 def with_custom_body(new: NewOperator) -> tuple[str, StarterBody]:
     """The spec's text, and the body that it names."""
-    if new.name in catalog() and new.compute is None and new.schema is None and new.dtypes is None:
+    if new.is_from_catalog and new.dtypes is None:
         listed = loaded(new.name, spec_text(new)).dtypes
         new = replace(new, dtypes=_DEFAULT_DTYPES if FLOATS.intersection(listed) else "int32")
 

@@ -75,6 +75,10 @@ def test_new_copies_from_the_catalog_or_writes_a_starter(opgen, tmp_path):
             ["--schema", "op(Tensor a, float k) -> (Tensor, Tensor)"],
             {"compute": "total = k * a\nreturn total, total\n"},
         ),
+        (
+            ["--schema", "(Tensor(a!) total, Tensor x) -> ()"],
+            {"compute": "total_ = total + x\ntotal.copy_(total_)\n"},
+        ),
     ],
 )
 def test_new_with_options(opgen, tmp_path, options, expected):
