@@ -66,13 +66,18 @@ def _spelt(value: Any, operands: list[fx.Node]) -> str:
     raise Untraceable(f"a formula cannot hold {what}", "make it an argument of the function")
 
 
+def _index_part(part: Any, operands: list[fx.Node]) -> str:
+    if isinstance(part, tuple | list):
+        return f"[{', '.join(_spelt(item, operands) for item in part)}]"
+    if isinstance(part, slice):
+        bounds = (part.start, part.stop, part.step)
+        return ":".join("" if bound is None else _spelt(bound, operands) for bound in bounds)
+    return "..." if part is Ellipsis else _spelt(part, operands)
+
+
 def _index(index: Any, operands: list[fx.Node]) -> str:
-    if isinstance(index, tuple) and index:
-        return ", ".join(_index(item, operands) for item in index)
-    if isinstance(index, slice):
-        parts = (index.start, index.stop, index.step)
-        return ":".join("" if part is None else _spelt(part, operands) for part in parts)
-    return "..." if index is Ellipsis else _spelt(index, operands)
+    parts = index if isinstance(index, tuple) else [index]
+    return ", ".join(_index_part(part, operands) for part in parts) or "()"
 
 
 def template(target: Any, name: str, args: Any, kwargs: Any, operands: list[fx.Node]) -> str:

@@ -23,6 +23,7 @@ from opgen.formula.objects import (
     Builtin,
     Dims,
     IntegerList,
+    ListLiteral,
     Module,
     OptionalArgument,
     Pieces,
@@ -203,7 +204,9 @@ class Interpreter:
                 return plain
             case ast.Tuple(items) | ast.List(items):
                 values = _within_limit(self._items(items, scope))
-                return BROKEN if BROKEN in values else values
+                if BROKEN in values:
+                    return BROKEN
+                return ListLiteral(values) if isinstance(expression, ast.List) else values
             case ast.Attribute(owner, name):
                 return self._attribute(self.evaluate(owner, scope), name)
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
@@ -344,9 +347,8 @@ class Interpreter:
 
     def _call_named(self, name: str, values: list[object], named: dict[str, object]) -> object:
         if name == "add" and len(values) == 2 and all(isinstance(v, tuple | IntegerList) for v in values):
-            return _within_limit(
-                item for value in values for item in (value if isinstance(value, tuple) else [value])
-            )
+            joined = _within_limit(item for v in values for item in (v if isinstance(v, tuple) else [v]))
+            return ListLiteral(joined) if isinstance(values[0], ListLiteral) else joined
         if not name.endswith("_"):
             return self.call(library()[ALIASES.get(name, name)], values, named)
         target, *rest = values

@@ -64,6 +64,10 @@ class Pieces:
     piece: Callable[[int], Node]
 
 
+class ListLiteral(tuple[object, ...]):
+    """Written in square brackets. It differs from a tuple only as a tensor's subscript."""
+
+
 class Extreme(NamedTuple):
     """What max and min give along a dimension."""
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from opgen.dtypes import Category, Dtype
 from opgen.formula import graph
 from opgen.formula.context import Context
-from opgen.formula.dtype_rules import PYTHON_INT, Typed
+from opgen.formula.dtype_rules import BOOL, PYTHON_INT, Typed
 from opgen.formula.graph import Node, Query, Role
-from opgen.formula.objects import IntegerList, Pieces, as_number, as_tensor, is_tensor
+from opgen.formula.objects import IntegerList, ListLiteral, Pieces, as_number, as_tensor, is_tensor
 from opgen.formula.slots import Derive, Operand
 from opgen.formula.syntax import FormulaFault
 
@@ -88,6 +88,10 @@ def _subscripted(context: Context, value: Node, part: object, dim: int) -> Node:
             "a tensor can index only the first dimension, and alone",
             "write table[idx][..., a:b], or select with sum(where(arange(n) == idx.unsqueeze(-1), x, 0), -1)",
         )
+    if isinstance(part, tuple):
+        raise FormulaFault("a list cannot index a tensor", "stack the pieces, as in stack((x[0], x[2]))")
+    if as_integer(part).dtype is BOOL:  # in PyTorch it adds a dimension
+        raise FormulaFault("a bool cannot index a tensor", "use int(...) for a position")
     return selected(context, value, at, as_integer(part))
 
 
@@ -107,7 +111,16 @@ def subscript(context: Context, owner: object, index: object) -> object:
         if index.step is not None:
             raise FormulaFault("a slice of a shape takes no step", "list the sizes one by one")
         return IntegerList(context.slots.add(Derive.SUBLIST, owner.slot, *_bounds(index)[:2]))
-    value, parts = as_tensor(owner), list(index) if isinstance(index, tuple) else [index]
+    return _tensor_subscript(context, as_tensor(owner), _parts(index))
+
+
+def _parts(index: object) -> list[object]:
+    """As in PyTorch, x[[0, 1]] is not x[0, 1]."""
+    is_one_part = isinstance(index, ListLiteral) and all(isinstance(i, Node) and i.on_host for i in index)
+    return list(index) if isinstance(index, tuple) and not is_one_part else [index]
+
+
+def _tensor_subscript(context: Context, value: Node, parts: list[object]) -> Node:
     if parts and is_tensor(parts[0]) and all(p in (..., slice(None)) for p in parts[1:]):
         return _lookup(context, value, parts[0])
     if parts.count(...) > 1:

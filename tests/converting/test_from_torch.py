@@ -119,6 +119,14 @@ def writes_a_viewed_tensor(x):
     return part
 
 
+def picks_rows(x):
+    return x[[0, 1]] * 2
+
+
+def picks_columns(x):
+    return x[:, (0, 1)] * 2
+
+
 def captures(x):
     return x * WEIGHT
 
@@ -154,6 +162,8 @@ def fails(x):
         (scan, 2, "no tiling policy can schedule 'cumsum'"),
         (writes, 1, "'+=' writes an argument"),
         (writes_a_viewed_tensor, 2, "'add_' writes an argument, or a tensor that shares its memory"),
+        (picks_rows, 1, "a list cannot index a tensor"),
+        (picks_columns, 1, "a list cannot index a tensor"),
         (captures, 1, "a formula cannot hold a tensor that is not an argument"),
         (loops, 1, "this needs the value of an argument"),
         (endless, 1, "the function has more than the limit of 64 paths"),
