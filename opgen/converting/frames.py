@@ -23,13 +23,18 @@ class Untraceable(BaseException):
         self.message, self.hint, self.place = message, hint, place or users_place()
 
 
+def _is_users(frame: FrameType) -> bool:
+    return not frame.f_code.co_filename.startswith(_NOT_THE_USERS)
+
+
 def users_frames() -> list[FrameType]:
-    """From the innermost out, as far as the traced function. None if that is not running."""
+    """From the innermost out, as far as the traced function. Empty if that is not running."""
     frames: list[FrameType] = []
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code is call_traced.__code__:
             return frames
-        frames += [frame] * (not frame.f_code.co_filename.startswith(_NOT_THE_USERS))
+        if _is_users(frame):
+            frames.append(frame)
     return []
 
 
@@ -48,11 +53,8 @@ def call_traced(function: Callable[..., Any], values: list[object], named: dict[
 def failure_of(error: Exception) -> tuple[Untraceable, bool]:
     """With whether the function raised it itself."""
     steps = [*traceback.walk_tb(error.__traceback__)]
-    own = [(frame, line) for frame, line in steps if not frame.f_code.co_filename.startswith(_NOT_THE_USERS)]
-    place = (own[-1][0].f_code.co_filename, own[-1][1]) if own else None
-    is_raised = own[-1:] == steps[-1:] and instruction(own[-1][0], own[-1][0].f_lasti) in (
-        "RAISE_VARARGS",
-        "RERAISE",
-    )
+    place = next(((f.f_code.co_filename, line) for f, line in reversed(steps) if _is_users(f)), None)
+    last, _ = steps[-1]
+    is_raised = _is_users(last) and instruction(last, last.f_lasti) in ("RAISE_VARARGS", "RERAISE")
     reason = str(error).partition("\n")[0].replace("_Value", "argument")
     return Untraceable(f"tracing stops here, with {type(error).__name__}: {reason}", "", place), is_raised

@@ -41,6 +41,10 @@ _MAY_ALIAS = frozenset(
     "getitem view view_as reshape flatten unflatten squeeze unsqueeze transpose permute expand narrow select "
     "contiguous detach to float half bfloat16 type type_as getattr".split()
 )
+_WRITE_A_TRUTH = frozenset(
+    "eq_ ne_ lt_ le_ gt_ ge_ not_equal_ less_ less_equal_ greater_ greater_equal_ "
+    "logical_and_ logical_or_ logical_xor_ logical_not_".split()
+)
 
 
 class _Undecided(BaseException):
@@ -58,14 +62,22 @@ class Trace:
 
 
 class _Value(fx.Proxy):  # type: ignore[misc]
-    def _in_place(self, name: str, plain: Callable[[Any, Any], Any], other: object) -> Any:
+    def _in_place(self, sign: str, plain: Callable[[Any, Any], Any], other: object) -> Any:
         result = plain(self, other)
-        return self.tracer.overwrite(self, result, name) if self.node.meta["is_tensor"] else result
+        return self.tracer.overwrite(self, result, sign, is_a_tensor(other)) if is_a_tensor(self) else result
 
     __iadd__ = functools.partialmethod(_in_place, "+=", operator.add)
     __isub__ = functools.partialmethod(_in_place, "-=", operator.sub)
     __imul__ = functools.partialmethod(_in_place, "*=", operator.mul)
     __itruediv__ = functools.partialmethod(_in_place, "/=", operator.truediv)
+    __ifloordiv__ = functools.partialmethod(_in_place, "//=", operator.floordiv)
+    __imod__ = functools.partialmethod(_in_place, "%=", operator.mod)
+    __ipow__ = functools.partialmethod(_in_place, "**=", operator.pow)
+    __iand__ = functools.partialmethod(_in_place, "&=", operator.and_)
+    __ior__ = functools.partialmethod(_in_place, "|=", operator.or_)
+    __ixor__ = functools.partialmethod(_in_place, "^=", operator.xor)
+    __ilshift__ = functools.partialmethod(_in_place, "<<=", operator.lshift)
+    __irshift__ = functools.partialmethod(_in_place, ">>=", operator.rshift)
 
     def __setitem__(self, index: object, value: object) -> None:
         raise Untraceable("a formula cannot assign to a part of a tensor", "use torch.where or torch.cat")
@@ -123,10 +135,13 @@ class _Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
             raise Untraceable("this loop's length is known only at the call", "use a reduction")
         return iter([Starred(obj)])
 
-    def overwrite(self, target: fx.Proxy, result: fx.Proxy, name: str) -> fx.Proxy:
+    def overwrite(self, target: fx.Proxy, result: fx.Proxy, name: str, may_change_dtype: bool) -> fx.Proxy:
         if target.node.meta["may_alias"] or target.node.meta.get("has_views"):
             message = f"'{name}' writes an argument, or a tensor that shares its memory with another"
             raise Untraceable(message, "assign the result to a name instead")
+        if may_change_dtype:  # a tensor that is written keeps its own
+            new, old = result.node.meta["expression"], target.node.meta["expression"]
+            result = self._value(expression("{0}.type_as({1})", new, old), is_tensor=True)
         target.node = result.node
         return target
 
@@ -146,7 +161,10 @@ class _Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
             operands[0].meta["has_views"] = True
         self._note(spelt)
         result = self._value(spelt, is_tensor, may_alias)
-        return self.overwrite(args[0], result, name) if writes else result
+        if not writes:
+            return result
+        has_other_tensor = sum(node.meta["is_tensor"] for node in operands) > 1
+        return self.overwrite(args[0], result, name, has_other_tensor or name in _WRITE_A_TRUTH)
 
     def _note(self, spelt: Expression) -> None:
         if place := users_place():

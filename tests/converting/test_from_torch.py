@@ -40,6 +40,16 @@ def horner(x):
     return (-2) ** (total > 0) - (1 - x) / (x - float("inf"))
 
 
+def in_place(x):
+    other_name = y = x * 2
+    y **= 2
+    y %= 3
+    whole = (x * 4).int() + 1
+    whole += (x * 4).long()
+    whole |= 1
+    return other_name, whole, (x + 0).gt_(0)
+
+
 def attend(x, mask, mode="none"):
     if x.shape[-1] % 2 != 0:  # pytest would rewrite an assert
         raise AssertionError
@@ -64,7 +74,7 @@ def _traced(name, tmp_path, **given):
     return spec_text(from_torch(f"{__name__}:{name}", NewOperator("op", **given), tmp_path))
 
 
-@pytest.mark.parametrize("function", [gate, horner, attend, pairs])
+@pytest.mark.parametrize("function", [gate, horner, in_place, attend, pairs])
 def test_the_formula_is_the_function(function, tmp_path):
     spec = loaded("op", _traced(function.__name__, tmp_path))
     x, y, bias, mask = (
