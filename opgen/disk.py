@@ -58,6 +58,14 @@ def write_whole(path: Path, content: bytes, scratch: Path | None = None) -> None
             partial.unlink()
 
 
+def write_report(path: Path, content: bytes) -> None:
+    """To a place that the user names. A link, a pipe or a device stays what it is."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)
+    else:
+        write_whole(path.resolve(), content)
+
+
 def remove_partials(folder: Path, pattern: str = "") -> None:
     """What killed runs left. Only for one who holds the lock that they held."""
     for path in folder.glob(f"{pattern}{_PARTIAL}-*"):
@@ -74,12 +82,14 @@ def remove(root: Path, name: str) -> None:
 
 def obstacle(root: Path, name: str) -> str:
     """What keeps a plain file from lying at `name`, inside `root`, or ""."""
-    path = root / name
     for parent in (root / parent for parent in reversed(Path(name).parents[:-1])):
-        if parent.is_symlink() or (parent.exists() and not parent.is_dir()):
-            return f"{parent} is {'a link' if parent.is_symlink() else 'not a folder'}"
-    if path.is_symlink() or (path.exists() and not path.is_file()):
-        return (
-            f"{path} is {'a link' if path.is_symlink() else 'a folder' if path.is_dir() else 'no plain file'}"
-        )
-    return ""
+        if parent.is_symlink():
+            return f"{parent} is a link"
+        if parent.exists() and not parent.is_dir():
+            return f"{parent} is not a folder"
+    path = root / name
+    if path.is_symlink():
+        return f"{path} is a link"
+    if path.is_dir():
+        return f"{path} is a folder"
+    return f"{path} is no plain file" if path.exists() and not path.is_file() else ""

@@ -11,7 +11,7 @@ from opgen.cli.options import JsonOption, KernelOption, Operator, SocOption
 from opgen.cli.terminal import err, out, print_json, progress_bar
 from opgen.cli.text_table import table
 from opgen.cli.timing_options import Arguments, Dtypes, Ranges, Shapes
-from opgen.disk import write_whole
+from opgen.disk import write_report
 from opgen.errors import UsageError
 from opgen.project.project import current_project
 from opgen.toolchain.installed import require_package
@@ -72,10 +72,7 @@ def show(explanation: dict[str, Any]) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which cannot be replaced
-        path.write_bytes(text.encode())
-    else:
-        write_whole(path.resolve(), text.encode())
+    write_report(path, text.encode())
     err.print(f"Wrote {path}")
 
 

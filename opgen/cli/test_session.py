@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from opgen.cli.terminal import err, print_json
+from opgen.disk import write_report
 from opgen.errors import OpgenError
 from opgen.verify.report import REPEAT_OPTIONS, Result, as_json, as_junit
 
@@ -63,16 +64,14 @@ class Session:
         """A bad spec or a failed build is reported too, or CI would show the last run's file."""
         try:
             yield
-        except OpgenError as error:
+        except (OpgenError, OSError) as error:
             self.results.append(Result("opgen test", "error", str(error)))
             self._report()
             raise
         self._report()
 
     def _report(self) -> None:
-        from opgen.project.sync import write_whole
-
         if self.prints_json:
             print_json(as_json(self.results, self.setting))
         if self.junit:
-            write_whole(self.junit, as_junit(self.results, self.setting))
+            write_report(self.junit, as_junit(self.results, self.setting))

@@ -48,6 +48,18 @@ def test_json(opgen, tmp_path):
     assert 'errors="1"' in (tmp_path / "tests/report.xml").read_text()
 
 
+def test_a_report_goes_through_a_link_and_into_a_pipe(opgen, tmp_path):
+    (tmp_path / "link.xml").symlink_to("report.xml")
+    opgen("test", "--junit", "link.xml", status=2)
+    assert (tmp_path / "link.xml").is_symlink()
+    assert 'errors="1"' in (tmp_path / "report.xml").read_text()
+
+    os.mkfifo(tmp_path / "pipe")
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        opgen("test", "--junit", "pipe", status=2)
+        assert 'errors="1"' in pipe.read()
+
+
 def test_the_shell_completes_names(opgen, tmp_path):
     opgen("new", "sqrt", "square", "exp")
     (tmp_path / "op_specs/bad.yaml").write_text("schema: [\n")
