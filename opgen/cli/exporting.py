@@ -9,11 +9,12 @@ import typer
 
 from opgen.chips import Soc, find_soc
 from opgen.cli.options import KernelOption, Operators, SocOption
-from opgen.cli.terminal import err, progress_bar
+from opgen.cli.preparing import choose
+from opgen.cli.terminal import err, progress_bar, say_simulated
 from opgen.cli.test_session import Session, repeat_environment
 from opgen.errors import UsageError
 from opgen.project.project import Project, current_project
-from opgen.styles import AICPU, Style, find_style
+from opgen.styles import AICPU, Style
 
 if TYPE_CHECKING:
     from opgen.export.folder import Folder
@@ -57,7 +58,7 @@ def _test_folders(
     from opgen.sim import process
     from opgen.sim.cann_build import Engine, build_operators
 
-    err.print(f"This is for the simulator of the {soc.model}. Nothing runs on an NPU.", style="yellow")
+    say_simulated(soc)
     kernels: list[tuple[Path, Engine]] = [
         (root, "aicpu" if style is AICPU else "aicore")
         for root in roots
@@ -147,9 +148,7 @@ def export(
 
     if prefix and not is_prefix(prefix):
         raise UsageError("a prefix is a lower-case letter, and then up to 31 more of those or digits")
-    project = current_project()
-    chip = project.settings.socs[0] if soc is None else find_soc(soc)
-    asked = None if kernel is None else find_style(kernel, chip.arch)
+    project, chip, asked = choose(soc, kernel)
     folders = _render(project, ops or [], chip, asked, with_aicpu, prefix)
     roots = write_folders(out, folders, project.build / "export")
     for root, folder in zip(roots, folders, strict=True):

@@ -81,6 +81,14 @@ def _show_catalog() -> None:
         out.print(textwrap.fill(text, min(out.width, 110), initial_indent="  ", subsequent_indent="      "))
 
 
+def _listing(project: Project | None) -> dict[str, Any]:
+    return {
+        "package": project.settings.package if project else None,
+        "operators": _operators(project) if project else [],
+        "catalog": [{"name": name, "family": path.parent.name} for name, path in catalog().items()],
+    }
+
+
 def list_operators(
     functions: Annotated[
         bool, typer.Option("--functions", help="List what a formula can call instead.")
@@ -89,20 +97,19 @@ def list_operators(
 ) -> None:
     """List the project's operators, and the catalog's."""
     if functions:
-        return print_json({"functions": _functions()}) if as_json else _show_functions()
+        if as_json:
+            print_json({"functions": _functions()})
+        else:
+            _show_functions()
+        return
     root = find_root(Path.cwd())
     project = open_project(root) if root else None
     if as_json:
-        return print_json(
-            {
-                "package": project.settings.package if project else None,
-                "operators": _operators(project) if project else [],
-                "catalog": [{"name": name, "family": path.parent.name} for name, path in catalog().items()],
-            }
-        )
+        print_json(_listing(project))
+        return
     if project:
         _show_project(project)
-    return _show_catalog()
+    _show_catalog()
 
 
 def schema(

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from opgen.chips import Soc, find_soc
-from opgen.cli.terminal import err, progress_bar
+from opgen.chips import Soc
+from opgen.cli.terminal import err, progress_bar, say_simulated
 from opgen.cli.test_session import repeat_environment
 from opgen.errors import OpgenError, UsageError
 from opgen.project.fresh_tree import build_folder, fresh_tree, operators_in
@@ -80,7 +80,7 @@ class Build:
 
 def choose(soc_name: str | None, kernel: str | None) -> tuple[Project, Soc, Style | None]:
     project = current_project()
-    soc = project.settings.socs[0] if soc_name is None else find_soc(soc_name)
+    soc = project.soc(soc_name)
     return project, soc, None if kernel is None else find_style(kernel, soc.arch)
 
 
@@ -124,10 +124,7 @@ def prepare(
     if toolkit and asked:
         toolkit.require(asked.oldest_cann, f"a '{asked.name}' kernel")
     if toolkit is None:
-        reason = "CANN is not installed, so this" if target is Target.AUTO and not simulator_flag else "This"
-        err.print(
-            f"{reason} is for the simulator of the {soc.model}. Nothing runs on an NPU.", style="yellow"
-        )
+        say_simulated(soc, "CANN is not installed" if target is Target.AUTO and not simulator_flag else "")
     folder = build_folder(project, soc, style) / ("npu" if toolkit else "sim")
     request = BuildRequest(tree, project.settings.package, tuple(sorted(set(ops or known))), soc, folder)
     return Build(request, toolkit, style)

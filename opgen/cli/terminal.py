@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
-from opgen.toolchain.request import Progress
+from opgen.chips import Soc
+from opgen.toolchain.request import Progress, no_progress
 
 _IS_PLAIN = bool(os.environ.get("NO_COLOR"))  # rich would still print bold text and progress bars
 
@@ -27,6 +28,11 @@ def _console(stderr: bool) -> Console:
 out, err = _console(stderr=False), _console(stderr=True)
 
 
+def say_simulated(soc: Soc, reason: str = "") -> None:
+    subject = f"{reason}, so this" if reason else "This"
+    err.print(f"{subject} is for the simulator of the {soc.model}. Nothing runs on an NPU.", style="yellow")
+
+
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=2, allow_nan=False), flush=True)
 
@@ -35,7 +41,7 @@ def print_json(data: object) -> None:
 def progress_bar(title: str) -> Iterator[Progress]:
     """A bar on a terminal, gone when the work ends. Piped output gets none."""
     if _IS_PLAIN or not err.is_terminal:
-        yield lambda done, total, step: None
+        yield no_progress
         return
 
     from rich import progress

@@ -12,10 +12,11 @@ from opgen.dtypes import SPELLINGS, Dtype
 from opgen.errors import UsageError
 from opgen.formula.syntax import parse_formula
 from opgen.project.scaffold import NewOperator, formula_giving
-from opgen.spec.document import Field, parse_document, read_source
+from opgen.spec.document import Field, parse_document
 from opgen.spec.names import fault_in_name
 from opgen.spec.schema import Argument, ArgumentType, Default, Return, Schema, parse_schema
 from opgen.spec.source import Problem, Span, SpecError, Text
+from opgen.spec.yaml_syntax import read_source
 
 _NUMBERS = "float16 float32 int8 int16 int32 int64 uint8".split()
 _COLLECTIONS = {

@@ -11,7 +11,7 @@ from opgen.project.parallel import in_parallel
 from opgen.project.project import Project, check_names
 from opgen.render.tree import PlannedOperator, RenderedOperator, assemble_tree, render_operator
 from opgen.spec.load import load_spec
-from opgen.spec.model import Spec, Variant
+from opgen.spec.model import Spec
 from opgen.spec.source import Problem, Source, SpecError, Text
 from opgen.styles import Style
 
@@ -20,7 +20,7 @@ def _name_clashes(specs: Iterable[Spec]) -> list[Problem]:
     owners: dict[str, Spec] = {}
     problems = []
     for spec in specs:
-        for name in [spec.name, *([f"{spec.name}_"] if Variant.INPLACE in spec.variants else [])]:
+        for name in spec.defined_names:
             if (owner := owners.setdefault(name, spec)) is not spec:
                 start = spec.schema.text.value.index(spec.name)
                 span = spec.schema.text.part(start, start + len(spec.name))
@@ -51,11 +51,8 @@ def plan_operators(
             if spec.aicpu_only:
                 continue
             parts = [operator, *([operator.backward] if operator.backward else [])]
-            planned.append(
-                PlannedOperator(
-                    operator, tuple(plan_kernel(part, arch, asked) for part in parts for arch in archs)
-                )
-            )
+            kernels = tuple(plan_kernel(part, arch, asked) for part in parts for arch in archs)
+            planned.append(PlannedOperator(operator, kernels))
         except SpecError as error:
             problems += error.problems
     if problems:
@@ -63,15 +60,22 @@ def plan_operators(
     return planned
 
 
+def chosen_specs(
+    project: Project, only: Collection[str], problems: list[Problem], asked: Style | None = None
+) -> list[Spec]:
+    """Those that are named, or else all."""
+    specs = load_specs(project.sources(problems), problems, asked)
+    if not problems:  # a spec with a fault may be one of those named
+        refuse_handwritten(project, only)
+        check_names(only, [spec.name for spec in specs])
+    return [spec for spec in specs if not only or spec.name in only]
+
+
 def plan_project(
     project: Project, archs: Sequence[Arch], only: Collection[str] = (), asked: Style | None = None
 ) -> list[PlannedOperator]:
     problems: list[Problem] = []
-    specs = load_specs(project.sources(problems), problems)
-    if not problems:
-        refuse_handwritten(project, only)
-        check_names(only, [spec.name for spec in specs])
-    return plan_operators([spec for spec in specs if not only or spec.name in only], archs, problems, asked)
+    return plan_operators(chosen_specs(project, only, problems), archs, problems, asked)
 
 
 def _render_spec(

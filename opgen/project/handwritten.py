@@ -8,7 +8,7 @@ from pathlib import Path
 from opgen.errors import UsageError
 from opgen.project.project import Project, visible_files
 from opgen.render.handwritten import HOST_SUFFIX, Handwritten
-from opgen.spec.model import Spec, Variant
+from opgen.spec.model import Spec
 from opgen.spec.names import fault_in_op_name
 from opgen.spec.own_code import OwnFiles, with_includes
 from opgen.spec.source import Problem, Source, Span, SpecError
@@ -28,7 +28,7 @@ def handwritten_paths(project: Project) -> dict[str, list[Path]]:
 
 def refuse_handwritten(project: Project, names: Collection[str]) -> None:
     """For a command that works from specs."""
-    for name, (path, *_) in handwritten_paths(project).items() if names else ():
+    for name, (path, *_) in handwritten_paths(project).items():
         if name in names:
             raise UsageError(
                 f"{path} is a whole hand-written operator, and this needs a spec. "
@@ -49,16 +49,16 @@ def _read(name: str, paths: Iterable[Path], files: OwnFiles) -> Handwritten:
         arch = path.parent.name if _ARCH_FOLDER.fullmatch(path.parent.name) else ""
         if arch in by_arch:
             raise _at_start(kernel, f"{by_arch[arch][0].path} has this name too", "rename one of them")
-        folders = [path.parent, *[path.parent.parent] * bool(arch)]
+        folders = [path.parent, path.parent.parent] if arch else [path.parent]
         hosts = (files.find((folder / f"{name}{HOST_SUFFIX}").as_posix()) for folder in folders)
-        by_arch[arch] = with_includes(kernel, *[host for host in hosts if host][:1])
+        nearest = next(filter(None, hosts), None)
+        by_arch[arch] = with_includes(kernel, nearest) if nearest else with_includes(kernel)
     return Handwritten(name, by_arch)
 
 
 def _clashes(operators: Iterable[Handwritten], specs: Collection[Spec]) -> list[Problem]:
     """PyTorch would abort at the import."""
-    owners = {f"{spec.name}_": spec.path for spec in specs if Variant.INPLACE in spec.variants}
-    owners |= {spec.name: spec.path for spec in specs}
+    owners = {name: spec.path for spec in specs for name in spec.defined_names}
     problems = []
     for operator in operators:
         sources = [source for files in operator.by_arch.values() for source in files]

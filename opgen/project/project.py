@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from opgen.chips import Arch, Soc
+from opgen.chips import Arch, Soc, find_soc
 from opgen.errors import UsageError, did_you_mean
-from opgen.spec.document import read_source
-from opgen.spec.own_code import OwnFiles
+from opgen.spec.own_code import SPEC_FOLDER, OwnFiles
 from opgen.spec.settings import Settings, load_settings
 from opgen.spec.source import Problem, Source, SpecError
+from opgen.spec.yaml_syntax import read_source
 
 SETTINGS_FILE = "opgen.yaml"
 SPEC_SUFFIXES = (".yaml", ".yml")
@@ -36,7 +36,7 @@ class Project:
 
     @property
     def specs(self) -> Path:
-        return self.root / "op_specs"
+        return self.root / SPEC_FOLDER
 
     @property
     def generated(self) -> Path:
@@ -49,6 +49,10 @@ class Project:
     @property
     def archs(self) -> list[Arch]:
         return sorted({soc.arch for soc in self.settings.socs}, key=lambda arch: arch.number)
+
+    def soc(self, name: str | None) -> Soc:
+        """The chip that --soc names, or else the first of the settings."""
+        return self.settings.socs[0] if name is None else find_soc(name)
 
     def keeps(self, soc: Soc) -> bool:
         return soc.arch in self.archs

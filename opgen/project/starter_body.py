@@ -116,10 +116,8 @@ class _BodyWriter(VectorWriter):
         self.prologue: dict[str, None] = {}
         self.results = {}
         for output, own in zip(routine.outputs, members.routine.outputs, strict=False):
-            if Form.INT64 in (output.form, own.form) or (output.result, output.form) != (
-                own.result,
-                own.form,
-            ):
+            is_alike = output.result == own.result and output.form == own.form
+            if not is_alike or own.form is Form.INT64:
                 raise _Unwritable
             self.results[output.registers[0]] = member_name(result_names(self.operator)[own.result])
 
@@ -128,10 +126,9 @@ class _BodyWriter(VectorWriter):
         if buffer.space is Space.MASK:
             return members.scratch(f"mask{buffer.number}", "mask"), Kind.MASK
         if buffer.space is not Space.INPUT:
-            name = self.results.get(buffer.number)
-            return (
-                (name, members.kind_of(name)) if name else (members.scratch(f"t{buffer.number}"), Kind.FLOAT)
-            )
+            if name := self.results.get(buffer.number):
+                return name, members.kind_of(name)
+            return members.scratch(f"t{buffer.number}"), Kind.FLOAT
         plane = self.routine.planes[buffer.number]
         name = member_name(self.operator.arguments[plane.argument].name)
         kind = Kind.FLOAT if plane.form is Form.FLOAT else Kind.INT
@@ -140,9 +137,8 @@ class _BodyWriter(VectorWriter):
         if members.kind_of(name) is kind:
             return name, kind
         floats = members.scratch(f"{name}_float")
-        self.prologue[f"AscendC::Cast(tile.{floats}, tile.{name}, AscendC::RoundMode::CAST_RINT, count);"] = (
-            None
-        )
+        cast = f"AscendC::Cast(tile.{floats}, tile.{name}, AscendC::RoundMode::CAST_RINT, count);"
+        self.prologue[cast] = None
         return floats, kind
 
     def name(self, operand: Buffer | Value) -> str:
@@ -210,7 +206,7 @@ def _written(
         lines = lines_of(
             _Members(analyse(_in_32_bits(spec, floats) if in_32_bits else spec), routine, starter)
         )
-        functions[_CPP_TYPES[Kind.FLOAT if floats else Kind.INT]] = [*[remark] * bool(remark), *lines]
+        functions[_CPP_TYPES[Kind.FLOAT if floats else Kind.INT]] = [remark, *lines] if remark else lines
     unit = "row" if spec.custom and spec.custom.takes_rows else "tile"
     return replace(
         starter, text=fill("new/body.h.j2", {"name": spec.name, "functions": functions, "unit": unit})

@@ -7,9 +7,8 @@ from opgen.chips import Arch
 from opgen.formula.analyse import analyse
 from opgen.formula.operator import Operator
 from opgen.plan.styles import own_style, refusal, refused, torch_style
-from opgen.project.compile import load_specs
-from opgen.project.handwritten import refuse_handwritten
-from opgen.project.project import Project, check_names
+from opgen.project.compile import chosen_specs
+from opgen.project.project import Project
 from opgen.spec.source import Problem, SpecError
 from opgen.styles import Style
 
@@ -24,12 +23,8 @@ class Survey:
 
 def analysed(project: Project, asked: Style | None, only: Collection[str] = ()) -> list[Operator]:
     problems: list[Problem] = []
-    specs = load_specs(project.sources(problems), problems, asked)
-    if not problems:
-        refuse_handwritten(project, only)
-        check_names(only, [spec.name for spec in specs])
     operators = []
-    for spec in (spec for spec in specs if not only or spec.name in only):
+    for spec in chosen_specs(project, only, problems, asked):
         try:
             operators.append(analyse(spec))
         except SpecError as error:

@@ -47,11 +47,9 @@ class Change:
             for text in (self.old, self.new)
         )
         name = f"{folder_name}/{self.path}"
-        names = [
-            "/dev/null" if text is None else f"{side}/{name}"
-            for side, text in (("a", self.old), ("b", self.new))
-        ]
-        for line in difflib.unified_diff(old, new, names[0], names[1]):
+        old_name = "/dev/null" if self.old is None else f"a/{name}"
+        new_name = "/dev/null" if self.new is None else f"b/{name}"
+        for line in difflib.unified_diff(old, new, old_name, new_name):
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
 
 
@@ -73,7 +71,12 @@ def _versions(contents: Mapping[str, bytes]) -> set[tuple[str, Version]]:
     return {(name, version_of(name, content)) for name, content in contents.items()}
 
 
-def _changes(folder: Path, wanted: Mapping[str, bytes], record: Record | None) -> list[Change]:
+def _encoded(files: Mapping[str, str]) -> dict[str, bytes]:
+    return {name: text.encode() for name, text in files.items()}
+
+
+def _changes(folder: Path, contents: Mapping[str, bytes], record: Record | None) -> list[Change]:
+    wanted = {**contents, RECORD: record_text(_versions(contents))}
     changes = []
     for name in sorted({*wanted, *(record.versions if record else unrecorded.candidates(folder))}):
         old = (folder / name).read_bytes() if (folder / name).is_file() else None
@@ -87,8 +90,7 @@ def _changes(folder: Path, wanted: Mapping[str, bytes], record: Record | None) -
 
 
 def find_changes(folder: Path, files: Mapping[str, str]) -> list[Change]:
-    wanted = {name: text.encode() for name, text in files.items()}
-    return _changes(folder, wanted | {RECORD: record_text(_versions(wanted))}, read_record(folder))
+    return _changes(folder, _encoded(files), read_record(folder))
 
 
 def _save_copies(folder: Path, changes: Sequence[Change], scratch: Path) -> None:
@@ -104,15 +106,15 @@ def _shown(path: Path) -> str:
     return os.path.relpath(path)
 
 
+def _why_kept(folder: Path, change: Change) -> str:
+    path = _shown(folder / change.path)
+    if change.origin is not Origin.EDITED:
+        return obstacle(Path(_shown(folder)), change.path) or f"{path} was not written by opgen"
+    return f"{path} was edited by hand" + (", and the specs no longer give it" if change.new is None else "")
+
+
 def _kept_error(folder: Path, kept: Sequence[Change]) -> KeptFilesError:
-    lines = [
-        f"{_shown(folder / change.path)} was edited by hand"
-        + ", and the specs no longer give it" * (change.new is None)
-        if change.origin is Origin.EDITED
-        else obstacle(Path(_shown(folder)), change.path)
-        or f"{_shown(folder / change.path)} was not written by opgen"
-        for change in kept
-    ]
+    lines = [_why_kept(folder, change) for change in kept]
     advice = {
         Origin.EDITED: "Edits are kept. 'opgen check' shows them; --force replaces them, and saves a copy.",
         Origin.FOREIGN: "opgen needs that place, and never replaces what it did not write. Move it away.",
@@ -134,8 +136,8 @@ def synchronise(
         remove_partials(scratch)
         remove_partials(folder, "**/")
         record = read_record(folder)
-        wanted = {name: text.encode() for name, text in files.items()}
-        found = _changes(folder, wanted | {RECORD: record_text(_versions(wanted))}, record)
+        wanted = _encoded(files)
+        found = _changes(folder, wanted, record)
         protected = {Origin.FOREIGN} if force else {Origin.FOREIGN, Origin.EDITED}
         kept = [change for change in found if change.origin in protected]
         changes = [change for change in found if change.origin not in protected and change.path != RECORD]

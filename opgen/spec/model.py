@@ -121,6 +121,11 @@ class Spec:
         return self.schema.name
 
     @property
+    def defined_names(self) -> list[str]:
+        """Under torch.ops. The other variants are overloads."""
+        return [self.name, f"{self.name}_"] if Variant.INPLACE in self.variants else [self.name]
+
+    @property
     def path(self) -> str:
         return self.compute.span.source.path
 
