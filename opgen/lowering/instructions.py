@@ -8,7 +8,13 @@ from enum import Enum
 from typing import Any
 
 
-class Kind(Enum):
+class QuickEnum(Enum):
+    """Enum hashes a member's name in Python, which the planner would do a million times."""
+
+    __hash__ = object.__hash__
+
+
+class Kind(QuickEnum):
     """What a lane holds."""
 
     FLOAT = "float32"
@@ -16,7 +22,7 @@ class Kind(Enum):
     MASK = "mask"
 
 
-class Op(Enum):
+class Op(QuickEnum):
     # Leaves
     LOAD = "load"  # a tile of a tensor argument
     CONSTANT = "constant"

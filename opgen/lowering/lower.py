@@ -1,7 +1,9 @@
 """From a branch's formula graph to the programs that serve all its calls."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 from opgen.dtypes import BOOLS, FLOATS, INTEGERS, Category, Dtype
 from opgen.formula import graph
@@ -24,6 +26,12 @@ from opgen.spec.model import Spec
 _WORTH_A_PROGRAM = 25
 
 
+@cache
+def _applied(function: Callable[..., Any], *operands: Integer) -> Any:
+    """The programs of a branch mostly apply the same functions to the same values."""
+    return function(*operands)
+
+
 def _in_floats(to: Converter, node: Node, fast: bool, operands: list[Value]) -> Value:
     """By the shortest form that is accurate enough here."""
     name, allowance = node.detail.name.lstrip("_"), to.allowances.get(node, Allowance())
@@ -32,7 +40,7 @@ def _in_floats(to: Converter, node: Node, fast: bool, operands: list[Value]) -> 
             return form.function(*operands)
     if fast and name in primitives.FAST_IN_FLOATS:
         return primitives.FAST_IN_FLOATS[name](*operands)
-    exact = primitives.IN_FLOATS[name](*operands)
+    exact: Value = _applied(primitives.IN_FLOATS[name], *operands)
     if name not in SHORT_FLOAT_FUNCTIONS:
         return exact
     return where(has_dtype(node.common, Dtype.FLOAT32), exact, SHORT_FLOAT_FUNCTIONS[name](*operands))
@@ -51,7 +59,7 @@ def _primitive(to: Converter, node: Node, fast: bool) -> Lanes:
         real = _in_floats(to, node, fast, operands)
     if to.may_be_integer(dtype):
         numbers = [to.integer(o, dtype, exact=name not in primitives.MODULAR) for o in node.operands]
-        integer = primitives.IN_INTEGERS[name](*numbers)
+        integer = _applied(primitives.IN_INTEGERS[name], *numbers)
         if name == "sub" and isinstance(integer, Wide) and all(map(to.is_near_counter, node.operands)):
             integer = integers.widen(integer.low)
         if name in primitives.IN_ZEROS_AND_ONES:

@@ -1,14 +1,14 @@
 """A branch of an operator as instructions, for one class of dtypes."""
 
 from dataclasses import dataclass
-from enum import Enum
 
 from opgen.dtypes import Dtype
 from opgen.formula.graph import Node
+from opgen.lowering.instructions import QuickEnum
 from opgen.lowering.values import Value
 
 
-class Form(Enum):
+class Form(QuickEnum):
     """How a tensor's elements lie in 32-bit lanes, whatever dtype they are stored in."""
 
     FLOAT = "kFloat"
@@ -21,7 +21,7 @@ class Form(Enum):
         return 2 if self is Form.INT64 else 1
 
 
-class Origin(Enum):
+class Origin(QuickEnum):
     TENSOR = "kTensor"
     STATE = "kState"  # of a reduction, over the chunks so far
     PARTIAL = "kPartial"  # the same, over the next chunk alone

@@ -32,6 +32,12 @@ class Value:
         """The number, if it is known when the code is generated."""
         return self.detail if self.op is Op.CONSTANT else None
 
+    def reading(self, operands: tuple[Value, ...]) -> Value:
+        """The same instruction on other operands, for the planner: it is neither folded nor shared."""
+        if operands == self.operands:
+            return self
+        return Value(self.op, self.kind, operands, self.detail, self.uniform, self.narrow)
+
     def __bool__(self) -> bool:
         raise TypeError("a Value has no truth until the kernel runs; use where()")
 
@@ -126,8 +132,7 @@ def constant(number: float, kind: Kind = Kind.FLOAT) -> Value:
 
 
 def instruction(op: Op, kind: Kind, *operands: Value, detail: Hashable = None) -> Value:
-    numbers = [operand.constant for operand in operands]
-    if op in FOLDS and None not in numbers:
+    if op in FOLDS and None not in (numbers := [operand.constant for operand in operands]):
         try:
             folded = FOLDS[op](*numbers, *([] if detail is None else [detail]))
         except (ArithmeticError, ValueError):
@@ -136,7 +141,7 @@ def instruction(op: Op, kind: Kind, *operands: Value, detail: Hashable = None) -
             if op is not Op.BITCAST or not math.isnan(folded):  # a constant forgets a NaN's bits
                 return constant(folded, kind)
     if op in REDUCING or any(not (o.uniform or o.narrow or o.op is Op.ANY) for o in operands):
-        operands = tuple(operand if operand.op is Op.ANY else spread(operand) for operand in operands)
+        operands = tuple(spread(o) if o.narrow and o.op is not Op.ANY else o for o in operands)
     return _interned(op, kind, operands, detail)
 
 

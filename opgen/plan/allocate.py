@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Kind, Op
@@ -11,6 +12,8 @@ from opgen.plan.coalescing import with_compounds, without_copies
 from opgen.plan.sides import Sides
 from opgen.plan.steps import Buffer, Output, Routine, Space, Step
 from opgen.plan.virtual_steps import Virtual, virtual_routine
+
+_buffer = cache(Buffer)  # a few hundred serve all steps
 
 
 @dataclass
@@ -68,7 +71,7 @@ def allocate(program: Program, keeps_inputs_apart: bool = False, compounds: bool
     plane_ends = {at: last_read.get(plane, -1) for at, plane in enumerate(planes) if not plane.narrow}
 
     def placed(operand: Virtual | Value) -> Buffer | Value:
-        return Buffer(*homes[operand.name], operand.kind) if isinstance(operand, Virtual) else operand
+        return _buffer(*homes[operand.name], operand.kind) if isinstance(operand, Virtual) else operand
 
     sides = Sides(virtual_steps, homes)
     steps = []

@@ -9,10 +9,12 @@ Source: asc-devkit, examples/01_simd_cpp_api/05_best_practices/04_memory_access/
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from opgen.lowering.instructions import Op
+from opgen.plan.schedule import is_rare
 from opgen.plan.steps import Buffer, Routine, Space
-from opgen.plan.workload import executed, is_rare
+from opgen.plan.workload import executed
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,7 @@ class Banks:
     idle: frozenset[int] = frozenset()  # in no instruction of a usual tile
 
 
-@dataclass(frozen=True)
-class _Instruction:
+class _Instruction(NamedTuple):
     target: int | None
     sources: frozenset[int]
 
@@ -71,20 +72,17 @@ def _instructions(routine: Routine, rooms: list[int]) -> Counter[_Instruction]:
     return weights
 
 
-def _waits(instruction: _Instruction, far: Collection[int], planes: int) -> bool:
-    sides = [source in far for source in instruction.sources]
-    if len(set(sides)) < len(sides):
+def _waits(instruction: _Instruction, far: frozenset[int], planes: int) -> bool:
+    """Inputs share a queue, so one on the second side is in the same 64 KiB as all of the first side."""
+    target, sources = instruction
+    far_sources, near_sources = sources & far, sources - far
+    if len(far_sources) > 1 or len(near_sources) > 1:
         return True
-    if (target := instruction.target) is None:
+    if target is None:
         return False
-
-    def is_apart(place: int) -> bool:  # inputs share a queue, which lies among the first side
-        return place in far and place >= planes
-
-    return any(
-        (source in far) != (target in far) and is_apart(source) == is_apart(target)
-        for source in instruction.sources
-    )
+    if target in far:
+        return target < planes and bool(near_sources)
+    return bool(far_sources) and min(far_sources) < planes
 
 
 def place_in_banks(routine: Routine) -> Banks:
@@ -95,7 +93,7 @@ def place_in_banks(routine: Routine) -> Banks:
         for room in sorted(instruction.rooms):
             touching[room].append(instruction)
 
-    def waits(instructions: Collection[_Instruction], far: Collection[int]) -> int:
+    def waits(instructions: Collection[_Instruction], far: frozenset[int]) -> int:
         return sum(weights[one] for one in instructions if _waits(one, far, planes))
 
     def improved(far: frozenset[int]) -> frozenset[int]:

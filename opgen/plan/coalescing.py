@@ -3,11 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import TypeVar
 
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.values import Value
 from opgen.plan.schedule import Guard, excludes
 from opgen.plan.virtual_steps import Virtual, VirtualRoutine, VirtualStep
+
+_Operand = TypeVar("_Operand", Virtual, Virtual | Value)
+_Access = tuple[int, Guard]
 
 
 def _is_plain(step: VirtualStep) -> bool:
@@ -44,15 +48,17 @@ def _final_name(name: Hashable, names: dict[Hashable, Hashable]) -> Hashable:
 
 
 def _renamed(routine: VirtualRoutine, names: dict[Hashable, Hashable]) -> VirtualRoutine:
-    def renamed(buffer: Virtual) -> Virtual:
-        return replace(buffer, name=_final_name(buffer.name, names))
+    if not names:
+        return routine
+    final_names = {name: _final_name(name, names) for name in names}
+
+    def renamed(operand: _Operand) -> _Operand:
+        if isinstance(operand, Virtual) and operand.name in final_names:
+            return Virtual(final_names[operand.name], operand.kind, operand.narrow)
+        return operand
 
     steps = [
-        replace(
-            step,
-            target=renamed(step.target) if isinstance(step.target, Virtual) else step.target,
-            sources=tuple(renamed(s) if isinstance(s, Virtual) else s for s in step.sources),
-        )
+        VirtualStep(step.op, renamed(step.target), tuple(map(renamed, step.sources)), step.guard, step.detail)
         for step in routine.steps
     ]
     return VirtualRoutine(steps, list(map(renamed, routine.finals)))
@@ -91,17 +97,14 @@ def with_compounds(routine: VirtualRoutine, keeps_inputs_apart: bool = False) ->
     return _renamed(VirtualRoutine([step for step in steps if step], routine.finals), names)
 
 
-_Access = tuple[int, Guard]
-
-
 def _accesses(routine: VirtualRoutine) -> dict[Hashable, list[_Access]]:
     """When each buffer is written or read, and under which conditions."""
     found: dict[Hashable, list[_Access]] = defaultdict(list)
     for now, step in enumerate(routine.steps):
+        condition = step.sources[0] if step.op is Op.CHOOSE else None
         for position, buffer in enumerate((step.target, *step.sources)):
-            condition = step.sources[0] if step.op is Op.CHOOSE and position > 1 else None
-            side = ((condition, position == 2),) if isinstance(condition, Value) else ()
             if isinstance(buffer, Virtual):
+                side = ((condition, position == 2),) if position > 1 and isinstance(condition, Value) else ()
                 found[buffer.name].append((now, step.guard + side))
     for final in routine.finals:
         found[final.name].append((len(routine.steps), ()))
@@ -122,6 +125,8 @@ def _can_share(choice: VirtualStep, now: int, first: list[_Access], second: list
 
 def without_copies(routine: VirtualRoutine) -> VirtualRoutine:
     """Where both sides of a CHOOSE can be computed in one buffer, it has nothing to do."""
+    if not any(step.op is Op.CHOOSE for step in routine.steps):
+        return routine
     accesses = _accesses(routine)
     names: dict[Hashable, Hashable] = {}
     steps = []

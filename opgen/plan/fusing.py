@@ -4,6 +4,7 @@ Folds, spreads and branches stay between the loops. A value keeps its UB buffer 
 """
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -47,21 +48,33 @@ class _Fuser:
             for output in routine.outputs
             for number in output.registers
         }
+        # For each room, in order: the step that touches it, and whether it writes.
+        self.touches: dict[_Room, list[tuple[int, bool]]] = defaultdict(list)
+        for now, step in enumerate(routine.steps):
+            for room in _rooms(*step.sources):
+                self.touches[room].append((now, False))
+            for room in _rooms(step.target, step.scratch):
+                self.touches[room].append((now, True))
 
-    def _still_read(self, rooms: set[_Room], end: int) -> set[_Room]:
-        """Of these, the ones whose contents matter after the step before `end`."""
-        guard, read = self.routine.steps[end - 1].guard, set[_Room]()
-        rewritten: dict[_Room, list[Guard]] = {room: [] for room in rooms}
+    def _is_still_read(self, room: _Room, end: int) -> bool:
+        """Whether its contents matter after the step before `end`."""
+        steps, touches = self.routine.steps, self.touches[room]
+        guard = steps[end - 1].guard
+        rewrites: list[Guard] = []
 
-        def is_kept(room: _Room, under: Guard) -> bool:
-            return room in rooms and not any({*guard, *under}.issuperset(write) for write in rewritten[room])
+        def is_kept(under: Guard) -> bool:
+            return not any(map({*guard, *under}.issuperset, rewrites))
 
-        for step in self.routine.steps[end:]:
-            if not excludes(guard, step.guard):
-                read.update(room for room in _rooms(*step.sources) if is_kept(room, step.guard))
-                for room in rooms.intersection(_rooms(step.target, step.scratch)):
-                    rewritten[room].append(step.guard)
-        return read | {room for room in self.results if is_kept(room, ())}
+        for now, writes in touches[bisect_left(touches, (end, False)) :]:
+            if excludes(guard, steps[now].guard):
+                continue
+            if writes:
+                rewrites.append(steps[now].guard)
+            elif is_kept(steps[now].guard):
+                return True
+            if not is_kept(()):
+                return False
+        return room in self.results
 
     def _overwrites(self, stored: _Room, value: Value, loads: Sequence[Value]) -> bool:
         """Whether the store could overtake a load of the same UB, since it does not depend on that."""
@@ -98,10 +111,8 @@ class _Fuser:
                 value = Value(step.op, step.target.kind, operands, step.detail, uniform=False)
                 tasks.append(Task(step.op, value, step.detail))
             held[_room(step.target)], written[_room(step.target)] = value, step.target
-        needed = self._still_read(set(written), end)
-        stores = [
-            Task(Access.STORE, held[room], buffer) for room, buffer in written.items() if room in needed
-        ]
+        needed = [room for room in written if self._is_still_read(room, end)]
+        stores = [Task(Access.STORE, held[room], written[room]) for room in needed]
         if not any(self._overwrites(room, held[room], loads) for room in needed):
             return tasks + stores
         # What is stored as it was loaded must be in its register before the barrier.
@@ -140,14 +151,11 @@ def rooms_of(step: Step, with_scratch: bool) -> list[_Room]:
     return _rooms(step.target, *step.sources, step.scratch if with_scratch else None)
 
 
-def fuse(routine: Routine) -> Routine:
-    """For a routine without compound instructions."""
-    fuser, buffers = _Fuser(routine), dict[_Room, _Room]()
+def _with_loops(fuser: _Fuser, buffers: dict[_Room, _Room]) -> list[Step]:
     steps: list[Step] = []
     start = 0
-    for (is_apart, _, _), group in groupby(
-        routine.steps, lambda s: (s.op in _BETWEEN_LOOPS, s.guard, s.narrow)
-    ):
+    runs = groupby(fuser.routine.steps, lambda step: (step.op in _BETWEEN_LOOPS, step.guard, step.narrow))
+    for (is_apart, _, _), group in runs:
         run = list(group)
         if is_apart or all(isinstance(step.op, Move) and step.target.kind is not Kind.MASK for step in run):
             steps += run
@@ -155,43 +163,52 @@ def fuse(routine: Routine) -> Routine:
             loops = fuser.loops(start, start + len(run))
             steps += [replace(run[0], op=Move.LOOP, detail=FusedLoop(loop, buffers)) for loop in loops]
         start += len(run)
+    return steps
 
-    used = set(fuser.results)
-    for step in steps:
-        is_loop = step.op is Move.LOOP
-        used.update(
-            _loop_rooms(step.detail.loop) if is_loop else _rooms(step.target, *step.sources, step.scratch)
-        )
+
+def _rooms_used(step: Step) -> list[_Room]:
+    if step.op is Move.LOOP:
+        return _loop_rooms(step.detail.loop)
+    return _rooms(step.target, *step.sources, step.scratch)
+
+
+def _kept(used: set[_Room], narrow: bool) -> list[_Room]:
+    """The registers, and then the masks, which become registers too."""
+    spaces = (Space.of(kind, narrow) for kind in (Kind.FLOAT, Kind.MASK))
+    return [room for space in spaces for room in sorted(room for room in used if room[0] is space)]
+
+
+def _renumbered(step: Step, buffers: dict[_Room, _Room]) -> Step:
+    def moved(buffer: Buffer) -> Buffer:
+        return Buffer(*buffers[_room(buffer)], buffer.kind)
+
+    if step.op is Move.LOOP:
+        return replace(step, sources=(), scratch=None)
+    target, *sources = (moved(o) if isinstance(o, Buffer) else o for o in (step.target, *step.sources))
+    return replace(step, target=target, sources=tuple(sources), scratch=step.scratch and moved(step.scratch))
+
+
+def fuse(routine: Routine) -> Routine:
+    """For a routine without compound instructions."""
+    fuser, buffers = _Fuser(routine), dict[_Room, _Room]()
+    steps = _with_loops(fuser, buffers)
+    used = fuser.results.union(*map(_rooms_used, steps))
+    wide, narrow = _kept(used, narrow=False), _kept(used, narrow=True)
     buffers |= {room: room for room in used if room[0] is Space.INPUT}
-    kept = {}
-    for narrow in (False, True):
-        spaces = [Space.of(kind, narrow) for kind in (Kind.FLOAT, Kind.MASK)]
-        kept[narrow] = [(space, n) for space in spaces for n in sorted(n for s, n in used if s is space)]
-        buffers |= {room: (spaces[0], number) for number, room in enumerate(kept[narrow])}
-
-    def moved(operand: Buffer | Value) -> Buffer | Value:
-        return Buffer(*buffers[_room(operand)], operand.kind) if isinstance(operand, Buffer) else operand
-
-    def renumbered(step: Step) -> Step:
-        if step.op is Move.LOOP:
-            return replace(step, sources=(), scratch=None)
-        scratch = step.scratch and Buffer(*buffers[_room(step.scratch)], step.scratch.kind)
-        return replace(
-            step, target=moved(step.target), sources=tuple(map(moved, step.sources)), scratch=scratch
-        )
-
+    buffers |= {room: (Space.REGISTER, number) for number, room in enumerate(wide)}
+    buffers |= {room: (Space.NARROW_REGISTER, number) for number, room in enumerate(narrow)}
     outputs = (
         replace(o, registers=tuple(buffers[Space.of(Kind.FLOAT, o.narrow), n][1] for n in o.registers))
         for o in routine.outputs
     )
     return replace(
         routine,
-        steps=tuple(map(renumbered, steps)),
+        steps=tuple(_renumbered(step, buffers) for step in steps),
         outputs=tuple(outputs),
         shared_planes=tuple(
-            routine.shared_planes[n] if s is Space.REGISTER else None for s, n in kept[False]
+            routine.shared_planes[n] if space is Space.REGISTER else None for space, n in wide
         ),
         masks=0,
-        narrow_registers=len(kept[True]),
+        narrow_registers=len(narrow),
         narrow_masks=0,
     )

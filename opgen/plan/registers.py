@@ -4,9 +4,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
-from enum import Enum
 
-from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.instructions import Kind, Op, QuickEnum
 from opgen.lowering.values import Value
 from opgen.plan.schedule import in_lanes
 
@@ -22,7 +21,7 @@ _SCALAR_POSITIONS = {
 }
 
 
-class Access(Enum):
+class Access(QuickEnum):
     """Steps that no formula asks for."""
 
     FILL = "fill"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from opgen.lowering.instructions import Kind
 from opgen.plan.row_work import is_narrow
+from opgen.plan.schedule import is_rare
 from opgen.plan.steps import Buffer, Routine, Space
-from opgen.plan.workload import is_rare
 
 # A tensor has one place in its queue for all routines, and a register is a routine's own.
 _Room = tuple[str, int]

@@ -45,6 +45,6 @@ def with_fewer_planes(program: Program, ops: Collection[Op]) -> Program:
         elif _folds_squares(value) and reads[value.operands[0]] == 1:
             new[value] = replace(value, operands=operands[0].operands[:1], detail=SQUARES)
         else:
-            new[value] = value if operands == value.operands else replace(value, operands=operands)
+            new[value] = value.reading(operands)
     stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in program.stores)
     return replace(program, stores=tuple(stores))

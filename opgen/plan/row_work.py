@@ -9,13 +9,15 @@ from opgen.lowering.program import Form, Loaded, Origin
 from opgen.lowering.reductions import ROUGH_MEAN
 from opgen.plan.fusing import rooms_of
 from opgen.plan.row_operands import SQUARES, TAKES_NARROW
+from opgen.plan.schedule import is_rare
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
-from opgen.plan.workload import is_rare
 
 AT_END = 0xFFFF
 _HALF_RATE = (Op.DIV, Op.SQRT, Op.EXP, Op.LOG)
 # In the start-ups of a plain instruction, where that is not one.
 _STARTS: dict[Op | Move, int] = {Op.FOLD: 11, Op.SPREAD: 4, Op.ANY: 8, Op.SELECT: 3}
+# The steps that read or write each buffer.
+_Uses = dict[tuple[Space, int], list[int]]
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,6 @@ class RowWork:
     only_for_squares: frozenset[int]  # and those that across rows only hold what is folded next
     starts: int
     cycles: int  # for 64 lanes
-
-    def marks(self, steps: int) -> set[int]:
-        """Where the pipeline may have something to do."""
-        places = {at for life in self.lifetimes.values() for at in (life.first, life.last, life.last_shared)}
-        return {at for at in places if 0 < at < steps}
 
 
 def tensor_inputs(routine: Routine) -> list[Loaded]:
@@ -105,21 +102,26 @@ def _cycles(step: Step) -> int:
     return 2 if step.op in _HALF_RATE or step.detail == SQUARES else 1
 
 
-def row_work(routine: Routine) -> RowWork:
-    steps = routine.steps
-    uses = defaultdict(list)
-    for now, step in enumerate(steps):
+def _uses(routine: Routine) -> _Uses:
+    uses: _Uses = defaultdict(list)
+    for now, step in enumerate(routine.steps):
         for room in rooms_of(step, with_scratch=not _folds_by_blocks(step)):
             uses[room].append(now)
     for output in routine.outputs:
         for register in () if output.narrow else output.registers:
             uses[Space.REGISTER, register].append(AT_END)
-    inner = range(1, len(steps))
-    spanned = {at for at in inner if steps[at].guard and steps[at].guard[:1] == steps[at - 1].guard[:1]}
-    free = [*(at for at in range(len(steps)) if at not in spanned), AT_END]
+    return uses
+
+
+def _lifetimes(routine: Routine, uses: _Uses) -> dict[int, Lifetime]:
+    outermost = [step.guard[:1] for step in routine.steps]
+    unspanned = [
+        at for at, guard in enumerate(outermost) if not (at and guard and guard == outermost[at - 1])
+    ]
+    unspanned.append(AT_END)
 
     def after(times: list[int]) -> int:
-        return free[bisect_left(free, min(max(times, default=-1) + 1, AT_END))]
+        return unspanned[bisect_left(unspanned, min(max(times, default=-1) + 1, AT_END))]
 
     lifetimes = {}
     for first, load in enumerate(routine.planes):
@@ -128,17 +130,30 @@ def row_work(routine: Routine) -> RowWork:
             reads = [now for plane in planes for now in uses[Space.INPUT, plane]]
             heirs = (at for at, plane in enumerate(routine.shared_planes) if plane in planes)
             later = [now for register in heirs for now in uses[Space.REGISTER, register]]
-            start = free[bisect_right(free, min(reads)) - 1] if reads else 0
+            start = unspanned[bisect_right(unspanned, min(reads)) - 1] if reads else 0
             lifetimes[first] = Lifetime(start, after(reads), after(reads + later))
+    return lifetimes
+
+
+def pipeline_marks(routine: Routine) -> set[int]:
+    """The steps before which the pipeline may have something to do."""
+    lifetimes = _lifetimes(routine, _uses(routine)).values()
+    places = {at for life in lifetimes for at in (life.first, life.last, life.last_shared)}
+    return {at for at in places if 0 < at < len(routine.steps)}
+
+
+def row_work(routine: Routine) -> RowWork:
+    steps, uses = routine.steps, _uses(routine)
+    times = {at: uses[Space.REGISTER, at] for at in range(len(routine.shared_planes))}
     usual = [step for step in steps if not is_rare(step.guard)]
     return RowWork(
-        lifetimes,
-        frozenset(at for at in range(len(routine.shared_planes)) if not uses[Space.REGISTER, at]),
-        frozenset(
+        lifetimes=_lifetimes(routine, uses),
+        idle_across=frozenset(at for at in times if not times[at]),
+        only_for_squares=frozenset(
             at
-            for at in range(len(routine.shared_planes))
-            if all(now != AT_END and _only_holds_squares(steps[now], at) for now in uses[Space.REGISTER, at])
+            for at in times
+            if all(now != AT_END and _only_holds_squares(steps[now], at) for now in times[at])
         ),
-        sum(3 if applies_narrow(routine, step) else _STARTS.get(step.op, 1) for step in usual),
-        sum(map(_cycles, usual)),
+        starts=sum(3 if applies_narrow(routine, step) else _STARTS.get(step.op, 1) for step in usual),
+        cycles=sum(map(_cycles, usual)),
     )

@@ -22,6 +22,10 @@ def excludes(first: Guard, second: Guard) -> bool:
     return any((condition, not holds) in second for condition, holds in first)
 
 
+def is_rare(guard: Guard) -> bool:
+    return any(condition.op is Op.ANY and holds for condition, holds in guard)
+
+
 def in_lanes(value: Value) -> Value:
     """The instruction that put a value's bits in UB."""
     return value.operands[0] if value.op is Op.BITCAST and not value.uniform else value
@@ -31,8 +35,12 @@ def _is_step(value: Value) -> bool:
     return not value.uniform and value.op is not Op.LOAD
 
 
-def _sources(value: Value) -> list[Value]:
-    return [in_lanes(operand) for operand in value.operands if not operand.uniform]
+class _Sources(dict[Value, list[Value]]):
+    """The instructions whose buffers each value reads."""
+
+    def __missing__(self, value: Value) -> list[Value]:
+        self[value] = [in_lanes(operand) for operand in value.operands if not operand.uniform]
+        return self[value]
 
 
 def _room(value: Value) -> tuple[bool, bool]:
@@ -40,20 +48,19 @@ def _room(value: Value) -> tuple[bool, bool]:
     return value.kind is Kind.MASK, value.narrow
 
 
-def _depth_first(roots: list[Value]) -> list[Value]:
+def _depth_first(roots: list[Value], sources: _Sources) -> list[Value]:
     """The deeper operand goes first, which keeps fewer values waiting."""
     height: dict[Value, int] = {}
-    for value in in_dependency_order(roots, _sources):
-        height[value] = 1 + max((height[source] for source in _sources(value)), default=0)
+    for value in in_dependency_order(roots, sources.__getitem__):
+        height[value] = 1 + max(map(height.__getitem__, sources[value]), default=0)
 
     def operands(value: Value) -> list[Value]:
-        sources = _sources(value)
-        if value.op is Op.CHOOSE and sources[0].op is Op.ANY:
+        if value.op is Op.CHOOSE and sources[value][0].op is Op.ANY:
             # The test comes first, since the scalar unit waits for it. The rare work takes the most buffers,
             # so it comes before the usual result is held.
-            test, mixed, *usual = sources
-            return [test, *(s for s in _sources(mixed) if s not in usual), *usual, mixed]
-        return sorted(sources, key=lambda source: -height[source])
+            test, mixed, *usual = sources[value]
+            return [test, *(source for source in sources[mixed] if source not in usual), *usual, mixed]
+        return sorted(sources[value], key=height.__getitem__, reverse=True)
 
     return in_dependency_order(roots, operands)
 
@@ -71,45 +78,45 @@ def _guards(order: list[Value], roots: list[tuple[Value, Guard]]) -> dict[Value,
             if value.op is Op.CHOOSE and position > 0 and (value.operands[0], position == 1) not in needed:
                 needed = (*needed, (value.operands[0], position == 1))
             source = in_lanes(operand)
-            guards[source] = tuple(
-                condition for condition in guards.get(source, needed) if condition in needed
-            )
+            if guards.setdefault(source, needed) != needed:
+                guards[source] = tuple(condition for condition in guards[source] if condition in needed)
     return guards
 
 
 def schedule(results: Sequence[tuple[Value, Guard]]) -> list[Scheduled]:
     guarded = [(in_lanes(result), guard) for result, guard in results if not result.uniform]
     roots = [root for root, _ in guarded]
-    order = _depth_first(roots)
+    sources = _Sources()
+    order = _depth_first(roots, sources)
     guards = _guards(order, guarded)
     readers: dict[Value, list[Value]] = defaultdict(list)
     for value in order:
-        for source in dict.fromkeys(_sources(value)):
+        for source in dict.fromkeys(sources[value]):
             readers[source].append(value)
-    reads_left = Counter({source: len(values) for source, values in readers.items()}) + Counter(roots)
+    reads_left = Counter(roots)
+    for source, values in readers.items():
+        reads_left[source] += len(values)
     done = {value for value in order if not _is_step(value)}
     steps: list[Scheduled] = []
 
     def frees_a_buffer(value: Value, guard: Guard) -> bool:
-        sources = _sources(value)
-        is_ready = value not in done and guards[value] == guard and all(source in done for source in sources)
-        return is_ready and any(reads_left[s] == 1 and _room(s) == _room(value) for s in sources)
+        is_ready = value not in done and guards[value] == guard and done.issuperset(sources[value])
+        return is_ready and any(reads_left[s] == 1 and _room(s) == _room(value) for s in sources[value])
 
     for first in order:
         # What needs no further buffer follows at once. It keeps the two words of an int64 in step.
-        pending = [] if first in done else [first]
+        pending = [first]
         while pending:
             if (value := pending.pop()) in done:
                 continue
             done.add(value)
-            steps.append(Scheduled(value, guards[value]))
-            sources = list(dict.fromkeys(_sources(value)))
-            reads_left.subtract(sources)
-            affected = [value, *(source for source in sources if reads_left[source] == 1)]
+            guard, affected = guards[value], [value]
+            steps.append(Scheduled(value, guard))
+            for source in dict.fromkeys(sources[value]):
+                reads_left[source] -= 1
+                if reads_left[source] == 1:
+                    affected.append(source)
             pending += [
-                reader
-                for source in affected
-                for reader in readers[source]
-                if frees_a_buffer(reader, guards[value])
+                reader for each in affected for reader in readers[each] if frees_a_buffer(reader, guard)
             ]
     return steps

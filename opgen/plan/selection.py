@@ -42,11 +42,11 @@ def _select(select: Value, operands: tuple[Value, ...], inverses: dict[Value, Va
     """Only the false side can be a scalar, and inverting a mask is far less work than filling a tile."""
     condition, if_true, if_false = operands
     if not selects_as_scalar(if_true) or selects_as_scalar(if_false):
-        return replace(select, operands=operands)
+        return select.reading(operands)
     inverse = inverses.setdefault(
         condition, replace(condition, op=Op.NOT, operands=(condition,), detail=None)
     )
-    return replace(select, operands=(inverse, if_false, if_true))
+    return select.reading((inverse, if_false, if_true))
 
 
 def for_tiles(results: Sequence[Value]) -> list[Value]:
@@ -61,7 +61,5 @@ def for_tiles(results: Sequence[Value]) -> list[Value]:
         else:
             operands = tuple(new[operand] for operand in value.operands)
             is_select = value.op is Op.SELECT
-            new[value] = (
-                _select(value, operands, inverses) if is_select else replace(value, operands=operands)
-            )
+            new[value] = _select(value, operands, inverses) if is_select else value.reading(operands)
     return [new[result] for result in results]

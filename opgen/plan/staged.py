@@ -1,6 +1,7 @@
 """The kernel of an operator that is not plainly pointwise: its schedules, and each stage's routines."""
 
 from dataclasses import fields
+from functools import cache
 
 from opgen.lowering.passes import StagePrograms, lower_stage
 from opgen.lowering.program import Program
@@ -24,6 +25,7 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
     # A later pass or launch computes a reduced value again, and may compare it with its own maximum or mean.
     compounds = all(part.reduced is None for stage in all_stages for part in stage.parts)
 
+    @cache  # stages that differ only in their views have equal programs
     def routine(program: Program) -> Routine:
         if kernel.arch.flushes_subnormals:
             program = keep_subnormals(program)

@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 from opgen.dtypes import Dtype
-from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.instructions import Kind, Op, QuickEnum
 from opgen.lowering.program import Form, Loaded, Program
 from opgen.lowering.values import Value
 from opgen.plan.schedule import Guard
 
 
-class Space(Enum):
+class Space(QuickEnum):
     INPUT = "input"  # a plane of a loaded tile; never written
     REGISTER = "register"  # 32 bits a lane
     MASK = "mask"  # one bit a lane
@@ -25,7 +26,7 @@ class Space(Enum):
         return spaces[kind is Kind.MASK]
 
 
-class Move(Enum):
+class Move(QuickEnum):
     """Steps that no formula asks for."""
 
     FILL = "fill"
@@ -92,6 +93,6 @@ class Routine:
             + self.narrow_masks
         )
 
-    @property
+    @cached_property
     def inputs(self) -> list[Loaded]:
         return [plane for plane in self.planes if plane.plane == 0]

@@ -59,17 +59,22 @@ def _with_operands(value: Value, operands: Sequence[Value]) -> Value:
 def rewritten(roots: Sequence[Value], stand_in: Callable[[Value], Value | None]) -> dict[Value, Value]:
     """The new form of each value that is still reached, where some give way to a stand-in."""
 
+    others: dict[Value, Value] = {}
+
     def reached(value: Value) -> Sequence[Value]:
-        other = stand_in(value)
-        return (other,) if other is not None else () if value.uniform else value.operands
+        if (other := stand_in(value)) is None:
+            return () if value.uniform else value.operands
+        others[value] = other
+        return (other,)
 
     new: dict[Value, Value] = {}
     for value in in_dependency_order(roots, reached):
-        operands = [new[operand] for operand in reached(value)]
-        if stand_in(value) is not None:
-            new[value] = operands[0]
+        if value in others:
+            new[value] = new[others[value]]
+        elif value.uniform:
+            new[value] = value
         else:
-            new[value] = _with_operands(value, operands) if operands else value
+            new[value] = _with_operands(value, [new[operand] for operand in value.operands])
     return new
 
 

@@ -1,7 +1,8 @@
 """A program as steps in order, over buffers that have names but no numbers yet."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from opgen.lowering.instructions import REDUCING, Kind, Op
 from opgen.lowering.program import Loaded, Program
@@ -18,8 +19,7 @@ _SCALAR_POSITIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Virtual:
+class Virtual(NamedTuple):
     """A buffer. Values that must lie in one place have one name."""
 
     name: Hashable
@@ -31,17 +31,17 @@ class Virtual:
         return isinstance(self.name, Loaded)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class VirtualStep:
     op: Op | Move
     target: Virtual | Value
     sources: tuple[Virtual | Value, ...]
     guard: Guard
     detail: Hashable = None
+    buffers_read: list[Virtual] = field(init=False)
 
-    @property
-    def buffers_read(self) -> list[Virtual]:
-        return [source for source in self.sources if isinstance(source, Virtual)]
+    def __post_init__(self) -> None:
+        self.buffers_read = [source for source in self.sources if isinstance(source, Virtual)]
 
 
 @dataclass(frozen=True)

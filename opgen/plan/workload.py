@@ -7,7 +7,7 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.plan.custom import CustomRoutine
 from opgen.plan.loops import LoopRoutine
 from opgen.plan.registers import Loop
-from opgen.plan.schedule import Guard
+from opgen.plan.schedule import Guard, is_rare
 from opgen.plan.steps import Buffer, Routine, Space, Step
 
 # Cycles for 64 lanes, where that is not one. Source: asc-devkit's table of the vector instructions' rates.
@@ -26,10 +26,6 @@ class Work:
             self.cycles + other.cycles,
             self.registers | other.registers,
         )
-
-
-def is_rare(guard: Guard) -> bool:
-    return any(condition.op is Op.ANY and holds for condition, holds in guard)
 
 
 def _host_decided(guard: Guard) -> Guard:

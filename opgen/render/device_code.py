@@ -1,6 +1,7 @@
 """A routine as the body of an Ascend C function."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 from opgen.chips import Arch
 from opgen.formula.graph import Role
@@ -92,7 +93,7 @@ class VectorWriter:
 
     def name(self, operand: Buffer | Value) -> str:
         if isinstance(operand, Buffer):
-            return self.buffers.setdefault(operand, self._buffer_name(operand))
+            return self.buffers.get(operand) or self.buffers.setdefault(operand, self._buffer_name(operand))
         if operand.op is Op.CONSTANT:
             return scalar_literal(operand)
         return self.scalars.setdefault(operand, self._scalar_name(operand))
@@ -137,18 +138,25 @@ class VectorWriter:
     def calls_for(self, step: Step) -> list[str]:
         return [self.call(step)]
 
+    def _calls_before(self) -> dict[int, str]:
+        """By the number of the step. They stand outside every guard."""
+        return {}
+
     def statements(self) -> list[str]:
-        lines = GuardedLines(self.name)
-        for step in self.routine.steps:
+        lines, before = GuardedLines(self.name), self._calls_before()
+        for now, step in enumerate(self.routine.steps):
+            if now in before:
+                lines.enter(())
+                lines.add(before[now] + ";")
             lines.enter(step.guard)
             for call in self.calls_for(step):
                 lines.add(call + ";")
         return lines.closed()
 
-    def _place(self, buffer: Buffer) -> int:
+    def _first_places(self) -> dict[Space, int]:
         routine = self.routine
         sizes = [len(routine.planes), len(routine.shared_planes), routine.masks, routine.narrow_registers]
-        return buffer.number + sum(sizes[: list(Space).index(buffer.space)])
+        return dict(zip(Space, accumulate(sizes, initial=0), strict=True))
 
     def _counts(self) -> list[str]:
         return ["const uint32_t count = tile.Count();"]
@@ -157,8 +165,10 @@ class VectorWriter:
         """It adds to the lists the scalars that they lack."""
         statements = self.statements()
         lines = self._counts()
-        for buffer in sorted(self.buffers, key=lambda buffer: (self._place(buffer), buffer.kind.value)):
-            getter = f"tile.Get<{_ELEMENT_TYPES[buffer.kind]}>({self._place(buffer)})"
+        first = self._first_places()
+        placed = {buffer: first[buffer.space] + buffer.number for buffer in self.buffers}
+        for buffer in sorted(placed, key=lambda buffer: (placed[buffer], buffer.kind.value)):
+            getter = f"tile.Get<{_ELEMENT_TYPES[buffer.kind]}>({placed[buffer]})"
             lines.append(f"const auto {self.buffers[buffer]} = {getter};")
         for value, name in self.scalars.items():
             if value.op is Op.ANY:

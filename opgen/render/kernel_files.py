@@ -1,6 +1,6 @@
 """An operator's files for one architecture: the kernel, its tiling data, its tiling key and its tiling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from opgen.plan.banks import Banks, place_in_banks
@@ -15,6 +15,8 @@ from opgen.render.templates import fill
 from opgen.render.thread_code import WIDE_INDEX
 from opgen.render.tiling_code import Served, tiling_code
 from opgen.styles import SIMT, VECTOR
+
+_NAME_HOLE = "@"  # device functions hold no user's text but identifiers
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,10 @@ def _functions(kernel: Kernel, names: OperatorNames) -> list[_Function]:
     keys: dict[tuple[str, ...], str] = {}
     functions = []
     for instance in kernel.instances:
-        unnamed = device_functions(kernel, names, instance.routine, "")
-        key = keys.setdefault(tuple(unnamed.lines), f"k{instance.name}")
-        code = device_functions(kernel, names, instance.routine, key[1:])
-        functions.append(_Function(key, code, is_mixed=instance.routine.program.assumption.floats is None))
+        unnamed = device_functions(kernel, names, instance.routine, _NAME_HOLE)
+        name = keys.setdefault(tuple(unnamed.lines), instance.name)
+        code = replace(unnamed, lines=[line.replace(_NAME_HOLE, name) for line in unnamed.lines])
+        functions.append(_Function(f"k{name}", code, instance.routine.program.assumption.floats is None))
     return functions
 
 

@@ -14,10 +14,9 @@ from opgen.lowering.reductions import ROUGH_MEAN
 from opgen.lowering.values import Value
 from opgen.plan.fusing import buffer_of
 from opgen.plan.row_operands import SQUARES, TAKES_NARROW, strided_ops
-from opgen.plan.row_work import is_narrow, repeatable_planes, row_work, tensor_inputs
+from opgen.plan.row_work import is_narrow, pipeline_marks, repeatable_planes, tensor_inputs
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 from opgen.render.device_code import INPUT_SUFFIXES, VectorWriter
-from opgen.render.guarded_lines import GuardedLines
 from opgen.render.host_code import SCALAR_TYPES
 from opgen.render.loop_code import Plane, vector_function
 from opgen.stages.model import Stage
@@ -113,16 +112,8 @@ class _StageWriter(VectorWriter):
             return [*calls[:-1], _WAIT.format("V_S"), calls[-1], _WAIT.format("S_V")]
         return calls
 
-    def statements(self) -> list[str]:
-        lines, marks = GuardedLines(self.name), row_work(self.routine).marks(len(self.routine.steps))
-        for now, step in enumerate(self.routine.steps):
-            if now in marks:
-                lines.enter(())
-                lines.add(f"tile.Reach({now});")
-            lines.enter(step.guard)
-            for call in self.calls_for(step):
-                lines.add(call + ";")
-        return lines.closed()
+    def _calls_before(self) -> dict[int, str]:
+        return {now: f"tile.Reach({now})" for now in pipeline_marks(self.routine)}
 
     def _strided_call(self, step: Step) -> str | None:
         """If one of the step's operands may have fewer lanes than the tile."""
@@ -160,14 +151,16 @@ class _StageWriter(VectorWriter):
             self.call(step),
         ]
 
+    def _takes_count(self, step: Step) -> bool:
+        return (step.op not in _CALLS or step.op is Op.FOLDED_COUNT) and not self._strided_call(step)
+
     def _counts(self) -> list[str]:
-        used = {
-            step.narrow
-            for step in self.routine.steps
-            if (step.op not in _CALLS or step.op is Op.FOLDED_COUNT) and not self._strided_call(step)
-        }
         counts = {False: "count = tile.Count()", True: "narrowCount = tile.NarrowCount()"}
-        return [f"const uint32_t {counts[narrow]};" for narrow in sorted(used)]
+        return [
+            f"const uint32_t {count};"
+            for narrow, count in counts.items()
+            if any(step.narrow == narrow and self._takes_count(step) for step in self.routine.steps)
+        ]
 
 
 def stage_code(
