@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from opgen.spec.model import Spec
+from opgen.spec.schema import ArgumentType
 from opgen.verify.sample import Operand, Sample
 from opgen.verify.sample_text import bits_of, from_parts, parts_of
 
@@ -29,6 +30,10 @@ def _taken(values: torch.Tensor, dim: int, size: int, kept: Sequence[int]) -> to
     """A dimension that is a multiple of `size`, as 2*H is of H, keeps those elements of each part."""
     parts = values.unflatten(dim, (-1, size))
     return parts.index_select(dim + 1, torch.tensor(kept)).flatten(dim, dim + 1)
+
+
+def _stored(number: float, dtype: torch.dtype) -> torch.Tensor:
+    return torch.tensor(number, dtype=torch.float64).to(dtype)
 
 
 def _plainer_numbers(number: float) -> list[float]:
@@ -89,7 +94,8 @@ class _Search:
         for argument in self.spec.schema.arguments:
             usual = argument.default.value if argument.default else None
             value = self.best.inputs[argument.name]
-            if (argument.default or argument.optional) and value != usual and argument.name != "device":
+            has_usual = (argument.default or argument.optional) and argument.type is not ArgumentType.DEVICE
+            if has_usual and value != usual:
                 self._take(self.best.but({argument.name: usual}))
 
     def _sizes(self) -> dict[Axis, int]:
@@ -188,7 +194,9 @@ class _Search:
             def having(number: float, name: str = name) -> Sample:
                 return self.best.but({name: number})
 
-            plainer = [n for n in _plainer_numbers(value) if self._is_in_range(name, torch.tensor(float(n)))]
+            plainer = [
+                n for n in _plainer_numbers(value) if self._is_in_range(name, _stored(n, torch.float64))
+            ]
             is_plain = self._take_first(map(having, plainer))
             if not is_plain and type(value) is int and name not in self.spec.test.ranges:
                 self._take_least(value, having)
@@ -207,15 +215,19 @@ class _Search:
 
     def _unusual(self, name: str, filler: float) -> torch.Tensor:
         parts = parts_of(self.best.inputs[name].values)
-        return (bits_of(parts) != bits_of(torch.tensor(filler).to(parts.dtype))).nonzero().flatten()
+        return (bits_of(parts) != bits_of(_stored(filler, parts.dtype))).nonzero().flatten()
+
+    def _fillers(self, name: str, dtype: torch.dtype) -> list[float]:
+        """The plainest first. A range's ends may round to outside it, so its middle comes after them."""
+        ends = self.spec.test.ranges.get(name, ())
+        numbers = [0, 1, -1, *ends, *([sum(ends) / 2] if ends else [])]
+        return [number for number in numbers if self._is_in_range(name, _stored(number, dtype))]
 
     def _plain_values(self, name: str) -> None:
         """As many as can be become one plain number, and each of the rest loses its digits."""
         parts = parts_of(self.best.inputs[name].values)
-        if not len(parts):
+        if not len(parts) or not (fillers := self._fillers(name, parts.dtype)):
             return
-        fillers = [0, 1, -1, *self.spec.test.ranges.get(name, ())]
-        fillers = [number for number in fillers if self._is_in_range(name, torch.tensor(number))]
         everywhere = torch.arange(len(parts))
         for filler in fillers:
             if not len(self._unusual(name, filler)) or self._set(name, everywhere, filler):

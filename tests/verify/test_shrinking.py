@@ -84,6 +84,26 @@ def test_values_stay_in_their_range():
     assert _smallest(lambda x, **_: True, ranged, x=x) == ["x = float32[]: 2.5"]
 
 
+@pytest.mark.parametrize(
+    ("dtype", "bounds", "plain"),
+    [
+        ("float32", [0.01, 0.1], 0.055),
+        ("float32", [0.7, 0.8], 0.75),
+        ("float16", [0.1, 0.7], 0.4),
+        ("float64", [0.7, 0.8], 0.7),
+    ],
+)
+def test_a_range_whose_ends_round_out_of_it_gives_its_middle(dtype, bounds, plain):
+    x = Operand(torch.linspace(*bounds, 100, dtype=getattr(torch, dtype))[10:90])
+    found = _smallest(lambda x, **_: x.numel() >= 20, _spec(test={"ranges": {"x": bounds}}), x=x)
+    assert found == [f"x = {dtype}[20]: all {plain}"]
+
+
+def test_values_stay_as_they_are_if_their_dtype_has_none_in_the_range():
+    ranged = _spec(test={"ranges": {"x": [0.1, 0.1]}})
+    assert _smallest(lambda x, **_: True, ranged, x=Operand(torch.full((9,), 0.1))) == ["x = float32[]: 0.1"]
+
+
 @given(st.sampled_from(DTYPES), st.lists(st.integers(0, 5), max_size=3), st.booleans(), st.integers(0, 999))
 def test_text_gives_the_same_bits_back(name, shape, is_sparse, seed):
     dtype, generator = getattr(torch, name), torch.Generator().manual_seed(seed)
