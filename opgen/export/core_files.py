@@ -1,6 +1,7 @@
 """An AI Core operator's definition, and the registry's wrapping of the torch layout's kernel and tiling."""
 
 import posixpath
+from typing import Any
 
 from opgen.chips import CHIP_FAMILIES, Arch
 from opgen.export.host_files import default_literal, dtype_columns
@@ -42,29 +43,32 @@ def _check_one_launch(kernel: StagedKernel) -> None:
             raise Unexportable(f"it takes {fewest} launches, and an operator in the registry is one")
 
 
+def _staged_parts(interface: Interface, kernel: StagedKernel) -> tuple[dict[str, str], dict[str, Any]]:
+    """The files that only such a kernel has, and the holes for the others."""
+    _check_one_launch(kernel)
+    name, stages = interface.operator.name, StageLists(kernel)
+    # Cores that share a reduction need a second launch.
+    holes = staged_holes(kernel, interface.package) | {"sharing": "kNever"}
+    files = _in_parts(staged_files(holes, name), name)
+    holes |= {
+        "tiling_struct": "AddressedData",
+        "stages": stages,
+        "listing": inference(kernel.operator, stages),
+    }
+    addresses = fill("export/staged/NAME_addresses.h.j2", holes | {"op": interface})
+    return files | {f"op_kernel/{interface.stem}_addresses.h": addresses}, holes
+
+
 def core_files(interface: Interface, arch: Arch, style: Style) -> dict[str, str]:
     kernel = plan_kernel(interface.operator, arch, style)
     name, stem = interface.operator.name, interface.stem
     if isinstance(kernel, StagedKernel):
-        _check_one_launch(kernel)
-        # Cores that share a reduction need a second launch.
-        holes = staged_holes(kernel, interface.package) | {"sharing": "kNever"}
-        files, folder, stages = (
-            _in_parts(staged_files(holes, name), name),
-            "export/staged",
-            StageLists(kernel),
-        )
-        holes |= {
-            "tiling_struct": "AddressedData",
-            "stages": stages,
-            "listing": inference(kernel.operator, stages),
-        }
-        files[f"op_kernel/{stem}_addresses.h"] = fill(
-            f"{folder}/NAME_addresses.h.j2", holes | {"op": interface}
-        )
+        folder = "export/staged"
+        files, holes = _staged_parts(interface, kernel)
     else:
+        folder = "export"
+        files = _in_parts(kernel_files(kernel, interface.package, with_dense=False), name)
         holes = kernel_holes(kernel, interface.package) | {"tiling_struct": "TilingData"}
-        files, folder = _in_parts(kernel_files(kernel, interface.package, with_dense=False), name), "export"
     # A graph may launch a node that has no elements.
     keys = [*holes["keys"], "kEmpty"]
     holes |= {

@@ -44,15 +44,13 @@ def _marked(path: str, text: str, source: str) -> str:
 
 def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
     files: dict[str, str] = {}
+    arch = recipe.soc.arch
     for style in recipe.styles:
         if reason := refusal(style, interface.operator):
-            raise SpecError(refused(style, interface.operator, reason, recipe.soc.arch))
-        if style is ATVOSS:
-            files |= definition_file(interface, recipe.soc.arch) | atvoss_files(interface, recipe.soc.arch)
-        elif style is not AICPU:
-            files |= definition_file(interface, recipe.soc.arch) | core_files(
-                interface, recipe.soc.arch, style
-            )
+            raise SpecError(refused(style, interface.operator, reason, arch))
+        if style is not AICPU:
+            files |= definition_file(interface, arch)
+            files |= atvoss_files(interface, arch) if style is ATVOSS else core_files(interface, arch, style)
         elif problems := support.problems(interface.widened):
             raise SpecError(*problems)
         else:

@@ -32,7 +32,7 @@ def default_literal(attribute: Attribute) -> str:
         case str(text):
             return literals.string(text)
         case tuple(items):
-            return "{" + ", ".join(map(str, items)) + "}"
+            return literals.braced(items)
     return ""
 
 
@@ -54,7 +54,7 @@ def dtype_columns(
 
 
 def _dtype_list(dtypes: Iterable[AnyDtype]) -> str:
-    return "{" + ", ".join(map(stored_name, dtypes)) + "}"
+    return literals.braced(map(stored_name, dtypes))
 
 
 def _parameters(interface: Interface) -> list[str]:
@@ -78,9 +78,8 @@ def _parameters(interface: Interface) -> list[str]:
         line = f'Attribute("{attribute.name}", {index}, {kind})'
         typed = {"Int": f"int64_t{{{default}}}", "ListInt": f"Extents{default}"}.get(attribute.kind, default)
         line += f".Default({typed})" * bool(default)
-        lines[attribute.position] = line + ".Optional()" * (
-            argument.type is ArgumentType.DTYPE and argument.optional
-        )
+        may_be_none = argument.type is ArgumentType.DTYPE and argument.optional
+        lines[attribute.position] = line + ".Optional()" * may_be_none
     return [lines.get(at, f'Device("{argument.name}")') for at, argument in enumerate(operator.arguments)]
 
 

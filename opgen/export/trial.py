@@ -33,7 +33,10 @@ def _attributes(interface: Interface, arguments: Mapping[str, Any], with_default
     attributes = {}
     for attribute in interface.attributes:
         value: Any = arguments[interface.operator.arguments[attribute.position].name]
-        value = value is not None if attribute.is_flag else attribute.default if value is None else value
+        if attribute.is_flag:
+            value = value is not None
+        elif value is None:
+            value = attribute.default
         value = tuple(value) if attribute.kind == "ListInt" else value
         if with_defaults or value != attribute.default:
             attributes[attribute.name] = float(value) if attribute.kind == "Float" else value

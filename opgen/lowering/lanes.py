@@ -16,6 +16,7 @@ from opgen.lowering import integers
 from opgen.lowering.allowances import Allowance
 from opgen.lowering.instructions import Kind, Op, float_bits, to_float32
 from opgen.lowering.integers import Integer, Wide
+from opgen.lowering.integers.either_width import low_word, to_wide, zero_or_one
 from opgen.lowering.program import Assumption, Form, HostNumber, Loaded
 from opgen.lowering.reductions import Accumulate, in_one_tile
 from opgen.lowering.values import Value, constant, equal, instruction, load, parameter, to_float, where
@@ -54,9 +55,7 @@ def _narrowed(value: Value, *dtypes: DtypeRule) -> Value:
 
 
 def resized(number: Integer, wide: bool) -> Integer:
-    if isinstance(number, Wide):
-        return number if wide else number.low
-    return integers.widen(number) if wide else number
+    return to_wide(number) if wide else low_word(number)
 
 
 @dataclass
@@ -156,7 +155,7 @@ class Converter:
         if node.on_host or node.role is Role.TENSOR:
             number = self._leaf_integer(self._leaf(node), wide)
         elif (lanes := self.lanes[node]).mask is not None:
-            number = where(lanes.mask, constant(1, Kind.INT), 0)
+            number = zero_or_one(lanes.mask)
         elif lanes.integer is None:  # taken for a float, as in (x * s) ^ 1: the host refuses such a call
             number = constant(0, Kind.INT)
         else:
@@ -184,7 +183,7 @@ class Converter:
 
 def _wrapped(number: Integer, *dtypes: DtypeRule) -> Integer:
     dtype = dtypes[-1]
-    low = number.low if isinstance(number, Wide) else number
+    low = low_word(number)
     if not dtype.possible.isdisjoint(_SHORT_INTEGERS):
         low = _narrowed(low, *(rule.base for rule in dtypes))
     if not isinstance(number, Wide):

@@ -30,7 +30,7 @@ class StagePrograms:
     in_passes: tuple[Program, ...]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Accumulation:
     partial: State
     merge: Merge
@@ -65,11 +65,11 @@ class _Accumulator:
         return [self.owners[source.argument] for source in _loads(values) if source.origin is Origin.STATE]
 
     def needed_for(self, values: Iterable[Value]) -> list[_Accumulation]:
-        wanted = {id(accumulation) for accumulation in self.read_by(values)}
+        wanted = set(self.read_by(values))
         for accumulation in reversed(self.found.values()):
-            if id(accumulation) in wanted:
-                wanted |= {id(earlier) for earlier in self.read_by(accumulation.partial)}
-        return [accumulation for accumulation in self.found.values() if id(accumulation) in wanted]
+            if accumulation in wanted:
+                wanted.update(self.read_by(accumulation.partial))
+        return [accumulation for accumulation in self.found.values() if accumulation in wanted]
 
 
 def _placed(program: Program, stage: Stage) -> Program:
@@ -128,13 +128,10 @@ def lower_stage(stage: Stage, slots: Slots, spec: Spec) -> list[StagePrograms]:
     for base in (replace(near, counts_far=True), near) if near.counters else (near,):
         programs = lower(branch, spec, base)
         for program in programs:
-            conditions = ((is_far, True),) * base.counts_far + program.conditions * (
-                program is not programs[-1]
-            )
+            conditions = () if program is programs[-1] else program.conditions
+            name = program.name
+            if base.counts_far:
+                name, conditions = f"{name}Far", ((is_far, True), *conditions)
             in_passes = _in_passes(branch, stage, program.assumption, spec.fast)
-            found.append(
-                StagePrograms(
-                    program.name + "Far" * base.counts_far, conditions, _placed(program, stage), in_passes
-                )
-            )
+            found.append(StagePrograms(name, conditions, _placed(program, stage), in_passes))
     return found

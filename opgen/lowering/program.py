@@ -1,6 +1,7 @@
 """A branch of an operator as instructions, for one class of dtypes."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from opgen.dtypes import Dtype
 from opgen.formula.graph import Node
@@ -79,3 +80,12 @@ class Program:
     @property
     def planes(self) -> list[Value]:
         return [plane for store in self.stores for plane in store.planes]
+
+    @property
+    def is_mixed(self) -> bool:
+        return self.assumption.floats is None
+
+    def storing(self, new: Mapping[Value, Value]) -> "Program":
+        """With the new form of each plane."""
+        stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in self.stores)
+        return replace(self, stores=tuple(stores))

@@ -8,7 +8,7 @@ from opgen.lowering import integers
 from opgen.lowering.floats.comparisons import isfinite, isinf, isnan
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.integers import INTEGER_FUNCTIONS, Integer, Wide
-from opgen.lowering.integers.either_width import constant_like, is_equal
+from opgen.lowering.integers.either_width import constant_like, is_equal, to_wide, words_of
 from opgen.lowering.integers.words import INT32_MIN, in_signed_order, low_bits, word
 from opgen.lowering.values import (
     Value,
@@ -106,10 +106,8 @@ def _variance(root: bool, over: Accumulate, x: Value, freedom: Value, _is_total:
     shrunk = mean * _SHRINK, offset * _SHRINK, squares * _SHRINK * _SHRINK
     again = _tile_moments(x * _SHRINK)[1:4]
     small = (rarely(~isfinite(squares), slow, fast) for slow, fast in zip(again, shrunk, strict=True))
-    plain, rescued = (
-        _squared_deviations(over, x),
-        _corrected(*over((count, *small, _ZERO), _merge_moments)[3:]),
-    )
+    plain = _squared_deviations(over, x)
+    rescued = _corrected(*over((count, *small, _ZERO), _merge_moments)[3:])
     if root:
         return where(isfinite(plain), sqrt(plain / divisor), sqrt(rescued / divisor) * (1 / _SHRINK))
     return where(isfinite(plain), plain / divisor, rescued / divisor * (1 / _SHRINK) * (1 / _SHRINK))
@@ -138,10 +136,6 @@ def _exponentials(over: Accumulate, x: Value) -> State:
 # Integers
 
 
-def _words(n: Integer) -> State:
-    return (n.low, n.high) if isinstance(n, Wide) else (n,)
-
-
 def _number(words: State) -> Integer:
     return Wide(*words) if len(words) == 2 else words[0]
 
@@ -152,7 +146,7 @@ def _shortest(n: Integer) -> Integer:
 
 @cache
 def _merge_integers(name: str) -> Merge:
-    return lambda a, b: _words(INTEGER_FUNCTIONS[name](_number(a), _number(b)))
+    return lambda a, b: words_of(INTEGER_FUNCTIONS[name](_number(a), _number(b)))
 
 
 def _integer_sum(over: Accumulate, n: Integer) -> Integer:
@@ -164,7 +158,7 @@ def _integer_sum(over: Accumulate, n: Integer) -> Integer:
         total = Wide(low, fold(Op.ADD, n.high)) + (Wide(middle, word(0)) << 16)
     else:
         total = fold(Op.ADD, n)
-    return _number(over(_words(total), _merge_integers("add")))
+    return _number(over(words_of(total), _merge_integers("add")))
 
 
 def _integer_product(over: Accumulate, n: Integer) -> Integer:
@@ -184,8 +178,8 @@ def _tile_extreme(op: Op, n: Integer) -> Integer:
 
 def _integer_extreme(op: Op, over: Accumulate, n: Integer) -> Integer:
     merge = _merge_integers("maximum" if op is Op.MAX else "minimum")
-    found = _number(over(_words(_tile_extreme(op, _shortest(n))), merge))
-    return integers.widen(found) if isinstance(n, Wide) and isinstance(found, Value) else found
+    found = _number(over(words_of(_tile_extreme(op, _shortest(n))), merge))
+    return to_wide(found) if isinstance(n, Wide) else found
 
 
 # Positions. The first of equal elements wins, and NaN is beyond every number.
@@ -217,9 +211,9 @@ def _position(op: Op, over: Accumulate, x: Integer, position: Integer) -> Intege
         is_best |= isnan(x)
     beyond = constant_like(position, 2**63 - 1 if isinstance(position, Wide) else 2**31 - 1)  # type: ignore[type-var]
     first = _tile_extreme(Op.MIN, integers.select(is_best, position, beyond))
-    words = len(_words(best))
-    found = _number(over((*_words(best), *_words(first)), _merge_positions(op, words))[words:])
-    return found if isinstance(found, Wide) else integers.widen(found)
+    words = len(words_of(best))
+    found = _number(over((*words_of(best), *words_of(first)), _merge_positions(op, words))[words:])
+    return to_wide(found)
 
 
 _EXTREME_NAMES = {"amax": Op.MAX, "amin": Op.MIN, "first_max": Op.MAX, "first_min": Op.MIN}

@@ -1,7 +1,5 @@
 """For chips whose square root and logarithm have no mode that keeps every subnormal float32."""
 
-from dataclasses import replace
-
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Op
 from opgen.lowering.program import Program
@@ -34,8 +32,7 @@ def keep_subnormals(program: Program) -> Program:
             new[value] = _log(*operands)
         else:
             new[value] = instruction(value.op, value.kind, *operands, detail=value.detail)
-    stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in program.stores)
-    return replace(program, stores=tuple(stores))
+    return program.storing(new)
 
 
 keep_subnormal_roots = keep_subnormals  # a released name

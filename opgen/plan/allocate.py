@@ -1,6 +1,6 @@
 """Giving each value a UB buffer, and each buffer to as many values as their lifetimes allow."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -9,9 +9,9 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Loaded, Program
 from opgen.lowering.values import Value
 from opgen.plan.coalescing import with_compounds, without_copies
-from opgen.plan.sides import Sides
-from opgen.plan.steps import Buffer, Output, Routine, Space, Step
-from opgen.plan.virtual_steps import Virtual, virtual_routine
+from opgen.plan.sides import Home, Sides
+from opgen.plan.steps import Buffer, Move, Output, Routine, Space, Step
+from opgen.plan.virtual_steps import Virtual, VirtualRoutine, VirtualStep, virtual_routine
 
 _buffer = cache(Buffer)  # a few hundred serve all steps
 
@@ -56,72 +56,84 @@ def _share_planes(
     return tuple(shared)
 
 
-def _freed(dying: list[tuple[Space, int]], space: Space) -> list[int]:
+def _freed(dying: Sequence[Home], space: Space) -> list[int]:
     return [number for its_space, number in dying if its_space is space]
+
+
+class _Allocator:
+    def __init__(self, virtual: VirtualRoutine, planes: list[Loaded], keeps_inputs_apart: bool) -> None:
+        self.last_read = virtual.last_reads()
+        self.homes: dict[Hashable, Home] = {plane: (Space.INPUT, at) for at, plane in enumerate(planes)}
+        self.pools: dict[Space, _Pool] = {space: _Pool() for space in Space if space is not Space.INPUT}
+        # A row kernel works in place, which frees its inputs' buffer for the next tile sooner.
+        self._sides = None if keeps_inputs_apart else Sides(virtual.steps, self.homes)
+
+    def _scratch(self, kind: Kind, narrow: bool, now: int, dying: Sequence[Home] = ()) -> Buffer:
+        space = Space.of(Kind.FLOAT, narrow)
+        return _buffer(space, self.pools[space].take(now, _freed(dying, space)), kind)
+
+    def _release(self, now: int, step: VirtualStep) -> list[Home]:
+        """A result takes the first of these: for a CHOOSE the usual side, which then needs no copy."""
+        dying = [self.homes[s.name] for s in step.buffers_read if self.last_read[s.name] == now]
+        dying = list(dict.fromkeys(reversed(dying) if step.op is Op.CHOOSE else dying))
+        for space, number in dying:
+            if space in self.pools:
+                self.pools[space].free.append(number)
+        return dying
+
+    def _house(self, now: int, op: Op | Move, target: Virtual, dying: list[Home]) -> None:
+        space = Space.of(target.kind, target.narrow)
+        pool, preferred = self.pools[space], _freed(dying, space)
+        if self._sides and space is Space.REGISTER and op not in (Op.CHOOSE, Op.NARROW):
+            preferred = self._sides.best(target.name, [*preferred, *sorted(pool.free)])
+        # A new register takes over the input's room, where narrowing is often nothing to do.
+        takes_over = op is Op.NARROW and bool(dying) and dying[0][0] is Space.INPUT
+        self.homes[target.name] = space, pool.new(now) if takes_over else pool.take(now, preferred)
+        if self._sides:
+            self._sides.settle(target.name, _freed(dying, Space.INPUT))
+
+    def _placed(self, operand: Virtual | Value) -> Buffer | Value:
+        return _buffer(*self.homes[operand.name], operand.kind) if isinstance(operand, Virtual) else operand
+
+    def step(self, now: int, step: VirtualStep) -> Step:
+        target, scratch = step.target, None
+        if step.op is Op.ANY or (step.op is Op.NARROW and target.kind is Kind.FLOAT):
+            scratch = self._scratch(Kind.FLOAT, target.narrow, now - 1)
+        dying = self._release(now, step)
+        if step.op is Op.FOLD:  # it can work in its source's room
+            scratch = self._scratch(target.kind, False, now, dying)
+        if isinstance(target, Virtual) and target.name not in self.homes:
+            self._house(now, step.op, target, dying)
+        if scratch:
+            self.pools[scratch.space].free.append(scratch.number)
+        sources = tuple(map(self._placed, step.sources))
+        return Step(step.op, self._placed(target), sources, step.guard, step.detail, scratch, target.narrow)
 
 
 def allocate(program: Program, keeps_inputs_apart: bool = False, compounds: bool = True) -> Routine:
     """Without `compounds`, a value has the same bits in every routine that computes it, on any chip."""
     virtual = virtual_routine(program)
     virtual = without_copies(with_compounds(virtual, keeps_inputs_apart) if compounds else virtual)
-    virtual_steps, finals, last_read = virtual.steps, virtual.finals, virtual.last_reads()
     planes = input_planes(program.planes)
-    homes: dict[Hashable, tuple[Space, int]] = {plane: (Space.INPUT, at) for at, plane in enumerate(planes)}
-    pools: dict[Space, _Pool] = {space: _Pool() for space in Space if space is not Space.INPUT}
-    plane_ends = {at: last_read.get(plane, -1) for at, plane in enumerate(planes) if not plane.narrow}
+    allocator = _Allocator(virtual, planes, keeps_inputs_apart)
+    steps = tuple(allocator.step(now, step) for now, step in enumerate(virtual.steps))
 
-    def placed(operand: Virtual | Value) -> Buffer | Value:
-        return _buffer(*homes[operand.name], operand.kind) if isinstance(operand, Virtual) else operand
-
-    sides = Sides(virtual_steps, homes)
-    steps = []
-    for now, step in enumerate(virtual_steps):
-        narrow = step.target.narrow
-        scratch_space = Space.of(Kind.FLOAT, narrow and step.op is not Op.FOLD)
-        needs_scratch = step.op is Op.ANY or (step.op is Op.NARROW and step.target.kind is Kind.FLOAT)
-        scratch = (
-            Buffer(scratch_space, pools[scratch_space].take(now - 1), Kind.FLOAT) if needs_scratch else None
-        )
-        dying = [homes[s.name] for s in step.buffers_read if last_read[s.name] == now]
-        # A result takes the first of these: for a CHOOSE the usual side, which then needs no copy.
-        dying = list(dict.fromkeys(reversed(dying) if step.op is Op.CHOOSE else dying))
-        for space, number in dying:
-            if space in pools:
-                pools[space].free.append(number)
-        if step.op is Op.FOLD:  # it can work in its source's room
-            scratch = Buffer(
-                scratch_space, pools[scratch_space].take(now, _freed(dying, scratch_space)), step.target.kind
-            )
-        if isinstance(step.target, Virtual) and step.target.name not in homes:
-            space = Space.of(step.target.kind, narrow)
-            # A new register takes over the input's room, where narrowing is often nothing to do.
-            takes_over = step.op is Op.NARROW and bool(dying) and dying[0][0] is Space.INPUT
-            preferred = _freed(dying, space)
-            # A row kernel works in place, which frees its inputs' buffer for the next tile sooner.
-            if space is Space.REGISTER and step.op not in (Op.CHOOSE, Op.NARROW) and not keeps_inputs_apart:
-                preferred = sides.best(step.target.name, [*preferred, *sorted(pools[space].free)])
-            number = pools[space].new(now) if takes_over else pools[space].take(now, preferred)
-            homes[step.target.name] = (space, number)
-            sides.settle(step.target.name, _freed(dying, Space.INPUT))
-        if scratch:
-            pools[scratch.space].free.append(scratch.number)
-        target, sources = placed(step.target), tuple(map(placed, step.sources))
-        steps.append(Step(step.op, target, sources, step.guard, step.detail, scratch, narrow))
-
-    registers = iter(homes[final.name][1] for final in finals)
+    registers = (allocator.homes[final.name][1] for final in virtual.finals)
     outputs = tuple(
         Output(s.result, s.form, tuple(next(registers) for _ in s.planes), s.narrow) for s in program.stores
     )
     final_registers = {register for output in outputs if not output.narrow for register in output.registers}
-    shared = _share_planes(plane_ends, pools[Space.REGISTER].first_writes, final_registers)
-    counts = {space: len(pool.first_writes) for space, pool in pools.items()}
+    plane_ends = {
+        at: allocator.last_read.get(plane, -1) for at, plane in enumerate(planes) if not plane.narrow
+    }
+    first_writes = {space: pool.first_writes for space, pool in allocator.pools.items()}
     return Routine(
         program,
         tuple(planes),
         outputs,
-        shared,
-        counts[Space.MASK],
-        tuple(steps),
-        counts[Space.NARROW_REGISTER],
-        counts[Space.NARROW_MASK],
+        shared_planes=_share_planes(plane_ends, first_writes[Space.REGISTER], final_registers),
+        masks=len(first_writes[Space.MASK]),
+        steps=steps,
+        narrow_registers=len(first_writes[Space.NARROW_REGISTER]),
+        narrow_masks=len(first_writes[Space.NARROW_MASK]),
     )

@@ -116,7 +116,8 @@ def _routine(operator: Operator, scalars: dict[str, Node], floats: bool) -> Cust
         is_wide = Dtype.INT64 in dtypes and not operator.has_row_body  # a row is widened as it is stored
         form = Form.FLOAT if _is_float(lane, floats) else Form.INT64 if is_wide else Form.INT32
         members.append(Member(name, lane, "result", len(planes) + registers))
-        own = tuple(range(registers, registers := registers + form.planes))
+        own = tuple(range(registers, registers + form.planes))
+        registers += form.planes
         outputs.append(Output(index, Form.TRUTH if dtypes == BOOLS else form, own))
     scratch = sorted(operator.spec.custom.scratch.items(), key=lambda item: item[1] is Scratch.MASK)
     for place, (text, kind) in enumerate(scratch, start=len(planes) + registers):
@@ -165,7 +166,7 @@ def custom_instances(operator: Operator) -> list[Instance]:
     for conditions, scalars in read_scalars(operator):
         for floats in kinds:
             routine = _routine(operator, scalars, floats)
+            _check_names(operator, routine.members)
             category = [(graph.is_floating(promoted_dtype(operator)), floats)] if len(kinds) > 1 else []
             instances.append(Instance(routine.program.name, branch, (*conditions, *category), routine))
-    _check_names(operator, routine.members)
     return instances

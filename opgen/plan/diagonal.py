@@ -19,12 +19,13 @@ def find_diagonal(routine: Routine) -> Diagonal | None:
     planes, counters = routine.program.planes, routine.program.assumption.counters
     if len(routine.outputs) > 1 or any(load.argument not in counters for load in routine.inputs):
         return None
+    if routine.program.assumption.counts_far:  # indices that differ may then agree in their low words
+        return None
     for test in in_dependency_order(planes, lambda value: value.operands):
         if test.op is not Op.EQUAL or any(o.op is not Op.LOAD or o.detail.plane for o in test.operands):
             continue
         new = rewritten(planes, {test: constant(False, Kind.MASK)}.get)
-        # Beyond 32 bits, indices that differ may agree in this word. Those are left to the general path.
-        if all(new[plane].uniform for plane in planes) and not routine.program.assumption.counts_far:
+        if all(new[plane].uniform for plane in planes):
             indices = tuple(routine.inputs.index(operand.detail) for operand in test.operands)
             return Diagonal(indices, tuple(new[plane] for plane in planes))
     return None

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from opgen.dtypes import Dtype
 from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.program import Form, Loaded
+from opgen.lowering.program import Form
 from opgen.plan.model import Kernel
 from opgen.plan.schedule import excludes
-from opgen.plan.steps import Buffer, Output, Packing, Routine, Space, Step
+from opgen.plan.steps import Buffer, Packing, Routine, Space, Step
 from opgen.plan.workload import executed
 from opgen.styles import VECTOR
 
@@ -18,8 +18,7 @@ def step_in_halves(kernel: Kernel, routine: Routine) -> Step | None:
     """The instruction that takes the inputs to the result alone, when the host's conditions on it hold."""
     if kernel.style is not VECTOR or Dtype.FLOAT16 not in kernel.operator.spec.dtypes:
         return None
-    operands: list[Loaded | Output] = [*routine.inputs, *routine.outputs]
-    if len(routine.outputs) > 1 or any(operand.form is not Form.FLOAT for operand in operands):
+    if len(routine.outputs) > 1 or any(operand.form is not Form.FLOAT for operand in routine.operands):
         return None
     result = Buffer(Space.REGISTER, routine.outputs[0].registers[0], Kind.FLOAT)
     for step in routine.steps:
@@ -40,5 +39,4 @@ def step_in_halves(kernel: Kernel, routine: Routine) -> Step | None:
 
 
 def taking_halves(routine: Routine) -> Routine:
-    operands: list[Loaded | Output] = [*routine.inputs, *routine.outputs]
-    return replace(routine, packings=dict.fromkeys(operands, Packing.FIRST), halves=(Dtype.FLOAT16,))
+    return replace(routine, packings=dict.fromkeys(routine.operands, Packing.FIRST), halves=(Dtype.FLOAT16,))

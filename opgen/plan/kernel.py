@@ -108,24 +108,32 @@ def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> K
         return _plan_as(operator, arch, VECTOR)
 
 
-def _plan_as(operator: Operator, arch: Arch, style: Style) -> Kernel:
-    def given(setting: Setting | None) -> int | None:
-        return setting.value if setting else None
-
-    tiling = operator.spec.tiling
-    branches = [branch for branch in operator.branches if not branch.refusal and not operator.is_staged]
-    instances = custom_instances(operator) if operator.has_custom_body else []
-    for number, branch in enumerate([] if instances else branches):
+def _instances(operator: Operator, arch: Arch, style: Style) -> list[Instance]:
+    if operator.has_custom_body:
+        return custom_instances(operator)
+    if operator.is_staged:
+        return []
+    branches = [branch for branch in operator.branches if not branch.refusal]
+    instances = []
+    for number, branch in enumerate(branches):
         programs = lower(branch, operator.spec)
         for program in programs:
             conditions = branch.conditions + (() if program is programs[-1] else program.conditions)
             name = f"Path{number}{program.name}" if len(branches) > 1 else program.name
             routine = _routine(program, operator, branch, arch, style)
             instances.append(Instance(name, branch, conditions, routine))
+    return instances
+
+
+def _plan_as(operator: Operator, arch: Arch, style: Style) -> Kernel:
+    def given(setting: Setting | None) -> int | None:
+        return setting.value if setting else None
+
+    tiling = operator.spec.tiling
     kernel = Kernel(
         operator,
         arch,
-        tuple(instances),
+        tuple(_instances(operator, arch, style)),
         given(tiling.min_elems_per_core) or DEFAULT_MIN_ELEMS_PER_CORE,
         given(tiling.max_cores),
         given(tiling.buffers) or DEFAULT_BUFFERS,

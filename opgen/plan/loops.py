@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from opgen.lowering.instructions import Op
 from opgen.lowering.program import Program
@@ -48,17 +47,16 @@ def _tasks(variant: Variant) -> list[Task]:
     return tasks + [task for rest in ends.values() for task in rest]
 
 
-def _first(tasks: list[Task], count: int) -> list[Task]:
-    return tasks[:count]
+def _first_run(tasks: list[Task]) -> list[Task]:
+    """As long as the registers allow. An instruction for the scalar unit stands alone."""
+    most = next((at for at, task in enumerate(tasks) if task.op is Op.INTEGER_POWER), len(tasks))
+    return tasks[: max(longest_fitting(most, lambda count: tasks[:count]), 1)]
 
 
 def _cut(tasks: list[Task]) -> list[list[Task]]:
-    """Runs that are as long as the registers allow. An instruction for the scalar unit stands alone."""
     runs = []
     while tasks:
-        length = next((at for at, task in enumerate(tasks) if task.op is Op.INTEGER_POWER), len(tasks))
-        length = longest_fitting(length, partial(_first, tasks))
-        runs.append(tasks[: max(length, 1)])
+        runs.append(_first_run(tasks))
         tasks = tasks[len(runs[-1]) :]
     return runs
 

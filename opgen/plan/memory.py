@@ -41,8 +41,7 @@ def ub_bytes(
     lanes = _round_up(tile_elems, _COMPARE_LANES)
     queues = sum(buffers * lanes * dtype.size for dtype in (*inputs, *outputs))
 
-    operands: list[Loaded | Output] = [*routine.inputs, *routine.outputs]
-    stored = dict(zip(operands, [*inputs, *outputs], strict=True))
+    stored = dict(zip(routine.operands, [*inputs, *outputs], strict=True))
     converted = _converted(routine, stored)
     converted_planes = sum(load.form.planes for load in routine.inputs if load in converted)
     in_queue = {output.registers[0] for output in routine.outputs if output not in converted}

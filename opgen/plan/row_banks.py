@@ -14,9 +14,7 @@ _Room = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Sides:
-    """What lies on the second side."""
-
+class SecondSide:
     inputs: frozenset[int]
     outputs: frozenset[int]
     registers: tuple[frozenset[int], ...]  # by routine
@@ -51,7 +49,7 @@ def _meetings(routines: Sequence[Routine]) -> dict[_Room, Counter[_Room]]:
     return met
 
 
-def choose_sides(routines: Sequence[Routine]) -> Sides:
+def choose_sides(routines: Sequence[Routine]) -> SecondSide:
     met = _meetings(routines)
     # Where nothing else decides, results lie opposite inputs, which suits a dav-3510 too.
     far = {
@@ -71,4 +69,6 @@ def choose_sides(routines: Sequence[Routine]) -> Sides:
         buffers = (Buffer(Space.REGISTER, n, Kind.FLOAT) for n in range(len(routine.shared_planes)))
         return frozenset(buffer.number for buffer in buffers if _room(routine, str(at), buffer) in far)
 
-    return Sides(numbers("input"), numbers("output"), tuple(registers(*each) for each in enumerate(routines)))
+    return SecondSide(
+        numbers("input"), numbers("output"), tuple(registers(*each) for each in enumerate(routines))
+    )

@@ -46,5 +46,4 @@ def with_fewer_planes(program: Program, ops: Collection[Op]) -> Program:
             new[value] = replace(value, operands=operands[0].operands[:1], detail=SQUARES)
         else:
             new[value] = value.reading(operands)
-    stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in program.stores)
-    return replace(program, stores=tuple(stores))
+    return program.storing(new)

@@ -12,6 +12,8 @@ from opgen.plan.virtual_steps import VirtualStep
 
 Home = tuple[Space, int]
 
+_MOST_PARTNERS = 4  # that have a say
+
 
 class Sides:
     def __init__(self, steps: Iterable[VirtualStep], homes: Mapping[Hashable, Home]) -> None:
@@ -30,14 +32,13 @@ class Sides:
 
     def _leaning(self, name: Hashable, depth: int = 2) -> float:
         """The side, as a sign, that its partners are on or would like to be on."""
-        return sum(
-            self._sides.get(self._homes[partner], 0)
-            if partner in self._homes
-            else -0.5 * self._leaning(partner, depth - 1)
-            if depth
-            else 0
-            for partner in self._partners[name][:4]
-        )
+        leaning = 0.0
+        for partner in self._partners[name][:_MOST_PARTNERS]:
+            if partner in self._homes:
+                leaning += self._sides.get(self._homes[partner], 0)
+            elif depth:
+                leaning -= 0.5 * self._leaning(partner, depth - 1)
+        return leaning
 
     def best(self, name: Hashable, registers: Iterable[int]) -> list[int]:
         """The registers, by how well they suit it. Equals keep their order."""

@@ -58,7 +58,7 @@ class Step:
     guard: Guard
     detail: Any = None
     scratch: Buffer | None = None
-    narrow: bool = False  # the lanes that it computes are
+    narrow: bool = False  # it computes one lane for each reduction
 
 
 @dataclass(frozen=True)
@@ -96,3 +96,7 @@ class Routine:
     @cached_property
     def inputs(self) -> list[Loaded]:
         return [plane for plane in self.planes if plane.plane == 0]
+
+    @property
+    def operands(self) -> list[Loaded | Output]:
+        return [*self.inputs, *self.outputs]

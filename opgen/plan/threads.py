@@ -11,6 +11,6 @@ _FOR_AN_OFFSET = 2
 
 def thread_count(routine: Routine) -> int:
     values = len(routine.planes) + routine.shared_planes.count(None) + routine.masks
-    needed = _OVERHEAD + values + _FOR_AN_OFFSET * (len(routine.inputs) + len(routine.outputs))
+    needed = _OVERHEAD + values + _FOR_AN_OFFSET * len(routine.operands)
     fitting = (threads for threads, registers in _REGISTERS_BY_THREADS.items() if needed <= registers)
     return next(fitting, min(_REGISTERS_BY_THREADS))

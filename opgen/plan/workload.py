@@ -8,10 +8,10 @@ from opgen.plan.custom import CustomRoutine
 from opgen.plan.loops import LoopRoutine
 from opgen.plan.registers import Loop
 from opgen.plan.schedule import Guard, is_rare
-from opgen.plan.steps import Buffer, Routine, Space, Step
+from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 
 # Cycles for 64 lanes, where that is not one. Source: asc-devkit's table of the vector instructions' rates.
-_CYCLES = {Op.DIV: 2, Op.SQRT: 2, Op.EXP: 2, Op.LOG: 2, Op.ANY: 2}
+_CYCLES: dict[Op | Move, int] = {Op.DIV: 2, Op.SQRT: 2, Op.EXP: 2, Op.LOG: 2, Op.ANY: 2}
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def _work_of_steps(routine: Routine) -> Iterator[tuple[Guard, Work]]:
                 b.number for b in touched if isinstance(b, Buffer) and b.space is Space.REGISTER
             )
             on_masks = all(b.kind is Kind.MASK for b in touched if isinstance(b, Buffer))
-            cycles = 0 if on_masks else _CYCLES.get(step.op, 1) if isinstance(step.op, Op) else 1
+            cycles = 0 if on_masks else _CYCLES.get(step.op, 1)
             yield guard, Work(0, 0, registers) if is_rare(guard) else Work(1, cycles, registers)
 
 

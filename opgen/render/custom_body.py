@@ -41,13 +41,20 @@ def body_call(routine: CustomRoutine) -> tuple[list[str], list[Value], list[Valu
     return lines, floats, ints
 
 
+def body_headers(kernel: Kernel) -> list[str]:
+    """What the kernel includes: the struct, and the body."""
+    stem = kernel.operator.name
+    return [f"{stem}_operands.h", f"{stem}_body.h"] if kernel.operator.has_custom_body else []
+
+
 def body_files(kernel: Kernel) -> dict[str, str]:
-    """By bare name: the struct, the body, and what that includes. None without a custom body."""
-    routine, custom, stem = kernel.instances[0].routine, kernel.operator.spec.custom, kernel.operator.name
+    """By bare name: those headers, and what the body includes. None without a custom body."""
+    routine, custom = kernel.instances[0].routine, kernel.operator.spec.custom
     if not isinstance(routine, CustomRoutine) or not custom:
         return {}
+    struct, body = body_headers(kernel)
     holes = {"members": routine.members, "declared_type": declared_type}
     return {
-        f"{stem}_operands.h": fill("custom/NAME_operands.h.j2", holes),
-        **copies(custom.files, stem, {custom.files[0].path: f"{stem}_body.h"}),
+        struct: fill("custom/NAME_operands.h.j2", holes),
+        **copies(custom.files, kernel.operator.name, {custom.files[0].path: body}),
     }

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from opgen.lowering.program import Form
 from opgen.plan.model import Kernel
 from opgen.plan.steps import Routine
+from opgen.render import literals
+from opgen.render.literals import braced, place_set
 from opgen.render.naming import OperatorNames
-from opgen.render.tiling_code import Served, bits, braced, shared_planes
+from opgen.render.tiling_code import Served, shared_planes
 from opgen.styles import SIMT
 
 # The kernel keeps sets of places in one word.
@@ -22,9 +24,8 @@ class DenseKernel:
 
 
 def _has_single_planes(routine: Routine) -> bool:
-    forms = {load.form for load in routine.inputs} | {output.form for output in routine.outputs}
-    is_mixed = routine.program.assumption.floats is None
-    return Form.INT64 not in forms and not is_mixed and routine.place_count <= _MOST_PLACES
+    is_wide = any(operand.form is Form.INT64 for operand in routine.operands)
+    return not is_wide and not routine.program.is_mixed and routine.place_count <= _MOST_PLACES
 
 
 def _needs(kernel: Kernel, served: Served, names: OperatorNames) -> tuple[str, list[str]]:
@@ -35,9 +36,9 @@ def _needs(kernel: Kernel, served: Served, names: OperatorNames) -> tuple[str, l
     ]
     counts = f"{len(inputs)}, {len(routine.outputs)}, {len(routine.shared_planes)}, {routine.masks}"
     return counts, [
-        braced(braced([slot, f"opgen::Form::{form.value}", place]) for slot, form, place in operands),
+        braced(braced([slot, literals.form(form), place]) for slot, form, place in operands),
         f"/*registers=*/{shared_planes(routine)}",
-        f"/*far=*/{bits(served.banks.far)}, /*idle=*/{bits(served.banks.idle)}, "
+        f"/*far=*/{place_set(served.banks.far)}, /*idle=*/{place_set(served.banks.idle)}, "
         f"/*ubBudget=*/{kernel.arch.ub_budget}",
     ]
 
@@ -62,6 +63,6 @@ def dense_kernel(kernel: Kernel, instances: Sequence[Served], names: OperatorNam
     }
     return DenseKernel(
         by_key,
-        max(len(served.routine.inputs) + len(served.routine.outputs) for served in dense),
+        max(len(served.routine.operands) for served in dense),
         {field: shape for field, shape in scalars.items() if shape[1]},
     )

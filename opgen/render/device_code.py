@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from opgen.chips import Arch
-from opgen.formula.graph import Role
 from opgen.formula.operator import Operator
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form
 from opgen.lowering.values import Value
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
+from opgen.render.comparisons import COMPARISONS, operands_and_mode
 from opgen.render.guarded_lines import GuardedLines
 from opgen.render.host_code import SCALAR_TYPES, scalar_literal
 from opgen.render.naming import result_name
+from opgen.render.scalars import argument_scalar_name
 
 # With a scalar on the right, each of these has the same name with an s.
 _ARITHMETIC = {Op.ADD: "Add", Op.SUB: "Sub", Op.MUL: "Mul", Op.DIV: "Div", Op.MAX: "Max", Op.MIN: "Min"}
-_COMPARE_MODES = {Op.EQUAL: ("EQ", "EQ"), Op.LESS: ("LT", "GT"), Op.LESS_EQUAL: ("LE", "GE")}
 _CALLS: dict[Op | Move, str] = {
     Op.ABS: "AscendC::Abs({0}, {1}, {count})",
     Op.SQRT: "AscendC::Sqrt({0}, {1}, {count})",
@@ -76,20 +76,13 @@ class VectorWriter:
                 name = result_name(self.operator, output.result)
                 if output.form is Form.INT64:
                     name += ("_low", "_high")[output.registers.index(buffer.number)]
-                elif output.form is Form.INT32 and self.routine.program.assumption.floats is None:
+                elif output.form is Form.INT32 and self.routine.program.is_mixed:
                     name += "_whole"  # a mixed routine has the same result in floats too
         return name if buffer.kind is Kind.FLOAT else f"{name}_int"
 
     def _scalar_name(self, value: Value) -> str:
-        source = value.detail.node if value.op is Op.PARAMETER else None
-        if (
-            source
-            and source.role is Role.QUERY
-            and source.detail.what == "number"
-            and value.kind is Kind.FLOAT
-        ):
-            return f"{self.operator.arguments[source.detail.position].name}Scalar"
-        return f"{'any' if value.op is Op.ANY else 's'}{len(self.scalars)}"
+        prefix = "any" if value.op is Op.ANY else "s"
+        return argument_scalar_name(self.operator, value) or f"{prefix}{len(self.scalars)}"
 
     def name(self, operand: Buffer | Value) -> str:
         if isinstance(operand, Buffer):
@@ -116,11 +109,10 @@ class VectorWriter:
             for operand in (step.target, *step.sources, step.scratch)
             if operand is not None
         ]
-        if step.op in _COMPARE_MODES:
-            is_mirrored = isinstance(step.sources[0], Value)
-            function = "CompareScalar" if has_scalar or is_mirrored else "Compare"
-            operands = ", ".join([names[0], *(names[:0:-1] if is_mirrored else names[1:])])
-            mode = f"AscendC::CMPMODE::{_COMPARE_MODES[step.op][is_mirrored]}"
+        if step.op in COMPARISONS:
+            scalar_first = isinstance(step.sources[0], Value)
+            function = "CompareScalar" if has_scalar or scalar_first else "Compare"
+            operands, mode = operands_and_mode(step.op, names, scalar_first)
             return f"AscendC::{function}({operands}, {mode}, tile.{'Narrow' * step.narrow}CompareCount())"
         if step.op is Op.ANY:
             test, source, scratch = names
@@ -175,7 +167,8 @@ class VectorWriter:
                 lines.append(f"bool {name} = false;")
                 continue
             field, values = ("floats", floats) if value.kind is Kind.FLOAT else ("ints", ints)
-            values += [value] * (value not in values)
+            if value not in values:
+                values.append(value)
             source = f"tiling.{field}[{values.index(value)}]{' != 0' * (value.kind is Kind.MASK)}"
             lines.append(f"const {SCALAR_TYPES[value.kind]} {name} = {source};")
         return DeviceCode([*lines, "", *statements], floats, ints)

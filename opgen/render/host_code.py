@@ -1,9 +1,9 @@
 """C++ for what the host works out at each call: dtypes, Python's numbers, and the kernel's scalars."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from opgen.dtypes import in_order
 from opgen.formula.dtype_rules import PYTHON_FLOAT, DtypeRule, Typed
@@ -14,6 +14,13 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.values import Value
 from opgen.render import literals, spellings
 
+
+class _Conditional(Protocol):
+    @property
+    def conditions(self) -> tuple[tuple[Node, bool], ...]: ...
+
+
+Case = TypeVar("Case", bound=_Conditional)
 Subject = TypeVar("Subject", bound=Hashable)
 
 SCALAR_TYPES = {Kind.FLOAT: "float", Kind.INT: "int32_t", Kind.MASK: "bool"}
@@ -66,11 +73,17 @@ class HostCode:
         self._known, self._indent = outside, indent
         self.add("}")
 
+    def in_turn(self, cases: Sequence[Case]) -> Iterator[Case]:
+        """What is added for each runs under its conditions, and must return. The last needs no test."""
+        for case in cases:
+            with self.when("" if case is cases[-1] else self.all_of(case.conditions)):
+                yield case
+
     def slot(self, slot: int) -> str:
         return argument_name(self._operator, slot)
 
     def arguments(self, positions: Iterable[int]) -> str:
-        return "{" + ", ".join(map(self.slot, sorted(positions))) + "}"
+        return literals.braced(map(self.slot, sorted(positions)))
 
     def _named(self, cpp_type: str, prefix: str, expression: str) -> str:
         name = f"{prefix}{next(self._numbers)}"
@@ -107,18 +120,14 @@ class HostCode:
             case "restricted":
                 return self._known[rule.base]
             case "listed":
-                choices = ", ".join(self._known[item.dtype] for item in rule.items)
-                listed = ", ".join(map(literals.dtype, in_order(rule.possible)))
-                return self._named(
-                    "opgen::Dtype", "dtype", f"opgen::FirstListed({{{choices}}}, {{{listed}}})"
-                )
+                choices = literals.braced(self._known[item.dtype] for item in rule.items)
+                listed = literals.braced(map(literals.dtype, in_order(rule.possible)))
+                spelt = f"opgen::FirstListed({choices}, {listed})"
             case "floating":
-                return self._named(
-                    "opgen::Dtype", "dtype", f"call.Floating({self._known[rule.items[0].dtype]})"
-                )
-        return self._named(
-            "opgen::Dtype", "dtype", f"opgen::Promote({{{', '.join(map(self._typed, rule.items))}}})"
-        )
+                spelt = f"call.Floating({self._known[rule.items[0].dtype]})"
+            case _:
+                spelt = f"opgen::Promote({literals.braced(map(self._typed, rule.items))})"
+        return self._named("opgen::Dtype", "dtype", spelt)
 
     # Python's numbers
 
@@ -142,11 +151,13 @@ class HostCode:
             return self._spell_query(node)
         if node.detail in spellings.HOST_LOGIC:
             return spellings.HOST_LOGIC[node.detail].format(*map(self.truth, node.operands))
-        spelt = (spellings.HOST_FUNCTIONS | spellings.HOST_PREDICATES)[node.detail].format(
-            *map(self.number, node.operands)
-        )
+        return self._spell_function(node, self.number, "opgen::Number", "number")
+
+    def _spell_function(self, node: Node, operand: Callable[[Node], str], cpp_type: str, prefix: str) -> str:
+        spelling = (spellings.HOST_FUNCTIONS | spellings.HOST_PREDICATES)[node.detail]
+        spelt = spelling.format(*map(operand, node.operands))
         is_short = len(spelt) <= _LONGEST_INLINE or is_predicate(node)
-        return spelt if is_short else self._named("opgen::Number", "number", spelt)
+        return spelt if is_short else self._named(cpp_type, prefix, spelt)
 
     def _spell_query(self, node: Node) -> str:
         query = node.detail
@@ -166,6 +177,12 @@ class HostCode:
 
     def scalar(self, value: Value) -> str:
         return self._expression(value, lambda value: value.operands, self._spell_scalar)
+
+    def pass_scalars(self, data: str, floats: Sequence[Value], ints: Sequence[Value]) -> None:
+        """Into the tiling data of this name."""
+        for field, values in (("floats", floats), ("ints", ints)):
+            for index, value in enumerate(values):
+                self.add(f"{data}.{field}[{index}] = {self.scalar(value)};")
 
     def _spell_scalar(self, value: Value) -> str:
         if value.op is Op.CONSTANT:

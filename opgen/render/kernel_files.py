@@ -6,7 +6,7 @@ from typing import Any
 from opgen.plan.banks import Banks, place_in_banks
 from opgen.plan.model import Instance, Kernel, StagedKernel
 from opgen.render.body_rows import body_row_files
-from opgen.render.custom_body import body_files
+from opgen.render.custom_body import body_files, body_headers
 from opgen.render.dense_kernel import dense_kernel
 from opgen.render.naming import OperatorNames
 from opgen.render.staged_files import staged_files, staged_holes
@@ -38,7 +38,7 @@ def _functions(kernel: Kernel, names: OperatorNames) -> list[_Function]:
         unnamed = device_functions(kernel, names, instance.routine, _NAME_HOLE)
         name = keys.setdefault(tuple(unnamed.lines), instance.name)
         code = replace(unnamed, lines=[line.replace(_NAME_HOLE, name) for line in unnamed.lines])
-        functions.append(_Function(f"k{name}", code, instance.routine.program.assumption.floats is None))
+        functions.append(_Function(f"k{name}", code, instance.routine.program.is_mixed))
     return functions
 
 
@@ -61,7 +61,7 @@ def kernel_holes(kernel: Kernel, package: str, with_dense: bool = False) -> dict
     return {
         **style,
         "headers": sorted([*style["headers"], *["dense_pipeline"] * bool(dense)]),
-        "body_headers": list(body_files(kernel))[:2],
+        "body_headers": body_headers(kernel),
         "dense": dense,
         "keys": [function.key + width for function in distinct for width in widths],
         "names": names,
@@ -77,24 +77,22 @@ def kernel_holes(kernel: Kernel, package: str, with_dense: bool = False) -> dict
     }
 
 
-def kernel_files(kernel: Kernel, package: str, with_dense: bool = True) -> dict[str, str]:
-    folder = f"csrc/{kernel.operator.spec.name}/{kernel.arch.name}"
-    if kernel.operator.has_row_body:
-        return {f"{folder}/{name}": text for name, text in body_row_files(kernel, package).items()}
-    if isinstance(kernel, StagedKernel):
-        return (
-            staged_files(staged_holes(kernel, package), f"{folder}/{kernel.operator.name}")
-            if kernel.stages
-            else {}
-        )
+def _pointwise_files(kernel: Kernel, package: str, with_dense: bool) -> dict[str, str]:
     holes = kernel_holes(kernel, package, with_dense)
-    suffixes = [
-        ".asc",
-        "_tiling_data.h",
-        "_tiling_key.h",
-        "_tiling.h",
-        *(["_mixed.h"] if holes["mixed"] else []),
-    ]
+    suffixes = [".asc", "_tiling_data.h", "_tiling_key.h", "_tiling.h"]
+    if holes["mixed"]:
+        suffixes.append("_mixed.h")
+    own = {kernel.operator.name + suffix: fill(f"op/NAME{suffix}.j2", holes) for suffix in suffixes}
+    return own | body_files(kernel)
+
+
+def kernel_files(kernel: Kernel, package: str, with_dense: bool = True) -> dict[str, str]:
+    if kernel.operator.has_row_body:
+        files = body_row_files(kernel, package)
+    elif isinstance(kernel, StagedKernel):
+        files = staged_files(staged_holes(kernel, package), kernel.operator.name) if kernel.stages else {}
+    else:
+        files = _pointwise_files(kernel, package, with_dense)
     return {
-        f"{folder}/{kernel.operator.name}{suffix}": fill(f"op/NAME{suffix}.j2", holes) for suffix in suffixes
-    } | {f"{folder}/{name}": text for name, text in body_files(kernel).items()}
+        f"csrc/{kernel.operator.spec.name}/{kernel.arch.name}/{name}": text for name, text in files.items()
+    }

@@ -1,17 +1,24 @@
 """Values and users' text as C++ source, where they stay what they are."""
 
 import math
+from collections.abc import Iterable
 
 from opgen.dtypes import Dtype
 from opgen.lowering.instructions import to_float32
+from opgen.lowering.program import Form
+
+_WORD_BITS = 64
 
 
 def string(text: str) -> str:
-    plain = {*range(0x20, 0x7F)} - {*b'"\\?'}
-    escaped = (chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text.encode(errors="replace"))
-    return f'"{"".join(escaped)}"'.replace("\\042", '\\"').replace(
-        "\\077", "?" if "??" not in text else "\\077"
-    )
+    def spelt(byte: int) -> str:
+        if chr(byte) == '"':
+            return '\\"'
+        may_be_trigraph = chr(byte) == "?" and "??" in text
+        is_plain = 0x20 <= byte < 0x7F and chr(byte) != "\\" and not may_be_trigraph
+        return chr(byte) if is_plain else f"\\{byte:03o}"
+
+    return '"' + "".join(map(spelt, text.encode(errors="replace"))) + '"'
 
 
 def comment_lines(text: str) -> list[str]:
@@ -47,3 +54,16 @@ def int64(number: int) -> str:
 
 def dtype(value: Dtype) -> str:
     return f"opgen::Dtype::k{value.value.capitalize()}"
+
+
+def form(value: Form) -> str:
+    return f"opgen::Form::{value.value}"
+
+
+def braced(items: Iterable[object]) -> str:
+    return "{" + ", ".join(map(str, items)) + "}"
+
+
+def place_set(places: Iterable[int]) -> str:
+    """As the bits of one word. The host takes later places to be outside every set."""
+    return bin(sum(1 << place for place in places if place < _WORD_BITS))

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.values import Value
 from opgen.plan.registers import Access, Loop, Register, RegisterStep
+from opgen.render.comparisons import COMPARISONS, operands_and_mode
 from opgen.render.host_code import SCALAR_TYPES
 
 # With a scalar on the right, each of these has the same name with an s.
 _ARITHMETIC = {Op.ADD: "Add", Op.SUB: "Sub", Op.MUL: "Mul", Op.MAX: "Max", Op.MIN: "Min"}
-_COMPARE_MODES = {Op.EQUAL: ("EQ", "EQ"), Op.LESS: ("LT", "GT"), Op.LESS_EQUAL: ("LE", "GE")}
 _CALLS: dict[Op | Access, str] = {
     Op.DIV: "Reg::Div<float, &opgen::k{division}Division>({0}, {1}, {2}, mask)",
     Op.EXP: "Reg::Exp<float, &opgen::kExpMode>({0}, {1}, mask)",
@@ -123,10 +123,8 @@ class _Writer:
             function = "opgen::FillMask" if step.sources[0].kind is Kind.MASK else "Reg::Duplicate"
             return f"{function}({', '.join(names)})"
         has_scalar = any(isinstance(source, Value) for source in step.sources)
-        if step.op in _COMPARE_MODES:
-            is_mirrored = isinstance(step.sources[0], Value)
-            operands = ", ".join([names[0], *(names[:0:-1] if is_mirrored else names[1:])])
-            mode = f"AscendC::CMPMODE::{_COMPARE_MODES[step.op][is_mirrored]}"
+        if step.op in COMPARISONS:
+            operands, mode = operands_and_mode(step.op, names, isinstance(step.sources[0], Value))
             element = SCALAR_TYPES[step.sources[0].kind]
             return f"Reg::Compare{'s' * has_scalar}<{element}, {mode}>({operands}, mask)"
         if step.op in _ARITHMETIC:

@@ -35,8 +35,12 @@ class _Wrapper:
     out_arguments: list[str]
 
 
+def _escaped(character: str) -> str:
+    return '\\"' if character == '"' else repr(character)[1:-1]
+
+
 def _docstring(text: str) -> str:
-    lines = [repr(line + "'\"")[1:-4].replace("\\'", "'").replace('"', '\\"') for line in text.split("\n")]
+    lines = ["".join(map(_escaped, line)) for line in text.split("\n")]
     body = "\n".join(f"    {line}".rstrip() for line in lines).lstrip()
     return f'"""{body}"""' if len(lines) == 1 else f'"""{body}\n    """'
 

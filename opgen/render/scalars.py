@@ -7,6 +7,14 @@ from opgen.lowering.values import Value
 from opgen.render.host_code import SCALAR_TYPES, scalar_literal
 
 
+def argument_scalar_name(operator: Operator, value: Value) -> str:
+    """Of a float that is an argument as it stands, or else ""."""
+    source = value.detail.node if value.op is Op.PARAMETER and value.kind is Kind.FLOAT else None
+    if source and source.role is Role.QUERY and source.detail.what == "number":
+        return f"{operator.arguments[source.detail.position].name}Scalar"
+    return ""
+
+
 class Scalars:
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
@@ -15,12 +23,9 @@ class Scalars:
     def name(self, value: Value) -> str:
         if value.op is Op.CONSTANT:
             return scalar_literal(value)
-        source = value.detail.node if value.op is Op.PARAMETER and value.kind is Kind.FLOAT else None
-        if source and source.role is Role.QUERY and source.detail.what == "number":
-            return self.names.setdefault(
-                value, f"{self._operator.arguments[source.detail.position].name}Scalar"
-            )
-        return self.names.setdefault(value, f"s{len(self.names)}")
+        return self.names.setdefault(
+            value, argument_scalar_name(self._operator, value) or f"s{len(self.names)}"
+        )
 
     @property
     def floats(self) -> list[Value]:

@@ -6,7 +6,7 @@ from opgen.formula.dtype_rules import DtypeRule
 from opgen.formula.graph import FIRST_SLOT, Node, Role
 from opgen.formula.operator import Operator
 from opgen.formula.slots import Derive, Operand
-from opgen.render import spellings
+from opgen.render import literals, spellings
 from opgen.render.host_code import HostCode, is_predicate
 
 _SYMBOLIC_FUNCTIONS = "add sub mul neg floor_divide remainder maximum minimum select".split()
@@ -20,7 +20,6 @@ _SYMBOLIC_QUERIES = {
 }
 # The first operands of these are single, and the rest go in braces.
 _BRACED_FROM = {Derive.LIST: 0, Derive.BROADCAST: 0, Derive.CONCATENATION: 1}
-_LONGEST_INLINE = 70
 
 
 def _is_symbolic(node: Node) -> bool:
@@ -45,7 +44,7 @@ class SlotCode(HostCode):
             derivation = self._slots[slot]
             operands = [self._operand(operand) for operand in derivation.operands]
             if (braced := _BRACED_FROM.get(derivation.op)) is not None:
-                operands[braced:] = ["{" + ", ".join(operands[braced:]) + "}"]
+                operands[braced:] = [literals.braced(operands[braced:])]
             self.add(f"call.{derivation.op.value}({', '.join([name, *operands])});")
             self._known[name] = name
         return name
@@ -96,8 +95,4 @@ class SlotCode(HostCode):
             )
         if node.detail in spellings.HOST_LOGIC:
             return spellings.HOST_LOGIC[node.detail].format(*map(self.symbolic_truth, node.operands))
-        spelt = (spellings.HOST_FUNCTIONS | spellings.HOST_PREDICATES)[node.detail].format(
-            *map(self.size, node.operands)
-        )
-        is_short = len(spelt) <= _LONGEST_INLINE or is_predicate(node)
-        return spelt if is_short else self._named("opgen::Sym", "size", spelt)
+        return self._spell_function(node, self.size, "opgen::Sym", "size")

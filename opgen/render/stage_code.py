@@ -56,13 +56,10 @@ def input_names(operator: Operator, stage: Stage) -> list[tuple[str, str]]:
     for leaf in stage.inputs:
         root = slots.root(leaf.slot)
         root = slots.root(slots[root].parent) if slots.op(root) is Derive.LOOKUP else root
-        name = (
-            operator.arguments[root].name
-            if root < FIRST_SLOT
-            else "index"
-            if slots.op(root) in COUNTERS
-            else "temp"
-        )
+        if root < FIRST_SLOT:
+            name = operator.arguments[root].name
+        else:
+            name = "index" if slots.op(root) in COUNTERS else "temp"
         names.append((name, f"_{seen[name]}" if seen[name] else ""))
         seen[name] += 1
     return names
@@ -167,8 +164,5 @@ def stage_code(
     operator: Operator, stage: Stage, routine: Routine, arch: Arch, scalars: Scalars, loops: list[str]
 ) -> list[str]:
     """It adds to `loops` the vector functions that they lack, each with LOOP_NAME for Loop<its place>."""
-    return (
-        _StageWriter(operator, routine, arch, input_names(operator, stage), loops)
-        .code(scalars.floats, scalars.ints)
-        .lines
-    )
+    writer = _StageWriter(operator, routine, arch, input_names(operator, stage), loops)
+    return writer.code(scalars.floats, scalars.ints).lines

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from opgen.formula.operator import Branch
 from opgen.plan.model import StagedKernel
 from opgen.render.host_code import argument_name
+from opgen.render.literals import braced
 from opgen.render.slot_code import SlotCode
 from opgen.render.staged_files import preparer_numbers
 from opgen.stages.grouping import storages_used
@@ -16,12 +17,13 @@ def _bits(members: Iterable[int]) -> str:
     return bin(sum(1 << member for member in members))
 
 
-def _braced(items: Iterable[object]) -> str:
-    spelt = (
-        "opgen::kNone" if item is None else str(item).lower() if isinstance(item, bool) else str(item)
-        for item in items
-    )
-    return "{" + ", ".join(spelt) + "}"
+def _fields(*values: object) -> str:
+    def spelt(value: object) -> object:
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        return "opgen::kNone" if value is None else value
+
+    return braced(map(spelt, values))
 
 
 class StageLists:
@@ -42,17 +44,17 @@ class StageLists:
         def name(slot: int | None) -> str | None:
             return None if slot is None else argument_name(self._operator, slot)
 
-        inputs = [_braced([name(leaf.slot), leaf.narrow]) for leaf in stage.inputs]
+        inputs = [_fields(name(leaf.slot), leaf.narrow) for leaf in stage.inputs]
         outputs = [
-            _braced([name(o.slot), o.narrow, o.deposits, _bits(o.reads), o.copy_of]) for o in stage.outputs
+            _fields(name(o.slot), o.narrow, o.deposits, _bits(o.reads), o.copy_of) for o in stage.outputs
         ]
-        parts = [_braced([name(p.domain), name(p.reduced), _bits(p.outputs), p.seed]) for p in stage.parts]
+        parts = [_fields(name(p.domain), name(p.reduced), _bits(p.outputs), p.seed) for p in stage.parts]
         return [
             f"const opgen::Stage {self._names[stage]}{{",
             f"    Prepare{self._preparers[stage]},",
-            f"    /*inputs=*/{_braced(inputs)},",
-            f"    /*outputs=*/{_braced(outputs)},",
-            f"    /*parts=*/{_braced(parts)}}};",
+            f"    /*inputs=*/{braced(inputs)},",
+            f"    /*outputs=*/{braced(outputs)},",
+            f"    /*parts=*/{braced(parts)}}};",
         ]
 
     def arguments_read(self) -> list[int]:
@@ -76,4 +78,5 @@ class StageLists:
                 conditions.enter_context(host.when(host.truth(condition)))
             host.define(schedule.slots)
             host.add(*(f"call.AddStage({self._names[stage]});" for stage in schedule.stages))
-            host.add(*["return;"] * bool(schedule.conditions))
+            if schedule.conditions:
+                host.add("return;")

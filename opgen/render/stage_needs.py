@@ -9,14 +9,7 @@ from opgen.plan.row_banks import choose_sides
 from opgen.plan.row_operands import strided_ops
 from opgen.plan.row_work import AT_END, repeatable_planes, row_work
 from opgen.plan.steps import Routine
-
-
-def _braced(items: Iterable[object]) -> str:
-    return "{" + ", ".join(map(str, items)) + "}"
-
-
-def _bits(places: Iterable[int]) -> str:
-    return bin(sum(1 << place for place in places if place < 64))
+from opgen.render.literals import braced, place_set
 
 
 def _step(number: int) -> str:
@@ -27,19 +20,22 @@ def _routine_needs(routine: Routine, far: Iterable[int], arch: Arch) -> str:
     work, repeatable = row_work(routine), repeatable_planes(routine, strided_ops(arch))
     inputs = []
     for at, plane in enumerate(routine.planes):
+        if plane.plane:
+            continue
         fields = [str(plane.argument), f"Form::{plane.form.value}"]
         if life := work.lifetimes.get(at):
-            fields += [_braced(map(_step, (life.first, life.last, life.last_shared)))]
-            fields += ["/*mayRepeat=*/true"] * (at in repeatable)
+            fields.append(braced(map(_step, (life.first, life.last, life.last_shared))))
+            if at in repeatable:
+                fields.append("/*mayRepeat=*/true")
         elif plane.origin is not Origin.TENSOR:
             fields += ["{}", "false", f"Origin::{plane.origin.value}"]
-        inputs += [_braced(fields)] * (plane.plane == 0)
-    outputs = [_braced([o.result, f"Form::{o.form.value}", _braced(o.registers)]) for o in routine.outputs]
+        inputs.append(braced(fields))
+    outputs = [braced([o.result, f"Form::{o.form.value}", braced(o.registers)]) for o in routine.outputs]
     registers = ["kOwnRoom" if plane is None else plane for plane in routine.shared_planes]
     counts = (routine.masks, routine.narrow_registers, routine.narrow_masks)
-    registers_that = map(_bits, (work.idle_across, work.only_for_squares, far))
-    effort = _braced([len(routine.steps), work.starts, work.cycles])
-    return _braced([_braced(inputs), _braced(outputs), _braced(registers), *counts, effort, *registers_that])
+    register_sets = map(place_set, (work.idle_across, work.only_for_squares, far))
+    effort = braced([len(routine.steps), work.starts, work.cycles])
+    return braced([braced(inputs), braced(outputs), braced(registers), *counts, effort, *register_sets])
 
 
 def stage_needs(instance: StageInstance, arch: Arch) -> tuple[str, tuple[str, ...], str]:
@@ -50,5 +46,5 @@ def stage_needs(instance: StageInstance, arch: Arch) -> tuple[str, tuple[str, ..
     return (
         whole,
         tuple(in_passes),
-        f"/*farInputs=*/{_bits(sides.inputs)}, /*farOutputs=*/{_bits(sides.outputs)}",
+        f"/*farInputs=*/{place_set(sides.inputs)}, /*farOutputs=*/{place_set(sides.outputs)}",
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from itertools import chain, count
 from typing import Any
 
 from opgen.formula.slots import COUNTERS, Derive
@@ -40,11 +41,10 @@ class _Pool:
     names: dict[Any, str] = field(default_factory=dict)
 
     def name(self, contents: Hashable, wanted: str) -> str:
-        taken = set(self.names.values())
-        free = next(
-            name for at in range(len(taken) + 1) if (name := f"{wanted}_{at}" if at else wanted) not in taken
-        )
-        return self.names.setdefault(contents, free)
+        if contents not in self.names:
+            candidates = chain([wanted], (f"{wanted}_{at}" for at in count(1)))
+            self.names[contents] = next(name for name in candidates if name not in self.names.values())
+        return self.names[contents]
 
 
 def _roles(instance: StageInstance) -> list[str]:
@@ -80,9 +80,7 @@ class _Renderer:
             other = self._key(stage, routines, scalars, f"k{name}InPasses")
             key = f"plan.data.layout.split.passes == 0 ? {key} : {other}"
         self.scalars.append(scalars)
-        for member, values in (("floats", scalars.floats), ("ints", scalars.ints)):
-            for index, value in enumerate(values):
-                host.add(f"plan.data.{member}[{index}] = {host.scalar(value)};")
+        host.pass_scalars("plan.data", scalars.floats, scalars.ints)
         needs = self.needs.name(stage_needs(instance, self._kernel.arch), f"k{name}Needs")
         host.add(
             f"plan.grid = opgen::rows::Tile(plan.data.layout, problem, {needs}, kOptions, kSharing);",
@@ -91,10 +89,9 @@ class _Renderer:
         )
 
     def tiling(self, stage: Stage) -> list[str]:
-        host, instances = HostCode(self._kernel.operator), self._kernel.stages[stage]
-        for instance in instances:
-            with host.when("" if instance is instances[-1] else host.all_of(instance.conditions)):
-                self._instance(host, stage, instance)
+        host = HostCode(self._kernel.operator)
+        for instance in host.in_turn(self._kernel.stages[stage]):
+            self._instance(host, stage, instance)
         return host.lines
 
     def holes(self) -> dict[str, Any]:
@@ -128,7 +125,7 @@ def _brief_counts(kernel: StagedKernel, tensors: int) -> dict[str, int]:
     wholes = [instance.whole for each in kernel.stages.values() for instance in each]
     return {
         "tensors": tensors,
-        "operands": max(len(routine.inputs) + len(routine.outputs) for routine in wholes),
+        "operands": max(len(routine.operands) for routine in wholes),
         "places": max(routine.place_count for routine in wholes),
     }
 

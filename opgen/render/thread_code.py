@@ -51,7 +51,7 @@ def function_holes(
         lines.append(store_statement(output.form, place, [planes.pop(0) for _ in output.registers]))
     return {
         "threads": thread_count(routine),
-        "operands": len(routine.inputs) + len(routine.outputs),
+        "operands": len(routine.operands),
         "scalars": [(SCALAR_TYPES[v.kind], name, scalars.source(v)) for v, name in scalars.names.items()],
         "lines": lines,
         "zeroed": None,

@@ -9,6 +9,7 @@ from opgen.plan.diagonal import Diagonal, find_diagonal
 from opgen.plan.model import StagedKernel, StageInstance
 from opgen.plan.steps import Output
 from opgen.render.host_code import HostCode
+from opgen.render.literals import braced
 from opgen.render.scalars import Scalars
 from opgen.render.stage_code import input_names
 from opgen.render.templates import fill
@@ -17,7 +18,7 @@ from opgen.stages.model import Stage
 
 
 def _operands(pairs: list[tuple[int, Form]]) -> str:
-    return "{" + ", ".join(f"{{{number}, Form::{form.value}}}" for number, form in pairs) + "}"
+    return braced(braced([number, f"Form::{form.value}"]) for number, form in pairs)
 
 
 def _diagonal_argument(host: HostCode, diagonal: Diagonal | None) -> str:
@@ -68,9 +69,7 @@ class ThreadRenderer:
         routine, scalars = instance.whole, Scalars(self.kernel.operator)
         key = "k" + self._function(self._holes(stage, instance, scalars), instance.name)
         self.scalars.append(scalars)
-        for member, values in (("floats", scalars.floats), ("ints", scalars.ints)):
-            for index, value in enumerate(values):
-                host.add(f"plan.data.{member}[{index}] = {host.scalar(value)};")
+        host.pass_scalars("plan.data", scalars.floats, scalars.ints)
         inputs = _operands([(load.argument, load.form) for load in routine.inputs])
         outputs = _operands([(output.result, output.form) for output in routine.outputs])
         diagonal = _diagonal_argument(host, find_diagonal(routine))
@@ -84,10 +83,9 @@ class ThreadRenderer:
         )
 
     def tiling(self, stage: Stage) -> list[str]:
-        host, instances = HostCode(self.kernel.operator), self.kernel.stages[stage]
-        for instance in instances:
-            with host.when("" if instance is instances[-1] else host.all_of(instance.conditions)):
-                self._instance(host, stage, instance)
+        host = HostCode(self.kernel.operator)
+        for instance in host.in_turn(self.kernel.stages[stage]):
+            self._instance(host, stage, instance)
         return host.lines
 
     def holes(self) -> dict[str, Any]:
@@ -97,5 +95,5 @@ class ThreadRenderer:
             "functions": {},
             "keys": [f"k{name}{width}" for name, _ in self.functions.values() for width in ("", WIDE_INDEX)],
             "needs": {},
-            "operand_count": max(len(routine.inputs) + len(routine.outputs) for routine in routines),
+            "operand_count": max(len(routine.operands) for routine in routines),
         }

@@ -13,12 +13,11 @@ from opgen.plan.steps import Output, Routine
 from opgen.plan.workload import workload
 from opgen.render import literals
 from opgen.render.host_code import HostCode
+from opgen.render.literals import braced, place_set
 from opgen.render.naming import OperatorNames
 from opgen.render.styles import DeviceFunctions
 from opgen.render.thread_code import WIDE_INDEX
 from opgen.styles import SIMT
-
-_PLACE_BITS = 64
 
 
 @dataclass(frozen=True)
@@ -30,14 +29,6 @@ class Served:
     banks: Banks
     key: str
     code: DeviceFunctions
-
-
-def braced(items: Iterable[object]) -> str:
-    return "{" + ", ".join(map(str, items)) + "}"
-
-
-def bits(places: Iterable[int]) -> str:
-    return bin(sum(1 << place for place in places if place < _PLACE_BITS))
 
 
 def shared_planes(routine: Routine) -> str:
@@ -53,18 +44,16 @@ def _needs(routine: Routine, names: OperatorNames, banks: Banks) -> list[str]:
         return [f"opgen::Packing::{routine.packings[operand].value}"] if operand in routine.packings else []
 
     inputs = [
-        braced([names.input_slot(load.argument), f"opgen::Form::{load.form.value}", *packing(load)])
+        braced([names.input_slot(load.argument), literals.form(load.form), *packing(load)])
         for load in routine.inputs
     ]
     outputs = [
-        braced(
-            [names.result_slot(o.result), f"opgen::Form::{o.form.value}", braced(o.registers), *packing(o)]
-        )
+        braced([names.result_slot(o.result), literals.form(o.form), braced(o.registers), *packing(o)])
         for o in routine.outputs
     ]
     rest = [f"/*masks=*/{routine.masks}"]
     if banks.far or routine.halves:
-        rest += [f"/*far=*/{bits(banks.far)}", f"/*idle=*/{bits(banks.idle)}"]
+        rest += [f"/*far=*/{place_set(banks.far)}", f"/*idle=*/{place_set(banks.idle)}"]
     if routine.halves:
         rest.append(f"/*halves=*/{braced(map(literals.dtype, routine.halves))}")
     return [
@@ -78,7 +67,7 @@ def _needs(routine: Routine, names: OperatorNames, banks: Banks) -> list[str]:
 
 def _add_work(host: HostCode, routine: Routine) -> None:
     def places(registers: Iterable[int]) -> str:
-        return bits(len(routine.planes) + register for register in registers)
+        return place_set(len(routine.planes) + register for register in registers)
 
     shares = workload(routine)
     always = shares.pop(())
@@ -108,17 +97,13 @@ def _split(kernel: Kernel, key: str) -> list[str]:
 
 def tiling_code(kernel: Kernel, instances: Sequence[Served], names: OperatorNames) -> list[str]:
     host = HostCode(kernel.operator)
-    for served in instances:
-        routine, code = served.routine, served.code
-        in_halves = step_in_halves(kernel, routine)
-        with host.when("" if served is instances[-1] else host.all_of(served.conditions)):
-            host.add(*_needs(taking_halves(routine) if in_halves else routine, names, served.banks))
-            for field, values in (("floats", code.floats), ("ints", code.ints)):
-                for index, value in enumerate(values):
-                    host.add(f"plan.data.{field}[{index}] = {host.scalar(value)};")
-            if kernel.style is not SIMT:
-                _add_work(host, routine)
-            if in_halves and in_halves.guard:
-                host.add(f"work.takesHalves = {_all_of(host, in_halves.guard)};")
-            host.add(*_split(kernel, served.key), "return plan;")
+    for served in host.in_turn(instances):
+        routine, in_halves = served.routine, step_in_halves(kernel, served.routine)
+        host.add(*_needs(taking_halves(routine) if in_halves else routine, names, served.banks))
+        host.pass_scalars("plan.data", served.code.floats, served.code.ints)
+        if kernel.style is not SIMT:
+            _add_work(host, routine)
+        if in_halves and in_halves.guard:
+            host.add(f"work.takesHalves = {_all_of(host, in_halves.guard)};")
+        host.add(*_split(kernel, served.key), "return plan;")
     return host.lines

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from opgen.dtypes import FLOATS, Dtype, in_order
 from opgen.formula.context import Requirement
-from opgen.formula.graph import FIRST_SLOT, Role
+from opgen.formula.graph import FIRST_SLOT, Node, Role
 from opgen.formula.operator import Branch, Operator
 from opgen.formula.slots import Derive
 from opgen.graphs import in_dependency_order
@@ -25,7 +25,7 @@ _BY_DEVICE = [("CompositeExplicitAutograd", "AnyDeviceKernel")]
 
 
 def _dtype_list(dtypes: tuple[Dtype, ...]) -> str:
-    return "{" + ", ".join(map(literals.dtype, dtypes)) + "}"
+    return literals.braced(map(literals.dtype, dtypes))
 
 
 def _holds(host: SlotCode, requirement: Requirement) -> str:
@@ -41,35 +41,42 @@ def _holds(host: SlotCode, requirement: Requirement) -> str:
     )
 
 
+def _write_checks(host: SlotCode, operator: Operator, branch: Branch) -> None:
+    def require(condition: str, message: str) -> None:
+        host.add(f"call.Require({condition}, {literals.string(message)});")
+
+    for requirement in branch.requirements:
+        require(_holds(host, requirement), requirement.message)
+    later = [check for check in branch.checks if not check.is_about_shapes and not operator.is_staged]
+    for check in branch.checks:
+        if check not in later:
+            require(host.symbolic_truth(check.condition), check.message)
+    if later:
+        with host.when("call.HasValues()"):
+            for check in later:
+                require(host.truth(check.condition), check.message)
+
+
+def _shaped_by(operator: Operator, index: int, result: Node) -> list[int]:
+    """The arguments or slots that give a result its shape."""
+    if not operator.is_staged:
+        first_grad = len(operator.spec.schema.arguments)
+        return [at for at in result.tensors if at >= first_grad or not operator.is_backward]
+    tensors = [at for at, argument in enumerate(operator.arguments) if argument.is_tensor]
+    shapes = [tensors[index]] if operator.is_backward else sorted(operator.slots.sources(result.tensors))
+    if len(shapes) == 1 and shapes[0] >= FIRST_SLOT:
+        return shapes
+    return [operator.slots.add(Derive.BROADCAST, *shapes)]  # a slot of its own makes it contiguous
+
+
 def _write_branch(host: SlotCode, operator: Operator, branch: Branch, stages: StageLists | None) -> None:
     if branch.refusal:
         host.add(f"call.Refuse({literals.string(branch.refusal)});")
         return
-    for requirement in branch.requirements:
-        host.add(f"call.Require({_holds(host, requirement)}, {literals.string(requirement.message)});")
-    later = [check for check in branch.checks if not check.is_about_shapes and not operator.is_staged]
-    for check in branch.checks:
-        if check not in later:
-            host.add(
-                f"call.Require({host.symbolic_truth(check.condition)}, {literals.string(check.message)});"
-            )
-    if later:
-        with host.when("call.HasValues()"):
-            for check in later:
-                host.add(f"call.Require({host.truth(check.condition)}, {literals.string(check.message)});")
+    _write_checks(host, operator, branch)
     host.define(branch.slots)
-    first_grad = len(operator.spec.schema.arguments)
-    tensors = [at for at, argument in enumerate(operator.arguments) if argument.is_tensor]
-    for at, result in enumerate(branch.results):
-        if not operator.is_staged:
-            shaped_by = [at for at in result.tensors if at >= first_grad or not operator.is_backward]
-        else:  # a slot of its own makes it contiguous
-            shapes = [tensors[at]] if operator.is_backward else sorted(operator.slots.sources(result.tensors))
-            shaped_by = [
-                shapes[0]
-                if shapes[0] >= FIRST_SLOT and not shapes[1:]
-                else operator.slots.add(Derive.BROADCAST, *shapes)
-            ]
+    for index, result in enumerate(branch.results):
+        shaped_by = _shaped_by(operator, index, result)
         host.add(f"call.AddResult({host.dtype(result.dtype)}, {host.arguments(shaped_by)});")
     if stages:
         stages.write(host, branch)

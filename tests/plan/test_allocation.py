@@ -13,8 +13,9 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form, Loaded
 from opgen.lowering.values import load, maximum, parameter, rarely, where
 from opgen.plan.allocate import allocate
+from opgen.plan.schedule import is_rare
 from opgen.plan.steps import Buffer, Move, Space
-from opgen.plan.workload import executed, is_rare
+from opgen.plan.workload import executed
 
 STEPS = MEANINGS | {
     Op.AXPY: lambda a, b, scalar: a + b * scalar,

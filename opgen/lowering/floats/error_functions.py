@@ -1,6 +1,7 @@
 """erf, erfc, erfinv and the tail of the normal distribution."""
 
 import math
+from collections.abc import Sequence
 
 from opgen.lowering.floats import coefficients
 from opgen.lowering.floats.comparisons import clamp
@@ -12,10 +13,10 @@ from opgen.lowering.values import Value, exp, log, minimum, sqrt, where
 END_OF_TAILS = 15
 
 
-def erf(x: Value) -> Value:
+def erf(x: Value, fit: Sequence[float] = coefficients.ERF) -> Value:
     x = clamp(x, -4, 4)
     square = x * x
-    return x / sqrt(square + exp(polynomial(square, coefficients.ERF)))
+    return x / sqrt(square + exp(polynomial(square, fit)))
 
 
 def _tail(size: Value, rate: float, start: float, slope: float, bend: Value) -> tuple[Value, Value]:

@@ -37,11 +37,16 @@ def _digamma_of_positive(x: Value) -> Value:
     return where(x < 3, small, log(x) + inverse * polynomial(inverse, coefficients.DIGAMMA_LARGE))
 
 
+def reflected_digamma(x: Value, of_mirrored: Value) -> Value:
+    """For a negative x, from digamma(1 - x)."""
+    rest = nearest_whole_and_rest(x)[1]
+    reflected = of_mirrored - rest * polynomial(rest * rest, coefficients.COT_PI) - 1 / rest
+    return where(equal(rest, 0), math.nan, reflected)
+
+
 def digamma(x: Value) -> Value:
     direct = _digamma_of_positive(where(x < 0, 1 - x, x))
-    rest = nearest_whole_and_rest(x)[1]
-    reflected = direct - rest * polynomial(rest * rest, coefficients.COT_PI) - 1 / rest
-    return rarely(x < 0, where(equal(rest, 0), math.nan, reflected), direct)
+    return rarely(x < 0, reflected_digamma(x, direct), direct)
 
 
 def trigamma(x: Value) -> Value:

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from opgen.lowering.floats import activations, coefficients, powers
-from opgen.lowering.floats.comparisons import clamp, isfinite
-from opgen.lowering.floats.error_functions import tail_depth
+from opgen.lowering.floats.comparisons import isfinite
+from opgen.lowering.floats.error_functions import erf, tail_depth
 from opgen.lowering.floats.exact import SHIFTER
+from opgen.lowering.floats.gamma import reflected_digamma
 from opgen.lowering.floats.huge_angles import rough_turns
 from opgen.lowering.floats.logarithms import LOG2_E, gap_between
 from opgen.lowering.floats.polynomials import polynomial, rational
 from opgen.lowering.floats.signs import negated_if_odd, with_sign_back
-from opgen.lowering.floats.trigonometric import HUGE_ANGLE, nearest_whole_and_rest, tan
+from opgen.lowering.floats.trigonometric import HUGE_ANGLE, nearest_whole_and_rest, sinc_within_half, tan
 from opgen.lowering.values import (
     Value,
     bits,
@@ -76,9 +77,7 @@ def _asinh(x: Value) -> Value:
 
 
 def _erf(x: Value) -> Value:
-    x = clamp(x, -4, 4)
-    square = x * x
-    return x / sqrt(square + exp(polynomial(square, coefficients.ROUGH_ERF)))
+    return erf(x, coefficients.ROUGH_ERF)
 
 
 def _erfinv(x: Value) -> Value:
@@ -139,7 +138,7 @@ def _lgamma(x: Value) -> Value:
     of_next = (size + 0.5) * (log(following) - 1) + polynomial(1 / following, coefficients.ROUGH_STIRLING)
     distance = abs(nearest_whole_and_rest(x)[1])
     # gamma(x) gamma(1 - x) = pi / sin(pi x)
-    sine = distance * polynomial(distance * distance, (1, *coefficients.SINC))
+    sine = distance * sinc_within_half(distance)
     reflected = where(distance > 0, -(log(sine) + of_next), math.inf)
     return rarely(x < 0, reflected, of_next - log(minimum(size, 1e38)))
 
@@ -148,9 +147,7 @@ def _digamma(x: Value) -> Value:
     following = abs(x) + 1
     inverse = 1 / following
     of_next = log(following) + inverse * polynomial(inverse, coefficients.ROUGH_DIGAMMA)
-    rest = nearest_whole_and_rest(x)[1]
-    reflected = of_next - rest * polynomial(rest * rest, coefficients.COT_PI) - 1 / rest
-    return rarely(x < 0, where(equal(rest, 0), math.nan, reflected), of_next - 1 / x)
+    return rarely(x < 0, reflected_digamma(x, of_next), of_next - 1 / x)
 
 
 # Of a function's forms, the shortest comes first.

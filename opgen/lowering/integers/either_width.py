@@ -18,6 +18,14 @@ def low_word(n: Integer) -> Value:
     return n.low if isinstance(n, Wide) else n
 
 
+def words_of(n: Integer) -> tuple[Value, ...]:
+    return (n.low, n.high) if isinstance(n, Wide) else (n,)
+
+
+def zero_or_one(mask: Value) -> Value:
+    return where(mask, word(1), 0)
+
+
 def sign_fill(n: Integer) -> Value:
     """A word that is -1 where n is negative, else 0."""
     return (n.high if isinstance(n, Wide) else n) >> 31

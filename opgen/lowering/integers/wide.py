@@ -148,9 +148,9 @@ def _clamped(n: Wide) -> Value:
 def _less_equal(a: Wide, b: Wide) -> Value:
     if a.is_widened and b.is_widened:
         return a.low <= b.low
-    if a.is_widened and b.low.uniform and b.high.uniform:
+    if a.is_widened and b.uniform:
         return (a.low <= _clamped(b)) & (fits_int32(b) | (b.high >= 0))
-    if b.is_widened and a.low.uniform and a.high.uniform:
+    if b.is_widened and a.uniform:
         return (_clamped(a) <= b.low) & (fits_int32(a) | (a.high < 0))
     if a.low.constant == 0 or b.low.constant == -1:
         return a.high <= b.high
