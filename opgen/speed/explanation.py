@@ -157,10 +157,9 @@ def explain_call(bench: Workbench, op: str, request: CallRequest) -> Record:
         raise UsageError(f"{sample} launches no kernel, so there is nothing to explain")
     reader = _Reader(bench, op, [*tensors.items(), *results.items()])
     launches = [reader.launch(launch) for launch in timing.launches]
-    roofs = (
+    memory_us, vector_us, least_us = (
         sum(each["roofline"][key] for each in launches) for key in ("memory_us", "vector_us", "least_us")
     )
-    memory_us, vector_us, least_us = roofs
     return {
         "op": op,
         "call": str(sample),

@@ -12,11 +12,7 @@ from opgen.spec.model import Spec
 from opgen.spec.schema import ArgumentType
 from opgen.speed.request import Range, Shape, shape_text
 from opgen.speed.workbench import PACKAGE
-from opgen.verify.reference import REFUSALS
-
-
-def dtype_name(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
+from opgen.verify.reference import REFUSALS, dtype_name
 
 
 @dataclass(frozen=True)

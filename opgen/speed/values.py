@@ -7,7 +7,7 @@ from dataclasses import replace
 import torch
 
 from opgen.errors import UsageError
-from opgen.speed.request import Range
+from opgen.speed.request import Range, Shape
 from opgen.speed.sample import Sample
 
 # Floats take the first that gives finite results. None is the standard normal distribution.
@@ -59,17 +59,15 @@ def make_tensors(sample: Sample) -> dict[str, torch.Tensor]:
 
 
 def _shrunk(sample: Sample) -> Sample:
-    def cut_to(columns: float) -> Sample:
-        shapes = {
-            name: (
-                *(min(size, _PROBE_ROWS) for size in shape[:-1]),
-                *(int(min(s, columns)) for s in shape[-1:]),
-            )
-            for name, shape in sample.shapes.items()
-        }
-        return replace(sample, shapes=shapes)
+    def cut(shape: Shape, columns: float) -> Shape:
+        rows = (min(size, _PROBE_ROWS) for size in shape[:-1])
+        return (*rows, int(min(shape[-1], columns))) if shape else ()
 
-    return next((each for each in map(cut_to, (_PROBE_COLUMNS, math.inf)) if each.is_valid()), sample)
+    for columns in (_PROBE_COLUMNS, math.inf):
+        small = replace(sample, shapes={name: cut(shape, columns) for name, shape in sample.shapes.items()})
+        if small.is_valid():
+            return small
+    return sample
 
 
 def in_domain(sample: Sample) -> Sample:

@@ -123,13 +123,15 @@ class Bench(Generic[CaseT]):
         return Outcome(failures=[failure.message], example=failure) if failure else Outcome(passed=1)
 
     def smallest(self, failure: Failure) -> Failure:
-        found = [failure]
+        last = failure
 
         def fails_alike(sample: Sample) -> bool:
+            nonlocal last
             other = self.run_one(sample).example
-            if other and other.kind == failure.kind:
-                found[0] = other
-            return found[0] is other
+            if other is None or other.kind != failure.kind:
+                return False
+            last = other
+            return True
 
         shrunk(self.spec, failure.sample, fails_alike)
-        return found[0]
+        return last

@@ -6,7 +6,7 @@ from dataclasses import replace
 from opgen.chips import Soc
 from opgen.dtypes import Category, Dtype
 from opgen.plan.model import Kernel
-from opgen.verify.cases import Case, Form, Layout, settings
+from opgen.verify.cases import Case, Form, Layout, dtype_turns, settings
 
 _USUAL = (5, 70)
 _SHAPES = [(), (1,), (7,), (0, 8), (3, 0), (3, 1), (4, 63), (2, 3, 64), (3, 65), (2, 300)]
@@ -19,7 +19,7 @@ def _cases_in(kernel: Kernel, soc: Soc, dtype: Dtype) -> Iterator[Case]:
     base = Case(dtype, (Form(_USUAL),), others=usual)
     for shape in [*_SHAPES, (3 * soc.vector_cores + 1, 33), *spec.test.shapes]:
         yield replace(base, forms=(Form(shape),))
-    for turn in range(max(map(len, spec.arg_dtypes.values()), default=1)):
+    for turn in range(dtype_turns(spec)):
         yield replace(base, flavour="special", turn=turn)
     yield from (replace(base, others=others) for others in other_settings)
     yield from (replace(base, forms=(Form(_USUAL, layout),)) for layout in _LAYOUTS)

@@ -11,7 +11,7 @@ from opgen.formula.graph import Role
 from opgen.graphs import in_dependency_order
 from opgen.plan.kernel import dense_tile
 from opgen.plan.model import Kernel
-from opgen.spec.model import Variant
+from opgen.spec.model import Spec, Variant
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.verify.reference import torch_dtype
 from opgen.verify.values import Flavour
@@ -56,11 +56,8 @@ class Case:
     result_layout: Layout = "dense"  # of `out`, and of the results' gradients
 
     def form_of(self, index: int) -> Form:
-        return (
-            self.forms[0]
-            if index == 0 or len(self.forms) == 1
-            else self.forms[1 + (index - 1) % (len(self.forms) - 1)]
-        )
+        first, *rest = self.forms
+        return rest[(index - 1) % len(rest)] if index and rest else first
 
     def __str__(self) -> str:
         forms = " with ".join(
@@ -165,20 +162,14 @@ def _boundary_sizes(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> l
     line = 512 // dtype.size
     sizes = [1, 33, 2 * share + 1, cores * tile + line + 1]
     if thorough:
-        sizes += [
-            7,
-            63,
-            64,
-            65,
-            line - 1,
-            line + 1,
-            2 * share - 1,
-            tile,
-            tile + 1,
-            cores * tile,
-            cores * _share_with_full_tiles(kernel, tile) + 5 * line - 1,
-        ]
+        sizes += [7, 63, 64, 65, line - 1, line + 1, 2 * share - 1, tile, tile + 1, cores * tile]
+        sizes.append(cores * _share_with_full_tiles(kernel, tile) + 5 * line - 1)
     return sorted(set(sizes))
+
+
+def dtype_turns(spec: Spec) -> int:
+    """So many turns give each argument each of its own dtypes."""
+    return max(map(len, spec.arg_dtypes.values()), default=1)
 
 
 def lower_dtypes(dtype: Dtype) -> Sequence[Dtype]:
@@ -206,7 +197,7 @@ def _cases_in(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> Iterato
     ]:
         yield replace(base, forms=(Form(shape),))
     yield replace(base, forms=(Form((_EVERY_HALF,)),), flavour="wild")
-    for turn in range(max(map(len, spec.arg_dtypes.values()), default=1)):
+    for turn in range(dtype_turns(spec)):
         yield replace(base, flavour="special", turn=turn)
     for others in other_settings:
         yield replace(base, others=others)

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from opgen.spec.model import Spec
+from opgen.verify import schema_calls
 from opgen.verify.accuracy import fast_tolerance, wrong_elements
 from opgen.verify.noise import Noise
 from opgen.verify.reference import evaluate, evaluate_formula
@@ -65,21 +66,12 @@ class Expectation:
         """The spec's own reference gives the values. The formula still gives the dtypes."""
         assert self.spec.reference
         function = pkgutil.resolve_name(self.spec.reference.value)
-        declared = self.spec.schema.arguments
+        schema = self.spec.schema
         wide = {
             name: value.wide.clone() if isinstance(value, Dual) else value for name, value in given.items()
         }
-        returned = function(
-            *(wide[a.name] for a in declared if not a.keyword_only),
-            **{a.name: wide[a.name] for a in declared if a.keyword_only},
-        )
-        returned = returned if isinstance(returned, tuple | list) else [returned]
-        made = [
-            value
-            for value, result in zip(returned, self.spec.schema.returns, strict=False)
-            if not result.alias
-        ]
-        values = [*made, *(wide[argument.name] for argument in declared if argument.alias)]
+        returned = schema_calls.call_by(schema, function, wide)
+        values = [*schema_calls.made(schema, returned), *schema_calls.written(schema, wide)]
         return [Dual.of(value, result.dtype) for value, result in zip(values, results, strict=True)]
 
     def _only_casts_differ(
@@ -104,10 +96,9 @@ class Expectation:
         )
 
     def _compute(self, arithmetic: Arithmetic, by_formula: bool) -> list[torch.Tensor]:
-        arguments = dict(self.arguments)
         leaves = [] if self.grads is None else self.differentiated
         given: dict[str, Any] = {}
-        for name, value in arguments.items():
+        for name, value in self.arguments.items():
             if isinstance(value, torch.Tensor):
                 wide = arithmetic.widened(value.detach()).requires_grad_(name in leaves)
                 value = Dual.of(wide, value.dtype)
@@ -119,7 +110,7 @@ class Expectation:
         if self.grads is None:
             self.dtypes = [result.dtype for result in results]
             return [result.wide for result in results]
-        self.dtypes = [arguments[name].dtype for name in leaves]
+        self.dtypes = [self.arguments[name].dtype for name in leaves]
         return self._gradients(given, results, arithmetic)
 
     def _gradients(
@@ -154,9 +145,8 @@ class Expectation:
 
     def _with_rounding_noise(self, index: int) -> Iterator[torch.Tensor]:
         def run(noise: Noise | None) -> torch.Tensor:
-            return self._compute(Arithmetic(torch.float32, noise, self.grads is not None), by_formula=True)[
-                index
-            ]
+            arithmetic = Arithmetic(torch.float32, noise, shakes_everything=self.grads is not None)
+            return self._compute(arithmetic, by_formula=True)[index]
 
         generator, is_float = torch.Generator().manual_seed(0), self.values[index].is_floating_point()
         noises = (

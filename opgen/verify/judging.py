@@ -7,8 +7,8 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
+from opgen.disk import write_whole
 from opgen.project.project import Project
-from opgen.project.sync import write_whole
 from opgen.verify.bench import Bench
 from opgen.verify.report import REPEAT_OPTIONS, Result
 from opgen.verify.sample import Sample

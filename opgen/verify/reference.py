@@ -10,6 +10,7 @@ from opgen.dtypes import Dtype
 from opgen.spec.model import Spec
 from opgen.spec.schema import ArgumentType
 from opgen.spec.source import Text
+from opgen.verify import schema_calls
 from opgen.verify.evaluator import evaluate_sizes, evaluate_text
 from opgen.verify.factories import dtype_of_numbers
 from opgen.verify.named_dimensions import ShapeMismatch, declared_patterns, named_dimensions
@@ -21,6 +22,10 @@ REFUSALS = (RuntimeError, TypeError, ValueError, ArithmeticError, IndexError)
 
 def torch_dtype(dtype: Dtype) -> torch.dtype:
     return getattr(torch, dtype.value)
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def is_generator(spec: Spec) -> bool:
@@ -84,10 +89,5 @@ def evaluate(spec: Spec, arguments: Mapping[str, Any], arithmetic: Arithmetic) -
         name: copy.copy(value) if isinstance(value, Dual) else value for name, value in arguments.items()
     }
     returned = evaluate_formula(spec, spec.compute, given, arithmetic)
-    values = returned if isinstance(returned, tuple) else (returned,)
-    made = [
-        _result(spec, value, arguments, arithmetic)
-        for value, result in zip(values, spec.schema.returns, strict=False)
-        if not result.alias
-    ]
-    return [*made, *(given[argument.name] for argument in spec.schema.arguments if argument.alias)]
+    made = [_result(spec, value, arguments, arithmetic) for value in schema_calls.made(spec.schema, returned)]
+    return [*made, *schema_calls.written(spec.schema, given)]

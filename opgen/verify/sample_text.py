@@ -10,6 +10,7 @@ from opgen.errors import UsageError, did_you_mean
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.verify.cases import Layout, Mode
+from opgen.verify.reference import dtype_name
 from opgen.verify.sample import Operand, Sample, gradient_name
 
 _BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
@@ -42,10 +43,6 @@ def bits_of(parts: torch.Tensor) -> torch.Tensor:
     return parts.view(_BITS[parts.element_size()])
 
 
-def _name_of(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
-
-
 def _numbers(parts: torch.Tensor) -> list[Any]:
     """Each float in the fewest digits that give it back, and an unusual NaN as its bits."""
     if not parts.is_floating_point():
@@ -62,7 +59,7 @@ def _numbers(parts: torch.Tensor) -> list[Any]:
 
 
 def _operand_entry(operand: Operand) -> dict[str, Any]:
-    entry: dict[str, Any] = {"dtype": _name_of(operand.values.dtype), "shape": list(operand.values.shape)}
+    entry: dict[str, Any] = {"dtype": dtype_name(operand.values.dtype), "shape": list(operand.values.shape)}
     if operand.layout != "dense":
         entry["layout"] = operand.layout
     parts = parts_of(operand.values)
@@ -80,10 +77,10 @@ def _entries(sample: Sample) -> dict[str, Any]:
     if sample.result_layout != "dense":
         entries["@results"] = sample.result_layout
     for name, value in sample.inputs.items():
-        is_dtype = isinstance(value, torch.dtype)
-        entries[name] = (
-            _operand_entry(value) if isinstance(value, Operand) else _name_of(value) if is_dtype else value
-        )
+        if isinstance(value, Operand):
+            entries[name] = _operand_entry(value)
+        else:
+            entries[name] = dtype_name(value) if isinstance(value, torch.dtype) else value
     return entries
 
 

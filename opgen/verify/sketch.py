@@ -18,9 +18,7 @@ Shape = tuple[int, ...]
 @dataclass(frozen=True)
 class Sketch:
     lead: Shape  # what "..." stands for
-    values: Mapping[
-        str, Any
-    ]  # of named dimensions and of plain arguments; None for a tensor that is left out
+    values: Mapping[str, Any]  # of named dimensions and plain arguments; None for a tensor left out
     patterns: Mapping[str, Pattern]  # of the tensors, and of the lists that `values` lacks
 
     def but(self, values: Mapping[str, Any]) -> "Sketch":

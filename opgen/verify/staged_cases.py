@@ -13,7 +13,7 @@ from opgen.plan.model import Kernel
 from opgen.plan.row_memory import row_boundaries
 from opgen.spec.model import Variant
 from opgen.spec.schema import ArgumentType
-from opgen.verify.cases import Case, Form, Layout, Mode, lower_dtypes
+from opgen.verify.cases import Case, Form, Layout, Mode, dtype_turns, lower_dtypes
 from opgen.verify.geometry import ROW, Geometry, guessed_patterns
 from opgen.verify.named_dimensions import ANY, declared_patterns
 from opgen.verify.reference import is_generator
@@ -22,31 +22,8 @@ from opgen.verify.sketched_cases import LONGEST_ROW, case_of, with_shape
 from opgen.verify.values import Flavour
 
 # Either side of a block, of a repeat and of what one repeat of partial results covers, in 4 and in 2 bytes.
-_LENGTHS = (
-    1,
-    2,
-    3,
-    7,
-    8,
-    9,
-    16,
-    17,
-    31,
-    33,
-    63,
-    64,
-    65,
-    127,
-    129,
-    255,
-    257,
-    511,
-    513,
-    1000,
-    2049,
-    4096,
-    4097,
-)
+_SHORT_LENGTHS = (1, 2, 3, 7, 8, 9, 16, 17, 31, 33, 63, 64, 65)
+_LENGTHS = (*_SHORT_LENGTHS, 127, 129, 255, 257, 511, 513, 1000, 2049, 4096, 4097)
 _FEW_LENGTHS = (1, 7, 33, 65, 1000)
 _ELEMENTS = 100_000  # of a case, unless its rows are too long for that
 _KINDS = 10  # rows enough for one of each kind
@@ -147,7 +124,7 @@ class _Builder:
         for flavour, length in itertools.product(flavours, (1, 2, 3, 20) if self.thorough else (3,)):
             yield self.case(self.rows((600,), length), flavour)
         yield self.case(self.rows(None, 300), "kinks")
-        for turn in range(1, max(map(len, self.spec.arg_dtypes.values()), default=1)):
+        for turn in range(1, dtype_turns(self.spec)):
             yield self.case(self.usual, turn=turn)
         shapes, main = self.usual.resolved(self.spec)[0], self.operator.main_tensors
         for other_dtype, turn in itertools.product(lower_dtypes(self.dtype), range(len(main))):
@@ -237,12 +214,12 @@ class _Builder:
     def _broadcasts(self) -> Cases:
         for sketch in self._reshaped(self.usual):
             yield self.case(sketch) if self.thorough or self.geometry.probe(sketch) else None
-        for large in (
-            (self.rows((2, 2), self.past_boundaries), self.rows((40, 30), 9)) if self.thorough else ()
-        ):
-            for sketch in self._reshaped(large) if large else ():
+        if not self.thorough:
+            return
+        for large in filter(None, (self.rows((2, 2), self.past_boundaries), self.rows((40, 30), 9))):
+            for sketch in self._reshaped(large):
                 yield self.case(sketch) if self.geometry.probe(sketch, self.past_boundaries) else None
-        for name, pattern in declared_patterns(self.spec).items() if self.thorough else ():
+        for name, pattern in declared_patterns(self.spec).items():
             for last in ("1", "11") if pattern and pattern[-1] != ANY else ():
                 yield self.case(self.usual.shaped({name: (*pattern[:-1], last)}))
             yield self.case(self.usual.shaped({name: ()}))
@@ -252,14 +229,15 @@ class _Builder:
         shaped = self.rows(shape[:-1], shape[-1]) if shape else self._without_dimensions()
         if shape and 0 in shape:
             shaped = self.base.led_by(shape[:-1]).but(dict.fromkeys(self.geometry.row_sizes[:1], shape[-1]))
+        if shaped is None:
+            return
         flags = [a.name for a in self.spec.schema.arguments if a.type is ArgumentType.BOOL]
-        for argument, dim in itertools.product(self.geometry.dimensions if shaped else (), dims):
+        for argument, dim in itertools.product(self.geometry.dimensions, dims):
             if dim is None and not argument.optional:
                 dim = ()
             if argument.is_list or not isinstance(dim, tuple) or len(dim) == 1:
                 value = dim if argument.is_list or dim is None else dim[0]
                 turn = next(self.turns)
-                assert shaped
                 yield shaped.but(
                     {argument.name: value} | {f: bool(turn >> at & 1) for at, f in enumerate(flags)}
                 )

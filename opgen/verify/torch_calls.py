@@ -118,6 +118,21 @@ def shape_together(tensors: Iterable[torch.Tensor]) -> torch.Size:
     return torch.broadcast_tensors(torch.empty(()), *tensors)[0].shape
 
 
+def _exactly(number: float) -> torch.Tensor:
+    return torch.tensor(number, dtype=torch.float64 if isinstance(number, float) else None)
+
+
+def _nominal(value: Any) -> Any:
+    return value.nominal if isinstance(value, Dual) else value
+
+
+def _with_limits_of(dtype: torch.dtype, values: list[Any], named: dict[str, Any]) -> dict[str, Any]:
+    """nan_to_num's keywords. Left to itself, it would take the limits of the wide dtype."""
+    named = named | dict(zip(("nan", "posinf", "neginf"), values, strict=False))
+    limits = {"posinf": torch.finfo(dtype).max, "neginf": torch.finfo(dtype).min}
+    return named | {key: end for key, end in limits.items() if named.get(key) is None}
+
+
 @dataclass
 class Arithmetic:
     """With `noise`, each inexact result is moved as far as another correct library might have it."""
@@ -143,7 +158,7 @@ class Arithmetic:
         return self.noise.spread(value, shape) if self.noise and isinstance(value, torch.Tensor) else value
 
     def number(self, value: float, dtype: torch.dtype) -> Dual:
-        exact = torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+        exact = _exactly(value)
         return Dual.of(
             exact.to(self.wide) if dtype.is_floating_point else saturating_cast(exact, dtype), dtype
         )
@@ -160,11 +175,7 @@ class Arithmetic:
     def _comparable(self, value: Any, common: torch.dtype) -> Any:
         if isinstance(value, Dual):
             return value.wide if value.dtype is common else self.cast(value, common).wide
-        return (
-            torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
-            .to(common)
-            .to(self.wide)
-        )
+        return _exactly(value).to(common).to(self.wide)
 
     def _safe_divisor(self, dividend: Any, divisor: Any, dtype: torch.dtype) -> list[torch.Tensor]:
         """The processor traps on a zero divisor, and on the lowest integer over -1, which wraps to itself."""
@@ -173,45 +184,33 @@ class Arithmetic:
         overflows = (divisor == -1) & (dividend == torch.iinfo(dtype).min) & dtype.is_signed
         return [dividend, torch.where((divisor == 0) | overflows, 1, divisor)]
 
+    def _operand(self, value: Any, result: torch.dtype) -> Any:
+        if isinstance(value, torch.dtype):
+            return self.wide if value.is_floating_point else value
+        if not isinstance(value, Dual):
+            return value
+        # PyTorch would turn integers into float32, also where float64 is wanted.
+        converts = self.wide is torch.float64 and result.is_floating_point and value.dtype is not torch.bool
+        return value.wide.double() if converts else value.wide
+
     def call(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if not any(isinstance(value, Dual) for value in (*arguments, *keywords.values())):
             function = _ON_NUMBERS.get(name) or getattr(operator, name, None) or getattr(math, name)
             return function(*arguments)
-
-        def nominal(value: Any) -> Any:
-            return value.nominal if isinstance(value, Dual) else value
-
-        dtype = apply_function(
-            name, [*map(nominal, arguments)], {k: nominal(v) for k, v in keywords.items()}
-        ).dtype
-
-        def wide(value: Any) -> Any:
-            if isinstance(value, torch.dtype):
-                return self.wide if value.is_floating_point else value
-            if not isinstance(value, Dual):
-                return value
-            # PyTorch would turn integers into float32, also where float64 is wanted.
-            converts = (
-                self.wide is torch.float64 and dtype.is_floating_point and value.dtype is not torch.bool
-            )
-            return value.wide.double() if converts else value.wide
-
-        values, named = [*map(wide, arguments)], {key: wide(value) for key, value in keywords.items()}
+        nominal = [*map(_nominal, arguments)]
+        dtype = apply_function(name, nominal, {key: _nominal(value) for key, value in keywords.items()}).dtype
+        values = [self._operand(value, dtype) for value in arguments]
+        named = {key: self._operand(value, dtype) for key, value in keywords.items()}
         shape = shape_together(v for v in (*values, *named.values()) if isinstance(v, torch.Tensor))
         self.claim(shape.numel())
         if name != "masked_fill" and not name.endswith("_like"):  # their operands keep their shapes
             values = [self.spread(value, shape) for value in values]
-        if name in _COMPARISONS and (common := torch.result_type(*map(nominal, arguments))).is_floating_point:
+        if name in _COMPARISONS and (common := torch.result_type(*nominal)).is_floating_point:
             values = [self._comparable(value, common) for value in arguments]
         elif name in _DIVISIONS and not dtype.is_floating_point:
             values = self._safe_divisor(values[0], values[1], dtype)
         elif name == "nan_to_num" and dtype.is_floating_point:
-            named |= dict(zip(("nan", "posinf", "neginf"), values[1:], strict=False))
-            limits = {"posinf": torch.finfo(dtype).max, "neginf": torch.finfo(dtype).min}
-            values, named = (
-                values[:1],
-                named | {key: end for key, end in limits.items() if named.get(key) is None},
-            )
+            values, named = values[:1], _with_limits_of(dtype, values[1:], named)
         elif name in _MAY_FUSE or named.get("alpha", 1) != 1:
             values = [*map(self.shaken, values)]
         result = self.widened(apply_function(name, values, named))

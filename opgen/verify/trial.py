@@ -10,6 +10,7 @@ import torch
 from opgen.formula.operator import Operator
 from opgen.formula.variants import out_names
 from opgen.spec.schema import ArgumentType
+from opgen.verify import schema_calls
 from opgen.verify.cases import Case, Form
 from opgen.verify.expectation import Expectation
 from opgen.verify.inputs import draw_sample, moved, whole_storage
@@ -65,14 +66,10 @@ class Trial:
     ) -> list[torch.Tensor]:
         """The tensors that the operator makes, and then those that it writes."""
         schema = self.operator.spec.schema
-        returned = getattr(self.namespace, schema.name + suffix)(
-            *(arguments[a.name] for a in schema.arguments if not a.keyword_only),
-            **{a.name: arguments[a.name] for a in schema.arguments if a.keyword_only},
-            **outs,
+        returned = schema_calls.call_by(
+            schema, getattr(self.namespace, schema.name + suffix), arguments, **outs
         )
-        values = returned if isinstance(returned, tuple) else (returned,)
-        made = [value for value, result in zip(values, schema.returns, strict=False) if not result.alias]
-        return [*made, *(arguments[argument.name] for argument in schema.arguments if argument.alias)]
+        return [*schema_calls.made(schema, returned), *schema_calls.written(schema, arguments)]
 
     def _expect(self, grads: Sequence[torch.Tensor | None] | None = None) -> Expectation:
         try:

@@ -13,6 +13,7 @@ Bounds = tuple[float, float] | None
 
 _BITS_OF = {torch.float32: torch.int32, torch.float16: torch.int16, torch.bfloat16: torch.int16}
 _ORDINARY = [0.0, 0.1, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 6.0, 20.0, 89.0, 100.0, 257.0, 1e4]
+_ORDINARY_INTEGERS = [0, 1, 2, 3, 7, 8, 31, 32, 63, 64, 2**24 + 1, 2**31, 2**32, 2**53 + 1]
 
 
 def special_values(dtype: torch.dtype) -> torch.Tensor:
@@ -20,24 +21,7 @@ def special_values(dtype: torch.dtype) -> torch.Tensor:
         return torch.tensor([False, True])
     if not dtype.is_floating_point:
         limits = torch.iinfo(dtype)
-        near = [
-            0,
-            1,
-            2,
-            3,
-            7,
-            8,
-            31,
-            32,
-            63,
-            64,
-            2**24 + 1,
-            2**31,
-            2**32,
-            2**53 + 1,
-            limits.max - 1,
-            limits.max,
-        ]
+        near = [*_ORDINARY_INTEGERS, limits.max - 1, limits.max]
         numbers = {limits.min, *near, *(-number for number in near)}
         return torch.tensor(sorted(n for n in numbers if limits.min <= n <= limits.max), dtype=dtype)
     real = torch.finfo(dtype)
@@ -55,11 +39,8 @@ class ValueSource:
     def _wild(self, count: int, dtype: torch.dtype) -> torch.Tensor:
         """Every magnitude. A 16-bit float takes each of its values in turn."""
         if dtype in (torch.float16, torch.bfloat16):
-            return (
-                torch.randperm(max(count, 2**16), generator=self.generator)[:count]
-                .to(torch.int16)
-                .view(dtype)
-            )
+            patterns = torch.randperm(max(count, 2**16), generator=self.generator)[:count]
+            return patterns.to(torch.int16).view(dtype)
         bits = self._integers(-(2**63), 2**63 - 1, count)
         if dtype.is_floating_point:
             return bits.to(_BITS_OF[dtype]).view(dtype)
@@ -80,11 +61,8 @@ class ValueSource:
         elif flavour == "wild":
             values = self._wild(count, dtype)
         elif flavour == "kinks":
-            values = (
-                (self._integers(-14, 15, count) / 2)
-                .to(dtype if dtype.is_floating_point else torch.int8)
-                .to(dtype)
-            )
+            halves = self._integers(-14, 15, count) / 2
+            values = (halves if dtype.is_floating_point else halves.to(torch.int8)).to(dtype)
         elif dtype.is_floating_point:
             sizes = torch.randn(count, generator=self.generator) * 2
             values = torch.where(self._integers(0, 3, count) == 0, sizes.abs() / 4, sizes).to(dtype)
