@@ -10,10 +10,10 @@ from support import float_accuracy as accuracy
 from support.evaluate import evaluate
 from support.float_cases import CASES
 
-from opgen.lowering.floats import FLOAT_FUNCTIONS
+from opgen.lowering.floats import FLOAT_FUNCTIONS, activations, exponentials
 from opgen.lowering.floats.trigonometric import HUGE_ANGLE
 from opgen.lowering.instructions import Kind
-from opgen.lowering.values import load
+from opgen.lowering.values import load, to_float
 
 DIVISIONS = [case for case in CASES if case.name in ("fmod", "remainder", "floor_divide", "trunc_divide")]
 REPEATS = 32  # so that every input meets each perturbation
@@ -159,3 +159,14 @@ def closest_to_half_pi(exponent):
             yield math.ldexp(current, exponent)
             previous, current = current, previous + int(1 / rest) * current
             rest = mpmath.frac(1 / rest)
+
+
+def test_released_functions_that_no_formula_uses():
+    x = load(0, Kind.FLOAT)
+    exponent = exponentials.nearest_exponent(x)
+    power = exponentials.exp2_of_parts(exponent, x - to_float(exponent))
+    assert list(evaluate(power, [np.float32([-149, 3, 128])], None)) == [2.0**-149, 8, math.inf]
+    finite, factor = (
+        evaluate(part, [np.float32([1, 100])], None) for part in activations.exp_in_two_factors(x)
+    )
+    assert np.float64(finite) / factor == pytest.approx(np.exp([1, 100]), rel=1e-6)

@@ -20,6 +20,10 @@ def _odds_against(x: Value) -> tuple[Value, Value]:
     return exp(-maximum(x, -80)), minimum(exp(x + 80), 1)
 
 
+def exp_in_two_factors(x: Value) -> tuple[Value, Value]:  # a released name
+    return _odds_against(-x)
+
+
 def sigmoid(x: Value) -> Value:
     odds = exp(minimum(x, SATURATED))
     return odds / (odds + 1)

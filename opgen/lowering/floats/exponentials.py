@@ -3,9 +3,9 @@
 import math
 
 from opgen.lowering.floats.comparisons import clamp
-from opgen.lowering.floats.exact import EXPONENT_BIAS, MANTISSA_BITS, SHIFTER
+from opgen.lowering.floats.exact import EXPONENT_BIAS, MANTISSA_BITS, SHIFTER, power_of_two
 from opgen.lowering.instructions import Rounding
-from opgen.lowering.values import Value, bits, equal, exp, from_bits, log, where, whole
+from opgen.lowering.values import Value, bits, equal, exp, from_bits, log, to_int, where, whole
 
 BEYOND_ANY_EXPONENT = 200
 # Below this size, expm1(x) rounds to x.
@@ -42,3 +42,12 @@ def exp_less_one(x: Value, is_small: Value) -> Value:
 
 def expm1(x: Value) -> Value:
     return where(abs(x) < NEGLIGIBLE, x, exp_less_one(x, abs(x) < 0.5))
+
+
+def nearest_exponent(x: Value) -> Value:  # a released name
+    return to_int(clamp(x, -BEYOND_ANY_EXPONENT, BEYOND_ANY_EXPONENT), Rounding.NEAREST)
+
+
+def exp2_of_parts(exponent: Value, fraction: Value) -> Value:  # a released name
+    half = exponent >> 1
+    return _exp2_of_fraction(fraction) * power_of_two(half) * power_of_two(exponent - half)

@@ -36,10 +36,14 @@ def log1p_of_finite(x: Value) -> Value:
     return logarithm + correction
 
 
-def log1p(x: Value) -> Value:
+def log1p_any_zero(x: Value) -> Value:
+    """log1p, but -0 gives +0."""
     logarithm, correction = _log1p_parts(x)
-    # The correction is NaN at -1 and at infinity.
-    return where(abs(x) < 2.0**-24, x, logarithm + where(isnan(correction), 0.0, correction))
+    return logarithm + where(isnan(correction), 0.0, correction)  # it is NaN at -1 and at infinity
+
+
+def log1p(x: Value) -> Value:
+    return where(abs(x) < 2.0**-24, x, log1p_any_zero(x))
 
 
 def log1p_of_fraction(x: Value) -> Value:
