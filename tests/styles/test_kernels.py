@@ -36,7 +36,7 @@ def test_the_910_93(opgen):
 
 
 def test_scalar_work_waits_for_the_loops_around_it(opgen, tmp_path):
-    """The simulator cannot see these waits missing."""
+    """The simulator cannot see the second wait missing."""
     project = write_project(tmp_path, {"product": specs()["product"]})
     (project / "opgen.yaml").write_text("package: waiting\nsocs: [ascend950]\n")
     opgen(project, "generate")

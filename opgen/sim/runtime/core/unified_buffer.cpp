@@ -147,11 +147,38 @@ bool UnifiedBuffer::WasWrittenAt(uint32_t vector_tick, int64_t address, int64_t 
     return LastTick(kVectorWrite, address, bytes) == vector_tick;
 }
 
+void UnifiedBuffer::Stamp(Access access, int64_t address, int64_t bytes, uint32_t tick)
+{
+    std::fill(ticks_[access] + address / kBlockBytes, ticks_[access] + DivideUp(address + bytes, kBlockBytes),
+              tick);
+}
+
+// The compiler makes the scalar unit wait for calls on tensors. It cannot see through a pointer.
+void UnifiedBuffer::NoteScalar(Core& core, const UbRef& tensor, int64_t address, int64_t bytes, bool writes)
+{
+    PipeOrder& order = core.order;
+    const auto last = [&](Access access) { return LastTick(access, address, bytes); };
+    const auto last_read = [&](Access access) { return writes ? last(access) : 0; };
+    const uint32_t by_vector = std::max(last(kVectorWrite), last_read(kVectorRead));
+    const uint32_t by_pointer = std::max(last(kPointerWrite), last_read(kPointerRead));
+    if (by_vector == by_pointer && by_pointer > order.Finished(Pipe::kVector) && core.function.depth == 0) {
+        FailUnordered(core, writes ? "overwrites" : "reads", Pipe::kVector,
+                      by_pointer == last(kPointerWrite) ? "wrote" : "read",
+                      order.SiteOf(Pipe::kVector, by_pointer), core.buffers.Describe(tensor));
+    }
+    order.WaitInScalar(Pipe::kVector, by_vector);
+    order.WaitInScalar(Pipe::kMte2, last(kMte2Write));
+    order.WaitInScalar(Pipe::kMte3, last_read(kMte3Read));
+}
+
 void UnifiedBuffer::Note(Core& core, const UbRef& tensor, int64_t address, int64_t bytes, bool writes)
 {
-    constexpr Pipe pipes[kAccesses] = {Pipe::kVector, Pipe::kMte2, Pipe::kVector, Pipe::kMte3};
+    constexpr Pipe pipes[] = {Pipe::kVector, Pipe::kMte2, Pipe::kVector, Pipe::kMte3};
     PipeOrder& order = core.order;
     const Pipe pipe = order.pipe();
+    if (pipe == Pipe::kScalar) {
+        return NoteScalar(core, tensor, address, bytes, writes);
+    }
     // The later stages of a tile's way come first: the event that waits for one covers those before it.
     for (const Access access : {kMte3Read, kVectorRead, kVectorWrite, kMte2Write}) {
         const Pipe other = pipes[access];
@@ -161,20 +188,17 @@ void UnifiedBuffer::Note(Core& core, const UbRef& tensor, int64_t address, int64
         if (pipe == Pipe::kVector && other == pipe) {
             continue;  // the compiler orders vector instructions among themselves
         }
-        const uint32_t tick = LastTick(access, address, bytes);
-        if (pipe == Pipe::kScalar) {
-            order.WaitInScalar(other, tick);
-        } else if (tick > order.Finished(other)) {
+        if (const uint32_t tick = LastTick(access, address, bytes); tick > order.Finished(other)) {
             FailUnordered(core, writes ? "overwrites" : "reads", other,
                           access < kVectorRead ? "wrote" : "read", order.SiteOf(other, tick),
                           core.buffers.Describe(tensor));
         }
     }
-    if (pipe != Pipe::kScalar) {
-        const Access own = pipe == Pipe::kVector ? (writes ? kVectorWrite : kVectorRead)
-                                                 : (writes ? kMte2Write : kMte3Read);
-        std::fill(ticks_[own] + address / kBlockBytes, ticks_[own] + DivideUp(address + bytes, kBlockBytes),
-                  order.tick());
+    const Access own =
+        pipe == Pipe::kVector ? (writes ? kVectorWrite : kVectorRead) : (writes ? kMte2Write : kMte3Read);
+    Stamp(own, address, bytes, order.tick());
+    if (core.function.depth > 0 || core.thread >= 0) {
+        Stamp(writes ? kPointerWrite : kPointerRead, address, bytes, order.tick());
     }
 }
 

@@ -61,9 +61,12 @@ public:
 
 private:
     // MTE2 only writes UB and MTE3 only reads it. Scalar accesses are over when the next call starts.
-    enum Access { kVectorWrite, kMte2Write, kVectorRead, kMte3Read, kAccesses };
+    // The last two are those of pipe V's that a vector function or a thread made.
+    enum Access { kVectorWrite, kMte2Write, kVectorRead, kMte3Read, kPointerWrite, kPointerRead, kAccesses };
 
     uint32_t LastTick(Access access, int64_t address, int64_t bytes) const;
+    void Stamp(Access access, int64_t address, int64_t bytes, uint32_t tick);
+    void NoteScalar(Core& core, const UbRef& tensor, int64_t address, int64_t bytes, bool writes);
     void Note(Core& core, const UbRef& tensor, int64_t address, int64_t bytes, bool writes);
     void SetOrigin(int64_t address, int64_t bytes, OriginId origin);
 
