@@ -3,6 +3,7 @@
 #pragma once
 
 #include "_common/kernel/convert.h"
+#include "_common/kernel/gm_copy.h"
 #include "_common/tiling/body_rows.h"
 
 namespace opgen::body {
@@ -21,7 +22,7 @@ public:
         const int64_t core = AscendC::GetBlockIdx();
         const int64_t share = layout.rows / AscendC::GetBlockNum();
         const int64_t coresWithOneMore = layout.rows % AscendC::GetBlockNum();
-        row_ = core * share + (core < coresWithOneMore ? core : coresWithOneMore) - 1;
+        row_ = core * share + Smaller(core, coresWithOneMore) - 1;
         end_ = row_ + 1 + share + (core < coresWithOneMore ? 1 : 0);
         Fetch(row_ + 1);
     }
@@ -33,7 +34,7 @@ public:
         Bytes copied = inQueue_.template DeQue<uint8_t>();
         for (int at = 0; at < LayoutType::kInputs; ++at) {
             if (const Operand& input = layout_.operands[at]; input.width > 0) {
-                const int high = input.place + (input.form == Form::kInt64 ? 1 : 0);
+                const int high = input.place + PlanesOf(input.form) - 1;
                 ToLanes(input, Get<uint8_t>(input.place), Get<uint8_t>(high), copied[input.queueOffset],
                         work_[layout_.halves], input.width);
             }
@@ -52,21 +53,14 @@ public:
         }
         outQueue_.EnQue(packed);
         packed = outQueue_.template DeQue<uint8_t>();
-        for (int at = LayoutType::kInputs; at < LayoutType::kOperands; ++at) {
-            if (const Operand& output = layout_.operands[at]; output.width > 0) {
-                AscendC::DataCopyPad(InGm(at, row_), packed[output.queueOffset], OneRow(output));
-            }
-        }
+        CopyRows<Direction::kOut>(LayoutType::kInputs, LayoutType::kOperands, row_, packed);
         outQueue_.FreeTensor(packed);
     }
 
     __aicore__ inline int64_t Row() const { return row_; }
     __aicore__ inline uint32_t Width(int operand) const { return layout_.operands[operand].width; }
     __aicore__ inline uint32_t Count() const { return Width(0); }
-    __aicore__ inline uint32_t CompareCount() const
-    {
-        return (Count() + kCompareLanes - 1) / kCompareLanes * kCompareLanes;
-    }
+    __aicore__ inline uint32_t CompareCount() const { return PaddedTo(Count(), kCompareLanes); }
 
     template <typename T>
     __aicore__ inline AscendC::LocalTensor<T> Get(int place) const
@@ -75,17 +69,17 @@ public:
     }
 
 private:
-    __aicore__ static inline AscendC::DataCopyExtParams OneRow(const Operand& operand)
+    // One row of each operand from `first` up to `end`.
+    template <Direction kDirection>
+    __aicore__ inline void CopyRows(int first, int end, int64_t row, const Bytes& buffer) const
     {
-        return AscendC::DataCopyExtParams{1, operand.width * operand.bytes, 0, 0, 0};
-    }
-
-    __aicore__ inline AscendC::GlobalTensor<uint8_t> InGm(int at, int64_t row) const
-    {
-        const Operand& operand = layout_.operands[at];
-        AscendC::GlobalTensor<uint8_t> gm;
-        gm.SetGlobalBuffer(tensors_[at] + (operand.isShared ? 0 : row) * operand.width * operand.bytes);
-        return gm;
+        for (int at = first; at < end; ++at) {
+            if (const Operand& operand = layout_.operands[at]; operand.width > 0) {
+                const uint32_t bytes = operand.width * operand.bytes;
+                CopyGm<kDirection>(buffer[operand.queueOffset],
+                                   tensors_[at] + (operand.isShared ? 0 : row) * bytes, {1, bytes});
+            }
+        }
     }
 
     __aicore__ inline void Fetch(int64_t row)
@@ -93,13 +87,8 @@ private:
         if (row >= end_) {
             return;
         }
-        const AscendC::DataCopyPadExtParams<uint8_t> noPadding{false, 0, 0, 0};
         Bytes buffer = inQueue_.template AllocTensor<uint8_t>();
-        for (int at = 0; at < LayoutType::kInputs; ++at) {
-            if (const Operand& input = layout_.operands[at]; input.width > 0) {
-                AscendC::DataCopyPad(buffer[input.queueOffset], InGm(at, row), OneRow(input), noPadding);
-            }
-        }
+        CopyRows<Direction::kIn>(0, LayoutType::kInputs, row, buffer);
         inQueue_.EnQue(buffer);
     }
 

@@ -4,6 +4,7 @@
 
 #include "_common/kernel/convert.h"
 #include "_common/kernel/dense_map.h"
+#include "_common/kernel/gm_copy.h"
 #include "_common/kernel/tile_queues.h"
 
 namespace opgen {
@@ -63,8 +64,7 @@ public:
         AwaitResults();
         for (int at = kInputs; at < kInputs + kOutputs; ++at) {
             const DenseStream& output = map_.streams[at];
-            AscendC::DataCopyPad(InGm(output, first_), At(Region::kOutQueue, output.offset),
-                                 AscendC::DataCopyExtParams{1, count_ * output.bytes, 0, 0, 0});
+            CopyTile<Direction::kOut>(output, At(Region::kOutQueue, output.offset), first_, count_);
         }
         FreeResults();
         if (map_.ub.buffers == 1) {
@@ -73,20 +73,17 @@ public:
     }
 
 private:
-    __aicore__ static inline uint32_t Smaller(uint32_t a, uint32_t b) { return a < b ? a : b; }
     __aicore__ inline Bytes Halves(const DenseStream& stream) const
     {
         return stream.bytes == 1 ? At(Region::kWork, map_.ub.halves) : Get<uint8_t>(stream.place);
     }
 
-    __aicore__ static inline AscendC::GlobalTensor<uint8_t> InGm(const DenseStream& stream, uint32_t element)
+    template <Direction kDirection>
+    __aicore__ static inline void CopyTile(const DenseStream& stream, const Bytes& ub, uint32_t first,
+                                           uint32_t count)
     {
-        AscendC::GlobalTensor<uint8_t> gm;
-        gm.SetGlobalBuffer(stream.address + uint64_t{element} * stream.bytes);
-        if (stream.bypassesL2) {
-            gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
-        }
-        return gm;
+        CopyGm<kDirection>(ub, stream.address + uint64_t{first} * stream.bytes, {1, count * stream.bytes},
+                           stream.bypassesL2);
     }
 
     __aicore__ inline void FetchNext()
@@ -95,12 +92,10 @@ private:
             return;
         }
         const uint32_t count = Smaller(tile_, end_ - next_);
-        const AscendC::DataCopyPadExtParams<uint8_t> noPadding{false, 0, 0, 0};
         Bytes buffer = inQueue_.AllocTensor<uint8_t>();
         for (int at = 0; at < kInputs; ++at) {
             const DenseStream& input = map_.streams[at];
-            AscendC::DataCopyPad(buffer[input.offset], InGm(input, next_),
-                                 AscendC::DataCopyExtParams{1, count * input.bytes, 0, 0, 0}, noPadding);
+            CopyTile<Direction::kIn>(input, buffer[input.offset], next_, count);
         }
         inQueue_.EnQue(buffer);
     }

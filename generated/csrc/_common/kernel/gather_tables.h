@@ -52,7 +52,7 @@ __aicore__ inline void SpreadColumn(const Ints& dst, const Ints& values, const I
                                     uint32_t length)
 {
     constexpr uint32_t kBlockLanes = kBlockBytes / kLaneBytes;
-    AscendC::Brcb(blocks, values, static_cast<uint8_t>((rows + kBlockLanes - 1) / kBlockLanes),
+    AscendC::Brcb(blocks, values, static_cast<uint8_t>(Pieces(rows, kBlockLanes)),
                   AscendC::BrcbRepeatParams{1, 8});
     const AscendC::CopyRepeatParams fromOneBlock{1, 0, 8, 0};
     const uint64_t rest = length % kCompareLanes;

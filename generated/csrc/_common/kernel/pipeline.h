@@ -26,8 +26,7 @@ public:
         }
         for (int at = 0; at < layout.inputCount; ++at) {
             const Operand& input = layout.inputs[at];
-            for (int plane = 0; input.access == Access::kFill && plane < (input.form == Form::kInt64 ? 2 : 1);
-                 ++plane) {
+            for (int plane = 0; input.access == Access::kFill && plane < PlanesOf(input.form); ++plane) {
                 AscendC::Duplicate(Get<int32_t>(input.place[plane]), input.fill[plane],
                                    ub.plane / kLaneBytes);
             }
@@ -81,7 +80,7 @@ public:
 private:
     __aicore__ inline void Widen(const Operand& input, const UbMap& ub) const
     {
-        const int planes = input.form == Form::kInt64 ? 2 : 1;
+        const int planes = PlanesOf(input.form);
         const Bytes copied = At(Region::kInQueue, input.queueOffset);
         const Bytes low = Get<uint8_t>(input.place[0]);
         const Bytes halves = input.elementBytes == 1 ? At(Region::kWork, ub.halves) : low;
@@ -93,8 +92,7 @@ private:
         if (walk_.Reshaped() && !input.isColumn) {
             BuildSpreadTable(table, input, walk_, As<float>(low));
         }
-        const bool isLanes =
-            input.stored == (input.form == Form::kFloat ? Dtype::kFloat32 : Dtype::kInt32) && planes == 1;
+        const bool isLanes = IsStoredAsLanes(input);
         const Bytes staged = isLanes ? copied : At(Region::kWork, ub.staging);
         if (!isLanes) {
             const Runs runs(input, walk_);

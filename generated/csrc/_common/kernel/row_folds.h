@@ -57,8 +57,8 @@ __aicore__ inline uint32_t HalveRows(AscendC::LocalTensor<T>& lanes, const Ascen
     uint32_t cols = box.cols;
     while (cols > kBlockLanes) {
         uint32_t left = Pieces(cols, 2 * kBlockLanes) * kBlockLanes;
-        if (left >=
-            2 * kLongRow) {  // an odd number of slabs puts the two parts on different sides of the banks
+        // An odd number of slabs puts the two parts on different sides of the banks.
+        if (left >= 2 * kLongRow) {
             left = (Pieces(left, kRepeatLanes) | 1) * kRepeatLanes;
         }
         const uint32_t unpaired = (cols - left) / kBlockLanes * kBlockLanes;
@@ -183,7 +183,7 @@ __aicore__ inline void ReduceBlocks(const AscendC::LocalTensor<T>& dst, const As
                       AscendC::CopyRepeatParams{1, 1, 1, step});
     }
     for (uint32_t pairs = box.rows * kBlockLanes / 2; pairs >= box.rows; pairs /= 2) {
-        const AscendC::LocalTensor<T> odd = scratch[Pieces(pairs, kBlockLanes) * kBlockLanes];
+        const AscendC::LocalTensor<T> odd = scratch[PaddedTo(pairs, kBlockLanes)];
         TakeWords(As<int32_t>(scratch), As<uint8_t>(blocks), 0, pairs);
         TakeWords(As<int32_t>(odd), As<uint8_t>(blocks), 1, pairs);
         Combine<kFold>(pairs > box.rows ? blocks : dst, scratch, odd, static_cast<int32_t>(pairs));

@@ -78,7 +78,7 @@ protected:
     {
         const uint64_t inputs = InputsOf(walk_);
         if (inputs != 0 && !isAhead_) {
-            Fetch(inputs, walk_);
+            Fetch(inputs, walk_, NewInputs());
         }
         if (ub_.keptQueue > 0 && walk_.StartsPeriod()) {
             Release(keptQueue_, kept_, holdsKept_);
@@ -147,9 +147,8 @@ private:
         return takesTile ? routines_[walk.RoutineNumber()].copies : 0;
     }
 
-    __aicore__ inline void Fetch(uint64_t inputs, const Walk& walk)
+    __aicore__ inline void Fetch(uint64_t inputs, const Walk& walk, const Bytes& buffer)
     {
-        const Bytes buffer = NewInputs();
         CopyInputs(inputs, walk, buffer);
         SendInputs(buffer);
     }
@@ -160,9 +159,7 @@ private:
         // States from the workspace come through the same queue.
         for (Walk ahead = walk_; !isAhead_ && ahead.Next() && ahead.Doing() != Action::kFetch;) {
             if (const uint64_t inputs = InputsOf(ahead); inputs != 0) {
-                const Bytes buffer = inQueue_.template AllocTensor<uint8_t>();
-                CopyInputs(inputs, ahead, buffer);
-                SendInputs(buffer);
+                Fetch(inputs, ahead, inQueue_.template AllocTensor<uint8_t>());
                 isAhead_ = true;
             }
         }
@@ -174,7 +171,7 @@ private:
         if (split_.holdsRows) {
             box.firstCol = 0;
             box.cols = static_cast<uint32_t>(space_.cols);
-            box.pitch = Pieces(box.cols, kRepeatLanes) * kRepeatLanes;
+            box.pitch = PaddedTo(box.cols, kRepeatLanes);
         }
         for (int number = 0; inputs != 0; ++number, inputs >>= 1) {
             if ((inputs & 3) == 3 &&
@@ -205,9 +202,8 @@ private:
             const Tensor& tensor = tensors_[input->number];
             if (input->source == Source::kMemory && !input->inQueue && tensor.kept == kept) {
                 const int64_t skipped = split_.holdsRows ? Tile().firstCol * tensor.colStride : 0;
-                Widen(
-                    *input, tensor,
-                    (kept ? kept_ : in_)[tensor.raw + static_cast<uint32_t>(skipped) * tensor.elementBytes]);
+                const uint32_t start = tensor.raw + static_cast<uint32_t>(skipped) * tensor.elementBytes;
+                Widen(*input, tensor, (kept ? kept_ : in_)[start]);
             }
         }
     }

@@ -60,10 +60,10 @@ public:
                 Reach(kAtEnd);
                 break;
             case Action::kFetch:
-                Fetch();
+                FetchStates();
                 break;
             case Action::kPublish:
-                Publish();
+                PublishState();
                 break;
             default:
                 for (const Operand* output = Outputs(); output != End(); ++output) {
@@ -158,7 +158,7 @@ private:
         return workspace_ + (plane.number * layout_.split.units + walk_.PartNumber()) * ub_.narrowPlane;
     }
 
-    __aicore__ inline void Publish()
+    __aicore__ inline void PublishState()
     {
         out_ = outQueue_.template AllocTensor<uint8_t>();
         for (const Operand* plane = Outputs(); plane != End(); ++plane) {
@@ -174,7 +174,7 @@ private:
     }
 
     // As many parts come at once as the queue holds.
-    __aicore__ inline void Fetch()
+    __aicore__ inline void FetchStates()
     {
         const uint32_t partBytes = walk_.PartLanes() * kLaneBytes;
         if (walk_.PartsLeft() <= 0) {

@@ -20,11 +20,8 @@ public:
     {
         return (walk_.PartsAbreast() - 1) * walk_.PartLanes() + ValueCount();
     }
-    __aicore__ inline uint32_t CompareCount() const { return Pieces(Count(), kCompareLanes) * kCompareLanes; }
-    __aicore__ inline uint32_t NarrowCompareCount() const
-    {
-        return Pieces(NarrowCount(), kCompareLanes) * kCompareLanes;
-    }
+    __aicore__ inline uint32_t CompareCount() const { return PaddedTo(Count(), kCompareLanes); }
+    __aicore__ inline uint32_t NarrowCompareCount() const { return PaddedTo(NarrowCount(), kCompareLanes); }
     // The lanes that go into each narrow value.
     __aicore__ inline float FoldedCount() const
     {
@@ -46,11 +43,7 @@ public:
     __aicore__ inline void Reduce(const AscendC::LocalTensor<T>& narrow, const AscendC::LocalTensor<T>& wide,
                                   const AscendC::LocalTensor<T>& scratch) const
     {
-        if (space_.reducesDown) {
-            FoldDown<kFold>(narrow, wide, scratch, Lanes());
-        } else {
-            FoldAcross<kFold>(narrow, wide, scratch, Room(), Lanes());
-        }
+        Fold<kFold>(narrow, wide, scratch, Lanes());
     }
 
     // A long row's halves meet at once, so if it is the tile's only one, half a plane of scratch is enough.
@@ -59,12 +52,8 @@ public:
         Shape squares = Lanes();
         if (space_.reducesDown || squares.cols <= kHalvedRow) {
             AscendC::Mul(scratch, wide, wide, Count());
-            if (space_.reducesDown) {
-                FoldDown<Operation::kAdd>(narrow, scratch, scratch, squares);
-            } else {
-                FoldAcross<Operation::kAdd>(narrow, scratch, scratch, Room(),
-                                            JoinTwoSlabs<Operation::kAdd>(scratch, squares));
-            }
+            squares = space_.reducesDown ? squares : JoinTwoSlabs<Operation::kAdd>(scratch, squares);
+            Fold<Operation::kAdd>(narrow, scratch, scratch, squares);
             return;
         }
         const uint32_t left = Pieces(squares.cols, 2 * kRepeatLanes) * kRepeatLanes;
@@ -83,11 +72,7 @@ public:
         Shape sample = Lanes();
         uint32_t& taken = space_.reducesDown ? sample.rows : sample.cols;
         taken = Smaller(taken, !space_.reducesDown && taken > kLongRow ? kRepeatLanes : kBlockLanes);
-        if (space_.reducesDown) {
-            FoldDown<Operation::kAdd>(narrow, wide, scratch, sample);
-        } else {
-            FoldAcross<Operation::kAdd>(narrow, wide, scratch, Room(), sample);
-        }
+        Fold<Operation::kAdd>(narrow, wide, scratch, sample);
         AscendC::Muls(narrow, narrow, 1.0f / static_cast<float>(static_cast<int32_t>(taken)), NarrowCount());
     }
 
@@ -153,6 +138,18 @@ protected:
     Bytes kept_;
     Bytes out_;
     Bytes work_;
+
+private:
+    template <Operation kFold, typename T>
+    __aicore__ inline void Fold(const AscendC::LocalTensor<T>& narrow, const AscendC::LocalTensor<T>& wide,
+                                const AscendC::LocalTensor<T>& scratch, const Shape& box) const
+    {
+        if (space_.reducesDown) {
+            FoldDown<kFold>(narrow, wide, scratch, box);
+        } else {
+            FoldAcross<kFold>(narrow, wide, scratch, Room(), box);
+        }
+    }
 };
 
 }  // namespace opgen::rows

@@ -2,8 +2,8 @@
 // Copying exactly one tensor's part of a box between GM and UB, a run of rows at a time.
 #pragma once
 
+#include "_common/kernel/gm_copy.h"
 #include "_common/kernel/row_walk.h"
-#include "_common/kernel/transfer.h"
 
 namespace opgen::rows {
 
@@ -26,7 +26,7 @@ struct Run {
         const uint32_t step =
             tensor.elementBytes < kLaneBytes ? kBlockBytes / tensor.elementBytes : kBlockLanes;
         elements = tensor.colStride == 0
-                       ? Pieces(DistinctRows(tensor), step) * step
+                       ? PaddedTo(DistinctRows(tensor), step)
                        : DistinctRows(tensor) * box.pitch * static_cast<uint32_t>(tensor.colStride);
         return true;
     }
@@ -36,6 +36,16 @@ struct Run {
         return tensor.stride[0] == 0 ? 1 : rows;
     }
 };
+
+// What all the runs of a box take up in their queue.
+__aicore__ inline uint32_t QueuedElements(const Tensor& tensor, const Box& box)
+{
+    uint32_t elements = 0;
+    for (Run run; run.Next(tensor, box);) {
+        elements += run.elements;
+    }
+    return elements;
+}
 
 // Of the first element of one of the box's rows.
 __aicore__ inline int64_t Offset(const Space& space, const Tensor& tensor, const Box& box, uint32_t row)
@@ -76,22 +86,9 @@ template <Direction kDirection>
 __aicore__ inline void CopyPieces(const Bytes& ub, GM_ADDR address, uint32_t count, uint32_t bytes,
                                   uint32_t gmStep, uint32_t ubStep, bool bypassesL2 = false)
 {
-    AscendC::GlobalTensor<uint8_t> gm;
-    gm.SetGlobalBuffer(address);
-    if (bypassesL2) {
-        gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
-    }
     const bool isOne = count == 1 || (gmStep == bytes && ubStep == bytes);
-    const uint16_t blocks = static_cast<uint16_t>(isOne ? 1 : count);
-    const uint32_t length = isOne ? count * bytes : bytes;
-    const uint32_t gmGap = isOne ? 0 : gmStep - bytes;
-    const uint32_t ubGap = isOne ? 0 : (ubStep - bytes) / kBlockBytes;
-    if constexpr (kDirection == Direction::kIn) {
-        const AscendC::DataCopyPadExtParams<uint8_t> noPadding{false, 0, 0, 0};
-        AscendC::DataCopyPad(ub, gm, AscendC::DataCopyExtParams{blocks, length, gmGap, ubGap, 0}, noPadding);
-    } else {
-        AscendC::DataCopyPad(gm, ub, AscendC::DataCopyExtParams{blocks, length, ubGap, gmGap, 0});
-    }
+    const CopiedPieces apart{count, bytes, gmStep - bytes, (ubStep - bytes) / kBlockBytes};
+    CopyGm<kDirection>(ub, address, isOne ? CopiedPieces{1, count * bytes} : apart, bypassesL2);
 }
 
 // The elements that a narrow tensor has in a box: one for each narrow value, or one for all.
@@ -106,8 +103,7 @@ __aicore__ inline bool IsPlainRow(const Tensor& tensor)
     return !tensor.narrow && tensor.colStride == 1 && tensor.indices == kNoTensor;
 }
 
-// One copy for two inputs, if the box is one row and they are its neighbouring chunks. Each copy costs GM
-// time.
+// One copy in place of two, if the box is one row and the inputs are its neighbouring chunks.
 __aicore__ inline bool LoadNeighbours(const Space& space, const Tensor* pair, GM_ADDR* addresses,
                                       const Box& box, const Bytes& queue)
 {

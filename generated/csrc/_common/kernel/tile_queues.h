@@ -13,10 +13,7 @@ class TileBuffers {
 public:
     __aicore__ inline uint32_t Count() const { return count_; }
     // The lanes past the count hold anything, and no result depends on them.
-    __aicore__ inline uint32_t CompareCount() const
-    {
-        return (Count() + kCompareLanes - 1) / kCompareLanes * kCompareLanes;
-    }
+    __aicore__ inline uint32_t CompareCount() const { return PaddedTo(Count(), kCompareLanes); }
 
     template <typename T>
     __aicore__ inline AscendC::LocalTensor<T> Get(int place) const

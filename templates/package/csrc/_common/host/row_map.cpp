@@ -81,8 +81,8 @@ public:
             MapRoutine(static_cast<int>(needs - first), *needs);
             most = std::max(most, work_);
         }
-        for (int64_t* queue :
-             {&inQueue_, &keptQueue_, &outQueue_, &most}) {  // each buffer starts on the first side
+        // Each buffer starts on the first side.
+        for (int64_t* queue : {&inQueue_, &keptQueue_, &outQueue_, &most}) {
             *queue = OnSide(*queue, false);
         }
         ub_.inQueue = static_cast<uint32_t>(inQueue_);
@@ -241,6 +241,7 @@ private:
         ub_.slabs = Take(work_, (slabs <= kFewSlabs ? RoundUp(split_.tileRows, kBlockLanes) * slabs
                                                     : RoundUp(split_.tileRows * slabs, kBlockLanes)) *
                                     kBlockBytes);
+        // A last, shorter tile may fill a little more than the slabs, and then leaves these unused.
         const int64_t blocks = split_.tileRows * std::max<int64_t>(CeilDiv(slabs, kBlockLanes), 1);
         ub_.blocks = Take(work_, RoundUp(blocks, kBlockLanes) * kBlockBytes);
         ub_.halves = Take(work_, halfElems_ * 2);

@@ -8,6 +8,15 @@ namespace opgen {
 constexpr AscendC::RoundMode kExact = AscendC::RoundMode::CAST_NONE;
 constexpr AscendC::RoundMode kNearest = AscendC::RoundMode::CAST_RINT;
 
+__aicore__ inline int PlanesOf(Form form) { return form == Form::kInt64 ? 2 : 1; }
+
+template <typename AnyOperand>
+__aicore__ inline bool IsStoredAsLanes(const AnyOperand& input)
+{
+    return input.form != Form::kInt64 &&
+           input.stored == (input.form == Form::kFloat ? Dtype::kFloat32 : Dtype::kInt32);
+}
+
 // The chip converts 8-bit types to and from float16 only.
 __aicore__ inline void BytesToHalves(const Bytes& halves, const Bytes& src, Dtype stored, uint32_t count)
 {

@@ -4,6 +4,7 @@
 // all that this takes is constant, so the compiler can leave a few additions of it.
 #pragma once
 
+#include "_common/kernel/counts.h"
 #include "_common/tiling/dense_split.h"
 #include "kernel_operator.h"
 
@@ -43,7 +44,7 @@ public:
 
     template <int kOperands>
     __aicore__ inline DenseMap(const Needs& needs, const DenseSplit<kOperands>& split, GM_ADDR* tensors)
-        : lanes_((split.tile + kCompareLanes - 1) / kCompareLanes * kCompareLanes)
+        : lanes_(PaddedTo<uint32_t>(split.tile, kCompareLanes))
     {
         for (int at = 0; at < kInputs + kOutputs; ++at) {
             const DenseOperand& operand = needs.operands[at];
@@ -82,7 +83,7 @@ private:
     __aicore__ static inline uint32_t Take(uint32_t& used, uint32_t bytes)
     {
         const uint32_t offset = used;
-        used += (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+        used += PaddedTo(bytes, kBlockBytes);
         return offset;
     }
 

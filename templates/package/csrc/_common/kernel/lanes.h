@@ -1,6 +1,7 @@
 // Instructions on 32-bit lanes and on masks that the chip has only for another type.
 #pragma once
 
+#include "_common/kernel/counts.h"
 #include "_common/tiling/layout.h"
 #include "kernel_operator.h"
 
@@ -53,7 +54,7 @@ __aicore__ inline void Not(const Ints& dst, const Ints& src, uint32_t count)
     AscendC::Not(As<uint16_t>(dst), As<uint16_t>(src), 2 * count);
 }
 
-__aicore__ inline uint32_t MaskWords(uint32_t count) { return (count + 15) / 16; }
+__aicore__ inline uint32_t MaskWords(uint32_t count) { return Pieces(count, 16u); }
 
 __aicore__ inline void And(const Mask& dst, const Mask& a, const Mask& b, uint32_t count)
 {
@@ -124,7 +125,7 @@ __aicore__ inline bool AnyReaches(const Floats& src, float limit, const Floats& 
     constexpr int32_t kSetAlready = AscendC::MASK_PLACEHOLDER;
     Floats maxima = src;
     AscendC::SetMaskCount();
-    for (; count > kCompareLanes; count = (count + kInBlock - 1) / kInBlock) {
+    for (; count > kCompareLanes; count = Pieces(count, kInBlock)) {
         AscendC::SetVectorMask<float, AscendC::MaskMode::COUNTER>(count);
         AscendC::BlockReduceMax<float, false>(scratch, maxima, 1, kSetAlready, 1, 1, kInBlock);
         maxima = scratch;

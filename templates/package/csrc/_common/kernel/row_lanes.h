@@ -15,11 +15,6 @@ public:
     }
 
 protected:
-    __aicore__ static inline int Planes(const Operand& operand)
-    {
-        return operand.form == Form::kInt64 ? 2 : 1;
-    }
-
     __aicore__ inline uint32_t BandLanes() const
     {
         return Smaller(kWeightLanes / Tile().pitch, Tile().rows) * Tile().pitch;
@@ -32,7 +27,7 @@ protected:
             AscendC::Duplicate(Get<float>(input.place[0]), tensor.real, lanes);
             return;
         }
-        for (int plane = 0; plane < Planes(input); ++plane) {
+        for (int plane = 0; plane < PlanesOf(input.form); ++plane) {
             AscendC::Duplicate(Get<int32_t>(input.place[plane]),
                                static_cast<int32_t>(tensor.origin >> (32 * plane)), lanes);
         }
@@ -70,46 +65,17 @@ protected:
 
     __aicore__ inline void Widen(const Operand& input, const Tensor& tensor, const Bytes& raw) const
     {
-        const Bytes low = Get<uint8_t>(input.place[0]);
-        const Bytes high = Get<uint8_t>(input.place[Planes(input) - 1]);
-        const Bytes halves = tensor.elementBytes == 1 ? work_[ub_.halves] : low;
         if (tensor.narrow) {
-            const uint32_t elements = NarrowElements(space_, tensor, Tile());
-            ToLanes(input, low, high, raw, halves, elements);
-            for (int plane = 0; elements < NarrowCount() && plane < Planes(input); ++plane) {
-                const Ints lanes = Get<int32_t>(input.place[plane]);
-                AscendC::Duplicate(lanes, lanes.GetValue(0), NarrowCount());
-            }
-            return;
-        }
-        if (tensor.colStride == 1 && (tensor.stride[0] != 0 || tensor.run == 1 || Tile().rows == 1)) {
-            ToLanes(input, low, high, raw, halves, Count());
-            return;
-        }
-        Run last;
-        while (last.Next(tensor, Tile())) {
-        }
-        if (input.repeats == Repetition::kBand) {
-            ToLanes(input, low, high, raw, halves, Tile().pitch);
-            Repeat(As<int32_t>(low), Tile().pitch, BandLanes(), 0);
-            return;
-        }
-        if (input.repeats == Repetition::kRows) {
-            ToLanes(input, low, high, raw, halves, last.element);
-            return;
-        }
-        const bool isLanes = Planes(input) == 1 &&
-                             input.stored == (input.form == Form::kFloat ? Dtype::kFloat32 : Dtype::kInt32);
-        const Bytes staged = isLanes ? raw : work_[ub_.staging];
-        if (!isLanes) {
-            ToLanes(input, staged, staged[(Planes(input) - 1) * ub_.stagedPlane], raw, halves, last.element);
-        }
-        for (int plane = 0; plane < Planes(input); ++plane) {
-            const Ints source = As<int32_t>(staged[plane * ub_.stagedPlane]);
-            for (Run run; run.Next(tensor, Tile());) {
-                Expand(Get<int32_t>(input.place[plane])[run.row * Tile().pitch], source[run.element], tensor,
-                       run);
-            }
+            WidenNarrow(input, tensor, raw);
+        } else if (tensor.colStride == 1 && (tensor.stride[0] != 0 || tensor.run == 1 || Tile().rows == 1)) {
+            ToPlanes(input, tensor, raw, Count());
+        } else if (input.repeats == Repetition::kBand) {
+            ToPlanes(input, tensor, raw, Tile().pitch);
+            Repeat(Get<int32_t>(input.place[0]), Tile().pitch, BandLanes(), 0);
+        } else if (input.repeats == Repetition::kRows) {
+            ToPlanes(input, tensor, raw, QueuedElements(tensor, Tile()));
+        } else {
+            WidenAndSpread(input, tensor, raw);
         }
     }
 
@@ -118,7 +84,7 @@ protected:
     {
         const Bytes packed = out_[tensor.raw];
         const Bytes low = Get<uint8_t>(output.place[0]);
-        const Bytes halves = tensor.elementBytes == 1 ? work_[ub_.halves] : low;
+        const Bytes halves = Halves(tensor, low);
         const uint32_t count = tensor.narrow ? NarrowCount() : Count();
         if (!tensor.paired && output.stored != Dtype::kInt64) {
             const uint32_t piece = tensor.elementBytes == 1 ? kBytePiece : count;
@@ -144,6 +110,48 @@ protected:
     __aicore__ inline Ints JoinTable() const { return As<int32_t>(work_[ub_.join])[4 * kJoinLanes]; }
 
 private:
+    // Only 8-bit types use them.
+    __aicore__ inline Bytes Halves(const Tensor& tensor, const Bytes& otherwise) const
+    {
+        return tensor.elementBytes == 1 ? work_[ub_.halves] : otherwise;
+    }
+
+    __aicore__ inline void ToPlanes(const Operand& input, const Tensor& tensor, const Bytes& raw,
+                                    uint32_t count) const
+    {
+        const Bytes low = Get<uint8_t>(input.place[0]);
+        const Bytes high = Get<uint8_t>(input.place[PlanesOf(input.form) - 1]);
+        ToLanes(input, low, high, raw, Halves(tensor, low), count);
+    }
+
+    __aicore__ inline void WidenNarrow(const Operand& input, const Tensor& tensor, const Bytes& raw) const
+    {
+        const uint32_t elements = NarrowElements(space_, tensor, Tile());
+        ToPlanes(input, tensor, raw, elements);
+        for (int plane = 0; elements < NarrowCount() && plane < PlanesOf(input.form); ++plane) {
+            const Ints lanes = Get<int32_t>(input.place[plane]);
+            AscendC::Duplicate(lanes, lanes.GetValue(0), NarrowCount());
+        }
+    }
+
+    // What is not in the order of the tile is converted first, and spread from there.
+    __aicore__ inline void WidenAndSpread(const Operand& input, const Tensor& tensor, const Bytes& raw) const
+    {
+        const int planes = PlanesOf(input.form);
+        const Bytes staged = IsStoredAsLanes(input) ? raw : work_[ub_.staging];
+        if (!IsStoredAsLanes(input)) {
+            ToLanes(input, staged, staged[(planes - 1) * ub_.stagedPlane], raw, Halves(tensor, staged),
+                    QueuedElements(tensor, Tile()));
+        }
+        for (int plane = 0; plane < planes; ++plane) {
+            const Ints lanes = Get<int32_t>(input.place[plane]);
+            const Ints source = As<int32_t>(staged[plane * ub_.stagedPlane]);
+            for (Run run; run.Next(tensor, Tile());) {
+                SpreadRun(lanes[run.row * Tile().pitch], source[run.element], tensor, run);
+            }
+        }
+    }
+
     // Whole floats saturate on their way to int8.
     __aicore__ static inline void Convert(const Operand& output, const Bytes& dst, const Bytes& lanes,
                                           const Bytes& halves, uint32_t count)
@@ -156,8 +164,8 @@ private:
         }
     }
 
-    __aicore__ inline void Expand(const Ints& dst, const Ints& src, const Tensor& tensor,
-                                  const Run& run) const
+    __aicore__ inline void SpreadRun(const Ints& dst, const Ints& src, const Tensor& tensor,
+                                     const Run& run) const
     {
         const uint32_t pitch = Tile().pitch;
         const uint32_t distinct = run.DistinctRows(tensor);

@@ -1,22 +1,11 @@
 // What one core of a row kernel does, step by step: which routine, on which tile.
 #pragma once
 
+#include "_common/kernel/counts.h"
 #include "_common/tiling/row_layout.h"
 #include "kernel_operator.h"
 
 namespace opgen::rows {
-
-template <typename T>
-__aicore__ inline T Smaller(T a, T b)
-{
-    return a < b ? a : b;
-}
-
-template <typename T>
-__aicore__ inline T Pieces(T whole, T piece)
-{
-    return (whole + piece - 1) / piece;
-}
 
 // Some rows by some columns.
 struct Box {
@@ -116,8 +105,7 @@ public:
     __aicore__ inline uint32_t PartsStaying() const { return staying_; }
     __aicore__ inline uint32_t PartLanes() const
     {
-        return Pieces<uint32_t>(space_.reducesDown ? split_.tileCols : split_.tileRows, kBlockLanes) *
-               kBlockLanes;
+        return PaddedTo<uint32_t>(space_.reducesDown ? split_.tileCols : split_.tileRows, kBlockLanes);
     }
     // Which of the core's sums the unit this far ahead goes into.
     __aicore__ inline int64_t SumNumber(int ahead) const
@@ -125,13 +113,13 @@ public:
         return (unit_ + ahead - firstUnit_) * split_.sumsPerCore / (endUnit_ - firstUnit_);
     }
 
+private:
     __aicore__ inline uint32_t Pitch(uint32_t cols) const
     {
         const uint32_t step = cols > kLongRow ? kRepeatLanes : split_.pitchStep;
-        return Pieces(cols > 0 ? cols : 1, step) * step;
+        return PaddedTo(cols > 0 ? cols : 1, step);
     }
 
-private:
     __aicore__ inline bool NextPass()
     {
         if (++pass_ > split_.passes + 1 || split_.passes == 0) {

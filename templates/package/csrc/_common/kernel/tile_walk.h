@@ -1,6 +1,7 @@
 // The tiles of one core, one after another.
 #pragma once
 
+#include "_common/kernel/counts.h"
 #include "_common/tiling/layout.h"
 #include "kernel_operator.h"
 
@@ -35,7 +36,7 @@ public:
         // The outermost dimension changes fastest, so that a row that is broadcast along it stays in UB.
         int64_t rest = next_++;
         for (int dim = split_->rank - 1; dim >= 0; --dim) {
-            const int64_t tiles = (split_->shape[dim] + split_->tile[dim] - 1) / split_->tile[dim];
+            const int64_t tiles = Pieces<int64_t>(split_->shape[dim], split_->tile[dim]);
             Enter(dim, rest % tiles * split_->tile[dim], split_->shape[dim]);
             rest /= tiles;
         }
@@ -59,11 +60,9 @@ public:
     }
 
 private:
-    __aicore__ static inline int64_t Smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
     __aicore__ inline void Enter(int dim, int64_t origin, int64_t end)
     {
-        const uint32_t extent = static_cast<uint32_t>(Smaller(split_->tile[dim], end - origin));
+        const uint32_t extent = static_cast<uint32_t>(Smaller<int64_t>(split_->tile[dim], end - origin));
         reshaped_ = reshaped_ || extent != extent_[dim];
         origin_[dim] = origin;
         extent_[dim] = extent;

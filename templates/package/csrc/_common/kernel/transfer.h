@@ -1,7 +1,7 @@
 // Copying exactly one tensor's part of a tile between GM and UB.
 #pragma once
 
-#include "_common/kernel/lanes.h"
+#include "_common/kernel/gm_copy.h"
 #include "_common/kernel/tile_walk.h"
 
 namespace opgen {
@@ -18,11 +18,9 @@ struct Runs {
         for (int at = 0; at < operand.dims; ++at) {
             (at < operand.runDims ? bytes : count) *= tile.Extent(operand.order[at]);
         }
-        pitch = (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+        pitch = PaddedTo(bytes, kBlockBytes);
     }
 };
-
-enum class Direction { kIn, kOut };
 
 template <Direction kDirection>
 __aicore__ inline void Transfer(const Operand& operand, const TileWalk& tile, const Bytes& ub,
@@ -40,25 +38,12 @@ __aicore__ inline void Transfer(const Operand& operand, const TileWalk& tile, co
             rest /= tile.Extent(dim);
             offset += index * operand.stride[dim];
             if (at == operand.runDims && operand.stridesRuns) {
-                together =
-                    tile.Extent(dim) - index < kMaxCopyBlocks ? tile.Extent(dim) - index : kMaxCopyBlocks;
+                together = Smaller(tile.Extent(dim) - index, kMaxCopyBlocks);
                 gap = static_cast<uint32_t>(operand.stride[dim] * operand.elementBytes) - runs.bytes;
             }
         }
-        AscendC::GlobalTensor<uint8_t> gm;
-        gm.SetGlobalBuffer(address + offset * operand.elementBytes);
-        if (operand.bypassesL2) {
-            gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
-        }
-        const uint16_t blocks = static_cast<uint16_t>(together);
-        if constexpr (kDirection == Direction::kIn) {
-            const AscendC::DataCopyPadExtParams<uint8_t> noPadding{false, 0, 0, 0};
-            AscendC::DataCopyPad(ub[run * runs.pitch], gm,
-                                 AscendC::DataCopyExtParams{blocks, runs.bytes, gap, 0, 0}, noPadding);
-        } else {
-            AscendC::DataCopyPad(gm, ub[run * runs.pitch],
-                                 AscendC::DataCopyExtParams{blocks, runs.bytes, 0, gap, 0});
-        }
+        CopyGm<kDirection>(ub[run * runs.pitch], address + offset * operand.elementBytes,
+                           {together, runs.bytes, gap}, operand.bypassesL2);
         run += together;
     }
 }

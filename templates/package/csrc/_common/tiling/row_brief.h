@@ -15,7 +15,6 @@ struct Brief {
         uint32_t raw : 14;
         uint32_t stored : 4;
         uint32_t elementBytes : 4;
-        uint32_t source : 2;
         uint32_t colStride : 1;
         uint32_t narrow : 1;
         uint32_t moves : 1;
@@ -119,7 +118,6 @@ bool Shorten(Brief<kTensorCount, kOperandCount, kPlaceCount>& brief, const Layou
                              from.raw / kBlockBytes,
                              static_cast<uint32_t>(from.stored),
                              from.elementBytes,
-                             static_cast<uint32_t>(from.source),
                              static_cast<uint32_t>(from.colStride),
                              from.narrow,
                              from.moves,
