@@ -29,13 +29,22 @@ def from_catalog(name, dtypes, **changes):
 
 
 def specs():
-    binary = "(Tensor x, Tensor y) -> Tensor"
+    unary, binary = "(Tensor x) -> Tensor", "(Tensor x, Tensor y) -> Tensor"
     return {
         "rsqrt": from_catalog("rsqrt", ["float32", "float16", "bfloat16"], variants=[]),
         "add": from_catalog("add", ["float16"], variants=["scalar"], backward="none"),
         "lt": from_catalog("lt", ["bfloat16", "int8"], variants=[]),
         "pow": from_catalog("pow", ["int16"], variants=[]),
         "crowded": spec(f"crowded{binary}", CROWDED, ["float32"], backward="none", tiling={"max_cores": 2}),
+        # One core has so much to do that the planner takes the largest tile.
+        "alone": spec(f"alone{unary}", "1 / sqrt(x)", ["float32"], backward="none", tiling={"max_cores": 1}),
+        "tiled": spec(
+            f"tiled{unary}",
+            "1 / sqrt(x)",
+            ["float16", "bfloat16"],
+            backward="none",
+            tiling={"tile_elems": 4096, "buffers": 2},
+        ),
         "sqrt": from_catalog("sqrt", ["float32", "float16", "bfloat16"], variants=[], kernel="simt"),
         "ratio": spec(f"ratio{binary}", "exp(x) / y", ["float32"], kernel="simt", backward="none"),
         "mul": from_catalog("mul", ["int64", "uint8"], variants=[], kernel="simt"),

@@ -46,13 +46,13 @@ def test_a_crowded_formula_is_split_over_loops():
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_a_loop_converts_halves_itself(dtype):
-    """So UB holds the queues alone, and they hold twice the elements."""
-    _, launch = launched(ops.rsqrt, torch.ones(64 * 1024, dtype=dtype))
-    assert launch.ub_bytes == 2 * 2 * (64 * 1024 // launch.blocks) * dtype.itemsize
+    """So UB holds the two queues alone, with two buffers each."""
+    _, launch = launched(ops.tiled, torch.ones(1_100_000, dtype=dtype))
+    assert launch.ub_bytes == 2 * 2 * 4096 * dtype.itemsize
 
 
 def test_tiles_fill_the_950s_own_budget():
-    _, launch = launched(ops.rsqrt, torch.ones(1_100_000))
+    _, launch = launched(ops.alone, torch.ones(3_200_000))
     assert 0.99 * 248 * 1024 < launch.ub_bytes <= 248 * 1024
 
 
