@@ -321,6 +321,9 @@ private:
             demand_.instructions += routine.effort.starts;
         }
         cores_ = IsMuchData() ? mostCores_ : cores_;
+        if (TileHoldingRows()) {
+            return;
+        }
         split_.parts = 2;  // so that the tile leaves room for sharing
         if (space_.reducesDown) {
             const int64_t share = RoundUp(CeilDiv(cols_ * space_.outer, cores_), kRepeatLanes);
@@ -348,8 +351,6 @@ private:
                 Settle(1, Balanced(split_.tileCols, cols_, others, split_.parts, kRepeatLanes));
             }
             split_.parts = std::min(split_.parts, TilesPerGroup());
-        } else if (!space_.reducesDown && !space_.reducesOuter && (split_.passes > 1 || split_.storesWide)) {
-            TryHoldingRows();
         }
     }
 
@@ -387,13 +388,14 @@ private:
     }
 
     // A row that fits UB in its own dtype is read once, although its float32 form goes in pieces.
-    void TryHoldingRows()
+    bool TileHoldingRows()
     {
-        if (RowBytes() > options_.ubBudget) {
-            return;
+        const bool readsAgain = split_.passes > 1 || split_.storesWide;
+        split_.tileRows = 1;
+        if (space_.reducesDown || space_.reducesOuter || !readsAgain || RowBytes() > options_.ubBudget ||
+            Parts() > 1) {
+            return false;
         }
-        const Split before = split_;
-        const Buffers buffersBefore{layout_.ub.inBuffers, layout_.ub.outBuffers};
         const int64_t most = std::min(MostLanes(), cols_) / kRepeatLanes * kRepeatLanes;
         split_.holdsRows = true;
         Fits(1, most);
@@ -411,13 +413,12 @@ private:
                  cols = cols * 7 / 8 / kRepeatLanes * kRepeatLanes) {
                 // Equal pieces leave no crumb at the end.
                 if (Fits(1, RoundUp(CeilDiv(cols_, CeilDiv(cols_, cols)), kRepeatLanes))) {
-                    return;
+                    return true;
                 }
             }
         }
-        split_ = before;
-        SetBuffers(buffersBefore);
-        Fits(before.tileRows, before.tileCols);
+        split_.holdsRows = false;
+        return false;
     }
 
     // What is read once would only push the results out of L2.
