@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import platformdirs
@@ -190,8 +190,13 @@ class Recipes:
         return Step(f"linking {output}", folder, folder / output, command, tuple(inputs), lambda: files)
 
 
+@cache
+def _is_ours(path: Path) -> bool:
+    return path.is_relative_to(INCLUDE)
+
+
 def _users_files(sources: Sequence[Path], graph: IncludeGraph) -> dict[Path, bytes]:
-    return {path: graph.read(path) for path in graph.closure(sources) if not path.is_relative_to(INCLUDE)}
+    return {path: graph.read(path) for path in graph.closure(sources) if not _is_ours(path)}
 
 
 def _copies(sources: Sequence[Path], graph: IncludeGraph) -> dict[Path, bytes]:
