@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from opgen.spec.source import Problem, Span, SpecError, Text
 
 MAX_DEPTH = 1000
+_MAX_BRACKETS = 200  # Python's own
 _FRAMES_A_LEVEL = 20
 _JOINED_LINES = "YAML joined these lines: start them with 'compute: |'"
 
@@ -116,8 +117,8 @@ def room_to_recurse() -> Iterator[None]:
         sys.setrecursionlimit(before)
 
 
-def _too_deep(text: Text) -> SpecError:
-    message = f"the formula nests deeper than the limit of {MAX_DEPTH}"
+def _too_deep(text: Text, limit: int | str = MAX_DEPTH) -> SpecError:
+    message = f"the formula nests deeper than the limit of {limit}"
     return SpecError(Problem(text.part(0, 1), message, "name some of its parts"))
 
 
@@ -137,6 +138,8 @@ def parse_formula(text: Text) -> Formula:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text.value.lstrip())
     except SyntaxError as error:
+        if error.msg == "too many nested parentheses":
+            raise _too_deep(text, f"{_MAX_BRACKETS} brackets") from error
         at = _offset(text, error.lineno or 1, (error.offset or 1) - 1, in_bytes=False)
         spelt = text.span.source.text[text.span.start : text.span.end].strip()
         folded = "\n" in spelt and "\n" not in text.value.strip()

@@ -26,6 +26,7 @@ def arguments(count):
         (lambda n: spec(f"op(Tensor x) -> ({'Tensor,' * n})", "x," * n, backward="none"), 16, "16 results"),
         (lambda n: formula(f"t = ({'1,' * n})\nx"), 1000, "limit of 1000 items"),
         (lambda n: formula("+" * (n - 4) + "x"), 1000, "deeper than the limit of 1000"),
+        (lambda n: formula("(" * n + "x" + ")" * n), 200, "deeper than the limit of 200 brackets"),
         (lambda n: formula("h = x\n" + "h = h.amax(0)\n" * n + "x"), 128, "limit of 128 reductions"),
     ],
 )
