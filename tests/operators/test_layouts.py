@@ -9,7 +9,6 @@ from opgen.verify.inputs import moved, whole_storage
 
 DTYPES = [torch.float32, torch.float16, torch.int64, torch.int32, torch.int16, torch.int8]
 EXTENTS = st.sampled_from([1, 2, 3, 5, 8, 16, 31, 32, 33, 64, 100, 257, 1000, 4096, 9001])
-UNCUT = (0, 1, 0)  # the elements before the view, its step, and the elements after it
 
 
 @st.composite
@@ -25,13 +24,9 @@ def views(draw, shape, dtype, broadcasts=True):
     """A tensor that broadcasts to the shape, cut at random out of a larger, permuted one."""
     if broadcasts:
         shape = [draw(st.sampled_from([n, n, 1])) for n in shape[draw(st.integers(0, len(shape))) // 2 :]]
-    cuts, whole = [UNCUT] * len(shape), list(shape)
-    for dim in range(len(shape))[-3:]:
-        start, step, rest = draw(st.sampled_from([UNCUT] * 5 + [(1, 1, 2), (0, 1, 8), (0, 2, 0)]))
-        extent = start + shape[dim] * step + rest
-        # Margins around three extents of 1 would make the storage 729 times the view.
-        if torch.Size(whole).numel() // whole[dim] * extent <= 4_000_000:
-            cuts[dim], whole[dim] = (start, step, rest), extent
+    cuts = [draw(st.sampled_from([(0, 1, 0)] * 5 + [(1, 1, 2), (0, 1, 8), (0, 2, 0)])) for _ in shape[-3:]]
+    cuts = [(0, 1, 0)] * (len(shape) - len(cuts)) + cuts
+    whole = [start + extent * step + rest for extent, (start, step, rest) in zip(shape, cuts, strict=True)]
     order = draw(st.permutations(range(len(shape)))) if draw(st.booleans()) else range(len(shape))
     tensor = torch.empty_permuted(whole, list(order), dtype=dtype)
     whole_storage(tensor).random_(-100, 100, generator=torch.Generator().manual_seed(tensor.numel()))
