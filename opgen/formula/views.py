@@ -90,9 +90,9 @@ def _subscripted(context: Context, value: Node, part: object, dim: int) -> Node:
         )
     if isinstance(part, tuple):
         raise FormulaFault("a list cannot index a tensor", "stack the pieces, as in stack((x[0], x[2]))")
-    if as_integer(part).dtype is BOOL:  # in PyTorch it adds a dimension
+    if (position := as_integer(part)).dtype is BOOL:  # in PyTorch it adds a dimension
         raise FormulaFault("a bool cannot index a tensor", "use int(...) for a position")
-    return selected(context, value, at, as_integer(part))
+    return selected(context, value, at, position)
 
 
 def subscript(context: Context, owner: object, index: object) -> object:

@@ -28,6 +28,8 @@ def handwritten_paths(project: Project) -> dict[str, list[Path]]:
 
 def refuse_handwritten(project: Project, names: Collection[str]) -> None:
     """For a command that works from specs."""
+    if not names:
+        return
     for name, (path, *_) in handwritten_paths(project).items():
         if name in names:
             raise UsageError(

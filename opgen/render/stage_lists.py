@@ -1,20 +1,15 @@
 """C++ that tells the host which stages a call runs, and on which views."""
 
-from collections.abc import Iterable
 from contextlib import ExitStack
 
 from opgen.formula.operator import Branch
 from opgen.plan.model import StagedKernel
 from opgen.render.host_code import argument_name
-from opgen.render.literals import braced
+from opgen.render.literals import braced, place_set
 from opgen.render.slot_code import SlotCode
 from opgen.render.staged_files import preparer_numbers
 from opgen.stages.grouping import storages_used
 from opgen.stages.model import Schedule, Stage
-
-
-def _bits(members: Iterable[int]) -> str:
-    return bin(sum(1 << member for member in members))
 
 
 def _fields(*values: object) -> str:
@@ -46,9 +41,9 @@ class StageLists:
 
         inputs = [_fields(name(leaf.slot), leaf.narrow) for leaf in stage.inputs]
         outputs = [
-            _fields(name(o.slot), o.narrow, o.deposits, _bits(o.reads), o.copy_of) for o in stage.outputs
+            _fields(name(o.slot), o.narrow, o.deposits, place_set(o.reads), o.copy_of) for o in stage.outputs
         ]
-        parts = [_fields(name(p.domain), name(p.reduced), _bits(p.outputs), p.seed) for p in stage.parts]
+        parts = [_fields(name(p.domain), name(p.reduced), place_set(p.outputs), p.seed) for p in stage.parts]
         return [
             f"const opgen::Stage {self._names[stage]}{{",
             f"    Prepare{self._preparers[stage]},",

@@ -13,7 +13,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from opgen.chips import Soc, find_soc
+from opgen.chips import Soc
 from opgen.errors import OpgenError, UsageError
 from opgen.project.compile import plan_operators, plan_project
 from opgen.project.project import Project
@@ -118,7 +118,7 @@ def open_workbench(
     toolkit: Toolkit | None = None,
 ) -> Workbench:
     """From the values of --soc and --kernel. Raises if the style cannot serve one of the operators."""
-    soc = project.settings.socs[0] if soc_name is None else find_soc(soc_name)
+    soc = project.soc(soc_name)
     if kernel is None:
         return Workbench(project, soc, purpose, None, toolkit)
     style = find_style(kernel, soc.arch)

@@ -7,6 +7,13 @@ namespace opgen {
 
 inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 inline int64_t RoundUp(int64_t a, int64_t step) { return CeilDiv(a, step) * step; }
+inline int Planes(Form form) { return form == Form::kInt64 ? 2 : 1; }
+
+inline bool NeedsNoCast(Form form, Dtype stored)
+{
+    return (form == Form::kFloat && stored == Dtype::kFloat32) ||
+           (form == Form::kInt32 && stored == Dtype::kInt32);
+}
 
 // The bytes that a tile takes, in the order in which they lie.
 struct UbUse {

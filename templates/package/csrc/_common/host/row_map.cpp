@@ -7,14 +7,6 @@
 namespace opgen::rows {
 namespace {
 
-int Planes(Form form) { return form == Form::kInt64 ? 2 : 1; }
-
-bool NeedsNoCast(Form form, Dtype stored)
-{
-    return (form == Form::kFloat && stored == Dtype::kFloat32) ||
-           (form == Form::kInt32 && stored == Dtype::kInt32);
-}
-
 uint32_t Take(int64_t& used, int64_t bytes)
 {
     const int64_t offset = used;

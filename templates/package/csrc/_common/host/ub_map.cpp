@@ -8,14 +8,6 @@
 namespace opgen {
 namespace {
 
-int Planes(Form form) { return form == Form::kInt64 ? 2 : 1; }
-
-bool NeedsNoCast(const Operand& operand)
-{
-    return (operand.form == Form::kFloat && operand.stored == Dtype::kFloat32) ||
-           (operand.form == Form::kInt32 && operand.stored == Dtype::kInt32);
-}
-
 bool Moves(const Operand& operand)
 {
     return operand.access == Access::kDense || operand.access == Access::kGather;
@@ -229,7 +221,7 @@ private:
             const int64_t copied = PlanCopies(input, layout_.split);
             const bool gathers = input.access == Access::kGather;
             input.resident = StaysBetweenTiles(input, layout_.split);
-            input.inQueue = (NeedsNoCast(input) || IsPacked(packing)) && !gathers && !input.resident;
+            input.inQueue = (NeedsNoCast(input.form, input.stored) || IsPacked(packing)) && !gathers && !input.resident;
             input.queueOffset = TakeOnSide(inQueue_, (gathers ? copied : lanes_) * input.elementBytes,
                                            input.inQueue && IsFar(places_));
             if (gathers) {
@@ -237,7 +229,7 @@ private:
                 input.tableOffset =
                     Take(work_, input.isColumn ? RoundUp(copied, 8) * kBlockBytes : lanes_ * kLaneBytes);
             }
-            if (gathers && !NeedsNoCast(input)) {
+            if (gathers && !NeedsNoCast(input.form, input.stored)) {
                 Stage(copied, Planes(input.form));
             }
             if (input.elementBytes == 1) {
@@ -257,7 +249,7 @@ private:
         for (int plane = 0; plane < Planes(output.form); ++plane) {
             output.place[plane] = static_cast<uint16_t>(firstRegister_ + needs.registers[plane]);
         }
-        output.inQueue = Moves(output) && (NeedsNoCast(output) || IsPacked(needs.packing));
+        output.inQueue = Moves(output) && (NeedsNoCast(output.form, output.stored) || IsPacked(needs.packing));
         if (!Moves(output)) {
             return;
         }
