@@ -118,6 +118,10 @@ def _test() -> Json:
                 "By a result's name or position: a tolerance in place of the usual one.",
                 _by_name(_keys(tolerance, required=["reason"])),
             ),
+            "surrogate_gradients": (
+                "Tensors whose formula under backward is not meant to be the derivative.",
+                _list_of(_TEXT),
+            ),
         }
     )
 

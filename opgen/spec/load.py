@@ -113,7 +113,7 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
         gradients=gradients,
         fast=fast,
         reference=reference,
-        test=_test_options(fields["test"], schema) if "test" in fields else TestOptions(),
+        test=_test_options(fields["test"], schema, list(gradients)) if "test" in fields else TestOptions(),
         doc=doc.value.strip() if doc else "",
         shape=_sizes(fields["shape"]) if "shape" in fields else None,
         shapes={name: _sizes(field) for name, field in patterns.items()},
@@ -204,8 +204,8 @@ def _backward(field: Field, tensors: list[str]) -> tuple[bool, dict[str, Text]]:
     return True, {name: text for name, text in formulas.items() if text}
 
 
-def _test_options(field: Field, schema: Schema) -> TestOptions:
-    fields = field.fields(["ranges", "shapes", "tolerance"])
+def _test_options(field: Field, schema: Schema, with_backward: list[str]) -> TestOptions:
+    fields = field.fields(["ranges", "shapes", "tolerance", "surrogate_gradients"])
     names = [argument.name for argument in schema.arguments]
     ranges = {}
     for name, bounds in (fields["ranges"].fields(names, "argument") if "ranges" in fields else {}).items():
@@ -220,7 +220,19 @@ def _test_options(field: Field, schema: Schema) -> TestOptions:
         for shape in (fields["shapes"].items() if "shapes" in fields else [])
     ]
     tolerances = _tolerances(fields["tolerance"], schema) if "tolerance" in fields else {}
-    return TestOptions(ranges, tuple(shapes), tolerances)
+    listed = fields.get("surrogate_gradients")
+    return TestOptions(
+        ranges, tuple(shapes), tolerances, _surrogates(listed, with_backward) if listed else ()
+    )
+
+
+def _surrogates(field: Field, with_backward: list[str]) -> tuple[str, ...]:
+    words = field.words()
+    for word in words:
+        if word.value not in with_backward:
+            hint = did_you_mean(word.value, with_backward) or "list only tensors that 'backward' names"
+            field.problems.append(Problem(word.span, f"'backward' has no formula for '{word.value}'", hint))
+    return tuple(dict.fromkeys(word.value for word in words))
 
 
 def _tolerances(field: Field, schema: Schema) -> dict[int, Tolerance]:

@@ -67,6 +67,7 @@ class TestOptions:
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     shapes: tuple[tuple[int, ...], ...] = ()
     tolerances: Mapping[int, Tolerance] = field(default_factory=dict)  # by the result's position
+    surrogate_gradients: tuple[str, ...] = ()  # tensors whose `backward` is not meant to be the derivative
 
 
 class Scratch(Enum):
@@ -96,7 +97,7 @@ class Spec:
     checks: tuple[Text, ...] = ()
     variants: Mapping[Variant, Span] = field(default_factory=dict)
     differentiable: bool = True
-    gradients: Mapping[str, Text] = field(default_factory=dict)  # by argument; derived when empty
+    gradients: Mapping[str, Text] = field(default_factory=dict)  # by argument; the others are derived
     fast: bool = False
     reference: Text | None = None
     test: TestOptions = field(default_factory=TestOptions)

@@ -62,6 +62,7 @@ FAULTS = [
     (text(variants="[out, implace]"), "4:17", "unknown variant", "'inplace'"),
     (text(arg_dtypes="{z: [bool]}"), "4:14", "unknown tensor argument 'z'", "x, y"),
     (text(test="{tolerance: {0: {atol: 1}}}"), "4:23", "needs its reason", "reason:"),
+    (text(test="{surrogate_gradients: [x]}"), "4:30", "no formula for 'x'", "backward"),
     (text(checks='["x > 0"]'), "4:11", "cannot read a tensor's values", "plain arguments"),
     (text(backward="{x: grad * z}"), "4:22", "unknown name 'z'", "grad"),
     (text(schema='"op(Tensor x, Tensor y)"'), "1:32", "expected '->'", "a schema reads"),

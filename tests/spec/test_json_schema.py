@@ -21,7 +21,7 @@ shapes: {x: ["...", H, 2]}
 shape: [x.shape]
 checks: ["k > 0"]
 variants: [out]
-backward: auto
+backward: {x: grad}
 precision: fast
 reference: torch.abs
 aten: abs
@@ -29,7 +29,11 @@ custom: {body: op.h, takes: rows, scratch: {t: mask}, scalars: {half: k / 2}}
 aicpu_dtypes: [float64]
 kernel: {ascend910b: vector, ascend950: simt}
 tiling: {policy: rows, min_elems_per_core: 8, max_cores: 2, buffers: 2, tile_elems: 64}
-test: {ranges: {x: [0, 1]}, shapes: [[4, 8]], tolerance: {y: {rtol: 1e-3, atol: 0.1, reason: why}}}
+test:
+  ranges: {x: [0, 1]}
+  shapes: [[4, 8]]
+  tolerance: {y: {rtol: 1e-3, atol: 0.1, reason: why}}
+  surrogate_gradients: [x]
 """
 SPEC = Draft7Validator(spec_schema())
 
