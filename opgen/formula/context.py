@@ -44,6 +44,7 @@ class Check:
     condition: Node
     message: str
     is_about_shapes: bool = False  # so Meta checks it too
+    is_about_values: bool = False  # so Meta does not, which would fix them in a compiled graph
 
 
 @dataclass(eq=False)

@@ -163,7 +163,7 @@ class HostCode:
         query = node.detail
         dtypes = [self.dtype(rule) for rule in query.dtypes]
         operand = literals.string(query.operand) if isinstance(query.operand, str) else query.operand
-        if query.what == "same_shape":
+        if query.what in ("same_shape", "overlap"):
             operand = self.slot(query.operand)
         return (spellings.QUERIES | spellings.QUERY_PREDICATES)[query.what].format(
             *map(self.number, node.operands),

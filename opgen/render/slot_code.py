@@ -25,7 +25,7 @@ _BRACED_FROM = {Derive.LIST: 0, Derive.BROADCAST: 0, Derive.CONCATENATION: 1}
 def _is_symbolic(node: Node) -> bool:
     if node.role is Role.QUERY:
         return node.detail.what in _SYMBOLIC_QUERIES
-    is_comparison = node.detail in spellings.HOST_PREDICATES and node.detail != "isfinite"
+    is_comparison = node.detail in spellings.HOST_PREDICATES and len(node.operands) == 2
     return node.role is Role.HOST and (
         is_comparison or node.detail in _SYMBOLIC_FUNCTIONS or node.detail in spellings.HOST_LOGIC
     )

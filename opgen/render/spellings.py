@@ -1,6 +1,6 @@
 """How the host's C++ spells each function of numbers, each query and each instruction on one lane."""
 
-from opgen.formula.host_functions import REAL_FUNCTIONS
+from opgen.formula.host_functions import REAL_FUNCTIONS, REAL_FUNCTIONS_OF_TWO
 from opgen.lowering.instructions import Op, Rounding
 
 _NUMBER_OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
@@ -8,6 +8,10 @@ _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": 
 HOST_FUNCTIONS = {
     **{name: f"({{0}} {symbol} {{1}})" for name, symbol in _NUMBER_OPERATORS.items()},
     **{name: f"opgen::Number(std::{name}({{0}}.Real()))" for name in REAL_FUNCTIONS},
+    **{
+        f"math.{name}": f"opgen::Number(std::{name}({{0}}.Real(), {{1}}.Real()))"
+        for name in REAL_FUNCTIONS_OF_TWO
+    },
     **{
         f"bitwise_{name}": f"opgen::Number({{0}}.Integer() {symbol} {{1}}.Integer())"
         for name, symbol in {"and": "&", "or": "|", "xor": "^"}.items()
@@ -34,6 +38,7 @@ HOST_FUNCTIONS = {
 HOST_PREDICATES = {
     **{name: f"({{0}} {symbol} {{1}})" for name, symbol in _COMPARISONS.items()},
     "isfinite": "std::isfinite({0}.Real())",
+    "is_defined": "opgen::IsDefined({0}, {1}, {2})",
 }
 HOST_LOGIC = {
     "bool": "{0}",
@@ -60,6 +65,8 @@ QUERY_PREDICATES = {
     "is_number": "call.IsNumber({argument})",
     "text_is": "call.TextIs({argument}, {operand})",
     "same_shape": "call.SameShape({argument}, {operand})",
+    "overlap": "call.Overlap({argument}, {operand})",
+    "fits": "opgen::Fits({0}, {dtypes})",
     "is_floating": "opgen::IsFloating({dtypes})",
     "same_dtype": "({equal_dtypes})",
     # Of one launch of a stage

@@ -47,7 +47,12 @@ def _write_checks(host: SlotCode, operator: Operator, branch: Branch) -> None:
 
     for requirement in branch.requirements:
         require(_holds(host, requirement), requirement.message)
-    later = [check for check in branch.checks if not check.is_about_shapes and not operator.is_staged]
+    # Meta needs a staged operator's other checks, since they guard its views.
+    later = [
+        check
+        for check in branch.checks
+        if check.is_about_values or not (check.is_about_shapes or operator.is_staged)
+    ]
     for check in branch.checks:
         if check not in later:
             require(host.symbolic_truth(check.condition), check.message)

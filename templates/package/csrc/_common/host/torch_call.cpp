@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "_common/host/strided.h"
+
 namespace opgen {
 namespace {
 
@@ -16,6 +18,13 @@ std::string NameOf(at::ScalarType type)
 {
     const std::optional<Dtype> dtype = FromTorch(type);
     return dtype ? DtypeName(*dtype) : c10::toString(type);
+}
+
+Strided LayoutOf(const at::Tensor& tensor)
+{
+    const at::IntArrayRef sizes = tensor.sizes();
+    const at::IntArrayRef strides = tensor.strides();
+    return Strided::Of({sizes.begin(), sizes.end()}, {strides.begin(), strides.end()});
 }
 
 }  // namespace
@@ -73,6 +82,18 @@ Number TorchCall::NumberOf(int argument) const
 bool TorchCall::TextIs(int argument, const char* text) const
 {
     return Has(argument) && arguments_[argument].toStringRef() == text;
+}
+
+bool TorchCall::Overlap(int first, int second) const
+{
+    if (!hasValues_ || !IsTensor(first) || !IsTensor(second)) {
+        return false;
+    }
+    const at::Tensor& a = Tensor(first);
+    const at::Tensor& b = Tensor(second);
+    return a.device() == b.device() &&
+           MayOverlap({LayoutOf(a), reinterpret_cast<uintptr_t>(a.const_data_ptr()), a.element_size()},
+                      {LayoutOf(b), reinterpret_cast<uintptr_t>(b.const_data_ptr()), b.element_size()});
 }
 
 Sym TorchCall::SymOf(int argument) const

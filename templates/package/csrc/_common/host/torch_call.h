@@ -58,6 +58,7 @@ public:
     int64_t Size(int argument, int dimension) const override;
     Dtype DefaultFloat() const override;
     int64_t ReducedCount(int slot) const override { return SymReducedCount(slot).Integer(); }
+    bool Overlap(int first, int second) const override;
     Sym SymOf(int argument) const override;
     void RequireDtypes(std::initializer_list<int> arguments,
                        std::initializer_list<Dtype> dtypes) const override;

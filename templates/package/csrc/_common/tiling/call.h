@@ -25,6 +25,8 @@ public:
     {
         return 1;
     }  // of the elements that go into each result
+    // Whether two tensors may share memory. A call without addresses has none that do.
+    virtual bool Overlap(int /*first*/, int /*second*/) const { return false; }
 
     Dtype DtypeOf(int argument) const { return TypeOf(argument).dtype; }
     bool IsNumber(int argument) const { return TypeOf(argument).rank == Rank::kNumber; }

@@ -1,4 +1,5 @@
-// Python's numbers and their arithmetic, in double or int64. Integers wrap, and nothing raises.
+// Python's numbers and their arithmetic, in double or int64.
+// An integer that outgrows int64 throws std::overflow_error. Callers check for Python's other errors.
 #pragma once
 
 #include <cmath>
@@ -56,6 +57,11 @@ inline Number Rounded(Number a, double (*toWhole)(double))
 {
     return a.IsFloat() ? Number(toWhole(a.Real())).Integer() : a.Integer();
 }
+
+// False where Python raises: for NaN from what is not NaN, and for an infinity from finite operands.
+bool IsDefined(Number result, Number a, Number b);
+// Whether PyTorch converts the number to the dtype without an overflow error.
+bool Fits(Number a, Dtype dtype);
 
 // torch.finfo and torch.iinfo
 Number Highest(Dtype dtype);
