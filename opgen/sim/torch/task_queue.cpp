@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "opgen_sim/host.h"
+#include "opgen_sim/kernel_stop.h"
 
 namespace opgen_sim::npu {
 namespace {
@@ -39,7 +40,7 @@ Queue& queue = *new Queue;
 thread_local bool inside_task = false;
 
 // Returns false when nothing was left.
-bool RunNextTask() {
+bool TakeNextTask(bool runs) {
     std::function<void()> task;  // outlives both locks: dropping its tensors may need Python's lock
     const std::lock_guard consumer(queue.consumer);
     {
@@ -58,7 +59,7 @@ bool RunNextTask() {
         const std::lock_guard lock(queue.mutex);
         queue.task_running = inside_task = false;
     });
-    task();
+    if (runs) task();
     return true;
 }
 
@@ -84,9 +85,12 @@ void DrainQueue() {
                 "a RunOpApi callable waits for the task queue, which is waiting for it. "
                 "Call stream(), copies and ATen ops before RunOpApi, not inside the callable.");
     std::exception_ptr first_error;
-    for (bool more = true; more;) {
+    for (bool more = true, stopped = false; more;) {
         try {
-            more = RunNextTask();
+            more = TakeNextTask(/*runs=*/!stopped);
+        } catch (const KernelStop&) {
+            stopped = true;  // later tasks would read what that kernel has left unwritten
+            if (!first_error) first_error = std::current_exception();
         } catch (...) {
             if (!first_error) first_error = std::current_exception();
         }

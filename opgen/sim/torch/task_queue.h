@@ -15,7 +15,8 @@ void Enqueue(std::function<void()> task);
 // A fallback op drains the queue before it computes, so its writes go ahead of every task.
 void EnqueueWrite(LateWrite write);
 
-// Runs everything that is queued, then throws the first error that it met.
+// Runs everything that is queued, then throws the first error that it met. What is queued behind a kernel
+// that stops itself is dropped.
 void DrainQueue();
 
 // Queued work keeps tensors alive, so it runs before too many new ones pile up beside them.

@@ -13,6 +13,8 @@
 
 #include "json.h"
 #include "opgen_sim/host.h"
+#include "opgen_sim/kernel_stop.h"
+#include "trap.h"
 
 namespace opgen_sim {
 namespace {
@@ -67,6 +69,23 @@ std::string Compose(const Violation& violation)
     return report;
 }
 
+// 507035 is ACL_ERROR_RT_VECTOR_CORE_EXCEPTION.
+std::string ComposeStop(const Violation& trap)
+{
+    std::string report = Format("%s: vector core exception, error code 507035: %s stopped core %s\n",
+                                ShortPlace(trap.site).c_str(), trap.what.c_str(), trap.core.c_str());
+    report += Field("source:", SourceText(trap.site.file, trap.site.line));
+    report.pop_back();
+    return report;
+}
+
+[[noreturn]] void ExitWith(const char* report)
+{
+    std::fflush(nullptr);
+    std::fprintf(stderr, "%s\n", report);
+    std::_Exit(1);
+}
+
 // A program written for the chip catches nothing, and should end with the report and not with an abort.
 void ExitOnUncaughtFault();
 const std::terminate_handler earlier_terminate = std::set_terminate(ExitOnUncaughtFault);
@@ -78,9 +97,9 @@ void ExitOnUncaughtFault()
             std::rethrow_exception(uncaught);
         }
     } catch (const Fault& fault) {
-        std::fflush(nullptr);
-        std::fprintf(stderr, "%s\n", fault.what());
-        std::_Exit(1);
+        ExitWith(fault.what());
+    } catch (const KernelStop& stop) {
+        ExitWith(stop.what());
     } catch (...) {
         earlier_terminate();
     }
@@ -90,6 +109,7 @@ void ExitOnUncaughtFault()
 }  // namespace
 
 Fault::~Fault() = default;
+KernelStop::~KernelStop() = default;
 
 std::string Format(const char* format, ...)
 {
@@ -126,6 +146,9 @@ std::string FirstArgumentAt(Site site, const char* function)
 
 void Raise(const Violation& violation)
 {
+    if (violation.rule == &kTrap) {
+        throw KernelStop(ComposeStop(violation));
+    }
     std::string report = Compose(violation);
     AppendToFileNamedBy("OPGEN_SIM_FAULTS", report + "\n\n");
     throw Fault(std::move(report));

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "opgen_sim/ascendc/tensor.h"
+#include "opgen_sim/calls/trap.h"
 
 namespace opgen_sim {
 
@@ -49,7 +50,7 @@ void DumpTensor(const GlobalTensor<T>& tensor, uint32_t label, uint32_t count, O
 
 inline void Trap(OPGEN_SIM_SITE)
 {
-    opgen_sim::FailAssertion("the kernel gave up", {"Trap", site});
+    opgen_sim::TrapCore({"Trap", site});
 }
 
 }  // namespace AscendC
