@@ -1,6 +1,5 @@
 schema: "softshrink(Tensor x, float lambd=0.5) -> Tensor"
 dtypes: [float32, float16, bfloat16]
 aicpu_dtypes: [float64]
-checks: ["lambd >= 0"]
 variants: [out, inplace]
 compute: softshrink(x, lambd)

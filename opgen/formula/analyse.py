@@ -57,7 +57,8 @@ def _forward(spec: Spec, formula: Formula, problems: list[Problem]) -> Operator:
     explored = explore(spec, frozenset(spec.dtypes), slots, problems, read)
     branches = tuple(branch for branch, _ in explored)
     if all(branch.refusal for branch in branches):
-        problems.append(Problem(spec.compute.span, branches[0].refusal, "so every call would raise"))
+        place = explored[0][1].refused_at or spec.compute.span
+        problems.append(Problem(place, branches[0].refusal, "so every call would raise"))
     if not problems:
         _check_writes(spec, branches, problems)
     if len(explored) == 1:

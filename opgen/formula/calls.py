@@ -12,7 +12,11 @@ _NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
 
 
 def bind_arguments(
-    function: Function, values: list[object], named: dict[str, object], evaluate: Callable[[ast.expr], object]
+    function: Function,
+    values: list[object],
+    named: dict[str, object],
+    evaluate: Callable[[ast.expr], object],
+    spelling: str = "",
 ) -> dict[str, object]:
     """A value for each parameter, in the order of the definition."""
     parameters = function.definition.args
@@ -25,28 +29,27 @@ def bind_arguments(
 
     def fault(message: str, hint: str = "") -> FormulaFault:
         usage = f"it is called as {function.name}({ast.unparse(parameters)})"
-        return FormulaFault(f"{function.name} {message}", hint or usage)
+        return FormulaFault(f"{spelling or function.name} {message}", hint or usage)
 
     rest = {}
     if parameters.vararg:
         rest[parameters.vararg.arg] = tuple(values[len(parameters.args) :])
         values = values[: len(parameters.args)]
     if len(values) > len(parameters.args):
-        raise fault(f"takes {len(parameters.args)} positional argument(s), not {len(values)}")
+        own = spelling.startswith("x.")  # a method's tensor is no argument
+        raise fault(f"takes {len(parameters.args) - own} positional argument(s), not {len(values) - own}")
     given = dict(zip(function.parameters, values, strict=False))
     for spelt, value in named.items():
-        is_numpy_name = function.scope is None and _NUMPY_NAMES.get(spelt) in function.parameters
+        is_numpy_name = function.takes_numpy_names and _NUMPY_NAMES.get(spelt) in function.parameters
         name = _NUMPY_NAMES[spelt] if is_numpy_name else spelt
         if name not in function.parameters:
             raise fault(f"has no argument '{name}'", did_you_mean(name, function.parameters))
         if name in given:
             raise fault(f"is given '{name}' twice")
         given[name] = value
-    undefaulted = [None] * (len(parameters.args) - len(parameters.defaults))
-    defaults = [*undefaulted, *parameters.defaults, *parameters.kw_defaults]
-    for name, default in zip(function.parameters, defaults, strict=True):
+    for name in function.parameters:
         if name not in given:
-            if default is None:
+            if name not in function.defaults:
                 raise fault(f"needs the argument '{name}'")
-            given[name] = evaluate(default)
+            given[name] = evaluate(function.defaults[name])
     return {name: given[name] for name in function.parameters} | rest

@@ -30,7 +30,9 @@ def _condition(reader: Interpreter, expression: ast.expr, scope: Scope) -> Node 
         is_or = isinstance(expression.op, ast.Or)
         total = graph.constant(not is_or)
         for item in expression.values:
-            if (part := _condition(reader, item, scope)) is None:
+            with reader.context.unless(total if is_or else graph.on_host("logical_not", total)):
+                part = _condition(reader, item, scope)
+            if part is None:
                 return None
             if part.constant is not None and bool(part.constant) == is_or:
                 return part

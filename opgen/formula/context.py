@@ -1,6 +1,7 @@
 """What one reading of a formula knows and gathers: one path through its host-decided branches."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from opgen.dtypes import Dtype
@@ -25,6 +26,8 @@ class Undecided(Exception):
 
 class Refusal(Exception):
     """The formula raises on this path, so the operator does."""
+
+    span: Span | None = None
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,27 @@ class Context:
     uses_frame: bool = False
     reductions: set[Node] = field(default_factory=set)
     first_reduction: Span | None = None
+    refused_at: Span | None = None
+    given_as_numbers: frozenset[int] = frozenset()  # the tensors that the scalar variant takes a number for
+    _skipped: Node = field(default_factory=lambda: graph.constant(False))
 
-    def check(self, condition: Node, message: str, is_about_shapes: bool = False) -> None:
-        if not condition.constant:
-            self.checks.setdefault(Check(condition, message, is_about_shapes))
+    def check(
+        self, condition: Node, message: str, is_about_shapes: bool = False, is_about_values: bool = False
+    ) -> None:
+        condition = graph.either(self._skipped, condition)
+        if condition.constant is None:
+            self.checks.setdefault(Check(condition, message, is_about_shapes, is_about_values))
+        elif not condition.constant:
+            raise Refusal(message)
+
+    @contextmanager
+    def unless(self, condition: Node) -> Iterator[None]:
+        """For an operand that Python skips under the condition, and its errors with it."""
+        outer, self._skipped = self._skipped, graph.either(self._skipped, condition)
+        try:
+            yield
+        finally:
+            self._skipped = outer
 
     def decide(self, condition: Node) -> bool:
         if condition.constant is not None:
@@ -89,7 +109,13 @@ class Context:
             raise FormulaFault(f"{name} needs a tensor, and these are plain numbers", "pass it a tensor")
         refused = " or ".join(kind for kind, dtypes in KINDS.items() if not dtypes <= function.takes)
         hint = "a power is written **" if name == "bitwise_xor" else ""
-        dtype = self.require(common, function.takes, f"{name} takes no {refused} tensors", hint)
+        # An argument with a default is an option, which makes no float of an integer tensor.
+        taken = (
+            self.promoted(*operands[: len(operands) - len(function.defaults)])
+            if function.defaults
+            else common
+        )
+        dtype = self.require(taken, function.takes, f"{name} takes no {refused} tensors", hint)
         if function.floating:
             dtype = floating(common)
         return graph.node(Role.PRIMITIVE, function, operands, BOOL if function.predicate else dtype, dtype)

@@ -7,8 +7,7 @@ from opgen.dtypes import BOOLS, FLOATS, Dtype
 from opgen.formula import graph
 from opgen.formula.context import Check
 from opgen.formula.dtype_rules import PYTHON_INT, DtypeRule, Promoter, Typed
-from opgen.formula.graph import Node
-from opgen.formula.intrinsics import is_floating
+from opgen.formula.graph import Node, is_floating
 from opgen.formula.objects import BROKEN
 from opgen.formula.operator import Branch, Operator
 from opgen.formula.paths import NUMBER_DTYPES, Path, explore, number_argument

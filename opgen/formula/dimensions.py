@@ -88,14 +88,15 @@ class _Claim:
         if BROKEN in (at_zero, at_one):
             scope[name] = BROKEN
             return
-        offset = views.as_integer(at_zero)
-        slope = _sub(views.as_integer(at_one), offset)
-        next_slope = _sub(views.as_integer(at_two), views.as_integer(at_one))
+        as_integer = partial(views.as_integer, self.reader.context)
+        offset = as_integer(at_zero)
+        slope = _sub(as_integer(at_one), offset)
+        next_slope = _sub(as_integer(at_two), as_integer(at_one))
         if slope.constant == 0 or (slope.constant is not None and slope.constant != next_slope.constant):
             raise FormulaFault(f"'{name}' cannot be worked out from this", f"write it as a * {name} + b")
         scope[name] = graph.on_host("floor_divide", _sub(actual, offset), slope)
         self.reader.context.check(
-            graph.on_host("ge", views.as_integer(scope[name]), graph.constant(0)), self.message, True
+            graph.on_host("ge", as_integer(scope[name]), graph.constant(0)), self.message, True
         )
         self.check(scope)
 
@@ -113,7 +114,9 @@ class _Claim:
                 graph.same_shape(actual, value.slot),
             )
         else:
-            holds = graph.on_host("eq", views.size(self.position, self.place), views.as_integer(value))
+            holds = graph.on_host(
+                "eq", views.size(self.position, self.place), views.as_integer(context, value)
+            )
         context.check(holds, self.message, is_about_shapes=True)
 
 
@@ -182,7 +185,7 @@ def read_shape(reader: Interpreter, sizes: list[Size], scope: Scope) -> int:
                     "the output's shape cannot have '...'", "splice one in, such as x.shape[:-1]"
                 )
             if (value := own.evaluate(size.expression, scope)) is not BROKEN:
-                items += views.list_items(value)
+                items += views.list_items(reader.context, value)
         except FormulaFault as fault:
             own.note(size.expression, fault)
     return reader.context.slots.add(Derive.SHAPE, reader.context.slots.add(Derive.LIST, *items))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 from opgen.dtypes import Category
-from opgen.formula import graph, intrinsics
+from opgen.formula import graph
 from opgen.formula.dtype_rules import Typed, floating
 from opgen.formula.graph import Node, Role
 from opgen.formula.interpreter import Interpreter
@@ -35,7 +35,7 @@ def _contributions(interpreter: Interpreter, node: Node, grad: Node) -> Iterator
         case Role.PROMOTE:
             yield node.operands[0], grad
         case Role.COPY | Role.CAST:
-            stays_float = intrinsics.is_floating(node.dtype)
+            stays_float = graph.is_floating(node.dtype)
             yield node.operands[0], grad if stays_float.constant else where(stays_float, grad, zero)
         case Role.PRIMITIVE | Role.DEFINED:
             # Only a float has a gradient, so the rule can read every operand as one.

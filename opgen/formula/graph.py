@@ -131,15 +131,28 @@ def rank(slot: int) -> Node:
 
 
 def is_floating(dtype: DtypeRule) -> Node:
+    if dtype.lowest is Category.FLOAT or dtype.highest is not Category.FLOAT:
+        return constant(dtype.lowest is Category.FLOAT)
     return query(Query("is_floating", dtypes=(dtype,)), BOOL)
 
 
 def same_dtype(first: DtypeRule, second: DtypeRule) -> Node:
+    if first.base is second.base or first.possible.isdisjoint(second.possible):
+        return constant(first.base is second.base)
     return query(Query("same_dtype", dtypes=(first, second)), BOOL)
 
 
 def same_shape(first: int, second: int) -> Node:
     return query(Query("same_shape", first, operand=second), BOOL)
+
+
+def either(first: Node, second: Node) -> Node:
+    """`or` of two conditions, without the one that is constant."""
+    if first.constant is not None:
+        return first if first.constant else second
+    if second.constant is not None:
+        return second if second.constant else first
+    return on_host("logical_or", first, second)
 
 
 def tensor(position: int, dtype: DtypeRule) -> Node:
@@ -163,7 +176,9 @@ def on_host(name: str, *operands: Node) -> Node:
         try:
             return constant(function.fold(*numbers))
         except (ArithmeticError, ValueError) as error:
-            message = f"Python cannot work out {name} of {' and '.join(map(repr, numbers))}"
+            message = (
+                f"Python cannot work out {name.removeprefix('whole_')} of {' and '.join(map(repr, numbers))}"
+            )
             raise FormulaFault(message, "write math.inf or math.nan if that is meant") from error
     is_neutral = name in ("add", "sub", "mul") and operands[1] is constant(int(name == "mul"))
     if is_neutral and operands[0].dtype is PYTHON_INT:

@@ -1,45 +1,59 @@
 """Reading a formula's syntax tree into a graph. Nothing in it is executed."""
 
 import ast
+import builtins
 import inspect
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, MutableMapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import count, islice
+from itertools import count
 from types import EllipsisType
 
-from opgen.dtypes import FLOATS
 from opgen.errors import did_you_mean
-from opgen.formula import graph, intrinsics, pieces, views
+from opgen.formula import (
+    aliases,
+    graph,
+    intrinsics,
+    overloads,
+    pieces,
+    plain_numbers,
+    ranges,
+    sequences,
+    unsupported,
+    views,
+    writes,
+)
 from opgen.formula.calls import bind_arguments
 from opgen.formula.context import Context, Refusal
-from opgen.formula.dtype_rules import DtypeRule, Typed
+from opgen.formula.dtype_rules import DtypeRule
 from opgen.formula.graph import Node, Role
 from opgen.formula.host_functions import HOST_FUNCTIONS
-from opgen.formula.library import ALIASES, UNSCHEDULABLE, Function, library, public_names
+from opgen.formula.library import ALIASES, Function, library
 from opgen.formula.objects import (
     BROKEN,
+    Alias,
     Builtin,
     Dims,
     IntegerList,
     ListLiteral,
     Module,
     OptionalArgument,
-    Pieces,
-    WrittenTensor,
+    Overloaded,
     as_node,
     as_number,
     as_tensor,
     describe,
+    has_starred,
     is_tensor,
 )
-from opgen.formula.syntax import COMPARISONS, OPERATORS, Formula, FormulaFault
+from opgen.formula.syntax import COMPARISONS, OPERATORS, Formula, FormulaFault, local_names
 from opgen.spec.source import Problem, SpecError
 
 MAX_STEPS = 50_000
-MAX_ITEMS = 1000
 _MOST_FAULTS = 100
+_UNBOUND = object()  # a helper's local name, before it is assigned
 
 Scope = MutableMapping[str, object]
 _literal = lru_cache(maxsize=None, typed=True)(graph.constant)  # no literal is -0.0, which would pass for 0.0
@@ -56,20 +70,9 @@ def _call_builtin(builtin: Builtin, values: list[object], named: dict[str, objec
         raise
 
 
-def _unschedulable(name: str) -> FormulaFault:
-    reason, nearest = UNSCHEDULABLE[name]
-    return FormulaFault(f"no tiling policy can schedule '{name}': {reason}", nearest)
-
-
-def _within_limit(items: Iterable[object]) -> tuple[object, ...]:
-    """A list that is joined to itself, or holds itself twice, doubles in one step."""
-    listed = tuple(islice(items, MAX_ITEMS + 1))
-    flattened = list(listed)
-    for item in flattened:
-        flattened += item if isinstance(item, tuple) else ()
-        if len(flattened) > MAX_ITEMS:
-            raise FormulaFault(f"this list has more than the limit of {MAX_ITEMS} items", "shorten it")
-    return listed
+def _is_exception(name: str) -> bool:
+    found = getattr(builtins, name, None)
+    return isinstance(found, type) and issubclass(found, Exception)
 
 
 @dataclass
@@ -122,7 +125,10 @@ class Interpreter:
                 result = self.evaluate(value, scope)
                 if is_last:
                     return Returned(result, statement)
-                if not self._library_depth and isinstance(result, Node) and result.constant is None:
+                is_unused = isinstance(result, Alias) or (
+                    isinstance(result, Node) and result.constant is None
+                )
+                if is_unused and not self._library_depth and not writes.is_writable(result):
                     raise FormulaFault("this value is never used", "assign it to a name, or return it")
             case ast.Assign(targets, value):
                 result = self.evaluate(value, scope)
@@ -131,12 +137,16 @@ class Interpreter:
             case ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, self.evaluate(value, scope), scope)
             case ast.AugAssign(ast.Name(name) as target, op, value) if type(op) in OPERATORS:
-                current = self._lookup(name, scope)
-                if is_tensor(current) and not isinstance(current, WrittenTensor):
+                current, function = self._lookup(name, scope), OPERATORS[type(op)]
+                if writes.is_writable(current):
+                    self.call(
+                        Overloaded("Tensor", f"{function}_", current), [self.evaluate(value, scope)], {}
+                    )
+                elif is_tensor(current) or isinstance(current, ListLiteral):
                     spelt = ast.unparse(ast.BinOp(target, op, ast.Name("...")))
                     raise FormulaFault(f"this would change '{name}' in place", f"write {name} = {spelt}")
-                function = OPERATORS[type(op)] + "_" * isinstance(current, WrittenTensor)
-                scope[name] = self._call_named(function, [current, self.evaluate(value, scope)], {})
+                else:
+                    scope[name] = self._operator(function, current, self.evaluate(value, scope))
             case ast.If(test, body, otherwise):
                 if (condition := self.evaluate(test, scope)) is BROKEN:
                     return Returned(BROKEN, statement)
@@ -144,8 +154,11 @@ class Interpreter:
             case ast.FunctionDef(name, arguments, _, []) if not (
                 arguments.vararg or arguments.kwarg or arguments.posonlyargs
             ):
-                scope[name] = Function(statement, scope)
-            case ast.Raise(ast.Call(_, [ast.Constant(str(message))])):
+                defaults = filter(None, (*arguments.defaults, *arguments.kw_defaults))
+                scope[name] = Function(statement, scope, {d: self.evaluate(d, scope) for d in defaults})
+            case ast.Raise(ast.Call(ast.Name(name), [ast.Constant(str(message))], []), None) if (
+                _is_exception(name) and name not in scope
+            ):
                 raise Refusal(message)
             case ast.Pass():
                 pass
@@ -160,7 +173,7 @@ class Interpreter:
                 scope[name] = value
             case ast.Starred(inner):
                 self._assign(inner, value, scope)
-            case ast.Tuple(targets):
+            case ast.Tuple(targets) | ast.List(targets):
                 star = next((at for at, part in enumerate(targets) if isinstance(part, ast.Starred)), None)
                 values: tuple[object, ...] = (BROKEN,) * len(targets)
                 if value is not BROKEN:
@@ -169,7 +182,8 @@ class Interpreter:
                     self._assign(part, item, scope)
             case _:
                 raise FormulaFault(
-                    "only names can be assigned", "write all of an argument, with name.copy_(...)"
+                    "assignment to anything but a name is not supported",
+                    "write all of an argument, with name.copy_(...)",
                 )
 
     # Expressions
@@ -185,6 +199,9 @@ class Interpreter:
             value = self._expression(expression, scope)
         except FormulaFault as fault:
             return self.note(expression, fault)
+        except Refusal as refusal:
+            refusal.span = refusal.span or self.formula.span(expression)
+            raise
         if len(self.context.requirements) > required:
             for requirement, span in self.context.requirements.items():
                 self.context.requirements[requirement] = span or self.formula.span(expression)
@@ -203,7 +220,7 @@ class Interpreter:
             case ast.Constant(str() | None | EllipsisType() as plain):
                 return plain
             case ast.Tuple(items) | ast.List(items):
-                values = _within_limit(self._items(items, scope))
+                values = sequences.within_limit(self._items(items, scope))
                 if BROKEN in values:
                     return BROKEN
                 return ListLiteral(values) if isinstance(expression, ast.List) else values
@@ -211,14 +228,14 @@ class Interpreter:
                 return self._attribute(self.evaluate(owner, scope), name)
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
                 operands = [self.evaluate(left, scope), self.evaluate(right, scope)]
-                return self._call_named(OPERATORS[type(op)], operands, {})
+                return self._operator(OPERATORS[type(op)], *operands)
             case ast.UnaryOp(ast.Not(), operand):
                 value = self.evaluate(operand, scope)
                 return value if value is BROKEN else graph.on_host("logical_not", as_number(value))
             case ast.UnaryOp(op, operand):
-                return self._call_named(OPERATORS[type(op)], [self.evaluate(operand, scope)], {})
+                return self._operator(OPERATORS[type(op)], self.evaluate(operand, scope))
             case ast.Compare(left, ops, rights):
-                return self._compare(ops, [self.evaluate(item, scope) for item in (left, *rights)])
+                return self._compare(left, ops, rights, scope)
             case ast.BoolOp(op, items):
                 for item in items[:-1]:
                     value = self.evaluate(item, scope)
@@ -236,14 +253,15 @@ class Interpreter:
                 both = self.evaluate(owner, scope), self.evaluate(index, scope)
                 return BROKEN if BROKEN in both else views.subscript(self.context, *both)
             case ast.BinOp(_, ast.MatMult(), _):
-                raise _unschedulable("matmul")
+                raise unsupported.unschedulable("matmul")
         raise FormulaFault("this expression is not supported", "use PyTorch's functions and operators")
 
     def _items(self, items: list[ast.expr], scope: Scope) -> Iterator[object]:
-        """A starred list stays whole, and is spliced in when the host makes a list of these."""
         for item in items:
-            value = self.evaluate(item.value if isinstance(item, ast.Starred) else item, scope)
-            yield from value if isinstance(item, ast.Starred) and isinstance(value, tuple) else [value]
+            if isinstance(item, ast.Starred):
+                yield from sequences.starred(self.evaluate(item.value, scope))
+            else:
+                yield self.evaluate(item, scope)
 
     def _is_true(self, value: object) -> bool:
         if isinstance(value, IntegerList):
@@ -256,50 +274,49 @@ class Interpreter:
         if isinstance(value := scope[name], OptionalArgument):
             present = self.context.decide(graph.presence(value.position))
             return value.value if present else None
+        if value is _UNBOUND:
+            raise FormulaFault(f"this helper reads '{name}' before it assigns it", "use another name")
         return value
 
     def _global(self, name: str, what: str, neighbours: Iterable[str]) -> object:
         if self._library_depth or not name.startswith("_"):
             if function := library().get(ALIASES.get(name, name)):
                 return function
-            if builtin := intrinsics.builtin(name, self.context):
+            if builtin := intrinsics.builtin(name, self.context, bool(self._library_depth)):
                 return builtin
-        if name in UNSCHEDULABLE and what == "function":
-            raise _unschedulable(name)
-        if name in ("pi", "e", "inf", "nan") and what == "name":
+        if what == "function":
+            raise unsupported.unknown_function(name, neighbours)
+        if name in ("pi", "e", "inf", "nan"):
             raise FormulaFault(f"unknown name '{name}'", f"did you mean 'math.{name}'?")
-        if what == "name":
-            hint = did_you_mean(name, neighbours) or f"the names here are {', '.join(neighbours)}"
-        else:
-            hint = (
-                did_you_mean(name, [*neighbours, *public_names()]) or "'opgen list --functions' has them all"
-            )
-        raise FormulaFault(f"unknown {what} '{name}'", hint)
+        hint = did_you_mean(name, neighbours) or f"the names here are {', '.join(neighbours)}"
+        raise FormulaFault(f"unknown name '{name}'", hint)
 
     def _attribute(self, owner: object, name: str) -> object:
         if owner is BROKEN:
             return BROKEN
         if (found := intrinsics.attribute(self.context, owner, name)) is not None:
             return found
-        if isinstance(owner, Module):
-            return self._global(name, "function", [])
-        if name.endswith("_") and not isinstance(owner, WrittenTensor):
-            hint = f"use {name[:-1]}(), or mark the argument as Tensor(a!) in the schema"
-            if isinstance(owner, Node) and owner.role is Role.VIEW:
-                hint = "a view cannot be written: join the pieces with cat, and write the whole argument"
-            raise FormulaFault(f"'{name}' writes a tensor that the operator may not write", hint)
-        if name != "copy_" and not isinstance(self._global(name.removesuffix("_"), "function", []), Function):
-            raise FormulaFault(f"a tensor has no attribute '{name}'", "remove it")
-        at = int(name == "where")  # x.where(c, y) is where(c, x, y)
-        return Builtin(lambda *rest, **named: self._call_named(name, [*rest[:at], owner, *rest[at:]], named))
+        namespace = owner.name if isinstance(owner, Module) else "Tensor"
+        if (namespace, name) not in overloads.overloads():
+            raise unsupported.unknown_attribute(namespace, name)
+        if name.endswith("_"):
+            writes.as_target(owner, name)
+        return Overloaded(namespace, name, None if isinstance(owner, Module) else owner)
 
-    def _compare(self, ops: list[ast.cmpop], values: list[object]) -> object:
-        if BROKEN in values:
+    def _compare(self, first: ast.expr, ops: list[ast.cmpop], others: list[ast.expr], scope: Scope) -> object:
+        left, right = self.evaluate(first, scope), self.evaluate(others[0], scope)
+        if BROKEN in (left, right):
             return BROKEN
-        results = [self._comparison(*pair) for pair in zip(ops, values, values[1:], strict=False)]
-        for later in results[1:]:
-            results[0] = graph.on_host("logical_and", as_number(results[0]), as_number(later))
-        return results[0]
+        holds = self._comparison(ops[0], left, right)
+        for op, other in zip(ops[1:], others[1:], strict=True):
+            with self.context.unless(graph.on_host("logical_not", as_number(holds))):
+                left, right = right, self.evaluate(other, scope)
+            if right is BROKEN:
+                return BROKEN
+            holds = graph.on_host(
+                "logical_and", as_number(holds), as_number(self._comparison(op, left, right))
+            )
+        return holds
 
     def _comparison(self, op: ast.cmpop, left: object, right: object) -> object:
         holds: Node | None = None
@@ -316,7 +333,7 @@ class Interpreter:
         elif isinstance(op, ast.Eq | ast.NotEq):
             holds = intrinsics.are_equal(self.context, left, right)
         if holds is None:
-            return self._call_named(COMPARISONS[type(op)], [left, right], {})
+            return self._operator(COMPARISONS[type(op)], left, right)
         return (
             graph.on_host("logical_not", holds)
             if isinstance(op, ast.IsNot | ast.NotIn | ast.NotEq)
@@ -326,7 +343,9 @@ class Interpreter:
     # Calls
 
     def callee(self, expression: ast.expr, scope: Scope) -> object:
-        if not isinstance(expression, ast.Name) or isinstance(scope.get(expression.id), Function | Builtin):
+        if not isinstance(expression, ast.Name) or isinstance(
+            scope.get(expression.id), Function | Builtin | Overloaded
+        ):
             return self.evaluate(expression, scope)
         try:  # an argument named min does not stop min() from being called
             helpers = (name for name, value in scope.items() if isinstance(value, Function))
@@ -339,87 +358,117 @@ class Interpreter:
     ) -> object:
         function = self.callee(callee, scope)
         if ast.Starred in map(type, arguments):
-            values = list(_within_limit(self._items(arguments, scope)))
+            values = list(sequences.within_limit(self._items(arguments, scope)))
         else:
             values = [self.evaluate(argument, scope) for argument in arguments]
         named = {keyword.arg or "**": self.evaluate(keyword.value, scope) for keyword in keywords}
         return self.call(function, values, named)
 
-    def _call_named(self, name: str, values: list[object], named: dict[str, object]) -> object:
-        if name == "add" and len(values) == 2 and all(isinstance(v, tuple | IntegerList) for v in values):
-            joined = _within_limit(item for v in values for item in (v if isinstance(v, tuple) else [v]))
-            return ListLiteral(joined) if isinstance(values[0], ListLiteral) else joined
-        if not name.endswith("_"):
-            return self.call(library()[ALIASES.get(name, name)], values, named)
-        target, *rest = values
-        assert isinstance(target, WrittenTensor)
-        if name == "copy_" and (len(rest) != 1 or named):
-            raise FormulaFault("copy_ takes one argument", "write name.copy_(value)")
-        if (result := rest[0] if name == "copy_" else self._call_named(name[:-1], values, named)) is BROKEN:
+    def _operator(self, name: str, *operands: object) -> object:
+        if name == "add" and all(isinstance(operand, tuple | IntegerList) for operand in operands):
+            return sequences.joined(*operands)
+        if BROKEN in operands:
             return BROKEN
-        value = as_node(result)
-        if name != "copy_" and not value.dtype.possible.isdisjoint(FLOATS):
-            fits = graph.on_host("le", *(intrinsics.is_floating(n.dtype) for n in (value, target.value)))
-            self.context.check(fits, f"{name} cannot write a float into an integer tensor")
-        target.value = graph.converted(
-            Role.COPY, value, Typed(target.value.dtype, frozenset([target.position]))
+        return self._on_numbers(name, operands, is_bare=False) or self._call_library(
+            library()[name], [*operands], {}
         )
-        return target
+
+    def _on_numbers(self, name: str, values: Iterable[object], is_bare: bool) -> Node | None:
+        """None unless the values are plain numbers, and Python has such a function."""
+        numbers = [value if isinstance(value, Node) and value.on_host else None for value in values]
+        if not numbers or None in numbers:
+            return None
+        given = [number for number in numbers if number]
+        if not self._library_depth:
+            return (plain_numbers.by_bare_name if is_bare else plain_numbers.by_operator)(
+                self.context, name, given
+            )
+        is_known = name in HOST_FUNCTIONS and HOST_FUNCTIONS[name].arity == len(given)
+        return graph.on_host(name, *given) if is_known else None
 
     def call(self, function: object, values: list[object], named: dict[str, object]) -> object:
         if function is BROKEN or BROKEN in values or BROKEN in named.values():
             return BROKEN
+        if isinstance(function, Overloaded):
+            return self._call_overloaded(function, values, named)
+        if has_starred(values) and not (isinstance(function, Function) and function.definition.args.vararg):
+            raise FormulaFault(
+                "the length of this list is known only at the call", "pass its items one by one"
+            )
         if isinstance(function, Builtin):
             return _call_builtin(function, values, named)
         if not isinstance(function, Function):
             raise FormulaFault(f"{describe(function)} cannot be called", "is a '*' missing?")
         if function.scope is not None:
             return self._call_helper(function, values, named)
-        if all(isinstance(value, Node) and value.on_host for value in values) and not named:
-            numbers = [as_node(value) for value in values]
-            if function.name == "positive" and len(numbers) == 1:
-                return numbers[0]
-            if function.name in HOST_FUNCTIONS and HOST_FUNCTIONS[function.name].arity == len(numbers):
-                return graph.on_host(function.name, *numbers)
+        on_host = None if named else self._on_numbers(function.name, values, is_bare=True)
+        return on_host or self._call_library(function, values, named)
+
+    def _call_overloaded(self, callee: Overloaded, values: list[object], named: dict[str, object]) -> object:
+        values = values if callee.tensor is None else [callee.tensor, *values]
+        found = overloads.match(self.context, (callee.namespace, callee.name), values, named, self._default)
+        name = callee.name.removesuffix("_")
+        function = library().get(ALIASES.get(name, name))
+        if found.function.is_primitive:
+            assert function
+            result = self._call_library(function, *found.as_call())
+        else:
+            result = self._run_in_library(found.function, {"function": function, **found.arguments})
+        if callee.name.endswith("_"):
+            return writes.write(self.context, callee, list(found.arguments.values())[1:], as_node(result))
+        return result
+
+    def _default(self, default: ast.expr) -> object:
+        return self.evaluate(default, {})
+
+    @contextmanager
+    def _in_library(self) -> Iterator[None]:
         self._library_depth += 1
         try:
-            return self._call_library(function, values, named)
+            yield
         finally:
             self._library_depth -= 1
 
+    def _run_in_library(self, function: Function, arguments: dict[str, object]) -> object:
+        with self._in_library():
+            returned = self.run(function.definition.body, arguments)
+        return returned and returned.value
+
     def _call_library(self, function: Function, values: list[object], named: dict[str, object]) -> object:
-        bound = bind_arguments(function, values, named, lambda default: self.evaluate(default, {}))
+        bound = bind_arguments(function, values, named, self._default)
+        if function.checked_by:
+            self._run_in_library(library()[function.checked_by], dict(bound))
         if function.reduction:
             reduced, dims, *rest = bound.values()
             assert isinstance(dims, Dims)
             return self.context.reduction(function, dims.slot, [as_tensor(reduced), *map(as_node, rest)])
         if function.is_primitive:
+            for name in function.defaults:
+                ranges.option(self.context, bound[name], name)
             return self.context.primitive(function, [as_node(value) for value in bound.values()])
-        returned = self.run(function.definition.body, dict(bound))
-        assert returned
-        if isinstance(returned.value, tuple | Dims | Pieces):
-            return returned.value
-        result = as_node(returned.value)
-        if function.gradients is None or result.on_host:
-            return result
+        value = self._run_in_library(function, dict(bound))
+        if function.gradients is None or (isinstance(value, Node) and value.on_host):
+            return value
+        if len(bound) == 1 and value in bound.values():  # detach, which shares its input's memory
+            return aliases.derived(
+                value, lambda node: graph.node(Role.DEFINED, function, [node, node], node.dtype)
+            )
+        result = as_node(value)
         return graph.node(Role.DEFINED, function, [*map(as_node, bound.values()), result], result.dtype)
 
     def _call_helper(self, helper: Function, values: list[object], named: dict[str, object]) -> object:
         if helper in self._running:
             raise FormulaFault(f"'{helper.name}' calls itself", "a helper cannot be recursive")
         assert isinstance(helper.scope, MutableMapping)
-        outer = helper.scope
-        bound = bind_arguments(helper, values, named, lambda default: self.evaluate(default, outer))
+        bound = dict.fromkeys(local_names(helper.definition), _UNBOUND)
+        bound |= bind_arguments(helper, values, named, helper.default_values.__getitem__)
         self._running.append(helper)
         try:
-            returned = self.run(helper.definition.body, ChainMap(bound, outer))
+            returned = self.run(helper.definition.body, ChainMap(bound, helper.scope))
         finally:
             self._running.pop()
         return returned.value if returned else None
 
     def evaluate_library_rule(self, rule: ast.expr, names: dict[str, object]) -> Node:
-        self._library_depth += 1
-        try:
+        with self._in_library():
             return as_node(self.evaluate(rule, names))
-        finally:
-            self._library_depth -= 1

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 
-from opgen.dtypes import BOOLS, FLOATS, INTEGERS, NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
-from opgen.formula import graph, shape_intrinsics, views
+from opgen.dtypes import FLOATS, INTEGERS, NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
+from opgen.formula import aliases, graph, plain_numbers, ranges, sequences, shape_intrinsics, views
 from opgen.formula.context import Context
 from opgen.formula.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Typed, fixed, restricted
 from opgen.formula.graph import Node, Query, Role
 from opgen.formula.library import KINDS
 from opgen.formula.objects import (
+    Alias,
     Builtin,
     Device,
     Extreme,
@@ -18,18 +19,25 @@ from opgen.formula.objects import (
     Limits,
     Module,
     TextArgument,
-    WrittenTensor,
     as_node,
     as_number,
     as_tensor,
     describe,
+    has_starred,
     is_tensor,
+    peek,
 )
 from opgen.formula.syntax import FormulaFault
 
 MODULES = ("torch", "F", "nn", "math")
-_SUBMODULES = ("nn", "functional", "special", "linalg")
-_CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau, "inf": math.inf, "nan": math.nan}
+_SUBMODULES = {
+    ("torch", "nn"): "nn",
+    ("nn", "functional"): "F",
+    ("torch", "special"): "special",
+    ("torch", "linalg"): "linalg",
+}
+_CONSTANTS = {"torch": ("pi", "e", "inf", "nan"), "math": ("pi", "e", "inf", "nan", "tau")}
+_BUILTINS_IN_TORCH = ("finfo", "iinfo", "get_default_dtype")
 _CAST_METHODS = {
     **{name: TORCH_NAMES[name] for name in "float half bfloat16 short int long bool".split()},
     "byte": Dtype.UINT8,
@@ -48,7 +56,7 @@ def _refuse_wide_dtype(name: str) -> None:
         raise FormulaFault(f"the AI Core cannot compute in {name}", "use float32")
 
 
-def _number(name: str, value: object) -> Node:
+def _number(convert: Callable[[str, Node], Node], name: str, value: object, /) -> Node:
     """Python's float(), int() and bool()."""
     if isinstance(value, str) and name == "float":
         try:
@@ -57,11 +65,11 @@ def _number(name: str, value: object) -> Node:
             raise FormulaFault(f"'{value}' is not a number", "such as 'inf' or '-inf'") from error
     if not as_node(value).on_host:
         raise FormulaFault(f"{name}() takes a plain number", f"a tensor is converted with x.{name}()")
-    return graph.on_host(name, as_node(value))
+    return convert(name, as_node(value))
 
 
 def _like(value: object, other: object) -> Node:
-    return graph.converted(Role.COPY, as_node(value), as_tensor(other).typed)
+    return graph.converted(Role.COPY, as_node(value), peek(other).typed)
 
 
 def _promoted(context: Context, *values: object) -> tuple[Node, ...]:
@@ -78,7 +86,34 @@ def _coefficient(context: Context, value: object, other: Node, name: str) -> Nod
     if number.dtype.highest is Category.FLOAT and other.dtype.lowest is not Category.FLOAT:
         is_float = [graph.is_floating(n.dtype) for n in (number, other)]
         context.check(graph.on_host("le", *is_float), f"{name} must not be a float beside integer tensors")
+    is_bool = [graph.same_dtype(rule, BOOL) for rule in (number.dtype, other.dtype)]
+    is_allowed = graph.either(graph.on_host("logical_not", is_bool[0]), is_bool[1])
+    context.check(is_allowed, f"{name} can be a bool only beside bool tensors")
+    ranges.check_fits(context, number, other.dtype, name)
     return _like(number, other)
+
+
+def _scalar(context: Context, value: object, other: object, name: str, widened: object = None) -> Node:
+    """A number that PyTorch converts to the other's dtype, with a check of its range."""
+    ranges.check_fits(context, as_number(value), peek(other).dtype, name, widened)
+    return _like(value, other)
+
+
+def _limits(context: Context, name: str, dtype: object) -> Limits:
+    rule, is_float = as_dtype(dtype), name == "finfo"
+    if rule.possible.isdisjoint(FLOATS if is_float else INTEGERS):
+        raise FormulaFault(
+            f"{name}() takes no {min(d.value for d in rule.possible)}", "use the other of finfo and iinfo"
+        )
+    holds = graph.is_floating(rule)
+    if not is_float:
+        holds = graph.on_host("logical_not", graph.either(holds, graph.same_dtype(rule, BOOL)))
+    context.check(holds, f"{name}() takes {'a float' if is_float else 'an integer'} dtype")
+    return Limits(rule, is_iinfo=not is_float)
+
+
+def _fault(message: str, hint: str) -> None:
+    raise FormulaFault(message, hint)
 
 
 def _of_kinds(kinds: Iterable[str]) -> frozenset[Dtype]:
@@ -109,11 +144,13 @@ def _summable(context: Context, value: object) -> Node:
     return graph.converted(Role.PROMOTE, node, Typed(dtype, frozenset()))
 
 
-def _length(context: Context, value: object) -> Node:
-    if isinstance(value, tuple) and not any(isinstance(item, IntegerList) for item in value):
+def _length(context: Context, value: object, /) -> Node:
+    if isinstance(value, tuple) and not has_starred(value):
         return graph.constant(len(value))
     if is_tensor(value):
         return views.size(views.shape_slot(context, value), graph.constant(0))
+    if not isinstance(value, tuple | IntegerList):
+        raise FormulaFault(f"len() takes a tensor, a tuple or a shape, not {describe(value)}")
     return graph.rank(views.list_slot(context, value))
 
 
@@ -132,33 +169,53 @@ def cast(value: Node, dtype: DtypeRule) -> Node:
     return graph.converted(Role.CAST, value, Typed(dtype, frozenset()))
 
 
-def _to(value: Node, dtype: object = None, device: object = None) -> Node:
-    if dtype is None or isinstance(dtype, Device):
-        return value
-    return cast(value, as_tensor(dtype).dtype if is_tensor(dtype) else as_dtype(dtype))
+def _cast(context: Context, value: object, dtype: object) -> Node | Alias:
+    """To its own dtype, PyTorch gives the tensor itself."""
+    rule = as_dtype(dtype)
+    is_own = graph.same_dtype(peek(value).dtype, rule)
+    return aliases.derived(value, lambda node: cast(node, rule), lambda: context.decide(is_own))
 
 
-@lru_cache(maxsize=1)
-def _builtins(context: Context) -> dict[str, Builtin]:
-    """Names with a leading underscore serve the library."""
+@lru_cache(maxsize=2)
+def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
+    """Names with a leading underscore serve the library, whose arithmetic on numbers raises nothing."""
+    convert = graph.on_host if in_library else partial(plain_numbers.apply, context)
     functions: dict[str, Callable[..., object]] = {
-        "float": partial(_number, "float"),
-        "int": partial(_number, "int"),
-        "bool": partial(_number, "bool"),
-        "finfo": lambda dtype: Limits(as_dtype(dtype)),
-        "iinfo": lambda dtype: Limits(as_dtype(dtype)),
+        **{name: partial(_number, convert, name) for name in ("float", "int", "bool")},
+        "finfo": lambda type: _limits(context, "finfo", type),
+        "iinfo": lambda type: _limits(context, "iinfo", type),
+        "_limits": Limits,
+        "_cast": partial(_cast, context),
+        "_copy": as_node,
+        "_scalar": partial(_scalar, context),
+        "_plain": as_number,
+        "_option": partial(ranges.option, context),
+        "_length_of": lambda dims: _length(
+            context, dims if isinstance(dims, tuple | IntegerList) else (dims,)
+        ),
+        "_check_fits": partial(ranges.check_fits, context),
+        "_is_number": lambda value: ranges.given_number(context, value)[0],
+        "_number_in": lambda value: ranges.given_number(context, value)[1],
+        "_is_tensor": lambda value: graph.constant(is_tensor(value)),
+        "_is_flag": lambda value: graph.constant(isinstance(value, Node) and value.dtype is BOOL),
+        "_dtype_of": lambda *values: context.promoted(*map(as_node, values)).dtype,
+        "_fault": _fault,
         "_like": _like,
         "_truth": _truth,
         "_promoted": partial(_promoted, context),
         "_coefficient": partial(_coefficient, context),
         "_require": partial(_require, context),
         "_where": lambda *operands: context.where(*map(as_node, operands)),
-        "_is_constant": lambda value, number: graph.constant(as_node(value).constant == number.constant),
-        "_is_text": lambda value, text: graph.constant(value == text),
+        "_is_constant": lambda value, number: graph.constant(value is number),
+        "_is_text": lambda value: graph.constant(isinstance(value, str | TextArgument)),
         "_is_absent": is_absent,
         "_known": _known,
         "_summable": partial(_summable, context),
         "_check": lambda condition, message: context.check(as_number(condition), message),
+        "_check_value": lambda condition, message: context.check(
+            as_number(condition), message, is_about_values=True
+        ),
+        "_either": lambda *conditions: reduce(graph.either, map(as_number, conditions)),
         "_select": lambda *numbers: graph.on_host("select", *map(as_number, numbers)),
         "_extreme": Extreme,
         "_dtype_of_numbers": lambda *numbers: (
@@ -171,22 +228,22 @@ def _builtins(context: Context) -> dict[str, Builtin]:
     return {name: Builtin(function) for name, function in functions.items()}
 
 
-def builtin(name: str, context: Context) -> object | None:
-    return Module(name) if name in MODULES else _builtins(context).get(name)
+def builtin(name: str, context: Context, in_library: bool) -> object | None:
+    return Module(name) if name in MODULES else _builtins(context, in_library).get(name)
 
 
-def _tensor_attribute(context: Context, value: Node, name: str) -> object | None:
+def _tensor_attribute(context: Context, value: object, name: str) -> object | None:
     def ask(what: str) -> Node:
         return graph.query(Query(what, views.shape_slot(context, value)), PYTHON_INT)
 
     def size(dim: object = None) -> object:
         shape = views.shape_slot(context, value)
-        return IntegerList(shape) if dim is None else views.size(shape, dim)
+        return IntegerList(shape) if dim is None else views.size(shape, views.as_integer(context, dim))
 
     _refuse_wide_dtype(name)
     match name:
         case "dtype":
-            return value.dtype
+            return peek(value).dtype
         case "device":
             return Device()
         case "shape":
@@ -198,53 +255,58 @@ def _tensor_attribute(context: Context, value: Node, name: str) -> object | None
         case "size":
             return Builtin(size)
         case "is_floating_point":
-            return Builtin(lambda: is_floating(value.dtype))
-        case "to" | "type" | "type_as":
-            return Builtin(partial(_to, value))
-    return Builtin(lambda: cast(value, fixed(_CAST_METHODS[name]))) if name in _CAST_METHODS else None
+            return Builtin(lambda: graph.is_floating(peek(value).dtype))
+    if name in _CAST_METHODS:
+        return Builtin(lambda: _cast(context, value, fixed(_CAST_METHODS[name])))
+    return None
 
 
-def is_floating(dtype: DtypeRule) -> Node:
-    if dtype.possible <= FLOATS or dtype.possible <= INTEGERS | BOOLS:
-        return graph.constant(dtype.possible <= FLOATS)
-    return graph.is_floating(dtype)
+def _module_attribute(context: Context, module: str, name: str) -> object | None:
+    if (module, name) in _SUBMODULES:
+        return Module(_SUBMODULES[module, name])
+    if name in _CONSTANTS.get(module, ()):
+        return graph.constant(getattr(math, name))
+    if module == "math" and (function := plain_numbers.math_function(context, name)):
+        return Builtin(function)
+    if module != "torch":
+        return None
+    _refuse_wide_dtype(name)
+    if name in _BUILTINS_IN_TORCH:
+        return _builtins(context, False)[name]
+    return fixed(TORCH_NAMES[name]) if name in TORCH_NAMES else None
 
 
 def attribute(context: Context, owner: object, name: str) -> object | None:
-    """None if the name is for the library to look up."""
+    """None if the name is one of PyTorch's functions or methods, or unknown."""
     match owner:
         case Module(module):
-            _refuse_wide_dtype(name)
-            if name in _SUBMODULES:
-                return Module(name)
-            if name in _CONSTANTS:
-                return graph.constant(_CONSTANTS[name])
-            return fixed(TORCH_NAMES[name]) if module == "torch" and name in TORCH_NAMES else None
-        case Limits(dtype) if name in ("min", "max", "eps", "tiny"):
-            is_whole = dtype.highest is not Category.FLOAT
-            kind = PYTHON_INT if is_whole else PYTHON_FLOAT
+            return _module_attribute(context, module, name)
+        case Limits(dtype, is_iinfo) if name in ("min", "max") or (name in ("eps", "tiny") and not is_iinfo):
+            kind = PYTHON_INT if is_iinfo or dtype.highest is not Category.FLOAT else PYTHON_FLOAT
             return graph.query(Query(name, dtypes=(dtype,)), kind)
         case DtypeRule() if name == "is_floating_point":
-            return is_floating(owner)
+            return graph.is_floating(owner)
         case Extreme() if name in owner._fields:
             return owner[owner._fields.index(name)]
-        case Node() | WrittenTensor() if not as_node(owner).on_host:
-            return _tensor_attribute(context, as_node(owner), name)
-    raise FormulaFault(f"{describe(owner)} has no attribute '{name}'", "call a function on it instead")
+        case _ if is_tensor(owner):
+            return _tensor_attribute(context, owner, name)
+    raise FormulaFault(f"'{name}' of {describe(owner)} is not supported", "call a function on it instead")
 
 
 def are_equal(context: Context, left: object, right: object) -> Node | None:
     """Equality of what is neither tensor nor number. None if both are."""
     match left, right:
-        case (Node() | WrittenTensor(), Node() | WrittenTensor()):
+        case (Node() | Alias(), Node() | Alias()):
             return None
         case (TextArgument(position), str(text)) | (str(text), TextArgument(position)):
             return graph.query(Query("text_is", position, operand=text), BOOL)
         case (DtypeRule() as a, DtypeRule() as b):
-            is_known = a is b or a.possible.isdisjoint(b.possible)
-            return graph.constant(a is b) if is_known else graph.same_dtype(a, b)
+            return graph.same_dtype(a, b)
         case (IntegerList() | tuple(), IntegerList() | tuple()):
+            sequences.common_type(left, right, "in Python a tuple never equals a list")
             return graph.same_shape(views.list_slot(context, left), views.list_slot(context, right))
-        case (str(), str()) | (None, _) | (_, None):
+        case (None, other) | (other, None):
+            return is_absent(other)
+        case (str(), str()):
             return graph.constant(left == right)
     raise FormulaFault(f"cannot compare {describe(left)} with {describe(right)}", "compare like with like")

@@ -1,5 +1,6 @@
 """What an expression can stand for while a formula is read, besides graph nodes and Python's own values."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import EllipsisType
@@ -21,6 +22,15 @@ class Builtin:
 
 
 @dataclass(frozen=True)
+class Overloaded:
+    """A function of one of PyTorch's namespaces, or a tensor's method."""
+
+    namespace: str
+    name: str
+    tensor: object = None
+
+
+@dataclass(frozen=True)
 class TextArgument:
     position: int
 
@@ -33,12 +43,13 @@ class OptionalArgument:
     value: object
 
 
-@dataclass
-class WrittenTensor:
-    """A Tensor(a!) argument, which every name for it sees change."""
+class Alias(ABC):
+    """A tensor in an argument's memory, whose value a write may change. See aliases.py."""
 
-    position: int
-    value: Node
+    node: Node  # good for its dtype and shape only
+
+    @abstractmethod
+    def read(self) -> Node: ...
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,8 @@ class IntegerList:
 
     slot: int
     is_optional: bool = False  # None is like an empty list, until the formula asks
+    is_starred: bool = False  # it stands for its items
+    python_type: type | None = tuple  # an argument passes for a tuple and for a list
 
 
 @dataclass(frozen=True)
@@ -61,11 +74,11 @@ class Pieces:
     """Views whose number is known only at the call, unless the formula unpacks them."""
 
     count: Node
-    piece: Callable[[int], Node]
+    piece: Callable[[int], object]
 
 
 class ListLiteral(tuple[object, ...]):
-    """Written in square brackets. It differs from a tuple only as a tensor's subscript."""
+    """A list, as against a tuple."""
 
 
 class Extreme(NamedTuple):
@@ -85,6 +98,7 @@ class Limits:
     """torch.finfo or torch.iinfo."""
 
     dtype: DtypeRule
+    is_iinfo: bool = False
 
 
 class Broken:
@@ -100,7 +114,7 @@ def describe(value: object) -> str:
             return "None"
         case Node():
             return "a number" if value.on_host else "a tensor"
-        case WrittenTensor():
+        case Alias():
             return "a tensor"
         case str() | TextArgument():
             return "a string"
@@ -122,12 +136,12 @@ def describe(value: object) -> str:
 
 
 def is_tensor(value: object) -> bool:
-    return isinstance(value, WrittenTensor) or (isinstance(value, Node) and not value.on_host)
+    return isinstance(value, Alias) or (isinstance(value, Node) and not value.on_host)
 
 
 def as_node(value: object) -> Node:
-    if isinstance(value, WrittenTensor):
-        return value.value
+    if isinstance(value, Alias):
+        return value.read()
     if isinstance(value, Node):
         return value
     hints = {"None": "test an optional argument first: a if name is not None else b", "a function": "call it"}
@@ -139,6 +153,15 @@ def as_tensor(value: object) -> Node:
     if (node := as_node(value)).on_host:
         raise FormulaFault("expected a tensor, not a number", "use full_like(x, number) to make one")
     return node
+
+
+def peek(value: object) -> Node:
+    """A tensor, for its dtype and shape alone."""
+    return value.node if isinstance(value, Alias) else as_tensor(value)
+
+
+def has_starred(items: tuple[object, ...] | list[object]) -> bool:
+    return any(isinstance(item, IntegerList) and item.is_starred for item in items)
 
 
 def as_number(value: object) -> Node:

@@ -7,6 +7,7 @@ from itertools import count
 
 from opgen.dtypes import FLOATS, Dtype
 from opgen.formula import graph
+from opgen.formula.aliases import ArgumentTensor, Memory
 from opgen.formula.context import Context, Refusal, Undecided
 from opgen.formula.dimensions import parse_sizes, read_shape, read_shapes
 from opgen.formula.dtype_rules import (
@@ -27,13 +28,13 @@ from opgen.formula.objects import (
     IntegerList,
     OptionalArgument,
     TextArgument,
-    WrittenTensor,
     as_node,
     as_tensor,
 )
 from opgen.formula.operator import Branch
 from opgen.formula.slots import Slots
 from opgen.formula.syntax import Formula, FormulaFault
+from opgen.formula.writes import is_writable
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.spec.source import Problem, SpecError
@@ -83,7 +84,9 @@ class Path:
         return {**self._dimensions, **self._own_arguments()}
 
     def _own_arguments(self) -> Scope:
-        return {a.name: self._argument(at, a) for at, a in enumerate(self.spec.schema.arguments)}
+        arguments = self.spec.schema.arguments
+        memory = Memory(self.context) if any(argument.alias for argument in arguments) else None
+        return {a.name: self._argument(at, a, memory) for at, a in enumerate(arguments)}
 
     def _is_given(self, position: int) -> bool:
         is_optional = self.spec.schema.arguments[position].optional
@@ -114,14 +117,16 @@ class Path:
         dtype = dtype_of_argument(position, own) if own else self.context.promoter.of_main_tensor(position)
         return graph.tensor(position, dtype)
 
-    def _argument(self, position: int, argument: Argument) -> object:
+    def _argument(self, position: int, argument: Argument, memory: Memory | None) -> object:
         value: object
-        if argument.is_tensor:
-            value = (
-                WrittenTensor(position, self.tensor(position)) if argument.alias else self.tensor(position)
+        if argument.is_tensor and memory:
+            value = ArgumentTensor(
+                self.tensor(position), memory, position, argument.name, bool(argument.alias)
             )
+        elif argument.is_tensor:
+            value = self.tensor(position)
         elif argument.is_list:
-            return IntegerList(position, argument.optional)
+            return IntegerList(position, argument.optional, python_type=None)
         elif argument.type is ArgumentType.DEVICE:
             return Device()
         elif argument.type is ArgumentType.DTYPE:
@@ -137,13 +142,13 @@ class Path:
         reader, scope = self.reader(formula), self.arguments()
         if self.spec.shape is not None or any(argument.is_tensor for argument in self.spec.schema.arguments):
             self.context.frame = lambda: self._frame
-        written = [value for value in scope.values() if isinstance(value, WrittenTensor)]
+        written = [value for value in scope.values() if is_writable(value)]
         returned = reader.run(formula.body, scope)
         value = returned.value if returned else None
         if value is BROKEN or (value is None and self.problems):
             return ()
         try:
-            results = (*self._made_tensors(value), *(tensor.value for tensor in written))
+            results = (*self._made_tensors(value), *map(as_node, written))
             self._check_frame(results)
             return results
         except FormulaFault as fault:
@@ -154,7 +159,7 @@ class Path:
 
     def _made_tensors(self, value: object) -> list[Node]:
         schema = self.spec.schema
-        if not schema.returns and isinstance(value, WrittenTensor):
+        if not schema.returns and is_writable(value):
             return []  # a last line that writes
         values = value if isinstance(value, tuple) else () if value is None else (value,)
         if len(values) != len(schema.returns):
@@ -164,7 +169,7 @@ class Path:
             )
         for item, result in zip(values, schema.returns, strict=True):
             is_marked = (
-                isinstance(item, WrittenTensor) and schema.arguments[item.position].alias == result.alias
+                isinstance(item, ArgumentTensor) and schema.arguments[item.position].alias == result.alias
             )
             if result.alias and not is_marked:
                 raise FormulaFault(f"this must return the argument marked ({result.alias}!)", "use copy_()")
@@ -218,7 +223,7 @@ def explore(
 ) -> list[tuple[Branch, Context]]:
     """Reads the formula once for each way that its conditions can fall."""
     branches: list[tuple[Branch, Context]] = []
-    steps = count()
+    steps, numbers = count(), frozenset(spec.scalar_variant_arguments)
     pending: list[dict[Node, bool]] = [{}]
     while pending:
         decisions = pending.pop()
@@ -226,7 +231,7 @@ def explore(
             message = f"the formula has more than the limit of {MAX_BRANCHES} host-decided paths"
             raise SpecError(Problem(spec.compute.part(0, 1), message, "use where(), or split the operator"))
         given = frozenset(at for at in main_tensors(spec) if decisions.get(graph.presence(at), True))
-        context = Context(Promoter(listed, given), decisions, slots=slots)
+        context = Context(Promoter(listed, given), decisions, slots=slots, given_as_numbers=numbers)
         slots.take_asked()
         conditions = tuple(decisions.items())
         try:
@@ -234,6 +239,7 @@ def explore(
         except Undecided as fork:
             pending += [{**decisions, fork.condition: outcome} for outcome in (False, True)]
         except Refusal as refusal:
+            context.refused_at = refusal.span
             branches.append((Branch(conditions, refusal=str(refusal) or "refused"), context))
         else:
             requirements, checks = tuple(context.requirements), tuple(context.checks)

@@ -7,7 +7,16 @@ from opgen.formula import graph
 from opgen.formula.context import Context
 from opgen.formula.dtype_rules import Typed
 from opgen.formula.graph import Node, Role
-from opgen.formula.objects import IntegerList, Pieces, as_node, as_number, as_tensor, describe
+from opgen.formula.objects import (
+    IntegerList,
+    ListLiteral,
+    Pieces,
+    as_node,
+    as_number,
+    as_tensor,
+    describe,
+    has_starred,
+)
 from opgen.formula.slots import Derive
 from opgen.formula.syntax import FormulaFault
 from opgen.formula.views import END, as_integer, list_slot, selected, shape_slot, size, view
@@ -23,8 +32,12 @@ def _count_of_pieces(count: object) -> int:
     return number
 
 
-def chunk(context: Context, value: object, chunks: object, dim: object) -> tuple[Node, ...]:
-    count, whole = _count_of_pieces(chunks), size(shape_slot(context, value), dim)
+def _size(context: Context, value: object, dim: object) -> Node:
+    return size(shape_slot(context, value), as_integer(context, dim))
+
+
+def chunk(context: Context, value: object, chunks: object, dim: object) -> tuple[object, ...]:
+    count, whole = _count_of_pieces(chunks), _size(context, value, dim)
     length = graph.on_host(
         "floor_divide", graph.on_host("add", whole, graph.constant(count - 1)), as_node(chunks)
     )
@@ -35,17 +48,17 @@ def chunk(context: Context, value: object, chunks: object, dim: object) -> tuple
     has_last = graph.on_host("lt", starts[-1], graph.on_host("maximum", whole, graph.constant(1)))
     context.check(has_last, f"chunk would give fewer than {count} pieces")
     return tuple(
-        view(context, Derive.SLICE, value, as_integer(dim), start, end, graph.constant(1))
+        view(context, Derive.SLICE, value, as_integer(context, dim), start, end, graph.constant(1))
         for start, end in zip(starts, [*starts[1:], END], strict=True)
     )
 
 
 def _split_evenly(context: Context, value: object, length: Node, dim: Node) -> Pieces:
     context.check(graph.on_host("gt", length, graph.constant(0)), "split needs a size above zero")
-    last = graph.on_host("maximum", size(shape_slot(context, value), dim), graph.constant(1))
+    last = graph.on_host("maximum", _size(context, value, dim), graph.constant(1))
     count = graph.on_host("floor_divide", graph.on_host("sub", last, graph.constant(1)), length)
 
-    def piece(at: int) -> Node:
+    def piece(at: int) -> object:
         start, end = (graph.on_host("mul", length, graph.constant(n)) for n in (at, at + 1))
         return view(context, Derive.SLICE, value, dim, start, end, graph.constant(1))
 
@@ -53,20 +66,22 @@ def _split_evenly(context: Context, value: object, length: Node, dim: Node) -> P
 
 
 def unbind(context: Context, value: object, dim: object) -> Pieces:
-    count = size(shape_slot(context, value), dim)
-    return Pieces(count, lambda at: selected(context, value, as_integer(dim), graph.constant(at)))
+    count = _size(context, value, dim)
+    return Pieces(count, lambda at: selected(context, value, as_integer(context, dim), graph.constant(at)))
 
 
-def split(context: Context, value: object, sizes: object, dim: object) -> tuple[Node, ...] | Pieces:
+def split(context: Context, value: object, sizes: object, dim: object) -> tuple[object, ...] | Pieces:
+    if isinstance(sizes, IntegerList) or (isinstance(sizes, tuple) and has_starred(sizes)):
+        raise FormulaFault("the number of these sizes is known only at the call", "list them one by one")
     if not isinstance(sizes, tuple):
-        return _split_evenly(context, value, as_integer(sizes), as_integer(dim))
+        return _split_evenly(context, value, as_integer(context, sizes), as_integer(context, dim))
     _count_of_pieces(graph.constant(len(sizes)))
-    lengths = [as_integer(length) for length in sizes]
+    lengths = [as_integer(context, length) for length in sizes]
     *starts, total = itertools.accumulate(lengths, partial(graph.on_host, "add"), initial=graph.constant(0))
-    is_whole = graph.on_host("eq", total, size(shape_slot(context, value), dim))
+    is_whole = graph.on_host("eq", total, _size(context, value, dim))
     context.check(is_whole, "the sizes of split must add up to that of the dimension")
     return tuple(
-        view(context, Derive.NARROW, value, as_integer(dim), start, length)
+        view(context, Derive.NARROW, value, as_integer(context, dim), start, length)
         for start, length in zip(starts, lengths, strict=True)
     )
 
@@ -81,24 +96,28 @@ def _pieces(tensors: object) -> list[Node]:
 def cat(context: Context, tensors: object, dim: object) -> Node:
     pieces = _pieces(tensors)
     dtype = context.promoted(*pieces).dtype
-    slot = context.slots.add(Derive.CONCATENATION, as_integer(dim), *(shape_slot(context, p) for p in pieces))
+    slot = context.slots.add(
+        Derive.CONCATENATION, as_integer(context, dim), *(shape_slot(context, p) for p in pieces)
+    )
     promoted = [graph.converted(Role.PROMOTE, piece, Typed(dtype, frozenset())) for piece in pieces]
     return graph.shaped(Role.CAT, slot, promoted, Typed(dtype, frozenset([slot])))
 
 
 def stack(context: Context, tensors: object, dim: object) -> Node:
-    pieces = tuple(view(context, Derive.UNSQUEEZE, piece, as_integer(dim)) for piece in _pieces(tensors))
+    pieces = tuple(
+        view(context, Derive.UNSQUEEZE, piece, as_integer(context, dim)) for piece in _pieces(tensors)
+    )
     return cat(context, pieces, dim)
 
 
 def unpacked(context: Context, value: object, count: int, star: int | None) -> tuple[object, ...]:
     """A value for each name of an assignment. The starred one, if any, gets those that are left over."""
-    if isinstance(value, tuple) and any(isinstance(item, IntegerList) for item in value):
+    if isinstance(value, tuple) and has_starred(value):
         value = IntegerList(list_slot(context, value))
     after = 0 if star is None else count - star - 1
     if isinstance(value, tuple) and (len(value) == count if star is None else len(value) >= count - 1):
         end = len(value) - after
-        return value if star is None else (*value[:star], value[star:end], *value[end:])
+        return value if star is None else (*value[:star], ListLiteral(value[star:end]), *value[end:])
     message = f"expected {count if star is None else f'at least {count - 1}'} values to unpack"
     if isinstance(value, Pieces) and star is None:
         context.check(graph.on_host("eq", value.count, graph.constant(count)), message)
@@ -118,6 +137,8 @@ def unpacked(context: Context, value: object, count: int, star: int | None) -> t
         Derive.SUBLIST, value.slot, graph.constant(star), graph.constant(-after) if after else END
     )
     return tuple(
-        IntegerList(rest) if at == star else size(value.slot, graph.constant(at if at < star else at - count))
+        IntegerList(rest, python_type=list)
+        if at == star
+        else size(value.slot, graph.constant(at if at < star else at - count))
         for at in range(count)
     )

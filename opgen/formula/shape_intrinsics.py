@@ -3,27 +3,25 @@
 from collections.abc import Callable
 from functools import partial
 
-from opgen.formula import graph
+from opgen.formula import aliases, graph
 from opgen.formula.context import Context
 from opgen.formula.dtype_rules import PYTHON_INT, Typed
 from opgen.formula.graph import Node, Query, Role
-from opgen.formula.objects import Dims, IntegerList, as_number, as_tensor
+from opgen.formula.objects import Dims, IntegerList, as_number, peek
 from opgen.formula.pieces import cat, chunk, split, stack, unbind
 from opgen.formula.slots import Derive, Operand
 from opgen.formula.syntax import FormulaFault
 from opgen.formula.views import as_integer, list_slot, shape_slot, view
 
 
-def _named_view(context: Context, name: str, value: object, *operands: object) -> Node:
+def _named_view(context: Context, name: str, value: object, *operands: object) -> object:
     """An operand in a tuple of its own is a list."""
-    converted = (list_slot(context, o) if isinstance(o, tuple) else as_integer(o) for o in operands)
+    converted = (list_slot(context, o) if isinstance(o, tuple) else as_integer(context, o) for o in operands)
     return view(context, Derive(name), value, *converted)
 
 
-def _view_as(context: Context, name: str, value: object, other: object) -> Node:
-    """It has the very shape of the other, which lets the planner see that the two agree."""
-    node = view(context, Derive(name), value, shape_slot(context, other))
-    return graph.shaped(Role.VIEW, node.detail, node.operands, Typed(node.dtype, as_tensor(other).tensors))
+def _view_as(context: Context, name: str, value: object, other: object) -> object:
+    return view(context, Derive(name), value, shape_slot(context, other), shaped_like=peek(other))
 
 
 def _counter(context: Context, op: Derive, shape: int, *operands: Operand) -> Node:
@@ -36,7 +34,7 @@ def _index(context: Context, dim: object) -> Node:
     if context.frame is None:
         raise FormulaFault("index() needs the output's shape", "give the spec a 'shape', or use arange(n)")
     context.uses_frame = True
-    return _counter(context, Derive.INDEX, context.frame(), as_integer(dim))
+    return _counter(context, Derive.INDEX, context.frame(), as_integer(context, dim))
 
 
 def _reduced_dims(context: Context, value: object, dims: object, empty_is_all: object = None) -> Dims:
@@ -68,6 +66,7 @@ def builtins(context: Context) -> dict[str, Callable[..., object]]:
         "index": partial(_index, context),
         "_view": partial(_named_view, context),
         "_view_as": partial(_view_as, context),
+        "_view_or_copy": aliases.view_or_copy,
         "_chunk": partial(chunk, context),
         "_split": partial(split, context),
         "_unbind": partial(unbind, context),

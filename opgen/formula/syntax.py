@@ -89,7 +89,7 @@ def _is_too_deep(tree: ast.Module) -> bool:
 
 
 def _name_reduced_dimensions(tree: ast.AST) -> None:
-    """max(x, 0) is a maximum of two. With keepdim, or where its result is taken apart, the 0 is a `dim`."""
+    """A bare max(x, 0) is a maximum of two. With keepdim, or if its result is taken apart, 0 is a `dim`."""
     taken_apart: set[ast.AST] = set()
     for node in ast.walk(tree):  # parents come first
         match node:
@@ -97,13 +97,23 @@ def _name_reduced_dimensions(tree: ast.AST) -> None:
                 taken_apart.add(value)
             case ast.Assign([ast.Tuple()], value):
                 taken_apart.add(value)
-            case ast.Call(ast.Name("max" | "min") | ast.Attribute(_, "max" | "min") as callee, values, named):
-                is_method = isinstance(callee, ast.Attribute) and ast.unparse(callee.value) != "torch"
-                rest = values[0 if is_method else 1 :]
+            case ast.Call(ast.Name("max" | "min"), values, named):
+                rest = values[1:]
                 has_keepdim = len(rest) == 2 or any(keyword.arg == "keepdim" for keyword in named)
                 if 0 < len(rest) <= 2 and (has_keepdim or node in taken_apart):
                     named[:0] = map(ast.keyword, ("dim", "keepdim"), rest)
                     del values[-len(rest) :]
+
+
+def local_names(helper: ast.FunctionDef) -> Iterator[str]:
+    """Those that it assigns, which hide the outer ones from its first line on."""
+    pending: list[ast.AST] = list(helper.body)
+    while pending:
+        match node := pending.pop():
+            case ast.FunctionDef(name) | ast.Name(name, ast.Store()):
+                yield name
+            case _:
+                pending += ast.iter_child_nodes(node)
 
 
 @contextmanager

@@ -67,6 +67,7 @@ QUERY_PREDICATES = {
     "same_shape": "call.SameShape({argument}, {operand})",
     "overlap": "call.Overlap({argument}, {operand})",
     "fits": "opgen::Fits({0}, {dtypes})",
+    "fits_widened": "opgen::Fits({0}, opgen::Widened({dtypes}))",
     "is_floating": "opgen::IsFloating({dtypes})",
     "same_dtype": "({equal_dtypes})",
     # Of one launch of a stage

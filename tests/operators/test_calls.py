@@ -25,7 +25,7 @@ BAD_CALLS = {
     ),
     r"gelu: approximate must be 'none' or 'tanh'": lambda ops: ops.gelu(ones(2), "erf"),
     r"clamp: at least one of min and max": lambda ops: ops.clamp(ones(2)),
-    r"softshrink: expected lambd >= 0": lambda ops: ops.softshrink(ones(2), -1.0),
+    r"softshrink: lambd must lie from 0": lambda ops: ops.softshrink(ones(2), -1.0),
     r"sub: subtraction takes no bool": lambda ops: ops.sub(ones(2), ones(2, dtype=torch.bool)),
     r"add: alpha must not be a float": lambda ops: ops.add(*[ones(2, dtype=torch.int32)] * 2, alpha=0.5),
     r"add_: argument 'x' is written, and its shape \[3\] doesn't match": lambda ops: ops.add_(

@@ -109,7 +109,7 @@ FAULTS = [
     (text(compute="x[:, y.long()]"), "3:10", "only the first dimension", "table[idx][..., a:b]"),
     (text(compute="x[::-1] + y"), "3:10", "step of a slice", "PyTorch"),
     (text(compute="x.split(4)[-1] + y"), "3:10", "known only at the call", "unpack them"),
-    (text(compute="x.sum(y)"), "3:10", "cannot depend on a tensor's values", "int"),
+    (text(compute="x.sum(y)"), "3:10", "cannot depend on a tensor's values", "x.sum(dim, "),
     (text(compute="x[:y.size(0) / 2]"), "3:10", "not a float", "//"),
     (text(compute="sum(x * index(0), 0) + y"), "3:10", "index() counts in the output", "arange"),
     (
@@ -138,7 +138,7 @@ FAULTS = [
     (text(shape="[m]"), "4:9", "unknown name 'm'", "x, y"),
     (text(schema='"op(int n) -> Tensor"', compute="index(0)"), "3:10", "needs the output's shape", "'shape'"),
     (text(schema='"op(Tensor[] x) -> Tensor"'), "1:19", "only integers come in lists", "of its own"),
-    (text(schema='"op(Tensor(a!) x) -> ()"', compute="x[0].copy_(1)"), "3:15", "may not write", "cat"),
+    (text(schema='"op(Tensor(a!) x) -> ()"', compute="x[0].copy_(1)"), "3:15", "on a view", "cat"),
 ]
 
 

@@ -61,7 +61,7 @@ def test_size_limit(tmp_path):
         read(tmp_path, b"#" * (MAX_FILE_BYTES + 1))
 
 
-def test_three_spellings_of_a_function_are_one():
+def test_the_spellings_of_a_function_are_one():
     def kernel(compute):
         files = render(spec("op(Tensor x) -> Tensor", compute))
         return files["csrc/op/dav-2201/op.asc"].replace(compute, "")
@@ -70,7 +70,7 @@ def test_three_spellings_of_a_function_are_one():
         kernel("silu(x)")
         == kernel("F.silu(x)")
         == kernel("torch.nn.functional.silu(x)")
-        == kernel("x.silu()")
+        == kernel("nn.functional.silu(x)")
     )
 
 

@@ -62,6 +62,11 @@ inline Number Rounded(Number a, double (*toWhole)(double))
 bool IsDefined(Number result, Number a, Number b);
 // Whether PyTorch converts the number to the dtype without an overflow error.
 bool Fits(Number a, Dtype dtype);
+// What PyTorch computes in.
+inline Dtype Widened(Dtype dtype)
+{
+    return dtype == Dtype::kFloat16 || dtype == Dtype::kBfloat16 ? Dtype::kFloat32 : dtype;
+}
 
 // torch.finfo and torch.iinfo
 Number Highest(Dtype dtype);

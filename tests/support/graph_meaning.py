@@ -1,0 +1,328 @@
+"""Runs an operator's formula graph on CPU tensors, for tests that try many formulas without a build.
+
+It takes the dtypes, checks and paths from the graph, as the generated host code does. Floats are float64.
+"""
+
+import functools
+import math
+from dataclasses import replace
+
+import torch
+import torch.nn.functional as F
+
+from opgen.formula.analyse import analyse
+from opgen.formula.graph import FIRST_SLOT, Role
+from opgen.formula.host_functions import HOST_FUNCTIONS
+from opgen.formula.slots import Derive
+from opgen.project.compile import load_specs
+from opgen.spec.source import Source, Span, Text
+from support.specs import spec
+
+PRIMITIVES = {
+    "_true_divide": torch.div,
+    "_trunc_divide": functools.partial(torch.div, rounding_mode="trunc"),
+    "_add_scaled": lambda a, b, alpha: a + b * alpha,
+    "_multiply_add": lambda a, b, c: a + b * c,
+    "_round_decimals": lambda x, scale, decimals: x.round(decimals=int(decimals)),
+    "_logit_eps": torch.logit,
+    "_gelu_tanh": functools.partial(F.gelu, approximate="tanh"),
+}
+REDUCTIONS = {
+    "_sum": lambda x: x.sum(-1),
+    "_prod": lambda x: x.prod(-1),
+    **dict.fromkeys(["_amax", "_first_max", "_exp_shift"], lambda x: x.amax(-1)),
+    **dict.fromkeys(["_amin", "_first_min"], lambda x: x.amin(-1)),
+    "_argmax": lambda x, _: x.double().argmax(-1),
+    "_argmin": lambda x, _: x.double().argmin(-1),
+    "_mean_high": lambda x: x.mean(-1),
+    "_mean_low": lambda x: x.mean(-1) * 0,
+    "_squared_deviations": lambda x: (x - x.mean(-1, keepdim=True)).square().sum(-1),
+    "_var": lambda x, freedom, _: REDUCTIONS["_squared_deviations"](x) / freedom.clamp(min=0),
+    "_std": lambda *operands: REDUCTIONS["_var"](*operands).sqrt(),
+    "_exp_sum": lambda x: (x - x.amax(-1, keepdim=True)).exp().sum(-1),
+}
+VIEWS = {
+    Derive.EXPAND: torch.Tensor.expand,
+    Derive.SLICE: torch.ops.aten.slice,
+    Derive.NARROW: torch.narrow,
+    Derive.PERMUTE: torch.permute,
+    Derive.TRANSPOSE: torch.transpose,
+    Derive.UNSQUEEZE: torch.unsqueeze,
+    Derive.SQUEEZE: torch.squeeze,
+    Derive.UNFLATTEN: torch.unflatten,
+    Derive.FLATTEN: torch.flatten,
+    Derive.RESHAPE: torch.reshape,
+}
+ERRORS = (RuntimeError, TypeError, ValueError, ArithmeticError, IndexError)
+
+
+def loaded(schema, dtypes=("float32",), **keys):
+    """A spec that still lacks its formula."""
+    problems = []
+    specs = load_specs(
+        [Source("op.yaml", spec(schema, "0", list(dtypes), backward="none", **keys))], problems
+    )
+    assert problems == []
+    return specs[0]
+
+
+def analysed(blank, compute):
+    return analyse(replace(blank, compute=Text(compute, Span(Source("formula", compute), 0, len(compute)))))
+
+
+def held(dtype):
+    return torch.float64 if dtype.is_floating_point else dtype
+
+
+def named(dtype):
+    return getattr(torch, dtype.value)
+
+
+def fits(number, dtype):
+    try:
+        torch.zeros(2, dtype=dtype).fill_(number)
+    except RuntimeError:
+        return False
+    return True
+
+
+class Call:
+    def __init__(self, operator, arguments):
+        self.operator, self.arguments = operator, arguments
+        self.value, self.sizes = functools.cache(self.value), functools.cache(self.sizes)
+
+    def dtype(self, rule):
+        if rule.argument is not None:
+            given = self.arguments[rule.argument]
+            return given if isinstance(given, torch.dtype) else torch.as_tensor(given).dtype
+        if rule.op == "fixed":
+            return named(*rule.possible)
+        dtypes = [self.dtype(item.dtype) for item in rule.items]
+        if rule.op == "listed":
+            return next((d for d in dtypes if d in map(named, rule.possible)), dtypes[-1])
+        if rule.op != "promote":
+            return torch.float32 if rule.op == "floating" and not dtypes[0].is_floating_point else dtypes[0]
+        ranks = [self.rank(item.tensors) for item in rule.items]
+        category = [(d.is_floating_point, d != torch.bool) for d in dtypes]
+        best = max(zip(category, ranks, strict=True))
+        rivals = [d for d, *key in zip(dtypes, category, ranks, strict=True) if tuple(key) == best]
+        return functools.reduce(torch.promote_types, rivals)
+
+    def rank(self, slots):
+        tensors = [at for at in slots if at >= FIRST_SLOT or torch.is_tensor(self.arguments[at])]
+        return bool(tensors) + any(map(self.sizes, tensors))
+
+    def operands(self, slot):
+        return [
+            self.sizes(o) if isinstance(o, int) else self.value(o) for o in self.operator.slots[slot].operands
+        ]
+
+    def reduced_dims(self, slot):
+        shape, dims, none_is_all = self.operands(slot)
+        torch.empty(shape).sum(dims)
+        return sorted(d % len(shape) for d in dims if shape) or list(range(len(shape) * bool(none_is_all)))
+
+    def viewed(self, slot, tensor):
+        derivation, (shape, *rest) = self.operator.slots[slot], self.operands(slot)
+        if derivation.op is Derive.DROP_REDUCED:
+            return tensor.expand(shape).squeeze([] if rest[1] else self.reduced_dims(derivation.slot(1)))
+        return VIEWS[derivation.op](tensor.expand(shape), *rest)
+
+    def sizes(self, slot):
+        if slot < FIRST_SLOT:
+            given = self.arguments[slot]
+            return tuple(given if isinstance(given, list | tuple) else getattr(given, "shape", ()))
+        operands = self.operands(slot)
+        match self.operator.slots.op(slot):
+            case Derive.LIST:
+                return tuple(n for item in operands for n in (item if isinstance(item, tuple) else [item]))
+            case Derive.SUBLIST:
+                return operands[0][operands[1] : operands[2]]
+            case Derive.LAST_DIMS:
+                return tuple(range(-len(operands[0]), 0))
+            case Derive.SHAPE | Derive.INDEX:
+                return tuple(torch.empty(operands[0]).shape)
+            case Derive.POSITION:
+                return self.sizes(self.operator.slots[self.operator.slots[slot].parent].parent)
+            case Derive.RANGE:
+                return tuple(
+                    torch.arange(*operands[:3], dtype=torch.long if operands[3] else torch.double).shape
+                )
+            case Derive.BROADCAST:
+                return tuple(torch.broadcast_shapes(*operands))
+            case Derive.CONCATENATION:
+                return tuple(torch.cat([torch.empty(shape) for shape in operands[1:]], operands[0]).shape)
+            case Derive.REDUCED:
+                return tuple(1 if d in self.reduced_dims(slot) else n for d, n in enumerate(operands[0]))
+            case Derive.LOOKUP:
+                return (*operands[1], *torch.empty(operands[0])[0].shape)
+        return tuple(self.viewed(slot, torch.empty(())).shape)
+
+    def query(self, query, *numbers):
+        at, dtypes = query.position, [self.dtype(rule) for rule in query.dtypes]
+        answers = {
+            "number": lambda: self.arguments[at],
+            "present": lambda: self.arguments[at] is not None,
+            "is_number": lambda: not torch.is_tensor(self.arguments[at]),
+            "text_is": lambda: self.arguments[at] == query.operand,
+            "dim": lambda: len(self.sizes(at)),
+            "numel": lambda: math.prod(self.sizes(at)),
+            "size": lambda: self.sizes(at)[query.operand],
+            "size_at": lambda: self.sizes(at)[numbers[0]],
+            "same_shape": lambda: self.sizes(at) == self.sizes(query.operand),
+            "reduced_count": lambda: math.prod(self.operands(at)[0][d] for d in self.reduced_dims(at)),
+            "overlap": lambda: torch._C._overlaps(self.arguments[at], self.arguments[query.operand]),
+            "is_floating": lambda: dtypes[0].is_floating_point,
+            "same_dtype": lambda: dtypes[0] == dtypes[1],
+            "fits": lambda: fits(numbers[0], dtypes[0]),
+            "fits_widened": lambda: fits(
+                numbers[0], torch.float32 if dtypes[0].is_floating_point else dtypes[0]
+            ),
+        }
+        if query.what in answers:
+            return answers[query.what]()
+        if dtypes[0] == torch.bool:
+            return query.what == "max"
+        return getattr((torch.finfo if dtypes[0].is_floating_point else torch.iinfo)(dtypes[0]), query.what)
+
+    def on_host(self, node):
+        if node.detail in ("logical_or", "logical_and"):
+            return (any if node.detail == "logical_or" else all)(map(self.value, node.operands))
+        numbers = [self.value(operand) for operand in node.operands]
+        try:
+            return HOST_FUNCTIONS[node.detail].fold(*numbers)
+        except (ArithmeticError, ValueError, TypeError):  # only a check of the graph's may raise
+            return math.nan
+
+    def converted(self, node, dtype):
+        value = self.value(node)
+        return (
+            value if torch.is_tensor(value) else torch.tensor(value, dtype=held(torch.as_tensor(value).dtype))
+        ).to(held(dtype))
+
+    def primitive(self, node):
+        name, dtype = node.detail.name, self.dtype(node.common)
+        homes = (torch, F, torch.special)
+        function = PRIMITIVES.get(name) or next(
+            filter(None, (getattr(h, name.lstrip("_"), None) for h in homes))
+        )
+        takes_numbers = node.detail.defaults or name in ("_isclose", "_logit_eps")
+        operands = [self.converted(operand, dtype) for operand in node.operands]
+        if takes_numbers:
+            first = 1 + (name == "_isclose")
+            operands[first:] = [operand.item() for operand in operands[first:]]
+        return function(*operands)
+
+    def reduction(self, node):
+        slot = node.detail.slot
+        source, *rest = (self.converted(operand, self.dtype(node.common)) for operand in node.operands)
+        dims, shape = self.reduced_dims(slot), self.sizes(slot)
+        rows = source.movedim(dims, list(range(-len(dims), 0)))
+        rows = rows.reshape(*shape, math.prod(source.shape[d] for d in dims))
+        return REDUCTIONS[node.detail.function.name](rows, *rest)
+
+    def counter(self, slot):
+        shape = self.sizes(slot)
+        if self.operator.slots.op(slot) is Derive.POSITION:
+            return torch.zeros(shape, dtype=torch.long)
+        dim = self.operands(slot)[1]
+        return torch.arange(shape[dim]).expand(*torch.empty(shape).movedim(dim, -1).shape).movedim(-1, dim)
+
+    def on_device(self, node, dtype):
+        match node.role:
+            case Role.TENSOR if node.detail < FIRST_SLOT:
+                return torch.as_tensor(self.arguments[node.detail])
+            case Role.TENSOR:
+                return self.counter(node.detail)
+            case Role.PRIMITIVE:
+                return self.primitive(node)
+            case Role.REDUCE:
+                return self.reduction(node)
+            case Role.WHERE:
+                condition, *sides = node.operands
+                return torch.where(
+                    self.converted(condition, torch.bool), *(self.converted(s, dtype) for s in sides)
+                )
+            case Role.VIEW:
+                return self.viewed(node.detail, self.value(node.operands[0]))
+            case Role.CAT:
+                return torch.cat(
+                    [self.value(piece) for piece in node.operands], self.operands(node.detail)[0]
+                )
+            case Role.LOOKUP:
+                return self.value(node.operands[0])[self.value(node.operands[1])]
+        value = self.converted(node.operands[-1], dtype)
+        return value.to(dtype) if node.role is Role.CAST else value
+
+    def value(self, node):
+        if node.role is Role.CONSTANT:
+            return node.detail
+        if node.role is Role.QUERY:
+            return self.query(node.detail, *map(self.value, node.operands))
+        if node.role is Role.HOST:
+            return self.on_host(node)
+        dtype = self.dtype(node.dtype)
+        shape = torch.broadcast_shapes(*map(self.sizes, node.tensors))
+        return self.on_device(node, dtype).to(held(dtype), copy=True).expand(shape)
+
+
+def run(operator, *arguments):
+    """The tensors that it makes, and then the new values of those that it writes."""
+    call = Call(operator, arguments)
+    branch = next(
+        b for b in operator.branches if all(bool(call.value(node)) == holds for node, holds in b.conditions)
+    )
+    if branch.refusal:
+        raise RuntimeError(branch.refusal)
+    for requirement in branch.requirements:
+        if call.dtype(requirement.dtype) not in map(named, requirement.allowed):
+            raise RuntimeError(requirement.message)
+    for check in branch.checks:
+        if not call.value(check.condition):
+            raise RuntimeError(check.message)
+    for slot in branch.slots:
+        call.sizes(slot)
+    results = [call.value(result).to(call.dtype(result.dtype)) for result in branch.results]
+    written = [given for given, argument in zip(arguments, operator.arguments, strict=True) if argument.alias]
+    if any(given.shape != new.shape for given, new in zip(written[::-1], results[::-1], strict=False)):
+        raise RuntimeError("a written tensor cannot change its shape")
+    return results
+
+
+def in_python(text, **names):
+    """What Python and torch make of the text, whose last line is its result."""
+    *lines, last = text.strip().split("\n")
+    scope = {"torch": torch, "F": F, "nn": torch.nn, "math": math, **names}
+    exec("\n".join(lines), scope)
+    result = eval(last.removeprefix("return "), scope)
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+def _told(outcome):
+    if isinstance(outcome, Exception):
+        return repr(outcome)
+    return ", ".join(f"{t.dtype} {t.tolist()}" if torch.is_tensor(t) else repr(t) for t in outcome)
+
+
+def difference(found, expected):
+    """Each is a function that gives tensors or raises. Gives "" if they agree."""
+    outcomes = []
+    for function in (found, expected):
+        try:
+            outcomes.append(function())
+        except (*ERRORS, AttributeError) if function is expected else ERRORS as error:
+            outcomes.append(error)
+    if any(isinstance(outcome, Exception) for outcome in outcomes):
+        return (
+            ""
+            if all(isinstance(o, Exception) for o in outcomes)
+            else f"{_told(outcomes[0])}, not {_told(outcomes[1])}"
+        )
+    for ours, theirs in zip(*outcomes, strict=True):
+        # PyTorch rounds each step of a 16-bit function, which the graph does not.
+        tolerance = 0.05 if ours.dtype in (torch.float16, torch.bfloat16) else 1e-5 * ours.is_floating_point()
+        try:
+            torch.testing.assert_close(ours, theirs, rtol=tolerance, atol=tolerance, equal_nan=True)
+        except (AssertionError, TypeError):
+            return f"{_told([ours])}, not {_told([theirs])}"
+    return ""
