@@ -1,7 +1,7 @@
 """Build steps whose outputs are named by a digest of all that went into them.
 
-An output that exists is therefore right, whatever the files' times say, and a build with nothing
-to do starts no other program. ninja runs the steps that are missing.
+An output that still has its checksum is therefore right, whatever the files' times say, and a build with
+nothing to do starts no other program. ninja runs the steps that are missing or damaged.
 """
 
 import hashlib
@@ -14,12 +14,14 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 
 from opgen.disk import partial_in, remove_partials, write_whole
 from opgen.errors import OpgenError
+from opgen.toolchain.checksums import damaged_files, record_checksums
 from opgen.toolchain.ninja_runner import run_ninja
 from opgen.toolchain.request import Progress
 
@@ -56,14 +58,14 @@ def step_folder(store: Path, name: str, inputs: Iterable[str | bytes]) -> Path:
 def make(goals: Sequence[Step], lock: Path, progress: Progress) -> bool:
     """Runs what is missing for `goals`, earlier ones first, and tells whether anything was."""
     try:
-        for step in _with_needs(goals, only_missing=False):
+        for step in _with_needs(goals, lambda step: step.needs):
             if step.output.exists() and os.access(step.folder, os.W_OK):
                 step.folder.touch()  # which keeps it from `prune`
-        if not _with_needs(goals, only_missing=True):
+        if not _missing(goals):
             return False
         lock.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(lock):
-            if missing := _with_needs(goals, only_missing=True):
+            if missing := _missing(goals):
                 _run(missing, progress)
     except OSError as error:
         raise OpgenError(f"cannot build in {lock.parent}: {error}") from None
@@ -87,12 +89,12 @@ def prune(store: Path, keep_bytes: int) -> None:
                         shutil.rmtree(folder.rename(store / _DISCARDED))
 
 
-def _with_needs(goals: Sequence[Step], *, only_missing: bool) -> list[Step]:
+def _with_needs(goals: Sequence[Step], needs: Callable[[Step], Sequence[Step]]) -> list[Step]:
     found: dict[Path, Step] = {}
 
     def visit(step: Step) -> None:
-        if step.output not in found and not (only_missing and step.output.exists()):
-            for need in step.needs:
+        if step.output not in found:
+            for need in needs(step):
                 visit(need)
             found[step.output] = step
 
@@ -101,24 +103,36 @@ def _with_needs(goals: Sequence[Step], *, only_missing: bool) -> list[Step]:
     return list(found.values())
 
 
+def _missing(goals: Sequence[Step]) -> list[Step]:
+    is_whole = cache(lambda step: damaged_files(step.folder) == [])
+
+    def needs(step: Step) -> list[Step]:
+        """An output that is whole needs no objects, but it still loads its libraries."""
+        return [need for need in step.needs if not is_whole(step) or need.output.suffix == ".so"]
+
+    return [step for step in _with_needs(goals, needs) if not is_whole(step)]
+
+
 def _run(steps: Sequence[Step], progress: Progress) -> None:
     # ninja knows the steps only by number, so no path or option needs its escaping.
     numbers = {step.output: number for number, step in enumerate(steps)}
-    graph = ["rule run", "  command = sh $out.sh >$out.log 2>&1 && rm $out.log", "  description = $out"]
+    graph = ["rule run", "  command = sh $out.sh >$out.log 2>&1 && mv $out.log $out", "  description = $out"]
     with tempfile.TemporaryDirectory(prefix="opgen-") as scratch:
+        written = [_write_files(step) for step in steps]
         for number, step in enumerate(steps):
-            _write_files(step)
             Path(scratch, f"{number}.sh").write_bytes(os.fsencode(_script(step)))
             needs = [str(numbers[need.output]) for need in step.needs if need.output in numbers]
             graph.append(f"build {number}: run {' '.join(needs)}")
         Path(scratch, "build.ninja").write_text("\n".join([*graph, ""]))
 
+        def ended(done: int, total: int, number: str) -> None:
+            step = steps[int(number)]
+            if Path(scratch, number).exists():
+                record_checksums(step.folder, [step.output, *written[int(number)]])
+            progress(done, total, step.label)
+
         progress(0, len(steps), steps[0].label)
-        result = run_ninja(
-            Path(scratch),
-            lambda done, total, number: progress(done, total, steps[int(number)].label),
-            os.environ | _IN_ENGLISH,
-        )
+        result = run_ninja(Path(scratch), ended, os.environ | _IN_ENGLISH)
         if result.succeeded:
             return
         for number, step in enumerate(steps):
@@ -134,12 +148,14 @@ def _failure(step: Step, output: str) -> OpgenError:
     return OpgenError("\n".join([f"{step.label} failed:", *lines, step.explain(output)]).rstrip())
 
 
-def _write_files(step: Step) -> None:
+def _write_files(step: Step) -> list[Path]:
     step.output.parent.mkdir(parents=True, exist_ok=True)
     step.folder.touch()
     remove_partials(step.folder)
-    for name, contents in step.files().items():
-        write_whole(step.folder / name, contents, step.folder)
+    files = {step.folder / name: contents for name, contents in step.files().items()}
+    for path, contents in files.items():
+        write_whole(path, contents, step.folder)
+    return list(files)
 
 
 def _script(step: Step) -> str:

@@ -16,6 +16,7 @@ from filelock import FileLock
 from opgen.disk import write_whole
 from opgen.errors import OpgenError
 from opgen.toolchain.cann import Toolkit, find_toolkit
+from opgen.toolchain.checksums import damaged_files, record_checksums
 from opgen.toolchain.compiler import find_compiler
 from opgen.toolchain.installed import pip_install, require_package
 from opgen.toolchain.ninja_runner import NINJA, run_ninja
@@ -86,15 +87,23 @@ def _configured(request: BuildRequest, toolkit: Toolkit) -> Iterator[tuple[Path,
         request.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(request.folder / "build.lock"):
             tools_stamp, ops_stamp = folder / "opgen-tools.json", folder / "opgen-ops.txt"
-            if _text_of(tools_stamp) != tools:
+            # ninja goes by times, so it would take a damaged output for a new one.
+            damaged = damaged_files(folder)
+            if _text_of(tools_stamp) != tools or damaged is None:
                 shutil.rmtree(folder, ignore_errors=True)
-            if _text_of(ops_stamp) != _op_list(request):
+            for path in damaged or []:
+                path.unlink(missing_ok=True)
+            if _text_of(ops_stamp) != _op_list(request) or damaged:
                 ops_stamp.unlink(missing_ok=True)
                 command.append(f"-DNPU_OPS={_op_list(request)}")
                 _run("configuring the NPU build", command, request.folder, environment)
                 tools_stamp.write_text(tools, encoding="utf-8")
                 ops_stamp.write_text(_op_list(request), encoding="utf-8")
-            yield folder, environment
+            try:
+                yield folder, environment
+            finally:
+                outputs = (*folder.glob("CMakeFiles/*.dir/**/*.o"), *folder.glob("python/*/*.*"))
+                record_checksums(folder, outputs)
     except OSError as error:
         raise OpgenError(f"cannot build in {request.folder}: {error}") from None
 
@@ -104,7 +113,7 @@ def _op_list(request: BuildRequest) -> str:
 
 
 def _text_of(path: Path) -> str | None:
-    return path.read_text(encoding="utf-8") if path.exists() else None
+    return path.read_text(encoding="utf-8", errors="replace") if path.exists() else None
 
 
 def _run(action: str, command: Sequence[str], folder: Path | str, environment: dict[str, str]) -> None:

@@ -94,6 +94,17 @@ def test_rebuilds_in_an_awkward_folder(cann, tmp_path):
     assert ask(build(tree.request("two")), "hasattr(lib, 'one'), lib.two()") == "False 222"
 
 
+def test_damaged_outputs_are_built_again(cann, tmp_path):
+    request = Tree(tmp_path, OPS).request()
+    folder = build(request)
+    cann.take_calls()
+    (kernel,) = request.folder.rglob("two.asc.o")
+    for path in (kernel, folder / "tiny_ops/_C.abi3.so", folder / "tiny_ops/__init__.py"):
+        path.write_bytes(path.read_bytes()[:9])
+    assert ask(build(request), "lib.one(), lib.two()") == "1 2"
+    assert compiled(cann.take_calls()) == ["two.asc"]
+
+
 def test_a_users_copy_of_a_generated_source_is_left_out(cann, tmp_path):
     assert ask(build(tree_with_copies(tmp_path).request()), "lib.one(), lib.own()") == "1 7"
 

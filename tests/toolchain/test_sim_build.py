@@ -11,6 +11,7 @@ from opgen.sim import process
 from opgen.sim.build import build
 from opgen.sim.recipes import Recipes
 from opgen.sim.steps import Step, make, prune
+from opgen.toolchain.checksums import CHECKSUMS
 from opgen.toolchain.installed import InstalledPackage
 
 OPS = {"one": 1, "two": 2}
@@ -65,7 +66,7 @@ def test_a_step_that_fails_or_was_killed_leaves_nothing_half_written(tmp_path):
     assert list(tmp_path.glob("step/*")) == []
     (tmp_path / "step/.opgen-partial-1").write_text("half")
     make([step('echo whole >"$1"')], tmp_path / "lock", Steps())
-    assert list(tmp_path.glob("step/*")) == [tmp_path / "step/out"]
+    assert set(tmp_path.glob("step/*")) == {tmp_path / "step/out", tmp_path / "step" / CHECKSUMS}
 
 
 def test_another_architecture(tmp_path, ask):
@@ -156,11 +157,38 @@ def test_two_builds_at_once_do_the_work_once(tmp_path):
     assert (first + second).count("compiling one.asc") == 1
 
 
-def test_a_deleted_library_is_linked_again(tmp_path):
+def test_what_was_deleted_or_damaged_is_built_again(tmp_path, ask):
     request = Tree(tmp_path, OPS).request()
     package = build(request, Steps()) / "tiny_ops"
-    (package / "_C.abi3.so").unlink()
-    assert rebuild(request) == ["linking tiny_ops/_C.abi3.so"]
+    library, linking = package / "_C.abi3.so", "linking tiny_ops/_C.abi3.so"
+    library.unlink()
+    assert rebuild(request) == [linking]
+    for path in (library, package / "__init__.py", package.parent / CHECKSUMS):
+        os.truncate(path, 9)
+        assert rebuild(request) == [linking]
+
+    for path in (library, *request.folder.glob("two-*/kernel.o")):
+        before = path.stat()
+        path.write_bytes(bytes(before.st_size))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert rebuild(request) == ["compiling two.asc", linking]
+    assert ask(request, "lib.two()") == "2"
+
+    shutil.copytree(request.folder.rename(tmp_path / "saved"), request.folder)  # as a CI's cache does
+    assert rebuild(request) == []
+
+
+def test_a_damaged_library_is_found_behind_a_whole_one(tmp_path):
+    def step(name, *needs):
+        return Step(name, tmp_path / name, tmp_path / name / name, ("sh", "-c", 'echo whole >"$1"'), needs)
+
+    runtime, kernel = step("runtime.so"), step("kernel.o")
+    package = step("package.so", runtime, kernel)
+    make([package], tmp_path / "lock", Steps())
+    for damaged in (runtime, kernel):
+        damaged.output.write_text("")
+    assert make([package], tmp_path / "lock", Steps())
+    assert (runtime.output.read_text(), kernel.output.read_text()) == ("whole\n", "")
 
 
 def test_pruning_spares_what_is_recent_and_what_is_not_ours(tmp_path):
