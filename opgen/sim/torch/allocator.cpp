@@ -98,6 +98,7 @@ REGISTER_ALLOCATOR(c10::DeviceType::PrivateUse1, DeviceAllocator())
 
 void ResizeStorage(const c10::Storage& storage, std::size_t bytes) {
     TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
+    TORCH_CHECK(storage.data() != nullptr || storage.nbytes() == 0, "Trying to resize a ZeroTensor's storage");
     c10::DataPtr resized = DeviceAllocator()->allocate(bytes);
     if (const std::size_t kept = std::min(bytes, storage.nbytes()); kept != 0) {
         DeviceAllocator()->copy_data(resized.get(), storage.data(), kept);

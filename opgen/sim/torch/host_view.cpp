@@ -1,5 +1,7 @@
 #include "host_view.h"
 
+#include <ATen/EmptyTensor.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -23,6 +25,16 @@ at::Tensor TensorOver(c10::Storage storage, c10::DispatchKey key, const at::Tens
     tensor._set_conj(like.is_conj());
     tensor._set_neg(like.is_neg());
     return tensor;
+}
+
+// A storage may have been shrunk under its tensor, or be a ZeroTensor's.
+void CheckHasMemory(const at::Tensor& tensor) {
+    if (tensor.numel() == 0) return;
+    const c10::Storage& storage = tensor.storage();
+    const std::size_t held = storage.data() == nullptr ? 0 : storage.nbytes();
+    const std::size_t needed = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(),
+                                                                tensor.itemsize(), tensor.storage_offset());
+    TORCH_CHECK(needed <= held, "this tensor needs ", needed, " bytes of storage, and has ", held);
 }
 
 }  // namespace
@@ -81,11 +93,13 @@ void Footprint::ForEachRun(const char* begin, std::size_t depth,
 HostAccess::HostAccess(Kind kind) : kind_(kind) { DrainQueue(); }
 
 at::Tensor HostAccess::Read(const at::Tensor& tensor) {
+    CheckHasMemory(tensor);
     Footprint(tensor).CheckRead();
     return View(tensor);
 }
 
 at::Tensor HostAccess::Write(const at::Tensor& tensor) {
+    CheckHasMemory(tensor);
     Output output{tensor, View(tensor), Footprint(tensor).Span(), {}};
     if (kind_ == kQueuedOp && output.span_before.bytes <= kMaxHeldBackBytes) {
         const auto* begin = static_cast<const char*>(output.span_before.begin);
@@ -160,6 +174,9 @@ void HostAccess::HoldWritesBack() {
 }
 
 at::Tensor QueuedResult(const at::Tensor& host) {
+    TORCH_CHECK_NOT_IMPLEMENTED(host.layout() == c10::kStrided && !host.is_quantized() && !host.is_nested(),
+                                "the simulated device has no sparse, quantised, nested or MKL-DNN tensors");
+    if (host._is_zerotensor()) return QueuedResult(host.new_zeros(host.sizes()));
     const std::size_t bytes = host.storage().nbytes();
     c10::Storage storage(c10::Storage::use_byte_size_t(), bytes, DeviceAllocator(), /*resizable=*/true);
     const auto write = [to = storage.mutable_data(), bytes](const void* from) {

@@ -56,9 +56,10 @@ std::vector<ByteRange> ArgumentRanges() {
     std::vector<ByteRange> ranges;
     if (active_calls.empty()) return ranges;
     for (const at::Tensor& tensor : active_calls.back().arguments) {
-        // Subclasses that wrap another tensor, as under torch.compile, have no memory of their own.
+        // Subclasses that wrap another tensor, as under torch.compile, and ZeroTensors have no memory.
         if (tensor.has_storage() && !tensor.unsafeGetTensorImpl()->is_python_dispatch() &&
-            !tensor.key_set().has(c10::DispatchKey::Functionalize) && tensor.numel() != 0) {
+            !tensor.key_set().has(c10::DispatchKey::Functionalize) && !tensor._is_zerotensor() &&
+            tensor.numel() != 0) {
             ranges.push_back(Footprint(tensor).Span());
         }
     }

@@ -44,6 +44,19 @@ at::Tensor EmptyStrided(at::IntArrayRef size, at::IntArrayRef stride, std::optio
                                              c10::dtype_or_default(dtype));
 }
 
+// Autograd's zeros that have a size and no memory. The dispatcher makes real ones wherever a kernel needs them.
+at::Tensor ZeroTensor(at::IntArrayRef size, std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
+                      std::optional<at::Device> device, std::optional<bool> pin_memory) {
+    struct NoMemory final : c10::Allocator {
+        c10::DataPtr allocate(size_t) override { return {nullptr, kDevice}; }
+        void copy_data(void*, const void*, size_t) const override {}
+    };
+    static auto* allocator = new NoMemory;
+    CheckPlacement(device, pin_memory);
+    return at::detail::empty_generic(size, allocator, kDeviceKeys.add(c10::DispatchKey::ZeroTensor),
+                                     c10::dtype_or_default(dtype), std::nullopt);
+}
+
 // The CPU's resize_ and set_ serve any device, once the storage is too large for them to touch.
 void GrowToHold(const c10::Storage& storage, at::IntArrayRef size, at::IntArrayRef stride, int64_t offset,
                 std::size_t item_bytes) {
@@ -97,6 +110,7 @@ void RecordStream(at::Tensor&, at::Stream) {}
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
     m.impl("empty.memory_format", Empty);
     m.impl("empty_strided", EmptyStrided);
+    m.impl("_efficientzerotensor", ZeroTensor);
     m.impl("resize_", Resize);
     m.impl("set_", SetEmpty);
     m.impl("set_.source_Storage", static_cast<at::Tensor& (*)(at::Tensor&, at::Storage)>(at::native::set_));

@@ -102,6 +102,51 @@ def test_aten_ops(name):
     same(OPS[name](grid(4, 6).npu()), OPS[name](grid(4, 6)))
 
 
+def _zeros_like(x):
+    return torch._efficientzerotensor(x.shape, device=x.device)
+
+
+def _gradient(function, x):
+    return torch.autograd.grad(function(x.requires_grad_()).sum(), x, create_graph=True)[0]
+
+
+# Each meets a tensor whose values are not simply what its memory holds.
+LAZY = {
+    "zeros": lambda x: _zeros_like(x)[1:].exp(),
+    "zeros in arithmetic": lambda x: _zeros_like(x) * x + x,
+    "a copy of zeros": lambda x: x.copy_(_zeros_like(x)),
+    "a list with zeros": lambda x: torch.cat([_zeros_like(x), x]),
+    "the gradient of sgn": lambda x: _gradient(lambda v: v.sgn() * v, x),
+    "the second derivative of abs": lambda x: _gradient(lambda v: _gradient(torch.abs, v), x) + 1,
+    "jvp": lambda x: torch.func.jvp(lambda v: v * x.sin() + v.abs(), (x,), (x,))[1],
+    "hessian": torch.func.hessian(lambda v: (v.abs() * v).sum()),
+    "negated out": lambda x: torch.add(x, 1, out=torch._neg_view(x.clone())).resolve_neg(),
+    "conjugate": lambda x: torch.complex(x, x).conj().dot(torch.complex(x, x + 1)),
+    "functional": torch.func.functionalize(lambda x: x.clone().add_(1)[::2].mul_(2)),
+    "batched": torch.vmap(lambda x: x.sin() * 2),
+}
+
+
+@pytest.mark.parametrize("name", LAZY)
+def test_lazy_tensors(name):
+    same(LAZY[name](grid(5).npu() - 2), LAZY[name](grid(5) - 2))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: _zeros_like(x).add_(1), "ZeroTensors are immutable"),
+        (lambda x: _zeros_like(x).resize_(99), "ZeroTensor's storage"),
+        (lambda x: (x.untyped_storage().resize_(4), x + 1), "needs 20 bytes of storage, and has 4"),
+        (lambda x: x.copy_(x.to("meta")), "meta tensor"),
+        (lambda x: x.to_sparse(), "has no sparse"),
+    ],
+)
+def test_tensors_without_plain_memory_are_refused(call, message):
+    with pytest.raises(RuntimeError, match=message):
+        call(grid(5).npu())
+
+
 @pytest.mark.parametrize(
     "mix",
     [torch.add, torch.dot, lambda a, b: torch.cat([a, b]), lambda a, b: torch.neg(a, out=b)],
