@@ -17,11 +17,29 @@ SPEC_SUFFIXES = (".yaml", ".yml")
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """Hidden files are editors' and file managers' own."""
-    found = (path for path in folder.rglob("*") if not path.is_dir())
-    return sorted(
-        path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    """Hidden files are editors' and file managers' own. Links are followed, but not round a loop."""
+    files: list[Path] = []
+    listed: set[Path] = set()
+    links = [folder] if os.path.lexists(folder) else []
+
+    def visit(path: Path) -> None:
+        if not path.exists():
+            raise UsageError(
+                f"{os.path.relpath(path)} is a broken link to {path.readlink()}. Mend or remove it."
+            )
+        if not path.is_dir():
+            files.append(path)
+        elif (real := path.resolve()) not in listed:
+            listed.add(real)
+            for entry in sorted(entry for entry in path.iterdir() if not entry.name.startswith(".")):
+                if not (entry.is_symlink() and entry.is_dir()):
+                    visit(entry)
+                elif not any(above.resolve().is_relative_to(entry.resolve()) for above in entry.parents):
+                    links.append(entry)  # last, so that a folder that is there itself keeps its own name
+
+    for link in links:
+        visit(link)
+    return sorted(files)
 
 
 def spec_files(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Awkward paths, names and text, through whole commands; and many specs."""
 
+import json
 import os
 
 import pytest
@@ -46,3 +47,24 @@ def test_specs_compiled_in_parallel_give_the_same_files_and_every_fault(opgen, t
     for number in (3, 12):
         (tmp_path / f"op_specs/op{number}.yaml").write_text(texts[number].replace("x + ", "z + "))
     assert opgen("generate", status=2).stderr.count("unknown name 'z'") == 2
+
+
+def test_linked_folders_are_followed_once(opgen, tmp_path):
+    root, shared = tmp_path / "project", tmp_path / "shared"
+    opgen("init", root)
+    for folder in (shared, root / "op_specs/v2"):
+        folder.mkdir()
+        (folder / "op.yaml").write_text(spec(f"{folder.name}(Tensor x) -> Tensor", "-x", backward="none"))
+    links = {"common": shared, "common/back": root / "op_specs", "latest": "v2", "up": "..", "v2/here": "."}
+    for name, target in links.items():
+        (root / "op_specs" / name).symlink_to(target)
+    operators = json.loads(opgen("list", "--json", cwd=root).stdout)["operators"]
+    assert [operator["path"] for operator in operators] == ["op_specs/common/op.yaml", "op_specs/v2/op.yaml"]
+
+    opgen("generate", cwd=root)
+    shared.rename(tmp_path / "moved")
+    assert f"op_specs/common is a broken link to {shared}" in opgen("generate", cwd=root, status=2).stderr
+    assert (root / "generated/csrc/shared").is_dir()
+    (root / "op_specs/common").unlink()
+    (root / "op_specs/common").symlink_to("common")
+    assert "op_specs/common is a broken link" in opgen("build", cwd=root, status=2).stderr
