@@ -31,7 +31,7 @@ def check(
 ) -> None:
     """Fail, with a diff, if generated/ is not what the specs give. Writes nothing."""
     from opgen.project.compile import render_project
-    from opgen.project.sync import find_changes
+    from opgen.project.sync import find_changes, what_to_run
 
     project = current_project(folder)
     changes = find_changes(project.generated, render_project(project, project.archs))
@@ -45,4 +45,5 @@ def check(
     else:
         out.print("generated/ is up to date")
     if entries:
-        raise OpgenError(f"{len(entries)} generated file(s) do not match the specs. Run: opgen generate")
+        advice = what_to_run(project.generated, changes)
+        raise OpgenError(f"{len(entries)} generated file(s) do not match the specs. {advice}")

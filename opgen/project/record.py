@@ -34,26 +34,35 @@ def version_of(path: str, content: bytes) -> Version:
 @dataclass(frozen=True)
 class Record:
     versions: Mapping[str, list[Version]] = field(default_factory=dict)  # two while a file is being replaced
-    in_conflict: frozenset[str] = frozenset()  # where a merge could not choose
+    doubtful: frozenset[str] = frozenset()  # where a merge could not choose, or the text is damaged
+    is_damaged: bool = False  # so it may lack files that opgen wrote
 
 
-def read_record(tree: Path) -> Record | None:
-    if not (tree / RECORD).is_file():
-        return None
+def read_record(tree: Path) -> Record:
+    """One that is missing counts as damaged."""
+    path = tree / RECORD
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
     versions: dict[str, list[Version]] = defaultdict(list)
     in_conflict: set[str] = set()
-    path, is_conflict = "", False
-    text = (tree / RECORD).read_text(encoding="utf-8-sig", errors="replace")
-    for line, more in re.findall(r"(?m)^(.+)((?:\n \w+$)*)", text):
+    cut_short: set[str] = set()
+    name, is_conflict = "", False
+    for line, more in re.findall(r"(?m)^(.+)((?:\n [0-9a-f]{8}$)*)", text):
         entry = _ENTRY.fullmatch(line)
         if entry and ".." not in Path(entry[1]).parts and entry[1].isprintable():
-            path = entry[1]
-            versions[path].append((entry[2],) if entry[2] else tuple(more.split()))
+            name = entry[1]
+            versions[name].append((entry[2],) if entry[2] else tuple(more.split()))
         elif line.startswith(("<<<<<<<", ">>>>>>>")):
             is_conflict = line.startswith("<")
+        elif not line.startswith(("# ", "=======", "|||||||")):
+            cut_short.add(name)
         if is_conflict and (entry or more):
-            in_conflict.add(path)
-    return Record(dict(versions), frozenset(in_conflict)) if versions else None
+            in_conflict.add(name)
+    if not any(last.endswith("/_routing.py") for last in versions):  # the last of every record
+        cut_short.add(name)
+    is_damaged = bool(cut_short) or not text.startswith(_HEADING)
+    # A single digest is whole or unreadable, but a list of them may have lost its end.
+    doubtful = in_conflict | set(filter(_lists_operators, cut_short))
+    return Record(dict(versions), frozenset(doubtful), is_damaged)
 
 
 def _group(path: str) -> str:

@@ -15,7 +15,7 @@ from opgen.errors import OpgenError, first_few
 from opgen.project import unrecorded
 from opgen.project.record import RECORD, Record, Version, read_record, record_text, version_of
 
-__all__ = ["Change", "KeptFilesError", "Origin", "find_changes", "synchronise", "write_whole"]
+__all__ = ["Change", "KeptFilesError", "Origin", "find_changes", "synchronise", "what_to_run", "write_whole"]
 
 _CONFLICT = re.compile(rb"(?m)^<{7} ")
 _log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class Origin(Enum):
     """Where what lies in a file's place came from."""
 
     OPGEN = auto()  # or nothing lies there
-    UNCERTAIN = auto()  # from opgen, but with no record or after a merge conflict, so it may hold edits
+    UNCERTAIN = auto()  # from opgen, but the record is missing, damaged or in conflict, so it may hold edits
     EDITED = auto()
     FOREIGN = auto()
 
@@ -53,18 +53,18 @@ class Change:
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
 
 
-def _origin(name: str, content: bytes | None, record: Record | None) -> Origin:
+def _origin(name: str, content: bytes | None, record: Record) -> Origin:
     if not content:  # an empty file is what a power cut leaves
         return Origin.OPGEN
     if name == RECORD:
-        return Origin.OPGEN if record or unrecorded.is_marked(content) else Origin.FOREIGN
-    if record is None:
-        return Origin.UNCERTAIN if unrecorded.is_marked(content) else Origin.FOREIGN
+        return Origin.UNCERTAIN if record.is_damaged else Origin.OPGEN
     if name not in record.versions:
-        return Origin.EDITED if unrecorded.is_marked(content) else Origin.FOREIGN
+        if not unrecorded.is_marked(content):
+            return Origin.FOREIGN
+        return Origin.UNCERTAIN if record.is_damaged else Origin.EDITED
     if version_of(name, content) in record.versions[name]:
         return Origin.OPGEN
-    return Origin.UNCERTAIN if name in record.in_conflict or _CONFLICT.search(content) else Origin.EDITED
+    return Origin.UNCERTAIN if name in record.doubtful or _CONFLICT.search(content) else Origin.EDITED
 
 
 def _versions(contents: Mapping[str, bytes]) -> set[tuple[str, Version]]:
@@ -75,10 +75,12 @@ def _encoded(files: Mapping[str, str]) -> dict[str, bytes]:
     return {name: text.encode() for name, text in files.items()}
 
 
-def _changes(folder: Path, contents: Mapping[str, bytes], record: Record | None) -> list[Change]:
+def _changes(folder: Path, contents: Mapping[str, bytes], record: Record) -> list[Change]:
     wanted = {**contents, RECORD: record_text(_versions(contents))}
     changes = []
-    for name in sorted({*wanted, *(record.versions if record else unrecorded.candidates(folder))}):
+    for name in sorted(
+        {*wanted, *record.versions, *(unrecorded.candidates(folder) if record.is_damaged else [])}
+    ):
         old = (folder / name).read_bytes() if (folder / name).is_file() else None
         new = wanted.get(name)
         if old == new or (old and new and with_unix_line_ends(old) == with_unix_line_ends(new)):
@@ -123,6 +125,16 @@ def _kept_error(folder: Path, kept: Sequence[Change]) -> KeptFilesError:
     return KeptFilesError("\n".join([*first_few(lines), *(advice[key] for key in advice if key in origins)]))
 
 
+def what_to_run(folder: Path, changes: Sequence[Change]) -> str:
+    """How to make the folder match."""
+    in_the_way = [_why_kept(folder, change) for change in changes if change.origin is Origin.FOREIGN]
+    if any(change.origin is Origin.EDITED for change in changes):
+        command = "To replace what was edited by hand, and save a copy, run: opgen generate --force"
+    else:
+        command = "Run: opgen generate"
+    return "\n".join([*first_few([f"{reason}. Move it away." for reason in in_the_way]), command])
+
+
 def synchronise(
     folder: Path, files: Mapping[str, str], force: bool = False, scratch: Path | None = None
 ) -> list[Change]:
@@ -143,12 +155,12 @@ def synchronise(
         changes = [change for change in found if change.origin not in protected and change.path != RECORD]
         if any(change.path == RECORD for change in kept):
             raise _kept_error(folder, kept)
-        if doubtful := [change for change in changes if change.origin is not Origin.OPGEN]:
+        if doubtful := [change for change in found if change.origin not in {*protected, Origin.OPGEN}]:
             _save_copies(folder, doubtful, scratch)
 
         kept_names = {change.path for change in kept}
         after = _versions({name: content for name, content in wanted.items() if name not in kept_names})
-        after |= {(name, old) for name in kept_names if record for old in record.versions.get(name, [])}
+        after |= {(name, old) for name in kept_names for old in record.versions.get(name, [])}
         before = _versions({change.path: change.old for change in changes if change.old is not None})
         # Meanwhile the record has both, so that wherever a kill comes, it knows each file.
         _write_record(folder, before | after, scratch)

@@ -17,7 +17,7 @@ from opgen.cli import authoring
 from opgen.export.folder import Recipe, render_folder
 from opgen.export.writing import write_folders
 from opgen.project.compile import load_specs, plan_operators
-from opgen.project.sync import KeptFilesError, find_changes, synchronise
+from opgen.project.sync import KeptFilesError, find_changes, synchronise, what_to_run
 from opgen.render.tree import render_tree
 from opgen.spec.source import Source
 from opgen.styles import AICPU, VECTOR
@@ -107,7 +107,7 @@ def test_copies_of_generated_files_stay(tree):
         ("csrc/c/c_torch.cpp", lambda path, outside: path.symlink_to(outside / "file"), "is a link"),
         ("csrc/c", lambda path, outside: path.symlink_to(outside), "is a link"),
         ("csrc/c", lambda path, _: path.write_text("mine"), "is not a folder"),
-        ("opgen.sum", lambda path, _: path.write_text("mine"), "was not written by opgen"),
+        ("opgen.sum", lambda path, _: (path.unlink(), path.mkdir()), "is a folder"),
     ],
 )
 def test_what_opgen_did_not_write_withstands_force(tree, tmp_path, place, make, message):
@@ -147,6 +147,50 @@ def test_a_tree_without_a_record_is_upgraded_and_nothing_is_lost(tree, tmp_path)
     saved = contents(tmp_path / "build/replaced/1")
     assert saved[KERNEL] == edited
     assert before.items() <= (contents(tree) | saved).items()
+
+
+DAMAGES = {
+    "other text": lambda text: b"mine\n",
+    "zeros": lambda text: bytes(len(text)),
+    "bytes that are no UTF-8": lambda text: b"\xff\xfe" + text[::-1],
+    "only its heading": lambda text: text.partition(b"\n")[0],
+    "its first lines": lambda text: b"".join(text.splitlines(keepends=True)[:9]),
+    "cut in a digest": lambda text: text[: text.index(KERNEL.encode()) + len(KERNEL) + 9],
+    "cut in a list": lambda text: text[: text.index(b"CMakeLists.txt:") + 36],
+    "no start": lambda text: text[len(text) // 4 :],
+    "a hole": lambda text: text[:200] + bytes(900) + text[1100:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_record_is_written_again_and_nothing_is_lost(tree, tmp_path, damage):
+    (tree / "opgen.sum").write_bytes(damaged := DAMAGES[damage]((tree / "opgen.sum").read_bytes()))
+    before, later = contents(tree), tree_of(b="x + 4", y="x + 3")
+    assert what_to_run(tree, find_changes(tree, later)) == "Run: opgen generate"
+    synchronise(tree, later)
+    assert find_changes(tree, later) == [] and contents(tree).keys() == {*later, "opgen.sum"}
+    saved = contents(tmp_path / "build/replaced/1")
+    assert saved["opgen.sum"] == damaged and saved.items() <= before.items()
+
+
+def test_an_edit_outlasts_a_damaged_record(tree, tmp_path):
+    edited = append(tree / KERNEL)
+    (tree / "opgen.sum").write_text("mine")
+    synchronise(tree, tree_of(b="x + 4"))
+    assert contents(tmp_path / "build/replaced/1")[KERNEL] == edited
+
+
+def test_check_advises_what_works(tree):
+    later = tree_of(b="x + 4", c="x")
+    append(tree / KERNEL)
+    (tree / "csrc/c/c_torch.cpp").mkdir(parents=True)
+    obstacle, command = what_to_run(tree, find_changes(tree, later)).splitlines()
+    assert obstacle.endswith("c_torch.cpp is a folder. Move it away.") and command.endswith(
+        "generate --force"
+    )
+    (tree / "csrc/c/c_torch.cpp").rmdir()
+    synchronise(tree, later, force=True)
+    assert find_changes(tree, later) == []
 
 
 def test_crlf_line_ends_are_no_edit(tree):
