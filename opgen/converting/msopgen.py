@@ -118,22 +118,39 @@ def _columns(tensors: Sequence[_Tensor], notes: list[str]) -> list[list[Dtype]]:
     return columns
 
 
+def _number(text: str, kind: ArgumentType) -> bool | int | float:
+    """As JSON, Python or C++ spells it: msopgen pastes a default into C++."""
+    text = text.strip().lower()
+    if text in ("true", "false"):
+        value: int | float = int(text == "true")
+    elif whole := re.fullmatch(r"([-+]?(?:0x[0-9a-f]+|\d+))[ul]*", text):
+        value = int(whole[1], 16 if "x" in text else 8 if re.match(r"[-+]?0", text) else 10)
+    else:
+        value = float(text.removesuffix("f"))
+    converted = {ArgumentType.BOOL: bool, ArgumentType.INT: int, ArgumentType.FLOAT: float}[kind](value)
+    if converted != value:
+        raise ValueError(text)
+    return converted  # type: ignore[no-any-return]
+
+
 def _default(field: Field, kind: ArgumentType, is_list: bool) -> Default:
     """It may be given in quotes."""
-    if not is_list and not isinstance(field.node.value, str):
+    value = field.node.value
+    if not is_list and not isinstance(value, str):
         raise field.error("this default is not one value", "change it, or the attribute's type")
     if kind is ArgumentType.STR:
-        return Default(field.node.value)
-    text = (
-        field.node.value if isinstance(field.node.value, str) else str([i.node.value for i in field.items()])
-    )
+        return Default(value)
     try:
-        if is_list:
-            return Default(tuple(map(int, json.loads(text.replace("'", "")))))
-        if kind is ArgumentType.BOOL:
-            return Default(bool(["false", "true"].index(text.lower())))
-        return Default(int(text) if kind is ArgumentType.INT else float(text))
-    except (ValueError, TypeError, OverflowError):
+        if not is_list:
+            return Default(_number(value, kind))
+        if isinstance(value, str):
+            inside = re.fullmatch(r"\s*(?:\[(.*)\]|\{(.*)\}|\((.*)\))\s*", value)
+            listed = (inside[inside.lastindex or 0] if inside else value).strip().removesuffix(",")
+            items = listed.split(",") if listed else []
+        else:
+            items = [str(item.node.value) for item in field.items()]
+        return Default(tuple(int(_number(item, kind)) for item in items))
+    except (ValueError, OverflowError):
         raise field.error(f"this is no default for this {kind.value}", "change it, or the type") from None
 
 
@@ -148,7 +165,9 @@ def _attribute(field: Field, notes: list[str]) -> Argument:
     if _param_type(field) != "optional":
         return argument
     is_blank = (
-        given is None or given.node.value == "null" or (given.node.value == "" and spelling != "string")
+        given is None
+        or given.node.value == "null"
+        or (given.node.value == "" and kind is not ArgumentType.STR)
     )
     if given and not is_blank and kind is ArgumentType.DTYPE:
         notes.append(f"'{name}' defaults to None, since a schema has no default dtype.")

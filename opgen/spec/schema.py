@@ -4,7 +4,9 @@ import math
 import re
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NoReturn
+from itertools import count
+from string import ascii_lowercase
+from typing import Any, NoReturn
 
 from opgen.errors import did_you_mean
 from opgen.spec.names import fault_in_name, fault_in_op_name
@@ -90,8 +92,12 @@ class Schema:
         )
 
 
-_TOKEN = re.compile(r"""->|::|"[^"]*"|'[^']*'|[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?(?!\w)|\w+|\S""")
+_TOKEN = re.compile(
+    r"""#.*|->|::|"[^"]*"|'[^']*'|(?:[-+] *)?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?(?!\w)|\w+|\S"""
+)
 _TYPES = {kind.value: kind for kind in ArgumentType}
+# PyTorch reads these as the same types.
+_SYNONYMS = {"number": "Scalar", "DeviceIndex": "int", "SymBool": "bool"}
 _OTHER_SPELLINGS = {
     **dict.fromkeys(["int64", "int64_t"], "int"),
     "double": "float",
@@ -99,25 +105,27 @@ _OTHER_SPELLINGS = {
     "torch": "Tensor",
     "dtype": "ScalarType",
 }
-_CONSTANTS = {"None": None, "True": True, "False": False}
-_DEFAULT_TYPES: dict[ArgumentType, tuple[type, ...]] = {
+_CONSTANTS = {"None": None, "True": True, "False": False, "true": True, "false": False, "Mean": 1}
+# A default becomes the first of its argument's types, if that keeps its value. A Scalar's stays as it is.
+_DEFAULT_TYPES: dict[ArgumentType, tuple[type[Any], ...]] = {
     ArgumentType.TENSOR: (),
     ArgumentType.SCALAR: (bool, int, float),
-    ArgumentType.FLOAT: (int, float),
-    ArgumentType.INT: (int,),
-    ArgumentType.SYMINT: (int,),
-    ArgumentType.BOOL: (bool,),
+    ArgumentType.FLOAT: (float, int, bool),
+    ArgumentType.INT: (int, float, bool),
+    ArgumentType.SYMINT: (int, float, bool),
+    ArgumentType.BOOL: (bool, int),
     ArgumentType.STR: (str,),
     ArgumentType.DTYPE: (),
     ArgumentType.DEVICE: (),
 }
+_INT64 = range(-(2**63), 2**63)
 _EXAMPLE = "a schema reads 'name(Tensor x, float alpha=1.0) -> Tensor'"
 
 
 class _Parser:
     def __init__(self, text: Text) -> None:
         self.text = text
-        self.tokens = list(_TOKEN.finditer(text.value))
+        self.tokens = [token for token in _TOKEN.finditer(text.value) if not token[0].startswith("#")]
         self.at = 0
 
     def peek(self) -> str:
@@ -182,14 +190,16 @@ class _Parser:
         return tuple(arguments)
 
     def argument(self, earlier: list[Argument], keyword_only: bool) -> Argument:
-        word = self.peek()
+        word = _SYNONYMS.get(self.peek(), self.peek())
         if word not in _TYPES:
             hint = did_you_mean(_OTHER_SPELLINGS.get(word, word), _TYPES)
             self.fail(
                 f"unsupported argument type '{word}'", hint or f"write one of {', '.join(_TYPES)} first"
             )
-        kind = _TYPES[self.take()]
-        alias = self.alias() if kind is ArgumentType.TENSOR else ""
+        self.take()
+        kind, alias = _TYPES[word], ""
+        if kind is ArgumentType.TENSOR:
+            alias = self.unused_alias(earlier) if self.accept("!") else self.alias()
         if alias and any(alias == argument.alias for argument in earlier):
             self.fail(f"two arguments are marked ({alias}!)", "give each its own letter", back=3)
         brackets = self.brackets(kind)
@@ -210,18 +220,27 @@ class _Parser:
             return ""
         if kind not in (ArgumentType.INT, ArgumentType.SYMINT):
             self.fail("only integers come in lists", "pass each item as an argument of its own", back=1)
-        length = self.take() if re.fullmatch("[1-9]", self.peek()) else ""
+        length = self.take() if re.fullmatch("[1-9][0-9]?", self.peek()) else ""
         self.expect("]")
         return f"[{length}]"
 
+    def integer(self) -> int | None:
+        """The next token's value, if it is one."""
+        if not re.fullmatch(r"[-+]?[0-9]+", token := self.peek().replace(" ", "")):
+            return None
+        if len(token) > 64 or int(token) not in _INT64:
+            self.fail("this default is out of range", "use a number that an int64 holds")
+        return int(token)
+
     def list_default(self, brackets: str) -> Default:
         def item() -> int:
-            if not re.fullmatch(r"[-+]?[0-9]{1,18}", self.peek()):
+            if (number := self.integer()) is None:
                 self.fail("a list holds whole numbers", "such as [] or [0, -1]")
-            return int(self.take())
+            self.take()
+            return number
 
         if brackets != "[]" and self.peek() != "[":
-            return Default((item(),) * int(brackets[1]))
+            return Default((item(),) * int(brackets[1:-1]))
         self.expect("[")
         items = []
         while not self.accept("]"):
@@ -236,8 +255,16 @@ class _Parser:
         letter = self.name("an alias set", [])
         if not self.accept("!"):
             self.fail("an operator cannot return a view", f"write Tensor({letter}!) if it writes the tensor")
+        if self.accept("->") and not self.accept(letter):
+            self.fail("a tensor that is written keeps its memory", f"write Tensor({letter}!)")
         self.expect(")")
         return letter
+
+    def unused_alias(self, earlier: list[Argument]) -> str:
+        """For `Tensor!`, which is in a set of its own."""
+        taken = {*re.findall(r"\(\s*(\w+)", self.text.value), *(argument.alias for argument in earlier)}
+        names = (f"{letter}{number or ''}" for number in count() for letter in ascii_lowercase)
+        return next(name for name in names if name not in taken)
 
     def default(self, kind: ArgumentType, optional: bool) -> Default:
         token = self.peek()
@@ -248,10 +275,10 @@ class _Parser:
             value = token[1:-1]
             if not re.fullmatch(r"[ !#-&(-\[\]-~]*", value):
                 self.fail("a default holds only printable ASCII, without quotes or backslashes", "shorten it")
-        elif re.fullmatch(r"[-+]?[0-9]{1,18}", token):
-            value = int(token)
-        elif re.fullmatch(r"[-+]?[0-9.]+([eE][-+]?[0-9]+)?", token) and token != ".":
-            value = float(token)
+        elif kind is not ArgumentType.FLOAT and self.integer() is not None:
+            value = self.integer()
+        elif re.fullmatch(r"[-+]? *[0-9.]+([eE][-+]?[0-9]+)?", token) and token != ".":
+            value = float(token.replace(" ", ""))
             if math.isinf(value) or 0 < abs(value) < 1e-300:
                 self.fail("this default is out of range", "use a number that a double holds")
         else:
@@ -259,12 +286,18 @@ class _Parser:
             self.fail(f"'{token}' is not a default value", hint)
         if value is None and not optional:
             self.fail("only an optional argument defaults to None", f"write its type as '{kind.value}?'")
-        if value is not None and type(value) not in _DEFAULT_TYPES[kind]:
-            self.fail(f"{token} is no default for a {kind.value}", "change the default or the type")
+        if value is not None:
+            types = _DEFAULT_TYPES[kind]
+            own = types[0](value) if type(value) in types and kind is not ArgumentType.SCALAR else value
+            if type(value) not in types or own != value or (type(own) is int and own not in _INT64):
+                self.fail(f"{token} is no default for a {kind.value}", "change the default or the type")
+            value = own
         self.take()
-        return Default(float(value) if kind is ArgumentType.FLOAT and value is not None else value)
+        return Default(value)
 
     def returns(self, arguments: tuple[Argument, ...]) -> tuple[Return, ...]:
+        if self.accept("None"):
+            return ()
         if not self.accept("("):
             return (self.result([], arguments),)
         returns: list[Return] = []
@@ -279,6 +312,8 @@ class _Parser:
     def result(self, earlier: list[Return], arguments: tuple[Argument, ...]) -> Return:
         if not self.accept("Tensor") or self.peek() in ("[", "?"):
             self.fail("an operator returns tensors", "write Tensor, (Tensor, Tensor) or ()")
+        if self.peek() == "!":
+            self.fail("'!' does not say which argument is returned", "mark both as Tensor(a!)")
         alias = self.alias()
         if alias and all(alias != argument.alias for argument in arguments):
             self.fail(f"no argument is marked ({alias}!)", "mark the argument that is returned", back=3)

@@ -5,13 +5,12 @@ import re
 
 import pytest
 import torch
+from converting.in_python import run_formula
 from support.specs import plan
 
 from opgen.converting.msopgen import from_msopgen
 from opgen.errors import UsageError
 from opgen.project.scaffold import NewOperator, spec_text
-from opgen.verify.reference import evaluate
-from opgen.verify.torch_calls import Arithmetic, Dual
 
 
 def tensor(name, types=("fp16", "float"), formats="ND", param_type="required"):
@@ -69,6 +68,27 @@ def test_attributes_and_optional_inputs(convert):
     )
 
 
+@pytest.mark.parametrize(
+    ("kind", "written", "value"),
+    [
+        *(("list_int", text, (0,)) for text in ("{0}", "[0]", "(0,)", "0", 0, ["0"])),
+        ("list_int", "{ 1, -2, 0x10 }", (1, -2, 16)),
+        ("list_int", "{}", ()),
+        ("int", "-1L", -1),
+        ("int", "010", 8),
+        ("int", 2.0, 2),
+        ("float", "1e-5f", 1e-5),
+        ("float", "2", 2.0),
+        ("bool", "True", True),
+        ("bool", 0, False),
+        ("str", "", ""),
+    ],
+)
+def test_a_default_as_json_python_or_cpp_spells_it(convert, kind, written, value):
+    spec, _ = convert(prototype(attrs=[attr("k", kind, default_value=written)]))
+    assert repr(spec.schema.arguments[-1].default.value) == repr(value)
+
+
 def test_the_lists_run_in_parallel(convert):
     types, formats = ["fp16", "float", "double", "bf16", "int32"], ["ND", "NCHW", "ND", "ND", "FRACTAL_NZ"]
     inputs = [tensor("mask", "bool"), tensor("x", types, formats), tensor("scale", ["float"])]
@@ -89,16 +109,8 @@ def test_the_lists_run_in_parallel(convert):
     )
     for given, wide in [(torch.half, torch.float), (torch.bfloat16, torch.bfloat16)]:
         one = torch.ones(1)
-        call = {
-            "mask": Dual.of(one > 0, torch.bool),
-            "x": Dual.of(one, given),
-            "scale": Dual.of(one, torch.float),
-        }
-        assert [r.dtype for r in evaluate(spec, call, Arithmetic(torch.float))] == [
-            torch.int8,
-            torch.float,
-            wide,
-        ]
+        results = run_formula(spec.compute, {"mask": one > 0, "x": one.to(given), "scale": one})
+        assert [result.dtype for result in results] == [torch.int8, torch.float, wide]
 
 
 def test_an_output_with_an_inputs_name_is_written(convert):
@@ -123,6 +135,8 @@ def test_an_output_with_an_inputs_name_is_written(convert):
         (prototype(attrs=[attr("scales", "list_float")]), "'scales' is a list_float"),
         (prototype(attrs=[attr("k", "int", default_value="many")]), "no default for this int"),
         (prototype(attrs=[attr("k", "list_int", default_value={"a": 1})]), "no default for this int"),
+        (prototype(attrs=[attr("k", "list_int", default_value="{0.5}")]), "no default for this int"),
+        (prototype(attrs=[attr("k", "list_int", default_value="{0]")]), "no default for this int"),
         (prototype(["x) -> (); y"]), "ops.json:"),
         (prototype(["x, Tensor y"]), "cannot name"),
     ],
