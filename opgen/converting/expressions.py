@@ -69,12 +69,13 @@ class FormulaWriter:
     texts: dict[Expression, str] = field(default_factory=dict)  # as each was last spelt
     _uses: Counter[Expression] = field(default_factory=Counter)
 
-    def formula(self, result: Expression) -> str:
-        self.taken |= set(MODULES)
-        for value in in_dependency_order([result], lambda value: value.operands):
+    def formula(self, result: Expression, known: Mapping[Expression, str]) -> str:
+        """`known` has the values that have a name from the start."""
+        self.taken |= {*MODULES, *known.values(), "abs", "len", "float", "int"}
+        for value in in_dependency_order([result], lambda value: () if value in known else value.operands):
             self._uses.update(value.operands)
         lines: list[str] = []
-        text = self._spell(result, {}, lines)
+        text = self._spell(result, dict(known), lines)
         text = text[1:-1] if isinstance(ast.parse(text, mode="eval").body, ast.Tuple) else text
         return "\n".join([*lines, f"return {text}"]) if lines or result.template.startswith("(") else text
 

@@ -23,7 +23,7 @@ class Untraceable(BaseException):
         self.message, self.hint, self.place = message, hint, place or users_place()
 
 
-def _is_users(frame: FrameType) -> bool:
+def is_users(frame: FrameType) -> bool:
     return not frame.f_code.co_filename.startswith(_NOT_THE_USERS)
 
 
@@ -33,7 +33,7 @@ def users_frames() -> list[FrameType]:
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code is call_traced.__code__:
             return frames
-        if _is_users(frame):
+        if is_users(frame):
             frames.append(frame)
     return []
 
@@ -53,8 +53,8 @@ def call_traced(function: Callable[..., Any], values: list[object], named: dict[
 def failure_of(error: Exception) -> tuple[Untraceable, bool]:
     """With whether the function raised it itself."""
     steps = [*traceback.walk_tb(error.__traceback__)]
-    place = next(((f.f_code.co_filename, line) for f, line in reversed(steps) if _is_users(f)), None)
+    place = next(((f.f_code.co_filename, line) for f, line in reversed(steps) if is_users(f)), None)
     last, _ = steps[-1]
-    is_raised = _is_users(last) and instruction(last, last.f_lasti) in ("RAISE_VARARGS", "RERAISE")
-    reason = str(error).partition("\n")[0].replace("_Value", "argument")
+    is_raised = is_users(last) and instruction(last, last.f_lasti) in ("RAISE_VARARGS", "RERAISE")
+    reason = str(error).partition("\n")[0].replace("StandIn", "argument")
     return Untraceable(f"tracing stops here, with {type(error).__name__}: {reason}", "", place), is_raised

@@ -24,7 +24,24 @@ OPERATORS = {
     },
     **{operator.neg: "-{}", operator.pos: "+{}", operator.invert: "~{}", operator.getitem: "{}[{}]"},
 }
-_FORMULA_NAMES = {"log_sigmoid": "logsigmoid", "_threshold": "threshold"}
+_NAMESPACES = {
+    "math": math,
+    "torch.linalg": torch.linalg,
+    "torch.special": torch.special,
+    "F": torch.nn.functional,
+    "torch": torch,
+}
+# Namesakes differ, so a function is spelt with its own namespace. Of several, the last here is the usual one.
+_SPELLINGS = {
+    **{
+        function: f"{prefix}.{name}"
+        for prefix, module in _NAMESPACES.items()
+        for name, function in vars(module).items()
+        if inspect.isroutine(function) and not name.startswith("_")
+    },
+    **{each: f"torch.{each.__name__}" for each in (torch.finfo, torch.iinfo)},
+    **{each: each.__name__ for each in (len, float, int, operator.abs)},
+}
 
 
 @dataclass(frozen=True)
@@ -32,28 +49,60 @@ class Starred:
     items: fx.Proxy
 
 
-def is_a_tensor(value: object) -> bool:
-    return (
-        bool(value.node.meta["is_tensor"]) if isinstance(value, fx.Proxy) else isinstance(value, torch.Tensor)
-    )
+@dataclass(frozen=True)
+class Callee:
+    target: Any  # a function, or the name of a method
+    name: str  # without its namespace, and the underscore of one that writes
+    namespace: str = ""
+    writes: bool = False
+
+    @property
+    def is_of_torch(self) -> bool:
+        """A function that makes tensors, and no method."""
+        return self.namespace not in ("", "math") and not self.name.endswith("info")
 
 
-def formula_name(target: Any, args: Any) -> str:
-    name: str = args[1] if target is getattr else target if isinstance(target, str) else target.__name__
-    return _FORMULA_NAMES.get(name, name).removeprefix("special_").removeprefix("linalg_").partition(".")[0]
+def _public_form(aten: Any, argument_count: int) -> Any:
+    """The function that takes what one of ATen's operators takes. F's own code may take other things."""
+    name = aten.__name__.partition(".")[0]
+    prefix, _, rest = name.partition("_")
+    if prefix in ("special", "linalg"):
+        return getattr(getattr(torch, prefix), rest, None)
+    found = (getattr(module, name, None) for module in (torch, torch.nn.functional))
+    return next((each for each in found if inspect.isbuiltin(each) or (each and argument_count == 1)), None)
 
 
-def _spelt(value: Any, operands: list[fx.Node]) -> str:
+def callee(target: Any, args: Any, kwargs: Any) -> Callee:
+    if (
+        isinstance(target, str)
+        and getattr(operator, target if target.startswith("__") else "", 0) in OPERATORS
+    ):
+        target = getattr(operator, target)  # of a constant tensor
+    if target is getattr:
+        return Callee(target, args[1])
+    if target in OPERATORS:
+        return Callee(target, target.__name__)
+    spelling = target if isinstance(target, str) else _SPELLINGS.get(target)
+    if getattr(target, "__module__", "") == "torch._ops.aten":
+        spelling = _SPELLINGS.get(_public_form(target, len(args) + len(kwargs)))
+    if spelling is None:
+        message = f"a formula cannot call {getattr(target, '__module__', 'torch')}.{target.__name__}"
+        raise Untraceable(message, "'opgen list --functions' shows what it can")
+    namespace, _, name = spelling.rpartition(".")
+    return Callee(target, name.removesuffix("_"), namespace, name.endswith("_"))
+
+
+def _spelt(value: Any, operands: list[fx.Proxy]) -> str:
     match value:
         case fx.Proxy():
-            operands.append(value.node)
+            operands.append(value)
             return f"{{{len(operands) - 1}}}"
         case Starred():
             return f"*{_spelt(value.items, operands)}"
         case tuple() | list():
             return f"({''.join(_spelt(item, operands) + ', ' for item in value)})"
         case torch.Tensor() if value.dim() == 0 and not value.requires_grad:
-            return _spelt(value.item(), operands)
+            return f"torch.full((), {_spelt(value.item(), operands)}, dtype={value.dtype})"
         case float() if not math.isfinite(value):
             return f"({'-' * (value < 0)}math.{abs(value)})"
         case bool() | None | torch.dtype():
@@ -66,7 +115,7 @@ def _spelt(value: Any, operands: list[fx.Node]) -> str:
     raise Untraceable(f"a formula cannot hold {what}", "make it an argument of the function")
 
 
-def _index_part(part: Any, operands: list[fx.Node]) -> str:
+def _index_part(part: Any, operands: list[fx.Proxy]) -> str:
     if isinstance(part, tuple | list):
         return f"[{', '.join(_spelt(item, operands) for item in part)}]"
     if isinstance(part, slice):
@@ -75,25 +124,22 @@ def _index_part(part: Any, operands: list[fx.Node]) -> str:
     return "..." if part is Ellipsis else _spelt(part, operands)
 
 
-def _index(index: Any, operands: list[fx.Node]) -> str:
+def _index(index: Any, operands: list[fx.Proxy]) -> str:
     parts = index if isinstance(index, tuple) else [index]
     return ", ".join(_index_part(part, operands) for part in parts) or "()"
 
 
-def template(target: Any, name: str, args: Any, kwargs: Any, operands: list[fx.Node]) -> str:
-    if target is getattr:
-        return f"{_spelt(args[0], operands)}.{name}"
-    if target is operator.getitem:
+def template(called: Callee, args: Any, kwargs: Any, operands: list[fx.Proxy]) -> str:
+    if called.target is getattr:
+        return f"{_spelt(args[0], operands)}.{called.name}"
+    if called.target is operator.getitem:
         return f"{_spelt(args[0], operands)}[{_index(args[1], operands)}]"
-    if name in ("max", "min") and len(args) > 1 and not is_a_tensor(args[1]):
-        args, kwargs = args[:1], dict(zip(("dim", "keepdim"), args[1:], strict=False)) | kwargs
     values = [_spelt(value, operands) for value in args]
-    if target in OPERATORS:
-        return OPERATORS[target].format(*values)
+    if called.target in OPERATORS:
+        return OPERATORS[called.target].format(*values)
     values += [f"{key}={_spelt(value, operands)}" for key, value in kwargs.items()]
-    if isinstance(target, str) and isinstance(args[0], fx.Proxy):
-        return f"{values[0]}.{name}({', '.join(values[1:])})"
-    return f"{'math.' * (getattr(target, '__module__', '') == 'math')}{name}({', '.join(values)})"
+    owner = values.pop(0) if isinstance(called.target, str) else called.namespace
+    return f"{owner}{'.' * bool(owner)}{called.name}({', '.join(values)})"
 
 
 def without_defaults(target: Any, kwargs: Mapping[str, Any]) -> dict[str, Any]:

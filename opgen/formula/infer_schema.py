@@ -1,27 +1,14 @@
 """A schema for a formula that came without one."""
 
 import ast
-from dataclasses import dataclass
 
+from opgen.formula.infer_dtypes import is_a_size
 from opgen.formula.intrinsics import MODULES
 from opgen.formula.syntax import Formula
 
 
-@dataclass(frozen=True)
-class InferredSchema:
-    text: str
-    own_dtypes: dict[str, str]  # of the tensors that must be masks or indices
-
-
 def _names(nodes: list[ast.expr]) -> set[str]:
     return {node.id for node in nodes if isinstance(node, ast.Name)}
-
-
-def _mask_operands(call: ast.Call) -> list[ast.expr]:
-    function = ast.unparse(call.func)
-    is_method = "." in function and function.partition(".")[0] not in MODULES
-    position = {"where": 0, "masked_fill": 0 if is_method else 1}.get(function.rpartition(".")[2])
-    return [] if position is None else call.args[position : position + 1]
 
 
 def _integer_operands(call: ast.Call) -> list[ast.expr]:
@@ -66,7 +53,7 @@ def _free_names(nodes: list[ast.AST]) -> list[str]:
     return [found for found, local in is_local.items() if not local]
 
 
-def infer_schema(name: str, formula: Formula) -> InferredSchema:
+def infer_schema(name: str, formula: Formula) -> str:
     """Each free name is a tensor, unless its use or its name says otherwise."""
     nodes = formula.nodes()
     calls = [node for node in nodes if isinstance(node, ast.Call)]
@@ -75,13 +62,13 @@ def infer_schema(name: str, formula: Formula) -> InferredSchema:
     written = _names(
         [c.func.value for c in calls if isinstance(c.func, ast.Attribute) and c.func.attr.endswith("_")]
     )
-    masks = _names([operand for call in calls for operand in _mask_operands(call)])
-    subscripts = [node.slice for node in nodes if isinstance(node, ast.Subscript)]
-    indices = _names(subscripts)
+    dimensions = _names(
+        [node.slice for node in nodes if isinstance(node, ast.Subscript) and is_a_size(node.value)]
+    )
     bounds = _names(
         [n for part in nodes if isinstance(part, ast.Slice) for n in (part.lower, part.upper, part.step) if n]
     )
-    sizes = bounds | _names([operand for call in calls for operand in _integer_operands(call)])
+    sizes = bounds | dimensions | _names([operand for call in calls for operand in _integer_operands(call)])
     flags |= _names(
         [keyword.value for call in calls for keyword in call.keywords if keyword.arg == "keepdim"]
     )
@@ -92,5 +79,4 @@ def infer_schema(name: str, formula: Formula) -> InferredSchema:
 
     count = _result_count(formula)
     returns = "Tensor" if count == 1 else f"({', '.join(['Tensor'] * count)})"
-    own = {found: "bool" if found in masks else "int64, int32" for found in free if found in masks | indices}
-    return InferredSchema(f"{name}({', '.join(map(declared, free))}) -> {returns}", own)
+    return f"{name}({', '.join(map(declared, free))}) -> {returns}"

@@ -36,8 +36,8 @@ def plan_addition(project: Project, operators: Sequence[scaffold.NewOperator], c
         added[new.name] = Source(f"{SPEC_FOLDER}/{new.name}.yaml", SPEC_MODELINE + text, find)
         if body and not exists(path := f"{SPEC_FOLDER}/{new.name}.h"):
             bodies[path] = body.text
-            if not body.computes_formula:
-                notes.append(f"{path} gives zeros until you write it.")
+            if body.to_do:
+                notes.append(f"{path} does not compile yet. {body.to_do}.")
     tests = {f"tests/test_{name}.py": scaffold.test_text(name) for name in added}
 
     problems: list[Problem] = []

@@ -12,10 +12,11 @@ from pathlib import Path
 import yaml
 
 from opgen.disk import write_whole
-from opgen.dtypes import FLOATS
+from opgen.dtypes import FLOATS, SPELLINGS, Dtype, in_order
 from opgen.errors import UsageError
 from opgen.formula.analyse import analyse
 from opgen.formula.backward import unused_name
+from opgen.formula.infer_dtypes import infer_dtypes
 from opgen.formula.infer_schema import infer_schema
 from opgen.formula.syntax import parse_formula
 from opgen.project.catalog import catalog
@@ -31,7 +32,9 @@ from opgen.spec.names import fault_in_new_package_name, fault_in_op_name
 from opgen.spec.schema import ArgumentType, Schema, parse_schema
 from opgen.spec.source import Problem, Source, SpecError, Text
 
-_DEFAULT_DTYPES = "float32, float16, bfloat16"
+_DEFAULTS = (Dtype.FLOAT32, Dtype.FLOAT16, Dtype.BFLOAT16)
+_DEFAULT_DTYPES = ", ".join(dtype.value for dtype in _DEFAULTS)
+_COUNTS = r"\bindex\("
 _YAML_TEXT = "tag:yaml.org,2002:str"
 _NUMBERS = (ArgumentType.SCALAR, ArgumentType.FLOAT, ArgumentType.INT, ArgumentType.SYMINT)
 _STARTER_ARGUMENTS = "(Tensor x, Tensor y, float alpha=1.0) -> Tensor"
@@ -66,7 +69,10 @@ class NewOperator:
     compute: str | None = None
     schema: str | None = None
     dtypes: str | None = None
-    own_dtypes: Mapping[str, str] = field(default_factory=dict)
+    own_dtypes: Mapping[str, str] | None = None  # None to infer them from the formula
+    gradients: Mapping[str, str] = field(default_factory=dict)
+    surrogate_gradients: tuple[str, ...] = ()
+    is_differentiable: bool = True
     checks: tuple[str, ...] = ()
     reference: str | None = None
     doc: str = ""
@@ -90,9 +96,22 @@ def _entry(key: str, value: str, style: str | None = None) -> str:
     return str(yaml.serialize(node, width=sys.maxsize, allow_unicode=True)).rstrip("\n")
 
 
+def _code_entry(key: str, formula: str) -> str:
+    return _entry(key, formula.rstrip("\n") + "\n" * ("\n" in formula))
+
+
+def _dtype_names(dtypes: str) -> list[str]:
+    return dtypes.strip("[] ").replace(",", " ").split()
+
+
+def _lists_floats(dtypes: str) -> bool:
+    return any(SPELLINGS.get(name.lower().removeprefix("torch.")) in FLOATS for name in _dtype_names(dtypes))
+
+
 def _dtypes_entry(dtypes: str) -> str:
-    names = dtypes.strip("[] ").replace(",", " ").split()
-    return "dtypes: " + yaml.safe_dump(names, default_flow_style=True, width=sys.maxsize).strip()
+    return (
+        "dtypes: " + yaml.safe_dump(_dtype_names(dtypes), default_flow_style=True, width=sys.maxsize).strip()
+    )
 
 
 def formula_giving(value: str, schema: Schema) -> str:
@@ -132,10 +151,8 @@ def spec_text(new: NewOperator) -> str:
         dtypes = new.dtypes
         return text if dtypes is None else re.sub(r"(?m)^dtypes:.*", lambda _: _dtypes_entry(dtypes), text)
 
-    own_dtypes = new.own_dtypes
     if new.compute is not None and new.schema is None:
-        inferred = infer_schema(new.name, parse_formula(Text.typed(new.compute, "--compute")))
-        schema_text, own_dtypes = inferred.text, inferred.own_dtypes
+        schema_text = infer_schema(new.name, parse_formula(Text.typed(new.compute, "--compute")))
     else:
         schema_text = new.named(new.schema or _STARTER_ARGUMENTS)
     schema = parse_schema(
@@ -143,14 +160,40 @@ def spec_text(new: NewOperator) -> str:
     )
     if schema.name != new.name:
         raise UsageError(f"--schema names the operator '{schema.name}', not '{new.name}'")
-    compute = _starter_formula(schema) if new.compute is None else new.compute.strip()
+    new = replace(new, schema=schema_text)
+    if new.compute is None:
+        return _filled(new, schema, _starter_formula(schema))
+    compute = new.compute.strip()
+    tensors = [argument.name for argument in schema.arguments if argument.is_tensor]
+    if new.own_dtypes is None:
+        lists_floats = None if new.dtypes is None else _lists_floats(new.dtypes)
+        inferred = infer_dtypes(parse_formula(Text.typed(compute, "--compute")), tensors, lists_floats)
+        new = replace(new, own_dtypes=inferred.own, dtypes=inferred.main or new.dtypes)
+    if not tensors and new.dtypes is None and not re.search(_COUNTS, compute):
+        with suppress(SpecError):  # which is reported once the spec has its path
+            new = replace(new, dtypes=_dtypes_given(new))
+    return _filled(new, schema, compute)
+
+
+def _dtypes_given(new: NewOperator) -> str:
+    """By the formula of an operator without tensors. A result that `dtypes` does not list is converted."""
+    spec = loaded(new.name, spec_text(replace(new, dtypes=", ".join(dtype.value for dtype in Dtype))))
+    rules = {result.dtype for branch in analyse(spec).branches for result in branch.results}
+    given = frozenset[Dtype]().union(*(FLOATS if rule.arguments else rule.possible for rule in rules))
+    return ", ".join(dtype.value for dtype in (*_DEFAULTS, *in_order(given - FLOATS)) if dtype in given)
+
+
+def _filled(new: NewOperator, schema: Schema, compute: str) -> str:
     has_tensor = any(argument.is_tensor for argument in schema.arguments)
-    needs_shape = not has_tensor and re.search(r"\bindex\(", compute) is not None
+    needs_shape = not has_tensor and re.search(_COUNTS, compute) is not None
     holes = {
-        "schema": _entry("schema", schema_text, style='"'),
+        "schema": _entry("schema", new.schema or "", style='"'),
         "dtypes": _dtypes_entry(_DEFAULT_DTYPES if new.dtypes is None else new.dtypes),
-        "compute": _entry("compute", compute.rstrip("\n") + "\n" * ("\n" in compute)),
-        "own_dtypes": own_dtypes,
+        "compute": _code_entry("compute", compute),
+        "own_dtypes": new.own_dtypes,
+        "backward": [_code_entry(name, formula) for name, formula in new.gradients.items()],
+        "is_differentiable": new.is_differentiable,
+        "surrogate_gradients": new.surrogate_gradients,
         "shape": _starter_shape(schema) if needs_shape else None,
         "checks": [json.dumps(check) for check in new.checks],
         "reference": new.reference and _entry("reference", new.reference),
@@ -186,12 +229,12 @@ def with_custom_body(new: NewOperator) -> tuple[str, StarterBody]:
         spec, heading, rest = spec_text(new).partition("\n# Optional.")
         return spec + key + heading + rest
 
-    *better, zeros = starter_bodies(loaded(new.name, text(StarterBody())))
+    *better, empty = starter_bodies(loaded(new.name, text(StarterBody())))
     for body in better:
         with suppress(SpecError):  # it needs too many buffers, or a scalar from an absent argument
             analyse(loaded(new.name, text(body)))
             return text(body), body
-    return text(zeros), zeros
+    return text(empty), empty
 
 
 def test_text(name: str) -> str:

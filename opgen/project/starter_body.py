@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from opgen.chips import DAV_2201
-from opgen.dtypes import Dtype
+from opgen.dtypes import FLOATS, Dtype
 from opgen.formula.analyse import analyse
-from opgen.formula.graph import Node, Role
+from opgen.formula.graph import Node, Query, Role
 from opgen.formula.operator import Branch, Operator
 from opgen.formula.syntax import COMPARISONS, OPERATORS
+from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.lower import lower_as
 from opgen.lowering.program import Assumption, Form
@@ -44,7 +45,7 @@ class StarterBody:
     text: str = ""
     scratch: dict[str, str] = field(default_factory=dict)
     scalars: dict[str, str] = field(default_factory=dict)  # each name's expression
-    computes_formula: bool = True
+    to_do: str = ""  # until which it does not compile
 
 
 def _applied(name: str, operands: list[ast.expr]) -> ast.expr:
@@ -176,15 +177,22 @@ def _formula_lines(members: _Members) -> list[str]:
     return [*lines, *_lines(last, members)]
 
 
-def _zero_lines(members: _Members) -> list[str]:
-    names = map(member_name, result_names(members.operator))
-    count = "tile.{}_count" if members.operator.has_row_body else "count"
-    zeros = {Kind.FLOAT: "0.0f", Kind.INT: "0"}
-    calls = (
-        f"AscendC::Duplicate(tile.{n}, {zeros[members.kind_of(n) or Kind.FLOAT]}, {count.format(n)});"
-        for n in names
-    )
-    return list(calls)
+def _no_lines(members: _Members) -> list[str]:
+    return [f"// Write tile.{member_name(name)}." for name in result_names(members.operator)]
+
+
+def _reads_a_dtype(node: Node) -> bool:
+    """A comparison first rounds a number to its tensor's."""
+    if node.role is Role.PRIMITIVE:
+        return bool(node.detail.predicate)
+    return node.role is Role.CAST or (isinstance(node.detail, Query) and bool(node.detail.dtypes))
+
+
+def _is_the_same_in_32_bits(spec: Spec) -> bool:
+    narrower = set(spec.dtypes) - {Dtype.FLOAT32, Dtype.INT32}
+    roots = [n for b in analyse(spec).branches for n in (*b.results, *(test for test, _ in b.conditions))]
+    nodes = in_dependency_order(roots, lambda node: node.inputs)
+    return not narrower or (narrower <= FLOATS and not any(map(_reads_a_dtype, nodes)))
 
 
 def _in_32_bits(spec: Spec, floats: bool) -> Spec:
@@ -197,19 +205,20 @@ def _in_32_bits(spec: Spec, floats: bool) -> Spec:
 
 
 def _written(
-    spec: Spec, lines_of: Callable[[_Members], list[str]], remark: str = "", in_32_bits: bool = False
+    spec: Spec, lines_of: Callable[[_Members], list[str]], to_do: str = "", in_32_bits: bool = False
 ) -> StarterBody:
-    starter, functions = StarterBody(computes_formula=lines_of is _formula_lines), {}
+    starter, functions = StarterBody(to_do=to_do), {}
     for routine in (instance.routine for instance in custom_instances(analyse(spec))):
         assert isinstance(routine, CustomRoutine)
         floats = bool(routine.program.assumption.floats)
         lines = lines_of(
             _Members(analyse(_in_32_bits(spec, floats) if in_32_bits else spec), routine, starter)
         )
-        functions[_CPP_TYPES[Kind.FLOAT if floats else Kind.INT]] = [remark, *lines] if remark else lines
+        functions[_CPP_TYPES[Kind.FLOAT if floats else Kind.INT]] = lines
     unit = "row" if spec.custom and spec.custom.takes_rows else "tile"
     return replace(
-        starter, text=fill("new/body.h.j2", {"name": spec.name, "functions": functions, "unit": unit})
+        starter,
+        text=fill("new/body.h.j2", {"name": spec.name, "functions": functions, "unit": unit, "to_do": to_do}),
     )
 
 
@@ -218,8 +227,6 @@ def starter_bodies(spec: Spec) -> Iterator[StarterBody]:
     with suppress(_Unwritable):
         yield _written(spec, _formula_lines)
     with suppress(_Unwritable, SpecError):
-        remark = (
-            "// This is the formula for 32-bit tensors. Narrower ones are rounded only as they are stored."
-        )
-        yield _written(spec, _formula_lines, remark, in_32_bits=True)
-    yield _written(spec, _zero_lines, "// Compute the results here, in place of these zeros.")
+        to_do = "This body is right for 32-bit tensors. Make it round or wrap as narrower ones do"
+        yield _written(spec, _formula_lines, "" if _is_the_same_in_32_bits(spec) else to_do, in_32_bits=True)
+    yield _written(spec, _no_lines, "opgen cannot write this formula as a body. Write Compute")

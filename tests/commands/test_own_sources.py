@@ -9,6 +9,7 @@ from opgen.chips import DAV_2201, DAV_3510, find_soc
 from opgen.export.folder import Recipe, render_folder
 from opgen.project.compile import render_project
 from opgen.project.project import Project
+from opgen.project.scaffold import NewOperator, with_custom_body
 from opgen.spec.settings import Settings
 from opgen.spec.source import SpecError
 from opgen.styles import AICPU, VECTOR
@@ -38,6 +39,26 @@ def test_the_manuals_bodies_work_and_stay_the_users(opgen, tmp_path):
     assert f"op_specs/mine.h:{line}:" in opgen("build", status=1).output
     opgen("generate", "--force")
     assert body.read_text() == broken
+
+
+def test_a_starter_that_is_not_the_formula_does_not_build(opgen, tmp_path):
+    assert "op_specs/softmax.h does not compile yet" in opgen("new", "softmax", "--custom").stdout
+    assert re.search(r"op_specs/softmax.h:\d+:.*Write Compute", opgen("build", status=1).output)
+
+
+@pytest.mark.parametrize(
+    ("compute", "dtypes", "is_finished"),
+    [
+        ("silu(x) * y", "float32, float16", True),
+        ("x * (y > 0.1)", "float32, float16", False),  # in float16 that is 0.09998
+        ("x * (y > 0.1)", "float32", True),
+        ("(x * y).to(y.dtype) + x", "float16", False),
+    ],
+)
+def test_a_starter_that_ignores_a_narrow_dtype_does_not_build(compute, dtypes, is_finished):
+    _, body = with_custom_body(NewOperator("op", compute, dtypes=dtypes))
+    assert "AscendC::Mul(" in body.text
+    assert ("#error" not in body.text) == is_finished
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,18 @@
 import itertools
 import math
 from math import sqrt
+from pkgutil import resolve_name
 
 import pytest
 import torch
 import torch.nn.functional as F
+from converting import with_gradients
+from converting.in_python import run_formula
+from converting.with_gradients import Round
 
 from opgen.converting.from_torch import from_torch
 from opgen.errors import UsageError
 from opgen.project.scaffold import NewOperator, loaded, spec_text
-from opgen.verify.reference import evaluate, passes_checks
-from opgen.verify.torch_calls import Arithmetic, Dual
 
 WEIGHT = torch.ones(3)
 
@@ -70,26 +72,102 @@ def pairs(x, y=None, bias=None):
     )
 
 
-def _traced(name, tmp_path, **given):
-    return spec_text(from_torch(f"{__name__}:{name}", NewOperator("op", **given), tmp_path))
+def namesakes(x, y):
+    rows = torch.embedding(x, (y > 0).long()) + F.embedding((y < 0).long(), x)
+    lengths = torch.linalg.norm(x, 1, dim=0) + torch.ops.aten.linalg_vector_norm.default(x) + abs(y)
+    return rows * math.remainder(x.size(0) + 0.5, 2), lengths, torch.max(x, 1).values + x.var(False)
 
 
-@pytest.mark.parametrize("function", [gate, horner, in_place, attend, pairs])
-def test_the_formula_is_the_function(function, tmp_path):
-    spec = loaded("op", _traced(function.__name__, tmp_path))
+def constants(x):
+    return torch.max(x, torch.tensor(0)), torch.tensor(2.0) ** x, x[0, 0].half() * torch.tensor(0.1)
+
+
+def writes_its_own(x):
+    y = (x * 2).float()
+    size = y.view(-1).numel()
+    y += size
+    return torch.relu_(y.t())
+
+
+def _traced(name, tmp_path, module=__name__, **given):
+    return spec_text(from_torch(f"{module}:{name}", NewOperator("op", **given), tmp_path))
+
+
+def _passes_checks(spec, call):
+    return all(run_formula(check, call) for check in spec.checks)
+
+
+def _calls(spec):
     x, y, bias, mask = (
-        torch.randn(shape, generator=torch.manual_seed(at)) for at, shape in enumerate([(3, 4), 4, 4, 4])
+        torch.randn(shape, generator=torch.manual_seed(at)).requires_grad_()
+        for at, shape in enumerate([(3, 4), 4, 4, 4])
     )
-    choices = {"x": [x], "y": [y], "bias": [bias], "mask": [mask > 0], "scale": [0.5], "clip": [True, False]}
-    choices["mode"] = ["none", "tanh"]
+    choices = {"x": [x], "y": [y], "bias": [bias], "mask": [mask > 0], "scale": [0.5], "beta": [0.5]}
+    choices |= {"mode": ["none", "tanh"], "clip": [True, False], "learn": [True, False]}
     names = [argument.name for argument in spec.schema.arguments]
     for values in itertools.product(*(choices[a.name] + [None] * a.optional for a in spec.schema.arguments)):
-        call = dict(zip(names, values, strict=True))
-        given = {name: Dual.of(v, v.dtype) if torch.is_tensor(v) else v for name, v in call.items()}
-        expected = function(**call)
-        got = [result.wide for result in evaluate(spec, given, Arithmetic(torch.float32))]
-        torch.testing.assert_close(got, list(expected) if isinstance(expected, tuple) else [expected])
-        assert passes_checks(spec, call)
+        yield dict(zip(names, values, strict=True))
+
+
+@pytest.mark.parametrize(
+    "function", [gate, horner, in_place, attend, pairs, namesakes, constants, writes_its_own]
+)
+def test_the_formula_is_the_function(function, tmp_path):
+    spec = loaded("op", _traced(function.__name__, tmp_path))
+    for call in _calls(spec):
+        torch.testing.assert_close(run_formula(spec.compute, call), function(**call), rtol=0, atol=0)
+        assert _passes_checks(spec, call)
+
+
+@pytest.mark.parametrize(
+    ("name", "surrogates"),
+    [
+        *((name, ()) for name in "in_a_block decorated nested by_a_flag as_statements in_inference".split()),
+        *((name, ()) for name in "detached tuples rounded_aside Swish squared".split()),
+        ("Round", ("x",)),
+        ("round_through", ("x",)),
+        ("gated", ("x", "bias")),
+    ],
+)
+def test_the_gradients_are_the_functions(name, surrogates, tmp_path):
+    spec = loaded("op", _traced(name, tmp_path, with_gradients.__name__))
+    assert spec.test.surrogate_gradients == surrogates
+    for call in _calls(spec):
+        tensors = {key: value for key, value in call.items() if torch.is_tensor(value)}
+        result, expected = run_formula(spec.compute, call), resolve_name(spec.reference.value)(*call.values())
+        grad = torch.linspace(-30, 40, 12).view(3, 4)
+        if spec.gradients:
+            scope = {**call, "grad": grad, "result": result}
+            got = [run_formula(spec.gradients[key], scope).sum_to_size(v.shape) for key, v in tensors.items()]
+        else:
+            got = torch.autograd.grad(result, [*tensors.values()], grad)
+        wanted = torch.autograd.grad(expected, [*tensors.values()], grad, materialize_grads=True)
+        torch.testing.assert_close([result, *got], [expected, *wanted])
+
+
+class Forward(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.sign()
+
+
+def test_a_function_without_a_backward_has_no_gradient(tmp_path):
+    assert not loaded("op", _traced("Forward", tmp_path)).differentiable
+
+
+def ramp(n: int, dtype: torch.dtype | None = None):
+    return torch.arange(n, dtype=dtype)
+
+
+def positive_ramp(n: int, dtype: torch.dtype):
+    return torch.arange(n, dtype=dtype) > 0
+
+
+def test_a_result_without_tensors_keeps_its_dtype(tmp_path):
+    assert "\ndtypes: [bool]\n" in _traced("causal", tmp_path, with_gradients.__name__)
+    assert "\ndtypes: [float32, float16, bfloat16, int64]\n" in _traced("ramp", tmp_path)
+    with pytest.raises(UsageError, match="would convert this result"):
+        _traced("causal", tmp_path, with_gradients.__name__, dtypes="float32")
 
 
 def test_the_spec_reads_like_the_function(tmp_path):
@@ -105,8 +183,8 @@ def test_the_spec_reads_like_the_function(tmp_path):
 def test_what_the_function_refuses_becomes_checks(tmp_path):
     spec = loaded("op", _traced("attend", tmp_path))
     call = {"x": torch.ones(4), "mask": torch.ones(4).bool(), "mode": "none"}
-    assert not passes_checks(spec, call | {"mode": "other"})
-    assert not passes_checks(spec, call | {"x": torch.ones(3)})
+    assert not _passes_checks(spec, call | {"mode": "other"})
+    assert not _passes_checks(spec, call | {"x": torch.ones(3)})
 
 
 def by_value(x):
@@ -165,9 +243,120 @@ def fails(x):
     return x + 1 / 0
 
 
+def writes_through_a_view(x):
+    y = x * 2
+    y.chunk(2)[0].add_(1)
+    return y
+
+
+def writes_an_unknown_view(x):
+    y = x * 2
+    torch.broadcast_tensors(x + 1, y)[1].add_(1)
+    return y
+
+
+def writes_out(x):
+    torch.exp(x, out=(y := x * 2))
+    return y
+
+
+def writes_data(x):
+    (y := x * 2).data = x.round()
+    return y
+
+
+def writes_unseen(x):
+    y = x * 2
+    with torch.no_grad():
+        y.round_()
+    return y
+
+
+def casts_unseen(x):
+    with torch.no_grad():
+        y = x.float()  # for float32 this is x itself
+    return x * y
+
+
+def hooks(x):
+    (y := x * 2).register_hook(torch.neg)
+    return y
+
+
+def starts_a_gradient(x):
+    return x.detach().requires_grad_() * 2
+
+
+def asks_the_mode(x):
+    return x * 2 if torch.is_grad_enabled() else x
+
+
+HOOKED = torch.nn.Tanh()
+HOOKED.register_full_backward_hook(lambda module, into, out: out)
+
+
+def calls_a_hooked_module(x):
+    return HOOKED(x)
+
+
+def packs(x):
+    with torch.autograd.graph.saved_tensors_hooks(torch.Tensor.half, torch.Tensor.float):
+        return x.exp()
+
+
+def autocasts(x):
+    with torch.autocast("cpu"):
+        return x.exp()
+
+
+def asserts(x):
+    torch._assert(x.dim() == 2, "a matrix")
+    return -x
+
+
+def after_a_function(x):
+    whole = Round.apply(x)
+    return whole * 2
+
+
+def before_a_function(x):
+    return Round.apply(x * 2)
+
+
+def a_function_on_one_path(x, training=True):
+    return Round.apply(x) if training else x.round()
+
+
+def a_function_and_more(x):
+    return Round.apply(x), x * 2
+
+
+def hides_a_module(F):
+    return -F
+
+
 @pytest.mark.parametrize(
     ("function", "line", "message"),
     [
+        (writes_through_a_view, 2, "'add_' writes an argument, or a tensor that shares its memory"),
+        (writes_an_unknown_view, 2, "'add_' writes an argument, or a tensor that shares its memory"),
+        (writes_out, 1, "a formula cannot give 'exp' an 'out'"),
+        (writes_data, 1, "a formula cannot set a tensor's 'data'"),
+        (writes_unseen, 3, "'round_' changes a tensor without autograd's knowledge"),
+        (casts_unseen, 2, "with gradients off, 'float' may give its own tensor"),
+        (hooks, 1, "an operator cannot keep what 'register_hook' does"),
+        (starts_a_gradient, 1, "an operator cannot keep what 'requires_grad_' does"),
+        (asks_the_mode, 1, "an operator computes the same in every grad mode"),
+        (calls_a_hooked_module, 1, "this Tanh has a backward hook"),
+        (packs, 2, "this line runs under hooks on saved tensors"),
+        (autocasts, 2, "autocast chooses"),
+        (asserts, 1, "a formula cannot call torch._assert"),
+        (after_a_function, 1, "the backward of Round can be kept only if it takes the arguments"),
+        (before_a_function, 1, "the backward of Round can be kept only if it takes the arguments"),
+        (a_function_on_one_path, 1, "the backward of Round can be kept only if every path has one"),
+        (a_function_and_more, 1, "the backward of Round can be kept only for one result"),
+        (positive_ramp, 0, "an operator without tensors would convert this result"),
+        (hides_a_module, 0, "an argument named 'F' would hide that module"),
         (by_value, 1, "this condition depends on a tensor's values"),
         (scan, 2, "no tiling policy can schedule 'cumsum'"),
         (writes, 1, "'+=' writes an argument"),
