@@ -62,7 +62,7 @@ def patches_of_libraries() -> list[AbstractContextManager[Any]]:
     of_math = {name: _recorded(value) for name, value in vars(math).items() if inspect.isbuiltin(value)}
     of_math.pop("isfinite")  # which spelling calls too
     of_torch = {
-        **{each.__name__: _recorded(each) for each in (torch.finfo, torch.iinfo)},
+        **{each.__name__: _recorded(each) for each in (torch.finfo, torch.iinfo, torch.ones, torch.zeros)},
         **{
             q.__name__: _not_for_the_user(q) for q in (torch.is_grad_enabled, torch.is_inference_mode_enabled)
         },

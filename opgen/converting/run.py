@@ -121,7 +121,7 @@ class Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
         if not isinstance(target, fx.Proxy) or _AN_ARGUMENTS in facts(target).memory:
             raise refusal
         old, new = facts(target), facts(result)
-        if old.has_gradient and (self.is_in_function or not effects.is_recording()) and name != "detach_":
+        if (old.has_gradient or old.doubt) and (self.is_in_function or not effects.is_recording()):
             message = f"'{name}' changes a tensor without autograd's knowledge, which a formula cannot"
             raise Untraceable(message, "for a straight-through estimator, write x + (f(x) - x).detach()")
         if may_change_dtype:  # a tensor that is written keeps its own

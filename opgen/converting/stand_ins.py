@@ -65,6 +65,18 @@ class StandIn(fx.Proxy):  # type: ignore[misc]
     __ilshift__ = functools.partialmethod(_in_place, "<<=", operator.lshift)
     __irshift__ = functools.partialmethod(_in_place, ">>=", operator.rshift)
 
+    # These have no form that does not write.
+    def zero_(self) -> Any:
+        return self.tracer.overwrite(self, torch.zeros_like(self), "zero_", may_change_dtype=False)
+
+    def fill_(self, value: Any) -> Any:
+        return self.tracer.overwrite(self, torch.full_like(self, value), "fill_", may_change_dtype=False)
+
+    def copy_(self, other: Any, non_blocking: bool = False) -> Any:
+        if not is_a_tensor(other):
+            return self.fill_(other)
+        return self.tracer.overwrite(self, other.expand_as(self).clone(), "copy_", may_change_dtype=True)
+
     def __setitem__(self, index: object, value: object) -> None:
         raise Untraceable("a formula cannot assign to a part of a tensor", "use torch.where or torch.cat")
 

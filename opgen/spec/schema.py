@@ -115,8 +115,6 @@ _DEFAULT_TYPES: dict[ArgumentType, tuple[type[Any], ...]] = {
     ArgumentType.SYMINT: (int, float, bool),
     ArgumentType.BOOL: (bool, int),
     ArgumentType.STR: (str,),
-    ArgumentType.DTYPE: (),
-    ArgumentType.DEVICE: (),
 }
 _INT64 = range(-(2**63), 2**63)
 _EXAMPLE = "a schema reads 'name(Tensor x, float alpha=1.0) -> Tensor'"
@@ -269,6 +267,11 @@ class _Parser:
     def default(self, kind: ArgumentType, optional: bool) -> Default:
         token = self.peek()
         value: bool | int | float | str | None
+        if kind in (ArgumentType.DTYPE, ArgumentType.DEVICE) and token != "None":
+            hint = f"write '{kind.value}? name=None'"
+            if kind is ArgumentType.DTYPE:
+                hint += ", and in the formula 'torch.float32 if name is None else name'"
+            self.fail(f"the only default for a {kind.value} is None", hint)
         if token in _CONSTANTS:
             value = _CONSTANTS[token]
         elif len(token) > 1 and token[0] in "\"'":

@@ -159,12 +159,17 @@ def ramp(n: int, dtype: torch.dtype | None = None):
     return torch.arange(n, dtype=dtype)
 
 
+def band(n: int, m: int):
+    return torch.ones(n, m, dtype=torch.bool).tril()
+
+
 def positive_ramp(n: int, dtype: torch.dtype):
     return torch.arange(n, dtype=dtype) > 0
 
 
 def test_a_result_without_tensors_keeps_its_dtype(tmp_path):
     assert "\ndtypes: [bool]\n" in _traced("causal", tmp_path, with_gradients.__name__)
+    assert "\ndtypes: [bool]\n" in _traced("band", tmp_path)
     assert "\ndtypes: [float32, float16, bfloat16, int64]\n" in _traced("ramp", tmp_path)
     with pytest.raises(UsageError, match="would convert this result"):
         _traced("causal", tmp_path, with_gradients.__name__, dtypes="float32")

@@ -46,6 +46,7 @@ def test_other_spellings_give_the_same_operator():
         ("Tensor x, int a=1e30) -> Tensor", "1e30 is no default for a int"),
         ("Tensor x, int a=9223372036854775808) -> Tensor", "out of range"),
         ("Tensor x, str a=1) -> Tensor", "1 is no default for a str"),
+        ("Tensor x, ScalarType t=long) -> Tensor", "ScalarType? name=None"),
         ("Tensor! x) -> Tensor!", "mark both as Tensor(a!)"),
         ("Tensor! x) -> Tensor(a!)", "no argument is marked (a!)"),
         ("Tensor(a! -> *) x) -> ()", "keeps its memory"),
