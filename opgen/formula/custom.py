@@ -1,7 +1,9 @@
 """What a custom body asks of the host: numbers to work out, and calls to refuse."""
 
 import ast
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 
 from opgen.dtypes import BOOLS, FLOATS, Dtype
 from opgen.formula import graph
@@ -84,7 +86,7 @@ def read_scalars(operator: Operator) -> list[tuple[Conditions, dict[str, Node]]]
     ]
 
 
-def _lane_checks(operator: Operator, branch: Branch) -> list[Check]:
+def _lane_checks(operator: Operator, branch: Branch, numbers: Mapping[str, Node]) -> list[Check]:
     """The body's types are fixed, so a call whose values they cannot hold is refused."""
     in_floats = is_floating(promoted_dtype(operator)) if operator.main_tensors else graph.constant(True)
     checks = []
@@ -92,7 +94,7 @@ def _lane_checks(operator: Operator, branch: Branch) -> list[Check]:
         if dtypes & FLOATS and dtypes - FLOATS and is_floating(result.dtype) is not in_floats:
             message = f"the custom body gives result {at} as a float only if the tensors promote to one"
             checks.append(Check(graph.on_host("eq", is_floating(result.dtype), in_floats), message, True))
-    for name, number in _plain_arguments(operator.spec).items():
+    for name, number in numbers.items():
         if number.dtype.possible <= FLOATS or number.dtype.possible == BOOLS:
             continue
         fits = graph.on_host(
@@ -148,6 +150,13 @@ def around_body(operator: Operator, problems: list[Problem]) -> Operator:
         problems.append(Problem(spec.custom.span, message, "only 'arg_dtypes' and outputs can have it"))
     if not spec.custom.has_formula:
         _check_gradients(spec, problems)
-    read_scalars(operator)  # for its faults
-    branches = (replace(b, checks=(*b.checks, *_lane_checks(operator, b))) for b in operator.branches)
+    branches = (
+        replace(
+            branch,
+            conditions=tuple(dict.fromkeys([*branch.conditions, *conditions])),
+            checks=(*branch.checks, *_lane_checks(operator, branch, numbers)),
+        )
+        for branch, (conditions, numbers) in product(operator.branches, read_scalars(operator))
+        if not any((test, not holds) in branch.conditions for test, holds in conditions)
+    )
     return replace(operator, branches=tuple(branches), is_staged=spec.custom.takes_rows)

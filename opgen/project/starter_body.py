@@ -181,10 +181,13 @@ def _no_lines(members: _Members) -> list[str]:
     return [f"// Write tile.{member_name(name)}." for name in result_names(members.operator)]
 
 
+def _is_exact_in_any_float(node: Node) -> bool:
+    return node.constant is not None and abs(node.constant) <= 16 and node.constant * 16 % 1 == 0
+
+
 def _reads_a_dtype(node: Node) -> bool:
-    """A comparison first rounds a number to its tensor's."""
-    if node.role is Role.PRIMITIVE:
-        return bool(node.detail.predicate)
+    if node.role is Role.PRIMITIVE:  # a comparison first rounds one operand to the other's dtype
+        return bool(node.detail.predicate) and sum(not _is_exact_in_any_float(o) for o in node.operands) > 1
     return node.role is Role.CAST or (isinstance(node.detail, Query) and bool(node.detail.dtypes))
 
 

@@ -52,6 +52,7 @@ def test_a_starter_that_is_not_the_formula_does_not_build(opgen, tmp_path):
         ("silu(x) * y", "float32, float16", True),
         ("x * (y > 0.1)", "float32, float16", False),  # in float16 that is 0.09998
         ("x * (y > 0.1)", "float32", True),
+        ("silu(x) * (y > 0.5)", "float32, float16", True),
         ("(x * y).to(y.dtype) + x", "float16", False),
     ],
 )

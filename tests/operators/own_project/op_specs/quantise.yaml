@@ -8,4 +8,4 @@ custom:
   body: quantise.h
   outputs: [int8, bool, positions]
   scratch: {above: mask, y: float32}
-  scalars: {inverse: 1 / scale}
+  scalars: {inverse: 1 / scale, twice: 2 * offset if offset > 0 else 0}
