@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
-from opgen.formula.intrinsics import MODULES
+from opgen.formula.callees import callee_of
 from opgen.formula.syntax import Formula
 from opgen.graphs import in_dependency_order
 
@@ -57,29 +57,14 @@ _KEEP_THE_DTYPE = frozenset(
 )
 
 
-def _call(call: ast.Call) -> tuple[str, str, list[ast.expr]]:
-    """Its namespace, its function and its positional operands."""
-    owner, _, name = ast.unparse(call.func).rpartition(".")
-    if isinstance(call.func, ast.Attribute) and not _is_module(call.func.value):
-        return "Tensor", name.removesuffix("_"), [call.func.value, *call.args]
-    return owner, name, call.args
-
-
-def _is_module(node: ast.expr) -> bool:
-    match node:
-        case ast.Attribute(owner, "nn" | "functional" | "special" | "linalg"):
-            return _is_module(owner)
-    return isinstance(node, ast.Name) and node.id in MODULES
-
-
 def _bitwise(node: ast.AST) -> tuple[type[ast.AST], list[ast.expr]] | None:
     match node:
         case ast.UnaryOp(ast.Invert(), operand):
             return ast.Invert, [operand]
         case ast.BinOp(left, op, right) | ast.AugAssign(left, op, right) if type(op) in _BITWISE.values():
             return type(op), [left, right]
-        case ast.Call() if (found := _call(node))[1] in _BITWISE:
-            return _BITWISE[found[1]], found[2]
+        case ast.Call() if (found := callee_of(node)).name in _BITWISE:
+            return _BITWISE[found.name], found.operands
     return None
 
 
@@ -102,13 +87,15 @@ def _sources(node: ast.expr, use: Use) -> list[ast.expr]:
             return [if_true, if_false]
         case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.FloorDiv() | ast.Mod(), right):
             return [left, right] if use in (Use.INTEGER, Use.INDEX) else []
-        case ast.Call() if (call := _call(node))[1] in _KEEP_THE_DTYPE:
-            return call[2][:1]
+        case ast.Call() if (call := callee_of(node)).name in _KEEP_THE_DTYPE:
+            return call.operands[:1]
     return []
 
 
 def _is_mask(node: ast.expr) -> bool:
-    return isinstance(node, ast.Compare) or (isinstance(node, ast.Call) and _call(node)[1] in _GIVE_A_MASK)
+    return isinstance(node, ast.Compare) or (
+        isinstance(node, ast.Call) and callee_of(node).name in _GIVE_A_MASK
+    )
 
 
 class _Reader:
@@ -144,8 +131,8 @@ class _Reader:
             case ast.Subscript(value, index) if not is_a_size(value):
                 yield index.elts if isinstance(index, ast.Tuple) else [index], Use.INDEX
             case ast.Call():
-                namespace, name, operands = _call(node)
-                if rule := _OPERANDS.get(f"{namespace}.{name}", _OPERANDS.get(name)):
+                namespace, name, operands = callee_of(node)
+                if rule := _OPERANDS.get(f"{namespace}.{name}", _OPERANDS.get(name.removesuffix("_"))):
                     yield operands[rule[0] : rule[0] + 1], rule[1]
                 yield from (([k.value], _KEYWORDS[k.arg]) for k in node.keywords if k.arg in _KEYWORDS)
 

@@ -2,20 +2,33 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from opgen.formula.intrinsics import MODULES
+from opgen.formula.callees import callee_of
 from opgen.formula.library import ALIASES, Function, library
+from opgen.formula.overloads import overloads
 from opgen.formula.syntax import parse_formula
 from opgen.render.templates import fill
 from opgen.spec.model import Spec
-from opgen.spec.schema import Argument
+from opgen.spec.schema import Argument, ArgumentType
 
 _ATEN_NAMES = {"logsigmoid": "log_sigmoid", "xlog1py": "special_xlog1py", "vector_norm": "linalg_vector_norm"}
 # What allocates or copies is torch_npu's to do.
-_NEVER = re.compile(r"clone|detach|.*_like")
+_NEVER = re.compile(r"clone|contiguous|detach|to|type|type_as|.*_like")
 _LONGEST_CALL = 400
+# The types of torch.signatures that an argument can be passed as.
+_PASSES_AS = {
+    ArgumentType.TENSOR: {"Tensor"},
+    ArgumentType.SCALAR: {"Scalar", "float", "int"},
+    ArgumentType.FLOAT: {"Scalar", "float"},
+    ArgumentType.INT: {"Scalar", "float", "int"},
+    ArgumentType.SYMINT: {"Scalar", "float", "int"},
+    ArgumentType.BOOL: {"Scalar", "float", "bool"},
+    ArgumentType.STR: {"str"},
+    ArgumentType.DTYPE: {"dtype"},
+    ArgumentType.DEVICE: {"Device"},
+}
 
 
 @dataclass(frozen=True)
@@ -25,45 +38,52 @@ class Route:
     optional: list[str]  # those whose default is what an overload that lacks them does
 
 
-def _single_call(spec: Spec) -> tuple[str, list[ast.expr], list[ast.keyword]] | None:
+def _single_call(spec: Spec) -> ast.Call | None:
     match parse_formula(spec.compute).body if len(spec.compute.value) < _LONGEST_CALL else []:
         case [ast.Expr(ast.Call() as call) | ast.Return(ast.Call() as call)]:
-            owner, _, name = ast.unparse(call.func).rpartition(".")
-            is_method = isinstance(call.func, ast.Attribute) and owner.partition(".")[0] not in MODULES
-            if is_method and name == "where":  # it takes its arguments in another order
-                return None
-            first = [call.func.value] if is_method and isinstance(call.func, ast.Attribute) else []
-            return ALIASES.get(name, name), [*first, *call.args], call.keywords
+            return call
     return None
 
 
 def _has_same_default(argument: Argument, function: Function, parameter: str) -> bool:
-    declared = function.definition.args
-    defaults = [
-        *zip(reversed(declared.args), reversed(declared.defaults), strict=False),
-        *zip(declared.kwonlyargs, declared.kw_defaults, strict=True),
-    ]
-    return argument.default is not None and any(
-        name.arg == parameter
-        and isinstance(default, ast.Constant)
-        and default.value == argument.default.value
-        for name, default in defaults
+    default = function.defaults.get(parameter)
+    return bool(
+        argument.default and isinstance(default, ast.Constant) and default.value == argument.default.value
     )
+
+
+def _bindings(call: ast.Call, arguments: Sequence[Argument]) -> Iterator[tuple[Function, list[str]]]:
+    """Each overload that takes the call, with its parameter for each argument."""
+    namespace, name, operands = callee_of(call)
+    candidates = [(each.function, each.types) for each in overloads().get((namespace, name), [])]
+    if not namespace and (bare := library().get(ALIASES.get(name, name))):
+        candidates = [(bare, {})]
+    for function, types in candidates:
+        positional = zip((each.arg for each in function.definition.args.args), operands, strict=False)
+        passed = [*positional, *((keyword.arg or "", keyword.value) for keyword in call.keywords)]
+        parameters = {ast.unparse(value): parameter for parameter, value in passed}
+        names = [parameters.get(argument.name, "") for argument in arguments]
+        fits = (
+            name in function.parameters
+            and (not types or ({"Ints"} if a.is_list else _PASSES_AS[a.type]).intersection(types[name]))
+            for name, a in zip(names, arguments, strict=True)
+        )
+        if len(operands) + len(call.keywords) == len(arguments) and all(fits):
+            yield function, names
 
 
 def _by_formula(spec: Spec) -> Route | None:
     """The formula must hand each argument to one of PyTorch's functions, and do no more."""
-    name, values, keywords = _single_call(spec) or ("", [], [])
-    if not (function := library().get(name)) or _NEVER.fullmatch(name):
-        return None
-    passed = [*zip(function.parameters, values, strict=False), *((k.arg or "", k.value) for k in keywords)]
-    parameters = {ast.unparse(value): parameter for parameter, value in passed}
     arguments = spec.schema.arguments
-    if len(values) + len(keywords) != len(arguments) or set(parameters) != {a.name for a in arguments}:
+    if spec.shape is not None or not (call := _single_call(spec)):
         return None
-    names = [parameters[argument.name] for argument in arguments]
+    namespace, name, _ = callee_of(call)
+    name = ALIASES.get(name, name)
+    if _NEVER.fullmatch(name) or not (binding := next(_bindings(call, arguments), None)):
+        return None
+    function, names = binding
     return Route(
-        _ATEN_NAMES.get(name, name),
+        f"linalg_{name}" if namespace == "linalg" else _ATEN_NAMES.get(name, name),
         ["self" if parameter in ("input", "x") else parameter for parameter in names],
         [name for name, a in zip(names, arguments, strict=True) if _has_same_default(a, function, name)],
     )
