@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <vector>
 
 #include "adamw_step/dav-2201/adamw_step_tiling.h"
@@ -27,6 +28,7 @@ constexpr int kRounds = 200;
 // default.
 struct PlainCall final : Call {
     explicit PlainCall(Dtype stored) : dtype(stored) {}
+    [[noreturn]] void Refuse(const std::string&) const override { std::abort(); }
     bool Has(int) const override { return true; }
     Type TypeOf(int) const override { return {dtype, Rank::kDimensioned}; }
     Number NumberOf(int) const override { return 1; }

@@ -7,5 +7,5 @@ shapes:
   weight: [V, H]
   indices: ["..."]
 compute: |
-  rows = weight[indices]
+  rows = F.embedding(indices, weight)
   return rows if padding_idx < 0 else where(indices.unsqueeze(-1) == padding_idx, rows.detach(), rows)

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from opgen.dtypes import AnyDtype, Dtype, WideDtype
+from opgen.dtypes import INTEGERS, AnyDtype, Dtype, WideDtype
 from opgen.export.signatures import COMPLEX, Signature
 from opgen.formula.dtype_rules import DtypeRule
 from opgen.formula.graph import Node, Role
 from opgen.formula.operator import Branch
 from opgen.graphs import in_dependency_order
+from opgen.lowering.integers.division import DIVISIONS
 from opgen.render.host_code import HostCode, argument_name
 
 CPP_TYPES: dict[AnyDtype, str] = {
@@ -80,6 +81,8 @@ class _Writer:
             return compares and (operand.on_host or self.signature.value_dtype(operand) is not common)
 
         operands = [self.operand(operand, cpp_type, rounds(operand)) for operand in node.operands]
+        if node.detail.name.lstrip("_") in DIVISIONS and common in INTEGERS:
+            operands[1] = f"call.Divisor({operands[1]})"
         return f"cpu::{function_name(node)}({', '.join(operands)})"
 
     def _expression(self, node: Node, cpp_type: str) -> str:

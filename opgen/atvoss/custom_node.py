@@ -11,6 +11,7 @@ from opgen.lowering.values import Value, load
 from opgen.plan.loops import path_of
 from opgen.plan.registers import Access, Loop
 from opgen.plan.straighten import Variant, general_variant, rewritten, usual_variant
+from opgen.render.check_code import trap
 from opgen.render.host_code import SCALAR_TYPES
 from opgen.render.loop_code import PLANE_TYPES, Plane, vector_function
 from opgen.render.scalars import Scalars
@@ -49,12 +50,15 @@ def _from_variable(value: Value, name: str, variable_kind: Kind) -> str:
 
 def custom_node(operator: Operator, piece: Piece, name: str, variable_kind: Kind) -> CustomNode:
     sources = {value: load(at, value.kind) for at, value in enumerate(piece.inputs)}
-    new = rewritten([piece.value], sources.get)
-    results, scalars = [new[piece.value]], Scalars(operator)
+    value, *failed = piece.value.operands if piece.value.op is Op.TRAP else [piece.value]
+    new = rewritten([value, *failed], sources.get)
+    results, scalars = [new[value]], Scalars(operator)
     usual = usual_variant((), results)
     variants = {"Loop": Variant((), usual.results, None)}
     if usual.missed is not None:
         variants |= {"Test": Variant((), (), usual.missed), "RareLoop": general_variant(results)}
+    if failed:
+        variants["Check"] = Variant((), (), general_variant([new[failed[0]]]).results[0])
     functions = {
         title: vector_function(name + title, _loop(variant), scalars.name, _plane, operator.spec.fast)
         for title, variant in variants.items()
@@ -73,5 +77,6 @@ def custom_node(operator: Operator, piece: Piece, name: str, variable_kind: Kind
             for at, v in enumerate(arguments)
         ],
         "functions": functions,
+        "trap": trap(piece.value.detail) if failed else "",
     }
     return CustomNode(fill("atvoss/node.j2", holes), arguments)

@@ -16,6 +16,7 @@ from opgen.lowering.values import Value, constant
 from opgen.plan.kernel import plan_kernel
 from opgen.plan.model import Instance
 from opgen.plan.straighten import rewritten
+from opgen.render.check_code import add_refusals
 from opgen.render.host_code import HostCode, argument_name
 from opgen.render.templates import fill
 from opgen.styles import VECTOR
@@ -47,20 +48,25 @@ def _calls(interface: Interface) -> Iterator[Signature]:
 
 
 def _for_dtypes(program: Program, signature: Signature) -> Program:
-    """Without the branches that other float dtypes take, since a node would compute both sides."""
+    """Without the branches that other dtypes take, since a node would compute both sides."""
 
     def outcome(value: Value) -> Value | None:
         query = value.detail.node.detail if value.op is Op.PARAMETER else None
         if not isinstance(query, Query) or query.what != "same_dtype":
             return None
         first, second = map(signature.dtype, query.dtypes)
-        return constant(first is second, Kind.MASK) if second is Dtype.FLOAT32 else None
+        return constant(first is second, Kind.MASK) if second in (Dtype.FLOAT32, Dtype.INT32) else None
 
     if len(set(signature.inputs.values())) > 1:  # then ranks decide, which a tiling key does not tell
         return program
-    new = rewritten(program.planes, outcome)
-    stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in program.stores)
-    return replace(program, stores=tuple(stores))
+    return program.storing(rewritten(program.roots, outcome))
+
+
+def _storing_all(instance: Instance) -> Instance:
+    """A graph leaves no result out, so its checks need not ask."""
+    program = instance.routine.program
+    checks = tuple(replace(check, stored=None) for check in program.checks)
+    return replace(instance, routine=replace(instance.routine, program=replace(program, checks=checks)))
 
 
 def _cases(interface: Interface, arch: Arch, nodes: dict[str, str]) -> list[_Case]:
@@ -68,7 +74,9 @@ def _cases(interface: Interface, arch: Arch, nodes: dict[str, str]) -> list[_Cas
     operator = interface.operator
     unbounded = replace(operator, spec=replace(operator.spec, styles={}))
     instances = [
-        i for i in plan_kernel(unbounded, arch, VECTOR).instances if not i.routine.program.assumption.numbers
+        _storing_all(instance)
+        for instance in plan_kernel(unbounded, arch, VECTOR).instances
+        if not instance.routine.program.assumption.numbers
     ]
     cases = {}
     for signature in _calls(interface):
@@ -100,6 +108,7 @@ def _tiling(interface: Interface, cases: list[_Case], dags: dict[str, str]) -> l
         ]
         tests += [f"call.Results()[{at}].stored == {stored_name(d)}" for at, d in enumerate(case.outputs)]
         with host.when(" && ".join(filter(None, [host.all_of(case.instance.conditions), *tests]))):
+            add_refusals(host, case.instance.routine.program)
             for index, value in enumerate(case.graph.variables):
                 number = host.scalar(value)
                 if value.kind is Kind.FLOAT and case.graph.variable_kind is Kind.INT:

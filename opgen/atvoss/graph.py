@@ -10,7 +10,8 @@ from opgen.export.signatures import Unexportable
 from opgen.formula.operator import Operator
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form, Program
-from opgen.lowering.values import Value, load
+from opgen.lowering.values import Value, instruction, load
+from opgen.plan.loops import failed_lanes
 from opgen.plan.straighten import rewritten
 from opgen.render.host_code import SCALAR_TYPES, scalar_literal
 
@@ -142,6 +143,10 @@ def build_graph(
     stores = [s for s in program.stores if (s.form is Form.FLOAT) == (outputs[s.result] in FLOATS)]
     new = rewritten([plane for store in stores for plane in store.planes], sign_extension)
     planes = [[new[p] for p in s.planes[: 2 if outputs[s.result] is Dtype.INT64 else 1]] for s in stores]
+    if (failed := failed_lanes(program)) is not None:
+        failed = rewritten([failed], sign_extension)[failed]
+        messages = tuple(check.message for check in program.kernel_checks)
+        planes[0][0] = instruction(Op.TRAP, planes[0][0].kind, planes[0][0], failed, detail=messages)
     builder = _Builder(operator, inputs, [plane for own in planes for plane in own], nodes)
     if any(all(plane.uniform for plane in own) for own in planes):
         raise Unexportable("an ATVOSS graph needs each result to depend on a tensor's elements")

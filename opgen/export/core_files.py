@@ -7,13 +7,17 @@ from opgen.chips import CHIP_FAMILIES, Arch
 from opgen.export.host_files import default_literal, dtype_columns
 from opgen.export.interface import Interface
 from opgen.export.signatures import Unexportable
+from opgen.formula.graph import Node
+from opgen.formula.operator import Operator
 from opgen.plan.kernel import plan_kernel
 from opgen.plan.model import StagedKernel
+from opgen.plan.styles import UNCHECKED
 from opgen.render.kernel_files import kernel_files, kernel_holes
 from opgen.render.stage_lists import StageLists
 from opgen.render.staged_files import staged_files, staged_holes
 from opgen.render.templates import fill
 from opgen.render.torch_file import inference
+from opgen.stages.model import Leaf, Stage
 from opgen.styles import Style
 
 
@@ -35,12 +39,31 @@ def _in_parts(files: dict[str, str], name: str) -> dict[str, str]:
     }
 
 
+def _writes_in_step(operator: Operator, stage: Stage) -> bool:
+    """Whether each element of a written argument is read only by the tile that overwrites it."""
+    slots = operator.slots
+    written = [at for at, argument in enumerate(operator.arguments) if argument.alias]
+    for output in stage.outputs:
+        result = slots.root(output.slot)
+        number = slots[result].operands[-1]
+        assert isinstance(number, Node)
+        if (at := number.detail - operator.result_count) >= -len(written):
+            reads = {leaf for leaf in stage.inputs if written[at] in slots.storages(leaf.slot)}
+            if reads and (output.slot != result or reads != {Leaf(written[at], output.narrow)}):
+                return False
+    return True
+
+
 def _check_one_launch(kernel: StagedKernel) -> None:
-    if any(argument.alias for argument in kernel.operator.arguments):
-        raise Unexportable("it writes an argument through a view or a reduction, which can need a copy first")
-    for schedules in kernel.schedules.values():
-        if (fewest := min(len(schedule.stages) for schedule in schedules)) > 1:
-            raise Unexportable(f"it takes {fewest} launches, and an operator in the registry is one")
+    """A call that takes a path or a schedule of several launches is refused by itself."""
+    if any(branch.unchecked for branch in kernel.schedules):
+        raise Unexportable(UNCHECKED)
+    schedules = [schedule for each in kernel.schedules.values() for schedule in each]
+    if (fewest := min(len(schedule.stages) for schedule in schedules)) > 1:
+        raise Unexportable(f"it takes {fewest} launches, and an operator in the registry is one")
+    stages = (schedule.stages[0] for schedule in schedules if len(schedule.stages) == 1)
+    if not all(_writes_in_step(kernel.operator, stage) for stage in stages):
+        raise Unexportable("it writes an argument that it also reads in another order, which can need a copy")
 
 
 def _staged_parts(interface: Interface, kernel: StagedKernel) -> tuple[dict[str, str], dict[str, Any]]:

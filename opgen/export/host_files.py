@@ -9,6 +9,7 @@ from opgen.export.interface import Attribute, Combination, Interface, Port
 from opgen.export.signatures import COMPLEX, Unexportable, signatures
 from opgen.formula.graph import Node, Role
 from opgen.formula.operator import Branch, Operator
+from opgen.formula.slots import Derive
 from opgen.graphs import in_dependency_order
 from opgen.render import literals
 from opgen.render.host_code import HostCode
@@ -57,6 +58,14 @@ def _dtype_list(dtypes: Iterable[AnyDtype]) -> str:
     return literals.braced(map(stored_name, dtypes))
 
 
+def _range_arguments(operator: Operator) -> set[int]:
+    """Those from which the length of an arange follows."""
+    steps = (operator.slots[slot] for branch in operator.branches for slot in branch.slots)
+    numbers = [n for step in steps if step.op is Derive.RANGE for n in step.operands if isinstance(n, Node)]
+    nodes = in_dependency_order(numbers, lambda node: node.operands)
+    return {n.detail.position for n in nodes if n.role is Role.QUERY and n.detail.what == "number"}
+
+
 def _parameters(interface: Interface) -> list[str]:
     """How to read each of the schema's arguments off a node."""
     operator, lines = interface.operator, {}
@@ -78,6 +87,8 @@ def _parameters(interface: Interface) -> list[str]:
         line = f'Attribute("{attribute.name}", {index}, {kind})'
         typed = {"Int": f"int64_t{{{default}}}", "ListInt": f"Extents{default}"}.get(attribute.kind, default)
         line += f".Default({typed})" * bool(default)
+        if attribute.kind == "Float" and attribute.position in _range_arguments(operator):
+            line += ".DecidingShape()"
         may_be_none = argument.type is ArgumentType.DTYPE and argument.optional
         lines[attribute.position] = line + ".Optional()" * may_be_none
     return [lines.get(at, f'Device("{argument.name}")') for at, argument in enumerate(operator.arguments)]

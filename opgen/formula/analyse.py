@@ -10,6 +10,7 @@ from opgen.formula.context import Context
 from opgen.formula.custom import around_body
 from opgen.formula.dimensions import fitting_arguments
 from opgen.formula.dtype_rules import Promoter, category_when
+from opgen.formula.fallible import unchecked_values
 from opgen.formula.graph import Node, Role
 from opgen.formula.interpreter import Interpreter
 from opgen.formula.operator import Branch, Operator
@@ -55,7 +56,12 @@ def _forward(spec: Spec, formula: Formula, problems: list[Problem]) -> Operator:
 
     slots = Slots(fitting_arguments(spec))
     explored = explore(spec, frozenset(spec.dtypes), slots, problems, read)
-    branches = tuple(branch for branch, _ in explored)
+    branches = tuple(
+        replace(branch, unchecked=unchecked_values(context, branch.results))
+        if branch.results and not spec.custom
+        else branch
+        for branch, context in explored
+    )
     if all(branch.refusal for branch in branches):
         place = explored[0][1].refused_at or spec.compute.span
         problems.append(Problem(place, branches[0].refusal, "so every call would raise"))

@@ -63,6 +63,7 @@ class Context:
     first_reduction: Span | None = None
     refused_at: Span | None = None
     given_as_numbers: frozenset[int] = frozenset()  # the tensors that the scalar variant takes a number for
+    computed: dict[Node, None] = field(default_factory=dict)  # every primitive and lookup, used or not
     _skipped: Node = field(default_factory=lambda: graph.constant(False))
 
     def check(
@@ -118,7 +119,9 @@ class Context:
         dtype = self.require(taken, function.takes, f"{name} takes no {refused} tensors", hint)
         if function.floating:
             dtype = floating(common)
-        return graph.node(Role.PRIMITIVE, function, operands, BOOL if function.predicate else dtype, dtype)
+        node = graph.node(Role.PRIMITIVE, function, operands, BOOL if function.predicate else dtype, dtype)
+        self.computed[node] = None
+        return node
 
     def reduction(self, function: Function, slot: int, operands: list[Node]) -> Node:
         common = floating(operands[0].typed) if function.floating else operands[0].dtype

@@ -21,11 +21,14 @@ class Branch:
     slots: tuple[int, ...] = ()  # all that it derives, for their errors if for nothing else
     promoter: Promoter | None = None
     differentiated: tuple[Node, ...] = ()  # of a staged backward operator: the forward's results
+    unchecked: tuple[Node, ...] = ()  # computed beside the results, for their errors alone
 
     @property
     def is_pointwise(self) -> bool:
         nodes = in_dependency_order((*self.results, *self.differentiated), lambda node: node.operands)
-        return all(max(node.tensors, default=0) < FIRST_SLOT and not _is_derived(node) for node in nodes)
+        return not self.unchecked and all(
+            max(node.tensors, default=0) < FIRST_SLOT and not _is_derived(node) for node in nodes
+        )
 
 
 def _is_derived(node: Node) -> bool:

@@ -11,7 +11,7 @@ from opgen.formula.objects import Dims, IntegerList, as_number, peek
 from opgen.formula.pieces import cat, chunk, split, stack, unbind
 from opgen.formula.slots import Derive, Operand
 from opgen.formula.syntax import FormulaFault
-from opgen.formula.views import as_integer, list_slot, shape_slot, view
+from opgen.formula.views import as_integer, list_slot, rows_of, shape_slot, view
 
 
 def _named_view(context: Context, name: str, value: object, *operands: object) -> object:
@@ -67,6 +67,7 @@ def builtins(context: Context) -> dict[str, Callable[..., object]]:
         "_view": partial(_named_view, context),
         "_view_as": partial(_view_as, context),
         "_view_or_copy": aliases.view_or_copy,
+        "_rows": partial(rows_of, context, wraps=False),
         "_chunk": partial(chunk, context),
         "_split": partial(split, context),
         "_unbind": partial(unbind, context),

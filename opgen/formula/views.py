@@ -83,17 +83,26 @@ def selected(context: Context, value: object, dim: Node, index: Node) -> Node | 
     return view(context, Derive.SQUEEZE, one, list_slot(context, dim))
 
 
-def _lookup(context: Context, table: object, indices: object) -> Node | Alias:
-    index = as_tensor(indices)
+def rows_of(context: Context, table: object, indices: object, wraps: bool) -> Node:
+    """If it wraps, a negative index counts from the end."""
+    rows, index = as_tensor(table), as_tensor(indices)
     if index.dtype.highest is Category.BOOL:
         message = "indexing with a mask gives a shape that depends on a tensor's values"
         raise FormulaFault(message, "keep the shape, with where(mask, x, 0)")
     hint = "give it dtypes of its own in 'arg_dtypes', or use .long()"
     context.require(index.typed, frozenset([Dtype.INT32, Dtype.INT64]), "indices are int32 or int64", hint)
+    shapes = shape_slot(context, rows), shape_slot(context, index)
+    slot = context.slots.add(Derive.LOOKUP, *shapes, graph.constant(wraps))
+    node = graph.shaped(Role.LOOKUP, slot, [rows, index], Typed(rows.dtype, frozenset([slot])))
+    context.computed[node] = None
+    return node
+
+
+def _lookup(context: Context, table: object, indices: object) -> Node | Alias:
+    index = as_tensor(indices)
 
     def take(rows: Node) -> Node:
-        slot = context.slots.add(Derive.LOOKUP, shape_slot(context, rows), shape_slot(context, index))
-        return graph.shaped(Role.LOOKUP, slot, [rows, index], Typed(rows.dtype, frozenset([slot])))
+        return rows_of(context, rows, index, wraps=True)
 
     # PyTorch takes a 0-dim index for an integer, which gives a view.
     return aliases.derived(table, take, lambda: not context.decide(graph.rank(shape_slot(context, index))))

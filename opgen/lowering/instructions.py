@@ -75,6 +75,9 @@ class Op(QuickEnum):
     NARROW = "narrow"  # round or wrap to a dtype that is known only at the call
     INTEGER_POWER = "integer_power"  # one word of a 64-bit power, lane by lane
 
+    # Only once planned: it stops the kernel. In an ATVOSS graph, its operands are a result and the bad lanes.
+    TRAP = "trap"
+
     # Only in a planned routine. Each overwrites its first operand.
     AXPY = "axpy"  # a + b * scalar
     FUSED_MUL_ADD = "fused_mul_add"  # a * b + c

@@ -1,6 +1,6 @@
 """From a branch's formula graph to the programs that serve all its calls."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from opgen.dtypes import BOOLS, FLOATS, INTEGERS, Category, Dtype
@@ -11,6 +11,7 @@ from opgen.formula.operator import Branch
 from opgen.graphs import in_dependency_order
 from opgen.lowering import reductions
 from opgen.lowering.allowances import Allowance, allowances
+from opgen.lowering.checks import checks_for
 from opgen.lowering.instructions import Op
 from opgen.lowering.lanes import Converter
 from opgen.lowering.nodes import lanes_of, stores_of
@@ -28,6 +29,7 @@ def lower_as(
     fast: bool,
     accumulate: reductions.Accumulate = reductions.in_one_tile,
     allowed: Mapping[Node, Allowance] | None = None,
+    may_be_numbers: Collection[int] = (),
 ) -> tuple[Program, Converter]:
     to = Converter(assumption, accumulate=accumulate, allowances=allowed or {})
     for node in in_dependency_order(branch.results, lambda node: () if node.on_host else node.inputs):
@@ -36,12 +38,13 @@ def lower_as(
     stores = tuple(
         store for index, result in enumerate(branch.results) for store in stores_of(to, index, result)
     )
+    checks = checks_for(to, branch.results, may_be_numbers)
     conditions = [(graph.is_floating(rule), bool(assumption.floats)) for rule in to.assumed_category]
     if not assumption.wide:
         conditions += [(graph.same_dtype(rule, fixed(Dtype.INT64)), False) for rule in to.assumed_width]
     conditions += [(graph.query(Query("is_number", at), BOOL), True) for at in assumption.numbers]
     name = _name(assumption, to, stores) + "ByNumber" * bool(assumption.numbers)
-    return Program(name, assumption, tuple(conditions), stores, _uniform_dtypes(assumption, to)), to
+    return Program(name, assumption, tuple(conditions), stores, _uniform_dtypes(assumption, to), checks), to
 
 
 def _uniform_dtypes(assumption: Assumption, to: Converter) -> frozenset[Dtype]:
@@ -100,7 +103,8 @@ def lower(branch: Branch, spec: Spec, base: Assumption | None = None) -> list[Pr
 
     def programs_for(floats: bool | None, wide: bool) -> tuple[list[Program], Converter]:
         assumption = replace(base, floats=floats, wide=wide) if base else Assumption(floats, wide)
-        program, to = lower_as(branch, assumption, spec.fast, allowed=allowed)
+        numbers = () if base else spec.scalar_variant_arguments
+        program, to = lower_as(branch, assumption, spec.fast, allowed=allowed, may_be_numbers=numbers)
         if base or floats is None:
             return [program], to
         return _with_form_for_numbers(program, branch, spec, to), to

@@ -14,6 +14,7 @@ from opgen.lowering.floats import SHORT_FLOAT_FUNCTIONS
 from opgen.lowering.floats.rough import ROUGH_FORMS
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.integers import Integer, Wide
+from opgen.lowering.integers.division import DIVISIONS
 from opgen.lowering.integers.either_width import words_of, zero_or_one
 from opgen.lowering.lanes import Converter, Lanes, has_dtype, host_number, resized
 from opgen.lowering.program import Form, Stored
@@ -54,6 +55,9 @@ def _primitive(to: Converter, node: Node, fast: bool) -> Lanes:
     if to.may_be_integer(dtype):
         numbers = [to.integer(o, dtype, exact=name not in primitives.MODULAR) for o in node.operands]
         integer = _applied(primitives.IN_INTEGERS[name], *numbers)
+        if name in DIVISIONS and not to.is_wide(dtype):
+            short = DIVISIONS[name](*numbers, is_short=True)
+            integer = integers.select(has_dtype(dtype, Dtype.INT32), integer, short)
         if name == "sub" and isinstance(integer, Wide) and all(map(to.is_near_counter, node.operands)):
             integer = integers.widen(integer.low)
         if name in primitives.IN_ZEROS_AND_ONES:

@@ -12,7 +12,7 @@ from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.lanes import host_number
 from opgen.lowering.lower import lower, lower_as
-from opgen.lowering.program import Assumption, Form, Loaded, Origin, Program, Stored
+from opgen.lowering.program import Assumption, Check, Form, Loaded, Origin, Program, Stored
 from opgen.lowering.reductions import Merge, State
 from opgen.lowering.values import Value, load, spread
 from opgen.spec.model import Spec
@@ -72,13 +72,18 @@ class _Accumulator:
         return [accumulation for accumulation in self.found.values() if accumulation in wanted]
 
 
+def _is_stored(result: int) -> Value:
+    return host_number(Query("stores", operand=result), Kind.MASK)
+
+
 def _placed(program: Program, stage: Stage) -> Program:
     def placed(store: Stored) -> Stored:
         narrow = stage.outputs[store.result].narrow
-        wanted = host_number(Query("stores", operand=store.result), Kind.MASK) if stage.outputs[1:] else None
+        wanted = _is_stored(store.result) if stage.outputs[1:] else None
         planes = store.planes if narrow else tuple(map(spread, store.planes))
         return replace(store, planes=planes, narrow=narrow, condition=wanted)
 
+    program = program.checking_for(_is_stored) if stage.outputs[1:] else program
     return replace(program, stores=tuple(map(placed, program.stores)))
 
 
@@ -101,16 +106,27 @@ def _state_stores(accumulations: list[_Accumulation], merged: bool) -> tuple[Sto
 def _in_passes(branch: Branch, stage: Stage, assumption: Assumption, fast: bool) -> tuple[Program, ...]:
     accumulator = _Accumulator()
     final = _placed(lower_as(branch, assumption, fast, accumulator)[0], stage)
-    if not (needed := accumulator.needed_for(final.planes)):
+    if not (needed := accumulator.needed_for(final.roots)):
         return ()
     passes = [[a for a in needed if a.depth == depth] for depth in range(1 + max(a.depth for a in needed))]
-    return tuple(
-        replace(final, stores=stores)
-        for stores in (
-            *(_state_stores(accumulations, merged) for accumulations in passes for merged in (False, True)),
-            *(tuple(store for store in final.stores if store.narrow == narrow) for narrow in (False, True)),
-        )
-    )
+
+    def first_pass(check: Check) -> int:
+        """That can make it. Narrow values are whole only after the last."""
+        if all(test.narrow for _, test in check.tile_tests):
+            return len(passes)
+        return max((earlier.depth + 1 for earlier in accumulator.read_by(check.values)), default=0)
+
+    programs = []
+    for depth, accumulations in enumerate(passes):
+        checks = tuple(check for check in final.kernel_checks if first_pass(check) == depth)
+        programs.append(replace(final, stores=_state_stores(accumulations, merged=False), checks=checks))
+        programs.append(replace(final, stores=_state_stores(accumulations, merged=True), checks=()))
+    last = [check for check in final.kernel_checks if first_pass(check) == len(passes)]
+    for narrow in (False, True):
+        stores = tuple(store for store in final.stores if store.narrow == narrow)
+        checks = tuple(check for check in last if any(store.result in check.results for store in stores))
+        programs.append(replace(final, stores=stores, checks=checks))
+    return tuple(programs)
 
 
 def lower_stage(stage: Stage, slots: Slots, spec: Spec) -> list[StagePrograms]:

@@ -1,12 +1,14 @@
 """A branch of an operator as instructions, for one class of dtypes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 
 from opgen.dtypes import Dtype
 from opgen.formula.graph import Node
 from opgen.lowering.instructions import QuickEnum
-from opgen.lowering.values import Value
+from opgen.lowering.values import Guard, Value
 
 
 class Form(QuickEnum):
@@ -57,6 +59,36 @@ class Stored:
 
 
 @dataclass(frozen=True)
+class Check:
+    """Values for which PyTorch raises. The host refuses a call if it can tell, and else the kernel stops."""
+
+    message: str
+    failed: Value  # a mask
+    conditions: Guard  # the host decides them
+    # What a routine on whole tiles tests in place of `failed`, since reducing a mask is slow.
+    tile_tests: tuple[tuple[Guard, Value], ...]
+    results: tuple[int, ...]  # those that follow from the values
+    stored: Value | None = None  # whether a launch stores any of those
+
+    @property
+    def guard(self) -> Guard:
+        return self.conditions if self.stored is None else ((self.stored, True), *self.conditions)
+
+    @property
+    def values(self) -> list[Value]:
+        """Those that take instructions."""
+        tested = (v for guard, test in self.tile_tests for v in (*dict(guard), test))
+        return [value for value in (self.failed, *tested) if not value.uniform]
+
+    def reading(self, new: Mapping[Value, Value]) -> "Check":
+        def renewed(guard: Guard) -> Guard:
+            return tuple((new.get(condition, condition), holds) for condition, holds in guard)
+
+        tests = tuple((renewed(guard), new.get(test, test)) for guard, test in self.tile_tests)
+        return replace(self, failed=new.get(self.failed, self.failed), tile_tests=tests)
+
+
+@dataclass(frozen=True)
 class Assumption:
     """How a program takes the steps whose dtype is known only at the call."""
 
@@ -76,16 +108,35 @@ class Program:
     conditions: tuple[tuple[Node, bool], ...]  # what must hold at a call that it serves
     stores: tuple[Stored, ...]
     uniform_dtypes: frozenset[Dtype]  # it is for calls whose main tensors all have one of these
+    checks: tuple[Check, ...] = ()
 
     @property
     def planes(self) -> list[Value]:
         return [plane for store in self.stores for plane in store.planes]
 
     @property
+    def kernel_checks(self) -> list[Check]:
+        return [check for check in self.checks if not check.failed.uniform]
+
+    @property
+    def host_checks(self) -> list[Check]:
+        return [check for check in self.checks if check.failed.uniform]
+
+    @property
+    def roots(self) -> list[Value]:
+        """All that a kernel must compute."""
+        return [*self.planes, *(value for check in self.checks for value in check.values)]
+
+    @property
     def is_mixed(self) -> bool:
         return self.assumption.floats is None
 
     def storing(self, new: Mapping[Value, Value]) -> "Program":
-        """With the new form of each plane."""
+        """With the new form of each root."""
         stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in self.stores)
-        return replace(self, stores=tuple(stores))
+        return replace(self, stores=tuple(stores), checks=tuple(check.reading(new) for check in self.checks))
+
+    def checking_for(self, is_stored: Callable[[int], Value]) -> "Program":
+        """For launches that leave results out, and with them the inputs that only those read."""
+        checks = (replace(check, stored=reduce(or_, map(is_stored, check.results))) for check in self.checks)
+        return replace(self, checks=tuple(checks))

@@ -114,7 +114,7 @@ def allocate(program: Program, keeps_inputs_apart: bool = False, compounds: bool
     """Without `compounds`, a value has the same bits in every routine that computes it, on any chip."""
     virtual = virtual_routine(program)
     virtual = without_copies(with_compounds(virtual, keeps_inputs_apart) if compounds else virtual)
-    planes = input_planes(program.planes)
+    planes = input_planes(program.roots)
     allocator = _Allocator(virtual, planes, keeps_inputs_apart)
     steps = tuple(allocator.step(now, step) for now, step in enumerate(virtual.steps))
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.values import Value
-from opgen.plan.schedule import Guard, excludes
+from opgen.lowering.values import Guard, Value
+from opgen.plan.schedule import excludes
 from opgen.plan.virtual_steps import Virtual, VirtualRoutine, VirtualStep
 
 _Operand = TypeVar("_Operand", Virtual, Virtual | Value)

@@ -21,6 +21,8 @@ def find_diagonal(routine: Routine) -> Diagonal | None:
         return None
     if routine.program.assumption.counts_far:  # indices that differ may then agree in their low words
         return None
+    if routine.program.kernel_checks:  # these need every element
+        return None
     for test in in_dependency_order(planes, lambda value: value.operands):
         if test.op is not Op.EQUAL or any(o.op is not Op.LOAD or o.detail.plane for o in test.operands):
             continue

@@ -11,12 +11,12 @@ from itertools import groupby
 
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import REDUCING, Kind, Op
-from opgen.lowering.values import Value
+from opgen.lowering.values import Guard, Value
 from opgen.plan.registers import Access, Loop, Task, fits, hardware_loop
-from opgen.plan.schedule import Guard, excludes, in_lanes
+from opgen.plan.schedule import excludes, in_lanes
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 
-_BETWEEN_LOOPS = REDUCING | {Op.SPREAD, Op.CHOOSE, Op.ANY, Op.INTEGER_POWER}
+_BETWEEN_LOOPS = REDUCING | {Op.SPREAD, Op.CHOOSE, Op.ANY, Op.TRAP, Op.INTEGER_POWER}
 _Room = tuple[Space, int]
 
 

@@ -2,11 +2,14 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opgen.chips import Arch
 from opgen.dtypes import FLOATS, Dtype, in_order
+from opgen.formula.graph import Query
 from opgen.formula.operator import Branch, Operator
+from opgen.lowering.instructions import Kind
+from opgen.lowering.lanes import host_number
 from opgen.lowering.lower import lower
 from opgen.lowering.program import Form, Program
 from opgen.lowering.subnormals import keep_subnormals
@@ -108,6 +111,15 @@ def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> K
         return _plan_as(operator, arch, VECTOR)
 
 
+def _with_own_checks(program: Program, operator: Operator, branch: Branch) -> Program:
+    if operator.is_backward:  # the forward call has made them
+        return replace(program, checks=())
+    if len({result.tensors for result in branch.results}) == 1:
+        return program
+    first = sum(argument.is_tensor for argument in operator.arguments)
+    return program.checking_for(lambda at: host_number(Query("stores", operand=first + at), Kind.MASK))
+
+
 def _instances(operator: Operator, arch: Arch, style: Style) -> list[Instance]:
     if operator.has_custom_body:
         return custom_instances(operator)
@@ -120,7 +132,7 @@ def _instances(operator: Operator, arch: Arch, style: Style) -> list[Instance]:
         for program in programs:
             conditions = branch.conditions + (() if program is programs[-1] else program.conditions)
             name = f"Path{number}{program.name}" if len(branches) > 1 else program.name
-            routine = _routine(program, operator, branch, arch, style)
+            routine = _routine(_with_own_checks(program, operator, branch), operator, branch, arch, style)
             instances.append(Instance(name, branch, conditions, routine))
     return instances
 

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_, or_
 
 from opgen.lowering.instructions import Op
 from opgen.lowering.program import Program
-from opgen.lowering.values import Value
+from opgen.lowering.values import Guard, Value
 from opgen.plan.allocate import input_planes
 from opgen.plan.registers import Access, Loop, Task, hardware_loop, longest_fitting
-from opgen.plan.schedule import Guard, in_lanes, schedule
+from opgen.plan.schedule import in_lanes, schedule
 from opgen.plan.steps import Output, Routine
 from opgen.plan.straighten import Variant, general_variant, usual_variants
 
@@ -32,7 +34,8 @@ class LoopRoutine(Routine):
     """It has paths in place of steps. Its first UB registers are the results' planes."""
 
     paths: tuple[Path, ...] = ()
-    redo: Path | None = None  # for a tile in which a path has seen a rare lane
+    # For a tile in which a path has seen a rare lane. What the last of the two sees has failed a check.
+    redo: Path | None = None
 
 
 def _tasks(variant: Variant) -> list[Task]:
@@ -101,19 +104,41 @@ def _registers(paths: Sequence[Path], results: int) -> int:
     return max([results, *(home + 1 for path in paths for home in path.homes.values())])
 
 
+def failed_lanes(program: Program) -> Value | None:
+    """One mask for all that the kernel checks."""
+    masks = [
+        reduce(and_, (condition if holds else ~condition for condition, holds in check.guard), check.failed)
+        for check in program.kernel_checks
+    ]
+    return reduce(or_, masks) if masks else None
+
+
 def allocate_loops(program: Program) -> LoopRoutine:
     results = program.planes
-    paths = [path_of(variant) for variant in usual_variants(results)]
-    redo = path_of(general_variant(results)) if any(path.watches for path in paths) else None
+    failed = failed_lanes(program)
+    checked = [*results, *([] if failed is None else [failed])]
+
+    def path(variant: Variant) -> Path:
+        if failed is None:
+            return path_of(variant)
+        *own, mask = variant.results
+        watched = mask if variant.missed is None else mask | variant.missed
+        return path_of(
+            Variant(variant.conditions, tuple(own), None if watched.constant is False else watched)
+        )
+
+    variants = usual_variants(checked)
+    paths = list(map(path, variants))
+    redo = path(general_variant(checked)) if any(each.missed is not None for each in variants) else None
     numbers = iter(range(len(results)))
     return LoopRoutine(
         program,
-        planes=tuple(input_planes(results)),
+        planes=tuple(input_planes(checked)),
         outputs=tuple(
             Output(s.result, s.form, tuple(next(numbers) for _ in s.planes)) for s in program.stores
         ),
         shared_planes=(None,) * _registers([*paths, *filter(None, [redo])], len(results)),
-        masks=1 if redo else 0,
+        masks=int(any(each.watches for each in paths)),
         steps=(),
         paths=tuple(paths),
         redo=redo,

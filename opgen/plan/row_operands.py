@@ -34,9 +34,9 @@ def _folds_squares(value: Value) -> bool:
 
 def with_fewer_planes(program: Program, ops: Collection[Op]) -> Program:
     """A spread that anything else needs stays, and then serves all its readers."""
-    order = in_dependency_order(program.planes, lambda value: value.operands)
-    needed = {*program.planes, *(o for v in order if not _could_take_narrow(v, ops) for o in v.operands)}
-    reads = Counter([*program.planes, *(operand for value in order for operand in value.operands)])
+    order = in_dependency_order(program.roots, lambda value: value.operands)
+    needed = {*program.roots, *(o for v in order if not _could_take_narrow(v, ops) for o in v.operands)}
+    reads = Counter([*program.roots, *(operand for value in order for operand in value.operands)])
     new: dict[Value, Value] = {}
     for value in order:
         operands = tuple(new[operand] for operand in value.operands)

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.values import Value
-
-# Conditions, each with the outcome under which a step runs.
-Guard = tuple[tuple[Value, bool], ...]
+from opgen.lowering.values import Guard, Value
 
 
 @dataclass(frozen=True)

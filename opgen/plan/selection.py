@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.values import Value, constant
+from opgen.lowering.values import Value, constant, where
 
 _ORDERS = (Op.LESS, Op.LESS_EQUAL)
 
@@ -34,8 +34,18 @@ def _bounded_from_above(marks: Value) -> tuple[Value, float] | None:
 def _test(test: Value, new: dict[Value, Value]) -> Value:
     """It may pass a tile that needs no rare path, which then costs time only."""
     (marks,) = test.operands
+    if test.detail is not None:
+        return replace(test, operands=(new[marks],))
     value, limit = _bounded_from_above(marks) or (marks, 1.0)
     return replace(test, operands=(new[value],), detail=constant(limit))
+
+
+def exact_test(mask: Value) -> Value:
+    """An ANY that passes only a tile in which the mask has a lane. A bound in it must be above zero."""
+    bound = mask.operands[0] if mask.op is Op.NOT else mask
+    is_bound = mask.op is Op.NOT and bound.op is Op.LESS and bound.operands[1].uniform
+    value, limit = bound.operands if is_bound else (where(mask, 1.0, 0.0), constant(1.0))
+    return Value(Op.ANY, Kind.MASK, (value,), limit, uniform=False, narrow=value.narrow)
 
 
 def _select(select: Value, operands: tuple[Value, ...], inverses: dict[Value, Value]) -> Value:
@@ -50,7 +60,7 @@ def _select(select: Value, operands: tuple[Value, ...], inverses: dict[Value, Va
 
 
 def for_tiles(results: Sequence[Value]) -> list[Value]:
-    """In these, an ANY asks whether a lane is NaN or has reached the constant that is its detail."""
+    """In these, an ANY asks whether a lane is NaN or has reached the number that is its detail."""
     new: dict[Value, Value] = {}
     inverses: dict[Value, Value] = {}
     for value in in_dependency_order(results, lambda value: () if value.uniform else value.operands):

@@ -1,8 +1,13 @@
 """The kernel of an operator that is not plainly pointwise: its schedules, and each stage's routines."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 
+from opgen.dtypes import Dtype
+from opgen.formula import graph
+from opgen.formula.dtype_rules import Typed, fixed
+from opgen.formula.graph import Role
+from opgen.formula.operator import Branch, Operator
 from opgen.lowering.passes import StagePrograms, lower_stage
 from opgen.lowering.program import Program
 from opgen.lowering.subnormals import keep_subnormals
@@ -13,14 +18,23 @@ from opgen.plan.row_bytes import with_saturating_stores
 from opgen.plan.row_memory import check_stages_fit
 from opgen.plan.row_operands import strided_ops, with_fewer_planes
 from opgen.plan.steps import Routine
-from opgen.stages.model import Stage
+from opgen.stages.model import Schedule, Stage
 from opgen.stages.schedules import schedules
 from opgen.styles import REG, SIMT
 
 
+def checking_schedules(operator: Operator, branch: Branch) -> tuple[Schedule, ...]:
+    """A result beyond those of the call goes to a temporary tensor, in float32."""
+    as_floats = Typed(fixed(Dtype.FLOAT32), frozenset())
+    unused = (graph.converted(Role.COPY, value, as_floats) for value in branch.unchecked)
+    return schedules(operator, replace(branch, results=(*branch.results, *unused)))
+
+
 def plan_stages(kernel: Kernel) -> StagedKernel:
     operator = kernel.operator
-    found = {branch: schedules(operator, branch) for branch in operator.branches if not branch.refusal}
+    found = {
+        branch: checking_schedules(operator, branch) for branch in operator.branches if not branch.refusal
+    }
     all_stages = dict.fromkeys(s for each in found.values() for schedule in each for s in schedule.stages)
     # A later pass or launch computes a reduced value again, and may compare it with its own maximum or mean.
     compounds = all(part.reduced is None for stage in all_stages for part in stage.parts)
@@ -37,6 +51,8 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
 
     def instance(stage: Stage, programs: StagePrograms) -> StageInstance:
         ways = [programs.whole, *programs.in_passes]
+        if operator.is_backward:  # the forward call has made the checks
+            ways = [replace(way, checks=()) for way in ways]
         if kernel.style is SIMT:  # a thread has no planes, and can branch on a subnormal
             routines = list(map(allocate, ways))
         else:

@@ -9,8 +9,7 @@ from typing import Any
 from opgen.dtypes import Dtype
 from opgen.lowering.instructions import Kind, Op, QuickEnum
 from opgen.lowering.program import Form, Loaded, Program
-from opgen.lowering.values import Value
-from opgen.plan.schedule import Guard
+from opgen.lowering.values import Guard, Value
 
 
 class Space(QuickEnum):

@@ -12,8 +12,7 @@ from operator import or_
 
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.values import Value, bits, constant, from_bits, instruction, where
-from opgen.plan.schedule import Guard
+from opgen.lowering.values import Guard, Value, bits, constant, from_bits, instruction, where
 
 _MOST_VARIANTS = 10
 _LEAST_SAVING = 3

@@ -3,9 +3,11 @@
 from opgen.chips import Arch
 from opgen.formula.operator import Operator
 from opgen.formula.slots import Derive
+from opgen.plan.staged import checking_schedules
 from opgen.spec.source import Problem, SpecError
-from opgen.stages.schedules import schedules
 from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR, Style
+
+UNCHECKED = "it drops elements of a lookup or an integer division, whose errors take a launch of their own"
 
 
 def refusal(style: Style, operator: Operator) -> str:
@@ -21,6 +23,8 @@ def refusal(style: Style, operator: Operator) -> str:
         tiling.tile_elems or tiling.max_cores or (tiling.buffers and tiling.buffers.value != 2)
     ):
         return "the library picks its own cores and tiles, in two buffers, so it cannot obey 'tiling'"
+    if style.registry_only and any(branch.unchecked for branch in operator.branches):
+        return UNCHECKED
     if operator.is_staged and style.registry_only:
         return "it has views, reductions or indices"
     return _beyond_threads(operator) if operator.is_staged and style is SIMT else ""
@@ -28,7 +32,9 @@ def refusal(style: Style, operator: Operator) -> str:
 
 def _beyond_threads(operator: Operator) -> str:
     branches = (branch for branch in operator.branches if not branch.refusal)
-    stages = [stage for branch in branches for each in schedules(operator, branch) for stage in each.stages]
+    stages = [
+        stage for branch in branches for each in checking_schedules(operator, branch) for stage in each.stages
+    ]
     if any(part.reduced is not None for stage in stages for part in stage.parts):
         return "it has a reduction, and each thread computes one element alone"
     slots = operator.slots

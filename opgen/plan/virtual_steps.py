@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from opgen.lowering.instructions import REDUCING, Kind, Op
 from opgen.lowering.program import Loaded, Program
-from opgen.lowering.values import Value
-from opgen.plan.schedule import Guard, in_lanes, schedule
-from opgen.plan.selection import for_tiles, selects_as_scalar
+from opgen.lowering.values import Guard, Value
+from opgen.plan.schedule import in_lanes, schedule
+from opgen.plan.selection import exact_test, for_tiles, selects_as_scalar
 from opgen.plan.steps import Move
 
 # The operand that an instruction can take as a scalar. Any other is filled into a buffer first.
@@ -73,13 +73,21 @@ def virtual_routine(program: Program) -> VirtualRoutine:
         steps.append(VirtualStep(op, target, (source,), guard))
         return target
 
-    planes = iter(for_tiles(program.planes))
-    stores = [
-        (next(planes), () if store.condition is None else ((store.condition, True),), store.narrow)
-        for store in program.stores
-        for _ in store.planes
+    traps = [
+        (check.message, (*check.guard, *guard, (exact_test(mask), True)))
+        for check in program.kernel_checks
+        for guard, mask in check.tile_tests
     ]
-    for scheduled in schedule([(plane, guard) for plane, guard, _ in stores]):
+    roots = [*program.planes, *(condition for _, guard in traps for condition, _ in guard)]
+    new = dict(zip(roots, for_tiles(roots), strict=True))
+    traps = [(message, tuple((new[test], holds) for test, holds in guard)) for message, guard in traps]
+    tests = [(test, guard[:at]) for _, guard in traps for at, (test, _) in enumerate(guard)]
+    stores = [
+        (new[plane], () if store.condition is None else ((store.condition, True),), store.narrow)
+        for store in program.stores
+        for plane in store.planes
+    ]
+    for scheduled in schedule([*tests, *((plane, guard) for plane, guard, _ in stores)]):
         value, guard = scheduled.value, scheduled.guard
         sources: list[Virtual | Value] = []
         for position, operand in enumerate(value.operands):
@@ -94,6 +102,7 @@ def virtual_routine(program: Program) -> VirtualRoutine:
                 sources.append(_virtual(operand))
         target = value if value.op is Op.ANY else _virtual(value)
         steps.append(VirtualStep(value.op, target, tuple(sources), guard, value.detail))
+    steps += [VirtualStep(Op.TRAP, guard[-1][0], (), guard, message) for message, guard in traps]
 
     # A store may convert its buffer in place, so each needs one of its own.
     finals: list[Virtual] = []

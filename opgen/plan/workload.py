@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from opgen.lowering.instructions import Kind, Op
+from opgen.lowering.values import Guard
 from opgen.plan.custom import CustomRoutine
 from opgen.plan.loops import LoopRoutine
 from opgen.plan.registers import Loop
-from opgen.plan.schedule import Guard, is_rare
+from opgen.plan.schedule import is_rare
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 
 # Cycles for 64 lanes, where that is not one. Source: asc-devkit's table of the vector instructions' rates.

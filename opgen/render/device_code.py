@@ -9,6 +9,7 @@ from opgen.lowering.instructions import Kind, Op
 from opgen.lowering.program import Form
 from opgen.lowering.values import Value
 from opgen.plan.steps import Buffer, Move, Routine, Space, Step
+from opgen.render.check_code import trap
 from opgen.render.comparisons import COMPARISONS, operands_and_mode
 from opgen.render.guarded_lines import GuardedLines
 from opgen.render.host_code import SCALAR_TYPES, scalar_literal
@@ -141,6 +142,9 @@ class VectorWriter:
                 lines.enter(())
                 lines.add(before[now] + ";")
             lines.enter(step.guard)
+            if step.op is Op.TRAP:
+                lines.add(trap([step.detail]))
+                continue
             for call in self.calls_for(step):
                 lines.add(call + ";")
         return lines.closed()

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from opgen.lowering.values import Value
-from opgen.plan.schedule import Guard
+from opgen.lowering.values import Guard, Value
 
 
 class GuardedLines:

@@ -13,6 +13,7 @@ from opgen.plan.registers import Access, Loop
 from opgen.plan.schedule import in_lanes
 from opgen.plan.steps import Packing
 from opgen.render import literals
+from opgen.render.check_code import trap
 from opgen.render.loop_code import PLANE_TYPES, Plane, vector_function
 from opgen.render.naming import result_name
 from opgen.render.scalars import Scalars
@@ -96,18 +97,24 @@ class LoopsWriter:
                 calls.append(f"opgen::IntegerPowerBetweenLoops({', '.join(planes)}, {stage.detail}, count);")
         return calls
 
+    def _if_seen(self, body: list[str]) -> list[str]:
+        seen = self._plane(self.routine.paths[0], Access.WATCH, Kind.MASK).tensor
+        return [f"if (opgen::AnyLaneSet({seen})) {{", *_indented(body), "}"]
+
     def statements(self) -> list[str]:
         """They need `count`, and add to `vector_functions`."""
         routine, cases = self.routine, []
         for number, path in enumerate(routine.paths):
             tests = (f"{'!' * (not holds)}{self.scalars.name(test)}" for test, holds in path.conditions)
             calls = self._calls(path, f"Loop{number if len(routine.paths) > 1 else ''}")
-            cases.append((" && ".join(tests), calls + ["return;"] * bool(routine.redo and not path.watches)))
+            cases.append((" && ".join(tests), calls + ["return;"] * (routine.masks > 0 and not path.watches)))
         lines = _chain(cases)
+        messages = [check.message for check in routine.program.kernel_checks]
+        stopping = self._if_seen([trap(messages)]) if messages else []
         if routine.redo:
-            seen = self._plane(routine.redo, Access.WATCH, Kind.MASK).tensor
-            redo = self._calls(routine.redo, "RareLoop")
-            lines += [f"if (opgen::AnyLaneSet({seen})) {{", *_indented(redo), "}"]
+            lines += self._if_seen([*self._calls(routine.redo, "RareLoop"), *stopping])
+        else:
+            lines += stopping
         return ["const uint16_t repeats = opgen::Repeats(count);", *self.scalars.declarations(), "", *lines]
 
 

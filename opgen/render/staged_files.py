@@ -9,6 +9,7 @@ from opgen.formula.slots import COUNTERS, Derive
 from opgen.plan.model import StagedKernel, StageInstance
 from opgen.plan.row_work import tensor_inputs
 from opgen.plan.steps import Routine
+from opgen.render.check_code import add_refusals
 from opgen.render.host_code import HostCode
 from opgen.render.naming import OperatorNames
 from opgen.render.stage_code import LOOP_NAME, Scalars, stage_code
@@ -80,6 +81,7 @@ class _Renderer:
             other = self._key(stage, routines, scalars, f"k{name}InPasses")
             key = f"plan.data.layout.split.passes == 0 ? {key} : {other}"
         self.scalars.append(scalars)
+        add_refusals(host, instance.whole.program)
         host.pass_scalars("plan.data", scalars.floats, scalars.ints)
         needs = self.needs.name(stage_needs(instance, self._kernel.arch), f"k{name}Needs")
         host.add(

@@ -44,7 +44,7 @@ def function_holes(
         lines.append(
             f"const {cpp_type} {names[load]} = simt::{start}offsets[{at}], simt::WordsOf(table, {at}));"
         )
-    statements, planes = thread_statements(routine.program.planes, scalars, loaded)
+    statements, planes = thread_statements(routine.program, scalars, loaded)
     lines += statements
     for at, output in enumerate(routine.outputs, len(routine.inputs)):
         place = f"{tensor(output)}, offsets[{at}], simt::WordsOf(table, {at})[simt::kStored]"

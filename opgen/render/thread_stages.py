@@ -8,6 +8,7 @@ from opgen.lowering.program import Form, Loaded
 from opgen.plan.diagonal import Diagonal, find_diagonal
 from opgen.plan.model import StagedKernel, StageInstance
 from opgen.plan.steps import Output
+from opgen.render.check_code import add_refusals
 from opgen.render.host_code import HostCode
 from opgen.render.literals import braced
 from opgen.render.scalars import Scalars
@@ -69,6 +70,7 @@ class ThreadRenderer:
         routine, scalars = instance.whole, Scalars(self.kernel.operator)
         key = "k" + self._function(self._holes(stage, instance, scalars), instance.name)
         self.scalars.append(scalars)
+        add_refusals(host, routine.program)
         host.pass_scalars("plan.data", scalars.floats, scalars.ints)
         inputs = _operands([(load.argument, load.form) for load in routine.inputs])
         outputs = _operands([(output.result, output.form) for output in routine.outputs])

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from opgen.lowering.instructions import Kind, Op, Rounding
-from opgen.lowering.program import Form
+from opgen.lowering.program import Form, Program
 from opgen.lowering.values import Value
 from opgen.plan.schedule import schedule
+from opgen.render.check_code import trap
 from opgen.render.guarded_lines import GuardedLines
 from opgen.render.host_code import SCALAR_TYPES
 from opgen.render.scalars import Scalars
@@ -51,9 +52,10 @@ _STORES = {
 
 
 def thread_statements(
-    results: Sequence[Value], scalars: Scalars, loaded: Callable[[Value], str]
+    program: Program, scalars: Scalars, loaded: Callable[[Value], str]
 ) -> tuple[list[str], list[str]]:
-    """The statements, and an expression for each result."""
+    """The statements, and an expression for each plane of the results."""
+    results, checks = program.planes, program.kernel_checks
     names: dict[Value, str] = {}
 
     def name(value: Value) -> str:
@@ -66,7 +68,7 @@ def thread_statements(
 
     declarations: list[str] = []
     lines = GuardedLines(name)
-    for step in schedule([(result, ()) for result in results]):
+    for step in schedule([*((c.failed, c.guard) for c in checks), *((result, ()) for result in results)]):
         value = step.value
         spelling = _BY_KIND[value.kind].get(value.op) or _EXPRESSIONS[value.op]
         expression = spelling.format(
@@ -78,6 +80,9 @@ def thread_statements(
         if step.guard:
             declarations.append(f"{declared}{{}};")
         lines.add(f"{names[value] if step.guard else f'const {declared}'} = {expression};")
+    for check in checks:
+        lines.enter((*check.guard, (check.failed, True)))
+        lines.add(trap([check.message], "__trap"))
     return declarations + lines.closed(), [name(result) for result in results]
 
 

@@ -8,10 +8,10 @@ from opgen.lowering.program import Loaded
 from opgen.plan.banks import Banks
 from opgen.plan.halves import step_in_halves, taking_halves
 from opgen.plan.model import Kernel
-from opgen.plan.schedule import Guard
 from opgen.plan.steps import Output, Routine
 from opgen.plan.workload import workload
 from opgen.render import literals
+from opgen.render.check_code import add_refusals, all_of
 from opgen.render.host_code import HostCode
 from opgen.render.literals import braced, place_set
 from opgen.render.naming import OperatorNames
@@ -33,10 +33,6 @@ class Served:
 
 def shared_planes(routine: Routine) -> str:
     return braced("opgen::kOwnRoom" if plane is None else plane for plane in routine.shared_planes)
-
-
-def _all_of(host: HostCode, guard: Guard) -> str:
-    return " && ".join("!" * (not holds) + host.scalar(test) for test, holds in guard)
 
 
 def _needs(routine: Routine, names: OperatorNames, banks: Banks) -> list[str]:
@@ -77,7 +73,7 @@ def _add_work(host: HostCode, routine: Routine) -> None:
         f"/*unused=*/{places(unused)}}};"
     )
     for guard, work in shares.items():
-        with host.when(_all_of(host, guard)):
+        with host.when(all_of(host, guard)):
             host.add(f"work.Add({work.instructions}, {work.cycles}, {places(work.registers & unused)});")
 
 
@@ -99,11 +95,12 @@ def tiling_code(kernel: Kernel, instances: Sequence[Served], names: OperatorName
     host = HostCode(kernel.operator)
     for served in host.in_turn(instances):
         routine, in_halves = served.routine, step_in_halves(kernel, served.routine)
+        add_refusals(host, routine.program)
         host.add(*_needs(taking_halves(routine) if in_halves else routine, names, served.banks))
         host.pass_scalars("plan.data", served.code.floats, served.code.ints)
         if kernel.style is not SIMT:
             _add_work(host, routine)
         if in_halves and in_halves.guard:
-            host.add(f"work.takesHalves = {_all_of(host, in_halves.guard)};")
+            host.add(f"work.takesHalves = {all_of(host, in_halves.guard)};")
         host.add(*_split(kernel, served.key), "return plan;")
     return host.lines

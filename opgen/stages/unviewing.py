@@ -53,10 +53,9 @@ class Unviewer:
                 return self._view(node)
             case Role.LOOKUP:
                 table, index = node.operands
-                slot = self._slots.add(
-                    Derive.LOOKUP, self._in_memory(table, True), self._in_memory(index, False)
-                )
-                return _leaf(slot, node)
+                operands = self._in_memory(table, True), self._in_memory(index, False)
+                wraps = self._slots[node.detail].operands[-1]
+                return _leaf(self._slots.add(Derive.LOOKUP, *operands, wraps), node)
             case Role.REDUCE:
                 return rebuilt(node, map(self._without_obstacles, node.operands))
         return node

@@ -1,11 +1,13 @@
 """Division, as long division whose digits are estimated in float32.
 
 An estimated quotient is right to 21 bits even when Div is 1 ulp off, and the remainder that it leaves is
-worked out exactly. One estimate for an int32, or two for an int64, leave a remainder that is either below
-2**21, where floats hold it with bits to spare, or smaller than the divisor, where only its sign counts.
-Either way one more float division gives the last digit exactly.
+worked out exactly. One estimate for an int32, or two for an int64, leave a remainder that is either so small
+that floats hold it with bits to spare, or smaller than the divisor, where only its sign counts. Either way
+one more float division gives the last digit exactly. A short integer, of 8 or 16 bits, needs that one alone.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Generic, NamedTuple
 
 from opgen.lowering.instructions import Rounding
@@ -15,13 +17,30 @@ from opgen.lowering.integers.either_width import (
     SameWidth,
     constant_like,
     extend_like,
+    is_nonzero,
+    low_word,
     select_rarely,
     sign_fill,
-    width,
 )
 from opgen.lowering.integers.wide import Wide, fits_int32, widen
 from opgen.lowering.integers.words import INT32_MIN, exact_log2
-from opgen.lowering.values import Value, equal, maximum, minimum, to_float, to_int, where
+from opgen.lowering.values import (
+    Guard,
+    Value,
+    any_lane,
+    equal,
+    maximum,
+    minimum,
+    spread,
+    to_float,
+    to_int,
+    where,
+)
+
+# More than a ratio's relative error, and less than the relative step between dividends below 2**17.
+_NUDGE = 2.0**-18
+# Only a divisor of zero takes the last ratio this far, or to NaN.
+_BEYOND_LAST_RATIOS = 2.0**20
 
 
 class Division(NamedTuple, Generic[SameWidth]):
@@ -29,30 +48,44 @@ class Division(NamedTuple, Generic[SameWidth]):
     remainder: SameWidth
 
 
-def floor_divide(a: SameWidth, b: SameWidth) -> SameWidth:
-    return _divide(a, b, Rounding.FLOOR).quotient
+class _Form(NamedTuple):
+    rounding: Rounding
+    gives_quotient: bool
 
 
-def trunc_divide(a: SameWidth, b: SameWidth) -> SameWidth:
-    return _divide(a, b, Rounding.TRUNC).quotient
+_FORMS = {
+    "floor_divide": _Form(Rounding.FLOOR, True),
+    "trunc_divide": _Form(Rounding.TRUNC, True),
+    "remainder": _Form(Rounding.FLOOR, False),
+    "fmod": _Form(Rounding.TRUNC, False),
+}
 
 
-def remainder(a: SameWidth, b: SameWidth) -> SameWidth:
-    return _divide(a, b, Rounding.FLOOR).remainder
-
-
-def fmod(a: SameWidth, b: SameWidth) -> SameWidth:
-    return _divide(a, b, Rounding.TRUNC).remainder
-
-
-def _divide(a: SameWidth, b: SameWidth, rounding: Rounding) -> Division[SameWidth]:
+def _divide(form: _Form, a: SameWidth, b: SameWidth, is_short: bool = False) -> SameWidth:
     if b.constant == -1:
-        return Division(-a, constant_like(a, 0))
-    if (exponent := exact_log2(b.constant)) is not None:
-        return _by_power_of_two(a, exponent, rounding)
-    if isinstance(a, Wide):
-        return _in_32_bits_if_possible(a, b, rounding)
-    return _long_division(a, b, rounding)
+        division = Division(-a, constant_like(a, 0))
+    elif (exponent := exact_log2(b.constant)) is not None:
+        division = _by_power_of_two(a, exponent, form.rounding)
+    elif isinstance(a, Wide):
+        return _in_32_bits_if_possible(form, a, b)
+    else:
+        division, _ = _word_division(a, b, form.rounding, is_short)
+    return division.quotient if form.gives_quotient else division.remainder
+
+
+DIVISIONS: dict[str, Callable[..., Integer]] = {name: partial(_divide, form) for name, form in _FORMS.items()}
+
+
+def zero_divisor_test(name: str, a: Integer, b: Integer, is_short: bool) -> tuple[Guard, Value]:
+    """A mask of the lanes whose divisor is zero, from what the division works out anyway."""
+    form = _FORMS[name]
+    if isinstance(a, Wide) and isinstance(b, Wide):
+        is_long, is_zero = _needs_64_bits(form, a, b), ~is_nonzero(b)
+        if (fits_int32(a) & fits_int32(b)).constant is not True:
+            guard = () if is_long.uniform else ((any_lane(is_long), True),)
+            return guard, is_zero if a.low.narrow or a.uniform else spread(is_zero)
+    _, last_ratio = _word_division(low_word(a), low_word(b), form.rounding, is_short)
+    return (), ~(abs(last_ratio) < _BEYOND_LAST_RATIOS)
 
 
 def _by_power_of_two(a: SameWidth, exponent: int, rounding: Rounding) -> Division[SameWidth]:
@@ -64,45 +97,60 @@ def _by_power_of_two(a: SameWidth, exponent: int, rounding: Rounding) -> Divisio
     return Division(raised >> exponent, a - (raised & ~fraction))
 
 
-def _in_32_bits_if_possible(a: Wide, b: Wide, rounding: Rounding) -> Division[Wide]:
-    short = _long_division(a.low, b.low, rounding)
-    long = _long_division(a, b, rounding)
-    operands_fit = fits_int32(a) & fits_int32(b)
+def _needs_64_bits(form: _Form, a: Wide, b: Wide) -> Value:
+    fits = fits_int32(a) & fits_int32(b)
+    # A tile with a divisor of zero joins the rare ones, so that no other has a test for it.
+    if fits.constant is not True and not b.uniform:
+        fits &= ~equal(b.low, 0)
     # INT32_MIN / -1 is the one quotient that outgrows its operands; a constant -1 never gets here.
-    quotient_fits = operands_fit & ~equal(a.low, INT32_MIN) if b.constant is None else operands_fit
-    return Division(
-        select_rarely(~quotient_fits, long.quotient, widen(short.quotient)),
-        select_rarely(~operands_fit, long.remainder, widen(short.remainder)),
-    )
+    if form.gives_quotient and b.constant is None:
+        fits &= ~equal(a.low, INT32_MIN)
+    return ~fits
 
 
-def _long_division(a: SameWidth, b: SameWidth, rounding: Rounding) -> Division[SameWidth]:
-    dividend, divisor = _as_float(a), _as_float(b)
+def _in_32_bits_if_possible(form: _Form, a: Wide, b: Wide) -> Wide:
+    short, _ = _word_division(a.low, b.low, form.rounding, is_short=False)
+    long, at = _wide_division(a, b, form.rounding), 0 if form.gives_quotient else 1
+    return select_rarely(_needs_64_bits(form, a, b), long[at], widen(short[at]))
+
+
+def _word_division(a: Value, b: Value, rounding: Rounding, is_short: bool) -> tuple[Division[Value], Value]:
+    """With the ratio that gave the last digit. The nudge keeps an exact multiple from rounding wrongly."""
+
+    def floor(ratio: Value) -> Value:
+        return to_int(ratio + abs(ratio) * _NUDGE, Rounding.FLOOR)
+
+    divisor = to_float(b)
+    ratio = _ratio(to_float(a), divisor)
+    if is_short:
+        quotient = floor(ratio) if rounding is Rounding.FLOOR else to_int(ratio * (1 + _NUDGE))
+        return Division(quotient, a - quotient * b), ratio
+    first = to_int(ratio, Rounding.NEAREST)
+    rest = a - first * b
+    # Truncating is rounding the magnitude down. Where the first digit is 0, so is that.
+    sign = minimum(maximum(first, -1), 1) if rounding is Rounding.TRUNC else 1
+    ratio = _ratio(to_float(rest * sign), divisor)
+    last = floor(ratio) * sign
+    return Division(first + last, rest - last * b), ratio
+
+
+def _wide_division(a: Wide, b: Wide, rounding: Rounding) -> Division[Wide]:
+    dividend, divisor = approximate_float(a), approximate_float(b)
     quotient, rest = constant_like(a, 0), a
-    for _ in range(width(a) // 32):
-        digit = _nearest_like(a, _ratio(_as_float(rest), divisor))
+    for _ in range(2):
+        digit = approximate_wide(_ratio(approximate_float(rest), divisor), Rounding.NEAREST)
         quotient, rest = quotient + digit, rest - digit * b
 
     # Half a unit, on the side where the remainder belongs, keeps an exact multiple from rounding wrongly.
     side = divisor if rounding is Rounding.FLOOR else dividend
-    ratio = _ratio(_as_float(rest) + minimum(maximum(side, -0.5), 0.5), divisor)
+    ratio = _ratio(approximate_float(rest) + minimum(maximum(side, -0.5), 0.5), divisor)
     last = to_int(ratio, Rounding.FLOOR)
     if rounding is Rounding.TRUNC:
         last = where(_ratio(dividend, divisor) < 0, to_int(ratio, Rounding.CEIL), last)
-    digit = extend_like(a, last)
+    digit = widen(last)
     return Division(quotient + digit, rest - digit * b)
 
 
 def _ratio(x: Value, divisor: Value) -> Value:
     # Div takes no scalar, and the host's reciprocal is no less accurate.
     return x * (1 / divisor) if divisor.uniform else x / divisor
-
-
-def _as_float(n: Integer) -> Value:
-    return approximate_float(n) if isinstance(n, Wide) else to_float(n)
-
-
-def _nearest_like(model: SameWidth, x: Value) -> SameWidth:
-    if isinstance(model, Wide):
-        return approximate_wide(x, Rounding.NEAREST)
-    return to_int(x, Rounding.NEAREST)

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 
 from opgen.lowering import values
-from opgen.lowering.integers.division import floor_divide, fmod, remainder, trunc_divide
+from opgen.lowering.integers.division import DIVISIONS
 from opgen.lowering.integers.either_width import (
     Integer,
     SameWidth,
@@ -74,10 +74,7 @@ INTEGER_FUNCTIONS: dict[str, Callable[..., Integer]] = {
     "bitwise_not": operator.invert,
     "bitwise_left_shift": shift_left,
     "bitwise_right_shift": shift_right,
-    "floor_divide": floor_divide,
-    "trunc_divide": trunc_divide,
-    "remainder": remainder,
-    "fmod": fmod,
+    **DIVISIONS,
     "heaviside": _heaviside,
     "pow": power,
 }

@@ -97,7 +97,7 @@ T TruncDivide(T a, T b)
     if constexpr (std::is_floating_point_v<T>) {
         return std::trunc(a / b);
     } else {
-        return b == 0 || int64_t{b} == -1 ? Mul(a, b) : static_cast<T>(a / b);
+        return int64_t{b} == -1 ? Mul(a, b) : static_cast<T>(a / b);
     }
 }
 
@@ -107,7 +107,7 @@ T Fmod(T a, T b)
     if constexpr (std::is_floating_point_v<T>) {
         return std::fmod(a, b);
     } else {
-        return b == 0 || int64_t{b} == -1 ? T(0) : static_cast<T>(a % b);
+        return int64_t{b} == -1 ? T(0) : static_cast<T>(a % b);
     }
 }
 

@@ -1,6 +1,7 @@
 // A call of an AI CPU kernel: its checked arguments, and the loop over its elements.
 #pragma once
 
+#include <atomic>
 #include <exception>
 
 #include "_common/cpu/elements.h"
@@ -106,6 +107,17 @@ public:
         return bits;
     }
 
+    // No exception may leave a thread, so a divisor of zero fails the call once all have ended.
+    template <typename T>
+    T Divisor(T number) const
+    {
+        if (number == 0) {
+            dividedByZero_ = true;
+            return 1;
+        }
+        return number;
+    }
+
     // Calls the function with runs that cover the results, from several threads if there are many elements.
     template <typename Function>
     uint32_t ForEachRun(const Function& function) const
@@ -113,14 +125,17 @@ public:
         const int64_t elements = registry::ElementsIn(ResultShape());
         const registry::IndexSpace space(ResultShape(), shapes_);
         const auto shard = [&](int64_t begin, int64_t end) { Walk(space, begin, end, function); };
+        uint32_t status = aicpu::KERNEL_STATUS_OK;
         if (elements <= kParallelElements) {
             shard(0, elements);
-            return aicpu::KERNEL_STATUS_OK;
+        } else {
+            // Signed, since a machine may have fewer cores than are reserved.
+            const int64_t spare = int64_t{aicpu::CpuKernelUtils::GetCPUNum(context_)} - aicpu::kResvCpuNum;
+            const int64_t cores = std::max<int64_t>(spare, 1);
+            status = aicpu::CpuKernelUtils::ParallelFor(context_, elements, (elements + cores - 1) / cores, shard);
         }
-        // Signed, since a machine may have fewer cores than are reserved.
-        const int64_t spare = int64_t{aicpu::CpuKernelUtils::GetCPUNum(context_)} - aicpu::kResvCpuNum;
-        const int64_t cores = std::max<int64_t>(spare, 1);
-        return aicpu::CpuKernelUtils::ParallelFor(context_, elements, (elements + cores - 1) / cores, shard);
+        Require(!dividedByZero_, "integer division by zero");
+        return status;
     }
 
 private:
@@ -160,6 +175,7 @@ private:
     const aicpu::CpuKernelContext& context_;
     std::vector<void*> data_;
     std::vector<registry::Extents> shapes_;
+    mutable std::atomic<bool> dividedByZero_{false};
 };
 
 }  // namespace opgen::cpu

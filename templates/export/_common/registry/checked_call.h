@@ -86,7 +86,7 @@ public:
 
     // The constructor has already held each tensor to a stricter rule.
     void RequireDtypes(std::initializer_list<int>, std::initializer_list<Dtype>) const {}
-    [[noreturn]] void Refuse(const std::string& message) const { throw std::runtime_error(message); }
+    [[noreturn]] void Refuse(const std::string& message) const override { throw std::runtime_error(message); }
     void Require(bool holds, const char* message) const
     {
         if (!holds) {
@@ -257,6 +257,15 @@ private:
                 number = number.Integer();
             } else if (Parameters()[argument].kind == Kind::kScalar && InputCount() > 0) {
                 Refuse(Named(argument) + " must be a whole number beside integer tensors");
+            }
+        }
+        // From here on, the caller may have meant a neighbour that the attribute cannot hold.
+        constexpr double kFirstSharedFloat = 0x1p24;
+        for (int argument = 0; argument < ArgumentCount(); ++argument) {
+            const Parameter& parameter = Parameters()[argument];
+            const bool isExact = parameter.decidesShape || (parameter.kind == Kind::kScalar && !isAmongFloats);
+            if (isExact && std::fabs(values_[argument].number.Real()) >= kFirstSharedFloat) {
+                Refuse(Named(argument) + " must be below 2^24 in size: a float32 attribute rounds larger integers");
             }
         }
     }

@@ -64,10 +64,16 @@ struct Parameter {
     Value fallback = {};
     const char* flag = nullptr;  // the next attribute, which says whether this one is given
     bool flagFallback = false;
+    bool decidesShape = false;  // a float attribute from which a length follows
 
     Parameter& Optional()
     {
         optional = true;
+        return *this;
+    }
+    Parameter& DecidingShape()
+    {
+        decidesShape = true;
         return *this;
     }
     Parameter& Written()

@@ -165,8 +165,8 @@ private:
         NeedsOneLaunch(indices.source == rows::Source::kMemory);
         const Strided table = view.layout;
         view.layout = table.FirstRow().Expanded(sizes);
-        view.rows = {indices.base, indices.dtype, indices.layout.ExpandedAtEnd(sizes), table.strides[0],
-                     table.sizes[0]};
+        view.rows = {indices.base,     indices.dtype,  indices.layout.ExpandedAtEnd(sizes),
+                     table.strides[0], table.sizes[0], lookup.wraps};
         return view;
     }
 

@@ -14,6 +14,7 @@ namespace opgen {
 // A call, while its arguments are checked and its results' types worked out. Failures raise.
 class Inference : public Call, public Slots {
 public:
+    [[noreturn]] void Refuse(const std::string& message) const override = 0;
     // Those of the arguments that are given must promote to one of the dtypes.
     virtual void RequireDtypes(std::initializer_list<int> arguments,
                                std::initializer_list<Dtype> dtypes) const = 0;

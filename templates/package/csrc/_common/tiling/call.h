@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <string>
 
 #include "_common/tiling/number.h"
 #include "_common/tiling/promotion.h"
@@ -14,6 +15,7 @@ constexpr int Derived(int number) { return kFirstSlot + number; }
 
 class Call {
 public:
+    [[noreturn]] virtual void Refuse(const std::string& message) const = 0;
     virtual bool Has(int argument) const = 0;
     virtual Type TypeOf(int argument) const = 0;
     virtual Number NumberOf(int argument) const = 0;
