@@ -57,11 +57,12 @@ def _with_attributes(operator: Operator, case: Case) -> Case:
 
 
 def _registry_cases(kernel: Kernel, soc: Soc) -> list[Case]:
-    """The registry has no variants, gradients, strides or mixed dtypes."""
+    """The registry has no variants, gradients, strides, aliases or mixed dtypes."""
     return [
         _with_attributes(kernel.operator, case)
         for case in cases_of(kernel, soc)
-        if case.mode == "call" and not case.other_dtype and all(form.layout == "dense" for form in case.forms)
+        if case.mode == "call" and not case.other_dtype and not case.same
+        if all(form.layout == "dense" for form in case.forms)
     ]
 
 

@@ -20,9 +20,9 @@ from opgen.sim.cann_operator import Operator as Loaded
 from opgen.styles import AICPU, ATVOSS, Style
 from opgen.verify.bench import Bench, Outcome, Refused
 from opgen.verify.expectation import Expectation
-from opgen.verify.reference import REFUSALS, passes_checks
+from opgen.verify.reference import passes_checks
 from opgen.verify.sample import Operand, Sample
-from opgen.verify.trial import MEANINGLESS, Mismatch, NoAnswer
+from opgen.verify.verdicts import Mismatch, NoAnswer, PyTorchRaises, Raised, is_refusal
 
 _SEVERAL_LAUNCHES = "need more than one launch"
 
@@ -98,19 +98,18 @@ def _wide_dtype(sample: Sample) -> WideDtype | None:
 
 def _expectation(interface: Interface, wide: WideDtype | None, arguments: Mapping[str, Any]) -> Expectation:
     spec = interface.operator.spec
-    try:
-        if wide is None:
-            return Expectation(spec, arguments, pointwise=not interface.operator.is_staged)
-        return WideExpectation(spec, arguments, precision=_precision(interface, wide, arguments))
-    except REFUSALS as error:
-        raise NoAnswer(str(error).partition("\n")[0]) from error
+    if wide is None:
+        return Expectation(spec, arguments, pointwise=not interface.operator.is_staged)
+    return WideExpectation(spec, arguments, precision=_precision(interface, wide, arguments))
 
 
 def _must_refuse(interface: Interface, loaded: Loaded, arguments: Mapping[str, Any], reason: str) -> None:
     try:
         run_exported(interface, loaded, arguments)
-    except CallRefused:
-        return
+    except RuntimeError as error:
+        if is_refusal(error):
+            return
+        raise
     raise Mismatch(f"{reason}, and the call was not refused")
 
 
@@ -136,26 +135,26 @@ def _dtypes_need_shapes(interface: Interface, arguments: Mapping[str, Any]) -> b
     return len(has_zero_dims) > 1 and interface.ranks_decide_dtypes
 
 
-def _try(interface: Interface, style: Style, loaded: Loaded, sample: Sample) -> None:
-    """Raises Mismatch, NoAnswer, or what the operator raises."""
+def _try(interface: Interface, style: Style, loaded: Loaded, sample: Sample) -> int:
+    """Counts the elements that have no answer. Raises a verdict, or what the operator raises."""
     arguments = sample.arguments()
     if not passes_checks(interface.operator.spec, arguments):
         _must_refuse(interface, loaded, arguments, "the arguments fail the spec's checks")
-        raise NoAnswer("the spec's checks refuse these arguments")
+        raise Raised("the spec's checks refuse these arguments")
     try:
         expected = _expectation(interface, _wide_dtype(sample), arguments)
-    except NoAnswer as error:
-        if MEANINGLESS.search(str(error)):
-            _must_refuse(interface, loaded, arguments, f"PyTorch refuses these arguments ({error})")
-        raise
+    except PyTorchRaises as error:
+        _must_refuse(interface, loaded, arguments, reason := error.as_demand())
+        raise Raised(reason) from None
     if reason := _beyond_the_registry(interface, style, arguments, expected):
         _must_refuse(interface, loaded, arguments, reason)
-        return
+        return 0
     dtypes = expected.dtypes if _dtypes_need_shapes(interface, arguments) else None
     results = run_exported(interface, loaded, arguments, dtypes)
     for index, (port, result) in enumerate(zip(interface.outputs, results, strict=True)):
         if fault := expected.mismatch(index, result):
             raise Mismatch(f"output '{port.name}' {fault}")
+    return expected.unanswered_if_not_all()
 
 
 @dataclass
@@ -165,14 +164,14 @@ class _Trial:
     loaded: Loaded
     sample: Sample
 
-    def run(self) -> None:
+    def run(self) -> int:
         layouts = {operand.layout for _, operand in self.sample.operands()}
-        if self.sample.mode != "call" or layouts - {"dense"}:
-            raise NoAnswer("the registry has no variants, gradients or strides")
+        if self.sample.mode != "call" or layouts - {"dense"} or self.sample.repeats_a_tensor:
+            raise NoAnswer("the registry has no variants, gradients, strides or aliases")
         if self.style is not AICPU and _wide_dtype(self.sample):
             raise Refused("only the AI CPU has this dtype")
         try:
-            _try(self.interface, self.style, self.loaded, self.sample)
+            return _try(self.interface, self.style, self.loaded, self.sample)
         except CallRefused as error:
             if _SEVERAL_LAUNCHES in str(error):
                 raise Refused(f"the arguments {_SEVERAL_LAUNCHES}") from error

@@ -6,55 +6,37 @@ from typing import Any, Literal
 
 import torch
 
+from opgen.verify.aten_mode import AtenMode
 from opgen.verify.expectation import Expectation
-from opgen.verify.torch_calls import Arithmetic, Dual, apply_function
+from opgen.verify.reference import Run
 
-# Relative and absolute. Those of float64 are far below what a step in float32 would pass.
-_TOLERANCES = {
-    torch.float64: (1e-13, 1e-14),
-    torch.float32: (1.3e-6, 1e-5),
-    torch.float16: (1e-3, 1e-5),
-    torch.bfloat16: (1.6e-2, 1e-5),
-}
+# Relative. That of float64 is far below what a step in float32 would pass.
+_TOLERANCES = {torch.float64: 1e-13, torch.float32: 1.3e-6, torch.float16: 1e-3, torch.bfloat16: 1.6e-2}
 _NOISY_RUNS = 8
 _NOISE_ULPS = 2
 _WHOLE_VECTORS = 16
 
 
-def _changed(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
-    return replace(value, wide=change(value.wide)) if isinstance(value, Dual) else value
+class _OneLoop(AtenMode):
+    """Puts every element through one of PyTorch's two loops."""
 
+    def __init__(self, loop: Literal["scalar", "vector"]) -> None:
+        super().__init__()
+        self.copies = 2 if loop == "scalar" else _WHOLE_VECTORS
+        self.loop = loop
 
-@dataclass
-class _WideArithmetic(Arithmetic):
-    """Complex tensors go to PyTorch as they are. `loop` puts every element through one of its two loops."""
+    def _spread(self, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor) or not value.dim():
+            return value
+        repeated = torch.stack([value] * self.copies, -1)
+        return repeated[..., 0] if self.loop == "scalar" else repeated
 
-    loop: Literal["either", "scalar", "vector"] = "either"
-
-    def call(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        def strided(tensor: torch.Tensor) -> torch.Tensor:
-            return torch.stack([tensor, tensor], -1)[..., 0]
-
-        def repeated(tensor: torch.Tensor) -> torch.Tensor:
-            return torch.stack([tensor] * _WHOLE_VECTORS, -1)
-
-        if self.loop == "either":
-            return self._call(name, arguments, keywords)
-        change = strided if self.loop == "scalar" else repeated
-        named = {key: _changed(value, change) for key, value in keywords.items()}
-        result = self._call(name, [_changed(value, change) for value in arguments], named)
-        return result if self.loop == "scalar" else _changed(result, lambda tensor: tensor[..., 0])
-
-    def _call(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        if not any(isinstance(v, Dual) and v.dtype.is_complex for v in (*arguments, *keywords.values())):
-            return super().call(name, arguments, keywords)
-
-        def applied(part: str) -> torch.Tensor:
-            values = [getattr(v, part) if isinstance(v, Dual) else v for v in arguments]
-            named = {key: getattr(v, part) if isinstance(v, Dual) else v for key, v in keywords.items()}
-            return apply_function(name, values, named)
-
-        return Dual.of(applied("wide"), applied("nominal").dtype)
+    def call(self, name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        result = op(*args, **kwargs)
+        if torch.Tag.pointwise not in op.tags or op._schema.is_mutable or not result.dim():
+            return result
+        again = op(*map(self._spread, args), **kwargs)
+        return again if self.loop == "scalar" else again[..., 0]
 
 
 def _is_inexact(value: Any) -> bool:
@@ -82,14 +64,8 @@ def _size(value: torch.Tensor) -> torch.Tensor:
 class WideExpectation(Expectation):
     precision: torch.dtype = torch.float64  # of the formula's least precise step
 
-    def __post_init__(self) -> None:
-        """Raises if PyTorch does."""
-        arithmetic = _WideArithmetic(self._real)
-        self.values = self._compute(arithmetic, by_formula=False)
-        self.unspecified = arithmetic.unspecified
-
     @property
-    def _real(self) -> torch.dtype:
+    def _wide(self) -> torch.dtype:
         parts = {value.dtype.to_real() for value in self.arguments.values() if _is_inexact(value)}
         return torch.float64 if torch.float64 in parts else torch.float32
 
@@ -99,17 +75,17 @@ class WideExpectation(Expectation):
 
     def _other_answers(self, index: int) -> Iterator[torch.Tensor]:
         """PyTorch's scalar and vector loops differ, above all at infinities."""
-        yield self._compute(_WideArithmetic(self._real, loop="scalar"), by_formula=False)[index]
-        yield self._compute(_WideArithmetic(self._real, loop="vector"), by_formula=False)[index]
-        if self._real is torch.float32:
+        yield self._compute(Run(self._wide, _OneLoop("scalar")))[index]
+        yield self._compute(Run(self._wide, _OneLoop("vector")))[index]
+        if self._wide is torch.float32:
             yield self._from_changed(index, lambda v: v.to(torch.promote_types(v.dtype, torch.float64)))
 
     def _movements(self, index: int) -> Iterator[torch.Tensor]:
-        """How far the result moves with the last bits of the inputs."""
+        """How far the result moves with the last bits of the inputs, and of each inexact step."""
         noise = torch.Generator().manual_seed(0)
 
         def shaken(value: torch.Tensor) -> torch.Tensor:
-            if value.dtype.to_real() is not self._real:
+            if value.dtype.to_real() is not self._wide:
                 return value
             parts = _parts(value)
             steps = torch.randint(-_NOISE_ULPS, _NOISE_ULPS + 1, parts.shape, generator=noise)
@@ -118,25 +94,22 @@ class WideExpectation(Expectation):
 
         for _ in range(_NOISY_RUNS):
             yield _size(self._from_changed(index, shaken) - self.values[index])
+        yield from (_size(value - self.values[index]) for _, value in self._with_noise(index))
 
-    def _wrong(self, index: int, got: torch.Tensor) -> torch.Tensor:
-        expected = self.values[index]
+    def _judged(self, index: int, got: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """PyTorch has no wider dtype to show where these are not enough, so every element has an answer."""
+        expected, none = self.values[index], torch.zeros(got.shape, dtype=torch.bool)
         if not _is_inexact(got):
-            return got != expected.to(got.dtype)
-        rtol, atol = max(_TOLERANCES[got.dtype.to_real()], _TOLERANCES[self.precision])
-        wrong = ~_is_near(got, expected, atol + rtol * _size(expected))
-        others = self._other_answers(index)
-        while wrong.any() and (other := next(others, None)) is not None:
-            wrong &= ~_is_near(got, other, atol + rtol * _size(other))
-        for movement in self._movements(index) if wrong.any() else ():
-            wrong &= ~_is_near(got, expected, 2 * movement)
-        return wrong
+            return got != expected.to(got.dtype), none
+        coarsest = max(got.dtype.to_real(), self.precision, key=_TOLERANCES.__getitem__)
 
-    def mismatch(self, index: int, got: torch.Tensor) -> str:
-        expected = self.values[index]
-        if got.dtype != self.dtypes[index] or got.shape != expected.shape:
-            return super().mismatch(index, got)
-        wrong = self._wrong(index, got)
-        for lanes in self.unspecified:
-            wrong &= ~lanes
-        return self._described(wrong, got, expected)
+        def is_near(answer: torch.Tensor) -> torch.Tensor:
+            return _is_near(got, answer, _TOLERANCES[coarsest] * (_size(answer) + torch.finfo(coarsest).tiny))
+
+        wrong, others = ~is_near(expected), self._other_answers(index)
+        while wrong.any() and (other := next(others, None)) is not None:
+            wrong &= ~is_near(other)
+        movements = self._movements(index)
+        while wrong.any() and (movement := next(movements, None)) is not None:
+            wrong &= ~_is_near(got, expected, 2 * movement)
+        return wrong, none

@@ -9,10 +9,14 @@ from opgen.spec.model import Tolerance
 
 # Those of torch.testing.assert_close.
 _RELATIVE = {torch.float32: 1.3e-6, torch.float16: 1e-3, torch.bfloat16: 1.6e-2}
-_ABSOLUTE = 1e-5
 _POLE_GROWTH = 2.0**20
 # CANN's, for both rtol and atol. Source: opbase, docs/zh/ops_precision_standard.
 _OF_CANN = {torch.float32: 2.0**-13, torch.float16: 2.0**-10, torch.bfloat16: 2.0**-7}
+
+
+def relative_tolerance(dtype: torch.dtype, rtol: float) -> Tolerance:
+    """Below the smallest normal number, floats come no closer together."""
+    return Tolerance(rtol, rtol * torch.finfo(dtype).tiny, "it follows the size of the result")
 
 
 def fast_tolerance(dtype: torch.dtype) -> Tolerance:
@@ -27,8 +31,20 @@ def _matches(got: torch.Tensor, expected: torch.Tensor, tolerance: Tolerance | N
             if tolerance is None
             else (got.double() - expected.double()).abs() <= tolerance.atol
         )
-    rtol, atol = (tolerance.rtol, tolerance.atol) if tolerance else (_RELATIVE[got.dtype], _ABSOLUTE)
-    return torch.isclose(got.float(), expected.float(), rtol=rtol, atol=atol, equal_nan=True)
+    tolerance = tolerance or relative_tolerance(got.dtype, _RELATIVE[got.dtype])
+    return torch.isclose(got.float(), expected.float(), tolerance.rtol, tolerance.atol, equal_nan=True)
+
+
+def differ_in_kind(value: torch.Tensor, exact: torch.Tensor) -> torch.Tensor:
+    """Where a float32 result is finite, infinite or NaN, and the float64 one is another of these.
+
+    An error of an ulp takes the largest floats to infinity, so those do not count.
+    """
+    limit = torch.finfo(torch.float32).max
+    is_at_limit = value.isinf() & ((exact * value.sign() / limit - 1).abs() < 1e-3)
+    exact = exact.float()
+    agree = (value.isfinite() & exact.isfinite()) | (value == exact) | (value.isnan() & exact.isnan())
+    return ~agree & ~is_at_limit
 
 
 def wrong_elements(
@@ -42,18 +58,17 @@ def wrong_elements(
     wrong = ~_matches(got, reference, tolerance)
     if not wrong.any():
         return wrong
-    exact = in_float64().detach()
-    wrong &= ~_matches(got, exact, tolerance)
-    if not wrong.any():
-        return wrong
+    doubted = wrong.clone()
+    got, near, exact = got[doubted], reference.detach()[doubted], in_float64().detach()[doubted]
+    left = ~_matches(got, exact, tolerance)
     # At a pole, PyTorch has a large number that grows with the precision, and infinity is the limit.
-    wrong &= ~((got.double() * reference > 0) & got.isinf() & (exact / reference.detach() > _POLE_GROWTH))
+    left &= ~((got.double() * near > 0) & got.isinf() & (exact / near > _POLE_GROWTH))
     error = (got.double() - exact.double()).abs()
-    for other in itertools.chain([reference], with_rounding_noise()):
-        wrong &= ~_matches(got, other, tolerance)
+    for other in itertools.chain([near], (run.detach()[doubted] for run in with_rounding_noise())):
+        left &= ~_matches(got, other, tolerance)
         if got.is_floating_point():
-            own_error = (other.detach().to(got.dtype).double() - exact.double()).abs()
-            wrong &= ~((error <= 2 * own_error) & own_error.isfinite())
-        if not wrong.any():
+            own_error = (other.to(got.dtype).double() - exact.double()).abs()
+            left &= ~((error <= 2 * own_error) & own_error.isfinite())
+        if not left.any():
             break
-    return wrong
+    return wrong.masked_scatter_(doubted, left)

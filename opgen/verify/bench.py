@@ -7,10 +7,12 @@ from typing import Generic, Protocol, TypeVar
 
 from opgen.dtypes import AnyDtype
 from opgen.spec.model import Spec
+from opgen.spec.source import SpecError
 from opgen.verify.geometry import NoValidCall
+from opgen.verify.reference import reference_function
 from opgen.verify.sample import Sample
 from opgen.verify.shrinking import shrunk
-from opgen.verify.trial import Mismatch, NoAnswer
+from opgen.verify.verdicts import Mismatch, NoAnswer, Raised
 
 _FAULTS = (Mismatch, RuntimeError, IndexError, ValueError)
 _TELLING_WORDS = 4
@@ -23,8 +25,8 @@ class Refused(NoAnswer):
 class Runnable(Protocol):
     sample: Sample
 
-    def run(self) -> None:
-        """Raises Mismatch, NoAnswer, or what the operator raises."""
+    def run(self) -> int:
+        """Counts the elements that have no answer. Raises a verdict, or what the operator raises."""
 
 
 class HasDtype(Protocol):
@@ -50,7 +52,9 @@ class Failure:
 @dataclass
 class Outcome:
     passed: int = 0
+    raised: int = 0
     unanswered: int = 0
+    unanswered_elements: int = 0  # of the cases that passed
     failures: list[str] = field(default_factory=list)
     refused: int = 0  # calls of an exported operator that the torch package serves with several launches
     example: Failure | None = None  # the simplest of the failures
@@ -67,11 +71,12 @@ def _complexity(failure: Failure) -> tuple[int, int]:
     return failure.sample.mode == "gradient", failure.sample.size
 
 
-def _failure_of(trial: Runnable) -> Failure | None:
+def _failure_of(trial: Runnable, outcome: Outcome) -> Failure | None:
     try:
-        trial.run()
+        outcome.unanswered_elements += trial.run()
     except _FAULTS as error:
         return Failure(trial.sample, str(error), isinstance(error, Mismatch))
+    outcome.passed += 1
     return None
 
 
@@ -85,7 +90,10 @@ class Bench(Generic[CaseT]):
         self, advance: Callable[[int, int], None] = lambda done, total: None, stop_at_failure: bool = False
     ) -> Outcome:
         try:
+            reference_function(self.spec)
             cases = self.cases()
+        except SpecError as error:
+            return Outcome(failures=[str(error)])
         except NoValidCall as reason:
             return Outcome(failures=[f"nothing was compared, because {reason}"])
         outcome = Outcome()
@@ -94,15 +102,15 @@ class Bench(Generic[CaseT]):
         for done, case in enumerate(cases):
             advance(done, len(cases))
             try:
-                failure = _failure_of(self.trial(case))
-            except NoAnswer as reason:
+                failure = _failure_of(self.trial(case), outcome)
+            except (NoAnswer, Raised) as reason:
+                outcome.raised += isinstance(reason, Raised)
                 outcome.refused += isinstance(reason, Refused)
-                outcome.unanswered += not isinstance(reason, Refused)
+                outcome.unanswered += type(reason) is NoAnswer
                 reasons.setdefault(case.dtype, str(reason))
                 continue
             answered.add(case.dtype)
             if failure is None:
-                outcome.passed += 1
                 continue
             outcome.note(case, failure)
             if stop_at_failure:
@@ -115,12 +123,18 @@ class Bench(Generic[CaseT]):
         return outcome
 
     def run_one(self, sample: Sample) -> Outcome:
+        outcome = Outcome()
         try:
-            failure = _failure_of(self.trial(sample))
+            reference_function(self.spec)
+            failure = _failure_of(self.trial(sample), outcome)
+        except SpecError as error:
+            return Outcome(failures=[str(error)])
+        except Raised:
+            return Outcome(raised=1)
         except NoAnswer as reason:
             unanswered = [f"nothing was compared, because {reason}"]
             return Outcome(failures=unanswered, refused=int(isinstance(reason, Refused)))
-        return Outcome(failures=[failure.message], example=failure) if failure else Outcome(passed=1)
+        return Outcome(failures=[failure.message], example=failure) if failure else outcome
 
     def smallest(self, failure: Failure) -> Failure:
         last = failure

@@ -20,6 +20,7 @@ Layout = Literal[
     "dense",
     "offset",
     "reversed",
+    "rotated",
     "channels last",
     "row slice",
     "every other",
@@ -42,6 +43,15 @@ class Form:
 
 
 @dataclass(frozen=True)
+class Planted:
+    """One element, for which PyTorch raises."""
+
+    name: str
+    value: int
+    place: int  # counted through all dimensions
+
+
+@dataclass(frozen=True)
 class Case:
     dtype: Dtype
     forms: tuple[Form, ...]  # of the tensor arguments in turn; they start again after the first
@@ -54,6 +64,8 @@ class Case:
     first_kind: int = 0  # of such rows
     table_rows: Mapping[str, int] = field(default_factory=dict)  # by each tensor that indexes a table
     result_layout: Layout = "dense"  # of `out`, and of the results' gradients
+    same: tuple[str, str] | None = None  # a written argument, and another that is the same tensor
+    planted: Planted | None = None
 
     def form_of(self, index: int) -> Form:
         first, *rest = self.forms
@@ -65,6 +77,8 @@ class Case:
         )
         dtypes = self.dtype.value + (f" with {self.other_dtype.value}" if self.other_dtype else "")
         others = [f"{name}={value!r}" for name, value in self.others.items()]
+        others += [" is ".join(self.same)] if self.same else []
+        others += [f"{self.planted.value} in {self.planted.name}"] if self.planted else []
         mode: list[str] = [] if self.mode == "call" else [self.mode]
         mode += [] if self.result_layout == "dense" else [f"{self.result_layout} results"]
         return ", ".join([*mode, dtypes, *([forms, f"{self.flavour} values"] if forms else []), *others])
@@ -75,6 +89,7 @@ GIVEN = object()
 _LAYOUTS = (
     (Form((3, 1001), "offset"),),
     (Form((37, 65), "reversed"),),
+    (Form((3, 5, 7), "rotated"),),
     (Form((2, 5, 9, 7), "channels last"),),
     (Form((33, 127), "row slice"),),
     (Form((40, 128), "row slice"),),
@@ -223,8 +238,14 @@ def _cases_in(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> Iterato
         for others in (usual, *other_settings):
             yield replace(base, mode="gradient", others=others)
             yield replace(base, mode="gradient", others=others, flavour="kinks")
-        if dtype is Dtype.FLOAT32 and several:
-            yield replace(base, mode="gradient", forms=(Form((3, 50), "reversed"), Form((50,))))
+        uneven = replace(base, mode="gradient", forms=(Form((3, 5, 7), "rotated"), Form((3, 5, 7))))
+        yield replace(uneven, result_layout="reversed")
+        if thorough:
+            yield replace(uneven, forms=(Form((3, 5, 7)),), result_layout="rotated")
+            yield replace(uneven, result_layout="expanded")
+        if several and (thorough or dtype is Dtype.FLOAT32):
+            yield replace(uneven, forms=(Form((3, 50), "reversed"), Form((50,))))
+            yield replace(uneven, forms=_PAIRS[2], result_layout="row slice")
 
 
 def cases(kernel: Kernel, soc: Soc) -> list[Case]:

@@ -1,193 +1,251 @@
 """What one call should give."""
 
+import contextlib
 import functools
-import pkgutil
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from opgen.spec.model import Spec
-from opgen.verify import schema_calls
-from opgen.verify.accuracy import fast_tolerance, wrong_elements
+from opgen.verify.accuracy import differ_in_kind, fast_tolerance, relative_tolerance, wrong_elements
 from opgen.verify.noise import Noise
-from opgen.verify.reference import evaluate, evaluate_formula
-from opgen.verify.torch_calls import Arithmetic, Dual, shape_together
+from opgen.verify.reference import (
+    REFUSALS,
+    Run,
+    evaluate,
+    evaluate_formula,
+    evaluate_function,
+    reference_function,
+)
+from opgen.verify.verdicts import NoAnswer, PyTorchRaises, first_line
+from opgen.verify.watch import Watch, expands_to, shape_together
+from opgen.verify.widening import nominal_dtype
 
 _NOISY_RUNS = 24
 # An integer has no error to double, so some run must land on its side of a tie.
 _NOISY_RUNS_FOR_INTEGERS = 96
+_UNDEFINED_AS = (
+    1,
+    102,
+)  # what an undefined cast gives in further runs, to show the elements that depend on it
+_NO_HALF_KERNEL = re.compile("not implemented for '(Half|BFloat16)'")
+_STRIDES_FORBID_VIEW = "view size is not compatible with input tensor's size and stride"
 
 
-def _summed_to(
-    leaf: torch.Tensor, value: torch.Tensor, over: torch.Tensor, noise: Noise | None
-) -> torch.Tensor:
-    terms = value.expand(shape_together([value, over]))
-    sizes = (1,) * (terms.dim() - leaf.dim()) + leaf.shape
-    if noise and (dims := tuple(dim for dim, size in enumerate(sizes) if size != terms.shape[dim])):
-        terms = noise.total(terms, dims)
-    return terms.sum_to_size(leaf.shape)
-
-
-def _expands_to(value: torch.Tensor, shape: torch.Size) -> bool:
-    pairs = zip(reversed(value.shape), reversed(shape), strict=False)
-    return value.dim() <= len(shape) and all(size in (1, whole) for size, whole in pairs)
+def _contiguous(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    by_id = {id(value): value.contiguous() for value in arguments.values() if isinstance(value, Tensor)}
+    return {name: by_id.get(id(value), value) for name, value in arguments.items()}
 
 
 @dataclass
 class Expectation:
-    """The results or, given `grads` for them, the gradients of the float tensors in turn."""
+    """The results or, given `grads` for them, the gradients of the float tensors in turn.
+
+    Making one raises PyTorchRaises or NoAnswer.
+    """
 
     spec: Spec
     arguments: Mapping[str, Any]
-    grads: Sequence[torch.Tensor | None] | None = None
+    grads: Sequence[Tensor | None] | None = None
     pointwise: bool = True
     dtypes: list[torch.dtype] = field(default_factory=list)
-    unspecified: list[torch.Tensor] = field(default_factory=list)
+    may_raise: bool = False  # PyTorch has an answer only for contiguous arguments
+    unanswered: int = 0  # elements, of the results that were judged
 
     def __post_init__(self) -> None:
-        """Raises if PyTorch does."""
-        arithmetic = Arithmetic(torch.float32)
-        self.values = self._compute(arithmetic, by_formula=False)
-        self.unspecified = [lanes for lanes in arithmetic.unspecified if lanes.any()]
-        if self.unspecified and not self.pointwise:
-            raise ZeroDivisionError("an integer is divided by zero, and any result may depend on it")
+        self._function = reference_function(self.spec)
+        try:
+            self.values = self._first_values()
+        except NoAnswer as reason:
+            if _STRIDES_FORBID_VIEW not in str(reason):
+                raise
+            self.arguments, self.may_raise = _contiguous(self.arguments), True
+            self.values = self._first_values()
+
+    @property
+    def _wide(self) -> torch.dtype:
+        return torch.float32
 
     @property
     def differentiated(self) -> list[str]:
         tensors = self.arguments.items()
-        return [
-            name for name, value in tensors if isinstance(value, torch.Tensor) and value.is_floating_point()
-        ]
+        return [name for name, value in tensors if isinstance(value, Tensor) and value.is_floating_point()]
 
-    def _by_function(self, given: Mapping[str, Any], results: list[Dual]) -> list[Dual]:
-        """The spec's own reference gives the values. The formula still gives the dtypes."""
-        assert self.spec.reference
-        function = pkgutil.resolve_name(self.spec.reference.value)
-        schema = self.spec.schema
-        wide = {
-            name: value.wide.clone() if isinstance(value, Dual) else value for name, value in given.items()
-        }
-        returned = schema_calls.call_by(schema, function, wide)
-        values = [*schema_calls.made(schema, returned), *schema_calls.written(schema, wide)]
-        return [Dual.of(value, result.dtype) for value, result in zip(values, results, strict=True)]
+    def _first_values(self) -> list[Tensor]:
+        run = Run(self._wide)
+        try:
+            values = self._compute(run)
+            if self.grads is not None:
+                self.dtypes = [self.arguments[name].dtype for name in self.differentiated]
+            else:
+                self.dtypes = self._dtypes_of(values)
+        except (Exception, SystemExit) as error:
+            if not self._function and not isinstance(error, REFUSALS):
+                raise
+            reason = first_line(error)
+            if _NO_HALF_KERNEL.search(reason) or _STRIDES_FORBID_VIEW in reason:
+                raise NoAnswer(reason) from error
+            refusal = PyTorchRaises(reason)
+            if run.watch.met_undefined and refusal.stops_a_kernel:
+                raise NoAnswer("a float is outside an integer's range") from error
+            raise refusal from error
+        self._met_undefined = run.watch.met_undefined
+        return values
 
-    def _only_casts_differ(
-        self, given: Mapping[str, Any], wanted: list[Dual], arithmetic: Arithmetic
-    ) -> bool:
-        """The reference gets widened tensors, so it cannot round to their dtypes, as in h.to(x.dtype).
+    def _dtypes_of(self, results: list[Tensor]) -> list[torch.dtype]:
+        """Where a spec's own reference answers in float64, the formula gives the dtype."""
+        dtypes = [*map(nominal_dtype, results)]
+        if not self._function or torch.float64 not in dtypes:
+            return dtypes
+        run = Run(self._wide)
+        given = run.copies(self.arguments)
+        with run.computing():
+            by_formula = [result.dtype for result in evaluate(self.spec, given)]
+        return [other if own is torch.float64 else own for own, other in zip(dtypes, by_formula, strict=True)]
 
-        Where the formula does that, and agrees with the reference on widened tensors, it stands in for it.
-        """
-        has_formula = not self.spec.custom or self.spec.custom.has_formula
-        halves = [
-            n for n, v in given.items() if isinstance(v, Dual) and v.dtype in (torch.half, torch.bfloat16)
-        ]
-        if not has_formula or not halves or not re.search(r"\.(dtype|type_as|to)\b", self.spec.formula):
-            return False
-        widened = {**given, **{name: Dual.of(given[name].wide, torch.float32) for name in halves}}
-        found = evaluate(self.spec, widened, Arithmetic(arithmetic.wide))
-        return all(
-            a.wide.shape == b.wide.shape
-            and torch.allclose(a.wide.double(), b.wide.double(), rtol=1e-6, atol=0, equal_nan=True)
-            for a, b in zip(found, wanted, strict=True)
-        )
-
-    def _compute(self, arithmetic: Arithmetic, by_formula: bool) -> list[torch.Tensor]:
-        leaves = [] if self.grads is None else self.differentiated
-        given: dict[str, Any] = {}
-        for name, value in self.arguments.items():
-            if isinstance(value, torch.Tensor):
-                wide = arithmetic.widened(value.detach()).requires_grad_(name in leaves)
-                value = Dual.of(wide, value.dtype)
-            given[name] = value
-        results = evaluate(self.spec, given, arithmetic)
-        if self.spec.reference and not by_formula:
-            by_function = self._by_function(given, results)
-            results = results if self._only_casts_differ(given, by_function, arithmetic) else by_function
+    def _compute(self, run: Run) -> list[Tensor]:
+        given = run.copies(self.arguments, () if self.grads is None else self.differentiated)
+        with run.computing():
+            results = (
+                evaluate_function(self.spec, self._function, given)
+                if self._function
+                else evaluate(self.spec, given)
+            )
         if self.grads is None:
-            self.dtypes = [result.dtype for result in results]
-            return [result.wide for result in results]
-        self.dtypes = [self.arguments[name].dtype for name in leaves]
-        return self._gradients(given, results, arithmetic)
-
-    def _gradients(
-        self, given: dict[str, Any], results: list[Dual], arithmetic: Arithmetic
-    ) -> list[torch.Tensor]:
-        assert self.grads is not None
-        leaves = [given[name].wide for name in self.differentiated]
-        if self.spec.gradients and not self.spec.reference:
-            grad = Dual.of(arithmetic.widened(self.grads[0]), results[0].dtype)
-            scope = {"grad": grad, "result": results[0], **given}
-            formulas = [self.spec.gradients.get(name) for name in self.differentiated]
-            found = [text and evaluate_formula(self.spec, text, scope, arithmetic).wide for text in formulas]
-            return [
-                torch.zeros_like(leaf)
-                if value is None
-                else _summed_to(leaf, value, grad.wide if self.pointwise else leaf, arithmetic.noise)
-                for leaf, value in zip(leaves, found, strict=True)
-            ]
-        pairs = [
-            (r.wide, g.to(r.wide.dtype))
-            for r, g in zip(results, self.grads, strict=True)
-            if g is not None and r.wide.requires_grad
+            return results
+        surrogates = self.spec.test.surrogate_gradients
+        derived = self._derivatives(
+            [name for name in self.differentiated if name not in surrogates], given, results, run
+        )
+        return [
+            derived[name] if name in derived else self._surrogate(name, given, results[0], run)
+            for name in self.differentiated
         ]
-        if not pairs:
-            return [torch.zeros_like(leaf) for leaf in leaves]
+
+    def _derivatives(
+        self, names: list[str], given: dict[str, Any], results: list[Tensor], run: Run
+    ) -> dict[str, Tensor]:
+        assert self.grads is not None
+        pairs = [
+            (r, g.to(r.dtype))
+            for r, g in zip(results, self.grads, strict=True)
+            if g is not None and r.requires_grad
+        ]
+        if not pairs or not names:
+            return {name: torch.zeros_like(given[name]) for name in names}
         outputs, grads = zip(*pairs, strict=True)
-        return list(torch.autograd.grad(outputs, leaves, grads, materialize_grads=True))
+        with run.kernels.backward() if isinstance(run.kernels, Noise) else contextlib.nullcontext():
+            found = torch.autograd.grad(
+                outputs, [given[name] for name in names], grads, materialize_grads=True
+            )
+        return dict(zip(names, found, strict=True))
+
+    def _surrogate(self, name: str, given: dict[str, Any], result: Tensor, run: Run) -> Tensor:
+        assert self.grads is not None
+        grad = run.copies({"grad": self.grads[0]})["grad"]
+        with torch.no_grad(), run.computing():
+            value = evaluate_formula(self.spec, self.spec.gradients[name], given, grad=grad, result=result)
+            terms = torch.as_tensor(value)
+            terms = terms.expand(shape_together([terms, grad if self.pointwise else given[name]]))
+            return terms.sum_to_size(given[name].shape)
+
+    def _again(self, run: Run) -> list[Tensor] | None:
+        """None if an index or a divisor that comes from floats has moved, or the user's function fails."""
+        try:
+            return self._compute(run)
+        except Exception as error:
+            if self._function or PyTorchRaises(first_line(error)).stops_a_kernel:
+                return None
+            raise
 
     @functools.cached_property
-    def _in_float64(self) -> list[torch.Tensor]:
-        return self._compute(Arithmetic(torch.float64), by_formula=False)
+    def _in_float64(self) -> list[Tensor]:
+        return self._again(Run(torch.float64)) or self.values
 
-    def _with_rounding_noise(self, index: int) -> Iterator[torch.Tensor]:
-        def run(noise: Noise | None) -> torch.Tensor:
-            arithmetic = Arithmetic(torch.float32, noise, shakes_everything=self.grads is not None)
-            return self._compute(arithmetic, by_formula=True)[index]
+    def _with_noise(self, index: int, roughness: float = 0) -> Iterator[tuple[Noise, Tensor]]:
+        generator = torch.Generator().manual_seed(0)
+        for turn in range(
+            _NOISY_RUNS if self.values[index].is_floating_point() else _NOISY_RUNS_FOR_INTEGERS
+        ):
+            noise = Noise(generator, turn, self._wide, roughness)
+            if values := self._again(Run(self._wide, noise)):
+                yield noise, values[index].detach()
 
-        generator, is_float = torch.Generator().manual_seed(0), self.values[index].is_floating_point()
-        noises = (
-            Noise(generator, turn) for turn in range(_NOISY_RUNS if is_float else _NOISY_RUNS_FOR_INTEGERS)
-        )
-        if not self.spec.reference:
-            yield from map(run, noises)
-        elif is_float:
-            # The formula shows how far rounding moves the result, and the reference says where it is.
-            quiet = run(None)
-            yield from (self.values[index] + (run(noise) - quiet).nan_to_num(0, 0, 0) for noise in noises)
+    def _undefined(self, index: int) -> Tensor:
+        """The elements that depend on a float outside an integer's range."""
+        expected = self.values[index]
+        found = torch.zeros(expected.shape, dtype=torch.bool)
+        for number in _UNDEFINED_AS if self._met_undefined else ():
+            if not (values := self._again(Run(self._wide, watch=Watch(undefined_as=number)))):
+                return torch.ones_like(found)
+            other = values[index]
+            found |= (other != expected) & ~(other.isnan() & expected.isnan())
+        return found
 
-    def mismatch(self, index: int, got: torch.Tensor) -> str:
+    def _judged(self, index: int, got: Tensor) -> tuple[Tensor, Tensor]:
+        """The elements that nothing explains, and those that PyTorch cannot answer in float32."""
+        expected = self.values[index].detach()
+        beyond_float32 = torch.zeros(got.shape, dtype=torch.bool)
+
+        def exact() -> Tensor:
+            return self._in_float64[index].detach()
+
+        def runs() -> Iterator[Tensor]:
+            for noise, value in self._with_noise(index):
+                if not (value.isfinite().all() and exact().isfinite().all()):
+                    # That the terms of a sum can overflow in some order excuses no finite result.
+                    could_be = ~got.isfinite() | (noise.order == 0)
+                    beyond_float32.logical_or_(differ_in_kind(value, exact()) & could_be)
+                yield value
+
+        tolerance = self.spec.test.tolerances.get(index) if self.grads is None else None
+        if tolerance or not self.spec.fast or not got.is_floating_point():
+            wrong = wrong_elements(got, expected, exact, runs, tolerance)
+        else:
+            promised = fast_tolerance(got.dtype)
+            relative = relative_tolerance(got.dtype, promised.rtol)
+            wrong = wrong_elements(got, expected, exact, runs, promised)
+            # The absolute part of the promise is for the errors of the fast forms, and shrinks as those do.
+            rough_runs = (value for _, value in self._with_noise(index, promised.rtol))
+            wrong |= wrong_elements(
+                got, expected, exact, lambda: itertools.chain(rough_runs, runs()), relative
+            )
+        if wrong.any() and got.is_floating_point():
+            beyond_float32 |= differ_in_kind(expected, exact())
+        return wrong, beyond_float32
+
+    def mismatch(self, index: int, got: Tensor) -> str:
         """What is wrong with one result, or ""."""
         expected = self.values[index]
         if got.dtype != self.dtypes[index] or got.shape != expected.shape:
             right = f"{self.dtypes[index]} {tuple(expected.shape)}"
             return f"is {got.dtype} {tuple(got.shape)}, and should be {right}"
-        tolerance = self.spec.test.tolerances.get(index) if self.grads is None else None
-        if self.spec.fast and got.is_floating_point():
-            tolerance = tolerance or fast_tolerance(got.dtype)
-        for lanes in self.unspecified:
-            lanes = lanes.expand(shape_together([lanes, got])).sum_to_size(got.shape) > 0
-            got = torch.where(lanes, expected.detach().to(got.dtype), got)
-        wrong = wrong_elements(
-            got,
-            expected,
-            lambda: self._in_float64[index],
-            lambda: self._with_rounding_noise(index),
-            tolerance,
-        )
-        return self._described(wrong, got, expected)
+        undefined = self._undefined(index)
+        if self._met_undefined:
+            got = torch.where(undefined, expected.detach().to(got.dtype), got)
+        wrong, beyond_float32 = self._judged(index, got)
+        self.unanswered += int((undefined | (wrong & beyond_float32)).sum())
+        return self._described(wrong & ~beyond_float32, got, expected)
 
-    def _described(self, wrong: torch.Tensor, got: torch.Tensor, expected: torch.Tensor) -> str:
+    def unanswered_if_not_all(self) -> int:
+        """The count of such elements, once every result has been judged."""
+        if 0 < self.unanswered == sum(value.numel() for value in self.values):
+            raise NoAnswer("PyTorch leaves the results undefined, or cannot work them out in float32")
+        return self.unanswered
+
+    def _described(self, wrong: Tensor, got: Tensor, expected: Tensor) -> str:
         if not wrong.any():
             return ""
         at = tuple(wrong.nonzero()[0].tolist())
         inputs = [
             f"{name}={value.expand(got.shape)[at].item()!r}"
             for name, value in self.arguments.items()
-            if isinstance(value, torch.Tensor) and _expands_to(value, got.shape)
+            if isinstance(value, Tensor) and expands_to(value, got.shape)
         ]
         where = f"where {', '.join(inputs)}, " if inputs else ""
         return (

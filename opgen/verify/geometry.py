@@ -18,9 +18,10 @@ from opgen.verify.cases import GIVEN, choices_of
 from opgen.verify.named_dimensions import ANY, Pattern, declared_patterns, names_in
 from opgen.verify.reference import is_generator, torch_dtype
 from opgen.verify.sketch import Probe, Shape, Sketch, probe
+from opgen.verify.verdicts import PyTorchRaises
 
 ROW = "_row"  # the last size of tensors that `shapes` says nothing about. No argument can have this name.
-_LEADS = ((3, 5), (3,), (2, 3, 5), (2, 3, 2, 5), ())
+_LEADS = ((3, 5), (3,), (2, 3, 5), (2, 3, 7, 5))  # uneven, so that any permutation shows
 _FIRST_SIZES = (6, 12, 4, 10, 8, 14)  # unequal, so that no two shapes fit by accident
 _OTHER_SIZES = (2, 64, 256, 768, 3, 1)
 _STEPS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256, 768)
@@ -77,7 +78,7 @@ def _row_item(spec: Spec) -> str:
 def guessed_patterns(spec: Spec) -> list[Pattern]:
     """For a tensor that `shapes` says nothing about."""
     row = _row_item(spec)
-    rows = [(ANY, row), (row,), (ANY,), (ANY, "1"), (), ("7", row)]
+    rows = [(ANY, row), (row,), (ANY,), (ANY, "1"), (), ("7", row), (row, row)]
     return rows + ([(ANY, f"{row} * 2"), (ANY, f"{row} // 2"), (f"{row} // 2",)] if row == ROW else [])
 
 
@@ -114,12 +115,14 @@ def _first_valid(kernel: Kernel) -> Sketch:
     # Named dimensions are changed first, so that arguments keep their defaults where they can.
     dimensions_first = sorted(values, key=lambda name: any(name == a.name for a in arguments))
     choices |= {("value", name): list(dict.fromkeys(values[name])) for name in dimensions_first}
+    # Another rank is tried before fewer dimensions are, in which a transpose would do nothing.
+    choices["lead"] = _LEADS
     choices |= {("pattern", name): list(dict.fromkeys(options)) for name, options in patterns.items()}
     first_error = ""
-    for chosen in itertools.islice(_nearby(choices | {"lead": _LEADS}), _MOST_PROBES):
+    for chosen in itertools.islice(_nearby(choices | {"has lead": (True, False)}), _MOST_PROBES):
         shapes = {name: chosen["pattern", name] for name in patterns}
         sketch = Sketch(
-            chosen["lead"],
+            chosen["lead"] if chosen["has lead"] else (),
             {name: chosen["value", name] for name in values},
             {name: chosen["all"] if pattern is None else pattern for name, pattern in shapes.items()},
         )
@@ -204,18 +207,24 @@ class Geometry:
     def _is_index(self, name: str) -> bool:
         if FLOATS.issuperset(self.spec.arg_dtypes.get(name, self.spec.dtypes)[:1]):
             return False
-        return probe(self.spec, self.base, _ROOM, {name: _MARKED_INDEX}).highest_index > _MARKED_INDEX // 2
+        found = probe(self.spec, self.base, _ROOM, {name: _MARKED_INDEX})
+        return PyTorchRaises(found.error).is_for_index or found.highest_index > _MARKED_INDEX // 2
 
     @functools.cached_property
     def _takes_any_rank(self) -> bool:
         return all(self.probe(self.base.led_by(lead)) for lead in _LEADS[:3])
 
     def led_by(self, sketch: Sketch, lead: Shape) -> Sketch:
-        """With as many rows as `lead` has, in the rank that the operator needs."""
+        """With about as many rows as `lead` has, in the rank that the operator needs."""
         rank = len(self.base.lead)
         if self._takes_any_rank or len(lead) == rank:
             return sketch.led_by(lead)
-        return sketch.led_by((*[1] * (rank - 1), math.prod(lead))[:rank])
+        first = self.base.lead[:-1] if math.prod(lead) >= math.prod(self.base.lead) else (1,) * (rank - 1)
+        return sketch.led_by((*first, -(-math.prod(lead) // math.prod(first)))[:rank])
+
+    def in_every_rank(self) -> list[Sketch]:
+        """The small uneven calls that have an answer."""
+        return [sketch for sketch in map(self.base.led_by, _LEADS) if self.probe(sketch)]
 
     def resized(self, sketch: Sketch, name: str, size: int, shrinks: bool = True) -> Sketch | None:
         """With a size at about this value. Others follow it where they must, or shrink to make room."""

@@ -9,13 +9,11 @@ from opgen.formula.operator import Operator
 from opgen.verify.cases import Case, Form
 from opgen.verify.reference import torch_dtype as torch_dtype
 from opgen.verify.row_values import KINDS, with_row_kinds
-from opgen.verify.sample import Operand, Sample
+from opgen.verify.sample import Operand, SameAs, Sample
 from opgen.verify.sample import laid_out as laid_out
+from opgen.verify.valid_integers import with_valid_integers
 from opgen.verify.values import ValueSource
-
-
-def whole_storage(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.as_strided((tensor.untyped_storage().nbytes() // tensor.element_size(),), (1,), 0)
+from opgen.verify.widening import whole_storage as whole_storage
 
 
 def moved(tensor: torch.Tensor, device: str) -> torch.Tensor:
@@ -70,7 +68,16 @@ def draw_sample(operator: Operator, case: Case, source: ValueSource) -> Sample:
                 "kinks" if case.flavour == "special" else "tame", case.turn + 1, values.dtype, bounds
             )
             inputs[argument.name] = numbers[-1].item()
-    return Sample({a.name: inputs.get(a.name) for a in operator.arguments}, case.mode, case.result_layout)
+    if case.same:
+        inputs[case.same[1]] = SameAs(case.same[0])
+    sample = Sample({a.name: inputs.get(a.name) for a in operator.arguments}, case.mode, case.result_layout)
+    sample = with_valid_integers(spec, sample, source)
+    if planted := case.planted:
+        operand = sample.inputs[planted.name]
+        operand = operand.holding(operand.values)
+        operand.values.view(-1)[planted.place] = planted.value
+        return sample.but({planted.name: operand})
+    return sample
 
 
 def make_arguments(operator: Operator, case: Case, source: ValueSource) -> tuple[dict[str, Any], set[str]]:

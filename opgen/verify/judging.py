@@ -13,6 +13,7 @@ from opgen.verify.bench import Bench
 from opgen.verify.report import REPEAT_OPTIONS, Result
 from opgen.verify.sample import Sample
 from opgen.verify.sample_text import in_words, to_json
+from opgen.verify.verdicts import is_simulated
 
 _LONGEST_INLINE = 600
 
@@ -41,7 +42,7 @@ def judged(
         return Result(title, "skipped", outcome.failures[0], bench.spec.path)
     smallest = outcome.example
     # After an error, a chip may fail every call, and any input would seem to be the cause.
-    if smallest and not only and (smallest.is_mismatch or "OPGEN_SIM_SOC" in os.environ):
+    if smallest and not only and (smallest.is_mismatch or is_simulated()):
         smallest = bench.smallest(smallest)
     return Result(
         title,
@@ -50,7 +51,9 @@ def judged(
         path=bench.spec.path,
         seconds=round(time.monotonic() - started, 3),
         passed=outcome.passed,
+        raised=outcome.raised,
         unanswered=outcome.unanswered,
+        unanswered_elements=outcome.unanswered_elements,
         refused=outcome.refused,
         failures=outcome.failures,
         smallest_input=in_words(smallest.sample) if smallest else [],

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from opgen.spec.model import Spec
-from opgen.verify.evaluator import evaluate_sizes, size_expression
+from opgen.verify.formula_code import evaluate_sizes
 
 Pattern = tuple[str, ...]
 ANY = "..."
@@ -23,7 +23,7 @@ def declared_patterns(spec: Spec) -> dict[str, Pattern]:
 
 @functools.lru_cache(maxsize=256)
 def names_in(item: str) -> tuple[str, ...]:
-    nodes = list(ast.walk(size_expression(item)))
+    nodes = list(ast.walk(ast.parse(f"[{item}\n]")))
     others = [n.func for n in nodes if isinstance(n, ast.Call)]
     others += [n.value for n in nodes if isinstance(n, ast.Attribute)]
     return tuple(dict.fromkeys(n.id for n in nodes if isinstance(n, ast.Name) and n not in others))

@@ -1,91 +1,165 @@
-"""How far another correct library might have a result from PyTorch's."""
+"""How far another correct library might have each result from PyTorch's. docs/testing.md has the amounts."""
 
+import contextlib
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import Tensor
+
+from opgen.verify import textbook
+from opgen.verify.aten_mode import AtenMode
+from opgen.verify.bare_names import tensors_in
+from opgen.verify.largest_terms import LARGEST_TERMS
 
 _ULPS = 2
-_EPS = 2.0**-23
+# IEEE arithmetic or no arithmetic: every correct implementation gives the same bits.
+_EXACT = frozenset(
+    "add sub rsub mul neg abs sign sgn maximum minimum max min fmax fmin clamp clamp_min clamp_max where "
+    "masked_fill floor ceil trunc round frac fmod remainder copysign relu hardtanh threshold nan_to_num "
+    "heaviside clone positive threshold_backward".split()
+)
+# Those that PyTorch does not tag as pointwise.
+_INEXACT = frozenset(
+    "floor_divide hardswish log_sigmoid_forward glu elu_backward hardsigmoid_backward leaky_relu_backward "
+    "log_sigmoid_backward softplus_backward mse_loss_backward glu_backward".split()
+)
+_SUMS = ("add", "sub", "rsub")
+# Under `precision: fast`, the error of these does not shrink with their result.
+_ROUGH_NEAR_ZERO = frozenset(
+    "expm1 log1p logaddexp2 sin cos sinh tanh asinh erf erfc lgamma digamma gelu elu celu softplus "
+    "log_sigmoid_forward".split()
+)
 
 
-def count_along(x: torch.Tensor, dims: tuple[int, ...]) -> int:
-    return math.prod(x.shape[dim] for dim in dims)
+def _terms_in_a_sum(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
+    """Of an operator that adds up elements or their products, and 0 for any other."""
+    match name, args:
+        case "mm" | "bmm" | "mv" | "dot", (left, _):
+            return int(left.size(-1))
+        case "cumsum", (input, dim):
+            return input.size(dim) if input.dim() else 1
+        case "index_put" | "_index_put_impl", (_, indices, _, True, *_):
+            index = tensors_in(indices)[0]
+        case ("embedding_dense_backward", (_, index, *_)) | ("index_add" | "scatter_add", (_, _, index, _)):
+            pass
+        case _:
+            return 0
+    return int(index.unique(return_counts=True)[1].max()) if index.numel() else 0
 
 
-def product_along(x: torch.Tensor, dims: tuple[int, ...], dtype: torch.dtype | None = None) -> torch.Tensor:
-    """With keepdim. torch.prod takes one dimension."""
-    for dim in dims:
-        x = x.prod(dim, keepdim=True, dtype=dtype)
-    return x
+def _finite(value: Tensor) -> Tensor:
+    return value.nan_to_num(0, 0, 0)
 
 
-def _with_gradient_error(x: torch.Tensor, share: torch.Tensor) -> torch.Tensor:
-    x.register_hook(lambda grad: grad + (share * grad.abs()).nan_to_num(0, 0, 0).to(grad.dtype))
-    return x
-
-
-@dataclass
-class Noise:
+class Noise(AtenMode):
     """One run's errors. Where a reduction's order decides whether it overflows, `turn` picks the order."""
 
-    generator: torch.Generator
-    turn: int = 0
+    def __init__(
+        self, generator: torch.Generator, turn: int, dtype: torch.dtype = torch.float32, roughness: float = 0
+    ) -> None:
+        super().__init__()
+        self.generator, self.dtype, self.limits = generator, dtype, torch.finfo(dtype)
+        self.order = turn % 4  # 0 overflows only where every order does
+        self.roughness = roughness  # the tolerance of `precision: fast`
+        self.is_backward = False
 
-    def _steps(self, shape: torch.Size) -> torch.Tensor:
-        return torch.randint(-_ULPS, _ULPS + 1, shape, generator=self.generator)
+    @contextlib.contextmanager
+    def backward(self) -> Iterator[None]:
+        """A gradient's own sums and products are ordered freely, so they are inexact too."""
+        self.is_backward = True
+        with self:
+            yield
+        self.is_backward = False
 
-    def _share_of_magnitudes(self, shape: torch.Size, terms: float) -> torch.Tensor:
+    def _shares(self, shape: torch.Size) -> Tensor:
+        """From -1 to 1, in steps that are whole ulps."""
+        return torch.randint(-_ULPS, _ULPS + 1, shape, generator=self.generator, dtype=self.dtype) / _ULPS
+
+    def _moved(self, value: Tensor, error: Tensor) -> Tensor:
+        error = _finite(self._shares(value.shape) * error)
+        return torch.where(error == 0, value, (value + error).to(value.dtype))
+
+    def shaken(self, value: Tensor, term: Tensor | None = None, ulps: float = _ULPS) -> Tensor:
+        """By ulps of the value, or of a larger term that it was computed from."""
+        size = value.abs() if term is None else torch.maximum(value.abs(), _finite(term).abs())
+        return self._moved(value, size.clamp(min=self.limits.tiny) * (size != 0) * (ulps * self.limits.eps))
+
+    def _summed(self, total: Tensor, magnitudes: Tensor, terms: int) -> Tensor:
         """Up to half of log2(n) * eps, since a result may be twice as far off as a run is."""
-        return self._steps(shape) * (math.log2(max(terms, 1)) * _EPS / 2 / _ULPS)
+        return self._moved(total, magnitudes * (math.log2(max(terms, 1)) * self.limits.eps / 2))
 
-    def shaken(self, value: Any) -> Any:
-        if not isinstance(value, torch.Tensor) or not value.is_floating_point():
-            return value
-        return value * (1 + self._steps(value.shape).to(value.dtype) * _EPS)
-
-    def total(self, x: torch.Tensor, dims: tuple[int, ...]) -> torch.Tensor:
+    def total(self, x: Tensor, dims: tuple[int, ...]) -> Tensor:
         """A sum, with keepdim."""
-        terms = x.detach()
-        magnitudes = terms.abs().sum(dims, keepdim=True, dtype=torch.float64)
-        error = self._share_of_magnitudes(magnitudes.shape, count_along(x, dims)) * magnitudes
-        total = (x.sum(dims, keepdim=True, dtype=torch.float64) + error.nan_to_num(0, 0, 0)).to(x.dtype)
-        if (magnitudes > torch.finfo(x.dtype).max).any():
-            for bit, side in ((1, terms.clamp(min=0)), (2, terms.clamp(max=0))):
+        magnitudes = x.abs().sum(dims, keepdim=True, dtype=torch.float64)
+        exact = x.sum(dims, keepdim=True, dtype=torch.float64)
+        total = self._summed(exact, magnitudes, textbook.count_along(x, dims)).to(x.dtype)
+        if (magnitudes > self.limits.max).any():
+            for bit, side in ((1, x.clamp(min=0)), (2, x.clamp(max=0))):
                 part = side.sum(dims, keepdim=True)
-                total = total + torch.where(part.isinf() & bool(self.turn & bit), part, 0)
+                total = total + torch.where(part.isinf() & bool(self.order & bit), part, 0)
         return total
 
-    def product(self, x: torch.Tensor, dims: tuple[int, ...]) -> torch.Tensor:
-        """With keepdim. Each factor brings one rounding, and the large or the small ones may come first."""
-        factors = torch.where(x.abs() == 1, x, self.shaken(x))
-        product = product_along(factors.double(), dims).to(x.dtype)
-        if x.requires_grad:
-            return product
-        large, small = (product_along(x.abs().clamp(**{end: 1}), dims) for end in ("min", "max"))
-        sign = product_along(torch.ones_like(x).copysign(x), dims)
-        overflows, underflows = large.isinf(), small < torch.finfo(x.dtype).tiny
-        match self.turn % 4:
-            case 1:
-                return torch.where(overflows | underflows, sign * large * small, product)
-            case 2:
-                return torch.where(overflows & ~(x == 0).any(dims, keepdim=True), sign * large, product)
-            case 3:
-                return torch.where((small == 0) & x.isfinite().all(dims, keepdim=True), 0, product)
-        return product
+    def factors(self, x: Tensor) -> Tensor:
+        """Each brings one rounding to a product."""
+        return torch.where(x.abs() == 1, x, self.shaken(x))
 
-    def spread(self, x: torch.Tensor, shape: torch.Size) -> torch.Tensor:
-        """x, ready to be broadcast to a shape. Its gradient is then a sum, and has a sum's error."""
-        if not x.requires_grad or x.numel() >= shape.numel():
-            return x
-        return _with_gradient_error(
-            x.expand(shape), self._share_of_magnitudes(x.shape, shape.numel() / x.numel())
+    def _fused(self, name: str, args: tuple[Any, ...], result: Tensor) -> Tensor:
+        """A sum may take a product unrounded."""
+        for at, operand in enumerate(args[:2]):
+            if factors := getattr(operand, "factors", None):
+                lost = _finite(factors[0].double() * factors[1] - operand).to(self.dtype)
+                sign = -1 if (name, at) in (("sub", 1), ("rsub", 0)) else 1
+                result = result + sign * lost * (self._shares(result.shape) > 0)
+        return result
+
+    def _pointwise(
+        self, name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], result: Tensor
+    ) -> Tensor:
+        alpha = kwargs.get("alpha", args[2] if name in _SUMS and len(args) > 2 else 1)
+        if name in _SUMS and alpha != 1:
+            return self.shaken(result, torch.as_tensor(args[name != "rsub"]) * alpha)
+        if name in _SUMS:
+            return (
+                self.shaken(result, torch.as_tensor(args[1]), 1)
+                if self.is_backward
+                else self._fused(name, args, result)
+            )
+        if name == "mul" and self.is_backward:
+            return self.shaken(result, ulps=1)
+        if name in _EXACT or not (
+            torch.Tag.pointwise in op.tags or name in _INEXACT or name in LARGEST_TERMS
+        ):
+            return result
+        if self.roughness:
+            return self._moved(result, (result.abs() + (name in _ROUGH_NEAR_ZERO)) * (self.roughness / 2))
+        return self.shaken(
+            result, LARGEST_TERMS[name](result, *args, **kwargs) if name in LARGEST_TERMS else None
         )
 
-    def rows(self, table: torch.Tensor, indices: torch.Tensor) -> torch.Tensor:
-        """table[indices]. The gradient of a row that is taken many times is a sum too."""
-        if not table.requires_grad or not indices.numel():
-            return table[indices]
-        share = self._share_of_magnitudes(table.shape, indices.flatten().bincount().max().item())
-        return _with_gradient_error(table[indices], share[indices])
+    def call(self, name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        operands = (
+            (args[0].clone(), *args[1:]) if op._schema.is_mutable and torch.is_tensor(args[0]) else args
+        )
+        returned = op(*args, **kwargs)
+        results = tensors_in(returned)
+        if op.is_view or not results or results[0].dtype is not self.dtype or not results[0].numel():
+            return returned
+        if name in textbook.FORMULAS and args[0].numel():
+            inputs = (operands[0].to(self.dtype), *operands[1:])
+            noisy = tensors_in(textbook.FORMULAS[name](self, *inputs, **kwargs))
+        elif terms := _terms_in_a_sum(name, args, kwargs):
+            sizes = (v.abs() if torch.is_tensor(v) and v.is_floating_point() else v for v in operands)
+            noisy = [self._summed(results[0], op(*sizes, **kwargs), terms)]
+        else:
+            noisy = [self._pointwise(name, op, operands, kwargs, results[0])]
+        for result, value in zip(results, noisy, strict=False):
+            if value is not result:
+                result.copy_(value.reshape(result.shape))
+        if op._schema.is_mutable or name == "mul":
+            is_product = name == "mul" and not self.is_backward
+            vars(results[0])["factors"] = (
+                [torch.as_tensor(v).to(self.dtype, copy=True) for v in operands] if is_product else None
+            )
+        return returned

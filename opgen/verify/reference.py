@@ -1,23 +1,38 @@
-"""A spec's meaning, worked out by CPU PyTorch."""
+"""A spec's meaning, worked out by Python and CPU PyTorch. It imports nothing from the generator."""
 
-import copy
-from collections.abc import Mapping
+import contextlib
+import pkgutil
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from opgen.dtypes import Dtype
 from opgen.spec.model import Spec
 from opgen.spec.schema import ArgumentType
-from opgen.spec.source import Text
+from opgen.spec.source import Problem, SpecError, Text
 from opgen.verify import schema_calls
-from opgen.verify.evaluator import evaluate_sizes, evaluate_text
-from opgen.verify.factories import dtype_of_numbers
-from opgen.verify.named_dimensions import ShapeMismatch, declared_patterns, named_dimensions
-from opgen.verify.torch_calls import Arithmetic, Dual, shape_together
+from opgen.verify.aten_mode import AtenMode
+from opgen.verify.bare_names import tensors_in
+from opgen.verify.formula_code import evaluate_sizes, run_text
+from opgen.verify.named_dimensions import declared_patterns, named_dimensions
+from opgen.verify.watch import Watch, shape_together
+from opgen.verify.widening import Widening
 
-# What PyTorch, or Python in a formula, raises for a call that has no answer.
-REFUSALS = (RuntimeError, TypeError, ValueError, ArithmeticError, IndexError)
+# What PyTorch, or Python in a formula, raises for a call that it does not take.
+REFUSALS = (
+    RuntimeError,
+    TypeError,
+    ValueError,
+    ArithmeticError,
+    LookupError,
+    AttributeError,
+    NameError,
+    AssertionError,
+)
 
 
 def torch_dtype(dtype: Dtype) -> torch.dtype:
@@ -32,34 +47,62 @@ def is_generator(spec: Spec) -> bool:
     return all(a.name in spec.arg_dtypes for a in spec.schema.arguments if a.is_tensor)
 
 
+def check_reference(spec: Spec) -> None:
+    if spec.custom and not spec.custom.has_formula and not spec.reference:
+        message = f"there is nothing to compare the body of {spec.name} with"
+        raise SpecError(Problem(spec.custom.span, message, "add a 'compute' formula, or a 'reference'"))
+
+
+def reference_function(spec: Spec) -> Callable[..., Any] | None:
+    """The spec's own, if it names one."""
+    check_reference(spec)
+    if not spec.reference:
+        return None
+    try:
+        function: Callable[..., Any] = pkgutil.resolve_name(spec.reference.value)
+    except (Exception, SystemExit) as error:  # importing runs the user's module
+        message = f"cannot import the reference: {error}"
+        raise SpecError(
+            Problem(spec.reference.span, message, "modules in the project's folder are found")
+        ) from error
+    return function
+
+
 def _scope(spec: Spec, arguments: Mapping[str, Any]) -> dict[str, Any]:
     scope = {name: tuple(value) if isinstance(value, list) else value for name, value in arguments.items()}
-    shapes = {name: tuple(value.wide.shape) for name, value in scope.items() if isinstance(value, Dual)}
+    devices = (a.name for a in spec.schema.arguments if a.type is ArgumentType.DEVICE)
+    scope |= {name: torch.device("cpu") for name in devices if scope[name] is not None}
+    shapes = {name: tuple(value.shape) for name, value in scope.items() if isinstance(value, Tensor)}
     return scope | named_dimensions(declared_patterns(spec), shapes, scope)
 
 
 def passes_checks(spec: Spec, arguments: Mapping[str, Any]) -> bool:
     """Whether the arguments are as `shapes` and `checks` demand."""
-    given = {name: Dual.of(v, v.dtype) if isinstance(v, torch.Tensor) else v for name, v in arguments.items()}
     try:
-        scope = _scope(spec, given)
-        return all(evaluate_text(check, scope, Arithmetic(torch.float32)) for check in spec.checks)
-    except (ShapeMismatch, IndexError):  # the latter for the size of a dimension that is not there
+        scope = _scope(spec, arguments)
+        return all(run_text(check.value, scope) for check in spec.checks)
+    except REFUSALS:
         return False
 
 
-def _output_shape(spec: Spec, scope: dict[str, Any]) -> tuple[int, ...]:
+def _output_shape(spec: Spec, scope: Mapping[str, Any]) -> tuple[int, ...]:
     if spec.shape is None:
-        return tuple(shape_together(value.wide for value in scope.values() if isinstance(value, Dual)))
+        return tuple(shape_together(tensors_in(list(scope.values()))))
     shape = tuple(size for item in spec.shape for size in evaluate_sizes(item.value, scope))
     if any(size < 0 for size in shape):
         raise ValueError(f"the shape {list(shape)} has a negative dimension")
     return shape
 
 
-def evaluate_formula(spec: Spec, text: Text, arguments: Mapping[str, Any], arithmetic: Arithmetic) -> Any:
+def evaluate_formula(spec: Spec, text: Text, arguments: Mapping[str, Any], **others: Tensor) -> Any:
     scope = _scope(spec, arguments)
-    return evaluate_text(text, dict(scope), arithmetic, lambda: _output_shape(spec, scope))
+
+    def index(dim: int) -> Tensor:
+        shape = _output_shape(spec, scope)
+        along = torch.arange(torch.empty(()).expand(shape).size(dim))
+        return along.view(-1, *[1] * (len(shape) - 1 - dim % len(shape))).expand(shape)
+
+    return run_text(text.value, others | scope, index=index)
 
 
 def _generated_dtype(spec: Spec, arguments: Mapping[str, Any], own: torch.dtype) -> torch.dtype:
@@ -69,25 +112,52 @@ def _generated_dtype(spec: Spec, arguments: Mapping[str, Any], own: torch.dtype)
     return next(dtype for dtype in (*asked, *usual, *listed) if dtype is not None)
 
 
-def _result(spec: Spec, value: Any, arguments: Mapping[str, Any], arithmetic: Arithmetic) -> Dual:
-    dtype = value.dtype if isinstance(value, Dual) else dtype_of_numbers(value)
+def _result(spec: Spec, value: Any, arguments: Mapping[str, Any]) -> Tensor:
+    dtype = value.dtype if isinstance(value, Tensor) else torch.tensor(value).dtype
     if is_generator(spec):
         dtype = _generated_dtype(spec, arguments, dtype)
-    result = value if isinstance(value, Dual) else arithmetic.number(value, dtype)
-    if result.dtype is not dtype:
-        result = arithmetic.cast(result, dtype)
-    if spec.shape is None:
-        return result
-    shape = torch.Size(_output_shape(spec, _scope(spec, arguments)))
-    arithmetic.claim(shape.numel())
-    return Dual.of(arithmetic.spread(result.wide, shape).expand(shape), dtype)
+    shape = None if spec.shape is None else _output_shape(spec, _scope(spec, arguments))
+    if not isinstance(value, Tensor):
+        return torch.full(shape or (), value, dtype=dtype)
+    result = value if value.dtype is dtype else value.to(dtype)
+    return result if shape is None else result.expand(shape)
 
 
-def evaluate(spec: Spec, arguments: Mapping[str, Any], arithmetic: Arithmetic) -> list[Dual]:
-    """The tensors that the operator makes, and then those that it writes."""
-    given = {
-        name: copy.copy(value) if isinstance(value, Dual) else value for name, value in arguments.items()
-    }
-    returned = evaluate_formula(spec, spec.compute, given, arithmetic)
-    made = [_result(spec, value, arguments, arithmetic) for value in schema_calls.made(spec.schema, returned)]
-    return [*made, *schema_calls.written(spec.schema, given)]
+def evaluate(spec: Spec, arguments: Mapping[str, Any]) -> list[Tensor]:
+    """The tensors that the formula makes, and then the arguments that it has written."""
+    returned = evaluate_formula(spec, spec.compute, arguments)
+    made = [_result(spec, value, arguments) for value in schema_calls.made(spec.schema, returned)]
+    return [*made, *schema_calls.written(spec.schema, arguments)]
+
+
+def evaluate_function(spec: Spec, function: Callable[..., Any], arguments: Mapping[str, Any]) -> list[Tensor]:
+    """The same, by the spec's `reference`."""
+    with warnings.catch_warnings(action="ignore"):
+        returned = schema_calls.call_by(spec.schema, function, _scope(spec, arguments))
+    made = [*map(torch.as_tensor, schema_calls.made(spec.schema, returned))]
+    if len(made) < (wanted := sum(not result.alias for result in spec.schema.returns)):
+        raise ValueError(f"the reference returns {len(made)} of the schema's {wanted} tensors")
+    return [*made, *schema_calls.written(spec.schema, arguments)]
+
+
+@dataclass
+class Run:
+    """How PyTorch computes, for one evaluation."""
+
+    wide: torch.dtype = torch.float32
+    kernels: AtenMode | None = None  # changes what PyTorch's kernels give
+    watch: Watch = field(default_factory=Watch)
+
+    def copies(self, arguments: Mapping[str, Any], leaves: Sequence[str] = ()) -> dict[str, Any]:
+        """Widened, and free to be written. Arguments that are one tensor stay one."""
+        widen = Widening(self.wide).widened
+        by_id = {id(tensor): widen(tensor) for tensor in tensors_in(list(arguments.values()))}
+        copies = {name: by_id.get(id(value), value) for name, value in arguments.items()}
+        for name in leaves:
+            copies[name].requires_grad_()
+        return copies
+
+    @contextlib.contextmanager
+    def computing(self) -> Iterator[None]:
+        with self.kernels or contextlib.nullcontext(), self.watch, Widening(self.wide):
+            yield

@@ -25,15 +25,23 @@ class Result:
     path: str = ""  # of the spec
     seconds: float = 0.0
     passed: int = 0
+    raised: int = 0
     unanswered: int = 0
+    unanswered_elements: int = 0
     refused: int = 0
     failures: list[str] = field(default_factory=list)
     smallest_input: list[str] = field(default_factory=list)
     repeat: str = ""
 
     def lines(self) -> list[str]:
-        others = f" ({self.unanswered} more have no answer in PyTorch)" * bool(self.unanswered)
-        others += f" ({self.refused} more need several launches, and are refused)" * bool(self.refused)
+        apart = [
+            (self.raised, "more raise, as they should"),
+            (self.unanswered, "more have no answer in PyTorch"),
+            (self.refused, "more need several launches, and are refused"),
+            (self.unanswered_elements, "elements have no answer in PyTorch"),
+        ]
+        others = "; ".join(f"{count} {what}" for count, what in apart if count)
+        others = f" ({others})" * bool(others)
         if self.status == "passed":
             return [f"ok      {self.name}: {self.passed} cases{others}"]
         if self.status != "failed":

@@ -19,6 +19,8 @@ def laid_out(values: torch.Tensor, form: Form) -> torch.Tensor:
             view = values.new_zeros(values.numel() + 4)[3:-1].view(form.shape)
         case "reversed":
             view = values.new_zeros(form.shape[::-1]).permute(dims[::-1])
+        case "rotated":
+            view = values.new_zeros(*form.shape[1:], form.shape[0]).movedim(-1, 0)
         case "channels last":
             view = torch.empty_like(values, memory_format=torch.channels_last)
         case "row slice":
@@ -47,6 +49,13 @@ class Operand:
         return replace(self, values=values.clone(memory_format=torch.contiguous_format))
 
 
+@dataclass(frozen=True)
+class SameAs:
+    """The very tensor that another argument is."""
+
+    name: str
+
+
 def gradient_name(result: int) -> str:
     """No argument can have such a name."""
     return f"@grad{result}"
@@ -62,11 +71,18 @@ class Sample:
         return ((name, value) for name, value in self.inputs.items() if isinstance(value, Operand))
 
     def arguments(self) -> dict[str, Any]:
-        return {
+        made = {
             name: value.tensor() if isinstance(value, Operand) else value
             for name, value in self.inputs.items()
             if not name.startswith("@")
         }
+        return {
+            name: made[value.name] if isinstance(value, SameAs) else value for name, value in made.items()
+        }
+
+    @property
+    def repeats_a_tensor(self) -> bool:
+        return any(isinstance(value, SameAs) for value in self.inputs.values())
 
     @property
     def on_cpu(self) -> set[str]:

@@ -11,7 +11,7 @@ from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.verify.cases import Layout, Mode
 from opgen.verify.reference import dtype_name
-from opgen.verify.sample import Operand, Sample, gradient_name
+from opgen.verify.sample import Operand, SameAs, Sample, gradient_name
 
 _BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 _LISTED_IN_FULL = 12
@@ -79,6 +79,8 @@ def _entries(sample: Sample) -> dict[str, Any]:
     for name, value in sample.inputs.items():
         if isinstance(value, Operand):
             entries[name] = _operand_entry(value)
+        elif isinstance(value, SameAs):
+            entries[name] = {"same as": value.name}
         else:
             entries[name] = dtype_name(value) if isinstance(value, torch.dtype) else value
     return entries
@@ -89,6 +91,8 @@ def to_json(sample: Sample) -> str:
 
 
 def _operand_in_words(entry: dict[str, Any]) -> str:
+    if "same as" in entry:
+        return f"the same tensor as {entry['same as']}"
     form = f"{entry['dtype']}{entry['shape']}" + (f", {entry['layout']}" if "layout" in entry else "")
     if "values" in entry:
         values = ", ".join(map(str, entry["values"])) or "no elements"
@@ -151,6 +155,11 @@ def _read_argument(argument: Argument, entries: dict[str, Any]) -> Any:
     value: Any = entries.get(argument.name, argument.default and argument.default.value)
     if value is None and argument.optional:
         return None
+    if argument.is_tensor and isinstance(value, dict) and set(value) == {"same as"}:
+        other = entries.get(name := value["same as"])
+        if not isinstance(other, dict) or "same as" in other or name.startswith("@"):
+            raise ValueError("'same as' takes the name of an argument that is given as a tensor")
+        return SameAs(name)
     if argument.is_tensor and isinstance(value, dict):
         return _read_operand(value)
     if argument.type is ArgumentType.DTYPE:

@@ -7,10 +7,11 @@ from typing import Any
 import torch
 
 from opgen.spec.model import Spec
-from opgen.verify.evaluator import evaluate_sizes
+from opgen.verify.formula_code import evaluate_sizes
 from opgen.verify.named_dimensions import ANY, Pattern
-from opgen.verify.reference import REFUSALS, evaluate, passes_checks, torch_dtype
-from opgen.verify.torch_calls import Arithmetic, Dual, TooLarge
+from opgen.verify.reference import REFUSALS, Run, evaluate, passes_checks, torch_dtype
+from opgen.verify.verdicts import first_line
+from opgen.verify.watch import TooLarge, Watch
 
 Shape = tuple[int, ...]
 
@@ -58,35 +59,34 @@ class Probe:
         return not self.error
 
 
-def _highest(arithmetic: Arithmetic) -> int:
-    return max((int(indices.max()) for indices, _ in arithmetic.lookups if indices.numel()), default=0)
+def _highest(watch: Watch) -> int:
+    return max((int(indices.max()) for indices, _ in watch.lookups if indices.numel()), default=0)
 
 
 def probe(spec: Spec, sketch: Sketch, room: int, fills: Mapping[str, int] | None = None) -> Probe:
     """Tensors hold zeros, unless `fills` has another number for them."""
-    arithmetic = Arithmetic(torch.float32, room=room)
+    run = Run(watch=(watch := Watch(room, divides_by_zero=True)))
     try:
         shapes, others = sketch.resolved(spec)
         tensors = {}
         for name, shape in shapes.items():
             if min(shape, default=0) < 0:
                 return Probe(f"'{name}' would have a size below zero")
-            arithmetic.claim(torch.Size(shape).numel())
+            watch.claim(torch.Size(shape).numel())
             dtype = torch_dtype(spec.arg_dtypes.get(name, spec.dtypes)[0])
             tensors[name] = torch.full(shape, (fills or {}).get(name, 0), dtype=dtype)
         if not passes_checks(spec, others | tensors):
             return Probe("the spec's shapes or checks refuse the arguments")
-        duals = {name: Dual.of(arithmetic.widened(tensor), tensor.dtype) for name, tensor in tensors.items()}
-        results = evaluate(spec, others | duals, arithmetic)
+        given = run.copies(others | tensors)
+        with run.computing():
+            results = evaluate(spec, given)
     except TooLarge:
         return Probe("the tensors are too large", is_too_large=True)
     except REFUSALS as error:
-        return Probe(
-            str(error).partition("\n")[0] or type(error).__name__, highest_index=_highest(arithmetic)
-        )
+        return Probe(first_line(error))
     return Probe(
         inputs=tuple(shapes.values()),
-        results=tuple(tuple(result.wide.shape) for result in results),
-        table_rows=min((rows for _, rows in arithmetic.lookups), default=None),
-        highest_index=_highest(arithmetic),
+        results=tuple(tuple(result.shape) for result in results),
+        table_rows=min((rows for _, rows in watch.lookups), default=None),
+        highest_index=_highest(watch),
     )

@@ -192,6 +192,16 @@ class _Builder:
             yield self._laid_out(self.rows((2,), self.past_boundaries), layout, slice(None))
             yield self._laid_out(self.rows((700,), 24), layout, slice(None))
 
+    def _permutations(self) -> Cases:
+        """No two sizes are equal, and the input, the results and their gradients all lie differently."""
+        modes: Sequence[Mode] = ("call", "gradient") if self._has_gradients else ("call",)
+        for sketch, mode in itertools.product(self.geometry.in_every_rank() if self.thorough else (), modes):
+            yield self.case(sketch, "tame", mode=mode)
+            result_layout = "reversed" if mode == "gradient" else "dense"
+            yield self._laid_out(
+                sketch, "rotated", slice(1), flavour="tame", mode=mode, result_layout=result_layout
+            )
+
     def _reshaped(self, sketch: Sketch) -> Iterator[Sketch]:
         """One tensor at a time, with other dimensions or with ones. The reference says which fit."""
         declared = declared_patterns(self.spec)
@@ -291,8 +301,14 @@ class _Builder:
                     yield self._laid_out(sketch, "row slice", slice(1), mode=mode)
                     yield self._laid_out(sketch, "reversed", slice(1), mode=mode)
 
+    @property
+    def _has_gradients(self) -> bool:
+        return bool(
+            self.operator.backward and (self.dtype.category is Category.FLOAT or self.spec.arg_dtypes)
+        )
+
     def _gradients(self) -> Cases:
-        if not self.operator.backward or not (self.dtype.category is Category.FLOAT or self.spec.arg_dtypes):
+        if not self._has_gradients:
             return
         sketches = [self.usual, self.rows((700,), 9), self.rows((3,), self.past_boundaries)]
         sketches += self._along((3, 5, 4, 7), [(1,), (0, 2), None])
@@ -327,6 +343,7 @@ class _Builder:
             self._other_arguments,
             self._numbers,
             self._layouts,
+            self._permutations,
             self._broadcasts,
             self._dimensions,
             self._variants,

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import pkgutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,42 +14,33 @@ from opgen.plan.model import Kernel
 from opgen.project.compile import plan_project
 from opgen.project.project import current_project
 from opgen.render.tree import PlannedOperator
-from opgen.spec.model import Spec
-from opgen.spec.source import Problem, SpecError
 from opgen.verify.bench import Bench
 from opgen.verify.bench import Outcome as Outcome
 from opgen.verify.body_row_cases import body_row_cases
 from opgen.verify.cases import Case, cases
+from opgen.verify.hazard_cases import hazard_cases
 from opgen.verify.judging import judged
+from opgen.verify.reference import check_reference as check_reference
 from opgen.verify.sketched_cases import fitted_to_shapes
 from opgen.verify.staged_cases import staged_cases
-from opgen.verify.trial import Mismatch, Trial
+from opgen.verify.trial import Trial
+from opgen.verify.verdicts import Mismatch
 
 
-def check_reference(spec: Spec) -> None:
-    if spec.custom and not spec.custom.has_formula and not spec.reference:
-        message = f"there is nothing to compare the body of {spec.name} with"
-        raise SpecError(Problem(spec.custom.span, message, "add a 'compute' formula, or a 'reference'"))
-    if reference := spec.reference:
-        try:
-            pkgutil.resolve_name(reference.value)
-        except (ImportError, AttributeError, ValueError) as error:
-            message = f"cannot import the reference: {error}"
-            raise SpecError(
-                Problem(reference.span, message, "modules in the project's folder are found")
-            ) from error
-
-
-def cases_of(kernel: Kernel, soc: Soc) -> list[Case]:
+def _ordinary_cases(kernel: Kernel, soc: Soc) -> list[Case]:
     if kernel.operator.is_staged and not kernel.operator.has_row_body:
         return staged_cases(kernel, soc)
     plain = body_row_cases(kernel, soc) if kernel.operator.has_row_body else cases(kernel, soc)
     return fitted_to_shapes(kernel, plain) if kernel.operator.spec.shapes else plain
 
 
+def cases_of(kernel: Kernel, soc: Soc) -> list[Case]:
+    ordinary = _ordinary_cases(kernel, soc)
+    return [*ordinary, *hazard_cases(kernel.operator, ordinary)]
+
+
 def package_bench(planned: PlannedOperator, package: str, soc: Soc) -> Bench[Case]:
     importlib.import_module(package)
-    check_reference(planned.operator.spec)
     return Bench(
         planned.operator.spec,
         lambda: cases_of(planned.kernels[0], soc),

@@ -1,114 +1,163 @@
-"""PyTorch's fused functions as their stable textbook formulas, so that noise can enter at each sum.
+"""ATen's reductions and fused operators as their stable textbook formulas, so that noise enters each sum.
 
-Reductions keep their dimensions here. PyTorch's own function has already accepted the arguments.
+Each takes the arguments that its operator has already accepted. Reductions keep their dimensions here.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
-from opgen.verify.noise import Noise, count_along
-
 Dims = tuple[int, ...]
+Dim = int | Sequence[int] | None
 
 
-def _power(noise: Noise, x: Tensor, exponent: float) -> Tensor:
-    """Like PyTorch's norms, it has no gradient at 0."""
-    at_zero = 0.0 if exponent > 0 else math.inf
-    return torch.where(x == 0, at_zero, noise.shaken(torch.where(x == 0, 1, x) ** exponent))
+class Errors(Protocol):
+    order: int
+
+    def shaken(self, value: Tensor) -> Tensor: ...
+    def total(self, x: Tensor, dims: Dims) -> Tensor: ...
+    def factors(self, x: Tensor) -> Tensor: ...
 
 
-def _mean(noise: Noise, input: Tensor, dims: Dims, **_: Any) -> Tensor:
-    return noise.shaken(noise.total(input, dims) / count_along(input, dims))
+def count_along(x: Tensor, dims: Dims) -> int:
+    return math.prod(x.shape[dim] for dim in dims)
 
 
-def _centred(noise: Noise, x: Tensor, dims: Dims) -> Tensor:
-    return x - noise.spread(_mean(noise, x, dims), x.shape)
+def _dims(x: Tensor, dim: Dim) -> Dims:
+    listed = (dim,) if isinstance(dim, int) else dim or range(x.dim())
+    return tuple(listed) if x.dim() else ()
 
 
-def _var(noise: Noise, input: Tensor, dims: Dims, correction: float, **_: Any) -> Tensor:
-    squares = noise.shaken(_centred(noise, input, dims).square())
-    return noise.shaken(noise.total(squares, dims) / max(count_along(input, dims) - correction, 0))
+def _sum(noise: Errors, x: Tensor, dim: Dim = None, *_: Any, **options: Any) -> Tensor:
+    return noise.total(x, _dims(x, dim))
 
 
-def _shifted(x: Tensor, dims: Dims) -> Tensor:
-    return x - x.detach().amax(dims, keepdim=True)
+def _mean(noise: Errors, x: Tensor, dim: Dim = None, *_: Any, **options: Any) -> Tensor:
+    return noise.shaken(_sum(noise, x, dim) / count_along(x, _dims(x, dim)))
 
 
-def _softmax(noise: Noise, input: Tensor, dims: Dims, **_: Any) -> Tensor:
-    powers = noise.shaken(_shifted(input, dims).exp())
-    return noise.shaken(powers / noise.spread(noise.total(powers, dims), input.shape))
+def _prod(noise: Errors, x: Tensor, dim: int | None = None, *_: Any, **options: Any) -> Tensor:
+    """The large factors may come first, or the small ones."""
+    x = x.reshape(1, -1) if dim is None or not x.dim() else x.movedim(dim, -1)
+    product = noise.factors(x).double().prod(-1).to(x.dtype)
+    large, small = (x.abs().clamp(**{end: 1}).prod(-1) for end in ("min", "max"))
+    sign = torch.ones_like(x).copysign(x).prod(-1)
+    overflows, underflows = large.isinf(), small < torch.finfo(x.dtype).tiny
+    match noise.order:
+        case 1:
+            return torch.where(overflows | underflows, sign * large * small, product)
+        case 2:
+            return torch.where(overflows & ~(x == 0).any(-1), sign * large, product)
+        case 3:
+            return torch.where((small == 0) & x.isfinite().all(-1), 0, product)
+    return product
 
 
-def _log_of_total(noise: Noise, exponents: Tensor, dims: Dims) -> Tensor:
-    return noise.shaken(noise.total(noise.shaken(exponents.exp()), dims).log())
+def _var(
+    noise: Errors, x: Tensor, dim: Dim = None, *, correction: Any = None, keepdim: bool = False
+) -> Tensor:
+    """PyTorch's works in float64, and so does that of order 0. Any other may overflow."""
+    x = x if noise.order else x.double()
+    squares = noise.shaken((x - _mean(noise, x, dim)).square())
+    freedom = count_along(x, _dims(x, dim)) - (1 if correction is None else correction)
+    return noise.shaken(_sum(noise, squares, dim) / max(freedom, 0))
 
 
-def _log_softmax(noise: Noise, input: Tensor, dims: Dims, **_: Any) -> Tensor:
-    shifted = _shifted(input, dims)
-    return shifted - noise.spread(_log_of_total(noise, shifted, dims), input.shape)
+def _shifted(x: Tensor, dim: int) -> Tensor:
+    return x - x.amax(dim, keepdim=True)
 
 
-def _logsumexp(noise: Noise, input: Tensor, dims: Dims, **_: Any) -> Tensor:
-    peak = input.detach().amax(dims, keepdim=True).nan_to_num(0, 0, 0)
-    result = noise.shaken(peak + _log_of_total(noise, input.detach() - peak, dims))
-    if not input.requires_grad:
-        return result
-    # PyTorch's gradient is exp(x - result), which has the result's rounding in it.
-    slope = (input - result).exp().sum(dims, keepdim=True)
-    return result + (slope - slope.detach())
+def _softmax(noise: Errors, x: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    powers = noise.shaken(_shifted(x, dim).exp())
+    return noise.shaken(powers / _sum(noise, powers, dim))
 
 
-def _vector_norm(noise: Noise, input: Tensor, dims: Dims, ord: float, **_: Any) -> Tensor:
+def _softmax_backward(noise: Errors, grad: Tensor, result: Tensor, dim: int, dtype: torch.dtype) -> Tensor:
+    shares = noise.shaken(grad * result)
+    return shares - noise.shaken(result * _sum(noise, noise.shaken(grad * result), dim))
+
+
+def _log_of_total(noise: Errors, exponents: Tensor, dim: Dim) -> Tensor:
+    return noise.shaken(_sum(noise, noise.shaken(exponents.exp()), dim).log())
+
+
+def _log_softmax(noise: Errors, x: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    shifted = _shifted(x, dim)
+    return shifted - _log_of_total(noise, shifted, dim)
+
+
+def _log_softmax_backward(
+    noise: Errors, grad: Tensor, result: Tensor, dim: int, dtype: torch.dtype
+) -> Tensor:
+    return grad - noise.shaken(noise.shaken(result).exp() * _sum(noise, grad, dim))
+
+
+def _logsumexp(noise: Errors, x: Tensor, dim: Dim, keepdim: bool = False) -> Tensor:
+    peak = x.amax(_dims(x, dim), keepdim=True).nan_to_num(0, 0, 0)
+    return noise.shaken(peak + _log_of_total(noise, x - peak, dim))
+
+
+def _vector_norm(noise: Errors, x: Tensor, ord: Any = 2, dim: Dim = None, *_: Any, **options: Any) -> Tensor:
+    ord = 2 if ord is None else ord
     if ord == 0 or math.isinf(ord):
-        return torch.linalg.vector_norm(input, ord, dims or None, keepdim=True)
-    return _power(noise, noise.total(_power(noise, input.abs(), ord), dims), 1 / ord)
+        return torch.linalg.vector_norm(x, ord, _dims(x, dim) or None, keepdim=True)
+    return noise.shaken(_sum(noise, noise.shaken(x.abs() ** ord), dim).double() ** (1 / ord))
 
 
-def _normalize(noise: Noise, input: Tensor, dims: Dims, p: float, eps: float, **_: Any) -> Tensor:
-    return noise.shaken(input / noise.spread(_vector_norm(noise, input, dims, p).clamp(min=eps), input.shape))
+def _layer_norm(
+    noise: Errors, x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float
+) -> tuple[Tensor, ...]:
+    dims = range(-len(shape), 0)
+    mean = _mean(noise, x, dims)
+    scale = noise.shaken((_mean(noise, noise.shaken((x - mean).square()), dims) + eps).rsqrt())
+    scaled = noise.shaken((x - mean) * scale) * (1 if weight is None else weight)
+    return scaled + (0 if bias is None else bias), mean, scale
 
 
-def _rms_norm(noise: Noise, input: Tensor, dims: Dims, weight: Tensor | None, eps: float, **_: Any) -> Tensor:
-    scale = noise.shaken((_mean(noise, noise.shaken(input.square()), dims) + eps).rsqrt())
-    scaled = noise.shaken(input * noise.spread(scale, input.shape))
-    return scaled if weight is None else scaled * noise.spread(weight, input.shape)
+def _layer_norm_backward(
+    noise: Errors,
+    grad: Tensor,
+    x: Tensor,
+    shape: Sequence[int],
+    mean: Tensor,
+    scale: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    wanted: Sequence[bool],
+) -> list[Tensor]:
+    dims, lead = range(-len(shape), 0), tuple(range(1, x.dim() - len(shape) + 1))
+    normalized = noise.shaken((x - mean) * scale)
+    weighted = noise.shaken(grad * (1 if weight is None else weight))
+    along = noise.shaken(normalized * _mean(noise, noise.shaken(weighted * normalized), dims))
+    of_input = (weighted - _mean(noise, noise.shaken(weighted), dims) - along) * scale
+    of_weight, of_bias = (noise.total(each[None], (0, *lead)) for each in (grad * normalized, grad))
+    return [each for each, is_wanted in zip((of_input, of_weight, of_bias), wanted, strict=True) if is_wanted]
 
 
-def _layer_norm(noise: Noise, input: Tensor, dims: Dims, bias: Tensor | None, **rest: Any) -> Tensor:
-    scaled = _rms_norm(noise, _centred(noise, input, dims), dims, **rest)
-    return scaled if bias is None else scaled + noise.spread(bias, input.shape)
+def _mse_loss(noise: Errors, x: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
+    """`reduction` counts none, mean and sum."""
+    squares = noise.shaken((x - target).square())
+    return (_mean if reduction == 1 else _sum)(noise, squares) if reduction else squares
 
 
-def _loss(penalty: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
-    def loss(noise: Noise, input: Tensor, target: Tensor, reduction: str, **_: Any) -> Tensor:
-        shape = torch.broadcast_tensors(input, target)[0].shape
-        terms = penalty(noise.spread(input, shape) - noise.spread(target, shape))
-        if reduction == "none":
-            return terms
-        dims = tuple(range(terms.dim()))
-        return noise.total(terms, dims) if reduction == "sum" else _mean(noise, terms, dims)
-
-    return loss
-
-
-FUNCTIONS: dict[str, Callable[..., Tensor]] = {
-    "sum": lambda noise, input, dims, **_: noise.total(input, dims),
-    "prod": lambda noise, input, dims, **_: noise.product(input, dims),
+FORMULAS: dict[str, Callable[..., Any]] = {
+    "sum": _sum,
     "mean": _mean,
+    "prod": _prod,
+    "cumprod": lambda noise, x, dim, **_: noise.factors(x).cumprod(dim),
     "var": _var,
-    "std": lambda noise, **named: _power(noise, _var(noise, **named), 0.5),
-    "softmax": _softmax,
-    "log_softmax": _log_softmax,
+    "std": lambda noise, *values, **named: noise.shaken(_var(noise, *values, **named).sqrt()),
+    "_softmax": _softmax,
+    "_softmax_backward_data": _softmax_backward,
+    "_log_softmax": _log_softmax,
+    "_log_softmax_backward_data": _log_softmax_backward,
     "logsumexp": _logsumexp,
-    "vector_norm": _vector_norm,
-    "norm": lambda noise, p, **named: _vector_norm(noise, ord=2 if p in (None, "fro") else p, **named),
-    "normalize": _normalize,
-    "rms_norm": _rms_norm,
-    "layer_norm": _layer_norm,
-    "mse_loss": _loss(torch.square),
-    "l1_loss": _loss(torch.abs),
+    "linalg_vector_norm": _vector_norm,
+    "norm": _vector_norm,
+    "native_layer_norm": _layer_norm,
+    "native_layer_norm_backward": _layer_norm_backward,
+    "mse_loss": _mse_loss,
 }

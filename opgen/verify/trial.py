@@ -1,9 +1,8 @@
 """Running one case on the device, and judging it."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
@@ -14,25 +13,14 @@ from opgen.verify import schema_calls
 from opgen.verify.cases import Case, Form
 from opgen.verify.expectation import Expectation
 from opgen.verify.inputs import draw_sample, moved, whole_storage
-from opgen.verify.reference import REFUSALS, passes_checks
+from opgen.verify.reference import passes_checks
 from opgen.verify.sample import Operand, Sample, gradient_name, laid_out
 from opgen.verify.values import ValueSource
+from opgen.verify.verdicts import Mismatch, NoAnswer, PyTorchRaises, Raised, is_refusal
 
-# PyTorch's errors for calls that have no meaning. Others may only say that it lacks a kernel.
-MEANINGLESS = re.compile(
-    "Dimension out of range|appears multiple times|must match the size of|non-zero size|has no identity"
-    "|does not have an identity|Expected reduction dim|negative dimension|steps must be non-negative"
-    "|step must be nonzero|inconsistent with step sign|unsupported range|a table that has none"
-    "|the formula raises"
+_SURROGATE_HINT = (
+    ". If 'backward' is not meant to give the derivative, add test: {{surrogate_gradients: [{}]}}"
 )
-
-
-class Mismatch(AssertionError):
-    """The operator does not do what PyTorch does."""
-
-
-class NoAnswer(Exception):
-    """PyTorch raises for this case, so there is nothing to compare with."""
 
 
 def _same_bits(a: torch.Tensor, b: torch.Tensor) -> bool:
@@ -53,12 +41,12 @@ class Trial:
         self._devices = [a.name for a in self.operator.arguments if a.type is ArgumentType.DEVICE]
 
     def _on(self, device: str) -> dict[str, Any]:
-        placed = {
-            name: moved(value, "cpu" if name in self.sample.on_cpu else device)
-            if isinstance(value, torch.Tensor)
-            else value
+        by_id = {
+            id(value): moved(value, "cpu" if name in self.sample.on_cpu else device)
             for name, value in self.arguments.items()
+            if isinstance(value, torch.Tensor)
         }
+        placed = {name: by_id.get(id(value), value) for name, value in self.arguments.items()}
         return placed | (dict.fromkeys(self._devices, device) if device == "meta" else {})
 
     def _call(
@@ -72,20 +60,7 @@ class Trial:
         return [*schema_calls.made(schema, returned), *schema_calls.written(schema, arguments)]
 
     def _expect(self, grads: Sequence[torch.Tensor | None] | None = None) -> Expectation:
-        try:
-            return Expectation(self.operator.spec, self.arguments, grads, not self.operator.is_staged)
-        except REFUSALS as error:
-            reason = str(error).partition("\n")[0]
-            if grads is None and MEANINGLESS.search(reason):
-                self._check_refusal(f"PyTorch refuses these arguments ({reason})")
-            raise NoAnswer(reason) from error
-
-    def _compare(
-        self, expected: Expectation, results: Sequence[torch.Tensor], name: Callable[[int], str]
-    ) -> None:
-        for index, result in enumerate(results):
-            if fault := expected.mismatch(index, result.detach().cpu()):
-                raise Mismatch(f"{name(index)} {fault}")
+        return Expectation(self.operator.spec, self.arguments, grads, not self.operator.is_staged)
 
     def _check_untouched(self, arguments: Mapping[str, Any], written: Sequence[torch.Tensor]) -> None:
         """No element changes but those of the written tensors, not even in a gap between them."""
@@ -109,14 +84,19 @@ class Trial:
             if forms[0] != forms[1]:
                 raise Mismatch(f"Meta gives result {index} as {forms[0]}, and the device as {forms[1]}")
 
-    def _check_refusal(self, reason: str) -> None:
-        arguments = self._on("npu")
+    def _check_refusal(self, reason: str, attempt: Callable[[], object], hint: str = "") -> NoReturn:
         try:
-            self._call(arguments)
-        except (RuntimeError, IndexError, ValueError):
-            raise NoAnswer(reason) from None
-        torch.npu.synchronize()  # or a fault of this launch would be blamed on the next case
-        raise Mismatch(f"{reason}, and the call did not raise")
+            attempt()
+            torch.npu.synchronize()
+        except (RuntimeError, IndexError, ValueError, TypeError) as error:
+            if is_refusal(error):
+                raise Raised(reason) from None
+            raise
+        raise Mismatch(f"{reason}, and the call did not raise{hint}")
+
+    def _refused_call(self) -> None:
+        """An `out` could not be given its shape."""
+        self._call(self._on("npu"), suffix="_" * (self.sample.mode == "inplace"))
 
     def _in_result_layout(self, values: torch.Tensor, shape: torch.Size) -> torch.Tensor:
         return laid_out(values, Form(tuple(shape), self.sample.result_layout))
@@ -146,46 +126,78 @@ class Trial:
             raise NoAnswer(f"'{name}' has another dtype or shape than its result")
         return self._in_result_layout(values.expand(shape).contiguous(), shape)
 
-    def _check_gradients(self, forward: Expectation) -> None:
-        if not forward.differentiated:
+    def _gradients(self, names: list[str], grads: Sequence[torch.Tensor | None]) -> Any:
+        arguments = self._on("npu")
+        leaves = [arguments[name].requires_grad_() for name in names]
+        pairs = [
+            (r, moved(g, "npu")) for r, g in zip(self._call(arguments), grads, strict=True) if g is not None
+        ]
+        return torch.autograd.grad(
+            [r for r, _ in pairs], leaves, [g for _, g in pairs], materialize_grads=True
+        )
+
+    def _surrogate_hint(self, names: Sequence[str]) -> str:
+        spec = self.operator.spec
+        written = [name for name in names if name in spec.gradients.keys() - spec.test.surrogate_gradients]
+        return _SURROGATE_HINT.format(", ".join(written)) if written else ""
+
+    def _check_gradients(self, forward: Expectation) -> int:
+        if not (names := forward.differentiated):
             raise NoAnswer("no argument is a float")
+        if not any(dtype.is_floating_point for dtype in forward.dtypes):
+            raise NoAnswer("no result is a float")
         grads = [
             self._gradient_of(index, value.shape, dtype) if dtype.is_floating_point else None
             for index, (value, dtype) in enumerate(zip(forward.values, forward.dtypes, strict=True))
         ]
-        expected = self._expect(grads)
-        arguments = self._on("npu")
-        leaves = [arguments[name].requires_grad_() for name in expected.differentiated]
-        pairs = [
-            (r, moved(g, "npu")) for r, g in zip(self._call(arguments), grads, strict=True) if g is not None
-        ]
-        if not pairs:
-            raise NoAnswer("no result is a float")
-        found = torch.autograd.grad(
-            [r for r, _ in pairs], leaves, [g for _, g in pairs], materialize_grads=True
-        )
-        self._compare(expected, found, lambda index: f"the gradient of '{expected.differentiated[index]}'")
+        try:
+            expected = self._expect(grads)
+        except PyTorchRaises as error:
+            reason = f"PyTorch has no gradient here ({error})"
+            self._check_refusal(reason, lambda: self._gradients(names, grads), self._surrogate_hint(names))
+        for index, (name, found) in enumerate(zip(names, self._gradients(names, grads), strict=True)):
+            if fault := expected.mismatch(index, found.detach().cpu()):
+                raise Mismatch(f"the gradient of '{name}' {fault}{self._surrogate_hint([name])}")
+        return expected.unanswered_if_not_all()
 
-    def run(self) -> None:
-        """Raises Mismatch, NoAnswer, or what the operator raises."""
-        if not passes_checks(self.operator.spec, self.arguments):
-            self._check_refusal("the spec's shapes or checks refuse these arguments")
-        expected = self._expect()
-        if self.sample.mode == "gradient":
-            self._check_gradients(expected)
-            return
+    def _results(self, arguments: Mapping[str, Any], expected: Expectation) -> list[torch.Tensor]:
+        if self.sample.mode == "out":
+            return self._call_with_outs(arguments, expected)
+        if self.sample.mode != "inplace":
+            return self._call(arguments)
+        target = self.arguments[self.operator.arguments[0].name]
+        if target.shape != expected.values[0].shape or not torch.can_cast(expected.dtypes[0], target.dtype):
+            self._check_refusal("the first argument cannot hold the result", self._refused_call)
+        expected.dtypes[0] = target.dtype
+        return self._call(arguments, suffix="_")
+
+    def _check_results(self, expected: Expectation) -> int:
         arguments = self._on("npu")
-        if self.sample.mode == "inplace":
-            target = self.arguments[self.operator.arguments[0].name]
-            if (target.dtype, target.shape) != (expected.dtypes[0], expected.values[0].shape):
-                raise NoAnswer("the result has another dtype or shape than the first argument")
-            results = self._call(arguments, suffix="_")
-        elif self.sample.mode == "out":
-            results = self._call_with_outs(arguments, expected)
-        else:
-            results = self._call(arguments)
+        try:
+            results = self._results(arguments, expected)
+            torch.npu.synchronize()
+        except RuntimeError as error:
+            if (expected.may_raise or self.sample.repeats_a_tensor) and is_refusal(error):
+                raise Raised(str(error)) from None
+            raise
+        if self.sample.mode in ("call", "scalar"):
             self._check_meta(results)
-        self._compare(
-            expected, results, lambda index: f"result {index}" if len(results) > 1 else "the result"
-        )
+        for index, result in enumerate(results):
+            if fault := expected.mismatch(index, result.detach().cpu()):
+                raise Mismatch(f"result {index} {fault}" if len(results) > 1 else f"the result {fault}")
         self._check_untouched(arguments, results)
+        return expected.unanswered_if_not_all()
+
+    def run(self) -> int:
+        """Counts the elements that have no answer. Raises a verdict, or what the operator raises."""
+        if not passes_checks(self.operator.spec, self.arguments):
+            self._check_refusal("the spec's shapes or checks refuse these arguments", self._refused_call)
+        try:
+            expected = self._expect()
+        except PyTorchRaises as error:
+            self._check_refusal(error.as_demand(), self._refused_call)
+        return (
+            self._check_gradients(expected)
+            if self.sample.mode == "gradient"
+            else self._check_results(expected)
+        )

@@ -80,9 +80,7 @@ class ValueSource:
         return torch.where(inside, values, spread.to(values.dtype))
 
     def indices(self, flavour: Flavour, count: int, dtype: torch.dtype, rows: int) -> torch.Tensor:
-        """Into a table. Only wild and special ones are negative, or outside it."""
-        if flavour == "wild":
-            return self._wild(count, dtype)
-        if flavour == "special":
-            return self._integers(-rows - 2, rows + 2, count).to(dtype)
-        return self._integers(0, max(min(rows, torch.iinfo(dtype).max), 1), count).to(dtype)
+        """Into a table. Wild and special ones also count from its end."""
+        rows = max(min(rows, torch.iinfo(dtype).max), 1)
+        lowest = -rows if flavour in ("wild", "special") and dtype.is_signed else 0
+        return self._integers(lowest, rows, count).to(dtype)

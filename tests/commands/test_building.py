@@ -106,7 +106,10 @@ def test_a_failing_test_is_reported_and_can_be_repeated(opgen, tmp_path):
     (tmp_path / "mine.py").write_text("import os\ndouble = lambda x: os._exit(0)\n")
     assert json.loads(opgen("test", "--json", status=1).stdout)["summary"]["error"] == 1
     (tmp_path / "mine.py").unlink()
-    assert "op_specs/op.yaml:5:12: cannot import the reference" in opgen("test", status=2).stderr
+    (tmp_path / "op_specs/sound.yaml").write_text(spec("sound(Tensor x) -> Tensor", "x * 2", ["float32"]))
+    printed = opgen("test", status=1).stdout
+    assert "op_specs/op.yaml:5:12: cannot import the reference" in printed
+    assert "ok      sound" in printed
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,96 @@
+"""A formula's text, compiled and run by Python. It has already passed the generator's allow-list."""
+
+import ast
+import builtins
+import functools
+import math
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from types import CodeType
+from typing import Any
+
+import torch
+
+from opgen.verify.bare_names import bare_function
+
+_MODULES = {"torch": torch, "F": torch.nn.functional, "nn": torch.nn, "math": math}
+_ERRORS = {name: kind for name, kind in vars(builtins).items() if name.endswith(("Error", "Exception"))}
+_FRAMES_TO_COMPILE = 10_000  # the deepest formula takes more than Python's usual limit
+
+
+def _taken_apart(tree: ast.AST) -> set[ast.AST]:
+    """The expressions that are used as a pair of values and indices."""
+    found: set[ast.AST] = set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Attribute(value, "values" | "indices") | ast.Subscript(value, ast.Constant(0 | 1)):
+                found.add(value)
+            case ast.Assign([ast.Tuple() | ast.List()], value):
+                found.add(value)
+    return found
+
+
+def _as_function(text: str, parameters: tuple[str, ...]) -> ast.Module:
+    tree = ast.parse(text.lstrip())
+    pairs = _taken_apart(tree)
+    for node in list(ast.walk(tree)):
+        match node:
+            case ast.Call(ast.Name(name)):
+                lookup = f"_callee(lambda: {name}, {name!r}, {node in pairs})"
+                node.func = ast.parse(lookup, mode="eval").body
+            case ast.arg():  # Python would evaluate annotations, which the generator does not read
+                node.annotation = None
+            case ast.FunctionDef():
+                node.returns = None
+    if isinstance(last := tree.body[-1], ast.Expr):
+        tree.body[-1] = ast.copy_location(ast.Return(last.value), last)
+    module = ast.parse(f"def _formula({', '.join(parameters)}): pass")
+    assert isinstance(module.body[0], ast.FunctionDef)
+    module.body[0].body = tree.body
+    return module
+
+
+@functools.lru_cache(maxsize=1024)
+def _compiled(text: str, parameters: tuple[str, ...]) -> tuple[CodeType, dict[str, Any]]:
+    """The code that defines `_formula`, and the global names that it uses."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _FRAMES_TO_COMPILE)
+    try:
+        module = _as_function(text, parameters)
+        code = compile(module, "<formula>", "exec")
+    finally:
+        sys.setrecursionlimit(limit)
+    names = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
+    functions = {name: function for name in names if (function := bare_function(name))}
+    return code, {**functions, **_MODULES, "__builtins__": _ERRORS}
+
+
+def run_text(text: str, scope: Mapping[str, Any], **functions: Callable[..., Any]) -> Any:
+    """`functions` are further bare names."""
+
+    def callee(look_up: Callable[[], Any], name: str, is_taken_apart: bool) -> Any:
+        """A value named like a function does not stop the function from being called."""
+        try:
+            found = look_up()
+        except NameError:
+            found = None
+        if callable(found) and found is not bare_function(name):
+            return found
+        return functions.get(name) or bare_function(name, is_taken_apart) or look_up()
+
+    with warnings.catch_warnings(action="ignore"):  # PyTorch warns of calls that are tested on purpose
+        code, names = _compiled(text, tuple(scope))
+        namespace = {**names, **functions, "_callee": callee}
+        exec(code, namespace)
+        return namespace["_formula"](*scope.values())
+
+
+def evaluate_sizes(item: str, scope: Mapping[str, Any]) -> tuple[int, ...]:
+    """An item of `shape` or `shapes`. A list stands for its items, and None for nothing."""
+    return tuple(
+        size
+        for value in run_text(f"[{item}\n]", scope)
+        if value is not None
+        for size in (value if isinstance(value, tuple | list) else (value,))
+    )

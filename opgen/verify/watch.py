@@ -1,0 +1,125 @@
+"""What a run of the reference does that its results do not show: lookups, divisions and undefined casts."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from opgen.verify.aten_mode import AtenMode
+from opgen.verify.bare_names import tensors_in
+
+_DIVISIONS = frozenset("div floor_divide remainder fmod".split())
+_SIZED = frozenset("full zeros ones empty".split())
+
+
+class TooLarge(Exception):
+    """A value would have more elements than there is room for."""
+
+
+def shape_together(tensors: list[Tensor]) -> torch.Size:
+    return torch.broadcast_tensors(torch.empty(()), *tensors)[0].shape
+
+
+def expands_to(value: Tensor, shape: torch.Size) -> bool:
+    pairs = zip(reversed(value.shape), reversed(shape), strict=False)
+    return value.dim() <= len(shape) and all(size in (1, whole) for size, whole in pairs)
+
+
+def _is_integer(dtype: torch.dtype) -> bool:
+    return not (dtype.is_floating_point or dtype.is_complex or dtype is torch.bool)
+
+
+def _lookups(name: str, args: tuple[Any, ...]) -> list[tuple[Tensor, int, int]]:
+    """The indices, the rows of their table, and the elements in a row."""
+    match name, args:
+        case "index", (table, indices):
+            pairs = [(index, dim) for dim, index in enumerate(indices) if index is not None]
+        case "embedding", (table, index, *_):
+            pairs = [(index, 0)]
+        case "index_select" | "gather" | "scatter", (table, dim, index, *_):
+            pairs = [(index, dim)]
+        case _:
+            return []
+    sizes = [(index, table.size(dim)) for index, dim in pairs if -table.dim() <= dim < table.dim()]
+    takes_rows = name not in ("gather", "scatter")
+    return [(index, rows, table.numel() // max(rows, 1) if takes_rows else 1) for index, rows in sizes]
+
+
+def _elements_to_come(name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> float:
+    """Of a result that can be much larger than the operands."""
+    if name in _SIZED:
+        return float(math.prod(args[0]))
+    if name in ("linspace", "logspace"):
+        return float(args[2])
+    if name == "arange":
+        start, end, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
+        step = (
+            math.trunc(step) or step if kwargs.get("dtype") is torch.int64 and math.isfinite(step) else step
+        )
+        return (end - start) / step if step and math.isfinite(end - start) else 0
+    if torch.Tag.pointwise in op.tags and len(tensors := tensors_in(args)) > 1:
+        return float(shape_together(tensors).numel())
+    return max((index.numel() * width for index, _, width in _lookups(name, args)), default=0)
+
+
+class Watch(AtenMode):
+    """A float outside an integer's range, which PyTorch leaves open, saturates or becomes `undefined_as`."""
+
+    def __init__(
+        self, room: float = math.inf, divides_by_zero: bool = False, undefined_as: int | None = None
+    ) -> None:
+        super().__init__()
+        self.room = room  # the most elements of any value
+        self.divides_by_zero = divides_by_zero  # as by one, for a run that is only to give shapes
+        self.undefined_as = undefined_as
+        self.met_undefined = False
+        self.lookups: list[tuple[Tensor, int]] = []  # indices, and their table's rows
+        self.zero_divisors: list[Tensor] = []  # the lanes of each division of integers
+
+    def claim(self, elements: float) -> None:
+        if elements > self.room:
+            raise TooLarge
+
+    def _as_integers(self, value: Tensor, dtype: torch.dtype) -> Tensor:
+        if not value.is_floating_point() or not _is_integer(dtype):
+            return value
+        limits, whole = torch.iinfo(dtype), value.double().trunc()
+        outside = ~((whole >= limits.min) & (whole < float(limits.max + 1)))
+        if not outside.any():
+            return value
+        self.met_undefined = True
+        inside = whole.masked_fill(outside, 0).to(dtype)
+        if self.undefined_as is not None:
+            return inside.masked_fill(outside, self.undefined_as)
+        return inside.masked_fill(outside & (whole > 0), limits.max).masked_fill(
+            outside & (whole < 0), limits.min
+        )
+
+    def _divide_integers(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The processor traps on the lowest integer over -1, which wraps to itself."""
+        dtype = torch.result_type(*args[:2])
+        dividend, divisor = (torch.as_tensor(value).to(dtype) for value in args[:2])
+        self.zero_divisors.append(divisor == 0)
+        as_one = (divisor == -1) & (dividend == torch.iinfo(dtype).min) & dtype.is_signed
+        as_one = as_one | (divisor == 0) if self.divides_by_zero else as_one
+        if not as_one.any():
+            return op(*args, **kwargs)
+        first = args[0] if op._schema.is_mutable else dividend
+        return op.overloadpacket(first, torch.where(as_one, 1, divisor), **kwargs)
+
+    def call(self, name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        self.lookups += [(index, rows) for index, rows, _ in _lookups(name, args)]
+        if self.room < math.inf:
+            self.claim(_elements_to_come(name, op, args, kwargs))
+        if name == "_to_copy":
+            args = (self._as_integers(args[0], kwargs.get("dtype") or args[0].dtype),)
+        elif name == "copy":
+            args = (args[0], self._as_integers(args[1], args[0].dtype), *args[2:])
+        is_whole = name in _DIVISIONS and (name != "div" or kwargs.get("rounding_mode"))
+        if is_whole and _is_integer(torch.result_type(*args[:2])):
+            return self._divide_integers(op, args, kwargs)
+        result = op(*args, **kwargs)
+        if isinstance(result, Tensor):
+            self.claim(result.numel())
+        return result
