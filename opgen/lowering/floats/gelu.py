@@ -67,14 +67,19 @@ def gelu_tanh(x: Value) -> Value:
     return rarely(bounded * (-1 / _UNIT) > _DEEP, _deep_gelu_tanh(x), x / (odds + (lost + 1)))
 
 
+def bell_over_tail(size: Value) -> Value:
+    """exp(-size^2 / 2) / Phi(-size), up to END_OF_TAILS. Its relative error grows with the size."""
+    start, slope = coefficients.SHORT_NORMAL_TAIL_WHOLE
+    bend = rational(size, coefficients.SHORT_NORMAL_TAIL, coefficients.SHORT_NORMAL_TAIL_DENOMINATOR)
+    return bend + start + size * slope
+
+
 def short_gelu(x: Value) -> Value:
     # Not the exact form's bound: a kernel has both forms, and what they share takes buffers from each.
     end = END_OF_TAILS - 0.5
     size = abs(minimum(x, end))
     bounded = minimum(size, end)
-    start, slope = coefficients.SHORT_NORMAL_TAIL_WHOLE
-    bend = rational(bounded, coefficients.SHORT_NORMAL_TAIL, coefficients.SHORT_NORMAL_TAIL_DENOMINATOR)
-    return maximum(x, -0.0) - size * (exp(bounded * bounded * -0.5) / (bend + start + bounded * slope))
+    return maximum(x, -0.0) - size * (exp(bounded * bounded * -0.5) / bell_over_tail(bounded))
 
 
 def short_gelu_tanh(x: Value) -> Value:

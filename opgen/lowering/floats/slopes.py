@@ -6,15 +6,10 @@ An infinite argument gives what PyTorch's backward does, which for most is NaN.
 import math
 
 from opgen.lowering.floats.activations import SATURATED
-from opgen.lowering.floats.coefficients import (
-    COS_PI,
-    NORMAL_NEAR_TAIL,
-    NORMAL_NEAR_TAIL_DENOMINATOR,
-    SINC_SLOPE,
-)
+from opgen.lowering.floats.coefficients import COS_PI, SINC_SLOPE
 from opgen.lowering.floats.error_functions import END_OF_TAILS
-from opgen.lowering.floats.gelu import CUBIC, LINEAR
-from opgen.lowering.floats.polynomials import polynomial, rational
+from opgen.lowering.floats.gelu import CUBIC, LINEAR, bell_over_tail
+from opgen.lowering.floats.polynomials import polynomial
 from opgen.lowering.floats.signs import negated_if_odd
 from opgen.lowering.floats.trigonometric import nearest_whole_and_rest
 from opgen.lowering.values import Value, equal, exp, minimum, to_int, where
@@ -52,7 +47,7 @@ def mish_slope(x: Value) -> Value:
 
 def gelu_slope(x: Value) -> Value:
     size = abs(x)
-    ratio = rational(minimum(size, END_OF_TAILS), NORMAL_NEAR_TAIL, NORMAL_NEAR_TAIL_DENOMINATOR)
+    ratio = 1 / bell_over_tail(minimum(size, END_OF_TAILS))
     at_negative = exp(x * x * -0.5) * (ratio - size * (1 / math.sqrt(2 * math.pi)))
     return where(x < 0, at_negative, 1 - at_negative)
 
