@@ -8,6 +8,7 @@ as any do.
 
 import functools
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +23,8 @@ Function = Callable[..., Any]
 
 _GET_DTYPE = vars(torch._C.TensorBase)["dtype"].__get__
 _BLIND_TO_DTYPES = frozenset("__get__ __set__ __len__ size dim numel requires_grad_ register_hook".split())
+# On the CPU, these read a second operand of one element before promotion has rounded it.
+_SCALINGS = re.compile(r"(__i?)?(mul|multiply|(true_?|floor_?)?div(ide)?)_*")
 _CASTS = frozenset("to type type_as float half bfloat16 double".split())
 
 
@@ -137,7 +140,12 @@ class Widening(TorchFunctionMode):  # type: ignore[misc]
         compares = result is torch.bool and name not in ("any", "all")
         common = result if is_asked else _promoted_float(tensors_in(given)) or (result if is_float else None)
 
+        second = args[1] if len(args) > 1 else kwargs.get("other")
+        is_scaling = _SCALINGS.fullmatch(name) and isinstance(second, Tensor) and second.numel() == 1
+
         def converted(value: Any) -> Any:
+            if is_scaling and value is second and is_float:
+                return value.to(torch.promote_types(value.dtype, torch.float32))
             if common is None or not (compares or common is result):
                 return value
             if compares and isinstance(value, int | float):

@@ -79,7 +79,8 @@ FORMULAS = {
     ),
     "rms_norm": (
         "(Tensor x, Tensor weight, float eps=1e-6) -> Tensor",
-        "h = x.float()\nh = h * torch.rsqrt(h.pow(2).mean(-1, keepdim=True) + eps)\nreturn weight * h.to(x.dtype)",
+        "h = x.float()\nh = h * torch.rsqrt(h.pow(2).mean(-1, keepdim=True) + eps)\n"
+        "return weight * h.to(x.dtype)",
         WEIGHTED,
     ),
     "gated_norm": (

@@ -21,14 +21,14 @@ def tensor(values, dtype=torch.float32):
     return torch.tensor(values, dtype=dtype)
 
 
-def expect(formula, written=(), results=1, grads=None, keys=None, **arguments):
+def expect(formula, written=(), grads=None, keys=None, **arguments):
     """The generator never reads these specs."""
 
     def declared(name, value):
         kind = "Tensor" if torch.is_tensor(value) else "Scalar"
         return f"Tensor({name}!) {name}" if name in written else f"{kind} {name}"
 
-    schema = f"op({', '.join(map(declared, arguments, arguments.values()))}) -> ({', '.join(['Tensor'] * results)})"
+    schema = f"op({', '.join(map(declared, arguments, arguments.values()))}) -> Tensor"
     problems = []
     loaded = load_spec(Source("op.yaml", spec(schema, formula, **(keys or {}))), problems)
     assert not problems
@@ -74,6 +74,8 @@ def test_meanings(formula, right):
     ("formula", "x", "y", "dtype", "right"),
     [
         ("x + y", tensor([1001], torch.int64), tensor([-1000], BF16), BF16, 0),
+        ("x * y - 1000", tensor([1], BF16), tensor([1001], torch.int64), BF16, 1),
+        ("y * x - 1000", tensor([1], BF16), tensor([1001], torch.int64), BF16, 0),
         ("x + y - x", tensor([2048], HALF), tensor([1], HALF), HALF, 1),
         ("(x + y).to(x.dtype) - x", tensor([2048], HALF), tensor([1], HALF), HALF, 0),
         ("(x + y).float() - x", tensor([2048], HALF), tensor([1], HALF), torch.float32, 1),
