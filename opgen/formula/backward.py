@@ -23,12 +23,12 @@ def unused_name(name: str, arguments: tuple[Argument, ...]) -> str:
 def _written_gradients(
     path: Path, formulas: Mapping[str, Formula], results: tuple[Node, ...], grads: list[Node]
 ) -> dict[int, Node]:
-    names = {"grad": grads[0], "result": results[0]}
     found = {}
     for position, argument in enumerate(path.spec.schema.arguments):
         is_given = path.context.decisions.get(graph.presence(position), True)
         if is_given and (formula := formulas.get(argument.name)):
-            returned = path.reader(formula).run(formula.body, {**names, **path.arguments()})
+            names = {"grad": grads[0], "result": results[0], **path.arguments()}
+            returned = path.reader(formula).run(formula.body, names)
             if returned and isinstance(returned.value, Node):
                 found[position] = returned.value
             elif not path.problems:
@@ -38,6 +38,24 @@ def _written_gradients(
     return found
 
 
+def _left_out(forward: Operator) -> list[int]:
+    """The tensors that may be floats, and have no gradient formula."""
+    spec = forward.spec
+    return [
+        at
+        for at, argument in enumerate(forward.arguments)
+        if argument.is_tensor
+        and argument.name not in spec.gradients
+        and FLOATS.intersection(spec.arg_dtypes.get(argument.name, spec.dtypes))
+    ]
+
+
+def _is_zero(value: Node) -> bool:
+    while value.role in (Role.PROMOTE, Role.COPY, Role.CAST):
+        (value,) = value.operands
+    return value.constant == 0
+
+
 def _gradients(
     path: Path, formula: Formula, written: Mapping[str, Formula], forward: Operator
 ) -> tuple[Node, ...]:
@@ -45,7 +63,7 @@ def _gradients(
 
     A staged formula is differentiated later, stage by stage. So it gets stand-ins, and then its results.
     """
-    arguments, outputs = path.spec.schema.arguments, forward.result_count
+    arguments, outputs, context = path.spec.schema.arguments, forward.result_count, path.context
     # The formula is right for the listed dtypes. A fault now means that this path takes no floats.
     trial = replace(path, problems=[])
     if not (results := trial.results(formula)) or trial.problems:
@@ -55,20 +73,29 @@ def _gradients(
         for at in range(outputs)
     ]
     is_given = [graph.query(Query("number", len(arguments) + outputs + at), BOOL) for at in range(outputs)]
+    derives = not written or bool(_left_out(forward))
     totals: dict[int, Node] = {}
-    if written:
-        totals = _written_gradients(path, written, results, grads)
-    elif not forward.is_staged:
+    if derives and not forward.is_staged:
         found = gradient.differentiate(path.reader(formula), results, grads, is_given, gradient.Narrowness())
         totals = {tensor.detail: total for tensor, total in found.items()}
+    # The forward call has made every check so far.
+    context.requirements.clear()
+    context.checks.clear()
+    own = _written_gradients(path, written, results, grads)
+    totals |= own
 
     def finished(at: int) -> Node:
-        shape = frozenset([at]) if forward.is_staged else graph.tensors_of(grads)
-        typed = Typed(floating(path.tensor(at).typed), shape)
-        return graph.converted(Role.COPY, totals.get(at, graph.constant(0)), typed)
+        total = totals.get(at, graph.constant(0))
+        # Spread over the result's shape, a formula's value would be summed once for each repeat.
+        keeps_shape = forward.is_staged or (at in own and not _is_zero(total) and not spans_result(total))
+        shape = frozenset([at]) if keeps_shape else graph.tensors_of(grads)
+        return graph.converted(Role.COPY, total, Typed(floating(path.tensor(at).typed), shape))
+
+    def spans_result(value: Node) -> bool:
+        return grads[0].tensors <= value.tensors or results[0].tensors <= value.tensors
 
     gradients = tuple(finished(at) for at, argument in enumerate(arguments) if argument.is_tensor)
-    return gradients + results if forward.is_staged and not written else gradients
+    return gradients + results if forward.is_staged and derives else gradients
 
 
 def _arguments(forward: Operator) -> tuple[Argument, ...]:
@@ -100,6 +127,10 @@ def derive_backward(forward: Operator, formula: Formula, problems: list[Problem]
     if spec.gradients and not problems and (outputs > 1 or not can_have_one):
         message = "gradient formulas are for operators with one float result that write no argument"
         problems.append(Problem(next(iter(spec.gradients.values())).span, message, "use auto or none"))
+    if spec.gradients and spec.custom and not spec.custom.has_formula and (missing := _left_out(forward)):
+        name = forward.arguments[missing[0]].name
+        message = f"'{name}' has no gradient formula, and there is no 'compute' to derive one from"
+        problems.append(Problem(next(iter(spec.gradients.values())).span, message, f"add one, or {name}: 0"))
     written = {
         name: parsed for name, text in spec.gradients.items() if (parsed := parse_noting(text, problems))
     }
@@ -109,13 +140,15 @@ def derive_backward(forward: Operator, formula: Formula, problems: list[Problem]
         spec, listed, forward.slots, problems, lambda p: _gradients(p, formula, written, forward)
     )
     count = sum(argument.is_tensor for argument in forward.arguments)
-    # The forward call has made every check.
     branches = tuple(
-        replace(b, results=b.results[:count], differentiated=b.results[count:], requirements=(), checks=())
-        for b, _ in explored
+        replace(b, results=b.results[:count], differentiated=b.results[count:]) for b, _ in explored
     )
     if all(branch.refusal for branch in branches):
         return None
-    is_staged = forward.is_staged or not all(branch.is_pointwise for branch in branches)
+    # A pointwise kernel stores every gradient in the shape of the one that comes in.
+    is_staged = forward.is_staged or not all(
+        branch.is_pointwise and all(len(forward.arguments) in result.tensors for result in branch.results)
+        for branch in branches
+    )
     name = f"{spec.name}_backward"
     return replace(forward, name=name, arguments=_arguments(forward), branches=branches, is_staged=is_staged)

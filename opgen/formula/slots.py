@@ -110,6 +110,11 @@ class Slots:
             slot = self[slot].parent
         return slot
 
+    def owner(self, slot: int) -> int:
+        """Its root or, behind a lookup, the table."""
+        root = self.root(slot)
+        return self.root(self[root].parent) if self.op(root) is Derive.LOOKUP else root
+
     def is_narrowed(self, slot: int) -> bool:
         return self.op(slot) is Derive.NARROW or (
             self.op(slot) in VIEWS and self.is_narrowed(self[slot].parent)

@@ -1,15 +1,15 @@
 """The gradient of a stage: a stage that reads the same views, and deposits a share on each."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from opgen.dtypes import Dtype
 from opgen.formula import gradient, graph
 from opgen.formula.dtype_rules import BOOL, Typed, fixed
 from opgen.formula.graph import Node, Query, Role
 from opgen.formula.interpreter import Interpreter
-from opgen.formula.slots import Derive
+from opgen.formula.slots import Derive, Slots
 from opgen.graphs import in_dependency_order
-from opgen.stages.grouping import numbered
+from opgen.stages.grouping import grouped, numbered
 from opgen.stages.model import Leaf, Part, Stage, Write
 from opgen.stages.rewriting import everywhere, rebuilt, transformed
 
@@ -17,13 +17,15 @@ _FLOAT32 = fixed(Dtype.FLOAT32)
 
 
 def _narrow_nodes(values: Sequence[Node]) -> set[Node]:
+    """What is made of numbers alone, as ones(n) is, leaves a narrow value narrow."""
     narrow: set[Node] = set()
+    varying: set[Node] = set()
     for node in in_dependency_order(values, lambda node: node.operands):
-        tensors = [operand for operand in node.operands if not operand.on_host]
-        if node.role is Role.TENSOR:
-            narrow |= {node} if node.detail.narrow else set()
-        elif node.role is Role.REDUCE or (tensors and narrow.issuperset(tensors)):
-            narrow.add(node)
+        tensors = varying.intersection(node.operands)
+        if tensors or node.role in (Role.TENSOR, Role.REDUCE):
+            varying.add(node)
+            is_narrow = node.detail.narrow if node.role is Role.TENSOR else tensors <= narrow
+            narrow |= {node} if is_narrow or node.role is Role.REDUCE else set()
     return narrow
 
 
@@ -33,9 +35,14 @@ def _as_leaf(node: Node) -> Node:
     return rebuilt(node, (), detail=Leaf(node.detail)) if is_new else node
 
 
-def reversed_stage(interpreter: Interpreter, writes: Sequence[Write]) -> Stage | None:
+def _takes_share(slots: Slots, leaf: Node, owners: Container[int]) -> bool:
+    return gradient.may_have_gradient(leaf) and slots.owner(leaf.detail.slot) in owners
+
+
+def _reversed_stage(
+    interpreter: Interpreter, writes: Sequence[Write], owners: Container[int]
+) -> Stage | None:
     slots = interpreter.context.slots
-    writes = [write for write in writes if gradient.may_have_gradient(write.value)]
     values = [write.value for write in writes]
     seeds = [Leaf(slots.add(Derive.GRADIENT, write.slot), write.narrow) for write in writes]
     grads = [
@@ -48,7 +55,8 @@ def reversed_stage(interpreter: Interpreter, writes: Sequence[Write]) -> Stage |
         {at for at, write in enumerate(writes) if write.narrow},
         next((write.reduced for write in writes if write.reduced), 0),
     )
-    shares = gradient.differentiate(interpreter, values, grads, is_given, narrowness)
+    found = gradient.differentiate(interpreter, values, grads, is_given, narrowness)
+    shares = {leaf: share for leaf, share in found.items() if _takes_share(slots, leaf, owners)}
     deposits = [
         Write(
             transformed([graph.shaped(Role.COPY, None, [share], Typed(_FLOAT32, leaf.tensors))], _as_leaf)[0],
@@ -65,3 +73,17 @@ def reversed_stage(interpreter: Interpreter, writes: Sequence[Write]) -> Stage |
         outputs = tuple(index for index, leaf in enumerate(shares) if leaf in own)
         parts.append(Part(write.domain, write.reduced, outputs, seed=at))
     return numbered(deposits, parts, seeds) if deposits else None
+
+
+def reversed_stages(
+    interpreter: Interpreter, writes: Sequence[Write], arguments: Iterable[int]
+) -> list[Stage]:
+    """Those that take the results' gradients back to these arguments."""
+    slots, owners, on_the_way = interpreter.context.slots, set(arguments), set[Write]()
+    for write in writes:
+        leaves = everywhere([write.value], Role.TENSOR)
+        if gradient.may_have_gradient(write.value) and any(_takes_share(slots, n, owners) for n in leaves):
+            owners.add(slots.root(write.slot))
+            on_the_way.add(write)
+    groups = ([write for write in group if write in on_the_way] for group in grouped(slots, writes)[::-1])
+    return [stage for group in groups if (stage := _reversed_stage(interpreter, group, owners))]

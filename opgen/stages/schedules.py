@@ -1,68 +1,76 @@
 """A branch's schedules: one that hopes for shapes that agree, and one for all other calls."""
 
+from collections.abc import Mapping
+
 from opgen.formula import graph
 from opgen.formula.context import Context
 from opgen.formula.dtype_rules import Typed
 from opgen.formula.graph import Node, Role
 from opgen.formula.interpreter import Interpreter
 from opgen.formula.operator import Branch, Operator
-from opgen.formula.slots import Derive
+from opgen.formula.slots import Derive, Slots
 from opgen.formula.syntax import Formula, room_to_recurse
 from opgen.spec.source import Problem, SpecError
 from opgen.stages.draft import Draft
-from opgen.stages.grouping import forward_stages, grouped, needed_for, storages_used
+from opgen.stages.grouping import forward_stages, needed_for, storages_used
 from opgen.stages.model import MAX_TENSORS, Schedule, Stage, Write
-from opgen.stages.reverse import reversed_stage
+from opgen.stages.reverse import reversed_stages
 from opgen.stages.unviewing import MAX_APPLIED_VIEWS, TooManyViews, Unviewer
 
 
-def _write_results(draft: Draft, results: tuple[Node, ...]) -> list[Write]:
+def _write_results(unviewer: Unviewer, draft: Draft, results: tuple[Node, ...]) -> list[Write]:
     slots = draft.slots
     destinations = [
         slots.add(Derive.RESULT, slots.shape(result.tensors), graph.constant(at))
         for at, result in enumerate(results)
     ]
-    Unviewer(draft).write(list(results), destinations)
+    unviewer.write(list(results), destinations)
     return needed_for(slots, draft.writes, destinations)
 
 
-def _written_gradients(draft: Draft, operator: Operator, branch: Branch) -> list[Stage]:
-    slots = draft.slots
-    tensors = [at for at, argument in enumerate(operator.spec.schema.arguments) if argument.is_tensor]
-    given = [
-        (at, result)
+def _deposit(unviewer: Unviewer, slots: Slots, gradients: Mapping[int, Node]) -> None:
+    """Each is broadcast with its argument, and summed to that one's shape."""
+    destinations = [
+        slots.add(Derive.EXPAND, at, slots.shape(value.tensors | {at})) for at, value in gradients.items()
+    ]
+    values = [
+        graph.converted(Role.COPY, value, Typed(value.dtype, frozenset([at])))
+        for at, value in gradients.items()
+    ]
+    unviewer.write(values, destinations, deposits=True)
+
+
+def _gradient_stages(draft: Draft, operator: Operator, branch: Branch) -> list[Stage]:
+    """First the temporaries again, and the gradients that have formulas. Then the stages run backwards."""
+    slots, spec, unviewer = draft.slots, operator.spec, Unviewer(draft)
+    tensors = [at for at, argument in enumerate(spec.schema.arguments) if argument.is_tensor]
+    given = {
+        at: result
         for at, result in zip(tensors, branch.results, strict=True)
         if dict(branch.conditions).get(graph.presence(at), True)
-    ]
-    destinations = [slots.add(Derive.EXPAND, at, slots.shape(result.tensors | {at})) for at, result in given]
-    values = [
-        graph.converted(Role.COPY, result, Typed(result.dtype, frozenset([at]))) for at, result in given
-    ]
-    Unviewer(draft).write(values, destinations, deposits=True)
-    return forward_stages(slots, needed_for(slots, draft.writes, ()))
-
-
-def _derived_gradients(draft: Draft, operator: Operator, branch: Branch) -> list[Stage]:
-    """The temporaries are computed again, and then the stages run backwards."""
-    slots, spec = draft.slots, operator.spec
-    writes = _write_results(draft, branch.differentiated)
+    }
+    derived = {
+        at for at in given if branch.differentiated and operator.arguments[at].name not in spec.gradients
+    }
     assert branch.promoter
     interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
-    backward = [
-        stage for group in grouped(slots, writes)[::-1] if (stage := reversed_stage(interpreter, group))
+    backward = reversed_stages(interpreter, _write_results(unviewer, draft, branch.differentiated), derived)
+    # A kernel needs a stage. If no gradient reaches any argument, the stand-ins serve: they are zeros.
+    known = {at: value for at, value in given.items() if at not in derived}
+    _deposit(unviewer, slots, known if known or backward else given)
+    return [
+        *forward_stages(slots, needed_for(slots, draft.writes, storages_used(slots, backward))),
+        *backward,
     ]
-    return [*forward_stages(slots, needed_for(slots, writes, storages_used(slots, backward))), *backward]
 
 
 def _schedule(operator: Operator, branch: Branch, is_hopeful: bool) -> Schedule:
     operator.slots.take_asked()
     draft = Draft(operator.slots, is_hopeful)
-    if not operator.is_backward:
-        stages = forward_stages(operator.slots, _write_results(draft, branch.results))
-    elif branch.differentiated:
-        stages = _derived_gradients(draft, operator, branch)
+    if operator.is_backward:
+        stages = _gradient_stages(draft, operator, branch)
     else:
-        stages = _written_gradients(draft, operator, branch)
+        stages = forward_stages(operator.slots, _write_results(Unviewer(draft), draft, branch.results))
     if any(max(len(stage.inputs), len(stage.outputs)) > MAX_TENSORS for stage in stages):
         message = f"one kernel would read or write more than the limit of {MAX_TENSORS} views"
         raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator"))
