@@ -157,7 +157,10 @@ class _BodyWriter(VectorWriter):
 
 def _lines(branch: Branch, members: _Members) -> list[str]:
     assumption = Assumption(members.routine.program.assumption.floats, wide=False)
-    writer = _BodyWriter(allocate(lower_as(branch, assumption, members.operator.spec.fast)[0]), members)
+    program, _ = lower_as(branch, assumption, members.operator.spec.fast)
+    if program.host_checks:  # a body has no host code
+        raise _Unwritable
+    writer = _BodyWriter(allocate(program), members)
     statements = [line.replace("tile.CompareCount()", "tile.compare_count") for line in writer.statements()]
     return [*writer.prologue, *statements]
 

@@ -63,6 +63,8 @@ def own(profile_file, exhaustive):
         )
     )
     files["starter.h"] = body.text
+    files["quotient.yaml"], body = with_custom_body(NewOperator("quotient", "x // y", dtypes="int32"))
+    files["quotient.h"] = body.text
     traced = from_torch("own_references:rms_norm", NewOperator("traced", dtypes="float16"), root)
     files["traced.yaml"] = spec_text(traced) + "backward: none\n"
     if exhaustive and VENDORS_SQRT.is_file():  # it takes long to compile
@@ -112,6 +114,13 @@ def test_a_fault_names_the_users_file_and_line(own):
 def test_what_a_body_cannot_take_is_refused(own, call, message):
     with pytest.raises(RuntimeError, match=message):
         call(own.ops, torch.ones(4).npu())
+
+
+def test_a_starter_stops_at_a_divisor_of_zero(own):
+    x = torch.tensor([5, -7], dtype=torch.int32).npu()
+    assert own.ops.quotient(x, torch.full_like(x, 2)).tolist() == [2, -4]
+    with pytest.raises(RuntimeError, match=r"quotient\.h:\d+: .*Trap"):
+        own.ops.quotient(x, x - 5).cpu()
 
 
 def test_the_longest_rows_take_one_buffer(own):

@@ -1,7 +1,5 @@
 """Operators from --from-torch, against the functions that they were traced from."""
 
-from pkgutil import resolve_name
-
 import pytest
 import torch
 from converting import with_gradients
@@ -29,11 +27,13 @@ def traced(build_package, tmp_path_factory):
         new = NewOperator(name, dtypes="float32" if has_floats else None)
         return from_torch(f"{with_gradients.__name__}:{name}", new, tmp_path_factory.getbasetemp())
 
-    operators = {name: convert(name) for name in CALLS}
-    package = build_package("traced_ops", [spec_text(new) for new in operators.values()])
-    return {
-        name: (getattr(package.ops, name), resolve_name(new.reference)) for name, new in operators.items()
-    }
+    return build_package("traced_ops", [spec_text(convert(name)) for name in CALLS])
+
+
+def _pair(traced, name):
+    """The operator, and its function."""
+    function = getattr(with_gradients, name)
+    return getattr(traced.ops, name), getattr(function, "apply", function)
 
 
 def _results(function, arguments, device):
@@ -55,8 +55,14 @@ def _results(function, arguments, device):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_values_dtypes_and_gradients(traced, name):
-    operator, function = traced[name]
+    operator, function = _pair(traced, name)
     torch.testing.assert_close(_results(operator, CALLS[name], "npu"), _results(function, CALLS[name], "cpu"))
+
+
+@pytest.mark.parametrize("name", ["round_through", "Swish", "gated", "causal"])
+def test_the_spec_passes_opgen_test_as_it_is_written(traced, name):
+    outcome = traced.run_cases(name)
+    assert outcome.failures == [] and outcome.passed > 0
 
 
 def _zeros_like(x):
@@ -75,5 +81,5 @@ def _zeros_like(x):
 )
 @pytest.mark.filterwarnings("ignore:There is a performance drop")
 def test_lazy_tensors_reach_an_operator_as_values(traced, call):
-    operator, function = traced["nested"]
+    operator, function = _pair(traced, "nested")
     torch.testing.assert_close(call(operator, X.npu()).cpu(), call(function, X.clone()) + torch.zeros(()))

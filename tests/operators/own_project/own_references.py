@@ -5,7 +5,7 @@ import torch
 
 def quantise(x, scale, bias, offset, positions):
     y = x * (1 / scale) if bias is None else x * (1 / scale) + bias
-    return y.clamp(-100, 100).floor(), y > 0, (positions + offset).expand(y.shape)
+    return y.clamp(-100, 100).floor().to(torch.int8), y > 0, (positions + offset).expand(y.shape)
 
 
 def running_sum(x, weight, first):
