@@ -96,7 +96,7 @@ def test_a_bad_custom_key_is_refused(lines, message):
 
 def test_a_body_without_a_formula_can_have_written_gradients():
     (without,) = plan(HEAD + "custom: op.h", files=BODY)
-    (written,) = plan(HEAD + "custom: op.h\nbackward: {x: grad * k}", files=BODY)
+    (written,) = plan(HEAD + "custom: op.h\nbackward: {x: grad * k, w: 0}", files=BODY)
     assert without.operator.backward is None
     assert written.kernels[1].instances[0].routine.steps
 
