@@ -7,49 +7,38 @@ import operator
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from opgen.dtypes import Dtype
 from opgen.formula.graph import Node, Query, Role
 from opgen.graphs import in_dependency_order
 from opgen.lowering.instructions import Kind
 from opgen.lowering.integers import is_nonzero
-from opgen.lowering.integers.division import DIVISIONS, zero_divisor_test
-from opgen.lowering.integers.either_width import is_negative
-from opgen.lowering.lanes import Converter, has_dtype, host_number
+from opgen.lowering.integers.division import DIVISIONS
+from opgen.lowering.integers.either_width import is_negative, low_word
+from opgen.lowering.lanes import Converter, host_number
 from opgen.lowering.program import Check
-from opgen.lowering.values import Guard, Value
+from opgen.lowering.values import Value, spread
 
 ZERO_DIVISOR = "integer division by zero"
 CLASS_OUT_OF_RANGE = "class out of range"
 
 
-def _at_run_time(guard: Guard) -> Guard | None:
-    """Without what is known already. None if it never holds."""
-    if any(condition.constant is (not holds) for condition, holds in guard):
-        return None
-    return tuple(pair for pair in guard if pair[0].constant is None)
-
-
-def _check(message: str, failed: Value, guard: Guard, *tests: tuple[Guard, Value]) -> Iterator[Check]:
-    live = [(own, test) for under, test in tests if (own := _at_run_time(under)) is not None]
-    if failed.constant is not False and (left := _at_run_time(guard)) is not None:
-        yield Check(message, failed, left, () if failed.uniform else tuple(live), ())
+def _check(message: str, failed: Value, *conditions: tuple[Value, bool]) -> Iterator[Check]:
+    """None if it is known never to fail."""
+    if all(test.constant is not (not holds) for test, holds in (*conditions, (failed, True))):
+        yield Check(message, failed, tuple(pair for pair in conditions if pair[0].constant is None), ())
 
 
 def _divisor_checks(to: Converter, node: Node, may_be_numbers: Collection[int]) -> Iterator[Check]:
-    name, dtype, divisor = node.detail.name.lstrip("_"), node.common, node.operands[1]
+    dtype, divisor = node.common, node.operands[1]
     a, b = (to.integer(operand, dtype, exact=True) for operand in node.operands)
-    guard = ((to.is_float(dtype), False),)
-    tests = [zero_divisor_test(name, a, b, is_short=False)]
-    if not to.is_wide(dtype):
-        is_int32 = has_dtype(dtype, Dtype.INT32)
-        short = zero_divisor_test(name, a, b, is_short=True)
-        tests = [(((is_int32, True),), tests[0][1]), (((is_int32, False),), short[1])]
-    yield from _check(ZERO_DIVISOR, ~is_nonzero(b), guard, *tests)
+    in_integers, is_zero = (to.is_float(dtype), False), ~is_nonzero(b)
+    # A row's own divisor counts only if the row has a dividend.
+    is_wide = not (a.uniform or low_word(a).narrow)
+    yield from _check(ZERO_DIVISOR, spread(is_zero) if is_wide else is_zero, in_integers)
     if divisor.role is Role.TENSOR and divisor.detail in may_be_numbers and not b.uniform:
         as_number = Converter(replace(to.assumption, numbers=(divisor.detail,)))
         is_number = host_number(Query("is_number", divisor.detail), Kind.MASK)
         is_zero = ~is_nonzero(as_number.integer(divisor, dtype, exact=True))
-        yield from _check(ZERO_DIVISOR, is_zero, (*guard, (is_number, True)))
+        yield from _check(ZERO_DIVISOR, is_zero, in_integers, (is_number, True))
 
 
 def _class_checks(to: Converter, node: Node) -> Iterator[Check]:
@@ -59,7 +48,7 @@ def _class_checks(to: Converter, node: Node) -> Iterator[Check]:
     else:
         number, limit = (to.integer(operand, node.common, exact=True) for operand in node.operands)
         failed = is_negative(number) | operator.ge(number, limit)
-    yield from _check(CLASS_OUT_OF_RANGE, failed, (), ((), failed))
+    yield from _check(CLASS_OUT_OF_RANGE, failed)
 
 
 def _checks_of(to: Converter, node: Node, may_be_numbers: Collection[int]) -> Iterator[Check]:

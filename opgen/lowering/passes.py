@@ -112,9 +112,9 @@ def _in_passes(branch: Branch, stage: Stage, assumption: Assumption, fast: bool)
 
     def first_pass(check: Check) -> int:
         """That can make it. Narrow values are whole only after the last."""
-        if all(test.narrow for _, test in check.tile_tests):
+        if check.failed.narrow:
             return len(passes)
-        return max((earlier.depth + 1 for earlier in accumulator.read_by(check.values)), default=0)
+        return max((earlier.depth + 1 for earlier in accumulator.read_by([check.failed])), default=0)
 
     programs = []
     for depth, accumulations in enumerate(passes):

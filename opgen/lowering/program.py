@@ -65,27 +65,12 @@ class Check:
     message: str
     failed: Value  # a mask
     conditions: Guard  # the host decides them
-    # What a routine on whole tiles tests in place of `failed`, since reducing a mask is slow.
-    tile_tests: tuple[tuple[Guard, Value], ...]
     results: tuple[int, ...]  # those that follow from the values
     stored: Value | None = None  # whether a launch stores any of those
 
     @property
     def guard(self) -> Guard:
         return self.conditions if self.stored is None else ((self.stored, True), *self.conditions)
-
-    @property
-    def values(self) -> list[Value]:
-        """Those that take instructions."""
-        tested = (v for guard, test in self.tile_tests for v in (*dict(guard), test))
-        return [value for value in (self.failed, *tested) if not value.uniform]
-
-    def reading(self, new: Mapping[Value, Value]) -> "Check":
-        def renewed(guard: Guard) -> Guard:
-            return tuple((new.get(condition, condition), holds) for condition, holds in guard)
-
-        tests = tuple((renewed(guard), new.get(test, test)) for guard, test in self.tile_tests)
-        return replace(self, failed=new.get(self.failed, self.failed), tile_tests=tests)
 
 
 @dataclass(frozen=True)
@@ -125,7 +110,7 @@ class Program:
     @property
     def roots(self) -> list[Value]:
         """All that a kernel must compute."""
-        return [*self.planes, *(value for check in self.checks for value in check.values)]
+        return [*self.planes, *(check.failed for check in self.kernel_checks)]
 
     @property
     def is_mixed(self) -> bool:
@@ -134,7 +119,8 @@ class Program:
     def storing(self, new: Mapping[Value, Value]) -> "Program":
         """With the new form of each root."""
         stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in self.stores)
-        return replace(self, stores=tuple(stores), checks=tuple(check.reading(new) for check in self.checks))
+        checks = (replace(check, failed=new.get(check.failed, check.failed)) for check in self.checks)
+        return replace(self, stores=tuple(stores), checks=tuple(checks))
 
     def checking_for(self, is_stored: Callable[[int], Value]) -> "Program":
         """For launches that leave results out, and with them the inputs that only those read."""

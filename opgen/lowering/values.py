@@ -307,11 +307,6 @@ def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     return instruction(Op.CHOOSE if condition.uniform else Op.SELECT, a.kind, condition, a, b)
 
 
-def any_lane(condition: Value) -> Value:
-    """Whether it holds anywhere in the tile."""
-    return instruction(Op.ANY, Kind.MASK, where(condition, 1.0, 0.0))
-
-
 def rarely(condition: Value, slow: Value, fast: Value) -> Value:
     """where(), for a condition that most tiles meet in no lane: those skip the work behind `slow`.
 
@@ -320,4 +315,5 @@ def rarely(condition: Value, slow: Value, fast: Value) -> Value:
     mixed = where(condition, slow, fast)
     if condition.uniform or fast.kind is Kind.MASK:
         return mixed
-    return instruction(Op.CHOOSE, fast.kind, any_lane(condition), mixed, fast)
+    in_this_tile = instruction(Op.ANY, Kind.MASK, where(condition, 1.0, 0.0))
+    return instruction(Op.CHOOSE, fast.kind, in_this_tile, mixed, fast)

@@ -110,9 +110,11 @@ class _Allocator:
         return Step(step.op, self._placed(target), sources, step.guard, step.detail, scratch, target.narrow)
 
 
-def allocate(program: Program, keeps_inputs_apart: bool = False, compounds: bool = True) -> Routine:
+def allocate(
+    program: Program, keeps_inputs_apart: bool = False, compounds: bool = True, has_padding: bool = False
+) -> Routine:
     """Without `compounds`, a value has the same bits in every routine that computes it, on any chip."""
-    virtual = virtual_routine(program)
+    virtual = virtual_routine(program, has_padding)
     virtual = without_copies(with_compounds(virtual, keeps_inputs_apart) if compounds else virtual)
     planes = input_planes(program.roots)
     allocator = _Allocator(virtual, planes, keeps_inputs_apart)

@@ -37,6 +37,11 @@ class LoopRoutine(Routine):
     # For a tile in which a path has seen a rare lane. What the last of the two sees has failed a check.
     redo: Path | None = None
 
+    @property
+    def checks_after_copy(self) -> bool:
+        """If no result depends on what a loop has seen, the copy out need not wait for the scalar unit."""
+        return not self.redo and all(path.watches for path in self.paths)
+
 
 def _tasks(variant: Variant) -> list[Task]:
     ends: dict[Value, list[Task]] = defaultdict(list)

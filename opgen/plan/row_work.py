@@ -15,7 +15,7 @@ from opgen.plan.steps import Buffer, Move, Routine, Space, Step
 AT_END = 0xFFFF
 _HALF_RATE = (Op.DIV, Op.SQRT, Op.EXP, Op.LOG)
 # In the start-ups of a plain instruction, where that is not one.
-_STARTS: dict[Op | Move, int] = {Op.FOLD: 11, Op.SPREAD: 4, Op.ANY: 8, Op.SELECT: 3}
+_STARTS: dict[Op | Move, int] = {Op.FOLD: 11, Op.SPREAD: 4, Op.ANY: 8, Op.TRAP: 0, Op.SELECT: 3}
 # The steps that read or write each buffer.
 _Uses = dict[tuple[Space, int], list[int]]
 
@@ -97,7 +97,7 @@ def _cycles(step: Step) -> int:
         )
     if step.detail == ROUGH_MEAN:
         return 0
-    if step.op is not Op.FOLD and (step.narrow or step.op in (Op.CHOOSE, Op.NARROW)):
+    if step.op is not Op.FOLD and (step.narrow or step.op in (Op.CHOOSE, Op.NARROW, Op.TRAP)):
         return 0
     return 2 if step.op in _HALF_RATE or step.detail == SQUARES else 1
 

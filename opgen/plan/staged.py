@@ -44,9 +44,12 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
         if kernel.arch.flushes_subnormals:
             program = keep_subnormals(program)
         if kernel.style is REG:
-            return fuse(allocate(program, compounds=False))
+            return fuse(allocate(program, compounds=False, has_padding=True))
         return allocate(
-            with_fewer_planes(program, strided_ops(kernel.arch)), keeps_inputs_apart=True, compounds=compounds
+            with_fewer_planes(program, strided_ops(kernel.arch)),
+            keeps_inputs_apart=True,
+            compounds=compounds,
+            has_padding=True,
         )
 
     def instance(stage: Stage, programs: StagePrograms) -> StageInstance:

@@ -52,7 +52,7 @@ class Buffer:
 @dataclass(frozen=True)
 class Step:
     op: Op | Move
-    target: Buffer | Value  # a Value for the condition that ANY gives
+    target: Buffer | Value  # a Value for the condition that ANY gives, or TRAP tests
     sources: tuple[Buffer | Value, ...]  # a Value is a scalar
     guard: Guard
     detail: Any = None

@@ -65,7 +65,7 @@ def _takes_scalar(value: Value, position: int) -> bool:
     return position in _SCALAR_POSITIONS.get(value.op, ())
 
 
-def virtual_routine(program: Program) -> VirtualRoutine:
+def virtual_routine(program: Program, has_padding: bool) -> VirtualRoutine:
     steps: list[VirtualStep] = []
 
     def moved(op: Move, source: Virtual | Value, guard: Guard, narrow: bool) -> Virtual:
@@ -73,15 +73,11 @@ def virtual_routine(program: Program) -> VirtualRoutine:
         steps.append(VirtualStep(op, target, (source,), guard))
         return target
 
-    traps = [
-        (check.message, (*check.guard, *guard, (exact_test(mask), True)))
-        for check in program.kernel_checks
-        for guard, mask in check.tile_tests
-    ]
-    roots = [*program.planes, *(condition for _, guard in traps for condition, _ in guard)]
+    # The scalar unit reads a mask while the vector unit goes on, but cannot tell a row's padding in it.
+    checks = [(c, exact_test(c.failed) if has_padding else c.failed) for c in program.kernel_checks]
+    roots = [*program.planes, *(test for _, test in checks)]
     new = dict(zip(roots, for_tiles(roots), strict=True))
-    traps = [(message, tuple((new[test], holds) for test, holds in guard)) for message, guard in traps]
-    tests = [(test, guard[:at]) for _, guard in traps for at, (test, _) in enumerate(guard)]
+    tests = [(new[test], check.guard) for check, test in checks]
     stores = [
         (new[plane], () if store.condition is None else ((store.condition, True),), store.narrow)
         for store in program.stores
@@ -102,7 +98,9 @@ def virtual_routine(program: Program) -> VirtualRoutine:
                 sources.append(_virtual(operand))
         target = value if value.op is Op.ANY else _virtual(value)
         steps.append(VirtualStep(value.op, target, tuple(sources), guard, value.detail))
-    steps += [VirtualStep(Op.TRAP, guard[-1][0], (), guard, message) for message, guard in traps]
+    for (check, _), (test, guard) in zip(checks, tests, strict=True):
+        source = test if has_padding else _virtual(test)
+        steps.append(VirtualStep(Op.TRAP, test, (source,), guard, check.message))
 
     # A store may convert its buffer in place, so each needs one of its own.
     finals: list[Virtual] = []

@@ -35,6 +35,8 @@ def _host_decided(guard: Guard) -> Guard:
 
 def executed(step: Step) -> Iterator[tuple[Guard, tuple[Buffer, ...]]]:
     """Each instruction that the step may be, with its condition and the buffers that it reads."""
+    if step.op is Op.TRAP:  # it is the scalar unit's
+        return
     if step.op is not Op.CHOOSE:
         yield step.guard, tuple(source for source in step.sources if isinstance(source, Buffer))
         return

@@ -131,6 +131,12 @@ class VectorWriter:
     def calls_for(self, step: Step) -> list[str]:
         return [self.call(step)]
 
+    def _trap(self, step: Step) -> list[str]:
+        test = self.name(step.sources[0])
+        if isinstance(step.sources[0], Buffer):
+            test = f"opgen::AnyBitSet({test}, count)"
+        return [f"if ({test}) {{", f"    {trap([step.detail])}", "}"]
+
     def _calls_before(self) -> dict[int, str]:
         """By the number of the step. They stand outside every guard."""
         return {}
@@ -143,7 +149,8 @@ class VectorWriter:
                 lines.add(before[now] + ";")
             lines.enter(step.guard)
             if step.op is Op.TRAP:
-                lines.add(trap([step.detail]))
+                for line in self._trap(step):
+                    lines.add(line)
                 continue
             for call in self.calls_for(step):
                 lines.add(call + ";")

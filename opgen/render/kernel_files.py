@@ -67,6 +67,7 @@ def kernel_holes(kernel: Kernel, package: str, with_dense: bool = False) -> dict
         "names": names,
         "kernel": kernel,
         "functions": distinct,
+        "checked_keys": [function.key for function in distinct if function.code.checks_after_copy],
         "mixed": [function for function in distinct if function.is_mixed],
         "tiling": tiling_code(kernel, served, names),
         "input_count": max(1, *(len(routine.inputs) for routine in routines)),

@@ -101,6 +101,10 @@ class LoopsWriter:
         seen = self._plane(self.routine.paths[0], Access.WATCH, Kind.MASK).tensor
         return [f"if (opgen::AnyLaneSet({seen})) {{", *_indented(body), "}"]
 
+    def stopping(self) -> list[str]:
+        messages = [check.message for check in self.routine.program.kernel_checks]
+        return self._if_seen([trap(messages)]) if messages else []
+
     def statements(self) -> list[str]:
         """They need `count`, and add to `vector_functions`."""
         routine, cases = self.routine, []
@@ -109,12 +113,10 @@ class LoopsWriter:
             calls = self._calls(path, f"Loop{number if len(routine.paths) > 1 else ''}")
             cases.append((" && ".join(tests), calls + ["return;"] * (routine.masks > 0 and not path.watches)))
         lines = _chain(cases)
-        messages = [check.message for check in routine.program.kernel_checks]
-        stopping = self._if_seen([trap(messages)]) if messages else []
         if routine.redo:
-            lines += self._if_seen([*self._calls(routine.redo, "RareLoop"), *stopping])
-        else:
-            lines += stopping
+            lines += self._if_seen([*self._calls(routine.redo, "RareLoop"), *self.stopping()])
+        elif not routine.checks_after_copy:
+            lines += self.stopping()
         return ["const uint16_t repeats = opgen::Repeats(count);", *self.scalars.declarations(), "", *lines]
 
 
@@ -138,4 +140,7 @@ def register_code(operator: Operator, routine: LoopRoutine, name: str) -> tuple[
         lines.append(f"template <{', '.join(f'typename {t}' for t in types)}>")
         lines += [*compute_function(f"Run{name}", body), ""]
         body = _dispatch(routine, f"Run{name}", len(types))
+    if routine.checks_after_copy:
+        signature = f"__aicore__ inline void Check{name}(const opgen::TileBuffers& tile)"
+        lines += [signature, "{", *_indented(writer.stopping()), "}", ""]
     return lines + compute_function(f"Compute{name}", body), writer.scalars

@@ -149,7 +149,11 @@ class _StageWriter(VectorWriter):
         ]
 
     def _takes_count(self, step: Step) -> bool:
-        return (step.op not in _CALLS or step.op is Op.FOLDED_COUNT) and not self._strided_call(step)
+        return (
+            step.op is not Op.TRAP
+            and (step.op not in _CALLS or step.op is Op.FOLDED_COUNT)
+            and not self._strided_call(step)
+        )
 
     def _counts(self) -> list[str]:
         counts = {False: "count = tile.Count()", True: "narrowCount = tile.NarrowCount()"}

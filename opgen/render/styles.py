@@ -26,6 +26,7 @@ class DeviceFunctions:
     # What the host must put in the tiling data's `floats` and `ints`.
     floats: list[Value]
     ints: list[Value]
+    checks_after_copy: bool = False  # in Check<name>
 
 
 def _in_halves(kernel: Kernel, routine: Routine) -> list[str]:
@@ -49,13 +50,13 @@ def device_functions(kernel: Kernel, names: OperatorNames, routine: Routine, nam
         return DeviceFunctions(compute_function(f"Compute{name}", call), floats, ints)
     if kernel.style is SIMT:
         lines, scalars = thread_code(names, routine, name)
-    elif isinstance(routine, LoopRoutine):
+        return DeviceFunctions(lines, scalars.floats, scalars.ints)
+    if isinstance(routine, LoopRoutine):
         lines, scalars = register_code(kernel.operator, routine, name)
-    else:
-        code = device_code(kernel.operator, routine, kernel.arch)
-        body = [*_in_halves(kernel, routine), *code.lines]
-        return DeviceFunctions(compute_function(f"Compute{name}", body), code.floats, code.ints)
-    return DeviceFunctions(lines, scalars.floats, scalars.ints)
+        return DeviceFunctions(lines, scalars.floats, scalars.ints, routine.checks_after_copy)
+    code = device_code(kernel.operator, routine, kernel.arch)
+    body = [*_in_halves(kernel, routine), *code.lines]
+    return DeviceFunctions(compute_function(f"Compute{name}", body), code.floats, code.ints)
 
 
 def _headers(style: Style, arch: Arch) -> list[str]:

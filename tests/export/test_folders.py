@@ -144,7 +144,9 @@ def test_names_that_canns_tools_use_are_changed():
     ("text", "style", "place", "reason"),
     [
         (spec("xor(Tensor x) -> Tensor", "x"), "vector", "xor", "give it a --prefix"),
-        ("rotary_embedding", "vector", "rotary_embedding", "writes an argument through a view"),
+        ("rotary_embedding", "vector", "rotary_embedding", "also reads in another order"),
+        (spec("f(Tensor(a!) x) -> ()", "x.add_(x.t())"), "vector", "f", "also reads in another order"),
+        (spec("f(Tensor x, Tensor y) -> Tensor", "(x // y)[1:]", ["int32"]), "vector", "f", "drops elements"),
         (spec("f(Tensor x) -> Tensor", "x.sum(0).amax(0)"), "vector", "f", "it takes 2 launches"),
         (spec("my_tiling(Tensor x) -> Tensor", "x"), "vector", "my_tiling", "all its files"),
         (

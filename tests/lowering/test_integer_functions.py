@@ -238,3 +238,15 @@ def test_both_words_of_a_wide_division_share_one_test_for_the_long_path():
         graph = in_dependency_order(words(result), lambda value: value.operands)
         assert [word.op for word in words(result)] == [Op.CHOOSE, Op.CHOOSE]
         assert sum(value.op is Op.ANY for value in graph) == 1
+
+
+@pytest.mark.parametrize("form", ["load", "parameter"])
+@pytest.mark.parametrize("name", DIVISIONS)
+def test_short_integers_divide_in_one_step(name, form):
+    every = np.arange(-(2**15), 2**15, dtype=np.int32)
+    divisors = np.array([1, -1, 3, -7, 41, 255, -181, 16383, 2**15 - 1, -(2**15)], np.int32)
+    for seed, divisor in enumerate(divisors[:, None]):
+        got = run(
+            lambda a, b: INTEGER_FUNCTIONS[name](a, b, is_short=True), (every, divisor), ("load", form), seed
+        )
+        np.testing.assert_array_equal(got, expected(name, every, divisor))

@@ -160,11 +160,6 @@ def test_embedding_reads_only_the_rows_that_it_picks(ops, profiled):
     assert launch.gm_read_bytes < 1.05 * rows.nbytes
 
 
-def test_an_index_out_of_range_takes_the_nearest_row(ops):
-    table, indices = torch.arange(6.0).view(3, 2).npu(), torch.tensor([-1, 3, 2**62, -4, -(2**63)]).npu()
-    assert ops.embedding(table, indices)[:, 0].tolist() == [4, 4, 4, 0, 0]
-
-
 @pytest.mark.parametrize("is_neox", [True, False])
 @pytest.mark.parametrize("rotated", [128, 64])
 def test_rotary_embedding_works_in_place_on_slices_of_qkv(ops, profiled, is_neox, rotated):

@@ -17,21 +17,15 @@ from opgen.lowering.integers.either_width import (
     SameWidth,
     constant_like,
     extend_like,
-    is_nonzero,
-    low_word,
     select_rarely,
     sign_fill,
 )
 from opgen.lowering.integers.wide import Wide, fits_int32, widen
 from opgen.lowering.integers.words import INT32_MIN, exact_log2
 from opgen.lowering.values import (
-    Guard,
     Value,
-    any_lane,
-    equal,
     maximum,
     minimum,
-    spread,
     to_float,
     to_int,
     where,
@@ -39,8 +33,6 @@ from opgen.lowering.values import (
 
 # More than a ratio's relative error, and less than the relative step between dividends below 2**17.
 _NUDGE = 2.0**-18
-# Only a divisor of zero takes the last ratio this far, or to NaN.
-_BEYOND_LAST_RATIOS = 2.0**20
 
 
 class Division(NamedTuple, Generic[SameWidth]):
@@ -69,23 +61,11 @@ def _divide(form: _Form, a: SameWidth, b: SameWidth, is_short: bool = False) -> 
     elif isinstance(a, Wide):
         return _in_32_bits_if_possible(form, a, b)
     else:
-        division, _ = _word_division(a, b, form.rounding, is_short)
+        division = _word_division(a, b, form.rounding, is_short)
     return division.quotient if form.gives_quotient else division.remainder
 
 
 DIVISIONS: dict[str, Callable[..., Integer]] = {name: partial(_divide, form) for name, form in _FORMS.items()}
-
-
-def zero_divisor_test(name: str, a: Integer, b: Integer, is_short: bool) -> tuple[Guard, Value]:
-    """A mask of the lanes whose divisor is zero, from what the division works out anyway."""
-    form = _FORMS[name]
-    if isinstance(a, Wide) and isinstance(b, Wide):
-        is_long, is_zero = _needs_64_bits(form, a, b), ~is_nonzero(b)
-        if (fits_int32(a) & fits_int32(b)).constant is not True:
-            guard = () if is_long.uniform else ((any_lane(is_long), True),)
-            return guard, is_zero if a.low.narrow or a.uniform else spread(is_zero)
-    _, last_ratio = _word_division(low_word(a), low_word(b), form.rounding, is_short)
-    return (), ~(abs(last_ratio) < _BEYOND_LAST_RATIOS)
 
 
 def _by_power_of_two(a: SameWidth, exponent: int, rounding: Rounding) -> Division[SameWidth]:
@@ -97,25 +77,19 @@ def _by_power_of_two(a: SameWidth, exponent: int, rounding: Rounding) -> Divisio
     return Division(raised >> exponent, a - (raised & ~fraction))
 
 
-def _needs_64_bits(form: _Form, a: Wide, b: Wide) -> Value:
-    fits = fits_int32(a) & fits_int32(b)
-    # A tile with a divisor of zero joins the rare ones, so that no other has a test for it.
-    if fits.constant is not True and not b.uniform:
-        fits &= ~equal(b.low, 0)
-    # INT32_MIN / -1 is the one quotient that outgrows its operands; a constant -1 never gets here.
-    if form.gives_quotient and b.constant is None:
-        fits &= ~equal(a.low, INT32_MIN)
-    return ~fits
-
-
 def _in_32_bits_if_possible(form: _Form, a: Wide, b: Wide) -> Wide:
-    short, _ = _word_division(a.low, b.low, form.rounding, is_short=False)
-    long, at = _wide_division(a, b, form.rounding), 0 if form.gives_quotient else 1
-    return select_rarely(_needs_64_bits(form, a, b), long[at], widen(short[at]))
+    short = _word_division(a.low, b.low, form.rounding, is_short=False)
+    long = _wide_division(a, b, form.rounding)
+    fits = fits_int32(a) & fits_int32(b)
+    if not form.gives_quotient:
+        return select_rarely(~fits, long.remainder, widen(short.remainder))
+    # INT32_MIN / -1 is the one quotient that outgrows its operands; a constant -1 never gets here.
+    fits = fits & (to_float(a.low) > INT32_MIN) if b.constant is None else fits
+    return select_rarely(~fits, long.quotient, widen(short.quotient))
 
 
-def _word_division(a: Value, b: Value, rounding: Rounding, is_short: bool) -> tuple[Division[Value], Value]:
-    """With the ratio that gave the last digit. The nudge keeps an exact multiple from rounding wrongly."""
+def _word_division(a: Value, b: Value, rounding: Rounding, is_short: bool) -> Division[Value]:
+    """The nudge keeps an exact multiple from rounding wrongly."""
 
     def floor(ratio: Value) -> Value:
         return to_int(ratio + abs(ratio) * _NUDGE, Rounding.FLOOR)
@@ -124,14 +98,13 @@ def _word_division(a: Value, b: Value, rounding: Rounding, is_short: bool) -> tu
     ratio = _ratio(to_float(a), divisor)
     if is_short:
         quotient = floor(ratio) if rounding is Rounding.FLOOR else to_int(ratio * (1 + _NUDGE))
-        return Division(quotient, a - quotient * b), ratio
+        return Division(quotient, a - quotient * b)
     first = to_int(ratio, Rounding.NEAREST)
     rest = a - first * b
     # Truncating is rounding the magnitude down. Where the first digit is 0, so is that.
     sign = minimum(maximum(first, -1), 1) if rounding is Rounding.TRUNC else 1
-    ratio = _ratio(to_float(rest * sign), divisor)
-    last = floor(ratio) * sign
-    return Division(first + last, rest - last * b), ratio
+    last = floor(_ratio(to_float(rest * sign), divisor)) * sign
+    return Division(first + last, rest - last * b)
 
 
 def _wide_division(a: Wide, b: Wide, rounding: Rounding) -> Division[Wide]:

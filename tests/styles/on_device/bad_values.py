@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 
 ops = torch.ops.raising_ops
-# One lane, a tail, and several tiles on several cores.
-SIZES = [1, 67, 300_001]
+# One lane, a word of a mask, a tail, and several tiles on several cores.
+SIZES = [1, 32, 101, 300_001]
 SMALLEST_NORMAL = 2.0**-126
 
 
@@ -44,7 +44,7 @@ def operands(shape, dtype):
 def test_one_zero_among_the_divisors(dtype, size):
     x, y = operands([size], dtype)
     assert_gives(x // y, "floor_divide", x, y)
-    for at, dividend in itertools.product({0, size // 2, size - 1}, (0, 5)):
+    for at, dividend in itertools.product({0, size * 2 // 3, size - 1}, (0, 5)):
         x[at] = dividend
         assert_stops("division by zero", "floor_divide", x, y.index_fill(0, torch.tensor(at), 0))
     assert_gives(x // y, "floor_divide", x, y)
