@@ -13,7 +13,7 @@ from torch import Tensor
 
 from opgen.spec.model import Spec
 from opgen.verify.accuracy import differ_in_kind, fast_tolerance, relative_tolerance, wrong_elements
-from opgen.verify.noise import Noise
+from opgen.verify.noise import Noise, ProductOverFactor
 from opgen.verify.reference import (
     REFUSALS,
     Run,
@@ -139,10 +139,17 @@ class Expectation:
         if not pairs or not names:
             return {name: torch.zeros_like(given[name]) for name in names}
         outputs, grads = zip(*pairs, strict=True)
-        with run.kernels.backward() if isinstance(run.kernels, Noise) else contextlib.nullcontext():
-            found = torch.autograd.grad(
-                outputs, [given[name] for name in names], grads, materialize_grads=True
-            )
+        leaves = [given[name] for name in names]
+        backward = functools.partial(
+            torch.autograd.grad, outputs, leaves, grads, retain_graph=True, materialize_grads=True
+        )
+        try:
+            with run.kernels.backward() if isinstance(run.kernels, Noise) else contextlib.nullcontext():
+                found = backward()
+        except RuntimeError:
+            # Outside a mode, the gradient of clamp combines its masks in place, and cannot broadcast them.
+            with Watch():
+                found = backward()
         return dict(zip(names, found, strict=True))
 
     def _surrogate(self, name: str, given: dict[str, Any], result: Tensor, run: Run) -> Tensor:
@@ -165,7 +172,9 @@ class Expectation:
 
     @functools.cached_property
     def _in_float64(self) -> list[Tensor]:
-        return self._again(Run(torch.float64)) or self.values
+        """PyTorch's loops for dense and for strided tensors differ in places, so this takes the other."""
+        writes = any(argument.alias for argument in self.spec.schema.arguments)
+        return self._again(Run(torch.float64, keeps_strides=writes)) or self.values
 
     def _with_noise(self, index: int, roughness: float = 0) -> Iterator[tuple[Noise, Tensor]]:
         generator = torch.Generator().manual_seed(0)
@@ -173,7 +182,8 @@ class Expectation:
             _NOISY_RUNS if self.values[index].is_floating_point() else _NOISY_RUNS_FOR_INTEGERS
         ):
             noise = Noise(generator, turn, self._wide, roughness)
-            if values := self._again(Run(self._wide, noise)):
+            functions = ProductOverFactor() if turn % 3 == 1 and self.grads is not None else None
+            if values := self._again(Run(self._wide, noise, functions)):
                 yield noise, values[index].detach()
 
     def _undefined(self, index: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""The functions that are a sum inside, whose terms can cancel. Their error is in ulps of a term.
+"""The functions that can cancel inside, whose error is in ulps of a term and not of the result.
 
 Each takes the result, and then the arguments of the ATen operator.
 """
@@ -13,17 +13,22 @@ from torch import Tensor
 
 
 def _reflected(mirrored: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
-    """Below zero, a gamma function is the difference of its value at 1 - x and a periodic term."""
+    """Below zero, a gamma function is the difference of a periodic term and its value at a rounded 1 - x."""
 
     def term(result: Tensor, x: Tensor) -> Tensor:
         direct = mirrored(1 - x.to(result.dtype))
-        return torch.where(x < 0, 2 * (direct.abs() + result.abs()), 0)
+        return torch.where(x < 0, 2 * (direct.abs() + result.abs()) + 1, 0)
 
     return term
 
 
 def _gelu_gate(result: Tensor, grad: Tensor, x: Tensor, approximate: str = "none") -> Tensor:
     return grad * torch.special.ndtr(x) * 2
+
+
+def _sinc(result: Tensor, x: Tensor) -> Tensor:
+    """pi * x is rounded, which for a huge x leaves nothing of the sine."""
+    return (1 / (math.pi * torch.finfo(result.dtype).eps) / x.abs()).clamp(max=1)
 
 
 def _ramp(result: Tensor, start: float = 0, end: float | None = None, *_: Any, **options: Any) -> Tensor:
@@ -47,6 +52,7 @@ LARGEST_TERMS: dict[str, Callable[..., Tensor]] = {
     "lerp": lambda result, start, end, weight: torch.minimum((result - start).abs(), (result - end).abs()),
     "logaddexp": lambda result, a, b: 2 * torch.maximum(a, b).clamp(max=0),
     "logaddexp2": lambda result, a, b: 2 * torch.maximum(a, b).clamp(max=0),
+    "sinc": _sinc,
     "lgamma": _reflected(torch.lgamma),
     "digamma": _reflected(torch.digamma),
     "silu_backward": lambda result, grad, x: grad * x.sigmoid() * 2,

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from opgen.verify import textbook
 from opgen.verify.aten_mode import AtenMode
@@ -51,6 +52,23 @@ def _terms_in_a_sum(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
 
 def _finite(value: Tensor) -> Tensor:
     return value.nan_to_num(0, 0, 0)
+
+
+class ProductOverFactor(TorchFunctionMode):  # type: ignore[misc]
+    """The gradient of `prod` as the product over each factor, which underflows if the product does.
+
+    PyTorch works it out so, unless some other row has a zero.
+    """
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if func.__name__ != "prod" or not args or not result.requires_grad:
+            return result
+        x, rest = args[0], args[1:]
+        factors = torch.where(x == 0, 1, x)
+        has_no_zero = func((x != 0).to(x.dtype), *rest, **(kwargs or {})) != 0
+        of_ones = func(factors / factors.detach(), *rest, **(kwargs or {}))
+        return torch.where(has_no_zero, result.detach() * of_ones, result)
 
 
 class Noise(AtenMode):

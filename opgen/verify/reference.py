@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from opgen.dtypes import Dtype
 from opgen.spec.model import Spec
@@ -146,12 +147,17 @@ class Run:
 
     wide: torch.dtype = torch.float32
     kernels: AtenMode | None = None  # changes what PyTorch's kernels give
+    functions: TorchFunctionMode | None = None  # changes how its functions are made of those
     watch: Watch = field(default_factory=Watch)
+    keeps_strides: bool = True
 
     def copies(self, arguments: Mapping[str, Any], leaves: Sequence[str] = ()) -> dict[str, Any]:
         """Widened, and free to be written. Arguments that are one tensor stay one."""
         widen = Widening(self.wide).widened
-        by_id = {id(tensor): widen(tensor) for tensor in tensors_in(list(arguments.values()))}
+        by_id = {
+            id(tensor): widen(tensor if self.keeps_strides else tensor.contiguous())
+            for tensor in tensors_in(list(arguments.values()))
+        }
         copies = {name: by_id.get(id(value), value) for name, value in arguments.items()}
         for name in leaves:
             copies[name].requires_grad_()
@@ -159,5 +165,7 @@ class Run:
 
     @contextlib.contextmanager
     def computing(self) -> Iterator[None]:
-        with self.kernels or contextlib.nullcontext(), self.watch, Widening(self.wide):
+        with contextlib.ExitStack() as modes:
+            for mode in filter(None, (self.kernels, self.watch, self.functions, Widening(self.wide))):
+                modes.enter_context(mode)
             yield

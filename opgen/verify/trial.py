@@ -177,7 +177,8 @@ class Trial:
             results = self._results(arguments, expected)
             torch.npu.synchronize()
         except RuntimeError as error:
-            if (expected.may_raise or self.sample.repeats_a_tensor) and is_refusal(error):
+            writes = self.sample.mode == "inplace" or any(a.alias for a in self.operator.arguments)
+            if (expected.may_raise or (writes and self.sample.repeats_a_tensor)) and is_refusal(error):
                 raise Raised(str(error)) from None
             raise
         if self.sample.mode in ("call", "scalar"):

@@ -10,6 +10,7 @@ from opgen.verify.aten_mode import AtenMode
 from opgen.verify.bare_names import tensors_in
 
 _DIVISIONS = frozenset("div floor_divide remainder fmod".split())
+_CONVERTING = frozenset("_to_copy sum prod cumsum cumprod".split())
 _SIZED = frozenset("full zeros ones empty".split())
 
 
@@ -112,8 +113,8 @@ class Watch(AtenMode):
         self.lookups += [(index, rows) for index, rows, _ in _lookups(name, args)]
         if self.room < math.inf:
             self.claim(_elements_to_come(name, op, args, kwargs))
-        if name == "_to_copy":
-            args = (self._as_integers(args[0], kwargs.get("dtype") or args[0].dtype),)
+        if kwargs.get("dtype") and name in _CONVERTING:
+            args = (self._as_integers(args[0], kwargs["dtype"]), *args[1:])
         elif name == "copy":
             args = (args[0], self._as_integers(args[1], args[0].dtype), *args[2:])
         is_whole = name in _DIVISIONS and (name != "div" or kwargs.get("rounding_mode"))

@@ -25,6 +25,7 @@ _GET_DTYPE = vars(torch._C.TensorBase)["dtype"].__get__
 _BLIND_TO_DTYPES = frozenset("__get__ __set__ __len__ size dim numel requires_grad_ register_hook".split())
 # On the CPU, these read a second operand of one element before promotion has rounded it.
 _SCALINGS = re.compile(r"(__i?)?(mul|multiply|(true_?|floor_?)?div(ide)?)_*")
+_COMPARISONS = re.compile(r"_*(eq|ne|lt|le|gt|ge|not_equal|(less|greater)(_equal)?)_*")
 _CASTS = frozenset("to type type_as float half bfloat16 double".split())
 
 
@@ -62,6 +63,8 @@ def _promoted_float(tensors: list[Tensor]) -> torch.dtype | None:
 
 
 def _nan_to_num(input: Tensor, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
+    if not input.is_floating_point():
+        return input.nan_to_num(nan, posinf, neginf)
     limits = torch.finfo(nominal_dtype(input))
     return input.nan_to_num(
         nan, limits.max if posinf is None else posinf, limits.min if neginf is None else neginf
@@ -74,11 +77,11 @@ def _rms_norm(input: Tensor, normalized_shape: Any, weight: Any = None, eps: flo
 
 
 def _gelu(input: Tensor, approximate: str = "none") -> Tensor:
-    """Below -8, PyTorch's 1 + erf cancels to 0 even in float64, which is there to give the true value."""
+    """PyTorch's 1 + erf cancels, below -8 to nothing even in float64, which is to give the true value."""
     result = F.gelu(input, approximate=approximate)
     if input.dtype is not torch.float64:
         return result
-    in_tail = (input < -4) & (input > -40)
+    in_tail = (input < -1) & (input > -40)
     x = torch.where(in_tail, input, 0)
     if approximate == "tanh":
         return torch.where(in_tail, x * torch.sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)), result)
@@ -137,7 +140,7 @@ class Widening(TorchFunctionMode):  # type: ignore[misc]
         result = native.dtype if isinstance(native, Tensor) and name != "copy_" else None
         is_float = result is not None and result.is_floating_point
         is_asked = is_float and any(value is result for value in (*args, *kwargs.values()))
-        compares = result is torch.bool and name not in ("any", "all")
+        compares = result is torch.bool and bool(_COMPARISONS.fullmatch(name))
         common = result if is_asked else _promoted_float(tensors_in(given)) or (result if is_float else None)
 
         second = args[1] if len(args) > 1 else kwargs.get("other")
@@ -189,7 +192,8 @@ class Widening(TorchFunctionMode):  # type: ignore[misc]
         is_wide = any(nominal_dtype(tensor) is not tensor.dtype for tensor in tensors_in(given))
         values, named = _mapped(_as_nominal, given) if is_wide else given
         native = func(*values, **named)
-        if not is_wide and all(self._stored(each.dtype) is each.dtype for each in tensors_in(native)):
+        is_as_stored = not is_wide and name not in _WIDE_FORMS
+        if is_as_stored and all(self._stored(each.dtype) is each.dtype for each in tensors_in(native)):
             return native
         if isinstance(native, torch.dtype) or name == "isclose":  # whose roundings are part of its meaning
             return native

@@ -28,7 +28,7 @@ def test_each_file_is_named_after_its_operator(catalog):
 def test_matches_pytorch(catalog, name):
     outcome = catalog.run_cases(name)
     assert outcome.failures == []
-    assert outcome.passed > 3 * outcome.unanswered
+    assert outcome.passed > 3 * (outcome.raised + outcome.unanswered)
 
 
 def _call(entry, mode="call", requires_grad=False):

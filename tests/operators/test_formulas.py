@@ -109,7 +109,7 @@ def npu(values, dtype=torch.float32):
 def test_matches_pytorch(package, name):
     outcome = package.run_cases(name)
     assert outcome.failures == []
-    assert outcome.passed > outcome.unanswered
+    assert outcome.passed > outcome.raised + outcome.unanswered
 
 
 def test_integers_wrap_before_they_meet_a_float(package):

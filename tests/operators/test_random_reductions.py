@@ -111,4 +111,4 @@ def test_matches_pytorch(build_package, exhaustive, batch):
     package = build_package(f"random_staged_ops{batch}", texts.values())
     outcomes = {name: package.run_cases(name) for name in texts}
     assert [texts[name] + outcome.failures[0] for name, outcome in outcomes.items() if outcome.failures] == []
-    assert all(outcome.passed > outcome.unanswered for outcome in outcomes.values())
+    assert all(outcome.passed > outcome.raised + outcome.unanswered for outcome in outcomes.values())

@@ -166,7 +166,7 @@ def package(build_package):
 def test_matches_pytorch(package, name):
     outcome = package.run_cases(name)
     assert outcome.failures == []
-    assert outcome.passed > outcome.unanswered
+    assert outcome.passed > outcome.raised + outcome.unanswered
 
 
 def rand(*shape):

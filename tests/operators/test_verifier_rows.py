@@ -75,7 +75,7 @@ def test_fault_is_caught(built, name):
 def test_shapes_are_found(built, name):
     outcome = built.run_cases(name)
     assert outcome.failures == []
-    assert outcome.passed > max(30, 2 * outcome.unanswered)
+    assert outcome.passed > max(30, 2 * (outcome.raised + outcome.unanswered))
 
 
 def test_finding_no_call_is_a_failure(built):

@@ -5,7 +5,10 @@ from support.specs import spec
 
 X, XY = "(Tensor x) -> Tensor", "(Tensor x, Tensor y) -> Tensor"
 WEIGHTED = {"shapes": {"x": ["...", "H"], "weight": ["H"]}}
-GATED = {"shapes": {"x": ["...", "H"], "z": ["...", "H"], "weight": ["H"]}, "backward": "none"}
+GATED = {
+    "shapes": {"x": ["...", "H"], "z": ["...", "H"], "weight": ["H"]},
+    "dtypes": ["bfloat16", "float32", "float16"],
+}
 # For each: its arguments and results, its formula, and any other keys.
 FORMULAS = {
     # Activations
@@ -85,8 +88,8 @@ FORMULAS = {
     ),
     "gated_norm": (
         "(Tensor x, Tensor z, Tensor weight, float eps=1e-6) -> Tensor",
-        "h = x.float()\nh = h * torch.rsqrt(h.square().mean(dim=-1, keepdim=True) + eps) * weight.float()\n"
-        "return (h * F.silu(z.float())).to(x.dtype)",
+        "x32 = x.float()\nnormed = x32 * (x32.square().mean(-1, True) + eps).rsqrt()\n"
+        "return (normed * weight.float() * F.silu(z.float())).type_as(x)",
         GATED,
     ),
     # Layers and optimisers

@@ -35,7 +35,7 @@ def launched(function, *arguments, **options):
 def test_matches_pytorch(name):
     outcome = run_cases(PLANNED[name], "styled_ops", device_soc())
     assert outcome.failures == []
-    assert outcome.passed > outcome.unanswered
+    assert outcome.passed > outcome.raised + outcome.unanswered
 
 
 def test_a_crowded_formula_is_split_over_loops():
