@@ -68,6 +68,8 @@ class _Ranges:
             return not 0 < abs(value.detail) < _STEP * 2**24
         if value.op is Op.ADD and abs(value.operands[1].constant or 0) >= _STEP * 2**25:
             return True
+        if value.op is Op.MUL and value.operands[1].constant is not None:
+            return value.operands[0] in self._coarse and float(value.operands[1].detail).is_integer()
         if value.op in (Op.ADD, Op.SUB, Op.ABS, Op.MAX, Op.MIN, Op.SELECT, Op.CHOOSE, Op.SPREAD):
             return all(operand in self._coarse for operand in value.operands if operand.kind is Kind.FLOAT)
         return value.op in (Op.TO_FLOAT, Op.ROUND, Op.SQRT, Op.LOG, Op.FOLDED_COUNT)

@@ -115,7 +115,11 @@ def test_promotion_is_pytorchs():
 
 def test_the_ai_cpu_has_every_function_that_a_formula_can_reach():
     code = "".join(text for path, text in folder_of("sqrt", "aicpu").files.items() if "/cpu/" in path)
-    lowered = (IN_FLOATS | IN_INTEGERS).keys() - {"pow", "trigamma"}
+    lowered = (IN_FLOATS | IN_INTEGERS).keys() - {
+        "pow",
+        "trigamma",
+        "checked_class",
+    }  # one_hot is not elementwise
     for function in library().values():
         if function.is_primitive and function.name.lstrip("_") in lowered and "_slope" not in function.name:
             node = Node(Role.PRIMITIVE, function, (), None, frozenset(), None)
@@ -145,7 +149,7 @@ def test_names_that_canns_tools_use_are_changed():
     [
         (spec("xor(Tensor x) -> Tensor", "x"), "vector", "xor", "give it a --prefix"),
         ("rotary_embedding", "vector", "rotary_embedding", "also reads in another order"),
-        (spec("f(Tensor(a!) x) -> ()", "x.add_(x.t())"), "vector", "f", "also reads in another order"),
+        (spec("f(Tensor(a!) x) -> ()", "x.copy_(x.t() + 1)"), "vector", "f", "also reads in another order"),
         (spec("f(Tensor x, Tensor y) -> Tensor", "(x // y)[1:]", ["int32"]), "vector", "f", "drops elements"),
         (spec("f(Tensor x) -> Tensor", "x.sum(0).amax(0)"), "vector", "f", "it takes 2 launches"),
         (spec("my_tiling(Tensor x) -> Tensor", "x"), "vector", "my_tiling", "all its files"),
@@ -156,7 +160,7 @@ def test_names_that_canns_tools_use_are_changed():
             "cannot hold the default of 'a'",
         ),
         (spec("f(Tensor x) -> Tensor", "x + erf(x)", **COMPLEX), "aicpu", "erf", "no complex erf"),
-        (spec("f(Tensor x) -> Tensor", "-x.relu6()", **COMPLEX), "aicpu", "relu6", "no complex maximum"),
+        (spec("f(Tensor x) -> Tensor", "-F.relu6(x)", **COMPLEX), "aicpu", "relu6", "no complex maximum"),
         (spec("f(Tensor x) -> Tensor", "1 + (x > 0)", **COMPLEX), "aicpu", "x > 0", "no complex gt"),
         (spec("f(Tensor x) -> Tensor", "-x.int()", **COMPLEX), "aicpu", "int", "discard the imaginary part"),
         (spec("f(Tensor x) -> Tensor", "-2 ** x", **COMPLEX), "aicpu", "2 ** x", "must be a plain number"),
