@@ -11,7 +11,6 @@ from opgen.formula.graph import Node
 from opgen.formula.operator import Operator
 from opgen.plan.kernel import plan_kernel
 from opgen.plan.model import StagedKernel
-from opgen.plan.styles import UNCHECKED
 from opgen.render.kernel_files import kernel_files, kernel_holes
 from opgen.render.stage_lists import StageLists
 from opgen.render.staged_files import staged_files, staged_holes
@@ -56,8 +55,6 @@ def _writes_in_step(operator: Operator, stage: Stage) -> bool:
 
 def _check_one_launch(kernel: StagedKernel) -> None:
     """A call that takes a path or a schedule of several launches is refused by itself."""
-    if any(branch.unchecked for branch in kernel.schedules):
-        raise Unexportable(UNCHECKED)
     schedules = [schedule for each in kernel.schedules.values() for schedule in each]
     if (fewest := min(len(schedule.stages) for schedule in schedules)) > 1:
         raise Unexportable(f"it takes {fewest} launches, and an operator in the registry is one")

@@ -1,6 +1,6 @@
 """An operator's exported folder, as one pure function to {path: text}."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opgen.aicpu import support
 from opgen.aicpu.files import aicpu_files
@@ -11,8 +11,8 @@ from opgen.export.host_files import host_files
 from opgen.export.includes import self_contained
 from opgen.export.interface import Interface, describe
 from opgen.export.signatures import Unexportable
-from opgen.formula.operator import Operator
-from opgen.plan.styles import refusal, refused
+from opgen.formula.operator import Branch, Operator
+from opgen.plan.styles import UNCHECKED, refusal, refused
 from opgen.render.literals import comment_lines
 from opgen.render.tree import MARK
 from opgen.spec.source import Problem, SpecError
@@ -58,12 +58,27 @@ def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
     return files | host_files(interface)
 
 
+def _in_one_launch(operator: Operator) -> Operator:
+    """It refuses the calls whose errors take a launch of their own."""
+    if all(branch.unchecked or branch.refusal for branch in operator.branches):
+        raise Unexportable(UNCHECKED)
+    branches = (
+        Branch(branch.conditions, refusal="these arguments need more than one launch")
+        if branch.unchecked
+        else branch
+        for branch in operator.branches
+    )
+    return replace(operator, branches=tuple(branches))
+
+
 def render_folder(operator: Operator, package: str, recipe: Recipe) -> Folder:
     """Raises a SpecError with the reason if the registry layout cannot hold the operator."""
     try:
         if operator.has_row_body:
             raise Unexportable("its custom body takes rows, which only the torch package can give it")
-        interface = describe(operator, package, recipe.prefix, on_aicpu=AICPU in recipe.styles)
+        interface = describe(
+            _in_one_launch(operator), package, recipe.prefix, on_aicpu=AICPU in recipe.styles
+        )
         files = self_contained(_own_files(interface, recipe))
     except Unexportable as reason:
         text = operator.spec.schema.text

@@ -28,7 +28,7 @@ class _Read(IntEnum):
 def _enough(node: Node) -> _Read:
     """For a kernel to see all that it can raise for."""
     name = node.detail.name if node.role is Role.PRIMITIVE else ""
-    if node.role is Role.LOOKUP or name == "_checked_class":
+    if node.role is Role.LOOKUP or name == "_checked_index":
         return _Read.COLUMNS
     if name not in _DIVISIONS or node.common.lowest is Category.FLOAT:
         return _Read.NOTHING

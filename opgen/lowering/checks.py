@@ -1,4 +1,4 @@
-"""The tests for values that PyTorch raises for: an integer divisor of zero, and a class out of range.
+"""The tests for values that PyTorch raises for: an integer divisor of zero, and a index out of range.
 
 They are roots of a program beside its results, so no branch or simplification can skip one.
 """
@@ -18,7 +18,7 @@ from opgen.lowering.program import Check
 from opgen.lowering.values import Value, spread
 
 ZERO_DIVISOR = "integer division by zero"
-CLASS_OUT_OF_RANGE = "class out of range"
+INDEX_OUT_OF_RANGE = "index out of range"
 
 
 def _check(message: str, failed: Value, *conditions: tuple[Value, bool]) -> Iterator[Check]:
@@ -41,22 +41,22 @@ def _divisor_checks(to: Converter, node: Node, may_be_numbers: Collection[int]) 
         yield from _check(ZERO_DIVISOR, is_zero, in_integers, (is_number, True))
 
 
-def _class_checks(to: Converter, node: Node) -> Iterator[Check]:
+def _index_checks(to: Converter, node: Node) -> Iterator[Check]:
     if to.may_be_float(node.common):  # whole numbers, and so few classes that their middle is exact
         index, count = map(to.real, node.operands)
         failed = ~(abs(index - (count - 1) * 0.5) < count * 0.5)
     else:
         number, limit = (to.integer(operand, node.common, exact=True) for operand in node.operands)
         failed = is_negative(number) | operator.ge(number, limit)
-    yield from _check(CLASS_OUT_OF_RANGE, failed)
+    yield from _check(INDEX_OUT_OF_RANGE, failed)
 
 
 def _checks_of(to: Converter, node: Node, may_be_numbers: Collection[int]) -> Iterator[Check]:
     name = node.detail.name.lstrip("_")
     if name in DIVISIONS and to.may_be_integer(node.common):
         yield from _divisor_checks(to, node, may_be_numbers)
-    elif name == "checked_class":
-        yield from _class_checks(to, node)
+    elif name == "checked_index":
+        yield from _index_checks(to, node)
 
 
 def checks_for(to: Converter, results: Sequence[Node], may_be_numbers: Collection[int]) -> tuple[Check, ...]:

@@ -30,7 +30,7 @@ IN_FLOATS: dict[str, Callable[..., Value]] = {
     **{name: getattr(operator, name) for name in "add sub mul neg abs lt le gt ge".split()},
     "true_divide": operator.truediv,
     "round_decimals": lambda x, scale, decimals: FLOAT_FUNCTIONS["round_decimals"](x, scale, decimals < 0),
-    "checked_class": lambda index, count: index,
+    "checked_index": lambda index, count: index,
     "maximum": values.maximum,
     "minimum": values.minimum,
     "eq": values.equal,
@@ -48,7 +48,7 @@ IN_INTEGERS: dict[str, Callable[..., Integer]] = {
     "round": _unchanged,
     "add_scaled": _add_scaled,
     "multiply_add": lambda a, b, c: a + b * c,
-    "checked_class": lambda index, count: index,
+    "checked_index": lambda index, count: index,
     "fmax": INTEGER_FUNCTIONS["maximum"],
     "fmin": INTEGER_FUNCTIONS["minimum"],
 }

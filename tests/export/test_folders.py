@@ -118,7 +118,7 @@ def test_the_ai_cpu_has_every_function_that_a_formula_can_reach():
     lowered = (IN_FLOATS | IN_INTEGERS).keys() - {
         "pow",
         "trigamma",
-        "checked_class",
+        "checked_index",
     }  # one_hot is not elementwise
     for function in library().values():
         if function.is_primitive and function.name.lstrip("_") in lowered and "_slope" not in function.name:

@@ -37,7 +37,9 @@ def test_an_index_out_of_range():
 @pytest.mark.parametrize("dtype", [torch.int64, torch.float32])
 def test_integers_that_a_float_attribute_rounds(dtype):
     def arange(start, end):
-        return operator("arange")(attributes={"start": start, "end": end, "dtype": dtype})[0].cpu()
+        return operator("arange")(attributes={"start": start, "end": end, "has_end": True, "dtype": dtype})[
+            0
+        ].cpu()
 
     assert arange(16777212, 16777215).tolist() == [16777212, 16777213, 16777214]
     for start, end in [(16777217, 16777220), (16777214, 16777217), (-16777217, -16777214)]:

@@ -134,6 +134,15 @@ def test_embedding(dtype, index):
     assert_stops("index out of range", "embedding", weight, ids)
 
 
+def test_rows_without_elements():
+    weight, ids = torch.rand(3, 0), torch.tensor([2, 0])
+    assert_gives(weight[ids], "embedding", weight, ids)
+    assert_gives(weight.T[:, ids], "index_select", weight.T, 1, ids)
+    assert_gives(weight[ids + 1], "look_up", weight, ids + 1)
+    assert_stops("index out of range", "embedding", weight, ids + 1)
+    assert_stops("index out of range", "index_select", weight.T, 1, ids - 1)
+
+
 def test_an_empty_table():
     weight, ids = torch.rand(0, 5), torch.tensor([0])
     assert result_of("embedding", weight, ids[:0]).shape == (0, 5)
@@ -164,14 +173,14 @@ def test_one_hot(count, classes):
     assert_gives(F.one_hot(x, classes), "one_hot", x, classes)
     for wrong in (-1, classes, 2**32, -(2**63)):
         x[-1] = wrong
-        assert_stops("class out of range", "one_hot", x, classes)
+        assert_stops("index out of range", "one_hot", x, classes)
 
 
 def test_more_classes_than_floats_tell_apart():
     classes = 2**24 + 2
     assert result_of("last_classes", torch.tensor([classes - 1]), classes).tolist() == [[0, 0, 1]]
     for wrong in (-1, classes):
-        assert_stops("class out of range", "last_classes", torch.tensor([wrong]), classes)
+        assert_stops("index out of range", "last_classes", torch.tensor([wrong]), classes)
 
 
 def test_work_behind_a_stopped_kernel_is_dropped():
