@@ -61,6 +61,7 @@ class Unviewer:
         return node
 
     def _in_memory(self, value: Node, whole: bool) -> int:
+        """If `whole`, it is all of an argument or a temporary, at most reshaped."""
         if value.role is Role.TENSOR:
             root = self._slots.root(value.detail.slot)
             if self._has_strides(root) and (root == value.detail.slot or not whole):

@@ -146,32 +146,18 @@ void Deposits::Add(int slot, const TensorPart& share)
         SumInto(call_, total, share, false);
     }
     if (views_.Is(base, Derivation::kLookup)) {
-        AddRows(base, gradient);
+        ScatterRows(base, gradient);
     } else {
         const int parent = call_.DerivationOf(base).parent;
         Add(parent, TensorPart(gradient.view(views_.SizesOf(parent))));
     }
 }
 
-// The table may be a view too. If that is dense in its owner, the rows go straight there.
-void Deposits::AddRows(int lookup, const at::Tensor& rows)
+void Deposits::ScatterRows(int lookup, const at::Tensor& rows)
 {
-    const int table = call_.DerivationOf(lookup).parent;
-    const Integers sizes = views_.SizesOf(table);
-    TensorPart inOwner(gradients_.at(Owner(table)).total);
-    inOwner.layout = InBase(table, sizes);
-    if (Base(table) == Owner(table) && inOwner.layout.strides == Strided::Contiguous(sizes).strides) {
-        ScatterRows(lookup, rows, inOwner.Tensor());
-        return;
-    }
-    const at::Tensor gradient = NewFloats(sizes);
-    FillWithZeros(call_, TensorPart(gradient.view(-1)));
-    ScatterRows(lookup, rows, gradient);
-    Add(table, TensorPart(gradient));
-}
-
-void Deposits::ScatterRows(int lookup, const at::Tensor& rows, const at::Tensor& table)
-{
+    // A table is the whole of its owner, at most reshaped.
+    const at::Tensor table =
+        gradients_.at(Owner(lookup)).total.view(views_.SizesOf(call_.DerivationOf(lookup).parent));
     const TensorPart given = views_.Read(call_.DerivationOf(lookup).indices);
     at::Tensor indices =
         given.owner.defined() ? given.Tensor().contiguous() : at::empty({}, table.options().dtype(at::kLong));

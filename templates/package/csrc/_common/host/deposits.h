@@ -51,8 +51,7 @@ private:
     bool IsTiled(int root, const Gradient& gradient) const;
     at::Tensor NewFloats(const Integers& sizes) const;
     void Add(int slot, const TensorPart& share);
-    void AddRows(int lookup, const at::Tensor& rows);
-    void ScatterRows(int lookup, const at::Tensor& rows, const at::Tensor& table);
+    void ScatterRows(int lookup, const at::Tensor& rows);
 
     const TorchCall& call_;
     StageViews& views_;
