@@ -55,9 +55,10 @@ def _gradient_stages(draft: Draft, operator: Operator, branch: Branch) -> list[S
     assert branch.promoter
     interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
     backward = reversed_stages(interpreter, _write_results(unviewer, draft, branch.differentiated), derived)
-    # A kernel needs a stage. If no gradient reaches any argument, the stand-ins serve: they are zeros.
     known = {at: value for at, value in given.items() if at not in derived}
-    _deposit(unviewer, slots, known if known or backward else given)
+    # The host zeroes a gradient that no stage reaches, but a kernel needs one stage. The stand-ins are zeros.
+    is_first = branch is next(other for other in operator.branches if not other.refusal)
+    _deposit(unviewer, slots, given if is_first and not known and not backward else known)
     return [
         *forward_stages(slots, needed_for(slots, draft.writes, storages_used(slots, backward))),
         *backward,
