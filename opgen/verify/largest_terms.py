@@ -55,6 +55,8 @@ LARGEST_TERMS: dict[str, Callable[..., Tensor]] = {
     "sinc": _sinc,
     "lgamma": _reflected(torch.lgamma),
     "digamma": _reflected(torch.digamma),
+    "sigmoid_backward": lambda result, grad, sigmoid: grad * sigmoid,
+    "tanh_backward": lambda result, grad, tanh: grad * tanh * tanh,
     "silu_backward": lambda result, grad, x: grad * x.sigmoid() * 2,
     "mish_backward": lambda result, grad, x: grad * F.softplus(x).tanh() * 2,
     "gelu_backward": _gelu_gate,

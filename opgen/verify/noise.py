@@ -1,6 +1,7 @@
 """How far another correct library might have each result from PyTorch's. docs/testing.md has the amounts."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,7 @@ from opgen.verify.bare_names import tensors_in
 from opgen.verify.largest_terms import LARGEST_TERMS
 
 _ULPS = 2
+_STARTS = 2**16
 # IEEE arithmetic or no arithmetic: every correct implementation gives the same bits.
 _EXACT = frozenset(
     "add sub rsub mul neg abs sign sgn maximum minimum max min fmax fmin clamp clamp_min clamp_max where "
@@ -48,6 +50,17 @@ def _terms_in_a_sum(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
         case _:
             return 0
     return int(index.unique(return_counts=True)[1].max()) if index.numel() else 0
+
+
+@functools.lru_cache(maxsize=8)
+def _random_shares(bits: int) -> Tensor:
+    """From -1 to 1, in steps that are whole ulps. Each use reads them from another start."""
+    generator = torch.Generator().manual_seed(bits)
+    return torch.randint(-_ULPS, _ULPS + 1, (2**bits,), generator=generator, dtype=torch.float32) / _ULPS
+
+
+def _is_inexact(value: Tensor) -> bool:
+    return hasattr(value.untyped_storage(), "is_inexact")
 
 
 def _finite(value: Tensor) -> Tensor:
@@ -92,17 +105,19 @@ class Noise(AtenMode):
         self.is_backward = False
 
     def _shares(self, shape: torch.Size) -> Tensor:
-        """From -1 to 1, in steps that are whole ulps."""
-        return torch.randint(-_ULPS, _ULPS + 1, shape, generator=self.generator, dtype=self.dtype) / _ULPS
+        start = int(torch.randint(_STARTS, (), generator=self.generator))
+        return _random_shares((shape.numel() + _STARTS).bit_length())[start:][: shape.numel()].view(shape)
 
     def _moved(self, value: Tensor, error: Tensor) -> Tensor:
-        error = _finite(self._shares(value.shape) * error)
-        return torch.where(error == 0, value, (value + error).to(value.dtype))
+        """Adding zero makes every zero positive, and taking that away leaves the sign of a zero alone."""
+        return value - (error * self._shares(value.shape)).nan_to_num_(0, 0, 0).add_(0.0).to(value.dtype)
 
     def shaken(self, value: Tensor, term: Tensor | None = None, ulps: float = _ULPS) -> Tensor:
         """By ulps of the value, or of a larger term that it was computed from."""
         size = value.abs() if term is None else torch.maximum(value.abs(), _finite(term).abs())
-        return self._moved(value, size.clamp(min=self.limits.tiny) * (size != 0) * (ulps * self.limits.eps))
+        return self._moved(
+            value, size.sign().mul_(size.clamp_(min=self.limits.tiny)).mul_(ulps * self.limits.eps)
+        )
 
     def _summed(self, total: Tensor, magnitudes: Tensor, terms: int) -> Tensor:
         """Up to half of log2(n) * eps, since a result may be twice as far off as a run is."""
@@ -138,14 +153,12 @@ class Noise(AtenMode):
         alpha = kwargs.get("alpha", args[2] if name in _SUMS and len(args) > 2 else 1)
         if name in _SUMS and alpha != 1:
             return self.shaken(result, torch.as_tensor(args[name != "rsub"]) * alpha)
+        if name in _SUMS and self.is_backward:
+            return self.shaken(result, torch.as_tensor(args[1]), 1)
         if name in _SUMS:
-            return (
-                self.shaken(result, torch.as_tensor(args[1]), 1)
-                if self.is_backward
-                else self._fused(name, args, result)
-            )
-        if name == "mul" and self.is_backward:
-            return self.shaken(result, ulps=1)
+            result = self._fused(name, args, result)
+        if name in (*_SUMS, "mul") and (self.is_backward or any(map(_is_inexact, tensors_in(args)))):
+            return self.shaken(result, ulps=1)  # with other operands, it rounds otherwise
         if name in _EXACT or not (
             torch.Tag.pointwise in op.tags or name in _INEXACT or name in LARGEST_TERMS
         ):
@@ -172,11 +185,14 @@ class Noise(AtenMode):
             noisy = [self._summed(results[0], op(*sizes, **kwargs), terms)]
         else:
             noisy = [self._pointwise(name, op, operands, kwargs, results[0])]
+        is_exact = name in _EXACT or noisy[0] is results[0]
+        if not is_exact or any(map(_is_inexact, tensors_in(args))):
+            vars(results[0].untyped_storage())["is_inexact"] = True
         for result, value in zip(results, noisy, strict=False):
             if value is not result:
                 result.copy_(value.reshape(result.shape))
         if op._schema.is_mutable or name == "mul":
-            is_product = name == "mul" and not self.is_backward
+            is_product = name == "mul" and noisy[0] is results[0]
             vars(results[0])["factors"] = (
                 [torch.as_tensor(v).to(self.dtype, copy=True) for v in operands] if is_product else None
             )

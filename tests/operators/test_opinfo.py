@@ -14,6 +14,8 @@ import torch
 from opgen.project.catalog import catalog as catalog_files
 from opgen.verify.accuracy import wrong_elements
 from opgen.verify.inputs import moved, torch_dtype
+from opgen.verify.noise import Noise
+from opgen.verify.widening import Widening
 
 WITHOUT_OPINFO = {"adamw_step", "bias_gelu", "silu_mul", "swiglu", "geglu", "rotary_embedding"}
 WITHOUT_OPINFO |= {"add_rms_norm", "add_rms_norm_quant", "dynamic_quant"}
@@ -96,8 +98,20 @@ def _is_right(got, native, name, info, sample):
         return False
     if not native.is_floating_point() or name == "nan_to_num":
         return torch.equal(got, native)
+
+    def in_float64():
+        with Widening(torch.float64):
+            return _theirs(info, sample, torch.float64)
+
+    def with_rounding_noise():
+        generator = torch.Generator().manual_seed(0)
+        for turn in range(24):
+            with Noise(generator, turn):
+                result = _theirs(info, sample, torch.float32)
+            yield result
+
     wide = _theirs(info, sample, torch.float32)
-    return not wrong_elements(got, wide, lambda: _theirs(info, sample, torch.float64), tuple, None).any()
+    return not wrong_elements(got, wide, in_float64, with_rounding_noise, None).any()
 
 
 def _samples(info, dtype, exhaustive):

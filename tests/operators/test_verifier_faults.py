@@ -14,6 +14,12 @@ KERNEL, BACKWARD = "dav-2201/{}.asc", "dav-2201/{}_backward.asc"
 HOST = "{}_torch.cpp"
 # What follows it is the gradient's half of the host file.
 IN_BACKWARD = r"(?s)(::backward \{.*?)"
+SCALING = r"AscendC::Muls\((\w+, \w+), (\S+), count\);"
+
+
+def _zeros_after(count):
+    """The tail is written, or the simulator would find the fault before any comparison."""
+    return rf"AscendC::Muls(\1, 0.0f, count); AscendC::Muls(\1, \2, {count});"
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,8 @@ FAULTS = {
         "round(x / amax(abs(x), -1, True) * 127).to(torch.int8)", KERNEL, "CAST_RINT", "CAST_FLOOR"
     ),
     # Tails
-    "last_element": Fault("x * 3", KERNEL, r"3\.0f, count", "3.0f, count % 64 == 1 ? count - 1 : count"),
-    "last_block": Fault("x * 3e-7", KERNEL, "07f, count", "07f, count > 64 ? count / 8 * 8 : count"),
+    "last_element": Fault("x * 3", KERNEL, SCALING, _zeros_after("count % 64 == 1 ? count - 1 : count")),
+    "last_block": Fault("x * 3e-7", KERNEL, SCALING, _zeros_after("count > 64 ? count / 8 * 8 : count")),
     "last_row": Fault(
         "sum(x, -1) * 3e-7",
         KERNEL,
@@ -60,7 +66,7 @@ FAULTS = {
         "07f, narrowCount > 8 ? narrowCount - 1 : narrowCount",
     ),
     # Integers
-    "shifted_too_far": Fault("x * 3 + 16777217", KERNEL, "16777217", "16777216", dtype="int32"),
+    "integer_off_by_one": Fault("x * 3 + 77", KERNEL, r"77", "76", dtype="int32"),
     "integer_bound": Fault("maximum(x, y)", KERNEL, "::Max", "::Min", TWO, "int32"),
     # Views
     "no_permutation": Fault(
@@ -80,7 +86,7 @@ FAULTS = {
     "gradient_zeros": Fault("x * 1e-6", BACKWARD, "1e-06f", "0.0f", dtype="bfloat16"),
     "gradient_small_term": Fault("x * x + 1e-6 * x", BACKWARD, "1e-06f", "0.0f"),
     "gradient_digit": Fault("x * 1.5", BACKWARD, r"1\.5f", "1.50001f"),
-    "gradient_tail": Fault("x * 3", BACKWARD, r"3\.0f, count", "3.0f, count > 64 ? count - 1 : count"),
+    "gradient_tail": Fault("x * 3", BACKWARD, SCALING, _zeros_after("count > 64 ? count - 1 : count")),
     "gradient_of_ties": Fault("maximum(x, y)", BACKWARD, r"0\.5f", "1.0f", TWO),
     "gradient_at_kink": Fault("relu(x)", BACKWARD, "CMPMODE::LE", "CMPMODE::LT"),
     "gradient_operand": Fault("x * y * 1e-7", BACKWARD, r"(Mul\(.*)yLocal", r"\1xLocal", TWO),
@@ -121,7 +127,8 @@ def _specs(names):
 def plant(files, names):
     for name in names:
         path = f"csrc/{name}/{FAULTS[name].file.format(name)}"
-        files[path], count = re.subn(FAULTS[name].pattern, FAULTS[name].replacement, files[path])
+        code = re.sub("(?m)^//.*", "", files[path])
+        files[path], count = re.subn(FAULTS[name].pattern, FAULTS[name].replacement, code)
         assert count, f"{name} has nothing to replace:\n{files[path]}"
     return files
 
