@@ -44,7 +44,22 @@ def lower_as(
         conditions += [(graph.same_dtype(rule, fixed(Dtype.INT64)), False) for rule in to.assumed_width]
     conditions += [(graph.query(Query("is_number", at), BOOL), True) for at in assumption.numbers]
     name = _name(assumption, to, stores) + "ByNumber" * bool(assumption.numbers)
-    return Program(name, assumption, tuple(conditions), stores, _uniform_dtypes(assumption, to), checks), to
+    dtypes, divisions = _uniform_dtypes(assumption, to), _inner_divisions(to)
+    return Program(name, assumption, tuple(conditions), stores, dtypes, checks, divisions), to
+
+
+def _inner_divisions(to: Converter) -> frozenset[Value]:
+    def steps_between(argument: Value, result: Value) -> list[Value]:
+        return in_dependency_order([result], lambda value: () if value is argument else value.operands)
+
+    found: set[Value] = set()
+    for node, lanes in to.lanes.items():
+        if node.role is Role.PRIMITIVE and len(node.operands) == 1 and lanes.real is not None:
+            argument = to.real(node.operands[0])
+            found.update(
+                v for v in steps_between(argument, lanes.real) if v.op is Op.DIV and v is not argument
+            )
+    return frozenset(found)
 
 
 def _uniform_dtypes(assumption: Assumption, to: Converter) -> frozenset[Dtype]:

@@ -94,6 +94,8 @@ class Program:
     stores: tuple[Stored, ...]
     uniform_dtypes: frozenset[Dtype]  # it is for calls whose main tensors all have one of these
     checks: tuple[Check, ...] = ()
+    # Those inside functions of one argument, whose formulas choose both operands.
+    inner_divisions: frozenset[Value] = frozenset()
 
     @property
     def planes(self) -> list[Value]:

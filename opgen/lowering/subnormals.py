@@ -51,6 +51,8 @@ class _Ranges:
         match value.op:
             case Op.CONSTANT if math.isfinite(value.detail):
                 return float(value.detail)
+            case Op.FOLDED_COUNT:
+                return 1.0
             case Op.ABS | Op.EXP | Op.SQRT:
                 return 0.0
             case Op.MUL if value.operands[0] is value.operands[1] or min(bounds) >= 0:
@@ -83,6 +85,11 @@ def keep_subnormals(program: Program) -> Program:
     new: dict[Value, Value] = {}
     order = in_dependency_order(program.roots, lambda value: value.operands)
     ranges = _Ranges(order)
+
+    def is_exposed(value: Value) -> bool:
+        is_outer = value.op is Op.DIV and value not in program.inner_divisions
+        return is_outer and ranges.may_pair_zero_and_subnormal(value.operands)
+
     for value in order:
         operands = [new[operand] for operand in value.operands]
         if value.uniform or not operands:
@@ -91,7 +98,7 @@ def keep_subnormals(program: Program) -> Program:
             new[value] = _sqrt(*operands)
         elif value.op is Op.LOG:
             new[value] = _log(*operands)
-        elif value.op is Op.DIV and ranges.may_pair_zero_and_subnormal(value.operands):
+        elif is_exposed(value):
             new[value] = _divide(*operands) if value.narrow else spread(_divide(*operands))
         else:
             new[value] = instruction(value.op, value.kind, *operands, detail=value.detail)
