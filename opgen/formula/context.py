@@ -61,6 +61,7 @@ class Context:
     uses_frame: bool = False
     reductions: set[Node] = field(default_factory=set)
     first_reduction: Span | None = None
+    maybe_copied: set[Node] = field(default_factory=set)  # so their strides in PyTorch are not known
     refused_at: Span | None = None
     given_as_numbers: frozenset[int] = frozenset()  # the tensors that the scalar variant takes a number for
     computed: dict[Node, None] = field(default_factory=dict)  # every primitive and lookup, used or not

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, partial, reduce
 
 from opgen.dtypes import FLOATS, INTEGERS, NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
-from opgen.formula import aliases, graph, plain_numbers, ranges, sequences, shape_intrinsics, views
+from opgen.formula import aliases, graph, plain_numbers, ranges, sequences, shape_intrinsics, strides, views
 from opgen.formula.context import Context
 from opgen.formula.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Typed, fixed, restricted
 from opgen.formula.graph import Node, Query, Role
@@ -186,7 +186,9 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
         "iinfo": lambda type: _limits(context, "iinfo", type),
         "_limits": Limits,
         "_cast": partial(_cast, context),
-        "_copy": as_node,
+        "_copy": lambda value: strides.maybe_copied(context, as_node(value)),
+        "_view_or_copy": lambda value, name: aliases.view_or_copy(strides.maybe_copied(context, value), name),
+        "_checked_view": partial(strides.checked_view, context),
         "_scalar": partial(_scalar, context),
         "_plain": as_number,
         "_option": partial(ranges.option, context),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from opgen.formula import aliases, graph
+from opgen.formula import graph
 from opgen.formula.context import Context
 from opgen.formula.dtype_rules import PYTHON_INT, Typed
 from opgen.formula.graph import Node, Query, Role
@@ -66,7 +66,6 @@ def builtins(context: Context) -> dict[str, Callable[..., object]]:
         "index": partial(_index, context),
         "_view": partial(_named_view, context),
         "_view_as": partial(_view_as, context),
-        "_view_or_copy": aliases.view_or_copy,
         "_rows": partial(rows_of, context, wraps=False),
         "_chunk": partial(chunk, context),
         "_split": partial(split, context),

@@ -206,11 +206,12 @@ def names_in(text):
 
 WITH_A_NUMBER = """
     x+s x-s s-x x*s x/s x**s s**x x==s x<s x&s x.add(y,alpha=s) x.sub(y,alpha=s) x.addcmul(y,y,value=s)
-    x.addcdiv(y,y,value=s) x.lerp(y,s) x.clamp(s) x.clamp(0,s) x.clamp_max(s) F.hardtanh(x,s,100) F.hardtanh(x,0,s)
-    torch.where(m,x,s) x.masked_fill(m,s) torch.full_like(x,s) torch.full((2,),s,dtype=x.dtype) F.threshold(x,s,0)
-    F.threshold(x,0,s) F.leaky_relu(x,s) F.elu(x,s) F.celu(x,s) F.softplus(x,s) F.softplus(x,1,s) F.hardshrink(x,s)
-    F.softshrink(x,s) x.nan_to_num(s) x.logit(s) x.copysign(s) x.xlogy(s) x.isclose(y,s) x.isclose(y,0,s)
-    F.normalize(x,eps=s) torch.linspace(0,s,2,dtype=x.dtype) x.sum(s) x[s:] x.unsqueeze(s)
+    x.addcdiv(y,y,value=s) x.lerp(y,s) x.clamp(s) x.clamp(0,s) x.clamp_max(s) F.hardtanh(x,s,100)
+    F.hardtanh(x,0,s) torch.where(m,x,s) x.masked_fill(m,s) torch.full_like(x,s)
+    torch.full((2,),s,dtype=x.dtype) F.threshold(x,s,0) F.threshold(x,0,s) F.leaky_relu(x,s) F.elu(x,s)
+    F.celu(x,s) F.softplus(x,s) F.softplus(x,1,s) F.hardshrink(x,s) F.softshrink(x,s) x.nan_to_num(s)
+    x.logit(s) x.copysign(s) x.xlogy(s) x.isclose(y,s) x.isclose(y,0,s) F.normalize(x,eps=s)
+    torch.linspace(0,s,2,dtype=x.dtype) x.sum(s) x[s:] x.unsqueeze(s)
 """.split()
 
 

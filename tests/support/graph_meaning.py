@@ -158,6 +158,15 @@ class Call:
                 return (*operands[1], *torch.empty(operands[0])[0].shape)
         return tuple(self.viewed(slot, torch.empty(())).shape)
 
+    def strided(self, slot, steps):
+        if steps == 0 or slot < FIRST_SLOT:
+            return self.arguments[slot] if steps is None else torch.empty(self.sizes(slot))
+        return self.viewed(slot, self.strided(self.operator.slots[slot].parent, steps and steps - 1))
+
+    def allows_view(self, slot, steps):
+        base = self.strided(self.operator.slots[slot].parent, steps and steps - 1)
+        return self.viewed(slot, base)._is_view() and self.viewed(slot, base).data_ptr() == base.data_ptr()
+
     def query(self, query, *numbers):
         at, dtypes = query.position, [self.dtype(rule) for rule in query.dtypes]
         answers = {
@@ -172,6 +181,9 @@ class Call:
             "same_shape": lambda: self.sizes(at) == self.sizes(query.operand),
             "reduced_count": lambda: math.prod(self.operands(at)[0][d] for d in self.reduced_dims(at)),
             "overlap": lambda: torch._C._overlaps(self.arguments[at], self.arguments[query.operand]),
+            "is_contiguous": lambda: self.arguments[at].is_contiguous(),
+            "argument_allows_view": lambda: self.allows_view(at, None),
+            "steps_allow_view": lambda: self.allows_view(at, query.operand),
             "is_floating": lambda: dtypes[0].is_floating_point,
             "same_dtype": lambda: dtypes[0] == dtypes[1],
             "fits": lambda: fits(numbers[0], dtypes[0]),
@@ -310,7 +322,7 @@ def difference(found, expected):
     for function in (found, expected):
         try:
             outcomes.append(function())
-        except (*ERRORS, AttributeError) if function is expected else ERRORS as error:
+        except ERRORS as error:
             outcomes.append(error)
     if any(isinstance(outcome, Exception) for outcome in outcomes):
         return (

@@ -96,6 +96,35 @@ bool TorchCall::Overlap(int first, int second) const
                       {LayoutOf(b), reinterpret_cast<uintptr_t>(b.const_data_ptr()), b.element_size()});
 }
 
+bool TorchCall::IsContiguous(int argument) const
+{
+    return !hasValues_ || !IsTensor(argument) || Tensor(argument).is_contiguous();
+}
+
+bool TorchCall::StridesAllow(int view, int steps) const
+{
+    if (!hasValues_) {
+        return true;
+    }
+    const auto sizesOf = [this](int slot) {
+        const Sizes sizes = SizesOf(slot);
+        Integers fixed(sizes.size());
+        std::transform(sizes.begin(), sizes.end(), fixed.begin(), Fixed);
+        return fixed;
+    };
+    c10::SmallVector<int, 4> chain;
+    int root = view;
+    for (; root >= kFirstSlot && static_cast<int>(chain.size()) != steps; root = DerivationOf(root).parent) {
+        chain.push_back(root);
+    }
+    std::optional<Strided> layout =
+        steps == kFromArgument && IsTensor(root) ? LayoutOf(Tensor(root)) : Strided::Contiguous(sizesOf(root));
+    for (auto slot = chain.rbegin(); layout && slot != chain.rend(); ++slot) {
+        layout = layout->Viewed(DerivationOf(*slot), sizesOf(*slot), SliceStart(*slot));
+    }
+    return layout.has_value();
+}
+
 Sym TorchCall::SymOf(int argument) const
 {
     return arguments_[argument].isSymInt() ? Sym(arguments_[argument].toSymInt()) : Sym(NumberOf(argument));

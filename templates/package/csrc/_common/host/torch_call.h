@@ -59,6 +59,8 @@ public:
     Dtype DefaultFloat() const override;
     int64_t ReducedCount(int slot) const override { return SymReducedCount(slot).Integer(); }
     bool Overlap(int first, int second) const override;
+    bool IsContiguous(int argument) const override;
+    bool StridesAllow(int view, int steps) const override;
     Sym SymOf(int argument) const override;
     void RequireDtypes(std::initializer_list<int> arguments,
                        std::initializer_list<Dtype> dtypes) const override;
