@@ -9,6 +9,7 @@ from opgen.formula.graph import Node, Role
 from opgen.formula.operator import Branch
 from opgen.graphs import in_dependency_order
 from opgen.lowering.integers.division import DIVISIONS
+from opgen.lowering.promotion import HALVES, rounding_condition
 from opgen.render.host_code import HostCode, argument_name
 
 CPP_TYPES: dict[AnyDtype, str] = {
@@ -63,11 +64,23 @@ class _Writer:
         if not node.on_host:
             name, own_type = self.values[node]
             return name if own_type == cpp_type and not rounded else f"{conversion}({name})"
-        expression = f"{conversion}({self.host.number(node)})"
+        return self.named(f"{conversion}({self.host.number(node)})")
+
+    def named(self, expression: str) -> str:
         if expression not in self.numbers:
             self.numbers[expression] = f"constant{len(self.numbers)}"
             self.host.add(f"const auto {self.numbers[expression]} = {expression};")
         return self.numbers[expression]
+
+    def promoted(self, node: Node, position: int, cpp_type: str) -> str:
+        operand = node.operands[position]
+        plain = self.operand(operand, cpp_type)
+        condition = rounding_condition(node, position, ())
+        common = self.signature.dtype(node.common)
+        if not condition or common not in HALVES or self.signature.value_dtype(operand) is common:
+            return plain
+        flag = self.named(self.host.truth(condition))
+        return f"({flag} ? {self.operand(operand, cpp_type, rounded=True)} : {plain})"
 
     def _primitive(self, node: Node) -> str:
         common = self.signature.dtype(node.common)
@@ -80,7 +93,12 @@ class _Writer:
             """What a comparison converts must be a value of the dtype, as it is in PyTorch."""
             return compares and (operand.on_host or self.signature.value_dtype(operand) is not common)
 
-        operands = [self.operand(operand, cpp_type, rounds(operand)) for operand in node.operands]
+        operands = [
+            self.operand(operand, cpp_type, rounded=True)
+            if rounds(operand)
+            else self.promoted(node, at, cpp_type)
+            for at, operand in enumerate(node.operands)
+        ]
         if node.detail.name.lstrip("_") in DIVISIONS and common in INTEGERS:
             operands[1] = f"call.Divisor({operands[1]})"
         return f"cpu::{function_name(node)}({', '.join(operands)})"
@@ -95,9 +113,10 @@ class _Writer:
             case Role.PRIMITIVE:
                 return self._primitive(node)
             case Role.WHERE:
-                condition, *sides = node.operands
-                if_true, if_false = (self.operand(side, cpp_type) for side in sides)
-                return f"{self.operand(condition, 'bool')} ? {if_true} : {if_false}"
+                if_true, if_false = (self.promoted(node, at, cpp_type) for at in (1, 2))
+                return f"{self.operand(node.operands[0], 'bool')} ? {if_true} : {if_false}"
+            case Role.PROMOTE:
+                return self.promoted(node, 0, cpp_type)
         return self.operand(node.operands[-1], cpp_type, rounded=node.role is Role.CAST)
 
     def compute(self, node: Node) -> None:

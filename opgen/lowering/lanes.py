@@ -18,10 +18,10 @@ from opgen.lowering.instructions import Kind, Op, float_bits, to_float32
 from opgen.lowering.integers import Integer, Wide
 from opgen.lowering.integers.either_width import low_word, to_wide, zero_or_one
 from opgen.lowering.program import Assumption, Form, HostNumber, Loaded
+from opgen.lowering.promotion import HALVES, rounding_condition
 from opgen.lowering.reductions import Accumulate, in_one_tile
 from opgen.lowering.values import Value, constant, equal, instruction, load, parameter, to_float, where
 
-_HALVES = frozenset([Dtype.FLOAT16, Dtype.BFLOAT16])
 _SHORT_INTEGERS = frozenset([Dtype.UINT8, Dtype.INT8, Dtype.INT16])
 
 
@@ -66,6 +66,7 @@ class Converter:
     lanes: dict[Node, Lanes] = field(default_factory=dict)
     assumed_category: dict[DtypeRule, None] = field(default_factory=dict)
     assumed_width: dict[DtypeRule, None] = field(default_factory=dict)
+    assumed_unrounded: dict[Node, None] = field(default_factory=dict)
     accumulate: Accumulate = in_one_tile
     allowances: Mapping[Node, Allowance] = field(default_factory=dict)
 
@@ -142,11 +143,25 @@ class Converter:
         """A float that holds a value of the dtype."""
         value = self.real(node)
         fits = node.dtype is BOOL or (value.constant is not None and _exact_in_halves(value.constant))
-        if fits or dtype.possible.isdisjoint(_HALVES):
+        if fits or dtype.possible.isdisjoint(HALVES):
             return value
         if unless_it_has_it and not node.on_host:
             return value if node.dtype.base is dtype.base else _narrowed(value, node.dtype.base, dtype.base)
         return _narrowed(value, dtype.base)
+
+    def promoted(self, node: Node, position: int) -> Value:
+        """A node's operand as a float. Where rounding it is rare and would cost, only a mixed program does."""
+        operand = node.operands[position]
+        value = self.real(operand)
+        condition = rounding_condition(node, position, self.assumption.may_be_numbers)
+        if not condition or self._leaf(operand).on_host:
+            return value
+        if self.assumption.is_mixed or value.narrow or operand.dtype.highest is not Category.FLOAT:
+            return where(
+                parameter(HostNumber(condition), Kind.MASK), _narrowed(value, node.common.base), value
+            )
+        self.assumed_unrounded.setdefault(condition)
+        return value
 
     def integer(self, node: Node, dtype: DtypeRule, exact: bool) -> Integer:
         """The node in lanes of the dtype's width. Unless `exact`, only its low bits are right."""

@@ -42,6 +42,7 @@ def lower_as(
     conditions = [(graph.is_floating(rule), bool(assumption.floats)) for rule in to.assumed_category]
     if not assumption.wide:
         conditions += [(graph.same_dtype(rule, fixed(Dtype.INT64)), False) for rule in to.assumed_width]
+    conditions += [(rounds, False) for rounds in to.assumed_unrounded]
     conditions += [(graph.query(Query("is_number", at), BOOL), True) for at in assumption.numbers]
     name = _name(assumption, to, stores) + "ByNumber" * bool(assumption.numbers)
     dtypes, divisions = _uniform_dtypes(assumption, to), _inner_divisions(to)
@@ -63,7 +64,7 @@ def _inner_divisions(to: Converter) -> frozenset[Value]:
 
 
 def _uniform_dtypes(assumption: Assumption, to: Converter) -> frozenset[Dtype]:
-    if assumption.floats is None or assumption.numbers:
+    if assumption.is_mixed or assumption.numbers:
         return frozenset()
     whole = {
         dtype
@@ -95,7 +96,7 @@ def _with_form_for_numbers(program: Program, branch: Branch, spec: Spec, to: Con
 
 
 def _name(assumption: Assumption, to: Converter, stores: tuple[Stored, ...]) -> str:
-    if assumption.floats is None:
+    if assumption.is_mixed:
         return "Mixed"
     width = ("Int64" if assumption.wide else "Int32") if to.assumed_width else ""
     in_floats = any(lanes.real is not None for lanes in to.lanes.values())
@@ -109,6 +110,7 @@ def lower(branch: Branch, spec: Spec, base: Assumption | None = None) -> list[Pr
 
     Mostly all steps of a formula run in floats, or all in integers. When tensors of both kinds meet, as
     in `a * b + c` with integer a and b, a mixed program runs each step in the dtype that PyTorch would.
+    It also serves the calls in which promotion rounds a tensor, as it does an int64 beside a bfloat16.
     A stage gives the `base` of every assumption, and gets no programs for numbers.
     """
 
@@ -116,23 +118,33 @@ def lower(branch: Branch, spec: Spec, base: Assumption | None = None) -> list[Pr
     is_final = not base and max(graph.tensors_of(branch.results), default=0) < len(spec.schema.arguments)
     allowed = allowances(branch.results) if spec.fast and is_final else None
 
-    def programs_for(floats: bool | None, wide: bool) -> tuple[list[Program], Converter]:
-        assumption = replace(base, floats=floats, wide=wide) if base else Assumption(floats, wide)
+    def programs_for(
+        floats: bool | None, wide: bool, is_mixed: bool = False
+    ) -> tuple[list[Program], Converter]:
+        assumption = replace(
+            base or Assumption(floats, wide),
+            floats=floats,
+            wide=wide,
+            may_be_numbers=tuple(spec.scalar_variant_arguments),
+            is_mixed=is_mixed,
+        )
         numbers = () if base else spec.scalar_variant_arguments
         program, to = lower_as(branch, assumption, spec.fast, allowed=allowed, may_be_numbers=numbers)
-        if base or floats is None:
+        if base or is_mixed:
             return [program], to
         return _with_form_for_numbers(program, branch, spec, to), to
 
     programs: list[Program] = []
     open_categories: dict[DtypeRule, None] = {}
+    may_round = False
     lists_integers = any(dtype.category is not Category.FLOAT for dtype in spec.dtypes)
     for floats in (True, False) if lists_integers else (True,):
         narrower, to = programs_for(floats, wide=False)
         programs += narrower + (programs_for(floats, wide=True)[0] if to.assumed_width else [])
         open_categories |= to.assumed_category
+        may_round = may_round or bool(to.assumed_unrounded)
         if not open_categories:
-            return programs
-    if not lists_integers or len({rule.arguments for rule in open_categories}) > 1:
-        programs += programs_for(None, wide=True)[0]
-    return programs
+            break
+    if len({rule.arguments for rule in open_categories}) > lists_integers:
+        return programs + programs_for(None, wide=True, is_mixed=True)[0]
+    return programs + (programs_for(True, wide=True, is_mixed=True)[0] if may_round else [])

@@ -49,7 +49,8 @@ def _primitive(to: Converter, node: Node, fast: bool) -> Lanes:
     if to.may_be_float(dtype):
         compares = node.detail.predicate and not node.detail.floating
         operands = [
-            to.rounded(o, dtype, unless_it_has_it=True) if compares else to.real(o) for o in node.operands
+            to.rounded(o, dtype, unless_it_has_it=True) if compares else to.promoted(node, at)
+            for at, o in enumerate(node.operands)
         ]
         real = _in_floats(to, node, fast, operands)
     if to.may_be_integer(dtype):
@@ -75,7 +76,7 @@ def _where(to: Converter, node: Node) -> Lanes:
     condition, sides, dtype = to.mask(node.operands[0]), node.operands[1:], node.dtype
     if dtype is BOOL:
         return Lanes(mask=where(condition, *map(to.mask, sides)))
-    real = where(condition, *map(to.real, sides)) if to.may_be_float(dtype) else None
+    real = where(condition, to.promoted(node, 1), to.promoted(node, 2)) if to.may_be_float(dtype) else None
     if not to.may_be_integer(dtype):
         return Lanes(real)
     if_true, if_false = (to.integer(side, dtype, exact=False) for side in sides)
@@ -115,10 +116,10 @@ def _conversion(to: Converter, node: Node) -> Lanes:
     if dtype is BOOL:
         return Lanes(mask=to.mask(source))
     real = None
-    if to.may_be_float(dtype):
-        real = (
-            to.rounded(source, dtype, unless_it_has_it=False) if node.role is Role.CAST else to.real(source)
-        )
+    if to.may_be_float(dtype) and node.role is Role.CAST:
+        real = to.rounded(source, dtype, unless_it_has_it=False)
+    elif to.may_be_float(dtype):
+        real = to.promoted(node, 0) if node.role is Role.PROMOTE else to.real(source)
     if not to.may_be_integer(dtype):
         return Lanes(real)
     if node.role is Role.PROMOTE:

@@ -80,6 +80,8 @@ class Assumption:
     floats: bool | None  # all in floats, all in integers, or None for each as its dtype says
     wide: bool  # integers have 64 bits
     numbers: tuple[int, ...] = ()  # the tensor arguments that are given as Python numbers
+    may_be_numbers: tuple[int, ...] = ()  # those that some call gives so
+    is_mixed: bool = False  # the tensors differ in dtype, so that promotion may round some
     # Of a stage's inputs:
     narrow: frozenset[int] = frozenset()
     counters: frozenset[int] = frozenset()  # those that are an index, and not in memory
@@ -116,7 +118,7 @@ class Program:
 
     @property
     def is_mixed(self) -> bool:
-        return self.assumption.floats is None
+        return self.assumption.is_mixed
 
     def storing(self, new: Mapping[Value, Value]) -> "Program":
         """With the new form of each root."""

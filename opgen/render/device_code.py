@@ -77,7 +77,7 @@ class VectorWriter:
                 name = result_name(self.operator, output.result)
                 if output.form is Form.INT64:
                     name += ("_low", "_high")[output.registers.index(buffer.number)]
-                elif output.form is Form.INT32 and self.routine.program.is_mixed:
+                elif output.form is Form.INT32 and self.routine.program.assumption.floats is None:
                     name += "_whole"  # a mixed routine has the same result in floats too
         return name if buffer.kind is Kind.FLOAT else f"{name}_int"
 

@@ -72,6 +72,7 @@ QUERY_PREDICATES = {
     "fits": "opgen::Fits({0}, {dtypes})",
     "fits_widened": "opgen::Fits({0}, opgen::Widened({dtypes}))",
     "is_floating": "opgen::IsFloating({dtypes})",
+    "promotion_rounds": "opgen::PromotionRounds({dtypes})",
     "same_dtype": "({equal_dtypes})",
     # Of one launch of a stage
     "loads": "problem.Loads({operand})",

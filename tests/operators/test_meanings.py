@@ -22,7 +22,7 @@ SPECS = [
     spec("power(Tensor x, int a, int b) -> Tensor", "x + a ** b", ["int64"]),
     spec(
         "aliases(Tensor(a!) p, Tensor g) -> (Tensor, Tensor, Tensor)",
-        "cast, detached, row = p.float(), p.detach(), p[0]\np.add_(g)\nreturn cast * 1, detached * 1, row * 1",
+        "cast, detached, row = p.float(), p.detach(), p[0]\np.add_(g)\ncast * 1, detached * 1, row * 1",
         ["float32", "float16"],
     ),
     spec("reads_late(Tensor(a!) p, Tensor g) -> Tensor", "p.add_(1)\nreturn p * g", **ONE),

@@ -117,7 +117,6 @@ CASES = (
     *(named(name, 0) for name in ("sign", "floor", "ceil", "round", "trunc", "frac", "relu")),
     *(named(name, 0) for name in ("isnan", "isinf", "isfinite", "isposinf", "isneginf", "signbit")),
     *(named(name, 0, tensors=2) for name in ("copysign", "fmax", "fmin", "heaviside")),
-    named("isclose", 0, tensors=2, scalars=(1e-5, 1e-8), rounds_as_float32=True),
     Case("round_decimals", round_decimals, 0, scalars=(1000.0, False), rounds_as_float32=True),
     Case("round_decimals", round_decimals, 0, scalars=(100.0, True), rounds_as_float32=True),
     Case("fmod", fmod, 0, tensors=2),

@@ -218,11 +218,10 @@ class Call:
         function = PRIMITIVES.get(name) or next(
             filter(None, (getattr(h, name.lstrip("_"), None) for h in homes))
         )
-        takes_numbers = node.detail.defaults or name in ("_isclose", "_logit_eps")
+        takes_numbers = node.detail.defaults or name == "_logit_eps"
         operands = [self.converted(operand, dtype) for operand in node.operands]
         if takes_numbers:
-            first = 1 + (name == "_isclose")
-            operands[first:] = [operand.item() for operand in operands[first:]]
+            operands[1:] = [operand.item() for operand in operands[1:]]
         return function(*operands)
 
     def reduction(self, node):

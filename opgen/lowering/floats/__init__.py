@@ -32,7 +32,6 @@ FLOAT_FUNCTIONS: dict[str, Callable[..., Value]] = {
     "isfinite": comparisons.isfinite,
     "isposinf": comparisons.isposinf,
     "isneginf": comparisons.isneginf,
-    "isclose": comparisons.isclose,
     "fmax": comparisons.fmax,
     "fmin": comparisons.fmin,
     "heaviside": comparisons.heaviside,

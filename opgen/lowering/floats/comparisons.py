@@ -25,11 +25,6 @@ def isneginf(x: Value) -> Value:
     return equal(x, -math.inf)
 
 
-def isclose(a: Value, b: Value, rtol: Value, atol: Value) -> Value:
-    distance = abs(a - b)
-    return equal(a, b) | ((distance < math.inf) & (distance <= abs(b * rtol) + atol))
-
-
 def fmax(a: Value, b: Value) -> Value:
     return where(isnan(a), b, where(isnan(b), a, maximum(a, b)))
 

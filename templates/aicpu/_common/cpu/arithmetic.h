@@ -207,13 +207,6 @@ bool Signbit(T a)
 }
 
 template <typename T>
-bool Isclose(T a, T b, T rtol, T atol)
-{
-    const T distance = std::abs(a - b);
-    return a == b || (std::isfinite(distance) && distance <= atol + std::abs(rtol * b));
-}
-
-template <typename T>
 T Maximum(T a, T b)
 {
     return a > b || Isnan(a) ? a : b;
