@@ -150,7 +150,7 @@ class Converter:
         return _narrowed(value, dtype.base)
 
     def promoted(self, node: Node, position: int) -> Value:
-        """A node's operand as a float. Where rounding it is rare and would cost, only a mixed program does."""
+        """A node's operand as a float. Where rounding is rare and would cost, only a mixed program does."""
         operand = node.operands[position]
         value = self.real(operand)
         condition = rounding_condition(node, position, self.assumption.may_be_numbers)
