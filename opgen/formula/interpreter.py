@@ -25,7 +25,9 @@ from opgen.formula import (
     views,
     writes,
 )
+from opgen.formula.attributes import attribute
 from opgen.formula.calls import bind_arguments
+from opgen.formula.comparisons import compare
 from opgen.formula.context import Context, Refusal
 from opgen.formula.dtype_rules import DtypeRule
 from opgen.formula.graph import Node, Role
@@ -38,7 +40,6 @@ from opgen.formula.objects import (
     Dims,
     IntegerList,
     ListLiteral,
-    Module,
     OptionalArgument,
     Overloaded,
     as_node,
@@ -48,11 +49,12 @@ from opgen.formula.objects import (
     has_starred,
     is_tensor,
 )
-from opgen.formula.syntax import COMPARISONS, OPERATORS, Formula, FormulaFault, local_names
+from opgen.formula.syntax import OPERATORS, Formula, FormulaFault, local_names
 from opgen.spec.source import Problem, SpecError
 
 MAX_STEPS = 50_000
 _MOST_FAULTS = 100
+_CALLABLE = Function | Builtin | Overloaded
 _UNBOUND = object()  # a helper's local name, before it is assigned
 
 Scope = MutableMapping[str, object]
@@ -225,7 +227,8 @@ class Interpreter:
                     return BROKEN
                 return ListLiteral(values) if isinstance(expression, ast.List) else values
             case ast.Attribute(owner, name):
-                return self._attribute(self.evaluate(owner, scope), name)
+                value = self.evaluate(owner, scope)
+                return value if value is BROKEN else attribute(self.context, value, name)
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
                 operands = [self.evaluate(left, scope), self.evaluate(right, scope)]
                 return self._operator(OPERATORS[type(op)], *operands)
@@ -291,61 +294,24 @@ class Interpreter:
         hint = did_you_mean(name, neighbours) or f"the names here are {', '.join(neighbours)}"
         raise FormulaFault(f"unknown name '{name}'", hint)
 
-    def _attribute(self, owner: object, name: str) -> object:
-        if owner is BROKEN:
-            return BROKEN
-        if (found := intrinsics.attribute(self.context, owner, name)) is not None:
-            return found
-        namespace = owner.name if isinstance(owner, Module) else "Tensor"
-        if (namespace, name) not in overloads.overloads():
-            raise unsupported.unknown_attribute(namespace, name)
-        if name.endswith("_"):
-            writes.as_target(owner, name)
-        return Overloaded(namespace, name, None if isinstance(owner, Module) else owner)
-
     def _compare(self, first: ast.expr, ops: list[ast.cmpop], others: list[ast.expr], scope: Scope) -> object:
         left, right = self.evaluate(first, scope), self.evaluate(others[0], scope)
         if BROKEN in (left, right):
             return BROKEN
-        holds = self._comparison(ops[0], left, right)
+        holds = compare(self.context, ops[0], left, right, self._operator)
         for op, other in zip(ops[1:], others[1:], strict=True):
             with self.context.unless(graph.on_host("logical_not", as_number(holds))):
                 left, right = right, self.evaluate(other, scope)
             if right is BROKEN:
                 return BROKEN
-            holds = graph.on_host(
-                "logical_and", as_number(holds), as_number(self._comparison(op, left, right))
-            )
+            also = compare(self.context, op, left, right, self._operator)
+            holds = graph.on_host("logical_and", as_number(holds), as_number(also))
         return holds
-
-    def _comparison(self, op: ast.cmpop, left: object, right: object) -> object:
-        holds: Node | None = None
-        if isinstance(op, ast.Is | ast.IsNot):
-            if left is not None and right is not None:
-                raise FormulaFault("'is' compares with None only", "use ==")
-            holds = intrinsics.is_absent(right if left is None else left)
-        elif isinstance(op, ast.In | ast.NotIn):
-            if not isinstance(right, tuple):
-                raise FormulaFault("'in' takes a tuple of values", "such as mode in ('a', 'b')")
-            holds = graph.constant(False)
-            for item in right:
-                holds = graph.on_host("logical_or", holds, as_number(self._comparison(ast.Eq(), left, item)))
-        elif isinstance(op, ast.Eq | ast.NotEq):
-            holds = intrinsics.are_equal(self.context, left, right)
-        if holds is None:
-            return self._operator(COMPARISONS[type(op)], left, right)
-        return (
-            graph.on_host("logical_not", holds)
-            if isinstance(op, ast.IsNot | ast.NotIn | ast.NotEq)
-            else holds
-        )
 
     # Calls
 
     def callee(self, expression: ast.expr, scope: Scope) -> object:
-        if not isinstance(expression, ast.Name) or isinstance(
-            scope.get(expression.id), Function | Builtin | Overloaded
-        ):
+        if not isinstance(expression, ast.Name) or isinstance(scope.get(expression.id), _CALLABLE):
             return self.evaluate(expression, scope)
         try:  # an argument named min does not stop min() from being called
             helpers = (name for name, value in scope.items() if isinstance(value, Function))
@@ -369,9 +335,8 @@ class Interpreter:
             return sequences.joined(*operands)
         if BROKEN in operands:
             return BROKEN
-        return self._on_numbers(name, operands, is_bare=False) or self._call_library(
-            library()[name], [*operands], {}
-        )
+        on_host = self._on_numbers(name, operands, is_bare=False)
+        return on_host or self._call_library(library()[name], [*operands], {})
 
     def _on_numbers(self, name: str, values: Iterable[object], is_bare: bool) -> Node | None:
         """None unless the values are plain numbers, and Python has such a function."""
@@ -380,9 +345,8 @@ class Interpreter:
             return None
         given = [number for number in numbers if number]
         if not self._library_depth:
-            return (plain_numbers.by_bare_name if is_bare else plain_numbers.by_operator)(
-                self.context, name, given
-            )
+            as_python = plain_numbers.by_bare_name if is_bare else plain_numbers.by_operator
+            return as_python(self.context, name, given)
         is_known = name in HOST_FUNCTIONS and HOST_FUNCTIONS[name].arity == len(given)
         return graph.on_host(name, *given) if is_known else None
 

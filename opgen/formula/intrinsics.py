@@ -1,19 +1,17 @@
-"""The names and attributes that Python implements, since the formula language cannot."""
+"""The names that Python implements, since the formula language cannot."""
 
-import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial, reduce
 
-from opgen.dtypes import FLOATS, INTEGERS, NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
-from opgen.formula import aliases, graph, plain_numbers, ranges, sequences, shape_intrinsics, strides, views
+from opgen.dtypes import FLOATS, INTEGERS, Category, Dtype
+from opgen.formula import aliases, graph, plain_numbers, ranges, shape_intrinsics, strides, views
 from opgen.formula.context import Context
-from opgen.formula.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Typed, fixed, restricted
-from opgen.formula.graph import Node, Query, Role
+from opgen.formula.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Typed, restricted
+from opgen.formula.graph import Node, Role
 from opgen.formula.library import KINDS
 from opgen.formula.objects import (
     Alias,
     Builtin,
-    Device,
     Extreme,
     IntegerList,
     Limits,
@@ -30,30 +28,12 @@ from opgen.formula.objects import (
 from opgen.formula.syntax import FormulaFault
 
 MODULES = ("torch", "F", "nn", "math")
-_SUBMODULES = {
-    ("torch", "nn"): "nn",
-    ("nn", "functional"): "F",
-    ("torch", "special"): "special",
-    ("torch", "linalg"): "linalg",
-}
-_CONSTANTS = {"torch": ("pi", "e", "inf", "nan"), "math": ("pi", "e", "inf", "nan", "tau")}
-_BUILTINS_IN_TORCH = ("finfo", "iinfo", "get_default_dtype")
-_CAST_METHODS = {
-    **{name: TORCH_NAMES[name] for name in "float half bfloat16 short int long bool".split()},
-    "byte": Dtype.UINT8,
-    "char": Dtype.INT8,
-}
 
 
 def as_dtype(value: object) -> DtypeRule:
     if not isinstance(value, DtypeRule):
         raise FormulaFault(f"expected a dtype, not {describe(value)}", "such as torch.float32 or x.dtype")
     return value
-
-
-def _refuse_wide_dtype(name: str) -> None:
-    if name in NOT_ON_AI_CORE:
-        raise FormulaFault(f"the AI Core cannot compute in {name}", "use float32")
 
 
 def _number(convert: Callable[[str, Node], Node], name: str, value: object, /) -> Node:
@@ -169,7 +149,7 @@ def cast(value: Node, dtype: DtypeRule) -> Node:
     return graph.converted(Role.CAST, value, Typed(dtype, frozenset()))
 
 
-def _cast(context: Context, value: object, dtype: object) -> Node | Alias:
+def cast_or_alias(context: Context, value: object, dtype: object) -> Node | Alias:
     """To its own dtype, PyTorch gives the tensor itself."""
     rule = as_dtype(dtype)
     is_own = graph.same_dtype(peek(value).dtype, rule)
@@ -185,7 +165,7 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
         "finfo": lambda type: _limits(context, "finfo", type),
         "iinfo": lambda type: _limits(context, "iinfo", type),
         "_limits": Limits,
-        "_cast": partial(_cast, context),
+        "_cast": partial(cast_or_alias, context),
         "_copy": lambda value: strides.maybe_copied(context, as_node(value)),
         "_view_or_copy": lambda value, name: aliases.view_or_copy(strides.maybe_copied(context, value), name),
         "_checked_view": partial(strides.checked_view, context),
@@ -232,83 +212,3 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
 
 def builtin(name: str, context: Context, in_library: bool) -> object | None:
     return Module(name) if name in MODULES else _builtins(context, in_library).get(name)
-
-
-def _tensor_attribute(context: Context, value: object, name: str) -> object | None:
-    def ask(what: str) -> Node:
-        return graph.query(Query(what, views.shape_slot(context, value)), PYTHON_INT)
-
-    def size(dim: object = None) -> object:
-        shape = views.shape_slot(context, value)
-        return IntegerList(shape) if dim is None else views.size(shape, views.as_integer(context, dim))
-
-    _refuse_wide_dtype(name)
-    match name:
-        case "dtype":
-            return peek(value).dtype
-        case "device":
-            return Device()
-        case "shape":
-            return size()
-        case "ndim":
-            return ask("dim")
-        case "dim" | "numel":
-            return Builtin(lambda: ask(name))
-        case "size":
-            return Builtin(size)
-        case "is_floating_point":
-            return Builtin(lambda: graph.is_floating(peek(value).dtype))
-    if name in _CAST_METHODS:
-        return Builtin(lambda: _cast(context, value, fixed(_CAST_METHODS[name])))
-    return None
-
-
-def _module_attribute(context: Context, module: str, name: str) -> object | None:
-    if (module, name) in _SUBMODULES:
-        return Module(_SUBMODULES[module, name])
-    if name in _CONSTANTS.get(module, ()):
-        return graph.constant(getattr(math, name))
-    if module == "math" and (function := plain_numbers.math_function(context, name)):
-        return Builtin(function)
-    if module != "torch":
-        return None
-    _refuse_wide_dtype(name)
-    if name in _BUILTINS_IN_TORCH:
-        return _builtins(context, False)[name]
-    return fixed(TORCH_NAMES[name]) if name in TORCH_NAMES else None
-
-
-def attribute(context: Context, owner: object, name: str) -> object | None:
-    """None if the name is one of PyTorch's functions or methods, or unknown."""
-    match owner:
-        case Module(module):
-            return _module_attribute(context, module, name)
-        case Limits(dtype, is_iinfo) if name in ("min", "max") or (name in ("eps", "tiny") and not is_iinfo):
-            kind = PYTHON_INT if is_iinfo or dtype.highest is not Category.FLOAT else PYTHON_FLOAT
-            return graph.query(Query(name, dtypes=(dtype,)), kind)
-        case DtypeRule() if name == "is_floating_point":
-            return graph.is_floating(owner)
-        case Extreme() if name in owner._fields:
-            return owner[owner._fields.index(name)]
-        case _ if is_tensor(owner):
-            return _tensor_attribute(context, owner, name)
-    raise FormulaFault(f"'{name}' of {describe(owner)} is not supported", "call a function on it instead")
-
-
-def are_equal(context: Context, left: object, right: object) -> Node | None:
-    """Equality of what is neither tensor nor number. None if both are."""
-    match left, right:
-        case (Node() | Alias(), Node() | Alias()):
-            return None
-        case (TextArgument(position), str(text)) | (str(text), TextArgument(position)):
-            return graph.query(Query("text_is", position, operand=text), BOOL)
-        case (DtypeRule() as a, DtypeRule() as b):
-            return graph.same_dtype(a, b)
-        case (IntegerList() | tuple(), IntegerList() | tuple()):
-            sequences.common_type(left, right, "in Python a tuple never equals a list")
-            return graph.same_shape(views.list_slot(context, left), views.list_slot(context, right))
-        case (None, other) | (other, None):
-            return is_absent(other)
-        case (str(), str()):
-            return graph.constant(left == right)
-    raise FormulaFault(f"cannot compare {describe(left)} with {describe(right)}", "compare like with like")

@@ -19,14 +19,14 @@ from opgen.spec.source import Source, Span, Text
 from support.specs import spec
 
 
-def checked_class(index, count):
+def checked_index(index, count):
     if ((index < 0) | (index >= count)).any():
-        raise IndexError("class out of range")
+        raise IndexError("index out of range")
     return index
 
 
 PRIMITIVES = {
-    "_checked_class": checked_class,
+    "_checked_index": checked_index,
     "_true_divide": torch.div,
     "_trunc_divide": functools.partial(torch.div, rounding_mode="trunc"),
     "_add_scaled": lambda a, b, alpha: a + b * alpha,
