@@ -71,6 +71,10 @@ def _arange(start: float, end: float | None = None, step: float = 1, **options: 
     )
 
 
+def _method(name: str) -> Function:
+    return lambda input, *values, **named: getattr(input, name)(*values, **named)
+
+
 def _sizes(shape: Any) -> Any:
     return (shape,) if isinstance(shape, int) else shape
 
@@ -82,10 +86,13 @@ _OWN_ARGUMENTS: dict[str, Function] = {
     "std": _dispersion(torch.std),
     "arange": _arange,
     "embedding": F.embedding,
+    "gelu": lambda input, approximate="none": F.gelu(input, approximate=approximate),
     "round": lambda input, *, decimals=0: input.round(decimals=decimals) if decimals else input.round(),
     "squeeze": lambda input, dim=None: input.squeeze() if dim is None else input.squeeze(dim),
-    "reshape": lambda input, *shape, **named: input.reshape(*shape, **named),
-    "permute": lambda input, *dims, **named: input.permute(*dims, **named),
+    "one_hot": lambda tensor, num_classes: F.one_hot(tensor, num_classes),
+    "true_divide": torch.div,
+    "broadcast_to": _method("expand"),
+    **{name: _method(name) for name in "reshape permute contiguous view_as reshape_as expand_as".split()},
     "amax": lambda input, dim=(), keepdim=False: input.amax(() if dim is None else dim, keepdim),
     "amin": lambda input, dim=(), keepdim=False: input.amin(() if dim is None else dim, keepdim),
     "layer_norm": lambda input, normalized_shape, *rest, **named: F.layer_norm(

@@ -66,7 +66,7 @@ FAULTS = {
         "07f, narrowCount > 8 ? narrowCount - 1 : narrowCount",
     ),
     # Integers
-    "integer_off_by_one": Fault("x * 3 + 77", KERNEL, r"77", "76", dtype="int32"),
+    "integer_off_by_one": Fault("x * 3 + 77", KERNEL, ", 77,", ", 76,", dtype="int32"),
     "integer_bound": Fault("maximum(x, y)", KERNEL, "::Max", "::Min", TWO, "int32"),
     # Views
     "no_permutation": Fault(

@@ -1,0 +1,54 @@
+"""The reference takes each bare name with the arguments that the generator lists for it."""
+
+import ast
+
+import torch
+
+from opgen.formula.library import ALIASES, library, public_names
+from opgen.verify.bare_names import bare_function
+
+X = torch.full((2, 2), 0.5)
+TENSORS = "input x tensor other exponent end tensor1 tensor2 weight bias values target min max".split()
+VALUES = {
+    **dict.fromkeys(TENSORS, X),
+    **dict.fromkeys(["condition", "mask"], X > 0),
+    **dict.fromkeys("size sizes shape dims normalized_shape".split(), (2, 2)),
+    "tensors": (X, X),
+}
+OWN_VALUES = {
+    "index_select": {"index": torch.tensor([0])},
+    "arange": {"end": 2},
+    "linspace": {"end": 2},
+    "logspace": {"end": 2},
+}
+
+
+def _calls(name):
+    """With every argument given: by position where it can be, and then by name."""
+    listed = library()[ALIASES.get(name, name)].definition.args
+    defaults = dict(zip(reversed(listed.args), reversed(listed.defaults), strict=False))
+    defaults |= dict(zip(listed.kwonlyargs, listed.kw_defaults, strict=True))
+    known = VALUES | OWN_VALUES.get(name, {})
+
+    def value(parameter):
+        if parameter not in defaults or (name, parameter.arg) == ("arange", "end"):
+            return known.get(parameter.arg, 1)
+        return ast.literal_eval(defaults[parameter])
+
+    first, named = ({p.arg: value(p) for p in group} for group in (listed.args, listed.kwonlyargs))
+    yield [*first.values(), *([2, 2] if listed.vararg else [])], named
+    if not listed.vararg:
+        yield [], first | named
+
+
+def test_no_listed_call_is_a_type_error():
+    refused = []
+    for name in public_names():
+        for values, named in _calls(name):
+            try:
+                bare_function(name)(*values, **named)
+            except TypeError as error:
+                refused.append(f"{name} with {len(values)} and {list(named)}: {str(error)[:80]}")
+            except (RuntimeError, IndexError, ValueError):  # the values do not suit every function
+                pass
+    assert not refused, "\n".join(refused)
