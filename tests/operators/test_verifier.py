@@ -54,7 +54,7 @@ def test_a_failure_shows_the_input(faulty):
     ("name", "smallest"),
     [
         ("boundary", ["x = float32[]: 1.0"]),
-        ("constant", ["x = float32[]: 2.0"]),
+        ("constant", ["x = float32[]: 1.0"]),
         ("slope", ["@mode = gradient", "x = float32[]: 0.0", "@grad0 = float32[]: 1.0"]),
         ("overrun", ["x = float32[33]: all 0.0"]),  # the simulator's fault, and no wrong answer
     ],
