@@ -197,15 +197,6 @@ def fits() -> Iterator[Fit]:
         2,
         2.5,
     )
-    yield Fit(
-        "NORMAL_NEAR_TAIL",
-        "Phi(-x) = exp(-s / 2) P(x) / Q(x), in absolute terms",
-        (0, 6),
-        lambda a: mp.ncdf(-a) * mp.exp(a * a / 2),
-        lambda a: mp.exp(-a * a / 2),
-        2,
-        3,
-    )
     yield divided_fit(
         "SHORT_NORMAL_TAIL",
         "exp(-s / 2) / Phi(-x) = W(x) + P(x) / Q(x)",

@@ -13,7 +13,7 @@ from opgen.project.style_survey import analysed
 from opgen.sim.cann_operator import load_operator
 from opgen.styles import AICPU
 from opgen.verify.bench import Bench
-from opgen.verify.suite import check_reference, device_soc
+from opgen.verify.suite import device_soc
 
 
 def _titled_bench(project: Project, root: Path, engine: str, library: Path) -> tuple[str, Bench[Call]]:
@@ -22,7 +22,6 @@ def _titled_bench(project: Project, root: Path, engine: str, library: Path) -> t
     styles = manifest.recipe.styles
     style = AICPU if engine == "aicpu" else styles[0]
     (operator,) = analysed(project, styles[-1], [manifest.operator])
-    check_reference(operator.spec)
     interface = describe(operator, project.settings.package, manifest.recipe.prefix, AICPU in styles)
     bench = export_bench(interface, device_soc(), style, load_operator(library))
     return f"{interface.stem} (exported, {style.name})", bench

@@ -25,6 +25,7 @@ from opgen.verify.sample import Operand, Sample
 from opgen.verify.verdicts import Mismatch, NoAnswer, PyTorchRaises, Raised, is_refusal
 
 _SEVERAL_LAUNCHES = "need more than one launch"
+_TOO_LARGE = "must be below 2^24"
 
 ExportOutcome = Outcome
 
@@ -175,6 +176,8 @@ class _Trial:
         except CallRefused as error:
             if _SEVERAL_LAUNCHES in str(error):
                 raise Refused(f"the arguments {_SEVERAL_LAUNCHES}") from error
+            if _TOO_LARGE in str(error):
+                raise Refused(f"an integer Scalar {_TOO_LARGE}") from error
             raise
 
 

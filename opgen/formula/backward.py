@@ -1,6 +1,6 @@
 """An operator's backward operator."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 from opgen.dtypes import FLOATS
@@ -56,6 +56,17 @@ def _is_zero(value: Node) -> bool:
     return value.constant == 0
 
 
+def _refuse_missing_derivatives(path: Path, result: Node, has_grad: Node, written: Container[int]) -> None:
+    tensors = [at for at, argument in enumerate(path.spec.schema.arguments) if argument.is_tensor]
+    for at, name in gradient.without_derivative(result).items():
+        if at not in written:
+            is_asked = graph.query(Query("asks_for", operand=tensors.index(at)), BOOL)
+            unneeded = graph.either(*(graph.on_host("logical_not", need) for need in (has_grad, is_asked)))
+            path.context.check(
+                unneeded, f"the derivative of {name} is not implemented; detach() its operands"
+            )
+
+
 def _gradients(
     path: Path, formula: Formula, written: Mapping[str, Formula], forward: Operator
 ) -> tuple[Node, ...]:
@@ -83,6 +94,8 @@ def _gradients(
     context.checks.clear()
     own = _written_gradients(path, written, results, grads)
     totals |= own
+    for result, has_grad in zip(results, is_given if outputs > 1 else [graph.constant(True)], strict=True):
+        _refuse_missing_derivatives(path, result, has_grad, own)
 
     def finished(at: int) -> Node:
         total = totals.get(at, graph.constant(0))

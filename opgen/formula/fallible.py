@@ -13,7 +13,7 @@ from opgen.formula.graph import Node, Role
 from opgen.formula.slots import Derive, Slots
 from opgen.graphs import in_dependency_order
 
-_DIVISIONS = ("floor_divide", "_trunc_divide", "remainder", "fmod")
+_DIVISIONS = ("floor_divide", "_floor_divide", "_trunc_divide", "remainder", "fmod")
 
 
 class _Read(IntEnum):

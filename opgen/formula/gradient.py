@@ -24,6 +24,22 @@ def _differentiated_operands(node: Node) -> list[Node]:
     return [operand for operand in operands if may_have_gradient(operand)]
 
 
+def without_derivative(result: Node) -> dict[int, str]:
+    """The arguments whose gradient passes through a function that has no derivative, and its name."""
+
+    def operands(node: Node) -> list[Node]:
+        is_detached = node.role is Role.DEFINED and node.detail.gradients == {}
+        return [] if is_detached else _differentiated_operands(node)
+
+    return {
+        source.detail: node.detail.name
+        for node in in_dependency_order([result] * may_have_gradient(result), operands)
+        if node.role is Role.PRIMITIVE and not node.detail.has_derivative
+        for source in in_dependency_order([node], operands)
+        if source.role is Role.TENSOR
+    }
+
+
 def _contributions(interpreter: Interpreter, node: Node, grad: Node) -> Iterator[tuple[Node, Node]]:
     """Each operand of the node, with its share of the node's gradient."""
     where, zero = interpreter.context.where, graph.constant(0)

@@ -45,6 +45,7 @@ class Function:
     takes_numpy_names: bool = False
     floating: bool = False
     predicate: bool = False
+    has_derivative: bool = True
     reduction: bool = False
     positional: bool = False  # a reduction that gives a position
     takes: frozenset[Dtype] = frozenset(Dtype)
@@ -85,6 +86,7 @@ def _function(definition: ast.FunctionDef) -> Function:
         takes_numpy_names=True,
         floating="floating" in flags,
         predicate="predicate" in flags,
+        has_derivative="no_derivative" not in flags,
         reduction="reduction" in flags,
         positional="positional" in flags,
         takes=frozenset().union(*(KINDS[kind] for kind in kinds)),

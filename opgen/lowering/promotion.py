@@ -11,7 +11,7 @@ from opgen.formula.graph import Node, Query, Role
 HALVES = frozenset([Dtype.FLOAT16, Dtype.BFLOAT16])
 _WIDE_INTEGERS = frozenset([Dtype.INT16, Dtype.INT32, Dtype.INT64])
 # On the CPU, these read a second operand of one element before promotion has rounded it.
-_SCALINGS = frozenset("mul _true_divide floor_divide _trunc_divide".split())
+_SCALINGS = frozenset("mul _true_divide floor_divide _floor_divide _trunc_divide".split())
 
 _both = partial(graph.on_host, "logical_and")
 _not = partial(graph.on_host, "logical_not")

@@ -66,6 +66,7 @@ QUERY_PREDICATES = {
     "text_is": "call.TextIs({argument}, {operand})",
     "same_shape": "call.SameShape({argument}, {operand})",
     "overlap": "call.Overlap({argument}, {operand})",
+    "asks_for": "call.AsksForGradient({operand})",
     "is_contiguous": "call.IsContiguous({argument})",
     "argument_allows_view": "call.StridesAllow({argument}, opgen::kFromArgument)",
     "steps_allow_view": "call.StridesAllow({argument}, /*steps=*/{operand})",

@@ -20,7 +20,6 @@ from opgen.verify.body_row_cases import body_row_cases
 from opgen.verify.cases import Case, cases
 from opgen.verify.hazard_cases import hazard_cases
 from opgen.verify.judging import judged
-from opgen.verify.reference import check_reference as check_reference
 from opgen.verify.sketched_cases import fitted_to_shapes
 from opgen.verify.staged_cases import staged_cases
 from opgen.verify.trial import Trial

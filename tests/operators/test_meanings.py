@@ -27,6 +27,9 @@ SPECS = [
     ),
     spec("reads_late(Tensor(a!) p, Tensor g) -> Tensor", "p.add_(1)\nreturn p * g", **ONE),
     spec("views(Tensor x) -> (Tensor, Tensor)", "x.view(-1) * 2, (x + 1)[:, :2].view(-1)", **ONE),
+    spec(
+        "steps(Tensor x, Tensor y) -> Tensor", "x * (y // 2) + div(x, 2, rounding_mode='floor')", ["float32"]
+    ),
     spec("promotes(Tensor i, Tensor h) -> (Tensor, Tensor)", "where(h < 0, i, h) + h, h * i", FLOATS),
 ]
 
@@ -88,6 +91,16 @@ def test_view_raises_for_the_strides_that_pytorch_raises_for(own):
     for x in (npu(M), npu(M)[:, :2]):
         with pytest.raises(RuntimeError, match="meaning_ops::views: view size is not compatible"):
             own.views(x)
+
+
+def test_a_gradient_through_floor_divide_raises_only_if_it_is_asked_for(own):
+    x, y = npu([1.0]).requires_grad_(), npu([7.0])
+    own.steps(x, y).backward()
+    assert x.grad.tolist() == [3]
+    with pytest.raises(
+        RuntimeError, match="steps_backward: the derivative of floor_divide is not implemented"
+    ):
+        own.steps(x, y.requires_grad_()).backward()
 
 
 def test_what_promotion_converts_is_rounded(own, ops):

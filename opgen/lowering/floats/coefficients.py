@@ -141,19 +141,6 @@ NORMAL_TAIL_DENOMINATOR = (
     1.0,
 )
 
-# Phi(-x) = exp(-s / 2) P(x) / Q(x), in absolute terms; error 1.08
-NORMAL_NEAR_TAIL = (
-    4.9953094,
-    2.1539981,
-    0.40591347,
-)
-NORMAL_NEAR_TAIL_DENOMINATOR = (
-    9.990618,
-    12.279439,
-    5.613146,
-    1.0,
-)
-
 # exp(-s / 2) / Phi(-x) = W(x) + P(x) / Q(x); error 1.64
 SHORT_NORMAL_TAIL_WHOLE = (
     -0.033057652,

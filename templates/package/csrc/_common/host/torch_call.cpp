@@ -205,6 +205,11 @@ void TorchCall::AddResult(Dtype dtype, std::initializer_list<int> shapedBy)
     results_.push_back({dtype, shapedBy});
 }
 
+bool TorchCall::AsksForGradient(size_t tensor) const
+{
+    return arguments_[ArgumentCount() - (arguments_.back().isBool() ? 2 : 1)].toBoolList().get(tensor);
+}
+
 void TorchCall::ChooseDevice(c10::DeviceType type)
 {
     std::optional<c10::Device> common;

@@ -69,6 +69,7 @@ public:
     void AddResult(Dtype dtype, std::initializer_list<int> shapedBy) override;
     void AddStage(const Stage& stage) override { stages_.push_back(&stage); }
     void GradientComesIn(int result, int argument) override { incoming_.emplace_back(result, argument); }
+    bool AsksForGradient(size_t tensor) const override;
 
     const c10::FunctionSchema& Schema() const { return schema_; }
     int ArgumentCount() const { return static_cast<int>(arguments_.size()); }

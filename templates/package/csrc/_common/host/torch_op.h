@@ -26,6 +26,8 @@ public:
     virtual void AddStage(const Stage& stage) = 0;
     // In a backward operator, this argument is the gradient of one of the forward's results.
     virtual void GradientComesIn(int result, int argument) = 0;
+    // In a backward operator, whether the gradient of the forward's n-th tensor is wanted.
+    virtual bool AsksForGradient(size_t tensor) const = 0;
 
     void Require(bool holds, const char* message) const
     {
