@@ -76,6 +76,7 @@ list(APPEND PACKAGE_OPS
     hardtanh
     heaviside
     hypot
+    index_select
     isclose
     isfinite
     isinf

@@ -708,7 +708,7 @@ def full(
     dtype: _torch.dtype | None = None,
     device: _torch.device | _builtins.str | None = None,
 ) -> _Tensor:
-    """fill_value"""
+    """full(size, fill_value, dtype=dtype)"""
     return _ops.full(size, fill_value, dtype=dtype, device=device)
 
 
@@ -829,6 +829,11 @@ def hypot(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
 def hypot_(x: _Tensor, other: _Tensor) -> _Tensor:
     """hypot(), in place."""
     return _ops.hypot_(x, other)
+
+
+def index_select(x: _Tensor, dim: _builtins.int, index: _Tensor) -> _Tensor:
+    """x.index_select(dim, index)"""
+    return _ops.index_select(x, dim, index)
 
 
 def isclose(
@@ -1247,7 +1252,7 @@ def neg_(x: _Tensor) -> _Tensor:
 
 
 def one_hot(x: _Tensor, num_classes: _builtins.int) -> _Tensor:
-    """A class outside 0 to num_classes - 1 gives a row of zeros."""
+    """F.one_hot(x, num_classes)"""
     return _ops.one_hot(x, num_classes)
 
 

@@ -81,7 +81,7 @@ def adamw_step(
 
     Computes::
 
-        exp_avg.copy_(lerp(exp_avg, grad, 1 - beta1))
+        exp_avg.copy_(exp_avg + (grad - exp_avg) * (1 - beta1))
         exp_avg_sq.copy_(exp_avg_sq * beta2 + (1 - beta2) * grad * grad)
         denominator = sqrt(exp_avg_sq) / sqrt(1 - beta2 ** step) + eps
         param.copy_(param * (1 - lr * weight_decay) - lr / (1 - beta1 ** step) * exp_avg / denominator)
@@ -759,7 +759,7 @@ def embedding(weight: _Tensor, indices: _Tensor, padding_idx: _builtins.int = -1
 
     Computes::
 
-        rows = weight[indices]
+        rows = F.embedding(indices, weight)
         return rows if padding_idx < 0 else where(indices.unsqueeze(-1) == padding_idx, rows.detach(), rows)
 
     Dtypes: float32, float16, bfloat16; indices: int64, int32.
@@ -1005,7 +1005,7 @@ def full(
 ) -> _Tensor:
     """Computes::
 
-        fill_value
+        full(size, fill_value, dtype=dtype)
 
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
     """
@@ -1187,6 +1187,14 @@ def hypot_(x: _Tensor, other: _Tensor) -> _Tensor:
         hypot(x, other)
 
     Dtypes: float32, float16, bfloat16.
+    """
+
+def index_select(x: _Tensor, dim: _builtins.int, index: _Tensor) -> _Tensor:
+    """Computes::
+
+        x.index_select(dim, index)
+
+    Dtypes: float32, float16, bfloat16; index: int64, int32.
     """
 
 def isclose(
@@ -1770,13 +1778,11 @@ def neg_(x: _Tensor) -> _Tensor:
     """
 
 def one_hot(x: _Tensor, num_classes: _builtins.int) -> _Tensor:
-    """A class outside 0 to num_classes - 1 gives a row of zeros.
+    """Computes::
 
-    Computes::
+        F.one_hot(x, num_classes)
 
-        (x.unsqueeze(-1) == index(-1)).long()
-
-    Dtypes: int64, int32.
+    Dtypes: int64.
     """
 
 def pow(x: _Tensor, exponent: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:

@@ -74,6 +74,7 @@ _ROUTES: dict[str, tuple[str, list[str], list[str]]] = {
     "hardtanh": ("hardtanh", ["self", "min_val", "max_val"], ["max_val"]),
     "heaviside": ("heaviside", ["self", "values"], []),
     "hypot": ("hypot", ["self", "other"], []),
+    "index_select": ("index_select", ["self", "dim", "index"], []),
     "isclose": ("isclose", ["self", "other", "rtol", "atol", "equal_nan"], ["rtol", "atol", "equal_nan"]),
     "isfinite": ("isfinite", ["self"], []),
     "isinf": ("isinf", ["self"], []),
@@ -110,6 +111,7 @@ _ROUTES: dict[str, tuple[str, list[str], list[str]]] = {
     "nan_to_num": ("nan_to_num", ["self", "nan", "posinf", "neginf"], ["posinf", "neginf"]),
     "ne": ("ne", ["self", "other"], []),
     "neg": ("neg", ["self"], []),
+    "one_hot": ("one_hot", ["self", "num_classes"], []),
     "pow": ("pow", ["self", "exponent"], []),
     "prod": ("prod", ["self", "dim", "keepdim", "dtype"], ["dim", "keepdim", "dtype"]),
     "rad2deg": ("rad2deg", ["self"], []),
@@ -154,6 +156,17 @@ _INNER_NAMES = {"softmax": "_softmax", "log_softmax": "_log_softmax"}
 # Values at which ATen's further arguments change nothing, besides their defaults.
 _NEUTRAL = {"half_to_float": [False], "cudnn_enable": [False, True]}
 _MASKS = ("condition", "mask")
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+    "Tensor": (torch.Tensor, torch.nn.Parameter),
+    "number": (bool, int, float),
+    "float": (float,),
+    "int": (int,),
+    "bool": (bool,),
+    "str": (str,),
+    "List[int]": (list,),
+    "ScalarType": (torch.dtype,),
+    "Device": (torch.device,),
+}
 
 if typing.TYPE_CHECKING:
     _Block = tuple[dict[str, list["_Overload"]], collections.Counter[str]]
@@ -186,6 +199,20 @@ def _takes_tensor(argument: typing.Any) -> bool:
     return str(argument.type) in ("Tensor", "Optional[Tensor]")
 
 
+def _as_argument(argument: typing.Any, value: typing.Any, dtype: torch.dtype) -> list[object]:
+    """What the package's operator takes for one of ATen's values, in a list. Empty if it cannot."""
+    kind = str(argument.real_type)
+    if kind.startswith("Optional["):
+        if value is None:
+            return [None]
+        kind = kind[len("Optional[") : -1]
+    if kind == "int" and isinstance(value, list) and len(value) == 1:  # as in sum(x, [1])
+        (value,) = value
+    # An integer that became a float would make the result one.
+    taken = _PYTHON_TYPES.get(kind, ()) + (int,) * (kind == "float" and dtype.is_floating_point)
+    return [value] if type(value) in taken else []
+
+
 def _fits(number: typing.Any, dtype: torch.dtype, aten: str) -> bool:
     """For other numbers ATen raises, or changes the dtype, by rules that differ between its operators."""
     if isinstance(number, complex) or dtype.is_complex or dtype is torch.bool:
@@ -216,6 +243,8 @@ class _Overload:
             for key in self.declared
             if key not in (*self.parameters, *self.outs)
         }
+        tensors = [key for key, a in self.declared.items() if key in self.parameters and _takes_tensor(a)]
+        self.is_reordered = tensors != [key for key in self.parameters if key in tensors]
         self.is_composite = op.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd)
         is_inplace = schema.is_mutable and not self.outs
         packet = getattr(getattr(torch.ops, _PACKAGE), name + "_" * is_inplace, None)
@@ -226,6 +255,7 @@ class _Overload:
             for target in (getattr(packet, overload) for overload in (packet.overloads() if packet else []))
             if binds
             and not is_view
+            and (self.parameters[0] == "self" or not is_inplace)  # each writes its own first argument
             and len(target._schema.arguments) == len(self.parameters) + len(self.outs)
             and len(target._schema.returns) == len(schema.returns)
         ]
@@ -233,7 +263,11 @@ class _Overload:
     def _is_alike(self, values: dict[str, typing.Any]) -> bool:
         """Whether the package's operator, if it takes the call, does what ATen's does."""
         tensors = [value for value in values.values() if isinstance(value, torch.Tensor)]
-        if any(type(tensor) not in (torch.Tensor, torch.nn.Parameter) for tensor in tensors):
+        if any(type(tensor) not in _PYTHON_TYPES["Tensor"] for tensor in tensors):
+            return False
+        if any(tensor.layout != torch.strided or tensor.is_nested for tensor in tensors):
+            return False
+        if self.is_reordered and not all(t.is_contiguous() for t in tensors):  # the first gives the strides
             return False
         if any(values[key] not in allowed for key, allowed in self.neutral.items()):
             return False
@@ -246,26 +280,41 @@ class _Overload:
         if len(dtypes) != 1:  # only some of ATen's operators promote
             return False
         (dtype,) = dtypes
-        return all(values[out].dtype in (dtype, torch.bool) for out in self.outs) and all(
+        return all(
             torch.is_tensor(value) or value is self.defaults.get(key) or _fits(value, dtype, self.aten)
             for key, value in operands.items()
         )
+
+    def _bound(self, arguments: typing.Any, values: dict[str, typing.Any]) -> dict[str, object] | None:
+        """By the names of one of the package's overloads. None if that takes other types."""
+        dtype = next(values[key].dtype for key in self.operands if torch.is_tensor(values[key]))
+        pairs = zip(arguments, (*self.parameters, *self.outs))  # noqa: B905 (Python 3.8)
+        found = {a.name: _as_argument(a, values[key], dtype) for a, key in pairs if key in values}
+        return {name: value for name, (value,) in found.items()} if all(found.values()) else None
+
+    def _converts_to_out(self, arguments: typing.Any, given: dict[str, typing.Any]) -> bool:
+        """Some of ATen's operators then raise, and others compute in the dtype of `out`."""
+        inputs = {a.name: given[a.name] for a in arguments if a.name in given and not a.is_out}
+        on_meta = {name: v.to("meta") if torch.is_tensor(v) else v for name, v in inputs.items()}
+        results = getattr(getattr(torch.ops, _PACKAGE), self.name)(**on_meta)
+        dtypes = [result.dtype for result in (results if isinstance(results, tuple) else [results])]
+        return dtypes != [given[a.name].dtype for a in arguments if a.is_out]
 
     def _serve(self, values: dict[str, typing.Any]) -> typing.Any:
         """None if the package cannot."""
         # Unless it is a composite, ATen has already told autograd of the call.
         guard = contextlib.nullcontext if self.is_composite else torch._C._AutoDispatchBelowADInplaceOrView
         for target, arguments in self.targets:
-            pairs = zip(arguments, (*self.parameters, *self.outs))  # noqa: B905 (Python 3.8)
-            given = [(argument, values[key]) for argument, key in pairs if key in values]
-            if all(v is None or isinstance(v, torch.Tensor) == _takes_tensor(a) for a, v in given):
+            if (given := self._bound(arguments, values)) is not None:
                 _thread.is_serving = True  # the copies and casts of host code go to torch_npu
                 try:
                     with guard():
-                        return target(**{argument.name: value for argument, value in given})
+                        if not self.outs or not self._converts_to_out(arguments, given):
+                            return target(**given)
                 except RuntimeError as error:
                     # A refusal names the operator, and comes before anything is queued.
-                    if not str(error).startswith(f"{_PACKAGE}::"):
+                    # ATen's own kernel on an NPU might return numbers for a divisor of zero.
+                    if not str(error).startswith(f"{_PACKAGE}::") or "division by zero" in str(error):
                         raise
                 finally:
                     _thread.is_serving = False

@@ -14,10 +14,24 @@ enum { paramArg, gradArg, exp_avgArg, exp_avg_sqArg, stepArg, lrArg, beta1Arg, b
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({paramArg, gradArg, exp_avgArg, exp_avg_sqArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    call.Require(call.DtypeOf(gradArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
+    call.Require(call.DtypeOf(exp_avgArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(gradArg), call.TypeOf(exp_avgArg)});
+    call.Require(dtype0 != opgen::Dtype::kBool, "sub takes no bool tensors");
     if (call.HasValues()) {
         call.Require((call.NumberOf(stepArg) >= opgen::Number(1)), "expected step >= 1");
         call.Require(((opgen::Number(0) <= call.NumberOf(beta1Arg)) && (call.NumberOf(beta1Arg) < opgen::Number(1))), "expected 0 <= beta1 < 1");
         call.Require(((opgen::Number(0) <= call.NumberOf(beta2Arg)) && (call.NumberOf(beta2Arg) < opgen::Number(1))), "expected 0 <= beta2 < 1");
+        call.Require(!call.Overlap(exp_avgArg, exp_avg_sqArg), "'exp_avg' and 'exp_avg_sq' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
+        call.Require(!call.Overlap(gradArg, exp_avgArg), "'grad' and 'exp_avg' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
+        const opgen::Number number1 = opgen::Number(std::pow(call.NumberOf(beta2Arg).Real(), call.NumberOf(stepArg).Real()));
+        call.Require(opgen::IsDefined(number1, call.NumberOf(beta2Arg), call.NumberOf(stepArg)), "math domain or range error in pow");
+        call.Require(opgen::IsDefined(opgen::Number(std::sqrt((opgen::Number(1) - number1).Real())), (opgen::Number(1) - number1), (opgen::Number(1) - number1)), "math domain or range error in sqrt");
+        call.Require(!call.Overlap(paramArg, exp_avgArg), "'param' and 'exp_avg' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
+        call.Require(!call.Overlap(paramArg, exp_avg_sqArg), "'param' and 'exp_avg_sq' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
+        const opgen::Number number2 = opgen::Number(std::pow(call.NumberOf(beta1Arg).Real(), call.NumberOf(stepArg).Real()));
+        call.Require(opgen::IsDefined(number2, call.NumberOf(beta1Arg), call.NumberOf(stepArg)), "math domain or range error in pow");
+        call.Require(((opgen::Number(1) - number2) != opgen::Number(0)), "division by zero");
     }
     call.AddResult(call.DtypeOf(paramArg), {paramArg, gradArg, exp_avgArg, exp_avg_sqArg});
     call.AddResult(call.DtypeOf(exp_avgArg), {gradArg, exp_avgArg});

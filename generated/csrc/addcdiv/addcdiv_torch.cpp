@@ -14,8 +14,13 @@ enum { xArg, tensor1Arg, tensor2Arg, valueArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, tensor1Arg, tensor2Arg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
-    call.AddResult(dtype0, {xArg, tensor1Arg, tensor2Arg});
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
+    call.Require(opgen::IsFloating(dtype0), "addcdiv divides floats only");
+    if (call.HasValues()) {
+        call.Require(opgen::Fits(call.NumberOf(valueArg), opgen::Dtype::kFloat32), "value cannot be converted to the tensor's dtype without overflow");
+    }
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
+    call.AddResult(dtype1, {xArg, tensor1Arg, tensor2Arg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg, tensor1Arg, tensor2Arg}};

@@ -14,8 +14,12 @@ enum { xArg, tensor1Arg, tensor2Arg, valueArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, tensor1Arg, tensor2Arg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
-    call.AddResult(dtype0, {xArg, tensor1Arg, tensor2Arg});
+    if (call.HasValues()) {
+        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
+        call.Require(opgen::Fits(call.NumberOf(valueArg), opgen::Widened(dtype0)), "value cannot be converted to the tensor's dtype without overflow");
+    }
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
+    call.AddResult(dtype1, {xArg, tensor1Arg, tensor2Arg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg, tensor1Arg, tensor2Arg}};

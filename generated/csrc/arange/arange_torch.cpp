@@ -75,6 +75,10 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(endArg) && call.Has(dtypeArg) && !opgen::IsFloating(call.DtypeOf(dtypeArg))) {
+        if (call.HasValues()) {
+            call.Require(opgen::Fits(call.NumberOf(startArg), opgen::Dtype::kInt64), "start cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64), "step cannot be converted to the tensor's dtype without overflow");
+        }
         call.Range(opgen::Derived(0), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg), opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(1), opgen::Derived(0), opgen::Sym(0));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(0)});
@@ -98,6 +102,10 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(endArg) && !call.Has(dtypeArg) && !opgen::IsFloating(dtype0)) {
+        if (call.HasValues()) {
+            call.Require(opgen::Fits(call.NumberOf(startArg), opgen::Dtype::kInt64), "start cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64), "step cannot be converted to the tensor's dtype without overflow");
+        }
         call.Range(opgen::Derived(2), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg), opgen::Sym((dtype0 == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(3), opgen::Derived(2), opgen::Sym(0));
         call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(2)});
@@ -120,6 +128,9 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (!call.Has(endArg) && call.Has(dtypeArg) && !opgen::IsFloating(call.DtypeOf(dtypeArg))) {
+        if (call.HasValues()) {
+            call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64), "step cannot be converted to the tensor's dtype without overflow");
+        }
         call.Range(opgen::Derived(4), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg), opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(5), opgen::Derived(4), opgen::Sym(0));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(4)});
@@ -141,6 +152,9 @@ void Infer(opgen::Inference& call)
         call.Result(opgen::Derived(11), opgen::Derived(6), opgen::Sym(0));
         call.AddStage(kStage6);
         return;
+    }
+    if (call.HasValues()) {
+        call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64), "step cannot be converted to the tensor's dtype without overflow");
     }
     call.Range(opgen::Derived(6), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg), opgen::Sym((dtype1 == opgen::Dtype::kInt64)));
     call.Index(opgen::Derived(7), opgen::Derived(6), opgen::Sym(0));

@@ -15,7 +15,8 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.HasValues()) {
-        call.Require((call.NumberOf(alphaArg) != opgen::Number(0)), "expected alpha != 0");
+        call.Require((call.NumberOf(alphaArg) != opgen::Number(0)), "alpha cannot be 0 for CELU");
+        call.Require(opgen::Fits(call.NumberOf(alphaArg), opgen::Dtype::kFloat32), "alpha cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }

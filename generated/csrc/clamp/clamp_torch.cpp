@@ -18,17 +18,30 @@ void Infer(opgen::Inference& call)
         call.Refuse("at least one of min and max must be given");
     }
     if (call.Has(minArg) && call.Has(maxArg)) {
-        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg), call.TypeOf(maxArg)});
-        call.AddResult(dtype0, {xArg, minArg, maxArg});
+        if (call.HasValues()) {
+            const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg), call.TypeOf(maxArg)});
+            call.Require((!call.IsNumber(minArg) || opgen::Fits(call.NumberOf(minArg), dtype0)), "min cannot be converted to the tensor's dtype without overflow");
+            call.Require((!call.IsNumber(maxArg) || opgen::Fits(call.NumberOf(maxArg), dtype0)), "max cannot be converted to the tensor's dtype without overflow");
+        }
+        const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg), call.TypeOf(maxArg)});
+        call.AddResult(dtype1, {xArg, minArg, maxArg});
         return;
     }
     if (call.Has(minArg) && !call.Has(maxArg)) {
-        const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
-        call.AddResult(dtype1, {xArg, minArg});
+        if (call.HasValues()) {
+            const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
+            call.Require((!call.IsNumber(minArg) || opgen::Fits(call.NumberOf(minArg), dtype2)), "min cannot be converted to the tensor's dtype without overflow");
+        }
+        const opgen::Dtype dtype3 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
+        call.AddResult(dtype3, {xArg, minArg});
         return;
     }
-    const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
-    call.AddResult(dtype2, {xArg, maxArg});
+    if (call.HasValues()) {
+        const opgen::Dtype dtype4 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
+        call.Require((!call.IsNumber(maxArg) || opgen::Fits(call.NumberOf(maxArg), dtype4)), "max cannot be converted to the tensor's dtype without overflow");
+    }
+    const opgen::Dtype dtype5 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
+    call.AddResult(dtype5, {xArg, maxArg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg, minArg, maxArg}};

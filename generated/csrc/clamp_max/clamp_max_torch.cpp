@@ -14,8 +14,13 @@ enum { xArg, maxArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, maxArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
-    call.AddResult(dtype0, {xArg, maxArg});
+    if (call.HasValues()) {
+        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
+        call.Require((!call.IsNumber(maxArg) || !(dtype0 == opgen::Dtype::kBool)), "a bool tensor cannot be clamped by a bool");
+        call.Require((!call.IsNumber(maxArg) || opgen::Fits(call.NumberOf(maxArg), dtype0)), "max cannot be converted to the tensor's dtype without overflow");
+    }
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
+    call.AddResult(dtype1, {xArg, maxArg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg, maxArg}};

@@ -14,8 +14,13 @@ enum { xArg, minArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, minArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
-    call.AddResult(dtype0, {xArg, minArg});
+    if (call.HasValues()) {
+        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
+        call.Require((!call.IsNumber(minArg) || !(dtype0 == opgen::Dtype::kBool)), "a bool tensor cannot be clamped by a bool");
+        call.Require((!call.IsNumber(minArg) || opgen::Fits(call.NumberOf(minArg), dtype0)), "min cannot be converted to the tensor's dtype without overflow");
+    }
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
+    call.AddResult(dtype1, {xArg, minArg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg, minArg}};

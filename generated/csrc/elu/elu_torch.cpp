@@ -14,6 +14,9 @@ enum { xArg, alphaArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    if (call.HasValues()) {
+        call.Require(opgen::Fits(call.NumberOf(alphaArg), opgen::Dtype::kFloat32), "alpha cannot be converted to the tensor's dtype without overflow");
+    }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
 

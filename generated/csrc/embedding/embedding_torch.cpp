@@ -8,6 +8,8 @@ namespace ascend_ops_csrc::embedding_op {
 // In embedding.asc.
 const opgen::Launch* Prepare0(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare1(const opgen::rows::Problem& problem);
+const opgen::Launch* Prepare2(const opgen::rows::Problem& problem);
+const opgen::Launch* Prepare3(const opgen::rows::Problem& problem);
 
 namespace {
 
@@ -15,43 +17,91 @@ enum { weightArg, indicesArg, padding_idxArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{opgen::Derived(0), false}},
-    /*outputs=*/{{opgen::Derived(2), false, false, 0b1, 0}},
-    /*parts=*/{{opgen::Derived(2), opgen::kNone, 0b1, opgen::kNone}}};
+    /*inputs=*/{{indicesArg, false}},
+    /*outputs=*/{{opgen::Derived(5), false, false, 0b0, opgen::kNone}, {opgen::Derived(6), false, false, 0b1, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(5), opgen::kNone, 0b1, opgen::kNone}, {opgen::Derived(6), opgen::kNone, 0b10, opgen::kNone}}};
 const opgen::Stage kStage1{
     Prepare1,
-    /*inputs=*/{{opgen::Derived(1), false}, {opgen::Derived(0), false}},
-    /*outputs=*/{{opgen::Derived(4), false, false, 0b11, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(4), opgen::kNone, 0b1, opgen::kNone}}};
+    /*inputs=*/{{opgen::Derived(3), false}, {indicesArg, false}},
+    /*outputs=*/{{opgen::Derived(8), false, false, 0b1, opgen::kNone}, {opgen::Derived(6), false, false, 0b10, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(8), opgen::kNone, 0b1, opgen::kNone}, {opgen::Derived(6), opgen::kNone, 0b10, opgen::kNone}}};
+const opgen::Stage kStage2{
+    Prepare2,
+    /*inputs=*/{{opgen::Derived(4), false}},
+    /*outputs=*/{{opgen::Derived(10), false, false, 0b1, 0}},
+    /*parts=*/{{opgen::Derived(10), opgen::kNone, 0b1, opgen::kNone}}};
+const opgen::Stage kStage3{
+    Prepare3,
+    /*inputs=*/{{opgen::Derived(3), false}, {opgen::Derived(4), false}},
+    /*outputs=*/{{opgen::Derived(12), false, false, 0b11, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(12), opgen::kNone, 0b1, opgen::kNone}}};
 
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({weightArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.RequireDtypes({indicesArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32});
-    if ((call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+    const opgen::Number number0 = opgen::Number(opgen::Number((opgen::Number(call.Size(weightArg, 0)) > opgen::Number(0))).Integer() & opgen::Number((opgen::Number(call.Size(weightArg, 1)) == opgen::Number(0))).Integer());
+    if (bool(opgen::Sym(number0)) && (call.SymOf(padding_idxArg) < opgen::Sym(0))) {
         call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "expected 'weight' to have shape [V, H]");
         call.Require((opgen::Sym(call.Dim(indicesArg)) >= opgen::Sym(0)), "expected 'indices' to have shape [...]");
-        call.Lookup(opgen::Derived(0), weightArg, indicesArg);
-        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(0)});
+        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "the weight of embedding must have 2 dimensions");
+        call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
+        call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
+        call.Shape(opgen::Derived(2), opgen::Derived(1));
+        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(2)});
         if (!call.HasValues()) {
             return;
         }
-        call.Result(opgen::Derived(2), opgen::Derived(0), opgen::Sym(0));
+        call.Result(opgen::Derived(5), opgen::Derived(2), opgen::Sym(0));
+        call.Result(opgen::Derived(6), indicesArg, opgen::Sym(1));
         call.AddStage(kStage0);
+        return;
+    }
+    if (bool(opgen::Sym(number0)) && !(call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "expected 'weight' to have shape [V, H]");
+        call.Require((opgen::Sym(call.Dim(indicesArg)) >= opgen::Sym(0)), "expected 'indices' to have shape [...]");
+        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "the weight of embedding must have 2 dimensions");
+        call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
+        call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
+        call.Shape(opgen::Derived(2), opgen::Derived(1));
+        call.Unsqueeze(opgen::Derived(3), indicesArg, opgen::Sym(-1));
+        call.Broadcast(opgen::Derived(7), {opgen::Derived(2), opgen::Derived(3)});
+        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(7)});
+        if (!call.HasValues()) {
+            return;
+        }
+        call.Result(opgen::Derived(8), opgen::Derived(7), opgen::Sym(0));
+        call.Result(opgen::Derived(6), indicesArg, opgen::Sym(1));
+        call.List(opgen::Derived(9), {opgen::Sym(-1)});
+        call.AddStage(kStage1);
+        return;
+    }
+    if (!bool(opgen::Sym(number0)) && (call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "expected 'weight' to have shape [V, H]");
+        call.Require((opgen::Sym(call.Dim(indicesArg)) >= opgen::Sym(0)), "expected 'indices' to have shape [...]");
+        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "the weight of embedding must have 2 dimensions");
+        call.Lookup(opgen::Derived(4), weightArg, indicesArg, opgen::Sym(false));
+        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(4)});
+        if (!call.HasValues()) {
+            return;
+        }
+        call.Result(opgen::Derived(10), opgen::Derived(4), opgen::Sym(0));
+        call.AddStage(kStage2);
         return;
     }
     call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "expected 'weight' to have shape [V, H]");
     call.Require((opgen::Sym(call.Dim(indicesArg)) >= opgen::Sym(0)), "expected 'indices' to have shape [...]");
-    call.Lookup(opgen::Derived(0), weightArg, indicesArg);
-    call.Unsqueeze(opgen::Derived(1), indicesArg, opgen::Sym(-1));
-    call.Broadcast(opgen::Derived(3), {opgen::Derived(0), opgen::Derived(1)});
-    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(3)});
+    call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "the weight of embedding must have 2 dimensions");
+    call.Lookup(opgen::Derived(4), weightArg, indicesArg, opgen::Sym(false));
+    call.Unsqueeze(opgen::Derived(3), indicesArg, opgen::Sym(-1));
+    call.Broadcast(opgen::Derived(11), {opgen::Derived(3), opgen::Derived(4)});
+    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(11)});
     if (!call.HasValues()) {
         return;
     }
-    call.Result(opgen::Derived(4), opgen::Derived(3), opgen::Sym(0));
-    call.List(opgen::Derived(5), {opgen::Sym(-1)});
-    call.AddStage(kStage1);
+    call.Result(opgen::Derived(12), opgen::Derived(11), opgen::Sym(0));
+    call.List(opgen::Derived(9), {opgen::Sym(-1)});
+    call.AddStage(kStage3);
 }
 
 const opgen::TorchOp kOp{Infer, nullptr, {weightArg, indicesArg}};
@@ -98,48 +148,84 @@ enum { weightArg, indicesArg, padding_idxArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{opgen::Derived(6), false}},
-    /*outputs=*/{{opgen::Derived(0), false, true, 0b1, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(2), opgen::kNone, 0b1, 0}}};
+    /*inputs=*/{{opgen::Derived(13), false}},
+    /*outputs=*/{{opgen::Derived(4), false, true, 0b1, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(10), opgen::kNone, 0b1, 0}}};
 const opgen::Stage kStage1{
     Prepare1,
-    /*inputs=*/{{opgen::Derived(7), false}, {opgen::Derived(1), false}},
-    /*outputs=*/{{opgen::Derived(0), false, true, 0b11, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(4), opgen::kNone, 0b1, 0}}};
+    /*inputs=*/{{opgen::Derived(14), false}, {opgen::Derived(3), false}},
+    /*outputs=*/{{opgen::Derived(4), false, true, 0b11, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(12), opgen::kNone, 0b1, 0}}};
 
 void Infer(opgen::Inference& call)
 {
-    if ((call.SymOf(padding_idxArg) < opgen::Sym(0))) {
-        call.Lookup(opgen::Derived(0), weightArg, indicesArg);
-        call.Broadcast(opgen::Derived(8), {weightArg});
-        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(8)});
-        const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(indicesArg));
-        call.Broadcast(opgen::Derived(9), {indicesArg});
-        call.AddResult(dtype0, {opgen::Derived(9)});
+    const opgen::Number number0 = opgen::Number(opgen::Number((opgen::Number(call.Size(weightArg, 0)) > opgen::Number(0))).Integer() & opgen::Number((opgen::Number(call.Size(weightArg, 1)) == opgen::Number(0))).Integer());
+    if (bool(opgen::Sym(number0)) && (call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+        call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
+        call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
+        call.Shape(opgen::Derived(2), opgen::Derived(1));
+        call.Broadcast(opgen::Derived(15), {weightArg});
+        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(15)});
+        const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(indicesArg));
+        call.Broadcast(opgen::Derived(16), {indicesArg});
+        call.AddResult(dtype1, {opgen::Derived(16)});
         if (!call.HasValues()) {
             return;
         }
         call.GradientComesIn(0, gradArg);
-        call.Result(opgen::Derived(2), opgen::Derived(0), opgen::Sym(0));
-        call.Gradient(opgen::Derived(6), opgen::Derived(2));
+        call.Result(opgen::Derived(5), opgen::Derived(2), opgen::Sym(0));
+        return;
+    }
+    if (bool(opgen::Sym(number0)) && !(call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+        call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
+        call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
+        call.Shape(opgen::Derived(2), opgen::Derived(1));
+        call.Unsqueeze(opgen::Derived(3), indicesArg, opgen::Sym(-1));
+        call.Broadcast(opgen::Derived(15), {weightArg});
+        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(15)});
+        const opgen::Dtype dtype2 = call.Floating(call.DtypeOf(indicesArg));
+        call.Broadcast(opgen::Derived(16), {indicesArg});
+        call.AddResult(dtype2, {opgen::Derived(16)});
+        if (!call.HasValues()) {
+            return;
+        }
+        call.GradientComesIn(0, gradArg);
+        call.Broadcast(opgen::Derived(7), {opgen::Derived(2), opgen::Derived(3)});
+        call.Result(opgen::Derived(8), opgen::Derived(7), opgen::Sym(0));
+        call.List(opgen::Derived(9), {opgen::Sym(-1)});
+        return;
+    }
+    if (!bool(opgen::Sym(number0)) && (call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+        call.Lookup(opgen::Derived(4), weightArg, indicesArg, opgen::Sym(false));
+        call.Broadcast(opgen::Derived(15), {weightArg});
+        call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(15)});
+        const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(indicesArg));
+        call.Broadcast(opgen::Derived(16), {indicesArg});
+        call.AddResult(dtype3, {opgen::Derived(16)});
+        if (!call.HasValues()) {
+            return;
+        }
+        call.GradientComesIn(0, gradArg);
+        call.Result(opgen::Derived(10), opgen::Derived(4), opgen::Sym(0));
+        call.Gradient(opgen::Derived(13), opgen::Derived(10));
         call.AddStage(kStage0);
         return;
     }
-    call.Lookup(opgen::Derived(0), weightArg, indicesArg);
-    call.Unsqueeze(opgen::Derived(1), indicesArg, opgen::Sym(-1));
-    call.Broadcast(opgen::Derived(8), {weightArg});
-    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(8)});
-    const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(indicesArg));
-    call.Broadcast(opgen::Derived(9), {indicesArg});
-    call.AddResult(dtype1, {opgen::Derived(9)});
+    call.Lookup(opgen::Derived(4), weightArg, indicesArg, opgen::Sym(false));
+    call.Unsqueeze(opgen::Derived(3), indicesArg, opgen::Sym(-1));
+    call.Broadcast(opgen::Derived(15), {weightArg});
+    call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(15)});
+    const opgen::Dtype dtype4 = call.Floating(call.DtypeOf(indicesArg));
+    call.Broadcast(opgen::Derived(16), {indicesArg});
+    call.AddResult(dtype4, {opgen::Derived(16)});
     if (!call.HasValues()) {
         return;
     }
     call.GradientComesIn(0, gradArg);
-    call.Broadcast(opgen::Derived(3), {opgen::Derived(0), opgen::Derived(1)});
-    call.Result(opgen::Derived(4), opgen::Derived(3), opgen::Sym(0));
-    call.List(opgen::Derived(5), {opgen::Sym(-1)});
-    call.Gradient(opgen::Derived(7), opgen::Derived(4));
+    call.Broadcast(opgen::Derived(11), {opgen::Derived(3), opgen::Derived(4)});
+    call.Result(opgen::Derived(12), opgen::Derived(11), opgen::Sym(0));
+    call.List(opgen::Derived(9), {opgen::Sym(-1)});
+    call.Gradient(opgen::Derived(14), opgen::Derived(12));
     call.AddStage(kStage1);
 }
 

@@ -19,8 +19,6 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_floor_divide_backward", "", {}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_floor_divide_backward", "Scalar", {}};
 
 }  // namespace
 
@@ -66,12 +64,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Autograd, m)
 {
-    m.impl("floor_divide", opgen::AutogradKernel(&kGradient));
-    m.impl("floor_divide.out", opgen::AutogradKernel(&kGradient, opgen::Variant::kOut));
-    m.impl("floor_divide_", opgen::AutogradKernel(&kGradient, opgen::Variant::kInplace));
-    m.impl("floor_divide.Scalar", opgen::AutogradKernel(&kScalarGradient));
-    m.impl("floor_divide.Scalar_out", opgen::AutogradKernel(&kScalarGradient, opgen::Variant::kOut));
-    m.impl("floor_divide_.Scalar", opgen::AutogradKernel(&kScalarGradient, opgen::Variant::kInplace));
+    m.impl("floor_divide", opgen::AutogradKernel(nullptr));
+    m.impl("floor_divide.out", opgen::AutogradKernel(nullptr, opgen::Variant::kOut));
+    m.impl("floor_divide_", opgen::AutogradKernel(nullptr, opgen::Variant::kInplace));
+    m.impl("floor_divide.Scalar", opgen::AutogradKernel(nullptr));
+    m.impl("floor_divide.Scalar_out", opgen::AutogradKernel(nullptr, opgen::Variant::kOut));
+    m.impl("floor_divide_.Scalar", opgen::AutogradKernel(nullptr, opgen::Variant::kInplace));
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
@@ -83,55 +81,3 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 }
 
 }  // namespace ascend_ops_csrc::floor_divide_op
-
-namespace ascend_ops_csrc::floor_divide_op::backward {
-
-const opgen::Launch* Prepare(const opgen::Problem& problem);  // in floor_divide_backward.asc
-
-namespace {
-
-enum { xArg, otherArg, gradArg };
-
-void Infer(opgen::Inference& call)
-{
-    const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
-    call.AddResult(dtype0, {gradArg});
-    const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(otherArg));
-    call.AddResult(dtype1, {gradArg});
-}
-
-const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg, gradArg}};
-
-}  // namespace
-
-TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
-{
-    opgen::Define(m, "_floor_divide_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_floor_divide_backward.Scalar(Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-}
-
-TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
-{
-    m.impl("_floor_divide_backward", opgen::MetaKernel(kOp, opgen::Variant::kBackward));
-    m.impl("_floor_divide_backward.Scalar", opgen::MetaKernel(kOp, opgen::Variant::kBackward));
-}
-
-TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
-{
-    m.impl("_floor_divide_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
-    m.impl("_floor_divide_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
-}
-
-TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
-{
-    m.impl("_floor_divide_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
-    m.impl("_floor_divide_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
-}
-
-TORCH_LIBRARY_IMPL(ascend_ops, Autograd, m)
-{
-    m.impl("_floor_divide_backward", opgen::AutogradKernel(nullptr, opgen::Variant::kBackward));
-    m.impl("_floor_divide_backward.Scalar", opgen::AutogradKernel(nullptr, opgen::Variant::kBackward));
-}
-
-}  // namespace ascend_ops_csrc::floor_divide_op::backward

@@ -16,36 +16,39 @@ enum { sizeArg, fill_valueArg, dtypeArg, deviceArg };
 const opgen::Stage kStage0{
     Prepare0,
     /*inputs=*/{},
-    /*outputs=*/{{opgen::Derived(2), false, false, 0b0, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(2), opgen::kNone, 0b1, opgen::kNone}}};
+    /*outputs=*/{{opgen::Derived(1), false, false, 0b0, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(1), opgen::kNone, 0b1, opgen::kNone}}};
 const opgen::Stage kStage1{
     Prepare1,
     /*inputs=*/{},
-    /*outputs=*/{{opgen::Derived(2), false, false, 0b0, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(2), opgen::kNone, 0b1, opgen::kNone}}};
+    /*outputs=*/{{opgen::Derived(1), false, false, 0b0, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(1), opgen::kNone, 0b1, opgen::kNone}}};
 
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({dtypeArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     if (call.Has(dtypeArg)) {
-        call.Require(((opgen::IsFloating(call.DtypeOf(dtypeArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kBool)) || (((opgen::Sym(-1) - opgen::Sym(opgen::Highest(call.DtypeOf(dtypeArg)))) <= call.SymOf(fill_valueArg)) && (call.SymOf(fill_valueArg) <= opgen::Sym(opgen::Highest(call.DtypeOf(dtypeArg)))))), "expected dtype is None or dtype.is_floating_point or dtype == torch.bool or -1 - iinfo(dtype).max <= fill_value <= iinfo(dtype).max");
-        call.List(opgen::Derived(0), {sizeArg});
-        call.Shape(opgen::Derived(1), opgen::Derived(0));
-        call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
+        if (call.HasValues()) {
+            call.Require(opgen::Fits(call.NumberOf(fill_valueArg), call.DtypeOf(dtypeArg)), "fill_value cannot be converted to the tensor's dtype without overflow");
+        }
+        call.Shape(opgen::Derived(0), sizeArg);
+        call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(0)});
         if (!call.HasValues()) {
             return;
         }
-        call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.Result(opgen::Derived(1), opgen::Derived(0), opgen::Sym(0));
         call.AddStage(kStage0);
         return;
     }
-    call.List(opgen::Derived(0), {sizeArg});
-    call.Shape(opgen::Derived(1), opgen::Derived(0));
-    call.AddResult(call.DtypeOf(fill_valueArg), {opgen::Derived(1)});
+    if (call.HasValues()) {
+        call.Require(opgen::Fits(call.NumberOf(fill_valueArg), call.DtypeOf(fill_valueArg)), "fill_value cannot be converted to the tensor's dtype without overflow");
+    }
+    call.Shape(opgen::Derived(0), sizeArg);
+    call.AddResult(call.DtypeOf(fill_valueArg), {opgen::Derived(0)});
     if (!call.HasValues()) {
         return;
     }
-    call.Result(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+    call.Result(opgen::Derived(1), opgen::Derived(0), opgen::Sym(0));
     call.AddStage(kStage1);
 }
 

@@ -15,7 +15,10 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     if (call.HasValues()) {
-        call.Require((call.NumberOf(min_valArg) <= call.NumberOf(max_valArg)), "expected min_val <= max_val");
+        call.Require(!(call.NumberOf(min_valArg) > call.NumberOf(max_valArg)), "min_val cannot be greater than max_val");
+        call.Require(((call.NumberOf(min_valArg) > opgen::Number(-1)) || !(call.DtypeOf(xArg) == opgen::Dtype::kUint8)), "hardtanh of an unsigned tensor takes no negative limits");
+        call.Require(opgen::Fits(call.NumberOf(min_valArg), call.DtypeOf(xArg)), "min_val cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(max_valArg), call.DtypeOf(xArg)), "max_val cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }

@@ -14,12 +14,14 @@ enum { xArg, valuesArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, valuesArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    if (call.HasValues()) {
+        call.Require((call.DtypeOf(xArg) == call.DtypeOf(valuesArg)), "heaviside takes tensors of one dtype");
+    }
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(valuesArg)});
     call.AddResult(dtype0, {xArg, valuesArg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg, valuesArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_heaviside_backward", "", {}};
 
 }  // namespace
 
@@ -53,9 +55,9 @@ TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Autograd, m)
 {
-    m.impl("heaviside", opgen::AutogradKernel(&kGradient));
-    m.impl("heaviside.out", opgen::AutogradKernel(&kGradient, opgen::Variant::kOut));
-    m.impl("heaviside_", opgen::AutogradKernel(&kGradient, opgen::Variant::kInplace));
+    m.impl("heaviside", opgen::AutogradKernel(nullptr));
+    m.impl("heaviside.out", opgen::AutogradKernel(nullptr, opgen::Variant::kOut));
+    m.impl("heaviside_", opgen::AutogradKernel(nullptr, opgen::Variant::kInplace));
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
@@ -65,50 +67,3 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 }
 
 }  // namespace ascend_ops_csrc::heaviside_op
-
-namespace ascend_ops_csrc::heaviside_op::backward {
-
-const opgen::Launch* Prepare(const opgen::Problem& problem);  // in heaviside_backward.asc
-
-namespace {
-
-enum { xArg, valuesArg, gradArg };
-
-void Infer(opgen::Inference& call)
-{
-    const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
-    call.AddResult(dtype0, {gradArg});
-    const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(valuesArg));
-    call.AddResult(dtype1, {gradArg});
-}
-
-const opgen::TorchOp kOp{Infer, Prepare, {xArg, valuesArg, gradArg}};
-
-}  // namespace
-
-TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
-{
-    opgen::Define(m, "_heaviside_backward(Tensor x, Tensor values, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-}
-
-TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
-{
-    m.impl("_heaviside_backward", opgen::MetaKernel(kOp, opgen::Variant::kBackward));
-}
-
-TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
-{
-    m.impl("_heaviside_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
-}
-
-TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
-{
-    m.impl("_heaviside_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
-}
-
-TORCH_LIBRARY_IMPL(ascend_ops, Autograd, m)
-{
-    m.impl("_heaviside_backward", opgen::AutogradKernel(nullptr, opgen::Variant::kBackward));
-}
-
-}  // namespace ascend_ops_csrc::heaviside_op::backward

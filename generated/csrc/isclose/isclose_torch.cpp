@@ -15,8 +15,9 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     if (call.HasValues()) {
-        call.Require((call.NumberOf(rtolArg) >= opgen::Number(0)), "expected rtol >= 0");
-        call.Require((call.NumberOf(atolArg) >= opgen::Number(0)), "expected atol >= 0");
+        call.Require((call.DtypeOf(xArg) == call.DtypeOf(otherArg)), "isclose compares tensors of one dtype");
+        call.Require((call.NumberOf(rtolArg) >= opgen::Number(0)), "rtol must be greater than or equal to zero");
+        call.Require((call.NumberOf(atolArg) >= opgen::Number(0)), "atol must be greater than or equal to zero");
     }
     call.AddResult(opgen::Dtype::kBool, {xArg, otherArg});
 }

@@ -58,6 +58,8 @@ void Infer(opgen::Inference& call)
         call.Require(call.HaveSameSizes(opgen::Derived(3), normalized_shapeArg), "the input must end in normalized_shape");
         call.Require(call.HaveSameSizes(weightArg, normalized_shapeArg), "the weight must have normalized_shape");
         call.Require(call.HaveSameSizes(biasArg, normalized_shapeArg), "the bias must have normalized_shape");
+        call.Require(((call.DtypeOf(weightArg) == call.DtypeOf(xArg)) || (call.DtypeOf(weightArg) == opgen::Dtype::kFloat32)), "the weight and the bias must have the input's dtype, or be float32");
+        call.Require((call.DtypeOf(weightArg) == call.DtypeOf(biasArg)), "the weight and the bias must have one dtype");
         call.LastDims(opgen::Derived(4), normalized_shapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         call.Broadcast(opgen::Derived(8), {xArg});
@@ -84,6 +86,7 @@ void Infer(opgen::Inference& call)
         call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
         call.Require(call.HaveSameSizes(opgen::Derived(3), normalized_shapeArg), "the input must end in normalized_shape");
         call.Require(call.HaveSameSizes(weightArg, normalized_shapeArg), "the weight must have normalized_shape");
+        call.Require(((call.DtypeOf(weightArg) == call.DtypeOf(xArg)) || (call.DtypeOf(weightArg) == opgen::Dtype::kFloat32)), "the weight and the bias must have the input's dtype, or be float32");
         call.LastDims(opgen::Derived(4), normalized_shapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         call.Broadcast(opgen::Derived(8), {xArg});
@@ -110,6 +113,7 @@ void Infer(opgen::Inference& call)
         call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
         call.Require(call.HaveSameSizes(opgen::Derived(3), normalized_shapeArg), "the input must end in normalized_shape");
         call.Require(call.HaveSameSizes(biasArg, normalized_shapeArg), "the bias must have normalized_shape");
+        call.Require(((call.DtypeOf(biasArg) == call.DtypeOf(xArg)) || (call.DtypeOf(biasArg) == opgen::Dtype::kFloat32)), "the weight and the bias must have the input's dtype, or be float32");
         call.LastDims(opgen::Derived(4), normalized_shapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         call.Broadcast(opgen::Derived(8), {xArg});

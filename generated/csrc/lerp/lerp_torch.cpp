@@ -14,6 +14,12 @@ enum { xArg, endArg, weightArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, endArg, weightArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    if (call.HasValues()) {
+        call.Require((call.DtypeOf(xArg) == call.DtypeOf(endArg)), "the two ends of lerp must have one dtype");
+        call.Require(((call.DtypeOf(xArg) == call.DtypeOf(weightArg)) || (call.IsNumber(weightArg) || (opgen::Number(call.Dim(weightArg)) == opgen::Number(0)))), "the weight of lerp must have its ends' dtype");
+        call.Require((opgen::IsFloating(call.DtypeOf(xArg)) || !call.IsNumber(weightArg)), "lerp takes floats");
+        call.Require((!call.IsNumber(weightArg) || opgen::Fits(call.NumberOf(weightArg), opgen::Dtype::kFloat32)), "the weight cannot be converted to the tensor's dtype without overflow");
+    }
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(endArg), call.TypeOf(weightArg)});
     call.AddResult(dtype0, {xArg, endArg, weightArg});
 }

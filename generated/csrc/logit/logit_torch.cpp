@@ -14,13 +14,26 @@ enum { xArg, epsArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
-    if ((call.Has(epsArg) && (call.NumberOf(epsArg) < opgen::Number(0))) || (!call.Has(epsArg))) {
-        const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
-        call.AddResult(dtype0, {xArg});
+    if (call.Has(epsArg) && (call.NumberOf(epsArg) < opgen::Number(0))) {
+        if (call.HasValues()) {
+            const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.Typed(call.DefaultFloat(), {})});
+            call.Require(opgen::Fits(call.NumberOf(epsArg), dtype0), "eps cannot be converted to the tensor's dtype without overflow");
+        }
+        const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(xArg));
+        call.AddResult(dtype1, {xArg});
         return;
     }
-    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.Typed(call.DefaultFloat(), {})});
-    call.AddResult(dtype1, {xArg});
+    if (call.Has(epsArg) && !(call.NumberOf(epsArg) < opgen::Number(0))) {
+        if (call.HasValues()) {
+            const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.Typed(call.DefaultFloat(), {})});
+            call.Require(opgen::Fits(call.NumberOf(epsArg), dtype2), "eps cannot be converted to the tensor's dtype without overflow");
+        }
+        const opgen::Dtype dtype3 = opgen::Promote({call.TypeOf(xArg), call.Typed(call.DefaultFloat(), {})});
+        call.AddResult(dtype3, {xArg});
+        return;
+    }
+    const opgen::Dtype dtype4 = call.Floating(call.DtypeOf(xArg));
+    call.AddResult(dtype4, {xArg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg}};

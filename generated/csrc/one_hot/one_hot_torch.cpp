@@ -7,6 +7,7 @@ namespace ascend_ops_csrc::one_hot_op {
 
 // In one_hot.asc.
 const opgen::Launch* Prepare0(const opgen::rows::Problem& problem);
+const opgen::Launch* Prepare1(const opgen::rows::Problem& problem);
 
 namespace {
 
@@ -14,27 +15,47 @@ enum { xArg, num_classesArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{opgen::Derived(0), false}, {opgen::Derived(3), false}},
-    /*outputs=*/{{opgen::Derived(5), false, false, 0b11, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(5), opgen::kNone, 0b1, opgen::kNone}}};
+    /*inputs=*/{{opgen::Derived(0), false}, {opgen::Derived(2), false}},
+    /*outputs=*/{{opgen::Derived(4), false, false, 0b11, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(4), opgen::kNone, 0b1, opgen::kNone}}};
+const opgen::Stage kStage1{
+    Prepare1,
+    /*inputs=*/{{opgen::Derived(0), false}, {opgen::Derived(2), false}},
+    /*outputs=*/{{opgen::Derived(4), false, false, 0b11, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(4), opgen::kNone, 0b1, opgen::kNone}}};
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32});
+    call.RequireDtypes({xArg}, {opgen::Dtype::kInt64});
+    if ((call.SymOf(num_classesArg) <= opgen::Sym(8388608))) {
+        call.Require((call.SymOf(num_classesArg) >= opgen::Sym(1)), "expected num_classes >= 1");
+        call.Require((call.SymOf(num_classesArg) > opgen::Sym(0)), "one_hot needs num_classes, since a shape cannot depend on a tensor's values");
+        call.Unsqueeze(opgen::Derived(0), xArg, opgen::Sym(-1));
+        call.Range(opgen::Derived(1), opgen::Sym(0), call.SymOf(num_classesArg), opgen::Sym(1), opgen::Sym(true));
+        call.Index(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+        call.Broadcast(opgen::Derived(3), {opgen::Derived(0), opgen::Derived(1)});
+        call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(3)});
+        if (!call.HasValues()) {
+            return;
+        }
+        call.Result(opgen::Derived(4), opgen::Derived(3), opgen::Sym(0));
+        call.List(opgen::Derived(5), {opgen::Sym(-1)});
+        call.AddStage(kStage0);
+        return;
+    }
     call.Require((call.SymOf(num_classesArg) >= opgen::Sym(1)), "expected num_classes >= 1");
-    call.List(opgen::Derived(1), {xArg, call.SymOf(num_classesArg)});
-    call.Shape(opgen::Derived(2), opgen::Derived(1));
+    call.Require((call.SymOf(num_classesArg) > opgen::Sym(0)), "one_hot needs num_classes, since a shape cannot depend on a tensor's values");
     call.Unsqueeze(opgen::Derived(0), xArg, opgen::Sym(-1));
-    call.Broadcast(opgen::Derived(4), {opgen::Derived(0), opgen::Derived(2)});
-    call.Require(call.HaveSameSizes(opgen::Derived(4), opgen::Derived(2)), "the formula's value does not broadcast to the output's shape");
-    call.Index(opgen::Derived(3), opgen::Derived(2), opgen::Sym(-1));
-    call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(4)});
+    call.Range(opgen::Derived(1), opgen::Sym(0), call.SymOf(num_classesArg), opgen::Sym(1), opgen::Sym(true));
+    call.Index(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
+    call.Broadcast(opgen::Derived(3), {opgen::Derived(0), opgen::Derived(1)});
+    call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(3)});
     if (!call.HasValues()) {
         return;
     }
-    call.Result(opgen::Derived(5), opgen::Derived(4), opgen::Sym(0));
-    call.List(opgen::Derived(6), {opgen::Sym(-1)});
-    call.AddStage(kStage0);
+    call.Result(opgen::Derived(4), opgen::Derived(3), opgen::Sym(0));
+    call.List(opgen::Derived(5), {opgen::Sym(-1)});
+    call.AddStage(kStage1);
 }
 
 const opgen::TorchOp kOp{Infer, nullptr, {xArg}};

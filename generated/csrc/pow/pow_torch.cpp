@@ -14,8 +14,13 @@ enum { xArg, exponentArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, exponentArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(exponentArg)});
-    call.AddResult(dtype0, {xArg, exponentArg});
+    if (call.HasValues()) {
+        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(exponentArg)});
+        call.Require(((!call.IsNumber(exponentArg) || opgen::IsFloating(dtype0)) || !(call.NumberOf(exponentArg) < opgen::Number(0))), "integers to negative integer powers are not allowed");
+        call.Require(((dtype0 == opgen::Dtype::kFloat32) || (!call.IsNumber(exponentArg) || opgen::Fits(call.NumberOf(exponentArg), dtype0))), "the exponent cannot be converted to the tensor's dtype without overflow");
+    }
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(exponentArg)});
+    call.AddResult(dtype1, {xArg, exponentArg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {xArg, exponentArg}};

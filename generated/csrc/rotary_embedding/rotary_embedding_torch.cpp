@@ -36,7 +36,7 @@ void Infer(opgen::Inference& call)
         call.Slice(opgen::Derived(7), opgen::Derived(6), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size0), opgen::Sym(1));
         const opgen::Sym size1 = opgen::FloorDivide((call.SymSize(opgen::Derived(7), opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
         call.Slice(opgen::Derived(9), opgen::Derived(7), opgen::Sym(-1), opgen::Sym(0), size1, opgen::Sym(1));
-        call.Lookup(opgen::Derived(0), cos_sin_cacheArg, positionsArg);
+        call.Lookup(opgen::Derived(0), cos_sin_cacheArg, positionsArg, opgen::Sym(true));
         call.Unsqueeze(opgen::Derived(1), opgen::Derived(0), opgen::Sym(-2));
         const opgen::Sym size2 = opgen::FloorDivide((call.SymSize(opgen::Derived(1), opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
         call.Slice(opgen::Derived(2), opgen::Derived(1), opgen::Sym(-1), opgen::Sym(0), size2, opgen::Sym(1));
@@ -78,8 +78,10 @@ void Infer(opgen::Inference& call)
         call.Require((size2 < size13), "chunk would give fewer than 2 pieces");
         const opgen::Sym size14 = opgen::Maximum(call.SymSize(opgen::Derived(7), opgen::Sym(-1)), opgen::Sym(1));
         call.Require((size1 < size14), "chunk would give fewer than 2 pieces");
+        call.Require(!call.Overlap(queryArg, keyArg), "'query' and 'key' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
         const opgen::Sym size15 = opgen::Maximum(call.SymSize(opgen::Derived(17), opgen::Sym(-1)), opgen::Sym(1));
         call.Require((size6 < size15), "chunk would give fewer than 2 pieces");
+        call.Require(!call.Overlap(queryArg, cos_sin_cacheArg), "'query' and 'cos_sin_cache' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
         call.Slice(opgen::Derived(8), opgen::Derived(6), opgen::Sym(-1), (opgen::Sym(2) * size0), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
         call.Broadcast(opgen::Derived(11), {opgen::Derived(2), opgen::Derived(3), opgen::Derived(9), opgen::Derived(10)});
         call.Concatenation(opgen::Derived(12), opgen::Sym(-1), {opgen::Derived(11), opgen::Derived(11)});
@@ -119,7 +121,7 @@ void Infer(opgen::Inference& call)
     const opgen::Sym size16 = opgen::FloorDivide(call.SymSize(cos_sin_cacheArg, opgen::Sym(1)), opgen::Sym(2));
     call.Slice(opgen::Derived(7), opgen::Derived(6), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size16), opgen::Sym(1));
     call.Slice(opgen::Derived(25), opgen::Derived(7), opgen::Sym(-1), opgen::Sym(0), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(2));
-    call.Lookup(opgen::Derived(0), cos_sin_cacheArg, positionsArg);
+    call.Lookup(opgen::Derived(0), cos_sin_cacheArg, positionsArg, opgen::Sym(true));
     call.Unsqueeze(opgen::Derived(1), opgen::Derived(0), opgen::Sym(-2));
     const opgen::Sym size17 = opgen::FloorDivide((call.SymSize(opgen::Derived(1), opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
     call.Slice(opgen::Derived(2), opgen::Derived(1), opgen::Sym(-1), opgen::Sym(0), size17, opgen::Sym(1));
@@ -158,6 +160,8 @@ void Infer(opgen::Inference& call)
     call.Require(((opgen::Sym(2) * size16) <= call.SymOf(head_sizeArg)), "expected 2 * R <= head_size");
     const opgen::Sym size27 = opgen::Maximum(call.SymSize(opgen::Derived(1), opgen::Sym(-1)), opgen::Sym(1));
     call.Require((size17 < size27), "chunk would give fewer than 2 pieces");
+    call.Require(!call.Overlap(queryArg, keyArg), "'query' and 'key' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
+    call.Require(!call.Overlap(queryArg, cos_sin_cacheArg), "'query' and 'cos_sin_cache' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
     call.Slice(opgen::Derived(8), opgen::Derived(6), opgen::Sym(-1), (opgen::Sym(2) * size16), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
     call.Broadcast(opgen::Derived(27), {opgen::Derived(2), opgen::Derived(3), opgen::Derived(25), opgen::Derived(26)});
     call.Unsqueeze(opgen::Derived(28), opgen::Derived(27), opgen::Sym(-1));

@@ -14,6 +14,7 @@ enum { xArg, otherArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    call.Require(opgen::IsFloating(call.DtypeOf(xArg)), "silu takes no bool or integer tensors");
     const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
     const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg}), call.TypeOf(otherArg)});
     call.AddResult(dtype1, {xArg, otherArg});

@@ -14,6 +14,10 @@ enum { xArg, betaArg, thresholdArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    if (call.HasValues()) {
+        call.Require(opgen::Fits(call.NumberOf(betaArg), opgen::Dtype::kFloat32), "beta cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(thresholdArg), opgen::Dtype::kFloat32), "threshold cannot be converted to the tensor's dtype without overflow");
+    }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
 

@@ -15,7 +15,9 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.HasValues()) {
-        call.Require((call.NumberOf(lambdArg) >= opgen::Number(0)), "expected lambd >= 0");
+        const opgen::Number number0 = opgen::Number(opgen::Number((opgen::Number(0) <= call.NumberOf(lambdArg))).Integer() & opgen::Number((call.NumberOf(lambdArg) <= opgen::Highest(call.DtypeOf(xArg)))).Integer());
+        call.Require(bool(number0), "lambd must lie from 0 to the dtype's maximum");
+        call.Require(opgen::Fits(call.NumberOf(lambdArg), opgen::Dtype::kFloat32), "lambd cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }

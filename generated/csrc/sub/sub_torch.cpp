@@ -19,6 +19,8 @@ void Infer(opgen::Inference& call)
     if (call.HasValues()) {
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
         call.Require((opgen::Number(opgen::IsFloating(call.DtypeOf(alphaArg))) <= opgen::Number(opgen::IsFloating(dtype0))), "alpha must not be a float beside integer tensors");
+        call.Require(!(call.DtypeOf(alphaArg) == opgen::Dtype::kBool), "alpha can be a bool only beside bool tensors");
+        call.Require(opgen::Fits(call.NumberOf(alphaArg), dtype0), "alpha cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
     call.AddResult(dtype1, {xArg, otherArg});

@@ -14,6 +14,10 @@ enum { xArg, thresholdArg, valueArg };
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    if (call.HasValues()) {
+        call.Require(opgen::Fits(call.NumberOf(thresholdArg), opgen::Widened(call.DtypeOf(xArg))), "threshold cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(valueArg), call.DtypeOf(xArg)), "value cannot be converted to the tensor's dtype without overflow");
+    }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
 

@@ -89,6 +89,7 @@ void Infer(opgen::Inference& call)
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.RequireDtypes({dtypeArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.Has(dtypeArg) && (call.SymOf(ordArg) == opgen::Sym(2))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
@@ -101,6 +102,7 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && (call.SymOf(ordArg) == opgen::Sym(1))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
@@ -113,6 +115,7 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && (call.SymOf(ordArg) == opgen::Sym(0))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
@@ -125,6 +128,7 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
         const opgen::Number number0 = opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number((call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         const opgen::Number number1 = opgen::Number(number0.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
@@ -140,6 +144,7 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) && (call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
         const opgen::Number number2 = opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number((call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         const opgen::Number number3 = opgen::Number(number2.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
@@ -155,10 +160,15 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) && !(call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
         const opgen::Number number4 = opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number((call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         const opgen::Number number5 = opgen::Number(number4.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
         call.Require(bool(opgen::Sym(number5)), "this norm needs the reduced dimensions to have non-zero size");
+        if (call.HasValues()) {
+            call.Require(((call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32) || opgen::Fits(opgen::Number(call.NumberOf(ordArg).Real()), call.DtypeOf(dtypeArg))), "the exponent cannot be converted to the tensor's dtype without overflow");
+            call.Require(((call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32) || opgen::Fits((opgen::Number(1) / call.NumberOf(ordArg)), call.DtypeOf(dtypeArg))), "the exponent cannot be converted to the tensor's dtype without overflow");
+        }
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
         if (!call.HasValues()) {
@@ -239,6 +249,10 @@ void Infer(opgen::Inference& call)
     call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
     const opgen::Number number11 = opgen::Number(number10.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
     call.Require(bool(opgen::Sym(number11)), "this norm needs the reduced dimensions to have non-zero size");
+    if (call.HasValues()) {
+        call.Require(((call.DtypeOf(xArg) == opgen::Dtype::kFloat32) || opgen::Fits(opgen::Number(call.NumberOf(ordArg).Real()), call.DtypeOf(xArg))), "the exponent cannot be converted to the tensor's dtype without overflow");
+        call.Require(((call.DtypeOf(xArg) == opgen::Dtype::kFloat32) || opgen::Fits((opgen::Number(1) / call.NumberOf(ordArg)), call.DtypeOf(xArg))), "the exponent cannot be converted to the tensor's dtype without overflow");
+    }
     call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
     call.AddResult(call.DtypeOf(xArg), {opgen::Derived(1)});
     if (!call.HasValues()) {

@@ -15,8 +15,12 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     call.RequireDtypes({conditionArg}, {opgen::Dtype::kBool});
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-    call.AddResult(dtype0, {conditionArg, xArg, otherArg});
+    if (call.HasValues()) {
+        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
+        call.Require((((dtype0 == opgen::Dtype::kFloat16) || (dtype0 == opgen::Dtype::kBfloat16)) || (!call.IsNumber(otherArg) || opgen::Fits(call.NumberOf(otherArg), opgen::Widened(dtype0)))), "a number of where cannot be converted to the tensor's dtype without overflow");
+    }
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
+    call.AddResult(dtype1, {conditionArg, xArg, otherArg});
 }
 
 const opgen::TorchOp kOp{Infer, Prepare, {conditionArg, xArg, otherArg}};

@@ -12,7 +12,7 @@ namespace opgen {
 int Deposits::Owner(int slot) const
 {
     const int root = views_.Root(slot);
-    return views_.Is(root, Derivation::kLookup) ? call_.DerivationOf(root).parent : root;
+    return views_.Is(root, Derivation::kLookup) ? views_.Root(call_.DerivationOf(root).parent) : root;
 }
 
 bool Deposits::IsWanted(int slot) const
@@ -28,25 +28,37 @@ bool Deposits::HasShares(int slot) const
     return found != gradients_.end() && !found->second.shares.empty();
 }
 
-std::optional<Strided> Deposits::Target(int root, int slot, const Integers& sizes) const
+int Deposits::Base(int slot) const
 {
-    const std::optional<Strided> layout =
-        views_.Follow(root, slot, Strided::Contiguous(views_.SizesOf(root)));
-    return layout ? std::optional(layout->Expanded(sizes)) : std::nullopt;
+    if (views_.Root(slot) == slot) {
+        return slot;
+    }
+    const int base = Base(call_.DerivationOf(slot).parent);
+    return views_.Follow(base, slot, Strided::Contiguous(views_.SizesOf(base))) ? base : slot;
 }
 
-std::optional<Strided> Deposits::TargetInOwner(int slot, const Integers& sizes) const
+Strided Deposits::InBase(int slot, const Integers& sizes) const
 {
-    const int owner = Owner(slot);
-    return owner == views_.Root(slot) ? Target(owner, slot, sizes) : std::nullopt;
+    const int base = Base(slot);
+    return views_.Follow(base, slot, Strided::Contiguous(views_.SizesOf(base)))->Expanded(sizes);
+}
+
+std::optional<Strided> Deposits::InOwner(int slot, const Integers& sizes) const
+{
+    const int base = Base(slot);
+    if (base == Owner(slot)) {
+        return InBase(slot, sizes);
+    }
+    const int parent = call_.DerivationOf(base).parent;
+    return views_.Is(base, Derivation::kLookup) ? std::nullopt : InOwner(parent, views_.SizesOf(parent));
 }
 
 int Deposits::Announce(int slot, const Integers& sizes, bool narrow, int launch, int output)
 {
-    const Share share{TargetInOwner(slot, sizes), narrow, launch, output};
+    const Share share{InOwner(slot, sizes), Base(slot) == Owner(slot), narrow, launch, output};
     std::vector<Share>& shares = gradients_[Owner(slot)].shares;
     for (const Share& other : shares) {
-        if (share.target && other.target == share.target && other.narrow == narrow &&
+        if (share.isDirect && other.isDirect && other.target == share.target && other.narrow == narrow &&
             other.launch == launch) {
             return other.output;
         }
@@ -93,11 +105,11 @@ void Deposits::Prepare()
 TensorPart Deposits::Room(int slot, const Integers& sizes, bool narrow)
 {
     const Gradient& gradient = gradients_.at(Owner(slot));
-    const std::optional<Strided> target = TargetInOwner(slot, sizes);
-    const bool repeats = target && target->WithoutRepeats().sizes != sizes;
-    const bool isInPlace = target && (repeats ? !narrow : gradient.isTiled);
+    const Strided target = InBase(slot, sizes);
+    const bool repeats = target.WithoutRepeats().sizes != sizes;
+    const bool isInPlace = Base(slot) == Owner(slot) && (repeats ? !narrow : gradient.isTiled);
     TensorPart room(isInPlace ? gradient.total : NewFloats(sizes));
-    room.layout = isInPlace ? *target : room.layout;
+    room.layout = isInPlace ? target : room.layout;
     room.summed = isInPlace && repeats;
     room.dtype = room.summed ? Dtype::kFloat32 : room.dtype;
     room.narrow = narrow;
@@ -111,41 +123,42 @@ void Deposits::Collect(int slot, const TensorPart& room, const TensorPart& sums)
     }
 }
 
-// Behind a lookup, or a reshape that is no view, the share goes by way of a gradient for that step.
+// Reading a view gathers at each base on its way, so its transpose scatters at each, from the last back.
 void Deposits::Add(int slot, const TensorPart& share)
 {
-    int from = slot;
-    while (views_.Root(from) != from && Target(call_.DerivationOf(from).parent, slot, {})) {
-        from = call_.DerivationOf(from).parent;
-    }
-    const Strided layout = *Target(from, slot, share.layout.sizes);
-    if (from == Owner(slot)) {
-        TensorPart total(gradients_.at(from).total);
+    const int base = Base(slot);
+    const Strided layout = InBase(slot, share.layout.sizes);
+    if (base == Owner(slot)) {
+        TensorPart total(gradients_.at(base).total);
         total.layout = layout;
-        SumInto(call_, total, share, !gradients_.at(from).isTiled);
+        SumInto(call_, total, share, !gradients_.at(base).isTiled);
         return;
     }
-    const Strided whole = Strided::Contiguous(views_.SizesOf(from));
-    const bool isWhole =
-        layout.Count() == whole.Count() && share.layout == layout && share.owner.numel() == whole.Count();
-    const at::Tensor between = isWhole ? share.owner.view(whole.sizes) : NewFloats(whole.sizes);
-    if (!isWhole) {
-        TensorPart total(between);
+    const Integers sizes = views_.SizesOf(base);
+    const bool covers = layout.WithoutRepeats().Count() == CountOf(sizes);
+    const bool isLaidOut = covers && share.layout == layout && share.owner.numel() == CountOf(sizes);
+    const at::Tensor gradient = isLaidOut ? share.owner.view(sizes) : NewFloats(sizes);
+    if (!covers) {
+        FillWithZeros(call_, TensorPart(gradient.view(-1)));
+    }
+    if (!isLaidOut) {
+        TensorPart total(gradient);
         total.layout = layout;
-        FillWithZeros(call_, TensorPart(between.view(-1)));
         SumInto(call_, total, share, false);
     }
-    const int parent = call_.DerivationOf(from).parent;
-    if (views_.Is(from, Derivation::kLookup)) {
-        ScatterRows(from, between);
+    if (views_.Is(base, Derivation::kLookup)) {
+        ScatterRows(base, gradient);
     } else {
-        Add(parent, TensorPart(between.view(views_.SizesOf(parent))));
+        const int parent = call_.DerivationOf(base).parent;
+        Add(parent, TensorPart(gradient.view(views_.SizesOf(parent))));
     }
 }
 
 void Deposits::ScatterRows(int lookup, const at::Tensor& rows)
 {
-    const at::Tensor& table = gradients_.at(Owner(lookup)).total;
+    // A table is the whole of its owner, at most reshaped.
+    const at::Tensor table =
+        gradients_.at(Owner(lookup)).total.view(views_.SizesOf(call_.DerivationOf(lookup).parent));
     const TensorPart given = views_.Read(call_.DerivationOf(lookup).indices);
     at::Tensor indices =
         given.owner.defined() ? given.Tensor().contiguous() : at::empty({}, table.options().dtype(at::kLong));

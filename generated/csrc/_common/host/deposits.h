@@ -29,7 +29,8 @@ public:
 
 private:
     struct Share {
-        std::optional<Strided> target;  // none if a lookup or a copy is in the way
+        std::optional<Strided> target;  // none behind a lookup
+        bool isDirect;                  // its base is its owner
         bool narrow;
         int launch;
         int output;
@@ -41,9 +42,13 @@ private:
         bool isTiled = false;
     };
 
+    // The argument or temporary whose gradient a share ends in.
     int Owner(int slot) const;
-    std::optional<Strided> Target(int root, int slot, const Integers& sizes) const;
-    std::optional<Strided> TargetInOwner(int slot, const Integers& sizes) const;
+    // The last step on the way to a view that strides cannot express: its root, or a reshape that copies.
+    int Base(int slot) const;
+    // Where a share in these sizes lies in a contiguous gradient of that.
+    Strided InBase(int slot, const Integers& sizes) const;
+    std::optional<Strided> InOwner(int slot, const Integers& sizes) const;
     bool IsTiled(int root, const Gradient& gradient) const;
     at::Tensor NewFloats(const Integers& sizes) const;
     void Add(int slot, const TensorPart& share);

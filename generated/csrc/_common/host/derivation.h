@@ -30,6 +30,7 @@ struct Derivation {
     Kind kind = kShape;
     int parent = 0;
     int indices = 0;
+    bool wraps = false;  // a negative index counts from the end
     int result = 0;
     Integers dims;  // sliced, permuted, reduced or counted
     int64_t step = 1;

@@ -135,12 +135,6 @@ void CheckWritable(const TorchCall& call, int argument, Dtype dtype, c10::SymInt
     }
 }
 
-bool IsAskedFor(const TorchCall& call, size_t gradient)
-{
-    const c10::IValue& last = call.Argument(call.ArgumentCount() - 1);
-    return (last.isBool() ? call.Argument(call.ArgumentCount() - 2) : last).toBoolList().get(gradient);
-}
-
 }  // namespace
 
 Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::ArrayRef<int> summedTo)
@@ -165,7 +159,7 @@ Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::Array
         if (written[at] != kNewTensor) {
             tensor = call.Tensor(written[at]);
             at::native::resize_output_symint(tensor, shapes[at]);
-        } else if (variant != Variant::kBackward || IsAskedFor(call, at)) {
+        } else if (variant != Variant::kBackward || call.AsksForGradient(at)) {
             Tensors inputs;
             for (int argument : results[at].shapedBy) {
                 if (call.IsTensor(argument)) {

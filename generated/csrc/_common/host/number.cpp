@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <stdexcept>
 
 #include "_common/tiling/promotion.h"
 
@@ -10,8 +11,15 @@ namespace opgen {
 namespace {
 
 bool EitherIsFloat(Number a, Number b) { return a.IsFloat() || b.IsFloat(); }
-uint64_t Bits(Number a) { return static_cast<uint64_t>(a.Integer()); }
-Number Wrapped(uint64_t bits) { return static_cast<int64_t>(bits); }
+__int128 Wide(Number a) { return a.Integer(); }
+
+Number InInt64(__int128 exact)
+{
+    if (exact != static_cast<int64_t>(exact)) {
+        throw std::overflow_error("an integer in the formula does not fit in int64");
+    }
+    return static_cast<int64_t>(exact);
+}
 
 }  // namespace
 
@@ -28,15 +36,15 @@ int64_t Number::Integer() const
 
 Number operator+(Number a, Number b)
 {
-    return EitherIsFloat(a, b) ? a.Real() + b.Real() : Wrapped(Bits(a) + Bits(b));
+    return EitherIsFloat(a, b) ? a.Real() + b.Real() : InInt64(Wide(a) + Wide(b));
 }
 Number operator-(Number a, Number b)
 {
-    return EitherIsFloat(a, b) ? a.Real() - b.Real() : Wrapped(Bits(a) - Bits(b));
+    return EitherIsFloat(a, b) ? a.Real() - b.Real() : InInt64(Wide(a) - Wide(b));
 }
 Number operator*(Number a, Number b)
 {
-    return EitherIsFloat(a, b) ? a.Real() * b.Real() : Wrapped(Bits(a) * Bits(b));
+    return EitherIsFloat(a, b) ? a.Real() * b.Real() : InInt64(Wide(a) * Wide(b));
 }
 Number operator-(Number a) { return a * -1; }
 
@@ -66,25 +74,29 @@ Number FloorDivide(Number a, Number b)
 
 Number WholePower(Number base, Number exponent)
 {
-    if (base.IsFloat()) {
+    if (EitherIsFloat(base, exponent)) {
         return std::pow(base.Real(), exponent.Real());
     }
     Number result = 1;
-    for (int64_t rest = exponent.Integer(); rest > 0; rest >>= 1, base = base * base) {
+    for (int64_t rest = exponent.Integer(); rest > 0; rest >>= 1) {
         result = rest & 1 ? result * base : result;
+        base = rest > 1 ? base * base : base;
     }
     return result;
 }
 
 Number ShiftedLeft(Number a, Number amount)
 {
-    return Bits(amount) < 64 ? Wrapped(Bits(a) << Bits(amount)) : 0;
+    return InInt64(Wide(a) * (__int128{1} << std::clamp<int64_t>(amount.Integer(), 0, 64)));
 }
-Number ShiftedRight(Number a, Number amount) { return a.Integer() >> std::min<uint64_t>(Bits(amount), 63); }
+Number ShiftedRight(Number a, Number amount)
+{
+    return a.Integer() >> std::clamp<int64_t>(amount.Integer(), 0, 63);
+}
 
 bool operator==(Number a, Number b)
 {
-    return EitherIsFloat(a, b) ? a.Real() == b.Real() : Bits(a) == Bits(b);
+    return EitherIsFloat(a, b) ? a.Real() == b.Real() : a.Integer() == b.Integer();
 }
 bool operator<(Number a, Number b)
 {
@@ -103,6 +115,23 @@ Number Minimum(Number a, Number b)
     return EitherIsFloat(a, b) ? smaller.Real() : smaller;
 }
 
+bool IsDefined(Number result, Number a, Number b)
+{
+    if (std::isnan(result.Real())) {
+        return std::isnan(a.Real()) || std::isnan(b.Real());
+    }
+    return std::isfinite(result.Real()) || !std::isfinite(a.Real()) || !std::isfinite(b.Real());
+}
+
+bool Fits(Number a, Dtype dtype)
+{
+    if (dtype == Dtype::kBool || (IsFloating(dtype) && !std::isfinite(a.Real()))) {
+        return true;
+    }
+    const bool mayWrap = dtype == Dtype::kUint8 && !a.IsFloat();
+    return (mayWrap ? -Highest(dtype) : Lowest(dtype)) <= a && a <= Highest(dtype);
+}
+
 Number Highest(Dtype dtype)
 {
     switch (dtype) {
@@ -118,7 +147,7 @@ Number Highest(Dtype dtype)
             return 0x1.fffffffffffffp1023;
         default:
             return IsFloating(dtype) ? 0x1.fffffep127
-                                     : Wrapped(~uint64_t{0} >> (65 - 8 * ElementBytes(dtype)));
+                                     : InInt64(~uint64_t{0} >> (65 - 8 * ElementBytes(dtype)));
     }
 }
 

@@ -34,7 +34,7 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
     const Tensor& b = problem.tensors[second];
     const auto sameIndices = [&] {
         const int64_t* strides = problem.tensors[a.indices].stride;
-        return a.tableStride == b.tableStride && a.tableRows == b.tableRows &&
+        return a.tableStride == b.tableStride && a.tableRows == b.tableRows && a.wraps == b.wraps &&
                problem.tensors[a.indices].stored == problem.tensors[b.indices].stored &&
                problem.addresses[a.indices] == problem.addresses[b.indices] &&
                std::equal(strides, strides + kMaxRank, problem.tensors[b.indices].stride);

@@ -306,6 +306,7 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
             tensor.indices = static_cast<int8_t>(tensors_.size());
             tensor.tableStride = view.rows->stride;
             tensor.tableRows = view.rows->count;
+            tensor.wraps = view.rows->wraps;
             tensor.run = indices.stride[0] != 0 ? 1 : std::min(tensor.run, indices.run);
             tensors_.push_back(indices);
             addresses_.push_back(view.rows->base +

@@ -25,6 +25,7 @@ struct View {
         Strided indices;
         int64_t stride;
         int64_t count;
+        bool wraps;
     };
     std::optional<Rows> rows;
 

@@ -382,7 +382,7 @@ void Slots::Reshape(int slot, int parent, int sizes)
     Define(slot, Derivation::kReshape, parent, Inferred(sizes, Product(SizesOf(parent))));
 }
 
-void Slots::Lookup(int slot, int table, int indices)
+void Slots::Lookup(int slot, int table, int indices, const Sym& wraps)
 {
     const Sizes own = SizesOf(table);
     Sizes sizes = SizesOf(indices);
@@ -390,7 +390,9 @@ void Slots::Lookup(int slot, int table, int indices)
         Refuse(Described(table) + " has no rows to look up");
     }
     sizes.insert(sizes.end(), own.begin() + 1, own.end());
-    Define(slot, Derivation::kLookup, table, sizes).derivation.indices = indices;
+    Derivation& lookup = Define(slot, Derivation::kLookup, table, sizes).derivation;
+    lookup.indices = indices;
+    lookup.wraps = bool(wraps);
 }
 
 void Slots::Index(int slot, int shape, const Sym& dim)

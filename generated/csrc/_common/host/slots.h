@@ -57,7 +57,7 @@ public:
     void Flatten(int slot, int parent, const Sym& first, const Sym& last);
     void Reshape(int slot, int parent, int sizes);
 
-    void Lookup(int slot, int table, int indices);
+    void Lookup(int slot, int table, int indices, const Sym& wraps);
     void Index(int slot, int shape, const Sym& dim);
     void Position(int slot, int reduced);  // among the elements that are reduced together
     void Temporary(int slot, int shape, Dtype dtype, const Sym& /*serial*/);

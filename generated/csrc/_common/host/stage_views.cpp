@@ -52,13 +52,16 @@ TensorPart StageViews::Lookup(const Derivation& lookup, const Integers& sizes)
     part.layout = table.FirstRow().Expanded(sizes);
     if (indices.source == rows::Source::kNumber) {
         const int64_t index = indices.number.Integer();
-        part.layout.offset +=
-            std::clamp<int64_t>(index + (index < 0 ? table.sizes[0] : 0), 0, table.sizes[0] - 1) *
-            table.strides[0];
+        const int64_t row = index + (lookup.wraps && index < 0 ? table.sizes[0] : 0);
+        if (row < 0 || row >= table.sizes[0]) {
+            call_.Refuse("index " + std::to_string(index) + " is out of range for " +
+                         std::to_string(table.sizes[0]) + " rows");
+        }
+        part.layout.offset += row * table.strides[0];
         return part;
     }
-    part.rows = {indices.base, indices.dtype, indices.layout.ExpandedAtEnd(sizes), table.strides[0],
-                 table.sizes[0]};
+    part.rows = {indices.base,     indices.dtype,  indices.layout.ExpandedAtEnd(sizes),
+                 table.strides[0], table.sizes[0], lookup.wraps};
     part.indexOwner = indices.owner;
     return part;
 }

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "_common/host/strided.h"
+
 namespace opgen {
 namespace {
 
@@ -17,6 +19,13 @@ std::string NameOf(at::ScalarType type)
 {
     const std::optional<Dtype> dtype = FromTorch(type);
     return dtype ? DtypeName(*dtype) : c10::toString(type);
+}
+
+Strided LayoutOf(const at::Tensor& tensor)
+{
+    const at::IntArrayRef sizes = tensor.sizes();
+    const at::IntArrayRef strides = tensor.strides();
+    return Strided::Of({sizes.begin(), sizes.end()}, {strides.begin(), strides.end()});
 }
 
 }  // namespace
@@ -74,6 +83,47 @@ Number TorchCall::NumberOf(int argument) const
 bool TorchCall::TextIs(int argument, const char* text) const
 {
     return Has(argument) && arguments_[argument].toStringRef() == text;
+}
+
+bool TorchCall::Overlap(int first, int second) const
+{
+    if (!hasValues_ || !IsTensor(first) || !IsTensor(second)) {
+        return false;
+    }
+    const at::Tensor& a = Tensor(first);
+    const at::Tensor& b = Tensor(second);
+    return a.device() == b.device() &&
+           MayOverlap({LayoutOf(a), reinterpret_cast<uintptr_t>(a.const_data_ptr()), a.element_size()},
+                      {LayoutOf(b), reinterpret_cast<uintptr_t>(b.const_data_ptr()), b.element_size()});
+}
+
+bool TorchCall::IsContiguous(int argument) const
+{
+    return !hasValues_ || !IsTensor(argument) || Tensor(argument).is_contiguous();
+}
+
+bool TorchCall::StridesAllow(int view, int steps) const
+{
+    if (!hasValues_) {
+        return true;
+    }
+    const auto sizesOf = [this](int slot) {
+        const Sizes sizes = SizesOf(slot);
+        Integers fixed(sizes.size());
+        std::transform(sizes.begin(), sizes.end(), fixed.begin(), Fixed);
+        return fixed;
+    };
+    c10::SmallVector<int, 4> chain;
+    int root = view;
+    for (; root >= kFirstSlot && static_cast<int>(chain.size()) != steps; root = DerivationOf(root).parent) {
+        chain.push_back(root);
+    }
+    std::optional<Strided> layout =
+        steps == kFromArgument && IsTensor(root) ? LayoutOf(Tensor(root)) : Strided::Contiguous(sizesOf(root));
+    for (auto slot = chain.rbegin(); layout && slot != chain.rend(); ++slot) {
+        layout = layout->Viewed(DerivationOf(*slot), sizesOf(*slot), SliceStart(*slot));
+    }
+    return layout.has_value();
 }
 
 Sym TorchCall::SymOf(int argument) const
@@ -154,6 +204,11 @@ void TorchCall::AddResult(Dtype dtype, std::initializer_list<int> shapedBy)
     // Autograd widens the gradient of a float64 number on the host.
     dtype = std::min(dtype, Dtype::kFloat32);
     results_.push_back({dtype, shapedBy});
+}
+
+bool TorchCall::AsksForGradient(size_t tensor) const
+{
+    return arguments_[ArgumentCount() - (arguments_.back().isBool() ? 2 : 1)].toBoolList().get(tensor);
 }
 
 void TorchCall::ChooseDevice(c10::DeviceType type)

@@ -59,6 +59,9 @@ public:
     int64_t Size(int argument, int dimension) const override;
     Dtype DefaultFloat() const override;
     int64_t ReducedCount(int slot) const override { return SymReducedCount(slot).Integer(); }
+    bool Overlap(int first, int second) const override;
+    bool IsContiguous(int argument) const override;
+    bool StridesAllow(int view, int steps) const override;
     Sym SymOf(int argument) const override;
     void RequireDtypes(std::initializer_list<int> arguments,
                        std::initializer_list<Dtype> dtypes) const override;
@@ -67,6 +70,7 @@ public:
     void AddResult(Dtype dtype, std::initializer_list<int> shapedBy) override;
     void AddStage(const Stage& stage) override { stages_.push_back(&stage); }
     void GradientComesIn(int result, int argument) override { incoming_.emplace_back(result, argument); }
+    bool AsksForGradient(size_t tensor) const override;
 
     const c10::FunctionSchema& Schema() const { return schema_; }
     int ArgumentCount() const { return static_cast<int>(arguments_.size()); }

@@ -5,6 +5,7 @@
 #include <ATen/ops/empty.h>
 #include <c10/core/DeviceGuard.h>
 
+#include <stdexcept>
 #include <utility>
 
 #include "_common/host/launcher.h"
@@ -59,24 +60,35 @@ public:
         TorchCall call(handle.schema(), arguments, !isMeta);
         call.ChooseDevice(type);
         const c10::OptionalDeviceGuard guard(isMeta ? std::nullopt : std::optional(call.Device()));
+        std::vector<c10::IValue> returns;
+        try {
+            returns = Run(call);
+        } catch (const std::overflow_error& error) {
+            call.Refuse(error.what());
+        }
+        torch::jit::drop(*stack, count);
+        std::move(returns.begin(), returns.end(), std::back_inserter(*stack));
+    }
+
+private:
+    std::vector<c10::IValue> Run(TorchCall& call) const
+    {
         op_.infer(call);
+        const int last = call.ArgumentCount() - 1;
         const bool sums =
-            variant_ == Variant::kBackward && arguments.back().isBool() && arguments.back().toBool();
+            variant_ == Variant::kBackward && call.Argument(last).isBool() && call.Argument(last).toBool();
         const c10::ArrayRef<int> summedTo = sums ? op_.tensorArguments : c10::ArrayRef<int>();
         Destinations destinations = MakeDestinations(call, variant_, summedTo);
-        if (!isMeta) {
+        if (call.HasValues()) {
             op_.prepare != nullptr ? LaunchKernels(op_, call, destinations)
                                    : LaunchStages(op_, call, destinations, variant_);
         }
         if (sums) {
             SumGradients(call, summedTo, destinations);
         }
-        std::vector<c10::IValue> returns = Returns(call, variant_, destinations);
-        torch::jit::drop(*stack, count);
-        std::move(returns.begin(), returns.end(), std::back_inserter(*stack));
+        return Returns(call, variant_, destinations);
     }
 
-private:
     const TorchOp& op_;
     const Variant variant_;
     const std::optional<c10::DeviceType> device_;

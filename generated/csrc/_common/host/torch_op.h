@@ -15,6 +15,7 @@ namespace opgen {
 // A call, while its arguments are checked and its results' types worked out. Failures raise.
 class Inference : public Call, public Slots {
 public:
+    [[noreturn]] void Refuse(const std::string& message) const override = 0;
     // Those of the arguments that are given must promote to one of the dtypes.
     virtual void RequireDtypes(std::initializer_list<int> arguments,
                                std::initializer_list<Dtype> dtypes) const = 0;
@@ -26,6 +27,8 @@ public:
     virtual void AddStage(const Stage& stage) = 0;
     // In a backward operator, this argument is the gradient of one of the forward's results.
     virtual void GradientComesIn(int result, int argument) = 0;
+    // In a backward operator, whether the gradient of the forward's n-th tensor is wanted.
+    virtual bool AsksForGradient(size_t tensor) const = 0;
 
     void Require(bool holds, const char* message) const
     {

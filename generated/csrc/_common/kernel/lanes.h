@@ -138,6 +138,25 @@ __aicore__ inline bool AnyReaches(const Floats& src, float limit, const Floats& 
     return !(scratch.GetValue(0) < limit);
 }
 
+// The scalar unit reads the mask while the vector unit works on. The mask's last block is spoilt.
+__aicore__ inline bool AnyBitSet(const Mask& mask, uint32_t count)
+{
+    constexpr uint32_t kWordBits = 32;
+    constexpr uint32_t kBlockWords = 8;
+    const auto words = As<uint32_t>(mask);
+    const uint32_t last = count / kWordBits;
+    uint64_t bits = last % 2 != 0 ? words.GetValue(last - 1) : 0;
+    for (uint32_t pair = 0; pair < last / 2; ++pair) {
+        bits |= As<uint64_t>(mask).GetValue(pair);
+    }
+    if (count % kWordBits != 0) {  // the bits past the count hold anything
+        const auto block = words[last - last % kBlockWords];
+        AscendC::ShiftLeft(block, block, kWordBits - count % kWordBits, last % kBlockWords + 1);
+        bits |= words.GetValue(last);
+    }
+    return bits != 0;
+}
+
 // One word of a 64-bit power, on the scalar unit. Only negative and huge exponents come here.
 __aicore__ inline void IntegerPower(const Ints& dst, const Ints& baseLow, const Ints& baseHigh,
                                     const Ints& exponentLow, const Ints& exponentHigh, uint32_t word,

@@ -34,12 +34,12 @@ __aicore__ inline int16_t UnusedBits(int32_t code)
 __aicore__ inline bool AnyLaneSet(const AscendC::LocalTensor<uint32_t>& mask)
 {
     Wait<AscendC::HardEvent::V_S>();
-    uint32_t bits = 0;
-    for (uint32_t word = 0; word < kMaskWords; ++word) {
-        bits |= mask.GetValue(word);
+    uint64_t bits = 0;
+    for (uint32_t pair = 0; pair < kMaskWords / 2; ++pair) {
+        bits |= As<uint64_t>(mask).GetValue(pair);
     }
     Wait<AscendC::HardEvent::S_V>();
-    return (bits & 0x11111111) != 0;
+    return (bits & 0x1111111111111111) != 0;
 }
 
 __aicore__ inline void IntegerPowerBetweenLoops(const Ints& dst, const Ints& baseLow, const Ints& baseHigh,

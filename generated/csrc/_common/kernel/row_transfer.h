@@ -64,8 +64,8 @@ __aicore__ inline int64_t Offset(const Space& space, const Tensor& tensor, const
     return offset;
 }
 
-// A negative index counts from the end, and one that is still out of range takes the nearest row.
-__aicore__ inline int64_t TableRow(GM_ADDR indices, Dtype dtype, int64_t at, int64_t rows)
+// If it `wraps`, a negative index counts from the end.
+__aicore__ inline int64_t TableRow(GM_ADDR indices, Dtype dtype, int64_t at, int64_t rows, bool wraps = true)
 {
     int64_t index = 0;
     if (dtype == Dtype::kInt64) {
@@ -77,8 +77,12 @@ __aicore__ inline int64_t TableRow(GM_ADDR indices, Dtype dtype, int64_t at, int
         gm.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(indices));
         index = gm.GetValue(at);
     }
-    index += index < 0 ? rows : 0;
-    return index < 0 ? 0 : Smaller(index, rows - 1);
+    index += wraps && index < 0 ? rows : 0;
+    if (index < 0 || index >= rows) {
+        AscendC::Trap();  // index out of range
+        return 0;         // in case the core runs on before it stops
+    }
+    return index;
 }
 
 // `count` pieces of `bytes` each. They start `gmStep` and `ubStep` bytes apart.
@@ -138,8 +142,9 @@ __aicore__ inline void TransferBox(const Space& space, const Tensor* tensors, GM
         int64_t offset = Offset(space, tensor, box, run.row);
         if (tensor.indices != kNoTensor) {
             const Tensor& indices = tensors[tensor.indices];
-            offset += tensor.tableStride * TableRow(addresses[tensor.indices], indices.stored,
-                                                    Offset(space, indices, box, run.row), tensor.tableRows);
+            const int64_t at = Offset(space, indices, box, run.row);
+            offset += tensor.tableStride *
+                      TableRow(addresses[tensor.indices], indices.stored, at, tensor.tableRows, tensor.wraps);
         }
         const Bytes ub = queue[tensor.raw + run.element * size];
         GM_ADDR gm = addresses[number] + offset * size;

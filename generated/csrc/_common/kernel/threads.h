@@ -5,6 +5,7 @@
 
 #include "_common/kernel/thread_math.h"
 #include "_common/kernel/thread_shares.h"
+#include "utils/debug/asc_assert.h"
 
 namespace opgen::simt {
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <string>
 
 #include "_common/tiling/number.h"
 #include "_common/tiling/promotion.h"
@@ -12,9 +13,11 @@ namespace opgen {
 // Arguments go by their position in the schema. What the host derives from them is numbered on from here.
 constexpr int kFirstSlot = 128;
 constexpr int Derived(int number) { return kFirstSlot + number; }
+constexpr int kFromArgument = -1;  // as `steps`: all of them, from an argument's own strides
 
 class Call {
 public:
+    [[noreturn]] virtual void Refuse(const std::string& message) const = 0;
     virtual bool Has(int argument) const = 0;
     virtual Type TypeOf(int argument) const = 0;
     virtual Number NumberOf(int argument) const = 0;
@@ -26,6 +29,12 @@ public:
     {
         return 1;
     }  // of the elements that go into each result
+
+    // A call without addresses and strides has contiguous tensors that lie apart.
+    virtual bool Overlap(int /*first*/, int /*second*/) const { return false; }
+    virtual bool IsContiguous(int /*argument*/) const { return true; }
+    // Whether strides can describe a view, so many steps from a contiguous tensor.
+    virtual bool StridesAllow(int /*view*/, int /*steps*/) const { return true; }
 
     Dtype DtypeOf(int argument) const { return TypeOf(argument).dtype; }
     bool IsNumber(int argument) const { return TypeOf(argument).rank == Rank::kNumber; }

@@ -41,6 +41,12 @@ inline Dtype FirstListed(std::initializer_list<Dtype> choices, std::initializer_
     return *(choices.end() - 1);
 }
 
+// Whether a tensor may lose digits when promotion converts it. 8-bit integers fit either 16-bit float.
+inline bool PromotionRounds(Dtype from, Dtype to)
+{
+    return (to == Dtype::kFloat16 || to == Dtype::kBfloat16) && from != to && from >= Dtype::kInt16;
+}
+
 // What a kernel must round or wrap to. It does nothing for float32.
 inline Dtype Narrowing(Dtype to) { return to; }
 inline Dtype Narrowing(Dtype from, Dtype to)

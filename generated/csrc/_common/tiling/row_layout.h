@@ -89,6 +89,7 @@ struct Tensor {
     bool kept;    // in a queue of its own, from unit to unit
     bool summed;  // an output whose rows are added up
     bool bypassesL2;
+    bool wraps;  // a negative index counts from the end of its table
 };
 
 enum class Origin : uint8_t {

@@ -24,6 +24,8 @@ struct Problem {
     int64_t shape[kMaxRank];
     TensorView* tensors;  // the tensor arguments, then the results
     int cores;
+
+    bool Stores(int tensor) const { return tensors[tensor].address != nullptr; }
 };
 
 constexpr int64_t kNoLimit = INT32_MAX;

@@ -29,100 +29,113 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
-    if (opgen::IsFloating(call.DtypeOf(exp_avgArg)) && opgen::IsFloating(call.DtypeOf(exp_avg_sqArg)) && opgen::IsFloating(call.DtypeOf(paramArg))) {
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(gradArg), call.TypeOf(exp_avgArg)});
+    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {gradArg, exp_avgArg}), call.Typed(call.DefaultFloat(), {})});
+    const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(exp_avg_sqArg), call.Typed(call.DefaultFloat(), {})});
+    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(call.DefaultFloat(), {}), call.TypeOf(gradArg)});
+    const opgen::Dtype dtype4 = opgen::Promote({call.Typed(dtype2, {exp_avg_sqArg}), call.Typed(dtype3, {gradArg})});
+    const opgen::Dtype dtype5 = opgen::Promote({call.Typed(call.DefaultFloat(), {}), call.Typed(call.DtypeOf(exp_avgArg), {gradArg, exp_avgArg})});
+    const opgen::Dtype dtype6 = call.Floating(call.DtypeOf(exp_avg_sqArg));
+    const opgen::Dtype dtype7 = opgen::Promote({call.Typed(dtype5, {gradArg, exp_avgArg}), call.Typed(dtype6, {gradArg, exp_avg_sqArg})});
+    const opgen::Dtype dtype8 = opgen::Promote({call.TypeOf(paramArg), call.Typed(call.DefaultFloat(), {})});
+    const opgen::Dtype dtype9 = opgen::Promote({call.Typed(dtype8, {paramArg}), call.Typed(dtype7, {gradArg, exp_avgArg, exp_avg_sqArg})});
+    if (opgen::IsFloating(dtype0) && opgen::IsFloating(call.DtypeOf(exp_avgArg)) && opgen::IsFloating(call.DtypeOf(exp_avg_sqArg)) && opgen::IsFloating(call.DtypeOf(paramArg)) && !opgen::PromotionRounds(call.DtypeOf(gradArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(exp_avgArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(exp_avgArg), dtype1) && !opgen::PromotionRounds(dtype2, dtype4) && !opgen::PromotionRounds(dtype3, dtype4) && !opgen::PromotionRounds(dtype5, dtype7) && !opgen::PromotionRounds(dtype8, dtype9) && !opgen::PromotionRounds(dtype7, dtype9)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{paramSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}, {exp_avgSlot, opgen::Form::kFloat}, {exp_avg_sqSlot, opgen::Form::kFloat}},
-            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {0}}, {out2_slot, opgen::Form::kFloat, {2}}},
-            /*registers=*/{opgen::kOwnRoom, 2, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/3, /*far=*/0b11000001, /*idle=*/0b0};
-        const float scalar0 = std::abs((opgen::Number(1) - call.NumberOf(beta1Arg)).Float());
-        const bool scalar1 = scalar0 < 0.5f;
-        const float scalar2 = (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() - 1.0f;
-        const float scalar3 = scalar1 ? (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() : scalar2;
-        plan.data.floats[0] = scalar3;
-        const float scalar4 = scalar3 * 0.5f;
-        plan.data.floats[1] = scalar4;
-        const opgen::Number number5 = opgen::Number(std::pow(call.NumberOf(beta1Arg).Real(), call.NumberOf(stepArg).Real()));
-        plan.data.floats[2] = (call.NumberOf(lrArg) / (opgen::Number(1) - number5)).Float();
-        plan.data.floats[3] = (opgen::Number(1) - call.NumberOf(beta2Arg)).Float();
-        plan.data.floats[4] = call.NumberOf(beta2Arg).Float();
-        const opgen::Number number6 = opgen::Number(std::pow(call.NumberOf(beta2Arg).Real(), call.NumberOf(stepArg).Real()));
-        plan.data.floats[5] = opgen::Number(std::sqrt((opgen::Number(1) - number6).Real())).Float();
-        plan.data.floats[6] = call.NumberOf(epsArg).Float();
-        const opgen::Number number7 = (opgen::Number(1) - (call.NumberOf(lrArg) * call.NumberOf(weight_decayArg)));
-        plan.data.floats[7] = number7.Float();
-        plan.data.ints[0] = scalar1;
-        const float scalar8 = std::abs(scalar3);
-        const bool scalar9 = 1.0f < scalar8;
-        const bool scalar10 = scalar8 < INFINITY;
-        const bool scalar11 = scalar9 && scalar10;
-        plan.data.ints[1] = scalar11;
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {1}}, {out2_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, 1, 2, 3},
+            /*masks=*/0, /*far=*/0b1110000, /*idle=*/0b0};
+        plan.data.floats[0] = (opgen::Number(1) - call.NumberOf(beta2Arg)).Float();
+        plan.data.floats[1] = (opgen::Number(1) - call.NumberOf(beta1Arg)).Float();
+        plan.data.floats[2] = call.NumberOf(beta2Arg).Float();
+        const opgen::Number number10 = opgen::Number(std::pow(call.NumberOf(beta2Arg).Real(), call.NumberOf(stepArg).Real()));
+        plan.data.floats[3] = opgen::Number(std::sqrt((opgen::Number(1) - number10).Real())).Float();
+        plan.data.floats[4] = call.NumberOf(epsArg).Float();
+        const opgen::Number number11 = opgen::Number(std::pow(call.NumberOf(beta1Arg).Real(), call.NumberOf(stepArg).Real()));
+        plan.data.floats[5] = (call.NumberOf(lrArg) / (opgen::Number(1) - number11)).Float();
+        const opgen::Number number12 = (opgen::Number(1) - (call.NumberOf(lrArg) * call.NumberOf(weight_decayArg)));
+        plan.data.floats[6] = number12.Float();
         opgen::Work work{/*instructions=*/14, /*cycles=*/17, /*unused=*/0b0};
-        if (scalar1) {
-            work.Add(1, 1, 0b0);
-        }
-        if (!scalar1) {
-            work.Add(1, 1, 0b0);
-        }
-        if (scalar11) {
-            work.Add(2, 3, 0b0);
-        }
         plan.key = kFloat;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{paramSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}, {exp_avgSlot, opgen::Form::kFloat}, {exp_avg_sqSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {7}}, {out0_slot, opgen::Form::kInt64, {8, 3}}, {out1_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kInt64, {2, 1}}, {out2_slot, opgen::Form::kFloat, {4}}, {out2_slot, opgen::Form::kInt64, {6, 5}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 3, 1, 2},
-        /*masks=*/3, /*far=*/0b1001000110100100, /*idle=*/0b0};
-    const float scalar12 = std::abs((opgen::Number(1) - call.NumberOf(beta1Arg)).Float());
-    const bool scalar13 = scalar12 < 0.5f;
-    const float scalar14 = (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() - 1.0f;
-    const float scalar15 = scalar13 ? (opgen::Number(1) - call.NumberOf(beta1Arg)).Float() : scalar14;
-    plan.data.floats[0] = scalar15;
-    const float scalar16 = scalar15 * 0.5f;
-    plan.data.floats[1] = scalar16;
-    const opgen::Number number17 = opgen::Number(std::pow(call.NumberOf(beta1Arg).Real(), call.NumberOf(stepArg).Real()));
-    plan.data.floats[2] = (call.NumberOf(lrArg) / (opgen::Number(1) - number17)).Float();
-    plan.data.floats[3] = (opgen::Number(1) - call.NumberOf(beta2Arg)).Float();
-    plan.data.floats[4] = call.NumberOf(beta2Arg).Float();
-    const opgen::Number number18 = opgen::Number(std::pow(call.NumberOf(beta2Arg).Real(), call.NumberOf(stepArg).Real()));
-    plan.data.floats[5] = opgen::Number(std::sqrt((opgen::Number(1) - number18).Real())).Float();
-    plan.data.floats[6] = call.NumberOf(epsArg).Float();
-    const opgen::Number number19 = (opgen::Number(1) - (call.NumberOf(lrArg) * call.NumberOf(weight_decayArg)));
-    plan.data.floats[7] = number19.Float();
-    plan.data.ints[0] = scalar13;
-    const float scalar20 = std::abs(scalar15);
-    const bool scalar21 = 1.0f < scalar20;
-    const bool scalar22 = scalar20 < INFINITY;
-    const bool scalar23 = scalar21 && scalar22;
-    plan.data.ints[1] = scalar23;
-    plan.data.ints[2] = (call.DtypeOf(exp_avgArg) == opgen::Dtype::kBool);
-    plan.data.ints[3] = (call.DtypeOf(exp_avgArg) == opgen::Dtype::kInt64);
-    plan.data.ints[4] = opgen::Lowest(call.DtypeOf(exp_avgArg)).Low();
-    plan.data.ints[5] = opgen::Highest(call.DtypeOf(exp_avgArg)).Low();
-    plan.data.ints[6] = opgen::IsFloating(call.DtypeOf(exp_avgArg));
-    plan.data.ints[7] = opgen::Number(opgen::Narrowing(call.DtypeOf(exp_avgArg))).Low();
-    plan.data.ints[8] = (call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kBool);
-    plan.data.ints[9] = (call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kInt64);
-    plan.data.ints[10] = opgen::Lowest(call.DtypeOf(exp_avg_sqArg)).Low();
-    plan.data.ints[11] = opgen::Highest(call.DtypeOf(exp_avg_sqArg)).Low();
-    plan.data.ints[12] = opgen::IsFloating(call.DtypeOf(exp_avg_sqArg));
-    plan.data.ints[13] = opgen::Number(opgen::Narrowing(call.DtypeOf(exp_avg_sqArg))).Low();
-    plan.data.ints[14] = (call.DtypeOf(paramArg) == opgen::Dtype::kBool);
-    plan.data.ints[15] = (call.DtypeOf(paramArg) == opgen::Dtype::kInt64);
-    plan.data.ints[16] = opgen::Lowest(call.DtypeOf(paramArg)).Low();
-    plan.data.ints[17] = opgen::Highest(call.DtypeOf(paramArg)).Low();
-    opgen::Work work{/*instructions=*/14, /*cycles=*/17, /*unused=*/0b1110000000000000};
-    if (scalar13) {
+        /*inputs=*/{{paramSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kInt64}, {exp_avgSlot, opgen::Form::kFloat}, {exp_avgSlot, opgen::Form::kInt64}, {exp_avg_sqSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {7}}, {out0_slot, opgen::Form::kInt64, {8, 3}}, {out1_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kInt64, {2, 0}}, {out2_slot, opgen::Form::kFloat, {4}}, {out2_slot, opgen::Form::kInt64, {6, 5}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, 3, 6, 5, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 7, 1, 4},
+        /*masks=*/1, /*far=*/0b10110111000001100, /*idle=*/0b0};
+    plan.data.floats[0] = (opgen::Number(1) - call.NumberOf(beta1Arg)).Float();
+    const opgen::Number number13 = opgen::Number(std::pow(call.NumberOf(beta1Arg).Real(), call.NumberOf(stepArg).Real()));
+    plan.data.floats[1] = (call.NumberOf(lrArg) / (opgen::Number(1) - number13)).Float();
+    plan.data.floats[2] = (opgen::Number(1) - call.NumberOf(beta2Arg)).Float();
+    plan.data.floats[3] = call.NumberOf(beta2Arg).Float();
+    const opgen::Number number14 = opgen::Number(std::pow(call.NumberOf(beta2Arg).Real(), call.NumberOf(stepArg).Real()));
+    plan.data.floats[4] = opgen::Number(std::sqrt((opgen::Number(1) - number14).Real())).Float();
+    plan.data.floats[5] = call.NumberOf(epsArg).Float();
+    const opgen::Number number15 = (opgen::Number(1) - (call.NumberOf(lrArg) * call.NumberOf(weight_decayArg)));
+    plan.data.floats[6] = number15.Float();
+    plan.data.ints[0] = opgen::IsFloating(dtype0);
+    plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[3] = opgen::PromotionRounds(call.DtypeOf(gradArg), dtype0);
+    plan.data.ints[4] = opgen::PromotionRounds(call.DtypeOf(exp_avgArg), dtype0);
+    plan.data.ints[5] = opgen::PromotionRounds(call.DtypeOf(exp_avgArg), dtype1);
+    plan.data.ints[6] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.data.ints[7] = (call.DtypeOf(exp_avgArg) == opgen::Dtype::kBool);
+    plan.data.ints[8] = (call.DtypeOf(exp_avgArg) == opgen::Dtype::kInt64);
+    plan.data.ints[9] = opgen::Lowest(call.DtypeOf(exp_avgArg)).Low();
+    plan.data.ints[10] = opgen::Highest(call.DtypeOf(exp_avgArg)).Low();
+    plan.data.ints[11] = opgen::IsFloating(call.DtypeOf(exp_avgArg));
+    plan.data.ints[12] = opgen::Number(opgen::Narrowing(call.DtypeOf(exp_avgArg))).Low();
+    plan.data.ints[13] = opgen::PromotionRounds(dtype5, dtype7);
+    plan.data.ints[14] = opgen::Number(opgen::Narrowing(dtype7)).Low();
+    plan.data.ints[15] = opgen::PromotionRounds(dtype3, dtype4);
+    plan.data.ints[16] = opgen::Number(opgen::Narrowing(dtype4)).Low();
+    plan.data.ints[17] = opgen::PromotionRounds(dtype2, dtype4);
+    plan.data.ints[18] = (call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kBool);
+    plan.data.ints[19] = (call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kInt64);
+    plan.data.ints[20] = opgen::Lowest(call.DtypeOf(exp_avg_sqArg)).Low();
+    plan.data.ints[21] = opgen::Highest(call.DtypeOf(exp_avg_sqArg)).Low();
+    plan.data.ints[22] = opgen::IsFloating(call.DtypeOf(exp_avg_sqArg));
+    plan.data.ints[23] = opgen::Number(opgen::Narrowing(call.DtypeOf(exp_avg_sqArg))).Low();
+    plan.data.ints[24] = opgen::PromotionRounds(dtype7, dtype9);
+    plan.data.ints[25] = opgen::Number(opgen::Narrowing(dtype9)).Low();
+    plan.data.ints[26] = opgen::PromotionRounds(dtype8, dtype9);
+    plan.data.ints[27] = (call.DtypeOf(paramArg) == opgen::Dtype::kBool);
+    plan.data.ints[28] = (call.DtypeOf(paramArg) == opgen::Dtype::kInt64);
+    plan.data.ints[29] = opgen::Lowest(call.DtypeOf(paramArg)).Low();
+    plan.data.ints[30] = opgen::Highest(call.DtypeOf(paramArg)).Low();
+    opgen::Work work{/*instructions=*/13, /*cycles=*/16, /*unused=*/0b11100000000000000000};
+    if (!opgen::IsFloating(dtype0) && (dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(8, 8, 0b0);
+    }
+    if (!opgen::IsFloating(dtype0)) {
+        work.Add(23, 23, 0b0);
+    }
+    if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
         work.Add(1, 1, 0b0);
     }
-    if (!scalar13) {
+    if (opgen::IsFloating(dtype0) && opgen::PromotionRounds(call.DtypeOf(gradArg), dtype0)) {
         work.Add(1, 1, 0b0);
     }
-    if (scalar23) {
-        work.Add(2, 3, 0b0);
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(gradArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::IsFloating(dtype0) && opgen::PromotionRounds(call.DtypeOf(exp_avgArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(exp_avgArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::IsFloating(dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(exp_avgArg), dtype1)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(exp_avgArg), dtype1)) {
+        work.Add(1, 1, 0b0);
     }
     if (!(call.DtypeOf(exp_avgArg) == opgen::Dtype::kBool) && (call.DtypeOf(exp_avgArg) == opgen::Dtype::kInt64)) {
         work.Add(14, 14, 0b0);
@@ -145,6 +158,15 @@ inline Plan Tile(const opgen::Problem& problem)
     if (opgen::IsFloating(call.DtypeOf(exp_avgArg))) {
         work.Add(1, 1, 0b0);
     }
+    if (opgen::PromotionRounds(dtype5, dtype7)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(dtype3, dtype4)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(dtype2, dtype4)) {
+        work.Add(1, 1, 0b0);
+    }
     if (!(call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kBool) && (call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kInt64)) {
         work.Add(14, 14, 0b0);
     }
@@ -155,25 +177,31 @@ inline Plan Tile(const opgen::Problem& problem)
         work.Add(6, 5, 0b0);
     }
     if (!opgen::IsFloating(call.DtypeOf(exp_avg_sqArg))) {
-        work.Add(22, 22, 0b1110000000000000);
+        work.Add(22, 22, 0b11100000000000000000);
     }
     if (!opgen::IsFloating(call.DtypeOf(exp_avg_sqArg)) && !(call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kInt64)) {
-        work.Add(1, 1, 0b110000000000000);
+        work.Add(1, 1, 0b1100000000000000000);
     }
     if (!opgen::IsFloating(call.DtypeOf(exp_avg_sqArg)) && (call.DtypeOf(exp_avg_sqArg) == opgen::Dtype::kInt64)) {
-        work.Add(1, 1, 0b100000000000000);
+        work.Add(1, 1, 0b1000000000000000000);
     }
     if (opgen::IsFloating(call.DtypeOf(exp_avg_sqArg))) {
         work.Add(1, 1, 0b0);
     }
+    if (opgen::PromotionRounds(dtype7, dtype9)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(dtype8, dtype9)) {
+        work.Add(1, 1, 0b0);
+    }
     if (!(call.DtypeOf(paramArg) == opgen::Dtype::kBool) && (call.DtypeOf(paramArg) == opgen::Dtype::kInt64)) {
-        work.Add(14, 14, 0b100000000000000);
+        work.Add(14, 14, 0b1100000000000000000);
     }
     if (!(call.DtypeOf(paramArg) == opgen::Dtype::kBool) && !(call.DtypeOf(paramArg) == opgen::Dtype::kInt64)) {
-        work.Add(5, 5, 0b10000000000000);
+        work.Add(5, 5, 0b100000000000000000);
     }
     if ((call.DtypeOf(paramArg) == opgen::Dtype::kBool)) {
-        work.Add(6, 5, 0b100000000000000);
+        work.Add(6, 5, 0b1000000000000000000);
     }
     plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);

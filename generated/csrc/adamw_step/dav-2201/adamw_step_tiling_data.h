@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::adamw_step_op {
 
-using Layout = opgen::Layout</*inputs=*/4, /*outputs=*/6, /*places=*/19>;
+using Layout = opgen::Layout</*inputs=*/6, /*outputs=*/6, /*places=*/21>;
 
 struct TilingData {
     Layout layout;
-    float floats[8];
-    int32_t ints[18];
+    float floats[7];
+    int32_t ints[31];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

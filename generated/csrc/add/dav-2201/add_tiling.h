@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {otherSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}, opgen::Packing::kFirst}},
@@ -82,37 +82,82 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::IsFloating(dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 5}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/0, /*far=*/0b100110010010, /*idle=*/0b0};
+        plan.data.ints[0] = (dtype0 == opgen::Dtype::kBool);
+        const int32_t scalar9 = bool(call.NumberOf(alphaArg)) ? 1 : 0;
+        const int32_t scalar10 = (dtype0 == opgen::Dtype::kBool) ? scalar9 : call.NumberOf(alphaArg).Low();
+        const bool scalar11 = 1 == scalar10;
+        const int32_t scalar12 = scalar9 >> 31;
+        const int32_t scalar13 = (dtype0 == opgen::Dtype::kBool) ? scalar12 : call.NumberOf(alphaArg).High();
+        const bool scalar14 = 0 == scalar13;
+        const bool scalar15 = scalar11 && scalar14;
+        plan.data.ints[1] = scalar15;
+        plan.data.ints[2] = scalar10;
+        const int32_t scalar16 = scalar10 & 0xffff;
+        plan.data.ints[3] = scalar16;
+        const int32_t scalar17 = opgen::lane::ShiftRightUnsigned(scalar10, 16);
+        plan.data.ints[4] = scalar17;
+        plan.data.ints[5] = scalar13;
+        opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b110101110000};
+        if (!(dtype0 == opgen::Dtype::kBool) && !scalar15) {
+            work.Add(31, 31, 0b110100110000);
+        }
+        if (!(dtype0 == opgen::Dtype::kBool) && scalar15) {
+            work.Add(10, 10, 0b1110000);
+        }
+        if ((dtype0 == opgen::Dtype::kBool)) {
+            work.Add(6, 6, 0b100100000);
+        }
+        plan.key = kInt64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 5}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/0, /*far=*/0b100110010010, /*idle=*/0b0};
-    plan.data.ints[0] = (dtype0 == opgen::Dtype::kBool);
-    const int32_t scalar9 = bool(call.NumberOf(alphaArg)) ? 1 : 0;
-    const int32_t scalar10 = (dtype0 == opgen::Dtype::kBool) ? scalar9 : call.NumberOf(alphaArg).Low();
-    const bool scalar11 = 1 == scalar10;
-    const int32_t scalar12 = scalar9 >> 31;
-    const int32_t scalar13 = (dtype0 == opgen::Dtype::kBool) ? scalar12 : call.NumberOf(alphaArg).High();
-    const bool scalar14 = 0 == scalar13;
-    const bool scalar15 = scalar11 && scalar14;
-    plan.data.ints[1] = scalar15;
-    plan.data.ints[2] = scalar10;
-    const int32_t scalar16 = scalar10 & 0xffff;
-    plan.data.ints[3] = scalar16;
-    const int32_t scalar17 = opgen::lane::ShiftRightUnsigned(scalar10, 16);
-    plan.data.ints[4] = scalar17;
-    plan.data.ints[5] = scalar13;
-    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b110101110000};
-    if (!(dtype0 == opgen::Dtype::kBool) && !scalar15) {
-        work.Add(31, 31, 0b110100110000);
+        /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, 1},
+        /*masks=*/3, /*far=*/0b1000, /*idle=*/0b0};
+    plan.data.floats[0] = call.NumberOf(alphaArg).Float();
+    const float scalar18 = call.NumberOf(alphaArg).Float() * 0.5f;
+    plan.data.floats[1] = scalar18;
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    const bool scalar19 = 1.0f == call.NumberOf(alphaArg).Float();
+    plan.data.ints[2] = scalar19;
+    const float scalar20 = std::abs(call.NumberOf(alphaArg).Float());
+    const bool scalar21 = 1.0f < scalar20;
+    const bool scalar22 = scalar20 < INFINITY;
+    const bool scalar23 = scalar21 && scalar22;
+    plan.data.ints[3] = scalar23;
+    plan.data.ints[4] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg));
+    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b1101100};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b1100);
     }
-    if (!(dtype0 == opgen::Dtype::kBool) && scalar15) {
-        work.Add(10, 10, 0b1110000);
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b1000);
     }
-    if ((dtype0 == opgen::Dtype::kBool)) {
-        work.Add(6, 6, 0b100100000);
+    if (!scalar19 && scalar23) {
+        work.Add(2, 3, 0b1101100);
     }
-    plan.key = kInt64;
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b100000);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b100000);
+    }
+    if (!scalar19) {
+        work.Add(2, 2, 0b101000);
+    }
+    if (scalar19) {
+        work.Add(1, 1, 0b101000);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

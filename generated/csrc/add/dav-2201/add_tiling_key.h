@@ -10,5 +10,6 @@ namespace ascend_ops_csrc::add_op {
 constexpr uint32_t kFloat = 0;
 constexpr uint32_t kInt32 = 1;
 constexpr uint32_t kInt64 = 2;
+constexpr uint32_t kMixed = 3;
 
 }  // namespace ascend_ops_csrc::add_op

@@ -40,19 +40,21 @@ const opgen::rows::Needs kFloatNeeds{
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b1, /*farOutputs=*/0b11};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat, {79, 80, 80}}, {0, Form::kInt64, {0, 26, kAtEnd}}, {1, Form::kFloat, {79, 80, 80}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 26, 79}}, {2, Form::kFloat, {80, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {5}}, {1, Form::kFloat, {1}}, {1, Form::kInt64, {3, 0}}}, {kOwnRoom, kOwnRoom, 1, kOwnRoom, 4, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {91, 107, 80}, 0b0, 0b0, 0b101110},
-    {{{{0, Form::kFloat, {54, 80, 80}}, {0, Form::kInt64, {0, 54, 54}}, {1, Form::kFloat, {54, 80, 80}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 54, 54}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {82, 96, 78}, 0b0, 0b0, 0b10110},
+    {{{0, Form::kFloat, {79, 81, 81}}, {0, Form::kInt64, {0, 26, kAtEnd}}, {1, Form::kFloat, {81, 83, 83}}, {1, Form::kInt64, {0, 26, 84}}, {2, Form::kFloat, {84, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {5}}, {1, Form::kFloat, {4}}, {1, Form::kInt64, {3, 0}}}, {kOwnRoom, kOwnRoom, 1, kOwnRoom, kOwnRoom, kOwnRoom, 4, kOwnRoom}, 1, 2, 0, {98, 114, 80}, 0b0, 0b0, 0b11110},
+    {{{{0, Form::kFloat, {54, 84, 84}}, {0, Form::kInt64, {0, 54, 54}}, {1, Form::kFloat, {54, 84, 84}}, {1, Form::kInt64, {0, 54, 54}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {86, 100, 78}, 0b0, 0b0, 0b11010},
      {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {36, 37, 37}}, {0, Form::kInt64, {0, 11, 36}}, {1, Form::kFloat, {36, 37, 37}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 11, kAtEnd}}, {2, Form::kFloat, {37, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {4}}, {1, Form::kFloat, {1}}, {1, Form::kInt64, {0, 2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 4, 6, 7, 3}, 1, 2, 1, {50, 56, 36}, 0b0, 0b0, 0b1011011},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {36, 38, 38}}, {0, Form::kInt64, {0, 11, kAtEnd}}, {1, Form::kFloat, {38, 40, 40}}, {1, Form::kInt64, {0, 11, kAtEnd}}, {2, Form::kFloat, {41, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {4}}, {1, Form::kFloat, {3}}, {1, Form::kInt64, {0, 2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 3, 6, 4, 7}, 1, 2, 1, {57, 63, 36}, 0b0, 0b0, 0b101011},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
-    /*farInputs=*/0b1, /*farOutputs=*/0b11};
+    /*farInputs=*/0b1, /*farOutputs=*/0b10};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(residualArg)});
-    if (opgen::IsFloating(dtype0)) {
+    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg, residualArg}), call.Typed(dtype0, {opgen::Derived(2)})});
+    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(dtype1, {xArg, residualArg, opgen::Derived(2)}), call.TypeOf(weightArg)});
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0) && !opgen::PromotionRounds(dtype1, dtype2) && !(opgen::PromotionRounds(call.DtypeOf(weightArg), dtype2) && (opgen::Number(call.Numel(weightArg)) != opgen::Number(1)))) {
         plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
         plan.data.floats[1] = call.NumberOf(epsArg).Float();
         plan.data.ints[0] = problem.Stores(0);
@@ -67,6 +69,11 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.ints[2] = opgen::IsFloating(dtype0);
     plan.data.ints[3] = (dtype0 == opgen::Dtype::kInt64);
     plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[5] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[6] = opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0);
+    plan.data.ints[7] = opgen::PromotionRounds(dtype1, dtype2);
+    plan.data.ints[8] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.data.ints[9] = (opgen::PromotionRounds(call.DtypeOf(weightArg), dtype2) && (opgen::Number(call.Numel(weightArg)) != opgen::Number(1)));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kMixed : kMixedInPasses;
     return plan;

@@ -12,7 +12,7 @@ using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/4, /*operands=*/1
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[5];
+    int32_t ints[10];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

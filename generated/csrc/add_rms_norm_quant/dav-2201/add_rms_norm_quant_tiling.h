@@ -42,21 +42,21 @@ const opgen::rows::Needs kFloatNeeds{
      {{{2, Form::kFloat, {}, false, Origin::kState}}, {{1, Form::kFloat, {0}}}, {}, 0, 1, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b1, /*farOutputs=*/0b101};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat, {79, 80, 80}}, {0, Form::kInt64, {0, 26, 93}}, {1, Form::kFloat, {79, 80, 80}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 26, 79}}, {2, Form::kFloat, {90, 91, 91}, /*mayRepeat=*/true}}, {{0, Form::kTruth, {5}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {1}}, {2, Form::kInt64, {3, 0}}}, {kOwnRoom, kOwnRoom, 1, kOwnRoom, 4, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {97, 125, 85}, 0b0, 0b0, 0b101110},
-    {{{{0, Form::kFloat, {54, 80, 80}}, {0, Form::kInt64, {0, 54, 54}}, {1, Form::kFloat, {54, 80, 80}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 54, 54}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {82, 96, 78}, 0b0, 0b0, 0b10110},
+    {{{0, Form::kFloat, {79, 81, 81}}, {0, Form::kInt64, {0, 26, 87}}, {1, Form::kFloat, {81, 83, 83}}, {1, Form::kInt64, {0, 26, 84}}, {2, Form::kFloat, {94, 95, 95}, /*mayRepeat=*/true}}, {{0, Form::kTruth, {5}}, {1, Form::kFloat, {0}}, {2, Form::kFloat, {4}}, {2, Form::kInt64, {3, 0}}}, {kOwnRoom, kOwnRoom, 1, kOwnRoom, kOwnRoom, kOwnRoom, 4, kOwnRoom}, 1, 2, 0, {101, 129, 85}, 0b0, 0b0, 0b11110},
+    {{{{0, Form::kFloat, {54, 84, 84}}, {0, Form::kInt64, {0, 54, 54}}, {1, Form::kFloat, {54, 84, 84}}, {1, Form::kInt64, {0, 54, 54}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {86, 100, 78}, 0b0, 0b0, 0b11010},
      {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {35, 36, 36}}, {0, Form::kInt64, {0, 35, 35}}, {1, Form::kFloat, {35, 36, 36}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 35, 35}}, {2, Form::kFloat, {47, 48, 48}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 4, 7}, 1, 2, 1, {50, 66, 38}, 0b0, 0b0, 0b1010},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {35, 40, 40}}, {0, Form::kInt64, {0, 35, 40}}, {1, Form::kFloat, {35, 40, 40}}, {1, Form::kInt64, {0, 35, 35}}, {2, Form::kFloat, {51, 52, 52}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 4, 7}, 1, 2, 1, {54, 70, 38}, 0b0, 0b0, 0b1010},
      {{{2, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {36, 37, 37}}, {0, Form::kInt64, {0, 11, 36}}, {1, Form::kFloat, {36, 37, 37}, /*mayRepeat=*/true}, {1, Form::kInt64, {0, 11, kAtEnd}}, {2, Form::kFloat, {37, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kTruth, {4}}, {2, Form::kFloat, {1}}, {2, Form::kInt64, {0, 2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 5, 7, 8, 4}, 1, 2, 1, {54, 62, 39}, 0b0, 0b0, 0b1011011},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {36, 38, 38}}, {0, Form::kInt64, {0, 11, kAtEnd}}, {1, Form::kFloat, {38, 40, 40}}, {1, Form::kInt64, {0, 11, kAtEnd}}, {2, Form::kFloat, {41, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kTruth, {4}}, {2, Form::kFloat, {3}}, {2, Form::kInt64, {0, 2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 4, 7, 5, 8}, 1, 2, 1, {58, 66, 39}, 0b0, 0b0, 0b101011},
      {{{2, Form::kFloat, {}, false, Origin::kState}}, {{1, Form::kFloat, {0}}}, {}, 0, 1, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
-    /*farInputs=*/0b1, /*farOutputs=*/0b101};
+    /*farInputs=*/0b101, /*farOutputs=*/0b100};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(residualArg)});
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0)) {
         plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
         plan.data.floats[1] = call.NumberOf(epsArg).Float();
         plan.data.ints[0] = problem.Stores(0);
@@ -71,8 +71,10 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.ints[1] = opgen::IsFloating(dtype0);
     plan.data.ints[2] = (dtype0 == opgen::Dtype::kInt64);
     plan.data.ints[3] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[4] = problem.Stores(0);
-    plan.data.ints[5] = problem.Stores(1);
+    plan.data.ints[4] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[5] = opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0);
+    plan.data.ints[6] = problem.Stores(0);
+    plan.data.ints[7] = problem.Stores(1);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kMixed : kMixedInPasses;
     return plan;

@@ -12,7 +12,7 @@ using Layout = opgen::rows::Layout</*tensors=*/6, /*routines=*/6, /*operands=*/2
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[6];
+    int32_t ints[8];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -29,14 +29,42 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(tensor2Arg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(tensor1Arg), dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{tensor1Slot, opgen::Form::kFloat}, {tensor2Slot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}, {out2_slot, opgen::Form::kFloat, {2}}},
+            /*registers=*/{opgen::kOwnRoom, 0, 1},
+            /*masks=*/0, /*far=*/0b10000, /*idle=*/0b0};
+        plan.data.floats[0] = call.NumberOf(valueArg).Float();
+        opgen::Work work{/*instructions=*/8, /*cycles=*/11, /*unused=*/0b0};
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{tensor1Slot, opgen::Form::kFloat}, {tensor2Slot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}, {out2_slot, opgen::Form::kFloat, {2}}},
-        /*registers=*/{opgen::kOwnRoom, 0, 1},
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {0}}, {out2_slot, opgen::Form::kFloat, {1}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1},
         /*masks=*/0, /*far=*/0b10000, /*idle=*/0b0};
     plan.data.floats[0] = call.NumberOf(valueArg).Float();
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(tensor2Arg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(tensor1Arg), dtype0);
     opgen::Work work{/*instructions=*/8, /*cycles=*/11, /*unused=*/0b0};
-    plan.key = kFloat;
+    if (opgen::PromotionRounds(call.DtypeOf(tensor2Arg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(tensor2Arg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(tensor1Arg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(tensor1Arg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -12,6 +12,7 @@ using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/3, /*places=*/6>;
 struct TilingData {
     Layout layout;
     float floats[1];
+    int32_t ints[3];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(tensor1Arg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(tensor2Arg), dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {tensor1Slot, opgen::Form::kFloat}, {tensor2Slot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
@@ -54,19 +54,53 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::IsFloating(dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kInt64}, {tensor1Slot, opgen::Form::kInt64}, {tensor2Slot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 6}}},
+            /*registers=*/{opgen::kOwnRoom, 5, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom},
+            /*masks=*/0, /*far=*/0b100010101000000, /*idle=*/0b0};
+        plan.data.ints[0] = call.NumberOf(valueArg).Low();
+        const int32_t scalar1 = call.NumberOf(valueArg).Low() & 0xffff;
+        plan.data.ints[1] = scalar1;
+        const int32_t scalar2 = opgen::lane::ShiftRightUnsigned(call.NumberOf(valueArg).Low(), 16);
+        plan.data.ints[2] = scalar2;
+        plan.data.ints[3] = call.NumberOf(valueArg).High();
+        opgen::Work work{/*instructions=*/54, /*cycles=*/54, /*unused=*/0b0};
+        plan.key = kInt64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{xSlot, opgen::Form::kInt64}, {tensor1Slot, opgen::Form::kInt64}, {tensor2Slot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 6}}},
-        /*registers=*/{opgen::kOwnRoom, 5, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom},
-        /*masks=*/0, /*far=*/0b100010101000000, /*idle=*/0b0};
-    plan.data.ints[0] = call.NumberOf(valueArg).Low();
-    const int32_t scalar1 = call.NumberOf(valueArg).Low() & 0xffff;
-    plan.data.ints[1] = scalar1;
-    const int32_t scalar2 = opgen::lane::ShiftRightUnsigned(call.NumberOf(valueArg).Low(), 16);
-    plan.data.ints[2] = scalar2;
-    plan.data.ints[3] = call.NumberOf(valueArg).High();
-    opgen::Work work{/*instructions=*/54, /*cycles=*/54, /*unused=*/0b0};
-    plan.key = kInt64;
+        /*inputs=*/{{xSlot, opgen::Form::kFloat}, {tensor1Slot, opgen::Form::kFloat}, {tensor2Slot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, 1, 2},
+        /*masks=*/3, /*far=*/0b1010000, /*idle=*/0b0};
+    plan.data.floats[0] = call.NumberOf(valueArg).Float();
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(tensor1Arg), dtype0);
+    plan.data.ints[3] = opgen::PromotionRounds(call.DtypeOf(tensor2Arg), dtype0);
+    opgen::Work work{/*instructions=*/5, /*cycles=*/6, /*unused=*/0b0};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(tensor1Arg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(tensor1Arg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(tensor2Arg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(tensor2Arg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -29,24 +29,77 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
-    if (call.TextIs(approximateArg, "none")) {
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(biasArg)});
+    if (call.TextIs(approximateArg, "none") && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/1, /*far=*/0b10000, /*idle=*/0b0};
-        opgen::Work work{/*instructions=*/23, /*cycles=*/25, /*unused=*/0b0};
+            /*masks=*/1, /*far=*/0b110010000, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/27, /*cycles=*/30, /*unused=*/0b0};
         plan.key = kPath0Float;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
+    if (call.TextIs(approximateArg, "none")) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b110011000, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0);
+        opgen::Work work{/*instructions=*/27, /*cycles=*/30, /*unused=*/0b0};
+        if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        plan.key = kPath0Mixed;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
+    if (!call.TextIs(approximateArg, "none") && call.TextIs(approximateArg, "tanh") && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, 0, opgen::kOwnRoom, 1, opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/23, /*cycles=*/26, /*unused=*/0b0};
+        plan.key = kPath1Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {0}}},
-        /*registers=*/{opgen::kOwnRoom, 0, opgen::kOwnRoom, 1, opgen::kOwnRoom},
-        /*masks=*/1, /*far=*/0b1000, /*idle=*/0b0};
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {0}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, 1},
+        /*masks=*/1, /*far=*/0b1010000, /*idle=*/0b0};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0);
     opgen::Work work{/*instructions=*/23, /*cycles=*/26, /*unused=*/0b0};
-    plan.key = kPath1Float;
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kPath1Mixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

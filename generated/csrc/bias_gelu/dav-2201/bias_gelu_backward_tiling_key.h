@@ -8,6 +8,8 @@
 namespace ascend_ops_csrc::bias_gelu_op::backward {
 
 constexpr uint32_t kPath0Float = 0;
-constexpr uint32_t kPath1Float = 1;
+constexpr uint32_t kPath0Mixed = 1;
+constexpr uint32_t kPath1Float = 2;
+constexpr uint32_t kPath1Mixed = 3;
 
 }  // namespace ascend_ops_csrc::bias_gelu_op::backward

@@ -29,13 +29,13 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
-    if (call.TextIs(approximateArg, "none")) {
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(biasArg)});
+    if (call.TextIs(approximateArg, "none") && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{0, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/0, /*far=*/0b11001000, /*idle=*/0b0};
-        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(biasArg)});
         plan.data.ints[0] = (dtype0 == opgen::Dtype::kFloat32);
         opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b111100000};
         if ((dtype0 == opgen::Dtype::kFloat32)) {
@@ -48,21 +48,86 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (call.TextIs(approximateArg, "none")) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/0, /*far=*/0b11001100, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0);
+        plan.data.ints[3] = (dtype0 == opgen::Dtype::kFloat32);
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b111100000};
+        if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if ((dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(38, 41, 0b111100000);
+        }
+        if (!(dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(19, 22, 0b111100000);
+        }
+        plan.key = kPath0Mixed;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
+    if (!call.TextIs(approximateArg, "none") && call.TextIs(approximateArg, "tanh") && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{0, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b111000000, /*idle=*/0b11000000000};
+        plan.data.ints[0] = (dtype0 == opgen::Dtype::kFloat32);
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b11111110000};
+        if ((dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(24, 27, 0b11111110000);
+        }
+        if (!(dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(9, 11, 0b110000);
+        }
+        plan.key = kPath1Float;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {biasSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
-        /*registers=*/{0, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/1, /*far=*/0b111000000, /*idle=*/0b11000000000};
-    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(biasArg)});
-    plan.data.ints[0] = (dtype1 == opgen::Dtype::kFloat32);
-    opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b11111110000};
-    if ((dtype1 == opgen::Dtype::kFloat32)) {
-        work.Add(24, 27, 0b11111110000);
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/1, /*far=*/0b111001000, /*idle=*/0b11000000000};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0);
+    plan.data.ints[3] = (dtype0 == opgen::Dtype::kFloat32);
+    opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b11111100000};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
     }
-    if (!(dtype1 == opgen::Dtype::kFloat32)) {
-        work.Add(9, 11, 0b110000);
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
     }
-    plan.key = kPath1Float;
+    if (opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if ((dtype0 == opgen::Dtype::kFloat32)) {
+        work.Add(24, 27, 0b11111100000);
+    }
+    if (!(dtype0 == opgen::Dtype::kFloat32)) {
+        work.Add(9, 11, 0b100000);
+    }
+    plan.key = kPath1Mixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -29,7 +29,8 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
-    if (call.Has(minArg) && call.Has(maxArg)) {
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg), call.TypeOf(maxArg)});
+    if (call.Has(minArg) && call.Has(maxArg) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(minArg), dtype0) && !call.IsNumber(minArg)) && !(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}, {out2_slot, opgen::Form::kFloat, {2}}},
@@ -40,7 +41,41 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
-    if (call.Has(minArg) && !call.Has(maxArg)) {
+    if (call.Has(minArg) && call.Has(maxArg)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {4}}, {out2_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1, 0, 2},
+            /*masks=*/2, /*far=*/0b100000, /*idle=*/0b0};
+        plan.data.ints[0] = (opgen::PromotionRounds(call.DtypeOf(minArg), dtype0) && !call.IsNumber(minArg));
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+        plan.data.ints[3] = (opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg));
+        opgen::Work work{/*instructions=*/12, /*cycles=*/9, /*unused=*/0b0};
+        if ((opgen::PromotionRounds(call.DtypeOf(minArg), dtype0) && !call.IsNumber(minArg))) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!(opgen::PromotionRounds(call.DtypeOf(minArg), dtype0) && !call.IsNumber(minArg))) {
+            work.Add(1, 1, 0b0);
+        }
+        if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if ((opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg))) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg))) {
+            work.Add(1, 1, 0b0);
+        }
+        plan.key = kPath0Mixed;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
+    if (call.Has(minArg) && !call.Has(maxArg) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype1) && !(opgen::PromotionRounds(call.DtypeOf(minArg), dtype1) && !call.IsNumber(minArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}, {out2_slot, opgen::Form::kFloat, {2}}},
@@ -51,13 +86,66 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (call.Has(minArg) && !call.Has(maxArg)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}, {out2_slot, opgen::Form::kFloat, {2}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1},
+            /*masks=*/1, /*far=*/0b10000, /*idle=*/0b0};
+        plan.data.ints[0] = (opgen::PromotionRounds(call.DtypeOf(minArg), dtype1) && !call.IsNumber(minArg));
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype1);
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
+        if ((opgen::PromotionRounds(call.DtypeOf(minArg), dtype1) && !call.IsNumber(minArg))) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!(opgen::PromotionRounds(call.DtypeOf(minArg), dtype1) && !call.IsNumber(minArg))) {
+            work.Add(1, 1, 0b0);
+        }
+        if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype1)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype1)) {
+            work.Add(1, 1, 0b0);
+        }
+        plan.key = kPath1Mixed;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
+    const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
+    if (!call.Has(minArg) && call.Has(maxArg) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype2) && !(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype2) && !call.IsNumber(maxArg))) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {2}}, {out2_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{opgen::kOwnRoom, 2, 0},
+            /*masks=*/1, /*far=*/0b1, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
+        plan.key = kPath2Float;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {2}}, {out2_slot, opgen::Form::kFloat, {1}}},
-        /*registers=*/{opgen::kOwnRoom, 2, 0},
-        /*masks=*/1, /*far=*/0b1, /*idle=*/0b0};
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
+        /*masks=*/1, /*far=*/0b10000, /*idle=*/0b0};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype2);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(maxArg), dtype2) && !call.IsNumber(maxArg));
     opgen::Work work{/*instructions=*/5, /*cycles=*/5, /*unused=*/0b0};
-    plan.key = kPath2Float;
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype2)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype2)) {
+        work.Add(1, 1, 0b0);
+    }
+    if ((opgen::PromotionRounds(call.DtypeOf(maxArg), dtype2) && !call.IsNumber(maxArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype2) && !call.IsNumber(maxArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kPath2Mixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

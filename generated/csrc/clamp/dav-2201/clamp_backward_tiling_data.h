@@ -7,10 +7,11 @@
 
 namespace ascend_ops_csrc::clamp_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/4, /*outputs=*/3, /*places=*/9>;
+using Layout = opgen::Layout</*inputs=*/4, /*outputs=*/3, /*places=*/11>;
 
 struct TilingData {
     Layout layout;
+    int32_t ints[4];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -8,7 +8,10 @@
 namespace ascend_ops_csrc::clamp_op::backward {
 
 constexpr uint32_t kPath0Float = 0;
-constexpr uint32_t kPath1Float = 1;
-constexpr uint32_t kPath2Float = 2;
+constexpr uint32_t kPath0Mixed = 1;
+constexpr uint32_t kPath1Float = 2;
+constexpr uint32_t kPath1Mixed = 3;
+constexpr uint32_t kPath2Float = 4;
+constexpr uint32_t kPath2Mixed = 5;
 
 }  // namespace ascend_ops_csrc::clamp_op::backward

@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg), call.TypeOf(maxArg)});
-    if (call.Has(minArg) && call.Has(maxArg) && opgen::IsFloating(dtype0)) {
+    if (call.Has(minArg) && call.Has(maxArg) && opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(minArg), dtype0) && !call.IsNumber(minArg)) && !(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
@@ -53,7 +53,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
-    if (call.Has(minArg) && call.Has(maxArg)) {
+    if (call.Has(minArg) && call.Has(maxArg) && !opgen::IsFloating(dtype0)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt64}, {minSlot, opgen::Form::kInt64}, {maxSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 3}}},
@@ -72,8 +72,41 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (call.Has(minArg) && call.Has(maxArg)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
+            /*masks=*/0, /*far=*/0b10000, /*idle=*/0b1000};
+        plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(minArg), dtype0) && !call.IsNumber(minArg));
+        plan.data.ints[3] = (opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg));
+        opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b1000};
+        if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b1000);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if ((opgen::PromotionRounds(call.DtypeOf(minArg), dtype0) && !call.IsNumber(minArg))) {
+            work.Add(1, 1, 0b1000);
+        }
+        if (!(opgen::PromotionRounds(call.DtypeOf(minArg), dtype0) && !call.IsNumber(minArg))) {
+            work.Add(1, 1, 0b0);
+        }
+        if ((opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg))) {
+            work.Add(1, 1, 0b1000);
+        }
+        if (!(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg))) {
+            work.Add(1, 1, 0b0);
+        }
+        plan.key = kPath0Mixed;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
-    if (call.Has(minArg) && !call.Has(maxArg) && opgen::IsFloating(dtype1)) {
+    if (call.Has(minArg) && !call.Has(maxArg) && opgen::IsFloating(dtype1) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype1) && !(opgen::PromotionRounds(call.DtypeOf(minArg), dtype1) && !call.IsNumber(minArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {minSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
@@ -97,7 +130,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
-    if (call.Has(minArg) && !call.Has(maxArg)) {
+    if (call.Has(minArg) && !call.Has(maxArg) && !opgen::IsFloating(dtype1)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt64}, {minSlot, opgen::Form::kInt64}},
             /*outputs=*/{{out_slot, opgen::Form::kInt64, {2, 3}}},
@@ -117,8 +150,34 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (call.Has(minArg) && !call.Has(maxArg)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {minSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
+            /*masks=*/0, /*far=*/0b1000, /*idle=*/0b100};
+        plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype1);
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(minArg), dtype1) && !call.IsNumber(minArg));
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b100};
+        if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype1)) {
+            work.Add(1, 1, 0b100);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype1)) {
+            work.Add(1, 1, 0b0);
+        }
+        if ((opgen::PromotionRounds(call.DtypeOf(minArg), dtype1) && !call.IsNumber(minArg))) {
+            work.Add(1, 1, 0b100);
+        }
+        if (!(opgen::PromotionRounds(call.DtypeOf(minArg), dtype1) && !call.IsNumber(minArg))) {
+            work.Add(1, 1, 0b0);
+        }
+        plan.key = kPath1Mixed;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
-    if (!call.Has(minArg) && call.Has(maxArg) && opgen::IsFloating(dtype2)) {
+    if (!call.Has(minArg) && call.Has(maxArg) && opgen::IsFloating(dtype2) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype2) && !(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype2) && !call.IsNumber(maxArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {maxSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
@@ -142,22 +201,48 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!call.Has(minArg) && call.Has(maxArg) && !opgen::IsFloating(dtype2)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kInt64}, {maxSlot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, 1, 3, 0},
+            /*masks=*/1, /*far=*/0b110000, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype2)).Low();
+        plan.data.ints[1] = (dtype2 == opgen::Dtype::kInt64);
+        plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype2)).Low();
+        opgen::Work work{/*instructions=*/11, /*cycles=*/11, /*unused=*/0b0};
+        if (!(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        if ((dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        plan.key = kPath2Int64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{xSlot, opgen::Form::kInt64}, {maxSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, 1, 3, 0},
-        /*masks=*/1, /*far=*/0b110000, /*idle=*/0b0};
-    plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype2)).Low();
-    plan.data.ints[1] = (dtype2 == opgen::Dtype::kInt64);
-    plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype2)).Low();
-    opgen::Work work{/*instructions=*/11, /*cycles=*/11, /*unused=*/0b0};
-    if (!(dtype2 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+        /*inputs=*/{{xSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
+        /*masks=*/0, /*far=*/0b1000, /*idle=*/0b100};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype2);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(maxArg), dtype2) && !call.IsNumber(maxArg));
+    opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b100};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype2)) {
+        work.Add(1, 1, 0b100);
     }
-    if ((dtype2 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype2)) {
+        work.Add(1, 1, 0b0);
     }
-    plan.key = kPath2Int64;
+    if ((opgen::PromotionRounds(call.DtypeOf(maxArg), dtype2) && !call.IsNumber(maxArg))) {
+        work.Add(1, 1, 0b100);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype2) && !call.IsNumber(maxArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kPath2Mixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -10,11 +10,14 @@ namespace ascend_ops_csrc::clamp_op {
 constexpr uint32_t kPath0Float = 0;
 constexpr uint32_t kPath0Int32 = 1;
 constexpr uint32_t kPath0Int64 = 2;
-constexpr uint32_t kPath1Float = 3;
-constexpr uint32_t kPath1Int32 = 4;
-constexpr uint32_t kPath1Int64 = 5;
-constexpr uint32_t kPath2Float = 6;
-constexpr uint32_t kPath2Int32 = 7;
-constexpr uint32_t kPath2Int64 = 8;
+constexpr uint32_t kPath0Mixed = 3;
+constexpr uint32_t kPath1Float = 4;
+constexpr uint32_t kPath1Int32 = 5;
+constexpr uint32_t kPath1Int64 = 6;
+constexpr uint32_t kPath1Mixed = 7;
+constexpr uint32_t kPath2Float = 8;
+constexpr uint32_t kPath2Int32 = 9;
+constexpr uint32_t kPath2Int64 = 10;
+constexpr uint32_t kPath2Mixed = 11;
 
 }  // namespace ascend_ops_csrc::clamp_op

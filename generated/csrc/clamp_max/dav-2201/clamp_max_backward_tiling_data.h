@@ -7,10 +7,11 @@
 
 namespace ascend_ops_csrc::clamp_max_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/6>;
+using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/7>;
 
 struct TilingData {
     Layout layout;
+    int32_t ints[3];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

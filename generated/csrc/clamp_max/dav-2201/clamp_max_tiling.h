@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {maxSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
@@ -54,22 +54,48 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::IsFloating(dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kInt64}, {maxSlot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, 1, 3, 0},
+            /*masks=*/1, /*far=*/0b110000, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+        plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/11, /*cycles=*/11, /*unused=*/0b0};
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        if ((dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        plan.key = kInt64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{xSlot, opgen::Form::kInt64}, {maxSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, 1, 3, 0},
-        /*masks=*/1, /*far=*/0b110000, /*idle=*/0b0};
-    plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
-    plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
-    plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(maxArg), dtype0)).Low();
-    opgen::Work work{/*instructions=*/11, /*cycles=*/11, /*unused=*/0b0};
-    if (!(dtype0 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+        /*inputs=*/{{xSlot, opgen::Form::kFloat}, {maxSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
+        /*masks=*/0, /*far=*/0b1000, /*idle=*/0b100};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg));
+    opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b100};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b100);
     }
-    if ((dtype0 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
     }
-    plan.key = kInt64;
+    if ((opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg))) {
+        work.Add(1, 1, 0b100);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype0) && !call.IsNumber(maxArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -8,5 +8,6 @@
 namespace ascend_ops_csrc::copysign_op {
 
 constexpr uint32_t kFloat = 0;
+constexpr uint32_t kMixed = 1;
 
 }  // namespace ascend_ops_csrc::copysign_op

@@ -51,13 +51,44 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
+    if (!call.Has(rounding_modeArg) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg)) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{opgen::kOwnRoom, 2, 0},
+            /*masks=*/0, /*far=*/0b10000, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/5, /*cycles=*/8, /*unused=*/0b0};
+        plan.key = kPath2Float;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}},
-        /*registers=*/{opgen::kOwnRoom, 2, 0},
-        /*masks=*/0, /*far=*/0b10000, /*idle=*/0b0};
-    opgen::Work work{/*instructions=*/5, /*cycles=*/8, /*unused=*/0b0};
-    plan.key = kPath2Float;
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {3}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 2, 1},
+        /*masks=*/0, /*far=*/0b1000000, /*idle=*/0b0};
+    plan.data.ints[0] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[1] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg));
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)));
+    plan.data.ints[3] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    opgen::Work work{/*instructions=*/6, /*cycles=*/9, /*unused=*/0b10000000};
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b10000000);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kPath2Mixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

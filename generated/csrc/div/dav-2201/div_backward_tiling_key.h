@@ -9,5 +9,6 @@ namespace ascend_ops_csrc::div_op::backward {
 
 constexpr uint32_t kPath0Float = 0;
 constexpr uint32_t kPath2Float = 1;
+constexpr uint32_t kPath2Mixed = 2;
 
 }  // namespace ascend_ops_csrc::div_op::backward

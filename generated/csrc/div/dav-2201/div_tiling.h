@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-    if (call.Has(rounding_modeArg) && call.TextIs(rounding_modeArg, "floor") && opgen::IsFloating(dtype0) && call.IsNumber(otherArg)) {
+    if (call.Has(rounding_modeArg) && call.TextIs(rounding_modeArg, "floor") && opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && call.IsNumber(otherArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
@@ -78,7 +78,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
-    if (call.Has(rounding_modeArg) && call.TextIs(rounding_modeArg, "floor") && opgen::IsFloating(dtype0)) {
+    if (call.Has(rounding_modeArg) && call.TextIs(rounding_modeArg, "floor") && opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
@@ -90,28 +90,52 @@ inline Plan Tile(const opgen::Problem& problem)
         return plan;
     }
     if (call.Has(rounding_modeArg) && call.TextIs(rounding_modeArg, "floor") && !opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
+        if (call.IsNumber(otherArg)) {
+            const int32_t scalar20 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
+            const bool scalar21 = 0 == scalar20;
+            if (scalar21) {
+                call.Refuse("integer division by zero");
+            }
+        }
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt32, {1}}},
-            /*registers=*/{0, opgen::kOwnRoom, 1, opgen::kOwnRoom},
-            /*masks=*/0, /*far=*/0b1000, /*idle=*/0b0};
-        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
-        plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
-        opgen::Work work{/*instructions=*/15, /*cycles=*/17, /*unused=*/0b0};
+            /*outputs=*/{{out_slot, opgen::Form::kInt32, {4}}},
+            /*registers=*/{1, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b1010000, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        plan.data.ints[2] = (dtype0 == opgen::Dtype::kInt32);
+        opgen::Work work{/*instructions=*/6, /*cycles=*/7, /*unused=*/0b0};
+        if ((dtype0 == opgen::Dtype::kInt32)) {
+            work.Add(9, 10, 0b0);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt32)) {
+            work.Add(3, 3, 0b0);
+        }
         plan.key = kPath0Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
-    if (call.Has(rounding_modeArg) && call.TextIs(rounding_modeArg, "floor")) {
+    if (call.Has(rounding_modeArg) && call.TextIs(rounding_modeArg, "floor") && !opgen::IsFloating(dtype0)) {
+        if (call.IsNumber(otherArg)) {
+            const int32_t scalar22 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
+            const int32_t scalar23 = scalar22 >> 31;
+            const int32_t scalar24 = (dtype0 == opgen::Dtype::kInt64) ? call.NumberOf(otherArg).High() : scalar23;
+            const int32_t scalar25 = scalar22 | scalar24;
+            const bool scalar26 = 0 == scalar25;
+            if (scalar26) {
+                call.Refuse("integer division by zero");
+            }
+        }
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 1}}},
-            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1, 2, 0, 3, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/2, /*far=*/0b101000101000, /*idle=*/0b111111111000000000000};
-        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 6}}},
+            /*registers=*/{opgen::kOwnRoom, 2, 3, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/3, /*far=*/0b10110100, /*idle=*/0b111111111000000000000};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
         plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
-        plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
-        opgen::Work work{/*instructions=*/28, /*cycles=*/28, /*unused=*/0b0};
+        plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/28, /*cycles=*/29, /*unused=*/0b0};
         if ((dtype0 == opgen::Dtype::kInt64)) {
             work.Add(2, 2, 0b0);
         }
@@ -122,7 +146,33 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
-    if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && call.TextIs(rounding_modeArg, "trunc") && opgen::IsFloating(dtype0)) {
+    if (call.Has(rounding_modeArg) && call.TextIs(rounding_modeArg, "floor")) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/5, /*far=*/0b10110011000, /*idle=*/0b11100000000000000};
+        plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)));
+        opgen::Work work{/*instructions=*/43, /*cycles=*/43, /*unused=*/0b0};
+        if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+            work.Add(1, 1, 0b0);
+        }
+        plan.key = kPath0Mixed;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
+    if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && call.TextIs(rounding_modeArg, "trunc") && opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {5}}},
@@ -134,28 +184,52 @@ inline Plan Tile(const opgen::Problem& problem)
         return plan;
     }
     if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && call.TextIs(rounding_modeArg, "trunc") && !opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
+        if (call.IsNumber(otherArg)) {
+            const int32_t scalar27 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
+            const bool scalar28 = 0 == scalar27;
+            if (scalar28) {
+                call.Refuse("integer division by zero");
+            }
+        }
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt32, {5}}},
-            /*registers=*/{0, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/1, /*far=*/0b10001000, /*idle=*/0b0};
-        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
-        plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
-        opgen::Work work{/*instructions=*/18, /*cycles=*/20, /*unused=*/0b0};
+            /*outputs=*/{{out_slot, opgen::Form::kInt32, {4}}},
+            /*registers=*/{1, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b1100000, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        plan.data.ints[2] = (dtype0 == opgen::Dtype::kInt32);
+        opgen::Work work{/*instructions=*/6, /*cycles=*/7, /*unused=*/0b0};
+        if ((dtype0 == opgen::Dtype::kInt32)) {
+            work.Add(13, 14, 0b0);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt32)) {
+            work.Add(2, 2, 0b0);
+        }
         plan.key = kPath1Int32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
-    if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && call.TextIs(rounding_modeArg, "trunc")) {
+    if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && call.TextIs(rounding_modeArg, "trunc") && !opgen::IsFloating(dtype0)) {
+        if (call.IsNumber(otherArg)) {
+            const int32_t scalar29 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
+            const int32_t scalar30 = scalar29 >> 31;
+            const int32_t scalar31 = (dtype0 == opgen::Dtype::kInt64) ? call.NumberOf(otherArg).High() : scalar30;
+            const int32_t scalar32 = scalar29 | scalar31;
+            const bool scalar33 = 0 == scalar32;
+            if (scalar33) {
+                call.Refuse("integer division by zero");
+            }
+        }
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 8}}},
-            /*registers=*/{opgen::kOwnRoom, 0, 1, 2, opgen::kOwnRoom, 3, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/2, /*far=*/0b101010010, /*idle=*/0b11111110110000000000000};
-        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 6}}},
+            /*registers=*/{opgen::kOwnRoom, 2, 3, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/3, /*far=*/0b1100010110100, /*idle=*/0b11111111110000000000000};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
         plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
-        plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
-        opgen::Work work{/*instructions=*/31, /*cycles=*/31, /*unused=*/0b0};
+        plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/32, /*cycles=*/33, /*unused=*/0b0};
         if ((dtype0 == opgen::Dtype::kInt64)) {
             work.Add(2, 2, 0b0);
         }
@@ -166,13 +240,66 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && call.TextIs(rounding_modeArg, "trunc")) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {5}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b10011000100, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)));
+        opgen::Work work{/*instructions=*/41, /*cycles=*/42, /*unused=*/0b0};
+        if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+            work.Add(1, 1, 0b0);
+        }
+        if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+            work.Add(1, 1, 0b0);
+        }
+        plan.key = kPath1Mixed;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
+    const opgen::Dtype dtype34 = call.Floating(dtype0);
+    if (!call.Has(rounding_modeArg) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype34) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype34) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{0},
+            /*masks=*/0};
+        opgen::Work work{/*instructions=*/1, /*cycles=*/2, /*unused=*/0b0};
+        plan.key = kPath2Float;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
-        /*registers=*/{0},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
         /*masks=*/0};
-    opgen::Work work{/*instructions=*/1, /*cycles=*/2, /*unused=*/0b0};
-    plan.key = kPath2Float;
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype34);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype34)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype34) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)));
+    opgen::Work work{/*instructions=*/1, /*cycles=*/2, /*unused=*/0b100};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype34)) {
+        work.Add(1, 1, 0b100);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype34)) {
+        work.Add(1, 1, 0b0);
+    }
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype34) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        work.Add(1, 1, 0b100);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype34) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kPath2Mixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

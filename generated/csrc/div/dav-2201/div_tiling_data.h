@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::div_op {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/25>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/26>;
 
 struct TilingData {
     Layout layout;

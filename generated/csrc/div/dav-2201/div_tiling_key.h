@@ -11,9 +11,12 @@ constexpr uint32_t kPath0FloatByNumber = 0;
 constexpr uint32_t kPath0Float = 1;
 constexpr uint32_t kPath0Int32 = 2;
 constexpr uint32_t kPath0Int64 = 3;
-constexpr uint32_t kPath1Float = 4;
-constexpr uint32_t kPath1Int32 = 5;
-constexpr uint32_t kPath1Int64 = 6;
-constexpr uint32_t kPath2Float = 7;
+constexpr uint32_t kPath0Mixed = 4;
+constexpr uint32_t kPath1Float = 5;
+constexpr uint32_t kPath1Int32 = 6;
+constexpr uint32_t kPath1Int64 = 7;
+constexpr uint32_t kPath1Mixed = 8;
+constexpr uint32_t kPath2Float = 9;
+constexpr uint32_t kPath2Mixed = 10;
 
 }  // namespace ascend_ops_csrc::div_op

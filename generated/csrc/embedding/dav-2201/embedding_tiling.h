@@ -33,10 +33,18 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
+    {{{0, Form::kInt64, {0, 36, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, 0, 1}, 2, 0, 0, {37, 51, 36}, 0b0, 0b0, 0b101},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b11};
+const opgen::rows::Needs kFloatInt32Needs{
+    {{{1, Form::kInt64, {0, 36, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, 0, 1}, 2, 0, 0, {37, 51, 36}, 0b0, 0b0, 0b101},
+    {},
+    /*farInputs=*/0b0, /*farOutputs=*/0b11};
+const opgen::rows::Needs kFloatNeeds_1{
     {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
-const opgen::rows::Needs kFloatInt32Needs{
+const opgen::rows::Needs kFloatInt32Needs_1{
     {{{1, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
@@ -45,6 +53,11 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    plan.data.ints[0] = problem.Stores(1);
+    plan.data.ints[1] = opgen::Number(call.Size(weightArg, 0)).High();
+    const int32_t scalar0 = opgen::lane::Add(opgen::Number(call.Size(weightArg, 0)).Low(), INT32_MIN);
+    plan.data.ints[2] = scalar0;
+    plan.data.ints[3] = problem.Stores(0);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;
     return plan;
@@ -55,12 +68,45 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
+        plan.data.ints[0] = problem.Stores(1);
+        plan.data.ints[1] = opgen::Number(call.Size(weightArg, 0)).High();
+        const int32_t scalar0 = opgen::lane::Add(opgen::Number(call.Size(weightArg, 0)).Low(), INT32_MIN);
+        plan.data.ints[2] = scalar0;
+        plan.data.ints[3] = problem.Stores(0);
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatInt32Needs, kOptions, kSharing);
-        plan.key = kFloat;
+        plan.key = kFloatInt32;
         return plan;
     }
+    plan.data.ints[0] = problem.Stores(1);
+    plan.data.ints[1] = opgen::Number(call.Size(weightArg, 0)).High();
+    const int32_t scalar1 = opgen::lane::Add(opgen::Number(call.Size(weightArg, 0)).Low(), INT32_MIN);
+    plan.data.ints[2] = scalar1;
+    plan.data.ints[3] = problem.Stores(0);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatInt32Needs, kOptions, kSharing);
-    plan.key = kFloat;
+    plan.key = kFloatInt32;
+    return plan;
+}
+
+inline Plan Tile2(const opgen::rows::Problem& problem)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    Plan plan{};
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
+    plan.key = kFloat_1;
+    return plan;
+}
+
+inline Plan Tile3(const opgen::rows::Problem& problem)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    Plan plan{};
+    if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatInt32Needs_1, kOptions, kSharing);
+        plan.key = kFloat_1;
+        return plan;
+    }
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatInt32Needs_1, kOptions, kSharing);
+    plan.key = kFloat_1;
     return plan;
 }
 

@@ -8,5 +8,7 @@
 namespace ascend_ops_csrc::embedding_op {
 
 constexpr uint32_t kFloat = 0;
+constexpr uint32_t kFloatInt32 = 1;
+constexpr uint32_t kFloat_1 = 2;
 
 }  // namespace ascend_ops_csrc::embedding_op

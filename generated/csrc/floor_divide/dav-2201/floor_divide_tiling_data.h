@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::floor_divide_op {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/23>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/24>;
 
 struct TilingData {
     Layout layout;

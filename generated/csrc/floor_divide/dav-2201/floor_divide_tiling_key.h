@@ -11,5 +11,6 @@ constexpr uint32_t kFloatByNumber = 0;
 constexpr uint32_t kFloat = 1;
 constexpr uint32_t kInt32 = 2;
 constexpr uint32_t kInt64 = 3;
+constexpr uint32_t kMixed = 4;
 
 }  // namespace ascend_ops_csrc::floor_divide_op

@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
@@ -42,34 +42,84 @@ inline Plan Tile(const opgen::Problem& problem)
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
+        if (call.IsNumber(otherArg)) {
+            const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
+            const bool scalar2 = 0 == scalar1;
+            if (scalar2) {
+                call.Refuse("integer division by zero");
+            }
+        }
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
-            /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/1, /*far=*/0b10000100, /*idle=*/0b0};
-        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
-        plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
-        opgen::Work work{/*instructions=*/19, /*cycles=*/21, /*unused=*/0b0};
+            /*outputs=*/{{out_slot, opgen::Form::kInt32, {5}}},
+            /*registers=*/{1, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b1100000, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        plan.data.ints[2] = (dtype0 == opgen::Dtype::kInt32);
+        opgen::Work work{/*instructions=*/6, /*cycles=*/7, /*unused=*/0b101000000};
+        if ((dtype0 == opgen::Dtype::kInt32)) {
+            work.Add(14, 15, 0b101000000);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt32)) {
+            work.Add(4, 4, 0b1000000);
+        }
         plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::IsFloating(dtype0)) {
+        if (call.IsNumber(otherArg)) {
+            const int32_t scalar3 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
+            const int32_t scalar4 = scalar3 >> 31;
+            const int32_t scalar5 = (dtype0 == opgen::Dtype::kInt64) ? call.NumberOf(otherArg).High() : scalar4;
+            const int32_t scalar6 = scalar3 | scalar5;
+            const bool scalar7 = 0 == scalar6;
+            if (scalar7) {
+                call.Refuse("integer division by zero");
+            }
+        }
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 4}}},
+            /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, opgen::kOwnRoom, 1, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/3, /*far=*/0b10000011001000, /*idle=*/0b1111111101100000000000};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+        plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+        plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/31, /*cycles=*/33, /*unused=*/0b0};
+        if ((dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        plan.key = kInt64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 0}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1, 2, 0, 3, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/2, /*far=*/0b1010011001001010, /*idle=*/0b1111110101100000000000};
-    plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
-    plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
-    plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
-    opgen::Work work{/*instructions=*/29, /*cycles=*/31, /*unused=*/0b0};
-    if ((dtype0 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+        /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {3}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/3, /*far=*/0b10010001100, /*idle=*/0b111001000000000};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg));
+    opgen::Work work{/*instructions=*/32, /*cycles=*/34, /*unused=*/0b0};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
     }
-    if (!(dtype0 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
     }
-    plan.key = kInt64;
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::fmod_op {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/24>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/25>;
 
 struct TilingData {
     Layout layout;

@@ -33,9 +33,9 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, kAtEnd, kAtEnd}}, {2, Form::kFloat, {59, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 0, 0, {81, 83, 89}, 0b0, 0b0, 0b11001},
+    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, kAtEnd, kAtEnd}}, {2, Form::kFloat, {59, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 0, 0, {85, 87, 94}, 0b0, 0b0, 0b1001101},
     {},
-    /*farInputs=*/0b100, /*farOutputs=*/0b1};
+    /*farInputs=*/0b100, /*farOutputs=*/0b11};
 const opgen::rows::Needs kFloatNeeds_1{
     {{{0, Form::kFloat, {57, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, kAtEnd, kAtEnd}}, {2, Form::kFloat, {66, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 0, 0, {87, 64, 62}, 0b0, 0b0, 0b10111},
     {},

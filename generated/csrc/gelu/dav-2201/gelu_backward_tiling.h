@@ -34,8 +34,8 @@ inline Plan Tile(const opgen::Problem& problem)
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/1, /*far=*/0b100, /*idle=*/0b0};
-        opgen::Work work{/*instructions=*/21, /*cycles=*/23, /*unused=*/0b0};
+            /*masks=*/1, /*far=*/0b1100100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/25, /*cycles=*/28, /*unused=*/0b0};
         plan.key = kPath0Float;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;

@@ -7,10 +7,11 @@
 
 namespace ascend_ops_csrc::hypot_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/10>;
+using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/12>;
 
 struct TilingData {
     Layout layout;
+    int32_t ints[3];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -32,13 +32,16 @@ inline Plan Tile(const opgen::Problem& problem)
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out_slot, opgen::Form::kTruth, {0}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/3, /*far=*/0b101, /*idle=*/0b0};
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/3, /*far=*/0b101, /*idle=*/0b10000};
     plan.data.floats[0] = call.NumberOf(rtolArg).Float();
-    plan.data.floats[1] = call.NumberOf(atolArg).Float();
-    plan.data.ints[0] = bool(call.NumberOf(equal_nanArg));
-    opgen::Work work{/*instructions=*/20, /*cycles=*/12, /*unused=*/0b0};
-    plan.key = kBool;
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.Typed(call.DefaultFloat(), {})});
+    const float scalar1 = opgen::lane::Narrow(call.NumberOf(atolArg).Float(), opgen::Number(opgen::Narrowing(dtype0)).Low());
+    plan.data.floats[1] = scalar1;
+    plan.data.ints[0] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[1] = bool(call.NumberOf(equal_nanArg));
+    opgen::Work work{/*instructions=*/23, /*cycles=*/15, /*unused=*/0b0};
+    plan.key = kFloat;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

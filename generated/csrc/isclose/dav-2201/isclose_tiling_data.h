@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::isclose_op {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/7>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/8>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[1];
+    int32_t ints[2];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

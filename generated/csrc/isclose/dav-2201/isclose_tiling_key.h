@@ -7,6 +7,6 @@
 
 namespace ascend_ops_csrc::isclose_op {
 
-constexpr uint32_t kBool = 0;
+constexpr uint32_t kFloat = 0;
 
 }  // namespace ascend_ops_csrc::isclose_op

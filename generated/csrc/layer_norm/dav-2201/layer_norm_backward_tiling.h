@@ -41,6 +41,15 @@ const opgen::rows::Needs kFloatNeeds{
      {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {12, kAtEnd, kAtEnd}}, {1, Form::kFloat, {10, 11, kAtEnd}}, {2, Form::kFloat, {14, 36, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {2}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}}, {9, kOwnRoom, 10}, 0, 4, 1, {37, 55, 10}, 0b0, 0b0, 0b11},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b110, /*farOutputs=*/0b110};
+const opgen::rows::Needs kMixedNeeds{
+    {{{0, Form::kFloat, {0, 2, kAtEnd}}, {1, Form::kFloat, {2, 6, kAtEnd}}, {2, Form::kFloat, {19, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 1, 0}, 0, 2, 0, {39, 101, 16}, 0b0, 0b0, 0b11},
+    {{{{1, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0, {19, 19, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {0, 2, 5}}, {1, Form::kFloat, {5, 6, 6}}, {2, Form::kFloat, {2, 4, 4}}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {2}}, {7, Form::kFloat, {1}}, {8, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom, 4}, 0, 4, 1, {24, 52, 8}, 0b0, 0b0, 0b10},
+     {{{5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial}, {7, Form::kFloat, {}, false, Origin::kPartial}, {8, Form::kFloat, {}, false, Origin::kPartial}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}, {7, Form::kFloat, {2}}, {8, Form::kFloat, {3}}}, {}, 0, 5, 0, {16, 16, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {0, 2, kAtEnd}}, {1, Form::kFloat, {12, 13, kAtEnd}}, {2, Form::kFloat, {16, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 9, 8}, 0, 4, 1, {40, 58, 9}, 0b0, 0b0, 0b11},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b100, /*farOutputs=*/0b101};
 const opgen::rows::Needs kFloatNeeds_1{
     {{{0, Form::kFloat, {15, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, 4, kAtEnd}}, {2, Form::kFloat, {17, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {kOwnRoom, 1, 0, 2}, 0, 2, 0, {35, 97, 16}, 0b0, 0b0, 0b1011},
     {{{{1, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b10},
@@ -50,6 +59,15 @@ const opgen::rows::Needs kFloatNeeds_1{
      {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {12, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {10, 11, kAtEnd}}, {2, Form::kFloat, {14, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {9, kOwnRoom, 8}, 0, 4, 1, {36, 54, 9}, 0b0, 0b0, 0b11},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b110, /*farOutputs=*/0b11};
+const opgen::rows::Needs kMixedNeeds_1{
+    {{{0, Form::kFloat, {16, 18, kAtEnd}}, {1, Form::kFloat, {0, 4, kAtEnd}}, {2, Form::kFloat, {19, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 1, kOwnRoom, 0}, 0, 2, 0, {39, 101, 16}, 0b0, 0b0, 0b10011},
+    {{{{1, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0, {19, 19, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {0, 2, 5}}, {1, Form::kFloat, {5, 6, 6}}, {2, Form::kFloat, {2, 4, 4}}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {2}}, {7, Form::kFloat, {1}}, {8, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom, 4}, 0, 4, 1, {24, 52, 8}, 0b0, 0b0, 0b101},
+     {{{5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial}, {7, Form::kFloat, {}, false, Origin::kPartial}, {8, Form::kFloat, {}, false, Origin::kPartial}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}, {7, Form::kFloat, {2}}, {8, Form::kFloat, {3}}}, {}, 0, 5, 0, {16, 16, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {13, 15, kAtEnd}}, {1, Form::kFloat, {10, 11, kAtEnd}}, {2, Form::kFloat, {16, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 9, kOwnRoom, 8}, 0, 4, 1, {40, 58, 9}, 0b0, 0b0, 0b10011},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b11};
 const opgen::rows::Needs kFloatNeeds_2{
     {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}, {1, Form::kFloat, {0, 32, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {kOwnRoom, 1}, 0, 3, 0, {33, 93, 14}, 0b0, 0b0, 0b1},
     {{{{1, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b10},
@@ -59,6 +77,15 @@ const opgen::rows::Needs kFloatNeeds_2{
      {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {0, kAtEnd, kAtEnd}}, {1, Form::kFloat, {0, 33, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {9, kOwnRoom}, 0, 4, 1, {34, 50, 7}, 0b0, 0b0, 0b1},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b10, /*farOutputs=*/0b10};
+const opgen::rows::Needs kMixedNeeds_2{
+    {{{0, Form::kFloat, {0, 2, 2}}, {1, Form::kFloat, {2, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 1}, 0, 3, 0, {34, 94, 13}, 0b0, 0b0, 0b11},
+    {{{{1, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0, {19, 19, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {0, 2, 2}}, {1, Form::kFloat, {2, 3, 3}}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {2}}, {7, Form::kFloat, {1}}, {8, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom}, 0, 4, 1, {21, 49, 7}, 0b0, 0b0, 0b10},
+     {{{5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial}, {7, Form::kFloat, {}, false, Origin::kPartial}, {8, Form::kFloat, {}, false, Origin::kPartial}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}, {7, Form::kFloat, {2}}, {8, Form::kFloat, {3}}}, {}, 0, 5, 0, {16, 16, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {0, 2, 2}}, {1, Form::kFloat, {2, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 9}, 0, 4, 1, {35, 51, 6}, 0b0, 0b0, 0b11},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b0, /*farOutputs=*/0b11};
 const opgen::rows::Needs kFloatNeeds_3{
     {{{0, Form::kFloat, {17, 19, 29}}, {1, Form::kFloat, {0, 4, 20}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1, 0}, 0, 2, 0, {32, 92, 13}, 0b0, 0b0, 0b11},
     {{{{1, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b10},
@@ -73,13 +100,28 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(5)}), call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg, weightArg, opgen::Derived(5)}), call.Typed(opgen::Dtype::kFloat32, {biasArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype1) && !opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
+        plan.data.floats[1] = call.NumberOf(epsArg).Float();
+        plan.data.ints[0] = problem.Stores(1);
+        plan.data.ints[1] = problem.Stores(2);
+        plan.data.ints[2] = problem.Stores(0);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
+        plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
+        return plan;
+    }
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
     plan.data.floats[1] = call.NumberOf(epsArg).Float();
-    plan.data.ints[0] = problem.Stores(1);
-    plan.data.ints[1] = problem.Stores(2);
-    plan.data.ints[2] = problem.Stores(0);
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
-    plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
+    plan.data.ints[0] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype1);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.data.ints[2] = problem.Stores(1);
+    plan.data.ints[3] = problem.Stores(2);
+    plan.data.ints[4] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.data.ints[5] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
+    plan.key = plan.data.layout.split.passes == 0 ? kMixed : kMixedInPasses;
     return plan;
 }
 
@@ -87,12 +129,24 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(5)}), call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
+        plan.data.floats[1] = call.NumberOf(epsArg).Float();
+        plan.data.ints[0] = problem.Stores(0);
+        plan.data.ints[1] = problem.Stores(1);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
+        plan.key = plan.data.layout.split.passes == 0 ? kFloat_1 : kFloatInPasses_1;
+        return plan;
+    }
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
     plan.data.floats[1] = call.NumberOf(epsArg).Float();
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = problem.Stores(1);
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
-    plan.key = plan.data.layout.split.passes == 0 ? kFloat_1 : kFloatInPasses_1;
+    plan.data.ints[1] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[3] = problem.Stores(1);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds_1, kOptions, kSharing);
+    plan.key = plan.data.layout.split.passes == 0 ? kMixed_1 : kMixedInPasses_1;
     return plan;
 }
 
@@ -100,12 +154,23 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(5)}), call.Typed(opgen::Dtype::kFloat32, {biasArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
+        plan.data.floats[1] = call.NumberOf(epsArg).Float();
+        plan.data.ints[0] = problem.Stores(1);
+        plan.data.ints[1] = problem.Stores(0);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
+        plan.key = plan.data.layout.split.passes == 0 ? kFloat_2 : kFloatInPasses_2;
+        return plan;
+    }
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
     plan.data.floats[1] = call.NumberOf(epsArg).Float();
-    plan.data.ints[0] = problem.Stores(1);
-    plan.data.ints[1] = problem.Stores(0);
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
-    plan.key = plan.data.layout.split.passes == 0 ? kFloat_2 : kFloatInPasses_2;
+    plan.data.ints[0] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = problem.Stores(1);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds_2, kOptions, kSharing);
+    plan.key = plan.data.layout.split.passes == 0 ? kMixed_2 : kMixedInPasses_2;
     return plan;
 }
 

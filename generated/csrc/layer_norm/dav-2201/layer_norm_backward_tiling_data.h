@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::layer_norm_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/6, /*routines=*/6, /*operands=*/28, /*places=*/69>;
+using Layout = opgen::rows::Layout</*tensors=*/6, /*routines=*/6, /*operands=*/28, /*places=*/72>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[3];
+    int32_t ints[6];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

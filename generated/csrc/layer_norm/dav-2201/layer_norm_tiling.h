@@ -39,6 +39,13 @@ const opgen::rows::Needs kFloatNeeds{
      {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, kAtEnd}}, {1, Form::kFloat, {13, 14, 14}, /*mayRepeat=*/true}, {2, Form::kFloat, {14, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {4}, 0, 2, 1, {15, 23, 5}, 0b0, 0b0, 0b1},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
+const opgen::rows::Needs kMixedNeeds{
+    {{{0, Form::kFloat, {0, 4, 18}}, {1, Form::kFloat, {16, 17, kAtEnd}, /*mayRepeat=*/true}, {2, Form::kFloat, {17, 19, 19}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0, 1}, 0, 2, 0, {20, 56, 8}, 0b0, 0b0, 0b1},
+    {{{{0, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0, {19, 19, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, kAtEnd}}, {1, Form::kFloat, {13, 14, 15}, /*mayRepeat=*/true}, {2, Form::kFloat, {14, 16, 16}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 5, 4}, 0, 2, 1, {17, 25, 5}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b100, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
     {{{0, Form::kFloat, {0, 4, 9}}, {1, Form::kFloat, {16, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 0, {17, 53, 7}, 0b0, 0b10, 0b1},
     {{{{0, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
@@ -46,6 +53,13 @@ const opgen::rows::Needs kFloatNeeds_1{
      {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, kAtEnd}}, {1, Form::kFloat, {13, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {4}, 0, 2, 1, {14, 22, 4}, 0b0, 0b0, 0b1},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
+const opgen::rows::Needs kMixedNeeds_1{
+    {{{0, Form::kFloat, {0, 4, 17}}, {1, Form::kFloat, {16, 18, 18}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0, kOwnRoom}, 0, 2, 0, {19, 55, 7}, 0b0, 0b0, 0b1},
+    {{{{0, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0, {19, 19, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, 11, 14}}, {1, Form::kFloat, {13, 15, 15}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 4, kOwnRoom}, 0, 2, 1, {16, 24, 4}, 0b0, 0b0, 0b1},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b10, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_2{
     {{{0, Form::kFloat, {0, 4, 9}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0}, 0, 2, 0, {16, 52, 6}, 0b0, 0b10, 0b1},
     {{{{0, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
@@ -58,10 +72,21 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(5)}), call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg, weightArg, opgen::Derived(5)}), call.Typed(opgen::Dtype::kFloat32, {biasArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype1)) {
+        plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
+        plan.data.floats[1] = call.NumberOf(epsArg).Float();
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
+        plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
+        return plan;
+    }
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
     plan.data.floats[1] = call.NumberOf(epsArg).Float();
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
-    plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
+    plan.data.ints[0] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype1);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
+    plan.key = plan.data.layout.split.passes == 0 ? kMixed : kMixedInPasses;
     return plan;
 }
 
@@ -80,10 +105,20 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(5)}), call.Typed(opgen::Dtype::kFloat32, {biasArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
+        plan.data.floats[1] = call.NumberOf(epsArg).Float();
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
+        plan.key = plan.data.layout.split.passes == 0 ? kFloat_2 : kFloatInPasses_2;
+        return plan;
+    }
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
     plan.data.floats[1] = call.NumberOf(epsArg).Float();
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
-    plan.key = plan.data.layout.split.passes == 0 ? kFloat_2 : kFloatInPasses_2;
+    plan.data.ints[0] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds_1, kOptions, kSharing);
+    plan.key = plan.data.layout.split.passes == 0 ? kMixed_1 : kMixedInPasses_1;
     return plan;
 }
 

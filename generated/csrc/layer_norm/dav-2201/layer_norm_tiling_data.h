@@ -7,11 +7,12 @@
 
 namespace ascend_ops_csrc::layer_norm_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/4, /*routines=*/4, /*operands=*/15, /*places=*/34>;
+using Layout = opgen::rows::Layout</*tensors=*/4, /*routines=*/4, /*operands=*/15, /*places=*/36>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
+    int32_t ints[2];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -9,11 +9,15 @@ namespace ascend_ops_csrc::layer_norm_op {
 
 constexpr uint32_t kFloat = 0;
 constexpr uint32_t kFloatInPasses = 1;
-constexpr uint32_t kFloat_1 = 2;
-constexpr uint32_t kFloatInPasses_1 = 3;
-constexpr uint32_t kFloat_2 = 4;
-constexpr uint32_t kFloatInPasses_2 = 5;
-constexpr uint32_t kFloat_3 = 6;
-constexpr uint32_t kFloatInPasses_3 = 7;
+constexpr uint32_t kMixed = 2;
+constexpr uint32_t kMixedInPasses = 3;
+constexpr uint32_t kFloat_1 = 4;
+constexpr uint32_t kFloatInPasses_1 = 5;
+constexpr uint32_t kFloat_2 = 6;
+constexpr uint32_t kFloatInPasses_2 = 7;
+constexpr uint32_t kMixed_1 = 8;
+constexpr uint32_t kMixedInPasses_1 = 9;
+constexpr uint32_t kFloat_3 = 10;
+constexpr uint32_t kFloatInPasses_3 = 11;
 
 }  // namespace ascend_ops_csrc::layer_norm_op

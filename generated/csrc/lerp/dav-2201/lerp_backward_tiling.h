@@ -29,13 +29,47 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(endArg), call.TypeOf(weightArg)});
+    if (!(opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) && !call.IsNumber(weightArg)) && !opgen::PromotionRounds(call.DtypeOf(endArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {endSlot, opgen::Form::kFloat}, {weightSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}, {out2_slot, opgen::Form::kFloat, {2}}},
+            /*registers=*/{opgen::kOwnRoom, 2, 0},
+            /*masks=*/0, /*far=*/0b1110110, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/6, /*cycles=*/6, /*unused=*/0b0};
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {endSlot, opgen::Form::kFloat}, {weightSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}, {out2_slot, opgen::Form::kFloat, {2}}},
-        /*registers=*/{opgen::kOwnRoom, 2, 0},
-        /*masks=*/0, /*far=*/0b1110110, /*idle=*/0b0};
-    opgen::Work work{/*instructions=*/6, /*cycles=*/6, /*unused=*/0b0};
-    plan.key = kFloat;
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}, {out2_slot, opgen::Form::kFloat, {3}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, opgen::kOwnRoom, 1},
+        /*masks=*/0, /*far=*/0b10110000, /*idle=*/0b0};
+    plan.data.ints[0] = (opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) && !call.IsNumber(weightArg));
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(endArg), dtype0);
+    plan.data.ints[3] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    opgen::Work work{/*instructions=*/6, /*cycles=*/6, /*unused=*/0b1000000};
+    if ((opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) && !call.IsNumber(weightArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) && !call.IsNumber(weightArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(endArg), dtype0)) {
+        work.Add(1, 1, 0b1000000);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(endArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b1000000);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

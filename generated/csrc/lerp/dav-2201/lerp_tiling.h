@@ -29,46 +29,80 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
-    if (call.IsNumber(weightArg)) {
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(endArg), call.TypeOf(weightArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(endArg), dtype0) && call.IsNumber(weightArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {endSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/3, /*far=*/0b100, /*idle=*/0b1000000};
-        const float scalar0 = std::abs(call.NumberOf(weightArg).Float());
-        const bool scalar1 = scalar0 < 0.5f;
-        const float scalar2 = call.NumberOf(weightArg).Float() - 1.0f;
-        const float scalar3 = scalar1 ? call.NumberOf(weightArg).Float() : scalar2;
-        plan.data.floats[0] = scalar3;
-        const float scalar4 = scalar3 * 0.5f;
-        plan.data.floats[1] = scalar4;
-        plan.data.ints[0] = scalar1;
-        const float scalar5 = std::abs(scalar3);
-        const bool scalar6 = 1.0f < scalar5;
-        const bool scalar7 = scalar5 < INFINITY;
-        const bool scalar8 = scalar6 && scalar7;
-        plan.data.ints[1] = scalar8;
+        const float scalar1 = std::abs(call.NumberOf(weightArg).Float());
+        const bool scalar2 = scalar1 < 0.5f;
+        const float scalar3 = call.NumberOf(weightArg).Float() - 1.0f;
+        const float scalar4 = scalar2 ? call.NumberOf(weightArg).Float() : scalar3;
+        plan.data.floats[0] = scalar4;
+        const float scalar5 = scalar4 * 0.5f;
+        plan.data.floats[1] = scalar5;
+        plan.data.ints[0] = scalar2;
+        const float scalar6 = std::abs(scalar4);
+        const bool scalar7 = 1.0f < scalar6;
+        const bool scalar8 = scalar6 < INFINITY;
+        const bool scalar9 = scalar7 && scalar8;
+        plan.data.ints[1] = scalar9;
         opgen::Work work{/*instructions=*/3, /*cycles=*/3, /*unused=*/0b1010000};
-        if (scalar1) {
+        if (scalar2) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar1) {
+        if (!scalar2) {
             work.Add(1, 1, 0b0);
         }
-        if (scalar8) {
+        if (scalar9) {
             work.Add(2, 3, 0b1010000);
         }
         plan.key = kFloatByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(endArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) && !call.IsNumber(weightArg))) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {endSlot, opgen::Form::kFloat}, {weightSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, 2, opgen::kOwnRoom},
+            /*masks=*/3, /*far=*/0b1101010, /*idle=*/0b100000000};
+        opgen::Work work{/*instructions=*/10, /*cycles=*/11, /*unused=*/0b0};
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {endSlot, opgen::Form::kFloat}, {weightSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
-        /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, 2, opgen::kOwnRoom},
-        /*masks=*/3, /*far=*/0b1101010, /*idle=*/0b100000000};
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 2, 0, 1, opgen::kOwnRoom},
+        /*masks=*/3, /*far=*/0b111100, /*idle=*/0b100000000};
+    plan.data.ints[0] = (opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) && !call.IsNumber(weightArg));
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[3] = opgen::PromotionRounds(call.DtypeOf(endArg), dtype0);
     opgen::Work work{/*instructions=*/10, /*cycles=*/11, /*unused=*/0b0};
-    plan.key = kFloat;
+    if ((opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) && !call.IsNumber(weightArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) && !call.IsNumber(weightArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(endArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(endArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -9,5 +9,6 @@ namespace ascend_ops_csrc::lerp_op {
 
 constexpr uint32_t kFloatByNumber = 0;
 constexpr uint32_t kFloat = 1;
+constexpr uint32_t kMixed = 2;
 
 }  // namespace ascend_ops_csrc::lerp_op

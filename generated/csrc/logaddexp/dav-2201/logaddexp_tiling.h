@@ -29,13 +29,40 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, 1},
+            /*masks=*/1, /*far=*/0b101110, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/13, /*cycles=*/14, /*unused=*/0b0};
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, 1},
-        /*masks=*/1, /*far=*/0b101110, /*idle=*/0b0};
+        /*masks=*/1, /*far=*/0b1100, /*idle=*/0b0};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0);
     opgen::Work work{/*instructions=*/13, /*cycles=*/14, /*unused=*/0b0};
-    plan.key = kFloat;
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

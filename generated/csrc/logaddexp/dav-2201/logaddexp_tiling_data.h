@@ -11,6 +11,7 @@ using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/7>;
 
 struct TilingData {
     Layout layout;
+    int32_t ints[3];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -29,13 +29,40 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, 2},
+            /*masks=*/2, /*far=*/0b1001, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/9, /*cycles=*/7, /*unused=*/0b0};
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}},
-        /*registers=*/{opgen::kOwnRoom, 2},
-        /*masks=*/2, /*far=*/0b1001, /*idle=*/0b0};
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {0}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, 2},
+        /*masks=*/2, /*far=*/0b1011000, /*idle=*/0b0};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0);
     opgen::Work work{/*instructions=*/9, /*cycles=*/7, /*unused=*/0b0};
-    plan.key = kFloat;
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

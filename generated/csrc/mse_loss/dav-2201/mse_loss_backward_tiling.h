@@ -36,22 +36,44 @@ const opgen::rows::Needs kFloatNeeds{
     {{{0, Form::kFloat, {2, 3, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, 1, kAtEnd}}, {2, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {1, 0}, 0, 0, 0, {4, 4, 4}, 0b0, 0b0, 0b11},
     {},
     /*farInputs=*/0b10, /*farOutputs=*/0b11};
+const opgen::rows::Needs kMixedNeeds{
+    {{{0, Form::kFloat, {6, 7, 7}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, 2, 5}}, {2, Form::kFloat, {2, 4, 4}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 0, 0, 0, {8, 8, 4}, 0b0, 0b0, 0b11},
+    {},
+    /*farInputs=*/0b100, /*farOutputs=*/0b11};
 const opgen::rows::Needs kFloatNeeds_1{
     {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, kAtEnd}}, {2, Form::kFloat, {0, 1, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {1, 2}, 0, 1, 0, {6, 8, 4}, 0b0, 0b0, 0b11},
     {},
     /*farInputs=*/0b10, /*farOutputs=*/0b11};
+const opgen::rows::Needs kMixedNeeds_1{
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 2, 5}}, {2, Form::kFloat, {2, 4, 4}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 0, 1, 0, {10, 12, 4}, 0b0, 0b0, 0b11},
+    {},
+    /*farInputs=*/0b100, /*farOutputs=*/0b11};
 const opgen::rows::Needs kFloatNeeds_2{
     {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, kAtEnd}}, {2, Form::kFloat, {0, 1, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {0}}}, {1, 2}, 0, 0, 0, {4, 6, 4}, 0b0, 0b0, 0b11},
     {},
     /*farInputs=*/0b10, /*farOutputs=*/0b11};
+const opgen::rows::Needs kMixedNeeds_2{
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 2, 5}}, {2, Form::kFloat, {2, 4, 4}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 0, 0, 0, {8, 10, 4}, 0b0, 0b0, 0b11},
+    {},
+    /*farInputs=*/0b100, /*farOutputs=*/0b11};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.data.ints[0] = problem.Stores(0);
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
-    plan.key = kFloat;
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
+        plan.data.ints[0] = problem.Stores(0);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
+        plan.key = kFloat;
+        return plan;
+    }
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0);
+    plan.data.ints[3] = problem.Stores(0);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
+    plan.key = kMixed;
     return plan;
 }
 
@@ -59,10 +81,21 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
+        plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
+        plan.data.ints[0] = problem.Stores(0);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
+        plan.key = kFloat_1;
+        return plan;
+    }
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
-    plan.data.ints[0] = problem.Stores(0);
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
-    plan.key = kFloat_1;
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0);
+    plan.data.ints[3] = problem.Stores(0);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds_1, kOptions, kSharing);
+    plan.key = kMixed_1;
     return plan;
 }
 
@@ -70,9 +103,19 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.data.ints[0] = problem.Stores(0);
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
-    plan.key = kFloat_2;
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
+        plan.data.ints[0] = problem.Stores(0);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
+        plan.key = kFloat_2;
+        return plan;
+    }
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0);
+    plan.data.ints[3] = problem.Stores(0);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds_2, kOptions, kSharing);
+    plan.key = kMixed_2;
     return plan;
 }
 

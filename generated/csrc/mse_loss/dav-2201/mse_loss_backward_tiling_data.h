@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::mse_loss_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/1, /*operands=*/5, /*places=*/6>;
+using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/1, /*operands=*/5, /*places=*/7>;
 
 struct TilingData {
     Layout layout;
     float floats[1];
-    int32_t ints[1];
+    int32_t ints[4];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -8,7 +8,10 @@
 namespace ascend_ops_csrc::mse_loss_op::backward {
 
 constexpr uint32_t kFloat = 0;
-constexpr uint32_t kFloat_1 = 1;
-constexpr uint32_t kFloat_2 = 2;
+constexpr uint32_t kMixed = 1;
+constexpr uint32_t kFloat_1 = 2;
+constexpr uint32_t kMixed_1 = 3;
+constexpr uint32_t kFloat_2 = 4;
+constexpr uint32_t kMixed_2 = 5;
 
 }  // namespace ascend_ops_csrc::mse_loss_op::backward

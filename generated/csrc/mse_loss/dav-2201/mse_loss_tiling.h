@@ -36,9 +36,20 @@ const opgen::rows::Needs kFloatNeeds{
     {{{0, Form::kFloat, {0, 1, kAtEnd}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {0}, 0, 0, 0, {2, 2, 2}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
+const opgen::rows::Needs kMixedNeeds{
+    {{{0, Form::kFloat, {0, 2, 5}}, {1, Form::kFloat, {2, 4, 4}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 0}, 0, 0, 0, {6, 6, 2}, 0b0, 0b0, 0b10},
+    {},
+    /*farInputs=*/0b10, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
     {{{0, Form::kFloat, {0, 1, 2}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {0}, 0, 2, 0, {4, 14, 3}, 0b0, 0b0, 0b1},
     {{{{0, Form::kFloat, {0, 1, 2}}, {1, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {3, 13, 3}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {6, 8, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b0};
+const opgen::rows::Needs kMixedNeeds_1{
+    {{{0, Form::kFloat, {0, 2, 5}}, {1, Form::kFloat, {2, 4, 4}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 0}, 0, 2, 0, {8, 18, 3}, 0b0, 0b0, 0b100},
+    {{{{0, Form::kFloat, {0, 2, 5}}, {1, Form::kFloat, {2, 4, 4}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 0}, 0, 2, 0, {7, 17, 3}, 0b0, 0b0, 0b100},
      {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
      {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {6, 8, 0}, 0b0, 0b0, 0b0}},
@@ -50,13 +61,29 @@ const opgen::rows::Needs kFloatNeeds_2{
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
      {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {4, 6, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b1, /*farOutputs=*/0b0};
+const opgen::rows::Needs kMixedNeeds_2{
+    {{{0, Form::kFloat, {0, 2, 5}}, {1, Form::kFloat, {2, 4, 4}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 0}, 0, 1, 0, {6, 16, 3}, 0b0, 0b0, 0b100},
+    {{{{0, Form::kFloat, {0, 2, 5}}, {1, Form::kFloat, {2, 4, 4}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 0}, 0, 2, 0, {7, 17, 3}, 0b0, 0b0, 0b100},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {4, 6, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b1, /*farOutputs=*/0b0};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
-    plan.key = kFloat;
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
+        plan.key = kFloat;
+        return plan;
+    }
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
+    plan.key = kMixed;
     return plan;
 }
 
@@ -64,9 +91,19 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
+        plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
+        plan.key = plan.data.layout.split.passes == 0 ? kFloat_1 : kFloatInPasses;
+        return plan;
+    }
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
-    plan.key = plan.data.layout.split.passes == 0 ? kFloat_1 : kFloatInPasses;
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds_1, kOptions, kSharing);
+    plan.key = plan.data.layout.split.passes == 0 ? kMixed_1 : kMixedInPasses;
     return plan;
 }
 
@@ -74,8 +111,17 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
-    plan.key = plan.data.layout.split.passes == 0 ? kFloat_2 : kFloatInPasses_1;
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
+        plan.key = plan.data.layout.split.passes == 0 ? kFloat_2 : kFloatInPasses_1;
+        return plan;
+    }
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds_2, kOptions, kSharing);
+    plan.key = plan.data.layout.split.passes == 0 ? kMixed_2 : kMixedInPasses_1;
     return plan;
 }
 

@@ -7,11 +7,12 @@
 
 namespace ascend_ops_csrc::mse_loss_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/7, /*places=*/17>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/7, /*places=*/19>;
 
 struct TilingData {
     Layout layout;
     float floats[1];
+    int32_t ints[3];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

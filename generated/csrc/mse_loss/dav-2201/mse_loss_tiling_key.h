@@ -8,9 +8,14 @@
 namespace ascend_ops_csrc::mse_loss_op {
 
 constexpr uint32_t kFloat = 0;
-constexpr uint32_t kFloat_1 = 1;
-constexpr uint32_t kFloatInPasses = 2;
-constexpr uint32_t kFloat_2 = 3;
-constexpr uint32_t kFloatInPasses_1 = 4;
+constexpr uint32_t kMixed = 1;
+constexpr uint32_t kFloat_1 = 2;
+constexpr uint32_t kFloatInPasses = 3;
+constexpr uint32_t kMixed_1 = 4;
+constexpr uint32_t kMixedInPasses = 5;
+constexpr uint32_t kFloat_2 = 6;
+constexpr uint32_t kFloatInPasses_1 = 7;
+constexpr uint32_t kMixed_2 = 8;
+constexpr uint32_t kMixedInPasses_1 = 9;
 
 }  // namespace ascend_ops_csrc::mse_loss_op

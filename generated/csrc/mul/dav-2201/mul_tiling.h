@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {otherSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
@@ -52,13 +52,39 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::IsFloating(dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 4}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, 3, 1},
+            /*masks=*/0, /*far=*/0b110110000, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/24, /*cycles=*/24, /*unused=*/0b0};
+        plan.key = kInt64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {0, 4}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, 3, 1},
-        /*masks=*/0, /*far=*/0b110110000, /*idle=*/0b0};
-    opgen::Work work{/*instructions=*/24, /*cycles=*/24, /*unused=*/0b0};
-    plan.key = kInt64;
+        /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0},
+        /*masks=*/0, /*far=*/0b1000, /*idle=*/0b100};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)));
+    opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b100};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b100);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        work.Add(1, 1, 0b100);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

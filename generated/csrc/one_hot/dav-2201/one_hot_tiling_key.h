@@ -7,9 +7,9 @@
 
 namespace ascend_ops_csrc::one_hot_op {
 
-constexpr uint32_t kInt32Far = 0;
-constexpr uint32_t kInt64Far = 1;
-constexpr uint32_t kInt32 = 2;
-constexpr uint32_t kInt64 = 3;
+constexpr uint32_t kFloatFar = 0;
+constexpr uint32_t kFloat = 1;
+constexpr uint32_t kIntegerFar = 2;
+constexpr uint32_t kInteger = 3;
 
 }  // namespace ascend_ops_csrc::one_hot_op

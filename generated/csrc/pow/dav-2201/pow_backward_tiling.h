@@ -29,316 +29,343 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
-    if (call.IsNumber(exponentArg)) {
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(exponentArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && call.IsNumber(exponentArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {16}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/5, /*far=*/0b10000001000001000011100100, /*idle=*/0b0};
-        const float scalar0 = call.NumberOf(exponentArg).Float() - 1.0f;
-        const float scalar1 = opgen::lane::Max(scalar0, -4294967300.0f);
-        const float scalar2 = opgen::lane::Min(scalar1, 4294967300.0f);
-        plan.data.floats[0] = scalar2;
-        const int32_t scalar3 = opgen::lane::Bitcast<int32_t>(scalar2);
-        const int32_t scalar4 = scalar3 & -4096;
-        const float scalar5 = opgen::lane::Bitcast<float>(scalar4);
-        const float scalar6 = scalar2 - scalar5;
-        plan.data.floats[1] = scalar6;
-        plan.data.floats[2] = scalar5;
-        plan.data.floats[3] = scalar0;
+        const float scalar1 = call.NumberOf(exponentArg).Float() - 1.0f;
+        const float scalar2 = opgen::lane::Max(scalar1, -4294967300.0f);
+        const float scalar3 = opgen::lane::Min(scalar2, 4294967300.0f);
+        plan.data.floats[0] = scalar3;
+        const int32_t scalar4 = opgen::lane::Bitcast<int32_t>(scalar3);
+        const int32_t scalar5 = scalar4 & -4096;
+        const float scalar6 = opgen::lane::Bitcast<float>(scalar5);
+        const float scalar7 = scalar3 - scalar6;
+        plan.data.floats[1] = scalar7;
+        plan.data.floats[2] = scalar6;
+        plan.data.floats[3] = scalar1;
         plan.data.floats[4] = call.NumberOf(exponentArg).Float();
-        const float scalar7 = opgen::lane::Max(call.NumberOf(exponentArg).Float(), -4294967300.0f);
-        const float scalar8 = opgen::lane::Min(scalar7, 4294967300.0f);
-        plan.data.floats[5] = scalar8;
-        const int32_t scalar9 = opgen::lane::Bitcast<int32_t>(scalar8);
-        const int32_t scalar10 = scalar9 & -4096;
-        const float scalar11 = opgen::lane::Bitcast<float>(scalar10);
-        plan.data.floats[6] = scalar11;
-        const float scalar12 = scalar8 - scalar11;
-        plan.data.floats[7] = scalar12;
-        const bool scalar13 = 0.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[0] = scalar13;
-        const bool scalar14 = 2.0f == scalar0;
-        plan.data.ints[1] = scalar14;
-        const bool scalar15 = 3.0f == scalar0;
-        plan.data.ints[2] = scalar15;
-        const bool scalar16 = 0.5f == scalar0;
-        plan.data.ints[3] = scalar16;
-        const bool scalar17 = -0.5f == scalar0;
-        plan.data.ints[4] = scalar17;
-        const bool scalar18 = -1.0f == scalar0;
-        plan.data.ints[5] = scalar18;
-        const bool scalar19 = -2.0f == scalar0;
-        plan.data.ints[6] = scalar19;
-        const bool scalar20 = 1.0f == scalar0;
-        plan.data.ints[7] = scalar20;
-        const bool scalar21 = 0.0f == scalar0;
-        plan.data.ints[8] = scalar21;
-        const bool scalar22 = 4.0f == scalar0;
-        plan.data.ints[9] = scalar22;
-        const bool scalar23 = 5.0f == scalar0;
-        plan.data.ints[10] = scalar23;
-        const bool scalar24 = 6.0f == scalar0;
-        plan.data.ints[11] = scalar24;
-        const bool scalar25 = 7.0f == scalar0;
-        plan.data.ints[12] = scalar25;
-        const bool scalar26 = 8.0f == scalar0;
-        plan.data.ints[13] = scalar26;
-        const bool scalar27 = -3.0f == scalar0;
-        plan.data.ints[14] = scalar27;
-        const bool scalar28 = -4.0f == scalar0;
-        plan.data.ints[15] = scalar28;
-        const float scalar29 = std::trunc(scalar0);
-        const bool scalar30 = scalar0 == scalar29;
-        const bool scalar31 = 0.0f <= scalar0;
-        const bool scalar32 = scalar30 && scalar31;
-        const bool scalar33 = scalar0 < 32.0f;
-        const bool scalar34 = scalar32 && scalar33;
-        plan.data.ints[16] = scalar34;
-        const bool scalar35 = scalar0 <= 2.0f;
-        plan.data.ints[17] = scalar35;
-        const int32_t scalar36 = opgen::lane::Saturated(std::trunc(scalar0));
-        const int32_t scalar37 = scalar36 & 1;
-        const bool scalar38 = 0 == scalar37;
-        plan.data.ints[18] = scalar38;
-        const int32_t scalar39 = scalar36 & 2;
-        const bool scalar40 = 0 == scalar39;
-        plan.data.ints[19] = scalar40;
-        const int32_t scalar41 = scalar36 & 4;
-        const bool scalar42 = 0 == scalar41;
-        plan.data.ints[20] = scalar42;
-        const int32_t scalar43 = scalar36 & 8;
-        const bool scalar44 = 0 == scalar43;
-        plan.data.ints[21] = scalar44;
-        const int32_t scalar45 = scalar36 & 16;
-        const bool scalar46 = 0 == scalar45;
-        plan.data.ints[22] = scalar46;
-        plan.data.ints[23] = scalar30;
-        const float scalar47 = scalar0 * 0.5f;
-        const float scalar48 = std::trunc(scalar47);
-        const bool scalar49 = scalar47 == scalar48;
-        plan.data.ints[24] = scalar49;
-        const bool scalar50 = 2.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[25] = scalar50;
-        const bool scalar51 = 3.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[26] = scalar51;
-        const bool scalar52 = 0.5f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[27] = scalar52;
-        const bool scalar53 = -0.5f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[28] = scalar53;
-        const bool scalar54 = -1.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[29] = scalar54;
-        const bool scalar55 = -2.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[30] = scalar55;
-        const bool scalar56 = 1.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[31] = scalar56;
-        const bool scalar57 = 4.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[32] = scalar57;
-        const bool scalar58 = 5.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[33] = scalar58;
-        const bool scalar59 = 6.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[34] = scalar59;
-        const bool scalar60 = 7.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[35] = scalar60;
-        const bool scalar61 = 8.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[36] = scalar61;
-        const bool scalar62 = -3.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[37] = scalar62;
-        const bool scalar63 = -4.0f == call.NumberOf(exponentArg).Float();
-        plan.data.ints[38] = scalar63;
-        const float scalar64 = std::trunc(call.NumberOf(exponentArg).Float());
-        const bool scalar65 = call.NumberOf(exponentArg).Float() == scalar64;
-        const bool scalar66 = 0.0f <= call.NumberOf(exponentArg).Float();
-        const bool scalar67 = scalar65 && scalar66;
-        const bool scalar68 = call.NumberOf(exponentArg).Float() < 32.0f;
-        const bool scalar69 = scalar67 && scalar68;
-        plan.data.ints[39] = scalar69;
-        const bool scalar70 = call.NumberOf(exponentArg).Float() <= 2.0f;
-        plan.data.ints[40] = scalar70;
-        const int32_t scalar71 = opgen::lane::Saturated(std::trunc(call.NumberOf(exponentArg).Float()));
-        const int32_t scalar72 = scalar71 & 1;
-        const bool scalar73 = 0 == scalar72;
-        plan.data.ints[41] = scalar73;
-        const int32_t scalar74 = scalar71 & 2;
-        const bool scalar75 = 0 == scalar74;
-        plan.data.ints[42] = scalar75;
-        const int32_t scalar76 = scalar71 & 4;
-        const bool scalar77 = 0 == scalar76;
-        plan.data.ints[43] = scalar77;
-        const int32_t scalar78 = scalar71 & 8;
-        const bool scalar79 = 0 == scalar78;
-        plan.data.ints[44] = scalar79;
-        const int32_t scalar80 = scalar71 & 16;
-        const bool scalar81 = 0 == scalar80;
-        plan.data.ints[45] = scalar81;
-        plan.data.ints[46] = scalar65;
-        const float scalar82 = call.NumberOf(exponentArg).Float() * 0.5f;
-        const float scalar83 = std::trunc(scalar82);
-        const bool scalar84 = scalar82 == scalar83;
-        plan.data.ints[47] = scalar84;
-        plan.data.ints[48] = scalar66;
+        const float scalar8 = opgen::lane::Max(call.NumberOf(exponentArg).Float(), -4294967300.0f);
+        const float scalar9 = opgen::lane::Min(scalar8, 4294967300.0f);
+        plan.data.floats[5] = scalar9;
+        const int32_t scalar10 = opgen::lane::Bitcast<int32_t>(scalar9);
+        const int32_t scalar11 = scalar10 & -4096;
+        const float scalar12 = opgen::lane::Bitcast<float>(scalar11);
+        plan.data.floats[6] = scalar12;
+        const float scalar13 = scalar9 - scalar12;
+        plan.data.floats[7] = scalar13;
+        const bool scalar14 = 0.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[0] = scalar14;
+        const bool scalar15 = 2.0f == scalar1;
+        plan.data.ints[1] = scalar15;
+        const bool scalar16 = 3.0f == scalar1;
+        plan.data.ints[2] = scalar16;
+        const bool scalar17 = 0.5f == scalar1;
+        plan.data.ints[3] = scalar17;
+        const bool scalar18 = -0.5f == scalar1;
+        plan.data.ints[4] = scalar18;
+        const bool scalar19 = -1.0f == scalar1;
+        plan.data.ints[5] = scalar19;
+        const bool scalar20 = -2.0f == scalar1;
+        plan.data.ints[6] = scalar20;
+        const bool scalar21 = 1.0f == scalar1;
+        plan.data.ints[7] = scalar21;
+        const bool scalar22 = 0.0f == scalar1;
+        plan.data.ints[8] = scalar22;
+        const bool scalar23 = 4.0f == scalar1;
+        plan.data.ints[9] = scalar23;
+        const bool scalar24 = 5.0f == scalar1;
+        plan.data.ints[10] = scalar24;
+        const bool scalar25 = 6.0f == scalar1;
+        plan.data.ints[11] = scalar25;
+        const bool scalar26 = 7.0f == scalar1;
+        plan.data.ints[12] = scalar26;
+        const bool scalar27 = 8.0f == scalar1;
+        plan.data.ints[13] = scalar27;
+        const bool scalar28 = -3.0f == scalar1;
+        plan.data.ints[14] = scalar28;
+        const bool scalar29 = -4.0f == scalar1;
+        plan.data.ints[15] = scalar29;
+        const float scalar30 = std::trunc(scalar1);
+        const bool scalar31 = scalar1 == scalar30;
+        const bool scalar32 = 0.0f <= scalar1;
+        const bool scalar33 = scalar31 && scalar32;
+        const bool scalar34 = scalar1 < 32.0f;
+        const bool scalar35 = scalar33 && scalar34;
+        plan.data.ints[16] = scalar35;
+        const bool scalar36 = scalar1 <= 2.0f;
+        plan.data.ints[17] = scalar36;
+        const int32_t scalar37 = opgen::lane::Saturated(std::trunc(scalar1));
+        const int32_t scalar38 = scalar37 & 1;
+        const bool scalar39 = 0 == scalar38;
+        plan.data.ints[18] = scalar39;
+        const int32_t scalar40 = scalar37 & 2;
+        const bool scalar41 = 0 == scalar40;
+        plan.data.ints[19] = scalar41;
+        const int32_t scalar42 = scalar37 & 4;
+        const bool scalar43 = 0 == scalar42;
+        plan.data.ints[20] = scalar43;
+        const int32_t scalar44 = scalar37 & 8;
+        const bool scalar45 = 0 == scalar44;
+        plan.data.ints[21] = scalar45;
+        const int32_t scalar46 = scalar37 & 16;
+        const bool scalar47 = 0 == scalar46;
+        plan.data.ints[22] = scalar47;
+        plan.data.ints[23] = scalar31;
+        const float scalar48 = scalar1 * 0.5f;
+        const float scalar49 = std::trunc(scalar48);
+        const bool scalar50 = scalar48 == scalar49;
+        plan.data.ints[24] = scalar50;
+        const bool scalar51 = 2.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[25] = scalar51;
+        const bool scalar52 = 3.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[26] = scalar52;
+        const bool scalar53 = 0.5f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[27] = scalar53;
+        const bool scalar54 = -0.5f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[28] = scalar54;
+        const bool scalar55 = -1.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[29] = scalar55;
+        const bool scalar56 = -2.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[30] = scalar56;
+        const bool scalar57 = 1.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[31] = scalar57;
+        const bool scalar58 = 4.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[32] = scalar58;
+        const bool scalar59 = 5.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[33] = scalar59;
+        const bool scalar60 = 6.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[34] = scalar60;
+        const bool scalar61 = 7.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[35] = scalar61;
+        const bool scalar62 = 8.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[36] = scalar62;
+        const bool scalar63 = -3.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[37] = scalar63;
+        const bool scalar64 = -4.0f == call.NumberOf(exponentArg).Float();
+        plan.data.ints[38] = scalar64;
+        const float scalar65 = std::trunc(call.NumberOf(exponentArg).Float());
+        const bool scalar66 = call.NumberOf(exponentArg).Float() == scalar65;
+        const bool scalar67 = 0.0f <= call.NumberOf(exponentArg).Float();
+        const bool scalar68 = scalar66 && scalar67;
+        const bool scalar69 = call.NumberOf(exponentArg).Float() < 32.0f;
+        const bool scalar70 = scalar68 && scalar69;
+        plan.data.ints[39] = scalar70;
+        const bool scalar71 = call.NumberOf(exponentArg).Float() <= 2.0f;
+        plan.data.ints[40] = scalar71;
+        const int32_t scalar72 = opgen::lane::Saturated(std::trunc(call.NumberOf(exponentArg).Float()));
+        const int32_t scalar73 = scalar72 & 1;
+        const bool scalar74 = 0 == scalar73;
+        plan.data.ints[41] = scalar74;
+        const int32_t scalar75 = scalar72 & 2;
+        const bool scalar76 = 0 == scalar75;
+        plan.data.ints[42] = scalar76;
+        const int32_t scalar77 = scalar72 & 4;
+        const bool scalar78 = 0 == scalar77;
+        plan.data.ints[43] = scalar78;
+        const int32_t scalar79 = scalar72 & 8;
+        const bool scalar80 = 0 == scalar79;
+        plan.data.ints[44] = scalar80;
+        const int32_t scalar81 = scalar72 & 16;
+        const bool scalar82 = 0 == scalar81;
+        plan.data.ints[45] = scalar82;
+        plan.data.ints[46] = scalar66;
+        const float scalar83 = call.NumberOf(exponentArg).Float() * 0.5f;
+        const float scalar84 = std::trunc(scalar83);
+        const bool scalar85 = scalar83 == scalar84;
+        plan.data.ints[47] = scalar85;
+        plan.data.ints[48] = scalar67;
         opgen::Work work{/*instructions=*/16, /*cycles=*/18, /*unused=*/0b110001110111010111101011100};
-        if (!scalar13) {
+        if (!scalar14) {
             work.Add(76, 78, 0b1110111010111101011100);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29) {
             work.Add(25, 26, 0b101011000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29 && scalar35) {
             work.Add(9, 5, 0b100000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && scalar38) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29 && scalar35 && scalar39) {
             work.Add(0, 0, 0b0);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar38) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29 && scalar35 && !scalar39) {
             work.Add(0, 0, 0b100);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar40) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29 && scalar35 && !scalar41) {
             work.Add(0, 0, 0b100000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar42) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29 && scalar35 && !scalar43) {
             work.Add(0, 0, 0b1000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar44) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29 && scalar35 && !scalar45) {
             work.Add(0, 0, 0b10000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar34 && !scalar46) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29 && scalar35 && !scalar47) {
             work.Add(0, 0, 0b100000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar30 && !scalar49) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29 && scalar31 && !scalar50) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar30) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && !scalar29 && !scalar31) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && scalar28) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && !scalar28 && scalar29) {
             work.Add(1, 1, 0b10000000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && scalar27) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && !scalar27 && scalar28) {
             work.Add(1, 1, 0b1000000000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && scalar26) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && !scalar26 && scalar27) {
             work.Add(1, 1, 0b100000000000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && scalar25) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && !scalar25 && scalar26) {
             work.Add(1, 1, 0b10000000000000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && scalar24) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && !scalar24 && scalar25) {
             work.Add(1, 1, 0b100000000000000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && scalar23) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && !scalar23 && scalar24) {
             work.Add(1, 1, 0b1000000000000000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar22) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && !scalar22 && scalar23) {
             work.Add(1, 1, 0b10000000000000000);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && scalar21) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && !scalar21 && scalar22) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && scalar20) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && !scalar20 && scalar21) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && scalar19) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && !scalar19 && scalar20) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && !scalar17 && scalar18) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && !scalar18 && scalar19) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && !scalar16 && scalar17) {
+        if (!scalar14 && !scalar15 && !scalar16 && !scalar17 && scalar18) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar13 && !scalar14 && !scalar15 && scalar16) {
+        if (!scalar14 && !scalar15 && !scalar16 && scalar17) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar13 && !scalar14 && scalar15) {
+        if (!scalar14 && !scalar15 && scalar16) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar13 && scalar14) {
+        if (!scalar14 && scalar15) {
             work.Add(1, 1, 0b0);
         }
-        if (scalar13) {
+        if (scalar14) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar64) {
             work.Add(25, 26, 0b110000000000010000001011000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar64 && scalar70) {
             work.Add(9, 5, 0b10000000011100);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && scalar73) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar64 && scalar70 && scalar74) {
             work.Add(0, 0, 0b100);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && !scalar75) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar64 && scalar70 && !scalar76) {
             work.Add(0, 0, 0b100000100);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && !scalar77) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar64 && scalar70 && !scalar78) {
             work.Add(0, 0, 0b1000000100);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && !scalar79) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar64 && scalar70 && !scalar80) {
             work.Add(0, 0, 0b10000000100);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar69 && !scalar81) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar64 && scalar70 && !scalar82) {
             work.Add(0, 0, 0b100000000100);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && scalar65 && !scalar84) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar64 && scalar66 && !scalar85) {
             work.Add(1, 1, 0b10000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar65) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63 && !scalar64 && !scalar66) {
             work.Add(1, 1, 0b10000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && scalar62) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && scalar63) {
             work.Add(1, 1, 0b101000000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61 && !scalar62 && !scalar63) {
             work.Add(1, 1, 0b100010000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && scalar60) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && scalar61) {
             work.Add(1, 1, 0b110000000000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58 && !scalar59 && !scalar60) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59 && !scalar60 && !scalar61) {
             work.Add(1, 1, 0b100100000000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && scalar58) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && scalar59) {
             work.Add(1, 1, 0b1000010000000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar13 && !scalar57 && !scalar58) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && !scalar14 && !scalar58 && !scalar59) {
             work.Add(1, 1, 0b100010000000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && scalar13) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57 && scalar14) {
             work.Add(1, 1, 0b10000000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && scalar56) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && scalar57) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55 && !scalar56 && !scalar57) {
             work.Add(1, 1, 0b10000000000000000);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && scalar54) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && scalar55) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar50 && !scalar51 && !scalar52 && !scalar53 && !scalar54) {
+        if (!scalar51 && !scalar52 && !scalar53 && !scalar54 && !scalar55) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar50 && !scalar51 && scalar52) {
+        if (!scalar51 && !scalar52 && scalar53) {
             work.Add(1, 1, 0b0);
         }
-        if (!scalar50 && !scalar51 && !scalar52) {
+        if (!scalar51 && !scalar52 && !scalar53) {
             work.Add(1, 1, 0b0);
         }
-        if (scalar50) {
+        if (scalar51) {
             work.Add(1, 1, 0b0);
         }
         plan.key = kFloatByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!(opgen::PromotionRounds(call.DtypeOf(exponentArg), dtype0) && !call.IsNumber(exponentArg)) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {exponentSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {5}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/7, /*far=*/0b1000010111001000, /*idle=*/0b10000000000000000};
+        opgen::Work work{/*instructions=*/180, /*cycles=*/171, /*unused=*/0b0};
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {exponentSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {5}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/7, /*far=*/0b1000010111001000, /*idle=*/0b10000000000000000};
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {9}}, {out1_slot, opgen::Form::kFloat, {7}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/7, /*far=*/0b110101011001001000, /*idle=*/0b1000000000000000000};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(exponentArg), dtype0) && !call.IsNumber(exponentArg));
     opgen::Work work{/*instructions=*/180, /*cycles=*/171, /*unused=*/0b0};
-    plan.key = kFloat;
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if ((opgen::PromotionRounds(call.DtypeOf(exponentArg), dtype0) && !call.IsNumber(exponentArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(exponentArg), dtype0) && !call.IsNumber(exponentArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

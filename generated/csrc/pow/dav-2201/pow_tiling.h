@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(exponentArg)});
-    if (opgen::IsFloating(dtype0) && call.IsNumber(exponentArg)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && call.IsNumber(exponentArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {4}}},
@@ -198,7 +198,7 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(exponentArg), dtype0) && !call.IsNumber(exponentArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {exponentSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
@@ -484,22 +484,48 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::IsFloating(dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kInt64}, {exponentSlot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {15, 16}}},
+            /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/7, /*far=*/0b1001101010101011000100010, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low();
+        plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+        plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/243, /*cycles=*/243, /*unused=*/0b0};
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        if ((dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        plan.key = kInt64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{xSlot, opgen::Form::kInt64}, {exponentSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {15, 16}}},
-        /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/7, /*far=*/0b1001101010101011000100010, /*idle=*/0b0};
-    plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(exponentArg), dtype0)).Low();
-    plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
-    plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
-    opgen::Work work{/*instructions=*/243, /*cycles=*/243, /*unused=*/0b0};
-    if (!(dtype0 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+        /*inputs=*/{{xSlot, opgen::Form::kFloat}, {exponentSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1},
+        /*masks=*/5, /*far=*/0b1101101000, /*idle=*/0b0};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(exponentArg), dtype0) && !call.IsNumber(exponentArg));
+    opgen::Work work{/*instructions=*/112, /*cycles=*/108, /*unused=*/0b0};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
     }
-    if ((dtype0 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
     }
-    plan.key = kInt64;
+    if ((opgen::PromotionRounds(call.DtypeOf(exponentArg), dtype0) && !call.IsNumber(exponentArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(exponentArg), dtype0) && !call.IsNumber(exponentArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

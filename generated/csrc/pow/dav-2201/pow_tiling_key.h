@@ -13,5 +13,6 @@ constexpr uint32_t kInt32ByNumber = 2;
 constexpr uint32_t kInt32 = 3;
 constexpr uint32_t kInt64ByNumber = 4;
 constexpr uint32_t kInt64 = 5;
+constexpr uint32_t kMixed = 6;
 
 }  // namespace ascend_ops_csrc::pow_op

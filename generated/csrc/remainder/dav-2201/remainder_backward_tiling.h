@@ -29,61 +29,88 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
-    if (call.IsNumber(otherArg)) {
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && call.IsNumber(otherArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, opgen::kOwnRoom, opgen::kOwnRoom},
             /*masks=*/5, /*far=*/0b100011000, /*idle=*/0b11000001000000};
         plan.data.floats[0] = call.NumberOf(otherArg).Float();
-        const float scalar0 = std::abs(call.NumberOf(otherArg).Float());
-        const int32_t scalar1 = opgen::lane::Bitcast<int32_t>(scalar0);
-        const int32_t scalar2 = scalar1 >> 23;
-        const int32_t scalar3 = opgen::lane::Max(scalar2, 1);
-        const int32_t scalar4 = opgen::lane::Sub(scalar3, 1);
-        const int32_t scalar5 = opgen::lane::ShiftLeft(scalar4, 23);
-        const int32_t scalar6 = opgen::lane::Sub(scalar1, scalar5);
-        const float scalar7 = static_cast<float>(scalar6);
-        const float scalar8 = 1.0f / scalar7;
-        plan.data.floats[1] = scalar8;
-        const int32_t scalar9 = opgen::lane::ShiftLeft(scalar3, 23);
-        const float scalar10 = opgen::lane::Bitcast<float>(scalar9);
-        plan.data.floats[2] = scalar10;
-        plan.data.floats[3] = scalar0;
-        const int32_t scalar11 = scalar1 & -4096;
-        const float scalar12 = opgen::lane::Bitcast<float>(scalar11);
-        plan.data.floats[4] = scalar12;
-        const float scalar13 = scalar0 - scalar12;
-        plan.data.floats[5] = scalar13;
-        const bool scalar14 = 0.0f == call.NumberOf(otherArg).Float();
-        plan.data.ints[0] = scalar14;
-        const int32_t scalar15 = opgen::lane::Mul(scalar3, -1);
-        plan.data.ints[1] = scalar15;
-        plan.data.ints[2] = scalar6;
-        const bool scalar16 = 0.0f < scalar0;
-        plan.data.ints[3] = scalar16;
-        const bool scalar17 = call.NumberOf(otherArg).Float() < 0.0f;
-        plan.data.ints[4] = scalar17;
-        const bool scalar18 = !scalar17;
-        plan.data.ints[5] = scalar18;
+        const float scalar1 = std::abs(call.NumberOf(otherArg).Float());
+        const int32_t scalar2 = opgen::lane::Bitcast<int32_t>(scalar1);
+        const int32_t scalar3 = scalar2 >> 23;
+        const int32_t scalar4 = opgen::lane::Max(scalar3, 1);
+        const int32_t scalar5 = opgen::lane::Sub(scalar4, 1);
+        const int32_t scalar6 = opgen::lane::ShiftLeft(scalar5, 23);
+        const int32_t scalar7 = opgen::lane::Sub(scalar2, scalar6);
+        const float scalar8 = static_cast<float>(scalar7);
+        const float scalar9 = 1.0f / scalar8;
+        plan.data.floats[1] = scalar9;
+        const int32_t scalar10 = opgen::lane::ShiftLeft(scalar4, 23);
+        const float scalar11 = opgen::lane::Bitcast<float>(scalar10);
+        plan.data.floats[2] = scalar11;
+        plan.data.floats[3] = scalar1;
+        const int32_t scalar12 = scalar2 & -4096;
+        const float scalar13 = opgen::lane::Bitcast<float>(scalar12);
+        plan.data.floats[4] = scalar13;
+        const float scalar14 = scalar1 - scalar13;
+        plan.data.floats[5] = scalar14;
+        const bool scalar15 = 0.0f == call.NumberOf(otherArg).Float();
+        plan.data.ints[0] = scalar15;
+        const int32_t scalar16 = opgen::lane::Mul(scalar4, -1);
+        plan.data.ints[1] = scalar16;
+        plan.data.ints[2] = scalar7;
+        const bool scalar17 = 0.0f < scalar1;
+        plan.data.ints[3] = scalar17;
+        const bool scalar18 = call.NumberOf(otherArg).Float() < 0.0f;
+        plan.data.ints[4] = scalar18;
+        const bool scalar19 = !scalar18;
+        plan.data.ints[5] = scalar19;
         opgen::Work work{/*instructions=*/40, /*cycles=*/40, /*unused=*/0b11100000000000};
-        if (!scalar14) {
+        if (!scalar15) {
             work.Add(0, 0, 0b11100000000000);
         }
-        if (scalar14) {
+        if (scalar15) {
             work.Add(0, 0, 0b0);
         }
         plan.key = kFloatByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/5, /*far=*/0b101010010000, /*idle=*/0b1000000100000000};
+        opgen::Work work{/*instructions=*/46, /*cycles=*/46, /*unused=*/0b0};
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {0}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/5, /*far=*/0b101010010000, /*idle=*/0b1000000100000000};
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/5, /*far=*/0b111010110011000, /*idle=*/0b111000000000000000};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg));
     opgen::Work work{/*instructions=*/46, /*cycles=*/46, /*unused=*/0b0};
-    plan.key = kFloat;
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

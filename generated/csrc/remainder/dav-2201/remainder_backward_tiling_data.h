@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::remainder_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/21>;
+using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/23>;
 
 struct TilingData {
     Layout layout;

@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
@@ -42,34 +42,84 @@ inline Plan Tile(const opgen::Problem& problem)
         return plan;
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {
+        if (call.IsNumber(otherArg)) {
+            const int32_t scalar1 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
+            const bool scalar2 = 0 == scalar1;
+            if (scalar2) {
+                call.Refuse("integer division by zero");
+            }
+        }
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kInt32}, {otherSlot, opgen::Form::kInt32}},
-            /*outputs=*/{{out_slot, opgen::Form::kInt32, {0}}},
-            /*registers=*/{opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom},
-            /*masks=*/0, /*far=*/0b1000100, /*idle=*/0b0};
-        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
-        plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
-        opgen::Work work{/*instructions=*/16, /*cycles=*/18, /*unused=*/0b0};
+            /*outputs=*/{{out_slot, opgen::Form::kInt32, {4}}},
+            /*registers=*/{1, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b11010000, /*idle=*/0b0};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        plan.data.ints[2] = (dtype0 == opgen::Dtype::kInt32);
+        opgen::Work work{/*instructions=*/6, /*cycles=*/7, /*unused=*/0b10000000};
+        if ((dtype0 == opgen::Dtype::kInt32)) {
+            work.Add(10, 11, 0b10000000);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt32)) {
+            work.Add(5, 5, 0b10000000);
+        }
         plan.key = kInt32;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::IsFloating(dtype0)) {
+        if (call.IsNumber(otherArg)) {
+            const int32_t scalar3 = opgen::lane::Narrow(call.NumberOf(otherArg).Low(), opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low());
+            const int32_t scalar4 = scalar3 >> 31;
+            const int32_t scalar5 = (dtype0 == opgen::Dtype::kInt64) ? call.NumberOf(otherArg).High() : scalar4;
+            const int32_t scalar6 = scalar3 | scalar5;
+            const bool scalar7 = 0 == scalar6;
+            if (scalar7) {
+                call.Refuse("integer division by zero");
+            }
+        }
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 3}}},
+            /*registers=*/{2, opgen::kOwnRoom, 3, opgen::kOwnRoom, 0, 1, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/3, /*far=*/0b10000011001000, /*idle=*/0b1111101100000000000};
+        plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
+        plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+        plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+        opgen::Work work{/*instructions=*/27, /*cycles=*/29, /*unused=*/0b0};
+        if ((dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(2, 2, 0b0);
+        }
+        plan.key = kInt64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {4, 1}}},
-        /*registers=*/{0, opgen::kOwnRoom, 1, 2, opgen::kOwnRoom, 3, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/2, /*far=*/0b10001000101000, /*idle=*/0b1110101100000000000};
-    plan.data.ints[0] = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
-    plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
-    plan.data.ints[2] = opgen::Number(opgen::Narrowing(call.DtypeOf(otherArg), dtype0)).Low();
-    opgen::Work work{/*instructions=*/26, /*cycles=*/28, /*unused=*/0b0};
-    if ((dtype0 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+        /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1, 0, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+        /*masks=*/3, /*far=*/0b100100011100, /*idle=*/0b1110010000000000};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg));
+    opgen::Work work{/*instructions=*/41, /*cycles=*/39, /*unused=*/0b0};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
     }
-    if (!(dtype0 == opgen::Dtype::kInt64)) {
-        work.Add(2, 2, 0b0);
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
     }
-    plan.key = kInt64;
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::remainder_op {
 
-using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/21>;
+using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/22>;
 
 struct TilingData {
     Layout layout;

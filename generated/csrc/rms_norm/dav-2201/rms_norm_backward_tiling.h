@@ -39,6 +39,13 @@ const opgen::rows::Needs kFloatNeeds{
      {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {10, kAtEnd, kAtEnd}, /*mayRepeat=*/true}, {1, Form::kFloat, {10, kAtEnd, kAtEnd}}, {2, Form::kFloat, {12, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, 5, 4}, 0, 4, 1, {27, 37, 7}, 0b0, 0b0, 0b101},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b100, /*farOutputs=*/0b11};
+const opgen::rows::Needs kMixedNeeds{
+    {{{0, Form::kFloat, {8, 10, kAtEnd}}, {1, Form::kFloat, {0, kAtEnd, kAtEnd}}, {2, Form::kFloat, {11, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 0}, 0, 2, 0, {26, 52, 11}, 0b0, 0b0, 0b100},
+    {{{{0, Form::kFloat, {1, 3, 6}}, {1, Form::kFloat, {0, 7, 7}}, {2, Form::kFloat, {3, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom, 0}, 0, 4, 0, {10, 30, 5}, 0b0, 0b0, 0b10},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}}, {}, 0, 5, 0, {16, 16, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {11, 13, kAtEnd}}, {1, Form::kFloat, {10, kAtEnd, kAtEnd}}, {2, Form::kFloat, {14, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 5, 4}, 0, 4, 1, {31, 41, 7}, 0b0, 0b0, 0b100},
+     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b100, /*farOutputs=*/0b10};
 const opgen::rows::Needs kFloatNeeds_1{
     {{{0, Form::kFloat, {9, 11, kAtEnd}}, {1, Form::kFloat, {0, 17, 17}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 0, {19, 43, 8}, 0b0, 0b0, 0b10},
     {{{{0, Form::kFloat, {1, 2, 2}, /*mayRepeat=*/true}, {1, Form::kFloat, {0, 2, 2}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}}, {kOwnRoom}, 0, 4, 0, {5, 25, 4}, 0b0, 0b0, 0b0},
@@ -51,12 +58,24 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(4)}), call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(4))).Float();
+        plan.data.floats[1] = call.NumberOf(epsArg).Float();
+        plan.data.ints[0] = problem.Stores(0);
+        plan.data.ints[1] = problem.Stores(1);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
+        plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
+        return plan;
+    }
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(4))).Float();
     plan.data.floats[1] = call.NumberOf(epsArg).Float();
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = problem.Stores(1);
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
-    plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
+    plan.data.ints[1] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[3] = problem.Stores(1);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
+    plan.key = plan.data.layout.split.passes == 0 ? kMixed : kMixedInPasses;
     return plan;
 }
 
@@ -64,11 +83,22 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(4)}), call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(4))).Float();
+        plan.data.ints[0] = problem.Stores(0);
+        plan.data.ints[1] = problem.Stores(1);
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
+        plan.key = plan.data.layout.split.passes == 0 ? kFloat_1 : kFloatInPasses_1;
+        return plan;
+    }
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(4))).Float();
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = problem.Stores(1);
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
-    plan.key = plan.data.layout.split.passes == 0 ? kFloat_1 : kFloatInPasses_1;
+    plan.data.ints[1] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[3] = problem.Stores(1);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
+    plan.key = plan.data.layout.split.passes == 0 ? kMixed_1 : kMixedInPasses_1;
     return plan;
 }
 

@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::rms_norm_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/4, /*operands=*/16, /*places=*/36>;
+using Layout = opgen::rows::Layout</*tensors=*/5, /*routines=*/4, /*operands=*/16, /*places=*/40>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[2];
+    int32_t ints[4];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

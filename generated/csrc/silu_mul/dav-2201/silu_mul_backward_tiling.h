@@ -29,21 +29,52 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
+    const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
+    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg}), call.TypeOf(otherArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype1)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {2}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1},
+            /*masks=*/1, /*far=*/0b1110010, /*idle=*/0b0};
+        plan.data.ints[0] = (dtype0 == opgen::Dtype::kFloat32);
+        opgen::Work work{/*instructions=*/15, /*cycles=*/18, /*unused=*/0b1000000};
+        if ((dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(9, 12, 0b0);
+        }
+        if (!(dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(5, 7, 0b1000000);
+        }
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {1}}, {out1_slot, opgen::Form::kFloat, {2}}},
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {1}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1},
-        /*masks=*/1, /*far=*/0b1110010, /*idle=*/0b0};
-    const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
-    plan.data.ints[0] = (dtype0 == opgen::Dtype::kFloat32);
+        /*masks=*/1, /*far=*/0b110000, /*idle=*/0b0};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.data.ints[2] = (dtype0 == opgen::Dtype::kFloat32);
+    plan.data.ints[3] = opgen::PromotionRounds(dtype0, dtype1);
     opgen::Work work{/*instructions=*/15, /*cycles=*/18, /*unused=*/0b1000000};
+    if (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1)) {
+        work.Add(1, 1, 0b0);
+    }
     if ((dtype0 == opgen::Dtype::kFloat32)) {
         work.Add(9, 12, 0b0);
     }
     if (!(dtype0 == opgen::Dtype::kFloat32)) {
         work.Add(5, 7, 0b1000000);
     }
-    plan.key = kFloat;
+    if (opgen::PromotionRounds(dtype0, dtype1)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

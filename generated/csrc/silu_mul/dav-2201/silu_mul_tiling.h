@@ -29,21 +29,52 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
+    const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
+    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg}), call.TypeOf(otherArg)});
+    if (!opgen::PromotionRounds(dtype0, dtype1) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
+        plan.data.ints[0] = (dtype0 == opgen::Dtype::kFloat32);
+        opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b11000};
+        if ((dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(9, 12, 0b1000);
+        }
+        if (!(dtype0 == opgen::Dtype::kFloat32)) {
+            work.Add(5, 7, 0b11000);
+        }
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
         /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/0, /*far=*/0b100, /*idle=*/0b0};
-    const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
+        /*masks=*/0, /*far=*/0b11000, /*idle=*/0b0};
     plan.data.ints[0] = (dtype0 == opgen::Dtype::kFloat32);
-    opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b11000};
+    plan.data.ints[1] = opgen::PromotionRounds(dtype0, dtype1);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.data.ints[3] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)));
+    opgen::Work work{/*instructions=*/1, /*cycles=*/1, /*unused=*/0b1000};
     if ((dtype0 == opgen::Dtype::kFloat32)) {
         work.Add(9, 12, 0b1000);
     }
     if (!(dtype0 == opgen::Dtype::kFloat32)) {
-        work.Add(5, 7, 0b11000);
+        work.Add(5, 7, 0b1000);
     }
-    plan.key = kFloat;
+    if (opgen::PromotionRounds(dtype0, dtype1)) {
+        work.Add(1, 1, 0b1000);
+    }
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        work.Add(1, 1, 0b1000);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) && (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -33,10 +33,10 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 21, 21}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 1, 4, 1, {42, 81, 10}, 0b100, 0b100, 0b10},
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 21, 21}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 1}, 1, 4, 1, {43, 82, 10}, 0b100, 0b100, 0b10},
     {{{{1, Form::kFloat, {1, 17, 17}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}, {5, Form::kFloat, {8}}, {6, Form::kFloat, {5}}, {7, Form::kFloat, {6}}, {8, Form::kFloat, {7}}, {9, Form::kFloat, {9}}}, {kOwnRoom, kOwnRoom}, 0, 10, 1, {31, 59, 5}, 0b10, 0b10, 0b0},
      {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial}, {7, Form::kFloat, {}, false, Origin::kPartial}, {8, Form::kFloat, {}, false, Origin::kPartial}, {9, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {7, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {9, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {6}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}, {5, Form::kFloat, {2}}, {6, Form::kFloat, {9}}, {7, Form::kFloat, {5}}, {8, Form::kFloat, {7}}, {9, Form::kFloat, {8}}}, {}, 0, 10, 0, {38, 38, 0}, 0b0, 0b0, 0b0},
-     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {9, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {23, 24, 29}}}, {{0, Form::kFloat, {1}}}, {7, kOwnRoom}, 1, 4, 1, {30, 46, 7}, 0b0, 0b0, 0b10},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {8, Form::kFloat, {}, false, Origin::kState}, {9, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {24, 25, 30}}}, {{0, Form::kFloat, {1}}}, {7, kOwnRoom}, 1, 4, 1, {31, 47, 7}, 0b0, 0b0, 0b10},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
@@ -48,9 +48,13 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     const float scalar1 = opgen::lane::Max(number0.Float(), 0.0f);
     plan.data.floats[0] = scalar1;
     plan.data.floats[1] = (opgen::Number(2) / number0).Float();
-    const opgen::Number number2 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
-    const opgen::Number number3 = opgen::Number(number2.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
-    plan.data.ints[0] = bool(number3);
+    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(call.DefaultFloat(), {xArg, opgen::Derived(0)}), call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(0)})});
+    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {opgen::Derived(0)}), call.Typed(dtype2, {xArg, opgen::Derived(0)})});
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype3);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    const opgen::Number number4 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number5 = opgen::Number(number4.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
+    plan.data.ints[2] = bool(number5);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
     return plan;
@@ -64,9 +68,13 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     const float scalar1 = opgen::lane::Max(number0.Float(), 0.0f);
     plan.data.floats[0] = scalar1;
     plan.data.floats[1] = (opgen::Number(2) / number0).Float();
-    const opgen::Number number2 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
-    const opgen::Number number3 = opgen::Number(number2.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
-    plan.data.ints[0] = bool(number3);
+    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(call.DefaultFloat(), {xArg, opgen::Derived(0)}), call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(0)})});
+    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {opgen::Derived(0)}), call.Typed(dtype2, {xArg, opgen::Derived(0)})});
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype3);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    const opgen::Number number4 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number5 = opgen::Number(number4.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
+    plan.data.ints[2] = bool(number5);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
     return plan;

@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {otherSlot, opgen::Form::kFloat, opgen::Packing::kFirst}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}, opgen::Packing::kFirst}},
@@ -76,32 +76,79 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::IsFloating(dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 7}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/0, /*far=*/0b11100010000, /*idle=*/0b0};
+        const bool scalar10 = 1 == call.NumberOf(alphaArg).Low();
+        const bool scalar11 = 0 == call.NumberOf(alphaArg).High();
+        const bool scalar12 = scalar10 && scalar11;
+        plan.data.ints[0] = scalar12;
+        const int32_t scalar13 = opgen::lane::Mul(call.NumberOf(alphaArg).Low(), -1);
+        plan.data.ints[1] = scalar13;
+        const int32_t scalar14 = call.NumberOf(alphaArg).Low() & 0xffff;
+        plan.data.ints[2] = scalar14;
+        const int32_t scalar15 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+        plan.data.ints[3] = scalar15;
+        plan.data.ints[4] = call.NumberOf(alphaArg).Low();
+        const int32_t scalar16 = opgen::lane::Mul(call.NumberOf(alphaArg).High(), -1);
+        plan.data.ints[5] = scalar16;
+        opgen::Work work{/*instructions=*/4, /*cycles=*/4, /*unused=*/0b1010001110000};
+        if (!scalar12) {
+            work.Add(31, 31, 0b1010000110000);
+        }
+        if (scalar12) {
+            work.Add(10, 10, 0b1110000);
+        }
+        plan.key = kInt64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {3, 7}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/0, /*far=*/0b11100010000, /*idle=*/0b0};
-    const bool scalar10 = 1 == call.NumberOf(alphaArg).Low();
-    const bool scalar11 = 0 == call.NumberOf(alphaArg).High();
-    const bool scalar12 = scalar10 && scalar11;
-    plan.data.ints[0] = scalar12;
-    const int32_t scalar13 = opgen::lane::Mul(call.NumberOf(alphaArg).Low(), -1);
-    plan.data.ints[1] = scalar13;
-    const int32_t scalar14 = call.NumberOf(alphaArg).Low() & 0xffff;
-    plan.data.ints[2] = scalar14;
-    const int32_t scalar15 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
-    plan.data.ints[3] = scalar15;
-    plan.data.ints[4] = call.NumberOf(alphaArg).Low();
-    const int32_t scalar16 = opgen::lane::Mul(call.NumberOf(alphaArg).High(), -1);
-    plan.data.ints[5] = scalar16;
-    opgen::Work work{/*instructions=*/4, /*cycles=*/4, /*unused=*/0b1010001110000};
-    if (!scalar12) {
-        work.Add(31, 31, 0b1010000110000);
+        /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {2}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 0, 1},
+        /*masks=*/3, /*far=*/0b1000, /*idle=*/0b0};
+    const float scalar17 = call.NumberOf(alphaArg).Float() * -1.0f;
+    plan.data.floats[0] = scalar17;
+    const float scalar18 = call.NumberOf(alphaArg).Float() * 0.5f;
+    const float scalar19 = scalar18 * -1.0f;
+    plan.data.floats[1] = scalar19;
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    const bool scalar20 = 1.0f == call.NumberOf(alphaArg).Float();
+    plan.data.ints[2] = scalar20;
+    const float scalar21 = std::abs(call.NumberOf(alphaArg).Float());
+    const bool scalar22 = 1.0f < scalar21;
+    const bool scalar23 = scalar21 < INFINITY;
+    const bool scalar24 = scalar22 && scalar23;
+    plan.data.ints[3] = scalar24;
+    plan.data.ints[4] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg));
+    opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b1101100};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b1100);
     }
-    if (scalar12) {
-        work.Add(10, 10, 0b1110000);
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b1000);
     }
-    plan.key = kInt64;
+    if (!scalar20 && scalar24) {
+        work.Add(2, 3, 0b1101100);
+    }
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b100000);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b100000);
+    }
+    if (!scalar20) {
+        work.Add(2, 2, 0b101000);
+    }
+    if (scalar20) {
+        work.Add(1, 1, 0b101000);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

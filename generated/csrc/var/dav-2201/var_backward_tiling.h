@@ -33,10 +33,10 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 4, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 1}, 1, 2, 0, {13, 41, 8}, 0b0, 0b0, 0b10},
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 4, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 1}, 1, 2, 0, {15, 43, 8}, 0b0, 0b0, 0b10},
     {{{{1, Form::kFloat, {1, 5, 5}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {kOwnRoom, 0}, 0, 5, 0, {10, 44, 5}, 0b10, 0b10, 0b0},
      {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}, {4, Form::kFloat, {4}}}, {}, 0, 5, 0, {19, 19, 0}, 0b0, 0b0, 0b0},
-     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {0, 1, 6}}}, {{0, Form::kFloat, {1}}}, {3, kOwnRoom}, 1, 0, 0, {7, 15, 7}, 0b0, 0b0, 0b10},
+     {{{1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {0, 1, 6}}}, {{0, Form::kFloat, {1}}}, {3, kOwnRoom}, 1, 2, 0, {9, 17, 7}, 0b0, 0b0, 0b10},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
@@ -49,6 +49,10 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     const opgen::Number number1 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
     const opgen::Number number2 = opgen::Number(number1.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
     plan.data.ints[0] = bool(number2);
+    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(call.DefaultFloat(), {xArg, opgen::Derived(0)}), call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(0)})});
+    const opgen::Dtype dtype4 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {opgen::Derived(0)}), call.Typed(dtype3, {xArg, opgen::Derived(0)})});
+    plan.data.ints[1] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype4);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype4)).Low();
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
     return plan;
@@ -63,6 +67,10 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     const opgen::Number number1 = opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number((opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
     const opgen::Number number2 = opgen::Number(number1.Integer() & opgen::Number((number0 <= opgen::Number(0))).Integer());
     plan.data.ints[0] = bool(number2);
+    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(call.DefaultFloat(), {xArg, opgen::Derived(0)}), call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(0)})});
+    const opgen::Dtype dtype4 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {opgen::Derived(0)}), call.Typed(dtype3, {xArg, opgen::Derived(0)})});
+    plan.data.ints[1] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype4);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype4)).Low();
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kFloat : kFloatInPasses;
     return plan;

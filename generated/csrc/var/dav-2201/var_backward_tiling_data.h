@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::var_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/14, /*places=*/30>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/4, /*operands=*/14, /*places=*/32>;
 
 struct TilingData {
     Layout layout;
     float floats[1];
-    int32_t ints[1];
+    int32_t ints[3];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -33,10 +33,10 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 1}, 0, 1, 1, {10, 24, 4}, 0b0, 0b0, 0b10},
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 1, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 1}, 0, 3, 1, {10, 24, 4}, 0b0, 0b0, 0b10},
     {{{{1, Form::kFloat, {0, 1, 2}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, 0}, 0, 2, 0, {3, 13, 2}, 0b0, 0b0, 0b0},
      {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {10, 11, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 3}, 0, 2, 1, {13, 19, 2}, 0b0, 0b0, 0b10},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {10, 11, kAtEnd}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, 3}, 0, 3, 1, {13, 19, 2}, 0b0, 0b0, 0b10},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_1{
@@ -60,10 +60,10 @@ const opgen::rows::Needs kFloatNeeds_3{
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_4{
-    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 8, 8}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 1, 1, {9, 23, 4}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat}, {1, Form::kFloat, {0, 8, 8}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 3, 1, {9, 23, 4}, 0b0, 0b0, 0b1},
     {{{{1, Form::kFloat, {0, 1, 1}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {2, 12, 2}, 0b0, 0b1, 0b0},
      {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {10, 11, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {3}, 0, 2, 1, {12, 18, 2}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {10, 11, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {3}, 0, 3, 1, {12, 18, 2}, 0b0, 0b0, 0b1},
      {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds_5{

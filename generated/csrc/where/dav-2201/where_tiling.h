@@ -30,7 +30,7 @@ inline Plan Tile(const opgen::Problem& problem)
     Plan plan{};
 
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-    if (opgen::IsFloating(dtype0)) {
+    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{conditionSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
@@ -52,13 +52,39 @@ inline Plan Tile(const opgen::Problem& problem)
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::IsFloating(dtype0)) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{conditionSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
+            /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 0}}},
+            /*registers=*/{2, 1},
+            /*masks=*/1, /*far=*/0b1101100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/3, /*cycles=*/3, /*unused=*/0b0};
+        plan.key = kInt64;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
-        /*inputs=*/{{conditionSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kInt64}, {otherSlot, opgen::Form::kInt64}},
-        /*outputs=*/{{out_slot, opgen::Form::kInt64, {1, 0}}},
-        /*registers=*/{2, 1},
-        /*masks=*/1, /*far=*/0b1101100, /*idle=*/0b0};
-    opgen::Work work{/*instructions=*/3, /*cycles=*/3, /*unused=*/0b0};
-    plan.key = kInt64;
+        /*inputs=*/{{conditionSlot, opgen::Form::kFloat}, {xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}},
+        /*outputs=*/{{out_slot, opgen::Form::kFloat, {1}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1},
+        /*masks=*/1, /*far=*/0b10000, /*idle=*/0b1000};
+    plan.data.ints[0] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg));
+    opgen::Work work{/*instructions=*/2, /*cycles=*/2, /*unused=*/0b1000};
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b1000);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b1000);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -29,41 +29,68 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
-    if (call.IsNumber(otherArg)) {
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && call.IsNumber(otherArg)) {
         static const opgen::RoutineNeeds kNeeds{
             /*inputs=*/{{xSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
             /*outputs=*/{{out0_slot, opgen::Form::kFloat, {0}}, {out1_slot, opgen::Form::kFloat, {1}}},
             /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, 1},
             /*masks=*/2, /*far=*/0b11110, /*idle=*/0b0};
-        const float scalar0 = std::abs(call.NumberOf(otherArg).Float());
-        const bool scalar1 = scalar0 < 5.9604645e-08f;
-        const float scalar2 = call.NumberOf(otherArg).Float() + 1.0f;
-        const float scalar3 = std::log(scalar2);
-        const float scalar4 = scalar2 - 1.0f;
-        const float scalar5 = call.NumberOf(otherArg).Float() - scalar4;
-        const float scalar6 = scalar5 / scalar2;
-        const bool scalar7 = scalar6 == scalar6;
-        const float scalar8 = scalar7 ? scalar6 : 0.0f;
-        const float scalar9 = scalar3 + scalar8;
-        const float scalar10 = scalar1 ? call.NumberOf(otherArg).Float() : scalar9;
-        plan.data.floats[0] = scalar10;
-        plan.data.floats[1] = scalar2;
-        const bool scalar11 = call.NumberOf(otherArg).Float() == call.NumberOf(otherArg).Float();
-        plan.data.ints[0] = scalar11;
-        const bool scalar12 = call.NumberOf(otherArg).Float() <= -1.0f;
-        plan.data.ints[1] = scalar12;
+        const float scalar1 = std::abs(call.NumberOf(otherArg).Float());
+        const bool scalar2 = scalar1 < 5.9604645e-08f;
+        const float scalar3 = call.NumberOf(otherArg).Float() + 1.0f;
+        const float scalar4 = std::log(scalar3);
+        const float scalar5 = scalar3 - 1.0f;
+        const float scalar6 = call.NumberOf(otherArg).Float() - scalar5;
+        const float scalar7 = scalar6 / scalar3;
+        const bool scalar8 = scalar7 == scalar7;
+        const float scalar9 = scalar8 ? scalar7 : 0.0f;
+        const float scalar10 = scalar4 + scalar9;
+        const float scalar11 = scalar2 ? call.NumberOf(otherArg).Float() : scalar10;
+        plan.data.floats[0] = scalar11;
+        plan.data.floats[1] = scalar3;
+        const bool scalar12 = call.NumberOf(otherArg).Float() == call.NumberOf(otherArg).Float();
+        plan.data.ints[0] = scalar12;
+        const bool scalar13 = call.NumberOf(otherArg).Float() <= -1.0f;
+        plan.data.ints[1] = scalar13;
         opgen::Work work{/*instructions=*/14, /*cycles=*/9, /*unused=*/0b0};
         plan.key = kFloatByNumber;
         plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
         return plan;
     }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
+            /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {1}}},
+            /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
+            /*masks=*/2, /*far=*/0b10100, /*idle=*/0b0};
+        opgen::Work work{/*instructions=*/24, /*cycles=*/23, /*unused=*/0b0};
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}, {otherSlot, opgen::Form::kFloat}, {gradSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {2}}, {out1_slot, opgen::Form::kFloat, {1}}},
-        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom},
-        /*masks=*/2, /*far=*/0b10100, /*idle=*/0b0};
+        /*outputs=*/{{out0_slot, opgen::Form::kFloat, {3}}, {out1_slot, opgen::Form::kFloat, {2}}},
+        /*registers=*/{opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, opgen::kOwnRoom, 1},
+        /*masks=*/2, /*far=*/0b11101011, /*idle=*/0b0};
+    plan.data.ints[0] = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg));
+    plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[2] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
     opgen::Work work{/*instructions=*/24, /*cycles=*/23, /*unused=*/0b0};
-    plan.key = kFloat;
+    if ((opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
+        work.Add(1, 1, 0b0);
+    }
+    if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
+        work.Add(1, 1, 0b0);
+    }
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::xlog1py_op::backward {
 
-using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/8>;
+using Layout = opgen::Layout</*inputs=*/3, /*outputs=*/2, /*places=*/10>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[2];
+    int32_t ints[3];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");
