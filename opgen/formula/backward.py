@@ -50,12 +50,6 @@ def _left_out(forward: Operator) -> list[int]:
     ]
 
 
-def _is_zero(value: Node) -> bool:
-    while value.role in (Role.PROMOTE, Role.COPY, Role.CAST):
-        (value,) = value.operands
-    return value.constant == 0
-
-
 def _refuse_missing_derivatives(path: Path, result: Node, has_grad: Node, written: Container[int]) -> None:
     tensors = [at for at, argument in enumerate(path.spec.schema.arguments) if argument.is_tensor]
     for at, name in gradient.without_derivative(result).items():
@@ -100,7 +94,9 @@ def _gradients(
     def finished(at: int) -> Node:
         total = totals.get(at, graph.constant(0))
         # Spread over the result's shape, a formula's value would be summed once for each repeat.
-        keeps_shape = forward.is_staged or (at in own and not _is_zero(total) and not spans_result(total))
+        keeps_shape = forward.is_staged or (
+            at in own and not gradient.is_zero(total) and not spans_result(total)
+        )
         shape = frozenset([at]) if keeps_shape else graph.tensors_of(grads)
         return graph.converted(Role.COPY, total, Typed(floating(path.tensor(at).typed), shape))
 

@@ -19,6 +19,12 @@ def may_have_gradient(node: Node) -> bool:
     return not node.on_host and node.dtype.highest is Category.FLOAT
 
 
+def is_zero(value: Node) -> bool:
+    while value.role in (Role.PROMOTE, Role.COPY, Role.CAST):
+        (value,) = value.operands
+    return value.constant == 0
+
+
 def _differentiated_operands(node: Node) -> list[Node]:
     operands = node.operands[:-1] if node.role is Role.DEFINED else node.operands
     return [operand for operand in operands if may_have_gradient(operand)]

@@ -115,6 +115,10 @@ class Slots:
         root = self.root(slot)
         return self.root(self[root].parent) if self.op(root) is Derive.LOOKUP else root
 
+    def has_strides(self, slot: int) -> bool:
+        """Whether it is a plain view of memory, which ATen could copy and a kernel can read as narrow."""
+        return self.op(self.root(slot)) not in (*COUNTERS, Derive.LOOKUP)
+
     def is_narrowed(self, slot: int) -> bool:
         return self.op(slot) is Derive.NARROW or (
             self.op(slot) in VIEWS and self.is_narrowed(self[slot].parent)

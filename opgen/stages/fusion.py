@@ -72,7 +72,9 @@ def fuse(draft: Draft, value: Node, slot: int, stored: Callable[[Node], Node]) -
         return Write(fused, slot, slot, chosen[0])
 
     def narrowed(node: Node) -> Node:
-        is_leaf = isinstance(node.detail, Leaf)
-        return rebuilt(node, (), detail=replace(node.detail, narrow=True)) if is_leaf else node
+        if not isinstance(node.detail, Leaf):
+            return node
+        leaf = node if slots.has_strides(node.detail.slot) else stored(node)
+        return rebuilt(leaf, (), detail=replace(leaf.detail, narrow=True))
 
     return Write(with_ends(fused, narrowed), slot, slots.shape(domain), chosen[0], narrow=True)

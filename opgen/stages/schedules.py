@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from opgen.formula import graph
+from opgen.formula import gradient, graph
 from opgen.formula.context import Context
 from opgen.formula.dtype_rules import Typed
 from opgen.formula.graph import Node, Role
@@ -55,10 +55,11 @@ def _gradient_stages(draft: Draft, operator: Operator, branch: Branch) -> list[S
     assert branch.promoter
     interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
     backward = reversed_stages(interpreter, _write_results(unviewer, draft, branch.differentiated), derived)
-    known = {at: value for at, value in given.items() if at not in derived}
-    # The host zeroes a gradient that no stage reaches, but a kernel needs one stage. The stand-ins are zeros.
-    is_first = branch is next(other for other in operator.branches if not other.refusal)
-    _deposit(unviewer, slots, given if is_first and not known and not backward else known)
+    known = {at: value for at, value in given.items() if not gradient.is_zero(value)}
+    # The host zeroes a gradient that no stage reaches, but a kernel needs one stage.
+    if not known and not backward and branch is next(b for b in operator.branches if not b.refusal):
+        known = dict.fromkeys(given, graph.constant(0.0))
+    _deposit(unviewer, slots, known)
     return [
         *forward_stages(slots, needed_for(slots, draft.writes, storages_used(slots, backward))),
         *backward,

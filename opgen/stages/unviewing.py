@@ -12,7 +12,7 @@ from opgen.dtypes import Category
 from opgen.formula import graph, views
 from opgen.formula.dtype_rules import Typed
 from opgen.formula.graph import FIRST_SLOT, Node, Role
-from opgen.formula.slots import COUNTERS, RESHAPES, SPLITS, Derivation, Derive
+from opgen.formula.slots import RESHAPES, SPLITS, Derivation, Derive
 from opgen.stages.draft import Draft
 from opgen.stages.fusion import dimensions, fuse
 from opgen.stages.model import Leaf
@@ -64,13 +64,9 @@ class Unviewer:
         """If `whole`, it is all of an argument or a temporary, at most reshaped."""
         if value.role is Role.TENSOR:
             root = self._slots.root(value.detail.slot)
-            if self._has_strides(root) and (root == value.detail.slot or not whole):
+            if self._slots.has_strides(root) and (root == value.detail.slot or not whole):
                 return int(value.detail.slot)
         return int(self._store(value).detail.slot)
-
-    def _has_strides(self, slot: int) -> bool:
-        """Whether ATen could copy it, if a reshape needs that."""
-        return self._slots.op(self._slots.root(slot)) not in (*COUNTERS, Derive.LOOKUP)
 
     def _view(self, node: Node) -> Node:
         step, (value,) = self._slots[node.detail], node.operands
@@ -80,7 +76,7 @@ class Unviewer:
             return self._applied(step, value, undone[0].operands[0].tensors, self._inverses(undone))
         leaves = surface(value, Role.TENSOR)
         is_plain = all(
-            self._draft.are_same(n.tensors, value.tensors) and self._has_strides(n.detail.slot)
+            self._draft.are_same(n.tensors, value.tensors) and self._slots.has_strides(n.detail.slot)
             for n in leaves
         )
         if surface(value, Role.REDUCE, *_OBSTACLES) or not (step.op in SPLITS or is_plain):
@@ -122,15 +118,9 @@ class Unviewer:
             if known and end in known:
                 return known[end]
             if end.role is not Role.TENSOR or (
-                step.op in RESHAPES - SPLITS and not self._has_strides(end.detail.slot)
+                step.op in RESHAPES - SPLITS and not self._slots.has_strides(end.detail.slot)
             ):
                 end = self._store(end)
-            elif (
-                known
-                and any(self._slots[k.detail].op in _DROPS for k in known)
-                and not self._has_strides(end.detail.slot)
-            ):
-                end = self._store(end)  # it will be read as a narrow value, which must lie in memory
             slot = end.detail.slot
             if slot != step.parent:
                 slot = self._slots.add(Derive.EXPAND, slot, step.parent)

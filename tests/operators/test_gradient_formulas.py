@@ -39,6 +39,15 @@ CASES = {
         [[3, 2]],
     ),
     "sum_and_ones": (ONE, "x.sum(1) + torch.ones(2)", {}, [(2, 3)], [[0, 0, 0, 1, 1, 1]]),
+    "triangle_of_sums": (ONE, "x.sum(1, True).tril(-1)", {}, [(3, 2)], [[0, 0, 1, 1, 2, 2]]),
+    "rows_beside_sums": (
+        TWO,
+        "s = x.sum(1, True)\nreturn s * y[1 - torch.arange(2)].view_as(s)",
+        {},
+        [(2, 2), (2,)],
+        [[0, 0, 1, 1], [7, 0]],
+    ),
+    "unused": (TWO, "x * 2", {"x": "grad.t()"}, [(2,), (3,)], [[0, 1], [0, 0, 0]]),
     "all_detached": (ONE, "x.detach().t()", {}, [(1, 2)], [[0, 0]]),
     "left_out": (TWO, "x.round() * y", {"x": "grad"}, [(2, 2), (2,)], [[0, 1, 2, 3], [6, 14]]),
     "left_out_of_stages": (

@@ -18,7 +18,7 @@ def _with_own_headers(files, path):
         return _with_own_headers(files, f"{PurePosixPath(path).parent}/{include[1]}")
 
     text = files.pop(path, "").replace("#pragma once\n", "")
-    return re.sub(r'#include "(\w+_tiling\w*\.h)"', header, text)
+    return re.sub(r'#include "(\w+_(?:tiling\w*|mixed)\.h)"', header, text)
 
 
 def load_as_one_unit(package, planned, soc, folder):
