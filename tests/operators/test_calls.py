@@ -39,7 +39,7 @@ BAD_CALLS = {
         ones(2), out=ones(2, dtype=torch.int32)
     ),
     r"sqrt: argument 'out' is on cpu": lambda ops: ops.sqrt(ones(), out=torch.ones(())),
-    r"adamw_step: .* 'exp_avg' and the written-to tensor 'param'": lambda ops: ops.adamw_step(
+    r"adamw_step: 'param' and 'exp_avg' refer to a single memory location": lambda ops: ops.adamw_step(
         (x := ones(2)), ones(2), x, ones(2), 1
     ),
 }

@@ -45,6 +45,7 @@ void Infer(opgen::Inference& call)
         call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "expected 'weight' to have shape [V, H]");
         call.Require((opgen::Sym(call.Dim(indicesArg)) >= opgen::Sym(0)), "expected 'indices' to have shape [...]");
         call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "the weight of embedding must have 2 dimensions");
+        call.Require((call.SymSize(weightArg, opgen::Sym(0)) <= opgen::Sym(8388608)), "a table of empty rows can have 2^23 of them at most");
         call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
         call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
         call.Shape(opgen::Derived(2), opgen::Derived(1));
@@ -61,6 +62,7 @@ void Infer(opgen::Inference& call)
         call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "expected 'weight' to have shape [V, H]");
         call.Require((opgen::Sym(call.Dim(indicesArg)) >= opgen::Sym(0)), "expected 'indices' to have shape [...]");
         call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "the weight of embedding must have 2 dimensions");
+        call.Require((call.SymSize(weightArg, opgen::Sym(0)) <= opgen::Sym(8388608)), "a table of empty rows can have 2^23 of them at most");
         call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
         call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
         call.Shape(opgen::Derived(2), opgen::Derived(1));

@@ -78,6 +78,7 @@ void Infer(opgen::Inference& call)
     if (!(opgen::Sym(call.Dim(xArg)) == opgen::Sym(0)) && bool(opgen::Sym(number0))) {
         call.Require((opgen::Sym(call.Dim(indexArg)) <= opgen::Sym(1)), "the index of index_select must be a vector");
         call.Transpose(opgen::Derived(5), xArg, opgen::Sym(0), call.SymOf(dimArg));
+        call.Require((call.SymSize(opgen::Derived(5), opgen::Sym(0)) <= opgen::Sym(8388608)), "a table of empty rows can have 2^23 of them at most");
         call.Flatten(opgen::Derived(1), indexArg, opgen::Sym(0), opgen::Sym(-1));
         call.Sublist(opgen::Derived(6), opgen::Derived(5), opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
         call.List(opgen::Derived(7), {opgen::Derived(1), opgen::Derived(6)});

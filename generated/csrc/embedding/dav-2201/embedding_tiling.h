@@ -33,11 +33,11 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt64, {0, 36, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, 0, 1}, 2, 0, 0, {37, 51, 36}, 0b0, 0b0, 0b101},
+    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom}, 0, 0, 0, {6, 12, 5}, 0b0, 0b0, 0b11},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b11};
 const opgen::rows::Needs kFloatInt32Needs{
-    {{{1, Form::kInt64, {0, 36, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}}, {kOwnRoom, kOwnRoom, 0, 1}, 2, 0, 0, {37, 51, 36}, 0b0, 0b0, 0b101},
+    {{{1, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom}, 0, 0, 0, {6, 12, 5}, 0b0, 0b0, 0b11},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b11};
 const opgen::rows::Needs kFloatNeeds_1{
@@ -53,11 +53,14 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
+    const float scalar0 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
+    const float scalar1 = scalar0 * 0.5f;
+    const float scalar2 = scalar1 * -1.0f;
+    plan.data.floats[0] = scalar2;
+    const float scalar3 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
+    plan.data.floats[1] = scalar3;
     plan.data.ints[0] = problem.Stores(1);
-    plan.data.ints[1] = opgen::Number(call.Size(weightArg, 0)).High();
-    const int32_t scalar0 = opgen::lane::Add(opgen::Number(call.Size(weightArg, 0)).Low(), INT32_MIN);
-    plan.data.ints[2] = scalar0;
-    plan.data.ints[3] = problem.Stores(0);
+    plan.data.ints[1] = problem.Stores(0);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;
     return plan;
@@ -68,20 +71,26 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
+        const float scalar0 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
+        const float scalar1 = scalar0 * 0.5f;
+        const float scalar2 = scalar1 * -1.0f;
+        plan.data.floats[0] = scalar2;
+        const float scalar3 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
+        plan.data.floats[1] = scalar3;
         plan.data.ints[0] = problem.Stores(1);
-        plan.data.ints[1] = opgen::Number(call.Size(weightArg, 0)).High();
-        const int32_t scalar0 = opgen::lane::Add(opgen::Number(call.Size(weightArg, 0)).Low(), INT32_MIN);
-        plan.data.ints[2] = scalar0;
-        plan.data.ints[3] = problem.Stores(0);
+        plan.data.ints[1] = problem.Stores(0);
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatInt32Needs, kOptions, kSharing);
         plan.key = kFloatInt32;
         return plan;
     }
+    const float scalar4 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
+    const float scalar5 = scalar4 * 0.5f;
+    const float scalar6 = scalar5 * -1.0f;
+    plan.data.floats[0] = scalar6;
+    const float scalar7 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
+    plan.data.floats[1] = scalar7;
     plan.data.ints[0] = problem.Stores(1);
-    plan.data.ints[1] = opgen::Number(call.Size(weightArg, 0)).High();
-    const int32_t scalar1 = opgen::lane::Add(opgen::Number(call.Size(weightArg, 0)).Low(), INT32_MIN);
-    plan.data.ints[2] = scalar1;
-    plan.data.ints[3] = problem.Stores(0);
+    plan.data.ints[1] = problem.Stores(0);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatInt32Needs, kOptions, kSharing);
     plan.key = kFloatInt32;
     return plan;

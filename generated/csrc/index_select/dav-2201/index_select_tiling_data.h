@@ -7,11 +7,12 @@
 
 namespace ascend_ops_csrc::index_select_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/1, /*operands=*/3, /*places=*/8>;
+using Layout = opgen::rows::Layout</*tensors=*/3, /*routines=*/1, /*operands=*/3, /*places=*/3>;
 
 struct TilingData {
     Layout layout;
-    int32_t ints[4];
+    float floats[2];
+    int32_t ints[2];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");
