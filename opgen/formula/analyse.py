@@ -19,6 +19,7 @@ from opgen.formula.policies import check_policy
 from opgen.formula.slots import Slots
 from opgen.formula.syntax import Formula, parse_noting, room_to_recurse
 from opgen.formula.variants import check_variants
+from opgen.graphs import in_dependency_order
 from opgen.spec.model import Policy, Spec
 from opgen.spec.source import Problem, SpecError, Text
 
@@ -47,12 +48,23 @@ def _check_writes(spec: Spec, branches: tuple[Branch, ...], problems: list[Probl
             problems.append(Problem(spec.compute.part(0, 1), message, f"write {argument.name}.copy_(...)"))
 
 
+def _broadcast_unread(context: Context, results: tuple[Node, ...]) -> None:
+    """The operands of a value that nothing reads must broadcast too, so the host works out its shape."""
+    checked = {node.tensors for node in in_dependency_order(results, lambda node: node.operands)}
+    for node in reversed(context.computed):
+        if not any(node.tensors <= shape for shape in checked):
+            context.slots.shape(node.tensors)
+            checked.add(node.tensors)
+
+
 def _forward(spec: Spec, formula: Formula, problems: list[Problem]) -> Operator:
     checks = [check for text in spec.checks if (check := parse_noting(text, problems))]
 
     def read(path: Path) -> tuple[Node, ...]:
         read_checks(path, checks)
-        return path.results(formula)
+        results = path.results(formula)
+        _broadcast_unread(path.context, results)
+        return results
 
     slots = Slots(fitting_arguments(spec))
     explored = explore(spec, frozenset(spec.dtypes), slots, problems, read)

@@ -64,7 +64,7 @@ class Context:
     maybe_copied: set[Node] = field(default_factory=set)  # so their strides in PyTorch are not known
     refused_at: Span | None = None
     given_as_numbers: frozenset[int] = frozenset()  # the tensors that the scalar variant takes a number for
-    computed: dict[Node, None] = field(default_factory=dict)  # every primitive and lookup, used or not
+    computed: dict[Node, None] = field(default_factory=dict)  # every primitive, where and lookup, used or not
     _skipped: Node = field(default_factory=lambda: graph.constant(False))
 
     def check(
@@ -138,4 +138,6 @@ class Context:
         dtype = self.promoted(if_true, if_false).dtype
         if not graph.tensors_of([condition, if_true, if_false]):
             return if_true if self.decide(condition) else if_false
-        return graph.node(Role.WHERE, None, (condition, if_true, if_false), dtype)
+        node = graph.node(Role.WHERE, None, (condition, if_true, if_false), dtype)
+        self.computed[node] = None
+        return node

@@ -60,6 +60,7 @@ CASES = {
     "summed_by_hand": (TWO, "x * y", {"y": "(grad * x).sum(0)"}, [(2, 2), (2,)], [[0, 2, 2, 6], [6, 14]]),
     "without_grad": (TWO, "x * y", {"y": "y * 5"}, [(2, 2), (2,)], [[0, 2, 2, 6], [5, 10]]),
     "stopped": (TWO, "x * y", {"y": "0"}, [(2, 2), (2,)], [[0, 2, 2, 6], [0, 0]]),
+    "unread": (TWO, "unread = x * y\nreturn x * 2", {}, [(2,), (2,)], [[0, 2], [0, 0]]),
     "halves": (ONE, "x * 2", {"x": "a, b = grad.split(1)\nreturn torch.cat((b, a))"}, [(2,)], [[1, 0]]),
 }
 
@@ -105,6 +106,11 @@ def test_a_permutation_needs_no_zeros(by_hand, profiled):
 def test_a_gradient_formula_makes_its_own_checks(by_hand):
     with pytest.raises(RuntimeError, match="expected 2 values to unpack"):
         gradients(by_hand.halves, [(3,)])
+
+
+def test_a_value_that_nothing_reads_must_broadcast(by_hand):
+    with pytest.raises(RuntimeError, match="does not broadcast"):
+        by_hand.unread(counting(1, (2,)), counting(1, (3,)))
 
 
 def test_a_gradient_of_zero_keeps_the_backward_pointwise():
