@@ -77,7 +77,12 @@ return h if cap is None else h.clamp(max=cap)
         "swap(Tensor(a!) x, Tensor(b!) y) -> ()", "old = x * 1\nx.copy_(y)\ny.copy_(old)", ["float32", "int8"]
     ),
     "scale_": spec("scale_(Tensor(a!) x, float by) -> Tensor(a!)", "x.mul_(by).add_(1)"),
-    "straight": spec("straight(Tensor x) -> Tensor", "round(x)", backward={"x": "grad * (abs(x) < 2)"}),
+    "straight": spec(
+        "straight(Tensor x) -> Tensor",
+        "round(x)",
+        backward={"x": "grad * (abs(x) < 2)"},
+        test={"surrogate_gradients": ["x"]},
+    ),
     "stopped": spec("stopped(Tensor x) -> Tensor", "x * x.detach()"),
     "frozen": spec("frozen(Tensor x) -> Tensor", "x * x", backward="none"),
     "quick": spec(
