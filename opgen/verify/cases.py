@@ -14,7 +14,7 @@ from opgen.plan.model import Kernel
 from opgen.spec.model import Spec, Variant
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.verify.reference import torch_dtype
-from opgen.verify.values import Flavour
+from opgen.verify.values import MOST_SPECIALS, Flavour
 
 Layout = Literal[
     "dense",
@@ -33,7 +33,7 @@ Mode = Literal["call", "gradient", "out", "inplace", "scalar"]
 _MOST_SETTINGS = 64
 _SCALAR_TURNS = 6
 _EVERY_HALF = 2**16
-_SPECIAL_PAIRS = 45 * 45
+_SPECIAL_PAIRS = MOST_SPECIALS**2
 
 
 @dataclass(frozen=True)

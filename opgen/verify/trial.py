@@ -1,6 +1,7 @@
 """Running one case on the device, and judging it."""
 
-from collections.abc import Callable, Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -94,6 +95,17 @@ class Trial:
             raise
         raise Mismatch(f"{reason}, and the call did not raise{hint}")
 
+    @contextlib.contextmanager
+    def _allowing_refusal(self, expected: Expectation) -> Iterator[None]:
+        """For strides that forbid a view, and for a written tensor that is given twice."""
+        try:
+            yield
+        except RuntimeError as error:
+            writes = self.sample.mode == "inplace" or any(a.alias for a in self.operator.arguments)
+            if (expected.may_raise or (writes and self.sample.repeats_a_tensor)) and is_refusal(error):
+                raise Raised(str(error)) from None
+            raise
+
     def _refused_call(self) -> None:
         """An `out` could not be given its shape."""
         self._call(self._on("npu"), suffix="_" * (self.sample.mode == "inplace"))
@@ -155,7 +167,9 @@ class Trial:
         except PyTorchRaises as error:
             reason = f"PyTorch has no gradient here ({error})"
             self._check_refusal(reason, lambda: self._gradients(names, grads), self._surrogate_hint(names))
-        for index, (name, found) in enumerate(zip(names, self._gradients(names, grads), strict=True)):
+        with self._allowing_refusal(expected):
+            gradients = self._gradients(names, grads)
+        for index, (name, found) in enumerate(zip(names, gradients, strict=True)):
             if fault := expected.mismatch(index, found.detach().cpu()):
                 raise Mismatch(f"the gradient of '{name}' {fault}{self._surrogate_hint([name])}")
         return expected.unanswered_if_not_all()
@@ -173,14 +187,9 @@ class Trial:
 
     def _check_results(self, expected: Expectation) -> int:
         arguments = self._on("npu")
-        try:
+        with self._allowing_refusal(expected):
             results = self._results(arguments, expected)
             torch.npu.synchronize()
-        except RuntimeError as error:
-            writes = self.sample.mode == "inplace" or any(a.alias for a in self.operator.arguments)
-            if (expected.may_raise or (writes and self.sample.repeats_a_tensor)) and is_refusal(error):
-                raise Raised(str(error)) from None
-            raise
         if self.sample.mode in ("call", "scalar"):
             self._check_meta(results)
         for index, result in enumerate(results):

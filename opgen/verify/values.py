@@ -13,7 +13,8 @@ Bounds = tuple[float, float] | None
 
 _BITS_OF = {torch.float32: torch.int32, torch.float16: torch.int16, torch.bfloat16: torch.int16}
 _ORDINARY = [0.0, 0.1, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 6.0, 20.0, 89.0, 100.0, 257.0, 1e4]
-_ORDINARY_INTEGERS = [0, 1, 2, 3, 7, 8, 31, 32, 63, 64, 2**24 + 1, 2**31, 2**32, 2**53 + 1]
+# 10001 cancels against 1e4 only if promotion to a 16-bit float has rounded it.
+_ORDINARY_INTEGERS = [0, 1, 2, 3, 7, 8, 31, 32, 63, 64, 10001, 2**24 + 1, 2**31, 2**32, 2**53 + 1]
 
 
 def special_values(dtype: torch.dtype) -> torch.Tensor:
@@ -27,6 +28,9 @@ def special_values(dtype: torch.dtype) -> torch.Tensor:
     real = torch.finfo(dtype)
     sizes = [*_ORDINARY, real.tiny * real.eps, real.tiny, real.eps, 1 - real.eps / 2, real.max, math.inf]
     return torch.tensor([*sizes, *(-size for size in sizes), math.nan], dtype=dtype)
+
+
+MOST_SPECIALS = len(special_values(torch.float32))
 
 
 @dataclass
@@ -55,7 +59,7 @@ class ValueSource:
         if flavour == "special":
             specials = special_values(dtype)
             cycle = (
-                torch.arange(count) // len(specials) ** turn if turn < 2 else self._integers(0, 2**16, count)
+                torch.arange(count) // MOST_SPECIALS**turn if turn < 2 else self._integers(0, 2**16, count)
             )
             values = specials[cycle % len(specials)]
         elif flavour == "wild":

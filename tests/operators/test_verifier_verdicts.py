@@ -72,6 +72,22 @@ def test_a_gradient_that_is_not_transposed_back_is_caught(bench_of):
     assert failures and all("the gradient of 'x' is wrong" in failure for failure in failures)
 
 
+def test_a_view_that_the_strides_forbid_may_raise_in_a_gradient_case_too(bench_of):
+    def doubled(x):
+        if not x.is_contiguous():
+            raise RuntimeError("ops::op: view size is not compatible with input tensor's size and stride")
+        return x.view(-1) * 2
+
+    outcome = bench_of(doubled, ONE, "x.view(-1) * 2").run()
+    assert outcome.failures == [] and outcome.raised
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("float16", torch.float16), ("bfloat16", torch.bfloat16)])
+def test_an_integer_that_promotion_has_not_rounded_is_caught(bench_of, name, dtype):
+    failures = bench_of(lambda x, y: (x.float() + y.float()).to(dtype), TWO, "x + y", name).run().failures
+    assert failures and all("with int" in failure for failure in failures)
+
+
 def test_a_divisor_of_zero_must_raise_and_other_cases_have_none(bench_of):
     outcome = bench_of(lambda x, y: x % (y + (y == 0)), TWO, "x % y", "int16").run()
     assert outcome.failures and all("0 in y: PyTorch refuses" in failure for failure in outcome.failures)
