@@ -45,6 +45,7 @@ class WideDtype(Enum):
 AnyDtype = Dtype | WideDtype
 
 FLOATS = frozenset(dtype for dtype in Dtype if dtype.category is Category.FLOAT)
+HALVES = frozenset([Dtype.FLOAT16, Dtype.BFLOAT16])
 INTEGERS = frozenset(dtype for dtype in Dtype if dtype.category is Category.INTEGER)
 BOOLS = frozenset([Dtype.BOOL])
 

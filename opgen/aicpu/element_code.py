@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from opgen.dtypes import INTEGERS, AnyDtype, Dtype, WideDtype
+from opgen.dtypes import HALVES, INTEGERS, AnyDtype, Dtype, WideDtype
 from opgen.export.signatures import COMPLEX, Signature
 from opgen.formula.dtype_rules import DtypeRule
 from opgen.formula.graph import Node, Role
 from opgen.formula.operator import Branch
 from opgen.graphs import in_dependency_order
 from opgen.lowering.integers.division import DIVISIONS
-from opgen.lowering.promotion import HALVES, rounding_condition
+from opgen.lowering.promotion import rounding_condition
 from opgen.render.host_code import HostCode, argument_name
 
 CPP_TYPES: dict[AnyDtype, str] = {

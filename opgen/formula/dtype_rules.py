@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
-from opgen.dtypes import FLOATS, Category, Dtype
+from opgen.dtypes import FLOATS, HALVES, Category, Dtype
 
 RuleOp = Literal["fixed", "argument", "promote", "floating", "restricted", "listed"]
 
@@ -54,12 +54,21 @@ def _rule(
     position: int | None = None,
 ) -> DtypeRule:
     if len(possible) == 1 and op != "fixed":
-        return _rule("fixed", possible)
+        return _settled(op, possible, items)
     if op == "listed":
         return DtypeRule(op, possible, items, None, frozenset(), frozenset())
     arguments = frozenset([] if position is None else [position]).union(*(i.dtype.arguments for i in items))
     absorbs = frozenset(_plain(item) for item in items).union(*(item.dtype.absorbs for item in items))
     return DtypeRule(op, possible, items, position, arguments, absorbs)
+
+
+def _settled(op: RuleOp, possible: frozenset[Dtype], items: tuple[Typed, ...]) -> DtypeRule:
+    """A rule with one outcome. Promotion to a 16-bit float keeps its operands, since it may round them."""
+    if op == "restricted":
+        return _settled(items[0].dtype.op, possible, items[0].dtype.items)
+    if op != "promote" or not possible <= HALVES or all(item.dtype.possible == possible for item in items):
+        return _rule("fixed", possible)
+    return _rule("fixed", possible, items)
 
 
 def _plain(item: Typed) -> Typed:

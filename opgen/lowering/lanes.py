@@ -8,7 +8,7 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from opgen.dtypes import FLOATS, Category, Dtype
+from opgen.dtypes import FLOATS, HALVES, Category, Dtype
 from opgen.formula import graph
 from opgen.formula.dtype_rules import BOOL, PYTHON_INT, DtypeRule, fixed
 from opgen.formula.graph import Node, Query, Role
@@ -18,7 +18,7 @@ from opgen.lowering.instructions import Kind, Op, float_bits, to_float32
 from opgen.lowering.integers import Integer, Wide
 from opgen.lowering.integers.either_width import low_word, to_wide, zero_or_one
 from opgen.lowering.program import Assumption, Form, HostNumber, Loaded
-from opgen.lowering.promotion import HALVES, rounding_condition
+from opgen.lowering.promotion import rounding_condition
 from opgen.lowering.reductions import Accumulate, in_one_tile
 from opgen.lowering.values import Value, constant, equal, instruction, load, parameter, to_float, where
 

@@ -3,12 +3,11 @@
 from collections.abc import Collection
 from functools import partial, reduce
 
-from opgen.dtypes import FLOATS, Dtype
+from opgen.dtypes import FLOATS, HALVES, Dtype
 from opgen.formula import graph
 from opgen.formula.dtype_rules import BOOL, PYTHON_INT, DtypeRule, Typed
 from opgen.formula.graph import Node, Query, Role
 
-HALVES = frozenset([Dtype.FLOAT16, Dtype.BFLOAT16])
 _WIDE_INTEGERS = frozenset([Dtype.INT16, Dtype.INT32, Dtype.INT64])
 # On the CPU, these read a second operand of one element before promotion has rounded it.
 _SCALINGS = frozenset("mul _true_divide floor_divide _floor_divide _trunc_divide".split())
@@ -32,7 +31,7 @@ def rounding_condition(node: Node, position: int, numbers: Collection[int]) -> N
     own, common = node.operands[position].dtype, node.common
     if own.base is common.base or common.possible.isdisjoint(HALVES) or node.operands[position].on_host:
         return None
-    if not (operand := _as_promoted(own, common)):
+    if len(own.possible | common.possible) == 1 or not (operand := _as_promoted(own, common)):
         return None
     halves = [
         item.tensors

@@ -101,7 +101,10 @@ class HostCode:
     # Dtypes
 
     def dtype(self, rule: DtypeRule) -> str:
-        return self._expression(rule, lambda rule: [item.dtype for item in rule.items], self._spell_dtype)
+        def needed(rule: DtypeRule) -> list[DtypeRule]:
+            return [] if rule.op == "fixed" else [item.dtype for item in rule.items]
+
+        return self._expression(rule, needed, self._spell_dtype)
 
     def _typed(self, item: Typed) -> str:
         rule = item.dtype.base

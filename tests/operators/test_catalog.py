@@ -21,7 +21,7 @@ INTEGERS_FIRST = ("dynamic_quant", "add_rms_norm_quant")
 
 def test_each_file_is_named_after_its_operator(catalog):
     assert sorted(catalog.planned) == NAMES
-    assert len(NAMES) >= 149
+    assert len(NAMES) >= 150
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -19,6 +19,7 @@ SPECS = [
         "x * math.remainder(a, 2) * math.sqrt(a / n), (x > 0) * math.pow(n, 2)",
         **ONE,
     ),
+    spec("matrix_norm(Tensor m) -> Tensor", "torch.linalg.norm(m, 1)", **ONE),
     spec("power(Tensor x, int a, int b) -> Tensor", "x + a ** b", ["int64"]),
     spec(
         "aliases(Tensor(a!) p, Tensor g) -> (Tensor, Tensor, Tensor)",
@@ -31,6 +32,15 @@ SPECS = [
         "steps(Tensor x, Tensor y) -> Tensor", "x * (y // 2) + div(x, 2, rounding_mode='floor')", ["float32"]
     ),
     spec("promotes(Tensor i, Tensor h) -> (Tensor, Tensor)", "where(h < 0, i, h) + h, h * i", FLOATS),
+    spec(
+        "in_bfloat16(Tensor i, Tensor h) -> (Tensor, Tensor)", "i + h, remainder(i, h + 1010)", ["bfloat16"]
+    ),
+    spec(
+        "in_float16(Tensor i, Tensor h) -> (Tensor, Tensor)",
+        "i + h, (i + h.float().half()).sum(-1)",
+        ["float16"],
+        arg_dtypes={"i": ["int64"]},
+    ),
 ]
 
 
@@ -48,6 +58,10 @@ def test_namespaces_and_overloads(own):
     assert (norm.item(), values.tolist(), indices.tolist()) == (9, [3, 5], [2, 1])
     assert variance.item() == pytest.approx(14.916667)
     assert repeated[0].tolist() == [1, 1, -2, -2, 3, 3]
+
+
+def test_a_matrix_without_elements_has_the_norm_zero(own):
+    assert own.matrix_norm(torch.empty(3, 0).npu()).item() == 0
 
 
 def test_math_is_pythons(own):
@@ -110,6 +124,14 @@ def test_what_promotion_converts_is_rounded(own, ops):
         own.promotes(i, h)[0].tolist() == ops.add(i, h).tolist() == ops.remainder(i, tens).tolist() == [0, 0]
     )
     assert ops.add(h, npu(1001.0)).tolist() == [0, 0]
+
+
+def test_promotion_rounds_when_the_spec_lists_one_dtype(own):
+    added, left = own.in_bfloat16(npu([1001], torch.int64), npu([-1000], torch.bfloat16))
+    assert (added.tolist(), left.tolist()) == ([0], [0])
+    assert own.in_bfloat16(npu(1001.0), npu([-1000], torch.bfloat16))[0].tolist() == [0]
+    added, total = own.in_float16(npu([10001, 10001], torch.int64), npu([-1e4, -1e4], torch.float16))
+    assert (added.tolist(), total.item()) == ([0, 0], 0)
 
 
 def test_a_single_factor_keeps_its_range(own):
