@@ -29,29 +29,59 @@ inline Plan Tile(const opgen::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), opgen::Dtype::kFloat16) && !(opgen::PromotionRounds(call.DtypeOf(otherArg), opgen::Dtype::kFloat16) && !call.IsNumber(otherArg))) {
+        static const opgen::RoutineNeeds kNeeds{
+            /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {otherSlot, opgen::Form::kFloat, opgen::Packing::kOthers}},
+            /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
+            /*registers=*/{opgen::kOwnRoom},
+            /*masks=*/1, /*far=*/0b0, /*idle=*/0b0, /*halves=*/{opgen::Dtype::kFloat16}};
+        plan.data.floats[0] = call.NumberOf(alphaArg).Float();
+        const float scalar0 = call.NumberOf(alphaArg).Float() * 0.5f;
+        plan.data.floats[1] = scalar0;
+        const bool scalar1 = 1.0f == call.NumberOf(alphaArg).Float();
+        plan.data.ints[0] = scalar1;
+        const float scalar2 = std::abs(call.NumberOf(alphaArg).Float());
+        const bool scalar3 = 1.0f < scalar2;
+        const bool scalar4 = scalar2 < INFINITY;
+        const bool scalar5 = scalar3 && scalar4;
+        plan.data.ints[1] = scalar5;
+        opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b0};
+        if (scalar1) {
+            work.Add(1, 1, 0b0);
+        }
+        if (!scalar1) {
+            work.Add(1, 4, 0b0);
+        }
+        plan.key = kFloat;
+        plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
+        return plan;
+    }
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat, opgen::Packing::kFirst}, {otherSlot, opgen::Form::kFloat, opgen::Packing::kOthers}},
         /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}, opgen::Packing::kFirst}},
         /*registers=*/{opgen::kOwnRoom},
         /*masks=*/1, /*far=*/0b0, /*idle=*/0b0, /*halves=*/{opgen::Dtype::kFloat16}};
     plan.data.floats[0] = call.NumberOf(alphaArg).Float();
-    const float scalar0 = call.NumberOf(alphaArg).Float() * 0.5f;
-    plan.data.floats[1] = scalar0;
-    const bool scalar1 = 1.0f == call.NumberOf(alphaArg).Float();
-    plan.data.ints[0] = scalar1;
-    const float scalar2 = std::abs(call.NumberOf(alphaArg).Float());
-    const bool scalar3 = 1.0f < scalar2;
-    const bool scalar4 = scalar2 < INFINITY;
-    const bool scalar5 = scalar3 && scalar4;
-    plan.data.ints[1] = scalar5;
+    const float scalar6 = call.NumberOf(alphaArg).Float() * 0.5f;
+    plan.data.floats[1] = scalar6;
+    plan.data.ints[0] = opgen::Number(opgen::Narrowing(opgen::Dtype::kFloat16)).Low();
+    plan.data.ints[1] = opgen::PromotionRounds(call.DtypeOf(xArg), opgen::Dtype::kFloat16);
+    plan.data.ints[2] = (opgen::PromotionRounds(call.DtypeOf(otherArg), opgen::Dtype::kFloat16) && !call.IsNumber(otherArg));
+    const bool scalar7 = 1.0f == call.NumberOf(alphaArg).Float();
+    plan.data.ints[3] = scalar7;
+    const float scalar8 = std::abs(call.NumberOf(alphaArg).Float());
+    const bool scalar9 = 1.0f < scalar8;
+    const bool scalar10 = scalar8 < INFINITY;
+    const bool scalar11 = scalar9 && scalar10;
+    plan.data.ints[4] = scalar11;
     opgen::Work work{/*instructions=*/0, /*cycles=*/0, /*unused=*/0b0};
-    if (scalar1) {
-        work.Add(1, 1, 0b0);
+    if (scalar7) {
+        work.Add(1, 5, 0b0);
     }
-    if (!scalar1) {
-        work.Add(1, 4, 0b0);
+    if (!scalar7) {
+        work.Add(1, 8, 0b0);
     }
-    plan.key = kFloat;
+    plan.key = kMixed;
     plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);
     return plan;
 }

@@ -12,7 +12,7 @@ using Layout = opgen::Layout</*inputs=*/2, /*outputs=*/1, /*places=*/4>;
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[2];
+    int32_t ints[5];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

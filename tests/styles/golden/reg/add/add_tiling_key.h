@@ -8,5 +8,6 @@
 namespace styled_ops_csrc::add_op {
 
 constexpr uint32_t kFloat = 0;
+constexpr uint32_t kMixed = 1;
 
 }  // namespace styled_ops_csrc::add_op
