@@ -1,6 +1,7 @@
 """`opgen sim`: hand-written Ascend C on the simulator."""
 
 import re
+from enum import StrEnum
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +15,11 @@ from opgen.errors import UsageError
 
 _SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?")
+
+
+class Switch(StrEnum):
+    ON = "on"
+    OFF = "off"
 
 
 def sim(
@@ -30,6 +36,9 @@ def sim(
         typer.Option("-I", "--include", exists=True, file_okay=False, help="Also look for headers here."),
     ] = None,
     perturb: PerturbOption = False,
+    auto_sync: Annotated[
+        Switch, typer.Option(help="With off, every barrier and event must be in the source.")
+    ] = Switch.ON,
 ) -> None:
     """Run hand-written Ascend C sources on the simulator. Needs no project.
 
@@ -50,11 +59,14 @@ def sim(
         if not _DEFINE.fullmatch(define):
             raise UsageError(f"-D takes NAME or NAME=VALUE, not '{define}'")
     sources = handwritten.Sources(files, defines or (), include_folders or ())
+    env = process.NO_AUTO_SYNC if auto_sync is Switch.OFF else {}
 
     if sources.has_main():
         with progress_bar("Building for the simulator") as progress:
             program = handwritten.build_program(sources, chip, progress)
-        status = process.run_program([str(program), *command], soc=chip, profile=profile, perturb=perturb)
+        status = process.run_program(
+            [str(program), *command], soc=chip, profile=profile, perturb=perturb, env=env
+        )
         raise typer.Exit(status)
 
     with progress_bar("Building for the simulator") as progress:
@@ -62,4 +74,6 @@ def sim(
     if not command:
         err.print("Built a torch extension, and ran nothing. To use it, add a command: -- python script.py")
         return
-    raise typer.Exit(process.run(command, soc=chip, python_path=[folder], profile=profile, perturb=perturb))
+    raise typer.Exit(
+        process.run(command, soc=chip, python_path=[folder], profile=profile, perturb=perturb, env=env)
+    )

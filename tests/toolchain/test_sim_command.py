@@ -76,6 +76,13 @@ def test_a_fault_names_the_user_s_file(opgen_sim, folder):
     assert f"{folder}/kernels/fill.h:5" in result.stderr
 
 
+def test_auto_sync_can_be_turned_off(opgen_sim):
+    command = [Path(__file__).parents[1] / "sim/kernels/sync_rules.asc", "--", "read_after_write", "faulty"]
+    assert opgen_sim(*command).returncode == 0
+    result = opgen_sim("--auto-sync", "off", *command)
+    assert result.returncode == 1 and "no PipeBarrier<PIPE_V> in between" in result.stderr
+
+
 def test_a_compile_error(opgen_sim, folder):
     result = opgen_sim("main.asc", "-Ikernels")
     assert result.returncode == 1

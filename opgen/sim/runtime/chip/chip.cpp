@@ -83,6 +83,12 @@ bool Perturbs()
     return on;
 }
 
+bool AutoSyncs()
+{
+    static const bool on = !IsOn("OPGEN_SIM_NO_AUTO_SYNC");
+    return on;
+}
+
 bool TrustsFiller()
 {
     static const bool on = IsOn("OPGEN_SIM_TRUST_FILLER");

@@ -41,10 +41,8 @@ void PipeOrder::Join(Pipe pipe, const Clock& finished)
 void PipeOrder::Issue(Pipe pipe, Site site)
 {
     pipe_ = pipe;
-    if (pipe != Pipe::kScalar) {
-        Join(pipe, waited_[int(Pipe::kScalar)]);  // the scalar unit is what hands instructions to the others
-        sites_[int(pipe)][++issued_[int(pipe)] % kSitesKept] = site;
-    }
+    Join(pipe, waited_[int(Pipe::kScalar)]);  // the scalar unit is what hands instructions to the others
+    sites_[int(pipe)][++issued_[int(pipe)] % kSitesKept] = site;
 }
 
 Site PipeOrder::SiteOf(Pipe pipe, uint32_t tick) const
@@ -57,8 +55,6 @@ void PipeOrder::WaitInScalar(Pipe other, uint32_t tick)
     uint32_t& waited = waited_[int(Pipe::kScalar)][int(other)];
     waited = std::max(waited, tick);
 }
-
-void PipeOrder::Drain(Pipe pipe) { waited_[int(pipe)][int(pipe)] = issued_[int(pipe)]; }
 
 void PipeOrder::DrainAll() { waited_.fill(issued_); }
 

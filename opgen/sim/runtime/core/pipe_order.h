@@ -37,10 +37,11 @@ public:
 
     Site SiteOf(Pipe pipe, uint32_t tick) const;  // no file if that was long ago
 
-    // The compiler makes a scalar access wait for the instruction that it depends on.
+    // Auto-sync makes a scalar access wait for the instruction that it depends on.
     void WaitInScalar(Pipe other, uint32_t tick);
 
-    void Drain(Pipe pipe);
+    void Await(Pipe by, Pipe other) { waited_[int(by)][int(other)] = issued_[int(other)]; }
+    void Drain(Pipe pipe) { Await(pipe, pipe); }
     void DrainAll();
 
     void Set(Event event, int id, Call call);

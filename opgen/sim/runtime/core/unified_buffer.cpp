@@ -171,27 +171,75 @@ void UnifiedBuffer::NoteScalar(Core& core, const UbRef& tensor, int64_t address,
     order.WaitInScalar(Pipe::kMte3, last_read(kMte3Read));
 }
 
+void UnifiedBuffer::CheckAfter(Core& core, const UbRef& tensor, bool writes, Access earlier,
+                               uint32_t tick) const
+{
+    const Pipe other = earlier == kMte2Write                               ? Pipe::kMte2
+                       : earlier == kMte3Read                              ? Pipe::kMte3
+                       : earlier == kScalarWrite || earlier == kScalarRead ? Pipe::kScalar
+                                                                           : Pipe::kVector;
+    if (tick > core.order.Finished(other)) {
+        const bool wrote = earlier == kVectorWrite || earlier == kMte2Write || earlier == kScalarWrite;
+        FailUnordered(core, writes ? "overwrites" : "reads", other, wrote ? "wrote" : "read",
+                      core.order.SiteOf(other, tick), core.buffers.Describe(tensor));
+    }
+}
+
+// The order that the compiler would have added must be in the source.
+void UnifiedBuffer::NoteWithoutAutoSync(Core& core, const UbRef& tensor, int64_t address, int64_t bytes,
+                                        bool writes)
+{
+    const Pipe pipe = core.order.pipe();
+    const uint32_t own = core.order.tick();
+    const auto check = [&](Access earlier) {
+        CheckAfter(core, tensor, writes, earlier, LastTick(earlier, address, bytes));
+    };
+    if (pipe == Pipe::kScalar) {
+        if (writes) {
+            check(kMte3Read);
+            check(kVectorRead);
+        }
+        check(kVectorWrite);
+        check(kMte2Write);
+        return Stamp(writes ? kScalarWrite : kScalarRead, address, bytes, own);
+    }
+    check(kScalarWrite);
+    if (writes) {
+        check(kScalarRead);
+    }
+    if (pipe != Pipe::kVector || !Is2201()) {
+        return;  // dav-3510 orders vector instructions in hardware
+    }
+    for (int64_t block = address / kBlockBytes; block < DivideUp(address + bytes, kBlockBytes); ++block) {
+        if (ticks_[kVectorWrite][block] != own) {
+            CheckAfter(core, tensor, writes, kVectorWrite, ticks_[kVectorWrite][block]);
+        }
+        const Access read = ticks_[kVectorRead][block] == own ? kEarlierVectorRead : kVectorRead;
+        if (writes) {
+            CheckAfter(core, tensor, writes, read, ticks_[read][block]);
+        } else {
+            ticks_[kEarlierVectorRead][block] = ticks_[read][block];
+        }
+    }
+}
+
 void UnifiedBuffer::Note(Core& core, const UbRef& tensor, int64_t address, int64_t bytes, bool writes)
 {
-    constexpr Pipe pipes[] = {Pipe::kVector, Pipe::kMte2, Pipe::kVector, Pipe::kMte3};
     PipeOrder& order = core.order;
     const Pipe pipe = order.pipe();
+    const bool is_scalar_in_function = pipe == Pipe::kScalar && core.function.depth > 0;
+    if (!AutoSyncs() && !is_scalar_in_function) {
+        NoteWithoutAutoSync(core, tensor, address, bytes, writes);
+    }
     if (pipe == Pipe::kScalar) {
         return NoteScalar(core, tensor, address, bytes, writes);
     }
     // The later stages of a tile's way come first: the event that waits for one covers those before it.
     for (const Access access : {kMte3Read, kVectorRead, kVectorWrite, kMte2Write}) {
-        const Pipe other = pipes[access];
-        if (!writes && access >= kVectorRead) {
-            continue;
-        }
-        if (pipe == Pipe::kVector && other == pipe) {
-            continue;  // the compiler orders vector instructions among themselves
-        }
-        if (const uint32_t tick = LastTick(access, address, bytes); tick > order.Finished(other)) {
-            FailUnordered(core, writes ? "overwrites" : "reads", other,
-                          access < kVectorRead ? "wrote" : "read", order.SiteOf(other, tick),
-                          core.buffers.Describe(tensor));
+        const bool both_read = !writes && access >= kVectorRead;
+        const bool both_vector = pipe == Pipe::kVector && (access == kVectorRead || access == kVectorWrite);
+        if (!both_read && !both_vector) {
+            CheckAfter(core, tensor, writes, access, LastTick(access, address, bytes));
         }
     }
     const Access own =

@@ -60,13 +60,20 @@ public:
     bool WasWrittenAt(uint32_t vector_tick, int64_t address, int64_t bytes) const;
 
 private:
-    // MTE2 only writes UB and MTE3 only reads it. Scalar accesses are over when the next call starts.
-    // The last two are those of pipe V's that a vector function or a thread made.
-    enum Access { kVectorWrite, kMte2Write, kVectorRead, kMte3Read, kPointerWrite, kPointerRead, kAccesses };
+    // MTE2 only writes UB and MTE3 only reads it.
+    enum Access {
+        kVectorWrite, kMte2Write, kVectorRead, kMte3Read,
+        kPointerWrite, kPointerRead,  // those of pipe V's that a vector function or a thread made
+        kScalarWrite, kScalarRead,    // kept only without auto-sync, as is the next
+        kEarlierVectorRead,           // what kVectorRead held before, since an instruction may work in place
+        kAccesses,
+    };
 
     uint32_t LastTick(Access access, int64_t address, int64_t bytes) const;
     void Stamp(Access access, int64_t address, int64_t bytes, uint32_t tick);
     void NoteScalar(Core& core, const UbRef& tensor, int64_t address, int64_t bytes, bool writes);
+    void CheckAfter(Core& core, const UbRef& tensor, bool writes, Access earlier, uint32_t tick) const;
+    void NoteWithoutAutoSync(Core& core, const UbRef& tensor, int64_t address, int64_t bytes, bool writes);
     void Note(Core& core, const UbRef& tensor, int64_t address, int64_t bytes, bool writes);
     void SetOrigin(int64_t address, int64_t bytes, OriginId origin);
 

@@ -52,10 +52,11 @@ void CheckViewBounds(Core& core, const GmRows& target, const char* verb)
 // The two copy pipes do not wait for each other, nor does a store wait for an earlier one.
 void CheckPipeOrder(Core& core, const GmRows& target, const Writer& earlier, const char* verb)
 {
-    if (earlier.pipe == Pipe::kVector && core.order.pipe() == Pipe::kVector) {
-        return;  // one SIMT call ends before the next starts
+    const Pipe pipe = core.order.pipe();
+    if (earlier.pipe == pipe && (pipe == Pipe::kVector || pipe == Pipe::kScalar)) {
+        return;  // one SIMT call ends before the next starts, and the scalar unit runs in order
     }
-    if (earlier.pipe == Pipe::kScalar || core.order.pipe() == Pipe::kScalar) {
+    if (AutoSyncs() && (earlier.pipe == Pipe::kScalar || pipe == Pipe::kScalar)) {
         core.order.WaitInScalar(earlier.pipe, earlier.tick);
     } else if (earlier.tick > core.order.Finished(earlier.pipe)) {
         FailUnordered(core, verb, earlier.pipe, "wrote", earlier.site, target.allocation.Describe());
@@ -230,7 +231,8 @@ void NoteGmWrite(Core& core, const GmRows& target, StoreKind kind)
         allocation.written.Add(target.rows.Start(row), target.rows.Start(row) + target.rows.bytes);
     }
     const Pipe pipe = core.order.pipe();
-    log.Add(target.rows, {core.block, core.clock.epoch(), pipe, pipe == Pipe::kScalar ? 0 : core.order.tick(),
+    const uint32_t tick = pipe == Pipe::kScalar && AutoSyncs() ? 0 : core.order.tick();
+    log.Add(target.rows, {core.block, core.clock.epoch(), pipe, tick,
                           kind == StoreKind::kAtomic, core.call.site});
     if (kind == StoreKind::kCached) {
         CachedLine& line = launch.cached_lines[LineOf(target.Row(0))];
