@@ -66,23 +66,13 @@ def parser() -> argparse.ArgumentParser:
     return parser
 
 
-def baseline_paths(texts: list[str]) -> dict[str, Path]:
-    paths = {}
-    for text in texts:
-        op, _, path = ("", "", text) if Path(text).is_file() or "=" not in text else text.partition("=")
-        if not Path(path).is_file():
-            raise UsageError(f"{path}: no such file")
-        paths[op or Path(path).stem] = Path(path)
-    return paths
-
-
 def default_labels(paths: dict[str, Path], beside_a_copy: bool) -> list[str]:
     usual = {cases.op_of(label): label for label in cases.BESIDE_BASELINES}
     return cases.BESIDE_A_COPY if beside_a_copy else [usual.get(op, op) for op in paths or usual]
 
 
 def main(options: argparse.Namespace) -> int:
-    paths = baseline_paths(options.baseline)
+    paths = baselines.paths_by_operator(options.baseline)
     if options.copy and paths:
         raise UsageError("--copy is a baseline itself, so it cannot go with --baseline")
     labels = options.ops or default_labels(paths, options.copy)

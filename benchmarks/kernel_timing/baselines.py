@@ -45,6 +45,17 @@ class Program:
 Baseline = Copy | TorchNpu | Extension | Program
 
 
+def paths_by_operator(texts: Sequence[str]) -> dict[str, Path]:
+    """From the values of --baseline."""
+    paths = {}
+    for text in texts:
+        op, _, path = ("", "", text) if Path(text).is_file() or "=" not in text else text.partition("=")
+        if not Path(path).is_file():
+            raise UsageError(f"{path}: no such file")
+        paths[op or Path(path).stem] = Path(path)
+    return paths
+
+
 def copy_kernel_files() -> dict[str, str]:
     """Both builds take whatever lies in these folders of a generated tree."""
     return {
@@ -93,7 +104,7 @@ def prepare(
         raise UsageError(
             f"{path}: for an NPU, build the baseline with its own project, and give the path of its .so file"
         )
-    sources = handwritten.Sources([path], options.defines, options.include_folders)
+    sources = handwritten.Sources([path], options.defines, options.include_folders, bench.kernel_options)
     if not sources.has_main():
         folder = handwritten.build_extension(sources, bench.soc, progress)
         return Extension(path.name, folder / handwritten.EXTENSION_NAME / LIBRARY_NAME)

@@ -42,7 +42,7 @@ def _copy_timing(read: int, written: int, ub_bytes: int, clock: Clock) -> Timing
     return min(timings, key=lambda timing: timing.microseconds)
 
 
-def _extension_call(extension: Extension, sample: Sample, tensors: Mapping[str, torch.Tensor]) -> Callable:
+def extension_call(extension: Extension, sample: Sample, tensors: Mapping[str, torch.Tensor]) -> Callable:
     """Tensors go by their order, and other arguments by their names."""
     torch.ops.load_library(extension.library)
     op = getattr(getattr(torch.ops, EXTENSION_NAME), sample.spec.name, None)
@@ -83,7 +83,7 @@ def _check_agreement(ours: Sequence[torch.Tensor], theirs: object) -> None:
                 raise Incomparable(f"its results differ from ours by up to {(a - b).abs().max():.2g}")
 
 
-def _timed_and_compared(call: Callable, ours: Sequence[torch.Tensor], clock: Clock) -> Timing:
+def timed_and_compared(call: Callable, ours: Sequence[torch.Tensor], clock: Clock) -> Timing:
     results = {}
     try:
         timing = clock.time(lambda: results.update(last=call()))
@@ -115,10 +115,10 @@ def _row(bench: Workbench, case: Case, sample: Sample, baseline: Baseline | None
             case Program():
                 theirs = _program_timing(baseline, case, sample)
             case Extension():
-                call = _extension_call(baseline, sample, tensors)
-                theirs = _timed_and_compared(call, [*results.values()], clock)
+                call = extension_call(baseline, sample, tensors)
+                theirs = timed_and_compared(call, [*results.values()], clock)
             case TorchNpu():
-                theirs = _timed_and_compared(_torch_call(sample, tensors), [*results.values()], clock)
+                theirs = timed_and_compared(_torch_call(sample, tensors), [*results.values()], clock)
     except Incomparable as reason:
         note = f"not compared: {reason}"
     return Row(

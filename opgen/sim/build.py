@@ -2,6 +2,7 @@
 
 import zlib
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ _MODULE_MACRO = "EXTENSION_MODULE_NAME"  # hand-written operators register under
 _FOLDER_BYTES = 256 << 20
 
 
-def build(request: BuildRequest, progress: Progress) -> Path:
+def build(request: BuildRequest, progress: Progress, kernel_options: Sequence[str] = ()) -> Path:
     """Brings the package up to date, and returns the folder to put on PYTHONPATH."""
     request = replace(request, tree=request.tree.resolve(), folder=request.folder.resolve())
     recipes = Recipes()
@@ -49,12 +50,12 @@ def build(request: BuildRequest, progress: Progress) -> Path:
     common = [host_object(recipes.cache, [path]) for path in request_files.common_host_sources(request)]
     batches = [host_object(store, batch) for batch in _host_batches(request)]
 
-    device_flags = ("-std=c++17", *HIDDEN, *kernel_flags(request.soc.arch))
+    device_flags = ("-std=c++17", *HIDDEN, *kernel_flags(request.soc.arch), *kernel_options)
     standard_headers = recipes.precompiled("standard", _STANDARD_HEADERS, device_flags)
 
     def kernel_object(path: Path) -> Step:
         if graph.uses_torch(path):
-            flags = (*host_flags, *kernel_flags(request.soc.arch), *module_name([path]))
+            flags = (*host_flags, *kernel_flags(request.soc.arch), *kernel_options, *module_name([path]))
             return recipes.kernel_object(store, path, graph, flags)
         return recipes.kernel_object(store, path, graph, device_flags, standard_headers)
 

@@ -37,6 +37,7 @@ class Sources:
     files: Sequence[Path]
     defines: Sequence[str] = ()  # each NAME or NAME=VALUE
     include_folders: Sequence[Path] = ()
+    compiler_options: Sequence[str] = ()
 
     def include_graph(self) -> IncludeGraph:
         return IncludeGraph([INCLUDE, *(folder.resolve() for folder in self.include_folders)])
@@ -71,7 +72,7 @@ def _objects(recipes: Recipes, sources: Sources, soc: Soc) -> list[Step]:
     objects = []
     for source in dict.fromkeys(path.resolve() for path in sources.files):
         language = recipes.torch_flags if graph.uses_torch(source) else ("-std=c++17",)
-        flags = (*language, *kernel_flags(soc.arch), *defines)
+        flags = (*language, *kernel_flags(soc.arch), *defines, *sources.compiler_options)
         objects.append(recipes.kernel_object(recipes.cache, source, graph, flags))
     return objects
 

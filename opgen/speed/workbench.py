@@ -40,6 +40,7 @@ class Workbench:
     style: str | None = None  # the kernel style that was asked for
     toolkit: Toolkit | None = None  # None for the simulator
     changes: Mapping[str, Any] = field(default_factory=dict)  # to each spec, by the name of its field
+    kernel_options: Sequence[str] = ()  # for the simulator's compiler
 
     @property
     def folder(self) -> Path:
@@ -74,9 +75,9 @@ class Workbench:
         synchronise(self.tree, files, force=True)
         folder = self.folder / ("npu" if self.toolkit else "sim")
         request = BuildRequest(self.tree, PACKAGE, tuple(sorted(names)), self.soc, folder)
-        return (
-            npu.build(request, self.toolkit, progress) if self.toolkit else simulator.build(request, progress)
-        )
+        if self.toolkit:
+            return npu.build(request, self.toolkit, progress)
+        return simulator.build(request, progress, self.kernel_options)
 
     def run(
         self,
@@ -84,6 +85,7 @@ class Workbench:
         arguments: Sequence[object],
         python_path: Sequence[Path],
         env: Mapping[str, str] | None = None,
+        launcher: Sequence[str] = (),
     ) -> Any:
         """Calls "module:function" with this workbench and the arguments, in a process that has the device.
 
@@ -92,7 +94,15 @@ class Workbench:
         with tempfile.TemporaryDirectory(prefix="opgen-") as scratch:
             question, answer = Path(scratch, "job"), Path(scratch, "answer")
             question.write_bytes(pickle.dumps((function, [self, *arguments])))
-            command = [sys.executable, "-P", "-m", "opgen.speed.worker", str(question), str(answer)]
+            command = [
+                *launcher,
+                sys.executable,
+                "-P",
+                "-m",
+                "opgen.speed.worker",
+                str(question),
+                str(answer),
+            ]
             if self.toolkit:
                 settings = {**self.toolkit.environment(), **(env or {})}
                 status = run_command(command, python_path=python_path, env=settings)

@@ -1,12 +1,15 @@
-"""benchmarks/kernel_speed.py, against each kind of baseline."""
+"""The kernel benchmarks, against each kind of baseline."""
 
 import json
 import math
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 from support.specs import REPOSITORY, spec
+
+from opgen.toolchain.compiler import find_compiler
 
 SPECS = {
     name: spec(f"{name}(Tensor x) -> Tensor", compute, ["float32"], backward="none")
@@ -39,6 +42,23 @@ def test_hand_written_baselines(project):
     assert report["geometric_mean"] == pytest.approx(math.prod(ratios) ** (1 / 3))
     assert ratios[1] > 2  # its tiles have 64 elements
     assert report["times"] == "modelled"
+
+
+@pytest.mark.skipif(not shutil.which("valgrind") or find_compiler().is_clang, reason="needs g++ and Valgrind")
+def test_the_footprint_counts_a_kernel_alone(project):
+    script = BENCHMARK.with_name("kernel_footprint.py")
+    arguments = ["sqrt", "root", f"--baseline=root={EXTENSION}", "--json"]
+    rows = json.loads(project.run(script, *arguments).stdout)
+    assert [(row["op"], row["source"]) for row in rows] == [
+        ("sqrt", "opgen"),
+        ("root", "opgen"),
+        ("root", EXTENSION.name),
+    ]
+    first, twin, plain = rows
+    assert first["instructions"] == twin["instructions"] > plain["instructions"]
+    # It has no loop, so each instruction runs once at most. An instruction takes 1 to 15 bytes.
+    assert plain["code_bytes"] / 15 < plain["instructions"] < plain["code_bytes"]
+    assert (plain["argument_bytes"], plain["lines"]) == (16, len(EXTENSION.read_text().splitlines()))
 
 
 def test_a_copy_is_a_hard_baseline(project):

@@ -70,8 +70,17 @@ UnconfiguredLaunch<Kernel> PrepareLaunch(Kernel kernel, LaunchRequest request)
 #define OPGEN_SIM_ARCH 2201
 #endif
 
-#define OPGEN_SIM_LAUNCH(kind, ...)                                                                  \
-    ::opgen_sim::PrepareLaunch([&](auto&... opgen_sim_args) { __VA_ARGS__(opgen_sim_args...); },     \
-                               ::opgen_sim::LaunchRequest{#__VA_ARGS__, ::opgen_sim::KernelKind::kind, \
-                                                          OPGEN_SIM_ARCH, {__FILE__, __LINE__}, 0, 0, 0,  \
-                                                          __PRETTY_FUNCTION__})
+// A build that optimises kernels can leave out those that it will not launch.
+#ifndef OPGEN_SIM_KEEPS
+#define OPGEN_SIM_KEEPS(callee) true
+#endif
+
+#define OPGEN_SIM_LAUNCH(kind, ...)                                                                 \
+    ::opgen_sim::PrepareLaunch(                                                                     \
+        [&](auto&... opgen_sim_args) {                                                              \
+            if constexpr (OPGEN_SIM_KEEPS(#__VA_ARGS__)) {                                          \
+                __VA_ARGS__(opgen_sim_args...);                                                     \
+            }                                                                                       \
+        },                                                                                          \
+        ::opgen_sim::LaunchRequest{#__VA_ARGS__, ::opgen_sim::KernelKind::kind, OPGEN_SIM_ARCH,     \
+                                   {__FILE__, __LINE__}, 0, 0, 0, __PRETTY_FUNCTION__})

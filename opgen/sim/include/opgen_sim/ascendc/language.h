@@ -19,7 +19,9 @@
 #error "the simulator models __NPU_ARCH__ 2201 and 3510"
 #endif
 
+#ifndef __global__  // a build may give kernels attributes
 #define __global__
+#endif
 #define __aicore__
 #define __host__
 #define __vector__
