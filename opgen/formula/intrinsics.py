@@ -60,6 +60,14 @@ def _promoted(context: Context, *values: object) -> tuple[Node, ...]:
     return tuple(graph.converted(Role.PROMOTE, operand, common) for operand in operands)
 
 
+def _promoted_after_broadcast(context: Context, *values: object) -> tuple[Node, ...]:
+    """A 0-dim tensor then counts as much as the others."""
+    operands = [as_tensor(value) for value in values]
+    tensors = graph.tensors_of(operands)
+    common = Typed(context.promoter.promote(Typed(operand.dtype, tensors) for operand in operands), tensors)
+    return tuple(graph.converted(Role.PROMOTE, operand, common) for operand in operands)
+
+
 def _coefficient(context: Context, value: object, other: Node, name: str) -> Node:
     """A number that takes no part in promotion, and so must not be a float beside integers."""
     number = as_number(value)
@@ -185,6 +193,7 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
         "_like": _like,
         "_truth": _truth,
         "_promoted": partial(_promoted, context),
+        "_promoted_after_broadcast": partial(_promoted_after_broadcast, context),
         "_coefficient": partial(_coefficient, context),
         "_require": partial(_require, context),
         "_where": lambda *operands: context.where(*map(as_node, operands)),

@@ -175,6 +175,11 @@ class Noise(AtenMode):
         )
         returned = op(*args, **kwargs)
         results = tensors_in(returned)
+        if name == "linspace" and not returned.is_floating_point():
+            # PyTorch truncates doubles, which may fall just short of a whole number.
+            start, end, steps = map(int, args)
+            real = op(start, end, steps, dtype=torch.float64)
+            return (real + real.sign() * max(abs(start), abs(end)) * 2.0**-50).to(returned.dtype)
         if op.is_view or not results or results[0].dtype is not self.dtype or not results[0].numel():
             return returned
         if name in textbook.FORMULAS and args[0].numel():

@@ -20,6 +20,9 @@ SPECS = [
         **ONE,
     ),
     spec("matrix_norm(Tensor m) -> Tensor", "torch.linalg.norm(m, 1)", **ONE),
+    spec(
+        "spaced(float a, float b, int n) -> Tensor", "torch.linspace(a, b, n, dtype=torch.int64)", ["int64"]
+    ),
     spec("power(Tensor x, int a, int b) -> Tensor", "x + a ** b", ["int64"]),
     spec(
         "aliases(Tensor(a!) p, Tensor g) -> (Tensor, Tensor, Tensor)",
@@ -45,8 +48,13 @@ SPECS = [
 
 
 @pytest.fixture(scope="module")
-def own(build_package):
-    return build_package("meaning_ops", SPECS).ops
+def built(build_package):
+    return build_package("meaning_ops", SPECS)
+
+
+@pytest.fixture
+def own(built):
+    return built.ops
 
 
 def npu(values, dtype=torch.float32):
@@ -62,6 +70,12 @@ def test_namespaces_and_overloads(own):
 
 def test_a_matrix_without_elements_has_the_norm_zero(own):
     assert own.matrix_norm(torch.empty(3, 0).npu()).item() == 0
+
+
+def test_linspace_of_integers_is_exact(built, own):
+    assert own.spaced(0.5, 3.7, 5).tolist() == [0, 0, 1, 2, 3]
+    assert own.spaced(0, 1e9 + 7, 4).tolist() == [0, 333333335, 666666671, 1000000007]
+    assert built.run_cases("spaced").failures == []
 
 
 def test_math_is_pythons(own):

@@ -37,7 +37,7 @@ void Infer(opgen::Inference& call)
         call.Refuse("reduction must be 'none', 'mean' or 'sum'");
     }
     if (call.TextIs(reductionArg, "none")) {
-        const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+        const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}), call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
         call.Broadcast(opgen::Derived(0), {xArg, targetArg});
         call.AddResult(dtype0, {opgen::Derived(0)});
         if (!call.HasValues()) {
@@ -52,7 +52,7 @@ void Infer(opgen::Inference& call)
         call.List(opgen::Derived(1), {});
         call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
         call.DropReduced(opgen::Derived(3), opgen::Derived(2), opgen::Derived(2), opgen::Sym(false));
-        const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+        const opgen::Dtype dtype1 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}), call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
         call.AddResult(dtype1, {opgen::Derived(3)});
         if (!call.HasValues()) {
             return;
@@ -66,7 +66,7 @@ void Infer(opgen::Inference& call)
     call.List(opgen::Derived(1), {});
     call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
     call.DropReduced(opgen::Derived(3), opgen::Derived(2), opgen::Derived(2), opgen::Sym(false));
-    const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}), call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
     call.AddResult(dtype2, {opgen::Derived(3)});
     if (!call.HasValues()) {
         return;

@@ -73,7 +73,7 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}), call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
         plan.key = kFloat;
@@ -91,7 +91,7 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}), call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
         plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
@@ -111,7 +111,7 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(targetArg)});
+    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}), call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_2, kOptions, kSharing);
         plan.key = plan.data.layout.split.passes == 0 ? kFloat_2 : kFloatInPasses_1;
