@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernel_timing import baselines, cases
+from kernel_timing.options import common_parser
 
 from opgen.cli.terminal import progress_bar
 from opgen.errors import OpgenError, UsageError
@@ -35,21 +36,10 @@ COLUMNS = ("cores", "code_bytes", "instructions", "argument_bytes", "lines", "fi
 
 
 def parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = common_parser(__doc__, "a torch extension's source")
     add = parser.add_argument
-    add(
-        "ops", nargs="*", metavar="OP[:ARG=VALUE]", help="of the project that you are in, or else the catalog"
-    )
     add("--sizes", default="1K", help="counts or shapes such as 8x4096 (default: 1K)")
-    add("--dtype", action="append", default=[], help="one or more, with commas (default: float32)")
-    add("--soc", help="a family or a model (default: the project's first)")
     add("--strided", action="store_true", help="pass every other element of wider tensors")
-    add("--baseline", action="append", default=[], metavar="[OP=]PATH", help="a torch extension's source")
-    add(
-        "-I", dest="includes", action="append", default=[], type=Path, metavar="DIR", help="for the baselines"
-    )
     add("--json", action="store_true", help="print the rows as JSON")
     return parser
 
@@ -80,11 +70,15 @@ def table(rows: Sequence[dict]) -> str:
 
 
 def measure(
-    bench: Workbench, measured: list[cases.Case], strided: bool, paths: dict[str, Path], includes: list[Path]
+    bench: Workbench,
+    files: dict[str, str],
+    measured: list[cases.Case],
+    strided: bool,
+    paths: dict[str, Path],
+    includes: list[Path],
 ) -> list[dict]:
     """A plain build shows which kernels are launched. Only those are inlined, since that is slow."""
     ops = {case.op for case in measured}
-    files = bench.render(bench.plan(ops))
     with progress_bar("Building") as progress:
         folder = bench.build(files, ops, progress)
     launched = bench.run("kernel_timing.footprint:launched_kernels", [measured, strided], [folder, HERE])
@@ -120,12 +114,10 @@ def main(options: argparse.Namespace) -> None:
     bench = open_workbench(
         open_project(find_root(Path.cwd()) or HERE.parent), "footprint", ops, options.soc, None
     )
-    specs = {entry.operator.name: entry.operator.spec for entry in bench.plan(ops)}
-    measured = [
-        c for label in labels for c in cases.cases_of(label, specs[cases.op_of(label)], options.dtype, shapes)
-    ]
+    planned = bench.plan(ops)
+    measured = cases.all_cases(labels, planned, options.dtype, shapes)
     with bench.hold():
-        rows = measure(bench, measured, options.strided, paths, options.includes)
+        rows = measure(bench, bench.render(planned), measured, options.strided, paths, options.includes)
         csrc = bench.tree.resolve() / "csrc"
         for row in rows:
             op = cases.op_of(row["op"])

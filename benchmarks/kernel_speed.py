@@ -13,6 +13,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from kernel_timing import baselines, cases
+from kernel_timing.options import common_parser
 from kernel_timing.table import CopyTable, Table
 
 from opgen.cli.terminal import progress_bar
@@ -25,30 +26,13 @@ HERE = Path(__file__).resolve().parent
 
 
 def parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = common_parser(__doc__, "a torch extension's source or library, or a program")
     add = parser.add_argument
-    add(
-        "ops", nargs="*", metavar="OP[:ARG=VALUE]", help="of the project that you are in, or else the catalog"
-    )
     add("--sizes", help=f"counts or shapes such as 8192x4096 (default: {cases.SIZES}; with --copy, 64M)")
-    add("--dtype", action="append", default=[], help="one or more, with commas (default: float32)")
-    add("--soc", help="a family or a model (default: the project's first)")
     add("--kernel", help="the kernel style (default: each operator's own)")
     add("--fast", action="store_true", help="as if each spec said 'precision: fast'")
     add("--copy", action="store_true", help="compare with a kernel that only moves the same bytes")
-    add(
-        "--baseline",
-        action="append",
-        default=[],
-        metavar="[OP=]PATH",
-        help="a torch extension's source or library, or a program; for the operator that it is named after",
-    )
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="for the baselines")
-    add(
-        "-I", dest="includes", action="append", default=[], type=Path, metavar="DIR", help="for the baselines"
-    )
     add(
         "--program-arg",
         action="append",
@@ -93,10 +77,7 @@ def main(options: argparse.Namespace) -> int:
     by_events = toolkit is not None or options.target == "rehearsal"
 
     planned = bench.plan(ops)
-    specs = {entry.operator.name: entry.operator.spec for entry in planned}
-    timed = [
-        c for label in labels for c in cases.cases_of(label, specs[cases.op_of(label)], options.dtype, shapes)
-    ]
+    timed = cases.all_cases(labels, planned, options.dtype, shapes)
     timed = [replace(case, label=f"{case.label} (fast)") for case in timed] if options.fast else timed
     usual = baselines.Copy() if options.copy else baselines.TorchNpu() if by_events else None
     against = dict.fromkeys(ops, usual)

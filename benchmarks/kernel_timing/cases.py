@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from opgen.render.tree import PlannedOperator
 from opgen.spec.model import Spec
 from opgen.speed.request import MAIN, CallRequest, Shape, parse_requests, parse_shape
 
@@ -58,7 +59,7 @@ def shape_of(size: str) -> Shape:
     return (1, *shape) if shape[0] % columns else (shape[0] // columns, columns)
 
 
-def cases_of(label: str, spec: Spec, dtypes: list[str], shapes: list[Shape]) -> list[Case]:
+def _cases_of(label: str, spec: Spec, dtypes: list[str], shapes: list[Shape]) -> list[Case]:
     op, *arguments = label.split(":")
     tensors = {argument.name for argument in spec.schema.arguments}
     ranges = [text for text in _RANGES.get(op, []) if text.partition("=")[0] in tensors]
@@ -68,3 +69,10 @@ def cases_of(label: str, spec: Spec, dtypes: list[str], shapes: list[Shape]) -> 
         for request in parse_requests(spec, dtypes=dtypes, arguments=arguments, ranges=ranges)
         for shape in shapes
     ]
+
+
+def all_cases(
+    labels: list[str], planned: list[PlannedOperator], dtypes: list[str], shapes: list[Shape]
+) -> list[Case]:
+    specs = {entry.operator.name: entry.operator.spec for entry in planned}
+    return [case for label in labels for case in _cases_of(label, specs[op_of(label)], dtypes, shapes)]

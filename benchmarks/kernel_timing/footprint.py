@@ -19,6 +19,8 @@ from opgen.speed.completion import Completer
 from opgen.speed.sample import Sample
 from opgen.speed.values import in_domain, make_tensors
 from opgen.speed.workbench import Workbench
+from opgen.verify.cases import Form
+from opgen.verify.sample import laid_out
 
 
 def _instructions_by_function(dump: Path) -> dict[str, int]:
@@ -57,11 +59,6 @@ def _footprint(launch: Launch, dump: Path, library: Path) -> dict[str, object]:
     }
 
 
-def _with_gaps(tensor: torch.Tensor) -> torch.Tensor:
-    """Every other element of a wider tensor, which no contiguous or row-slice kernel serves."""
-    return torch.stack([tensor, tensor], -1)[..., 0] if tensor.dim() else tensor
-
-
 @dataclass
 class _Call:
     case: Case
@@ -86,7 +83,9 @@ def _calls(bench: Workbench, cases: Sequence[Case], strided: bool) -> Iterator[_
     for case in cases:
         sample = in_domain(Completer(kernels[case.op]).complete(case.request))
         tensors = make_tensors(sample)
-        yield _Call(case, sample, {name: _with_gaps(t) if strided else t for name, t in tensors.items()})
+        if strided:
+            tensors = {name: laid_out(t, Form(tuple(t.shape), "every other")) for name, t in tensors.items()}
+        yield _Call(case, sample, tensors)
 
 
 def launched_kernels(bench: Workbench, cases: Sequence[Case], strided: bool) -> list[str]:
