@@ -6,7 +6,6 @@ import inspect
 import itertools
 import math
 import random
-import re
 import warnings
 
 import pytest
@@ -47,13 +46,8 @@ SAMPLES = {
 BY_NAME = {"condition": ["m"], "mask": ["m"], "index": ["i"], "indices": ["i"], "num_classes": ["3"]}
 EVERYTHING = sorted({text for texts in (*SAMPLES.values(), *BY_NAME.values()) for text in texts})
 EXTREMES = [-1, 0, 200, 300, -300, 70000, 2**40, True, -1.5, 7e4, 1e39, math.inf, math.nan]
-# All that the long sweeps find. The first two raise where PyTorch has a value.
-KNOWN_DIFFERENCES = re.compile(
-    r"(x|torch)\.chunk\((x, )?3(, 0)?\): RuntimeError\('chunk would give fewer than 3 pieces"
-    r"|\('x\.pow\((exponent=)?True\)', 'bool', None\): RuntimeError\('pow takes no bool"
-    # PyTorch's float16 product overflows before it meets the zero, and ours is a float32 intermediate.
-    r"|\('x\.prod\(dtype=torch\.float16\)', 'uint8', None\): torch\.float16 0\.0, not torch\.float16 nan"
-)
+# PyTorch's float16 product overflows before it meets the zero. A formula's intermediates are float32.
+WIDER_PRODUCT = "('x.prod(dtype=torch.float16)', 'uint8', None): torch.float16 0.0, not torch.float16 nan"
 
 
 @pytest.fixture(autouse=True)
@@ -110,7 +104,7 @@ def has_value(text, dtype):
 
 def assert_none_differs(verdicts):
     wrong = [f"{call}: {found}"[:300] for call, found in verdicts.items() if found]
-    wrong = [text for text in wrong if not KNOWN_DIFFERENCES.match(text)]
+    wrong = [text for text in wrong if text != WIDER_PRODUCT]
     assert not wrong, "\n".join([f"{len(wrong)} differ", *wrong[:: 1 + len(wrong) // 3]])
 
 
