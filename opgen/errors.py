@@ -18,6 +18,14 @@ class UsageError(OpgenError):
     exit_status = 2
 
 
+class FormulaFault(Exception):
+    """Something that a formula cannot mean. The interpreter adds the place."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message, self.hint = message, hint
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A suggestion for a misspelt word, or "" when nothing is close."""
     by_lowercase = {choice.lower(): choice for choice in sorted(choices)}

@@ -1,4 +1,4 @@
-"""Fits the float library's approximations and writes opgen/lowering/floats/coefficients.py.
+"""Fits the float library's approximations and writes opgen/mathlib/floats/coefficients.py.
 
     python tools/fit_coefficients.py [--check]
 
@@ -18,7 +18,7 @@ import mpmath as mp  # type: ignore[import-untyped]
 import numpy as np
 from numpy.typing import NDArray
 
-OUTPUT = Path(__file__).resolve().parents[1] / "opgen/lowering/floats/coefficients.py"
+OUTPUT = Path(__file__).resolve().parents[1] / "opgen/mathlib/floats/coefficients.py"
 NODES = 300
 REWEIGHTINGS = 40
 FIT_PRECISION = 160

@@ -21,8 +21,8 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 from support import float_accuracy as accuracy  # type: ignore[import-not-found]  # noqa: E402
 from support.float_cases import CASES, Case  # type: ignore[import-not-found]  # noqa: E402
 
-from opgen.lowering.floats import FAST_FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS  # noqa: E402
-from opgen.lowering.floats.rough import ROUGH_FORMS, RoughForm  # noqa: E402
+from opgen.mathlib.floats import FAST_FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS  # noqa: E402
+from opgen.mathlib.floats.rough import ROUGH_FORMS, RoughForm  # noqa: E402
 
 BATCH = 2**15
 RANDOM_BATCHES = 32

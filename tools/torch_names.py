@@ -1,4 +1,4 @@
-"""Prints opgen/formula/torch.names, the public names of the PyTorch that is installed."""
+"""Prints opgen/frontend/torch.names, the public names of the PyTorch that is installed."""
 
 import textwrap
 from types import ModuleType

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from opgen.render.tree import PlannedOperator
+from opgen.emit.tree import PlannedOperator
 from opgen.spec.model import Spec
 from opgen.speed.request import MAIN, CallRequest, Shape, parse_requests, parse_shape
 

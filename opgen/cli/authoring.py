@@ -90,11 +90,11 @@ def new(
         from opgen.toolchain.installed import require_package
 
         require_package("torch", "--from-torch")
-        from opgen.converting.from_torch import from_torch as traced
+        from opgen.importers.from_torch import from_torch as traced
 
         operators = [traced(from_torch, operators[0], root)]
     if from_msopgen:
-        from opgen.converting.msopgen import from_msopgen as converted
+        from opgen.importers.msopgen import from_msopgen as converted
 
         operators = [converted(from_msopgen, operator) for operator in operators]
     with locked(root):

@@ -6,13 +6,13 @@ from opgen.cli import worker
 from opgen.cli.test_session import Job
 from opgen.export.interface import describe
 from opgen.export.manifest import read_manifest
-from opgen.export.sample_calls import Call
-from opgen.export.trial import export_bench
 from opgen.project.project import Project, current_project
 from opgen.project.style_survey import analysed
 from opgen.sim.cann_operator import load_operator
 from opgen.styles import AICPU
 from opgen.verify.bench import Bench
+from opgen.verify.exported.sample_calls import Call
+from opgen.verify.exported.trial import export_bench
 from opgen.verify.suite import device_soc
 
 

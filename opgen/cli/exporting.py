@@ -30,8 +30,8 @@ def _render(
 ) -> list["Folder"]:
     """With no names, it passes over the operators that cannot be exported."""
     from opgen.export.folder import Recipe, render_folder
-    from opgen.plan.styles import own_style
     from opgen.project.style_survey import analysed
+    from opgen.schedule.styles import own_style
     from opgen.spec.source import SpecError
 
     folders, problems = [], []

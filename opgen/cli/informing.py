@@ -18,13 +18,13 @@ from opgen.project.project import Project, find_root, open_project
 from opgen.spec.source import Problem, SpecError
 
 if TYPE_CHECKING:
-    from opgen.toolchain.survey import Finding
+    from opgen.cli.machine_survey import Finding
 
 _NEEDED_FOR = {"both": "To install it", "npu": "Only for an NPU build", "aicpu": "Only to test aicpu kernels"}
 
 
 def _functions() -> list[dict[str, Any]]:
-    from opgen.formula.library import ALIASES, library
+    from opgen.frontend.library import ALIASES, library
 
     return [
         {
@@ -134,7 +134,7 @@ def _show_finding(finding: "Finding") -> None:
 
 def doctor(as_json: JsonOption = False) -> None:
     """Show what is installed and what is missing. Fails if nothing can be built."""
-    from opgen.toolchain.survey import survey
+    from opgen.cli.machine_survey import survey
 
     findings = survey()
     missing = [finding.what for finding in findings if not finding.found and finding.needed_for == "both"]

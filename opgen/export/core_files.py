@@ -4,19 +4,19 @@ import posixpath
 from typing import Any
 
 from opgen.chips import CHIP_FAMILIES, Arch
+from opgen.emit.kernel_files import kernel_files, kernel_holes
+from opgen.emit.stage_lists import StageLists
+from opgen.emit.staged_files import staged_files, staged_holes
+from opgen.emit.templates import fill
+from opgen.emit.torch_file import inference
 from opgen.export.host_files import default_literal, dtype_columns
 from opgen.export.interface import Interface
 from opgen.export.signatures import Unexportable
-from opgen.formula.graph import Node
-from opgen.formula.operator import Operator
-from opgen.plan.kernel import plan_kernel
-from opgen.plan.model import StagedKernel
-from opgen.render.kernel_files import kernel_files, kernel_holes
-from opgen.render.stage_lists import StageLists
-from opgen.render.staged_files import staged_files, staged_holes
-from opgen.render.templates import fill
-from opgen.render.torch_file import inference
-from opgen.stages.model import Leaf, Stage
+from opgen.ir.graph import Node
+from opgen.ir.operator import Operator
+from opgen.ir.stages import Leaf, Stage
+from opgen.schedule.model import StagedKernel
+from opgen.schedule.planner import plan_kernel
 from opgen.styles import Style
 
 

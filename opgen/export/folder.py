@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, replace
 
-from opgen.aicpu import support
-from opgen.aicpu.files import aicpu_files
-from opgen.atvoss.files import atvoss_files
 from opgen.chips import Soc
+from opgen.emit.literals import comment_lines
+from opgen.emit.tree import MARK
+from opgen.export.aicpu import support
+from opgen.export.aicpu.files import aicpu_files
+from opgen.export.atvoss.files import atvoss_files
 from opgen.export.core_files import core_files, definition_file
 from opgen.export.host_files import host_files
 from opgen.export.includes import self_contained
 from opgen.export.interface import Interface, describe
 from opgen.export.signatures import Unexportable
-from opgen.formula.operator import Branch, Operator
-from opgen.plan.styles import UNCHECKED, refusal, refused
-from opgen.render.literals import comment_lines
-from opgen.render.tree import MARK
+from opgen.ir.operator import Branch, Operator
+from opgen.schedule.styles import UNCHECKED, refusal, refused
 from opgen.spec.source import Problem, SpecError
 from opgen.styles import AICPU, ATVOSS, Style
 

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterable, Sequence
 
 from opgen.dtypes import AnyDtype
+from opgen.emit import literals
+from opgen.emit.host_code import HostCode
+from opgen.emit.templates import fill
+from opgen.emit.torch_file import inference
 from opgen.export.cann_dtypes import graph_name, stored_name
 from opgen.export.interface import Attribute, Combination, Interface, Port
 from opgen.export.signatures import COMPLEX, Unexportable, signatures
-from opgen.formula.graph import Node, Role
-from opgen.formula.operator import Branch, Operator
-from opgen.formula.slots import Derive
 from opgen.graphs import in_dependency_order
-from opgen.render import literals
-from opgen.render.host_code import HostCode
-from opgen.render.templates import fill
-from opgen.render.torch_file import inference
+from opgen.ir.graph import Node, Role
+from opgen.ir.operator import Branch, Operator
+from opgen.ir.slots import Derive
 from opgen.spec.schema import ArgumentType
 
 _SHAPE_QUERIES = ("dim", "numel", "size", "size_at", "same_shape", "reduced_count")

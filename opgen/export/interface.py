@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from opgen.dtypes import FLOATS, AnyDtype, WideDtype, in_order
+from opgen.emit.naming import OperatorNames, result_name
 from opgen.export import names
 from opgen.export.signatures import Unexportable, signatures
-from opgen.formula.analyse import analyse
-from opgen.formula.operator import Operator
-from opgen.lowering.instructions import to_float32
-from opgen.render.naming import OperatorNames, result_name
+from opgen.frontend.analyse import analyse
+from opgen.ir.instructions import to_float32
+from opgen.ir.operator import Operator
 from opgen.spec.schema import Argument, ArgumentType
 
 # CANN compiles the kernel once for each.

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import reduce
 
 from opgen.dtypes import FLOATS, AnyDtype, Category, Dtype, WideDtype
-from opgen.formula.dtype_rules import DtypeRule, Typed
-from opgen.formula.graph import Node, Role
-from opgen.formula.operator import Branch, Operator
 from opgen.graphs import in_dependency_order
+from opgen.ir.dtype_rules import DtypeRule, Typed
+from opgen.ir.graph import Node, Role
+from opgen.ir.operator import Branch, Operator
 from opgen.spec.schema import ArgumentType
 
 # Each with the dtype of its parts.

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 from opgen.chips import Arch
-from opgen.formula.analyse import analyse, faults_without_schema
-from opgen.plan.kernel import plan_kernel
+from opgen.emit.tree import PlannedOperator, RenderedOperator, assemble_tree, render_operator
+from opgen.frontend.analyse import analyse, faults_without_schema
 from opgen.project.handwritten import find_handwritten, refuse_handwritten
 from opgen.project.parallel import in_parallel
 from opgen.project.project import Project, check_names
-from opgen.render.tree import PlannedOperator, RenderedOperator, assemble_tree, render_operator
+from opgen.schedule.planner import plan_kernel
 from opgen.spec.load import load_spec
 from opgen.spec.model import Spec
 from opgen.spec.source import Problem, Source, SpecError, Text

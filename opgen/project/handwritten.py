@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from opgen.emit.handwritten import HOST_SUFFIX, Handwritten
 from opgen.errors import UsageError
 from opgen.project.project import Project, visible_files
-from opgen.render.handwritten import HOST_SUFFIX, Handwritten
 from opgen.spec.model import Spec
 from opgen.spec.names import fault_in_op_name
 from opgen.spec.own_code import OwnFiles, with_includes

@@ -13,18 +13,18 @@ import yaml
 
 from opgen.disk import write_whole
 from opgen.dtypes import FLOATS, SPELLINGS, Dtype, in_order
+from opgen.emit.literals import comment_lines
+from opgen.emit.templates import fill
 from opgen.errors import UsageError
-from opgen.formula.analyse import analyse
-from opgen.formula.backward import unused_name
-from opgen.formula.infer_dtypes import infer_dtypes
-from opgen.formula.infer_schema import infer_schema
-from opgen.formula.syntax import parse_formula
+from opgen.frontend.analyse import analyse
+from opgen.frontend.backward import unused_name
+from opgen.frontend.infer_dtypes import infer_dtypes
+from opgen.frontend.infer_schema import infer_schema
+from opgen.frontend.syntax import parse_formula
 from opgen.project.catalog import catalog
 from opgen.project.origin import installed_from
 from opgen.project.project import SETTINGS_FILE
 from opgen.project.starter_body import StarterBody, starter_bodies
-from opgen.render.literals import comment_lines
-from opgen.render.templates import fill
 from opgen.resources import TEMPLATES
 from opgen.spec.load import load_spec
 from opgen.spec.model import Spec

@@ -8,20 +8,20 @@ from dataclasses import dataclass, field, replace
 
 from opgen.chips import DAV_2201
 from opgen.dtypes import FLOATS, Dtype
-from opgen.formula.analyse import analyse
-from opgen.formula.graph import Node, Query, Role
-from opgen.formula.operator import Branch, Operator
-from opgen.formula.syntax import COMPARISONS, OPERATORS
+from opgen.emit.device_code import VectorWriter
+from opgen.emit.templates import fill
+from opgen.frontend.analyse import analyse
+from opgen.frontend.syntax import COMPARISONS, OPERATORS
 from opgen.graphs import in_dependency_order
-from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.lower import lower_as
-from opgen.lowering.program import Assumption, Form
-from opgen.lowering.values import Value
-from opgen.plan.allocate import allocate
-from opgen.plan.custom import CustomRoutine, Lane, custom_instances, member_name, result_names
-from opgen.plan.steps import Buffer, Routine, Space
-from opgen.render.device_code import VectorWriter
-from opgen.render.templates import fill
+from opgen.ir.graph import Node, Query, Role
+from opgen.ir.instructions import Kind, Op
+from opgen.ir.operator import Branch, Operator
+from opgen.ir.program import Assumption, Form
+from opgen.ir.routine import Buffer, Routine, Space
+from opgen.ir.values import Value
+from opgen.memory.allocate import allocate
+from opgen.passes.lowering.lower import lower_as
+from opgen.schedule.custom import CustomRoutine, Lane, custom_instances, member_name, result_names
 from opgen.spec.model import Spec
 from opgen.spec.source import SpecError
 

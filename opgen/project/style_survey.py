@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from opgen.chips import Arch
-from opgen.formula.analyse import analyse
-from opgen.formula.operator import Operator
-from opgen.plan.styles import own_style, refusal, refused, torch_style
+from opgen.frontend.analyse import analyse
+from opgen.ir.operator import Operator
 from opgen.project.compile import chosen_specs
 from opgen.project.project import Project
+from opgen.schedule.styles import own_style, refusal, refused, torch_style
 from opgen.spec.source import Problem, SpecError
 from opgen.styles import Style
 

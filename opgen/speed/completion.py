@@ -8,7 +8,7 @@ from typing import Any
 
 from opgen.dtypes import Dtype
 from opgen.errors import UsageError
-from opgen.plan.model import Kernel
+from opgen.schedule.model import Kernel
 from opgen.spec.schema import ArgumentType
 from opgen.speed.request import DEFAULT_SHAPE, MAIN, CallRequest, Shape, shape_text
 from opgen.speed.sample import Sample

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from opgen.render.templates import fill
+from opgen.emit.templates import fill
 from opgen.speed import wording
 from opgen.speed.ub_map import Record
 

@@ -14,12 +14,12 @@ from typing import Any
 from filelock import FileLock
 
 from opgen.chips import Soc
+from opgen.emit.tree import PlannedOperator, render_tree
 from opgen.errors import OpgenError, UsageError
 from opgen.project.compile import plan_operators, plan_project
 from opgen.project.project import Project
 from opgen.project.style_survey import survey
 from opgen.project.sync import synchronise
-from opgen.render.tree import PlannedOperator, render_tree
 from opgen.sim import build as simulator
 from opgen.sim import process
 from opgen.styles import STYLES, find_style

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from opgen.chips import Soc
 from opgen.dtypes import Category, Dtype
-from opgen.plan.model import Kernel
+from opgen.schedule.model import Kernel
 from opgen.verify.cases import Case, Form, Layout, dtype_turns, settings
 
 _USUAL = (5, 70)

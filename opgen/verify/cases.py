@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from opgen.chips import Soc
 from opgen.dtypes import Category, Dtype
-from opgen.formula.graph import Role
 from opgen.graphs import in_dependency_order
-from opgen.plan.kernel import dense_tile
-from opgen.plan.model import Kernel
+from opgen.ir.graph import Role
+from opgen.schedule.model import Kernel
+from opgen.schedule.planner import dense_tile
 from opgen.spec.model import Spec, Variant
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.verify.reference import torch_dtype

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opgen.dtypes import FLOATS, Dtype
-from opgen.plan.model import Kernel
+from opgen.schedule.model import Kernel
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.verify.cases import GIVEN, choices_of

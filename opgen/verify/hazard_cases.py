@@ -11,7 +11,7 @@ from dataclasses import replace
 import torch
 
 from opgen.dtypes import FLOATS
-from opgen.formula.operator import Operator
+from opgen.ir.operator import Operator
 from opgen.spec.model import Variant
 from opgen.verify.cases import Case, Planted
 from opgen.verify.inputs import draw_sample

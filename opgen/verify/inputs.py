@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from opgen.formula.operator import Operator
+from opgen.ir.operator import Operator
 from opgen.verify.cases import Case, Form
 from opgen.verify.reference import torch_dtype as torch_dtype
 from opgen.verify.row_values import KINDS, with_row_kinds

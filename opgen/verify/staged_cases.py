@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 from opgen.chips import Soc
 from opgen.dtypes import Category, Dtype
-from opgen.plan.model import Kernel
-from opgen.plan.row_memory import row_boundaries
+from opgen.schedule.model import Kernel
+from opgen.schedule.row_memory import row_boundaries
 from opgen.spec.model import Variant
 from opgen.spec.schema import ArgumentType
 from opgen.verify.cases import Case, Form, Layout, Mode, dtype_turns, lower_dtypes

@@ -9,11 +9,11 @@ from pathlib import Path
 import torch
 
 from opgen.chips import DEFAULT_SOC, Soc, find_soc
+from opgen.emit.tree import PlannedOperator
 from opgen.errors import UsageError
-from opgen.plan.model import Kernel
 from opgen.project.compile import plan_project
 from opgen.project.project import current_project
-from opgen.render.tree import PlannedOperator
+from opgen.schedule.model import Kernel
 from opgen.verify.bench import Bench
 from opgen.verify.bench import Outcome as Outcome
 from opgen.verify.body_row_cases import body_row_cases

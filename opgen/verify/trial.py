@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 
 import torch
 
-from opgen.formula.operator import Operator
-from opgen.formula.variants import out_names
+from opgen.frontend.variants import out_names
+from opgen.ir.operator import Operator
 from opgen.spec.schema import ArgumentType
 from opgen.verify import schema_calls
 from opgen.verify.cases import Case, Form

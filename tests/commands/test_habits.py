@@ -15,12 +15,12 @@ from support.specs import REPOSITORY, plan, render, spec
 
 from opgen import __version__
 from opgen.chips import DAV_2201
+from opgen.emit.python_package import python_package
+from opgen.emit.tree import render_tree
 from opgen.project.compile import load_specs
 from opgen.project.origin import url_of
 from opgen.project.project import open_project
 from opgen.project.sync import synchronise
-from opgen.render.python_package import python_package
-from opgen.render.tree import render_tree
 
 
 def test_json(opgen, tmp_path):

@@ -14,11 +14,11 @@ from support.specs import plan, spec
 
 from opgen.chips import DAV_2201, find_soc
 from opgen.cli import authoring
+from opgen.emit.tree import render_tree
 from opgen.export.folder import Recipe, render_folder
 from opgen.export.writing import write_folders
 from opgen.project.compile import load_specs, plan_operators
 from opgen.project.sync import KeptFilesError, find_changes, synchronise, what_to_run
-from opgen.render.tree import render_tree
 from opgen.spec.source import Source
 from opgen.styles import AICPU, VECTOR
 

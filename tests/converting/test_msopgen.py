@@ -8,8 +8,8 @@ import torch
 from converting.in_python import run_formula
 from support.specs import plan
 
-from opgen.converting.msopgen import from_msopgen
 from opgen.errors import UsageError
+from opgen.importers.msopgen import from_msopgen
 from opgen.project.scaffold import NewOperator, spec_text
 
 

@@ -8,8 +8,8 @@ import torch
 from converting.in_python import run_formula
 from converting.with_gradients import Round
 
-from opgen.converting.from_torch import from_torch
 from opgen.errors import UsageError
+from opgen.importers.from_torch import from_torch
 from opgen.project.scaffold import NewOperator, loaded, spec_text
 
 VALUES = (

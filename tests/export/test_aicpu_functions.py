@@ -2,7 +2,7 @@
 
 from support.specs import spec
 
-from opgen.formula.library import library
+from opgen.frontend.library import library
 from opgen.project.catalog import catalog
 
 MOST_RESULTS = 16

@@ -12,12 +12,12 @@ import torch
 from support.exported import BLEND, folder_of
 from support.specs import render, spec
 
-from opgen.aicpu.element_code import function_name
 from opgen.dtypes import Dtype, WideDtype
+from opgen.export.aicpu.element_code import function_name
 from opgen.export.signatures import Signature
-from opgen.formula.graph import Node, Role
-from opgen.formula.library import library
-from opgen.lowering.primitives import IN_FLOATS, IN_INTEGERS
+from opgen.frontend.library import library
+from opgen.ir.graph import Node, Role
+from opgen.passes.lowering.primitives import IN_FLOATS, IN_INTEGERS
 from opgen.project.catalog import catalog
 from opgen.spec.source import SpecError
 

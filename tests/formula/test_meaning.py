@@ -8,7 +8,7 @@ import torch
 from support.graph_meaning import ERRORS, analysed, difference, in_python, loaded, run
 from support.specs import errors, spec
 
-from opgen.formula.host_functions import REAL_FUNCTIONS, REAL_FUNCTIONS_OF_TWO
+from opgen.ir.host_functions import REAL_FUNCTIONS, REAL_FUNCTIONS_OF_TWO
 
 M = torch.tensor([[1.0, -2, 3], [-4, 5, -6]])
 OF_MATRIX = loaded("op(Tensor m) -> Tensor")

@@ -13,9 +13,9 @@ import torch
 import torch.nn.functional as F
 from support.graph_meaning import ERRORS, analysed, difference, in_python, loaded, run
 
-from opgen.formula.library import public_names
-from opgen.formula.overloads import PREFIXES, overloads
-from opgen.formula.unsupported import torch_names
+from opgen.frontend.library import public_names
+from opgen.frontend.overloads import PREFIXES, overloads
+from opgen.frontend.unsupported import torch_names
 from opgen.spec.source import SpecError
 
 HOMES = {"torch": torch, "F": F, "special": torch.special, "linalg": torch.linalg, "Tensor": torch.Tensor}

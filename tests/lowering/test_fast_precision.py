@@ -10,10 +10,10 @@ from support.evaluate import evaluate
 from support.float_cases import CASES, Case
 from support.specs import plan, spec
 
-from opgen.lowering.floats import FLOAT_FUNCTIONS
-from opgen.lowering.floats.rough import ROUGH_FORMS
-from opgen.lowering.program import Form, Loaded
-from opgen.plan.workload import workload
+from opgen.ir.program import Form, Loaded
+from opgen.mathlib.floats import FLOAT_FUNCTIONS
+from opgen.mathlib.floats.rough import ROUGH_FORMS
+from opgen.schedule.workload import workload
 from opgen.verify.accuracy import fast_tolerance, wrong_elements
 
 TOLERANCE = 2.0**-13

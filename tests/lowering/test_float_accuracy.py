@@ -10,9 +10,9 @@ from support import float_accuracy as accuracy
 from support.evaluate import evaluate
 from support.float_cases import CASES
 
-from opgen.lowering.floats import FAST_FLOAT_FUNCTIONS, FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS
-from opgen.lowering.instructions import Kind
-from opgen.lowering.values import constant, load, parameter
+from opgen.ir.instructions import Kind
+from opgen.ir.values import constant, load, parameter
+from opgen.mathlib.floats import FAST_FLOAT_FUNCTIONS, FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS
 
 LANES = 2**17
 

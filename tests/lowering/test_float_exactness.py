@@ -10,10 +10,10 @@ from support import float_accuracy as accuracy
 from support.evaluate import evaluate
 from support.float_cases import CASES
 
-from opgen.lowering.floats import FLOAT_FUNCTIONS, activations, exponentials
-from opgen.lowering.floats.trigonometric import HUGE_ANGLE
-from opgen.lowering.instructions import Kind
-from opgen.lowering.values import load, to_float
+from opgen.ir.instructions import Kind
+from opgen.ir.values import load, to_float
+from opgen.mathlib.floats import FLOAT_FUNCTIONS, activations, exponentials
+from opgen.mathlib.floats.trigonometric import HUGE_ANGLE
 
 DIVISIONS = [case for case in CASES if case.name in ("fmod", "remainder", "floor_divide", "trunc_divide")]
 REPEATS = 32  # so that every input meets each perturbation

@@ -7,7 +7,7 @@ from pathlib import Path
 from support import float_accuracy as accuracy
 from support.float_cases import CASES
 
-from opgen.lowering.floats import SHORT_FLOAT_FUNCTIONS
+from opgen.mathlib.floats import SHORT_FLOAT_FUNCTIONS
 
 ROOT = Path(__file__).resolve().parents[2]
 

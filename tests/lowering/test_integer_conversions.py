@@ -6,9 +6,9 @@ from fractions import Fraction
 import numpy as np
 from support.evaluate import evaluate
 
-from opgen.lowering.instructions import Kind
-from opgen.lowering.integers import Wide, float_to_wide, wide_constant, wide_to_float, widen
-from opgen.lowering.values import constant, load
+from opgen.ir.instructions import Kind
+from opgen.ir.values import constant, load
+from opgen.mathlib.integers import Wide, float_to_wide, wide_constant, wide_to_float, widen
 
 MINIMUM, MAXIMUM = -(2**63), 2**63 - 1
 

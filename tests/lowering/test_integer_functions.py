@@ -9,9 +9,9 @@ import torch
 from support.evaluate import MEANINGS, evaluate, instruction_count
 
 from opgen.graphs import in_dependency_order
-from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.integers import INTEGER_FUNCTIONS, Wide, is_nonzero, select, wide_constant, widen
-from opgen.lowering.values import constant, load, parameter
+from opgen.ir.instructions import Kind, Op
+from opgen.ir.values import constant, load, parameter
+from opgen.mathlib.integers import INTEGER_FUNCTIONS, Wide, is_nonzero, select, wide_constant, widen
 
 UNARY = ["neg", "abs", "sign", "relu", "signbit", "bitwise_not"]
 BINARY = sorted(INTEGER_FUNCTIONS.keys() - UNARY)

@@ -7,10 +7,10 @@ import pytest
 from support.evaluate import MEANINGS, evaluate, instruction_count
 from support.float_accuracy import program
 
-from opgen.lowering.floats import FAST_FLOAT_FUNCTIONS, FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS
-from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.subnormals import keep_subnormals
-from opgen.lowering.values import exp, load
+from opgen.ir.instructions import Kind, Op
+from opgen.ir.values import exp, load
+from opgen.mathlib.floats import FAST_FLOAT_FUNCTIONS, FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS
+from opgen.passes.lowering.subnormals import keep_subnormals
 
 LARGEST = np.float32(2.0**-126 - 2.0**-149)
 SIZES = np.array(

@@ -12,11 +12,11 @@ import torch
 from support.specs import REPOSITORY, plan
 
 from opgen.chips import DAV_2201, find_soc
+from opgen.emit.tree import render_tree
 from opgen.project.compile import plan_project
 from opgen.project.fresh_tree import operators_in
 from opgen.project.project import open_project
 from opgen.project.sync import synchronise
-from opgen.render.tree import render_tree
 from opgen.sim import build, process
 from opgen.toolchain.request import BuildRequest
 from opgen.verify.suite import run_cases

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from opgen.dtypes import Dtype
-from opgen.plan.kernel import dense_tile
+from opgen.schedule.planner import dense_tile
 
 NAN = math.nan
 

@@ -14,7 +14,7 @@ from support.specs import REPOSITORY, spec
 from toolchain.device_code import device_code_problems
 
 from opgen.chips import DAV_2201, find_soc
-from opgen.converting.from_torch import from_torch
+from opgen.importers.from_torch import from_torch
 from opgen.project.compile import plan_project
 from opgen.project.fresh_tree import fresh_tree, operators_in
 from opgen.project.project import open_project

@@ -5,9 +5,9 @@ import pytest
 import torch
 from support.evaluate import evaluate
 
-from opgen.lowering.floats import FLOAT_FUNCTIONS
-from opgen.lowering.instructions import Kind
-from opgen.lowering.values import constant, load
+from opgen.ir.instructions import Kind
+from opgen.ir.values import constant, load
+from opgen.mathlib.floats import FLOAT_FUNCTIONS
 from opgen.project.catalog import catalog as catalog_files
 
 NAMES = sorted(set(FLOAT_FUNCTIONS) & set(catalog_files()))

@@ -8,7 +8,7 @@ from support.specs import errors, spec
 
 from opgen.chips import DAV_2201
 from opgen.dtypes import Dtype
-from opgen.plan.kernel import dense_tile
+from opgen.schedule.planner import dense_tile
 
 UNARY = "(Tensor x) -> Tensor"
 CHAIN = "exp(sqrt(abs(log(x * x + 2) - 1) + 3) / 7) * 0.5 + 1"

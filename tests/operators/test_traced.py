@@ -4,7 +4,7 @@ import pytest
 import torch
 from converting import with_gradients
 
-from opgen.converting.from_torch import from_torch
+from opgen.importers.from_torch import from_torch
 from opgen.project.scaffold import NewOperator, spec_text
 
 X = torch.tensor([[1.0, -2.4, 0.3], [7.6, 0.0, -0.7]])

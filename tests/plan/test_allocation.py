@@ -9,13 +9,12 @@ from support.evaluate import DTYPES, MEANINGS, evaluate
 from support.float_cases import CASES
 from support.specs import plan, spec
 
-from opgen.lowering.instructions import Kind, Op
-from opgen.lowering.program import Form, Loaded
-from opgen.lowering.values import load, maximum, parameter, rarely, where
-from opgen.plan.allocate import allocate
-from opgen.plan.schedule import is_rare
-from opgen.plan.steps import Buffer, Move, Space
-from opgen.plan.workload import executed
+from opgen.ir.instructions import Kind, Op
+from opgen.ir.program import Form, Loaded
+from opgen.ir.routine import Buffer, Move, Space
+from opgen.ir.values import load, maximum, parameter, rarely, where
+from opgen.memory.allocate import allocate
+from opgen.memory.order import executed, is_rare
 
 STEPS = MEANINGS | {
     Op.AXPY: lambda a, b, scalar: a + b * scalar,

@@ -3,8 +3,8 @@
 import pytest
 from support.specs import spec
 
+from opgen.emit.routes import route
 from opgen.project.scaffold import loaded
-from opgen.render.routes import route
 
 
 @pytest.mark.parametrize(

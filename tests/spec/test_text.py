@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from support.specs import plan, spec
 
 from opgen.chips import DAV_2201, find_soc
+from opgen.emit import literals
+from opgen.emit.python_package import python_package
 from opgen.errors import UsageError
 from opgen.export.folder import Recipe, render_folder
 from opgen.project.compile import load_specs, plan_operators
 from opgen.project.scaffold import create_project
-from opgen.render import literals
-from opgen.render.python_package import python_package
 from opgen.spec.settings import load_settings
 from opgen.spec.source import Source, SpecError
 from opgen.styles import VECTOR

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from opgen.chips import find_soc
+from opgen.emit.tree import render_tree
 from opgen.export.folder import Recipe, render_folder
 from opgen.project.compile import plan_project
 from opgen.project.project import open_project
 from opgen.project.style_survey import analysed
-from opgen.render.tree import render_tree
 from opgen.styles import ATVOSS, STYLES
 
 GOLDEN = Path(__file__).with_name("golden")

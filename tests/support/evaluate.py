@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from opgen.graphs import in_dependency_order
-from opgen.lowering.instructions import Kind, Op, Rounding
+from opgen.ir.instructions import Kind, Op, Rounding
 
 DTYPES = {Kind.FLOAT: np.float32, Kind.INT: np.int32, Kind.MASK: np.bool_}
 ROUNDINGS = {

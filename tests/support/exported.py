@@ -2,7 +2,7 @@
 
 from opgen.chips import find_soc
 from opgen.export.folder import Recipe, render_folder
-from opgen.formula.analyse import analyse
+from opgen.frontend.analyse import analyse
 from opgen.project.catalog import catalog
 from opgen.project.compile import load_specs
 from opgen.spec.source import Source, SpecError

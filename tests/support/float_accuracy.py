@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from opgen.graphs import in_dependency_order
-from opgen.lowering.floats import FLOAT_FUNCTIONS
-from opgen.lowering.instructions import Kind
-from opgen.lowering.program import Assumption, Form, Loaded, Program, Stored
-from opgen.lowering.values import constant, load, parameter, where
-from opgen.plan.allocate import allocate
-from opgen.plan.workload import workload
+from opgen.ir.instructions import Kind
+from opgen.ir.program import Assumption, Form, Loaded, Program, Stored
+from opgen.ir.values import constant, load, parameter, where
+from opgen.mathlib.floats import FLOAT_FUNCTIONS
+from opgen.memory.allocate import allocate
+from opgen.schedule.workload import workload
 from support.evaluate import evaluate, products_for_sums
 
 HALVES = (torch.float16, torch.bfloat16)

@@ -14,13 +14,13 @@ from contextlib import suppress
 import yaml
 
 from opgen.chips import DAV_2201, DAV_3510, find_soc
+from opgen.emit.tree import render_tree
 from opgen.errors import UsageError
 from opgen.export.folder import Recipe, render_folder
-from opgen.formula.library import library
+from opgen.frontend.library import library
 from opgen.project.catalog import catalog
 from opgen.project.compile import load_specs, plan_operators
 from opgen.project.scaffold import NewOperator, spec_text
-from opgen.render.tree import render_tree
 from opgen.spec.settings import load_settings
 from opgen.spec.source import Source, SpecError
 from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR

@@ -10,10 +10,10 @@ from dataclasses import replace
 import torch
 import torch.nn.functional as F
 
-from opgen.formula.analyse import analyse
-from opgen.formula.graph import FIRST_SLOT, Role
-from opgen.formula.host_functions import HOST_FUNCTIONS
-from opgen.formula.slots import Derive
+from opgen.frontend.analyse import analyse
+from opgen.ir.graph import FIRST_SLOT, Role
+from opgen.ir.host_functions import HOST_FUNCTIONS
+from opgen.ir.slots import Derive
 from opgen.project.compile import load_specs
 from opgen.spec.source import Source, Span, Text
 from support.specs import spec

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 import torch
 
+from opgen.emit.tree import render_tree
 from opgen.project.sync import synchronise
-from opgen.render.tree import render_tree
 from opgen.sim import build
 from opgen.toolchain.request import BuildRequest, no_progress
 

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from opgen.chips import DAV_2201
+from opgen.emit.tree import render_tree
 from opgen.project.compile import load_specs, plan_operators
-from opgen.render.tree import render_tree
 from opgen.spec.own_code import OwnFiles
 from opgen.spec.source import Source, SpecError
 

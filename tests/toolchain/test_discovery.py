@@ -7,11 +7,11 @@ import sys
 import pytest
 from toolchain.stand_in_cann import HOST, StandInCann
 
+from opgen.cli.machine_survey import survey
 from opgen.errors import OpgenError
 from opgen.toolchain.compiler import find_compiler
 from opgen.toolchain.installed import require_package
 from opgen.toolchain.npu import Toolkit, find_toolkit
-from opgen.toolchain.survey import survey
 
 pytestmark = pytest.mark.usefixtures("no_cann")
 

@@ -4,7 +4,7 @@ import ast
 
 import torch
 
-from opgen.formula.library import ALIASES, library, public_names
+from opgen.frontend.library import ALIASES, library, public_names
 from opgen.verify.bare_names import bare_function
 
 X = torch.full((2, 2), 0.5)

@@ -1,0 +1,98 @@
+"""C++ for the shapes and views that the host derives at each call. Sizes stay symbolic in it."""
+
+from collections.abc import Iterable
+
+from opgen.emit import literals, spellings
+from opgen.emit.host_code import HostCode, is_predicate
+from opgen.ir.dtype_rules import DtypeRule
+from opgen.ir.graph import FIRST_SLOT, Node, Role
+from opgen.ir.operator import Operator
+from opgen.ir.slots import Derive, Operand
+
+_SYMBOLIC_FUNCTIONS = "add sub mul neg floor_divide remainder maximum minimum select".split()
+_SYMBOLIC_QUERIES = {
+    "number": "call.SymOf({argument})",
+    "numel": "call.SymNumel({argument})",
+    "size": "call.SymSize({argument}, opgen::Sym({operand}))",
+    "size_at": "call.SymSize({argument}, {0})",
+    "reduced_count": "call.SymReducedCount({argument})",
+    "same_shape": "call.HaveSameSizes({argument}, {other})",
+}
+# The first operands of these are single, and the rest go in braces.
+_BRACED_FROM = {Derive.LIST: 0, Derive.BROADCAST: 0, Derive.CONCATENATION: 1}
+
+
+def _is_symbolic(node: Node) -> bool:
+    if node.role is Role.QUERY:
+        return node.detail.what in _SYMBOLIC_QUERIES
+    is_comparison = node.detail in spellings.HOST_PREDICATES and len(node.operands) == 2
+    return node.role is Role.HOST and (
+        is_comparison or node.detail in _SYMBOLIC_FUNCTIONS or node.detail in spellings.HOST_LOGIC
+    )
+
+
+class SlotCode(HostCode):
+    """It defines each slot before its first use."""
+
+    def __init__(self, operator: Operator) -> None:
+        super().__init__(operator)
+        self._slots = operator.slots
+
+    def slot(self, slot: int) -> str:
+        name = super().slot(slot)
+        if slot >= FIRST_SLOT and name not in self._known:
+            derivation = self._slots[slot]
+            operands = [self._operand(operand) for operand in derivation.operands]
+            if (braced := _BRACED_FROM.get(derivation.op)) is not None:
+                operands[braced:] = [literals.braced(operands[braced:])]
+            self.add(f"call.{derivation.op.value}({', '.join([name, *operands])});")
+            self._known[name] = name
+        return name
+
+    def define(self, slots: Iterable[int]) -> None:
+        for slot in slots:
+            self.slot(slot)
+
+    def _operand(self, operand: Operand) -> str:
+        if isinstance(operand, int):
+            return self.slot(operand)
+        return self.dtype(operand) if isinstance(operand, DtypeRule) else self.size(operand)
+
+    def size(self, node: Node) -> str:
+        spelt = self._symbolic(node)
+        return f"opgen::Sym({spelt})" if is_predicate(node) else spelt
+
+    def symbolic_truth(self, node: Node) -> str:
+        spelt = self._symbolic(node)
+        return spelt if is_predicate(node) else f"bool({spelt})"
+
+    def truth(self, node: Node) -> str:
+        return self.symbolic_truth(node) if self._operator.is_staged else super().truth(node)
+
+    def _symbolic(self, root: Node) -> str:
+        def operands(key: tuple[Node]) -> list[tuple[Node]]:
+            return [(operand,) for operand in key[0].operands if _is_symbolic(key[0])]
+
+        return self._expression((root,), operands, lambda key: self._spell_symbolic(key[0]))
+
+    def _spell_symbolic(self, node: Node) -> str:
+        if not _is_symbolic(node):
+            if is_predicate(node):
+                return super().truth(node)
+            if isinstance(node.constant, bool):
+                return f"opgen::Sym({str(node.constant).lower()})"
+            number = self.number(node)
+            is_wrapped = node.role is Role.CONSTANT or (node.role is Role.QUERY and node.detail.what == "dim")
+            return "opgen::Sym" + (number.removeprefix("opgen::Number") if is_wrapped else f"({number})")
+        if node.role is Role.QUERY:
+            query = node.detail
+            other = self.slot(query.operand) if query.what == "same_shape" else ""
+            return _SYMBOLIC_QUERIES[query.what].format(
+                *map(self.size, node.operands),
+                argument=self.slot(query.position),
+                operand=query.operand,
+                other=other,
+            )
+        if node.detail in spellings.HOST_LOGIC:
+            return spellings.HOST_LOGIC[node.detail].format(*map(self.symbolic_truth, node.operands))
+        return self._spell_function(node, self.size, "opgen::Sym", "size")

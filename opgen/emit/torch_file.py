@@ -1,0 +1,155 @@
+"""An operator's host file: its schemas, the checks and result types of a call, and its registrations."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from opgen.dtypes import FLOATS, Dtype, in_order
+from opgen.emit import literals
+from opgen.emit.naming import OperatorNames
+from opgen.emit.overloads import backward_name, backward_overloads, overloads
+from opgen.emit.slot_code import SlotCode
+from opgen.emit.stage_lists import StageLists
+from opgen.emit.templates import fill
+from opgen.graphs import in_dependency_order
+from opgen.ir.graph import FIRST_SLOT, Node, Role
+from opgen.ir.operator import Branch, Operator, Requirement
+from opgen.ir.slots import Derive
+from opgen.schedule.model import Kernel, StagedKernel
+from opgen.spec.schema import ArgumentType
+
+# Dispatch keys, and their kernels. A call with no tensor reaches no device's own key.
+_BY_TENSORS = [("Meta", "MetaKernel"), ("PrivateUse1", "NpuKernel"), ("CPU", "NpuKernel")]
+_BY_ROWS = [_BY_TENSORS[0], *((key, "body::RowKernel<Prepare>") for key in ("PrivateUse1", "CPU"))]
+_BY_DEVICE = [("CompositeExplicitAutograd", "AnyDeviceKernel")]
+
+
+def _dtype_list(dtypes: tuple[Dtype, ...]) -> str:
+    return literals.braced(map(literals.dtype, dtypes))
+
+
+def _holds(host: SlotCode, requirement: Requirement) -> str:
+    dtype = host.dtype(requirement.dtype)
+    refused = requirement.dtype.possible - requirement.allowed
+    if requirement.allowed == FLOATS:
+        return f"opgen::IsFloating({dtype})"
+    if len(requirement.allowed) == 1:
+        return f"{dtype} == {literals.dtype(*requirement.allowed)}"
+    tests = [f"!opgen::IsFloating({dtype})"] if refused & FLOATS else []
+    return " && ".join(
+        [*tests, *(f"{dtype} != {literals.dtype(other)}" for other in in_order(refused - FLOATS))]
+    )
+
+
+def _write_checks(host: SlotCode, operator: Operator, branch: Branch) -> None:
+    def require(condition: str, message: str) -> None:
+        host.add(f"call.Require({condition}, {literals.string(message)});")
+
+    for requirement in branch.requirements:
+        require(_holds(host, requirement), requirement.message)
+    # Meta needs a staged operator's other checks, since they guard its views.
+    later = [
+        check
+        for check in branch.checks
+        if check.is_about_values or not (check.is_about_shapes or operator.is_staged)
+    ]
+    for check in branch.checks:
+        if check not in later:
+            require(host.symbolic_truth(check.condition), check.message)
+    if later:
+        with host.when("call.HasValues()"):
+            for check in later:
+                require(host.truth(check.condition), check.message)
+
+
+def _shaped_by(operator: Operator, index: int, result: Node) -> list[int]:
+    """The arguments or slots that give a result its shape."""
+    if not operator.is_staged:
+        first_grad = len(operator.spec.schema.arguments)
+        return [at for at in result.tensors if at >= first_grad or not operator.is_backward]
+    tensors = [at for at, argument in enumerate(operator.arguments) if argument.is_tensor]
+    shapes = [tensors[index]] if operator.is_backward else sorted(operator.slots.sources(result.tensors))
+    if len(shapes) == 1 and shapes[0] >= FIRST_SLOT:
+        return shapes
+    return [operator.slots.add(Derive.BROADCAST, *shapes)]  # a slot of its own makes it contiguous
+
+
+def _write_branch(host: SlotCode, operator: Operator, branch: Branch, stages: StageLists | None) -> None:
+    if branch.refusal:
+        host.add(f"call.Refuse({literals.string(branch.refusal)});")
+        return
+    _write_checks(host, operator, branch)
+    host.define(branch.slots)
+    for index, result in enumerate(branch.results):
+        shaped_by = _shaped_by(operator, index, result)
+        host.add(f"call.AddResult({host.dtype(result.dtype)}, {host.arguments(shaped_by)});")
+    if stages:
+        stages.write(host, branch)
+
+
+def inference(operator: Operator, stages: StageLists | None = None) -> list[str]:
+    host, spec = SlotCode(operator), operator.spec
+    if not operator.is_backward:
+        if operator.main_tensors:
+            host.add(
+                f"call.RequireDtypes({host.arguments(operator.main_tensors)}, {_dtype_list(spec.dtypes)});"
+            )
+        for position, argument in enumerate(operator.arguments):
+            listed = spec.dtypes if argument.type is ArgumentType.DTYPE else ()
+            if own := spec.arg_dtypes.get(argument.name, listed):
+                host.add(f"call.RequireDtypes({host.arguments([position])}, {_dtype_list(own)});")
+
+    # Paths that end alike are one case, so that Meta need not look at the numbers that part them.
+    cases: dict[tuple[str, ...], list[Branch]] = defaultdict(list)
+    for branch in sorted(operator.branches, key=lambda branch: not branch.refusal):
+        _write_branch(trial := SlotCode(operator), operator, branch, stages)
+        cases[tuple(trial.lines)].append(branch)
+    *earlier, last = cases.values()
+    for branches in earlier:
+        paths = [host.all_of(branch.conditions) for branch in branches]
+        with host.when(" || ".join(f"({path})" if len(paths) > 1 else path for path in paths)):
+            _write_branch(host, operator, branches[0], stages)
+            if not branches[0].refusal:
+                host.add("return;")
+    _write_branch(host, operator, last[0], stages)
+    return host.lines
+
+
+def _values_read(backward: Operator) -> list[int]:
+    """The tensor arguments whose elements the gradient depends on."""
+    results = [node for branch in backward.branches for node in branch.results]
+    read = {n.detail for n in in_dependency_order(results, lambda node: node.inputs) if n.role is Role.TENSOR}
+    return [at for at in range(len(backward.spec.schema.arguments)) if at in read]
+
+
+def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> dict[str, str]:
+    backward = operator.backward
+    staged = {k.operator.is_backward: StageLists(k) for k in kernels if isinstance(k, StagedKernel)}
+    stages, backward_stages = staged.get(False), staged.get(True)
+    names = OperatorNames(operator, package)
+    has_tensor = any(argument.is_tensor and not argument.optional for argument in operator.arguments)
+    dispatch = _BY_TENSORS if has_tensor else _BY_DEVICE
+    holes = {
+        "package": package,
+        "names": names,
+        "inference": inference(operator, stages),
+        "stages": stages,
+        "has_tensor": has_tensor,
+        "has_row_body": operator.has_row_body,
+        "dispatch": _BY_ROWS if operator.has_row_body else dispatch,
+        "overloads": overloads(operator),
+        "string": literals.string,
+        "backward": backward
+        and {
+            "name": backward_name(operator),
+            "names": OperatorNames(backward, package),
+            "inference": inference(backward, backward_stages),
+            "stages": backward_stages,
+            "dispatch": dispatch,
+            "overloads": backward_overloads(backward),
+            "values_read": [
+                names.arguments[at]
+                for at in (backward_stages.arguments_read() if backward_stages else _values_read(backward))
+            ],
+        },
+    }
+    return {f"csrc/{operator.name}/{operator.name}_torch.cpp": fill("op/NAME_torch.cpp.j2", holes)}

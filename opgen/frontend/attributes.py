@@ -1,0 +1,114 @@
+"""What follows a dot: a module's names, and a tensor's dtype, shape and methods."""
+
+import math
+
+from opgen.dtypes import NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
+from opgen.errors import FormulaFault
+from opgen.frontend import intrinsics, overloads, plain_numbers, unsupported, views, writes
+from opgen.frontend.context import Context
+from opgen.frontend.objects import (
+    Builtin,
+    Device,
+    Extreme,
+    IntegerList,
+    Limits,
+    Module,
+    Overloaded,
+    describe,
+    is_tensor,
+    peek,
+)
+from opgen.ir import graph
+from opgen.ir.dtype_rules import PYTHON_FLOAT, PYTHON_INT, DtypeRule, fixed
+from opgen.ir.graph import Node, Query
+
+_SUBMODULES = {
+    ("torch", "nn"): "nn",
+    ("nn", "functional"): "F",
+    ("torch", "special"): "special",
+    ("torch", "linalg"): "linalg",
+}
+_CONSTANTS = {"torch": ("pi", "e", "inf", "nan"), "math": ("pi", "e", "inf", "nan", "tau")}
+_BUILTINS_IN_TORCH = ("finfo", "iinfo", "get_default_dtype")
+_CAST_METHODS = {
+    **{name: TORCH_NAMES[name] for name in "float half bfloat16 short int long bool".split()},
+    "byte": Dtype.UINT8,
+    "char": Dtype.INT8,
+}
+
+
+def _refuse_wide_dtype(name: str) -> None:
+    if name in NOT_ON_AI_CORE:
+        raise FormulaFault(f"the AI Core cannot compute in {name}", "use float32")
+
+
+def _tensor_attribute(context: Context, value: object, name: str) -> object | None:
+    def ask(what: str) -> Node:
+        return graph.query(Query(what, views.shape_slot(context, value)), PYTHON_INT)
+
+    def size(dim: object = None) -> object:
+        shape = views.shape_slot(context, value)
+        return IntegerList(shape) if dim is None else views.size(shape, views.as_integer(context, dim))
+
+    _refuse_wide_dtype(name)
+    match name:
+        case "dtype":
+            return peek(value).dtype
+        case "device":
+            return Device()
+        case "shape":
+            return size()
+        case "ndim":
+            return ask("dim")
+        case "dim" | "numel":
+            return Builtin(lambda: ask(name))
+        case "size":
+            return Builtin(size)
+        case "is_floating_point":
+            return Builtin(lambda: graph.is_floating(peek(value).dtype))
+    if name in _CAST_METHODS:
+        return Builtin(lambda: intrinsics.cast_or_alias(context, value, fixed(_CAST_METHODS[name])))
+    return None
+
+
+def _module_attribute(context: Context, module: str, name: str) -> object | None:
+    if (module, name) in _SUBMODULES:
+        return Module(_SUBMODULES[module, name])
+    if name in _CONSTANTS.get(module, ()):
+        return graph.constant(getattr(math, name))
+    if module == "math" and (function := plain_numbers.math_function(context, name)):
+        return Builtin(function)
+    if module != "torch":
+        return None
+    _refuse_wide_dtype(name)
+    if name in _BUILTINS_IN_TORCH:
+        return intrinsics.builtin(name, context, in_library=False)
+    return fixed(TORCH_NAMES[name]) if name in TORCH_NAMES else None
+
+
+def _built_in(context: Context, owner: object, name: str) -> object | None:
+    """None if the name is one of PyTorch's functions or methods, or unknown."""
+    match owner:
+        case Module(module):
+            return _module_attribute(context, module, name)
+        case Limits(dtype, is_iinfo) if name in ("min", "max") or (name in ("eps", "tiny") and not is_iinfo):
+            kind = PYTHON_INT if is_iinfo or dtype.highest is not Category.FLOAT else PYTHON_FLOAT
+            return graph.query(Query(name, dtypes=(dtype,)), kind)
+        case DtypeRule() if name == "is_floating_point":
+            return graph.is_floating(owner)
+        case Extreme() if name in owner._fields:
+            return owner[owner._fields.index(name)]
+        case _ if is_tensor(owner):
+            return _tensor_attribute(context, owner, name)
+    raise FormulaFault(f"'{name}' of {describe(owner)} is not supported", "call a function on it instead")
+
+
+def attribute(context: Context, owner: object, name: str) -> object:
+    if (found := _built_in(context, owner, name)) is not None:
+        return found
+    namespace = owner.name if isinstance(owner, Module) else "Tensor"
+    if (namespace, name) not in overloads.overloads():
+        raise unsupported.unknown_attribute(namespace, name)
+    if name.endswith("_"):
+        writes.as_target(owner, name)
+    return Overloaded(namespace, name, None if isinstance(owner, Module) else owner)

@@ -1,0 +1,69 @@
+"""The values that PyTorch raises for by looking at elements, and which of them the results read only in part.
+
+A kernel checks what it computes. So where a slice drops elements, or nothing reads them, the value must be
+computed once more for its errors alone.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+
+from opgen.dtypes import Category
+from opgen.frontend.context import Context
+from opgen.graphs import in_dependency_order
+from opgen.ir.graph import Node, Role
+from opgen.ir.slots import Derive, Slots
+
+_DIVISIONS = ("floor_divide", "_floor_divide", "_trunc_divide", "remainder", "fmod")
+
+
+class _Read(IntEnum):
+    """How much of a value reaches the results."""
+
+    NOTHING = 0
+    PART = 1
+    COLUMNS = 2  # some of its last dimension, and all of the others
+    WHOLE = 3
+
+
+def _enough(node: Node) -> _Read:
+    """For a kernel to see all that it can raise for."""
+    name = node.detail.name if node.role is Role.PRIMITIVE else ""
+    if node.role is Role.LOOKUP or name == "_checked_index":
+        return _Read.COLUMNS
+    if name not in _DIVISIONS or node.common.lowest is Category.FLOAT:
+        return _Read.NOTHING
+    divisor = node.operands[1]
+    if divisor.constant is not None and divisor.constant % 256:  # no dtype wraps it to zero
+        return _Read.NOTHING
+    return _Read.PART if divisor.on_host else _Read.WHOLE
+
+
+def _operands_read(slots: Slots, node: Node, read: _Read) -> Iterator[tuple[Node, _Read]]:
+    if node.role is Role.LOOKUP:
+        table, indices = node.operands
+        yield from ((table, _Read.WHOLE), (indices, _Read.WHOLE))  # a kernel before stores each, if need be
+        return
+    if node.role is Role.VIEW:
+        step = slots[node.detail]
+        dim = getattr(step.operands[1], "constant", None)
+        if step.op in (Derive.SLICE, Derive.NARROW):
+            read = min(read, _Read.COLUMNS if dim == -1 else _Read.PART)
+        elif read is _Read.COLUMNS and not (step.op is Derive.UNSQUEEZE and dim is not None and dim < -1):
+            read = _Read.PART
+    for operand in () if node.on_host else node.inputs:
+        yield operand, read
+
+
+def unchecked_values(context: Context, results: Sequence[Node]) -> tuple[Node, ...]:
+    """Those whose errors the results alone might miss."""
+    fallible = [node for node in context.computed if _enough(node)]
+    reads = dict.fromkeys(results, _Read.WHOLE)
+    unchecked = []
+    order = in_dependency_order([*fallible, *results], lambda node: node.inputs) if fallible else []
+    for node in reversed(order):
+        if reads.get(node, _Read.NOTHING) < _enough(node):
+            unchecked.append(node)
+            reads[node] = _Read.WHOLE
+        for operand, read in _operands_read(context.slots, node, reads[node]) if node in reads else ():
+            reads[operand] = max(read, reads.get(operand, _Read.NOTHING))
+    return tuple(unchecked)

@@ -1,0 +1,173 @@
+"""What an expression can stand for while a formula is read, besides graph nodes and Python's own values."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import EllipsisType
+from typing import NamedTuple
+
+from opgen.errors import FormulaFault
+from opgen.ir.dtype_rules import DtypeRule
+from opgen.ir.graph import Node
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+
+
+@dataclass(frozen=True)
+class Builtin:
+    call: Callable[..., object]
+
+
+@dataclass(frozen=True)
+class Overloaded:
+    """A function of one of PyTorch's namespaces, or a tensor's method."""
+
+    namespace: str
+    name: str
+    tensor: object = None
+
+
+@dataclass(frozen=True)
+class TextArgument:
+    position: int
+
+
+@dataclass(frozen=True)
+class OptionalArgument:
+    """Until a formula looks at it. From then on it is None or its value."""
+
+    position: int
+    value: object
+
+
+class Alias(ABC):
+    """A tensor in an argument's memory, whose value a write may change. See aliases.py."""
+
+    node: Node  # good for its dtype and shape only
+
+    @abstractmethod
+    def read(self) -> Node: ...
+
+
+@dataclass(frozen=True)
+class IntegerList:
+    """A shape or a list argument. Its length is known at the call."""
+
+    slot: int
+    is_optional: bool = False  # None is like an empty list, until the formula asks
+    is_starred: bool = False  # it stands for its items
+    python_type: type | None = tuple  # an argument passes for a tuple and for a list
+
+
+@dataclass(frozen=True)
+class Dims:
+    """The dimensions of a reduction."""
+
+    slot: int
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Views whose number is known only at the call, unless the formula unpacks them."""
+
+    count: Node
+    piece: Callable[[int], object]
+
+
+class ListLiteral(tuple[object, ...]):
+    """A list, as against a tuple."""
+
+
+class Extreme(NamedTuple):
+    """What max and min give along a dimension."""
+
+    values: object
+    indices: object
+
+
+@dataclass(frozen=True)
+class Device:
+    """A formula passes it on, and it changes nothing."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """torch.finfo or torch.iinfo."""
+
+    dtype: DtypeRule
+    is_iinfo: bool = False
+
+
+class Broken:
+    """The value of an expression whose fault is already noted."""
+
+
+BROKEN = Broken()
+
+
+def describe(value: object) -> str:
+    match value:
+        case None:
+            return "None"
+        case Node():
+            return "a number" if value.on_host else "a tensor"
+        case Alias():
+            return "a tensor"
+        case str() | TextArgument():
+            return "a string"
+        case tuple():
+            return f"{len(value)} values"
+        case DtypeRule():
+            return "a dtype"
+        case IntegerList():
+            return "a list of integers"
+        case Pieces():
+            return "pieces that are not yet counted"
+        case Device():
+            return "a device"
+        case slice() | EllipsisType():
+            return "a slice"
+        case Module() | Limits():
+            return "a namespace"
+    return "a function"
+
+
+def is_tensor(value: object) -> bool:
+    return isinstance(value, Alias) or (isinstance(value, Node) and not value.on_host)
+
+
+def as_node(value: object) -> Node:
+    if isinstance(value, Alias):
+        return value.read()
+    if isinstance(value, Node):
+        return value
+    hints = {"None": "test an optional argument first: a if name is not None else b", "a function": "call it"}
+    what = describe(value)
+    raise FormulaFault(f"expected a tensor or a number, not {what}", hints.get(what, "pass one of those"))
+
+
+def as_tensor(value: object) -> Node:
+    if (node := as_node(value)).on_host:
+        raise FormulaFault("expected a tensor, not a number", "use full_like(x, number) to make one")
+    return node
+
+
+def peek(value: object) -> Node:
+    """A tensor, for its dtype and shape alone."""
+    return value.node if isinstance(value, Alias) else as_tensor(value)
+
+
+def has_starred(items: tuple[object, ...] | list[object]) -> bool:
+    return any(isinstance(item, IntegerList) and item.is_starred for item in items)
+
+
+def as_number(value: object) -> Node:
+    if not (node := as_node(value)).on_host:
+        raise FormulaFault(
+            "a tensor has no single truth or value here",
+            "use where(c, a, b) for 'if', and &, | and ~ for 'and', 'or' and 'not'",
+        )
+    return node

@@ -1,0 +1,51 @@
+"""Tuples, lists and shapes as Python has them: starring, joining and comparing."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+
+from opgen.errors import FormulaFault
+from opgen.frontend.objects import BROKEN, IntegerList, ListLiteral, describe
+
+MAX_ITEMS = 1000
+
+
+def within_limit(items: Iterable[object]) -> tuple[object, ...]:
+    """A list that is joined to itself, or holds itself twice, doubles in one step."""
+    listed = tuple(islice(items, MAX_ITEMS + 1))
+    flattened = list(listed)
+    for item in flattened:
+        flattened += item if isinstance(item, tuple) else ()
+        if len(flattened) > MAX_ITEMS:
+            raise FormulaFault(f"this list has more than the limit of {MAX_ITEMS} items", "shorten it")
+    return listed
+
+
+def starred(value: object) -> tuple[object, ...]:
+    """A list whose length only the call knows stays one item, and the host splices it in."""
+    if isinstance(value, IntegerList):
+        return (replace(value, is_starred=True),)
+    if isinstance(value, tuple):
+        return value
+    if value is BROKEN:
+        return (value,)
+    raise FormulaFault(f"* takes a tuple, a list or a shape here, not {describe(value)}", "name the pieces")
+
+
+def _python_type(value: object) -> type | None:
+    if isinstance(value, IntegerList):
+        return value.python_type
+    return list if isinstance(value, ListLiteral) else tuple
+
+
+def common_type(left: object, right: object, refusal: str) -> type | None:
+    types = {_python_type(left), _python_type(right)} - {None}
+    if len(types) > 1:
+        raise FormulaFault(refusal, "a shape is a tuple, so write the other in round brackets")
+    return next(iter(types), None)
+
+
+def joined(left: object, right: object) -> tuple[object, ...]:
+    is_list = common_type(left, right, "Python cannot join a tuple and a list") is list
+    items = within_limit((*starred(left), *starred(right)))
+    return ListLiteral(items) if is_list else items

@@ -1,0 +1,200 @@
+"""Views, subscripts and lookups, and the lists of integers that they take."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from opgen.dtypes import Category, Dtype
+from opgen.errors import FormulaFault
+from opgen.frontend import aliases
+from opgen.frontend.context import Context
+from opgen.frontend.objects import (
+    Alias,
+    IntegerList,
+    ListLiteral,
+    Pieces,
+    as_number,
+    as_tensor,
+    has_starred,
+    is_tensor,
+    peek,
+)
+from opgen.ir import graph
+from opgen.ir.dtype_rules import BOOL, PYTHON_INT, Typed
+from opgen.ir.graph import Node, Query, Role
+from opgen.ir.slots import Derive, Operand
+
+# The end of a slice that has none.
+END = graph.constant(2**63 - 1)
+
+
+def as_integer(context: Context, value: object, takes_bool: bool = False) -> Node:
+    if is_tensor(value):
+        raise FormulaFault("a shape or a dimension cannot depend on a tensor's values", "pass it as an int")
+    if (number := as_number(value)).dtype.lowest is Category.FLOAT:
+        raise FormulaFault("expected an integer, not a float", "divide with //, or use int(...)")
+    if number.dtype is BOOL and not takes_bool:
+        raise FormulaFault("expected an integer, not a bool", "name the flag, or use int(...)")
+    is_whole = graph.on_host("logical_not", graph.is_floating(number.dtype))
+    context.check(is_whole, "a size or a dimension must be an integer, not a float", is_about_shapes=True)
+    return number
+
+
+def shape_slot(context: Context, value: object) -> int:
+    return context.slots.shape(peek(value).tensors)
+
+
+def list_items(context: Context, value: object) -> list[Operand]:
+    """One integer is a list of one, lists within a list are spliced, and None is empty."""
+    if isinstance(value, tuple):
+        return [item for part in value for item in list_items(context, part)]
+    if value is None:
+        return []
+    return [value.slot if isinstance(value, IntegerList) else as_integer(context, value)]
+
+
+def list_slot(context: Context, value: object) -> int:
+    match list_items(context, value):
+        case [int(slot)]:
+            return slot
+        case found:
+            return context.slots.add(Derive.LIST, *found)
+
+
+def size(slot: int, dimension: object) -> Node:
+    if type(index := as_number(dimension).constant) is int and abs(index) <= 64:
+        return graph.query(Query("size", slot, operand=index), PYTHON_INT)
+    return graph.node(Role.QUERY, Query("size_at", slot), [as_number(dimension)], PYTHON_INT)
+
+
+def view(
+    context: Context, op: Derive, value: object, *operands: Operand, shaped_like: Node | None = None
+) -> Node | Alias:
+    """Given the very shape of another tensor, the planner can see that the two agree."""
+
+    def take(node: Node) -> Node:
+        slot = context.slots.add(op, shape_slot(context, node), *operands)
+        shape = shaped_like.tensors if shaped_like else frozenset([slot])
+        return graph.shaped(Role.VIEW, slot, [node], Typed(node.dtype, shape))
+
+    return aliases.derived(value, take, moves_elements=True)
+
+
+def selected(context: Context, value: object, dim: Node, index: Node) -> Node | Alias:
+    one = view(context, Derive.NARROW, value, dim, index, graph.constant(1))
+    return view(context, Derive.SQUEEZE, one, list_slot(context, dim))
+
+
+def rows_of(context: Context, table: object, indices: object, wraps: bool) -> Node:
+    """If it wraps, a negative index counts from the end."""
+    rows, index = as_tensor(table), as_tensor(indices)
+    if index.dtype.highest is Category.BOOL:
+        message = "indexing with a mask gives a shape that depends on a tensor's values"
+        raise FormulaFault(message, "keep the shape, with where(mask, x, 0)")
+    hint = "give it dtypes of its own in 'arg_dtypes', or use .long()"
+    context.require(index.typed, frozenset([Dtype.INT32, Dtype.INT64]), "indices are int32 or int64", hint)
+    shapes = shape_slot(context, rows), shape_slot(context, index)
+    slot = context.slots.add(Derive.LOOKUP, *shapes, graph.constant(wraps))
+    node = graph.shaped(Role.LOOKUP, slot, [rows, index], Typed(rows.dtype, frozenset([slot])))
+    context.computed[node] = None
+    return node
+
+
+def _lookup(context: Context, table: object, indices: object) -> Node | Alias:
+    index = as_tensor(indices)
+
+    def take(rows: Node) -> Node:
+        return rows_of(context, rows, index, wraps=True)
+
+    # PyTorch takes a 0-dim index for an integer, which gives a view.
+    return aliases.derived(table, take, lambda: not context.decide(graph.rank(shape_slot(context, index))))
+
+
+def _bounds(context: Context, part: slice) -> list[Node]:
+    ends = ((part.start, graph.constant(0)), (part.stop, END), (part.step, graph.constant(1)))
+    bounds = [default if given is None else as_integer(context, given, True) for given, default in ends]
+    if (step := bounds[-1].constant) is not None and step < 1:
+        raise FormulaFault("the step of a slice must be above zero", "as in PyTorch")
+    return bounds
+
+
+def _subscripted(context: Context, value: object, part: object, dim: int) -> object:
+    at = graph.constant(dim)
+    if part is None:
+        return view(context, Derive.UNSQUEEZE, value, at)
+    if isinstance(part, slice):
+        return (
+            value if part == slice(None) else view(context, Derive.SLICE, value, at, *_bounds(context, part))
+        )
+    if is_tensor(part):
+        raise FormulaFault(
+            "a tensor can index only the first dimension, and alone",
+            "write table[idx][..., a:b], or select with sum(where(arange(n) == idx.unsqueeze(-1), x, 0), -1)",
+        )
+    if isinstance(part, tuple | IntegerList):
+        raise FormulaFault("a list cannot index a tensor", "stack the pieces, as in stack((x[0], x[2]))")
+    if (position := as_integer(context, part, True)).dtype is BOOL:  # in PyTorch it adds a dimension
+        raise FormulaFault("a bool cannot index a tensor", "use int(...) for a position")
+    return selected(context, value, at, position)
+
+
+def subscript(context: Context, owner: object, index: object) -> object:
+    if isinstance(owner, tuple):
+        return _item(owner, index)
+    if isinstance(owner, Pieces):
+        if type(at := as_number(index).constant) is not int or at < 0:
+            raise FormulaFault(
+                "the number of these pieces is known only at the call", "count from 0, or unpack them"
+            )
+        context.check(graph.on_host("gt", owner.count, graph.constant(at)), f"there is no piece {at}")
+        return owner.piece(at)
+    if isinstance(owner, IntegerList):
+        if not isinstance(index, slice):
+            return size(owner.slot, as_integer(context, index))
+        if index.step is not None:
+            raise FormulaFault("a slice of a shape takes no step", "list the sizes one by one")
+        part = context.slots.add(Derive.SUBLIST, owner.slot, *_bounds(context, index)[:2])
+        return replace(owner, slot=part, is_optional=False)
+    return _tensor_subscript(context, owner, _parts(index))
+
+
+def _parts(index: object) -> list[object]:
+    """As in PyTorch, x[[0, 1]] is not x[0, 1]."""
+    is_one_part = isinstance(index, ListLiteral) and all(isinstance(i, Node) and i.on_host for i in index)
+    return list(index) if isinstance(index, tuple) and not is_one_part else [index]
+
+
+def _tensor_subscript(context: Context, value: object, parts: list[object]) -> object:
+    def consumed(parts: Sequence[object]) -> int:
+        return sum(part not in (None, ...) for part in parts)
+
+    rank = graph.rank(shape_slot(context, value))
+    if parts.count(...) > 1:
+        raise FormulaFault("a subscript has one ... at most", "remove the others")
+    cut = parts.index(...) if ... in parts else len(parts)
+    if slice(None) in parts or 0 < cut < len(parts) - 1:  # otherwise some step finds a dimension missing
+        has_enough = graph.on_host("ge", rank, graph.constant(consumed(parts)))
+        context.check(has_enough, "too many indices for the tensor's dimensions", is_about_shapes=True)
+    if parts and is_tensor(parts[0]) and all(p in (..., slice(None)) for p in parts[1:]):
+        return _lookup(context, value, parts[0])
+    # In this order, no step moves a dimension that a later one counts.
+    for at in range(cut + 1, len(parts)):
+        value = _subscripted(context, value, parts[at], -1 - consumed(parts[at + 1 :]))
+    for at in reversed(range(cut)):
+        value = _subscripted(context, value, parts[at], consumed(parts[:at]))
+    return value
+
+
+def _item(items: tuple[object, ...], index: object) -> object:
+    def known(number: object) -> int | None:
+        if number is not None and type(as_number(number).constant) is not int:
+            raise FormulaFault("the place in a tuple must be a constant", "choose with 'if'")
+        return None if number is None else int(as_number(number).detail)
+
+    if has_starred(items):
+        raise FormulaFault("the length of this list is known only at the call", "index the shape itself")
+    if isinstance(index, slice) and known(index.step) != 0:
+        part = items[known(index.start) : known(index.stop) : known(index.step)]
+        return ListLiteral(part) if isinstance(items, ListLiteral) else part
+    if (at := known(index)) is None or not -len(items) <= at < len(items):
+        raise FormulaFault(f"there are only {len(items)} values", "count from 0")
+    return items[at]

@@ -1,0 +1,89 @@
+"""An operator as graphs: one for each path through its host-decided branches."""
+
+from dataclasses import dataclass, field
+
+from opgen.dtypes import Dtype
+from opgen.graphs import in_dependency_order
+from opgen.ir.dtype_rules import DtypeRule, Promoter
+from opgen.ir.graph import FIRST_SLOT, Node, Role
+from opgen.ir.slots import Slots
+from opgen.spec.model import Spec
+from opgen.spec.schema import Argument
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A dtype that the host checks at each call."""
+
+    dtype: DtypeRule
+    allowed: frozenset[Dtype]
+    message: str
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Check:
+    """A condition that the host checks at each call."""
+
+    condition: Node
+    message: str
+    is_about_shapes: bool = False  # so Meta checks it too
+    is_about_values: bool = False  # so Meta does not, which would fix them in a compiled graph
+
+
+@dataclass(frozen=True)
+class Branch:
+    conditions: tuple[tuple[Node, bool], ...]
+    results: tuple[Node, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    checks: tuple[Check, ...] = ()
+    refusal: str = ""  # the error that this path raises, in place of results
+    slots: tuple[int, ...] = ()  # all that it derives, for their errors if for nothing else
+    promoter: Promoter | None = None
+    differentiated: tuple[Node, ...] = ()  # of a staged backward operator: the forward's results
+    unchecked: tuple[Node, ...] = ()  # computed beside the results, for their errors alone
+
+    @property
+    def is_pointwise(self) -> bool:
+        nodes = in_dependency_order((*self.results, *self.differentiated), lambda node: node.operands)
+        return not self.unchecked and all(
+            max(node.tensors, default=0) < FIRST_SLOT and not _is_derived(node) for node in nodes
+        )
+
+
+def _is_derived(node: Node) -> bool:
+    return node.role is Role.VIEW or (node.role is Role.TENSOR and node.detail >= FIRST_SLOT)
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A forward operator's results are the tensors that it makes, then the arguments that it writes.
+
+    A backward operator takes the forward's arguments, a gradient for each of its results and, if there are
+    several, whether each is given. Its results are the gradients of the tensor arguments.
+    """
+
+    name: str
+    spec: Spec
+    arguments: tuple[Argument, ...]
+    main_tensors: tuple[int, ...]  # those that the spec's `dtypes` speak of
+    branches: tuple[Branch, ...]
+    backward: "Operator | None" = None
+    slots: Slots = field(default_factory=Slots)
+    is_staged: bool = False  # it is not plainly pointwise, so opgen.passes.fusion plans its launches
+
+    @property
+    def is_backward(self) -> bool:
+        return self.name != self.spec.name
+
+    @property
+    def has_custom_body(self) -> bool:
+        return self.spec.custom is not None and not self.is_backward
+
+    @property
+    def has_row_body(self) -> bool:
+        return self.has_custom_body and self.is_staged
+
+    @property
+    def result_count(self) -> int:
+        return max(len(branch.results) for branch in self.branches)

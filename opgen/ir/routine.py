@@ -1,0 +1,101 @@
+"""A program as the chip runs it: steps over numbered UB buffers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+from opgen.dtypes import Dtype
+from opgen.ir.instructions import Kind, Op, QuickEnum
+from opgen.ir.program import Form, Loaded, Program
+from opgen.ir.values import Guard, Value
+
+
+class Space(QuickEnum):
+    INPUT = "input"  # a plane of a loaded tile; never written
+    REGISTER = "register"  # 32 bits a lane
+    MASK = "mask"  # one bit a lane
+    NARROW_REGISTER = "narrow register"
+    NARROW_MASK = "narrow mask"
+
+    @classmethod
+    def of(cls, kind: Kind, narrow: bool) -> "Space":
+        spaces = (cls.NARROW_REGISTER, cls.NARROW_MASK) if narrow else (cls.REGISTER, cls.MASK)
+        return spaces[kind is Kind.MASK]
+
+
+class Move(QuickEnum):
+    """Steps that no formula asks for."""
+
+    FILL = "fill"
+    COPY = "copy"
+    LOOP = "loop"  # steps that are fused in registers
+
+
+class Packing(Enum):
+    """When a register loop takes an operand as it is stored, and not in 32-bit lanes."""
+
+    NEVER = "kNever"
+    FIRST = "kFirst"  # when all of this group are dense, in one 16-bit float dtype
+    OTHERS = "kOthers"  # when that holds for both groups together
+    TRUTH = "kTruth"  # always
+
+
+@dataclass(frozen=True)
+class Buffer:
+    space: Space
+    number: int
+    kind: Kind  # as this step reads it
+
+
+@dataclass(frozen=True)
+class Step:
+    op: Op | Move
+    target: Buffer | Value  # a Value for the condition that ANY gives, or TRAP tests
+    sources: tuple[Buffer | Value, ...]  # a Value is a scalar
+    guard: Guard
+    detail: Any = None
+    scratch: Buffer | None = None
+    narrow: bool = False  # it computes one lane for each reduction
+
+
+@dataclass(frozen=True)
+class Output:
+    result: int
+    form: Form
+    registers: tuple[int, ...]
+    narrow: bool = False
+
+
+@dataclass(frozen=True)
+class Routine:
+    program: Program
+    planes: tuple[Loaded, ...]  # those of one input are neighbours
+    outputs: tuple[Output, ...]
+    # For each register, the input plane that nothing reads by its first write, and whose room it can have.
+    shared_planes: tuple[int | None, ...]
+    masks: int
+    steps: tuple[Step, ...]
+    narrow_registers: int = 0
+    narrow_masks: int = 0
+    packings: Mapping[Loaded | Output, Packing] = field(default_factory=dict)
+    halves: tuple[Dtype, ...] = ()  # the dtypes that it can take packed
+
+    @property
+    def place_count(self) -> int:
+        return (
+            len(self.planes)
+            + len(self.shared_planes)
+            + self.masks
+            + self.narrow_registers
+            + self.narrow_masks
+        )
+
+    @cached_property
+    def inputs(self) -> list[Loaded]:
+        return [plane for plane in self.planes if plane.plane == 0]
+
+    @property
+    def operands(self) -> list[Loaded | Output]:
+        return [*self.inputs, *self.outputs]

@@ -1,0 +1,155 @@
+"""The shapes, views and lists of integers that the host derives from a call's arguments.
+
+Each has a number, its slot. Slots carry on from the arguments' positions, and can stand wherever those can.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+from opgen.ir.dtype_rules import DtypeRule
+from opgen.ir.graph import FIRST_SLOT, Node
+
+
+class Derive(Enum):
+    """The values are the names in _common/host/slots.h, which says what each takes."""
+
+    # Lists and shapes
+    LIST = "List"
+    SUBLIST = "Sublist"
+    LAST_DIMS = "LastDims"
+    SHAPE = "Shape"
+    RANGE = "Range"
+    BROADCAST = "Broadcast"
+    CONCATENATION = "Concatenation"
+    REDUCED = "Reduced"
+
+    # Views of the first operand
+    EXPAND = "Expand"
+    SLICE = "Slice"
+    NARROW = "Narrow"
+    PERMUTE = "Permute"
+    TRANSPOSE = "Transpose"
+    UNSQUEEZE = "Unsqueeze"
+    SQUEEZE = "Squeeze"
+    DROP_REDUCED = "DropReduced"
+    UNFLATTEN = "Unflatten"
+    SPLIT_DIMS = "SplitDims"  # a reshape that merges no dimensions
+    FLATTEN = "Flatten"
+    RESHAPE = "Reshape"
+
+    # What views begin from
+    LOOKUP = "Lookup"
+    INDEX = "Index"
+    POSITION = "Position"
+    TEMPORARY = "Temporary"
+    RESULT = "Result"
+    GRADIENT = "Gradient"
+
+
+# Any strides allow these. The other reshapes merge dimensions, which must then be contiguous.
+SPLITS = frozenset(
+    [Derive.UNSQUEEZE, Derive.SQUEEZE, Derive.DROP_REDUCED, Derive.UNFLATTEN, Derive.SPLIT_DIMS]
+)
+RESHAPES = SPLITS | {Derive.FLATTEN, Derive.RESHAPE}
+VIEWS = RESHAPES | {Derive.EXPAND, Derive.SLICE, Derive.NARROW, Derive.PERMUTE, Derive.TRANSPOSE}
+COUNTERS = frozenset([Derive.INDEX, Derive.POSITION])
+
+Operand = int | Node | DtypeRule  # an int is a slot, and a Node is a number
+
+
+@dataclass(frozen=True)
+class Derivation:
+    op: Derive
+    operands: tuple[Operand, ...]
+
+    def slot(self, at: int) -> int:
+        operand = self.operands[at]
+        assert isinstance(operand, int)
+        return operand
+
+    @property
+    def parent(self) -> int:
+        return self.slot(0)
+
+
+@dataclass
+class Slots:
+    """One operator's."""
+
+    # For an argument, those whose shapes it is known to broadcast to.
+    fits_into: Mapping[int, frozenset[int]] = field(default_factory=dict)
+    _numbers: dict[Derivation, int] = field(default_factory=dict)
+    _derivations: list[Derivation] = field(default_factory=list)
+    _asked: dict[int, None] = field(default_factory=dict)
+
+    def add(self, op: Derive, *operands: Operand) -> int:
+        derivation = Derivation(op, operands)
+        if derivation not in self._numbers:
+            self._numbers[derivation] = FIRST_SLOT + len(self._derivations)
+            self._derivations.append(derivation)
+        self._asked.setdefault(self._numbers[derivation])
+        return self._numbers[derivation]
+
+    def take_asked(self) -> tuple[int, ...]:
+        """Those that were asked for since the last time."""
+        asked, self._asked = tuple(self._asked), {}
+        return asked
+
+    def __getitem__(self, slot: int) -> Derivation:
+        assert slot >= FIRST_SLOT
+        return self._derivations[slot - FIRST_SLOT]
+
+    def op(self, slot: int) -> Derive | None:
+        """None for an argument."""
+        return self[slot].op if slot >= FIRST_SLOT else None
+
+    def root(self, slot: int) -> int:
+        """What a view is a view of."""
+        while self.op(slot) in VIEWS:
+            slot = self[slot].parent
+        return slot
+
+    def owner(self, slot: int) -> int:
+        """Its root or, behind a lookup, the table."""
+        root = self.root(slot)
+        return self.root(self[root].parent) if self.op(root) is Derive.LOOKUP else root
+
+    def has_strides(self, slot: int) -> bool:
+        """Whether it is a plain view of memory, which ATen could copy and a kernel can read as narrow."""
+        return self.op(self.root(slot)) not in (*COUNTERS, Derive.LOOKUP)
+
+    def is_narrowed(self, slot: int) -> bool:
+        return self.op(slot) is Derive.NARROW or (
+            self.op(slot) in VIEWS and self.is_narrowed(self[slot].parent)
+        )
+
+    def storages(self, slot: int) -> Iterator[int]:
+        """The arguments and buffers that reading a view touches."""
+        root = self.root(slot)
+        if self.op(root) is Derive.LOOKUP:
+            yield from (*self.storages(self[root].slot(0)), *self.storages(self[root].slot(1)))
+        elif self.op(root) not in COUNTERS:
+            yield root
+
+    def index_storages(self, slot: int) -> Iterator[int]:
+        """Those that finding a view's elements touches."""
+        if self.op(root := self.root(slot)) is Derive.LOOKUP:
+            yield from self.storages(self[root].slot(1))
+
+    def sources(self, shapes: Iterable[int]) -> frozenset[int]:
+        """The fewest slots that are known to broadcast to the same shape as these."""
+        found: set[int] = set()
+        for slot in shapes:
+            is_broadcast = self.op(slot) is Derive.BROADCAST
+            found |= {o for o in self[slot].operands if isinstance(o, int)} if is_broadcast else {slot}
+        for slot in sorted(found, reverse=True):
+            others = found - {slot}
+            is_reduced = self.op(slot) is Derive.REDUCED and self.sources([self[slot].parent]) <= others
+            if is_reduced or others & self.fits_into.get(slot, frozenset()):
+                found = others
+        return frozenset(found)
+
+    def shape(self, shapes: Iterable[int]) -> int:
+        sources = sorted(self.sources(shapes))
+        return sources[0] if len(sources) == 1 else self.add(Derive.BROADCAST, *sources)

@@ -1,0 +1,68 @@
+"""A branch of an operator as kernels.
+
+Within a stage every value is wide or narrow. A wide one has an element for each of the stage's domain. A
+narrow one is the same all along the reduced dimensions, and is held once.
+"""
+
+from dataclasses import dataclass
+
+from opgen.ir.graph import Node
+
+# The host keeps a stage's tensors as the bits of one word.
+MAX_TENSORS = 64
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """The detail of a TENSOR node, until its stage numbers it."""
+
+    slot: int
+    narrow: bool = False
+
+
+@dataclass(frozen=True)
+class Write:
+    """A graph of pointwise functions and reductions over leaves, and the view that it goes to."""
+
+    value: Node
+    slot: int
+    domain: int
+    reduced: int | None = None  # the slot of one of its reductions. All have the same dimensions.
+    narrow: bool = False
+    deposits: bool = False  # it is added to the gradient of that view
+
+
+@dataclass(frozen=True)
+class Output:
+    slot: int
+    narrow: bool
+    deposits: bool
+    reads: tuple[int, ...]  # inputs
+    copy_of: int | None = None  # the input that it equals, so that it need not be stored onto that
+
+
+@dataclass(frozen=True)
+class Part:
+    """Outputs over one domain. Parts whose domains turn out equal share a launch."""
+
+    domain: int
+    reduced: int | None
+    outputs: tuple[int, ...]
+    seed: int | None = None  # the input that holds the gradient from which they follow
+
+
+@dataclass(frozen=True)
+class Stage:
+    inputs: tuple[Leaf, ...]
+    outputs: tuple[Output, ...]
+    parts: tuple[Part, ...]
+    results: tuple[Node, ...]  # for each output. The detail of a TENSOR is its place among the inputs.
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A branch's last schedule has no conditions."""
+
+    conditions: tuple[Node, ...]  # a later one may need the earlier to hold
+    slots: tuple[int, ...]
+    stages: tuple[Stage, ...]

@@ -1,0 +1,1 @@
+"""PyTorch's functions as formulas over the basic vector instructions."""

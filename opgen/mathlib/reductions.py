@@ -1,0 +1,245 @@
+"""Each reduction as folds within a tile, and a rule that merges the results of two tiles."""
+
+import operator
+from collections.abc import Callable
+from functools import cache, partial
+
+from opgen.ir.instructions import Kind, Op
+from opgen.ir.values import (
+    Value,
+    constant,
+    equal,
+    exp,
+    fold,
+    instruction,
+    maximum,
+    minimum,
+    rarely,
+    shift_right_unsigned,
+    sqrt,
+    where,
+)
+from opgen.mathlib import integers
+from opgen.mathlib.floats.comparisons import isfinite, isinf, isnan
+from opgen.mathlib.integers import INTEGER_FUNCTIONS, Integer, Wide
+from opgen.mathlib.integers.either_width import constant_like, is_equal, to_wide, words_of
+from opgen.mathlib.integers.words import INT32_MIN, in_signed_order, low_bits, word
+
+State = tuple[Value, ...]
+Merge = Callable[[State, State], State]
+# Given a tile's state and how two states merge, it gives the state of the whole reduction.
+Accumulate = Callable[[State, Merge], State]
+
+# In place of a fold's operation: a number near the mean, from a few lanes.
+ROUGH_MEAN = "rough mean"
+
+_ZERO = constant(0.0)
+_EXTREMES = {Op.MAX: maximum, Op.MIN: minimum}
+# Any float32's square, summed over 2**38 elements, is finite after this factor.
+_SHRINK = 2.0**-85
+# Taking this from a finite float32 cannot overflow. Beyond it, so do the squares of any deviation.
+_HARMLESS = 2.0**100
+
+
+def in_one_tile(state: State, merge: Merge) -> State:
+    return state
+
+
+@cache
+def _merge_by(combine: Callable[[Value, Value], Value]) -> Merge:
+    return lambda a, b: (combine(a[0], b[0]),)
+
+
+# Sums keep their rounding errors, so that they do not drift over many tiles.
+
+
+def _merge_sums(a: State, b: State) -> State:
+    total = a[0] + b[0]
+    share = total - a[0]
+    return total, (a[0] - (total - share)) + (b[0] - share) + (a[1] + b[1])
+
+
+def _corrected(total: Value, error: Value) -> Value:
+    return total if error is _ZERO else where(isfinite(error), total + error, total)
+
+
+def _sum(over: Accumulate, x: Value) -> Value:
+    return _corrected(*over((fold(Op.ADD, x), _ZERO), _merge_sums))
+
+
+def _folded(op: Op, combine: Callable[[Value, Value], Value], over: Accumulate, x: Value) -> Value:
+    return over((fold(op, x),), _merge_by(combine))[0]
+
+
+# Moments are a count, a mean in two parts, and a sum of squared deviations in two parts.
+
+
+def _tile_moments(x: Value) -> State:
+    count = instruction(Op.FOLDED_COUNT, Kind.FLOAT)
+    sampled = instruction(Op.FOLD, Kind.FLOAT, x, detail=ROUGH_MEAN)
+    rough_mean = minimum(maximum(sampled, -_HARMLESS), _HARMLESS)
+    deviation = x - rough_mean
+    offset = fold(Op.ADD, deviation) / count
+    rest = deviation - offset
+    return count, rough_mean, offset, fold(Op.ADD, rest * rest), _ZERO
+
+
+def _merge_moments(a: State, b: State) -> State:
+    count = a[0] + b[0]
+    distance = (b[1] - a[1]) + (b[2] - a[2])
+    shift = distance * (b[0] / count)
+    return count, a[1], a[2] + shift, *_merge_sums(a[3:], (b[3] + distance * shift * a[0], b[4]))
+
+
+def _moments(over: Accumulate, x: Value) -> State:
+    return over(_tile_moments(x), _merge_moments)
+
+
+def _squared_deviations(over: Accumulate, x: Value) -> Value:
+    return _corrected(*_moments(over, x)[3:])
+
+
+def _variance(root: bool, over: Accumulate, x: Value, freedom: Value, _is_total: Value) -> Value:
+    """A second state, of x shrunk, takes over where the first overflows."""
+    divisor = maximum(freedom, 0)
+    count, mean, offset, squares, _ = _tile_moments(x)
+    shrunk = mean * _SHRINK, offset * _SHRINK, squares * _SHRINK * _SHRINK
+    again = _tile_moments(x * _SHRINK)[1:4]
+    small = (rarely(~isfinite(squares), slow, fast) for slow, fast in zip(again, shrunk, strict=True))
+    plain = _squared_deviations(over, x)
+    rescued = _corrected(*over((count, *small, _ZERO), _merge_moments)[3:])
+    if root:
+        return where(isfinite(plain), sqrt(plain / divisor), sqrt(rescued / divisor) * (1 / _SHRINK))
+    return where(isfinite(plain), plain / divisor, rescued / divisor * (1 / _SHRINK) * (1 / _SHRINK))
+
+
+# Exponentials are summed after the maximum is taken from their arguments.
+
+
+def _shift(largest: Value) -> Value:
+    return where(isinf(largest), 0.0, largest)
+
+
+def _merge_exponentials(a: State, b: State) -> State:
+    largest = maximum(a[0], b[0])
+    first, second = (
+        where(equal(own, largest), total, total * exp(own - _shift(largest))) for own, total in (a, b)
+    )
+    return largest, first + second
+
+
+def _exponentials(over: Accumulate, x: Value) -> State:
+    largest = fold(Op.MAX, x)
+    return over((largest, fold(Op.ADD, exp(x - _shift(largest)))), _merge_exponentials)
+
+
+# Integers
+
+
+def _number(words: State) -> Integer:
+    return Wide(*words) if len(words) == 2 else words[0]
+
+
+def _shortest(n: Integer) -> Integer:
+    return n.low if isinstance(n, Wide) and n.is_widened else n
+
+
+@cache
+def _merge_integers(name: str) -> Merge:
+    return lambda a, b: words_of(INTEGER_FUNCTIONS[name](_number(a), _number(b)))
+
+
+def _integer_sum(over: Accumulate, n: Integer) -> Integer:
+    total: Integer
+    if isinstance(n, Wide):  # a tile has fewer than 2**16 lanes, so the sums of 16-bit digits fit a word
+        low, middle = (
+            fold(Op.ADD, digit) for digit in (low_bits(n.low, 16), shift_right_unsigned(n.low, 16))
+        )
+        total = Wide(low, fold(Op.ADD, n.high)) + (Wide(middle, word(0)) << 16)
+    else:
+        total = fold(Op.ADD, n)
+    return _number(over(words_of(total), _merge_integers("add")))
+
+
+def _integer_product(over: Accumulate, n: Integer) -> Integer:
+    if isinstance(n, Wide):
+        words = tuple(instruction(Op.FOLD_WIDE_PRODUCT, Kind.INT, n.low, n.high, detail=at) for at in (0, 1))
+    else:
+        words = (fold(Op.MUL, n),)
+    return _number(over(words, _merge_integers("mul")))
+
+
+def _tile_extreme(op: Op, n: Integer) -> Integer:
+    if not isinstance(n, Wide):
+        return fold(op, n)
+    high, loser = fold(op, n.high), INT32_MIN if op is Op.MAX else ~INT32_MIN
+    return Wide(in_signed_order(fold(op, where(equal(n.high, high), in_signed_order(n.low), loser))), high)
+
+
+def _integer_extreme(op: Op, over: Accumulate, n: Integer) -> Integer:
+    merge = _merge_integers("maximum" if op is Op.MAX else "minimum")
+    found = _number(over(words_of(_tile_extreme(op, _shortest(n))), merge))
+    return to_wide(found) if isinstance(n, Wide) else found
+
+
+# Positions. The first of equal elements wins, and NaN is beyond every number.
+
+
+def _beats_and_ties(op: Op, a: Integer, b: Integer) -> tuple[Value, Value]:
+    beats = operator.gt(a, b) if op is Op.MAX else operator.lt(a, b)
+    if isinstance(a, Value) and isinstance(b, Value) and a.kind is Kind.FLOAT:
+        return beats | (isnan(a) & ~isnan(b)), equal(a, b) | (isnan(a) & isnan(b))
+    return beats, is_equal(a, b)  # type: ignore[type-var]
+
+
+@cache
+def _merge_positions(op: Op, value_words: int) -> Merge:
+    def merge(a: State, b: State) -> State:
+        beats, ties = _beats_and_ties(op, _number(b[:value_words]), _number(a[:value_words]))
+        takes_b = beats | (ties & operator.lt(_number(b[value_words:]), _number(a[value_words:])))
+        return tuple(where(takes_b, theirs, own) for own, theirs in zip(a, b, strict=True))
+
+    return merge
+
+
+def _position(op: Op, over: Accumulate, x: Integer, position: Integer) -> Integer:
+    x, position = _shortest(x), _shortest(position)
+    best = _tile_extreme(op, x)
+    is_best = INTEGER_FUNCTIONS["eq"](x, best)
+    assert isinstance(is_best, Value)
+    if isinstance(x, Value) and x.kind is Kind.FLOAT:
+        is_best |= isnan(x)
+    beyond = constant_like(position, 2**63 - 1 if isinstance(position, Wide) else 2**31 - 1)  # type: ignore[type-var]
+    first = _tile_extreme(Op.MIN, integers.select(is_best, position, beyond))
+    words = len(words_of(best))
+    found = _number(over((*words_of(best), *words_of(first)), _merge_positions(op, words))[words:])
+    return to_wide(found)
+
+
+_EXTREME_NAMES = {"amax": Op.MAX, "amin": Op.MIN, "first_max": Op.MAX, "first_min": Op.MIN}
+_POSITIONS: dict[str, Callable[..., Integer]] = {
+    "argmax": partial(_position, Op.MAX),
+    "argmin": partial(_position, Op.MIN),
+}
+
+IN_FLOATS: dict[str, Callable[..., Integer]] = {
+    **_POSITIONS,
+    **{name: partial(_folded, op, _EXTREMES[op]) for name, op in _EXTREME_NAMES.items()},
+    "sum": _sum,
+    "prod": partial(_folded, Op.MUL, operator.mul),
+    "mean_high": lambda over, x: _moments(over, x)[1],
+    "mean_low": lambda over, x: _moments(over, x)[2],
+    "squared_deviations": _squared_deviations,
+    "var": partial(_variance, False),
+    "std": partial(_variance, True),
+    "exp_shift": lambda over, x: _shift(_exponentials(over, x)[0]),
+    "exp_sum": lambda over, x: _exponentials(over, x)[1],
+}
+IN_INTEGERS: dict[str, Callable[..., Integer]] = {
+    **_POSITIONS,
+    **{name: partial(_integer_extreme, op) for name, op in _EXTREME_NAMES.items()},
+    "sum": _integer_sum,
+    "prod": _integer_product,
+}
+# The low bits of these depend on the elements' low bits alone.
+MODULAR = frozenset(["sum", "prod"])

@@ -1,0 +1,1 @@
+"""From one representation to the next, and rewrites within one. Each returns new values."""

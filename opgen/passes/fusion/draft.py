@@ -1,0 +1,26 @@
+"""A schedule in the making: the writes so far, and what they assume of the call."""
+
+from dataclasses import dataclass, field
+
+from opgen.ir import graph
+from opgen.ir.graph import Node
+from opgen.ir.slots import Slots
+from opgen.ir.stages import Write
+
+
+@dataclass
+class Draft:
+    slots: Slots
+    is_hopeful: bool  # it may assume that shapes agree, since the host can fall back on a draft that does not
+    conditions: dict[Node, None] = field(default_factory=dict)
+    writes: list[Write] = field(default_factory=list)
+
+    def are_same(self, first: frozenset[int], second: frozenset[int]) -> bool:
+        return self.slots.sources(first) == self.slots.sources(second)
+
+    def assume_same(self, first: frozenset[int], second: frozenset[int]) -> bool:
+        if self.are_same(first, second):
+            return True
+        if self.is_hopeful:
+            self.conditions.setdefault(graph.same_shape(self.slots.shape(first), self.slots.shape(second)))
+        return self.is_hopeful

@@ -1,0 +1,80 @@
+"""Choosing the reductions that a value's own kernel does."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from opgen.ir.graph import FIRST_SLOT, Node, Role
+from opgen.ir.slots import Slots
+from opgen.ir.stages import Leaf, Write
+from opgen.passes.fusion.draft import Draft
+from opgen.passes.fusion.rewriting import everywhere, rebuilt, surface, with_ends
+
+
+def dimensions(slots: Slots, reduced: int) -> object:
+    """Equal for reductions that are written with the same dimensions."""
+    return slots[reduced].operands[1:]
+
+
+def _is_narrow(draft: Draft, value: Node, reductions: list[Node]) -> bool:
+    """Tensors that join only afterwards, as in sum(x, -1, True) * b, are likely narrow too."""
+    slots = draft.slots
+    results = {reduction.detail.slot for reduction in reductions}
+    if not (others := slots.sources(value.tensors) - results):
+        return True
+    reduced = slots.sources(slots[result].parent for result in results)
+    are_arguments = all(leaf.detail.slot < FIRST_SLOT for leaf in surface(value, Role.TENSOR))
+    return (
+        are_arguments
+        and others.isdisjoint(reduced)
+        and draft.assume_same(value.tensors, reductions[0].tensors)
+    )
+
+
+def fuse(draft: Draft, value: Node, slot: int, stored: Callable[[Node], Node]) -> Write:
+    """Those over the same dimensions of the same shape stay. The others are `stored` by earlier kernels."""
+    slots = draft.slots
+
+    def operand_shape(reduction: Node) -> frozenset[int]:
+        return frozenset([slots[reduction.detail.slot].parent])
+
+    if not (reductions := surface(value, Role.REDUCE)):
+        return Write(value, slot, slot)
+    first = reductions[0]
+    alike = [
+        r for r in reductions if dimensions(slots, r.detail.slot) == dimensions(slots, first.detail.slot)
+    ]
+    narrow = _is_narrow(draft, value, alike) and all(
+        draft.assume_same(operand_shape(r), operand_shape(first)) for r in alike
+    )
+    domain = operand_shape(first) if narrow else value.tensors
+    chosen: list[int] = []
+    done: dict[Node, Node] = {}
+
+    def joins(node: Node) -> bool:
+        if chosen and dimensions(slots, node.detail.slot) != dimensions(slots, chosen[0]):
+            return False
+        is_related = (narrow and node in alike) or slots.sources(operand_shape(node)) & slots.sources(domain)
+        return bool(is_related) and draft.assume_same(operand_shape(node), domain)
+
+    def place(node: Node) -> Node:
+        if node.role is Role.REDUCE and node not in done:
+            if joins(node):
+                chosen.append(node.detail.slot)
+                done[node] = rebuilt(node, (with_ends(operand, place) for operand in node.operands))
+            else:
+                done[node] = stored(node)
+        return done.get(node, node)
+
+    fused = with_ends(value, place)
+    if not everywhere([fused], Role.REDUCE):
+        return Write(fused, slot, slot)
+    if not narrow:
+        return Write(fused, slot, slot, chosen[0])
+
+    def narrowed(node: Node) -> Node:
+        if not isinstance(node.detail, Leaf):
+            return node
+        leaf = node if slots.has_strides(node.detail.slot) else stored(node)
+        return rebuilt(leaf, (), detail=replace(leaf.detail, narrow=True))
+
+    return Write(with_ends(fused, narrowed), slot, slots.shape(domain), chosen[0], narrow=True)

@@ -1,0 +1,90 @@
+"""The gradient of a stage: a stage that reads the same views, and deposits a share on each."""
+
+from collections.abc import Container, Iterable, Sequence
+
+from opgen.dtypes import Dtype
+from opgen.frontend import gradient
+from opgen.frontend.interpreter import Interpreter
+from opgen.graphs import in_dependency_order
+from opgen.ir import graph
+from opgen.ir.dtype_rules import BOOL, Typed, fixed
+from opgen.ir.graph import Node, Query, Role
+from opgen.ir.slots import Derive, Slots
+from opgen.ir.stages import Leaf, Part, Stage, Write
+from opgen.passes.fusion.grouping import grouped, numbered
+from opgen.passes.fusion.rewriting import everywhere, rebuilt, transformed
+
+_FLOAT32 = fixed(Dtype.FLOAT32)
+
+
+def _narrow_nodes(values: Sequence[Node]) -> set[Node]:
+    """What is made of numbers alone, as ones(n) is, leaves a narrow value narrow."""
+    narrow: set[Node] = set()
+    varying: set[Node] = set()
+    for node in in_dependency_order(values, lambda node: node.operands):
+        tensors = varying.intersection(node.operands)
+        if tensors or node.role in (Role.TENSOR, Role.REDUCE):
+            varying.add(node)
+            is_narrow = node.detail.narrow if node.role is Role.TENSOR else tensors <= narrow
+            narrow |= {node} if is_narrow or node.role is Role.REDUCE else set()
+    return narrow
+
+
+def _as_leaf(node: Node) -> Node:
+    """A gradient's rule may bring in a position."""
+    is_new = node.role is Role.TENSOR and not isinstance(node.detail, Leaf)
+    return rebuilt(node, (), detail=Leaf(node.detail)) if is_new else node
+
+
+def _takes_share(slots: Slots, leaf: Node, owners: Container[int]) -> bool:
+    return gradient.may_have_gradient(leaf) and slots.owner(leaf.detail.slot) in owners
+
+
+def _reversed_stage(
+    interpreter: Interpreter, writes: Sequence[Write], owners: Container[int]
+) -> Stage | None:
+    slots = interpreter.context.slots
+    values = [write.value for write in writes]
+    seeds = [Leaf(slots.add(Derive.GRADIENT, write.slot), write.narrow) for write in writes]
+    grads = [
+        graph.shaped(Role.TENSOR, seed, (), Typed(_FLOAT32, value.tensors))
+        for seed, value in zip(seeds, values, strict=True)
+    ]
+    is_given = [graph.query(Query("loads", operand=at), BOOL) for at in range(len(writes))]
+    narrowness = gradient.Narrowness(
+        _narrow_nodes(values),
+        {at for at, write in enumerate(writes) if write.narrow},
+        next((write.reduced for write in writes if write.reduced), 0),
+    )
+    found = gradient.differentiate(interpreter, values, grads, is_given, narrowness)
+    shares = {leaf: share for leaf, share in found.items() if _takes_share(slots, leaf, owners)}
+    deposits = [
+        Write(
+            transformed([graph.shaped(Role.COPY, None, [share], Typed(_FLOAT32, leaf.tensors))], _as_leaf)[0],
+            leaf.detail.slot,
+            domain=0,
+            narrow=leaf.detail.narrow,
+            deposits=True,
+        )
+        for leaf, share in shares.items()
+    ]
+    parts = []
+    for at, write in enumerate(writes):
+        own = set(everywhere([write.value], Role.TENSOR))
+        outputs = tuple(index for index, leaf in enumerate(shares) if leaf in own)
+        parts.append(Part(write.domain, write.reduced, outputs, seed=at))
+    return numbered(deposits, parts, seeds) if deposits else None
+
+
+def reversed_stages(
+    interpreter: Interpreter, writes: Sequence[Write], arguments: Iterable[int]
+) -> list[Stage]:
+    """Those that take the results' gradients back to these arguments."""
+    slots, owners, on_the_way = interpreter.context.slots, set(arguments), set[Write]()
+    for write in writes:
+        leaves = everywhere([write.value], Role.TENSOR)
+        if gradient.may_have_gradient(write.value) and any(_takes_share(slots, n, owners) for n in leaves):
+            owners.add(slots.root(write.slot))
+            on_the_way.add(write)
+    groups = ([write for write in group if write in on_the_way] for group in grouped(slots, writes)[::-1])
+    return [stage for group in groups if (stage := _reversed_stage(interpreter, group, owners))]

@@ -1,0 +1,90 @@
+"""A branch's schedules: one that hopes for shapes that agree, and one for all other calls."""
+
+from collections.abc import Mapping
+
+from opgen.frontend import gradient
+from opgen.frontend.context import Context
+from opgen.frontend.interpreter import Interpreter
+from opgen.frontend.syntax import Formula, room_to_recurse
+from opgen.ir import graph
+from opgen.ir.dtype_rules import Typed
+from opgen.ir.graph import Node, Role
+from opgen.ir.operator import Branch, Operator
+from opgen.ir.slots import Derive, Slots
+from opgen.ir.stages import MAX_TENSORS, Schedule, Stage, Write
+from opgen.passes.fusion.draft import Draft
+from opgen.passes.fusion.grouping import forward_stages, needed_for, storages_used
+from opgen.passes.fusion.reverse import reversed_stages
+from opgen.passes.fusion.view_propagation import MAX_APPLIED_VIEWS, TooManyViews, Unviewer
+from opgen.spec.source import Problem, SpecError
+
+
+def _write_results(unviewer: Unviewer, draft: Draft, results: tuple[Node, ...]) -> list[Write]:
+    slots = draft.slots
+    destinations = [
+        slots.add(Derive.RESULT, slots.shape(result.tensors), graph.constant(at))
+        for at, result in enumerate(results)
+    ]
+    unviewer.write(list(results), destinations)
+    return needed_for(slots, draft.writes, destinations)
+
+
+def _deposit(unviewer: Unviewer, slots: Slots, gradients: Mapping[int, Node]) -> None:
+    """Each is broadcast with its argument, and summed to that one's shape."""
+    destinations = [
+        slots.add(Derive.EXPAND, at, slots.shape(value.tensors | {at})) for at, value in gradients.items()
+    ]
+    values = [
+        graph.converted(Role.COPY, value, Typed(value.dtype, frozenset([at])))
+        for at, value in gradients.items()
+    ]
+    unviewer.write(values, destinations, deposits=True)
+
+
+def _gradient_stages(draft: Draft, operator: Operator, branch: Branch) -> list[Stage]:
+    """First the temporaries again, and the gradients that have formulas. Then the stages run backwards."""
+    slots, spec, unviewer = draft.slots, operator.spec, Unviewer(draft)
+    tensors = [at for at, argument in enumerate(spec.schema.arguments) if argument.is_tensor]
+    given = {
+        at: result
+        for at, result in zip(tensors, branch.results, strict=True)
+        if dict(branch.conditions).get(graph.presence(at), True)
+    }
+    derived = {
+        at for at in given if branch.differentiated and operator.arguments[at].name not in spec.gradients
+    }
+    assert branch.promoter
+    interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
+    backward = reversed_stages(interpreter, _write_results(unviewer, draft, branch.differentiated), derived)
+    known = {at: value for at, value in given.items() if not gradient.is_zero(value)}
+    # The host zeroes a gradient that no stage reaches, but a kernel needs one stage.
+    if not known and not backward and branch is next(b for b in operator.branches if not b.refusal):
+        known = dict.fromkeys(given, graph.constant(0.0))
+    _deposit(unviewer, slots, known)
+    return [
+        *forward_stages(slots, needed_for(slots, draft.writes, storages_used(slots, backward))),
+        *backward,
+    ]
+
+
+def _schedule(operator: Operator, branch: Branch, is_hopeful: bool) -> Schedule:
+    operator.slots.take_asked()
+    draft = Draft(operator.slots, is_hopeful)
+    if operator.is_backward:
+        stages = _gradient_stages(draft, operator, branch)
+    else:
+        stages = forward_stages(operator.slots, _write_results(Unviewer(draft), draft, branch.results))
+    if any(max(len(stage.inputs), len(stage.outputs)) > MAX_TENSORS for stage in stages):
+        message = f"one kernel would read or write more than the limit of {MAX_TENSORS} views"
+        raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator"))
+    return Schedule(tuple(draft.conditions), operator.slots.take_asked(), tuple(stages))
+
+
+@room_to_recurse()
+def schedules(operator: Operator, branch: Branch) -> tuple[Schedule, ...]:
+    try:
+        hopeful = _schedule(operator, branch, is_hopeful=True)
+        return (hopeful, _schedule(operator, branch, is_hopeful=False)) if hopeful.conditions else (hopeful,)
+    except TooManyViews:
+        message = f"views of views multiply to more than the limit of {MAX_APPLIED_VIEWS}"
+        raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator")) from None

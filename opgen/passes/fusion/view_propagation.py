@@ -1,0 +1,220 @@
+"""Taking the views out of a graph, so that each costs no copy.
+
+A view of a pointwise function is that function of views, so most sink to the tensors that are read. A cat, or
+a reshape that cannot sink, rises instead: its inverse is applied to the whole value and to where that is
+written. What can do neither is stored in a temporary tensor by an earlier kernel.
+"""
+
+from dataclasses import replace
+from itertools import count
+
+from opgen.dtypes import Category
+from opgen.frontend import views
+from opgen.ir import graph
+from opgen.ir.dtype_rules import Typed
+from opgen.ir.graph import FIRST_SLOT, Node, Role
+from opgen.ir.slots import RESHAPES, SPLITS, Derivation, Derive
+from opgen.ir.stages import Leaf
+from opgen.passes.fusion.draft import Draft
+from opgen.passes.fusion.fusion import dimensions, fuse
+from opgen.passes.fusion.rewriting import everywhere, rebuilt, surface, transformed, with_ends
+
+_OBSTACLES = (Role.VIEW, Role.CAT)
+_DROPS = (Derive.SQUEEZE, Derive.DROP_REDUCED)
+# Each view of a sum of views doubles them, so a short formula can ask for more than memory holds.
+MAX_APPLIED_VIEWS = 5000
+
+
+class TooManyViews(Exception):
+    pass
+
+
+def _leaf(slot: int, like: Node, shape: frozenset[int] | None = None) -> Node:
+    return graph.shaped(Role.TENSOR, Leaf(slot), (), Typed(like.dtype, shape or like.tensors))
+
+
+class Unviewer:
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._slots = draft, draft.slots
+        self._stored: dict[Node, Node] = {}
+        self._applied_views = count(1)
+
+    def write(self, values: list[Node], slots: list[int], deposits: bool = False) -> None:
+        for value, slot in zip(transformed(values, self._sunk), slots, strict=True):
+            self._write(value, slot, deposits)
+
+    # Sinking
+
+    def _sunk(self, node: Node) -> Node:
+        """Its operands are sunk already."""
+        match node.role:
+            case Role.TENSOR:
+                return _leaf(node.detail, node)
+            case Role.VIEW:
+                return self._view(node)
+            case Role.LOOKUP:
+                table, index = node.operands
+                operands = self._in_memory(table, True), self._in_memory(index, False)
+                wraps = self._slots[node.detail].operands[-1]
+                return _leaf(self._slots.add(Derive.LOOKUP, *operands, wraps), node)
+            case Role.REDUCE:
+                return rebuilt(node, map(self._without_obstacles, node.operands))
+        return node
+
+    def _in_memory(self, value: Node, whole: bool) -> int:
+        """If `whole`, it is all of an argument or a temporary, at most reshaped."""
+        if value.role is Role.TENSOR:
+            root = self._slots.root(value.detail.slot)
+            if self._slots.has_strides(root) and (root == value.detail.slot or not whole):
+                return int(value.detail.slot)
+        return int(self._store(value).detail.slot)
+
+    def _view(self, node: Node) -> Node:
+        step, (value,) = self._slots[node.detail], node.operands
+        if step.op not in RESHAPES:
+            return self._applied(step, value, node.tensors)
+        if undone := self._undone_by(step, value):
+            return self._applied(step, value, undone[0].operands[0].tensors, self._inverses(undone))
+        leaves = surface(value, Role.TENSOR)
+        is_plain = all(
+            self._draft.are_same(n.tensors, value.tensors) and self._slots.has_strides(n.detail.slot)
+            for n in leaves
+        )
+        if surface(value, Role.REDUCE, *_OBSTACLES) or not (step.op in SPLITS or is_plain):
+            return node
+        return self._applied(step, value, node.tensors)
+
+    def _undone_by(self, step: Derivation, value: Node) -> list[Node]:
+        """The dropped dimensions that an unsqueeze puts back."""
+        if step.op is not Derive.UNSQUEEZE:
+            return []
+        dims = self._slots.add(Derive.LIST, step.operands[1])
+        return [
+            drop
+            for drop in surface(value, Role.VIEW)
+            if self._dropped_dims(drop) == dims and self._draft.assume_same(drop.tensors, value.tensors)
+        ]
+
+    def _dropped_dims(self, node: Node) -> int | None:
+        """The list of the dimensions that a view surely takes from a reduction's result."""
+        step = self._slots[node.detail]
+        if step.op not in _DROPS or self._slots.op(step.parent) is not Derive.REDUCED:
+            return None
+        dims = self._slots[step.parent].slot(1)
+        last = step.operands[-1]
+        return dims if last == dims or (isinstance(last, Node) and last.constant is False) else None
+
+    @staticmethod
+    def _inverses(reshapes: list[Node]) -> dict[Node, Node]:
+        return {reshape: reshape.operands[0] for reshape in reshapes}
+
+    def _applied(
+        self, step: Derivation, value: Node, shape: frozenset[int], known: dict[Node, Node] | None = None
+    ) -> Node:
+        """The view of a value, given what it makes of some of the obstacles."""
+
+        def viewed(end: Node) -> Node:
+            if next(self._applied_views) > MAX_APPLIED_VIEWS:
+                raise TooManyViews
+            if known and end in known:
+                return known[end]
+            if end.role is not Role.TENSOR or (
+                step.op in RESHAPES - SPLITS and not self._slots.has_strides(end.detail.slot)
+            ):
+                end = self._store(end)
+            slot = end.detail.slot
+            if slot != step.parent:
+                slot = self._slots.add(Derive.EXPAND, slot, step.parent)
+            return _leaf(self._slots.add(step.op, slot, *step.operands[1:]), end, shape)
+
+        return with_ends(value, viewed, shape)
+
+    # Storing
+
+    def _store(self, value: Node) -> Node:
+        if value not in self._stored:
+            if value.role is Role.VIEW:
+                self._stored[value] = self._applied(
+                    self._slots[value.detail], self._store(value.operands[0]), value.tensors
+                )
+            else:
+                slot = self._slots.add(
+                    Derive.TEMPORARY,
+                    self._slots.shape(value.tensors),
+                    value.dtype,
+                    graph.constant(len(self._stored)),
+                )
+                self._stored[value] = _leaf(slot, value)
+                # A float is kept in float32, so a cast cannot leave its rounding to the store.
+                self._write(graph.shaped(Role.PROMOTE, None, [value], value.typed), slot, deposits=False)
+        return self._stored[value]
+
+    def _without_obstacles(self, value: Node) -> Node:
+        return with_ends(value, lambda end: self._store(end) if end.role in _OBSTACLES else end)
+
+    # Rising
+
+    def _write(self, value: Node, slot: int, deposits: bool) -> None:
+        while rising := self._rising(value):
+            if rising[0].role is Role.CAT:
+                self._write_pieces(value, slot, deposits, rising)
+                return
+            reshape, inner = self._slots[rising[0].detail], rising[0].operands[0].tensors
+            if reshape.op in (Derive.UNFLATTEN, Derive.RESHAPE) and self._slots.is_narrowed(slot):
+                break  # the inverse merges dimensions, which a piece of a cat may have gaps between
+            op = Derive.SPLIT_DIMS if reshape.op in (Derive.FLATTEN, *_DROPS) else Derive.RESHAPE
+            step = Derivation(op, (self._slots.shape(value.tensors), reshape.parent))
+            value = self._applied(step, value, inner, self._inverses(rising))
+            slot = self._slots.add(op, slot, reshape.parent)
+        write = fuse(self._draft, self._without_obstacles(value), slot, self._store)
+        self._draft.writes.append(replace(write, deposits=deposits))
+
+    def _write_pieces(self, value: Node, slot: int, deposits: bool, cats: list[Node]) -> None:
+        dim, start = self._slots[cats[0].detail].operands[0], graph.constant(0)
+        for at, piece in enumerate(cats[0].operands):
+            length = views.size(self._slots.shape(piece.tensors), dim)
+            step = Derivation(Derive.NARROW, (self._slots.shape(value.tensors), dim, start, length))
+            own = self._applied(step, value, piece.tensors, {cat: cat.operands[at] for cat in cats})
+            self._write(own, self._slots.add(Derive.NARROW, slot, dim, start, length), deposits)
+            start = graph.on_host("add", start, length)
+
+    def _rising(self, value: Node) -> list[Node]:
+        """Obstacles that have the value's shape, and that one inverse removes."""
+        obstacles = surface(value, *_OBSTACLES)
+        sure = [node for node in obstacles if self._draft.are_same(node.tensors, value.tensors)]
+        likely = [node for node in obstacles if self._draft.is_hopeful and self._is_likely_whole(node, value)]
+        if not (first := next(iter(sure + likely), None)):
+            return []
+        return [
+            node
+            for node in dict.fromkeys([first, *sure, *likely])
+            if self._are_alike(node, first)
+            and self._draft.assume_same(node.tensors, value.tensors)
+            and all(
+                self._draft.assume_same(a.tensors, b.tensors)
+                for a, b in zip(node.operands, first.operands, strict=True)
+            )
+        ]
+
+    def _are_alike(self, node: Node, other: Node) -> bool:
+        own, theirs = self._slots[node.detail], self._slots[other.detail]
+        if own.op is not theirs.op or len(own.operands) != len(theirs.operands):
+            return False
+        if own.op is Derive.CONCATENATION:
+            return own.operands[0] is theirs.operands[0]
+        if own.op is Derive.DROP_REDUCED:
+            dims = [dimensions(self._slots, step.slot(1)) for step in (own, theirs)]
+            return dims[0] == dims[1] and own.operands[-1] is theirs.operands[-1]
+        return own.operands[1:] == theirs.operands[1:]
+
+    def _is_likely_whole(self, obstacle: Node, value: Node) -> bool:
+        """A guess at whether it has the value's shape. A wrong one costs launches, and nothing else."""
+
+        def arguments(leaves: list[Node]) -> set[int]:
+            floats = [leaf for leaf in leaves if leaf.dtype.highest is Category.FLOAT] or leaves
+            return {at for leaf in floats for at in self._slots.storages(leaf.detail.slot) if at < FIRST_SLOT}
+
+        own = arguments(everywhere([obstacle], Role.TENSOR))
+        if self._slots[obstacle.detail].op in _DROPS:  # not so in x - mean(x)
+            return own.isdisjoint(arguments(surface(value, Role.TENSOR)))
+        return min(arguments(everywhere([value], Role.TENSOR)), default=None) in own

@@ -1,1 +1,0 @@
-"""From instruction graphs to an order of steps, their UB buffers and the tiling that fits."""

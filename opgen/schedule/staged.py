@@ -1,0 +1,76 @@
+"""The kernel of an operator that is not plainly pointwise: its schedules, and each stage's routines."""
+
+from dataclasses import fields, replace
+from functools import cache
+
+from opgen.dtypes import Dtype
+from opgen.ir import graph
+from opgen.ir.dtype_rules import Typed, fixed
+from opgen.ir.graph import Role
+from opgen.ir.operator import Branch, Operator
+from opgen.ir.program import Program
+from opgen.ir.routine import Routine
+from opgen.ir.stages import Schedule, Stage
+from opgen.memory.allocate import allocate
+from opgen.memory.loop_fusion import fuse
+from opgen.passes.fusion.schedules import schedules
+from opgen.passes.lowering.stage_programs import StagePrograms, lower_stage
+from opgen.passes.lowering.subnormals import keep_subnormals
+from opgen.passes.row_operands import strided_ops, with_fewer_planes
+from opgen.passes.saturating_stores import with_saturating_stores
+from opgen.schedule.model import Kernel, StagedKernel, StageInstance
+from opgen.schedule.row_memory import check_stages_fit
+from opgen.styles import REG, SIMT
+
+
+def checking_schedules(operator: Operator, branch: Branch) -> tuple[Schedule, ...]:
+    """A result beyond those of the call goes to a temporary tensor, in float32."""
+    as_floats = Typed(fixed(Dtype.FLOAT32), frozenset())
+    unused = (graph.converted(Role.COPY, value, as_floats) for value in branch.unchecked)
+    return schedules(operator, replace(branch, results=(*branch.results, *unused)))
+
+
+def plan_stages(kernel: Kernel) -> StagedKernel:
+    operator = kernel.operator
+    found = {
+        branch: checking_schedules(operator, branch) for branch in operator.branches if not branch.refusal
+    }
+    all_stages = dict.fromkeys(s for each in found.values() for schedule in each for s in schedule.stages)
+    # A later pass or launch computes a reduced value again, and may compare it with its own maximum or mean.
+    compounds = all(part.reduced is None for stage in all_stages for part in stage.parts)
+
+    @cache  # stages that differ only in their views have equal programs
+    def routine(program: Program) -> Routine:
+        if kernel.arch.flushes_subnormals:
+            program = keep_subnormals(program)
+        if kernel.style is REG:
+            return fuse(allocate(program, compounds=False, has_padding=True))
+        return allocate(
+            with_fewer_planes(program, strided_ops(kernel.arch)),
+            keeps_inputs_apart=True,
+            compounds=compounds,
+            has_padding=True,
+        )
+
+    def instance(stage: Stage, programs: StagePrograms) -> StageInstance:
+        ways = [programs.whole, *programs.in_passes]
+        if operator.is_backward:  # the forward call has made the checks
+            ways = [replace(way, checks=()) for way in ways]
+        if kernel.style is SIMT:  # a thread has no planes, and can branch on a subnormal
+            routines = list(map(allocate, ways))
+        else:
+            states = range(1, len(ways) - 2)  # these store no results
+            routines = [
+                routine(way if at in states else with_saturating_stores(way, stage.results))
+                for at, way in enumerate(ways)
+            ]
+        return StageInstance(programs.name, programs.conditions, routines[0], tuple(routines[1:]))
+
+    stages = {
+        stage: tuple(instance(stage, p) for p in lower_stage(stage, operator.slots, operator.spec))
+        for stage in all_stages
+    }
+    settings = {each.name: getattr(kernel, each.name) for each in fields(Kernel)}
+    staged = StagedKernel(**settings, schedules=found, stages=stages)
+    check_stages_fit(staged)
+    return staged

@@ -1,0 +1,1 @@
+"""Testing an operator in the registry layout."""
