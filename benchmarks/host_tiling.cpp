@@ -6,14 +6,22 @@
 #include <cstdlib>
 #include <vector>
 
-#include "adamw_step/dav-2201/adamw_step_tiling.h"
-#include "add/dav-2201/add_tiling.h"
-#include "gelu/dav-2201/gelu_tiling.h"
-#include "layer_norm/dav-2201/layer_norm_tiling.h"
-#include "pow/dav-2201/pow_tiling.h"
-#include "softmax/dav-2201/softmax_tiling.h"
-#include "sqrt/dav-2201/sqrt_tiling.h"
-#include "sum/dav-2201/sum_tiling.h"
+#include "adamw_step/dav-2201/adamw_step_general_tiling.h"
+#include "adamw_step/dav-2201/adamw_step_tiling.cpp"
+#include "add/dav-2201/add_general_tiling.h"
+#include "add/dav-2201/add_tiling.cpp"
+#include "gelu/dav-2201/gelu_general_tiling.h"
+#include "gelu/dav-2201/gelu_tiling.cpp"
+#include "layer_norm/dav-2201/layer_norm_general_tiling.h"
+#include "layer_norm/dav-2201/layer_norm_tiling.cpp"
+#include "pow/dav-2201/pow_general_tiling.h"
+#include "pow/dav-2201/pow_tiling.cpp"
+#include "softmax/dav-2201/softmax_general_tiling.h"
+#include "softmax/dav-2201/softmax_tiling.cpp"
+#include "sqrt/dav-2201/sqrt_general_tiling.h"
+#include "sqrt/dav-2201/sqrt_tiling.cpp"
+#include "sum/dav-2201/sum_general_tiling.h"
+#include "sum/dav-2201/sum_tiling.cpp"
 
 namespace {
 
@@ -58,8 +66,8 @@ void Time(const char* name, const Function& function)
 enum class Second { kDense, kRow, kColumn, kTransposed };
 
 // No two calls in a round have one shape.
-template <typename Plan>
-void TimeTile(const char* name, Plan (*tile)(const Problem&), Dtype dtype, int64_t side,
+template <typename Tile>
+void TimeTile(const char* name, Tile tile, Dtype dtype, int64_t side,
               Second second = Second::kDense)
 {
     const PlainCall call(dtype);
@@ -85,8 +93,8 @@ struct NoWorkspace final : rows::Workspace {
 };
 
 // A matrix, so many weights, and a result: a matrix too, or a value for each row.
-template <typename Plan>
-void TimeRows(const char* name, Plan (*tile)(const rows::Problem&), int64_t rowCount, int64_t cols,
+template <typename Tile>
+void TimeRows(const char* name, Tile tile, int64_t rowCount, int64_t cols,
               int weights = 0, bool isNarrow = false)
 {
     const PlainCall call(Dtype::kFloat32);
@@ -116,6 +124,18 @@ void TimeRows(const char* name, Plan (*tile)(const rows::Problem&), int64_t rowC
 
 }  // namespace
 
+// As an operator's Prepare does: the general kernel's tiling follows if no other takes the call.
+#define POINTWISE(op)                                                                          \
+    [](const Problem& problem) {                                                               \
+        op::Plan plan{};                                                                       \
+        return op::contiguous::Tile(problem, plan) ? plan.key : op::general::Tile(problem).key; \
+    }
+#define ROWS(op, n)                                                                                       \
+    [](const rows::Problem& problem) {                                                                    \
+        op::Plan plan{};                                                                                  \
+        return op::matrices::ChooseKernel##n(problem, plan) ? plan.key : op::general::Tile##n(problem).key; \
+    }
+
 int main()
 {
     Time("baseline: a share for each core and a fixed tile", [](int number) {
@@ -123,25 +143,25 @@ int main()
         const int64_t cores = std::min<int64_t>(kCores, (elements + 1023) / 1024);
         return (elements + cores - 1) / cores;
     });
-    TimeTile("sqrt, 1K", sqrt_op::Tile, Dtype::kFloat32, 32);
-    TimeTile("sqrt, 64M", sqrt_op::Tile, Dtype::kFloat32, 8192);
-    TimeTile("add, float16, 1M", add_op::Tile, Dtype::kFloat16, 1024);
-    TimeTile("add, float16, 64M", add_op::Tile, Dtype::kFloat16, 8192);
-    TimeTile("add, int64, 64M", add_op::Tile, Dtype::kInt64, 8192);
-    TimeTile("add, a broadcast row", add_op::Tile, Dtype::kFloat32, 4096, Second::kRow);
-    TimeTile("add, a broadcast column", add_op::Tile, Dtype::kFloat32, 4096, Second::kColumn);
-    TimeTile("add, a transposed input", add_op::Tile, Dtype::kFloat32, 4096, Second::kTransposed);
-    TimeTile("gelu, 64M", gelu_op::Tile, Dtype::kFloat32, 8192);
-    TimeTile("pow, 64M", pow_op::Tile, Dtype::kFloat32, 8192);
-    TimeTile("adamw_step, 64M", adamw_step_op::Tile, Dtype::kFloat32, 8192);
-    TimeRows("layer_norm, 1 x 1024", layer_norm_op::Tile0, 1, 1024, 2);
-    TimeRows("layer_norm, 256 x 1024", layer_norm_op::Tile0, 256, 1024, 2);
-    TimeRows("layer_norm, 65536 x 1024", layer_norm_op::Tile0, 65536, 1024, 2);
-    TimeRows("layer_norm, 8192 x 8192", layer_norm_op::Tile0, 8192, 8192, 2);
-    TimeRows("layer_norm, 4096 x 16384", layer_norm_op::Tile0, 4096, 16384, 2);
-    TimeRows("softmax, 16384 x 4096", softmax_op::Tile1, 16384, 4096);
-    TimeRows("softmax, 2048 x 32768", softmax_op::Tile1, 2048, 32768);
-    TimeRows("softmax, 256 x 151936", softmax_op::Tile1, 256, 151936);
-    TimeRows("sum, 8192 x 8192", sum_op::Tile0, 8192, 8192, 0, true);
-    TimeRows("sum, 1 x 64M", sum_op::Tile0, 1, 1 << 26, 0, true);
+    TimeTile("sqrt, 1K", POINTWISE(sqrt_op), Dtype::kFloat32, 32);
+    TimeTile("sqrt, 64M", POINTWISE(sqrt_op), Dtype::kFloat32, 8192);
+    TimeTile("add, float16, 1M", POINTWISE(add_op), Dtype::kFloat16, 1024);
+    TimeTile("add, float16, 64M", POINTWISE(add_op), Dtype::kFloat16, 8192);
+    TimeTile("add, int64, 64M", POINTWISE(add_op), Dtype::kInt64, 8192);
+    TimeTile("add, a broadcast row", POINTWISE(add_op), Dtype::kFloat32, 4096, Second::kRow);
+    TimeTile("add, a broadcast column", POINTWISE(add_op), Dtype::kFloat32, 4096, Second::kColumn);
+    TimeTile("add, a transposed input", POINTWISE(add_op), Dtype::kFloat32, 4096, Second::kTransposed);
+    TimeTile("gelu, 64M", POINTWISE(gelu_op), Dtype::kFloat32, 8192);
+    TimeTile("pow, 64M", POINTWISE(pow_op), Dtype::kFloat32, 8192);
+    TimeTile("adamw_step, 64M", POINTWISE(adamw_step_op), Dtype::kFloat32, 8192);
+    TimeRows("layer_norm, 1 x 1024", ROWS(layer_norm_op, 0), 1, 1024, 2);
+    TimeRows("layer_norm, 256 x 1024", ROWS(layer_norm_op, 0), 256, 1024, 2);
+    TimeRows("layer_norm, 65536 x 1024", ROWS(layer_norm_op, 0), 65536, 1024, 2);
+    TimeRows("layer_norm, 8192 x 8192", ROWS(layer_norm_op, 0), 8192, 8192, 2);
+    TimeRows("layer_norm, 4096 x 16384", ROWS(layer_norm_op, 0), 4096, 16384, 2);
+    TimeRows("softmax, 16384 x 4096", ROWS(softmax_op, 1), 16384, 4096);
+    TimeRows("softmax, 2048 x 32768", ROWS(softmax_op, 1), 2048, 32768);
+    TimeRows("softmax, 256 x 151936", ROWS(softmax_op, 1), 256, 151936);
+    TimeRows("sum, 8192 x 8192", ROWS(sum_op, 0), 8192, 8192, 0, true);
+    TimeRows("sum, 1 x 64M", ROWS(sum_op, 0), 1, 1 << 26, 0, true);
 }

@@ -10,13 +10,14 @@ from pathlib import Path
 from opgen.toolchain.compiler import find_compiler
 
 SOURCES = Path(__file__).resolve().parent.parent / "generated" / "csrc"
-SHARED = ("tiler", "ub_map", "number", "promotion", "row_tiler", "row_map")
+SHARED = ("tiler", "ub_map", "number", "promotion", "row_tiler", "row_map", "whole_rows")
 
 
 def main(scratch: Path) -> None:
     program = scratch / "host_tiling"
     sources = [Path(__file__).with_suffix(".cpp"), *(SOURCES / f"_common/host/{name}.cpp" for name in SHARED)]
-    flags = ["-std=c++17", "-O2", "-fPIC", f"-I{SOURCES}"]
+    # The linker drops what would launch a kernel.
+    flags = ["-std=c++17", "-O2", "-fPIC", "-ffunction-sections", "-Wl,--gc-sections", f"-I{SOURCES}"]
     subprocess.run([*find_compiler().command, *flags, *sources, "-o", program], check=True)
     print("| case | ns |\n|---|--:|")
     for line in subprocess.check_output([program], text=True).splitlines():

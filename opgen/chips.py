@@ -20,6 +20,7 @@ class Arch:
     flushes_subnormals: bool  # in Div, Exp, Ln and Sqrt, by default
     saturates_halves: bool  # a cast to a 16-bit float gives no infinity or NaN, by default
     oldest_cann: tuple[int, int]  # the first release whose compiler knows it
+    needs_barriers: bool = False  # between vector instructions on the same bytes
     has_bank_sides: bool = False  # an instruction's two sources should lie 256 bytes out of step
 
 
@@ -47,6 +48,7 @@ DAV_2201 = Arch(
     flushes_subnormals=False,
     saturates_halves=False,
     oldest_cann=(8, 5),
+    needs_barriers=True,
     has_bank_sides=True,
 )
 DAV_3510 = Arch(

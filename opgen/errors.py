@@ -18,6 +18,10 @@ class UsageError(OpgenError):
     exit_status = 2
 
 
+class Unexportable(Exception):
+    """The reason why the registry layout cannot hold an operator."""
+
+
 class FormulaFault(Exception):
     """Something that a formula cannot mean. The interpreter adds the place."""
 

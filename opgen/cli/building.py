@@ -8,7 +8,16 @@ from typing import Annotated
 import typer
 
 from opgen.cli import exporting
-from opgen.cli.options import ForceOption, JsonOption, KernelOption, Operators, PerturbOption, SocOption
+from opgen.cli.options import (
+    AutoSyncOption,
+    ForceOption,
+    JsonOption,
+    KernelOption,
+    Operators,
+    PerturbOption,
+    Simulation,
+    SocOption,
+)
 from opgen.cli.preparing import Target, TargetOption, choose, prepare
 from opgen.cli.test_session import Session
 from opgen.errors import UsageError
@@ -48,7 +57,7 @@ def _test_project(
     soc: str | None,
     kernel: str | None,
     target: Target,
-    perturb: bool,
+    simulation: Simulation,
     session: Session,
     force: bool,
 ) -> int:
@@ -69,13 +78,13 @@ def _test_project(
         raise UsageError("exported kernels are tested on the simulator only, so leave out --target npu")
     statuses = []
     if found.in_package:
-        prepared = prepare(found.in_package, soc, kernel, target, "--perturb" * perturb, force)
+        prepared = prepare(found.in_package, soc, kernel, target, simulation.first_flag, force)
         session.setting, names = prepared.setting, prepared.request.ops
         words = [asked.name if asked else "own", *names]
-        start = partial(prepared.run, perturb=perturb, strict=True)
+        start = partial(prepared.run, simulation=simulation, strict=True)
         statuses.append(session.run_worker("opgen.cli.test_worker", words, len(names), start))
     for style, those in exported.items():
-        statuses.append(exporting.test_in_build_folder(project, chip, style, those, perturb, session))
+        statuses.append(exporting.test_in_build_folder(project, chip, style, those, simulation, session))
     return max(statuses)
 
 
@@ -85,6 +94,7 @@ def test(
     kernel: KernelOption = None,
     target: TargetOption = Target.AUTO,
     perturb: PerturbOption = False,
+    auto_sync: AutoSyncOption = None,
     exported: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Test what 'opgen export' wrote there, as it stands now."),
@@ -109,11 +119,12 @@ def test(
     if given is not None and len(ops or []) != 1:
         raise UsageError("--input is for one operator, so name exactly one")
     session = Session(None if given is None else _read_input(given), as_json, junit)
+    simulation = Simulation(perturb, auto_sync)
     with session.reporting():
         if exported:
-            status = exporting.test_as_exported(exported, ops or [], soc, perturb, session)
+            status = exporting.test_as_exported(exported, ops or [], soc, simulation, session)
         else:
-            status = _test_project(ops or [], soc, kernel, target, perturb, session, force)
+            status = _test_project(ops or [], soc, kernel, target, simulation, session, force)
     raise typer.Exit(status)
 
 
@@ -127,8 +138,10 @@ def run(
     ] = None,
     target: TargetOption = Target.AUTO,
     perturb: PerturbOption = False,
+    auto_sync: AutoSyncOption = None,
     force: ForceOption = False,
 ) -> None:
     """Build, then run a command with the package importable. Exits as the command does."""
-    prepared = prepare([], soc, kernel, target, "--profile" if profile else "--perturb" * perturb, force)
-    raise typer.Exit(prepared.run(command, profile, perturb))
+    simulation = Simulation(perturb, auto_sync)
+    prepared = prepare([], soc, kernel, target, "--profile" if profile else simulation.first_flag, force)
+    raise typer.Exit(prepared.run(command, simulation, profile))

@@ -1,7 +1,7 @@
 """`opgen explain`: how a call is tiled, and where its modelled time goes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +18,7 @@ from opgen.toolchain.installed import require_package
 
 if TYPE_CHECKING:
     from opgen.speed.wording import Table
+    from opgen.speed.workbench import Workbench
 
 _JOB = "opgen.speed.explanation:explain_call"
 
@@ -76,6 +77,30 @@ def _write(path: Path, text: str) -> None:
     err.print(f"Wrote {path}")
 
 
+def _show_ir(bench: "Workbench", op: str, dtype_names: Sequence[str], as_json: bool) -> None:
+    from opgen.emit.ir_listing import ir_sections
+    from opgen.project.compile import plan_project
+    from opgen.styles import STYLES
+
+    planned = plan_project(bench.project, [bench.soc.arch], [op], STYLES.get(bench.style or ""))
+    if not planned:
+        raise UsageError(f"{op} runs only on the AI CPU, whose code has no IR beyond the graph")
+    listed = {dtype.value: dtype for dtype in planned[0].operator.spec.dtypes}
+    if unknown := [name for name in dtype_names if name not in listed]:
+        raise UsageError(f"{op} does not list '{unknown[0]}'. With --ir, --dtype takes: {', '.join(listed)}")
+    sections = [
+        (kernel.operator.name, section)
+        for kernel in planned[0].kernels
+        for section in ir_sections(kernel, [listed[name] for name in dtype_names])
+    ]
+    if as_json:
+        print_json([{"op": name, **section._asdict()} for name, section in sections])
+        return
+    for name, (ir, title, lines) in sections:
+        out.print(", ".join(filter(None, [f"{name}: {ir}", title])), style="bold")
+        out.print("".join(f"  {line}\n" for line in lines), soft_wrap=True)
+
+
 def explain(
     op: Operator,
     shapes: Shapes = None,
@@ -92,6 +117,9 @@ def explain(
     trace: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Write the timeline as a Chrome trace, for Perfetto.")
     ] = None,
+    ir: Annotated[
+        bool, typer.Option("--ir", help="Show the operator in each IR instead. It builds and runs nothing.")
+    ] = False,
 ) -> None:
     """Show how one call is tiled, and where its modelled time goes. It runs on the simulator."""
     from opgen.speed.chrome_trace import chrome_trace
@@ -100,6 +128,13 @@ def explain(
     from opgen.speed.workbench import open_workbench
 
     bench = open_workbench(current_project(), "explain", [op], soc, kernel)
+    if ir:
+        if shapes or arguments or ranges or html or trace:
+            raise UsageError(
+                "--ir shows the code for all calls, so it takes only --dtype, --soc, --kernel and --json"
+            )
+        _show_ir(bench, op, dtypes or (), as_json)
+        return
     planned = bench.plan([op])
     spec = planned[0].operator.spec
     request, *more = parse_requests(spec, shapes or (), dtypes or (), arguments or (), ranges or ())

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from opgen.chips import Soc, find_soc
-from opgen.cli.options import KernelOption, Operators, SocOption
+from opgen.cli.options import KernelOption, Operators, Simulation, SocOption
 from opgen.cli.preparing import choose
 from opgen.cli.terminal import err, progress_bar, say_simulated
-from opgen.cli.test_session import Session, repeat_environment
+from opgen.cli.test_session import Session, environment_for
 from opgen.errors import UsageError
 from opgen.project.project import Project, current_project
 from opgen.styles import AICPU, Style
@@ -51,7 +51,7 @@ def _render(
 
 
 def _test_folders(
-    roots: Sequence[Path], soc: Soc, perturb: bool, options: Sequence[str], session: Session
+    roots: Sequence[Path], soc: Soc, simulation: Simulation, options: Sequence[str], session: Session
 ) -> int:
     """With `options`, `opgen test` tests the same folders."""
     from opgen.export.manifest import read_manifest
@@ -71,12 +71,12 @@ def _test_folders(
         str(word) for kernel, library in zip(kernels, libraries, strict=True) for word in (*kernel, library)
     ]
     session.setting = session.setting or {"soc": soc.model, "target": "sim"}
-    env = {**process.REFUSE_SLOW, **repeat_environment(["--soc", soc.model, *options], perturb)}
+    env = {**process.REFUSE_SLOW, **environment_for(["--soc", soc.model, *options], simulation)}
     return session.run_worker(
         "opgen.cli.export_worker",
         triples,
         len(kernels),
-        lambda command: process.run(command, soc=soc, python_path=[], perturb=perturb, env=env),
+        lambda command: process.run(command, soc=soc, python_path=[], perturb=simulation.perturb, env=env),
     )
 
 
@@ -85,7 +85,7 @@ def test_in_build_folder(
     soc: Soc,
     style: Style,
     names: Sequence[str],
-    perturb: bool,
+    simulation: Simulation,
     session: Session | None = None,
 ) -> int:
     """`opgen test` of a style that only the registry has."""
@@ -98,11 +98,15 @@ def test_in_build_folder(
     except UsageError:  # everything under build/ is opgen's own
         shutil.rmtree(out)
         roots = write_folders(out, folders)
-    return _test_folders(roots, soc, perturb, ["--kernel", style.name], session or Session())
+    return _test_folders(roots, soc, simulation, ["--kernel", style.name], session or Session())
 
 
 def test_as_exported(
-    out: Path, names: Sequence[str], soc_name: str | None, perturb: bool, session: Session | None = None
+    out: Path,
+    names: Sequence[str],
+    soc_name: str | None,
+    simulation: Simulation,
+    session: Session | None = None,
 ) -> int:
     """`opgen test --exported`: the folders as they stand, with any edits."""
     from opgen.export.manifest import MANIFEST, read_manifest
@@ -124,7 +128,7 @@ def test_as_exported(
                 )
             by_soc.setdefault(soc, []).append(root.resolve())
     options, session = ["--exported", str(out)], session or Session()
-    return max(_test_folders(roots, soc, perturb, options, session) for soc, roots in by_soc.items())
+    return max(_test_folders(roots, soc, simulation, options, session) for soc, roots in by_soc.items())
 
 
 def export(
@@ -156,4 +160,4 @@ def export(
         print(f"Exported {folder.interface.op_type} ({styles}, for {chip.family}): {root}", flush=True)
     if test:
         places = [root.resolve() for root in roots]
-        raise typer.Exit(_test_folders(places, chip, False, ["--exported", str(out)], Session()))
+        raise typer.Exit(_test_folders(places, chip, Simulation(), ["--exported", str(out)], Session()))

@@ -1,6 +1,8 @@
 """The arguments and options that commands share, with their shell completion."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -69,6 +71,47 @@ PerturbOption = Annotated[
     bool,
     typer.Option("--perturb", help="On the simulator, move the results of Exp, Ln, Sqrt and Div by 1 ulp."),
 ]
+
+
+class Switch(StrEnum):
+    ON = "on"
+    OFF = "off"
+
+
+AutoSyncOption = Annotated[
+    Switch | None,
+    typer.Option(
+        case_sensitive=False,
+        show_default=False,
+        help="On the simulator, off wants every barrier and event in the source. It is off for generated "
+        "kernels, and on for custom bodies and hand-written code.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """The options that only the simulator obeys."""
+
+    perturb: bool = False
+    auto_sync: Switch | None = None
+
+    @property
+    def words(self) -> list[str]:
+        return [
+            *["--perturb"] * self.perturb,
+            *(["--auto-sync", self.auto_sync.value] if self.auto_sync else []),
+        ]
+
+    @property
+    def first_flag(self) -> str:
+        return next(iter(self.words), "")
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"OPGEN_SIM_AUTO_SYNC": self.auto_sync.value} if self.auto_sync else {}
+
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
 ForceOption = Annotated[
     bool,

@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from opgen.chips import Soc
+from opgen.cli.options import Simulation
 from opgen.cli.terminal import err, progress_bar, say_simulated
-from opgen.cli.test_session import repeat_environment
+from opgen.cli.test_session import environment_for
 from opgen.errors import OpgenError, UsageError
 from opgen.project.fresh_tree import build_folder, fresh_tree, operators_in
 from opgen.project.project import Project, check_names, current_project
@@ -62,19 +63,23 @@ class Build:
             return simulator.build(self.request, progress)
 
     def run(
-        self, command: Sequence[str], profile: Path | None = None, perturb: bool = False, strict: bool = False
+        self,
+        command: Sequence[str],
+        simulation: Simulation,
+        profile: Path | None = None,
+        strict: bool = False,
     ) -> int:
         from opgen.sim import process
         from opgen.toolchain.command import run_command
 
         folders = [self.make()]
         options = [word for name, value in self.setting.items() for word in (f"--{name}", value)]
-        env = repeat_environment(options, perturb)
+        env = environment_for(options, simulation)
         if self.toolkit:
             return run_command(command, python_path=folders, env={**self.toolkit.environment(), **env})
         env = {**process.REFUSE_SLOW, **env} if strict else env
         return process.run(
-            command, soc=self.soc, python_path=folders, profile=profile, perturb=perturb, env=env
+            command, soc=self.soc, python_path=folders, profile=profile, perturb=simulation.perturb, env=env
         )
 
 

@@ -1,7 +1,6 @@
 """`opgen sim`: hand-written Ascend C on the simulator."""
 
 import re
-from enum import StrEnum
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
@@ -9,17 +8,12 @@ from typing import Annotated
 import typer
 
 from opgen.chips import DEFAULT_SOC, find_soc
-from opgen.cli.options import PerturbOption, SimulatedSocOption
+from opgen.cli.options import AutoSyncOption, PerturbOption, SimulatedSocOption, Simulation
 from opgen.cli.terminal import err, progress_bar
 from opgen.errors import UsageError
 
 _SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?")
-
-
-class Switch(StrEnum):
-    ON = "on"
-    OFF = "off"
 
 
 def sim(
@@ -36,9 +30,7 @@ def sim(
         typer.Option("-I", "--include", exists=True, file_okay=False, help="Also look for headers here."),
     ] = None,
     perturb: PerturbOption = False,
-    auto_sync: Annotated[
-        Switch, typer.Option(help="With off, every barrier and event must be in the source.")
-    ] = Switch.ON,
+    auto_sync: AutoSyncOption = None,
 ) -> None:
     """Run hand-written Ascend C sources on the simulator. Needs no project.
 
@@ -59,7 +51,7 @@ def sim(
         if not _DEFINE.fullmatch(define):
             raise UsageError(f"-D takes NAME or NAME=VALUE, not '{define}'")
     sources = handwritten.Sources(files, defines or (), include_folders or ())
-    env = process.NO_AUTO_SYNC if auto_sync is Switch.OFF else {}
+    env = Simulation(perturb, auto_sync).environment
 
     if sources.has_main():
         with progress_bar("Building for the simulator") as progress:

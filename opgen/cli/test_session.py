@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from opgen.cli.options import Simulation
 from opgen.cli.terminal import err, print_json
 from opgen.disk import write_report
 from opgen.errors import OpgenError
@@ -26,8 +27,9 @@ class Job:
     keeps_stdout_clear: bool = False
 
 
-def repeat_environment(options: Sequence[str], perturb: bool) -> Mapping[str, str]:
-    return {REPEAT_OPTIONS: shlex.join([*options, *["--perturb"] * perturb])}
+def environment_for(options: Sequence[str], simulation: Simulation) -> Mapping[str, str]:
+    """With the options that repeat the run, for a failure to print."""
+    return {REPEAT_OPTIONS: shlex.join([*options, *simulation.words]), **simulation.environment}
 
 
 @dataclass

@@ -1,6 +1,4 @@
-"""C++ for a program's checks: the host's refusals, and the statement that stops a kernel."""
-
-from collections.abc import Iterable
+"""C++ for a program's checks that the host can make."""
 
 from opgen.emit import literals
 from opgen.emit.host_code import HostCode
@@ -16,7 +14,3 @@ def add_refusals(host: HostCode, program: Program) -> None:
     for check in program.host_checks:
         with host.when(all_of(host, check.guard)), host.when(host.scalar(check.failed)):
             host.add(f"call.Refuse({literals.string(check.message)});")
-
-
-def trap(messages: Iterable[str], function: str = "AscendC::Trap") -> str:
-    return f"{function}();  // {', or '.join(dict.fromkeys(messages))}"

@@ -1,44 +1,17 @@
-"""The code between the pipeline and a custom body: the struct that the body takes, and the call."""
+"""The code that a custom body's kernel includes: the struct that the body takes, and a copy of the body."""
 
 from opgen.emit.own_code import copies
 from opgen.emit.templates import fill
-from opgen.ir.instructions import Kind
-from opgen.ir.program import Form
-from opgen.ir.values import Value
-from opgen.schedule.custom import CustomRoutine, Lane, Member
+from opgen.schedule.custom import CustomRoutine, Member
 from opgen.schedule.model import Kernel
 
 
 def declared_type(member: Member) -> str:
     return (
-        f"AscendC::LocalTensor<{member.lane.value}>" if isinstance(member.source, int) else member.lane.value
+        f"AscendC::LocalTensor<{member.lane.value}>"
+        if isinstance(member.source, tuple)
+        else member.lane.value
     )
-
-
-def body_call(routine: CustomRoutine) -> tuple[list[str], list[Value], list[Value]]:
-    """The statements, and what the host must put in the tiling data's `floats` and `ints`."""
-    either = (Lane.FLOAT if routine.program.assumption.floats else Lane.INT).value
-    floats: list[Value] = []
-    ints: list[Value] = []
-
-    def value(member: Member) -> str:
-        if isinstance(member.source, int):
-            return f"tile.Get<{either if member.lane is Lane.EITHER else member.lane.value}>({member.source})"
-        if isinstance(member.source, str):
-            return f"tile.{member.source}"
-        field, values = ("floats", floats) if member.source.kind is Kind.FLOAT else ("ints", ints)
-        values.append(member.source)
-        return f"tiling.{field}[{len(values) - 1}]" + " != 0" * (member.lane is Lane.FLAG)
-
-    lines = [
-        f"::Compute(Operands<{either}>{{",
-        *(f"    /*{member.name}=*/{value(member)}," for member in routine.members),
-        "});",
-    ]
-    for output in (output for output in routine.outputs if output.form is Form.INT64):
-        low, high = (f"tile.Get<int32_t>({len(routine.planes) + at})" for at in output.registers)
-        lines.append(f"AscendC::ShiftRight({high}, {low}, 31, tile.Count());")
-    return lines, floats, ints
 
 
 def body_headers(kernel: Kernel) -> list[str]:
@@ -49,9 +22,10 @@ def body_headers(kernel: Kernel) -> list[str]:
 
 def body_files(kernel: Kernel) -> dict[str, str]:
     """By bare name: those headers, and what the body includes. None without a custom body."""
-    routine, custom = kernel.instances[0].routine, kernel.operator.spec.custom
-    if not isinstance(routine, CustomRoutine) or not custom:
+    if not kernel.operator.has_custom_body:
         return {}
+    routine, custom = kernel.instances[0].routine, kernel.operator.spec.custom
+    assert isinstance(routine, CustomRoutine) and custom
     struct, body = body_headers(kernel)
     holes = {"members": routine.members, "declared_type": declared_type}
     return {

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import accumulate, count
 from typing import Protocol, TypeVar
 
 from opgen.dtypes import in_order
 from opgen.emit import literals, spellings
 from opgen.graphs import in_dependency_order
 from opgen.ir.dtype_rules import PYTHON_FLOAT, DtypeRule, Typed
-from opgen.ir.graph import FIRST_SLOT, Node, Role
+from opgen.ir.expressions import SCALAR_OF
+from opgen.ir.graph import Node, Role
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.operator import Operator
 from opgen.ir.values import Value
+from opgen.schedule.names import argument_name
+from opgen.schedule.scalars import ScalarArrays, literal
 
 
 class _Conditional(Protocol):
@@ -23,20 +26,13 @@ class _Conditional(Protocol):
 Case = TypeVar("Case", bound=_Conditional)
 Subject = TypeVar("Subject", bound=Hashable)
 
-SCALAR_TYPES = {Kind.FLOAT: "float", Kind.INT: "int32_t", Kind.MASK: "bool"}
+SCALAR_TYPES = {kind: str(scalar.value) for kind, scalar in SCALAR_OF.items()}
 _LONGEST_INLINE = 70
 
 
-def scalar_literal(value: Value) -> str:
-    if value.kind is Kind.MASK:
-        return "true" if value.detail else "false"
-    return literals.float32(value.detail) if value.kind is Kind.FLOAT else literals.int32(value.detail)
-
-
-def argument_name(operator: Operator, position: int) -> str:
-    if position >= FIRST_SLOT:
-        return f"opgen::Derived({position - FIRST_SLOT})"
-    return f"{operator.arguments[position].name}Arg"
+def _is_bracketed(expression: str) -> bool:
+    depths = list(accumulate({"(": 1, ")": -1}.get(character, 0) for character in expression))
+    return '"' not in expression and depths[-1] == 0 and 0 not in depths[:-1] and expression[0] == "("
 
 
 def is_predicate(node: Node) -> bool:
@@ -52,6 +48,7 @@ class HostCode:
 
     def __init__(self, operator: Operator) -> None:
         self.lines: list[str] = []
+        self.works_on_lanes = False  # so it needs _common/tiling/lane.h
         self._operator = operator
         self._known: dict[Hashable, str] = {}
         self._numbers = count()
@@ -67,7 +64,7 @@ class HostCode:
             yield
             return
         outside, indent = dict(self._known), self._indent
-        self.add(f"if ({condition}) {{")
+        self.add(f"if {condition if _is_bracketed(condition) else f'({condition})'} {{")
         self._indent += "    "
         yield
         self._known, self._indent = outside, indent
@@ -181,20 +178,26 @@ class HostCode:
     def scalar(self, value: Value) -> str:
         return self._expression(value, lambda value: value.operands, self._spell_scalar)
 
-    def pass_scalars(self, data: str, floats: Sequence[Value], ints: Sequence[Value]) -> None:
+    def pass_scalars(self, data: str, scalars: ScalarArrays) -> None:
         """Into the tiling data of this name."""
-        for field, values in (("floats", floats), ("ints", ints)):
+        for field, values in (("floats", scalars.floats), ("ints", scalars.ints)):
             for index, value in enumerate(values):
                 self.add(f"{data}.{field}[{index}] = {self.scalar(value)};")
 
     def _spell_scalar(self, value: Value) -> str:
         if value.op is Op.CONSTANT:
-            return scalar_literal(value).replace("opgen::kInfinity", "INFINITY").replace("opgen::kNan", "NAN")
+            is_float = value.kind is Kind.FLOAT
+            return (
+                literals.float32(value.detail, "INFINITY", "NAN")
+                if is_float
+                else literals.constant(literal(value))
+            )
         if value.op is Op.PARAMETER:
             if value.kind is Kind.MASK:
                 return self.truth(value.detail.node)
             part = "Float" if value.kind is Kind.FLOAT else ("Low", "High")[value.detail.plane]
             return f"{self.number(value.detail.node)}.{part}()"
+        self.works_on_lanes = True
         by_kind = {Kind.FLOAT: spellings.LANE_FLOATS, Kind.MASK: spellings.LANE_MASKS}.get(value.kind, {})
         cpp_type = SCALAR_TYPES[value.kind]
         spelt = by_kind.get(value.op, spellings.LANE.get(value.op, "")).format(

@@ -1,99 +1,59 @@
-"""An operator's files for one architecture: the kernel, its tiling data, its tiling key and its tiling."""
-
-from dataclasses import dataclass, replace
-from typing import Any
+"""An operator's files for one architecture: kernels, tiling data and keys, and the host's tiling."""
 
 from opgen.emit.body_rows import body_row_files
 from opgen.emit.custom_body import body_files, body_headers
-from opgen.emit.dense_kernel import dense_kernel
-from opgen.emit.naming import OperatorNames
+from opgen.emit.general_files import pointwise_holes
+from opgen.emit.specialised_files import specialised_holes
 from opgen.emit.staged_files import staged_files, staged_holes
-from opgen.emit.styles import DeviceFunctions, device_functions, style_holes
 from opgen.emit.templates import fill
-from opgen.emit.thread_code import WIDE_INDEX
-from opgen.emit.tiling_code import Served, tiling_code
-from opgen.memory.banks import Banks, place_in_banks
-from opgen.schedule.model import Instance, Kernel, StagedKernel
-from opgen.styles import SIMT, VECTOR
-
-_NAME_HOLE = "@"  # device functions hold no user's text but identifiers
+from opgen.emit.wrapping import within_columns
+from opgen.schedule.entries import Specialised
+from opgen.schedule.model import Kernel, StagedKernel
+from opgen.schedule.names import GENERAL, OperatorNames
 
 
-@dataclass(frozen=True)
-class _Function:
-    key: str
-    code: DeviceFunctions
-    is_mixed: bool
-
-    @property
-    def text(self) -> str:
-        return "\n".join(self.code.lines)
-
-
-def _functions(kernel: Kernel, names: OperatorNames) -> list[_Function]:
-    """One for each instance. Those that differ only in what the host gives them share a key."""
-    keys: dict[tuple[str, ...], str] = {}
-    functions = []
-    for instance in kernel.instances:
-        unnamed = device_functions(kernel, names, instance.routine, _NAME_HOLE)
-        name = keys.setdefault(tuple(unnamed.lines), instance.name)
-        code = replace(unnamed, lines=[line.replace(_NAME_HOLE, name) for line in unnamed.lines])
-        functions.append(_Function(f"k{name}", code, instance.routine.program.is_mixed))
-    return functions
-
-
-def _served(kernel: Kernel, instance: Instance, function: _Function) -> Served:
-    has_sides = kernel.arch.has_bank_sides and kernel.style is VECTOR
-    banks = place_in_banks(instance.routine) if has_sides else Banks()
-    return Served(instance.conditions, instance.routine, banks, function.key, function.code)
-
-
-def kernel_holes(kernel: Kernel, package: str, with_dense: bool = False) -> dict[str, Any]:
-    """What the templates under op/ are filled with."""
+def _pointwise_files(kernel: Kernel, package: str) -> dict[str, str]:
     names = OperatorNames(kernel.operator, package)
-    functions = _functions(kernel, names)
-    distinct = list({function.key: function for function in functions}.values())
-    routines = [instance.routine for instance in kernel.instances]
-    widths = ["", WIDE_INDEX] if kernel.style is SIMT else [""]
-    served = [_served(kernel, *pair) for pair in zip(kernel.instances, functions, strict=True)]
-    dense = dense_kernel(kernel, served, names) if with_dense else None
-    style = style_holes(kernel.style, kernel.arch)
-    return {
-        **style,
-        "headers": sorted([*style["headers"], *["dense_pipeline"] * bool(dense)]),
-        "body_headers": body_headers(kernel),
-        "dense": dense,
-        "keys": [function.key + width for function in distinct for width in widths],
-        "names": names,
-        "kernel": kernel,
-        "functions": distinct,
-        "checked_keys": [function.key for function in distinct if function.code.checks_after_copy],
-        "mixed": [function for function in distinct if function.is_mixed],
-        "tiling": tiling_code(kernel, served, names),
-        "input_count": max(1, *(len(routine.inputs) for routine in routines)),
-        "output_count": max(len(routine.outputs) for routine in routines),
-        "place_count": max(routine.place_count for routine in routines),
-        "float_count": max(len(function.code.floats) for function in functions),
-        "int_count": max(len(function.code.ints) for function in functions),
+    general = OperatorNames(kernel.operator, package, GENERAL * bool(kernel.specialisations))
+    holes = pointwise_holes(kernel, general)
+    files = {general.stem + s: fill(f"op/NAME{s}.j2", holes) for s in (".asc", "_tiling_data.h", "_tiling.h")}
+    keys = holes["keys"]
+    if kernel.specialisations:
+        holes = specialised_holes(Specialised(kernel, names)) | {"body_headers": body_headers(kernel)}
+        files |= {
+            names.stem + s: fill(f"kernel/NAME{s}.j2", holes)
+            for s in (".asc", "_tiling_data.h", "_tiling.cpp")
+        }
+        keys = [*holes["keys"], *keys]
+    return files | {
+        f"{names.stem}_tiling_key.h": fill("op/NAME_tiling_key.h.j2", {"names": names, "keys": keys})
     }
 
 
-def _pointwise_files(kernel: Kernel, package: str, with_dense: bool) -> dict[str, str]:
-    holes = kernel_holes(kernel, package, with_dense)
-    suffixes = [".asc", "_tiling_data.h", "_tiling_key.h", "_tiling.h"]
-    if holes["mixed"]:
-        suffixes.append("_mixed.h")
-    own = {kernel.operator.name + suffix: fill(f"op/NAME{suffix}.j2", holes) for suffix in suffixes}
-    return own | body_files(kernel)
+def _staged_files(kernel: StagedKernel, package: str) -> dict[str, str]:
+    names = OperatorNames(kernel.operator, package)
+    if not kernel.row_specialisations:
+        return staged_files(staged_holes(kernel, package), names.stem) if kernel.stages else {}
+    general, own = staged_holes(kernel, package, GENERAL), specialised_holes(Specialised(kernel, names))
+    files = staged_files(general, general["names"].stem)
+    del files[f"{general['names'].stem}_tiling_key.h"]
+    keys = {"names": names, "keys": [*own["keys"], *general["keys"]]}
+    return files | {
+        f"{names.stem}.asc": fill("kernel/NAME.asc.j2", own),
+        f"{names.stem}_tiling.cpp": fill("kernel/rows_tiling.cpp.j2", own),
+        f"{names.stem}_tiling_data.h": fill("kernel/NAME_tiling_data.h.j2", own),
+        f"{names.stem}_tiling_key.h": fill("op/NAME_tiling_key.h.j2", keys),
+    }
 
 
-def kernel_files(kernel: Kernel, package: str, with_dense: bool = True) -> dict[str, str]:
+def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:
     if kernel.operator.has_row_body:
         files = body_row_files(kernel, package)
     elif isinstance(kernel, StagedKernel):
-        files = staged_files(staged_holes(kernel, package), kernel.operator.name) if kernel.stages else {}
+        files = _staged_files(kernel, package)
     else:
-        files = _pointwise_files(kernel, package, with_dense)
+        files = _pointwise_files(kernel, package)
+    files = {name: within_columns(text) for name, text in files.items()} | body_files(kernel)
     return {
         f"csrc/{kernel.operator.spec.name}/{kernel.arch.name}/{name}": text for name, text in files.items()
     }

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from opgen.dtypes import Dtype
+from opgen.ir.expressions import Const, Scalar
 from opgen.ir.instructions import to_float32
 from opgen.ir.program import Form
 
@@ -27,11 +28,11 @@ def comment_lines(text: str) -> list[str]:
     return [line.replace("??/", "?? /").rstrip("\\ ") for line in lines]
 
 
-def float32(number: float) -> str:
+def float32(number: float, infinity: str = "opgen::kInfinity", nan: str = "opgen::kNan") -> str:
     if math.isnan(number):
-        return "opgen::kNan"
+        return nan
     if math.isinf(number):
-        return "opgen::kInfinity" if number > 0 else "-opgen::kInfinity"
+        return "-" * (number < 0) + infinity
     shortest = next(n for digits in range(1, 10) if to_float32(n := float(f"{number:.{digits}g}")) == number)
     return f"{shortest!r}f"
 
@@ -50,6 +51,14 @@ def int64(number: int) -> str:
     if abs(number) < 2**31:
         return str(number)
     return "int64_t{INT64_MIN}" if number == -(2**63) else f"int64_t{{{number}}}"
+
+
+def constant(value: Const) -> str:
+    if value.type is Scalar.BOOL:
+        return "true" if value.value else "false"
+    if value.type is Scalar.FLOAT:
+        return float32(value.value)
+    return int32(int(value.value)) if value.type is Scalar.INT32 else str(value.value)
 
 
 def dtype(value: Dtype) -> str:

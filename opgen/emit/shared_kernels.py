@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 from opgen.chips import Arch
 from opgen.emit.staged_files import staged_files, staged_holes
+from opgen.emit.wrapping import within_columns
 from opgen.frontend.analyse import analyse
 from opgen.schedule.model import StagedKernel
 from opgen.schedule.planner import plan_kernel
@@ -37,7 +38,12 @@ def shared_kernel_files(arch: Arch) -> dict[str, str]:
         fused = next(iter(kernel.stages))
         holes = staged_holes(replace(kernel, stages={fused: kernel.stages[fused]}), "")
         holes["names"] = SimpleNamespace(
-            stem=name, namespace=f"opgen::{name}", formula=[formula], arguments=[]
+            stem=name,
+            part="",
+            operator=kernel.operator,
+            namespace=f"opgen::{name}",
+            formula=formula,
+            arguments=[],
         )
         files |= staged_files(holes, f"csrc/_common/{arch.name}/{name}")
-    return files
+    return {path: within_columns(text) for path, text in files.items()}

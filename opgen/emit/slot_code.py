@@ -37,11 +37,12 @@ class SlotCode(HostCode):
     def __init__(self, operator: Operator) -> None:
         super().__init__(operator)
         self._slots = operator.slots
+        self.is_symbolic = False  # so it needs the code that derives shapes
 
     def slot(self, slot: int) -> str:
         name = super().slot(slot)
         if slot >= FIRST_SLOT and name not in self._known:
-            derivation = self._slots[slot]
+            derivation, self.is_symbolic = self._slots[slot], True
             operands = [self._operand(operand) for operand in derivation.operands]
             if (braced := _BRACED_FROM.get(derivation.op)) is not None:
                 operands[braced:] = [literals.braced(operands[braced:])]
@@ -59,7 +60,7 @@ class SlotCode(HostCode):
         return self.dtype(operand) if isinstance(operand, DtypeRule) else self.size(operand)
 
     def size(self, node: Node) -> str:
-        spelt = self._symbolic(node)
+        spelt, self.is_symbolic = self._symbolic(node), True
         return f"opgen::Sym({spelt})" if is_predicate(node) else spelt
 
     def symbolic_truth(self, node: Node) -> str:
@@ -76,6 +77,7 @@ class SlotCode(HostCode):
         return self._expression((root,), operands, lambda key: self._spell_symbolic(key[0]))
 
     def _spell_symbolic(self, node: Node) -> str:
+        self.is_symbolic |= not is_predicate(node) or (node.role is Role.QUERY and _is_symbolic(node))
         if not _is_symbolic(node):
             if is_predicate(node):
                 return super().truth(node)

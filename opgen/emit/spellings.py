@@ -74,6 +74,7 @@ QUERY_PREDICATES = {
     "fits_widened": "opgen::Fits({0}, opgen::Widened({dtypes}))",
     "is_floating": "opgen::IsFloating({dtypes})",
     "promotion_rounds": "opgen::PromotionRounds({dtypes})",
+    "narrows": "opgen::Narrows(opgen::Narrowing({dtypes}))",
     "same_dtype": "({equal_dtypes})",
     # Of one launch of a stage
     "loads": "problem.Loads({operand})",

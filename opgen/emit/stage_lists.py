@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 
-from opgen.emit.host_code import argument_name
 from opgen.emit.literals import braced, place_set
 from opgen.emit.slot_code import SlotCode
 from opgen.emit.staged_files import preparer_numbers
@@ -10,6 +9,7 @@ from opgen.ir.operator import Branch
 from opgen.ir.stages import Schedule, Stage
 from opgen.passes.fusion.grouping import storages_used
 from opgen.schedule.model import StagedKernel
+from opgen.schedule.names import argument_name
 
 
 def _fields(*values: object) -> str:

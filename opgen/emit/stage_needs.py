@@ -34,7 +34,7 @@ def _routine_needs(routine: Routine, far: Iterable[int], arch: Arch) -> str:
     registers = ["kOwnRoom" if plane is None else plane for plane in routine.shared_planes]
     counts = (routine.masks, routine.narrow_registers, routine.narrow_masks)
     register_sets = map(place_set, (work.idle_across, work.only_for_squares, far))
-    effort = braced([len(routine.steps), work.starts, work.cycles])
+    effort = f"{len(routine.steps)}, {braced([work.starts, work.cycles])}"
     return braced([braced(inputs), braced(outputs), braced(registers), *counts, effort, *register_sets])
 
 

@@ -1,16 +1,13 @@
 """A staged operator's files for one architecture. All its stages are instances of one kernel."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
-from itertools import chain, count
 from typing import Any
 
 from opgen.emit.check_code import add_refusals
+from opgen.emit.device_text import DeviceText
 from opgen.emit.host_code import HostCode
-from opgen.emit.naming import OperatorNames
-from opgen.emit.stage_code import LOOP_NAME, Scalars, stage_code
 from opgen.emit.stage_needs import stage_needs
-from opgen.emit.styles import style_holes
+from opgen.emit.styles import general_holes, options
 from opgen.emit.templates import fill
 from opgen.emit.thread_stages import ThreadRenderer
 from opgen.ir.routine import Routine
@@ -18,6 +15,10 @@ from opgen.ir.slots import COUNTERS, Derive
 from opgen.ir.stages import Stage
 from opgen.memory.row_work import tensor_inputs
 from opgen.schedule.model import StagedKernel, StageInstance
+from opgen.schedule.names import Namer, OperatorNames, pascal
+from opgen.schedule.row_code import stage_function
+from opgen.schedule.scalars import ScalarArrays
+from opgen.schedule.scopes import Definitions
 from opgen.spec.model import Policy
 from opgen.styles import SIMT
 
@@ -35,57 +36,47 @@ def preparer_numbers(kernel: StagedKernel) -> dict[Stage, int]:
     return {stage: numbers.setdefault(kind(stage), len(numbers)) for stage in kernel.stages}
 
 
-@dataclass
-class _Pool:
-    """Gives equal contents one name."""
-
-    names: dict[Any, str] = field(default_factory=dict)
-
-    def name(self, contents: Hashable, wanted: str) -> str:
-        if contents not in self.names:
-            candidates = chain([wanted], (f"{wanted}_{at}" for at in count(1)))
-            self.names[contents] = next(name for name in candidates if name not in self.names.values())
-        return self.names[contents]
-
-
 def _roles(instance: StageInstance) -> list[str]:
     passes = range(len(instance.in_passes) // 2 - 1)
     return [*(f"{role}{at}" for at in passes for role in ("Pass", "Merge")), "StoreWide", "StoreNarrow"]
 
 
 class _Renderer:
-    def __init__(self, kernel: StagedKernel) -> None:
-        self._kernel = kernel
-        self.functions, self.keys, self.needs = _Pool(), _Pool(), _Pool()
-        self.scalars: list[Scalars] = []
-        self.loops: list[str] = []
+    def __init__(self, kernel: StagedKernel, names: OperatorNames) -> None:
+        self._kernel, self._names, self._definitions, self._namer = kernel, names, Definitions(), Namer()
+        self._keys: dict[Hashable, str] = {}
+        self._needs: dict[Hashable, str] = {}
+        self.scalars: list[ScalarArrays] = []
         self.whole_keys: dict[str, None] = {}
 
-    def _key(self, stage: Stage, routines: dict[str, Routine], scalars: Scalars, wanted: str) -> str:
+    def _named(self, known: dict[Hashable, str], contents: Hashable, wanted: str) -> str:
+        """Equal contents get one name."""
+        return known.get(contents) or known.setdefault(contents, self._namer.new(wanted))
+
+    def _key(self, stage: Stage, routines: dict[str, Routine], scalars: ScalarArrays, wanted: str) -> str:
         """Its contents are the function for each routine that has work to do."""
-        cases = []
+        cases, arch = [], self._kernel.arch
         for number, (name, routine) in enumerate(routines.items()):
             if routine.steps:
-                lines = stage_code(
-                    self._kernel.operator, stage, routine, self._kernel.arch, scalars, self.loops
-                )
-                cases.append((number, self.functions.name(tuple(lines), name)))
-        return self.keys.name(tuple(cases), wanted)
+                function = stage_function(self._names, stage, routine, arch, scalars, self._definitions, name)
+                cases.append((number, self._definitions.add(function)))
+        return self._named(self._keys, tuple(cases), f"k{pascal(self._names.part)}{wanted}")
 
     def _instance(self, host: HostCode, stage: Stage, instance: StageInstance) -> None:
-        name, scalars = instance.name, Scalars()
-        key = self._key(stage, {f"Compute{name}": instance.whole}, scalars, f"k{name}")
+        name, scalars = instance.name, ScalarArrays()
+        key = self._key(stage, {f"Compute{name}": instance.whole}, scalars, name)
         self.whole_keys[key] = None
         if instance.in_passes:
             routines = {name + role: r for role, r in zip(_roles(instance), instance.in_passes, strict=True)}
-            other = self._key(stage, routines, scalars, f"k{name}InPasses")
+            other = self._key(stage, routines, scalars, f"{name}InPasses")
             key = f"plan.data.layout.split.passes == 0 ? {key} : {other}"
         self.scalars.append(scalars)
         add_refusals(host, instance.whole.program)
-        host.pass_scalars("plan.data", scalars.floats, scalars.ints)
-        needs = self.needs.name(stage_needs(instance, self._kernel.arch), f"k{name}Needs")
+        host.pass_scalars("plan.data", scalars)
+        needs = self._named(self._needs, stage_needs(instance, self._kernel.arch), f"k{name}Needs")
         host.add(
-            f"plan.grid = opgen::rows::Tile(plan.data.layout, problem, {needs}, kOptions, kSharing);",
+            f"plan.grid = opgen::rows::Tile(plan.data.layout, problem, {needs}, "
+            f"{options(self._kernel)}, kSharing);",
             f"plan.key = {key};",
             "return plan;",
         )
@@ -97,13 +88,14 @@ class _Renderer:
         return host.lines
 
     def holes(self) -> dict[str, Any]:
+        text = DeviceText(self._kernel.arch)
         return {
-            "loops": [text.replace(LOOP_NAME, f"Loop{at}") for at, text in enumerate(self.loops)],
-            "functions": self.functions.names,
-            "cases": self.keys.names,
-            "keys": list(self.keys.names.values()),
+            "functions": text.definitions(self._definitions.items),
+            **general_holes(self._kernel, text, "row_pipeline"),
+            "cases": self._keys,
+            "keys": list(self._keys.values()),
             "whole_keys": list(self.whole_keys),
-            "needs": self.needs.names,
+            "needs": self._needs,
         }
 
 
@@ -132,20 +124,16 @@ def _brief_counts(kernel: StagedKernel, tensors: int) -> dict[str, int]:
     }
 
 
-def staged_holes(kernel: StagedKernel, package: str) -> dict[str, Any]:
+def staged_holes(kernel: StagedKernel, package: str, part: str = "") -> dict[str, Any]:
     """What the templates under staged/ are filled with."""
-    holes, counts = style_holes(kernel.style, kernel.arch), _layout_counts(kernel)
+    names, counts = OperatorNames(kernel.operator, package, part), _layout_counts(kernel)
     tensors, policy = [f"tensor{at}" for at in range(counts["tensors"])], kernel.operator.spec.tiling.policy
-    renderer = ThreadRenderer(kernel, tensors) if kernel.style is SIMT else _Renderer(kernel)
+    renderer = ThreadRenderer(kernel, names, tensors) if kernel.style is SIMT else _Renderer(kernel, names)
     first_stages = {number: stage for stage, number in reversed(preparer_numbers(kernel).items())}
     tilings = [renderer.tiling(first_stages[number]) for number in sorted(first_stages)]
     return {
-        **holes,
         **renderer.holes(),
-        "headers": [name.replace("pipeline", "row_pipeline") for name in holes["headers"]],
-        "mixed": [],
-        "names": OperatorNames(kernel.operator, package),
-        "kernel": kernel,
+        "names": names,
         "sharing": _SHARING.get(policy[0], "kIfWorthIt") if policy else "kIfWorthIt",
         "tilings": tilings,
         "counts": counts,

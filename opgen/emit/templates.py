@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import jinja2
 
+from opgen.emit.literals import comment_lines
 from opgen.resources import TEMPLATES
 
 _ENVIRONMENT = jinja2.Environment(
@@ -13,6 +14,9 @@ _ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
     auto_reload=False,
+)
+_ENVIRONMENT.filters["comment"] = lambda text: "\n".join(
+    f"// {line}".rstrip() for line in comment_lines(text)
 )
 
 

@@ -1,74 +1,111 @@
-"""A routine as a SIMT function, in which each thread takes one element at a time."""
+"""Routines as SIMT functions, in which each thread takes one element at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
-from opgen.emit.host_code import SCALAR_TYPES
-from opgen.emit.naming import OperatorNames, result_name
-from opgen.emit.scalars import Scalars
+from opgen.emit.device_text import DeviceText
 from opgen.emit.templates import fill
-from opgen.emit.thread_statements import store_statement, thread_statements
+from opgen.ir.expressions import Apply, Callee, Expr, Scalar, Var, number
+from opgen.ir.instructions import Op
 from opgen.ir.program import Form, Loaded
 from opgen.ir.routine import Output, Routine
 from opgen.ir.values import Value
+from opgen.schedule.model import Kernel
+from opgen.schedule.names import Namer, OperatorNames
+from opgen.schedule.scalars import ScalarArrays, literal, scalar_var
+from opgen.schedule.thread_code import thread_statements
 from opgen.schedule.threads import thread_count
 
 WIDE_INDEX = "Index64"  # ends the second of a function's two tiling keys
 # The type of an element, the suffix of its name and the function that reads it.
 _LOADS = {
-    Form.FLOAT: ("float", "Value", "LoadFloat"),
-    Form.INT32: ("int32_t", "Int", "LoadInteger<int32_t>"),
-    Form.INT64: ("int64_t", "Long", "LoadInteger<int64_t>"),
+    Form.FLOAT: (Scalar.FLOAT, "Element", "LoadFloat"),
+    Form.INT32: (Scalar.INT32, "Int", "LoadInteger<int32_t>"),
+    Form.INT64: (Scalar.INT64, "Long", "LoadInteger<int64_t>"),
+}
+_STORES = {
+    Form.FLOAT: "simt::StoreFloat({place}, {0});",
+    Form.INT32: "simt::StoreInteger({place}, {0});",
+    Form.INT64: "simt::StoreInteger({place}, simt::Join({0}, {1}));",
+    Form.TRUTH: "simt::StoreInteger({place}, __float2int_rz({0}));",
 }
 
 
-def function_holes(
-    routine: Routine,
-    scalars: Scalars,
-    variable: Callable[[Loaded, str], str],
-    tensor: Callable[[Loaded | Output], str],
-) -> dict[str, Any]:
-    """For op/thread_function.j2. `variable` names an input's element, given a suffix for its form."""
-    names = {load: variable(load, _LOADS[load.form][1]) for load in routine.inputs}
+class ThreadFunctions:
+    """Those that differ in name alone are one."""
 
-    def loaded(value: Value) -> str:
-        name = names[replace(value.detail, plane=0)]
-        return f"simt::Word({name}, {value.detail.plane})" if value.detail.form is Form.INT64 else name
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel, self._text, self._namer = kernel, DeviceText(kernel.arch), Namer()
+        self._functions: dict[str, tuple[str, str]] = {}  # by unnamed text: name and text
 
-    lines = []
-    for at, load in enumerate(routine.inputs):
-        cpp_type, _, function = _LOADS[load.form]
-        is_counter = load.argument in routine.program.assumption.counters
-        start = f"Counter<{cpp_type}>(" if is_counter else f"{function}({tensor(load)}, "
-        lines.append(
-            f"const {cpp_type} {names[load]} = simt::{start}offsets[{at}], simt::WordsOf(table, {at}));"
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self._functions.values()]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(text for _, text in self._functions.values()).rstrip()
+
+    def add(
+        self,
+        routine: Routine,
+        wanted: str,
+        stem: Callable[[Loaded], str],
+        address: Callable[[Loaded | Output], str],
+        addresses: Sequence[str],
+        zeroed: str = "",
+    ) -> tuple[str, ScalarArrays]:
+        """Returns the name after Compute. Copies fill the tensor `zeroed` first."""
+        namer, text, scalars = Namer(), self._text, dict[Value, Var]()
+        elements = {i: Var(namer.new(stem(i) + _LOADS[i.form][1]), _LOADS[i.form][0]) for i in routine.inputs}
+
+        def scalar(value: Value) -> Expr:
+            if value.op is not Op.CONSTANT and value not in scalars:
+                scalars[value] = scalar_var(self._kernel.operator, value, namer)
+            return scalars.get(value) or literal(value)
+
+        def loaded(value: Value) -> Expr:
+            element = elements[replace(value.detail, plane=0)]
+            word = Apply(Callee("simt::Word"), (element, number(value.detail.plane)), Scalar.INT32)
+            return word if value.detail.form is Form.INT64 else element
+
+        lines = []
+        for at, load in enumerate(routine.inputs):
+            of_type, _, function = _LOADS[load.form]
+            is_counter = load.argument in routine.program.assumption.counters
+            start = f"Counter<{of_type.value}>(" if is_counter else f"{function}({address(load)}, "
+            read = f"simt::{start}offsets[{at}], simt::WordsOf(table, {at}))"
+            lines.append(f"const {of_type.value} {elements[load].name} = {read};")
+        statements, words = thread_statements(routine.program, scalar, loaded, namer)
+        lines += text.block(statements)
+        for at, output in enumerate(routine.outputs, len(routine.inputs)):
+            place = f"{address(output)}, offsets[{at}], simt::WordsOf(table, {at})[simt::kStored]"
+            own = [text.expression(words.pop(0)) for _ in output.registers]
+            lines.append(_STORES[output.form].format(*own, place=place))
+        arrays = ScalarArrays()
+        holes = {
+            "threads": thread_count(routine),
+            "operands": len(routine.operands),
+            "scalars": [
+                (text.type(v.type), v.name, text.expression(arrays.read(value)))
+                for value, v in scalars.items()
+            ],
+            "lines": lines,
+            "addresses": addresses,
+            "zeroed": zeroed,
+        }
+        if (unnamed := fill("op/thread_function.j2", holes | {"name": ""})) not in self._functions:
+            name = self._namer.new(wanted)
+            self._functions[unnamed] = name, fill("op/thread_function.j2", holes | {"name": name})
+        return self._functions[unnamed][0], arrays
+
+    def add_pointwise(self, names: OperatorNames, routine: Routine, wanted: str) -> tuple[str, ScalarArrays]:
+        def stem(operand: Loaded | Output) -> str:
+            return (
+                names.input(operand.argument) if isinstance(operand, Loaded) else names.result(operand.result)
+            )
+
+        name, scalars = self.add(
+            routine, wanted, stem, lambda operand: f"{stem(operand)}Addr", [*names.addresses]
         )
-    statements, planes = thread_statements(routine.program, scalars, loaded)
-    lines += statements
-    for at, output in enumerate(routine.outputs, len(routine.inputs)):
-        place = f"{tensor(output)}, offsets[{at}], simt::WordsOf(table, {at})[simt::kStored]"
-        lines.append(store_statement(output.form, place, [planes.pop(0) for _ in output.registers]))
-    return {
-        "threads": thread_count(routine),
-        "operands": len(routine.operands),
-        "scalars": [(SCALAR_TYPES[v.kind], name, scalars.source(v)) for v, name in scalars.names.items()],
-        "lines": lines,
-        "zeroed": None,
-    }
-
-
-def thread_code(names: OperatorNames, routine: Routine, name: str) -> tuple[list[str], Scalars]:
-    """For a pointwise operator. The last of the functions is Compute<name>."""
-    operator, scalars = names.operator, Scalars(names.operator)
-
-    def variable(load: Loaded, suffix: str) -> str:
-        return operator.arguments[load.argument].name + suffix
-
-    def tensor(operand: Loaded | Output) -> str:
-        if isinstance(operand, Loaded):
-            return variable(operand, "Gm")
-        return f"{result_name(operator, operand.result)}_gm"
-
-    holes = function_holes(routine, scalars, variable, tensor) | {"name": name, "addresses": names.addresses}
-    return fill("op/thread_function.j2", holes).splitlines(), scalars
+        return f"Compute{name}", scalars

@@ -1,4 +1,4 @@
-"""The body of a pointwise kernel's Tile function, which picks an instance and fills in its tiling data."""
+"""A general pointwise kernel's Tile function, which picks an instance and fills in its tiling data."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,7 @@ from opgen.emit import literals
 from opgen.emit.check_code import add_refusals, all_of
 from opgen.emit.host_code import HostCode
 from opgen.emit.literals import braced, place_set
-from opgen.emit.naming import OperatorNames
-from opgen.emit.styles import DeviceFunctions
+from opgen.emit.styles import options
 from opgen.emit.thread_code import WIDE_INDEX
 from opgen.ir.graph import Node
 from opgen.ir.program import Loaded
@@ -16,6 +15,8 @@ from opgen.ir.routine import Output, Routine
 from opgen.memory.banks import Banks
 from opgen.schedule.halves import step_in_halves, taking_halves
 from opgen.schedule.model import Kernel
+from opgen.schedule.names import OperatorNames
+from opgen.schedule.scalars import ScalarArrays
 from opgen.schedule.workload import workload
 from opgen.styles import SIMT
 
@@ -28,7 +29,7 @@ class Served:
     routine: Routine
     banks: Banks
     key: str
-    code: DeviceFunctions
+    scalars: ScalarArrays
 
 
 def shared_planes(routine: Routine) -> str:
@@ -40,11 +41,11 @@ def _needs(routine: Routine, names: OperatorNames, banks: Banks) -> list[str]:
         return [f"opgen::Packing::{routine.packings[operand].value}"] if operand in routine.packings else []
 
     inputs = [
-        braced([names.input_slot(load.argument), literals.form(load.form), *packing(load)])
+        braced([f"{names.input(load.argument)}Slot", literals.form(load.form), *packing(load)])
         for load in routine.inputs
     ]
     outputs = [
-        braced([names.result_slot(o.result), literals.form(o.form), braced(o.registers), *packing(o)])
+        braced([f"{names.result(o.result)}Slot", literals.form(o.form), braced(o.registers), *packing(o)])
         for o in routine.outputs
     ]
     rest = [f"/*masks=*/{routine.masks}"]
@@ -81,10 +82,10 @@ def _split(kernel: Kernel, key: str) -> list[str]:
     if kernel.style is not SIMT:
         return [
             f"plan.key = {key};",
-            "plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, kOptions, work);",
+            f"plan.cores = opgen::Tile(plan.data.layout, problem, kNeeds, {options(kernel)}, work);",
         ]
     return [
-        "const opgen::simt::Grid grid = opgen::simt::Tile(plan.data.layout, problem, kNeeds, kOptions);",
+        f"const auto grid = opgen::simt::Tile(plan.data.layout, problem, kNeeds, {options(kernel)});",
         f"plan.key = grid.isWide ? {key}{WIDE_INDEX} : {key};",
         "plan.cores = grid.cores;",
         "plan.dynamicUb = grid.ubBytes;",
@@ -97,7 +98,7 @@ def tiling_code(kernel: Kernel, instances: Sequence[Served], names: OperatorName
         routine, in_halves = served.routine, step_in_halves(kernel, served.routine)
         add_refusals(host, routine.program)
         host.add(*_needs(taking_halves(routine) if in_halves else routine, names, served.banks))
-        host.pass_scalars("plan.data", served.code.floats, served.code.ints)
+        host.pass_scalars("plan.data", served.scalars)
         if kernel.style is not SIMT:
             _add_work(host, routine)
         if in_halves and in_halves.guard:

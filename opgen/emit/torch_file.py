@@ -5,16 +5,18 @@ from collections.abc import Sequence
 
 from opgen.dtypes import FLOATS, Dtype, in_order
 from opgen.emit import literals
-from opgen.emit.naming import OperatorNames
 from opgen.emit.overloads import backward_name, backward_overloads, overloads
 from opgen.emit.slot_code import SlotCode
 from opgen.emit.stage_lists import StageLists
 from opgen.emit.templates import fill
+from opgen.emit.wrapping import within_columns
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.operator import Branch, Operator, Requirement
 from opgen.ir.slots import Derive
+from opgen.schedule.listed_dtypes import float_requirements
 from opgen.schedule.model import Kernel, StagedKernel
+from opgen.schedule.names import OperatorNames
 from opgen.spec.schema import ArgumentType
 
 # Dispatch keys, and their kernels. A call with no tensor reaches no device's own key.
@@ -73,12 +75,16 @@ def _shaped_by(operator: Operator, index: int, result: Node) -> list[int]:
     return [operator.slots.add(Derive.BROADCAST, *shapes)]  # a slot of its own makes it contiguous
 
 
-def _write_branch(host: SlotCode, operator: Operator, branch: Branch, stages: StageLists | None) -> None:
+def _write_branch(
+    host: SlotCode, operator: Operator, branch: Branch, stages: StageLists | None, kernel: Kernel | None
+) -> None:
     if branch.refusal:
         host.add(f"call.Refuse({literals.string(branch.refusal)});")
         return
     _write_checks(host, operator, branch)
     host.define(branch.slots)
+    for need in float_requirements(kernel, branch) if kernel else ():
+        host.add(f"call.Require({_holds(host, need)}, {literals.string(need.message)});")
     for index, result in enumerate(branch.results):
         shaped_by = _shaped_by(operator, index, result)
         host.add(f"call.AddResult({host.dtype(result.dtype)}, {host.arguments(shaped_by)});")
@@ -86,7 +92,8 @@ def _write_branch(host: SlotCode, operator: Operator, branch: Branch, stages: St
         stages.write(host, branch)
 
 
-def inference(operator: Operator, stages: StageLists | None = None) -> list[str]:
+def inference(operator: Operator, stages: StageLists | None = None, kernel: Kernel | None = None) -> SlotCode:
+    """Without a kernel it is for the registry, whose definition lists whole calls' dtypes."""
     host, spec = SlotCode(operator), operator.spec
     if not operator.is_backward:
         if operator.main_tensors:
@@ -101,17 +108,17 @@ def inference(operator: Operator, stages: StageLists | None = None) -> list[str]
     # Paths that end alike are one case, so that Meta need not look at the numbers that part them.
     cases: dict[tuple[str, ...], list[Branch]] = defaultdict(list)
     for branch in sorted(operator.branches, key=lambda branch: not branch.refusal):
-        _write_branch(trial := SlotCode(operator), operator, branch, stages)
+        _write_branch(trial := SlotCode(operator), operator, branch, stages, kernel)
         cases[tuple(trial.lines)].append(branch)
     *earlier, last = cases.values()
     for branches in earlier:
         paths = [host.all_of(branch.conditions) for branch in branches]
         with host.when(" || ".join(f"({path})" if len(paths) > 1 else path for path in paths)):
-            _write_branch(host, operator, branches[0], stages)
+            _write_branch(host, operator, branches[0], stages, kernel)
             if not branches[0].refusal:
                 host.add("return;")
-    _write_branch(host, operator, last[0], stages)
-    return host.lines
+    _write_branch(host, operator, last[0], stages, kernel)
+    return host
 
 
 def _values_read(backward: Operator) -> list[int]:
@@ -123,7 +130,8 @@ def _values_read(backward: Operator) -> list[int]:
 
 def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> dict[str, str]:
     backward = operator.backward
-    staged = {k.operator.is_backward: StageLists(k) for k in kernels if isinstance(k, StagedKernel)}
+    planned = {kernel.operator.is_backward: kernel for kernel in kernels}
+    staged = {way: StageLists(k) for way, k in planned.items() if isinstance(k, StagedKernel)}
     stages, backward_stages = staged.get(False), staged.get(True)
     names = OperatorNames(operator, package)
     has_tensor = any(argument.is_tensor and not argument.optional for argument in operator.arguments)
@@ -131,7 +139,7 @@ def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> d
     holes = {
         "package": package,
         "names": names,
-        "inference": inference(operator, stages),
+        "inference": inference(operator, stages, planned.get(False)).lines,
         "stages": stages,
         "has_tensor": has_tensor,
         "has_row_body": operator.has_row_body,
@@ -142,7 +150,7 @@ def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> d
         and {
             "name": backward_name(operator),
             "names": OperatorNames(backward, package),
-            "inference": inference(backward, backward_stages),
+            "inference": inference(backward, backward_stages, planned.get(True)).lines,
             "stages": backward_stages,
             "dispatch": dispatch,
             "overloads": backward_overloads(backward),
@@ -152,4 +160,6 @@ def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> d
             ],
         },
     }
-    return {f"csrc/{operator.name}/{operator.name}_torch.cpp": fill("op/NAME_torch.cpp.j2", holes)}
+    return {
+        f"csrc/{operator.name}/{operator.name}_torch.cpp": within_columns(fill("op/NAME_torch.cpp.j2", holes))
+    }

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from opgen.chips import Soc
 from opgen.emit.literals import comment_lines
 from opgen.emit.tree import MARK
+from opgen.emit.wrapping import within_columns
+from opgen.errors import Unexportable
 from opgen.export.aicpu import support
 from opgen.export.aicpu.files import aicpu_files
 from opgen.export.atvoss.files import atvoss_files
@@ -12,7 +14,6 @@ from opgen.export.core_files import core_files, definition_file
 from opgen.export.host_files import host_files
 from opgen.export.includes import self_contained
 from opgen.export.interface import Interface, describe
-from opgen.export.signatures import Unexportable
 from opgen.ir.operator import Branch, Operator
 from opgen.schedule.styles import UNCHECKED, refusal, refused
 from opgen.spec.source import Problem, SpecError
@@ -55,7 +56,11 @@ def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
             raise SpecError(*problems)
         else:
             files |= aicpu_files(interface)
-    return files | host_files(interface)
+    # The user's own C++ keeps its lines, which errors name.
+    return {
+        path: text if text.startswith("#line") or not path.endswith((".h", ".cpp")) else within_columns(text)
+        for path, text in (host_files(interface) | files).items()
+    }
 
 
 def _in_one_launch(operator: Operator) -> Operator:

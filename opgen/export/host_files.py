@@ -1,6 +1,5 @@
 """What every exported folder has: the prototype, the inference of shapes and dtypes, and the CMake file."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from opgen.dtypes import AnyDtype
@@ -8,18 +7,17 @@ from opgen.emit import literals
 from opgen.emit.host_code import HostCode
 from opgen.emit.templates import fill
 from opgen.emit.torch_file import inference
+from opgen.errors import Unexportable
 from opgen.export.cann_dtypes import graph_name, stored_name
 from opgen.export.interface import Attribute, Combination, Interface, Port
-from opgen.export.signatures import COMPLEX, Unexportable, signatures
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node, Role
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.slots import Derive
+from opgen.passes.signatures import COMPLEX, signatures
 from opgen.spec.schema import ArgumentType
 
 _SHAPE_QUERIES = ("dim", "numel", "size", "size_at", "same_shape", "reduced_count")
-# The host code that needs the torch package's slots, as a spec's `shapes` does.
-_DERIVES = re.compile(r"opgen::(Sym|Derived)\(|call\.(Sym|HaveSameSizes)")
 
 
 def default_literal(attribute: Attribute) -> str:
@@ -133,8 +131,8 @@ def _dtypes_alone(operator: Operator) -> list[str]:
 
 def host_files(interface: Interface) -> dict[str, str]:
     columns = dtype_columns(interface, interface.combinations(interface.dtypes))
-    lines = inference(interface.widened)
-    derives = interface.operator.is_staged or any(map(_DERIVES.search, lines))
+    host = inference(interface.widened)
+    derives = interface.operator.is_staged or host.is_symbolic
     holes = {
         "derives": derives,
         "dtypes_alone": _dtypes_alone(interface.widened) if derives else [],
@@ -143,7 +141,7 @@ def host_files(interface: Interface) -> dict[str, str]:
         "dtypes": _dtype_list(interface.dtypes),
         "parameters": _parameters(interface),
         "complex_results": _complex_results(interface),
-        "inference": lines,
+        "inference": host.lines,
         "default": default_literal,
         **columns,
     }

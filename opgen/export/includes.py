@@ -55,10 +55,16 @@ def self_contained(own: Mapping[str, str]) -> dict[str, str]:
     """Own files include each other by bare name, and shared ones as the torch package does."""
     paths = {posixpath.basename(path): path for path in own}
     texts = {name: own[path] for name, path in paths.items()}
-    files = dict(own)
+    files = {
+        path: text for path, text in own.items() if not (path.startswith("op_host/") and path.endswith(".h"))
+    }
     for part in _PARTS:
         for source in (path for path in own if path.startswith(part) and path.endswith(".cpp")):
-            shared = [name for name in _reached(source, texts) if name not in texts]
+            reached = _reached(source, texts)
+            files |= {
+                paths[name]: texts[name] for name in reached if name in texts and paths[name] not in files
+            }
+            shared = [name for name in reached if name not in texts]
             for name in shared:
                 files[paths.setdefault(name, part + name)] = _shared_text(name)
             if definitions := sorted(name for name in shared if name.endswith(_DEFINITIONS)):

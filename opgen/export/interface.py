@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from opgen.dtypes import FLOATS, AnyDtype, WideDtype, in_order
-from opgen.emit.naming import OperatorNames, result_name
+from opgen.errors import Unexportable
 from opgen.export import names
-from opgen.export.signatures import Unexportable, signatures
 from opgen.frontend.analyse import analyse
 from opgen.ir.instructions import to_float32
 from opgen.ir.operator import Operator
+from opgen.passes.signatures import signatures
+from opgen.schedule.names import OperatorNames, result_name
 from opgen.spec.schema import Argument, ArgumentType
 
 # CANN compiles the kernel once for each.

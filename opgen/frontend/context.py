@@ -13,6 +13,7 @@ from opgen.ir.function import Function
 from opgen.ir.graph import Node, Reduction, Role
 from opgen.ir.operator import Check, Requirement
 from opgen.ir.slots import Slots
+from opgen.ir.sources import Source
 from opgen.spec.source import Span
 
 # Each pass over a long row works out again what the earlier ones did, so code grows with their square.
@@ -47,6 +48,7 @@ class Context:
     refused_at: Span | None = None
     given_as_numbers: frozenset[int] = frozenset()  # the tensors that the scalar variant takes a number for
     computed: dict[Node, None] = field(default_factory=dict)  # every primitive, where and lookup, used or not
+    sources: dict[Node, Source] = field(default_factory=dict)
     _skipped: Node = field(default_factory=lambda: graph.constant(False))
 
     def check(

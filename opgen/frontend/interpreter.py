@@ -51,6 +51,7 @@ from opgen.ir.dtype_rules import DtypeRule
 from opgen.ir.function import Function
 from opgen.ir.graph import Node, Role
 from opgen.ir.host_functions import HOST_FUNCTIONS
+from opgen.ir.sources import Source
 from opgen.spec.source import Problem, SpecError
 
 MAX_STEPS = 50_000
@@ -174,6 +175,9 @@ class Interpreter:
         match target:
             case ast.Name(name):
                 scope[name] = value
+                source = self.context.sources.get(value) if isinstance(value, Node) else None
+                if source and not self._library_depth:
+                    source.variable = source.variable or name
             case ast.Starred(inner):
                 self._assign(inner, value, scope)
             case ast.Tuple(targets) | ast.List(targets):
@@ -210,6 +214,8 @@ class Interpreter:
                 self.context.requirements[requirement] = span or self.formula.span(expression)
         if self.context.reductions and not self.context.first_reduction:
             self.context.first_reduction = self.formula.span(expression)
+        if isinstance(value, Node) and value.operands and value not in self.context.sources:
+            self.context.sources[value] = Source(expression, self.formula.span)
         return value
 
     def _expression(self, expression: ast.expr, scope: Scope) -> object:

@@ -1,7 +1,7 @@
 """Reading a spec's formula once for each path through its host-decided branches."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
@@ -236,8 +236,7 @@ def explore(
             branches.append((Branch(conditions, refusal=str(refusal) or "refused"), context))
         else:
             requirements, checks = tuple(context.requirements), tuple(context.checks)
-            branch = Branch(
-                conditions, results, requirements, checks, "", slots.take_asked(), context.promoter
-            )
-            branches.append((branch, context))
+            asked, sources = slots.take_asked(), context.sources
+            branch = Branch(conditions, results, requirements, checks, "", asked, context.promoter)
+            branches.append((replace(branch, sources=sources), context))
     return branches

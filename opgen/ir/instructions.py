@@ -83,6 +83,7 @@ class Op(QuickEnum):
     FUSED_MUL_ADD = "fused_mul_add"  # a * b + c
 
 
+COMPARISONS = frozenset([Op.EQUAL, Op.LESS, Op.LESS_EQUAL])
 REDUCING = frozenset([Op.FOLD, Op.FOLDED_COUNT, Op.FOLD_WIDE_PRODUCT])
 
 

@@ -1,12 +1,15 @@
 """An operator as graphs: one for each path through its host-decided branches."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from opgen.dtypes import Dtype
+from opgen.dtypes import FLOATS, Dtype
 from opgen.graphs import in_dependency_order
 from opgen.ir.dtype_rules import DtypeRule, Promoter
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.slots import Slots
+from opgen.ir.sources import Source
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument
 
@@ -42,6 +45,7 @@ class Branch:
     promoter: Promoter | None = None
     differentiated: tuple[Node, ...] = ()  # of a staged backward operator: the forward's results
     unchecked: tuple[Node, ...] = ()  # computed beside the results, for their errors alone
+    sources: Mapping[Node, Source] = field(default_factory=dict, compare=False)
 
     @property
     def is_pointwise(self) -> bool:
@@ -83,6 +87,15 @@ class Operator:
     @property
     def has_row_body(self) -> bool:
         return self.has_custom_body and self.is_staged
+
+    @cached_property
+    def float_tensors(self) -> frozenset[int]:
+        """The main tensors, if the spec lists only floats. But not an unlisted index or mask."""
+        if not FLOATS.issuperset(self.spec.dtypes):
+            return frozenset()
+        needs = (need for branch in self.branches for need in branch.requirements)
+        integral = (need.dtype.arguments for need in needs if FLOATS.isdisjoint(need.allowed))
+        return frozenset(self.main_tensors).difference(*integral)
 
     @property
     def result_count(self) -> int:

@@ -1,13 +1,15 @@
 """A branch of an operator as instructions, for one class of dtypes."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 
 from opgen.dtypes import Dtype
+from opgen.ir.dtype_rules import DtypeRule
 from opgen.ir.graph import Node
 from opgen.ir.instructions import QuickEnum
+from opgen.ir.sources import Labels, relabelled
 from opgen.ir.values import Guard, Value
 
 
@@ -82,6 +84,7 @@ class Assumption:
     numbers: tuple[int, ...] = ()  # the tensor arguments that are given as Python numbers
     may_be_numbers: tuple[int, ...] = ()  # those that some call gives so
     is_mixed: bool = False  # the tensors differ in dtype, so that promotion may round some
+    float_tensors: frozenset[int] = frozenset()  # no step that reads one of these is in integers
     # Of a stage's inputs:
     narrow: frozenset[int] = frozenset()
     counters: frozenset[int] = frozenset()  # those that are an index, and not in memory
@@ -98,6 +101,9 @@ class Program:
     checks: tuple[Check, ...] = ()
     # Those inside functions of one argument, whose formulas choose both operands.
     inner_divisions: frozenset[Value] = frozenset()
+    # What it takes for floats, since only an unlisted dtype could make it integers. The host must check.
+    float_rules: tuple[DtypeRule, ...] = field(default=(), compare=False)
+    labels: Labels = field(default_factory=dict, compare=False)
 
     @property
     def planes(self) -> list[Value]:
@@ -121,10 +127,11 @@ class Program:
         return self.assumption.is_mixed
 
     def storing(self, new: Mapping[Value, Value]) -> "Program":
-        """With the new form of each root."""
+        """With the new form of each root, and of any other value whose label it is to keep."""
         stores = (replace(store, planes=tuple(new[plane] for plane in store.planes)) for store in self.stores)
         checks = (replace(check, failed=new.get(check.failed, check.failed)) for check in self.checks)
-        return replace(self, stores=tuple(stores), checks=tuple(checks))
+        labels = relabelled(self.labels, new)
+        return replace(self, stores=tuple(stores), checks=tuple(checks), labels=labels)
 
     def checking_for(self, is_stored: Callable[[int], Value]) -> "Program":
         """For launches that leave results out, and with them the inputs that only those read."""

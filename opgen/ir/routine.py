@@ -9,6 +9,7 @@ from typing import Any
 from opgen.dtypes import Dtype
 from opgen.ir.instructions import Kind, Op, QuickEnum
 from opgen.ir.program import Form, Loaded, Program
+from opgen.ir.sources import Source
 from opgen.ir.values import Guard, Value
 
 
@@ -30,6 +31,7 @@ class Move(QuickEnum):
 
     FILL = "fill"
     COPY = "copy"
+    CAST = "cast"  # to or from a dtype that tensors are stored in
     LOOP = "loop"  # steps that are fused in registers
 
 
@@ -47,6 +49,7 @@ class Buffer:
     space: Space
     number: int
     kind: Kind  # as this step reads it
+    variable: str = field(default="", compare=False)  # of the formula, if it holds one at this step
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Step:
     detail: Any = None
     scratch: Buffer | None = None
     narrow: bool = False  # it computes one lane for each reduction
+    source: Source | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,11 @@ class Routine:
             + self.narrow_registers
             + self.narrow_masks
         )
+
+    def place_of(self, space: Space, number: int) -> int:
+        """A buffer's number among all of the routine's."""
+        sizes = len(self.planes), len(self.shared_planes), self.masks, self.narrow_registers
+        return sum(sizes[: list(Space).index(space)]) + number
 
     @cached_property
     def inputs(self) -> list[Loaded]:

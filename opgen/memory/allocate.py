@@ -93,7 +93,9 @@ class _Allocator:
             self._sides.settle(target.name, _freed(dying, Space.INPUT))
 
     def _placed(self, operand: Virtual | Value) -> Buffer | Value:
-        return _buffer(*self.homes[operand.name], operand.kind) if isinstance(operand, Virtual) else operand
+        if isinstance(operand, Value):
+            return operand
+        return _buffer(*self.homes[operand.name], operand.kind, operand.variable)
 
     def step(self, now: int, step: VirtualStep) -> Step:
         target, scratch = step.target, None
@@ -107,7 +109,8 @@ class _Allocator:
         if scratch:
             self.pools[scratch.space].free.append(scratch.number)
         sources = tuple(map(self._placed, step.sources))
-        return Step(step.op, self._placed(target), sources, step.guard, step.detail, scratch, target.narrow)
+        placed = self._placed(target)
+        return Step(step.op, placed, sources, step.guard, step.detail, scratch, target.narrow, step.source)
 
 
 def allocate(

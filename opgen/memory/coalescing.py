@@ -54,11 +54,11 @@ def _renamed(routine: VirtualRoutine, names: dict[Hashable, Hashable]) -> Virtua
 
     def renamed(operand: _Operand) -> _Operand:
         if isinstance(operand, Virtual) and operand.name in final_names:
-            return Virtual(final_names[operand.name], operand.kind, operand.narrow)
+            return operand._replace(name=final_names[operand.name])
         return operand
 
     steps = [
-        VirtualStep(step.op, renamed(step.target), tuple(map(renamed, step.sources)), step.guard, step.detail)
+        replace(step, target=renamed(step.target), sources=tuple(map(renamed, step.sources)))
         for step in routine.steps
     ]
     return VirtualRoutine(steps, list(map(renamed, routine.finals)))

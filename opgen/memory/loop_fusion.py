@@ -11,10 +11,12 @@ from itertools import groupby
 
 from opgen.graphs import in_dependency_order
 from opgen.ir.instructions import REDUCING, Kind, Op
+from opgen.ir.loops import Access, Loop
 from opgen.ir.routine import Buffer, Move, Routine, Space, Step
+from opgen.ir.sources import Label
 from opgen.ir.values import Guard, Value
 from opgen.memory.order import excludes, in_lanes
-from opgen.memory.registers import Access, Loop, Task, fits, hardware_loop
+from opgen.memory.registers import Task, fits, hardware_loop
 
 _BETWEEN_LOOPS = REDUCING | {Op.SPREAD, Op.CHOOSE, Op.ANY, Op.TRAP, Op.INTEGER_POWER}
 _Room = tuple[Space, int]
@@ -109,7 +111,8 @@ class _Fuser:
             value = operands[0]
             if isinstance(step.op, Op):
                 value = Value(step.op, step.target.kind, operands, step.detail, uniform=False)
-                tasks.append(Task(step.op, value, step.detail))
+                label = Label(step.source, step.target.variable) if step.source else None
+                tasks.append(Task(step.op, value, step.detail, label))
             held[_room(step.target)], written[_room(step.target)] = value, step.target
         needed = [room for room in written if self._is_still_read(room, end)]
         stores = [Task(Access.STORE, held[room], written[room]) for room in needed]
@@ -180,7 +183,7 @@ def _kept(used: set[_Room], narrow: bool) -> list[_Room]:
 
 def _renumbered(step: Step, buffers: dict[_Room, _Room]) -> Step:
     def moved(buffer: Buffer) -> Buffer:
-        return Buffer(*buffers[_room(buffer)], buffer.kind)
+        return Buffer(*buffers[_room(buffer)], buffer.kind, buffer.variable)
 
     if step.op is Move.LOOP:
         return replace(step, sources=(), scratch=None)

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import and_, or_
 
 from opgen.ir.instructions import Op
+from opgen.ir.loops import Access, Loop
 from opgen.ir.program import Program
 from opgen.ir.routine import Output, Routine
 from opgen.ir.values import Guard, Value
 from opgen.memory.allocate import input_planes
 from opgen.memory.order import in_lanes, schedule
-from opgen.memory.registers import Access, Loop, Task, hardware_loop, longest_fitting
+from opgen.memory.registers import Task, hardware_loop, longest_fitting
 from opgen.passes.if_conversion import Variant, general_variant, usual_variants
 
 
@@ -51,7 +52,7 @@ def _tasks(variant: Variant) -> list[Task]:
         ends[variant.missed].append(Task(Access.WATCH, variant.missed))
     tasks = []
     for value in (scheduled.value for scheduled in schedule([(end, ()) for end in ends])):
-        tasks += [Task(value.op, value, value.detail), *ends.pop(value, [])]
+        tasks += [Task(value.op, value, value.detail, variant.labels.get(value)), *ends.pop(value, [])]
     return tasks + [task for rest in ends.values() for task in rest]
 
 
@@ -128,13 +129,16 @@ def allocate_loops(program: Program) -> LoopRoutine:
             return path_of(variant)
         *own, mask = variant.results
         watched = mask if variant.missed is None else mask | variant.missed
-        return path_of(
-            Variant(variant.conditions, tuple(own), None if watched.constant is False else watched)
-        )
+        missed = None if watched.constant is False else watched
+        return path_of(replace(variant, results=tuple(own), missed=missed))
 
-    variants = usual_variants(checked)
+    variants = usual_variants(checked, program.labels)
     paths = list(map(path, variants))
-    redo = path(general_variant(checked)) if any(each.missed is not None for each in variants) else None
+    redo = (
+        path(general_variant(checked, program.labels))
+        if any(each.missed is not None for each in variants)
+        else None
+    )
     numbers = iter(range(len(results)))
     return LoopRoutine(
         program,

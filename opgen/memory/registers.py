@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 
-from opgen.ir.instructions import Kind, Op, QuickEnum
+from opgen.ir.instructions import Kind, Op
+from opgen.ir.loops import Access, Loop, Register, RegisterStep
+from opgen.ir.sources import Label
 from opgen.ir.values import Value
 from opgen.memory.order import in_lanes
 
@@ -21,17 +23,6 @@ _SCALAR_POSITIONS = {
 }
 
 
-class Access(QuickEnum):
-    """Steps that no formula asks for."""
-
-    FILL = "fill"
-    LOAD = "load"
-    STORE = "store"
-    WATCH = "watch"  # notes whether a mask has a lane set
-    FETCH = "fetch"  # only puts a value in a register
-    BARRIER = "barrier"  # the loads so far end before the stores that follow
-
-
 @dataclass(frozen=True)
 class Task:
     """An instruction, or an access to a value."""
@@ -39,6 +30,7 @@ class Task:
     op: Op | Access
     value: Value
     detail: Hashable = None
+    label: Label | None = None
 
     @property
     def operands(self) -> tuple[Value, ...]:
@@ -49,33 +41,6 @@ class Task:
     def takes_scalar(self, position: int) -> bool:
         positions = _SCALAR_POSITIONS.get(self.op, ()) if isinstance(self.op, Op) else ()
         return self.operands[position].uniform and position in positions
-
-
-@dataclass(frozen=True)
-class Register:
-    declared: Kind
-    number: int
-    kind: Kind  # as this step reads it
-
-
-@dataclass(frozen=True)
-class RegisterStep:
-    op: Op | Access
-    target: Register | None
-    sources: tuple[Register | Value, ...]  # a Value is a scalar
-    detail: Hashable = None  # of a LOAD, the value; of a STORE, where it goes
-
-
-@dataclass(frozen=True)
-class Loop:
-    registers: Counter[Kind]
-    before: tuple[RegisterStep, ...]
-    body: tuple[RegisterStep, ...]
-    spare: int  # vector registers; negative if the loop has too many of either sort
-
-    @property
-    def watches(self) -> bool:
-        return any(step.op is Access.WATCH for step in self.body)
 
 
 class _Allocator:
@@ -122,7 +87,7 @@ class _Allocator:
             self.release(dying)
         target = self.take(task.value) if isinstance(task.op, Op) else None
         if task.op is not Access.FETCH:
-            self.steps.append(RegisterStep(task.op, target, sources, task.detail))
+            self.steps.append(RegisterStep(task.op, target, sources, task.detail, task.label))
         held_masks = self.declared[Kind.MASK] - len(self.free[Kind.MASK])
         self.most_vectors = max(self.most_vectors, len(self.held) - held_masks + vectors)
         self.most_masks = max(self.most_masks, held_masks + masks)

@@ -79,7 +79,7 @@ def repeatable_planes(routine: Routine, ops: frozenset[Op]) -> frozenset[int]:
     return frozenset(chosen)
 
 
-def _folds_by_blocks(step: Step) -> bool:
+def folds_by_blocks(step: Step) -> bool:
     return step.op is Op.FOLD and step.target.kind is Kind.FLOAT and step.detail not in (Op.MUL, SQUARES)
 
 
@@ -105,7 +105,7 @@ def _cycles(step: Step) -> int:
 def _uses(routine: Routine) -> _Uses:
     uses: _Uses = defaultdict(list)
     for now, step in enumerate(routine.steps):
-        for room in rooms_of(step, with_scratch=not _folds_by_blocks(step)):
+        for room in rooms_of(step, with_scratch=not folds_by_blocks(step)):
             uses[room].append(now)
     for output in routine.outputs:
         for register in () if output.narrow else output.registers:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from opgen.ir.instructions import REDUCING, Kind, Op
 from opgen.ir.program import Loaded, Program
 from opgen.ir.routine import Move
+from opgen.ir.sources import Source, relabelled
 from opgen.ir.values import Guard, Value
 from opgen.memory.order import in_lanes, schedule
 from opgen.passes.selection import exact_test, for_tiles, selects_as_scalar
@@ -25,6 +26,7 @@ class Virtual(NamedTuple):
     name: Hashable
     kind: Kind
     narrow: bool
+    variable: str = ""  # of the formula
 
     @property
     def is_input(self) -> bool:
@@ -38,6 +40,7 @@ class VirtualStep:
     sources: tuple[Virtual | Value, ...]
     guard: Guard
     detail: Hashable = None
+    source: Source | None = None
     buffers_read: list[Virtual] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -52,11 +55,6 @@ class VirtualRoutine:
     def last_reads(self) -> dict[Hashable, int]:
         reads = {source.name: now for now, step in enumerate(self.steps) for source in step.buffers_read}
         return reads | {final.name: len(self.steps) for final in self.finals}
-
-
-def _virtual(value: Value) -> Virtual:
-    source = in_lanes(value)
-    return Virtual(source.detail if source.op is Op.LOAD else source, value.kind, value.narrow)
 
 
 def _takes_scalar(value: Value, position: int) -> bool:
@@ -76,7 +74,15 @@ def virtual_routine(program: Program, has_padding: bool) -> VirtualRoutine:
     # The scalar unit reads a mask while the vector unit goes on, but cannot tell a row's padding in it.
     checks = [(c, exact_test(c.failed) if has_padding else c.failed) for c in program.kernel_checks]
     roots = [*program.planes, *(test for _, test in checks)]
-    new = dict(zip(roots, for_tiles(roots), strict=True))
+    new = for_tiles(roots)
+    labels = relabelled(program.labels, new)
+
+    def virtual(value: Value) -> Virtual:
+        held = in_lanes(value)
+        label = labels.get(value)
+        name = held.detail if held.op is Op.LOAD else held
+        return Virtual(name, value.kind, value.narrow, label.variable if label else "")
+
     tests = [(new[test], check.guard) for check, test in checks]
     stores = [
         (new[plane], () if store.condition is None else ((store.condition, True),), store.narrow)
@@ -95,17 +101,22 @@ def virtual_routine(program: Program, has_padding: bool) -> VirtualRoutine:
                     moved(Move.FILL, operand, guard + side, value.narrow and value.op not in REDUCING)
                 )
             else:
-                sources.append(_virtual(operand))
-        target = value if value.op is Op.ANY else _virtual(value)
-        steps.append(VirtualStep(value.op, target, tuple(sources), guard, value.detail))
+                sources.append(virtual(operand))
+        target = value if value.op is Op.ANY else virtual(value)
+        label = labels.get(value)
+        steps.append(
+            VirtualStep(
+                value.op, target, tuple(sources), guard, value.detail, label.source if label else None
+            )
+        )
     for (check, _), (test, guard) in zip(checks, tests, strict=True):
-        source = test if has_padding else _virtual(test)
+        source = test if has_padding else virtual(test)
         steps.append(VirtualStep(Op.TRAP, test, (source,), guard, check.message))
 
     # A store may convert its buffer in place, so each needs one of its own.
     finals: list[Virtual] = []
     for result, guard, narrow in stores:
-        final = moved(Move.FILL, result, guard, narrow) if result.uniform else _virtual(result)
+        final = moved(Move.FILL, result, guard, narrow) if result.uniform else virtual(result)
         is_taken = final.is_input or any(final.name == other.name for other in finals)
         finals.append(moved(Move.COPY, final, guard, narrow) if is_taken else final)
     return VirtualRoutine(steps, finals)

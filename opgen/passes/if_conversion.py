@@ -6,12 +6,13 @@ variant then does all the work again.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import or_
 
 from opgen.graphs import in_dependency_order
 from opgen.ir.instructions import Kind, Op
+from opgen.ir.sources import Labels, relabelled
 from opgen.ir.values import Guard, Value, bits, constant, from_bits, instruction, where
 
 _MOST_VARIANTS = 10
@@ -27,6 +28,7 @@ class Variant:
     conditions: Guard
     results: tuple[Value, ...]
     missed: Value | None  # the lanes that needed a rare path
+    labels: Labels = field(default_factory=dict, compare=False)
 
 
 def _lanes(roots: Sequence[Value]) -> list[Value]:
@@ -77,14 +79,15 @@ def rewritten(roots: Sequence[Value], stand_in: Callable[[Value], Value | None])
     return new
 
 
-def _assuming(results: Sequence[Value], condition: Value, holds: bool) -> tuple[Value, ...]:
+def _assuming(case: "_Case", condition: Value, holds: bool) -> "_Case":
     def stand_in(value: Value) -> Value | None:
         if value.op is Op.CHOOSE and value.operands[0] is condition:
             return value.operands[1 if holds else 2]
         return constant(holds, Kind.MASK) if value is condition else None
 
-    new = rewritten(results, stand_in)
-    return tuple(new[result] for result in results)
+    new = rewritten(case.results, stand_in)
+    results = tuple(new[result] for result in case.results)
+    return _Case((*case.conditions, (condition, holds)), results, relabelled(case.labels, new))
 
 
 def _needs_rare_path(choice: Value) -> Value:
@@ -94,30 +97,31 @@ def _needs_rare_path(choice: Value) -> Value:
     return marks > 0
 
 
-def usual_variant(conditions: Guard, results: Sequence[Value]) -> Variant:
+def usual_variant(conditions: Guard, results: Sequence[Value], labels: Labels) -> Variant:
     def operands(value: Value) -> Sequence[Value]:
         return () if value.uniform else value.operands[::2] if _is_rare(value) else value.operands
 
     tests = [_needs_rare_path(value) for value in in_dependency_order(results, operands) if _is_rare(value)]
     new = rewritten([*results, *tests], lambda value: value.operands[2] if _is_rare(value) else None)
     missed = reduce(or_, (new[test] for test in tests)) if tests else None
-    return Variant(conditions, tuple(new[result] for result in results), missed)
+    return Variant(conditions, tuple(new[result] for result in results), missed, relabelled(labels, new))
 
 
-def general_variant(results: Sequence[Value]) -> Variant:
+def general_variant(results: Sequence[Value], labels: Labels) -> Variant:
     """It serves every lane of every call."""
     new = rewritten(results, lambda value: value.operands[1] if _is_rare(value) else None)
-    return Variant((), tuple(new[result] for result in results), None)
+    return Variant((), tuple(new[result] for result in results), None, relabelled(labels, new))
 
 
 @dataclass(frozen=True)
 class _Case:
     conditions: Guard
     results: tuple[Value, ...]
+    labels: Labels
 
     @cached_property
     def variant(self) -> Variant:
-        return usual_variant(self.conditions, self.results)
+        return usual_variant(self.conditions, self.results, self.labels)
 
     @cached_property
     def steps(self) -> list[Value]:
@@ -133,18 +137,15 @@ class _Case:
         """The most that a call can save by one more condition, and the two cases."""
         best: tuple[int, list[_Case]] = (0, [])
         for condition in dict.fromkeys(step.operands[0] for step in self.steps if step.op is Op.CHOOSE):
-            sides = [
-                _Case((*self.conditions, (condition, holds)), _assuming(self.results, condition, holds))
-                for holds in (True, False)
-            ]
+            sides = [_assuming(self, condition, holds) for holds in (True, False)]
             if (saving := 2 * self.cost - sum(side.cost for side in sides)) > best[0]:
                 best = (saving, sides)
         return best
 
 
-def usual_variants(results: Sequence[Value]) -> list[Variant]:
+def usual_variants(results: Sequence[Value], labels: Labels) -> list[Variant]:
     """Exactly one of them has conditions that hold at a call."""
-    cases = [_Case((), tuple(results))]
+    cases = [_Case((), tuple(results), labels)]
     longest = _GROWTH * max(len(cases[0].steps), _SHORT_PROGRAM)
     while len(cases) < _MOST_VARIANTS:
         length = sum(len(case.steps) for case in cases)

@@ -59,8 +59,8 @@ def _select(select: Value, operands: tuple[Value, ...], inverses: dict[Value, Va
     return select.reading((inverse, if_false, if_true))
 
 
-def for_tiles(results: Sequence[Value]) -> list[Value]:
-    """In these, an ANY asks whether a lane is NaN or has reached the number that is its detail."""
+def for_tiles(results: Sequence[Value]) -> dict[Value, Value]:
+    """The new form of each value. An ANY asks whether a lane is NaN or has reached its detail."""
     new: dict[Value, Value] = {}
     inverses: dict[Value, Value] = {}
     for value in in_dependency_order(results, lambda value: () if value.uniform else value.operands):
@@ -72,4 +72,4 @@ def for_tiles(results: Sequence[Value]) -> list[Value]:
             operands = tuple(new[operand] for operand in value.operands)
             is_select = value.op is Op.SELECT
             new[value] = _select(value, operands, inverses) if is_select else value.reading(operands)
-    return [new[result] for result in results]
+    return new

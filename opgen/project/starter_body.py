@@ -1,31 +1,40 @@
 """The body that `opgen new --custom` starts with: the instructions that opgen would use for the formula."""
 
 import ast
-import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from itertools import starmap
 
 from opgen.chips import DAV_2201
 from opgen.dtypes import FLOATS, Dtype
-from opgen.emit.device_code import VectorWriter
+from opgen.emit.device_text import DeviceText
 from opgen.emit.templates import fill
+from opgen.emit.wrapping import within_columns
 from opgen.frontend.analyse import analyse
 from opgen.frontend.syntax import COMPARISONS, OPERATORS
 from opgen.graphs import in_dependency_order
+from opgen.ir.expressions import ELEMENT_OF, SCALAR_OF, Class, Expr, Field, Scalar, Tensor, Var, negated, test
 from opgen.ir.graph import Node, Query, Role
-from opgen.ir.instructions import Kind, Op
+from opgen.ir.instructions import Kind, Op, Rounding
+from opgen.ir.kernel import Block, Comment, Compute, Return, Statement, when
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.program import Assumption, Form
-from opgen.ir.routine import Buffer, Routine, Space
+from opgen.ir.routine import Buffer, Move, Routine, Space
 from opgen.ir.values import Value
 from opgen.memory.allocate import allocate
+from opgen.memory.barriers import with_barriers
 from opgen.passes.lowering.lower import lower_as
 from opgen.schedule.custom import CustomRoutine, Lane, custom_instances, member_name, result_names
+from opgen.schedule.formula import FormulaCode, Room
+from opgen.schedule.names import OperatorNames
+from opgen.schedule.scopes import Locals
 from opgen.spec.model import Spec
 from opgen.spec.source import SpecError
 
 _CPP_TYPES = {Kind.FLOAT: "float", Kind.INT: "int32_t"}
+_TILE, _COUNT = Var("tile", Class("Operands")), Var("count", Scalar.UINT32)
 _PYTHON_TYPES = {Kind.FLOAT: "float", Kind.INT: "int", Kind.MASK: "bool"}
 _BINARY = {name: op for op, name in OPERATORS.items() if issubclass(op, ast.operator)}
 _COMPARED = {name: op for op, name in COMPARISONS.items() if issubclass(op, ast.cmpop)}
@@ -99,89 +108,93 @@ class _Members:
         self.starter.scratch[self._unused(name)] = kind
         return self._unused(name)
 
-    def scalar(self, expression: ast.expr, kind: Kind) -> str:
+    def scalar(self, expression: ast.expr, kind: Kind) -> Expr:
         if isinstance(expression, ast.Name) and self.kind_of(member_name(expression.id)) is kind:
-            return f"tile.{member_name(expression.id)}"
+            return Field(_TILE, Var(member_name(expression.id), SCALAR_OF[kind]))
         text = ast.unparse(expression)
         text = text if isinstance(expression, ast.Compare) else f"{_PYTHON_TYPES[kind]}({text})"
         scalars = self.starter.scalars
         name = next((name for name in scalars if scalars[name] == text), self._unused(f"s{len(scalars)}"))
         scalars[name] = text
-        return f"tile.{name}"
+        return Field(_TILE, Var(name, SCALAR_OF[kind]))
 
 
-class _BodyWriter(VectorWriter):
+def _room(name: str, kind: Kind | None) -> Room:
+    assert kind
+    return Room(Field(_TILE, Var(name, Tensor(ELEMENT_OF[kind]), frozenset([name]))), kind)
+
+
+class _BodyCode(FormulaCode):
     def __init__(self, routine: Routine, members: _Members) -> None:
-        super().__init__(members.operator, routine, DAV_2201)
+        super().__init__(OperatorNames(members.operator), routine, Locals(["tile", "count"]))
         self.members = members
-        self.prologue: dict[str, None] = {}
+        self.casts: list[Statement] = []
         self.results = {}
         for output, own in zip(routine.outputs, members.routine.outputs, strict=False):
             is_alike = output.result == own.result and output.form == own.form
             if not is_alike or own.form is Form.INT64:
                 raise _Unwritable
-            self.results[output.registers[0]] = member_name(result_names(self.operator)[own.result])
+            self.results[output.registers[0]] = member_name(result_names(self.members.operator)[own.result])
 
-    def _home(self, buffer: Buffer) -> tuple[str, Kind | None]:
+    def room(self, buffer: Buffer) -> Room:
         members = self.members
         if buffer.space is Space.MASK:
-            return members.scratch(f"mask{buffer.number}", "mask"), Kind.MASK
+            return _room(members.scratch(f"mask{buffer.number}", "mask"), Kind.MASK)
         if buffer.space is not Space.INPUT:
             if name := self.results.get(buffer.number):
-                return name, members.kind_of(name)
-            return members.scratch(f"t{buffer.number}"), Kind.FLOAT
+                return _room(name, members.kind_of(name))
+            return _room(members.scratch(f"t{buffer.number}"), Kind.FLOAT)
         plane = self.routine.planes[buffer.number]
-        name = member_name(self.operator.arguments[plane.argument].name)
+        name = member_name(self.members.operator.arguments[plane.argument].name)
         kind = Kind.FLOAT if plane.form is Form.FLOAT else Kind.INT
         if plane.form is Form.INT64 or (kind is Kind.INT and members.kind_of(name) is not kind):
             raise _Unwritable
         if members.kind_of(name) is kind:
-            return name, kind
-        floats = members.scratch(f"{name}_float")
-        cast = f"AscendC::Cast(tile.{floats}, tile.{name}, AscendC::RoundMode::CAST_RINT, count);"
-        self.prologue[cast] = None
-        return floats, kind
+            return _room(name, kind)
+        floats, ints = _room(members.scratch(f"{name}_float"), kind), _room(name, Kind.INT)
+        self.casts.append(Compute(Move.CAST, floats.tensor, (ints.tensor,), _COUNT, Rounding.NEAREST))
+        return floats
 
-    def name(self, operand: Buffer | Value) -> str:
-        if isinstance(operand, Buffer):
-            name, kind = self._home(operand)
-            return f"tile.{name}" + (
-                "" if kind is operand.kind else f".ReinterpretCast<{_CPP_TYPES[operand.kind]}>()"
-            )
-        if operand.op is Op.ANY:
-            self.prologue[f"bool {super().name(operand)} = false;"] = None
-        if operand.op in (Op.CONSTANT, Op.ANY):
-            return super().name(operand)
-        return self.members.scalar(_of_value(operand, self.operator), operand.kind)
+    def host_scalar(self, value: Value) -> Expr:
+        return self.members.scalar(_of_value(value, self.members.operator), value.kind)
+
+    def count(self, narrow: bool = False) -> Expr:
+        return _COUNT
+
+    def compare_count(self, narrow: bool = False) -> Expr:
+        return Field(_TILE, Var("compare_count", Scalar.UINT32))
 
 
-def _lines(branch: Branch, members: _Members) -> list[str]:
+def _block(branch: Branch, members: _Members) -> Block:
     assumption = Assumption(members.routine.program.assumption.floats, wide=False)
     program, _ = lower_as(branch, assumption, members.operator.spec.fast)
     if program.host_checks:  # a body has no host code
         raise _Unwritable
-    writer = _BodyWriter(allocate(program), members)
-    statements = [line.replace("tile.CompareCount()", "tile.compare_count") for line in writer.statements()]
-    return [*writer.prologue, *statements]
+    code = _BodyCode(allocate(program), members)
+    statements = code.statements()
+    return with_barriers(code.locals.declared((*code.casts, *statements)))
 
 
-def _formula_lines(members: _Members) -> list[str]:
+def _formula_block(members: _Members) -> Block:
     if members.operator.has_row_body:
         raise _Unwritable
+
+    def holds(condition: Node, outcome: bool) -> Expr:
+        flag = members.scalar(_of_node(condition, members.operator), Kind.MASK)
+        return flag if outcome else negated(flag)
+
     *earlier, last = [branch for branch in members.operator.branches if not branch.refusal]
-    lines = []
-    for branch in earlier:
-        tests = (
-            "!" * (not holds) + members.scalar(_of_node(test, members.operator), Kind.MASK)
-            for test, holds in branch.conditions
+    early = [
+        when(
+            reduce(partial(test, "&&"), starmap(holds, branch.conditions)), *_block(branch, members), Return()
         )
-        block = textwrap.indent("\n".join([*_lines(branch, members), "return;"]), "    ")
-        lines += [f"if ({' && '.join(tests)}) {{", *block.splitlines(), "}"]
-    return [*lines, *_lines(last, members)]
+        for branch in earlier
+    ]
+    return *early, *_block(last, members)
 
 
-def _no_lines(members: _Members) -> list[str]:
-    return [f"// Write tile.{member_name(name)}." for name in result_names(members.operator)]
+def _empty_block(members: _Members) -> Block:
+    return tuple(Comment(f"Write tile.{member_name(name)}.") for name in result_names(members.operator))
 
 
 def _is_exact_in_any_float(node: Node) -> bool:
@@ -211,28 +224,30 @@ def _in_32_bits(spec: Spec, floats: bool) -> Spec:
 
 
 def _written(
-    spec: Spec, lines_of: Callable[[_Members], list[str]], to_do: str = "", in_32_bits: bool = False
+    spec: Spec, block_of: Callable[[_Members], Block], to_do: str = "", in_32_bits: bool = False
 ) -> StarterBody:
     starter, functions = StarterBody(to_do=to_do), {}
     for routine in (instance.routine for instance in custom_instances(analyse(spec))):
         assert isinstance(routine, CustomRoutine)
         floats = bool(routine.program.assumption.floats)
-        lines = lines_of(
+        block = block_of(
             _Members(analyse(_in_32_bits(spec, floats) if in_32_bits else spec), routine, starter)
         )
-        functions[_CPP_TYPES[Kind.FLOAT if floats else Kind.INT]] = lines
+        functions[_CPP_TYPES[Kind.FLOAT if floats else Kind.INT]] = DeviceText(DAV_2201).block(block)
     unit = "row" if spec.custom and spec.custom.takes_rows else "tile"
     return replace(
         starter,
-        text=fill("new/body.h.j2", {"name": spec.name, "functions": functions, "unit": unit, "to_do": to_do}),
+        text=within_columns(
+            fill("new/body.h.j2", {"name": spec.name, "functions": functions, "unit": unit, "to_do": to_do})
+        ),
     )
 
 
 def starter_bodies(spec: Spec) -> Iterator[StarterBody]:
     """The best first. The spec has a `custom` key with no scratch or scalars."""
     with suppress(_Unwritable):
-        yield _written(spec, _formula_lines)
+        yield _written(spec, _formula_block)
     with suppress(_Unwritable, SpecError):
         to_do = "This body is right for 32-bit tensors. Make it round or wrap as narrower ones do"
-        yield _written(spec, _formula_lines, "" if _is_the_same_in_32_bits(spec) else to_do, in_32_bits=True)
-    yield _written(spec, _no_lines, "opgen cannot write this formula as a body. Write Compute")
+        yield _written(spec, _formula_block, "" if _is_the_same_in_32_bits(spec) else to_do, in_32_bits=True)
+    yield _written(spec, _empty_block, "opgen cannot write this formula as a body. Write Compute")

@@ -11,7 +11,7 @@ from opgen.ir.graph import Node
 from opgen.ir.instructions import Kind
 from opgen.ir.operator import Operator
 from opgen.ir.program import Assumption, Form, HostNumber, Loaded, Program
-from opgen.ir.routine import Output, Routine
+from opgen.ir.routine import Output, Routine, Space
 from opgen.ir.values import Value, parameter
 from opgen.schedule.model import Instance
 from opgen.spec.model import Scratch
@@ -32,13 +32,21 @@ class Lane(Enum):
 
 
 @dataclass(frozen=True)
+class Size:
+    """What the pipeline is asked."""
+
+    method: str
+    arguments: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
 class Member:
     """Of the struct that the body takes."""
 
     name: str
     lane: Lane
     role: str
-    source: int | Value | str  # a place in UB, the host's number, or what the pipeline is asked
+    source: tuple[Space, int] | Value | Size  # a buffer, or the host's number
 
 
 @dataclass(frozen=True)
@@ -49,8 +57,8 @@ class CustomRoutine(Routine):
 
 
 _COUNTS = (
-    Member("count", Lane.COUNT, "", "Count()"),
-    Member("compare_count", Lane.COUNT, "rounded up to 64, as Compare needs it", "CompareCount()"),
+    Member("count", Lane.COUNT, "", Size("Count")),
+    Member("compare_count", Lane.COUNT, "rounded up to 64, as Compare needs it", Size("CompareCount")),
 )
 _OURS = frozenset([*(member.name for member in _COUNTS), "row", "T", "Operands"])
 _SCRATCH_LANES = {
@@ -95,7 +103,7 @@ def _inputs(operator: Operator, floats: bool) -> tuple[list[Loaded], list[Member
         lane = Lane.EITHER if not own else Lane.INT if _lane_of(own) is Lane.INT else Lane.FLOAT
         form = Form.FLOAT if _is_float(lane, floats) else Form.INT64 if Dtype.INT64 in own else Form.INT32
         for plane, suffix in enumerate(["", "_high"][: form.planes]):
-            members.append(Member(argument.name + suffix, lane, "read only", len(planes)))
+            members.append(Member(argument.name + suffix, lane, "read only", (Space.INPUT, len(planes))))
             planes.append(Loaded(position, form, plane))
     return planes, members
 
@@ -115,22 +123,24 @@ def _routine(operator: Operator, scalars: dict[str, Node], floats: bool) -> Cust
         lane = _lane_of(dtypes)
         is_wide = Dtype.INT64 in dtypes and not operator.has_row_body  # a row is widened as it is stored
         form = Form.FLOAT if _is_float(lane, floats) else Form.INT64 if is_wide else Form.INT32
-        members.append(Member(name, lane, "result", len(planes) + registers))
+        members.append(Member(name, lane, "result", (Space.REGISTER, registers)))
         own = tuple(range(registers, registers + form.planes))
         registers += form.planes
         outputs.append(Output(index, Form.TRUTH if dtypes == BOOLS else form, own))
     scratch = sorted(operator.spec.custom.scratch.items(), key=lambda item: item[1] is Scratch.MASK)
-    for place, (text, kind) in enumerate(scratch, start=len(planes) + registers):
-        members.append(Member(text.value, _SCRATCH_LANES[kind], "scratch", place))
     masks = sum(kind is Scratch.MASK for _, kind in scratch)
+    buffers = [(Space.REGISTER, registers + at) for at in range(len(scratch) - masks)]
+    buffers += [(Space.MASK, at) for at in range(masks)]
+    for buffer, (text, kind) in zip(buffers, scratch, strict=True):
+        members.append(Member(text.value, _SCRATCH_LANES[kind], "scratch", buffer))
     members += [_scalar(name, node, floats) for name, node in scalars.items()]
     members = [*(replace(member, name=member_name(member.name)) for member in members), *_COUNTS]
     if operator.has_row_body:
         tensors = [*(a.name for a in operator.arguments if a.is_tensor), *result_names(operator)]
         members += [
-            Member(f"{name}_count", Lane.COUNT, "", f"Width({at})") for at, name in enumerate(tensors)
+            Member(f"{name}_count", Lane.COUNT, "", Size("Width", (at,))) for at, name in enumerate(tensors)
         ]
-        members.append(Member("row", Lane.INDEX, "its number in the tensor", "Row()"))
+        members.append(Member("row", Lane.INDEX, "its number in the tensor", Size("Row")))
     uniform = frozenset(dtype for dtype in Dtype if (dtype in FLOATS) == floats)
     return CustomRoutine(
         Program("Float" if floats else "Int32", Assumption(floats, False), (), (), uniform),
@@ -168,5 +178,5 @@ def custom_instances(operator: Operator) -> list[Instance]:
             routine = _routine(operator, scalars, floats)
             _check_names(operator, routine.members)
             category = [(graph.is_floating(promoted_dtype(operator)), floats)] if len(kinds) > 1 else []
-            instances.append(Instance(routine.program.name, branch, (*conditions, *category), routine))
+            instances.append(Instance(routine.program.name, "", branch, (*conditions, *category), routine))
     return instances

@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 from opgen.dtypes import Dtype
-from opgen.ir.instructions import Kind, Op
+from opgen.ir.instructions import Kind
 from opgen.ir.program import Form
 from opgen.ir.routine import Buffer, Packing, Routine, Space, Step
 from opgen.memory.order import excludes, executed
+from opgen.passes.specialise import EXACT_IN_HALVES
 from opgen.schedule.model import Kernel
 from opgen.styles import VECTOR
-
-_EXACT_IN_HALVES = frozenset([Op.ADD, Op.SUB, Op.MUL, Op.MAX, Op.MIN, Op.ABS])
 
 
 def step_in_halves(kernel: Kernel, routine: Routine) -> Step | None:
@@ -22,7 +21,7 @@ def step_in_halves(kernel: Kernel, routine: Routine) -> Step | None:
     result = Buffer(Space.REGISTER, routine.outputs[0].registers[0], Kind.FLOAT)
     for step in routine.steps:
         if (
-            step.op in _EXACT_IN_HALVES
+            step.op in EXACT_IN_HALVES
             and step.target == result
             and all(isinstance(source, Buffer) and source.space is Space.INPUT for source in step.sources)
             and all(condition.uniform for condition, _ in step.guard)

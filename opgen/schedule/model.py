@@ -2,23 +2,45 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 
 from opgen.chips import Arch
+from opgen.dtypes import Dtype
 from opgen.ir.graph import Node
 from opgen.ir.operator import Branch, Operator
+from opgen.ir.program import Program
 from opgen.ir.routine import Routine
 from opgen.ir.stages import Schedule, Stage
+from opgen.ir.values import Guard, Value
+from opgen.memory.banks import Banks
 from opgen.styles import SIMT, Style
+
+Typing = tuple[Dtype, ...]  # what a routine's inputs are stored in, and then its results
+MOST_TRIAL_BUFFERS = 4
 
 
 @dataclass(frozen=True)
 class Instance:
-    """One value of the tiling key."""
+    """A branch for one class of dtypes."""
 
     name: str
+    path: str  # the part of the name that tells its branch from the others
     branch: Branch
     conditions: tuple[tuple[Node, bool], ...]  # the first instance whose conditions hold serves a call
     routine: Routine
+
+
+@dataclass(frozen=True)
+class Specialisation:
+    """An instance for contiguous tensors in some listed dtypes, with no branch that other dtypes take."""
+
+    name: str
+    instance: Instance
+    conditions: Guard  # beyond the instance's
+    routine: Routine
+    typings: tuple[Typing, ...]
+    banks: Banks
+    is_one_instruction: bool  # which float16 can take as it is
 
 
 @dataclass(frozen=True)
@@ -31,6 +53,12 @@ class Kernel:
     buffers: int
     tile_elems: int | None
     style: Style
+    specialisations: tuple[Specialisation, ...] = ()
+    is_tunable: bool = False  # it reads its tiling choices from the environment, for `opgen tune`
+
+    @property
+    def routines(self) -> list[Routine]:
+        return [*(each.routine for each in self.instances), *(each.routine for each in self.specialisations)]
 
     @property
     def estimates_cores(self) -> bool:
@@ -48,9 +76,47 @@ class StageInstance:
     in_passes: tuple[Routine, ...]  # as in StagePrograms; none without a reduction
 
 
+class Access(Enum):
+    """What a kernel takes a stage's tensor to be. The values are those in _common/tiling/whole_rows.h."""
+
+    ROWS = "kRows"
+    SHARED_ROW = "kSharedRow"  # one row for all, as a weight is
+    PER_ROW = "kPerRow"  # one value for each row
+
+
+@dataclass(frozen=True)
+class RowCalls:
+    """Some of those that a row specialisation serves."""
+
+    stage: Stage
+    instance: StageInstance
+    conditions: Guard  # beyond the instance's
+    program: Program
+    scalars: Mapping[Value, Value]  # what these calls have in place of some of the routine's
+
+
+@dataclass(frozen=True)
+class RowSpecialisation:
+    """A stage for matrices in some listed dtypes, whose rows fit a tile."""
+
+    name: str
+    path: str
+    routine: Routine
+    typings: tuple[Typing, ...]
+    accesses: tuple[Access, ...]  # by operand of the routine
+    calls: tuple[RowCalls, ...]  # the routine is that of the first
+
+
 @dataclass(frozen=True)
 class StagedKernel(Kernel):
     """It has no `instances` of its own."""
 
     schedules: Mapping[Branch, tuple[Schedule, ...]] = field(default_factory=dict)
     stages: Mapping[Stage, tuple[StageInstance, ...]] = field(default_factory=dict)
+    row_specialisations: tuple[RowSpecialisation, ...] = ()
+
+    @property
+    def routines(self) -> list[Routine]:
+        instances = (instance for each in self.stages.values() for instance in each)
+        general = (routine for instance in instances for routine in (instance.whole, *instance.in_passes))
+        return [*general, *(each.routine for each in self.row_specialisations)]

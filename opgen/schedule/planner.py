@@ -1,25 +1,29 @@
 """Planning an operator's kernel for one architecture, and refusing a tiling that does not fit."""
 
-import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from operator import itemgetter
 
 from opgen.chips import Arch
-from opgen.dtypes import FLOATS, Dtype, in_order
+from opgen.dtypes import Dtype
+from opgen.ir.check.code import check_program, check_routine
+from opgen.ir.check.graph import check_graph, check_stage
 from opgen.ir.graph import Query
 from opgen.ir.instructions import Kind
 from opgen.ir.operator import Branch, Operator
-from opgen.ir.program import Form, Program
+from opgen.ir.program import Program
 from opgen.ir.routine import Routine
 from opgen.memory.allocate import allocate
+from opgen.memory.banks import Banks, place_in_banks
 from opgen.memory.loops import allocate_loops
 from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower
 from opgen.passes.lowering.subnormals import keep_subnormals
-from opgen.schedule.custom import custom_instances
-from opgen.schedule.memory import largest_tile, ub_bytes
-from opgen.schedule.model import Instance, Kernel
+from opgen.schedule.custom import CustomRoutine, custom_instances
+from opgen.schedule.elementwise_memory import ElementwiseMemory
+from opgen.schedule.model import Instance, Kernel, Specialisation, StagedKernel
+from opgen.schedule.names import Namer, path_name
 from opgen.schedule.packing import with_packing
+from opgen.schedule.specialisations import specialisations
 from opgen.schedule.staged import plan_stages
 from opgen.schedule.styles import torch_style
 from opgen.schedule.threads import thread_count
@@ -33,60 +37,50 @@ DEFAULT_BUFFERS = 2
 _SMALLEST_TILE = 64
 
 
-@dataclass(frozen=True)
-class _DenseCall:
-    """A call with dense tensors, the main ones all of one listed dtype."""
-
-    dtype: Dtype
-    routine: Routine
-    inputs: list[Dtype]
-    outputs: list[Dtype]
-
-
-def _dense_calls(kernel: Kernel) -> Iterator[_DenseCall]:
-    spec, arguments = kernel.operator.spec, kernel.operator.arguments
-    for instance, dtype in itertools.product(kernel.instances, spec.dtypes):
-        routine = instance.routine
-        if dtype not in routine.program.uniform_dtypes:
-            continue
-        own = [spec.arg_dtypes.get(arguments[load.argument].name, [dtype]) for load in routine.inputs]
-        outputs = []
-        for output in routine.outputs:
-            possible = instance.branch.results[output.result].dtype.possible
-            possible = possible & FLOATS if output.form is Form.FLOAT else possible - FLOATS
-            outputs.append(dtype if dtype in possible else in_order(possible)[-1])
-        yield _DenseCall(dtype, routine, [max(dtypes, key=lambda d: d.size) for dtypes in own], outputs)
-
-
-def _largest_tile(kernel: Kernel, call: _DenseCall) -> int:
-    return largest_tile(call.routine, call.inputs, call.outputs, kernel.buffers, kernel.arch.ub_budget)
-
-
 def dense_tile(kernel: Kernel, dtype: Dtype) -> int:
-    """The elements in a tile of large, dense tensors."""
+    """The elements in a tile of large, contiguous tensors."""
     if kernel.style is SIMT:
         return thread_count(kernel.instances[0].routine)
-    largest = next(
-        (_largest_tile(kernel, call) for call in _dense_calls(kernel) if call.dtype is dtype), _SMALLEST_TILE
+    tiles = (
+        ElementwiseMemory(kernel, special).longest_tiles(typing).fitting
+        for special in kernel.specialisations
+        for typing in special.typings
+        if dtype in typing[: len(special.routine.inputs) or None]
     )
+    largest = next(tiles, _SMALLEST_TILE)
     return kernel.tile_elems or largest - largest % (512 // dtype.size) or largest
 
 
+def _least_tile(kernel: Kernel) -> int:
+    """To a backward kernel, the spec's `tile_elems` is only a limit."""
+    return (not kernel.operator.is_backward and kernel.tile_elems) or _SMALLEST_TILE
+
+
+def _in_banks(kernel: Kernel, special: Specialisation) -> Specialisation:
+    """The size of tile that a spec asks for comes before the banks."""
+    if not kernel.arch.has_bank_sides or isinstance(special.routine, CustomRoutine):
+        return special
+    placed = replace(special, banks=place_in_banks(special.routine))
+    memory, tile = ElementwiseMemory(kernel, placed), _least_tile(kernel)
+    fits = all(memory.ub_bytes(typing, tile) <= kernel.arch.ub_budget for typing in placed.typings)
+    return placed if fits else special
+
+
 def _check_fit(kernel: Kernel) -> None:
-    spec = kernel.operator.spec
-    asked = None if kernel.operator.is_backward else spec.tiling.tile_elems  # to a backward kernel, a limit
-    tile = asked.value if asked else _SMALLEST_TILE
-    needs = [
-        (ub_bytes(c.routine, c.inputs, c.outputs, kernel.buffers, tile), c) for c in _dense_calls(kernel)
-    ]
-    if all(needed <= kernel.arch.ub_budget for needed, _ in needs):
+    spec, tile = kernel.operator.spec, _least_tile(kernel)
+    memories = [ElementwiseMemory(kernel, replace(each, banks=Banks())) for each in kernel.specialisations]
+    calls = [(memory, typing) for memory in memories for typing in memory.special.typings]
+    needed, worst = max(
+        ((m.ub_bytes(typing, tile), typing) for m, typing in calls), key=itemgetter(0), default=(0, ())
+    )
+    if needed <= kernel.arch.ub_budget:
         return
-    needed, worst = max(needs, key=lambda need: need[0])
     message = (
-        f"tiles of {tile} elements need {needed} bytes of UB in {worst.dtype.value} with "
+        f"tiles of {tile} elements need {needed} bytes of UB in {worst[0].value} with "
         f"{kernel.buffers} buffer(s), and {kernel.arch.ub_budget} are available on {kernel.arch.name}"
     )
-    if asked and (largest := min(_largest_tile(kernel, call) for _, call in needs)):
+    asked = None if kernel.operator.is_backward else spec.tiling.tile_elems
+    if asked and (largest := min(memory.limits(typing).fitting for memory, typing in calls)):
         raise SpecError(Problem(asked.span, message, f"the largest tile that fits is {largest} elements"))
     span = spec.tiling.buffers.span if spec.tiling.buffers else spec.compute.part(0, 1)
     if kernel.operator.is_backward:
@@ -100,15 +94,26 @@ def _routine(program: Program, operator: Operator, branch: Branch, arch: Arch, s
     return with_packing(allocate_loops(program), operator, branch) if style is REG else allocate(program)
 
 
+def _checked(kernel: Kernel) -> Kernel:
+    for stage in kernel.stages if isinstance(kernel, StagedKernel) else ():
+        check_stage(stage)
+    for routine in {id(routine): routine for routine in kernel.routines}.values():
+        check_program(routine.program)
+        check_routine(routine)
+    return kernel
+
+
 def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> Kernel:
     style = torch_style(operator, arch, asked)
+    for branch in operator.branches:
+        check_graph(operator, branch)
     try:
-        return _plan_as(operator, arch, style)
+        return _checked(_plan_as(operator, arch, style))
     except SpecError:
         if style is not REG or asked or arch in operator.spec.styles:
             raise
         # A loop's results never take its inputs' room, so a tile may fit UB in this style alone.
-        return _plan_as(operator, arch, VECTOR)
+        return _checked(_plan_as(operator, arch, VECTOR))
 
 
 def _with_own_checks(program: Program, operator: Operator, branch: Branch) -> Program:
@@ -126,14 +131,16 @@ def _instances(operator: Operator, arch: Arch, style: Style) -> list[Instance]:
     if operator.is_staged:
         return []
     branches = [branch for branch in operator.branches if not branch.refusal]
-    instances = []
-    for number, branch in enumerate(branches):
-        programs = lower(branch, operator.spec)
+    instances, namer = [], Namer()
+    for branch in branches:
+        programs, path = (
+            lower(branch, operator.spec, float_tensors=operator.float_tensors),
+            namer.new(path_name(operator, branch)) if branches[1:] else "",
+        )
         for program in programs:
             conditions = branch.conditions + (() if program is programs[-1] else program.conditions)
-            name = f"Path{number}{program.name}" if len(branches) > 1 else program.name
             routine = _routine(_with_own_checks(program, operator, branch), operator, branch, arch, style)
-            instances.append(Instance(name, branch, conditions, routine))
+            instances.append(Instance(path + program.name, path, branch, conditions, routine))
     return instances
 
 
@@ -156,6 +163,11 @@ def _plan_as(operator: Operator, arch: Arch, style: Style) -> Kernel:
         return kernel
     if operator.is_staged:
         return plan_stages(kernel)
-    if style is not SIMT:
-        _check_fit(kernel)
+    if style is SIMT:
+        return kernel
+    found = specialisations(
+        operator, kernel.instances, allocate_loops if style is REG else allocate, style is VECTOR
+    )
+    kernel = replace(kernel, specialisations=tuple(_in_banks(kernel, special) for special in found))
+    _check_fit(kernel)
     return kernel

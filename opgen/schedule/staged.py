@@ -14,12 +14,14 @@ from opgen.ir.stages import Schedule, Stage
 from opgen.memory.allocate import allocate
 from opgen.memory.loop_fusion import fuse
 from opgen.passes.fusion.schedules import schedules
+from opgen.passes.fusion.sources import stage_sources
 from opgen.passes.lowering.stage_programs import StagePrograms, lower_stage
 from opgen.passes.lowering.subnormals import keep_subnormals
 from opgen.passes.row_operands import strided_ops, with_fewer_planes
 from opgen.passes.saturating_stores import with_saturating_stores
 from opgen.schedule.model import Kernel, StagedKernel, StageInstance
 from opgen.schedule.row_memory import check_stages_fit
+from opgen.schedule.row_specialisations import row_specialisations
 from opgen.styles import REG, SIMT
 
 
@@ -35,7 +37,7 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
     found = {
         branch: checking_schedules(operator, branch) for branch in operator.branches if not branch.refusal
     }
-    all_stages = dict.fromkeys(s for each in found.values() for schedule in each for s in schedule.stages)
+    all_stages = {s: branch for branch, each in found.items() for schedule in each for s in schedule.stages}
     # A later pass or launch computes a reduced value again, and may compare it with its own maximum or mean.
     compounds = all(part.reduced is None for stage in all_stages for part in stage.parts)
 
@@ -52,25 +54,31 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
             has_padding=True,
         )
 
+    def with_own_checks(program: Program) -> Program:
+        """The forward call has made those of a gradient."""
+        return replace(program, checks=()) if operator.is_backward else program
+
+    def storing(program: Program, stage: Stage) -> Routine:
+        return routine(with_saturating_stores(program, stage.results))
+
     def instance(stage: Stage, programs: StagePrograms) -> StageInstance:
-        ways = [programs.whole, *programs.in_passes]
-        if operator.is_backward:  # the forward call has made the checks
-            ways = [replace(way, checks=()) for way in ways]
+        ways = list(map(with_own_checks, (programs.whole, *programs.in_passes)))
         if kernel.style is SIMT:  # a thread has no planes, and can branch on a subnormal
             routines = list(map(allocate, ways))
         else:
             states = range(1, len(ways) - 2)  # these store no results
-            routines = [
-                routine(way if at in states else with_saturating_stores(way, stage.results))
-                for at, way in enumerate(ways)
-            ]
+            routines = [routine(way) if at in states else storing(way, stage) for at, way in enumerate(ways)]
         return StageInstance(programs.name, programs.conditions, routines[0], tuple(routines[1:]))
 
-    stages = {
-        stage: tuple(instance(stage, p) for p in lower_stage(stage, operator.slots, operator.spec))
-        for stage in all_stages
+    lowered = {
+        stage: lower_stage(stage, operator, stage_sources(stage, branch, operator.slots))
+        for stage, branch in all_stages.items()
     }
+    stages = {stage: tuple(instance(stage, each) for each in lowered[stage]) for stage in all_stages}
     settings = {each.name: getattr(kernel, each.name) for each in fields(Kernel)}
     staged = StagedKernel(**settings, schedules=found, stages=stages)
     check_stages_fit(staged)
-    return staged
+    if kernel.style is SIMT:
+        return staged
+    programs = {stage: [with_own_checks(each.whole) for each in lowered[stage]] for stage in all_stages}
+    return replace(staged, row_specialisations=row_specialisations(staged, programs, storing))

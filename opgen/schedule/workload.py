@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from opgen.ir.instructions import Kind, Op
+from opgen.ir.loops import Loop
 from opgen.ir.routine import Buffer, Move, Routine, Space
 from opgen.ir.values import Guard
 from opgen.memory.loops import LoopRoutine
 from opgen.memory.order import executed, is_rare
-from opgen.memory.registers import Loop
 from opgen.schedule.custom import CustomRoutine
 
 # Cycles for 64 lanes, where that is not one. Source: asc-devkit's table of the vector instructions' rates.

@@ -53,19 +53,16 @@ def build(request: BuildRequest, progress: Progress, kernel_options: Sequence[st
     device_flags = ("-std=c++17", *HIDDEN, *kernel_flags(request.soc.arch), *kernel_options)
     standard_headers = recipes.precompiled("standard", _STANDARD_HEADERS, device_flags)
 
-    def kernel_object(path: Path) -> Step:
-        if graph.uses_torch(path):
-            flags = (*host_flags, *kernel_flags(request.soc.arch), *kernel_options, *module_name([path]))
-            return recipes.kernel_object(store, path, graph, flags)
-        return recipes.kernel_object(store, path, graph, device_flags, standard_headers)
+    def kernel_object(unit: list[Path]) -> Step:
+        *before, last = unit
+        if any(map(graph.uses_torch, unit)):
+            flags = (*host_flags, *kernel_flags(request.soc.arch), *kernel_options, *module_name(unit))
+            return recipes.kernel_object(store, last, graph, flags, before=before)
+        return recipes.kernel_object(store, last, graph, device_flags, standard_headers, before)
 
-    kernels = [
-        kernel_object(path)
-        for path in (
-            *request_files.common_kernel_sources(request),
-            *(path for op in sorted(request.ops) for path in request_files.kernel_sources(request, op)),
-        )
-    ]
+    units = [[path] for path in request_files.common_kernel_sources(request)]
+    units += [unit for op in sorted(request.ops) for unit in request_files.kernel_units(request, op)]
+    kernels = list(map(kernel_object, units))
 
     library = Path(request.package, request_files.LIBRARY_NAME)
     python_files = request_files.python_files(request)

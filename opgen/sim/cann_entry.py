@@ -106,7 +106,8 @@ def _table_row(instance: Instance, entry: MacroCall) -> str:
     callee = entry.name + (f"<{', '.join(arguments)}>" if arguments else "")
     addresses = ", ".join(f"static_cast<GM_ADDR*>(all)[{i}]" for i in range(len(entry.arguments)))
     run = f"[](void* all) {{ {callee}({addresses}); }}"
-    return f'{{{instance.key}u, "{callee}", opgen_sim::KernelKind::{instance.kind}, {run}}},'
+    kind = f"opgen_sim::KernelKind::{instance.kind}"
+    return f'{{{instance.key}u, "{callee}", {kind}, {run}, OPGEN_SIM_STATES_OWN_ORDER}},'
 
 
 def _c_string(path: Path) -> str:

@@ -15,7 +15,6 @@ from opgen.toolchain.request import no_progress
 STAND_IN = SIM / "python"
 # Spilled registers and software loops are only slow on a chip, but no generated kernel should have them.
 REFUSE_SLOW = {"OPGEN_SIM_REFUSE_SLOW": "1"}
-NO_AUTO_SYNC = {"OPGEN_SIM_NO_AUTO_SYNC": "1"}
 _FAULT_SUMMARY_CHARACTERS = 4000
 _CRASHES = {128 + number: number for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)}
 

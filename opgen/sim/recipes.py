@@ -131,22 +131,40 @@ class Recipes:
         )
 
     def kernel_object(
-        self, store: Path, source: Path, graph: IncludeGraph, flags: Sequence[str], header: Step | None = None
+        self,
+        store: Path,
+        source: Path,
+        graph: IncludeGraph,
+        flags: Sequence[str],
+        header: Step | None = None,
+        before: Sequence[Path] = (),
     ) -> Step:
-        """Compiles an Ascend C source. Fault reports name it, so its place is part of the digest."""
+        """Compiles an Ascend C source, in one unit with any before it from the same folder.
+
+        Fault reports name them, so their places are part of the digest.
+        """
+        sources = [*before, source]
         search = (*_search_options(graph), "-idirafter", str(source.parent))
-        texts = _users_files([source], graph).values()
+        texts = _users_files(sources, graph).values()
         flags = (*flags, *pointer_check_flags(texts, flags, self.compiler.is_clang))
-        command = (*self._compile_command(flags, header), *search, "-x", "c++", str(place_of_copy(source)))
-        folder = step_folder(store, source.stem, [*self._tools, *command, *graph.digests([source])])
+        included = (word for path in before for word in ("-include", str(place_of_copy(path))))
+        command = (
+            *self._compile_command(flags, header),
+            *search,
+            *included,
+            "-x",
+            "c++",
+            str(place_of_copy(source)),
+        )
+        folder = step_folder(store, sources[0].stem, [*self._tools, *command, *graph.digests(sources)])
         return Step(
-            f"compiling {source.name}",
+            f"compiling {sources[0].name}",
             folder,
             folder / "kernel.o",
             command,
             needs=(header,) if header else (),
-            files=lambda: _copies([source], graph),
-            explain=lambda output: explain_unsupported(output, _users_files([source], graph)),
+            files=lambda: _copies(sources, graph),
+            explain=lambda output: explain_unsupported(output, _users_files(sources, graph)),
         )
 
     def extension(

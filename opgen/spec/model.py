@@ -18,6 +18,9 @@ TILING_RANGES = {
     "tile_elems": (1, 2**31 - 1),
 }
 
+# In the message for a call that a float-only operator refuses.
+UNLISTED_INTEGERS = "would be in integers, and the spec lists only floats"
+
 
 class Variant(Enum):
     OUT = "out"

@@ -36,8 +36,8 @@ def host_sources(request: BuildRequest, op: str) -> list[Path]:
 
 
 def own_host_sources(request: BuildRequest, op: str) -> list[Path]:
-    """Of a hand-written operator."""
-    return _sources(request, f"{op}/{request.soc.arch.name}/*.cpp")
+    """Of a hand-written operator, which has no others."""
+    return [] if host_sources(request, op) else _sources(request, f"{op}/{request.soc.arch.name}/*.cpp")
 
 
 def kernel_sources(request: BuildRequest, op: str) -> list[Path]:
@@ -46,6 +46,17 @@ def kernel_sources(request: BuildRequest, op: str) -> list[Path]:
     if not sources:
         raise OpgenError(f"'{op}' has no kernel for {request.soc.family}: there is no .asc file in {folder}")
     return sources
+
+
+def kernel_units(request: BuildRequest, op: str) -> list[list[Path]]:
+    """Sources that can be compiled together: a generated kernel's go with its tiling."""
+    kernels, units = kernel_sources(request, op), []
+    for tiling in (
+        _sources(request, f"{op}/{request.soc.arch.name}/*.cpp") if host_sources(request, op) else ()
+    ):
+        stem = tiling.name.removesuffix("_tiling.cpp")
+        units.append([*(path for path in kernels if path.stem in (stem, f"{stem}_general")), tiling])
+    return [*units, *([path] for path in kernels if not any(path in unit for unit in units))]
 
 
 def python_files(request: BuildRequest) -> dict[Path, bytes]:

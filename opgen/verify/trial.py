@@ -9,6 +9,7 @@ import torch
 
 from opgen.frontend.variants import out_names
 from opgen.ir.operator import Operator
+from opgen.spec.model import UNLISTED_INTEGERS
 from opgen.spec.schema import ArgumentType
 from opgen.verify import schema_calls
 from opgen.verify.cases import Case, Form
@@ -95,14 +96,20 @@ class Trial:
             raise
         raise Mismatch(f"{reason}, and the call did not raise{hint}")
 
+    def _has_unlisted_integers(self) -> bool:
+        values = (self.arguments[self.operator.arguments[at].name] for at in self.operator.float_tensors)
+        return any(isinstance(value, torch.Tensor) and not value.is_floating_point() for value in values)
+
     @contextlib.contextmanager
     def _allowing_refusal(self, expected: Expectation) -> Iterator[None]:
-        """For strides that forbid a view, and for a written tensor that is given twice."""
+        """For strides that forbid a view, a written tensor that is given twice, and unlisted integers."""
         try:
             yield
         except RuntimeError as error:
             writes = self.sample.mode == "inplace" or any(a.alias for a in self.operator.arguments)
-            if (expected.may_raise or (writes and self.sample.repeats_a_tensor)) and is_refusal(error):
+            is_unlisted = UNLISTED_INTEGERS in str(error) and self._has_unlisted_integers()
+            may_raise = expected.may_raise or (writes and self.sample.repeats_a_tensor) or is_unlisted
+            if may_raise and is_refusal(error):
                 raise Raised(str(error)) from None
             raise
 

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "_common/tiling/tiler.h"
+#include "_common/tiling/problem.h"
 
 namespace opgen {
 
@@ -21,6 +21,12 @@ inline TilingOptions OnTrial(TilingOptions options)
     options.buffers = given[2] ? given[2] : options.buffers;
     options.tileElems = given[3] ? given[3] : options.tileElems;
     return options;
+}
+
+// Of the values for one buffer, two and so on.
+inline uint32_t ByTrialBuffers(std::initializer_list<uint32_t> values, const TilingOptions& options)
+{
+    return values.begin()[OnTrial(options).buffers - 1];
 }
 
 }  // namespace opgen

@@ -14,10 +14,10 @@ from support.specs import render, spec
 
 from opgen.dtypes import Dtype, WideDtype
 from opgen.export.aicpu.element_code import function_name
-from opgen.export.signatures import Signature
 from opgen.frontend.library import library
 from opgen.ir.graph import Node, Role
 from opgen.passes.lowering.primitives import IN_FLOATS, IN_INTEGERS
+from opgen.passes.signatures import Signature
 from opgen.project.catalog import catalog
 from opgen.spec.source import SpecError
 
@@ -30,9 +30,8 @@ def test_golden_files(text, tmp_path):
     """Those that the export adds. The kernel and its tiling are the torch package's."""
     folder = folder_of(text, "vector", "aicpu")
     stem = folder.interface.stem
-    borrowed = [f"op_kernel/{stem}{end}.h" for end in ("", "_tiling_data", "_mixed")] + [
-        f"op_host/{stem}_tiling.h"
-    ]
+    borrowed = [f"op_kernel/{stem}{part}{end}.h" for part in ("", "_general") for end in ("", "_tiling_data")]
+    borrowed.append(f"op_host/{stem}_general_tiling.h")
     if text is BLEND:
         borrowed.append("op_kernel_aicpu/blend_aicpu.cpp")  # too long to read
     own = {
@@ -49,19 +48,22 @@ def test_the_kernel_and_the_tiling_are_the_torch_packages():
     def code(text):
         return [line for line in text.splitlines()[1:] if not line.startswith("#include")]
 
-    text = catalog()["gelu"].read_text()
+    text = catalog()["bias_gelu"].read_text()
     package, files = render(text), folder_of(text, "vector").files
     shared = {path.partition("/")[2].replace(".inc", ".cpp"): path for path in files if "/_common/" in path}
     shared = {name: path for name, path in shared.items() if not name.startswith("_common/registry/")}
     assert {"_common/host/tiler.cpp", "_common/kernel/pipeline.h"} <= shared.keys()
     for name, path in shared.items():
         assert code(files[path]) == code(package[f"csrc/{name}"])
-    for path in ("op_host/gelu_tiling.h", "op_kernel/gelu_tiling_data.h"):
-        assert code(files[path]) == code(package[f"csrc/gelu/dav-2201/{posixpath.basename(path)}"])
-    functions = re.findall(
-        r"(?s)__aicore__ inline void Compute.*?\n}\n", package["csrc/gelu/dav-2201/gelu.asc"]
-    )
-    assert len(functions) == 2 and all(function in files["op_kernel/gelu.h"] for function in functions)
+    for path in ("op_host/bias_gelu_general_tiling.h", "op_kernel/bias_gelu_general_tiling_data.h"):
+        assert code(files[path]) == code(package[f"csrc/bias_gelu/dav-2201/{posixpath.basename(path)}"])
+    classes = re.findall(r"(?s)\nclass Kernel.*?\n};\n", package["csrc/bias_gelu/dav-2201/bias_gelu.asc"])
+    assert len(classes) >= 2 and all(each in files["op_kernel/bias_gelu.h"] for each in classes)
+
+
+def test_an_operator_of_one_tensor_exports_no_shared_checking():
+    files = folder_of("sqrt", "vector").files
+    assert len(files) <= 16 and sum(text.count("\n") for text in files.values()) <= 800
 
 
 @pytest.mark.parametrize(

@@ -21,18 +21,18 @@ class Case:
     rule: str
     text: str
     soc: str
-    no_auto_sync: int
+    auto_sync: str
 
 
 def read_cases(path: Path) -> list[Case]:
     """A mark is about the line below it."""
     cases, names = [], []
     soc = "ascend950" if "Runs on ascend950" in path.read_text() else "ascend910b"
-    no_auto_sync = int("Runs with auto-sync off" in path.read_text())
+    auto_sync = "off" if "Runs with auto-sync off" in path.read_text() else "on"
     for number, line in enumerate(path.read_text().splitlines(), start=1):
         names += _CASE.findall(line) if not line.startswith("#") and not line.endswith("\\") else []
         if mark := _MARK.search(line):
-            cases.append(Case(names[-1], path.name, number + 1, mark[1], mark[2], soc, no_auto_sync))
+            cases.append(Case(names[-1], path.name, number + 1, mark[1], mark[2], soc, auto_sync))
     assert [case.name for case in cases] == names, "each case needs one mark"
     return cases
 
@@ -51,7 +51,7 @@ def test_the_mistake_is_reported(run_program, case):
         soc=case.soc,
         timeout=timeout,
         refuse_slow=1,
-        no_auto_sync=case.no_auto_sync,
+        auto_sync=case.auto_sync,
     )
     report = result.stderr.decode()
     assert result.returncode == 1, report
@@ -65,12 +65,14 @@ def test_the_mistake_is_reported(run_program, case):
 @pytest.mark.parametrize("perturb", [0, 1], ids=["forwards", "backwards"])
 def test_the_corrected_twin_passes(run_program, case, perturb):
     result = run_program(
-        case.source, case.name, "fixed", soc=case.soc, perturb=perturb, no_auto_sync=case.no_auto_sync
+        case.source, case.name, "fixed", soc=case.soc, perturb=perturb, auto_sync=case.auto_sync
     )
     assert (result.returncode, result.stderr, result.stdout) == (0, b"", b"finished\n")
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case.no_auto_sync], ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case.auto_sync == "off"], ids=lambda case: case.name
+)
 def test_auto_sync_adds_what_is_missing(run_program, case):
     result = run_program(case.source, case.name, "faulty")
     assert (result.returncode, result.stderr) == (0, b"")
@@ -78,7 +80,7 @@ def test_auto_sync_adds_what_is_missing(run_program, case):
 
 @pytest.mark.parametrize(("name", "status"), [("read_after_write", 0), ("scalar_store_before_vector", 1)])
 def test_the_950_orders_only_vector_instructions_itself(run_program, name, status):
-    result = run_program("sync_rules.asc", name, "faulty", soc="ascend950", no_auto_sync=1)
+    result = run_program("sync_rules.asc", name, "faulty", soc="ascend950", auto_sync="off")
     assert result.returncode == status, result.stderr.decode()
 
 

@@ -16,7 +16,7 @@ from opgen.styles import ATVOSS, STYLES
 GOLDEN = Path(__file__).with_name("golden")
 SOC = find_soc("ascend950")
 # All of them are compiled and run in test_kernels.py.
-KEPT = {"reg": ["rsqrt", "add", "softmax"], "simt": ["sqrt"], "vector": ["exp"], "atvoss": ["rsqrt"]}
+KEPT = {"reg": ["add", "softmax"], "simt": ["sqrt"], "vector": ["exp"], "atvoss": ["rsqrt"]}
 
 
 def _own_files(project, style, name):
@@ -28,7 +28,9 @@ def _own_files(project, style, name):
     planned = plan_project(project, [SOC.arch], only=[name])
     assert planned[0].kernels[0].style is style
     files = render_tree(project.settings.package, [SOC.arch], planned)
-    return {Path(path).name: text for path, text in files.items() if f"/{SOC.arch.name}/" in path}
+    own = {Path(path).name: text for path, text in files.items() if f"/{name}/{SOC.arch.name}/" in path}
+    # The catalog's own tree shows the rest, which differs little from style to style.
+    return {path: text for path, text in own.items() if Path(path).stem in (name, f"{name}_tiling")}
 
 
 @pytest.mark.parametrize(("style", "name"), [(style, name) for style in KEPT for name in KEPT[style]])

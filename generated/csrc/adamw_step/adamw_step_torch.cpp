@@ -9,42 +9,68 @@ const opgen::Launch* Prepare(const opgen::Problem& problem);  // in adamw_step.a
 
 namespace {
 
-enum { paramArg, gradArg, exp_avgArg, exp_avg_sqArg, stepArg, lrArg, beta1Arg, beta2Arg, epsArg, weight_decayArg };
+enum { paramArg, gradArg, expAvgArg, expAvgSqArg, stepArg, lrArg, beta1Arg, beta2Arg, epsArg, weightDecayArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({paramArg, gradArg, exp_avgArg, exp_avg_sqArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    call.RequireDtypes({paramArg, gradArg, expAvgArg, expAvgSqArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.Require(call.DtypeOf(gradArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    call.Require(call.DtypeOf(exp_avgArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(gradArg), call.TypeOf(exp_avgArg)});
+    call.Require(call.DtypeOf(expAvgArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(gradArg), call.TypeOf(expAvgArg)});
     call.Require(dtype0 != opgen::Dtype::kBool, "sub takes no bool tensors");
     if (call.HasValues()) {
         call.Require((call.NumberOf(stepArg) >= opgen::Number(1)), "expected step >= 1");
-        call.Require(((opgen::Number(0) <= call.NumberOf(beta1Arg)) && (call.NumberOf(beta1Arg) < opgen::Number(1))), "expected 0 <= beta1 < 1");
-        call.Require(((opgen::Number(0) <= call.NumberOf(beta2Arg)) && (call.NumberOf(beta2Arg) < opgen::Number(1))), "expected 0 <= beta2 < 1");
-        call.Require(!call.Overlap(exp_avgArg, exp_avg_sqArg), "'exp_avg' and 'exp_avg_sq' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
-        call.Require(!call.Overlap(gradArg, exp_avgArg), "'grad' and 'exp_avg' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
-        const opgen::Number number1 = opgen::Number(std::pow(call.NumberOf(beta2Arg).Real(), call.NumberOf(stepArg).Real()));
-        call.Require(opgen::IsDefined(number1, call.NumberOf(beta2Arg), call.NumberOf(stepArg)), "math domain or range error in pow");
-        call.Require(opgen::IsDefined(opgen::Number(std::sqrt((opgen::Number(1) - number1).Real())), (opgen::Number(1) - number1), (opgen::Number(1) - number1)), "math domain or range error in sqrt");
-        call.Require(!call.Overlap(paramArg, exp_avgArg), "'param' and 'exp_avg' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
-        call.Require(!call.Overlap(paramArg, exp_avg_sqArg), "'param' and 'exp_avg_sq' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
-        const opgen::Number number2 = opgen::Number(std::pow(call.NumberOf(beta1Arg).Real(), call.NumberOf(stepArg).Real()));
-        call.Require(opgen::IsDefined(number2, call.NumberOf(beta1Arg), call.NumberOf(stepArg)), "math domain or range error in pow");
+        call.Require(((opgen::Number(0) <= call.NumberOf(beta1Arg)) && (call.NumberOf(beta1Arg) < opgen::Number(1))),
+            "expected 0 <= beta1 < 1");
+        call.Require(((opgen::Number(0) <= call.NumberOf(beta2Arg)) && (call.NumberOf(beta2Arg) < opgen::Number(1))),
+            "expected 0 <= beta2 < 1");
+        call.Require(!call.Overlap(expAvgArg, expAvgSqArg),
+            "'exp_avg' and 'exp_avg_sq' refer to a single memory location, and the formula reads one after it writes "
+            "the other; clone() one of them first");
+        call.Require(!call.Overlap(gradArg, expAvgArg),
+            "'grad' and 'exp_avg' refer to a single memory location, and the formula reads one after it writes the "
+            "other; clone() one of them first");
+        const opgen::Number number1 =
+            opgen::Number(std::pow(call.NumberOf(beta2Arg).Real(), call.NumberOf(stepArg).Real()));
+        call.Require(opgen::IsDefined(number1, call.NumberOf(beta2Arg), call.NumberOf(stepArg)),
+            "math domain or range error in pow");
+        call.Require(opgen::IsDefined(opgen::Number(std::sqrt((opgen::Number(1) - number1).Real())),
+            (opgen::Number(1) - number1), (opgen::Number(1) - number1)), "math domain or range error in sqrt");
+        call.Require(!call.Overlap(paramArg, expAvgArg),
+            "'param' and 'exp_avg' refer to a single memory location, and the formula reads one after it writes the "
+            "other; clone() one of them first");
+        call.Require(!call.Overlap(paramArg, expAvgSqArg),
+            "'param' and 'exp_avg_sq' refer to a single memory location, and the formula reads one after it writes the "
+            "other; clone() one of them first");
+        const opgen::Number number2 =
+            opgen::Number(std::pow(call.NumberOf(beta1Arg).Real(), call.NumberOf(stepArg).Real()));
+        call.Require(opgen::IsDefined(number2, call.NumberOf(beta1Arg), call.NumberOf(stepArg)),
+            "math domain or range error in pow");
         call.Require(((opgen::Number(1) - number2) != opgen::Number(0)), "division by zero");
     }
-    call.AddResult(call.DtypeOf(paramArg), {paramArg, gradArg, exp_avgArg, exp_avg_sqArg});
-    call.AddResult(call.DtypeOf(exp_avgArg), {gradArg, exp_avgArg});
-    call.AddResult(call.DtypeOf(exp_avg_sqArg), {gradArg, exp_avg_sqArg});
+    call.Require(opgen::IsFloating(call.DtypeOf(expAvgArg)),
+        "a step on 'exp_avg' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
+        "'dtypes', or to 'arg_dtypes' as in {exp_avg: [float32, int32]}");
+    call.Require(opgen::IsFloating(call.DtypeOf(expAvgSqArg)),
+        "a step on 'exp_avg_sq' would be in integers, and the spec lists only floats. Pass a float, or add the dtype "
+        "to 'dtypes', or to 'arg_dtypes' as in {exp_avg_sq: [float32, int32]}");
+    call.Require(opgen::IsFloating(call.DtypeOf(paramArg)),
+        "a step on 'param' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
+        "'dtypes', or to 'arg_dtypes' as in {param: [float32, int32]}");
+    call.AddResult(call.DtypeOf(paramArg), {paramArg, gradArg, expAvgArg, expAvgSqArg});
+    call.AddResult(call.DtypeOf(expAvgArg), {gradArg, expAvgArg});
+    call.AddResult(call.DtypeOf(expAvgSqArg), {gradArg, expAvgSqArg});
 }
 
-const opgen::TorchOp kOp{Infer, Prepare, {paramArg, gradArg, exp_avgArg, exp_avg_sqArg}};
+const opgen::TorchOp kOp{Infer, Prepare, {paramArg, gradArg, expAvgArg, expAvgSqArg}};
 
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "adamw_step(Tensor(a!) param, Tensor grad, Tensor(b!) exp_avg, Tensor(c!) exp_avg_sq, int step, float lr=0.001, float beta1=0.9, float beta2=0.999, float eps=1e-08, float weight_decay=0.01) -> ()");
+    opgen::Define(m, "adamw_step(Tensor(a!) param, Tensor grad, Tensor(b!) exp_avg, Tensor(c!) exp_avg_sq, int step, "
+        "float lr=0.001, float beta1=0.9, float beta2=0.999, float eps=1e-08, float weight_decay=0.01) -> ()");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

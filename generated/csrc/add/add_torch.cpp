@@ -13,12 +13,17 @@ enum { xArg, otherArg, alphaArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     if (call.HasValues()) {
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-        call.Require((opgen::Number(opgen::IsFloating(call.DtypeOf(alphaArg))) <= opgen::Number(opgen::IsFloating(dtype0))), "alpha must not be a float beside integer tensors");
-        call.Require((!(call.DtypeOf(alphaArg) == opgen::Dtype::kBool) || (dtype0 == opgen::Dtype::kBool)), "alpha can be a bool only beside bool tensors");
-        call.Require(opgen::Fits(call.NumberOf(alphaArg), dtype0), "alpha cannot be converted to the tensor's dtype without overflow");
+        call.Require((opgen::Number(opgen::IsFloating(call.DtypeOf(alphaArg))) <= opgen::Number(
+            opgen::IsFloating(dtype0))), "alpha must not be a float beside integer tensors");
+        call.Require((!(call.DtypeOf(alphaArg) == opgen::Dtype::kBool) || (dtype0 == opgen::Dtype::kBool)),
+            "alpha can be a bool only beside bool tensors");
+        call.Require(opgen::Fits(call.NumberOf(alphaArg), dtype0),
+            "alpha cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
     call.AddResult(dtype1, {xArg, otherArg});
@@ -33,11 +38,14 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_add_backward", "Scalar"
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "add(Tensor x, Tensor other, *, Scalar alpha=1) -> Tensor");
-    opgen::Define(m, "add.out(Tensor x, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "add.out(Tensor x, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "add_(Tensor(a!) x, Tensor other, *, Scalar alpha=1) -> Tensor(a!)", opgen::Variant::kInplace);
     opgen::Define(m, "add.Scalar(Tensor x, Scalar other, *, Scalar alpha=1) -> Tensor");
-    opgen::Define(m, "add.Scalar_out(Tensor x, Scalar other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "add_.Scalar(Tensor(a!) x, Scalar other, *, Scalar alpha=1) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "add.Scalar_out(Tensor x, Scalar other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
+    opgen::Define(m, "add_.Scalar(Tensor(a!) x, Scalar other, *, Scalar alpha=1) -> Tensor(a!)",
+        opgen::Variant::kInplace);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -112,8 +120,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_add_backward(Tensor x, Tensor other, Scalar alpha, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_add_backward.Scalar(Tensor x, Scalar other, Scalar alpha, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_add_backward(Tensor x, Tensor other, Scalar alpha, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_add_backward.Scalar(Tensor x, Scalar other, Scalar alpha, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

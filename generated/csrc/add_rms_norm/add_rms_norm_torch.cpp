@@ -15,24 +15,34 @@ enum { xArg, residualArg, weightArg, epsArg };
 const opgen::Stage kStage0{
     Prepare0,
     /*inputs=*/{{xArg, false}, {residualArg, false}, {weightArg, false}},
-    /*outputs=*/{{opgen::Derived(3), false, false, 0b111, opgen::kNone}, {opgen::Derived(4), false, false, 0b11, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(3), opgen::Derived(2), 0b1, opgen::kNone}, {opgen::Derived(4), opgen::kNone, 0b10, opgen::kNone}}};
+    /*outputs=*/{{opgen::Derived(3), false, false, 0b111, opgen::kNone},
+        {opgen::Derived(4), false, false, 0b11, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(3), opgen::Derived(2), 0b1, opgen::kNone},
+        {opgen::Derived(4), opgen::kNone, 0b10, opgen::kNone}}};
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, residualArg, weightArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    call.RequireDtypes({xArg, residualArg, weightArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(residualArg)});
     call.Require(opgen::IsFloating(dtype0), "mean takes floats");
     call.Require((opgen::Sym(call.Dim(xArg)) >= opgen::Sym(1)), "expected 'x' to have shape [..., H]");
     call.Require((opgen::Sym(call.Dim(residualArg)) >= opgen::Sym(1)), "expected 'residual' to have shape [..., H]");
     call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(1)), "expected 'weight' to have shape [H]");
-    call.Require((call.SymSize(residualArg, opgen::Sym(-1)) == call.SymSize(xArg, opgen::Sym(-1))), "expected 'residual' to have shape [..., H]");
-    call.Require((call.SymSize(weightArg, opgen::Sym(0)) == call.SymSize(xArg, opgen::Sym(-1))), "expected 'weight' to have shape [H]");
+    call.Require((call.SymSize(residualArg, opgen::Sym(-1)) == call.SymSize(xArg, opgen::Sym(-1))),
+        "expected 'residual' to have shape [..., H]");
+    call.Require((call.SymSize(weightArg, opgen::Sym(0)) == call.SymSize(xArg, opgen::Sym(-1))),
+        "expected 'weight' to have shape [H]");
     call.Broadcast(opgen::Derived(0), {xArg, residualArg});
     call.List(opgen::Derived(1), {opgen::Sym(-1)});
     call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
-    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg, residualArg}), call.Typed(dtype0, {opgen::Derived(2)})});
-    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(dtype1, {xArg, residualArg, opgen::Derived(2)}), call.TypeOf(weightArg)});
+    call.Require(opgen::IsFloating(dtype0),
+        "a step on 'x' and 'residual' would be in integers, and the spec lists only floats. Pass a float, or add the "
+        "dtype to 'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(dtype0, {xArg, residualArg}), call.Typed(dtype0, {opgen::Derived(2)})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype1, {xArg, residualArg, opgen::Derived(2)}), call.TypeOf(weightArg)});
     call.AddResult(dtype2, {opgen::Derived(0)});
     call.AddResult(dtype0, {opgen::Derived(0)});
     if (!call.HasValues()) {
@@ -44,7 +54,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, nullptr, {xArg, residualArg, weightArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_add_rms_norm_backward", "", {xArg, residualArg, weightArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_add_rms_norm_backward", "", {xArg, residualArg, weightArg},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -82,12 +93,14 @@ const opgen::Launch* Prepare0(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, has_grad0Arg, has_grad1Arg };
+enum { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, hasGrad0Arg, hasGrad1Arg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{opgen::Derived(5), false}, {opgen::Derived(6), false}, {xArg, false}, {residualArg, false}, {weightArg, false}},
-    /*outputs=*/{{weightArg, false, true, 0b1101, opgen::kNone}, {xArg, false, true, 0b11111, opgen::kNone}, {residualArg, false, true, 0b11111, opgen::kNone}},
+    /*inputs=*/{{opgen::Derived(5), false}, {opgen::Derived(6), false}, {xArg, false}, {residualArg, false},
+        {weightArg, false}},
+    /*outputs=*/{{weightArg, false, true, 0b1101, opgen::kNone}, {xArg, false, true, 0b11111, opgen::kNone},
+        {residualArg, false, true, 0b11111, opgen::kNone}},
     /*parts=*/{{opgen::Derived(3), opgen::Derived(2), 0b111, 0}, {opgen::Derived(4), opgen::kNone, 0b110, 1}}};
 
 void Infer(opgen::Inference& call)
@@ -107,10 +120,10 @@ void Infer(opgen::Inference& call)
     if (!call.HasValues()) {
         return;
     }
-    if (call.NumberOf(has_grad0Arg)) {
+    if (call.NumberOf(hasGrad0Arg)) {
         call.GradientComesIn(0, grad0Arg);
     }
-    if (call.NumberOf(has_grad1Arg)) {
+    if (call.NumberOf(hasGrad1Arg)) {
         call.GradientComesIn(1, grad1Arg);
     }
     call.Result(opgen::Derived(3), opgen::Derived(0), opgen::Sym(0));
@@ -126,7 +139,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, residualArg, weightArg, grad0Arg
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_add_rms_norm_backward(Tensor x, Tensor residual, Tensor weight, float eps, Tensor grad0, Tensor grad1, bool has_grad0, bool has_grad1, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_add_rms_norm_backward(Tensor x, Tensor residual, Tensor weight, float eps, Tensor grad0, Tensor "
+        "grad1, bool has_grad0, bool has_grad1, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

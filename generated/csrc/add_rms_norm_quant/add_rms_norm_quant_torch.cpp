@@ -15,27 +15,40 @@ enum { xArg, residualArg, weightArg, epsArg };
 const opgen::Stage kStage0{
     Prepare0,
     /*inputs=*/{{xArg, false}, {residualArg, false}, {weightArg, false}},
-    /*outputs=*/{{opgen::Derived(4), false, false, 0b111, opgen::kNone}, {opgen::Derived(7), true, false, 0b111, opgen::kNone}, {opgen::Derived(6), false, false, 0b11, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(4), opgen::Derived(2), 0b1, opgen::kNone}, {opgen::Derived(0), opgen::Derived(2), 0b10, opgen::kNone}, {opgen::Derived(6), opgen::kNone, 0b100, opgen::kNone}}};
+    /*outputs=*/{{opgen::Derived(4), false, false, 0b111, opgen::kNone},
+        {opgen::Derived(7), true, false, 0b111, opgen::kNone}, {opgen::Derived(6), false, false, 0b11, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(4), opgen::Derived(2), 0b1, opgen::kNone},
+        {opgen::Derived(0), opgen::Derived(2), 0b10, opgen::kNone},
+        {opgen::Derived(6), opgen::kNone, 0b100, opgen::kNone}}};
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, residualArg, weightArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    call.RequireDtypes({xArg, residualArg, weightArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(residualArg)});
     call.Require(opgen::IsFloating(dtype0), "mean takes floats");
     call.Require((opgen::Sym(call.Dim(xArg)) >= opgen::Sym(1)), "expected 'x' to have shape [..., H]");
     call.Require((opgen::Sym(call.Dim(residualArg)) >= opgen::Sym(1)), "expected 'residual' to have shape [..., H]");
     call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(1)), "expected 'weight' to have shape [H]");
-    call.Require((call.SymSize(residualArg, opgen::Sym(-1)) == call.SymSize(xArg, opgen::Sym(-1))), "expected 'residual' to have shape [..., H]");
-    call.Require((call.SymSize(weightArg, opgen::Sym(0)) == call.SymSize(xArg, opgen::Sym(-1))), "expected 'weight' to have shape [H]");
+    call.Require((call.SymSize(residualArg, opgen::Sym(-1)) == call.SymSize(xArg, opgen::Sym(-1))),
+        "expected 'residual' to have shape [..., H]");
+    call.Require((call.SymSize(weightArg, opgen::Sym(0)) == call.SymSize(xArg, opgen::Sym(-1))),
+        "expected 'weight' to have shape [H]");
     call.Broadcast(opgen::Derived(0), {xArg, residualArg});
     call.List(opgen::Derived(1), {opgen::Sym(-1)});
     call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
-    call.Require((call.SymReducedCount(opgen::Derived(2)) > opgen::Sym(0)), "a maximum or minimum needs the reduced dimensions to have non-zero size");
+    call.Require((call.SymReducedCount(opgen::Derived(2)) > opgen::Sym(0)),
+        "a maximum or minimum needs the reduced dimensions to have non-zero size");
     call.Squeeze(opgen::Derived(3), opgen::Derived(2), opgen::Derived(1));
+    call.Require(opgen::IsFloating(dtype0),
+        "a step on 'x' and 'residual' would be in integers, and the spec lists only floats. Pass a float, or add the "
+        "dtype to 'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
     call.AddResult(opgen::Dtype::kInt8, {opgen::Derived(0)});
-    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg, residualArg}), call.Typed(dtype0, {opgen::Derived(2)})});
-    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(dtype1, {xArg, residualArg, opgen::Derived(2)}), call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(dtype0, {xArg, residualArg}), call.Typed(dtype0, {opgen::Derived(2)})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype1, {xArg, residualArg, opgen::Derived(2)}),
+        call.Typed(opgen::Dtype::kFloat32, {weightArg})});
     call.AddResult(dtype2, {opgen::Derived(3)});
     call.AddResult(dtype0, {opgen::Derived(0)});
     if (!call.HasValues()) {
@@ -49,13 +62,15 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, nullptr, {xArg, residualArg, weightArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_add_rms_norm_quant_backward", "", {xArg, residualArg, weightArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_add_rms_norm_quant_backward", "", {xArg, residualArg, weightArg},
+    /*isStaged=*/true};
 
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "add_rms_norm_quant(Tensor x, Tensor residual, Tensor weight, float eps=1e-06) -> (Tensor quantised, Tensor scale, Tensor total)");
+    opgen::Define(m, "add_rms_norm_quant(Tensor x, Tensor residual, Tensor weight, float eps=1e-06) -> (Tensor "
+        "quantised, Tensor scale, Tensor total)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -87,12 +102,14 @@ const opgen::Launch* Prepare0(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, grad2Arg, has_grad0Arg, has_grad1Arg, has_grad2Arg };
+enum { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, grad2Arg, hasGrad0Arg, hasGrad1Arg, hasGrad2Arg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{opgen::Derived(8), true}, {opgen::Derived(9), false}, {xArg, false}, {residualArg, false}, {weightArg, false}},
-    /*outputs=*/{{weightArg, false, true, 0b11101, opgen::kNone}, {xArg, false, true, 0b11111, opgen::kNone}, {residualArg, false, true, 0b11111, opgen::kNone}},
+    /*inputs=*/{{opgen::Derived(8), true}, {opgen::Derived(9), false}, {xArg, false}, {residualArg, false},
+        {weightArg, false}},
+    /*outputs=*/{{weightArg, false, true, 0b11101, opgen::kNone}, {xArg, false, true, 0b11111, opgen::kNone},
+        {residualArg, false, true, 0b11111, opgen::kNone}},
     /*parts=*/{{opgen::Derived(0), opgen::Derived(2), 0b111, 0}, {opgen::Derived(6), opgen::kNone, 0b110, 1}}};
 
 void Infer(opgen::Inference& call)
@@ -113,13 +130,13 @@ void Infer(opgen::Inference& call)
     if (!call.HasValues()) {
         return;
     }
-    if (call.NumberOf(has_grad0Arg)) {
+    if (call.NumberOf(hasGrad0Arg)) {
         call.GradientComesIn(0, grad0Arg);
     }
-    if (call.NumberOf(has_grad1Arg)) {
+    if (call.NumberOf(hasGrad1Arg)) {
         call.GradientComesIn(1, grad1Arg);
     }
-    if (call.NumberOf(has_grad2Arg)) {
+    if (call.NumberOf(hasGrad2Arg)) {
         call.GradientComesIn(2, grad2Arg);
     }
     call.Result(opgen::Derived(4), opgen::Derived(0), opgen::Sym(0));
@@ -137,7 +154,9 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, residualArg, weightArg, grad0Arg
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_add_rms_norm_quant_backward(Tensor x, Tensor residual, Tensor weight, float eps, Tensor grad0, Tensor grad1, Tensor grad2, bool has_grad0, bool has_grad1, bool has_grad2, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_add_rms_norm_quant_backward(Tensor x, Tensor residual, Tensor weight, float eps, Tensor grad0, "
+        "Tensor grad1, Tensor grad2, bool has_grad0, bool has_grad1, bool has_grad2, bool[] output_mask) -> Tensor[]",
+        opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,11 +13,13 @@ enum { xArg, tensor1Arg, tensor2Arg, valueArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, tensor1Arg, tensor2Arg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    call.RequireDtypes({xArg, tensor1Arg, tensor2Arg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
     call.Require(opgen::IsFloating(dtype0), "addcdiv divides floats only");
     if (call.HasValues()) {
-        call.Require(opgen::Fits(call.NumberOf(valueArg), opgen::Dtype::kFloat32), "value cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(valueArg), opgen::Dtype::kFloat32),
+            "value cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(tensor1Arg), call.TypeOf(tensor2Arg)});
     call.AddResult(dtype1, {xArg, tensor1Arg, tensor2Arg});
@@ -31,8 +33,10 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_addcdiv_backward", "", {tenso
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "addcdiv(Tensor x, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor");
-    opgen::Define(m, "addcdiv.out(Tensor x, Tensor tensor1, Tensor tensor2, *, Scalar value=1, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "addcdiv_(Tensor(a!) x, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "addcdiv.out(Tensor x, Tensor tensor1, Tensor tensor2, *, Scalar value=1, Tensor(a!) out) -> "
+        "Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "addcdiv_(Tensor(a!) x, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)",
+        opgen::Variant::kInplace);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -95,7 +99,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, tensor1Arg, tensor2Arg, gradArg}
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_addcdiv_backward(Tensor x, Tensor tensor1, Tensor tensor2, Scalar value, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_addcdiv_backward(Tensor x, Tensor tensor1, Tensor tensor2, Scalar value, Tensor grad, bool[] "
+        "output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -26,8 +26,10 @@ const opgen::Stage kStage1{
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
-    if ((call.DtypeOf(xArg) == opgen::Dtype::kUint8)) {
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    if (call.DtypeOf(xArg) == opgen::Dtype::kUint8) {
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(!call.Has(dimArg)));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(opgen::Dtype::kUint8, {opgen::Derived(1)});

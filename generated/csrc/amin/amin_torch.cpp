@@ -20,9 +20,12 @@ const opgen::Stage kStage0{
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
-    call.Require((call.SymReducedCount(opgen::Derived(0)) > opgen::Sym(0)), "a maximum or minimum needs the reduced dimensions to have non-zero size");
+    call.Require((call.SymReducedCount(opgen::Derived(0)) > opgen::Sym(0)),
+        "a maximum or minimum needs the reduced dimensions to have non-zero size");
     call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
     call.AddResult(call.DtypeOf(xArg), {opgen::Derived(1)});
     if (!call.HasValues()) {
@@ -41,7 +44,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_amin_backward", "", {xArg}, /
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "amin(Tensor x, int[1] dim=[], bool keepdim=False) -> Tensor");
-    opgen::Define(m, "amin.out(Tensor x, int[1] dim=[], bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "amin.out(Tensor x, int[1] dim=[], bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -112,7 +116,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_amin_backward(Tensor x, int[1] dim, bool keepdim, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_amin_backward(Tensor x, int[1] dim, bool keepdim, Tensor grad, bool[] output_mask) -> Tensor[]",
+        opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

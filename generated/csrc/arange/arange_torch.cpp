@@ -62,9 +62,12 @@ const opgen::Stage kStage7{
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({dtypeArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({dtypeArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     if (call.Has(endArg) && call.Has(dtypeArg) && opgen::IsFloating(call.DtypeOf(dtypeArg))) {
-        call.Range(opgen::Derived(0), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg), opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
+        call.Range(opgen::Derived(0), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg),
+            opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(1), opgen::Derived(0), opgen::Sym(0));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(0)});
         if (!call.HasValues()) {
@@ -76,10 +79,13 @@ void Infer(opgen::Inference& call)
     }
     if (call.Has(endArg) && call.Has(dtypeArg) && !opgen::IsFloating(call.DtypeOf(dtypeArg))) {
         if (call.HasValues()) {
-            call.Require(opgen::Fits(call.NumberOf(startArg), opgen::Dtype::kInt64), "start cannot be converted to the tensor's dtype without overflow");
-            call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64), "step cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(startArg), opgen::Dtype::kInt64),
+                "start cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64),
+                "step cannot be converted to the tensor's dtype without overflow");
         }
-        call.Range(opgen::Derived(0), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg), opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
+        call.Range(opgen::Derived(0), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg),
+            opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(1), opgen::Derived(0), opgen::Sym(0));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(0)});
         if (!call.HasValues()) {
@@ -89,9 +95,12 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage1);
         return;
     }
-    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.TypeOf(startArg), call.TypeOf(endArg), call.TypeOf(stepArg)});
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.TypeOf(startArg), call.TypeOf(endArg),
+        call.TypeOf(stepArg)});
     if (call.Has(endArg) && !call.Has(dtypeArg) && opgen::IsFloating(dtype0)) {
-        call.Range(opgen::Derived(2), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg), opgen::Sym((dtype0 == opgen::Dtype::kInt64)));
+        call.Range(opgen::Derived(2), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg),
+            opgen::Sym((dtype0 == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(3), opgen::Derived(2), opgen::Sym(0));
         call.AddResult(dtype0, {opgen::Derived(2)});
         if (!call.HasValues()) {
@@ -103,10 +112,13 @@ void Infer(opgen::Inference& call)
     }
     if (call.Has(endArg) && !call.Has(dtypeArg) && !opgen::IsFloating(dtype0)) {
         if (call.HasValues()) {
-            call.Require(opgen::Fits(call.NumberOf(startArg), opgen::Dtype::kInt64), "start cannot be converted to the tensor's dtype without overflow");
-            call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64), "step cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(startArg), opgen::Dtype::kInt64),
+                "start cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64),
+                "step cannot be converted to the tensor's dtype without overflow");
         }
-        call.Range(opgen::Derived(2), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg), opgen::Sym((dtype0 == opgen::Dtype::kInt64)));
+        call.Range(opgen::Derived(2), call.SymOf(startArg), call.SymOf(endArg), call.SymOf(stepArg),
+            opgen::Sym((dtype0 == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(3), opgen::Derived(2), opgen::Sym(0));
         call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(2)});
         if (!call.HasValues()) {
@@ -117,7 +129,8 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (!call.Has(endArg) && call.Has(dtypeArg) && opgen::IsFloating(call.DtypeOf(dtypeArg))) {
-        call.Range(opgen::Derived(4), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg), opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
+        call.Range(opgen::Derived(4), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg),
+            opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(5), opgen::Derived(4), opgen::Sym(0));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(4)});
         if (!call.HasValues()) {
@@ -129,9 +142,11 @@ void Infer(opgen::Inference& call)
     }
     if (!call.Has(endArg) && call.Has(dtypeArg) && !opgen::IsFloating(call.DtypeOf(dtypeArg))) {
         if (call.HasValues()) {
-            call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64), "step cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64),
+                "step cannot be converted to the tensor's dtype without overflow");
         }
-        call.Range(opgen::Derived(4), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg), opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
+        call.Range(opgen::Derived(4), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg),
+            opgen::Sym((call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(5), opgen::Derived(4), opgen::Sym(0));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(4)});
         if (!call.HasValues()) {
@@ -141,9 +156,11 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage5);
         return;
     }
-    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.TypeOf(startArg), call.TypeOf(stepArg)});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.TypeOf(startArg), call.TypeOf(stepArg)});
     if (!call.Has(endArg) && !call.Has(dtypeArg) && opgen::IsFloating(dtype1)) {
-        call.Range(opgen::Derived(6), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg), opgen::Sym((dtype1 == opgen::Dtype::kInt64)));
+        call.Range(opgen::Derived(6), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg),
+            opgen::Sym((dtype1 == opgen::Dtype::kInt64)));
         call.Index(opgen::Derived(7), opgen::Derived(6), opgen::Sym(0));
         call.AddResult(dtype1, {opgen::Derived(6)});
         if (!call.HasValues()) {
@@ -154,9 +171,11 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.HasValues()) {
-        call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64), "step cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(stepArg), opgen::Dtype::kInt64),
+            "step cannot be converted to the tensor's dtype without overflow");
     }
-    call.Range(opgen::Derived(6), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg), opgen::Sym((dtype1 == opgen::Dtype::kInt64)));
+    call.Range(opgen::Derived(6), opgen::Sym(0), call.SymOf(startArg), call.SymOf(stepArg),
+        opgen::Sym((dtype1 == opgen::Dtype::kInt64)));
     call.Index(opgen::Derived(7), opgen::Derived(6), opgen::Sym(0));
     call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(6)});
     if (!call.HasValues()) {
@@ -172,7 +191,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "arange(Scalar start, Scalar? end=None, Scalar step=1, *, ScalarType? dtype=None, Device? device=None) -> Tensor");
+    opgen::Define(m, "arange(Scalar start, Scalar? end=None, Scalar step=1, *, ScalarType? dtype=None, Device? "
+        "device=None) -> Tensor");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, CompositeExplicitAutograd, m)

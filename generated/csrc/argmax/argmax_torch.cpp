@@ -26,11 +26,14 @@ const opgen::Stage kStage1{
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     if (call.Has(dimArg)) {
         call.List(opgen::Derived(0), {call.SymOf(dimArg)});
         call.Reduced(opgen::Derived(1), xArg, opgen::Derived(0), opgen::Sym(true));
-        call.Require((call.SymReducedCount(opgen::Derived(1)) > opgen::Sym(0)), "a maximum or minimum needs the reduced dimensions to have non-zero size");
+        call.Require((call.SymReducedCount(opgen::Derived(1)) > opgen::Sym(0)),
+            "a maximum or minimum needs the reduced dimensions to have non-zero size");
         call.Position(opgen::Derived(2), opgen::Derived(1));
         call.DropReduced(opgen::Derived(3), opgen::Derived(1), opgen::Derived(1), call.SymOf(keepdimArg));
         call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(3)});
@@ -44,7 +47,8 @@ void Infer(opgen::Inference& call)
     }
     call.List(opgen::Derived(4), {});
     call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
-    call.Require((call.SymReducedCount(opgen::Derived(5)) > opgen::Sym(0)), "a maximum or minimum needs the reduced dimensions to have non-zero size");
+    call.Require((call.SymReducedCount(opgen::Derived(5)) > opgen::Sym(0)),
+        "a maximum or minimum needs the reduced dimensions to have non-zero size");
     call.Position(opgen::Derived(6), opgen::Derived(5));
     call.DropReduced(opgen::Derived(7), opgen::Derived(5), opgen::Derived(5), call.SymOf(keepdimArg));
     call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(7)});

@@ -78,7 +78,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, biasArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_bias_gelu_backward(Tensor x, Tensor bias, str approximate, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_bias_gelu_backward(Tensor x, Tensor bias, str approximate, Tensor grad, bool[] output_mask, "
+        "bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,7 +13,8 @@ enum { xArg, otherArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
     call.AddResult(dtype0, {xArg, otherArg});
 }
@@ -25,10 +26,12 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "bitwise_left_shift(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "bitwise_left_shift.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "bitwise_left_shift.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "bitwise_left_shift_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
     opgen::Define(m, "bitwise_left_shift.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "bitwise_left_shift.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "bitwise_left_shift.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "bitwise_left_shift_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 

@@ -13,15 +13,19 @@ enum { xArg, minArg, maxArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, minArg, maxArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({xArg, minArg, maxArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     if (!call.Has(minArg) && !call.Has(maxArg)) {
         call.Refuse("at least one of min and max must be given");
     }
     if (call.Has(minArg) && call.Has(maxArg)) {
         if (call.HasValues()) {
             const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg), call.TypeOf(maxArg)});
-            call.Require((!call.IsNumber(minArg) || opgen::Fits(call.NumberOf(minArg), dtype0)), "min cannot be converted to the tensor's dtype without overflow");
-            call.Require((!call.IsNumber(maxArg) || opgen::Fits(call.NumberOf(maxArg), dtype0)), "max cannot be converted to the tensor's dtype without overflow");
+            call.Require((!call.IsNumber(minArg) || opgen::Fits(call.NumberOf(minArg), dtype0)),
+                "min cannot be converted to the tensor's dtype without overflow");
+            call.Require((!call.IsNumber(maxArg) || opgen::Fits(call.NumberOf(maxArg), dtype0)),
+                "max cannot be converted to the tensor's dtype without overflow");
         }
         const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg), call.TypeOf(maxArg)});
         call.AddResult(dtype1, {xArg, minArg, maxArg});
@@ -30,7 +34,8 @@ void Infer(opgen::Inference& call)
     if (call.Has(minArg) && !call.Has(maxArg)) {
         if (call.HasValues()) {
             const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
-            call.Require((!call.IsNumber(minArg) || opgen::Fits(call.NumberOf(minArg), dtype2)), "min cannot be converted to the tensor's dtype without overflow");
+            call.Require((!call.IsNumber(minArg) || opgen::Fits(call.NumberOf(minArg), dtype2)),
+                "min cannot be converted to the tensor's dtype without overflow");
         }
         const opgen::Dtype dtype3 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
         call.AddResult(dtype3, {xArg, minArg});
@@ -38,7 +43,8 @@ void Infer(opgen::Inference& call)
     }
     if (call.HasValues()) {
         const opgen::Dtype dtype4 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
-        call.Require((!call.IsNumber(maxArg) || opgen::Fits(call.NumberOf(maxArg), dtype4)), "max cannot be converted to the tensor's dtype without overflow");
+        call.Require((!call.IsNumber(maxArg) || opgen::Fits(call.NumberOf(maxArg), dtype4)),
+            "max cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype5 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
     call.AddResult(dtype5, {xArg, maxArg});
@@ -53,11 +59,15 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_clamp_backward", "Scala
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "clamp(Tensor x, Tensor? min=None, Tensor? max=None) -> Tensor");
-    opgen::Define(m, "clamp.out(Tensor x, Tensor? min=None, Tensor? max=None, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "clamp_(Tensor(a!) x, Tensor? min=None, Tensor? max=None) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "clamp.out(Tensor x, Tensor? min=None, Tensor? max=None, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
+    opgen::Define(m, "clamp_(Tensor(a!) x, Tensor? min=None, Tensor? max=None) -> Tensor(a!)",
+        opgen::Variant::kInplace);
     opgen::Define(m, "clamp.Scalar(Tensor x, Scalar? min=None, Scalar? max=None) -> Tensor");
-    opgen::Define(m, "clamp.Scalar_out(Tensor x, Scalar? min=None, Scalar? max=None, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "clamp_.Scalar(Tensor(a!) x, Scalar? min=None, Scalar? max=None) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "clamp.Scalar_out(Tensor x, Scalar? min=None, Scalar? max=None, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
+    opgen::Define(m, "clamp_.Scalar(Tensor(a!) x, Scalar? min=None, Scalar? max=None) -> Tensor(a!)",
+        opgen::Variant::kInplace);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -137,8 +147,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, minArg, maxArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_clamp_backward(Tensor x, Tensor? min, Tensor? max, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_clamp_backward.Scalar(Tensor x, Scalar? min, Scalar? max, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_clamp_backward(Tensor x, Tensor? min, Tensor? max, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_clamp_backward.Scalar(Tensor x, Scalar? min, Scalar? max, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,11 +13,15 @@ enum { xArg, maxArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, maxArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg, maxArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     if (call.HasValues()) {
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
-        call.Require((!call.IsNumber(maxArg) || !(dtype0 == opgen::Dtype::kBool)), "a bool tensor cannot be clamped by a bool");
-        call.Require((!call.IsNumber(maxArg) || opgen::Fits(call.NumberOf(maxArg), dtype0)), "max cannot be converted to the tensor's dtype without overflow");
+        call.Require((!call.IsNumber(maxArg) || !(dtype0 == opgen::Dtype::kBool)),
+            "a bool tensor cannot be clamped by a bool");
+        call.Require((!call.IsNumber(maxArg) || opgen::Fits(call.NumberOf(maxArg), dtype0)),
+            "max cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(maxArg)});
     call.AddResult(dtype1, {xArg, maxArg});
@@ -35,7 +39,8 @@ TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
     opgen::Define(m, "clamp_max.out(Tensor x, Tensor max, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
     opgen::Define(m, "clamp_max_(Tensor(a!) x, Tensor max) -> Tensor(a!)", opgen::Variant::kInplace);
     opgen::Define(m, "clamp_max.Scalar(Tensor x, Scalar max) -> Tensor");
-    opgen::Define(m, "clamp_max.Scalar_out(Tensor x, Scalar max, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "clamp_max.Scalar_out(Tensor x, Scalar max, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "clamp_max_.Scalar(Tensor(a!) x, Scalar max) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 
@@ -111,8 +116,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, maxArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_clamp_max_backward(Tensor x, Tensor max, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_clamp_max_backward.Scalar(Tensor x, Scalar max, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_clamp_max_backward(Tensor x, Tensor max, Tensor grad, bool[] output_mask, bool summed=False) -> "
+        "Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_clamp_max_backward.Scalar(Tensor x, Scalar max, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

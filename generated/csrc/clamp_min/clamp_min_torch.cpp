@@ -13,11 +13,15 @@ enum { xArg, minArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, minArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg, minArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     if (call.HasValues()) {
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
-        call.Require((!call.IsNumber(minArg) || !(dtype0 == opgen::Dtype::kBool)), "a bool tensor cannot be clamped by a bool");
-        call.Require((!call.IsNumber(minArg) || opgen::Fits(call.NumberOf(minArg), dtype0)), "min cannot be converted to the tensor's dtype without overflow");
+        call.Require((!call.IsNumber(minArg) || !(dtype0 == opgen::Dtype::kBool)),
+            "a bool tensor cannot be clamped by a bool");
+        call.Require((!call.IsNumber(minArg) || opgen::Fits(call.NumberOf(minArg), dtype0)),
+            "min cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(minArg)});
     call.AddResult(dtype1, {xArg, minArg});
@@ -35,7 +39,8 @@ TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
     opgen::Define(m, "clamp_min.out(Tensor x, Tensor min, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
     opgen::Define(m, "clamp_min_(Tensor(a!) x, Tensor min) -> Tensor(a!)", opgen::Variant::kInplace);
     opgen::Define(m, "clamp_min.Scalar(Tensor x, Scalar min) -> Tensor");
-    opgen::Define(m, "clamp_min.Scalar_out(Tensor x, Scalar min, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "clamp_min.Scalar_out(Tensor x, Scalar min, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "clamp_min_.Scalar(Tensor(a!) x, Scalar min) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 
@@ -111,8 +116,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, minArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_clamp_min_backward(Tensor x, Tensor min, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_clamp_min_backward.Scalar(Tensor x, Scalar min, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_clamp_min_backward(Tensor x, Tensor min, Tensor grad, bool[] output_mask, bool summed=False) -> "
+        "Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_clamp_min_backward.Scalar(Tensor x, Scalar min, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

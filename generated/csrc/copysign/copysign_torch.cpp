@@ -13,7 +13,9 @@ enum { xArg, otherArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
     const opgen::Dtype dtype1 = call.Floating(dtype0);
     call.AddResult(dtype1, {xArg, otherArg});
@@ -31,7 +33,8 @@ TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
     opgen::Define(m, "copysign.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
     opgen::Define(m, "copysign_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
     opgen::Define(m, "copysign.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "copysign.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "copysign.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "copysign_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 
@@ -107,8 +110,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_copysign_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_copysign_backward.Scalar(Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_copysign_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) "
+        "-> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_copysign_backward.Scalar(Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

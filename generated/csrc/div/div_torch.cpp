@@ -9,21 +9,23 @@ const opgen::Launch* Prepare(const opgen::Problem& problem);  // in div.asc
 
 namespace {
 
-enum { xArg, otherArg, rounding_modeArg };
+enum { xArg, otherArg, roundingModeArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
-    if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && !call.TextIs(rounding_modeArg, "trunc")) {
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    if (call.Has(roundingModeArg) && !call.TextIs(roundingModeArg, "floor") && !call.TextIs(roundingModeArg, "trunc")) {
         call.Refuse("rounding_mode must be None, 'floor' or 'trunc'");
     }
-    if (call.Has(rounding_modeArg) && call.TextIs(rounding_modeArg, "floor")) {
+    if (call.Has(roundingModeArg) && call.TextIs(roundingModeArg, "floor")) {
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
         call.Require(dtype0 != opgen::Dtype::kBool, "floor_divide takes no bool tensors");
         call.AddResult(dtype0, {xArg, otherArg});
         return;
     }
-    if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && call.TextIs(rounding_modeArg, "trunc")) {
+    if (call.Has(roundingModeArg) && !call.TextIs(roundingModeArg, "floor") && call.TextIs(roundingModeArg, "trunc")) {
         const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
         call.Require(dtype1 != opgen::Dtype::kBool, "trunc_divide takes no bool tensors");
         call.AddResult(dtype1, {xArg, otherArg});
@@ -43,11 +45,15 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_div_backward", "Scalar"
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "div(Tensor x, Tensor other, *, str? rounding_mode=None) -> Tensor");
-    opgen::Define(m, "div.out(Tensor x, Tensor other, *, str? rounding_mode=None, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "div_(Tensor(a!) x, Tensor other, *, str? rounding_mode=None) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "div.out(Tensor x, Tensor other, *, str? rounding_mode=None, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
+    opgen::Define(m, "div_(Tensor(a!) x, Tensor other, *, str? rounding_mode=None) -> Tensor(a!)",
+        opgen::Variant::kInplace);
     opgen::Define(m, "div.Scalar(Tensor x, Scalar other, *, str? rounding_mode=None) -> Tensor");
-    opgen::Define(m, "div.Scalar_out(Tensor x, Scalar other, *, str? rounding_mode=None, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "div_.Scalar(Tensor(a!) x, Scalar other, *, str? rounding_mode=None) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "div.Scalar_out(Tensor x, Scalar other, *, str? rounding_mode=None, Tensor(a!) out) -> "
+        "Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "div_.Scalar(Tensor(a!) x, Scalar other, *, str? rounding_mode=None) -> Tensor(a!)",
+        opgen::Variant::kInplace);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -106,11 +112,11 @@ const opgen::Launch* Prepare(const opgen::Problem& problem);  // in div_backward
 
 namespace {
 
-enum { xArg, otherArg, rounding_modeArg, gradArg };
+enum { xArg, otherArg, roundingModeArg, gradArg };
 
 void Infer(opgen::Inference& call)
 {
-    if (call.Has(rounding_modeArg) && !call.TextIs(rounding_modeArg, "floor") && !call.TextIs(rounding_modeArg, "trunc")) {
+    if (call.Has(roundingModeArg) && !call.TextIs(roundingModeArg, "floor") && !call.TextIs(roundingModeArg, "trunc")) {
         call.Refuse("rounding_mode must be None, 'floor' or 'trunc'");
     }
     const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
@@ -125,8 +131,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_div_backward(Tensor x, Tensor other, str? rounding_mode, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_div_backward.Scalar(Tensor x, Scalar other, str? rounding_mode, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_div_backward(Tensor x, Tensor other, str? rounding_mode, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_div_backward.Scalar(Tensor x, Scalar other, str? rounding_mode, Tensor grad, bool[] "
+        "output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -15,8 +15,10 @@ enum { xArg };
 const opgen::Stage kStage0{
     Prepare0,
     /*inputs=*/{{xArg, false}},
-    /*outputs=*/{{opgen::Derived(3), false, false, 0b1, opgen::kNone}, {opgen::Derived(5), true, false, 0b1, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(3), opgen::Derived(1), 0b1, opgen::kNone}, {xArg, opgen::Derived(1), 0b10, opgen::kNone}}};
+    /*outputs=*/{{opgen::Derived(3), false, false, 0b1, opgen::kNone},
+        {opgen::Derived(5), true, false, 0b1, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(3), opgen::Derived(1), 0b1, opgen::kNone},
+        {xArg, opgen::Derived(1), 0b10, opgen::kNone}}};
 
 void Infer(opgen::Inference& call)
 {
@@ -24,7 +26,8 @@ void Infer(opgen::Inference& call)
     call.Require((opgen::Sym(call.Dim(xArg)) >= opgen::Sym(1)), "expected 'x' to have shape [..., H]");
     call.List(opgen::Derived(0), {opgen::Sym(-1)});
     call.Reduced(opgen::Derived(1), xArg, opgen::Derived(0), opgen::Sym(true));
-    call.Require((call.SymReducedCount(opgen::Derived(1)) > opgen::Sym(0)), "a maximum or minimum needs the reduced dimensions to have non-zero size");
+    call.Require((call.SymReducedCount(opgen::Derived(1)) > opgen::Sym(0)),
+        "a maximum or minimum needs the reduced dimensions to have non-zero size");
     call.Squeeze(opgen::Derived(2), opgen::Derived(1), opgen::Derived(0));
     call.Broadcast(opgen::Derived(7), {xArg});
     call.AddResult(opgen::Dtype::kInt8, {opgen::Derived(7)});
@@ -77,7 +80,7 @@ const opgen::Launch* Prepare0(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { xArg, grad0Arg, grad1Arg, has_grad0Arg, has_grad1Arg };
+enum { xArg, grad0Arg, grad1Arg, hasGrad0Arg, hasGrad1Arg };
 
 const opgen::Stage kStage0{
     Prepare0,
@@ -95,10 +98,10 @@ void Infer(opgen::Inference& call)
     if (!call.HasValues()) {
         return;
     }
-    if (call.NumberOf(has_grad0Arg)) {
+    if (call.NumberOf(hasGrad0Arg)) {
         call.GradientComesIn(0, grad0Arg);
     }
-    if (call.NumberOf(has_grad1Arg)) {
+    if (call.NumberOf(hasGrad1Arg)) {
         call.GradientComesIn(1, grad1Arg);
     }
     call.Result(opgen::Derived(3), xArg, opgen::Sym(0));
@@ -114,7 +117,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, grad0Arg, grad1Arg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_dynamic_quant_backward(Tensor x, Tensor grad0, Tensor grad1, bool has_grad0, bool has_grad1, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_dynamic_quant_backward(Tensor x, Tensor grad0, Tensor grad1, bool has_grad0, bool has_grad1, "
+        "bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -15,7 +15,8 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.HasValues()) {
-        call.Require(opgen::Fits(call.NumberOf(alphaArg), opgen::Dtype::kFloat32), "alpha cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(alphaArg), opgen::Dtype::kFloat32),
+            "alpha cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
@@ -87,7 +88,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_elu_backward(Tensor x, float alpha, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_elu_backward(Tensor x, float alpha, Tensor grad, bool[] output_mask, bool summed=False) -> "
+        "Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

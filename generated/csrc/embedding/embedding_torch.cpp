@@ -13,18 +13,22 @@ const opgen::Launch* Prepare3(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { weightArg, indicesArg, padding_idxArg };
+enum { weightArg, indicesArg, paddingIdxArg };
 
 const opgen::Stage kStage0{
     Prepare0,
     /*inputs=*/{{indicesArg, false}},
-    /*outputs=*/{{opgen::Derived(5), false, false, 0b0, opgen::kNone}, {opgen::Derived(6), false, false, 0b1, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(5), opgen::kNone, 0b1, opgen::kNone}, {opgen::Derived(6), opgen::kNone, 0b10, opgen::kNone}}};
+    /*outputs=*/{{opgen::Derived(5), false, false, 0b0, opgen::kNone},
+        {opgen::Derived(6), false, false, 0b1, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(5), opgen::kNone, 0b1, opgen::kNone},
+        {opgen::Derived(6), opgen::kNone, 0b10, opgen::kNone}}};
 const opgen::Stage kStage1{
     Prepare1,
     /*inputs=*/{{opgen::Derived(3), false}, {indicesArg, false}},
-    /*outputs=*/{{opgen::Derived(8), false, false, 0b1, opgen::kNone}, {opgen::Derived(6), false, false, 0b10, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(8), opgen::kNone, 0b1, opgen::kNone}, {opgen::Derived(6), opgen::kNone, 0b10, opgen::kNone}}};
+    /*outputs=*/{{opgen::Derived(8), false, false, 0b1, opgen::kNone},
+        {opgen::Derived(6), false, false, 0b10, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(8), opgen::kNone, 0b1, opgen::kNone},
+        {opgen::Derived(6), opgen::kNone, 0b10, opgen::kNone}}};
 const opgen::Stage kStage2{
     Prepare2,
     /*inputs=*/{{opgen::Derived(4), false}},
@@ -40,12 +44,17 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({weightArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.RequireDtypes({indicesArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32});
-    const opgen::Number number0 = opgen::Number(opgen::Number((opgen::Number(call.Size(weightArg, 0)) > opgen::Number(0))).Integer() & opgen::Number((opgen::Number(call.Size(weightArg, 1)) == opgen::Number(0))).Integer());
-    if (bool(opgen::Sym(number0)) && (call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+    const opgen::Number number0 =
+        opgen::Number(opgen::Number(
+        (opgen::Number(call.Size(weightArg, 0)) > opgen::Number(0))).Integer() & opgen::Number(
+        (opgen::Number(call.Size(weightArg, 1)) == opgen::Number(0))).Integer());
+    if (bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < opgen::Sym(0))) {
         call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "expected 'weight' to have shape [V, H]");
         call.Require((opgen::Sym(call.Dim(indicesArg)) >= opgen::Sym(0)), "expected 'indices' to have shape [...]");
-        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "the weight of embedding must have 2 dimensions");
-        call.Require((call.SymSize(weightArg, opgen::Sym(0)) <= opgen::Sym(8388608)), "a table of empty rows can have 2^23 of them at most");
+        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)),
+            "the weight of embedding must have 2 dimensions");
+        call.Require((call.SymSize(weightArg, opgen::Sym(0)) <= opgen::Sym(8388608)),
+            "a table of empty rows can have 2^23 of them at most");
         call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
         call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
         call.Shape(opgen::Derived(2), opgen::Derived(1));
@@ -58,11 +67,13 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage0);
         return;
     }
-    if (bool(opgen::Sym(number0)) && !(call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+    if (bool(opgen::Sym(number0)) && !(call.SymOf(paddingIdxArg) < opgen::Sym(0))) {
         call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "expected 'weight' to have shape [V, H]");
         call.Require((opgen::Sym(call.Dim(indicesArg)) >= opgen::Sym(0)), "expected 'indices' to have shape [...]");
-        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "the weight of embedding must have 2 dimensions");
-        call.Require((call.SymSize(weightArg, opgen::Sym(0)) <= opgen::Sym(8388608)), "a table of empty rows can have 2^23 of them at most");
+        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)),
+            "the weight of embedding must have 2 dimensions");
+        call.Require((call.SymSize(weightArg, opgen::Sym(0)) <= opgen::Sym(8388608)),
+            "a table of empty rows can have 2^23 of them at most");
         call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
         call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
         call.Shape(opgen::Derived(2), opgen::Derived(1));
@@ -78,10 +89,11 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage1);
         return;
     }
-    if (!bool(opgen::Sym(number0)) && (call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+    if (!bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < opgen::Sym(0))) {
         call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "expected 'weight' to have shape [V, H]");
         call.Require((opgen::Sym(call.Dim(indicesArg)) >= opgen::Sym(0)), "expected 'indices' to have shape [...]");
-        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)), "the weight of embedding must have 2 dimensions");
+        call.Require((opgen::Sym(call.Dim(weightArg)) == opgen::Sym(2)),
+            "the weight of embedding must have 2 dimensions");
         call.Lookup(opgen::Derived(4), weightArg, indicesArg, opgen::Sym(false));
         call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(4)});
         if (!call.HasValues()) {
@@ -146,7 +158,7 @@ const opgen::Launch* Prepare1(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { weightArg, indicesArg, padding_idxArg, gradArg };
+enum { weightArg, indicesArg, paddingIdxArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
@@ -161,8 +173,11 @@ const opgen::Stage kStage1{
 
 void Infer(opgen::Inference& call)
 {
-    const opgen::Number number0 = opgen::Number(opgen::Number((opgen::Number(call.Size(weightArg, 0)) > opgen::Number(0))).Integer() & opgen::Number((opgen::Number(call.Size(weightArg, 1)) == opgen::Number(0))).Integer());
-    if (bool(opgen::Sym(number0)) && (call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+    const opgen::Number number0 =
+        opgen::Number(opgen::Number(
+        (opgen::Number(call.Size(weightArg, 0)) > opgen::Number(0))).Integer() & opgen::Number(
+        (opgen::Number(call.Size(weightArg, 1)) == opgen::Number(0))).Integer());
+    if (bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < opgen::Sym(0))) {
         call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
         call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
         call.Shape(opgen::Derived(2), opgen::Derived(1));
@@ -178,7 +193,7 @@ void Infer(opgen::Inference& call)
         call.Result(opgen::Derived(5), opgen::Derived(2), opgen::Sym(0));
         return;
     }
-    if (bool(opgen::Sym(number0)) && !(call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+    if (bool(opgen::Sym(number0)) && !(call.SymOf(paddingIdxArg) < opgen::Sym(0))) {
         call.Sublist(opgen::Derived(0), weightArg, opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
         call.List(opgen::Derived(1), {indicesArg, opgen::Derived(0)});
         call.Shape(opgen::Derived(2), opgen::Derived(1));
@@ -197,7 +212,7 @@ void Infer(opgen::Inference& call)
         call.List(opgen::Derived(9), {opgen::Sym(-1)});
         return;
     }
-    if (!bool(opgen::Sym(number0)) && (call.SymOf(padding_idxArg) < opgen::Sym(0))) {
+    if (!bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < opgen::Sym(0))) {
         call.Lookup(opgen::Derived(4), weightArg, indicesArg, opgen::Sym(false));
         call.Broadcast(opgen::Derived(15), {weightArg});
         call.AddResult(call.DtypeOf(weightArg), {opgen::Derived(15)});
@@ -237,7 +252,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {weightArg, indicesArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_embedding_backward(Tensor weight, Tensor indices, int padding_idx, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_embedding_backward(Tensor weight, Tensor indices, int padding_idx, Tensor grad, bool[] "
+        "output_mask) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,7 +13,7 @@ const opgen::Launch* Prepare3(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { nArg, mArg, batch_shapeArg, dtypeArg, deviceArg };
+enum { nArg, mArg, batchShapeArg, dtypeArg, deviceArg };
 
 const opgen::Stage kStage0{
     Prepare0,
@@ -38,9 +38,11 @@ const opgen::Stage kStage3{
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({dtypeArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({dtypeArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     if (call.Has(mArg) && call.Has(dtypeArg)) {
-        call.List(opgen::Derived(0), {batch_shapeArg, call.SymOf(nArg), call.SymOf(mArg)});
+        call.List(opgen::Derived(0), {batchShapeArg, call.SymOf(nArg), call.SymOf(mArg)});
         call.Shape(opgen::Derived(1), opgen::Derived(0));
         call.Index(opgen::Derived(2), opgen::Derived(1), opgen::Sym(-2));
         call.Index(opgen::Derived(3), opgen::Derived(1), opgen::Sym(-1));
@@ -53,7 +55,7 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(mArg) && !call.Has(dtypeArg)) {
-        call.List(opgen::Derived(0), {batch_shapeArg, call.SymOf(nArg), call.SymOf(mArg)});
+        call.List(opgen::Derived(0), {batchShapeArg, call.SymOf(nArg), call.SymOf(mArg)});
         call.Shape(opgen::Derived(1), opgen::Derived(0));
         call.Index(opgen::Derived(2), opgen::Derived(1), opgen::Sym(-2));
         call.Index(opgen::Derived(3), opgen::Derived(1), opgen::Sym(-1));
@@ -66,7 +68,7 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (!call.Has(mArg) && call.Has(dtypeArg)) {
-        call.List(opgen::Derived(4), {batch_shapeArg, call.SymOf(nArg), call.SymOf(nArg)});
+        call.List(opgen::Derived(4), {batchShapeArg, call.SymOf(nArg), call.SymOf(nArg)});
         call.Shape(opgen::Derived(5), opgen::Derived(4));
         call.Index(opgen::Derived(6), opgen::Derived(5), opgen::Sym(-2));
         call.Index(opgen::Derived(7), opgen::Derived(5), opgen::Sym(-1));
@@ -78,7 +80,7 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage2);
         return;
     }
-    call.List(opgen::Derived(4), {batch_shapeArg, call.SymOf(nArg), call.SymOf(nArg)});
+    call.List(opgen::Derived(4), {batchShapeArg, call.SymOf(nArg), call.SymOf(nArg)});
     call.Shape(opgen::Derived(5), opgen::Derived(4));
     call.Index(opgen::Derived(6), opgen::Derived(5), opgen::Sym(-2));
     call.Index(opgen::Derived(7), opgen::Derived(5), opgen::Sym(-1));
@@ -96,7 +98,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "eye(SymInt n, SymInt? m=None, SymInt[]? batch_shape=None, *, ScalarType? dtype=None, Device? device=None) -> Tensor");
+    opgen::Define(m, "eye(SymInt n, SymInt? m=None, SymInt[]? batch_shape=None, *, ScalarType? dtype=None, Device? "
+        "device=None) -> Tensor");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, CompositeExplicitAutograd, m)

@@ -13,7 +13,9 @@ enum { xArg, otherArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
     call.AddResult(dtype0, {xArg, otherArg});
 }
@@ -28,7 +30,8 @@ TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
     opgen::Define(m, "floor_divide.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
     opgen::Define(m, "floor_divide_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
     opgen::Define(m, "floor_divide.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "floor_divide.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "floor_divide.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "floor_divide_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 

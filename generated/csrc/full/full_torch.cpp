@@ -11,7 +11,7 @@ const opgen::Launch* Prepare1(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { sizeArg, fill_valueArg, dtypeArg, deviceArg };
+enum { sizeArg, fillValueArg, dtypeArg, deviceArg };
 
 const opgen::Stage kStage0{
     Prepare0,
@@ -26,10 +26,13 @@ const opgen::Stage kStage1{
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({dtypeArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({dtypeArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     if (call.Has(dtypeArg)) {
         if (call.HasValues()) {
-            call.Require(opgen::Fits(call.NumberOf(fill_valueArg), call.DtypeOf(dtypeArg)), "fill_value cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(fillValueArg), call.DtypeOf(dtypeArg)),
+                "fill_value cannot be converted to the tensor's dtype without overflow");
         }
         call.Shape(opgen::Derived(0), sizeArg);
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(0)});
@@ -41,10 +44,11 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.HasValues()) {
-        call.Require(opgen::Fits(call.NumberOf(fill_valueArg), call.DtypeOf(fill_valueArg)), "fill_value cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(fillValueArg), call.DtypeOf(fillValueArg)),
+            "fill_value cannot be converted to the tensor's dtype without overflow");
     }
     call.Shape(opgen::Derived(0), sizeArg);
-    call.AddResult(call.DtypeOf(fill_valueArg), {opgen::Derived(0)});
+    call.AddResult(call.DtypeOf(fillValueArg), {opgen::Derived(0)});
     if (!call.HasValues()) {
         return;
     }
@@ -58,7 +62,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Device? device=None) -> Tensor");
+    opgen::Define(m, "full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Device? device=None) -> "
+        "Tensor");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, CompositeExplicitAutograd, m)

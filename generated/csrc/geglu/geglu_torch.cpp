@@ -32,13 +32,18 @@ void Infer(opgen::Inference& call)
     }
     if (call.TextIs(approximateArg, "none")) {
         call.Require((opgen::Sym(call.Dim(xArg)) >= opgen::Sym(1)), "expected 'x' to have shape [..., 2*H]");
-        call.Require((opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)) >= opgen::Sym(0)), "expected 'x' to have shape [..., 2*H]");
-        const opgen::Sym size0 = (opgen::Sym(2) * opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)));
+        call.Require((opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)) >= opgen::Sym(0)),
+            "expected 'x' to have shape [..., 2*H]");
+        const opgen::Sym size0 =
+            (opgen::Sym(2) * opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)));
         call.Require((call.SymSize(xArg, opgen::Sym(-1)) == size0), "expected 'x' to have shape [..., 2*H]");
-        const opgen::Sym size1 = opgen::FloorDivide((call.SymSize(xArg, opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
-        call.Require((size1 < opgen::Maximum(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(1))), "chunk would give fewer than 2 pieces");
+        const opgen::Sym size1 = opgen::FloorDivide((call.SymSize(xArg, opgen::Sym(-1)) + opgen::Sym(1)),
+            opgen::Sym(2));
+        call.Require((size1 < opgen::Maximum(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(1))),
+            "chunk would give fewer than 2 pieces");
         call.Slice(opgen::Derived(0), xArg, opgen::Sym(-1), opgen::Sym(0), size1, opgen::Sym(1));
-        call.Slice(opgen::Derived(1), xArg, opgen::Sym(-1), size1, opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
+        call.Slice(opgen::Derived(1), xArg, opgen::Sym(-1), size1, opgen::Sym(int64_t{9223372036854775807}),
+            opgen::Sym(1));
         call.Broadcast(opgen::Derived(2), {opgen::Derived(0), opgen::Derived(1)});
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(2)});
         if (!call.HasValues()) {
@@ -49,11 +54,13 @@ void Infer(opgen::Inference& call)
         return;
     }
     call.Require((opgen::Sym(call.Dim(xArg)) >= opgen::Sym(1)), "expected 'x' to have shape [..., 2*H]");
-    call.Require((opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)) >= opgen::Sym(0)), "expected 'x' to have shape [..., 2*H]");
+    call.Require((opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)) >= opgen::Sym(0)),
+        "expected 'x' to have shape [..., 2*H]");
     const opgen::Sym size2 = (opgen::Sym(2) * opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)));
     call.Require((call.SymSize(xArg, opgen::Sym(-1)) == size2), "expected 'x' to have shape [..., 2*H]");
     const opgen::Sym size3 = opgen::FloorDivide((call.SymSize(xArg, opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
-    call.Require((size3 < opgen::Maximum(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(1))), "chunk would give fewer than 2 pieces");
+    call.Require((size3 < opgen::Maximum(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(1))),
+        "chunk would give fewer than 2 pieces");
     call.Slice(opgen::Derived(0), xArg, opgen::Sym(-1), opgen::Sym(0), size3, opgen::Sym(1));
     call.Slice(opgen::Derived(1), xArg, opgen::Sym(-1), size3, opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
     call.Broadcast(opgen::Derived(2), {opgen::Derived(0), opgen::Derived(1)});
@@ -110,12 +117,14 @@ enum { xArg, approximateArg, gradArg };
 const opgen::Stage kStage0{
     Prepare0,
     /*inputs=*/{{opgen::Derived(4), false}, {opgen::Derived(0), false}, {opgen::Derived(1), false}},
-    /*outputs=*/{{opgen::Derived(1), false, true, 0b11, opgen::kNone}, {opgen::Derived(0), false, true, 0b111, opgen::kNone}},
+    /*outputs=*/{{opgen::Derived(1), false, true, 0b11, opgen::kNone},
+        {opgen::Derived(0), false, true, 0b111, opgen::kNone}},
     /*parts=*/{{opgen::Derived(3), opgen::kNone, 0b11, 0}}};
 const opgen::Stage kStage1{
     Prepare1,
     /*inputs=*/{{opgen::Derived(4), false}, {opgen::Derived(0), false}, {opgen::Derived(1), false}},
-    /*outputs=*/{{opgen::Derived(1), false, true, 0b11, opgen::kNone}, {opgen::Derived(0), false, true, 0b111, opgen::kNone}},
+    /*outputs=*/{{opgen::Derived(1), false, true, 0b11, opgen::kNone},
+        {opgen::Derived(0), false, true, 0b111, opgen::kNone}},
     /*parts=*/{{opgen::Derived(3), opgen::kNone, 0b11, 0}}};
 
 void Infer(opgen::Inference& call)
@@ -124,9 +133,11 @@ void Infer(opgen::Inference& call)
         call.Refuse("approximate must be 'none' or 'tanh'");
     }
     if (call.TextIs(approximateArg, "none")) {
-        const opgen::Sym size0 = opgen::FloorDivide((call.SymSize(xArg, opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
+        const opgen::Sym size0 = opgen::FloorDivide((call.SymSize(xArg, opgen::Sym(-1)) + opgen::Sym(1)),
+            opgen::Sym(2));
         call.Slice(opgen::Derived(0), xArg, opgen::Sym(-1), opgen::Sym(0), size0, opgen::Sym(1));
-        call.Slice(opgen::Derived(1), xArg, opgen::Sym(-1), size0, opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
+        call.Slice(opgen::Derived(1), xArg, opgen::Sym(-1), size0, opgen::Sym(int64_t{9223372036854775807}),
+            opgen::Sym(1));
         call.Broadcast(opgen::Derived(5), {xArg});
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(5)});
         if (!call.HasValues()) {
@@ -160,7 +171,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_geglu_backward(Tensor x, str approximate, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_geglu_backward(Tensor x, str approximate, Tensor grad, bool[] output_mask) -> Tensor[]",
+        opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

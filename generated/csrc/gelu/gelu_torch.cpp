@@ -28,7 +28,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_gelu_backward", "", {xArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "gelu(Tensor x, str approximate=\"none\") -> Tensor");
-    opgen::Define(m, "gelu.out(Tensor x, str approximate=\"none\", *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "gelu.out(Tensor x, str approximate=\"none\", *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "gelu_(Tensor(a!) x, str approximate=\"none\") -> Tensor(a!)", opgen::Variant::kInplace);
 }
 
@@ -90,7 +91,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_gelu_backward(Tensor x, str approximate, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_gelu_backward(Tensor x, str approximate, Tensor grad, bool[] output_mask, bool summed=False) -> "
+        "Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -15,8 +15,10 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.HasValues()) {
-        call.Require(opgen::Fits(call.NumberOf(lambdArg), call.DtypeOf(xArg)), "lambd cannot be converted to the tensor's dtype without overflow");
-        call.Require(opgen::Fits(call.NumberOf(lambdArg), opgen::Dtype::kFloat32), "lambd cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(lambdArg), call.DtypeOf(xArg)),
+            "lambd cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(lambdArg), opgen::Dtype::kFloat32),
+            "lambd cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
@@ -29,7 +31,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_hardshrink_backward", "", {xA
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "hardshrink(Tensor x, float lambd=0.5) -> Tensor");
-    opgen::Define(m, "hardshrink.out(Tensor x, float lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "hardshrink.out(Tensor x, float lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "hardshrink_(Tensor(a!) x, float lambd=0.5) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 
@@ -88,7 +91,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_hardshrink_backward(Tensor x, float lambd, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_hardshrink_backward(Tensor x, float lambd, Tensor grad, bool[] output_mask, bool summed=False) "
+        "-> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -9,16 +9,21 @@ const opgen::Launch* Prepare(const opgen::Problem& problem);  // in hardtanh.asc
 
 namespace {
 
-enum { xArg, min_valArg, max_valArg };
+enum { xArg, minValArg, maxValArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     if (call.HasValues()) {
-        call.Require(!(call.NumberOf(min_valArg) > call.NumberOf(max_valArg)), "min_val cannot be greater than max_val");
-        call.Require(((call.NumberOf(min_valArg) > opgen::Number(-1)) || !(call.DtypeOf(xArg) == opgen::Dtype::kUint8)), "hardtanh of an unsigned tensor takes no negative limits");
-        call.Require(opgen::Fits(call.NumberOf(min_valArg), call.DtypeOf(xArg)), "min_val cannot be converted to the tensor's dtype without overflow");
-        call.Require(opgen::Fits(call.NumberOf(max_valArg), call.DtypeOf(xArg)), "max_val cannot be converted to the tensor's dtype without overflow");
+        call.Require(!(call.NumberOf(minValArg) > call.NumberOf(maxValArg)), "min_val cannot be greater than max_val");
+        call.Require(((call.NumberOf(minValArg) > opgen::Number(-1)) || !(call.DtypeOf(xArg) == opgen::Dtype::kUint8)),
+            "hardtanh of an unsigned tensor takes no negative limits");
+        call.Require(opgen::Fits(call.NumberOf(minValArg), call.DtypeOf(xArg)),
+            "min_val cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(maxValArg), call.DtypeOf(xArg)),
+            "max_val cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
@@ -31,8 +36,10 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_hardtanh_backward", "", {xArg
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "hardtanh(Tensor x, Scalar min_val=-1, Scalar max_val=1) -> Tensor");
-    opgen::Define(m, "hardtanh.out(Tensor x, Scalar min_val=-1, Scalar max_val=1, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "hardtanh_(Tensor(a!) x, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "hardtanh.out(Tensor x, Scalar min_val=-1, Scalar max_val=1, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
+    opgen::Define(m, "hardtanh_(Tensor(a!) x, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)",
+        opgen::Variant::kInplace);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -77,7 +84,7 @@ const opgen::Launch* Prepare(const opgen::Problem& problem);  // in hardtanh_bac
 
 namespace {
 
-enum { xArg, min_valArg, max_valArg, gradArg };
+enum { xArg, minValArg, maxValArg, gradArg };
 
 void Infer(opgen::Inference& call)
 {
@@ -90,7 +97,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_hardtanh_backward(Tensor x, Scalar min_val, Scalar max_val, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_hardtanh_backward(Tensor x, Scalar min_val, Scalar max_val, Tensor grad, bool[] output_mask, "
+        "bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

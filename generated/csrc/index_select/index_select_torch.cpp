@@ -30,8 +30,10 @@ const opgen::Stage kStage1{
 const opgen::Stage kStage2{
     Prepare2,
     /*inputs=*/{{opgen::Derived(1), false}},
-    /*outputs=*/{{opgen::Derived(19), false, false, 0b0, opgen::kNone}, {opgen::Derived(20), false, false, 0b1, opgen::kNone}},
-    /*parts=*/{{opgen::Derived(19), opgen::kNone, 0b1, opgen::kNone}, {opgen::Derived(20), opgen::kNone, 0b10, opgen::kNone}}};
+    /*outputs=*/{{opgen::Derived(19), false, false, 0b0, opgen::kNone},
+        {opgen::Derived(20), false, false, 0b1, opgen::kNone}},
+    /*parts=*/{{opgen::Derived(19), opgen::kNone, 0b1, opgen::kNone},
+        {opgen::Derived(20), opgen::kNone, 0b10, opgen::kNone}}};
 const opgen::Stage kStage3{
     Prepare3,
     /*inputs=*/{{opgen::Derived(10), false}},
@@ -52,9 +54,10 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.RequireDtypes({indexArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32});
-    if ((opgen::Sym(call.Dim(xArg)) == opgen::Sym(0))) {
+    if (opgen::Sym(call.Dim(xArg)) == opgen::Sym(0)) {
         call.Require((opgen::Sym(call.Dim(indexArg)) <= opgen::Sym(1)), "the index of index_select must be a vector");
-        call.Require((call.SymNumel(indexArg) == opgen::Sym(1)), "index_select takes exactly one index into a 0-dim tensor");
+        call.Require((call.SymNumel(indexArg) == opgen::Sym(1)),
+            "index_select takes exactly one index into a 0-dim tensor");
         call.Unsqueeze(opgen::Derived(0), xArg, call.SymOf(dimArg));
         call.Flatten(opgen::Derived(1), indexArg, opgen::Sym(0), opgen::Sym(-1));
         call.Lookup(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(false));
@@ -74,11 +77,15 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage1);
         return;
     }
-    const opgen::Number number0 = opgen::Number(opgen::Number((opgen::Number(call.Size(xArg, call.NumberOf(dimArg).Low())) > opgen::Number(0))).Integer() & opgen::Number((opgen::Number(call.Numel(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number0 =
+        opgen::Number(opgen::Number(
+        (opgen::Number(call.Size(xArg, call.NumberOf(dimArg).Low())) > opgen::Number(0))).Integer() & opgen::Number(
+        (opgen::Number(call.Numel(xArg)) == opgen::Number(0))).Integer());
     if (!(opgen::Sym(call.Dim(xArg)) == opgen::Sym(0)) && bool(opgen::Sym(number0))) {
         call.Require((opgen::Sym(call.Dim(indexArg)) <= opgen::Sym(1)), "the index of index_select must be a vector");
         call.Transpose(opgen::Derived(5), xArg, opgen::Sym(0), call.SymOf(dimArg));
-        call.Require((call.SymSize(opgen::Derived(5), opgen::Sym(0)) <= opgen::Sym(8388608)), "a table of empty rows can have 2^23 of them at most");
+        call.Require((call.SymSize(opgen::Derived(5), opgen::Sym(0)) <= opgen::Sym(8388608)),
+            "a table of empty rows can have 2^23 of them at most");
         call.Flatten(opgen::Derived(1), indexArg, opgen::Sym(0), opgen::Sym(-1));
         call.Sublist(opgen::Derived(6), opgen::Derived(5), opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}));
         call.List(opgen::Derived(7), {opgen::Derived(1), opgen::Derived(6)});
@@ -93,7 +100,8 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage2);
         return;
     }
-    if (!(opgen::Sym(call.Dim(xArg)) == opgen::Sym(0)) && !bool(opgen::Sym(number0)) && (call.SymOf(dimArg) == opgen::Sym(0))) {
+    if (!(opgen::Sym(call.Dim(xArg)) == opgen::Sym(0)) && !bool(opgen::Sym(number0)) &&
+            (call.SymOf(dimArg) == opgen::Sym(0))) {
         call.Require((opgen::Sym(call.Dim(indexArg)) <= opgen::Sym(1)), "the index of index_select must be a vector");
         call.Flatten(opgen::Derived(1), indexArg, opgen::Sym(0), opgen::Sym(-1));
         call.Lookup(opgen::Derived(10), xArg, opgen::Derived(1), opgen::Sym(false));
@@ -196,7 +204,7 @@ const opgen::Stage kStage4{
 
 void Infer(opgen::Inference& call)
 {
-    if ((opgen::Sym(call.Dim(xArg)) == opgen::Sym(0))) {
+    if (opgen::Sym(call.Dim(xArg)) == opgen::Sym(0)) {
         call.Unsqueeze(opgen::Derived(0), xArg, call.SymOf(dimArg));
         call.Flatten(opgen::Derived(1), indexArg, opgen::Sym(0), opgen::Sym(-1));
         call.Lookup(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(false));
@@ -223,7 +231,10 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage1);
         return;
     }
-    const opgen::Number number1 = opgen::Number(opgen::Number((opgen::Number(call.Size(xArg, call.NumberOf(dimArg).Low())) > opgen::Number(0))).Integer() & opgen::Number((opgen::Number(call.Numel(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number1 =
+        opgen::Number(opgen::Number(
+        (opgen::Number(call.Size(xArg, call.NumberOf(dimArg).Low())) > opgen::Number(0))).Integer() & opgen::Number(
+        (opgen::Number(call.Numel(xArg)) == opgen::Number(0))).Integer());
     if (!(opgen::Sym(call.Dim(xArg)) == opgen::Sym(0)) && bool(opgen::Sym(number1))) {
         call.Transpose(opgen::Derived(5), xArg, opgen::Sym(0), call.SymOf(dimArg));
         call.Flatten(opgen::Derived(1), indexArg, opgen::Sym(0), opgen::Sym(-1));
@@ -243,7 +254,8 @@ void Infer(opgen::Inference& call)
         call.Result(opgen::Derived(19), opgen::Derived(9), opgen::Sym(0));
         return;
     }
-    if (!(opgen::Sym(call.Dim(xArg)) == opgen::Sym(0)) && !bool(opgen::Sym(number1)) && (call.SymOf(dimArg) == opgen::Sym(0))) {
+    if (!(opgen::Sym(call.Dim(xArg)) == opgen::Sym(0)) && !bool(opgen::Sym(number1)) &&
+            (call.SymOf(dimArg) == opgen::Sym(0))) {
         call.Flatten(opgen::Derived(1), indexArg, opgen::Sym(0), opgen::Sym(-1));
         call.Lookup(opgen::Derived(10), xArg, opgen::Derived(1), opgen::Sym(false));
         call.Broadcast(opgen::Derived(32), {xArg});
@@ -290,7 +302,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, indexArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_index_select_backward(Tensor x, int dim, Tensor index, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_index_select_backward(Tensor x, int dim, Tensor index, Tensor grad, bool[] output_mask) -> "
+        "Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

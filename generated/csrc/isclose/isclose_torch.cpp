@@ -9,11 +9,13 @@ const opgen::Launch* Prepare(const opgen::Problem& problem);  // in isclose.asc
 
 namespace {
 
-enum { xArg, otherArg, rtolArg, atolArg, equal_nanArg };
+enum { xArg, otherArg, rtolArg, atolArg, equalNanArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     if (call.HasValues()) {
         call.Require((call.DtypeOf(xArg) == call.DtypeOf(otherArg)), "isclose compares tensors of one dtype");
         call.Require((call.NumberOf(rtolArg) >= opgen::Number(0)), "rtol must be greater than or equal to zero");
@@ -28,7 +30,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "isclose(Tensor x, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> Tensor");
+    opgen::Define(m, "isclose(Tensor x, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> "
+        "Tensor");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,7 +13,7 @@ const opgen::Launch* Prepare3(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { xArg, normalized_shapeArg, weightArg, biasArg, epsArg };
+enum { xArg, normalizedShapeArg, weightArg, biasArg, epsArg };
 
 const opgen::Stage kStage0{
     Prepare0,
@@ -38,29 +38,45 @@ const opgen::Stage kStage3{
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, weightArg, biasArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    call.RequireDtypes({xArg, weightArg, biasArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.Has(weightArg) && call.Has(biasArg)) {
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)), "layer_norm takes floats");
-        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'x' to have shape [..., normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(weightArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'weight' to have shape [normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(biasArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'bias' to have shape [normalized_shape]");
-        const opgen::Sym size0 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'x' to have shape [..., normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(weightArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'weight' to have shape [normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(biasArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'bias' to have shape [normalized_shape]");
+        const opgen::Sym size0 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size1 = (opgen::Sym(bool(size0)) ? size0 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size1);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(0), normalized_shapeArg)), "expected 'x' to have shape [..., normalized_shape]");
-        const opgen::Sym size2 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size1);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(0), normalizedShapeArg)),
+            "expected 'x' to have shape [..., normalized_shape]");
+        const opgen::Sym size2 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(1), weightArg, opgen::Sym(0), size2);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(1), normalized_shapeArg)), "expected 'weight' to have shape [normalized_shape]");
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(1), normalizedShapeArg)),
+            "expected 'weight' to have shape [normalized_shape]");
         call.Sublist(opgen::Derived(2), biasArg, opgen::Sym(0), size2);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(2), normalized_shapeArg)), "expected 'bias' to have shape [normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(normalized_shapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
-        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.Require(call.HaveSameSizes(opgen::Derived(3), normalized_shapeArg), "the input must end in normalized_shape");
-        call.Require(call.HaveSameSizes(weightArg, normalized_shapeArg), "the weight must have normalized_shape");
-        call.Require(call.HaveSameSizes(biasArg, normalized_shapeArg), "the bias must have normalized_shape");
-        call.Require(((call.DtypeOf(weightArg) == call.DtypeOf(xArg)) || (call.DtypeOf(weightArg) == opgen::Dtype::kFloat32)), "the weight and the bias must have the input's dtype, or be float32");
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(2), normalizedShapeArg)),
+            "expected 'bias' to have shape [normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(normalizedShapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
+        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.Require(call.HaveSameSizes(opgen::Derived(3), normalizedShapeArg),
+            "the input must end in normalized_shape");
+        call.Require(call.HaveSameSizes(weightArg, normalizedShapeArg), "the weight must have normalized_shape");
+        call.Require(call.HaveSameSizes(biasArg, normalizedShapeArg), "the bias must have normalized_shape");
+        call.Require(((call.DtypeOf(weightArg) == call.DtypeOf(xArg)) ||
+            (call.DtypeOf(weightArg) == opgen::Dtype::kFloat32)),
+            "the weight and the bias must have the input's dtype, or be float32");
         call.Require((call.DtypeOf(weightArg) == call.DtypeOf(biasArg)), "the weight and the bias must have one dtype");
-        call.LastDims(opgen::Derived(4), normalized_shapeArg);
+        call.LastDims(opgen::Derived(4), normalizedShapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         call.Broadcast(opgen::Derived(8), {xArg});
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
@@ -73,21 +89,33 @@ void Infer(opgen::Inference& call)
     }
     if (call.Has(weightArg) && !call.Has(biasArg)) {
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)), "layer_norm takes floats");
-        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'x' to have shape [..., normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(weightArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'weight' to have shape [normalized_shape]");
-        const opgen::Sym size3 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'x' to have shape [..., normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(weightArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'weight' to have shape [normalized_shape]");
+        const opgen::Sym size3 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size4 = (opgen::Sym(bool(size3)) ? size3 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size4);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(0), normalized_shapeArg)), "expected 'x' to have shape [..., normalized_shape]");
-        const opgen::Sym size5 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size4);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(0), normalizedShapeArg)),
+            "expected 'x' to have shape [..., normalized_shape]");
+        const opgen::Sym size5 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(1), weightArg, opgen::Sym(0), size5);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(1), normalized_shapeArg)), "expected 'weight' to have shape [normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(normalized_shapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
-        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.Require(call.HaveSameSizes(opgen::Derived(3), normalized_shapeArg), "the input must end in normalized_shape");
-        call.Require(call.HaveSameSizes(weightArg, normalized_shapeArg), "the weight must have normalized_shape");
-        call.Require(((call.DtypeOf(weightArg) == call.DtypeOf(xArg)) || (call.DtypeOf(weightArg) == opgen::Dtype::kFloat32)), "the weight and the bias must have the input's dtype, or be float32");
-        call.LastDims(opgen::Derived(4), normalized_shapeArg);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(1), normalizedShapeArg)),
+            "expected 'weight' to have shape [normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(normalizedShapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
+        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.Require(call.HaveSameSizes(opgen::Derived(3), normalizedShapeArg),
+            "the input must end in normalized_shape");
+        call.Require(call.HaveSameSizes(weightArg, normalizedShapeArg), "the weight must have normalized_shape");
+        call.Require(((call.DtypeOf(weightArg) == call.DtypeOf(xArg)) ||
+            (call.DtypeOf(weightArg) == opgen::Dtype::kFloat32)),
+            "the weight and the bias must have the input's dtype, or be float32");
+        call.LastDims(opgen::Derived(4), normalizedShapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         call.Broadcast(opgen::Derived(8), {xArg});
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
@@ -100,21 +128,33 @@ void Infer(opgen::Inference& call)
     }
     if (!call.Has(weightArg) && call.Has(biasArg)) {
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)), "layer_norm takes floats");
-        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'x' to have shape [..., normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(biasArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'bias' to have shape [normalized_shape]");
-        const opgen::Sym size6 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'x' to have shape [..., normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(biasArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'bias' to have shape [normalized_shape]");
+        const opgen::Sym size6 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size7 = (opgen::Sym(bool(size6)) ? size6 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size7);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(0), normalized_shapeArg)), "expected 'x' to have shape [..., normalized_shape]");
-        const opgen::Sym size8 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size7);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(0), normalizedShapeArg)),
+            "expected 'x' to have shape [..., normalized_shape]");
+        const opgen::Sym size8 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(2), biasArg, opgen::Sym(0), size8);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(2), normalized_shapeArg)), "expected 'bias' to have shape [normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(normalized_shapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
-        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.Require(call.HaveSameSizes(opgen::Derived(3), normalized_shapeArg), "the input must end in normalized_shape");
-        call.Require(call.HaveSameSizes(biasArg, normalized_shapeArg), "the bias must have normalized_shape");
-        call.Require(((call.DtypeOf(biasArg) == call.DtypeOf(xArg)) || (call.DtypeOf(biasArg) == opgen::Dtype::kFloat32)), "the weight and the bias must have the input's dtype, or be float32");
-        call.LastDims(opgen::Derived(4), normalized_shapeArg);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(2), normalizedShapeArg)),
+            "expected 'bias' to have shape [normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(normalizedShapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
+        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.Require(call.HaveSameSizes(opgen::Derived(3), normalizedShapeArg),
+            "the input must end in normalized_shape");
+        call.Require(call.HaveSameSizes(biasArg, normalizedShapeArg), "the bias must have normalized_shape");
+        call.Require(((call.DtypeOf(biasArg) == call.DtypeOf(xArg)) ||
+            (call.DtypeOf(biasArg) == opgen::Dtype::kFloat32)),
+            "the weight and the bias must have the input's dtype, or be float32");
+        call.LastDims(opgen::Derived(4), normalizedShapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         call.Broadcast(opgen::Derived(8), {xArg});
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
@@ -125,15 +165,20 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage2);
         return;
     }
-    call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'x' to have shape [..., normalized_shape]");
-    const opgen::Sym size9 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+    call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+        "expected 'x' to have shape [..., normalized_shape]");
+    const opgen::Sym size9 =
+        ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
     const opgen::Sym size10 = (opgen::Sym(bool(size9)) ? size9 : opgen::Sym(int64_t{4611686018427387904}));
-    call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size10);
-    call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(0), normalized_shapeArg)), "expected 'x' to have shape [..., normalized_shape]");
-    call.Require((opgen::Sym(call.Dim(normalized_shapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
-    call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-    call.Require(call.HaveSameSizes(opgen::Derived(3), normalized_shapeArg), "the input must end in normalized_shape");
-    call.LastDims(opgen::Derived(4), normalized_shapeArg);
+    call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size10);
+    call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+        call.HaveSameSizes(opgen::Derived(0), normalizedShapeArg)),
+        "expected 'x' to have shape [..., normalized_shape]");
+    call.Require((opgen::Sym(call.Dim(normalizedShapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
+    call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+        opgen::Sym(int64_t{9223372036854775807}));
+    call.Require(call.HaveSameSizes(opgen::Derived(3), normalizedShapeArg), "the input must end in normalized_shape");
+    call.LastDims(opgen::Derived(4), normalizedShapeArg);
     call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
     call.Broadcast(opgen::Derived(8), {xArg});
     call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
@@ -151,7 +196,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_layer_norm_backward", "", {xA
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "layer_norm(Tensor x, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05) -> Tensor");
+    opgen::Define(m, "layer_norm(Tensor x, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float "
+        "eps=1e-05) -> Tensor");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -186,12 +232,13 @@ const opgen::Launch* Prepare3(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { xArg, normalized_shapeArg, weightArg, biasArg, epsArg, gradArg };
+enum { xArg, normalizedShapeArg, weightArg, biasArg, epsArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
     /*inputs=*/{{opgen::Derived(7), false}, {xArg, false}, {weightArg, false}},
-    /*outputs=*/{{biasArg, false, true, 0b1, opgen::kNone}, {weightArg, false, true, 0b11, opgen::kNone}, {xArg, false, true, 0b111, opgen::kNone}},
+    /*outputs=*/{{biasArg, false, true, 0b1, opgen::kNone}, {weightArg, false, true, 0b11, opgen::kNone},
+        {xArg, false, true, 0b111, opgen::kNone}},
     /*parts=*/{{opgen::Derived(6), opgen::Derived(5), 0b111, 0}}};
 const opgen::Stage kStage1{
     Prepare1,
@@ -212,14 +259,17 @@ const opgen::Stage kStage3{
 void Infer(opgen::Inference& call)
 {
     if (call.Has(weightArg) && call.Has(biasArg)) {
-        const opgen::Sym size0 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        const opgen::Sym size0 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size1 = (opgen::Sym(bool(size0)) ? size0 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size1);
-        const opgen::Sym size2 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size1);
+        const opgen::Sym size2 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(1), weightArg, opgen::Sym(0), size2);
         call.Sublist(opgen::Derived(2), biasArg, opgen::Sym(0), size2);
-        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.LastDims(opgen::Derived(4), normalized_shapeArg);
+        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.LastDims(opgen::Derived(4), normalizedShapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(xArg));
         call.Broadcast(opgen::Derived(8), {xArg});
@@ -240,13 +290,16 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(weightArg) && !call.Has(biasArg)) {
-        const opgen::Sym size6 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        const opgen::Sym size6 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size7 = (opgen::Sym(bool(size6)) ? size6 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size7);
-        const opgen::Sym size8 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size7);
+        const opgen::Sym size8 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(1), weightArg, opgen::Sym(0), size8);
-        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.LastDims(opgen::Derived(4), normalized_shapeArg);
+        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.LastDims(opgen::Derived(4), normalizedShapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         const opgen::Dtype dtype9 = call.Floating(call.DtypeOf(xArg));
         call.Broadcast(opgen::Derived(8), {xArg});
@@ -267,13 +320,16 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (!call.Has(weightArg) && call.Has(biasArg)) {
-        const opgen::Sym size12 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        const opgen::Sym size12 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size13 = (opgen::Sym(bool(size12)) ? size12 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size13);
-        const opgen::Sym size14 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size13);
+        const opgen::Sym size14 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(2), biasArg, opgen::Sym(0), size14);
-        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.LastDims(opgen::Derived(4), normalized_shapeArg);
+        call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.LastDims(opgen::Derived(4), normalizedShapeArg);
         call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
         const opgen::Dtype dtype15 = call.Floating(call.DtypeOf(xArg));
         call.Broadcast(opgen::Derived(8), {xArg});
@@ -293,11 +349,13 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage2);
         return;
     }
-    const opgen::Sym size18 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+    const opgen::Sym size18 =
+        ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
     const opgen::Sym size19 = (opgen::Sym(bool(size18)) ? size18 : opgen::Sym(int64_t{4611686018427387904}));
-    call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size19);
-    call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-    call.LastDims(opgen::Derived(4), normalized_shapeArg);
+    call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size19);
+    call.Sublist(opgen::Derived(3), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+        opgen::Sym(int64_t{9223372036854775807}));
+    call.LastDims(opgen::Derived(4), normalizedShapeArg);
     call.Reduced(opgen::Derived(5), xArg, opgen::Derived(4), opgen::Sym(true));
     call.Broadcast(opgen::Derived(8), {xArg});
     call.AddResult(call.DtypeOf(xArg), {opgen::Derived(8)});
@@ -320,7 +378,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, weightArg, biasArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_layer_norm_backward(Tensor x, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_layer_norm_backward(Tensor x, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float "
+        "eps, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

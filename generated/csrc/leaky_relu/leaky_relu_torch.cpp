@@ -9,13 +9,14 @@ const opgen::Launch* Prepare(const opgen::Problem& problem);  // in leaky_relu.a
 
 namespace {
 
-enum { xArg, negative_slopeArg };
+enum { xArg, negativeSlopeArg };
 
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.HasValues()) {
-        call.Require(opgen::Fits(call.NumberOf(negative_slopeArg), opgen::Dtype::kFloat32), "negative_slope cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(negativeSlopeArg), opgen::Dtype::kFloat32),
+            "negative_slope cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
@@ -28,7 +29,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_leaky_relu_backward", "", {xA
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "leaky_relu(Tensor x, float negative_slope=0.01) -> Tensor");
-    opgen::Define(m, "leaky_relu.out(Tensor x, float negative_slope=0.01, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "leaky_relu.out(Tensor x, float negative_slope=0.01, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "leaky_relu_(Tensor(a!) x, float negative_slope=0.01) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 
@@ -74,7 +76,7 @@ const opgen::Launch* Prepare(const opgen::Problem& problem);  // in leaky_relu_b
 
 namespace {
 
-enum { xArg, negative_slopeArg, gradArg };
+enum { xArg, negativeSlopeArg, gradArg };
 
 void Infer(opgen::Inference& call)
 {
@@ -87,7 +89,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_leaky_relu_backward(Tensor x, float negative_slope, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_leaky_relu_backward(Tensor x, float negative_slope, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

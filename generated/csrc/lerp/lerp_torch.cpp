@@ -13,12 +13,16 @@ enum { xArg, endArg, weightArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, endArg, weightArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    call.RequireDtypes({xArg, endArg, weightArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.HasValues()) {
         call.Require((call.DtypeOf(xArg) == call.DtypeOf(endArg)), "the two ends of lerp must have one dtype");
-        call.Require(((call.DtypeOf(xArg) == call.DtypeOf(weightArg)) || (call.IsNumber(weightArg) || (opgen::Number(call.Dim(weightArg)) == opgen::Number(0)))), "the weight of lerp must have its ends' dtype");
+        call.Require(((call.DtypeOf(xArg) == call.DtypeOf(weightArg)) ||
+            (call.IsNumber(weightArg) || (opgen::Number(call.Dim(weightArg)) == opgen::Number(0)))),
+            "the weight of lerp must have its ends' dtype");
         call.Require((opgen::IsFloating(call.DtypeOf(xArg)) || !call.IsNumber(weightArg)), "lerp takes floats");
-        call.Require((!call.IsNumber(weightArg) || opgen::Fits(call.NumberOf(weightArg), opgen::Dtype::kFloat32)), "the weight cannot be converted to the tensor's dtype without overflow");
+        call.Require((!call.IsNumber(weightArg) || opgen::Fits(call.NumberOf(weightArg), opgen::Dtype::kFloat32)),
+            "the weight cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(endArg), call.TypeOf(weightArg)});
     call.AddResult(dtype0, {xArg, endArg, weightArg});
@@ -33,10 +37,12 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_lerp_backward", "Scalar
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "lerp(Tensor x, Tensor end, Tensor weight) -> Tensor");
-    opgen::Define(m, "lerp.out(Tensor x, Tensor end, Tensor weight, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "lerp.out(Tensor x, Tensor end, Tensor weight, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "lerp_(Tensor(a!) x, Tensor end, Tensor weight) -> Tensor(a!)", opgen::Variant::kInplace);
     opgen::Define(m, "lerp.Scalar(Tensor x, Tensor end, Scalar weight) -> Tensor");
-    opgen::Define(m, "lerp.Scalar_out(Tensor x, Tensor end, Scalar weight, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "lerp.Scalar_out(Tensor x, Tensor end, Scalar weight, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "lerp_.Scalar(Tensor(a!) x, Tensor end, Scalar weight) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 
@@ -114,8 +120,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, endArg, weightArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_lerp_backward(Tensor x, Tensor end, Tensor weight, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_lerp_backward.Scalar(Tensor x, Tensor end, Scalar weight, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_lerp_backward(Tensor x, Tensor end, Tensor weight, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_lerp_backward.Scalar(Tensor x, Tensor end, Scalar weight, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

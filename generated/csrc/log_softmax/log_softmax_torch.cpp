@@ -59,7 +59,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_log_softmax_backward", "", {x
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "log_softmax(Tensor x, int dim=-1, ScalarType? dtype=None) -> Tensor");
-    opgen::Define(m, "log_softmax.out(Tensor x, int dim=-1, ScalarType? dtype=None, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "log_softmax.out(Tensor x, int dim=-1, ScalarType? dtype=None, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -149,7 +150,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_log_softmax_backward(Tensor x, int dim, ScalarType? dtype, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_log_softmax_backward(Tensor x, int dim, ScalarType? dtype, Tensor grad, bool[] output_mask) -> "
+        "Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,11 +13,14 @@ enum { xArg, epsArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     if (call.Has(epsArg) && (call.NumberOf(epsArg) < opgen::Number(0))) {
         if (call.HasValues()) {
             const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.Typed(call.DefaultFloat(), {})});
-            call.Require(opgen::Fits(call.NumberOf(epsArg), dtype0), "eps cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(epsArg), dtype0),
+                "eps cannot be converted to the tensor's dtype without overflow");
         }
         const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(xArg));
         call.AddResult(dtype1, {xArg});
@@ -26,7 +29,8 @@ void Infer(opgen::Inference& call)
     if (call.Has(epsArg) && !(call.NumberOf(epsArg) < opgen::Number(0))) {
         if (call.HasValues()) {
             const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.Typed(call.DefaultFloat(), {})});
-            call.Require(opgen::Fits(call.NumberOf(epsArg), dtype2), "eps cannot be converted to the tensor's dtype without overflow");
+            call.Require(opgen::Fits(call.NumberOf(epsArg), dtype2),
+                "eps cannot be converted to the tensor's dtype without overflow");
         }
         const opgen::Dtype dtype3 = opgen::Promote({call.TypeOf(xArg), call.Typed(call.DefaultFloat(), {})});
         call.AddResult(dtype3, {xArg});
@@ -103,7 +107,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_logit_backward(Tensor x, float? eps, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_logit_backward(Tensor x, float? eps, Tensor grad, bool[] output_mask, bool summed=False) -> "
+        "Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -30,22 +30,56 @@ void Infer(opgen::Inference& call)
     if (call.Has(dtypeArg)) {
         call.Require((call.SymOf(stepsArg) >= opgen::Sym(0)), "the number of steps must be non-negative");
         if (call.HasValues()) {
-            const opgen::Number number0 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? call.NumberOf(startArg) : opgen::Number(0));
-            call.Require(opgen::Fits(number0, call.DtypeOf(dtypeArg)), "start cannot be converted to the tensor's dtype without overflow");
-            const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? call.NumberOf(endArg) : opgen::Number(0));
-            call.Require(opgen::Fits(number1, call.DtypeOf(dtypeArg)), "end cannot be converted to the tensor's dtype without overflow");
+            const opgen::Number number0 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+                call.NumberOf(startArg) : opgen::Number(0));
+            call.Require(opgen::Fits(number0, call.DtypeOf(dtypeArg)),
+                "start cannot be converted to the tensor's dtype without overflow");
+            const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+                call.NumberOf(endArg) : opgen::Number(0));
+            call.Require(opgen::Fits(number1, call.DtypeOf(dtypeArg)),
+                "end cannot be converted to the tensor's dtype without overflow");
             const opgen::Number number2 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
-            const opgen::Number number3 = (opgen::Number(std::isfinite((number2 - (number2 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? (number2 - (number2 - opgen::Number(call.NumberOf(startArg).Real()))) : opgen::Number(call.NumberOf(startArg).Real()));
-            call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) || (call.DefaultFloat() == opgen::Dtype::kBfloat16)) || opgen::Fits(number3, opgen::Widened(call.DefaultFloat()))), "a number of where cannot be converted to the tensor's dtype without overflow");
+            const opgen::Number number3 =
+                (opgen::Number(std::isfinite(
+                (number2 - (number2 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+                (number2 - (number2 - opgen::Number(call.NumberOf(startArg).Real()))) :
+                opgen::Number(call.NumberOf(startArg).Real()));
+            call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) ||
+                (call.DefaultFloat() == opgen::Dtype::kBfloat16)) ||
+                opgen::Fits(number3, opgen::Widened(call.DefaultFloat()))),
+                "a number of where cannot be converted to the tensor's dtype without overflow");
             const opgen::Number number4 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-            const opgen::Number number5 = (opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number4 - (number4 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
-            call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) || (call.DefaultFloat() == opgen::Dtype::kBfloat16)) || opgen::Fits(number5, opgen::Widened(call.DefaultFloat()))), "a number of where cannot be converted to the tensor's dtype without overflow");
-            const opgen::Number number6 = (opgen::Number(call.NumberOf(startArg).Real()) - (number2 - (number2 - opgen::Number(call.NumberOf(startArg).Real()))));
-            const opgen::Number number7 = (opgen::Number(std::isfinite((number2 - (number2 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? number6 : opgen::Number(0.0));
-            call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) || (call.DefaultFloat() == opgen::Dtype::kBfloat16)) || opgen::Fits(number7, opgen::Widened(call.DefaultFloat()))), "a number of where cannot be converted to the tensor's dtype without overflow");
-            const opgen::Number number8 = (opgen::Number(call.NumberOf(endArg).Real()) - (number4 - (number4 - opgen::Number(call.NumberOf(endArg).Real()))));
-            const opgen::Number number9 = (opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number8 : opgen::Number(0.0));
-            call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) || (call.DefaultFloat() == opgen::Dtype::kBfloat16)) || opgen::Fits(number9, opgen::Widened(call.DefaultFloat()))), "a number of where cannot be converted to the tensor's dtype without overflow");
+            const opgen::Number number5 =
+                (opgen::Number(std::isfinite(
+                (number4 - (number4 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+                (number4 - (number4 - opgen::Number(call.NumberOf(endArg).Real()))) :
+                opgen::Number(call.NumberOf(endArg).Real()));
+            call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) ||
+                (call.DefaultFloat() == opgen::Dtype::kBfloat16)) ||
+                opgen::Fits(number5, opgen::Widened(call.DefaultFloat()))),
+                "a number of where cannot be converted to the tensor's dtype without overflow");
+            const opgen::Number number6 =
+                (opgen::Number(call.NumberOf(startArg).Real()) -
+                (number2 - (number2 - opgen::Number(call.NumberOf(startArg).Real()))));
+            const opgen::Number number7 =
+                (opgen::Number(std::isfinite(
+                (number2 - (number2 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+                number6 : opgen::Number(0.0));
+            call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) ||
+                (call.DefaultFloat() == opgen::Dtype::kBfloat16)) ||
+                opgen::Fits(number7, opgen::Widened(call.DefaultFloat()))),
+                "a number of where cannot be converted to the tensor's dtype without overflow");
+            const opgen::Number number8 =
+                (opgen::Number(call.NumberOf(endArg).Real()) -
+                (number4 - (number4 - opgen::Number(call.NumberOf(endArg).Real()))));
+            const opgen::Number number9 =
+                (opgen::Number(std::isfinite(
+                (number4 - (number4 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+                number8 : opgen::Number(0.0));
+            call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) ||
+                (call.DefaultFloat() == opgen::Dtype::kBfloat16)) ||
+                opgen::Fits(number9, opgen::Widened(call.DefaultFloat()))),
+                "a number of where cannot be converted to the tensor's dtype without overflow");
         }
         call.Range(opgen::Derived(0), opgen::Sym(0), call.SymOf(stepsArg), opgen::Sym(1), opgen::Sym(true));
         call.Index(opgen::Derived(1), opgen::Derived(0), opgen::Sym(0));
@@ -59,22 +93,49 @@ void Infer(opgen::Inference& call)
     }
     call.Require((call.SymOf(stepsArg) >= opgen::Sym(0)), "the number of steps must be non-negative");
     if (call.HasValues()) {
-        const opgen::Number number10 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? call.NumberOf(startArg) : opgen::Number(0));
-        call.Require(opgen::Fits(number10, call.DefaultFloat()), "start cannot be converted to the tensor's dtype without overflow");
-        const opgen::Number number11 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? call.NumberOf(endArg) : opgen::Number(0));
-        call.Require(opgen::Fits(number11, call.DefaultFloat()), "end cannot be converted to the tensor's dtype without overflow");
+        const opgen::Number number10 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+            call.NumberOf(startArg) : opgen::Number(0));
+        call.Require(opgen::Fits(number10, call.DefaultFloat()),
+            "start cannot be converted to the tensor's dtype without overflow");
+        const opgen::Number number11 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+            call.NumberOf(endArg) : opgen::Number(0));
+        call.Require(opgen::Fits(number11, call.DefaultFloat()),
+            "end cannot be converted to the tensor's dtype without overflow");
         const opgen::Number number12 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
         const opgen::Number number13 = (number12 - (number12 - opgen::Number(call.NumberOf(startArg).Real())));
-        const opgen::Number number14 = (opgen::Number(std::isfinite(number13.Real())) ? number13 : opgen::Number(call.NumberOf(startArg).Real()));
-        call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) || (call.DefaultFloat() == opgen::Dtype::kBfloat16)) || opgen::Fits(number14, opgen::Widened(call.DefaultFloat()))), "a number of where cannot be converted to the tensor's dtype without overflow");
+        const opgen::Number number14 = (opgen::Number(std::isfinite(number13.Real())) ?
+            number13 : opgen::Number(call.NumberOf(startArg).Real()));
+        call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) ||
+            (call.DefaultFloat() == opgen::Dtype::kBfloat16)) ||
+            opgen::Fits(number14, opgen::Widened(call.DefaultFloat()))),
+            "a number of where cannot be converted to the tensor's dtype without overflow");
         const opgen::Number number15 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number16 = (opgen::Number(std::isfinite((number15 - (number15 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number15 - (number15 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
-        call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) || (call.DefaultFloat() == opgen::Dtype::kBfloat16)) || opgen::Fits(number16, opgen::Widened(call.DefaultFloat()))), "a number of where cannot be converted to the tensor's dtype without overflow");
-        const opgen::Number number17 = (opgen::Number(std::isfinite(number13.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number13) : opgen::Number(0.0));
-        call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) || (call.DefaultFloat() == opgen::Dtype::kBfloat16)) || opgen::Fits(number17, opgen::Widened(call.DefaultFloat()))), "a number of where cannot be converted to the tensor's dtype without overflow");
-        const opgen::Number number18 = (opgen::Number(call.NumberOf(endArg).Real()) - (number15 - (number15 - opgen::Number(call.NumberOf(endArg).Real()))));
-        const opgen::Number number19 = (opgen::Number(std::isfinite((number15 - (number15 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number18 : opgen::Number(0.0));
-        call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) || (call.DefaultFloat() == opgen::Dtype::kBfloat16)) || opgen::Fits(number19, opgen::Widened(call.DefaultFloat()))), "a number of where cannot be converted to the tensor's dtype without overflow");
+        const opgen::Number number16 =
+            (opgen::Number(std::isfinite(
+            (number15 - (number15 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            (number15 - (number15 - opgen::Number(call.NumberOf(endArg).Real()))) :
+            opgen::Number(call.NumberOf(endArg).Real()));
+        call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) ||
+            (call.DefaultFloat() == opgen::Dtype::kBfloat16)) ||
+            opgen::Fits(number16, opgen::Widened(call.DefaultFloat()))),
+            "a number of where cannot be converted to the tensor's dtype without overflow");
+        const opgen::Number number17 = (opgen::Number(std::isfinite(number13.Real())) ?
+            (opgen::Number(call.NumberOf(startArg).Real()) - number13) : opgen::Number(0.0));
+        call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) ||
+            (call.DefaultFloat() == opgen::Dtype::kBfloat16)) ||
+            opgen::Fits(number17, opgen::Widened(call.DefaultFloat()))),
+            "a number of where cannot be converted to the tensor's dtype without overflow");
+        const opgen::Number number18 =
+            (opgen::Number(call.NumberOf(endArg).Real()) -
+            (number15 - (number15 - opgen::Number(call.NumberOf(endArg).Real()))));
+        const opgen::Number number19 =
+            (opgen::Number(std::isfinite(
+            (number15 - (number15 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            number18 : opgen::Number(0.0));
+        call.Require((((call.DefaultFloat() == opgen::Dtype::kFloat16) ||
+            (call.DefaultFloat() == opgen::Dtype::kBfloat16)) ||
+            opgen::Fits(number19, opgen::Widened(call.DefaultFloat()))),
+            "a number of where cannot be converted to the tensor's dtype without overflow");
     }
     call.Range(opgen::Derived(0), opgen::Sym(0), call.SymOf(stepsArg), opgen::Sym(1), opgen::Sym(true));
     call.Index(opgen::Derived(1), opgen::Derived(0), opgen::Sym(0));
@@ -92,7 +153,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "logspace(Scalar start, Scalar end, SymInt steps, float base=10.0, *, ScalarType? dtype=None, Device? device=None) -> Tensor");
+    opgen::Define(m, "logspace(Scalar start, Scalar end, SymInt steps, float base=10.0, *, ScalarType? dtype=None, "
+        "Device? device=None) -> Tensor");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, CompositeExplicitAutograd, m)

@@ -21,7 +21,9 @@ const opgen::Stage kStage0{
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
-    call.Require(((((opgen::Sym(call.Dim(dimArg)) > opgen::Sym(0)) || bool(call.SymOf(keepdimArg))) || (opgen::Sym(call.Dim(xArg)) == opgen::Sym(0))) || (call.SymNumel(xArg) == opgen::Sym(0))), "logsumexp needs a dimension");
+    call.Require(((((opgen::Sym(call.Dim(dimArg)) > opgen::Sym(0)) || bool(call.SymOf(keepdimArg))) ||
+        (opgen::Sym(call.Dim(xArg)) == opgen::Sym(0))) || (call.SymNumel(xArg) == opgen::Sym(0))),
+        "logsumexp needs a dimension");
     call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
     call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
     call.AddResult(call.DtypeOf(xArg), {opgen::Derived(1)});
@@ -102,7 +104,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_logsumexp_backward(Tensor x, int[1] dim, bool keepdim, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_logsumexp_backward(Tensor x, int[1] dim, bool keepdim, Tensor grad, bool[] output_mask) -> "
+        "Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,10 +13,13 @@ enum { xArg, maskArg, valueArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     call.RequireDtypes({maskArg}, {opgen::Dtype::kBool});
     if (call.HasValues()) {
-        call.Require(opgen::Fits(call.NumberOf(valueArg), call.DtypeOf(xArg)), "value cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(valueArg), call.DtypeOf(xArg)),
+            "value cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg, maskArg});
 }
@@ -84,7 +87,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, maskArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_masked_fill_backward(Tensor x, Tensor mask, Scalar value, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_masked_fill_backward(Tensor x, Tensor mask, Scalar value, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

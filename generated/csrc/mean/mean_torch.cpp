@@ -141,7 +141,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_mean_backward(Tensor x, int[1]? dim, bool keepdim, ScalarType? dtype, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_mean_backward(Tensor x, int[1]? dim, bool keepdim, ScalarType? dtype, Tensor grad, bool[] "
+        "output_mask) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

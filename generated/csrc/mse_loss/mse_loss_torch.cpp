@@ -37,7 +37,9 @@ void Infer(opgen::Inference& call)
         call.Refuse("reduction must be 'none', 'mean' or 'sum'");
     }
     if (call.TextIs(reductionArg, "none")) {
-        const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}), call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
+        const opgen::Dtype dtype0 =
+            opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}),
+            call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
         call.Broadcast(opgen::Derived(0), {xArg, targetArg});
         call.AddResult(dtype0, {opgen::Derived(0)});
         if (!call.HasValues()) {
@@ -52,7 +54,9 @@ void Infer(opgen::Inference& call)
         call.List(opgen::Derived(1), {});
         call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
         call.DropReduced(opgen::Derived(3), opgen::Derived(2), opgen::Derived(2), opgen::Sym(false));
-        const opgen::Dtype dtype1 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}), call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
+        const opgen::Dtype dtype1 =
+            opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}),
+            call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
         call.AddResult(dtype1, {opgen::Derived(3)});
         if (!call.HasValues()) {
             return;
@@ -66,7 +70,9 @@ void Infer(opgen::Inference& call)
     call.List(opgen::Derived(1), {});
     call.Reduced(opgen::Derived(2), opgen::Derived(0), opgen::Derived(1), opgen::Sym(true));
     call.DropReduced(opgen::Derived(3), opgen::Derived(2), opgen::Derived(2), opgen::Sym(false));
-    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}), call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, targetArg}),
+        call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
     call.AddResult(dtype2, {opgen::Derived(3)});
     if (!call.HasValues()) {
         return;
@@ -204,7 +210,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, targetArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_mse_loss_backward(Tensor x, Tensor target, str reduction, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_mse_loss_backward(Tensor x, Tensor target, str reduction, Tensor grad, bool[] output_mask) -> "
+        "Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

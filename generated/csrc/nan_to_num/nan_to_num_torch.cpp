@@ -13,7 +13,9 @@ enum { xArg, nanArg, posinfArg, neginfArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
 
@@ -25,8 +27,10 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_nan_to_num_backward", "", {xA
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "nan_to_num(Tensor x, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor");
-    opgen::Define(m, "nan_to_num.out(Tensor x, float? nan=None, float? posinf=None, float? neginf=None, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "nan_to_num_(Tensor(a!) x, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "nan_to_num.out(Tensor x, float? nan=None, float? posinf=None, float? neginf=None, *, Tensor(a!) "
+        "out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "nan_to_num_(Tensor(a!) x, float? nan=None, float? posinf=None, float? neginf=None) -> "
+        "Tensor(a!)", opgen::Variant::kInplace);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -84,7 +88,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_nan_to_num_backward(Tensor x, float? nan, float? posinf, float? neginf, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_nan_to_num_backward(Tensor x, float? nan, float? posinf, float? neginf, Tensor grad, bool[] "
+        "output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,7 +13,9 @@ enum { xArg, otherArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     call.AddResult(opgen::Dtype::kBool, {xArg, otherArg});
 }
 

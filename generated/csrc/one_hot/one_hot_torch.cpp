@@ -11,7 +11,7 @@ const opgen::Launch* Prepare1(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { xArg, num_classesArg };
+enum { xArg, numClassesArg };
 
 const opgen::Stage kStage0{
     Prepare0,
@@ -27,11 +27,12 @@ const opgen::Stage kStage1{
 void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kInt64});
-    if ((call.SymOf(num_classesArg) <= opgen::Sym(8388608))) {
-        call.Require((call.SymOf(num_classesArg) >= opgen::Sym(1)), "expected num_classes >= 1");
-        call.Require((call.SymOf(num_classesArg) > opgen::Sym(0)), "one_hot needs num_classes, since a shape cannot depend on a tensor's values");
+    if (call.SymOf(numClassesArg) <= opgen::Sym(8388608)) {
+        call.Require((call.SymOf(numClassesArg) >= opgen::Sym(1)), "expected num_classes >= 1");
+        call.Require((call.SymOf(numClassesArg) > opgen::Sym(0)),
+            "one_hot needs num_classes, since a shape cannot depend on a tensor's values");
         call.Unsqueeze(opgen::Derived(0), xArg, opgen::Sym(-1));
-        call.Range(opgen::Derived(1), opgen::Sym(0), call.SymOf(num_classesArg), opgen::Sym(1), opgen::Sym(true));
+        call.Range(opgen::Derived(1), opgen::Sym(0), call.SymOf(numClassesArg), opgen::Sym(1), opgen::Sym(true));
         call.Index(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
         call.Broadcast(opgen::Derived(3), {opgen::Derived(0), opgen::Derived(1)});
         call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(3)});
@@ -43,10 +44,11 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage0);
         return;
     }
-    call.Require((call.SymOf(num_classesArg) >= opgen::Sym(1)), "expected num_classes >= 1");
-    call.Require((call.SymOf(num_classesArg) > opgen::Sym(0)), "one_hot needs num_classes, since a shape cannot depend on a tensor's values");
+    call.Require((call.SymOf(numClassesArg) >= opgen::Sym(1)), "expected num_classes >= 1");
+    call.Require((call.SymOf(numClassesArg) > opgen::Sym(0)),
+        "one_hot needs num_classes, since a shape cannot depend on a tensor's values");
     call.Unsqueeze(opgen::Derived(0), xArg, opgen::Sym(-1));
-    call.Range(opgen::Derived(1), opgen::Sym(0), call.SymOf(num_classesArg), opgen::Sym(1), opgen::Sym(true));
+    call.Range(opgen::Derived(1), opgen::Sym(0), call.SymOf(numClassesArg), opgen::Sym(1), opgen::Sym(true));
     call.Index(opgen::Derived(2), opgen::Derived(1), opgen::Sym(0));
     call.Broadcast(opgen::Derived(3), {opgen::Derived(0), opgen::Derived(1)});
     call.AddResult(opgen::Dtype::kInt64, {opgen::Derived(3)});

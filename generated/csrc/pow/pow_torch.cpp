@@ -13,11 +13,16 @@ enum { xArg, exponentArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, exponentArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({xArg, exponentArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     if (call.HasValues()) {
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(exponentArg)});
-        call.Require(((!call.IsNumber(exponentArg) || opgen::IsFloating(dtype0)) || !(call.NumberOf(exponentArg) < opgen::Number(0))), "integers to negative integer powers are not allowed");
-        call.Require(((dtype0 == opgen::Dtype::kFloat32) || (!call.IsNumber(exponentArg) || opgen::Fits(call.NumberOf(exponentArg), dtype0))), "the exponent cannot be converted to the tensor's dtype without overflow");
+        call.Require(((!call.IsNumber(exponentArg) || opgen::IsFloating(dtype0)) ||
+            !(call.NumberOf(exponentArg) < opgen::Number(0))), "integers to negative integer powers are not allowed");
+        call.Require(((dtype0 == opgen::Dtype::kFloat32) ||
+            (!call.IsNumber(exponentArg) || opgen::Fits(call.NumberOf(exponentArg), dtype0))),
+            "the exponent cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(exponentArg)});
     call.AddResult(dtype1, {xArg, exponentArg});
@@ -35,7 +40,8 @@ TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
     opgen::Define(m, "pow.out(Tensor x, Tensor exponent, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
     opgen::Define(m, "pow_(Tensor(a!) x, Tensor exponent) -> Tensor(a!)", opgen::Variant::kInplace);
     opgen::Define(m, "pow.Scalar(Tensor x, Scalar exponent) -> Tensor");
-    opgen::Define(m, "pow.Scalar_out(Tensor x, Scalar exponent, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "pow.Scalar_out(Tensor x, Scalar exponent, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "pow_.Scalar(Tensor(a!) x, Scalar exponent) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 
@@ -111,8 +117,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, exponentArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_pow_backward(Tensor x, Tensor exponent, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_pow_backward.Scalar(Tensor x, Scalar exponent, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_pow_backward(Tensor x, Tensor exponent, Tensor grad, bool[] output_mask, bool summed=False) -> "
+        "Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_pow_backward.Scalar(Tensor x, Scalar exponent, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

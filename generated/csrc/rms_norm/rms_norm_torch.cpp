@@ -13,7 +13,7 @@ const opgen::Launch* Prepare3(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { xArg, normalized_shapeArg, weightArg, epsArg };
+enum { xArg, normalizedShapeArg, weightArg, epsArg };
 
 const opgen::Stage kStage0{
     Prepare0,
@@ -41,20 +41,30 @@ void Infer(opgen::Inference& call)
     call.RequireDtypes({xArg, weightArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.Has(weightArg) && call.Has(epsArg)) {
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)), "rms_norm takes floats");
-        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'x' to have shape [..., normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(weightArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'weight' to have shape [normalized_shape]");
-        const opgen::Sym size0 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'x' to have shape [..., normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(weightArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'weight' to have shape [normalized_shape]");
+        const opgen::Sym size0 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size1 = (opgen::Sym(bool(size0)) ? size0 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size1);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(0), normalized_shapeArg)), "expected 'x' to have shape [..., normalized_shape]");
-        const opgen::Sym size2 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size1);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(0), normalizedShapeArg)),
+            "expected 'x' to have shape [..., normalized_shape]");
+        const opgen::Sym size2 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(1), weightArg, opgen::Sym(0), size2);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(1), normalized_shapeArg)), "expected 'weight' to have shape [normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(normalized_shapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
-        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.Require(call.HaveSameSizes(opgen::Derived(2), normalized_shapeArg), "the input must end in normalized_shape");
-        call.Require(call.HaveSameSizes(weightArg, normalized_shapeArg), "the weight must have normalized_shape");
-        call.LastDims(opgen::Derived(3), normalized_shapeArg);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(1), normalizedShapeArg)),
+            "expected 'weight' to have shape [normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(normalizedShapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
+        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.Require(call.HaveSameSizes(opgen::Derived(2), normalizedShapeArg),
+            "the input must end in normalized_shape");
+        call.Require(call.HaveSameSizes(weightArg, normalizedShapeArg), "the weight must have normalized_shape");
+        call.LastDims(opgen::Derived(3), normalizedShapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
         call.Broadcast(opgen::Derived(7), {xArg});
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
@@ -67,20 +77,30 @@ void Infer(opgen::Inference& call)
     }
     if (call.Has(weightArg) && !call.Has(epsArg)) {
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)), "rms_norm takes floats");
-        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'x' to have shape [..., normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(weightArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'weight' to have shape [normalized_shape]");
-        const opgen::Sym size3 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'x' to have shape [..., normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(weightArg)) == (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'weight' to have shape [normalized_shape]");
+        const opgen::Sym size3 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size4 = (opgen::Sym(bool(size3)) ? size3 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size4);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(0), normalized_shapeArg)), "expected 'x' to have shape [..., normalized_shape]");
-        const opgen::Sym size5 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size4);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(0), normalizedShapeArg)),
+            "expected 'x' to have shape [..., normalized_shape]");
+        const opgen::Sym size5 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(1), weightArg, opgen::Sym(0), size5);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(1), normalized_shapeArg)), "expected 'weight' to have shape [normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(normalized_shapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
-        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.Require(call.HaveSameSizes(opgen::Derived(2), normalized_shapeArg), "the input must end in normalized_shape");
-        call.Require(call.HaveSameSizes(weightArg, normalized_shapeArg), "the weight must have normalized_shape");
-        call.LastDims(opgen::Derived(3), normalized_shapeArg);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(1), normalizedShapeArg)),
+            "expected 'weight' to have shape [normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(normalizedShapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
+        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.Require(call.HaveSameSizes(opgen::Derived(2), normalizedShapeArg),
+            "the input must end in normalized_shape");
+        call.Require(call.HaveSameSizes(weightArg, normalizedShapeArg), "the weight must have normalized_shape");
+        call.LastDims(opgen::Derived(3), normalizedShapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
         call.Broadcast(opgen::Derived(7), {xArg});
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
@@ -92,15 +112,21 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (!call.Has(weightArg) && call.Has(epsArg)) {
-        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'x' to have shape [..., normalized_shape]");
-        const opgen::Sym size6 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+            "expected 'x' to have shape [..., normalized_shape]");
+        const opgen::Sym size6 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size7 = (opgen::Sym(bool(size6)) ? size6 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size7);
-        call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(0), normalized_shapeArg)), "expected 'x' to have shape [..., normalized_shape]");
-        call.Require((opgen::Sym(call.Dim(normalized_shapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
-        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.Require(call.HaveSameSizes(opgen::Derived(2), normalized_shapeArg), "the input must end in normalized_shape");
-        call.LastDims(opgen::Derived(3), normalized_shapeArg);
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size7);
+        call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+            call.HaveSameSizes(opgen::Derived(0), normalizedShapeArg)),
+            "expected 'x' to have shape [..., normalized_shape]");
+        call.Require((opgen::Sym(call.Dim(normalizedShapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
+        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.Require(call.HaveSameSizes(opgen::Derived(2), normalizedShapeArg),
+            "the input must end in normalized_shape");
+        call.LastDims(opgen::Derived(3), normalizedShapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
         call.Broadcast(opgen::Derived(7), {xArg});
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
@@ -111,15 +137,20 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage2);
         return;
     }
-    call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), "expected 'x' to have shape [..., normalized_shape]");
-    const opgen::Sym size8 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+    call.Require((opgen::Sym(call.Dim(xArg)) >= (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))),
+        "expected 'x' to have shape [..., normalized_shape]");
+    const opgen::Sym size8 =
+        ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
     const opgen::Sym size9 = (opgen::Sym(bool(size8)) ? size8 : opgen::Sym(int64_t{4611686018427387904}));
-    call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size9);
-    call.Require((!bool(opgen::Sym(call.Dim(normalized_shapeArg))) || call.HaveSameSizes(opgen::Derived(0), normalized_shapeArg)), "expected 'x' to have shape [..., normalized_shape]");
-    call.Require((opgen::Sym(call.Dim(normalized_shapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
-    call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-    call.Require(call.HaveSameSizes(opgen::Derived(2), normalized_shapeArg), "the input must end in normalized_shape");
-    call.LastDims(opgen::Derived(3), normalized_shapeArg);
+    call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size9);
+    call.Require((!bool(opgen::Sym(call.Dim(normalizedShapeArg))) ||
+        call.HaveSameSizes(opgen::Derived(0), normalizedShapeArg)),
+        "expected 'x' to have shape [..., normalized_shape]");
+    call.Require((opgen::Sym(call.Dim(normalizedShapeArg)) > opgen::Sym(0)), "normalized_shape must not be empty");
+    call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+        opgen::Sym(int64_t{9223372036854775807}));
+    call.Require(call.HaveSameSizes(opgen::Derived(2), normalizedShapeArg), "the input must end in normalized_shape");
+    call.LastDims(opgen::Derived(3), normalizedShapeArg);
     call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
     call.Broadcast(opgen::Derived(7), {xArg});
     call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
@@ -172,7 +203,7 @@ const opgen::Launch* Prepare3(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { xArg, normalized_shapeArg, weightArg, epsArg, gradArg };
+enum { xArg, normalizedShapeArg, weightArg, epsArg, gradArg };
 
 const opgen::Stage kStage0{
     Prepare0,
@@ -198,13 +229,16 @@ const opgen::Stage kStage3{
 void Infer(opgen::Inference& call)
 {
     if (call.Has(weightArg) && call.Has(epsArg)) {
-        const opgen::Sym size0 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        const opgen::Sym size0 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size1 = (opgen::Sym(bool(size0)) ? size0 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size1);
-        const opgen::Sym size2 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size1);
+        const opgen::Sym size2 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(1), weightArg, opgen::Sym(0), size2);
-        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.LastDims(opgen::Derived(3), normalized_shapeArg);
+        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.LastDims(opgen::Derived(3), normalizedShapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
         const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(xArg));
         call.Broadcast(opgen::Derived(7), {xArg});
@@ -222,13 +256,16 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(weightArg) && !call.Has(epsArg)) {
-        const opgen::Sym size5 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        const opgen::Sym size5 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size6 = (opgen::Sym(bool(size5)) ? size5 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size6);
-        const opgen::Sym size7 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))))) ? (opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size6);
+        const opgen::Sym size7 = (opgen::Sym(bool((opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))))) ?
+            (opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg))) : opgen::Sym(int64_t{4611686018427387904}));
         call.Sublist(opgen::Derived(1), weightArg, opgen::Sym(0), size7);
-        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.LastDims(opgen::Derived(3), normalized_shapeArg);
+        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.LastDims(opgen::Derived(3), normalizedShapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
         const opgen::Dtype dtype8 = call.Floating(call.DtypeOf(xArg));
         call.Broadcast(opgen::Derived(7), {xArg});
@@ -246,11 +283,13 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (!call.Has(weightArg) && call.Has(epsArg)) {
-        const opgen::Sym size10 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+        const opgen::Sym size10 =
+            ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
         const opgen::Sym size11 = (opgen::Sym(bool(size10)) ? size10 : opgen::Sym(int64_t{4611686018427387904}));
-        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size11);
-        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-        call.LastDims(opgen::Derived(3), normalized_shapeArg);
+        call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size11);
+        call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+            opgen::Sym(int64_t{9223372036854775807}));
+        call.LastDims(opgen::Derived(3), normalizedShapeArg);
         call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
         call.Broadcast(opgen::Derived(7), {xArg});
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
@@ -265,11 +304,13 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage2);
         return;
     }
-    const opgen::Sym size12 = ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))) + opgen::Sym(call.Dim(normalized_shapeArg)));
+    const opgen::Sym size12 =
+        ((-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))) + opgen::Sym(call.Dim(normalizedShapeArg)));
     const opgen::Sym size13 = (opgen::Sym(bool(size12)) ? size12 : opgen::Sym(int64_t{4611686018427387904}));
-    call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalized_shapeArg)))), size13);
-    call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalized_shapeArg))), opgen::Sym(int64_t{9223372036854775807}));
-    call.LastDims(opgen::Derived(3), normalized_shapeArg);
+    call.Sublist(opgen::Derived(0), xArg, (-(opgen::Sym(0) + opgen::Sym(call.Dim(normalizedShapeArg)))), size13);
+    call.Sublist(opgen::Derived(2), xArg, (-opgen::Sym(call.Dim(normalizedShapeArg))),
+        opgen::Sym(int64_t{9223372036854775807}));
+    call.LastDims(opgen::Derived(3), normalizedShapeArg);
     call.Reduced(opgen::Derived(4), xArg, opgen::Derived(3), opgen::Sym(true));
     call.Broadcast(opgen::Derived(7), {xArg});
     call.AddResult(call.DtypeOf(xArg), {opgen::Derived(7)});
@@ -290,7 +331,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, weightArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_rms_norm_backward(Tensor x, SymInt[] normalized_shape, Tensor? weight, float? eps, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_rms_norm_backward(Tensor x, SymInt[] normalized_shape, Tensor? weight, float? eps, Tensor grad, "
+        "bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

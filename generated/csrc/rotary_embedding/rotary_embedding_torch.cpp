@@ -11,87 +11,155 @@ const opgen::Launch* Prepare1(const opgen::rows::Problem& problem);
 
 namespace {
 
-enum { positionsArg, queryArg, keyArg, head_sizeArg, cos_sin_cacheArg, is_neoxArg };
+enum { positionsArg, queryArg, keyArg, headSizeArg, cosSinCacheArg, isNeoxArg };
 
 const opgen::Stage kStage0{
     Prepare0,
-    /*inputs=*/{{opgen::Derived(9), false}, {opgen::Derived(2), false}, {opgen::Derived(10), false}, {opgen::Derived(3), false}, {opgen::Derived(8), false}, {opgen::Derived(19), false}, {opgen::Derived(20), false}, {opgen::Derived(18), false}},
-    /*outputs=*/{{opgen::Derived(46), false, false, 0b1111, opgen::kNone}, {opgen::Derived(47), false, false, 0b1111, opgen::kNone}, {opgen::Derived(48), false, false, 0b10000, 4}, {opgen::Derived(51), false, false, 0b1101010, opgen::kNone}, {opgen::Derived(52), false, false, 0b1101010, opgen::kNone}, {opgen::Derived(53), false, false, 0b10000000, 7}},
-    /*parts=*/{{opgen::Derived(46), opgen::kNone, 0b1, opgen::kNone}, {opgen::Derived(47), opgen::kNone, 0b10, opgen::kNone}, {opgen::Derived(48), opgen::kNone, 0b100, opgen::kNone}, {opgen::Derived(51), opgen::kNone, 0b1000, opgen::kNone}, {opgen::Derived(52), opgen::kNone, 0b10000, opgen::kNone}, {opgen::Derived(53), opgen::kNone, 0b100000, opgen::kNone}}};
+    /*inputs=*/{{opgen::Derived(9), false}, {opgen::Derived(2), false}, {opgen::Derived(10), false},
+        {opgen::Derived(3), false}, {opgen::Derived(8), false}, {opgen::Derived(19), false},
+        {opgen::Derived(20), false}, {opgen::Derived(18), false}},
+    /*outputs=*/{{opgen::Derived(46), false, false, 0b1111, opgen::kNone},
+        {opgen::Derived(47), false, false, 0b1111, opgen::kNone}, {opgen::Derived(48), false, false, 0b10000, 4},
+        {opgen::Derived(51), false, false, 0b1101010, opgen::kNone},
+        {opgen::Derived(52), false, false, 0b1101010, opgen::kNone}, {opgen::Derived(53), false, false, 0b10000000, 7}},
+    /*parts=*/{{opgen::Derived(46), opgen::kNone, 0b1, opgen::kNone},
+        {opgen::Derived(47), opgen::kNone, 0b10, opgen::kNone},
+        {opgen::Derived(48), opgen::kNone, 0b100, opgen::kNone},
+        {opgen::Derived(51), opgen::kNone, 0b1000, opgen::kNone},
+        {opgen::Derived(52), opgen::kNone, 0b10000, opgen::kNone},
+        {opgen::Derived(53), opgen::kNone, 0b100000, opgen::kNone}}};
 const opgen::Stage kStage1{
     Prepare1,
-    /*inputs=*/{{opgen::Derived(56), false}, {opgen::Derived(58), false}, {opgen::Derived(60), false}, {opgen::Derived(62), false}, {opgen::Derived(8), false}, {opgen::Derived(64), false}, {opgen::Derived(66), false}, {opgen::Derived(68), false}, {opgen::Derived(70), false}, {opgen::Derived(18), false}},
-    /*outputs=*/{{opgen::Derived(74), false, false, 0b1111, opgen::kNone}, {opgen::Derived(75), false, false, 0b1111, opgen::kNone}, {opgen::Derived(76), false, false, 0b10000, 4}, {opgen::Derived(80), false, false, 0b111100000, opgen::kNone}, {opgen::Derived(81), false, false, 0b111100000, opgen::kNone}, {opgen::Derived(82), false, false, 0b1000000000, 9}},
-    /*parts=*/{{opgen::Derived(74), opgen::kNone, 0b1, opgen::kNone}, {opgen::Derived(75), opgen::kNone, 0b10, opgen::kNone}, {opgen::Derived(76), opgen::kNone, 0b100, opgen::kNone}, {opgen::Derived(80), opgen::kNone, 0b1000, opgen::kNone}, {opgen::Derived(81), opgen::kNone, 0b10000, opgen::kNone}, {opgen::Derived(82), opgen::kNone, 0b100000, opgen::kNone}}};
+    /*inputs=*/{{opgen::Derived(56), false}, {opgen::Derived(58), false}, {opgen::Derived(60), false},
+        {opgen::Derived(62), false}, {opgen::Derived(8), false}, {opgen::Derived(64), false},
+        {opgen::Derived(66), false}, {opgen::Derived(68), false}, {opgen::Derived(70), false},
+        {opgen::Derived(18), false}},
+    /*outputs=*/{{opgen::Derived(74), false, false, 0b1111, opgen::kNone},
+        {opgen::Derived(75), false, false, 0b1111, opgen::kNone}, {opgen::Derived(76), false, false, 0b10000, 4},
+        {opgen::Derived(80), false, false, 0b111100000, opgen::kNone},
+        {opgen::Derived(81), false, false, 0b111100000, opgen::kNone},
+        {opgen::Derived(82), false, false, 0b1000000000, 9}},
+    /*parts=*/{{opgen::Derived(74), opgen::kNone, 0b1, opgen::kNone},
+        {opgen::Derived(75), opgen::kNone, 0b10, opgen::kNone},
+        {opgen::Derived(76), opgen::kNone, 0b100, opgen::kNone},
+        {opgen::Derived(80), opgen::kNone, 0b1000, opgen::kNone},
+        {opgen::Derived(81), opgen::kNone, 0b10000, opgen::kNone},
+        {opgen::Derived(82), opgen::kNone, 0b100000, opgen::kNone}}};
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({queryArg, keyArg, cos_sin_cacheArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
+    call.RequireDtypes({queryArg, keyArg, cosSinCacheArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.RequireDtypes({positionsArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32});
-    if (bool(call.SymOf(is_neoxArg))) {
+    if (bool(call.SymOf(isNeoxArg))) {
         call.Flatten(opgen::Derived(4), queryArg, opgen::Sym(call.Dim(positionsArg)), opgen::Sym(-1));
-        call.List(opgen::Derived(5), {opgen::Sym(-1), call.SymOf(head_sizeArg)});
+        call.List(opgen::Derived(5), {opgen::Sym(-1), call.SymOf(headSizeArg)});
         call.Unflatten(opgen::Derived(6), opgen::Derived(4), opgen::Sym(-1), opgen::Derived(5));
-        const opgen::Sym size0 = opgen::FloorDivide(call.SymSize(cos_sin_cacheArg, opgen::Sym(1)), opgen::Sym(2));
-        call.Slice(opgen::Derived(7), opgen::Derived(6), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size0), opgen::Sym(1));
-        const opgen::Sym size1 = opgen::FloorDivide((call.SymSize(opgen::Derived(7), opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
+        const opgen::Sym size0 = opgen::FloorDivide(call.SymSize(cosSinCacheArg, opgen::Sym(1)), opgen::Sym(2));
+        call.Slice(opgen::Derived(7), opgen::Derived(6), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size0),
+            opgen::Sym(1));
+        const opgen::Sym size1 = opgen::FloorDivide((call.SymSize(opgen::Derived(7), opgen::Sym(-1)) + opgen::Sym(1)),
+            opgen::Sym(2));
         call.Slice(opgen::Derived(9), opgen::Derived(7), opgen::Sym(-1), opgen::Sym(0), size1, opgen::Sym(1));
-        call.Lookup(opgen::Derived(0), cos_sin_cacheArg, positionsArg, opgen::Sym(true));
+        call.Lookup(opgen::Derived(0), cosSinCacheArg, positionsArg, opgen::Sym(true));
         call.Unsqueeze(opgen::Derived(1), opgen::Derived(0), opgen::Sym(-2));
-        const opgen::Sym size2 = opgen::FloorDivide((call.SymSize(opgen::Derived(1), opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
+        const opgen::Sym size2 = opgen::FloorDivide((call.SymSize(opgen::Derived(1), opgen::Sym(-1)) + opgen::Sym(1)),
+            opgen::Sym(2));
         call.Slice(opgen::Derived(2), opgen::Derived(1), opgen::Sym(-1), opgen::Sym(0), size2, opgen::Sym(1));
-        const opgen::Dtype dtype3 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(9)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
+        const opgen::Dtype dtype3 =
+            opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(9)}),
+            call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
         call.Require(dtype3 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-        call.Slice(opgen::Derived(10), opgen::Derived(7), opgen::Sym(-1), size1, opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
-        call.Slice(opgen::Derived(3), opgen::Derived(1), opgen::Sym(-1), size2, opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
-        const opgen::Dtype dtype4 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(10)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
+        call.Slice(opgen::Derived(10), opgen::Derived(7), opgen::Sym(-1), size1,
+            opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
+        call.Slice(opgen::Derived(3), opgen::Derived(1), opgen::Sym(-1), size2,
+            opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
+        const opgen::Dtype dtype4 =
+            opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(10)}),
+            call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
         call.Require(dtype4 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-        const opgen::Dtype dtype5 = opgen::Promote({call.Typed(dtype3, {opgen::Derived(2), opgen::Derived(9)}), call.Typed(dtype4, {opgen::Derived(3), opgen::Derived(10)})});
+        const opgen::Dtype dtype5 =
+            opgen::Promote({call.Typed(dtype3, {opgen::Derived(2), opgen::Derived(9)}),
+            call.Typed(dtype4, {opgen::Derived(3), opgen::Derived(10)})});
         call.Require(dtype5 != opgen::Dtype::kBool, "sub takes no bool tensors");
         call.Flatten(opgen::Derived(15), keyArg, opgen::Sym(call.Dim(positionsArg)), opgen::Sym(-1));
         call.Unflatten(opgen::Derived(16), opgen::Derived(15), opgen::Sym(-1), opgen::Derived(5));
-        call.Slice(opgen::Derived(17), opgen::Derived(16), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size0), opgen::Sym(1));
-        const opgen::Sym size6 = opgen::FloorDivide((call.SymSize(opgen::Derived(17), opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
+        call.Slice(opgen::Derived(17), opgen::Derived(16), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size0),
+            opgen::Sym(1));
+        const opgen::Sym size6 = opgen::FloorDivide((call.SymSize(opgen::Derived(17), opgen::Sym(-1)) + opgen::Sym(1)),
+            opgen::Sym(2));
         call.Slice(opgen::Derived(19), opgen::Derived(17), opgen::Sym(-1), opgen::Sym(0), size6, opgen::Sym(1));
-        const opgen::Dtype dtype7 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(19)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
+        const opgen::Dtype dtype7 =
+            opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(19)}),
+            call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
         call.Require(dtype7 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-        call.Slice(opgen::Derived(20), opgen::Derived(17), opgen::Sym(-1), size6, opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
-        const opgen::Dtype dtype8 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(20)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
+        call.Slice(opgen::Derived(20), opgen::Derived(17), opgen::Sym(-1), size6,
+            opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
+        const opgen::Dtype dtype8 =
+            opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(20)}),
+            call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
         call.Require(dtype8 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-        const opgen::Dtype dtype9 = opgen::Promote({call.Typed(dtype7, {opgen::Derived(2), opgen::Derived(19)}), call.Typed(dtype8, {opgen::Derived(3), opgen::Derived(20)})});
+        const opgen::Dtype dtype9 =
+            opgen::Promote({call.Typed(dtype7, {opgen::Derived(2), opgen::Derived(19)}),
+            call.Typed(dtype8, {opgen::Derived(3), opgen::Derived(20)})});
         call.Require(dtype9 != opgen::Dtype::kBool, "sub takes no bool tensors");
         call.Require((opgen::Sym(call.Dim(positionsArg)) >= opgen::Sym(0)), "expected 'positions' to have shape [...]");
-        call.Require((opgen::Sym(call.Dim(queryArg)) >= opgen::Sym(1)), "expected 'query' to have shape [..., Q*head_size]");
-        call.Require((opgen::Sym(call.Dim(keyArg)) >= opgen::Sym(1)), "expected 'key' to have shape [..., K*head_size]");
-        call.Require((opgen::Sym(call.Dim(cos_sin_cacheArg)) == opgen::Sym(2)), "expected 'cos_sin_cache' to have shape [P, 2*R]");
-        const opgen::Sym size10 = (call.SymSize(queryArg, opgen::Sym(-1)) - (opgen::Sym(0) * call.SymOf(head_sizeArg)));
-        const opgen::Sym size11 = ((opgen::Sym(1) * call.SymOf(head_sizeArg)) - (opgen::Sym(0) * call.SymOf(head_sizeArg)));
-        call.Require((opgen::FloorDivide(size10, size11) >= opgen::Sym(0)), "expected 'query' to have shape [..., Q*head_size]");
-        call.Require((call.SymSize(queryArg, opgen::Sym(-1)) == (opgen::FloorDivide(size10, size11) * call.SymOf(head_sizeArg))), "expected 'query' to have shape [..., Q*head_size]");
-        const opgen::Sym size12 = (call.SymSize(keyArg, opgen::Sym(-1)) - (opgen::Sym(0) * call.SymOf(head_sizeArg)));
-        call.Require((opgen::FloorDivide(size12, size11) >= opgen::Sym(0)), "expected 'key' to have shape [..., K*head_size]");
-        call.Require((call.SymSize(keyArg, opgen::Sym(-1)) == (opgen::FloorDivide(size12, size11) * call.SymOf(head_sizeArg))), "expected 'key' to have shape [..., K*head_size]");
+        call.Require((opgen::Sym(call.Dim(queryArg)) >= opgen::Sym(1)),
+            "expected 'query' to have shape [..., Q*head_size]");
+        call.Require((opgen::Sym(call.Dim(keyArg)) >= opgen::Sym(1)),
+            "expected 'key' to have shape [..., K*head_size]");
+        call.Require((opgen::Sym(call.Dim(cosSinCacheArg)) == opgen::Sym(2)),
+            "expected 'cos_sin_cache' to have shape [P, 2*R]");
+        const opgen::Sym size10 = (call.SymSize(queryArg, opgen::Sym(-1)) - (opgen::Sym(0) * call.SymOf(headSizeArg)));
+        const opgen::Sym size11 =
+            ((opgen::Sym(1) * call.SymOf(headSizeArg)) - (opgen::Sym(0) * call.SymOf(headSizeArg)));
+        call.Require((opgen::FloorDivide(size10, size11) >= opgen::Sym(0)),
+            "expected 'query' to have shape [..., Q*head_size]");
+        call.Require((call.SymSize(queryArg,
+            opgen::Sym(-1)) == (opgen::FloorDivide(size10, size11) * call.SymOf(headSizeArg))),
+            "expected 'query' to have shape [..., Q*head_size]");
+        const opgen::Sym size12 = (call.SymSize(keyArg, opgen::Sym(-1)) - (opgen::Sym(0) * call.SymOf(headSizeArg)));
+        call.Require((opgen::FloorDivide(size12, size11) >= opgen::Sym(0)),
+            "expected 'key' to have shape [..., K*head_size]");
+        call.Require((call.SymSize(keyArg,
+            opgen::Sym(-1)) == (opgen::FloorDivide(size12, size11) * call.SymOf(headSizeArg))),
+            "expected 'key' to have shape [..., K*head_size]");
         call.Require((size0 >= opgen::Sym(0)), "expected 'cos_sin_cache' to have shape [P, 2*R]");
-        call.Require((call.SymSize(cos_sin_cacheArg, opgen::Sym(1)) == (opgen::Sym(2) * size0)), "expected 'cos_sin_cache' to have shape [P, 2*R]");
-        call.Require(((opgen::Sym(2) * size0) <= call.SymOf(head_sizeArg)), "expected 2 * R <= head_size");
+        call.Require((call.SymSize(cosSinCacheArg, opgen::Sym(1)) == (opgen::Sym(2) * size0)),
+            "expected 'cos_sin_cache' to have shape [P, 2*R]");
+        call.Require(((opgen::Sym(2) * size0) <= call.SymOf(headSizeArg)), "expected 2 * R <= head_size");
         const opgen::Sym size13 = opgen::Maximum(call.SymSize(opgen::Derived(1), opgen::Sym(-1)), opgen::Sym(1));
         call.Require((size2 < size13), "chunk would give fewer than 2 pieces");
         const opgen::Sym size14 = opgen::Maximum(call.SymSize(opgen::Derived(7), opgen::Sym(-1)), opgen::Sym(1));
         call.Require((size1 < size14), "chunk would give fewer than 2 pieces");
-        call.Require(!call.Overlap(queryArg, keyArg), "'query' and 'key' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
+        call.Require(!call.Overlap(queryArg, keyArg),
+            "'query' and 'key' refer to a single memory location, and the formula reads one after it writes the other; "
+            "clone() one of them first");
         const opgen::Sym size15 = opgen::Maximum(call.SymSize(opgen::Derived(17), opgen::Sym(-1)), opgen::Sym(1));
         call.Require((size6 < size15), "chunk would give fewer than 2 pieces");
-        call.Require(!call.Overlap(queryArg, cos_sin_cacheArg), "'query' and 'cos_sin_cache' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
-        call.Slice(opgen::Derived(8), opgen::Derived(6), opgen::Sym(-1), (opgen::Sym(2) * size0), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
-        call.Broadcast(opgen::Derived(11), {opgen::Derived(2), opgen::Derived(3), opgen::Derived(9), opgen::Derived(10)});
+        call.Require(!call.Overlap(queryArg, cosSinCacheArg),
+            "'query' and 'cos_sin_cache' refer to a single memory location, and the formula reads one after it writes "
+            "the other; clone() one of them first");
+        call.Slice(opgen::Derived(8), opgen::Derived(6), opgen::Sym(-1), (opgen::Sym(2) * size0),
+            opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
+        call.Broadcast(opgen::Derived(11),
+            {opgen::Derived(2), opgen::Derived(3), opgen::Derived(9), opgen::Derived(10)});
         call.Concatenation(opgen::Derived(12), opgen::Sym(-1), {opgen::Derived(11), opgen::Derived(11)});
         call.Concatenation(opgen::Derived(13), opgen::Sym(-1), {opgen::Derived(12), opgen::Derived(8)});
         call.Reshape(opgen::Derived(14), opgen::Derived(13), queryArg);
-        call.Slice(opgen::Derived(18), opgen::Derived(16), opgen::Sym(-1), (opgen::Sym(2) * size0), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
-        call.Broadcast(opgen::Derived(21), {opgen::Derived(2), opgen::Derived(3), opgen::Derived(19), opgen::Derived(20)});
+        call.Slice(opgen::Derived(18), opgen::Derived(16), opgen::Sym(-1), (opgen::Sym(2) * size0),
+            opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
+        call.Broadcast(opgen::Derived(21),
+            {opgen::Derived(2), opgen::Derived(3), opgen::Derived(19), opgen::Derived(20)});
         call.Concatenation(opgen::Derived(22), opgen::Sym(-1), {opgen::Derived(21), opgen::Derived(21)});
         call.Concatenation(opgen::Derived(23), opgen::Sym(-1), {opgen::Derived(22), opgen::Derived(18)});
         call.Reshape(opgen::Derived(24), opgen::Derived(23), keyArg);
+        call.Require(opgen::IsFloating(call.DtypeOf(queryArg)),
+            "a step on 'query' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
+            "'dtypes', or to 'arg_dtypes' as in {query: [float32, int32]}");
+        call.Require(opgen::IsFloating(call.DtypeOf(keyArg)),
+            "a step on 'key' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
+            "'dtypes', or to 'arg_dtypes' as in {key: [float32, int32]}");
         call.Broadcast(opgen::Derived(83), {queryArg});
         call.AddResult(call.DtypeOf(queryArg), {opgen::Derived(83)});
         call.Broadcast(opgen::Derived(84), {keyArg});
@@ -103,79 +171,132 @@ void Infer(opgen::Inference& call)
         call.Result(opgen::Derived(42), keyArg, opgen::Sym(1));
         call.List(opgen::Derived(43), {opgen::Sym(-2)});
         call.Reshape(opgen::Derived(44), opgen::Derived(41), opgen::Derived(13));
-        call.Narrow(opgen::Derived(45), opgen::Derived(44), opgen::Sym(-1), opgen::Sym(0), call.SymSize(opgen::Derived(12), opgen::Sym(-1)));
-        call.Narrow(opgen::Derived(46), opgen::Derived(45), opgen::Sym(-1), opgen::Sym(0), call.SymSize(opgen::Derived(11), opgen::Sym(-1)));
-        call.Narrow(opgen::Derived(47), opgen::Derived(45), opgen::Sym(-1), (opgen::Sym(0) + call.SymSize(opgen::Derived(11), opgen::Sym(-1))), call.SymSize(opgen::Derived(11), opgen::Sym(-1)));
-        call.Narrow(opgen::Derived(48), opgen::Derived(44), opgen::Sym(-1), (opgen::Sym(0) + call.SymSize(opgen::Derived(12), opgen::Sym(-1))), call.SymSize(opgen::Derived(8), opgen::Sym(-1)));
+        call.Narrow(opgen::Derived(45), opgen::Derived(44), opgen::Sym(-1), opgen::Sym(0),
+            call.SymSize(opgen::Derived(12), opgen::Sym(-1)));
+        call.Narrow(opgen::Derived(46), opgen::Derived(45), opgen::Sym(-1), opgen::Sym(0),
+            call.SymSize(opgen::Derived(11), opgen::Sym(-1)));
+        call.Narrow(opgen::Derived(47), opgen::Derived(45), opgen::Sym(-1),
+            (opgen::Sym(0) + call.SymSize(opgen::Derived(11), opgen::Sym(-1))),
+            call.SymSize(opgen::Derived(11), opgen::Sym(-1)));
+        call.Narrow(opgen::Derived(48), opgen::Derived(44), opgen::Sym(-1),
+            (opgen::Sym(0) + call.SymSize(opgen::Derived(12), opgen::Sym(-1))),
+            call.SymSize(opgen::Derived(8), opgen::Sym(-1)));
         call.Reshape(opgen::Derived(49), opgen::Derived(42), opgen::Derived(23));
-        call.Narrow(opgen::Derived(50), opgen::Derived(49), opgen::Sym(-1), opgen::Sym(0), call.SymSize(opgen::Derived(22), opgen::Sym(-1)));
-        call.Narrow(opgen::Derived(51), opgen::Derived(50), opgen::Sym(-1), opgen::Sym(0), call.SymSize(opgen::Derived(21), opgen::Sym(-1)));
-        call.Narrow(opgen::Derived(52), opgen::Derived(50), opgen::Sym(-1), (opgen::Sym(0) + call.SymSize(opgen::Derived(21), opgen::Sym(-1))), call.SymSize(opgen::Derived(21), opgen::Sym(-1)));
-        call.Narrow(opgen::Derived(53), opgen::Derived(49), opgen::Sym(-1), (opgen::Sym(0) + call.SymSize(opgen::Derived(22), opgen::Sym(-1))), call.SymSize(opgen::Derived(18), opgen::Sym(-1)));
+        call.Narrow(opgen::Derived(50), opgen::Derived(49), opgen::Sym(-1), opgen::Sym(0),
+            call.SymSize(opgen::Derived(22), opgen::Sym(-1)));
+        call.Narrow(opgen::Derived(51), opgen::Derived(50), opgen::Sym(-1), opgen::Sym(0),
+            call.SymSize(opgen::Derived(21), opgen::Sym(-1)));
+        call.Narrow(opgen::Derived(52), opgen::Derived(50), opgen::Sym(-1),
+            (opgen::Sym(0) + call.SymSize(opgen::Derived(21), opgen::Sym(-1))),
+            call.SymSize(opgen::Derived(21), opgen::Sym(-1)));
+        call.Narrow(opgen::Derived(53), opgen::Derived(49), opgen::Sym(-1),
+            (opgen::Sym(0) + call.SymSize(opgen::Derived(22), opgen::Sym(-1))),
+            call.SymSize(opgen::Derived(18), opgen::Sym(-1)));
         call.AddStage(kStage0);
         return;
     }
     call.Flatten(opgen::Derived(4), queryArg, opgen::Sym(call.Dim(positionsArg)), opgen::Sym(-1));
-    call.List(opgen::Derived(5), {opgen::Sym(-1), call.SymOf(head_sizeArg)});
+    call.List(opgen::Derived(5), {opgen::Sym(-1), call.SymOf(headSizeArg)});
     call.Unflatten(opgen::Derived(6), opgen::Derived(4), opgen::Sym(-1), opgen::Derived(5));
-    const opgen::Sym size16 = opgen::FloorDivide(call.SymSize(cos_sin_cacheArg, opgen::Sym(1)), opgen::Sym(2));
-    call.Slice(opgen::Derived(7), opgen::Derived(6), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size16), opgen::Sym(1));
-    call.Slice(opgen::Derived(25), opgen::Derived(7), opgen::Sym(-1), opgen::Sym(0), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(2));
-    call.Lookup(opgen::Derived(0), cos_sin_cacheArg, positionsArg, opgen::Sym(true));
+    const opgen::Sym size16 = opgen::FloorDivide(call.SymSize(cosSinCacheArg, opgen::Sym(1)), opgen::Sym(2));
+    call.Slice(opgen::Derived(7), opgen::Derived(6), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size16),
+        opgen::Sym(1));
+    call.Slice(opgen::Derived(25), opgen::Derived(7), opgen::Sym(-1), opgen::Sym(0),
+        opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(2));
+    call.Lookup(opgen::Derived(0), cosSinCacheArg, positionsArg, opgen::Sym(true));
     call.Unsqueeze(opgen::Derived(1), opgen::Derived(0), opgen::Sym(-2));
-    const opgen::Sym size17 = opgen::FloorDivide((call.SymSize(opgen::Derived(1), opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
+    const opgen::Sym size17 = opgen::FloorDivide((call.SymSize(opgen::Derived(1), opgen::Sym(-1)) + opgen::Sym(1)),
+        opgen::Sym(2));
     call.Slice(opgen::Derived(2), opgen::Derived(1), opgen::Sym(-1), opgen::Sym(0), size17, opgen::Sym(1));
-    const opgen::Dtype dtype18 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(25)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
+    const opgen::Dtype dtype18 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(25)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
     call.Require(dtype18 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    call.Slice(opgen::Derived(26), opgen::Derived(7), opgen::Sym(-1), opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(2));
-    call.Slice(opgen::Derived(3), opgen::Derived(1), opgen::Sym(-1), size17, opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
-    const opgen::Dtype dtype19 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(26)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
+    call.Slice(opgen::Derived(26), opgen::Derived(7), opgen::Sym(-1), opgen::Sym(1),
+        opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(2));
+    call.Slice(opgen::Derived(3), opgen::Derived(1), opgen::Sym(-1), size17, opgen::Sym(int64_t{9223372036854775807}),
+        opgen::Sym(1));
+    const opgen::Dtype dtype19 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(26)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
     call.Require(dtype19 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    const opgen::Dtype dtype20 = opgen::Promote({call.Typed(dtype18, {opgen::Derived(2), opgen::Derived(25)}), call.Typed(dtype19, {opgen::Derived(3), opgen::Derived(26)})});
+    const opgen::Dtype dtype20 =
+        opgen::Promote({call.Typed(dtype18, {opgen::Derived(2), opgen::Derived(25)}),
+        call.Typed(dtype19, {opgen::Derived(3), opgen::Derived(26)})});
     call.Require(dtype20 != opgen::Dtype::kBool, "sub takes no bool tensors");
     call.Flatten(opgen::Derived(15), keyArg, opgen::Sym(call.Dim(positionsArg)), opgen::Sym(-1));
     call.Unflatten(opgen::Derived(16), opgen::Derived(15), opgen::Sym(-1), opgen::Derived(5));
-    call.Slice(opgen::Derived(17), opgen::Derived(16), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size16), opgen::Sym(1));
-    call.Slice(opgen::Derived(33), opgen::Derived(17), opgen::Sym(-1), opgen::Sym(0), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(2));
-    const opgen::Dtype dtype21 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(33)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
+    call.Slice(opgen::Derived(17), opgen::Derived(16), opgen::Sym(-1), opgen::Sym(0), (opgen::Sym(2) * size16),
+        opgen::Sym(1));
+    call.Slice(opgen::Derived(33), opgen::Derived(17), opgen::Sym(-1), opgen::Sym(0),
+        opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(2));
+    const opgen::Dtype dtype21 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(33)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
     call.Require(dtype21 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    call.Slice(opgen::Derived(34), opgen::Derived(17), opgen::Sym(-1), opgen::Sym(1), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(2));
-    const opgen::Dtype dtype22 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(34)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
+    call.Slice(opgen::Derived(34), opgen::Derived(17), opgen::Sym(-1), opgen::Sym(1),
+        opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(2));
+    const opgen::Dtype dtype22 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(34)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
     call.Require(dtype22 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    const opgen::Dtype dtype23 = opgen::Promote({call.Typed(dtype21, {opgen::Derived(2), opgen::Derived(33)}), call.Typed(dtype22, {opgen::Derived(3), opgen::Derived(34)})});
+    const opgen::Dtype dtype23 =
+        opgen::Promote({call.Typed(dtype21, {opgen::Derived(2), opgen::Derived(33)}),
+        call.Typed(dtype22, {opgen::Derived(3), opgen::Derived(34)})});
     call.Require(dtype23 != opgen::Dtype::kBool, "sub takes no bool tensors");
     call.Require((opgen::Sym(call.Dim(positionsArg)) >= opgen::Sym(0)), "expected 'positions' to have shape [...]");
-    call.Require((opgen::Sym(call.Dim(queryArg)) >= opgen::Sym(1)), "expected 'query' to have shape [..., Q*head_size]");
+    call.Require((opgen::Sym(call.Dim(queryArg)) >= opgen::Sym(1)),
+        "expected 'query' to have shape [..., Q*head_size]");
     call.Require((opgen::Sym(call.Dim(keyArg)) >= opgen::Sym(1)), "expected 'key' to have shape [..., K*head_size]");
-    call.Require((opgen::Sym(call.Dim(cos_sin_cacheArg)) == opgen::Sym(2)), "expected 'cos_sin_cache' to have shape [P, 2*R]");
-    const opgen::Sym size24 = (call.SymSize(queryArg, opgen::Sym(-1)) - (opgen::Sym(0) * call.SymOf(head_sizeArg)));
-    const opgen::Sym size25 = ((opgen::Sym(1) * call.SymOf(head_sizeArg)) - (opgen::Sym(0) * call.SymOf(head_sizeArg)));
-    call.Require((opgen::FloorDivide(size24, size25) >= opgen::Sym(0)), "expected 'query' to have shape [..., Q*head_size]");
-    call.Require((call.SymSize(queryArg, opgen::Sym(-1)) == (opgen::FloorDivide(size24, size25) * call.SymOf(head_sizeArg))), "expected 'query' to have shape [..., Q*head_size]");
-    const opgen::Sym size26 = (call.SymSize(keyArg, opgen::Sym(-1)) - (opgen::Sym(0) * call.SymOf(head_sizeArg)));
-    call.Require((opgen::FloorDivide(size26, size25) >= opgen::Sym(0)), "expected 'key' to have shape [..., K*head_size]");
-    call.Require((call.SymSize(keyArg, opgen::Sym(-1)) == (opgen::FloorDivide(size26, size25) * call.SymOf(head_sizeArg))), "expected 'key' to have shape [..., K*head_size]");
+    call.Require((opgen::Sym(call.Dim(cosSinCacheArg)) == opgen::Sym(2)),
+        "expected 'cos_sin_cache' to have shape [P, 2*R]");
+    const opgen::Sym size24 = (call.SymSize(queryArg, opgen::Sym(-1)) - (opgen::Sym(0) * call.SymOf(headSizeArg)));
+    const opgen::Sym size25 = ((opgen::Sym(1) * call.SymOf(headSizeArg)) - (opgen::Sym(0) * call.SymOf(headSizeArg)));
+    call.Require((opgen::FloorDivide(size24, size25) >= opgen::Sym(0)),
+        "expected 'query' to have shape [..., Q*head_size]");
+    call.Require((call.SymSize(queryArg,
+        opgen::Sym(-1)) == (opgen::FloorDivide(size24, size25) * call.SymOf(headSizeArg))),
+        "expected 'query' to have shape [..., Q*head_size]");
+    const opgen::Sym size26 = (call.SymSize(keyArg, opgen::Sym(-1)) - (opgen::Sym(0) * call.SymOf(headSizeArg)));
+    call.Require((opgen::FloorDivide(size26, size25) >= opgen::Sym(0)),
+        "expected 'key' to have shape [..., K*head_size]");
+    call.Require((call.SymSize(keyArg,
+        opgen::Sym(-1)) == (opgen::FloorDivide(size26, size25) * call.SymOf(headSizeArg))),
+        "expected 'key' to have shape [..., K*head_size]");
     call.Require((size16 >= opgen::Sym(0)), "expected 'cos_sin_cache' to have shape [P, 2*R]");
-    call.Require((call.SymSize(cos_sin_cacheArg, opgen::Sym(1)) == (opgen::Sym(2) * size16)), "expected 'cos_sin_cache' to have shape [P, 2*R]");
-    call.Require(((opgen::Sym(2) * size16) <= call.SymOf(head_sizeArg)), "expected 2 * R <= head_size");
+    call.Require((call.SymSize(cosSinCacheArg, opgen::Sym(1)) == (opgen::Sym(2) * size16)),
+        "expected 'cos_sin_cache' to have shape [P, 2*R]");
+    call.Require(((opgen::Sym(2) * size16) <= call.SymOf(headSizeArg)), "expected 2 * R <= head_size");
     const opgen::Sym size27 = opgen::Maximum(call.SymSize(opgen::Derived(1), opgen::Sym(-1)), opgen::Sym(1));
     call.Require((size17 < size27), "chunk would give fewer than 2 pieces");
-    call.Require(!call.Overlap(queryArg, keyArg), "'query' and 'key' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
-    call.Require(!call.Overlap(queryArg, cos_sin_cacheArg), "'query' and 'cos_sin_cache' refer to a single memory location, and the formula reads one after it writes the other; clone() one of them first");
-    call.Slice(opgen::Derived(8), opgen::Derived(6), opgen::Sym(-1), (opgen::Sym(2) * size16), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
+    call.Require(!call.Overlap(queryArg, keyArg),
+        "'query' and 'key' refer to a single memory location, and the formula reads one after it writes the other; "
+        "clone() one of them first");
+    call.Require(!call.Overlap(queryArg, cosSinCacheArg),
+        "'query' and 'cos_sin_cache' refer to a single memory location, and the formula reads one after it writes the "
+        "other; clone() one of them first");
+    call.Slice(opgen::Derived(8), opgen::Derived(6), opgen::Sym(-1), (opgen::Sym(2) * size16),
+        opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
     call.Broadcast(opgen::Derived(27), {opgen::Derived(2), opgen::Derived(3), opgen::Derived(25), opgen::Derived(26)});
     call.Unsqueeze(opgen::Derived(28), opgen::Derived(27), opgen::Sym(-1));
     call.Concatenation(opgen::Derived(29), opgen::Sym(-1), {opgen::Derived(28), opgen::Derived(28)});
     call.Flatten(opgen::Derived(30), opgen::Derived(29), opgen::Sym(-2), opgen::Sym(-1));
     call.Concatenation(opgen::Derived(31), opgen::Sym(-1), {opgen::Derived(30), opgen::Derived(8)});
     call.Reshape(opgen::Derived(32), opgen::Derived(31), queryArg);
-    call.Slice(opgen::Derived(18), opgen::Derived(16), opgen::Sym(-1), (opgen::Sym(2) * size16), opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
+    call.Slice(opgen::Derived(18), opgen::Derived(16), opgen::Sym(-1), (opgen::Sym(2) * size16),
+        opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
     call.Broadcast(opgen::Derived(35), {opgen::Derived(2), opgen::Derived(3), opgen::Derived(33), opgen::Derived(34)});
     call.Unsqueeze(opgen::Derived(36), opgen::Derived(35), opgen::Sym(-1));
     call.Concatenation(opgen::Derived(37), opgen::Sym(-1), {opgen::Derived(36), opgen::Derived(36)});
     call.Flatten(opgen::Derived(38), opgen::Derived(37), opgen::Sym(-2), opgen::Sym(-1));
     call.Concatenation(opgen::Derived(39), opgen::Sym(-1), {opgen::Derived(38), opgen::Derived(18)});
     call.Reshape(opgen::Derived(40), opgen::Derived(39), keyArg);
+    call.Require(opgen::IsFloating(call.DtypeOf(queryArg)),
+        "a step on 'query' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
+        "'dtypes', or to 'arg_dtypes' as in {query: [float32, int32]}");
+    call.Require(opgen::IsFloating(call.DtypeOf(keyArg)),
+        "a step on 'key' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
+        "'dtypes', or to 'arg_dtypes' as in {key: [float32, int32]}");
     call.Broadcast(opgen::Derived(83), {queryArg});
     call.AddResult(call.DtypeOf(queryArg), {opgen::Derived(83)});
     call.Broadcast(opgen::Derived(84), {keyArg});
@@ -204,27 +325,40 @@ void Infer(opgen::Inference& call)
     call.Expand(opgen::Derived(69), opgen::Derived(3), opgen::Derived(35));
     call.Unsqueeze(opgen::Derived(70), opgen::Derived(69), opgen::Sym(-1));
     call.Reshape(opgen::Derived(71), opgen::Derived(41), opgen::Derived(31));
-    call.Narrow(opgen::Derived(72), opgen::Derived(71), opgen::Sym(-1), opgen::Sym(0), call.SymSize(opgen::Derived(30), opgen::Sym(-1)));
+    call.Narrow(opgen::Derived(72), opgen::Derived(71), opgen::Sym(-1), opgen::Sym(0),
+        call.SymSize(opgen::Derived(30), opgen::Sym(-1)));
     call.SplitDims(opgen::Derived(73), opgen::Derived(72), opgen::Derived(29));
-    call.Narrow(opgen::Derived(74), opgen::Derived(73), opgen::Sym(-1), opgen::Sym(0), call.SymSize(opgen::Derived(28), opgen::Sym(-1)));
-    call.Narrow(opgen::Derived(75), opgen::Derived(73), opgen::Sym(-1), (opgen::Sym(0) + call.SymSize(opgen::Derived(28), opgen::Sym(-1))), call.SymSize(opgen::Derived(28), opgen::Sym(-1)));
-    call.Narrow(opgen::Derived(76), opgen::Derived(71), opgen::Sym(-1), (opgen::Sym(0) + call.SymSize(opgen::Derived(30), opgen::Sym(-1))), call.SymSize(opgen::Derived(8), opgen::Sym(-1)));
+    call.Narrow(opgen::Derived(74), opgen::Derived(73), opgen::Sym(-1), opgen::Sym(0),
+        call.SymSize(opgen::Derived(28), opgen::Sym(-1)));
+    call.Narrow(opgen::Derived(75), opgen::Derived(73), opgen::Sym(-1),
+        (opgen::Sym(0) + call.SymSize(opgen::Derived(28), opgen::Sym(-1))),
+        call.SymSize(opgen::Derived(28), opgen::Sym(-1)));
+    call.Narrow(opgen::Derived(76), opgen::Derived(71), opgen::Sym(-1),
+        (opgen::Sym(0) + call.SymSize(opgen::Derived(30), opgen::Sym(-1))),
+        call.SymSize(opgen::Derived(8), opgen::Sym(-1)));
     call.Reshape(opgen::Derived(77), opgen::Derived(42), opgen::Derived(39));
-    call.Narrow(opgen::Derived(78), opgen::Derived(77), opgen::Sym(-1), opgen::Sym(0), call.SymSize(opgen::Derived(38), opgen::Sym(-1)));
+    call.Narrow(opgen::Derived(78), opgen::Derived(77), opgen::Sym(-1), opgen::Sym(0),
+        call.SymSize(opgen::Derived(38), opgen::Sym(-1)));
     call.SplitDims(opgen::Derived(79), opgen::Derived(78), opgen::Derived(37));
-    call.Narrow(opgen::Derived(80), opgen::Derived(79), opgen::Sym(-1), opgen::Sym(0), call.SymSize(opgen::Derived(36), opgen::Sym(-1)));
-    call.Narrow(opgen::Derived(81), opgen::Derived(79), opgen::Sym(-1), (opgen::Sym(0) + call.SymSize(opgen::Derived(36), opgen::Sym(-1))), call.SymSize(opgen::Derived(36), opgen::Sym(-1)));
-    call.Narrow(opgen::Derived(82), opgen::Derived(77), opgen::Sym(-1), (opgen::Sym(0) + call.SymSize(opgen::Derived(38), opgen::Sym(-1))), call.SymSize(opgen::Derived(18), opgen::Sym(-1)));
+    call.Narrow(opgen::Derived(80), opgen::Derived(79), opgen::Sym(-1), opgen::Sym(0),
+        call.SymSize(opgen::Derived(36), opgen::Sym(-1)));
+    call.Narrow(opgen::Derived(81), opgen::Derived(79), opgen::Sym(-1),
+        (opgen::Sym(0) + call.SymSize(opgen::Derived(36), opgen::Sym(-1))),
+        call.SymSize(opgen::Derived(36), opgen::Sym(-1)));
+    call.Narrow(opgen::Derived(82), opgen::Derived(77), opgen::Sym(-1),
+        (opgen::Sym(0) + call.SymSize(opgen::Derived(38), opgen::Sym(-1))),
+        call.SymSize(opgen::Derived(18), opgen::Sym(-1)));
     call.AddStage(kStage1);
 }
 
-const opgen::TorchOp kOp{Infer, nullptr, {positionsArg, queryArg, keyArg, cos_sin_cacheArg}};
+const opgen::TorchOp kOp{Infer, nullptr, {positionsArg, queryArg, keyArg, cosSinCacheArg}};
 
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "rotary_embedding(Tensor positions, Tensor(a!) query, Tensor(b!) key, int head_size, Tensor cos_sin_cache, bool is_neox=True) -> ()");
+    opgen::Define(m, "rotary_embedding(Tensor positions, Tensor(a!) query, Tensor(b!) key, int head_size, Tensor "
+        "cos_sin_cache, bool is_neox=True) -> ()");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,14 +13,18 @@ enum { xArg, otherArg, alphaArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     call.Require(call.DtypeOf(otherArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     call.Require(call.DtypeOf(xArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     if (call.HasValues()) {
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(otherArg), call.TypeOf(xArg)});
-        call.Require((opgen::Number(opgen::IsFloating(call.DtypeOf(alphaArg))) <= opgen::Number(opgen::IsFloating(dtype0))), "alpha must not be a float beside integer tensors");
+        call.Require((opgen::Number(opgen::IsFloating(call.DtypeOf(alphaArg))) <= opgen::Number(
+            opgen::IsFloating(dtype0))), "alpha must not be a float beside integer tensors");
         call.Require(!(call.DtypeOf(alphaArg) == opgen::Dtype::kBool), "alpha can be a bool only beside bool tensors");
-        call.Require(opgen::Fits(call.NumberOf(alphaArg), dtype0), "alpha cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(alphaArg), dtype0),
+            "alpha cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(otherArg), call.TypeOf(xArg)});
     call.AddResult(dtype1, {xArg, otherArg});
@@ -86,8 +90,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_rsub_backward(Tensor x, Tensor other, Scalar alpha, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_rsub_backward.Scalar(Tensor x, Scalar other, Scalar alpha, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_rsub_backward(Tensor x, Tensor other, Scalar alpha, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_rsub_backward.Scalar(Tensor x, Scalar other, Scalar alpha, Tensor grad, bool[] output_mask, "
+        "bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -84,7 +84,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_silu_mul_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_silu_mul_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) "
+        "-> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

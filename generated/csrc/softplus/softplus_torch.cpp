@@ -15,8 +15,10 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.HasValues()) {
-        call.Require(opgen::Fits(call.NumberOf(betaArg), opgen::Dtype::kFloat32), "beta cannot be converted to the tensor's dtype without overflow");
-        call.Require(opgen::Fits(call.NumberOf(thresholdArg), opgen::Dtype::kFloat32), "threshold cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(betaArg), opgen::Dtype::kFloat32),
+            "beta cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(thresholdArg), opgen::Dtype::kFloat32),
+            "threshold cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
@@ -29,8 +31,10 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_softplus_backward", "", {xArg
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "softplus(Tensor x, float beta=1.0, float threshold=20.0) -> Tensor");
-    opgen::Define(m, "softplus.out(Tensor x, float beta=1.0, float threshold=20.0, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "softplus_(Tensor(a!) x, float beta=1.0, float threshold=20.0) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "softplus.out(Tensor x, float beta=1.0, float threshold=20.0, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
+    opgen::Define(m, "softplus_(Tensor(a!) x, float beta=1.0, float threshold=20.0) -> Tensor(a!)",
+        opgen::Variant::kInplace);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -88,7 +92,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_softplus_backward(Tensor x, float beta, float threshold, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_softplus_backward(Tensor x, float beta, float threshold, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

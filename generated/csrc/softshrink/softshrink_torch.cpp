@@ -15,9 +15,12 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.HasValues()) {
-        const opgen::Number number0 = opgen::Number(opgen::Number((opgen::Number(0) <= call.NumberOf(lambdArg))).Integer() & opgen::Number((call.NumberOf(lambdArg) <= opgen::Highest(call.DtypeOf(xArg)))).Integer());
+        const opgen::Number number0 =
+            opgen::Number(opgen::Number((opgen::Number(0) <= call.NumberOf(lambdArg))).Integer() & opgen::Number(
+            (call.NumberOf(lambdArg) <= opgen::Highest(call.DtypeOf(xArg)))).Integer());
         call.Require(bool(number0), "lambd must lie from 0 to the dtype's maximum");
-        call.Require(opgen::Fits(call.NumberOf(lambdArg), opgen::Dtype::kFloat32), "lambd cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(lambdArg), opgen::Dtype::kFloat32),
+            "lambd cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
@@ -30,7 +33,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_softshrink_backward", "", {xA
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "softshrink(Tensor x, float lambd=0.5) -> Tensor");
-    opgen::Define(m, "softshrink.out(Tensor x, float lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "softshrink.out(Tensor x, float lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "softshrink_(Tensor(a!) x, float lambd=0.5) -> Tensor(a!)", opgen::Variant::kInplace);
 }
 
@@ -89,7 +93,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_softshrink_backward(Tensor x, float lambd, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_softshrink_backward(Tensor x, float lambd, Tensor grad, bool[] output_mask, bool summed=False) "
+        "-> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

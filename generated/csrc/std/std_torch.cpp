@@ -57,7 +57,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_std_backward", "", {xArg}, /*
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "std(Tensor x, int[1]? dim=None, bool unbiased=True, bool keepdim=False, *, Scalar? correction=None) -> Tensor");
+    opgen::Define(m, "std(Tensor x, int[1]? dim=None, bool unbiased=True, bool keepdim=False, *, Scalar? "
+        "correction=None) -> Tensor");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -140,7 +141,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_std_backward(Tensor x, int[1]? dim, bool unbiased, bool keepdim, Scalar? correction, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_std_backward(Tensor x, int[1]? dim, bool unbiased, bool keepdim, Scalar? correction, Tensor "
+        "grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,14 +13,18 @@ enum { xArg, otherArg, alphaArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     call.Require(call.DtypeOf(xArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     call.Require(call.DtypeOf(otherArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     if (call.HasValues()) {
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-        call.Require((opgen::Number(opgen::IsFloating(call.DtypeOf(alphaArg))) <= opgen::Number(opgen::IsFloating(dtype0))), "alpha must not be a float beside integer tensors");
+        call.Require((opgen::Number(opgen::IsFloating(call.DtypeOf(alphaArg))) <= opgen::Number(
+            opgen::IsFloating(dtype0))), "alpha must not be a float beside integer tensors");
         call.Require(!(call.DtypeOf(alphaArg) == opgen::Dtype::kBool), "alpha can be a bool only beside bool tensors");
-        call.Require(opgen::Fits(call.NumberOf(alphaArg), dtype0), "alpha cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(alphaArg), dtype0),
+            "alpha cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
     call.AddResult(dtype1, {xArg, otherArg});
@@ -35,11 +39,14 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_sub_backward", "Scalar"
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "sub(Tensor x, Tensor other, *, Scalar alpha=1) -> Tensor");
-    opgen::Define(m, "sub.out(Tensor x, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "sub.out(Tensor x, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "sub_(Tensor(a!) x, Tensor other, *, Scalar alpha=1) -> Tensor(a!)", opgen::Variant::kInplace);
     opgen::Define(m, "sub.Scalar(Tensor x, Scalar other, *, Scalar alpha=1) -> Tensor");
-    opgen::Define(m, "sub.Scalar_out(Tensor x, Scalar other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "sub_.Scalar(Tensor(a!) x, Scalar other, *, Scalar alpha=1) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "sub.Scalar_out(Tensor x, Scalar other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
+    opgen::Define(m, "sub_.Scalar(Tensor(a!) x, Scalar other, *, Scalar alpha=1) -> Tensor(a!)",
+        opgen::Variant::kInplace);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -114,8 +121,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, otherArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_sub_backward(Tensor x, Tensor other, Scalar alpha, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_sub_backward.Scalar(Tensor x, Scalar other, Scalar alpha, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_sub_backward(Tensor x, Tensor other, Scalar alpha, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_sub_backward.Scalar(Tensor x, Scalar other, Scalar alpha, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -22,11 +22,13 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.Require((opgen::Sym(call.Dim(xArg)) >= opgen::Sym(1)), "expected 'x' to have shape [..., 2*H]");
-    call.Require((opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)) >= opgen::Sym(0)), "expected 'x' to have shape [..., 2*H]");
+    call.Require((opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)) >= opgen::Sym(0)),
+        "expected 'x' to have shape [..., 2*H]");
     const opgen::Sym size0 = (opgen::Sym(2) * opgen::FloorDivide(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(2)));
     call.Require((call.SymSize(xArg, opgen::Sym(-1)) == size0), "expected 'x' to have shape [..., 2*H]");
     const opgen::Sym size1 = opgen::FloorDivide((call.SymSize(xArg, opgen::Sym(-1)) + opgen::Sym(1)), opgen::Sym(2));
-    call.Require((size1 < opgen::Maximum(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(1))), "chunk would give fewer than 2 pieces");
+    call.Require((size1 < opgen::Maximum(call.SymSize(xArg, opgen::Sym(-1)), opgen::Sym(1))),
+        "chunk would give fewer than 2 pieces");
     call.Slice(opgen::Derived(0), xArg, opgen::Sym(-1), opgen::Sym(0), size1, opgen::Sym(1));
     call.Slice(opgen::Derived(1), xArg, opgen::Sym(-1), size1, opgen::Sym(int64_t{9223372036854775807}), opgen::Sym(1));
     call.Broadcast(opgen::Derived(2), {opgen::Derived(0), opgen::Derived(1)});
@@ -82,7 +84,8 @@ enum { xArg, gradArg };
 const opgen::Stage kStage0{
     Prepare0,
     /*inputs=*/{{opgen::Derived(4), false}, {opgen::Derived(0), false}, {opgen::Derived(1), false}},
-    /*outputs=*/{{opgen::Derived(1), false, true, 0b11, opgen::kNone}, {opgen::Derived(0), false, true, 0b111, opgen::kNone}},
+    /*outputs=*/{{opgen::Derived(1), false, true, 0b11, opgen::kNone},
+        {opgen::Derived(0), false, true, 0b111, opgen::kNone}},
     /*parts=*/{{opgen::Derived(3), opgen::kNone, 0b11, 0}}};
 
 void Infer(opgen::Inference& call)
@@ -108,7 +111,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_swiglu_backward(Tensor x, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_swiglu_backward(Tensor x, Tensor grad, bool[] output_mask) -> Tensor[]",
+        opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

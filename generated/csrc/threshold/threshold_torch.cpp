@@ -13,10 +13,14 @@ enum { xArg, thresholdArg, valueArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8});
     if (call.HasValues()) {
-        call.Require(opgen::Fits(call.NumberOf(thresholdArg), opgen::Widened(call.DtypeOf(xArg))), "threshold cannot be converted to the tensor's dtype without overflow");
-        call.Require(opgen::Fits(call.NumberOf(valueArg), call.DtypeOf(xArg)), "value cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(thresholdArg), opgen::Widened(call.DtypeOf(xArg))),
+            "threshold cannot be converted to the tensor's dtype without overflow");
+        call.Require(opgen::Fits(call.NumberOf(valueArg), call.DtypeOf(xArg)),
+            "value cannot be converted to the tensor's dtype without overflow");
     }
     call.AddResult(call.DtypeOf(xArg), {xArg});
 }
@@ -29,8 +33,10 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_threshold_backward", "", {xAr
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "threshold(Tensor x, Scalar threshold, Scalar value) -> Tensor");
-    opgen::Define(m, "threshold.out(Tensor x, Scalar threshold, Scalar value, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "threshold_(Tensor(a!) x, Scalar threshold, Scalar value) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "threshold.out(Tensor x, Scalar threshold, Scalar value, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
+    opgen::Define(m, "threshold_(Tensor(a!) x, Scalar threshold, Scalar value) -> Tensor(a!)",
+        opgen::Variant::kInplace);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -88,7 +94,8 @@ const opgen::TorchOp kOp{Infer, Prepare, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_threshold_backward(Tensor x, Scalar threshold, Scalar value, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_threshold_backward(Tensor x, Scalar threshold, Scalar value, Tensor grad, bool[] output_mask, "
+        "bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

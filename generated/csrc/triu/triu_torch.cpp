@@ -20,7 +20,9 @@ const opgen::Stage kStage0{
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     call.Require((opgen::Sym(call.Dim(xArg)) >= opgen::Sym(2)), "expected 'x' to have shape [..., M, N]");
     call.Index(opgen::Derived(0), xArg, opgen::Sym(-1));
     call.Index(opgen::Derived(1), xArg, opgen::Sym(-2));
@@ -117,7 +119,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_triu_backward(Tensor x, int diagonal, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_triu_backward(Tensor x, int diagonal, Tensor grad, bool[] output_mask) -> Tensor[]",
+        opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -89,7 +89,8 @@ void Infer(opgen::Inference& call)
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.RequireDtypes({dtypeArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     if (call.Has(dtypeArg) && (call.SymOf(ordArg) == opgen::Sym(2))) {
-        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) ||
+            (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
@@ -102,7 +103,8 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && (call.SymOf(ordArg) == opgen::Sym(1))) {
-        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) ||
+            (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
@@ -114,8 +116,10 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage1);
         return;
     }
-    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && (call.SymOf(ordArg) == opgen::Sym(0))) {
-        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
+    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            (call.SymOf(ordArg) == opgen::Sym(0))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) ||
+            (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
@@ -127,11 +131,17 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage2);
         return;
     }
-    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
-        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
-        const opgen::Number number0 = opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number((call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
+    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) ||
+            (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
+        const opgen::Number number0 =
+            opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number(
+            (call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
-        const opgen::Number number1 = opgen::Number(number0.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
+        const opgen::Number number1 =
+            opgen::Number(number0.Integer() | opgen::Number(
+            (opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
         call.Require(bool(opgen::Sym(number1)), "this norm needs the reduced dimensions to have non-zero size");
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
@@ -143,11 +153,18 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage3);
         return;
     }
-    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) && (call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
-        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
-        const opgen::Number number2 = opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number((call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
+    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) &&
+            (call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) ||
+            (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
+        const opgen::Number number2 =
+            opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number(
+            (call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
-        const opgen::Number number3 = opgen::Number(number2.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
+        const opgen::Number number3 =
+            opgen::Number(number2.Integer() | opgen::Number(
+            (opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
         call.Require(bool(opgen::Sym(number3)), "this norm needs the reduced dimensions to have non-zero size");
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
@@ -159,15 +176,26 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage4);
         return;
     }
-    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) && !(call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
-        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) || (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
-        const opgen::Number number4 = opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number((call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
+    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
+        call.Require(((call.DtypeOf(dtypeArg) == call.DtypeOf(xArg)) ||
+            (call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32)), "a norm cannot narrow its input's dtype");
+        const opgen::Number number4 =
+            opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number(
+            (call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
-        const opgen::Number number5 = opgen::Number(number4.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
+        const opgen::Number number5 =
+            opgen::Number(number4.Integer() | opgen::Number(
+            (opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
         call.Require(bool(opgen::Sym(number5)), "this norm needs the reduced dimensions to have non-zero size");
         if (call.HasValues()) {
-            call.Require(((call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32) || opgen::Fits(opgen::Number(call.NumberOf(ordArg).Real()), call.DtypeOf(dtypeArg))), "the exponent cannot be converted to the tensor's dtype without overflow");
-            call.Require(((call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32) || opgen::Fits((opgen::Number(1) / call.NumberOf(ordArg)), call.DtypeOf(dtypeArg))), "the exponent cannot be converted to the tensor's dtype without overflow");
+            call.Require(((call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32) ||
+                opgen::Fits(opgen::Number(call.NumberOf(ordArg).Real()), call.DtypeOf(dtypeArg))),
+                "the exponent cannot be converted to the tensor's dtype without overflow");
+            call.Require(((call.DtypeOf(dtypeArg) == opgen::Dtype::kFloat32) ||
+                opgen::Fits((opgen::Number(1) / call.NumberOf(ordArg)), call.DtypeOf(dtypeArg))),
+                "the exponent cannot be converted to the tensor's dtype without overflow");
         }
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(dtypeArg), {opgen::Derived(1)});
@@ -203,7 +231,8 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage7);
         return;
     }
-    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && (call.SymOf(ordArg) == opgen::Sym(0))) {
+    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            (call.SymOf(ordArg) == opgen::Sym(0))) {
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(1)});
@@ -215,10 +244,15 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage8);
         return;
     }
-    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
-        const opgen::Number number6 = opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number((call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
+    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
+        const opgen::Number number6 =
+            opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number(
+            (call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
-        const opgen::Number number7 = opgen::Number(number6.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
+        const opgen::Number number7 =
+            opgen::Number(number6.Integer() | opgen::Number(
+            (opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
         call.Require(bool(opgen::Sym(number7)), "this norm needs the reduced dimensions to have non-zero size");
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(1)});
@@ -230,10 +264,16 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage9);
         return;
     }
-    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) && (call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
-        const opgen::Number number8 = opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number((call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
+    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) &&
+            (call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
+        const opgen::Number number8 =
+            opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number(
+            (call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
-        const opgen::Number number9 = opgen::Number(number8.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
+        const opgen::Number number9 =
+            opgen::Number(number8.Integer() | opgen::Number(
+            (opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
         call.Require(bool(opgen::Sym(number9)), "this norm needs the reduced dimensions to have non-zero size");
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.AddResult(call.DtypeOf(xArg), {opgen::Derived(1)});
@@ -245,13 +285,21 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage10);
         return;
     }
-    const opgen::Number number10 = opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number((call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
+    const opgen::Number number10 =
+        opgen::Number(opgen::Number((call.SymOf(ordArg) > opgen::Sym(0))).Integer() & opgen::Number(
+        (call.SymOf(ordArg) < opgen::Sym(HUGE_VAL))).Integer());
     call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
-    const opgen::Number number11 = opgen::Number(number10.Integer() | opgen::Number((opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
+    const opgen::Number number11 =
+        opgen::Number(number10.Integer() | opgen::Number(
+        (opgen::Number(call.ReducedCount(opgen::Derived(0))) > opgen::Number(0))).Integer());
     call.Require(bool(opgen::Sym(number11)), "this norm needs the reduced dimensions to have non-zero size");
     if (call.HasValues()) {
-        call.Require(((call.DtypeOf(xArg) == opgen::Dtype::kFloat32) || opgen::Fits(opgen::Number(call.NumberOf(ordArg).Real()), call.DtypeOf(xArg))), "the exponent cannot be converted to the tensor's dtype without overflow");
-        call.Require(((call.DtypeOf(xArg) == opgen::Dtype::kFloat32) || opgen::Fits((opgen::Number(1) / call.NumberOf(ordArg)), call.DtypeOf(xArg))), "the exponent cannot be converted to the tensor's dtype without overflow");
+        call.Require(((call.DtypeOf(xArg) == opgen::Dtype::kFloat32) ||
+            opgen::Fits(opgen::Number(call.NumberOf(ordArg).Real()), call.DtypeOf(xArg))),
+            "the exponent cannot be converted to the tensor's dtype without overflow");
+        call.Require(((call.DtypeOf(xArg) == opgen::Dtype::kFloat32) ||
+            opgen::Fits((opgen::Number(1) / call.NumberOf(ordArg)), call.DtypeOf(xArg))),
+            "the exponent cannot be converted to the tensor's dtype without overflow");
     }
     call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
     call.AddResult(call.DtypeOf(xArg), {opgen::Derived(1)});
@@ -270,7 +318,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_vector_norm_backward", "", {x
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "vector_norm(Tensor x, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor");
+    opgen::Define(m, "vector_norm(Tensor x, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? "
+        "dtype=None) -> Tensor");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -396,7 +445,10 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage1);
         return;
     }
-    if ((call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && (call.SymOf(ordArg) == opgen::Sym(0))) || (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && (call.SymOf(ordArg) == opgen::Sym(0)))) {
+    if ((call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            (call.SymOf(ordArg) == opgen::Sym(0))) ||
+            (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            (call.SymOf(ordArg) == opgen::Sym(0)))) {
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.Broadcast(opgen::Derived(5), {xArg});
@@ -410,7 +462,8 @@ void Infer(opgen::Inference& call)
         call.Gradient(opgen::Derived(4), opgen::Derived(3));
         return;
     }
-    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
+    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.Broadcast(opgen::Derived(5), {xArg});
@@ -425,7 +478,9 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage2);
         return;
     }
-    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) && (call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
+    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) &&
+            (call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.Broadcast(opgen::Derived(5), {xArg});
@@ -440,7 +495,9 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage3);
         return;
     }
-    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) && !(call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
+    if (call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.Broadcast(opgen::Derived(5), {xArg});
@@ -485,7 +542,8 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage6);
         return;
     }
-    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
+    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && (call.SymOf(ordArg) == opgen::Sym(HUGE_VAL))) {
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.Broadcast(opgen::Derived(5), {xArg});
@@ -500,7 +558,9 @@ void Infer(opgen::Inference& call)
         call.AddStage(kStage7);
         return;
     }
-    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) && !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) && (call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
+    if (!call.Has(dtypeArg) && !(call.SymOf(ordArg) == opgen::Sym(2)) && !(call.SymOf(ordArg) == opgen::Sym(1)) &&
+            !(call.SymOf(ordArg) == opgen::Sym(0)) && !(call.SymOf(ordArg) == opgen::Sym(HUGE_VAL)) &&
+            (call.SymOf(ordArg) == opgen::Sym(-HUGE_VAL))) {
         call.Reduced(opgen::Derived(0), xArg, dimArg, opgen::Sym(true));
         call.DropReduced(opgen::Derived(1), opgen::Derived(0), opgen::Derived(0), call.SymOf(keepdimArg));
         call.Broadcast(opgen::Derived(5), {xArg});
@@ -535,7 +595,8 @@ const opgen::TorchOp kOp{Infer, nullptr, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_vector_norm_backward(Tensor x, Scalar ord, int[1]? dim, bool keepdim, ScalarType? dtype, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_vector_norm_backward(Tensor x, Scalar ord, int[1]? dim, bool keepdim, ScalarType? dtype, Tensor "
+        "grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -13,11 +13,15 @@ enum { conditionArg, xArg, otherArg };
 
 void Infer(opgen::Inference& call)
 {
-    call.RequireDtypes({xArg, otherArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg, otherArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     call.RequireDtypes({conditionArg}, {opgen::Dtype::kBool});
     if (call.HasValues()) {
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
-        call.Require((((dtype0 == opgen::Dtype::kFloat16) || (dtype0 == opgen::Dtype::kBfloat16)) || (!call.IsNumber(otherArg) || opgen::Fits(call.NumberOf(otherArg), opgen::Widened(dtype0)))), "a number of where cannot be converted to the tensor's dtype without overflow");
+        call.Require((((dtype0 == opgen::Dtype::kFloat16) || (dtype0 == opgen::Dtype::kBfloat16)) ||
+            (!call.IsNumber(otherArg) || opgen::Fits(call.NumberOf(otherArg), opgen::Widened(dtype0)))),
+            "a number of where cannot be converted to the tensor's dtype without overflow");
     }
     const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(otherArg)});
     call.AddResult(dtype1, {conditionArg, xArg, otherArg});
@@ -32,9 +36,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_where_backward", "Scala
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "where(Tensor condition, Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "where.out(Tensor condition, Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "where.out(Tensor condition, Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
     opgen::Define(m, "where.Scalar(Tensor condition, Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "where.Scalar_out(Tensor condition, Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "where.Scalar_out(Tensor condition, Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
+        opgen::Variant::kOut);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -101,8 +107,10 @@ const opgen::TorchOp kOp{Infer, Prepare, {conditionArg, xArg, otherArg, gradArg}
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_where_backward(Tensor condition, Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
-    opgen::Define(m, "_where_backward.Scalar(Tensor condition, Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_where_backward(Tensor condition, Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool "
+        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+    opgen::Define(m, "_where_backward.Scalar(Tensor condition, Tensor x, Scalar other, Tensor grad, bool[] "
+        "output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 from opgen.dtypes import HALVES, INTEGERS, AnyDtype, Dtype, WideDtype
-from opgen.emit.host_code import HostCode, argument_name
-from opgen.export.signatures import COMPLEX, Signature
+from opgen.emit.host_code import HostCode
 from opgen.graphs import in_dependency_order
 from opgen.ir.dtype_rules import DtypeRule
 from opgen.ir.graph import Node, Role
 from opgen.ir.operator import Branch
 from opgen.mathlib.integers.division import DIVISIONS
 from opgen.passes.lowering.promotion import rounding_condition
+from opgen.passes.signatures import COMPLEX, Signature
+from opgen.schedule.names import argument_name
 
 CPP_TYPES: dict[AnyDtype, str] = {
     **{dtype: f"{dtype.value}_t" for dtype in Dtype},

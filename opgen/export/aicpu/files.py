@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 from opgen.dtypes import AnyDtype
 from opgen.emit import literals
-from opgen.emit.host_code import HostCode, argument_name
+from opgen.emit.host_code import HostCode
 from opgen.emit.templates import fill
 from opgen.export.aicpu.element_code import CPP_TYPES, ElementCode, element_code
 from opgen.export.aicpu.support import faults
 from opgen.export.cann_dtypes import stored_name
 from opgen.export.host_files import dtype_columns
 from opgen.export.interface import Interface
-from opgen.export.signatures import Signature, signatures
 from opgen.ir.graph import presence
 from opgen.ir.operator import Branch
+from opgen.passes.signatures import Signature, signatures
+from opgen.schedule.names import argument_name
 
 _OP_INFO = {
     "computeCost": "100",

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from opgen.dtypes import Dtype, WideDtype
 from opgen.export.aicpu.element_code import device_nodes
-from opgen.export.signatures import COMPLEX, Signature, signatures
 from opgen.frontend.library import ALIASES, library
 from opgen.frontend.syntax import COMPARISONS, OPERATORS, parse_formula
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node, Role
 from opgen.ir.operator import Branch, Operator
+from opgen.passes.signatures import COMPLEX, Signature, signatures
 from opgen.spec.source import Problem, Span
 
 COMPLEX_FUNCTIONS = frozenset(

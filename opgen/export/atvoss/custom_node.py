@@ -3,19 +3,24 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from opgen.emit.check_code import trap
+from opgen.chips import DAV_3510
+from opgen.emit.device_text import DeviceText
 from opgen.emit.host_code import SCALAR_TYPES
-from opgen.emit.loop_code import PLANE_TYPES, Plane, vector_function
-from opgen.emit.scalars import Scalars
 from opgen.emit.templates import fill
+from opgen.errors import Unexportable
 from opgen.export.atvoss.partition import Piece
-from opgen.export.signatures import Unexportable
+from opgen.ir.expressions import ELEMENT_OF, Expr, Scalar, Tensor, Var, viewed
 from opgen.ir.instructions import Kind, Op
+from opgen.ir.kernel import Call, Return, Statement, Trap, when
+from opgen.ir.loops import Access, Loop
 from opgen.ir.operator import Operator
 from opgen.ir.values import Value, load
 from opgen.memory.loops import path_of
-from opgen.memory.registers import Access, Loop
 from opgen.passes.if_conversion import Variant, general_variant, rewritten, usual_variant
+from opgen.schedule.names import Namer
+from opgen.schedule.scalars import literal, scalar_var
+from opgen.schedule.scopes import Definitions
+from opgen.schedule.vector_functions import LoopBuilder, LoopTensor, any_lane_set
 
 _ARITIES = ["Unary", "Binary", "Ternary", "Quaternary", "Quinary", *map(str, range(6, 12))]
 
@@ -35,13 +40,6 @@ def _loop(variant: Variant) -> Loop:
     return stages[0]
 
 
-def _plane(what: Hashable, kind: Kind) -> Plane:
-    if what is Access.WATCH:
-        return Plane("seen_bits", "uint32_t", "opgen::As<uint32_t>(dst)")
-    name = f"src{what.detail}" if isinstance(what, Value) else "dst"
-    return Plane(name, PLANE_TYPES[kind], name)
-
-
 def _from_variable(value: Value, name: str, variable_kind: Kind) -> str:
     if value.kind is Kind.MASK:
         return f"{name} != 0"
@@ -52,18 +50,33 @@ def custom_node(operator: Operator, piece: Piece, name: str, variable_kind: Kind
     sources = {value: load(at, value.kind) for at, value in enumerate(piece.inputs)}
     value, *failed = piece.value.operands if piece.value.op is Op.TRAP else [piece.value]
     new = rewritten([value, *failed], sources.get)
-    results, scalars = [new[value]], Scalars(operator)
-    usual = usual_variant((), results)
-    variants = {"Loop": Variant((), usual.results, None)}
-    if usual.missed is not None:
-        variants |= {"Test": Variant((), (), usual.missed), "RareLoop": general_variant(results)}
+    results, scalars, namer = [new[value]], dict[Value, Var](), Namer()
+    target, definitions = Var("dst", Tensor(ELEMENT_OF[piece.value.kind])), Definitions()
+
+    def scalar(value: Value) -> Expr:
+        if value.op is not Op.CONSTANT and value not in scalars:
+            scalars[value] = scalar_var(operator, value, namer)
+        return scalars.get(value) or literal(value)
+
+    def tensor(what: Hashable, kind: Kind) -> LoopTensor:
+        if what is Access.WATCH:
+            return LoopTensor("seen", viewed(target, Scalar.UINT32))
+        own = Var(f"src{what.detail}", Tensor(ELEMENT_OF[kind])) if isinstance(what, Value) else target
+        return LoopTensor(own.name, own)
+
+    def call(title: str, variant: Variant) -> Call:
+        builder = LoopBuilder(scalar, tensor, operator.spec.fast)
+        return builder.build(name + title, _loop(variant), Var("count", Scalar.UINT32), definitions)
+
+    usual, seen, body = usual_variant((), results, {}), any_lane_set(target), list[Statement]()
     if failed:
-        variants["Check"] = Variant((), (), general_variant([new[failed[0]]]).results[0])
-    functions = {
-        title: vector_function(name + title, _loop(variant), scalars.name, _plane, operator.spec.fast)
-        for title, variant in variants.items()
-    }
-    arguments = [value for value in scalars.names if value.op is not Op.CONSTANT]
+        lanes = general_variant([new[failed[0]]], {}).results[0]
+        body += [call("Check", Variant((), (), lanes)), when(seen, Trap(piece.value.detail))]
+    if usual.missed is not None:
+        body.append(call("Test", Variant((), (), usual.missed)))
+        body.append(when(seen, call("RareLoop", general_variant(results, {})), Return()))
+    body.append(call("Loop", Variant((), usual.results, None)))
+    arguments, text = list(scalars), DeviceText(DAV_3510)
     if len(piece.inputs) + len(arguments) > len(_ARITIES):
         raise Unexportable(f"an ATVOSS node takes {len(_ARITIES)} tensors and scalars, and it needs more")
     holes = {
@@ -73,10 +86,10 @@ def custom_node(operator: Operator, piece: Piece, name: str, variable_kind: Kind
         "inputs": [SCALAR_TYPES[value.kind] for value in piece.inputs],
         "variable": SCALAR_TYPES[variable_kind],
         "scalars": [
-            (SCALAR_TYPES[v.kind], scalars.names[v], _from_variable(v, f"var{at}", variable_kind))
+            (SCALAR_TYPES[v.kind], scalars[v].name, _from_variable(v, f"var{at}", variable_kind))
             for at, v in enumerate(arguments)
         ],
-        "functions": functions,
-        "trap": trap(piece.value.detail) if failed else "",
+        "functions": text.definitions(definitions.items),
+        "body": text.block(tuple(body)),
     }
     return CustomNode(fill("atvoss/node.j2", holes), arguments)

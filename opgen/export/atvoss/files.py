@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 from opgen.chips import Arch
 from opgen.dtypes import Dtype
 from opgen.emit.check_code import add_refusals
-from opgen.emit.host_code import HostCode, argument_name
+from opgen.emit.host_code import HostCode
 from opgen.emit.templates import fill
+from opgen.errors import Unexportable
 from opgen.export.atvoss.graph import Graph, build_graph, cpp_type
 from opgen.export.cann_dtypes import stored_name
 from opgen.export.interface import Interface
-from opgen.export.signatures import Signature, Unexportable, signatures
 from opgen.ir.graph import Query
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.program import Program
 from opgen.ir.values import Value, constant
 from opgen.passes.if_conversion import rewritten
+from opgen.passes.signatures import Signature, signatures
 from opgen.schedule.model import Instance
+from opgen.schedule.names import argument_name
 from opgen.schedule.planner import plan_kernel
 from opgen.styles import VECTOR
 

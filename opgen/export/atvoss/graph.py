@@ -4,16 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from opgen.dtypes import FLOATS, Dtype
-from opgen.emit.host_code import SCALAR_TYPES, scalar_literal
+from opgen.emit import literals
+from opgen.emit.host_code import SCALAR_TYPES
+from opgen.errors import Unexportable
 from opgen.export.atvoss.custom_node import custom_node
 from opgen.export.atvoss.partition import LIBRARY, cone, partition
-from opgen.export.signatures import Unexportable
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.operator import Operator
 from opgen.ir.program import Form, Program
 from opgen.ir.values import Value, instruction, load
 from opgen.memory.loops import failed_lanes
 from opgen.passes.if_conversion import rewritten
+from opgen.schedule import scalars
 
 _CPP_TYPES = {Dtype.BOOL: "uint8_t", Dtype.FLOAT16: "half", Dtype.FLOAT32: "float"}
 # Cast takes its rounding mode as a number.
@@ -72,8 +74,9 @@ class _Builder:
 
     def scalar(self, value: Value) -> str:
         if value.op is Op.CONSTANT:
-            literal = scalar_literal(value).replace("opgen::kInfinity", "__builtin_inff()")
-            literal = literal.replace("opgen::kNan", '__builtin_nanf("")')
+            literal = literals.constant(scalars.literal(value))
+            if value.kind is Kind.FLOAT:  # the host reads graphs too, and has none of the kernel's constants
+                literal = literals.float32(value.detail, "__builtin_inff()", '__builtin_nanf("")')
             return self.using("Constant", f"MAKE_CONST({SCALAR_TYPES[value.kind]}, {literal})")
         if value not in self.variables:
             self.variables.append(value)

@@ -65,6 +65,7 @@ class Converter:
     assumption: Assumption
     lanes: dict[Node, Lanes] = field(default_factory=dict)
     assumed_category: dict[DtypeRule, None] = field(default_factory=dict)
+    float_rules: dict[DtypeRule, None] = field(default_factory=dict)
     assumed_width: dict[DtypeRule, None] = field(default_factory=dict)
     assumed_unrounded: dict[Node, None] = field(default_factory=dict)
     accumulate: Accumulate = in_one_tile
@@ -73,6 +74,9 @@ class Converter:
     def is_float(self, rule: DtypeRule) -> Value:
         if rule.lowest is Category.FLOAT or rule.highest is not Category.FLOAT:
             return constant(rule.lowest is Category.FLOAT, Kind.MASK)
+        if rule.arguments & self.assumption.float_tensors:
+            self.float_rules.setdefault(rule.base)
+            return constant(True, Kind.MASK)
         if self.assumption.floats is None:
             return host_number(Query("is_floating", dtypes=(rule.base,)), Kind.MASK)
         self.assumed_category.setdefault(rule.base)

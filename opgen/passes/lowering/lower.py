@@ -11,8 +11,10 @@ from opgen.ir.graph import Node, Query, Role
 from opgen.ir.instructions import Op
 from opgen.ir.operator import Branch
 from opgen.ir.program import Assumption, Form, Program, Stored
+from opgen.ir.sources import Label, Source
 from opgen.ir.values import Value
 from opgen.mathlib import reductions
+from opgen.mathlib.integers.either_width import words_of
 from opgen.passes.lowering.allowances import Allowance, allowances
 from opgen.passes.lowering.checks import checks_for
 from opgen.passes.lowering.lanes import Converter
@@ -46,7 +48,27 @@ def lower_as(
     conditions += [(graph.query(Query("is_number", at), BOOL), True) for at in assumption.numbers]
     name = _name(assumption, to, stores) + "ByNumber" * bool(assumption.numbers)
     dtypes, divisions = _uniform_dtypes(assumption, to), _inner_divisions(to)
-    return Program(name, assumption, tuple(conditions), stores, dtypes, checks, divisions), to
+    labels = _labels(to, branch.sources)
+    return Program(
+        name, assumption, tuple(conditions), stores, dtypes, checks, divisions, tuple(to.float_rules), labels
+    ), to
+
+
+def _labels(to: Converter, sources: Mapping[Node, Source]) -> dict[Value, Label]:
+    """An instruction belongs to the first expression of the formula that needs it."""
+    labels: dict[Value, Label] = {}
+
+    def unlabelled(value: Value) -> list[Value]:
+        return [o for o in value.operands if o not in labels and not o.uniform and o.op is not Op.LOAD]
+
+    for node, source in sources.items():
+        if lanes := to.lanes.get(node):
+            words = words_of(lanes.integer) if lanes.integer is not None else ()
+            ends = [v for v in (lanes.real, lanes.mask, *words) if v is not None and v not in labels]
+            ends = [value for value in ends if not value.uniform and value.op is not Op.LOAD]
+            labels |= dict.fromkeys(in_dependency_order(ends, unlabelled), Label(source))
+            labels |= dict.fromkeys(ends, Label(source, source.variable))
+    return labels
 
 
 def _inner_divisions(to: Converter) -> frozenset[Value]:
@@ -105,12 +127,15 @@ def _name(assumption: Assumption, to: Converter, stores: tuple[Stored, ...]) -> 
     return width or ("Bool" if not to.assumed_category and stores[0].form is Form.TRUTH else "Integer")
 
 
-def lower(branch: Branch, spec: Spec, base: Assumption | None = None) -> list[Program]:
+def lower(
+    branch: Branch, spec: Spec, base: Assumption | None = None, float_tensors: frozenset[int] = frozenset()
+) -> list[Program]:
     """The first program whose conditions hold serves a call, and the last serves every call that is left.
 
     Mostly all steps of a formula run in floats, or all in integers. When tensors of both kinds meet, as
-    in `a * b + c` with integer a and b, a mixed program runs each step in the dtype that PyTorch would.
-    It also serves the calls in which promotion rounds a tensor, as it does an int64 beside a bfloat16.
+    in `a * b + c` with integer a and b, a mixed program runs each step in the dtype that PyTorch would,
+    if the spec lists integers. It also serves the calls in which promotion rounds a tensor, as it does an
+    int64 beside a bfloat16.
     A stage gives the `base` of every assumption, and gets no programs for numbers.
     """
 
@@ -127,6 +152,7 @@ def lower(branch: Branch, spec: Spec, base: Assumption | None = None) -> list[Pr
             wide=wide,
             may_be_numbers=tuple(spec.scalar_variant_arguments),
             is_mixed=is_mixed,
+            float_tensors=float_tensors,
         )
         numbers = () if base else spec.scalar_variant_arguments
         program, to = lower_as(branch, assumption, spec.fast, allowed=allowed, may_be_numbers=numbers)

@@ -1,6 +1,6 @@
 """A stage as programs: one for rows that fit a tile, and one that takes longer rows in passes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from opgen.graphs import in_dependency_order
@@ -8,15 +8,15 @@ from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL
 from opgen.ir.graph import Node, Query
 from opgen.ir.instructions import Kind, Op
-from opgen.ir.operator import Branch
+from opgen.ir.operator import Branch, Operator
 from opgen.ir.program import Assumption, Check, Form, Loaded, Origin, Program, Stored
-from opgen.ir.slots import COUNTERS, Slots
+from opgen.ir.slots import COUNTERS
+from opgen.ir.sources import Source
 from opgen.ir.stages import Stage
 from opgen.ir.values import Value, load, spread
 from opgen.mathlib.reductions import Merge, State
 from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower, lower_as
-from opgen.spec.model import Spec
 
 
 @dataclass(frozen=True)
@@ -129,9 +129,9 @@ def _in_passes(branch: Branch, stage: Stage, assumption: Assumption, fast: bool)
     return tuple(programs)
 
 
-def lower_stage(stage: Stage, slots: Slots, spec: Spec) -> list[StagePrograms]:
+def lower_stage(stage: Stage, operator: Operator, sources: Mapping[Node, Source]) -> list[StagePrograms]:
     """The first whose conditions hold serves a launch, and the last serves every launch that is left."""
-    branch = Branch((), stage.results)
+    branch, slots, spec = Branch((), stage.results, sources=sources), operator.slots, operator.spec
     inputs = list(enumerate(stage.inputs))
     near = Assumption(
         None,
@@ -142,7 +142,7 @@ def lower_stage(stage: Stage, slots: Slots, spec: Spec) -> list[StagePrograms]:
     is_far = graph.query(Query("counts_far"), BOOL)
     found = []
     for base in (replace(near, counts_far=True), near) if near.counters else (near,):
-        programs = lower(branch, spec, base)
+        programs = lower(branch, spec, base, operator.float_tensors)
         for program in programs:
             conditions = () if program is programs[-1] else program.conditions
             name = program.name

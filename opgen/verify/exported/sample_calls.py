@@ -9,9 +9,9 @@ import torch
 from opgen.chips import Soc
 from opgen.dtypes import FLOATS, AnyDtype, Dtype, WideDtype
 from opgen.export.interface import Interface
-from opgen.export.signatures import COMPLEX
 from opgen.ir.instructions import to_float32
 from opgen.ir.operator import Operator
+from opgen.passes.signatures import COMPLEX
 from opgen.schedule.model import Kernel
 from opgen.schedule.planner import plan_kernel
 from opgen.spec.schema import Argument, ArgumentType

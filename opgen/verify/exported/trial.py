@@ -11,8 +11,8 @@ from opgen.dtypes import FLOATS, AnyDtype, WideDtype
 from opgen.export.aicpu.element_code import device_nodes
 from opgen.export.host_files import asks_for_shapes
 from opgen.export.interface import Interface
-from opgen.export.signatures import Signature, signatures
 from opgen.ir.graph import Role
+from opgen.passes.signatures import Signature, signatures
 from opgen.sim.cann_operator import CallRefused
 from opgen.sim.cann_operator import Operator as Loaded
 from opgen.styles import AICPU, ATVOSS, Style

@@ -31,7 +31,8 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kNever;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}, {1, Form::kFloat, {0, kAtEnd, kAtEnd}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}}, {0}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}, {1, Form::kFloat, {0, kAtEnd, kAtEnd}, /*mayRepeat=*/true}},
+        {{0, Form::kFloat, {0}}}, {0}, 0, 0, 0, 1, {1, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 

@@ -31,11 +31,16 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat, {0, 1, 1}}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, {2, 12, 1}, 0b1, 0b1, 0b0},
-    {{{{0, Form::kFloat, {0, 1, 1}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {2, 12, 1}, 0b1, 0b1, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat}}, {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, {5, 7, 0}, 0b0, 0b0, 0b0}},
+    {{{0, Form::kFloat, {0, 1, 1}}, {1, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {0}, 0, 1, 0, 2, {12, 1}, 0b1, 0b1,
+        0b0},
+    {{{{0, Form::kFloat, {0, 1, 1}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, 2, {12, 1}, 0b1,
+        0b1, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial},
+         {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}},
+         {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, 8, {8, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat}},
+         {{0, Form::kFloat, {1}}}, {}, 0, 2, 1, 5, {7, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b0, /*farOutputs=*/0b0};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)

@@ -82,7 +82,11 @@ public:
         ub_.keptQueue = static_cast<uint32_t>(keptQueue_);
         ub_.outQueue = static_cast<uint32_t>(outQueue_);
         ub_.work = static_cast<uint32_t>(most);
-        return {inQueue_, outQueue_, most - fixedWork_, keptQueue_ + fixedWork_};
+        const Routine& routine = layout_.routines[0];
+        const float steps = first->steps + 1;
+        const Holding holding{std::min<float>(routine.freesQueue + 1, steps) / steps,
+                              routine.writesQueue ? 1 : 1 / steps};
+        return {inQueue_, outQueue_, most - fixedWork_, keptQueue_ + fixedWork_, holding};
     }
 
 private:
@@ -135,16 +139,14 @@ private:
                });
     }
 
-    // Instructions that step from one short row to the next waste lanes, and wait for banks.
     Repetition Repeats(const RoutineNeeds::Input& need) const
     {
-        constexpr int kFewRows = 8;
         const Tensor& tensor = layout_.tensors[need.number];
         if (!need.mayRepeat || tensor.source != Source::kMemory || !IsFloating(tensor.stored) ||
             tensor.colStride != 1 || ArrivesDense(tensor)) {
             return Repetition::kNone;
         }
-        if (!tensor.kept || pitch_ > kWeightLanes / 2 || split_.tileRows <= kFewRows) {
+        if (!tensor.kept || !TakesBands(pitch_, split_.tileRows)) {
             return Repetition::kRows;
         }
         return tensor.run >= layout_.space.rows ? Repetition::kBand : Repetition::kNone;
@@ -230,13 +232,9 @@ private:
         ub_.plane = static_cast<uint32_t>(lanes_ * kLaneBytes);
         ub_.narrowPlane = static_cast<uint32_t>(narrowLanes_ * kLaneBytes);
         ub_.states = Take(work_, 2 * ub_.statePlanes * ub_.narrowPlane);
-        const int64_t slabs = hasNarrowValues_ && pitch_ > kBlockLanes ? CeilDiv(pitch_, kRepeatLanes) : 0;
-        ub_.slabs = Take(work_, (slabs <= kFewSlabs ? RoundUp(split_.tileRows, kBlockLanes) * slabs
-                                                    : RoundUp(split_.tileRows * slabs, kBlockLanes)) *
-                                    kBlockBytes);
-        // A last, shorter tile may fill a little more than the slabs, and then leaves these unused.
-        const int64_t blocks = split_.tileRows * std::max<int64_t>(CeilDiv(slabs, kBlockLanes), 1);
-        ub_.blocks = Take(work_, RoundUp(blocks, kBlockLanes) * kBlockBytes);
+        const ScratchBlocks scratch = ScratchFor(split_.tileRows, hasNarrowValues_ ? pitch_ : 0);
+        ub_.slabs = Take(work_, scratch.slabs * kBlockBytes);
+        ub_.blocks = Take(work_, scratch.blocks * kBlockBytes);
         ub_.halves = Take(work_, halfElems_ * 2);
         ub_.stagedPlane = static_cast<uint32_t>(RoundUp(stagedElems_ * kLaneBytes, kBlockBytes));
         ub_.staging = Take(work_, (stagesWide_ ? 2 : 1) * ub_.stagedPlane);

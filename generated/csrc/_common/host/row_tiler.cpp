@@ -32,8 +32,9 @@ constexpr int64_t kTilesPerSum = 32;
 class Tiler {
 public:
     Tiler(const LayoutView& layout, const Problem& problem, const Needs& needs, const TilingOptions& options,
-          Sharing sharing)
-        : layout_(layout),
+          Sharing sharing, std::function<UbUse(const Split&)> ubUse)
+        : ubUse_(std::move(ubUse)),
+          layout_(layout),
           problem_(problem),
           needs_(needs),
           options_(options),
@@ -41,7 +42,7 @@ public:
           space_(layout.space = problem.space),
           split_(layout.split),
           cols_(std::max<int64_t>(space_.cols, 1)),
-          demand_(DemandOf(problem, needs.whole.effort))
+          demand_(DemandOf(problem, needs.whole.work))
     {
         split_.pitchStep = kBlockLanes;
         split_.parts = 1;
@@ -85,6 +86,20 @@ public:
         return grid;
     }
 
+    std::optional<WholeRows> InWholeRows()
+    {
+        if (!TileWholeRows()) {
+            return std::nullopt;
+        }
+        if (!problem_.reduces) {
+            TileFreely();
+        }
+        if (split_.tileCols < cols_) {
+            return std::nullopt;
+        }
+        return WholeRows{split_, {layout_.ub.inBuffers, layout_.ub.outBuffers}, std::min(cores_, RowTiles())};
+    }
+
 private:
     int64_t RowTiles() const { return CeilDiv(space_.rows, split_.tileRows); }
     int64_t ColTiles() const { return CeilDiv(cols_, split_.tileCols); }
@@ -119,7 +134,7 @@ private:
         split_.tileCols = static_cast<int32_t>(cols);
         const bool keeps = split_.passes == 0 || split_.holdsRows;
         split_.keptPeriod = !keeps ? 1 : space_.outer > 1 ? space_.outer : RowTiles();
-        use_ = MapUb(layout_, problem_, needs_);
+        use_ = ubUse_(split_);
         bytes_ = use_.Total(layout_.ub.inBuffers, layout_.ub.outBuffers);
         return bytes_ <= options_.ubBudget && CountersFit();
     }
@@ -139,11 +154,6 @@ private:
     // copies wait for the work. A tile is `unit` lanes, at most `most` times. Returns how many should fit.
     int64_t ChooseBuffers(int64_t most, int64_t unit)
     {
-        const Routine& routine = layout_.routines[0];
-        const RoutineNeeds& needs = split_.passes == 0 ? needs_.whole : *needs_.inPasses.begin();
-        const float steps = needs.effort.steps + 1;
-        const Holding holding{std::min<float>(routine.freesQueue + 1, steps) / steps,
-                              routine.writesQueue ? 1 : 1 / steps};
         const float room = options_.ubBudget - use_.fixed;
         const int full = MostBuffers().in;
         const bool sharesNoRow = problem_.reduces && !space_.reducesDown && split_.storesWide;
@@ -157,7 +167,7 @@ private:
                 continue;
             }
             const float tiles = std::max(std::ceil(Lanes(space_) / (cores * units * unit)), 1.0f);
-            const float time = TimeWith(options_.costs, demand_, cores, tiles, buffers, holding);
+            const float time = TimeWith(options_.costs, demand_, cores, tiles, buffers, use_.holding);
             if (time < least * kWorthABuffer) {
                 least = time;
                 best = units;
@@ -318,7 +328,7 @@ private:
         split_.passes = static_cast<uint8_t>(needs_.inPasses.size() / 2 - 1);
         demand_.instructions = 0;
         for (const RoutineNeeds& routine : needs_.inPasses) {
-            demand_.instructions += routine.effort.starts;
+            demand_.instructions += routine.work.instructions;
         }
         cores_ = IsMuchData() ? mostCores_ : cores_;
         if (TileHoldingRows()) {
@@ -455,6 +465,7 @@ private:
         }
     }
 
+    const std::function<UbUse(const Split&)> ubUse_;
     const LayoutView& layout_;
     const Problem& problem_;
     const Needs& needs_;
@@ -487,7 +498,21 @@ bool Problem::CountsFar() const
 Grid TileInto(const LayoutView& layout, const Problem& problem, const Needs& needs,
               const TilingOptions& options, Sharing sharing)
 {
-    return Tiler(layout, problem, needs, options, sharing).Run();
+    const auto ubUse = [&](const Split&) { return MapUb(layout, problem, needs); };
+    return Tiler(layout, problem, needs, options, sharing, ubUse).Run();
+}
+
+std::optional<WholeRows> ChooseWholeRows(const Problem& problem, const Work& work,
+                                         const std::function<UbUse(const Split&)>& ubUse,
+                                         const TilingOptions& options)
+{
+    Space space{};
+    Split split{};
+    UbMap ub{};
+    const LayoutView layout{space, split, ub};
+    Needs needs{};
+    needs.whole.work = work;
+    return Tiler(layout, problem, needs, options, Sharing::kNever, ubUse).InWholeRows();
 }
 
 }  // namespace opgen::rows

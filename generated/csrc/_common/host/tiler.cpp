@@ -11,8 +11,6 @@
 namespace opgen {
 namespace {
 
-// Cores that touch the same 512 bytes of GM wait for each other, and copies run fastest on such boundaries.
-constexpr int64_t kGmLineBytes = 512;
 // CANN 8.5's Gather counts its repeats in 8 bits.
 constexpr int64_t kMaxGatherLanes = 255 * kCompareLanes;
 constexpr int kGatherCycles = 13;  // for 64 lanes
@@ -43,7 +41,9 @@ public:
         demand_.instructions = work.instructions + conversions_;
         demand_.cycles = static_cast<float>(elements_) / kCompareLanes *
                          (work.cycles + conversions_ + gathers_ * kGatherCycles);
-        Divide(static_cast<int>(std::min<int64_t>(problem.cores, options.maxCores)));
+        const Division division = DivideElements(elements_, demand_, problem.cores, options);
+        cores_ = division.cores;
+        tilesPerCore_ = division.tilesPerCore;
     }
 
     uint32_t Run()
@@ -73,20 +73,6 @@ private:
         }
         bytesMoved += static_cast<float>(bytes);
         ++copies;
-    }
-
-    void Divide(int available)
-    {
-        const bool isFree = options_.minElemsPerCore == kByEstimate;
-        const int most =
-            isFree
-                ? available
-                : static_cast<int>(std::clamp<int64_t>(elements_ / options_.minElemsPerCore, 1, available));
-        const bool overlaps = options_.buffers > 1 && options_.tileElems == kNoLimit;
-        const Division division =
-            QuickestDivision(options_.costs, demand_, isFree ? 1 : most, most, overlaps ? INT32_MAX : 1);
-        cores_ = division.cores;
-        tilesPerCore_ = division.tilesPerCore;
     }
 
     int64_t TileLine()

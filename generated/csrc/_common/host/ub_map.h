@@ -5,8 +5,6 @@
 
 namespace opgen {
 
-inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
-inline int64_t RoundUp(int64_t a, int64_t step) { return CeilDiv(a, step) * step; }
 inline int Planes(Form form) { return form == Form::kInt64 ? 2 : 1; }
 
 inline bool NeedsNoCast(Form form, Dtype stored)

@@ -2,7 +2,8 @@
 // Between the dtype that a tensor is stored in and 32-bit lanes.
 #pragma once
 
-#include "_common/kernel/lanes.h"
+#include "_common/kernel/narrow.h"
+#include "_common/kernel/words.h"
 
 namespace opgen {
 
@@ -21,11 +22,13 @@ __aicore__ inline bool IsStoredAsLanes(const AnyOperand& input)
 // The chip converts 8-bit types to and from float16 only.
 __aicore__ inline void BytesToHalves(const Bytes& halves, const Bytes& src, Dtype stored, uint32_t count)
 {
+    VectorBarrier();  // all 8-bit operands pass through the same halves
     if (stored == Dtype::kInt8) {
         AscendC::Cast(As<half>(halves), As<int8_t>(src), kExact, count);
     } else {
         AscendC::Cast(As<half>(halves), src, kExact, count);
     }
+    VectorBarrier();
 }
 
 __aicore__ inline void ToFloats(const Floats& dst, const Bytes& src, Dtype stored, const Bytes& halves,
@@ -56,27 +59,19 @@ __aicore__ inline void ToFloats(const Floats& dst, const Bytes& src, Dtype store
     }
 }
 
-// Word 0 of each int64 is its low half.
-__aicore__ inline void TakeWords(const Ints& dst, const Bytes& src, uint8_t word, uint32_t count)
-{
-    const uint8_t everyOther = 1 + word;
-    uint64_t taken = 0;
-    AscendC::GatherMask(dst, As<int32_t>(src), everyOther, true, 2 * count,
-                        AscendC::GatherMaskParams{1, 1, 8, 0}, taken);
-}
-
 __aicore__ inline void ToInts(const Ints& dst, const Bytes& src, Dtype stored, const Bytes& halves,
                               uint32_t count)
 {
     switch (stored) {
         case Dtype::kInt64:
-            TakeWords(dst, src, 0, count);
+            TakeWords(dst, As<int32_t>(src), 0, count);
             break;
         case Dtype::kInt32:
             opgen::Copy(dst, As<int32_t>(src), count);
             break;
         case Dtype::kInt16:
             AscendC::Cast(As<float>(dst), As<int16_t>(src), kExact, count);
+            VectorBarrier();
             AscendC::Cast(dst, As<float>(dst), kNearest, count);
             break;
         default:
@@ -95,8 +90,9 @@ __aicore__ inline void ToLanes(const AnyOperand& input, const Bytes& low, const 
     }
     ToInts(As<int32_t>(low), src, input.stored, halves, count);
     if (input.form == Form::kInt64 && input.stored == Dtype::kInt64) {
-        TakeWords(As<int32_t>(high), src, 1, count);
+        TakeWords(As<int32_t>(high), As<int32_t>(src), 1, count);
     } else if (input.form == Form::kInt64) {
+        VectorBarrier();
         AscendC::ShiftRight(As<int32_t>(high), As<int32_t>(low), 31, count);
     }
 }
@@ -121,14 +117,18 @@ __aicore__ inline void FromLanes(const AnyOperand& output, const Bytes& dst, con
             break;
         case Dtype::kInt16:
             opgen::Narrow(ints, ints, static_cast<int32_t>(Dtype::kInt16), count);
+            VectorBarrier();
             AscendC::Cast(As<int16_t>(dst), ints, kExact, count);
             break;
         default:  // an int8 is stored as the uint8 with the same bits
             if (output.form != Form::kTruth) {
                 opgen::Narrow(ints, ints, static_cast<int32_t>(Dtype::kUint8), count);
+                VectorBarrier();
                 AscendC::Cast(floats, ints, kNearest, count);
             }
+            VectorBarrier();
             AscendC::Cast(As<half>(halves), floats, kNearest, count);
+            VectorBarrier();
             AscendC::Cast(dst, As<half>(halves), kNearest, count);
     }
 }

@@ -2,7 +2,7 @@
 // The one instruction by which the pipelines copy between GM and UB.
 #pragma once
 
-#include "_common/kernel/lanes.h"
+#include "_common/kernel/basics.h"
 
 namespace opgen {
 

@@ -24,6 +24,7 @@ public:
     __aicore__ inline bool NextStep()
     {
         if (walk_.Next()) {
+            VectorBarrier();
             routine_ = layout_.routines + walk_.RoutineNumber();
             places_ = layout_.places + routine_->firstPlace;
             return true;
@@ -53,6 +54,7 @@ public:
 
     __aicore__ inline void CopyOut()
     {
+        VectorBarrier();
         switch (walk_.Doing()) {
             case Action::kStore:
                 Reach(kAtEnd - 1);
@@ -102,6 +104,7 @@ private:
                 const Floats total = Get<float>(OutputOf(tensor.addsTo).place[0]);
                 AscendC::Add(total, total, Get<float>(output->place[0]),
                              tensor.narrow ? NarrowCount() : Count());
+                VectorBarrier();
             }
         }
         for (const Operand* output = Outputs(); output != End(); ++output) {
@@ -136,9 +139,10 @@ private:
         const Floats sum = As<float>(work_[tensor.sum]);
         const Floats next = EndsSum() ? As<float>(out_[tensor.raw]) : sum;
         if (walk_.StartsCore() || walk_.SumNumber(-1) != walk_.SumNumber(0)) {
-            FoldDown<Operation::kAdd>(next, lanes, lanes, Lanes());
+            ReduceColumns<kAdd>(next, lanes, lanes, Lanes());
         } else {
-            FoldDown<Operation::kAdd>(lanes, lanes, lanes, Lanes());
+            ReduceColumns<kAdd>(lanes, lanes, lanes, Lanes());
+            VectorBarrier();
             AscendC::Add(next, sum, lanes, Tile().cols);
         }
     }
@@ -188,7 +192,7 @@ private:
         if (walk_.IsFirstOfPass() || fetched_ == batch_) {
             const uint32_t steps = ub_.inQueue / ub_.narrowPlane / routine_->outputs;
             batch_ =
-                static_cast<uint32_t>(Smaller<int64_t>(walk_.PartsLeft(), steps * layout_.split.abreast));
+                static_cast<uint32_t>(Min<int64_t>(walk_.PartsLeft(), steps * layout_.split.abreast));
             fetched_ = 0;
             const Bytes buffer = NewInputs();
             for (uint32_t at = 0; at < routine_->outputs; ++at) {

@@ -2,27 +2,27 @@
 // Taking the lanes of a box with few instructions, each of which repeats along a row or down the rows.
 #pragma once
 
-#include "_common/kernel/convert.h"
-#include "_common/kernel/row_walk.h"
+#include "_common/kernel/basics.h"
+#include "_common/tiling/row_sizes.h"
 
 namespace opgen::rows {
 
-enum class Operation { kAdd, kSub, kMul, kDiv, kMax, kMin };
+enum Operation { kAdd, kSub, kMul, kDiv, kMax, kMin };
 
 // The extent is a count, or a mask with repeats and strides.
 template <Operation kOperation, typename T, typename... Extent>
 __aicore__ inline void Combine(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& a,
                                const AscendC::LocalTensor<T>& b, Extent... extent)
 {
-    if constexpr (kOperation == Operation::kAdd) {
+    if constexpr (kOperation == kAdd) {
         AscendC::Add(dst, a, b, extent...);
-    } else if constexpr (kOperation == Operation::kSub) {
+    } else if constexpr (kOperation == kSub) {
         AscendC::Sub(dst, a, b, extent...);
-    } else if constexpr (kOperation == Operation::kMul) {
+    } else if constexpr (kOperation == kMul) {
         AscendC::Mul(dst, a, b, extent...);
-    } else if constexpr (kOperation == Operation::kDiv) {
+    } else if constexpr (kOperation == kDiv) {
         AscendC::Div(dst, a, b, extent...);
-    } else if constexpr (kOperation == Operation::kMax) {
+    } else if constexpr (kOperation == kMax) {
         AscendC::Max(dst, a, b, extent...);
     } else {
         AscendC::Min(dst, a, b, extent...);
@@ -33,11 +33,12 @@ __aicore__ inline void Combine(const AscendC::LocalTensor<T>& dst, const AscendC
 struct Shape {
     uint32_t rows;
     uint32_t cols;
-    uint32_t pitch;
+    uint32_t pitch;  // from one row to the next. The lanes past `cols` hold anything.
 
-    __aicore__ inline uint32_t Slabs() const { return Pieces(cols, kRepeatLanes); }
+    __aicore__ inline uint32_t Count() const { return rows * pitch; }
+    __aicore__ inline uint32_t Slabs() const { return CeilDiv(cols, kRepeatLanes); }
     __aicore__ inline Shape Padded() const { return {rows, pitch, pitch}; }
-    __aicore__ inline Shape AsOneRow() const { return {1, rows * pitch, rows * pitch}; }
+    __aicore__ inline Shape AsOneRow() const { return {1, Count(), Count()}; }
 };
 
 // What one instruction takes: slabs of one row, or one slab of many rows. Rows share no bytes, so the start
@@ -66,11 +67,11 @@ struct Strip {
             return false;
         }
         const uint32_t colsLeft = shape.cols - slab * kRepeatLanes;
-        mask = Smaller(kRepeatLanes, colsLeft);
+        mask = Min(kRepeatLanes, colsLeft);
         const uint32_t left = !alongRow                 ? shape.rows - row
                               : colsLeft < kRepeatLanes ? 1
                                                         : colsLeft / kRepeatLanes;
-        repeats = static_cast<uint8_t>(Smaller(kMaxRepeats, left));
+        repeats = static_cast<uint8_t>(Min(kMaxRepeats, left));
         return true;
     }
 
@@ -89,10 +90,10 @@ struct Strip {
     uint8_t repeats = 0;
 };
 
-// Room for what lies between wide values and narrow ones.
+// Room for what lies between rows and their reductions.
 struct Scratch {
-    Bytes slabs;   // a block for each slab of each row
-    Bytes blocks;  // a block for each 8 slabs of each row
+    Floats slabs;   // a block for each slab of each row
+    Floats blocks;  // a block for each 8 slabs of each row
 };
 
 }  // namespace opgen::rows

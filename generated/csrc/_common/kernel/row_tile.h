@@ -2,8 +2,9 @@
 // The current tile of a row kernel in UB, as a compute function sees it.
 #pragma once
 
-#include "_common/kernel/row_folds.h"
-#include "_common/kernel/row_spreads.h"
+#include "_common/kernel/row_broadcasts.h"
+#include "_common/kernel/row_trees.h"
+#include "_common/kernel/row_walk.h"
 
 namespace opgen::rows {
 
@@ -20,8 +21,8 @@ public:
     {
         return (walk_.PartsAbreast() - 1) * walk_.PartLanes() + ValueCount();
     }
-    __aicore__ inline uint32_t CompareCount() const { return PaddedTo(Count(), kCompareLanes); }
-    __aicore__ inline uint32_t NarrowCompareCount() const { return PaddedTo(NarrowCount(), kCompareLanes); }
+    __aicore__ inline uint32_t CompareCount() const { return AlignUp(Count(), kCompareLanes); }
+    __aicore__ inline uint32_t NarrowCompareCount() const { return AlignUp(NarrowCount(), kCompareLanes); }
     // The lanes that go into each narrow value.
     __aicore__ inline float FoldedCount() const
     {
@@ -39,41 +40,35 @@ public:
         return As<T>(buffer[places_[place].block * kBlockBytes]);
     }
 
-    template <Operation kFold, typename T>
+    template <Operation kOperation, typename T>
     __aicore__ inline void Reduce(const AscendC::LocalTensor<T>& narrow, const AscendC::LocalTensor<T>& wide,
                                   const AscendC::LocalTensor<T>& scratch) const
     {
-        Fold<kFold>(narrow, wide, scratch, Lanes());
+        Fold<kOperation>(narrow, wide, scratch, Lanes());
     }
 
-    // A long row's halves meet at once, so if it is the tile's only one, half a plane of scratch is enough.
     __aicore__ inline void SumSquares(const Floats& narrow, const Floats& wide, const Floats& scratch) const
     {
-        Shape squares = Lanes();
-        if (space_.reducesDown || squares.cols <= kHalvedRow) {
-            AscendC::Mul(scratch, wide, wide, Count());
-            squares = space_.reducesDown ? squares : JoinTwoSlabs<Operation::kAdd>(scratch, squares);
-            Fold<Operation::kAdd>(narrow, scratch, scratch, squares);
+        if (!space_.reducesDown && Tile().cols > 0) {
+            rows::SumSquares(narrow, wide, scratch, Room(), Lanes());
             return;
         }
-        const uint32_t left = Pieces(squares.cols, 2 * kRepeatLanes) * kRepeatLanes;
-        for (uint32_t at = 0; at < Count(); at += squares.pitch) {
-            AscendC::Mul(scratch[at], wide[at], wide[at], left);
-            AscendC::MulAddDst(scratch[at], wide[at + left], wide[at + left], squares.cols - left);
-        }
-        squares.cols = left;
-        FoldFloats<Operation::kAdd>(narrow, scratch, Room(), squares);
+        AscendC::Mul(scratch, wide, wide, Count());
+        VectorBarrier();
+        Reduce<kAdd>(narrow, scratch, scratch);
     }
 
-    // The mean of the first few lanes. Their squared deviations are among those of all, so it is at most 16
-    // standard deviations from the mean of 16,384, and that costs a deviation from it 4 bits at worst.
     __aicore__ inline void RoughMean(const Floats& narrow, const Floats& wide, const Floats& scratch) const
     {
-        Shape sample = Lanes();
-        uint32_t& taken = space_.reducesDown ? sample.rows : sample.cols;
-        taken = Smaller(taken, !space_.reducesDown && taken > kLongRow ? kRepeatLanes : kBlockLanes);
-        Fold<Operation::kAdd>(narrow, wide, scratch, sample);
-        AscendC::Muls(narrow, narrow, 1.0f / static_cast<float>(static_cast<int32_t>(taken)), NarrowCount());
+        if (!space_.reducesDown && Tile().cols > 0) {
+            rows::RoughMean(narrow, wide, Room(), Lanes());
+            return;
+        }
+        const Shape sample{space_.reducesDown ? Min(Tile().rows, kBlockLanes) : Tile().rows, Tile().cols,
+                           Tile().pitch};
+        Fold<kAdd>(narrow, wide, scratch, sample);
+        VectorBarrier();
+        AscendC::Muls(narrow, narrow, 1.0f / static_cast<float>(static_cast<int32_t>(sample.rows)), NarrowCount());
     }
 
     template <typename T>
@@ -84,8 +79,7 @@ public:
             opgen::Copy(wide, narrow, Tile().pitch);
             Repeat(As<int32_t>(wide), Tile().pitch, Count(), 0);
         } else {
-            SpreadAcross(As<int32_t>(wide), As<int32_t>(narrow), work_[ub_.blocks], Tile().rows,
-                         Tile().pitch);
+            BroadcastRows(wide, narrow, Room(), Lanes());
         }
     }
 
@@ -95,9 +89,9 @@ public:
                                  const AscendC::LocalTensor<T>& narrow) const
     {
         if (space_.reducesDown) {
-            ApplyDown<kOperation, kWideFirst>(dst, wide, narrow, Lanes().Padded());
+            ApplyToColumns<kOperation, kWideFirst>(dst, wide, narrow, Lanes().Padded());
         } else {
-            ApplyAcross<kOperation, kWideFirst>(dst, wide, narrow, Room(), Lanes().Padded());
+            ApplyToRows<kOperation, kWideFirst>(dst, wide, narrow, Room(), Lanes());
         }
     }
 
@@ -105,7 +99,7 @@ public:
     template <typename T>
     __aicore__ inline void ClearPadding(const AscendC::LocalTensor<T>& wide) const
     {
-        FillPadding(wide, static_cast<T>(0), Lanes());
+        FillPadding(wide, Lanes());
     }
 
     // One word of each 64-bit product, on the scalar unit.
@@ -113,6 +107,7 @@ public:
                                         uint32_t word) const
     {
         const bool down = space_.reducesDown;
+        Wait<AscendC::HardEvent::V_S>();
         for (uint32_t result = 0; result < NarrowCount(); ++result) {
             uint64_t product = 1;
             for (uint32_t at = 0; at < (down ? Tile().rows : Tile().cols); ++at) {
@@ -122,13 +117,14 @@ public:
             }
             narrow.SetValue(result, static_cast<int32_t>(product >> (32 * word)));
         }
+        Wait<AscendC::HardEvent::S_V>();
     }
 
 protected:
     __aicore__ inline uint32_t ValueCount() const { return space_.reducesDown ? Tile().cols : Tile().rows; }
     __aicore__ inline const Box& Tile() const { return walk_.Tile(); }
     __aicore__ inline Shape Lanes() const { return {Tile().rows, Tile().cols, Tile().pitch}; }
-    __aicore__ inline Scratch Room() const { return {work_[ub_.slabs], work_[ub_.blocks]}; }
+    __aicore__ inline Scratch Room() const { return {As<float>(work_[ub_.slabs]), As<float>(work_[ub_.blocks])}; }
 
     Walk walk_;
     const Space& space_;
@@ -140,14 +136,14 @@ protected:
     Bytes work_;
 
 private:
-    template <Operation kFold, typename T>
+    template <Operation kOperation, typename T>
     __aicore__ inline void Fold(const AscendC::LocalTensor<T>& narrow, const AscendC::LocalTensor<T>& wide,
                                 const AscendC::LocalTensor<T>& scratch, const Shape& box) const
     {
         if (space_.reducesDown) {
-            FoldDown<kFold>(narrow, wide, scratch, box);
+            ReduceColumns<kOperation>(narrow, wide, scratch, box);
         } else {
-            FoldAcross<kFold>(narrow, wide, scratch, Room(), box);
+            ReduceRows<kOperation>(narrow, wide, scratch, Room(), box);
         }
     }
 };

@@ -4,7 +4,8 @@
 // A queue buffer holds a tile of every input, or of every result, so two queues serve any number of tensors.
 #pragma once
 
-#include "_common/kernel/lanes.h"
+#include "_common/kernel/basics.h"
+#include "_common/tiling/layout.h"
 
 namespace opgen {
 
@@ -13,7 +14,7 @@ class TileBuffers {
 public:
     __aicore__ inline uint32_t Count() const { return count_; }
     // The lanes past the count hold anything, and no result depends on them.
-    __aicore__ inline uint32_t CompareCount() const { return PaddedTo(Count(), kCompareLanes); }
+    __aicore__ inline uint32_t CompareCount() const { return AlignUp(Count(), kCompareLanes); }
 
     template <typename T>
     __aicore__ inline AscendC::LocalTensor<T> Get(int place) const

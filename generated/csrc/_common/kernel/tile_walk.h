@@ -2,7 +2,7 @@
 // The tiles of one core, one after another.
 #pragma once
 
-#include "_common/kernel/counts.h"
+#include "_common/kernel/basics.h"
 #include "_common/tiling/layout.h"
 #include "kernel_operator.h"
 
@@ -18,7 +18,7 @@ public:
         end_ = next_ + split.unitsPerCore + (hasOneMore ? 1 : 0);
         if (split.rank == 1) {
             next_ *= split.unitElems;
-            end_ = Smaller(end_ * split.unitElems, split.shape[0]);
+            end_ = Min(end_ * split.unitElems, split.shape[0]);
         }
     }
 
@@ -37,7 +37,7 @@ public:
         // The outermost dimension changes fastest, so that a row that is broadcast along it stays in UB.
         int64_t rest = next_++;
         for (int dim = split_->rank - 1; dim >= 0; --dim) {
-            const int64_t tiles = Pieces<int64_t>(split_->shape[dim], split_->tile[dim]);
+            const int64_t tiles = CeilDiv<int64_t>(split_->shape[dim], split_->tile[dim]);
             Enter(dim, rest % tiles * split_->tile[dim], split_->shape[dim]);
             rest /= tiles;
         }
@@ -63,7 +63,7 @@ public:
 private:
     __aicore__ inline void Enter(int dim, int64_t origin, int64_t end)
     {
-        const uint32_t extent = static_cast<uint32_t>(Smaller<int64_t>(split_->tile[dim], end - origin));
+        const uint32_t extent = static_cast<uint32_t>(Min<int64_t>(split_->tile[dim], end - origin));
         reshaped_ = reshaped_ || extent != extent_[dim];
         origin_[dim] = origin;
         extent_[dim] = extent;

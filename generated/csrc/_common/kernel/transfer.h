@@ -19,7 +19,7 @@ struct Runs {
         for (int at = 0; at < operand.dims; ++at) {
             (at < operand.runDims ? bytes : count) *= tile.Extent(operand.order[at]);
         }
-        pitch = PaddedTo(bytes, kBlockBytes);
+        pitch = AlignUp(bytes, kBlockBytes);
     }
 };
 
@@ -39,7 +39,7 @@ __aicore__ inline void Transfer(const Operand& operand, const TileWalk& tile, co
             rest /= tile.Extent(dim);
             offset += index * operand.stride[dim];
             if (at == operand.runDims && operand.stridesRuns) {
-                together = Smaller(tile.Extent(dim) - index, kMaxCopyBlocks);
+                together = Min(tile.Extent(dim) - index, kMaxCopyBlocks);
                 gap = static_cast<uint32_t>(operand.stride[dim] * operand.elementBytes) - runs.bytes;
             }
         }

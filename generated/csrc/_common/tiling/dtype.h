@@ -19,12 +19,10 @@ enum class Dtype : uint8_t {
     kFloat64,
 };
 
-// How a tensor's elements lie in 32-bit lanes, whatever dtype they are stored in.
-enum class Form : uint8_t {
-    kFloat,
-    kInt32,
-    kInt64,  // two planes: the low words, and the high
-    kTruth,  // a bool result, as 0.0 or 1.0
-};
+inline int ElementBytes(Dtype dtype)
+{
+    constexpr int kBytes[] = {1, 1, 1, 2, 4, 8, 2, 2, 4, 8};
+    return kBytes[static_cast<int>(dtype)];
+}
 
 }  // namespace opgen

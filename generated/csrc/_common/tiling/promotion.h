@@ -19,7 +19,6 @@ struct Type {
 
 inline bool IsFloating(Dtype dtype) { return dtype >= Dtype::kFloat16; }
 
-int ElementBytes(Dtype dtype);
 const char* DtypeName(Dtype dtype);
 Dtype Promote(Dtype a, Dtype b);
 Dtype Promote(const Type* operands, size_t count);
@@ -53,5 +52,6 @@ inline Dtype Narrowing(Dtype from, Dtype to)
 {
     return IsFloating(from) == IsFloating(to) && Promote(from, to) == to ? Dtype::kFloat32 : to;
 }
+inline bool Narrows(Dtype to) { return to != Dtype::kBool && ElementBytes(to) < 4; }
 
 }  // namespace opgen

@@ -7,21 +7,10 @@
 #pragma once
 
 #include "_common/tiling/layout.h"
+#include "_common/tiling/row_sizes.h"
 
 namespace opgen::rows {
 
-constexpr uint32_t kBlockLanes = kBlockBytes / kLaneBytes;
-constexpr uint32_t kRepeatLanes = 64;
-constexpr uint32_t kMaxRepeats = 255;
-constexpr uint32_t kMaxTileRows = kMaxRepeats * kBlockLanes;  // one Brcb spreads that many
-// Longer rows are padded to whole repeats in UB, and others to whole blocks.
-constexpr uint32_t kLongRow = 512;
-// The squares of a longer row are added half to half as they are made.
-constexpr uint32_t kHalvedRow = 4096;
-// A short weight is repeated until it has this many lanes, so that instructions need not step over any.
-constexpr uint32_t kWeightLanes = 1024;
-// A row of up to this many repeats gets a block of its narrow value for each.
-constexpr uint32_t kFewSlabs = 4;
 // Results of 8 bits pass through float16 in pieces of this many.
 constexpr uint32_t kBytePiece = 4096;
 // Two planes are interleaved in pieces of this many lanes.

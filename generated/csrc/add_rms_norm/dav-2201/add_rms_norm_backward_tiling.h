@@ -13,7 +13,7 @@ using opgen::kOwnRoom;
 using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
-enum Argument { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, has_grad0Arg, has_grad1Arg };
+enum Argument { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, hasGrad0Arg, hasGrad1Arg };
 
 struct Plan {
     uint32_t key;
@@ -33,31 +33,73 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat, {8, 22, 27}, /*mayRepeat=*/true}, {1, Form::kFloat, {25, 26, 26}}, {2, Form::kFloat, {0, 8, kAtEnd}}, {3, Form::kFloat, {0, 8, kAtEnd}, /*mayRepeat=*/true}, {4, Form::kFloat, {11, 22, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {0}}}, {2, 3, 0, 4}, 0, 2, 0, {30, 56, 18}, 0b0, 0b0, 0b1010},
-    {{{{0, Form::kFloat, {2, 3, 3}}, {2, Form::kFloat, {0, 1, 4}}, {3, Form::kFloat, {0, 1, 5}, /*mayRepeat=*/true}, {4, Form::kFloat, {2, 3, 3}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}}, {1, 2}, 0, 4, 0, {7, 27, 6}, 0b0, 0b0, 0b1},
-     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}}, {}, 0, 5, 0, {16, 16, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {11, 28, 32}, /*mayRepeat=*/true}, {1, Form::kFloat, {30, 31, 31}}, {2, Form::kFloat, {0, 11, kAtEnd}}, {3, Form::kFloat, {0, 11, kAtEnd}, /*mayRepeat=*/true}, {4, Form::kFloat, {26, 28, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {0}}}, {6, 7, 4, 8}, 0, 4, 1, {35, 45, 14}, 0b0, 0b0, 0b1010},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    {{{0, Form::kFloat, {8, 22, 27}, /*mayRepeat=*/true}, {1, Form::kFloat, {25, 26, 26}},
+        {2, Form::kFloat, {0, 8, kAtEnd}}, {3, Form::kFloat, {0, 8, kAtEnd}, /*mayRepeat=*/true},
+        {4, Form::kFloat, {11, 22, kAtEnd}}}, {{0, Form::kFloat, {1}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {0}}},
+        {2, 3, 0, 4}, 0, 2, 0, 30, {56, 18}, 0b0, 0b0, 0b1010},
+    {{{{0, Form::kFloat, {2, 3, 3}}, {2, Form::kFloat, {0, 1, 4}}, {3, Form::kFloat, {0, 1, 5}, /*mayRepeat=*/true},
+        {4, Form::kFloat, {2, 3, 3}, /*mayRepeat=*/true}},
+        {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}}, {1, 2}, 0, 4,
+        0, 7, {27, 6}, 0b0, 0b0, 0b1},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial},
+         {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial},
+         {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}},
+         {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}}, {}, 0, 5, 0,
+         16, {16, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState},
+         {0, Form::kFloat, {11, 28, 32}, /*mayRepeat=*/true}, {1, Form::kFloat, {30, 31, 31}},
+         {2, Form::kFloat, {0, 11, kAtEnd}}, {3, Form::kFloat, {0, 11, kAtEnd}, /*mayRepeat=*/true},
+         {4, Form::kFloat, {26, 28, kAtEnd}}},
+         {{0, Form::kFloat, {1}}, {1, Form::kFloat, {3}}, {2, Form::kFloat, {0}}}, {6, 7, 4, 8}, 0, 4, 1, 35, {45, 14},
+         0b0, 0b0, 0b1010},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b10100, /*farOutputs=*/0b11};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat, {91, 108, 108}, /*mayRepeat=*/true}, {1, Form::kFloat, {112, 113, 113}}, {2, Form::kFloat, {0, 91, 91}}, {2, Form::kInt64, {0, 91, 91}}, {3, Form::kFloat, {0, 91, 91}}, {3, Form::kInt64, {0, 91, 91}}, {4, Form::kFloat, {95, 108, 108}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {118, 148, 93}, 0b0, 0b0, 0b1101101},
-    {{{{0, Form::kFloat, {87, 88, 88}, /*mayRepeat=*/true}, {2, Form::kFloat, {78, 84, 84}}, {2, Form::kInt64, {0, 78, 78}}, {3, Form::kFloat, {78, 84, 84}}, {3, Form::kInt64, {0, 78, 78}}, {4, Form::kFloat, {85, 87, 87}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 4, 0, {92, 116, 81}, 0b0, 0b0, 0b10110},
-     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}}, {}, 0, 5, 0, {16, 16, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat, {50, 71, 71}, /*mayRepeat=*/true}, {1, Form::kFloat, {73, 74, 74}}, {2, Form::kFloat, {0, 50, 50}}, {2, Form::kInt64, {0, 50, 76}}, {3, Form::kFloat, {0, 50, 50}}, {3, Form::kInt64, {0, 50, 75}}, {4, Form::kFloat, {67, 71, 71}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 8, 11}, 1, 4, 1, {79, 91, 47}, 0b0, 0b0, 0b10101},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
-    /*farInputs=*/0b1000, /*farOutputs=*/0b11};
+    {{{0, Form::kFloat, {12, 29, 29}, /*mayRepeat=*/true}, {1, Form::kFloat, {33, 34, 35}},
+        {2, Form::kFloat, {0, 12, kAtEnd}}, {3, Form::kFloat, {0, 12, 36}}, {4, Form::kFloat, {16, 29, 29}}},
+        {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 2, 3, 1}, 0, 2,
+        0, 39, {65, 18}, 0b0, 0b0, 0b101},
+    {{{{0, Form::kFloat, {8, 9, 9}, /*mayRepeat=*/true}, {2, Form::kFloat, {0, 2, 11}}, {3, Form::kFloat, {2, 4, 4}},
+        {4, Form::kFloat, {6, 8, 8}}},
+        {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}, {3, Form::kFloat, {3}}},
+        {kOwnRoom, kOwnRoom, 1}, 0, 4, 0, 13, {33, 6}, 0b0, 0b0, 0b100},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial},
+         {2, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kPartial},
+         {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}},
+         {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {2}}, {3, Form::kFloat, {3}}}, {}, 0, 5, 0,
+         16, {16, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState},
+         {0, Form::kFloat, {15, 36, 36}, /*mayRepeat=*/true}, {1, Form::kFloat, {38, 39, 40}},
+         {2, Form::kFloat, {0, 15, kAtEnd}}, {3, Form::kFloat, {0, 15, 41}}, {4, Form::kFloat, {32, 36, 36}}},
+         {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 6, 7, 5}, 0, 4,
+         1, 44, {54, 14}, 0b0, 0b0, 0b101},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b10100, /*farOutputs=*/0b11};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(residualArg)});
-    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg, residualArg}), call.Typed(dtype0, {opgen::Derived(2)})});
-    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(dtype1, {xArg, residualArg, opgen::Derived(2)}), call.TypeOf(weightArg)});
-    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(opgen::Dtype::kFloat32, {xArg, residualArg}), call.Typed(dtype1, {xArg, residualArg, weightArg, opgen::Derived(2)})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(dtype0, {xArg, residualArg}), call.Typed(dtype0, {opgen::Derived(2)})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype1, {xArg, residualArg, opgen::Derived(2)}), call.TypeOf(weightArg)});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(opgen::Dtype::kFloat32, {xArg, residualArg}),
+        call.Typed(dtype1, {xArg, residualArg, weightArg, opgen::Derived(2)})});
     const opgen::Dtype dtype4 = call.Floating(dtype0);
-    const opgen::Dtype dtype5 = opgen::Promote({call.Typed(dtype3, {xArg, residualArg, weightArg, opgen::Derived(2)}), call.Typed(dtype4, {xArg, residualArg, opgen::Derived(2)})});
-    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0) && !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(call.DtypeOf(weightArg), dtype2) && !opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype3) && !opgen::PromotionRounds(dtype4, dtype5)) {
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {xArg, residualArg, weightArg, opgen::Derived(2)}),
+        call.Typed(dtype4, {xArg, residualArg, opgen::Derived(2)})});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
+            !opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0) && !opgen::PromotionRounds(dtype1, dtype2) &&
+            !opgen::PromotionRounds(call.DtypeOf(weightArg), dtype2) &&
+            !opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype3) && !opgen::PromotionRounds(dtype4, dtype5)) {
         plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
         plan.data.floats[1] = call.NumberOf(epsArg).Float();
         plan.data.ints[0] = problem.Loads(0);
@@ -71,22 +113,19 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
     plan.data.floats[1] = call.NumberOf(epsArg).Float();
     plan.data.ints[0] = problem.Loads(0);
-    plan.data.ints[1] = opgen::IsFloating(dtype0);
-    plan.data.ints[2] = (dtype0 == opgen::Dtype::kBool);
-    plan.data.ints[3] = (dtype0 == opgen::Dtype::kInt64);
-    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[5] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
-    plan.data.ints[6] = opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0);
-    plan.data.ints[7] = problem.Stores(0);
-    plan.data.ints[8] = opgen::PromotionRounds(dtype1, dtype2);
-    plan.data.ints[9] = opgen::Number(opgen::Narrowing(dtype2)).Low();
-    plan.data.ints[10] = opgen::PromotionRounds(call.DtypeOf(weightArg), dtype2);
-    plan.data.ints[11] = opgen::PromotionRounds(dtype4, dtype5);
-    plan.data.ints[12] = opgen::Number(opgen::Narrowing(dtype5)).Low();
-    plan.data.ints[13] = problem.Loads(1);
-    plan.data.ints[14] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype3);
-    plan.data.ints[15] = opgen::Number(opgen::Narrowing(dtype3)).Low();
-    plan.data.ints[16] = problem.Stores(2);
+    plan.data.ints[1] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[3] = opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0);
+    plan.data.ints[4] = problem.Stores(0);
+    plan.data.ints[5] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.data.ints[6] = opgen::PromotionRounds(dtype1, dtype2);
+    plan.data.ints[7] = opgen::PromotionRounds(call.DtypeOf(weightArg), dtype2);
+    plan.data.ints[8] = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.data.ints[9] = opgen::PromotionRounds(dtype4, dtype5);
+    plan.data.ints[10] = problem.Loads(1);
+    plan.data.ints[11] = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.data.ints[12] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype3);
+    plan.data.ints[13] = problem.Stores(2);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kMixed : kMixedInPasses;
     return plan;

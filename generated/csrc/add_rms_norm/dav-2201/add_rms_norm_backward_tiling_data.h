@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::add_rms_norm_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/8, /*routines=*/4, /*operands=*/24, /*places=*/57>;
+using Layout = opgen::rows::Layout</*tensors=*/8, /*routines=*/4, /*operands=*/20, /*places=*/43>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[17];
+    int32_t ints[14];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -13,7 +13,8 @@ using opgen::kOwnRoom;
 using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
-enum Argument { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, grad2Arg, has_grad0Arg, has_grad1Arg, has_grad2Arg };
+enum Argument { xArg, residualArg, weightArg, epsArg, grad0Arg, grad1Arg, grad2Arg, hasGrad0Arg, hasGrad1Arg,
+    hasGrad2Arg };
 
 struct Plan {
     uint32_t key;
@@ -33,48 +34,116 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat, {46, 47, 47}}, {2, Form::kFloat, {0, 31, 48}}, {3, Form::kFloat, {0, 31, 31}, /*mayRepeat=*/true}, {4, Form::kFloat, {0, 31, 31}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {3}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 2, kOwnRoom, 3}, 2, 4, 0, {51, 108, 34}, 0b0, 0b0, 0b11010},
-    {{{{2, Form::kFloat, {0, 1, 2}}, {3, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, {3, 13, 3}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {10, 11, kAtEnd}}, {3, Form::kFloat, {10, 11, 11}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 13, 13}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {2}, 0, 2, 1, {15, 29, 5}, 0b0, 0b0, 0b0},
-     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {10, 11, 19}}, {3, Form::kFloat, {10, 11, 11}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 13, 16}, /*mayRepeat=*/true}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {3, 5}, 1, 2, 1, {20, 39, 9}, 0b0, 0b0, 0b0},
-     {{{3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {2, Form::kFloat, {10, 11, 37}}, {3, Form::kFloat, {10, 11, 35}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 36, 36}, /*mayRepeat=*/true}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {6, 7, kOwnRoom, kOwnRoom}, 2, 3, 1, {39, 66, 19}, 0b0, 0b0, 0b110},
-     {{{5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {41, 42, 42}}, {2, Form::kFloat, {0, 37, 43}}, {3, Form::kFloat, {0, 37, 37}, /*mayRepeat=*/true}, {4, Form::kFloat, {0, 37, 37}, /*mayRepeat=*/true}}, {{0, Form::kFloat, {3}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 9, kOwnRoom, 10}, 2, 4, 1, {58, 81, 28}, 0b0, 0b0, 0b11010},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
+    {{{0, Form::kFloat}, {1, Form::kFloat, {46, 47, 47}}, {2, Form::kFloat, {0, 31, 48}},
+        {3, Form::kFloat, {0, 31, 31}, /*mayRepeat=*/true}, {4, Form::kFloat, {0, 31, 31}, /*mayRepeat=*/true}},
+        {{0, Form::kFloat, {3}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 2, kOwnRoom, 3},
+        2, 4, 0, 51, {108, 34}, 0b0, 0b0, 0b11010},
+    {{{{2, Form::kFloat, {0, 1, 2}}, {3, Form::kFloat, {0, 1, 1}, /*mayRepeat=*/true}},
+        {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {0}, 0, 2, 0, 3, {13, 3}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial},
+         {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}},
+         {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, 8, {8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {10, 11, kAtEnd}}, {3, Form::kFloat, {10, 11, 11}, /*mayRepeat=*/true},
+         {4, Form::kFloat, {12, 13, 13}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {2}, 0, 2, 1, 15, {29, 5},
+         0b0, 0b0, 0b0},
+     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}},
+         {{2, Form::kFloat, {0}}}, {}, 0, 1, 0, 1, {1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {10, 11, 19}},
+         {3, Form::kFloat, {10, 11, 11}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 13, 16}, /*mayRepeat=*/true}},
+         {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {3, 5}, 1, 2, 1, 20, {39, 9}, 0b0, 0b0, 0b0},
+     {{{3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial},
+         {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}},
+         {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {}, 0, 3, 0, 8, {8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState},
+         {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {2, Form::kFloat, {10, 11, 37}},
+         {3, Form::kFloat, {10, 11, 35}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 36, 36}, /*mayRepeat=*/true}},
+         {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {6, 7, kOwnRoom, kOwnRoom}, 2, 3, 1, 39, {66, 19}, 0b0, 0b0,
+         0b110},
+     {{{5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial},
+         {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}},
+         {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {}, 0, 3, 0, 8, {8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState},
+         {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState},
+         {6, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {41, 42, 42}},
+         {2, Form::kFloat, {0, 37, 43}}, {3, Form::kFloat, {0, 37, 37}, /*mayRepeat=*/true},
+         {4, Form::kFloat, {0, 37, 37}, /*mayRepeat=*/true}},
+         {{0, Form::kFloat, {3}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {0}}},
+         {kOwnRoom, kOwnRoom, 9, kOwnRoom, 10}, 2, 4, 1, 58, {81, 28}, 0b0, 0b0, 0b11010},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b1000, /*farOutputs=*/0b11};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat}, {1, Form::kFloat, {132, 133, 133}}, {2, Form::kFloat, {0, 113, 113}}, {2, Form::kInt64, {0, 113, 113}}, {3, Form::kFloat, {0, 113, 113}}, {3, Form::kInt64, {0, 113, 113}}, {4, Form::kFloat, {0, 128, 128}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 4, 0, {138, 199, 109}, 0b0, 0b0, 0b11010},
-    {{{{2, Form::kFloat, {54, 84, 84}}, {2, Form::kInt64, {0, 54, 54}}, {3, Form::kFloat, {54, 84, 84}}, {3, Form::kInt64, {0, 54, 54}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 1, 2, 0, {86, 100, 78}, 0b0, 0b0, 0b11010},
-     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {35, 40, 40}}, {2, Form::kInt64, {0, 35, 40}}, {3, Form::kFloat, {35, 40, 40}}, {3, Form::kInt64, {0, 35, 35}}, {4, Form::kFloat, {51, 52, 52}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 4, 7}, 1, 2, 1, {54, 70, 38}, 0b0, 0b0, 0b1010},
-     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}}, {{2, Form::kFloat, {0}}}, {}, 0, 1, 0, {1, 1, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {35, 40, 40}}, {2, Form::kInt64, {0, 35, 40}}, {3, Form::kFloat, {35, 40, 40}}, {3, Form::kInt64, {0, 35, 35}}, {4, Form::kFloat, {51, 52, 52}, /*mayRepeat=*/true}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 5, 8}, 1, 2, 1, {59, 80, 42}, 0b0, 0b0, 0b1010},
-     {{{3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}}, {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {2, Form::kFloat, {35, 40, 40}}, {2, Form::kInt64, {0, 35, 77}}, {3, Form::kFloat, {35, 40, 40}}, {3, Form::kInt64, {0, 35, 35}}, {4, Form::kFloat, {51, 76, 76}}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 8, 11}, 2, 3, 1, {80, 109, 52}, 0b0, 0b0, 0b1011},
-     {{{5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}}, {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {}, 0, 3, 0, {8, 8, 0}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {82, 83, 83}}, {2, Form::kFloat, {0, 74, 74}}, {2, Form::kInt64, {0, 74, 98}}, {3, Form::kFloat, {0, 74, 74}}, {3, Form::kInt64, {0, 74, 84}}, {4, Form::kFloat, {0, 80, 80}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 11, 14}, 2, 4, 1, {101, 126, 61}, 0b0, 0b0, 0b1010},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0}},
-    /*farInputs=*/0b110, /*farOutputs=*/0b100};
+    {{{0, Form::kFloat}, {1, Form::kFloat, {53, 54, 54}}, {2, Form::kFloat, {0, 34, 55}},
+        {3, Form::kFloat, {0, 34, 56}}, {4, Form::kFloat, {0, 49, 49}}},
+        {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, 3, 2},
+        2, 4, 0, 59, {116, 34}, 0b0, 0b0, 0b10101},
+    {{{{2, Form::kFloat, {0, 2, 5}}, {3, Form::kFloat, {2, 4, 4}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}},
+        {kOwnRoom, kOwnRoom, 0}, 0, 2, 0, 7, {17, 3}, 0b0, 0b0, 0b100},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kFloat, {}, false, Origin::kPartial},
+         {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState}},
+         {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}}, {}, 0, 3, 0, 8, {8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {10, 12, 15}}, {3, Form::kFloat, {12, 14, 14}},
+         {4, Form::kFloat, {16, 17, 17}, /*mayRepeat=*/true}}, {{2, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, 2}, 0, 2,
+         1, 19, {33, 5}, 0b0, 0b0, 0b100},
+     {{{2, Form::kFloat, {}, false, Origin::kPartial}, {2, Form::kFloat, {}, false, Origin::kState}},
+         {{2, Form::kFloat, {0}}}, {}, 0, 1, 0, 1, {1, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {2, Form::kFloat, {10, 12, 15}},
+         {3, Form::kFloat, {12, 14, 14}}, {4, Form::kFloat, {16, 17, 17}, /*mayRepeat=*/true}},
+         {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 3}, 1, 2, 1, 24, {43, 9}, 0b0, 0b0,
+         0b101},
+     {{{3, Form::kFloat, {}, false, Origin::kPartial}, {4, Form::kFloat, {}, false, Origin::kPartial},
+         {3, Form::kFloat, {}, false, Origin::kState}, {4, Form::kFloat, {}, false, Origin::kState}},
+         {{3, Form::kFloat, {0}}, {4, Form::kFloat, {1}}}, {}, 0, 3, 0, 8, {8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState},
+         {4, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {2, Form::kFloat, {10, 12, 44}},
+         {3, Form::kFloat, {12, 14, 42}}, {4, Form::kFloat, {16, 41, 41}}},
+         {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, 6, 7}, 2, 3, 1, 45, {72, 19}, 0b0, 0b0,
+         0b100},
+     {{{5, Form::kFloat, {}, false, Origin::kPartial}, {6, Form::kFloat, {}, false, Origin::kPartial},
+         {5, Form::kFloat, {}, false, Origin::kState}, {6, Form::kFloat, {}, false, Origin::kState}},
+         {{5, Form::kFloat, {0}}, {6, Form::kFloat, {1}}}, {}, 0, 3, 0, 8, {8, 0}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kFloat, {}, false, Origin::kState},
+         {2, Form::kFloat, {}, false, Origin::kState}, {3, Form::kFloat, {}, false, Origin::kState},
+         {4, Form::kFloat, {}, false, Origin::kState}, {5, Form::kFloat, {}, false, Origin::kState},
+         {6, Form::kFloat, {}, false, Origin::kState}, {0, Form::kFloat}, {1, Form::kFloat, {47, 48, 48}},
+         {2, Form::kFloat, {0, 39, 49}}, {3, Form::kFloat, {0, 39, 63}}, {4, Form::kFloat, {0, 45, 45}}},
+         {{0, Form::kFloat, {0}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {1}}},
+         {kOwnRoom, kOwnRoom, kOwnRoom, 10, 9}, 2, 4, 1, 66, {89, 28}, 0b0, 0b0, 0b10101},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0}},
+    /*farInputs=*/0b100, /*farOutputs=*/0b11};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(residualArg)});
-    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg, residualArg}), call.Typed(dtype0, {opgen::Derived(2)})});
-    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(dtype1, {xArg, residualArg, opgen::Derived(2)}), call.Typed(opgen::Dtype::kFloat32, {weightArg})});
-    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(opgen::Dtype::kFloat32, {xArg, residualArg}), call.Typed(dtype1, {xArg, residualArg, weightArg, opgen::Derived(2)})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(dtype0, {xArg, residualArg}), call.Typed(dtype0, {opgen::Derived(2)})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype1, {xArg, residualArg, opgen::Derived(2)}),
+        call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(opgen::Dtype::kFloat32, {xArg, residualArg}),
+        call.Typed(dtype1, {xArg, residualArg, weightArg, opgen::Derived(2)})});
     const opgen::Dtype dtype4 = call.Floating(dtype0);
-    const opgen::Dtype dtype5 = opgen::Promote({call.Typed(dtype3, {xArg, residualArg, weightArg, opgen::Derived(2)}), call.Typed(dtype4, {xArg, residualArg, opgen::Derived(2)})});
-    if (opgen::IsFloating(dtype0) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) && !opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0) && !opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype2) && !opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype3) && !opgen::PromotionRounds(dtype4, dtype5)) {
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {xArg, residualArg, weightArg, opgen::Derived(2)}),
+        call.Typed(dtype4, {xArg, residualArg, opgen::Derived(2)})});
+    if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
+            !opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0) &&
+            !opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype2) &&
+            !opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype3) && !opgen::PromotionRounds(dtype4, dtype5)) {
         plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
         plan.data.floats[1] = call.NumberOf(epsArg).Float();
         plan.data.ints[0] = problem.Loads(0);
-        plan.data.ints[1] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype2);
-        plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.data.ints[1] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.data.ints[2] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype2);
         plan.data.ints[3] = problem.Stores(0);
         plan.data.ints[4] = problem.Loads(1);
         plan.data.ints[5] = problem.Stores(2);
@@ -85,21 +154,18 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.floats[0] = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
     plan.data.floats[1] = call.NumberOf(epsArg).Float();
     plan.data.ints[0] = problem.Loads(0);
-    plan.data.ints[1] = opgen::IsFloating(dtype0);
-    plan.data.ints[2] = (dtype0 == opgen::Dtype::kBool);
-    plan.data.ints[3] = (dtype0 == opgen::Dtype::kInt64);
-    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[5] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
-    plan.data.ints[6] = opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0);
-    plan.data.ints[7] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype2);
-    plan.data.ints[8] = opgen::Number(opgen::Narrowing(dtype2)).Low();
-    plan.data.ints[9] = problem.Stores(0);
-    plan.data.ints[10] = opgen::PromotionRounds(dtype4, dtype5);
-    plan.data.ints[11] = opgen::Number(opgen::Narrowing(dtype5)).Low();
-    plan.data.ints[12] = problem.Loads(1);
-    plan.data.ints[13] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype3);
-    plan.data.ints[14] = opgen::Number(opgen::Narrowing(dtype3)).Low();
-    plan.data.ints[15] = problem.Stores(2);
+    plan.data.ints[1] = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.data.ints[3] = opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0);
+    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.data.ints[5] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype2);
+    plan.data.ints[6] = problem.Stores(0);
+    plan.data.ints[7] = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.data.ints[8] = opgen::PromotionRounds(dtype4, dtype5);
+    plan.data.ints[9] = problem.Loads(1);
+    plan.data.ints[10] = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.data.ints[11] = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype3);
+    plan.data.ints[12] = problem.Stores(2);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
     plan.key = plan.data.layout.split.passes == 0 ? kMixed : kMixedInPasses;
     return plan;

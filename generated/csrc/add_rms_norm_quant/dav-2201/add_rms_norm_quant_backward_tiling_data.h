@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::add_rms_norm_quant_op::backward {
 
-using Layout = opgen::rows::Layout</*tensors=*/8, /*routines=*/10, /*operands=*/44, /*places=*/129>;
+using Layout = opgen::rows::Layout</*tensors=*/8, /*routines=*/10, /*operands=*/34, /*places=*/98>;
 
 struct TilingData {
     Layout layout;
     float floats[2];
-    int32_t ints[16];
+    int32_t ints[13];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -33,43 +33,50 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kInt64, {0, 93, 93}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, 1, kOwnRoom}, 1, 0, 0, {95, 103, 95}, 0b0, 0b0, 0b10010001},
+    {{{0, Form::kInt64, {0, 93, 93}}}, {{0, Form::kFloat, {0}}},
+        {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, 1, kOwnRoom}, 1, 0, 0, 95, {103, 95}, 0b0, 0b0,
+        0b10010001},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt32, {0, 74, 74}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 1, 0, 0, {76, 82, 76}, 0b0, 0b0, 0b101010},
+    {{{0, Form::kInt32, {0, 74, 74}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom},
+        1, 0, 0, 76, {82, 76}, 0b0, 0b0, 0b101010},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32FarNeeds{
-    {{{0, Form::kInt64, {0, 1, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, {2, 2, 2}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt64, {0, 1, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, 2, {2, 2}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64FarNeeds{
-    {{{0, Form::kInt64, {0, 21, kAtEnd}}}, {{0, Form::kInt64, {1, 4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 0, 0, 0, {32, 32, 32}, 0b0, 0b0, 0b1100110},
+    {{{0, Form::kInt64, {0, 21, kAtEnd}}}, {{0, Form::kInt64, {1, 4}}},
+        {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 0, 0, 0, 32, {32, 32}, 0b0, 0b0, 0b1100110},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kInt32, {0, 1, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, {2, 2, 2}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, 2, {2, 2}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kInt32, {0, 20, 20}}}, {{0, Form::kInt64, {1, 4}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 0, 0, 0, {33, 33, 33}, 0b0, 0b0, 0b11010},
+    {{{0, Form::kInt32, {0, 20, 20}}}, {{0, Form::kInt64, {1, 4}}},
+        {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 0, 0, 0, 33, {33, 33}, 0b0, 0b0, 0b11010},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
-const opgen::rows::Needs kInt32FarNeeds_1{
-    {{{0, Form::kInt64, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
+const opgen::rows::Needs kInt32FarNeeds2{
+    {{{0, Form::kInt64, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, 1, {1, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
-const opgen::rows::Needs kInt64FarNeeds_1{
-    {{{0, Form::kInt64, {0, 20, 20}}}, {{0, Form::kInt64, {0, 3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 0, 0, 0, {21, 21, 21}, 0b0, 0b0, 0b100011},
+const opgen::rows::Needs kInt64FarNeeds2{
+    {{{0, Form::kInt64, {0, 20, 20}}}, {{0, Form::kInt64, {0, 3}}},
+        {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom}, 0, 0, 0, 21, {21, 21}, 0b0, 0b0, 0b100011},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
-const opgen::rows::Needs kInt32Needs_1{
-    {{{0, Form::kInt32, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
+const opgen::rows::Needs kInt32Needs2{
+    {{{0, Form::kInt32, {0, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 0, 0, 0, 1, {1, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
-const opgen::rows::Needs kInt64Needs_1{
-    {{{0, Form::kInt32, {0, 19, 19}}}, {{0, Form::kInt64, {0, 3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 0, 0, 0, {22, 22, 22}, 0b0, 0b0, 0b10011},
+const opgen::rows::Needs kInt64Needs2{
+    {{{0, Form::kInt32, {0, 19, 19}}}, {{0, Form::kInt64, {0, 3}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom},
+        0, 0, 0, 22, {22, 22}, 0b0, 0b0, 0b10011},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
@@ -79,28 +86,56 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     Plan plan{};
     if (problem.CountsFar()) {
         const opgen::Number number0 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number1 = (opgen::Number(std::isfinite((number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
-        const opgen::Number number2 = ((number1 * opgen::Number(2199023255553.0)) - ((number1 * opgen::Number(2199023255553.0)) - number1));
+        const opgen::Number number1 =
+            (opgen::Number(std::isfinite(
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))) :
+            opgen::Number(call.NumberOf(stepArg).Real()));
+        const opgen::Number number2 =
+            ((number1 * opgen::Number(2199023255553.0)) - ((number1 * opgen::Number(2199023255553.0)) - number1));
         plan.data.floats[0] = number2.Float();
         plan.data.floats[1] = number1.Float();
         plan.data.floats[2] = (number1 - number2).Float();
-        const opgen::Number number3 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))));
-        const opgen::Number number4 = (opgen::Number(std::isfinite((number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number3 : opgen::Number(0.0));
+        const opgen::Number number3 =
+            (opgen::Number(call.NumberOf(stepArg).Real()) -
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))));
+        const opgen::Number number4 =
+            (opgen::Number(std::isfinite(
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+            number3 : opgen::Number(0.0));
         plan.data.floats[3] = number4.Float();
         const opgen::Number number5 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number6 = (opgen::Number(std::isfinite((number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))) : opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number6 =
+            (opgen::Number(std::isfinite(
+            (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))) :
+            opgen::Number(call.NumberOf(startArg).Real()));
         plan.data.floats[4] = number6.Float();
         const float scalar7 = number6.Float() * -1.0f;
         plan.data.floats[5] = scalar7;
-        const opgen::Number number8 = (opgen::Number(call.NumberOf(startArg).Real()) - (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))));
-        const opgen::Number number9 = (opgen::Number(std::isfinite((number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? number8 : opgen::Number(0.0));
+        const opgen::Number number8 =
+            (opgen::Number(call.NumberOf(startArg).Real()) -
+            (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))));
+        const opgen::Number number9 =
+            (opgen::Number(std::isfinite(
+            (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            number8 : opgen::Number(0.0));
         plan.data.floats[6] = number9.Float();
         plan.data.floats[7] = call.NumberOf(stepArg).Float();
         plan.data.floats[8] = call.NumberOf(startArg).Float();
-        const opgen::Number number10 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-        const opgen::Number number11 = (opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())) + opgen::Absolute(opgen::Number(call.NumberOf(endArg).Real())));
-        const opgen::Number number12 = opgen::Number(number10.Integer() & opgen::Number((number11 < opgen::Number(16777216))).Integer());
-        const opgen::Number number13 = opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+        const opgen::Number number10 =
+            opgen::Number(opgen::Number(
+            (opgen::Remainder(call.NumberOf(startArg),
+            opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number(
+            (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+        const opgen::Number number11 =
+            (opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())) +
+            opgen::Absolute(opgen::Number(call.NumberOf(endArg).Real())));
+        const opgen::Number number12 =
+            opgen::Number(number10.Integer() & opgen::Number((number11 < opgen::Number(16777216))).Integer());
+        const opgen::Number number13 =
+            opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number(
+            (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
         plan.data.ints[0] = bool(opgen::Number(number12.Integer() | number13.Integer()));
         plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(0))) > opgen::Number(16777216));
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatFarNeeds, kOptions, kSharing);
@@ -108,28 +143,46 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         return plan;
     }
     const opgen::Number number14 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number15 = (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
+    const opgen::Number number15 =
+        (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+        (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))) :
+        opgen::Number(call.NumberOf(stepArg).Real()));
     plan.data.floats[0] = number15.Float();
-    const opgen::Number number16 = ((number15 * opgen::Number(2199023255553.0)) - ((number15 * opgen::Number(2199023255553.0)) - number15));
+    const opgen::Number number16 =
+        ((number15 * opgen::Number(2199023255553.0)) - ((number15 * opgen::Number(2199023255553.0)) - number15));
     plan.data.floats[1] = number16.Float();
     plan.data.floats[2] = (number15 - number16).Float();
-    const opgen::Number number17 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))));
-    const opgen::Number number18 = (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number17 : opgen::Number(0.0));
+    const opgen::Number number17 =
+        (opgen::Number(call.NumberOf(stepArg).Real()) -
+        (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))));
+    const opgen::Number number18 =
+        (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+        number17 : opgen::Number(0.0));
     plan.data.floats[3] = number18.Float();
     const opgen::Number number19 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
     const opgen::Number number20 = (number19 - (number19 - opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number21 = (opgen::Number(std::isfinite(number20.Real())) ? number20 : opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number21 = (opgen::Number(std::isfinite(number20.Real())) ?
+        number20 : opgen::Number(call.NumberOf(startArg).Real()));
     plan.data.floats[4] = number21.Float();
     const float scalar22 = number21.Float() * -1.0f;
     plan.data.floats[5] = scalar22;
-    const opgen::Number number23 = (opgen::Number(std::isfinite(number20.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number20) : opgen::Number(0.0));
+    const opgen::Number number23 = (opgen::Number(std::isfinite(number20.Real())) ?
+        (opgen::Number(call.NumberOf(startArg).Real()) - number20) : opgen::Number(0.0));
     plan.data.floats[6] = number23.Float();
     plan.data.floats[7] = call.NumberOf(stepArg).Float();
     plan.data.floats[8] = call.NumberOf(startArg).Float();
-    const opgen::Number number24 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-    const opgen::Number number25 = (opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())) + opgen::Absolute(opgen::Number(call.NumberOf(endArg).Real())));
-    const opgen::Number number26 = opgen::Number(number24.Integer() & opgen::Number((number25 < opgen::Number(16777216))).Integer());
-    const opgen::Number number27 = opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+    const opgen::Number number24 =
+        opgen::Number(opgen::Number(
+        (opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number(
+        (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+    const opgen::Number number25 =
+        (opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())) +
+        opgen::Absolute(opgen::Number(call.NumberOf(endArg).Real())));
+    const opgen::Number number26 =
+        opgen::Number(number24.Integer() & opgen::Number((number25 < opgen::Number(16777216))).Integer());
+    const opgen::Number number27 =
+        opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number(
+        (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
     plan.data.ints[0] = bool(opgen::Number(number26.Integer() | number27.Integer()));
     plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(0))) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
@@ -153,7 +206,8 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
         plan.data.ints[1] = opgen::Number(call.NumberOf(startArg).Integer()).Low();
         const int32_t scalar0 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
         plan.data.ints[2] = scalar0;
-        const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
+        const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(),
+            16);
         plan.data.ints[3] = scalar1;
         plan.data.ints[4] = opgen::Number(call.NumberOf(stepArg).Integer()).High();
         plan.data.ints[5] = opgen::Number(call.NumberOf(startArg).Integer()).High();
@@ -187,28 +241,56 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
     Plan plan{};
     if (problem.CountsFar()) {
         const opgen::Number number0 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number1 = (opgen::Number(std::isfinite((number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
-        const opgen::Number number2 = ((number1 * opgen::Number(2199023255553.0)) - ((number1 * opgen::Number(2199023255553.0)) - number1));
+        const opgen::Number number1 =
+            (opgen::Number(std::isfinite(
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))) :
+            opgen::Number(call.NumberOf(stepArg).Real()));
+        const opgen::Number number2 =
+            ((number1 * opgen::Number(2199023255553.0)) - ((number1 * opgen::Number(2199023255553.0)) - number1));
         plan.data.floats[0] = number2.Float();
         plan.data.floats[1] = number1.Float();
         plan.data.floats[2] = (number1 - number2).Float();
-        const opgen::Number number3 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))));
-        const opgen::Number number4 = (opgen::Number(std::isfinite((number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number3 : opgen::Number(0.0));
+        const opgen::Number number3 =
+            (opgen::Number(call.NumberOf(stepArg).Real()) -
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))));
+        const opgen::Number number4 =
+            (opgen::Number(std::isfinite(
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+            number3 : opgen::Number(0.0));
         plan.data.floats[3] = number4.Float();
         const opgen::Number number5 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number6 = (opgen::Number(std::isfinite((number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))) : opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number6 =
+            (opgen::Number(std::isfinite(
+            (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))) :
+            opgen::Number(call.NumberOf(startArg).Real()));
         plan.data.floats[4] = number6.Float();
         const float scalar7 = number6.Float() * -1.0f;
         plan.data.floats[5] = scalar7;
-        const opgen::Number number8 = (opgen::Number(call.NumberOf(startArg).Real()) - (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))));
-        const opgen::Number number9 = (opgen::Number(std::isfinite((number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? number8 : opgen::Number(0.0));
+        const opgen::Number number8 =
+            (opgen::Number(call.NumberOf(startArg).Real()) -
+            (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))));
+        const opgen::Number number9 =
+            (opgen::Number(std::isfinite(
+            (number5 - (number5 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            number8 : opgen::Number(0.0));
         plan.data.floats[6] = number9.Float();
         plan.data.floats[7] = call.NumberOf(stepArg).Float();
         plan.data.floats[8] = call.NumberOf(startArg).Float();
-        const opgen::Number number10 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-        const opgen::Number number11 = (opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())) + opgen::Absolute(opgen::Number(call.NumberOf(endArg).Real())));
-        const opgen::Number number12 = opgen::Number(number10.Integer() & opgen::Number((number11 < opgen::Number(16777216))).Integer());
-        const opgen::Number number13 = opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+        const opgen::Number number10 =
+            opgen::Number(opgen::Number(
+            (opgen::Remainder(call.NumberOf(startArg),
+            opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number(
+            (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+        const opgen::Number number11 =
+            (opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())) +
+            opgen::Absolute(opgen::Number(call.NumberOf(endArg).Real())));
+        const opgen::Number number12 =
+            opgen::Number(number10.Integer() & opgen::Number((number11 < opgen::Number(16777216))).Integer());
+        const opgen::Number number13 =
+            opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number(
+            (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
         plan.data.ints[0] = bool(opgen::Number(number12.Integer() | number13.Integer()));
         plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(2))) > opgen::Number(16777216));
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatFarNeeds, kOptions, kSharing);
@@ -216,28 +298,46 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
         return plan;
     }
     const opgen::Number number14 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number15 = (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
+    const opgen::Number number15 =
+        (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+        (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))) :
+        opgen::Number(call.NumberOf(stepArg).Real()));
     plan.data.floats[0] = number15.Float();
-    const opgen::Number number16 = ((number15 * opgen::Number(2199023255553.0)) - ((number15 * opgen::Number(2199023255553.0)) - number15));
+    const opgen::Number number16 =
+        ((number15 * opgen::Number(2199023255553.0)) - ((number15 * opgen::Number(2199023255553.0)) - number15));
     plan.data.floats[1] = number16.Float();
     plan.data.floats[2] = (number15 - number16).Float();
-    const opgen::Number number17 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))));
-    const opgen::Number number18 = (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number17 : opgen::Number(0.0));
+    const opgen::Number number17 =
+        (opgen::Number(call.NumberOf(stepArg).Real()) -
+        (number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))));
+    const opgen::Number number18 =
+        (opgen::Number(std::isfinite((number14 - (number14 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+        number17 : opgen::Number(0.0));
     plan.data.floats[3] = number18.Float();
     const opgen::Number number19 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
     const opgen::Number number20 = (number19 - (number19 - opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number21 = (opgen::Number(std::isfinite(number20.Real())) ? number20 : opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number21 = (opgen::Number(std::isfinite(number20.Real())) ?
+        number20 : opgen::Number(call.NumberOf(startArg).Real()));
     plan.data.floats[4] = number21.Float();
     const float scalar22 = number21.Float() * -1.0f;
     plan.data.floats[5] = scalar22;
-    const opgen::Number number23 = (opgen::Number(std::isfinite(number20.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number20) : opgen::Number(0.0));
+    const opgen::Number number23 = (opgen::Number(std::isfinite(number20.Real())) ?
+        (opgen::Number(call.NumberOf(startArg).Real()) - number20) : opgen::Number(0.0));
     plan.data.floats[6] = number23.Float();
     plan.data.floats[7] = call.NumberOf(stepArg).Float();
     plan.data.floats[8] = call.NumberOf(startArg).Float();
-    const opgen::Number number24 = opgen::Number(opgen::Number((opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-    const opgen::Number number25 = (opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())) + opgen::Absolute(opgen::Number(call.NumberOf(endArg).Real())));
-    const opgen::Number number26 = opgen::Number(number24.Integer() & opgen::Number((number25 < opgen::Number(16777216))).Integer());
-    const opgen::Number number27 = opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+    const opgen::Number number24 =
+        opgen::Number(opgen::Number(
+        (opgen::Remainder(call.NumberOf(startArg), opgen::Number(1)) == opgen::Number(0))).Integer() & opgen::Number(
+        (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+    const opgen::Number number25 =
+        (opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())) +
+        opgen::Absolute(opgen::Number(call.NumberOf(endArg).Real())));
+    const opgen::Number number26 =
+        opgen::Number(number24.Integer() & opgen::Number((number25 < opgen::Number(16777216))).Integer());
+    const opgen::Number number27 =
+        opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number(
+        (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
     plan.data.ints[0] = bool(opgen::Number(number26.Integer() | number27.Integer()));
     plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(2))) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
@@ -254,7 +354,8 @@ inline Plan Tile3(const opgen::rows::Problem& problem)
         plan.data.ints[1] = opgen::Number(call.NumberOf(startArg).Integer()).Low();
         const int32_t scalar0 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
         plan.data.ints[2] = scalar0;
-        const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
+        const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(),
+            16);
         plan.data.ints[3] = scalar1;
         plan.data.ints[4] = opgen::Number(call.NumberOf(stepArg).Integer()).High();
         plan.data.ints[5] = opgen::Number(call.NumberOf(startArg).Integer()).High();
@@ -281,43 +382,73 @@ inline Plan Tile4(const opgen::rows::Problem& problem)
     Plan plan{};
     if (problem.CountsFar()) {
         const opgen::Number number0 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number1 = (opgen::Number(std::isfinite((number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
-        const opgen::Number number2 = ((number1 * opgen::Number(2199023255553.0)) - ((number1 * opgen::Number(2199023255553.0)) - number1));
+        const opgen::Number number1 =
+            (opgen::Number(std::isfinite(
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))) :
+            opgen::Number(call.NumberOf(stepArg).Real()));
+        const opgen::Number number2 =
+            ((number1 * opgen::Number(2199023255553.0)) - ((number1 * opgen::Number(2199023255553.0)) - number1));
         plan.data.floats[0] = number2.Float();
         plan.data.floats[1] = number1.Float();
         plan.data.floats[2] = (number1 - number2).Float();
-        const opgen::Number number3 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))));
-        const opgen::Number number4 = (opgen::Number(std::isfinite((number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number3 : opgen::Number(0.0));
+        const opgen::Number number3 =
+            (opgen::Number(call.NumberOf(stepArg).Real()) -
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))));
+        const opgen::Number number4 =
+            (opgen::Number(std::isfinite(
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+            number3 : opgen::Number(0.0));
         plan.data.floats[3] = number4.Float();
         plan.data.floats[4] = call.NumberOf(stepArg).Float();
-        const opgen::Number number5 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-        const opgen::Number number6 = (opgen::Number(0.0) + opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())));
-        const opgen::Number number7 = opgen::Number(number5.Integer() & opgen::Number((number6 < opgen::Number(16777216))).Integer());
-        const opgen::Number number8 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+        const opgen::Number number5 =
+            opgen::Number(opgen::Number(1).Integer() & opgen::Number(
+            (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+        const opgen::Number number6 =
+            (opgen::Number(0.0) + opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())));
+        const opgen::Number number7 =
+            opgen::Number(number5.Integer() & opgen::Number((number6 < opgen::Number(16777216))).Integer());
+        const opgen::Number number8 =
+            opgen::Number(opgen::Number(1).Integer() & opgen::Number(
+            (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
         plan.data.ints[0] = bool(opgen::Number(number7.Integer() | number8.Integer()));
         plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(4))) > opgen::Number(16777216));
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatFarNeeds, kOptions, kSharing);
-        plan.key = kFloatFar_1;
+        plan.key = kFloatFar2;
         return plan;
     }
     const opgen::Number number9 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number10 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
+    const opgen::Number number10 =
+        (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+        (number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))) :
+        opgen::Number(call.NumberOf(stepArg).Real()));
     plan.data.floats[0] = number10.Float();
-    const opgen::Number number11 = ((number10 * opgen::Number(2199023255553.0)) - ((number10 * opgen::Number(2199023255553.0)) - number10));
+    const opgen::Number number11 =
+        ((number10 * opgen::Number(2199023255553.0)) - ((number10 * opgen::Number(2199023255553.0)) - number10));
     plan.data.floats[1] = number11.Float();
     plan.data.floats[2] = (number10 - number11).Float();
-    const opgen::Number number12 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))));
-    const opgen::Number number13 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number12 : opgen::Number(0.0));
+    const opgen::Number number12 =
+        (opgen::Number(call.NumberOf(stepArg).Real()) -
+        (number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))));
+    const opgen::Number number13 =
+        (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+        number12 : opgen::Number(0.0));
     plan.data.floats[3] = number13.Float();
     plan.data.floats[4] = call.NumberOf(stepArg).Float();
-    const opgen::Number number14 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-    const opgen::Number number15 = (opgen::Number(0.0) + opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number16 = opgen::Number(number14.Integer() & opgen::Number((number15 < opgen::Number(16777216))).Integer());
-    const opgen::Number number17 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+    const opgen::Number number14 =
+        opgen::Number(opgen::Number(1).Integer() & opgen::Number(
+        (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+    const opgen::Number number15 =
+        (opgen::Number(0.0) + opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())));
+    const opgen::Number number16 =
+        opgen::Number(number14.Integer() & opgen::Number((number15 < opgen::Number(16777216))).Integer());
+    const opgen::Number number17 =
+        opgen::Number(opgen::Number(1).Integer() & opgen::Number(
+        (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
     plan.data.ints[0] = bool(opgen::Number(number16.Integer() | number17.Integer()));
     plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(4))) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
-    plan.key = kFloat_1;
+    plan.key = kFloat2;
     return plan;
 }
 
@@ -327,25 +458,26 @@ inline Plan Tile5(const opgen::rows::Problem& problem)
     Plan plan{};
     if (problem.CountsFar() && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
         plan.data.ints[0] = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32FarNeeds_1, kOptions, kSharing);
-        plan.key = kInt32Far_1;
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32FarNeeds2, kOptions, kSharing);
+        plan.key = kInt32Far2;
         return plan;
     }
     if (problem.CountsFar()) {
         plan.data.ints[0] = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
         const int32_t scalar0 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
         plan.data.ints[1] = scalar0;
-        const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
+        const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(),
+            16);
         plan.data.ints[2] = scalar1;
         plan.data.ints[3] = opgen::Number(call.NumberOf(stepArg).Integer()).High();
-        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64FarNeeds_1, kOptions, kSharing);
-        plan.key = kInt64Far_1;
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64FarNeeds2, kOptions, kSharing);
+        plan.key = kInt64Far2;
         return plan;
     }
     if (!(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
         plan.data.ints[0] = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32Needs_1, kOptions, kSharing);
-        plan.key = kInt32_1;
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32Needs2, kOptions, kSharing);
+        plan.key = kInt32v2;
         return plan;
     }
     plan.data.ints[0] = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
@@ -354,8 +486,8 @@ inline Plan Tile5(const opgen::rows::Problem& problem)
     const int32_t scalar3 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
     plan.data.ints[2] = scalar3;
     plan.data.ints[3] = opgen::Number(call.NumberOf(stepArg).Integer()).High();
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64Needs_1, kOptions, kSharing);
-    plan.key = kInt64_1;
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64Needs2, kOptions, kSharing);
+    plan.key = kInt64v2;
     return plan;
 }
 
@@ -365,43 +497,73 @@ inline Plan Tile6(const opgen::rows::Problem& problem)
     Plan plan{};
     if (problem.CountsFar()) {
         const opgen::Number number0 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number1 = (opgen::Number(std::isfinite((number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
-        const opgen::Number number2 = ((number1 * opgen::Number(2199023255553.0)) - ((number1 * opgen::Number(2199023255553.0)) - number1));
+        const opgen::Number number1 =
+            (opgen::Number(std::isfinite(
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))) :
+            opgen::Number(call.NumberOf(stepArg).Real()));
+        const opgen::Number number2 =
+            ((number1 * opgen::Number(2199023255553.0)) - ((number1 * opgen::Number(2199023255553.0)) - number1));
         plan.data.floats[0] = number2.Float();
         plan.data.floats[1] = number1.Float();
         plan.data.floats[2] = (number1 - number2).Float();
-        const opgen::Number number3 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))));
-        const opgen::Number number4 = (opgen::Number(std::isfinite((number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number3 : opgen::Number(0.0));
+        const opgen::Number number3 =
+            (opgen::Number(call.NumberOf(stepArg).Real()) -
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))));
+        const opgen::Number number4 =
+            (opgen::Number(std::isfinite(
+            (number0 - (number0 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+            number3 : opgen::Number(0.0));
         plan.data.floats[3] = number4.Float();
         plan.data.floats[4] = call.NumberOf(stepArg).Float();
-        const opgen::Number number5 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-        const opgen::Number number6 = (opgen::Number(0.0) + opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())));
-        const opgen::Number number7 = opgen::Number(number5.Integer() & opgen::Number((number6 < opgen::Number(16777216))).Integer());
-        const opgen::Number number8 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+        const opgen::Number number5 =
+            opgen::Number(opgen::Number(1).Integer() & opgen::Number(
+            (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+        const opgen::Number number6 =
+            (opgen::Number(0.0) + opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())));
+        const opgen::Number number7 =
+            opgen::Number(number5.Integer() & opgen::Number((number6 < opgen::Number(16777216))).Integer());
+        const opgen::Number number8 =
+            opgen::Number(opgen::Number(1).Integer() & opgen::Number(
+            (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
         plan.data.ints[0] = bool(opgen::Number(number7.Integer() | number8.Integer()));
         plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(6))) > opgen::Number(16777216));
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatFarNeeds, kOptions, kSharing);
-        plan.key = kFloatFar_1;
+        plan.key = kFloatFar2;
         return plan;
     }
     const opgen::Number number9 = (opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number10 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? (number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))) : opgen::Number(call.NumberOf(stepArg).Real()));
+    const opgen::Number number10 =
+        (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+        (number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))) :
+        opgen::Number(call.NumberOf(stepArg).Real()));
     plan.data.floats[0] = number10.Float();
-    const opgen::Number number11 = ((number10 * opgen::Number(2199023255553.0)) - ((number10 * opgen::Number(2199023255553.0)) - number10));
+    const opgen::Number number11 =
+        ((number10 * opgen::Number(2199023255553.0)) - ((number10 * opgen::Number(2199023255553.0)) - number10));
     plan.data.floats[1] = number11.Float();
     plan.data.floats[2] = (number10 - number11).Float();
-    const opgen::Number number12 = (opgen::Number(call.NumberOf(stepArg).Real()) - (number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))));
-    const opgen::Number number13 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ? number12 : opgen::Number(0.0));
+    const opgen::Number number12 =
+        (opgen::Number(call.NumberOf(stepArg).Real()) -
+        (number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))));
+    const opgen::Number number13 =
+        (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
+        number12 : opgen::Number(0.0));
     plan.data.floats[3] = number13.Float();
     plan.data.floats[4] = call.NumberOf(stepArg).Float();
-    const opgen::Number number14 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
-    const opgen::Number number15 = (opgen::Number(0.0) + opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number16 = opgen::Number(number14.Integer() & opgen::Number((number15 < opgen::Number(16777216))).Integer());
-    const opgen::Number number17 = opgen::Number(opgen::Number(1).Integer() & opgen::Number((call.NumberOf(stepArg) == opgen::Number(1))).Integer());
+    const opgen::Number number14 =
+        opgen::Number(opgen::Number(1).Integer() & opgen::Number(
+        (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
+    const opgen::Number number15 =
+        (opgen::Number(0.0) + opgen::Absolute(opgen::Number(call.NumberOf(startArg).Real())));
+    const opgen::Number number16 =
+        opgen::Number(number14.Integer() & opgen::Number((number15 < opgen::Number(16777216))).Integer());
+    const opgen::Number number17 =
+        opgen::Number(opgen::Number(1).Integer() & opgen::Number(
+        (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
     plan.data.ints[0] = bool(opgen::Number(number16.Integer() | number17.Integer()));
     plan.data.ints[1] = (opgen::Number(call.Numel(opgen::Derived(6))) > opgen::Number(16777216));
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
-    plan.key = kFloat_1;
+    plan.key = kFloat2;
     return plan;
 }
 
@@ -413,11 +575,12 @@ inline Plan Tile7(const opgen::rows::Problem& problem)
         plan.data.ints[0] = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
         const int32_t scalar0 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
         plan.data.ints[1] = scalar0;
-        const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
+        const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(),
+            16);
         plan.data.ints[2] = scalar1;
         plan.data.ints[3] = opgen::Number(call.NumberOf(stepArg).Integer()).High();
-        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64FarNeeds_1, kOptions, kSharing);
-        plan.key = kInt64Far_1;
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64FarNeeds2, kOptions, kSharing);
+        plan.key = kInt64Far2;
         return plan;
     }
     plan.data.ints[0] = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
@@ -426,8 +589,8 @@ inline Plan Tile7(const opgen::rows::Problem& problem)
     const int32_t scalar3 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
     plan.data.ints[2] = scalar3;
     plan.data.ints[3] = opgen::Number(call.NumberOf(stepArg).Integer()).High();
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64Needs_1, kOptions, kSharing);
-    plan.key = kInt64_1;
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64Needs2, kOptions, kSharing);
+    plan.key = kInt64v2;
     return plan;
 }
 

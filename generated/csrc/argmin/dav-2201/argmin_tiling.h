@@ -33,46 +33,89 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kFloat, {0, 4, 4}}, {1, Form::kInt64, {7, 10, 16}}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, 1, 2}, 2, 2, 0, {18, 60, 17}, 0b0, 0b0, 0b110},
-    {{{{0, Form::kFloat, {0, 4, 4}}, {1, Form::kInt64, {7, 10, 16}}}, {{0, Form::kFloat, {0}}, {1, Form::kInt32, {2}}, {2, Form::kInt32, {1}}}, {kOwnRoom, 1, 2}, 2, 3, 0, {18, 60, 17}, 0b0, 0b0, 0b110},
-     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial}, {2, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kFloat, {2}}, {1, Form::kInt32, {1}}, {2, Form::kInt32, {0}}}, {}, 0, 3, 4, {23, 33, 0}, 0b0, 0b0, 0b0},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
-     {{{1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    {{{0, Form::kFloat, {0, 4, 4}}, {1, Form::kInt64, {7, 10, 16}}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, 1, 2}, 2,
+        2, 0, 18, {60, 17}, 0b0, 0b0, 0b110},
+    {{{{0, Form::kFloat, {0, 4, 4}}, {1, Form::kInt64, {7, 10, 16}}},
+        {{0, Form::kFloat, {0}}, {1, Form::kInt32, {2}}, {2, Form::kInt32, {1}}}, {kOwnRoom, 1, 2}, 2, 3, 0, 18,
+        {60, 17}, 0b0, 0b0, 0b110},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial},
+         {2, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState},
+         {1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}},
+         {{0, Form::kFloat, {2}}, {1, Form::kInt32, {1}}, {2, Form::kInt32, {0}}}, {}, 0, 3, 4, 23, {33, 0}, 0b0, 0b0,
+         0b0},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}},
+         {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0, 2, {2, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b11, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt32FarNeeds{
-    {{{0, Form::kInt32, {0, 3, 3}}, {1, Form::kInt64, {4, 7, 13}}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, 1, 2}, 1, 2, 0, {15, 57, 14}, 0b0, 0b0, 0b110},
-    {{{{0, Form::kInt32, {0, 3, 3}}, {1, Form::kInt64, {4, 7, 13}}}, {{0, Form::kInt32, {0}}, {1, Form::kInt32, {2}}, {2, Form::kInt32, {1}}}, {kOwnRoom, 1, 2}, 1, 3, 0, {15, 57, 14}, 0b0, 0b0, 0b110},
-     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial}, {2, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {2}}, {1, Form::kInt32, {1}}, {2, Form::kInt32, {0}}}, {}, 0, 3, 2, {17, 27, 0}, 0b0, 0b0, 0b0},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
-     {{{1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    {{{0, Form::kInt32, {0, 3, 3}}, {1, Form::kInt64, {4, 7, 13}}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, 1, 2}, 1,
+        2, 0, 15, {57, 14}, 0b0, 0b0, 0b110},
+    {{{{0, Form::kInt32, {0, 3, 3}}, {1, Form::kInt64, {4, 7, 13}}},
+        {{0, Form::kInt32, {0}}, {1, Form::kInt32, {2}}, {2, Form::kInt32, {1}}}, {kOwnRoom, 1, 2}, 1, 3, 0, 15,
+        {57, 14}, 0b0, 0b0, 0b110},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial},
+         {2, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState},
+         {1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}},
+         {{0, Form::kInt32, {2}}, {1, Form::kInt32, {1}}, {2, Form::kInt32, {0}}}, {}, 0, 3, 2, 17, {27, 0}, 0b0, 0b0,
+         0b0},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}},
+         {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0, 2, {2, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b11, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt64FarNeeds{
-    {{{0, Form::kInt64, {0, 10, 21}}, {1, Form::kInt64, {12, 15, 19}}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, 1, 3}, 2, 2, 0, {23, 80, 21}, 0b0, 0b0, 0b10},
-    {{{{0, Form::kInt64, {0, 10, 21}}, {1, Form::kInt64, {12, 15, 19}}}, {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}, {2, Form::kInt32, {3}}, {3, Form::kInt32, {2}}}, {kOwnRoom, 1, 3}, 2, 4, 0, {23, 80, 21}, 0b0, 0b0, 0b10},
-     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial}, {2, Form::kInt32, {}, false, Origin::kPartial}, {3, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}, {3, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {3}}, {1, Form::kInt32, {2}}, {2, Form::kInt32, {1}}, {3, Form::kInt32, {0}}}, {}, 0, 4, 3, {25, 41, 0}, 0b0, 0b0, 0b0},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
-     {{{2, Form::kInt32, {}, false, Origin::kState}, {3, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    {{{0, Form::kInt64, {0, 10, 21}}, {1, Form::kInt64, {12, 15, 19}}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, 1, 3},
+        2, 2, 0, 23, {80, 21}, 0b0, 0b0, 0b10},
+    {{{{0, Form::kInt64, {0, 10, 21}}, {1, Form::kInt64, {12, 15, 19}}},
+        {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}, {2, Form::kInt32, {3}}, {3, Form::kInt32, {2}}},
+        {kOwnRoom, 1, 3}, 2, 4, 0, 23, {80, 21}, 0b0, 0b0, 0b10},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial},
+         {2, Form::kInt32, {}, false, Origin::kPartial}, {3, Form::kInt32, {}, false, Origin::kPartial},
+         {0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState},
+         {2, Form::kInt32, {}, false, Origin::kState}, {3, Form::kInt32, {}, false, Origin::kState}},
+         {{0, Form::kInt32, {3}}, {1, Form::kInt32, {2}}, {2, Form::kInt32, {1}}, {3, Form::kInt32, {0}}}, {}, 0, 4, 3,
+         25, {41, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0},
+     {{{2, Form::kInt32, {}, false, Origin::kState}, {3, Form::kInt32, {}, false, Origin::kState}},
+         {{0, Form::kInt64, {0, 1}}}, {}, 0, 2, 0, 2, {2, 0}, 0b0, 0b0, 0b0}},
     /*farInputs=*/0b1, /*farOutputs=*/0b0};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat, {0, 4, 4}}, {1, Form::kInt32, {7, 8, 8}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom}, 2, 2, 0, {10, 35, 9}, 0b0, 0b0, 0b0},
-    {{{{0, Form::kFloat, {0, 4, 4}}, {1, Form::kInt32, {7, 8, 8}}}, {{0, Form::kFloat, {0}}, {1, Form::kInt32, {1}}}, {kOwnRoom}, 2, 2, 0, {9, 34, 9}, 0b0, 0b0, 0b0},
-     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kFloat, {1}}, {1, Form::kInt32, {0}}}, {}, 0, 2, 3, {17, 21, 0}, 0b0, 0b0, 0b0},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
-     {{{1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {1, 0}}}, {}, 0, 2, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    {{{0, Form::kFloat, {0, 4, 4}}, {1, Form::kInt32, {7, 8, 8}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom}, 2, 2, 0,
+        10, {35, 9}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kFloat, {0, 4, 4}}, {1, Form::kInt32, {7, 8, 8}}}, {{0, Form::kFloat, {0}}, {1, Form::kInt32, {1}}},
+        {kOwnRoom}, 2, 2, 0, 9, {34, 9}, 0b0, 0b0, 0b0},
+     {{{0, Form::kFloat, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial},
+         {0, Form::kFloat, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}},
+         {{0, Form::kFloat, {1}}, {1, Form::kInt32, {0}}}, {}, 0, 2, 3, 17, {21, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {1, 0}}}, {}, 0, 2, 0, 2, {2, 0}, 0b0, 0b0,
+         0b0}},
     /*farInputs=*/0b11, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kInt32, {0, 3, 3}}, {1, Form::kInt32, {4, 5, 5}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom}, 1, 2, 0, {7, 32, 6}, 0b0, 0b0, 0b0},
-    {{{{0, Form::kInt32, {0, 3, 3}}, {1, Form::kInt32, {4, 5, 5}}}, {{0, Form::kInt32, {0}}, {1, Form::kInt32, {1}}}, {kOwnRoom}, 1, 2, 0, {6, 31, 6}, 0b0, 0b0, 0b0},
-     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}}, {}, 0, 2, 2, {11, 15, 0}, 0b0, 0b0, 0b0},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
-     {{{1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {1, 0}}}, {}, 0, 2, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    {{{0, Form::kInt32, {0, 3, 3}}, {1, Form::kInt32, {4, 5, 5}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom}, 1, 2, 0, 7,
+        {32, 6}, 0b0, 0b0, 0b0},
+    {{{{0, Form::kInt32, {0, 3, 3}}, {1, Form::kInt32, {4, 5, 5}}}, {{0, Form::kInt32, {0}}, {1, Form::kInt32, {1}}},
+        {kOwnRoom}, 1, 2, 0, 6, {31, 6}, 0b0, 0b0, 0b0},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial},
+         {0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}},
+         {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}}, {}, 0, 2, 2, 11, {15, 0}, 0b0, 0b0, 0b0},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0},
+     {{{1, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {1, 0}}}, {}, 0, 2, 0, 2, {2, 0}, 0b0, 0b0,
+         0b0}},
     /*farInputs=*/0b11, /*farOutputs=*/0b0};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kInt64, {0, 10, 10}}, {1, Form::kInt32, {12, 13, 13}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, 1}, 2, 2, 0, {15, 55, 13}, 0b0, 0b0, 0b10},
-    {{{{0, Form::kInt64, {0, 10, 10}}, {1, Form::kInt32, {12, 13, 13}}}, {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}, {2, Form::kInt32, {2}}}, {kOwnRoom, 1}, 2, 3, 0, {14, 54, 13}, 0b0, 0b0, 0b10},
-     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial}, {2, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState}, {1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt32, {2}}, {1, Form::kInt32, {1}}, {2, Form::kInt32, {0}}}, {}, 0, 3, 4, {19, 29, 0}, 0b0, 0b0, 0b0},
-     {{}, {}, {}, 0, 0, 0, {0, 0, 0}, 0b0, 0b0, 0b0},
-     {{{2, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {1, 0}}}, {}, 0, 2, 0, {2, 2, 0}, 0b0, 0b0, 0b0}},
+    {{{0, Form::kInt64, {0, 10, 10}}, {1, Form::kInt32, {12, 13, 13}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, 1}, 2,
+        2, 0, 15, {55, 13}, 0b0, 0b0, 0b10},
+    {{{{0, Form::kInt64, {0, 10, 10}}, {1, Form::kInt32, {12, 13, 13}}},
+        {{0, Form::kInt32, {1}}, {1, Form::kInt32, {0}}, {2, Form::kInt32, {2}}}, {kOwnRoom, 1}, 2, 3, 0, 14, {54, 13},
+        0b0, 0b0, 0b10},
+     {{{0, Form::kInt32, {}, false, Origin::kPartial}, {1, Form::kInt32, {}, false, Origin::kPartial},
+         {2, Form::kInt32, {}, false, Origin::kPartial}, {0, Form::kInt32, {}, false, Origin::kState},
+         {1, Form::kInt32, {}, false, Origin::kState}, {2, Form::kInt32, {}, false, Origin::kState}},
+         {{0, Form::kInt32, {2}}, {1, Form::kInt32, {1}}, {2, Form::kInt32, {0}}}, {}, 0, 3, 4, 19, {29, 0}, 0b0, 0b0,
+         0b0},
+     {{}, {}, {}, 0, 0, 0, 0, {0, 0}, 0b0, 0b0, 0b0},
+     {{{2, Form::kInt32, {}, false, Origin::kState}}, {{0, Form::kInt64, {1, 0}}}, {}, 0, 2, 0, 2, {2, 0}, 0b0, 0b0,
+         0b0}},
     /*farInputs=*/0b11, /*farOutputs=*/0b0};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
@@ -84,7 +127,8 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         plan.key = plan.data.layout.split.passes == 0 ? kFloatFar : kFloatFarInPasses;
         return plan;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
+    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(xArg)) &&
+            !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32FarNeeds, kOptions, kSharing);
         plan.key = plan.data.layout.split.passes == 0 ? kInt32Far : kInt32FarInPasses;
         return plan;
@@ -118,7 +162,8 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
         plan.key = plan.data.layout.split.passes == 0 ? kFloatFar : kFloatFarInPasses;
         return plan;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
+    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(xArg)) &&
+            !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32FarNeeds, kOptions, kSharing);
         plan.key = plan.data.layout.split.passes == 0 ? kInt32Far : kInt32FarInPasses;
         return plan;

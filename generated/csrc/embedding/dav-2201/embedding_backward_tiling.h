@@ -13,7 +13,7 @@ using opgen::kOwnRoom;
 using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
-enum Argument { weightArg, indicesArg, padding_idxArg, gradArg };
+enum Argument { weightArg, indicesArg, paddingIdxArg, gradArg };
 
 struct Plan {
     uint32_t key;
@@ -33,15 +33,17 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat, {0, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 0, 0, 0, 1, {1, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatInt32Needs{
-    {{{0, Form::kFloat, {2, kAtEnd, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}}, {{0, Form::kFloat, {0}}}, {0}, 1, 0, 0, {3, 5, 3}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat, {2, kAtEnd, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}}, {{0, Form::kFloat, {0}}}, {0}, 1, 0, 0, 3,
+        {5, 3}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatInt64Needs{
-    {{{0, Form::kFloat, {4, kAtEnd, kAtEnd}}, {1, Form::kInt64, {0, 2, 2}}}, {{0, Form::kFloat, {0}}}, {0}, 2, 0, 0, {5, 7, 5}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat, {4, kAtEnd, kAtEnd}}, {1, Form::kInt64, {0, 2, 2}}}, {{0, Form::kFloat, {0}}}, {0}, 2, 0, 0, 5,
+        {7, 5}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
@@ -59,14 +61,15 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
-        plan.data.ints[0] = call.NumberOf(padding_idxArg).Low();
+        plan.data.ints[0] = call.NumberOf(paddingIdxArg).Low();
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatInt32Needs, kOptions, kSharing);
         plan.key = kFloatInt32;
         return plan;
     }
-    plan.data.ints[0] = call.NumberOf(padding_idxArg).Low();
-    const int32_t scalar0 = call.NumberOf(padding_idxArg).Low() >> 31;
-    const int32_t scalar1 = (call.DtypeOf(indicesArg) == opgen::Dtype::kInt64) ? call.NumberOf(padding_idxArg).High() : scalar0;
+    plan.data.ints[0] = call.NumberOf(paddingIdxArg).Low();
+    const int32_t scalar0 = call.NumberOf(paddingIdxArg).Low() >> 31;
+    const int32_t scalar1 = (call.DtypeOf(indicesArg) == opgen::Dtype::kInt64) ?
+        call.NumberOf(paddingIdxArg).High() : scalar0;
     plan.data.ints[1] = scalar1;
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatInt64Needs, kOptions, kSharing);
     plan.key = kFloatInt64;

@@ -13,7 +13,7 @@ using opgen::kOwnRoom;
 using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
-enum Argument { nArg, mArg, batch_shapeArg, dtypeArg, deviceArg };
+enum Argument { nArg, mArg, batchShapeArg, dtypeArg, deviceArg };
 
 struct Plan {
     uint32_t key;
@@ -33,27 +33,33 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kInt64, {0, 2, kAtEnd}}, {1, Form::kInt64, {0, 2, 2}}}, {{0, Form::kFloat, {0}}}, {1}, 2, 0, 0, {5, 7, 5}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt64, {0, 2, kAtEnd}}, {1, Form::kInt64, {0, 2, 2}}}, {{0, Form::kFloat, {0}}}, {1}, 2, 0, 0, 5,
+        {7, 5}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32FarNeeds{
-    {{{0, Form::kInt64, {0, 2, kAtEnd}}, {1, Form::kInt64, {0, 2, 2}}}, {{0, Form::kInt32, {0}}}, {1}, 2, 0, 0, {5, 7, 5}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt64, {0, 2, kAtEnd}}, {1, Form::kInt64, {0, 2, 2}}}, {{0, Form::kInt32, {0}}}, {1}, 2, 0, 0, 5,
+        {7, 5}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64FarNeeds{
-    {{{0, Form::kInt64, {0, 2, kAtEnd}}, {1, Form::kInt64, {0, 2, kAtEnd}}}, {{0, Form::kInt64, {0, 1}}}, {1, 3}, 2, 0, 0, {6, 8, 6}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt64, {0, 2, kAtEnd}}, {1, Form::kInt64, {0, 2, kAtEnd}}}, {{0, Form::kInt64, {0, 1}}}, {1, 3}, 2, 0,
+        0, 6, {8, 6}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}}, {{0, Form::kFloat, {0}}}, {0}, 1, 0, 0, {3, 5, 3}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}}, {{0, Form::kFloat, {0}}}, {0}, 1, 0, 0, 3,
+        {5, 3}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}}, {{0, Form::kInt32, {0}}}, {0}, 1, 0, 0, {3, 5, 3}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}}, {{0, Form::kInt32, {0}}}, {0}, 1, 0, 0, 3,
+        {5, 3}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, kAtEnd}}}, {{0, Form::kInt64, {0, 1}}}, {0, 1}, 1, 0, 0, {4, 6, 4}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, kAtEnd}}}, {{0, Form::kInt64, {0, 1}}}, {0, 1}, 1, 0,
+        0, 4, {6, 4}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 
@@ -66,7 +72,8 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         plan.key = kFloatFar;
         return plan;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(dtypeArg)) && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
+    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(dtypeArg)) &&
+            !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32FarNeeds, kOptions, kSharing);
         plan.key = kInt32Far;
         return plan;
@@ -114,7 +121,8 @@ inline Plan Tile2(const opgen::rows::Problem& problem)
         plan.key = kFloatFar;
         return plan;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(dtypeArg)) && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
+    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(dtypeArg)) &&
+            !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32FarNeeds, kOptions, kSharing);
         plan.key = kInt32Far;
         return plan;

@@ -13,7 +13,7 @@ using opgen::kOwnRoom;
 using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
-enum Argument { sizeArg, fill_valueArg, dtypeArg, deviceArg };
+enum Argument { sizeArg, fillValueArg, dtypeArg, deviceArg };
 
 struct Plan {
     uint32_t key;
@@ -33,15 +33,15 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
+    {{}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 0, 0, 1, {1, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32Needs{
-    {{}, {{0, Form::kInt32, {0}}}, {kOwnRoom}, 0, 0, 0, {1, 1, 1}, 0b0, 0b0, 0b1},
+    {{}, {{0, Form::kInt32, {0}}}, {kOwnRoom}, 0, 0, 0, 1, {1, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64Needs{
-    {{}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, kOwnRoom}, 0, 0, 0, {2, 2, 2}, 0b0, 0b0, 0b1},
+    {{}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, kOwnRoom}, 0, 0, 0, 2, {2, 2}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
@@ -50,24 +50,27 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (opgen::IsFloating(call.DtypeOf(dtypeArg))) {
-        plan.data.floats[0] = call.NumberOf(fill_valueArg).Float();
+        plan.data.floats[0] = call.NumberOf(fillValueArg).Float();
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
         plan.key = kFloat;
         return plan;
     }
     if (!opgen::IsFloating(call.DtypeOf(dtypeArg)) && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
-        const int32_t scalar0 = bool(call.NumberOf(fill_valueArg)) ? 1 : 0;
-        const int32_t scalar1 = (call.DtypeOf(dtypeArg) == opgen::Dtype::kBool) ? scalar0 : call.NumberOf(fill_valueArg).Low();
+        const int32_t scalar0 = bool(call.NumberOf(fillValueArg)) ? 1 : 0;
+        const int32_t scalar1 = (call.DtypeOf(dtypeArg) == opgen::Dtype::kBool) ?
+            scalar0 : call.NumberOf(fillValueArg).Low();
         plan.data.ints[0] = scalar1;
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32Needs, kOptions, kSharing);
         plan.key = kInt32;
         return plan;
     }
-    const int32_t scalar2 = bool(call.NumberOf(fill_valueArg)) ? 1 : 0;
-    const int32_t scalar3 = (call.DtypeOf(dtypeArg) == opgen::Dtype::kBool) ? scalar2 : call.NumberOf(fill_valueArg).Low();
+    const int32_t scalar2 = bool(call.NumberOf(fillValueArg)) ? 1 : 0;
+    const int32_t scalar3 = (call.DtypeOf(dtypeArg) == opgen::Dtype::kBool) ?
+        scalar2 : call.NumberOf(fillValueArg).Low();
     plan.data.ints[0] = scalar3;
     const int32_t scalar4 = scalar2 >> 31;
-    const int32_t scalar5 = (call.DtypeOf(dtypeArg) == opgen::Dtype::kBool) ? scalar4 : call.NumberOf(fill_valueArg).High();
+    const int32_t scalar5 = (call.DtypeOf(dtypeArg) == opgen::Dtype::kBool) ?
+        scalar4 : call.NumberOf(fillValueArg).High();
     plan.data.ints[1] = scalar5;
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64Needs, kOptions, kSharing);
     plan.key = kInt64;
@@ -78,22 +81,22 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    if (opgen::IsFloating(call.DtypeOf(fill_valueArg))) {
-        plan.data.floats[0] = call.NumberOf(fill_valueArg).Float();
+    if (opgen::IsFloating(call.DtypeOf(fillValueArg))) {
+        plan.data.floats[0] = call.NumberOf(fillValueArg).Float();
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
         plan.key = kFloat;
         return plan;
     }
-    if (!opgen::IsFloating(call.DtypeOf(fill_valueArg)) && !(call.DtypeOf(fill_valueArg) == opgen::Dtype::kInt64)) {
-        plan.data.ints[0] = call.NumberOf(fill_valueArg).Low();
+    if (!opgen::IsFloating(call.DtypeOf(fillValueArg)) && !(call.DtypeOf(fillValueArg) == opgen::Dtype::kInt64)) {
+        plan.data.ints[0] = call.NumberOf(fillValueArg).Low();
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32Needs, kOptions, kSharing);
-        plan.key = kInt32;
+        plan.key = kInt32v2;
         return plan;
     }
-    plan.data.ints[0] = call.NumberOf(fill_valueArg).Low();
-    plan.data.ints[1] = call.NumberOf(fill_valueArg).High();
+    plan.data.ints[0] = call.NumberOf(fillValueArg).Low();
+    plan.data.ints[1] = call.NumberOf(fillValueArg).High();
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt64Needs, kOptions, kSharing);
-    plan.key = kInt64;
+    plan.key = kInt64v2;
     return plan;
 }
 

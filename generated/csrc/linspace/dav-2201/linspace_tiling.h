@@ -33,11 +33,15 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kInt64, {0, 22, 105}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, 0, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 0, 0, {121, 143, 121}, 0b0, 0b0, 0b100110011},
+    {{{0, Form::kInt64, {0, 22, 105}}}, {{0, Form::kFloat, {1}}},
+        {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, 0, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 0, 0, 121, {143, 121}, 0b0,
+        0b0, 0b100110011},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt32, {0, 18, 102}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 0, 0, {118, 136, 118}, 0b0, 0b0, 0b110001010},
+    {{{0, Form::kInt32, {0, 18, 102}}}, {{0, Form::kFloat, {1}}},
+        {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 2, 0, 0, 118, {136, 118},
+        0b0, 0b0, 0b110001010},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
@@ -46,34 +50,57 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (problem.CountsFar()) {
-        const opgen::Number number0 = (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
-        const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? (number0 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
-        const opgen::Number number2 = ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - opgen::Number(number1.Real()));
+        const opgen::Number number0 =
+            (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+            (number0 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
+        const opgen::Number number2 =
+            ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - opgen::Number(number1.Real()));
         const opgen::Number number3 = ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - number2);
-        const opgen::Number number4 = (opgen::Number(std::isfinite(number3.Real())) ? number3 : opgen::Number(number1.Real()));
-        const opgen::Number number5 = ((number4 * opgen::Number(2199023255553.0)) - ((number4 * opgen::Number(2199023255553.0)) - number4));
+        const opgen::Number number4 = (opgen::Number(std::isfinite(number3.Real())) ?
+            number3 : opgen::Number(number1.Real()));
+        const opgen::Number number5 =
+            ((number4 * opgen::Number(2199023255553.0)) - ((number4 * opgen::Number(2199023255553.0)) - number4));
         plan.data.floats[0] = number5.Float();
         plan.data.floats[1] = number4.Float();
         plan.data.floats[2] = (number4 - number5).Float();
-        const opgen::Number number6 = (opgen::Number(std::isfinite(number3.Real())) ? (opgen::Number(number1.Real()) - number3) : opgen::Number(0.0));
+        const opgen::Number number6 = (opgen::Number(std::isfinite(number3.Real())) ?
+            (opgen::Number(number1.Real()) - number3) : opgen::Number(0.0));
         plan.data.floats[3] = number6.Float();
         const opgen::Number number7 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number8 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
+        const opgen::Number number8 =
+            (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))) :
+            opgen::Number(call.NumberOf(endArg).Real()));
         plan.data.floats[4] = number8.Float();
         const opgen::Number number9 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number10 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) : opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number10 =
+            (opgen::Number(std::isfinite(
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) :
+            opgen::Number(call.NumberOf(startArg).Real()));
         plan.data.floats[5] = number10.Float();
-        const opgen::Number number11 = (opgen::Number(call.NumberOf(endArg).Real()) - (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))));
-        const opgen::Number number12 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number11 : opgen::Number(0.0));
+        const opgen::Number number11 =
+            (opgen::Number(call.NumberOf(endArg).Real()) -
+            (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))));
+        const opgen::Number number12 =
+            (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            number11 : opgen::Number(0.0));
         plan.data.floats[6] = number12.Float();
-        const opgen::Number number13 = (opgen::Number(call.NumberOf(startArg).Real()) - (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))));
-        const opgen::Number number14 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? number13 : opgen::Number(0.0));
+        const opgen::Number number13 =
+            (opgen::Number(call.NumberOf(startArg).Real()) -
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))));
+        const opgen::Number number14 =
+            (opgen::Number(std::isfinite(
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            number13 : opgen::Number(0.0));
         plan.data.floats[7] = number14.Float();
         plan.data.ints[0] = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         const int32_t scalar15 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         plan.data.ints[1] = scalar15;
         plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-        const opgen::Number number16 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
+        const opgen::Number number16 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
+            opgen::Number(1));
         plan.data.ints[3] = number16.High();
         const int32_t scalar17 = opgen::lane::Add(number16.Low(), INT32_MIN);
         plan.data.ints[4] = scalar17;
@@ -82,34 +109,50 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         plan.key = kFloatFar;
         return plan;
     }
-    const opgen::Number number18 = (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
-    const opgen::Number number19 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? (number18 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
-    const opgen::Number number20 = ((opgen::Number(number19.Real()) * opgen::Number(536870913.0)) - opgen::Number(number19.Real()));
+    const opgen::Number number18 =
+        (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number19 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+        (number18 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
+    const opgen::Number number20 =
+        ((opgen::Number(number19.Real()) * opgen::Number(536870913.0)) - opgen::Number(number19.Real()));
     const opgen::Number number21 = ((opgen::Number(number19.Real()) * opgen::Number(536870913.0)) - number20);
-    const opgen::Number number22 = (opgen::Number(std::isfinite(number21.Real())) ? number21 : opgen::Number(number19.Real()));
-    const opgen::Number number23 = ((number22 * opgen::Number(2199023255553.0)) - ((number22 * opgen::Number(2199023255553.0)) - number22));
+    const opgen::Number number22 = (opgen::Number(std::isfinite(number21.Real())) ?
+        number21 : opgen::Number(number19.Real()));
+    const opgen::Number number23 =
+        ((number22 * opgen::Number(2199023255553.0)) - ((number22 * opgen::Number(2199023255553.0)) - number22));
     plan.data.floats[0] = number23.Float();
     plan.data.floats[1] = number22.Float();
     plan.data.floats[2] = (number22 - number23).Float();
-    const opgen::Number number24 = (opgen::Number(std::isfinite(number21.Real())) ? (opgen::Number(number19.Real()) - number21) : opgen::Number(0.0));
+    const opgen::Number number24 = (opgen::Number(std::isfinite(number21.Real())) ?
+        (opgen::Number(number19.Real()) - number21) : opgen::Number(0.0));
     plan.data.floats[3] = number24.Float();
     const opgen::Number number25 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number26 = (opgen::Number(std::isfinite((number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
+    const opgen::Number number26 =
+        (opgen::Number(std::isfinite((number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+        (number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))) :
+        opgen::Number(call.NumberOf(endArg).Real()));
     plan.data.floats[4] = number26.Float();
     const opgen::Number number27 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
     const opgen::Number number28 = (number27 - (number27 - opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number29 = (opgen::Number(std::isfinite(number28.Real())) ? number28 : opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number29 = (opgen::Number(std::isfinite(number28.Real())) ?
+        number28 : opgen::Number(call.NumberOf(startArg).Real()));
     plan.data.floats[5] = number29.Float();
-    const opgen::Number number30 = (opgen::Number(call.NumberOf(endArg).Real()) - (number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))));
-    const opgen::Number number31 = (opgen::Number(std::isfinite((number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number30 : opgen::Number(0.0));
+    const opgen::Number number30 =
+        (opgen::Number(call.NumberOf(endArg).Real()) -
+        (number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))));
+    const opgen::Number number31 =
+        (opgen::Number(std::isfinite((number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+        number30 : opgen::Number(0.0));
     plan.data.floats[6] = number31.Float();
-    const opgen::Number number32 = (opgen::Number(std::isfinite(number28.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number28) : opgen::Number(0.0));
+    const opgen::Number number32 = (opgen::Number(std::isfinite(number28.Real())) ?
+        (opgen::Number(call.NumberOf(startArg).Real()) - number28) : opgen::Number(0.0));
     plan.data.floats[7] = number32.Float();
     plan.data.ints[0] = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     const int32_t scalar33 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     plan.data.ints[1] = scalar33;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-    const opgen::Number number34 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
+    const opgen::Number number34 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
+        opgen::Number(1));
     const int32_t scalar35 = number34.Low() >> 31;
     const bool scalar36 = scalar35 == number34.High();
     const int32_t scalar37 = opgen::lane::Min(number34.High(), 0);
@@ -131,34 +174,57 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (problem.CountsFar()) {
-        const opgen::Number number0 = (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
-        const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? (number0 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
-        const opgen::Number number2 = ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - opgen::Number(number1.Real()));
+        const opgen::Number number0 =
+            (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+            (number0 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
+        const opgen::Number number2 =
+            ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - opgen::Number(number1.Real()));
         const opgen::Number number3 = ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - number2);
-        const opgen::Number number4 = (opgen::Number(std::isfinite(number3.Real())) ? number3 : opgen::Number(number1.Real()));
-        const opgen::Number number5 = ((number4 * opgen::Number(2199023255553.0)) - ((number4 * opgen::Number(2199023255553.0)) - number4));
+        const opgen::Number number4 = (opgen::Number(std::isfinite(number3.Real())) ?
+            number3 : opgen::Number(number1.Real()));
+        const opgen::Number number5 =
+            ((number4 * opgen::Number(2199023255553.0)) - ((number4 * opgen::Number(2199023255553.0)) - number4));
         plan.data.floats[0] = number5.Float();
         plan.data.floats[1] = number4.Float();
         plan.data.floats[2] = (number4 - number5).Float();
-        const opgen::Number number6 = (opgen::Number(std::isfinite(number3.Real())) ? (opgen::Number(number1.Real()) - number3) : opgen::Number(0.0));
+        const opgen::Number number6 = (opgen::Number(std::isfinite(number3.Real())) ?
+            (opgen::Number(number1.Real()) - number3) : opgen::Number(0.0));
         plan.data.floats[3] = number6.Float();
         const opgen::Number number7 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number8 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
+        const opgen::Number number8 =
+            (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))) :
+            opgen::Number(call.NumberOf(endArg).Real()));
         plan.data.floats[4] = number8.Float();
         const opgen::Number number9 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number10 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) : opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number10 =
+            (opgen::Number(std::isfinite(
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) :
+            opgen::Number(call.NumberOf(startArg).Real()));
         plan.data.floats[5] = number10.Float();
-        const opgen::Number number11 = (opgen::Number(call.NumberOf(endArg).Real()) - (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))));
-        const opgen::Number number12 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number11 : opgen::Number(0.0));
+        const opgen::Number number11 =
+            (opgen::Number(call.NumberOf(endArg).Real()) -
+            (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))));
+        const opgen::Number number12 =
+            (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            number11 : opgen::Number(0.0));
         plan.data.floats[6] = number12.Float();
-        const opgen::Number number13 = (opgen::Number(call.NumberOf(startArg).Real()) - (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))));
-        const opgen::Number number14 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? number13 : opgen::Number(0.0));
+        const opgen::Number number13 =
+            (opgen::Number(call.NumberOf(startArg).Real()) -
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))));
+        const opgen::Number number14 =
+            (opgen::Number(std::isfinite(
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            number13 : opgen::Number(0.0));
         plan.data.floats[7] = number14.Float();
         plan.data.ints[0] = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         const int32_t scalar15 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         plan.data.ints[1] = scalar15;
         plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-        const opgen::Number number16 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
+        const opgen::Number number16 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
+            opgen::Number(1));
         plan.data.ints[3] = number16.High();
         const int32_t scalar17 = opgen::lane::Add(number16.Low(), INT32_MIN);
         plan.data.ints[4] = scalar17;
@@ -167,34 +233,50 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
         plan.key = kFloatFar;
         return plan;
     }
-    const opgen::Number number18 = (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
-    const opgen::Number number19 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? (number18 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
-    const opgen::Number number20 = ((opgen::Number(number19.Real()) * opgen::Number(536870913.0)) - opgen::Number(number19.Real()));
+    const opgen::Number number18 =
+        (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number19 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+        (number18 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
+    const opgen::Number number20 =
+        ((opgen::Number(number19.Real()) * opgen::Number(536870913.0)) - opgen::Number(number19.Real()));
     const opgen::Number number21 = ((opgen::Number(number19.Real()) * opgen::Number(536870913.0)) - number20);
-    const opgen::Number number22 = (opgen::Number(std::isfinite(number21.Real())) ? number21 : opgen::Number(number19.Real()));
-    const opgen::Number number23 = ((number22 * opgen::Number(2199023255553.0)) - ((number22 * opgen::Number(2199023255553.0)) - number22));
+    const opgen::Number number22 = (opgen::Number(std::isfinite(number21.Real())) ?
+        number21 : opgen::Number(number19.Real()));
+    const opgen::Number number23 =
+        ((number22 * opgen::Number(2199023255553.0)) - ((number22 * opgen::Number(2199023255553.0)) - number22));
     plan.data.floats[0] = number23.Float();
     plan.data.floats[1] = number22.Float();
     plan.data.floats[2] = (number22 - number23).Float();
-    const opgen::Number number24 = (opgen::Number(std::isfinite(number21.Real())) ? (opgen::Number(number19.Real()) - number21) : opgen::Number(0.0));
+    const opgen::Number number24 = (opgen::Number(std::isfinite(number21.Real())) ?
+        (opgen::Number(number19.Real()) - number21) : opgen::Number(0.0));
     plan.data.floats[3] = number24.Float();
     const opgen::Number number25 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number26 = (opgen::Number(std::isfinite((number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
+    const opgen::Number number26 =
+        (opgen::Number(std::isfinite((number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+        (number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))) :
+        opgen::Number(call.NumberOf(endArg).Real()));
     plan.data.floats[4] = number26.Float();
     const opgen::Number number27 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
     const opgen::Number number28 = (number27 - (number27 - opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number29 = (opgen::Number(std::isfinite(number28.Real())) ? number28 : opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number29 = (opgen::Number(std::isfinite(number28.Real())) ?
+        number28 : opgen::Number(call.NumberOf(startArg).Real()));
     plan.data.floats[5] = number29.Float();
-    const opgen::Number number30 = (opgen::Number(call.NumberOf(endArg).Real()) - (number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))));
-    const opgen::Number number31 = (opgen::Number(std::isfinite((number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number30 : opgen::Number(0.0));
+    const opgen::Number number30 =
+        (opgen::Number(call.NumberOf(endArg).Real()) -
+        (number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))));
+    const opgen::Number number31 =
+        (opgen::Number(std::isfinite((number25 - (number25 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+        number30 : opgen::Number(0.0));
     plan.data.floats[6] = number31.Float();
-    const opgen::Number number32 = (opgen::Number(std::isfinite(number28.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number28) : opgen::Number(0.0));
+    const opgen::Number number32 = (opgen::Number(std::isfinite(number28.Real())) ?
+        (opgen::Number(call.NumberOf(startArg).Real()) - number28) : opgen::Number(0.0));
     plan.data.floats[7] = number32.Float();
     plan.data.ints[0] = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     const int32_t scalar33 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     plan.data.ints[1] = scalar33;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-    const opgen::Number number34 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
+    const opgen::Number number34 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
+        opgen::Number(1));
     const int32_t scalar35 = number34.Low() >> 31;
     const bool scalar36 = scalar35 == number34.High();
     const int32_t scalar37 = opgen::lane::Min(number34.High(), 0);

@@ -33,11 +33,15 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kInt64, {0, 22, 195}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, 0, kOwnRoom, kOwnRoom, kOwnRoom}, 4, 0, 0, {208, 220, 183}, 0b0, 0b0, 0b100110011},
+    {{{0, Form::kInt64, {0, 22, 195}}}, {{0, Form::kFloat, {1}}},
+        {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 1, 0, kOwnRoom, kOwnRoom, kOwnRoom}, 4, 0, 0, 208, {220, 183}, 0b0,
+        0b0, 0b100110011},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt32, {0, 18, 192}}}, {{0, Form::kFloat, {1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 4, 0, 0, {205, 213, 180}, 0b0, 0b0, 0b110001010},
+    {{{0, Form::kInt32, {0, 18, 192}}}, {{0, Form::kFloat, {1}}},
+        {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom}, 4, 0, 0, 205, {213, 180},
+        0b0, 0b0, 0b110001010},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
@@ -46,31 +50,54 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (problem.CountsFar()) {
-        const opgen::Number number0 = (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
-        const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? (number0 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
-        const opgen::Number number2 = ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - opgen::Number(number1.Real()));
+        const opgen::Number number0 =
+            (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+            (number0 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
+        const opgen::Number number2 =
+            ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - opgen::Number(number1.Real()));
         const opgen::Number number3 = ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - number2);
-        const opgen::Number number4 = (opgen::Number(std::isfinite(number3.Real())) ? number3 : opgen::Number(number1.Real()));
-        const opgen::Number number5 = ((number4 * opgen::Number(2199023255553.0)) - ((number4 * opgen::Number(2199023255553.0)) - number4));
+        const opgen::Number number4 = (opgen::Number(std::isfinite(number3.Real())) ?
+            number3 : opgen::Number(number1.Real()));
+        const opgen::Number number5 =
+            ((number4 * opgen::Number(2199023255553.0)) - ((number4 * opgen::Number(2199023255553.0)) - number4));
         plan.data.floats[0] = number5.Float();
         plan.data.floats[1] = number4.Float();
         plan.data.floats[2] = (number4 - number5).Float();
-        const opgen::Number number6 = (opgen::Number(std::isfinite(number3.Real())) ? (opgen::Number(number1.Real()) - number3) : opgen::Number(0.0));
+        const opgen::Number number6 = (opgen::Number(std::isfinite(number3.Real())) ?
+            (opgen::Number(number1.Real()) - number3) : opgen::Number(0.0));
         plan.data.floats[3] = number6.Float();
         const opgen::Number number7 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number8 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
+        const opgen::Number number8 =
+            (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))) :
+            opgen::Number(call.NumberOf(endArg).Real()));
         plan.data.floats[4] = number8.Float();
         const opgen::Number number9 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number10 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) : opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number10 =
+            (opgen::Number(std::isfinite(
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) :
+            opgen::Number(call.NumberOf(startArg).Real()));
         plan.data.floats[5] = number10.Float();
-        const opgen::Number number11 = (opgen::Number(call.NumberOf(endArg).Real()) - (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))));
-        const opgen::Number number12 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number11 : opgen::Number(0.0));
+        const opgen::Number number11 =
+            (opgen::Number(call.NumberOf(endArg).Real()) -
+            (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))));
+        const opgen::Number number12 =
+            (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            number11 : opgen::Number(0.0));
         plan.data.floats[6] = number12.Float();
-        const opgen::Number number13 = (opgen::Number(call.NumberOf(startArg).Real()) - (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))));
-        const opgen::Number number14 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? number13 : opgen::Number(0.0));
+        const opgen::Number number13 =
+            (opgen::Number(call.NumberOf(startArg).Real()) -
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))));
+        const opgen::Number number14 =
+            (opgen::Number(std::isfinite(
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            number13 : opgen::Number(0.0));
         plan.data.floats[7] = number14.Float();
         const opgen::Number number15 = opgen::Number(std::log(opgen::Number(call.NumberOf(baseArg).Real()).Real()));
-        const opgen::Number number16 = opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
+        const opgen::Number number16 =
+            opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
         const opgen::Number number17 = (opgen::Number(std::isfinite(number15.Real())) ? number16 : opgen::Number(0.0));
         plan.data.floats[8] = number17.Float();
         const float scalar18 = std::abs(opgen::Number(call.NumberOf(baseArg).Real()).Float());
@@ -143,7 +170,8 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         const int32_t scalar76 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         plan.data.ints[1] = scalar76;
         plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-        const opgen::Number number77 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
+        const opgen::Number number77 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
+            opgen::Number(1));
         plan.data.ints[3] = number77.High();
         const int32_t scalar78 = opgen::lane::Add(number77.Low(), INT32_MIN);
         plan.data.ints[4] = scalar78;
@@ -167,31 +195,47 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         plan.key = kFloatFar;
         return plan;
     }
-    const opgen::Number number89 = (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
-    const opgen::Number number90 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? (number89 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
-    const opgen::Number number91 = ((opgen::Number(number90.Real()) * opgen::Number(536870913.0)) - opgen::Number(number90.Real()));
+    const opgen::Number number89 =
+        (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number90 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+        (number89 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
+    const opgen::Number number91 =
+        ((opgen::Number(number90.Real()) * opgen::Number(536870913.0)) - opgen::Number(number90.Real()));
     const opgen::Number number92 = ((opgen::Number(number90.Real()) * opgen::Number(536870913.0)) - number91);
-    const opgen::Number number93 = (opgen::Number(std::isfinite(number92.Real())) ? number92 : opgen::Number(number90.Real()));
-    const opgen::Number number94 = ((number93 * opgen::Number(2199023255553.0)) - ((number93 * opgen::Number(2199023255553.0)) - number93));
+    const opgen::Number number93 = (opgen::Number(std::isfinite(number92.Real())) ?
+        number92 : opgen::Number(number90.Real()));
+    const opgen::Number number94 =
+        ((number93 * opgen::Number(2199023255553.0)) - ((number93 * opgen::Number(2199023255553.0)) - number93));
     plan.data.floats[0] = number94.Float();
     plan.data.floats[1] = number93.Float();
     plan.data.floats[2] = (number93 - number94).Float();
-    const opgen::Number number95 = (opgen::Number(std::isfinite(number92.Real())) ? (opgen::Number(number90.Real()) - number92) : opgen::Number(0.0));
+    const opgen::Number number95 = (opgen::Number(std::isfinite(number92.Real())) ?
+        (opgen::Number(number90.Real()) - number92) : opgen::Number(0.0));
     plan.data.floats[3] = number95.Float();
     const opgen::Number number96 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number97 = (opgen::Number(std::isfinite((number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
+    const opgen::Number number97 =
+        (opgen::Number(std::isfinite((number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+        (number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))) :
+        opgen::Number(call.NumberOf(endArg).Real()));
     plan.data.floats[4] = number97.Float();
     const opgen::Number number98 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
     const opgen::Number number99 = (number98 - (number98 - opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number100 = (opgen::Number(std::isfinite(number99.Real())) ? number99 : opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number100 = (opgen::Number(std::isfinite(number99.Real())) ?
+        number99 : opgen::Number(call.NumberOf(startArg).Real()));
     plan.data.floats[5] = number100.Float();
-    const opgen::Number number101 = (opgen::Number(call.NumberOf(endArg).Real()) - (number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))));
-    const opgen::Number number102 = (opgen::Number(std::isfinite((number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number101 : opgen::Number(0.0));
+    const opgen::Number number101 =
+        (opgen::Number(call.NumberOf(endArg).Real()) -
+        (number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))));
+    const opgen::Number number102 =
+        (opgen::Number(std::isfinite((number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+        number101 : opgen::Number(0.0));
     plan.data.floats[6] = number102.Float();
-    const opgen::Number number103 = (opgen::Number(std::isfinite(number99.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number99) : opgen::Number(0.0));
+    const opgen::Number number103 = (opgen::Number(std::isfinite(number99.Real())) ?
+        (opgen::Number(call.NumberOf(startArg).Real()) - number99) : opgen::Number(0.0));
     plan.data.floats[7] = number103.Float();
     const opgen::Number number104 = opgen::Number(std::log(opgen::Number(call.NumberOf(baseArg).Real()).Real()));
-    const opgen::Number number105 = opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
+    const opgen::Number number105 =
+        opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
     const opgen::Number number106 = (opgen::Number(std::isfinite(number104.Real())) ? number105 : opgen::Number(0.0));
     plan.data.floats[8] = number106.Float();
     const float scalar107 = std::abs(opgen::Number(call.NumberOf(baseArg).Real()).Float());
@@ -264,7 +308,8 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     const int32_t scalar165 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     plan.data.ints[1] = scalar165;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-    const opgen::Number number166 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
+    const opgen::Number number166 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
+        opgen::Number(1));
     const int32_t scalar167 = number166.Low() >> 31;
     const bool scalar168 = scalar167 == number166.High();
     const int32_t scalar169 = opgen::lane::Min(number166.High(), 0);
@@ -301,31 +346,54 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (problem.CountsFar()) {
-        const opgen::Number number0 = (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
-        const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? (number0 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
-        const opgen::Number number2 = ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - opgen::Number(number1.Real()));
+        const opgen::Number number0 =
+            (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number1 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+            (number0 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
+        const opgen::Number number2 =
+            ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - opgen::Number(number1.Real()));
         const opgen::Number number3 = ((opgen::Number(number1.Real()) * opgen::Number(536870913.0)) - number2);
-        const opgen::Number number4 = (opgen::Number(std::isfinite(number3.Real())) ? number3 : opgen::Number(number1.Real()));
-        const opgen::Number number5 = ((number4 * opgen::Number(2199023255553.0)) - ((number4 * opgen::Number(2199023255553.0)) - number4));
+        const opgen::Number number4 = (opgen::Number(std::isfinite(number3.Real())) ?
+            number3 : opgen::Number(number1.Real()));
+        const opgen::Number number5 =
+            ((number4 * opgen::Number(2199023255553.0)) - ((number4 * opgen::Number(2199023255553.0)) - number4));
         plan.data.floats[0] = number5.Float();
         plan.data.floats[1] = number4.Float();
         plan.data.floats[2] = (number4 - number5).Float();
-        const opgen::Number number6 = (opgen::Number(std::isfinite(number3.Real())) ? (opgen::Number(number1.Real()) - number3) : opgen::Number(0.0));
+        const opgen::Number number6 = (opgen::Number(std::isfinite(number3.Real())) ?
+            (opgen::Number(number1.Real()) - number3) : opgen::Number(0.0));
         plan.data.floats[3] = number6.Float();
         const opgen::Number number7 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number8 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
+        const opgen::Number number8 =
+            (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))) :
+            opgen::Number(call.NumberOf(endArg).Real()));
         plan.data.floats[4] = number8.Float();
         const opgen::Number number9 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
-        const opgen::Number number10 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) : opgen::Number(call.NumberOf(startArg).Real()));
+        const opgen::Number number10 =
+            (opgen::Number(std::isfinite(
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) :
+            opgen::Number(call.NumberOf(startArg).Real()));
         plan.data.floats[5] = number10.Float();
-        const opgen::Number number11 = (opgen::Number(call.NumberOf(endArg).Real()) - (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))));
-        const opgen::Number number12 = (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number11 : opgen::Number(0.0));
+        const opgen::Number number11 =
+            (opgen::Number(call.NumberOf(endArg).Real()) -
+            (number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))));
+        const opgen::Number number12 =
+            (opgen::Number(std::isfinite((number7 - (number7 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+            number11 : opgen::Number(0.0));
         plan.data.floats[6] = number12.Float();
-        const opgen::Number number13 = (opgen::Number(call.NumberOf(startArg).Real()) - (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))));
-        const opgen::Number number14 = (opgen::Number(std::isfinite((number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ? number13 : opgen::Number(0.0));
+        const opgen::Number number13 =
+            (opgen::Number(call.NumberOf(startArg).Real()) -
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))));
+        const opgen::Number number14 =
+            (opgen::Number(std::isfinite(
+            (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
+            number13 : opgen::Number(0.0));
         plan.data.floats[7] = number14.Float();
         const opgen::Number number15 = opgen::Number(std::log(opgen::Number(call.NumberOf(baseArg).Real()).Real()));
-        const opgen::Number number16 = opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
+        const opgen::Number number16 =
+            opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
         const opgen::Number number17 = (opgen::Number(std::isfinite(number15.Real())) ? number16 : opgen::Number(0.0));
         plan.data.floats[8] = number17.Float();
         const float scalar18 = std::abs(opgen::Number(call.NumberOf(baseArg).Real()).Float());
@@ -398,7 +466,8 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
         const int32_t scalar76 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         plan.data.ints[1] = scalar76;
         plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-        const opgen::Number number77 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
+        const opgen::Number number77 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
+            opgen::Number(1));
         plan.data.ints[3] = number77.High();
         const int32_t scalar78 = opgen::lane::Add(number77.Low(), INT32_MIN);
         plan.data.ints[4] = scalar78;
@@ -422,31 +491,47 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
         plan.key = kFloatFar;
         return plan;
     }
-    const opgen::Number number89 = (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
-    const opgen::Number number90 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ? (number89 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
-    const opgen::Number number91 = ((opgen::Number(number90.Real()) * opgen::Number(536870913.0)) - opgen::Number(number90.Real()));
+    const opgen::Number number89 =
+        (opgen::Number(call.NumberOf(endArg).Real()) - opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number90 = (opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
+        (number89 / (call.NumberOf(stepsArg) - opgen::Number(1))) : opgen::Number(0.0));
+    const opgen::Number number91 =
+        ((opgen::Number(number90.Real()) * opgen::Number(536870913.0)) - opgen::Number(number90.Real()));
     const opgen::Number number92 = ((opgen::Number(number90.Real()) * opgen::Number(536870913.0)) - number91);
-    const opgen::Number number93 = (opgen::Number(std::isfinite(number92.Real())) ? number92 : opgen::Number(number90.Real()));
-    const opgen::Number number94 = ((number93 * opgen::Number(2199023255553.0)) - ((number93 * opgen::Number(2199023255553.0)) - number93));
+    const opgen::Number number93 = (opgen::Number(std::isfinite(number92.Real())) ?
+        number92 : opgen::Number(number90.Real()));
+    const opgen::Number number94 =
+        ((number93 * opgen::Number(2199023255553.0)) - ((number93 * opgen::Number(2199023255553.0)) - number93));
     plan.data.floats[0] = number94.Float();
     plan.data.floats[1] = number93.Float();
     plan.data.floats[2] = (number93 - number94).Float();
-    const opgen::Number number95 = (opgen::Number(std::isfinite(number92.Real())) ? (opgen::Number(number90.Real()) - number92) : opgen::Number(0.0));
+    const opgen::Number number95 = (opgen::Number(std::isfinite(number92.Real())) ?
+        (opgen::Number(number90.Real()) - number92) : opgen::Number(0.0));
     plan.data.floats[3] = number95.Float();
     const opgen::Number number96 = (opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0));
-    const opgen::Number number97 = (opgen::Number(std::isfinite((number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? (number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))) : opgen::Number(call.NumberOf(endArg).Real()));
+    const opgen::Number number97 =
+        (opgen::Number(std::isfinite((number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+        (number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))) :
+        opgen::Number(call.NumberOf(endArg).Real()));
     plan.data.floats[4] = number97.Float();
     const opgen::Number number98 = (opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0));
     const opgen::Number number99 = (number98 - (number98 - opgen::Number(call.NumberOf(startArg).Real())));
-    const opgen::Number number100 = (opgen::Number(std::isfinite(number99.Real())) ? number99 : opgen::Number(call.NumberOf(startArg).Real()));
+    const opgen::Number number100 = (opgen::Number(std::isfinite(number99.Real())) ?
+        number99 : opgen::Number(call.NumberOf(startArg).Real()));
     plan.data.floats[5] = number100.Float();
-    const opgen::Number number101 = (opgen::Number(call.NumberOf(endArg).Real()) - (number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))));
-    const opgen::Number number102 = (opgen::Number(std::isfinite((number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ? number101 : opgen::Number(0.0));
+    const opgen::Number number101 =
+        (opgen::Number(call.NumberOf(endArg).Real()) -
+        (number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))));
+    const opgen::Number number102 =
+        (opgen::Number(std::isfinite((number96 - (number96 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
+        number101 : opgen::Number(0.0));
     plan.data.floats[6] = number102.Float();
-    const opgen::Number number103 = (opgen::Number(std::isfinite(number99.Real())) ? (opgen::Number(call.NumberOf(startArg).Real()) - number99) : opgen::Number(0.0));
+    const opgen::Number number103 = (opgen::Number(std::isfinite(number99.Real())) ?
+        (opgen::Number(call.NumberOf(startArg).Real()) - number99) : opgen::Number(0.0));
     plan.data.floats[7] = number103.Float();
     const opgen::Number number104 = opgen::Number(std::log(opgen::Number(call.NumberOf(baseArg).Real()).Real()));
-    const opgen::Number number105 = opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
+    const opgen::Number number105 =
+        opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
     const opgen::Number number106 = (opgen::Number(std::isfinite(number104.Real())) ? number105 : opgen::Number(0.0));
     plan.data.floats[8] = number106.Float();
     const float scalar107 = std::abs(opgen::Number(call.NumberOf(baseArg).Real()).Float());
@@ -519,7 +604,8 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     const int32_t scalar165 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
     plan.data.ints[1] = scalar165;
     plan.data.ints[2] = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
-    const opgen::Number number166 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)), opgen::Number(1));
+    const opgen::Number number166 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
+        opgen::Number(1));
     const int32_t scalar167 = number166.Low() >> 31;
     const bool scalar168 = scalar167 == number166.High();
     const int32_t scalar169 = opgen::lane::Min(number166.High(), 0);

@@ -33,7 +33,7 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 1, 0, {3, 6, 1}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 1, 0, 3, {6, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 

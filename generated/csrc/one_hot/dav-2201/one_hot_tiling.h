@@ -13,7 +13,7 @@ using opgen::kOwnRoom;
 using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
-enum Argument { xArg, num_classesArg };
+enum Argument { xArg, numClassesArg };
 
 struct Plan {
     uint32_t key;
@@ -33,19 +33,23 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kFloat, {0, 25, 25}}, {1, Form::kInt64, {3, 9, 25}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, kOwnRoom, 1, 2}, 1, 0, 0, {29, 39, 28}, 0b0, 0b0, 0b11},
+    {{{0, Form::kFloat, {0, 25, 25}}, {1, Form::kInt64, {3, 9, 25}}}, {{0, Form::kInt64, {0, 1}}},
+        {kOwnRoom, kOwnRoom, 1, 2}, 1, 0, 0, 29, {39, 28}, 0b0, 0b0, 0b11},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat, {0, 5, 5}}, {1, Form::kInt32, {3, 4, 4}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, kOwnRoom}, 1, 0, 0, {9, 17, 8}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat, {0, 5, 5}}, {1, Form::kInt32, {3, 4, 4}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, kOwnRoom},
+        1, 0, 0, 9, {17, 8}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kIntegerFarNeeds{
-    {{{0, Form::kInt64, {0, 16, 16}}, {1, Form::kInt64, {14, 16, 16}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, kOwnRoom}, 2, 0, 0, {21, 35, 20}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt64, {0, 16, 16}}, {1, Form::kInt64, {14, 16, 16}}}, {{0, Form::kInt64, {0, 1}}},
+        {kOwnRoom, kOwnRoom}, 2, 0, 0, 21, {35, 20}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kIntegerNeeds{
-    {{{0, Form::kInt64, {0, 17, 17}}, {1, Form::kInt32, {14, 17, 17}}}, {{0, Form::kInt64, {0, 1}}}, {kOwnRoom, kOwnRoom}, 2, 0, 0, {22, 36, 21}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt64, {0, 17, 17}}, {1, Form::kInt32, {14, 17, 17}}}, {{0, Form::kInt64, {0, 1}}},
+        {kOwnRoom, kOwnRoom}, 2, 0, 0, 22, {36, 21}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 
@@ -54,21 +58,21 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (problem.CountsFar()) {
-        const float scalar0 = call.NumberOf(num_classesArg).Float() - 1.0f;
+        const float scalar0 = call.NumberOf(numClassesArg).Float() - 1.0f;
         const float scalar1 = scalar0 * 0.5f;
         const float scalar2 = scalar1 * -1.0f;
         plan.data.floats[0] = scalar2;
-        const float scalar3 = call.NumberOf(num_classesArg).Float() * 0.5f;
+        const float scalar3 = call.NumberOf(numClassesArg).Float() * 0.5f;
         plan.data.floats[1] = scalar3;
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatFarNeeds, kOptions, kSharing);
         plan.key = kFloatFar;
         return plan;
     }
-    const float scalar4 = call.NumberOf(num_classesArg).Float() - 1.0f;
+    const float scalar4 = call.NumberOf(numClassesArg).Float() - 1.0f;
     const float scalar5 = scalar4 * 0.5f;
     const float scalar6 = scalar5 * -1.0f;
     plan.data.floats[0] = scalar6;
-    const float scalar7 = call.NumberOf(num_classesArg).Float() * 0.5f;
+    const float scalar7 = call.NumberOf(numClassesArg).Float() * 0.5f;
     plan.data.floats[1] = scalar7;
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
     plan.key = kFloat;
@@ -80,15 +84,15 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
     if (problem.CountsFar()) {
-        plan.data.ints[0] = call.NumberOf(num_classesArg).High();
-        const int32_t scalar0 = opgen::lane::Add(call.NumberOf(num_classesArg).Low(), INT32_MIN);
+        plan.data.ints[0] = call.NumberOf(numClassesArg).High();
+        const int32_t scalar0 = opgen::lane::Add(call.NumberOf(numClassesArg).Low(), INT32_MIN);
         plan.data.ints[1] = scalar0;
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kIntegerFarNeeds, kOptions, kSharing);
         plan.key = kIntegerFar;
         return plan;
     }
-    plan.data.ints[0] = call.NumberOf(num_classesArg).High();
-    const int32_t scalar1 = opgen::lane::Add(call.NumberOf(num_classesArg).Low(), INT32_MIN);
+    plan.data.ints[0] = call.NumberOf(numClassesArg).High();
+    const int32_t scalar1 = opgen::lane::Add(call.NumberOf(numClassesArg).Low(), INT32_MIN);
     plan.data.ints[1] = scalar1;
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kIntegerNeeds, kOptions, kSharing);
     plan.key = kInteger;

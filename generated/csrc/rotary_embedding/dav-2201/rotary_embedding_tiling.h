@@ -13,7 +13,7 @@ using opgen::kOwnRoom;
 using opgen::rows::kAtEnd;
 using opgen::rows::Origin;
 
-enum Argument { positionsArg, queryArg, keyArg, head_sizeArg, cos_sin_cacheArg, is_neoxArg };
+enum Argument { positionsArg, queryArg, keyArg, headSizeArg, cosSinCacheArg, isNeoxArg };
 
 struct Plan {
     uint32_t key;
@@ -33,43 +33,132 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat, {0, 6, kAtEnd}}, {1, Form::kFloat, {0, 12, 12}, /*mayRepeat=*/true}, {2, Form::kFloat, {0, 6, kAtEnd}}, {3, Form::kFloat, {0, 12, kAtEnd}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 13, 13}}, {5, Form::kFloat, {6, 12, 12}}, {6, Form::kFloat, {6, 12, 12}}, {7, Form::kFloat, {13, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {4}}, {3, Form::kFloat, {2}}, {4, Form::kFloat, {3}}, {5, Form::kFloat, {5}}}, {kOwnRoom, kOwnRoom, 0, 2, 3, 7}, 0, 0, 0, {14, 14, 14}, 0b0, 0b0, 0b110101},
+    {{{0, Form::kFloat, {0, 6, kAtEnd}}, {1, Form::kFloat, {0, 12, 12}, /*mayRepeat=*/true},
+        {2, Form::kFloat, {0, 6, kAtEnd}}, {3, Form::kFloat, {0, 12, kAtEnd}, /*mayRepeat=*/true},
+        {4, Form::kFloat, {12, 13, 13}}, {5, Form::kFloat, {6, 12, 12}}, {6, Form::kFloat, {6, 12, 12}},
+        {7, Form::kFloat, {13, kAtEnd, kAtEnd}}},
+        {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {4}}, {3, Form::kFloat, {2}},
+        {4, Form::kFloat, {3}}, {5, Form::kFloat, {5}}}, {kOwnRoom, kOwnRoom, 0, 2, 3, 7}, 0, 0, 0, 14, {14, 14}, 0b0,
+        0b0, 0b110101},
     {},
     /*farInputs=*/0b1010, /*farOutputs=*/0b101101};
 const opgen::rows::Needs kMixedNeeds{
-    {{{0, Form::kFloat, {13, 414, 671}}, {0, Form::kInt64, {1, 414, 671}}, {1, Form::kFloat, {13, 873, 873}}, {1, Form::kInt64, {3, 873, 873}}, {2, Form::kFloat, {66, 414, kAtEnd}}, {2, Form::kInt64, {54, 414, kAtEnd}}, {3, Form::kFloat, {66, 873, 873}}, {3, Form::kInt64, {56, 873, 873}}, {4, Form::kFloat, {414, 465, 873}}, {4, Form::kInt64, {414, 465, 873}}, {5, Form::kFloat, {470, 873, 873}}, {5, Form::kInt64, {466, 873, 873}}, {6, Form::kFloat, {520, 873, 873}}, {6, Form::kInt64, {516, 873, 873}}, {7, Form::kFloat, {873, kAtEnd, kAtEnd}}, {7, Form::kInt64, {873, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {8}}, {0, Form::kInt64, {4, 9}}, {1, Form::kFloat, {13}}, {1, Form::kInt64, {11, 6}}, {2, Form::kFloat, {10}}, {2, Form::kInt64, {17, 0}}, {3, Form::kFloat, {19}}, {3, Form::kInt64, {15, 18}}, {4, Form::kFloat, {16}}, {4, Form::kInt64, {5, 3}}, {5, Form::kFloat, {12}}, {5, Form::kInt64, {26, 1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 6, 7, 8, 12, 14, 13, 0, 1, 2, 22}, 1, 0, 0, {924, 1004, 834}, 0b0, 0b0, 0b100011100110011110110110011},
+    {{{0, Form::kFloat, {0, 30, kAtEnd}}, {1, Form::kFloat, {0, 62, 62}}, {2, Form::kFloat, {0, 30, kAtEnd}},
+        {3, Form::kFloat, {0, 62, 62}}, {4, Form::kFloat, {30, 32, kAtEnd}}, {5, Form::kFloat, {32, 62, 62}},
+        {6, Form::kFloat, {32, 62, 62}}, {7, Form::kFloat, {62, kAtEnd, kAtEnd}}},
+        {{0, Form::kFloat, {1}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {3}}, {3, Form::kFloat, {4}},
+        {4, Form::kFloat, {5}}, {5, Form::kFloat, {6}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, 4, 2, 5}, 0, 0, 0,
+        64, {64, 12}, 0b0, 0b0, 0b1011010},
     {},
-    /*farInputs=*/0b11010, /*farOutputs=*/0b110111};
-const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat, {0, 6, kAtEnd}}, {1, Form::kFloat, {0, 6, 6}, /*mayRepeat=*/true}, {2, Form::kFloat, {0, 6, 6}}, {3, Form::kFloat, {0, 6, kAtEnd}, /*mayRepeat=*/true}, {4, Form::kFloat, {12, 13, 13}}, {5, Form::kFloat, {6, 12, kAtEnd}}, {6, Form::kFloat, {6, 12, 12}, /*mayRepeat=*/true}, {7, Form::kFloat, {6, 12, 12}}, {8, Form::kFloat, {6, 12, 12}, /*mayRepeat=*/true}, {9, Form::kFloat, {13, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {4}}, {3, Form::kFloat, {2}}, {4, Form::kFloat, {3}}, {5, Form::kFloat, {5}}}, {kOwnRoom, kOwnRoom, 0, 3, 5, 9}, 0, 0, 0, {14, 14, 14}, 0b0, 0b0, 0b110101},
+    /*farInputs=*/0b1000100, /*farOutputs=*/0b101101};
+const opgen::rows::Needs kFloatNeeds2{
+    {{{0, Form::kFloat, {0, 6, kAtEnd}}, {1, Form::kFloat, {0, 6, 6}, /*mayRepeat=*/true},
+        {2, Form::kFloat, {0, 6, 6}}, {3, Form::kFloat, {0, 6, kAtEnd}, /*mayRepeat=*/true},
+        {4, Form::kFloat, {12, 13, 13}}, {5, Form::kFloat, {6, 12, kAtEnd}},
+        {6, Form::kFloat, {6, 12, 12}, /*mayRepeat=*/true}, {7, Form::kFloat, {6, 12, 12}},
+        {8, Form::kFloat, {6, 12, 12}, /*mayRepeat=*/true}, {9, Form::kFloat, {13, kAtEnd, kAtEnd}}},
+        {{0, Form::kFloat, {0}}, {1, Form::kFloat, {1}}, {2, Form::kFloat, {4}}, {3, Form::kFloat, {2}},
+        {4, Form::kFloat, {3}}, {5, Form::kFloat, {5}}}, {kOwnRoom, kOwnRoom, 0, 3, 5, 9}, 0, 0, 0, 14, {14, 14}, 0b0,
+        0b0, 0b110101},
     {},
     /*farInputs=*/0b10100101, /*farOutputs=*/0b101101};
-const opgen::rows::Needs kMixedNeeds_1{
-    {{{0, Form::kFloat, {13, 414, 677}}, {0, Form::kInt64, {1, 414, kAtEnd}}, {1, Form::kFloat, {13, 414, 414}}, {1, Form::kInt64, {3, 414, 414}}, {2, Form::kFloat, {66, 414, 414}}, {2, Form::kInt64, {54, 414, 414}}, {3, Form::kFloat, {66, 414, 677}}, {3, Form::kInt64, {56, 414, kAtEnd}}, {4, Form::kFloat, {414, 465, kAtEnd}}, {4, Form::kInt64, {414, 465, 879}}, {5, Form::kFloat, {478, 879, 879}}, {5, Form::kInt64, {466, 879, 879}}, {6, Form::kFloat, {478, 879, 879}}, {6, Form::kInt64, {468, 879, 879}}, {7, Form::kFloat, {531, 879, 879}}, {7, Form::kInt64, {519, 879, 879}}, {8, Form::kFloat, {531, 879, 879}}, {8, Form::kInt64, {521, 879, 879}}, {9, Form::kFloat, {879, kAtEnd, kAtEnd}}, {9, Form::kInt64, {879, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {8}}, {0, Form::kInt64, {4, 9}}, {1, Form::kFloat, {6}}, {1, Form::kInt64, {5, 2}}, {2, Form::kFloat, {7}}, {2, Form::kInt64, {17, 0}}, {3, Form::kFloat, {16}}, {3, Form::kInt64, {12, 18}}, {4, Form::kFloat, {14}}, {4, Form::kInt64, {13, 10}}, {5, Form::kFloat, {15}}, {5, Form::kInt64, {26, 1}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 11, 2, 12, 14, 13, 9, 0, 1, 10, 28}, 1, 0, 0, {930, 1010, 840}, 0b0, 0b0, 0b110011110011111001101110010},
+const opgen::rows::Needs kMixedNeeds2{
+    {{{0, Form::kFloat, {0, 30, kAtEnd}}, {1, Form::kFloat, {0, 30, 30}}, {2, Form::kFloat, {0, 30, 30}},
+        {3, Form::kFloat, {0, 30, kAtEnd}}, {4, Form::kFloat, {30, 32, kAtEnd}}, {5, Form::kFloat, {32, 62, 62}},
+        {6, Form::kFloat, {32, 62, 62}}, {7, Form::kFloat, {32, 62, 62}}, {8, Form::kFloat, {32, 62, 62}},
+        {9, Form::kFloat, {62, kAtEnd, kAtEnd}}},
+        {{0, Form::kFloat, {1}}, {1, Form::kFloat, {2}}, {2, Form::kFloat, {3}}, {3, Form::kFloat, {4}},
+        {4, Form::kFloat, {5}}, {5, Form::kFloat, {6}}}, {kOwnRoom, kOwnRoom, kOwnRoom, kOwnRoom, 0, 4, 3, 5}, 0, 0, 0,
+        64, {64, 12}, 0b0, 0b0, 0b1011010},
     {},
-    /*farInputs=*/0b101011010, /*farOutputs=*/0b111011};
+    /*farInputs=*/0b10000100, /*farOutputs=*/0b101101};
 
 inline Plan Tile0(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(9)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
-    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(10)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
-    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(dtype0, {opgen::Derived(2), opgen::Derived(9)}), call.Typed(dtype1, {opgen::Derived(3), opgen::Derived(10)})});
-    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(10)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
-    const opgen::Dtype dtype4 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(9)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
-    const opgen::Dtype dtype5 = opgen::Promote({call.Typed(dtype3, {opgen::Derived(2), opgen::Derived(10)}), call.Typed(dtype4, {opgen::Derived(3), opgen::Derived(9)})});
-    const opgen::Dtype dtype6 = opgen::Promote({call.Typed(dtype2, {opgen::Derived(2), opgen::Derived(3), opgen::Derived(9), opgen::Derived(10)}), call.Typed(dtype5, {opgen::Derived(2), opgen::Derived(3), opgen::Derived(9), opgen::Derived(10)})});
-    const opgen::Dtype dtype7 = opgen::Promote({call.Typed(dtype6, {opgen::Derived(12)}), call.Typed(call.DtypeOf(queryArg), {opgen::Derived(8)})});
-    const opgen::Dtype dtype8 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(19)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
-    const opgen::Dtype dtype9 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(20)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
-    const opgen::Dtype dtype10 = opgen::Promote({call.Typed(dtype8, {opgen::Derived(2), opgen::Derived(19)}), call.Typed(dtype9, {opgen::Derived(3), opgen::Derived(20)})});
-    const opgen::Dtype dtype11 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(20)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
-    const opgen::Dtype dtype12 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(19)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
-    const opgen::Dtype dtype13 = opgen::Promote({call.Typed(dtype11, {opgen::Derived(2), opgen::Derived(20)}), call.Typed(dtype12, {opgen::Derived(3), opgen::Derived(19)})});
-    const opgen::Dtype dtype14 = opgen::Promote({call.Typed(dtype10, {opgen::Derived(2), opgen::Derived(3), opgen::Derived(19), opgen::Derived(20)}), call.Typed(dtype13, {opgen::Derived(2), opgen::Derived(3), opgen::Derived(19), opgen::Derived(20)})});
-    const opgen::Dtype dtype15 = opgen::Promote({call.Typed(dtype14, {opgen::Derived(22)}), call.Typed(call.DtypeOf(keyArg), {opgen::Derived(18)})});
-    if (opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) && opgen::IsFloating(dtype2) && opgen::IsFloating(dtype6) && opgen::IsFloating(dtype7) && opgen::IsFloating(call.DtypeOf(queryArg)) && opgen::IsFloating(dtype3) && opgen::IsFloating(dtype4) && opgen::IsFloating(dtype5) && opgen::IsFloating(dtype8) && opgen::IsFloating(dtype9) && opgen::IsFloating(dtype10) && opgen::IsFloating(dtype14) && opgen::IsFloating(dtype15) && opgen::IsFloating(call.DtypeOf(keyArg)) && opgen::IsFloating(dtype11) && opgen::IsFloating(dtype12) && opgen::IsFloating(dtype13) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype0) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype1) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) && !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype6) && !opgen::PromotionRounds(dtype6, dtype7) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype3) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype4) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) && !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype8) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype9) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) && !opgen::PromotionRounds(dtype8, dtype10) && !opgen::PromotionRounds(dtype9, dtype10) && !opgen::PromotionRounds(dtype10, dtype14) && !opgen::PromotionRounds(dtype14, dtype15) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype11) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype12) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) && !opgen::PromotionRounds(dtype11, dtype13) && !opgen::PromotionRounds(dtype12, dtype13) && !opgen::PromotionRounds(dtype13, dtype14) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(9)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(10)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype0, {opgen::Derived(2), opgen::Derived(9)}),
+        call.Typed(dtype1, {opgen::Derived(3), opgen::Derived(10)})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(10)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
+    const opgen::Dtype dtype4 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(9)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {opgen::Derived(2), opgen::Derived(10)}),
+        call.Typed(dtype4, {opgen::Derived(3), opgen::Derived(9)})});
+    const opgen::Dtype dtype6 =
+        opgen::Promote({call.Typed(dtype2,
+        {opgen::Derived(2), opgen::Derived(3), opgen::Derived(9), opgen::Derived(10)}),
+        call.Typed(dtype5, {opgen::Derived(2), opgen::Derived(3), opgen::Derived(9), opgen::Derived(10)})});
+    const opgen::Dtype dtype7 =
+        opgen::Promote({call.Typed(dtype6, {opgen::Derived(12)}),
+        call.Typed(call.DtypeOf(queryArg), {opgen::Derived(8)})});
+    const opgen::Dtype dtype8 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(19)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
+    const opgen::Dtype dtype9 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(20)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
+    const opgen::Dtype dtype10 =
+        opgen::Promote({call.Typed(dtype8, {opgen::Derived(2), opgen::Derived(19)}),
+        call.Typed(dtype9, {opgen::Derived(3), opgen::Derived(20)})});
+    const opgen::Dtype dtype11 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(20)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
+    const opgen::Dtype dtype12 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(19)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
+    const opgen::Dtype dtype13 =
+        opgen::Promote({call.Typed(dtype11, {opgen::Derived(2), opgen::Derived(20)}),
+        call.Typed(dtype12, {opgen::Derived(3), opgen::Derived(19)})});
+    const opgen::Dtype dtype14 =
+        opgen::Promote({call.Typed(dtype10,
+        {opgen::Derived(2), opgen::Derived(3), opgen::Derived(19), opgen::Derived(20)}),
+        call.Typed(dtype13, {opgen::Derived(2), opgen::Derived(3), opgen::Derived(19), opgen::Derived(20)})});
+    const opgen::Dtype dtype15 =
+        opgen::Promote({call.Typed(dtype14, {opgen::Derived(22)}),
+        call.Typed(call.DtypeOf(keyArg), {opgen::Derived(18)})});
+    if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
+            (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
+            (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
+            !opgen::PromotionRounds(dtype2, dtype6) && !opgen::PromotionRounds(dtype6, dtype7) &&
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
+            (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
+            (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(dtype3, dtype5) && !opgen::PromotionRounds(dtype4, dtype5) &&
+            !opgen::PromotionRounds(dtype5, dtype6) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
+            (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
+            (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(dtype8, dtype10) && !opgen::PromotionRounds(dtype9, dtype10) &&
+            !opgen::PromotionRounds(dtype10, dtype14) && !opgen::PromotionRounds(dtype14, dtype15) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
+            (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
+            (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(dtype11, dtype13) && !opgen::PromotionRounds(dtype12, dtype13) &&
+            !opgen::PromotionRounds(dtype13, dtype14) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
         plan.data.ints[0] = problem.Stores(0);
         plan.data.ints[1] = problem.Stores(1);
         plan.data.ints[2] = problem.Stores(3);
@@ -81,101 +170,67 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         return plan;
     }
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[1] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[3] = opgen::IsFloating(dtype7);
-    plan.data.ints[4] = opgen::IsFloating(dtype6);
-    plan.data.ints[5] = opgen::IsFloating(dtype2);
-    plan.data.ints[6] = opgen::IsFloating(dtype0);
-    plan.data.ints[7] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0);
-    plan.data.ints[8] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype0) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
-    plan.data.ints[9] = opgen::PromotionRounds(dtype0, dtype2);
-    plan.data.ints[10] = opgen::Number(opgen::Narrowing(dtype2)).Low();
-    plan.data.ints[11] = (dtype1 == opgen::Dtype::kInt64);
-    plan.data.ints[12] = opgen::Number(opgen::Narrowing(dtype1)).Low();
-    plan.data.ints[13] = opgen::IsFloating(dtype1);
-    plan.data.ints[14] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1);
-    plan.data.ints[15] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype1) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
-    plan.data.ints[16] = opgen::PromotionRounds(dtype1, dtype2);
-    plan.data.ints[17] = (dtype2 == opgen::Dtype::kInt64);
-    plan.data.ints[18] = opgen::PromotionRounds(dtype2, dtype6);
-    plan.data.ints[19] = opgen::Number(opgen::Narrowing(dtype6)).Low();
-    plan.data.ints[20] = (dtype6 == opgen::Dtype::kInt64);
-    plan.data.ints[21] = opgen::PromotionRounds(dtype6, dtype7);
-    plan.data.ints[22] = opgen::Number(opgen::Narrowing(dtype7)).Low();
-    plan.data.ints[23] = (dtype7 == opgen::Dtype::kInt64);
-    plan.data.ints[24] = (call.DtypeOf(queryArg) == opgen::Dtype::kBool);
-    plan.data.ints[25] = (call.DtypeOf(queryArg) == opgen::Dtype::kInt64);
-    plan.data.ints[26] = opgen::Lowest(call.DtypeOf(queryArg)).Low();
-    plan.data.ints[27] = opgen::Highest(call.DtypeOf(queryArg)).Low();
-    plan.data.ints[28] = problem.Stores(1);
-    plan.data.ints[29] = (dtype3 == opgen::Dtype::kInt64);
-    plan.data.ints[30] = opgen::Number(opgen::Narrowing(dtype3)).Low();
-    plan.data.ints[31] = opgen::IsFloating(dtype5);
-    plan.data.ints[32] = opgen::IsFloating(dtype3);
-    plan.data.ints[33] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3);
-    plan.data.ints[34] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype3) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
-    plan.data.ints[35] = opgen::PromotionRounds(dtype3, dtype5);
-    plan.data.ints[36] = opgen::Number(opgen::Narrowing(dtype5)).Low();
-    plan.data.ints[37] = (dtype4 == opgen::Dtype::kInt64);
-    plan.data.ints[38] = opgen::Number(opgen::Narrowing(dtype4)).Low();
-    plan.data.ints[39] = opgen::IsFloating(dtype4);
-    plan.data.ints[40] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4);
-    plan.data.ints[41] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype4) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
-    plan.data.ints[42] = opgen::PromotionRounds(dtype4, dtype5);
-    plan.data.ints[43] = (dtype5 == opgen::Dtype::kInt64);
-    plan.data.ints[44] = (dtype5 == opgen::Dtype::kBool);
-    plan.data.ints[45] = opgen::PromotionRounds(dtype5, dtype6);
-    plan.data.ints[46] = problem.Stores(2);
-    plan.data.ints[47] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7);
-    plan.data.ints[48] = problem.Stores(3);
-    plan.data.ints[49] = (dtype8 == opgen::Dtype::kInt64);
-    plan.data.ints[50] = opgen::Number(opgen::Narrowing(dtype8)).Low();
-    plan.data.ints[51] = opgen::IsFloating(dtype15);
-    plan.data.ints[52] = opgen::IsFloating(dtype14);
-    plan.data.ints[53] = opgen::IsFloating(dtype10);
-    plan.data.ints[54] = opgen::IsFloating(dtype8);
-    plan.data.ints[55] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8);
-    plan.data.ints[56] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype8) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
-    plan.data.ints[57] = opgen::PromotionRounds(dtype8, dtype10);
-    plan.data.ints[58] = opgen::Number(opgen::Narrowing(dtype10)).Low();
-    plan.data.ints[59] = (dtype9 == opgen::Dtype::kInt64);
-    plan.data.ints[60] = opgen::Number(opgen::Narrowing(dtype9)).Low();
-    plan.data.ints[61] = opgen::IsFloating(dtype9);
-    plan.data.ints[62] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9);
-    plan.data.ints[63] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype9) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
-    plan.data.ints[64] = opgen::PromotionRounds(dtype9, dtype10);
-    plan.data.ints[65] = (dtype10 == opgen::Dtype::kInt64);
-    plan.data.ints[66] = opgen::PromotionRounds(dtype10, dtype14);
-    plan.data.ints[67] = opgen::Number(opgen::Narrowing(dtype14)).Low();
-    plan.data.ints[68] = (dtype14 == opgen::Dtype::kInt64);
-    plan.data.ints[69] = opgen::PromotionRounds(dtype14, dtype15);
-    plan.data.ints[70] = opgen::Number(opgen::Narrowing(dtype15)).Low();
-    plan.data.ints[71] = (dtype15 == opgen::Dtype::kInt64);
-    plan.data.ints[72] = (call.DtypeOf(keyArg) == opgen::Dtype::kBool);
-    plan.data.ints[73] = (call.DtypeOf(keyArg) == opgen::Dtype::kInt64);
-    plan.data.ints[74] = opgen::Lowest(call.DtypeOf(keyArg)).Low();
-    plan.data.ints[75] = opgen::Highest(call.DtypeOf(keyArg)).Low();
-    plan.data.ints[76] = problem.Stores(4);
-    plan.data.ints[77] = (dtype11 == opgen::Dtype::kInt64);
-    plan.data.ints[78] = opgen::Number(opgen::Narrowing(dtype11)).Low();
-    plan.data.ints[79] = opgen::IsFloating(dtype13);
-    plan.data.ints[80] = opgen::IsFloating(dtype11);
-    plan.data.ints[81] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11);
-    plan.data.ints[82] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype11) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
-    plan.data.ints[83] = opgen::PromotionRounds(dtype11, dtype13);
-    plan.data.ints[84] = opgen::Number(opgen::Narrowing(dtype13)).Low();
-    plan.data.ints[85] = (dtype12 == opgen::Dtype::kInt64);
-    plan.data.ints[86] = opgen::Number(opgen::Narrowing(dtype12)).Low();
-    plan.data.ints[87] = opgen::IsFloating(dtype12);
-    plan.data.ints[88] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12);
-    plan.data.ints[89] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype12) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
-    plan.data.ints[90] = opgen::PromotionRounds(dtype12, dtype13);
-    plan.data.ints[91] = (dtype13 == opgen::Dtype::kInt64);
-    plan.data.ints[92] = (dtype13 == opgen::Dtype::kBool);
-    plan.data.ints[93] = opgen::PromotionRounds(dtype13, dtype14);
-    plan.data.ints[94] = problem.Stores(5);
-    plan.data.ints[95] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15);
+    plan.data.ints[3] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
+        (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
+    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.data.ints[5] = opgen::PromotionRounds(dtype0, dtype2);
+    plan.data.ints[6] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.data.ints[7] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1);
+    plan.data.ints[8] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
+        (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
+    plan.data.ints[9] = opgen::PromotionRounds(dtype1, dtype2);
+    plan.data.ints[10] = opgen::Number(opgen::Narrowing(dtype6)).Low();
+    plan.data.ints[11] = opgen::PromotionRounds(dtype2, dtype6);
+    plan.data.ints[12] = opgen::Number(opgen::Narrowing(dtype7)).Low();
+    plan.data.ints[13] = opgen::PromotionRounds(dtype6, dtype7);
+    plan.data.ints[14] = problem.Stores(1);
+    plan.data.ints[15] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3);
+    plan.data.ints[16] = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.data.ints[17] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
+        (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
+    plan.data.ints[18] = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.data.ints[19] = opgen::PromotionRounds(dtype3, dtype5);
+    plan.data.ints[20] = opgen::Number(opgen::Narrowing(dtype4)).Low();
+    plan.data.ints[21] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4);
+    plan.data.ints[22] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
+        (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
+    plan.data.ints[23] = opgen::PromotionRounds(dtype4, dtype5);
+    plan.data.ints[24] = opgen::PromotionRounds(dtype5, dtype6);
+    plan.data.ints[25] = problem.Stores(2);
+    plan.data.ints[26] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7);
+    plan.data.ints[27] = problem.Stores(3);
+    plan.data.ints[28] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8);
+    plan.data.ints[29] = opgen::Number(opgen::Narrowing(dtype8)).Low();
+    plan.data.ints[30] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
+        (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
+    plan.data.ints[31] = opgen::Number(opgen::Narrowing(dtype10)).Low();
+    plan.data.ints[32] = opgen::PromotionRounds(dtype8, dtype10);
+    plan.data.ints[33] = opgen::Number(opgen::Narrowing(dtype9)).Low();
+    plan.data.ints[34] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9);
+    plan.data.ints[35] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
+        (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
+    plan.data.ints[36] = opgen::PromotionRounds(dtype9, dtype10);
+    plan.data.ints[37] = opgen::Number(opgen::Narrowing(dtype14)).Low();
+    plan.data.ints[38] = opgen::PromotionRounds(dtype10, dtype14);
+    plan.data.ints[39] = opgen::Number(opgen::Narrowing(dtype15)).Low();
+    plan.data.ints[40] = opgen::PromotionRounds(dtype14, dtype15);
+    plan.data.ints[41] = problem.Stores(4);
+    plan.data.ints[42] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11);
+    plan.data.ints[43] = opgen::Number(opgen::Narrowing(dtype11)).Low();
+    plan.data.ints[44] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
+        (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
+    plan.data.ints[45] = opgen::Number(opgen::Narrowing(dtype13)).Low();
+    plan.data.ints[46] = opgen::PromotionRounds(dtype11, dtype13);
+    plan.data.ints[47] = opgen::Number(opgen::Narrowing(dtype12)).Low();
+    plan.data.ints[48] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12);
+    plan.data.ints[49] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
+        (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
+    plan.data.ints[50] = opgen::PromotionRounds(dtype12, dtype13);
+    plan.data.ints[51] = opgen::PromotionRounds(dtype13, dtype14);
+    plan.data.ints[52] = problem.Stores(5);
+    plan.data.ints[53] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
     plan.key = kMixed;
     return plan;
@@ -185,131 +240,158 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    const opgen::Dtype dtype0 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(25)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
-    const opgen::Dtype dtype1 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(26)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
-    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(dtype0, {opgen::Derived(2), opgen::Derived(25)}), call.Typed(dtype1, {opgen::Derived(3), opgen::Derived(26)})});
-    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(26)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
-    const opgen::Dtype dtype4 = opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(25)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
-    const opgen::Dtype dtype5 = opgen::Promote({call.Typed(dtype3, {opgen::Derived(2), opgen::Derived(26)}), call.Typed(dtype4, {opgen::Derived(3), opgen::Derived(25)})});
-    const opgen::Dtype dtype6 = opgen::Promote({call.Typed(dtype2, {opgen::Derived(28)}), call.Typed(dtype5, {opgen::Derived(28)})});
-    const opgen::Dtype dtype7 = opgen::Promote({call.Typed(dtype6, {opgen::Derived(30)}), call.Typed(call.DtypeOf(queryArg), {opgen::Derived(8)})});
-    const opgen::Dtype dtype8 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(33)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
-    const opgen::Dtype dtype9 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(34)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
-    const opgen::Dtype dtype10 = opgen::Promote({call.Typed(dtype8, {opgen::Derived(2), opgen::Derived(33)}), call.Typed(dtype9, {opgen::Derived(3), opgen::Derived(34)})});
-    const opgen::Dtype dtype11 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(34)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(2)})});
-    const opgen::Dtype dtype12 = opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(33)}), call.Typed(call.DtypeOf(cos_sin_cacheArg), {opgen::Derived(3)})});
-    const opgen::Dtype dtype13 = opgen::Promote({call.Typed(dtype11, {opgen::Derived(2), opgen::Derived(34)}), call.Typed(dtype12, {opgen::Derived(3), opgen::Derived(33)})});
-    const opgen::Dtype dtype14 = opgen::Promote({call.Typed(dtype10, {opgen::Derived(36)}), call.Typed(dtype13, {opgen::Derived(36)})});
-    const opgen::Dtype dtype15 = opgen::Promote({call.Typed(dtype14, {opgen::Derived(38)}), call.Typed(call.DtypeOf(keyArg), {opgen::Derived(18)})});
-    if (opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) && opgen::IsFloating(dtype2) && opgen::IsFloating(dtype6) && opgen::IsFloating(dtype7) && opgen::IsFloating(call.DtypeOf(queryArg)) && opgen::IsFloating(dtype3) && opgen::IsFloating(dtype4) && opgen::IsFloating(dtype5) && opgen::IsFloating(dtype8) && opgen::IsFloating(dtype9) && opgen::IsFloating(dtype10) && opgen::IsFloating(dtype14) && opgen::IsFloating(dtype15) && opgen::IsFloating(call.DtypeOf(keyArg)) && opgen::IsFloating(dtype11) && opgen::IsFloating(dtype12) && opgen::IsFloating(dtype13) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype0) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype1) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) && !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype6) && !opgen::PromotionRounds(dtype6, dtype7) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype3) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype4) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) && !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype8) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype9) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) && !opgen::PromotionRounds(dtype8, dtype10) && !opgen::PromotionRounds(dtype9, dtype10) && !opgen::PromotionRounds(dtype10, dtype14) && !opgen::PromotionRounds(dtype14, dtype15) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype11) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) && !(opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype12) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) && !opgen::PromotionRounds(dtype11, dtype13) && !opgen::PromotionRounds(dtype12, dtype13) && !opgen::PromotionRounds(dtype13, dtype14) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(25)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(26)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype0, {opgen::Derived(2), opgen::Derived(25)}),
+        call.Typed(dtype1, {opgen::Derived(3), opgen::Derived(26)})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(26)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
+    const opgen::Dtype dtype4 =
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {opgen::Derived(25)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {opgen::Derived(2), opgen::Derived(26)}),
+        call.Typed(dtype4, {opgen::Derived(3), opgen::Derived(25)})});
+    const opgen::Dtype dtype6 =
+        opgen::Promote({call.Typed(dtype2, {opgen::Derived(28)}), call.Typed(dtype5, {opgen::Derived(28)})});
+    const opgen::Dtype dtype7 =
+        opgen::Promote({call.Typed(dtype6, {opgen::Derived(30)}),
+        call.Typed(call.DtypeOf(queryArg), {opgen::Derived(8)})});
+    const opgen::Dtype dtype8 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(33)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
+    const opgen::Dtype dtype9 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(34)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
+    const opgen::Dtype dtype10 =
+        opgen::Promote({call.Typed(dtype8, {opgen::Derived(2), opgen::Derived(33)}),
+        call.Typed(dtype9, {opgen::Derived(3), opgen::Derived(34)})});
+    const opgen::Dtype dtype11 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(34)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(2)})});
+    const opgen::Dtype dtype12 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {opgen::Derived(33)}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {opgen::Derived(3)})});
+    const opgen::Dtype dtype13 =
+        opgen::Promote({call.Typed(dtype11, {opgen::Derived(2), opgen::Derived(34)}),
+        call.Typed(dtype12, {opgen::Derived(3), opgen::Derived(33)})});
+    const opgen::Dtype dtype14 =
+        opgen::Promote({call.Typed(dtype10, {opgen::Derived(36)}), call.Typed(dtype13, {opgen::Derived(36)})});
+    const opgen::Dtype dtype15 =
+        opgen::Promote({call.Typed(dtype14, {opgen::Derived(38)}),
+        call.Typed(call.DtypeOf(keyArg), {opgen::Derived(18)})});
+    if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
+            (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
+            (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
+            !opgen::PromotionRounds(dtype2, dtype6) && !opgen::PromotionRounds(dtype6, dtype7) &&
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
+            (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
+            (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(dtype3, dtype5) && !opgen::PromotionRounds(dtype4, dtype5) &&
+            !opgen::PromotionRounds(dtype5, dtype6) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
+            (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
+            (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(dtype8, dtype10) && !opgen::PromotionRounds(dtype9, dtype10) &&
+            !opgen::PromotionRounds(dtype10, dtype14) && !opgen::PromotionRounds(dtype14, dtype15) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
+            (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
+            (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(dtype11, dtype13) && !opgen::PromotionRounds(dtype12, dtype13) &&
+            !opgen::PromotionRounds(dtype13, dtype14) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
         plan.data.ints[0] = problem.Stores(0);
         plan.data.ints[1] = problem.Stores(1);
         plan.data.ints[2] = problem.Stores(3);
         plan.data.ints[3] = problem.Stores(4);
         plan.data.ints[4] = problem.Stores(2);
         plan.data.ints[5] = problem.Stores(5);
-        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
-        plan.key = kFloat_1;
+        plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds2, kOptions, kSharing);
+        plan.key = kFloat2;
         return plan;
     }
     plan.data.ints[0] = problem.Stores(0);
-    plan.data.ints[1] = (dtype0 == opgen::Dtype::kInt64);
+    plan.data.ints[1] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0);
     plan.data.ints[2] = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.data.ints[3] = opgen::IsFloating(dtype7);
-    plan.data.ints[4] = opgen::IsFloating(dtype6);
-    plan.data.ints[5] = opgen::IsFloating(dtype2);
-    plan.data.ints[6] = opgen::IsFloating(dtype0);
-    plan.data.ints[7] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0);
-    plan.data.ints[8] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype0) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
-    plan.data.ints[9] = opgen::PromotionRounds(dtype0, dtype2);
-    plan.data.ints[10] = opgen::Number(opgen::Narrowing(dtype2)).Low();
-    plan.data.ints[11] = (dtype1 == opgen::Dtype::kInt64);
-    plan.data.ints[12] = opgen::Number(opgen::Narrowing(dtype1)).Low();
-    plan.data.ints[13] = opgen::IsFloating(dtype1);
-    plan.data.ints[14] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1);
-    plan.data.ints[15] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype1) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
-    plan.data.ints[16] = opgen::PromotionRounds(dtype1, dtype2);
-    plan.data.ints[17] = (dtype2 == opgen::Dtype::kInt64);
-    plan.data.ints[18] = opgen::PromotionRounds(dtype2, dtype6);
-    plan.data.ints[19] = opgen::Number(opgen::Narrowing(dtype6)).Low();
-    plan.data.ints[20] = (dtype6 == opgen::Dtype::kInt64);
-    plan.data.ints[21] = opgen::PromotionRounds(dtype6, dtype7);
-    plan.data.ints[22] = opgen::Number(opgen::Narrowing(dtype7)).Low();
-    plan.data.ints[23] = (dtype7 == opgen::Dtype::kInt64);
-    plan.data.ints[24] = (call.DtypeOf(queryArg) == opgen::Dtype::kBool);
-    plan.data.ints[25] = (call.DtypeOf(queryArg) == opgen::Dtype::kInt64);
-    plan.data.ints[26] = opgen::Lowest(call.DtypeOf(queryArg)).Low();
-    plan.data.ints[27] = opgen::Highest(call.DtypeOf(queryArg)).Low();
-    plan.data.ints[28] = problem.Stores(1);
-    plan.data.ints[29] = (dtype3 == opgen::Dtype::kInt64);
-    plan.data.ints[30] = opgen::Number(opgen::Narrowing(dtype3)).Low();
-    plan.data.ints[31] = opgen::IsFloating(dtype5);
-    plan.data.ints[32] = opgen::IsFloating(dtype3);
-    plan.data.ints[33] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3);
-    plan.data.ints[34] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype3) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
-    plan.data.ints[35] = opgen::PromotionRounds(dtype3, dtype5);
-    plan.data.ints[36] = opgen::Number(opgen::Narrowing(dtype5)).Low();
-    plan.data.ints[37] = (dtype4 == opgen::Dtype::kInt64);
-    plan.data.ints[38] = opgen::Number(opgen::Narrowing(dtype4)).Low();
-    plan.data.ints[39] = opgen::IsFloating(dtype4);
-    plan.data.ints[40] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4);
-    plan.data.ints[41] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype4) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
-    plan.data.ints[42] = opgen::PromotionRounds(dtype4, dtype5);
-    plan.data.ints[43] = (dtype5 == opgen::Dtype::kInt64);
-    plan.data.ints[44] = (dtype5 == opgen::Dtype::kBool);
-    plan.data.ints[45] = opgen::PromotionRounds(dtype5, dtype6);
-    plan.data.ints[46] = problem.Stores(2);
-    plan.data.ints[47] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7);
-    plan.data.ints[48] = problem.Stores(3);
-    plan.data.ints[49] = (dtype8 == opgen::Dtype::kInt64);
-    plan.data.ints[50] = opgen::Number(opgen::Narrowing(dtype8)).Low();
-    plan.data.ints[51] = opgen::IsFloating(dtype15);
-    plan.data.ints[52] = opgen::IsFloating(dtype14);
-    plan.data.ints[53] = opgen::IsFloating(dtype10);
-    plan.data.ints[54] = opgen::IsFloating(dtype8);
-    plan.data.ints[55] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8);
-    plan.data.ints[56] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype8) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
-    plan.data.ints[57] = opgen::PromotionRounds(dtype8, dtype10);
-    plan.data.ints[58] = opgen::Number(opgen::Narrowing(dtype10)).Low();
-    plan.data.ints[59] = (dtype9 == opgen::Dtype::kInt64);
-    plan.data.ints[60] = opgen::Number(opgen::Narrowing(dtype9)).Low();
-    plan.data.ints[61] = opgen::IsFloating(dtype9);
-    plan.data.ints[62] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9);
-    plan.data.ints[63] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype9) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
-    plan.data.ints[64] = opgen::PromotionRounds(dtype9, dtype10);
-    plan.data.ints[65] = (dtype10 == opgen::Dtype::kInt64);
-    plan.data.ints[66] = opgen::PromotionRounds(dtype10, dtype14);
-    plan.data.ints[67] = opgen::Number(opgen::Narrowing(dtype14)).Low();
-    plan.data.ints[68] = (dtype14 == opgen::Dtype::kInt64);
-    plan.data.ints[69] = opgen::PromotionRounds(dtype14, dtype15);
-    plan.data.ints[70] = opgen::Number(opgen::Narrowing(dtype15)).Low();
-    plan.data.ints[71] = (dtype15 == opgen::Dtype::kInt64);
-    plan.data.ints[72] = (call.DtypeOf(keyArg) == opgen::Dtype::kBool);
-    plan.data.ints[73] = (call.DtypeOf(keyArg) == opgen::Dtype::kInt64);
-    plan.data.ints[74] = opgen::Lowest(call.DtypeOf(keyArg)).Low();
-    plan.data.ints[75] = opgen::Highest(call.DtypeOf(keyArg)).Low();
-    plan.data.ints[76] = problem.Stores(4);
-    plan.data.ints[77] = (dtype11 == opgen::Dtype::kInt64);
-    plan.data.ints[78] = opgen::Number(opgen::Narrowing(dtype11)).Low();
-    plan.data.ints[79] = opgen::IsFloating(dtype13);
-    plan.data.ints[80] = opgen::IsFloating(dtype11);
-    plan.data.ints[81] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11);
-    plan.data.ints[82] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype11) && (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
-    plan.data.ints[83] = opgen::PromotionRounds(dtype11, dtype13);
-    plan.data.ints[84] = opgen::Number(opgen::Narrowing(dtype13)).Low();
-    plan.data.ints[85] = (dtype12 == opgen::Dtype::kInt64);
-    plan.data.ints[86] = opgen::Number(opgen::Narrowing(dtype12)).Low();
-    plan.data.ints[87] = opgen::IsFloating(dtype12);
-    plan.data.ints[88] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12);
-    plan.data.ints[89] = (opgen::PromotionRounds(call.DtypeOf(cos_sin_cacheArg), dtype12) && (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
-    plan.data.ints[90] = opgen::PromotionRounds(dtype12, dtype13);
-    plan.data.ints[91] = (dtype13 == opgen::Dtype::kInt64);
-    plan.data.ints[92] = (dtype13 == opgen::Dtype::kBool);
-    plan.data.ints[93] = opgen::PromotionRounds(dtype13, dtype14);
-    plan.data.ints[94] = problem.Stores(5);
-    plan.data.ints[95] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15);
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds_1, kOptions, kSharing);
-    plan.key = kMixed_1;
+    plan.data.ints[3] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
+        (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
+    plan.data.ints[4] = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.data.ints[5] = opgen::PromotionRounds(dtype0, dtype2);
+    plan.data.ints[6] = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.data.ints[7] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1);
+    plan.data.ints[8] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
+        (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
+    plan.data.ints[9] = opgen::PromotionRounds(dtype1, dtype2);
+    plan.data.ints[10] = opgen::Number(opgen::Narrowing(dtype6)).Low();
+    plan.data.ints[11] = opgen::PromotionRounds(dtype2, dtype6);
+    plan.data.ints[12] = opgen::Number(opgen::Narrowing(dtype7)).Low();
+    plan.data.ints[13] = opgen::PromotionRounds(dtype6, dtype7);
+    plan.data.ints[14] = problem.Stores(1);
+    plan.data.ints[15] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3);
+    plan.data.ints[16] = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.data.ints[17] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
+        (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
+    plan.data.ints[18] = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.data.ints[19] = opgen::PromotionRounds(dtype3, dtype5);
+    plan.data.ints[20] = opgen::Number(opgen::Narrowing(dtype4)).Low();
+    plan.data.ints[21] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4);
+    plan.data.ints[22] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
+        (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
+    plan.data.ints[23] = opgen::PromotionRounds(dtype4, dtype5);
+    plan.data.ints[24] = opgen::PromotionRounds(dtype5, dtype6);
+    plan.data.ints[25] = problem.Stores(2);
+    plan.data.ints[26] = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7);
+    plan.data.ints[27] = problem.Stores(3);
+    plan.data.ints[28] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8);
+    plan.data.ints[29] = opgen::Number(opgen::Narrowing(dtype8)).Low();
+    plan.data.ints[30] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
+        (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
+    plan.data.ints[31] = opgen::Number(opgen::Narrowing(dtype10)).Low();
+    plan.data.ints[32] = opgen::PromotionRounds(dtype8, dtype10);
+    plan.data.ints[33] = opgen::Number(opgen::Narrowing(dtype9)).Low();
+    plan.data.ints[34] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9);
+    plan.data.ints[35] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
+        (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
+    plan.data.ints[36] = opgen::PromotionRounds(dtype9, dtype10);
+    plan.data.ints[37] = opgen::Number(opgen::Narrowing(dtype14)).Low();
+    plan.data.ints[38] = opgen::PromotionRounds(dtype10, dtype14);
+    plan.data.ints[39] = opgen::Number(opgen::Narrowing(dtype15)).Low();
+    plan.data.ints[40] = opgen::PromotionRounds(dtype14, dtype15);
+    plan.data.ints[41] = problem.Stores(4);
+    plan.data.ints[42] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11);
+    plan.data.ints[43] = opgen::Number(opgen::Narrowing(dtype11)).Low();
+    plan.data.ints[44] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
+        (opgen::Number(call.Numel(opgen::Derived(2))) != opgen::Number(1)));
+    plan.data.ints[45] = opgen::Number(opgen::Narrowing(dtype13)).Low();
+    plan.data.ints[46] = opgen::PromotionRounds(dtype11, dtype13);
+    plan.data.ints[47] = opgen::Number(opgen::Narrowing(dtype12)).Low();
+    plan.data.ints[48] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12);
+    plan.data.ints[49] = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
+        (opgen::Number(call.Numel(opgen::Derived(3))) != opgen::Number(1)));
+    plan.data.ints[50] = opgen::PromotionRounds(dtype12, dtype13);
+    plan.data.ints[51] = opgen::PromotionRounds(dtype13, dtype14);
+    plan.data.ints[52] = problem.Stores(5);
+    plan.data.ints[53] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15);
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds2, kOptions, kSharing);
+    plan.key = kMixed2;
     return plan;
 }
 

@@ -7,11 +7,11 @@
 
 namespace ascend_ops_csrc::rotary_embedding_op {
 
-using Layout = opgen::rows::Layout</*tensors=*/20, /*routines=*/1, /*operands=*/32, /*places=*/58>;
+using Layout = opgen::rows::Layout</*tensors=*/20, /*routines=*/1, /*operands=*/16, /*places=*/18>;
 
 struct TilingData {
     Layout layout;
-    int32_t ints[96];
+    int32_t ints[54];
 };
 static_assert(std::is_trivial<TilingData>::value && std::is_standard_layout<TilingData>::value,
               "a kernel takes only plain data by value");

@@ -33,11 +33,11 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 1, 0, {3, 6, 1}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 1, 0, 3, {6, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
-const opgen::rows::Needs kFloatNeeds_1{
-    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 0, 0, {1, 4, 1}, 0b0, 0b0, 0b1},
+const opgen::rows::Needs kFloatNeeds2{
+    {{{0, Form::kFloat}}, {{0, Form::kFloat, {0}}}, {kOwnRoom}, 0, 0, 0, 1, {4, 1}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 
@@ -55,8 +55,8 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
-    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds_1, kOptions, kSharing);
-    plan.key = kFloat_1;
+    plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds2, kOptions, kSharing);
+    plan.key = kFloat2;
     return plan;
 }
 

@@ -33,11 +33,13 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kFloat, {17, kAtEnd, kAtEnd}}, {1, Form::kInt64, {0, 9, 17}}, {2, Form::kInt64, {1, 9, 9}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 1, kOwnRoom}, 1, 0, 0, {18, 24, 18}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat, {17, kAtEnd, kAtEnd}}, {1, Form::kInt64, {0, 9, 17}}, {2, Form::kInt64, {1, 9, 9}}},
+        {{0, Form::kFloat, {0}}}, {kOwnRoom, 1, kOwnRoom}, 1, 0, 0, 18, {24, 18}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kFloat, {5, kAtEnd, kAtEnd}}, {1, Form::kInt32, {0, 1, kAtEnd}}, {2, Form::kInt32, {0, 1, 1}}}, {{0, Form::kFloat, {0}}}, {1}, 2, 0, 0, {6, 8, 6}, 0b0, 0b0, 0b1},
+    {{{0, Form::kFloat, {5, kAtEnd, kAtEnd}}, {1, Form::kInt32, {0, 1, kAtEnd}}, {2, Form::kInt32, {0, 1, 1}}},
+        {{0, Form::kFloat, {0}}}, {1}, 2, 0, 0, 6, {8, 6}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b10, /*farOutputs=*/0b1};
 

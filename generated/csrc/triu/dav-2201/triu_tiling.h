@@ -33,27 +33,33 @@ constexpr opgen::rows::Sharing kSharing = opgen::rows::Sharing::kIfWorthIt;
 // Of each routine: inputs with their lifetimes; outputs; registers; how many masks, narrow registers and
 // narrow masks; its steps, start-ups and cycles; and three sets of registers.
 const opgen::rows::Needs kFloatFarNeeds{
-    {{{0, Form::kInt64, {0, 9, 17}}, {1, Form::kInt64, {1, 9, 9}}, {2, Form::kFloat, {17, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {kOwnRoom, 0, kOwnRoom}, 1, 0, 0, {18, 24, 18}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt64, {0, 9, 17}}, {1, Form::kInt64, {1, 9, 9}}, {2, Form::kFloat, {17, kAtEnd, kAtEnd}}},
+        {{0, Form::kFloat, {0}}}, {kOwnRoom, 0, kOwnRoom}, 1, 0, 0, 18, {24, 18}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32FarNeeds{
-    {{{0, Form::kInt64, {0, 9, 17}}, {1, Form::kInt64, {1, 9, 9}}, {2, Form::kInt32, {17, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {kOwnRoom, 0, kOwnRoom}, 1, 0, 0, {18, 24, 18}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt64, {0, 9, 17}}, {1, Form::kInt64, {1, 9, 9}}, {2, Form::kInt32, {17, kAtEnd, kAtEnd}}},
+        {{0, Form::kInt32, {0}}}, {kOwnRoom, 0, kOwnRoom}, 1, 0, 0, 18, {24, 18}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b0, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64FarNeeds{
-    {{{0, Form::kInt64, {0, 9, 15}}, {1, Form::kInt64, {1, 9, 9}}, {2, Form::kInt64, {17, kAtEnd, kAtEnd}}}, {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, kOwnRoom, 0}, 1, 0, 0, {19, 27, 19}, 0b0, 0b0, 0b110},
+    {{{0, Form::kInt64, {0, 9, 15}}, {1, Form::kInt64, {1, 9, 9}}, {2, Form::kInt64, {17, kAtEnd, kAtEnd}}},
+        {{0, Form::kInt64, {1, 0}}}, {kOwnRoom, kOwnRoom, 0}, 1, 0, 0, 19, {27, 19}, 0b0, 0b0, 0b110},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kFloatNeeds{
-    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}, {2, Form::kFloat, {5, kAtEnd, kAtEnd}}}, {{0, Form::kFloat, {0}}}, {0}, 2, 0, 0, {6, 8, 6}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}, {2, Form::kFloat, {5, kAtEnd, kAtEnd}}},
+        {{0, Form::kFloat, {0}}}, {0}, 2, 0, 0, 6, {8, 6}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt32Needs{
-    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}, {2, Form::kInt32, {5, kAtEnd, kAtEnd}}}, {{0, Form::kInt32, {0}}}, {0}, 2, 0, 0, {6, 8, 6}, 0b0, 0b0, 0b1},
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}, {2, Form::kInt32, {5, kAtEnd, kAtEnd}}},
+        {{0, Form::kInt32, {0}}}, {0}, 2, 0, 0, 6, {8, 6}, 0b0, 0b0, 0b1},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 const opgen::rows::Needs kInt64Needs{
-    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}, {2, Form::kInt64, {5, kAtEnd, kAtEnd}}}, {{0, Form::kInt64, {1, 0}}}, {0, 2}, 2, 0, 0, {7, 11, 7}, 0b0, 0b0, 0b11},
+    {{{0, Form::kInt32, {0, 1, kAtEnd}}, {1, Form::kInt32, {0, 1, 1}}, {2, Form::kInt64, {5, kAtEnd, kAtEnd}}},
+        {{0, Form::kInt64, {1, 0}}}, {0, 2}, 2, 0, 0, 7, {11, 7}, 0b0, 0b0, 0b11},
     {},
     /*farInputs=*/0b1, /*farOutputs=*/0b1};
 
@@ -69,12 +75,13 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         plan.key = kFloatFar;
         return plan;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
+    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(xArg)) &&
+            !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
         plan.data.ints[0] = call.NumberOf(diagonalArg).High();
         const int32_t scalar1 = opgen::lane::Add(call.NumberOf(diagonalArg).Low(), INT32_MIN);
         plan.data.ints[1] = scalar1;
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32FarNeeds, kOptions, kSharing);
-        plan.key = kInt32Far;
+        plan.key = kFloatFar;
         return plan;
     }
     if (problem.CountsFar()) {
@@ -112,7 +119,7 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         const bool scalar18 = scalar12 || scalar17;
         plan.data.ints[1] = scalar18;
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kInt32Needs, kOptions, kSharing);
-        plan.key = kInt32;
+        plan.key = kFloat;
         return plan;
     }
     const int32_t scalar19 = call.NumberOf(diagonalArg).Low() >> 31;

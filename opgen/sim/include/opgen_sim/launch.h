@@ -17,6 +17,7 @@ struct LaunchRequest {
     int64_t dynamic_ub_bytes;
     int64_t argument_bytes = 0;
     const char* caller = "";  // the function that launches, with its template arguments
+    bool states_own_order = false;
 };
 
 // Runs body(context) once for each block. Returns when all have finished, or throws Fault.
@@ -83,4 +84,5 @@ UnconfiguredLaunch<Kernel> PrepareLaunch(Kernel kernel, LaunchRequest request)
             }                                                                                       \
         },                                                                                          \
         ::opgen_sim::LaunchRequest{#__VA_ARGS__, ::opgen_sim::KernelKind::kind, OPGEN_SIM_ARCH,     \
-                                   {__FILE__, __LINE__}, 0, 0, 0, __PRETTY_FUNCTION__})
+                                   {__FILE__, __LINE__}, 0, 0, 0, __PRETTY_FUNCTION__,              \
+                                   OPGEN_SIM_STATES_OWN_ORDER})

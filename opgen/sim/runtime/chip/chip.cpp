@@ -83,10 +83,10 @@ bool Perturbs()
     return on;
 }
 
-bool AutoSyncs()
+bool AutoSyncs(bool states_own_order)
 {
-    static const bool on = !IsOn("OPGEN_SIM_NO_AUTO_SYNC");
-    return on;
+    static const std::string asked = Setting("OPGEN_SIM_AUTO_SYNC", "");
+    return asked.empty() ? !states_own_order : asked != "off";
 }
 
 bool TrustsFiller()

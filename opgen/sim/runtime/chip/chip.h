@@ -35,8 +35,9 @@ double GmBytesPerMicrosecond();
 // OPGEN_SIM_PERTURB: vary what the chip does not promise, so that no kernel depends on it.
 bool Perturbs();
 
-// Unless OPGEN_SIM_NO_AUTO_SYNC: the compiler orders V after V, and scalar accesses with the other pipes.
-bool AutoSyncs();
+// Whether the compiler orders V after V, and scalar accesses with the other pipes. OPGEN_SIM_AUTO_SYNC says
+// so for all kernels, and otherwise it does unless the source claims to state its own order.
+bool AutoSyncs(bool states_own_order);
 
 // OPGEN_SIM_TRUST_FILLER: the bytes that round a DataCopyPad row up to 32 B count as defined.
 bool TrustsFiller();

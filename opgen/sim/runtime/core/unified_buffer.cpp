@@ -228,7 +228,7 @@ void UnifiedBuffer::Note(Core& core, const UbRef& tensor, int64_t address, int64
     PipeOrder& order = core.order;
     const Pipe pipe = order.pipe();
     const bool is_scalar_in_function = pipe == Pipe::kScalar && core.function.depth > 0;
-    if (!AutoSyncs() && !is_scalar_in_function) {
+    if (!core.auto_syncs && !is_scalar_in_function) {
         NoteWithoutAutoSync(core, tensor, address, bytes, writes);
     }
     if (pipe == Pipe::kScalar) {

@@ -56,7 +56,7 @@ void CheckPipeOrder(Core& core, const GmRows& target, const Writer& earlier, con
     if (earlier.pipe == pipe && (pipe == Pipe::kVector || pipe == Pipe::kScalar)) {
         return;  // one SIMT call ends before the next starts, and the scalar unit runs in order
     }
-    if (AutoSyncs() && (earlier.pipe == Pipe::kScalar || pipe == Pipe::kScalar)) {
+    if (core.auto_syncs && (earlier.pipe == Pipe::kScalar || pipe == Pipe::kScalar)) {
         core.order.WaitInScalar(earlier.pipe, earlier.tick);
     } else if (earlier.tick > core.order.Finished(earlier.pipe)) {
         FailUnordered(core, verb, earlier.pipe, "wrote", earlier.site, target.allocation.Describe());
@@ -231,7 +231,7 @@ void NoteGmWrite(Core& core, const GmRows& target, StoreKind kind)
         allocation.written.Add(target.rows.Start(row), target.rows.Start(row) + target.rows.bytes);
     }
     const Pipe pipe = core.order.pipe();
-    const uint32_t tick = pipe == Pipe::kScalar && AutoSyncs() ? 0 : core.order.tick();
+    const uint32_t tick = pipe == Pipe::kScalar && core.auto_syncs ? 0 : core.order.tick();
     log.Add(target.rows, {core.block, core.clock.epoch(), pipe, tick,
                           kind == StoreKind::kAtomic, core.call.site});
     if (kind == StoreKind::kCached) {

@@ -83,6 +83,7 @@ void StartBlock(int64_t block)
     Fiber* fiber = TakeFiber();
     scheduler->resident.push_back(fiber);
     fiber->core.StartBlock(scheduler->launch, block);
+    fiber->core.auto_syncs = AutoSyncs(scheduler->launch.request.states_own_order);
     std::optional<timing::LaunchTrace>& trace = scheduler->launch.trace;
     fiber->core.recorder = trace ? std::make_unique<timing::Recorder>(*trace, fiber->core) : nullptr;
     fiber->core.stack_limit = fiber->stack;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "_common/registry/tiling_call.h"
-#include "_common/tiling/tiler.h"
+#include "_common/tiling/problem.h"
 
 namespace opgen::registry {
 

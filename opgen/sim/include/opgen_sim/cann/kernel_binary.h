@@ -12,6 +12,7 @@ struct KernelInstance {
     const char* name;
     KernelKind kind;
     void (*run)(void* addresses);  // of the inputs, the outputs, the workspace and the tiling data
+    bool states_own_order;
 };
 
 // What the framework tells the kernel's macros about the launch under way.

@@ -10,12 +10,6 @@ int Category(Dtype dtype) { return dtype == Dtype::kBool ? 0 : IsFloating(dtype)
 
 }  // namespace
 
-int ElementBytes(Dtype dtype)
-{
-    constexpr int kBytes[] = {1, 1, 1, 2, 4, 8, 2, 2, 4, 8};
-    return kBytes[static_cast<int>(dtype)];
-}
-
 const char* DtypeName(Dtype dtype)
 {
     constexpr const char* kNames[] = {"bool",  "uint8",   "int8",     "int16",   "int32",

@@ -5,11 +5,6 @@
 
 namespace opgen::rows {
 
-struct Buffers {
-    int in;
-    int out;
-};
-
 inline float Lanes(const Space& space) { return static_cast<float>(space.cols) * space.rows * space.outer; }
 
 // The elements that a launch moves of a tensor, if it moves none twice.
@@ -24,12 +19,12 @@ inline float DistinctElements(const Problem& problem, const Tensor& tensor)
     return elements;
 }
 
-inline Demand DemandOf(const Problem& problem, const RoutineNeeds::Effort& effort)
+inline Demand DemandOf(const Problem& problem, const Work& work)
 {
     constexpr int kCounterStarts = 10;
     const float lanes = Lanes(problem.space);
-    Demand demand{0, 0, 0, 0, 0, effort.starts};
-    int cycles = effort.cycles;
+    Demand demand{0, 0, 0, 0, 0, work.instructions};
+    int cycles = work.cycles;
     for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
         const Tensor& tensor = problem.tensors[at];
         if (tensor.source == Source::kCounter) {
@@ -48,12 +43,6 @@ inline Demand DemandOf(const Problem& problem, const RoutineNeeds::Effort& effor
     demand.cycles = lanes / kRepeatLanes * cycles;
     return demand;
 }
-
-// The shares of a tile's work during which it holds its buffer of inputs, and that of outputs.
-struct Holding {
-    float in;
-    float out;
-};
 
 // A core's time for so many tiles. The copies of a queue with one buffer wait while that is held.
 inline float TimeWith(const Costs& costs, const Demand& demand, float cores, float tiles, Buffers buffers,

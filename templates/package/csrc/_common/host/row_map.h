@@ -23,24 +23,32 @@ inline int64_t RowPeriod(const Space& space, const Tensor& tensor)
     return period;
 }
 
+// Whether a shared row is repeated. Instructions that step from one short row to the next waste lanes.
+inline bool TakesBands(int64_t pitch, int64_t tileRows)
+{
+    constexpr int kFewRows = 8;
+    return pitch <= kWeightLanes / 2 && tileRows > kFewRows;
+}
+
+// The sizes of a kernel's Scratch.
+struct ScratchBlocks {
+    int64_t slabs;
+    int64_t blocks;
+};
+
+inline ScratchBlocks ScratchFor(int64_t tileRows, int64_t pitch)
+{
+    const int64_t slabs = pitch > kBlockLanes ? CeilDiv(pitch, kRepeatLanes) : 0;
+    // A last, shorter tile may fill a little more than the slabs, and then leaves the blocks unused.
+    return {slabs <= kFewSlabs ? RoundUp(tileRows, kBlockLanes) * slabs : RoundUp(tileRows * slabs, kBlockLanes),
+            RoundUp(tileRows * std::max<int64_t>(CeilDiv(slabs, kBlockLanes), 1), kBlockLanes)};
+}
+
 // Whether a summed output is added up in UB. Otherwise every row of it is stored, for the host to sum.
 inline bool AddsUpSums(const LayoutView& layout)
 {
     return layout.split.passes == 0 && layout.split.tileCols >= layout.space.cols;
 }
-
-// In bytes. The queues' are those of one buffer.
-struct UbUse {
-    int64_t in;
-    int64_t out;
-    int64_t work;
-    int64_t fixed;  // what does not grow with a tile's rows
-
-    int64_t Total(int inBuffers, int outBuffers) const
-    {
-        return in * inBuffers + out * outBuffers + work + fixed;
-    }
-};
 
 // For the tile and the passes in layout.split, works out where everything lies in UB.
 UbUse MapUb(const LayoutView& layout, const Problem& problem, const Needs& needs);

@@ -89,7 +89,7 @@ public:
     Mapper(const LayoutView& layout, const RoutineNeeds& needs, const Work& work, Spacing spacing)
         : layout_(layout),
           needs_(needs),
-          unused_(work.unused & UINT32_MAX),
+          unused_(work.unused),
           takesHalves_(work.takesHalves),
           byBanks_(spacing == Spacing::kByBanks)
     {
@@ -133,8 +133,6 @@ public:
         ub.near = Whole(near_);
         ub.far = static_cast<uint32_t>(far_);
         ub.outIsFar = outIsFar_;
-        ub.unused = static_cast<uint32_t>(unused_);
-        ub.isRegular = byBanks_ && !joinsInt64_;
         const int64_t out = int64_t{ub.outQueue} * ub.buffers;
         return {ub.near + int64_t{ub.inQueue} * ub.buffers + (outIsFar_ ? 0 : out), ub.work,
                 far_ + (outIsFar_ ? out : 0)};

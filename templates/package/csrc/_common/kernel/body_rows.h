@@ -21,7 +21,7 @@ public:
         const int64_t core = AscendC::GetBlockIdx();
         const int64_t share = layout.rows / AscendC::GetBlockNum();
         const int64_t coresWithOneMore = layout.rows % AscendC::GetBlockNum();
-        row_ = core * share + Smaller(core, coresWithOneMore) - 1;
+        row_ = core * share + Min(core, coresWithOneMore) - 1;
         end_ = row_ + 1 + share + (core < coresWithOneMore ? 1 : 0);
         Fetch(row_ + 1);
     }
@@ -30,6 +30,7 @@ public:
 
     __aicore__ inline void CopyIn()
     {
+        VectorBarrier();
         Bytes copied = inQueue_.template DeQue<uint8_t>();
         for (int at = 0; at < LayoutType::kInputs; ++at) {
             if (const Operand& input = layout_.operands[at]; input.width > 0) {
@@ -38,12 +39,14 @@ public:
                         work_[layout_.halves], input.width);
             }
         }
+        VectorBarrier();
         inQueue_.FreeTensor(copied);
         Fetch(row_ + 1);
     }
 
     __aicore__ inline void CopyOut()
     {
+        VectorBarrier();
         Bytes packed = outQueue_.template AllocTensor<uint8_t>();
         for (int at = LayoutType::kInputs; at < LayoutType::kOperands; ++at) {
             if (const Operand& output = layout_.operands[at]; output.width > 0) {
@@ -59,7 +62,7 @@ public:
     __aicore__ inline int64_t Row() const { return row_; }
     __aicore__ inline uint32_t Width(int operand) const { return layout_.operands[operand].width; }
     __aicore__ inline uint32_t Count() const { return Width(0); }
-    __aicore__ inline uint32_t CompareCount() const { return PaddedTo(Count(), kCompareLanes); }
+    __aicore__ inline uint32_t CompareCount() const { return AlignUp(Count(), kCompareLanes); }
 
     template <typename T>
     __aicore__ inline AscendC::LocalTensor<T> Get(int place) const

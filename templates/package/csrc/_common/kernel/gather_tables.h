@@ -1,24 +1,10 @@
-// Broadcasting, transposing and interleaving within UB, mostly by Gather and a table of byte offsets.
+// Broadcasting and transposing within UB, mostly by Gather and a table of byte offsets.
 #pragma once
 
-#include "_common/kernel/lanes.h"
 #include "_common/kernel/transfer.h"
+#include "_common/kernel/words.h"
 
 namespace opgen {
-
-// table[i] += i / divisor * weight. Adding 0.5 keeps the quotient far from a whole number, so floats suffice.
-__aicore__ inline void AddQuotients(const Ints& table, int32_t divisor, int32_t weight, const Floats& scratch,
-                                    uint32_t count)
-{
-    if (weight == 0) {
-        return;
-    }
-    AscendC::CreateVecIndex(scratch, 0.5f, count);
-    AscendC::Muls(scratch, scratch, 1.0f / static_cast<float>(divisor), count);
-    AscendC::Cast(As<int32_t>(scratch), scratch, AscendC::RoundMode::CAST_FLOOR, count);
-    AscendC::Muls(As<int32_t>(scratch), As<int32_t>(scratch), weight, count);
-    AscendC::Add(table, table, As<int32_t>(scratch), count);
-}
 
 // Where each lane of the tile finds its element among an input's runs, once those are in lanes too.
 __aicore__ inline void BuildSpreadTable(const Ints& table, const Operand& input, const TileWalk& tile,
@@ -51,8 +37,9 @@ __aicore__ inline void SpreadColumn(const Ints& dst, const Ints& values, const I
                                     uint32_t length)
 {
     constexpr uint32_t kBlockLanes = kBlockBytes / kLaneBytes;
-    AscendC::Brcb(blocks, values, static_cast<uint8_t>(Pieces(rows, kBlockLanes)),
+    AscendC::Brcb(blocks, values, static_cast<uint8_t>(CeilDiv(rows, kBlockLanes)),
                   AscendC::BrcbRepeatParams{1, 8});
+    VectorBarrier();
     const AscendC::CopyRepeatParams fromOneBlock{1, 0, 8, 0};
     const uint64_t rest = length % kCompareLanes;
     const uint8_t repeats = static_cast<uint8_t>(length / kCompareLanes);
@@ -65,15 +52,6 @@ __aicore__ inline void SpreadColumn(const Ints& dst, const Ints& values, const I
             AscendC::Copy(dst[(row + 1) * length - rest], block, rest, 1, fromOneBlock);
         }
     }
-}
-
-// Takes words from two planes in turn. `count` counts the words.
-__aicore__ inline void BuildJoinTable(const Ints& table, int32_t planeDistance, const Floats& scratch,
-                                      uint32_t count)
-{
-    AscendC::Duplicate(table, 0, count);
-    AddQuotients(table, 1, planeDistance, scratch, count);
-    AddQuotients(table, 2, static_cast<int32_t>(kLaneBytes) - 2 * planeDistance, scratch, count);
 }
 
 }  // namespace opgen

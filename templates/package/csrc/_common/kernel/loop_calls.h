@@ -2,9 +2,10 @@
 // Only the device pass may include this.
 #pragma once
 
-#include "_common/kernel/lanes.h"
+#include "_common/kernel/basics.h"
+#include "_common/kernel/events.h"
 #include "_common/kernel/registers.h"
-#include "_common/kernel/wait.h"
+#include "_common/tiling/dtype.h"
 
 namespace opgen {
 
@@ -39,15 +40,6 @@ __aicore__ inline bool AnyLaneSet(const AscendC::LocalTensor<uint32_t>& mask)
     }
     Wait<AscendC::HardEvent::S_V>();
     return (bits & 0x1111111111111111) != 0;
-}
-
-__aicore__ inline void IntegerPowerBetweenLoops(const Ints& dst, const Ints& baseLow, const Ints& baseHigh,
-                                                const Ints& exponentLow, const Ints& exponentHigh,
-                                                uint32_t word, uint32_t count)
-{
-    Wait<AscendC::HardEvent::V_S>();
-    IntegerPower(dst, baseLow, baseHigh, exponentLow, exponentHigh, word, count);
-    Wait<AscendC::HardEvent::S_V>();
 }
 
 }  // namespace opgen

@@ -39,15 +39,17 @@ public:
         return hasNext_;
     }
 
-    // Afterwards each input is in 32-bit lanes, in the order of the tile.
+    // Afterwards each input is in 32-bit lanes, in the order of the tile. No vector instruction is running.
     __aicore__ inline void CopyIn()
     {
         AwaitInputs();
+        VectorBarrier();
         for (int at = 0; at < layout_.inputCount; ++at) {
             if (isNew_[at] && !layout_.inputs[at].inQueue) {
                 Widen(layout_.inputs[at], layout_.ub);
             }
         }
+        VectorBarrier();
         // Now, because the scalar unit may have to wait for the computing.
         if (layout_.ub.buffers > 1) {
             FetchNext();
@@ -57,6 +59,7 @@ public:
 
     __aicore__ inline void CopyOut()
     {
+        VectorBarrier();
         for (int at = 0; at < layout_.outputCount; ++at) {
             if (layout_.outputs[at].access != Access::kSkip && !layout_.outputs[at].inQueue) {
                 Pack(layout_.outputs[at], layout_.ub);
@@ -88,6 +91,7 @@ private:
             return;
         }
         const Ints table = As<int32_t>(At(Region::kWork, input.tableOffset));
+        VectorBarrier();  // the inputs share the staging
         if (walk_.Reshaped() && !input.isColumn) {
             BuildSpreadTable(table, input, walk_, As<float>(low));
         }
@@ -101,6 +105,7 @@ private:
         for (int plane = 0; plane < planes; ++plane) {
             const Ints source = As<int32_t>(staged[plane * ub.stagedPlane]);
             const Ints lanes = Get<int32_t>(input.place[plane]);
+            VectorBarrier();
             if (input.isColumn) {
                 SpreadColumn(lanes, source, table, Count() / walk_.Extent(0), walk_.Extent(0));
             } else {
@@ -118,12 +123,10 @@ private:
                       Count());
             return;
         }
-        const Ints staged = As<int32_t>(At(Region::kWork, ub.staging));
-        opgen::Copy(staged, As<int32_t>(low), Count());
-        opgen::Copy(As<int32_t>(At(Region::kWork, ub.staging + ub.stagedPlane)),
-                    Get<int32_t>(output.place[1]), Count());
-        AscendC::Gather(As<int32_t>(packed), staged, As<uint32_t>(At(Region::kWork, ub.joinTable)), 0,
-                        2 * Count());
+        VectorBarrier();  // the results share the staging
+        JoinWords(As<int32_t>(packed), As<int32_t>(low), Get<int32_t>(output.place[1]),
+                  As<int32_t>(At(Region::kWork, ub.staging)), As<uint32_t>(At(Region::kWork, ub.joinTable)),
+                  ub.stagedPlane / kLaneBytes, Count());
     }
 
     __aicore__ inline void FetchNext()

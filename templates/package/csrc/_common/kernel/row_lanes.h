@@ -1,6 +1,7 @@
 // Between what a row kernel's queues hold and the 32-bit lanes of a tile.
 #pragma once
 
+#include "_common/kernel/convert.h"
 #include "_common/kernel/gather_tables.h"
 #include "_common/kernel/row_tile.h"
 #include "_common/kernel/row_transfer.h"
@@ -17,34 +18,38 @@ public:
 protected:
     __aicore__ inline uint32_t BandLanes() const
     {
-        return Smaller(kWeightLanes / Tile().pitch, Tile().rows) * Tile().pitch;
+        return Min(kWeightLanes / Tile().pitch, Tile().rows) * Tile().pitch;
     }
 
     __aicore__ inline void FillNumber(const Operand& input, const Tensor& tensor) const
     {
         const uint32_t lanes = (tensor.narrow ? ub_.narrowPlane : ub_.plane) / kLaneBytes;
-        if (input.form == Form::kFloat) {
-            AscendC::Duplicate(Get<float>(input.place[0]), tensor.real, lanes);
-            return;
-        }
         for (int plane = 0; plane < PlanesOf(input.form); ++plane) {
-            AscendC::Duplicate(Get<int32_t>(input.place[plane]),
-                               static_cast<int32_t>(tensor.origin >> (32 * plane)), lanes);
+            if (tensor.origin == 0) {  // all zeros share a plane
+                VectorBarrier();
+            }
+            if (input.form == Form::kFloat) {
+                AscendC::Duplicate(Get<float>(input.place[0]), tensor.real, lanes);
+            } else {
+                AscendC::Duplicate(Get<int32_t>(input.place[plane]),
+                                   static_cast<int32_t>(tensor.origin >> (32 * plane)), lanes);
+            }
         }
     }
 
     __aicore__ inline void FillCounter(const Operand& input, const Tensor& tensor) const
     {
         const uint32_t pitch = Tile().pitch;
-        const uint32_t seeded = Smaller(pitch, kRepeatLanes);
+        const uint32_t seeded = Min(pitch, kRepeatLanes);
         for (Run run; run.Next(tensor, Tile());) {
             const int64_t first = Offset(space_, tensor, Tile(), run.row);
             const Ints low = Get<int32_t>(input.place[0])[run.row * pitch];
             if (tensor.colStride == 0) {
                 AscendC::Duplicate(low, static_cast<int32_t>(first), pitch);
             } else {
-                AscendC::CreateVecIndex(low, 0, seeded);
+                CountFrom(low, 0, seeded);
                 AscendC::Muls(low, low, static_cast<int32_t>(tensor.colStride), seeded);
+                VectorBarrier();
                 AscendC::Adds(low, low, static_cast<int32_t>(first), seeded);
                 Repeat(low, seeded, pitch, static_cast<uint32_t>(tensor.colStride * seeded));
             }
@@ -57,7 +62,9 @@ protected:
             if (static_cast<int32_t>(first) >= 0) {
                 AscendC::Duplicate(high, static_cast<int32_t>(first >> 32), run.rows * pitch);
             } else {
+                VectorBarrier();
                 AscendC::ShiftRight(high, low, 31, run.rows * pitch);
+                VectorBarrier();
                 AscendC::Adds(high, high, static_cast<int32_t>(first >> 32) + 1, run.rows * pitch);
             }
         }
@@ -89,19 +96,20 @@ protected:
         if (!tensor.paired && output.stored != Dtype::kInt64) {
             const uint32_t piece = tensor.elementBytes == 1 ? kBytePiece : count;
             for (uint32_t at = 0; at < count; at += piece) {
-                Convert(output, packed[at], low[at * kLaneBytes], halves, Smaller(piece, count - at));
+                Convert(output, packed[at], low[at * kLaneBytes], halves, Min(piece, count - at));
             }
             return;
         }
         const Ints pieces = As<int32_t>(work_[ub_.join]);
         const Ints second = Get<int32_t>(tensor.paired ? partner.place[0] : output.place[1]);
         for (uint32_t at = 0; at < count; at += kJoinLanes) {
-            const uint32_t lanes = Smaller(kJoinLanes, count - at);
+            const uint32_t lanes = Min(kJoinLanes, count - at);
             const Ints joined = tensor.paired ? pieces[2 * kJoinLanes] : As<int32_t>(packed)[2 * at];
-            opgen::Copy(pieces, As<int32_t>(low)[at], lanes);
-            opgen::Copy(pieces[kJoinLanes], second[at], lanes);
-            AscendC::Gather(joined, pieces, As<uint32_t>(JoinTable()), 0, 2 * lanes);
+            VectorBarrier();
+            JoinWords(joined, As<int32_t>(low)[at], second[at], pieces, As<uint32_t>(JoinTable()), kJoinLanes,
+                      lanes);
             if (tensor.paired) {
+                VectorBarrier();
                 Convert(output, packed[2 * at * tensor.elementBytes], As<uint8_t>(joined), halves, 2 * lanes);
             }
         }
@@ -130,7 +138,10 @@ private:
         ToPlanes(input, tensor, raw, elements);
         for (int plane = 0; elements < NarrowCount() && plane < PlanesOf(input.form); ++plane) {
             const Ints lanes = Get<int32_t>(input.place[plane]);
-            AscendC::Duplicate(lanes, lanes.GetValue(0), NarrowCount());
+            Wait<AscendC::HardEvent::V_S>();
+            const int32_t value = lanes.GetValue(0);
+            Wait<AscendC::HardEvent::S_V>();
+            AscendC::Duplicate(lanes, value, NarrowCount());
         }
     }
 
@@ -140,6 +151,7 @@ private:
         const int planes = PlanesOf(input.form);
         const Bytes staged = IsStoredAsLanes(input) ? raw : work_[ub_.staging];
         if (!IsStoredAsLanes(input)) {
+            VectorBarrier();  // the inputs share the staging
             ToLanes(input, staged, staged[(planes - 1) * ub_.stagedPlane], raw, Halves(tensor, staged),
                     QueuedElements(tensor, Tile()));
         }
@@ -157,7 +169,9 @@ private:
                                           const Bytes& halves, uint32_t count)
     {
         if (output.form == Form::kTruth && output.stored == Dtype::kInt8) {
+            VectorBarrier();
             AscendC::Cast(As<half>(halves), As<float>(lanes), kNearest, count);
+            VectorBarrier();
             AscendC::Cast(As<int8_t>(dst), As<half>(halves), kNearest, count);
         } else {
             FromLanes(output, dst, lanes, halves, count);
@@ -168,11 +182,12 @@ private:
                                      const Run& run) const
     {
         const uint32_t pitch = Tile().pitch;
+        VectorBarrier();
         const uint32_t distinct = run.DistinctRows(tensor);
         if (tensor.colStride == 0) {
-            SpreadAcross(dst, src, work_[ub_.blocks], distinct, pitch);
+            BroadcastRows(dst, src, Room(), {distinct, pitch, pitch});
         } else if (tensor.colStride == 2) {
-            TakeWords(dst, As<uint8_t>(src), tensor.phase, distinct * pitch);
+            TakeWords(dst, src, tensor.phase, distinct * pitch);
         } else {
             opgen::Copy(dst, src, distinct * pitch);
         }

@@ -36,6 +36,7 @@ public:
             awaitsKept_ = false;
             if (split_.passes == 0) {
                 WidenInputs(/*kept=*/true);
+                VectorBarrier();
             }
         }
         if (holdsIn_ && !split_.holdsRows && step >= routine_->freesQueue) {
@@ -54,16 +55,12 @@ public:
         const Repetition repeats = Inputs()[input].repeats;
         if (repeats != Repetition::kRows) {
             const uint32_t band = repeats == Repetition::kBand ? BandLanes() : Count();
-            for (uint32_t at = 0; at < Count(); at += band) {
-                const Floats part = wide[at];
-                Combine<kOperation>(dst[at], kWideFirst ? part : plane, kWideFirst ? plane : part,
-                                    static_cast<int32_t>(Smaller(band, Count() - at)));
-            }
+            ApplyBand<kOperation, kWideFirst>(dst, wide, plane, band, Lanes());
             return;
         }
         const uint32_t pitch = Tile().pitch;
         for (Run run; run.Next(tensors_[Inputs()[input].number], Tile());) {
-            ApplyDown<kOperation, kWideFirst>(dst[run.row * pitch], wide[run.row * pitch], plane[run.element],
+            ApplyToColumns<kOperation, kWideFirst>(dst[run.row * pitch], wide[run.row * pitch], plane[run.element],
                                               {run.rows, pitch, pitch});
         }
     }
@@ -98,6 +95,7 @@ protected:
         if (split_.passes > 0) {  // without passes, what does not change stays in its plane
             WidenInputs(/*kept=*/true);
         }
+        VectorBarrier();
     }
 
     __aicore__ inline Bytes NewInputs()
@@ -170,7 +168,7 @@ private:
         if (split_.holdsRows) {
             box.firstCol = 0;
             box.cols = static_cast<uint32_t>(space_.cols);
-            box.pitch = PaddedTo(box.cols, kRepeatLanes);
+            box.pitch = AlignUp(box.cols, kRepeatLanes);
         }
         for (int number = 0; inputs != 0; ++number, inputs >>= 1) {
             if ((inputs & 3) == 3 &&

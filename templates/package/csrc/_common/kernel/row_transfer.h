@@ -21,11 +21,11 @@ struct Run {
             return false;
         }
         rows = static_cast<uint32_t>(
-            Smaller<int64_t>(box.rows - row, tensor.run - (box.firstRow + row) % tensor.run));
+            Min<int64_t>(box.rows - row, tensor.run - (box.firstRow + row) % tensor.run));
         const uint32_t step =
             tensor.elementBytes < kLaneBytes ? kBlockBytes / tensor.elementBytes : kBlockLanes;
         elements = tensor.colStride == 0
-                       ? PaddedTo(DistinctRows(tensor), step)
+                       ? AlignUp(DistinctRows(tensor), step)
                        : DistinctRows(tensor) * box.pitch * static_cast<uint32_t>(tensor.colStride);
         return true;
     }

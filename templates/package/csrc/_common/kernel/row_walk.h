@@ -1,7 +1,7 @@
 // What one core of a row kernel does, step by step: which routine, on which tile.
 #pragma once
 
-#include "_common/kernel/counts.h"
+#include "_common/kernel/basics.h"
 #include "_common/tiling/row_layout.h"
 #include "kernel_operator.h"
 
@@ -29,14 +29,14 @@ class Walk {
 public:
     __aicore__ inline Walk(const Space& space, const Split& split) : space_(space), split_(split)
     {
-        rowTiles_ = Pieces<int64_t>(space.rows, split.tileRows);
-        colTiles_ = Pieces<int64_t>(space.cols > 0 ? space.cols : 1, split.tileCols);
+        rowTiles_ = CeilDiv<int64_t>(space.rows, split.tileRows);
+        colTiles_ = CeilDiv<int64_t>(space.cols > 0 ? space.cols : 1, split.tileCols);
         // A launch that stores only narrow values has nothing to share.
         parts_ = split.launch == split.passes && !split.storesWide ? 1 : split.parts;
         const int64_t units = split.units / split.parts * parts_;
         const int64_t core = AscendC::GetBlockIdx();
         const int64_t cores = AscendC::GetBlockNum();
-        firstUnit_ = core * (units / cores) + Smaller(core, units % cores);
+        firstUnit_ = core * (units / cores) + Min(core, units % cores);
         endUnit_ = firstUnit_ + units / cores + (core < units % cores ? 1 : 0);
         unit_ = firstUnit_ - 1;
         pass_ = split.passes + 1;
@@ -63,7 +63,7 @@ public:
             action_ = Action::kFetch;
             const bool halves = PartsLeft() <= 0;
             abreast_ =
-                halves ? staying_ / 2 : static_cast<uint32_t>(Smaller<int64_t>(PartsLeft(), split_.abreast));
+                halves ? staying_ / 2 : static_cast<uint32_t>(Min<int64_t>(PartsLeft(), split_.abreast));
             staying_ = halves ? staying_ - abreast_ : split_.abreast;
         } else if (isShared && pass_ < split_.passes && step_ + 1 == endStep_) {
             action_ = Action::kPublish;
@@ -105,7 +105,7 @@ public:
     __aicore__ inline uint32_t PartsStaying() const { return staying_; }
     __aicore__ inline uint32_t PartLanes() const
     {
-        return PaddedTo<uint32_t>(space_.reducesDown ? split_.tileCols : split_.tileRows, kBlockLanes);
+        return AlignUp<uint32_t>(space_.reducesDown ? split_.tileCols : split_.tileRows, kBlockLanes);
     }
     // Which of the core's sums the unit this far ahead goes into.
     __aicore__ inline int64_t SumNumber(int ahead) const
@@ -117,7 +117,7 @@ private:
     __aicore__ inline uint32_t Pitch(uint32_t cols) const
     {
         const uint32_t step = cols > kLongRow ? kRepeatLanes : split_.pitchStep;
-        return PaddedTo(cols > 0 ? cols : 1, step);
+        return AlignUp(cols > 0 ? cols : 1, step);
     }
 
     __aicore__ inline bool NextPass()
@@ -144,8 +144,8 @@ private:
         const bool isShared = split_.parts > 1;
         const int64_t part = unit_ % parts_;
         if (isShared && pass_ < split_.launch) {
-            endStep_ = Pieces<int64_t>(split_.parts, split_.abreast);
-            for (uint32_t left = split_.abreast; left > 1; left = Pieces(left, 2u)) {
+            endStep_ = CeilDiv<int64_t>(split_.parts, split_.abreast);
+            for (uint32_t left = split_.abreast; left > 1; left = CeilDiv(left, 2u)) {
                 ++endStep_;
             }
         } else if (isShared && pass_ > split_.launch && split_.launch < split_.passes) {
@@ -173,8 +173,8 @@ private:
         tile_.outer = across && space_.reducesOuter ? step / colTiles_ : group % outers;
         tile_.firstRow = (down ? step : rest % rowTiles_) * split_.tileRows;
         tile_.firstCol = (across ? step % colTiles_ : down ? rest : rest / rowTiles_) * split_.tileCols;
-        tile_.rows = static_cast<uint32_t>(Smaller<int64_t>(split_.tileRows, space_.rows - tile_.firstRow));
-        tile_.cols = static_cast<uint32_t>(Smaller<int64_t>(split_.tileCols, space_.cols - tile_.firstCol));
+        tile_.rows = static_cast<uint32_t>(Min<int64_t>(split_.tileRows, space_.rows - tile_.firstRow));
+        tile_.cols = static_cast<uint32_t>(Min<int64_t>(split_.tileCols, space_.cols - tile_.firstCol));
         tile_.pitch = Pitch(tile_.cols);
     }
 

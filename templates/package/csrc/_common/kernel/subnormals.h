@@ -1,7 +1,7 @@
 // Div, Exp and Ln, on a chip that would flush their subnormal operands and results to zero.
 #pragma once
 
-#include "_common/kernel/lanes.h"
+#include "_common/kernel/basics.h"
 
 namespace opgen {
 

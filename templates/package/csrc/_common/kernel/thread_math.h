@@ -2,7 +2,7 @@
 // Only the device pass may include this.
 #pragma once
 
-#include "_common/kernel/lanes.h"
+#include "_common/kernel/bits.h"
 #include "simt_api/asc_fp16.h"
 #include "simt_api/asc_simt.h"
 

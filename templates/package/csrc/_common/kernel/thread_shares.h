@@ -1,7 +1,8 @@
 // Which elements the threads of one core visit. Only the device pass may include this.
 #pragma once
 
-#include "_common/kernel/wait.h"
+#include "_common/kernel/basics.h"
+#include "_common/kernel/events.h"
 #include "_common/tiling/thread_layout.h"
 
 namespace opgen::simt {

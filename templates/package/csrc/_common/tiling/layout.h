@@ -1,19 +1,22 @@
-// The part of the tiling data that every pointwise kernel has. The host fills it in at each call.
+// The part of the tiling data that every general pointwise kernel has. The host fills it in at each call.
 // Kernels take it by value, so all of it is plain data with no initialisers.
 #pragma once
 
 #include <cstdint>
 
 #include "_common/tiling/dtype.h"
+#include "_common/tiling/sizes.h"
 
 namespace opgen {
 
-// Dimensions, after those that are contiguous in every tensor are merged. Dimension 0 is the innermost.
-constexpr int kMaxRank = 6;
+// How a tensor's elements lie in 32-bit lanes, whatever dtype they are stored in.
+enum class Form : uint8_t {
+    kFloat,
+    kInt32,
+    kInt64,  // two planes: the low words, and the high
+    kTruth,  // a bool result, as 0.0 or 1.0
+};
 
-constexpr uint32_t kBlockBytes = 32;
-constexpr uint32_t kLaneBytes = 4;
-constexpr uint32_t kCompareLanes = 64;  // Compare skips whatever does not fill 256 bytes
 constexpr uint32_t kMaxCopyBlocks = 4095;
 constexpr int kOwnRoom = -1;
 
@@ -45,12 +48,10 @@ struct UbMap {
     uint32_t staging;      // in `work`: where planes wait for a Gather
     uint32_t stagedPlane;  // from the first plane there to the second
     uint32_t joinTable;    // in `work`: the offsets that interleave two planes into int64
-    uint32_t unused;       // a bit for each of the first places that this call does not touch
     Dtype packed[2];       // what the routine gets its first operands in, and its others
     uint8_t buffers;
     bool joinsInt64;
     bool outIsFar;
-    bool isRegular;  // a dense kernel would lay UB out alike
 };
 
 enum class Region : uint8_t { kInQueue, kOutQueue, kWork, kNear, kFar };

@@ -1,6 +1,11 @@
 // Tiling a row kernel at call time.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <optional>
+
 #include "_common/tiling/row_layout.h"
 #include "_common/tiling/tiler.h"
 
@@ -31,9 +36,53 @@ struct Problem {
 
     bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
     bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }
+    uint32_t RowStride(int tensor) const { return static_cast<uint32_t>(tensors[tensor].stride[0]); }
     bool CountsFar() const;  // whether a counter passes int32
     uint8_t* Address(int tensor) const { return tensor < tensorCount ? addresses[tensor] : nullptr; }
+
+    template <int kCount>
+    std::array<uint8_t*, kCount> Addresses() const
+    {
+        std::array<uint8_t*, kCount> first{};
+        std::copy_n(addresses, std::min(kCount, tensorCount), first.begin());
+        return first;
+    }
 };
+
+struct Buffers {
+    int in;
+    int out;
+};
+
+// The shares of a tile's work during which it holds its buffer of inputs, and that of outputs.
+struct Holding {
+    float in;
+    float out;
+};
+
+// In bytes. The queues' are those of one buffer.
+struct UbUse {
+    int64_t in;
+    int64_t out;
+    int64_t work;
+    int64_t fixed;  // what does not grow with a tile's rows
+    Holding holding;
+
+    int64_t Total(int inBuffers, int outBuffers) const
+    {
+        return in * inBuffers + out * outBuffers + work + fixed;
+    }
+};
+
+struct WholeRows {
+    Split split;
+    Buffers buffers;
+    int64_t cores;
+};
+
+// None if the tiles had better be pieces of rows, or must be.
+std::optional<WholeRows> ChooseWholeRows(const Problem&, const Work&, const std::function<UbUse(const Split&)>&,
+                                         const TilingOptions&);
 
 struct RoutineNeeds {
     // In steps.
@@ -41,11 +90,6 @@ struct RoutineNeeds {
         uint16_t first;
         uint16_t last;
         uint16_t lastShared;  // with the register that can take over its room
-    };
-    struct Effort {
-        int steps;
-        int starts;  // of a tile's instructions, in those of a plain one
-        int cycles;  // for 64 lanes
     };
     struct Input {
         int number;
@@ -65,7 +109,8 @@ struct RoutineNeeds {
     int masks;
     int narrowRegisters;
     int narrowMasks;
-    Effort effort;
+    int steps;
+    Work work;
     // A bit for each register
     Places idleAcross;      // that only folds down the rows need
     Places onlyForSquares;  // that otherwise only holds squares for a fold

@@ -28,10 +28,12 @@ static const Schema kSchema{
 
 inline void Infer(CheckedCall& call)
 {
-    call.RequireDtypes({xArg, stateArg, biasArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kInt32});
+    call.RequireDtypes({xArg, stateArg, biasArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kInt32});
     call.RequireDtypes({scaleArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kInt8});
     if (call.Has(biasArg) && call.Has(limitArg)) {
-        call.Require(call.DtypeOf(stateArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
+        call.Require(call.DtypeOf(stateArg) != opgen::Dtype::kBool,
+            "subtraction takes no bool; use ~, ^ or logical_xor");
         call.Require(call.DtypeOf(xArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(xArg)});
         call.Require(dtype0 != opgen::Dtype::kBool, "sub takes no bool tensors");
@@ -39,23 +41,33 @@ inline void Infer(CheckedCall& call)
             call.Require((call.NumberOf(shiftArg) >= opgen::Number(0)), "expected shift >= 0");
             const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
             const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
-            const opgen::Dtype dtype3 = opgen::Promote({call.Typed(dtype1, {xArg, scaleArg}), call.Typed(dtype2, {stateArg})});
-            const opgen::Dtype dtype4 = opgen::Promote({call.Typed(dtype3, {xArg, stateArg, scaleArg}), call.TypeOf(biasArg)});
-            const opgen::Dtype dtype5 = opgen::Promote({call.Typed(dtype4, {xArg, stateArg, scaleArg, biasArg}), call.Typed(call.DefaultFloat(), {})});
-            call.Require(opgen::Fits(call.NumberOf(limitArg), dtype5), "max cannot be converted to the tensor's dtype without overflow");
+            const opgen::Dtype dtype3 =
+                opgen::Promote({call.Typed(dtype1, {xArg, scaleArg}), call.Typed(dtype2, {stateArg})});
+            const opgen::Dtype dtype4 =
+                opgen::Promote({call.Typed(dtype3, {xArg, stateArg, scaleArg}), call.TypeOf(biasArg)});
+            const opgen::Dtype dtype5 =
+                opgen::Promote({call.Typed(dtype4, {xArg, stateArg, scaleArg, biasArg}),
+                call.Typed(call.DefaultFloat(), {})});
+            call.Require(opgen::Fits(call.NumberOf(limitArg), dtype5),
+                "max cannot be converted to the tensor's dtype without overflow");
         }
         const opgen::Dtype dtype6 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
         const opgen::Dtype dtype7 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
-        const opgen::Dtype dtype8 = opgen::Promote({call.Typed(dtype6, {xArg, scaleArg}), call.Typed(dtype7, {stateArg})});
-        const opgen::Dtype dtype9 = opgen::Promote({call.Typed(dtype8, {xArg, stateArg, scaleArg}), call.TypeOf(biasArg)});
-        const opgen::Dtype dtype10 = opgen::Promote({call.Typed(dtype9, {xArg, stateArg, scaleArg, biasArg}), call.Typed(call.DefaultFloat(), {})});
+        const opgen::Dtype dtype8 =
+            opgen::Promote({call.Typed(dtype6, {xArg, scaleArg}), call.Typed(dtype7, {stateArg})});
+        const opgen::Dtype dtype9 =
+            opgen::Promote({call.Typed(dtype8, {xArg, stateArg, scaleArg}), call.TypeOf(biasArg)});
+        const opgen::Dtype dtype10 =
+            opgen::Promote({call.Typed(dtype9, {xArg, stateArg, scaleArg, biasArg}),
+            call.Typed(call.DefaultFloat(), {})});
         call.AddResult(dtype10, {xArg, stateArg, scaleArg, biasArg});
         call.AddResult(opgen::Dtype::kBool, {xArg, stateArg, scaleArg, biasArg});
         call.AddResult(call.DtypeOf(stateArg), {xArg, stateArg});
         return;
     }
     if (call.Has(biasArg) && !call.Has(limitArg)) {
-        call.Require(call.DtypeOf(stateArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
+        call.Require(call.DtypeOf(stateArg) != opgen::Dtype::kBool,
+            "subtraction takes no bool; use ~, ^ or logical_xor");
         call.Require(call.DtypeOf(xArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
         const opgen::Dtype dtype11 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(xArg)});
         call.Require(dtype11 != opgen::Dtype::kBool, "sub takes no bool tensors");
@@ -64,28 +76,36 @@ inline void Infer(CheckedCall& call)
         }
         const opgen::Dtype dtype12 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
         const opgen::Dtype dtype13 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
-        const opgen::Dtype dtype14 = opgen::Promote({call.Typed(dtype12, {xArg, scaleArg}), call.Typed(dtype13, {stateArg})});
-        const opgen::Dtype dtype15 = opgen::Promote({call.Typed(dtype14, {xArg, stateArg, scaleArg}), call.TypeOf(biasArg)});
+        const opgen::Dtype dtype14 =
+            opgen::Promote({call.Typed(dtype12, {xArg, scaleArg}), call.Typed(dtype13, {stateArg})});
+        const opgen::Dtype dtype15 =
+            opgen::Promote({call.Typed(dtype14, {xArg, stateArg, scaleArg}), call.TypeOf(biasArg)});
         call.AddResult(dtype15, {xArg, stateArg, scaleArg, biasArg});
         call.AddResult(opgen::Dtype::kBool, {xArg, stateArg, scaleArg, biasArg});
         call.AddResult(call.DtypeOf(stateArg), {xArg, stateArg});
         return;
     }
     if (!call.Has(biasArg) && call.Has(limitArg)) {
-        call.Require(call.DtypeOf(stateArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
+        call.Require(call.DtypeOf(stateArg) != opgen::Dtype::kBool,
+            "subtraction takes no bool; use ~, ^ or logical_xor");
         call.Require(call.DtypeOf(xArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
         if (call.HasValues()) {
             call.Require((call.NumberOf(shiftArg) >= opgen::Number(0)), "expected shift >= 0");
             const opgen::Dtype dtype16 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
             const opgen::Dtype dtype17 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
-            const opgen::Dtype dtype18 = opgen::Promote({call.Typed(dtype16, {xArg, scaleArg}), call.Typed(dtype17, {stateArg})});
-            const opgen::Dtype dtype19 = opgen::Promote({call.Typed(dtype18, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
-            call.Require(opgen::Fits(call.NumberOf(limitArg), dtype19), "max cannot be converted to the tensor's dtype without overflow");
+            const opgen::Dtype dtype18 =
+                opgen::Promote({call.Typed(dtype16, {xArg, scaleArg}), call.Typed(dtype17, {stateArg})});
+            const opgen::Dtype dtype19 =
+                opgen::Promote({call.Typed(dtype18, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
+            call.Require(opgen::Fits(call.NumberOf(limitArg), dtype19),
+                "max cannot be converted to the tensor's dtype without overflow");
         }
         const opgen::Dtype dtype20 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
         const opgen::Dtype dtype21 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
-        const opgen::Dtype dtype22 = opgen::Promote({call.Typed(dtype20, {xArg, scaleArg}), call.Typed(dtype21, {stateArg})});
-        const opgen::Dtype dtype23 = opgen::Promote({call.Typed(dtype22, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
+        const opgen::Dtype dtype22 =
+            opgen::Promote({call.Typed(dtype20, {xArg, scaleArg}), call.Typed(dtype21, {stateArg})});
+        const opgen::Dtype dtype23 =
+            opgen::Promote({call.Typed(dtype22, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
         call.AddResult(dtype23, {xArg, stateArg, scaleArg});
         call.AddResult(opgen::Dtype::kBool, {xArg, stateArg, scaleArg});
         call.AddResult(call.DtypeOf(stateArg), {xArg, stateArg});
@@ -98,7 +118,8 @@ inline void Infer(CheckedCall& call)
     }
     const opgen::Dtype dtype24 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
     const opgen::Dtype dtype25 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
-    const opgen::Dtype dtype26 = opgen::Promote({call.Typed(dtype24, {xArg, scaleArg}), call.Typed(dtype25, {stateArg})});
+    const opgen::Dtype dtype26 =
+        opgen::Promote({call.Typed(dtype24, {xArg, scaleArg}), call.Typed(dtype25, {stateArg})});
     call.AddResult(dtype26, {xArg, stateArg, scaleArg});
     call.AddResult(opgen::Dtype::kBool, {xArg, stateArg, scaleArg});
     call.AddResult(call.DtypeOf(stateArg), {xArg, stateArg});

@@ -5,8 +5,409 @@
 #include "register/op_impl_registry.h"
 
 #include "_common/registry/problem.h"
+#include "_common/tiling/elementwise.h"
+#include "_common/tiling/lane.h"
 #include "blend_infer.h"
-#include "blend_tiling.h"
+#include "blend_general_tiling.h"
+#include "../op_kernel/blend_tiling_data.h"
+#include "../op_kernel/blend_tiling_key.h"
+
+namespace ascend_ops_csrc::blend_op::contiguous {
+
+using opgen::Dtype;
+
+enum Argument { xArg, stateArg, scaleArg, biasArg, alphaArg, limitArg, shiftArg, negateArg, modeArg };
+enum Slot { xSlot, stateSlot, scaleSlot, biasSlot, mixedSlot, out1Slot, stateOutSlot };
+
+constexpr opgen::TilingOptions kOptions{
+    /*ubBudget=*/188416,
+    /*minElemsPerCore=*/opgen::kByEstimate,
+    /*maxCores=*/opgen::kNoLimit,
+    /*buffers=*/2,
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
+
+// False unless the tensors are contiguous, and have the dtypes of one of the kernels.
+inline bool Tile(const opgen::Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
+    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(dtype0, {xArg, scaleArg}), call.Typed(dtype1, {stateArg})});
+    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.TypeOf(biasArg)});
+    const opgen::Dtype dtype4 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(xArg)});
+    if (call.Has(biasArg) && call.Has(limitArg) && opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) &&
+            opgen::IsFloating(dtype2) && opgen::IsFloating(dtype3) && opgen::IsFloating(dtype4) &&
+            opgen::IsFloating(call.DtypeOf(stateArg)) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4) &&
+            !opgen::PromotionRounds(call.DtypeOf(xArg), dtype4)) {
+        plan.withBiasLimitFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.withBiasLimitFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasLimitFloatScalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withBiasLimitFloatScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype5 =
+            opgen::Promote({call.Typed(dtype3, {xArg, stateArg, scaleArg, biasArg}),
+            call.Typed(call.DefaultFloat(), {})});
+        const float scalar6 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype5)).Low());
+        plan.withBiasLimitFloatScalars.term = scalar6;
+        const opgen::Work work{/*instructions=*/10, /*cycles=*/10};
+        const std::initializer_list<opgen::Instance> instances{
+            {kWithBiasLimitFloat32Float32,
+                {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kBool,
+                Dtype::kFloat32}, /*longestTile=*/3584, /*inOwnBanks=*/3120},
+            {kWithBiasLimitFloat32Int8,
+                {Dtype::kFloat32, Dtype::kFloat32, Dtype::kInt8, Dtype::kFloat32, Dtype::kFloat32, Dtype::kBool,
+                Dtype::kFloat32}, /*longestTile=*/3712, /*inOwnBanks=*/3276},
+            {kWithBiasLimitFloat16Float32,
+                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32, Dtype::kBool,
+                Dtype::kFloat16}, /*longestTile=*/3904, /*inOwnBanks=*/3120},
+            {kWithBiasLimitFloat16Int8,
+                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kInt8, Dtype::kFloat16, Dtype::kFloat16, Dtype::kBool,
+                Dtype::kFloat16}, /*longestTile=*/4416, /*inOwnBanks=*/3640},
+        };
+        return opgen::TileElementwise(plan, problem, {xSlot, stateSlot, scaleSlot, biasSlot},
+            {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+    }
+    if (call.Has(biasArg) && call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype4) &&
+            !opgen::IsFloating(call.DtypeOf(stateArg)) && !(dtype0 == opgen::Dtype::kInt64) &&
+            !(dtype1 == opgen::Dtype::kInt64) && !(dtype2 == opgen::Dtype::kInt64) &&
+            !(dtype3 == opgen::Dtype::kInt64) && !(dtype4 == opgen::Dtype::kInt64) &&
+            !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        if (!opgen::Narrows(opgen::Narrowing(dtype3)) && !opgen::Narrows(opgen::Narrowing(dtype2)) &&
+                !opgen::Narrows(opgen::Narrowing(dtype0)) && !opgen::Narrows(opgen::Narrowing(dtype1)) &&
+                !(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && !opgen::Narrows(opgen::Narrowing(dtype4))) {
+            plan.withBiasLimitInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.withBiasLimitInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+            plan.withBiasLimitInt32Scalars.limitValue = call.NumberOf(limitArg).Float();
+            plan.withBiasLimitInt32Scalars.negateTerm =
+                (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+            const opgen::Dtype dtype7 =
+                opgen::Promote({call.Typed(dtype3, {xArg, stateArg, scaleArg, biasArg}),
+                call.Typed(call.DefaultFloat(), {})});
+            const float scalar8 = opgen::lane::Narrow(
+                opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+                opgen::Number(opgen::Narrowing(dtype7)).Low());
+            plan.withBiasLimitInt32Scalars.term = scalar8;
+            const opgen::Work work{/*instructions=*/12, /*cycles=*/12};
+            const std::initializer_list<opgen::Instance> instances{
+                {kWithBiasLimitInt32, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt8, Dtype::kInt32, Dtype::kFloat32,
+                    Dtype::kBool, Dtype::kInt32}, /*longestTile=*/3712, /*inOwnBanks=*/3276},
+            };
+            return opgen::TileElementwise(plan, problem, {xSlot, stateSlot, scaleSlot, biasSlot},
+                {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+        }
+        return false;
+    }
+    if (call.Has(biasArg) && call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype4) &&
+            !opgen::IsFloating(call.DtypeOf(stateArg))) {
+        return false;
+    }
+    if (call.Has(biasArg) && call.Has(limitArg)) {
+        if (opgen::IsFloating(dtype3) && !opgen::PromotionRounds(dtype2, dtype3) && opgen::IsFloating(dtype2) &&
+                !opgen::PromotionRounds(dtype0, dtype2) && opgen::IsFloating(dtype0) &&
+                !opgen::PromotionRounds(dtype1, dtype2) && !opgen::IsFloating(dtype1) &&
+                !(dtype1 == opgen::Dtype::kInt64) && !opgen::Narrows(opgen::Narrowing(dtype1)) &&
+                !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3) &&
+                !(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && !opgen::IsFloating(dtype4) &&
+                !opgen::Narrows(opgen::Narrowing(dtype4)) && !(dtype4 == opgen::Dtype::kInt64)) {
+            plan.withBiasLimitMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.withBiasLimitMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+            plan.withBiasLimitMixedScalars.limitValue = call.NumberOf(limitArg).Float();
+            plan.withBiasLimitMixedScalars.negateTerm =
+                (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+            const opgen::Dtype dtype9 =
+                opgen::Promote({call.Typed(dtype3, {xArg, stateArg, scaleArg, biasArg}),
+                call.Typed(call.DefaultFloat(), {})});
+            const float scalar10 = opgen::lane::Narrow(
+                opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+                opgen::Number(opgen::Narrowing(dtype9)).Low());
+            plan.withBiasLimitMixedScalars.term = scalar10;
+            const opgen::Work work{/*instructions=*/34, /*cycles=*/34};
+            const std::initializer_list<opgen::Instance> instances{
+                {kWithBiasLimitInt32v2,
+                    {Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kFloat32, Dtype::kInt32, Dtype::kFloat32,
+                    Dtype::kBool, Dtype::kInt32}, /*longestTile=*/2112, /*inOwnBanks=*/1771},
+            };
+            return opgen::TileElementwise(plan, problem, {xSlot, xSlot, stateSlot, scaleSlot, biasSlot},
+                {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+        }
+        return false;
+    }
+    if (call.Has(biasArg) && !call.Has(limitArg) && opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) &&
+            opgen::IsFloating(dtype2) && opgen::IsFloating(dtype3) && opgen::IsFloating(dtype4) &&
+            opgen::IsFloating(call.DtypeOf(stateArg)) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4) &&
+            !opgen::PromotionRounds(call.DtypeOf(xArg), dtype4)) {
+        plan.withBiasFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.withBiasFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasFloatScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const float scalar11 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype3)).Low());
+        plan.withBiasFloatScalars.term = scalar11;
+        const opgen::Work work{/*instructions=*/9, /*cycles=*/9};
+        const std::initializer_list<opgen::Instance> instances{
+            {kWithBiasFloat32Float32,
+                {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kBool,
+                Dtype::kFloat32}, /*longestTile=*/3584, /*inOwnBanks=*/3120},
+            {kWithBiasFloat32Int8, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kInt8, Dtype::kFloat32, Dtype::kFloat32,
+                Dtype::kBool, Dtype::kFloat32}, /*longestTile=*/3712, /*inOwnBanks=*/3276},
+            {kWithBiasFloat16Float32,
+                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32, Dtype::kBool,
+                Dtype::kFloat16}, /*longestTile=*/3904, /*inOwnBanks=*/3120},
+            {kWithBiasFloat16Int8, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kInt8, Dtype::kFloat16, Dtype::kFloat16,
+                Dtype::kBool, Dtype::kFloat16}, /*longestTile=*/4416, /*inOwnBanks=*/3640},
+        };
+        return opgen::TileElementwise(plan, problem, {xSlot, stateSlot, scaleSlot, biasSlot},
+            {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+    }
+    if (call.Has(biasArg) && !call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype4) &&
+            !opgen::IsFloating(call.DtypeOf(stateArg)) && !(dtype0 == opgen::Dtype::kInt64) &&
+            !(dtype1 == opgen::Dtype::kInt64) && !(dtype2 == opgen::Dtype::kInt64) &&
+            !(dtype3 == opgen::Dtype::kInt64) && !(dtype4 == opgen::Dtype::kInt64) &&
+            !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        if (!opgen::Narrows(opgen::Narrowing(dtype2)) && !opgen::Narrows(opgen::Narrowing(dtype0)) &&
+                !opgen::Narrows(opgen::Narrowing(dtype1)) && !opgen::Narrows(opgen::Narrowing(dtype3)) &&
+                !(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && !opgen::Narrows(opgen::Narrowing(dtype4))) {
+            plan.withBiasInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.withBiasInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+            plan.withBiasInt32Scalars.negateTerm =
+                (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low();
+            const int32_t scalar12 =
+                opgen::lane::Narrow(opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Low(),
+                opgen::Number(opgen::Narrowing(dtype3)).Low());
+            plan.withBiasInt32Scalars.term = scalar12;
+            const opgen::Work work{/*instructions=*/11, /*cycles=*/11};
+            const std::initializer_list<opgen::Instance> instances{
+                {kWithBiasInt32, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt8, Dtype::kInt32, Dtype::kInt32,
+                    Dtype::kBool, Dtype::kInt32}, /*longestTile=*/3712, /*inOwnBanks=*/3276},
+            };
+            return opgen::TileElementwise(plan, problem, {xSlot, stateSlot, scaleSlot, biasSlot},
+                {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+        }
+        return false;
+    }
+    if (call.Has(biasArg) && !call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype4) &&
+            !opgen::IsFloating(call.DtypeOf(stateArg))) {
+        return false;
+    }
+    if (call.Has(biasArg) && !call.Has(limitArg)) {
+        const bool scalar13 = !opgen::IsFloating(dtype3);
+        if (opgen::IsFloating(dtype3) && !opgen::PromotionRounds(dtype2, dtype3) && opgen::IsFloating(dtype2) &&
+                !opgen::PromotionRounds(dtype0, dtype2) && opgen::IsFloating(dtype0) &&
+                !opgen::PromotionRounds(dtype1, dtype2) && !opgen::IsFloating(dtype1) &&
+                !(dtype1 == opgen::Dtype::kInt64) && !opgen::Narrows(opgen::Narrowing(dtype1)) &&
+                !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3) && !scalar13 &&
+                !(dtype3 == opgen::Dtype::kInt64) && !opgen::Narrows(opgen::Narrowing(dtype3)) &&
+                !opgen::Narrows(opgen::Narrowing(dtype2)) && !opgen::Narrows(opgen::Narrowing(dtype0)) &&
+                !(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && !opgen::IsFloating(dtype4) &&
+                !opgen::Narrows(opgen::Narrowing(dtype4)) && !(dtype4 == opgen::Dtype::kInt64)) {
+            plan.withBiasMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.withBiasMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+            plan.withBiasMixedScalars.negateTerm =
+                (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+            const float scalar14 = opgen::lane::Narrow(
+                opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+                opgen::Number(opgen::Narrowing(dtype3)).Low());
+            plan.withBiasMixedScalars.term = scalar14;
+            const opgen::Work work{/*instructions=*/33, /*cycles=*/33};
+            const std::initializer_list<opgen::Instance> instances{
+                {kWithBiasInt32v2, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kFloat32, Dtype::kInt32,
+                    Dtype::kFloat32, Dtype::kBool, Dtype::kInt32}, /*longestTile=*/2112, /*inOwnBanks=*/1771},
+            };
+            return opgen::TileElementwise(plan, problem, {xSlot, xSlot, stateSlot, scaleSlot, biasSlot},
+                {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+        }
+        return false;
+    }
+    const opgen::Dtype dtype15 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(xArg)});
+    if (!call.Has(biasArg) && call.Has(limitArg) && opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) &&
+            opgen::IsFloating(dtype2) && opgen::IsFloating(dtype15) && opgen::IsFloating(call.DtypeOf(stateArg)) &&
+            !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
+            !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype15) &&
+            !opgen::PromotionRounds(call.DtypeOf(xArg), dtype15)) {
+        plan.withLimitFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.withLimitFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withLimitFloatScalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withLimitFloatScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype16 =
+            opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
+        const float scalar17 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype16)).Low());
+        plan.withLimitFloatScalars.term = scalar17;
+        const opgen::Work work{/*instructions=*/9, /*cycles=*/9};
+        const std::initializer_list<opgen::Instance> instances{
+            {kWithLimitFloat32Float32,
+                {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32},
+                /*longestTile=*/4224, /*inOwnBanks=*/3855},
+            {kWithLimitFloat32Int8,
+                {Dtype::kFloat32, Dtype::kFloat32, Dtype::kInt8, Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32},
+                /*longestTile=*/4416, /*inOwnBanks=*/4096},
+            {kWithLimitFloat16Float32,
+                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32, Dtype::kBool, Dtype::kFloat16},
+                /*longestTile=*/4672, /*inOwnBanks=*/3855},
+            {kWithLimitFloat16Int8,
+                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kInt8, Dtype::kFloat16, Dtype::kBool, Dtype::kFloat16},
+                /*longestTile=*/5504, /*inOwnBanks=*/4681},
+        };
+        return opgen::TileElementwise(plan, problem, {xSlot, stateSlot, scaleSlot},
+            {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+    }
+    if (!call.Has(biasArg) && call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype15) && !opgen::IsFloating(call.DtypeOf(stateArg)) &&
+            !(dtype0 == opgen::Dtype::kInt64) && !(dtype1 == opgen::Dtype::kInt64) &&
+            !(dtype2 == opgen::Dtype::kInt64) && !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        if (!opgen::Narrows(opgen::Narrowing(dtype2)) && !opgen::Narrows(opgen::Narrowing(dtype0)) &&
+                !opgen::Narrows(opgen::Narrowing(dtype1)) && !(call.DtypeOf(stateArg) == opgen::Dtype::kBool)) {
+            plan.withLimitInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.withLimitInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+            plan.withLimitInt32Scalars.limitValue = call.NumberOf(limitArg).Float();
+            plan.withLimitInt32Scalars.negateTerm =
+                (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+            const opgen::Dtype dtype18 =
+                opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
+            const float scalar19 = opgen::lane::Narrow(
+                opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+                opgen::Number(opgen::Narrowing(dtype18)).Low());
+            plan.withLimitInt32Scalars.term = scalar19;
+            const opgen::Work work{/*instructions=*/11, /*cycles=*/11};
+            const std::initializer_list<opgen::Instance> instances{
+                {kWithLimitInt32, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt8, Dtype::kFloat32, Dtype::kBool,
+                    Dtype::kInt32}, /*longestTile=*/4416, /*inOwnBanks=*/4096},
+            };
+            return opgen::TileElementwise(plan, problem, {xSlot, stateSlot, scaleSlot},
+                {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+        }
+        return false;
+    }
+    if (!call.Has(biasArg) && call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype15) && !opgen::IsFloating(call.DtypeOf(stateArg))) {
+        return false;
+    }
+    if (!call.Has(biasArg) && call.Has(limitArg)) {
+        if (opgen::IsFloating(dtype2) && !opgen::PromotionRounds(dtype0, dtype2) && opgen::IsFloating(dtype0) &&
+                !opgen::PromotionRounds(dtype1, dtype2) && !opgen::IsFloating(dtype1) &&
+                !(dtype1 == opgen::Dtype::kInt64) && !opgen::Narrows(opgen::Narrowing(dtype1)) &&
+                !(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && !opgen::IsFloating(dtype15)) {
+            plan.withLimitMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.withLimitMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+            plan.withLimitMixedScalars.limitValue = call.NumberOf(limitArg).Float();
+            plan.withLimitMixedScalars.negateTerm =
+                (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+            const opgen::Dtype dtype20 =
+                opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
+            const float scalar21 = opgen::lane::Narrow(
+                opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+                opgen::Number(opgen::Narrowing(dtype20)).Low());
+            plan.withLimitMixedScalars.term = scalar21;
+            const opgen::Work work{/*instructions=*/33, /*cycles=*/33};
+            const std::initializer_list<opgen::Instance> instances{
+                {kWithLimitInt32v2, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kFloat32,
+                    Dtype::kFloat32, Dtype::kBool, Dtype::kInt32}, /*longestTile=*/2304, /*inOwnBanks=*/1872},
+            };
+            return opgen::TileElementwise(plan, problem, {xSlot, xSlot, stateSlot, stateSlot, scaleSlot},
+                {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+        }
+        return false;
+    }
+    if (!call.Has(biasArg) && !call.Has(limitArg) && opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) &&
+            opgen::IsFloating(dtype2) && opgen::IsFloating(dtype15) && opgen::IsFloating(call.DtypeOf(stateArg)) &&
+            !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
+            !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype15) &&
+            !opgen::PromotionRounds(call.DtypeOf(xArg), dtype15)) {
+        plan.defaultFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.defaultFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.defaultFloatScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const float scalar22 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype2)).Low());
+        plan.defaultFloatScalars.term = scalar22;
+        const opgen::Work work{/*instructions=*/8, /*cycles=*/8};
+        const std::initializer_list<opgen::Instance> instances{
+            {kDefaultFloat32Float32,
+                {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32},
+                /*longestTile=*/4224, /*inOwnBanks=*/3855},
+            {kDefaultFloat32Int8, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kInt8, Dtype::kFloat32, Dtype::kBool,
+                Dtype::kFloat32}, /*longestTile=*/4416, /*inOwnBanks=*/4096},
+            {kDefaultFloat16Float32,
+                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32, Dtype::kBool, Dtype::kFloat16},
+                /*longestTile=*/4672, /*inOwnBanks=*/3855},
+            {kDefaultFloat16Int8, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kInt8, Dtype::kFloat16, Dtype::kBool,
+                Dtype::kFloat16}, /*longestTile=*/5504, /*inOwnBanks=*/4681},
+        };
+        return opgen::TileElementwise(plan, problem, {xSlot, stateSlot, scaleSlot},
+            {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+    }
+    if (!call.Has(biasArg) && !call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype15) && !opgen::IsFloating(call.DtypeOf(stateArg)) &&
+            !(dtype0 == opgen::Dtype::kInt64) && !(dtype1 == opgen::Dtype::kInt64) &&
+            !(dtype2 == opgen::Dtype::kInt64) && !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        if (!opgen::Narrows(opgen::Narrowing(dtype0)) && !opgen::Narrows(opgen::Narrowing(dtype1)) &&
+                !opgen::Narrows(opgen::Narrowing(dtype2)) && !(call.DtypeOf(stateArg) == opgen::Dtype::kBool)) {
+            plan.defaultInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.defaultInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+            plan.defaultInt32Scalars.negateTerm =
+                (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low();
+            const int32_t scalar23 =
+                opgen::lane::Narrow(opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Low(),
+                opgen::Number(opgen::Narrowing(dtype2)).Low());
+            plan.defaultInt32Scalars.term = scalar23;
+            const opgen::Work work{/*instructions=*/10, /*cycles=*/10};
+            const std::initializer_list<opgen::Instance> instances{
+                {kDefaultInt32, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt8, Dtype::kInt32, Dtype::kBool,
+                    Dtype::kInt32}, /*longestTile=*/4416, /*inOwnBanks=*/4096},
+            };
+            return opgen::TileElementwise(plan, problem, {xSlot, stateSlot, scaleSlot},
+                {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+        }
+        return false;
+    }
+    if (!call.Has(biasArg) && !call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype15) && !opgen::IsFloating(call.DtypeOf(stateArg))) {
+        return false;
+    }
+    const bool scalar24 = !opgen::IsFloating(dtype2);
+    if (opgen::IsFloating(dtype2) && !opgen::PromotionRounds(dtype0, dtype2) && opgen::IsFloating(dtype0) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::IsFloating(dtype1) &&
+            !(dtype1 == opgen::Dtype::kInt64) && !opgen::Narrows(opgen::Narrowing(dtype1)) && !scalar24 &&
+            !(dtype2 == opgen::Dtype::kInt64) && !opgen::Narrows(opgen::Narrowing(dtype2)) &&
+            !opgen::Narrows(opgen::Narrowing(dtype0)) && !(call.DtypeOf(stateArg) == opgen::Dtype::kBool) &&
+            !opgen::IsFloating(dtype15)) {
+        plan.defaultMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.defaultMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.defaultMixedScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const float scalar25 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype2)).Low());
+        plan.defaultMixedScalars.term = scalar25;
+        const opgen::Work work{/*instructions=*/32, /*cycles=*/32};
+        const std::initializer_list<opgen::Instance> instances{
+            {kDefaultInt32v2, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kFloat32,
+                Dtype::kFloat32, Dtype::kBool, Dtype::kInt32}, /*longestTile=*/2304, /*inOwnBanks=*/1872},
+        };
+        return opgen::TileElementwise(plan, problem, {xSlot, xSlot, stateSlot, stateSlot, scaleSlot},
+            {mixedSlot, out1Slot, stateOutSlot}, instances, work, kOptions);
+    }
+    return false;
+}
+
+}  // namespace ascend_ops_csrc::blend_op::contiguous
 
 namespace optiling {
 
@@ -20,13 +421,17 @@ ge::graphStatus Tiling4Blend(gert::TilingContext* context)
 {
     return opgen::registry::Logged(*context, [context] {
         opgen::registry::TilingCall call(*context, own::registry::kSchema, own::registry::Infer);
-        own::Plan plan{};
-        plan.key = own::kEmpty;
-        plan.cores = 1;
+        own::Plan plan{own::kEmpty, /*cores=*/1};
         if (!call.IsEmpty()) {
-            plan = own::Tile(opgen::registry::DenseProblem(call).problem);
+            const opgen::registry::DenseProblem dense(call);
+            if (!own::contiguous::Tile(dense.problem, plan)) {
+                const own::general::Plan general = own::general::Tile(dense.problem);
+                plan.key = general.key;
+                plan.cores = general.cores;
+                plan.generalTiling = general.data;
+            }
         }
-        call.Submit(plan.data, GET_TPL_TILING_KEY(plan.key), plan.cores);
+        call.Submit(plan, GET_TPL_TILING_KEY(plan.key), plan.cores);
     });
 }
 

@@ -2,12 +2,17 @@
 #include "blend.h"
 
 template <uint32_t kKey>
-__global__ __aicore__ void blend(GM_ADDR xGm, GM_ADDR stateGm, GM_ADDR scaleGm, GM_ADDR biasGm, GM_ADDR out0_gm, GM_ADDR out1_gm, GM_ADDR out2_gm, GM_ADDR workspace, GM_ADDR tiling)
+__global__ __aicore__ void blend(GM_ADDR xAddr, GM_ADDR stateAddr, GM_ADDR scaleAddr, GM_ADDR biasAddr,
+        GM_ADDR mixedAddr, GM_ADDR out1Addr, GM_ADDR stateOutAddr, GM_ADDR workspace, GM_ADDR tiling)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-    REGISTER_TILING_DEFAULT(ascend_ops_csrc::blend_op::TilingData);
-    GET_TILING_DATA_WITH_STRUCT(ascend_ops_csrc::blend_op::TilingData, tilingData, tiling);
-    if constexpr (kKey != ascend_ops_csrc::blend_op::kEmpty) {
-        ascend_ops_csrc::blend_op::Run<kKey>(xGm, stateGm, scaleGm, biasGm, out0_gm, out1_gm, out2_gm, tilingData);
+    REGISTER_TILING_DEFAULT(ascend_ops_csrc::blend_op::Plan);
+    GET_TILING_DATA_WITH_STRUCT(ascend_ops_csrc::blend_op::Plan, tilingData, tiling);
+    if constexpr (kKey < ascend_ops_csrc::blend_op::kGeneralWithBiasLimitFloat) {
+        ascend_ops_csrc::blend_op::Run<kKey>(xAddr, stateAddr, scaleAddr, biasAddr, mixedAddr, out1Addr, stateOutAddr,
+            tilingData);
+    } else if constexpr (kKey != ascend_ops_csrc::blend_op::kEmpty) {
+        ascend_ops_csrc::blend_op::general::Run<kKey>(xAddr, stateAddr, scaleAddr, biasAddr, mixedAddr, out1Addr,
+            stateOutAddr, tilingData.generalTiling);
     }
 }

@@ -14,13 +14,16 @@ static const Schema kSchema{
     /*parameters=*/{
         Input("x", 0),
     },
-    /*dtypes=*/{Stored::kFloat32, Stored::kFloat16, Stored::kBfloat16, Stored::kInt64, Stored::kInt32, Stored::kInt16, Stored::kInt8, Stored::kUint8, Stored::kBool, Stored::kFloat64, Stored::kComplex64, Stored::kComplex128},
+    /*dtypes=*/{Stored::kFloat32, Stored::kFloat16, Stored::kBfloat16, Stored::kInt64, Stored::kInt32, Stored::kInt16,
+        Stored::kInt8, Stored::kUint8, Stored::kBool, Stored::kFloat64, Stored::kComplex64, Stored::kComplex128},
     /*complexResults=*/{0},
     /*hasAiCpuKernel=*/true};
 
 inline void Infer(CheckedCall& call)
 {
-    call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64, opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
+    call.RequireDtypes({xArg},
+        {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16, opgen::Dtype::kInt64,
+        opgen::Dtype::kInt32, opgen::Dtype::kInt16, opgen::Dtype::kInt8, opgen::Dtype::kUint8, opgen::Dtype::kBool});
     const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
     call.AddResult(dtype0, {xArg});
 }

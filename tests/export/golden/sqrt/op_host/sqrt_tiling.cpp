@@ -5,8 +5,46 @@
 #include "register/op_impl_registry.h"
 
 #include "_common/registry/problem.h"
+#include "_common/tiling/elementwise.h"
 #include "sqrt_infer.h"
-#include "sqrt_tiling.h"
+#include "../op_kernel/sqrt_tiling_data.h"
+#include "../op_kernel/sqrt_tiling_key.h"
+
+namespace ascend_ops_csrc::sqrt_op::contiguous {
+
+using opgen::Dtype;
+
+enum Argument { xArg };
+enum Slot { xSlot, outSlot };
+
+constexpr opgen::TilingOptions kOptions{
+    /*ubBudget=*/188416,
+    /*minElemsPerCore=*/1024,
+    /*maxCores=*/opgen::kNoLimit,
+    /*buffers=*/2,
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts2201};
+
+// False unless the tensors are contiguous, and have the dtypes of one of the kernels.
+inline bool Tile(const opgen::Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Work work{/*instructions=*/1, /*cycles=*/2};
+    const std::initializer_list<opgen::Instance> instances{
+        {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/11776},
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/15680},
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/15680},
+        {kInt64, {Dtype::kInt64, Dtype::kFloat32}, /*longestTile=*/6720},
+        {kInt32, {Dtype::kInt32, Dtype::kFloat32}, /*longestTile=*/9408},
+        {kInt16, {Dtype::kInt16, Dtype::kFloat32}, /*longestTile=*/11776},
+        {kInt8, {Dtype::kInt8, Dtype::kFloat32}, /*longestTile=*/11776},
+        {kUint8, {Dtype::kUint8, Dtype::kFloat32}, /*longestTile=*/11776},
+        {kUint8, {Dtype::kBool, Dtype::kFloat32}, /*longestTile=*/11776},
+    };
+    return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
+}
+
+}  // namespace ascend_ops_csrc::sqrt_op::contiguous
 
 namespace optiling {
 
@@ -20,13 +58,12 @@ ge::graphStatus Tiling4Sqrt(gert::TilingContext* context)
 {
     return opgen::registry::Logged(*context, [context] {
         opgen::registry::TilingCall call(*context, own::registry::kSchema, own::registry::Infer);
-        own::Plan plan{};
-        plan.key = own::kEmpty;
-        plan.cores = 1;
+        own::Plan plan{own::kEmpty, /*cores=*/1};
         if (!call.IsEmpty()) {
-            plan = own::Tile(opgen::registry::DenseProblem(call).problem);
+            const opgen::registry::DenseProblem dense(call);
+            call.Require(own::contiguous::Tile(dense.problem, plan), "no kernel takes these dtypes");
         }
-        call.Submit(plan.data, GET_TPL_TILING_KEY(plan.key), plan.cores);
+        call.Submit(plan, GET_TPL_TILING_KEY(plan.key), plan.cores);
     });
 }
 
@@ -40,5 +77,3 @@ IMPL_OP_OPTILING(Sqrt).Tiling(Tiling4Sqrt).TilingParse<SqrtCompileInfo>(TilingPa
 
 #include "_common/host/number.inc"
 #include "_common/host/promotion.inc"
-#include "_common/host/tiler.inc"
-#include "_common/host/ub_map.inc"

@@ -2,12 +2,12 @@
 #include "sqrt.h"
 
 template <uint32_t kKey>
-__global__ __aicore__ void sqrt(GM_ADDR xGm, GM_ADDR out_gm, GM_ADDR workspace, GM_ADDR tiling)
+__global__ __aicore__ void sqrt(GM_ADDR xAddr, GM_ADDR outAddr, GM_ADDR workspace, GM_ADDR tiling)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-    REGISTER_TILING_DEFAULT(ascend_ops_csrc::sqrt_op::TilingData);
-    GET_TILING_DATA_WITH_STRUCT(ascend_ops_csrc::sqrt_op::TilingData, tilingData, tiling);
+    REGISTER_TILING_DEFAULT(ascend_ops_csrc::sqrt_op::Plan);
+    GET_TILING_DATA_WITH_STRUCT(ascend_ops_csrc::sqrt_op::Plan, tilingData, tiling);
     if constexpr (kKey != ascend_ops_csrc::sqrt_op::kEmpty) {
-        ascend_ops_csrc::sqrt_op::Run<kKey>(xGm, out_gm, tilingData);
+        ascend_ops_csrc::sqrt_op::Run<kKey>(xAddr, outAddr, tilingData);
     }
 }

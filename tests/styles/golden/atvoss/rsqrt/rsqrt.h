@@ -12,21 +12,21 @@
 namespace styled_ops_csrc::rsqrt_op {
 
 template <uint32_t kKey>
-__aicore__ inline void Run(GM_ADDR xGm, GM_ADDR out_gm, const TilingData& tiling)
+__aicore__ inline void Run(GM_ADDR xAddr, GM_ADDR outAddr, const TilingData& tiling)
 {
     AscendC::TPipe pipe;
     const opgen::KeepInfinities keepInfinities;
     if constexpr (kKey == kFloat_float32) {
         ElementwiseSch<0, Graph0<float, float>::OpDag> schedule(&tiling.base, &pipe);
-        schedule.Init(xGm, out_gm);
+        schedule.Init(xAddr, outAddr);
         schedule.Process();
     } else if constexpr (kKey == kFloat_float16) {
         ElementwiseSch<0, Graph0<half, half>::OpDag> schedule(&tiling.base, &pipe);
-        schedule.Init(xGm, out_gm);
+        schedule.Init(xAddr, outAddr);
         schedule.Process();
     } else if constexpr (kKey == kFloat_bfloat16) {
         ElementwiseSch<0, Graph0<bfloat16_t, bfloat16_t>::OpDag> schedule(&tiling.base, &pipe);
-        schedule.Init(xGm, out_gm);
+        schedule.Init(xAddr, outAddr);
         schedule.Process();
     }
 }

@@ -15,14 +15,14 @@ namespace Reg = AscendC::Reg;
 #endif
 
 #ifdef __CCE_AICORE__
-__simd_vf__ inline void Formula0Loop(__ubuf__ float* src0, __ubuf__ float* dst, uint32_t count, uint16_t repeats)
+__simd_vf__ inline void Formula0Loop(__ubuf__ float* src0Ub, __ubuf__ float* dstUb, uint32_t count, uint16_t repeats)
 {
     Reg::RegTensor<float> f0, f1, f2;
     Reg::MaskReg mask;
     Reg::Duplicate(f0, 1.0f);
     for (uint16_t i = 0; i < repeats; ++i) {
         mask = Reg::UpdateMask<float>(count);
-        opgen::Load(f1, src0 + i * opgen::kVectorLanes, mask);
+        opgen::Load(f1, src0Ub + i * opgen::kVectorLanes, mask);
         Reg::Muls(f2, f1, 16777216.0f, mask);
         Reg::Sqrt(f1, f1, mask);
         Reg::Maxs(f1, f1, 1.0842022e-19f, mask);
@@ -30,7 +30,7 @@ __simd_vf__ inline void Formula0Loop(__ubuf__ float* src0, __ubuf__ float* dst, 
         Reg::Muls(f2, f2, 0.00024414062f, mask);
         Reg::Min(f2, f2, f1, mask);
         Reg::Div<float, &opgen::kExactDivision>(f1, f0, f2, mask);
-        opgen::Store(dst + i * opgen::kVectorLanes, f1, mask);
+        opgen::Store(dstUb + i * opgen::kVectorLanes, f1, mask);
     }
 }
 #endif
@@ -39,8 +39,7 @@ struct Formula0 : public Vec::ElemwiseUnaryOP<float, float> {
     __aicore__ inline Formula0(LocalTensor<float>& dst, LocalTensor<float>& src0, uint32_t count)
     {
 #ifdef __CCE_AICORE__
-        const uint16_t repeats = opgen::Repeats(count);
-        asc_vf_call<Formula0Loop>(opgen::Address(src0), opgen::Address(dst), count, repeats);
+        asc_vf_call<Formula0Loop>(opgen::Address(src0), opgen::Address(dst), count, opgen::Repeats(count));
 #endif
     }
 };

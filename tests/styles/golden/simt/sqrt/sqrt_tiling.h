@@ -9,7 +9,7 @@
 namespace styled_ops_csrc::sqrt_op {
 
 enum Argument { xArg };
-enum Slot { xSlot, out_slot };
+enum Slot { xSlot, outSlot };
 
 struct Plan {
     uint32_t key;
@@ -18,24 +18,25 @@ struct Plan {
     uint32_t dynamicUb;
 };
 
+constexpr opgen::TilingOptions kOptions{
+    /*ubBudget=*/253952,
+    /*minElemsPerCore=*/1024,
+    /*maxCores=*/opgen::kNoLimit,
+    /*buffers=*/2,
+    /*tileElems=*/opgen::kNoLimit,
+    opgen::kCosts3510};
+
 inline Plan Tile(const opgen::Problem& problem)
 {
-    constexpr opgen::TilingOptions kOptions{
-        /*ubBudget=*/253952,
-        /*minElemsPerCore=*/1024,
-        /*maxCores=*/opgen::kNoLimit,
-        /*buffers=*/2,
-        /*tileElems=*/opgen::kNoLimit,
-        opgen::kCosts3510};
     [[maybe_unused]] const opgen::Call& call = problem.call;
     Plan plan{};
 
     static const opgen::RoutineNeeds kNeeds{
         /*inputs=*/{{xSlot, opgen::Form::kFloat}},
-        /*outputs=*/{{out_slot, opgen::Form::kFloat, {0}}},
+        /*outputs=*/{{outSlot, opgen::Form::kFloat, {0}}},
         /*registers=*/{0},
         /*masks=*/0};
-    const opgen::simt::Grid grid = opgen::simt::Tile(plan.data.layout, problem, kNeeds, kOptions);
+    const auto grid = opgen::simt::Tile(plan.data.layout, problem, kNeeds, kOptions);
     plan.key = grid.isWide ? kFloatIndex64 : kFloat;
     plan.cores = grid.cores;
     plan.dynamicUb = grid.ubBytes;

@@ -1,0 +1,93 @@
+"""The host code that picks one of a staged operator's kernels of whole rows, and tiles it."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from opgen.emit import literals
+from opgen.emit.check_code import add_refusals, all_of
+from opgen.emit.host_code import HostCode
+from opgen.emit.styles import options
+from opgen.ir.stages import Stage
+from opgen.memory.row_work import row_work
+from opgen.schedule.entries import Specialised, plan_member
+from opgen.schedule.model import RowCalls, StagedKernel, Typing
+from opgen.schedule.rows import RowsKernel
+
+
+def _sum(shares: Mapping[str, Fraction]) -> str:
+    def term(length: str, share: Fraction) -> str:
+        product = " * ".join([str(share.numerator), *[f"tiling.{length}"] * bool(length)])
+        return product if share.denominator == 1 else f"{product} / {share.denominator}"
+
+    return " + ".join(term(*item) for item in shares.items() if item[1]) or "0"
+
+
+def _instance(code: Specialised, built: RowsKernel, typing: Typing) -> list[str]:
+    dtypes = literals.braced(literals.dtype(dtype).removeprefix("opgen::") for dtype in typing)
+    names = "in", "out", "work", "fixed"
+    sizes = [
+        f"/*{n}=*/{_sum(shares)}" for n, shares in zip(names, built.memory.ub_bytes(typing), strict=True)
+    ]
+    holding = built.compute.holding(typing)
+    sizes.append(f"/*holding=*/{literals.braced(f'{share:.2f}f' for share in holding)}")
+    return [
+        f"    {{{code.cases[built, typing].key}, {dtypes}, [](const RowTiling& tiling) {{",
+        f"        return UbUse{{{', '.join(sizes)}}};",
+        "    }},",
+    ]
+
+
+def _add_kernel(host: HostCode, code: Specialised, built: RowsKernel, calls: RowCalls) -> None:
+    add_refusals(host, calls.program)
+    assert built.scalar_struct
+    for what, field in built.scalars.fields.items():
+        value = (
+            f"problem.RowStride({what})"
+            if isinstance(what, int)
+            else host.scalar(calls.scalars.get(what, what))
+        )
+        host.add(f"plan.{plan_member(built.scalar_struct).name}.{field.name} = {value};")
+    host.add(f"return Tile{built.name}(problem, plan);")
+
+
+def kernel_tiling(code: Specialised, built: RowsKernel) -> list[str]:
+    """The body of the function that tiles one class."""
+    work = row_work(built.memory.routine)
+    uses = (
+        f"{{/*{operand.tensor}=*/{built.tensors[operand]}, Access::{access.value}}}"
+        for operand, access in built.memory.access.items()
+    )
+    return [
+        f"const std::initializer_list<Use> uses{literals.braced(uses)};",
+        "const std::initializer_list<Instance> instances{",
+        *(line for typing in built.typings for line in _instance(code, built, typing)),
+        "};",
+        f"const opgen::Work work{{/*instructions=*/{work.starts}, /*cycles=*/{work.cycles}}};",
+        f"return TileWholeRows(plan, problem, uses, instances, work, {options(code.kernel)});",
+    ]
+
+
+def stage_tiling(code: Specialised, stages: Sequence[Stage]) -> HostCode | None:
+    """For stages that differ only in their views. None if they have no kernel of their own."""
+    kernel, host = code.kernel, HostCode(code.kernel.operator)
+    assert isinstance(kernel, StagedKernel)
+    served = [
+        (built, calls)
+        for built in code.kernels
+        if isinstance(built, RowsKernel)
+        for calls in built.special.calls
+        if calls.stage in stages
+    ]
+    if not served:
+        return None
+    instances = kernel.stages[stages[0]]
+    for instance in host.in_turn(instances):
+        own = {
+            c.conditions: (b, c) for b, c in reversed(served) if c.instance.conditions == instance.conditions
+        }
+        for conditions in sorted(own, key=len, reverse=True):
+            with host.when(all_of(host, conditions)):
+                _add_kernel(host, code, *own[conditions])
+        if () not in own:
+            host.add("return false;")
+    return host

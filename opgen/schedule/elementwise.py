@@ -1,0 +1,281 @@
+"""The schedule of a pointwise formula on contiguous tensors: each core takes one block, a tile at a time."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+
+from opgen.dtypes import Dtype
+from opgen.ir.expressions import (
+    Callee,
+    Const,
+    Expr,
+    Field,
+    Scalar,
+    SizeOf,
+    Struct,
+    Var,
+    aliases_of,
+    aligned_up,
+    number,
+    sliced,
+    smaller,
+    test,
+    viewed,
+)
+from opgen.ir.kernel import (
+    Assign,
+    Block,
+    BypassL2,
+    Call,
+    Comment,
+    Copy,
+    For,
+    Function,
+    Let,
+    Queueing,
+    SetGlobal,
+    Statement,
+    While,
+    when,
+)
+from opgen.ir.routine import Space
+from opgen.memory.layout import Region
+from opgen.memory.loops import LoopRoutine
+from opgen.schedule.conversions import loaded, stored_as
+from opgen.schedule.custom import CustomRoutine
+from opgen.schedule.custom_body import body_call
+from opgen.schedule.elementwise_memory import TILE_LENGTH, ElementwiseMemory, length_in_floats
+from opgen.schedule.formula import COMPARE_LANES
+from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block
+from opgen.schedule.model import Kernel, Specialisation, Typing
+from opgen.schedule.names import OperatorNames
+from opgen.schedule.queues import Operand, steps
+from opgen.schedule.scopes import Definitions, used_in
+from opgen.schedule.tile_code import COUNT, FunctionCode, TileCode
+from opgen.schedule.vector_functions import LoopsCode
+
+_OFFSET, _BLOCK_LENGTH = Var("offset", Scalar.INT64), Var("blockLength_", Scalar.INT64)
+_FIELDS = {
+    var.name: var
+    for var in (
+        Var("totalLength", Scalar.INT64, note="the elements of each tensor"),
+        Var("blockLength", Scalar.INT64, note="those that a core takes"),
+        Var("tileLength", Scalar.UINT32, note="those that UB holds at once"),
+        Var("extraLength", Scalar.UINT16, note="the first cores start sooner, and take so many more"),
+        Var("longerBlocks", Scalar.UINT8, note="how many those are"),
+        Var("bypassesL2", Scalar.BOOL, note="the inputs would only push the results out of the cache"),
+        Var("bufferNum", Scalar.UINT8),
+    )
+}
+_TILING = Var("tiling", Struct("TilingData"))
+# A longer formula is a function of its own, which is compiled once for all dtypes.
+_MOST_INLINE = 4
+
+
+def _tiling_struct(kernel: Kernel) -> Struct:
+    return Struct(
+        "TilingData", tuple(var for var in _FIELDS.values() if kernel.is_tunable or var.name != "bufferNum")
+    )
+
+
+def _tiling(name: str) -> Expr:
+    return Field(_TILING, _FIELDS[name])
+
+
+class ElementwiseKernel(ClassBuilder):
+    def __init__(
+        self,
+        kernel: Kernel,
+        names: OperatorNames,
+        special: Specialisation,
+        name: str,
+        definitions: Definitions,
+    ) -> None:
+        path = (
+            special.name if special.is_one_instruction and "Direct" in special.name else special.instance.path
+        )
+        super().__init__(kernel, special.name, path, special.typings, definitions)
+        self.special, self.memory = special, ElementwiseMemory(kernel, special)
+        self._names, self._routine, self.tiling = names, special.routine, _tiling_struct(kernel)
+        self.operands, self.template = self.memory.operands, self.memory.template
+        self._build(name)
+
+    def _code(self, typing: Typing) -> TileCode:
+        converted = self.memory.converted(typing)
+        in_queue = {operand: operand not in converted for operand in self.operands}
+        read = partial(self.scalars.read, struct=self._member)
+        return TileCode(self._names, self._routine, self.memory.layout(typing), in_queue, read)
+
+    # Compute
+
+    def _statements(self, code: TileCode) -> Block:
+        if isinstance(self._routine, CustomRoutine):
+            return body_call(code)
+        if isinstance(self._routine, LoopRoutine):
+            return LoopsCode(code, self.special.name, self._definitions).statements()
+        return code.statements()
+
+    @cached_property
+    def _formula(self) -> Callable[[TileCode], Block]:
+        """What a tile in lanes goes through."""
+        is_short = len(self._routine.steps) <= _MOST_INLINE and not isinstance(self._routine, CustomRoutine)
+        if is_short or not self.template.parameters:
+            return self._statements
+        length, scalars = Var("tileLength", Scalar.UINT32), Var("scalars", self._struct)
+        layout = replace(
+            self.memory.layout(self.special.typings[0]), length_of=partial(length_in_floats, tile=length)
+        )
+        code = FunctionCode(self._names, self._routine, layout, self.operands, self.scalars, scalars)
+        body = self._ordered(code.locals.declared(self._statements(code)))
+        tensors = sorted(code.tensors, key=lambda buffer: (buffer.space is Space.INPUT, buffer.number))
+        regions = [region for region in Region if region in code.regions]
+        others = {length: self.memory.length, scalars: self._member, COUNT: COUNT}
+        others = {parameter: argument for parameter, argument in others.items() if parameter in used_in(body)}
+        parameters = (
+            *map(code.tensors.__getitem__, tensors),
+            *map(code.regions.__getitem__, regions),
+            *others,
+        )
+        name = self._definitions.add(Function(f"Compute{self.special.name}", parameters, body))
+
+        def call(caller: TileCode) -> Block:
+            arguments = (*map(caller.tensor, tensors), *map(caller.region, regions), *others.values())
+            return (Call(Callee(name), arguments, writes=aliases_of(*arguments) | {*regions}),)
+
+        return call
+
+    def _store(self, code: TileCode, operand: Operand, dtype: Dtype, halves: Callable[[], Expr]) -> Block:
+        words = code.words(operand)
+        if dtype is not Dtype.INT64:
+            return stored_as(operand.form, dtype, operand.local, words[0], halves, COUNT)
+        staged, table = (
+            code.place("words", "words", Scalar.INT32),
+            code.place("joinTable", "joinTable", Scalar.UINT32),
+        )
+        target = viewed(operand.local, Scalar.INT32)
+        arguments = target, *words, staged, table, self.memory.length, COUNT
+        return (
+            Call(
+                Callee("opgen::JoinWords", "words"), arguments, aliases_of(*words), aliases_of(target, staged)
+            ),
+        )
+
+    def _compute_in(self, typing: Typing) -> Block:
+        code, memory = self._code(typing), self.memory
+        halves = partial(code.place, "halves", "halves", Scalar.HALF, alias="words")
+        converted = memory.converted(typing).items()
+        body: list[Statement] = []
+        for operand, dtype in (item for item in converted if item[0].is_input):
+            body += loaded(operand.form, dtype, operand.local, code.words(operand), halves, COUNT)
+        body += self._formula(code)
+        for operand, dtype in (item for item in converted if not item[0].is_input):
+            body += self._store(code, operand, dtype, halves)
+        block = (
+            *steps(memory.in_queues, Queueing.DEQUEUE),
+            *steps(memory.out_queues, Queueing.ALLOC),
+            *code.locals.declared(body),
+            *steps(memory.out_queues, Queueing.ENQUEUE),
+            *steps(memory.in_queues, Queueing.FREE),
+        )
+        return self._ordered(block, repeats=True)
+
+    def _check(self) -> Function | None:
+        """No result depends on it, so the copy out need not wait for the scalar unit."""
+        if not isinstance(self._routine, LoopRoutine) or not self._routine.checks_after_copy:
+            return None
+
+        def checks(typing: Typing) -> Block:
+            code = self._code(typing)
+            return code.locals.declared(LoopsCode(code, "", self._definitions).checks())
+
+        return Function("Check", (), self.template.for_each(checks))
+
+    # Copies
+
+    def _copy_in(self) -> Function | None:
+        body: list[Statement] = []
+        for queue in self.memory.in_queues:
+            copies = (Copy(operand.local, sliced(operand.gm, _OFFSET), COUNT) for operand in queue.operands)
+            body += [*queue.step(Queueing.ALLOC), *copies, *queue.step(Queueing.ENQUEUE)]
+        return Function("CopyIn", (_OFFSET, COUNT), tuple(body)) if body else None
+
+    def _copy_out(self) -> Function:
+        body: list[Statement] = []
+        for queue in self.memory.out_queues:
+            copies = (Copy(sliced(operand.gm, _OFFSET), operand.local, COUNT) for operand in queue.operands)
+            body += [*queue.step(Queueing.DEQUEUE), *copies, *queue.step(Queueing.FREE)]
+        return Function("CopyOut", (_OFFSET, COUNT), tuple(body))
+
+    # The loop
+
+    def _process(self, copy_in: Function | None, compute: Function, *after: Call) -> Function:
+        def count_at(offset: Var) -> Expr:
+            return smaller(TILE_LENGTH, _BLOCK_LENGTH - offset)
+
+        before: Block = ()
+        fetch: Block = (invoke(copy_in, _OFFSET, COUNT),) if copy_in else ()
+        if copy_in and self.memory.prefetches:
+            fetched = Var("fetched", Scalar.INT64)
+            ahead = smaller(self.memory.buffers, number(2)) if self.kernel.is_tunable else number(2)
+            before = (Let(fetched, Const(0, Scalar.INT64), is_mutable=True),)
+            fetch = (
+                Comment("The next tile's copy starts first, since the computing holds up the scalar unit."),
+                While(
+                    test("<", fetched, smaller(_OFFSET + ahead * TILE_LENGTH, _BLOCK_LENGTH)),
+                    (invoke(copy_in, fetched, count_at(fetched)), Assign(fetched, fetched + TILE_LENGTH)),
+                ),
+            )
+        body = Let(COUNT, count_at(_OFFSET)), *fetch, invoke(compute, COUNT), *after
+        return Function("Process", (), (*before, For(_OFFSET, _BLOCK_LENGTH, TILE_LENGTH, body)))
+
+    def _buffers_in(self, typing: Typing) -> Block:
+        code = self._code(typing)
+        allocations = code.layout.allocations(PIPE, HIGH_END)
+        if not self.memory.joins_words(typing):
+            return allocations
+        table, scratch = (
+            code.place("joinTable", "joinTable", Scalar.INT32),
+            code.place("words", "words", Scalar.FLOAT),
+        )
+        arguments = table, self.memory.length * SizeOf(Scalar.INT32), scratch, 2 * self.memory.length
+        return *allocations, *code.locals.declared(
+            [Call(Callee("opgen::BuildJoinTable", "words"), arguments)]
+        )
+
+    def _init(self) -> Function:
+        memory, first = self.memory, Var("first", Scalar.INT64)
+        scalars = [Var("scalars", self._struct)] * bool(self.scalars.fields)
+        bypasses = [BypassL2(operand.gm) for operand in self.operands if operand.is_input]
+        body = (
+            *own_block(
+                first,
+                _BLOCK_LENGTH,
+                *map(_tiling, ("totalLength", "blockLength", "longerBlocks", "extraLength")),
+            ),
+            Assign(TILE_LENGTH, _tiling("tileLength")),
+            *[Assign(memory.length, aligned_up(TILE_LENGTH, COMPARE_LANES))] * memory.is_padded,
+            *[Assign(memory.buffers, _tiling("bufferNum"))] * self.kernel.is_tunable,
+            *(Assign(self._member, each) for each in scalars),
+            *(SetGlobal(operand.gm, operand.address, first) for operand in self.operands),
+            *[when(_tiling("bypassesL2"), *bypasses)] * bool(bypasses),
+            *self.template.for_each(self._buffers_in),
+        )
+        return Function("Init", (PIPE, *self.addresses, _TILING, *scalars), body)
+
+    def _build(self, name: str) -> None:
+        memory = self.memory
+        copy_in, copy_out = self._copy_in(), self._copy_out()
+        compute, check = (
+            Function("Compute", (COUNT,), self.template.for_each(self._compute_in)),
+            self._check(),
+        )
+        after = [invoke(copy_out, _OFFSET, COUNT), *([invoke(check)] if check else [])]
+        public = self._init(), self._process(copy_in, compute, *after)
+        members = (
+            *(queue.storage for queue in (*memory.in_queues, *memory.out_queues)),
+            *(region.storage for region in Region),
+            *(operand.gm for operand in self.operands),
+            *(_BLOCK_LENGTH, TILE_LENGTH, memory.length, self._member),
+            *[memory.buffers] * self.kernel.is_tunable,
+        )
+        self._define(name, public, (copy_in, compute, copy_out, check), members)

@@ -1,0 +1,208 @@
+"""A stage's routine as statements: its reductions, its broadcasts and its hardware loops."""
+
+from abc import abstractmethod
+from collections.abc import Hashable
+from dataclasses import replace
+
+from opgen.chips import Arch
+from opgen.ir.expressions import (
+    ELEMENT_OF,
+    Callee,
+    Class,
+    Expr,
+    Scalar,
+    Var,
+    aliases_of,
+    number,
+    viewed,
+)
+from opgen.ir.graph import FIRST_SLOT
+from opgen.ir.instructions import Kind, Op
+from opgen.ir.kernel import Call, Compute, Function, Statement
+from opgen.ir.program import Origin
+from opgen.ir.routine import Buffer, Move, Routine, Space, Step
+from opgen.ir.slots import COUNTERS, Derive
+from opgen.ir.stages import Stage
+from opgen.mathlib.reductions import ROUGH_MEAN
+from opgen.memory.loop_fusion import buffer_of
+from opgen.memory.row_work import is_narrow, pipeline_marks, repeatable_planes, tensor_inputs
+from opgen.passes.row_operands import SQUARES, TAKES_NARROW, strided_ops
+from opgen.schedule.formula import FormulaCode
+from opgen.schedule.general import GeneralCode
+from opgen.schedule.names import Namer, OperatorNames
+from opgen.schedule.scalars import ScalarArrays
+from opgen.schedule.scopes import Definitions
+from opgen.schedule.vector_functions import LoopBuilder, LoopTensor
+
+ROW_SCRATCH = "between rows and their reductions"  # an alias
+_PIPELINE = Var("tile", Class("opgen::rows::Pipeline<Layout>", header="row_pipeline"))
+_SPECIAL_FOLDS = {ROUGH_MEAN: "RoughMean", SQUARES: "SumSquares"}
+# The scalar unit would meet whatever the padding holds.
+_READ_BY_SCALAR_UNIT = (Op.ANY, Op.INTEGER_POWER)
+
+
+def operand_stems(names: OperatorNames, stage: Stage) -> tuple[list[str], list[str]]:
+    """Of its inputs, and of its outputs: each by the tensor that it is a view of."""
+    slots, namer = names.operator.slots, Namer()
+
+    def stem(slot: int) -> str:
+        root = slots.root(slot)
+        root = slots.root(slots[root].parent) if slots.op(root) is Derive.LOOKUP else root
+        if root < FIRST_SLOT:
+            return names.input(root)
+        if slots.op(root) is Derive.RESULT and not names.operator.is_backward:
+            results = names.tensors[len(names.tensor_positions) :]
+            return [*results, "unused"][min(len(results), slots[root].operands[-1].detail)]  # type: ignore[union-attr]
+        return "index" if slots.op(root) in COUNTERS else "temp"
+
+    inputs = [namer.new(stem(leaf.slot)) for leaf in stage.inputs]
+    return inputs, [namer.new(stem(output.slot) + "Grad" * output.deposits) for output in stage.outputs]
+
+
+def operation(op: Op) -> str:
+    return f"opgen::rows::k{op.name.title()}"
+
+
+class RowCode(FormulaCode):
+    """Its helpers take many rows at once."""
+
+    stage: Stage
+    definitions: Definitions
+
+    @abstractmethod
+    def with_input(self, step: Step) -> Call | None:
+        """For a step that may take one row of an input for many."""
+
+    @abstractmethod
+    def helper(self, name: str, template: tuple[str, ...], arguments: tuple[Expr, ...]) -> Call:
+        """By its name as a method of the general kernel's tile."""
+
+    @abstractmethod
+    def folded_count(self) -> Expr: ...
+
+    def input_stem(self, number: int) -> str:
+        plane = self.routine.planes[number]
+        if plane.origin is not Origin.TENSOR:
+            return f"{plane.origin.name.lower()}{plane.argument}"
+        return operand_stems(self.names, self.stage)[0][plane.argument]
+
+    def method(
+        self, name: str, step: Step, operands: tuple[Expr, ...], *template: str, rest: tuple[Expr, ...] = ()
+    ) -> Call:
+        target, scratch = self.operand(step.target), [self.tensor(step.scratch)] if step.scratch else []
+        # A fold fills its source's padding.
+        writes = aliases_of(target, *scratch, *(operands if step.op is Op.FOLD else ()))
+        return replace(
+            self.helper(name, template, (target, *operands, *scratch, *rest)),
+            reads=aliases_of(*operands),
+            writes=writes | {ROW_SCRATCH} if name != "ApplyInput" else writes,
+            source=step.source,
+        )
+
+    def applied(self, name: str, step: Step, other: int, *rest: Expr) -> Call:
+        """The source at `other` has fewer lanes than the tile."""
+        operands = self.operand(step.sources[1 - other]), self.operand(step.sources[other])
+        assert isinstance(step.op, Op)
+        order = () if other else ("/*kWideFirst=*/false",)
+        return self.method(name, step, operands, operation(step.op), *order, rest=rest)
+
+    def _loop(self, step: Step) -> Call:
+        def tensor(moved: Hashable, kind: Kind) -> LoopTensor:
+            buffer = step.detail.placed(buffer_of(moved), kind)
+            name = self.room_name(buffer)
+            return LoopTensor(
+                name + "Bits" * (buffer.kind is Kind.INT),
+                viewed(self.tensor(buffer), ELEMENT_OF[buffer.kind]),
+            )
+
+        builder = LoopBuilder(self.scalar, tensor, self.names.operator.spec.fast)
+        return builder.build("Loop", step.detail.loop, self.count(step.narrow), self.definitions)
+
+    def _row_call(self, step: Step) -> Statement | None:
+        if step.op is Move.LOOP:
+            return self._loop(step)
+        if step.op in TAKES_NARROW and not step.narrow:
+            narrow = [at for at, source in enumerate(step.sources) if is_narrow(self.routine, source)]
+            return self.applied("Apply", step, narrow[0]) if narrow else self.with_input(step)
+        if step.op is Op.FOLDED_COUNT:
+            count = self.folded_count()
+            return Compute(
+                Move.FILL, self.operand(step.target), (count,), self.count(True), source=step.source
+            )
+        if step.op not in (Op.FOLD, Op.SPREAD, Op.FOLD_WIDE_PRODUCT):
+            return None
+        operands = tuple(map(self.operand, step.sources))
+        if step.op is Op.SPREAD:
+            return self.method("Spread", step, operands)
+        if step.op is Op.FOLD_WIDE_PRODUCT:
+            return self.method("MultiplyWide", step, operands, rest=(number(step.detail),))
+        if step.detail in _SPECIAL_FOLDS:
+            return self.method(_SPECIAL_FOLDS[step.detail], step, operands)
+        return self.method("Reduce", step, operands, operation(step.detail))
+
+    def statements_of(self, step: Step) -> list[Statement]:
+        if call := self._row_call(step):
+            return [call]
+        read = step.sources if step.op in _READ_BY_SCALAR_UNIT and not step.narrow else ()
+        tensors = map(self.operand, dict.fromkeys(read))
+        return [
+            *(
+                replace(self.helper("ClearPadding", (), (tensor,)), writes=aliases_of(tensor))
+                for tensor in tensors
+            ),
+            self.compute(step),
+        ]
+
+
+class _GeneralRowCode(GeneralCode, RowCode):
+    def __init__(
+        self,
+        names: OperatorNames,
+        stage: Stage,
+        routine: Routine,
+        arch: Arch,
+        scalars: ScalarArrays,
+        definitions: Definitions,
+    ) -> None:
+        super().__init__(names, routine, _PIPELINE, scalars)
+        self.stage, self.definitions = stage, definitions
+        self._repeatable = repeatable_planes(routine, strided_ops(arch))
+        self._marks = pipeline_marks(routine)
+
+    def result_stem(self, result: int) -> str:
+        """Stages that differ only in where their results go share a function."""
+        return f"out{result if self.routine.outputs[1:] else ''}"
+
+    def helper(self, name: str, template: tuple[str, ...], arguments: tuple[Expr, ...]) -> Call:
+        return Call(Callee(name, template=template, receiver=self.tile), arguments)
+
+    def folded_count(self) -> Expr:
+        return self.ask("FoldedCount", Scalar.FLOAT)
+
+    def with_input(self, step: Step) -> Call | None:
+        for at, source in enumerate(step.sources):
+            if (
+                isinstance(source, Buffer)
+                and source.space is Space.INPUT
+                and source.number in self._repeatable
+            ):
+                input_number = tensor_inputs(self.routine).index(self.routine.planes[source.number])
+                return self.applied("ApplyInput", step, at, number(input_number))
+        return None
+
+    def statements_before(self, now: int) -> list[Statement]:
+        return [Call(Callee("Reach", receiver=self.tile), (number(now),))] * (now in self._marks)
+
+
+def stage_function(
+    names: OperatorNames,
+    stage: Stage,
+    routine: Routine,
+    arch: Arch,
+    scalars: ScalarArrays,
+    definitions: Definitions,
+    name: str,
+) -> Function:
+    """For the general kernel. It adds to `scalars` and to `definitions` what they lack."""
+    code = _GeneralRowCode(names, stage, routine, arch, scalars, definitions)
+    return code.function(name, code.statements(), arch)

@@ -1,0 +1,162 @@
+"""Which of a staged operator's calls get a kernel of their own: matrices, in the dtypes that its spec lists.
+
+A tensor's access and dtype are guesses at a usual call. The host checks them.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from opgen.dtypes import FLOATS, Dtype
+from opgen.ir.graph import FIRST_SLOT, Role
+from opgen.ir.instructions import Op
+from opgen.ir.operator import Operator
+from opgen.ir.program import Form, Loaded, Program
+from opgen.ir.routine import Routine
+from opgen.ir.stages import Stage
+from opgen.passes.fusion.rewriting import everywhere
+from opgen.passes.generalise import scalars_for
+from opgen.passes.signatures import Signature
+from opgen.passes.specialise import Specialiser
+from opgen.schedule.conversions import can_load, can_store
+from opgen.schedule.model import (
+    MOST_TRIAL_BUFFERS,
+    Access,
+    RowCalls,
+    RowSpecialisation,
+    StagedKernel,
+    Typing,
+)
+from opgen.schedule.names import Namer, pascal, path_name
+from opgen.schedule.queues import EVENTS
+from opgen.schedule.specialisations import serving, usual_signatures
+
+# Beside a longer formula the general kernel adds little, and it has one copy for all dtypes.
+_MOST_STEPS = 128
+
+
+def _is_in_memory(operator: Operator, stage: Stage) -> bool:
+    slots = [*(leaf.slot for leaf in stage.inputs), *(output.slot for output in stage.outputs)]
+    return all(map(operator.slots.has_strides, slots)) and all(
+        output.copy_of is None for output in stage.outputs
+    )
+
+
+def _reduced_inputs(stage: Stage) -> set[int]:
+    return {leaf.detail for leaf in everywhere(everywhere(stage.results, Role.REDUCE), Role.TENSOR)}
+
+
+def _shared_arguments(operator: Operator, stage: Stage) -> set[int]:
+    """Those whose shapes lack the others' leading dimensions. Without shapes, those that are not reduced."""
+    shapes = {name: [size.value for size in sizes] for name, sizes in operator.spec.shapes.items()}
+    names = {argument.name: at for at, argument in enumerate(operator.arguments)}
+    if any("..." in sizes for sizes in shapes.values()):
+        return {names[name] for name, sizes in shapes.items() if "..." not in sizes and name in names}
+    if operator.is_backward or not (reduced := _reduced_inputs(stage)):
+        return set()
+    roots = [operator.slots.root(leaf.slot) for leaf in stage.inputs]
+    return {root for root in roots if root < FIRST_SLOT} - {roots[at] for at in reduced}
+
+
+def _accesses(operator: Operator, stage: Stage, routine: Routine) -> tuple[Access, ...] | None:
+    """None if rows are summed for a shared input's gradient."""
+    slots, shared = operator.slots, _shared_arguments(operator, stage)
+    if any(output.deposits and slots.root(output.slot) in shared for output in stage.outputs):
+        return None
+
+    def of_input(load: Loaded) -> Access:
+        is_shared = slots.root(stage.inputs[load.argument].slot) in shared
+        return Access.PER_ROW if load.narrow else Access.SHARED_ROW if is_shared else Access.ROWS
+
+    outputs = (Access.PER_ROW if output.narrow else Access.ROWS for output in routine.outputs)
+    return (*map(of_input, routine.inputs), *outputs)
+
+
+def _typing(signature: Signature, stage: Stage, routine: Routine) -> Typing | None:
+    rules = {leaf.detail: leaf.dtype for leaf in everywhere(stage.results, Role.TENSOR)}
+    loads = [(load.form, Dtype(signature.dtype(rules[load.argument]))) for load in routine.inputs]
+    stores = [(o.form, Dtype(signature.value_dtype(stage.results[o.result]))) for o in routine.outputs]
+    fits = all(can_load(*load) for load in loads) and all(can_store(*store) for store in stores)
+    is_whole = sorted(output.result for output in routine.outputs) == list(range(len(stage.outputs)))
+    has_long_words = any(form is Form.INT64 or dtype is Dtype.INT64 for form, dtype in (*loads, *stores))
+    return (
+        tuple(dtype for _, dtype in (*loads, *stores)) if fits and is_whole and not has_long_words else None
+    )
+
+
+def _can_schedule(kernel: StagedKernel, routine: Routine, accesses: tuple[Access, ...]) -> bool:
+    """Each shared row takes one of the events that queues need."""
+    buffers = MOST_TRIAL_BUFFERS if kernel.is_tunable else kernel.buffers
+    has_rows = Access.ROWS in accesses[: len(routine.inputs)]
+    fits = accesses.count(Access.SHARED_ROW) + buffers <= EVENTS
+    is_short = len(routine.steps) <= _MOST_STEPS
+    return (
+        has_rows and fits and is_short and all(step.op is not Op.FOLD_WIDE_PRODUCT for step in routine.steps)
+    )
+
+
+def _signatures(operator: Operator) -> Iterator[Signature]:
+    """A dtype argument is usually the tensors' own, or float32."""
+    for signature in usual_signatures(operator):
+        if {*signature.named.values()} <= {signature.main, Dtype.FLOAT32}:
+            yield signature
+
+
+@dataclass
+class _Found:
+    path: str
+    routine: Routine
+    accesses: tuple[Access, ...]
+    calls: list[RowCalls]
+    typings: dict[Typing, None] = field(default_factory=dict)
+
+    def absorbs(self, other: "_Found") -> bool:
+        """If the two differ only in their numbers, as with and without an optional eps."""
+        own, theirs = self.calls[0], other.calls[0]
+        is_alike = self.accesses == other.accesses and len(own.stage.inputs) == len(theirs.stage.inputs)
+        scalars = scalars_for(own.program, theirs.program) if is_alike and not other.calls[1:] else None
+        if scalars is not None:
+            self.calls.append(replace(theirs, scalars=scalars))
+            self.typings |= other.typings
+        return scalars is not None
+
+
+def row_specialisations(
+    kernel: StagedKernel,
+    programs: Mapping[Stage, list[Program]],
+    routine_of: Callable[[Program, Stage], Routine],
+) -> tuple[RowSpecialisation, ...]:
+    """`programs` has those of each stage's instances. Only a branch's best schedule gets any."""
+    operator, specialiser = kernel.operator, cache(Specialiser)
+    found: dict[object, _Found] = {}
+    for signature in _signatures(operator):
+        for branch in filter(signature.can_take, kernel.schedules):
+            path = path_name(operator, branch, tensors_only=True) if len(kernel.schedules) > 1 else ""
+            for stage in (s for s in kernel.schedules[branch][0].stages if _is_in_memory(operator, s)):
+                instances = kernel.stages[stage]
+                in_floats = tuple(signature.value_dtype(result) in FLOATS for result in stage.results)
+                for at in serving(signature, [instance.conditions for instance in instances]):
+                    conditions, program = specialiser(programs[stage][at])(signature, in_floats)
+                    routine = routine_of(program, stage)
+                    accesses, typing = _accesses(operator, stage, routine), _typing(signature, stage, routine)
+                    if typing and accesses and _can_schedule(kernel, routine, accesses):
+                        calls = RowCalls(stage, instances[at], conditions, program, {})
+                        new = _Found(path, routine, accesses, [calls])
+                        found.setdefault((stage, at, conditions, program), new).typings[typing] = None
+
+    kept: list[_Found] = []
+    for each in found.values():
+        if not any(earlier.absorbs(each) for earlier in kept):
+            kept.append(each)
+    namer, paths = Namer(), [each.path for each in kept]
+
+    def name(each: _Found) -> str:
+        dtype = pascal(next(iter(each.typings))[0].value)
+        return namer.new(each.path + dtype * (paths.count(each.path) > 1) or "Rows")
+
+    return tuple(
+        RowSpecialisation(
+            name(f), f.path * bool(kept[1:]), f.routine, tuple(f.typings), f.accesses, tuple(f.calls)
+        )
+        for f in kept
+    )

@@ -1,0 +1,164 @@
+"""The schedule of a stage on matrices: each core takes a block of rows, as many at a time as fit in UB."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from opgen.ir.expressions import (
+    ZERO,
+    Const,
+    Expr,
+    Scalar,
+    Struct,
+    Var,
+    number,
+    sliced,
+    smaller,
+    test,
+)
+from opgen.ir.kernel import (
+    Assign,
+    Block,
+    BypassL2,
+    Copy,
+    For,
+    Function,
+    Let,
+    Queueing,
+    Rows,
+    SetGlobal,
+    While,
+    when,
+)
+from opgen.ir.program import Loaded
+from opgen.memory.layout import Region
+from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block
+from opgen.schedule.model import Access, Kernel, RowSpecialisation
+from opgen.schedule.names import OperatorNames
+from opgen.schedule.queues import Operand, TileQueue, steps
+from opgen.schedule.rows_code import ROW, ROWS, WholeRowsCode
+from opgen.schedule.rows_compute import RowsCompute
+from opgen.schedule.rows_memory import ROW_TILING, TILING, RowsMemory, tiling
+from opgen.schedule.scopes import Definitions
+
+_BLOCK_ROWS = Var("blockRows_", Scalar.INT64)
+_FETCHED = Var("fetchedRows_", Scalar.INT64, note="those whose copies have been started")
+_TILE_ROWS = tiling("tileRows")
+
+
+def _rows_at(row: Var) -> Expr:
+    return smaller(_TILE_ROWS, _BLOCK_ROWS - row)
+
+
+class RowsKernel(ClassBuilder):
+    def __init__(
+        self,
+        kernel: Kernel,
+        names: OperatorNames,
+        special: RowSpecialisation,
+        name: str,
+        definitions: Definitions,
+    ) -> None:
+        super().__init__(kernel, special.name, special.path, special.typings, definitions)
+        self.special, self.memory, self._names = special, RowsMemory(kernel, special), names
+        self.operands, self.template, self.tiling = self.memory.operands, self.memory.template, ROW_TILING
+        first_output = len(special.calls[0].stage.inputs)
+        # Each operand's place among the stage's tensors.
+        self.tensors = {
+            operand: own.argument if isinstance(own, Loaded) else first_output + own.result
+            for operand, own in zip(self.operands, special.routine.operands, strict=True)
+        }
+        self._build(name)
+
+    # Copies
+
+    def _stride(self, operand: Operand) -> Expr:
+        if self.memory.access[operand] is Access.ROWS:
+            return self.scalars.stride(self.tensors[operand], operand.tensor, self._member)
+        return ZERO if operand.is_kept else number(1)
+
+    def _offset(self, operand: Operand, row: Expr) -> Expr:
+        stride = self._stride(operand)
+        return ZERO if stride == ZERO else row * stride
+
+    def _copy(self, operand: Operand) -> Copy:
+        access, in_gm = self.memory.access[operand], sliced(operand.gm, self._offset(operand, ROW))
+        target, origin = (operand.local, in_gm) if operand.is_input else (in_gm, operand.local)
+        if access is Access.ROWS:
+            return Copy(
+                target, origin, tiling("rowLength"), Rows(ROWS, self._stride(operand), tiling("pitch"))
+            )
+        return Copy(target, origin, ROWS if access is Access.PER_ROW else tiling("rowLength"))
+
+    def _copies(self, queues: Iterable[TileQueue], before: Queueing, after: Queueing) -> Block:
+        blocks = ((*q.step(before), *map(self._copy, q.operands), *q.step(after)) for q in queues)
+        return tuple(statement for block in blocks for statement in block)
+
+    def _prefetch(self, copy_in: Function) -> Function:
+        """The scalar unit runs only a little ahead of the vector unit, and would ask for a tile late."""
+        end = Var("endRow", Scalar.INT64)
+        body = invoke(copy_in, _FETCHED, _rows_at(_FETCHED)), Assign(_FETCHED, _FETCHED + _TILE_ROWS)
+        return Function("Prefetch", (end,), (While(test("<", _FETCHED, smaller(end, _BLOCK_ROWS)), body),))
+
+    # The loop
+
+    def _process(
+        self, prefetch: Function, compute: Function, copy_out: Function, shared: Function | None
+    ) -> Function:
+        ahead = tiling("inBuffers")
+        if self.kernel.buffers > 2 or self.kernel.is_tunable:
+            ahead = smaller(ahead, number(2))
+        body = (
+            Let(ROWS, _rows_at(ROW)),
+            invoke(prefetch, ROW + ahead * _TILE_ROWS),
+            invoke(compute, ROW, ROWS),
+            invoke(copy_out, ROW, ROWS),
+        )
+        before = (invoke(prefetch, _TILE_ROWS), invoke(shared)) if shared else ()
+        after = steps(self.memory.kept_queues, Queueing.FREE)
+        return Function("Process", (), (*before, For(ROW, _BLOCK_ROWS, _TILE_ROWS, body), *after))
+
+    def _init(self) -> Function:
+        first, given = Var("firstRow", Scalar.INT64), Var("tiling", Struct(ROW_TILING.name))
+        scalars = Var("scalars", self._struct)
+        bypasses = [
+            BypassL2(o.gm) for o in self.operands if o.is_input and self.memory.access[o] is Access.ROWS
+        ]
+        body = (
+            Assign(TILING, given),
+            Assign(self._member, scalars),
+            *own_block(
+                first, _BLOCK_ROWS, *map(tiling, ("totalRows", "blockRows", "longerBlocks", "tileRows"))
+            ),
+            Assign(_FETCHED, Const(0, Scalar.INT64)),
+            *(
+                SetGlobal(operand.gm, operand.address, self._offset(operand, first))
+                for operand in self.operands
+            ),
+            when(tiling("bypassesL2"), *bypasses),
+            *self.template.for_each(lambda typing: self.memory.layout(typing).allocations(PIPE, HIGH_END)),
+        )
+        return Function("Init", (PIPE, *self.addresses, given, scalars), body)
+
+    def _build(self, name: str) -> None:
+        memory, inward = self.memory, (Queueing.ALLOC, Queueing.ENQUEUE)
+        copy_in = Function("CopyIn", (ROW, ROWS), self._copies(memory.in_queues, *inward))
+        shared = (
+            Function("CopyInShared", (), self._copies(memory.kept_queues, *inward)) if memory.kept else None
+        )
+        copy_out = Function(
+            "CopyOut", (ROW, ROWS), self._copies(memory.out_queues, Queueing.DEQUEUE, Queueing.FREE)
+        )
+        prefetch = self._prefetch(copy_in)
+        read = partial(self.scalars.read, struct=self._member)
+        code = WholeRowsCode(self._names, self.special, memory, read, self._definitions)
+        self.compute = RowsCompute(code, memory, invoke(prefetch, ROW + 2 * _TILE_ROWS))
+        compute = Function("Compute", (ROW, ROWS), self._ordered(self.compute.body(), repeats=True))
+        members = (
+            *(queue.storage for queue in (*memory.in_queues, *memory.kept_queues, *memory.out_queues)),
+            *(region.storage for region in Region),
+            *(operand.gm for operand in self.operands),
+            *(operand.local for operand in memory.kept),
+            *(TILING, self._member, _BLOCK_ROWS, _FETCHED),
+        )
+        public = self._init(), self._process(prefetch, compute, copy_out, shared)
+        self._define(name, public, (prefetch, copy_in, shared, compute, copy_out), members)

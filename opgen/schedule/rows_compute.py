@@ -1,0 +1,133 @@
+"""Compute in a kernel of whole rows: the formula once, and around it what differs with the dtypes.
+
+A queue's buffer is held no longer than it must be, so that copies overlap the work even with no twin.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from opgen.ir.expressions import ZERO, Scalar, Tensor, Var, aliases_of, test
+from opgen.ir.kernel import Assign, Block, Call, Comment, Let, Queueing, Statement, when
+from opgen.schedule.conversions import loaded, stored_as
+from opgen.schedule.model import Access, Typing
+from opgen.schedule.queues import Operand, steps
+from opgen.schedule.rows_code import ROW, ROWS, WholeRowsCode
+from opgen.schedule.rows_memory import RowsMemory, tiling
+from opgen.schedule.scopes import declared_at_first_write, used_in
+from opgen.schedule.tile_code import COUNT
+
+_HALVES = Var("halves", Tensor(Scalar.HALF), frozenset(["8-bit types pass through float16"]))
+
+
+class Holding(NamedTuple):
+    """The shares of a tile's work during which it holds its buffers."""
+
+    inputs: float
+    outputs: float
+
+
+class RowsCompute:
+    def __init__(self, code: WholeRowsCode, memory: RowsMemory, prefetch: Call) -> None:
+        self._code, self._memory, self._prefetch = code, memory, prefetch
+        self._inputs = [operand for queue in memory.in_queues for operand in queue.operands]
+        self._outputs = [operand for queue in memory.out_queues for operand in queue.operands]
+        self._formula = code.statements()
+        self._aliases = [{var.aliases for var in used_in((statement,))} for statement in self._formula]
+
+    def _converting(self, typing: Typing, operands: Iterable[Operand]) -> Iterator[Statement]:
+        code, converted = self._code, self._memory.converted(typing)
+        for operand in (operand for operand in operands if operand in converted):
+            count = code.count(self._memory.access[operand] is Access.PER_ROW)
+            how, lanes = (operand.form, converted[operand], operand.local), code.lanes[operand]
+            if operand.is_input:
+                yield from loaded(
+                    *how, [lanes], lambda: _HALVES, tiling("pitch") if operand.is_kept else count
+                )
+            else:
+                yield from stored_as(*how, lanes, lambda: _HALVES, count)
+
+    def _frees_at(self, typing: Typing) -> int:
+        """The number of the formula's statements that come first, and one more if the results' casts do."""
+        converted = self._memory.converted(typing)
+        held = {operand.stem for operand in self._inputs if operand not in converted}
+        elsewhere = {operand.stem for operand in self._outputs if operand not in converted}
+        if any(
+            operand in converted and held & self._code.lanes[operand].aliases for operand in self._outputs
+        ):
+            return len(self._formula) + 1
+        is_held = (any(own & held and not own & elsewhere for own in each) for each in self._aliases)
+        return max((at + 1 for at, holds in enumerate(is_held) if holds), default=0)
+
+    def _allocates_late(self, typing: Typing) -> bool:
+        return all(operand in self._memory.converted(typing) for operand in self._outputs)
+
+    def holding(self, typing: Typing) -> Holding:
+        length = len(self._formula) + 1
+        return Holding(
+            min(self._frees_at(typing) + 1, length) / length,
+            1 / length if self._allocates_late(typing) else 1,
+        )
+
+    def _freeing(self, at: int, typing: Typing) -> Block:
+        if self._frees_at(typing) != at:
+            return ()
+        return *steps(self._memory.in_queues, Queueing.FREE), *[self._prefetch] * (at < len(self._formula))
+
+    def _allocating(self, is_late: bool, typing: Typing) -> Block:
+        is_due = self._allocates_late(typing) == is_late
+        return steps(self._memory.out_queues, Queueing.ALLOC, is_declared=True) if is_due else ()
+
+    def _before(self, typing: Typing) -> Block:
+        lanes = {operand: var for operand, var in self._code.lanes.items() if var != operand.local}
+        return (
+            *self._allocating(False, typing),
+            *(Assign(var, self._code.lanes_in(typing, operand)) for operand, var in lanes.items()),
+            *(Assign(_HALVES, halves) for halves in filter(None, [self._code.halves_in(typing)])),
+            *self._converting(typing, self._inputs),
+            *self._freeing(0, typing),
+        )
+
+    def _after(self, typing: Typing) -> Block:
+        last = len(self._formula)
+        return (
+            *(self._freeing(last, typing) if last else ()),
+            *self._allocating(True, typing),
+            *self._converting(typing, self._outputs),
+            *self._freeing(last + 1, typing),
+        )
+
+    def _taking_shared_rows(self) -> Statement:
+        memory = self._memory
+        casts = memory.template.for_each(lambda typing: tuple(self._converting(typing, memory.kept)))
+        body = *steps(memory.kept_queues, Queueing.DEQUEUE), *casts, *map(self._code.repeated, memory.kept)
+        return when(test("==", ROW, ZERO), *body)
+
+    def _interleaved(self) -> Iterator[Statement]:
+        shared = aliases_of(*(self._code.lanes[operand] for operand in self._memory.kept))
+        readers = [at for at, each in enumerate(self._aliases) if any(own & shared for own in each)]
+        first = readers[0] - isinstance(self._formula[readers[0] - 1], Comment) if readers else None
+        ends = set(map(self._frees_at, self._memory.template.typings)) - {0}
+        for at, statement in enumerate(self._formula):
+            if at in ends:
+                yield from self._memory.template.for_each(partial(self._freeing, at))
+            if at == first:
+                yield self._taking_shared_rows()
+            yield statement
+
+    def body(self) -> Block:
+        """Without barriers."""
+        memory, for_each = self._memory, self._memory.template.for_each
+        results = dict.fromkeys([*(q.tensor for q in memory.out_queues), *(o.local for o in self._outputs)])
+        lanes = (var for operand, var in self._code.lanes.items() if var != operand.local)
+        rest = (
+            *for_each(self._before),
+            *self._code.locals.declared(self._interleaved()),
+            *for_each(self._after),
+            *steps(memory.out_queues, Queueing.ENQUEUE),
+        )
+        return (
+            *[Let(COUNT, ROWS * tiling("pitch"))] * (COUNT in used_in(rest)),
+            *steps(memory.in_queues, Queueing.DEQUEUE),
+            *declared_at_first_write([*results, *lanes, _HALVES], rest),
+        )

@@ -1,0 +1,182 @@
+"""What a kernel of whole rows keeps in UB. The host chooses the tile, and works out each length."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+from opgen.dtypes import Dtype
+from opgen.ir.expressions import Expr, Field, Position, Scalar, Storage, Struct, Var, evaluate, number
+from opgen.ir.program import Loaded
+from opgen.ir.routine import Output, Space
+from opgen.memory.layout import Queue, Region, UbLayout
+from opgen.memory.row_banks import choose_sides
+from opgen.memory.row_work import repeatable_planes, row_work
+from opgen.passes.row_operands import strided_ops
+from opgen.schedule.conversions import needs_no_cast, passes_through_halves
+from opgen.schedule.model import MOST_TRIAL_BUFFERS, Access, Kernel, RowSpecialisation, Typing
+from opgen.schedule.names import Namer, OperatorNames, pascal
+from opgen.schedule.queues import Operand, TileQueue, queues_for
+from opgen.schedule.row_code import operand_stems
+from opgen.schedule.templating import Template
+
+# As in _common/tiling/row_sizes.h.
+_LENGTHS = ("tile", "reduced", "shared", "slabs", "blocks")
+_FIELDS = {
+    **dict.fromkeys(["totalRows", "blockRows"], Scalar.INT64),
+    **dict.fromkeys(["tileRows", "rowLength", "pitch", "bandLength"], Scalar.UINT32),
+    **{f"{unit}Length": Scalar.UINT32 for unit in _LENGTHS},
+    **dict.fromkeys(["longerBlocks", "inBuffers", "outBuffers"], Scalar.UINT8),
+    "bypassesL2": Scalar.BOOL,
+}
+ROW_TILING = Struct("opgen::rows::RowTiling", tuple(Var(*field) for field in _FIELDS.items()))
+TILING = Var("tiling_", Struct(ROW_TILING.name))
+_SAMPLE = 1024  # at which nothing is rounded
+
+
+def tiling(name: str) -> Expr:
+    return Field(TILING, Var(name, _FIELDS[name]))
+
+
+def _length_in_floats(unit: Hashable) -> Expr:
+    """A mask's is twice what its bits need, which makes it whole blocks."""
+    parts = {"halves": ("tile", 2), "mask": ("tile", 16), "reducedMask": ("reduced", 16)}
+    whole, divisor = parts.get(str(unit), (unit, 1))
+    return tiling(f"{whole}Length") // divisor
+
+
+class UbBytes(NamedTuple):
+    """Each is so many bytes for each element of some of the tiling's lengths, and "" stands for one."""
+
+    in_queue: dict[str, Fraction]  # of one buffer
+    out_queue: dict[str, Fraction]
+    work: dict[str, Fraction]
+    fixed: dict[str, Fraction]  # what does not grow with a tile's rows
+
+
+class RowsMemory:
+    def __init__(self, kernel: Kernel, special: RowSpecialisation) -> None:
+        self.kernel, routine = kernel, special.routine
+        self.access: dict[Operand, Access] = {}
+        planes = [at for at, access in enumerate(special.accesses) if access is Access.SHARED_ROW]
+        # A shared row lasts, so no register takes over its room.
+        self.routine = replace(
+            routine,
+            shared_planes=tuple(None if plane in planes else plane for plane in routine.shared_planes),
+        )
+        self.repeatable = repeatable_planes(routine, strided_ops(kernel.arch)).intersection(planes)
+        self._sides, self._idle = choose_sides([self.routine]), row_work(self.routine).idle_across
+        inputs, outputs = operand_stems(OperatorNames(kernel.operator), special.calls[0].stage)
+        stems = [*(inputs[i.argument] for i in routine.inputs), *(outputs[o.result] for o in routine.outputs)]
+        self.template, namer = Template(stems, special.typings), Namer()
+        for at, (stem, own, access) in enumerate(zip(stems, routine.operands, special.accesses, strict=True)):
+            buffer = (Space.INPUT, at) if isinstance(own, Loaded) else _register(own)
+            is_high, is_kept = self._region(buffer) is Region.HIGH, access is Access.SHARED_ROW
+            operand = Operand(
+                stem, namer.new(stem), self.template.elements[at], own.form, (buffer,), is_high, is_kept
+            )
+            self.access[operand] = access
+        self.operands = list(self.access)
+        self._make_queues()
+
+    def _make_queues(self) -> None:
+        def length(operand: Operand) -> Expr:
+            return _length_in_floats("shared" if operand.is_kept else self.unit(operand))
+
+        self.kept = [operand for operand in self.operands if operand.is_kept]
+        self.kept_queues = [
+            TileQueue(Var(f"inQueue{pascal(o.stem)}_", Storage(Position.IN)), (o,), length) for o in self.kept
+        ]
+        buffers = MOST_TRIAL_BUFFERS if self.kernel.is_tunable else self.kernel.buffers
+        self.in_queues = queues_for(self.operands, Storage(Position.IN, 2), buffers, length)
+        self.out_queues = queues_for(self.operands, Storage(Position.OUT), buffers, length)
+
+    def unit(self, operand: Operand) -> str:
+        """The length of its lanes. A shared row fills a tile, unless its instructions can repeat it."""
+        if self.access[operand] is Access.PER_ROW:
+            return "reduced"
+        return "shared" if operand.is_kept and operand.buffers[0][1] in self.repeatable else "tile"
+
+    def _region(self, buffer: tuple[Space, int]) -> Region:
+        space, at = buffer
+        if space is Space.INPUT and not self.routine.planes[at].narrow:
+            is_far = self.routine.planes[at].argument in self._sides.inputs
+        elif space is Space.REGISTER:
+            is_far = at in self._sides.registers[0]
+        else:
+            return Region.SCRATCH
+        return Region.HIGH if is_far and self.kernel.arch.has_bank_sides else Region.LOW
+
+    def converted(self, typing: Typing) -> dict[Operand, Dtype]:
+        """The operands that are not computed on where they lie in their queue."""
+        pairs = zip(self.operands, typing, strict=True)
+        return {operand: dtype for operand, dtype in pairs if not needs_no_cast(operand.form, dtype)}
+
+    def _queues(self, typing: Typing) -> list[Queue]:
+        converted = self.converted(typing)
+
+        def queue(own: TileQueue, buffers: Expr) -> Queue:
+            is_high = all(operand.is_high and operand not in converted for operand in own.operands)
+            first = own.operands[0]
+            if first.is_kept and first not in converted:
+                own = replace(own, length_of=lambda operand: _length_in_floats(self.unit(operand)))
+            return Queue(own.storage, buffers, own.bytes, is_high)
+
+        inward = [queue(each, tiling("inBuffers")) for each in self.in_queues]
+        outward = [queue(each, tiling("outBuffers")) for each in self.out_queues]
+        # A cast waits if its source and its result share a bank, and the low lanes lie just before.
+        casts_from_afar = all(o.is_high and o in converted for each in self.out_queues for o in each.operands)
+        turning = [*outward, *inward] if casts_from_afar else [*inward, *outward]
+        return [*(queue(each, number(1)) for each in self.kept_queues), *turning]
+
+    def taken_over(self, result: Operand) -> Operand | None:
+        """The input in whose spent lanes a result is computed, unless that is done in its queue."""
+        space, at = result.buffers[0]
+        plane = self.routine.shared_planes[at] if space is Space.REGISTER else None
+        return None if plane is None else self.operands[plane]
+
+    def layout(self, typing: Typing) -> UbLayout:
+        """The routine's own temporaries come first, so that they lie alike for all dtypes."""
+        routine, converted = self.routine, self.converted(typing)
+        layout = UbLayout(_length_in_floats, self._queues(typing))
+        of_operands = {operand.buffers[0] for operand in self.operands}
+        units = {Space.NARROW_REGISTER: "reduced", Space.MASK: "mask", Space.NARROW_MASK: "reducedMask"}
+        counts = routine.narrow_registers, routine.masks, routine.narrow_masks
+        own_rooms = (
+            at for at, plane in enumerate(routine.shared_planes) if plane is None and at not in self._idle
+        )
+        buffers = {
+            **{(Space.REGISTER, at): "tile" for at in own_rooms},
+            **{(space, at): units[space] for space, n in zip(units, counts, strict=True) for at in range(n)},
+        }
+        for buffer in (buffer for buffer in buffers if buffer not in of_operands):
+            layout.take(buffer, self._region(buffer), buffers[buffer])
+        if routine.narrow_registers or any(load.narrow for load in routine.inputs):
+            layout.take("slabs", Region.SCRATCH, "slabs")
+            layout.take("blocks", Region.SCRATCH, "blocks")
+        for operand in (operand for operand in converted if not self.taken_over(operand)):
+            layout.take(operand.buffers[0], self._region(operand.buffers[0]), self.unit(operand))
+        if any(map(passes_through_halves, converted.values())):
+            layout.take("halves", Region.SCRATCH, "halves")
+        return layout
+
+    def ub_bytes(self, typing: Typing) -> UbBytes:
+        layout, types = self.layout(typing), self.template.binding(typing)
+
+        def used(unit: str, inputs: int, outputs: int) -> int:
+            numbers = {tiling(f"{own}Length"): _SAMPLE * (own == unit) for own in _LENGTHS}
+            numbers |= {tiling("inBuffers"): inputs, tiling("outBuffers"): outputs}
+            return layout.used_bytes(partial(evaluate, numbers=numbers, types=types))
+
+        def shares(units: tuple[str, ...], buffers: tuple[int, int]) -> dict[str, Fraction]:
+            base = {unit: used(unit, 0, 0) if any(buffers) else used("", 0, 0) for unit in units}
+            return {f"{unit}Length": Fraction(used(unit, *buffers) - base[unit], _SAMPLE) for unit in units}
+
+        growing = tuple(unit for unit in _LENGTHS if unit != "shared")
+        fixed = shares(("shared",), (0, 0)) | {"": Fraction(used("", 0, 0))}
+        return UbBytes(shares(growing, (1, 0)), shares(growing, (0, 1)), shares(growing, (0, 0)), fixed)
+
+
+def _register(output: Output) -> tuple[Space, int]:
+    return Space.NARROW_REGISTER if output.narrow else Space.REGISTER, output.registers[0]

@@ -1,0 +1,148 @@
+// Combining a tile with one value for each row, or with one row for all.
+#pragma once
+
+#include "_common/kernel/events.h"
+#include "_common/kernel/row_strips.h"
+
+namespace opgen::rows {
+
+// Repeats the first `unit` lanes until there are `count`, and adds `step` for each repetition.
+__aicore__ inline void Repeat(const Ints& lanes, uint32_t unit, uint32_t count, uint32_t step = 0)
+{
+    for (uint32_t done = unit; done < count; done *= 2, step *= 2) {
+        VectorBarrier();
+        AscendC::Adds(lanes[done], lanes, static_cast<int32_t>(step), Min(done, count - done));
+    }
+}
+
+// Block i times `step` gets value i in every lane.
+__aicore__ inline void FillBlocks(const Ints& dst, const Ints& values, uint32_t count, uint32_t step = 1)
+{
+    AscendC::Brcb(dst, values, static_cast<uint8_t>(CeilDiv(count, kBlockLanes)),
+                  AscendC::BrcbRepeatParams{static_cast<uint16_t>(step), static_cast<uint16_t>(8 * step)});
+}
+
+// Row i gets value i in every lane.
+template <typename T>
+__aicore__ inline void BroadcastRows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& values,
+                                     const Scratch& scratch, const Shape& box)
+{
+    const Ints filled = As<int32_t>(scratch.blocks);
+    FillBlocks(filled, As<int32_t>(values), box.rows);
+    VectorBarrier();
+    for (Strip strip(box.Padded()); strip.Next();) {
+        const uint16_t next = strip.alongRow ? 0 : 1;
+        AscendC::Copy(As<int32_t>(dst)[strip.FirstLane()], filled[strip.row * kBlockLanes], strip.mask,
+                      strip.repeats, AscendC::CopyRepeatParams{1, 0, strip.Stride(), next});
+    }
+}
+
+// One strip of `wide`, with an operand that has strides of its own.
+template <Operation kOperation, bool kWideFirst, typename T>
+__aicore__ inline void CombineStrip(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
+                                    const AscendC::LocalTensor<T>& other, const Strip& strip,
+                                    uint8_t blockStride, uint8_t repeatStride)
+{
+    const uint32_t at = strip.FirstLane();
+    const uint8_t stride = strip.Stride();
+    if constexpr (kWideFirst) {
+        Combine<kOperation>(dst[at], wide[at], other, strip.mask, strip.repeats,
+                            AscendC::BinaryRepeatParams{1, 1, blockStride, stride, stride, repeatStride});
+    } else {
+        Combine<kOperation>(dst[at], other, wide[at], strip.mask, strip.repeats,
+                            AscendC::BinaryRepeatParams{1, blockStride, 1, stride, repeatStride, stride});
+    }
+}
+
+// Row by row, with the narrow value as a scalar. That reads no second bank, but the scalar unit has to wait.
+template <Operation kOperation>
+__aicore__ inline void ApplyScalars(const Floats& dst, const Floats& wide, const Floats& narrow,
+                                    const Shape& shape)
+{
+    const int32_t count = static_cast<int32_t>(shape.pitch);
+    Wait<AscendC::HardEvent::V_S>();
+    for (uint32_t row = 0, at = 0; row < shape.rows; ++row, at += shape.pitch) {
+        const float value = narrow.GetValue(row);
+        if constexpr (kOperation == kMul) {
+            AscendC::Muls(dst[at], wide[at], value, count);
+        } else {
+            AscendC::Adds(dst[at], wide[at], kOperation == kSub ? -value : value, count);
+        }
+    }
+    Wait<AscendC::HardEvent::S_V>();
+}
+
+// Combines each row with its narrow value. With a block stride of 0, one block serves a whole repeat.
+template <Operation kOperation, bool kWideFirst = true, typename T>
+__aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
+                                   const AscendC::LocalTensor<T>& narrow, const Scratch& scratch,
+                                   const Shape& box)
+{
+    const Shape shape = box.Padded();
+    constexpr uint32_t kWorthAWait = 1024;
+    constexpr bool kTakesScalar = kOperation == kAdd || kOperation == kMul ||
+                                  (kOperation == kSub && kWideFirst);
+    if constexpr (AscendC::IsSameType<T, float>::value && kTakesScalar) {
+        if (shape.pitch >= kWorthAWait) {
+            ApplyScalars<kOperation>(dst, wide, narrow, shape);
+            return;
+        }
+    }
+    const uint32_t slabs = shape.Slabs();
+    // Stepping over an even number of slabs, a repeat would read the banks that the one before is writing.
+    if (shape.pitch % (2 * kRepeatLanes) == 0 && slabs <= kFewSlabs && shape.rows > kBlockLanes) {
+        for (uint32_t slab = 0; slab < slabs; ++slab) {
+            FillBlocks(As<int32_t>(scratch.slabs)[slab * kBlockLanes], As<int32_t>(narrow), shape.rows,
+                       slabs);
+        }
+        VectorBarrier();
+        for (Strip strip(shape.AsOneRow()); strip.Next();) {
+            CombineStrip<kOperation, kWideFirst>(dst, wide, As<T>(scratch.slabs)[strip.slab * kBlockLanes],
+                                                 strip, 0, 1);
+        }
+        return;
+    }
+    const AscendC::LocalTensor<T> blocks = As<T>(scratch.blocks);
+    FillBlocks(As<int32_t>(blocks), As<int32_t>(narrow), shape.rows);
+    VectorBarrier();
+    if (shape.pitch == kBlockLanes) {
+        Combine<kOperation>(dst, kWideFirst ? wide : blocks, kWideFirst ? blocks : wide,
+                            static_cast<int32_t>(shape.rows * kBlockLanes));
+        return;
+    }
+    for (Strip strip(shape); strip.Next();) {
+        CombineStrip<kOperation, kWideFirst>(dst, wide, blocks[strip.row * kBlockLanes], strip, 0,
+                                             strip.alongRow ? 0 : 1);
+    }
+}
+
+// Combines each column with its narrow value.
+template <Operation kOperation, bool kWideFirst, typename T>
+__aicore__ inline void ApplyToColumns(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
+                                 const AscendC::LocalTensor<T>& narrow, const Shape& shape)
+{
+    const bool isOneBlock = shape.pitch == kBlockLanes;
+    for (Strip strip(isOneBlock ? shape.AsOneRow() : shape); strip.Next();) {
+        CombineStrip<kOperation, kWideFirst>(dst, wide, narrow[isOneBlock ? 0 : strip.slab * kRepeatLanes],
+                                             strip, isOneBlock ? 0 : 1,
+                                             strip.alongRow && !isOneBlock ? strip.Stride() : 0);
+    }
+}
+
+// The same, where the row has been repeated up to `band` lanes.
+template <Operation kOperation, bool kWideFirst = true>
+__aicore__ inline void ApplyBand(const Floats& dst, const Floats& wide, const Floats& rows, uint32_t band,
+                                 const Shape& box)
+{
+    if (band == box.pitch) {
+        ApplyToColumns<kOperation, kWideFirst>(dst, wide, rows, box.Padded());
+        return;
+    }
+    for (uint32_t at = 0; at < box.Count(); at += band) {
+        const Floats part = wide[at];
+        Combine<kOperation>(dst[at], kWideFirst ? part : rows, kWideFirst ? rows : part,
+                            static_cast<int32_t>(Min(band, box.Count() - at)));
+    }
+}
+
+}  // namespace opgen::rows

@@ -1,0 +1,30 @@
+// The terms of a copy of `rows` runs of `length` elements, which start `stride` apart in GM and `pitch` in UB.
+#pragma once
+
+#include "_common/kernel/basics.h"
+#include "_common/tiling/sizes.h"
+
+namespace opgen {
+
+template <typename T>
+__aicore__ inline AscendC::DataCopyExtParams RowLoadParams(uint32_t rows, uint32_t length, uint32_t stride,
+                                                           uint32_t pitch)
+{
+    if (rows == 1 || (stride == length && pitch == length)) {
+        return CopyParams<T>(rows * length);
+    }
+    constexpr uint32_t kSize = sizeof(T);
+    // The gaps are in bytes in GM, and in blocks in UB.
+    return {static_cast<uint16_t>(rows), length * kSize, (stride - length) * kSize,
+            (pitch - length) * kSize / kBlockBytes, 0};
+}
+
+template <typename T>
+__aicore__ inline AscendC::DataCopyExtParams RowStoreParams(uint32_t rows, uint32_t length, uint32_t stride,
+                                                            uint32_t pitch)
+{
+    const AscendC::DataCopyExtParams load = RowLoadParams<T>(rows, length, stride, pitch);
+    return {load.blockCount, load.blockLen, load.dstStride, load.srcStride, 0};
+}
+
+}  // namespace opgen

@@ -1,0 +1,67 @@
+// An int64 as two words in 32-bit lanes, and the tables of offsets by which Gather interleaves them.
+#pragma once
+
+#include "_common/kernel/bits.h"
+#include "_common/kernel/events.h"
+#include "_common/tiling/sizes.h"
+
+namespace opgen {
+
+// On dav-2201 the scalar unit writes the first block.
+template <typename T>
+__aicore__ inline void CountFrom(const AscendC::LocalTensor<T>& dst, T first, uint32_t count)
+{
+#if !defined(__NPU_ARCH__) || __NPU_ARCH__ != 3510
+    Wait<AscendC::HardEvent::V_S>();
+#endif
+    AscendC::CreateVecIndex(dst, first, count);
+    VectorBarrier();
+}
+
+// table[i] += i / divisor * weight. Adding 0.5 keeps the quotient far from a whole number, so floats suffice.
+__aicore__ inline void AddQuotients(const Ints& table, int32_t divisor, int32_t weight, const Floats& scratch,
+                                    uint32_t count)
+{
+    if (weight == 0) {
+        return;
+    }
+    CountFrom(scratch, 0.5f, count);
+    AscendC::Muls(scratch, scratch, 1.0f / static_cast<float>(divisor), count);
+    VectorBarrier();
+    AscendC::Cast(As<int32_t>(scratch), scratch, AscendC::RoundMode::CAST_FLOOR, count);
+    VectorBarrier();
+    AscendC::Muls(As<int32_t>(scratch), As<int32_t>(scratch), weight, count);
+    VectorBarrier();
+    AscendC::Add(table, table, As<int32_t>(scratch), count);
+    VectorBarrier();
+}
+
+// Word 0 of each int64 is its low half.
+__aicore__ inline void TakeWords(const Ints& dst, const Ints& src, uint8_t word, uint32_t count)
+{
+    const uint8_t everyOther = 1 + word;
+    uint64_t taken = 0;
+    AscendC::GatherMask(dst, src, everyOther, true, 2 * count,
+                        AscendC::GatherMaskParams{1, 1, 8, 0}, taken);
+}
+
+// Takes words from two planes in turn. `count` counts the words.
+__aicore__ inline void BuildJoinTable(const Ints& table, int32_t planeDistance, const Floats& scratch,
+                                      uint32_t count)
+{
+    AscendC::Duplicate(table, 0, count);
+    AddQuotients(table, 1, planeDistance, scratch, count);
+    AddQuotients(table, 2, static_cast<int32_t>(kLaneBytes) - 2 * planeDistance, scratch, count);
+}
+
+// `staged` has room for two planes of `length` lanes, which the table takes to lie side by side.
+__aicore__ inline void JoinWords(const Ints& dst, const Ints& low, const Ints& high, const Ints& staged,
+                                 const AscendC::LocalTensor<uint32_t>& table, uint32_t length, uint32_t count)
+{
+    opgen::Copy(staged, low, count);
+    opgen::Copy(staged[length], high, count);
+    VectorBarrier();
+    AscendC::Gather(dst, staged, table, 0, 2 * count);
+}
+
+}  // namespace opgen

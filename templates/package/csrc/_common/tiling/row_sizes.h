@@ -1,0 +1,40 @@
+// The sizes by which the host and the kernels divide rows.
+#pragma once
+
+#include "_common/tiling/sizes.h"
+
+namespace opgen::rows {
+
+constexpr uint32_t kBlockLanes = kBlockBytes / kLaneBytes;
+constexpr uint32_t kRepeatLanes = 64;
+constexpr uint32_t kMaxRepeats = 255;
+constexpr uint32_t kMaxTileRows = kMaxRepeats * kBlockLanes;  // one Brcb spreads that many
+// Longer rows are padded to whole repeats in UB, and others to whole blocks.
+constexpr uint32_t kLongRow = 512;
+// The squares of a longer row are added half to half as they are made.
+constexpr uint32_t kHalvedRow = 4096;
+// A short weight is repeated until it has this many lanes, so that instructions need not step over any.
+constexpr uint32_t kWeightLanes = 1024;
+// A row of up to this many repeats gets a block of its narrow value for each.
+constexpr uint32_t kFewSlabs = 4;
+
+// The tiling data of a kernel whose tiles are whole rows. Lengths are in elements.
+struct RowTiling {
+    int64_t totalRows;
+    int64_t blockRows;  // those that a core takes
+    uint32_t tileRows;  // those that UB holds at once
+    uint32_t rowLength;
+    uint32_t pitch;          // from one row to the next in UB
+    uint32_t tileLength;     // of a buffer for a tile
+    uint32_t reducedLength;  // of a buffer for one value a row
+    uint32_t bandLength;     // a shared row is repeated to this length
+    uint32_t sharedLength;   // of a buffer for that
+    uint32_t slabsLength;    // of the two buffers between rows and their reductions
+    uint32_t blocksLength;
+    uint8_t longerBlocks;  // the first cores start sooner, and so many take a tile more
+    uint8_t inBuffers;
+    uint8_t outBuffers;
+    bool bypassesL2;  // the inputs would only push the results out of the cache
+};
+
+}  // namespace opgen::rows

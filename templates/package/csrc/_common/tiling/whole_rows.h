@@ -1,0 +1,53 @@
+// Tiling for the kernels of matrices, in which each core takes a block of rows, some whole rows at a time.
+#pragma once
+
+#include <optional>
+
+#include "_common/tiling/row_tiler.h"
+
+namespace opgen::rows {
+
+// What a kernel takes one of a problem's tensors to be.
+enum class Access {
+    kRows,       // contiguous rows, a stride apart
+    kSharedRow,  // one row for all, as a weight is
+    kPerRow,     // contiguous values, one for each row
+};
+
+struct Use {
+    int tensor;
+    Access access;
+};
+
+// A kernel for one list of dtypes.
+struct Instance {
+    uint32_t key;
+    std::initializer_list<Dtype> dtypes;  // by use
+    UbUse (*ubUse)(const RowTiling&);
+};
+
+struct Blocks {
+    uint32_t key;
+    uint32_t cores;
+    RowTiling tiling;
+};
+
+// None unless the tensors are as the uses say, have the dtypes of an instance, and a row fits in UB.
+std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_list<Use> uses,
+                                      std::initializer_list<Instance> instances, const Work& work,
+                                      const TilingOptions& options);
+
+template <typename Plan>
+bool TileWholeRows(Plan& plan, const Problem& problem, std::initializer_list<Use> uses,
+                   std::initializer_list<Instance> instances, const Work& work, const TilingOptions& options)
+{
+    const std::optional<Blocks> blocks = SplitIntoBlocks(problem, uses, instances, work, options);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
+}
+
+}  // namespace opgen::rows
