@@ -12,6 +12,7 @@ from opgen.memory.row_work import row_work
 from opgen.schedule.entries import Specialised, plan_member
 from opgen.schedule.model import RowCalls, StagedKernel, Typing
 from opgen.schedule.rows import RowsKernel
+from opgen.schedule.scalars import Stride
 
 
 def _sum(shares: Mapping[str, Fraction]) -> str:
@@ -41,11 +42,10 @@ def _add_kernel(host: HostCode, code: Specialised, built: RowsKernel, calls: Row
     add_refusals(host, calls.program)
     assert built.scalar_struct
     for what, field in built.scalars.fields.items():
-        value = (
-            f"problem.RowStride({what})"
-            if isinstance(what, int)
-            else host.scalar(calls.scalars.get(what, what))
-        )
+        if isinstance(what, Stride):
+            value = f"{what.between}Stride(problem, {what.tensor})"
+        else:
+            value = host.scalar(calls.scalars.get(what, what))
         host.add(f"plan.{plan_member(built.scalar_struct).name}.{field.name} = {value};")
     host.add(f"return Tile{built.name}(problem, plan);")
 
@@ -53,6 +53,7 @@ def _add_kernel(host: HostCode, code: Specialised, built: RowsKernel, calls: Row
 def kernel_tiling(code: Specialised, built: RowsKernel) -> list[str]:
     """The body of the function that tiles one class."""
     work = row_work(built.memory.routine)
+    members = ["key", "cores", "tiling", *("groups", "indices") * bool(built.memory.picked)]
     uses = (
         f"{{/*{operand.tensor}=*/{built.tensors[operand]}, Access::{access.value}}}"
         for operand, access in built.memory.access.items()
@@ -63,7 +64,11 @@ def kernel_tiling(code: Specialised, built: RowsKernel) -> list[str]:
         *(line for typing in built.typings for line in _instance(code, built, typing)),
         "};",
         f"const opgen::Work work{{/*instructions=*/{work.starts}, /*cycles=*/{work.cycles}}};",
-        f"return TileWholeRows(plan, problem, uses, instances, work, {options(code.kernel)});",
+        f"const auto blocks = SplitIntoBlocks(problem, uses, instances, work, {options(code.kernel)});",
+        "if (blocks) {",
+        *(f"    plan.{member} = blocks->{member};" for member in members),
+        "}",
+        "return blocks.has_value();",
     ]
 
 

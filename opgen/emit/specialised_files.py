@@ -10,8 +10,8 @@ from opgen.emit.styles import device_pass, style_alias
 from opgen.ir.expressions import Scalar, Struct, Var
 from opgen.schedule.entries import Case, Specialised, plan_member
 from opgen.schedule.model import StagedKernel
-from opgen.schedule.rows import RowsKernel
-from opgen.schedule.rows_memory import ROW_TILING
+from opgen.schedule.rows import INDEX_ADDRESS, RowsKernel
+from opgen.schedule.rows_memory import ROW_GROUPS, ROW_TILING
 
 
 def _addresses(code: Specialised, case: Case) -> list[str]:
@@ -20,7 +20,8 @@ def _addresses(code: Specialised, case: Case) -> list[str]:
         places = {operand.address.name: at for operand, at in case.builder.tensors.items()}
     else:
         places = {name: at for at, name in enumerate(code.names.addresses)}
-    return [f"(GM_ADDR)tensors[{places[address.name]}]" for address in case.addresses]
+    spelt = {name: f"tensors[{at}]" for name, at in places.items()} | {INDEX_ADDRESS.name: "plan.indices"}
+    return [f"(GM_ADDR){spelt[address.name]}" for address in case.addresses]
 
 
 def _elementwise_holes(code: Specialised) -> dict[str, Any]:
@@ -59,7 +60,10 @@ def specialised_holes(code: Specialised, in_registry: bool = False) -> dict[str,
         "entries": code.entries,
         "addresses": {case: _addresses(code, case) for case in code.distinct_cases},
         "member": plan_member,
-        "structs": text.definitions(struct for struct in code.structs if struct != ROW_TILING),
+        "structs": text.definitions(
+            struct for struct in code.structs if struct not in (ROW_TILING, ROW_GROUPS)
+        ),
+        "looks_up": ROW_GROUPS in code.structs,
         "is_staged": isinstance(kernel, StagedKernel),
         "plan_members": text.definition(plan)[1:-1],
         "keys": [case.key for case in code.distinct_cases],

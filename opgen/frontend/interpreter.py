@@ -175,8 +175,8 @@ class Interpreter:
         match target:
             case ast.Name(name):
                 scope[name] = value
-                source = self.context.sources.get(value) if isinstance(value, Node) else None
-                if source and not self._library_depth:
+                if isinstance(value, Node) and (value.operands or value.is_view) and not self._library_depth:
+                    source = self.context.sources.setdefault(value, Source(target, self.formula.span))
                     source.variable = source.variable or name
             case ast.Starred(inner):
                 self._assign(inner, value, scope)

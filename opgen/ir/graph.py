@@ -70,6 +70,11 @@ class Node:
         return not self.tensors
 
     @property
+    def is_view(self) -> bool:
+        """Its detail is then a slot."""
+        return self.role is Role.VIEW or (self.role is Role.TENSOR and self.detail >= FIRST_SLOT)
+
+    @property
     def typed(self) -> Typed:
         return Typed(self.dtype, self.tensors)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from opgen.dtypes import FLOATS, Dtype
 from opgen.graphs import in_dependency_order
 from opgen.ir.dtype_rules import DtypeRule, Promoter
-from opgen.ir.graph import FIRST_SLOT, Node, Role
+from opgen.ir.graph import FIRST_SLOT, Node
 from opgen.ir.slots import Slots
 from opgen.ir.sources import Source
 from opgen.spec.model import Spec
@@ -51,12 +51,8 @@ class Branch:
     def is_pointwise(self) -> bool:
         nodes = in_dependency_order((*self.results, *self.differentiated), lambda node: node.operands)
         return not self.unchecked and all(
-            max(node.tensors, default=0) < FIRST_SLOT and not _is_derived(node) for node in nodes
+            max(node.tensors, default=0) < FIRST_SLOT and not node.is_view for node in nodes
         )
-
-
-def _is_derived(node: Node) -> bool:
-    return node.role is Role.VIEW or (node.role is Role.TENSOR and node.detail >= FIRST_SLOT)
 
 
 @dataclass(frozen=True)
@@ -96,6 +92,12 @@ class Operator:
         needs = (need for branch in self.branches for need in branch.requirements)
         integral = (need.dtype.arguments for need in needs if FLOATS.isdisjoint(need.allowed))
         return frozenset(self.main_tensors).difference(*integral)
+
+    @cached_property
+    def view_names(self) -> dict[int, str]:
+        """The formula's variables, by slot."""
+        named = (item for branch in self.branches for item in branch.sources.items())
+        return {node.detail: s.variable for node, s in named if node.is_view and s.variable}
 
     @property
     def result_count(self) -> int:

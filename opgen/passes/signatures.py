@@ -48,6 +48,7 @@ class Signature:
     inputs: Mapping[int, AnyDtype]  # by position in the schema
     zero_dims: frozenset[int] = frozenset()
     named: Mapping[int, AnyDtype] = field(default_factory=dict)  # by ScalarType arguments
+    unstored: frozenset[int] = frozenset()  # the results that a launch leaves out
     ranks_matter: bool = False  # noted as rules are worked out
     _known: dict[DtypeRule, AnyDtype] = field(default_factory=dict)
     _values: dict[Node, AnyDtype] = field(default_factory=dict)
@@ -122,7 +123,7 @@ class Signature:
         return to in _SHORT and not is_widened
 
     def outcome(self, condition: Node) -> bool | None:
-        """None if only the call can tell. Every input is loaded, and every result stored."""
+        """None if only the call can tell. Every input is loaded."""
         if condition.role is Role.HOST and condition.detail in ("logical_not", "logical_and", "logical_or"):
             outcomes = [self.outcome(operand) for operand in condition.operands]
             if condition.detail == "logical_not":
@@ -146,8 +147,10 @@ class Signature:
                 )
             case "narrows":
                 return self._narrows(dtypes)
-            case "loads" | "stores":
+            case "loads":
                 return True
+            case "stores":
+                return condition.detail.operand not in self.unstored
         return None
 
     def can_take(self, branch: Branch) -> bool:

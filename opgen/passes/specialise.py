@@ -102,6 +102,7 @@ def _assuming(program: Program, decided: dict[Value, bool]) -> Specialised:
     stores = (
         replace(s, condition=None) if s.condition in decided and holds(s.condition) else s
         for s in program.stores
+        if s.condition not in decided or holds(s.condition)
     )
     checks = (each for check in program.checks for each in open_checks(check))
     program = replace(program, stores=tuple(stores), checks=tuple(checks))

@@ -48,9 +48,13 @@ class Entry:
         return sum(-(-size // _WORD) * _WORD for size in sizes) + _WORD * len(case.addresses)
 
 
+def _role(struct: Struct) -> str:
+    return next((end.lower() for end in ("Scalars", "Groups") if struct.name.endswith(end)), "tiling")
+
+
 def plan_member(struct: Struct) -> Var:
     """Where the host's plan holds it."""
-    return Var(camel(struct.name) if struct.name.endswith("Scalars") else "tiling", Struct(struct.name))
+    return Var(camel(struct.name) if _role(struct) == "scalars" else _role(struct), Struct(struct.name))
 
 
 class Specialised:
@@ -63,12 +67,11 @@ class Specialised:
         labels = {built: typing_names(built.typings) for built in self.kernels}
         uses = Counter(label for own in labels.values() for label in own)
         for built in self.kernels:
-            structs = (built.tiling, *filter(None, [built.scalar_struct]))
             for typing, label in zip(built.typings, labels[built], strict=True):
                 instance = Class(built.class_name, tuple(built.template.binding(typing).values()))
                 if instance not in known:
                     key = namer.new(f"k{built.path * (uses[label] > 1)}{label}")
-                    known[instance] = Case(key, instance, built.addresses, structs, built)
+                    known[instance] = Case(key, instance, built.addresses, built.structs, built)
                 self.cases[built, typing] = known[instance]
 
     def _built(self) -> Sequence[ClassBuilder]:
@@ -133,9 +136,7 @@ class Specialised:
         for (addresses, structs), cases in alike.items():
             own = cases[0].kernel.name.removeprefix(f"Kernel{pascal(self.names.stem)}") if entries else ""
             name = namer.new("_".join(filter(None, [self.names.stem, snake(own), "kernel"])))
-            data = {
-                s: Var(name, Struct(s.name)) for s, name in zip(structs, ("tiling", "scalars"), strict=False)
-            }
+            data = {struct: Var(_role(struct), Struct(struct.name)) for struct in structs}
             body = self.body(cases, data.__getitem__)
             entries.append(
                 Entry(Function(name, (*addresses, *data.values()), body, (KEY,), Unit.ENTRY), tuple(cases))

@@ -57,6 +57,11 @@ class ClassBuilder:
         return self.scalars.struct(self._struct.name) if self.scalars.fields else None
 
     @property
+    def structs(self) -> tuple[Struct, ...]:
+        """Those that Init takes."""
+        return self.tiling, *filter(None, [self.scalar_struct])
+
+    @property
     def addresses(self) -> tuple[Var, ...]:
         return tuple(dict.fromkeys(operand.address for operand in self.operands))
 

@@ -82,6 +82,7 @@ class Access(Enum):
     ROWS = "kRows"
     SHARED_ROW = "kSharedRow"  # one row for all, as a weight is
     PER_ROW = "kPerRow"  # one value for each row
+    PICKED_ROW = "kPickedRow"  # a row of a table for each group of rows
 
 
 @dataclass(frozen=True)

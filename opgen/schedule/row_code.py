@@ -16,7 +16,7 @@ from opgen.ir.expressions import (
     number,
     viewed,
 )
-from opgen.ir.graph import FIRST_SLOT
+from opgen.ir.graph import FIRST_SLOT, Node
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.kernel import Call, Compute, Function, Statement
 from opgen.ir.program import Origin
@@ -29,7 +29,7 @@ from opgen.memory.row_work import is_narrow, pipeline_marks, repeatable_planes, 
 from opgen.passes.row_operands import SQUARES, TAKES_NARROW, strided_ops
 from opgen.schedule.formula import FormulaCode
 from opgen.schedule.general import GeneralCode
-from opgen.schedule.names import Namer, OperatorNames
+from opgen.schedule.names import Namer, OperatorNames, camel
 from opgen.schedule.scalars import ScalarArrays
 from opgen.schedule.scopes import Definitions
 from opgen.schedule.vector_functions import LoopBuilder, LoopTensor
@@ -41,22 +41,25 @@ _SPECIAL_FOLDS = {ROUGH_MEAN: "RoughMean", SQUARES: "SumSquares"}
 _READ_BY_SCALAR_UNIT = (Op.ANY, Op.INTEGER_POWER)
 
 
+def root_stem(names: OperatorNames, slot: int) -> str:
+    """Of the tensor that it is a view of."""
+    slots, root = names.operator.slots, names.operator.slots.owner(slot)
+    if root < FIRST_SLOT:
+        return names.input(root)
+    if slots.op(root) is Derive.RESULT and not names.operator.is_backward:
+        results, number = names.tensors[len(names.tensor_positions) :], slots[root].operands[-1]
+        assert isinstance(number, Node)
+        return results[int(number.detail)] if number.detail < len(results) else "unused"
+    return "index" if slots.op(root) in COUNTERS else "temp"
+
+
 def operand_stems(names: OperatorNames, stage: Stage) -> tuple[list[str], list[str]]:
-    """Of its inputs, and of its outputs: each by the tensor that it is a view of."""
-    slots, namer = names.operator.slots, Namer()
-
-    def stem(slot: int) -> str:
-        root = slots.root(slot)
-        root = slots.root(slots[root].parent) if slots.op(root) is Derive.LOOKUP else root
-        if root < FIRST_SLOT:
-            return names.input(root)
-        if slots.op(root) is Derive.RESULT and not names.operator.is_backward:
-            results = names.tensors[len(names.tensor_positions) :]
-            return [*results, "unused"][min(len(results), slots[root].operands[-1].detail)]  # type: ignore[union-attr]
-        return "index" if slots.op(root) in COUNTERS else "temp"
-
-    inputs = [namer.new(stem(leaf.slot)) for leaf in stage.inputs]
-    return inputs, [namer.new(stem(output.slot) + "Grad" * output.deposits) for output in stage.outputs]
+    """Of its inputs, and of its outputs. A view that the formula names keeps that name."""
+    named, namer = names.operator.view_names, Namer()
+    inputs = [
+        namer.new(camel(named[i.slot]) if i.slot in named else root_stem(names, i.slot)) for i in stage.inputs
+    ]
+    return inputs, [namer.new(root_stem(names, o.slot) + "Grad" * o.deposits) for o in stage.outputs]
 
 
 def operation(op: Op) -> str:
@@ -95,7 +98,7 @@ class RowCode(FormulaCode):
         return replace(
             self.helper(name, template, (target, *operands, *scratch, *rest)),
             reads=aliases_of(*operands),
-            writes=writes | {ROW_SCRATCH} if name != "ApplyInput" else writes,
+            writes=writes if name in ("ApplyInput", "ApplyPicked") else writes | {ROW_SCRATCH},
             source=step.source,
         )
 

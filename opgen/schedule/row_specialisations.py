@@ -3,16 +3,18 @@
 A tensor's access and dtype are guesses at a usual call. The host checks them.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from opgen.dtypes import FLOATS, Dtype
-from opgen.ir.graph import FIRST_SLOT, Role
+from opgen.ir.graph import FIRST_SLOT, Role, constant
 from opgen.ir.instructions import Op
 from opgen.ir.operator import Operator
 from opgen.ir.program import Form, Loaded, Program
 from opgen.ir.routine import Routine
+from opgen.ir.slots import VIEWS, Derive, Slots
 from opgen.ir.stages import Stage
 from opgen.passes.fusion.rewriting import everywhere
 from opgen.passes.generalise import scalars_for
@@ -27,19 +29,45 @@ from opgen.schedule.model import (
     StagedKernel,
     Typing,
 )
-from opgen.schedule.names import Namer, pascal, path_name
+from opgen.schedule.names import Namer, OperatorNames, pascal, path_name
 from opgen.schedule.queues import EVENTS
+from opgen.schedule.row_code import root_stem
 from opgen.schedule.specialisations import serving, usual_signatures
 
 # Beside a longer formula the general kernel adds little, and it has one copy for all dtypes.
 _MOST_STEPS = 128
 
 
-def _is_in_memory(operator: Operator, stage: Stage) -> bool:
-    slots = [*(leaf.slot for leaf in stage.inputs), *(output.slot for output in stage.outputs)]
-    return all(map(operator.slots.has_strides, slots)) and all(
-        output.copy_of is None for output in stage.outputs
-    )
+def _has_steps(slots: Slots, slot: int) -> bool:
+    """Whether a view leaves elements out between its own."""
+    if slots.op(slot) not in VIEWS:
+        return False
+    skips = slots.op(slot) is Derive.SLICE and slots[slot].operands[-1] is not constant(1)
+    return skips or _has_steps(slots, slots[slot].parent)
+
+
+def _is_in_memory(slots: Slots, stage: Stage) -> bool:
+    """With at most one lookup."""
+    views = [*(leaf.slot for leaf in stage.inputs), *(output.slot for output in stage.outputs)]
+    lookups = {
+        slots.root(leaf.slot) for leaf in stage.inputs if slots.op(slots.root(leaf.slot)) is Derive.LOOKUP
+    }
+    has_rows = all(slots.has_strides(view) or slots.root(view) in lookups for view in views)
+    is_stored = all(slots.has_strides(output.slot) for output in stage.outputs)
+    return has_rows and is_stored and len(lookups) <= 1 and not any(_has_steps(slots, view) for view in views)
+
+
+def _launches(slots: Slots, stage: Stage) -> list[frozenset[int]]:
+    """The outputs that a launch usually stores. Written arguments, such as q and k, may differ in size."""
+    by_result: dict[int, set[int]] = defaultdict(set)
+    for at, output in enumerate(stage.outputs):
+        if output.copy_of is None or not stage.outputs[1:]:
+            by_result[slots.root(output.slot)].add(at)
+    each = [frozenset(outputs) for outputs in by_result.values()]
+    reads = [{read for at in outputs for read in stage.outputs[at].reads} for outputs in each]
+    in_rows = [{at for at in own if slots.has_strides(stage.inputs[at].slot)} for own in reads]
+    are_apart = each[1:] and all(in_rows) and sum(map(len, in_rows)) == len(set().union(*in_rows))
+    return [*(each if are_apart else ()), frozenset().union(*each)] if each else []
 
 
 def _reduced_inputs(stage: Stage) -> set[int]:
@@ -65,8 +93,10 @@ def _accesses(operator: Operator, stage: Stage, routine: Routine) -> tuple[Acces
         return None
 
     def of_input(load: Loaded) -> Access:
-        is_shared = slots.root(stage.inputs[load.argument].slot) in shared
-        return Access.PER_ROW if load.narrow else Access.SHARED_ROW if is_shared else Access.ROWS
+        root = slots.root(stage.inputs[load.argument].slot)
+        if slots.op(root) is Derive.LOOKUP:
+            return Access.PICKED_ROW
+        return Access.PER_ROW if load.narrow else Access.SHARED_ROW if root in shared else Access.ROWS
 
     outputs = (Access.PER_ROW if output.narrow else Access.ROWS for output in routine.outputs)
     return (*map(of_input, routine.inputs), *outputs)
@@ -77,7 +107,7 @@ def _typing(signature: Signature, stage: Stage, routine: Routine) -> Typing | No
     loads = [(load.form, Dtype(signature.dtype(rules[load.argument]))) for load in routine.inputs]
     stores = [(o.form, Dtype(signature.value_dtype(stage.results[o.result]))) for o in routine.outputs]
     fits = all(can_load(*load) for load in loads) and all(can_store(*store) for store in stores)
-    is_whole = sorted(output.result for output in routine.outputs) == list(range(len(stage.outputs)))
+    is_whole = len(routine.outputs) + len(signature.unstored) == len(stage.outputs)
     has_long_words = any(form is Form.INT64 or dtype is Dtype.INT64 for form, dtype in (*loads, *stores))
     return (
         tuple(dtype for _, dtype in (*loads, *stores)) if fits and is_whole and not has_long_words else None
@@ -87,7 +117,7 @@ def _typing(signature: Signature, stage: Stage, routine: Routine) -> Typing | No
 def _can_schedule(kernel: StagedKernel, routine: Routine, accesses: tuple[Access, ...]) -> bool:
     """Each shared row takes one of the events that queues need."""
     buffers = MOST_TRIAL_BUFFERS if kernel.is_tunable else kernel.buffers
-    has_rows = Access.ROWS in accesses[: len(routine.inputs)]
+    has_rows = not {Access.ROWS, Access.PICKED_ROW}.isdisjoint(accesses[: len(routine.inputs)])
     fits = accesses.count(Access.SHARED_ROW) + buffers <= EVENTS
     is_short = len(routine.steps) <= _MOST_STEPS
     return (
@@ -129,20 +159,33 @@ def row_specialisations(
     """`programs` has those of each stage's instances. Only a branch's best schedule gets any."""
     operator, specialiser = kernel.operator, cache(Specialiser)
     found: dict[object, _Found] = {}
+
+    def add(stage: Stage, signature: Signature, path: str) -> None:
+        instances = kernel.stages[stage]
+        in_floats = tuple(signature.value_dtype(result) in FLOATS for result in stage.results)
+        for at in serving(signature, [instance.conditions for instance in instances]):
+            conditions, program = specialiser(programs[stage][at])(signature, in_floats)
+            routine = routine_of(program, stage)
+            accesses, typing = _accesses(operator, stage, routine), _typing(signature, stage, routine)
+            if typing and accesses and _can_schedule(kernel, routine, accesses):
+                new = _Found(
+                    path, routine, accesses, [RowCalls(stage, instances[at], conditions, program, {})]
+                )
+                found.setdefault((stage, at, conditions, program), new).typings[typing] = None
+
     for signature in _signatures(operator):
         for branch in filter(signature.can_take, kernel.schedules):
             path = path_name(operator, branch, tensors_only=True) if len(kernel.schedules) > 1 else ""
-            for stage in (s for s in kernel.schedules[branch][0].stages if _is_in_memory(operator, s)):
-                instances = kernel.stages[stage]
-                in_floats = tuple(signature.value_dtype(result) in FLOATS for result in stage.results)
-                for at in serving(signature, [instance.conditions for instance in instances]):
-                    conditions, program = specialiser(programs[stage][at])(signature, in_floats)
-                    routine = routine_of(program, stage)
-                    accesses, typing = _accesses(operator, stage, routine), _typing(signature, stage, routine)
-                    if typing and accesses and _can_schedule(kernel, routine, accesses):
-                        calls = RowCalls(stage, instances[at], conditions, program, {})
-                        new = _Found(path, routine, accesses, [calls])
-                        found.setdefault((stage, at, conditions, program), new).typings[typing] = None
+            for stage in (s for s in kernel.schedules[branch][0].stages if _is_in_memory(operator.slots, s)):
+                *apart, _ = launches = _launches(operator.slots, stage) or [frozenset()]
+                for stored in filter(None, launches):
+                    unstored = frozenset(range(len(stage.outputs))) - stored
+                    own = (
+                        root_stem(OperatorNames(operator), stage.outputs[min(stored)].slot)
+                        if stored in apart
+                        else ""
+                    )
+                    add(stage, replace(signature, unstored=unstored), pascal(own).removesuffix("Out") or path)
 
     kept: list[_Found] = []
     for each in found.values():

@@ -1,30 +1,24 @@
 """The schedule of a stage on matrices: each core takes a block of rows, as many at a time as fit in UB."""
 
-from collections.abc import Iterable
 from functools import partial
 
 from opgen.ir.expressions import (
-    ZERO,
     Const,
     Expr,
     Scalar,
     Struct,
     Var,
     number,
-    sliced,
     smaller,
     test,
 )
 from opgen.ir.kernel import (
     Assign,
-    Block,
     BypassL2,
-    Copy,
     For,
     Function,
     Let,
     Queueing,
-    Rows,
     SetGlobal,
     While,
     when,
@@ -34,12 +28,15 @@ from opgen.memory.layout import Region
 from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block
 from opgen.schedule.model import Access, Kernel, RowSpecialisation
 from opgen.schedule.names import OperatorNames
-from opgen.schedule.queues import Operand, TileQueue, steps
+from opgen.schedule.queues import Operand, steps
 from opgen.schedule.rows_code import ROW, ROWS, WholeRowsCode
 from opgen.schedule.rows_compute import RowsCompute
-from opgen.schedule.rows_memory import ROW_TILING, TILING, RowsMemory, tiling
+from opgen.schedule.rows_copies import FIRST_GROUP, INDICES, RowCopies
+from opgen.schedule.rows_memory import GROUPS, ROW_GROUPS, ROW_TILING, TILING, RowsMemory, groups, tiling
+from opgen.schedule.scalars import Between, Stride
 from opgen.schedule.scopes import Definitions
 
+INDEX_ADDRESS = Var("indicesAddress", Scalar.ADDRESS)
 _BLOCK_ROWS = Var("blockRows_", Scalar.INT64)
 _FETCHED = Var("fetchedRows_", Scalar.INT64, note="those whose copies have been started")
 _TILE_ROWS = tiling("tileRows")
@@ -67,39 +64,26 @@ class RowsKernel(ClassBuilder):
             operand: own.argument if isinstance(own, Loaded) else first_output + own.result
             for operand, own in zip(self.operands, special.routine.operands, strict=True)
         }
+        self._copies = RowCopies(self.memory, self._stride)
         self._build(name)
 
-    # Copies
+    @property
+    def addresses(self) -> tuple[Var, ...]:
+        return *super().addresses, *[INDEX_ADDRESS] * bool(self.memory.picked)
 
-    def _stride(self, operand: Operand) -> Expr:
-        if self.memory.access[operand] is Access.ROWS:
-            return self.scalars.stride(self.tensors[operand], operand.tensor, self._member)
-        return ZERO if operand.is_kept else number(1)
+    @property
+    def structs(self) -> tuple[Struct, ...]:
+        tiling_data, *scalars = super().structs
+        return tiling_data, *[ROW_GROUPS] * bool(self.memory.picked), *scalars
 
-    def _offset(self, operand: Operand, row: Expr) -> Expr:
-        stride = self._stride(operand)
-        return ZERO if stride == ZERO else row * stride
-
-    def _copy(self, operand: Operand) -> Copy:
-        access, in_gm = self.memory.access[operand], sliced(operand.gm, self._offset(operand, ROW))
-        target, origin = (operand.local, in_gm) if operand.is_input else (in_gm, operand.local)
-        if access is Access.ROWS:
-            return Copy(
-                target, origin, tiling("rowLength"), Rows(ROWS, self._stride(operand), tiling("pitch"))
-            )
-        return Copy(target, origin, ROWS if access is Access.PER_ROW else tiling("rowLength"))
-
-    def _copies(self, queues: Iterable[TileQueue], before: Queueing, after: Queueing) -> Block:
-        blocks = ((*q.step(before), *map(self._copy, q.operands), *q.step(after)) for q in queues)
-        return tuple(statement for block in blocks for statement in block)
+    def _stride(self, operand: Operand, between: Between) -> Expr:
+        return self.scalars.stride(Stride(self.tensors[operand], between), operand.tensor, self._member)
 
     def _prefetch(self, copy_in: Function) -> Function:
         """The scalar unit runs only a little ahead of the vector unit, and would ask for a tile late."""
         end = Var("endRow", Scalar.INT64)
         body = invoke(copy_in, _FETCHED, _rows_at(_FETCHED)), Assign(_FETCHED, _FETCHED + _TILE_ROWS)
         return Function("Prefetch", (end,), (While(test("<", _FETCHED, smaller(end, _BLOCK_ROWS)), body),))
-
-    # The loop
 
     def _process(
         self, prefetch: Function, compute: Function, copy_out: Function, shared: Function | None
@@ -118,35 +102,39 @@ class RowsKernel(ClassBuilder):
         return Function("Process", (), (*before, For(ROW, _BLOCK_ROWS, _TILE_ROWS, body), *after))
 
     def _init(self) -> Function:
-        first, given = Var("firstRow", Scalar.INT64), Var("tiling", Struct(ROW_TILING.name))
-        scalars = Var("scalars", self._struct)
+        first, looks_up = Var("firstRow", Scalar.INT64), bool(self.memory.picked)
+        members = (TILING, *[GROUPS] * looks_up, self._member)
+        given = [Var(member.name.removesuffix("_"), member.type) for member in members]
+        lookup = Assign(INDICES, INDEX_ADDRESS), Assign(FIRST_GROUP, first // groups("groupRows"))
         bypasses = [
             BypassL2(o.gm) for o in self.operands if o.is_input and self.memory.access[o] is Access.ROWS
         ]
         body = (
-            Assign(TILING, given),
-            Assign(self._member, scalars),
+            *map(Assign, members, given),
             *own_block(
                 first, _BLOCK_ROWS, *map(tiling, ("totalRows", "blockRows", "longerBlocks", "tileRows"))
             ),
             Assign(_FETCHED, Const(0, Scalar.INT64)),
+            *lookup * looks_up,
             *(
-                SetGlobal(operand.gm, operand.address, self._offset(operand, first))
+                SetGlobal(operand.gm, operand.address, self._copies.offset(operand, first))
                 for operand in self.operands
             ),
-            when(tiling("bypassesL2"), *bypasses),
+            *[when(tiling("bypassesL2"), *bypasses)] * bool(bypasses),
             *self.template.for_each(lambda typing: self.memory.layout(typing).allocations(PIPE, HIGH_END)),
         )
-        return Function("Init", (PIPE, *self.addresses, given, scalars), body)
+        return Function("Init", (PIPE, *self.addresses, *given), body)
 
     def _build(self, name: str) -> None:
         memory, inward = self.memory, (Queueing.ALLOC, Queueing.ENQUEUE)
-        copy_in = Function("CopyIn", (ROW, ROWS), self._copies(memory.in_queues, *inward))
+        copy_in = Function("CopyIn", (ROW, ROWS), self._copies.through(memory.in_queues, *inward))
         shared = (
-            Function("CopyInShared", (), self._copies(memory.kept_queues, *inward)) if memory.kept else None
+            Function("CopyInShared", (), self._copies.through(memory.kept_queues, *inward))
+            if memory.kept
+            else None
         )
         copy_out = Function(
-            "CopyOut", (ROW, ROWS), self._copies(memory.out_queues, Queueing.DEQUEUE, Queueing.FREE)
+            "CopyOut", (ROW, ROWS), self._copies.through(memory.out_queues, Queueing.DEQUEUE, Queueing.FREE)
         )
         prefetch = self._prefetch(copy_in)
         read = partial(self.scalars.read, struct=self._member)
@@ -158,7 +146,7 @@ class RowsKernel(ClassBuilder):
             *(region.storage for region in Region),
             *(operand.gm for operand in self.operands),
             *(operand.local for operand in memory.kept),
-            *(TILING, self._member, _BLOCK_ROWS, _FETCHED),
+            *(TILING, GROUPS, self._member, INDICES, FIRST_GROUP, _BLOCK_ROWS, _FETCHED),
         )
         public = self._init(), self._process(prefetch, compute, copy_out, shared)
         self._define(name, public, (prefetch, copy_in, shared, compute, copy_out), members)

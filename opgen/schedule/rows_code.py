@@ -27,7 +27,7 @@ from opgen.schedule.model import RowSpecialisation, Typing
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.queues import Operand
 from opgen.schedule.row_code import RowCode, operand_stems
-from opgen.schedule.rows_memory import RowsMemory, tiling
+from opgen.schedule.rows_memory import RowsMemory, groups, tiling
 from opgen.schedule.scopes import Definitions
 from opgen.schedule.tile_code import COUNT, TileCode
 
@@ -41,6 +41,8 @@ _HELPERS = {
     "Spread": ("BroadcastRows", "row_broadcasts"),
     "Apply": ("ApplyToRows", "row_broadcasts"),
     "ApplyInput": ("ApplyBand", "row_broadcasts"),
+    "ApplyPicked": ("ApplyToGroups", "row_groups"),
+    "RepeatPicked": ("RepeatInGroups", "row_groups"),
 }
 
 
@@ -110,7 +112,7 @@ class WholeRowsCode(TileCode, RowCode):
         function, header = _HELPERS[name]
         if name == "Reduce" and arguments[2:]:  # it has a tile of scratch
             function, header = "ReduceRows", "row_trees"
-        if name not in ("ClearPadding", "ApplyInput"):
+        if name in ("Reduce", "SumSquares", "RoughMean", "Spread", "Apply"):
             buffers = (self.slice(what, Scalar.FLOAT) for what in ("slabs", "blocks"))
             arguments += (self._record("scratch", *buffers),)
         shape = self._record("shape", ROWS, tiling("rowLength"), tiling("pitch"))
@@ -123,15 +125,21 @@ class WholeRowsCode(TileCode, RowCode):
                 and source.space is Space.INPUT
                 and source.number in self._memory.repeatable
             ):
-                return self.applied("ApplyInput", step, at, tiling("bandLength"))
+                if self._memory.operands[source.number].is_kept:
+                    return self.applied("ApplyInput", step, at, tiling("bandLength"))
+                return self.applied("ApplyPicked", step, at, groups("groupRows"))
         return None
 
     def statements_of(self, step: Step) -> list[Statement]:
         return super().statements_of(replace(step, scratch=None) if folds_by_blocks(step) else step)
 
     def repeated(self, operand: Operand) -> Call:
-        """A shared row's lanes, again and again, for as long as its instructions need."""
+        """A row's lanes, again and again, for as long as its instructions need."""
         lanes = viewed(self.lanes[operand], Scalar.INT32)
+        if not operand.is_kept:
+            return replace(
+                self.helper("RepeatPicked", (), (lanes, groups("groupRows"))), writes=aliases_of(lanes)
+            )
         is_band = self._memory.unit(operand) == "shared"
         length = tiling("bandLength") if is_band else tiling("tileRows") * tiling("pitch")
         arguments = lanes, tiling("pitch"), length

@@ -13,7 +13,7 @@ from opgen.schedule.conversions import loaded, stored_as
 from opgen.schedule.model import Access, Typing
 from opgen.schedule.queues import Operand, steps
 from opgen.schedule.rows_code import ROW, ROWS, WholeRowsCode
-from opgen.schedule.rows_memory import RowsMemory, tiling
+from opgen.schedule.rows_memory import RowsMemory, groups, tiling
 from opgen.schedule.scopes import declared_at_first_write, used_in
 from opgen.schedule.tile_code import COUNT
 
@@ -32,13 +32,16 @@ class RowsCompute:
         self._code, self._memory, self._prefetch = code, memory, prefetch
         self._inputs = [operand for queue in memory.in_queues for operand in queue.operands]
         self._outputs = [operand for queue in memory.out_queues for operand in queue.operands]
-        self._formula = code.statements()
+        spread = (operand for operand in memory.picked if memory.unit(operand) == "tile")
+        self._formula = (*map(code.repeated, spread), *code.statements())
         self._aliases = [{var.aliases for var in used_in((statement,))} for statement in self._formula]
 
     def _converting(self, typing: Typing, operands: Iterable[Operand]) -> Iterator[Statement]:
         code, converted = self._code, self._memory.converted(typing)
         for operand in (operand for operand in operands if operand in converted):
             count = code.count(self._memory.access[operand] is Access.PER_ROW)
+            if self._memory.unit(operand) == "picked":
+                count = ROWS // groups("groupRows") * tiling("pitch")
             how, lanes = (operand.form, converted[operand], operand.local), code.lanes[operand]
             if operand.is_input:
                 yield from loaded(

@@ -21,8 +21,8 @@ from opgen.schedule.queues import Operand, TileQueue, queues_for
 from opgen.schedule.row_code import operand_stems
 from opgen.schedule.templating import Template
 
-# As in _common/tiling/row_sizes.h.
-_LENGTHS = ("tile", "reduced", "shared", "slabs", "blocks")
+# As in _common/tiling/row_sizes.h and row_groups.h.
+_LENGTHS = ("tile", "reduced", "shared", "picked", "slabs", "blocks")
 _FIELDS = {
     **dict.fromkeys(["totalRows", "blockRows"], Scalar.INT64),
     **dict.fromkeys(["tileRows", "rowLength", "pitch", "bandLength"], Scalar.UINT32),
@@ -32,11 +32,22 @@ _FIELDS = {
 }
 ROW_TILING = Struct("opgen::rows::RowTiling", tuple(Var(*field) for field in _FIELDS.items()))
 TILING = Var("tiling_", Struct(ROW_TILING.name))
+_GROUP_FIELDS = {
+    "tableRows": Scalar.INT64,
+    **dict.fromkeys(["indexStride", "groupRows", "runRows"], Scalar.UINT32),
+    **dict.fromkeys(["hasLongIndices", "wraps"], Scalar.BOOL),
+}
+ROW_GROUPS = Struct("opgen::rows::Groups", tuple(Var(*field) for field in _GROUP_FIELDS.items()))
+GROUPS = Var("groups_", Struct(ROW_GROUPS.name))
 _SAMPLE = 1024  # at which nothing is rounded
 
 
 def tiling(name: str) -> Expr:
     return Field(TILING, Var(name, _FIELDS[name]))
+
+
+def groups(name: str) -> Expr:
+    return Field(GROUPS, Var(name, _GROUP_FIELDS[name]))
 
 
 def _length_in_floats(unit: Hashable) -> Expr:
@@ -59,13 +70,14 @@ class RowsMemory:
     def __init__(self, kernel: Kernel, special: RowSpecialisation) -> None:
         self.kernel, routine = kernel, special.routine
         self.access: dict[Operand, Access] = {}
-        planes = [at for at, access in enumerate(special.accesses) if access is Access.SHARED_ROW]
-        # A shared row lasts, so no register takes over its room.
-        self.routine = replace(
-            routine,
-            shared_planes=tuple(None if plane in planes else plane for plane in routine.shared_planes),
+        shared, picked = (
+            {at for at, own in enumerate(special.accesses) if own is access}
+            for access in (Access.SHARED_ROW, Access.PICKED_ROW)
         )
-        self.repeatable = repeatable_planes(routine, strided_ops(kernel.arch)).intersection(planes)
+        self.repeatable = repeatable_planes(routine, strided_ops(kernel.arch)) & (shared | picked)
+        # No register takes over the room of a row that lasts, or of less than a tile.
+        rooms = (None if plane in shared | self.repeatable else plane for plane in routine.shared_planes)
+        self.routine = replace(routine, shared_planes=tuple(rooms))
         self._sides, self._idle = choose_sides([self.routine]), row_work(self.routine).idle_across
         inputs, outputs = operand_stems(OperatorNames(kernel.operator), special.calls[0].stage)
         stems = [*(inputs[i.argument] for i in routine.inputs), *(outputs[o.result] for o in routine.outputs)]
@@ -78,6 +90,7 @@ class RowsMemory:
             )
             self.access[operand] = access
         self.operands = list(self.access)
+        self.picked = [operand for operand in self.operands if self.access[operand] is Access.PICKED_ROW]
         self._make_queues()
 
     def _make_queues(self) -> None:
@@ -93,10 +106,11 @@ class RowsMemory:
         self.out_queues = queues_for(self.operands, Storage(Position.OUT), buffers, length)
 
     def unit(self, operand: Operand) -> str:
-        """The length of its lanes. A shared row fills a tile, unless its instructions can repeat it."""
+        """Of its lanes. A row that serves many fills a tile, unless its instructions can repeat it."""
         if self.access[operand] is Access.PER_ROW:
             return "reduced"
-        return "shared" if operand.is_kept and operand.buffers[0][1] in self.repeatable else "tile"
+        repeats = operand.is_input and operand.buffers[0][1] in self.repeatable
+        return "tile" if not repeats else "shared" if operand.is_kept else "picked"
 
     def _region(self, buffer: tuple[Space, int]) -> Region:
         space, at = buffer

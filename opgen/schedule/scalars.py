@@ -1,6 +1,7 @@
 """The numbers that the host works out for a kernel: their names, and their places in the tiling data."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from opgen.graphs import in_dependency_order
 from opgen.ir.expressions import (
@@ -72,12 +73,23 @@ def scalar_var(operator: Operator, value: Value, namer: Namer) -> Var:
     return Var(name, SCALAR_OF[value.kind], note="" if text.isidentifier() else text)
 
 
+Between = Literal["Row", "Group", "Table"]
+
+
+@dataclass(frozen=True)
+class Stride:
+    """Of one of a stage's tensors."""
+
+    tensor: int
+    between: Between
+
+
 @dataclass
 class ScalarFields:
-    """As a struct. A number stands for the stride between the rows of that one of a stage's tensors."""
+    """As a struct."""
 
     operator: Operator
-    fields: dict[Value | int, Var] = field(default_factory=dict)
+    fields: dict[Value | Stride, Var] = field(default_factory=dict)
     _namer: Namer = field(default_factory=Namer)
 
     def read(self, value: Value, struct: Var) -> Expr:
@@ -85,10 +97,11 @@ class ScalarFields:
             self.fields[value] = scalar_var(self.operator, value, self._namer)
         return Field(struct, self.fields[value])
 
-    def stride(self, tensor: int, stem: str, struct: Var) -> Expr:
-        if tensor not in self.fields:
-            self.fields[tensor] = Var(self._namer.new(f"{stem}Stride"), Scalar.UINT32)
-        return Field(struct, self.fields[tensor])
+    def stride(self, stride: Stride, stem: str, struct: Var) -> Expr:
+        if stride not in self.fields:
+            name = f"{stem}{'Group' * (stride.between == 'Group')}Stride"
+            self.fields[stride] = Var(self._namer.new(name), Scalar.UINT32)
+        return Field(struct, self.fields[stride])
 
     def struct(self, name: str) -> Struct:
         """The bools come last, which saves padding."""

@@ -38,7 +38,7 @@ class _Outlines:
 def stage_sources(stage: Stage, branch: Branch, slots: Slots) -> dict[Node, Source]:
     """In the formula's order. Where two expressions look alike, neither is named."""
     outlines = _Outlines()
-    named = [node for node in branch.sources if not node.on_host and node.role not in _VIEWS]
+    named = [node for node in branch.sources if not node.on_host and node.role not in (*_VIEWS, Role.TENSOR)]
     in_formula, in_stage = outlines.of(named, slots.owner), defaultdict(list)
     for node, outline in outlines.of(stage.results, lambda at: slots.owner(stage.inputs[at].slot)).items():
         in_stage[outline].append(node)

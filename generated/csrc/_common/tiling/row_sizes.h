@@ -30,6 +30,7 @@ struct RowTiling {
     uint32_t reducedLength;  // of a buffer for one value a row
     uint32_t bandLength;     // a shared row is repeated to this length
     uint32_t sharedLength;   // of a buffer for that
+    uint32_t pickedLength;   // of a buffer for the rows that a tile looks up
     uint32_t slabsLength;    // of the two buffers between rows and their reductions
     uint32_t blocksLength;
     uint8_t longerBlocks;  // the first cores start sooner, and so many take a tile more

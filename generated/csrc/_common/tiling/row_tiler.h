@@ -37,7 +37,6 @@ struct Problem {
 
     bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
     bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }
-    uint32_t RowStride(int tensor) const { return static_cast<uint32_t>(tensors[tensor].stride[0]); }
     bool CountsFar() const;  // whether a counter passes int32
     uint8_t* Address(int tensor) const { return tensor < tensorCount ? addresses[tensor] : nullptr; }
 

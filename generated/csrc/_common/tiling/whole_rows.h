@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "_common/tiling/row_groups.h"
 #include "_common/tiling/row_tiler.h"
 
 namespace opgen::rows {
@@ -13,6 +14,7 @@ enum class Access {
     kRows,       // contiguous rows, a stride apart
     kSharedRow,  // one row for all, as a weight is
     kPerRow,     // contiguous values, one for each row
+    kPickedRow,  // a row of a table for each group of rows
 };
 
 struct Use {
@@ -31,6 +33,8 @@ struct Blocks {
     uint32_t key;
     uint32_t cores;
     RowTiling tiling;
+    Groups groups;
+    uint8_t* indices;
 };
 
 // None unless the tensors are as the uses say, have the dtypes of an instance, and a row fits in UB.
@@ -38,17 +42,9 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
                                       std::initializer_list<Instance> instances, const Work& work,
                                       const TilingOptions& options);
 
-template <typename Plan>
-bool TileWholeRows(Plan& plan, const Problem& problem, std::initializer_list<Use> uses,
-                   std::initializer_list<Instance> instances, const Work& work, const TilingOptions& options)
-{
-    const std::optional<Blocks> blocks = SplitIntoBlocks(problem, uses, instances, work, options);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
+// In elements: from one of a tensor's rows to the next, from one group to the next, and within a table.
+uint32_t RowStride(const Problem& problem, int tensor);
+uint32_t GroupStride(const Problem& problem, int tensor);
+uint32_t TableStride(const Problem& problem, int tensor);
 
 }  // namespace opgen::rows

@@ -58,7 +58,13 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/22, /*cycles=*/5};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -75,10 +81,10 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(weightArg), dtype2) &&
             (opgen::Number(call.Numel(weightArg)) != opgen::Number(1)))) {
         if (problem.Stores(0) && problem.Stores(1)) {
-            plan.rowsScalars.residualStride = problem.RowStride(1);
-            plan.rowsScalars.xStride = problem.RowStride(0);
-            plan.rowsScalars.out0Stride = problem.RowStride(3);
-            plan.rowsScalars.out1Stride = problem.RowStride(4);
+            plan.rowsScalars.residualStride = RowStride(problem, 1);
+            plan.rowsScalars.xStride = RowStride(problem, 0);
+            plan.rowsScalars.out0Stride = RowStride(problem, 3);
+            plan.rowsScalars.out1Stride = RowStride(problem, 4);
             plan.rowsScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
             plan.rowsScalars.epsValue = call.NumberOf(epsArg).Float();
             return TileRows(problem, plan);

@@ -59,7 +59,13 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/40, /*cycles=*/10};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -70,10 +76,10 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(residualArg), dtype0)) {
         if (problem.Stores(0) && problem.Stores(1) && problem.Stores(2)) {
-            plan.rowsScalars.residualStride = problem.RowStride(1);
-            plan.rowsScalars.xStride = problem.RowStride(0);
-            plan.rowsScalars.quantisedStride = problem.RowStride(3);
-            plan.rowsScalars.totalStride = problem.RowStride(5);
+            plan.rowsScalars.residualStride = RowStride(problem, 1);
+            plan.rowsScalars.xStride = RowStride(problem, 0);
+            plan.rowsScalars.quantisedStride = RowStride(problem, 3);
+            plan.rowsScalars.totalStride = RowStride(problem, 5);
             plan.rowsScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
             plan.rowsScalars.epsValue = call.NumberOf(epsArg).Float();
             return TileRows(problem, plan);

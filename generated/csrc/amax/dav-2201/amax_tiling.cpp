@@ -53,7 +53,13 @@ inline bool TileFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/11, /*cycles=*/1};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileInt32(const Problem& problem, Plan& plan)
@@ -86,7 +92,13 @@ inline bool TileInt32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/11, /*cycles=*/1};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -94,11 +106,11 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (opgen::IsFloating(call.DtypeOf(xArg))) {
-        plan.float32Scalars.xStride = problem.RowStride(0);
+        plan.float32Scalars.xStride = RowStride(problem, 0);
         return TileFloat32(problem, plan);
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
-        plan.int32Scalars.xStride = problem.RowStride(0);
+        plan.int32Scalars.xStride = RowStride(problem, 0);
         return TileInt32(problem, plan);
     }
     return false;

@@ -75,7 +75,13 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/21, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultUint8(const Problem& problem, Plan& plan)
@@ -89,14 +95,20 @@ inline bool TileDefaultUint8(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/21, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
 inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultUint8Scalars.xStride = problem.RowStride(0);
+    plan.defaultUint8Scalars.xStride = RowStride(problem, 0);
     return TileDefaultUint8(problem, plan);
 }
 
@@ -104,7 +116,7 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
     return TileDefaultFloat32(problem, plan);
 }
 

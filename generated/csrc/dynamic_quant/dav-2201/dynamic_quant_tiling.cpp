@@ -55,7 +55,13 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/18, /*cycles=*/5};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -63,8 +69,8 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1)) {
-        plan.rowsScalars.xStride = problem.RowStride(0);
-        plan.rowsScalars.quantisedStride = problem.RowStride(1);
+        plan.rowsScalars.xStride = RowStride(problem, 0);
+        plan.rowsScalars.quantisedStride = RowStride(problem, 1);
         return TileRows(problem, plan);
     }
     return false;

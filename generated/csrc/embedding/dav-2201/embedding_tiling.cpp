@@ -36,26 +36,109 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
+inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
+{
+    const std::initializer_list<Use> uses{{/*weight=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}};
+    const std::initializer_list<Instance> instances{
+        {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
+                /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kDefaultFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+        }},
+        {kDefaultBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.groups = blocks->groups;
+        plan.indices = blocks->indices;
+    }
+    return blocks.has_value();
+}
+
+inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
+{
+    const std::initializer_list<Use> uses{{/*weight=*/1, Access::kPickedRow}, {/*out=*/2, Access::kRows}};
+    const std::initializer_list<Instance> instances{
+        {kDefaultFloat32v2, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
+                /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kDefaultFloat16v2, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+        }},
+        {kDefaultBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.groups = blocks->groups;
+        plan.indices = blocks->indices;
+    }
+    return blocks.has_value();
+}
+
 inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
 {
     const std::initializer_list<Use> uses{{/*indices=*/0, Access::kRows}, {/*out=*/1, Access::kRows},
         {/*unused=*/2, Access::kRows}};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32v3, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultFloat16, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat16v3, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultBfloat16, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultBfloat16v3, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/5};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
+}
+
+inline bool TileUnused(const Problem& problem, Plan& plan)
+{
+    const std::initializer_list<Use> uses{{/*indices2=*/1, Access::kRows}, {/*unused=*/3, Access::kRows}};
+    const std::initializer_list<Instance> instances{
+        {kInt32, {Dtype::kInt32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 1.00f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/11, /*cycles=*/4};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultInt32v2(const Problem& problem, Plan& plan)
@@ -63,21 +146,27 @@ inline bool TileDefaultInt32v2(const Problem& problem, Plan& plan)
     const std::initializer_list<Use> uses{{/*indices2=*/1, Access::kRows}, {/*out=*/2, Access::kRows},
         {/*unused=*/3, Access::kRows}};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v2, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32v4, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultFloat16v2, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat16v4, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultBfloat16v2, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultBfloat16v4, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/5};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -85,9 +174,9 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1)) {
-        plan.defaultInt32Scalars.indicesStride = problem.RowStride(0);
-        plan.defaultInt32Scalars.outStride = problem.RowStride(1);
-        plan.defaultInt32Scalars.unusedStride = problem.RowStride(2);
+        plan.defaultInt32Scalars.indicesStride = RowStride(problem, 0);
+        plan.defaultInt32Scalars.outStride = RowStride(problem, 1);
+        plan.defaultInt32Scalars.unusedStride = RowStride(problem, 2);
         const float scalar0 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
         const float scalar1 = scalar0 * 0.5f;
         const float scalar2 = scalar1 * -1.0f;
@@ -105,9 +194,9 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
         if (problem.Stores(0) && problem.Stores(1)) {
-            plan.defaultInt32v2Scalars.indices2Stride = problem.RowStride(1);
-            plan.defaultInt32v2Scalars.outStride = problem.RowStride(2);
-            plan.defaultInt32v2Scalars.unusedStride = problem.RowStride(3);
+            plan.defaultInt32v2Scalars.indices2Stride = RowStride(problem, 1);
+            plan.defaultInt32v2Scalars.outStride = RowStride(problem, 2);
+            plan.defaultInt32v2Scalars.unusedStride = RowStride(problem, 3);
             const float scalar0 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
             const float scalar1 = scalar0 * 0.5f;
             const float scalar2 = scalar1 * -1.0f;
@@ -116,9 +205,46 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
             plan.defaultInt32v2Scalars.term2 = scalar3;
             return TileDefaultInt32v2(problem, plan);
         }
+        if (!problem.Stores(0) && problem.Stores(1)) {
+            plan.unusedScalars.indices2Stride = RowStride(problem, 1);
+            plan.unusedScalars.unusedStride = RowStride(problem, 3);
+            const float scalar4 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
+            const float scalar5 = scalar4 * 0.5f;
+            const float scalar6 = scalar5 * -1.0f;
+            plan.unusedScalars.term = scalar6;
+            const float scalar7 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
+            plan.unusedScalars.term2 = scalar7;
+            return TileUnused(problem, plan);
+        }
         return false;
     }
     return false;
+}
+
+// False unless one of the kernels takes the call.
+inline bool ChooseKernel2(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.defaultFloat32Scalars.weightStride = TableStride(problem, 0);
+    plan.defaultFloat32Scalars.outGroupStride = GroupStride(problem, 1);
+    plan.defaultFloat32Scalars.outStride = RowStride(problem, 1);
+    return TileDefaultFloat32(problem, plan);
+}
+
+// False unless one of the kernels takes the call.
+inline bool ChooseKernel3(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
+        plan.defaultFloat32v2Scalars.weightStride = TableStride(problem, 1);
+        plan.defaultFloat32v2Scalars.outGroupStride = GroupStride(problem, 2);
+        plan.defaultFloat32v2Scalars.outStride = RowStride(problem, 2);
+        return TileDefaultFloat32v2(problem, plan);
+    }
+    plan.defaultFloat32v2Scalars.weightStride = TableStride(problem, 1);
+    plan.defaultFloat32v2Scalars.outGroupStride = GroupStride(problem, 2);
+    plan.defaultFloat32v2Scalars.outStride = RowStride(problem, 2);
+    return TileDefaultFloat32v2(problem, plan);
 }
 
 inline const opgen::Launch* Prepared(const Problem& problem, const Plan& plan)
@@ -147,11 +273,17 @@ const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare2(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; matrices::ChooseKernel2(problem, plan)) {
+        return matrices::Prepared(problem, plan);
+    }
     return general::Prepare2(problem);
 }
 
 const opgen::Launch* Prepare3(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; matrices::ChooseKernel3(problem, plan)) {
+        return matrices::Prepared(problem, plan);
+    }
     return general::Prepare3(problem);
 }
 

@@ -3,13 +3,33 @@
 
 #include <cstdint>
 
+#include "_common/tiling/row_groups.h"
 #include "_common/tiling/row_sizes.h"
 
 namespace ascend_ops_csrc::embedding_op {
 
+struct DefaultFloat32Scalars {
+    uint32_t weightStride;
+    uint32_t outGroupStride;
+    uint32_t outStride;
+};
+
+struct DefaultFloat32v2Scalars {
+    uint32_t weightStride;
+    uint32_t outGroupStride;
+    uint32_t outStride;
+};
+
 struct DefaultInt32Scalars {
     uint32_t indicesStride;
     uint32_t outStride;
+    uint32_t unusedStride;
+    float term;  // ((size(weight, 0) - 1) * 0.5) * -1
+    float term2;  // size(weight, 0) * 0.5
+};
+
+struct UnusedScalars {
+    uint32_t indices2Stride;
     uint32_t unusedStride;
     float term;  // ((size(weight, 0) - 1) * 0.5) * -1
     float term2;  // size(weight, 0) * 0.5
@@ -28,8 +48,13 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
+    opgen::rows::Groups groups;
+    DefaultFloat32Scalars defaultFloat32Scalars;
+    DefaultFloat32v2Scalars defaultFloat32v2Scalars;
     DefaultInt32Scalars defaultInt32Scalars;
+    UnusedScalars unusedScalars;
     DefaultInt32v2Scalars defaultInt32v2Scalars;
+    uint8_t* indices;
 };
 
 }  // namespace ascend_ops_csrc::embedding_op

@@ -12,8 +12,15 @@ constexpr uint32_t kDefaultBfloat16 = 2;
 constexpr uint32_t kDefaultFloat32v2 = 3;
 constexpr uint32_t kDefaultFloat16v2 = 4;
 constexpr uint32_t kDefaultBfloat16v2 = 5;
-constexpr uint32_t kGeneralFloat = 6;
-constexpr uint32_t kGeneralFloatInt32 = 7;
-constexpr uint32_t kGeneralFloat2 = 8;
+constexpr uint32_t kDefaultFloat32v3 = 6;
+constexpr uint32_t kDefaultFloat16v3 = 7;
+constexpr uint32_t kDefaultBfloat16v3 = 8;
+constexpr uint32_t kInt32 = 9;
+constexpr uint32_t kDefaultFloat32v4 = 10;
+constexpr uint32_t kDefaultFloat16v4 = 11;
+constexpr uint32_t kDefaultBfloat16v4 = 12;
+constexpr uint32_t kGeneralFloat = 13;
+constexpr uint32_t kGeneralFloatInt32 = 14;
+constexpr uint32_t kGeneralFloat2 = 15;
 
 }  // namespace ascend_ops_csrc::embedding_op

@@ -36,8 +36,8 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileNoneFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*x2=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
+    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
+        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kNoneFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -46,13 +46,19 @@ inline bool TileNoneFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/68, /*cycles=*/72};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileTanhFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*x2=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
+    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
+        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kTanhFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -61,13 +67,19 @@ inline bool TileTanhFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/56, /*cycles=*/52};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileNoneFloat32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*x2=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
+    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
+        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kNoneFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -81,13 +93,19 @@ inline bool TileNoneFloat32v2(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/49, /*cycles=*/53};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileTanhFloat32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*x2=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
+    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
+        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kTanhFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -101,7 +119,13 @@ inline bool TileTanhFloat32v2(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/33, /*cycles=*/36};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -109,19 +133,19 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1) && !(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.noneFloat32v2Scalars.tempStride = problem.RowStride(0);
-        plan.noneFloat32v2Scalars.xStride = problem.RowStride(1);
-        plan.noneFloat32v2Scalars.x2Stride = problem.RowStride(2);
-        plan.noneFloat32v2Scalars.xGradStride = problem.RowStride(3);
-        plan.noneFloat32v2Scalars.xGrad2Stride = problem.RowStride(4);
+        plan.noneFloat32v2Scalars.tempStride = RowStride(problem, 0);
+        plan.noneFloat32v2Scalars.gateStride = RowStride(problem, 1);
+        plan.noneFloat32v2Scalars.upStride = RowStride(problem, 2);
+        plan.noneFloat32v2Scalars.xGradStride = RowStride(problem, 3);
+        plan.noneFloat32v2Scalars.xGrad2Stride = RowStride(problem, 4);
         return TileNoneFloat32v2(problem, plan);
     }
     if (problem.Stores(0) && problem.Stores(1) && (call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.noneFloat32Scalars.xStride = problem.RowStride(1);
-        plan.noneFloat32Scalars.x2Stride = problem.RowStride(2);
-        plan.noneFloat32Scalars.tempStride = problem.RowStride(0);
-        plan.noneFloat32Scalars.xGradStride = problem.RowStride(3);
-        plan.noneFloat32Scalars.xGrad2Stride = problem.RowStride(4);
+        plan.noneFloat32Scalars.gateStride = RowStride(problem, 1);
+        plan.noneFloat32Scalars.upStride = RowStride(problem, 2);
+        plan.noneFloat32Scalars.tempStride = RowStride(problem, 0);
+        plan.noneFloat32Scalars.xGradStride = RowStride(problem, 3);
+        plan.noneFloat32Scalars.xGrad2Stride = RowStride(problem, 4);
         return TileNoneFloat32(problem, plan);
     }
     return false;
@@ -132,19 +156,19 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1) && !(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.tanhFloat32v2Scalars.xStride = problem.RowStride(1);
-        plan.tanhFloat32v2Scalars.x2Stride = problem.RowStride(2);
-        plan.tanhFloat32v2Scalars.tempStride = problem.RowStride(0);
-        plan.tanhFloat32v2Scalars.xGradStride = problem.RowStride(3);
-        plan.tanhFloat32v2Scalars.xGrad2Stride = problem.RowStride(4);
+        plan.tanhFloat32v2Scalars.gateStride = RowStride(problem, 1);
+        plan.tanhFloat32v2Scalars.upStride = RowStride(problem, 2);
+        plan.tanhFloat32v2Scalars.tempStride = RowStride(problem, 0);
+        plan.tanhFloat32v2Scalars.xGradStride = RowStride(problem, 3);
+        plan.tanhFloat32v2Scalars.xGrad2Stride = RowStride(problem, 4);
         return TileTanhFloat32v2(problem, plan);
     }
     if (problem.Stores(0) && problem.Stores(1) && (call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.tanhFloat32Scalars.tempStride = problem.RowStride(0);
-        plan.tanhFloat32Scalars.xStride = problem.RowStride(1);
-        plan.tanhFloat32Scalars.x2Stride = problem.RowStride(2);
-        plan.tanhFloat32Scalars.xGradStride = problem.RowStride(3);
-        plan.tanhFloat32Scalars.xGrad2Stride = problem.RowStride(4);
+        plan.tanhFloat32Scalars.tempStride = RowStride(problem, 0);
+        plan.tanhFloat32Scalars.gateStride = RowStride(problem, 1);
+        plan.tanhFloat32Scalars.upStride = RowStride(problem, 2);
+        plan.tanhFloat32Scalars.xGradStride = RowStride(problem, 3);
+        plan.tanhFloat32Scalars.xGrad2Stride = RowStride(problem, 4);
         return TileTanhFloat32(problem, plan);
     }
     return false;

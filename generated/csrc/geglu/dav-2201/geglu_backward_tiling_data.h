@@ -8,8 +8,8 @@
 namespace ascend_ops_csrc::geglu_op::backward {
 
 struct NoneFloat32Scalars {
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t tempStride;
     uint32_t xGradStride;
     uint32_t xGrad2Stride;
@@ -17,23 +17,23 @@ struct NoneFloat32Scalars {
 
 struct TanhFloat32Scalars {
     uint32_t tempStride;
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t xGradStride;
     uint32_t xGrad2Stride;
 };
 
 struct NoneFloat32v2Scalars {
     uint32_t tempStride;
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t xGradStride;
     uint32_t xGrad2Stride;
 };
 
 struct TanhFloat32v2Scalars {
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t tempStride;
     uint32_t xGradStride;
     uint32_t xGrad2Stride;

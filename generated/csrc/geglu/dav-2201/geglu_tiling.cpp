@@ -36,7 +36,7 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileNoneFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*x2=*/1, Access::kRows},
+    const std::initializer_list<Use> uses{{/*gate=*/0, Access::kRows}, {/*up=*/1, Access::kRows},
         {/*out=*/2, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kNoneFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
@@ -45,12 +45,18 @@ inline bool TileNoneFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/40, /*cycles=*/43};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileTanhFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*x2=*/1, Access::kRows},
+    const std::initializer_list<Use> uses{{/*gate=*/0, Access::kRows}, {/*up=*/1, Access::kRows},
         {/*out=*/2, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kTanhFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
@@ -59,12 +65,18 @@ inline bool TileTanhFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/32, /*cycles=*/27};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileNoneFloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*x2=*/1, Access::kRows},
+    const std::initializer_list<Use> uses{{/*gate=*/0, Access::kRows}, {/*up=*/1, Access::kRows},
         {/*out=*/2, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kNoneFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
@@ -77,12 +89,18 @@ inline bool TileNoneFloat16(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/21, /*cycles=*/24};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileTanhFloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*x2=*/1, Access::kRows},
+    const std::initializer_list<Use> uses{{/*gate=*/0, Access::kRows}, {/*up=*/1, Access::kRows},
         {/*out=*/2, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kTanhFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
@@ -95,7 +113,13 @@ inline bool TileTanhFloat16(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/10, /*cycles=*/12};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -103,15 +127,15 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.noneFloat16Scalars.xStride = problem.RowStride(0);
-        plan.noneFloat16Scalars.x2Stride = problem.RowStride(1);
-        plan.noneFloat16Scalars.outStride = problem.RowStride(2);
+        plan.noneFloat16Scalars.gateStride = RowStride(problem, 0);
+        plan.noneFloat16Scalars.upStride = RowStride(problem, 1);
+        plan.noneFloat16Scalars.outStride = RowStride(problem, 2);
         return TileNoneFloat16(problem, plan);
     }
     if (call.DtypeOf(xArg) == opgen::Dtype::kFloat32) {
-        plan.noneFloat32Scalars.xStride = problem.RowStride(0);
-        plan.noneFloat32Scalars.x2Stride = problem.RowStride(1);
-        plan.noneFloat32Scalars.outStride = problem.RowStride(2);
+        plan.noneFloat32Scalars.gateStride = RowStride(problem, 0);
+        plan.noneFloat32Scalars.upStride = RowStride(problem, 1);
+        plan.noneFloat32Scalars.outStride = RowStride(problem, 2);
         return TileNoneFloat32(problem, plan);
     }
     return false;
@@ -122,15 +146,15 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.tanhFloat16Scalars.xStride = problem.RowStride(0);
-        plan.tanhFloat16Scalars.x2Stride = problem.RowStride(1);
-        plan.tanhFloat16Scalars.outStride = problem.RowStride(2);
+        plan.tanhFloat16Scalars.gateStride = RowStride(problem, 0);
+        plan.tanhFloat16Scalars.upStride = RowStride(problem, 1);
+        plan.tanhFloat16Scalars.outStride = RowStride(problem, 2);
         return TileTanhFloat16(problem, plan);
     }
     if (call.DtypeOf(xArg) == opgen::Dtype::kFloat32) {
-        plan.tanhFloat32Scalars.xStride = problem.RowStride(0);
-        plan.tanhFloat32Scalars.x2Stride = problem.RowStride(1);
-        plan.tanhFloat32Scalars.outStride = problem.RowStride(2);
+        plan.tanhFloat32Scalars.gateStride = RowStride(problem, 0);
+        plan.tanhFloat32Scalars.upStride = RowStride(problem, 1);
+        plan.tanhFloat32Scalars.outStride = RowStride(problem, 2);
         return TileTanhFloat32(problem, plan);
     }
     return false;

@@ -8,26 +8,26 @@
 namespace ascend_ops_csrc::geglu_op {
 
 struct NoneFloat32Scalars {
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t outStride;
 };
 
 struct TanhFloat32Scalars {
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t outStride;
 };
 
 struct NoneFloat16Scalars {
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t outStride;
 };
 
 struct TanhFloat16Scalars {
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t outStride;
 };
 

@@ -47,15 +47,21 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
 inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.tempStride = problem.RowStride(0);
-    plan.defaultScalars.xGradStride = problem.RowStride(1);
+    plan.defaultScalars.tempStride = RowStride(problem, 0);
+    plan.defaultScalars.xGradStride = RowStride(problem, 1);
     return TileDefault(problem, plan);
 }
 
@@ -63,8 +69,8 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 inline bool ChooseKernel4(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.tempStride = problem.RowStride(0);
-    plan.defaultScalars.xGradStride = problem.RowStride(1);
+    plan.defaultScalars.tempStride = RowStride(problem, 0);
+    plan.defaultScalars.xGradStride = RowStride(problem, 1);
     return TileDefault(problem, plan);
 }
 

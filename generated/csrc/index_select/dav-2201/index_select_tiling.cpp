@@ -38,26 +38,107 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileDefault(const Problem& problem, Plan& plan)
+inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
+{
+    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}};
+    const std::initializer_list<Instance> instances{
+        {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
+                /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kDefaultFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+        }},
+        {kDefaultBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
+}
+
+inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
+{
+    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}};
+    const std::initializer_list<Instance> instances{
+        {kDefaultFloat32v2, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
+                /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kDefaultFloat16v2, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+        }},
+        {kDefaultBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.groups = blocks->groups;
+        plan.indices = blocks->indices;
+    }
+    return blocks.has_value();
+}
+
+inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
 {
     const std::initializer_list<Use> uses{{/*index=*/0, Access::kRows}, {/*out=*/1, Access::kRows},
         {/*unused=*/2, Access::kRows}};
     const std::initializer_list<Instance> instances{
-        {kFloat32, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32v3, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kFloat16, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat16v3, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kBfloat16, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultBfloat16v3, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/5};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
+}
+
+// False unless one of the kernels takes the call.
+inline bool ChooseKernel0(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
+    plan.defaultFloat32Scalars.tempStride = RowStride(problem, 1);
+    return TileDefaultFloat32(problem, plan);
+}
+
+// False unless one of the kernels takes the call.
+inline bool ChooseKernel1(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.defaultFloat32v2Scalars.tempStride = TableStride(problem, 0);
+    plan.defaultFloat32v2Scalars.outGroupStride = GroupStride(problem, 1);
+    plan.defaultFloat32v2Scalars.outStride = RowStride(problem, 1);
+    return TileDefaultFloat32v2(problem, plan);
 }
 
 // False unless one of the kernels takes the call.
@@ -65,18 +146,47 @@ inline bool ChooseKernel2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1)) {
-        plan.defaultScalars.indexStride = problem.RowStride(0);
-        plan.defaultScalars.outStride = problem.RowStride(1);
-        plan.defaultScalars.unusedStride = problem.RowStride(2);
+        plan.defaultInt32Scalars.indexStride = RowStride(problem, 0);
+        plan.defaultInt32Scalars.outStride = RowStride(problem, 1);
+        plan.defaultInt32Scalars.unusedStride = RowStride(problem, 2);
         const float scalar0 = opgen::Number(call.Size(opgen::Derived(5), 0)).Float() - 1.0f;
         const float scalar1 = scalar0 * 0.5f;
         const float scalar2 = scalar1 * -1.0f;
-        plan.defaultScalars.term = scalar2;
+        plan.defaultInt32Scalars.term = scalar2;
         const float scalar3 = opgen::Number(call.Size(opgen::Derived(5), 0)).Float() * 0.5f;
-        plan.defaultScalars.term2 = scalar3;
-        return TileDefault(problem, plan);
+        plan.defaultInt32Scalars.term2 = scalar3;
+        return TileDefaultInt32(problem, plan);
     }
     return false;
+}
+
+// False unless one of the kernels takes the call.
+inline bool ChooseKernel3(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.defaultFloat32v2Scalars.tempStride = TableStride(problem, 0);
+    plan.defaultFloat32v2Scalars.outGroupStride = GroupStride(problem, 1);
+    plan.defaultFloat32v2Scalars.outStride = RowStride(problem, 1);
+    return TileDefaultFloat32v2(problem, plan);
+}
+
+// False unless one of the kernels takes the call.
+inline bool ChooseKernel4(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
+    plan.defaultFloat32Scalars.tempStride = RowStride(problem, 1);
+    return TileDefaultFloat32(problem, plan);
+}
+
+// False unless one of the kernels takes the call.
+inline bool ChooseKernel5(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.defaultFloat32v2Scalars.tempStride = TableStride(problem, 0);
+    plan.defaultFloat32v2Scalars.outGroupStride = GroupStride(problem, 1);
+    plan.defaultFloat32v2Scalars.outStride = RowStride(problem, 1);
+    return TileDefaultFloat32v2(problem, plan);
 }
 
 inline const opgen::Launch* Prepared(const Problem& problem, const Plan& plan)
@@ -89,11 +199,17 @@ inline const opgen::Launch* Prepared(const Problem& problem, const Plan& plan)
 
 const opgen::Launch* Prepare0(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; matrices::ChooseKernel0(problem, plan)) {
+        return matrices::Prepared(problem, plan);
+    }
     return general::Prepare0(problem);
 }
 
 const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; matrices::ChooseKernel1(problem, plan)) {
+        return matrices::Prepared(problem, plan);
+    }
     return general::Prepare1(problem);
 }
 
@@ -107,16 +223,25 @@ const opgen::Launch* Prepare2(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare3(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; matrices::ChooseKernel3(problem, plan)) {
+        return matrices::Prepared(problem, plan);
+    }
     return general::Prepare3(problem);
 }
 
 const opgen::Launch* Prepare4(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; matrices::ChooseKernel4(problem, plan)) {
+        return matrices::Prepared(problem, plan);
+    }
     return general::Prepare4(problem);
 }
 
 const opgen::Launch* Prepare5(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; matrices::ChooseKernel5(problem, plan)) {
+        return matrices::Prepared(problem, plan);
+    }
     return general::Prepare5(problem);
 }
 

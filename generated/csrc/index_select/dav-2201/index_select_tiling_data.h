@@ -3,11 +3,23 @@
 
 #include <cstdint>
 
+#include "_common/tiling/row_groups.h"
 #include "_common/tiling/row_sizes.h"
 
 namespace ascend_ops_csrc::index_select_op {
 
-struct DefaultScalars {
+struct DefaultFloat32Scalars {
+    uint32_t xStride;
+    uint32_t tempStride;
+};
+
+struct DefaultFloat32v2Scalars {
+    uint32_t tempStride;
+    uint32_t outGroupStride;
+    uint32_t outStride;
+};
+
+struct DefaultInt32Scalars {
     uint32_t indexStride;
     uint32_t outStride;
     uint32_t unusedStride;
@@ -20,7 +32,11 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    DefaultScalars defaultScalars;
+    DefaultFloat32Scalars defaultFloat32Scalars;
+    opgen::rows::Groups groups;
+    DefaultFloat32v2Scalars defaultFloat32v2Scalars;
+    DefaultInt32Scalars defaultInt32Scalars;
+    uint8_t* indices;
 };
 
 }  // namespace ascend_ops_csrc::index_select_op

@@ -6,11 +6,17 @@
 
 namespace ascend_ops_csrc::index_select_op {
 
-constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kFloat16 = 1;
-constexpr uint32_t kBfloat16 = 2;
-constexpr uint32_t kGeneralFloat = 3;
-constexpr uint32_t kGeneralFloat2 = 4;
-constexpr uint32_t kGeneralFloat3 = 5;
+constexpr uint32_t kDefaultFloat32 = 0;
+constexpr uint32_t kDefaultFloat16 = 1;
+constexpr uint32_t kDefaultBfloat16 = 2;
+constexpr uint32_t kDefaultFloat32v2 = 3;
+constexpr uint32_t kDefaultFloat16v2 = 4;
+constexpr uint32_t kDefaultBfloat16v2 = 5;
+constexpr uint32_t kDefaultFloat32v3 = 6;
+constexpr uint32_t kDefaultFloat16v3 = 7;
+constexpr uint32_t kDefaultBfloat16v3 = 8;
+constexpr uint32_t kGeneralFloat = 9;
+constexpr uint32_t kGeneralFloat2 = 10;
+constexpr uint32_t kGeneralFloat3 = 11;
 
 }  // namespace ascend_ops_csrc::index_select_op

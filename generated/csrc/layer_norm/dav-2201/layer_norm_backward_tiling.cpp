@@ -58,16 +58,22 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/92, /*cycles=*/13};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
 inline bool ChooseKernel3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.tempStride = problem.RowStride(0);
-    plan.defaultScalars.xStride = problem.RowStride(1);
-    plan.defaultScalars.xGradStride = problem.RowStride(2);
+    plan.defaultScalars.tempStride = RowStride(problem, 0);
+    plan.defaultScalars.xStride = RowStride(problem, 1);
+    plan.defaultScalars.xGradStride = RowStride(problem, 2);
     plan.defaultScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
     plan.defaultScalars.epsValue = call.NumberOf(epsArg).Float();
     return TileDefault(problem, plan);

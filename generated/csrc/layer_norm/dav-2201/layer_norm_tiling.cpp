@@ -61,7 +61,13 @@ inline bool TileWithWeightBias(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/54, /*cycles=*/8};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileWithWeight(const Problem& problem, Plan& plan)
@@ -86,7 +92,13 @@ inline bool TileWithWeight(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/53, /*cycles=*/7};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileWithBias(const Problem& problem, Plan& plan)
@@ -111,7 +123,13 @@ inline bool TileWithBias(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/53, /*cycles=*/7};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
@@ -135,7 +153,13 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/52, /*cycles=*/6};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -149,8 +173,8 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
         opgen::Promote({call.Typed(dtype0, {xArg, weightArg, opgen::Derived(5)}),
         call.Typed(opgen::Dtype::kFloat32, {biasArg})});
     if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype1)) {
-        plan.withWeightBiasScalars.xStride = problem.RowStride(0);
-        plan.withWeightBiasScalars.outStride = problem.RowStride(3);
+        plan.withWeightBiasScalars.xStride = RowStride(problem, 0);
+        plan.withWeightBiasScalars.outStride = RowStride(problem, 3);
         plan.withWeightBiasScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
         plan.withWeightBiasScalars.epsValue = call.NumberOf(epsArg).Float();
         return TileWithWeightBias(problem, plan);
@@ -162,8 +186,8 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.withWeightScalars.xStride = problem.RowStride(0);
-    plan.withWeightScalars.outStride = problem.RowStride(2);
+    plan.withWeightScalars.xStride = RowStride(problem, 0);
+    plan.withWeightScalars.outStride = RowStride(problem, 2);
     plan.withWeightScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
     plan.withWeightScalars.epsValue = call.NumberOf(epsArg).Float();
     return TileWithWeight(problem, plan);
@@ -177,8 +201,8 @@ inline bool ChooseKernel2(const Problem& problem, Plan& plan)
         opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, opgen::Derived(5)}),
         call.Typed(opgen::Dtype::kFloat32, {biasArg})});
     if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
-        plan.withBiasScalars.xStride = problem.RowStride(0);
-        plan.withBiasScalars.outStride = problem.RowStride(2);
+        plan.withBiasScalars.xStride = RowStride(problem, 0);
+        plan.withBiasScalars.outStride = RowStride(problem, 2);
         plan.withBiasScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
         plan.withBiasScalars.epsValue = call.NumberOf(epsArg).Float();
         return TileWithBias(problem, plan);
@@ -190,8 +214,8 @@ inline bool ChooseKernel2(const Problem& problem, Plan& plan)
 inline bool ChooseKernel3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.xStride = problem.RowStride(0);
-    plan.defaultScalars.outStride = problem.RowStride(1);
+    plan.defaultScalars.xStride = RowStride(problem, 0);
+    plan.defaultScalars.outStride = RowStride(problem, 1);
     plan.defaultScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(5))).Float();
     plan.defaultScalars.epsValue = call.NumberOf(epsArg).Float();
     return TileDefault(problem, plan);

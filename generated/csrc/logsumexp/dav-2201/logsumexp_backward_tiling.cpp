@@ -55,15 +55,21 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/36, /*cycles=*/6};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
 inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.rowsScalars.xStride = problem.RowStride(1);
-    plan.rowsScalars.xGradStride = problem.RowStride(2);
+    plan.rowsScalars.xStride = RowStride(problem, 1);
+    plan.rowsScalars.xGradStride = RowStride(problem, 2);
     return TileRows(problem, plan);
 }
 

@@ -54,14 +54,20 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/34, /*cycles=*/5};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
 inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.rowsScalars.xStride = problem.RowStride(0);
+    plan.rowsScalars.xStride = RowStride(problem, 0);
     return TileRows(problem, plan);
 }
 

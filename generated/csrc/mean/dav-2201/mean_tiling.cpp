@@ -65,7 +65,13 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/13, /*cycles=*/1};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
@@ -84,7 +90,13 @@ inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/14, /*cycles=*/1};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -92,11 +104,11 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32Scalars.xStride = problem.RowStride(0);
+        plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
         plan.defaultFloat32Scalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(0))).Float();
         return TileDefaultFloat32(problem, plan);
     }
-    plan.defaultFloat16Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat16Scalars.xStride = RowStride(problem, 0);
     plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     plan.defaultFloat16Scalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(0))).Float();
     return TileDefaultFloat16(problem, plan);
@@ -106,7 +118,7 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
     plan.defaultFloat32Scalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(0))).Float();
     return TileDefaultFloat32(problem, plan);
 }

@@ -57,7 +57,13 @@ inline bool TileNone(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/4, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileMean(const Problem& problem, Plan& plan)
@@ -85,7 +91,13 @@ inline bool TileMean(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/8, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileSum(const Problem& problem, Plan& plan)
@@ -112,7 +124,13 @@ inline bool TileSum(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/6, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -125,11 +143,11 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
         if (problem.Stores(0) && problem.Stores(1)) {
-            plan.noneScalars.tempStride = problem.RowStride(0);
-            plan.noneScalars.targetStride = problem.RowStride(2);
-            plan.noneScalars.xStride = problem.RowStride(1);
-            plan.noneScalars.targetGradStride = problem.RowStride(3);
-            plan.noneScalars.xGradStride = problem.RowStride(4);
+            plan.noneScalars.tempStride = RowStride(problem, 0);
+            plan.noneScalars.targetStride = RowStride(problem, 2);
+            plan.noneScalars.xStride = RowStride(problem, 1);
+            plan.noneScalars.targetGradStride = RowStride(problem, 3);
+            plan.noneScalars.xGradStride = RowStride(problem, 4);
             return TileNone(problem, plan);
         }
         return false;
@@ -147,10 +165,10 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
         if (problem.Stores(0) && problem.Stores(1)) {
-            plan.meanScalars.targetStride = problem.RowStride(2);
-            plan.meanScalars.xStride = problem.RowStride(1);
-            plan.meanScalars.targetGradStride = problem.RowStride(3);
-            plan.meanScalars.xGradStride = problem.RowStride(4);
+            plan.meanScalars.targetStride = RowStride(problem, 2);
+            plan.meanScalars.xStride = RowStride(problem, 1);
+            plan.meanScalars.targetGradStride = RowStride(problem, 3);
+            plan.meanScalars.xGradStride = RowStride(problem, 4);
             plan.meanScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
             return TileMean(problem, plan);
         }
@@ -169,10 +187,10 @@ inline bool ChooseKernel2(const Problem& problem, Plan& plan)
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
         if (problem.Stores(0) && problem.Stores(1)) {
-            plan.sumScalars.targetStride = problem.RowStride(2);
-            plan.sumScalars.xStride = problem.RowStride(1);
-            plan.sumScalars.targetGradStride = problem.RowStride(3);
-            plan.sumScalars.xGradStride = problem.RowStride(4);
+            plan.sumScalars.targetStride = RowStride(problem, 2);
+            plan.sumScalars.xStride = RowStride(problem, 1);
+            plan.sumScalars.targetGradStride = RowStride(problem, 3);
+            plan.sumScalars.xGradStride = RowStride(problem, 4);
             return TileSum(problem, plan);
         }
         return false;

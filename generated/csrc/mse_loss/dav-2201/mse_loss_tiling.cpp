@@ -54,7 +54,13 @@ inline bool TileNone(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/2, /*cycles=*/2};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileMean(const Problem& problem, Plan& plan)
@@ -79,7 +85,13 @@ inline bool TileMean(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/14, /*cycles=*/3};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileSum(const Problem& problem, Plan& plan)
@@ -103,7 +115,13 @@ inline bool TileSum(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/3};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -115,9 +133,9 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
         call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
-        plan.noneScalars.xStride = problem.RowStride(0);
-        plan.noneScalars.targetStride = problem.RowStride(1);
-        plan.noneScalars.outStride = problem.RowStride(2);
+        plan.noneScalars.xStride = RowStride(problem, 0);
+        plan.noneScalars.targetStride = RowStride(problem, 1);
+        plan.noneScalars.outStride = RowStride(problem, 2);
         return TileNone(problem, plan);
     }
     return false;
@@ -132,8 +150,8 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
         call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
-        plan.meanScalars.xStride = problem.RowStride(0);
-        plan.meanScalars.targetStride = problem.RowStride(1);
+        plan.meanScalars.xStride = RowStride(problem, 0);
+        plan.meanScalars.targetStride = RowStride(problem, 1);
         plan.meanScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(2))).Float();
         return TileMean(problem, plan);
     }
@@ -149,8 +167,8 @@ inline bool ChooseKernel2(const Problem& problem, Plan& plan)
         call.Typed(call.DtypeOf(targetArg), {xArg, targetArg})});
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0)) {
-        plan.sumScalars.xStride = problem.RowStride(0);
-        plan.sumScalars.targetStride = problem.RowStride(1);
+        plan.sumScalars.xStride = RowStride(problem, 0);
+        plan.sumScalars.targetStride = RowStride(problem, 1);
         return TileSum(problem, plan);
     }
     return false;

@@ -58,7 +58,13 @@ inline bool TileWithWeight(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/21, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
@@ -82,15 +88,21 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/20, /*cycles=*/3};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
 inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.withWeightScalars.xStride = problem.RowStride(0);
-    plan.withWeightScalars.outStride = problem.RowStride(2);
+    plan.withWeightScalars.xStride = RowStride(problem, 0);
+    plan.withWeightScalars.outStride = RowStride(problem, 2);
     plan.withWeightScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(4))).Float();
     plan.withWeightScalars.epsValue = call.NumberOf(epsArg).Float();
     return TileWithWeight(problem, plan);
@@ -100,8 +112,8 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.withWeightScalars.xStride = problem.RowStride(0);
-    plan.withWeightScalars.outStride = problem.RowStride(2);
+    plan.withWeightScalars.xStride = RowStride(problem, 0);
+    plan.withWeightScalars.outStride = RowStride(problem, 2);
     plan.withWeightScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(4))).Float();
     plan.withWeightScalars.epsValue = 1.1920929e-07f;
     return TileWithWeight(problem, plan);
@@ -111,8 +123,8 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 inline bool ChooseKernel2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.xStride = problem.RowStride(0);
-    plan.defaultScalars.outStride = problem.RowStride(1);
+    plan.defaultScalars.xStride = RowStride(problem, 0);
+    plan.defaultScalars.outStride = RowStride(problem, 1);
     plan.defaultScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(4))).Float();
     plan.defaultScalars.epsValue = call.NumberOf(epsArg).Float();
     return TileDefault(problem, plan);
@@ -122,8 +134,8 @@ inline bool ChooseKernel2(const Problem& problem, Plan& plan)
 inline bool ChooseKernel3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.xStride = problem.RowStride(0);
-    plan.defaultScalars.outStride = problem.RowStride(1);
+    plan.defaultScalars.xStride = RowStride(problem, 0);
+    plan.defaultScalars.outStride = RowStride(problem, 1);
     plan.defaultScalars.reducedCount = opgen::Number(call.ReducedCount(opgen::Derived(4))).Float();
     plan.defaultScalars.epsValue = 1.1920929e-07f;
     return TileDefault(problem, plan);

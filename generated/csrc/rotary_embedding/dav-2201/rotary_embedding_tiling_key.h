@@ -6,9 +6,18 @@
 
 namespace ascend_ops_csrc::rotary_embedding_op {
 
-constexpr uint32_t kFloat = 0;
-constexpr uint32_t kMixed = 1;
-constexpr uint32_t kFloat2 = 2;
-constexpr uint32_t kMixed2 = 3;
+constexpr uint32_t kQueryFloat32 = 0;
+constexpr uint32_t kQueryFloat16 = 1;
+constexpr uint32_t kQueryBfloat16 = 2;
+constexpr uint32_t kKeyFloat32 = 3;
+constexpr uint32_t kKeyFloat16 = 4;
+constexpr uint32_t kKeyBfloat16 = 5;
+constexpr uint32_t kDefaultFloat32 = 6;
+constexpr uint32_t kDefaultFloat16 = 7;
+constexpr uint32_t kDefaultBfloat16 = 8;
+constexpr uint32_t kGeneralFloat = 9;
+constexpr uint32_t kGeneralMixed = 10;
+constexpr uint32_t kGeneralFloat2 = 11;
+constexpr uint32_t kGeneralMixed2 = 12;
 
 }  // namespace ascend_ops_csrc::rotary_embedding_op

@@ -56,7 +56,13 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/59, /*cycles=*/11};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
@@ -76,7 +82,13 @@ inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/60, /*cycles=*/11};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -84,14 +96,14 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32Scalars.tempStride = problem.RowStride(0);
-        plan.defaultFloat32Scalars.xStride = problem.RowStride(1);
-        plan.defaultFloat32Scalars.xGradStride = problem.RowStride(2);
+        plan.defaultFloat32Scalars.tempStride = RowStride(problem, 0);
+        plan.defaultFloat32Scalars.xStride = RowStride(problem, 1);
+        plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32(problem, plan);
     }
-    plan.defaultFloat32v2Scalars.tempStride = problem.RowStride(0);
-    plan.defaultFloat32v2Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32v2Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32v2Scalars.tempStride = RowStride(problem, 0);
+    plan.defaultFloat32v2Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32v2Scalars.xGradStride = RowStride(problem, 2);
     plan.defaultFloat32v2Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat32v2(problem, plan);
 }
@@ -100,9 +112,9 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.tempStride = problem.RowStride(0);
-    plan.defaultFloat32Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32Scalars.tempStride = RowStride(problem, 0);
+    plan.defaultFloat32Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
     return TileDefaultFloat32(problem, plan);
 }
 

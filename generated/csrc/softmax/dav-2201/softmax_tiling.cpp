@@ -65,7 +65,13 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/39, /*cycles=*/6};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
@@ -84,7 +90,13 @@ inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/40, /*cycles=*/6};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -92,12 +104,12 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32Scalars.xStride = problem.RowStride(0);
-        plan.defaultFloat32Scalars.outStride = problem.RowStride(1);
+        plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
+        plan.defaultFloat32Scalars.outStride = RowStride(problem, 1);
         return TileDefaultFloat32(problem, plan);
     }
-    plan.defaultFloat16Scalars.xStride = problem.RowStride(0);
-    plan.defaultFloat16Scalars.outStride = problem.RowStride(1);
+    plan.defaultFloat16Scalars.xStride = RowStride(problem, 0);
+    plan.defaultFloat16Scalars.outStride = RowStride(problem, 1);
     plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat16(problem, plan);
 }
@@ -106,8 +118,8 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = problem.RowStride(0);
-    plan.defaultFloat32Scalars.outStride = problem.RowStride(1);
+    plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
+    plan.defaultFloat32Scalars.outStride = RowStride(problem, 1);
     return TileDefaultFloat32(problem, plan);
 }
 

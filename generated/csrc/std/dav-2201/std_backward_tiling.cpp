@@ -56,7 +56,13 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/81, /*cycles=*/10};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -70,8 +76,8 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
         opgen::Promote({call.Typed(call.DtypeOf(xArg), {opgen::Derived(0)}),
         call.Typed(dtype0, {xArg, opgen::Derived(0)})});
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype1)) {
-        plan.defaultScalars.xStride = problem.RowStride(1);
-        plan.defaultScalars.xGradStride = problem.RowStride(2);
+        plan.defaultScalars.xStride = RowStride(problem, 1);
+        plan.defaultScalars.xGradStride = RowStride(problem, 2);
         const opgen::Number number2 =
             (opgen::Number(call.ReducedCount(opgen::Derived(0))) - call.NumberOf(correctionArg));
         const float scalar3 = opgen::lane::Max(number2.Float(), 0.0f);
@@ -99,8 +105,8 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
         opgen::Promote({call.Typed(call.DtypeOf(xArg), {opgen::Derived(0)}),
         call.Typed(dtype0, {xArg, opgen::Derived(0)})});
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype1)) {
-        plan.defaultScalars.xStride = problem.RowStride(1);
-        plan.defaultScalars.xGradStride = problem.RowStride(2);
+        plan.defaultScalars.xStride = RowStride(problem, 1);
+        plan.defaultScalars.xGradStride = RowStride(problem, 2);
         const opgen::Number number2 =
             (opgen::Number(call.ReducedCount(opgen::Derived(0))) - opgen::Number(call.NumberOf(unbiasedArg).Integer()));
         const float scalar3 = opgen::lane::Max(number2.Float(), 0.0f);

@@ -55,14 +55,20 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/65, /*cycles=*/5};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
 inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.xStride = problem.RowStride(0);
+    plan.defaultScalars.xStride = RowStride(problem, 0);
     const opgen::Number number0 = (opgen::Number(call.ReducedCount(opgen::Derived(0))) - call.NumberOf(correctionArg));
     const float scalar1 = opgen::lane::Max(number0.Float(), 0.0f);
     plan.defaultScalars.correctionTerm = scalar1;
@@ -73,7 +79,7 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.xStride = problem.RowStride(0);
+    plan.defaultScalars.xStride = RowStride(problem, 0);
     const opgen::Number number0 =
         (opgen::Number(call.ReducedCount(opgen::Derived(0))) - opgen::Number(call.NumberOf(unbiasedArg).Integer()));
     const float scalar1 = opgen::lane::Max(number0.Float(), 0.0f);

@@ -89,7 +89,13 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/11, /*cycles=*/1};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
@@ -108,7 +114,13 @@ inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/1};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
@@ -136,7 +148,13 @@ inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/11, /*cycles=*/1};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultBool(const Problem& problem, Plan& plan)
@@ -150,7 +168,13 @@ inline bool TileDefaultBool(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/23, /*cycles=*/5};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -159,21 +183,21 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (opgen::IsFloating(call.DtypeOf(dtypeArg))) {
         if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-            plan.defaultFloat32Scalars.xStride = problem.RowStride(0);
+            plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
             return TileDefaultFloat32(problem, plan);
         }
-        plan.defaultFloat16Scalars.xStride = problem.RowStride(0);
+        plan.defaultFloat16Scalars.xStride = RowStride(problem, 0);
         plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
         return TileDefaultFloat16(problem, plan);
     }
     if (!opgen::IsFloating(call.DtypeOf(dtypeArg)) && !opgen::IsFloating(call.DtypeOf(xArg)) &&
             !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
         if (call.DtypeOf(dtypeArg) == opgen::Dtype::kBool) {
-            plan.defaultBoolScalars.xStride = problem.RowStride(0);
+            plan.defaultBoolScalars.xStride = RowStride(problem, 0);
             return TileDefaultBool(problem, plan);
         }
         if (!(call.DtypeOf(dtypeArg) == opgen::Dtype::kBool)) {
-            plan.defaultInt32Scalars.xStride = problem.RowStride(0);
+            plan.defaultInt32Scalars.xStride = RowStride(problem, 0);
             return TileDefaultInt32(problem, plan);
         }
         return false;
@@ -190,7 +214,7 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.Typed(opgen::Dtype::kInt64, {xArg})});
     if (opgen::IsFloating(dtype0)) {
-        plan.defaultFloat32Scalars.xStride = problem.RowStride(0);
+        plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
         return TileDefaultFloat32(problem, plan);
     }
     if (!opgen::IsFloating(dtype0) && !(dtype0 == opgen::Dtype::kInt64)) {

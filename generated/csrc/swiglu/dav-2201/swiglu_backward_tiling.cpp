@@ -35,8 +35,8 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*x2=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
+    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
+        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -45,13 +45,19 @@ inline bool TileFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/26, /*cycles=*/30};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileFloat32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*x2=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
+    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
+        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -65,7 +71,13 @@ inline bool TileFloat32v2(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/22, /*cycles=*/25};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -73,19 +85,19 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1) && !(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.float32v2Scalars.tempStride = problem.RowStride(0);
-        plan.float32v2Scalars.xStride = problem.RowStride(1);
-        plan.float32v2Scalars.x2Stride = problem.RowStride(2);
-        plan.float32v2Scalars.xGradStride = problem.RowStride(3);
-        plan.float32v2Scalars.xGrad2Stride = problem.RowStride(4);
+        plan.float32v2Scalars.tempStride = RowStride(problem, 0);
+        plan.float32v2Scalars.gateStride = RowStride(problem, 1);
+        plan.float32v2Scalars.upStride = RowStride(problem, 2);
+        plan.float32v2Scalars.xGradStride = RowStride(problem, 3);
+        plan.float32v2Scalars.xGrad2Stride = RowStride(problem, 4);
         return TileFloat32v2(problem, plan);
     }
     if (problem.Stores(0) && problem.Stores(1) && (call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.float32Scalars.tempStride = problem.RowStride(0);
-        plan.float32Scalars.xStride = problem.RowStride(1);
-        plan.float32Scalars.x2Stride = problem.RowStride(2);
-        plan.float32Scalars.xGradStride = problem.RowStride(3);
-        plan.float32Scalars.xGrad2Stride = problem.RowStride(4);
+        plan.float32Scalars.tempStride = RowStride(problem, 0);
+        plan.float32Scalars.gateStride = RowStride(problem, 1);
+        plan.float32Scalars.upStride = RowStride(problem, 2);
+        plan.float32Scalars.xGradStride = RowStride(problem, 3);
+        plan.float32Scalars.xGrad2Stride = RowStride(problem, 4);
         return TileFloat32(problem, plan);
     }
     return false;

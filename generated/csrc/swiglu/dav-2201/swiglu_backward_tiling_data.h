@@ -9,16 +9,16 @@ namespace ascend_ops_csrc::swiglu_op::backward {
 
 struct Float32Scalars {
     uint32_t tempStride;
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t xGradStride;
     uint32_t xGrad2Stride;
 };
 
 struct Float32v2Scalars {
     uint32_t tempStride;
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t xGradStride;
     uint32_t xGrad2Stride;
 };

@@ -35,7 +35,7 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*x2=*/1, Access::kRows},
+    const std::initializer_list<Use> uses{{/*gate=*/0, Access::kRows}, {/*up=*/1, Access::kRows},
         {/*out=*/2, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
@@ -44,12 +44,18 @@ inline bool TileFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/10, /*cycles=*/13};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileFloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*x2=*/1, Access::kRows},
+    const std::initializer_list<Use> uses{{/*gate=*/0, Access::kRows}, {/*up=*/1, Access::kRows},
         {/*out=*/2, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
@@ -62,7 +68,13 @@ inline bool TileFloat16(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/6, /*cycles=*/8};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -70,15 +82,15 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.float16Scalars.xStride = problem.RowStride(0);
-        plan.float16Scalars.x2Stride = problem.RowStride(1);
-        plan.float16Scalars.outStride = problem.RowStride(2);
+        plan.float16Scalars.gateStride = RowStride(problem, 0);
+        plan.float16Scalars.upStride = RowStride(problem, 1);
+        plan.float16Scalars.outStride = RowStride(problem, 2);
         return TileFloat16(problem, plan);
     }
     if (call.DtypeOf(xArg) == opgen::Dtype::kFloat32) {
-        plan.float32Scalars.xStride = problem.RowStride(0);
-        plan.float32Scalars.x2Stride = problem.RowStride(1);
-        plan.float32Scalars.outStride = problem.RowStride(2);
+        plan.float32Scalars.gateStride = RowStride(problem, 0);
+        plan.float32Scalars.upStride = RowStride(problem, 1);
+        plan.float32Scalars.outStride = RowStride(problem, 2);
         return TileFloat32(problem, plan);
     }
     return false;

@@ -8,14 +8,14 @@
 namespace ascend_ops_csrc::swiglu_op {
 
 struct Float32Scalars {
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t outStride;
 };
 
 struct Float16Scalars {
-    uint32_t xStride;
-    uint32_t x2Stride;
+    uint32_t gateStride;
+    uint32_t upStride;
     uint32_t outStride;
 };
 

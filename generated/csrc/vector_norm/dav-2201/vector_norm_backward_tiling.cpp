@@ -64,7 +64,13 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/23, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
@@ -89,7 +95,13 @@ inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/13, /*cycles=*/7};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v3(const Problem& problem, Plan& plan)
@@ -114,7 +126,13 @@ inline bool TileDefaultFloat32v3(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/47, /*cycles=*/15};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v4(const Problem& problem, Plan& plan)
@@ -139,7 +157,13 @@ inline bool TileDefaultFloat32v4(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/47, /*cycles=*/15};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v5(const Problem& problem, Plan& plan)
@@ -159,7 +183,13 @@ inline bool TileDefaultFloat32v5(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/24, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v6(const Problem& problem, Plan& plan)
@@ -179,7 +209,13 @@ inline bool TileDefaultFloat32v6(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/14, /*cycles=*/7};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v7(const Problem& problem, Plan& plan)
@@ -199,7 +235,13 @@ inline bool TileDefaultFloat32v7(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/48, /*cycles=*/15};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v8(const Problem& problem, Plan& plan)
@@ -219,7 +261,13 @@ inline bool TileDefaultFloat32v8(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/48, /*cycles=*/15};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -227,12 +275,12 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32Scalars.xStride = problem.RowStride(1);
-        plan.defaultFloat32Scalars.xGradStride = problem.RowStride(2);
+        plan.defaultFloat32Scalars.xStride = RowStride(problem, 1);
+        plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32(problem, plan);
     }
-    plan.defaultFloat32v5Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32v5Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32v5Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32v5Scalars.xGradStride = RowStride(problem, 2);
     plan.defaultFloat32v5Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat32v5(problem, plan);
 }
@@ -242,12 +290,12 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32v2Scalars.xStride = problem.RowStride(1);
-        plan.defaultFloat32v2Scalars.xGradStride = problem.RowStride(2);
+        plan.defaultFloat32v2Scalars.xStride = RowStride(problem, 1);
+        plan.defaultFloat32v2Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32v2(problem, plan);
     }
-    plan.defaultFloat32v6Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32v6Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32v6Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32v6Scalars.xGradStride = RowStride(problem, 2);
     plan.defaultFloat32v6Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat32v6(problem, plan);
 }
@@ -257,12 +305,12 @@ inline bool ChooseKernel2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32v3Scalars.xStride = problem.RowStride(1);
-        plan.defaultFloat32v3Scalars.xGradStride = problem.RowStride(2);
+        plan.defaultFloat32v3Scalars.xStride = RowStride(problem, 1);
+        plan.defaultFloat32v3Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32v3(problem, plan);
     }
-    plan.defaultFloat32v7Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32v7Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32v7Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32v7Scalars.xGradStride = RowStride(problem, 2);
     plan.defaultFloat32v7Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat32v7(problem, plan);
 }
@@ -272,12 +320,12 @@ inline bool ChooseKernel3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32v4Scalars.xStride = problem.RowStride(1);
-        plan.defaultFloat32v4Scalars.xGradStride = problem.RowStride(2);
+        plan.defaultFloat32v4Scalars.xStride = RowStride(problem, 1);
+        plan.defaultFloat32v4Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32v4(problem, plan);
     }
-    plan.defaultFloat32v8Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32v8Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32v8Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32v8Scalars.xGradStride = RowStride(problem, 2);
     plan.defaultFloat32v8Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat32v8(problem, plan);
 }
@@ -286,8 +334,8 @@ inline bool ChooseKernel3(const Problem& problem, Plan& plan)
 inline bool ChooseKernel5(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
     return TileDefaultFloat32(problem, plan);
 }
 
@@ -295,8 +343,8 @@ inline bool ChooseKernel5(const Problem& problem, Plan& plan)
 inline bool ChooseKernel6(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v2Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32v2Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32v2Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32v2Scalars.xGradStride = RowStride(problem, 2);
     return TileDefaultFloat32v2(problem, plan);
 }
 
@@ -304,8 +352,8 @@ inline bool ChooseKernel6(const Problem& problem, Plan& plan)
 inline bool ChooseKernel7(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v3Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32v3Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32v3Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32v3Scalars.xGradStride = RowStride(problem, 2);
     return TileDefaultFloat32v3(problem, plan);
 }
 
@@ -313,8 +361,8 @@ inline bool ChooseKernel7(const Problem& problem, Plan& plan)
 inline bool ChooseKernel8(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v4Scalars.xStride = problem.RowStride(1);
-    plan.defaultFloat32v4Scalars.xGradStride = problem.RowStride(2);
+    plan.defaultFloat32v4Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat32v4Scalars.xGradStride = RowStride(problem, 2);
     return TileDefaultFloat32v4(problem, plan);
 }
 

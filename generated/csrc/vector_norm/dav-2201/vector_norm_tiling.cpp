@@ -74,7 +74,13 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/2};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
@@ -107,7 +113,13 @@ inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/2};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v3(const Problem& problem, Plan& plan)
@@ -141,7 +153,13 @@ inline bool TileDefaultFloat32v3(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/16, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v4(const Problem& problem, Plan& plan)
@@ -174,7 +192,13 @@ inline bool TileDefaultFloat32v4(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/2};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v5(const Problem& problem, Plan& plan)
@@ -207,7 +231,13 @@ inline bool TileDefaultFloat32v5(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/2};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
@@ -226,7 +256,13 @@ inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/13, /*cycles=*/2};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat16v2(const Problem& problem, Plan& plan)
@@ -245,7 +281,13 @@ inline bool TileDefaultFloat16v2(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/13, /*cycles=*/2};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat16v3(const Problem& problem, Plan& plan)
@@ -264,7 +306,13 @@ inline bool TileDefaultFloat16v3(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/17, /*cycles=*/4};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat16v4(const Problem& problem, Plan& plan)
@@ -283,7 +331,13 @@ inline bool TileDefaultFloat16v4(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/13, /*cycles=*/2};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 inline bool TileDefaultFloat16v5(const Problem& problem, Plan& plan)
@@ -302,7 +356,13 @@ inline bool TileDefaultFloat16v5(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/13, /*cycles=*/2};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
@@ -310,10 +370,10 @@ inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32Scalars.xStride = problem.RowStride(0);
+        plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
         return TileDefaultFloat32(problem, plan);
     }
-    plan.defaultFloat16Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat16Scalars.xStride = RowStride(problem, 0);
     plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat16(problem, plan);
 }
@@ -323,10 +383,10 @@ inline bool ChooseKernel1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32v2Scalars.xStride = problem.RowStride(0);
+        plan.defaultFloat32v2Scalars.xStride = RowStride(problem, 0);
         return TileDefaultFloat32v2(problem, plan);
     }
-    plan.defaultFloat16v2Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat16v2Scalars.xStride = RowStride(problem, 0);
     plan.defaultFloat16v2Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat16v2(problem, plan);
 }
@@ -336,10 +396,10 @@ inline bool ChooseKernel2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32v3Scalars.xStride = problem.RowStride(0);
+        plan.defaultFloat32v3Scalars.xStride = RowStride(problem, 0);
         return TileDefaultFloat32v3(problem, plan);
     }
-    plan.defaultFloat16v3Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat16v3Scalars.xStride = RowStride(problem, 0);
     plan.defaultFloat16v3Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat16v3(problem, plan);
 }
@@ -349,10 +409,10 @@ inline bool ChooseKernel3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32v4Scalars.xStride = problem.RowStride(0);
+        plan.defaultFloat32v4Scalars.xStride = RowStride(problem, 0);
         return TileDefaultFloat32v4(problem, plan);
     }
-    plan.defaultFloat16v4Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat16v4Scalars.xStride = RowStride(problem, 0);
     plan.defaultFloat16v4Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat16v4(problem, plan);
 }
@@ -362,10 +422,10 @@ inline bool ChooseKernel4(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(dtypeArg)))) {
-        plan.defaultFloat32v5Scalars.xStride = problem.RowStride(0);
+        plan.defaultFloat32v5Scalars.xStride = RowStride(problem, 0);
         return TileDefaultFloat32v5(problem, plan);
     }
-    plan.defaultFloat16v5Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat16v5Scalars.xStride = RowStride(problem, 0);
     plan.defaultFloat16v5Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     return TileDefaultFloat16v5(problem, plan);
 }
@@ -374,7 +434,7 @@ inline bool ChooseKernel4(const Problem& problem, Plan& plan)
 inline bool ChooseKernel6(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
     return TileDefaultFloat32(problem, plan);
 }
 
@@ -382,7 +442,7 @@ inline bool ChooseKernel6(const Problem& problem, Plan& plan)
 inline bool ChooseKernel7(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v2Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat32v2Scalars.xStride = RowStride(problem, 0);
     return TileDefaultFloat32v2(problem, plan);
 }
 
@@ -390,7 +450,7 @@ inline bool ChooseKernel7(const Problem& problem, Plan& plan)
 inline bool ChooseKernel8(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v3Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat32v3Scalars.xStride = RowStride(problem, 0);
     return TileDefaultFloat32v3(problem, plan);
 }
 
@@ -398,7 +458,7 @@ inline bool ChooseKernel8(const Problem& problem, Plan& plan)
 inline bool ChooseKernel9(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v4Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat32v4Scalars.xStride = RowStride(problem, 0);
     return TileDefaultFloat32v4(problem, plan);
 }
 
@@ -406,7 +466,7 @@ inline bool ChooseKernel9(const Problem& problem, Plan& plan)
 inline bool ChooseKernel10(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v5Scalars.xStride = problem.RowStride(0);
+    plan.defaultFloat32v5Scalars.xStride = RowStride(problem, 0);
     return TileDefaultFloat32v5(problem, plan);
 }
 

@@ -90,7 +90,9 @@ public:
         if (!TileWholeRows()) {
             return std::nullopt;
         }
-        if (!problem_.reduces) {
+        // A lookup's long arguments would cost the general kernel more than cutting short rows gains.
+        const bool looksUp = problem_.tensorCount > problem_.inputs + problem_.outputs;
+        if (!problem_.reduces && !(looksUp && cols_ <= kFullTileLanes)) {
             TileFreely();
         }
         if (split_.tileCols < cols_) {

@@ -9,30 +9,93 @@ namespace {
 // With whole rows of banks in each buffer, those that follow it stay on their side.
 constexpr int64_t kBankRowLanes = kBankRowBytes / kLaneBytes;
 
-bool IsMatrix(const Space& space)
+bool FitsAWord(int64_t stride, const Tensor& tensor)
 {
-    return space.dims <= 1 && space.outer == 1 && !space.reducesDown && space.cols > 0 && space.rows > 0;
+    return stride >= 0 && stride <= INT32_MAX / tensor.elementBytes;
 }
 
-bool Suits(const Space& space, const Tensor& tensor, Access access)
+const Tensor* FirstPicked(const Problem& problem)
 {
-    if (tensor.source != Source::kMemory || tensor.indices != kNoTensor || tensor.addsTo != kNoTensor ||
-        tensor.summed || tensor.narrow != (access == Access::kPerRow) ||
+    const Tensor* end = problem.tensors + problem.inputs;
+    const Tensor* found = std::find_if<const Tensor*>(problem.tensors, end, [](const Tensor& input) {
+        return input.source == Source::kMemory && input.indices != kNoTensor;
+    });
+    return found == end ? nullptr : found;
+}
+
+// The rows that share an index are the innermost dimension of the rows, or each has its own.
+int64_t GroupRows(const Problem& problem)
+{
+    const Tensor* picked = FirstPicked(problem);
+    return picked != nullptr && problem.tensors[picked->indices].stride[0] == 0 ? problem.space.shape[0] : 1;
+}
+
+int64_t BetweenGroups(const Problem& problem, const Tensor& tensor)
+{
+    return tensor.stride[GroupRows(problem) > 1];
+}
+
+bool IsMatrix(const Problem& problem)
+{
+    const Space& space = problem.space;
+    return space.dims <= 1 + (GroupRows(problem) > 1) && space.outer == 1 && !space.reducesDown && space.cols > 0 &&
+           space.rows > 0;
+}
+
+// By the same indices as every other.
+bool IsPicked(const Problem& problem, const Tensor& tensor)
+{
+    const Tensor& first = *FirstPicked(problem);
+    const Tensor& own = problem.tensors[tensor.indices];
+    const Tensor& indices = problem.tensors[first.indices];
+    return tensor.stride[0] == 0 && tensor.stride[1] == 0 && FitsAWord(tensor.tableStride, tensor) &&
+           tensor.tableRows == first.tableRows && tensor.wraps == first.wraps && own.stored == indices.stored &&
+           problem.addresses[tensor.indices] == problem.addresses[first.indices] &&
+           std::equal(own.stride, own.stride + 2, indices.stride) && BetweenGroups(problem, own) <= INT32_MAX;
+}
+
+bool Suits(const Problem& problem, const Tensor& tensor, Access access)
+{
+    const Space& space = problem.space;
+    if (tensor.source != Source::kMemory || (tensor.indices != kNoTensor) != (access == Access::kPickedRow) ||
+        tensor.addsTo != kNoTensor || tensor.summed || tensor.narrow != (access == Access::kPerRow) ||
         (!tensor.narrow && tensor.colStride != 1)) {
         return false;
     }
     const int64_t stride = tensor.stride[0];
-    const bool isApart = stride >= space.cols && stride <= INT32_MAX / tensor.elementBytes;
-    return space.rows == 1 || (access == Access::kRows ? isApart : stride == (access == Access::kPerRow));
+    switch (access) {
+        case Access::kPickedRow:
+            return IsPicked(problem, tensor);
+        case Access::kRows:
+            return space.rows == 1 ||
+                   (stride >= space.cols && FitsAWord(stride, tensor) && FitsAWord(tensor.stride[1], tensor));
+        default:
+            return space.rows == 1 || (stride == (access == Access::kPerRow) && tensor.run >= space.rows);
+    }
 }
 
-RowTiling TilingOf(const Space& space, const Split& split, bool hasReducedValues)
+Groups GroupsOf(const Problem& problem, const Tensor& picked, std::initializer_list<Use> uses, uint32_t tileRows)
 {
-    const int64_t rows = split.tileRows;
+    const Tensor& indices = problem.tensors[picked.indices];
+    const auto groupRows = static_cast<uint32_t>(GroupRows(problem));
+    const bool isOneRun = std::all_of(uses.begin(), uses.end(), [&](const Use& use) {
+        return use.access != Access::kRows || problem.tensors[use.tensor].run >= problem.space.rows;
+    });
+    return {picked.tableRows,
+            static_cast<uint32_t>(BetweenGroups(problem, indices)),
+            groupRows,
+            isOneRun ? tileRows : groupRows,
+            indices.stored == Dtype::kInt64,
+            picked.wraps};
+}
+
+RowTiling TilingOf(const Problem& problem, const Split& split, bool hasReducedValues)
+{
+    const int64_t rows = RoundUp(split.tileRows, GroupRows(problem));
     const int64_t pitch = Pitch(split.tileCols, split);
     const int64_t band = TakesBands(pitch, rows) ? std::min(kWeightLanes / pitch, rows) * pitch : pitch;
     const ScratchBlocks scratch = ScratchFor(rows, hasReducedValues ? pitch : 0);
-    RowTiling tiling{space.rows};
+    RowTiling tiling{problem.space.rows};
     tiling.tileRows = static_cast<uint32_t>(rows);
     tiling.rowLength = static_cast<uint32_t>(split.tileCols);
     tiling.pitch = static_cast<uint32_t>(pitch);
@@ -40,6 +103,7 @@ RowTiling TilingOf(const Space& space, const Split& split, bool hasReducedValues
     tiling.reducedLength = static_cast<uint32_t>(RoundUp(rows, kBankRowLanes));
     tiling.bandLength = static_cast<uint32_t>(band);
     tiling.sharedLength = static_cast<uint32_t>(RoundUp(band, kBankRowLanes));
+    tiling.pickedLength = static_cast<uint32_t>(RoundUp(rows / GroupRows(problem) * pitch, kBankRowLanes));
     tiling.slabsLength = static_cast<uint32_t>(scratch.slabs * kBlockLanes);
     tiling.blocksLength = static_cast<uint32_t>(scratch.blocks * kBlockLanes);
     return tiling;
@@ -52,31 +116,55 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
                                       const TilingOptions& options)
 {
     const Space& space = problem.space;
-    const auto suits = [&](const Use& use) { return Suits(space, problem.tensors[use.tensor], use.access); };
+    const auto suits = [&](const Use& use) { return Suits(problem, problem.tensors[use.tensor], use.access); };
     const auto isStoredAs = [&](const Use& use, Dtype dtype) { return problem.tensors[use.tensor].stored == dtype; };
     const Instance* instance = std::find_if(instances.begin(), instances.end(), [&](const Instance& one) {
         return std::equal(uses.begin(), uses.end(), one.dtypes.begin(), isStoredAs);
     });
-    if (!IsMatrix(space) || !std::all_of(uses.begin(), uses.end(), suits) || instance == instances.end()) {
+    if (!IsMatrix(problem) || GroupRows(problem) > kMaxTileRows / 2 || !std::all_of(uses.begin(), uses.end(), suits) || instance == instances.end()) {
         return std::nullopt;
     }
 
     const bool hasReducedValues =
         problem.reduces ||
         std::any_of(uses.begin(), uses.end(), [](const Use& use) { return use.access == Access::kPerRow; });
-    const auto ubUse = [&](const Split& split) { return instance->ubUse(TilingOf(space, split, hasReducedValues)); };
+    const auto ubUse = [&](const Split& split) { return instance->ubUse(TilingOf(problem, split, hasReducedValues)); };
     const std::optional<WholeRows> tile = ChooseWholeRows(problem, work, ubUse, options);
     if (!tile) {
         return std::nullopt;
     }
-    RowTiling tiling = TilingOf(space, tile->split, hasReducedValues);
+    RowTiling tiling = TilingOf(problem, tile->split, hasReducedValues);
+    if (tiling.tileRows > kMaxTileRows) {
+        return std::nullopt;
+    }
     const int64_t tiles = CeilDiv(space.rows, tiling.tileRows);
-    tiling.blockRows = tiles / tile->cores * tiling.tileRows;
-    tiling.longerBlocks = static_cast<uint8_t>(tiles % tile->cores);
+    const int64_t cores = std::min(tile->cores, tiles);
+    tiling.blockRows = tiles / cores * tiling.tileRows;
+    tiling.longerBlocks = static_cast<uint8_t>(tiles % cores);
     tiling.inBuffers = static_cast<uint8_t>(tile->buffers.in);
     tiling.outBuffers = static_cast<uint8_t>(tile->buffers.out);
     tiling.bypassesL2 = OutgrowsL2(options.costs, DemandOf(problem, work));
-    return Blocks{instance->key, static_cast<uint32_t>(tile->cores), tiling};
+    Blocks blocks{instance->key, static_cast<uint32_t>(cores), tiling};
+    if (const Tensor* picked = FirstPicked(problem)) {
+        blocks.groups = GroupsOf(problem, *picked, uses, tiling.tileRows);
+        blocks.indices = problem.addresses[picked->indices];
+    }
+    return blocks;
+}
+
+uint32_t RowStride(const Problem& problem, int tensor)
+{
+    return static_cast<uint32_t>(problem.tensors[tensor].stride[0]);
+}
+
+uint32_t GroupStride(const Problem& problem, int tensor)
+{
+    return static_cast<uint32_t>(BetweenGroups(problem, problem.tensors[tensor]));
+}
+
+uint32_t TableStride(const Problem& problem, int tensor)
+{
+    return static_cast<uint32_t>(problem.tensors[tensor].tableStride);
 }
 
 }  // namespace opgen::rows

@@ -3,6 +3,7 @@
 
 #include "_common/kernel/narrow.h"
 #include "_common/kernel/words.h"
+#include "_common/tiling/layout.h"
 
 namespace opgen {
 

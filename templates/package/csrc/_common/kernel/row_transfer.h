@@ -3,6 +3,7 @@
 
 #include "_common/kernel/gm_copy.h"
 #include "_common/kernel/row_walk.h"
+#include "_common/kernel/table_rows.h"
 
 namespace opgen::rows {
 
@@ -61,27 +62,6 @@ __aicore__ inline int64_t Offset(const Space& space, const Tensor& tensor, const
         }
     }
     return offset;
-}
-
-// If it `wraps`, a negative index counts from the end.
-__aicore__ inline int64_t TableRow(GM_ADDR indices, Dtype dtype, int64_t at, int64_t rows, bool wraps = true)
-{
-    int64_t index = 0;
-    if (dtype == Dtype::kInt64) {
-        AscendC::GlobalTensor<int64_t> gm;
-        gm.SetGlobalBuffer(reinterpret_cast<__gm__ int64_t*>(indices));
-        index = gm.GetValue(at);
-    } else {
-        AscendC::GlobalTensor<int32_t> gm;
-        gm.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(indices));
-        index = gm.GetValue(at);
-    }
-    index += wraps && index < 0 ? rows : 0;
-    if (index < 0 || index >= rows) {
-        AscendC::Trap();  // index out of range
-        return 0;         // in case the core runs on before it stops
-    }
-    return index;
 }
 
 // `count` pieces of `bytes` each. They start `gmStep` and `ubStep` bytes apart.
@@ -143,7 +123,8 @@ __aicore__ inline void TransferBox(const Space& space, const Tensor* tensors, GM
             const Tensor& indices = tensors[tensor.indices];
             const int64_t at = Offset(space, indices, box, run.row);
             offset += tensor.tableStride *
-                      TableRow(addresses[tensor.indices], indices.stored, at, tensor.tableRows, tensor.wraps);
+                      TableRow(addresses[tensor.indices], indices.stored == Dtype::kInt64, at,
+                               tensor.tableRows, tensor.wraps);
         }
         const Bytes ub = queue[tensor.raw + run.element * size];
         GM_ADDR gm = addresses[number] + offset * size;

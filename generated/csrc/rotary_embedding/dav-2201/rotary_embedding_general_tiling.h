@@ -3,10 +3,10 @@
 
 #include "_common/tiling/lane.h"
 #include "_common/tiling/row_tiler.h"
-#include "rotary_embedding_tiling_data.h"
+#include "rotary_embedding_general_tiling_data.h"
 #include "rotary_embedding_tiling_key.h"
 
-namespace ascend_ops_csrc::rotary_embedding_op {
+namespace ascend_ops_csrc::rotary_embedding_op::general {
 
 using opgen::Form;
 using opgen::kOwnRoom;
@@ -166,7 +166,7 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
         plan.data.ints[4] = problem.Stores(2);
         plan.data.ints[5] = problem.Stores(5);
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds, kOptions, kSharing);
-        plan.key = kFloat;
+        plan.key = kGeneralFloat;
         return plan;
     }
     plan.data.ints[0] = problem.Stores(0);
@@ -232,7 +232,7 @@ inline Plan Tile0(const opgen::rows::Problem& problem)
     plan.data.ints[52] = problem.Stores(5);
     plan.data.ints[53] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds, kOptions, kSharing);
-    plan.key = kMixed;
+    plan.key = kGeneralMixed;
     return plan;
 }
 
@@ -325,7 +325,7 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
         plan.data.ints[4] = problem.Stores(2);
         plan.data.ints[5] = problem.Stores(5);
         plan.grid = opgen::rows::Tile(plan.data.layout, problem, kFloatNeeds2, kOptions, kSharing);
-        plan.key = kFloat2;
+        plan.key = kGeneralFloat2;
         return plan;
     }
     plan.data.ints[0] = problem.Stores(0);
@@ -391,8 +391,8 @@ inline Plan Tile1(const opgen::rows::Problem& problem)
     plan.data.ints[52] = problem.Stores(5);
     plan.data.ints[53] = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15);
     plan.grid = opgen::rows::Tile(plan.data.layout, problem, kMixedNeeds2, kOptions, kSharing);
-    plan.key = kMixed2;
+    plan.key = kGeneralMixed2;
     return plan;
 }
 
-}  // namespace ascend_ops_csrc::rotary_embedding_op
+}  // namespace ascend_ops_csrc::rotary_embedding_op::general

@@ -1,0 +1,86 @@
+"""The copies of a kernel of whole rows. With a lookup, a tile is groups of rows, each with an index."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from opgen.ir.expressions import ZERO, Apply, Callee, Expr, Scalar, Var, number, sliced, smaller
+from opgen.ir.kernel import Block, Copy, For, Let, Queueing, Rows, Statement
+from opgen.schedule.model import Access
+from opgen.schedule.queues import Operand, TileQueue, steps
+from opgen.schedule.rows_code import ROW, ROWS
+from opgen.schedule.rows_memory import RowsMemory, groups, tiling
+from opgen.schedule.scalars import Between
+
+INDICES, FIRST_GROUP = Var("indices_", Scalar.ADDRESS), Var("firstGroup_", Scalar.INT64)
+_AT, _GROUP, _TABLE_ROW = Var("at", Scalar.UINT32), Var("group", Scalar.INT64), Var("tableRow", Scalar.INT64)
+_LENGTH, _PITCH, _GROUP_ROWS = tiling("rowLength"), tiling("pitch"), groups("groupRows")
+
+
+class RowCopies:
+    def __init__(self, memory: RowsMemory, stride: Callable[[Operand, Between], Expr]) -> None:
+        self._memory, self._stride = memory, stride
+
+    def offset(self, operand: Operand, row: Expr) -> Expr:
+        """In GM, of a row that begins a tile."""
+        access = self._memory.access[operand]
+        if access is not Access.ROWS:
+            return row if access is Access.PER_ROW else ZERO
+        if self._memory.picked:
+            return row // _GROUP_ROWS * self._stride(operand, "Group")
+        return row * self._stride(operand, "Row")
+
+    def _copy(
+        self, operand: Operand, in_ub: Expr, in_gm: Expr, length: Expr, rows: Expr | None = None
+    ) -> Copy:
+        local, gm = sliced(operand.local, in_ub), sliced(operand.gm, in_gm)
+        target, origin = (local, gm) if operand.is_input else (gm, local)
+        return Copy(
+            target, origin, length, Rows(rows, self._stride(operand, "Row"), _PITCH) if rows else None
+        )
+
+    def _whole(self, operand: Operand) -> Copy:
+        access = self._memory.access[operand]
+        length = ROWS if access is Access.PER_ROW else _LENGTH
+        return self._copy(
+            operand, ZERO, self.offset(operand, ROW), length, ROWS if access is Access.ROWS else None
+        )
+
+    def _in_runs(self, operands: Sequence[Operand]) -> Iterator[Statement]:
+        if operands:
+            taken = Var("taken", Scalar.UINT32)
+            copies = (
+                self._copy(o, _AT * _PITCH, _GROUP * self._stride(o, "Group"), _LENGTH, taken)
+                for o in operands
+            )
+            lets = Let(_GROUP, (ROW + _AT) // _GROUP_ROWS), Let(taken, smaller(groups("runRows"), ROWS - _AT))
+            yield For(_AT, ROWS, groups("runRows"), (*lets, *copies))
+
+    def _looked_up(self, operands: Sequence[Operand]) -> Iterator[Statement]:
+        def copy(operand: Operand) -> Copy:
+            rows = _AT * _GROUP_ROWS if self._memory.unit(operand) == "tile" else _AT
+            return self._copy(operand, rows * _PITCH, _TABLE_ROW * self._stride(operand, "Table"), _LENGTH)
+
+        if operands:
+            first = Var("first", Scalar.INT64)
+            place = (first + _AT) * groups("indexStride")
+            arguments = INDICES, groups("hasLongIndices"), place, groups("tableRows"), groups("wraps")
+            index = Let(
+                _TABLE_ROW, Apply(Callee("opgen::rows::TableRow", "table_rows"), arguments, Scalar.INT64)
+            )
+            yield Let(first, FIRST_GROUP + ROW // _GROUP_ROWS)
+            yield For(_AT, ROWS // _GROUP_ROWS, number(1), (index, *map(copy, operands)))
+
+    def through(self, queues: Sequence[TileQueue], before: Queueing, after: Queueing) -> Block:
+        if not self._memory.picked:
+            blocks = ((*q.step(before), *map(self._whole, q.operands), *q.step(after)) for q in queues)
+            return tuple(statement for block in blocks for statement in block)
+
+        def having(*accesses: Access) -> list[Operand]:
+            return [o for queue in queues for o in queue.operands if self._memory.access[o] in accesses]
+
+        return (
+            *steps(queues, before),
+            *map(self._whole, having(Access.SHARED_ROW, Access.PER_ROW)),
+            *self._in_runs(having(Access.ROWS)),
+            *self._looked_up(having(Access.PICKED_ROW)),
+            *steps(queues, after),
+        )
