@@ -67,8 +67,7 @@ enum class Second { kDense, kRow, kColumn, kTransposed };
 
 // No two calls in a round have one shape.
 template <typename Tile>
-void TimeTile(const char* name, Tile tile, Dtype dtype, int64_t side,
-              Second second = Second::kDense)
+void TimeTile(const char* name, Tile tile, Dtype dtype, int64_t side, Second second = Second::kDense)
 {
     const PlainCall call(dtype);
     uint8_t memory = 0;
@@ -94,8 +93,8 @@ struct NoWorkspace final : rows::Workspace {
 
 // A matrix, so many weights, and a result: a matrix too, or a value for each row.
 template <typename Tile>
-void TimeRows(const char* name, Tile tile, int64_t rowCount, int64_t cols,
-              int weights = 0, bool isNarrow = false)
+void TimeRows(const char* name, Tile tile, int64_t rowCount, int64_t cols, int weights = 0,
+              bool isNarrow = false)
 {
     const PlainCall call(Dtype::kFloat32);
     NoWorkspace workspace;
@@ -125,14 +124,14 @@ void TimeRows(const char* name, Tile tile, int64_t rowCount, int64_t cols,
 }  // namespace
 
 // As an operator's Prepare does: the general kernel's tiling follows if no other takes the call.
-#define POINTWISE(op)                                                                          \
-    [](const Problem& problem) {                                                               \
-        op::Plan plan{};                                                                       \
+#define POINTWISE(op)                                                                           \
+    [](const Problem& problem) {                                                                \
+        op::Plan plan{};                                                                        \
         return op::contiguous::Tile(problem, plan) ? plan.key : op::general::Tile(problem).key; \
     }
-#define ROWS(op, n)                                                                                       \
-    [](const rows::Problem& problem) {                                                                    \
-        op::Plan plan{};                                                                                  \
+#define ROWS(op, n)                                                                                         \
+    [](const rows::Problem& problem) {                                                                      \
+        op::Plan plan{};                                                                                    \
         return op::matrices::ChooseKernel##n(problem, plan) ? plan.key : op::general::Tile##n(problem).key; \
     }
 

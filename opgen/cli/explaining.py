@@ -94,7 +94,7 @@ def _show_ir(bench: "Workbench", op: str, dtype_names: Sequence[str], as_json: b
         for section in ir_sections(kernel, [listed[name] for name in dtype_names])
     ]
     if as_json:
-        print_json([{"op": name, **section._asdict()} for name, section in sections])
+        print_json({"op": op, "sections": [{"op": name, **section._asdict()} for name, section in sections]})
         return
     for name, (ir, title, lines) in sections:
         out.print(", ".join(filter(None, [f"{name}: {ir}", title])), style="bold")

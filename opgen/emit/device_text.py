@@ -28,6 +28,22 @@ def _noted(line: str, note: str) -> str:
     return f"{line}  // {' '.join(literals.comment_lines(note))}" if note else line
 
 
+def _flattened(choice: ir.If) -> tuple[tuple[Expr | None, ir.Block], ...]:
+    """Its arms, with `&&` and `else if` in place of an `if` that stands alone in another."""
+
+    def inner(block: ir.Block) -> tuple[tuple[Expr | None, ir.Block], ...]:
+        is_alone = len(block) == 1 and isinstance(block[0], ir.If) and block[0].is_static == choice.is_static
+        return _flattened(block[0]) if is_alone and isinstance(block[0], ir.If) else ()
+
+    *earlier, (test, block) = choice.arms
+    arms = inner(block)
+    if test is None and arms:
+        return *earlier, *arms
+    if test is not None and len(arms) == 1 and (own := arms[0][0]):
+        return *earlier, (ex.test("&&", test, own), arms[0][1])
+    return choice.arms
+
+
 class DeviceText:
     """It notes the headers that the text needs. `device_pass` guards what the host's pass cannot read."""
 
@@ -91,7 +107,9 @@ class DeviceText:
         own = _PRECEDENCES[binary.op]
         # Compilers warn of && inside ||.
         is_associative = (
-            isinstance(binary.right, ex.Binary) and binary.right.op == binary.op and binary.op in "*+"
+            isinstance(binary.right, ex.Binary)
+            and binary.right.op == binary.op
+            and binary.op in ("*", "+", "&&")
         )
         inner = [
             3 if binary.op == "||" and getattr(side, "op", "") == "&&" else own for side in binary.operands
@@ -202,7 +220,7 @@ class DeviceText:
             case ir.Copy():
                 return self._copy(statement)
             case ir.Signal(event):
-                self._headers.add("events")
+                self._headers.add("signals")
                 return f"const auto {event.name} = opgen::Signal<AscendC::HardEvent::V_S>();"
             case ir.Await(event):
                 return f"opgen::Await<AscendC::HardEvent::V_S>({event.name});"
@@ -215,8 +233,8 @@ class DeviceText:
 
     def _statement(self, statement: ir.Statement) -> Iterator[str]:
         match statement:
-            case ir.If(arms, is_static):
-                for at, (condition, block) in enumerate(arms):
+            case ir.If(_, is_static):
+                for at, (condition, block) in enumerate(_flattened(statement)):
                     test = (
                         f"if {'constexpr ' * is_static}({self.expression(condition)}) " if condition else ""
                     )

@@ -14,14 +14,23 @@ from opgen.schedule.rows import INDEX_ADDRESS, RowsKernel
 from opgen.schedule.rows_memory import ROW_GROUPS, ROW_TILING
 
 
-def _addresses(code: Specialised, case: Case) -> list[str]:
-    """Of a launch, from the problem's tensors."""
-    if isinstance(case.builder, RowsKernel):
-        places = {operand.address.name: at for operand, at in case.builder.tensors.items()}
-    else:
-        places = {name: at for at, name in enumerate(code.names.addresses)}
-    spelt = {name: f"tensors[{at}]" for name, at in places.items()} | {INDEX_ADDRESS.name: "plan.indices"}
-    return [f"(GM_ADDR){spelt[address.name]}" for address in case.addresses]
+def _launch_holes(code: Specialised) -> dict[str, Any]:
+    """The addresses that Launch declares, and those that it passes for each key."""
+    declared: dict[str, str] = {}
+
+    def address(case: Case, name: str) -> str:
+        if name == INDEX_ADDRESS.name:
+            own, value = "indices", "plan.indices"
+        elif isinstance(case.builder, RowsKernel):  # its place differs from stage to stage
+            at = next(at for operand, at in case.builder.tensors.items() if operand.address.name == name)
+            own, value = f"tensor{at}", f"tensors[{at}]"
+        else:
+            own, value = name, f"tensors[{list(code.names.addresses).index(name)}]"
+        declared[own] = value
+        return own
+
+    passed = {case: [address(case, var.name) for var in case.addresses] for case in code.distinct_cases}
+    return {"addresses": passed, "declared_addresses": declared}
 
 
 def _elementwise_holes(code: Specialised) -> dict[str, Any]:
@@ -58,7 +67,7 @@ def specialised_holes(code: Specialised, in_registry: bool = False) -> dict[str,
         "entry_functions": text.definitions(entries),
         "headers": text.headers,
         "entries": code.entries,
-        "addresses": {case: _addresses(code, case) for case in code.distinct_cases},
+        **_launch_holes(code),
         "member": plan_member,
         "structs": text.definitions(
             struct for struct in code.structs if struct not in (ROW_TILING, ROW_GROUPS)

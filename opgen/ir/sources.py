@@ -51,5 +51,6 @@ Labels = Mapping[Value, Label]
 
 
 def relabelled(labels: Labels, new: Mapping[Value, Value]) -> Labels:
-    """For the new form of each value."""
-    return {new[value]: label for value, label in labels.items() if value in new}
+    """For the new form of each value. Where two become one, a variable's name stays."""
+    in_order = sorted(labels.items(), key=lambda item: bool(item[1].variable))
+    return {new[value]: label for value, label in in_order if value in new}

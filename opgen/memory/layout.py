@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from opgen.ir.expressions import ZERO, Expr, Position, Scalar, SizeOf, Storage, Var
-from opgen.ir.kernel import Alloc, Block, Comment, Let, Statement
+from opgen.ir.kernel import Alloc, Block, Let, Statement
 
 HALF_BANK_ROW = 256
 _BANK_BYTES = 64 << 10  # each bank of a group serves a stretch of this length
@@ -113,13 +113,12 @@ class UbLayout:
 
         scratch: Sequence[Statement] = temporaries(Region.SCRATCH)
         if self.has_high_side:
-            low, high = Var("lowBytes", Scalar.UINT32), Var("highBytes", Scalar.UINT32)
-            scratch = [
-                Comment(
-                    "The scratch pushes what follows to UB's end, where it shares no bank with the above."
-                ),
-                Let(low, self._side(False)),
-                Let(high, self._side(True)),
-                Alloc(pipe, Region.SCRATCH.storage, high_end - low - high),
+            others = Var("otherBytes", Scalar.UINT32)
+            sizes = [
+                self._bytes(Region.LOW),
+                *(q.buffers * q.bytes for q in self.queues),
+                self._bytes(Region.HIGH),
             ]
+            sides = sum((n * size for size, n in Counter(sizes).items() if size != ZERO), start=ZERO)
+            scratch = [Let(others, sides), Alloc(pipe, Region.SCRATCH.storage, high_end - others)]
         return (*temporaries(Region.LOW), *queues(False), *scratch, *queues(True), *temporaries(Region.HIGH))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from opgen.ir.check.kernel import check_class
-from opgen.ir.expressions import Apply, Callee, Class, Expr, Scalar, Struct, Var, smaller
+from opgen.ir.expressions import Apply, Binary, Callee, Class, Expr, Scalar, Struct, Var, smaller, test
 from opgen.ir.kernel import Assign, Block, Call, Function, KernelClass, Let
 from opgen.memory.barriers import with_barriers
 from opgen.schedule.model import Kernel, Typing
@@ -13,7 +13,9 @@ from opgen.schedule.scopes import Definitions, used_in
 from opgen.schedule.templating import Template
 
 PIPE = Var("pipe", Class("AscendC::TPipe"))
-HIGH_END = Var("kHighEnd", Scalar.UINT32, note="the end of UB, less half a row of banks")
+HIGH_END = Var(
+    "kHighEnd", Scalar.UINT32, note="what follows the scratch ends here, in other banks than what precedes it"
+)
 _BLOCK = Var("block", Scalar.INT64)
 
 
@@ -23,16 +25,12 @@ def invoke(method: Function, *arguments: Expr) -> Call:
 
 def own_block(first: Var, length: Var, total: Expr, usual: Expr, longer: Expr, extra: Expr) -> Block:
     """This core's share of a total. The first `longer` cores take `extra` beyond the usual."""
-
-    def start(block: Expr) -> Expr:
-        return block * usual + smaller(block, longer) * extra
-
-    end = Var("end", Scalar.INT64)
+    own = Var("share", Scalar.INT64)
     return (
         Let(_BLOCK, Apply(Callee("AscendC::GetBlockIdx"), (), Scalar.INT64)),
-        Let(first, start(_BLOCK)),
-        Let(end, start(_BLOCK + 1)),
-        Assign(length, smaller(end, total) - first),
+        Let(first, _BLOCK * usual + smaller(_BLOCK, longer) * extra),
+        Let(own, usual + Binary("*", test("<", _BLOCK, longer), extra, Scalar.INT64)),
+        Assign(length, smaller(own, total - first)),
     )
 
 

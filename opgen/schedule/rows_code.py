@@ -36,9 +36,9 @@ ROW, ROWS = Var("row", Scalar.INT64), Var("rows", Scalar.UINT32)
 _HELPERS = {
     "Reduce": ("ReduceFloatRows", "row_reductions"),
     "SumSquares": ("SumSquares", "row_reductions"),
-    "RoughMean": ("RoughMean", "row_reductions"),
+    "RoughMean": ("RoughMean", "row_means"),
     "ClearPadding": ("FillPadding", "row_reductions"),
-    "Spread": ("BroadcastRows", "row_broadcasts"),
+    "Spread": ("BroadcastRows", "row_fills"),
     "Apply": ("ApplyToRows", "row_broadcasts"),
     "ApplyInput": ("ApplyBand", "row_broadcasts"),
     "ApplyPicked": ("ApplyToGroups", "row_groups"),

@@ -65,7 +65,12 @@ def _labels(to: Converter, sources: Mapping[Node, Source]) -> dict[Value, Label]
         if lanes := to.lanes.get(node):
             words = words_of(lanes.integer) if lanes.integer is not None else ()
             ends = [v for v in (lanes.real, lanes.mask, *words) if v is not None and v not in labels]
-            ends = [value for value in ends if not value.uniform and value.op is not Op.LOAD]
+            ends = [value.operands[0] if value.op is Op.SPREAD else value for value in ends]
+            ends = [
+                value
+                for value in ends
+                if value not in labels and not value.uniform and value.op is not Op.LOAD
+            ]
             labels |= dict.fromkeys(in_dependency_order(ends, unlabelled), Label(source))
             labels |= dict.fromkeys(ends, Label(source, source.variable))
     return labels

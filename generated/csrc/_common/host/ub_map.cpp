@@ -220,7 +220,8 @@ private:
             const int64_t copied = PlanCopies(input, layout_.split);
             const bool gathers = input.access == Access::kGather;
             input.resident = StaysBetweenTiles(input, layout_.split);
-            input.inQueue = (NeedsNoCast(input.form, input.stored) || IsPacked(packing)) && !gathers && !input.resident;
+            input.inQueue =
+                (NeedsNoCast(input.form, input.stored) || IsPacked(packing)) && !gathers && !input.resident;
             input.queueOffset = TakeOnSide(inQueue_, (gathers ? copied : lanes_) * input.elementBytes,
                                            input.inQueue && IsFar(places_));
             if (gathers) {
@@ -248,7 +249,8 @@ private:
         for (int plane = 0; plane < Planes(output.form); ++plane) {
             output.place[plane] = static_cast<uint16_t>(firstRegister_ + needs.registers[plane]);
         }
-        output.inQueue = Moves(output) && (NeedsNoCast(output.form, output.stored) || IsPacked(needs.packing));
+        output.inQueue =
+            Moves(output) && (NeedsNoCast(output.form, output.stored) || IsPacked(needs.packing));
         if (!Moves(output)) {
             return;
         }

@@ -39,8 +39,8 @@ int64_t BetweenGroups(const Problem& problem, const Tensor& tensor)
 bool IsMatrix(const Problem& problem)
 {
     const Space& space = problem.space;
-    return space.dims <= 1 + (GroupRows(problem) > 1) && space.outer == 1 && !space.reducesDown && space.cols > 0 &&
-           space.rows > 0;
+    return space.dims <= 1 + (GroupRows(problem) > 1) && space.outer == 1 && !space.reducesDown &&
+           space.cols > 0 && space.rows > 0;
 }
 
 // By the same indices as every other.
@@ -50,7 +50,8 @@ bool IsPicked(const Problem& problem, const Tensor& tensor)
     const Tensor& own = problem.tensors[tensor.indices];
     const Tensor& indices = problem.tensors[first.indices];
     return tensor.stride[0] == 0 && tensor.stride[1] == 0 && FitsAWord(tensor.tableStride, tensor) &&
-           tensor.tableRows == first.tableRows && tensor.wraps == first.wraps && own.stored == indices.stored &&
+           tensor.tableRows == first.tableRows && tensor.wraps == first.wraps &&
+           own.stored == indices.stored &&
            problem.addresses[tensor.indices] == problem.addresses[first.indices] &&
            std::equal(own.stride, own.stride + 2, indices.stride) && BetweenGroups(problem, own) <= INT32_MAX;
 }
@@ -75,7 +76,8 @@ bool Suits(const Problem& problem, const Tensor& tensor, Access access)
     }
 }
 
-Groups GroupsOf(const Problem& problem, const Tensor& picked, std::initializer_list<Use> uses, uint32_t tileRows)
+Groups GroupsOf(const Problem& problem, const Tensor& picked, std::initializer_list<Use> uses,
+                uint32_t tileRows)
 {
     const Tensor& indices = problem.tensors[picked.indices];
     const auto groupRows = static_cast<uint32_t>(GroupRows(problem));
@@ -117,19 +119,26 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
                                       const TilingOptions& options)
 {
     const Space& space = problem.space;
-    const auto suits = [&](const Use& use) { return Suits(problem, problem.tensors[use.tensor], use.access); };
-    const auto isStoredAs = [&](const Use& use, Dtype dtype) { return problem.tensors[use.tensor].stored == dtype; };
+    const auto suits = [&](const Use& use) {
+        return Suits(problem, problem.tensors[use.tensor], use.access);
+    };
+    const auto isStoredAs = [&](const Use& use, Dtype dtype) {
+        return problem.tensors[use.tensor].stored == dtype;
+    };
     const Instance* instance = std::find_if(instances.begin(), instances.end(), [&](const Instance& one) {
         return std::equal(uses.begin(), uses.end(), one.dtypes.begin(), isStoredAs);
     });
-    if (!IsMatrix(problem) || GroupRows(problem) > kMaxTileRows / 2 || !std::all_of(uses.begin(), uses.end(), suits) || instance == instances.end()) {
+    if (!IsMatrix(problem) || GroupRows(problem) > kMaxTileRows / 2 ||
+        !std::all_of(uses.begin(), uses.end(), suits) || instance == instances.end()) {
         return std::nullopt;
     }
 
     const bool hasReducedValues =
         problem.reduces ||
         std::any_of(uses.begin(), uses.end(), [](const Use& use) { return use.access == Access::kPerRow; });
-    const auto ubUse = [&](const Split& split) { return instance->ubUse(TilingOf(problem, split, hasReducedValues)); };
+    const auto ubUse = [&](const Split& split) {
+        return instance->ubUse(TilingOf(problem, split, hasReducedValues));
+    };
     const std::optional<WholeRows> tile = ChooseWholeRows(problem, work, ubUse, options);
     if (!tile) {
         return std::nullopt;

@@ -61,8 +61,8 @@ public:
         }
         const uint32_t pitch = Tile().pitch;
         for (Run run; run.Next(tensors_[Inputs()[input].number], Tile());) {
-            ApplyToColumns<kOperation, kWideFirst>(dst[run.row * pitch], wide[run.row * pitch], plane[run.element],
-                                              {run.rows, pitch, pitch});
+            ApplyToColumns<kOperation, kWideFirst>(dst[run.row * pitch], wide[run.row * pitch],
+                                                   plane[run.element], {run.rows, pitch, pitch});
         }
     }
 

@@ -191,8 +191,7 @@ private:
         }
         if (walk_.IsFirstOfPass() || fetched_ == batch_) {
             const uint32_t steps = ub_.inQueue / ub_.narrowPlane / routine_->outputs;
-            batch_ =
-                static_cast<uint32_t>(Min<int64_t>(walk_.PartsLeft(), steps * layout_.split.abreast));
+            batch_ = static_cast<uint32_t>(Min<int64_t>(walk_.PartsLeft(), steps * layout_.split.abreast));
             fetched_ = 0;
             const Bytes buffer = NewInputs();
             for (uint32_t at = 0; at < routine_->outputs; ++at) {

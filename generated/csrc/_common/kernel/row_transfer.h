@@ -123,9 +123,9 @@ __aicore__ inline void TransferBox(const Space& space, const Tensor* tensors, GM
         if (tensor.indices != kNoTensor) {
             const Tensor& indices = tensors[tensor.indices];
             const int64_t at = Offset(space, indices, box, run.row);
-            offset += tensor.tableStride *
-                      TableRow(addresses[tensor.indices], indices.stored == Dtype::kInt64, at,
-                               tensor.tableRows, tensor.wraps);
+            offset +=
+                tensor.tableStride * TableRow(addresses[tensor.indices], indices.stored == Dtype::kInt64, at,
+                                              tensor.tableRows, tensor.wraps);
         }
         const Bytes ub = queue[tensor.raw + run.element * size];
         GM_ADDR gm = addresses[number] + offset * size;

@@ -42,8 +42,7 @@ __aicore__ inline void TakeWords(const Ints& dst, const Ints& src, uint8_t word,
 {
     const uint8_t everyOther = 1 + word;
     uint64_t taken = 0;
-    AscendC::GatherMask(dst, src, everyOther, true, 2 * count,
-                        AscendC::GatherMaskParams{1, 1, 8, 0}, taken);
+    AscendC::GatherMask(dst, src, everyOther, true, 2 * count, AscendC::GatherMaskParams{1, 1, 8, 0}, taken);
 }
 
 // Takes words from two planes in turn. `count` counts the words.

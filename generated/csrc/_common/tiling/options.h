@@ -43,7 +43,8 @@ struct TilingOptions {
     Costs costs = kCosts2201;
 };
 
-inline Division DivideElements(int64_t elements, const Demand& demand, int cores, const TilingOptions& options)
+inline Division DivideElements(int64_t elements, const Demand& demand, int cores,
+                               const TilingOptions& options)
 {
     const bool isFree = options.minElemsPerCore == kByEstimate;
     const int64_t available = std::min<int64_t>(cores, options.maxCores);

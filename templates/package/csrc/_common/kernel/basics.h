@@ -1,4 +1,4 @@
-// What every kernel uses: arithmetic on counts, for want of a standard library, and the terms of a plain copy.
+// What every kernel uses: arithmetic on counts, for want of a standard library, and a plain copy's terms.
 #pragma once
 
 #include "kernel_operator.h"

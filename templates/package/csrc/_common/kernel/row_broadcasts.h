@@ -22,21 +22,6 @@ __aicore__ inline void FillBlocks(const Ints& dst, const Ints& values, uint32_t 
                   AscendC::BrcbRepeatParams{static_cast<uint16_t>(step), static_cast<uint16_t>(8 * step)});
 }
 
-// Row i gets value i in every lane.
-template <typename T>
-__aicore__ inline void BroadcastRows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& values,
-                                     const Scratch& scratch, const Shape& box)
-{
-    const Ints filled = As<int32_t>(scratch.blocks);
-    FillBlocks(filled, As<int32_t>(values), box.rows);
-    VectorBarrier();
-    for (Strip strip(box.Padded()); strip.Next();) {
-        const uint16_t next = strip.alongRow ? 0 : 1;
-        AscendC::Copy(As<int32_t>(dst)[strip.FirstLane()], filled[strip.row * kBlockLanes], strip.mask,
-                      strip.repeats, AscendC::CopyRepeatParams{1, 0, strip.Stride(), next});
-    }
-}
-
 // One strip of `wide`, with an operand that has strides of its own.
 template <Operation kOperation, bool kWideFirst, typename T>
 __aicore__ inline void CombineStrip(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
@@ -80,8 +65,8 @@ __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const Asc
 {
     const Shape shape = box.Padded();
     constexpr uint32_t kWorthAWait = 1024;
-    constexpr bool kTakesScalar = kOperation == kAdd || kOperation == kMul ||
-                                  (kOperation == kSub && kWideFirst);
+    constexpr bool kTakesScalar =
+        kOperation == kAdd || kOperation == kMul || (kOperation == kSub && kWideFirst);
     if constexpr (AscendC::IsSameType<T, float>::value && kTakesScalar) {
         if (shape.pitch >= kWorthAWait) {
             ApplyScalars<kOperation>(dst, wide, narrow, shape);
@@ -119,7 +104,7 @@ __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const Asc
 // Combines each column with its narrow value.
 template <Operation kOperation, bool kWideFirst, typename T>
 __aicore__ inline void ApplyToColumns(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
-                                 const AscendC::LocalTensor<T>& narrow, const Shape& shape)
+                                      const AscendC::LocalTensor<T>& narrow, const Shape& shape)
 {
     const bool isOneBlock = shape.pitch == kBlockLanes;
     for (Strip strip(isOneBlock ? shape.AsOneRow() : shape); strip.Next();) {

@@ -1,4 +1,4 @@
-// The terms of a copy of `rows` runs of `length` elements, which start `stride` apart in GM and `pitch` in UB.
+// The terms of a copy of rows, which start `stride` elements apart in GM and `pitch` in UB.
 #pragma once
 
 #include "_common/kernel/basics.h"

@@ -16,7 +16,8 @@ __aicore__ inline void ApplyToGroups(const Floats& dst, const Floats& wide, cons
         return;
     }
     for (uint32_t own = 0, at = 0; at < box.Count(); own += box.pitch, at += groupRows * box.pitch) {
-        ApplyToColumns<kOperation, kWideFirst>(dst[at], wide[at], picked[own], {groupRows, box.pitch, box.pitch});
+        ApplyToColumns<kOperation, kWideFirst>(dst[at], wide[at], picked[own],
+                                               {groupRows, box.pitch, box.pitch});
     }
 }
 

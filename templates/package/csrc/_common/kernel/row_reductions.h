@@ -26,7 +26,7 @@ __aicore__ inline void CombineRows(const AscendC::LocalTensor<T>& dst, const Asc
         const uint32_t at = strip.FirstLane();
         const uint8_t step = strip.Stride();
         Combine<kOperation>(dst[at], a[at], b[at], strip.mask, strip.repeats,
-                       AscendC::BinaryRepeatParams{1, 1, 1, step, step, step});
+                            AscendC::BinaryRepeatParams{1, 1, 1, step, step, step});
     }
 }
 
@@ -51,7 +51,7 @@ __aicore__ inline void FillPadding(const AscendC::LocalTensor<T>& lanes, const S
 // Each block becomes a lane. The mask is a count, or has a bit for each lane.
 template <Operation kOperation, typename LaneMask>
 __aicore__ inline void BlockReduce(const Floats& dst, const Floats& src, int32_t repeats, LaneMask mask,
-                                  int32_t dstStride, int32_t blockStride, int32_t srcStride)
+                                   int32_t dstStride, int32_t blockStride, int32_t srcStride)
 {
     if constexpr (kOperation == kAdd) {
         AscendC::BlockReduceSum(dst, src, repeats, mask, dstStride, blockStride, srcStride);
@@ -93,8 +93,8 @@ __aicore__ inline Shape ReduceToBlocks(const Floats& dst, const Floats& src, Sha
     }
     for (Strip strip(asOneRow ? box.AsOneRow() : box); strip.Next();) {
         BlockReduce<kOperation>(dst[(strip.row * slabs + strip.slab) * kBlockLanes], src[strip.FirstLane()],
-                          strip.repeats, static_cast<int32_t>(strip.mask),
-                          strip.alongRow ? 1 : static_cast<int32_t>(slabs), 1, strip.Stride());
+                                strip.repeats, static_cast<int32_t>(strip.mask),
+                                strip.alongRow ? 1 : static_cast<int32_t>(slabs), 1, strip.Stride());
     }
     VectorBarrier();
     return {box.rows, CeilDiv(asOneRow ? box.pitch : box.cols, kBlockLanes), slabs * kBlockLanes};
@@ -164,16 +164,6 @@ __aicore__ inline void SumSquares(const Floats& dst, const Floats& src, const Fl
         box.cols = left;
     }
     ReduceFloatRows<kAdd>(dst, squares, scratch, box);
-}
-
-// The mean of the first few lanes. Their squared deviations are among those of all, so it is at most 16
-// standard deviations from the mean of 16,384, and that costs a deviation from it 4 bits at worst.
-__aicore__ inline void RoughMean(const Floats& dst, const Floats& src, const Scratch& scratch, Shape box)
-{
-    box.cols = Min(box.cols, box.cols > kLongRow ? kRepeatLanes : kBlockLanes);
-    ReduceFloatRows<kAdd>(dst, src, scratch, box);
-    VectorBarrier();
-    AscendC::Muls(dst, dst, 1.0f / static_cast<float>(static_cast<int32_t>(box.cols)), box.rows);
 }
 
 }  // namespace opgen::rows

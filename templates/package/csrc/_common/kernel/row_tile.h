@@ -1,7 +1,8 @@
 // The current tile of a row kernel in UB, as a compute function sees it.
 #pragma once
 
-#include "_common/kernel/row_broadcasts.h"
+#include "_common/kernel/row_fills.h"
+#include "_common/kernel/row_means.h"
 #include "_common/kernel/row_trees.h"
 #include "_common/kernel/row_walk.h"
 
@@ -67,7 +68,8 @@ public:
                            Tile().pitch};
         Fold<kAdd>(narrow, wide, scratch, sample);
         VectorBarrier();
-        AscendC::Muls(narrow, narrow, 1.0f / static_cast<float>(static_cast<int32_t>(sample.rows)), NarrowCount());
+        AscendC::Muls(narrow, narrow, 1.0f / static_cast<float>(static_cast<int32_t>(sample.rows)),
+                      NarrowCount());
     }
 
     template <typename T>
@@ -123,7 +125,10 @@ protected:
     __aicore__ inline uint32_t ValueCount() const { return space_.reducesDown ? Tile().cols : Tile().rows; }
     __aicore__ inline const Box& Tile() const { return walk_.Tile(); }
     __aicore__ inline Shape Lanes() const { return {Tile().rows, Tile().cols, Tile().pitch}; }
-    __aicore__ inline Scratch Room() const { return {As<float>(work_[ub_.slabs]), As<float>(work_[ub_.blocks])}; }
+    __aicore__ inline Scratch Room() const
+    {
+        return {As<float>(work_[ub_.slabs]), As<float>(work_[ub_.blocks])};
+    }
 
     Walk walk_;
     const Space& space_;

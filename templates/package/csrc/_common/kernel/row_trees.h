@@ -21,8 +21,7 @@ __aicore__ inline uint32_t HalveRows(AscendC::LocalTensor<T>& lanes, const Ascen
         }
         const uint32_t unpaired = (cols - left) / kBlockLanes * kBlockLanes;
         if (cols < 2 * left && lanes.GetPhyAddr() != scratch.GetPhyAddr()) {  // the maximum of x and x is x
-            CombineRows<kMax>(scratch[unpaired], lanes[unpaired], lanes[unpaired], box,
-                                         left - unpaired);
+            CombineRows<kMax>(scratch[unpaired], lanes[unpaired], lanes[unpaired], box, left - unpaired);
             VectorBarrier();
         }
         CombineRows<kOperation>(scratch, lanes, lanes[left], box, cols - left);
@@ -77,7 +76,7 @@ __aicore__ inline void ReduceRows(const AscendC::LocalTensor<T>& dst, AscendC::L
 
 template <Operation kOperation, typename T>
 __aicore__ inline void ReduceColumns(const AscendC::LocalTensor<T>& dst, AscendC::LocalTensor<T> src,
-                                const AscendC::LocalTensor<T>& scratch, const Shape& box)
+                                     const AscendC::LocalTensor<T>& scratch, const Shape& box)
 {
     if (box.rows == 1) {
         opgen::Copy(dst, src, box.cols);
@@ -91,7 +90,7 @@ __aicore__ inline void ReduceColumns(const AscendC::LocalTensor<T>& dst, AscendC
             opgen::Copy(scratch[paired], src[paired], box.pitch);
         }
         Combine<kOperation>(rows == 2 ? dst : scratch, src, src[CeilDiv(rows, 2u) * box.pitch],
-                       static_cast<int32_t>(paired));
+                            static_cast<int32_t>(paired));
     }
 }
 

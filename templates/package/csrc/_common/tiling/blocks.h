@@ -39,7 +39,8 @@ void SplitIntoBlocks(Plan& plan, const Instance& instance, int inputs, int64_t e
     const int64_t cores = std::min<int64_t>(division.cores, lines);
     int64_t tile = std::min<int64_t>(instance.longestTile, options.tileElems);
     if (options.tileElems == kNoLimit) {
-        tile = std::min(tile, MindsBanks(options.costs, demand, division.cores) ? instance.inOwnBanks : kNoLimit);
+        tile = std::min(tile,
+                        MindsBanks(options.costs, demand, division.cores) ? instance.inOwnBanks : kNoLimit);
         tile = std::max<int64_t>(tile - tile % (tile >= line ? line : kCompareLanes), kCompareLanes);
         tile = std::min(tile, CeilDiv(lines, cores * division.tilesPerCore) * line);
     }

@@ -80,8 +80,8 @@ struct WholeRows {
 };
 
 // None if the tiles had better be pieces of rows, or must be.
-std::optional<WholeRows> ChooseWholeRows(const Problem&, const Work&, const std::function<UbUse(const Split&)>&,
-                                         const TilingOptions&);
+std::optional<WholeRows> ChooseWholeRows(const Problem&, const Work&,
+                                         const std::function<UbUse(const Split&)>&, const TilingOptions&);
 
 struct RoutineNeeds {
     // In steps.

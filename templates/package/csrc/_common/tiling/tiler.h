@@ -1,4 +1,5 @@
-// Tiling a general pointwise kernel: from a launch's tensors and a routine's needs to the layout that its kernel reads.
+// Tiling a general pointwise kernel: from a launch's tensors and a routine's needs to the layout that its
+// kernel reads.
 #pragma once
 
 #include "_common/tiling/launch.h"

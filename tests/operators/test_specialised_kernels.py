@@ -1,0 +1,110 @@
+"""Which calls take a specialised kernel, and that it gives what PyTorch does."""
+
+import itertools
+
+import pytest
+import torch
+from support.specs import spec
+from torch.nn import functional
+
+HALVES_TOO = [torch.float32, torch.bfloat16]
+
+
+def rand(*shape, dtype=torch.float32):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(sum(shape))).to(dtype)
+
+
+def is_specialised(launch):
+    return "_general_" not in launch.kernel and launch.argument_bytes <= 256
+
+
+def assert_close(got, expected):
+    torch.testing.assert_close(got.cpu(), expected.to(got.dtype), **{} if got.dtype.itemsize == 2 else CLOSE)
+
+
+CLOSE = {"rtol": 2e-5, "atol": 2e-6}
+
+
+def test_only_contiguous_tensors_of_one_listed_dtype_take_the_elementwise_kernel(ops, profiled):
+    x = rand(8, 64).npu()
+    for other, expected in [(x, True), (x[0], False), (x.half(), False), (rand(64, 8).npu().t(), False)]:
+        with profiled() as profile:
+            result = ops.mul(x, other)
+        assert [is_specialised(launch) for launch in profile.launches] == [expected]
+        assert torch.equal(result.cpu(), x.cpu() * other.cpu())
+
+
+ROW_OPS = {
+    "softmax": (lambda x, w: (x,), lambda x, w: x.softmax(-1)),
+    "rms_norm": (lambda x, w: (x, w.shape, w, 1e-5), lambda x, w: functional.rms_norm(x, w.shape, w, 1e-5)),
+    "layer_norm": (lambda x, w: (x, w.shape, w, w), lambda x, w: functional.layer_norm(x, w.shape, w, w)),
+}
+
+
+@pytest.mark.parametrize("dtype", HALVES_TOO)
+@pytest.mark.parametrize("name", ROW_OPS)
+def test_matrices_and_slices_of_their_rows(ops, profiled, name, dtype):
+    arguments, reference = ROW_OPS[name]
+    for rows, cols, gap in [
+        (1, 70, 0),
+        (3000, 9, 0),
+        (2111, 130, 5),
+        (97, 513, 64),
+        (50, 4100, 0),
+        (13, 1030, 1),
+    ]:
+        whole, weight = rand(rows, cols + gap, dtype=dtype), rand(cols, dtype=dtype)
+        with profiled() as profile:
+            result = getattr(ops, name)(*arguments(whole.npu()[:, gap:], weight.npu()))
+        assert [is_specialised(launch) for launch in profile.launches] == [True], (rows, cols)
+        assert_close(result, reference(whole[:, gap:].double(), weight.double()))
+
+
+def _rotated(tensor, rows, head_size):
+    cos, sin = rows.double().unsqueeze(-2).chunk(2, -1)
+    a, b, rest = (
+        tensor.double().unflatten(-1, (-1, head_size)).tensor_split([cos.shape[-1], rows.shape[-1]], -1)
+    )
+    return torch.cat([a * cos - b * sin, b * cos + a * sin, rest], -1).flatten(-2)
+
+
+@pytest.mark.parametrize("dtype", HALVES_TOO)
+def test_rotary_embedding_in_groups_of_heads(ops, profiled, dtype):
+    sizes = itertools.product([1, 7, 300], [(32, 8), (4, 4), (3, 1)], [(128, 128), (80, 36)])
+    for turn, (tokens, heads, (head_size, turning)) in enumerate(sizes):
+        widths = [count * head_size for count in heads]
+        qkv, cache = rand(tokens, sum(widths) + 16, dtype=dtype), rand(50, turning, dtype=dtype)
+        positions = (torch.arange(2 * tokens) * 7 % 100 - 50).to(torch.int32 if turn % 2 else torch.int64)
+        on_device = qkv.npu()
+        with profiled() as profile:
+            query, key, _ = on_device.split([*widths, 16], -1)
+            ops.rotary_embedding(positions.npu()[::2], query, key, head_size, cache.npu())
+        assert all(map(is_specialised, profile.launches)), (tokens, heads, head_size)
+        *turned, value = qkv.split([*widths, 16], -1)
+        expected = [_rotated(part, cache[positions[::2]], head_size) for part in turned]
+        assert_close(on_device, torch.cat([*expected, value.double()], -1))
+
+
+@pytest.fixture(scope="module")
+def float_only(build_package):
+    schema = "(Tensor a, Tensor b, Tensor c) -> Tensor"
+    formulas = {"fused": "a * b + c", "summed": "sum(a * b, -1, True) * c", "gated": "(a + c) * sigmoid(b)"}
+    texts = [spec(name + schema, formula, ["float32"], backward="none") for name, formula in formulas.items()]
+    return build_package("float_only", texts).ops
+
+
+def test_an_unlisted_integer_tensor_works_where_converting_it_is_right(float_only):
+    whole, real = torch.tensor([[100, -7, 3]], dtype=torch.int8), torch.tensor([[1.5, 2.0, -0.25]])
+    assert_close(float_only.fused(whole.npu(), real.npu(), whole.npu()), whole * real + whole)
+    assert_close(float_only.summed(real.npu(), whole.npu(), whole.npu()), (real * whole).sum() * whole)
+    assert_close(float_only.gated(whole.npu(), whole.npu(), real.npu()), (whole + real) * whole.sigmoid())
+
+
+@pytest.mark.parametrize("name", ["fused", "summed"])
+@pytest.mark.parametrize("device", ["npu", "meta"])
+def test_a_step_in_unlisted_integers_is_refused_with_the_key_to_add(float_only, name, device):
+    whole, real = torch.tensor([[100]], dtype=torch.int8).to(device), torch.ones(1, 1).to(device)
+    with pytest.raises(
+        RuntimeError, match=r"'a' and 'b' would be in integers.* to 'dtypes', or to 'arg_dtypes'"
+    ):
+        getattr(float_only, name)(whole, whole, real)
