@@ -28,7 +28,6 @@ def body_files(kernel: Kernel) -> dict[str, str]:
     assert isinstance(routine, CustomRoutine) and custom
     struct, body = body_headers(kernel)
     holes = {"members": routine.members, "declared_type": declared_type}
-    return {
-        struct: fill("custom/NAME_operands.h.j2", holes),
-        **copies(custom.files, kernel.operator.name, {custom.files[0].path: body}),
-    }
+    files = copies(custom.files, kernel.operator.name, {custom.files[0].path: body})
+    # The simulator compiles an operator's kernels together. At the end, it moves none of the user's lines.
+    return files | {struct: fill("custom/NAME_operands.h.j2", holes), body: f"{files[body]}\n#pragma once\n"}

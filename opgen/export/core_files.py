@@ -143,9 +143,12 @@ def core_files(interface: Interface, arch: Arch, style: Style) -> dict[str, str]
         files, holes = _pointwise_parts(interface, kernel)
     # No host compiler reads a registry kernel.
     holes |= {"op": interface, "device_pass": "", **_key_holes(holes["keys"])}
-    return {
-        f"op_kernel/{name}_tiling_key.h": fill("export/NAME_tiling_key.h.j2", holes),
-        f"op_kernel/{stem}.cpp": fill("export/NAME.cpp.j2", holes),
-        f"op_kernel/{stem}.h": fill(f"{folder}/NAME.h.j2", holes),
-        f"op_host/{stem}_tiling.cpp": fill(f"{folder}/NAME_tiling.cpp.j2", holes),
-    } | files
+    return (
+        {f"op_host/{stem}_tiling.cpp": fill(f"{folder}/NAME_tiling.cpp.j2", holes)}
+        | files
+        | {
+            f"op_kernel/{name}_tiling_key.h": fill("export/NAME_tiling_key.h.j2", holes),
+            f"op_kernel/{stem}.cpp": fill("export/NAME.cpp.j2", holes),
+            f"op_kernel/{stem}.h": fill(f"{folder}/NAME.h.j2", holes),
+        }
+    )

@@ -91,9 +91,8 @@ class ElementwiseKernel(ClassBuilder):
         name: str,
         definitions: Definitions,
     ) -> None:
-        path = (
-            special.name if special.is_one_instruction and "Direct" in special.name else special.instance.path
-        )
+        by_number = "ByNumber" * bool(special.routine.program.assumption.numbers)
+        path = special.instance.path + by_number + "Direct" * special.is_one_instruction
         super().__init__(kernel, special.name, path, special.typings, definitions)
         self.special, self.memory = special, ElementwiseMemory(kernel, special)
         self._names, self._routine, self.tiling = names, special.routine, _tiling_struct(kernel)

@@ -133,7 +133,7 @@ class Specialised:
             alike[case.addresses, case.structs].append(case)
         entries: list[Entry] = []
         namer = Namer()
-        for (addresses, structs), cases in alike.items():
+        for (addresses, structs), cases in sorted(alike.items(), key=lambda item: -len(item[1])):
             own = cases[0].kernel.name.removeprefix(f"Kernel{pascal(self.names.stem)}") if entries else ""
             name = namer.new("_".join(filter(None, [self.names.stem, snake(own), "kernel"])))
             data = {struct: Var(_role(struct), Struct(struct.name)) for struct in structs}

@@ -47,7 +47,7 @@ def test_new_copies_from_the_catalog_or_writes_a_starter(opgen, tmp_path):
     assert yaml.safe_load((tmp_path / "op_specs/mine.yaml").read_text())["compute"] == "x + alpha * y"
     own = [
         "sqrt_torch.cpp",
-        *(f"dav-2201/sqrt{end}" for end in (".asc", "_tiling.h", "_tiling_data.h", "_tiling_key.h")),
+        *(f"dav-2201/sqrt{end}" for end in (".asc", "_tiling.cpp", "_tiling_data.h", "_tiling_key.h")),
     ]
     assert all((tmp_path / "generated/csrc/sqrt" / name).is_file() for name in own)
     assert (tmp_path / "tests/test_mine.py").is_file()
@@ -149,7 +149,8 @@ def test_check_shows_a_diff_and_writes_nothing(opgen, snapshot, tmp_path, state)
     result = opgen("check", status=1)
     assert f"{state}: {KERNEL}" in result.stderr
     assert (
-        f"\n{'-' if state == 'left over' else '+'}    AscendC::Sqrt(out, xLocal, count);\n" in result.stdout
+        f"\n{'-' if state == 'left over' else '+'}            AscendC::Sqrt(outLocal, xLocal, count);\n"
+        in result.stdout
     )
     assert snapshot() == before
     subprocess.run(["git", "apply"], input=result.stdout, text=True, cwd=tmp_path, check=True)
@@ -166,7 +167,7 @@ def test_output_is_the_same_in_any_folder_under_any_hash_seed(opgen, tmp_path):
 
 def test_an_operators_files_do_not_depend_on_its_neighbours(opgen, tmp_path):
     opgen("new", "pow")
-    for name in ("pow.asc", "pow_backward.asc", "pow_tiling.h"):
+    for name in ("pow.asc", "pow_backward.asc", "pow_tiling.cpp"):
         alone, among = (root / "generated/csrc/pow/dav-2201" / name for root in (tmp_path, REPOSITORY))
         assert alone.read_text().split("\n")[1:] == among.read_text().split("\n")[1:]
 

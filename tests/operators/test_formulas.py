@@ -10,6 +10,9 @@ EVERY = [*FLOATS, *INTEGERS, "bool"]
 MANY = [f"x{at}" for at in range(20)]
 SPECS = {
     "gate": spec("gate(Tensor x, Tensor y) -> Tensor", "x / (1 + exp(-y))"),
+    "byte_gate": spec(
+        "byte_gate(Tensor x, Tensor y) -> Tensor", "x / (1 + exp(-y))", arg_dtypes={"y": ["float32", "uint8"]}
+    ),
     "pasted": spec(
         "pasted(Tensor x, Tensor w, float eps=1e-6) -> Tensor",
         """
@@ -120,7 +123,7 @@ def test_matches_pytorch(package, name):
 def test_integers_wrap_before_they_meet_a_float(package):
     a, b = npu([100, 3], torch.int8), npu([3, 5], torch.int8)
     assert package.ops.fused(a, b, npu([0.5, 0.5])).tolist() == [15.5, 5.5]  # 301 wraps to 45
-    assert package.ops.gate(npu([1.0]), npu([1], torch.uint8)).tolist() == [0]  # -1 wraps to 255
+    assert package.ops.byte_gate(npu([1.0]), npu([1], torch.uint8)).tolist() == [0]  # -1 wraps to 255
 
 
 def test_half_intermediates_round_once(package):

@@ -91,7 +91,7 @@ def test_it_passes_the_cases_of_opgen_test(own, name):
 @pytest.mark.parametrize("name", ["quantise", "running_sum"])
 def test_the_code_around_a_body_is_device_code(own, name):
     csrc = own.project.generated / "csrc"
-    assert device_code_problems([csrc / name / f"dav-2201/{name}.asc"], 2201, [csrc]) == []
+    assert device_code_problems(sorted(csrc.glob(f"{name}/dav-2201/*.asc")), 2201, [csrc]) == []
 
 
 def test_a_fault_names_the_users_file_and_line(own):

@@ -13,12 +13,13 @@ FAULTS = {
     "approximate": (
         "1 / sqrt(x)",
         "approximate.asc",
-        "AscendC::Sqrt(t0, xLocal, count);",
-        "AscendC::Rsqrt(t0, xLocal, count); AscendC::Reciprocal(t0, t0, count);",
+        "AscendC::Sqrt(tmp0, xLocal, count);",
+        "AscendC::Rsqrt(tmp0, xLocal, count); opgen::VectorBarrier();AscendC::Reciprocal(tmp0, tmp0, count);",
     ),
     "boundary": ("where(x < 1, x, 7)", "boundary.asc", "CMPMODE::LT", "CMPMODE::LE"),
-    "unordered": ("where(x <= 1, 7, x * 0)", "unordered.asc", "tile.CompareCount()", "count / 64 * 64"),
+    "unordered": ("where(x <= 1, 7, x * 0)", "unordered.asc", "opgen::AlignUp(count, 64)", "count / 64 * 64"),
     "tail": ("x + 2", "tail.asc", "2.0f, count", "count > 11000 ? 3.0f : 2.0f, count"),
+    "strided": ("x * 2.5", "strided_general.asc", "2.5f", "2.50001f"),
     "slope": ("x * 3", "slope_backward.asc", "3.0f", "3.01f"),
     "overrun": ("x * 5", "overrun.asc", "5.0f, count", "5.0f, count == 33 ? 100000 : count"),
 }

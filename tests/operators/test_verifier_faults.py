@@ -11,6 +11,7 @@ from opgen.verify.suite import run_cases
 
 ONE, TWO = "(Tensor x) -> Tensor", "(Tensor x, Tensor y) -> Tensor"
 KERNEL, BACKWARD = "dav-2201/{}.asc", "dav-2201/{}_backward.asc"
+GENERAL = "dav-2201/{}_general.asc"
 HOST = "{}_torch.cpp"
 # What follows it is the gradient's half of the host file.
 IN_BACKWARD = r"(?s)(::backward \{.*?)"
@@ -19,7 +20,7 @@ SCALING = r"AscendC::Muls\((\w+, \w+), (\S+), count\);"
 
 def _zeros_after(count):
     """The tail is written, or the simulator would find the fault before any comparison."""
-    return rf"AscendC::Muls(\1, 0.0f, count); AscendC::Muls(\1, \2, {count});"
+    return rf"AscendC::Muls(\1, 0.0f, count); opgen::VectorBarrier(); AscendC::Muls(\1, \2, {count});"
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,13 @@ FAULTS = {
     "last_row": Fault(
         "sum(x, -1) * 3e-7",
         KERNEL,
-        "07f, narrowCount",
-        "07f, narrowCount > 8 ? narrowCount - 1 : narrowCount",
+        "07f, rows",
+        "07f, rows > 8 ? rows - 1 : rows",
     ),
+    # Kernels that only some calls take
+    "long_rows": Fault("sum(x, -1) * 1.5", GENERAL, r"1\.5f", "1.501f"),
+    "broadcast": Fault("x * 1.5 + y", GENERAL, r"1\.5f", "1.501f", TWO),
+    "short_rows": Fault("sum(x, -1) * 1.5", KERNEL, r"1\.5f", "1.501f"),
     # Integers
     "integer_off_by_one": Fault("x * 3 + 77", KERNEL, ", 77,", ", 76,", dtype="int32"),
     "integer_bound": Fault("maximum(x, y)", KERNEL, "::Max", "::Min", TWO, "int32"),
@@ -107,7 +112,7 @@ FAULTS = {
         r"\1Sym(1), opgen::Sym(2)",
     ),
 }
-QUICK = ("zeros_for_small", "ties_away", "last_block", "gradient_sign", "gradient_untransposed")
+QUICK = ("zeros_for_small", "ties_away", "last_block", "gradient_sign", "gradient_untransposed", "short_rows")
 
 
 def _specs(names):
@@ -137,6 +142,17 @@ def plant(files, names):
 def faulty(build_package, exhaustive):
     names = FAULTS if exhaustive else QUICK
     return build_package("planted_ops", _specs(names), lambda files: plant(files, names))
+
+
+def test_a_missing_barrier_is_a_fault_by_default(build_package):
+    def edit(files):
+        path = "csrc/hasty/dav-2201/hasty.asc"
+        return files | {path: files[path].replace("AscendC::PipeBarrier<PIPE_V>();", "")}
+
+    hasty = build_package(
+        "hasty_ops", [spec("hasty" + ONE, "exp(x) + 1", ["float32"], backward="none")], edit
+    )
+    assert "[missing-sync]" in hasty.run_cases("hasty").failures[0]
 
 
 @pytest.mark.parametrize("name", FAULTS)

@@ -40,9 +40,10 @@ def test_scalar_work_waits_for_the_loops_around_it(opgen, tmp_path):
     project = write_project(tmp_path, {"product": specs()["product"]})
     (project / "opgen.yaml").write_text("package: waiting\nsocs: [ascend950]\n")
     opgen(project, "generate")
-    source = (project / "generated/csrc/product/dav-3510/product.asc").read_text()
-    waiting = re.findall(r"V_S>\(\);\s+tile.MultiplyWide.*\s+opgen::Wait<.*S_V>", source)
-    assert len(waiting) == source.count("MultiplyWide") > 0
+    assert "MultiplyWide" in (project / "generated/csrc/product/dav-3510/product.asc").read_text()
+    helpers = (project / "generated/csrc/_common/kernel/row_tile.h").read_text()
+    helper = re.search(r"(?s)void MultiplyWide.*?\n    }\n", helpers)[0]
+    assert re.search(r"(?s)V_S>\(\);.*GetValue.*SetValue.*Wait<AscendC::HardEvent::S_V>", helper)
 
 
 def test_what_an_atvoss_node_cannot_hold_is_refused(opgen, tmp_path):

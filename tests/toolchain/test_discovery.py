@@ -138,7 +138,8 @@ def test_survey(no_cann, monkeypatch):
 def test_torch_stays_out_of_opgen_s_own_process():
     script = (
         "import sys; from opgen.sim import build, handwritten, process, recipes; "
-        "from opgen.toolchain import npu, survey; survey.survey(); recipes.Recipes().device; "
+        "from opgen.toolchain import npu; from opgen.cli.machine_survey import survey; "
+        "survey(); recipes.Recipes().device; "
         "print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -14,7 +14,7 @@ _NOTHING = type(None)
 # The type of each role's detail, and how many operands it has, where that is fixed.
 _FORMS: dict[Role, tuple[type | tuple[type, ...], int | None]] = {
     Role.CONSTANT: ((int, float), 0),
-    Role.QUERY: (Query, 0),
+    Role.QUERY: (Query, None),
     Role.HOST: (str, None),
     Role.TENSOR: (int, 0),
     Role.PRIMITIVE: (Function, None),

@@ -84,7 +84,7 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
                 work.Add(/*instructions=*/1, /*cycles=*/1);
             }
             const std::initializer_list<opgen::Instance> instances{
-                {kInt64, {Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/2560, /*inOwnBanks=*/2520},
+                {kByNumberInt64, {Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/2560, /*inOwnBanks=*/2520},
             };
             return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
         }
@@ -94,7 +94,7 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !opgen::Narrows(opgen::Narrowing(call.DtypeOf(xArg), dtype0))) {
         const opgen::Work work{/*instructions=*/34, /*cycles=*/34};
         const std::initializer_list<opgen::Instance> instances{
-            {kInt64v2, {Dtype::kInt64, Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/1856, /*inOwnBanks=*/1820},
+            {kInt64, {Dtype::kInt64, Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/1856, /*inOwnBanks=*/1820},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, otherSlot}, {outSlot}, instances, work, kOptions);
     }

@@ -80,7 +80,7 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
                 work.Add(/*instructions=*/2, /*cycles=*/2);
             }
             const std::initializer_list<opgen::Instance> instances{
-                {kInt64, {Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/2880},
+                {kByNumberInt64, {Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/2880},
             };
             return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
         }
@@ -90,7 +90,7 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !opgen::Narrows(opgen::Narrowing(call.DtypeOf(xArg), dtype0))) {
         const opgen::Work work{/*instructions=*/43, /*cycles=*/43};
         const std::initializer_list<opgen::Instance> instances{
-            {kInt64v2, {Dtype::kInt64, Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/1984},
+            {kInt64, {Dtype::kInt64, Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/1984},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, otherSlot}, {outSlot}, instances, work, kOptions);
     }

@@ -87,11 +87,11 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(minArg), dtype1) && !call.IsNumber(minArg))) {
         const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
         const std::initializer_list<opgen::Instance> instances{
-            {kWithMinFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/7808,
+            {kWithMinDirectFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/7808,
                 /*inOwnBanks=*/7664},
-            {kWithMinFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/15616,
+            {kWithMinDirectFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/15616,
                 /*inOwnBanks=*/15328},
-            {kWithMinBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/9344,
+            {kWithMinDirectBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/9344,
                 /*inOwnBanks=*/8192},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, minSlot}, {outSlot}, instances, work, kOptions);
@@ -133,11 +133,11 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(maxArg), dtype2) && !call.IsNumber(maxArg))) {
         const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
         const std::initializer_list<opgen::Instance> instances{
-            {kWithMaxFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/7808,
+            {kWithMaxDirectFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/7808,
                 /*inOwnBanks=*/7664},
-            {kWithMaxFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/15616,
+            {kWithMaxDirectFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/15616,
                 /*inOwnBanks=*/15328},
-            {kWithMaxBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/9344,
+            {kWithMaxDirectBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/9344,
                 /*inOwnBanks=*/8192},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, maxSlot}, {outSlot}, instances, work, kOptions);

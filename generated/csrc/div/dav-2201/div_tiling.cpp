@@ -68,9 +68,9 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
         plan.floorWithRoundingModeFloatByNumberScalars.otherTerm7 = scalar19;
         const opgen::Work work{/*instructions=*/37, /*cycles=*/37};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloorWithRoundingModeFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/3264},
-            {kFloorWithRoundingModeFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/3264},
-            {kFloorWithRoundingModeBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/3264},
+            {kFloorWithRoundingModeByNumberFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/3264},
+            {kFloorWithRoundingModeByNumberFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/3264},
+            {kFloorWithRoundingModeByNumberBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/3264},
         };
         return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
     }
@@ -80,11 +80,9 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
         const opgen::Work work{/*instructions=*/43, /*cycles=*/43};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloorWithRoundingModeFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
-                /*longestTile=*/2560},
-            {kFloorWithRoundingModeFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                /*longestTile=*/2560},
-            {kFloorWithRoundingModeBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+            {kFloorWithRoundingModeFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/2560},
+            {kFloorWithRoundingModeFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/2560},
+            {kFloorWithRoundingModeBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
                 /*longestTile=*/2560},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, otherSlot}, {outSlot}, instances, work, kOptions);

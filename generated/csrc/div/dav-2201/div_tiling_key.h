@@ -6,12 +6,12 @@
 
 namespace ascend_ops_csrc::div_op {
 
-constexpr uint32_t kFloorWithRoundingModeFloat32 = 0;
-constexpr uint32_t kFloorWithRoundingModeFloat16 = 1;
-constexpr uint32_t kFloorWithRoundingModeBfloat16 = 2;
-constexpr uint32_t kFloorWithRoundingModeFloat32v2 = 3;
-constexpr uint32_t kFloorWithRoundingModeFloat16v2 = 4;
-constexpr uint32_t kFloorWithRoundingModeBfloat16v2 = 5;
+constexpr uint32_t kFloorWithRoundingModeByNumberFloat32 = 0;
+constexpr uint32_t kFloorWithRoundingModeByNumberFloat16 = 1;
+constexpr uint32_t kFloorWithRoundingModeByNumberBfloat16 = 2;
+constexpr uint32_t kFloorWithRoundingModeFloat32 = 3;
+constexpr uint32_t kFloorWithRoundingModeFloat16 = 4;
+constexpr uint32_t kFloorWithRoundingModeBfloat16 = 5;
 constexpr uint32_t kFloorWithRoundingModeInt32 = 6;
 constexpr uint32_t kFloorWithRoundingModeInt16 = 7;
 constexpr uint32_t kFloorWithRoundingModeInt8 = 8;

@@ -67,9 +67,9 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
         plan.floatByNumberScalars.otherTerm7 = scalar19;
         const opgen::Work work{/*instructions=*/37, /*cycles=*/37};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/3264},
-            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/3264},
-            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/3264},
+            {kByNumberFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/3264},
+            {kByNumberFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/3264},
+            {kByNumberBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/3264},
         };
         return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
     }
@@ -78,9 +78,9 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
         const opgen::Work work{/*instructions=*/43, /*cycles=*/43};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/2560},
-            {kFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/2560},
-            {kBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/2560},
+            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/2560},
+            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/2560},
+            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/2560},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, otherSlot}, {outSlot}, instances, work, kOptions);
     }

@@ -6,12 +6,12 @@
 
 namespace ascend_ops_csrc::floor_divide_op {
 
-constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kFloat16 = 1;
-constexpr uint32_t kBfloat16 = 2;
-constexpr uint32_t kFloat32v2 = 3;
-constexpr uint32_t kFloat16v2 = 4;
-constexpr uint32_t kBfloat16v2 = 5;
+constexpr uint32_t kByNumberFloat32 = 0;
+constexpr uint32_t kByNumberFloat16 = 1;
+constexpr uint32_t kByNumberBfloat16 = 2;
+constexpr uint32_t kFloat32 = 3;
+constexpr uint32_t kFloat16 = 4;
+constexpr uint32_t kBfloat16 = 5;
 constexpr uint32_t kInt32 = 6;
 constexpr uint32_t kInt16 = 7;
 constexpr uint32_t kInt8 = 8;

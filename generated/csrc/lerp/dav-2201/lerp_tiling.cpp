@@ -59,9 +59,10 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             work.Add(/*instructions=*/2, /*cycles=*/3);
         }
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/5760},
-            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/5760, /*inOwnBanks=*/5461},
-            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/5760,
+            {kByNumberFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/5760},
+            {kByNumberFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/5760,
+                /*inOwnBanks=*/5461},
+            {kByNumberBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/5760,
                 /*inOwnBanks=*/5461},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, endSlot}, {outSlot}, instances, work, kOptions);
@@ -70,11 +71,10 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) && !call.IsNumber(weightArg))) {
         const opgen::Work work{/*instructions=*/10, /*cycles=*/11};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/4608,
+            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/4608,
                 /*inOwnBanks=*/4096},
-            {kFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/4608},
-            {kBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                /*longestTile=*/4608},
+            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/4608},
+            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/4608},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, endSlot, weightSlot}, {outSlot}, instances, work,
             kOptions);

@@ -321,11 +321,12 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             work.Add(/*instructions=*/1, /*cycles=*/1);
         }
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/1472},
-            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/1472,
-                /*inOwnBanks=*/1365},
-            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/1472,
-                /*inOwnBanks=*/1365},
+            {kByNumberFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+                /*longestTile=*/1472},
+            {kByNumberFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+                /*longestTile=*/1472, /*inOwnBanks=*/1365},
+            {kByNumberBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                /*longestTile=*/1472, /*inOwnBanks=*/1365},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, gradSlot}, {xGradSlot, exponentGradSlot}, instances, work,
             kOptions);
@@ -334,11 +335,11 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
         const opgen::Work work{/*instructions=*/180, /*cycles=*/171};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 /*longestTile=*/2112, /*inOwnBanks=*/2038},
-            {kFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
                 /*longestTile=*/2112},
-            {kBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
                 /*longestTile=*/2112},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, exponentSlot, gradSlot}, {xGradSlot, exponentGradSlot},

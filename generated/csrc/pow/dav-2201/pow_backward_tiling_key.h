@@ -6,12 +6,12 @@
 
 namespace ascend_ops_csrc::pow_op::backward {
 
-constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kFloat16 = 1;
-constexpr uint32_t kBfloat16 = 2;
-constexpr uint32_t kFloat32v2 = 3;
-constexpr uint32_t kFloat16v2 = 4;
-constexpr uint32_t kBfloat16v2 = 5;
+constexpr uint32_t kByNumberFloat32 = 0;
+constexpr uint32_t kByNumberFloat16 = 1;
+constexpr uint32_t kByNumberBfloat16 = 2;
+constexpr uint32_t kFloat32 = 3;
+constexpr uint32_t kFloat16 = 4;
+constexpr uint32_t kBfloat16 = 5;
 constexpr uint32_t kGeneralFloatByNumber = 6;
 constexpr uint32_t kGeneralFloat = 7;
 constexpr uint32_t kGeneralMixed = 8;

@@ -39,9 +39,9 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
         if (scalar1) {
             const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
             const std::initializer_list<opgen::Instance> instances{
-                {kDirectFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/11776},
-                {kDirectFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/23552},
-                {kDirectBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/15680},
+                {kByNumberDirectFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/11776},
+                {kByNumberDirectFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/23552},
+                {kByNumberDirectBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/15680},
             };
             return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
         }
@@ -195,9 +195,9 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             work.Add(/*instructions=*/1, /*cycles=*/1);
         }
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/4608, /*inOwnBanks=*/3568},
-            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/4608, /*inOwnBanks=*/3568},
-            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/4608, /*inOwnBanks=*/3568},
+            {kByNumberFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/4608, /*inOwnBanks=*/3568},
+            {kByNumberFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/4608, /*inOwnBanks=*/3568},
+            {kByNumberBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/4608, /*inOwnBanks=*/3568},
         };
         return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
     }
@@ -205,11 +205,9 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(exponentArg), dtype0) && !call.IsNumber(exponentArg))) {
         const opgen::Work work{/*instructions=*/112, /*cycles=*/108};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/3840,
-                /*inOwnBanks=*/3568},
-            {kFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/3840,
-                /*inOwnBanks=*/3640},
-            {kBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/3840,
+            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/3840, /*inOwnBanks=*/3568},
+            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/3840, /*inOwnBanks=*/3640},
+            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/3840,
                 /*inOwnBanks=*/3640},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, exponentSlot}, {outSlot}, instances, work, kOptions);
@@ -315,10 +313,10 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
                 work.Add(/*instructions=*/4, /*cycles=*/4);
             }
             const std::initializer_list<opgen::Instance> instances{
-                {kInt32, {Dtype::kInt32, Dtype::kInt32}, /*longestTile=*/6656, /*inOwnBanks=*/6553},
-                {kInt16, {Dtype::kInt16, Dtype::kInt16}, /*longestTile=*/6656, /*inOwnBanks=*/5461},
-                {kInt8, {Dtype::kInt8, Dtype::kInt8}, /*longestTile=*/7168, /*inOwnBanks=*/6553},
-                {kUint8, {Dtype::kUint8, Dtype::kUint8}, /*longestTile=*/7168, /*inOwnBanks=*/6553},
+                {kByNumberInt32, {Dtype::kInt32, Dtype::kInt32}, /*longestTile=*/6656, /*inOwnBanks=*/6553},
+                {kByNumberInt16, {Dtype::kInt16, Dtype::kInt16}, /*longestTile=*/6656, /*inOwnBanks=*/5461},
+                {kByNumberInt8, {Dtype::kInt8, Dtype::kInt8}, /*longestTile=*/7168, /*inOwnBanks=*/6553},
+                {kByNumberUint8, {Dtype::kUint8, Dtype::kUint8}, /*longestTile=*/7168, /*inOwnBanks=*/6553},
             };
             return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
         }
@@ -329,10 +327,10 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
                 !opgen::Narrows(opgen::Narrowing(call.DtypeOf(xArg), dtype0))) {
             const opgen::Work work{/*instructions=*/34, /*cycles=*/35};
             const std::initializer_list<opgen::Instance> instances{
-                {kInt32v2, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt32}, /*longestTile=*/5120, /*inOwnBanks=*/4681},
-                {kInt16v2, {Dtype::kInt16, Dtype::kInt16, Dtype::kInt16}, /*longestTile=*/5120, /*inOwnBanks=*/4096},
-                {kInt8v2, {Dtype::kInt8, Dtype::kInt8, Dtype::kInt8}, /*longestTile=*/5824, /*inOwnBanks=*/5041},
-                {kUint8v2, {Dtype::kUint8, Dtype::kUint8, Dtype::kUint8}, /*longestTile=*/5824, /*inOwnBanks=*/5041},
+                {kInt32, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt32}, /*longestTile=*/5120, /*inOwnBanks=*/4681},
+                {kInt16, {Dtype::kInt16, Dtype::kInt16, Dtype::kInt16}, /*longestTile=*/5120, /*inOwnBanks=*/4096},
+                {kInt8, {Dtype::kInt8, Dtype::kInt8, Dtype::kInt8}, /*longestTile=*/5824, /*inOwnBanks=*/5041},
+                {kUint8, {Dtype::kUint8, Dtype::kUint8, Dtype::kUint8}, /*longestTile=*/5824, /*inOwnBanks=*/5041},
             };
             return opgen::TileElementwise(plan, problem, {xSlot, exponentSlot}, {outSlot}, instances, work, kOptions);
         }
@@ -475,7 +473,7 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
                 work.Add(/*instructions=*/6, /*cycles=*/6);
             }
             const std::initializer_list<opgen::Instance> instances{
-                {kInt64, {Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/1408, /*inOwnBanks=*/1297},
+                {kByNumberInt64, {Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/1408, /*inOwnBanks=*/1297},
             };
             return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
         }
@@ -486,7 +484,7 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
                 !opgen::Narrows(opgen::Narrowing(call.DtypeOf(xArg), dtype0))) {
             const opgen::Work work{/*instructions=*/241, /*cycles=*/241};
             const std::initializer_list<opgen::Instance> instances{
-                {kInt64v2, {Dtype::kInt64, Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/1216},
+                {kInt64, {Dtype::kInt64, Dtype::kInt64, Dtype::kInt64}, /*longestTile=*/1216},
             };
             return opgen::TileElementwise(plan, problem, {xSlot, exponentSlot}, {outSlot}, instances, work, kOptions);
         }

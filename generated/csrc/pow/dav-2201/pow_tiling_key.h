@@ -6,25 +6,25 @@
 
 namespace ascend_ops_csrc::pow_op {
 
-constexpr uint32_t kDirectFloat32 = 0;
-constexpr uint32_t kDirectFloat16 = 1;
-constexpr uint32_t kDirectBfloat16 = 2;
-constexpr uint32_t kFloat32 = 3;
-constexpr uint32_t kFloat16 = 4;
-constexpr uint32_t kBfloat16 = 5;
-constexpr uint32_t kFloat32v2 = 6;
-constexpr uint32_t kFloat16v2 = 7;
-constexpr uint32_t kBfloat16v2 = 8;
-constexpr uint32_t kInt32 = 9;
-constexpr uint32_t kInt16 = 10;
-constexpr uint32_t kInt8 = 11;
-constexpr uint32_t kUint8 = 12;
-constexpr uint32_t kInt32v2 = 13;
-constexpr uint32_t kInt16v2 = 14;
-constexpr uint32_t kInt8v2 = 15;
-constexpr uint32_t kUint8v2 = 16;
-constexpr uint32_t kInt64 = 17;
-constexpr uint32_t kInt64v2 = 18;
+constexpr uint32_t kByNumberDirectFloat32 = 0;
+constexpr uint32_t kByNumberDirectFloat16 = 1;
+constexpr uint32_t kByNumberDirectBfloat16 = 2;
+constexpr uint32_t kByNumberFloat32 = 3;
+constexpr uint32_t kByNumberFloat16 = 4;
+constexpr uint32_t kByNumberBfloat16 = 5;
+constexpr uint32_t kFloat32 = 6;
+constexpr uint32_t kFloat16 = 7;
+constexpr uint32_t kBfloat16 = 8;
+constexpr uint32_t kByNumberInt32 = 9;
+constexpr uint32_t kByNumberInt16 = 10;
+constexpr uint32_t kByNumberInt8 = 11;
+constexpr uint32_t kByNumberUint8 = 12;
+constexpr uint32_t kInt32 = 13;
+constexpr uint32_t kInt16 = 14;
+constexpr uint32_t kInt8 = 15;
+constexpr uint32_t kUint8 = 16;
+constexpr uint32_t kByNumberInt64 = 17;
+constexpr uint32_t kInt64 = 18;
 constexpr uint32_t kGeneralFloatByNumber = 19;
 constexpr uint32_t kGeneralFloat = 20;
 constexpr uint32_t kGeneralInt32ByNumber = 21;

@@ -67,9 +67,12 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
         plan.floatByNumberScalars.otherTerm7 = scalar19;
         const opgen::Work work{/*instructions=*/40, /*cycles=*/40};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/2688},
-            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/2688},
-            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/2688},
+            {kByNumberFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+                /*longestTile=*/2688},
+            {kByNumberFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+                /*longestTile=*/2688},
+            {kByNumberBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                /*longestTile=*/2688},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, gradSlot}, {xGradSlot, otherGradSlot}, instances, work,
             kOptions);
@@ -78,11 +81,11 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
         const opgen::Work work{/*instructions=*/46, /*cycles=*/46};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 /*longestTile=*/2176},
-            {kFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
                 /*longestTile=*/2176},
-            {kBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
                 /*longestTile=*/2176},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, otherSlot, gradSlot}, {xGradSlot, otherGradSlot},

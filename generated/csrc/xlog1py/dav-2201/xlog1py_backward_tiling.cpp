@@ -53,12 +53,12 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
         plan.floatByNumberScalars.otherFlag2 = scalar13;
         const opgen::Work work{/*instructions=*/14, /*cycles=*/9};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/5824,
-                /*inOwnBanks=*/5109},
-            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/5824,
-                /*inOwnBanks=*/4757},
-            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/5824,
-                /*inOwnBanks=*/4757},
+            {kByNumberFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+                /*longestTile=*/5824, /*inOwnBanks=*/5109},
+            {kByNumberFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+                /*longestTile=*/5824, /*inOwnBanks=*/4757},
+            {kByNumberBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                /*longestTile=*/5824, /*inOwnBanks=*/4757},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, gradSlot}, {xGradSlot, otherGradSlot}, instances, work,
             kOptions);
@@ -67,11 +67,11 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype0) && !call.IsNumber(otherArg))) {
         const opgen::Work work{/*instructions=*/24, /*cycles=*/23};
         const std::initializer_list<opgen::Instance> instances{
-            {kFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 /*longestTile=*/4224, /*inOwnBanks=*/3568},
-            {kFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
                 /*longestTile=*/4224, /*inOwnBanks=*/3640},
-            {kBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
                 /*longestTile=*/4224, /*inOwnBanks=*/3640},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, otherSlot, gradSlot}, {xGradSlot, otherGradSlot},

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "_common/kernel/bits.h"
+#include "_common/tiling/dtype.h"
 #include "simt_api/asc_fp16.h"
 #include "simt_api/asc_simt.h"
 

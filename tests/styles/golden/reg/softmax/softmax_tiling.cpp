@@ -44,15 +44,21 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/34, /*cycles=*/8};
-    return TileWholeRows(plan, problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+    }
+    return blocks.has_value();
 }
 
 // False unless one of the kernels takes the call.
 inline bool ChooseKernel0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.xStride = problem.RowStride(0);
-    plan.defaultScalars.outStride = problem.RowStride(1);
+    plan.defaultScalars.xStride = RowStride(problem, 0);
+    plan.defaultScalars.outStride = RowStride(problem, 1);
     return TileDefault(problem, plan);
 }
 
