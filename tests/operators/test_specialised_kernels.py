@@ -73,14 +73,15 @@ def test_rotary_embedding_in_groups_of_heads(ops, profiled, dtype):
     sizes = itertools.product([1, 7, 300], [(32, 8), (4, 4), (3, 1)], [(128, 128), (80, 36)])
     for turn, (tokens, heads, (head_size, turning)) in enumerate(sizes):
         widths = [count * head_size for count in heads]
-        qkv, cache = rand(tokens, sum(widths) + 16, dtype=dtype), rand(50, turning, dtype=dtype)
+        qkv, cache = rand(tokens, sum(widths) + head_size, dtype=dtype), rand(50, turning, dtype=dtype)
         positions = (torch.arange(2 * tokens) * 7 % 100 - 50).to(torch.int32 if turn % 2 else torch.int64)
         on_device = qkv.npu()
         with profiled() as profile:
-            query, key, _ = on_device.split([*widths, 16], -1)
+            query, key, _ = on_device.split([*widths, head_size], -1)
             ops.rotary_embedding(positions.npu()[::2], query, key, head_size, cache.npu())
-        assert all(map(is_specialised, profile.launches)), (tokens, heads, head_size)
-        *turned, value = qkv.split([*widths, 16], -1)
+        slow = [launch.callee for launch in profile.launches if not is_specialised(launch)]
+        assert slow == [], (tokens, heads, head_size)
+        *turned, value = qkv.split([*widths, head_size], -1)
         expected = [_rotated(part, cache[positions[::2]], head_size) for part in turned]
         assert_close(on_device, torch.cat([*expected, value.double()], -1))
 

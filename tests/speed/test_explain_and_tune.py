@@ -36,7 +36,7 @@ def test_the_tiling_is_the_specs(explained, project):
     assert launch["core_split"] == [{"cores": [0, 1], **share, "end_us": explained["modelled_us"]}]
     copies = [(c["tensor"], c["direction"], c["copies"], c["largest_elements"]) for c in launch["copies"]]
     assert copies == [("x", "in", 32, 1024), ("y", "in", 32, 1024), ("result", "out", 32, 1024)]
-    assert launch["tiling_key"] == {"name": "kFloat32", "value": 0}
+    assert launch["tiling_key"] == {"name": "kFloat16", "value": 0}
     assert explained["moved_bytes"] == explained["ideal_bytes"] == 6 * ELEMENTS
     assert sum(line["calls"] for line in launch["instructions"] if "AscendC::Ln(" in line["code"]) == 64
     assert not (project.root / "generated").exists()
@@ -68,7 +68,7 @@ def test_the_terminal_shows_each_part(explained, capsys):
     text = capsys.readouterr().out
     assert f"{explained['modelled_us']:.2f} us, modelled" in text
     for line in (
-        r"tiling key +0 \(kFloat32\)",
+        r"tiling key +0 \(kFloat16\)",
         "Core split: 2 of 48",
         "2,048 +input y +VECIN",
         "Ln +vector +32 ",
