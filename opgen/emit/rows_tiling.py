@@ -9,6 +9,7 @@ from opgen.emit.host_code import HostCode
 from opgen.emit.styles import options
 from opgen.ir.stages import Stage
 from opgen.memory.row_work import row_work
+from opgen.passes.generalise import with_parameters
 from opgen.schedule.entries import Specialised, plan_member
 from opgen.schedule.model import RowCalls, StagedKernel, Typing
 from opgen.schedule.rows import RowsKernel
@@ -45,7 +46,7 @@ def _add_kernel(host: HostCode, code: Specialised, built: RowsKernel, calls: Row
         if isinstance(what, Stride):
             value = f"{what.between}Stride(problem, {what.tensor})"
         else:
-            value = host.scalar(calls.scalars.get(what, what))
+            value = host.scalar(with_parameters(what, calls.parameters))
         host.add(f"plan.{plan_member(built.scalar_struct).name}.{field.name} = {value};")
     host.add(f"return Tile{built.name}(problem, plan);")
 

@@ -93,7 +93,7 @@ class RowCalls:
     instance: StageInstance
     conditions: Guard  # beyond the instance's
     program: Program
-    scalars: Mapping[Value, Value]  # what these calls have in place of some of the routine's
+    parameters: Mapping[Value, Value]  # what these calls have in place of some of the routine's
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from opgen.ir.routine import Routine
 from opgen.ir.slots import VIEWS, Derive, Slots
 from opgen.ir.stages import Stage
 from opgen.passes.fusion.rewriting import everywhere
-from opgen.passes.generalise import scalars_for
+from opgen.passes.generalise import parameters_for
 from opgen.passes.signatures import Signature
 from opgen.passes.specialise import Specialiser
 from opgen.schedule.conversions import can_load, can_store
@@ -144,11 +144,11 @@ class _Found:
         """If the two differ only in their numbers, as with and without an optional eps."""
         own, theirs = self.calls[0], other.calls[0]
         is_alike = self.accesses == other.accesses and len(own.stage.inputs) == len(theirs.stage.inputs)
-        scalars = scalars_for(own.program, theirs.program) if is_alike and not other.calls[1:] else None
-        if scalars is not None:
-            self.calls.append(replace(theirs, scalars=scalars))
+        parameters = parameters_for(own.program, theirs.program) if is_alike and not other.calls[1:] else None
+        if parameters is not None:
+            self.calls.append(replace(theirs, parameters=parameters))
             self.typings |= other.typings
-        return scalars is not None
+        return parameters is not None
 
 
 def row_specialisations(

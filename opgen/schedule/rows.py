@@ -3,6 +3,7 @@
 from functools import partial
 
 from opgen.ir.expressions import (
+    ZERO,
     Const,
     Expr,
     Scalar,
@@ -94,12 +95,12 @@ class RowsKernel(ClassBuilder):
         body = (
             Let(ROWS, _rows_at(ROW)),
             invoke(prefetch, ROW + ahead * _TILE_ROWS),
+            *([when(test("==", ROW, ZERO), invoke(shared))] if shared else []),
             invoke(compute, ROW, ROWS),
             invoke(copy_out, ROW, ROWS),
         )
-        before = (invoke(prefetch, _TILE_ROWS), invoke(shared)) if shared else ()
         after = steps(self.memory.kept_queues, Queueing.FREE)
-        return Function("Process", (), (*before, For(ROW, _BLOCK_ROWS, _TILE_ROWS, body), *after))
+        return Function("Process", (), (For(ROW, _BLOCK_ROWS, _TILE_ROWS, body), *after))
 
     def _init(self) -> Function:
         first, looks_up = Var("firstRow", Scalar.INT64), bool(self.memory.picked)

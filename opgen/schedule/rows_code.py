@@ -112,7 +112,7 @@ class WholeRowsCode(TileCode, RowCode):
         function, header = _HELPERS[name]
         if name == "Reduce" and arguments[2:]:  # it has a tile of scratch
             function, header = "ReduceRows", "row_trees"
-        if name in ("Reduce", "SumSquares", "RoughMean", "Spread", "Apply"):
+        if name in ("Reduce", "SumSquares", "Spread", "Apply"):
             buffers = (self.slice(what, Scalar.FLOAT) for what in ("slabs", "blocks"))
             arguments += (self._record("scratch", *buffers),)
         shape = self._record("shape", ROWS, tiling("rowLength"), tiling("pitch"))

@@ -120,7 +120,7 @@ class RowsMemory:
             is_far = at in self._sides.registers[0]
         else:
             return Region.SCRATCH
-        return Region.HIGH if is_far and self.kernel.arch.has_bank_sides else Region.LOW
+        return Region.HIGH if is_far else Region.LOW
 
     def converted(self, typing: Typing) -> dict[Operand, Dtype]:
         """The operands that are not computed on where they lie in their queue."""

@@ -53,6 +53,8 @@ def specs():
             "blank(SymInt n, *, Device? device=None) -> Tensor", "0.0", ["float32"], shape=["n", "n"]
         ),
         "softmax": from_catalog("softmax", ["float16"], backward="none"),
+        # Its two paths share a kernel, whose division has scalars that only this chip needs.
+        "var": from_catalog("var", ["float32"], variants=[], backward="none"),
         "log": from_catalog("log", ["float32"], variants=[], backward="none"),
         "product": spec("product(Tensor x) -> Tensor", "prod(x + 1, -1) + 1", ["int64"], backward="none"),
         "exp": from_catalog("exp", ["float16"], variants=[], backward="none", kernel={"ascend950": "vector"}),

@@ -74,31 +74,21 @@ __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const Asc
             return;
         }
     }
-    const uint32_t slabs = shape.Slabs();
     // Stepping over an even number of slabs, a repeat would read the banks that the one before is writing.
-    if (shape.pitch % (2 * kRepeatLanes) == 0 && slabs <= kFewSlabs && shape.rows > kBlockLanes) {
-        for (uint32_t slab = 0; slab < slabs; ++slab) {
-            FillBlocks(As<int32_t>(scratch.slabs)[slab * kBlockLanes], As<int32_t>(narrow), shape.rows,
-                       slabs);
-        }
-        VectorBarrier();
-        for (Strip strip(shape.AsOneRow()); strip.Next();) {
-            CombineStrip<kOperation, kWideFirst>(dst, wide, As<T>(scratch.slabs)[strip.slab * kBlockLanes],
-                                                 strip, 0, 1);
-        }
-        return;
+    const bool bySlab =
+        shape.pitch % (2 * kRepeatLanes) == 0 && shape.Slabs() <= kFewSlabs && shape.rows > kBlockLanes;
+    const bool isOneBlock = shape.pitch == kBlockLanes;
+    const uint32_t copies = bySlab ? shape.Slabs() : 1;
+    const AscendC::LocalTensor<T> blocks = As<T>(bySlab ? scratch.slabs : scratch.blocks);
+    for (uint32_t copy = 0; copy < copies; ++copy) {
+        FillBlocks(As<int32_t>(blocks)[copy * kBlockLanes], As<int32_t>(narrow), shape.rows, copies);
     }
-    const AscendC::LocalTensor<T> blocks = As<T>(scratch.blocks);
-    FillBlocks(As<int32_t>(blocks), As<int32_t>(narrow), shape.rows);
     VectorBarrier();
-    if (shape.pitch == kBlockLanes) {
-        Combine<kOperation>(dst, kWideFirst ? wide : blocks, kWideFirst ? blocks : wide,
-                            static_cast<int32_t>(shape.rows * kBlockLanes));
-        return;
-    }
-    for (Strip strip(shape); strip.Next();) {
-        CombineStrip<kOperation, kWideFirst>(dst, wide, blocks[strip.row * kBlockLanes], strip, 0,
-                                             strip.alongRow ? 0 : 1);
+    const uint8_t step = isOneBlock ? kBlockLanes : 1;  // in blocks, from one repeat's values to the next
+    for (Strip strip(bySlab || isOneBlock ? shape.AsOneRow() : shape); strip.Next();) {
+        const uint32_t block = bySlab || isOneBlock ? strip.slab * step : strip.row;
+        CombineStrip<kOperation, kWideFirst>(dst, wide, blocks[block * kBlockLanes], strip, isOneBlock,
+                                             strip.alongRow && !bySlab && !isOneBlock ? 0 : step);
     }
 }
 

@@ -5,6 +5,8 @@
 
 namespace opgen::rows {
 
+constexpr uint32_t kFewRows = 12;  // for these, seven cycles a row are less than a further instruction
+
 template <Operation kOperation, typename T>
 __aicore__ inline T Identity()
 {
@@ -131,7 +133,6 @@ __aicore__ inline void ReduceFirstBlocks(const Floats& dst, const Floats& src, c
 template <Operation kOperation>
 __aicore__ inline void ReduceFloatRows(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
 {
-    constexpr uint32_t kFewRows = 12;  // for these, seven cycles a row are less than a further instruction
     for (bool isOdd = false; box.cols > (box.rows > kFewRows ? kBlockLanes : kRepeatLanes); isOdd = !isOdd) {
         const Floats folded = isOdd ? scratch.blocks : scratch.slabs;
         box = ReduceToBlocks<kOperation>(folded, src, box);

@@ -61,7 +61,7 @@ public:
     __aicore__ inline void RoughMean(const Floats& narrow, const Floats& wide, const Floats& scratch) const
     {
         if (!space_.reducesDown && Tile().cols > 0) {
-            rows::RoughMean(narrow, wide, Room(), Lanes());
+            rows::RoughMean(narrow, wide, Lanes());
             return;
         }
         const Shape sample{space_.reducesDown ? Min(Tile().rows, kBlockLanes) : Tile().rows, Tile().cols,

@@ -40,7 +40,7 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
                 /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.11f, 0.11f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.11f, 0.11f}};
         }},
     };
     const opgen::Work work{/*instructions=*/34, /*cycles=*/8};
