@@ -45,7 +45,8 @@ def _graphs(kernel: Kernel) -> Iterator[Section]:
 
 def _code(operator: Operator, title: str, routine: Routine) -> Iterator[Section]:
     tensor: Callable[[int], str] = "tensor{}".format if operator.is_staged else partial(slot_text, operator)
-    yield Section("program", title, program_text(operator, routine.program, tensor))
+    if routine.program.stores:  # a custom body has none
+        yield Section("program", title, program_text(operator, routine.program, tensor))
     if isinstance(routine, LoopRoutine):
         loops = (each for path in (*routine.paths, *filter(None, [routine.redo])) for each in path.stages)
         lines = [line for loop in loops if isinstance(loop, Loop) for line in loop_text(operator, loop)]

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 
 from opgen.ir.expressions import ZERO, Expr, Position, Scalar, SizeOf, Storage, Var
 from opgen.ir.kernel import Alloc, Block, Let, Statement
@@ -82,9 +83,11 @@ class UbLayout:
     def regions(self) -> list[Region]:
         return [r for r in Region if r in self.lengths or (r is Region.SCRATCH and self.has_high_side)]
 
-    def used_bytes(self, evaluate: Evaluate) -> int:
-        sizes = (self._side(False), self._side(True), self._bytes(Region.SCRATCH))
-        return sum(map(evaluate, sizes)) + 2 * HALF_BANK_ROW * self.has_high_side
+    @cached_property
+    def used_bytes(self) -> Expr:
+        """Once everything has its place."""
+        sides = self._side(False) + self._side(True)
+        return sides + self._bytes(Region.SCRATCH) + 2 * HALF_BANK_ROW * self.has_high_side
 
     def room_apart(self, evaluate: Evaluate, budget: int) -> float:
         """By what factor a tile could grow before the two sides share a bank.

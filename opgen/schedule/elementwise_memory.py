@@ -136,7 +136,7 @@ class ElementwiseMemory:
     def ub_bytes(self, typing: Typing, tile: int) -> int:
         numbers = {self.length: -(-tile // COMPARE_LANES) * COMPARE_LANES, self.buffers: self.kernel.buffers}
         sizes = partial(evaluate, numbers=numbers, types=self.template.binding(typing))  # type: ignore[arg-type]
-        return self.layout(typing).used_bytes(sizes)
+        return sizes(self.layout(typing).used_bytes)
 
     def limits(self, typing: Typing, buffers: int | None = None) -> TileLimits:
         layout, budget, types = self.layout(typing), self.kernel.arch.ub_budget, self.template.binding(typing)
@@ -145,10 +145,10 @@ class ElementwiseMemory:
             numbers: dict[Expr, int] = {self.length: tile, self.buffers: buffers or self.kernel.buffers}
             return partial(evaluate, numbers=numbers, types=types)
 
-        fixed = layout.used_bytes(sizes(0))
-        tile = (budget - fixed) * _SAMPLE // (layout.used_bytes(sizes(_SAMPLE)) - fixed)
+        fixed = sizes(0)(layout.used_bytes)
+        tile = (budget - fixed) * _SAMPLE // (sizes(_SAMPLE)(layout.used_bytes) - fixed)
         tile -= tile % COMPARE_LANES
-        while tile and layout.used_bytes(sizes(tile)) > budget:
+        while tile and sizes(tile)(layout.used_bytes) > budget:
             tile -= COMPARE_LANES
         room = layout.room_apart(sizes(_SAMPLE), budget) if layout.has_high_side else tile
         return TileLimits(tile, min(tile, int(room * _SAMPLE)))

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cache
 from typing import NamedTuple
 
 from opgen.dtypes import Dtype
@@ -178,10 +178,11 @@ class RowsMemory:
     def ub_bytes(self, typing: Typing) -> UbBytes:
         layout, types = self.layout(typing), self.template.binding(typing)
 
+        @cache
         def used(unit: str, inputs: int, outputs: int) -> int:
             numbers = {tiling(f"{own}Length"): _SAMPLE * (own == unit) for own in _LENGTHS}
             numbers |= {tiling("inBuffers"): inputs, tiling("outBuffers"): outputs}
-            return layout.used_bytes(partial(evaluate, numbers=numbers, types=types))
+            return evaluate(layout.used_bytes, numbers, types)
 
         def shares(units: tuple[str, ...], buffers: tuple[int, int]) -> dict[str, Fraction]:
             base = {unit: used(unit, 0, 0) if any(buffers) else used("", 0, 0) for unit in units}

@@ -128,14 +128,16 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
     const Instance* instance = std::find_if(instances.begin(), instances.end(), [&](const Instance& one) {
         return std::equal(uses.begin(), uses.end(), one.dtypes.begin(), isStoredAs);
     });
-    if (!IsMatrix(problem) || GroupRows(problem) > kMaxTileRows / 2 ||
-        !std::all_of(uses.begin(), uses.end(), suits) || instance == instances.end()) {
+    const auto has = [&](Access access) {
+        return std::any_of(uses.begin(), uses.end(), [=](const Use& use) { return use.access == access; });
+    };
+    if (!IsMatrix(problem) || has(Access::kPickedRow) != (FirstPicked(problem) != nullptr) ||
+        GroupRows(problem) > kMaxTileRows / 2 || !std::all_of(uses.begin(), uses.end(), suits) ||
+        instance == instances.end()) {
         return std::nullopt;
     }
 
-    const bool hasReducedValues =
-        problem.reduces ||
-        std::any_of(uses.begin(), uses.end(), [](const Use& use) { return use.access == Access::kPerRow; });
+    const bool hasReducedValues = problem.reduces || has(Access::kPerRow);
     const auto ubUse = [&](const Split& split) {
         return instance->ubUse(TilingOf(problem, split, hasReducedValues));
     };
