@@ -3,6 +3,7 @@
 
 #include "_common/kernel/narrow.h"
 #include "_common/kernel/scalar_reads.h"
+#include "_common/kernel/signals.h"
 #include "_common/kernel/subnormals.h"
 
 // A body may leave its barriers to the compiler.
