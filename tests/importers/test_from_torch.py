@@ -8,9 +8,9 @@ from pkgutil import resolve_name
 import pytest
 import torch
 import torch.nn.functional as F
-from converting import with_gradients
-from converting.in_python import run_formula
-from converting.with_gradients import Round
+from importers import with_gradients
+from importers.in_python import run_formula
+from importers.with_gradients import Round
 
 from opgen.errors import UsageError
 from opgen.importers.from_torch import from_torch

@@ -5,7 +5,7 @@ import re
 
 import pytest
 import torch
-from converting.in_python import run_formula
+from importers.in_python import run_formula
 from support.specs import plan
 
 from opgen.errors import UsageError

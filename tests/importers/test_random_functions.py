@@ -5,8 +5,8 @@ import sys
 import types
 
 import torch
-from converting.in_python import run_formula
-from converting.with_gradients import Round
+from importers.in_python import run_formula
+from importers.with_gradients import Round
 
 from opgen.errors import UsageError
 from opgen.importers.from_torch import from_torch

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from converting import with_gradients
+from importers import with_gradients
 
 from opgen.importers.from_torch import from_torch
 from opgen.project.scaffold import NewOperator, spec_text
