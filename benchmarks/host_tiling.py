@@ -17,7 +17,15 @@ def main(scratch: Path) -> None:
     program = scratch / "host_tiling"
     sources = [Path(__file__).with_suffix(".cpp"), *(SOURCES / f"_common/host/{name}.cpp" for name in SHARED)]
     # The linker drops what would launch a kernel.
-    flags = ["-std=c++17", "-O2", "-fPIC", "-ffunction-sections", "-Wl,--gc-sections", f"-I{SOURCES}"]
+    flags = [
+        "-std=c++17",
+        "-O2",
+        "-fPIC",
+        "-ffunction-sections",
+        "-fdata-sections",
+        "-Wl,--gc-sections",
+        f"-I{SOURCES}",
+    ]
     subprocess.run([*find_compiler().command, *flags, *sources, "-o", program], check=True)
     print("| case | ns |\n|---|--:|")
     for line in subprocess.check_output([program], text=True).splitlines():
