@@ -13,6 +13,7 @@ from opgen.emit.python_package import python_package
 from opgen.emit.shared_kernels import shared_kernel_files
 from opgen.emit.templates import fill
 from opgen.emit.torch_file import torch_file
+from opgen.graphs import in_dependency_order
 from opgen.ir.operator import Operator
 from opgen.resources import TEMPLATES
 from opgen.schedule.model import Kernel
@@ -91,12 +92,8 @@ def _without_unused_headers(files: dict[str, str]) -> dict[str, str]:
         places = (f"{folder}/{name}" for name in names for folder in ("csrc", path.rpartition("/")[0]))
         return [place for place in map(posixpath.normpath, places) if place in files]
 
-    used, pending = set[str](), [path for path in files if not is_optional(path)]
-    for path in pending:
-        if path not in used:
-            used.add(path)
-            pending += included(path)
-    return {path: text for path, text in files.items() if path in used}
+    used = in_dependency_order((path for path in files if not is_optional(path)), included)
+    return {path: files[path] for path in used}
 
 
 def render_operator(package: str, entry: PlannedOperator) -> RenderedOperator:

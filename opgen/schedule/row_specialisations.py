@@ -20,7 +20,6 @@ from opgen.passes.fusion.rewriting import everywhere
 from opgen.passes.generalise import parameters_for
 from opgen.passes.signatures import Signature
 from opgen.passes.specialise import Specialiser
-from opgen.schedule.conversions import can_load, can_store
 from opgen.schedule.model import (
     MOST_TRIAL_BUFFERS,
     Access,
@@ -32,7 +31,7 @@ from opgen.schedule.model import (
 from opgen.schedule.names import Namer, OperatorNames, pascal, path_name
 from opgen.schedule.queues import EVENTS
 from opgen.schedule.row_code import root_stem
-from opgen.schedule.specialisations import serving, usual_signatures
+from opgen.schedule.specialisations import serving, typing_of, usual_signatures
 
 # Beside a longer formula the general kernel adds little, and it has one copy for all dtypes.
 _MOST_STEPS = 128
@@ -57,8 +56,9 @@ def _is_in_memory(slots: Slots, stage: Stage) -> bool:
     return has_rows and is_stored and len(lookups) <= 1 and not any(_has_steps(slots, view) for view in views)
 
 
-def _launches(slots: Slots, stage: Stage) -> list[frozenset[int]]:
-    """The outputs that a launch usually stores. Written arguments, such as q and k, may differ in size."""
+def _launches(operator: Operator, stage: Stage) -> Iterator[tuple[frozenset[int], str]]:
+    """The outputs that a launch usually stores, and a name if they are one result's. q and k may differ."""
+    slots = operator.slots
     by_result: dict[int, set[int]] = defaultdict(set)
     for at, output in enumerate(stage.outputs):
         if output.copy_of is None or not stage.outputs[1:]:
@@ -67,7 +67,11 @@ def _launches(slots: Slots, stage: Stage) -> list[frozenset[int]]:
     reads = [{read for at in outputs for read in stage.outputs[at].reads} for outputs in each]
     in_rows = [{at for at in own if slots.has_strides(stage.inputs[at].slot)} for own in reads]
     are_apart = each[1:] and all(in_rows) and sum(map(len, in_rows)) == len(set().union(*in_rows))
-    return [*(each if are_apart else ()), frozenset().union(*each)] if each else []
+    for outputs in each if are_apart else ():
+        stem = root_stem(OperatorNames(operator), stage.outputs[min(outputs)].slot)
+        yield outputs, pascal(stem).removesuffix("Out")
+    if each:
+        yield frozenset().union(*each), ""
 
 
 def _reduced_inputs(stage: Stage) -> set[int]:
@@ -104,14 +108,10 @@ def _accesses(operator: Operator, stage: Stage, routine: Routine) -> tuple[Acces
 
 def _typing(signature: Signature, stage: Stage, routine: Routine) -> Typing | None:
     rules = {leaf.detail: leaf.dtype for leaf in everywhere(stage.results, Role.TENSOR)}
-    loads = [(load.form, Dtype(signature.dtype(rules[load.argument]))) for load in routine.inputs]
-    stores = [(o.form, Dtype(signature.value_dtype(stage.results[o.result]))) for o in routine.outputs]
-    fits = all(can_load(*load) for load in loads) and all(can_store(*store) for store in stores)
-    is_whole = len(routine.outputs) + len(signature.unstored) == len(stage.outputs)
-    has_long_words = any(form is Form.INT64 or dtype is Dtype.INT64 for form, dtype in (*loads, *stores))
-    return (
-        tuple(dtype for _, dtype in (*loads, *stores)) if fits and is_whole and not has_long_words else None
-    )
+    results = [signature.value_dtype(result) for result in stage.results]
+    typing = typing_of(routine, lambda at: signature.dtype(rules[at]), results, signature.unstored)
+    has_long_words = any(operand.form is Form.INT64 for operand in routine.operands)
+    return typing if typing and Dtype.INT64 not in typing and not has_long_words else None
 
 
 def _can_schedule(kernel: StagedKernel, routine: Routine, accesses: tuple[Access, ...]) -> bool:
@@ -177,15 +177,9 @@ def row_specialisations(
         for branch in filter(signature.can_take, kernel.schedules):
             path = path_name(operator, branch, tensors_only=True) if len(kernel.schedules) > 1 else ""
             for stage in (s for s in kernel.schedules[branch][0].stages if _is_in_memory(operator.slots, s)):
-                *apart, _ = launches = _launches(operator.slots, stage) or [frozenset()]
-                for stored in filter(None, launches):
+                for stored, own in _launches(operator, stage):
                     unstored = frozenset(range(len(stage.outputs))) - stored
-                    own = (
-                        root_stem(OperatorNames(operator), stage.outputs[min(stored)].slot)
-                        if stored in apart
-                        else ""
-                    )
-                    add(stage, replace(signature, unstored=unstored), pascal(own).removesuffix("Out") or path)
+                    add(stage, replace(signature, unstored=unstored), own or path)
 
     kept: list[_Found] = []
     for each in found.values():

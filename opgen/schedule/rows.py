@@ -122,7 +122,7 @@ class RowsKernel(ClassBuilder):
                 for operand in self.operands
             ),
             *[when(tiling("bypassesL2"), *bypasses)] * bool(bypasses),
-            *self.template.for_each(lambda typing: self.memory.layout(typing).allocations(PIPE, HIGH_END)),
+            *self.template.for_each(lambda typing: self.memory.layouts[typing].allocations(PIPE, HIGH_END)),
         )
         return Function("Init", (PIPE, *self.addresses, *given), body)
 

@@ -59,7 +59,7 @@ class WholeRowsCode(TileCode, RowCode):
     ) -> None:
         converted = {operand for typing in special.typings for operand in memory.converted(typing)}
         in_queue = {operand: operand not in converted for operand in memory.operands}
-        super().__init__(names, memory.routine, memory.layout(special.typings[0]), in_queue, scalars)
+        super().__init__(names, memory.routine, memory.layouts[special.typings[0]], in_queue, scalars)
         self.stage, self.definitions, self._memory = special.calls[0].stage, definitions, memory
         self.lanes: dict[Operand, Var] = {}
         for operand in memory.operands:
@@ -75,10 +75,10 @@ class WholeRowsCode(TileCode, RowCode):
         return Room(self.lanes[operand], lane_kind(operand.form))
 
     def _slice_for(self, typing: Typing, what: Hashable, element: ElementType) -> Expr:
-        return self.slice(what, element, self._memory.layout(typing))
+        return self.slice(what, element, self._memory.layouts[typing])
 
     def halves_in(self, typing: Typing) -> Expr | None:
-        has_halves = "halves" in self._memory.layout(typing).places
+        has_halves = "halves" in self._memory.layouts[typing].places
         return self._slice_for(typing, "halves", Scalar.HALF) if has_halves else None
 
     def lanes_in(self, typing: Typing, operand: Operand) -> Expr:

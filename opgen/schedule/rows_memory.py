@@ -92,6 +92,7 @@ class RowsMemory:
         self.operands = list(self.access)
         self.picked = [operand for operand in self.operands if self.access[operand] is Access.PICKED_ROW]
         self._make_queues()
+        self.layouts = {typing: self._layout(typing) for typing in special.typings}
 
     def _make_queues(self) -> None:
         def length(operand: Operand) -> Expr:
@@ -150,7 +151,7 @@ class RowsMemory:
         plane = self.routine.shared_planes[at] if space is Space.REGISTER else None
         return None if plane is None else self.operands[plane]
 
-    def layout(self, typing: Typing) -> UbLayout:
+    def _layout(self, typing: Typing) -> UbLayout:
         """The routine's own temporaries come first, so that they lie alike for all dtypes."""
         routine, converted = self.routine, self.converted(typing)
         layout = UbLayout(_length_in_floats, self._queues(typing))
@@ -176,7 +177,7 @@ class RowsMemory:
         return layout
 
     def ub_bytes(self, typing: Typing) -> UbBytes:
-        layout, types = self.layout(typing), self.template.binding(typing)
+        layout, types = self.layouts[typing], self.template.binding(typing)
 
         @cache
         def used(unit: str, inputs: int, outputs: int) -> int:

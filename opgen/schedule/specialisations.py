@@ -1,6 +1,6 @@
 """Which of an operator's calls get a kernel of their own: those in the dtypes that its spec lists."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -57,11 +57,18 @@ def serving(signature: Signature, cases: Sequence[Sequence[tuple[Node, bool]]]) 
                 return
 
 
-def typing_of(routine: Routine, inputs: Callable[[int], object], outputs: Sequence[object]) -> Typing | None:
+def typing_of(
+    routine: Routine,
+    inputs: Callable[[int], object],
+    outputs: Sequence[object],
+    unstored: Collection[int] = (),
+) -> Typing | None:
     """None if the routine does not take tensors in these dtypes."""
     loads = [(load.form, Dtype(inputs(load.argument))) for load in routine.inputs]
     stores = [(output.form, Dtype(outputs[output.result])) for output in routine.outputs]
-    is_whole = sorted(output.result for output in routine.outputs) == list(range(len(outputs)))
+    is_whole = sorted([*unstored, *(output.result for output in routine.outputs)]) == list(
+        range(len(outputs))
+    )
     fits = all(can_load(*load) for load in loads) and all(can_store(*store) for store in stores)
     return tuple(dtype for _, dtype in (*loads, *stores)) if fits and is_whole else None
 
