@@ -58,7 +58,7 @@ def test_the_kernel_and_the_tiling_are_the_torch_packages():
     for path in ("op_host/bias_gelu_general_tiling.h", "op_kernel/bias_gelu_general_tiling_data.h"):
         assert code(files[path]) == code(package[f"csrc/bias_gelu/dav-2201/{posixpath.basename(path)}"])
     classes = re.findall(r"(?s)\nclass Kernel.*?\n};\n", package["csrc/bias_gelu/dav-2201/bias_gelu.asc"])
-    assert len(classes) >= 2 and all(each in files["op_kernel/bias_gelu.h"] for each in classes)
+    assert len(classes) == 4 and all(each in files["op_kernel/bias_gelu.h"] for each in classes)
 
 
 def test_an_operator_of_one_tensor_exports_no_shared_checking():

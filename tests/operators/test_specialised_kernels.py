@@ -86,6 +86,16 @@ def test_rotary_embedding_in_groups_of_heads(ops, profiled, dtype):
         assert_close(on_device, torch.cat([*expected, value.double()], -1))
 
 
+def test_rotary_embedding_on_rows_that_are_not_whole_heads(ops):
+    """Some of its launches then take the general kernel."""
+    qkv, cache, positions = rand(7, 40 * 80 + 16), rand(50, 36), torch.arange(7) * 7 - 20
+    widths, on_device = [32 * 80, 8 * 80, 16], qkv.npu()
+    ops.rotary_embedding(positions.npu(), *on_device.split(widths, -1)[:2], 80, cache.npu())
+    *turned, value = qkv.split(widths, -1)
+    expected = [_rotated(part, cache[positions], 80) for part in turned]
+    assert_close(on_device, torch.cat([*expected, value.double()], -1))
+
+
 @pytest.fixture(scope="module")
 def float_only(build_package):
     schema = "(Tensor a, Tensor b, Tensor c) -> Tensor"
