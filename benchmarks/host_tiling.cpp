@@ -6,21 +6,13 @@
 #include <cstdlib>
 #include <vector>
 
-#include "adamw_step/dav-2201/adamw_step_general_tiling.h"
 #include "adamw_step/dav-2201/adamw_step_tiling.cpp"
-#include "add/dav-2201/add_general_tiling.h"
 #include "add/dav-2201/add_tiling.cpp"
-#include "gelu/dav-2201/gelu_general_tiling.h"
 #include "gelu/dav-2201/gelu_tiling.cpp"
-#include "layer_norm/dav-2201/layer_norm_general_tiling.h"
 #include "layer_norm/dav-2201/layer_norm_tiling.cpp"
-#include "pow/dav-2201/pow_general_tiling.h"
 #include "pow/dav-2201/pow_tiling.cpp"
-#include "softmax/dav-2201/softmax_general_tiling.h"
 #include "softmax/dav-2201/softmax_tiling.cpp"
-#include "sqrt/dav-2201/sqrt_general_tiling.h"
 #include "sqrt/dav-2201/sqrt_tiling.cpp"
-#include "sum/dav-2201/sum_general_tiling.h"
 #include "sum/dav-2201/sum_tiling.cpp"
 
 namespace {
@@ -103,37 +95,38 @@ void TimeRows(const char* name, Tile tile, int64_t rowCount, int64_t cols, int w
     plain.indices = plain.partner = plain.addsTo = rows::kNoTensor;
     plain.elementBytes = 4;
     plain.stored = Dtype::kFloat32;
-    plain.source = rows::Source::kMemory;
+    plain.source = Source::kMemory;
     plain.moves = true;
     std::vector<rows::Tensor> tensors(2 + weights, plain);
     tensors.front().stride[0] = rowCount > 1 ? cols : 0;
     tensors.back().stride[0] = isNarrow ? 1 : tensors.front().stride[0];
     tensors.back().colStride = !isNarrow;
-    tensors.back().narrow = isNarrow;
+    tensors.back().isReduced = isNarrow;
     for (rows::Tensor& tensor : tensors) {
         tensor.run = rowCount;
     }
     uint8_t memory[64];
-    uint8_t* addresses[] = {memory, memory + 16, memory + 32, memory + 48};
+    uint8_t* addresses[8] = {memory, memory + 16, memory + 32, memory + 48};
     const rows::Space space{cols, rowCount, 1, {rowCount}, 1, 1, false, false};
-    const rows::Problem problem{call,        space,          true,      1 + weights, 1,
-                                2 + weights, tensors.data(), addresses, workspace,   kCores};
+    const rows::Problem problem{call,           space,     true,      1 + weights, 1,
+                                tensors.data(), addresses, workspace, kCores};
     Time(name, [&](int) { return tile(problem); });
 }
 
 }  // namespace
 
 // As an operator's Prepare does: the general kernel's tiling follows if no other takes the call.
-#define POINTWISE(op)                                                                           \
-    [](const Problem& problem) {                                                                \
-        op::Plan plan{};                                                                        \
-        return op::contiguous::Tile(problem, plan) ? plan.key : op::general::Tile(problem).key; \
+#define TILING(op, Problem, specialised, general_)                   \
+    [](const Problem& problem) {                                     \
+        if (op::Plan plan{}; op::host::specialised(problem, plan)) { \
+            return plan.key;                                         \
+        }                                                            \
+        op::general::Plan plan{};                                    \
+        op::host::general_(problem, plan);                           \
+        return plan.key;                                             \
     }
-#define ROWS(op, n)                                                                                         \
-    [](const rows::Problem& problem) {                                                                      \
-        op::Plan plan{};                                                                                    \
-        return op::matrices::ChooseKernel##n(problem, plan) ? plan.key : op::general::Tile##n(problem).key; \
-    }
+#define POINTWISE(op) TILING(op, Problem, TileContiguous, TileGeneral)
+#define ROWS(op, n) TILING(op, rows::Problem, TileMatrices##n, TileGeneral##n)
 
 int main()
 {

@@ -10,7 +10,10 @@ from pathlib import Path
 from opgen.toolchain.compiler import find_compiler
 
 SOURCES = Path(__file__).resolve().parent.parent / "generated" / "csrc"
-SHARED = ("tiler", "ub_map", "number", "promotion", "row_tiler", "row_map", "whole_rows")
+SHARED = (
+    *("number", "promotion", "ub_allocator", "strided_tiler", "strided_operands"),
+    *("row_tiler", "row_operands", "general_rows", "whole_rows"),
+)
 
 
 def main(scratch: Path) -> None:

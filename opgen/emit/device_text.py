@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import ClassVar
 
 from opgen.chips import Arch
 from opgen.emit import literals
@@ -10,12 +11,13 @@ from opgen.ir import kernel as ir
 from opgen.ir.expressions import Expr, Scalar, Var
 from opgen.targets import reg, simt, vector
 
-_PRECEDENCES = {"*": 5, "/": 5, "+": 4, "-": 4, "<": 3, "==": 3, "!=": 3, "&&": 2, "||": 1}
+_PRECEDENCES = {"*": 5, "/": 5, "+": 4, "-": 4, "<": 3, ">": 3, "==": 3, "!=": 3, "&&": 2, "||": 1}
 _POSTFIX = 9
-_HELPERS = {"min": "opgen::Min", "align_up": "opgen::AlignUp"}
+_MOST_IN_A_LINE = 2  # of a struct's named members
 _QUALIFIERS = {
     ir.Unit.SCALAR: "__aicore__ inline",
     ir.Unit.VECTOR: "__simd_vf__ inline",
+    ir.Unit.THREAD: "__simt_vf__ __launch_bounds__({threads}) inline",
     ir.Unit.ENTRY: "__global__ __aicore__ __vector__",
 }
 
@@ -46,6 +48,8 @@ def _flattened(choice: ir.If) -> tuple[tuple[Expr | None, ir.Block], ...]:
 
 class DeviceText:
     """It notes the headers that the text needs. `device_pass` guards what the host's pass cannot read."""
+
+    helpers: ClassVar = {"min": "opgen::Min", "align_up": "opgen::AlignUp"}
 
     def __init__(self, arch: Arch, device_pass: str = "") -> None:
         self._arch, self._device_pass = arch, device_pass
@@ -80,12 +84,17 @@ class DeviceText:
             case ex.Class(name, arguments, is_const, header):
                 self._headers.add(header)
                 return f"{'const ' * is_const}{name}{self._angled(arguments)}"
+            case ex.Array(element, _):
+                return self.type(element)
         return of.name
+
+    def _declared(self, var: Var) -> str:
+        return var.name + (f"[{var.type.length}]" if isinstance(var.type, ex.Array) else "")
 
     def _parameter(self, var: Var, unit: ir.Unit) -> str:
         is_large = isinstance(var.type, ex.Tensor | ex.Struct) and unit is not ir.Unit.ENTRY
         reference = "&" * (is_large or isinstance(var.type, ex.Class))
-        return f"{'const ' * is_large}{self.type(var.type)}{reference} {var.name}"
+        return f"{'const ' * is_large}{self.type(var.type)}{reference} {self._declared(var)}"
 
     # Expressions
 
@@ -98,11 +107,11 @@ class DeviceText:
         return ", ".join(map(self.expression, expressions))
 
     def _binary(self, binary: ex.Binary, outer: int) -> str:
-        if binary.op in _HELPERS:
+        if binary.op in self.helpers:
             is_mixed = binary.op == "min" and (
                 binary.left.type != binary.right.type or isinstance(binary.right, ex.Const)
             )
-            helper = _HELPERS[binary.op] + self._angled([binary.type] * is_mixed)
+            helper = self.helpers[binary.op] + self._angled([binary.type] * is_mixed)
             return f"{helper}({self._listed(binary.operands)})"
         own = _PRECEDENCES[binary.op]
         # Compilers warn of && inside ||.
@@ -153,20 +162,21 @@ class DeviceText:
             case ex.LaneOp():
                 return simt.spell(expression, [self.expression(operand) for operand in expression.operands])
         assert isinstance(expression, ex.Record), expression
-        if not any(name for name, _ in expression.members):
-            return f"{{{self._listed(expression.operands)}}}"
-        members = "".join(f"\n    /*{name}=*/{self.expression(value)}," for name, value in expression.members)
-        return f"{self.type(expression.type)}{{{members}\n}}"
+        members = [f"/*{name}=*/" * bool(name) + self.expression(value) for name, value in expression.members]
+        if len(members) <= _MOST_IN_A_LINE or not expression.members[0][0]:
+            return f"{{{', '.join(members)}}}"
+        return self.type(expression.type) + "{" + "".join(f"\n    {member}," for member in members) + "\n}"
 
     # Statements
 
     def _let(self, let: ir.Let) -> str:
         declared = self.type(let.var.type)
         if let.value is None:
-            return f"{declared} {let.var.name};"
+            return f"{declared} {self._declared(let.var)};"
         if isinstance(let.var.type, ex.Tensor):
             declared = "auto" + "&" * isinstance(let.value, Var | ex.Field)
-        text = f"{'const ' * (not let.is_mutable)}{declared} {let.var.name} = {self.expression(let.value)};"
+        declared = f"{'const ' * (not let.is_mutable)}{declared} {self._declared(let.var)}"
+        text = f"{declared} = {self.expression(let.value)};"
         return _noted(text, let.var.note)
 
     def _copy(self, copy: ir.Copy) -> str:
@@ -195,7 +205,9 @@ class DeviceText:
             case ir.Comment(text):
                 return text and f"// {' '.join(literals.comment_lines(text))}"
             case ir.Assign(var, ex.Binary("+", left, right)) if left == var:
-                return f"{var.name} += {self.expression(right)};"
+                return (
+                    f"++{var.name};" if right == ex.number(1) else f"{var.name} += {self.expression(right)};"
+                )
             case ir.Assign(var, value):
                 return f"{var.name} = {self.expression(value)};"
             case ir.Call(callee, arguments, is_vector_function=True):
@@ -239,11 +251,11 @@ class DeviceText:
                         f"if {'constexpr ' * is_static}({self.expression(condition)}) " if condition else ""
                     )
                     yield from (f"{'} else ' * (at > 0)}{test}{{", *indented(self.block(block)))
-            case ir.For(index, end, step, body):
+            case ir.For(index, end, step, body, start):
                 advance = (
                     f"++{index.name}" if step == ex.number(1) else f"{index.name} += {self.expression(step)}"
                 )
-                first = f"{self.type(index.type)} {index.name} = 0"
+                first = f"{self.type(index.type)} {index.name} = {self.expression(start)}"
                 yield f"for ({first}; {index.name} < {self.expression(end)}; {advance}) {{"
                 yield from indented(self.block(body))
             case ir.While(condition, body):
@@ -261,9 +273,8 @@ class DeviceText:
         lines: list[str] = []
         for declared, run in groupby(block, register_type):
             if declared:
-                lines.append(
-                    f"{self.type(declared)} {', '.join(s.declares.name for s in run if s.declares)};"
-                )
+                names = (self._declared(s.declares) for s in run if s.declares)
+                lines.append(f"{self.type(declared)} {', '.join(names)};")
             else:
                 lines += [line for statement in run for line in self._statement(statement)]
         return lines
@@ -279,7 +290,8 @@ class DeviceText:
         body = indented(self.block(function.body))
         if function.unit is ir.Unit.ENTRY and self._device_pass:
             body = [f"#if {self._device_pass}", *body, "#endif"]
-        signature = f"{_QUALIFIERS[function.unit]} void {function.name}({parameters})"
+        qualifiers = _QUALIFIERS[function.unit].format(threads=function.threads)
+        signature = f"{qualifiers} void {function.name}({parameters})"
         return [*self._template(function.template), signature, "{", *body, "}"]
 
     def _members(self, members: Iterable[Var]) -> list[str]:

@@ -3,12 +3,11 @@
 from opgen.emit import literals
 from opgen.emit.check_code import add_refusals, all_of
 from opgen.emit.host_code import HostCode
+from opgen.emit.plan_code import TilingFunction, add_scalars, add_work
 from opgen.emit.styles import options
-from opgen.ir.values import Value
 from opgen.schedule.elementwise import ElementwiseKernel
-from opgen.schedule.entries import Specialised, plan_member
+from opgen.schedule.entries import SpecialisedFile
 from opgen.schedule.model import MOST_TRIAL_BUFFERS, Kernel, Typing
-from opgen.schedule.workload import workload
 
 
 def _limits(kernel: Kernel, built: ElementwiseKernel, typing: Typing) -> list[str]:
@@ -21,34 +20,23 @@ def _limits(kernel: Kernel, built: ElementwiseKernel, typing: Typing) -> list[st
     return [f"/*longestTile=*/{spelt(fitting)}", *[f"/*inOwnBanks=*/{spelt(apart)}"] * (apart != fitting)]
 
 
-def _add_work(host: HostCode, built: ElementwiseKernel) -> None:
-    shares = workload(built.special.routine)
-    always = shares.pop(())
-    shares = {guard: work for guard, work in shares.items() if work.instructions}
-    declared = f"{'const ' * (not shares)}opgen::Work work"
-    host.add(f"{declared}{{/*instructions=*/{always.instructions}, /*cycles=*/{always.cycles}}};")
-    for guard, work in shares.items():
-        with host.when(all_of(host, guard)):
-            host.add(f"work.Add(/*instructions=*/{work.instructions}, /*cycles=*/{work.cycles});")
-
-
-def instance_literal(code: Specialised, built: ElementwiseKernel, typing: Typing) -> str:
+def instance_literal(code: SpecialisedFile, built: ElementwiseKernel, typing: Typing) -> str:
     dtypes = literals.braced(literals.dtype(dtype).removeprefix("opgen::") for dtype in typing)
-    return literals.braced([code.cases[built, typing].key, dtypes, *_limits(code.kernel, built, typing)])
+    return literals.braced(
+        [code.keys[built, built.template.label(typing)], dtypes, *_limits(code.kernel, built, typing)]
+    )
 
 
-def _add_kernel(host: HostCode, code: Specialised, at: int) -> None:
+def _add_kernel(host: HostCode, code: SpecialisedFile, at: int) -> None:
     built, kernel = code.kernels[at], code.kernel
     assert isinstance(built, ElementwiseKernel)
     add_refusals(host, built.special.routine.program)
-    for value, field in built.scalars.fields.items():
-        assert built.scalar_struct and isinstance(value, Value)
-        host.add(f"plan.{plan_member(built.scalar_struct).name}.{field.name} = {host.scalar(value)};")
+    add_scalars(host, built)
     if kernel.is_tunable:
         host.add(f"plan.tiling.bufferNum = {options(kernel)}.buffers;")
-    _add_work(host, built)
+    add_work(host, built.special.routine)
     host.add("const std::initializer_list<opgen::Instance> instances{")
-    host.add(*(f"    {instance_literal(code, built, typing)}," for typing in built.typings))
+    host.add(*(f"    {instance_literal(code, built, typing)}," for typing in built.special.typings))
     inputs, outputs = (
         literals.braced(f"{o.tensor}Slot" for o in built.operands if o.is_input == wanted)
         for wanted in (True, False)
@@ -57,7 +45,7 @@ def _add_kernel(host: HostCode, code: Specialised, at: int) -> None:
     host.add("};", f"return opgen::TileElementwise({arguments});")
 
 
-def elementwise_tiling(code: Specialised) -> HostCode:
+def elementwise_tiling(code: SpecialisedFile) -> TilingFunction:
     """The first instance whose conditions hold serves a call, if need be in the general kernel."""
     kernel, host = code.kernel, HostCode(code.kernel.operator)
     last = max(kernel.instances.index(special.instance) for special in kernel.specialisations)
@@ -71,4 +59,5 @@ def elementwise_tiling(code: Specialised) -> HostCode:
                 host.add("return false;")
     if kernel.instances[last] is not kernel.instances[-1]:
         host.add("return false;")
-    return host
+    comment = "False unless the tensors are contiguous, and have the dtypes of one of the kernels."
+    return TilingFunction("TileContiguous", host.lines, True, comment, frozenset(host.shapes))

@@ -7,15 +7,15 @@ from typing import Protocol, TypeVar
 
 from opgen.dtypes import in_order
 from opgen.emit import literals, spellings
+from opgen.emit.shape_names import ShapeNames
 from opgen.graphs import in_dependency_order
 from opgen.ir.dtype_rules import PYTHON_FLOAT, DtypeRule, Typed
 from opgen.ir.expressions import SCALAR_OF
-from opgen.ir.graph import Node, Role
+from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.operator import Operator
 from opgen.ir.values import Value
-from opgen.schedule.names import argument_name
-from opgen.schedule.scalars import ScalarArrays, literal
+from opgen.schedule.scalars import literal
 
 
 class _Conditional(Protocol):
@@ -30,9 +30,11 @@ SCALAR_TYPES = {kind: str(scalar.value) for kind, scalar in SCALAR_OF.items()}
 _LONGEST_INLINE = 70
 
 
-def _is_bracketed(expression: str) -> bool:
+def unbracketed(expression: str) -> str:
+    """For a place where it stands alone."""
     depths = list(accumulate({"(": 1, ")": -1}.get(character, 0) for character in expression))
-    return '"' not in expression and depths[-1] == 0 and 0 not in depths[:-1] and expression[0] == "("
+    is_bracketed = '"' not in expression and expression[0] == "(" and 0 not in depths[:-1]
+    return expression[1:-1] if is_bracketed else expression
 
 
 def is_predicate(node: Node) -> bool:
@@ -49,7 +51,8 @@ class HostCode:
     def __init__(self, operator: Operator) -> None:
         self.lines: list[str] = []
         self.works_on_lanes = False  # so it needs _common/tiling/lane.h
-        self._operator = operator
+        self.shapes = set[int]()  # those that it names
+        self._operator, self._names = operator, ShapeNames(operator)
         self._known: dict[Hashable, str] = {}
         self._numbers = count()
         self._indent = ""
@@ -64,7 +67,7 @@ class HostCode:
             yield
             return
         outside, indent = dict(self._known), self._indent
-        self.add(f"if {condition if _is_bracketed(condition) else f'({condition})'} {{")
+        self.add(f"if ({unbracketed(condition)}) {{")
         self._indent += "    "
         yield
         self._known, self._indent = outside, indent
@@ -77,14 +80,16 @@ class HostCode:
                 yield case
 
     def slot(self, slot: int) -> str:
-        return argument_name(self._operator, slot)
+        if slot >= FIRST_SLOT:
+            self.shapes.add(slot)
+        return self._names[slot]
 
     def arguments(self, positions: Iterable[int]) -> str:
         return literals.braced(map(self.slot, sorted(positions)))
 
     def _named(self, cpp_type: str, prefix: str, expression: str) -> str:
         name = f"{prefix}{next(self._numbers)}"
-        self.add(f"const {cpp_type} {name} = {expression};")
+        self.add(f"const {cpp_type} {name} = {unbracketed(expression)};")
         return name
 
     def _expression(
@@ -106,14 +111,14 @@ class HostCode:
     def _typed(self, item: Typed) -> str:
         rule = item.dtype.base
         if rule.argument is not None and item.tensors <= {rule.argument}:
-            return f"call.TypeOf({argument_name(self._operator, rule.argument)})"
+            return f"call.TypeOf({self.slot(rule.argument)})"
         return f"call.Typed({self._known[item.dtype]}, {self.arguments(item.tensors)})"
 
     def _spell_dtype(self, rule: DtypeRule) -> str:
         if rule is PYTHON_FLOAT:
             return "call.DefaultFloat()"
         if rule.argument is not None:
-            return f"call.DtypeOf({argument_name(self._operator, rule.argument)})"
+            return f"call.DtypeOf({self.slot(rule.argument)})"
         match rule.op:
             case "fixed":
                 return literals.dtype(*rule.possible)
@@ -177,12 +182,6 @@ class HostCode:
 
     def scalar(self, value: Value) -> str:
         return self._expression(value, lambda value: value.operands, self._spell_scalar)
-
-    def pass_scalars(self, data: str, scalars: ScalarArrays) -> None:
-        """Into the tiling data of this name."""
-        for field, values in (("floats", scalars.floats), ("ints", scalars.ints)):
-            for index, value in enumerate(values):
-                self.add(f"{data}.{field}[{index}] = {self.scalar(value)};")
 
     def _spell_scalar(self, value: Value) -> str:
         if value.op is Op.CONSTANT:

@@ -16,14 +16,9 @@ from opgen.ir.printing.kernel import definition_text
 from opgen.ir.routine import Routine
 from opgen.memory.loops import LoopRoutine
 from opgen.passes.fusion.sources import stage_sources
-from opgen.schedule.entries import Specialised
-from opgen.schedule.general import add_compute
+from opgen.schedule.entries import GeneralFile, SpecialisedFile
 from opgen.schedule.model import Kernel, StagedKernel, Typing
 from opgen.schedule.names import OperatorNames
-from opgen.schedule.row_code import stage_function
-from opgen.schedule.scalars import ScalarArrays
-from opgen.schedule.scopes import Definitions
-from opgen.styles import SIMT
 
 
 class Section(NamedTuple):
@@ -62,19 +57,12 @@ def _kernels(definitions: Collection[object]) -> Iterator[Section]:
 
 
 def _general(kernel: Kernel) -> Iterator[Section]:
-    """Its loops and copies are shared C++, so its kernel IR is the computing alone."""
-    names, definitions = OperatorNames(kernel.operator), Definitions()
     for instance in kernel.instances:
         yield from _code(kernel.operator, instance.name, instance.routine)
-        if kernel.style is not SIMT:
-            add_compute(kernel, names, instance.routine, instance.name, definitions)
-    for stage, instances in kernel.stages.items() if isinstance(kernel, StagedKernel) else ():
+    for instances in kernel.stages.values() if isinstance(kernel, StagedKernel) else ():
         for each in instances:
             yield from _code(kernel.operator, each.name, each.whole)
-            if kernel.style is not SIMT:
-                arguments = names, stage, each.whole, kernel.arch, ScalarArrays(), definitions
-                definitions.add(stage_function(*arguments, f"Compute{each.name}"))
-    yield from _kernels(definitions.items)
+    yield from _kernels(GeneralFile(kernel, OperatorNames(kernel.operator)).definitions)
 
 
 def ir_sections(kernel: Kernel, dtypes: Collection[Dtype] = ()) -> list[Section]:
@@ -99,5 +87,5 @@ def ir_sections(kernel: Kernel, dtypes: Collection[Dtype] = ()) -> list[Section]
     return [
         *_graphs(kernel),
         *code,
-        *_kernels(Specialised(kernel, OperatorNames(kernel.operator)).definitions),
+        *_kernels(SpecialisedFile(kernel, OperatorNames(kernel.operator)).definitions),
     ]

@@ -71,8 +71,3 @@ def form(value: Form) -> str:
 
 def braced(items: Iterable[object]) -> str:
     return "{" + ", ".join(map(str, items)) + "}"
-
-
-def place_set(places: Iterable[int]) -> str:
-    """As the bits of one word. The host takes later places to be outside every set."""
-    return bin(sum(1 << place for place in places if place < _WORD_BITS))

@@ -6,14 +6,13 @@ from fractions import Fraction
 from opgen.emit import literals
 from opgen.emit.check_code import add_refusals, all_of
 from opgen.emit.host_code import HostCode
+from opgen.emit.plan_code import TilingFunction, add_scalars, work_literal
 from opgen.emit.styles import options
 from opgen.ir.stages import Stage
 from opgen.memory.row_work import row_work
-from opgen.passes.generalise import with_parameters
-from opgen.schedule.entries import Specialised, plan_member
+from opgen.schedule.entries import SpecialisedFile
 from opgen.schedule.model import RowCalls, StagedKernel, Typing
 from opgen.schedule.rows import RowsKernel
-from opgen.schedule.scalars import Stride
 
 
 def _sum(shares: Mapping[str, Fraction]) -> str:
@@ -24,7 +23,7 @@ def _sum(shares: Mapping[str, Fraction]) -> str:
     return " + ".join(term(*item) for item in shares.items() if item[1]) or "0"
 
 
-def _instance(code: Specialised, built: RowsKernel, typing: Typing) -> list[str]:
+def _instance(code: SpecialisedFile, built: RowsKernel, typing: Typing) -> list[str]:
     dtypes = literals.braced(literals.dtype(dtype).removeprefix("opgen::") for dtype in typing)
     names = "in", "out", "work", "fixed"
     sizes = [
@@ -33,47 +32,42 @@ def _instance(code: Specialised, built: RowsKernel, typing: Typing) -> list[str]
     holding = built.compute.holding(typing)
     sizes.append(f"/*holding=*/{literals.braced(f'{share:.2f}f' for share in holding)}")
     return [
-        f"    {{{code.cases[built, typing].key}, {dtypes}, [](const RowTiling& tiling) {{",
+        f"    {{{code.keys[built, built.template.label(typing)]}, {dtypes}, [](const RowTiling& tiling) {{",
         f"        return UbUse{{{', '.join(sizes)}}};",
         "    }},",
     ]
 
 
-def _add_kernel(host: HostCode, code: Specialised, built: RowsKernel, calls: RowCalls) -> None:
+def _add_kernel(host: HostCode, built: RowsKernel, calls: RowCalls) -> None:
     add_refusals(host, calls.program)
-    assert built.scalar_struct
-    for what, field in built.scalars.fields.items():
-        if isinstance(what, Stride):
-            value = f"{what.between}Stride(problem, {what.tensor})"
-        else:
-            value = host.scalar(with_parameters(what, calls.parameters))
-        host.add(f"plan.{plan_member(built.scalar_struct).name}.{field.name} = {value};")
+    add_scalars(host, built, calls.parameters)
     host.add(f"return Tile{built.name}(problem, plan);")
 
 
-def kernel_tiling(code: Specialised, built: RowsKernel) -> list[str]:
-    """The body of the function that tiles one class."""
+def kernel_tiling(code: SpecialisedFile, built: RowsKernel) -> TilingFunction:
+    """For one class."""
     work = row_work(built.memory.routine)
-    members = ["key", "cores", "tiling", *("groups", "indices") * bool(built.memory.picked)]
+    members = ["key", "cores", "tiling", *["groups"] * bool(built.memory.picked)]
     uses = (
         f"{{/*{operand.tensor}=*/{built.tensors[operand]}, Access::{access.value}}}"
         for operand, access in built.memory.access.items()
     )
-    return [
+    lines = [
         f"const std::initializer_list<Use> uses{literals.braced(uses)};",
         "const std::initializer_list<Instance> instances{",
-        *(line for typing in built.typings for line in _instance(code, built, typing)),
+        *(line for typing in built.special.typings for line in _instance(code, built, typing)),
         "};",
-        f"const opgen::Work work{{/*instructions=*/{work.starts}, /*cycles=*/{work.cycles}}};",
+        f"const opgen::Work work{work_literal(work.starts, work.cycles)};",
         f"const auto blocks = SplitIntoBlocks(problem, uses, instances, work, {options(code.kernel)});",
         "if (blocks) {",
         *(f"    plan.{member} = blocks->{member};" for member in members),
         "}",
         "return blocks.has_value();",
     ]
+    return TilingFunction(f"Tile{built.name}", lines, True, reads_call=False)
 
 
-def stage_tiling(code: Specialised, stages: Sequence[Stage]) -> HostCode | None:
+def stage_tiling(code: SpecialisedFile, number: int, stages: Sequence[Stage]) -> TilingFunction | None:
     """For stages that differ only in their views. None if they have no kernel of their own."""
     kernel, host = code.kernel, HostCode(code.kernel.operator)
     assert isinstance(kernel, StagedKernel)
@@ -93,7 +87,13 @@ def stage_tiling(code: Specialised, stages: Sequence[Stage]) -> HostCode | None:
         }
         for conditions in sorted(own, key=len, reverse=True):
             with host.when(all_of(host, conditions)):
-                _add_kernel(host, code, *own[conditions])
+                _add_kernel(host, *own[conditions])
         if () not in own:
             host.add("return false;")
-    return host
+    return TilingFunction(
+        f"TileMatrices{number}",
+        host.lines,
+        True,
+        "False unless one of the kernels takes the call.",
+        frozenset(host.shapes),
+    )

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from functools import cache
-from types import SimpleNamespace
 
 from opgen.chips import Arch
-from opgen.emit.staged_files import staged_files, staged_holes
-from opgen.emit.wrapping import within_columns
+from opgen.emit.kernel_files import named_kernel_files
 from opgen.frontend.analyse import analyse
 from opgen.schedule.model import StagedKernel
+from opgen.schedule.names import OperatorNames
 from opgen.schedule.planner import plan_kernel
 from opgen.spec.load import load_spec
 from opgen.spec.model import Spec
@@ -27,6 +26,12 @@ compute: {formula}
 _FORMULAS = {"add_to": ("rows", "addends + before"), "sum_to": ("auto", "sum(addends, dims) + before")}
 
 
+class _SharedNames(OperatorNames):
+    @property
+    def namespace(self) -> str:
+        return f"opgen::{self.operator.name}"
+
+
 @cache
 def shared_kernel_files(arch: Arch) -> dict[str, str]:
     files: dict[str, str] = {}
@@ -36,14 +41,6 @@ def shared_kernel_files(arch: Arch) -> dict[str, str]:
         kernel = plan_kernel(analyse(spec), arch, VECTOR)
         assert isinstance(kernel, StagedKernel)
         fused = next(iter(kernel.stages))
-        holes = staged_holes(replace(kernel, stages={fused: kernel.stages[fused]}), "")
-        holes["names"] = SimpleNamespace(
-            stem=name,
-            part="",
-            operator=kernel.operator,
-            namespace=f"opgen::{name}",
-            formula=formula,
-            arguments=[],
-        )
-        files |= staged_files(holes, f"csrc/_common/{arch.name}/{name}")
-    return {path: within_columns(text) for path, text in files.items()}
+        general = replace(kernel, stages={fused: kernel.stages[fused]}, row_specialisations=())
+        files |= named_kernel_files(general, _SharedNames(kernel.operator))
+    return {f"csrc/_common/{arch.name}/{name}": text for name, text in files.items()}

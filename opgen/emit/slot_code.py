@@ -1,9 +1,9 @@
 """C++ for the shapes and views that the host derives at each call. Sizes stay symbolic in it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from opgen.emit import literals, spellings
-from opgen.emit.host_code import HostCode, is_predicate
+from opgen.emit.host_code import HostCode, is_predicate, unbracketed
 from opgen.ir.dtype_rules import DtypeRule
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.operator import Operator
@@ -13,7 +13,7 @@ _SYMBOLIC_FUNCTIONS = "add sub mul neg floor_divide remainder maximum minimum se
 _SYMBOLIC_QUERIES = {
     "number": "call.SymOf({argument})",
     "numel": "call.SymNumel({argument})",
-    "size": "call.SymSize({argument}, opgen::Sym({operand}))",
+    "size": "call.SymSize({argument}, {operand})",
     "size_at": "call.SymSize({argument}, {0})",
     "reduced_count": "call.SymReducedCount({argument})",
     "same_shape": "call.HaveSameSizes({argument}, {other})",
@@ -43,7 +43,9 @@ class SlotCode(HostCode):
         name = super().slot(slot)
         if slot >= FIRST_SLOT and name not in self._known:
             derivation, self.is_symbolic = self._slots[slot], True
-            operands = [self._operand(operand) for operand in derivation.operands]
+            # In a list, a bare integer would name a shape.
+            number = self.size if derivation.op is Derive.LIST else self._bare
+            operands = [unbracketed(self._operand(operand, number)) for operand in derivation.operands]
             if (braced := _BRACED_FROM.get(derivation.op)) is not None:
                 operands[braced:] = [literals.braced(operands[braced:])]
             self.add(f"call.{derivation.op.value}({', '.join([name, *operands])});")
@@ -54,14 +56,19 @@ class SlotCode(HostCode):
         for slot in slots:
             self.slot(slot)
 
-    def _operand(self, operand: Operand) -> str:
+    def _operand(self, operand: Operand, number: Callable[[Node], str]) -> str:
         if isinstance(operand, int):
             return self.slot(operand)
-        return self.dtype(operand) if isinstance(operand, DtypeRule) else self.size(operand)
+        return self.dtype(operand) if isinstance(operand, DtypeRule) else number(operand)
 
     def size(self, node: Node) -> str:
         spelt, self.is_symbolic = self._symbolic(node), True
         return f"opgen::Sym({spelt})" if is_predicate(node) else spelt
+
+    def _bare(self, node: Node) -> str:
+        """Where a Sym is expected."""
+        spelt = self.size(node)
+        return str(node.constant) if type(node.constant) is int and abs(node.constant) < 2**31 else spelt
 
     def symbolic_truth(self, node: Node) -> str:
         spelt = self._symbolic(node)
@@ -90,11 +97,12 @@ class SlotCode(HostCode):
             query = node.detail
             other = self.slot(query.operand) if query.what == "same_shape" else ""
             return _SYMBOLIC_QUERIES[query.what].format(
-                *map(self.size, node.operands),
+                *map(self._bare, node.operands),
                 argument=self.slot(query.position),
                 operand=query.operand,
                 other=other,
             )
         if node.detail in spellings.HOST_LOGIC:
             return spellings.HOST_LOGIC[node.detail].format(*map(self.symbolic_truth, node.operands))
-        return self._spell_function(node, self.size, "opgen::Sym", "size")
+        operand = self._bare if len(node.operands) == 2 else self.size  # of two, one is no constant
+        return self._spell_function(node, operand, "opgen::Sym", "size")

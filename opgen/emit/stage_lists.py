@@ -2,30 +2,36 @@
 
 from contextlib import ExitStack
 
-from opgen.emit.literals import braced, place_set
+from opgen.emit.literals import braced
+from opgen.emit.shape_names import ShapeNames
 from opgen.emit.slot_code import SlotCode
-from opgen.emit.staged_files import preparer_numbers
 from opgen.ir.operator import Branch
 from opgen.ir.stages import Schedule, Stage
 from opgen.passes.fusion.grouping import storages_used
+from opgen.schedule.general.kernels import preparer_numbers
 from opgen.schedule.model import StagedKernel
-from opgen.schedule.names import argument_name
+from opgen.schedule.names import OperatorNames
+from opgen.schedule.row_code import operand_stems
 
 
-def _fields(*values: object) -> str:
-    def spelt(value: object) -> object:
-        if isinstance(value, bool):
-            return "true" if value else "false"
-        return "opgen::kNone" if value is None else value
+def _fields(first: str, *optional: tuple[str, object, object]) -> str:
+    """Each optional one is a name, a value and its default. Those at the end that have that are left out."""
+    given = max((at + 1 for at, (_, value, default) in enumerate(optional) if value != default), default=0)
+    spelt = {True: "true", False: "false", None: "opgen::kNone"}
+    return braced([first, *(f"/*{name}=*/{spelt.get(value, value)}" for name, value, _ in optional[:given])])  # type: ignore[call-overload]
 
-    return braced(map(spelt, values))
+
+def _listed(name: str, items: list[str]) -> list[str]:
+    if len(items) < 2:
+        return [f"    /*{name}=*/{braced(items)},"]
+    return [f"    /*{name}=*/{{", *(f"        {item}," for item in items), "    },"]
 
 
 class StageLists:
     def __init__(self, kernel: StagedKernel) -> None:
         self._kernel, self._operator = kernel, kernel.operator
         self._preparers = preparer_numbers(kernel)
-        self._names = {stage: f"kStage{at}" for at, stage in enumerate(kernel.stages)}
+        self._names = {stage: f"stage{at}" for at, stage in enumerate(kernel.stages)}
 
     @property
     def preparers(self) -> list[int]:
@@ -33,23 +39,45 @@ class StageLists:
 
     @property
     def definitions(self) -> list[str]:
-        return [line for stage in self._kernel.stages for line in self._definition(stage)]
+        return [line for stage in self._kernel.stages for line in self._definition(stage)][:-1]
 
     def _definition(self, stage: Stage) -> list[str]:
-        def name(slot: int | None) -> str | None:
-            return None if slot is None else argument_name(self._operator, slot)
+        def view(slot: int | None) -> str | None:
+            return None if slot is None else shapes[slot]
 
-        inputs = [_fields(name(leaf.slot), leaf.narrow) for leaf in stage.inputs]
+        shapes, stems = ShapeNames(self._operator), operand_stems(OperatorNames(self._operator), stage)
+        ins, outs = [f"{stem}Input" for stem in stems[0]], [f"{stem}Output" for stem in stems[1]]
+        inputs = [_fields(shapes[leaf.slot], ("narrow", leaf.narrow, False)) for leaf in stage.inputs]
         outputs = [
-            _fields(name(o.slot), o.narrow, o.deposits, place_set(o.reads), o.copy_of) for o in stage.outputs
+            _fields(
+                shapes[o.slot],
+                ("reads", braced(ins[at] for at in o.reads), None),
+                ("deposits", o.deposits, False),
+                ("narrow", o.narrow, False),
+                ("copyOf", None if o.copy_of is None else ins[o.copy_of], None),
+            )
+            for o in stage.outputs
         ]
-        parts = [_fields(name(p.domain), name(p.reduced), place_set(p.outputs), p.seed) for p in stage.parts]
+        parts = [
+            _fields(
+                f"/*domain=*/{shapes[p.domain]}",
+                ("outputs", braced(outs[at] for at in p.outputs), None),
+                ("reduced", view(p.reduced), None),
+                ("seed", None if p.seed is None else ins[p.seed], None),
+            )
+            for p in stage.parts
+        ]
         return [
-            f"const opgen::Stage {self._names[stage]}{{",
+            f"namespace {self._names[stage]} {{",
+            *(f"enum {{ {', '.join(names)} }};" for names in (ins, outs) if names),
+            "const opgen::Stage kStage{",
             f"    Prepare{self._preparers[stage]},",
             f"    /*inputs=*/{braced(inputs)},",
-            f"    /*outputs=*/{braced(outputs)},",
-            f"    /*parts=*/{braced(parts)}}};",
+            *_listed("outputs", outputs),
+            *_listed("parts", parts),
+            "};",
+            f"}}  // namespace {self._names[stage]}",
+            "",
         ]
 
     def arguments_read(self) -> list[int]:
@@ -72,6 +100,6 @@ class StageLists:
             for condition in schedule.conditions:
                 conditions.enter_context(host.when(host.truth(condition)))
             host.define(schedule.slots)
-            host.add(*(f"call.AddStage({self._names[stage]});" for stage in schedule.stages))
+            host.add(*(f"call.AddStage({self._names[stage]}::kStage);" for stage in schedule.stages))
             if schedule.conditions:
                 host.add("return;")

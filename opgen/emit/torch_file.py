@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from opgen.dtypes import FLOATS, Dtype, in_order
 from opgen.emit import literals
+from opgen.emit.host_code import unbracketed
 from opgen.emit.overloads import backward_name, backward_overloads, overloads
+from opgen.emit.shape_names import shape_enum
 from opgen.emit.slot_code import SlotCode
 from opgen.emit.stage_lists import StageLists
 from opgen.emit.templates import fill
@@ -21,7 +24,6 @@ from opgen.spec.schema import ArgumentType
 
 # Dispatch keys, and their kernels. A call with no tensor reaches no device's own key.
 _BY_TENSORS = [("Meta", "MetaKernel"), ("PrivateUse1", "NpuKernel"), ("CPU", "NpuKernel")]
-_BY_ROWS = [_BY_TENSORS[0], *((key, "body::RowKernel<Prepare>") for key in ("PrivateUse1", "CPU"))]
 _BY_DEVICE = [("CompositeExplicitAutograd", "AnyDeviceKernel")]
 
 
@@ -44,7 +46,7 @@ def _holds(host: SlotCode, requirement: Requirement) -> str:
 
 def _write_checks(host: SlotCode, operator: Operator, branch: Branch) -> None:
     def require(condition: str, message: str) -> None:
-        host.add(f"call.Require({condition}, {literals.string(message)});")
+        host.add(f"call.Require({unbracketed(condition)}, {literals.string(message)});")
 
     for requirement in branch.requirements:
         require(_holds(host, requirement), requirement.message)
@@ -128,38 +130,57 @@ def _values_read(backward: Operator) -> list[int]:
     return [at for at in range(len(backward.spec.schema.arguments)) if at in read]
 
 
+def _launcher(operator: Operator) -> tuple[str, str]:
+    """Its header, and its function."""
+    if operator.is_staged:
+        return (
+            ("gradient_launcher", "GradientStages") if operator.is_backward else ("stage_launcher", "Stages")
+        )
+    if operator.has_row_body:
+        return "body_launcher", "body::Rows<Prepare>"
+    return "pointwise_launcher", "Pointwise<Prepare>"
+
+
+def _operator_holes(operator: Operator, package: str, kernel: Kernel | None) -> dict[str, Any]:
+    """For the operator, or for its gradient."""
+    stages = StageLists(kernel) if isinstance(kernel, StagedKernel) else None
+    host, (header, launcher) = inference(operator, stages, kernel), _launcher(operator)
+    tensors = sum(argument.is_tensor for argument in operator.spec.schema.arguments)
+    sums = operator.is_backward and not operator.is_staged and tensors > 1
+    return {
+        "names": OperatorNames(operator, package),
+        "inference": host.lines,
+        "shapes": shape_enum(operator, host.shapes),
+        "stages": stages,
+        "problem": "body::Problem" if operator.has_row_body else "Problem",
+        "launcher": launcher,
+        "sums": sums,
+        "headers": [header, *["sums"] * sums],
+    }
+
+
 def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> dict[str, str]:
-    backward = operator.backward
-    planned = {kernel.operator.is_backward: kernel for kernel in kernels}
-    staged = {way: StageLists(k) for way, k in planned.items() if isinstance(k, StagedKernel)}
-    stages, backward_stages = staged.get(False), staged.get(True)
-    names = OperatorNames(operator, package)
+    backward, planned = operator.backward, {kernel.operator.is_backward: kernel for kernel in kernels}
     has_tensor = any(argument.is_tensor and not argument.optional for argument in operator.arguments)
-    dispatch = _BY_TENSORS if has_tensor else _BY_DEVICE
+    forward = _operator_holes(operator, package, planned.get(False))
+    forward["overloads"] = overloads(operator)
+    gradient: dict[str, Any] = {}
+    if backward:
+        gradient = _operator_holes(backward, package, planned.get(True))
+        read = gradient["stages"].arguments_read() if gradient["stages"] else _values_read(backward)
+        gradient |= {
+            "name": backward_name(operator),
+            "overloads": backward_overloads(backward),
+            "values_read": [forward["names"].arguments[at] for at in read],
+        }
     holes = {
         "package": package,
-        "names": names,
-        "inference": inference(operator, stages, planned.get(False)).lines,
-        "stages": stages,
+        "forward": forward,
+        "backward": gradient,
+        "headers": sorted({*forward["headers"], *gradient.get("headers", ())}),
         "has_tensor": has_tensor,
-        "has_row_body": operator.has_row_body,
-        "dispatch": _BY_ROWS if operator.has_row_body else dispatch,
-        "overloads": overloads(operator),
+        "dispatch": _BY_TENSORS if has_tensor else _BY_DEVICE,
         "string": literals.string,
-        "backward": backward
-        and {
-            "name": backward_name(operator),
-            "names": OperatorNames(backward, package),
-            "inference": inference(backward, backward_stages, planned.get(True)).lines,
-            "stages": backward_stages,
-            "dispatch": dispatch,
-            "overloads": backward_overloads(backward),
-            "values_read": [
-                names.arguments[at]
-                for at in (backward_stages.arguments_read() if backward_stages else _values_read(backward))
-            ],
-        },
     }
-    return {
-        f"csrc/{operator.name}/{operator.name}_torch.cpp": within_columns(fill("op/NAME_torch.cpp.j2", holes))
-    }
+    text = within_columns(fill("op/NAME_torch.cpp.j2", holes))
+    return {f"csrc/{operator.name}/{operator.name}_torch.cpp": text}

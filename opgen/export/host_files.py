@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from opgen.dtypes import AnyDtype
 from opgen.emit import literals
 from opgen.emit.host_code import HostCode
+from opgen.emit.shape_names import shape_enum
 from opgen.emit.templates import fill
 from opgen.emit.torch_file import inference
 from opgen.errors import Unexportable
@@ -135,6 +136,7 @@ def host_files(interface: Interface) -> dict[str, str]:
     derives = interface.operator.is_staged or host.is_symbolic
     holes = {
         "derives": derives,
+        "shapes": shape_enum(interface.widened, host.shapes),
         "dtypes_alone": _dtypes_alone(interface.widened) if derives else [],
         "op": interface,
         "names": interface.names,

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 from opgen.emit.elementwise_tiling import instance_literal
+from opgen.emit.plan_code import work_literal
 from opgen.emit.templates import fill
 from opgen.export.cann_dtypes import graph_name
 from opgen.export.interface import Interface
 from opgen.schedule.elementwise import ElementwiseKernel
-from opgen.schedule.entries import Specialised
+from opgen.schedule.entries import SpecialisedFile
 from opgen.schedule.names import Namer
 from opgen.schedule.workload import workload
 
@@ -36,10 +37,10 @@ def _is_plain(built: ElementwiseKernel) -> bool:
     )
 
 
-def unary_host_files(interface: Interface, code: Specialised) -> dict[str, str]:
+def unary_host_files(interface: Interface, code: SpecialisedFile) -> dict[str, str]:
     """Empty if the operator needs more."""
     kernels = [built for built in code.kernels if isinstance(built, ElementwiseKernel) and _is_plain(built)]
-    served = [(typing, built) for built in kernels for typing in built.typings]
+    served = [(typing, built) for built in kernels for typing in built.special.typings]
     rows = [(*row.inputs, *row.outputs) for row in interface.combinations(interface.dtypes)]
     is_covered = (
         len(kernels) == len(code.kernels) and len(served) == len(rows) and set(rows) == {*dict(served)}
@@ -49,7 +50,7 @@ def unary_host_files(interface: Interface, code: Specialised) -> dict[str, str]:
     calls = []
     for typing, built in served:
         work = workload(built.special.routine)[()]
-        spelt = f"{{/*instructions=*/{work.instructions}, /*cycles=*/{work.cycles}}}"
+        spelt = work_literal(work.instructions, work.cycles)
         calls.append(
             _Call(graph_name(typing[0]), graph_name(typing[1]), spelt, instance_literal(code, built, typing))
         )

@@ -21,6 +21,7 @@ class Scalar(QuickEnum):
     INT16 = "int16_t"
     UINT32 = "uint32_t"
     INT32 = "int32_t"
+    UINT64 = "uint64_t"
     INT64 = "int64_t"
     HALF = "half"
     BFLOAT16 = "opgen::Bfloat16"
@@ -46,6 +47,7 @@ BYTES = {scalar: dtype.size for dtype, scalar in STORED_AS.items()} | {
     Scalar.UINT32: 4,
     Scalar.ADDRESS: 8,
 }
+_WORD_BYTES = 8
 SCALAR_OF = {Kind.FLOAT: Scalar.FLOAT, Kind.INT: Scalar.INT32, Kind.MASK: Scalar.BOOL}
 ELEMENT_OF = {Kind.FLOAT: Scalar.FLOAT, Kind.INT: Scalar.INT32, Kind.MASK: Scalar.UINT8}
 
@@ -99,8 +101,11 @@ class Storage:
 
 @dataclass(frozen=True)
 class Struct:
+    """One with a `size` is defined in a shared header, and only the fields that are read need listing."""
+
     name: str
     fields: tuple[Var, ...] = ()
+    size: int = 0
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,13 @@ class Class:
     header: str = ""
 
 
-Type = ElementType | Tensor | Pointer | VectorRegister | Storage | Struct | Class
+@dataclass(frozen=True)
+class Array:
+    element: Type
+    length: int
+
+
+Type = ElementType | Tensor | Pointer | VectorRegister | Storage | Struct | Class | Array
 
 
 @dataclass(frozen=True)
@@ -198,7 +209,7 @@ class Index(Expr):
 
     @property
     def type(self) -> Type:  # type: ignore[override]
-        return self.base.type
+        return self.base.type.element if isinstance(self.base.type, Array) else self.base.type
 
     @property
     def operands(self) -> tuple[Expr, ...]:
@@ -279,9 +290,9 @@ class LaneOp(Expr):
 
 @dataclass(frozen=True)
 class Record(Expr):
-    """A struct, from a value for each member."""
+    """A struct or an array, from a value for each member."""
 
-    type: Class
+    type: Class | Array
     members: tuple[tuple[str, Expr], ...]
 
     @property
@@ -316,6 +327,12 @@ def test(op: str, left: Expr, right: Expr) -> Expr:
 
 def negated(condition: Expr) -> Expr:
     return condition.operand if isinstance(condition, Not) else Not(condition)
+
+
+def size_of(struct: Struct) -> int:
+    """As a kernel's argument, in whole words. Its fields fall in size, so only its end is padded."""
+    sizes = (size_of(f.type) if isinstance(f.type, Struct) else BYTES[f.type] for f in struct.fields)  # type: ignore[index]
+    return -(-(struct.size or sum(sizes)) // _WORD_BYTES) * _WORD_BYTES
 
 
 def element_of(tensor: Expr) -> ElementType:

@@ -188,6 +188,8 @@ def on_host(name: str, *operands: Node) -> Node:
     is_neutral = name in ("add", "sub", "mul") and operands[1] is constant(int(name == "mul"))
     if is_neutral and operands[0].dtype is PYTHON_INT:
         return operands[0]
+    if name == "mul" and all(o.dtype is PYTHON_INT for o in operands) and numbers[0] in (0, 1):
+        return operands[1] if numbers[0] else operands[0]
     gives = function.gives
     if name == "pow" and type(numbers[1]) is int and numbers[1] >= 0:
         name, gives = "whole_power", "common"

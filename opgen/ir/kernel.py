@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 
-from opgen.ir.expressions import Callee, Expr, Struct, TypeParameter, Var
+from opgen.ir.expressions import ZERO, Callee, Expr, Struct, TypeParameter, Var
 from opgen.ir.instructions import Op, Rounding
 from opgen.ir.loops import Access
 from opgen.ir.routine import Move
@@ -265,16 +265,15 @@ class If(Statement):
 
 @dataclass(frozen=True)
 class For(Statement):
-    """From zero."""
-
     index: Var
     end: Expr
     step: Expr
     body: Block
+    start: Expr = ZERO
 
     @property
     def uses(self) -> tuple[Expr, ...]:
-        return (self.end, self.step)
+        return (self.start, self.end, self.step)
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -314,6 +313,7 @@ class Unit(Enum):
 
     SCALAR = "scalar"
     VECTOR = "vector"  # a hardware loop over registers
+    THREAD = "thread"  # each of many SIMT threads
     ENTRY = "entry"  # the host launches it
 
 
@@ -324,6 +324,7 @@ class Function:
     body: Block
     template: tuple[TypeParameter | Var, ...] = ()
     unit: Unit = Unit.SCALAR
+    threads: int = 0  # at most
 
 
 @dataclass(frozen=True)

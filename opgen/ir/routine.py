@@ -1,12 +1,9 @@
 """A program as the chip runs it: steps over numbered UB buffers."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from opgen.dtypes import Dtype
 from opgen.ir.instructions import Kind, Op, QuickEnum
 from opgen.ir.program import Form, Loaded, Program
 from opgen.ir.sources import Source
@@ -33,15 +30,6 @@ class Move(QuickEnum):
     COPY = "copy"
     CAST = "cast"  # to or from a dtype that tensors are stored in
     LOOP = "loop"  # steps that are fused in registers
-
-
-class Packing(Enum):
-    """When a register loop takes an operand as it is stored, and not in 32-bit lanes."""
-
-    NEVER = "kNever"
-    FIRST = "kFirst"  # when all of this group are dense, in one 16-bit float dtype
-    OTHERS = "kOthers"  # when that holds for both groups together
-    TRUTH = "kTruth"  # always
 
 
 @dataclass(frozen=True)
@@ -83,18 +71,6 @@ class Routine:
     steps: tuple[Step, ...]
     narrow_registers: int = 0
     narrow_masks: int = 0
-    packings: Mapping[Loaded | Output, Packing] = field(default_factory=dict)
-    halves: tuple[Dtype, ...] = ()  # the dtypes that it can take packed
-
-    @property
-    def place_count(self) -> int:
-        return (
-            len(self.planes)
-            + len(self.shared_planes)
-            + self.masks
-            + self.narrow_registers
-            + self.narrow_masks
-        )
 
     def place_of(self, space: Space, number: int) -> int:
         """A buffer's number among all of the routine's."""

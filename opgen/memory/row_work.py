@@ -1,18 +1,17 @@
-"""What a stage's routine does with its planes and when, by which the host places buffers and sizes tiles."""
+"""What a stage's routine does with its buffers, by which they are placed and tiles are sized."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 
 from opgen.ir.instructions import Kind, Op
-from opgen.ir.program import Form, Loaded, Origin
+from opgen.ir.program import Form
 from opgen.ir.routine import Buffer, Move, Routine, Space, Step
 from opgen.mathlib.reductions import ROUGH_MEAN
 from opgen.memory.loop_fusion import rooms_of
 from opgen.memory.order import is_rare
 from opgen.passes.row_operands import SQUARES, TAKES_NARROW
 
-AT_END = 0xFFFF
+_AT_END = -1  # in place of a step
 _HALF_RATE = (Op.DIV, Op.SQRT, Op.EXP, Op.LOG)
 # In the start-ups of a plain instruction, where that is not one.
 _STARTS: dict[Op | Move, int] = {Op.FOLD: 11, Op.SPREAD: 4, Op.ANY: 8, Op.TRAP: 0, Op.SELECT: 3}
@@ -21,25 +20,11 @@ _Uses = dict[tuple[Space, int], list[int]]
 
 
 @dataclass(frozen=True)
-class Lifetime:
-    """Of an input, in steps. No guard spans any of these places."""
-
-    first: int = 0
-    last: int = 0
-    last_shared: int = 0  # with the register that can take over its room
-
-
-@dataclass(frozen=True)
 class RowWork:
-    lifetimes: dict[int, Lifetime]  # of the wide inputs, by first plane
     idle_across: frozenset[int]  # the registers that only folds down the rows need
     only_for_squares: frozenset[int]  # and those that across rows only hold what is folded next
     starts: int
     cycles: int  # for 64 lanes
-
-
-def tensor_inputs(routine: Routine) -> list[Loaded]:
-    return [load for load in routine.inputs if load.origin is Origin.TENSOR]
 
 
 def is_narrow(routine: Routine, operand: object) -> bool:
@@ -109,37 +94,8 @@ def _uses(routine: Routine) -> _Uses:
             uses[room].append(now)
     for output in routine.outputs:
         for register in () if output.narrow else output.registers:
-            uses[Space.REGISTER, register].append(AT_END)
+            uses[Space.REGISTER, register].append(_AT_END)
     return uses
-
-
-def _lifetimes(routine: Routine, uses: _Uses) -> dict[int, Lifetime]:
-    outermost = [step.guard[:1] for step in routine.steps]
-    unspanned = [
-        at for at, guard in enumerate(outermost) if not (at and guard and guard == outermost[at - 1])
-    ]
-    unspanned.append(AT_END)
-
-    def after(times: list[int]) -> int:
-        return unspanned[bisect_left(unspanned, min(max(times, default=-1) + 1, AT_END))]
-
-    lifetimes = {}
-    for first, load in enumerate(routine.planes):
-        if load.plane == 0 and not load.narrow:
-            planes = range(first, first + load.form.planes)
-            reads = [now for plane in planes for now in uses[Space.INPUT, plane]]
-            heirs = (at for at, plane in enumerate(routine.shared_planes) if plane in planes)
-            later = [now for register in heirs for now in uses[Space.REGISTER, register]]
-            start = unspanned[bisect_right(unspanned, min(reads)) - 1] if reads else 0
-            lifetimes[first] = Lifetime(start, after(reads), after(reads + later))
-    return lifetimes
-
-
-def pipeline_marks(routine: Routine) -> set[int]:
-    """The steps before which the pipeline may have something to do."""
-    lifetimes = _lifetimes(routine, _uses(routine)).values()
-    places = {at for life in lifetimes for at in (life.first, life.last, life.last_shared)}
-    return {at for at in places if 0 < at < len(routine.steps)}
 
 
 def row_work(routine: Routine) -> RowWork:
@@ -147,12 +103,11 @@ def row_work(routine: Routine) -> RowWork:
     times = {at: uses[Space.REGISTER, at] for at in range(len(routine.shared_planes))}
     usual = [step for step in steps if not is_rare(step.guard)]
     return RowWork(
-        lifetimes=_lifetimes(routine, uses),
         idle_across=frozenset(at for at in times if not times[at]),
         only_for_squares=frozenset(
             at
             for at in times
-            if all(now != AT_END and _only_holds_squares(steps[now], at) for now in times[at])
+            if all(now != _AT_END and _only_holds_squares(steps[now], at) for now in times[at])
         ),
         starts=sum(3 if applies_narrow(routine, step) else _STARTS.get(step.op, 1) for step in usual),
         cycles=sum(map(_cycles, usual)),

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from enum import Enum
+from typing import Literal
 
 from opgen.dtypes import BOOLS, FLOATS, Category, Dtype
 from opgen.frontend.custom import promoted_dtype, read_scalars, result_dtypes
@@ -33,10 +34,10 @@ class Lane(Enum):
 
 @dataclass(frozen=True)
 class Size:
-    """What the pipeline is asked."""
+    """One that the kernel knows."""
 
-    method: str
-    arguments: tuple[int, ...] = ()
+    name: Literal["count", "compare_count", "width", "row"]
+    operand: int = 0  # whose width it is
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ class CustomRoutine(Routine):
 
 
 _COUNTS = (
-    Member("count", Lane.COUNT, "", Size("Count")),
-    Member("compare_count", Lane.COUNT, "rounded up to 64, as Compare needs it", Size("CompareCount")),
+    Member("count", Lane.COUNT, "", Size("count")),
+    Member("compare_count", Lane.COUNT, "rounded up to 64, as Compare needs it", Size("compare_count")),
 )
 _OURS = frozenset([*(member.name for member in _COUNTS), "row", "T", "Operands"])
 _SCRATCH_LANES = {
@@ -138,9 +139,9 @@ def _routine(operator: Operator, scalars: dict[str, Node], floats: bool) -> Cust
     if operator.has_row_body:
         tensors = [*(a.name for a in operator.arguments if a.is_tensor), *result_names(operator)]
         members += [
-            Member(f"{name}_count", Lane.COUNT, "", Size("Width", (at,))) for at, name in enumerate(tensors)
+            Member(f"{name}_count", Lane.COUNT, "", Size("width", at)) for at, name in enumerate(tensors)
         ]
-        members.append(Member("row", Lane.INDEX, "its number in the tensor", Size("Row")))
+        members.append(Member("row", Lane.INDEX, "its number in the tensor", Size("row")))
     uniform = frozenset(dtype for dtype in Dtype if (dtype in FLOATS) == floats)
     return CustomRoutine(
         Program("Float" if floats else "Int32", Assumption(floats, False), (), (), uniform),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from opgen.ir.expressions import ELEMENT_OF, Callee, Class, Expr, Record, Scalar, aliases_of, number
+from opgen.ir.expressions import ELEMENT_OF, Callee, Class, Expr, Record, aliases_of
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.kernel import Block, Call, Compute
 from opgen.ir.program import Form
@@ -14,8 +14,8 @@ from opgen.schedule.formula import FormulaCode
 _KINDS = {Lane.FLOAT: Kind.FLOAT, Lane.INT: Kind.INT, Lane.MASK: Kind.MASK}
 
 
-def body_call(code: FormulaCode, ask: Callable[..., Expr] | None = None) -> Block:
-    """`ask` calls a method of the pipeline, which alone knows the sizes of a body that takes rows."""
+def body_call(code: FormulaCode, row_size: Callable[[Size], Expr] | None = None) -> Block:
+    """`row_size` gives what only a body that takes rows has."""
     routine = code.routine
     assert isinstance(routine, CustomRoutine)
     either = Kind.FLOAT if routine.program.assumption.floats else Kind.INT
@@ -26,12 +26,12 @@ def body_call(code: FormulaCode, ask: Callable[..., Expr] | None = None) -> Bloc
                 return code.scalar(scalar)
             case (Space() as space, int() as at):
                 return code.tensor(Buffer(space, at, _KINDS.get(member.lane, either)))
-            case Size("Count"):
+            case Size("count"):
                 return code.count()
-            case Size("CompareCount"):
+            case Size("compare_count"):
                 return code.compare_count()
-        assert ask and isinstance(member.source, Size)
-        return ask(member.source.method, Scalar(member.lane.value), *map(number, member.source.arguments))
+        assert row_size and isinstance(member.source, Size)
+        return row_size(member.source)
 
     members = tuple((member.name, value(member)) for member in routine.members)
     operands = Record(Class("Operands", (ELEMENT_OF[either],)), members)

@@ -46,7 +46,7 @@ from opgen.schedule.custom import CustomRoutine
 from opgen.schedule.custom_body import body_call
 from opgen.schedule.elementwise_memory import TILE_LENGTH, ElementwiseMemory, length_in_floats
 from opgen.schedule.formula import COMPARE_LANES
-from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block
+from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block, shared_data
 from opgen.schedule.model import Kernel, Specialisation, Typing
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.queues import Operand, steps
@@ -93,17 +93,21 @@ class ElementwiseKernel(ClassBuilder):
     ) -> None:
         by_number = "ByNumber" * bool(special.routine.program.assumption.numbers)
         path = special.instance.path + by_number + "Direct" * special.is_one_instruction
-        super().__init__(kernel, special.name, path, special.typings, definitions)
+        super().__init__(kernel, special.name, path, definitions)
         self.special, self.memory = special, ElementwiseMemory(kernel, special)
-        self._names, self._routine, self.tiling = names, special.routine, _tiling_struct(kernel)
+        self._names, self._routine = names, special.routine
         self.operands, self.template = self.memory.operands, self.memory.template
+        self.tiling_data, self.variants = (
+            [shared_data(_TILING.name, _tiling_struct(kernel))],
+            self.template.variants,
+        )
+        self.addresses = {operand.address: names.tensors.index(operand.tensor) for operand in self.operands}
         self._build(name)
 
     def _code(self, typing: Typing) -> TileCode:
         converted = self.memory.converted(typing)
         in_queue = {operand: operand not in converted for operand in self.operands}
-        read = partial(self.scalars.read, struct=self._member)
-        return TileCode(self._names, self._routine, self.memory.layout(typing), in_queue, read)
+        return TileCode(self._names, self._routine, self.memory.layout(typing), in_queue, self._scalar)
 
     # Compute
 
@@ -120,7 +124,7 @@ class ElementwiseKernel(ClassBuilder):
         is_short = len(self._routine.steps) <= _MOST_INLINE and not isinstance(self._routine, CustomRoutine)
         if is_short or not self.template.parameters:
             return self._statements
-        length, scalars = Var("tileLength", Scalar.UINT32), Var("scalars", self._struct)
+        length, scalars = Var("tileLength", Scalar.UINT32), Var("scalars", self._member.type)
         layout = replace(
             self.memory.layout(self.special.typings[0]), length_of=partial(length_in_floats, tile=length)
         )
@@ -133,7 +137,7 @@ class ElementwiseKernel(ClassBuilder):
         parameters = (
             *map(code.tensors.__getitem__, tensors),
             *map(code.regions.__getitem__, regions),
-            *others,
+            *(self.scalar_data.parameter if var == scalars and self.scalar_data else var for var in others),
         )
         name = self._definitions.add(Function(f"Compute{self.special.name}", parameters, body))
 
@@ -243,7 +247,6 @@ class ElementwiseKernel(ClassBuilder):
 
     def _init(self) -> Function:
         memory, first = self.memory, Var("first", Scalar.INT64)
-        scalars = [Var("scalars", self._struct)] * bool(self.scalars.fields)
         bypasses = [BypassL2(operand.gm) for operand in self.operands if operand.is_input]
         body = (
             *own_block(
@@ -254,12 +257,11 @@ class ElementwiseKernel(ClassBuilder):
             Assign(TILE_LENGTH, _tiling("tileLength")),
             *[Assign(memory.length, aligned_up(TILE_LENGTH, COMPARE_LANES))] * memory.is_padded,
             *[Assign(memory.buffers, _tiling("bufferNum"))] * self.kernel.is_tunable,
-            *(Assign(self._member, each) for each in scalars),
             *(SetGlobal(operand.gm, operand.address, first) for operand in self.operands),
             *[when(_tiling("bypassesL2"), *bypasses)] * bool(bypasses),
             *self.template.for_each(self._buffers_in),
         )
-        return Function("Init", (PIPE, *self.addresses, _TILING, *scalars), body)
+        return self._initialiser(body)
 
     def _build(self, name: str) -> None:
         memory = self.memory
@@ -274,7 +276,7 @@ class ElementwiseKernel(ClassBuilder):
             *(queue.storage for queue in (*memory.in_queues, *memory.out_queues)),
             *(region.storage for region in Region),
             *(operand.gm for operand in self.operands),
-            *(_BLOCK_LENGTH, TILE_LENGTH, memory.length, self._member),
+            *(_BLOCK_LENGTH, TILE_LENGTH, memory.length),
             *[memory.buffers] * self.kernel.is_tunable,
         )
         self._define(name, public, (copy_in, compute, copy_out, check), members)

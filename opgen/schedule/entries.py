@@ -1,25 +1,42 @@
-"""An operator's specialised kernels: their tiling keys, and the functions that run the one of a key."""
+"""A file of an operator's kernels: their tiling keys, and the functions that run the one of a key."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from opgen.ir.expressions import BYTES, Callee, Class, Expr, Field, Scalar, Struct, Var, number, test
+from opgen.ir.expressions import (
+    BYTES,
+    Array,
+    Callee,
+    Class,
+    Expr,
+    Index,
+    Record,
+    Scalar,
+    Struct,
+    Var,
+    number,
+    size_of,
+    test,
+)
 from opgen.ir.kernel import Block, Call, Constant, Definition, Function, If, KernelClass, Let, Unit
 from opgen.memory.layout import HALF_BANK_ROW
 from opgen.schedule.elementwise import ElementwiseKernel
 from opgen.schedule.elementwise_memory import BUFFERS
-from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder
-from opgen.schedule.model import Kernel, StagedKernel, Typing
-from opgen.schedule.names import Namer, OperatorNames, camel, pascal, snake
+from opgen.schedule.general.kernel import DIMS, GeneralKernel
+from opgen.schedule.general.kernels import GeneralKernels, general_kernels
+from opgen.schedule.general.operands import member
+from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, Data, shared_data
+from opgen.schedule.model import Kernel, StagedKernel
+from opgen.schedule.names import GENERAL, Namer, OperatorNames, pascal, snake
 from opgen.schedule.rows import RowsKernel
 from opgen.schedule.scopes import Definitions, used_in
-from opgen.schedule.templating import typing_names
+from opgen.styles import SIMT
 
-_WORD = 8
 KEY = Var("kKey", Scalar.UINT32)
 _KEEP_INFINITIES = Var("keepInfinities", Class("opgen::KeepInfinities", is_const=True, header="saturation"))
+_MAX_RANK = 6
 
 
 @dataclass(frozen=True)
@@ -29,8 +46,8 @@ class Case:
     key: str
     kernel: Class
     addresses: tuple[Var, ...]
-    structs: tuple[Struct, ...]  # the tiling data, and any scalars
-    builder: ClassBuilder
+    slots: tuple[int, ...]  # of the addresses, among the problem's
+    data: tuple[Data, ...]
 
 
 @dataclass(frozen=True)
@@ -40,61 +57,52 @@ class Entry:
 
     @property
     def argument_bytes(self) -> int:
-        """At most, whatever the padding."""
         case = self.cases[0]
-        sizes = (
-            sum(BYTES[f.type] for f in struct.fields if isinstance(f.type, Scalar)) for struct in case.structs
-        )
-        return sum(-(-size // _WORD) * _WORD for size in sizes) + _WORD * len(case.addresses)
+        return BYTES[Scalar.ADDRESS] * len(case.addresses) + sum(size_of(data.struct) for data in case.data)
 
 
-def _role(struct: Struct) -> str:
-    return next((end.lower() for end in ("Scalars", "Groups") if struct.name.endswith(end)), "tiling")
-
-
-def plan_member(struct: Struct) -> Var:
-    """Where the host's plan holds it."""
-    return Var(camel(struct.name) if _role(struct) == "scalars" else _role(struct), Struct(struct.name))
-
-
-class Specialised:
-    def __init__(self, kernel: Kernel, names: OperatorNames) -> None:
-        self.kernel, self.names, self._definitions = kernel, names, Definitions()
-        self.kernels = self._built()
-        self.cases: dict[tuple[ClassBuilder, Typing], Case] = {}
-        known = dict[Class, Case]()
+class KernelFile:
+    def __init__(
+        self, kernel: Kernel, names: OperatorNames, kernels: Sequence[ClassBuilder], definitions: Definitions
+    ) -> None:
+        self.kernel, self.names, self.kernels, self._definitions = kernel, names, kernels, definitions
+        self.further = self._further()
+        self.keys: dict[tuple[ClassBuilder, str], str] = {}  # by class and variant
+        known: dict[tuple[Class, tuple[int, ...], tuple[Data, ...]], Case] = {}
         namer = Namer(["kKey", "kEmpty", "kOptions", BUFFERS.name, HIGH_END.name])
-        labels = {built: typing_names(built.typings) for built in self.kernels}
-        uses = Counter(label for own in labels.values() for label in own)
-        for built in self.kernels:
-            for typing, label in zip(built.typings, labels[built], strict=True):
-                instance = Class(built.class_name, tuple(built.template.binding(typing).values()))
-                if instance not in known:
-                    key = namer.new(f"k{built.path * (uses[label] > 1)}{label}")
-                    known[instance] = Case(key, instance, built.addresses, built.structs, built)
-                self.cases[built, typing] = known[instance]
+        uses = Counter(label for built in kernels for label in built.variants)
+        for built in kernels:
+            for label, instance, data in self._instances(built):
+                slots = tuple(built.addresses.values())
+                if (instance, slots, data) not in known:
+                    key = namer.new(f"k{self._key_stem(built, uses[label] > 1)}{label}")
+                    known[instance, slots, data] = Case(key, instance, tuple(built.addresses), slots, data)
+                self.keys[built, label] = known[instance, slots, data].key
+        self.cases = list(known.values())
 
-    def _built(self) -> Sequence[ClassBuilder]:
-        kernel, stem = self.kernel, f"Kernel{pascal(self.names.stem)}"
-        if isinstance(kernel, StagedKernel):
-            rows = kernel.row_specialisations
-            return [
-                RowsKernel(kernel, self.names, s, stem + s.name * bool(rows[1:]), self._definitions)
-                for s in rows
-            ]
-        flat = kernel.specialisations
-        return [
-            ElementwiseKernel(kernel, self.names, s, stem + s.name * bool(flat[1:]), self._definitions)
-            for s in flat
-        ]
+    def _key_stem(self, built: ClassBuilder, is_ambiguous: bool) -> str:
+        return built.path * is_ambiguous
 
-    @cached_property
-    def distinct_cases(self) -> list[Case]:
-        return list(dict.fromkeys(self.cases.values()))
+    def _further(self) -> Data | None:
+        """Only the calls that have them pass them, since a kernel starts later for each 64 bytes."""
+        general = [built for built in self.kernels if isinstance(built, GeneralKernel)]
+        if not general or not (geometry := general[0].geometry).further_dims:
+            return None
+        count = max(built.further_operands for built in general)
+        size = BYTES[Scalar.INT64] * (_MAX_RANK + count * geometry.further_dims)
+        return shared_data("further", geometry.struct(f"Further</*operands=*/{count}>", size))
+
+    def _instances(self, built: ClassBuilder) -> Iterator[tuple[str, Class, tuple[Data, ...]]]:
+        for label, binding in built.variants.items():
+            instance = Class(built.class_name, tuple(binding.values()))
+            yield label, instance, built.data
+            if self.further:
+                yield f"{label}Nd", instance, (*built.data, self.further)
 
     @property
-    def structs(self) -> list[Struct]:
-        return list(dict.fromkeys(struct for case in self.distinct_cases for struct in case.structs))
+    def data(self) -> list[Data]:
+        """What the host's plan holds."""
+        return list({data.member: data for case in self.cases for data in case.data}.values())
 
     @property
     def definitions(self) -> list[Definition]:
@@ -104,41 +112,115 @@ class Specialised:
         constants = [Constant(var, number(value)) for var, value in values.items() if var in used]
         return [*constants, *self._definitions.items]
 
-    def body(self, cases: Sequence[Case], argument: Callable[[Struct], Expr]) -> Block:
+    def _body(
+        self, cases: Sequence[Case], address: Callable[[Var, int], Expr], argument: Callable[[Data], Expr]
+    ) -> Block:
         def run(case: Case) -> Block:
             op = Var("op", case.kernel)
-            arguments = (PIPE, *case.addresses, *map(argument, case.structs))
-            return Let(op), Call(Callee("Init", receiver=op), arguments), Call(Callee("Process", receiver=op))
+            given = [
+                *map(address, case.addresses, case.slots),
+                *(argument(d) for d in case.data if d != self.further),
+            ]
+            if self.further:
+                parts = ("shape", "strides") * (self.further in case.data)
+                assert isinstance(DIMS.type, Class)
+                given.append(
+                    Record(DIMS.type, tuple(("", member(argument(self.further), part)) for part in parts))
+                )
+            return (
+                Let(op),
+                Call(Callee("Init", receiver=op), (PIPE, *given)),
+                Call(Callee("Process", receiver=op)),
+            )
 
         arms = tuple((test("==", KEY, Var(case.key, Scalar.UINT32)), run(case)) for case in cases)
-        return (
-            Let(PIPE),
-            *[Let(_KEEP_INFINITIES)] * self.kernel.arch.saturates_halves,
-            If(arms, is_static=True),
-        )
+        saturates = self.kernel.arch.saturates_halves and self.kernel.style is not SIMT
+        return Let(PIPE), *[Let(_KEEP_INFINITIES)] * saturates, If(arms, is_static=True)
+
+    @property
+    def slot_count(self) -> int:
+        return 1 + max(slot for case in self.cases for slot in case.slots)
 
     @property
     def registry_entry(self) -> Function:
-        """The registry hands every key the same arguments."""
+        """The registry hands every key the same arguments. A stage's are views, which only have numbers."""
         plan = Var("plan", Struct("Plan"))
-        addresses = (Var(name, Scalar.ADDRESS) for name in self.names.addresses)
-        body = self.body(self.distinct_cases, lambda struct: Field(plan, plan_member(struct)))
+        views = Var("views", Array(Scalar.ADDRESS, self.slot_count))
+        is_staged = isinstance(self.kernel, StagedKernel)
+        addresses = [views] if is_staged else [Var(name, Scalar.ADDRESS) for name in self.names.addresses]
+        body = self._body(
+            self.cases,
+            lambda own, slot: Index(views, number(slot)) if is_staged else own,
+            lambda data: member(plan, data.member, data.parameter.type),
+        )
         return Function("Run", (*addresses, plan), body, (KEY,))
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """One for each list of arguments, since a kernel starts later for each 64 bytes of them."""
+        """One for each list of arguments."""
         alike = defaultdict(list)
-        for case in self.distinct_cases:
-            alike[case.addresses, case.structs].append(case)
+        for case in self.cases:
+            alike[case.addresses, case.data].append(case)
         entries: list[Entry] = []
         namer = Namer()
-        for (addresses, structs), cases in sorted(alike.items(), key=lambda item: -len(item[1])):
-            own = cases[0].kernel.name.removeprefix(f"Kernel{pascal(self.names.stem)}") if entries else ""
-            name = namer.new("_".join(filter(None, [self.names.stem, snake(own), "kernel"])))
-            data = {struct: Var(_role(struct), Struct(struct.name)) for struct in structs}
-            body = self.body(cases, data.__getitem__)
-            entries.append(
-                Entry(Function(name, (*addresses, *data.values()), body, (KEY,), Unit.ENTRY), tuple(cases))
+        for (addresses, data), cases in sorted(alike.items(), key=lambda item: -len(item[1])):
+            own = cases[0].kernel.name.removeprefix(f"Kernel{self.names.class_stem}") if entries else ""
+            parts = [self.names.stem, snake(own), "nd" * (self.further in data), "kernel"]
+            body = self._body(cases, lambda own, _: own, lambda each: each.parameter)
+            parameters = *addresses, *(each.parameter for each in data)
+            function = Function(
+                namer.new("_".join(filter(None, parts))), parameters, body, (KEY,), Unit.ENTRY
             )
+            entries.append(Entry(function, tuple(cases)))
         return entries
+
+
+class SpecialisedFile(KernelFile):
+    def __init__(self, kernel: Kernel, names: OperatorNames) -> None:
+        definitions, stem = Definitions(), f"Kernel{names.class_stem}"
+        built: list[ClassBuilder]
+        if isinstance(kernel, StagedKernel):
+            rows = kernel.row_specialisations
+            built = [RowsKernel(kernel, names, s, stem + s.name * bool(rows[1:]), definitions) for s in rows]
+        else:
+            flat = kernel.specialisations
+            built = [
+                ElementwiseKernel(kernel, names, s, stem + s.name * bool(flat[1:]), definitions) for s in flat
+            ]
+        super().__init__(kernel, names, built, definitions)
+
+
+class GeneralFile(KernelFile):
+    def __init__(self, kernel: Kernel, names: OperatorNames) -> None:
+        definitions = Definitions()
+        self.by_instance: GeneralKernels = general_kernels(kernel, names, definitions)
+        super().__init__(
+            kernel, names, [built for each in self.by_instance.values() for built in each], definitions
+        )
+
+    def _key_stem(self, built: ClassBuilder, is_ambiguous: bool) -> str:
+        return pascal(self.names.part) + built.name
+
+
+@dataclass(frozen=True)
+class KernelFiles:
+    """The host tries the specialised kernels first. Without any, the general file takes their name."""
+
+    specialised: SpecialisedFile | None
+    general: GeneralFile | None
+
+    @classmethod
+    def of(cls, kernel: Kernel, names: OperatorNames, with_general: bool = True) -> "KernelFiles":
+        has_own = bool(
+            kernel.row_specialisations if isinstance(kernel, StagedKernel) else kernel.specialisations
+        )
+        general = GeneralFile(kernel, replace(names, part=GENERAL * has_own)) if with_general else None
+        return cls(SpecialisedFile(kernel, names) if has_own else None, general)
+
+    @property
+    def all(self) -> list[KernelFile]:
+        return [each for each in (self.specialised, self.general) if each]
+
+    @property
+    def keys(self) -> list[str]:
+        return [case.key for each in self.all for case in each.cases]

@@ -161,10 +161,6 @@ class FormulaCode(ABC):
     def statements_of(self, step: Step) -> list[Statement]:
         return [self.compute(step)]
 
-    def statements_before(self, now: int) -> list[Statement]:
-        """They stand outside every guard."""
-        return []
-
     def _trap(self, step: Step) -> Statement:
         test = self.operand(step.sources[0])
         if isinstance(step.sources[0], Buffer):
@@ -188,7 +184,7 @@ class FormulaCode(ABC):
         events, sizes = self._events(), Counter(step.source for step in self.routine.steps if step.source)
         unquoted = {source for source, size in sizes.items() if size >= _WORTH_A_COMMENT and len(sizes) > 1}
         for now, step in enumerate(self.routine.steps):
-            yield from (((), statement) for statement in (*events.get(now, ()), *self.statements_before(now)))
+            yield from (((), statement) for statement in events.get(now, ()))
             if step.source in unquoted and step.source.quote:
                 unquoted.remove(step.source)
                 yield step.guard, Comment(step.source.quote)

@@ -1,22 +1,57 @@
-"""What every schedule's class has: operands, type parameters, scalars, and a place among the definitions."""
+"""What every schedule's class has: its arguments, the host's scalars, and a place among the definitions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from opgen.ir.check.kernel import check_class
-from opgen.ir.expressions import Apply, Binary, Callee, Class, Expr, Scalar, Struct, Var, smaller, test
+from opgen.ir.expressions import (
+    Apply,
+    Binary,
+    Callee,
+    Class,
+    Expr,
+    Scalar,
+    Struct,
+    TypeParameter,
+    Var,
+    smaller,
+    test,
+)
 from opgen.ir.kernel import Assign, Block, Call, Function, KernelClass, Let
+from opgen.ir.values import Value
 from opgen.memory.barriers import with_barriers
-from opgen.schedule.model import Kernel, Typing
-from opgen.schedule.queues import Operand
+from opgen.schedule.model import Kernel
+from opgen.schedule.names import camel
 from opgen.schedule.scalars import ScalarFields
 from opgen.schedule.scopes import Definitions, used_in
-from opgen.schedule.templating import Template
+from opgen.schedule.templating import Binding
 
 PIPE = Var("pipe", Class("AscendC::TPipe"))
 HIGH_END = Var(
     "kHighEnd", Scalar.UINT32, note="what follows the scratch ends here, in other banks than what precedes it"
 )
 _BLOCK = Var("block", Scalar.INT64)
+
+
+class Data(NamedTuple):
+    """A struct that a launch passes."""
+
+    role: str  # the name of the kernel's parameter
+    struct: Struct
+    member: str  # of the host's plan
+
+    @property
+    def parameter(self) -> Var:
+        return Var(self.role, Struct(self.struct.name))
+
+
+def shared_data(role: str, struct: Struct) -> Data:
+    """One that all of an operator's classes agree on."""
+    return Data(role, struct, role)
+
+
+def own_data(role: str, struct: Struct) -> Data:
+    return Data(role, struct, camel(struct.name))
 
 
 def invoke(method: Function, *arguments: Expr) -> Call:
@@ -35,36 +70,40 @@ def own_block(first: Var, length: Var, total: Expr, usual: Expr, longer: Expr, e
 
 
 class ClassBuilder:
-    """For one specialisation. It adds the class to the definitions, with all that it calls."""
+    """It adds one class to the definitions, with all that it calls."""
 
     class_name: str
-    operands: Sequence[Operand]
-    template: Template
-    tiling: Struct
+    addresses: Mapping[Var, int]  # those that Init takes, each with its place among the problem's
+    tiling_data: Sequence[Data]  # what Init takes next, before any scalars
+    variants: Mapping[str, Binding]  # the class's instances, by the ends of their tiling keys
 
-    def __init__(
-        self, kernel: Kernel, name: str, path: str, typings: Sequence[Typing], definitions: Definitions
-    ) -> None:
-        self.kernel, self.name, self.path, self.typings = kernel, name, path, typings
+    def __init__(self, kernel: Kernel, name: str, path: str, definitions: Definitions) -> None:
+        self.kernel, self.name, self.path = kernel, name, path
         self.scalars, self._definitions = ScalarFields(kernel.operator), definitions
-        self._struct = Struct(f"{name}Scalars")
-        self._member = Var("scalars_", self._struct)
+        self._member = Var("scalars_", Struct("Scalars"))
 
     @property
-    def scalar_struct(self) -> Struct | None:
-        return self.scalars.struct(self._struct.name) if self.scalars.fields else None
+    def scalar_data(self) -> Data | None:
+        """Once the class has read all its scalars."""
+        if not self.scalars.fields:
+            return None
+        return own_data("scalars", self._definitions.struct(self.name, "Scalars", self.scalars.in_order))
 
     @property
-    def structs(self) -> tuple[Struct, ...]:
-        """Those that Init takes."""
-        return self.tiling, *filter(None, [self.scalar_struct])
+    def data(self) -> tuple[Data, ...]:
+        return *self.tiling_data, *filter(None, [self.scalar_data])
 
-    @property
-    def addresses(self) -> tuple[Var, ...]:
-        return tuple(dict.fromkeys(operand.address for operand in self.operands))
+    def _scalar(self, value: Value) -> Expr:
+        return self.scalars.read(value, self._member)
 
     def _ordered(self, block: Block, repeats: bool = False) -> Block:
         return with_barriers(block, repeats) if self.kernel.arch.needs_barriers else block
+
+    def _initialiser(self, body: Block, *further: Var) -> Function:
+        """Init, which comes last, since it keeps the scalars that the other methods read."""
+        scalars = [Assign(self._member, data.parameter) for data in filter(None, [self.scalar_data])]
+        parameters = PIPE, *self.addresses, *(data.parameter for data in self.data), *further
+        return Function("Init", parameters, (*scalars, *body))
 
     def _define(
         self,
@@ -76,7 +115,9 @@ class ClassBuilder:
         """With those of the members that it uses."""
         methods = tuple(filter(None, private))
         used = used_in(tuple(statement for method in (*public, *methods) for statement in method.body))
-        kept = tuple(member for member in dict.fromkeys(members) if member in used)
-        kernel = KernelClass(name, self.template.parameters, tuple(public), methods, kept)
-        check_class(kernel, map(self.template.binding, self.typings))
+        scalars = [Var(self._member.name, data.parameter.type) for data in filter(None, [self.scalar_data])]
+        kept = (*(member for member in dict.fromkeys(members) if member in used), *scalars)
+        template: tuple[TypeParameter, ...] = tuple(next(iter(self.variants.values())))
+        kernel = KernelClass(name, template, tuple(public), methods, kept)
+        check_class(kernel, self.variants.values())
         self.class_name = self._definitions.add(kernel)

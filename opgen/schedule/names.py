@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain, count
 
-from opgen.ir.graph import FIRST_SLOT, Role
+from opgen.ir.graph import Role
 from opgen.ir.operator import Branch, Operator
 
 GENERAL = "general"  # the part that serves the calls which have no kernel of their own
@@ -55,8 +55,6 @@ def argument_stem(operator: Operator, position: int) -> str:
 
 def argument_name(operator: Operator, position: int) -> str:
     """Of its position in the schema, for the host."""
-    if position >= FIRST_SLOT:
-        return f"opgen::Derived({position - FIRST_SLOT})"
     return f"{argument_stem(operator, position)}Arg"
 
 
@@ -93,6 +91,10 @@ class OperatorNames:
     @property
     def stem(self) -> str:
         return "_".join(filter(None, [self.operator.name, self.part]))
+
+    @property
+    def class_stem(self) -> str:
+        return pascal(self.operator.name)
 
     @property
     def namespace(self) -> str:

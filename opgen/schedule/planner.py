@@ -22,7 +22,6 @@ from opgen.schedule.custom import CustomRoutine, custom_instances
 from opgen.schedule.elementwise_memory import ElementwiseMemory
 from opgen.schedule.model import Instance, Kernel, Specialisation, StagedKernel
 from opgen.schedule.names import Namer, path_name
-from opgen.schedule.packing import with_packing
 from opgen.schedule.specialisations import specialisations
 from opgen.schedule.staged import plan_stages
 from opgen.schedule.styles import torch_style
@@ -88,10 +87,10 @@ def _check_fit(kernel: Kernel) -> None:
     raise SpecError(Problem(span, message, "use fewer buffers, or split the operator"))
 
 
-def _routine(program: Program, operator: Operator, branch: Branch, arch: Arch, style: Style) -> Routine:
+def _routine(program: Program, arch: Arch, style: Style) -> Routine:
     if arch.flushes_subnormals and style is not SIMT:  # a thread can branch on a subnormal
         program = keep_subnormals(program)
-    return with_packing(allocate_loops(program), operator, branch) if style is REG else allocate(program)
+    return allocate_loops(program) if style is REG else allocate(program)
 
 
 def _checked(kernel: Kernel) -> Kernel:
@@ -139,7 +138,7 @@ def _instances(operator: Operator, arch: Arch, style: Style) -> list[Instance]:
         )
         for program in programs:
             conditions = branch.conditions + (() if program is programs[-1] else program.conditions)
-            routine = _routine(_with_own_checks(program, operator, branch), operator, branch, arch, style)
+            routine = _routine(_with_own_checks(program, operator, branch), arch, style)
             instances.append(Instance(path + program.name, path, branch, conditions, routine))
     return instances
 

@@ -4,38 +4,29 @@ from abc import abstractmethod
 from collections.abc import Hashable
 from dataclasses import replace
 
-from opgen.chips import Arch
 from opgen.ir.expressions import (
     ELEMENT_OF,
-    Callee,
-    Class,
     Expr,
-    Scalar,
-    Var,
     aliases_of,
     number,
     viewed,
 )
 from opgen.ir.graph import FIRST_SLOT, Node
 from opgen.ir.instructions import Kind, Op
-from opgen.ir.kernel import Call, Compute, Function, Statement
-from opgen.ir.program import Origin
-from opgen.ir.routine import Buffer, Move, Routine, Space, Step
+from opgen.ir.kernel import Call, Compute, Statement
+from opgen.ir.routine import Move, Step
 from opgen.ir.slots import COUNTERS, Derive
 from opgen.ir.stages import Stage
 from opgen.mathlib.reductions import ROUGH_MEAN
 from opgen.memory.loop_fusion import buffer_of
-from opgen.memory.row_work import is_narrow, pipeline_marks, repeatable_planes, tensor_inputs
-from opgen.passes.row_operands import SQUARES, TAKES_NARROW, strided_ops
+from opgen.memory.row_work import is_narrow
+from opgen.passes.row_operands import SQUARES, TAKES_NARROW
 from opgen.schedule.formula import FormulaCode
-from opgen.schedule.general import GeneralCode
 from opgen.schedule.names import Namer, OperatorNames, camel
-from opgen.schedule.scalars import ScalarArrays
 from opgen.schedule.scopes import Definitions
 from opgen.schedule.vector_functions import LoopBuilder, LoopTensor
 
 ROW_SCRATCH = "between rows and their reductions"  # an alias
-_PIPELINE = Var("tile", Class("opgen::rows::Pipeline<Layout>", header="row_pipeline"))
 _SPECIAL_FOLDS = {ROUGH_MEAN: "RoughMean", SQUARES: "SumSquares"}
 # The scalar unit would meet whatever the padding holds.
 _READ_BY_SCALAR_UNIT = (Op.ANY, Op.INTEGER_POWER)
@@ -50,6 +41,8 @@ def root_stem(names: OperatorNames, slot: int) -> str:
         results, number = names.tensors[len(names.tensor_positions) :], slots[root].operands[-1]
         assert isinstance(number, Node)
         return results[int(number.detail)] if number.detail < len(results) else "unused"
+    if slots.op(root) is Derive.GRADIENT:
+        return "grad"
     return "index" if slots.op(root) in COUNTERS else "temp"
 
 
@@ -60,6 +53,11 @@ def operand_stems(names: OperatorNames, stage: Stage) -> tuple[list[str], list[s
         namer.new(camel(named[i.slot]) if i.slot in named else root_stem(names, i.slot)) for i in stage.inputs
     ]
     return inputs, [namer.new(root_stem(names, o.slot) + "Grad" * o.deposits) for o in stage.outputs]
+
+
+def indices_slot(stage: Stage, number: int) -> int:
+    """The place of an input's indices among the problem's addresses, as in _common/tiling/row_problem.h."""
+    return len(stage.inputs) + len(stage.outputs) + number
 
 
 def operation(op: Op) -> str:
@@ -78,16 +76,13 @@ class RowCode(FormulaCode):
 
     @abstractmethod
     def helper(self, name: str, template: tuple[str, ...], arguments: tuple[Expr, ...]) -> Call:
-        """By its name as a method of the general kernel's tile."""
+        """A call of the shared function that does this job."""
 
     @abstractmethod
     def folded_count(self) -> Expr: ...
 
     def input_stem(self, number: int) -> str:
-        plane = self.routine.planes[number]
-        if plane.origin is not Origin.TENSOR:
-            return f"{plane.origin.name.lower()}{plane.argument}"
-        return operand_stems(self.names, self.stage)[0][plane.argument]
+        return operand_stems(self.names, self.stage)[0][self.routine.planes[number].argument]
 
     def method(
         self, name: str, step: Step, operands: tuple[Expr, ...], *template: str, rest: tuple[Expr, ...] = ()
@@ -155,57 +150,3 @@ class RowCode(FormulaCode):
             ),
             self.compute(step),
         ]
-
-
-class _GeneralRowCode(GeneralCode, RowCode):
-    def __init__(
-        self,
-        names: OperatorNames,
-        stage: Stage,
-        routine: Routine,
-        arch: Arch,
-        scalars: ScalarArrays,
-        definitions: Definitions,
-    ) -> None:
-        super().__init__(names, routine, _PIPELINE, scalars)
-        self.stage, self.definitions = stage, definitions
-        self._repeatable = repeatable_planes(routine, strided_ops(arch))
-        self._marks = pipeline_marks(routine)
-
-    def result_stem(self, result: int) -> str:
-        """Stages that differ only in where their results go share a function."""
-        return f"out{result if self.routine.outputs[1:] else ''}"
-
-    def helper(self, name: str, template: tuple[str, ...], arguments: tuple[Expr, ...]) -> Call:
-        return Call(Callee(name, template=template, receiver=self.tile), arguments)
-
-    def folded_count(self) -> Expr:
-        return self.ask("FoldedCount", Scalar.FLOAT)
-
-    def with_input(self, step: Step) -> Call | None:
-        for at, source in enumerate(step.sources):
-            if (
-                isinstance(source, Buffer)
-                and source.space is Space.INPUT
-                and source.number in self._repeatable
-            ):
-                input_number = tensor_inputs(self.routine).index(self.routine.planes[source.number])
-                return self.applied("ApplyInput", step, at, number(input_number))
-        return None
-
-    def statements_before(self, now: int) -> list[Statement]:
-        return [Call(Callee("Reach", receiver=self.tile), (number(now),))] * (now in self._marks)
-
-
-def stage_function(
-    names: OperatorNames,
-    stage: Stage,
-    routine: Routine,
-    arch: Arch,
-    scalars: ScalarArrays,
-    definitions: Definitions,
-    name: str,
-) -> Function:
-    """For the general kernel. It adds to `scalars` and to `definitions` what they lack."""
-    code = _GeneralRowCode(names, stage, routine, arch, scalars, definitions)
-    return code.function(name, code.statements(), arch)

@@ -78,7 +78,7 @@ def _reduced_inputs(stage: Stage) -> set[int]:
     return {leaf.detail for leaf in everywhere(everywhere(stage.results, Role.REDUCE), Role.TENSOR)}
 
 
-def _shared_arguments(operator: Operator, stage: Stage) -> set[int]:
+def shared_arguments(operator: Operator, stage: Stage) -> set[int]:
     """Those whose shapes lack the others' leading dimensions. Without shapes, those that are not reduced."""
     shapes = {name: [size.value for size in sizes] for name, sizes in operator.spec.shapes.items()}
     names = {argument.name: at for at, argument in enumerate(operator.arguments)}
@@ -92,7 +92,7 @@ def _shared_arguments(operator: Operator, stage: Stage) -> set[int]:
 
 def _accesses(operator: Operator, stage: Stage, routine: Routine) -> tuple[Access, ...] | None:
     """None if rows are summed for a shared input's gradient."""
-    slots, shared = operator.slots, _shared_arguments(operator, stage)
+    slots, shared = operator.slots, shared_arguments(operator, stage)
     if any(output.deposits and slots.root(output.slot) in shared for output in stage.outputs):
         return None
 
@@ -143,7 +143,8 @@ class _Found:
     def absorbs(self, other: "_Found") -> bool:
         """If the two differ only in their numbers, as with and without an optional eps."""
         own, theirs = self.calls[0], other.calls[0]
-        is_alike = self.accesses == other.accesses and len(own.stage.inputs) == len(theirs.stage.inputs)
+        counts = {(len(calls.stage.inputs), len(calls.stage.outputs)) for calls in (own, theirs)}
+        is_alike = self.accesses == other.accesses and len(counts) == 1
         parameters = parameters_for(own.program, theirs.program) if is_alike and not other.calls[1:] else None
         if parameters is not None:
             self.calls.append(replace(theirs, parameters=parameters))

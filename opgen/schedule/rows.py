@@ -1,13 +1,10 @@
 """The schedule of a stage on matrices: each core takes a block of rows, as many at a time as fit in UB."""
 
-from functools import partial
-
 from opgen.ir.expressions import (
     ZERO,
     Const,
     Expr,
     Scalar,
-    Struct,
     Var,
     number,
     smaller,
@@ -26,10 +23,11 @@ from opgen.ir.kernel import (
 )
 from opgen.ir.program import Loaded
 from opgen.memory.layout import Region
-from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block
+from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block, shared_data
 from opgen.schedule.model import Access, Kernel, RowSpecialisation
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.queues import Operand, steps
+from opgen.schedule.row_code import indices_slot
 from opgen.schedule.rows_code import ROW, ROWS, WholeRowsCode
 from opgen.schedule.rows_compute import RowsCompute
 from opgen.schedule.rows_copies import FIRST_GROUP, INDICES, RowCopies
@@ -37,7 +35,7 @@ from opgen.schedule.rows_memory import GROUPS, ROW_GROUPS, ROW_TILING, TILING, R
 from opgen.schedule.scalars import Between, Stride
 from opgen.schedule.scopes import Definitions
 
-INDEX_ADDRESS = Var("indicesAddress", Scalar.ADDRESS)
+INDEX_ADDRESS = Var("indicesAddr", Scalar.ADDRESS)
 _BLOCK_ROWS = Var("blockRows_", Scalar.INT64)
 _FETCHED = Var("fetchedRows_", Scalar.INT64, note="those whose copies have been started")
 _TILE_ROWS = tiling("tileRows")
@@ -56,26 +54,22 @@ class RowsKernel(ClassBuilder):
         name: str,
         definitions: Definitions,
     ) -> None:
-        super().__init__(kernel, special.name, special.path, special.typings, definitions)
+        super().__init__(kernel, special.name, special.path, definitions)
         self.special, self.memory, self._names = special, RowsMemory(kernel, special), names
-        self.operands, self.template, self.tiling = self.memory.operands, self.memory.template, ROW_TILING
+        self.operands, self.template = self.memory.operands, self.memory.template
         first_output = len(special.calls[0].stage.inputs)
         # Each operand's place among the stage's tensors.
         self.tensors = {
             operand: own.argument if isinstance(own, Loaded) else first_output + own.result
             for operand, own in zip(self.operands, special.routine.operands, strict=True)
         }
+        self.addresses = {operand.address: at for operand, at in self.tensors.items()}
+        self.tiling_data, self.variants = [shared_data("tiling", ROW_TILING)], self.template.variants
+        if picked := self.memory.picked:
+            self.addresses[INDEX_ADDRESS] = indices_slot(special.calls[0].stage, self.tensors[picked[0]])
+            self.tiling_data.append(shared_data("groups", ROW_GROUPS))
         self._copies = RowCopies(self.memory, self._stride)
         self._build(name)
-
-    @property
-    def addresses(self) -> tuple[Var, ...]:
-        return *super().addresses, *[INDEX_ADDRESS] * bool(self.memory.picked)
-
-    @property
-    def structs(self) -> tuple[Struct, ...]:
-        tiling_data, *scalars = super().structs
-        return tiling_data, *[ROW_GROUPS] * bool(self.memory.picked), *scalars
 
     def _stride(self, operand: Operand, between: Between) -> Expr:
         return self.scalars.stride(Stride(self.tensors[operand], between), operand.tensor, self._member)
@@ -104,14 +98,12 @@ class RowsKernel(ClassBuilder):
 
     def _init(self) -> Function:
         first, looks_up = Var("firstRow", Scalar.INT64), bool(self.memory.picked)
-        members = (TILING, *[GROUPS] * looks_up, self._member)
-        given = [Var(member.name.removesuffix("_"), member.type) for member in members]
         lookup = Assign(INDICES, INDEX_ADDRESS), Assign(FIRST_GROUP, first // groups("groupRows"))
         bypasses = [
             BypassL2(o.gm) for o in self.operands if o.is_input and self.memory.access[o] is Access.ROWS
         ]
         body = (
-            *map(Assign, members, given),
+            *map(Assign, (TILING, GROUPS), (data.parameter for data in self.tiling_data)),
             *own_block(
                 first, _BLOCK_ROWS, *map(tiling, ("totalRows", "blockRows", "longerBlocks", "tileRows"))
             ),
@@ -124,7 +116,7 @@ class RowsKernel(ClassBuilder):
             *[when(tiling("bypassesL2"), *bypasses)] * bool(bypasses),
             *self.template.for_each(lambda typing: self.memory.layouts[typing].allocations(PIPE, HIGH_END)),
         )
-        return Function("Init", (PIPE, *self.addresses, *given), body)
+        return self._initialiser(body)
 
     def _build(self, name: str) -> None:
         memory, inward = self.memory, (Queueing.ALLOC, Queueing.ENQUEUE)
@@ -138,8 +130,7 @@ class RowsKernel(ClassBuilder):
             "CopyOut", (ROW, ROWS), self._copies.through(memory.out_queues, Queueing.DEQUEUE, Queueing.FREE)
         )
         prefetch = self._prefetch(copy_in)
-        read = partial(self.scalars.read, struct=self._member)
-        code = WholeRowsCode(self._names, self.special, memory, read, self._definitions)
+        code = WholeRowsCode(self._names, self.special, memory, self._scalar, self._definitions)
         self.compute = RowsCompute(code, memory, invoke(prefetch, ROW + 2 * _TILE_ROWS))
         compute = Function("Compute", (ROW, ROWS), self._ordered(self.compute.body(), repeats=True))
         members = (
@@ -147,7 +138,7 @@ class RowsKernel(ClassBuilder):
             *(region.storage for region in Region),
             *(operand.gm for operand in self.operands),
             *(operand.local for operand in memory.kept),
-            *(TILING, GROUPS, self._member, INDICES, FIRST_GROUP, _BLOCK_ROWS, _FETCHED),
+            *(TILING, GROUPS, INDICES, FIRST_GROUP, _BLOCK_ROWS, _FETCHED),
         )
         public = self._init(), self._process(prefetch, compute, copy_out, shared)
         self._define(name, public, (prefetch, copy_in, shared, compute, copy_out), members)

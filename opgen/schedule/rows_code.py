@@ -32,7 +32,7 @@ from opgen.schedule.scopes import Definitions
 from opgen.schedule.tile_code import COUNT, TileCode
 
 ROW, ROWS = Var("row", Scalar.INT64), Var("rows", Scalar.UINT32)
-# The function for each of the general tile's methods, and its header.
+# The function for each job, and its header.
 _HELPERS = {
     "Reduce": ("ReduceFloatRows", "row_reductions"),
     "SumSquares": ("SumSquares", "row_reductions"),

@@ -30,14 +30,14 @@ _FIELDS = {
     **dict.fromkeys(["longerBlocks", "inBuffers", "outBuffers"], Scalar.UINT8),
     "bypassesL2": Scalar.BOOL,
 }
-ROW_TILING = Struct("opgen::rows::RowTiling", tuple(Var(*field) for field in _FIELDS.items()))
+ROW_TILING = Struct("opgen::rows::RowTiling", tuple(Var(*field) for field in _FIELDS.items()), size=64)
 TILING = Var("tiling_", Struct(ROW_TILING.name))
 _GROUP_FIELDS = {
     "tableRows": Scalar.INT64,
     **dict.fromkeys(["indexStride", "groupRows", "runRows"], Scalar.UINT32),
     **dict.fromkeys(["hasLongIndices", "wraps"], Scalar.BOOL),
 }
-ROW_GROUPS = Struct("opgen::rows::Groups", tuple(Var(*field) for field in _GROUP_FIELDS.items()))
+ROW_GROUPS = Struct("opgen::rows::Groups", tuple(Var(*field) for field in _GROUP_FIELDS.items()), size=24)
 GROUPS = Var("groups_", Struct(ROW_GROUPS.name))
 _SAMPLE = 1024  # at which nothing is rounded
 

@@ -6,17 +6,11 @@ from typing import Literal
 from opgen.graphs import in_dependency_order
 from opgen.ir.expressions import (
     SCALAR_OF,
-    ZERO,
-    Class,
     Const,
     Expr,
     Field,
-    Index,
     Scalar,
-    Struct,
     Var,
-    number,
-    test,
 )
 from opgen.ir.graph import Node, Role
 from opgen.ir.host_text import scalar_text
@@ -25,7 +19,6 @@ from opgen.ir.operator import Operator
 from opgen.ir.values import Value
 from opgen.schedule.names import Namer, argument_stem, pascal
 
-TILING = Var("tiling", Class("TilingData", is_const=True))
 _QUERY_NAMES = {
     "is_floating": "isFloat",
     "promotion_rounds": "rounds",
@@ -57,6 +50,8 @@ def _wanted_name(operator: Operator, value: Value) -> str:
         return arguments[0] + ("High" if value.detail.plane else "Value")
     if is_bare and queries[0].what == "same_dtype" and len(dtypes := queries[0].dtypes[1].possible) == 1:
         return f"is{pascal(next(iter(dtypes)).value)}"
+    if is_bare and queries[0].what == "stores" and operator.is_staged:
+        return f"storesOutput{queries[0].operand}"
     if is_bare and queries[0].what in _QUERY_NAMES:
         return _QUERY_NAMES[queries[0].what]
     if value.op is Op.EQUAL and arguments and any(operand.op is Op.PARAMETER for operand in value.operands):
@@ -103,23 +98,7 @@ class ScalarFields:
             self.fields[stride] = Var(self._namer.new(name), Scalar.UINT32)
         return Field(struct, self.fields[stride])
 
-    def struct(self, name: str) -> Struct:
+    @property
+    def in_order(self) -> tuple[Var, ...]:
         """The bools come last, which saves padding."""
-        return Struct(name, tuple(sorted(self.fields.values(), key=lambda var: var.type is Scalar.BOOL)))
-
-
-@dataclass
-class ScalarArrays:
-    """In the `floats` and `ints` of a general kernel, whose instances share one struct."""
-
-    floats: list[Value] = field(default_factory=list)
-    ints: list[Value] = field(default_factory=list)
-
-    def read(self, value: Value) -> Expr:
-        is_float = value.kind is Kind.FLOAT
-        values = self.floats if is_float else self.ints
-        if value not in values:
-            values.append(value)
-        array = Var("floats", Scalar.FLOAT) if is_float else Var("ints", Scalar.INT32)
-        element = Index(Field(TILING, array), number(values.index(value)))
-        return test("!=", element, ZERO) if value.kind is Kind.MASK else element
+        return tuple(sorted(self.fields.values(), key=lambda var: var.type is Scalar.BOOL))

@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 from typing import TypeVar
 
 from opgen.ir.check.kernel import check_function
-from opgen.ir.expressions import Expr, Var, aliases_of, negated, variables
+from opgen.ir.expressions import Expr, Struct, Var, aliases_of, negated, variables
 from opgen.ir.kernel import Assign, Block, Comment, Function, If, KernelClass, Let, QueueOp, Statement, walk
 from opgen.schedule.names import Namer
 
@@ -73,7 +73,14 @@ class Definitions:
     def __init__(self) -> None:
         self.items: list[Function | KernelClass] = []
         self._names: dict[Function | KernelClass, str] = {}
+        self._structs: dict[tuple[str, tuple[Var, ...]], Struct] = {}
         self._namer = Namer(["Compute", "Launch", "Plan", "Prepare", "Run", "Tile"])
+
+    def struct(self, prefix: str, kind: str, fields: tuple[Var, ...]) -> Struct:
+        """For the tiling data. The first with such fields gives it its name."""
+        if (kind, fields) not in self._structs:
+            self._structs[kind, fields] = Struct(self._namer.new(prefix + kind), fields)
+        return self._structs[kind, fields]
 
     def add(self, definition: _Named) -> str:
         """Returns the name that it goes by."""

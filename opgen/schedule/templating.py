@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 from opgen.ir.expressions import (
     BYTES,
@@ -54,6 +54,13 @@ class Template:
     def binding(self, typing: Typing) -> Binding:
         pairs = zip(self.elements, typing, strict=True)
         return {element: STORED_AS[dtype] for element, dtype in pairs if isinstance(element, TypeParameter)}
+
+    @cached_property
+    def variants(self) -> dict[str, Binding]:
+        return dict(zip(typing_names(self.typings), map(self.binding, self.typings), strict=True))
+
+    def label(self, typing: Typing) -> str:
+        return list(self.variants)[self.typings.index(typing)]
 
     def _test(self, own: Sequence[Binding], others: Sequence[Binding]) -> Expr:
         """As short as it can be."""

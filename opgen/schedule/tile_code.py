@@ -28,22 +28,10 @@ from opgen.schedule.scopes import Locals
 COUNT = Var("count", Scalar.UINT32)
 
 
-class TileCode(FormulaCode):
-    """In a method of the kernel's class."""
+class LayoutCode(FormulaCode):
+    """Its temporaries are slices of the kernel's own UB."""
 
-    def __init__(
-        self,
-        names: OperatorNames,
-        routine: Routine,
-        layout: UbLayout,
-        operands: Mapping[Operand, bool],
-        scalars: Callable[[Value], Expr],
-    ) -> None:
-        """`operands` tells of each whether it is computed on where it lies in its queue."""
-        super().__init__(names, routine, Locals(operand.local.name for operand in operands))
-        self.layout, self._scalars = layout, scalars
-        self.operands = {buffer: operand for operand in operands for buffer in operand.buffers}
-        self._in_queue = {operand for operand, is_in_queue in operands.items() if is_in_queue}
+    layout: UbLayout
 
     def region(self, region: Region) -> Expr:
         return View(region.storage, Tensor(Scalar.FLOAT))
@@ -60,6 +48,24 @@ class TileCode(FormulaCode):
     def place(self, what: Hashable, name: str, element: Scalar, alias: Hashable = None) -> Var:
         tensor = self.slice(what, element)
         return self.locals.named((what, "place"), name, tensor, [alias or what])
+
+
+class TileCode(LayoutCode):
+    """In a method of a class whose dtypes are known."""
+
+    def __init__(
+        self,
+        names: OperatorNames,
+        routine: Routine,
+        layout: UbLayout,
+        operands: Mapping[Operand, bool],
+        scalars: Callable[[Value], Expr],
+    ) -> None:
+        """`operands` tells of each whether it is computed on where it lies in its queue."""
+        super().__init__(names, routine, Locals(operand.local.name for operand in operands))
+        self.layout, self._scalars = layout, scalars
+        self.operands = {buffer: operand for operand in operands for buffer in operand.buffers}
+        self._in_queue = {operand for operand, is_in_queue in operands.items() if is_in_queue}
 
     def room_name(self, buffer: Buffer) -> str:
         name, operand = super().room_name(buffer), self.operands.get((buffer.space, buffer.number))

@@ -1,11 +1,11 @@
-"""What a routine does to a usual tile, from which the host estimates a launch's time and frees unused UB."""
+"""What a routine does to a usual tile, from which the host estimates a launch's time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.loops import Loop
-from opgen.ir.routine import Buffer, Move, Routine, Space
+from opgen.ir.routine import Buffer, Move, Routine
 from opgen.ir.values import Guard
 from opgen.memory.loops import LoopRoutine
 from opgen.memory.order import executed, is_rare
@@ -19,14 +19,9 @@ _CYCLES: dict[Op | Move, int] = {Op.DIV: 2, Op.SQRT: 2, Op.EXP: 2, Op.LOG: 2, Op
 class Work:
     instructions: int = 0
     cycles: int = 0  # for 64 lanes
-    registers: frozenset[int] = frozenset()  # with those of rare tiles
 
     def __add__(self, other: "Work") -> "Work":
-        return Work(
-            self.instructions + other.instructions,
-            self.cycles + other.cycles,
-            self.registers | other.registers,
-        )
+        return Work(self.instructions + other.instructions, self.cycles + other.cycles)
 
 
 def _host_decided(guard: Guard) -> Guard:
@@ -37,16 +32,13 @@ def _work_of_steps(routine: Routine) -> Iterator[tuple[Guard, Work]]:
     for step in routine.steps:
         for guard, sources in executed(step):
             touched = (step.target, step.scratch, *sources)
-            registers = frozenset(
-                b.number for b in touched if isinstance(b, Buffer) and b.space is Space.REGISTER
-            )
             on_masks = all(b.kind is Kind.MASK for b in touched if isinstance(b, Buffer))
             cycles = 0 if on_masks else _CYCLES.get(step.op, 1)
-            yield guard, Work(0, 0, registers) if is_rare(guard) else Work(1, cycles, registers)
+            if not is_rare(guard):
+                yield guard, Work(1, cycles)
 
 
 def _work_of_loops(routine: LoopRoutine) -> Iterator[tuple[Guard, Work]]:
-    yield (), Work(registers=frozenset(range(len(routine.shared_planes))))
     for path in routine.paths:
         for loop in path.stages:
             if isinstance(loop, Loop):
@@ -57,9 +49,8 @@ def _work_of_loops(routine: LoopRoutine) -> Iterator[tuple[Guard, Work]]:
 def workload(routine: Routine) -> dict[Guard, Work]:
     """By the conditions that the host decides. A call's work is the sum of those that hold."""
     if isinstance(routine, CustomRoutine):  # opgen does not read the body, so this is a guess
-        return {(): Work(8, 8, frozenset(range(len(routine.shared_planes))))}
-    results = frozenset(register for output in routine.outputs for register in output.registers)
-    shares: dict[Guard, Work] = {(): Work(registers=results)}
+        return {(): Work(8, 8)}
+    shares: dict[Guard, Work] = {(): Work()}
     parts = _work_of_loops(routine) if isinstance(routine, LoopRoutine) else _work_of_steps(routine)
     for guard, work in parts:
         key = tuple(dict.fromkeys(_host_decided(guard)))

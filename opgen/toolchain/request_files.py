@@ -28,7 +28,9 @@ def common_host_sources(request: BuildRequest) -> list[Path]:
 
 
 def common_kernel_sources(request: BuildRequest) -> list[Path]:
-    return _sources(request, "_common/kernel/*.asc", f"_common/{request.soc.arch.name}/*.asc")
+    """With their tiling."""
+    folder = f"_common/{request.soc.arch.name}"
+    return _sources(request, "_common/kernel/*.asc", f"{folder}/*.asc", f"{folder}/*.cpp")
 
 
 def host_sources(request: BuildRequest, op: str) -> list[Path]:

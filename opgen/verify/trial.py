@@ -15,6 +15,7 @@ from opgen.verify import schema_calls
 from opgen.verify.cases import Case, Form
 from opgen.verify.expectation import Expectation
 from opgen.verify.inputs import draw_sample, moved, whole_storage
+from opgen.verify.integer_steps import has_integer_step
 from opgen.verify.reference import passes_checks
 from opgen.verify.sample import Operand, Sample, gradient_name, laid_out
 from opgen.verify.values import ValueSource
@@ -97,8 +98,8 @@ class Trial:
         raise Mismatch(f"{reason}, and the call did not raise{hint}")
 
     def _has_unlisted_integers(self) -> bool:
-        values = (self.arguments[self.operator.arguments[at].name] for at in self.operator.float_tensors)
-        return any(isinstance(value, torch.Tensor) and not value.is_floating_point() for value in values)
+        names = [self.operator.arguments[at].name for at in self.operator.float_tensors]
+        return has_integer_step(self.operator.spec, self.arguments, names)
 
     @contextlib.contextmanager
     def _allowing_refusal(self, expected: Expectation) -> Iterator[None]:

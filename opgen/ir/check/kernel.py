@@ -32,8 +32,11 @@ def _holds(condition: Expr, types: Binding) -> bool:
 
 
 def _instantiated(block: ir.Block, types: Binding) -> Iterator[ir.Statement]:
-    """In order, with only those arms that the compiler keeps."""
-    for statement in block:
+    """In order, with only those arms that the compiler keeps. What runs either early or late comes once."""
+    for at, statement in enumerate(block):
+        match statement:
+            case ir.If([(Expr() as test, body)], False) if ir.when(ex.negated(test), *body) in block[:at]:
+                continue
         if isinstance(statement, ir.If) and statement.is_static:
             taken = (arm for test, arm in statement.arms if test is None or _holds(test, types))
             yield from _instantiated(next(taken, ()), types)
@@ -44,11 +47,15 @@ def _instantiated(block: ir.Block, types: Binding) -> Iterator[ir.Statement]:
 
 
 def _check_scopes(block: ir.Block, visible: set[str]) -> None:
-    """A name that begins like kName, or has a namespace, is a constant."""
+    """A name that begins like kName, has a namespace or is built in needs no declaration."""
     visible = set(visible)
     for statement in block:
         for var in (var for use in statement.uses for var in ex.variables(use)):
-            is_constant = "::" in var.name or (var.name[0] == "k" and var.name[1:2].isupper())
+            is_constant = (
+                "::" in var.name
+                or var.name == "threadIdx"
+                or (var.name[0] == "k" and var.name[1:2].isupper())
+            )
             if var.name not in visible and not is_constant:
                 raise _fault(statement, f"{var.name} is not declared where it is used")
         if declared := statement.declares:
@@ -92,13 +99,14 @@ def _check_queues(methods: Iterable[list[ir.Statement]], allocated: set[Var]) ->
             if isinstance(statement, ir.QueueOp):
                 rounds[statement.queue].append(statement.op)
                 if statement.op.takes:
+                    handed_over.discard(statement.tensor)
                     continue
             if stale := used & handed_over:
                 raise _fault(statement, f"{stale.pop().name} is used after it went back to its queue")
             if isinstance(statement, ir.QueueOp):
                 handed_over.add(statement.tensor)
     for queue, steps in rounds.items():
-        if steps != list(ir.Queueing):
+        if steps != list(ir.Queueing) * max(len(steps) // len(ir.Queueing), 1):
             raise malformed("kernel", f"{queue.name} goes through {', '.join(step.value for step in steps)}")
 
 

@@ -1,5 +1,6 @@
 """The kernel IR, in no target's spelling."""
 
+import re
 from collections.abc import Iterable
 
 from opgen.ir import expressions as ex
@@ -17,13 +18,15 @@ def _type(of: ex.Type) -> str:
             return f"pointer<{_type(element)}>"
         case ex.VectorRegister(kind):
             return f"register<{kind.value}>"
+        case ex.Array(element, length):
+            return f"{_type(element)}[{length}]"
         case ex.Storage(position):
             return "buffer" if position is ex.Position.TEMPORARY else f"queue<{position.name.lower()}>"
     return of.name.lower() if isinstance(of, ex.Scalar) else _bare(of.name)
 
 
 def _bare(name: str) -> str:
-    return name.rpartition("::")[2]
+    return re.sub(r"\w+::", "", name)
 
 
 def _listed(expressions: Iterable[Expr]) -> str:
@@ -39,13 +42,13 @@ def _called(callee: ex.Callee, arguments: Iterable[Expr]) -> str:
 def _text(expression: Expr, is_operand: bool = False) -> str:
     match expression:
         case Var(name):
-            return name
+            return _bare(name)
         case ex.Const(value):
             return f"{value:.9g}" if isinstance(value, float) else str(value)
         case ex.Field(base, member):
             return f"{_text(base)}.{member.name}"
         case ex.Index(base, offset):
-            return f"{_text(base)}[{_text(offset)}:]"
+            return f"{_text(base)}[{_text(offset)}{'' if isinstance(base.type, ex.Array) else ':'}]"
         case ex.View(base, of):
             return f"{_type(of)}({_text(base)})"
         case ex.Binary(op, left, right) if not op.isidentifier():
@@ -103,8 +106,8 @@ def _block(block: ir.Block) -> list[str]:
                     f"{'el' * (at > 0)}if {'static ' * is_static}{_text(t)}:" if t else "else:"
                     for at, (t, _) in enumerate(arms)
                 ]
-            case ir.For(index, end, step):
-                heads = [f"for {index.name} in range(0, {_listed([end, step])}):"]
+            case ir.For(index):
+                heads = [f"for {index.name} in range({_listed(statement.uses)}):"]
             case ir.While(condition):
                 heads = [f"while {_text(condition)}:"]
             case ir.Comment():

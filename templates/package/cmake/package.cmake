@@ -26,7 +26,7 @@ function(remove_copies sources)
     set(${sources} "${${sources}}" PARENT_SCOPE)
 endfunction()
 
-append_matches(common_sources "${CMAKE_CURRENT_SOURCE_DIR}" "csrc/_common/host/*.cpp")
+append_matches(common_sources "${CMAKE_CURRENT_SOURCE_DIR}" "csrc/_common/host/*.cpp" "csrc/_common/${NPU_ARCH}/*.cpp")
 append_matches(kernel_sources "${CMAKE_CURRENT_SOURCE_DIR}" "csrc/_common/kernel/*.asc" "csrc/_common/${NPU_ARCH}/*.asc")
 foreach(op IN LISTS SELECTED_OPS)
     if(NOT IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/csrc/${op}/${NPU_ARCH}")

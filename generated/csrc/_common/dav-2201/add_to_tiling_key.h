@@ -7,5 +7,6 @@
 namespace opgen::add_to {
 
 constexpr uint32_t kFloat = 0;
+constexpr uint32_t kFloatNd = 1;
 
 }  // namespace opgen::add_to

@@ -7,6 +7,8 @@
 namespace opgen::sum_to {
 
 constexpr uint32_t kFloat = 0;
-constexpr uint32_t kFloatInPasses = 1;
+constexpr uint32_t kFloatNd = 1;
+constexpr uint32_t kFloatInPasses = 2;
+constexpr uint32_t kFloatInPassesNd = 3;
 
 }  // namespace opgen::sum_to

@@ -6,14 +6,6 @@
 
 namespace opgen {
 
-struct Destination {
-    at::Tensor tensor;  // undefined for a gradient that nobody asked for
-    int argument;       // kNewTensor unless the caller gave it
-};
-constexpr int kNewTensor = -1;
-
-using Destinations = c10::SmallVector<Destination, 2>;
-
 // Checks shapes and dtypes first, and then allocates or resizes. A gradient that is still to be summed to the
 // shape of its argument, in `summedTo`, is float32.
 Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::ArrayRef<int> summedTo);

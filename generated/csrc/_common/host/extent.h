@@ -20,7 +20,7 @@ class Sym {
 public:
     explicit Sym(Number number) : number_(number) {}
     explicit Sym(bool number) : number_(number) {}
-    explicit Sym(int number) : number_(number) {}
+    Sym(int number) : number_(number) {}  // so that a literal can stand as it is
     explicit Sym(int64_t number) : number_(number) {}
     explicit Sym(double number) : number_(number) {}
     explicit Sym(const Extent& extent) : number_(extent.maybe_as_int().value_or(0))

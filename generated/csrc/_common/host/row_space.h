@@ -3,7 +3,7 @@
 #pragma once
 
 #include "_common/host/strided.h"
-#include "_common/tiling/row_tiler.h"
+#include "_common/tiling/row_problem.h"
 
 namespace opgen::rows {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "_common/host/row_costs.h"
-#include "_common/host/row_map.h"
+#include "_common/host/row_shapes.h"
 
 namespace opgen::rows {
 namespace {
@@ -26,83 +26,67 @@ constexpr float kManyBytes = 2 << 20;
 constexpr int kMostTilesForOverlap = 16;
 // The estimate is rough, so a queue keeps its buffers unless giving them up brings the time below this.
 constexpr float kWorthABuffer = 0.98f;
-// A summed output's rounding errors grow with the tiles that go into one sum.
-constexpr int64_t kTilesPerSum = 32;
 
 class Tiler {
 public:
-    Tiler(const LayoutView& layout, const Problem& problem, const Needs& needs, const TilingOptions& options,
-          Sharing sharing, std::function<UbUse(const Split&)> ubUse)
-        : ubUse_(std::move(ubUse)),
-          layout_(layout),
+    Tiler(const Problem& problem, const Work& work, const PassWork& passes, const UbUseOf& ubUse,
+          const TilingOptions& options, Sharing sharing)
+        : ubUse_(ubUse),
           problem_(problem),
-          needs_(needs),
+          passes_(passes),
           options_(options),
           sharing_(sharing),
-          space_(layout.space = problem.space),
-          split_(layout.split),
+          space_(problem.space),
           cols_(std::max<int64_t>(space_.cols, 1)),
-          demand_(DemandOf(problem, needs.whole.work))
+          demand_(DemandOf(problem, work))
     {
         split_.pitchStep = kBlockLanes;
         split_.parts = 1;
-        SetBuffers(MostBuffers());
+        buffers_ = MostBuffers();
         for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
             const Tensor& tensor = problem.tensors[at];
-            if (tensor.source == Source::kMemory && !tensor.narrow) {
+            if (tensor.source == Source::kMemory && !tensor.isReduced) {
                 split_.pitchStep = std::max<int32_t>(split_.pitchStep, kBlockBytes / tensor.elementBytes);
             }
             if (at >= problem.inputs && tensor.source != Source::kNone) {
-                (tensor.narrow ? split_.storesNarrow : split_.storesWide) = true;
+                (tensor.isReduced ? split_.storesReduced : split_.storesTiles) = true;
             }
         }
         ChooseCores();
     }
 
-    Grid Run()
+    Choice Run()
     {
-        const bool folds = problem_.reduces && needs_.inPasses.size() > 0;
-        if (!folds) {
+        if (!problem_.reduces || passes_.passes == 0) {
             TileFreely();
         } else if (!(space_.reducesDown ? TileWholeColumns() : TileWholeRows())) {
             TileInPasses();
         }
-        split_.units = split_.passes == 0 ? RowTiles() * ColTiles() * space_.outer : Groups() * split_.parts;
-        cores_ = std::min(cores_, split_.units);
-        PlaceSums();
-        ChooseBypasses();
-
-        Grid grid{static_cast<uint32_t>(cores_), static_cast<uint32_t>(cores_), 1, nullptr};
-        if (split_.parts > 1) {
-            const int64_t partLanes =
-                RoundUp(space_.reducesDown ? split_.tileCols : split_.tileRows, kBlockLanes);
-            split_.abreast =
-                static_cast<uint8_t>(std::min(split_.parts, layout_.ub.narrowPlane / kLaneBytes / partLanes));
-            grid.launches = split_.passes + 1;
-            grid.lastCores = static_cast<uint32_t>(split_.storesWide ? cores_ : std::min(cores_, Groups()));
-            grid.workspace =
-                problem_.workspace.Allocate(split_.units * layout_.ub.statePlanes * layout_.ub.narrowPlane);
-        }
-        return grid;
+        return Chosen();
     }
 
-    std::optional<WholeRows> InWholeRows()
+    std::optional<Choice> InWholeRows()
     {
         if (!TileWholeRows()) {
             return std::nullopt;
         }
         // A lookup's long arguments would cost the general kernel more than cutting short rows gains.
-        const bool looksUp = problem_.tensorCount > problem_.inputs + problem_.outputs;
+        const bool looksUp = std::any_of(problem_.tensors, problem_.tensors + problem_.inputs,
+                                         [](const Tensor& input) { return input.indices != kNoTensor; });
         if (!problem_.reduces && !(looksUp && cols_ <= kFullTileLanes)) {
             TileFreely();
         }
-        if (split_.tileCols < cols_) {
-            return std::nullopt;
-        }
-        return WholeRows{split_, {layout_.ub.inBuffers, layout_.ub.outBuffers}, std::min(cores_, RowTiles())};
+        return split_.tileCols < cols_ ? std::nullopt : std::optional(Chosen());
     }
 
 private:
+    Choice Chosen() const
+    {
+        const int64_t groups = split_.inPasses ? Groups() : RowTiles() * ColTiles() * space_.outer;
+        return {split_, buffers_, std::min(cores_, groups * split_.parts), groups,
+                OutgrowsL2(options_.costs, demand_)};
+    }
+
     int64_t RowTiles() const { return CeilDiv(space_.rows, split_.tileRows); }
     int64_t ColTiles() const { return CeilDiv(cols_, split_.tileCols); }
     int64_t Groups() const
@@ -134,10 +118,8 @@ private:
     {
         split_.tileRows = static_cast<int32_t>(rows);
         split_.tileCols = static_cast<int32_t>(cols);
-        const bool keeps = split_.passes == 0 || split_.holdsRows;
-        split_.keptPeriod = !keeps ? 1 : space_.outer > 1 ? space_.outer : RowTiles();
         use_ = ubUse_(split_);
-        bytes_ = use_.Total(layout_.ub.inBuffers, layout_.ub.outBuffers);
+        bytes_ = use_.Total(buffers_);
         return bytes_ <= options_.ubBudget && CountersFit();
     }
 
@@ -146,24 +128,18 @@ private:
         return {static_cast<int>(options_.buffers), static_cast<int>(options_.buffers)};
     }
 
-    void SetBuffers(Buffers buffers)
-    {
-        layout_.ub.inBuffers = static_cast<uint8_t>(buffers.in);
-        layout_.ub.outBuffers = static_cast<uint8_t>(buffers.out);
-    }
-
     // For when the last tile did not fit. A queue with one buffer leaves room for larger tiles, but its
     // copies wait for the work. A tile is `unit` lanes, at most `most` times. Returns how many should fit.
     int64_t ChooseBuffers(int64_t most, int64_t unit)
     {
         const float room = options_.ubBudget - use_.fixed;
         const int full = MostBuffers().in;
-        const bool sharesNoRow = problem_.reduces && !space_.reducesDown && split_.storesWide;
+        const bool sharesNoRow = problem_.reduces && !space_.reducesDown && split_.storesTiles;
         const float cores = sharesNoRow ? std::min(cores_, space_.rows * space_.outer) : cores_;
         int64_t best = 0;
         float least = HUGE_VALF;
         for (const Buffers buffers : {Buffers{full, full}, {1, full}, {full, 1}, {1, 1}}) {
-            const float fitting = room * most / (use_.Total(buffers.in, buffers.out) - use_.fixed);
+            const float fitting = room * most / (use_.Total(buffers) - use_.fixed);
             const int64_t units = std::min(most, static_cast<int64_t>(fitting));
             if (units <= 0) {
                 continue;
@@ -173,7 +149,7 @@ private:
             if (time < least * kWorthABuffer) {
                 least = time;
                 best = units;
-                SetBuffers(buffers);
+                buffers_ = buffers;
             }
         }
         return best;
@@ -208,7 +184,7 @@ private:
     // The lanes of a tile, if UB were endless.
     int64_t WantedLanes() const
     {
-        const bool isFree = options_.tileElems == kNoLimit && split_.passes == 0;
+        const bool isFree = options_.tileElems == kNoLimit && !split_.inPasses;
         return isFree ? CeilDiv(cols_ * space_.rows * space_.outer, cores_ * tilesPerCore_) : MostLanes();
     }
 
@@ -221,7 +197,7 @@ private:
         const int64_t most = std::clamp<int64_t>(
             std::min({space_.rows, fitting, RoundUp(CeilDiv(WantedLanes(), cols), RowStep(fitting))}), 1,
             kMaxTileRows);
-        SetBuffers(MostBuffers());
+        buffers_ = MostBuffers();
         if (Fits(most, cols)) {
             return most;
         }
@@ -230,7 +206,7 @@ private:
             return 0;
         }
         if (guess == 0) {
-            SetBuffers({1, 1});
+            buffers_ = {1, 1};
         }
         return Largest(std::max<int64_t>(guess, 1), 1, [&](int64_t rows) { return Fits(rows, cols); });
     }
@@ -239,7 +215,7 @@ private:
     {
         int64_t most = std::min({cols_, limit, MostLanes() / rows});
         most -= most < cols_ && most > kRepeatLanes ? most % kRepeatLanes : 0;
-        SetBuffers(MostBuffers());
+        buffers_ = MostBuffers();
         if (most > 0 && Fits(rows, most)) {
             return most;
         }
@@ -296,7 +272,7 @@ private:
     {
         // Pieces of a row are better than one whole row whose copies all wait for the work.
         int64_t rows = MostRows(cols_);
-        rows = rows == 1 && layout_.ub.inBuffers + layout_.ub.outBuffers <= options_.buffers ? 0 : rows;
+        rows = rows == 1 && buffers_.in + buffers_.out <= options_.buffers ? 0 : rows;
         const int64_t cols = rows > 0 ? cols_ : MostCols(1);
         const int64_t fewer = rows > 0 ? BalancedRows(rows) : 1;
         const int64_t others = CeilDiv(space_.rows, fewer) * space_.outer;
@@ -327,11 +303,8 @@ private:
 
     void TileInPasses()
     {
-        split_.passes = static_cast<uint8_t>(needs_.inPasses.size() / 2 - 1);
-        demand_.instructions = 0;
-        for (const RoutineNeeds& routine : needs_.inPasses) {
-            demand_.instructions += routine.work.instructions;
-        }
+        split_.inPasses = true;
+        demand_.instructions = passes_.instructions;
         cores_ = IsMuchData() ? mostCores_ : cores_;
         if (TileHoldingRows()) {
             return;
@@ -348,7 +321,7 @@ private:
             Settle(std::min(rows, enough), cols_);
         } else {
             // In two pieces at least, the copies of a row that is stored overlap the work.
-            MostCols(1, split_.storesWide ? RoundUp(CeilDiv(cols_, 2), kRepeatLanes) : kMaxTileLanes);
+            MostCols(1, split_.storesTiles ? RoundUp(CeilDiv(cols_, 2), kRepeatLanes) : kMaxTileLanes);
         }
         if (bytes_ > options_.ubBudget) {
             throw std::runtime_error("the operands of this call do not fit in UB");
@@ -370,7 +343,7 @@ private:
     {
         const int64_t groups = Groups();
         const int64_t lanes = cols_ * space_.rows * space_.outer / groups;
-        const bool isCostly = split_.storesWide && sharing_ != Sharing::kEagerly;
+        const bool isCostly = split_.storesTiles && sharing_ != Sharing::kEagerly;
         const int64_t saved = lanes - lanes * groups / cores_;
         if (sharing_ == Sharing::kNever || groups >= cores_ ||
             saved < (isCostly ? kLanesForEveryPass : kLanesForALaunch)) {
@@ -391,7 +364,7 @@ private:
                     reinterpret_cast<intptr_t>(other) - reinterpret_cast<intptr_t>(problem_.addresses[at]);
                 return std::abs(distance) <= input.elementBytes;
             };
-            if (problem_.Loads(at) && !input.narrow &&
+            if (problem_.Loads(at) && !input.isReduced &&
                 std::none_of(problem_.addresses, problem_.addresses + at, isBeside)) {
                 bytes += cols_ * input.colStride * input.elementBytes;
             }
@@ -402,7 +375,7 @@ private:
     // A row that fits UB in its own dtype is read once, although its float32 form goes in pieces.
     bool TileHoldingRows()
     {
-        const bool readsAgain = split_.passes > 1 || split_.storesWide;
+        const bool readsAgain = passes_.passes > 1 || split_.storesTiles;
         split_.tileRows = 1;
         if (space_.reducesDown || space_.reducesOuter || !readsAgain || RowBytes() > options_.ubBudget ||
             Parts() > 1) {
@@ -413,10 +386,10 @@ private:
         Fits(1, most);
         const UbUse use = use_;
         for (int buffers : {MostBuffers().in, 1}) {
-            SetBuffers({buffers, MostBuffers().out});
+            buffers_ = {buffers, MostBuffers().out};
             // Where weights take more room than the row, reading it again from L2 beats small pieces.
             const bool isCrowded =
-                split_.passes == 1 && (use.fixed > use.in || (space_.rows == 1 && demand_.loads > 2));
+                passes_.passes == 1 && (use.fixed > use.in || (space_.rows == 1 && demand_.loads > 2));
             const int64_t worthwhile = kFullTileLanes / (isCrowded ? 1 : buffers > 1 ? 2 : 16);
             const int64_t fewest = std::clamp<int64_t>(most, kRepeatLanes, worthwhile);
             const int64_t room = options_.ubBudget - use.in * buffers - use.fixed;
@@ -433,48 +406,14 @@ private:
         return false;
     }
 
-    // What is read once would only push the results out of L2.
-    void ChooseBypasses()
-    {
-        const Routine* routines = layout_.routines;
-        for (int at = 0; at < problem_.inputs && OutgrowsL2(options_.costs, demand_); ++at) {
-            Tensor& input = layout_.tensors[at];
-            const auto copies = [at](const Routine& routine) { return (routine.copies >> at & 1) != 0; };
-            const bool isOnce = split_.passes == 0 || split_.holdsRows ||
-                                std::count_if(routines, routines + needs_.inPasses.size(), copies) == 1;
-            const bool mayPickTwice =
-                input.indices != kNoTensor && space_.rows * space_.outer > input.tableRows;
-            input.bypassesL2 =
-                input.moves && isOnce && !mayPickTwice && DistinctElements(problem_, input) >= Lanes(space_);
-        }
-    }
-
-    void PlaceSums()
-    {
-        const bool addsUp = AddsUpSums(layout_);
-        split_.sumsPerCore = static_cast<int32_t>(CeilDiv(split_.units / cores_, kTilesPerSum));
-        for (int at = problem_.inputs; at < problem_.inputs + problem_.outputs; ++at) {
-            Tensor& output = problem_.tensors[at];
-            if (!output.summed) {
-                continue;
-            }
-            output.tableRows = addsUp ? cores_ * split_.sumsPerCore : space_.rows * space_.outer;
-            problem_.addresses[at] = problem_.workspace.Allocate(output.tableRows * cols_ * kLaneBytes);
-            int64_t stride = cols_;
-            for (int dim = 0; !addsUp && dim < space_.dims; stride *= space_.shape[dim++]) {
-                layout_.tensors[at].stride[dim] = stride;
-            }
-        }
-    }
-
-    const std::function<UbUse(const Split&)> ubUse_;
-    const LayoutView& layout_;
+    const UbUseOf& ubUse_;
     const Problem& problem_;
-    const Needs& needs_;
+    const PassWork passes_;
     const TilingOptions& options_;
     const Sharing sharing_;
     const Space& space_;
-    Split& split_;
+    Split split_{};
+    Buffers buffers_{};
     const int64_t cols_;  // an empty reduction still takes one tile
     Demand demand_;
     int64_t mostCores_ = 1;
@@ -486,35 +425,16 @@ private:
 
 }  // namespace
 
-bool Problem::CountsFar() const
+Choice ChooseTiles(const Problem& problem, const Work& work, const PassWork& passes, const UbUseOf& ubUse,
+                   const TilingOptions& options, Sharing sharing)
 {
-    return std::any_of(tensors, tensors + inputs, [&](const Tensor& input) {
-        int64_t last = input.origin + (space.cols - 1) * input.colStride;
-        for (int dim = 0; dim < space.dims; ++dim) {
-            last += (space.shape[dim] - 1) * input.stride[dim];
-        }
-        return input.source == Source::kCounter && last >= INT32_MAX;
-    });
+    return Tiler(problem, work, passes, ubUse, options, sharing).Run();
 }
 
-Grid TileInto(const LayoutView& layout, const Problem& problem, const Needs& needs,
-              const TilingOptions& options, Sharing sharing)
+std::optional<Choice> ChooseWholeRows(const Problem& problem, const Work& work, const UbUseOf& ubUse,
+                                      const TilingOptions& options)
 {
-    const auto ubUse = [&](const Split&) { return MapUb(layout, problem, needs); };
-    return Tiler(layout, problem, needs, options, sharing, ubUse).Run();
-}
-
-std::optional<WholeRows> ChooseWholeRows(const Problem& problem, const Work& work,
-                                         const std::function<UbUse(const Split&)>& ubUse,
-                                         const TilingOptions& options)
-{
-    Space space{};
-    Split split{};
-    UbMap ub{};
-    const LayoutView layout{space, split, ub};
-    Needs needs{};
-    needs.whole.work = work;
-    return Tiler(layout, problem, needs, options, Sharing::kNever, ubUse).InWholeRows();
+    return Tiler(problem, work, {}, ubUse, options, Sharing::kNever).InWholeRows();
 }
 
 }  // namespace opgen::rows

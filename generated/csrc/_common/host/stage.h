@@ -2,31 +2,42 @@
 // One kernel of an operator that is not plainly pointwise: the views that it reads and writes.
 #pragma once
 
-#include "_common/tiling/row_tiler.h"
+#include <initializer_list>
+
+#include "_common/tiling/row_problem.h"
 
 namespace opgen {
 
 constexpr int kNone = -1;
 
-// Sets of inputs or outputs are the bits of a word.
 struct Stage {
+    // Some of its inputs, or of its outputs, as the bits of a word.
+    struct Members {
+        constexpr Members(std::initializer_list<int> members)
+        {
+            for (int member : members) {
+                bits |= uint64_t{1} << member;
+            }
+        }
+        uint64_t bits = 0;
+    };
     struct Input {
         int slot;
-        bool narrow;
+        bool narrow = false;
     };
     struct Output {
         int slot;
-        bool narrow;
-        bool deposits;  // it is added to the gradient of that view
-        uint64_t reads;
-        int copyOf;  // the input that it equals, so that it need not be stored onto that
+        Members reads;
+        bool deposits = false;  // it is added to the gradient of that view
+        bool narrow = false;
+        int copyOf = kNone;  // the input that it equals, so that it need not be stored onto that
     };
     // Outputs over one domain. Parts whose domains turn out equal share a launch.
     struct Part {
         int domain;
-        int reduced;
-        uint64_t outputs;
-        int seed;  // the input that holds the gradient from which they follow
+        Members outputs;
+        int reduced = kNone;
+        int seed = kNone;  // the input that holds the gradient from which they follow
     };
 
     rows::Prepare prepare;

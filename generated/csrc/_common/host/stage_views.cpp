@@ -50,7 +50,7 @@ TensorPart StageViews::Lookup(const Derivation& lookup, const Integers& sizes)
     const TensorPart indices = Read(lookup.indices);
     const Strided table = part.layout;
     part.layout = table.FirstRow().Expanded(sizes);
-    if (indices.source == rows::Source::kNumber) {
+    if (indices.source == Source::kNumber) {
         const int64_t index = indices.number.Integer();
         const int64_t row = index + (lookup.wraps && index < 0 ? table.sizes[0] : 0);
         if (row < 0 || row >= table.sizes[0]) {
@@ -88,7 +88,7 @@ std::optional<TensorPart> StageViews::Resolve(int slot, bool mayCopy, bool ofGra
             return Lookup(step, sizes);
         case Derivation::kCounter: {
             TensorPart counter;
-            counter.source = rows::Source::kCounter;
+            counter.source = Source::kCounter;
             counter.dtype = Dtype::kInt64;
             counter.layout = Strided::Counting(sizes, step.dims);
             return counter;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "_common/host/destinations.h"
+#include "_common/tiling/launch.h"
 
 namespace opgen {
 

@@ -8,9 +8,20 @@
 #include <string>
 
 #include "_common/host/slots.h"
-#include "_common/host/stage.h"
 
 namespace opgen {
+
+class TorchCall;
+struct Stage;
+
+// A tensor that a result goes to.
+struct Destination {
+    at::Tensor tensor;  // undefined for a gradient that nobody asked for
+    int argument;       // kNewTensor unless the caller gave it
+};
+constexpr int kNewTensor = -1;
+
+using Destinations = c10::SmallVector<Destination, 2>;
 
 // A call, while its arguments are checked and its results' types worked out. Failures raise.
 class Inference : public Call, public Slots {
@@ -44,8 +55,11 @@ protected:
 struct TorchOp {
     // Results are the tensors that the operator makes, then the arguments that it writes.
     void (*infer)(Inference&);
-    const Launch* (*prepare)(const Problem&);  // none if it has stages
+    // Queues the kernels that fill the destinations.
+    void (*launch)(const TorchOp&, const TorchCall&, const Destinations&);
     std::initializer_list<int> tensorArguments;
+    // Of a pointwise backward operator whose tensors may have been broadcast.
+    void (*sumGradients)(const TorchOp&, const TorchCall&, Destinations&) = nullptr;
 };
 
 // Where a schema puts the results.

@@ -2,7 +2,8 @@
 // Adding rows to the rows of a table that indices pick: the gradient of a lookup.
 #pragma once
 
-#include "_common/tiling/tiler.h"
+#include "_common/tiling/dtype.h"
+#include "_common/tiling/launch.h"
 
 namespace opgen {
 

@@ -10,5 +10,6 @@ constexpr uint32_t kFloat32 = 0;
 constexpr uint32_t kFloat16 = 1;
 constexpr uint32_t kBfloat16 = 2;
 constexpr uint32_t kGeneralFloat = 3;
+constexpr uint32_t kGeneralFloatNd = 4;
 
 }  // namespace ascend_ops_csrc::acos_op::backward

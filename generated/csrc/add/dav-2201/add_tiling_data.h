@@ -25,10 +25,6 @@ struct Int32Scalars {
     int32_t alphaTerm;  // choose((promote(x.dtype, other.dtype) == bool), choose(alpha, 1, 0), alpha)
 };
 
-struct BoolScalars {
-    int32_t alphaTerm;  // choose((promote(x.dtype, other.dtype) == bool), choose(alpha, 1, 0), alpha)
-};
-
 struct Int64Scalars {
     int32_t alphaTerm;  // choose((promote(x.dtype, other.dtype) == bool), choose(alpha, 1, 0), alpha)
     int32_t alphaTerm2;  // choose((promote(x.dtype, other.dtype) == bool), choose(alpha, 1, 0), alpha) & 65535
@@ -48,7 +44,6 @@ struct Plan {
     TilingData tiling;
     FloatScalars floatScalars;
     Int32Scalars int32Scalars;
-    BoolScalars boolScalars;
     Int64Scalars int64Scalars;
 };
 

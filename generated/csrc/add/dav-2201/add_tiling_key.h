@@ -19,8 +19,12 @@ constexpr uint32_t kUint8 = 9;
 constexpr uint32_t kBool = 10;
 constexpr uint32_t kInt64 = 11;
 constexpr uint32_t kGeneralFloat = 12;
-constexpr uint32_t kGeneralInt32 = 13;
-constexpr uint32_t kGeneralInt64 = 14;
-constexpr uint32_t kGeneralMixed = 15;
+constexpr uint32_t kGeneralFloatNd = 13;
+constexpr uint32_t kGeneralInt32 = 14;
+constexpr uint32_t kGeneralInt32Nd = 15;
+constexpr uint32_t kGeneralInt64 = 16;
+constexpr uint32_t kGeneralInt64Nd = 17;
+constexpr uint32_t kGeneralMixed = 18;
+constexpr uint32_t kGeneralMixedNd = 19;
 
 }  // namespace ascend_ops_csrc::add_op

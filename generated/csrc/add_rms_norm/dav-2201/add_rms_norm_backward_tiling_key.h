@@ -7,8 +7,12 @@
 namespace ascend_ops_csrc::add_rms_norm_op::backward {
 
 constexpr uint32_t kFloat = 0;
-constexpr uint32_t kFloatInPasses = 1;
-constexpr uint32_t kMixed = 2;
-constexpr uint32_t kMixedInPasses = 3;
+constexpr uint32_t kFloatNd = 1;
+constexpr uint32_t kFloatInPasses = 2;
+constexpr uint32_t kFloatInPassesNd = 3;
+constexpr uint32_t kMixed = 4;
+constexpr uint32_t kMixedNd = 5;
+constexpr uint32_t kMixedInPasses = 6;
+constexpr uint32_t kMixedInPassesNd = 7;
 
 }  // namespace ascend_ops_csrc::add_rms_norm_op::backward

@@ -11,17 +11,12 @@ struct DefaultFloat32Scalars {
     uint32_t xStride;
 };
 
-struct DefaultUint8Scalars {
-    uint32_t xStride;
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     DefaultFloat32Scalars defaultFloat32Scalars;
-    DefaultUint8Scalars defaultUint8Scalars;
 };
 
 }  // namespace ascend_ops_csrc::all_op

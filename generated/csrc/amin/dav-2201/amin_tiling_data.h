@@ -11,17 +11,12 @@ struct Float32Scalars {
     uint32_t xStride;
 };
 
-struct Int32Scalars {
-    uint32_t xStride;
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     Float32Scalars float32Scalars;
-    Int32Scalars int32Scalars;
 };
 
 }  // namespace ascend_ops_csrc::amin_op

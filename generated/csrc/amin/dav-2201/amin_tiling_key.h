@@ -14,10 +14,16 @@ constexpr uint32_t kInt16 = 4;
 constexpr uint32_t kInt8 = 5;
 constexpr uint32_t kUint8 = 6;
 constexpr uint32_t kGeneralFloat = 7;
-constexpr uint32_t kGeneralFloatInPasses = 8;
-constexpr uint32_t kGeneralInt32 = 9;
-constexpr uint32_t kGeneralInt32InPasses = 10;
-constexpr uint32_t kGeneralInt64 = 11;
-constexpr uint32_t kGeneralInt64InPasses = 12;
+constexpr uint32_t kGeneralFloatNd = 8;
+constexpr uint32_t kGeneralFloatInPasses = 9;
+constexpr uint32_t kGeneralFloatInPassesNd = 10;
+constexpr uint32_t kGeneralInt32 = 11;
+constexpr uint32_t kGeneralInt32Nd = 12;
+constexpr uint32_t kGeneralInt32InPasses = 13;
+constexpr uint32_t kGeneralInt32InPassesNd = 14;
+constexpr uint32_t kGeneralInt64 = 15;
+constexpr uint32_t kGeneralInt64Nd = 16;
+constexpr uint32_t kGeneralInt64InPasses = 17;
+constexpr uint32_t kGeneralInt64InPassesNd = 18;
 
 }  // namespace ascend_ops_csrc::amin_op

@@ -15,8 +15,12 @@ constexpr uint32_t kInt8 = 5;
 constexpr uint32_t kBool = 6;
 constexpr uint32_t kUint8 = 7;
 constexpr uint32_t kGeneralFloat = 8;
-constexpr uint32_t kGeneralFloatInPasses = 9;
-constexpr uint32_t kGeneralFloat2 = 10;
-constexpr uint32_t kGeneralFloatInPasses2 = 11;
+constexpr uint32_t kGeneralFloatNd = 9;
+constexpr uint32_t kGeneralFloatInPasses = 10;
+constexpr uint32_t kGeneralFloatInPassesNd = 11;
+constexpr uint32_t kGeneralFloat2 = 12;
+constexpr uint32_t kGeneralFloat2Nd = 13;
+constexpr uint32_t kGeneralFloat2InPasses = 14;
+constexpr uint32_t kGeneralFloat2InPassesNd = 15;
 
 }  // namespace ascend_ops_csrc::any_op

@@ -7,16 +7,28 @@
 namespace ascend_ops_csrc::argmax_op {
 
 constexpr uint32_t kFloatFar = 0;
-constexpr uint32_t kFloatFarInPasses = 1;
-constexpr uint32_t kInt32Far = 2;
-constexpr uint32_t kInt32FarInPasses = 3;
-constexpr uint32_t kInt64Far = 4;
-constexpr uint32_t kInt64FarInPasses = 5;
-constexpr uint32_t kFloat = 6;
-constexpr uint32_t kFloatInPasses = 7;
-constexpr uint32_t kInt32 = 8;
-constexpr uint32_t kInt32InPasses = 9;
-constexpr uint32_t kInt64 = 10;
-constexpr uint32_t kInt64InPasses = 11;
+constexpr uint32_t kFloatFarNd = 1;
+constexpr uint32_t kFloatFarInPasses = 2;
+constexpr uint32_t kFloatFarInPassesNd = 3;
+constexpr uint32_t kInt32Far = 4;
+constexpr uint32_t kInt32FarNd = 5;
+constexpr uint32_t kInt32FarInPasses = 6;
+constexpr uint32_t kInt32FarInPassesNd = 7;
+constexpr uint32_t kInt64Far = 8;
+constexpr uint32_t kInt64FarNd = 9;
+constexpr uint32_t kInt64FarInPasses = 10;
+constexpr uint32_t kInt64FarInPassesNd = 11;
+constexpr uint32_t kFloat = 12;
+constexpr uint32_t kFloatNd = 13;
+constexpr uint32_t kFloatInPasses = 14;
+constexpr uint32_t kFloatInPassesNd = 15;
+constexpr uint32_t kInt32 = 16;
+constexpr uint32_t kInt32Nd = 17;
+constexpr uint32_t kInt32InPasses = 18;
+constexpr uint32_t kInt32InPassesNd = 19;
+constexpr uint32_t kInt64 = 20;
+constexpr uint32_t kInt64Nd = 21;
+constexpr uint32_t kInt64InPasses = 22;
+constexpr uint32_t kInt64InPassesNd = 23;
 
 }  // namespace ascend_ops_csrc::argmax_op

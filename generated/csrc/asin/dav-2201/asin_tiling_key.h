@@ -15,5 +15,6 @@ constexpr uint32_t kInt16 = 5;
 constexpr uint32_t kInt8 = 6;
 constexpr uint32_t kUint8 = 7;
 constexpr uint32_t kGeneralFloat = 8;
+constexpr uint32_t kGeneralFloatNd = 9;
 
 }  // namespace ascend_ops_csrc::asin_op

@@ -15,6 +15,8 @@ constexpr uint32_t kInt16 = 5;
 constexpr uint32_t kInt8 = 6;
 constexpr uint32_t kUint8 = 7;
 constexpr uint32_t kGeneralFloat = 8;
-constexpr uint32_t kGeneralMixed = 9;
+constexpr uint32_t kGeneralFloatNd = 9;
+constexpr uint32_t kGeneralMixed = 10;
+constexpr uint32_t kGeneralMixedNd = 11;
 
 }  // namespace ascend_ops_csrc::atan2_op

@@ -13,8 +13,12 @@ constexpr uint32_t kTanhFloat32 = 3;
 constexpr uint32_t kTanhFloat16 = 4;
 constexpr uint32_t kTanhBfloat16 = 5;
 constexpr uint32_t kGeneralNoneFloat = 6;
-constexpr uint32_t kGeneralNoneMixed = 7;
-constexpr uint32_t kGeneralTanhFloat = 8;
-constexpr uint32_t kGeneralTanhMixed = 9;
+constexpr uint32_t kGeneralNoneFloatNd = 7;
+constexpr uint32_t kGeneralNoneMixed = 8;
+constexpr uint32_t kGeneralNoneMixedNd = 9;
+constexpr uint32_t kGeneralTanhFloat = 10;
+constexpr uint32_t kGeneralTanhFloatNd = 11;
+constexpr uint32_t kGeneralTanhMixed = 12;
+constexpr uint32_t kGeneralTanhMixedNd = 13;
 
 }  // namespace ascend_ops_csrc::bias_gelu_op

@@ -13,7 +13,10 @@ constexpr uint32_t kUint8 = 3;
 constexpr uint32_t kByNumberInt64 = 4;
 constexpr uint32_t kInt64 = 5;
 constexpr uint32_t kGeneralInt32 = 6;
-constexpr uint32_t kGeneralInt64ByNumber = 7;
-constexpr uint32_t kGeneralInt64 = 8;
+constexpr uint32_t kGeneralInt32Nd = 7;
+constexpr uint32_t kGeneralInt64ByNumber = 8;
+constexpr uint32_t kGeneralInt64ByNumberNd = 9;
+constexpr uint32_t kGeneralInt64 = 10;
+constexpr uint32_t kGeneralInt64Nd = 11;
 
 }  // namespace ascend_ops_csrc::bitwise_left_shift_op

@@ -13,6 +13,8 @@ constexpr uint32_t kUint8 = 3;
 constexpr uint32_t kBool = 4;
 constexpr uint32_t kInt64 = 5;
 constexpr uint32_t kGeneralInt32 = 6;
-constexpr uint32_t kGeneralInt64 = 7;
+constexpr uint32_t kGeneralInt32Nd = 7;
+constexpr uint32_t kGeneralInt64 = 8;
+constexpr uint32_t kGeneralInt64Nd = 9;
 
 }  // namespace ascend_ops_csrc::bitwise_not_op

@@ -12,6 +12,8 @@ constexpr uint32_t kInt8 = 2;
 constexpr uint32_t kUint8 = 3;
 constexpr uint32_t kInt64 = 4;
 constexpr uint32_t kGeneralInt32 = 5;
-constexpr uint32_t kGeneralInt64 = 6;
+constexpr uint32_t kGeneralInt32Nd = 6;
+constexpr uint32_t kGeneralInt64 = 7;
+constexpr uint32_t kGeneralInt64Nd = 8;
 
 }  // namespace ascend_ops_csrc::bitwise_or_op

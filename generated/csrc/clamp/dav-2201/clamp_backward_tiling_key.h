@@ -16,10 +16,16 @@ constexpr uint32_t kWithMaxFloat32 = 6;
 constexpr uint32_t kWithMaxFloat16 = 7;
 constexpr uint32_t kWithMaxBfloat16 = 8;
 constexpr uint32_t kGeneralWithMinMaxFloat = 9;
-constexpr uint32_t kGeneralWithMinMaxMixed = 10;
-constexpr uint32_t kGeneralWithMinFloat = 11;
-constexpr uint32_t kGeneralWithMinMixed = 12;
-constexpr uint32_t kGeneralWithMaxFloat = 13;
-constexpr uint32_t kGeneralWithMaxMixed = 14;
+constexpr uint32_t kGeneralWithMinMaxFloatNd = 10;
+constexpr uint32_t kGeneralWithMinMaxMixed = 11;
+constexpr uint32_t kGeneralWithMinMaxMixedNd = 12;
+constexpr uint32_t kGeneralWithMinFloat = 13;
+constexpr uint32_t kGeneralWithMinFloatNd = 14;
+constexpr uint32_t kGeneralWithMinMixed = 15;
+constexpr uint32_t kGeneralWithMinMixedNd = 16;
+constexpr uint32_t kGeneralWithMaxFloat = 17;
+constexpr uint32_t kGeneralWithMaxFloatNd = 18;
+constexpr uint32_t kGeneralWithMaxMixed = 19;
+constexpr uint32_t kGeneralWithMaxMixedNd = 20;
 
 }  // namespace ascend_ops_csrc::clamp_op::backward

@@ -13,7 +13,10 @@ constexpr uint32_t kDefaultFloat32 = 3;
 constexpr uint32_t kDefaultFloat16 = 4;
 constexpr uint32_t kDefaultBfloat16 = 5;
 constexpr uint32_t kGeneralFloorWithRoundingModeFloat = 6;
-constexpr uint32_t kGeneralDefaultFloat = 7;
-constexpr uint32_t kGeneralDefaultMixed = 8;
+constexpr uint32_t kGeneralFloorWithRoundingModeFloatNd = 7;
+constexpr uint32_t kGeneralDefaultFloat = 8;
+constexpr uint32_t kGeneralDefaultFloatNd = 9;
+constexpr uint32_t kGeneralDefaultMixed = 10;
+constexpr uint32_t kGeneralDefaultMixedNd = 11;
 
 }  // namespace ascend_ops_csrc::div_op::backward

@@ -10,6 +10,8 @@ constexpr uint32_t kFloat32 = 0;
 constexpr uint32_t kFloat16 = 1;
 constexpr uint32_t kBfloat16 = 2;
 constexpr uint32_t kGeneralFloat = 3;
-constexpr uint32_t kGeneralFloatInPasses = 4;
+constexpr uint32_t kGeneralFloatNd = 4;
+constexpr uint32_t kGeneralFloatInPasses = 5;
+constexpr uint32_t kGeneralFloatInPassesNd = 6;
 
 }  // namespace ascend_ops_csrc::dynamic_quant_op::backward

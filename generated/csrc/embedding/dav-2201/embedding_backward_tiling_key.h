@@ -7,7 +7,10 @@
 namespace ascend_ops_csrc::embedding_op::backward {
 
 constexpr uint32_t kFloat = 0;
-constexpr uint32_t kFloatInt32 = 1;
-constexpr uint32_t kFloatInt64 = 2;
+constexpr uint32_t kFloatNd = 1;
+constexpr uint32_t kFloatInt32 = 2;
+constexpr uint32_t kFloatInt32Nd = 3;
+constexpr uint32_t kFloatInt64 = 4;
+constexpr uint32_t kFloatInt64Nd = 5;
 
 }  // namespace ascend_ops_csrc::embedding_op::backward

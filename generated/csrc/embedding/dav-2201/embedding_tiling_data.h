@@ -14,12 +14,6 @@ struct DefaultFloat32Scalars {
     uint32_t outStride;
 };
 
-struct DefaultFloat32v2Scalars {
-    uint32_t weightStride;
-    uint32_t outGroupStride;
-    uint32_t outStride;
-};
-
 struct DefaultInt32Scalars {
     uint32_t indicesStride;
     uint32_t outStride;
@@ -50,11 +44,9 @@ struct Plan {
     opgen::rows::RowTiling tiling;
     opgen::rows::Groups groups;
     DefaultFloat32Scalars defaultFloat32Scalars;
-    DefaultFloat32v2Scalars defaultFloat32v2Scalars;
     DefaultInt32Scalars defaultInt32Scalars;
     UnusedScalars unusedScalars;
     DefaultInt32v2Scalars defaultInt32v2Scalars;
-    uint8_t* indices;
 };
 
 }  // namespace ascend_ops_csrc::embedding_op

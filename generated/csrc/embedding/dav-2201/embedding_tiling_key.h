@@ -20,7 +20,12 @@ constexpr uint32_t kDefaultFloat32v4 = 10;
 constexpr uint32_t kDefaultFloat16v4 = 11;
 constexpr uint32_t kDefaultBfloat16v4 = 12;
 constexpr uint32_t kGeneralFloat = 13;
-constexpr uint32_t kGeneralFloatInt32 = 14;
-constexpr uint32_t kGeneralFloat2 = 15;
+constexpr uint32_t kGeneralFloatNd = 14;
+constexpr uint32_t kGeneralFloatInt32 = 15;
+constexpr uint32_t kGeneralFloatInt32Nd = 16;
+constexpr uint32_t kGeneralFloat2 = 17;
+constexpr uint32_t kGeneralFloat2Nd = 18;
+constexpr uint32_t kGeneralFloatInt32v2 = 19;
+constexpr uint32_t kGeneralFloatInt32v2Nd = 20;
 
 }  // namespace ascend_ops_csrc::embedding_op

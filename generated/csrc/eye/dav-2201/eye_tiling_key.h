@@ -7,10 +7,16 @@
 namespace ascend_ops_csrc::eye_op {
 
 constexpr uint32_t kFloatFar = 0;
-constexpr uint32_t kInt32Far = 1;
-constexpr uint32_t kInt64Far = 2;
-constexpr uint32_t kFloat = 3;
-constexpr uint32_t kInt32 = 4;
-constexpr uint32_t kInt64 = 5;
+constexpr uint32_t kFloatFarNd = 1;
+constexpr uint32_t kInt32Far = 2;
+constexpr uint32_t kInt32FarNd = 3;
+constexpr uint32_t kInt64Far = 4;
+constexpr uint32_t kInt64FarNd = 5;
+constexpr uint32_t kFloat = 6;
+constexpr uint32_t kFloatNd = 7;
+constexpr uint32_t kInt32 = 8;
+constexpr uint32_t kInt32Nd = 9;
+constexpr uint32_t kInt64 = 10;
+constexpr uint32_t kInt64Nd = 11;
 
 }  // namespace ascend_ops_csrc::eye_op

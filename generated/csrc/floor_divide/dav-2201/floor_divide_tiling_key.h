@@ -18,9 +18,14 @@ constexpr uint32_t kInt8 = 8;
 constexpr uint32_t kUint8 = 9;
 constexpr uint32_t kInt64 = 10;
 constexpr uint32_t kGeneralFloatByNumber = 11;
-constexpr uint32_t kGeneralFloat = 12;
-constexpr uint32_t kGeneralInt32 = 13;
-constexpr uint32_t kGeneralInt64 = 14;
-constexpr uint32_t kGeneralMixed = 15;
+constexpr uint32_t kGeneralFloatByNumberNd = 12;
+constexpr uint32_t kGeneralFloat = 13;
+constexpr uint32_t kGeneralFloatNd = 14;
+constexpr uint32_t kGeneralInt32 = 15;
+constexpr uint32_t kGeneralInt32Nd = 16;
+constexpr uint32_t kGeneralInt64 = 17;
+constexpr uint32_t kGeneralInt64Nd = 18;
+constexpr uint32_t kGeneralMixed = 19;
+constexpr uint32_t kGeneralMixedNd = 20;
 
 }  // namespace ascend_ops_csrc::floor_divide_op

@@ -7,9 +7,14 @@
 namespace ascend_ops_csrc::full_op {
 
 constexpr uint32_t kFloat = 0;
-constexpr uint32_t kInt32 = 1;
-constexpr uint32_t kInt64 = 2;
-constexpr uint32_t kInt32v2 = 3;
-constexpr uint32_t kInt64v2 = 4;
+constexpr uint32_t kFloatNd = 1;
+constexpr uint32_t kInt32 = 2;
+constexpr uint32_t kInt32Nd = 3;
+constexpr uint32_t kInt64 = 4;
+constexpr uint32_t kInt64Nd = 5;
+constexpr uint32_t kInt32v2 = 6;
+constexpr uint32_t kInt32v2Nd = 7;
+constexpr uint32_t kInt64v2 = 8;
+constexpr uint32_t kInt64v2Nd = 9;
 
 }  // namespace ascend_ops_csrc::full_op

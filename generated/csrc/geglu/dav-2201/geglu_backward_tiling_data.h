@@ -10,31 +10,15 @@ namespace ascend_ops_csrc::geglu_op::backward {
 struct NoneFloat32Scalars {
     uint32_t gateStride;
     uint32_t upStride;
-    uint32_t tempStride;
+    uint32_t gradStride;
     uint32_t xGradStride;
     uint32_t xGrad2Stride;
 };
 
 struct TanhFloat32Scalars {
-    uint32_t tempStride;
+    uint32_t gradStride;
     uint32_t gateStride;
     uint32_t upStride;
-    uint32_t xGradStride;
-    uint32_t xGrad2Stride;
-};
-
-struct NoneFloat32v2Scalars {
-    uint32_t tempStride;
-    uint32_t gateStride;
-    uint32_t upStride;
-    uint32_t xGradStride;
-    uint32_t xGrad2Stride;
-};
-
-struct TanhFloat32v2Scalars {
-    uint32_t gateStride;
-    uint32_t upStride;
-    uint32_t tempStride;
     uint32_t xGradStride;
     uint32_t xGrad2Stride;
 };
@@ -46,8 +30,6 @@ struct Plan {
     opgen::rows::RowTiling tiling;
     NoneFloat32Scalars noneFloat32Scalars;
     TanhFloat32Scalars tanhFloat32Scalars;
-    NoneFloat32v2Scalars noneFloat32v2Scalars;
-    TanhFloat32v2Scalars tanhFloat32v2Scalars;
 };
 
 }  // namespace ascend_ops_csrc::geglu_op::backward

@@ -13,33 +13,12 @@ struct NoneFloat32Scalars {
     uint32_t outStride;
 };
 
-struct TanhFloat32Scalars {
-    uint32_t gateStride;
-    uint32_t upStride;
-    uint32_t outStride;
-};
-
-struct NoneFloat16Scalars {
-    uint32_t gateStride;
-    uint32_t upStride;
-    uint32_t outStride;
-};
-
-struct TanhFloat16Scalars {
-    uint32_t gateStride;
-    uint32_t upStride;
-    uint32_t outStride;
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     NoneFloat32Scalars noneFloat32Scalars;
-    TanhFloat32Scalars tanhFloat32Scalars;
-    NoneFloat16Scalars noneFloat16Scalars;
-    TanhFloat16Scalars tanhFloat16Scalars;
 };
 
 }  // namespace ascend_ops_csrc::geglu_op

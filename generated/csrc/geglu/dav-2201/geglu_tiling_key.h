@@ -13,6 +13,8 @@ constexpr uint32_t kNoneBfloat16 = 3;
 constexpr uint32_t kTanhFloat16 = 4;
 constexpr uint32_t kTanhBfloat16 = 5;
 constexpr uint32_t kGeneralFloat = 6;
-constexpr uint32_t kGeneralFloat2 = 7;
+constexpr uint32_t kGeneralFloatNd = 7;
+constexpr uint32_t kGeneralFloat2 = 8;
+constexpr uint32_t kGeneralFloat2Nd = 9;
 
 }  // namespace ascend_ops_csrc::geglu_op

@@ -13,6 +13,8 @@ constexpr uint32_t kTanhFloat32 = 3;
 constexpr uint32_t kTanhFloat16 = 4;
 constexpr uint32_t kTanhBfloat16 = 5;
 constexpr uint32_t kGeneralNoneFloat = 6;
-constexpr uint32_t kGeneralTanhFloat = 7;
+constexpr uint32_t kGeneralNoneFloatNd = 7;
+constexpr uint32_t kGeneralTanhFloat = 8;
+constexpr uint32_t kGeneralTanhFloatNd = 9;
 
 }  // namespace ascend_ops_csrc::gelu_op::backward

@@ -8,7 +8,7 @@
 namespace ascend_ops_csrc::index_select_op::backward {
 
 struct DefaultScalars {
-    uint32_t tempStride;
+    uint32_t gradStride;
     uint32_t xGradStride;
 };
 

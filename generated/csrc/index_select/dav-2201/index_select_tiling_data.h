@@ -36,7 +36,6 @@ struct Plan {
     opgen::rows::Groups groups;
     DefaultFloat32v2Scalars defaultFloat32v2Scalars;
     DefaultInt32Scalars defaultInt32Scalars;
-    uint8_t* indices;
 };
 
 }  // namespace ascend_ops_csrc::index_select_op

@@ -15,5 +15,6 @@ constexpr uint32_t kUint8 = 5;
 constexpr uint32_t kFloat16 = 6;
 constexpr uint32_t kBfloat16 = 7;
 constexpr uint32_t kGeneralFloat = 8;
+constexpr uint32_t kGeneralFloatNd = 9;
 
 }  // namespace ascend_ops_csrc::isclose_op

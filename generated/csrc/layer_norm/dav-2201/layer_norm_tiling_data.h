@@ -14,36 +14,12 @@ struct WithWeightBiasScalars {
     float epsValue;
 };
 
-struct WithWeightScalars {
-    uint32_t xStride;
-    uint32_t outStride;
-    float reducedCount;  // reduced_count(shape5)
-    float epsValue;
-};
-
-struct WithBiasScalars {
-    uint32_t xStride;
-    uint32_t outStride;
-    float reducedCount;  // reduced_count(shape5)
-    float epsValue;
-};
-
-struct DefaultScalars {
-    uint32_t xStride;
-    uint32_t outStride;
-    float reducedCount;  // reduced_count(shape5)
-    float epsValue;
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     WithWeightBiasScalars withWeightBiasScalars;
-    WithWeightScalars withWeightScalars;
-    WithBiasScalars withBiasScalars;
-    DefaultScalars defaultScalars;
 };
 
 }  // namespace ascend_ops_csrc::layer_norm_op

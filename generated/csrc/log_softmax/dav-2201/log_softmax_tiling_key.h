@@ -14,8 +14,12 @@ constexpr uint32_t kBfloat16Bfloat16 = 4;
 constexpr uint32_t kFloat16 = 5;
 constexpr uint32_t kBfloat16 = 6;
 constexpr uint32_t kGeneralFloat = 7;
-constexpr uint32_t kGeneralFloatInPasses = 8;
-constexpr uint32_t kGeneralFloat2 = 9;
-constexpr uint32_t kGeneralFloatInPasses2 = 10;
+constexpr uint32_t kGeneralFloatNd = 8;
+constexpr uint32_t kGeneralFloatInPasses = 9;
+constexpr uint32_t kGeneralFloatInPassesNd = 10;
+constexpr uint32_t kGeneralFloat2 = 11;
+constexpr uint32_t kGeneralFloat2Nd = 12;
+constexpr uint32_t kGeneralFloat2InPasses = 13;
+constexpr uint32_t kGeneralFloat2InPassesNd = 14;
 
 }  // namespace ascend_ops_csrc::log_softmax_op

@@ -15,5 +15,6 @@ constexpr uint32_t kInt16 = 5;
 constexpr uint32_t kInt8 = 6;
 constexpr uint32_t kUint8 = 7;
 constexpr uint32_t kGeneralBool = 8;
+constexpr uint32_t kGeneralBoolNd = 9;
 
 }  // namespace ascend_ops_csrc::logical_and_op

@@ -13,6 +13,8 @@ constexpr uint32_t kWithEps2Float32 = 3;
 constexpr uint32_t kWithEps2Float16 = 4;
 constexpr uint32_t kWithEps2Bfloat16 = 5;
 constexpr uint32_t kGeneralWithEpsFloat = 6;
-constexpr uint32_t kGeneralWithEps2Float = 7;
+constexpr uint32_t kGeneralWithEpsFloatNd = 7;
+constexpr uint32_t kGeneralWithEps2Float = 8;
+constexpr uint32_t kGeneralWithEps2FloatNd = 9;
 
 }  // namespace ascend_ops_csrc::logit_op::backward

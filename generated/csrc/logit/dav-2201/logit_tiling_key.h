@@ -23,6 +23,8 @@ constexpr uint32_t kWithEps2Int16 = 13;
 constexpr uint32_t kWithEps2Int8 = 14;
 constexpr uint32_t kWithEps2Uint8 = 15;
 constexpr uint32_t kGeneralWithEpsFloat = 16;
-constexpr uint32_t kGeneralWithEps2Float = 17;
+constexpr uint32_t kGeneralWithEpsFloatNd = 17;
+constexpr uint32_t kGeneralWithEps2Float = 18;
+constexpr uint32_t kGeneralWithEps2FloatNd = 19;
 
 }  // namespace ascend_ops_csrc::logit_op

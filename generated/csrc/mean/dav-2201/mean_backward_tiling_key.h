@@ -7,5 +7,6 @@
 namespace ascend_ops_csrc::mean_op::backward {
 
 constexpr uint32_t kFloat = 0;
+constexpr uint32_t kFloatNd = 1;
 
 }  // namespace ascend_ops_csrc::mean_op::backward

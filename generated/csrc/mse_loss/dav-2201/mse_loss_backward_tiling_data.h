@@ -8,7 +8,7 @@
 namespace ascend_ops_csrc::mse_loss_op::backward {
 
 struct NoneScalars {
-    uint32_t tempStride;
+    uint32_t gradStride;
     uint32_t targetStride;
     uint32_t xStride;
     uint32_t targetGradStride;

@@ -16,10 +16,16 @@ constexpr uint32_t kSumFloat32 = 6;
 constexpr uint32_t kSumFloat16 = 7;
 constexpr uint32_t kSumBfloat16 = 8;
 constexpr uint32_t kGeneralFloat = 9;
-constexpr uint32_t kGeneralMixed = 10;
-constexpr uint32_t kGeneralFloat2 = 11;
-constexpr uint32_t kGeneralMixed2 = 12;
-constexpr uint32_t kGeneralFloat3 = 13;
-constexpr uint32_t kGeneralMixed3 = 14;
+constexpr uint32_t kGeneralFloatNd = 10;
+constexpr uint32_t kGeneralMixed = 11;
+constexpr uint32_t kGeneralMixedNd = 12;
+constexpr uint32_t kGeneralFloat2 = 13;
+constexpr uint32_t kGeneralFloat2Nd = 14;
+constexpr uint32_t kGeneralMixed2 = 15;
+constexpr uint32_t kGeneralMixed2Nd = 16;
+constexpr uint32_t kGeneralFloat3 = 17;
+constexpr uint32_t kGeneralFloat3Nd = 18;
+constexpr uint32_t kGeneralMixed3 = 19;
+constexpr uint32_t kGeneralMixed3Nd = 20;
 
 }  // namespace ascend_ops_csrc::mse_loss_op::backward

@@ -10,5 +10,6 @@ constexpr uint32_t kWithNanPosinfNeginfFloat32 = 0;
 constexpr uint32_t kWithNanPosinfNeginfFloat16 = 1;
 constexpr uint32_t kWithNanPosinfNeginfBfloat16 = 2;
 constexpr uint32_t kGeneralWithNanPosinfNeginfFloat = 3;
+constexpr uint32_t kGeneralWithNanPosinfNeginfFloatNd = 4;
 
 }  // namespace ascend_ops_csrc::nan_to_num_op::backward

@@ -26,11 +26,18 @@ constexpr uint32_t kUint8 = 16;
 constexpr uint32_t kByNumberInt64 = 17;
 constexpr uint32_t kInt64 = 18;
 constexpr uint32_t kGeneralFloatByNumber = 19;
-constexpr uint32_t kGeneralFloat = 20;
-constexpr uint32_t kGeneralInt32ByNumber = 21;
-constexpr uint32_t kGeneralInt32 = 22;
-constexpr uint32_t kGeneralInt64ByNumber = 23;
-constexpr uint32_t kGeneralInt64 = 24;
-constexpr uint32_t kGeneralMixed = 25;
+constexpr uint32_t kGeneralFloatByNumberNd = 20;
+constexpr uint32_t kGeneralFloat = 21;
+constexpr uint32_t kGeneralFloatNd = 22;
+constexpr uint32_t kGeneralInt32ByNumber = 23;
+constexpr uint32_t kGeneralInt32ByNumberNd = 24;
+constexpr uint32_t kGeneralInt32 = 25;
+constexpr uint32_t kGeneralInt32Nd = 26;
+constexpr uint32_t kGeneralInt64ByNumber = 27;
+constexpr uint32_t kGeneralInt64ByNumberNd = 28;
+constexpr uint32_t kGeneralInt64 = 29;
+constexpr uint32_t kGeneralInt64Nd = 30;
+constexpr uint32_t kGeneralMixed = 31;
+constexpr uint32_t kGeneralMixedNd = 32;
 
 }  // namespace ascend_ops_csrc::pow_op

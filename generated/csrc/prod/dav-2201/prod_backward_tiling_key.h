@@ -12,12 +12,20 @@ constexpr uint32_t kDefaultBfloat16 = 2;
 constexpr uint32_t kDefaultFloat16v2 = 3;
 constexpr uint32_t kDefaultBfloat16v2 = 4;
 constexpr uint32_t kGeneralFloat = 5;
-constexpr uint32_t kGeneralFloatInPasses = 6;
-constexpr uint32_t kGeneralInt32 = 7;
-constexpr uint32_t kGeneralInt32InPasses = 8;
-constexpr uint32_t kGeneralInt64 = 9;
-constexpr uint32_t kGeneralInt64InPasses = 10;
-constexpr uint32_t kGeneralFloat2 = 11;
-constexpr uint32_t kGeneralFloatInPasses2 = 12;
+constexpr uint32_t kGeneralFloatNd = 6;
+constexpr uint32_t kGeneralFloatInPasses = 7;
+constexpr uint32_t kGeneralFloatInPassesNd = 8;
+constexpr uint32_t kGeneralInt32 = 9;
+constexpr uint32_t kGeneralInt32Nd = 10;
+constexpr uint32_t kGeneralInt32InPasses = 11;
+constexpr uint32_t kGeneralInt32InPassesNd = 12;
+constexpr uint32_t kGeneralInt64 = 13;
+constexpr uint32_t kGeneralInt64Nd = 14;
+constexpr uint32_t kGeneralInt64InPasses = 15;
+constexpr uint32_t kGeneralInt64InPassesNd = 16;
+constexpr uint32_t kGeneralFloat2 = 17;
+constexpr uint32_t kGeneralFloat2Nd = 18;
+constexpr uint32_t kGeneralFloat2InPasses = 19;
+constexpr uint32_t kGeneralFloat2InPassesNd = 20;
 
 }  // namespace ascend_ops_csrc::prod_op::backward

@@ -15,7 +15,10 @@ constexpr uint32_t kInt8 = 5;
 constexpr uint32_t kUint8 = 6;
 constexpr uint32_t kInt64 = 7;
 constexpr uint32_t kGeneralFloat = 8;
-constexpr uint32_t kGeneralInt32 = 9;
-constexpr uint32_t kGeneralInt64 = 10;
+constexpr uint32_t kGeneralFloatNd = 9;
+constexpr uint32_t kGeneralInt32 = 10;
+constexpr uint32_t kGeneralInt32Nd = 11;
+constexpr uint32_t kGeneralInt64 = 12;
+constexpr uint32_t kGeneralInt64Nd = 13;
 
 }  // namespace ascend_ops_csrc::relu6_op

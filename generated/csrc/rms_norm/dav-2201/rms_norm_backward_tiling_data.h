@@ -8,7 +8,7 @@
 namespace ascend_ops_csrc::rms_norm_op::backward {
 
 struct DefaultScalars {
-    uint32_t tempStride;
+    uint32_t gradStride;
     uint32_t xStride;
     uint32_t xGradStride;
     float reducedCount;  // reduced_count(shape4)

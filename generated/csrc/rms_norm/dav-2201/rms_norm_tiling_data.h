@@ -14,20 +14,12 @@ struct WithWeightScalars {
     float epsValue;
 };
 
-struct DefaultScalars {
-    uint32_t xStride;
-    uint32_t outStride;
-    float reducedCount;  // reduced_count(shape4)
-    float epsValue;
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     WithWeightScalars withWeightScalars;
-    DefaultScalars defaultScalars;
 };
 
 }  // namespace ascend_ops_csrc::rms_norm_op

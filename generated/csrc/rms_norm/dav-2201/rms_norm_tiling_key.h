@@ -13,12 +13,20 @@ constexpr uint32_t kDefaultFloat32 = 3;
 constexpr uint32_t kDefaultFloat16 = 4;
 constexpr uint32_t kDefaultBfloat16 = 5;
 constexpr uint32_t kGeneralFloat = 6;
-constexpr uint32_t kGeneralFloatInPasses = 7;
-constexpr uint32_t kGeneralFloat2 = 8;
-constexpr uint32_t kGeneralFloatInPasses2 = 9;
-constexpr uint32_t kGeneralFloat3 = 10;
-constexpr uint32_t kGeneralFloatInPasses3 = 11;
-constexpr uint32_t kGeneralFloat4 = 12;
-constexpr uint32_t kGeneralFloatInPasses4 = 13;
+constexpr uint32_t kGeneralFloatNd = 7;
+constexpr uint32_t kGeneralFloatInPasses = 8;
+constexpr uint32_t kGeneralFloatInPassesNd = 9;
+constexpr uint32_t kGeneralFloat2 = 10;
+constexpr uint32_t kGeneralFloat2Nd = 11;
+constexpr uint32_t kGeneralFloat2InPasses = 12;
+constexpr uint32_t kGeneralFloat2InPassesNd = 13;
+constexpr uint32_t kGeneralFloat3 = 14;
+constexpr uint32_t kGeneralFloat3Nd = 15;
+constexpr uint32_t kGeneralFloat3InPasses = 16;
+constexpr uint32_t kGeneralFloat3InPassesNd = 17;
+constexpr uint32_t kGeneralFloat4 = 18;
+constexpr uint32_t kGeneralFloat4Nd = 19;
+constexpr uint32_t kGeneralFloat4InPasses = 20;
+constexpr uint32_t kGeneralFloat4InPassesNd = 21;
 
 }  // namespace ascend_ops_csrc::rms_norm_op

@@ -64,7 +64,6 @@ struct Plan {
     QueryScalars queryScalars;
     KeyScalars keyScalars;
     DefaultScalars defaultScalars;
-    uint8_t* indices;
 };
 
 }  // namespace ascend_ops_csrc::rotary_embedding_op

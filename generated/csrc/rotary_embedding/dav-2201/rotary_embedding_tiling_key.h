@@ -16,8 +16,12 @@ constexpr uint32_t kDefaultFloat32 = 6;
 constexpr uint32_t kDefaultFloat16 = 7;
 constexpr uint32_t kDefaultBfloat16 = 8;
 constexpr uint32_t kGeneralFloat = 9;
-constexpr uint32_t kGeneralMixed = 10;
-constexpr uint32_t kGeneralFloat2 = 11;
-constexpr uint32_t kGeneralMixed2 = 12;
+constexpr uint32_t kGeneralFloatNd = 10;
+constexpr uint32_t kGeneralMixed = 11;
+constexpr uint32_t kGeneralMixedNd = 12;
+constexpr uint32_t kGeneralFloat2 = 13;
+constexpr uint32_t kGeneralFloat2Nd = 14;
+constexpr uint32_t kGeneralMixed2 = 15;
+constexpr uint32_t kGeneralMixed2Nd = 16;
 
 }  // namespace ascend_ops_csrc::rotary_embedding_op

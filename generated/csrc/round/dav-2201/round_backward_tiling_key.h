@@ -10,5 +10,6 @@ constexpr uint32_t kDefaultFloat32 = 0;
 constexpr uint32_t kDefaultFloat16 = 1;
 constexpr uint32_t kDefaultBfloat16 = 2;
 constexpr uint32_t kGeneralDefaultFloat = 3;
+constexpr uint32_t kGeneralDefaultFloatNd = 4;
 
 }  // namespace ascend_ops_csrc::round_op::backward

@@ -18,8 +18,12 @@ constexpr uint32_t kDefault2Float32 = 8;
 constexpr uint32_t kDefault2Float16 = 9;
 constexpr uint32_t kDefault2Bfloat16 = 10;
 constexpr uint32_t kGeneralDefaultFloat = 11;
-constexpr uint32_t kGeneralDefaultInt32 = 12;
-constexpr uint32_t kGeneralDefaultInt64 = 13;
-constexpr uint32_t kGeneralDefault2Float = 14;
+constexpr uint32_t kGeneralDefaultFloatNd = 12;
+constexpr uint32_t kGeneralDefaultInt32 = 13;
+constexpr uint32_t kGeneralDefaultInt32Nd = 14;
+constexpr uint32_t kGeneralDefaultInt64 = 15;
+constexpr uint32_t kGeneralDefaultInt64Nd = 16;
+constexpr uint32_t kGeneralDefault2Float = 17;
+constexpr uint32_t kGeneralDefault2FloatNd = 18;
 
 }  // namespace ascend_ops_csrc::round_op

@@ -8,13 +8,13 @@
 namespace ascend_ops_csrc::softmax_op::backward {
 
 struct DefaultFloat32Scalars {
-    uint32_t tempStride;
+    uint32_t gradStride;
     uint32_t xStride;
     uint32_t xGradStride;
 };
 
 struct DefaultFloat32v2Scalars {
-    uint32_t tempStride;
+    uint32_t gradStride;
     uint32_t xStride;
     uint32_t xGradStride;
     int32_t dtype;  // narrowing(dtype.dtype)

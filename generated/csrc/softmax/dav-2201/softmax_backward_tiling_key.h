@@ -12,8 +12,12 @@ constexpr uint32_t kDefaultBfloat16 = 2;
 constexpr uint32_t kDefaultFloat16v2 = 3;
 constexpr uint32_t kDefaultBfloat16v2 = 4;
 constexpr uint32_t kGeneralFloat = 5;
-constexpr uint32_t kGeneralFloatInPasses = 6;
-constexpr uint32_t kGeneralFloat2 = 7;
-constexpr uint32_t kGeneralFloatInPasses2 = 8;
+constexpr uint32_t kGeneralFloatNd = 6;
+constexpr uint32_t kGeneralFloatInPasses = 7;
+constexpr uint32_t kGeneralFloatInPassesNd = 8;
+constexpr uint32_t kGeneralFloat2 = 9;
+constexpr uint32_t kGeneralFloat2Nd = 10;
+constexpr uint32_t kGeneralFloat2InPasses = 11;
+constexpr uint32_t kGeneralFloat2InPassesNd = 12;
 
 }  // namespace ascend_ops_csrc::softmax_op::backward

@@ -16,7 +16,10 @@ constexpr uint32_t kUint8 = 6;
 constexpr uint32_t kInt64 = 7;
 constexpr uint32_t kBool = 8;
 constexpr uint32_t kGeneralFloat = 9;
-constexpr uint32_t kGeneralInt32 = 10;
-constexpr uint32_t kGeneralInt64 = 11;
+constexpr uint32_t kGeneralFloatNd = 10;
+constexpr uint32_t kGeneralInt32 = 11;
+constexpr uint32_t kGeneralInt32Nd = 12;
+constexpr uint32_t kGeneralInt64 = 13;
+constexpr uint32_t kGeneralInt64Nd = 14;
 
 }  // namespace ascend_ops_csrc::square_op

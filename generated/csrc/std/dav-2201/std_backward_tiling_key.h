@@ -10,8 +10,12 @@ constexpr uint32_t kFloat32 = 0;
 constexpr uint32_t kFloat16 = 1;
 constexpr uint32_t kBfloat16 = 2;
 constexpr uint32_t kGeneralFloat = 3;
-constexpr uint32_t kGeneralFloatInPasses = 4;
-constexpr uint32_t kGeneralFloat2 = 5;
-constexpr uint32_t kGeneralFloatInPasses2 = 6;
+constexpr uint32_t kGeneralFloatNd = 4;
+constexpr uint32_t kGeneralFloatInPasses = 5;
+constexpr uint32_t kGeneralFloatInPassesNd = 6;
+constexpr uint32_t kGeneralFloat2 = 7;
+constexpr uint32_t kGeneralFloat2Nd = 8;
+constexpr uint32_t kGeneralFloat2InPasses = 9;
+constexpr uint32_t kGeneralFloat2InPassesNd = 10;
 
 }  // namespace ascend_ops_csrc::std_op::backward

@@ -18,8 +18,12 @@ constexpr uint32_t kInt8 = 8;
 constexpr uint32_t kUint8 = 9;
 constexpr uint32_t kInt64 = 10;
 constexpr uint32_t kGeneralFloat = 11;
-constexpr uint32_t kGeneralInt32 = 12;
-constexpr uint32_t kGeneralInt64 = 13;
-constexpr uint32_t kGeneralMixed = 14;
+constexpr uint32_t kGeneralFloatNd = 12;
+constexpr uint32_t kGeneralInt32 = 13;
+constexpr uint32_t kGeneralInt32Nd = 14;
+constexpr uint32_t kGeneralInt64 = 15;
+constexpr uint32_t kGeneralInt64Nd = 16;
+constexpr uint32_t kGeneralMixed = 17;
+constexpr uint32_t kGeneralMixedNd = 18;
 
 }  // namespace ascend_ops_csrc::sub_op

@@ -7,6 +7,8 @@
 namespace ascend_ops_csrc::sum_op::backward {
 
 constexpr uint32_t kFloat = 0;
-constexpr uint32_t kFloat2 = 1;
+constexpr uint32_t kFloatNd = 1;
+constexpr uint32_t kFloat2 = 2;
+constexpr uint32_t kFloat2Nd = 3;
 
 }  // namespace ascend_ops_csrc::sum_op::backward

@@ -16,14 +16,6 @@ struct DefaultFloat16Scalars {
     int32_t dtype;  // narrowing(dtype.dtype)
 };
 
-struct DefaultInt32Scalars {
-    uint32_t xStride;
-};
-
-struct DefaultBoolScalars {
-    uint32_t xStride;
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
@@ -31,8 +23,6 @@ struct Plan {
     opgen::rows::RowTiling tiling;
     DefaultFloat32Scalars defaultFloat32Scalars;
     DefaultFloat16Scalars defaultFloat16Scalars;
-    DefaultInt32Scalars defaultInt32Scalars;
-    DefaultBoolScalars defaultBoolScalars;
 };
 
 }  // namespace ascend_ops_csrc::sum_op

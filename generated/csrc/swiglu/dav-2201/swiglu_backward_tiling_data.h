@@ -8,15 +8,7 @@
 namespace ascend_ops_csrc::swiglu_op::backward {
 
 struct Float32Scalars {
-    uint32_t tempStride;
-    uint32_t gateStride;
-    uint32_t upStride;
-    uint32_t xGradStride;
-    uint32_t xGrad2Stride;
-};
-
-struct Float32v2Scalars {
-    uint32_t tempStride;
+    uint32_t gradStride;
     uint32_t gateStride;
     uint32_t upStride;
     uint32_t xGradStride;
@@ -29,7 +21,6 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     Float32Scalars float32Scalars;
-    Float32v2Scalars float32v2Scalars;
 };
 
 }  // namespace ascend_ops_csrc::swiglu_op::backward

@@ -13,19 +13,12 @@ struct Float32Scalars {
     uint32_t outStride;
 };
 
-struct Float16Scalars {
-    uint32_t gateStride;
-    uint32_t upStride;
-    uint32_t outStride;
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     Float32Scalars float32Scalars;
-    Float16Scalars float16Scalars;
 };
 
 }  // namespace ascend_ops_csrc::swiglu_op

@@ -12,40 +12,7 @@ struct DefaultFloat32Scalars {
     uint32_t xGradStride;
 };
 
-struct DefaultFloat32v2Scalars {
-    uint32_t xStride;
-    uint32_t xGradStride;
-};
-
-struct DefaultFloat32v3Scalars {
-    uint32_t xStride;
-    uint32_t xGradStride;
-};
-
-struct DefaultFloat32v4Scalars {
-    uint32_t xStride;
-    uint32_t xGradStride;
-};
-
 struct DefaultFloat32v5Scalars {
-    uint32_t xStride;
-    uint32_t xGradStride;
-    int32_t dtype;  // narrowing(dtype.dtype)
-};
-
-struct DefaultFloat32v6Scalars {
-    uint32_t xStride;
-    uint32_t xGradStride;
-    int32_t dtype;  // narrowing(dtype.dtype)
-};
-
-struct DefaultFloat32v7Scalars {
-    uint32_t xStride;
-    uint32_t xGradStride;
-    int32_t dtype;  // narrowing(dtype.dtype)
-};
-
-struct DefaultFloat32v8Scalars {
     uint32_t xStride;
     uint32_t xGradStride;
     int32_t dtype;  // narrowing(dtype.dtype)
@@ -57,13 +24,7 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     DefaultFloat32Scalars defaultFloat32Scalars;
-    DefaultFloat32v2Scalars defaultFloat32v2Scalars;
-    DefaultFloat32v3Scalars defaultFloat32v3Scalars;
-    DefaultFloat32v4Scalars defaultFloat32v4Scalars;
     DefaultFloat32v5Scalars defaultFloat32v5Scalars;
-    DefaultFloat32v6Scalars defaultFloat32v6Scalars;
-    DefaultFloat32v7Scalars defaultFloat32v7Scalars;
-    DefaultFloat32v8Scalars defaultFloat32v8Scalars;
 };
 
 }  // namespace ascend_ops_csrc::vector_norm_op::backward

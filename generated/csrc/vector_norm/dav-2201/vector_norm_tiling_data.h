@@ -11,43 +11,7 @@ struct DefaultFloat32Scalars {
     uint32_t xStride;
 };
 
-struct DefaultFloat32v2Scalars {
-    uint32_t xStride;
-};
-
-struct DefaultFloat32v3Scalars {
-    uint32_t xStride;
-};
-
-struct DefaultFloat32v4Scalars {
-    uint32_t xStride;
-};
-
-struct DefaultFloat32v5Scalars {
-    uint32_t xStride;
-};
-
 struct DefaultFloat16Scalars {
-    uint32_t xStride;
-    int32_t dtype;  // narrowing(dtype.dtype)
-};
-
-struct DefaultFloat16v2Scalars {
-    uint32_t xStride;
-    int32_t dtype;  // narrowing(dtype.dtype)
-};
-
-struct DefaultFloat16v3Scalars {
-    uint32_t xStride;
-    int32_t dtype;  // narrowing(dtype.dtype)
-};
-
-struct DefaultFloat16v4Scalars {
-    uint32_t xStride;
-    int32_t dtype;  // narrowing(dtype.dtype)
-};
-
-struct DefaultFloat16v5Scalars {
     uint32_t xStride;
     int32_t dtype;  // narrowing(dtype.dtype)
 };
@@ -58,15 +22,7 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     DefaultFloat32Scalars defaultFloat32Scalars;
-    DefaultFloat32v2Scalars defaultFloat32v2Scalars;
-    DefaultFloat32v3Scalars defaultFloat32v3Scalars;
-    DefaultFloat32v4Scalars defaultFloat32v4Scalars;
-    DefaultFloat32v5Scalars defaultFloat32v5Scalars;
     DefaultFloat16Scalars defaultFloat16Scalars;
-    DefaultFloat16v2Scalars defaultFloat16v2Scalars;
-    DefaultFloat16v3Scalars defaultFloat16v3Scalars;
-    DefaultFloat16v4Scalars defaultFloat16v4Scalars;
-    DefaultFloat16v5Scalars defaultFloat16v5Scalars;
 };
 
 }  // namespace ascend_ops_csrc::vector_norm_op

@@ -13,7 +13,10 @@ constexpr uint32_t kFloat32 = 3;
 constexpr uint32_t kFloat16 = 4;
 constexpr uint32_t kBfloat16 = 5;
 constexpr uint32_t kGeneralFloatByNumber = 6;
-constexpr uint32_t kGeneralFloat = 7;
-constexpr uint32_t kGeneralMixed = 8;
+constexpr uint32_t kGeneralFloatByNumberNd = 7;
+constexpr uint32_t kGeneralFloat = 8;
+constexpr uint32_t kGeneralFloatNd = 9;
+constexpr uint32_t kGeneralMixed = 10;
+constexpr uint32_t kGeneralMixedNd = 11;
 
 }  // namespace ascend_ops_csrc::xlog1py_op::backward

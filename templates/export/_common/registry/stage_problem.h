@@ -81,7 +81,7 @@ private:
                 domain == domain_ || (domain.sizes == domain_.sizes && !(domain.reduces && domain_.reduces));
             NeedsOneLaunch(outputs == 0 || joins);
             domain_ = outputs == 0 || domain.reduces ? domain : domain_;
-            outputs |= part.outputs;
+            outputs |= part.outputs.bits;
         }
         return outputs;
     }
@@ -93,8 +93,8 @@ private:
         for (const Stage::Output& output : stage_->outputs) {
             const bool isStored = (wanted >> views_.size() & 1) != 0 && CountOf(SizesOf(output.narrow)) > 0;
             views_.push_back(isStored ? Expanded(output.slot, output.narrow)
-                                      : Absent(rows::Source::kNone, output.narrow));
-            read |= isStored ? output.reads : 0;
+                                      : Absent(Source::kNone, output.narrow));
+            read |= isStored ? output.reads.bits : 0;
         }
         return read;
     }
@@ -105,12 +105,12 @@ private:
         for (const auto& [slot, narrow] : stage_->inputs) {
             const bool isLoaded = (read >> inputs.size() & 1) != 0 && CountOf(SizesOf(narrow)) > 0 &&
                                   BroadcastsTo(call_.ExtentsOf(slot), SizesOf(narrow));
-            inputs.push_back(isLoaded ? Expanded(slot, narrow) : Absent(rows::Source::kNumber, narrow));
+            inputs.push_back(isLoaded ? Expanded(slot, narrow) : Absent(Source::kNumber, narrow));
         }
         views_.insert(views_.begin(), inputs.begin(), inputs.end());
     }
 
-    static rows::View Absent(rows::Source source, bool narrow)
+    static rows::View Absent(Source source, bool narrow)
     {
         rows::View view;
         view.source = source;
@@ -132,7 +132,7 @@ private:
     static rows::View Whole(int tensor, Stored stored, const Extents& shape)
     {
         rows::View view;
-        view.source = rows::Source::kMemory;
+        view.source = Source::kMemory;
         view.dtype = FactsOf(stored)->dtype;
         view.base = reinterpret_cast<uint8_t*>(static_cast<uintptr_t>(tensor + 1) << kOffsetBits);
         view.layout = Strided::Contiguous(shape);
@@ -152,7 +152,7 @@ private:
 
     static rows::View Counter(const Derivation& counter, const Integers& sizes)
     {
-        rows::View view = Absent(rows::Source::kCounter, false);
+        rows::View view = Absent(Source::kCounter, false);
         view.dtype = Dtype::kInt64;
         view.layout = Strided::Counting(sizes, counter.dims);
         return view;
@@ -162,7 +162,7 @@ private:
     {
         rows::View view = ViewOf(lookup.parent);
         const rows::View indices = ViewOf(lookup.indices);
-        NeedsOneLaunch(indices.source == rows::Source::kMemory);
+        NeedsOneLaunch(indices.source == Source::kMemory);
         const Strided table = view.layout;
         view.layout = table.FirstRow().Expanded(sizes);
         view.rows = {indices.base,     indices.dtype,  indices.layout.ExpandedAtEnd(sizes),

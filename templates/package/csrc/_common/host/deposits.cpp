@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 
 #include "_common/host/platform.h"
+#include "_common/host/sums.h"
 #include "_common/host/task.h"
 #include "_common/tiling/scatter_add.h"
 

@@ -1,6 +1,7 @@
 // Gathering the shares that backward kernels compute for views into the gradients of what those view.
 #pragma once
 
+#include "_common/host/stage.h"
 #include "_common/host/stage_views.h"
 
 namespace opgen {

@@ -3,7 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "_common/tiling/tiler.h"
+#include "_common/tiling/problem.h"
 
 namespace opgen {
 

@@ -7,14 +7,6 @@
 
 namespace opgen {
 
-// In _common/<arch>/.
-namespace add_to {
-const Launch* Prepare0(const rows::Problem& problem);
-}
-namespace sum_to {
-const Launch* Prepare0(const rows::Problem& problem);
-}
-
 namespace {
 
 class Allocations final : public rows::Workspace {
@@ -53,7 +45,7 @@ TensorPart PartialSums(const rows::Arrangement& arrangement, const TensorPart& o
 
 TensorPart::TensorPart(const at::Tensor& tensor) : owner(tensor)
 {
-    source = rows::Source::kMemory;
+    source = Source::kMemory;
     dtype = *FromTorch(tensor.scalar_type());
     base = static_cast<uint8_t*>(tensor.data_ptr());
     layout = Strided::Of(tensor.sizes().vec(), tensor.strides().vec());
@@ -62,7 +54,7 @@ TensorPart::TensorPart(const at::Tensor& tensor) : owner(tensor)
 TensorPart TensorPart::Skipped()
 {
     TensorPart part;
-    part.source = rows::Source::kNone;
+    part.source = Source::kNone;
     return part;
 }
 
@@ -132,32 +124,6 @@ std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call,
         destination.copy_(copy);
     }
     return sums;
-}
-
-void SumInto(const TorchCall& call, const TensorPart& total, const TensorPart& addends, bool accumulates)
-{
-    rows::Domain domain{addends.layout.sizes};
-    TensorPart target = total.Expanded(domain.sizes);
-    target.layout = target.layout.WithoutRepeats();
-    target.summed = false;
-    for (size_t dim = 0; dim < domain.sizes.size(); ++dim) {
-        if (target.layout.sizes[dim] != domain.sizes[dim]) {
-            domain.reduced.push_back(dim);
-        }
-    }
-    target.narrow = domain.reduces = !domain.reduced.empty();
-    TensorPart before = accumulates ? target : TensorPart();
-    before.narrow = target.narrow;
-    TensorPart wide = addends;
-    wide.narrow = false;
-    LaunchRows(domain.reduces ? sum_to::Prepare0 : add_to::Prepare0, call, domain, {wide, before}, {target});
-}
-
-void FillWithZeros(const TorchCall& call, const TensorPart& part)
-{
-    if (part.layout.Count() > 0) {
-        LaunchRows(add_to::Prepare0, call, {part.layout.sizes}, {TensorPart(), TensorPart()}, {part});
-    }
 }
 
 }  // namespace opgen

@@ -24,8 +24,4 @@ struct TensorPart : rows::View {
 std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call, const rows::Domain& domain,
                                    std::vector<TensorPart> inputs, const std::vector<TensorPart>& outputs);
 
-// Writes the sums of `addends` over the dimensions along which `total` is broadcast, or adds them to it.
-void SumInto(const TorchCall& call, const TensorPart& total, const TensorPart& addends, bool accumulates);
-void FillWithZeros(const TorchCall& call, const TensorPart& part);
-
 }  // namespace opgen

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "_common/host/ub_map.h"
+#include "_common/tiling/options.h"
 
 namespace opgen::rows {
 namespace {
@@ -281,18 +281,18 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         }
     }
     const int count = static_cast<int>(views_.size());
-    tensors_.resize(count);
-    addresses_.assign(count, nullptr);
+    tensors_.resize(count + inputs_);
+    addresses_.assign(count + inputs_ + 1, nullptr);
     for (int number = 0; number < count; ++number) {
         const View& view = views_[number];
         Tensor tensor =
             TensorOf(HasLayout(view) ? view.layout : Strided::Contiguous({}).Expanded(domain_.sizes));
         tensor.source = view.source;
         tensor.stored = view.dtype;
-        tensor.elementBytes = static_cast<uint8_t>(ElementBytes(view.dtype));
-        tensor.narrow = view.narrow;
+        tensor.elementBytes = ElementBytes(view.dtype);
+        tensor.isReduced = view.narrow;
         tensor.summed = view.summed;
-        tensor.addsTo = static_cast<int8_t>(view.addsTo);
+        tensor.addsTo = view.addsTo;
         tensor.real = view.number.Float();
         tensor.origin = view.source == Source::kCounter ? view.layout.offset : view.number.Integer();
         if (view.source == Source::kMemory) {
@@ -302,14 +302,14 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         if (view.rows) {
             Tensor indices = TensorOf(view.rows->indices);
             indices.stored = view.rows->dtype;
-            tensor.indices = static_cast<int8_t>(tensors_.size());
+            tensor.indices = count + number;
             tensor.tableStride = view.rows->stride;
             tensor.tableRows = view.rows->count;
             tensor.wraps = view.rows->wraps;
             tensor.run = indices.stride[0] != 0 ? 1 : std::min(tensor.run, indices.run);
-            tensors_.push_back(indices);
-            addresses_.push_back(view.rows->base +
-                                 view.rows->indices.offset * ElementBytes(view.rows->dtype));
+            tensors_[tensor.indices] = indices;
+            addresses_[tensor.indices] =
+                view.rows->base + view.rows->indices.offset * ElementBytes(view.rows->dtype);
         }
         if (view.summed) {  // the tiler gives it rows of its own
             tensor.colStride = 1;
@@ -324,21 +324,13 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
             tensor.run = stride == 0 || isStrided ? tensor.run : 1;
         }
         if (number >= inputs_ && tensor.moves && tensor.colStride == 2) {
-            tensor.partner = static_cast<int8_t>(Partner(number));
+            tensor.partner = Partner(number);
             tensor.moves = tensor.paired = view.layout.offset < views_[tensor.partner].layout.offset;
         }
         tensors_[number] = tensor;
     }
-    return {call,
-            space,
-            domain_.reduces,
-            inputs_,
-            count - inputs_,
-            static_cast<int>(tensors_.size()),
-            tensors_.data(),
-            addresses_.data(),
-            workspace,
-            cores};
+    return {call,      space, domain_.reduces, inputs_, count - inputs_, tensors_.data(), addresses_.data(),
+            workspace, cores};
 }
 
 }  // namespace opgen::rows

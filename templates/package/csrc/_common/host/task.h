@@ -2,6 +2,7 @@
 #pragma once
 
 #include "_common/host/destinations.h"
+#include "_common/tiling/launch.h"
 
 namespace opgen {
 

@@ -1,14 +1,12 @@
 #include "_common/host/torch_op.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <ATen/ops/empty.h>
 #include <c10/core/DeviceGuard.h>
 
 #include <stdexcept>
 #include <utility>
 
-#include "_common/host/launcher.h"
-#include "_common/host/row_launch.h"
+#include "_common/host/destinations.h"
 
 namespace opgen {
 namespace {
@@ -21,25 +19,6 @@ c10::DeviceType DeviceAskedFor(c10::ArrayRef<c10::IValue> arguments)
     };
     return std::any_of(arguments.begin(), arguments.end(), isMeta) ? c10::DeviceType::Meta
                                                                    : c10::DeviceType::PrivateUse1;
-}
-
-// Gives each gradient its argument's shape and dtype.
-void SumGradients(const TorchCall& call, c10::ArrayRef<int> arguments, Destinations& gradients)
-{
-    for (size_t at = 0; at < gradients.size(); ++at) {
-        const at::Tensor shares = gradients[at].tensor;
-        if (!shares.defined() || shares.sym_sizes().equals(call.Tensor(arguments[at]).sym_sizes())) {
-            continue;
-        }
-        const at::Tensor total = gradients[at].tensor =
-            at::empty_symint(call.Tensor(arguments[at]).sym_sizes(),
-                             shares.options().dtype(ToTorch(call.Results()[at].dtype)));
-        if (call.HasValues() && shares.numel() == 0) {
-            FillWithZeros(call, TensorPart(total));
-        } else if (call.HasValues()) {
-            SumInto(call, TensorPart(total), TensorPart(shares), false);
-        }
-    }
 }
 
 // One call of any operator, with or without stages, on Meta or the NPU.
@@ -75,15 +54,14 @@ private:
         op_.infer(call);
         const int last = call.ArgumentCount() - 1;
         const bool sums =
-            variant_ == Variant::kBackward && call.Argument(last).isBool() && call.Argument(last).toBool();
+            op_.sumGradients != nullptr && call.Argument(last).isBool() && call.Argument(last).toBool();
         const c10::ArrayRef<int> summedTo = sums ? op_.tensorArguments : c10::ArrayRef<int>();
         Destinations destinations = MakeDestinations(call, variant_, summedTo);
         if (call.HasValues()) {
-            op_.prepare != nullptr ? LaunchKernels(op_, call, destinations)
-                                   : LaunchStages(op_, call, destinations, variant_);
+            op_.launch(op_, call, destinations);
         }
         if (sums) {
-            SumGradients(call, summedTo, destinations);
+            op_.sumGradients(op_, call, destinations);
         }
         return Returns(call, variant_, destinations);
     }

@@ -1,13 +1,9 @@
 #include "_common/tiling/whole_rows.h"
 
-#include "_common/host/row_costs.h"
-#include "_common/host/row_map.h"
+#include "_common/host/row_shapes.h"
 
 namespace opgen::rows {
 namespace {
-
-// With whole rows of banks in each buffer, those that follow it stay on their side.
-constexpr int64_t kBankRowLanes = kBankRowBytes / kLaneBytes;
 
 bool FitsAWord(int64_t stride, const Tensor& tensor)
 {
@@ -59,8 +55,8 @@ bool Suits(const Problem& problem, const Tensor& tensor, Access access)
 {
     const Space& space = problem.space;
     if (tensor.source != Source::kMemory || (tensor.indices != kNoTensor) != (access == Access::kPickedRow) ||
-        tensor.addsTo != kNoTensor || tensor.summed || tensor.narrow != (access == Access::kPerRow) ||
-        (!tensor.narrow && tensor.colStride != 1)) {
+        tensor.addsTo != kNoTensor || tensor.summed || tensor.isReduced != (access == Access::kPerRow) ||
+        (!tensor.isReduced && tensor.colStride != 1)) {
         return false;
     }
     const int64_t stride = tensor.stride[0];
@@ -137,10 +133,10 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
     }
 
     const bool hasReducedValues = problem.reduces || has(Access::kPerRow);
-    const auto ubUse = [&](const Split& split) {
+    const UbUseOf ubUse = [&](const Split& split) {
         return instance->ubUse(TilingOf(problem, split, hasReducedValues));
     };
-    const std::optional<WholeRows> tile = ChooseWholeRows(problem, work, ubUse, options);
+    const std::optional<Choice> tile = ChooseWholeRows(problem, work, ubUse, options);
     if (!tile) {
         return std::nullopt;
     }
@@ -154,11 +150,10 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
     tiling.longerBlocks = static_cast<uint8_t>(tiles % cores);
     tiling.inBuffers = static_cast<uint8_t>(tile->buffers.in);
     tiling.outBuffers = static_cast<uint8_t>(tile->buffers.out);
-    tiling.bypassesL2 = OutgrowsL2(options.costs, DemandOf(problem, work));
+    tiling.bypassesL2 = tile->outgrowsL2;
     Blocks blocks{instance->key, static_cast<uint32_t>(cores), tiling};
     if (const Tensor* picked = FirstPicked(problem)) {
         blocks.groups = GroupsOf(problem, *picked, uses, tiling.tileRows);
-        blocks.indices = problem.addresses[picked->indices];
     }
     return blocks;
 }

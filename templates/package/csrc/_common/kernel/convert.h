@@ -3,20 +3,28 @@
 
 #include "_common/kernel/narrow.h"
 #include "_common/kernel/words.h"
-#include "_common/tiling/layout.h"
+#include "_common/tiling/operand.h"
 
 namespace opgen {
 
 constexpr AscendC::RoundMode kExact = AscendC::RoundMode::CAST_NONE;
 constexpr AscendC::RoundMode kNearest = AscendC::RoundMode::CAST_RINT;
 
-__aicore__ inline int PlanesOf(Form form) { return form == Form::kInt64 ? 2 : 1; }
+template <Form kForm>
+constexpr int kWordsOf = kForm == Form::kInt64 ? 2 : 1;
 
-template <typename AnyOperand>
-__aicore__ inline bool IsStoredAsLanes(const AnyOperand& input)
+template <Form kForm>
+__aicore__ inline bool IsStoredAsLanes(Dtype stored)
 {
-    return input.form != Form::kInt64 &&
-           input.stored == (input.form == Form::kFloat ? Dtype::kFloat32 : Dtype::kInt32);
+    return kForm != Form::kInt64 && stored == (kForm == Form::kFloat ? Dtype::kFloat32 : Dtype::kInt32);
+}
+
+__aicore__ inline uint32_t BytesOf(Dtype dtype)
+{
+    return dtype == Dtype::kInt64                               ? 8
+           : dtype == Dtype::kFloat32 || dtype == Dtype::kInt32 ? 4
+           : dtype < Dtype::kInt16                              ? 1
+                                                                : 2;
 }
 
 // The chip converts 8-bit types to and from float16 only.
@@ -80,56 +88,68 @@ __aicore__ inline void ToInts(const Ints& dst, const Bytes& src, Dtype stored, c
     }
 }
 
-template <typename AnyOperand>
-__aicore__ inline void ToLanes(const AnyOperand& input, const Bytes& low, const Bytes& high, const Bytes& src,
+template <Form kForm>
+__aicore__ inline void ToLanes(const Bytes& low, const Bytes& high, const Bytes& src, Dtype stored,
                                const Bytes& halves, uint32_t count)
 {
-    if (input.form == Form::kFloat) {
-        ToFloats(As<float>(low), src, input.stored, halves, count);
-        return;
+    if constexpr (kForm == Form::kFloat) {
+        ToFloats(As<float>(low), src, stored, halves, count);
+    } else {
+        ToInts(As<int32_t>(low), src, stored, halves, count);
     }
-    ToInts(As<int32_t>(low), src, input.stored, halves, count);
-    if (input.form == Form::kInt64 && input.stored == Dtype::kInt64) {
-        TakeWords(As<int32_t>(high), As<int32_t>(src), 1, count);
-    } else if (input.form == Form::kInt64) {
+    if constexpr (kForm == Form::kInt64) {
+        if (stored == Dtype::kInt64) {
+            TakeWords(As<int32_t>(high), As<int32_t>(src), 1, count);
+        } else {
+            VectorBarrier();
+            AscendC::ShiftRight(As<int32_t>(high), As<int32_t>(low), 31, count);
+        }
+    }
+}
+
+// Whole floats, which saturate.
+__aicore__ inline void FloatsToBytes(const Bytes& dst, const Floats& src, bool isSigned, const Bytes& halves,
+                                     uint32_t count)
+{
+    for (uint32_t at = 0; at < count; at += kBytePiece) {
+        const uint32_t piece = Min(kBytePiece, count - at);
         VectorBarrier();
-        AscendC::ShiftRight(As<int32_t>(high), As<int32_t>(low), 31, count);
+        AscendC::Cast(As<half>(halves), src[at], kNearest, piece);
+        VectorBarrier();
+        if (isSigned) {
+            AscendC::Cast(As<int8_t>(dst[at]), As<half>(halves), kNearest, piece);
+        } else {
+            AscendC::Cast(dst[at], As<half>(halves), kNearest, piece);
+        }
     }
 }
 
 // To any dtype but int64. The lanes are spent.
-template <typename AnyOperand>
-__aicore__ inline void FromLanes(const AnyOperand& output, const Bytes& dst, const Bytes& lanes,
-                                 const Bytes& halves, uint32_t count)
+template <Form kForm>
+__aicore__ inline void FromLanes(const Bytes& dst, const Bytes& lanes, Dtype stored, const Bytes& halves,
+                                 uint32_t count)
 {
     const Floats floats = As<float>(lanes);
     const Ints ints = As<int32_t>(lanes);
-    switch (output.stored) {
-        case Dtype::kFloat16:
+    if (BytesOf(stored) == kLaneBytes) {
+        opgen::Copy(As<int32_t>(dst), ints, count);
+    } else if constexpr (kForm == Form::kTruth) {
+        FloatsToBytes(dst, floats, stored == Dtype::kInt8, halves, count);
+    } else if constexpr (kForm == Form::kFloat) {
+        if (stored == Dtype::kFloat16) {
             AscendC::Cast(As<half>(dst), floats, kNearest, count);
-            break;
-        case Dtype::kBfloat16:
+        } else {
             AscendC::Cast(As<Bfloat16>(dst), floats, kNearest, count);
-            break;
-        case Dtype::kFloat32:
-        case Dtype::kInt32:
-            opgen::Copy(As<int32_t>(dst), ints, count);
-            break;
-        case Dtype::kInt16:
-            opgen::Narrow(ints, ints, static_cast<int32_t>(Dtype::kInt16), count);
-            VectorBarrier();
-            AscendC::Cast(As<int16_t>(dst), ints, kExact, count);
-            break;
-        default:  // an int8 is stored as the uint8 with the same bits
-            if (output.form != Form::kTruth) {
-                opgen::Narrow(ints, ints, static_cast<int32_t>(Dtype::kUint8), count);
-                VectorBarrier();
-                AscendC::Cast(floats, ints, kNearest, count);
-            }
-            VectorBarrier();
-            AscendC::Cast(As<half>(halves), floats, kNearest, count);
-            VectorBarrier();
-            AscendC::Cast(dst, As<half>(halves), kNearest, count);
+        }
+    } else if (stored == Dtype::kInt16) {
+        opgen::Narrow(ints, ints, static_cast<int32_t>(Dtype::kInt16), count);
+        VectorBarrier();
+        AscendC::Cast(As<int16_t>(dst), ints, kExact, count);
+    } else {  // an int8 is stored as the uint8 with the same bits
+        opgen::Narrow(ints, ints, static_cast<int32_t>(Dtype::kUint8), count);
+        VectorBarrier();
+        AscendC::Cast(floats, ints, kNearest, count);
+        FloatsToBytes(dst, floats, /*isSigned=*/false, halves, count);
     }
 }
 

@@ -1,7 +1,8 @@
-// The one instruction by which the pipelines copy between GM and UB.
+// The one instruction by which general kernels copy between GM and UB.
 #pragma once
 
 #include "_common/kernel/basics.h"
+#include "_common/tiling/sizes.h"
 
 namespace opgen {
 
@@ -33,6 +34,16 @@ __aicore__ inline void CopyGm(const Bytes& ub, GM_ADDR address, const CopiedPiec
         const AscendC::DataCopyExtParams shape{count, pieces.bytes, pieces.ubGapBlocks, pieces.gmGapBytes, 0};
         AscendC::DataCopyPad(gm, ub, shape);
     }
+}
+
+// `count` pieces of `bytes` each. They start `gmStep` and `ubStep` bytes apart.
+template <Direction kDirection>
+__aicore__ inline void CopyPieces(const Bytes& ub, GM_ADDR address, uint32_t count, uint32_t bytes,
+                                  uint32_t gmStep, uint32_t ubStep, bool bypassesL2 = false)
+{
+    const bool isOne = count == 1 || (gmStep == bytes && ubStep == bytes);
+    const CopiedPieces apart{count, bytes, gmStep - bytes, (ubStep - bytes) / kBlockBytes};
+    CopyGm<kDirection>(ub, address, isOne ? CopiedPieces{1, count * bytes} : apart, bypassesL2);
 }
 
 }  // namespace opgen

@@ -100,9 +100,9 @@ __simt_callee__ inline float LoadFloat(GM_ADDR tensor, Index offset, __ubuf__ In
 }
 
 template <typename Integer, typename Index>
-__simt_callee__ inline void StoreInteger(GM_ADDR tensor, Index offset, Index stored, Integer n)
+__simt_callee__ inline void StoreInteger(GM_ADDR tensor, Index offset, __ubuf__ Index* words, Integer n)
 {
-    switch (static_cast<Dtype>(stored)) {
+    switch (static_cast<Dtype>(words[kStored])) {
         case Dtype::kInt64:
             ((__gm__ int64_t*)tensor)[offset] = n;
             break;
@@ -123,9 +123,9 @@ __simt_callee__ inline void StoreInteger(GM_ADDR tensor, Index offset, Index sto
 }
 
 template <typename Index>
-__simt_callee__ inline void StoreFloat(GM_ADDR tensor, Index offset, Index stored, float x)
+__simt_callee__ inline void StoreFloat(GM_ADDR tensor, Index offset, __ubuf__ Index* words, float x)
 {
-    switch (static_cast<Dtype>(stored)) {
+    switch (static_cast<Dtype>(words[kStored])) {
         case Dtype::kFloat32:
             ((__gm__ float*)tensor)[offset] = x;
             break;

@@ -11,25 +11,22 @@ inline int64_t RoundUp(int64_t a, int64_t step) { return CeilDiv(a, step) * step
 // Cores that touch the same 512 bytes of GM wait for each other, and copies run fastest on such boundaries.
 constexpr int64_t kGmLineBytes = 512;
 
+// With whole rows of UB's banks in each buffer, those that follow it stay on their side.
+constexpr int64_t kBankRowBytes = 512;
+constexpr int64_t kBankRowLanes = kBankRowBytes / 4;
+
 constexpr int64_t kNoLimit = INT32_MAX;
 constexpr int64_t kByEstimate = 0;
 
-// A bit for each of the first 64 places.
-using Places = uint64_t;
-inline bool Includes(Places places, int place) { return place < 64 && (places >> place & 1) != 0; }
-
-// What a routine does to a usual tile of one call. The defaults stand for an unknown routine.
+// What a kernel does to a usual tile of one call.
 struct Work {
-    int instructions = 8;
-    int cycles = 8;  // for 64 lanes
-    Places unused = 0;
-    bool takesHalves = true;  // as far as its needs say so
+    int instructions;
+    int cycles;  // for 64 lanes
 
-    void Add(int moreInstructions, int moreCycles, Places used = 0)
+    void Add(int moreInstructions, int moreCycles)
     {
         instructions += moreInstructions;
         cycles += moreCycles;
-        unused &= ~used;
     }
 };
 

@@ -1,51 +1,24 @@
-// Tiling a row kernel at call time.
+// Choosing a row kernel's cores, tiles and buffers, whichever kernel it is.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <functional>
 #include <optional>
 
-#include "_common/tiling/row_layout.h"
-#include "_common/tiling/tiler.h"
+#include "_common/tiling/options.h"
+#include "_common/tiling/row_problem.h"
+#include "_common/tiling/row_sizes.h"
 
 namespace opgen::rows {
 
-// GM that lives until the launch has run.
-class Workspace {
-public:
-    virtual uint8_t* Allocate(int64_t bytes) = 0;
-
-protected:
-    ~Workspace() = default;
-};
-
-// One launch, in the kernel's terms.
-struct Problem {
-    const Call& call;
-    Space space;
-    bool reduces;
-    int inputs;
-    int outputs;
-    int tensorCount;
-    // The tiler completes these. It gives each summed output its memory, and `tableRows` rows of sums in it.
-    Tensor* tensors;
-    uint8_t** addresses;
-    Workspace& workspace;
-    int cores;
-
-    bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
-    bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }
-    bool CountsFar() const;  // whether a counter passes int32
-    uint8_t* Address(int tensor) const { return tensor < tensorCount ? addresses[tensor] : nullptr; }
-
-    template <int kCount>
-    std::array<uint8_t*, kCount> Addresses() const
-    {
-        std::array<uint8_t*, kCount> first{};
-        std::copy_n(addresses, std::min(kCount, tensorCount), first.begin());
-        return first;
-    }
+struct Split {
+    int64_t parts;  // of a group of tiles that go into the same reduced values
+    int32_t tileRows;
+    int32_t tileCols;
+    int32_t pitchStep;
+    bool inPasses;
+    bool holdsRows;  // a row stays in its queue for all passes, in its own dtype
+    bool storesTiles;
+    bool storesReduced;
 };
 
 struct Buffers {
@@ -67,97 +40,32 @@ struct UbUse {
     int64_t fixed;  // what does not grow with a tile's rows
     Holding holding;
 
-    int64_t Total(int inBuffers, int outBuffers) const
-    {
-        return in * inBuffers + out * outBuffers + work + fixed;
-    }
+    int64_t Total(const Buffers& buffers) const { return in * buffers.in + out * buffers.out + work + fixed; }
 };
 
-struct WholeRows {
+using UbUseOf = std::function<UbUse(const Split&)>;
+
+struct Choice {
     Split split;
     Buffers buffers;
     int64_t cores;
+    int64_t groups;
+    bool outgrowsL2;
 };
 
-// None if the tiles had better be pieces of rows, or must be.
-std::optional<WholeRows> ChooseWholeRows(const Problem&, const Work&,
-                                         const std::function<UbUse(const Split&)>&, const TilingOptions&);
-
-struct RoutineNeeds {
-    // In steps.
-    struct Lifetime {
-        uint16_t first;
-        uint16_t last;
-        uint16_t lastShared;  // with the register that can take over its room
-    };
-    struct Input {
-        int number;
-        Form form;
-        Lifetime lifetime = {};
-        bool mayRepeat = false;  // its instructions can take one row for many
-        Origin origin = Origin::kTensor;
-    };
-    struct Output {
-        int number;
-        Form form;
-        int registers[2];
-    };
-    std::initializer_list<Input> inputs;  // the tensors last
-    std::initializer_list<Output> outputs;
-    std::initializer_list<int> registers;  // for each, the input plane whose room it can take over
-    int masks;
-    int narrowRegisters;
-    int narrowMasks;
-    int steps;
-    Work work;
-    // A bit for each register
-    Places idleAcross;      // that only folds down the rows need
-    Places onlyForSquares;  // that otherwise only holds squares for a fold
-    Places far;             // on the second side of the banks
-};
-
-// An instance that takes whole rows, and its twin that takes them in passes.
-struct Needs {
-    RoutineNeeds whole;
-    std::initializer_list<RoutineNeeds> inPasses;
-    Places farInputs;
-    Places farOutputs;
-};
-
-// When cores share the tiles that go into one narrow value, at the price of further launches.
+// When cores share the tiles that go into one reduced value, at the price of further launches.
 enum class Sharing { kIfWorthIt, kNever, kEagerly };
 
-// A Layout of any size.
-struct LayoutView {
-    Space& space;
-    Split& split;
-    UbMap& ub;
-    Tensor* tensors;
-    Routine* routines;
-    Operand* operands;
-    Place* places;
+// How a kernel takes rows that do not fit a tile.
+struct PassWork {
+    int passes;  // none if it does not reduce
+    int instructions;
 };
 
-struct Grid {
-    uint32_t cores;
-    uint32_t lastCores;  // of the last launch
-    uint8_t launches;
-    uint8_t* workspace;
+Choice ChooseTiles(const Problem&, const Work&, const PassWork&, const UbUseOf&, const TilingOptions&,
+                   Sharing);
 
-    uint32_t Cores(int launch) const { return launch + 1 < launches ? cores : lastCores; }
-};
-
-Grid TileInto(const LayoutView&, const Problem&, const Needs&, const TilingOptions&, Sharing);
-
-template <typename LayoutType>
-Grid Tile(LayoutType& layout, const Problem& problem, const Needs& needs, const TilingOptions& options,
-          Sharing sharing)
-{
-    const LayoutView view{layout.space,    layout.split,    layout.ub,    layout.tensors,
-                          layout.routines, layout.operands, layout.places};
-    return TileInto(view, problem, needs, options, sharing);
-}
-
-using Prepare = const Launch* (*)(const Problem&);
+// None if the tiles had better be pieces of rows, or must be.
+std::optional<Choice> ChooseWholeRows(const Problem&, const Work&, const UbUseOf&, const TilingOptions&);
 
 }  // namespace opgen::rows

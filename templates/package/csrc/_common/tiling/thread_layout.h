@@ -1,7 +1,7 @@
 // The tiling data of a SIMT kernel. Threads take no structs, so they read it from UB as a table of words.
 #pragma once
 
-#include "_common/tiling/layout.h"
+#include "_common/tiling/operand.h"
 
 namespace opgen::simt {
 

@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "_common/tiling/problem.h"
 #include "_common/tiling/thread_layout.h"
-#include "_common/tiling/tiler.h"
+#include "_common/tiling/ub_allocator.h"
 
 namespace opgen::simt {
 
@@ -21,15 +22,17 @@ struct Axis {
 // Innermost first.
 using Axes = std::vector<Axis>;
 
-struct Source {
-    uint32_t stored;
-    int32_t fill[2];
+struct Use {
+    int tensor;  // among the problem's
+    Form form;
 };
 
-struct Grid {
-    uint32_t cores;
-    uint32_t ubBytes;  // all that the launch does not ask for is the data cache's
-    bool isWide;       // indices need 64 bits
+using Uses = std::initializer_list<Use>;
+
+// What a thread reads or writes for an operand.
+struct Element {
+    uint32_t stored;
+    int64_t bits;  // of a number, or of a counter's first value
 };
 
 // n / size is (high(n * magic) + n) >> shift, for any n that leaves the top bit of its index clear.
@@ -60,15 +63,17 @@ inline uint32_t Cores(int64_t elements, int available, const TilingOptions& opti
     return static_cast<uint32_t>(std::clamp<int64_t>(elements / options.minElemsPerCore, 1, most));
 }
 
-template <typename LayoutType>
-Grid FillTable(LayoutType& layout, const Axes& axes, const std::vector<Source>& operands, uint32_t cores)
+// The key after `key` is for indices of 64 bits.
+template <typename Plan, typename LayoutType>
+void FillTable(Plan& plan, uint32_t key, LayoutType& layout, const Axes& axes,
+               const std::vector<Element>& operands)
 {
     int64_t farthest = layout.count = ElementsIn(axes);
     for (size_t at = 0; at < operands.size(); ++at) {
         uint64_t* words = layout.table + kFirstOperandWord + at * kOperandWords;
         words[kStored] = operands[at].stored;
-        words[kFillLow] = static_cast<uint32_t>(operands[at].fill[0]);
-        words[kFillHigh] = static_cast<uint32_t>(operands[at].fill[1]);
+        words[kFillLow] = static_cast<uint32_t>(operands[at].bits);
+        words[kFillHigh] = static_cast<uint32_t>(operands[at].bits >> 32);
         int64_t last = 0;
         for (size_t dim = 0; dim < axes.size(); ++dim) {
             words[kStrides + dim] = axes[dim].strides[at];
@@ -82,30 +87,30 @@ Grid FillTable(LayoutType& layout, const Axes& axes, const std::vector<Source>& 
         DescribeDimension(layout.table + kFirstDimWord + dim * kDimWords, axes[dim].size, isWide);
     }
     const uint32_t tableBytes = (sizeof(layout.table) + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
-    return {cores, tableBytes + (layout.zeros.bytes > 0 ? kZeroBytes : 0), isWide};
+    plan.key = key + isWide;
+    plan.dynamicUb = tableBytes + (layout.zeros.bytes > 0 ? kZeroBytes : 0);  // the rest is the data cache's
 }
 
-template <typename LayoutType>
-Grid Tile(LayoutType& layout, const Problem& problem, const RoutineNeeds& needs, const TilingOptions& options)
+template <typename Plan, typename LayoutType>
+void TileThreads(Plan& plan, uint32_t key, LayoutType& layout, const Problem& problem, Uses inputs,
+                 Uses outputs, const TilingOptions& options)
 {
     Axes axes(problem.rank);
-    std::vector<Source> operands;
-    const auto add = [&](const Operand& operand) {
-        const bool moves = operand.access == Access::kDense;
-        operands.push_back(
-            {moves ? static_cast<uint32_t>(operand.stored) : kNoTensor, {operand.fill[0], operand.fill[1]}});
-        for (int dim = 0; dim < problem.rank; ++dim) {
-            axes[dim].size = problem.shape[dim];
-            axes[dim].strides.push_back(operand.stride[dim]);
+    std::vector<Element> operands;
+    for (const bool isOutput : {false, true}) {
+        for (const Use& use : isOutput ? outputs : inputs) {
+            const TensorView& view = problem.tensors[use.tensor];
+            const bool moves = view.address != nullptr && !IsOtherForm(use.form, view.dtype, isOutput);
+            operands.push_back({moves ? static_cast<uint32_t>(view.dtype) : kNoTensor,
+                                NumberBits(use.form, view.number.Float(), view.number.Integer())});
+            for (int dim = 0; dim < problem.rank; ++dim) {
+                axes[dim].size = problem.shape[dim];
+                axes[dim].strides.push_back(view.stride[dim]);
+            }
         }
-    };
-    for (const RoutineNeeds::Input& input : needs.inputs) {
-        add(DescribeOperand(problem, input.tensor, input.form, Access::kFill));
     }
-    for (const RoutineNeeds::Output& output : needs.outputs) {
-        add(DescribeOperand(problem, output.tensor, output.form, Access::kSkip));
-    }
-    return FillTable(layout, axes, operands, Cores(ElementsIn(axes), problem.cores, options));
+    plan.cores = Cores(ElementsIn(axes), problem.cores, options);
+    FillTable(plan, key, layout, axes, operands);
 }
 
 }  // namespace opgen::simt

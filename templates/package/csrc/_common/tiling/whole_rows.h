@@ -33,7 +33,6 @@ struct Blocks {
     uint32_t cores;
     RowTiling tiling;
     Groups groups;
-    uint8_t* indices;
 };
 
 // None unless the tensors are as the uses say, have the dtypes of an instance, and a row fits in UB.

@@ -1,0 +1,280 @@
+"""A stage's kernel for reductions that span several tiles, which it takes in passes.
+
+Each tile gives a small state, and a rule merges two states. Cores that share a reduction leave theirs in the
+workspace, and the next launch merges those by the same rule.
+"""
+
+from collections.abc import Sequence
+
+from opgen.ir.expressions import (
+    ZERO,
+    Callee,
+    Class,
+    Const,
+    Expr,
+    Record,
+    Scalar,
+    Struct,
+    Var,
+    aliases_of,
+    negated,
+    number,
+    smaller,
+    test,
+)
+from opgen.ir.kernel import (
+    Assign,
+    Barrier,
+    Block,
+    Call,
+    Comment,
+    For,
+    Function,
+    Let,
+    Queueing,
+    QueueOp,
+    Statement,
+    While,
+    when,
+)
+from opgen.ir.program import Origin
+from opgen.ir.routine import Output, Routine
+from opgen.ir.stages import Stage
+from opgen.schedule.general.code import OUT_BYTES, REDUCED_COUNT, STATES_MEMBER, PassCode
+from opgen.schedule.general.kernel import AT, RELEASE_INPUTS, called
+from opgen.schedule.general.memory import KEPT_QUEUE, OUT_QUEUE, STATES, UB
+from opgen.schedule.general.operands import ROWS, Operand, asked, key_of, member
+from opgen.schedule.general.rows import KEPT_BYTES, StageKernel, releases
+from opgen.schedule.kernel_class import invoke
+from opgen.schedule.model import Kernel
+from opgen.schedule.names import OperatorNames
+from opgen.schedule.row_code import indices_slot
+from opgen.schedule.scopes import Definitions, chosen
+
+_UNIT = Var("unit", ROWS.type("Tile", is_const=True))
+_PASS, _STEP = Var("pass", Scalar.UINT32), Var("step", Scalar.INT64)
+_WORDS = Var("words", Class("opgen::rows::StateWords", is_const=True))
+_AHEAD = Var("ahead_", Class("opgen::rows::Lookahead"))
+_TILING = Var("tiling_", Struct("opgen::rows::Tiling"))
+_WORKSPACE = Var("workspace", Scalar.ADDRESS)
+_TAKE_INPUTS = Call(Callee("TakeInputs"))
+
+
+class PassesKernel(StageKernel):
+    """Its routines are as in StagePrograms: two for each pass, and then two that store."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        names: OperatorNames,
+        stage: Stage,
+        routines: Sequence[Routine],
+        name: str,
+        definitions: Definitions,
+    ) -> None:
+        self.passes = len(routines) // 2 - 1
+        super().__init__(kernel, names, stage, routines, name, definitions)
+        self._tiles = Var(self._tiles.name, Class("opgen::rows::Passes", header="row_passes"))
+        states = [output.result for routine in routines[: 2 * self.passes : 2] for output in routine.outputs]
+        self.words = {state: word for word, state in enumerate(states)}
+        self.addresses = {**self.addresses, _WORKSPACE: indices_slot(stage, len(stage.inputs))}
+        self._build()
+
+    def _results(self, at: int) -> Sequence[Output]:
+        return self.routines[at].outputs if at >= 2 * self.passes else ()
+
+    def _routine_of(self, number: int) -> int:
+        """For a pass, or for one of the two stores that follow them."""
+        return min(2 * number, self.passes + number)
+
+    def passes_reading(self, operand: Operand) -> list[int]:
+        def reads(routine: Routine) -> bool:
+            tensors = (load for load in routine.inputs if load.origin is Origin.TENSOR)
+            return any(self.operands[key_of(load)] is operand for load in tensors)
+
+        return [at for at in range(self.passes + 2) if reads(self.routines[self._routine_of(at)])]
+
+    @property
+    def _passes_with_copies(self) -> int:
+        """Storing reduced values seldom needs an input."""
+        is_needed = any(self.passes + 1 in self.passes_reading(operand) for operand in self.copied_in)
+        return (self.passes + 1 + is_needed) * bool(self.copied_in)
+
+    # A tile's work
+
+    def _code(self, at: int) -> PassCode:
+        routine = self.routines[at]
+        code = PassCode(
+            routine, self._around(at), self._stage, self._repeatable_planes(routine), self._definitions
+        )
+        code.words_by_state, code.stores_results = self.words, at >= 2 * self.passes
+        code.is_merge = at % 2 == 1 and not code.stores_results
+        return code
+
+    def _puts(self, code: PassCode, is_first: Expr) -> Block:
+        def put(at: int, output: Output) -> Call:
+            (values,), word = code.words(at), number(self.words[output.result])
+            callee, arguments = (
+                Callee("Put", receiver=STATES_MEMBER),
+                (word, values, is_first, code.count(True)),
+            )
+            return Call(callee, arguments, aliases_of(values), frozenset([code.state_alias(output.result)]))
+
+        return tuple(put(*each) for each in enumerate(code.routine.outputs))
+
+    def _after_anything(self, body: Block) -> Block:
+        """Which routine ran before depends on the call."""
+        return *[Barrier()] * self.kernel.arch.needs_barriers, *self._ordered(body)
+
+    def _tile_method(self, number: int, name: str) -> Function:
+        at = self._routine_of(number)
+        code, takes = self._code(at), number < self._passes_with_copies
+        formula = code.statements()
+        if code.stores_results:
+            results = self._with_results(code)
+        else:
+            results = (), self._puts(code, member(self.tile, "startsPass", Scalar.BOOL)), ()
+        taken = [when(releases("Row", "!="), _TAKE_INPUTS)] * takes
+        body = self._after_anything((*taken, *self._tile_work(at, code, formula, results, takes)))
+        return Function(name, (self.tile,), body)
+
+    def _merge(self, number: int) -> Function:
+        code = self._code(2 * number + 1)
+        body = code.locals.declared((*code.statements(), *self._puts(code, Const(True, Scalar.BOOL))))
+        return Function(f"Merge{number}", (REDUCED_COUNT,), self._after_anything(body))
+
+    # Between cores
+
+    def _publish(self) -> Function:
+        def step(op: Queueing) -> QueueOp:
+            return QueueOp(op, OUT_QUEUE, OUT_BYTES, is_declared=op is Queueing.DEQUEUE)
+
+        part = asked(self._tiles, "PartNumber", Scalar.INT64, _UNIT)
+        body = (
+            step(Queueing.ALLOC),
+            called(STATES_MEMBER, "Store", OUT_BYTES, _WORDS, _UNIT),
+            step(Queueing.ENQUEUE),
+            step(Queueing.DEQUEUE),
+            called(STATES_MEMBER, "CopyOut", OUT_BYTES, _WORDS, part, _UNIT),
+            step(Queueing.FREE),
+        )
+        return Function("Publish", (_WORDS, _UNIT), body)
+
+    def _collect(self, merges: Sequence[Function]) -> Function:
+        def step(op: Queueing) -> QueueOp:
+            return QueueOp(op, KEPT_QUEUE, KEPT_BYTES, is_declared=True)
+
+        def lanes_of(parts: Expr) -> Let:
+            return Let(lanes, asked(STATES_MEMBER, "LanesOf", Scalar.UINT32, parts, _UNIT))
+
+        first, parts, part, lanes, left = (
+            Var(name, Scalar.UINT32) for name in "first parts part lanes left".split()
+        )
+        total, batch, abreast = (
+            member(_TILING, name, Scalar.UINT16) for name in ("parts", "batch", "abreast")
+        )
+        merge = chosen(
+            [(test("==", _PASS, number(at)), (invoke(each, lanes),)) for at, each in enumerate(merges)]
+        )
+        is_first = Var("isFirst", Scalar.BOOL)
+        side_by_side = (
+            lanes_of(smaller(abreast, parts - part)),
+            Let(is_first, test("==", first + part, ZERO)),
+            called(STATES_MEMBER, "Load", KEPT_BYTES, _WORDS, parts, part, is_first, lanes),
+            when(negated(is_first), *merge),
+        )
+        start = asked(self._tiles, "FirstPart", Scalar.INT64, _UNIT) + first
+        batches = (
+            Let(parts, smaller(batch, total - first)),
+            step(Queueing.ALLOC),
+            called(STATES_MEMBER, "CopyIn", KEPT_BYTES, _WORDS, start, parts, _UNIT),
+            *map(step, (Queueing.ENQUEUE, Queueing.DEQUEUE)),
+            For(part, parts, abreast, side_by_side),
+            step(Queueing.FREE),
+        )
+        halving = (
+            lanes_of(left // 2),
+            Assign(left, left - left // 2),
+            called(STATES_MEMBER, "SplitAt", _WORDS, left, lanes),
+            *merge,
+        )
+        body = (
+            Comment("The cores' states merge several abreast, and then by halves."),
+            For(first, total, batch, batches),
+            Let(left, abreast, is_mutable=True),
+            While(test(">", left, number(1)), halving),
+        )
+        return Function("Collect", (*[_PASS] * bool(merges[1:]), _WORDS, _UNIT), body)
+
+    # The loops
+
+    def _steps(self, number_of_pass: int, *body: Statement) -> Block:
+        own = member(_UNIT, "unit", Scalar.INT64), number(number_of_pass)
+        steps = Var("steps", Scalar.INT64)
+        tile = Let(
+            Var(self.tile.name, ROWS.type("Tile")), asked(self._tiles, "At", self.tile.type, *own, _STEP)
+        )
+        return Let(steps, asked(self._tiles, "Steps", Scalar.INT64, *own)), For(
+            _STEP, steps, number(1), (tile, *body)
+        )
+
+    def _pass(self, at: int, reduce: Function, merge: Function, collect: Function) -> Function:
+        outputs = self.routines[2 * at].outputs
+        own = ("first", number(self.words[outputs[0].result])), ("count", number(len(outputs)))
+        words = Var(_WORDS.name, Class("opgen::rows::StateWords"))
+        later = when(test(">", _STEP, ZERO), invoke(merge, asked(self.tile, "ReducedCount", Scalar.UINT32)))
+        collected = invoke(collect, *[number(at)] * (self.passes > 1), words, _UNIT)
+        body = (
+            Let(words, Record(Class("opgen::rows::StateWords"), own)),
+            when(asked(self._tiles, "Collects", Scalar.BOOL, number(at)), collected),
+            *self._steps(at, invoke(reduce, self.tile), later),
+            when(
+                asked(self._tiles, "Publishes", Scalar.BOOL, number(at)),
+                Call(Callee("Publish"), (words, _UNIT)),
+            ),
+        )
+        return Function(f"Pass{at}", (_UNIT,), body)
+
+    def _next_copies(self, copy_in: Function) -> Block:
+        return (
+            when(
+                asked(_AHEAD, "Next", Scalar.BOOL), invoke(copy_in, asked(_AHEAD, "Current", self.tile.type))
+            ),
+        )
+
+    def _start_fetching(self) -> Block:
+        passes = number(self._passes_with_copies)
+        start = called(_AHEAD, "Init", self._tiles, _TILING, passes)
+        return Assign(_TILING, self.tiling_data[0].parameter), *[start] * bool(self.copied_in)
+
+    def _build(self) -> None:
+        numbers = range(self.passes)
+        reduces, merges = (
+            [self._tile_method(at, f"Reduce{at}") for at in numbers],
+            list(map(self._merge, numbers)),
+        )
+        collect = self._collect(merges)
+        loops = [self._pass(at, reduces[at], merges[at], collect) for at in numbers]
+        work = [method for pair in zip(reduces, merges, strict=True) for method in pair]
+        for at, what in enumerate(("Tiles", "Reduced"), self.passes):
+            if outputs := self.routines[self._routine_of(at)].outputs:
+                own = self._tile_method(at, f"Compute{what}"), self._copies_out(outputs, f"CopyOut{what}")
+                loops.append(
+                    Function(f"Store{what}", (_UNIT,), self._steps(at, *(invoke(m, self.tile) for m in own)))
+                )
+                work += own
+        taken, freed = (
+            [when(releases("Row"), call)] * bool(self.copied_in) for call in (_TAKE_INPUTS, RELEASE_INPUTS)
+        )
+        unit = Let(Var(_UNIT.name, ROWS.type("Tile")), asked(self._tiles, "Unit", _UNIT.type, AT))
+        each = self._within_period(_UNIT, *taken, *(invoke(loop, _UNIT) for loop in loops), *freed)
+        taking = [Function(_TAKE_INPUTS.callee.name, (), self._take_inputs())] * bool(self.copied_in)
+        fetching = [*self._keeping(), *self._fetching(), *taking, *self._releasing()]
+        self._finish(
+            (For(AT, asked(self._tiles, "Count", Scalar.INT64), number(1), (unit, *each)),),
+            [*loops, *fetching, *work, self._publish(), collect],
+            [KEPT_QUEUE],
+            [KEPT_BYTES, STATES_MEMBER, _AHEAD, _TILING],
+            len(self.words),
+            lambda: (called(STATES_MEMBER, "Init", self._buffer(STATES), _WORKSPACE, _TILING, UB),),
+        )

@@ -1,0 +1,223 @@
+"""A stage's general kernel, for tiles that hold all that goes into their reduced values."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from opgen.ir.expressions import (
+    ZERO,
+    Array,
+    Callee,
+    Class,
+    Expr,
+    Record,
+    Scalar,
+    Tensor,
+    Var,
+    aliases_of,
+    negated,
+    test,
+    viewed,
+)
+from opgen.ir.kernel import Block, Call, Function, Let, Queueing, QueueOp, Statement, when
+from opgen.ir.program import Form, Loaded, Origin
+from opgen.ir.routine import Output, Routine, Space
+from opgen.ir.slots import COUNTERS, Derive
+from opgen.ir.stages import Stage
+from opgen.memory.row_banks import choose_sides
+from opgen.memory.row_work import repeatable_planes
+from opgen.passes.row_operands import strided_ops
+from opgen.schedule.general import operands as general
+from opgen.schedule.general.code import OUT_BYTES, STAGING, GeneralCode, GeneralRowCode
+from opgen.schedule.general.kernel import AT, IN_BYTES, RELEASE_INPUTS, GeneralKernel, called
+from opgen.schedule.general.memory import KEPT_QUEUE, OUT_QUEUE, UB
+from opgen.schedule.general.operands import ROWS, Operand, Role, key_of, member
+from opgen.schedule.kernel_class import invoke
+from opgen.schedule.model import Kernel
+from opgen.schedule.names import OperatorNames
+from opgen.schedule.row_code import indices_slot, operand_stems
+from opgen.schedule.row_specialisations import shared_arguments
+from opgen.schedule.scopes import Definitions, used_in
+
+KEPT_BYTES = Var("keptBytes_", Tensor(Scalar.UINT8))
+_RELEASE = Class("opgen::Release")
+
+
+def releases(moment: str, comparison: str = "==") -> Expr:
+    return test(
+        comparison, member(UB, "release", _RELEASE), Var(f"{_RELEASE.name}::kAfter{moment}", _RELEASE)
+    )
+
+
+def input_role(names: OperatorNames, stage: Stage, at: int) -> Role:
+    slots = names.operator.slots
+    root = slots.op(slots.root(stage.inputs[at].slot))
+    return Role.COUNTER if root in COUNTERS else Role.LOOKUP if root is Derive.LOOKUP else Role.INPUT
+
+
+def with_siblings(names: OperatorNames, stage: Stage) -> frozenset[int]:
+    """The outputs that are views of the same tensor as another."""
+    owners = [(names.operator.slots.owner(output.slot), output.narrow) for output in stage.outputs]
+    return frozenset(at for at, owner in enumerate(owners) if owners.count(owner) > 1)
+
+
+def stage_tensor(names: OperatorNames, stage: Stage, operand: Loaded | Output) -> general.Tensor:
+    inputs, outputs = operand_stems(names, stage)
+    if isinstance(operand, Output):
+        is_gradient = stage.outputs[operand.result].deposits and operand.form is Form.FLOAT
+        role = Role.GRADIENT if is_gradient else Role.OUTPUT
+        has_siblings = operand.result in with_siblings(names, stage)
+        return general.Tensor(
+            outputs[operand.result], len(inputs) + operand.result, role, has_siblings=has_siblings
+        )
+    at, operator = operand.argument, names.operator
+    is_shared = operator.slots.root(stage.inputs[at].slot) in shared_arguments(operator, stage)
+    return general.Tensor(inputs[at], at, input_role(names, stage, at), is_shared)
+
+
+class StageKernel(GeneralKernel):
+    """What it shares with the kernel that takes passes."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        names: OperatorNames,
+        stage: Stage,
+        routines: Sequence[Routine],
+        name: str,
+        definitions: Definitions,
+    ) -> None:
+        tensor_of = partial(stage_tensor, names, stage)
+        super().__init__(kernel, names, name, definitions, ROWS, routines, choose_sides(routines), tensor_of)
+        self._stage = stage
+        lookups = (operand for operand in self.copied_in if operand.role is Role.LOOKUP)
+        self.addresses = {
+            **self.addresses,
+            **{o.indices: indices_slot(stage, o.tensor.slot) for o in lookups},
+        }
+        planes = [repeatable_planes(routine, strided_ops(kernel.arch)) for routine in routines]
+        uses = [
+            (key_of(plane), at in own)
+            for routine, own in zip(routines, planes, strict=True)
+            for at, plane in enumerate(routine.planes)
+            if plane.origin is Origin.TENSOR
+        ]
+        # An operand has one form in UB, so every routine must be able to repeat it.
+        self.repeatable = {self.operands[key] for key, _ in uses if (key, False) not in uses}
+
+    def _repeatable_planes(self, routine: Routine) -> frozenset[int]:
+        planes = ((at, plane) for at, plane in enumerate(routine.planes) if plane.origin is Origin.TENSOR)
+        return frozenset(at for at, plane in planes if self.operands[key_of(plane)] in self.repeatable)
+
+    def _load_arguments(self, operand: Operand) -> tuple[Expr, ...]:
+        return (IN_BYTES, KEPT_BYTES, STAGING, self.tile) if operand.is_copied_in else (self.tile,)
+
+    def _meetings(self, code: GeneralCode, is_reduced: bool) -> Iterator[Statement]:
+        """The host may add one gradient to another, or interleave two results."""
+        outputs = [(at, o) for at, o in enumerate(code.routine.outputs) if o.narrow == is_reduced]
+        lanes = {self.operands[key_of(output)]: code.words(at)[0] for at, output in outputs}
+        siblings = [operand for operand in lanes if operand.tensor.has_siblings]
+        added, paired = [each for each in siblings if each.role is Role.GRADIENT], siblings * (not is_reduced)
+        if not added and not paired:
+            return
+        array = Array(Tensor(Scalar.UINT8), len(lanes))
+        every = Var("reducedResults" if is_reduced else "results", array, aliases_of(*lanes.values()))
+        yield Let(every, Record(array, tuple(("", viewed(own, Scalar.UINT8)) for own in lanes.values())))
+        for operand in added:
+            yield called(operand.var, "AddToPartner", lanes[operand], every, self.tile, writes=[every])
+        for operand in paired:
+            arguments = OUT_BYTES, lanes[operand], every, STAGING, self.tile
+            yield called(operand.var, "StorePaired", *arguments, reads=[every])
+
+    def _with_results(self, code: GeneralCode) -> tuple[Block, Block, Block]:
+        """Before the formula, after it, and last. The buffer is taken late, unless it is computed in."""
+        taken = QueueOp(Queueing.ALLOC, OUT_QUEUE, OUT_BYTES)
+        stores = *self._meetings(code, False), *self._meetings(code, True), *self._stores(code)
+        sent = (QueueOp(Queueing.ENQUEUE, OUT_QUEUE, OUT_BYTES),)
+        if not any(self.operands[key_of(output)] in self.memory.over for output in code.routine.outputs):
+            return (), (taken, *stores), sent
+        is_early = member(UB, "writesQueue", Scalar.BOOL)
+        taken = QueueOp(Queueing.ALLOC, OUT_QUEUE, OUT_BYTES, is_declared=True)
+        return (Let(OUT_BYTES), when(is_early, taken)), (when(negated(is_early), taken), *stores), sent
+
+    def _last_use_of_queue(self, at: int, statements: Block, with_weights: bool) -> int:
+        """The number of statements that come before the buffer of inputs can go back."""
+        routine = self.routines[at]
+        tensors = (
+            (n, self.operands.get(key_of(p)))
+            for n, p in enumerate(routine.planes)
+            if p.origin is Origin.TENSOR
+        )
+        held = {
+            (Space.INPUT, number)
+            for number, operand in tensors
+            if operand
+            and operand.is_copied_in
+            and not operand.is_reduced
+            and (with_weights or not operand.tensor.is_weight)
+        }
+        elsewhere = {buffer for buffer, home in self.memory.homes[at].items() if isinstance(home, Operand)}
+
+        def holds(statement: Statement) -> bool:
+            return any(var.aliases & held and not var.aliases & elsewhere for var in used_in((statement,)))
+
+        return max((now + 1 for now, statement in enumerate(statements) if holds(statement)), default=0)
+
+    def _tile_work(
+        self, at: int, code: GeneralCode, formula: Block, results: tuple[Block, Block, Block], takes: bool
+    ) -> Block:
+        """From the loads on. If it `takes` a buffer of inputs, it gives that back as soon as it can."""
+        before, after, last = results
+        work = (*formula, *after)
+        cut, end = (self._last_use_of_queue(at, work, with_weights) for with_weights in (False, True))
+        self.holds_inputs = (cut + 1) / (len(work) + 1)
+        early, usual, late = (
+            (when(releases(m), RELEASE_INPUTS),) * takes for m in ("Casts", "Use", "Weights")
+        )
+        late *= any(operand.tensor.is_weight for operand in self.copied_in)
+        declared = code.locals.declared((*work[:cut], *usual, *work[cut:end], *late, *work[end:]))
+        return *self._loads(code.routine), *early, *before, *declared, *last
+
+    # Inputs that stay the same for several units have a queue of their own
+
+    def _keeping(self) -> list[Function]:
+        def step(op: Queueing) -> QueueOp:
+            return QueueOp(op, KEPT_QUEUE, KEPT_BYTES, is_declared=True)
+
+        kept = ("/*kKept=*/true",)
+        copies = (Call(Callee("CopyIn", "", kept, o.var), (KEPT_BYTES, self.tile)) for o in self.copied_in)
+        body = step(Queueing.ALLOC), *copies, step(Queueing.ENQUEUE), step(Queueing.DEQUEUE)
+        freed = Function("ReleaseKept", (), (step(Queueing.FREE),))
+        return [Function("CopyInKept", (self.tile,), body), freed] * bool(self.copied_in)
+
+    def _within_period(self, tile: Var, *work: Statement) -> Block:
+        def at(edge: str, call: Call) -> Statement:
+            keeps = member(UB, "keepsInputs", Scalar.BOOL)
+            return when(test("&&", keeps, member(tile, f"{edge}Period", Scalar.BOOL)), call)
+
+        if not self.copied_in:
+            return work
+        take, free = self._keeping()
+        first = when(test("==", AT, ZERO), *self._first_copies())
+        return at("starts", invoke(take, tile)), first, *work, at("ends", invoke(free))
+
+
+class WholeKernel(StageKernel):
+    def __init__(
+        self,
+        kernel: Kernel,
+        names: OperatorNames,
+        stage: Stage,
+        routine: Routine,
+        name: str,
+        definitions: Definitions,
+    ) -> None:
+        super().__init__(kernel, names, stage, [routine], name, definitions)
+        code = GeneralRowCode(routine, self._around(0), stage, self._repeatable_planes(routine), definitions)
+        work = self._tile_work(0, code, code.statements(), self._with_results(code), bool(self.copied_in))
+        compute = Function(
+            "Compute", (self.tile,), self._ordered((*self._take_inputs(), *work), repeats=True)
+        )
+        copy_out = self._copies_out(routine.outputs)
+        each = self._within_period(self.tile, invoke(compute, self.tile), invoke(copy_out, self.tile))
+        methods = [*self._keeping(), *self._fetching(), compute, *self._releasing(), copy_out]
+        self._finish((self._each_tile(*each),), methods, [KEPT_QUEUE] * bool(self.copied_in), [KEPT_BYTES])

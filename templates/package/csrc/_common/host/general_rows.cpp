@@ -1,0 +1,130 @@
+#include "_common/tiling/general_rows.h"
+
+#include "_common/host/row_costs.h"
+#include "_common/host/row_operands.h"
+
+namespace opgen::rows {
+namespace {
+
+// What is read once would only push the results out of L2.
+void ChooseBypasses(const Problem& problem, const Kernel& kernel, const Split& split)
+{
+    const Space& space = problem.space;
+    for (const RowUse& use : kernel.inputs) {
+        const Tensor& input = problem.tensors[use.tensor];
+        const unsigned passes = use.layout->passes;
+        const bool isOnce = split.holdsRows || (passes & (passes - 1)) == 0;
+        const bool mayPickTwice = input.indices != kNoTensor && space.rows * space.outer > input.tableRows;
+        use.layout->operand.bypassesL2 =
+            isOnce && !mayPickTwice && DistinctElements(problem, input) >= Lanes(space);
+    }
+}
+
+// Where they are not added up in UB, every row is stored for the host to sum.
+void AllocateSums(const Problem& problem, const Split& split, int64_t sums)
+{
+    const Space& space = problem.space;
+    const bool addsUp = AddsUpSums(space, split);
+    for (int at = problem.inputs; at < problem.inputs + problem.outputs; ++at) {
+        Tensor& output = problem.tensors[at];
+        if (!output.summed) {
+            continue;
+        }
+        int64_t stride = std::max<int64_t>(space.cols, 1);
+        output.tableRows = addsUp ? sums : space.rows * space.outer;
+        problem.addresses[at] = problem.workspace.Allocate(output.tableRows * stride * kLaneBytes);
+        for (int dim = 0; !addsUp && dim < space.dims; stride *= space.shape[dim++]) {
+            output.stride[dim] = stride;
+        }
+    }
+}
+
+Tiling TilingOf(const Space& space, const Choice& choice)
+{
+    const Split& split = choice.split;
+    Tiling tiling{};
+    tiling.cols = space.cols;
+    tiling.rows = space.rows;
+    tiling.outer = space.outer;
+    tiling.tileRows = static_cast<uint16_t>(split.tileRows);
+    tiling.tileCols = static_cast<uint16_t>(split.tileCols);
+    tiling.parts = static_cast<uint16_t>(split.parts);
+    tiling.pitchStep = static_cast<uint8_t>(split.pitchStep);
+    tiling.rowDims = static_cast<uint8_t>(space.rowDims);
+    tiling.dims = static_cast<uint8_t>(space.dims);
+    tiling.reducesDown = space.reducesDown;
+    tiling.reducesOuter = space.reducesOuter;
+    tiling.holdsRows = split.holdsRows;
+    tiling.storesTiles = split.storesTiles;
+    tiling.storesReduced = split.storesReduced;
+    return tiling;
+}
+
+void ShareStates(Tiling& tiling, const UbSizes& ub, const Problem& problem, int64_t groups, int words)
+{
+    const int64_t partLanes = RoundUp(tiling.reducesDown ? tiling.tileCols : tiling.tileRows, kBlockLanes);
+    tiling.abreast = static_cast<uint8_t>(std::min<int64_t>(tiling.parts, ub.reducedLength / partLanes));
+    tiling.batch = static_cast<uint16_t>(ub.keptLength / ub.reducedLength / words * tiling.abreast);
+    problem.addresses[problem.StatesSlot()] =
+        problem.workspace.Allocate(groups * tiling.parts * words * ub.reducedLength * kLaneBytes);
+}
+
+}  // namespace
+
+Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const Problem& problem,
+              const Kernel& whole, const PassKernel* inPasses, const TilingOptions& options, Sharing sharing)
+{
+    const auto kernelFor = [&](const Split& split) -> const Kernel& {
+        return split.inPasses ? *inPasses : whole;
+    };
+    const UbUseOf place = [&](const Split& split) {
+        return PlaceOperands(ub, problem, kernelFor(split), split, split.inPasses ? inPasses->stateWords : 0);
+    };
+    const PassWork passes = inPasses ? PassWork{inPasses->passes, inPasses->work.instructions} : PassWork{};
+    const Choice choice = ChooseTiles(problem, whole.work, passes, place, options, sharing);
+    const Kernel& kernel = kernelFor(choice.split);
+
+    tiling = TilingOf(problem.space, choice);
+    tiling.passes = static_cast<uint8_t>(choice.split.inPasses ? passes.passes : 0);
+    AllocateSums(problem, choice.split, choice.cores * CeilDiv(choice.groups / choice.cores, kTilesPerSum));
+    place(choice.split);
+    ub.inBuffers = static_cast<uint8_t>(choice.buffers.in);
+    ub.outBuffers = static_cast<uint8_t>(choice.buffers.out);
+    if (choice.outgrowsL2) {
+        ChooseBypasses(problem, kernel, choice.split);
+    }
+    if (tiling.parts > 1) {
+        ShareStates(tiling, ub, problem, choice.groups, inPasses->stateWords);
+    }
+    std::copy_n(problem.space.shape, kMaxRank, further.shape);
+    for (const auto& uses : {kernel.inputs, kernel.outputs}) {
+        for (const RowUse& use : uses) {
+            std::copy_n(problem.tensors[use.tensor].stride + 1, kFurtherDims,
+                        further.strides + use.layout->operand.number * kFurtherDims);
+        }
+    }
+    const int64_t lastCores = tiling.storesTiles ? choice.cores : std::min(choice.cores, choice.groups);
+    return {kernel.key + (tiling.dims > 1), static_cast<uint32_t>(choice.cores),
+            static_cast<uint32_t>(lastCores)};
+}
+
+Counter CounterOf(const Problem& problem, int input)
+{
+    return {problem.tensors[input].origin, problem.tensors[input].colStride};
+}
+
+Lookup LookupOf(const Problem& problem, int input, int number, int64_t* furtherStrides)
+{
+    const Tensor& table = problem.tensors[input];
+    if (table.indices == kNoTensor) {
+        return {};
+    }
+    const Tensor& indices = problem.tensors[table.indices];
+    std::copy_n(indices.stride + 1, kFurtherDims, furtherStrides + number * kFurtherDims);
+    return {table.tableRows,     table.tableStride,
+            indices.stride[0],   static_cast<uint8_t>(number),
+            /*hasIndices=*/true, indices.stored == Dtype::kInt64,
+            table.wraps};
+}
+
+}  // namespace opgen::rows

@@ -1,0 +1,107 @@
+#include "_common/host/gradient_launcher.h"
+
+#include "_common/host/deposits.h"
+#include "_common/host/stage_plan.h"
+#include "_common/host/task.h"
+
+namespace opgen {
+namespace {
+
+class Launcher {
+public:
+    explicit Launcher(const TorchCall& call) : call_(call), plan_(call), deposits_(call, plan_.views) {}
+
+    void Run(c10::ArrayRef<int> tensorArguments, const Destinations& destinations)
+    {
+        for (size_t result = 0; result < destinations.size(); ++result) {
+            if (destinations[result].tensor.defined()) {
+                deposits_.Want(tensorArguments[result], destinations[result].tensor);
+            }
+        }
+        for (const Stage* stage : call_.Stages()) {
+            plan_.Add(*stage, [&](const Stage::Part& part) {
+                return part.seed == kNone || IsGiven(stage->inputs.begin()[part.seed].slot);
+            });
+            while (addsTo_.size() < plan_.launches.size()) {
+                Announce(static_cast<int>(addsTo_.size()));
+            }
+        }
+        deposits_.Prepare();
+        for (size_t number = 0; number < plan_.launches.size(); ++number) {
+            Launch(plan_.launches[number], addsTo_[number]);
+        }
+        deposits_.Finish();
+    }
+
+private:
+    // Binds a result's gradient on the way.
+    bool IsGiven(int seed)
+    {
+        const int root = plan_.views.Root(call_.DerivationOf(seed).parent);
+        for (const auto& [result, argument] : call_.IncomingGradients()) {
+            if (!plan_.IsResult(root, result)) {
+                continue;
+            }
+            if (!call_.HaveSameSizes(argument, root) || IsHostNumber(call_.Tensor(argument))) {
+                call_.Refuse("argument " + call_.Named(argument) +
+                             " must have its result's shape and device");
+            }
+            plan_.views.BindGradient(root, InPlainFormat(call_.Tensor(argument)));
+            return true;
+        }
+        return deposits_.HasShares(root);
+    }
+
+    void Announce(int number)
+    {
+        PlannedLaunch& launch = plan_.launches[number];
+        std::vector<int>& addsTo = addsTo_.emplace_back(launch.Outputs(), kNone);
+        for (int at = 0; at < launch.Outputs(); ++at) {
+            const Stage::Output& output = launch.Output(at);
+            if (output.deposits && !deposits_.IsWanted(output.slot)) {
+                launch.outputs &= ~(uint64_t{1} << at);
+            } else if (output.deposits && Has(launch.outputs, at)) {
+                addsTo[at] =
+                    deposits_.Announce(output.slot, launch.SizesOf(output.narrow), output.narrow, number, at);
+            }
+        }
+    }
+
+    void Launch(const PlannedLaunch& launch, const std::vector<int>& addsTo)
+    {
+        std::vector<TensorPart> targets(launch.Outputs());
+        const std::vector<TensorPart> sums = plan_.Run(launch, [&](int at) {
+            const Stage::Output& output = launch.Output(at);
+            const Integers sizes = launch.SizesOf(output.narrow);
+            if (addsTo[at] != kNone) {
+                targets[at] = targets[addsTo[at]];
+                targets[at].summed = false;
+                targets[at].addsTo = launch.Inputs() + addsTo[at];
+            } else {
+                targets[at] = output.deposits ? deposits_.Room(output.slot, sizes, output.narrow)
+                                              : plan_.views.Find(output.slot)->Expanded(sizes);
+            }
+            targets[at].narrow = output.narrow;
+            return targets[at];
+        });
+        for (int at = 0; at < launch.Outputs(); ++at) {
+            if (Has(launch.outputs, at) && launch.Output(at).deposits && addsTo[at] == kNone) {
+                deposits_.Collect(launch.Output(at).slot, targets[at], sums[at]);
+            }
+        }
+    }
+
+    const TorchCall& call_;
+    StagePlan plan_;
+    Deposits deposits_;
+    std::vector<std::vector<int>> addsTo_;  // by launch: for each output, an earlier one with the same place
+};
+
+}  // namespace
+
+void GradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
+{
+    Launcher(call).Run(op.tensorArguments, destinations);
+}
+
+}  // namespace opgen

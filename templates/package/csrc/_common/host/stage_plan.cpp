@@ -1,0 +1,95 @@
+#include "_common/host/stage_plan.h"
+
+namespace opgen {
+
+void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Part&)>& isDue)
+{
+    const size_t first = launches.size();
+    for (const Stage::Part& part : stage.parts) {
+        if (!isDue(part)) {
+            continue;
+        }
+        rows::Domain domain{views.SizesOf(part.domain), part.reduced != kNone};
+        if (domain.reduces) {
+            const Derivation& reduction = call.DerivationOf(part.reduced);
+            domain = {views.SizesOf(reduction.parent), true, reduction.dims};
+        }
+        const auto canJoin = [&](const PlannedLaunch& launch) {
+            return launch.domain == domain || (launch.domain.sizes == domain.sizes && !domain.reduces);
+        };
+        auto launch = std::find_if(launches.begin() + first, launches.end(), canJoin);
+        launch = launch != launches.end() ? launch : launches.insert(launch, {&stage, domain});
+        launch->outputs |= part.outputs.bits;
+        launch->seeds |= part.seed == kNone ? 0 : uint64_t{1} << part.seed;
+    }
+    for (auto launch = launches.begin() + first; launch != launches.end(); ++launch) {
+        for (int at = 0; at < launch->Outputs(); ++at) {
+            launch->outputs &= ~(uint64_t{CountOf(launch->SizesOf(launch->Output(at).narrow)) == 0} << at);
+        }
+    }
+}
+
+bool StagePlan::IsResult(int slot, size_t result) const
+{
+    const int root = views.Root(slot);
+    return views.Is(root, Derivation::kResult) && call.DerivationOf(root).result == static_cast<int>(result);
+}
+
+bool StagePlan::IsNoChange(const PlannedLaunch& launch, int at)
+{
+    const Stage::Output& output = launch.Output(at);
+    const auto to = output.copyOf == kNone ? std::nullopt : views.Find(output.slot);
+    const auto from = to ? views.Find(launch.Input(output.copyOf).slot) : std::nullopt;
+    return from && IsFloating(from->dtype) && AreSameElements(*from, *to);
+}
+
+uint64_t StagePlan::Stored(const PlannedLaunch& launch)
+{
+    uint64_t stored = 0;
+    for (int at = 0; at < launch.Outputs(); ++at) {
+        stored |= uint64_t{Has(launch.outputs, at) && !IsNoChange(launch, at)} << at;
+    }
+    return stored;
+}
+
+uint64_t StagePlan::Loaded(const PlannedLaunch& launch, uint64_t stored) const
+{
+    uint64_t loaded = 0;
+    for (int at = 0; at < launch.Outputs(); ++at) {
+        loaded |= Has(stored, at) ? launch.Output(at).reads.bits : 0;
+    }
+    for (const Stage::Part& part : launch.stage->parts) {
+        loaded &= part.seed == kNone ? ~uint64_t{0} : ~(uint64_t{1} << part.seed);
+    }
+    for (int at = 0; at < launch.Inputs(); ++at) {
+        const Integers sizes = launch.SizesOf(launch.Input(at).narrow);
+        const bool fits = BroadcastsTo(views.SizesOf(launch.Input(at).slot), sizes);
+        loaded = fits && CountOf(sizes) > 0 ? loaded | (launch.seeds & uint64_t{1} << at)
+                                            : loaded & ~(uint64_t{1} << at);
+    }
+    return loaded;
+}
+
+std::vector<TensorPart> StagePlan::Run(const PlannedLaunch& launch,
+                                       const std::function<TensorPart(int)>& target)
+{
+    const uint64_t stored = Stored(launch);
+    if (stored == 0) {
+        return {};
+    }
+    const uint64_t loaded = Loaded(launch, stored);
+    std::vector<TensorPart> inputs(launch.Inputs());
+    for (int at = 0; at < launch.Inputs(); ++at) {
+        const auto& [slot, narrow] = launch.Input(at);
+        inputs[at] = Has(loaded, at) ? views.Read(slot).Expanded(launch.SizesOf(narrow)) : TensorPart();
+        inputs[at].narrow = narrow;
+    }
+    std::vector<TensorPart> outputs;
+    for (int at = 0; at < launch.Outputs(); ++at) {
+        outputs.push_back(Has(stored, at) ? target(at) : TensorPart::Skipped());
+        outputs.back().narrow = launch.Output(at).narrow;
+    }
+    return LaunchRows(launch.stage->prepare, call, launch.domain, inputs, outputs);
+}
+
+}  // namespace opgen

@@ -1,0 +1,55 @@
+// Which launches a call's stages come to, and what each of those reads and writes.
+#pragma once
+
+#include <functional>
+
+#include "_common/host/destinations.h"
+#include "_common/host/stage.h"
+#include "_common/host/stage_views.h"
+
+namespace opgen {
+
+inline bool Has(uint64_t set, int member) { return (set >> member & 1) != 0; }
+
+inline bool AreSameElements(const TensorPart& a, const TensorPart& b)
+{
+    return a.base == b.base && a.dtype == b.dtype && a.layout == b.layout && !a.rows && !b.rows;
+}
+
+struct PlannedLaunch {
+    const Stage* stage;
+    rows::Domain domain;
+    uint64_t outputs = 0;
+    uint64_t seeds = 0;
+
+    int Inputs() const { return static_cast<int>(stage->inputs.size()); }
+    int Outputs() const { return static_cast<int>(stage->outputs.size()); }
+    const Stage::Input& Input(int at) const { return stage->inputs.begin()[at]; }
+    const Stage::Output& Output(int at) const { return stage->outputs.begin()[at]; }
+    Integers SizesOf(bool narrow) const { return narrow ? domain.NarrowSizes() : domain.sizes; }
+};
+
+class StagePlan {
+public:
+    explicit StagePlan(const TorchCall& torchCall) : call(torchCall), views(torchCall) {}
+
+    // Adds the launches for those of a stage's parts that are due.
+    void Add(const Stage& stage, const std::function<bool(const Stage::Part&)>& isDue);
+
+    bool IsResult(int slot, size_t result) const;
+    uint64_t Stored(const PlannedLaunch& launch);
+    // The inputs that a launch loads. The others serve other parts.
+    uint64_t Loaded(const PlannedLaunch& launch, uint64_t stored) const;
+
+    // `target` gives where a stored output goes. Returns what LaunchRows does, or nothing if none is stored.
+    std::vector<TensorPart> Run(const PlannedLaunch& launch, const std::function<TensorPart(int)>& target);
+
+    const TorchCall& call;
+    StageViews views;
+    std::vector<PlannedLaunch> launches;
+
+private:
+    bool IsNoChange(const PlannedLaunch& launch, int at);
+};
+
+}  // namespace opgen

@@ -1,0 +1,98 @@
+// Reducing a general row kernel's tile, across its columns or down its rows as the call has it, and
+// combining it with the reduced values.
+#pragma once
+
+#include "_common/kernel/row_fills.h"
+#include "_common/kernel/row_means.h"
+#include "_common/kernel/row_tiles.h"
+#include "_common/kernel/row_trees.h"
+
+namespace opgen::rows {
+
+__aicore__ inline Scratch ScratchOf(const Staging& staging) { return {staging.Slabs(), staging.Blocks()}; }
+
+template <Operation kOperation, typename T>
+__aicore__ inline void Reduce(const AscendC::LocalTensor<T>& reduced, const AscendC::LocalTensor<T>& wide,
+                              const AscendC::LocalTensor<T>& spare, const Staging& staging, const Tile& tile)
+{
+    if (tile.tiling->reducesDown) {
+        ReduceColumns<kOperation>(reduced, wide, spare, tile);
+    } else {
+        ReduceRows<kOperation>(reduced, wide, spare, ScratchOf(staging), tile);
+    }
+}
+
+__aicore__ inline void SumSquares(const Floats& reduced, const Floats& wide, const Floats& squares,
+                                  const Staging& staging, const Tile& tile)
+{
+    if (!tile.tiling->reducesDown && tile.cols > 0) {
+        SumSquares(reduced, wide, squares, ScratchOf(staging), tile);
+    } else if (tile.cols > 0) {
+        AscendC::Mul(squares, wide, wide, tile.Count());
+        VectorBarrier();
+        ReduceColumns<kAdd>(reduced, squares, squares, tile);
+    } else {
+        AscendC::Duplicate(reduced, 0.0f, tile.rows);
+    }
+}
+
+__aicore__ inline void RoughMean(const Floats& reduced, const Floats& wide, const Floats& spare,
+                                 const Staging&, const Tile& tile)
+{
+    if (!tile.tiling->reducesDown && tile.cols > 0) {
+        RoughMean(reduced, wide, tile);
+    } else if (tile.cols > 0) {
+        const Shape sample{Min(tile.rows, kBlockLanes), tile.cols, tile.pitch};
+        ReduceColumns<kAdd>(reduced, wide, spare, sample);
+        VectorBarrier();
+        AscendC::Muls(reduced, reduced, 1.0f / static_cast<float>(static_cast<int32_t>(sample.rows)),
+                      tile.cols);
+    } else {
+        AscendC::Duplicate(reduced, 0.0f, tile.rows);
+    }
+}
+
+template <typename T>
+__aicore__ inline void Broadcast(const AscendC::LocalTensor<T>& wide, const AscendC::LocalTensor<T>& reduced,
+                                 const Staging& staging, const Tile& tile)
+{
+    if (tile.tiling->reducesDown) {
+        opgen::Copy(wide, reduced, tile.pitch);
+        Repeat(As<int32_t>(wide), tile.pitch, tile.Count());
+    } else {
+        BroadcastRows(wide, reduced, ScratchOf(staging), tile);
+    }
+}
+
+// As an instruction on two tiles, of which one would hold the reduced values, broadcast.
+template <Operation kOperation, bool kWideFirst = true, typename T>
+__aicore__ inline void ApplyReduced(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
+                                    const AscendC::LocalTensor<T>& reduced, const Staging& staging,
+                                    const Tile& tile)
+{
+    if (tile.tiling->reducesDown) {
+        ApplyToColumns<kOperation, kWideFirst>(dst, wide, reduced, tile.Padded());
+    } else {
+        ApplyToRows<kOperation, kWideFirst>(dst, wide, reduced, ScratchOf(staging), tile);
+    }
+}
+
+// One word of each 64-bit product, on the scalar unit.
+__aicore__ inline void MultiplyInt64(const Ints& reduced, const Ints& low, const Ints& high, uint32_t word,
+                                     const Tile& tile)
+{
+    const bool down = tile.tiling->reducesDown;
+    Wait<AscendC::HardEvent::V_S>();
+    for (uint32_t result = 0; result < tile.ReducedCount(); ++result) {
+        uint64_t product = 1;
+        for (uint32_t at = 0; at < (down ? tile.rows : tile.cols); ++at) {
+            const uint32_t lane = down ? at * tile.pitch + result : result * tile.pitch + at;
+            product *=
+                static_cast<uint64_t>(high.GetValue(lane)) << 32 | static_cast<uint32_t>(low.GetValue(lane));
+        }
+        reduced.SetValue(result, static_cast<int32_t>(product >> (32 * word)));
+    }
+    Wait<AscendC::HardEvent::S_V>();
+}
+
+}  // namespace opgen::rows

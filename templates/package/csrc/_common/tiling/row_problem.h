@@ -1,0 +1,98 @@
+// A launch of a row kernel, as the host's tiling is told of it. row_layout.h explains the terms.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "_common/tiling/call.h"
+#include "_common/tiling/launch.h"
+#include "_common/tiling/operand.h"
+
+namespace opgen::rows {
+
+struct Space {
+    int64_t cols;
+    int64_t rows;
+    int64_t outer;
+    int64_t shape[kMaxRank];  // those of the rows and then the outer ones, each innermost first
+    int32_t rowDims;
+    int32_t dims;
+    bool reducesDown;   // and otherwise across
+    bool reducesOuter;  // as well as across
+};
+
+constexpr int kNoTensor = -1;
+
+// Strides and offsets in elements.
+struct Tensor {
+    int64_t stride[kMaxRank];
+    int64_t colStride;
+    int64_t run;     // this many rows follow each other by stride[0]
+    int64_t origin;  // a counter's first value, or a number as an integer
+    int64_t tableStride;
+    int64_t tableRows;
+    float real;   // a number as a float
+    int indices;  // the tensor that picks its row of a table
+    int partner;  // the output that takes the elements between its own
+    int addsTo;   // the output that goes to the same place
+    int elementBytes;
+    Dtype stored;
+    Source source;
+    bool isReduced;  // it has one element for each reduced value
+    bool moves;      // an output that has copies of its own
+    bool paired;     // those take both elements of each pair
+    bool summed;     // an output whose rows are added up
+    bool wraps;      // a negative index counts from the end of its table
+};
+
+// GM that lives until the launch has run.
+class Workspace {
+public:
+    virtual uint8_t* Allocate(int64_t bytes) = 0;
+
+protected:
+    ~Workspace() = default;
+};
+
+struct Problem {
+    const Call& call;
+    Space space;
+    bool reduces;
+    int inputs;
+    int outputs;
+    // The inputs, the outputs, each input's indices, and the states that cores share. The tiler gives those
+    // their memory, and each summed output `tableRows` rows of sums.
+    Tensor* tensors;
+    uint8_t** addresses;
+    Workspace& workspace;
+    int cores;
+
+    int StatesSlot() const { return 2 * inputs + outputs; }
+    bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
+    bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }
+    bool CountsFar() const;  // whether a counter passes int32
+    uint8_t* Address(int slot) const { return slot <= StatesSlot() ? addresses[slot] : nullptr; }
+
+    template <int kCount>
+    std::array<uint8_t*, kCount> Addresses() const
+    {
+        std::array<uint8_t*, kCount> first{};
+        std::copy_n(addresses, std::min(kCount, StatesSlot() + 1), first.begin());
+        return first;
+    }
+};
+
+inline bool Problem::CountsFar() const
+{
+    return std::any_of(tensors, tensors + inputs, [&](const Tensor& input) {
+        int64_t last = input.origin + (space.cols - 1) * input.colStride;
+        for (int dim = 0; dim < space.dims; ++dim) {
+            last += (space.shape[dim] - 1) * input.stride[dim];
+        }
+        return input.source == Source::kCounter && last >= INT32_MAX;
+    });
+}
+
+using Prepare = const Launch* (*)(const Problem&);
+
+}  // namespace opgen::rows
