@@ -86,7 +86,7 @@ struct NoWorkspace final : rows::Workspace {
 // A matrix, so many weights, and a result: a matrix too, or a value for each row.
 template <typename Tile>
 void TimeRows(const char* name, Tile tile, int64_t rowCount, int64_t cols, int weights = 0,
-              bool isNarrow = false)
+              bool isReduced = false)
 {
     const PlainCall call(Dtype::kFloat32);
     NoWorkspace workspace;
@@ -99,9 +99,9 @@ void TimeRows(const char* name, Tile tile, int64_t rowCount, int64_t cols, int w
     plain.moves = true;
     std::vector<rows::Tensor> tensors(2 + weights, plain);
     tensors.front().stride[0] = rowCount > 1 ? cols : 0;
-    tensors.back().stride[0] = isNarrow ? 1 : tensors.front().stride[0];
-    tensors.back().colStride = !isNarrow;
-    tensors.back().isReduced = isNarrow;
+    tensors.back().stride[0] = isReduced ? 1 : tensors.front().stride[0];
+    tensors.back().colStride = !isReduced;
+    tensors.back().isReduced = isReduced;
     for (rows::Tensor& tensor : tensors) {
         tensor.run = rowCount;
     }

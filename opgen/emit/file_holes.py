@@ -68,7 +68,7 @@ def kernel_holes(code: KernelFile, in_registry: bool = False) -> dict[str, Any]:
         *(Var(d.member, d.parameter.type) for d in code.data),
     )
     entries = [code.registry_entry] if in_registry else [entry.function for entry in code.entries]
-    is_staged, named = kernel.operator.is_staged, list(code.names.addresses)
+    has_stages, named = kernel.operator.has_stages, list(code.names.addresses)
     slots = sorted({slot for case in code.cases for slot in case.slots})
     return {
         "names": code.names,
@@ -81,7 +81,7 @@ def kernel_holes(code: KernelFile, in_registry: bool = False) -> dict[str, Any]:
         "body_headers": body_headers(kernel),
         "entries": code.entries,
         "limit": _limit,
-        "tensors": {slot: f"tensor{slot}" if is_staged else named[slot] for slot in slots},
+        "tensors": {slot: f"tensor{slot}" if has_stages else named[slot] for slot in slots},
         "dynamic_ub": "plan.dynamicUb" if kernel.style is SIMT else "nullptr",
         "data_headers": _shared(code).data,
         "structs": text.definitions(data.struct for data in code.data if not data.struct.size),
@@ -121,7 +121,7 @@ def host_holes(files: KernelFiles, in_registry: bool = False) -> dict[str, Any]:
         "kernel": kernel,
         "files": files.all,
         "tilers": sorted(_shared(each).tiler for each in files.all),
-        "problem": f"opgen::{'rows::' if operator.is_staged else 'body::' * operator.has_row_body}Problem",
+        "problem": f"opgen::{'rows::' if operator.has_stages else 'body::' * operator.has_row_body}Problem",
         "shapes": shape_enum(
             operator, (slot for row in attempts for each in row for slot in each.function.shapes)
         ),
@@ -130,5 +130,5 @@ def host_holes(files: KernelFiles, in_registry: bool = False) -> dict[str, Any]:
         "has_general": bool(general),
         "functions": [*helpers, *(attempt for row in attempts for attempt in row)],
         # By the end of a Prepare function's name, what it tries in turn.
-        "preparers": {str(at) * operator.is_staged: row for at, row in enumerate(attempts)},
+        "preparers": {str(at) * operator.has_stages: row for at, row in enumerate(attempts)},
     }

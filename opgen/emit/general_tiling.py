@@ -37,7 +37,7 @@ class _HostText(DeviceText):
 
 def _tensor(code: GeneralFile, tensor: Tensor, form: Form) -> list[str]:
     """A stage's tensors are views, which only have numbers."""
-    slot = f"/*{tensor.stem}=*/{tensor.slot}" if code.kernel.operator.is_staged else f"{tensor.stem}Slot"
+    slot = f"/*{tensor.stem}=*/{tensor.slot}" if code.kernel.operator.has_stages else f"{tensor.stem}Slot"
     return [slot, f"Form::{form.value}"]
 
 
@@ -121,7 +121,7 @@ def _add_extras(host: HostCode, built: StageKernel) -> None:
 
 def _stage_description(code: GeneralFile, built: StageKernel) -> list[str]:
     works = [row_work(routine) for routine in built.routines]
-    has_reduced = any(routine.narrow_registers for routine in built.routines) or any(
+    has_reduced = any(routine.reduced_registers for routine in built.routines) or any(
         operand.is_reduced for operand in built.operands.values()
     )
     return _description(

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 from opgen.ir.graph import FIRST_SLOT
 from opgen.ir.operator import Operator
-from opgen.ir.slots import VIEWS, Derive
+from opgen.ir.slots import VIEWS, ShapeOp
 from opgen.schedule.names import Namer, OperatorNames, argument_name, camel
 from opgen.schedule.row_code import root_stem
 
 _NAMES = {
-    **dict.fromkeys([Derive.LIST, Derive.SUBLIST], "intList"),
-    **dict.fromkeys([Derive.SHAPE, Derive.RANGE], "givenShape"),
-    Derive.LAST_DIMS: "lastDims",
-    Derive.BROADCAST: "broadcastShape",
-    Derive.CONCATENATION: "joinedShape",
-    Derive.REDUCED: "reducedShape",
+    **dict.fromkeys([ShapeOp.LIST, ShapeOp.SUBLIST], "intList"),
+    **dict.fromkeys([ShapeOp.SHAPE, ShapeOp.RANGE], "givenShape"),
+    ShapeOp.LAST_DIMS: "lastDims",
+    ShapeOp.BROADCAST: "broadcastShape",
+    ShapeOp.CONCATENATION: "joinedShape",
+    ShapeOp.REDUCED: "reducedShape",
 }
 
 
@@ -31,7 +31,9 @@ class ShapeNames:
             return _NAMES[op]
         if slot in named:
             return f"{camel(named[slot])}View"
-        return root_stem(self._tensors, slot) + (op.value if op in VIEWS or op is Derive.LOOKUP else "Tensor")
+        return root_stem(self._tensors, slot) + (
+            op.value if op in VIEWS or op is ShapeOp.LOOKUP else "Tensor"
+        )
 
     def __getitem__(self, slot: int) -> str:
         """Or of an argument."""

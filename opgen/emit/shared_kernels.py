@@ -22,7 +22,7 @@ backward: none
 tiling: {{policy: {policy}}}
 compute: {formula}
 """
-# Their inputs' order and narrowness are what _common/host/row_launch.cpp passes.
+# Their inputs' order and shapes are what _common/host/row_launch.cpp passes.
 _FORMULAS = {"add_to": ("rows", "addends + before"), "sum_to": ("auto", "sum(addends, dims) + before")}
 
 

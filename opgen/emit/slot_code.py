@@ -7,7 +7,7 @@ from opgen.emit.host_code import HostCode, is_predicate, unbracketed
 from opgen.ir.dtype_rules import DtypeRule
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.operator import Operator
-from opgen.ir.slots import Derive, Operand
+from opgen.ir.slots import Operand, ShapeOp
 
 _SYMBOLIC_FUNCTIONS = "add sub mul neg floor_divide remainder maximum minimum select".split()
 _SYMBOLIC_QUERIES = {
@@ -19,7 +19,7 @@ _SYMBOLIC_QUERIES = {
     "same_shape": "call.HaveSameSizes({argument}, {other})",
 }
 # The first operands of these are single, and the rest go in braces.
-_BRACED_FROM = {Derive.LIST: 0, Derive.BROADCAST: 0, Derive.CONCATENATION: 1}
+_BRACED_FROM = {ShapeOp.LIST: 0, ShapeOp.BROADCAST: 0, ShapeOp.CONCATENATION: 1}
 
 
 def _is_symbolic(node: Node) -> bool:
@@ -44,7 +44,7 @@ class SlotCode(HostCode):
         if slot >= FIRST_SLOT and name not in self._known:
             derivation, self.is_symbolic = self._slots[slot], True
             # In a list, a bare integer would name a shape.
-            number = self.size if derivation.op is Derive.LIST else self._bare
+            number = self.size if derivation.op is ShapeOp.LIST else self._bare
             operands = [unbracketed(self._operand(operand, number)) for operand in derivation.operands]
             if (braced := _BRACED_FROM.get(derivation.op)) is not None:
                 operands[braced:] = [literals.braced(operands[braced:])]

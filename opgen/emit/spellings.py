@@ -79,7 +79,7 @@ QUERY_PREDICATES = {
     # Of one launch of a stage
     "loads": "problem.Loads({operand})",
     "stores": "problem.Stores({operand})",
-    "counts_far": "problem.CountsFar()",
+    "has_int64_iota": "problem.HasInt64Iota()",
 }
 
 # Each float operation is a statement of its own, so that no compiler fuses two and rounds otherwise.

@@ -47,13 +47,13 @@ class StageLists:
 
         shapes, stems = ShapeNames(self._operator), operand_stems(OperatorNames(self._operator), stage)
         ins, outs = [f"{stem}Input" for stem in stems[0]], [f"{stem}Output" for stem in stems[1]]
-        inputs = [_fields(shapes[leaf.slot], ("narrow", leaf.narrow, False)) for leaf in stage.inputs]
+        inputs = [_fields(shapes[leaf.slot], ("isReduced", leaf.is_reduced, False)) for leaf in stage.inputs]
         outputs = [
             _fields(
                 shapes[o.slot],
                 ("reads", braced(ins[at] for at in o.reads), None),
-                ("deposits", o.deposits, False),
-                ("narrow", o.narrow, False),
+                ("accumulates", o.accumulates, False),
+                ("isReduced", o.is_reduced, False),
                 ("copyOf", None if o.copy_of is None else ins[o.copy_of], None),
             )
             for o in stage.outputs

@@ -16,7 +16,7 @@ from opgen.emit.wrapping import within_columns
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.operator import Branch, Operator, Requirement
-from opgen.ir.slots import Derive
+from opgen.ir.slots import ShapeOp
 from opgen.schedule.listed_dtypes import float_requirements
 from opgen.schedule.model import Kernel, StagedKernel
 from opgen.schedule.names import OperatorNames
@@ -74,7 +74,7 @@ def _shaped_by(operator: Operator, index: int, result: Node) -> list[int]:
     shapes = [tensors[index]] if operator.is_backward else sorted(operator.slots.sources(result.tensors))
     if len(shapes) == 1 and shapes[0] >= FIRST_SLOT:
         return shapes
-    return [operator.slots.add(Derive.BROADCAST, *shapes)]  # a slot of its own makes it contiguous
+    return [operator.slots.add(ShapeOp.BROADCAST, *shapes)]  # a slot of its own makes it contiguous
 
 
 def _write_branch(
@@ -132,7 +132,7 @@ def _values_read(backward: Operator) -> list[int]:
 
 def _launcher(operator: Operator) -> tuple[str, str]:
     """Its header, and its function."""
-    if operator.is_staged:
+    if operator.has_stages:
         return (
             ("gradient_launcher", "GradientStages") if operator.is_backward else ("stage_launcher", "Stages")
         )

@@ -22,6 +22,8 @@ def _breaks(code: str, depth: int) -> Iterator[tuple[tuple[int, int], int, int]]
             depth += 1
             if token[0] in "({" and code[token.end() : token.end() + 1] not in ")}":
                 yield (depth, len(_SEPARATORS)), token.end(), depth
+            elif token[0] == "<":  # the last resort, for a long name
+                yield (COLUMNS, 0), token.end(), depth
         elif token[0] in (")", "}", "]", ">", ">>>"):
             depth -= 1
         elif token[0] in _SEPARATORS:

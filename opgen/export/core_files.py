@@ -43,7 +43,7 @@ def _writes_in_step(operator: Operator, stage: Stage) -> bool:
         assert isinstance(number, Node)
         if (at := number.detail - operator.result_count) >= -len(written):
             reads = {leaf for leaf in stage.inputs if written[at] in slots.storages(leaf.slot)}
-            if reads and (output.slot != result or reads != {Leaf(written[at], output.narrow)}):
+            if reads and (output.slot != result or reads != {Leaf(written[at], output.is_reduced)}):
                 return False
     return True
 

@@ -14,7 +14,7 @@ from opgen.export.interface import Attribute, Combination, Interface, Port
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node, Role
 from opgen.ir.operator import Branch, Operator
-from opgen.ir.slots import Derive
+from opgen.ir.slots import ShapeOp
 from opgen.passes.signatures import COMPLEX, signatures
 from opgen.spec.schema import ArgumentType
 
@@ -60,7 +60,7 @@ def _dtype_list(dtypes: Iterable[AnyDtype]) -> str:
 def _range_arguments(operator: Operator) -> set[int]:
     """Those from which the length of an arange follows."""
     steps = (operator.slots[slot] for branch in operator.branches for slot in branch.slots)
-    numbers = [n for step in steps if step.op is Derive.RANGE for n in step.operands if isinstance(n, Node)]
+    numbers = [n for step in steps if step.op is ShapeOp.RANGE for n in step.operands if isinstance(n, Node)]
     nodes = in_dependency_order(numbers, lambda node: node.operands)
     return {n.detail.position for n in nodes if n.role is Role.QUERY and n.detail.what == "number"}
 

@@ -82,7 +82,9 @@ def _gradients(
     derives = not written or bool(_left_out(forward))
     totals: dict[int, Node] = {}
     if derives and not forward.is_staged:
-        found = gradient.differentiate(path.reader(formula), results, grads, is_given, gradient.Narrowness())
+        found = gradient.differentiate(
+            path.reader(formula), results, grads, is_given, gradient.ReducedValues()
+        )
         totals = {tensor.detail: total for tensor, total in found.items()}
     # The forward call has made every check so far.
     context.requirements.clear()

@@ -14,7 +14,7 @@ from opgen.frontend.objects import BROKEN, IntegerList
 from opgen.frontend.syntax import Formula, parse_formula
 from opgen.ir import graph
 from opgen.ir.graph import Node
-from opgen.ir.slots import Derive, Operand
+from opgen.ir.slots import Operand, ShapeOp
 from opgen.spec.model import Spec
 from opgen.spec.source import Problem, SpecError, Text
 
@@ -109,7 +109,7 @@ class _Claim:
         if isinstance(value, IntegerList):
             end = _add(self.place, _length(value))
             ends = graph.on_host("select", graph.on_host("bool", end), end, graph.constant(2**62))
-            actual = context.slots.add(Derive.SUBLIST, self.position, self.place, ends)
+            actual = context.slots.add(ShapeOp.SUBLIST, self.position, self.place, ends)
             holds = graph.on_host(
                 "logical_or",
                 graph.on_host("logical_not", _length(value)),
@@ -190,4 +190,4 @@ def read_shape(reader: Interpreter, sizes: list[Size], scope: Scope) -> int:
                 items += views.list_items(reader.context, value)
         except FormulaFault as fault:
             own.note(size.expression, fault)
-    return reader.context.slots.add(Derive.SHAPE, reader.context.slots.add(Derive.LIST, *items))
+    return reader.context.slots.add(ShapeOp.SHAPE, reader.context.slots.add(ShapeOp.LIST, *items))

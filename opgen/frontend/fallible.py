@@ -11,7 +11,7 @@ from opgen.dtypes import Category
 from opgen.frontend.context import Context
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node, Role
-from opgen.ir.slots import Derive, Slots
+from opgen.ir.slots import ShapeOp, Slots
 
 _DIVISIONS = ("floor_divide", "_floor_divide", "_trunc_divide", "remainder", "fmod")
 
@@ -46,9 +46,9 @@ def _operands_read(slots: Slots, node: Node, read: _Read) -> Iterator[tuple[Node
     if node.role is Role.VIEW:
         step = slots[node.detail]
         dim = getattr(step.operands[1], "constant", None)
-        if step.op in (Derive.SLICE, Derive.NARROW):
+        if step.op in (ShapeOp.SLICE, ShapeOp.NARROW):
             read = min(read, _Read.COLUMNS if dim == -1 else _Read.PART)
-        elif read is _Read.COLUMNS and not (step.op is Derive.UNSQUEEZE and dim is not None and dim < -1):
+        elif read is _Read.COLUMNS and not (step.op is ShapeOp.UNSQUEEZE and dim is not None and dim < -1):
             read = _Read.PART
     for operand in () if node.on_host else node.inputs:
         yield operand, read

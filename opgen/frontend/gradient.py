@@ -85,7 +85,7 @@ def _contributions(interpreter: Interpreter, node: Node, grad: Node) -> Iterator
 
 
 @dataclass(frozen=True)
-class Narrowness:
+class ReducedValues:
     """Within one kernel, a value that is the same all along the reduced dimensions is held once."""
 
     nodes: Container[Node] = ()
@@ -98,7 +98,7 @@ def differentiate(
     results: Sequence[Node],
     grads: Sequence[Node],
     is_given: Sequence[Node],
-    narrow: Narrowness,
+    reduced_values: ReducedValues,
 ) -> dict[Node, Node]:
     """The gradient of each tensor that reaches a result, not yet summed over where it is broadcast.
 
@@ -119,7 +119,7 @@ def differentiate(
         return interpreter.context.where(any_given, share, graph.constant(0))
 
     gradients: dict[Node, Node] = {}
-    to_reduce: dict[Node, Node] = {}  # a narrow value's shares from wide ones
+    to_reduce: dict[Node, Node] = {}  # a reduced value's shares from full ones
 
     def accumulate(totals: dict[Node, Node], node: Node, share: Node) -> None:
         earlier = totals.get(node)
@@ -129,17 +129,19 @@ def differentiate(
 
     def add(node: Node, share: Node, source: frozenset[int], is_wide: bool) -> None:
         if may_have_gradient(node):
-            totals = to_reduce if is_wide and node in narrow.nodes else gradients
+            totals = to_reduce if is_wide and node in reduced_values.nodes else gradients
             accumulate(totals, node, joining(share, source, feeds[node]))
 
     for index, result in enumerate(results):
-        add(result, grads[index], frozenset([index]), index not in narrow.results)
+        add(result, grads[index], frozenset([index]), index not in reduced_values.results)
     for node in reversed(order):
         if node in to_reduce:
-            total = interpreter.context.reduction(library()["_sum"], narrow.reduced, [to_reduce[node]])
+            total = interpreter.context.reduction(
+                library()["_sum"], reduced_values.reduced, [to_reduce[node]]
+            )
             accumulate(gradients, node, total)
         for operand, share in _contributions(interpreter, node, gradients[node]) if node in gradients else ():
-            add(operand, share, feeds[node], node.role is Role.REDUCE or node not in narrow.nodes)
+            add(operand, share, feeds[node], node.role is Role.REDUCE or node not in reduced_values.nodes)
     everything = frozenset(range(len(results)))
     return {
         n: joining(total, feeds[n], everything) for n, total in gradients.items() if n.role is Role.TENSOR

@@ -19,7 +19,7 @@ from opgen.frontend.views import END, as_integer, list_slot, selected, shape_slo
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import Node, Role
-from opgen.ir.slots import Derive
+from opgen.ir.slots import ShapeOp
 
 _MOST_PIECES = 64
 
@@ -48,7 +48,7 @@ def chunk(context: Context, value: object, chunks: object, dim: object) -> tuple
     has_last = graph.on_host("lt", starts[-1], graph.on_host("maximum", whole, graph.constant(1)))
     context.check(has_last, f"chunk would give fewer than {count} pieces")
     return tuple(
-        view(context, Derive.SLICE, value, as_integer(context, dim), start, end, graph.constant(1))
+        view(context, ShapeOp.SLICE, value, as_integer(context, dim), start, end, graph.constant(1))
         for start, end in zip(starts, [*starts[1:], END], strict=True)
     )
 
@@ -60,7 +60,7 @@ def _split_evenly(context: Context, value: object, length: Node, dim: Node) -> P
 
     def piece(at: int) -> object:
         start, end = (graph.on_host("mul", length, graph.constant(n)) for n in (at, at + 1))
-        return view(context, Derive.SLICE, value, dim, start, end, graph.constant(1))
+        return view(context, ShapeOp.SLICE, value, dim, start, end, graph.constant(1))
 
     return Pieces(graph.on_host("add", count, graph.constant(1)), piece)
 
@@ -81,7 +81,7 @@ def split(context: Context, value: object, sizes: object, dim: object) -> tuple[
     is_whole = graph.on_host("eq", total, _size(context, value, dim))
     context.check(is_whole, "the sizes of split must add up to that of the dimension")
     return tuple(
-        view(context, Derive.NARROW, value, as_integer(context, dim), start, length)
+        view(context, ShapeOp.NARROW, value, as_integer(context, dim), start, length)
         for start, length in zip(starts, lengths, strict=True)
     )
 
@@ -97,7 +97,7 @@ def cat(context: Context, tensors: object, dim: object) -> Node:
     pieces = _pieces(tensors)
     dtype = context.promoted(*pieces).dtype
     slot = context.slots.add(
-        Derive.CONCATENATION, as_integer(context, dim), *(shape_slot(context, p) for p in pieces)
+        ShapeOp.CONCATENATION, as_integer(context, dim), *(shape_slot(context, p) for p in pieces)
     )
     promoted = [graph.converted(Role.PROMOTE, piece, Typed(dtype, frozenset())) for piece in pieces]
     return graph.shaped(Role.CAT, slot, promoted, Typed(dtype, frozenset([slot])))
@@ -105,7 +105,7 @@ def cat(context: Context, tensors: object, dim: object) -> Node:
 
 def stack(context: Context, tensors: object, dim: object) -> Node:
     pieces = tuple(
-        view(context, Derive.UNSQUEEZE, piece, as_integer(context, dim)) for piece in _pieces(tensors)
+        view(context, ShapeOp.UNSQUEEZE, piece, as_integer(context, dim)) for piece in _pieces(tensors)
     )
     return cat(context, pieces, dim)
 
@@ -134,7 +134,7 @@ def unpacked(context: Context, value: object, count: int, star: int | None) -> t
     if star is None:
         return tuple(size(value.slot, graph.constant(at)) for at in range(count))
     rest = context.slots.add(
-        Derive.SUBLIST, value.slot, graph.constant(star), graph.constant(-after) if after else END
+        ShapeOp.SUBLIST, value.slot, graph.constant(star), graph.constant(-after) if after else END
     )
     return tuple(
         IntegerList(rest, python_type=list)

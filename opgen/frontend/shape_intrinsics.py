@@ -11,22 +11,22 @@ from opgen.frontend.views import as_integer, list_slot, rows_of, shape_slot, vie
 from opgen.ir import graph
 from opgen.ir.dtype_rules import PYTHON_INT, Typed
 from opgen.ir.graph import Node, Query, Role
-from opgen.ir.slots import Derive, Operand
+from opgen.ir.slots import Operand, ShapeOp
 
 
 def _named_view(context: Context, name: str, value: object, *operands: object) -> object:
     """An operand in a tuple of its own is a list."""
     converted = (list_slot(context, o) if isinstance(o, tuple) else as_integer(context, o) for o in operands)
-    return view(context, Derive(name), value, *converted)
+    return view(context, ShapeOp(name), value, *converted)
 
 
 def _view_as(context: Context, name: str, value: object, other: object) -> object:
-    return view(context, Derive(name), value, shape_slot(context, other), shaped_like=peek(other))
+    return view(context, ShapeOp(name), value, shape_slot(context, other), shaped_like=peek(other))
 
 
-def _counter(context: Context, op: Derive, shape: int, *operands: Operand) -> Node:
+def _counter(context: Context, op: ShapeOp, shape: int, *operands: Operand) -> Node:
     slot = context.slots.add(op, shape, *operands)
-    whole = context.slots[shape].parent if op is Derive.POSITION else shape
+    whole = context.slots[shape].parent if op is ShapeOp.POSITION else shape
     return graph.shaped(Role.TENSOR, slot, [], Typed(PYTHON_INT, frozenset([whole])))
 
 
@@ -34,33 +34,33 @@ def _index(context: Context, dim: object) -> Node:
     if context.frame is None:
         raise FormulaFault("index() needs the output's shape", "give the spec a 'shape', or use arange(n)")
     context.uses_frame = True
-    return _counter(context, Derive.INDEX, context.frame(), as_integer(context, dim))
+    return _counter(context, ShapeOp.INDEX, context.frame(), as_integer(context, dim))
 
 
 def _reduced_dims(context: Context, value: object, dims: object, empty_is_all: object = None) -> Dims:
     """No dimensions stand for all, unless the last argument is false."""
     is_all = graph.constant(True) if empty_is_all is None or dims is None else as_number(empty_is_all)
     return Dims(
-        context.slots.add(Derive.REDUCED, shape_slot(context, value), list_slot(context, dims), is_all)
+        context.slots.add(ShapeOp.REDUCED, shape_slot(context, value), list_slot(context, dims), is_all)
     )
 
 
 def _drop_reduced(context: Context, value: Node, dims: Dims, keepdim: object) -> Node:
     if as_number(keepdim).constant:
         return value
-    slot = context.slots.add(Derive.DROP_REDUCED, dims.slot, dims.slot, as_number(keepdim))
+    slot = context.slots.add(ShapeOp.DROP_REDUCED, dims.slot, dims.slot, as_number(keepdim))
     return graph.shaped(Role.VIEW, slot, [value], Typed(value.dtype, frozenset([slot])))
 
 
 def _filled(context: Context, sizes: object, value: object) -> Node:
-    shape = context.slots.add(Derive.SHAPE, list_slot(context, sizes))
+    shape = context.slots.add(ShapeOp.SHAPE, list_slot(context, sizes))
     return graph.converted(Role.COPY, as_number(value), Typed(as_number(value).dtype, frozenset([shape])))
 
 
 def builtins(context: Context) -> dict[str, Callable[..., object]]:
     def range_of(*numbers: object) -> Node:
-        shape = context.slots.add(Derive.RANGE, *map(as_number, numbers))
-        return _counter(context, Derive.INDEX, shape, graph.constant(0))
+        shape = context.slots.add(ShapeOp.RANGE, *map(as_number, numbers))
+        return _counter(context, ShapeOp.INDEX, shape, graph.constant(0))
 
     return {
         "index": partial(_index, context),
@@ -74,11 +74,11 @@ def builtins(context: Context) -> dict[str, Callable[..., object]]:
         "_stack": partial(stack, context),
         "_filled": partial(_filled, context),
         "_range": range_of,
-        "_index_of": lambda like, dim: _counter(context, Derive.INDEX, shape_slot(context, like), dim),
+        "_index_of": lambda like, dim: _counter(context, ShapeOp.INDEX, shape_slot(context, like), dim),
         "_list": lambda items: IntegerList(list_slot(context, items)),
-        "_last_dims": lambda sizes: IntegerList(context.slots.add(Derive.LAST_DIMS, sizes.slot)),
+        "_last_dims": lambda sizes: IntegerList(context.slots.add(ShapeOp.LAST_DIMS, sizes.slot)),
         "_dims": partial(_reduced_dims, context),
         "_drop": partial(_drop_reduced, context),
         "_count": lambda dims: graph.query(Query("reduced_count", dims.slot), PYTHON_INT),
-        "_position": lambda dims: _counter(context, Derive.POSITION, dims.slot),
+        "_position": lambda dims: _counter(context, ShapeOp.POSITION, dims.slot),
     }

@@ -21,7 +21,7 @@ from opgen.frontend.objects import (
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL, PYTHON_INT, Typed
 from opgen.ir.graph import Node, Query, Role
-from opgen.ir.slots import Derive, Operand
+from opgen.ir.slots import Operand, ShapeOp
 
 # The end of a slice that has none.
 END = graph.constant(2**63 - 1)
@@ -57,7 +57,7 @@ def list_slot(context: Context, value: object) -> int:
         case [int(slot)]:
             return slot
         case found:
-            return context.slots.add(Derive.LIST, *found)
+            return context.slots.add(ShapeOp.LIST, *found)
 
 
 def size(slot: int, dimension: object) -> Node:
@@ -67,7 +67,7 @@ def size(slot: int, dimension: object) -> Node:
 
 
 def view(
-    context: Context, op: Derive, value: object, *operands: Operand, shaped_like: Node | None = None
+    context: Context, op: ShapeOp, value: object, *operands: Operand, shaped_like: Node | None = None
 ) -> Node | Alias:
     """Given the very shape of another tensor, the planner can see that the two agree."""
 
@@ -80,8 +80,8 @@ def view(
 
 
 def selected(context: Context, value: object, dim: Node, index: Node) -> Node | Alias:
-    one = view(context, Derive.NARROW, value, dim, index, graph.constant(1))
-    return view(context, Derive.SQUEEZE, one, list_slot(context, dim))
+    one = view(context, ShapeOp.NARROW, value, dim, index, graph.constant(1))
+    return view(context, ShapeOp.SQUEEZE, one, list_slot(context, dim))
 
 
 def rows_of(context: Context, table: object, indices: object, wraps: bool) -> Node:
@@ -93,7 +93,7 @@ def rows_of(context: Context, table: object, indices: object, wraps: bool) -> No
     hint = "give it dtypes of its own in 'arg_dtypes', or use .long()"
     context.require(index.typed, frozenset([Dtype.INT32, Dtype.INT64]), "indices are int32 or int64", hint)
     shapes = shape_slot(context, rows), shape_slot(context, index)
-    slot = context.slots.add(Derive.LOOKUP, *shapes, graph.constant(wraps))
+    slot = context.slots.add(ShapeOp.LOOKUP, *shapes, graph.constant(wraps))
     node = graph.shaped(Role.LOOKUP, slot, [rows, index], Typed(rows.dtype, frozenset([slot])))
     context.computed[node] = None
     return node
@@ -120,10 +120,10 @@ def _bounds(context: Context, part: slice) -> list[Node]:
 def _subscripted(context: Context, value: object, part: object, dim: int) -> object:
     at = graph.constant(dim)
     if part is None:
-        return view(context, Derive.UNSQUEEZE, value, at)
+        return view(context, ShapeOp.UNSQUEEZE, value, at)
     if isinstance(part, slice):
         return (
-            value if part == slice(None) else view(context, Derive.SLICE, value, at, *_bounds(context, part))
+            value if part == slice(None) else view(context, ShapeOp.SLICE, value, at, *_bounds(context, part))
         )
     if is_tensor(part):
         raise FormulaFault(
@@ -152,7 +152,7 @@ def subscript(context: Context, owner: object, index: object) -> object:
             return size(owner.slot, as_integer(context, index))
         if index.step is not None:
             raise FormulaFault("a slice of a shape takes no step", "list the sizes one by one")
-        part = context.slots.add(Derive.SUBLIST, owner.slot, *_bounds(context, index)[:2])
+        part = context.slots.add(ShapeOp.SUBLIST, owner.slot, *_bounds(context, index)[:2])
         return replace(owner, slot=part, is_optional=False)
     return _tensor_subscript(context, owner, _parts(index))
 

@@ -65,11 +65,11 @@ class Op(QuickEnum):
     CHOOSE = "choose"  # by a condition that holds for the whole tile
     ANY = "any"  # whether any lane of the tile is above zero
 
-    # Between a row kernel's wide values and its narrow ones, which have one lane for each reduction
-    FOLD = "fold"  # by ADD, MUL, MAX or MIN
-    SPREAD = "spread"
-    FOLDED_COUNT = "folded_count"  # how many lanes of this tile a fold takes, as a float
-    FOLD_WIDE_PRODUCT = "fold_wide_product"  # one word of a 64-bit product, lane by lane
+    # Between a row kernel's full values and its reduced ones, which have one lane for each reduction
+    REDUCE = "reduce"  # by ADD, MUL, MAX or MIN
+    BROADCAST = "broadcast"
+    REDUCED_LANES = "reduced_lanes"  # how many lanes of this tile a reduction takes, as a float
+    REDUCE_INT64_PRODUCT = "reduce_int64_product"  # one word of a 64-bit product, lane by lane
 
     # Routines in the generated headers
     NARROW = "narrow"  # round or wrap to a dtype that is known only at the call
@@ -84,7 +84,7 @@ class Op(QuickEnum):
 
 
 COMPARISONS = frozenset([Op.EQUAL, Op.LESS, Op.LESS_EQUAL])
-REDUCING = frozenset([Op.FOLD, Op.FOLDED_COUNT, Op.FOLD_WIDE_PRODUCT])
+REDUCING = frozenset([Op.REDUCE, Op.REDUCED_LANES, Op.REDUCE_INT64_PRODUCT])
 
 
 class Rounding(Enum):

@@ -84,6 +84,10 @@ class Operator:
     def has_row_body(self) -> bool:
         return self.has_custom_body and self.is_staged
 
+    @property
+    def has_stages(self) -> bool:
+        return self.is_staged and not self.has_custom_body
+
     @cached_property
     def float_tensors(self) -> frozenset[int]:
         """The main tensors, if the spec lists only floats. But not an unlisted index or mask."""

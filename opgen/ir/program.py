@@ -39,7 +39,7 @@ class Loaded:
     argument: int
     form: Form
     plane: int = 0
-    narrow: bool = False
+    is_reduced: bool = False
     origin: Origin = Origin.TENSOR
 
 
@@ -56,7 +56,7 @@ class Stored:
     result: int
     form: Form
     planes: tuple[Value, ...]
-    narrow: bool = False
+    is_reduced: bool = False
     condition: Value | None = None  # without which the host does not want it
 
 
@@ -86,9 +86,9 @@ class Assumption:
     is_mixed: bool = False  # the tensors differ in dtype, so that promotion may round some
     float_tensors: frozenset[int] = frozenset()  # no step that reads one of these is in integers
     # Of a stage's inputs:
-    narrow: frozenset[int] = frozenset()
-    counters: frozenset[int] = frozenset()  # those that are an index, and not in memory
-    counts_far: bool = False  # an index may be beyond int32
+    is_reduced: frozenset[int] = frozenset()
+    iotas: frozenset[int] = frozenset()  # those that are an index, and not in memory
+    has_int64_iota: bool = False  # an index may be beyond int32
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ class Space(QuickEnum):
     INPUT = "input"  # a plane of a loaded tile; never written
     REGISTER = "register"  # 32 bits a lane
     MASK = "mask"  # one bit a lane
-    NARROW_REGISTER = "narrow register"
-    NARROW_MASK = "narrow mask"
+    REDUCED_REGISTER = "reduced register"
+    REDUCED_MASK = "reduced mask"
 
     @classmethod
-    def of(cls, kind: Kind, narrow: bool) -> "Space":
-        spaces = (cls.NARROW_REGISTER, cls.NARROW_MASK) if narrow else (cls.REGISTER, cls.MASK)
+    def of(cls, kind: Kind, is_reduced: bool) -> "Space":
+        spaces = (cls.REDUCED_REGISTER, cls.REDUCED_MASK) if is_reduced else (cls.REGISTER, cls.MASK)
         return spaces[kind is Kind.MASK]
 
 
@@ -48,7 +48,7 @@ class Step:
     guard: Guard
     detail: Any = None
     scratch: Buffer | None = None
-    narrow: bool = False  # it computes one lane for each reduction
+    is_reduced: bool = False  # it computes one lane for each reduction
     source: Source | None = field(default=None, compare=False)
 
 
@@ -57,7 +57,7 @@ class Output:
     result: int
     form: Form
     registers: tuple[int, ...]
-    narrow: bool = False
+    is_reduced: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,12 @@ class Routine:
     shared_planes: tuple[int | None, ...]
     masks: int
     steps: tuple[Step, ...]
-    narrow_registers: int = 0
-    narrow_masks: int = 0
+    reduced_registers: int = 0
+    reduced_masks: int = 0
 
     def place_of(self, space: Space, number: int) -> int:
         """A buffer's number among all of the routine's."""
-        sizes = len(self.planes), len(self.shared_planes), self.masks, self.narrow_registers
+        sizes = len(self.planes), len(self.shared_planes), self.masks, self.reduced_registers
         return sum(sizes[: list(Space).index(space)]) + number
 
     @cached_property

@@ -11,7 +11,7 @@ from opgen.ir.dtype_rules import DtypeRule
 from opgen.ir.graph import FIRST_SLOT, Node
 
 
-class Derive(Enum):
+class ShapeOp(Enum):
     """The values are the names in _common/host/slots.h, which says what each takes."""
 
     # Lists and shapes
@@ -49,18 +49,18 @@ class Derive(Enum):
 
 # Any strides allow these. The other reshapes merge dimensions, which must then be contiguous.
 SPLITS = frozenset(
-    [Derive.UNSQUEEZE, Derive.SQUEEZE, Derive.DROP_REDUCED, Derive.UNFLATTEN, Derive.SPLIT_DIMS]
+    [ShapeOp.UNSQUEEZE, ShapeOp.SQUEEZE, ShapeOp.DROP_REDUCED, ShapeOp.UNFLATTEN, ShapeOp.SPLIT_DIMS]
 )
-RESHAPES = SPLITS | {Derive.FLATTEN, Derive.RESHAPE}
-VIEWS = RESHAPES | {Derive.EXPAND, Derive.SLICE, Derive.NARROW, Derive.PERMUTE, Derive.TRANSPOSE}
-COUNTERS = frozenset([Derive.INDEX, Derive.POSITION])
+RESHAPES = SPLITS | {ShapeOp.FLATTEN, ShapeOp.RESHAPE}
+VIEWS = RESHAPES | {ShapeOp.EXPAND, ShapeOp.SLICE, ShapeOp.NARROW, ShapeOp.PERMUTE, ShapeOp.TRANSPOSE}
+IOTAS = frozenset([ShapeOp.INDEX, ShapeOp.POSITION])
 
 Operand = int | Node | DtypeRule  # an int is a slot, and a Node is a number
 
 
 @dataclass(frozen=True)
-class Derivation:
-    op: Derive
+class ShapeValue:
+    op: ShapeOp
     operands: tuple[Operand, ...]
 
     def slot(self, at: int) -> int:
@@ -79,12 +79,12 @@ class Slots:
 
     # For an argument, those whose shapes it is known to broadcast to.
     fits_into: Mapping[int, frozenset[int]] = field(default_factory=dict)
-    _numbers: dict[Derivation, int] = field(default_factory=dict)
-    _derivations: list[Derivation] = field(default_factory=list)
+    _numbers: dict[ShapeValue, int] = field(default_factory=dict)
+    _derivations: list[ShapeValue] = field(default_factory=list)
     _asked: dict[int, None] = field(default_factory=dict)
 
-    def add(self, op: Derive, *operands: Operand) -> int:
-        derivation = Derivation(op, operands)
+    def add(self, op: ShapeOp, *operands: Operand) -> int:
+        derivation = ShapeValue(op, operands)
         if derivation not in self._numbers:
             self._numbers[derivation] = FIRST_SLOT + len(self._derivations)
             self._derivations.append(derivation)
@@ -96,11 +96,11 @@ class Slots:
         asked, self._asked = tuple(self._asked), {}
         return asked
 
-    def __getitem__(self, slot: int) -> Derivation:
+    def __getitem__(self, slot: int) -> ShapeValue:
         assert slot >= FIRST_SLOT
         return self._derivations[slot - FIRST_SLOT]
 
-    def op(self, slot: int) -> Derive | None:
+    def op(self, slot: int) -> ShapeOp | None:
         """None for an argument."""
         return self[slot].op if slot >= FIRST_SLOT else None
 
@@ -113,43 +113,43 @@ class Slots:
     def owner(self, slot: int) -> int:
         """Its root or, behind a lookup, the table."""
         root = self.root(slot)
-        return self.root(self[root].parent) if self.op(root) is Derive.LOOKUP else root
+        return self.root(self[root].parent) if self.op(root) is ShapeOp.LOOKUP else root
 
     def has_strides(self, slot: int) -> bool:
-        """Whether it is a plain view of memory, which ATen could copy and a kernel can read as narrow."""
-        return self.op(self.root(slot)) not in (*COUNTERS, Derive.LOOKUP)
+        """Whether it is a plain view of memory, which ATen could copy and a kernel can read as reduced."""
+        return self.op(self.root(slot)) not in (*IOTAS, ShapeOp.LOOKUP)
 
     def is_narrowed(self, slot: int) -> bool:
-        return self.op(slot) is Derive.NARROW or (
+        return self.op(slot) is ShapeOp.NARROW or (
             self.op(slot) in VIEWS and self.is_narrowed(self[slot].parent)
         )
 
     def storages(self, slot: int) -> Iterator[int]:
         """The arguments and buffers that reading a view touches."""
         root = self.root(slot)
-        if self.op(root) is Derive.LOOKUP:
+        if self.op(root) is ShapeOp.LOOKUP:
             yield from (*self.storages(self[root].slot(0)), *self.storages(self[root].slot(1)))
-        elif self.op(root) not in COUNTERS:
+        elif self.op(root) not in IOTAS:
             yield root
 
     def index_storages(self, slot: int) -> Iterator[int]:
         """Those that finding a view's elements touches."""
-        if self.op(root := self.root(slot)) is Derive.LOOKUP:
+        if self.op(root := self.root(slot)) is ShapeOp.LOOKUP:
             yield from self.storages(self[root].slot(1))
 
     def sources(self, shapes: Iterable[int]) -> frozenset[int]:
         """The fewest slots that are known to broadcast to the same shape as these."""
         found: set[int] = set()
         for slot in shapes:
-            is_broadcast = self.op(slot) is Derive.BROADCAST
+            is_broadcast = self.op(slot) is ShapeOp.BROADCAST
             found |= {o for o in self[slot].operands if isinstance(o, int)} if is_broadcast else {slot}
         for slot in sorted(found, reverse=True):
             others = found - {slot}
-            is_reduced = self.op(slot) is Derive.REDUCED and self.sources([self[slot].parent]) <= others
+            is_reduced = self.op(slot) is ShapeOp.REDUCED and self.sources([self[slot].parent]) <= others
             if is_reduced or others & self.fits_into.get(slot, frozenset()):
                 found = others
         return frozenset(found)
 
     def shape(self, shapes: Iterable[int]) -> int:
         sources = sorted(self.sources(shapes))
-        return sources[0] if len(sources) == 1 else self.add(Derive.BROADCAST, *sources)
+        return sources[0] if len(sources) == 1 else self.add(ShapeOp.BROADCAST, *sources)

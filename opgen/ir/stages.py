@@ -1,7 +1,7 @@
 """A branch of an operator as kernels.
 
-Within a stage every value is wide or narrow. A wide one has an element for each of the stage's domain. A
-narrow one is the same all along the reduced dimensions, and is held once.
+Within a stage every value is wide or narrow. A full one has an element for each of the stage's domain. A
+reduced one is the same all along the reduced dimensions, and is held once.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Leaf:
     """The detail of a TENSOR node, until its stage numbers it."""
 
     slot: int
-    narrow: bool = False
+    is_reduced: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,15 @@ class Write:
     slot: int
     domain: int
     reduced: int | None = None  # the slot of one of its reductions. All have the same dimensions.
-    narrow: bool = False
-    deposits: bool = False  # it is added to the gradient of that view
+    is_reduced: bool = False
+    accumulates: bool = False  # it is added to the gradient of that view
 
 
 @dataclass(frozen=True)
 class Output:
     slot: int
-    narrow: bool
-    deposits: bool
+    is_reduced: bool
+    accumulates: bool
     reads: tuple[int, ...]  # inputs
     copy_of: int | None = None  # the input that it equals, so that it need not be stored onto that
 

@@ -28,7 +28,7 @@ class Value:
     operands: tuple[Value, ...]
     detail: Any  # a leaf's number or source, a Rounding, a shift amount
     uniform: bool  # the same in every lane and known to the host, so it costs no instruction
-    narrow: bool = False  # it follows from reductions alone, and has one lane for each
+    is_reduced: bool = False  # it follows from reductions alone, and has one lane for each
 
     @property
     def constant(self) -> float | None:
@@ -39,7 +39,7 @@ class Value:
         """The same instruction on other operands, for the planner: it is neither folded nor shared."""
         if operands == self.operands:
             return self
-        return Value(self.op, self.kind, operands, self.detail, self.uniform, self.narrow)
+        return Value(self.op, self.kind, operands, self.detail, self.uniform, self.is_reduced)
 
     def __bool__(self) -> bool:
         raise TypeError("a Value has no truth until the kernel runs; use where()")
@@ -111,10 +111,10 @@ class Value:
 def _interned(op: Op, kind: Kind, operands: tuple[Value, ...], detail: Hashable) -> Value:
     in_lanes = [operand for operand in operands if not operand.uniform]
     if op is Op.LOAD:
-        return Value(op, kind, operands, detail, False, getattr(detail, "narrow", False))
-    if op in REDUCING or op is Op.SPREAD:
+        return Value(op, kind, operands, detail, False, getattr(detail, "is_reduced", False))
+    if op in REDUCING or op is Op.BROADCAST:
         return Value(op, kind, operands, detail, False, op in REDUCING)
-    return Value(op, kind, operands, detail, not in_lanes, bool(in_lanes) and in_lanes[-1].narrow)
+    return Value(op, kind, operands, detail, not in_lanes, bool(in_lanes) and in_lanes[-1].is_reduced)
 
 
 @cache
@@ -143,22 +143,22 @@ def instruction(op: Op, kind: Kind, *operands: Value, detail: Hashable = None) -
         else:
             if op is not Op.BITCAST or not math.isnan(folded):  # a constant forgets a NaN's bits
                 return constant(folded, kind)
-    if op in REDUCING or any(not (o.uniform or o.narrow or o.op is Op.ANY) for o in operands):
-        operands = tuple(spread(o) if o.narrow and o.op is not Op.ANY else o for o in operands)
+    if op in REDUCING or any(not (o.uniform or o.is_reduced or o.op is Op.ANY) for o in operands):
+        operands = tuple(broadcast(o) if o.is_reduced and o.op is not Op.ANY else o for o in operands)
     return _interned(op, kind, operands, detail)
 
 
-def spread(value: Value) -> Value:
-    """A narrow value in every lane that it stands for."""
-    if not value.narrow:
+def broadcast(value: Value) -> Value:
+    """A reduced value in every lane that it stands for."""
+    if not value.is_reduced:
         return value
     if value.kind is Kind.MASK:
-        return spread(where(value, 1.0, 0.0)) > 0
-    return _interned(Op.SPREAD, value.kind, (value,), None)
+        return broadcast(where(value, 1.0, 0.0)) > 0
+    return _interned(Op.BROADCAST, value.kind, (value,), None)
 
 
-def fold(op: Op, value: Value) -> Value:
-    return instruction(Op.FOLD, value.kind, value, detail=op)
+def reduction(op: Op, value: Value) -> Value:
+    return instruction(Op.REDUCE, value.kind, value, detail=op)
 
 
 def load(source: Hashable, kind: Kind) -> Value:

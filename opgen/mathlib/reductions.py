@@ -10,11 +10,11 @@ from opgen.ir.values import (
     constant,
     equal,
     exp,
-    fold,
     instruction,
     maximum,
     minimum,
     rarely,
+    reduction,
     shift_right_unsigned,
     sqrt,
     where,
@@ -30,7 +30,7 @@ Merge = Callable[[State, State], State]
 # Given a tile's state and how two states merge, it gives the state of the whole reduction.
 Accumulate = Callable[[State, Merge], State]
 
-# In place of a fold's operation: a number near the mean, from a few lanes.
+# In place of a reduction's operation: a number near the mean, from a few lanes.
 ROUGH_MEAN = "rough mean"
 
 _ZERO = constant(0.0)
@@ -64,24 +64,24 @@ def _corrected(total: Value, error: Value) -> Value:
 
 
 def _sum(over: Accumulate, x: Value) -> Value:
-    return _corrected(*over((fold(Op.ADD, x), _ZERO), _merge_sums))
+    return _corrected(*over((reduction(Op.ADD, x), _ZERO), _merge_sums))
 
 
 def _folded(op: Op, combine: Callable[[Value, Value], Value], over: Accumulate, x: Value) -> Value:
-    return over((fold(op, x),), _merge_by(combine))[0]
+    return over((reduction(op, x),), _merge_by(combine))[0]
 
 
 # Moments are a count, a mean in two parts, and a sum of squared deviations in two parts.
 
 
 def _tile_moments(x: Value) -> State:
-    count = instruction(Op.FOLDED_COUNT, Kind.FLOAT)
-    sampled = instruction(Op.FOLD, Kind.FLOAT, x, detail=ROUGH_MEAN)
+    count = instruction(Op.REDUCED_LANES, Kind.FLOAT)
+    sampled = instruction(Op.REDUCE, Kind.FLOAT, x, detail=ROUGH_MEAN)
     rough_mean = minimum(maximum(sampled, -_HARMLESS), _HARMLESS)
     deviation = x - rough_mean
-    offset = fold(Op.ADD, deviation) / count
+    offset = reduction(Op.ADD, deviation) / count
     rest = deviation - offset
-    return count, rough_mean, offset, fold(Op.ADD, rest * rest), _ZERO
+    return count, rough_mean, offset, reduction(Op.ADD, rest * rest), _ZERO
 
 
 def _merge_moments(a: State, b: State) -> State:
@@ -129,8 +129,8 @@ def _merge_exponentials(a: State, b: State) -> State:
 
 
 def _exponentials(over: Accumulate, x: Value) -> State:
-    largest = fold(Op.MAX, x)
-    return over((largest, fold(Op.ADD, exp(x - _shift(largest)))), _merge_exponentials)
+    largest = reduction(Op.MAX, x)
+    return over((largest, reduction(Op.ADD, exp(x - _shift(largest)))), _merge_exponentials)
 
 
 # Integers
@@ -153,27 +153,31 @@ def _integer_sum(over: Accumulate, n: Integer) -> Integer:
     total: Integer
     if isinstance(n, Wide):  # a tile has fewer than 2**16 lanes, so the sums of 16-bit digits fit a word
         low, middle = (
-            fold(Op.ADD, digit) for digit in (low_bits(n.low, 16), shift_right_unsigned(n.low, 16))
+            reduction(Op.ADD, digit) for digit in (low_bits(n.low, 16), shift_right_unsigned(n.low, 16))
         )
-        total = Wide(low, fold(Op.ADD, n.high)) + (Wide(middle, word(0)) << 16)
+        total = Wide(low, reduction(Op.ADD, n.high)) + (Wide(middle, word(0)) << 16)
     else:
-        total = fold(Op.ADD, n)
+        total = reduction(Op.ADD, n)
     return _number(over(words_of(total), _merge_integers("add")))
 
 
 def _integer_product(over: Accumulate, n: Integer) -> Integer:
     if isinstance(n, Wide):
-        words = tuple(instruction(Op.FOLD_WIDE_PRODUCT, Kind.INT, n.low, n.high, detail=at) for at in (0, 1))
+        words = tuple(
+            instruction(Op.REDUCE_INT64_PRODUCT, Kind.INT, n.low, n.high, detail=at) for at in (0, 1)
+        )
     else:
-        words = (fold(Op.MUL, n),)
+        words = (reduction(Op.MUL, n),)
     return _number(over(words, _merge_integers("mul")))
 
 
 def _tile_extreme(op: Op, n: Integer) -> Integer:
     if not isinstance(n, Wide):
-        return fold(op, n)
-    high, loser = fold(op, n.high), INT32_MIN if op is Op.MAX else ~INT32_MIN
-    return Wide(in_signed_order(fold(op, where(equal(n.high, high), in_signed_order(n.low), loser))), high)
+        return reduction(op, n)
+    high, loser = reduction(op, n.high), INT32_MIN if op is Op.MAX else ~INT32_MIN
+    return Wide(
+        in_signed_order(reduction(op, where(equal(n.high, high), in_signed_order(n.low), loser))), high
+    )
 
 
 def _integer_extreme(op: Op, over: Accumulate, n: Integer) -> Integer:

@@ -68,8 +68,8 @@ class _Allocator:
         # A row kernel works in place, which frees its inputs' buffer for the next tile sooner.
         self._sides = None if keeps_inputs_apart else Sides(virtual.steps, self.homes)
 
-    def _scratch(self, kind: Kind, narrow: bool, now: int, dying: Sequence[Home] = ()) -> Buffer:
-        space = Space.of(Kind.FLOAT, narrow)
+    def _scratch(self, kind: Kind, is_reduced: bool, now: int, dying: Sequence[Home] = ()) -> Buffer:
+        space = Space.of(Kind.FLOAT, is_reduced)
         return _buffer(space, self.pools[space].take(now, _freed(dying, space)), kind)
 
     def _release(self, now: int, step: VirtualStep) -> list[Home]:
@@ -82,7 +82,7 @@ class _Allocator:
         return dying
 
     def _house(self, now: int, op: Op | Move, target: Virtual, dying: list[Home]) -> None:
-        space = Space.of(target.kind, target.narrow)
+        space = Space.of(target.kind, target.is_reduced)
         pool, preferred = self.pools[space], _freed(dying, space)
         if self._sides and space is Space.REGISTER and op not in (Op.CHOOSE, Op.NARROW):
             preferred = self._sides.best(target.name, [*preferred, *sorted(pool.free)])
@@ -100,9 +100,9 @@ class _Allocator:
     def step(self, now: int, step: VirtualStep) -> Step:
         target, scratch = step.target, None
         if step.op is Op.ANY or (step.op is Op.NARROW and target.kind is Kind.FLOAT):
-            scratch = self._scratch(Kind.FLOAT, target.narrow, now - 1)
+            scratch = self._scratch(Kind.FLOAT, target.is_reduced, now - 1)
         dying = self._release(now, step)
-        if step.op is Op.FOLD:  # it can work in its source's room
+        if step.op is Op.REDUCE:  # it can work in its source's room
             scratch = self._scratch(target.kind, False, now, dying)
         if isinstance(target, Virtual) and target.name not in self.homes:
             self._house(now, step.op, target, dying)
@@ -110,7 +110,9 @@ class _Allocator:
             self.pools[scratch.space].free.append(scratch.number)
         sources = tuple(map(self._placed, step.sources))
         placed = self._placed(target)
-        return Step(step.op, placed, sources, step.guard, step.detail, scratch, target.narrow, step.source)
+        return Step(
+            step.op, placed, sources, step.guard, step.detail, scratch, target.is_reduced, step.source
+        )
 
 
 def allocate(
@@ -125,11 +127,14 @@ def allocate(
 
     registers = (allocator.homes[final.name][1] for final in virtual.finals)
     outputs = tuple(
-        Output(s.result, s.form, tuple(next(registers) for _ in s.planes), s.narrow) for s in program.stores
+        Output(s.result, s.form, tuple(next(registers) for _ in s.planes), s.is_reduced)
+        for s in program.stores
     )
-    final_registers = {register for output in outputs if not output.narrow for register in output.registers}
+    final_registers = {
+        register for output in outputs if not output.is_reduced for register in output.registers
+    }
     plane_ends = {
-        at: allocator.last_read.get(plane, -1) for at, plane in enumerate(planes) if not plane.narrow
+        at: allocator.last_read.get(plane, -1) for at, plane in enumerate(planes) if not plane.is_reduced
     }
     first_writes = {space: pool.first_writes for space, pool in allocator.pools.items()}
     return Routine(
@@ -139,6 +144,6 @@ def allocate(
         shared_planes=_share_planes(plane_ends, first_writes[Space.REGISTER], final_registers),
         masks=len(first_writes[Space.MASK]),
         steps=steps,
-        narrow_registers=len(first_writes[Space.NARROW_REGISTER]),
-        narrow_masks=len(first_writes[Space.NARROW_MASK]),
+        reduced_registers=len(first_writes[Space.REDUCED_REGISTER]),
+        reduced_masks=len(first_writes[Space.REDUCED_MASK]),
     )

@@ -22,7 +22,7 @@ class Sides:
         self._used: set[Home] = set()
         self._partners: dict[Hashable, list[Hashable]] = defaultdict(list)
         for step in steps:
-            names = {s.name: None for s in step.buffers_read if s.kind is not Kind.MASK and not s.narrow}
+            names = {s.name: None for s in step.buffers_read if s.kind is not Kind.MASK and not s.is_reduced}
             is_rare = any(condition.op is Op.ANY for condition, _ in step.guard)
             # A division takes two cycles anyway, and a CHOOSE reads one side.
             if len(names) == 2 and step.op not in (Op.DIV, Op.CHOOSE) and not is_rare:

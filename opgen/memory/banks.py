@@ -20,7 +20,7 @@ from opgen.memory.order import executed, is_rare
 class Banks:
     """Sets of places: the input planes, then the registers."""
 
-    far: frozenset[int] = frozenset()  # on the second side
+    high: frozenset[int] = frozenset()  # on the second side
     idle: frozenset[int] = frozenset()  # in no instruction of a usual tile
 
 
@@ -71,17 +71,17 @@ def _instructions(routine: Routine, rooms: list[int]) -> Counter[_Instruction]:
     return weights
 
 
-def _waits(instruction: _Instruction, far: frozenset[int], planes: int) -> bool:
+def _waits(instruction: _Instruction, high: frozenset[int], planes: int) -> bool:
     """Inputs share a queue, so one on the second side is in the same 64 KiB as all of the first side."""
     target, sources = instruction
-    far_sources, near_sources = sources & far, sources - far
-    if len(far_sources) > 1 or len(near_sources) > 1:
+    high_sources, near_sources = sources & high, sources - high
+    if len(high_sources) > 1 or len(near_sources) > 1:
         return True
     if target is None:
         return False
-    if target in far:
+    if target in high:
         return target < planes and bool(near_sources)
-    return bool(far_sources) and min(far_sources) < planes
+    return bool(high_sources) and min(high_sources) < planes
 
 
 def place_in_banks(routine: Routine) -> Banks:
@@ -92,25 +92,25 @@ def place_in_banks(routine: Routine) -> Banks:
         for room in sorted(instruction.rooms):
             touching[room].append(instruction)
 
-    def waits(instructions: Collection[_Instruction], far: frozenset[int]) -> int:
-        return sum(weights[one] for one in instructions if _waits(one, far, planes))
+    def waits(instructions: Collection[_Instruction], high: frozenset[int]) -> int:
+        return sum(weights[one] for one in instructions if _waits(one, high, planes))
 
-    def improved(far: frozenset[int]) -> frozenset[int]:
+    def improved(high: frozenset[int]) -> frozenset[int]:
         """Moves one room at a time, for as long as that helps."""
         before = None
-        while before != far:
-            before = far
+        while before != high:
+            before = high
             for room, instructions in touching.items():
-                far = min(far, far ^ {room}, key=lambda choice: waits(instructions, choice))
-        return far
+                high = min(high, high ^ {room}, key=lambda choice: waits(instructions, choice))
+        return high
 
     starts = [
         frozenset[int](),
         frozenset(list(touching)[1::2]),
         frozenset(r for r in touching if r >= planes),
     ]
-    far = min(map(improved, starts), key=lambda far: (waits(weights, far), len(far)))
+    high = min(map(improved, starts), key=lambda high: (waits(weights, high), len(high)))
     return Banks(
-        far=frozenset(place for place, room in enumerate(rooms) if room in far),
+        high=frozenset(place for place, room in enumerate(rooms) if room in high),
         idle=frozenset(place for place, room in enumerate(rooms) if room not in touching),
     )

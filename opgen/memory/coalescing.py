@@ -15,8 +15,10 @@ _Access = tuple[int, Guard]
 
 
 def _is_plain(step: VirtualStep) -> bool:
-    is_narrow = step.target.narrow
-    return step.target.kind is Kind.FLOAT and all(source.narrow == is_narrow for source in step.buffers_read)
+    holds_reduced = step.target.is_reduced
+    return step.target.kind is Kind.FLOAT and all(
+        source.is_reduced == holds_reduced for source in step.buffers_read
+    )
 
 
 def _compound(
@@ -86,7 +88,7 @@ def with_compounds(routine: VirtualRoutine, keeps_inputs_apart: bool = False) ->
             if product.guard != step.guard or not overwritten.isdisjoint(s.name for s in operands):
                 continue
             # In a row kernel an input may be one row for many, and a compound takes whole planes only.
-            if keeps_inputs_apart and any(s.is_input and not s.narrow for s in operands):
+            if keeps_inputs_apart and any(s.is_input and not s.is_reduced for s in operands):
                 continue
             spent = {s.name for s in operands if last_reads[s.name] <= now and not s.is_input}
             if compound := _compound(step, product, spent, at == now - 1):

@@ -18,7 +18,7 @@ from opgen.ir.values import Guard, Value
 from opgen.memory.order import excludes, in_lanes
 from opgen.memory.registers import Task, fits, hardware_loop
 
-_BETWEEN_LOOPS = REDUCING | {Op.SPREAD, Op.CHOOSE, Op.ANY, Op.TRAP, Op.INTEGER_POWER}
+_BETWEEN_LOOPS = REDUCING | {Op.BROADCAST, Op.CHOOSE, Op.ANY, Op.TRAP, Op.INTEGER_POWER}
 _Room = tuple[Space, int]
 
 
@@ -46,7 +46,7 @@ class _Fuser:
     def __init__(self, routine: Routine) -> None:
         self.routine = routine
         self.results = {
-            (Space.of(Kind.FLOAT, output.narrow), number)
+            (Space.of(Kind.FLOAT, output.is_reduced), number)
             for output in routine.outputs
             for number in output.registers
         }
@@ -157,7 +157,7 @@ def rooms_of(step: Step, with_scratch: bool) -> list[_Room]:
 def _with_loops(fuser: _Fuser, buffers: dict[_Room, _Room]) -> list[Step]:
     steps: list[Step] = []
     start = 0
-    runs = groupby(fuser.routine.steps, lambda step: (step.op in _BETWEEN_LOOPS, step.guard, step.narrow))
+    runs = groupby(fuser.routine.steps, lambda step: (step.op in _BETWEEN_LOOPS, step.guard, step.is_reduced))
     for (is_apart, _, _), group in runs:
         run = list(group)
         if is_apart or all(isinstance(step.op, Move) and step.target.kind is not Kind.MASK for step in run):
@@ -175,9 +175,9 @@ def _rooms_used(step: Step) -> list[_Room]:
     return _rooms(step.target, *step.sources, step.scratch)
 
 
-def _kept(used: set[_Room], narrow: bool) -> list[_Room]:
+def _kept(used: set[_Room], is_reduced: bool) -> list[_Room]:
     """The registers, and then the masks, which become registers too."""
-    spaces = (Space.of(kind, narrow) for kind in (Kind.FLOAT, Kind.MASK))
+    spaces = (Space.of(kind, is_reduced) for kind in (Kind.FLOAT, Kind.MASK))
     return [room for space in spaces for room in sorted(room for room in used if room[0] is space)]
 
 
@@ -196,12 +196,12 @@ def fuse(routine: Routine) -> Routine:
     fuser, buffers = _Fuser(routine), dict[_Room, _Room]()
     steps = _with_loops(fuser, buffers)
     used = fuser.results.union(*map(_rooms_used, steps))
-    wide, narrow = _kept(used, narrow=False), _kept(used, narrow=True)
+    wide, is_reduced = _kept(used, is_reduced=False), _kept(used, is_reduced=True)
     buffers |= {room: room for room in used if room[0] is Space.INPUT}
     buffers |= {room: (Space.REGISTER, number) for number, room in enumerate(wide)}
-    buffers |= {room: (Space.NARROW_REGISTER, number) for number, room in enumerate(narrow)}
+    buffers |= {room: (Space.REDUCED_REGISTER, number) for number, room in enumerate(is_reduced)}
     outputs = (
-        replace(o, registers=tuple(buffers[Space.of(Kind.FLOAT, o.narrow), n][1] for n in o.registers))
+        replace(o, registers=tuple(buffers[Space.of(Kind.FLOAT, o.is_reduced), n][1] for n in o.registers))
         for o in routine.outputs
     )
     return replace(
@@ -212,6 +212,6 @@ def fuse(routine: Routine) -> Routine:
             routine.shared_planes[n] if space is Space.REGISTER else None for space, n in wide
         ),
         masks=0,
-        narrow_registers=len(narrow),
-        narrow_masks=0,
+        reduced_registers=len(is_reduced),
+        reduced_masks=0,
     )

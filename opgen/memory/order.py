@@ -56,7 +56,7 @@ class _Sources(dict[Value, list[Value]]):
 
 def _room(value: Value) -> tuple[bool, bool]:
     """Values that agree in this can take each other's buffers."""
-    return value.kind is Kind.MASK, value.narrow
+    return value.kind is Kind.MASK, value.is_reduced
 
 
 def _depth_first(roots: list[Value], sources: _Sources) -> list[Value]:

@@ -9,41 +9,45 @@ from opgen.ir.routine import Buffer, Move, Routine, Space, Step
 from opgen.mathlib.reductions import ROUGH_MEAN
 from opgen.memory.loop_fusion import rooms_of
 from opgen.memory.order import is_rare
-from opgen.passes.row_operands import SQUARES, TAKES_NARROW
+from opgen.passes.row_operands import SQUARES, TAKES_REDUCED
 
 _AT_END = -1  # in place of a step
 _HALF_RATE = (Op.DIV, Op.SQRT, Op.EXP, Op.LOG)
 # In the start-ups of a plain instruction, where that is not one.
-_STARTS: dict[Op | Move, int] = {Op.FOLD: 11, Op.SPREAD: 4, Op.ANY: 8, Op.TRAP: 0, Op.SELECT: 3}
+_STARTS: dict[Op | Move, int] = {Op.REDUCE: 11, Op.BROADCAST: 4, Op.ANY: 8, Op.TRAP: 0, Op.SELECT: 3}
 # The steps that read or write each buffer.
 _Uses = dict[tuple[Space, int], list[int]]
 
 
 @dataclass(frozen=True)
 class RowWork:
-    idle_across: frozenset[int]  # the registers that only folds down the rows need
-    only_for_squares: frozenset[int]  # and those that across rows only hold what is folded next
+    idle_across: frozenset[int]  # the registers that only reductions down the rows need
+    only_for_squares: frozenset[int]  # and those that across rows only hold what is summed next
     starts: int
     cycles: int  # for 64 lanes
 
 
-def is_narrow(routine: Routine, operand: object) -> bool:
+def holds_reduced(routine: Routine, operand: object) -> bool:
     if not isinstance(operand, Buffer):
         return False
     if operand.space is Space.INPUT:
-        return routine.planes[operand.number].narrow
-    return operand.space is Space.NARROW_REGISTER
+        return routine.planes[operand.number].is_reduced
+    return operand.space is Space.REDUCED_REGISTER
 
 
-def applies_narrow(routine: Routine, step: Step) -> bool:
-    return step.op in TAKES_NARROW and not step.narrow and any(is_narrow(routine, s) for s in step.sources)
+def applies_reduced(routine: Routine, step: Step) -> bool:
+    return (
+        step.op in TAKES_REDUCED
+        and not step.is_reduced
+        and any(holds_reduced(routine, s) for s in step.sources)
+    )
 
 
 def repeatable_planes(routine: Routine, ops: frozenset[Op]) -> frozenset[int]:
     """The inputs of which one row can serve many, as a weight's does. No step has two of them."""
 
     def could_repeat(step: Step, plane: Buffer) -> bool:
-        if step.op not in ops or step.narrow or applies_narrow(routine, step):
+        if step.op not in ops or step.is_reduced or applies_reduced(routine, step):
             return False
         others = [source for source in step.sources if source != plane]
         return len(others) == 1 and isinstance(others[0], Buffer) and not is_chosen(others[0])
@@ -64,8 +68,8 @@ def repeatable_planes(routine: Routine, ops: frozenset[Op]) -> frozenset[int]:
     return frozenset(chosen)
 
 
-def folds_by_blocks(step: Step) -> bool:
-    return step.op is Op.FOLD and step.target.kind is Kind.FLOAT and step.detail not in (Op.MUL, SQUARES)
+def reduces_by_blocks(step: Step) -> bool:
+    return step.op is Op.REDUCE and step.target.kind is Kind.FLOAT and step.detail not in (Op.MUL, SQUARES)
 
 
 def _only_holds_squares(step: Step, register: int) -> bool:
@@ -76,13 +80,13 @@ def _only_holds_squares(step: Step, register: int) -> bool:
 
 
 def _cycles(step: Step) -> int:
-    if step.op is Move.LOOP and not step.narrow:
+    if step.op is Move.LOOP and not step.is_reduced:
         return sum(
             1 + (inner.op in _HALF_RATE) for inner in step.detail.loop.body if isinstance(inner.op, Op)
         )
     if step.detail == ROUGH_MEAN:
         return 0
-    if step.op is not Op.FOLD and (step.narrow or step.op in (Op.CHOOSE, Op.NARROW, Op.TRAP)):
+    if step.op is not Op.REDUCE and (step.is_reduced or step.op in (Op.CHOOSE, Op.NARROW, Op.TRAP)):
         return 0
     return 2 if step.op in _HALF_RATE or step.detail == SQUARES else 1
 
@@ -90,10 +94,10 @@ def _cycles(step: Step) -> int:
 def _uses(routine: Routine) -> _Uses:
     uses: _Uses = defaultdict(list)
     for now, step in enumerate(routine.steps):
-        for room in rooms_of(step, with_scratch=not folds_by_blocks(step)):
+        for room in rooms_of(step, with_scratch=not reduces_by_blocks(step)):
             uses[room].append(now)
     for output in routine.outputs:
-        for register in () if output.narrow else output.registers:
+        for register in () if output.is_reduced else output.registers:
             uses[Space.REGISTER, register].append(_AT_END)
     return uses
 
@@ -109,6 +113,6 @@ def row_work(routine: Routine) -> RowWork:
             for at in times
             if all(now != _AT_END and _only_holds_squares(steps[now], at) for now in times[at])
         ),
-        starts=sum(3 if applies_narrow(routine, step) else _STARTS.get(step.op, 1) for step in usual),
+        starts=sum(3 if applies_reduced(routine, step) else _STARTS.get(step.op, 1) for step in usual),
         cycles=sum(map(_cycles, usual)),
     )

@@ -25,7 +25,7 @@ class Virtual(NamedTuple):
 
     name: Hashable
     kind: Kind
-    narrow: bool
+    is_reduced: bool
     variable: str = ""  # of the formula
 
     @property
@@ -66,8 +66,8 @@ def _takes_scalar(value: Value, position: int) -> bool:
 def virtual_routine(program: Program, has_padding: bool) -> VirtualRoutine:
     steps: list[VirtualStep] = []
 
-    def moved(op: Move, source: Virtual | Value, guard: Guard, narrow: bool) -> Virtual:
-        target = Virtual(len(steps), source.kind, narrow)
+    def moved(op: Move, source: Virtual | Value, guard: Guard, is_reduced: bool) -> Virtual:
+        target = Virtual(len(steps), source.kind, is_reduced)
         steps.append(VirtualStep(op, target, (source,), guard))
         return target
 
@@ -81,11 +81,11 @@ def virtual_routine(program: Program, has_padding: bool) -> VirtualRoutine:
         held = in_lanes(value)
         label = labels.get(value)
         name = held.detail if held.op is Op.LOAD else held
-        return Virtual(name, value.kind, value.narrow, label.variable if label else "")
+        return Virtual(name, value.kind, value.is_reduced, label.variable if label else "")
 
     tests = [(new[test], check.guard) for check, test in checks]
     stores = [
-        (new[plane], () if store.condition is None else ((store.condition, True),), store.narrow)
+        (new[plane], () if store.condition is None else ((store.condition, True),), store.is_reduced)
         for store in program.stores
         for plane in store.planes
     ]
@@ -98,7 +98,7 @@ def virtual_routine(program: Program, has_padding: bool) -> VirtualRoutine:
             elif operand.uniform:
                 side = ((value.operands[0], position == 1),) if value.op is Op.CHOOSE else ()
                 sources.append(
-                    moved(Move.FILL, operand, guard + side, value.narrow and value.op not in REDUCING)
+                    moved(Move.FILL, operand, guard + side, value.is_reduced and value.op not in REDUCING)
                 )
             else:
                 sources.append(virtual(operand))
@@ -115,8 +115,8 @@ def virtual_routine(program: Program, has_padding: bool) -> VirtualRoutine:
 
     # A store may convert its buffer in place, so each needs one of its own.
     finals: list[Virtual] = []
-    for result, guard, narrow in stores:
-        final = moved(Move.FILL, result, guard, narrow) if result.uniform else virtual(result)
+    for result, guard, is_reduced in stores:
+        final = moved(Move.FILL, result, guard, is_reduced) if result.uniform else virtual(result)
         is_taken = final.is_input or any(final.name == other.name for other in finals)
-        finals.append(moved(Move.COPY, final, guard, narrow) if is_taken else final)
+        finals.append(moved(Move.COPY, final, guard, is_reduced) if is_taken else final)
     return VirtualRoutine(steps, finals)

@@ -13,7 +13,7 @@ def _ends(program: Program) -> list[Value]:
 
 
 def _outline(program: Program) -> object:
-    stores = [(store.result, store.form, store.narrow, store.condition) for store in program.stores]
+    stores = [(store.result, store.form, store.is_reduced, store.condition) for store in program.stores]
     return stores, [(check.message, [holds for _, holds in check.guard]) for check in program.kernel_checks]
 
 
@@ -28,7 +28,7 @@ def parameters_for(general: Program, special: Program) -> dict[Value, Value] | N
                 return None
             continue
         matched[own] = other
-        if (own.uniform, own.kind, own.narrow) != (other.uniform, other.kind, other.narrow):
+        if (own.uniform, own.kind, own.is_reduced) != (other.uniform, other.kind, other.is_reduced):
             return None
         if own.op is Op.CONSTANT and own is not other:
             return None

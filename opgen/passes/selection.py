@@ -45,7 +45,7 @@ def exact_test(mask: Value) -> Value:
     bound = mask.operands[0] if mask.op is Op.NOT else mask
     is_bound = mask.op is Op.NOT and bound.op is Op.LESS and bound.operands[1].uniform
     value, limit = bound.operands if is_bound else (where(mask, 1.0, 0.0), constant(1.0))
-    return Value(Op.ANY, Kind.MASK, (value,), limit, uniform=False, narrow=value.narrow)
+    return Value(Op.ANY, Kind.MASK, (value,), limit, uniform=False, is_reduced=value.is_reduced)
 
 
 def _select(select: Value, operands: tuple[Value, ...], inverses: dict[Value, Value]) -> Value:

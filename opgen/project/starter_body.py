@@ -158,10 +158,10 @@ class _BodyCode(FormulaCode):
     def host_scalar(self, value: Value) -> Expr:
         return self.members.scalar(_of_value(value, self.members.operator), value.kind)
 
-    def count(self, narrow: bool = False) -> Expr:
+    def count(self, is_reduced: bool = False) -> Expr:
         return _COUNT
 
-    def compare_count(self, narrow: bool = False) -> Expr:
+    def compare_count(self, is_reduced: bool = False) -> Expr:
         return Field(_TILE, Var("compare_count", Scalar.UINT32))
 
 

@@ -16,10 +16,10 @@ class Diagonal:
 
 
 def find_diagonal(routine: Routine) -> Diagonal | None:
-    planes, counters = routine.program.planes, routine.program.assumption.counters
-    if len(routine.outputs) > 1 or any(load.argument not in counters for load in routine.inputs):
+    planes, iotas = routine.program.planes, routine.program.assumption.iotas
+    if len(routine.outputs) > 1 or any(load.argument not in iotas for load in routine.inputs):
         return None
-    if routine.program.assumption.counts_far:  # indices that differ may then agree in their low words
+    if routine.program.assumption.has_int64_iota:  # indices that differ may then agree in their low words
         return None
     if routine.program.kernel_checks:  # these need every element
         return None

@@ -87,7 +87,7 @@ class ElementwiseMemory:
     def _region(self, buffer: tuple[Space, int]) -> Region:
         place = self.routine.place_of(*buffer)
         banks = self.special.banks
-        return Region.SCRATCH if place in banks.idle else Region.HIGH if place in banks.far else Region.LOW
+        return Region.SCRATCH if place in banks.idle else Region.HIGH if place in banks.high else Region.LOW
 
     def converted(self, typing: Typing) -> dict[Operand, Dtype]:
         """The operands that are not computed on where they lie in their queue."""

@@ -32,8 +32,8 @@ _WORTH_A_COMMENT = 3  # instructions
 _PREFIXES = {
     Space.REGISTER: "tmp",
     Space.MASK: "mask",
-    Space.NARROW_REGISTER: "reduced",
-    Space.NARROW_MASK: "reducedMask",
+    Space.REDUCED_REGISTER: "reduced",
+    Space.REDUCED_MASK: "reducedMask",
 }
 
 
@@ -68,7 +68,7 @@ class FormulaCode(ABC):
     def host_scalar(self, value: Value) -> Expr: ...
 
     @abstractmethod
-    def count(self, narrow: bool = False) -> Expr: ...
+    def count(self, is_reduced: bool = False) -> Expr: ...
 
     # Operands
 
@@ -87,7 +87,7 @@ class FormulaCode(ABC):
                 self.input_stem(buffer.number), plane.form, plane.plane, usual.get(plane.form, "Local")
             )
         for output in self.routine.outputs:
-            if buffer.space is Space.of(Kind.FLOAT, output.narrow) and buffer.number in output.registers:
+            if buffer.space is Space.of(Kind.FLOAT, output.is_reduced) and buffer.number in output.registers:
                 word = output.registers.index(buffer.number)
                 return word_name(
                     self.result_stem(output.result), output.form, word, usual.get(output.form, "Local")
@@ -128,9 +128,9 @@ class FormulaCode(ABC):
     def operand(self, operand: Buffer | Value) -> Expr:
         return self.tensor(operand) if isinstance(operand, Buffer) else self.scalar(operand)
 
-    def compare_count(self, narrow: bool = False) -> Expr:
-        name = "reducedCompareCount" if narrow else "compareCount"
-        return self.locals.named(name, name, aligned_up(self.count(narrow), COMPARE_LANES))
+    def compare_count(self, is_reduced: bool = False) -> Expr:
+        name = "reducedCompareCount" if is_reduced else "compareCount"
+        return self.locals.named(name, name, aligned_up(self.count(is_reduced), COMPARE_LANES))
 
     def _as_float(self, operand: Buffer | Value) -> Expr:
         """The chip selects floats only, and 0 alone is the same as an int."""
@@ -144,7 +144,7 @@ class FormulaCode(ABC):
         if step.op is Op.SELECT:
             mask = self.operand(step.sources[0])
             *sides, target = map(self._as_float, (*step.sources[1:], step.target))
-            return Compute(step.op, target, (mask, *sides), self.count(step.narrow), source=step.source)
+            return Compute(step.op, target, (mask, *sides), self.count(step.is_reduced), source=step.source)
         # A compound overwrites its first source.
         sources = step.sources[step.op in (Op.AXPY, Op.FUSED_MUL_ADD) :]
         operands = tuple(map(self.operand, (*sources, step.detail) if step.op is Op.ANY else sources))
@@ -152,7 +152,7 @@ class FormulaCode(ABC):
             step.op,
             self.operand(step.target),
             operands,
-            self.compare_count(step.narrow) if step.op in COMPARISONS else self.count(step.narrow),
+            self.compare_count(step.is_reduced) if step.op in COMPARISONS else self.count(step.is_reduced),
             None if step.op is Op.ANY else step.detail,
             self.tensor(step.scratch) if step.scratch else None,
             source=step.source,
@@ -193,7 +193,7 @@ class FormulaCode(ABC):
             elif step.op is Op.CHOOSE:
                 for guard, (side,) in executed(step):
                     copy = Step(
-                        Move.COPY, step.target, (side,), guard, narrow=step.narrow, source=step.source
+                        Move.COPY, step.target, (side,), guard, is_reduced=step.is_reduced, source=step.source
                     )
                     yield tuple(dict.fromkeys(guard)), self.compute(copy)
             else:

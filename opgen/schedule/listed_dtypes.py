@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from opgen.dtypes import FLOATS
 from opgen.ir.dtype_rules import DtypeRule
 from opgen.ir.operator import Branch, Requirement
-from opgen.ir.slots import Derive
+from opgen.ir.slots import ShapeOp
 from opgen.schedule.model import Kernel, StagedKernel
 from opgen.spec.model import UNLISTED_INTEGERS
 
@@ -20,7 +20,7 @@ def _float_rules(kernel: Kernel, branch: Branch) -> Iterator[DtypeRule]:
     for stage in (stage for schedule in kernel.schedules.get(branch, ()) for stage in schedule.stages):
         roots = (operator.slots.op(operator.slots.root(output.slot)) for output in stage.outputs)
         stored = {
-            r.dtype.base for r, root in zip(stage.results, roots, strict=True) if root is Derive.TEMPORARY
+            r.dtype.base for r, root in zip(stage.results, roots, strict=True) if root is ShapeOp.TEMPORARY
         }
         rules = (rule for instance in kernel.stages[stage] for rule in instance.whole.program.float_rules)
         yield from (rule for rule in rules if rule in stored or not operator.is_backward)

@@ -15,19 +15,19 @@ from opgen.ir.graph import FIRST_SLOT, Node
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.kernel import Call, Compute, Statement
 from opgen.ir.routine import Move, Step
-from opgen.ir.slots import COUNTERS, Derive
+from opgen.ir.slots import IOTAS, ShapeOp
 from opgen.ir.stages import Stage
 from opgen.mathlib.reductions import ROUGH_MEAN
 from opgen.memory.loop_fusion import buffer_of
-from opgen.memory.row_work import is_narrow
-from opgen.passes.row_operands import SQUARES, TAKES_NARROW
+from opgen.memory.row_work import holds_reduced
+from opgen.passes.row_operands import SQUARES, TAKES_REDUCED
 from opgen.schedule.formula import FormulaCode
 from opgen.schedule.names import Namer, OperatorNames, camel
 from opgen.schedule.scopes import Definitions
 from opgen.schedule.vector_functions import LoopBuilder, LoopTensor
 
 ROW_SCRATCH = "between rows and their reductions"  # an alias
-_SPECIAL_FOLDS = {ROUGH_MEAN: "RoughMean", SQUARES: "SumSquares"}
+_SPECIAL_REDUCTIONS = {ROUGH_MEAN: "RoughMean", SQUARES: "SumSquares"}
 # The scalar unit would meet whatever the padding holds.
 _READ_BY_SCALAR_UNIT = (Op.ANY, Op.INTEGER_POWER)
 
@@ -37,13 +37,13 @@ def root_stem(names: OperatorNames, slot: int) -> str:
     slots, root = names.operator.slots, names.operator.slots.owner(slot)
     if root < FIRST_SLOT:
         return names.input(root)
-    if slots.op(root) is Derive.RESULT and not names.operator.is_backward:
+    if slots.op(root) is ShapeOp.RESULT and not names.operator.is_backward:
         results, number = names.tensors[len(names.tensor_positions) :], slots[root].operands[-1]
         assert isinstance(number, Node)
         return results[int(number.detail)] if number.detail < len(results) else "unused"
-    if slots.op(root) is Derive.GRADIENT:
+    if slots.op(root) is ShapeOp.GRADIENT:
         return "grad"
-    return "index" if slots.op(root) in COUNTERS else "temp"
+    return "index" if slots.op(root) in IOTAS else "temp"
 
 
 def operand_stems(names: OperatorNames, stage: Stage) -> tuple[list[str], list[str]]:
@@ -52,7 +52,7 @@ def operand_stems(names: OperatorNames, stage: Stage) -> tuple[list[str], list[s
     inputs = [
         namer.new(camel(named[i.slot]) if i.slot in named else root_stem(names, i.slot)) for i in stage.inputs
     ]
-    return inputs, [namer.new(root_stem(names, o.slot) + "Grad" * o.deposits) for o in stage.outputs]
+    return inputs, [namer.new(root_stem(names, o.slot) + "Grad" * o.accumulates) for o in stage.outputs]
 
 
 def indices_slot(stage: Stage, number: int) -> int:
@@ -79,7 +79,7 @@ class RowCode(FormulaCode):
         """A call of the shared function that does this job."""
 
     @abstractmethod
-    def folded_count(self) -> Expr: ...
+    def reduced_lanes(self) -> Expr: ...
 
     def input_stem(self, number: int) -> str:
         return operand_stems(self.names, self.stage)[0][self.routine.planes[number].argument]
@@ -88,8 +88,8 @@ class RowCode(FormulaCode):
         self, name: str, step: Step, operands: tuple[Expr, ...], *template: str, rest: tuple[Expr, ...] = ()
     ) -> Call:
         target, scratch = self.operand(step.target), [self.tensor(step.scratch)] if step.scratch else []
-        # A fold fills its source's padding.
-        writes = aliases_of(target, *scratch, *(operands if step.op is Op.FOLD else ()))
+        # A reduction fills its source's padding.
+        writes = aliases_of(target, *scratch, *(operands if step.op is Op.REDUCE else ()))
         return replace(
             self.helper(name, template, (target, *operands, *scratch, *rest)),
             reads=aliases_of(*operands),
@@ -101,7 +101,7 @@ class RowCode(FormulaCode):
         """The source at `other` has fewer lanes than the tile."""
         operands = self.operand(step.sources[1 - other]), self.operand(step.sources[other])
         assert isinstance(step.op, Op)
-        order = () if other else ("/*kWideFirst=*/false",)
+        order = () if other else ("/*kTileFirst=*/false",)
         return self.method(name, step, operands, operation(step.op), *order, rest=rest)
 
     def _loop(self, step: Step) -> Call:
@@ -114,34 +114,34 @@ class RowCode(FormulaCode):
             )
 
         builder = LoopBuilder(self.scalar, tensor, self.names.operator.spec.fast)
-        return builder.build("Loop", step.detail.loop, self.count(step.narrow), self.definitions)
+        return builder.build("Loop", step.detail.loop, self.count(step.is_reduced), self.definitions)
 
     def _row_call(self, step: Step) -> Statement | None:
         if step.op is Move.LOOP:
             return self._loop(step)
-        if step.op in TAKES_NARROW and not step.narrow:
-            narrow = [at for at, source in enumerate(step.sources) if is_narrow(self.routine, source)]
-            return self.applied("Apply", step, narrow[0]) if narrow else self.with_input(step)
-        if step.op is Op.FOLDED_COUNT:
-            count = self.folded_count()
+        if step.op in TAKES_REDUCED and not step.is_reduced:
+            is_reduced = [at for at, source in enumerate(step.sources) if holds_reduced(self.routine, source)]
+            return self.applied("Apply", step, is_reduced[0]) if is_reduced else self.with_input(step)
+        if step.op is Op.REDUCED_LANES:
+            count = self.reduced_lanes()
             return Compute(
                 Move.FILL, self.operand(step.target), (count,), self.count(True), source=step.source
             )
-        if step.op not in (Op.FOLD, Op.SPREAD, Op.FOLD_WIDE_PRODUCT):
+        if step.op not in (Op.REDUCE, Op.BROADCAST, Op.REDUCE_INT64_PRODUCT):
             return None
         operands = tuple(map(self.operand, step.sources))
-        if step.op is Op.SPREAD:
-            return self.method("Spread", step, operands)
-        if step.op is Op.FOLD_WIDE_PRODUCT:
-            return self.method("MultiplyWide", step, operands, rest=(number(step.detail),))
-        if step.detail in _SPECIAL_FOLDS:
-            return self.method(_SPECIAL_FOLDS[step.detail], step, operands)
+        if step.op is Op.BROADCAST:
+            return self.method("Broadcast", step, operands)
+        if step.op is Op.REDUCE_INT64_PRODUCT:
+            return self.method("MultiplyInt64", step, operands, rest=(number(step.detail),))
+        if step.detail in _SPECIAL_REDUCTIONS:
+            return self.method(_SPECIAL_REDUCTIONS[step.detail], step, operands)
         return self.method("Reduce", step, operands, operation(step.detail))
 
     def statements_of(self, step: Step) -> list[Statement]:
         if call := self._row_call(step):
             return [call]
-        read = step.sources if step.op in _READ_BY_SCALAR_UNIT and not step.narrow else ()
+        read = step.sources if step.op in _READ_BY_SCALAR_UNIT and not step.is_reduced else ()
         tensors = map(self.operand, dict.fromkeys(read))
         return [
             *(

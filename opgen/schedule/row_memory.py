@@ -18,8 +18,8 @@ _LONG_ROW, _LONGEST_STRIDE = 512, 2040
 
 
 def _bytes_a_lane(routine: Routine, dtype: Dtype, buffers: int) -> float:
-    inputs = [load for load in routine.inputs if not load.narrow]
-    outputs = [output for output in routine.outputs if not output.narrow]
+    inputs = [load for load in routine.inputs if not load.is_reduced]
+    outputs = [output for output in routine.outputs if not output.is_reduced]
     queues = buffers * dtype.size * (len({load.argument for load in inputs}) + len(outputs))
     in_place = {Dtype.FLOAT32: Form.FLOAT, Dtype.INT32: Form.INT32}.get(dtype)
     planes = sum(load.form.planes for load in inputs if load.form is not in_place)

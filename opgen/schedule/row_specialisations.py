@@ -14,7 +14,7 @@ from opgen.ir.instructions import Op
 from opgen.ir.operator import Operator
 from opgen.ir.program import Form, Loaded, Program
 from opgen.ir.routine import Routine
-from opgen.ir.slots import VIEWS, Derive, Slots
+from opgen.ir.slots import VIEWS, ShapeOp, Slots
 from opgen.ir.stages import Stage
 from opgen.passes.fusion.rewriting import everywhere
 from opgen.passes.generalise import parameters_for
@@ -41,7 +41,7 @@ def _has_steps(slots: Slots, slot: int) -> bool:
     """Whether a view leaves elements out between its own."""
     if slots.op(slot) not in VIEWS:
         return False
-    skips = slots.op(slot) is Derive.SLICE and slots[slot].operands[-1] is not constant(1)
+    skips = slots.op(slot) is ShapeOp.SLICE and slots[slot].operands[-1] is not constant(1)
     return skips or _has_steps(slots, slots[slot].parent)
 
 
@@ -49,7 +49,7 @@ def _is_in_memory(slots: Slots, stage: Stage) -> bool:
     """With at most one lookup."""
     views = [*(leaf.slot for leaf in stage.inputs), *(output.slot for output in stage.outputs)]
     lookups = {
-        slots.root(leaf.slot) for leaf in stage.inputs if slots.op(slots.root(leaf.slot)) is Derive.LOOKUP
+        slots.root(leaf.slot) for leaf in stage.inputs if slots.op(slots.root(leaf.slot)) is ShapeOp.LOOKUP
     }
     has_rows = all(slots.has_strides(view) or slots.root(view) in lookups for view in views)
     is_stored = all(slots.has_strides(output.slot) for output in stage.outputs)
@@ -93,16 +93,16 @@ def shared_arguments(operator: Operator, stage: Stage) -> set[int]:
 def _accesses(operator: Operator, stage: Stage, routine: Routine) -> tuple[Access, ...] | None:
     """None if rows are summed for a shared input's gradient."""
     slots, shared = operator.slots, shared_arguments(operator, stage)
-    if any(output.deposits and slots.root(output.slot) in shared for output in stage.outputs):
+    if any(output.accumulates and slots.root(output.slot) in shared for output in stage.outputs):
         return None
 
     def of_input(load: Loaded) -> Access:
         root = slots.root(stage.inputs[load.argument].slot)
-        if slots.op(root) is Derive.LOOKUP:
+        if slots.op(root) is ShapeOp.LOOKUP:
             return Access.PICKED_ROW
-        return Access.PER_ROW if load.narrow else Access.SHARED_ROW if root in shared else Access.ROWS
+        return Access.PER_ROW if load.is_reduced else Access.SHARED_ROW if root in shared else Access.ROWS
 
-    outputs = (Access.PER_ROW if output.narrow else Access.ROWS for output in routine.outputs)
+    outputs = (Access.PER_ROW if output.is_reduced else Access.ROWS for output in routine.outputs)
     return (*map(of_input, routine.inputs), *outputs)
 
 
@@ -121,7 +121,10 @@ def _can_schedule(kernel: StagedKernel, routine: Routine, accesses: tuple[Access
     fits = accesses.count(Access.SHARED_ROW) + buffers <= EVENTS
     is_short = len(routine.steps) <= _MOST_STEPS
     return (
-        has_rows and fits and is_short and all(step.op is not Op.FOLD_WIDE_PRODUCT for step in routine.steps)
+        has_rows
+        and fits
+        and is_short
+        and all(step.op is not Op.REDUCE_INT64_PRODUCT for step in routine.steps)
     )
 
 

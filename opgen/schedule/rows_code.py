@@ -21,7 +21,7 @@ from opgen.ir.expressions import (
 from opgen.ir.kernel import Call, Statement
 from opgen.ir.routine import Buffer, Space, Step
 from opgen.ir.values import Value
-from opgen.memory.row_work import folds_by_blocks
+from opgen.memory.row_work import reduces_by_blocks
 from opgen.schedule.formula import Room, lane_kind
 from opgen.schedule.model import RowSpecialisation, Typing
 from opgen.schedule.names import OperatorNames
@@ -38,7 +38,7 @@ _HELPERS = {
     "SumSquares": ("SumSquares", "row_reductions"),
     "RoughMean": ("RoughMean", "row_means"),
     "ClearPadding": ("FillPadding", "row_reductions"),
-    "Spread": ("BroadcastRows", "row_fills"),
+    "Broadcast": ("BroadcastRows", "row_fills"),
     "Apply": ("ApplyToRows", "row_broadcasts"),
     "ApplyInput": ("ApplyBand", "row_broadcasts"),
     "ApplyPicked": ("ApplyToGroups", "row_groups"),
@@ -95,10 +95,10 @@ class WholeRowsCode(TileCode, RowCode):
     def result_stem(self, result: int) -> str:
         return operand_stems(self.names, self.stage)[1][result]
 
-    def count(self, narrow: bool = False) -> Expr:
-        return ROWS if narrow else COUNT
+    def count(self, is_reduced: bool = False) -> Expr:
+        return ROWS if is_reduced else COUNT
 
-    def folded_count(self) -> Expr:
+    def reduced_lanes(self) -> Expr:
         signed = Apply(Callee("static_cast", template=(Scalar.INT32,)), (tiling("rowLength"),), Scalar.INT32)
         return Apply(Callee("static_cast", template=(Scalar.FLOAT,)), (signed,), Scalar.FLOAT)
 
@@ -112,7 +112,7 @@ class WholeRowsCode(TileCode, RowCode):
         function, header = _HELPERS[name]
         if name == "Reduce" and arguments[2:]:  # it has a tile of scratch
             function, header = "ReduceRows", "row_trees"
-        if name in ("Reduce", "SumSquares", "Spread", "Apply"):
+        if name in ("Reduce", "SumSquares", "Broadcast", "Apply"):
             buffers = (self.slice(what, Scalar.FLOAT) for what in ("slabs", "blocks"))
             arguments += (self._record("scratch", *buffers),)
         shape = self._record("shape", ROWS, tiling("rowLength"), tiling("pitch"))
@@ -131,7 +131,7 @@ class WholeRowsCode(TileCode, RowCode):
         return None
 
     def statements_of(self, step: Step) -> list[Statement]:
-        return super().statements_of(replace(step, scratch=None) if folds_by_blocks(step) else step)
+        return super().statements_of(replace(step, scratch=None) if reduces_by_blocks(step) else step)
 
     def repeated(self, operand: Operand) -> Call:
         """A row's lanes, again and again, for as long as its instructions need."""

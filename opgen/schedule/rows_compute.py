@@ -32,8 +32,8 @@ class RowsCompute:
         self._code, self._memory, self._prefetch = code, memory, prefetch
         self._inputs = [operand for queue in memory.in_queues for operand in queue.operands]
         self._outputs = [operand for queue in memory.out_queues for operand in queue.operands]
-        spread = (operand for operand in memory.picked if memory.unit(operand) == "tile")
-        self._formula = (*map(code.repeated, spread), *code.statements())
+        repeated = (operand for operand in memory.picked if memory.unit(operand) == "tile")
+        self._formula = (*map(code.repeated, repeated), *code.statements())
         self._aliases = [{var.aliases for var in used_in((statement,))} for statement in self._formula]
 
     def _converting(self, typing: Typing, operands: Iterable[Operand]) -> Iterator[Statement]:

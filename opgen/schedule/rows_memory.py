@@ -115,13 +115,13 @@ class RowsMemory:
 
     def _region(self, buffer: tuple[Space, int]) -> Region:
         space, at = buffer
-        if space is Space.INPUT and not self.routine.planes[at].narrow:
-            is_far = self.routine.planes[at].argument in self._sides.inputs
+        if space is Space.INPUT and not self.routine.planes[at].is_reduced:
+            is_high = self.routine.planes[at].argument in self._sides.inputs
         elif space is Space.REGISTER:
-            is_far = at in self._sides.registers[0]
+            is_high = at in self._sides.registers[0]
         else:
             return Region.SCRATCH
-        return Region.HIGH if is_far else Region.LOW
+        return Region.HIGH if is_high else Region.LOW
 
     def converted(self, typing: Typing) -> dict[Operand, Dtype]:
         """The operands that are not computed on where they lie in their queue."""
@@ -141,8 +141,8 @@ class RowsMemory:
         inward = [queue(each, tiling("inBuffers")) for each in self.in_queues]
         outward = [queue(each, tiling("outBuffers")) for each in self.out_queues]
         # A cast waits if its source and its result share a bank, and the low lanes lie just before.
-        casts_from_afar = all(o.is_high and o in converted for each in self.out_queues for o in each.operands)
-        turning = [*outward, *inward] if casts_from_afar else [*inward, *outward]
+        casts_from_high = all(o.is_high and o in converted for each in self.out_queues for o in each.operands)
+        turning = [*outward, *inward] if casts_from_high else [*inward, *outward]
         return [*(queue(each, number(1)) for each in self.kept_queues), *turning]
 
     def taken_over(self, result: Operand) -> Operand | None:
@@ -156,8 +156,8 @@ class RowsMemory:
         routine, converted = self.routine, self.converted(typing)
         layout = UbLayout(_length_in_floats, self._queues(typing))
         of_operands = {operand.buffers[0] for operand in self.operands}
-        units = {Space.NARROW_REGISTER: "reduced", Space.MASK: "mask", Space.NARROW_MASK: "reducedMask"}
-        counts = routine.narrow_registers, routine.masks, routine.narrow_masks
+        units = {Space.REDUCED_REGISTER: "reduced", Space.MASK: "mask", Space.REDUCED_MASK: "reducedMask"}
+        counts = routine.reduced_registers, routine.masks, routine.reduced_masks
         own_rooms = (
             at for at, plane in enumerate(routine.shared_planes) if plane is None and at not in self._idle
         )
@@ -167,7 +167,7 @@ class RowsMemory:
         }
         for buffer in (buffer for buffer in buffers if buffer not in of_operands):
             layout.take(buffer, self._region(buffer), buffers[buffer])
-        if routine.narrow_registers or any(load.narrow for load in routine.inputs):
+        if routine.reduced_registers or any(load.is_reduced for load in routine.inputs):
             layout.take("slabs", Region.SCRATCH, "slabs")
             layout.take("blocks", Region.SCRATCH, "blocks")
         for operand in (operand for operand in converted if not self.taken_over(operand)):
@@ -195,4 +195,4 @@ class RowsMemory:
 
 
 def _register(output: Output) -> tuple[Space, int]:
-    return Space.NARROW_REGISTER if output.narrow else Space.REGISTER, output.registers[0]
+    return Space.REDUCED_REGISTER if output.is_reduced else Space.REGISTER, output.registers[0]

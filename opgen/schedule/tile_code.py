@@ -93,7 +93,7 @@ class TileCode(LayoutCode):
     def host_scalar(self, value: Value) -> Expr:
         return self._scalars(value)
 
-    def count(self, narrow: bool = False) -> Expr:
+    def count(self, is_reduced: bool = False) -> Expr:
         return COUNT
 
 

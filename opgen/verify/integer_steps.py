@@ -16,27 +16,37 @@ def _storage(tensor: Tensor) -> int:
     return int(tensor.untyped_storage()._cdata)
 
 
-class _Watcher(AtenMode):
-    def __init__(self, tensors: Collection[Tensor]) -> None:
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Tensor) and not value.is_floating_point()
+
+
+class _IntegerSteps(AtenMode):
+    def __init__(self, watched: Collection[Tensor]) -> None:
         super().__init__()
-        self.storages, self.has_seen = set(map(_storage, tensors)), False
+        self.storages = set(map(_storage, watched))
+        self.count, self.reads_watched = 0, False
 
     def call(self, name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         result = op(*args, **kwargs)
-        reads = any(
-            isinstance(each, Tensor) and _storage(each) in self.storages for each in tree_leaves(args)
-        )
-        made = (each for each in tree_leaves(result) if isinstance(each, Tensor))
-        self.has_seen |= reads and not op.is_view and not all(each.is_floating_point() for each in made)
+        if not op.is_view and any(map(_is_whole, tree_leaves(result))):
+            read = {_storage(each) for each in tree_leaves(args) if isinstance(each, Tensor)}
+            self.count += 1
+            self.reads_watched |= bool(read & self.storages)
         return result
 
 
-def has_integer_step(spec: Spec, arguments: Mapping[str, Any], names: Collection[str]) -> bool:
-    """On those of the named arguments that are tensors of integers or bools."""
+def _steps(spec: Spec, arguments: Mapping[str, Any], names: Collection[str]) -> _IntegerSteps:
     own = {name: value.clone() if isinstance(value, Tensor) else value for name, value in arguments.items()}
-    whole = [
-        own[name] for name in names if isinstance(own[name], Tensor) and not own[name].is_floating_point()
-    ]
-    with _Watcher(whole) as watcher, contextlib.suppress(RuntimeError, IndexError):
+    steps = _IntegerSteps([own[name] for name in names])
+    with steps, contextlib.suppress(RuntimeError, IndexError):
         evaluate(spec, own)
-    return bool(watcher.has_seen)
+    return steps
+
+
+def has_integer_step(spec: Spec, arguments: Mapping[str, Any], names: Collection[str]) -> bool:
+    """On those of the named arguments that are tensors of integers or bools, or in their dtype."""
+    whole = [name for name in names if _is_whole(arguments[name])]
+    given = _steps(spec, arguments, whole)
+    # `h.to(x.dtype)` does not read x, and is a step in integers only because of it.
+    as_floats = _steps(spec, {**arguments, **{name: arguments[name].float() for name in whole}}, ())
+    return given.reads_watched or given.count > as_floats.count

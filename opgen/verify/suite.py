@@ -27,7 +27,7 @@ from opgen.verify.verdicts import Mismatch
 
 
 def _ordinary_cases(kernel: Kernel, soc: Soc) -> list[Case]:
-    if kernel.operator.is_staged and not kernel.operator.has_row_body:
+    if kernel.operator.has_stages:
         return staged_cases(kernel, soc)
     plain = body_row_cases(kernel, soc) if kernel.operator.has_row_body else cases(kernel, soc)
     return fitted_to_shapes(kernel, plain) if kernel.operator.spec.shapes else plain

@@ -15,7 +15,7 @@ from opgen.ir.expressions import Scalar, Tensor, View
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.routine import Buffer, Space
 from opgen.ir.values import Value
-from opgen.schedule.entries import Specialised
+from opgen.schedule.entries import SpecialisedFile
 from opgen.schedule.names import OperatorNames
 
 SCHEMA = "f(Tensor x, Tensor y, float scale=1.0) -> Tensor"
@@ -102,7 +102,7 @@ def _within_ub(body):
     ],
 )
 def test_a_faulty_kernel(pointwise, method, edit, problem):
-    sound = Specialised(pointwise, OperatorNames(pointwise.operator)).definitions[-1]
+    sound = SpecialisedFile(pointwise, OperatorNames(pointwise.operator)).definitions[-1]
     check_class(sound, [{}])
 
     def edited(methods):

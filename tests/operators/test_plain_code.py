@@ -20,7 +20,7 @@ def test_a_kernel_with_all_that_it_includes_is_short(name, most):
 def test_no_line_is_over_120_columns():
     sources = [path for path in CSRC.rglob("*.*") if path.suffix in (".asc", ".h", ".cpp")]
     lines = ((path.name, line) for path in sources for line in path.read_text().splitlines())
-    assert [(name, line) for name, line in lines if len(line) > 120 and '"' not in line] == []
+    assert [(name, line) for name, line in lines if len(line) > 120] == []
 
 
 def test_a_kernel_has_the_usual_methods_and_the_formulas_names():
@@ -39,10 +39,38 @@ def test_a_float_only_operator_has_no_integer_code():
         assert ("<int32_t>" in kernels) == has_integers
 
 
-def test_a_project_gets_only_the_headers_that_it_includes():
-    def shared(formula):
-        files = render(spec("f(Tensor x) -> Tensor", formula))
-        return {path.rpartition("/")[2] for path in files if path.startswith("csrc/_common/kernel/")}
+def _shared(formula, folder, **keys):
+    files = render(spec("f(Tensor x) -> Tensor", formula, **keys))
+    return {path.rpartition("/")[2] for path in files if path.startswith(f"csrc/_common/{folder}/")}
 
-    assert shared("x - amax(x, -1, True)") - shared("x + 1") == {"row_copies.h"}
-    assert shared("x + 1").isdisjoint({"threads.h", "registers.h", "body_rows.h", "row_groups.h"})
+
+@pytest.mark.parametrize("folder", ["kernel", "tiling", "host"])
+def test_a_pointwise_project_gets_no_file_for_rows_or_other_styles(folder):
+    pointwise, rows = _shared("x + 1", folder), _shared("x - amax(x, -1, True)", folder)
+    assert not [name for name in pointwise if re.match("row_|stage_|body_|thread|register|scatter", name)]
+    assert [name for name in rows if name.startswith("row_")]
+
+
+def test_only_a_lookup_with_a_gradient_gets_the_scatter_kernel():
+    def has_it(**keys):
+        text = spec(
+            "f(Tensor table, Tensor at) -> Tensor", "table[at]", {"table": FLOATS, "at": ["int64"]}, **keys
+        )
+        return "csrc/_common/kernel/scatter_add.asc" in render(text)
+
+    assert has_it() and not has_it(backward="none")
+
+
+def test_every_kernel_of_the_catalog_asserts_the_size_of_its_arguments():
+    for path in CSRC.glob("[!_]*/dav-2201/*.asc"):
+        text = path.read_text()
+        limits = [int(limit) for limit in re.findall(r"static_assert\([^;]*<= (\d+)", text)]
+        assert len(limits) == text.count("__global__"), path
+        has_general_file = path.with_stem(f"{path.stem}_general").exists()
+        assert max(limits, default=0) <= (256 if has_general_file else 1024), path
+
+
+def test_a_host_file_names_its_shapes():
+    text = render(spec("f(Tensor x) -> Tensor", "x.t().flatten() * 2"))["csrc/f/f_torch.cpp"]
+    assert "call.Transpose(xTranspose, xArg, 0, -1);" in text
+    assert "call.Flatten(xFlatten, xTranspose, 0, -1);" in text

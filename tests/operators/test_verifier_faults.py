@@ -103,7 +103,7 @@ FAULTS = {
         r"\1Sym(1), opgen::Sym(2)",
     ),
     "gradient_untransposed": Fault(
-        "x.t().flatten()", HOST, IN_BACKWARD + r"(Transpose\([^;]*)Sym\(-1\)", r"\1\2Sym(0)"
+        "x.t().flatten()", HOST, IN_BACKWARD + r"(Transpose\([^;]*)-1\)", r"\1\g<2>0)"
     ),
     "gradient_of_heads": Fault(
         "x.permute(0, 2, 1, 3).flatten()",

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from opgen.frontend.analyse import analyse
 from opgen.ir.graph import FIRST_SLOT, Role
 from opgen.ir.host_functions import HOST_FUNCTIONS
-from opgen.ir.slots import Derive
+from opgen.ir.slots import ShapeOp
 from opgen.project.compile import load_specs
 from opgen.spec.source import Source, Span, Text
 from support.specs import spec
@@ -50,16 +50,16 @@ REDUCTIONS = {
     "_exp_sum": lambda x: (x - x.amax(-1, keepdim=True)).exp().sum(-1),
 }
 VIEWS = {
-    Derive.EXPAND: torch.Tensor.expand,
-    Derive.SLICE: torch.ops.aten.slice,
-    Derive.NARROW: torch.narrow,
-    Derive.PERMUTE: torch.permute,
-    Derive.TRANSPOSE: torch.transpose,
-    Derive.UNSQUEEZE: torch.unsqueeze,
-    Derive.SQUEEZE: torch.squeeze,
-    Derive.UNFLATTEN: torch.unflatten,
-    Derive.FLATTEN: torch.flatten,
-    Derive.RESHAPE: torch.reshape,
+    ShapeOp.EXPAND: torch.Tensor.expand,
+    ShapeOp.SLICE: torch.ops.aten.slice,
+    ShapeOp.NARROW: torch.is_reduced,
+    ShapeOp.PERMUTE: torch.permute,
+    ShapeOp.TRANSPOSE: torch.transpose,
+    ShapeOp.UNSQUEEZE: torch.unsqueeze,
+    ShapeOp.SQUEEZE: torch.squeeze,
+    ShapeOp.UNFLATTEN: torch.unflatten,
+    ShapeOp.FLATTEN: torch.flatten,
+    ShapeOp.RESHAPE: torch.reshape,
 }
 ERRORS = (RuntimeError, TypeError, ValueError, ArithmeticError, IndexError)
 
@@ -132,7 +132,7 @@ class Call:
 
     def viewed(self, slot, tensor):
         derivation, (shape, *rest) = self.operator.slots[slot], self.operands(slot)
-        if derivation.op is Derive.DROP_REDUCED:
+        if derivation.op is ShapeOp.DROP_REDUCED:
             return tensor.expand(shape).squeeze([] if rest[1] else self.reduced_dims(derivation.slot(1)))
         return VIEWS[derivation.op](tensor.expand(shape), *rest)
 
@@ -142,27 +142,27 @@ class Call:
             return tuple(given if isinstance(given, list | tuple) else getattr(given, "shape", ()))
         operands = self.operands(slot)
         match self.operator.slots.op(slot):
-            case Derive.LIST:
+            case ShapeOp.LIST:
                 return tuple(n for item in operands for n in (item if isinstance(item, tuple) else [item]))
-            case Derive.SUBLIST:
+            case ShapeOp.SUBLIST:
                 return operands[0][operands[1] : operands[2]]
-            case Derive.LAST_DIMS:
+            case ShapeOp.LAST_DIMS:
                 return tuple(range(-len(operands[0]), 0))
-            case Derive.SHAPE | Derive.INDEX:
+            case ShapeOp.SHAPE | ShapeOp.INDEX:
                 return tuple(torch.empty(operands[0]).shape)
-            case Derive.POSITION:
+            case ShapeOp.POSITION:
                 return self.sizes(self.operator.slots[self.operator.slots[slot].parent].parent)
-            case Derive.RANGE:
+            case ShapeOp.RANGE:
                 return tuple(
                     torch.arange(*operands[:3], dtype=torch.long if operands[3] else torch.double).shape
                 )
-            case Derive.BROADCAST:
+            case ShapeOp.BROADCAST:
                 return tuple(torch.broadcast_shapes(*operands))
-            case Derive.CONCATENATION:
+            case ShapeOp.CONCATENATION:
                 return tuple(torch.cat([torch.empty(shape) for shape in operands[1:]], operands[0]).shape)
-            case Derive.REDUCED:
+            case ShapeOp.REDUCED:
                 return tuple(1 if d in self.reduced_dims(slot) else n for d, n in enumerate(operands[0]))
-            case Derive.LOOKUP:
+            case ShapeOp.LOOKUP:
                 return (*operands[1], *torch.empty(operands[0])[0].shape)
         return tuple(self.viewed(slot, torch.empty(())).shape)
 
@@ -242,7 +242,7 @@ class Call:
 
     def counter(self, slot):
         shape = self.sizes(slot)
-        if self.operator.slots.op(slot) is Derive.POSITION:
+        if self.operator.slots.op(slot) is ShapeOp.POSITION:
             return torch.zeros(shape, dtype=torch.long)
         dim = self.operands(slot)[1]
         return torch.arange(shape[dim]).expand(*torch.empty(shape).movedim(dim, -1).shape).movedim(-1, dim)

@@ -117,9 +117,9 @@ const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}, {gradTensor2}, {xArg}, {residualArg}, {weightArg}},
     /*outputs=*/{
-        {weightArg, /*reads=*/{gradInput, xInput, residualInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, grad2Input, xInput, residualInput, weightInput}, /*deposits=*/true},
-        {residualArg, /*reads=*/{gradInput, grad2Input, xInput, residualInput, weightInput}, /*deposits=*/true},
+        {weightArg, /*reads=*/{gradInput, xInput, residualInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, grad2Input, xInput, residualInput, weightInput}, /*accumulates=*/true},
+        {residualArg, /*reads=*/{gradInput, grad2Input, xInput, residualInput, weightInput}, /*accumulates=*/true},
     },
     /*parts=*/{
         {/*domain=*/tempTensor, /*outputs=*/{weightGradOutput, xGradOutput, residualGradOutput},

@@ -25,7 +25,7 @@ const opgen::Stage kStage{
     /*inputs=*/{{xArg}, {residualArg}, {weightArg}},
     /*outputs=*/{
         {quantisedTensor, /*reads=*/{xInput, residualInput, weightInput}},
-        {scaleSplitDims, /*reads=*/{xInput, residualInput, weightInput}, /*deposits=*/false, /*narrow=*/true},
+        {scaleSplitDims, /*reads=*/{xInput, residualInput, weightInput}, /*accumulates=*/false, /*isReduced=*/true},
         {totalTensor, /*reads=*/{xInput, residualInput}},
     },
     /*parts=*/{
@@ -126,11 +126,11 @@ enum { gradInput, grad2Input, xInput, residualInput, weightInput };
 enum { weightGradOutput, xGradOutput, residualGradOutput };
 const opgen::Stage kStage{
     Prepare0,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {gradTensor2}, {xArg}, {residualArg}, {weightArg}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {gradTensor2}, {xArg}, {residualArg}, {weightArg}},
     /*outputs=*/{
-        {weightArg, /*reads=*/{gradInput, xInput, residualInput, weightInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, grad2Input, xInput, residualInput, weightInput}, /*deposits=*/true},
-        {residualArg, /*reads=*/{gradInput, grad2Input, xInput, residualInput, weightInput}, /*deposits=*/true},
+        {weightArg, /*reads=*/{gradInput, xInput, residualInput, weightInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, grad2Input, xInput, residualInput, weightInput}, /*accumulates=*/true},
+        {residualArg, /*reads=*/{gradInput, grad2Input, xInput, residualInput, weightInput}, /*accumulates=*/true},
     },
     /*parts=*/{
         {/*domain=*/broadcastShape, /*outputs=*/{weightGradOutput, xGradOutput, residualGradOutput},

@@ -22,7 +22,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage0
@@ -105,8 +105,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare0,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage0

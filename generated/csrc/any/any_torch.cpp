@@ -22,7 +22,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage0
@@ -33,7 +33,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage1

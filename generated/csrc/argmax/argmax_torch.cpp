@@ -23,7 +23,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{xArg}, {indexTensor}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput, indexInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput, indexInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage0
@@ -34,7 +34,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{xArg}, {indexTensor2}},
-    /*outputs=*/{{outSplitDims2, /*reads=*/{xInput, indexInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims2, /*reads=*/{xInput, indexInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape2}},
 };
 }  // namespace stage1

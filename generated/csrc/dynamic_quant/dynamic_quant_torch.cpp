@@ -25,7 +25,7 @@ const opgen::Stage kStage{
     /*inputs=*/{{xArg}},
     /*outputs=*/{
         {quantisedTensor, /*reads=*/{xInput}},
-        {scaleSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true},
+        {scaleSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true},
     },
     /*parts=*/{
         {/*domain=*/quantisedTensor, /*outputs=*/{quantisedOutput}, /*reduced=*/reducedShape},
@@ -105,8 +105,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare0,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage0

@@ -60,7 +60,8 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare2,
     /*inputs=*/{{weightLookup}},
-    /*outputs=*/{{outTensor3, /*reads=*/{weightInput}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/weightInput}},
+    /*outputs=*/{{outTensor3, /*reads=*/{weightInput}, /*accumulates=*/false, /*isReduced=*/false,
+        /*copyOf=*/weightInput}},
     /*parts=*/{{/*domain=*/outTensor3, /*outputs=*/{outOutput}}},
 };
 }  // namespace stage2
@@ -202,7 +203,7 @@ enum { weightGradOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}},
-    /*outputs=*/{{weightLookup, /*reads=*/{gradInput}, /*deposits=*/true}},
+    /*outputs=*/{{weightLookup, /*reads=*/{gradInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor4, /*outputs=*/{weightGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
 }  // namespace stage0
@@ -213,7 +214,7 @@ enum { weightGradOutput };
 const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{gradTensor2}, {indicesUnsqueeze}},
-    /*outputs=*/{{weightLookup, /*reads=*/{gradInput, indicesInput}, /*deposits=*/true}},
+    /*outputs=*/{{weightLookup, /*reads=*/{gradInput, indicesInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor5, /*outputs=*/{weightGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
 }  // namespace stage1

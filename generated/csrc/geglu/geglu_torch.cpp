@@ -134,8 +134,8 @@ const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}, {gateView}, {upView}},
     /*outputs=*/{
-        {upView, /*reads=*/{gradInput, gateInput}, /*deposits=*/true},
-        {gateView, /*reads=*/{gradInput, gateInput, upInput}, /*deposits=*/true},
+        {upView, /*reads=*/{gradInput, gateInput}, /*accumulates=*/true},
+        {gateView, /*reads=*/{gradInput, gateInput, upInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput, xGrad2Output}, /*reduced=*/opgen::kNone,
         /*seed=*/gradInput}},
@@ -149,8 +149,8 @@ const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{gradTensor}, {gateView}, {upView}},
     /*outputs=*/{
-        {upView, /*reads=*/{gradInput, gateInput}, /*deposits=*/true},
-        {gateView, /*reads=*/{gradInput, gateInput, upInput}, /*deposits=*/true},
+        {upView, /*reads=*/{gradInput, gateInput}, /*accumulates=*/true},
+        {gateView, /*reads=*/{gradInput, gateInput, upInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput, xGrad2Output}, /*reduced=*/opgen::kNone,
         /*seed=*/gradInput}},

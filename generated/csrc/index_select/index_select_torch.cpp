@@ -30,7 +30,7 @@ enum { tempOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{xUnsqueeze}},
-    /*outputs=*/{{tempTensor, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/xInput}},
+    /*outputs=*/{{tempTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput}},
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage0
@@ -41,7 +41,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{tempSqueeze}},
-    /*outputs=*/{{outTensor, /*reads=*/{tempInput}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/tempInput}},
+    /*outputs=*/{{outTensor, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput}},
     /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
 };
 }  // namespace stage1
@@ -69,7 +69,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare3,
     /*inputs=*/{{xLookup2}},
-    /*outputs=*/{{outTensor3, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/xInput}},
+    /*outputs=*/{{outTensor3, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput}},
     /*parts=*/{{/*domain=*/outTensor3, /*outputs=*/{outOutput}}},
 };
 }  // namespace stage3
@@ -80,7 +80,7 @@ enum { tempOutput };
 const opgen::Stage kStage{
     Prepare4,
     /*inputs=*/{{xTranspose}},
-    /*outputs=*/{{tempTensor2, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/xInput}},
+    /*outputs=*/{{tempTensor2, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput}},
     /*parts=*/{{/*domain=*/tempTensor2, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage4
@@ -91,7 +91,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare5,
     /*inputs=*/{{tempTranspose2}},
-    /*outputs=*/{{outTensor4, /*reads=*/{tempInput}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/tempInput}},
+    /*outputs=*/{{outTensor4, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput}},
     /*parts=*/{{/*domain=*/outTensor4, /*outputs=*/{outOutput}}},
 };
 }  // namespace stage5
@@ -232,7 +232,7 @@ enum { tempGradOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}},
-    /*outputs=*/{{tempSqueeze, /*reads=*/{gradInput}, /*deposits=*/true}},
+    /*outputs=*/{{tempSqueeze, /*reads=*/{gradInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
 }  // namespace stage0
@@ -243,7 +243,7 @@ enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{gradTensor2}},
-    /*outputs=*/{{xUnsqueeze, /*reads=*/{gradInput}, /*deposits=*/true}},
+    /*outputs=*/{{xUnsqueeze, /*reads=*/{gradInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor2, /*outputs=*/{xGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
 }  // namespace stage1
@@ -254,7 +254,7 @@ enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare2,
     /*inputs=*/{{gradTensor3}},
-    /*outputs=*/{{xLookup2, /*reads=*/{gradInput}, /*deposits=*/true}},
+    /*outputs=*/{{xLookup2, /*reads=*/{gradInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor5, /*outputs=*/{xGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
 }  // namespace stage2
@@ -265,7 +265,7 @@ enum { tempGradOutput };
 const opgen::Stage kStage{
     Prepare3,
     /*inputs=*/{{gradTensor4}},
-    /*outputs=*/{{tempTranspose2, /*reads=*/{gradInput}, /*deposits=*/true}},
+    /*outputs=*/{{tempTranspose2, /*reads=*/{gradInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor6, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
 }  // namespace stage3
@@ -276,7 +276,7 @@ enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare4,
     /*inputs=*/{{gradTensor5}},
-    /*outputs=*/{{xTranspose, /*reads=*/{gradInput}, /*deposits=*/true}},
+    /*outputs=*/{{xTranspose, /*reads=*/{gradInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor7, /*outputs=*/{xGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
 }  // namespace stage4

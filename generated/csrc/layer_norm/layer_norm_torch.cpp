@@ -261,9 +261,9 @@ const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}, {xArg}, {weightArg}},
     /*outputs=*/{
-        {biasArg, /*reads=*/{gradInput}, /*deposits=*/true},
-        {weightArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, xInput, weightInput}, /*deposits=*/true},
+        {biasArg, /*reads=*/{gradInput}, /*accumulates=*/true},
+        {weightArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, xInput, weightInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{biasGradOutput, weightGradOutput, xGradOutput},
         /*reduced=*/reducedShape, /*seed=*/gradInput}},
@@ -277,8 +277,8 @@ const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{gradTensor}, {xArg}, {weightArg}},
     /*outputs=*/{
-        {weightArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, xInput, weightInput}, /*deposits=*/true},
+        {weightArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, xInput, weightInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{weightGradOutput, xGradOutput}, /*reduced=*/reducedShape,
         /*seed=*/gradInput}},
@@ -292,8 +292,8 @@ const opgen::Stage kStage{
     Prepare2,
     /*inputs=*/{{gradTensor}, {xArg}},
     /*outputs=*/{
-        {biasArg, /*reads=*/{gradInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true},
+        {biasArg, /*reads=*/{gradInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{biasGradOutput, xGradOutput}, /*reduced=*/reducedShape,
         /*seed=*/gradInput}},
@@ -306,7 +306,7 @@ enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare3,
     /*inputs=*/{{gradTensor}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage3

@@ -36,7 +36,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{xArg}, {targetArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput, targetInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput, targetInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/broadcastShape, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage1
@@ -47,7 +47,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare2,
     /*inputs=*/{{xArg}, {targetArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput, targetInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput, targetInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/broadcastShape, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage2
@@ -158,8 +158,8 @@ const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}, {xArg}, {targetArg}},
     /*outputs=*/{
-        {targetArg, /*reads=*/{gradInput, xInput, targetInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, xInput, targetInput}, /*deposits=*/true},
+        {targetArg, /*reads=*/{gradInput, xInput, targetInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, xInput, targetInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{targetGradOutput, xGradOutput}, /*reduced=*/opgen::kNone,
         /*seed=*/gradInput}},
@@ -171,10 +171,10 @@ enum { gradInput, xInput, targetInput };
 enum { targetGradOutput, xGradOutput };
 const opgen::Stage kStage{
     Prepare1,
-    /*inputs=*/{{gradTensor2, /*narrow=*/true}, {xArg}, {targetArg}},
+    /*inputs=*/{{gradTensor2, /*isReduced=*/true}, {xArg}, {targetArg}},
     /*outputs=*/{
-        {targetArg, /*reads=*/{gradInput, xInput, targetInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, xInput, targetInput}, /*deposits=*/true},
+        {targetArg, /*reads=*/{gradInput, xInput, targetInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, xInput, targetInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/broadcastShape, /*outputs=*/{targetGradOutput, xGradOutput}, /*reduced=*/reducedShape,
         /*seed=*/gradInput}},
@@ -186,10 +186,10 @@ enum { gradInput, xInput, targetInput };
 enum { targetGradOutput, xGradOutput };
 const opgen::Stage kStage{
     Prepare2,
-    /*inputs=*/{{gradTensor2, /*narrow=*/true}, {xArg}, {targetArg}},
+    /*inputs=*/{{gradTensor2, /*isReduced=*/true}, {xArg}, {targetArg}},
     /*outputs=*/{
-        {targetArg, /*reads=*/{gradInput, xInput, targetInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, xInput, targetInput}, /*deposits=*/true},
+        {targetArg, /*reads=*/{gradInput, xInput, targetInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, xInput, targetInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/broadcastShape, /*outputs=*/{targetGradOutput, xGradOutput}, /*reduced=*/reducedShape,
         /*seed=*/gradInput}},

@@ -234,8 +234,8 @@ const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}, {xArg}, {weightArg}},
     /*outputs=*/{
-        {weightArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, xInput, weightInput}, /*deposits=*/true},
+        {weightArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, xInput, weightInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{weightGradOutput, xGradOutput}, /*reduced=*/reducedShape,
         /*seed=*/gradInput}},
@@ -249,8 +249,8 @@ const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{gradTensor}, {xArg}, {weightArg}},
     /*outputs=*/{
-        {weightArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true},
-        {xArg, /*reads=*/{gradInput, xInput, weightInput}, /*deposits=*/true},
+        {weightArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{gradInput, xInput, weightInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{weightGradOutput, xGradOutput}, /*reduced=*/reducedShape,
         /*seed=*/gradInput}},
@@ -263,7 +263,7 @@ enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare2,
     /*inputs=*/{{gradTensor}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage2
@@ -274,7 +274,7 @@ enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare3,
     /*inputs=*/{{gradTensor}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage3

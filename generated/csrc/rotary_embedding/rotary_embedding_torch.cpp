@@ -37,10 +37,10 @@ const opgen::Stage kStage{
     /*outputs=*/{
         {queryOutNarrow2, /*reads=*/{queryInput, cosSinCacheInput, query2Input, cosSinCache2Input}},
         {queryOutNarrow3, /*reads=*/{queryInput, cosSinCacheInput, query2Input, cosSinCache2Input}},
-        {queryOutNarrow4, /*reads=*/{query3Input}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/query3Input},
+        {queryOutNarrow4, /*reads=*/{query3Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/query3Input},
         {keyOutNarrow2, /*reads=*/{cosSinCacheInput, cosSinCache2Input, keyInput, key2Input}},
         {keyOutNarrow3, /*reads=*/{cosSinCacheInput, cosSinCache2Input, keyInput, key2Input}},
-        {keyOutNarrow4, /*reads=*/{key3Input}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/key3Input},
+        {keyOutNarrow4, /*reads=*/{key3Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/key3Input},
     },
     /*parts=*/{
         {/*domain=*/queryOutNarrow2, /*outputs=*/{queryOutOutput}},
@@ -64,10 +64,10 @@ const opgen::Stage kStage{
     /*outputs=*/{
         {queryOutNarrow6, /*reads=*/{queryInput, cosSinCacheInput, query2Input, cosSinCache2Input}},
         {queryOutNarrow7, /*reads=*/{queryInput, cosSinCacheInput, query2Input, cosSinCache2Input}},
-        {queryOutNarrow8, /*reads=*/{query3Input}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/query3Input},
+        {queryOutNarrow8, /*reads=*/{query3Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/query3Input},
         {keyOutNarrow6, /*reads=*/{keyInput, cosSinCache3Input, key2Input, cosSinCache4Input}},
         {keyOutNarrow7, /*reads=*/{keyInput, cosSinCache3Input, key2Input, cosSinCache4Input}},
-        {keyOutNarrow8, /*reads=*/{key3Input}, /*deposits=*/false, /*narrow=*/false, /*copyOf=*/key3Input},
+        {keyOutNarrow8, /*reads=*/{key3Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/key3Input},
     },
     /*parts=*/{
         {/*domain=*/queryOutNarrow6, /*outputs=*/{queryOutOutput}},

@@ -128,7 +128,7 @@ enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage0
@@ -139,7 +139,7 @@ enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{gradTensor}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage1

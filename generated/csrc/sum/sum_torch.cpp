@@ -23,7 +23,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage0
@@ -34,7 +34,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage1
@@ -121,8 +121,8 @@ enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare0,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage0
@@ -132,8 +132,8 @@ enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare1,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage1

@@ -99,8 +99,8 @@ const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}, {gateView}, {upView}},
     /*outputs=*/{
-        {upView, /*reads=*/{gradInput, gateInput}, /*deposits=*/true},
-        {gateView, /*reads=*/{gradInput, gateInput, upInput}, /*deposits=*/true},
+        {upView, /*reads=*/{gradInput, gateInput}, /*accumulates=*/true},
+        {gateView, /*reads=*/{gradInput, gateInput, upInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput, xGrad2Output}, /*reduced=*/opgen::kNone,
         /*seed=*/gradInput}},

@@ -110,7 +110,7 @@ enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{gradTensor}, {indexTensor}, {indexTensor2}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, indexInput, index2Input}, /*deposits=*/true}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, indexInput, index2Input}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
 }  // namespace stage0

@@ -33,7 +33,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare0,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage0
@@ -44,7 +44,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare1,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage1
@@ -55,7 +55,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare2,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage2
@@ -66,7 +66,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare3,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage3
@@ -77,7 +77,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare4,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage4
@@ -88,7 +88,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare5,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage5
@@ -99,7 +99,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare6,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage6
@@ -110,7 +110,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare7,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage7
@@ -121,7 +121,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare8,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage8
@@ -132,7 +132,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare9,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage9
@@ -143,7 +143,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare10,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage10
@@ -154,7 +154,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare11,
     /*inputs=*/{{xArg}},
-    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*deposits=*/false, /*narrow=*/true}},
+    /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage11
@@ -441,8 +441,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare0,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage0
@@ -452,8 +452,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare1,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage1
@@ -463,8 +463,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare2,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage2
@@ -474,8 +474,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare3,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage3
@@ -485,8 +485,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare4,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage4
@@ -496,8 +496,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare5,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage5
@@ -507,8 +507,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare6,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage6
@@ -518,8 +518,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare7,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage7
@@ -529,8 +529,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare8,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage8
@@ -540,8 +540,8 @@ enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
     Prepare9,
-    /*inputs=*/{{gradTensor, /*narrow=*/true}, {xArg}},
-    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*deposits=*/true}},
+    /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
+    /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/xArg, /*outputs=*/{xGradOutput}, /*reduced=*/reducedShape, /*seed=*/gradInput}},
 };
 }  // namespace stage9

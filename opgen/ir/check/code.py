@@ -30,10 +30,10 @@ _TYPINGS: dict[Op, set[_Typing]] = {
     Op.TO_FLOAT: {(_FLOAT, _INT)},
     Op.BITCAST: {(_INT, _FLOAT), (_FLOAT, _INT)},
     Op.ANY: {(_MASK, _FLOAT)},
-    Op.FOLD: _alike(1, _FLOAT, _INT),
-    Op.SPREAD: _alike(1, *Kind),
-    Op.FOLDED_COUNT: _alike(0, _FLOAT),
-    Op.FOLD_WIDE_PRODUCT: _alike(2, _INT),
+    Op.REDUCE: _alike(1, _FLOAT, _INT),
+    Op.BROADCAST: _alike(1, *Kind),
+    Op.REDUCED_LANES: _alike(0, _FLOAT),
+    Op.REDUCE_INT64_PRODUCT: _alike(2, _INT),
     Op.NARROW: {(_FLOAT, _FLOAT, _INT), (_INT, _INT, _INT)},
     Op.INTEGER_POWER: _alike(4, _INT),
 }
@@ -45,7 +45,7 @@ def _problem(value: Value) -> str:
         return f"{value.op.value} of ({', '.join(kind.value for kind in kinds[1:])}) gives {value.kind.value}"
     if value.uniform and not all(operand.uniform for operand in value.operands):
         return f"the host's {value.op.value} reads a tile"
-    return "a reduction is as wide as its tile" if value.op in REDUCING and not value.narrow else ""
+    return "a reduction is as wide as its tile" if value.op in REDUCING and not value.is_reduced else ""
 
 
 def check_program(program: Program) -> None:
@@ -62,7 +62,7 @@ def check_program(program: Program) -> None:
 def check_routine(routine: Routine) -> None:
     """One without steps is a custom body, or has loops over registers."""
     counts = (len(routine.planes), len(routine.shared_planes), routine.masks)
-    sizes = dict(zip(Space, (*counts, routine.narrow_registers, routine.narrow_masks), strict=True))
+    sizes = dict(zip(Space, (*counts, routine.reduced_registers, routine.reduced_masks), strict=True))
     written = {(Space.INPUT, at) for at in range(len(routine.planes))}
     for step in routine.steps:
         sources = [source for source in step.sources if isinstance(source, Buffer)]
@@ -80,5 +80,5 @@ def check_routine(routine: Routine) -> None:
             raise malformed("routine", "an input is overwritten", step.source)
         written |= {(buffer.space, buffer.number) for buffer in targets}
     for output in routine.outputs if routine.steps else ():
-        if not written.issuperset((Space.of(_FLOAT, output.narrow), at) for at in output.registers):
+        if not written.issuperset((Space.of(_FLOAT, output.is_reduced), at) for at in output.registers):
             raise malformed("routine", f"result {output.result} is never written")

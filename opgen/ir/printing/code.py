@@ -17,7 +17,7 @@ _PREFIXES = dict(zip(Space, ("in", "r", "m", "reduced", "reducedMask"), strict=T
 
 
 def applied(op: Enum, operands: Iterable[str], detail: object = None) -> str:
-    """With the detail, if it is a rounding, an amount or the way that a fold combines."""
+    """With the detail, if it is a rounding, an amount or the way that a reduction combines."""
     extra = [str(getattr(detail, "name", detail)).lower()] if isinstance(detail, Enum | int | str) else []
     return f"{op.name.lower()}({', '.join([*operands, *extra])})"
 
@@ -38,7 +38,7 @@ def program_text(operator: Operator, program: Program, tensor: Callable[[int], s
         text = applied(
             value.op, [_load_text(value.detail, tensor)] if value.op is Op.LOAD else operands, value.detail
         )
-        typed = f"{names[value]}: {'reduced ' * value.narrow}{value.kind.value} = {text}"
+        typed = f"{names[value]}: {'reduced ' * value.is_reduced}{value.kind.value} = {text}"
         lines.append(placed(typed, label.source if label else None))
     traps = [f"trap if {names[check.failed]}" for check in program.kernel_checks]
     stores = [f"result{s.result} = {', '.join(names[plane] for plane in s.planes)}" for s in program.stores]
@@ -78,6 +78,6 @@ def routine_text(operator: Operator, routine: Routine, tensor: Callable[[int], s
         text = applied(step.op, [_operand_text(operator, source) for source in step.sources], step.detail)
         lines.append(placed(f"{guard}{_operand_text(operator, step.target)} = {text}", step.source))
     for output in routine.outputs:
-        prefix = _PREFIXES[Space.NARROW_REGISTER if output.narrow else Space.REGISTER]
+        prefix = _PREFIXES[Space.REDUCED_REGISTER if output.is_reduced else Space.REGISTER]
         lines.append(f"result{output.result} = {', '.join(f'{prefix}{at}' for at in output.registers)}")
     return lines

@@ -69,11 +69,11 @@ def graph_text(operator: Operator, branch: Branch) -> list[str]:
 def stage_text(operator: Operator, stage: Stage, sources: Mapping[Node, Source]) -> list[str]:
     lines, results = _nodes(operator, stage.results, sources, "in{}".format)
     inputs = [
-        f"in{at} = {view_text(operator, leaf.slot)}{', one for each reduction' * leaf.narrow}"
+        f"in{at} = {view_text(operator, leaf.slot)}{', one for each reduction' * leaf.is_reduced}"
         for at, leaf in enumerate(stage.inputs)
     ]
     stores = [
-        f"{view_text(operator, output.slot)} {'+=' if output.deposits else '='} {result}"
+        f"{view_text(operator, output.slot)} {'+=' if output.accumulates else '='} {result}"
         for output, result in zip(stage.outputs, results, strict=True)
     ]
     return [*inputs, *lines, *stores]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.slots import Slots
 from opgen.ir.stages import Leaf, Write
-from opgen.passes.fusion.draft import Draft
+from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.rewriting import everywhere, rebuilt, surface, with_ends
 
 
@@ -15,9 +15,9 @@ def dimensions(slots: Slots, reduced: int) -> object:
     return slots[reduced].operands[1:]
 
 
-def _is_narrow(draft: Draft, value: Node, reductions: list[Node]) -> bool:
-    """Tensors that join only afterwards, as in sum(x, -1, True) * b, are likely narrow too."""
-    slots = draft.slots
+def _is_reduced(builder: ScheduleBuilder, value: Node, reductions: list[Node]) -> bool:
+    """Tensors that join only afterwards, as in sum(x, -1, True) * b, are likely reduced too."""
+    slots = builder.slots
     results = {reduction.detail.slot for reduction in reductions}
     if not (others := slots.sources(value.tensors) - results):
         return True
@@ -26,13 +26,13 @@ def _is_narrow(draft: Draft, value: Node, reductions: list[Node]) -> bool:
     return (
         are_arguments
         and others.isdisjoint(reduced)
-        and draft.assume_same(value.tensors, reductions[0].tensors)
+        and builder.assume_same(value.tensors, reductions[0].tensors)
     )
 
 
-def fuse(draft: Draft, value: Node, slot: int, stored: Callable[[Node], Node]) -> Write:
+def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Node], Node]) -> Write:
     """Those over the same dimensions of the same shape stay. The others are `stored` by earlier kernels."""
-    slots = draft.slots
+    slots = builder.slots
 
     def operand_shape(reduction: Node) -> frozenset[int]:
         return frozenset([slots[reduction.detail.slot].parent])
@@ -43,18 +43,20 @@ def fuse(draft: Draft, value: Node, slot: int, stored: Callable[[Node], Node]) -
     alike = [
         r for r in reductions if dimensions(slots, r.detail.slot) == dimensions(slots, first.detail.slot)
     ]
-    narrow = _is_narrow(draft, value, alike) and all(
-        draft.assume_same(operand_shape(r), operand_shape(first)) for r in alike
+    is_reduced = _is_reduced(builder, value, alike) and all(
+        builder.assume_same(operand_shape(r), operand_shape(first)) for r in alike
     )
-    domain = operand_shape(first) if narrow else value.tensors
+    domain = operand_shape(first) if is_reduced else value.tensors
     chosen: list[int] = []
     done: dict[Node, Node] = {}
 
     def joins(node: Node) -> bool:
         if chosen and dimensions(slots, node.detail.slot) != dimensions(slots, chosen[0]):
             return False
-        is_related = (narrow and node in alike) or slots.sources(operand_shape(node)) & slots.sources(domain)
-        return bool(is_related) and draft.assume_same(operand_shape(node), domain)
+        is_related = (is_reduced and node in alike) or slots.sources(operand_shape(node)) & slots.sources(
+            domain
+        )
+        return bool(is_related) and builder.assume_same(operand_shape(node), domain)
 
     def place(node: Node) -> Node:
         if node.role is Role.REDUCE and node not in done:
@@ -68,13 +70,13 @@ def fuse(draft: Draft, value: Node, slot: int, stored: Callable[[Node], Node]) -
     fused = with_ends(value, place)
     if not everywhere([fused], Role.REDUCE):
         return Write(fused, slot, slot)
-    if not narrow:
+    if not is_reduced:
         return Write(fused, slot, slot, chosen[0])
 
     def narrowed(node: Node) -> Node:
         if not isinstance(node.detail, Leaf):
             return node
         leaf = node if slots.has_strides(node.detail.slot) else stored(node)
-        return rebuilt(leaf, (), detail=replace(leaf.detail, narrow=True))
+        return rebuilt(leaf, (), detail=replace(leaf.detail, is_reduced=True))
 
-    return Write(with_ends(fused, narrowed), slot, slots.shape(domain), chosen[0], narrow=True)
+    return Write(with_ends(fused, narrowed), slot, slots.shape(domain), chosen[0], is_reduced=True)

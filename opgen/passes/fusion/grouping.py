@@ -21,7 +21,7 @@ def storages_read(slots: Slots, values: Iterable[Node]) -> set[int]:
 
 
 def storages_used(slots: Slots, stages: Iterable[Stage]) -> set[int]:
-    """Depositing on rows that were looked up needs the indices again."""
+    """Accumulating onto rows that were looked up needs the indices again."""
     used: set[int] = set()
     for stage in stages:
         used.update(*(slots.storages(leaf.slot) for leaf in stage.inputs))
@@ -33,7 +33,7 @@ def needed_for(slots: Slots, writes: Sequence[Write], storages: Iterable[int]) -
     """Those that these storages depend on. A write comes after all that it reads."""
     wanted, needed = set(storages), []
     for write in reversed(writes):
-        if write.deposits or slots.root(write.slot) in wanted:
+        if write.accumulates or slots.root(write.slot) in wanted:
             needed.append(write)
             wanted |= storages_read(slots, [write.value])
     return needed[::-1]
@@ -45,7 +45,7 @@ def grouped(slots: Slots, writes: Sequence[Write]) -> list[list[Write]]:
     groups: dict[tuple[int, object], list[Write]] = defaultdict(list)
     for write in writes:
         level = max((ready[storage] for storage in storages_read(slots, [write.value])), default=0)
-        if not write.deposits:
+        if not write.accumulates:
             ready[slots.root(write.slot)] = max(ready[slots.root(write.slot)], level + 1)
         groups[level, write.reduced and dimensions(slots, write.reduced)].append(write)
     for level, dims in [key for key in groups if key[1]]:
@@ -78,9 +78,9 @@ def numbered(writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Lea
     outputs = []
     for write in writes:
         reads = tuple(sorted(place[leaf] for leaf in leaves_read([write.value])))
-        copied = None if write.deposits else _copied_leaf(write.value)
+        copied = None if write.accumulates else _copied_leaf(write.value)
         outputs.append(
-            Output(write.slot, write.narrow, write.deposits, reads, place[copied] if copied else None)
+            Output(write.slot, write.is_reduced, write.accumulates, reads, place[copied] if copied else None)
         )
     return Stage(tuple(inputs), tuple(outputs), tuple(parts), tuple(transformed(values, renumbered)))
 

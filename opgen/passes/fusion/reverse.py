@@ -1,4 +1,4 @@
-"""The gradient of a stage: a stage that reads the same views, and deposits a share on each."""
+"""The gradient of a stage: a stage that reads the same views, and adds a partial gradient to each."""
 
 from collections.abc import Container, Iterable, Sequence
 
@@ -9,7 +9,7 @@ from opgen.graphs import in_dependency_order
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL, Typed, fixed
 from opgen.ir.graph import Node, Query, Role
-from opgen.ir.slots import Derive, Slots
+from opgen.ir.slots import ShapeOp, Slots
 from opgen.ir.stages import Leaf, Part, Stage, Write
 from opgen.passes.fusion.grouping import grouped, numbered
 from opgen.passes.fusion.rewriting import everywhere, rebuilt, transformed
@@ -17,17 +17,17 @@ from opgen.passes.fusion.rewriting import everywhere, rebuilt, transformed
 _FLOAT32 = fixed(Dtype.FLOAT32)
 
 
-def _narrow_nodes(values: Sequence[Node]) -> set[Node]:
-    """What is made of numbers alone, as ones(n) is, leaves a narrow value narrow."""
-    narrow: set[Node] = set()
+def _reduced_nodes(values: Sequence[Node]) -> set[Node]:
+    """What is made of numbers alone, as ones(n) is, leaves a reduced value reduced."""
+    found: set[Node] = set()
     varying: set[Node] = set()
     for node in in_dependency_order(values, lambda node: node.operands):
         tensors = varying.intersection(node.operands)
         if tensors or node.role in (Role.TENSOR, Role.REDUCE):
             varying.add(node)
-            is_narrow = node.detail.narrow if node.role is Role.TENSOR else tensors <= narrow
-            narrow |= {node} if is_narrow or node.role is Role.REDUCE else set()
-    return narrow
+            holds_reduced = node.detail.is_reduced if node.role is Role.TENSOR else tensors <= found
+            found |= {node} if holds_reduced or node.role is Role.REDUCE else set()
+    return found
 
 
 def _as_leaf(node: Node) -> Node:
@@ -45,26 +45,26 @@ def _reversed_stage(
 ) -> Stage | None:
     slots = interpreter.context.slots
     values = [write.value for write in writes]
-    seeds = [Leaf(slots.add(Derive.GRADIENT, write.slot), write.narrow) for write in writes]
+    seeds = [Leaf(slots.add(ShapeOp.GRADIENT, write.slot), write.is_reduced) for write in writes]
     grads = [
         graph.shaped(Role.TENSOR, seed, (), Typed(_FLOAT32, value.tensors))
         for seed, value in zip(seeds, values, strict=True)
     ]
     is_given = [graph.query(Query("loads", operand=at), BOOL) for at in range(len(writes))]
-    narrowness = gradient.Narrowness(
-        _narrow_nodes(values),
-        {at for at, write in enumerate(writes) if write.narrow},
+    reduced_values = gradient.ReducedValues(
+        _reduced_nodes(values),
+        {at for at, write in enumerate(writes) if write.is_reduced},
         next((write.reduced for write in writes if write.reduced), 0),
     )
-    found = gradient.differentiate(interpreter, values, grads, is_given, narrowness)
+    found = gradient.differentiate(interpreter, values, grads, is_given, reduced_values)
     shares = {leaf: share for leaf, share in found.items() if _takes_share(slots, leaf, owners)}
-    deposits = [
+    accumulates = [
         Write(
             transformed([graph.shaped(Role.COPY, None, [share], Typed(_FLOAT32, leaf.tensors))], _as_leaf)[0],
             leaf.detail.slot,
             domain=0,
-            narrow=leaf.detail.narrow,
-            deposits=True,
+            is_reduced=leaf.detail.is_reduced,
+            accumulates=True,
         )
         for leaf, share in shares.items()
     ]
@@ -73,7 +73,7 @@ def _reversed_stage(
         own = set(everywhere([write.value], Role.TENSOR))
         outputs = tuple(index for index, leaf in enumerate(shares) if leaf in own)
         parts.append(Part(write.domain, write.reduced, outputs, seed=at))
-    return numbered(deposits, parts, seeds) if deposits else None
+    return numbered(accumulates, parts, seeds) if accumulates else None
 
 
 def reversed_stages(

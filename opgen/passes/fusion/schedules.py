@@ -10,40 +10,42 @@ from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import Node, Role
 from opgen.ir.operator import Branch, Operator
-from opgen.ir.slots import Derive, Slots
+from opgen.ir.slots import ShapeOp, Slots
 from opgen.ir.stages import MAX_TENSORS, Schedule, Stage, Write
-from opgen.passes.fusion.draft import Draft
+from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.grouping import forward_stages, needed_for, storages_used
 from opgen.passes.fusion.reverse import reversed_stages
-from opgen.passes.fusion.view_propagation import MAX_APPLIED_VIEWS, TooManyViews, Unviewer
+from opgen.passes.fusion.view_propagation import MAX_APPLIED_VIEWS, TooManyViews, ViewPropagator
 from opgen.spec.source import Problem, SpecError
 
 
-def _write_results(unviewer: Unviewer, draft: Draft, results: tuple[Node, ...]) -> list[Write]:
-    slots = draft.slots
+def _write_results(
+    propagator: ViewPropagator, builder: ScheduleBuilder, results: tuple[Node, ...]
+) -> list[Write]:
+    slots = builder.slots
     destinations = [
-        slots.add(Derive.RESULT, slots.shape(result.tensors), graph.constant(at))
+        slots.add(ShapeOp.RESULT, slots.shape(result.tensors), graph.constant(at))
         for at, result in enumerate(results)
     ]
-    unviewer.write(list(results), destinations)
-    return needed_for(slots, draft.writes, destinations)
+    propagator.write(list(results), destinations)
+    return needed_for(slots, builder.writes, destinations)
 
 
-def _deposit(unviewer: Unviewer, slots: Slots, gradients: Mapping[int, Node]) -> None:
+def _accumulate(propagator: ViewPropagator, slots: Slots, gradients: Mapping[int, Node]) -> None:
     """Each is broadcast with its argument, and summed to that one's shape."""
     destinations = [
-        slots.add(Derive.EXPAND, at, slots.shape(value.tensors | {at})) for at, value in gradients.items()
+        slots.add(ShapeOp.EXPAND, at, slots.shape(value.tensors | {at})) for at, value in gradients.items()
     ]
     values = [
         graph.converted(Role.COPY, value, Typed(value.dtype, frozenset([at])))
         for at, value in gradients.items()
     ]
-    unviewer.write(values, destinations, deposits=True)
+    propagator.write(values, destinations, accumulates=True)
 
 
-def _gradient_stages(draft: Draft, operator: Operator, branch: Branch) -> list[Stage]:
+def _gradient_stages(builder: ScheduleBuilder, operator: Operator, branch: Branch) -> list[Stage]:
     """First the temporaries again, and the gradients that have formulas. Then the stages run backwards."""
-    slots, spec, unviewer = draft.slots, operator.spec, Unviewer(draft)
+    slots, spec, propagator = builder.slots, operator.spec, ViewPropagator(builder)
     tensors = [at for at, argument in enumerate(spec.schema.arguments) if argument.is_tensor]
     given = {
         at: result
@@ -55,36 +57,40 @@ def _gradient_stages(draft: Draft, operator: Operator, branch: Branch) -> list[S
     }
     assert branch.promoter
     interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
-    backward = reversed_stages(interpreter, _write_results(unviewer, draft, branch.differentiated), derived)
+    backward = reversed_stages(
+        interpreter, _write_results(propagator, builder, branch.differentiated), derived
+    )
     known = {at: value for at, value in given.items() if not gradient.is_zero(value)}
     # The host zeroes a gradient that no stage reaches, but a kernel needs one stage.
     if not known and not backward and branch is next(b for b in operator.branches if not b.refusal):
         known = dict.fromkeys(given, graph.constant(0.0))
-    _deposit(unviewer, slots, known)
+    _accumulate(propagator, slots, known)
     return [
-        *forward_stages(slots, needed_for(slots, draft.writes, storages_used(slots, backward))),
+        *forward_stages(slots, needed_for(slots, builder.writes, storages_used(slots, backward))),
         *backward,
     ]
 
 
-def _schedule(operator: Operator, branch: Branch, is_hopeful: bool) -> Schedule:
+def _schedule(operator: Operator, branch: Branch, is_guarded: bool) -> Schedule:
     operator.slots.take_asked()
-    draft = Draft(operator.slots, is_hopeful)
+    builder = ScheduleBuilder(operator.slots, is_guarded)
     if operator.is_backward:
-        stages = _gradient_stages(draft, operator, branch)
+        stages = _gradient_stages(builder, operator, branch)
     else:
-        stages = forward_stages(operator.slots, _write_results(Unviewer(draft), draft, branch.results))
+        stages = forward_stages(
+            operator.slots, _write_results(ViewPropagator(builder), builder, branch.results)
+        )
     if any(max(len(stage.inputs), len(stage.outputs)) > MAX_TENSORS for stage in stages):
         message = f"one kernel would read or write more than the limit of {MAX_TENSORS} views"
         raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator"))
-    return Schedule(tuple(draft.conditions), operator.slots.take_asked(), tuple(stages))
+    return Schedule(tuple(builder.conditions), operator.slots.take_asked(), tuple(stages))
 
 
 @room_to_recurse()
 def schedules(operator: Operator, branch: Branch) -> tuple[Schedule, ...]:
     try:
-        hopeful = _schedule(operator, branch, is_hopeful=True)
-        return (hopeful, _schedule(operator, branch, is_hopeful=False)) if hopeful.conditions else (hopeful,)
+        guarded = _schedule(operator, branch, is_guarded=True)
+        return (guarded, _schedule(operator, branch, is_guarded=False)) if guarded.conditions else (guarded,)
     except TooManyViews:
         message = f"views of views multiply to more than the limit of {MAX_APPLIED_VIEWS}"
         raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator")) from None

@@ -13,14 +13,14 @@ from opgen.frontend import views
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import FIRST_SLOT, Node, Role
-from opgen.ir.slots import RESHAPES, SPLITS, Derivation, Derive
+from opgen.ir.slots import RESHAPES, SPLITS, ShapeOp, ShapeValue
 from opgen.ir.stages import Leaf
-from opgen.passes.fusion.draft import Draft
+from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.fusion import dimensions, fuse
 from opgen.passes.fusion.rewriting import everywhere, rebuilt, surface, transformed, with_ends
 
 _OBSTACLES = (Role.VIEW, Role.CAT)
-_DROPS = (Derive.SQUEEZE, Derive.DROP_REDUCED)
+_DROPS = (ShapeOp.SQUEEZE, ShapeOp.DROP_REDUCED)
 # Each view of a sum of views doubles them, so a short formula can ask for more than memory holds.
 MAX_APPLIED_VIEWS = 5000
 
@@ -33,15 +33,15 @@ def _leaf(slot: int, like: Node, shape: frozenset[int] | None = None) -> Node:
     return graph.shaped(Role.TENSOR, Leaf(slot), (), Typed(like.dtype, shape or like.tensors))
 
 
-class Unviewer:
-    def __init__(self, draft: Draft) -> None:
-        self._draft, self._slots = draft, draft.slots
+class ViewPropagator:
+    def __init__(self, builder: ScheduleBuilder) -> None:
+        self._builder, self._slots = builder, builder.slots
         self._stored: dict[Node, Node] = {}
         self._applied_views = count(1)
 
-    def write(self, values: list[Node], slots: list[int], deposits: bool = False) -> None:
+    def write(self, values: list[Node], slots: list[int], accumulates: bool = False) -> None:
         for value, slot in zip(transformed(values, self._sunk), slots, strict=True):
-            self._write(value, slot, deposits)
+            self._write(value, slot, accumulates)
 
     # Sinking
 
@@ -56,7 +56,7 @@ class Unviewer:
                 table, index = node.operands
                 operands = self._in_memory(table, True), self._in_memory(index, False)
                 wraps = self._slots[node.detail].operands[-1]
-                return _leaf(self._slots.add(Derive.LOOKUP, *operands, wraps), node)
+                return _leaf(self._slots.add(ShapeOp.LOOKUP, *operands, wraps), node)
             case Role.REDUCE:
                 return rebuilt(node, map(self._without_obstacles, node.operands))
         return node
@@ -77,28 +77,28 @@ class Unviewer:
             return self._applied(step, value, undone[0].operands[0].tensors, self._inverses(undone))
         leaves = surface(value, Role.TENSOR)
         is_plain = all(
-            self._draft.are_same(n.tensors, value.tensors) and self._slots.has_strides(n.detail.slot)
+            self._builder.are_same(n.tensors, value.tensors) and self._slots.has_strides(n.detail.slot)
             for n in leaves
         )
         if surface(value, Role.REDUCE, *_OBSTACLES) or not (step.op in SPLITS or is_plain):
             return node
         return self._applied(step, value, node.tensors)
 
-    def _undone_by(self, step: Derivation, value: Node) -> list[Node]:
+    def _undone_by(self, step: ShapeValue, value: Node) -> list[Node]:
         """The dropped dimensions that an unsqueeze puts back."""
-        if step.op is not Derive.UNSQUEEZE:
+        if step.op is not ShapeOp.UNSQUEEZE:
             return []
-        dims = self._slots.add(Derive.LIST, step.operands[1])
+        dims = self._slots.add(ShapeOp.LIST, step.operands[1])
         return [
             drop
             for drop in surface(value, Role.VIEW)
-            if self._dropped_dims(drop) == dims and self._draft.assume_same(drop.tensors, value.tensors)
+            if self._dropped_dims(drop) == dims and self._builder.assume_same(drop.tensors, value.tensors)
         ]
 
     def _dropped_dims(self, node: Node) -> int | None:
         """The list of the dimensions that a view surely takes from a reduction's result."""
         step = self._slots[node.detail]
-        if step.op not in _DROPS or self._slots.op(step.parent) is not Derive.REDUCED:
+        if step.op not in _DROPS or self._slots.op(step.parent) is not ShapeOp.REDUCED:
             return None
         dims = self._slots[step.parent].slot(1)
         last = step.operands[-1]
@@ -109,7 +109,7 @@ class Unviewer:
         return {reshape: reshape.operands[0] for reshape in reshapes}
 
     def _applied(
-        self, step: Derivation, value: Node, shape: frozenset[int], known: dict[Node, Node] | None = None
+        self, step: ShapeValue, value: Node, shape: frozenset[int], known: dict[Node, Node] | None = None
     ) -> Node:
         """The view of a value, given what it makes of some of the obstacles."""
 
@@ -124,7 +124,7 @@ class Unviewer:
                 end = self._store(end)
             slot = end.detail.slot
             if slot != step.parent:
-                slot = self._slots.add(Derive.EXPAND, slot, step.parent)
+                slot = self._slots.add(ShapeOp.EXPAND, slot, step.parent)
             return _leaf(self._slots.add(step.op, slot, *step.operands[1:]), end, shape)
 
         return with_ends(value, viewed, shape)
@@ -139,14 +139,14 @@ class Unviewer:
                 )
             else:
                 slot = self._slots.add(
-                    Derive.TEMPORARY,
+                    ShapeOp.TEMPORARY,
                     self._slots.shape(value.tensors),
                     value.dtype,
                     graph.constant(len(self._stored)),
                 )
                 self._stored[value] = _leaf(slot, value)
                 # A float is kept in float32, so a cast cannot leave its rounding to the store.
-                self._write(graph.shaped(Role.PROMOTE, None, [value], value.typed), slot, deposits=False)
+                self._write(graph.shaped(Role.PROMOTE, None, [value], value.typed), slot, accumulates=False)
         return self._stored[value]
 
     def _without_obstacles(self, value: Node) -> Node:
@@ -154,44 +154,46 @@ class Unviewer:
 
     # Rising
 
-    def _write(self, value: Node, slot: int, deposits: bool) -> None:
+    def _write(self, value: Node, slot: int, accumulates: bool) -> None:
         while rising := self._rising(value):
             if rising[0].role is Role.CAT:
-                self._write_pieces(value, slot, deposits, rising)
+                self._write_pieces(value, slot, accumulates, rising)
                 return
             reshape, inner = self._slots[rising[0].detail], rising[0].operands[0].tensors
-            if reshape.op in (Derive.UNFLATTEN, Derive.RESHAPE) and self._slots.is_narrowed(slot):
+            if reshape.op in (ShapeOp.UNFLATTEN, ShapeOp.RESHAPE) and self._slots.is_narrowed(slot):
                 break  # the inverse merges dimensions, which a piece of a cat may have gaps between
-            op = Derive.SPLIT_DIMS if reshape.op in (Derive.FLATTEN, *_DROPS) else Derive.RESHAPE
-            step = Derivation(op, (self._slots.shape(value.tensors), reshape.parent))
+            op = ShapeOp.SPLIT_DIMS if reshape.op in (ShapeOp.FLATTEN, *_DROPS) else ShapeOp.RESHAPE
+            step = ShapeValue(op, (self._slots.shape(value.tensors), reshape.parent))
             value = self._applied(step, value, inner, self._inverses(rising))
             slot = self._slots.add(op, slot, reshape.parent)
-        write = fuse(self._draft, self._without_obstacles(value), slot, self._store)
-        self._draft.writes.append(replace(write, deposits=deposits))
+        write = fuse(self._builder, self._without_obstacles(value), slot, self._store)
+        self._builder.writes.append(replace(write, accumulates=accumulates))
 
-    def _write_pieces(self, value: Node, slot: int, deposits: bool, cats: list[Node]) -> None:
+    def _write_pieces(self, value: Node, slot: int, accumulates: bool, cats: list[Node]) -> None:
         dim, start = self._slots[cats[0].detail].operands[0], graph.constant(0)
         for at, piece in enumerate(cats[0].operands):
             length = views.size(self._slots.shape(piece.tensors), dim)
-            step = Derivation(Derive.NARROW, (self._slots.shape(value.tensors), dim, start, length))
+            step = ShapeValue(ShapeOp.NARROW, (self._slots.shape(value.tensors), dim, start, length))
             own = self._applied(step, value, piece.tensors, {cat: cat.operands[at] for cat in cats})
-            self._write(own, self._slots.add(Derive.NARROW, slot, dim, start, length), deposits)
+            self._write(own, self._slots.add(ShapeOp.NARROW, slot, dim, start, length), accumulates)
             start = graph.on_host("add", start, length)
 
     def _rising(self, value: Node) -> list[Node]:
         """Obstacles that have the value's shape, and that one inverse removes."""
         obstacles = surface(value, *_OBSTACLES)
-        sure = [node for node in obstacles if self._draft.are_same(node.tensors, value.tensors)]
-        likely = [node for node in obstacles if self._draft.is_hopeful and self._is_likely_whole(node, value)]
+        sure = [node for node in obstacles if self._builder.are_same(node.tensors, value.tensors)]
+        likely = [
+            node for node in obstacles if self._builder.is_guarded and self._is_likely_whole(node, value)
+        ]
         if not (first := next(iter(sure + likely), None)):
             return []
         return [
             node
             for node in dict.fromkeys([first, *sure, *likely])
             if self._are_alike(node, first)
-            and self._draft.assume_same(node.tensors, value.tensors)
+            and self._builder.assume_same(node.tensors, value.tensors)
             and all(
-                self._draft.assume_same(a.tensors, b.tensors)
+                self._builder.assume_same(a.tensors, b.tensors)
                 for a, b in zip(node.operands, first.operands, strict=True)
             )
         ]
@@ -200,9 +202,9 @@ class Unviewer:
         own, theirs = self._slots[node.detail], self._slots[other.detail]
         if own.op is not theirs.op or len(own.operands) != len(theirs.operands):
             return False
-        if own.op is Derive.CONCATENATION:
+        if own.op is ShapeOp.CONCATENATION:
             return own.operands[0] is theirs.operands[0]
-        if own.op is Derive.DROP_REDUCED:
+        if own.op is ShapeOp.DROP_REDUCED:
             dims = [dimensions(self._slots, step.slot(1)) for step in (own, theirs)]
             return dims[0] == dims[1] and own.operands[-1] is theirs.operands[-1]
         return own.operands[1:] == theirs.operands[1:]

@@ -11,7 +11,7 @@ from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node, Query, Role
 from opgen.ir.instructions import Kind
 from opgen.ir.program import Check
-from opgen.ir.values import Value, spread
+from opgen.ir.values import Value, broadcast
 from opgen.mathlib.integers import is_nonzero
 from opgen.mathlib.integers.division import DIVISIONS
 from opgen.mathlib.integers.either_width import is_negative, low_word
@@ -32,8 +32,8 @@ def _divisor_checks(to: Converter, node: Node, may_be_numbers: Collection[int]) 
     a, b = (to.integer(operand, dtype, exact=True) for operand in node.operands)
     in_integers, is_zero = (to.is_float(dtype), False), ~is_nonzero(b)
     # A row's own divisor counts only if the row has a dividend.
-    is_wide = not (a.uniform or low_word(a).narrow)
-    yield from _check(ZERO_DIVISOR, spread(is_zero) if is_wide else is_zero, in_integers)
+    is_wide = not (a.uniform or low_word(a).is_reduced)
+    yield from _check(ZERO_DIVISOR, broadcast(is_zero) if is_wide else is_zero, in_integers)
     if divisor.role is Role.TENSOR and divisor.detail in may_be_numbers and not b.uniform:
         as_number = Converter(replace(to.assumption, numbers=(divisor.detail,)))
         is_number = host_number(Query("is_number", divisor.detail), Kind.MASK)

@@ -100,25 +100,25 @@ class Converter:
         return graph.query(Query("number", node.detail), node.dtype) if is_number else node
 
     def _load(self, node: Node, form: Form, plane: int = 0) -> Value:
-        source = Loaded(node.detail, form, plane, node.detail in self.assumption.narrow)
+        source = Loaded(node.detail, form, plane, node.detail in self.assumption.is_reduced)
         return load(source, Kind.FLOAT if form is Form.FLOAT else Kind.INT)
 
     def _counter(self, node: Node) -> Wide:
-        if self.assumption.counts_far:
+        if self.assumption.has_int64_iota:
             return Wide(self._load(node, Form.INT64), self._load(node, Form.INT64, 1))
         return integers.widen(self._load(node, Form.INT32))
 
-    def is_near_counter(self, node: Node) -> bool:
+    def is_int32_iota(self, node: Node) -> bool:
         """Whether it is an index from 0 to 2**31 - 1."""
-        is_counter = node.role is Role.TENSOR and node.detail in self.assumption.counters
-        return is_counter and not self.assumption.counts_far
+        is_iota = node.role is Role.TENSOR and node.detail in self.assumption.iotas
+        return is_iota and not self.assumption.has_int64_iota
 
     def _leaf_integer(self, node: Node, wide: bool) -> Integer:
         if (number := node.constant) is not None and abs(number) < 2**63:
             return integers.wide_constant(int(number))
         if node.on_host:
             return Wide(*(parameter(HostNumber(node, plane), Kind.INT) for plane in (0, 1)))
-        if node.detail in self.assumption.counters:
+        if node.detail in self.assumption.iotas:
             return self._counter(node)
         if wide and Dtype.INT64 in node.dtype.possible:
             return Wide(self._load(node, Form.INT64), self._load(node, Form.INT64, 1))
@@ -129,7 +129,7 @@ class Converter:
             return (
                 parameter(HostNumber(node), Kind.FLOAT) if node.constant is None else constant(node.constant)
             )
-        if node.role is Role.TENSOR and node.detail in self.assumption.counters:
+        if node.role is Role.TENSOR and node.detail in self.assumption.iotas:
             return integers.wide_to_float(self._counter(node))
         if node.role is Role.TENSOR:
             return self._load(node, Form.FLOAT)
@@ -160,7 +160,7 @@ class Converter:
         condition = rounding_condition(node, position, self.assumption.may_be_numbers)
         if not condition or self._leaf(operand).on_host:
             return value
-        if self.assumption.is_mixed or value.narrow or operand.dtype.highest is not Category.FLOAT:
+        if self.assumption.is_mixed or value.is_reduced or operand.dtype.highest is not Category.FLOAT:
             return where(
                 parameter(HostNumber(condition), Kind.MASK), _narrowed(value, node.common.base), value
             )

@@ -65,7 +65,7 @@ def _labels(to: Converter, sources: Mapping[Node, Source]) -> dict[Value, Label]
         if lanes := to.lanes.get(node):
             words = words_of(lanes.integer) if lanes.integer is not None else ()
             ends = [v for v in (lanes.real, lanes.mask, *words) if v is not None and v not in labels]
-            ends = [value.operands[0] if value.op is Op.SPREAD else value for value in ends]
+            ends = [value.operands[0] if value.op is Op.BROADCAST else value for value in ends]
             ends = [
                 value
                 for value in ends

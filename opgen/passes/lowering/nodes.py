@@ -60,7 +60,7 @@ def _primitive(to: Converter, node: Node, fast: bool) -> Lanes:
         if name in DIVISIONS and not to.is_wide(dtype):
             short = DIVISIONS[name](*numbers, is_short=True)
             integer = integers.select(has_dtype(dtype, Dtype.INT32), integer, short)
-        if name == "sub" and isinstance(integer, Wide) and all(map(to.is_near_counter, node.operands)):
+        if name == "sub" and isinstance(integer, Wide) and all(map(to.is_int32_iota, node.operands)):
             integer = integers.widen(integer.low)
         if name in primitives.IN_ZEROS_AND_ONES:
             as_bool = primitives.IN_ZEROS_AND_ONES[name](*numbers)

@@ -10,10 +10,10 @@ from opgen.ir.graph import Node, Query
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.program import Assumption, Check, Form, Loaded, Origin, Program, Stored
-from opgen.ir.slots import COUNTERS
+from opgen.ir.slots import IOTAS
 from opgen.ir.sources import Source
 from opgen.ir.stages import Stage
-from opgen.ir.values import Value, load, spread
+from opgen.ir.values import Value, broadcast, load
 from opgen.mathlib.reductions import Merge, State
 from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower, lower_as
@@ -26,7 +26,7 @@ class StagePrograms:
     name: str
     conditions: tuple[tuple[Node, bool], ...]
     whole: Program
-    # For each pass, a chunk's state and the merging of two states. Then the wide stores, and the narrow.
+    # For each pass, a chunk's state and the merging of two states. Then the full stores, and the reduced.
     in_passes: tuple[Program, ...]
 
 
@@ -42,7 +42,7 @@ def _loads(values: Iterable[Value]) -> list[Loaded]:
     return [v.detail for v in in_dependency_order(values, lambda v: v.operands) if v.op is Op.LOAD]
 
 
-def _narrow_load(origin: Origin, number: int, kind: Kind) -> Value:
+def _reduced_load(origin: Origin, number: int, kind: Kind) -> Value:
     return load(Loaded(number, Form.FLOAT if kind is Kind.FLOAT else Form.INT32, 0, True, origin), kind)
 
 
@@ -55,7 +55,7 @@ class _Accumulator:
         if (partial, merge) not in self.found:
             depth = max((earlier.depth + 1 for earlier in self.read_by(partial)), default=0)
             state = tuple(
-                _narrow_load(Origin.STATE, len(self.owners) + at, v.kind) for at, v in enumerate(partial)
+                _reduced_load(Origin.STATE, len(self.owners) + at, v.kind) for at, v in enumerate(partial)
             )
             self.found[partial, merge] = accumulation = _Accumulation(partial, merge, state, depth)
             self.owners += [accumulation] * len(state)
@@ -78,10 +78,10 @@ def _is_stored(result: int) -> Value:
 
 def _placed(program: Program, stage: Stage) -> Program:
     def placed(store: Stored) -> Stored:
-        narrow = stage.outputs[store.result].narrow
+        is_reduced = stage.outputs[store.result].is_reduced
         wanted = _is_stored(store.result) if stage.outputs[1:] else None
-        planes = store.planes if narrow else tuple(map(spread, store.planes))
-        return replace(store, planes=planes, narrow=narrow, condition=wanted)
+        planes = store.planes if is_reduced else tuple(map(broadcast, store.planes))
+        return replace(store, planes=planes, is_reduced=is_reduced, condition=wanted)
 
     program = program.checking_for(_is_stored) if stage.outputs[1:] else program
     return replace(program, stores=tuple(map(placed, program.stores)))
@@ -93,11 +93,11 @@ def _state_stores(accumulations: list[_Accumulation], merged: bool) -> tuple[Sto
         values = accumulation.partial
         if merged:
             arriving = tuple(
-                _narrow_load(Origin.PARTIAL, v.detail.argument, v.kind) for v in accumulation.state
+                _reduced_load(Origin.PARTIAL, v.detail.argument, v.kind) for v in accumulation.state
             )
             values = accumulation.merge(accumulation.state, arriving)
         stores += [
-            Stored(plane.detail.argument, plane.detail.form, (value,), narrow=True)
+            Stored(plane.detail.argument, plane.detail.form, (value,), is_reduced=True)
             for plane, value in zip(accumulation.state, values, strict=True)
         ]
     return tuple(stores)
@@ -111,8 +111,8 @@ def _in_passes(branch: Branch, stage: Stage, assumption: Assumption, fast: bool)
     passes = [[a for a in needed if a.depth == depth] for depth in range(1 + max(a.depth for a in needed))]
 
     def first_pass(check: Check) -> int:
-        """That can make it. Narrow values are whole only after the last."""
-        if check.failed.narrow:
+        """That can make it. Reduced values are whole only after the last."""
+        if check.failed.is_reduced:
             return len(passes)
         return max((earlier.depth + 1 for earlier in accumulator.read_by([check.failed])), default=0)
 
@@ -122,8 +122,8 @@ def _in_passes(branch: Branch, stage: Stage, assumption: Assumption, fast: bool)
         programs.append(replace(final, stores=_state_stores(accumulations, merged=False), checks=checks))
         programs.append(replace(final, stores=_state_stores(accumulations, merged=True), checks=()))
     last = [check for check in final.kernel_checks if first_pass(check) == len(passes)]
-    for narrow in (False, True):
-        stores = tuple(store for store in final.stores if store.narrow == narrow)
+    for is_reduced in (False, True):
+        stores = tuple(store for store in final.stores if store.is_reduced == is_reduced)
         checks = tuple(check for check in last if any(store.result in check.results for store in stores))
         programs.append(replace(final, stores=stores, checks=checks))
     return tuple(programs)
@@ -136,18 +136,18 @@ def lower_stage(stage: Stage, operator: Operator, sources: Mapping[Node, Source]
     near = Assumption(
         None,
         False,
-        narrow=frozenset(at for at, leaf in inputs if leaf.narrow),
-        counters=frozenset(at for at, leaf in inputs if slots.op(slots.root(leaf.slot)) in COUNTERS),
+        is_reduced=frozenset(at for at, leaf in inputs if leaf.is_reduced),
+        iotas=frozenset(at for at, leaf in inputs if slots.op(slots.root(leaf.slot)) in IOTAS),
     )
-    is_far = graph.query(Query("counts_far"), BOOL)
+    is_int64 = graph.query(Query("has_int64_iota"), BOOL)
     found = []
-    for base in (replace(near, counts_far=True), near) if near.counters else (near,):
+    for base in (replace(near, has_int64_iota=True), near) if near.iotas else (near,):
         programs = lower(branch, spec, base, operator.float_tensors)
         for program in programs:
             conditions = () if program is programs[-1] else program.conditions
             name = program.name
-            if base.counts_far:
-                name, conditions = f"{name}Far", ((is_far, True), *conditions)
+            if base.has_int64_iota:
+                name, conditions = f"{name}Index64", ((is_int64, True), *conditions)
             in_passes = _in_passes(branch, stage, program.assumption, spec.fast)
             found.append(StagePrograms(name, conditions, _placed(program, stage), in_passes))
     return found

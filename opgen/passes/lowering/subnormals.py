@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from opgen.graphs import in_dependency_order
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.program import Program
-from opgen.ir.values import Value, equal, instruction, log, maximum, minimum, spread, sqrt, where
+from opgen.ir.values import Value, broadcast, equal, instruction, log, maximum, minimum, sqrt, where
 
 _ROOT_OF_SMALLEST_NORMAL = 2.0**-63
 _SMALLEST_NORMAL = 2.0**-126
@@ -29,8 +29,8 @@ def _divide(a: Value, b: Value) -> Value:
 
     The other operand overflows only where the quotient is infinite or zero anyway.
     """
-    a, b = (x.operands[0] if x.op is Op.SPREAD else x for x in (a, b))
-    tested = a if (a.uniform, a.narrow) > (b.uniform, b.narrow) else b
+    a, b = (x.operands[0] if x.op is Op.BROADCAST else x for x in (a, b))
+    tested = a if (a.uniform, a.is_reduced) > (b.uniform, b.is_reduced) else b
     scale = where(abs(tested) < _SMALLEST_NORMAL, 2.0, 1.0)
     return (a * scale) / (b * scale)
 
@@ -51,7 +51,7 @@ class _Ranges:
         match value.op:
             case Op.CONSTANT if math.isfinite(value.detail):
                 return float(value.detail)
-            case Op.FOLDED_COUNT:
+            case Op.REDUCED_LANES:
                 return 1.0
             case Op.ABS | Op.EXP | Op.SQRT:
                 return 0.0
@@ -61,7 +61,7 @@ class _Ranges:
                 return max(bounds)
             case Op.MAX:
                 return max(bounds)
-            case Op.MIN | Op.SELECT | Op.CHOOSE | Op.SPREAD:
+            case Op.MIN | Op.SELECT | Op.CHOOSE | Op.BROADCAST:
                 return min(bounds)
         return -math.inf
 
@@ -72,9 +72,9 @@ class _Ranges:
             return True
         if value.op is Op.MUL and value.operands[1].constant is not None:
             return value.operands[0] in self._coarse and float(value.operands[1].detail).is_integer()
-        if value.op in (Op.ADD, Op.SUB, Op.ABS, Op.MAX, Op.MIN, Op.SELECT, Op.CHOOSE, Op.SPREAD):
+        if value.op in (Op.ADD, Op.SUB, Op.ABS, Op.MAX, Op.MIN, Op.SELECT, Op.CHOOSE, Op.BROADCAST):
             return all(operand in self._coarse for operand in value.operands if operand.kind is Kind.FLOAT)
-        return value.op in (Op.TO_FLOAT, Op.ROUND, Op.SQRT, Op.LOG, Op.FOLDED_COUNT)
+        return value.op in (Op.TO_FLOAT, Op.ROUND, Op.SQRT, Op.LOG, Op.REDUCED_LANES)
 
     def may_pair_zero_and_subnormal(self, pair: Sequence[Value]) -> bool:
         is_normal = (max(self._least[x], abs(x.constant or 0)) >= _SMALLEST_NORMAL for x in pair)
@@ -99,7 +99,7 @@ def keep_subnormals(program: Program) -> Program:
         elif value.op is Op.LOG:
             new[value] = _log(*operands)
         elif is_exposed(value):
-            new[value] = _divide(*operands) if value.narrow else spread(_divide(*operands))
+            new[value] = _divide(*operands) if value.is_reduced else broadcast(_divide(*operands))
         else:
             new[value] = instruction(value.op, value.kind, *operands, detail=value.detail)
     return program.storing(new)

@@ -38,10 +38,10 @@ _HELPERS = {
     "Reduce": ("Reduce", True),
     "SumSquares": ("SumSquares", True),
     "RoughMean": ("RoughMean", True),
-    "Spread": ("Broadcast", True),
+    "Broadcast": ("Broadcast", True),
     "Apply": ("ApplyReduced", True),
     "ClearPadding": ("FillPadding", False),
-    "MultiplyWide": ("MultiplyInt64", False),
+    "MultiplyInt64": ("MultiplyInt64", False),
 }
 
 
@@ -87,13 +87,13 @@ class GeneralCode(LayoutCode):
         """Of one of the routine's outputs."""
         output = self.routine.outputs[at]
         kind = lane_kind(output.form)
-        return [self.tensor(Buffer(Space.of(kind, output.narrow), own, kind)) for own in output.registers]
+        return [self.tensor(Buffer(Space.of(kind, output.is_reduced), own, kind)) for own in output.registers]
 
     def host_scalar(self, value: Value) -> Expr:
         return self.around.scalar(value)
 
-    def count(self, narrow: bool = False) -> Expr:
-        name, method = (REDUCED_COUNT.name, "ReducedCount") if narrow else ("count", "Count")
+    def count(self, is_reduced: bool = False) -> Expr:
+        name, method = (REDUCED_COUNT.name, "ReducedCount") if is_reduced else ("count", "Count")
         return self.locals.named(name, name, asked(self.around.tile, method, Scalar.UINT32))
 
 
@@ -102,7 +102,7 @@ class BodyRowCode(GeneralCode):
         operand = self.around.operands[key_of(self.routine.operands[at])]
         return asked(operand.var, "Width", Scalar.UINT32)
 
-    def count(self, narrow: bool = False) -> Expr:
+    def count(self, is_reduced: bool = False) -> Expr:
         return self.locals.named("count", "count", self.width(0))
 
 
@@ -130,7 +130,7 @@ class GeneralRowCode(GeneralCode, RowCode):
         callee = Callee(f"opgen::rows::{function}", "tile_reductions", template)
         return Call(callee, (*arguments, *[STAGING] * is_staged, self.around.tile))
 
-    def folded_count(self) -> Expr:
+    def reduced_lanes(self) -> Expr:
         return asked(self.around.tile, "ReducedLanes", Scalar.FLOAT)
 
     def with_input(self, step: Step) -> Call | None:
@@ -141,7 +141,7 @@ class GeneralRowCode(GeneralCode, RowCode):
                 and source.number in self._repeatable
             ):
                 operand = self.around.operands[key_of(self.routine.planes[source.number])]
-                if operand.role is not Role.COUNTER:
+                if operand.role is not Role.IOTA:
                     return self.applied("ApplyInput", step, at, operand.var)
         return None
 
@@ -178,5 +178,5 @@ class PassCode(GeneralRowCode):
         word = number(self.words_by_state[plane.argument])
         return Apply(Callee(method, "", (element,), STATES_MEMBER), (word,), Tensor(element))
 
-    def count(self, narrow: bool = False) -> Expr:
-        return REDUCED_COUNT if self.is_merge else super().count(narrow)
+    def count(self, is_reduced: bool = False) -> Expr:
+        return REDUCED_COUNT if self.is_merge else super().count(is_reduced)

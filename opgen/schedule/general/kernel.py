@@ -22,7 +22,7 @@ from opgen.ir.kernel import Assign, Block, Call, For, Function, Let, Queueing, Q
 from opgen.ir.program import Form, Loaded, Origin
 from opgen.ir.routine import Output, Routine, Space
 from opgen.memory.layout import Region, total
-from opgen.memory.row_banks import SecondSide
+from opgen.memory.row_banks import HighSide
 from opgen.schedule.general import operands as general
 from opgen.schedule.general.code import OUT_BYTES, STAGING, GeneralCode, Surroundings
 from opgen.schedule.general.memory import IN_QUEUE, OUT_QUEUE, UB, UB_SIZES, GeneralMemory, length_of
@@ -60,7 +60,7 @@ class GeneralKernel(ClassBuilder):
         definitions: Definitions,
         geometry: Geometry,
         routines: Sequence[Routine],
-        sides: SecondSide,
+        sides: HighSide,
         tensor_of: Callable[[Loaded | Output], general.Tensor],
     ) -> None:
         super().__init__(kernel, name, "", definitions)
@@ -74,9 +74,7 @@ class GeneralKernel(ClassBuilder):
             routines, list(map(self._results, range(len(routines)))), self.operands, sides
         )
         self.copied_in = [operand for operand in self.operands.values() if operand.is_copied_in]
-        self.addresses = {
-            o.address: o.tensor.slot for o in self.operands.values() if o.role is not Role.COUNTER
-        }
+        self.addresses = {o.address: o.tensor.slot for o in self.operands.values() if o.role is not Role.IOTA}
         self.variants = {"": {}}
 
     def _results(self, at: int) -> Sequence[Output]:
@@ -93,7 +91,7 @@ class GeneralKernel(ClassBuilder):
                 tensor = tensor_of(each)
                 suffix = _INTEGER_STEMS.get(each.form, "") * self.routines[0].program.is_mixed
                 found[key_of(each)] = Operand(
-                    self.geometry, tensor, namer.new(tensor.stem + suffix), each.form, each.narrow
+                    self.geometry, tensor, namer.new(tensor.stem + suffix), each.form, each.is_reduced
                 )
         return found
 
@@ -192,7 +190,7 @@ class GeneralKernel(ClassBuilder):
         own = {r: Var(f"{r.name.lower()}Bytes", Tensor(Scalar.UINT8)) for r in regions}
 
         def start(operand: Operand) -> Call:
-            address = [operand.address] * (operand.role is not Role.COUNTER)
+            address = [operand.address] * (operand.role is not Role.IOTA)
             given = [
                 member(layouts, var.name, var.type) for var in filter(None, [operand.layout, operand.extra])
             ]

@@ -23,8 +23,10 @@ def preparer_numbers(kernel: StagedKernel) -> dict[Stage, int]:
     names, numbers = OperatorNames(kernel.operator), dict[Hashable, int]()
 
     def kind(stage: Stage) -> Hashable:
-        inputs = tuple((leaf.narrow, input_role(names, stage, at)) for at, leaf in enumerate(stage.inputs))
-        outputs = tuple((output.narrow, output.deposits) for output in stage.outputs)
+        inputs = tuple(
+            (leaf.is_reduced, input_role(names, stage, at)) for at, leaf in enumerate(stage.inputs)
+        )
+        outputs = tuple((output.is_reduced, output.accumulates) for output in stage.outputs)
         return stage.results, inputs, outputs, with_siblings(names, stage)
 
     return {stage: numbers.setdefault(kind(stage), len(numbers)) for stage in kernel.stages}

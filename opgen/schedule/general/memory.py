@@ -11,7 +11,7 @@ from opgen.ir.expressions import Expr, Position, Scalar, SizeOf, Storage, Struct
 from opgen.ir.program import Form, Origin
 from opgen.ir.routine import Output, Routine, Space
 from opgen.memory.layout import Length, Queue, Region, UbLayout
-from opgen.memory.row_banks import SecondSide
+from opgen.memory.row_banks import HighSide
 from opgen.memory.row_work import row_work
 from opgen.schedule.general.operands import BODY_ROWS, ROWS, Key, Operand, key_of, member
 
@@ -23,7 +23,7 @@ OUT_QUEUE = Var("outQueue_", Storage(Position.OUT))
 STATES = "states"
 # The unit of the operands' own buffers in each region.
 OPERANDS = {Region.LOW: "low", Region.HIGH: "high", Region.SCRATCH: "staging"}
-_UNITS = {Space.NARROW_REGISTER: "reduced", Space.MASK: "mask", Space.NARROW_MASK: "reducedMask"}
+_UNITS = {Space.REDUCED_REGISTER: "reduced", Space.MASK: "mask", Space.REDUCED_MASK: "reducedMask"}
 _MASKED: dict[Hashable, str] = {"mask": "tile", "reducedMask": "reduced"}
 
 
@@ -48,7 +48,7 @@ class GeneralMemory:
         routines: Sequence[Routine],
         results: Sequence[Sequence[Output]],
         operands: Mapping[Key, Operand],
-        sides: SecondSide,
+        sides: HighSide,
     ) -> None:
         """`results` has each routine's outputs, unless they are states."""
         self._operands, self._sides = operands, sides
@@ -98,13 +98,13 @@ class GeneralMemory:
             else:
                 home = temporary(Region.HIGH if at in high else Region.LOW, units.get(at, "tile"))
             yield (Space.REGISTER, at), home
-        counts = routine.narrow_registers, routine.masks, routine.narrow_masks
+        counts = routine.reduced_registers, routine.masks, routine.reduced_masks
         for (space, unit), count in zip(_UNITS.items(), counts, strict=True):
             yield from (((space, at), temporary(Region.SCRATCH, unit)) for at in range(count))
 
     def _has_own_lanes(self, output: Output) -> bool:
         """The others are never computed in their queue. A body's results are only as wide as their rows."""
-        is_plain = output.form in (Form.FLOAT, Form.INT32) and not output.narrow
+        is_plain = output.form in (Form.FLOAT, Form.INT32) and not output.is_reduced
         return is_plain or self._operands[key_of(output)].geometry is BODY_ROWS
 
     def _smaller_registers(self, routine: Routine) -> dict[int, str]:

@@ -14,7 +14,7 @@ class Role(Enum):
 
     INPUT = "Input"
     LOOKUP = "LookupInput"
-    COUNTER = "CounterInput"
+    IOTA = "IotaInput"
     OUTPUT = "Output"
     GRADIENT = "GradientOutput"
 
@@ -40,14 +40,12 @@ BOXES = Geometry("strided", dict.fromkeys(Role, "strided_operands"), 40, 40, 4)
 BODY_ROWS = Geometry("body", dict.fromkeys(Role, "body_operands"), 8, 16, 0)
 ROWS = Geometry(
     "rows",
-    dict(
-        zip(Role, ("row_inputs", "row_lookups", "row_counters", "row_outputs", "row_gradients"), strict=True)
-    ),
+    dict(zip(Role, ("row_inputs", "row_lookups", "row_iotas", "row_outputs", "row_gradients"), strict=True)),
     40,
     24,
     5,
 )
-_EXTRAS = {Role.COUNTER: ROWS.struct("Counter", 16), Role.LOOKUP: ROWS.struct("Lookup", 32)}
+_EXTRAS = {Role.IOTA: ROWS.struct("Iota", 16), Role.LOOKUP: ROWS.struct("Lookup", 32)}
 
 Key = tuple[bool, int, Form]
 
@@ -90,7 +88,7 @@ class Operand:
 
     @property
     def is_input(self) -> bool:
-        return self.role in (Role.INPUT, Role.LOOKUP, Role.COUNTER)
+        return self.role in (Role.INPUT, Role.LOOKUP, Role.IOTA)
 
     @property
     def is_copied_in(self) -> bool:

@@ -6,7 +6,7 @@ from opgen.ir.program import Loaded
 from opgen.ir.routine import Output, Routine, Space
 from opgen.memory.banks import place_in_banks
 from opgen.memory.loops import LoopRoutine
-from opgen.memory.row_banks import SecondSide
+from opgen.memory.row_banks import HighSide
 from opgen.schedule.custom import CustomRoutine, Size
 from opgen.schedule.custom_body import body_call
 from opgen.schedule.general.code import OUT_BYTES, BodyRowCode, GeneralCode
@@ -27,17 +27,17 @@ def pointwise_tensor(names: OperatorNames, operand: Loaded | Output) -> Tensor:
     return Tensor(stem, names.tensors.index(stem), Role.INPUT if is_input else Role.OUTPUT)
 
 
-def _sides(kernel: Kernel, routine: Routine) -> SecondSide:
+def _sides(kernel: Kernel, routine: Routine) -> HighSide:
     has_sides = (
         kernel.arch.has_bank_sides and kernel.style is VECTOR and not isinstance(routine, CustomRoutine)
     )
-    far = place_in_banks(routine).far if has_sides else frozenset()
+    high = place_in_banks(routine).high if has_sides else frozenset()
     registers = frozenset(
-        at for at in range(len(routine.shared_planes)) if routine.place_of(Space.REGISTER, at) in far
+        at for at in range(len(routine.shared_planes)) if routine.place_of(Space.REGISTER, at) in high
     )
-    return SecondSide(
+    return HighSide(
         frozenset(
-            plane.argument for at, plane in enumerate(routine.planes) if at in far and plane.plane == 0
+            plane.argument for at, plane in enumerate(routine.planes) if at in high and plane.plane == 0
         ),
         frozenset(output.result for output in routine.outputs if output.registers[0] in registers),
         (registers,),

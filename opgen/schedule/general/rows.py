@@ -21,7 +21,7 @@ from opgen.ir.expressions import (
 from opgen.ir.kernel import Block, Call, Function, Let, Queueing, QueueOp, Statement, when
 from opgen.ir.program import Form, Loaded, Origin
 from opgen.ir.routine import Output, Routine, Space
-from opgen.ir.slots import COUNTERS, Derive
+from opgen.ir.slots import IOTAS, ShapeOp
 from opgen.ir.stages import Stage
 from opgen.memory.row_banks import choose_sides
 from opgen.memory.row_work import repeatable_planes
@@ -51,19 +51,19 @@ def releases(moment: str, comparison: str = "==") -> Expr:
 def input_role(names: OperatorNames, stage: Stage, at: int) -> Role:
     slots = names.operator.slots
     root = slots.op(slots.root(stage.inputs[at].slot))
-    return Role.COUNTER if root in COUNTERS else Role.LOOKUP if root is Derive.LOOKUP else Role.INPUT
+    return Role.IOTA if root in IOTAS else Role.LOOKUP if root is ShapeOp.LOOKUP else Role.INPUT
 
 
 def with_siblings(names: OperatorNames, stage: Stage) -> frozenset[int]:
     """The outputs that are views of the same tensor as another."""
-    owners = [(names.operator.slots.owner(output.slot), output.narrow) for output in stage.outputs]
+    owners = [(names.operator.slots.owner(output.slot), output.is_reduced) for output in stage.outputs]
     return frozenset(at for at, owner in enumerate(owners) if owners.count(owner) > 1)
 
 
 def stage_tensor(names: OperatorNames, stage: Stage, operand: Loaded | Output) -> general.Tensor:
     inputs, outputs = operand_stems(names, stage)
     if isinstance(operand, Output):
-        is_gradient = stage.outputs[operand.result].deposits and operand.form is Form.FLOAT
+        is_gradient = stage.outputs[operand.result].accumulates and operand.form is Form.FLOAT
         role = Role.GRADIENT if is_gradient else Role.OUTPUT
         has_siblings = operand.result in with_siblings(names, stage)
         return general.Tensor(
@@ -113,7 +113,7 @@ class StageKernel(GeneralKernel):
 
     def _meetings(self, code: GeneralCode, is_reduced: bool) -> Iterator[Statement]:
         """The host may add one gradient to another, or interleave two results."""
-        outputs = [(at, o) for at, o in enumerate(code.routine.outputs) if o.narrow == is_reduced]
+        outputs = [(at, o) for at, o in enumerate(code.routine.outputs) if o.is_reduced == is_reduced]
         lanes = {self.operands[key_of(output)]: code.words(at)[0] for at, output in outputs}
         siblings = [operand for operand in lanes if operand.tensor.has_siblings]
         added, paired = [each for each in siblings if each.role is Role.GRADIENT], siblings * (not is_reduced)

@@ -76,7 +76,7 @@ class ThreadsKernel(ClassBuilder):
         )
         self.tiling_data = [self.layout]
         self.addresses = {
-            self._address(at): t.slot for at, t in enumerate(self.tensors) if t.role is not Role.COUNTER
+            self._address(at): t.slot for at, t in enumerate(self.tensors) if t.role is not Role.IOTA
         }
         self.variants = {"": {_INDEX: Scalar.UINT32}, "Index64": {_INDEX: Scalar.UINT64}}
         self._offsets = Var("offsets", Array(_INDEX, count))
@@ -94,8 +94,8 @@ class ThreadsKernel(ClassBuilder):
     def _load(self, at: int, element: Var) -> Let:
         assert isinstance(element.type, Scalar)
         place = Index(self._offsets, number(at)), self._words(at)
-        if self.tensors[at].role is Role.COUNTER:
-            return Let(element, _applied("simt::Counter", element.type, *place, of=element.type))
+        if self.tensors[at].role is Role.IOTA:
+            return Let(element, _applied("simt::Iota", element.type, *place, of=element.type))
         if element.type is Scalar.FLOAT:
             return Let(element, _applied("simt::LoadFloat", element.type, self._address(at), *place))
         return Let(

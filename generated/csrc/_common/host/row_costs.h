@@ -22,14 +22,14 @@ inline float DistinctElements(const Problem& problem, const Tensor& tensor)
 
 inline Demand DemandOf(const Problem& problem, const Work& work)
 {
-    constexpr int kCounterStarts = 10;
+    constexpr int kIotaStarts = 10;
     const float lanes = Lanes(problem.space);
     Demand demand{0, 0, 0, 0, 0, work.instructions};
     int cycles = work.cycles;
     for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
         const Tensor& tensor = problem.tensors[at];
-        if (tensor.source == Source::kCounter) {
-            demand.instructions += kCounterStarts;
+        if (tensor.source == Source::kIota) {
+            demand.instructions += kIotaStarts;
             ++cycles;
         } else if (tensor.source == Source::kMemory) {
             const float elements = DistinctElements(problem, tensor);

@@ -93,7 +93,7 @@ std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call,
             TensorPart copy(allocations.New(layout.WithoutRepeats().Count(),
                                             part.summed ? at::kFloat : ToTorch(part.dtype)));
             copy.layout = layout;
-            copy.narrow = part.narrow;
+            copy.isReduced = part.isReduced;
             if (number < inputs) {
                 const Integers sizes = layout.WithoutRepeats().sizes;
                 copy.Expanded(sizes).Tensor().copy_(part.Expanded(sizes).Tensor());

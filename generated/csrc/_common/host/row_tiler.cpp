@@ -120,7 +120,7 @@ private:
         split_.tileCols = static_cast<int32_t>(cols);
         use_ = ubUse_(split_);
         bytes_ = use_.Total(buffers_);
-        return bytes_ <= options_.ubBudget && CountersFit();
+        return bytes_ <= options_.ubBudget && IotasFit();
     }
 
     Buffers MostBuffers() const
@@ -155,13 +155,13 @@ private:
         return best;
     }
 
-    // Within a tile, a counter must move by less than 2^31.
-    bool CountersFit() const
+    // Within a tile, an iota must move by less than 2^31.
+    bool IotasFit() const
     {
         return std::all_of(problem_.tensors, problem_.tensors + problem_.inputs, [&](const Tensor& input) {
             const int64_t rows = std::min<int64_t>(split_.tileRows, input.run);
             const int64_t span = (rows - 1) * input.stride[0] + (split_.tileCols - 1) * input.colStride;
-            return input.source != Source::kCounter || span <= INT32_MAX;
+            return input.source != Source::kIota || span <= INT32_MAX;
         });
     }
 

@@ -39,7 +39,7 @@ public:
         for (const PlannedLaunch& launch : plan_.launches) {
             plan_.Run(launch, [&](int at) {
                 const Stage::Output& output = launch.Output(at);
-                return plan_.views.Find(output.slot)->Expanded(launch.SizesOf(output.narrow));
+                return plan_.views.Find(output.slot)->Expanded(launch.SizesOf(output.isReduced));
             });
         }
         for (size_t result = 0; result < destinations_.size(); ++result) {
@@ -64,8 +64,8 @@ private:
     bool MayRead(int slot, const TensorPart& written, bool isInStep)
     {
         const int root = plan_.views.Root(slot);
-        if (plan_.views.Is(root, Derivation::kLookup)) {
-            const Derivation& lookup = call_.DerivationOf(root);
+        if (plan_.views.Is(root, ShapeValue::kLookup)) {
+            const ShapeValue& lookup = call_.ShapeValueOf(root);
             return MayRead(lookup.parent, written, false) || MayRead(lookup.indices, written, false);
         }
         const std::optional<TensorPart> view = plan_.views.Find(slot);
@@ -91,14 +91,15 @@ private:
                         return false;
                     }
                     earlier.push_back(*written);
-                    earlier.back().narrow = launch.Output(at).narrow;
+                    earlier.back().isReduced = launch.Output(at).isReduced;
                 }
             }
             const uint64_t loaded = plan_.Loaded(launch, stored);
             for (int at = 0; at < launch.Inputs(); ++at) {
                 for (size_t write = 0; Has(loaded, at) && write < earlier.size(); ++write) {
-                    // Several cores may load as wide what one stores as narrow.
-                    const bool isInStep = write >= before && earlier[write].narrow == launch.Input(at).narrow;
+                    // Several cores may load as full what one stores as reduced.
+                    const bool isInStep =
+                        write >= before && earlier[write].isReduced == launch.Input(at).isReduced;
                     if (MayRead(launch.Input(at).slot, earlier[write], isInStep)) {
                         return false;
                     }

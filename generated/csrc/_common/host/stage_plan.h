@@ -27,7 +27,7 @@ struct PlannedLaunch {
     int Outputs() const { return static_cast<int>(stage->outputs.size()); }
     const Stage::Input& Input(int at) const { return stage->inputs.begin()[at]; }
     const Stage::Output& Output(int at) const { return stage->outputs.begin()[at]; }
-    Integers SizesOf(bool narrow) const { return narrow ? domain.NarrowSizes() : domain.sizes; }
+    Integers SizesOf(bool isReduced) const { return isReduced ? domain.ReducedSizes() : domain.sizes; }
 };
 
 class StagePlan {

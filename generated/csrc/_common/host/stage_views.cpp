@@ -18,7 +18,7 @@ Integers StageViews::SizesOf(int slot) const
 
 int StageViews::Root(int slot) const
 {
-    return slot >= kFirstSlot && call_.DerivationOf(slot).IsView() ? Root(call_.DerivationOf(slot).parent)
+    return slot >= kFirstSlot && call_.ShapeValueOf(slot).IsView() ? Root(call_.ShapeValueOf(slot).parent)
                                                                    : slot;
 }
 
@@ -27,7 +27,7 @@ std::optional<Strided> StageViews::Follow(int from, int slot, const Strided& lay
     if (slot == from) {
         return layout;
     }
-    const Derivation& step = call_.DerivationOf(slot);
+    const ShapeValue& step = call_.ShapeValueOf(slot);
     const std::optional<Strided> parent = Follow(from, step.parent, layout);
     return parent ? parent->Viewed(step, SizesOf(slot), call_.SliceStart(slot)) : std::nullopt;
 }
@@ -44,7 +44,7 @@ TensorPart StageViews::Argument(int argument)
     return TensorPart(plain);
 }
 
-TensorPart StageViews::Lookup(const Derivation& lookup, const Integers& sizes)
+TensorPart StageViews::Lookup(const ShapeValue& lookup, const Integers& sizes)
 {
     TensorPart part = Read(lookup.parent);
     const TensorPart indices = Read(lookup.indices);
@@ -71,27 +71,27 @@ std::optional<TensorPart> StageViews::Resolve(int slot, bool mayCopy, bool ofGra
     if (slot < kFirstSlot) {
         return Argument(slot);
     }
-    const Derivation& step = call_.DerivationOf(slot);
+    const ShapeValue& step = call_.ShapeValueOf(slot);
     const Integers sizes = SizesOf(slot);
     switch (step.kind) {
-        case Derivation::kTemporary:
-        case Derivation::kResult: {
+        case ShapeValue::kTemporary:
+        case ShapeValue::kResult: {
             at::Tensor& tensor = (ofGradient ? gradients_ : tensors_)[slot];
             tensor = tensor.defined()
                          ? tensor
                          : at::empty(sizes, at::device(call_.Device()).dtype(ToTorch(step.dtype)));
             return TensorPart(tensor);
         }
-        case Derivation::kGradient:
+        case ShapeValue::kGradient:
             return Resolve(step.parent, mayCopy, true);
-        case Derivation::kLookup:
+        case ShapeValue::kLookup:
             return Lookup(step, sizes);
-        case Derivation::kCounter: {
-            TensorPart counter;
-            counter.source = Source::kCounter;
-            counter.dtype = Dtype::kInt64;
-            counter.layout = Strided::Counting(sizes, step.dims);
-            return counter;
+        case ShapeValue::kIota: {
+            TensorPart iota;
+            iota.source = Source::kIota;
+            iota.dtype = Dtype::kInt64;
+            iota.layout = Strided::Counting(sizes, step.dims);
+            return iota;
         }
         default:
             break;

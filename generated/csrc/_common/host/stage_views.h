@@ -16,9 +16,9 @@ public:
     Integers SizesOf(int slot) const;
     // What a view is a view of.
     int Root(int slot) const;
-    bool Is(int slot, Derivation::Kind kind) const
+    bool Is(int slot, ShapeValue::Kind kind) const
     {
-        return slot >= kFirstSlot && call_.DerivationOf(slot).kind == kind;
+        return slot >= kFirstSlot && call_.ShapeValueOf(slot).kind == kind;
     }
 
     // Sets the tensor behind a result, or behind the gradient of a temporary.
@@ -34,7 +34,7 @@ public:
 private:
     std::optional<TensorPart> Resolve(int slot, bool mayCopy, bool ofGradient);
     TensorPart Argument(int argument);
-    TensorPart Lookup(const Derivation& lookup, const Integers& sizes);
+    TensorPart Lookup(const ShapeValue& lookup, const Integers& sizes);
 
     const TorchCall& call_;
     std::map<int, at::Tensor> tensors_;

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "_common/host/derivation.h"
+#include "_common/host/shape_value.h"
 
 namespace opgen {
 
@@ -23,7 +23,7 @@ struct Strided {
     Strided ExpandedAtEnd(const Integers& target) const;  // its own dimensions are the first of these
     Strided FirstRow() const;
     // None if it would merge dimensions that are not contiguous.
-    std::optional<Strided> Viewed(const Derivation& step, const Integers& target, int64_t start) const;
+    std::optional<Strided> Viewed(const ShapeValue& step, const Integers& target, int64_t start) const;
     Strided WithoutRepeats() const;  // with size 1 where it is broadcast
     int64_t Count() const;
 

@@ -52,7 +52,7 @@ int64_t PlanCopies(Layout& layout, const int64_t* stride, const Problem& problem
     }
     const int64_t blockElems = kBlockBytes / size;
     const bool leavesNoGaps = runs == 1 || (run % blockElems == 0 && lastRun % blockElems == 0);
-    layout.isSpread = !inTileOrder || !leavesNoGaps;
+    layout.isGathered = !inTileOrder || !leavesNoGaps;
     return runs * RoundUp(run, blockElems);
 }
 
@@ -134,21 +134,21 @@ private:
         const int64_t* stride = problem_.tensors[use.tensor].stride;
         operand.isLasting = operand.source == Source::kNumber || StaysBetweenTiles(stride, problem_, box_);
         if (operand.source == Source::kMemory) {
-            const int64_t spread = PlanCopies(layout, stride, problem_, box_);
-            const int64_t copied = layout.isSpread ? spread : lengths_.tileLength;
+            const int64_t gathered = PlanCopies(layout, stride, problem_, box_);
+            const int64_t copied = layout.isGathered ? gathered : lengths_.tileLength;
             const bool needsCast = !NeedsNoCast(use.form, operand.stored);
-            operand.isInQueue = !needsCast && !layout.isSpread && !operand.isLasting;
+            operand.isInQueue = !needsCast && !layout.isGathered && !operand.isLasting;
             operand.queued =
                 allocator_.TakeQueued(UbAllocator::kInQueue, copied * ElementBytes(operand.stored),
                                       operand.isInQueue && use.Is(kHigh));
             allocator_.NeedHalves(ElementBytes(operand.stored) == 1 ? copied : 0);
-            if (layout.isSpread) {
+            if (layout.isGathered) {
                 layout.isColumn = IsColumn(layout, problem_, box_);
                 layout.table = allocator_.Take(UbAllocator::kStaging, layout.isColumn
                                                                           ? RoundUp(copied, 8) * kBlockBytes
                                                                           : lengths_.tileLength * kLaneBytes);
             }
-            if (layout.isSpread && needsCast) {
+            if (layout.isGathered && needsCast) {
                 allocator_.NeedStaged(copied, use.form);
             }
         }

@@ -164,7 +164,7 @@ private:
         for (;;) {
             const int64_t taken = Shape(limit);
             const float room = Place();
-            const int64_t gatherLimit = IsAnySpread(kernel_.inputs) ? kMaxGatherLanes : taken;
+            const int64_t gatherLimit = IsAnyGathered(kernel_.inputs) ? kMaxGatherLanes : taken;
             if (taken <= gatherLimit && (room >= 1 || (taken <= kBankRowLanes && fits_))) {
                 return;
             }
@@ -230,11 +230,11 @@ private:
         return tiles;
     }
 
-    static bool IsAnySpread(std::initializer_list<Use> uses)
+    static bool IsAnyGathered(std::initializer_list<Use> uses)
     {
-        return std::any_of(uses.begin(), uses.end(), [](const Use& use) { return use.layout->isSpread; });
+        return std::any_of(uses.begin(), uses.end(), [](const Use& use) { return use.layout->isGathered; });
     }
-    bool StoresDensely() const { return !IsAnySpread(kernel_.outputs); }
+    bool StoresDensely() const { return !IsAnyGathered(kernel_.outputs); }
 
     UbSizes& ub_;
     const Problem& problem_;

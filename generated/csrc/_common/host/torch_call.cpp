@@ -115,13 +115,14 @@ bool TorchCall::StridesAllow(int view, int steps) const
     };
     c10::SmallVector<int, 4> chain;
     int root = view;
-    for (; root >= kFirstSlot && static_cast<int>(chain.size()) != steps; root = DerivationOf(root).parent) {
+    for (; root >= kFirstSlot && static_cast<int>(chain.size()) != steps; root = ShapeValueOf(root).parent) {
         chain.push_back(root);
     }
-    std::optional<Strided> layout =
-        steps == kFromArgument && IsTensor(root) ? LayoutOf(Tensor(root)) : Strided::Contiguous(sizesOf(root));
+    std::optional<Strided> layout = steps == kFromArgument && IsTensor(root)
+                                        ? LayoutOf(Tensor(root))
+                                        : Strided::Contiguous(sizesOf(root));
     for (auto slot = chain.rbegin(); layout && slot != chain.rend(); ++slot) {
-        layout = layout->Viewed(DerivationOf(*slot), sizesOf(*slot), SliceStart(*slot));
+        layout = layout->Viewed(ShapeValueOf(*slot), sizesOf(*slot), SliceStart(*slot));
     }
     return layout.has_value();
 }

@@ -7,7 +7,7 @@
 namespace opgen::strided {
 
 // Where each lane of the tile finds its element among an input's runs, once those are in lanes too.
-__aicore__ inline void BuildSpreadTable(const Ints& table, const Layout& input, const Tile& tile,
+__aicore__ inline void BuildGatherTable(const Ints& table, const Layout& input, const Tile& tile,
                                         const Floats& scratch)
 {
     int32_t steps[kMaxRank] = {};
@@ -33,8 +33,8 @@ __aicore__ inline void BuildSpreadTable(const Ints& table, const Layout& input, 
 }
 
 // Row i gets value i in every lane. Rows are whole blocks, and `blocks` has room for one block a row.
-__aicore__ inline void SpreadColumn(const Ints& dst, const Ints& values, const Ints& blocks, uint32_t rows,
-                                    uint32_t length)
+__aicore__ inline void BroadcastColumn(const Ints& dst, const Ints& values, const Ints& blocks, uint32_t rows,
+                                       uint32_t length)
 {
     constexpr uint32_t kBlockLanes = kBlockBytes / kLaneBytes;
     AscendC::Brcb(blocks, values, static_cast<uint8_t>(CeilDiv(rows, kBlockLanes)),
@@ -81,10 +81,10 @@ public:
         const Bytes raw = AtBlock(inputs, layout_.operand.queued);
         if (layout_.operand.isInQueue) {
             this->lanes_ = raw;
-        } else if (!layout_.isSpread) {
+        } else if (!layout_.isGathered) {
             this->Convert(raw, staging, tile.count);
         } else {
-            Spread(raw, staging, tile, isReshaped);
+            Rearrange(raw, staging, tile, isReshaped);
         }
     }
 
@@ -106,12 +106,12 @@ private:
                last.shortSides != before.shortSides;
     }
 
-    __aicore__ inline void Spread(const Bytes& raw, const Staging& staging, const Tile& tile,
-                                  bool isReshaped) const
+    __aicore__ inline void Rearrange(const Bytes& raw, const Staging& staging, const Tile& tile,
+                                     bool isReshaped) const
     {
         const Ints table = As<int32_t>(staging.At(layout_.table));
         if (isReshaped && !layout_.isColumn) {
-            BuildSpreadTable(table, layout_, tile, this->template Lanes<float>());
+            BuildGatherTable(table, layout_, tile, this->template Lanes<float>());
         }
         const Runs runs(layout_, tile);
         this->Stage(raw, staging,
@@ -123,7 +123,7 @@ private:
                 VectorBarrier();
             }
             if (layout_.isColumn) {
-                SpreadColumn(lanes, source, table, tile.count / tile.extent[0], tile.extent[0]);
+                BroadcastColumn(lanes, source, table, tile.count / tile.extent[0], tile.extent[0]);
             } else {
                 AscendC::Gather(lanes, source, As<uint32_t>(table), 0, tile.count);
             }

@@ -13,23 +13,23 @@ namespace opgen::rows {
 __aicore__ inline Scratch ScratchOf(const Staging& staging) { return {staging.Slabs(), staging.Blocks()}; }
 
 template <Operation kOperation, typename T>
-__aicore__ inline void Reduce(const AscendC::LocalTensor<T>& reduced, const AscendC::LocalTensor<T>& wide,
+__aicore__ inline void Reduce(const AscendC::LocalTensor<T>& reduced, const AscendC::LocalTensor<T>& full,
                               const AscendC::LocalTensor<T>& spare, const Staging& staging, const Tile& tile)
 {
     if (tile.tiling->reducesDown) {
-        ReduceColumns<kOperation>(reduced, wide, spare, tile);
+        ReduceColumns<kOperation>(reduced, full, spare, tile);
     } else {
-        ReduceRows<kOperation>(reduced, wide, spare, ScratchOf(staging), tile);
+        ReduceRows<kOperation>(reduced, full, spare, ScratchOf(staging), tile);
     }
 }
 
-__aicore__ inline void SumSquares(const Floats& reduced, const Floats& wide, const Floats& squares,
+__aicore__ inline void SumSquares(const Floats& reduced, const Floats& full, const Floats& squares,
                                   const Staging& staging, const Tile& tile)
 {
     if (!tile.tiling->reducesDown && tile.cols > 0) {
-        SumSquares(reduced, wide, squares, ScratchOf(staging), tile);
+        SumSquares(reduced, full, squares, ScratchOf(staging), tile);
     } else if (tile.cols > 0) {
-        AscendC::Mul(squares, wide, wide, tile.Count());
+        AscendC::Mul(squares, full, full, tile.Count());
         VectorBarrier();
         ReduceColumns<kAdd>(reduced, squares, squares, tile);
     } else {
@@ -37,14 +37,14 @@ __aicore__ inline void SumSquares(const Floats& reduced, const Floats& wide, con
     }
 }
 
-__aicore__ inline void RoughMean(const Floats& reduced, const Floats& wide, const Floats& spare,
+__aicore__ inline void RoughMean(const Floats& reduced, const Floats& full, const Floats& spare,
                                  const Staging&, const Tile& tile)
 {
     if (!tile.tiling->reducesDown && tile.cols > 0) {
-        RoughMean(reduced, wide, tile);
+        RoughMean(reduced, full, tile);
     } else if (tile.cols > 0) {
         const Shape sample{Min(tile.rows, kBlockLanes), tile.cols, tile.pitch};
-        ReduceColumns<kAdd>(reduced, wide, spare, sample);
+        ReduceColumns<kAdd>(reduced, full, spare, sample);
         VectorBarrier();
         AscendC::Muls(reduced, reduced, 1.0f / static_cast<float>(static_cast<int32_t>(sample.rows)),
                       tile.cols);
@@ -54,27 +54,27 @@ __aicore__ inline void RoughMean(const Floats& reduced, const Floats& wide, cons
 }
 
 template <typename T>
-__aicore__ inline void Broadcast(const AscendC::LocalTensor<T>& wide, const AscendC::LocalTensor<T>& reduced,
+__aicore__ inline void Broadcast(const AscendC::LocalTensor<T>& full, const AscendC::LocalTensor<T>& reduced,
                                  const Staging& staging, const Tile& tile)
 {
     if (tile.tiling->reducesDown) {
-        opgen::Copy(wide, reduced, tile.pitch);
-        Repeat(As<int32_t>(wide), tile.pitch, tile.Count());
+        opgen::Copy(full, reduced, tile.pitch);
+        Repeat(As<int32_t>(full), tile.pitch, tile.Count());
     } else {
-        BroadcastRows(wide, reduced, ScratchOf(staging), tile);
+        BroadcastRows(full, reduced, ScratchOf(staging), tile);
     }
 }
 
 // As an instruction on two tiles, of which one would hold the reduced values, broadcast.
-template <Operation kOperation, bool kWideFirst = true, typename T>
-__aicore__ inline void ApplyReduced(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
+template <Operation kOperation, bool kTileFirst = true, typename T>
+__aicore__ inline void ApplyReduced(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& full,
                                     const AscendC::LocalTensor<T>& reduced, const Staging& staging,
                                     const Tile& tile)
 {
     if (tile.tiling->reducesDown) {
-        ApplyToColumns<kOperation, kWideFirst>(dst, wide, reduced, tile.Padded());
+        ApplyToColumns<kOperation, kTileFirst>(dst, full, reduced, tile.Padded());
     } else {
-        ApplyToRows<kOperation, kWideFirst>(dst, wide, reduced, ScratchOf(staging), tile);
+        ApplyToRows<kOperation, kTileFirst>(dst, full, reduced, ScratchOf(staging), tile);
     }
 }
 

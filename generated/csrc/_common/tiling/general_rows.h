@@ -40,7 +40,7 @@ void TileRows(Plan& plan, const Problem& problem, const Kernel& whole, const Pas
     plan.lastCores = grid.lastCores;
 }
 
-Counter CounterOf(const Problem& problem, int input);
+Iota IotaOf(const Problem& problem, int input);
 // The indices' further strides go after `number` others.
 Lookup LookupOf(const Problem& problem, int input, int number, int64_t* furtherStrides);
 

@@ -73,7 +73,7 @@ struct Layout {
     bool isSummed : 1;    // an output whose rows are added up
 };
 
-struct Counter {
+struct Iota {
     int64_t origin;
     int64_t colStride;
 };

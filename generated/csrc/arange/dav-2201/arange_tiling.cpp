@@ -29,7 +29,7 @@ constexpr opgen::TilingOptions kOptions{
 inline void TileGeneral0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::Number number0 =
             opgen::Number(opgen::Number(
             (opgen::Remainder(call.NumberOf(startArg),
@@ -42,7 +42,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         const opgen::Number number3 =
             opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number(
             (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
-        plan.floatFarScalars.startFlag = bool(opgen::Number(number2.Integer() | number3.Integer()));
+        plan.floatIndex64Scalars.startFlag = bool(opgen::Number(number2.Integer() | number3.Integer()));
         const opgen::Number number4 = opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number5 =
             opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
@@ -50,36 +50,36 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             opgen::Number(call.NumberOf(stepArg).Real());
         const opgen::Number number6 = (number5 * opgen::Number(2199023255553.0)) -
             ((number5 * opgen::Number(2199023255553.0)) - number5);
-        plan.floatFarScalars.stepTerm = number6.Float();
-        plan.floatFarScalars.stepTerm2 = number5.Float();
-        plan.floatFarScalars.stepTerm3 = (number5 - number6).Float();
+        plan.floatIndex64Scalars.stepTerm = number6.Float();
+        plan.floatIndex64Scalars.stepTerm2 = number5.Float();
+        plan.floatIndex64Scalars.stepTerm3 = (number5 - number6).Float();
         const opgen::Number number7 = opgen::Number(call.NumberOf(stepArg).Real()) -
             (number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real())));
         const opgen::Number number8 =
             opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
             number7 : opgen::Number(0.0);
-        plan.floatFarScalars.stepTerm4 = number8.Float();
-        plan.floatFarScalars.flag = (opgen::Number(call.Numel(givenShape)) > opgen::Number(16777216));
+        plan.floatIndex64Scalars.stepTerm4 = number8.Float();
+        plan.floatIndex64Scalars.flag = (opgen::Number(call.Numel(givenShape)) > opgen::Number(16777216));
         const opgen::Number number9 = opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number10 =
             opgen::Number(std::isfinite(
             (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
             (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) :
             opgen::Number(call.NumberOf(startArg).Real());
-        plan.floatFarScalars.startTerm = number10.Float();
+        plan.floatIndex64Scalars.startTerm = number10.Float();
         const float scalar11 = number10.Float() * -1.0f;
-        plan.floatFarScalars.startTerm2 = scalar11;
+        plan.floatIndex64Scalars.startTerm2 = scalar11;
         const opgen::Number number12 = opgen::Number(call.NumberOf(startArg).Real()) -
             (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real())));
         const opgen::Number number13 =
             opgen::Number(std::isfinite(
             (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
             number12 : opgen::Number(0.0);
-        plan.floatFarScalars.startTerm3 = number13.Float();
-        plan.floatFarScalars.stepValue = call.NumberOf(stepArg).Float();
-        plan.floatFarScalars.startValue = call.NumberOf(startArg).Float();
+        plan.floatIndex64Scalars.startTerm3 = number13.Float();
+        plan.floatIndex64Scalars.stepValue = call.NumberOf(stepArg).Float();
+        plan.floatIndex64Scalars.startValue = call.NumberOf(startArg).Float();
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kOverwritten},
             },
@@ -94,7 +94,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.04f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     const opgen::Number number14 =
@@ -108,36 +108,36 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
     const opgen::Number number17 =
         opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number(
         (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
-    plan.floatFarScalars.startFlag = bool(opgen::Number(number16.Integer() | number17.Integer()));
-    plan.floatFarScalars.flag = (opgen::Number(call.Numel(givenShape)) > opgen::Number(16777216));
+    plan.floatIndex64Scalars.startFlag = bool(opgen::Number(number16.Integer() | number17.Integer()));
+    plan.floatIndex64Scalars.flag = (opgen::Number(call.Numel(givenShape)) > opgen::Number(16777216));
     const opgen::Number number18 = opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0);
     const opgen::Number number19 =
         opgen::Number(std::isfinite((number18 - (number18 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
         (number18 - (number18 - opgen::Number(call.NumberOf(stepArg).Real()))) :
         opgen::Number(call.NumberOf(stepArg).Real());
-    plan.floatFarScalars.stepTerm = number19.Float();
+    plan.floatIndex64Scalars.stepTerm = number19.Float();
     const opgen::Number number20 = (number19 * opgen::Number(2199023255553.0)) -
         ((number19 * opgen::Number(2199023255553.0)) - number19);
-    plan.floatFarScalars.stepTerm2 = number20.Float();
-    plan.floatFarScalars.stepTerm3 = (number19 - number20).Float();
+    plan.floatIndex64Scalars.stepTerm2 = number20.Float();
+    plan.floatIndex64Scalars.stepTerm3 = (number19 - number20).Float();
     const opgen::Number number21 = opgen::Number(call.NumberOf(stepArg).Real()) -
         (number18 - (number18 - opgen::Number(call.NumberOf(stepArg).Real())));
     const opgen::Number number22 =
         opgen::Number(std::isfinite((number18 - (number18 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
         number21 : opgen::Number(0.0);
-    plan.floatFarScalars.stepTerm4 = number22.Float();
+    plan.floatIndex64Scalars.stepTerm4 = number22.Float();
     const opgen::Number number23 = opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0);
     const opgen::Number number24 = number23 - (number23 - opgen::Number(call.NumberOf(startArg).Real()));
     const opgen::Number number25 = opgen::Number(std::isfinite(number24.Real())) ?
         number24 : opgen::Number(call.NumberOf(startArg).Real());
-    plan.floatFarScalars.startTerm = number25.Float();
+    plan.floatIndex64Scalars.startTerm = number25.Float();
     const float scalar26 = number25.Float() * -1.0f;
-    plan.floatFarScalars.startTerm2 = scalar26;
+    plan.floatIndex64Scalars.startTerm2 = scalar26;
     const opgen::Number number27 = opgen::Number(std::isfinite(number24.Real())) ?
         (opgen::Number(call.NumberOf(startArg).Real()) - number24) : opgen::Number(0.0);
-    plan.floatFarScalars.startTerm3 = number27.Float();
-    plan.floatFarScalars.stepValue = call.NumberOf(stepArg).Float();
-    plan.floatFarScalars.startValue = call.NumberOf(startArg).Float();
+    plan.floatIndex64Scalars.startTerm3 = number27.Float();
+    plan.floatIndex64Scalars.stepValue = call.NumberOf(stepArg).Float();
+    plan.floatIndex64Scalars.startValue = call.NumberOf(startArg).Float();
     const opgen::rows::Kernel whole{
         kFloat,
         /*inputs=*/{
@@ -154,17 +154,17 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.17f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 inline void TileGeneral1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar() && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
-        plan.int32FarScalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-        plan.int32FarScalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
+    if (problem.HasInt64Iota() && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
+        plan.int32Index64Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+        plan.int32Index64Scalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
         const opgen::rows::Kernel whole{
-            kInt32Far,
+            kInt32Index64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64},
             },
@@ -178,21 +178,21 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.20f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
-    if (problem.CountsFar()) {
-        plan.int64FarScalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-        plan.int64FarScalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
+    if (problem.HasInt64Iota()) {
+        plan.int64Index64Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+        plan.int64Index64Scalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
         const int32_t scalar0 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
-        plan.int64FarScalars.stepTerm2 = scalar0;
+        plan.int64Index64Scalars.stepTerm2 = scalar0;
         const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(),
             16);
-        plan.int64FarScalars.stepTerm3 = scalar1;
-        plan.int64FarScalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
-        plan.int64FarScalars.startTerm2 = opgen::Number(call.NumberOf(startArg).Integer()).High();
+        plan.int64Index64Scalars.stepTerm3 = scalar1;
+        plan.int64Index64Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
+        plan.int64Index64Scalars.startTerm2 = opgen::Number(call.NumberOf(startArg).Integer()).High();
         const opgen::rows::Kernel whole{
-            kInt64Far,
+            kInt64Index64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
             },
@@ -207,12 +207,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.03f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     if (!(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
-        plan.int32FarScalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-        plan.int32FarScalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
+        plan.int32Index64Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+        plan.int32Index64Scalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
         const opgen::rows::Kernel whole{
             kInt32,
             /*inputs=*/{
@@ -228,17 +228,17 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.20f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
-    plan.int64FarScalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-    plan.int64FarScalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
+    plan.int64Index64Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+    plan.int64Index64Scalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
     const int32_t scalar2 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
-    plan.int64FarScalars.stepTerm2 = scalar2;
+    plan.int64Index64Scalars.stepTerm2 = scalar2;
     const int32_t scalar3 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
-    plan.int64FarScalars.stepTerm3 = scalar3;
-    plan.int64FarScalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
-    plan.int64FarScalars.startTerm2 = opgen::Number(call.NumberOf(startArg).Integer()).High();
+    plan.int64Index64Scalars.stepTerm3 = scalar3;
+    plan.int64Index64Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
+    plan.int64Index64Scalars.startTerm2 = opgen::Number(call.NumberOf(startArg).Integer()).High();
     const opgen::rows::Kernel whole{
         kInt64,
         /*inputs=*/{
@@ -254,13 +254,13 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.03f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 inline void TileGeneral2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::Number number0 =
             opgen::Number(opgen::Number(
             (opgen::Remainder(call.NumberOf(startArg),
@@ -273,7 +273,7 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
         const opgen::Number number3 =
             opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number(
             (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
-        plan.floatFarScalars.startFlag = bool(opgen::Number(number2.Integer() | number3.Integer()));
+        plan.floatIndex64Scalars.startFlag = bool(opgen::Number(number2.Integer() | number3.Integer()));
         const opgen::Number number4 = opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number5 =
             opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
@@ -281,36 +281,36 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             opgen::Number(call.NumberOf(stepArg).Real());
         const opgen::Number number6 = (number5 * opgen::Number(2199023255553.0)) -
             ((number5 * opgen::Number(2199023255553.0)) - number5);
-        plan.floatFarScalars.stepTerm = number6.Float();
-        plan.floatFarScalars.stepTerm2 = number5.Float();
-        plan.floatFarScalars.stepTerm3 = (number5 - number6).Float();
+        plan.floatIndex64Scalars.stepTerm = number6.Float();
+        plan.floatIndex64Scalars.stepTerm2 = number5.Float();
+        plan.floatIndex64Scalars.stepTerm3 = (number5 - number6).Float();
         const opgen::Number number7 = opgen::Number(call.NumberOf(stepArg).Real()) -
             (number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real())));
         const opgen::Number number8 =
             opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
             number7 : opgen::Number(0.0);
-        plan.floatFarScalars.stepTerm4 = number8.Float();
-        plan.floatFarScalars.flag = (opgen::Number(call.Numel(givenShape2)) > opgen::Number(16777216));
+        plan.floatIndex64Scalars.stepTerm4 = number8.Float();
+        plan.floatIndex64Scalars.flag = (opgen::Number(call.Numel(givenShape2)) > opgen::Number(16777216));
         const opgen::Number number9 = opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number10 =
             opgen::Number(std::isfinite(
             (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
             (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))) :
             opgen::Number(call.NumberOf(startArg).Real());
-        plan.floatFarScalars.startTerm = number10.Float();
+        plan.floatIndex64Scalars.startTerm = number10.Float();
         const float scalar11 = number10.Float() * -1.0f;
-        plan.floatFarScalars.startTerm2 = scalar11;
+        plan.floatIndex64Scalars.startTerm2 = scalar11;
         const opgen::Number number12 = opgen::Number(call.NumberOf(startArg).Real()) -
             (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real())));
         const opgen::Number number13 =
             opgen::Number(std::isfinite(
             (number9 - (number9 - opgen::Number(call.NumberOf(startArg).Real()))).Real())) ?
             number12 : opgen::Number(0.0);
-        plan.floatFarScalars.startTerm3 = number13.Float();
-        plan.floatFarScalars.stepValue = call.NumberOf(stepArg).Float();
-        plan.floatFarScalars.startValue = call.NumberOf(startArg).Float();
+        plan.floatIndex64Scalars.startTerm3 = number13.Float();
+        plan.floatIndex64Scalars.stepValue = call.NumberOf(stepArg).Float();
+        plan.floatIndex64Scalars.startValue = call.NumberOf(startArg).Float();
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kOverwritten},
             },
@@ -325,7 +325,7 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.04f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     const opgen::Number number14 =
@@ -339,36 +339,36 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
     const opgen::Number number17 =
         opgen::Number(opgen::Number((call.NumberOf(startArg) == opgen::Number(0))).Integer() & opgen::Number(
         (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
-    plan.floatFarScalars.startFlag = bool(opgen::Number(number16.Integer() | number17.Integer()));
-    plan.floatFarScalars.flag = (opgen::Number(call.Numel(givenShape2)) > opgen::Number(16777216));
+    plan.floatIndex64Scalars.startFlag = bool(opgen::Number(number16.Integer() | number17.Integer()));
+    plan.floatIndex64Scalars.flag = (opgen::Number(call.Numel(givenShape2)) > opgen::Number(16777216));
     const opgen::Number number18 = opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0);
     const opgen::Number number19 =
         opgen::Number(std::isfinite((number18 - (number18 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
         (number18 - (number18 - opgen::Number(call.NumberOf(stepArg).Real()))) :
         opgen::Number(call.NumberOf(stepArg).Real());
-    plan.floatFarScalars.stepTerm = number19.Float();
+    plan.floatIndex64Scalars.stepTerm = number19.Float();
     const opgen::Number number20 = (number19 * opgen::Number(2199023255553.0)) -
         ((number19 * opgen::Number(2199023255553.0)) - number19);
-    plan.floatFarScalars.stepTerm2 = number20.Float();
-    plan.floatFarScalars.stepTerm3 = (number19 - number20).Float();
+    plan.floatIndex64Scalars.stepTerm2 = number20.Float();
+    plan.floatIndex64Scalars.stepTerm3 = (number19 - number20).Float();
     const opgen::Number number21 = opgen::Number(call.NumberOf(stepArg).Real()) -
         (number18 - (number18 - opgen::Number(call.NumberOf(stepArg).Real())));
     const opgen::Number number22 =
         opgen::Number(std::isfinite((number18 - (number18 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
         number21 : opgen::Number(0.0);
-    plan.floatFarScalars.stepTerm4 = number22.Float();
+    plan.floatIndex64Scalars.stepTerm4 = number22.Float();
     const opgen::Number number23 = opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0);
     const opgen::Number number24 = number23 - (number23 - opgen::Number(call.NumberOf(startArg).Real()));
     const opgen::Number number25 = opgen::Number(std::isfinite(number24.Real())) ?
         number24 : opgen::Number(call.NumberOf(startArg).Real());
-    plan.floatFarScalars.startTerm = number25.Float();
+    plan.floatIndex64Scalars.startTerm = number25.Float();
     const float scalar26 = number25.Float() * -1.0f;
-    plan.floatFarScalars.startTerm2 = scalar26;
+    plan.floatIndex64Scalars.startTerm2 = scalar26;
     const opgen::Number number27 = opgen::Number(std::isfinite(number24.Real())) ?
         (opgen::Number(call.NumberOf(startArg).Real()) - number24) : opgen::Number(0.0);
-    plan.floatFarScalars.startTerm3 = number27.Float();
-    plan.floatFarScalars.stepValue = call.NumberOf(stepArg).Float();
-    plan.floatFarScalars.startValue = call.NumberOf(startArg).Float();
+    plan.floatIndex64Scalars.startTerm3 = number27.Float();
+    plan.floatIndex64Scalars.stepValue = call.NumberOf(stepArg).Float();
+    plan.floatIndex64Scalars.startValue = call.NumberOf(startArg).Float();
     const opgen::rows::Kernel whole{
         kFloat,
         /*inputs=*/{
@@ -385,24 +385,24 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.17f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 inline void TileGeneral3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
-        plan.int64FarScalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-        plan.int64FarScalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
+    if (problem.HasInt64Iota()) {
+        plan.int64Index64Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+        plan.int64Index64Scalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
         const int32_t scalar0 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
-        plan.int64FarScalars.stepTerm2 = scalar0;
+        plan.int64Index64Scalars.stepTerm2 = scalar0;
         const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(),
             16);
-        plan.int64FarScalars.stepTerm3 = scalar1;
-        plan.int64FarScalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
-        plan.int64FarScalars.startTerm2 = opgen::Number(call.NumberOf(startArg).Integer()).High();
+        plan.int64Index64Scalars.stepTerm3 = scalar1;
+        plan.int64Index64Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
+        plan.int64Index64Scalars.startTerm2 = opgen::Number(call.NumberOf(startArg).Integer()).High();
         const opgen::rows::Kernel whole{
-            kInt64Far,
+            kInt64Index64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
             },
@@ -417,17 +417,17 @@ inline void TileGeneral3(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.03f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
-    plan.int64FarScalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
-    plan.int64FarScalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
+    plan.int64Index64Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+    plan.int64Index64Scalars.startTerm = opgen::Number(call.NumberOf(startArg).Integer()).Low();
     const int32_t scalar2 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
-    plan.int64FarScalars.stepTerm2 = scalar2;
+    plan.int64Index64Scalars.stepTerm2 = scalar2;
     const int32_t scalar3 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
-    plan.int64FarScalars.stepTerm3 = scalar3;
-    plan.int64FarScalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
-    plan.int64FarScalars.startTerm2 = opgen::Number(call.NumberOf(startArg).Integer()).High();
+    plan.int64Index64Scalars.stepTerm3 = scalar3;
+    plan.int64Index64Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
+    plan.int64Index64Scalars.startTerm2 = opgen::Number(call.NumberOf(startArg).Integer()).High();
     const opgen::rows::Kernel whole{
         kInt64,
         /*inputs=*/{
@@ -443,13 +443,13 @@ inline void TileGeneral3(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.03f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 inline void TileGeneral4(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::Number number0 =
             opgen::Number(opgen::Number(1).Integer() & opgen::Number(
             (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
@@ -460,7 +460,7 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
         const opgen::Number number3 =
             opgen::Number(opgen::Number(1).Integer() & opgen::Number(
             (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
-        plan.floatFar3Scalars.stepFlag = bool(opgen::Number(number2.Integer() | number3.Integer()));
+        plan.floatIndex64v3Scalars.stepFlag = bool(opgen::Number(number2.Integer() | number3.Integer()));
         const opgen::Number number4 = opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number5 =
             opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
@@ -468,19 +468,19 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
             opgen::Number(call.NumberOf(stepArg).Real());
         const opgen::Number number6 = (number5 * opgen::Number(2199023255553.0)) -
             ((number5 * opgen::Number(2199023255553.0)) - number5);
-        plan.floatFar3Scalars.stepTerm = number6.Float();
-        plan.floatFar3Scalars.stepTerm2 = number5.Float();
-        plan.floatFar3Scalars.stepTerm3 = (number5 - number6).Float();
+        plan.floatIndex64v3Scalars.stepTerm = number6.Float();
+        plan.floatIndex64v3Scalars.stepTerm2 = number5.Float();
+        plan.floatIndex64v3Scalars.stepTerm3 = (number5 - number6).Float();
         const opgen::Number number7 = opgen::Number(call.NumberOf(stepArg).Real()) -
             (number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real())));
         const opgen::Number number8 =
             opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
             number7 : opgen::Number(0.0);
-        plan.floatFar3Scalars.stepTerm4 = number8.Float();
-        plan.floatFar3Scalars.flag = (opgen::Number(call.Numel(givenShape3)) > opgen::Number(16777216));
-        plan.floatFar3Scalars.stepValue = call.NumberOf(stepArg).Float();
+        plan.floatIndex64v3Scalars.stepTerm4 = number8.Float();
+        plan.floatIndex64v3Scalars.flag = (opgen::Number(call.Numel(givenShape3)) > opgen::Number(16777216));
+        plan.floatIndex64v3Scalars.stepValue = call.NumberOf(stepArg).Float();
         const opgen::rows::Kernel whole{
-            kFloatFar3,
+            kFloatIndex64v3,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kOverwritten},
             },
@@ -495,7 +495,7 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.04f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     const opgen::Number number9 =
@@ -507,25 +507,25 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
     const opgen::Number number12 =
         opgen::Number(opgen::Number(1).Integer() & opgen::Number(
         (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
-    plan.floatFar3Scalars.stepFlag = bool(opgen::Number(number11.Integer() | number12.Integer()));
-    plan.floatFar3Scalars.flag = (opgen::Number(call.Numel(givenShape3)) > opgen::Number(16777216));
+    plan.floatIndex64v3Scalars.stepFlag = bool(opgen::Number(number11.Integer() | number12.Integer()));
+    plan.floatIndex64v3Scalars.flag = (opgen::Number(call.Numel(givenShape3)) > opgen::Number(16777216));
     const opgen::Number number13 = opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0);
     const opgen::Number number14 =
         opgen::Number(std::isfinite((number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
         (number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))) :
         opgen::Number(call.NumberOf(stepArg).Real());
-    plan.floatFar3Scalars.stepTerm = number14.Float();
+    plan.floatIndex64v3Scalars.stepTerm = number14.Float();
     const opgen::Number number15 = (number14 * opgen::Number(2199023255553.0)) -
         ((number14 * opgen::Number(2199023255553.0)) - number14);
-    plan.floatFar3Scalars.stepTerm2 = number15.Float();
-    plan.floatFar3Scalars.stepTerm3 = (number14 - number15).Float();
+    plan.floatIndex64v3Scalars.stepTerm2 = number15.Float();
+    plan.floatIndex64v3Scalars.stepTerm3 = (number14 - number15).Float();
     const opgen::Number number16 = opgen::Number(call.NumberOf(stepArg).Real()) -
         (number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real())));
     const opgen::Number number17 =
         opgen::Number(std::isfinite((number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
         number16 : opgen::Number(0.0);
-    plan.floatFar3Scalars.stepTerm4 = number17.Float();
-    plan.floatFar3Scalars.stepValue = call.NumberOf(stepArg).Float();
+    plan.floatIndex64v3Scalars.stepTerm4 = number17.Float();
+    plan.floatIndex64v3Scalars.stepValue = call.NumberOf(stepArg).Float();
     const opgen::rows::Kernel whole{
         kFloat3,
         /*inputs=*/{
@@ -542,16 +542,16 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.17f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 inline void TileGeneral5(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar() && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
-        plan.int32Far2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+    if (problem.HasInt64Iota() && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
+        plan.int32Index64v2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
         const opgen::rows::Kernel whole{
-            kInt32Far2,
+            kInt32Index64v2,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64},
             },
@@ -565,19 +565,19 @@ inline void TileGeneral5(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.25f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
-    if (problem.CountsFar()) {
-        plan.int64Far2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+    if (problem.HasInt64Iota()) {
+        plan.int64Index64v2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
         const int32_t scalar0 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
-        plan.int64Far2Scalars.stepTerm2 = scalar0;
+        plan.int64Index64v2Scalars.stepTerm2 = scalar0;
         const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(),
             16);
-        plan.int64Far2Scalars.stepTerm3 = scalar1;
-        plan.int64Far2Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
+        plan.int64Index64v2Scalars.stepTerm3 = scalar1;
+        plan.int64Index64v2Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
         const opgen::rows::Kernel whole{
-            kInt64Far2,
+            kInt64Index64v2,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kOverwritten},
             },
@@ -592,11 +592,11 @@ inline void TileGeneral5(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.04f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     if (!(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
-        plan.int32Far2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+        plan.int32Index64v2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
         const opgen::rows::Kernel whole{
             kInt32v2,
             /*inputs=*/{
@@ -612,15 +612,15 @@ inline void TileGeneral5(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.25f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
-    plan.int64Far2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+    plan.int64Index64v2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
     const int32_t scalar2 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
-    plan.int64Far2Scalars.stepTerm2 = scalar2;
+    plan.int64Index64v2Scalars.stepTerm2 = scalar2;
     const int32_t scalar3 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
-    plan.int64Far2Scalars.stepTerm3 = scalar3;
-    plan.int64Far2Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
+    plan.int64Index64v2Scalars.stepTerm3 = scalar3;
+    plan.int64Index64v2Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
     const opgen::rows::Kernel whole{
         kInt64v2,
         /*inputs=*/{
@@ -636,13 +636,13 @@ inline void TileGeneral5(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.04f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 inline void TileGeneral6(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::Number number0 =
             opgen::Number(opgen::Number(1).Integer() & opgen::Number(
             (opgen::Remainder(call.NumberOf(stepArg), opgen::Number(1)) == opgen::Number(0))).Integer());
@@ -653,7 +653,7 @@ inline void TileGeneral6(const Problem& problem, Plan& plan)
         const opgen::Number number3 =
             opgen::Number(opgen::Number(1).Integer() & opgen::Number(
             (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
-        plan.floatFar3Scalars.stepFlag = bool(opgen::Number(number2.Integer() | number3.Integer()));
+        plan.floatIndex64v3Scalars.stepFlag = bool(opgen::Number(number2.Integer() | number3.Integer()));
         const opgen::Number number4 = opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number5 =
             opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
@@ -661,19 +661,19 @@ inline void TileGeneral6(const Problem& problem, Plan& plan)
             opgen::Number(call.NumberOf(stepArg).Real());
         const opgen::Number number6 = (number5 * opgen::Number(2199023255553.0)) -
             ((number5 * opgen::Number(2199023255553.0)) - number5);
-        plan.floatFar3Scalars.stepTerm = number6.Float();
-        plan.floatFar3Scalars.stepTerm2 = number5.Float();
-        plan.floatFar3Scalars.stepTerm3 = (number5 - number6).Float();
+        plan.floatIndex64v3Scalars.stepTerm = number6.Float();
+        plan.floatIndex64v3Scalars.stepTerm2 = number5.Float();
+        plan.floatIndex64v3Scalars.stepTerm3 = (number5 - number6).Float();
         const opgen::Number number7 = opgen::Number(call.NumberOf(stepArg).Real()) -
             (number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real())));
         const opgen::Number number8 =
             opgen::Number(std::isfinite((number4 - (number4 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
             number7 : opgen::Number(0.0);
-        plan.floatFar3Scalars.stepTerm4 = number8.Float();
-        plan.floatFar3Scalars.flag = (opgen::Number(call.Numel(givenShape4)) > opgen::Number(16777216));
-        plan.floatFar3Scalars.stepValue = call.NumberOf(stepArg).Float();
+        plan.floatIndex64v3Scalars.stepTerm4 = number8.Float();
+        plan.floatIndex64v3Scalars.flag = (opgen::Number(call.Numel(givenShape4)) > opgen::Number(16777216));
+        plan.floatIndex64v3Scalars.stepValue = call.NumberOf(stepArg).Float();
         const opgen::rows::Kernel whole{
-            kFloatFar3,
+            kFloatIndex64v3,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kOverwritten},
             },
@@ -688,7 +688,7 @@ inline void TileGeneral6(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.04f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     const opgen::Number number9 =
@@ -700,25 +700,25 @@ inline void TileGeneral6(const Problem& problem, Plan& plan)
     const opgen::Number number12 =
         opgen::Number(opgen::Number(1).Integer() & opgen::Number(
         (call.NumberOf(stepArg) == opgen::Number(1))).Integer());
-    plan.floatFar3Scalars.stepFlag = bool(opgen::Number(number11.Integer() | number12.Integer()));
-    plan.floatFar3Scalars.flag = (opgen::Number(call.Numel(givenShape4)) > opgen::Number(16777216));
+    plan.floatIndex64v3Scalars.stepFlag = bool(opgen::Number(number11.Integer() | number12.Integer()));
+    plan.floatIndex64v3Scalars.flag = (opgen::Number(call.Numel(givenShape4)) > opgen::Number(16777216));
     const opgen::Number number13 = opgen::Number(call.NumberOf(stepArg).Real()) * opgen::Number(536870913.0);
     const opgen::Number number14 =
         opgen::Number(std::isfinite((number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
         (number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))) :
         opgen::Number(call.NumberOf(stepArg).Real());
-    plan.floatFar3Scalars.stepTerm = number14.Float();
+    plan.floatIndex64v3Scalars.stepTerm = number14.Float();
     const opgen::Number number15 = (number14 * opgen::Number(2199023255553.0)) -
         ((number14 * opgen::Number(2199023255553.0)) - number14);
-    plan.floatFar3Scalars.stepTerm2 = number15.Float();
-    plan.floatFar3Scalars.stepTerm3 = (number14 - number15).Float();
+    plan.floatIndex64v3Scalars.stepTerm2 = number15.Float();
+    plan.floatIndex64v3Scalars.stepTerm3 = (number14 - number15).Float();
     const opgen::Number number16 = opgen::Number(call.NumberOf(stepArg).Real()) -
         (number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real())));
     const opgen::Number number17 =
         opgen::Number(std::isfinite((number13 - (number13 - opgen::Number(call.NumberOf(stepArg).Real()))).Real())) ?
         number16 : opgen::Number(0.0);
-    plan.floatFar3Scalars.stepTerm4 = number17.Float();
-    plan.floatFar3Scalars.stepValue = call.NumberOf(stepArg).Float();
+    plan.floatIndex64v3Scalars.stepTerm4 = number17.Float();
+    plan.floatIndex64v3Scalars.stepValue = call.NumberOf(stepArg).Float();
     const opgen::rows::Kernel whole{
         kFloat3,
         /*inputs=*/{
@@ -735,22 +735,22 @@ inline void TileGeneral6(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.17f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 inline void TileGeneral7(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
-        plan.int64Far2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+    if (problem.HasInt64Iota()) {
+        plan.int64Index64v2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
         const int32_t scalar0 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
-        plan.int64Far2Scalars.stepTerm2 = scalar0;
+        plan.int64Index64v2Scalars.stepTerm2 = scalar0;
         const int32_t scalar1 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(),
             16);
-        plan.int64Far2Scalars.stepTerm3 = scalar1;
-        plan.int64Far2Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
+        plan.int64Index64v2Scalars.stepTerm3 = scalar1;
+        plan.int64Index64v2Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
         const opgen::rows::Kernel whole{
-            kInt64Far2,
+            kInt64Index64v2,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kOverwritten},
             },
@@ -765,15 +765,15 @@ inline void TileGeneral7(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.04f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
-    plan.int64Far2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
+    plan.int64Index64v2Scalars.stepTerm = opgen::Number(call.NumberOf(stepArg).Integer()).Low();
     const int32_t scalar2 = opgen::Number(call.NumberOf(stepArg).Integer()).Low() & 0xffff;
-    plan.int64Far2Scalars.stepTerm2 = scalar2;
+    plan.int64Index64v2Scalars.stepTerm2 = scalar2;
     const int32_t scalar3 = opgen::lane::ShiftRightUnsigned(opgen::Number(call.NumberOf(stepArg).Integer()).Low(), 16);
-    plan.int64Far2Scalars.stepTerm3 = scalar3;
-    plan.int64Far2Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
+    plan.int64Index64v2Scalars.stepTerm3 = scalar3;
+    plan.int64Index64v2Scalars.stepTerm4 = opgen::Number(call.NumberOf(stepArg).Integer()).High();
     const opgen::rows::Kernel whole{
         kInt64v2,
         /*inputs=*/{
@@ -789,7 +789,7 @@ inline void TileGeneral7(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.04f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 }  // namespace host

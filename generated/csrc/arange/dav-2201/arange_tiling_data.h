@@ -9,11 +9,11 @@ namespace ascend_ops_csrc::arange_op {
 
 struct Layouts {
     opgen::rows::Layout indexLayout;
-    opgen::rows::Counter indexCounter;
+    opgen::rows::Iota indexIota;
     opgen::rows::Layout outLayout;
 };
 
-struct FloatFarScalars {
+struct FloatIndex64Scalars {
     // (select(isfinite(((... * ...) - (... - ...))), ((float(...) * 536870913.0) - ((... * ...) - float(...))),
     // float(step)) * 2199023255553.0) - ((select(isfinite((... - ...)), ((... * ...) - (... - ...)), float(step)) *
     // 2199023255553.0) - select(isfinite(((... * ...) - (... - ...))), ((float(...) * 536870913.0) - ((... * ...) -
@@ -47,12 +47,12 @@ struct FloatFarScalars {
     bool flag;  // numel(shape0) > 16777216
 };
 
-struct Int32FarScalars {
+struct Int32Index64Scalars {
     int32_t stepTerm;  // int(step)
     int32_t startTerm;  // int(start)
 };
 
-struct Int64FarScalars {
+struct Int64Index64Scalars {
     int32_t stepTerm;  // int(step)
     int32_t startTerm;  // int(start)
     int32_t stepTerm2;  // int(step) & 65535
@@ -61,7 +61,7 @@ struct Int64FarScalars {
     int32_t startTerm2;  // high_word(int(start))
 };
 
-struct FloatFar3Scalars {
+struct FloatIndex64v3Scalars {
     // (select(isfinite(((... * ...) - (... - ...))), ((float(...) * 536870913.0) - ((... * ...) - float(...))),
     // float(step)) * 2199023255553.0) - ((select(isfinite((... - ...)), ((... * ...) - (... - ...)), float(step)) *
     // 2199023255553.0) - select(isfinite(((... * ...) - (... - ...))), ((float(...) * 536870913.0) - ((... * ...) -
@@ -85,11 +85,11 @@ struct FloatFar3Scalars {
     bool flag;  // numel(shape4) > 16777216
 };
 
-struct Int32Far2Scalars {
+struct Int32Index64v2Scalars {
     int32_t stepTerm;  // int(step)
 };
 
-struct Int64Far2Scalars {
+struct Int64Index64v2Scalars {
     int32_t stepTerm;  // int(step)
     int32_t stepTerm2;  // int(step) & 65535
     int32_t stepTerm3;  // shift_right_unsigned(int(step), 16)
@@ -104,13 +104,13 @@ struct Plan {
     opgen::rows::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    FloatFarScalars floatFarScalars;
+    FloatIndex64Scalars floatIndex64Scalars;
     opgen::rows::Further</*operands=*/2> further;
-    Int32FarScalars int32FarScalars;
-    Int64FarScalars int64FarScalars;
-    FloatFar3Scalars floatFar3Scalars;
-    Int32Far2Scalars int32Far2Scalars;
-    Int64Far2Scalars int64Far2Scalars;
+    Int32Index64Scalars int32Index64Scalars;
+    Int64Index64Scalars int64Index64Scalars;
+    FloatIndex64v3Scalars floatIndex64v3Scalars;
+    Int32Index64v2Scalars int32Index64v2Scalars;
+    Int64Index64v2Scalars int64Index64v2Scalars;
 };
 
 }  // namespace ascend_ops_csrc::arange_op

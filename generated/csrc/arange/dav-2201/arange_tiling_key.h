@@ -6,26 +6,26 @@
 
 namespace ascend_ops_csrc::arange_op {
 
-constexpr uint32_t kFloatFar = 0;
-constexpr uint32_t kFloatFarNd = 1;
+constexpr uint32_t kFloatIndex64 = 0;
+constexpr uint32_t kFloatIndex64Nd = 1;
 constexpr uint32_t kFloat = 2;
 constexpr uint32_t kFloatNd = 3;
-constexpr uint32_t kInt32Far = 4;
-constexpr uint32_t kInt32FarNd = 5;
-constexpr uint32_t kInt64Far = 6;
-constexpr uint32_t kInt64FarNd = 7;
+constexpr uint32_t kInt32Index64 = 4;
+constexpr uint32_t kInt32Index64Nd = 5;
+constexpr uint32_t kInt64Index64 = 6;
+constexpr uint32_t kInt64Index64Nd = 7;
 constexpr uint32_t kInt32 = 8;
 constexpr uint32_t kInt32Nd = 9;
 constexpr uint32_t kInt64 = 10;
 constexpr uint32_t kInt64Nd = 11;
-constexpr uint32_t kFloatFar3 = 12;
-constexpr uint32_t kFloatFar3Nd = 13;
+constexpr uint32_t kFloatIndex64v3 = 12;
+constexpr uint32_t kFloatIndex64v3Nd = 13;
 constexpr uint32_t kFloat3 = 14;
 constexpr uint32_t kFloat3Nd = 15;
-constexpr uint32_t kInt32Far2 = 16;
-constexpr uint32_t kInt32Far2Nd = 17;
-constexpr uint32_t kInt64Far2 = 18;
-constexpr uint32_t kInt64Far2Nd = 19;
+constexpr uint32_t kInt32Index64v2 = 16;
+constexpr uint32_t kInt32Index64v2Nd = 17;
+constexpr uint32_t kInt64Index64v2 = 18;
+constexpr uint32_t kInt64Index64v2Nd = 19;
 constexpr uint32_t kInt32v2 = 20;
 constexpr uint32_t kInt32v2Nd = 21;
 constexpr uint32_t kInt64v2 = 22;

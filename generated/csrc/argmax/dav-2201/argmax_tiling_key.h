@@ -6,18 +6,18 @@
 
 namespace ascend_ops_csrc::argmax_op {
 
-constexpr uint32_t kFloatFar = 0;
-constexpr uint32_t kFloatFarNd = 1;
-constexpr uint32_t kFloatFarInPasses = 2;
-constexpr uint32_t kFloatFarInPassesNd = 3;
-constexpr uint32_t kInt32Far = 4;
-constexpr uint32_t kInt32FarNd = 5;
-constexpr uint32_t kInt32FarInPasses = 6;
-constexpr uint32_t kInt32FarInPassesNd = 7;
-constexpr uint32_t kInt64Far = 8;
-constexpr uint32_t kInt64FarNd = 9;
-constexpr uint32_t kInt64FarInPasses = 10;
-constexpr uint32_t kInt64FarInPassesNd = 11;
+constexpr uint32_t kFloatIndex64 = 0;
+constexpr uint32_t kFloatIndex64Nd = 1;
+constexpr uint32_t kFloatIndex64InPasses = 2;
+constexpr uint32_t kFloatIndex64InPassesNd = 3;
+constexpr uint32_t kInt32Index64 = 4;
+constexpr uint32_t kInt32Index64Nd = 5;
+constexpr uint32_t kInt32Index64InPasses = 6;
+constexpr uint32_t kInt32Index64InPassesNd = 7;
+constexpr uint32_t kInt64Index64 = 8;
+constexpr uint32_t kInt64Index64Nd = 9;
+constexpr uint32_t kInt64Index64InPasses = 10;
+constexpr uint32_t kInt64Index64InPassesNd = 11;
 constexpr uint32_t kFloat = 12;
 constexpr uint32_t kFloatNd = 13;
 constexpr uint32_t kFloatInPasses = 14;

@@ -27,9 +27,9 @@ constexpr opgen::TilingOptions kOptions{
 inline void TileGeneral0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar() && opgen::IsFloating(call.DtypeOf(xArg))) {
+    if (problem.HasInt64Iota() && opgen::IsFloating(call.DtypeOf(xArg))) {
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kFloat},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -47,7 +47,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
-            kFloatFarInPasses,
+            kFloatIndex64InPasses,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::rows::InPass(0)},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -65,13 +65,13 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/3};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(xArg)) &&
+    if (problem.HasInt64Iota() && !opgen::IsFloating(call.DtypeOf(xArg)) &&
             !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
         const opgen::rows::Kernel whole{
-            kInt32Far,
+            kInt32Index64,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kInt32},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -89,7 +89,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
-            kInt32FarInPasses,
+            kInt32Index64InPasses,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kInt32, opgen::rows::InPass(0)},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -107,12 +107,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/3};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::rows::Kernel whole{
-            kInt64Far,
+            kInt64Index64,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -129,7 +129,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
-            kInt64FarInPasses,
+            kInt64Index64InPasses,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kInt64,
                     opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0)},
@@ -148,7 +148,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/4};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (opgen::IsFloating(call.DtypeOf(xArg))) {
@@ -189,7 +189,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/2};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -230,7 +230,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/2};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     const opgen::rows::Kernel whole{
@@ -270,15 +270,15 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/3};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
 }
 
 inline void TileGeneral1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar() && opgen::IsFloating(call.DtypeOf(xArg))) {
+    if (problem.HasInt64Iota() && opgen::IsFloating(call.DtypeOf(xArg))) {
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kFloat},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -296,7 +296,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
-            kFloatFarInPasses,
+            kFloatIndex64InPasses,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::rows::InPass(0)},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -314,13 +314,13 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/3};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(xArg)) &&
+    if (problem.HasInt64Iota() && !opgen::IsFloating(call.DtypeOf(xArg)) &&
             !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
         const opgen::rows::Kernel whole{
-            kInt32Far,
+            kInt32Index64,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kInt32},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -338,7 +338,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
-            kInt32FarInPasses,
+            kInt32Index64InPasses,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kInt32, opgen::rows::InPass(0)},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -356,12 +356,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/3};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::rows::Kernel whole{
-            kInt64Far,
+            kInt64Index64,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -378,7 +378,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
-            kInt64FarInPasses,
+            kInt64Index64InPasses,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kInt64,
                     opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0)},
@@ -397,7 +397,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/4};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (opgen::IsFloating(call.DtypeOf(xArg))) {
@@ -438,7 +438,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/2};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -479,7 +479,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*hasReducedValues=*/true,
         }, /*passes=*/1, /*stateWords=*/2};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     const opgen::rows::Kernel whole{
@@ -519,7 +519,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/3};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
 }
 
 }  // namespace host

@@ -10,7 +10,7 @@ namespace ascend_ops_csrc::argmin_op {
 struct Layouts {
     opgen::rows::Layout xLayout;
     opgen::rows::Layout indexLayout;
-    opgen::rows::Counter indexCounter;
+    opgen::rows::Iota indexIota;
     opgen::rows::Layout outLayout;
 };
 

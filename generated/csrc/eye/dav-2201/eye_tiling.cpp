@@ -27,9 +27,9 @@ constexpr opgen::TilingOptions kOptions{
 inline void TileGeneral0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar() && opgen::IsFloating(call.DtypeOf(dtypeArg))) {
+    if (problem.HasInt64Iota() && opgen::IsFloating(call.DtypeOf(dtypeArg))) {
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64},
@@ -45,14 +45,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.11f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(dtypeArg)) &&
+    if (problem.HasInt64Iota() && !opgen::IsFloating(call.DtypeOf(dtypeArg)) &&
             !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
         const opgen::rows::Kernel whole{
-            kInt32Far,
+            kInt32Index64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64},
@@ -68,13 +68,13 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.11f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::rows::Kernel whole{
-            kInt64Far,
+            kInt64Index64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64, opgen::kOverwritten},
@@ -90,8 +90,8 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.10f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (opgen::IsFloating(call.DtypeOf(dtypeArg))) {
@@ -112,8 +112,8 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.17f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (!opgen::IsFloating(call.DtypeOf(dtypeArg)) && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
@@ -134,8 +134,8 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.17f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     const opgen::rows::Kernel whole{
@@ -154,16 +154,16 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.14f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-    plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+    plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
 }
 
 inline void TileGeneral1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64},
@@ -179,8 +179,8 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.11f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     const opgen::rows::Kernel whole{
@@ -199,16 +199,16 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.17f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-    plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+    plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
 }
 
 inline void TileGeneral2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar() && opgen::IsFloating(call.DtypeOf(dtypeArg))) {
+    if (problem.HasInt64Iota() && opgen::IsFloating(call.DtypeOf(dtypeArg))) {
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64},
@@ -224,14 +224,14 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.11f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(dtypeArg)) &&
+    if (problem.HasInt64Iota() && !opgen::IsFloating(call.DtypeOf(dtypeArg)) &&
             !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
         const opgen::rows::Kernel whole{
-            kInt32Far,
+            kInt32Index64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64},
@@ -247,13 +247,13 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.11f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::rows::Kernel whole{
-            kInt64Far,
+            kInt64Index64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64, opgen::kOverwritten},
@@ -269,8 +269,8 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.10f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (opgen::IsFloating(call.DtypeOf(dtypeArg))) {
@@ -291,8 +291,8 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.17f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (!opgen::IsFloating(call.DtypeOf(dtypeArg)) && !(call.DtypeOf(dtypeArg) == opgen::Dtype::kInt64)) {
@@ -313,8 +313,8 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.17f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     const opgen::rows::Kernel whole{
@@ -333,16 +333,16 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.14f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-    plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+    plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
 }
 
 inline void TileGeneral3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64},
@@ -358,8 +358,8 @@ inline void TileGeneral3(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.11f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     const opgen::rows::Kernel whole{
@@ -378,8 +378,8 @@ inline void TileGeneral3(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.17f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-    plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+    plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
 }
 
 }  // namespace host

@@ -9,9 +9,9 @@ namespace ascend_ops_csrc::eye_op {
 
 struct Layouts {
     opgen::rows::Layout indexLayout;
-    opgen::rows::Counter indexCounter;
+    opgen::rows::Iota indexIota;
     opgen::rows::Layout index2Layout;
-    opgen::rows::Counter index2Counter;
+    opgen::rows::Iota index2Iota;
     opgen::rows::Layout outLayout;
 };
 

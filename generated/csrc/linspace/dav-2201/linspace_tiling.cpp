@@ -27,16 +27,16 @@ constexpr opgen::TilingOptions kOptions{
 inline void TileGeneral0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
-        plan.floatFarScalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
+    if (problem.HasInt64Iota()) {
+        plan.floatIndex64Scalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         const int32_t scalar0 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
-        plan.floatFarScalars.stepsTerm2 = scalar0;
-        plan.floatFarScalars.stepsTerm3 = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
+        plan.floatIndex64Scalars.stepsTerm2 = scalar0;
+        plan.floatIndex64Scalars.stepsTerm3 = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
         const opgen::Number number1 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
             opgen::Number(1));
-        plan.floatFarScalars.stepsTerm4 = number1.High();
+        plan.floatIndex64Scalars.stepsTerm4 = number1.High();
         const int32_t scalar2 = opgen::lane::Add(number1.Low(), INT32_MIN);
-        plan.floatFarScalars.stepsTerm5 = scalar2;
+        plan.floatIndex64Scalars.stepsTerm5 = scalar2;
         const opgen::Number number3 = opgen::Number(call.NumberOf(endArg).Real()) -
             opgen::Number(call.NumberOf(startArg).Real());
         const opgen::Number number4 = opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
@@ -48,37 +48,37 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             number6 : opgen::Number(number4.Real());
         const opgen::Number number8 = (number7 * opgen::Number(2199023255553.0)) -
             ((number7 * opgen::Number(2199023255553.0)) - number7);
-        plan.floatFarScalars.stepsTerm6 = number8.Float();
-        plan.floatFarScalars.stepsTerm7 = number7.Float();
-        plan.floatFarScalars.stepsTerm8 = (number7 - number8).Float();
+        plan.floatIndex64Scalars.stepsTerm6 = number8.Float();
+        plan.floatIndex64Scalars.stepsTerm7 = number7.Float();
+        plan.floatIndex64Scalars.stepsTerm8 = (number7 - number8).Float();
         const opgen::Number number9 = opgen::Number(std::isfinite(number6.Real())) ?
             (opgen::Number(number4.Real()) - number6) : opgen::Number(0.0);
-        plan.floatFarScalars.stepsTerm9 = number9.Float();
-        plan.floatFarScalars.stepsFlag = (call.NumberOf(stepsArg) > opgen::Number(16777216));
+        plan.floatIndex64Scalars.stepsTerm9 = number9.Float();
+        plan.floatIndex64Scalars.stepsFlag = (call.NumberOf(stepsArg) > opgen::Number(16777216));
         const opgen::Number number10 = opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number11 =
             opgen::Number(std::isfinite(
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))) :
             opgen::Number(call.NumberOf(endArg).Real());
-        plan.floatFarScalars.endTerm = number11.Float();
+        plan.floatIndex64Scalars.endTerm = number11.Float();
         const opgen::Number number12 = opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number13 = number12 - (number12 - opgen::Number(call.NumberOf(startArg).Real()));
         const opgen::Number number14 = opgen::Number(std::isfinite(number13.Real())) ?
             number13 : opgen::Number(call.NumberOf(startArg).Real());
-        plan.floatFarScalars.startTerm = number14.Float();
+        plan.floatIndex64Scalars.startTerm = number14.Float();
         const opgen::Number number15 = opgen::Number(call.NumberOf(endArg).Real()) -
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real())));
         const opgen::Number number16 =
             opgen::Number(std::isfinite(
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
             number15 : opgen::Number(0.0);
-        plan.floatFarScalars.endTerm2 = number16.Float();
+        plan.floatIndex64Scalars.endTerm2 = number16.Float();
         const opgen::Number number17 = opgen::Number(std::isfinite(number13.Real())) ?
             (opgen::Number(call.NumberOf(startArg).Real()) - number13) : opgen::Number(0.0);
-        plan.floatFarScalars.startTerm2 = number17.Float();
+        plan.floatIndex64Scalars.startTerm2 = number17.Float();
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
             },
@@ -93,7 +93,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.01f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     plan.floatScalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
@@ -166,22 +166,22 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.01f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 inline void TileGeneral1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
-        plan.floatFarScalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
+    if (problem.HasInt64Iota()) {
+        plan.floatIndex64Scalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         const int32_t scalar0 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
-        plan.floatFarScalars.stepsTerm2 = scalar0;
-        plan.floatFarScalars.stepsTerm3 = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
+        plan.floatIndex64Scalars.stepsTerm2 = scalar0;
+        plan.floatIndex64Scalars.stepsTerm3 = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
         const opgen::Number number1 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
             opgen::Number(1));
-        plan.floatFarScalars.stepsTerm4 = number1.High();
+        plan.floatIndex64Scalars.stepsTerm4 = number1.High();
         const int32_t scalar2 = opgen::lane::Add(number1.Low(), INT32_MIN);
-        plan.floatFarScalars.stepsTerm5 = scalar2;
+        plan.floatIndex64Scalars.stepsTerm5 = scalar2;
         const opgen::Number number3 = opgen::Number(call.NumberOf(endArg).Real()) -
             opgen::Number(call.NumberOf(startArg).Real());
         const opgen::Number number4 = opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
@@ -193,37 +193,37 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             number6 : opgen::Number(number4.Real());
         const opgen::Number number8 = (number7 * opgen::Number(2199023255553.0)) -
             ((number7 * opgen::Number(2199023255553.0)) - number7);
-        plan.floatFarScalars.stepsTerm6 = number8.Float();
-        plan.floatFarScalars.stepsTerm7 = number7.Float();
-        plan.floatFarScalars.stepsTerm8 = (number7 - number8).Float();
+        plan.floatIndex64Scalars.stepsTerm6 = number8.Float();
+        plan.floatIndex64Scalars.stepsTerm7 = number7.Float();
+        plan.floatIndex64Scalars.stepsTerm8 = (number7 - number8).Float();
         const opgen::Number number9 = opgen::Number(std::isfinite(number6.Real())) ?
             (opgen::Number(number4.Real()) - number6) : opgen::Number(0.0);
-        plan.floatFarScalars.stepsTerm9 = number9.Float();
-        plan.floatFarScalars.stepsFlag = (call.NumberOf(stepsArg) > opgen::Number(16777216));
+        plan.floatIndex64Scalars.stepsTerm9 = number9.Float();
+        plan.floatIndex64Scalars.stepsFlag = (call.NumberOf(stepsArg) > opgen::Number(16777216));
         const opgen::Number number10 = opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number11 =
             opgen::Number(std::isfinite(
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))) :
             opgen::Number(call.NumberOf(endArg).Real());
-        plan.floatFarScalars.endTerm = number11.Float();
+        plan.floatIndex64Scalars.endTerm = number11.Float();
         const opgen::Number number12 = opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number13 = number12 - (number12 - opgen::Number(call.NumberOf(startArg).Real()));
         const opgen::Number number14 = opgen::Number(std::isfinite(number13.Real())) ?
             number13 : opgen::Number(call.NumberOf(startArg).Real());
-        plan.floatFarScalars.startTerm = number14.Float();
+        plan.floatIndex64Scalars.startTerm = number14.Float();
         const opgen::Number number15 = opgen::Number(call.NumberOf(endArg).Real()) -
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real())));
         const opgen::Number number16 =
             opgen::Number(std::isfinite(
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
             number15 : opgen::Number(0.0);
-        plan.floatFarScalars.endTerm2 = number16.Float();
+        plan.floatIndex64Scalars.endTerm2 = number16.Float();
         const opgen::Number number17 = opgen::Number(std::isfinite(number13.Real())) ?
             (opgen::Number(call.NumberOf(startArg).Real()) - number13) : opgen::Number(0.0);
-        plan.floatFarScalars.startTerm2 = number17.Float();
+        plan.floatIndex64Scalars.startTerm2 = number17.Float();
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
             },
@@ -238,7 +238,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.01f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     plan.floatScalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
@@ -311,7 +311,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.01f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 }  // namespace host

@@ -27,16 +27,16 @@ constexpr opgen::TilingOptions kOptions{
 inline void TileGeneral0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
-        plan.floatFarScalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
+    if (problem.HasInt64Iota()) {
+        plan.floatIndex64Scalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         const int32_t scalar0 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
-        plan.floatFarScalars.stepsTerm2 = scalar0;
-        plan.floatFarScalars.stepsTerm3 = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
+        plan.floatIndex64Scalars.stepsTerm2 = scalar0;
+        plan.floatIndex64Scalars.stepsTerm3 = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
         const opgen::Number number1 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
             opgen::Number(1));
-        plan.floatFarScalars.stepsTerm4 = number1.High();
+        plan.floatIndex64Scalars.stepsTerm4 = number1.High();
         const int32_t scalar2 = opgen::lane::Add(number1.Low(), INT32_MIN);
-        plan.floatFarScalars.stepsTerm5 = scalar2;
+        plan.floatIndex64Scalars.stepsTerm5 = scalar2;
         const opgen::Number number3 = opgen::Number(call.NumberOf(endArg).Real()) -
             opgen::Number(call.NumberOf(startArg).Real());
         const opgen::Number number4 = opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
@@ -48,47 +48,47 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             number6 : opgen::Number(number4.Real());
         const opgen::Number number8 = (number7 * opgen::Number(2199023255553.0)) -
             ((number7 * opgen::Number(2199023255553.0)) - number7);
-        plan.floatFarScalars.stepsTerm6 = number8.Float();
-        plan.floatFarScalars.stepsTerm7 = number7.Float();
-        plan.floatFarScalars.stepsTerm8 = (number7 - number8).Float();
+        plan.floatIndex64Scalars.stepsTerm6 = number8.Float();
+        plan.floatIndex64Scalars.stepsTerm7 = number7.Float();
+        plan.floatIndex64Scalars.stepsTerm8 = (number7 - number8).Float();
         const opgen::Number number9 = opgen::Number(std::isfinite(number6.Real())) ?
             (opgen::Number(number4.Real()) - number6) : opgen::Number(0.0);
-        plan.floatFarScalars.stepsTerm9 = number9.Float();
-        plan.floatFarScalars.stepsFlag = (call.NumberOf(stepsArg) > opgen::Number(16777216));
+        plan.floatIndex64Scalars.stepsTerm9 = number9.Float();
+        plan.floatIndex64Scalars.stepsFlag = (call.NumberOf(stepsArg) > opgen::Number(16777216));
         const opgen::Number number10 = opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number11 =
             opgen::Number(std::isfinite(
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))) :
             opgen::Number(call.NumberOf(endArg).Real());
-        plan.floatFarScalars.endTerm = number11.Float();
+        plan.floatIndex64Scalars.endTerm = number11.Float();
         const opgen::Number number12 = opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number13 = number12 - (number12 - opgen::Number(call.NumberOf(startArg).Real()));
         const opgen::Number number14 = opgen::Number(std::isfinite(number13.Real())) ?
             number13 : opgen::Number(call.NumberOf(startArg).Real());
-        plan.floatFarScalars.startTerm = number14.Float();
+        plan.floatIndex64Scalars.startTerm = number14.Float();
         const opgen::Number number15 = opgen::Number(call.NumberOf(endArg).Real()) -
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real())));
         const opgen::Number number16 =
             opgen::Number(std::isfinite(
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
             number15 : opgen::Number(0.0);
-        plan.floatFarScalars.endTerm2 = number16.Float();
+        plan.floatIndex64Scalars.endTerm2 = number16.Float();
         const opgen::Number number17 = opgen::Number(std::isfinite(number13.Real())) ?
             (opgen::Number(call.NumberOf(startArg).Real()) - number13) : opgen::Number(0.0);
-        plan.floatFarScalars.startTerm2 = number17.Float();
+        plan.floatIndex64Scalars.startTerm2 = number17.Float();
         const opgen::Number number18 = opgen::Number(std::log(opgen::Number(call.NumberOf(baseArg).Real()).Real()));
         const opgen::Number number19 =
             opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
         const opgen::Number number20 = opgen::Number(std::isfinite(number18.Real())) ? number19 : opgen::Number(0.0);
-        plan.floatFarScalars.baseTerm = number20.Float();
+        plan.floatIndex64Scalars.baseTerm = number20.Float();
         const bool scalar21 = 1.0f == opgen::Number(call.NumberOf(baseArg).Real()).Float();
-        plan.floatFarScalars.baseIsOne = scalar21;
+        plan.floatIndex64Scalars.baseIsOne = scalar21;
         const float scalar22 = std::abs(opgen::Number(call.NumberOf(baseArg).Real()).Float());
         const bool scalar23 = 0.0f < scalar22;
         const bool scalar24 = scalar22 < INFINITY;
         const bool scalar25 = scalar23 && scalar24;
-        plan.floatFarScalars.baseFlag = scalar25;
+        plan.floatIndex64Scalars.baseFlag = scalar25;
         const bool scalar26 = scalar22 < 1.1754944e-38f;
         const float scalar27 = scalar22 * 16777216.0f;
         const float scalar28 = scalar26 ? scalar27 : scalar22;
@@ -134,7 +134,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         const int32_t scalar68 = opgen::lane::Bitcast<int32_t>(scalar67);
         const int32_t scalar69 = scalar68 & -4096;
         const float scalar70 = opgen::lane::Bitcast<float>(scalar69);
-        plan.floatFarScalars.baseTerm2 = scalar70;
+        plan.floatIndex64Scalars.baseTerm2 = scalar70;
         const float scalar71 = scalar34 - scalar70;
         const float scalar72 = scalar71 + scalar44;
         const float scalar73 = scalar72 + scalar66;
@@ -142,29 +142,29 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         const float scalar75 = scalar56 * 2.88539f;
         const float scalar76 = scalar74 + scalar75;
         const float scalar77 = scalar73 + scalar76;
-        plan.floatFarScalars.baseTerm3 = scalar77;
+        plan.floatIndex64Scalars.baseTerm3 = scalar77;
         const float scalar78 = std::log(scalar22);
-        plan.floatFarScalars.baseTerm4 = scalar78;
+        plan.floatIndex64Scalars.baseTerm4 = scalar78;
         const float scalar79 = std::trunc(opgen::Number(call.NumberOf(baseArg).Real()).Float());
         const bool scalar80 = opgen::Number(call.NumberOf(baseArg).Real()).Float() == scalar79;
-        plan.floatFarScalars.baseFlag2 = scalar80;
-        plan.floatFarScalars.baseTerm5 = scalar22;
+        plan.floatIndex64Scalars.baseFlag2 = scalar80;
+        plan.floatIndex64Scalars.baseTerm5 = scalar22;
         const float scalar81 = scalar22 * scalar22;
-        plan.floatFarScalars.baseTerm6 = scalar81;
+        plan.floatIndex64Scalars.baseTerm6 = scalar81;
         const float scalar82 = scalar81 * scalar81;
-        plan.floatFarScalars.baseTerm7 = scalar82;
+        plan.floatIndex64Scalars.baseTerm7 = scalar82;
         const float scalar83 = scalar82 * scalar82;
-        plan.floatFarScalars.baseTerm8 = scalar83;
+        plan.floatIndex64Scalars.baseTerm8 = scalar83;
         const float scalar84 = scalar83 * scalar83;
-        plan.floatFarScalars.baseTerm9 = scalar84;
+        plan.floatIndex64Scalars.baseTerm9 = scalar84;
         const int32_t scalar85 = opgen::lane::Bitcast<int32_t>(opgen::Number(call.NumberOf(baseArg).Real()).Float());
         const int32_t scalar86 = scalar85 & INT32_MIN;
-        plan.floatFarScalars.baseTerm10 = scalar86;
+        plan.floatIndex64Scalars.baseTerm10 = scalar86;
         const bool scalar87 = opgen::Number(call.NumberOf(baseArg).Real()).Float() < 0.0f;
         const bool scalar88 = scalar87 && scalar25;
-        plan.floatFarScalars.baseFlag3 = scalar88;
+        plan.floatIndex64Scalars.baseFlag3 = scalar88;
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
             },
@@ -179,7 +179,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.01f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     plan.floatScalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
@@ -334,22 +334,22 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.01f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 inline void TileGeneral1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
-        plan.floatFarScalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
+    if (problem.HasInt64Iota()) {
+        plan.floatIndex64Scalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
         const int32_t scalar0 = ~(call.NumberOf(stepsArg) - opgen::Number(1)).Low();
-        plan.floatFarScalars.stepsTerm2 = scalar0;
-        plan.floatFarScalars.stepsTerm3 = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
+        plan.floatIndex64Scalars.stepsTerm2 = scalar0;
+        plan.floatIndex64Scalars.stepsTerm3 = (call.NumberOf(stepsArg) - opgen::Number(1)).High();
         const opgen::Number number1 = opgen::Maximum(opgen::FloorDivide(call.NumberOf(stepsArg), opgen::Number(2)),
             opgen::Number(1));
-        plan.floatFarScalars.stepsTerm4 = number1.High();
+        plan.floatIndex64Scalars.stepsTerm4 = number1.High();
         const int32_t scalar2 = opgen::lane::Add(number1.Low(), INT32_MIN);
-        plan.floatFarScalars.stepsTerm5 = scalar2;
+        plan.floatIndex64Scalars.stepsTerm5 = scalar2;
         const opgen::Number number3 = opgen::Number(call.NumberOf(endArg).Real()) -
             opgen::Number(call.NumberOf(startArg).Real());
         const opgen::Number number4 = opgen::Number((call.NumberOf(stepsArg) > opgen::Number(1))) ?
@@ -361,47 +361,47 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             number6 : opgen::Number(number4.Real());
         const opgen::Number number8 = (number7 * opgen::Number(2199023255553.0)) -
             ((number7 * opgen::Number(2199023255553.0)) - number7);
-        plan.floatFarScalars.stepsTerm6 = number8.Float();
-        plan.floatFarScalars.stepsTerm7 = number7.Float();
-        plan.floatFarScalars.stepsTerm8 = (number7 - number8).Float();
+        plan.floatIndex64Scalars.stepsTerm6 = number8.Float();
+        plan.floatIndex64Scalars.stepsTerm7 = number7.Float();
+        plan.floatIndex64Scalars.stepsTerm8 = (number7 - number8).Float();
         const opgen::Number number9 = opgen::Number(std::isfinite(number6.Real())) ?
             (opgen::Number(number4.Real()) - number6) : opgen::Number(0.0);
-        plan.floatFarScalars.stepsTerm9 = number9.Float();
-        plan.floatFarScalars.stepsFlag = (call.NumberOf(stepsArg) > opgen::Number(16777216));
+        plan.floatIndex64Scalars.stepsTerm9 = number9.Float();
+        plan.floatIndex64Scalars.stepsFlag = (call.NumberOf(stepsArg) > opgen::Number(16777216));
         const opgen::Number number10 = opgen::Number(call.NumberOf(endArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number11 =
             opgen::Number(std::isfinite(
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))) :
             opgen::Number(call.NumberOf(endArg).Real());
-        plan.floatFarScalars.endTerm = number11.Float();
+        plan.floatIndex64Scalars.endTerm = number11.Float();
         const opgen::Number number12 = opgen::Number(call.NumberOf(startArg).Real()) * opgen::Number(536870913.0);
         const opgen::Number number13 = number12 - (number12 - opgen::Number(call.NumberOf(startArg).Real()));
         const opgen::Number number14 = opgen::Number(std::isfinite(number13.Real())) ?
             number13 : opgen::Number(call.NumberOf(startArg).Real());
-        plan.floatFarScalars.startTerm = number14.Float();
+        plan.floatIndex64Scalars.startTerm = number14.Float();
         const opgen::Number number15 = opgen::Number(call.NumberOf(endArg).Real()) -
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real())));
         const opgen::Number number16 =
             opgen::Number(std::isfinite(
             (number10 - (number10 - opgen::Number(call.NumberOf(endArg).Real()))).Real())) ?
             number15 : opgen::Number(0.0);
-        plan.floatFarScalars.endTerm2 = number16.Float();
+        plan.floatIndex64Scalars.endTerm2 = number16.Float();
         const opgen::Number number17 = opgen::Number(std::isfinite(number13.Real())) ?
             (opgen::Number(call.NumberOf(startArg).Real()) - number13) : opgen::Number(0.0);
-        plan.floatFarScalars.startTerm2 = number17.Float();
+        plan.floatIndex64Scalars.startTerm2 = number17.Float();
         const opgen::Number number18 = opgen::Number(std::log(opgen::Number(call.NumberOf(baseArg).Real()).Real()));
         const opgen::Number number19 =
             opgen::Number(std::log(opgen::Absolute(opgen::Number(call.NumberOf(baseArg).Real())).Real()));
         const opgen::Number number20 = opgen::Number(std::isfinite(number18.Real())) ? number19 : opgen::Number(0.0);
-        plan.floatFarScalars.baseTerm = number20.Float();
+        plan.floatIndex64Scalars.baseTerm = number20.Float();
         const bool scalar21 = 1.0f == opgen::Number(call.NumberOf(baseArg).Real()).Float();
-        plan.floatFarScalars.baseIsOne = scalar21;
+        plan.floatIndex64Scalars.baseIsOne = scalar21;
         const float scalar22 = std::abs(opgen::Number(call.NumberOf(baseArg).Real()).Float());
         const bool scalar23 = 0.0f < scalar22;
         const bool scalar24 = scalar22 < INFINITY;
         const bool scalar25 = scalar23 && scalar24;
-        plan.floatFarScalars.baseFlag = scalar25;
+        plan.floatIndex64Scalars.baseFlag = scalar25;
         const bool scalar26 = scalar22 < 1.1754944e-38f;
         const float scalar27 = scalar22 * 16777216.0f;
         const float scalar28 = scalar26 ? scalar27 : scalar22;
@@ -447,7 +447,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         const int32_t scalar68 = opgen::lane::Bitcast<int32_t>(scalar67);
         const int32_t scalar69 = scalar68 & -4096;
         const float scalar70 = opgen::lane::Bitcast<float>(scalar69);
-        plan.floatFarScalars.baseTerm2 = scalar70;
+        plan.floatIndex64Scalars.baseTerm2 = scalar70;
         const float scalar71 = scalar34 - scalar70;
         const float scalar72 = scalar71 + scalar44;
         const float scalar73 = scalar72 + scalar66;
@@ -455,29 +455,29 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         const float scalar75 = scalar56 * 2.88539f;
         const float scalar76 = scalar74 + scalar75;
         const float scalar77 = scalar73 + scalar76;
-        plan.floatFarScalars.baseTerm3 = scalar77;
+        plan.floatIndex64Scalars.baseTerm3 = scalar77;
         const float scalar78 = std::log(scalar22);
-        plan.floatFarScalars.baseTerm4 = scalar78;
+        plan.floatIndex64Scalars.baseTerm4 = scalar78;
         const float scalar79 = std::trunc(opgen::Number(call.NumberOf(baseArg).Real()).Float());
         const bool scalar80 = opgen::Number(call.NumberOf(baseArg).Real()).Float() == scalar79;
-        plan.floatFarScalars.baseFlag2 = scalar80;
-        plan.floatFarScalars.baseTerm5 = scalar22;
+        plan.floatIndex64Scalars.baseFlag2 = scalar80;
+        plan.floatIndex64Scalars.baseTerm5 = scalar22;
         const float scalar81 = scalar22 * scalar22;
-        plan.floatFarScalars.baseTerm6 = scalar81;
+        plan.floatIndex64Scalars.baseTerm6 = scalar81;
         const float scalar82 = scalar81 * scalar81;
-        plan.floatFarScalars.baseTerm7 = scalar82;
+        plan.floatIndex64Scalars.baseTerm7 = scalar82;
         const float scalar83 = scalar82 * scalar82;
-        plan.floatFarScalars.baseTerm8 = scalar83;
+        plan.floatIndex64Scalars.baseTerm8 = scalar83;
         const float scalar84 = scalar83 * scalar83;
-        plan.floatFarScalars.baseTerm9 = scalar84;
+        plan.floatIndex64Scalars.baseTerm9 = scalar84;
         const int32_t scalar85 = opgen::lane::Bitcast<int32_t>(opgen::Number(call.NumberOf(baseArg).Real()).Float());
         const int32_t scalar86 = scalar85 & INT32_MIN;
-        plan.floatFarScalars.baseTerm10 = scalar86;
+        plan.floatIndex64Scalars.baseTerm10 = scalar86;
         const bool scalar87 = opgen::Number(call.NumberOf(baseArg).Real()).Float() < 0.0f;
         const bool scalar88 = scalar87 && scalar25;
-        plan.floatFarScalars.baseFlag3 = scalar88;
+        plan.floatIndex64Scalars.baseFlag3 = scalar88;
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
             },
@@ -492,7 +492,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.01f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
         return;
     }
     plan.floatScalars.stepsTerm = (call.NumberOf(stepsArg) - opgen::Number(1)).Low();
@@ -647,7 +647,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.01f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
 }
 
 }  // namespace host

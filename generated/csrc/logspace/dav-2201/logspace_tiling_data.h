@@ -9,11 +9,11 @@ namespace ascend_ops_csrc::logspace_op {
 
 struct Layouts {
     opgen::rows::Layout indexLayout;
-    opgen::rows::Counter indexCounter;
+    opgen::rows::Iota indexIota;
     opgen::rows::Layout outLayout;
 };
 
-struct FloatFarScalars {
+struct FloatIndex64Scalars {
     int32_t stepsTerm;  // steps - 1
     int32_t stepsTerm2;  // not((steps - 1))
     int32_t stepsTerm3;  // high_word(steps - 1)
@@ -156,7 +156,7 @@ struct Plan {
     opgen::rows::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    FloatFarScalars floatFarScalars;
+    FloatIndex64Scalars floatIndex64Scalars;
     opgen::rows::Further</*operands=*/2> further;
     FloatScalars floatScalars;
 };

@@ -27,15 +27,15 @@ constexpr opgen::TilingOptions kOptions{
 inline void TileGeneral0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
+    if (problem.HasInt64Iota()) {
         const float scalar0 = call.NumberOf(numClassesArg).Float() - 1.0f;
         const float scalar1 = scalar0 * 0.5f;
         const float scalar2 = scalar1 * -1.0f;
-        plan.floatFarScalars.numClassesTerm = scalar2;
+        plan.floatIndex64Scalars.numClassesTerm = scalar2;
         const float scalar3 = call.NumberOf(numClassesArg).Float() * 0.5f;
-        plan.floatFarScalars.numClassesTerm2 = scalar3;
+        plan.floatIndex64Scalars.numClassesTerm2 = scalar3;
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::kHigh},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -51,15 +51,15 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.82f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     const float scalar4 = call.NumberOf(numClassesArg).Float() - 1.0f;
     const float scalar5 = scalar4 * 0.5f;
     const float scalar6 = scalar5 * -1.0f;
-    plan.floatFarScalars.numClassesTerm = scalar6;
+    plan.floatIndex64Scalars.numClassesTerm = scalar6;
     const float scalar7 = call.NumberOf(numClassesArg).Float() * 0.5f;
-    plan.floatFarScalars.numClassesTerm2 = scalar7;
+    plan.floatIndex64Scalars.numClassesTerm2 = scalar7;
     const opgen::rows::Kernel whole{
         kFloat,
         /*inputs=*/{
@@ -77,18 +77,18 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.54f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
 }
 
 inline void TileGeneral1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
-        plan.integerFarScalars.numClassesHigh = call.NumberOf(numClassesArg).High();
+    if (problem.HasInt64Iota()) {
+        plan.integerIndex64Scalars.numClassesHigh = call.NumberOf(numClassesArg).High();
         const int32_t scalar0 = opgen::lane::Add(call.NumberOf(numClassesArg).Low(), INT32_MIN);
-        plan.integerFarScalars.numClassesTerm = scalar0;
+        plan.integerIndex64Scalars.numClassesTerm = scalar0;
         const opgen::rows::Kernel whole{
-            kIntegerFar,
+            kIntegerIndex64,
             /*inputs=*/{
                 {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kHigh},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64},
@@ -104,12 +104,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.72f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    plan.integerFarScalars.numClassesHigh = call.NumberOf(numClassesArg).High();
+    plan.integerIndex64Scalars.numClassesHigh = call.NumberOf(numClassesArg).High();
     const int32_t scalar1 = opgen::lane::Add(call.NumberOf(numClassesArg).Low(), INT32_MIN);
-    plan.integerFarScalars.numClassesTerm = scalar1;
+    plan.integerIndex64Scalars.numClassesTerm = scalar1;
     const opgen::rows::Kernel whole{
         kInteger,
         /*inputs=*/{
@@ -127,7 +127,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.73f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
 }
 
 }  // namespace host

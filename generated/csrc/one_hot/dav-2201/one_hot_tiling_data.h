@@ -10,16 +10,16 @@ namespace ascend_ops_csrc::one_hot_op {
 struct Layouts {
     opgen::rows::Layout xLayout;
     opgen::rows::Layout indexLayout;
-    opgen::rows::Counter indexCounter;
+    opgen::rows::Iota indexIota;
     opgen::rows::Layout outLayout;
 };
 
-struct FloatFarScalars {
+struct FloatIndex64Scalars {
     float numClassesTerm;  // ((num_classes - 1) * 0.5) * -1
     float numClassesTerm2;  // num_classes * 0.5
 };
 
-struct IntegerFarScalars {
+struct IntegerIndex64Scalars {
     int32_t numClassesHigh;  // high_word(num_classes)
     int32_t numClassesTerm;  // num_classes + -2147483648
 };
@@ -32,9 +32,9 @@ struct Plan {
     opgen::rows::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    FloatFarScalars floatFarScalars;
+    FloatIndex64Scalars floatIndex64Scalars;
     opgen::rows::Further</*operands=*/3> further;
-    IntegerFarScalars integerFarScalars;
+    IntegerIndex64Scalars integerIndex64Scalars;
 };
 
 }  // namespace ascend_ops_csrc::one_hot_op

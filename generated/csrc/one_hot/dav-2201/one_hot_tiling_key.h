@@ -6,12 +6,12 @@
 
 namespace ascend_ops_csrc::one_hot_op {
 
-constexpr uint32_t kFloatFar = 0;
-constexpr uint32_t kFloatFarNd = 1;
+constexpr uint32_t kFloatIndex64 = 0;
+constexpr uint32_t kFloatIndex64Nd = 1;
 constexpr uint32_t kFloat = 2;
 constexpr uint32_t kFloatNd = 3;
-constexpr uint32_t kIntegerFar = 4;
-constexpr uint32_t kIntegerFarNd = 5;
+constexpr uint32_t kIntegerIndex64 = 4;
+constexpr uint32_t kIntegerIndex64Nd = 5;
 constexpr uint32_t kInteger = 6;
 constexpr uint32_t kIntegerNd = 7;
 

@@ -27,12 +27,12 @@ constexpr opgen::TilingOptions kOptions{
 inline void TileGeneral0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar()) {
-        plan.floatFarScalars.diagonalHigh = call.NumberOf(diagonalArg).High();
+    if (problem.HasInt64Iota()) {
+        plan.floatIndex64Scalars.diagonalHigh = call.NumberOf(diagonalArg).High();
         const int32_t scalar0 = opgen::lane::Add(call.NumberOf(diagonalArg).Low(), INT32_MIN);
-        plan.floatFarScalars.diagonalTerm = scalar0;
+        plan.floatIndex64Scalars.diagonalTerm = scalar0;
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
@@ -49,8 +49,8 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.91f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 2);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 2);
         return;
     }
     const int32_t scalar1 = call.NumberOf(diagonalArg).Low() >> 31;
@@ -80,8 +80,8 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         /*holdsInputs=*/0.80f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 1);
-    plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 2);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
+    plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 2);
 }
 
 }  // namespace host

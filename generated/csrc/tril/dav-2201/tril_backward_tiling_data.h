@@ -10,13 +10,13 @@ namespace ascend_ops_csrc::tril_op::backward {
 struct Layouts {
     opgen::rows::Layout gradLayout;
     opgen::rows::Layout indexLayout;
-    opgen::rows::Counter indexCounter;
+    opgen::rows::Iota indexIota;
     opgen::rows::Layout index2Layout;
-    opgen::rows::Counter index2Counter;
+    opgen::rows::Iota index2Iota;
     opgen::rows::Layout xGradLayout;
 };
 
-struct FloatFarScalars {
+struct FloatIndex64Scalars {
     int32_t diagonalHigh;  // high_word(diagonal)
     int32_t diagonalTerm;  // diagonal + -2147483648
 };
@@ -36,7 +36,7 @@ struct Plan {
     opgen::rows::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    FloatFarScalars floatFarScalars;
+    FloatIndex64Scalars floatIndex64Scalars;
     opgen::rows::Further</*operands=*/4> further;
     FloatScalars floatScalars;
 };

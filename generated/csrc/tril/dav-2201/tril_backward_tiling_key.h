@@ -6,8 +6,8 @@
 
 namespace ascend_ops_csrc::tril_op::backward {
 
-constexpr uint32_t kFloatFar = 0;
-constexpr uint32_t kFloatFarNd = 1;
+constexpr uint32_t kFloatIndex64 = 0;
+constexpr uint32_t kFloatIndex64Nd = 1;
 constexpr uint32_t kFloat = 2;
 constexpr uint32_t kFloatNd = 3;
 

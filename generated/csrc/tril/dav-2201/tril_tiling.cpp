@@ -27,12 +27,12 @@ constexpr opgen::TilingOptions kOptions{
 inline void TileGeneral0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.CountsFar() && opgen::IsFloating(call.DtypeOf(xArg))) {
-        plan.floatFarScalars.diagonalHigh = call.NumberOf(diagonalArg).High();
+    if (problem.HasInt64Iota() && opgen::IsFloating(call.DtypeOf(xArg))) {
+        plan.floatIndex64Scalars.diagonalHigh = call.NumberOf(diagonalArg).High();
         const int32_t scalar0 = opgen::lane::Add(call.NumberOf(diagonalArg).Low(), INT32_MIN);
-        plan.floatFarScalars.diagonalTerm = scalar0;
+        plan.floatIndex64Scalars.diagonalTerm = scalar0;
         const opgen::rows::Kernel whole{
-            kFloatFar,
+            kFloatIndex64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kOverwritten},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64},
@@ -49,17 +49,17 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.91f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar() && !opgen::IsFloating(call.DtypeOf(xArg)) &&
+    if (problem.HasInt64Iota() && !opgen::IsFloating(call.DtypeOf(xArg)) &&
             !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
-        plan.floatFarScalars.diagonalHigh = call.NumberOf(diagonalArg).High();
+        plan.floatIndex64Scalars.diagonalHigh = call.NumberOf(diagonalArg).High();
         const int32_t scalar1 = opgen::lane::Add(call.NumberOf(diagonalArg).Low(), INT32_MIN);
-        plan.floatFarScalars.diagonalTerm = scalar1;
+        plan.floatIndex64Scalars.diagonalTerm = scalar1;
         const opgen::rows::Kernel whole{
-            kInt32Far,
+            kInt32Index64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kOverwritten},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64},
@@ -76,16 +76,16 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.91f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
-    if (problem.CountsFar()) {
-        plan.floatFarScalars.diagonalHigh = call.NumberOf(diagonalArg).High();
+    if (problem.HasInt64Iota()) {
+        plan.floatIndex64Scalars.diagonalHigh = call.NumberOf(diagonalArg).High();
         const int32_t scalar2 = opgen::lane::Add(call.NumberOf(diagonalArg).Low(), INT32_MIN);
-        plan.floatFarScalars.diagonalTerm = scalar2;
+        plan.floatIndex64Scalars.diagonalTerm = scalar2;
         const opgen::rows::Kernel whole{
-            kInt64Far,
+            kInt64Index64,
             /*inputs=*/{
                 {&plan.layouts.indexLayout, /*index=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
                 {&plan.layouts.index2Layout, /*index2=*/1, Form::kInt64},
@@ -102,8 +102,8 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.92f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (opgen::IsFloating(call.DtypeOf(xArg))) {
@@ -134,8 +134,8 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.80f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     if (!opgen::IsFloating(call.DtypeOf(xArg)) && !(call.DtypeOf(xArg) == opgen::Dtype::kInt64)) {
@@ -166,8 +166,8 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             /*holdsInputs=*/0.80f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-        plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+        plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+        plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
         return;
     }
     const int32_t scalar17 = call.NumberOf(diagonalArg).Low() >> 31;
@@ -197,8 +197,8 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         /*holdsInputs=*/1.00f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.indexCounter = opgen::rows::CounterOf(problem, 0);
-    plan.layouts.index2Counter = opgen::rows::CounterOf(problem, 1);
+    plan.layouts.indexIota = opgen::rows::IotaOf(problem, 0);
+    plan.layouts.index2Iota = opgen::rows::IotaOf(problem, 1);
 }
 
 }  // namespace host

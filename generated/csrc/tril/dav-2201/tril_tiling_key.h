@@ -6,12 +6,12 @@
 
 namespace ascend_ops_csrc::tril_op {
 
-constexpr uint32_t kFloatFar = 0;
-constexpr uint32_t kFloatFarNd = 1;
-constexpr uint32_t kInt32Far = 2;
-constexpr uint32_t kInt32FarNd = 3;
-constexpr uint32_t kInt64Far = 4;
-constexpr uint32_t kInt64FarNd = 5;
+constexpr uint32_t kFloatIndex64 = 0;
+constexpr uint32_t kFloatIndex64Nd = 1;
+constexpr uint32_t kInt32Index64 = 2;
+constexpr uint32_t kInt32Index64Nd = 3;
+constexpr uint32_t kInt64Index64 = 4;
+constexpr uint32_t kInt64Index64Nd = 5;
 constexpr uint32_t kFloat = 6;
 constexpr uint32_t kFloatNd = 7;
 constexpr uint32_t kInt32 = 8;

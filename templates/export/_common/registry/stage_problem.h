@@ -62,7 +62,7 @@ private:
         return nullptr;
     }
 
-    Integers SizesOf(bool narrow) const { return narrow ? domain_.NarrowSizes() : domain_.sizes; }
+    Integers SizesOf(bool isReduced) const { return isReduced ? domain_.ReducedSizes() : domain_.sizes; }
 
     // Returns a bit for each output over it.
     uint64_t ChooseDomain()
@@ -71,10 +71,10 @@ private:
         for (const Stage::Part& part : stage_->parts) {
             rows::Domain domain{call_.ExtentsOf(part.domain), false, {}};
             if (part.reduced != kNone) {
-                const Derivation& reduction = call_.DerivationOf(part.reduced);
+                const ShapeValue& reduction = call_.ShapeValueOf(part.reduced);
                 domain = {call_.ExtentsOf(reduction.parent), true, reduction.dims};
             }
-            if (CountOf(domain.NarrowSizes()) == 0) {
+            if (CountOf(domain.ReducedSizes()) == 0) {
                 continue;
             }
             const bool joins =
@@ -91,9 +91,10 @@ private:
     {
         uint64_t read = 0;
         for (const Stage::Output& output : stage_->outputs) {
-            const bool isStored = (wanted >> views_.size() & 1) != 0 && CountOf(SizesOf(output.narrow)) > 0;
-            views_.push_back(isStored ? Expanded(output.slot, output.narrow)
-                                      : Absent(Source::kNone, output.narrow));
+            const bool isStored =
+                (wanted >> views_.size() & 1) != 0 && CountOf(SizesOf(output.isReduced)) > 0;
+            views_.push_back(isStored ? Expanded(output.slot, output.isReduced)
+                                      : Absent(Source::kNone, output.isReduced));
             read |= isStored ? output.reads.bits : 0;
         }
         return read;
@@ -102,29 +103,29 @@ private:
     void AddInputs(uint64_t read)
     {
         std::vector<rows::View> inputs;
-        for (const auto& [slot, narrow] : stage_->inputs) {
-            const bool isLoaded = (read >> inputs.size() & 1) != 0 && CountOf(SizesOf(narrow)) > 0 &&
-                                  BroadcastsTo(call_.ExtentsOf(slot), SizesOf(narrow));
-            inputs.push_back(isLoaded ? Expanded(slot, narrow) : Absent(Source::kNumber, narrow));
+        for (const auto& [slot, isReduced] : stage_->inputs) {
+            const bool isLoaded = (read >> inputs.size() & 1) != 0 && CountOf(SizesOf(isReduced)) > 0 &&
+                                  BroadcastsTo(call_.ExtentsOf(slot), SizesOf(isReduced));
+            inputs.push_back(isLoaded ? Expanded(slot, isReduced) : Absent(Source::kNumber, isReduced));
         }
         views_.insert(views_.begin(), inputs.begin(), inputs.end());
     }
 
-    static rows::View Absent(Source source, bool narrow)
+    static rows::View Absent(Source source, bool isReduced)
     {
         rows::View view;
         view.source = source;
-        view.narrow = narrow;
+        view.isReduced = isReduced;
         return view;
     }
 
-    rows::View Expanded(int slot, bool narrow) const
+    rows::View Expanded(int slot, bool isReduced) const
     {
         rows::View view = ViewOf(slot);
-        view.narrow = narrow;
-        view.layout = view.layout.Expanded(SizesOf(narrow));
+        view.isReduced = isReduced;
+        view.layout = view.layout.Expanded(SizesOf(isReduced));
         if (view.rows) {
-            view.rows->indices = view.rows->indices.Expanded(SizesOf(narrow));
+            view.rows->indices = view.rows->indices.Expanded(SizesOf(isReduced));
         }
         return view;
     }
@@ -150,15 +151,15 @@ private:
         return view;
     }
 
-    static rows::View Counter(const Derivation& counter, const Integers& sizes)
+    static rows::View Iota(const ShapeValue& iota, const Integers& sizes)
     {
-        rows::View view = Absent(Source::kCounter, false);
+        rows::View view = Absent(Source::kIota, false);
         view.dtype = Dtype::kInt64;
-        view.layout = Strided::Counting(sizes, counter.dims);
+        view.layout = Strided::Counting(sizes, iota.dims);
         return view;
     }
 
-    rows::View Lookup(const Derivation& lookup, const Integers& sizes) const
+    rows::View Lookup(const ShapeValue& lookup, const Integers& sizes) const
     {
         rows::View view = ViewOf(lookup.parent);
         const rows::View indices = ViewOf(lookup.indices);
@@ -175,13 +176,13 @@ private:
         if (slot < kFirstSlot) {
             return Argument(slot);
         }
-        const Derivation& step = call_.DerivationOf(slot);
+        const ShapeValue& step = call_.ShapeValueOf(slot);
         const Integers sizes = call_.ExtentsOf(slot);
-        if (step.kind == Derivation::kResult) {
+        if (step.kind == ShapeValue::kResult) {
             return Whole(checked_.InputCount() + step.result, checked_.Results()[step.result].stored, sizes);
         }
-        if (step.kind == Derivation::kCounter || step.kind == Derivation::kLookup) {
-            return step.kind == Derivation::kCounter ? Counter(step, sizes) : Lookup(step, sizes);
+        if (step.kind == ShapeValue::kIota || step.kind == ShapeValue::kLookup) {
+            return step.kind == ShapeValue::kIota ? Iota(step, sizes) : Lookup(step, sizes);
         }
         NeedsOneLaunch(step.IsView());
         rows::View view = ViewOf(step.parent);

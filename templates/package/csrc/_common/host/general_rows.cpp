@@ -108,7 +108,7 @@ Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const
             static_cast<uint32_t>(lastCores)};
 }
 
-Counter CounterOf(const Problem& problem, int input)
+Iota IotaOf(const Problem& problem, int input)
 {
     return {problem.tensors[input].origin, problem.tensors[input].colStride};
 }

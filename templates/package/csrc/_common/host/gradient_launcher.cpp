@@ -1,6 +1,6 @@
 #include "_common/host/gradient_launcher.h"
 
-#include "_common/host/deposits.h"
+#include "_common/host/gradient_accumulator.h"
 #include "_common/host/stage_plan.h"
 #include "_common/host/task.h"
 
@@ -9,13 +9,13 @@ namespace {
 
 class Launcher {
 public:
-    explicit Launcher(const TorchCall& call) : call_(call), plan_(call), deposits_(call, plan_.views) {}
+    explicit Launcher(const TorchCall& call) : call_(call), plan_(call), gradients_(call, plan_.views) {}
 
     void Run(c10::ArrayRef<int> tensorArguments, const Destinations& destinations)
     {
         for (size_t result = 0; result < destinations.size(); ++result) {
             if (destinations[result].tensor.defined()) {
-                deposits_.Want(tensorArguments[result], destinations[result].tensor);
+                gradients_.Want(tensorArguments[result], destinations[result].tensor);
             }
         }
         for (const Stage* stage : call_.Stages()) {
@@ -26,18 +26,18 @@ public:
                 Announce(static_cast<int>(addsTo_.size()));
             }
         }
-        deposits_.Prepare();
+        gradients_.Prepare();
         for (size_t number = 0; number < plan_.launches.size(); ++number) {
             Launch(plan_.launches[number], addsTo_[number]);
         }
-        deposits_.Finish();
+        gradients_.Finish();
     }
 
 private:
     // Binds a result's gradient on the way.
     bool IsGiven(int seed)
     {
-        const int root = plan_.views.Root(call_.DerivationOf(seed).parent);
+        const int root = plan_.views.Root(call_.ShapeValueOf(seed).parent);
         for (const auto& [result, argument] : call_.IncomingGradients()) {
             if (!plan_.IsResult(root, result)) {
                 continue;
@@ -49,7 +49,7 @@ private:
             plan_.views.BindGradient(root, InPlainFormat(call_.Tensor(argument)));
             return true;
         }
-        return deposits_.HasShares(root);
+        return gradients_.HasShares(root);
     }
 
     void Announce(int number)
@@ -58,11 +58,11 @@ private:
         std::vector<int>& addsTo = addsTo_.emplace_back(launch.Outputs(), kNone);
         for (int at = 0; at < launch.Outputs(); ++at) {
             const Stage::Output& output = launch.Output(at);
-            if (output.deposits && !deposits_.IsWanted(output.slot)) {
+            if (output.accumulates && !gradients_.IsWanted(output.slot)) {
                 launch.outputs &= ~(uint64_t{1} << at);
-            } else if (output.deposits && Has(launch.outputs, at)) {
-                addsTo[at] =
-                    deposits_.Announce(output.slot, launch.SizesOf(output.narrow), output.narrow, number, at);
+            } else if (output.accumulates && Has(launch.outputs, at)) {
+                addsTo[at] = gradients_.Announce(output.slot, launch.SizesOf(output.isReduced),
+                                                 output.isReduced, number, at);
             }
         }
     }
@@ -72,28 +72,28 @@ private:
         std::vector<TensorPart> targets(launch.Outputs());
         const std::vector<TensorPart> sums = plan_.Run(launch, [&](int at) {
             const Stage::Output& output = launch.Output(at);
-            const Integers sizes = launch.SizesOf(output.narrow);
+            const Integers sizes = launch.SizesOf(output.isReduced);
             if (addsTo[at] != kNone) {
                 targets[at] = targets[addsTo[at]];
                 targets[at].summed = false;
                 targets[at].addsTo = launch.Inputs() + addsTo[at];
             } else {
-                targets[at] = output.deposits ? deposits_.Room(output.slot, sizes, output.narrow)
-                                              : plan_.views.Find(output.slot)->Expanded(sizes);
+                targets[at] = output.accumulates ? gradients_.Room(output.slot, sizes, output.isReduced)
+                                                 : plan_.views.Find(output.slot)->Expanded(sizes);
             }
-            targets[at].narrow = output.narrow;
+            targets[at].isReduced = output.isReduced;
             return targets[at];
         });
         for (int at = 0; at < launch.Outputs(); ++at) {
-            if (Has(launch.outputs, at) && launch.Output(at).deposits && addsTo[at] == kNone) {
-                deposits_.Collect(launch.Output(at).slot, targets[at], sums[at]);
+            if (Has(launch.outputs, at) && launch.Output(at).accumulates && addsTo[at] == kNone) {
+                gradients_.Collect(launch.Output(at).slot, targets[at], sums[at]);
             }
         }
     }
 
     const TorchCall& call_;
     StagePlan plan_;
-    Deposits deposits_;
+    GradientAccumulator gradients_;
     std::vector<std::vector<int>> addsTo_;  // by launch: for each output, an earlier one with the same place
 };
 

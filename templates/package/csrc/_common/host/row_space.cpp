@@ -30,7 +30,7 @@ int64_t Size(const Axes& axes)
     return size;
 }
 
-bool HasLayout(const View& view) { return view.source == Source::kMemory || view.source == Source::kCounter; }
+bool HasLayout(const View& view) { return view.source == Source::kMemory || view.source == Source::kIota; }
 
 template <typename Visit>
 bool AllLayouts(const std::vector<View>& views, Visit holds)
@@ -48,13 +48,13 @@ bool Varies(const View& view, const Axis& axis)
 
 }  // namespace
 
-Integers Domain::NarrowSizes() const
+Integers Domain::ReducedSizes() const
 {
-    Integers narrow = sizes;
+    Integers isReduced = sizes;
     for (int64_t dim : reduced) {
-        narrow[dim] = 1;
+        isReduced[dim] = 1;
     }
-    return narrow;
+    return isReduced;
 }
 
 Arrangement::Arrangement(const Domain& domain, const std::vector<View>& views, int inputs, bool mayCopy)
@@ -84,10 +84,10 @@ Arrangement::Arrangement(const Domain& domain, const std::vector<View>& views, i
 
 void Arrangement::MergeDimensions()
 {
-    // Reduced dimensions follow the largest input's order, and the others a narrow output's if there is one.
+    // Reduced dimensions follow the largest input's order, and the others a reduced output's if there is one.
     const auto rank = [&](const View& view, bool isReduced) {
         const bool isOutput = &view >= views_.data() + inputs_;
-        const bool leads = !isReduced && isOutput && view.narrow;
+        const bool leads = !isReduced && isOutput && view.isReduced;
         return view.source != Source::kMemory
                    ? std::pair(false, int64_t{-1})
                    : std::pair(leads, view.layout.WithoutRepeats().Count() + isOutput);
@@ -154,7 +154,7 @@ void Arrangement::MoveBroadcastAxesOut()
     int64_t largest = 0;
     for (const View& view : views_) {
         const auto varies = [&](const Axis& axis) { return Varies(view, axis); };
-        if (view.source != Source::kMemory || view.narrow || !varies(cols_) ||
+        if (view.source != Source::kMemory || view.isReduced || !varies(cols_) ||
             &view >= views_.data() + inputs_) {
             continue;
         }
@@ -178,7 +178,7 @@ int Arrangement::Partner(int number) const
     const View& own = views_[number];
     for (int other = inputs_; other < static_cast<int>(views_.size()); ++other) {
         const View& view = views_[other];
-        if (view.source == Source::kMemory && view.addsTo == kNoTensor && !view.narrow &&
+        if (view.source == Source::kMemory && view.addsTo == kNoTensor && !view.isReduced &&
             view.base == own.base && view.layout.strides == own.layout.strides &&
             std::abs(view.layout.offset - own.layout.offset) == 1) {
             return other;
@@ -195,7 +195,7 @@ bool Arrangement::Suits(int number) const
     if (rows_.size() + outer_.size() > kMaxRank) {
         return false;
     }
-    if (view.narrow) {
+    if (view.isReduced) {
         const Tensor tensor = TensorOf(view.layout);
         return down_ ? colStride <= 1 : tensor.run >= Size(rows_) && tensor.stride[0] <= 1;
     }
@@ -232,7 +232,7 @@ double Arrangement::Cost() const
 Strided Arrangement::LayoutFor(const View& view, bool isOutput) const
 {
     Strided layout{view.layout.sizes, Integers(view.layout.sizes.size(), 0)};
-    const bool mayRepeat = !isOutput && !view.narrow && rows_.size() + outer_.size() <= kMaxRank;
+    const bool mayRepeat = !isOutput && !view.isReduced && rows_.size() + outer_.size() <= kMaxRank;
     int64_t stride = 1;
     for (const Axes& axes : {Axes{cols_}, rows_, outer_}) {
         for (const Axis& axis : axes) {
@@ -290,11 +290,11 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         tensor.source = view.source;
         tensor.stored = view.dtype;
         tensor.elementBytes = ElementBytes(view.dtype);
-        tensor.isReduced = view.narrow;
+        tensor.isReduced = view.isReduced;
         tensor.summed = view.summed;
         tensor.addsTo = view.addsTo;
         tensor.real = view.number.Float();
-        tensor.origin = view.source == Source::kCounter ? view.layout.offset : view.number.Integer();
+        tensor.origin = view.source == Source::kIota ? view.layout.offset : view.number.Integer();
         if (view.source == Source::kMemory) {
             addresses_[number] = view.base + view.layout.offset * tensor.elementBytes;
             tensor.moves = view.addsTo == kNoTensor;
@@ -314,7 +314,7 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         if (view.summed) {  // the tiler gives it rows of its own
             tensor.colStride = 1;
             tensor.run = space.rows;
-        } else if (view.source == Source::kMemory && !view.narrow) {
+        } else if (view.source == Source::kMemory && !view.isReduced) {
             tensor.colStride = cols_.size == 1 ? 1 : tensor.colStride;
             // One copy cannot take rows that overlap, or lie too far apart.
             const int64_t stride = tensor.stride[0];

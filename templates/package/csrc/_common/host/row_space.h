@@ -13,7 +13,7 @@ struct View {
     Number number = 0;
     uint8_t* base = nullptr;
     Strided layout;
-    bool narrow = false;
+    bool isReduced = false;
     bool summed = false;  // an output that is broadcast, where the kernel may add up what goes to one place
     int addsTo = kNoTensor;
 
@@ -36,7 +36,7 @@ struct Domain {
     bool reduces = false;
     Integers reduced;
 
-    Integers NarrowSizes() const;
+    Integers ReducedSizes() const;
     bool operator==(const Domain& other) const
     {
         return sizes == other.sizes && reduces == other.reduces && reduced == other.reduced;
@@ -46,7 +46,7 @@ struct Domain {
 // A launch's tensors, as its kernel takes them.
 class Arrangement {
 public:
-    // The views are the inputs and then the outputs, each with the domain's sizes or its narrow ones.
+    // The views are the inputs and then the outputs, each with the domain's sizes or its reduced ones.
     Arrangement(const Domain& domain, const std::vector<View>& views, int inputs, bool mayCopy = true);
 
     // The views whose strides the kernel cannot take. Each needs a copy with the layout that follows.

@@ -67,9 +67,9 @@ Sym Slots::SymNumel(int slot) const { return Sym(Product(SizesOf(slot))); }
 
 Sym Slots::SymReducedCount(int reduced) const
 {
-    const Sizes sizes = SizesOf(DerivationOf(reduced).parent);
+    const Sizes sizes = SizesOf(ShapeValueOf(reduced).parent);
     Extent count = 1;
-    for (int64_t dim : DerivationOf(reduced).dims) {
+    for (int64_t dim : ShapeValueOf(reduced).dims) {
         count = count * sizes[dim];
     }
     return Sym(count);
@@ -77,7 +77,7 @@ Sym Slots::SymReducedCount(int reduced) const
 
 bool Slots::HaveSameSizes(int first, int second) const { return SizesOf(first) == SizesOf(second); }
 
-Slots::Entry& Slots::Define(int slot, Derivation::Kind kind, int parent, Sizes sizes)
+Slots::Entry& Slots::Define(int slot, ShapeValue::Kind kind, int parent, Sizes sizes)
 {
     entries_.resize(std::max<size_t>(entries_.size(), slot - kFirstSlot + 1));
     return entries_[slot - kFirstSlot] = {{kind, parent}, std::move(sizes), 0};
@@ -128,7 +128,7 @@ void Slots::List(int slot, std::initializer_list<Item> items)
         const Sizes own = item.number ? Sizes{item.number->AsExtent()} : SizesOf(item.slot);
         all.insert(all.end(), own.begin(), own.end());
     }
-    Define(slot, Derivation::kShape, 0, all);
+    Define(slot, ShapeValue::kShape, 0, all);
 }
 
 void Slots::Sublist(int slot, int list, const Sym& start, const Sym& stop)
@@ -136,7 +136,7 @@ void Slots::Sublist(int slot, int list, const Sym& start, const Sym& stop)
     const Sizes all = SizesOf(list);
     const int64_t first = Fixed(Clamped(start.Integer(), static_cast<int64_t>(all.size())));
     const int64_t last = Fixed(Clamped(stop.Integer(), static_cast<int64_t>(all.size())));
-    Define(slot, Derivation::kShape, 0, Sizes(all.begin() + first, all.begin() + std::max(first, last)));
+    Define(slot, ShapeValue::kShape, 0, Sizes(all.begin() + first, all.begin() + std::max(first, last)));
 }
 
 void Slots::LastDims(int slot, int list)
@@ -145,7 +145,7 @@ void Slots::LastDims(int slot, int list)
     for (int64_t dim = -static_cast<int64_t>(SizesOf(list).size()); dim < 0; ++dim) {
         dims.emplace_back(dim);
     }
-    Define(slot, Derivation::kShape, 0, dims);
+    Define(slot, ShapeValue::kShape, 0, dims);
 }
 
 void Slots::Shape(int slot, int list)
@@ -154,7 +154,7 @@ void Slots::Shape(int slot, int list)
     if (HasNegative(sizes)) {
         Refuse("the output would have a negative size: " + Listed(sizes));
     }
-    Define(slot, Derivation::kShape, 0, sizes);
+    Define(slot, ShapeValue::kShape, 0, sizes);
 }
 
 void Slots::Range(int slot, const Sym& start, const Sym& end, const Sym& step, const Sym& isInt64)
@@ -174,7 +174,7 @@ void Slots::Range(int slot, const Sym& start, const Sym& end, const Sym& step, c
     if (isSymbolic) {
         const Extent distance = (step > zero ? end - start : start - end).AsExtent();
         const Extent stride = (step > zero ? step : -step).AsExtent();
-        Define(slot, Derivation::kShape, 0, {(distance + stride - 1) / stride});
+        Define(slot, ShapeValue::kShape, 0, {(distance + stride - 1) / stride});
         return;
     }
     double length = std::ceil((end.Value().Real() - start.Value().Real()) / step.Value().Real());
@@ -186,7 +186,7 @@ void Slots::Range(int slot, const Sym& start, const Sym& end, const Sym& step, c
     if (!(length < 0x1p62)) {
         Refuse("invalid size, possible overflow?");
     }
-    Define(slot, Derivation::kShape, 0, {static_cast<int64_t>(length)});
+    Define(slot, ShapeValue::kShape, 0, {static_cast<int64_t>(length)});
 }
 
 void Slots::Broadcast(int slot, std::initializer_list<int> shapes)
@@ -206,7 +206,7 @@ void Slots::Broadcast(int slot, std::initializer_list<int> shapes)
             }
         }
     }
-    Define(slot, Derivation::kShape, 0, joint);
+    Define(slot, ShapeValue::kShape, 0, joint);
 }
 
 void Slots::Concatenation(int slot, const Sym& dim, std::initializer_list<int> shapes)
@@ -225,7 +225,7 @@ void Slots::Concatenation(int slot, const Sym& dim, std::initializer_list<int> s
         }
         joint[at] = joint[at] + length;
     }
-    Define(slot, Derivation::kShape, 0, joint);
+    Define(slot, ShapeValue::kShape, 0, joint);
 }
 
 void Slots::Reduced(int slot, int parent, int dims, const Sym& noneIsAll)
@@ -240,7 +240,7 @@ void Slots::Reduced(int slot, int parent, int dims, const Sym& noneIsAll)
     for (int64_t dim : reduced) {
         sizes[dim] = 1;
     }
-    Define(slot, Derivation::kShape, parent, sizes).derivation.dims = reduced;
+    Define(slot, ShapeValue::kShape, parent, sizes).derivation.dims = reduced;
 }
 
 void Slots::Expand(int slot, int parent, int sizes)
@@ -257,7 +257,7 @@ void Slots::Expand(int slot, int parent, int sizes)
         Refuse(Described(parent) + " has shape " + Listed(own) + ", which does not expand to " +
                Listed(SizesOf(sizes)));
     }
-    Define(slot, Derivation::kExpand, parent, target);
+    Define(slot, ShapeValue::kExpand, parent, target);
 }
 
 void Slots::SliceBetween(int slot, int parent, int64_t dim, const Extent& start, const Extent& stop,
@@ -266,7 +266,7 @@ void Slots::SliceBetween(int slot, int parent, int64_t dim, const Extent& start,
     Sizes sizes = SizesOf(parent);
     const Extent span = stop < start ? Extent(0) : stop - start;
     sizes[dim] = step == 1 ? span : span == 0 ? span : (span - 1) / step + 1;
-    Entry& entry = Define(slot, Derivation::kSlice, parent, sizes);
+    Entry& entry = Define(slot, ShapeValue::kSlice, parent, sizes);
     entry.derivation.dims = {dim};
     entry.derivation.step = step;
     entry.start = start;
@@ -305,7 +305,7 @@ void Slots::Permute(int slot, int parent, int dims)
     for (int64_t dim : order) {
         sizes.push_back(own[dim]);
     }
-    Define(slot, Derivation::kPermute, parent, sizes).derivation.dims = order;
+    Define(slot, ShapeValue::kPermute, parent, sizes).derivation.dims = order;
 }
 
 void Slots::Transpose(int slot, int parent, const Sym& first, const Sym& second)
@@ -319,14 +319,14 @@ void Slots::Transpose(int slot, int parent, const Sym& first, const Sym& second)
         std::swap(order[a], order[b]);
         std::swap(sizes[a], sizes[b]);
     }
-    Define(slot, Derivation::kPermute, parent, sizes).derivation.dims = order;
+    Define(slot, ShapeValue::kPermute, parent, sizes).derivation.dims = order;
 }
 
 void Slots::Unsqueeze(int slot, int parent, const Sym& dim)
 {
     Sizes sizes = SizesOf(parent);
     sizes.insert(sizes.begin() + Wrapped(dim.Integer(), sizes.size() + 1), Extent(1));
-    Define(slot, Derivation::kReshape, parent, sizes);
+    Define(slot, ShapeValue::kReshape, parent, sizes);
 }
 
 void Slots::Squeeze(int slot, int parent, int dims)
@@ -339,7 +339,7 @@ void Slots::Squeeze(int slot, int parent, int dims)
             sizes.push_back(own[dim]);
         }
     }
-    Define(slot, Derivation::kReshape, parent, sizes);
+    Define(slot, ShapeValue::kReshape, parent, sizes);
 }
 
 void Slots::DropReduced(int slot, int parent, int reduced, const Sym& keepdim)
@@ -347,11 +347,11 @@ void Slots::DropReduced(int slot, int parent, int reduced, const Sym& keepdim)
     const Sizes own = SizesOf(parent);
     Sizes sizes;
     for (size_t dim = 0; dim < own.size(); ++dim) {
-        if (keepdim || !Contains(DerivationOf(reduced).dims, dim)) {
+        if (keepdim || !Contains(ShapeValueOf(reduced).dims, dim)) {
             sizes.push_back(own[dim]);
         }
     }
-    Define(slot, Derivation::kReshape, parent, sizes);
+    Define(slot, ShapeValue::kReshape, parent, sizes);
 }
 
 void Slots::Unflatten(int slot, int parent, const Sym& dim, int sizes)
@@ -359,7 +359,7 @@ void Slots::Unflatten(int slot, int parent, const Sym& dim, int sizes)
     const Sizes inner = Inferred(sizes, SymSize(parent, dim).AsExtent());
     Sizes all = SizesOf(parent);
     all.insert(all.erase(all.begin() + Wrapped(dim.Integer(), all.size())), inner.begin(), inner.end());
-    Define(slot, Derivation::kReshape, parent, all);
+    Define(slot, ShapeValue::kReshape, parent, all);
 }
 
 void Slots::Flatten(int slot, int parent, const Sym& first, const Sym& last)
@@ -373,12 +373,12 @@ void Slots::Flatten(int slot, int parent, const Sym& first, const Sym& last)
     }
     *begin = Product(begin, end);
     sizes.erase(begin + 1, end);
-    Define(slot, Derivation::kReshape, parent, sizes);
+    Define(slot, ShapeValue::kReshape, parent, sizes);
 }
 
 void Slots::Reshape(int slot, int parent, int sizes)
 {
-    Define(slot, Derivation::kReshape, parent, Inferred(sizes, Product(SizesOf(parent))));
+    Define(slot, ShapeValue::kReshape, parent, Inferred(sizes, Product(SizesOf(parent))));
 }
 
 void Slots::Lookup(int slot, int table, int indices, const Sym& wraps)
@@ -389,7 +389,7 @@ void Slots::Lookup(int slot, int table, int indices, const Sym& wraps)
         Refuse(Described(table) + " has no rows to look up");
     }
     sizes.insert(sizes.end(), own.begin() + 1, own.end());
-    Derivation& lookup = Define(slot, Derivation::kLookup, table, sizes).derivation;
+    ShapeValue& lookup = Define(slot, ShapeValue::kLookup, table, sizes).derivation;
     lookup.indices = indices;
     lookup.wraps = bool(wraps);
 }
@@ -398,28 +398,28 @@ void Slots::Index(int slot, int shape, const Sym& dim)
 {
     const Sizes sizes = SizesOf(shape);
     SymSize(shape, dim);  // refuses a dimension that is not there
-    Define(slot, Derivation::kCounter, shape, sizes).derivation.dims = {Wrapped(dim.Integer(), sizes.size())};
+    Define(slot, ShapeValue::kIota, shape, sizes).derivation.dims = {Wrapped(dim.Integer(), sizes.size())};
 }
 
 void Slots::Position(int slot, int reduced)
 {
-    const Derivation reduction = DerivationOf(reduced);
-    Define(slot, Derivation::kCounter, reduction.parent, SizesOf(reduction.parent)).derivation.dims =
+    const ShapeValue reduction = ShapeValueOf(reduced);
+    Define(slot, ShapeValue::kIota, reduction.parent, SizesOf(reduction.parent)).derivation.dims =
         reduction.dims;
 }
 
 void Slots::Temporary(int slot, int shape, Dtype dtype, const Sym&)
 {
-    Define(slot, Derivation::kTemporary, shape, SizesOf(shape)).derivation.dtype =
+    Define(slot, ShapeValue::kTemporary, shape, SizesOf(shape)).derivation.dtype =
         IsFloating(dtype) ? Dtype::kFloat32 : dtype;
 }
 
 void Slots::Result(int slot, int shape, const Sym& result)
 {
-    Define(slot, Derivation::kResult, shape, SizesOf(shape)).derivation.result =
+    Define(slot, ShapeValue::kResult, shape, SizesOf(shape)).derivation.result =
         static_cast<int>(result.Integer());
 }
 
-void Slots::Gradient(int slot, int parent) { Define(slot, Derivation::kGradient, parent, SizesOf(parent)); }
+void Slots::Gradient(int slot, int parent) { Define(slot, ShapeValue::kGradient, parent, SizesOf(parent)); }
 
 }  // namespace opgen

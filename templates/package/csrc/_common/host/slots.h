@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "_common/host/derivation.h"
+#include "_common/host/shape_value.h"
 #include "_common/host/extent.h"
 
 namespace opgen {
@@ -23,7 +23,7 @@ public:
     Sym SymNumel(int slot) const;
     Sym SymReducedCount(int reduced) const;
     bool HaveSameSizes(int first, int second) const;
-    const Derivation& DerivationOf(int slot) const { return entries_[slot - kFirstSlot].derivation; }
+    const ShapeValue& ShapeValueOf(int slot) const { return entries_[slot - kFirstSlot].derivation; }
     int64_t SliceStart(int slot) const { return Fixed(entries_[slot - kFirstSlot].start); }
 
     // An integer, or all those of a list.
@@ -71,12 +71,12 @@ protected:
 
 private:
     struct Entry {
-        Derivation derivation;
+        ShapeValue derivation;
         Sizes sizes;
         Extent start;
     };
 
-    Entry& Define(int slot, Derivation::Kind kind, int parent, Sizes sizes);
+    Entry& Define(int slot, ShapeValue::Kind kind, int parent, Sizes sizes);
     // As in PyTorch, a 0-dim tensor has the dimensions 0 and -1.
     int64_t Wrapped(int64_t dim, size_t rank) const;
     Integers DimsOf(int list, size_t rank) const;

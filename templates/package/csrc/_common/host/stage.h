@@ -22,13 +22,13 @@ struct Stage {
     };
     struct Input {
         int slot;
-        bool narrow = false;
+        bool isReduced = false;
     };
     struct Output {
         int slot;
         Members reads;
-        bool deposits = false;  // it is added to the gradient of that view
-        bool narrow = false;
+        bool accumulates = false;  // it is added to the gradient of that view
+        bool isReduced = false;
         int copyOf = kNone;  // the input that it equals, so that it need not be stored onto that
     };
     // Outputs over one domain. Parts whose domains turn out equal share a launch.

@@ -11,7 +11,7 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
         }
         rows::Domain domain{views.SizesOf(part.domain), part.reduced != kNone};
         if (domain.reduces) {
-            const Derivation& reduction = call.DerivationOf(part.reduced);
+            const ShapeValue& reduction = call.ShapeValueOf(part.reduced);
             domain = {views.SizesOf(reduction.parent), true, reduction.dims};
         }
         const auto canJoin = [&](const PlannedLaunch& launch) {
@@ -24,7 +24,7 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
     }
     for (auto launch = launches.begin() + first; launch != launches.end(); ++launch) {
         for (int at = 0; at < launch->Outputs(); ++at) {
-            launch->outputs &= ~(uint64_t{CountOf(launch->SizesOf(launch->Output(at).narrow)) == 0} << at);
+            launch->outputs &= ~(uint64_t{CountOf(launch->SizesOf(launch->Output(at).isReduced)) == 0} << at);
         }
     }
 }
@@ -32,7 +32,7 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
 bool StagePlan::IsResult(int slot, size_t result) const
 {
     const int root = views.Root(slot);
-    return views.Is(root, Derivation::kResult) && call.DerivationOf(root).result == static_cast<int>(result);
+    return views.Is(root, ShapeValue::kResult) && call.ShapeValueOf(root).result == static_cast<int>(result);
 }
 
 bool StagePlan::IsNoChange(const PlannedLaunch& launch, int at)
@@ -62,7 +62,7 @@ uint64_t StagePlan::Loaded(const PlannedLaunch& launch, uint64_t stored) const
         loaded &= part.seed == kNone ? ~uint64_t{0} : ~(uint64_t{1} << part.seed);
     }
     for (int at = 0; at < launch.Inputs(); ++at) {
-        const Integers sizes = launch.SizesOf(launch.Input(at).narrow);
+        const Integers sizes = launch.SizesOf(launch.Input(at).isReduced);
         const bool fits = BroadcastsTo(views.SizesOf(launch.Input(at).slot), sizes);
         loaded = fits && CountOf(sizes) > 0 ? loaded | (launch.seeds & uint64_t{1} << at)
                                             : loaded & ~(uint64_t{1} << at);
@@ -80,14 +80,14 @@ std::vector<TensorPart> StagePlan::Run(const PlannedLaunch& launch,
     const uint64_t loaded = Loaded(launch, stored);
     std::vector<TensorPart> inputs(launch.Inputs());
     for (int at = 0; at < launch.Inputs(); ++at) {
-        const auto& [slot, narrow] = launch.Input(at);
-        inputs[at] = Has(loaded, at) ? views.Read(slot).Expanded(launch.SizesOf(narrow)) : TensorPart();
-        inputs[at].narrow = narrow;
+        const auto& [slot, isReduced] = launch.Input(at);
+        inputs[at] = Has(loaded, at) ? views.Read(slot).Expanded(launch.SizesOf(isReduced)) : TensorPart();
+        inputs[at].isReduced = isReduced;
     }
     std::vector<TensorPart> outputs;
     for (int at = 0; at < launch.Outputs(); ++at) {
         outputs.push_back(Has(stored, at) ? target(at) : TensorPart::Skipped());
-        outputs.back().narrow = launch.Output(at).narrow;
+        outputs.back().isReduced = launch.Output(at).isReduced;
     }
     return LaunchRows(launch.stage->prepare, call, launch.domain, inputs, outputs);
 }

@@ -105,21 +105,21 @@ Strided Strided::FirstRow() const
     return {{sizes.begin() + 1, sizes.end()}, {strides.begin() + 1, strides.end()}, offset};
 }
 
-std::optional<Strided> Strided::Viewed(const Derivation& step, const Integers& target, int64_t start) const
+std::optional<Strided> Strided::Viewed(const ShapeValue& step, const Integers& target, int64_t start) const
 {
     Strided view{target, strides, offset};
     switch (step.kind) {
-        case Derivation::kSlice: {
+        case ShapeValue::kSlice: {
             const int64_t dim = step.dims[0];
             view.offset += start * strides[dim];
             view.strides[dim] = target[dim] <= 1 ? 0 : strides[dim] * step.step;
             return view;
         }
-        case Derivation::kPermute:
+        case ShapeValue::kPermute:
             std::transform(step.dims.begin(), step.dims.end(), view.strides.begin(),
                            [&](int64_t dim) { return strides[dim]; });
             return view;
-        case Derivation::kReshape:
+        case ShapeValue::kReshape:
             return Reshaped(*this, target);
         default:
             return Expanded(target);

@@ -25,12 +25,12 @@ void SumInto(const TorchCall& call, const TensorPart& total, const TensorPart& a
             domain.reduced.push_back(dim);
         }
     }
-    target.narrow = domain.reduces = !domain.reduced.empty();
+    target.isReduced = domain.reduces = !domain.reduced.empty();
     TensorPart before = accumulates ? target : TensorPart();
-    before.narrow = target.narrow;
-    TensorPart wide = addends;
-    wide.narrow = false;
-    LaunchRows(domain.reduces ? sum_to::Prepare0 : add_to::Prepare0, call, domain, {wide, before}, {target});
+    before.isReduced = target.isReduced;
+    TensorPart full = addends;
+    full.isReduced = false;
+    LaunchRows(domain.reduces ? sum_to::Prepare0 : add_to::Prepare0, call, domain, {full, before}, {target});
 }
 
 void FillWithZeros(const TorchCall& call, const TensorPart& part)

@@ -23,53 +23,53 @@ __aicore__ inline void FillBlocks(const Ints& dst, const Ints& values, uint32_t 
 }
 
 // One strip of `wide`, with an operand that has strides of its own.
-template <Operation kOperation, bool kWideFirst, typename T>
-__aicore__ inline void CombineStrip(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
+template <Operation kOperation, bool kTileFirst, typename T>
+__aicore__ inline void CombineStrip(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& full,
                                     const AscendC::LocalTensor<T>& other, const Strip& strip,
                                     uint8_t blockStride, uint8_t repeatStride)
 {
     const uint32_t at = strip.FirstLane();
     const uint8_t stride = strip.Stride();
-    if constexpr (kWideFirst) {
-        Combine<kOperation>(dst[at], wide[at], other, strip.mask, strip.repeats,
+    if constexpr (kTileFirst) {
+        Combine<kOperation>(dst[at], full[at], other, strip.mask, strip.repeats,
                             AscendC::BinaryRepeatParams{1, 1, blockStride, stride, stride, repeatStride});
     } else {
-        Combine<kOperation>(dst[at], other, wide[at], strip.mask, strip.repeats,
+        Combine<kOperation>(dst[at], other, full[at], strip.mask, strip.repeats,
                             AscendC::BinaryRepeatParams{1, blockStride, 1, stride, repeatStride, stride});
     }
 }
 
-// Row by row, with the narrow value as a scalar. That reads no second bank, but the scalar unit has to wait.
+// Row by row, with the reduced value as a scalar. That reads no second bank, but the scalar unit has to wait.
 template <Operation kOperation>
-__aicore__ inline void ApplyScalars(const Floats& dst, const Floats& wide, const Floats& narrow,
+__aicore__ inline void ApplyScalars(const Floats& dst, const Floats& full, const Floats& isReduced,
                                     const Shape& shape)
 {
     const int32_t count = static_cast<int32_t>(shape.pitch);
     Wait<AscendC::HardEvent::V_S>();
     for (uint32_t row = 0, at = 0; row < shape.rows; ++row, at += shape.pitch) {
-        const float value = narrow.GetValue(row);
+        const float value = isReduced.GetValue(row);
         if constexpr (kOperation == kMul) {
-            AscendC::Muls(dst[at], wide[at], value, count);
+            AscendC::Muls(dst[at], full[at], value, count);
         } else {
-            AscendC::Adds(dst[at], wide[at], kOperation == kSub ? -value : value, count);
+            AscendC::Adds(dst[at], full[at], kOperation == kSub ? -value : value, count);
         }
     }
     Wait<AscendC::HardEvent::S_V>();
 }
 
-// Combines each row with its narrow value. With a block stride of 0, one block serves a whole repeat.
-template <Operation kOperation, bool kWideFirst = true, typename T>
-__aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
-                                   const AscendC::LocalTensor<T>& narrow, const Scratch& scratch,
+// Combines each row with its reduced value. With a block stride of 0, one block serves a whole repeat.
+template <Operation kOperation, bool kTileFirst = true, typename T>
+__aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& full,
+                                   const AscendC::LocalTensor<T>& isReduced, const Scratch& scratch,
                                    const Shape& box)
 {
     const Shape shape = box.Padded();
     constexpr uint32_t kWorthAWait = 1024;
     constexpr bool kTakesScalar =
-        kOperation == kAdd || kOperation == kMul || (kOperation == kSub && kWideFirst);
+        kOperation == kAdd || kOperation == kMul || (kOperation == kSub && kTileFirst);
     if constexpr (AscendC::IsSameType<T, float>::value && kTakesScalar) {
         if (shape.pitch >= kWorthAWait) {
-            ApplyScalars<kOperation>(dst, wide, narrow, shape);
+            ApplyScalars<kOperation>(dst, full, isReduced, shape);
             return;
         }
     }
@@ -80,42 +80,42 @@ __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const Asc
     const uint32_t copies = bySlab ? shape.Slabs() : 1;
     const AscendC::LocalTensor<T> blocks = As<T>(bySlab ? scratch.slabs : scratch.blocks);
     for (uint32_t copy = 0; copy < copies; ++copy) {
-        FillBlocks(As<int32_t>(blocks)[copy * kBlockLanes], As<int32_t>(narrow), shape.rows, copies);
+        FillBlocks(As<int32_t>(blocks)[copy * kBlockLanes], As<int32_t>(isReduced), shape.rows, copies);
     }
     VectorBarrier();
     const uint8_t step = isOneBlock ? kBlockLanes : 1;  // in blocks, from one repeat's values to the next
     for (Strip strip(bySlab || isOneBlock ? shape.AsOneRow() : shape); strip.Next();) {
         const uint32_t block = bySlab || isOneBlock ? strip.slab * step : strip.row;
-        CombineStrip<kOperation, kWideFirst>(dst, wide, blocks[block * kBlockLanes], strip, isOneBlock,
+        CombineStrip<kOperation, kTileFirst>(dst, full, blocks[block * kBlockLanes], strip, isOneBlock,
                                              strip.alongRow && !bySlab && !isOneBlock ? 0 : step);
     }
 }
 
-// Combines each column with its narrow value.
-template <Operation kOperation, bool kWideFirst, typename T>
-__aicore__ inline void ApplyToColumns(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& wide,
-                                      const AscendC::LocalTensor<T>& narrow, const Shape& shape)
+// Combines each column with its reduced value.
+template <Operation kOperation, bool kTileFirst, typename T>
+__aicore__ inline void ApplyToColumns(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& full,
+                                      const AscendC::LocalTensor<T>& isReduced, const Shape& shape)
 {
     const bool isOneBlock = shape.pitch == kBlockLanes;
     for (Strip strip(isOneBlock ? shape.AsOneRow() : shape); strip.Next();) {
-        CombineStrip<kOperation, kWideFirst>(dst, wide, narrow[isOneBlock ? 0 : strip.slab * kRepeatLanes],
+        CombineStrip<kOperation, kTileFirst>(dst, full, isReduced[isOneBlock ? 0 : strip.slab * kRepeatLanes],
                                              strip, isOneBlock ? 0 : 1,
                                              strip.alongRow && !isOneBlock ? strip.Stride() : 0);
     }
 }
 
 // The same, where the row has been repeated up to `band` lanes.
-template <Operation kOperation, bool kWideFirst = true>
-__aicore__ inline void ApplyBand(const Floats& dst, const Floats& wide, const Floats& rows, uint32_t band,
+template <Operation kOperation, bool kTileFirst = true>
+__aicore__ inline void ApplyBand(const Floats& dst, const Floats& full, const Floats& rows, uint32_t band,
                                  const Shape& box)
 {
     if (band == box.pitch) {
-        ApplyToColumns<kOperation, kWideFirst>(dst, wide, rows, box.Padded());
+        ApplyToColumns<kOperation, kTileFirst>(dst, full, rows, box.Padded());
         return;
     }
     for (uint32_t at = 0; at < box.Count(); at += band) {
-        const Floats part = wide[at];
-        Combine<kOperation>(dst[at], kWideFirst ? part : rows, kWideFirst ? rows : part,
+        const Floats part = full[at];
+        Combine<kOperation>(dst[at], kTileFirst ? part : rows, kTileFirst ? rows : part,
                             static_cast<int32_t>(Min(band, box.Count() - at)));
     }
 }

@@ -6,17 +6,17 @@
 namespace opgen::rows {
 
 // The table's rows lie one after another.
-template <Operation kOperation, bool kWideFirst = true>
-__aicore__ inline void ApplyToGroups(const Floats& dst, const Floats& wide, const Floats& picked,
+template <Operation kOperation, bool kTileFirst = true>
+__aicore__ inline void ApplyToGroups(const Floats& dst, const Floats& full, const Floats& picked,
                                      uint32_t groupRows, const Shape& box)
 {
     if (groupRows == 1) {
-        Combine<kOperation>(dst, kWideFirst ? wide : picked, kWideFirst ? picked : wide,
+        Combine<kOperation>(dst, kTileFirst ? full : picked, kTileFirst ? picked : full,
                             static_cast<int32_t>(box.Count()));
         return;
     }
     for (uint32_t own = 0, at = 0; at < box.Count(); own += box.pitch, at += groupRows * box.pitch) {
-        ApplyToColumns<kOperation, kWideFirst>(dst[at], wide[at], picked[own],
+        ApplyToColumns<kOperation, kTileFirst>(dst[at], full[at], picked[own],
                                                {groupRows, box.pitch, box.pitch});
     }
 }

@@ -40,7 +40,7 @@ public:
         if (operand.isInQueue) {
             this->lanes_ = raw;
         } else if (!layout_.isReduced && layout_.repeats == Repetition::kNone && !ArrivesDense(tile)) {
-            Spread(raw, staging, tile);
+            Rearrange(raw, staging, tile);
         } else {
             this->Convert(raw, staging, Distinct(tile));
             Complete(tile);
@@ -48,17 +48,17 @@ public:
     }
 
     // As an instruction on two tiles, of which this may hold each of its rows only once.
-    template <Operation kOperation, bool kWideFirst = true>
-    __aicore__ inline void Apply(const Floats& dst, const Floats& wide, const Floats& own,
+    template <Operation kOperation, bool kTileFirst = true>
+    __aicore__ inline void Apply(const Floats& dst, const Floats& full, const Floats& own,
                                  const Tile& tile) const
     {
         if (layout_.repeats != Repetition::kRows) {
             const uint32_t band = layout_.repeats == Repetition::kBand ? BandLanes(tile) : tile.Count();
-            ApplyBand<kOperation, kWideFirst>(dst, wide, own, band, tile);
+            ApplyBand<kOperation, kTileFirst>(dst, full, own, band, tile);
             return;
         }
         for (Run run; run.Next(layout_, tile);) {
-            ApplyToColumns<kOperation, kWideFirst>(dst[run.row * tile.pitch], wide[run.row * tile.pitch],
+            ApplyToColumns<kOperation, kTileFirst>(dst[run.row * tile.pitch], full[run.row * tile.pitch],
                                                    own[run.element], {run.rows, tile.pitch, tile.pitch});
         }
     }
@@ -103,7 +103,7 @@ private:
         }
     }
 
-    __aicore__ inline void Spread(const Bytes& raw, const Staging& staging, const Tile& tile) const
+    __aicore__ inline void Rearrange(const Bytes& raw, const Staging& staging, const Tile& tile) const
     {
         const uint32_t pitch = tile.pitch;
         this->Stage(raw, staging, QueuedElements(layout_, tile));

@@ -57,7 +57,7 @@ __simt_callee__ inline void Locate(Index* offsets, __ubuf__ Index* table, Index 
 
 // An index is its own offset, from where it starts.
 template <typename Integer, typename Index>
-__simt_callee__ inline Integer Counter(Index offset, __ubuf__ Index* words)
+__simt_callee__ inline Integer Iota(Index offset, __ubuf__ Index* words)
 {
     return static_cast<Integer>(Join(words[kFillLow], words[kFillHigh]) + offset);
 }

@@ -18,9 +18,9 @@ enum class Form : uint8_t {
 };
 
 enum class Source : uint8_t {
-    kNone,     // a result that this launch does not store
-    kNumber,   // the same in every lane
-    kCounter,  // each element is its own offset
+    kNone,    // a result that this launch does not store
+    kNumber,  // the same in every lane
+    kIota,    // each element is its own offset
     kMemory,
 };
 

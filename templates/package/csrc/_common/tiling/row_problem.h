@@ -28,7 +28,7 @@ struct Tensor {
     int64_t stride[kMaxRank];
     int64_t colStride;
     int64_t run;     // this many rows follow each other by stride[0]
-    int64_t origin;  // a counter's first value, or a number as an integer
+    int64_t origin;  // an iota's first value, or a number as an integer
     int64_t tableStride;
     int64_t tableRows;
     float real;   // a number as a float
@@ -70,7 +70,7 @@ struct Problem {
     int StatesSlot() const { return 2 * inputs + outputs; }
     bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
     bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }
-    bool CountsFar() const;  // whether a counter passes int32
+    bool HasInt64Iota() const;  // whether an iota passes int32
     uint8_t* Address(int slot) const { return slot <= StatesSlot() ? addresses[slot] : nullptr; }
 
     template <int kCount>
@@ -82,14 +82,14 @@ struct Problem {
     }
 };
 
-inline bool Problem::CountsFar() const
+inline bool Problem::HasInt64Iota() const
 {
     return std::any_of(tensors, tensors + inputs, [&](const Tensor& input) {
         int64_t last = input.origin + (space.cols - 1) * input.colStride;
         for (int dim = 0; dim < space.dims; ++dim) {
             last += (space.shape[dim] - 1) * input.stride[dim];
         }
-        return input.source == Source::kCounter && last >= INT32_MAX;
+        return input.source == Source::kIota && last >= INT32_MAX;
     });
 }
 

@@ -15,7 +15,7 @@ constexpr uint32_t kLongRow = 512;
 constexpr uint32_t kHalvedRow = 4096;
 // A short weight is repeated until it has this many lanes, so that instructions need not step over any.
 constexpr uint32_t kWeightLanes = 1024;
-// A row of up to this many repeats gets a block of its narrow value for each.
+// A row of up to this many repeats gets a block of its reduced value for each.
 constexpr uint32_t kFewSlabs = 4;
 
 // The tiling data of a kernel whose tiles are whole rows. Lengths are in elements.

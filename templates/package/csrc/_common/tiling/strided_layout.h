@@ -34,7 +34,7 @@ struct Layout {
     uint8_t dims;
     uint8_t runDims;
     bool stridesRuns : 1;  // one copy can take all runs along the next dimension
-    bool isSpread : 1;     // copies bring each element once, and not in the order of the tile
+    bool isGathered : 1;   // copies bring each element once, and not in the order of the tile
     bool isColumn : 1;     // one value for each long row of the tile, which needs no Gather
 };
 

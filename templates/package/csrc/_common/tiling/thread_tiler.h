@@ -11,7 +11,7 @@
 namespace opgen::simt {
 
 // Below this, no sum of two 32-bit indices wraps.
-constexpr int64_t kNarrowIndexLimit = INT32_MAX;
+constexpr int64_t kIndex32Limit = INT32_MAX;
 
 // A dimension of the elements that threads visit.
 struct Axis {
@@ -32,7 +32,7 @@ using Uses = std::initializer_list<Use>;
 // What a thread reads or writes for an operand.
 struct Element {
     uint32_t stored;
-    int64_t bits;  // of a number, or of a counter's first value
+    int64_t bits;  // of a number, or of an iota's first value
 };
 
 // n / size is (high(n * magic) + n) >> shift, for any n that leaves the top bit of its index clear.
@@ -81,7 +81,7 @@ void FillTable(Plan& plan, uint32_t key, LayoutType& layout, const Axes& axes,
         }
         farthest = std::max(farthest, last);
     }
-    const bool isWide = farthest > kNarrowIndexLimit;
+    const bool isWide = farthest > kIndex32Limit;
     layout.table[0] = axes.size();
     for (size_t dim = 0; dim < axes.size(); ++dim) {
         DescribeDimension(layout.table + kFirstDimWord + dim * kDimWords, axes[dim].size, isWide);

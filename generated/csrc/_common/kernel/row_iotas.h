@@ -8,13 +8,12 @@
 namespace opgen::rows {
 
 template <Form kForm>
-class CounterInput : public InputLanes<kForm> {
+class IotaInput : public InputLanes<kForm> {
 public:
-    __aicore__ inline void Init(const Layout& layout, const Bytes& own, const UbSizes& ub,
-                                const Counter& counter)
+    __aicore__ inline void Init(const Layout& layout, const Bytes& own, const UbSizes& ub, const Iota& iota)
     {
         layout_ = layout;
-        counter_ = counter;
+        iota_ = iota;
         this->Bind(nullptr, layout.operand, own, ub);
         this->FillIfNumber(layout.bits);
     }
@@ -22,11 +21,11 @@ public:
     __aicore__ inline void Load(const Tile& tile) const
     {
         const Operand& operand = layout_.operand;
-        if (operand.source != Source::kCounter || (operand.isLasting && !tile.startsPeriod)) {
+        if (operand.source != Source::kIota || (operand.isLasting && !tile.startsPeriod)) {
             return;
         }
         for (Run run; run.Next(layout_, tile);) {
-            const int64_t first = counter_.origin + tile.firstCol * counter_.colStride +
+            const int64_t first = iota_.origin + tile.firstCol * iota_.colStride +
                                   tile.RowOffset(run.row, layout_.stride, operand.number);
             const Ints low = this->template Lanes<int32_t>()[run.row * tile.pitch];
             FillRow(low, static_cast<int32_t>(first), tile.pitch);
@@ -41,16 +40,16 @@ public:
 private:
     __aicore__ inline void FillRow(const Ints& row, int32_t first, uint32_t pitch) const
     {
-        if (counter_.colStride == 0) {
+        if (iota_.colStride == 0) {
             AscendC::Duplicate(row, first, pitch);
             return;
         }
         const uint32_t seeded = Min(pitch, kRepeatLanes);
         CountFrom(row, 0, seeded);
-        AscendC::Muls(row, row, static_cast<int32_t>(counter_.colStride), seeded);
+        AscendC::Muls(row, row, static_cast<int32_t>(iota_.colStride), seeded);
         VectorBarrier();
         AscendC::Adds(row, row, first, seeded);
-        Repeat(row, seeded, pitch, static_cast<uint32_t>(counter_.colStride * seeded));
+        Repeat(row, seeded, pitch, static_cast<uint32_t>(iota_.colStride * seeded));
     }
 
     // A run moves by less than 2^31, so a word has carried if its top bit has gone from 1 to 0.
@@ -68,7 +67,7 @@ private:
     }
 
     Layout layout_;
-    Counter counter_;
+    Iota iota_;
 };
 
 }  // namespace opgen::rows

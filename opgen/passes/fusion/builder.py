@@ -9,9 +9,9 @@ from opgen.ir.stages import Write
 
 
 @dataclass
-class Draft:
+class ScheduleBuilder:
     slots: Slots
-    is_hopeful: bool  # it may assume that shapes agree, since the host can fall back on a draft that does not
+    is_guarded: bool  # it may assume that shapes agree, since the host can fall back on a draft that does not
     conditions: dict[Node, None] = field(default_factory=dict)
     writes: list[Write] = field(default_factory=list)
 
@@ -21,6 +21,6 @@ class Draft:
     def assume_same(self, first: frozenset[int], second: frozenset[int]) -> bool:
         if self.are_same(first, second):
             return True
-        if self.is_hopeful:
+        if self.is_guarded:
             self.conditions.setdefault(graph.same_shape(self.slots.shape(first), self.slots.shape(second)))
-        return self.is_hopeful
+        return self.is_guarded

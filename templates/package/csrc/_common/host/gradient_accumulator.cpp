@@ -1,4 +1,4 @@
-#include "_common/host/deposits.h"
+#include "_common/host/gradient_accumulator.h"
 
 #include <ATen/ops/empty.h>
 
@@ -9,57 +9,57 @@
 
 namespace opgen {
 
-int Deposits::Owner(int slot) const
+int GradientAccumulator::Owner(int slot) const
 {
     const int root = views_.Root(slot);
-    return views_.Is(root, Derivation::kLookup) ? views_.Root(call_.DerivationOf(root).parent) : root;
+    return views_.Is(root, ShapeValue::kLookup) ? views_.Root(call_.ShapeValueOf(root).parent) : root;
 }
 
-bool Deposits::IsWanted(int slot) const
+bool GradientAccumulator::IsWanted(int slot) const
 {
     const int owner = Owner(slot);
-    return views_.Is(owner, Derivation::kTemporary) ? IsFloating(call_.DerivationOf(owner).dtype)
+    return views_.Is(owner, ShapeValue::kTemporary) ? IsFloating(call_.ShapeValueOf(owner).dtype)
                                                     : gradients_.count(owner) > 0;
 }
 
-bool Deposits::HasShares(int slot) const
+bool GradientAccumulator::HasShares(int slot) const
 {
     const auto found = gradients_.find(Owner(slot));
     return found != gradients_.end() && !found->second.shares.empty();
 }
 
-int Deposits::Base(int slot) const
+int GradientAccumulator::Base(int slot) const
 {
     if (views_.Root(slot) == slot) {
         return slot;
     }
-    const int base = Base(call_.DerivationOf(slot).parent);
+    const int base = Base(call_.ShapeValueOf(slot).parent);
     return views_.Follow(base, slot, Strided::Contiguous(views_.SizesOf(base))) ? base : slot;
 }
 
-Strided Deposits::InBase(int slot, const Integers& sizes) const
+Strided GradientAccumulator::InBase(int slot, const Integers& sizes) const
 {
     const int base = Base(slot);
     return views_.Follow(base, slot, Strided::Contiguous(views_.SizesOf(base)))->Expanded(sizes);
 }
 
-std::optional<Strided> Deposits::InOwner(int slot, const Integers& sizes) const
+std::optional<Strided> GradientAccumulator::InOwner(int slot, const Integers& sizes) const
 {
     const int base = Base(slot);
     if (base == Owner(slot)) {
         return InBase(slot, sizes);
     }
-    const int parent = call_.DerivationOf(base).parent;
-    return views_.Is(base, Derivation::kLookup) ? std::nullopt : InOwner(parent, views_.SizesOf(parent));
+    const int parent = call_.ShapeValueOf(base).parent;
+    return views_.Is(base, ShapeValue::kLookup) ? std::nullopt : InOwner(parent, views_.SizesOf(parent));
 }
 
-int Deposits::Announce(int slot, const Integers& sizes, bool narrow, int launch, int output)
+int GradientAccumulator::Announce(int slot, const Integers& sizes, bool isReduced, int launch, int output)
 {
-    const Share share{InOwner(slot, sizes), Base(slot) == Owner(slot), narrow, launch, output};
+    const Share share{InOwner(slot, sizes), Base(slot) == Owner(slot), isReduced, launch, output};
     std::vector<Share>& shares = gradients_[Owner(slot)].shares;
     for (const Share& other : shares) {
-        if (share.isDirect && other.isDirect && other.target == share.target && other.narrow == narrow &&
-            other.launch == launch) {
+        if (share.isDirect && other.isDirect && other.target == share.target &&
+            other.isReduced == isReduced && other.launch == launch) {
             return other.output;
         }
     }
@@ -67,7 +67,7 @@ int Deposits::Announce(int slot, const Integers& sizes, bool narrow, int launch,
     return kNone;
 }
 
-bool Deposits::IsTiled(int root, const Gradient& gradient) const
+bool GradientAccumulator::IsTiled(int root, const Gradient& gradient) const
 {
     int64_t covered = 0;
     for (auto share = gradient.shares.begin(); share != gradient.shares.end(); ++share) {
@@ -82,12 +82,12 @@ bool Deposits::IsTiled(int root, const Gradient& gradient) const
     return covered == CountOf(views_.SizesOf(root));
 }
 
-at::Tensor Deposits::NewFloats(const Integers& sizes) const
+at::Tensor GradientAccumulator::NewFloats(const Integers& sizes) const
 {
     return at::empty(sizes, at::device(call_.Device()).dtype(at::kFloat));
 }
 
-void Deposits::Prepare()
+void GradientAccumulator::Prepare()
 {
     for (auto& [root, gradient] : gradients_) {
         gradient.isTiled = IsTiled(root, gradient);
@@ -102,21 +102,21 @@ void Deposits::Prepare()
     }
 }
 
-TensorPart Deposits::Room(int slot, const Integers& sizes, bool narrow)
+TensorPart GradientAccumulator::Room(int slot, const Integers& sizes, bool isReduced)
 {
     const Gradient& gradient = gradients_.at(Owner(slot));
     const Strided target = InBase(slot, sizes);
     const bool repeats = target.WithoutRepeats().sizes != sizes;
-    const bool isInPlace = Base(slot) == Owner(slot) && (repeats ? !narrow : gradient.isTiled);
+    const bool isInPlace = Base(slot) == Owner(slot) && (repeats ? !isReduced : gradient.isTiled);
     TensorPart room(isInPlace ? gradient.total : NewFloats(sizes));
     room.layout = isInPlace ? target : room.layout;
     room.summed = isInPlace && repeats;
     room.dtype = room.summed ? Dtype::kFloat32 : room.dtype;
-    room.narrow = narrow;
+    room.isReduced = isReduced;
     return room;
 }
 
-void Deposits::Collect(int slot, const TensorPart& room, const TensorPart& sums)
+void GradientAccumulator::Collect(int slot, const TensorPart& room, const TensorPart& sums)
 {
     if (room.summed || !room.owner.is_same(gradients_.at(Owner(slot)).total)) {
         Add(slot, room.summed ? sums : room);
@@ -124,7 +124,7 @@ void Deposits::Collect(int slot, const TensorPart& room, const TensorPart& sums)
 }
 
 // Reading a view gathers at each base on its way, so its transpose scatters at each, from the last back.
-void Deposits::Add(int slot, const TensorPart& share)
+void GradientAccumulator::Add(int slot, const TensorPart& share)
 {
     const int base = Base(slot);
     const Strided layout = InBase(slot, share.layout.sizes);
@@ -146,20 +146,20 @@ void Deposits::Add(int slot, const TensorPart& share)
         total.layout = layout;
         SumInto(call_, total, share, false);
     }
-    if (views_.Is(base, Derivation::kLookup)) {
+    if (views_.Is(base, ShapeValue::kLookup)) {
         ScatterRows(base, gradient);
     } else {
-        const int parent = call_.DerivationOf(base).parent;
+        const int parent = call_.ShapeValueOf(base).parent;
         Add(parent, TensorPart(gradient.view(views_.SizesOf(parent))));
     }
 }
 
-void Deposits::ScatterRows(int lookup, const at::Tensor& rows)
+void GradientAccumulator::ScatterRows(int lookup, const at::Tensor& rows)
 {
     // A table is the whole of its owner, at most reshaped.
     const at::Tensor table =
-        gradients_.at(Owner(lookup)).total.view(views_.SizesOf(call_.DerivationOf(lookup).parent));
-    const TensorPart given = views_.Read(call_.DerivationOf(lookup).indices);
+        gradients_.at(Owner(lookup)).total.view(views_.SizesOf(call_.ShapeValueOf(lookup).parent));
+    const TensorPart given = views_.Read(call_.ShapeValueOf(lookup).indices);
     at::Tensor indices =
         given.owner.defined() ? given.Tensor().contiguous() : at::empty({}, table.options().dtype(at::kLong));
     if (!given.owner.defined()) {
@@ -177,7 +177,7 @@ void Deposits::ScatterRows(int lookup, const at::Tensor& rows)
     Enqueue(call_, PrepareScatterAdd(problem), {table, rows, indices});
 }
 
-void Deposits::Finish()
+void GradientAccumulator::Finish()
 {
     for (const auto& [root, gradient] : gradients_) {
         if (gradient.destination.defined() && !gradient.total.is_same(gradient.destination)) {

@@ -11,7 +11,7 @@ namespace opgen {
 
 using Integers = std::vector<int64_t>;
 
-struct Derivation {
+struct ShapeValue {
     enum Kind {
         kShape,  // it has no elements
         // Views of the parent
@@ -20,8 +20,8 @@ struct Derivation {
         kPermute,
         kReshape,
         // What views begin from
-        kLookup,   // the parent's rows that `indices` picks
-        kCounter,  // the flat index over `dims`
+        kLookup,  // the parent's rows that `indices` picks
+        kIota,    // the flat index over `dims`
         kTemporary,
         kResult,
         kGradient,  // the parent's view, of the gradient of what that views
