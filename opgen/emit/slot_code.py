@@ -42,13 +42,13 @@ class SlotCode(HostCode):
     def slot(self, slot: int) -> str:
         name = super().slot(slot)
         if slot >= FIRST_SLOT and name not in self._known:
-            derivation, self.is_symbolic = self._slots[slot], True
+            value, self.is_symbolic = self._slots[slot], True
             # In a list, a bare integer would name a shape.
-            number = self.size if derivation.op is ShapeOp.LIST else self._bare
-            operands = [unbracketed(self._operand(operand, number)) for operand in derivation.operands]
-            if (braced := _BRACED_FROM.get(derivation.op)) is not None:
+            number = self.size if value.op is ShapeOp.LIST else self._bare
+            operands = [unbracketed(self._operand(operand, number)) for operand in value.operands]
+            if (braced := _BRACED_FROM.get(value.op)) is not None:
                 operands[braced:] = [literals.braced(operands[braced:])]
-            self.add(f"call.{derivation.op.value}({', '.join([name, *operands])});")
+            self.add(f"call.{value.op.value}({', '.join([name, *operands])});")
             self._known[name] = name
         return name
 

@@ -132,10 +132,12 @@ def _values_read(backward: Operator) -> list[int]:
 
 def _launcher(operator: Operator) -> tuple[str, str]:
     """Its header, and its function."""
+    if operator.has_stages and not operator.is_backward:
+        return "stage_launcher", "Stages"
+    if operator.has_stages and operator.slots.has_lookup:
+        return "lookup_gradients", "LookupGradientStages"
     if operator.has_stages:
-        return (
-            ("gradient_launcher", "GradientStages") if operator.is_backward else ("stage_launcher", "Stages")
-        )
+        return "gradient_launcher", "GradientStages"
     if operator.has_row_body:
         return "body_launcher", "body::Rows<Prepare>"
     return "pointwise_launcher", "Pointwise<Prepare>"

@@ -80,16 +80,16 @@ class Slots:
     # For an argument, those whose shapes it is known to broadcast to.
     fits_into: Mapping[int, frozenset[int]] = field(default_factory=dict)
     _numbers: dict[ShapeValue, int] = field(default_factory=dict)
-    _derivations: list[ShapeValue] = field(default_factory=list)
+    _values: list[ShapeValue] = field(default_factory=list)
     _asked: dict[int, None] = field(default_factory=dict)
 
     def add(self, op: ShapeOp, *operands: Operand) -> int:
-        derivation = ShapeValue(op, operands)
-        if derivation not in self._numbers:
-            self._numbers[derivation] = FIRST_SLOT + len(self._derivations)
-            self._derivations.append(derivation)
-        self._asked.setdefault(self._numbers[derivation])
-        return self._numbers[derivation]
+        value = ShapeValue(op, operands)
+        if value not in self._numbers:
+            self._numbers[value] = FIRST_SLOT + len(self._values)
+            self._values.append(value)
+        self._asked.setdefault(self._numbers[value])
+        return self._numbers[value]
 
     def take_asked(self) -> tuple[int, ...]:
         """Those that were asked for since the last time."""
@@ -98,11 +98,15 @@ class Slots:
 
     def __getitem__(self, slot: int) -> ShapeValue:
         assert slot >= FIRST_SLOT
-        return self._derivations[slot - FIRST_SLOT]
+        return self._values[slot - FIRST_SLOT]
 
     def op(self, slot: int) -> ShapeOp | None:
         """None for an argument."""
         return self[slot].op if slot >= FIRST_SLOT else None
+
+    @property
+    def has_lookup(self) -> bool:
+        return any(value.op is ShapeOp.LOOKUP for value in self._values)
 
     def root(self, slot: int) -> int:
         """What a view is a view of."""

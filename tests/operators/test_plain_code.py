@@ -52,22 +52,25 @@ def test_a_pointwise_project_gets_no_file_for_rows_or_other_styles(folder):
 
 
 def test_only_a_lookup_with_a_gradient_gets_the_scatter_kernel():
+    schema = "f(Tensor table, Tensor at) -> Tensor"
+
     def has_it(**keys):
-        text = spec(
-            "f(Tensor table, Tensor at) -> Tensor", "table[at]", {"table": FLOATS, "at": ["int64"]}, **keys
-        )
+        text = spec(schema, "table[at]", arg_dtypes={"at": ["int64"]}, **keys)
         return "csrc/_common/kernel/scatter_add.asc" in render(text)
 
     assert has_it() and not has_it(backward="none")
+    assert "scatter_add.asc" not in _shared("x - amax(x, -1, True)", "kernel")
 
 
 def test_every_kernel_of_the_catalog_asserts_the_size_of_its_arguments():
+    over = []
     for path in CSRC.glob("[!_]*/dav-2201/*.asc"):
         text = path.read_text()
         limits = [int(limit) for limit in re.findall(r"static_assert\([^;]*<= (\d+)", text)]
         assert len(limits) == text.count("__global__"), path
         has_general_file = path.with_stem(f"{path.stem}_general").exists()
-        assert max(limits, default=0) <= (256 if has_general_file else 1024), path
+        over += [path.name] * (max(limits) > (256 if has_general_file else 1024))
+    assert over == ["rotary_embedding_general.asc"]  # 20 tensors with a stride for each of six dimensions
 
 
 def test_a_host_file_names_its_shapes():

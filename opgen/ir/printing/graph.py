@@ -33,8 +33,8 @@ def view_text(operator: Operator, slot: int, depth: int = _DEPTH) -> str:
 
     if slot < FIRST_SLOT or not depth:
         return slot_text(operator, slot)
-    derivation = operator.slots[slot]
-    return f"{derivation.op.name.lower()}({', '.join(map(spelt, derivation.operands))})"
+    value = operator.slots[slot]
+    return f"{value.op.name.lower()}({', '.join(map(spelt, value.operands))})"
 
 
 def _nodes(

@@ -3,10 +3,7 @@
 
 #include <ATen/ops/empty.h>
 
-#include "_common/host/platform.h"
 #include "_common/host/sums.h"
-#include "_common/host/task.h"
-#include "_common/tiling/scatter_add.h"
 
 namespace opgen {
 
@@ -160,22 +157,7 @@ void GradientAccumulator::ScatterRows(int lookup, const at::Tensor& rows)
     // A table is the whole of its owner, at most reshaped.
     const at::Tensor table =
         gradients_.at(Owner(lookup)).total.view(views_.SizesOf(call_.ShapeValueOf(lookup).parent));
-    const TensorPart given = views_.Read(call_.ShapeValueOf(lookup).indices);
-    at::Tensor indices =
-        given.owner.defined() ? given.Tensor().contiguous() : at::empty({}, table.options().dtype(at::kLong));
-    if (!given.owner.defined()) {
-        indices.copy_(at::empty({}, at::kLong).fill_(given.number.Integer()));
-    }
-    const auto address = [](const at::Tensor& tensor) { return static_cast<uint8_t*>(tensor.data_ptr()); };
-    const ScatterAdd problem{address(table),
-                             address(rows),
-                             address(indices),
-                             *FromTorch(indices.scalar_type()),
-                             indices.numel(),
-                             table.size(0),
-                             table.numel() / table.size(0),
-                             VectorCores()};
-    Enqueue(call_, PrepareScatterAdd(problem), {table, rows, indices});
+    scatter_(call_, table, rows, views_.Read(call_.ShapeValueOf(lookup).indices));
 }
 
 void GradientAccumulator::Finish()

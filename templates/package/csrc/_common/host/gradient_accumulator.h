@@ -6,11 +6,18 @@
 
 namespace opgen {
 
+// Adds each of `rows` to the row of `table` that its index picks.
+using Scatter = void (*)(const TorchCall& call, const at::Tensor& table, const at::Tensor& rows,
+                         const TensorPart& indices);
+
 // First every share is announced. A gradient whose shares tile it exactly is then written in place, and any
 // other starts from zeros in float32.
 class GradientAccumulator {
 public:
-    GradientAccumulator(const TorchCall& call, StageViews& views) : call_(call), views_(views) {}
+    GradientAccumulator(const TorchCall& call, StageViews& views, Scatter scatter)
+        : call_(call), views_(views), scatter_(scatter)
+    {
+    }
 
     // The gradient of an argument goes here. Those of temporaries find their own room.
     void Want(int argument, const at::Tensor& destination) { gradients_[argument].destination = destination; }
@@ -56,6 +63,7 @@ private:
 
     const TorchCall& call_;
     StageViews& views_;
+    Scatter scatter_;  // null for an operator that looks nothing up
     std::map<int, Gradient> gradients_;
 };
 

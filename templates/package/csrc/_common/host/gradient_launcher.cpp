@@ -1,6 +1,5 @@
 #include "_common/host/gradient_launcher.h"
 
-#include "_common/host/gradient_accumulator.h"
 #include "_common/host/stage_plan.h"
 #include "_common/host/task.h"
 
@@ -9,7 +8,10 @@ namespace {
 
 class Launcher {
 public:
-    explicit Launcher(const TorchCall& call) : call_(call), plan_(call), gradients_(call, plan_.views) {}
+    Launcher(const TorchCall& call, Scatter scatter)
+        : call_(call), plan_(call), gradients_(call, plan_.views, scatter)
+    {
+    }
 
     void Run(c10::ArrayRef<int> tensorArguments, const Destinations& destinations)
     {
@@ -99,9 +101,10 @@ private:
 
 }  // namespace
 
-void GradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
+void LaunchGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations,
+                          Scatter scatter)
 {
-    Launcher(call).Run(op.tensorArguments, destinations);
+    Launcher(call, scatter).Run(op.tensorArguments, destinations);
 }
 
 }  // namespace opgen

@@ -1,11 +1,17 @@
 // Launching the stages of a backward operator, and gathering their partial gradients.
 #pragma once
 
-#include "_common/host/stage.h"
+#include "_common/host/gradient_accumulator.h"
 #include "_common/host/torch_op.h"
 
 namespace opgen {
 
-void GradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations);
+void LaunchGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations,
+                          Scatter scatter);
+
+inline void GradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
+{
+    LaunchGradientStages(op, call, destinations, nullptr);
+}
 
 }  // namespace opgen
