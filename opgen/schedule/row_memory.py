@@ -1,6 +1,6 @@
 """How much UB a stage takes for dense tensors, closely enough to refuse a tiling and to aim tests.
 
-At a call the host works it out exactly, in _common/host/row_map.cpp.
+At a call the host works it out exactly, in _common/host/row_operands.cpp.
 """
 
 from opgen.dtypes import Dtype
