@@ -31,7 +31,6 @@ def test_golden_files(text, tmp_path):
     folder = folder_of(text, "vector", "aicpu")
     stem = folder.interface.stem
     borrowed = [f"op_kernel/{stem}{part}{end}.h" for part in ("", "_general") for end in ("", "_tiling_data")]
-    borrowed.append(f"op_host/{stem}_general_tiling.h")
     if text is BLEND:
         borrowed.append("op_kernel_aicpu/blend_aicpu.cpp")  # too long to read
     own = {
@@ -41,7 +40,8 @@ def test_golden_files(text, tmp_path):
         (tmp_path / path).parent.mkdir(exist_ok=True)
         (tmp_path / path).write_text(content)
     kept = {p.relative_to(GOLDEN / stem).as_posix(): p.read_text() for p in (GOLDEN / stem).rglob("*.*")}
-    assert own == kept, f"to accept the change: rm -r {GOLDEN / stem}; cp -r {tmp_path} {GOLDEN / stem}"
+    changed = sorted(path for path in own.keys() | kept.keys() if own.get(path) != kept.get(path))
+    assert not changed, f"to accept the change: rm -r {GOLDEN / stem}; cp -r {tmp_path} {GOLDEN / stem}"
 
 
 def test_the_kernel_and_the_tiling_are_the_torch_packages():
@@ -52,13 +52,18 @@ def test_the_kernel_and_the_tiling_are_the_torch_packages():
     package, files = render(text), folder_of(text, "vector").files
     shared = {path.partition("/")[2].replace(".inc", ".cpp"): path for path in files if "/_common/" in path}
     shared = {name: path for name, path in shared.items() if not name.startswith("_common/registry/")}
-    assert {"_common/host/tiler.cpp", "_common/kernel/pipeline.h"} <= shared.keys()
+    assert {"_common/host/strided_tiler.cpp", "_common/kernel/strided_operands.h"} <= shared.keys()
     for name, path in shared.items():
         assert code(files[path]) == code(package[f"csrc/{name}"])
-    for path in ("op_host/bias_gelu_general_tiling.h", "op_kernel/bias_gelu_general_tiling_data.h"):
-        assert code(files[path]) == code(package[f"csrc/bias_gelu/dav-2201/{posixpath.basename(path)}"])
-    classes = re.findall(r"(?s)\nclass Kernel.*?\n};\n", package["csrc/bias_gelu/dav-2201/bias_gelu.asc"])
-    assert len(classes) == 4 and all(each in files["op_kernel/bias_gelu.h"] for each in classes)
+    own = "csrc/bias_gelu/dav-2201/bias_gelu"
+    assert code(files["op_kernel/bias_gelu_general_tiling_data.h"]) == code(
+        package[f"{own}_general_tiling_data.h"]
+    )
+    tiling = re.search(r"(?s)\nnamespace host \{.*\}  // namespace host\n", package[f"{own}_tiling.cpp"])[0]
+    assert tiling in files["op_host/bias_gelu_tiling.cpp"]
+    for part in ("", "_general"):
+        classes = re.findall(r"(?s)\nclass Kernel.*?\n};\n", package[f"{own}{part}.asc"])
+        assert len(classes) == 4 and all(each in files[f"op_kernel/bias_gelu{part}.h"] for each in classes)
 
 
 def test_an_operator_of_one_tensor_exports_no_shared_checking():

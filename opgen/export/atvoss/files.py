@@ -143,7 +143,8 @@ def atvoss_files(interface: Interface, arch: Arch) -> dict[str, str]:
             for array in ("floats", "ints")
         },
         "tiling": _tiling(interface, cases, dags),
-        "tiling_struct": "TilingData",
+        "files": (),
+        "view_count": 0,
         "registered_keys": keys,
         "key_bits": (len(keys) - 1).bit_length(),
     }

@@ -38,7 +38,7 @@ inline void Infer(CheckedCall& call)
         const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(xArg)});
         call.Require(dtype0 != opgen::Dtype::kBool, "sub takes no bool tensors");
         if (call.HasValues()) {
-            call.Require((call.NumberOf(shiftArg) >= opgen::Number(0)), "expected shift >= 0");
+            call.Require(call.NumberOf(shiftArg) >= opgen::Number(0), "expected shift >= 0");
             const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
             const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
             const opgen::Dtype dtype3 =
@@ -72,7 +72,7 @@ inline void Infer(CheckedCall& call)
         const opgen::Dtype dtype11 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(xArg)});
         call.Require(dtype11 != opgen::Dtype::kBool, "sub takes no bool tensors");
         if (call.HasValues()) {
-            call.Require((call.NumberOf(shiftArg) >= opgen::Number(0)), "expected shift >= 0");
+            call.Require(call.NumberOf(shiftArg) >= opgen::Number(0), "expected shift >= 0");
         }
         const opgen::Dtype dtype12 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
         const opgen::Dtype dtype13 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
@@ -90,7 +90,7 @@ inline void Infer(CheckedCall& call)
             "subtraction takes no bool; use ~, ^ or logical_xor");
         call.Require(call.DtypeOf(xArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
         if (call.HasValues()) {
-            call.Require((call.NumberOf(shiftArg) >= opgen::Number(0)), "expected shift >= 0");
+            call.Require(call.NumberOf(shiftArg) >= opgen::Number(0), "expected shift >= 0");
             const opgen::Dtype dtype16 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
             const opgen::Dtype dtype17 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
             const opgen::Dtype dtype18 =
@@ -114,7 +114,7 @@ inline void Infer(CheckedCall& call)
     call.Require(call.DtypeOf(stateArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     call.Require(call.DtypeOf(xArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     if (call.HasValues()) {
-        call.Require((call.NumberOf(shiftArg) >= opgen::Number(0)), "expected shift >= 0");
+        call.Require(call.NumberOf(shiftArg) >= opgen::Number(0), "expected shift >= 0");
     }
     const opgen::Dtype dtype24 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
     const opgen::Dtype dtype25 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});

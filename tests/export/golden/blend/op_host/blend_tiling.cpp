@@ -5,16 +5,21 @@
 #include "register/op_impl_registry.h"
 
 #include "_common/registry/problem.h"
-#include "_common/tiling/elementwise.h"
 #include "_common/tiling/lane.h"
-#include "blend_infer.h"
-#include "blend_general_tiling.h"
+#include "_common/tiling/elementwise.h"
+#include "_common/tiling/strided_tiler.h"
 #include "../op_kernel/blend_tiling_data.h"
+#include "../op_kernel/blend_general_tiling_data.h"
 #include "../op_kernel/blend_tiling_key.h"
+#include "blend_infer.h"
 
-namespace ascend_ops_csrc::blend_op::contiguous {
+namespace ascend_ops_csrc::blend_op {
+
+namespace host {
 
 using opgen::Dtype;
+using opgen::Form;
+using opgen::Problem;
 
 enum Argument { xArg, stateArg, scaleArg, biasArg, alphaArg, limitArg, shiftArg, negateArg, modeArg };
 enum Slot { xSlot, stateSlot, scaleSlot, biasSlot, mixedSlot, out1Slot, stateOutSlot };
@@ -28,7 +33,7 @@ constexpr opgen::TilingOptions kOptions{
     opgen::kCosts2201};
 
 // False unless the tensors are contiguous, and have the dtypes of one of the kernels.
-inline bool Tile(const opgen::Problem& problem, Plan& plan)
+inline bool TileContiguous(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
@@ -238,17 +243,17 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
             !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype15) &&
             !opgen::PromotionRounds(call.DtypeOf(xArg), dtype15)) {
-        plan.withLimitFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
-        plan.withLimitFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
-        plan.withLimitFloatScalars.limitValue = call.NumberOf(limitArg).Float();
-        plan.withLimitFloatScalars.negateTerm =
+        plan.withBiasLimitFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.withBiasLimitFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasLimitFloatScalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withBiasLimitFloatScalars.negateTerm =
             (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
         const opgen::Dtype dtype16 =
             opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
         const float scalar17 = opgen::lane::Narrow(
             opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
             opgen::Number(opgen::Narrowing(dtype16)).Low());
-        plan.withLimitFloatScalars.term = scalar17;
+        plan.withBiasLimitFloatScalars.term = scalar17;
         const opgen::Work work{/*instructions=*/9, /*cycles=*/9};
         const std::initializer_list<opgen::Instance> instances{
             {kWithLimitFloat32Float32,
@@ -273,17 +278,17 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !(dtype2 == opgen::Dtype::kInt64) && !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
         if (!opgen::Narrows(opgen::Narrowing(dtype2)) && !opgen::Narrows(opgen::Narrowing(dtype0)) &&
                 !opgen::Narrows(opgen::Narrowing(dtype1)) && !(call.DtypeOf(stateArg) == opgen::Dtype::kBool)) {
-            plan.withLimitInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
-            plan.withLimitInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
-            plan.withLimitInt32Scalars.limitValue = call.NumberOf(limitArg).Float();
-            plan.withLimitInt32Scalars.negateTerm =
+            plan.withBiasLimitInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.withBiasLimitInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+            plan.withBiasLimitInt32Scalars.limitValue = call.NumberOf(limitArg).Float();
+            plan.withBiasLimitInt32Scalars.negateTerm =
                 (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
             const opgen::Dtype dtype18 =
                 opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
             const float scalar19 = opgen::lane::Narrow(
                 opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
                 opgen::Number(opgen::Narrowing(dtype18)).Low());
-            plan.withLimitInt32Scalars.term = scalar19;
+            plan.withBiasLimitInt32Scalars.term = scalar19;
             const opgen::Work work{/*instructions=*/11, /*cycles=*/11};
             const std::initializer_list<opgen::Instance> instances{
                 {kWithLimitInt32, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt8, Dtype::kFloat32, Dtype::kBool,
@@ -303,17 +308,17 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
                 !opgen::PromotionRounds(dtype1, dtype2) && !opgen::IsFloating(dtype1) &&
                 !(dtype1 == opgen::Dtype::kInt64) && !opgen::Narrows(opgen::Narrowing(dtype1)) &&
                 !(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && !opgen::IsFloating(dtype15)) {
-            plan.withLimitMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
-            plan.withLimitMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
-            plan.withLimitMixedScalars.limitValue = call.NumberOf(limitArg).Float();
-            plan.withLimitMixedScalars.negateTerm =
+            plan.withBiasLimitMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.withBiasLimitMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+            plan.withBiasLimitMixedScalars.limitValue = call.NumberOf(limitArg).Float();
+            plan.withBiasLimitMixedScalars.negateTerm =
                 (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
             const opgen::Dtype dtype20 =
                 opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
             const float scalar21 = opgen::lane::Narrow(
                 opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
                 opgen::Number(opgen::Narrowing(dtype20)).Low());
-            plan.withLimitMixedScalars.term = scalar21;
+            plan.withBiasLimitMixedScalars.term = scalar21;
             const opgen::Work work{/*instructions=*/33, /*cycles=*/33};
             const std::initializer_list<opgen::Instance> instances{
                 {kWithLimitInt32v2, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kFloat32,
@@ -329,14 +334,14 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
             !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype15) &&
             !opgen::PromotionRounds(call.DtypeOf(xArg), dtype15)) {
-        plan.defaultFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
-        plan.defaultFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
-        plan.defaultFloatScalars.negateTerm =
+        plan.withBiasFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.withBiasFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasFloatScalars.negateTerm =
             (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
         const float scalar22 = opgen::lane::Narrow(
             opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
             opgen::Number(opgen::Narrowing(dtype2)).Low());
-        plan.defaultFloatScalars.term = scalar22;
+        plan.withBiasFloatScalars.term = scalar22;
         const opgen::Work work{/*instructions=*/8, /*cycles=*/8};
         const std::initializer_list<opgen::Instance> instances{
             {kDefaultFloat32Float32,
@@ -359,14 +364,14 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !(dtype2 == opgen::Dtype::kInt64) && !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
         if (!opgen::Narrows(opgen::Narrowing(dtype0)) && !opgen::Narrows(opgen::Narrowing(dtype1)) &&
                 !opgen::Narrows(opgen::Narrowing(dtype2)) && !(call.DtypeOf(stateArg) == opgen::Dtype::kBool)) {
-            plan.defaultInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
-            plan.defaultInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
-            plan.defaultInt32Scalars.negateTerm =
+            plan.withBiasInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+            plan.withBiasInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+            plan.withBiasInt32Scalars.negateTerm =
                 (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low();
             const int32_t scalar23 =
                 opgen::lane::Narrow(opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Low(),
                 opgen::Number(opgen::Narrowing(dtype2)).Low());
-            plan.defaultInt32Scalars.term = scalar23;
+            plan.withBiasInt32Scalars.term = scalar23;
             const opgen::Work work{/*instructions=*/10, /*cycles=*/10};
             const std::initializer_list<opgen::Instance> instances{
                 {kDefaultInt32, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt8, Dtype::kInt32, Dtype::kBool,
@@ -388,14 +393,14 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
             !(dtype2 == opgen::Dtype::kInt64) && !opgen::Narrows(opgen::Narrowing(dtype2)) &&
             !opgen::Narrows(opgen::Narrowing(dtype0)) && !(call.DtypeOf(stateArg) == opgen::Dtype::kBool) &&
             !opgen::IsFloating(dtype15)) {
-        plan.defaultMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
-        plan.defaultMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
-        plan.defaultMixedScalars.negateTerm =
+        plan.withBiasMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withBiasMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasMixedScalars.negateTerm =
             (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
         const float scalar25 = opgen::lane::Narrow(
             opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
             opgen::Number(opgen::Narrowing(dtype2)).Low());
-        plan.defaultMixedScalars.term = scalar25;
+        plan.withBiasMixedScalars.term = scalar25;
         const opgen::Work work{/*instructions=*/32, /*cycles=*/32};
         const std::initializer_list<opgen::Instance> instances{
             {kDefaultInt32v2, {Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kInt32, Dtype::kFloat32,
@@ -407,7 +412,1394 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
     return false;
 }
 
-}  // namespace ascend_ops_csrc::blend_op::contiguous
+inline void TileGeneral(const Problem& problem, general::Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.TypeOf(scaleArg)});
+    const opgen::Dtype dtype1 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(alphaArg)});
+    const opgen::Dtype dtype2 = opgen::Promote({call.Typed(dtype0, {xArg, scaleArg}), call.Typed(dtype1, {stateArg})});
+    const opgen::Dtype dtype3 = opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.TypeOf(biasArg)});
+    const opgen::Dtype dtype4 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(xArg)});
+    if (call.Has(biasArg) && call.Has(limitArg) && opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) &&
+            opgen::IsFloating(dtype2) && opgen::IsFloating(dtype3) && opgen::IsFloating(dtype4) &&
+            opgen::IsFloating(call.DtypeOf(stateArg)) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4) &&
+            !opgen::PromotionRounds(call.DtypeOf(xArg), dtype4)) {
+        plan.withBiasLimitFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.withBiasLimitFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasLimitFloatScalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withBiasLimitFloatScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype5 =
+            opgen::Promote({call.Typed(dtype3, {xArg, stateArg, scaleArg, biasArg}),
+            call.Typed(call.DefaultFloat(), {})});
+        const float scalar6 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype5)).Low());
+        plan.withBiasLimitFloatScalars.term = scalar6;
+        const opgen::Work work{/*instructions=*/10, /*cycles=*/10};
+        const opgen::strided::Kernel kernel{
+            kGeneralWithBiasLimitFloat,
+            /*inputs=*/{
+                {&plan.layouts.xLayout, xSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.stateLayout, stateSlot, Form::kFloat},
+                {&plan.layouts.scaleLayout, scaleSlot, Form::kFloat, opgen::kOverwritten},
+                {&plan.layouts.biasLayout, biasSlot, Form::kFloat},
+            },
+            /*outputs=*/{
+                {&plan.layouts.mixedLayout, mixedSlot, Form::kFloat, /*traits=*/0, /*over=*/&plan.layouts.biasLayout},
+                {&plan.layouts.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts.stateOutLayout, stateOutSlot, Form::kFloat, opgen::kHigh,
+                    /*over=*/&plan.layouts.xLayout},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
+                    /*high=*/0};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (call.Has(biasArg) && call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype4) &&
+            !opgen::IsFloating(call.DtypeOf(stateArg)) && !(dtype0 == opgen::Dtype::kInt64) &&
+            !(dtype1 == opgen::Dtype::kInt64) && !(dtype2 == opgen::Dtype::kInt64) &&
+            !(dtype3 == opgen::Dtype::kInt64) && !(dtype4 == opgen::Dtype::kInt64) &&
+            !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        plan.withBiasLimitInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withBiasLimitInt32Scalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.withBiasLimitInt32Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+        plan.withBiasLimitInt32Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.withBiasLimitInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+        plan.withBiasLimitInt32Scalars.dtype4 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.withBiasLimitInt32Scalars.dtype5 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+        plan.withBiasLimitInt32Scalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withBiasLimitInt32Scalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype7 =
+            opgen::Promote({call.Typed(dtype3, {xArg, stateArg, scaleArg, biasArg}),
+            call.Typed(call.DefaultFloat(), {})});
+        const float scalar8 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype7)).Low());
+        plan.withBiasLimitInt32Scalars.term = scalar8;
+        plan.withBiasLimitInt32Scalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        opgen::Work work{/*instructions=*/17, /*cycles=*/17};
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/4, /*cycles=*/3);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralWithBiasLimitInt32,
+            /*inputs=*/{
+                {&plan.layouts.xLayout, xSlot, Form::kInt32, opgen::kHigh},
+                {&plan.layouts.stateLayout, stateSlot, Form::kInt32},
+                {&plan.layouts.scaleLayout, scaleSlot, Form::kInt32, opgen::kOverwritten},
+                {&plan.layouts.biasLayout, biasSlot, Form::kInt32, opgen::kOverwritten},
+            },
+            /*outputs=*/{
+                {&plan.layouts.mixedLayout, mixedSlot, Form::kFloat, /*traits=*/0, /*over=*/&plan.layouts.stateLayout},
+                {&plan.layouts.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts.stateOutLayout, stateOutSlot, Form::kInt32, opgen::kHigh,
+                    /*over=*/&plan.layouts.xLayout},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
+                    /*high=*/0};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (call.Has(biasArg) && call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype4) &&
+            !opgen::IsFloating(call.DtypeOf(stateArg))) {
+        plan.withBiasLimitInt64Scalars.isInt64 = (dtype3 == opgen::Dtype::kInt64);
+        plan.withBiasLimitInt64Scalars.isInt64v2 = (dtype2 == opgen::Dtype::kInt64);
+        plan.withBiasLimitInt64Scalars.isInt64v3 = (dtype0 == opgen::Dtype::kInt64);
+        plan.withBiasLimitInt64Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.withBiasLimitInt64Scalars.isInt64v4 = (dtype1 == opgen::Dtype::kInt64);
+        const int32_t scalar9 = call.NumberOf(alphaArg).Low() & 0xffff;
+        plan.withBiasLimitInt64Scalars.alphaTerm = scalar9;
+        const int32_t scalar10 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+        plan.withBiasLimitInt64Scalars.alphaTerm2 = scalar10;
+        plan.withBiasLimitInt64Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withBiasLimitInt64Scalars.alphaHigh = call.NumberOf(alphaArg).High();
+        plan.withBiasLimitInt64Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.withBiasLimitInt64Scalars.shiftHigh = call.NumberOf(shiftArg).High();
+        plan.withBiasLimitInt64Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+        plan.withBiasLimitInt64Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.withBiasLimitInt64Scalars.dtype4 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+        plan.withBiasLimitInt64Scalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withBiasLimitInt64Scalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype11 =
+            opgen::Promote({call.Typed(dtype3, {xArg, stateArg, scaleArg, biasArg}),
+            call.Typed(call.DefaultFloat(), {})});
+        const float scalar12 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype11)).Low());
+        plan.withBiasLimitInt64Scalars.term = scalar12;
+        plan.withBiasLimitInt64Scalars.isInt64v5 = (dtype4 == opgen::Dtype::kInt64);
+        plan.withBiasLimitInt64Scalars.dtype5 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+        plan.withBiasLimitInt64Scalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        opgen::Work work{/*instructions=*/37, /*cycles=*/37};
+        if ((dtype3 == opgen::Dtype::kInt64) && (dtype2 == opgen::Dtype::kInt64) && (dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/24, /*cycles=*/24);
+        }
+        if ((dtype3 == opgen::Dtype::kInt64) && (dtype2 == opgen::Dtype::kInt64) && !(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if ((dtype3 == opgen::Dtype::kInt64) && (dtype2 == opgen::Dtype::kInt64) && (dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/20, /*cycles=*/20);
+        }
+        if ((dtype3 == opgen::Dtype::kInt64) && (dtype2 == opgen::Dtype::kInt64) && !(dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if ((dtype3 == opgen::Dtype::kInt64) && (dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/18, /*cycles=*/18);
+        }
+        if ((dtype3 == opgen::Dtype::kInt64) && !(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype3 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/8, /*cycles=*/8);
+        }
+        if (!(dtype3 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype4 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/8, /*cycles=*/8);
+        }
+        if (!(dtype4 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/7, /*cycles=*/6);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralWithBiasLimitInt64,
+            /*inputs=*/{
+                {&plan.layouts.xLayout, xSlot, Form::kInt64},
+                {&plan.layouts.stateLayout, stateSlot, Form::kInt64},
+                {&plan.layouts.scaleLayout, scaleSlot, Form::kInt32, opgen::kHigh | opgen::kOverwritten},
+                {&plan.layouts.biasLayout, biasSlot, Form::kInt64},
+            },
+            /*outputs=*/{
+                {&plan.layouts.mixedLayout, mixedSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts.stateOutLayout, stateOutSlot, Form::kInt64, opgen::kTemporary},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/3 * lengths.tileLength,
+                    /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (call.Has(biasArg) && call.Has(limitArg)) {
+        plan.withBiasLimitMixedScalars.isInt64 = (dtype0 == opgen::Dtype::kInt64);
+        plan.withBiasLimitMixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.withBiasLimitMixedScalars.isFloat = opgen::IsFloating(dtype3);
+        plan.withBiasLimitMixedScalars.isFloat2 = opgen::IsFloating(dtype2);
+        plan.withBiasLimitMixedScalars.isFloat3 = opgen::IsFloating(dtype0);
+        plan.withBiasLimitMixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.withBiasLimitMixedScalars.rounds = opgen::PromotionRounds(dtype0, dtype2);
+        plan.withBiasLimitMixedScalars.isInt64v2 = (dtype1 == opgen::Dtype::kInt64);
+        const int32_t scalar13 = call.NumberOf(alphaArg).Low() & 0xffff;
+        plan.withBiasLimitMixedScalars.alphaTerm = scalar13;
+        const int32_t scalar14 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+        plan.withBiasLimitMixedScalars.alphaTerm2 = scalar14;
+        plan.withBiasLimitMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withBiasLimitMixedScalars.alphaHigh = call.NumberOf(alphaArg).High();
+        plan.withBiasLimitMixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.withBiasLimitMixedScalars.isFloat4 = opgen::IsFloating(dtype1);
+        plan.withBiasLimitMixedScalars.alphaValue2 = call.NumberOf(alphaArg).Float();
+        plan.withBiasLimitMixedScalars.rounds2 = opgen::PromotionRounds(dtype1, dtype2);
+        plan.withBiasLimitMixedScalars.isInt64v3 = (dtype2 == opgen::Dtype::kInt64);
+        plan.withBiasLimitMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasLimitMixedScalars.shiftHigh = call.NumberOf(shiftArg).High();
+        plan.withBiasLimitMixedScalars.shiftValue2 = call.NumberOf(shiftArg).Low();
+        plan.withBiasLimitMixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+        plan.withBiasLimitMixedScalars.rounds3 = opgen::PromotionRounds(dtype2, dtype3);
+        plan.withBiasLimitMixedScalars.rounds4 = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3);
+        plan.withBiasLimitMixedScalars.isInt64v4 = (dtype3 == opgen::Dtype::kInt64);
+        plan.withBiasLimitMixedScalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withBiasLimitMixedScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype15 =
+            opgen::Promote({call.Typed(dtype3, {xArg, stateArg, scaleArg, biasArg}),
+            call.Typed(call.DefaultFloat(), {})});
+        const float scalar16 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype15)).Low());
+        plan.withBiasLimitMixedScalars.term = scalar16;
+        plan.withBiasLimitMixedScalars.isFloat5 = opgen::IsFloating(dtype4);
+        plan.withBiasLimitMixedScalars.isInt64v5 = (dtype4 == opgen::Dtype::kInt64);
+        plan.withBiasLimitMixedScalars.dtype5 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+        plan.withBiasLimitMixedScalars.rounds5 = opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4);
+        plan.withBiasLimitMixedScalars.rounds6 = opgen::PromotionRounds(call.DtypeOf(xArg), dtype4);
+        plan.withBiasLimitMixedScalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        plan.withBiasLimitMixedScalars.isInt64v6 = (call.DtypeOf(stateArg) == opgen::Dtype::kInt64);
+        plan.withBiasLimitMixedScalars.lowest = opgen::Lowest(call.DtypeOf(stateArg)).Low();
+        plan.withBiasLimitMixedScalars.highest = opgen::Highest(call.DtypeOf(stateArg)).Low();
+        opgen::Work work{/*instructions=*/12, /*cycles=*/12};
+        if (dtype0 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/24, /*cycles=*/24);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype0)) {
+            work.Add(/*instructions=*/21, /*cycles=*/21);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && opgen::IsFloating(dtype0)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && opgen::PromotionRounds(dtype0, dtype2)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype1 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/20, /*cycles=*/20);
+        }
+        if (!(dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype1)) {
+            work.Add(/*instructions=*/21, /*cycles=*/21);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && opgen::IsFloating(dtype1)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && opgen::PromotionRounds(dtype1, dtype2)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2)) {
+            work.Add(/*instructions=*/2, /*cycles=*/2);
+        }
+        if (dtype2 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/18, /*cycles=*/18);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2)) {
+            work.Add(/*instructions=*/22, /*cycles=*/22);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2) &&
+                !(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2) &&
+                (dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype2)) {
+            work.Add(/*instructions=*/21, /*cycles=*/21);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::PromotionRounds(dtype2, dtype3)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!opgen::IsFloating(dtype3) && (dtype3 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/8, /*cycles=*/8);
+        }
+        if (!opgen::IsFloating(dtype3)) {
+            work.Add(/*instructions=*/23, /*cycles=*/23);
+        }
+        if (!opgen::IsFloating(dtype3) && !(dtype3 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!opgen::IsFloating(dtype4) && (dtype4 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/8, /*cycles=*/8);
+        }
+        if (!opgen::IsFloating(dtype4)) {
+            work.Add(/*instructions=*/23, /*cycles=*/23);
+        }
+        if (!opgen::IsFloating(dtype4) && !(dtype4 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4) && opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4) && !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4) && opgen::PromotionRounds(call.DtypeOf(xArg), dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && opgen::IsFloating(dtype4) &&
+                (call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/15, /*cycles=*/15);
+        }
+        if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && opgen::IsFloating(dtype4) &&
+                !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/5, /*cycles=*/5);
+        }
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/6, /*cycles=*/5);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralWithBiasLimitMixed,
+            /*inputs=*/{
+                {&plan.layouts2.xLayout, xSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts2.xIntLayout, xSlot, Form::kInt64, opgen::kHigh},
+                {&plan.layouts2.stateLayout, stateSlot, Form::kFloat},
+                {&plan.layouts2.stateIntLayout, stateSlot, Form::kInt64},
+                {&plan.layouts2.scaleLayout, scaleSlot, Form::kFloat, opgen::kOverwritten},
+                {&plan.layouts2.scaleIntLayout, scaleSlot, Form::kInt32, opgen::kOverwritten},
+                {&plan.layouts2.biasLayout, biasSlot, Form::kFloat},
+                {&plan.layouts2.biasIntLayout, biasSlot, Form::kInt64},
+            },
+            /*outputs=*/{
+                {&plan.layouts2.mixedLayout, mixedSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts2.out1Layout, out1Slot, Form::kTruth, opgen::kTemporary},
+                {&plan.layouts2.stateOutLayout, stateOutSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts2.stateOutIntLayout, stateOutSlot, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/3 * lengths.tileLength,
+                    /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/2 * lengths.tileLength};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (call.Has(biasArg) && !call.Has(limitArg) && opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) &&
+            opgen::IsFloating(dtype2) && opgen::IsFloating(dtype3) && opgen::IsFloating(dtype4) &&
+            opgen::IsFloating(call.DtypeOf(stateArg)) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4) &&
+            !opgen::PromotionRounds(call.DtypeOf(xArg), dtype4)) {
+        plan.withBiasFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.withBiasFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasFloatScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const float scalar17 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype3)).Low());
+        plan.withBiasFloatScalars.term = scalar17;
+        const opgen::Work work{/*instructions=*/9, /*cycles=*/9};
+        const opgen::strided::Kernel kernel{
+            kGeneralWithBiasFloat,
+            /*inputs=*/{
+                {&plan.layouts.xLayout, xSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.stateLayout, stateSlot, Form::kFloat},
+                {&plan.layouts.scaleLayout, scaleSlot, Form::kFloat, opgen::kOverwritten},
+                {&plan.layouts.biasLayout, biasSlot, Form::kFloat},
+            },
+            /*outputs=*/{
+                {&plan.layouts.mixedLayout, mixedSlot, Form::kFloat, /*traits=*/0, /*over=*/&plan.layouts.biasLayout},
+                {&plan.layouts.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts.stateOutLayout, stateOutSlot, Form::kFloat, opgen::kHigh,
+                    /*over=*/&plan.layouts.xLayout},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
+                    /*high=*/0};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (call.Has(biasArg) && !call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype4) &&
+            !opgen::IsFloating(call.DtypeOf(stateArg)) && !(dtype0 == opgen::Dtype::kInt64) &&
+            !(dtype1 == opgen::Dtype::kInt64) && !(dtype2 == opgen::Dtype::kInt64) &&
+            !(dtype3 == opgen::Dtype::kInt64) && !(dtype4 == opgen::Dtype::kInt64) &&
+            !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        plan.withBiasInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withBiasInt32Scalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.withBiasInt32Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+        plan.withBiasInt32Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.withBiasInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+        plan.withBiasInt32Scalars.dtype4 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.withBiasInt32Scalars.negateTerm = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low();
+        plan.withBiasInt32Scalars.dtype5 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+        const int32_t scalar18 =
+            opgen::lane::Narrow(opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Low(),
+            opgen::Number(opgen::Narrowing(dtype3)).Low());
+        plan.withBiasInt32Scalars.term = scalar18;
+        plan.withBiasInt32Scalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        opgen::Work work{/*instructions=*/16, /*cycles=*/16};
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/4, /*cycles=*/3);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralWithBiasInt32,
+            /*inputs=*/{
+                {&plan.layouts.xLayout, xSlot, Form::kInt32, opgen::kHigh},
+                {&plan.layouts.stateLayout, stateSlot, Form::kInt32},
+                {&plan.layouts.scaleLayout, scaleSlot, Form::kInt32, opgen::kOverwritten},
+                {&plan.layouts.biasLayout, biasSlot, Form::kInt32, opgen::kOverwritten},
+            },
+            /*outputs=*/{
+                {&plan.layouts.mixedLayout, mixedSlot, Form::kInt32, /*traits=*/0, /*over=*/&plan.layouts.stateLayout},
+                {&plan.layouts.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts.stateOutLayout, stateOutSlot, Form::kInt32, opgen::kHigh,
+                    /*over=*/&plan.layouts.xLayout},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
+                    /*high=*/0};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (call.Has(biasArg) && !call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype4) &&
+            !opgen::IsFloating(call.DtypeOf(stateArg))) {
+        plan.withBiasInt64Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.withBiasInt64Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withBiasInt64Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.withBiasInt64Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+        plan.withBiasInt64Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.withBiasInt64Scalars.negateTerm = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low();
+        plan.withBiasInt64Scalars.isInt64 = (dtype2 == opgen::Dtype::kInt64);
+        plan.withBiasInt64Scalars.isInt64v2 = (dtype0 == opgen::Dtype::kInt64);
+        plan.withBiasInt64Scalars.isInt64v3 = (dtype1 == opgen::Dtype::kInt64);
+        const int32_t scalar19 = call.NumberOf(alphaArg).Low() & 0xffff;
+        plan.withBiasInt64Scalars.alphaTerm = scalar19;
+        const int32_t scalar20 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+        plan.withBiasInt64Scalars.alphaTerm2 = scalar20;
+        plan.withBiasInt64Scalars.alphaHigh = call.NumberOf(alphaArg).High();
+        plan.withBiasInt64Scalars.shiftHigh = call.NumberOf(shiftArg).High();
+        const int32_t scalar21 = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low() & 0xffff;
+        plan.withBiasInt64Scalars.negateTerm2 = scalar21;
+        const int32_t scalar22 =
+            opgen::lane::ShiftRightUnsigned((opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low(),
+            16);
+        plan.withBiasInt64Scalars.negateTerm3 = scalar22;
+        plan.withBiasInt64Scalars.negateTerm4 =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).High();
+        plan.withBiasInt64Scalars.dtype4 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+        plan.withBiasInt64Scalars.isInt64v4 = (dtype3 == opgen::Dtype::kInt64);
+        const int32_t scalar23 =
+            opgen::lane::Narrow(opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Low(),
+            opgen::Number(opgen::Narrowing(dtype3)).Low());
+        const int32_t scalar24 = scalar23 >> 31;
+        const int32_t scalar25 = (dtype3 == opgen::Dtype::kInt64) ?
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).High() : scalar24;
+        plan.withBiasInt64Scalars.term = scalar25;
+        const int32_t scalar26 = opgen::lane::Add(scalar23, INT32_MIN);
+        plan.withBiasInt64Scalars.term2 = scalar26;
+        plan.withBiasInt64Scalars.isInt64v5 = (dtype4 == opgen::Dtype::kInt64);
+        plan.withBiasInt64Scalars.dtype5 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+        plan.withBiasInt64Scalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        opgen::Work work{/*instructions=*/50, /*cycles=*/50};
+        if ((dtype2 == opgen::Dtype::kInt64) && (dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/24, /*cycles=*/24);
+        }
+        if ((dtype2 == opgen::Dtype::kInt64) && !(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if ((dtype2 == opgen::Dtype::kInt64) && (dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/20, /*cycles=*/20);
+        }
+        if ((dtype2 == opgen::Dtype::kInt64) && !(dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype2 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/18, /*cycles=*/18);
+        }
+        if (!(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!(dtype3 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype4 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/8, /*cycles=*/8);
+        }
+        if (!(dtype4 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/7, /*cycles=*/6);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralWithBiasInt64,
+            /*inputs=*/{
+                {&plan.layouts.xLayout, xSlot, Form::kInt64, opgen::kHigh},
+                {&plan.layouts.stateLayout, stateSlot, Form::kInt64},
+                {&plan.layouts.scaleLayout, scaleSlot, Form::kInt32},
+                {&plan.layouts.biasLayout, biasSlot, Form::kInt64},
+            },
+            /*outputs=*/{
+                {&plan.layouts.mixedLayout, mixedSlot, Form::kInt64, opgen::kTemporary},
+                {&plan.layouts.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts.stateOutLayout, stateOutSlot, Form::kInt64, opgen::kTemporary},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/6 * lengths.tileLength,
+                    /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/6 * lengths.tileLength};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (call.Has(biasArg) && !call.Has(limitArg)) {
+        plan.withBiasMixedScalars.isInt64 = (dtype0 == opgen::Dtype::kInt64);
+        plan.withBiasMixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.withBiasMixedScalars.isFloat = opgen::IsFloating(dtype3);
+        plan.withBiasMixedScalars.isFloat2 = opgen::IsFloating(dtype2);
+        plan.withBiasMixedScalars.isFloat3 = opgen::IsFloating(dtype0);
+        plan.withBiasMixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.withBiasMixedScalars.rounds = opgen::PromotionRounds(dtype0, dtype2);
+        plan.withBiasMixedScalars.isInt64v2 = (dtype1 == opgen::Dtype::kInt64);
+        const int32_t scalar27 = call.NumberOf(alphaArg).Low() & 0xffff;
+        plan.withBiasMixedScalars.alphaTerm = scalar27;
+        const int32_t scalar28 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+        plan.withBiasMixedScalars.alphaTerm2 = scalar28;
+        plan.withBiasMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withBiasMixedScalars.alphaHigh = call.NumberOf(alphaArg).High();
+        plan.withBiasMixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.withBiasMixedScalars.isFloat4 = opgen::IsFloating(dtype1);
+        plan.withBiasMixedScalars.alphaValue2 = call.NumberOf(alphaArg).Float();
+        plan.withBiasMixedScalars.rounds2 = opgen::PromotionRounds(dtype1, dtype2);
+        plan.withBiasMixedScalars.isInt64v3 = (dtype2 == opgen::Dtype::kInt64);
+        plan.withBiasMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasMixedScalars.shiftHigh = call.NumberOf(shiftArg).High();
+        plan.withBiasMixedScalars.shiftValue2 = call.NumberOf(shiftArg).Low();
+        plan.withBiasMixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+        plan.withBiasMixedScalars.rounds3 = opgen::PromotionRounds(dtype2, dtype3);
+        plan.withBiasMixedScalars.rounds4 = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3);
+        plan.withBiasMixedScalars.isInt64v4 = (dtype3 == opgen::Dtype::kInt64);
+        plan.withBiasMixedScalars.negateTerm = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low();
+        plan.withBiasMixedScalars.negateTerm2 =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const int32_t scalar29 = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low() & 0xffff;
+        plan.withBiasMixedScalars.negateTerm3 = scalar29;
+        const int32_t scalar30 =
+            opgen::lane::ShiftRightUnsigned((opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low(),
+            16);
+        plan.withBiasMixedScalars.negateTerm4 = scalar30;
+        plan.withBiasMixedScalars.negateTerm5 =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).High();
+        const float scalar31 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype3)).Low());
+        plan.withBiasMixedScalars.term = scalar31;
+        const int32_t scalar32 =
+            opgen::lane::Narrow(opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Low(),
+            opgen::Number(opgen::Narrowing(dtype3)).Low());
+        const int32_t scalar33 = scalar32 >> 31;
+        const int32_t scalar34 = (dtype3 == opgen::Dtype::kInt64) ?
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).High() : scalar33;
+        plan.withBiasMixedScalars.term2 = scalar34;
+        const int32_t scalar35 = opgen::lane::Add(scalar32, INT32_MIN);
+        plan.withBiasMixedScalars.term3 = scalar35;
+        const bool scalar36 = !opgen::IsFloating(dtype3);
+        plan.withBiasMixedScalars.flag = scalar36;
+        plan.withBiasMixedScalars.isFloat5 = opgen::IsFloating(dtype4);
+        plan.withBiasMixedScalars.isInt64v5 = (dtype4 == opgen::Dtype::kInt64);
+        plan.withBiasMixedScalars.dtype5 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+        plan.withBiasMixedScalars.rounds5 = opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4);
+        plan.withBiasMixedScalars.rounds6 = opgen::PromotionRounds(call.DtypeOf(xArg), dtype4);
+        plan.withBiasMixedScalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        plan.withBiasMixedScalars.isInt64v6 = (call.DtypeOf(stateArg) == opgen::Dtype::kInt64);
+        plan.withBiasMixedScalars.lowest = opgen::Lowest(call.DtypeOf(stateArg)).Low();
+        plan.withBiasMixedScalars.highest = opgen::Highest(call.DtypeOf(stateArg)).Low();
+        opgen::Work work{/*instructions=*/56, /*cycles=*/50};
+        if (dtype0 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/24, /*cycles=*/24);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype0)) {
+            work.Add(/*instructions=*/21, /*cycles=*/21);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && opgen::IsFloating(dtype0)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && opgen::PromotionRounds(dtype0, dtype2)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype1 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/20, /*cycles=*/20);
+        }
+        if (!(dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype1)) {
+            work.Add(/*instructions=*/21, /*cycles=*/21);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && opgen::IsFloating(dtype1)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && opgen::PromotionRounds(dtype1, dtype2)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2)) {
+            work.Add(/*instructions=*/2, /*cycles=*/2);
+        }
+        if (dtype2 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/18, /*cycles=*/18);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2)) {
+            work.Add(/*instructions=*/22, /*cycles=*/22);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2) &&
+                !(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2) &&
+                (dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && !opgen::IsFloating(dtype2)) {
+            work.Add(/*instructions=*/21, /*cycles=*/21);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::PromotionRounds(dtype2, dtype3)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3) && !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype3)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype3)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!(dtype3 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype3 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!opgen::IsFloating(dtype3)) {
+            work.Add(/*instructions=*/21, /*cycles=*/21);
+        }
+        if (!opgen::IsFloating(dtype4) && (dtype4 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/8, /*cycles=*/8);
+        }
+        if (!opgen::IsFloating(dtype4)) {
+            work.Add(/*instructions=*/23, /*cycles=*/23);
+        }
+        if (!opgen::IsFloating(dtype4) && !(dtype4 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4) && opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4) && !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4) && opgen::PromotionRounds(call.DtypeOf(xArg), dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype4)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && opgen::IsFloating(dtype4) &&
+                (call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/15, /*cycles=*/15);
+        }
+        if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && opgen::IsFloating(dtype4) &&
+                !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/5, /*cycles=*/5);
+        }
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/6, /*cycles=*/5);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralWithBiasMixed,
+            /*inputs=*/{
+                {&plan.layouts3.xLayout, xSlot, Form::kFloat},
+                {&plan.layouts3.xIntLayout, xSlot, Form::kInt64},
+                {&plan.layouts3.stateLayout, stateSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts3.stateIntLayout, stateSlot, Form::kInt64, opgen::kHigh},
+                {&plan.layouts3.scaleLayout, scaleSlot, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
+                {&plan.layouts3.scaleIntLayout, scaleSlot, Form::kInt32, opgen::kHigh},
+                {&plan.layouts3.biasLayout, biasSlot, Form::kFloat, opgen::kOverwritten},
+                {&plan.layouts3.biasIntLayout, biasSlot, Form::kInt64, opgen::kOverwritten},
+            },
+            /*outputs=*/{
+                {&plan.layouts3.mixedLayout, mixedSlot, Form::kFloat, opgen::kHigh,
+                    /*over=*/&plan.layouts3.scaleIntLayout},
+                {&plan.layouts3.mixedIntLayout, mixedSlot, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts3.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts3.stateOutLayout, stateOutSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts3.stateOutIntLayout, stateOutSlot, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/lengths.tileLength,
+                    /*scratch=*/3 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/5 * lengths.tileLength};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    const opgen::Dtype dtype37 = opgen::Promote({call.TypeOf(stateArg), call.TypeOf(xArg)});
+    if (!call.Has(biasArg) && call.Has(limitArg) && opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) &&
+            opgen::IsFloating(dtype2) && opgen::IsFloating(dtype37) && opgen::IsFloating(call.DtypeOf(stateArg)) &&
+            !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
+            !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype37) &&
+            !opgen::PromotionRounds(call.DtypeOf(xArg), dtype37)) {
+        plan.withBiasLimitFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.withBiasLimitFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasLimitFloatScalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withBiasLimitFloatScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype38 =
+            opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
+        const float scalar39 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype38)).Low());
+        plan.withBiasLimitFloatScalars.term = scalar39;
+        const opgen::Work work{/*instructions=*/9, /*cycles=*/9};
+        const opgen::strided::Kernel kernel{
+            kGeneralWithLimitFloat,
+            /*inputs=*/{
+                {&plan.layouts4.xLayout, xSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts4.stateLayout, stateSlot, Form::kFloat},
+                {&plan.layouts4.scaleLayout, scaleSlot, Form::kFloat, opgen::kOverwritten},
+            },
+            /*outputs=*/{
+                {&plan.layouts4.mixedLayout, mixedSlot, Form::kFloat, /*traits=*/0,
+                    /*over=*/&plan.layouts4.stateLayout},
+                {&plan.layouts4.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts4.stateOutLayout, stateOutSlot, Form::kFloat, opgen::kHigh,
+                    /*over=*/&plan.layouts4.xLayout},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
+                    /*high=*/0};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (!call.Has(biasArg) && call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype37) && !opgen::IsFloating(call.DtypeOf(stateArg)) &&
+            !(dtype0 == opgen::Dtype::kInt64) && !(dtype1 == opgen::Dtype::kInt64) &&
+            !(dtype2 == opgen::Dtype::kInt64) && !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        plan.withLimitInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withLimitInt32Scalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.withLimitInt32Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.withLimitInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+        plan.withLimitInt32Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.withLimitInt32Scalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withLimitInt32Scalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype40 =
+            opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
+        const float scalar41 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype40)).Low());
+        plan.withLimitInt32Scalars.term = scalar41;
+        plan.withLimitInt32Scalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        opgen::Work work{/*instructions=*/14, /*cycles=*/14};
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/4, /*cycles=*/3);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralWithLimitInt32,
+            /*inputs=*/{
+                {&plan.layouts4.xLayout, xSlot, Form::kInt32, opgen::kHigh},
+                {&plan.layouts4.stateLayout, stateSlot, Form::kInt32, opgen::kOverwritten},
+                {&plan.layouts4.scaleLayout, scaleSlot, Form::kInt32, opgen::kOverwritten},
+            },
+            /*outputs=*/{
+                {&plan.layouts4.mixedLayout, mixedSlot, Form::kFloat},
+                {&plan.layouts4.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts4.stateOutLayout, stateOutSlot, Form::kInt32, opgen::kHigh,
+                    /*over=*/&plan.layouts4.xLayout},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
+                    /*high=*/0};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (!call.Has(biasArg) && call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype37) && !opgen::IsFloating(call.DtypeOf(stateArg))) {
+        plan.withLimitInt64Scalars.isInt64 = (dtype2 == opgen::Dtype::kInt64);
+        plan.withLimitInt64Scalars.isInt64v2 = (dtype0 == opgen::Dtype::kInt64);
+        plan.withLimitInt64Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.withLimitInt64Scalars.isInt64v3 = (dtype1 == opgen::Dtype::kInt64);
+        const int32_t scalar42 = call.NumberOf(alphaArg).Low() & 0xffff;
+        plan.withLimitInt64Scalars.alphaTerm = scalar42;
+        const int32_t scalar43 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+        plan.withLimitInt64Scalars.alphaTerm2 = scalar43;
+        plan.withLimitInt64Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withLimitInt64Scalars.alphaHigh = call.NumberOf(alphaArg).High();
+        plan.withLimitInt64Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.withLimitInt64Scalars.shiftHigh = call.NumberOf(shiftArg).High();
+        plan.withLimitInt64Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+        plan.withLimitInt64Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.withLimitInt64Scalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withLimitInt64Scalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype44 =
+            opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
+        const float scalar45 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype44)).Low());
+        plan.withLimitInt64Scalars.term = scalar45;
+        plan.withLimitInt64Scalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        opgen::Work work{/*instructions=*/34, /*cycles=*/34};
+        if ((dtype2 == opgen::Dtype::kInt64) && (dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/24, /*cycles=*/24);
+        }
+        if ((dtype2 == opgen::Dtype::kInt64) && !(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if ((dtype2 == opgen::Dtype::kInt64) && (dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/20, /*cycles=*/20);
+        }
+        if ((dtype2 == opgen::Dtype::kInt64) && !(dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype2 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/18, /*cycles=*/18);
+        }
+        if (!(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/6, /*cycles=*/5);
+        }
+        if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool)) {
+            work.Add(/*instructions=*/2, /*cycles=*/2);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralWithLimitInt64,
+            /*inputs=*/{
+                {&plan.layouts5.xLayout, xSlot, Form::kInt32, opgen::kHigh},
+                {&plan.layouts5.x2Layout, xSlot, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
+                {&plan.layouts5.stateLayout, stateSlot, Form::kInt32},
+                {&plan.layouts5.state2Layout, stateSlot, Form::kInt64},
+                {&plan.layouts5.scaleLayout, scaleSlot, Form::kInt32, opgen::kHigh},
+            },
+            /*outputs=*/{
+                {&plan.layouts5.mixedLayout, mixedSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts5.out1Layout, out1Slot, Form::kTruth, opgen::kTemporary},
+                {&plan.layouts5.stateOutLayout, stateOutSlot, Form::kInt64, opgen::kTemporary},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/2 * lengths.tileLength,
+                    /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/2 * lengths.tileLength};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (!call.Has(biasArg) && call.Has(limitArg)) {
+        plan.withLimitMixedScalars.isInt64 = (dtype0 == opgen::Dtype::kInt64);
+        plan.withLimitMixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.withLimitMixedScalars.isFloat = opgen::IsFloating(dtype2);
+        plan.withLimitMixedScalars.isFloat2 = opgen::IsFloating(dtype0);
+        plan.withLimitMixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.withLimitMixedScalars.rounds = opgen::PromotionRounds(dtype0, dtype2);
+        plan.withLimitMixedScalars.isInt64v2 = (dtype1 == opgen::Dtype::kInt64);
+        const int32_t scalar46 = call.NumberOf(alphaArg).Low() & 0xffff;
+        plan.withLimitMixedScalars.alphaTerm = scalar46;
+        const int32_t scalar47 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+        plan.withLimitMixedScalars.alphaTerm2 = scalar47;
+        plan.withLimitMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.withLimitMixedScalars.alphaHigh = call.NumberOf(alphaArg).High();
+        plan.withLimitMixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.withLimitMixedScalars.isFloat3 = opgen::IsFloating(dtype1);
+        plan.withLimitMixedScalars.alphaValue2 = call.NumberOf(alphaArg).Float();
+        plan.withLimitMixedScalars.rounds2 = opgen::PromotionRounds(dtype1, dtype2);
+        plan.withLimitMixedScalars.isInt64v3 = (dtype2 == opgen::Dtype::kInt64);
+        plan.withLimitMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withLimitMixedScalars.shiftHigh = call.NumberOf(shiftArg).High();
+        plan.withLimitMixedScalars.shiftValue2 = call.NumberOf(shiftArg).Low();
+        plan.withLimitMixedScalars.limitValue = call.NumberOf(limitArg).Float();
+        plan.withLimitMixedScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const opgen::Dtype dtype48 =
+            opgen::Promote({call.Typed(dtype2, {xArg, stateArg, scaleArg}), call.Typed(call.DefaultFloat(), {})});
+        const float scalar49 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype48)).Low());
+        plan.withLimitMixedScalars.term = scalar49;
+        plan.withLimitMixedScalars.isFloat4 = opgen::IsFloating(dtype37);
+        plan.withLimitMixedScalars.rounds3 = opgen::PromotionRounds(call.DtypeOf(stateArg), dtype37);
+        plan.withLimitMixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype37)).Low();
+        plan.withLimitMixedScalars.rounds4 = opgen::PromotionRounds(call.DtypeOf(xArg), dtype37);
+        plan.withLimitMixedScalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        plan.withLimitMixedScalars.isInt64v4 = (call.DtypeOf(stateArg) == opgen::Dtype::kInt64);
+        plan.withLimitMixedScalars.lowest = opgen::Lowest(call.DtypeOf(stateArg)).Low();
+        plan.withLimitMixedScalars.highest = opgen::Highest(call.DtypeOf(stateArg)).Low();
+        opgen::Work work{/*instructions=*/9, /*cycles=*/9};
+        if (dtype0 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/24, /*cycles=*/24);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype0)) {
+            work.Add(/*instructions=*/21, /*cycles=*/21);
+        }
+        if (opgen::IsFloating(dtype2) && opgen::IsFloating(dtype0)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype2) && opgen::PromotionRounds(dtype0, dtype2)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype1 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/20, /*cycles=*/20);
+        }
+        if (!(dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype1)) {
+            work.Add(/*instructions=*/21, /*cycles=*/21);
+        }
+        if (opgen::IsFloating(dtype2) && opgen::IsFloating(dtype1)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype2) && opgen::PromotionRounds(dtype1, dtype2)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype2)) {
+            work.Add(/*instructions=*/2, /*cycles=*/2);
+        }
+        if (!opgen::IsFloating(dtype2) && (dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/18, /*cycles=*/18);
+        }
+        if (!opgen::IsFloating(dtype2)) {
+            work.Add(/*instructions=*/24, /*cycles=*/24);
+        }
+        if (opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2)) {
+            work.Add(/*instructions=*/22, /*cycles=*/22);
+        }
+        if (opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2) && !(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!opgen::IsFloating(dtype2) && !(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype37) && opgen::PromotionRounds(call.DtypeOf(stateArg), dtype37)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype37) && !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype37)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype37) && opgen::PromotionRounds(call.DtypeOf(xArg), dtype37)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype37) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype37)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (opgen::IsFloating(dtype37)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!opgen::IsFloating(dtype37)) {
+            work.Add(/*instructions=*/2, /*cycles=*/2);
+        }
+        if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && opgen::IsFloating(dtype37) &&
+                (call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/14, /*cycles=*/14);
+        }
+        if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && opgen::IsFloating(dtype37) &&
+                !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/5, /*cycles=*/5);
+        }
+        if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && !opgen::IsFloating(dtype37)) {
+            work.Add(/*instructions=*/2, /*cycles=*/2);
+        }
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/6, /*cycles=*/5);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralWithLimitMixed,
+            /*inputs=*/{
+                {&plan.layouts6.xLayout, xSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts6.xIntLayout, xSlot, Form::kInt32, opgen::kHigh},
+                {&plan.layouts6.xInt2Layout, xSlot, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
+                {&plan.layouts6.stateLayout, stateSlot, Form::kFloat},
+                {&plan.layouts6.stateIntLayout, stateSlot, Form::kInt32},
+                {&plan.layouts6.stateInt2Layout, stateSlot, Form::kInt64, opgen::kOverwritten},
+                {&plan.layouts6.scaleLayout, scaleSlot, Form::kFloat, opgen::kOverwritten},
+                {&plan.layouts6.scaleIntLayout, scaleSlot, Form::kInt32},
+            },
+            /*outputs=*/{
+                {&plan.layouts6.mixedLayout, mixedSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts6.out1Layout, out1Slot, Form::kTruth, opgen::kTemporary},
+                {&plan.layouts6.stateOutLayout, stateOutSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts6.stateOutIntLayout, stateOutSlot, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/2 * lengths.tileLength,
+                    /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (!call.Has(biasArg) && !call.Has(limitArg) && opgen::IsFloating(dtype0) && opgen::IsFloating(dtype1) &&
+            opgen::IsFloating(dtype2) && opgen::IsFloating(dtype37) && opgen::IsFloating(call.DtypeOf(stateArg)) &&
+            !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
+            !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype37) &&
+            !opgen::PromotionRounds(call.DtypeOf(xArg), dtype37)) {
+        plan.withBiasFloatScalars.alphaValue = call.NumberOf(alphaArg).Float();
+        plan.withBiasFloatScalars.shiftValue = call.NumberOf(shiftArg).Float();
+        plan.withBiasFloatScalars.negateTerm =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+        const float scalar50 = opgen::lane::Narrow(
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+            opgen::Number(opgen::Narrowing(dtype2)).Low());
+        plan.withBiasFloatScalars.term = scalar50;
+        const opgen::Work work{/*instructions=*/8, /*cycles=*/8};
+        const opgen::strided::Kernel kernel{
+            kGeneralDefaultFloat,
+            /*inputs=*/{
+                {&plan.layouts4.xLayout, xSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts4.stateLayout, stateSlot, Form::kFloat},
+                {&plan.layouts4.scaleLayout, scaleSlot, Form::kFloat, opgen::kOverwritten},
+            },
+            /*outputs=*/{
+                {&plan.layouts4.mixedLayout, mixedSlot, Form::kFloat, /*traits=*/0,
+                    /*over=*/&plan.layouts4.stateLayout},
+                {&plan.layouts4.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts4.stateOutLayout, stateOutSlot, Form::kFloat, opgen::kHigh,
+                    /*over=*/&plan.layouts4.xLayout},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
+                    /*high=*/0};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (!call.Has(biasArg) && !call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype37) && !opgen::IsFloating(call.DtypeOf(stateArg)) &&
+            !(dtype0 == opgen::Dtype::kInt64) && !(dtype1 == opgen::Dtype::kInt64) &&
+            !(dtype2 == opgen::Dtype::kInt64) && !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        plan.defaultInt32Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.defaultInt32Scalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.defaultInt32Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.defaultInt32Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+        plan.defaultInt32Scalars.negateTerm = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low();
+        plan.defaultInt32Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        const int32_t scalar51 =
+            opgen::lane::Narrow(opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Low(),
+            opgen::Number(opgen::Narrowing(dtype2)).Low());
+        plan.defaultInt32Scalars.term = scalar51;
+        plan.defaultInt32Scalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        opgen::Work work{/*instructions=*/13, /*cycles=*/13};
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/4, /*cycles=*/3);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralDefaultInt32,
+            /*inputs=*/{
+                {&plan.layouts4.xLayout, xSlot, Form::kInt32, opgen::kHigh},
+                {&plan.layouts4.stateLayout, stateSlot, Form::kInt32, opgen::kOverwritten},
+                {&plan.layouts4.scaleLayout, scaleSlot, Form::kInt32, opgen::kOverwritten},
+            },
+            /*outputs=*/{
+                {&plan.layouts4.mixedLayout, mixedSlot, Form::kInt32},
+                {&plan.layouts4.out1Layout, out1Slot, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts4.stateOutLayout, stateOutSlot, Form::kInt32, opgen::kHigh,
+                    /*over=*/&plan.layouts4.xLayout},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
+                    /*high=*/0};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    if (!call.Has(biasArg) && !call.Has(limitArg) && !opgen::IsFloating(dtype0) && !opgen::IsFloating(dtype1) &&
+            !opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype37) && !opgen::IsFloating(call.DtypeOf(stateArg))) {
+        plan.defaultInt64Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+        plan.defaultInt64Scalars.alphaValue = call.NumberOf(alphaArg).Low();
+        plan.defaultInt64Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+        plan.defaultInt64Scalars.shiftValue = call.NumberOf(shiftArg).Low();
+        plan.defaultInt64Scalars.negateTerm = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low();
+        plan.defaultInt64Scalars.isInt64 = (dtype0 == opgen::Dtype::kInt64);
+        plan.defaultInt64Scalars.isInt64v2 = (dtype1 == opgen::Dtype::kInt64);
+        const int32_t scalar52 = call.NumberOf(alphaArg).Low() & 0xffff;
+        plan.defaultInt64Scalars.alphaTerm = scalar52;
+        const int32_t scalar53 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+        plan.defaultInt64Scalars.alphaTerm2 = scalar53;
+        plan.defaultInt64Scalars.alphaHigh = call.NumberOf(alphaArg).High();
+        plan.defaultInt64Scalars.shiftHigh = call.NumberOf(shiftArg).High();
+        const int32_t scalar54 = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low() & 0xffff;
+        plan.defaultInt64Scalars.negateTerm2 = scalar54;
+        const int32_t scalar55 =
+            opgen::lane::ShiftRightUnsigned((opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low(),
+            16);
+        plan.defaultInt64Scalars.negateTerm3 = scalar55;
+        plan.defaultInt64Scalars.negateTerm4 =
+            (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).High();
+        plan.defaultInt64Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+        plan.defaultInt64Scalars.isInt64v3 = (dtype2 == opgen::Dtype::kInt64);
+        const int32_t scalar56 =
+            opgen::lane::Narrow(opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Low(),
+            opgen::Number(opgen::Narrowing(dtype2)).Low());
+        const int32_t scalar57 = scalar56 >> 31;
+        const int32_t scalar58 = (dtype2 == opgen::Dtype::kInt64) ?
+            opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).High() : scalar57;
+        plan.defaultInt64Scalars.term = scalar58;
+        const int32_t scalar59 = opgen::lane::Add(scalar56, INT32_MIN);
+        plan.defaultInt64Scalars.term2 = scalar59;
+        plan.defaultInt64Scalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+        opgen::Work work{/*instructions=*/57, /*cycles=*/57};
+        if (dtype0 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/24, /*cycles=*/24);
+        }
+        if (!(dtype0 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (dtype1 == opgen::Dtype::kInt64) {
+            work.Add(/*instructions=*/20, /*cycles=*/20);
+        }
+        if (!(dtype1 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (!(dtype2 == opgen::Dtype::kInt64)) {
+            work.Add(/*instructions=*/1, /*cycles=*/1);
+        }
+        if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+            work.Add(/*instructions=*/6, /*cycles=*/5);
+        }
+        if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool)) {
+            work.Add(/*instructions=*/2, /*cycles=*/2);
+        }
+        const opgen::strided::Kernel kernel{
+            kGeneralDefaultInt64,
+            /*inputs=*/{
+                {&plan.layouts5.xLayout, xSlot, Form::kInt32, opgen::kHigh},
+                {&plan.layouts5.x2Layout, xSlot, Form::kInt64, opgen::kHigh},
+                {&plan.layouts5.stateLayout, stateSlot, Form::kInt32},
+                {&plan.layouts5.state2Layout, stateSlot, Form::kInt64, opgen::kOverwritten},
+                {&plan.layouts5.scaleLayout, scaleSlot, Form::kInt32},
+            },
+            /*outputs=*/{
+                {&plan.layouts5.mixedLayout, mixedSlot, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts5.out1Layout, out1Slot, Form::kTruth, opgen::kTemporary},
+                {&plan.layouts5.stateOutLayout, stateOutSlot, Form::kInt64, opgen::kTemporary},
+            },
+            [](const opgen::Lengths& lengths) {
+                return opgen::Temporaries{/*low=*/5 * lengths.tileLength,
+                    /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/5 * lengths.tileLength};
+            },
+            work,
+        };
+        return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+    }
+    plan.defaultMixedScalars.isInt64 = (dtype0 == opgen::Dtype::kInt64);
+    plan.defaultMixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.defaultMixedScalars.isFloat = opgen::IsFloating(dtype2);
+    plan.defaultMixedScalars.isFloat2 = opgen::IsFloating(dtype0);
+    plan.defaultMixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.defaultMixedScalars.rounds = opgen::PromotionRounds(dtype0, dtype2);
+    plan.defaultMixedScalars.isInt64v2 = (dtype1 == opgen::Dtype::kInt64);
+    const int32_t scalar60 = call.NumberOf(alphaArg).Low() & 0xffff;
+    plan.defaultMixedScalars.alphaTerm = scalar60;
+    const int32_t scalar61 = opgen::lane::ShiftRightUnsigned(call.NumberOf(alphaArg).Low(), 16);
+    plan.defaultMixedScalars.alphaTerm2 = scalar61;
+    plan.defaultMixedScalars.alphaValue = call.NumberOf(alphaArg).Low();
+    plan.defaultMixedScalars.alphaHigh = call.NumberOf(alphaArg).High();
+    plan.defaultMixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.defaultMixedScalars.isFloat3 = opgen::IsFloating(dtype1);
+    plan.defaultMixedScalars.alphaValue2 = call.NumberOf(alphaArg).Float();
+    plan.defaultMixedScalars.rounds2 = opgen::PromotionRounds(dtype1, dtype2);
+    plan.defaultMixedScalars.isInt64v3 = (dtype2 == opgen::Dtype::kInt64);
+    plan.defaultMixedScalars.shiftValue = call.NumberOf(shiftArg).Float();
+    plan.defaultMixedScalars.shiftHigh = call.NumberOf(shiftArg).High();
+    plan.defaultMixedScalars.shiftValue2 = call.NumberOf(shiftArg).Low();
+    plan.defaultMixedScalars.negateTerm = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low();
+    plan.defaultMixedScalars.negateTerm2 = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Float();
+    const int32_t scalar62 = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low() & 0xffff;
+    plan.defaultMixedScalars.negateTerm3 = scalar62;
+    const int32_t scalar63 =
+        opgen::lane::ShiftRightUnsigned((opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).Low(), 16);
+    plan.defaultMixedScalars.negateTerm4 = scalar63;
+    plan.defaultMixedScalars.negateTerm5 = (opgen::Number(1) - (opgen::Number(2) * call.NumberOf(negateArg))).High();
+    const float scalar64 = opgen::lane::Narrow(
+        opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Float(),
+        opgen::Number(opgen::Narrowing(dtype2)).Low());
+    plan.defaultMixedScalars.term = scalar64;
+    const int32_t scalar65 =
+        opgen::lane::Narrow(opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).Low(),
+        opgen::Number(opgen::Narrowing(dtype2)).Low());
+    const int32_t scalar66 = scalar65 >> 31;
+    const int32_t scalar67 = (dtype2 == opgen::Dtype::kInt64) ?
+        opgen::Number(opgen::Number(!call.TextIs(modeArg, "sign")).Integer()).High() : scalar66;
+    plan.defaultMixedScalars.term2 = scalar67;
+    const int32_t scalar68 = opgen::lane::Add(scalar65, INT32_MIN);
+    plan.defaultMixedScalars.term3 = scalar68;
+    const bool scalar69 = !opgen::IsFloating(dtype2);
+    plan.defaultMixedScalars.flag = scalar69;
+    plan.defaultMixedScalars.isFloat4 = opgen::IsFloating(dtype37);
+    plan.defaultMixedScalars.rounds3 = opgen::PromotionRounds(call.DtypeOf(stateArg), dtype37);
+    plan.defaultMixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype37)).Low();
+    plan.defaultMixedScalars.rounds4 = opgen::PromotionRounds(call.DtypeOf(xArg), dtype37);
+    plan.defaultMixedScalars.isBool = (call.DtypeOf(stateArg) == opgen::Dtype::kBool);
+    plan.defaultMixedScalars.isInt64v4 = (call.DtypeOf(stateArg) == opgen::Dtype::kInt64);
+    plan.defaultMixedScalars.lowest = opgen::Lowest(call.DtypeOf(stateArg)).Low();
+    plan.defaultMixedScalars.highest = opgen::Highest(call.DtypeOf(stateArg)).Low();
+    opgen::Work work{/*instructions=*/64, /*cycles=*/58};
+    if (dtype0 == opgen::Dtype::kInt64) {
+        work.Add(/*instructions=*/24, /*cycles=*/24);
+    }
+    if (!(dtype0 == opgen::Dtype::kInt64)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype0)) {
+        work.Add(/*instructions=*/21, /*cycles=*/21);
+    }
+    if (opgen::IsFloating(dtype2) && opgen::IsFloating(dtype0)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype2) && opgen::PromotionRounds(dtype0, dtype2)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (dtype1 == opgen::Dtype::kInt64) {
+        work.Add(/*instructions=*/20, /*cycles=*/20);
+    }
+    if (!(dtype1 == opgen::Dtype::kInt64)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype1)) {
+        work.Add(/*instructions=*/21, /*cycles=*/21);
+    }
+    if (opgen::IsFloating(dtype2) && opgen::IsFloating(dtype1)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype2) && opgen::PromotionRounds(dtype1, dtype2)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype2)) {
+        work.Add(/*instructions=*/2, /*cycles=*/2);
+    }
+    if (opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2)) {
+        work.Add(/*instructions=*/22, /*cycles=*/22);
+    }
+    if (opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2) && !(dtype2 == opgen::Dtype::kInt64)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype2) && !opgen::IsFloating(dtype2) && (dtype2 == opgen::Dtype::kInt64)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (!(dtype2 == opgen::Dtype::kInt64)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (dtype2 == opgen::Dtype::kInt64) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (!opgen::IsFloating(dtype2)) {
+        work.Add(/*instructions=*/21, /*cycles=*/21);
+    }
+    if (opgen::IsFloating(dtype37) && opgen::PromotionRounds(call.DtypeOf(stateArg), dtype37)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype37) && !opgen::PromotionRounds(call.DtypeOf(stateArg), dtype37)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype37) && opgen::PromotionRounds(call.DtypeOf(xArg), dtype37)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype37) && !opgen::PromotionRounds(call.DtypeOf(xArg), dtype37)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (opgen::IsFloating(dtype37)) {
+        work.Add(/*instructions=*/1, /*cycles=*/1);
+    }
+    if (!opgen::IsFloating(dtype37)) {
+        work.Add(/*instructions=*/2, /*cycles=*/2);
+    }
+    if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && opgen::IsFloating(dtype37) &&
+            (call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        work.Add(/*instructions=*/14, /*cycles=*/14);
+    }
+    if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && opgen::IsFloating(dtype37) &&
+            !(call.DtypeOf(stateArg) == opgen::Dtype::kInt64)) {
+        work.Add(/*instructions=*/5, /*cycles=*/5);
+    }
+    if (!(call.DtypeOf(stateArg) == opgen::Dtype::kBool) && !opgen::IsFloating(dtype37)) {
+        work.Add(/*instructions=*/2, /*cycles=*/2);
+    }
+    if (call.DtypeOf(stateArg) == opgen::Dtype::kBool) {
+        work.Add(/*instructions=*/6, /*cycles=*/5);
+    }
+    const opgen::strided::Kernel kernel{
+        kGeneralDefaultMixed,
+        /*inputs=*/{
+            {&plan.layouts7.xLayout, xSlot, Form::kFloat, opgen::kHigh},
+            {&plan.layouts7.xIntLayout, xSlot, Form::kInt32, opgen::kHigh},
+            {&plan.layouts7.xInt2Layout, xSlot, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
+            {&plan.layouts7.stateLayout, stateSlot, Form::kFloat},
+            {&plan.layouts7.stateIntLayout, stateSlot, Form::kInt32},
+            {&plan.layouts7.stateInt2Layout, stateSlot, Form::kInt64, opgen::kOverwritten},
+            {&plan.layouts7.scaleLayout, scaleSlot, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts7.scaleIntLayout, scaleSlot, Form::kInt32, opgen::kOverwritten},
+        },
+        /*outputs=*/{
+            {&plan.layouts7.mixedLayout, mixedSlot, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts7.xInt2Layout},
+            {&plan.layouts7.mixedIntLayout, mixedSlot, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts7.out1Layout, out1Slot, Form::kTruth, opgen::kTemporary},
+            {&plan.layouts7.stateOutLayout, stateOutSlot, Form::kFloat, opgen::kHigh},
+            {&plan.layouts7.stateOutIntLayout, stateOutSlot, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/2 * lengths.tileLength,
+                /*scratch=*/3 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/2 * lengths.tileLength};
+        },
+        work,
+    };
+    return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
+}
+
+}  // namespace host
+
+inline Plan Enclosing(const general::Plan& inner)
+{
+    Plan plan{};
+    plan.key = inner.key;
+    plan.cores = inner.cores;
+    plan.generalPlan = inner;
+    return plan;
+}
+
+inline Plan Tile(const opgen::Problem& problem)
+{
+    if (Plan plan{}; host::TileContiguous(problem, plan)) {
+        return plan;
+    }
+    general::Plan plan{};
+    host::TileGeneral(problem, plan);
+    return Enclosing(plan);
+}
+
+}  // namespace ascend_ops_csrc::blend_op
 
 namespace optiling {
 
@@ -420,16 +1812,12 @@ namespace own = ascend_ops_csrc::blend_op;
 ge::graphStatus Tiling4Blend(gert::TilingContext* context)
 {
     return opgen::registry::Logged(*context, [context] {
-        opgen::registry::TilingCall call(*context, own::registry::kSchema, own::registry::Infer);
-        own::Plan plan{own::kEmpty, /*cores=*/1};
+        const opgen::registry::TilingCall call(*context, own::registry::kSchema, own::registry::Infer);
+        own::Plan plan{};
+        plan.key = own::kEmpty;
+        plan.cores = 1;
         if (!call.IsEmpty()) {
-            const opgen::registry::DenseProblem dense(call);
-            if (!own::contiguous::Tile(dense.problem, plan)) {
-                const own::general::Plan general = own::general::Tile(dense.problem);
-                plan.key = general.key;
-                plan.cores = general.cores;
-                plan.generalTiling = general.data;
-            }
+            plan = own::Tile(opgen::registry::DenseProblem(call).problem);
         }
         call.Submit(plan, GET_TPL_TILING_KEY(plan.key), plan.cores);
     });
@@ -445,5 +1833,6 @@ IMPL_OP_OPTILING(Blend).Tiling(Tiling4Blend).TilingParse<BlendCompileInfo>(Tilin
 
 #include "_common/host/number.inc"
 #include "_common/host/promotion.inc"
-#include "_common/host/tiler.inc"
-#include "_common/host/ub_map.inc"
+#include "_common/host/strided_operands.inc"
+#include "_common/host/strided_tiler.inc"
+#include "_common/host/ub_allocator.inc"

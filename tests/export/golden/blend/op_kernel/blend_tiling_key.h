@@ -33,28 +33,46 @@ constexpr uint32_t kDefaultFloat16Int8 = 21;
 constexpr uint32_t kDefaultInt32 = 22;
 constexpr uint32_t kDefaultInt32v2 = 23;
 constexpr uint32_t kGeneralWithBiasLimitFloat = 24;
-constexpr uint32_t kGeneralWithBiasLimitInt32 = 25;
-constexpr uint32_t kGeneralWithBiasLimitInt64 = 26;
-constexpr uint32_t kGeneralWithBiasLimitMixed = 27;
-constexpr uint32_t kGeneralWithBiasFloat = 28;
-constexpr uint32_t kGeneralWithBiasInt32 = 29;
-constexpr uint32_t kGeneralWithBiasInt64 = 30;
-constexpr uint32_t kGeneralWithBiasMixed = 31;
-constexpr uint32_t kGeneralWithLimitFloat = 32;
-constexpr uint32_t kGeneralWithLimitInt32 = 33;
-constexpr uint32_t kGeneralWithLimitInt64 = 34;
-constexpr uint32_t kGeneralWithLimitMixed = 35;
-constexpr uint32_t kGeneralDefaultFloat = 36;
-constexpr uint32_t kGeneralDefaultInt32 = 37;
-constexpr uint32_t kGeneralDefaultInt64 = 38;
-constexpr uint32_t kGeneralDefaultMixed = 39;
-constexpr uint32_t kEmpty = 40;
+constexpr uint32_t kGeneralWithBiasLimitFloatNd = 25;
+constexpr uint32_t kGeneralWithBiasLimitInt32 = 26;
+constexpr uint32_t kGeneralWithBiasLimitInt32Nd = 27;
+constexpr uint32_t kGeneralWithBiasLimitInt64 = 28;
+constexpr uint32_t kGeneralWithBiasLimitInt64Nd = 29;
+constexpr uint32_t kGeneralWithBiasLimitMixed = 30;
+constexpr uint32_t kGeneralWithBiasLimitMixedNd = 31;
+constexpr uint32_t kGeneralWithBiasFloat = 32;
+constexpr uint32_t kGeneralWithBiasFloatNd = 33;
+constexpr uint32_t kGeneralWithBiasInt32 = 34;
+constexpr uint32_t kGeneralWithBiasInt32Nd = 35;
+constexpr uint32_t kGeneralWithBiasInt64 = 36;
+constexpr uint32_t kGeneralWithBiasInt64Nd = 37;
+constexpr uint32_t kGeneralWithBiasMixed = 38;
+constexpr uint32_t kGeneralWithBiasMixedNd = 39;
+constexpr uint32_t kGeneralWithLimitFloat = 40;
+constexpr uint32_t kGeneralWithLimitFloatNd = 41;
+constexpr uint32_t kGeneralWithLimitInt32 = 42;
+constexpr uint32_t kGeneralWithLimitInt32Nd = 43;
+constexpr uint32_t kGeneralWithLimitInt64 = 44;
+constexpr uint32_t kGeneralWithLimitInt64Nd = 45;
+constexpr uint32_t kGeneralWithLimitMixed = 46;
+constexpr uint32_t kGeneralWithLimitMixedNd = 47;
+constexpr uint32_t kGeneralDefaultFloat = 48;
+constexpr uint32_t kGeneralDefaultFloatNd = 49;
+constexpr uint32_t kGeneralDefaultInt32 = 50;
+constexpr uint32_t kGeneralDefaultInt32Nd = 51;
+constexpr uint32_t kGeneralDefaultInt64 = 52;
+constexpr uint32_t kGeneralDefaultInt64Nd = 53;
+constexpr uint32_t kGeneralDefaultMixed = 54;
+constexpr uint32_t kGeneralDefaultMixedNd = 55;
+constexpr uint32_t kEmpty = 56;
 
 }  // namespace ascend_ops_csrc::blend_op
 
 ASCENDC_TPL_ARGS_DECL(Blend,
     ASCENDC_TPL_UINT_DECL(kKey, 6, ASCENDC_TPL_UI_LIST, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,
-    18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40));
+    18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46,
+    47, 48, 49, 50, 51, 52, 53, 54, 55, 56));
 ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(
     ASCENDC_TPL_UINT_SEL(kKey, ASCENDC_TPL_UI_LIST, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18,
-    19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40)));
+    19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47,
+    48, 49, 50, 51, 52, 53, 54, 55, 56)));

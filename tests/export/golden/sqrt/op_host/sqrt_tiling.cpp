@@ -5,14 +5,18 @@
 #include "register/op_impl_registry.h"
 
 #include "_common/registry/problem.h"
+#include "_common/tiling/lane.h"
 #include "_common/tiling/elementwise.h"
-#include "sqrt_infer.h"
 #include "../op_kernel/sqrt_tiling_data.h"
 #include "../op_kernel/sqrt_tiling_key.h"
+#include "sqrt_infer.h"
 
-namespace ascend_ops_csrc::sqrt_op::contiguous {
+namespace ascend_ops_csrc::sqrt_op {
+
+namespace host {
 
 using opgen::Dtype;
+using opgen::Problem;
 
 enum Argument { xArg };
 enum Slot { xSlot, outSlot };
@@ -26,7 +30,7 @@ constexpr opgen::TilingOptions kOptions{
     opgen::kCosts2201};
 
 // False unless the tensors are contiguous, and have the dtypes of one of the kernels.
-inline bool Tile(const opgen::Problem& problem, Plan& plan)
+inline bool TileContiguous(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Work work{/*instructions=*/1, /*cycles=*/2};
@@ -44,7 +48,18 @@ inline bool Tile(const opgen::Problem& problem, Plan& plan)
     return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
 }
 
-}  // namespace ascend_ops_csrc::sqrt_op::contiguous
+}  // namespace host
+
+inline Plan Tile(const opgen::Problem& problem)
+{
+    Plan plan{};
+    if (!host::TileContiguous(problem, plan)) {
+        problem.call.Refuse("no kernel takes these dtypes");
+    }
+    return plan;
+}
+
+}  // namespace ascend_ops_csrc::sqrt_op
 
 namespace optiling {
 
@@ -57,11 +72,12 @@ namespace own = ascend_ops_csrc::sqrt_op;
 ge::graphStatus Tiling4Sqrt(gert::TilingContext* context)
 {
     return opgen::registry::Logged(*context, [context] {
-        opgen::registry::TilingCall call(*context, own::registry::kSchema, own::registry::Infer);
-        own::Plan plan{own::kEmpty, /*cores=*/1};
+        const opgen::registry::TilingCall call(*context, own::registry::kSchema, own::registry::Infer);
+        own::Plan plan{};
+        plan.key = own::kEmpty;
+        plan.cores = 1;
         if (!call.IsEmpty()) {
-            const opgen::registry::DenseProblem dense(call);
-            call.Require(own::contiguous::Tile(dense.problem, plan), "no kernel takes these dtypes");
+            plan = own::Tile(opgen::registry::DenseProblem(call).problem);
         }
         call.Submit(plan, GET_TPL_TILING_KEY(plan.key), plan.cores);
     });

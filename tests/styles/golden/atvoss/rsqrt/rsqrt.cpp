@@ -5,8 +5,8 @@ template <uint32_t kKey>
 __global__ __aicore__ void rsqrt(GM_ADDR xAddr, GM_ADDR outAddr, GM_ADDR workspace, GM_ADDR tiling)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-    REGISTER_TILING_DEFAULT(styled_ops_csrc::rsqrt_op::TilingData);
-    GET_TILING_DATA_WITH_STRUCT(styled_ops_csrc::rsqrt_op::TilingData, tilingData, tiling);
+    REGISTER_TILING_DEFAULT(styled_ops_csrc::rsqrt_op::Plan);
+    GET_TILING_DATA_WITH_STRUCT(styled_ops_csrc::rsqrt_op::Plan, tilingData, tiling);
     if constexpr (kKey != styled_ops_csrc::rsqrt_op::kEmpty) {
         styled_ops_csrc::rsqrt_op::Run<kKey>(xAddr, outAddr, tilingData);
     }

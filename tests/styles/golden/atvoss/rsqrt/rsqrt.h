@@ -12,7 +12,7 @@
 namespace styled_ops_csrc::rsqrt_op {
 
 template <uint32_t kKey>
-__aicore__ inline void Run(GM_ADDR xAddr, GM_ADDR outAddr, const TilingData& tiling)
+__aicore__ inline void Run(GM_ADDR xAddr, GM_ADDR outAddr, const Plan& tiling)
 {
     AscendC::TPipe pipe;
     const opgen::KeepInfinities keepInfinities;

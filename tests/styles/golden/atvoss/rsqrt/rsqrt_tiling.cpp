@@ -13,7 +13,7 @@
 
 namespace styled_ops_csrc::rsqrt_op::registry {
 
-static DagPlan Tile(const TilingCall& call, ElewiseBaseTiling& tiling, TilingData& data)
+static DagPlan Tile(const TilingCall& call, ElewiseBaseTiling& tiling, Plan& data)
 {
     RequireWhole(call, {xArg});
     if (call.StoredAs(xArg) == Stored::kFloat32 && call.Results()[0].stored == Stored::kFloat32) {
@@ -43,7 +43,7 @@ ge::graphStatus Tiling4Rsqrt(gert::TilingContext* context)
     return opgen::registry::Logged(*context, [context] {
         const opgen::registry::TilingCall call(*context, own::registry::kSchema, own::registry::Infer);
         Ops::Base::ElewiseBaseTiling tiling(context);
-        own::TilingData data{};
+        own::Plan data{};
         // The library's tiling fails on an empty tensor.
         const opgen::registry::DagPlan plan =
             call.IsEmpty() ? opgen::registry::DagPlan{own::kEmpty, 1} : own::registry::Tile(call, tiling, data);

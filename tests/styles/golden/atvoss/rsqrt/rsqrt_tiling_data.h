@@ -5,7 +5,7 @@
 
 namespace styled_ops_csrc::rsqrt_op {
 
-struct TilingData {
+struct Plan {
     Ops::Base::EleBaseTilingData base;
 };
 
