@@ -28,7 +28,7 @@ def test_wide_indices_under_a_lowered_limit(tmp_path):
     text = spec("plus(Tensor x, Tensor y) -> Tensor", "x + y", ["int32"], kernel="simt")
     project = open_project(write_project(REPOSITORY / "build/tests/wide", {"plus": text}, "wide_ops"))
     files = render_project(project, [SOC.arch])
-    files[TILER] = files[TILER].replace("kNarrowIndexLimit = INT32_MAX", "kNarrowIndexLimit = 1000")
+    files[TILER] = files[TILER].replace("kIndex32Limit = INT32_MAX", "kIndex32Limit = 1000")
     synchronise(project.generated, files)
     request = BuildRequest(project.generated, "wide_ops", ("plus",), SOC, project.build)
     folder, profile = build.build(request, lambda done, total, step: None), tmp_path / "profile.json"
