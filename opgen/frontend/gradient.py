@@ -127,9 +127,9 @@ def differentiate(
             interpreter.context.primitive(library()["_add"], [earlier, share]) if earlier else share
         )
 
-    def add(node: Node, share: Node, source: frozenset[int], is_wide: bool) -> None:
+    def add(node: Node, share: Node, source: frozenset[int], is_full: bool) -> None:
         if may_have_gradient(node):
-            totals = to_reduce if is_wide and node in reduced_values.nodes else gradients
+            totals = to_reduce if is_full and node in reduced_values.nodes else gradients
             accumulate(totals, node, joining(share, source, feeds[node]))
 
     for index, result in enumerate(results):

@@ -86,7 +86,7 @@ class Assumption:
     is_mixed: bool = False  # the tensors differ in dtype, so that promotion may round some
     float_tensors: frozenset[int] = frozenset()  # no step that reads one of these is in integers
     # Of a stage's inputs:
-    is_reduced: frozenset[int] = frozenset()
+    reduced: frozenset[int] = frozenset()
     iotas: frozenset[int] = frozenset()  # those that are an index, and not in memory
     has_int64_iota: bool = False  # an index may be beyond int32
 

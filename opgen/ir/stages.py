@@ -1,6 +1,6 @@
 """A branch of an operator as kernels.
 
-Within a stage every value is wide or narrow. A full one has an element for each of the stage's domain. A
+Within a stage every value is full or reduced. A full one has an element for each of the stage's domain. A
 reduced one is the same all along the reduced dimensions, and is held once.
 """
 

@@ -20,7 +20,7 @@ from opgen.memory.order import executed, is_rare
 class Banks:
     """Sets of places: the input planes, then the registers."""
 
-    high: frozenset[int] = frozenset()  # on the second side
+    high: frozenset[int] = frozenset()  # on the high side
     idle: frozenset[int] = frozenset()  # in no instruction of a usual tile
 
 
@@ -72,15 +72,15 @@ def _instructions(routine: Routine, rooms: list[int]) -> Counter[_Instruction]:
 
 
 def _waits(instruction: _Instruction, high: frozenset[int], planes: int) -> bool:
-    """Inputs share a queue, so one on the second side is in the same 64 KiB as all of the first side."""
+    """Inputs share a queue, so one on the high side is in the same 64 KiB as all of the low side."""
     target, sources = instruction
-    high_sources, near_sources = sources & high, sources - high
-    if len(high_sources) > 1 or len(near_sources) > 1:
+    high_sources, low_sources = sources & high, sources - high
+    if len(high_sources) > 1 or len(low_sources) > 1:
         return True
     if target is None:
         return False
     if target in high:
-        return target < planes and bool(near_sources)
+        return target < planes and bool(low_sources)
     return bool(high_sources) and min(high_sources) < planes
 
 

@@ -1,6 +1,6 @@
 """A stage's routine, with each run of lane-by-lane steps fused into a hardware loop.
 
-Folds, spreads and branches stay between the loops. A value keeps its UB buffer only if it passes one of them.
+Reductions, broadcasts and branches stay between the loops. Only a value that passes one keeps its UB buffer.
 """
 
 from bisect import bisect_left
@@ -196,10 +196,10 @@ def fuse(routine: Routine) -> Routine:
     fuser, buffers = _Fuser(routine), dict[_Room, _Room]()
     steps = _with_loops(fuser, buffers)
     used = fuser.results.union(*map(_rooms_used, steps))
-    wide, is_reduced = _kept(used, is_reduced=False), _kept(used, is_reduced=True)
+    full, reduced = _kept(used, is_reduced=False), _kept(used, is_reduced=True)
     buffers |= {room: room for room in used if room[0] is Space.INPUT}
-    buffers |= {room: (Space.REGISTER, number) for number, room in enumerate(wide)}
-    buffers |= {room: (Space.REDUCED_REGISTER, number) for number, room in enumerate(is_reduced)}
+    buffers |= {room: (Space.REGISTER, number) for number, room in enumerate(full)}
+    buffers |= {room: (Space.REDUCED_REGISTER, number) for number, room in enumerate(reduced)}
     outputs = (
         replace(o, registers=tuple(buffers[Space.of(Kind.FLOAT, o.is_reduced), n][1] for n in o.registers))
         for o in routine.outputs
@@ -209,9 +209,9 @@ def fuse(routine: Routine) -> Routine:
         steps=tuple(_renumbered(step, buffers) for step in steps),
         outputs=tuple(outputs),
         shared_planes=tuple(
-            routine.shared_planes[n] if space is Space.REGISTER else None for space, n in wide
+            routine.shared_planes[n] if space is Space.REGISTER else None for space, n in full
         ),
         masks=0,
-        reduced_registers=len(is_reduced),
+        reduced_registers=len(reduced),
         reduced_masks=0,
     )

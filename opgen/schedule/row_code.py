@@ -120,8 +120,8 @@ class RowCode(FormulaCode):
         if step.op is Move.LOOP:
             return self._loop(step)
         if step.op in TAKES_REDUCED and not step.is_reduced:
-            is_reduced = [at for at, source in enumerate(step.sources) if holds_reduced(self.routine, source)]
-            return self.applied("Apply", step, is_reduced[0]) if is_reduced else self.with_input(step)
+            reduced = [at for at, source in enumerate(step.sources) if holds_reduced(self.routine, source)]
+            return self.applied("Apply", step, reduced[0]) if reduced else self.with_input(step)
         if step.op is Op.REDUCED_LANES:
             count = self.reduced_lanes()
             return Compute(

@@ -11,7 +11,7 @@ from opgen.ir.stages import Write
 @dataclass
 class ScheduleBuilder:
     slots: Slots
-    is_guarded: bool  # it may assume that shapes agree, since the host can fall back on a draft that does not
+    is_guarded: bool  # it may assume that shapes agree, since the host can fall back on one that does not
     conditions: dict[Node, None] = field(default_factory=dict)
     writes: list[Write] = field(default_factory=list)
 

@@ -32,8 +32,8 @@ def _divisor_checks(to: Converter, node: Node, may_be_numbers: Collection[int]) 
     a, b = (to.integer(operand, dtype, exact=True) for operand in node.operands)
     in_integers, is_zero = (to.is_float(dtype), False), ~is_nonzero(b)
     # A row's own divisor counts only if the row has a dividend.
-    is_wide = not (a.uniform or low_word(a).is_reduced)
-    yield from _check(ZERO_DIVISOR, broadcast(is_zero) if is_wide else is_zero, in_integers)
+    is_full = not (a.uniform or low_word(a).is_reduced)
+    yield from _check(ZERO_DIVISOR, broadcast(is_zero) if is_full else is_zero, in_integers)
     if divisor.role is Role.TENSOR and divisor.detail in may_be_numbers and not b.uniform:
         as_number = Converter(replace(to.assumption, numbers=(divisor.detail,)))
         is_number = host_number(Query("is_number", divisor.detail), Kind.MASK)

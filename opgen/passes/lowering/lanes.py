@@ -100,10 +100,10 @@ class Converter:
         return graph.query(Query("number", node.detail), node.dtype) if is_number else node
 
     def _load(self, node: Node, form: Form, plane: int = 0) -> Value:
-        source = Loaded(node.detail, form, plane, node.detail in self.assumption.is_reduced)
+        source = Loaded(node.detail, form, plane, node.detail in self.assumption.reduced)
         return load(source, Kind.FLOAT if form is Form.FLOAT else Kind.INT)
 
-    def _counter(self, node: Node) -> Wide:
+    def _iota(self, node: Node) -> Wide:
         if self.assumption.has_int64_iota:
             return Wide(self._load(node, Form.INT64), self._load(node, Form.INT64, 1))
         return integers.widen(self._load(node, Form.INT32))
@@ -119,7 +119,7 @@ class Converter:
         if node.on_host:
             return Wide(*(parameter(HostNumber(node, plane), Kind.INT) for plane in (0, 1)))
         if node.detail in self.assumption.iotas:
-            return self._counter(node)
+            return self._iota(node)
         if wide and Dtype.INT64 in node.dtype.possible:
             return Wide(self._load(node, Form.INT64), self._load(node, Form.INT64, 1))
         return self._load(node, Form.INT32)
@@ -130,7 +130,7 @@ class Converter:
                 parameter(HostNumber(node), Kind.FLOAT) if node.constant is None else constant(node.constant)
             )
         if node.role is Role.TENSOR and node.detail in self.assumption.iotas:
-            return integers.wide_to_float(self._counter(node))
+            return integers.wide_to_float(self._iota(node))
         if node.role is Role.TENSOR:
             return self._load(node, Form.FLOAT)
         lanes = self.lanes[node]

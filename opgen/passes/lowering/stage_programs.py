@@ -136,7 +136,7 @@ def lower_stage(stage: Stage, operator: Operator, sources: Mapping[Node, Source]
     near = Assumption(
         None,
         False,
-        is_reduced=frozenset(at for at, leaf in inputs if leaf.is_reduced),
+        reduced=frozenset(at for at, leaf in inputs if leaf.is_reduced),
         iotas=frozenset(at for at, leaf in inputs if slots.op(slots.root(leaf.slot)) in IOTAS),
     )
     is_int64 = graph.query(Query("has_int64_iota"), BOOL)

@@ -197,7 +197,10 @@ def test_routed_calls():
     x = torch.tensor([5, -7]).npu()
     with raising_ops.route_aten():
         assert (x // 2).tolist() == [2, -4]
-        for zero, message in [(0, "floor_divide: integer division by zero"), (x * 0, r"floor_divide_\w*kernel")]:
+        for zero, message in [
+            (0, "floor_divide: integer division by zero"),
+            (x * 0, r"floor_divide_\w*kernel"),
+        ]:
             with pytest.raises(RuntimeError, match=message):
                 (x // zero).cpu()
 

@@ -51,11 +51,11 @@ bool Varies(const View& view, const Axis& axis)
 
 Integers Domain::ReducedSizes() const
 {
-    Integers isReduced = sizes;
+    Integers kept = sizes;
     for (int64_t dim : reduced) {
-        isReduced[dim] = 1;
+        kept[dim] = 1;
     }
-    return isReduced;
+    return kept;
 }
 
 Arrangement::Arrangement(const Domain& domain, const std::vector<View>& views, int inputs, bool mayCopy)

@@ -23,7 +23,7 @@ __aicore__ inline void FillBlocks(const Ints& dst, const Ints& values, uint32_t 
                   AscendC::BrcbRepeatParams{static_cast<uint16_t>(step), static_cast<uint16_t>(8 * step)});
 }
 
-// One strip of `wide`, with an operand that has strides of its own.
+// One strip of `full`, with an operand that has strides of its own.
 template <Operation kOperation, bool kTileFirst, typename T>
 __aicore__ inline void CombineStrip(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& full,
                                     const AscendC::LocalTensor<T>& other, const Strip& strip,
@@ -42,13 +42,13 @@ __aicore__ inline void CombineStrip(const AscendC::LocalTensor<T>& dst, const As
 
 // Row by row, with the reduced value as a scalar. That reads no second bank, but the scalar unit has to wait.
 template <Operation kOperation>
-__aicore__ inline void ApplyScalars(const Floats& dst, const Floats& full, const Floats& isReduced,
+__aicore__ inline void ApplyScalars(const Floats& dst, const Floats& full, const Floats& reduced,
                                     const Shape& shape)
 {
     const int32_t count = static_cast<int32_t>(shape.pitch);
     Wait<AscendC::HardEvent::V_S>();
     for (uint32_t row = 0, at = 0; row < shape.rows; ++row, at += shape.pitch) {
-        const float value = isReduced.GetValue(row);
+        const float value = reduced.GetValue(row);
         if constexpr (kOperation == kMul) {
             AscendC::Muls(dst[at], full[at], value, count);
         } else {
@@ -61,7 +61,7 @@ __aicore__ inline void ApplyScalars(const Floats& dst, const Floats& full, const
 // Combines each row with its reduced value. With a block stride of 0, one block serves a whole repeat.
 template <Operation kOperation, bool kTileFirst = true, typename T>
 __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& full,
-                                   const AscendC::LocalTensor<T>& isReduced, const Scratch& scratch,
+                                   const AscendC::LocalTensor<T>& reduced, const Scratch& scratch,
                                    const Shape& box)
 {
     const Shape shape = box.Padded();
@@ -70,7 +70,7 @@ __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const Asc
         kOperation == kAdd || kOperation == kMul || (kOperation == kSub && kTileFirst);
     if constexpr (AscendC::IsSameType<T, float>::value && kTakesScalar) {
         if (shape.pitch >= kWorthAWait) {
-            ApplyScalars<kOperation>(dst, full, isReduced, shape);
+            ApplyScalars<kOperation>(dst, full, reduced, shape);
             return;
         }
     }
@@ -81,7 +81,7 @@ __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const Asc
     const uint32_t copies = bySlab ? shape.Slabs() : 1;
     const AscendC::LocalTensor<T> blocks = As<T>(bySlab ? scratch.slabs : scratch.blocks);
     for (uint32_t copy = 0; copy < copies; ++copy) {
-        FillBlocks(As<int32_t>(blocks)[copy * kBlockLanes], As<int32_t>(isReduced), shape.rows, copies);
+        FillBlocks(As<int32_t>(blocks)[copy * kBlockLanes], As<int32_t>(reduced), shape.rows, copies);
     }
     VectorBarrier();
     const uint8_t step = isOneBlock ? kBlockLanes : 1;  // in blocks, from one repeat's values to the next
@@ -95,11 +95,11 @@ __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const Asc
 // Combines each column with its reduced value.
 template <Operation kOperation, bool kTileFirst, typename T>
 __aicore__ inline void ApplyToColumns(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& full,
-                                      const AscendC::LocalTensor<T>& isReduced, const Shape& shape)
+                                      const AscendC::LocalTensor<T>& reduced, const Shape& shape)
 {
     const bool isOneBlock = shape.pitch == kBlockLanes;
     for (Strip strip(isOneBlock ? shape.AsOneRow() : shape); strip.Next();) {
-        CombineStrip<kOperation, kTileFirst>(dst, full, isReduced[isOneBlock ? 0 : strip.slab * kRepeatLanes],
+        CombineStrip<kOperation, kTileFirst>(dst, full, reduced[isOneBlock ? 0 : strip.slab * kRepeatLanes],
                                              strip, isOneBlock ? 0 : 1,
                                              strip.alongRow && !isOneBlock ? strip.Stride() : 0);
     }

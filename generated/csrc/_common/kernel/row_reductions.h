@@ -103,7 +103,7 @@ __aicore__ inline Shape ReduceToBlocks(const Floats& dst, const Floats& src, Sha
     return {box.rows, CeilDiv(asOneRow ? box.pitch : box.cols, kBlockLanes), slabs * kBlockLanes};
 }
 
-// In place, if a row has just two. A plain instruction starts sooner than a fold.
+// In place, if a row has just two. A plain instruction starts sooner than a reduction.
 template <Operation kOperation>
 __aicore__ inline Shape JoinTwoSlabs(const Floats& lanes, const Shape& box)
 {
@@ -130,14 +130,14 @@ __aicore__ inline void ReduceFirstBlocks(const Floats& dst, const Floats& src, c
     }
 }
 
-// The chip folds blocks at full speed, as a binary tree.
+// The chip reduces blocks at full speed, as a binary tree.
 template <Operation kOperation>
 __aicore__ inline void ReduceFloatRows(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
 {
     for (bool isOdd = false; box.cols > (box.rows > kFewRows ? kBlockLanes : kRepeatLanes); isOdd = !isOdd) {
-        const Floats folded = isOdd ? scratch.blocks : scratch.slabs;
-        box = ReduceToBlocks<kOperation>(folded, src, box);
-        src = folded;
+        const Floats partial = isOdd ? scratch.blocks : scratch.slabs;
+        box = ReduceToBlocks<kOperation>(partial, src, box);
+        src = partial;
         box = JoinTwoSlabs<kOperation>(src, box);
     }
     if (box.rows <= kFewRows) {

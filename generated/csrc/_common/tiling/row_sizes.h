@@ -9,7 +9,7 @@ namespace opgen::rows {
 constexpr uint32_t kBlockLanes = kBlockBytes / kLaneBytes;
 constexpr uint32_t kRepeatLanes = 64;
 constexpr uint32_t kMaxRepeats = 255;
-constexpr uint32_t kMaxTileRows = kMaxRepeats * kBlockLanes;  // one Brcb spreads that many
+constexpr uint32_t kMaxTileRows = kMaxRepeats * kBlockLanes;  // one Brcb fills that many
 // Longer rows are padded to whole repeats in UB, and others to whole blocks.
 constexpr uint32_t kLongRow = 512;
 // The squares of a longer row are added half to half as they are made.
