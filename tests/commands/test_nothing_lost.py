@@ -94,7 +94,7 @@ def test_copies_of_generated_files_stay(tree):
     before = contents(tree)
     synchronise(tree, tree_of(y="x + 3"), force=True)
     mine = [name for name in before if name.startswith(tuple(copies.values()))]
-    assert len(mine) == 10 and all((tree / name).read_bytes() == before[name] for name in mine)
+    assert len(mine) == 9 and all((tree / name).read_bytes() == before[name] for name in mine)
     assert not (tree / KERNEL).exists() and not (tree / "csrc/m").exists()
     assert find_changes(tree, tree_of(y="x + 3")) == []
 

@@ -40,9 +40,9 @@ def test_scalar_work_waits_for_the_loops_around_it(opgen, tmp_path):
     project = write_project(tmp_path, {"product": specs()["product"]})
     (project / "opgen.yaml").write_text("package: waiting\nsocs: [ascend950]\n")
     opgen(project, "generate")
-    assert "MultiplyWide" in (project / "generated/csrc/product/dav-3510/product.asc").read_text()
-    helpers = (project / "generated/csrc/_common/kernel/row_tile.h").read_text()
-    helper = re.search(r"(?s)void MultiplyWide.*?\n    }\n", helpers)[0]
+    assert "MultiplyInt64" in (project / "generated/csrc/product/dav-3510/product.asc").read_text()
+    helpers = (project / "generated/csrc/_common/kernel/tile_reductions.h").read_text()
+    helper = re.search(r"(?s)void MultiplyInt64.*?\n}\n", helpers)[0]
     assert re.search(r"(?s)V_S>\(\);.*GetValue.*SetValue.*Wait<AscendC::HardEvent::S_V>", helper)
 
 
