@@ -20,7 +20,7 @@ constexpr int64_t kFewestCols = 128;
 constexpr int64_t kMostColsDown = 512;
 // The lanes that sharing must take off a core to pay for a further launch, or for one for every pass.
 constexpr int64_t kLanesForALaunch = 16384;
-constexpr int64_t kLanesForEveryPass = 1 << 19;
+constexpr int64_t kLanesForEveryPass = 1 << 18;
 // From here on, generators and shared reductions take all cores, and the estimate is nearly level anyway.
 constexpr float kManyBytes = 2 << 20;
 constexpr int kMostTilesForOverlap = 16;
