@@ -60,4 +60,4 @@ def elementwise_tiling(code: SpecialisedFile) -> TilingFunction:
     if kernel.instances[last] is not kernel.instances[-1]:
         host.add("return false;")
     comment = "False unless the tensors are contiguous, and have the dtypes of one of the kernels."
-    return TilingFunction("TileContiguous", host.lines, True, comment, frozenset(host.shapes))
+    return TilingFunction.of("TileContiguous", host, True, comment)

@@ -154,6 +154,7 @@ def _add_stage(host: HostCode, code: GeneralFile, kernels: Sequence[StageKernel]
 
 def _diagonal_argument(host: HostCode, diagonal: Diagonal) -> str:
     planes = [value for value in diagonal.elsewhere if repr(value.constant) not in ("0", "0.0")]
+    host.works_on_lanes |= any(value.kind is Kind.FLOAT for value in planes)
     bits = (
         f"opgen::lane::Bitcast<int32_t>({host.scalar(v)})" if v.kind is Kind.FLOAT else host.scalar(v)
         for v in planes
@@ -190,9 +191,7 @@ def _tiling(
             _add_pointwise(host, code, kernels[0])
         else:
             _add_stage(host, code, [built for built in kernels if isinstance(built, StageKernel)], sharing)
-    return TilingFunction(
-        name, host.lines[: -1 if host.lines[-1] == "return;" else None], False, "", frozenset(host.shapes)
-    )
+    return TilingFunction.of(name, host, may_decline=False)
 
 
 def general_tilings(code: GeneralFile, is_one_launch: bool) -> list[TilingFunction]:

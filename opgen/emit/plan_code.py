@@ -22,6 +22,12 @@ class TilingFunction(NamedTuple):
     comment: str = ""
     shapes: frozenset[int] = frozenset()  # those that it names
     reads_call: bool = True
+    works_on_lanes: bool = False
+
+    @classmethod
+    def of(cls, name: str, host: HostCode, may_decline: bool, comment: str = "") -> "TilingFunction":
+        lines = host.lines[: -1 if host.lines[-1] == "return;" else None]
+        return cls(name, lines, may_decline, comment, frozenset(host.shapes), True, host.works_on_lanes)
 
 
 def add_scalars(host: HostCode, built: ClassBuilder, parameters: Mapping[Value, Value] | None = None) -> None:

@@ -90,10 +90,9 @@ def stage_tiling(code: SpecialisedFile, number: int, stages: Sequence[Stage]) ->
                 _add_kernel(host, *own[conditions])
         if () not in own:
             host.add("return false;")
-    return TilingFunction(
+    return TilingFunction.of(
         f"TileMatrices{number}",
-        host.lines,
+        host,
         True,
         "False unless one of the kernels takes the call.",
-        frozenset(host.shapes),
     )

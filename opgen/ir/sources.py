@@ -24,12 +24,6 @@ class Source:
         return self.locate(self.expression)
 
     @property
-    def place(self) -> str:
-        text, start = self.span.source.text, self.span.start
-        line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
-        return f"{self.span.source.path}:{line}:{column}"
-
-    @property
     def quote(self) -> str:
         """The expression, or "" if it is long."""
         node = self.expression

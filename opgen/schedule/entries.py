@@ -164,7 +164,9 @@ class KernelFile:
         entries: list[Entry] = []
         namer = Namer()
         for (addresses, data), cases in sorted(alike.items(), key=lambda item: -len(item[1])):
-            own = cases[0].kernel.name.removeprefix(f"Kernel{self.names.class_stem}") if entries else ""
+            name = cases[0].kernel.name
+            is_first = not entries or name == entries[0].cases[0].kernel.name
+            own = "" if is_first else name.removeprefix(f"Kernel{self.names.class_stem}")
             parts = [self.names.stem, snake(own), "nd" * (self.further in data), "kernel"]
             body = self._body(cases, lambda own, _: own, lambda each: each.parameter)
             parameters = *addresses, *(each.parameter for each in data)

@@ -28,7 +28,9 @@ from opgen.schedule.templating import Binding
 
 PIPE = Var("pipe", Class("AscendC::TPipe"))
 HIGH_END = Var(
-    "kHighEnd", Scalar.UINT32, note="what follows the scratch ends here, in other banks than what precedes it"
+    "kHighEnd",
+    Scalar.UINT32,
+    note="the last buffers end here, so that their banks differ from those of the first",
 )
 _BLOCK = Var("block", Scalar.INT64)
 

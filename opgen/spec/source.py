@@ -40,6 +40,16 @@ class Span:
     start: int
     end: int
 
+    @property
+    def shown_start(self) -> int:
+        """A span past the end is shown on the last line."""
+        return min(self.start, len(self.source.text.rstrip("\n")))
+
+    @property
+    def place(self) -> str:
+        before = self.source.text[: self.shown_start].split("\n")
+        return f"{self.source.path}:{len(before)}:{len(before[-1]) + 1}"
+
 
 @dataclass(frozen=True)
 class Text:
@@ -95,17 +105,16 @@ class Problem:
     hint: str = ""
 
     def __str__(self) -> str:
-        text = self.span.source.text
-        start = min(self.span.start, len(text.rstrip("\n")))
+        text, start = self.span.source.text, self.span.shown_start
         line_start = text.rfind("\n", 0, start) + 1
         line = text[line_start:].partition("\n")[0]
-        number, column = text.count("\n", 0, start) + 1, start - line_start
+        column = start - line_start
         shown_from = max(0, column - _QUOTED_WIDTH // 2) if len(line) > _QUOTED_WIDTH else 0
         shown = line[shown_from : shown_from + _QUOTED_WIDTH]
         before = shown[: column - shown_from]
         marked = shown[len(before) : len(before) + self.span.end - start]
         marker = " " * cell_len(_visible(before)) + "^" * max(1, cell_len(_visible(marked)))
-        heading = f"{self.span.source.path}:{number}:{column + 1}: {self.message}"
+        heading = f"{self.span.place}: {self.message}"
         hint = _lookalike_hint(marked.partition("#")[0]) or self.hint
         return "\n".join(map(_visible, [heading, f"  {shown}", f"  {marker} {hint}"])).rstrip()
 

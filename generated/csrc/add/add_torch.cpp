@@ -32,8 +32,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_add_backward", "", {}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_add_backward", "Scalar", {}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_add_backward", /*overload=*/"", /*valuesRead=*/{}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_add_backward", /*overload=*/"Scalar", /*valuesRead=*/{}};
 
 }  // namespace
 
@@ -70,6 +70,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("add_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("add", opgen::NpuKernel(kOp));
@@ -141,6 +142,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_add_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_add_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -65,8 +65,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg, residualArg, weightArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_add_rms_norm_backward", "", {xArg, residualArg, weightArg},
-    /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_add_rms_norm_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, residualArg, weightArg}, /*isStaged=*/true};
 
 }  // namespace
 
@@ -85,6 +85,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("add_rms_norm", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("add_rms_norm", opgen::NpuKernel(kOp));
@@ -180,6 +181,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_add_rms_norm_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_add_rms_norm_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -28,7 +28,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, tensor1Arg, tensor2Arg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_addcdiv_backward", "", {tensor1Arg, tensor2Arg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_addcdiv_backward", /*overload=*/"",
+    /*valuesRead=*/{tensor1Arg, tensor2Arg}};
 
 }  // namespace
 
@@ -55,6 +56,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("addcdiv_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("addcdiv", opgen::NpuKernel(kOp));
@@ -117,6 +119,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_addcdiv_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_addcdiv_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

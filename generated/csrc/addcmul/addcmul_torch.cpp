@@ -29,7 +29,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, tensor1Arg, tensor2Arg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_addcmul_backward", "", {tensor1Arg, tensor2Arg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_addcmul_backward", /*overload=*/"",
+    /*valuesRead=*/{tensor1Arg, tensor2Arg}};
 
 }  // namespace
 
@@ -56,6 +57,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("addcmul_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("addcmul", opgen::NpuKernel(kOp));
@@ -118,6 +120,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_addcmul_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_addcmul_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

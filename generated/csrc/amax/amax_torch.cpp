@@ -46,7 +46,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_amax_backward", "", {xArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_amax_backward", /*overload=*/"", /*valuesRead=*/{xArg},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -69,6 +70,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("amax.out", opgen::NpuKernel(kOp, opgen::Variant::kOut));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("amax", opgen::NpuKernel(kOp));
@@ -147,6 +149,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_amax_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_amax_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

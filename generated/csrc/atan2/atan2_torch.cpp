@@ -24,7 +24,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_atan2_backward", "", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_atan2_backward", /*overload=*/"", /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -49,6 +49,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("atan2_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("atan2", opgen::NpuKernel(kOp));
@@ -108,6 +109,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_atan2_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_atan2_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -24,7 +24,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, biasArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_bias_gelu_backward", "", {xArg, biasArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_bias_gelu_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, biasArg}};
 
 }  // namespace
 
@@ -43,6 +44,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("bias_gelu", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("bias_gelu", opgen::NpuKernel(kOp));
@@ -95,6 +97,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_bias_gelu_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_bias_gelu_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

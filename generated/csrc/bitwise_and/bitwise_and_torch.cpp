@@ -56,6 +56,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("bitwise_and_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("bitwise_and", opgen::NpuKernel(kOp));

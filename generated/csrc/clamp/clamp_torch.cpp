@@ -53,8 +53,10 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, minArg, maxArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_clamp_backward", "", {xArg, minArg, maxArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_clamp_backward", "Scalar", {xArg, minArg, maxArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_clamp_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, minArg, maxArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_clamp_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{xArg, minArg, maxArg}};
 
 }  // namespace
 
@@ -92,6 +94,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("clamp_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("clamp", opgen::NpuKernel(kOp));
@@ -168,6 +171,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_clamp_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_clamp_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -30,8 +30,9 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, minArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_clamp_min_backward", "", {xArg, minArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_clamp_min_backward", "Scalar", {xArg, minArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_clamp_min_backward", /*overload=*/"", /*valuesRead=*/{xArg, minArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_clamp_min_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{xArg, minArg}};
 
 }  // namespace
 
@@ -66,6 +67,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("clamp_min_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("clamp_min", opgen::NpuKernel(kOp));
@@ -137,6 +139,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_clamp_min_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_clamp_min_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -24,8 +24,10 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_copysign_backward", "", {xArg, otherArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_copysign_backward", "Scalar", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_copysign_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, otherArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_copysign_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -60,6 +62,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("copysign_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("copysign", opgen::NpuKernel(kOp));
@@ -131,6 +134,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_copysign_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_copysign_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

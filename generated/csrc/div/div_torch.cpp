@@ -39,8 +39,9 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_div_backward", "", {xArg, otherArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_div_backward", "Scalar", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_div_backward", /*overload=*/"", /*valuesRead=*/{xArg, otherArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_div_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -78,6 +79,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("div_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("div", opgen::NpuKernel(kOp));
@@ -152,6 +154,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_div_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_div_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -56,7 +56,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_dynamic_quant_backward", "", {xArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_dynamic_quant_backward", /*overload=*/"", /*valuesRead=*/{xArg},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -75,6 +76,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("dynamic_quant", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("dynamic_quant", opgen::NpuKernel(kOp));
@@ -154,6 +156,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_dynamic_quant_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_dynamic_quant_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -151,7 +151,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {weightArg, indicesArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_embedding_backward", "", {indicesArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_embedding_backward", /*overload=*/"", /*valuesRead=*/{indicesArg},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -170,6 +171,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("embedding", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("embedding", opgen::NpuKernel(kOp));
@@ -314,6 +316,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_embedding_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_embedding_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

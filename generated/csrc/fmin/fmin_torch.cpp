@@ -23,7 +23,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_fmin_backward", "", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_fmin_backward", /*overload=*/"", /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -45,6 +45,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("fmin.out", opgen::NpuKernel(kOp, opgen::Variant::kOut));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("fmin", opgen::NpuKernel(kOp));
@@ -101,6 +102,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_fmin_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_fmin_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -19,7 +19,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_frac_backward", "", {}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_frac_backward", /*overload=*/"", /*valuesRead=*/{}};
 
 }  // namespace
 
@@ -44,6 +44,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("frac_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("frac", opgen::NpuKernel(kOp));
@@ -100,6 +101,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_frac_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_frac_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

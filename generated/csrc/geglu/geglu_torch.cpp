@@ -83,7 +83,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_geglu_backward", "", {xArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_geglu_backward", /*overload=*/"", /*valuesRead=*/{xArg},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -102,6 +103,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("geglu", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("geglu", opgen::NpuKernel(kOp));
@@ -213,6 +215,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_geglu_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_geglu_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -22,7 +22,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_gelu_backward", "", {xArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_gelu_backward", /*overload=*/"", /*valuesRead=*/{xArg}};
 
 }  // namespace
 
@@ -48,6 +48,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("gelu_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("gelu", opgen::NpuKernel(kOp));
@@ -107,6 +108,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_gelu_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_gelu_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

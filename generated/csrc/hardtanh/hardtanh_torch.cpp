@@ -30,7 +30,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_hardtanh_backward", "", {xArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_hardtanh_backward", /*overload=*/"", /*valuesRead=*/{xArg}};
 
 }  // namespace
 
@@ -57,6 +57,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("hardtanh_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("hardtanh", opgen::NpuKernel(kOp));
@@ -113,6 +114,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_hardtanh_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_hardtanh_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

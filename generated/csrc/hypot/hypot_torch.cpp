@@ -21,7 +21,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_hypot_backward", "", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_hypot_backward", /*overload=*/"", /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -46,6 +46,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("hypot_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("hypot", opgen::NpuKernel(kOp));
@@ -105,6 +106,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_hypot_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_hypot_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

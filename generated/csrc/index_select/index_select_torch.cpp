@@ -175,7 +175,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg, indexArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_index_select_backward", "", {indexArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_index_select_backward", /*overload=*/"", /*valuesRead=*/{indexArg},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -194,6 +195,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("index_select", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("index_select", opgen::NpuKernel(kOp));
@@ -394,6 +396,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_index_select_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_index_select_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

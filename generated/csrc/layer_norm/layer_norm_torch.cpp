@@ -206,7 +206,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg, weightArg, biasArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_layer_norm_backward", "", {xArg, weightArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_layer_norm_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, weightArg}, /*isStaged=*/true};
 
 }  // namespace
 
@@ -226,6 +227,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("layer_norm", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("layer_norm", opgen::NpuKernel(kOp));
@@ -446,6 +448,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_layer_norm_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_layer_norm_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -31,8 +31,10 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, endArg, weightArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_lerp_backward", "", {xArg, endArg, weightArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_lerp_backward", "Scalar", {xArg, endArg, weightArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_lerp_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, endArg, weightArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_lerp_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{xArg, endArg, weightArg}};
 
 }  // namespace
 
@@ -68,6 +70,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("lerp_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("lerp", opgen::NpuKernel(kOp));
@@ -141,6 +144,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_lerp_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_lerp_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

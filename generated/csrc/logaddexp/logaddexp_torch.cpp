@@ -21,7 +21,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_logaddexp_backward", "", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_logaddexp_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -43,6 +44,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("logaddexp.out", opgen::NpuKernel(kOp, opgen::Variant::kOut));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("logaddexp", opgen::NpuKernel(kOp));
@@ -99,6 +101,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_logaddexp_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_logaddexp_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -42,7 +42,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_logit_backward", "", {xArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_logit_backward", /*overload=*/"", /*valuesRead=*/{xArg}};
 
 }  // namespace
 
@@ -67,6 +67,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("logit_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("logit", opgen::NpuKernel(kOp));
@@ -123,6 +124,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_logit_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_logit_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

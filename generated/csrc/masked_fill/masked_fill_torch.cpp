@@ -27,7 +27,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, maskArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_masked_fill_backward", "", {maskArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_masked_fill_backward", /*overload=*/"", /*valuesRead=*/{maskArg}};
 
 }  // namespace
 
@@ -49,6 +49,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("masked_fill_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("masked_fill", opgen::NpuKernel(kOp));
@@ -104,6 +105,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_masked_fill_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_masked_fill_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

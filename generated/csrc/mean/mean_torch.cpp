@@ -67,7 +67,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_mean_backward", "", {}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_mean_backward", /*overload=*/"", /*valuesRead=*/{},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -86,6 +87,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("mean", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("mean", opgen::NpuKernel(kOp));
@@ -184,6 +186,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_mean_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_mean_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -105,7 +105,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg, targetArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_mse_loss_backward", "", {xArg, targetArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_mse_loss_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, targetArg}, /*isStaged=*/true};
 
 }  // namespace
 
@@ -124,6 +125,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("mse_loss", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("mse_loss", opgen::NpuKernel(kOp));
@@ -279,6 +281,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_mse_loss_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_mse_loss_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -23,8 +23,9 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_mul_backward", "", {xArg, otherArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_mul_backward", "Scalar", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_mul_backward", /*overload=*/"", /*valuesRead=*/{xArg, otherArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_mul_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -58,6 +59,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("mul_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("mul", opgen::NpuKernel(kOp));
@@ -129,6 +131,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_mul_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_mul_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

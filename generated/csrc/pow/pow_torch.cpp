@@ -31,8 +31,9 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, exponentArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_pow_backward", "", {xArg, exponentArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_pow_backward", "Scalar", {xArg, exponentArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_pow_backward", /*overload=*/"", /*valuesRead=*/{xArg, exponentArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_pow_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{xArg, exponentArg}};
 
 }  // namespace
 
@@ -67,6 +68,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("pow_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("pow", opgen::NpuKernel(kOp));
@@ -138,6 +140,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_pow_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_pow_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

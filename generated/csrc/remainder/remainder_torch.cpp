@@ -23,8 +23,10 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_remainder_backward", "", {xArg, otherArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_remainder_backward", "Scalar", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_remainder_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, otherArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_remainder_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -59,6 +61,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("remainder_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("remainder", opgen::NpuKernel(kOp));
@@ -130,6 +133,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_remainder_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_remainder_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -180,7 +180,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg, weightArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_rms_norm_backward", "", {xArg, weightArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_rms_norm_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, weightArg}, /*isStaged=*/true};
 
 }  // namespace
 
@@ -199,6 +200,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("rms_norm", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("rms_norm", opgen::NpuKernel(kOp));
@@ -397,6 +399,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_rms_norm_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_rms_norm_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -27,7 +27,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_round_backward", "", {}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_round_backward", /*overload=*/"", /*valuesRead=*/{}};
 
 }  // namespace
 
@@ -52,6 +52,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("round_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("round", opgen::NpuKernel(kOp));
@@ -108,6 +109,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_round_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_round_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -33,8 +33,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_rsub_backward", "", {}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_rsub_backward", "Scalar", {}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_rsub_backward", /*overload=*/"", /*valuesRead=*/{}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_rsub_backward", /*overload=*/"Scalar", /*valuesRead=*/{}};
 
 }  // namespace
 
@@ -56,6 +56,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("rsub.Scalar", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("rsub", opgen::NpuKernel(kOp));
@@ -111,6 +112,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_rsub_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_rsub_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

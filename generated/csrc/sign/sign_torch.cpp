@@ -21,7 +21,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_sign_backward", "", {}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_sign_backward", /*overload=*/"", /*valuesRead=*/{}};
 
 }  // namespace
 
@@ -46,6 +46,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("sign_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("sign", opgen::NpuKernel(kOp));
@@ -102,6 +103,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_sign_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_sign_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -42,6 +42,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("signbit.out", opgen::NpuKernel(kOp, opgen::Variant::kOut));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("signbit", opgen::NpuKernel(kOp));

@@ -23,7 +23,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_silu_mul_backward", "", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_silu_mul_backward", /*overload=*/"",
+    /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -45,6 +46,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("silu_mul.out", opgen::NpuKernel(kOp, opgen::Variant::kOut));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("silu_mul", opgen::NpuKernel(kOp));
@@ -101,6 +103,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_silu_mul_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_silu_mul_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -67,7 +67,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_softmax_backward", "", {xArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_softmax_backward", /*overload=*/"", /*valuesRead=*/{xArg},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -90,6 +91,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("softmax.out", opgen::NpuKernel(kOp, opgen::Variant::kOut));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("softmax", opgen::NpuKernel(kOp));
@@ -193,6 +195,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_softmax_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_softmax_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -27,7 +27,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_softshrink_backward", "", {xArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_softshrink_backward", /*overload=*/"", /*valuesRead=*/{xArg}};
 
 }  // namespace
 
@@ -53,6 +53,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("softshrink_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("softshrink", opgen::NpuKernel(kOp));
@@ -109,6 +110,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_softshrink_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_softshrink_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -33,8 +33,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_sub_backward", "", {}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_sub_backward", "Scalar", {}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_sub_backward", /*overload=*/"", /*valuesRead=*/{}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_sub_backward", /*overload=*/"Scalar", /*valuesRead=*/{}};
 
 }  // namespace
 
@@ -71,6 +71,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("sub_.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("sub", opgen::NpuKernel(kOp));
@@ -142,6 +143,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_sub_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_sub_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

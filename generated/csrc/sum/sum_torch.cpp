@@ -72,7 +72,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_sum_backward", "", {}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_sum_backward", /*overload=*/"", /*valuesRead=*/{},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -91,6 +92,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("sum", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("sum", opgen::NpuKernel(kOp));
@@ -189,6 +191,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_sum_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_sum_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

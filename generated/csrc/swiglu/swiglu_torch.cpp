@@ -49,7 +49,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_swiglu_backward", "", {xArg}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_swiglu_backward", /*overload=*/"", /*valuesRead=*/{xArg},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -68,6 +69,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("swiglu", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("swiglu", opgen::NpuKernel(kOp));
@@ -144,6 +146,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_swiglu_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_swiglu_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -22,7 +22,7 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_tanhshrink_backward", "", {xArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_tanhshrink_backward", /*overload=*/"", /*valuesRead=*/{xArg}};
 
 }  // namespace
 
@@ -41,6 +41,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("tanhshrink", opgen::NpuKernel(kOp));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("tanhshrink", opgen::NpuKernel(kOp));
@@ -87,6 +88,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_tanhshrink_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_tanhshrink_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -45,7 +45,8 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_tril_backward", "", {}, /*isStaged=*/true};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_tril_backward", /*overload=*/"", /*valuesRead=*/{},
+    /*isStaged=*/true};
 
 }  // namespace
 
@@ -70,6 +71,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("tril_", opgen::NpuKernel(kOp, opgen::Variant::kInplace));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("tril", opgen::NpuKernel(kOp));
@@ -150,6 +152,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_tril_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_tril_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

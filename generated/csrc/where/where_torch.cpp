@@ -30,8 +30,9 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {conditionArg, xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_where_backward", "", {conditionArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_where_backward", "Scalar", {conditionArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_where_backward", /*overload=*/"", /*valuesRead=*/{conditionArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_where_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{conditionArg}};
 
 }  // namespace
 
@@ -61,6 +62,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("where.Scalar_out", opgen::NpuKernel(kOp, opgen::Variant::kOut));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("where", opgen::NpuKernel(kOp));
@@ -129,6 +131,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_where_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_where_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

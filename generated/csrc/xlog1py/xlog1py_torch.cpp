@@ -24,8 +24,9 @@ void Infer(opgen::Inference& call)
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
-const opgen::Gradient kGradient{kOp, "ascend_ops::_xlog1py_backward", "", {xArg, otherArg}};
-const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_xlog1py_backward", "Scalar", {xArg, otherArg}};
+const opgen::Gradient kGradient{kOp, "ascend_ops::_xlog1py_backward", /*overload=*/"", /*valuesRead=*/{xArg, otherArg}};
+const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_xlog1py_backward", /*overload=*/"Scalar",
+    /*valuesRead=*/{xArg, otherArg}};
 
 }  // namespace
 
@@ -54,6 +55,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("xlog1py.Scalar_out", opgen::NpuKernel(kOp, opgen::Variant::kOut));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("xlog1py", opgen::NpuKernel(kOp));
@@ -119,6 +121,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, PrivateUse1, m)
     m.impl("_xlog1py_backward.Scalar", opgen::NpuKernel(kOp, opgen::Variant::kBackward));
 }
 
+// So that the error names the tensor that is not on an NPU.
 TORCH_LIBRARY_IMPL(ascend_ops, CPU, m)
 {
     m.impl("_xlog1py_backward", opgen::NpuKernel(kOp, opgen::Variant::kBackward));

@@ -6,7 +6,7 @@ _PLACE_COLUMN = 76
 
 
 def placed(line: str, source: Source | None) -> str:
-    return f"{line:<{_PLACE_COLUMN}}  # {source.place}" if source else line
+    return f"{line:<{_PLACE_COLUMN}}  # {source.span.place}" if source else line
 
 
 def indented(lines: list[str]) -> list[str]:

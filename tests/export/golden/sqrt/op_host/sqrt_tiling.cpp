@@ -5,7 +5,6 @@
 #include "register/op_impl_registry.h"
 
 #include "_common/registry/problem.h"
-#include "_common/tiling/lane.h"
 #include "_common/tiling/elementwise.h"
 #include "../op_kernel/sqrt_tiling_data.h"
 #include "../op_kernel/sqrt_tiling_key.h"
