@@ -9,5 +9,5 @@ class MalformedIr(OpgenError):
 
 
 def malformed(what: str, problem: str, source: Source | None = None) -> MalformedIr:
-    where = f"{source.place}: " if source else ""
+    where = f"{source.span.place}: " if source else ""
     return MalformedIr(f"{where}opgen made a faulty {what}: {problem}. Please report this, with the spec.")

@@ -102,42 +102,39 @@ __aicore__ inline Shape ReduceToBlocks(const Floats& dst, const Floats& src, Sha
     return {box.rows, CeilDiv(asOneRow ? box.pitch : box.cols, kBlockLanes), slabs * kBlockLanes};
 }
 
-// In place, if a row has just two. A plain instruction starts sooner than a reduction.
-template <Operation kOperation>
-__aicore__ inline Shape JoinTwoSlabs(const Floats& lanes, const Shape& box)
-{
-    if (box.Slabs() != 2) {
-        return box;
-    }
-    CombineRows<kOperation>(lanes, lanes, lanes[kRepeatLanes], box, box.cols - kRepeatLanes);
-    VectorBarrier();
-    return {box.rows, kRepeatLanes, box.pitch};
-}
-
 // Each row, of at most one block, becomes a lane. A repeat takes eight rows.
 template <Operation kOperation>
 __aicore__ inline void ReduceFirstBlocks(const Floats& dst, const Floats& src, const Shape& box)
 {
     const int32_t stride = static_cast<int32_t>(box.pitch / kBlockLanes);
-    const uint32_t whole = box.rows / kBlockLanes * kBlockLanes;
     // The 950's library reads four words.
     uint64_t mask[4] = {(uint64_t{0xFF} >> (kBlockLanes - box.cols)) * 0x0101010101010101};
-    BlockReduce<kOperation>(dst, src, static_cast<int32_t>(whole / kBlockLanes), mask, 1, stride, 8 * stride);
-    if (whole < box.rows) {
-        mask[0] >>= kRepeatLanes - (box.rows - whole) * kBlockLanes;
-        BlockReduce<kOperation>(dst[whole], src[whole * box.pitch], 1, mask, 1, stride, 8 * stride);
+    for (uint32_t row = 0, rows = 0; row < box.rows; row += rows) {
+        rows = box.rows - row < kBlockLanes ? box.rows - row : box.rows / kBlockLanes * kBlockLanes;
+        mask[0] >>= kRepeatLanes - Min(rows, kBlockLanes) * kBlockLanes;
+        const auto repeats = static_cast<int32_t>(CeilDiv(rows, kBlockLanes));
+        BlockReduce<kOperation>(dst[row], src[row * box.pitch], repeats, mask, 1, stride, 8 * stride);
     }
 }
 
-// The chip reduces blocks at full speed, as a binary tree.
+// The chip reduces blocks at full speed, as a binary tree. Two slabs are joined in place where `src` may be
+// written, since a plain instruction starts sooner.
 template <Operation kOperation>
-__aicore__ inline void ReduceFloatRows(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
+__aicore__ inline void ReduceFloatRows(const Floats& dst, Floats src, const Scratch& scratch, Shape box,
+                                       bool joins = false)
 {
-    for (bool isOdd = false; box.cols > (box.rows > kFewRows ? kBlockLanes : kRepeatLanes); isOdd = !isOdd) {
+    for (bool isOdd = false;; isOdd = !isOdd, joins = true) {
+        if (joins && box.Slabs() == 2) {
+            CombineRows<kOperation>(src, src, src[kRepeatLanes], box, box.cols - kRepeatLanes);
+            VectorBarrier();
+            box.cols = kRepeatLanes;
+        }
+        if (box.cols <= (box.rows > kFewRows ? kBlockLanes : kRepeatLanes)) {
+            break;
+        }
         const Floats partial = isOdd ? scratch.blocks : scratch.slabs;
         box = ReduceToBlocks<kOperation>(partial, src, box);
         src = partial;
-        box = JoinTwoSlabs<kOperation>(src, box);
     }
     if (box.rows <= kFewRows) {
         WholeReduce<kOperation>(dst, src, box);
@@ -152,8 +149,6 @@ __aicore__ inline void SumSquares(const Floats& dst, const Floats& src, const Fl
 {
     if (box.cols <= kHalvedRow) {
         AscendC::Mul(squares, src, src, box.Count());
-        VectorBarrier();
-        box = JoinTwoSlabs<kAdd>(squares, box);
     } else {
         const uint32_t left = CeilDiv(box.cols, 2 * kRepeatLanes) * kRepeatLanes;
         for (uint32_t at = 0; at < box.Count(); at += box.pitch) {
@@ -161,10 +156,10 @@ __aicore__ inline void SumSquares(const Floats& dst, const Floats& src, const Fl
             VectorBarrier();
             AscendC::MulAddDst(squares[at], src[at + left], src[at + left], box.cols - left);
         }
-        VectorBarrier();
         box.cols = left;
     }
-    ReduceFloatRows<kAdd>(dst, squares, scratch, box);
+    VectorBarrier();
+    ReduceFloatRows<kAdd>(dst, squares, scratch, box, /*joins=*/true);
 }
 
 }  // namespace opgen::rows
