@@ -52,7 +52,7 @@ REDUCTIONS = {
 VIEWS = {
     ShapeOp.EXPAND: torch.Tensor.expand,
     ShapeOp.SLICE: torch.ops.aten.slice,
-    ShapeOp.NARROW: torch.is_reduced,
+    ShapeOp.NARROW: torch.narrow,
     ShapeOp.PERMUTE: torch.permute,
     ShapeOp.TRANSPOSE: torch.transpose,
     ShapeOp.UNSQUEEZE: torch.unsqueeze,
