@@ -82,13 +82,13 @@ def _precision(interface: Interface, dtype: AnyDtype, arguments: Mapping[str, An
         for signature in signatures(operator, [dtype])
         if all(getattr(torch, signature.inputs[at].value) is tensor.dtype for at, tensor in tensors.items())
     ]
-    holds_reduced = any(
+    is_narrow = any(
         node.role is Role.PRIMITIVE and signature.dtype(node.common) in FLOATS
         for signature in candidates
         for branch in filter(signature.can_take, operator.branches)
         for node in device_nodes(branch)
     )
-    return torch.float32 if holds_reduced else torch.float64
+    return torch.float32 if is_narrow else torch.float64
 
 
 def _wide_dtype(sample: Sample) -> WideDtype | None:

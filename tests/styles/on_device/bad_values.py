@@ -199,7 +199,7 @@ def test_routed_calls():
         assert (x // 2).tolist() == [2, -4]
         for zero, message in [
             (0, "floor_divide: integer division by zero"),
-            (x * 0, r"floor_divide_\w*kernel"),
+            (x * 0, r"floor_divide_(int64_)?kernel"),
         ]:
             with pytest.raises(RuntimeError, match=message):
                 (x // zero).cpu()
