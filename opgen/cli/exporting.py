@@ -1,7 +1,7 @@
 """The export command, and the testing of what it writes."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,6 +27,7 @@ def _render(
     asked: Style | None,
     with_aicpu: bool = False,
     prefix: str = "",
+    for_vllm_ascend: bool = False,
 ) -> list["Folder"]:
     """With no names, it passes over the operators that cannot be exported."""
     from opgen.export.folder import Recipe, render_folder
@@ -34,11 +35,12 @@ def _render(
     from opgen.schedule.styles import own_style
     from opgen.spec.source import SpecError
 
-    folders, problems = [], []
+    settings, folders, problems = project.settings, [], []
     for operator in analysed(project, AICPU if with_aicpu else asked, names):
         styles = dict.fromkeys([asked or own_style(operator, soc.arch), *[AICPU] * with_aicpu])
+        recipe = Recipe(soc, (*styles,), prefix, for_vllm_ascend)
         try:
-            folders.append(render_folder(operator, project.settings.package, Recipe(soc, (*styles,), prefix)))
+            folders.append(render_folder(operator, settings.package, recipe, settings.license_header))
         except SpecError as error:
             problems += error.problems
     if problems and (names or not folders):
@@ -131,6 +133,20 @@ def test_as_exported(
     return max(_test_folders(roots, soc, simulation, options, session) for soc, roots in by_soc.items())
 
 
+def _notes(root: Path, folder: "Folder") -> Iterator[str]:
+    from opgen.export.writing import users_own
+
+    interface = folder.interface
+    yield from (f"{root / name} is yours, and stays as it is" for name in users_own(root, folder))
+    if not any(path.startswith("examples/") for path in folder.files):
+        yield f"{interface.stem} has no example, since no call was found for it. Give the spec 'shapes'"
+    if interface.cann_stem != interface.stem:
+        yield (
+            f"ops-math and vllm-ascend cannot build {interface.stem}, since CANN's tools call it "
+            f"{interface.cann_stem}. Give the operator that name"
+        )
+
+
 def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Each operator gets a folder in here.")],
     ops: Operators = None,
@@ -142,22 +158,27 @@ def export(
     prefix: Annotated[
         str, typer.Option(metavar="WORD", help="With 'my', sqrt is exported as my_sqrt, of op type MySqrt.")
     ] = "",
+    for_vllm_ascend: Annotated[
+        bool, typer.Option("--for-vllm-ascend", help="Add the CMake file that vllm-ascend's csrc/ looks for.")
+    ] = False,
     test: Annotated[
         bool, typer.Option("--test", help="Then run the folders on the simulator, against PyTorch.")
     ] = False,
 ) -> None:
-    """Write operator folders for ops-math or a CANN custom-op project."""
+    """Write operator folders for ops-math, a CANN custom-op project or vllm-ascend."""
     from opgen.export.names import is_prefix
     from opgen.export.writing import write_folders
 
     if prefix and not is_prefix(prefix):
         raise UsageError("a prefix is a lower-case letter, and then up to 31 more of those or digits")
     project, chip, asked = choose(soc, kernel)
-    folders = _render(project, ops or [], chip, asked, with_aicpu, prefix)
+    folders = _render(project, ops or [], chip, asked, with_aicpu, prefix, for_vllm_ascend)
     roots = write_folders(out, folders, project.build / "export")
     for root, folder in zip(roots, folders, strict=True):
         styles = " and ".join(style.name for style in folder.recipe.styles)
         print(f"Exported {folder.interface.op_type} ({styles}, for {chip.family}): {root}", flush=True)
+        for note in _notes(root, folder):
+            err.print(f"note: {note}", style="yellow")
     if test:
         places = [root.resolve() for root in roots]
         raise typer.Exit(_test_folders(places, chip, Simulation(), ["--exported", str(out)], Session()))

@@ -10,14 +10,20 @@ from opgen.errors import Unexportable
 from opgen.export.aicpu import support
 from opgen.export.aicpu.files import aicpu_files
 from opgen.export.atvoss.files import atvoss_files
+from opgen.export.build_files import cmake_files, with_standard_guards
 from opgen.export.core_files import core_files, definition_file
+from opgen.export.example.files import example_files
 from opgen.export.host_files import host_files
 from opgen.export.includes import self_contained
 from opgen.export.interface import Interface, describe
+from opgen.export.license import with_license_header
+from opgen.export.readme import readme
 from opgen.ir.operator import Branch, Operator
 from opgen.schedule.styles import UNCHECKED, refusal, refused
 from opgen.spec.source import Problem, SpecError
 from opgen.styles import AICPU, ATVOSS, Style
+
+README = "README.md"
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Recipe:
     soc: Soc
     styles: tuple[Style, ...]  # an AI Core style, aicpu, or one of each in that order
     prefix: str = ""
+    for_vllm_ascend: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,11 +43,21 @@ class Folder:
     files: dict[str, str]
 
 
+def is_starter(path: str) -> bool:
+    """Whether it is a file that users take over by editing it, or by writing their own."""
+    return path == README or path.startswith("examples/")
+
+
 def _marked(path: str, text: str, source: str) -> str:
     if path.endswith(".json"):
         return text
     origin = "" if "/_common/" in path else f" from {' '.join(comment_lines(source))}"
-    return f"{'#' if path.endswith('.txt') else '//'} {MARK}{origin}. Do not edit.\n{text}"
+    mark = (
+        f"{MARK}{origin}. {'Once you edit it, opgen leaves it alone' if is_starter(path) else 'Do not edit'}."
+    )
+    if path == README:
+        return f"<!-- {mark.replace('>', '&gt;')} -->\n{text}"
+    return f"{'#' if path.endswith('.txt') else '//'} {mark}\n{text}"
 
 
 def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
@@ -76,7 +93,13 @@ def _in_one_launch(operator: Operator) -> Operator:
     return replace(operator, branches=tuple(branches))
 
 
-def render_folder(operator: Operator, package: str, recipe: Recipe) -> Folder:
+def _documents(interface: Interface, recipe: Recipe) -> dict[str, str]:
+    examples = example_files(interface, has_definition=recipe.styles != (AICPU,))
+    text = readme(interface, recipe.soc.arch, recipe.styles, next(iter(examples), None))
+    return {README: text} | {path: within_columns(example) for path, example in examples.items()}
+
+
+def render_folder(operator: Operator, package: str, recipe: Recipe, license_header: str = "") -> Folder:
     """Raises a SpecError with the reason if the registry layout cannot hold the operator."""
     try:
         if operator.has_row_body:
@@ -84,11 +107,16 @@ def render_folder(operator: Operator, package: str, recipe: Recipe) -> Folder:
         interface = describe(
             _in_one_launch(operator), package, recipe.prefix, on_aicpu=AICPU in recipe.styles
         )
-        files = self_contained(_own_files(interface, recipe))
+        files = with_standard_guards(self_contained(_own_files(interface, recipe)))
+        files |= cmake_files(interface, recipe.for_vllm_ascend, has_definition=recipe.styles != (AICPU,))
+        files |= _documents(interface, recipe)
     except Unexportable as reason:
         text = operator.spec.schema.text
         start = text.value.index(operator.name)
         span = text.part(start, start + len(operator.name))
         raise SpecError(Problem(span, f"{operator.name} cannot be exported: {reason}")) from reason
-    marked = {path: _marked(path, text, operator.spec.path) for path, text in sorted(files.items())}
+    marked = {
+        path: with_license_header(path, _marked(path, text, operator.spec.path), license_header)
+        for path, text in sorted(files.items())
+    }
     return Folder(interface, recipe, marked)

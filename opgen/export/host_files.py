@@ -1,4 +1,4 @@
-"""What every exported folder has: the prototype, the inference of shapes and dtypes, and the CMake file."""
+"""What every exported folder has: the prototype, and the inference of shapes and dtypes."""
 
 from collections.abc import Iterable, Sequence
 
@@ -149,7 +149,6 @@ def host_files(interface: Interface) -> dict[str, str]:
     }
     stem = interface.stem
     return {
-        "CMakeLists.txt": fill("export/CMakeLists.txt.j2", holes),
         f"op_graph/{stem}_proto.h": fill("export/NAME_proto.h.j2", holes),
         f"op_host/{stem}_infer.h": fill("export/NAME_infer.h.j2", holes),
         f"op_host/{stem}_infershape.cpp": fill("export/NAME_infershape.cpp.j2", holes),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from opgen.dtypes import FLOATS, AnyDtype, WideDtype, in_order
 from opgen.errors import Unexportable
@@ -48,6 +49,10 @@ class Attribute:
     position: int
     is_flag: bool = False  # says whether the attribute before it is given, since none can be None
 
+    def value_for(self, argument: Any) -> Any:
+        """In a call whose argument has this value."""
+        return argument is not None if self.is_flag else self.default if argument is None else argument
+
 
 @dataclass(frozen=True)
 class Combination:
@@ -70,6 +75,10 @@ class Interface:
     @property
     def op_type(self) -> str:
         return names.op_type(self.stem)
+
+    @property
+    def cann_stem(self) -> str:
+        return names.cann_stem(self.stem)
 
     @property
     def names(self) -> OperatorNames:

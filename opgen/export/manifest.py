@@ -31,6 +31,7 @@ def manifest_text(folder: Folder, replaced: Mapping[str, bytes] | None = None) -
         "soc": folder.recipe.soc.model,
         "kernels": [style.name for style in folder.recipe.styles],
         "prefix": folder.recipe.prefix,
+        "for_vllm_ascend": folder.recipe.for_vllm_ascend,
         "files": digests,
     }
     return json.dumps(record, indent=2) + "\n"
@@ -47,7 +48,8 @@ def read_manifest(root: Path) -> Manifest | None:
         if not styles or (record["prefix"] != "" and not is_prefix(record["prefix"])):
             raise ValueError
         digests = {name: str(value) for name, value in record["files"].items()}
-        return Manifest(str(record["operator"]), Recipe(soc, styles, record["prefix"]), digests)
+        recipe = Recipe(soc, styles, record["prefix"], record.get("for_vllm_ascend") is True)
+        return Manifest(str(record["operator"]), recipe, digests)
     except (ValueError, KeyError, TypeError, AttributeError, UsageError) as error:
         raise UsageError(
             f"{path} is not as opgen wrote it; export to another folder, or remove this one"

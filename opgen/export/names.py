@@ -36,6 +36,11 @@ def op_type(stem: str) -> str:
     return "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
 
 
+def cann_stem(stem: str) -> str:
+    """The name that CANN's tools give their files, from the op type. `log_1p` comes back as `log1p`."""
+    return re.sub(r"(?<=[^A-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", op_type(stem)).lower()
+
+
 def fault_in_stem(stem: str) -> str:
     """Why this cannot name an operator's folder, files and kernel entry, or ""."""
     if stem in _CPP_WORDS or _C_TYPES.fullmatch(stem):

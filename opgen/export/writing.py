@@ -1,11 +1,12 @@
 """Putting exported folders on disk, without touching a file that is anyone else's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from opgen.disk import digest, locked, obstacle, remove, remove_partials, with_unix_line_ends, write_whole
 from opgen.errors import UsageError, first_few
-from opgen.export.folder import Folder
+from opgen.export.folder import Folder, is_starter
 from opgen.export.manifest import MANIFEST, manifest_text, read_manifest
 
 
@@ -13,15 +14,32 @@ def _recorded_files(root: Path) -> dict[str, bool]:
     """The files of an earlier export that are still there, and whether each is as it was written."""
     digests = manifest.digests if (manifest := read_manifest(root)) else {}
     found = {path.relative_to(root).as_posix(): path for path in root.rglob("*") if path.is_file()}
-    return {
+    recorded = {
         name: digest(path.read_bytes()) in digests[name].split()
         for name, path in found.items()
-        if name in digests
+        if name in digests and not (is_starter(name) and path.is_symlink())
     }
+    return {name: is_intact for name, is_intact in recorded.items() if is_intact or not is_starter(name)}
 
 
 def _holds(path: Path, text: str | None) -> bool:
     return text is not None and path.is_file() and with_unix_line_ends(path.read_bytes()) == text.encode()
+
+
+def users_own(root: Path, folder: Folder) -> list[str]:
+    """The README and the example, where someone else's are in their place."""
+    recorded = _recorded_files(root)
+    return [
+        name
+        for name, text in folder.files.items()
+        if is_starter(name)
+        if obstacle(root, name)
+        or ((root / name).exists() and not (name in recorded or _holds(root / name, text)))
+    ]
+
+
+def _without(folder: Folder, names: Sequence[str]) -> Folder:
+    return replace(folder, files={name: text for name, text in folder.files.items() if name not in names})
 
 
 def _obstacles(root: Path, folder: Folder) -> list[str]:
@@ -70,6 +88,7 @@ def write_folders(out: Path, folders: Sequence[Folder], scratch: Path | None = N
     roots = [out / folder.interface.stem for folder in folders]
     out.mkdir(parents=True, exist_ok=True)
     with locked(out):
+        folders = [_without(each, users_own(root, each)) for root, each in zip(roots, folders, strict=True)]
         if obstacles := [line for pair in zip(roots, folders, strict=True) for line in _obstacles(*pair)]:
             advice = "Nothing was written. Move these away, or choose another --out or a --prefix."
             raise UsageError("\n".join([*first_few(obstacles), advice]))

@@ -196,6 +196,7 @@ def settings_schema() -> Json:
             "The chips whose sources generated/ keeps. The first is the default for --soc.",
             _words([*FAMILIES, *(soc.model for soc in SOCS)]),
         ),
+        "license_header": ("Plain text, which becomes a comment at the top of each exported source.", _TEXT),
         "version": _version(),
     }
     return {"$schema": _DRAFT, "title": "opgen project", **_keys(keys)}

@@ -16,11 +16,12 @@ DEFAULT_PACKAGE = "ascend_ops"
 class Settings:
     package: str = DEFAULT_PACKAGE
     socs: tuple[Soc, ...] = (find_soc(DEFAULT_SOC),)  # the chips whose output generated/ keeps
+    license_header: str = ""  # for exported files
 
 
 def load_settings(source: Source) -> Settings:
     problems: list[Problem] = []
-    fields = parse_document(source, problems).fields(["version", "package", "socs"])
+    fields = parse_document(source, problems).fields(["version", "package", "socs", "license_header"])
     if not check_version(fields.get("version")):
         raise SpecError(problems[-1])
     package = fields["package"].text() if "package" in fields else None
@@ -34,6 +35,11 @@ def load_settings(source: Source) -> Settings:
         except UsageError as error:
             message, _, hint = str(error).partition(". ")
             problems.append(Problem(word.span, message, hint))
+    header = fields["license_header"].text() if "license_header" in fields else None
     if problems:
         raise SpecError(*problems)
-    return Settings(package.value if package else DEFAULT_PACKAGE, tuple(socs) or Settings.socs)
+    return Settings(
+        package.value if package else DEFAULT_PACKAGE,
+        tuple(socs) or Settings.socs,
+        header.value if header else "",
+    )

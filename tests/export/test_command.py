@@ -48,3 +48,38 @@ def test_bad_usage(project):
 def test_without_names_it_passes_over_what_it_cannot_export(project):
     output = project.add("sqrt", xor=spec("xor(Tensor x) -> Tensor", "x")).opgen("export", "--out", "ops")
     assert "skipped: xor cannot be exported" in output and "Exported Sqrt" in output
+
+
+def test_a_readme_or_example_of_the_users_stays(project):
+    project.add("sqrt", "exp")
+    readme, example = (
+        project.root / "ops/sqrt/README.md",
+        project.root / "ops/exp/examples/test_aclnn_exp.cpp",
+    )
+    readme.parent.mkdir(parents=True)
+    readme.write_text("mine")
+    assert "ops/sqrt/README.md is yours" in project.opgen("export", "--out", "ops")
+    example.write_text("// edited")
+    for options in (["--soc", "ascend950"], ["--kernel", "aicpu"]):  # the second has another example
+        project.opgen("export", "--out", "ops", *options)
+        assert (readme.read_text(), example.read_text()) == ("mine", "// edited")
+    assert "AI CPU" in (project.root / "ops/exp/README.md").read_text()
+    assert not (project.root / "ops/sqrt/examples/test_aclnn_sqrt.cpp").exists()
+
+
+def test_the_licence_header_comes_from_the_settings(project):
+    (project.root / "opgen.yaml").write_bytes(b"license_header: |\r\n  Copyright X\r\n\r\n  MIT\r\n")
+    project.add("sqrt").opgen("export", "--out", "ops", "--with-aicpu", "--for-vllm-ascend")
+    files = project.files("ops/sqrt")
+    starts = (b"/**\n * Copyright X\n *\n * MIT\n */\n", b"# Copyright X\n#\n# MIT\n")
+    assert {path for path, text in files.items() if not text.startswith(starts)} == {
+        ".opgen-export",
+        "README.md",
+        "op_kernel_aicpu/sqrt.json",
+    }
+    assert b"add_modules_sources(OPTYPE sqrt " in files["op_host/CMakeLists.txt"]
+
+
+def test_a_name_that_canns_tools_would_change(project):
+    output = project.add(a=spec("log_1p(Tensor x) -> Tensor", "x")).opgen("export", "--out", "ops")
+    assert "CANN's tools call it log1p" in output

@@ -14,6 +14,7 @@ from support.specs import render, spec
 
 from opgen.dtypes import Dtype, WideDtype
 from opgen.export.aicpu.element_code import function_name
+from opgen.export.folder import is_starter
 from opgen.frontend.library import library
 from opgen.ir.graph import Node, Role
 from opgen.passes.lowering.primitives import IN_FLOATS, IN_INTEGERS
@@ -67,7 +68,7 @@ def test_the_kernel_and_the_tiling_are_the_torch_packages():
 
 
 def test_an_operator_of_one_tensor_exports_no_shared_checking():
-    files = folder_of("sqrt", "vector").files
+    files = {path: text for path, text in folder_of("sqrt", "vector").files.items() if not is_starter(path)}
     assert len(files) <= 16 and sum(text.count("\n") for text in files.values()) <= 800
 
 
@@ -84,7 +85,7 @@ def test_an_operator_of_one_tensor_exports_no_shared_checking():
 def test_a_folder_is_self_contained_and_suits_ops_maths_patterns(styles, soc):
     files = folder_of("addcmul", *styles, soc=soc, prefix="my").files
     for path, text in files.items():
-        for name in re.findall(r'#include "([^"]*(?:_common|addcmul|\.\.)[^"]*)"', text):
+        for name in re.findall(r'#include "(?!op_common|aclnn_)([^"]*(?:_common|addcmul|\.\.)[^"]*)"', text):
             target = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
             assert target in files
             assert target.startswith("op_kernel/") or not path.startswith("op_kernel/")
@@ -94,9 +95,10 @@ def test_a_folder_is_self_contained_and_suits_ops_maths_patterns(styles, soc):
         "op_host/*_tiling*.cpp",
         "op_kernel/my_addcmul.cpp",
         "op_kernel_aicpu/*_aicpu.cpp",
+        "examples/test_*_my_addcmul.cpp",
     ]
     sources = fnmatch.filter(files, "*.cpp")
-    assert len(sources) == 1 + sum(1 if style == "aicpu" else 3 for style in styles)
+    assert len(sources) == 2 + sum(1 if style == "aicpu" else 3 for style in styles)
     assert all(sum(fnmatch.fnmatch(path, pattern) for pattern in patterns) == 1 for path in sources)
     assert any(path.startswith("op_kernel/") for path in files) == (styles != ["aicpu"])
 

@@ -17,7 +17,7 @@ BLEND = spec(
     "h = h if bias is None else h + bias\n"
     "h = h if limit is None else h.clamp_max(limit)\n"
     "state.copy_(state - x)\n"
-    "return h * (1 - 2 * negate), h > int(mode != 'sign')\n",
+    'return h * (1 - 2 * negate), h > int(mode != "sign")\n',
     ["float32", "float16", "int32"],
     arg_dtypes={"scale": ["float32", "int8"]},
     aicpu_dtypes=["float64"],
@@ -26,12 +26,12 @@ BLEND = spec(
 )
 
 
-def folder_of(text, *styles, soc="ascend910b", prefix=""):
+def folder_of(text, *styles, soc="ascend910b", license_header="", **options):
     """`text` is a spec, or the name of one in the catalog."""
     text = text if ":" in text else catalog()[text].read_text()
     problems = []
     specs = load_specs([Source("op_specs/op.yaml", text)], problems, STYLES[styles[-1]])
     if problems:
         raise SpecError(*problems)
-    recipe = Recipe(find_soc(soc), tuple(STYLES[name] for name in styles), prefix)
-    return render_folder(analyse(specs[0]), "ascend_ops", recipe)
+    recipe = Recipe(find_soc(soc), tuple(STYLES[name] for name in styles), **options)
+    return render_folder(analyse(specs[0]), "ascend_ops", recipe, license_header)

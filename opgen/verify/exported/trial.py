@@ -33,11 +33,7 @@ ExportOutcome = Outcome
 def _attributes(interface: Interface, arguments: Mapping[str, Any], with_defaults: bool) -> dict[str, Any]:
     attributes = {}
     for attribute in interface.attributes:
-        value: Any = arguments[interface.operator.arguments[attribute.position].name]
-        if attribute.is_flag:
-            value = value is not None
-        elif value is None:
-            value = attribute.default
+        value: Any = attribute.value_for(arguments[interface.operator.arguments[attribute.position].name])
         value = tuple(value) if attribute.kind == "ListInt" else value
         if with_defaults or value != attribute.default:
             attributes[attribute.name] = float(value) if attribute.kind == "Float" else value

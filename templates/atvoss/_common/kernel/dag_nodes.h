@@ -71,7 +71,8 @@ __simd_vf__ inline void PackLoop(__ubuf__ Stored* dst, __ubuf__ Lane* src, uint3
 // Word 0 of each int64 is its low half.
 template <int kWord>
 struct Word : public Vec::ElemwiseUnaryOP<int32_t, int64_t> {
-    __aicore__ inline Word(LocalTensor<int32_t>& dst, LocalTensor<int64_t>& src, uint32_t count)
+    __aicore__ inline Word([[maybe_unused]] LocalTensor<int32_t>& dst,
+                           [[maybe_unused]] LocalTensor<int64_t>& src, [[maybe_unused]] uint32_t count)
     {
 #ifdef __CCE_AICORE__
         asc_vf_call<WordLoop<kWord>>(Address(dst), Address(As<int32_t>(src)), count, Repeats(count));
@@ -80,8 +81,9 @@ struct Word : public Vec::ElemwiseUnaryOP<int32_t, int64_t> {
 };
 
 struct Join : public Vec::ElemwiseBinaryOP<int64_t, int32_t, int32_t> {
-    __aicore__ inline Join(LocalTensor<int64_t>& dst, LocalTensor<int32_t>& low, LocalTensor<int32_t>& high,
-                           uint32_t count)
+    __aicore__ inline Join([[maybe_unused]] LocalTensor<int64_t>& dst,
+                           [[maybe_unused]] LocalTensor<int32_t>& low,
+                           [[maybe_unused]] LocalTensor<int32_t>& high, [[maybe_unused]] uint32_t count)
     {
 #ifdef __CCE_AICORE__
         asc_vf_call<JoinLoop>(Address(As<int32_t>(dst)), Address(low), Address(high), Repeats(count));
@@ -92,7 +94,8 @@ struct Join : public Vec::ElemwiseBinaryOP<int64_t, int32_t, int32_t> {
 // The low bytes of each integer, or a bool from 0.0 or 1.0.
 template <typename Stored, typename Lane>
 struct Pack : public Vec::ElemwiseUnaryOP<Stored, Lane> {
-    __aicore__ inline Pack(LocalTensor<Stored>& dst, LocalTensor<Lane>& src, uint32_t count)
+    __aicore__ inline Pack([[maybe_unused]] LocalTensor<Stored>& dst, [[maybe_unused]] LocalTensor<Lane>& src,
+                           [[maybe_unused]] uint32_t count)
     {
 #ifdef __CCE_AICORE__
         asc_vf_call<PackLoop<Stored, Lane>>(Address(dst), Address(src), count, Repeats(count));

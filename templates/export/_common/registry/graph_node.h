@@ -4,7 +4,7 @@
 #include <exception>
 
 #include "_common/registry/checked_call.h"
-#include "log/log.h"
+#include "_common/registry/error_log.h"
 #include "register/op_impl_registry.h"
 
 namespace opgen::registry {

@@ -4,7 +4,7 @@
 
 template <uint32_t kKey>
 __global__ __aicore__ void blend(GM_ADDR xAddr, GM_ADDR stateAddr, GM_ADDR scaleAddr, GM_ADDR biasAddr,
-        GM_ADDR mixedAddr, GM_ADDR out1Addr, GM_ADDR stateOutAddr, GM_ADDR workspace, GM_ADDR tiling)
+        GM_ADDR mixedAddr, GM_ADDR out1Addr, GM_ADDR stateOutAddr, [[maybe_unused]] GM_ADDR workspace, GM_ADDR tiling)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     REGISTER_TILING_DEFAULT(ascend_ops_csrc::blend_op::Plan);

@@ -2,7 +2,7 @@
 #include "sqrt.h"
 
 template <uint32_t kKey>
-__global__ __aicore__ void sqrt(GM_ADDR xAddr, GM_ADDR outAddr, GM_ADDR workspace, GM_ADDR tiling)
+__global__ __aicore__ void sqrt(GM_ADDR xAddr, GM_ADDR outAddr, [[maybe_unused]] GM_ADDR workspace, GM_ADDR tiling)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     REGISTER_TILING_DEFAULT(ascend_ops_csrc::sqrt_op::Plan);

@@ -36,7 +36,8 @@ __simd_vf__ inline void Formula0Loop(__ubuf__ float* src0Ub, __ubuf__ float* dst
 #endif
 
 struct Formula0 : public Vec::ElemwiseUnaryOP<float, float> {
-    __aicore__ inline Formula0(LocalTensor<float>& dst, LocalTensor<float>& src0, uint32_t count)
+    __aicore__ inline Formula0([[maybe_unused]] LocalTensor<float>& dst, [[maybe_unused]] LocalTensor<float>& src0,
+            [[maybe_unused]] uint32_t count)
     {
 #ifdef __CCE_AICORE__
         asc_vf_call<Formula0Loop>(opgen::Address(src0), opgen::Address(dst), count, opgen::Repeats(count));
