@@ -36,6 +36,7 @@ class BuildWithCMake(build_ext):
         library = Path(self.get_ext_fullpath(extension.name))
         library.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(folder / "python" / PACKAGE / "_C.abi3.so", library)
+        shutil.copy(folder / "python" / PACKAGE / "torch_version.txt", library.parent)
 
 
 def torch_requirement():

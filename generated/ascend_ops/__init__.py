@@ -4,18 +4,18 @@
 from __future__ import annotations
 
 import builtins as _builtins  # an operator may be named like one of them
-import pathlib as _pathlib
 import typing as _typing
 
 import torch as _torch
 import torch_npu as _torch_npu  # noqa: F401
 
+from . import _library
 from ._routing import route_aten as route_aten
 
 _Tensor = _torch.Tensor
 _Number = _typing.Union[_builtins.bool, _builtins.int, _builtins.float]  # noqa: UP007 (Python 3.8)
 
-_torch.ops.load_library(_builtins.str(_pathlib.Path(__file__).with_name("_C.abi3.so")))
+_library.load()
 _ops = _torch.ops.ascend_ops
 
 

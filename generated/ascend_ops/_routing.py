@@ -386,7 +386,7 @@ def route_aten(*names: str) -> typing.Iterator[collections.Counter[str]]:
             model(x)
     """
     if not hasattr(torch.library, "get_kernel"):
-        raise RuntimeError(f"route_aten needs torch.library.get_kernel, not in torch {torch.__version__}")
+        raise RuntimeError(f"route_aten needs torch 2.9 or later, and this is {torch.__version__}")
     block: _Block = (_chosen(names), collections.Counter())
     try:
         with _lock:

@@ -1,6 +1,7 @@
 """The kernel IR as Ascend C."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import ClassVar
 
@@ -9,6 +10,7 @@ from opgen.emit import literals
 from opgen.ir import expressions as ex
 from opgen.ir import kernel as ir
 from opgen.ir.expressions import Expr, Scalar, Var
+from opgen.schedule.scopes import used_in
 from opgen.targets import reg, simt, vector
 
 _PRECEDENCES = {"*": 5, "/": 5, "+": 4, "-": 4, "<": 3, ">": 3, "==": 3, "!=": 3, "&&": 2, "||": 1}
@@ -91,10 +93,11 @@ class DeviceText:
     def _declared(self, var: Var) -> str:
         return var.name + (f"[{var.type.length}]" if isinstance(var.type, ex.Array) else "")
 
-    def _parameter(self, var: Var, unit: ir.Unit) -> str:
+    def _parameter(self, var: Var, unit: ir.Unit, is_used: bool) -> str:
         is_large = isinstance(var.type, ex.Tensor | ex.Struct) and unit is not ir.Unit.ENTRY
         reference = "&" * (is_large or isinstance(var.type, ex.Class))
-        return f"{'const ' * is_large}{self.type(var.type)}{reference} {self._declared(var)}"
+        declared = self._declared(var if is_used else replace(var, name=f"/*{var.name}*/"))
+        return f"{'const ' * is_large}{self.type(var.type)}{reference} {declared}"
 
     # Expressions
 
@@ -286,10 +289,12 @@ class DeviceText:
         return [f"template <{', '.join(spelt)}>"] if spelt else []
 
     def _function(self, function: ir.Function) -> list[str]:
-        parameters = ", ".join(self._parameter(var, function.unit) for var in function.parameters)
+        used = {var.name for var in used_in(function.body)}
+        parameters = ", ".join(self._parameter(p, function.unit, p.name in used) for p in function.parameters)
         body = indented(self.block(function.body))
         if function.unit is ir.Unit.ENTRY and self._device_pass:
-            body = [f"#if {self._device_pass}", *body, "#endif"]
+            ignored = ", ".join(f"(void){var.name}" for var in function.parameters if var.name in used)
+            body = [f"#if {self._device_pass}", *body, "#else", f"    {ignored};", "#endif"]
         qualifiers = _QUALIFIERS[function.unit].format(threads=function.threads)
         signature = f"{qualifiers} void {function.name}({parameters})"
         return [*self._template(function.template), signature, "{", *body, "}"]

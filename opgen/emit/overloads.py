@@ -17,11 +17,18 @@ class Overload:
     variant: Literal["kPlain", "kInplace", "kOut", "kBackward"]
     takes_numbers: bool
     writes: bool
+    # Of one that returns what it writes: the name and overload name that torch.compile traces in its place.
+    functional: tuple[str, str] | None = None
+    functional_schema: str = ""  # unless that one is registered anyway
 
 
 def backward_name(operator: Operator) -> str:
     """No spec can have a name with a leading underscore."""
     return f"_{operator.spec.name}_backward"
+
+
+def _joined(name: str, overload: str) -> str:
+    return ".".join(filter(None, [name, overload]))
 
 
 def _with_numbers(operator: Operator) -> tuple[Argument, ...]:
@@ -45,25 +52,37 @@ def _returns_first_argument(schema: Schema) -> bool:
     ]
 
 
+def _functional(schema: Schema, name: str) -> Schema:
+    """It writes nothing, and returns the new values after the other results."""
+    count = sum(not result.alias for result in schema.returns) + sum(bool(a.alias) for a in schema.arguments)
+    arguments = tuple(replace(argument, alias="") for argument in schema.arguments)
+    return replace(schema, name=name, arguments=arguments, returns=(Return("", ""),) * count)
+
+
 def overloads(operator: Operator) -> list[Overload]:
     spec = operator.spec
     found = []
 
-    def add(name: str, overload: str, schema: Schema, is_out: bool = False) -> None:
-        name = ".".join(filter(None, [name, overload]))
-        found.append(
-            Overload(
-                name,
-                str(replace(schema, name=name)),
-                "kOut" if is_out else "kInplace" if _returns_first_argument(schema) else "kPlain",
-                takes_numbers=overload.startswith("Scalar"),
-                writes=any(argument.alias for argument in schema.arguments),
-            )
+    def add(name: str, overload: str, schema: Schema, form: str, is_out: bool = False) -> None:
+        full_name = _joined(name, overload)
+        added = Overload(
+            full_name,
+            str(replace(schema, name=full_name)),
+            "kOut" if is_out else "kInplace" if _returns_first_argument(schema) else "kPlain",
+            takes_numbers=bool(form),
+            writes=any(argument.alias for argument in schema.arguments),
         )
+        if any(result.alias for result in spec.schema.returns):
+            twin = f"_{name}_functional"
+            twin_schema = str(_functional(schema, _joined(twin, form)))
+            added = replace(added, functional=(twin, form), functional_schema=twin_schema)
+        elif any(result.alias for result in schema.returns):
+            added = replace(added, functional=(spec.name, form))
+        found.append(added)
 
-    for overload, arguments in _forms(operator):
+    for form, arguments in _forms(operator):
         schema = replace(spec.schema, arguments=arguments)
-        add(spec.name, overload, schema)
+        add(spec.name, form, schema, form)
         if Variant.OUT in spec.variants:
             aliases = [chr(ord("a") + index) for index in range(len(schema.returns))]
             outs = [
@@ -73,10 +92,10 @@ def overloads(operator: Operator) -> list[Overload]:
             with_outs = replace(
                 schema, arguments=(*arguments, *outs), returns=tuple(Return("", a) for a in aliases)
             )
-            add(spec.name, f"{overload}_out".lstrip("_"), with_outs, is_out=True)
+            add(spec.name, f"{form}_out".lstrip("_"), with_outs, form, is_out=True)
         if Variant.INPLACE in spec.variants:
             written = (replace(arguments[0], alias="a"), *arguments[1:])
-            add(f"{spec.name}_", overload, replace(schema, arguments=written, returns=(Return("", "a"),)))
+            add(f"{spec.name}_", form, replace(schema, arguments=written, returns=(Return("", "a"),)), form)
     return found
 
 
@@ -86,7 +105,7 @@ def backward_overloads(backward: Operator) -> list[Overload]:
     # A pointwise gradient has the result's shape, unless it is summed to its argument's.
     summed = "" if backward.is_staged else f", bool {unused_name('summed', backward.arguments)}=False"
     for overload, arguments in _forms(backward):
-        name = ".".join(filter(None, [backward_name(backward), overload]))
+        name = _joined(backward_name(backward), overload)
         schema = f"{name}({', '.join(map(str, arguments))}, bool[] {mask}{summed}) -> Tensor[]"
         found.append(Overload(name, schema, "kBackward", takes_numbers=bool(overload), writes=False))
     return found

@@ -96,6 +96,7 @@ def python_package(specs: Sequence[Spec], package: str, has_handwritten: bool = 
     return {
         f"{package}/__init__.py": fill("python/__init__.py.j2", holes),
         f"{package}/__init__.pyi": fill("python/__init__.pyi.j2", holes),
+        f"{package}/_library.py": fill("python/_library.py.j2", holes),
         f"{package}/py.typed": "",
         **routing_module(specs, package),
     }

@@ -11,9 +11,9 @@ _COMMON = "csrc/_common/"
 _INCLUDE = re.compile(r'include\s*["<]([^">\n]+)')
 # A header's functions are defined in the source of the same name under host/, and in these.
 _FURTHER_SOURCES = {
-    "host/torch_op.h": "host/autograd.cpp",
-    "host/sums.h": "dav-*/*",
-    "tiling/scatter_add.h": "kernel/scatter_add.asc",
+    "host/torch_op.h": ["host/autograd.cpp", "host/functionalization.cpp"],
+    "host/sums.h": ["dav-*/*"],
+    "tiling/scatter_add.h": ["kernel/scatter_add.asc"],
 }
 # So that even a package with no operators has a source to build.
 _ALWAYS = f"{_COMMON}host/platform.cpp"
@@ -24,7 +24,7 @@ def without_unused_files(files: Mapping[str, str]) -> dict[str, str]:
         if not header.startswith(_COMMON) or not header.endswith(".h"):
             return []
         own = f"host/{posixpath.basename(header).removesuffix('.h')}.cpp"
-        patterns = filter(None, [own, _FURTHER_SOURCES.get(header.removeprefix(_COMMON))])
+        patterns = [own, *_FURTHER_SOURCES.get(header.removeprefix(_COMMON), ())]
         is_device_code = header.startswith(f"{_COMMON}kernel/")
         return (
             [] if is_device_code else [path for each in patterns for path in matching(common, _COMMON + each)]

@@ -66,6 +66,7 @@ def build(request: BuildRequest, progress: Progress, kernel_options: Sequence[st
 
     library = Path(request.package, request_files.LIBRARY_NAME)
     python_files = request_files.python_files(request)
+    python_files[library.with_name("torch_version.txt")] = f"{recipes.torch.version}\n".encode()
     package = recipes.extension(store, library, [*common, *batches, *kernels], python_files)
     # The slowest come first, so that no core is left waiting for them at the end.
     shared = [recipes.device_object, torch_headers, *common, recipes.device, standard_headers]

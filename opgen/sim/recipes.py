@@ -14,7 +14,7 @@ from opgen.sim.source_copies import copy_of, copying_version, place_of_copy
 from opgen.sim.steps import Step, make, prune, step_folder
 from opgen.sim.unsupported import explain_unsupported
 from opgen.toolchain.compiler import find_compiler
-from opgen.toolchain.installed import InstalledPackage, require_package
+from opgen.toolchain.installed import InstalledPackage, require_package, torch_prefix
 from opgen.toolchain.request import Progress
 
 SIM = Path(__file__).resolve().parent
@@ -63,7 +63,7 @@ class Recipes:
 
     @cached_property
     def torch_flags(self) -> tuple[str, ...]:
-        headers = self.torch.folder / "include"
+        headers = torch_prefix(self.torch) / "include"
         # Part of every command, and so of every digest, in place of torch's thousands of headers.
         library = (self.torch.folder / "lib" / "libc10.so").stat()
         identity = f"-DOPGEN_TORCH_BUILD={self.torch.version}/{library.st_size}/{library.st_mtime_ns}"

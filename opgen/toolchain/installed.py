@@ -34,6 +34,11 @@ def find_package(name: str) -> InstalledPackage | None:
     return InstalledPackage(Path(spec.origin).parent, version)
 
 
+def torch_prefix(torch: InstalledPackage) -> Path:
+    """What holds torch's include/, lib/ and share/: its own folder from pip, the environment from conda."""
+    return (torch.folder / "lib" / "libc10.so").resolve().parents[1]
+
+
 def require_package(name: str, needed_for: str) -> InstalledPackage:
     package = find_package(name)
     if package is None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from opgen.sim.recipes import INCLUDE
 
-_CUDA_MODE = ("-x", "cuda", "-nocudainc", "-nocudalib", "--cuda-device-only")
+_CUDA_MODE = ("-x", "cuda", "-nocudainc", "-nocudalib", "--cuda-device-only", "-Wno-unknown-cuda-version")
 # The API has a printf, and constexpr alone does not make a function the device's.
 _CUDA_MODE += ("-Xclang", "-fcuda-allow-variadic-functions", "-Xclang", "-fno-cuda-host-device-constexpr")
 # Unoptimised IR holds the functions that kernels reach and no others, with constants already folded.
@@ -23,18 +23,21 @@ _FORBIDDEN = {
 
 
 def device_code_problems(
-    sources: Sequence[Path], arch: int, include_folders: Sequence[Path] = ()
+    sources: Sequence[Path],
+    arch: int,
+    include_folders: Sequence[Path] = (),
+    warnings: Sequence[str] = ("-w",),
 ) -> list[str]:
     """Checks `sources` as one unit, since reading the headers takes longer than a kernel does."""
-    folders = [Path(__file__).with_name("device_check"), INCLUDE, *include_folders]
-    options = [f"-D__NPU_ARCH__={arch}", *(f"-I{path}" for path in folders)]
+    options = [f"-D__NPU_ARCH__={arch}", *(f"-I{path}" for path in include_folders)]
+    options += [f"-isystem{path}" for path in (Path(__file__).with_name("device_check"), INCLUDE)]
     # Preprocessed as C++, because CUDA mode would swap in its own versions of standard headers.
     result = _clang(
-        *options, "-E", "-x", "c++", *(word for path in sources for word in ("-include", str(path)))
+        *options, "-w", "-E", "-x", "c++", *(word for path in sources for word in ("-include", str(path)))
     )
     if result.returncode == 0:
         expanded = _GLOBAL_AND_DEVICE.sub(r"\1", result.stdout)
-        result = _clang(*_CUDA_MODE, *_TO_IR, source=expanded)
+        result = _clang(*warnings, *_CUDA_MODE, *_TO_IR, source=expanded)
     if result.returncode != 0:
         return [line for line in result.stderr.splitlines() if "error: " in line] or [result.stderr]
     ir = result.stdout
@@ -51,7 +54,7 @@ def device_code_problems(
 
 
 def _clang(*options: str, source: str = "") -> subprocess.CompletedProcess[str]:
-    command = ["clang++", "-std=c++17", "-w", *options, "-", "-o", "-"]
+    command = ["clang++", "-std=c++17", *options, "-", "-o", "-"]
     return subprocess.run(command, input=source, capture_output=True, text=True)
 
 

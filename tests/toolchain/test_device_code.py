@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from support.warnings import STRICT
 from toolchain.device_code import device_code_problems
 
 pytestmark = pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang++")
@@ -59,7 +60,7 @@ def test_faulty_code_is_rejected(tmp_path, statement, problem):
 def test_generated_kernels():
     def check(batch):
         sources, arch = batch
-        return device_code_problems(sources, int(arch.removeprefix("dav-")), [CSRC])
+        return device_code_problems(sources, int(arch.removeprefix("dav-")), [CSRC], STRICT)
 
     archs = {folder.name for folder in CSRC.glob("*/dav-*")}
     assert archs

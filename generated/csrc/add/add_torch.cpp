@@ -40,14 +40,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_add_backward", /*overlo
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "add(Tensor x, Tensor other, *, Scalar alpha=1) -> Tensor");
-    opgen::Define(m, "add.out(Tensor x, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "add_(Tensor(a!) x, Tensor other, *, Scalar alpha=1) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "add.out(Tensor x, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "add_(Tensor(a!) x, Tensor other, *, Scalar alpha=1) -> Tensor(a!)");
     opgen::Define(m, "add.Scalar(Tensor x, Scalar other, *, Scalar alpha=1) -> Tensor");
-    opgen::Define(m, "add.Scalar_out(Tensor x, Scalar other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "add_.Scalar(Tensor(a!) x, Scalar other, *, Scalar alpha=1) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+    opgen::Define(m, "add.Scalar_out(Tensor x, Scalar other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "add_.Scalar(Tensor(a!) x, Scalar other, *, Scalar alpha=1) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -99,6 +96,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("add_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("add.out", opgen::FunctionalizeKernel("ascend_ops::add"));
+    m.impl("add_", opgen::FunctionalizeKernel("ascend_ops::add"));
+    m.impl("add.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::add", "Scalar"));
+    m.impl("add_.Scalar", opgen::FunctionalizeKernel("ascend_ops::add", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::add_op
 
 namespace ascend_ops_csrc::add_op::backward {
@@ -125,9 +130,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_add_backward(Tensor x, Tensor other, Scalar alpha, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
     opgen::Define(m, "_add_backward.Scalar(Tensor x, Scalar other, Scalar alpha, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

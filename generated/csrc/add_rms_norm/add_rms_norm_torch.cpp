@@ -168,7 +168,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, residualArg, weigh
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_add_rms_norm_backward(Tensor x, Tensor residual, Tensor weight, float eps, Tensor grad0, Tensor "
-        "grad1, bool has_grad0, bool has_grad1, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+        "grad1, bool has_grad0, bool has_grad1, bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -185,8 +185,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, residualArg, weigh
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_add_rms_norm_quant_backward(Tensor x, Tensor residual, Tensor weight, float eps, Tensor grad0, "
-        "Tensor grad1, Tensor grad2, bool has_grad0, bool has_grad1, bool has_grad2, bool[] output_mask) -> Tensor[]",
-        opgen::Variant::kBackward);
+        "Tensor grad1, Tensor grad2, bool has_grad0, bool has_grad1, bool has_grad2, bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -37,9 +37,8 @@ TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "addcdiv(Tensor x, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor");
     opgen::Define(m, "addcdiv.out(Tensor x, Tensor tensor1, Tensor tensor2, *, Scalar value=1, Tensor(a!) out) -> "
-        "Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "addcdiv_(Tensor(a!) x, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+        "Tensor(a!)");
+    opgen::Define(m, "addcdiv_(Tensor(a!) x, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -77,6 +76,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("addcdiv_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("addcdiv.out", opgen::FunctionalizeKernel("ascend_ops::addcdiv"));
+    m.impl("addcdiv_", opgen::FunctionalizeKernel("ascend_ops::addcdiv"));
+}
+
 }  // namespace ascend_ops_csrc::addcdiv_op
 
 namespace ascend_ops_csrc::addcdiv_op::backward {
@@ -106,7 +111,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, tensor1Arg, te
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_addcdiv_backward(Tensor x, Tensor tensor1, Tensor tensor2, Scalar value, Tensor grad, bool[] "
-        "output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -38,9 +38,8 @@ TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "addcmul(Tensor x, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor");
     opgen::Define(m, "addcmul.out(Tensor x, Tensor tensor1, Tensor tensor2, *, Scalar value=1, Tensor(a!) out) -> "
-        "Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "addcmul_(Tensor(a!) x, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+        "Tensor(a!)");
+    opgen::Define(m, "addcmul_(Tensor(a!) x, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -78,6 +77,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("addcmul_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("addcmul.out", opgen::FunctionalizeKernel("ascend_ops::addcmul"));
+    m.impl("addcmul_", opgen::FunctionalizeKernel("ascend_ops::addcmul"));
+}
+
 }  // namespace ascend_ops_csrc::addcmul_op
 
 namespace ascend_ops_csrc::addcmul_op::backward {
@@ -107,7 +112,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, tensor1Arg, te
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_addcmul_backward(Tensor x, Tensor tensor1, Tensor tensor2, Scalar value, Tensor grad, bool[] "
-        "output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

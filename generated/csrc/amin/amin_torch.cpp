@@ -54,8 +54,7 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_amin_backward", /*overload=*/
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "amin(Tensor x, int[1] dim=[], bool keepdim=False) -> Tensor");
-    opgen::Define(m, "amin.out(Tensor x, int[1] dim=[], bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
+    opgen::Define(m, "amin.out(Tensor x, int[1] dim=[], bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -86,6 +85,11 @@ TORCH_LIBRARY_IMPL(ascend_ops, Autograd, m)
 TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("amin.out", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("amin.out", opgen::FunctionalizeKernel("ascend_ops::amin"));
 }
 
 }  // namespace ascend_ops_csrc::amin_op
@@ -135,8 +139,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_amin_backward(Tensor x, int[1] dim, bool keepdim, Tensor grad, bool[] output_mask) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_amin_backward(Tensor x, int[1] dim, bool keepdim, Tensor grad, bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -31,8 +31,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_atan2_backward", /*overload=*
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "atan2(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "atan2.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "atan2_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "atan2.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "atan2_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -70,6 +70,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("atan2_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("atan2.out", opgen::FunctionalizeKernel("ascend_ops::atan2"));
+    m.impl("atan2_", opgen::FunctionalizeKernel("ascend_ops::atan2"));
+}
+
 }  // namespace ascend_ops_csrc::atan2_op
 
 namespace ascend_ops_csrc::atan2_op::backward {
@@ -96,7 +102,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_atan2_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -84,7 +84,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, biasArg, gradA
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_bias_gelu_backward(Tensor x, Tensor bias, str approximate, Tensor grad, bool[] output_mask, "
-        "bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -28,12 +28,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "bitwise_and(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "bitwise_and.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "bitwise_and_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "bitwise_and.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "bitwise_and_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "bitwise_and.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "bitwise_and.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "bitwise_and_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "bitwise_and.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "bitwise_and_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -83,6 +82,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("bitwise_and_", opgen::VersionBumpKernel());
     m.impl("bitwise_and.Scalar_out", opgen::VersionBumpKernel());
     m.impl("bitwise_and_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("bitwise_and.out", opgen::FunctionalizeKernel("ascend_ops::bitwise_and"));
+    m.impl("bitwise_and_", opgen::FunctionalizeKernel("ascend_ops::bitwise_and"));
+    m.impl("bitwise_and.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::bitwise_and", "Scalar"));
+    m.impl("bitwise_and_.Scalar", opgen::FunctionalizeKernel("ascend_ops::bitwise_and", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::bitwise_and_op

@@ -27,8 +27,8 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "bitwise_not(Tensor x) -> Tensor");
-    opgen::Define(m, "bitwise_not.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "bitwise_not_(Tensor(a!) x) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "bitwise_not.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "bitwise_not_(Tensor(a!) x) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -64,6 +64,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("bitwise_not.out", opgen::VersionBumpKernel());
     m.impl("bitwise_not_", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("bitwise_not.out", opgen::FunctionalizeKernel("ascend_ops::bitwise_not"));
+    m.impl("bitwise_not_", opgen::FunctionalizeKernel("ascend_ops::bitwise_not"));
 }
 
 }  // namespace ascend_ops_csrc::bitwise_not_op

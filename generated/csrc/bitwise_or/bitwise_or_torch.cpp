@@ -28,12 +28,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "bitwise_or(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "bitwise_or.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "bitwise_or_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "bitwise_or.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "bitwise_or_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "bitwise_or.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "bitwise_or.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "bitwise_or_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "bitwise_or.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "bitwise_or_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -83,6 +82,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("bitwise_or_", opgen::VersionBumpKernel());
     m.impl("bitwise_or.Scalar_out", opgen::VersionBumpKernel());
     m.impl("bitwise_or_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("bitwise_or.out", opgen::FunctionalizeKernel("ascend_ops::bitwise_or"));
+    m.impl("bitwise_or_", opgen::FunctionalizeKernel("ascend_ops::bitwise_or"));
+    m.impl("bitwise_or.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::bitwise_or", "Scalar"));
+    m.impl("bitwise_or_.Scalar", opgen::FunctionalizeKernel("ascend_ops::bitwise_or", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::bitwise_or_op

@@ -27,13 +27,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "bitwise_right_shift(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "bitwise_right_shift.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "bitwise_right_shift_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "bitwise_right_shift.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "bitwise_right_shift_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "bitwise_right_shift.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "bitwise_right_shift.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "bitwise_right_shift_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "bitwise_right_shift.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "bitwise_right_shift_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -83,6 +81,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("bitwise_right_shift_", opgen::VersionBumpKernel());
     m.impl("bitwise_right_shift.Scalar_out", opgen::VersionBumpKernel());
     m.impl("bitwise_right_shift_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("bitwise_right_shift.out", opgen::FunctionalizeKernel("ascend_ops::bitwise_right_shift"));
+    m.impl("bitwise_right_shift_", opgen::FunctionalizeKernel("ascend_ops::bitwise_right_shift"));
+    m.impl("bitwise_right_shift.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::bitwise_right_shift", "Scalar"));
+    m.impl("bitwise_right_shift_.Scalar", opgen::FunctionalizeKernel("ascend_ops::bitwise_right_shift", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::bitwise_right_shift_op

@@ -31,8 +31,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_celu_backward", /*overload=*/
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "celu(Tensor x, float alpha=1.0) -> Tensor");
-    opgen::Define(m, "celu.out(Tensor x, float alpha=1.0, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "celu_(Tensor(a!) x, float alpha=1.0) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "celu.out(Tensor x, float alpha=1.0, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "celu_(Tensor(a!) x, float alpha=1.0) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -70,6 +70,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("celu_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("celu.out", opgen::FunctionalizeKernel("ascend_ops::celu"));
+    m.impl("celu_", opgen::FunctionalizeKernel("ascend_ops::celu"));
+}
+
 }  // namespace ascend_ops_csrc::celu_op
 
 namespace ascend_ops_csrc::celu_op::backward {
@@ -93,7 +99,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_celu_backward(Tensor x, float alpha, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

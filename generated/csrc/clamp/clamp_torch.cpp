@@ -63,15 +63,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_clamp_backward", /*over
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "clamp(Tensor x, Tensor? min=None, Tensor? max=None) -> Tensor");
-    opgen::Define(m, "clamp.out(Tensor x, Tensor? min=None, Tensor? max=None, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "clamp_(Tensor(a!) x, Tensor? min=None, Tensor? max=None) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+    opgen::Define(m, "clamp.out(Tensor x, Tensor? min=None, Tensor? max=None, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "clamp_(Tensor(a!) x, Tensor? min=None, Tensor? max=None) -> Tensor(a!)");
     opgen::Define(m, "clamp.Scalar(Tensor x, Scalar? min=None, Scalar? max=None) -> Tensor");
-    opgen::Define(m, "clamp.Scalar_out(Tensor x, Scalar? min=None, Scalar? max=None, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "clamp_.Scalar(Tensor(a!) x, Scalar? min=None, Scalar? max=None) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+    opgen::Define(m, "clamp.Scalar_out(Tensor x, Scalar? min=None, Scalar? max=None, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "clamp_.Scalar(Tensor(a!) x, Scalar? min=None, Scalar? max=None) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -123,6 +119,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("clamp_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("clamp.out", opgen::FunctionalizeKernel("ascend_ops::clamp"));
+    m.impl("clamp_", opgen::FunctionalizeKernel("ascend_ops::clamp"));
+    m.impl("clamp.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::clamp", "Scalar"));
+    m.impl("clamp_.Scalar", opgen::FunctionalizeKernel("ascend_ops::clamp", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::clamp_op
 
 namespace ascend_ops_csrc::clamp_op::backward {
@@ -154,9 +158,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, minArg, maxArg
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_clamp_backward(Tensor x, Tensor? min, Tensor? max, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
     opgen::Define(m, "_clamp_backward.Scalar(Tensor x, Scalar? min, Scalar? max, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

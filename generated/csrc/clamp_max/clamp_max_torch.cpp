@@ -39,12 +39,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_clamp_max_backward", /*
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "clamp_max(Tensor x, Tensor max) -> Tensor");
-    opgen::Define(m, "clamp_max.out(Tensor x, Tensor max, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "clamp_max_(Tensor(a!) x, Tensor max) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "clamp_max.out(Tensor x, Tensor max, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "clamp_max_(Tensor(a!) x, Tensor max) -> Tensor(a!)");
     opgen::Define(m, "clamp_max.Scalar(Tensor x, Scalar max) -> Tensor");
-    opgen::Define(m, "clamp_max.Scalar_out(Tensor x, Scalar max, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "clamp_max_.Scalar(Tensor(a!) x, Scalar max) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "clamp_max.Scalar_out(Tensor x, Scalar max, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "clamp_max_.Scalar(Tensor(a!) x, Scalar max) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -96,6 +95,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("clamp_max_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("clamp_max.out", opgen::FunctionalizeKernel("ascend_ops::clamp_max"));
+    m.impl("clamp_max_", opgen::FunctionalizeKernel("ascend_ops::clamp_max"));
+    m.impl("clamp_max.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::clamp_max", "Scalar"));
+    m.impl("clamp_max_.Scalar", opgen::FunctionalizeKernel("ascend_ops::clamp_max", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::clamp_max_op
 
 namespace ascend_ops_csrc::clamp_max_op::backward {
@@ -122,9 +129,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, maxArg, gradAr
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_clamp_max_backward(Tensor x, Tensor max, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
     opgen::Define(m, "_clamp_max_backward.Scalar(Tensor x, Scalar max, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

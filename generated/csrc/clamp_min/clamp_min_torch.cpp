@@ -39,12 +39,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_clamp_min_backward", /*
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "clamp_min(Tensor x, Tensor min) -> Tensor");
-    opgen::Define(m, "clamp_min.out(Tensor x, Tensor min, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "clamp_min_(Tensor(a!) x, Tensor min) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "clamp_min.out(Tensor x, Tensor min, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "clamp_min_(Tensor(a!) x, Tensor min) -> Tensor(a!)");
     opgen::Define(m, "clamp_min.Scalar(Tensor x, Scalar min) -> Tensor");
-    opgen::Define(m, "clamp_min.Scalar_out(Tensor x, Scalar min, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "clamp_min_.Scalar(Tensor(a!) x, Scalar min) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "clamp_min.Scalar_out(Tensor x, Scalar min, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "clamp_min_.Scalar(Tensor(a!) x, Scalar min) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -96,6 +95,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("clamp_min_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("clamp_min.out", opgen::FunctionalizeKernel("ascend_ops::clamp_min"));
+    m.impl("clamp_min_", opgen::FunctionalizeKernel("ascend_ops::clamp_min"));
+    m.impl("clamp_min.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::clamp_min", "Scalar"));
+    m.impl("clamp_min_.Scalar", opgen::FunctionalizeKernel("ascend_ops::clamp_min", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::clamp_min_op
 
 namespace ascend_ops_csrc::clamp_min_op::backward {
@@ -122,9 +129,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, minArg, gradAr
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_clamp_min_backward(Tensor x, Tensor min, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
     opgen::Define(m, "_clamp_min_backward.Scalar(Tensor x, Scalar min, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -34,12 +34,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_copysign_backward", /*o
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "copysign(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "copysign.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "copysign_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "copysign.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "copysign_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "copysign.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "copysign.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "copysign_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "copysign.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "copysign_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -91,6 +90,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("copysign_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("copysign.out", opgen::FunctionalizeKernel("ascend_ops::copysign"));
+    m.impl("copysign_", opgen::FunctionalizeKernel("ascend_ops::copysign"));
+    m.impl("copysign.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::copysign", "Scalar"));
+    m.impl("copysign_.Scalar", opgen::FunctionalizeKernel("ascend_ops::copysign", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::copysign_op
 
 namespace ascend_ops_csrc::copysign_op::backward {
@@ -117,9 +124,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_copysign_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) "
-        "-> Tensor[]", opgen::Variant::kBackward);
+        "-> Tensor[]");
     opgen::Define(m, "_copysign_backward.Scalar(Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -48,15 +48,12 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_div_backward", /*overlo
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "div(Tensor x, Tensor other, *, str? rounding_mode=None) -> Tensor");
-    opgen::Define(m, "div.out(Tensor x, Tensor other, *, str? rounding_mode=None, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "div_(Tensor(a!) x, Tensor other, *, str? rounding_mode=None) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+    opgen::Define(m, "div.out(Tensor x, Tensor other, *, str? rounding_mode=None, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "div_(Tensor(a!) x, Tensor other, *, str? rounding_mode=None) -> Tensor(a!)");
     opgen::Define(m, "div.Scalar(Tensor x, Scalar other, *, str? rounding_mode=None) -> Tensor");
     opgen::Define(m, "div.Scalar_out(Tensor x, Scalar other, *, str? rounding_mode=None, Tensor(a!) out) -> "
-        "Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "div_.Scalar(Tensor(a!) x, Scalar other, *, str? rounding_mode=None) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+        "Tensor(a!)");
+    opgen::Define(m, "div_.Scalar(Tensor(a!) x, Scalar other, *, str? rounding_mode=None) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -108,6 +105,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("div_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("div.out", opgen::FunctionalizeKernel("ascend_ops::div"));
+    m.impl("div_", opgen::FunctionalizeKernel("ascend_ops::div"));
+    m.impl("div.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::div", "Scalar"));
+    m.impl("div_.Scalar", opgen::FunctionalizeKernel("ascend_ops::div", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::div_op
 
 namespace ascend_ops_csrc::div_op::backward {
@@ -137,9 +142,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_div_backward(Tensor x, Tensor other, str? rounding_mode, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
     opgen::Define(m, "_div_backward.Scalar(Tensor x, Scalar other, str? rounding_mode, Tensor grad, bool[] "
-        "output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -143,7 +143,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, grad0Arg, grad1Arg
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_dynamic_quant_backward(Tensor x, Tensor grad0, Tensor grad1, bool has_grad0, bool has_grad1, "
-        "bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+        "bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -30,8 +30,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_elu_backward", /*overload=*/"
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "elu(Tensor x, float alpha=1.0) -> Tensor");
-    opgen::Define(m, "elu.out(Tensor x, float alpha=1.0, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "elu_(Tensor(a!) x, float alpha=1.0) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "elu.out(Tensor x, float alpha=1.0, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "elu_(Tensor(a!) x, float alpha=1.0) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -69,6 +69,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("elu_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("elu.out", opgen::FunctionalizeKernel("ascend_ops::elu"));
+    m.impl("elu_", opgen::FunctionalizeKernel("ascend_ops::elu"));
+}
+
 }  // namespace ascend_ops_csrc::elu_op
 
 namespace ascend_ops_csrc::elu_op::backward {
@@ -92,7 +98,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_elu_backward(Tensor x, float alpha, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -303,7 +303,7 @@ const opgen::TorchOp kOp{Infer, opgen::LookupGradientStages, {weightArg, indices
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_embedding_backward(Tensor weight, Tensor indices, int padding_idx, Tensor grad, bool[] "
-        "output_mask) -> Tensor[]", opgen::Variant::kBackward);
+        "output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -27,11 +27,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "eq(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "eq.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "eq_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "eq.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "eq_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "eq.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "eq.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "eq_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "eq.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "eq_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -81,6 +81,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("eq_", opgen::VersionBumpKernel());
     m.impl("eq.Scalar_out", opgen::VersionBumpKernel());
     m.impl("eq_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("eq.out", opgen::FunctionalizeKernel("ascend_ops::eq"));
+    m.impl("eq_", opgen::FunctionalizeKernel("ascend_ops::eq"));
+    m.impl("eq.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::eq", "Scalar"));
+    m.impl("eq_.Scalar", opgen::FunctionalizeKernel("ascend_ops::eq", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::eq_op

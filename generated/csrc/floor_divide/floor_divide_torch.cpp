@@ -28,12 +28,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "floor_divide(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "floor_divide.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "floor_divide_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "floor_divide.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "floor_divide_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "floor_divide.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "floor_divide.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "floor_divide_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "floor_divide.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "floor_divide_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -83,6 +82,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("floor_divide_", opgen::VersionBumpKernel());
     m.impl("floor_divide.Scalar_out", opgen::VersionBumpKernel());
     m.impl("floor_divide_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("floor_divide.out", opgen::FunctionalizeKernel("ascend_ops::floor_divide"));
+    m.impl("floor_divide_", opgen::FunctionalizeKernel("ascend_ops::floor_divide"));
+    m.impl("floor_divide.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::floor_divide", "Scalar"));
+    m.impl("floor_divide_.Scalar", opgen::FunctionalizeKernel("ascend_ops::floor_divide", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::floor_divide_op

@@ -32,11 +32,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_fmod_backward", /*overl
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "fmod(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "fmod.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "fmod_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "fmod.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "fmod_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "fmod.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "fmod.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "fmod_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "fmod.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "fmod_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -88,6 +88,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("fmod_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("fmod.out", opgen::FunctionalizeKernel("ascend_ops::fmod"));
+    m.impl("fmod_", opgen::FunctionalizeKernel("ascend_ops::fmod"));
+    m.impl("fmod.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::fmod", "Scalar"));
+    m.impl("fmod_.Scalar", opgen::FunctionalizeKernel("ascend_ops::fmod", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::fmod_op
 
 namespace ascend_ops_csrc::fmod_op::backward {
@@ -114,9 +122,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_fmod_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
     opgen::Define(m, "_fmod_backward.Scalar(Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -27,11 +27,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "ge(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "ge.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "ge_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "ge.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "ge_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "ge.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "ge.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "ge_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "ge.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "ge_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -81,6 +81,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("ge_", opgen::VersionBumpKernel());
     m.impl("ge.Scalar_out", opgen::VersionBumpKernel());
     m.impl("ge_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("ge.out", opgen::FunctionalizeKernel("ascend_ops::ge"));
+    m.impl("ge_", opgen::FunctionalizeKernel("ascend_ops::ge"));
+    m.impl("ge.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::ge", "Scalar"));
+    m.impl("ge_.Scalar", opgen::FunctionalizeKernel("ascend_ops::ge", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::ge_op

@@ -201,8 +201,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_geglu_backward(Tensor x, str approximate, Tensor grad, bool[] output_mask) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_geglu_backward(Tensor x, str approximate, Tensor grad, bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -29,9 +29,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_gelu_backward", /*overload=*/
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "gelu(Tensor x, str approximate=\"none\") -> Tensor");
-    opgen::Define(m, "gelu.out(Tensor x, str approximate=\"none\", *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "gelu_(Tensor(a!) x, str approximate=\"none\") -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "gelu.out(Tensor x, str approximate=\"none\", *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "gelu_(Tensor(a!) x, str approximate=\"none\") -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -69,6 +68,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("gelu_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("gelu.out", opgen::FunctionalizeKernel("ascend_ops::gelu"));
+    m.impl("gelu_", opgen::FunctionalizeKernel("ascend_ops::gelu"));
+}
+
 }  // namespace ascend_ops_csrc::gelu_op
 
 namespace ascend_ops_csrc::gelu_op::backward {
@@ -95,7 +100,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_gelu_backward(Tensor x, str approximate, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -27,11 +27,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "gt(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "gt.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "gt_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "gt.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "gt_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "gt.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "gt.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "gt_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "gt.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "gt_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -81,6 +81,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("gt_", opgen::VersionBumpKernel());
     m.impl("gt.Scalar_out", opgen::VersionBumpKernel());
     m.impl("gt_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("gt.out", opgen::FunctionalizeKernel("ascend_ops::gt"));
+    m.impl("gt_", opgen::FunctionalizeKernel("ascend_ops::gt"));
+    m.impl("gt.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::gt", "Scalar"));
+    m.impl("gt_.Scalar", opgen::FunctionalizeKernel("ascend_ops::gt", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::gt_op

@@ -32,9 +32,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_hardshrink_backward", /*overl
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "hardshrink(Tensor x, float lambd=0.5) -> Tensor");
-    opgen::Define(m, "hardshrink.out(Tensor x, float lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "hardshrink_(Tensor(a!) x, float lambd=0.5) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "hardshrink.out(Tensor x, float lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "hardshrink_(Tensor(a!) x, float lambd=0.5) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -72,6 +71,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("hardshrink_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("hardshrink.out", opgen::FunctionalizeKernel("ascend_ops::hardshrink"));
+    m.impl("hardshrink_", opgen::FunctionalizeKernel("ascend_ops::hardshrink"));
+}
+
 }  // namespace ascend_ops_csrc::hardshrink_op
 
 namespace ascend_ops_csrc::hardshrink_op::backward {
@@ -95,7 +100,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_hardshrink_backward(Tensor x, float lambd, Tensor grad, bool[] output_mask, bool summed=False) "
-        "-> Tensor[]", opgen::Variant::kBackward);
+        "-> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -37,10 +37,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_hardtanh_backward", /*overloa
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "hardtanh(Tensor x, Scalar min_val=-1, Scalar max_val=1) -> Tensor");
-    opgen::Define(m, "hardtanh.out(Tensor x, Scalar min_val=-1, Scalar max_val=1, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "hardtanh_(Tensor(a!) x, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+    opgen::Define(m, "hardtanh.out(Tensor x, Scalar min_val=-1, Scalar max_val=1, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "hardtanh_(Tensor(a!) x, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -78,6 +76,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("hardtanh_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("hardtanh.out", opgen::FunctionalizeKernel("ascend_ops::hardtanh"));
+    m.impl("hardtanh_", opgen::FunctionalizeKernel("ascend_ops::hardtanh"));
+}
+
 }  // namespace ascend_ops_csrc::hardtanh_op
 
 namespace ascend_ops_csrc::hardtanh_op::backward {
@@ -101,7 +105,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_hardtanh_backward(Tensor x, Scalar min_val, Scalar max_val, Tensor grad, bool[] output_mask, "
-        "bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -31,8 +31,8 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, valuesArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "heaviside(Tensor x, Tensor values) -> Tensor");
-    opgen::Define(m, "heaviside.out(Tensor x, Tensor values, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "heaviside_(Tensor(a!) x, Tensor values) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "heaviside.out(Tensor x, Tensor values, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "heaviside_(Tensor(a!) x, Tensor values) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -68,6 +68,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("heaviside.out", opgen::VersionBumpKernel());
     m.impl("heaviside_", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("heaviside.out", opgen::FunctionalizeKernel("ascend_ops::heaviside"));
+    m.impl("heaviside_", opgen::FunctionalizeKernel("ascend_ops::heaviside"));
 }
 
 }  // namespace ascend_ops_csrc::heaviside_op

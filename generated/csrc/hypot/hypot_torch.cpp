@@ -28,8 +28,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_hypot_backward", /*overload=*
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "hypot(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "hypot.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "hypot_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "hypot.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "hypot_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -67,6 +67,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("hypot_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("hypot.out", opgen::FunctionalizeKernel("ascend_ops::hypot"));
+    m.impl("hypot_", opgen::FunctionalizeKernel("ascend_ops::hypot"));
+}
+
 }  // namespace ascend_ops_csrc::hypot_op
 
 namespace ascend_ops_csrc::hypot_op::backward {
@@ -93,7 +99,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_hypot_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -383,7 +383,7 @@ const opgen::TorchOp kOp{Infer, opgen::LookupGradientStages, {xArg, indexArg, gr
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_index_select_backward(Tensor x, int dim, Tensor index, Tensor grad, bool[] output_mask) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -27,7 +27,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "isposinf(Tensor x) -> Tensor");
-    opgen::Define(m, "isposinf.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "isposinf.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -58,6 +58,11 @@ TORCH_LIBRARY_IMPL(ascend_ops, Autograd, m)
 TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("isposinf.out", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("isposinf.out", opgen::FunctionalizeKernel("ascend_ops::isposinf"));
 }
 
 }  // namespace ascend_ops_csrc::isposinf_op

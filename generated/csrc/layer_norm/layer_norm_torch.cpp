@@ -435,7 +435,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, weightArg, biasArg
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_layer_norm_backward(Tensor x, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float "
-        "eps, Tensor grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+        "eps, Tensor grad, bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

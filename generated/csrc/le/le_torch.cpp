@@ -27,11 +27,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "le(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "le.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "le_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "le.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "le_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "le.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "le.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "le_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "le.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "le_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -81,6 +81,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("le_", opgen::VersionBumpKernel());
     m.impl("le.Scalar_out", opgen::VersionBumpKernel());
     m.impl("le_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("le.out", opgen::FunctionalizeKernel("ascend_ops::le"));
+    m.impl("le_", opgen::FunctionalizeKernel("ascend_ops::le"));
+    m.impl("le.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::le", "Scalar"));
+    m.impl("le_.Scalar", opgen::FunctionalizeKernel("ascend_ops::le", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::le_op

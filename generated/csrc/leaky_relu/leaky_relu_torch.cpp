@@ -30,9 +30,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_leaky_relu_backward", /*overl
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "leaky_relu(Tensor x, float negative_slope=0.01) -> Tensor");
-    opgen::Define(m, "leaky_relu.out(Tensor x, float negative_slope=0.01, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "leaky_relu_(Tensor(a!) x, float negative_slope=0.01) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "leaky_relu.out(Tensor x, float negative_slope=0.01, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "leaky_relu_(Tensor(a!) x, float negative_slope=0.01) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -70,6 +69,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("leaky_relu_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("leaky_relu.out", opgen::FunctionalizeKernel("ascend_ops::leaky_relu"));
+    m.impl("leaky_relu_", opgen::FunctionalizeKernel("ascend_ops::leaky_relu"));
+}
+
 }  // namespace ascend_ops_csrc::leaky_relu_op
 
 namespace ascend_ops_csrc::leaky_relu_op::backward {
@@ -93,7 +98,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_leaky_relu_backward(Tensor x, float negative_slope, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

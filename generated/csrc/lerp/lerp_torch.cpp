@@ -41,13 +41,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_lerp_backward", /*overl
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "lerp(Tensor x, Tensor end, Tensor weight) -> Tensor");
-    opgen::Define(m, "lerp.out(Tensor x, Tensor end, Tensor weight, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "lerp_(Tensor(a!) x, Tensor end, Tensor weight) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "lerp.out(Tensor x, Tensor end, Tensor weight, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "lerp_(Tensor(a!) x, Tensor end, Tensor weight) -> Tensor(a!)");
     opgen::Define(m, "lerp.Scalar(Tensor x, Tensor end, Scalar weight) -> Tensor");
-    opgen::Define(m, "lerp.Scalar_out(Tensor x, Tensor end, Scalar weight, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "lerp_.Scalar(Tensor(a!) x, Tensor end, Scalar weight) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "lerp.Scalar_out(Tensor x, Tensor end, Scalar weight, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "lerp_.Scalar(Tensor(a!) x, Tensor end, Scalar weight) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -99,6 +97,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("lerp_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("lerp.out", opgen::FunctionalizeKernel("ascend_ops::lerp"));
+    m.impl("lerp_", opgen::FunctionalizeKernel("ascend_ops::lerp"));
+    m.impl("lerp.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::lerp", "Scalar"));
+    m.impl("lerp_.Scalar", opgen::FunctionalizeKernel("ascend_ops::lerp", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::lerp_op
 
 namespace ascend_ops_csrc::lerp_op::backward {
@@ -127,9 +133,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, endArg, weight
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_lerp_backward(Tensor x, Tensor end, Tensor weight, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
     opgen::Define(m, "_lerp_backward.Scalar(Tensor x, Tensor end, Scalar weight, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -75,8 +75,7 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_log_softmax_backward", /*over
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "log_softmax(Tensor x, int dim=-1, ScalarType? dtype=None) -> Tensor");
-    opgen::Define(m, "log_softmax.out(Tensor x, int dim=-1, ScalarType? dtype=None, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
+    opgen::Define(m, "log_softmax.out(Tensor x, int dim=-1, ScalarType? dtype=None, *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -107,6 +106,11 @@ TORCH_LIBRARY_IMPL(ascend_ops, Autograd, m)
 TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("log_softmax.out", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("log_softmax.out", opgen::FunctionalizeKernel("ascend_ops::log_softmax"));
 }
 
 }  // namespace ascend_ops_csrc::log_softmax_op
@@ -182,7 +186,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_log_softmax_backward(Tensor x, int dim, ScalarType? dtype, Tensor grad, bool[] output_mask) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -29,7 +29,7 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_logaddexp2_backward", /*overl
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "logaddexp2(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "logaddexp2.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "logaddexp2.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -62,6 +62,11 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("logaddexp2.out", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("logaddexp2.out", opgen::FunctionalizeKernel("ascend_ops::logaddexp2"));
+}
+
 }  // namespace ascend_ops_csrc::logaddexp2_op
 
 namespace ascend_ops_csrc::logaddexp2_op::backward {
@@ -88,7 +93,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_logaddexp2_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) "
-        "-> Tensor[]", opgen::Variant::kBackward);
+        "-> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -27,8 +27,8 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "logical_and(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "logical_and.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "logical_and_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "logical_and.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "logical_and_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -64,6 +64,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("logical_and.out", opgen::VersionBumpKernel());
     m.impl("logical_and_", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("logical_and.out", opgen::FunctionalizeKernel("ascend_ops::logical_and"));
+    m.impl("logical_and_", opgen::FunctionalizeKernel("ascend_ops::logical_and"));
 }
 
 }  // namespace ascend_ops_csrc::logical_and_op

@@ -27,8 +27,8 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "logical_or(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "logical_or.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "logical_or_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "logical_or.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "logical_or_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -64,6 +64,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("logical_or.out", opgen::VersionBumpKernel());
     m.impl("logical_or_", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("logical_or.out", opgen::FunctionalizeKernel("ascend_ops::logical_or"));
+    m.impl("logical_or_", opgen::FunctionalizeKernel("ascend_ops::logical_or"));
 }
 
 }  // namespace ascend_ops_csrc::logical_or_op

@@ -27,8 +27,8 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "logical_xor(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "logical_xor.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "logical_xor_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "logical_xor.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "logical_xor_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -64,6 +64,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("logical_xor.out", opgen::VersionBumpKernel());
     m.impl("logical_xor_", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("logical_xor.out", opgen::FunctionalizeKernel("ascend_ops::logical_xor"));
+    m.impl("logical_xor_", opgen::FunctionalizeKernel("ascend_ops::logical_xor"));
 }
 
 }  // namespace ascend_ops_csrc::logical_xor_op

@@ -49,8 +49,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_logit_backward", /*overload=*
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "logit(Tensor x, float? eps=None) -> Tensor");
-    opgen::Define(m, "logit.out(Tensor x, float? eps=None, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "logit_(Tensor(a!) x, float? eps=None) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "logit.out(Tensor x, float? eps=None, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "logit_(Tensor(a!) x, float? eps=None) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -88,6 +88,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("logit_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("logit.out", opgen::FunctionalizeKernel("ascend_ops::logit"));
+    m.impl("logit_", opgen::FunctionalizeKernel("ascend_ops::logit"));
+}
+
 }  // namespace ascend_ops_csrc::logit_op
 
 namespace ascend_ops_csrc::logit_op::backward {
@@ -111,7 +117,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_logit_backward(Tensor x, float? eps, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -123,7 +123,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_logsumexp_backward(Tensor x, int[1] dim, bool keepdim, Tensor grad, bool[] output_mask) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

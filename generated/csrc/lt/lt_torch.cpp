@@ -27,11 +27,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "lt(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "lt.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "lt_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "lt.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "lt_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "lt.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "lt.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "lt_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "lt.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "lt_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -81,6 +81,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("lt_", opgen::VersionBumpKernel());
     m.impl("lt.Scalar_out", opgen::VersionBumpKernel());
     m.impl("lt_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("lt.out", opgen::FunctionalizeKernel("ascend_ops::lt"));
+    m.impl("lt_", opgen::FunctionalizeKernel("ascend_ops::lt"));
+    m.impl("lt.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::lt", "Scalar"));
+    m.impl("lt_.Scalar", opgen::FunctionalizeKernel("ascend_ops::lt", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::lt_op

@@ -34,7 +34,7 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_masked_fill_backward", /*over
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "masked_fill(Tensor x, Tensor mask, Scalar value) -> Tensor");
-    opgen::Define(m, "masked_fill_(Tensor(a!) x, Tensor mask, Scalar value) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "masked_fill_(Tensor(a!) x, Tensor mask, Scalar value) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -67,6 +67,11 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("masked_fill_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("masked_fill_", opgen::FunctionalizeKernel("ascend_ops::masked_fill"));
+}
+
 }  // namespace ascend_ops_csrc::masked_fill_op
 
 namespace ascend_ops_csrc::masked_fill_op::backward {
@@ -92,7 +97,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, maskArg, gradA
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_masked_fill_backward(Tensor x, Tensor mask, Scalar value, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

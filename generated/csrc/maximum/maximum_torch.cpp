@@ -30,7 +30,7 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_maximum_backward", /*overload
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "maximum(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "maximum.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "maximum.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -63,6 +63,11 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("maximum.out", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("maximum.out", opgen::FunctionalizeKernel("ascend_ops::maximum"));
+}
+
 }  // namespace ascend_ops_csrc::maximum_op
 
 namespace ascend_ops_csrc::maximum_op::backward {
@@ -89,7 +94,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_maximum_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -26,8 +26,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_mish_backward", /*overload=*/
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "mish(Tensor x) -> Tensor");
-    opgen::Define(m, "mish.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "mish_(Tensor(a!) x) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "mish.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "mish_(Tensor(a!) x) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -65,6 +65,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("mish_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("mish.out", opgen::FunctionalizeKernel("ascend_ops::mish"));
+    m.impl("mish_", opgen::FunctionalizeKernel("ascend_ops::mish"));
+}
+
 }  // namespace ascend_ops_csrc::mish_op
 
 namespace ascend_ops_csrc::mish_op::backward {
@@ -87,8 +93,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_mish_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_mish_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

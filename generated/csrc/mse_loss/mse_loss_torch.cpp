@@ -268,7 +268,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, targetArg, gradArg
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_mse_loss_backward(Tensor x, Tensor target, str reduction, Tensor grad, bool[] output_mask) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -32,11 +32,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_mul_backward", /*overlo
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "mul(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "mul.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "mul_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "mul.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "mul_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "mul.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "mul.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "mul_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "mul.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "mul_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -88,6 +88,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("mul_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("mul.out", opgen::FunctionalizeKernel("ascend_ops::mul"));
+    m.impl("mul_", opgen::FunctionalizeKernel("ascend_ops::mul"));
+    m.impl("mul.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::mul", "Scalar"));
+    m.impl("mul_.Scalar", opgen::FunctionalizeKernel("ascend_ops::mul", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::mul_op
 
 namespace ascend_ops_csrc::mul_op::backward {
@@ -114,9 +122,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_mul_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
     opgen::Define(m, "_mul_backward.Scalar(Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool summed=False) "
-        "-> Tensor[]", opgen::Variant::kBackward);
+        "-> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -29,9 +29,9 @@ TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "nan_to_num(Tensor x, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor");
     opgen::Define(m, "nan_to_num.out(Tensor x, float? nan=None, float? posinf=None, float? neginf=None, *, Tensor(a!) "
-        "out) -> Tensor(a!)", opgen::Variant::kOut);
+        "out) -> Tensor(a!)");
     opgen::Define(m, "nan_to_num_(Tensor(a!) x, float? nan=None, float? posinf=None, float? neginf=None) -> "
-        "Tensor(a!)", opgen::Variant::kInplace);
+        "Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -69,6 +69,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("nan_to_num_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("nan_to_num.out", opgen::FunctionalizeKernel("ascend_ops::nan_to_num"));
+    m.impl("nan_to_num_", opgen::FunctionalizeKernel("ascend_ops::nan_to_num"));
+}
+
 }  // namespace ascend_ops_csrc::nan_to_num_op
 
 namespace ascend_ops_csrc::nan_to_num_op::backward {
@@ -92,7 +98,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_nan_to_num_backward(Tensor x, float? nan, float? posinf, float? neginf, Tensor grad, bool[] "
-        "output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -27,11 +27,11 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "ne(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "ne.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "ne_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "ne.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "ne_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "ne.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "ne.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "ne_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "ne.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "ne_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -81,6 +81,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("ne_", opgen::VersionBumpKernel());
     m.impl("ne.Scalar_out", opgen::VersionBumpKernel());
     m.impl("ne_.Scalar", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("ne.out", opgen::FunctionalizeKernel("ascend_ops::ne"));
+    m.impl("ne_", opgen::FunctionalizeKernel("ascend_ops::ne"));
+    m.impl("ne.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::ne", "Scalar"));
+    m.impl("ne_.Scalar", opgen::FunctionalizeKernel("ascend_ops::ne", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::ne_op

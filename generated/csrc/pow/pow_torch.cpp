@@ -40,12 +40,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_pow_backward", /*overlo
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "pow(Tensor x, Tensor exponent) -> Tensor");
-    opgen::Define(m, "pow.out(Tensor x, Tensor exponent, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "pow_(Tensor(a!) x, Tensor exponent) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "pow.out(Tensor x, Tensor exponent, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "pow_(Tensor(a!) x, Tensor exponent) -> Tensor(a!)");
     opgen::Define(m, "pow.Scalar(Tensor x, Scalar exponent) -> Tensor");
-    opgen::Define(m, "pow.Scalar_out(Tensor x, Scalar exponent, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "pow_.Scalar(Tensor(a!) x, Scalar exponent) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "pow.Scalar_out(Tensor x, Scalar exponent, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "pow_.Scalar(Tensor(a!) x, Scalar exponent) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -97,6 +96,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("pow_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("pow.out", opgen::FunctionalizeKernel("ascend_ops::pow"));
+    m.impl("pow_", opgen::FunctionalizeKernel("ascend_ops::pow"));
+    m.impl("pow.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::pow", "Scalar"));
+    m.impl("pow_.Scalar", opgen::FunctionalizeKernel("ascend_ops::pow", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::pow_op
 
 namespace ascend_ops_csrc::pow_op::backward {
@@ -123,9 +130,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, exponentArg, g
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_pow_backward(Tensor x, Tensor exponent, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
     opgen::Define(m, "_pow_backward.Scalar(Tensor x, Scalar exponent, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -29,8 +29,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_rad2deg_backward", /*overload
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "rad2deg(Tensor x) -> Tensor");
-    opgen::Define(m, "rad2deg.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "rad2deg_(Tensor(a!) x) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "rad2deg.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "rad2deg_(Tensor(a!) x) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -68,6 +68,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("rad2deg_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("rad2deg.out", opgen::FunctionalizeKernel("ascend_ops::rad2deg"));
+    m.impl("rad2deg_", opgen::FunctionalizeKernel("ascend_ops::rad2deg"));
+}
+
 }  // namespace ascend_ops_csrc::rad2deg_op
 
 namespace ascend_ops_csrc::rad2deg_op::backward {
@@ -90,8 +96,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_rad2deg_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_rad2deg_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -33,12 +33,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_remainder_backward", /*
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "remainder(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "remainder.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "remainder_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "remainder.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "remainder_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "remainder.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "remainder.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "remainder_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "remainder.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "remainder_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -90,6 +89,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("remainder_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("remainder.out", opgen::FunctionalizeKernel("ascend_ops::remainder"));
+    m.impl("remainder_", opgen::FunctionalizeKernel("ascend_ops::remainder"));
+    m.impl("remainder.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::remainder", "Scalar"));
+    m.impl("remainder_.Scalar", opgen::FunctionalizeKernel("ascend_ops::remainder", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::remainder_op
 
 namespace ascend_ops_csrc::remainder_op::backward {
@@ -116,9 +123,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_remainder_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) "
-        "-> Tensor[]", opgen::Variant::kBackward);
+        "-> Tensor[]");
     opgen::Define(m, "_remainder_backward.Scalar(Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -386,7 +386,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, weightArg, gradArg
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_rms_norm_backward(Tensor x, SymInt[] normalized_shape, Tensor? weight, float? eps, Tensor grad, "
-        "bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+        "bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -34,8 +34,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_round_backward", /*overload=*
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "round(Tensor x, *, int decimals=0) -> Tensor");
-    opgen::Define(m, "round.out(Tensor x, *, int decimals=0, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "round_(Tensor(a!) x, *, int decimals=0) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "round.out(Tensor x, *, int decimals=0, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "round_(Tensor(a!) x, *, int decimals=0) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -73,6 +73,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("round_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("round.out", opgen::FunctionalizeKernel("ascend_ops::round"));
+    m.impl("round_", opgen::FunctionalizeKernel("ascend_ops::round"));
+}
+
 }  // namespace ascend_ops_csrc::round_op
 
 namespace ascend_ops_csrc::round_op::backward {
@@ -96,7 +102,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_round_backward(Tensor x, int decimals, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

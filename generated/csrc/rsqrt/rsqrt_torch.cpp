@@ -29,8 +29,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_rsqrt_backward", /*overload=*
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "rsqrt(Tensor x) -> Tensor");
-    opgen::Define(m, "rsqrt.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "rsqrt_(Tensor(a!) x) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "rsqrt.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "rsqrt_(Tensor(a!) x) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -68,6 +68,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("rsqrt_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("rsqrt.out", opgen::FunctionalizeKernel("ascend_ops::rsqrt"));
+    m.impl("rsqrt_", opgen::FunctionalizeKernel("ascend_ops::rsqrt"));
+}
+
 }  // namespace ascend_ops_csrc::rsqrt_op
 
 namespace ascend_ops_csrc::rsqrt_op::backward {
@@ -90,8 +96,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_rsqrt_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_rsqrt_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

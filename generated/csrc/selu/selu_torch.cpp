@@ -26,8 +26,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_selu_backward", /*overload=*/
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "selu(Tensor x) -> Tensor");
-    opgen::Define(m, "selu.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "selu_(Tensor(a!) x) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "selu.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "selu_(Tensor(a!) x) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -65,6 +65,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("selu_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("selu.out", opgen::FunctionalizeKernel("ascend_ops::selu"));
+    m.impl("selu_", opgen::FunctionalizeKernel("ascend_ops::selu"));
+}
+
 }  // namespace ascend_ops_csrc::selu_op
 
 namespace ascend_ops_csrc::selu_op::backward {
@@ -87,8 +93,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_selu_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_selu_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -27,7 +27,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "signbit(Tensor x) -> Tensor");
-    opgen::Define(m, "signbit.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "signbit.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -58,6 +58,11 @@ TORCH_LIBRARY_IMPL(ascend_ops, Autograd, m)
 TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("signbit.out", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("signbit.out", opgen::FunctionalizeKernel("ascend_ops::signbit"));
 }
 
 }  // namespace ascend_ops_csrc::signbit_op

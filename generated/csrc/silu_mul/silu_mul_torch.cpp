@@ -31,7 +31,7 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_silu_mul_backward", /*overloa
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "silu_mul(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "silu_mul.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "silu_mul.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -64,6 +64,11 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("silu_mul.out", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("silu_mul.out", opgen::FunctionalizeKernel("ascend_ops::silu_mul"));
+}
+
 }  // namespace ascend_ops_csrc::silu_mul_op
 
 namespace ascend_ops_csrc::silu_mul_op::backward {
@@ -90,7 +95,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_silu_mul_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) "
-        "-> Tensor[]", opgen::Variant::kBackward);
+        "-> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -32,10 +32,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_softplus_backward", /*overloa
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "softplus(Tensor x, float beta=1.0, float threshold=20.0) -> Tensor");
-    opgen::Define(m, "softplus.out(Tensor x, float beta=1.0, float threshold=20.0, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "softplus_(Tensor(a!) x, float beta=1.0, float threshold=20.0) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+    opgen::Define(m, "softplus.out(Tensor x, float beta=1.0, float threshold=20.0, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "softplus_(Tensor(a!) x, float beta=1.0, float threshold=20.0) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -73,6 +71,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("softplus_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("softplus.out", opgen::FunctionalizeKernel("ascend_ops::softplus"));
+    m.impl("softplus_", opgen::FunctionalizeKernel("ascend_ops::softplus"));
+}
+
 }  // namespace ascend_ops_csrc::softplus_op
 
 namespace ascend_ops_csrc::softplus_op::backward {
@@ -96,7 +100,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_softplus_backward(Tensor x, float beta, float threshold, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -34,9 +34,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_softshrink_backward", /*overl
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "softshrink(Tensor x, float lambd=0.5) -> Tensor");
-    opgen::Define(m, "softshrink.out(Tensor x, float lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "softshrink_(Tensor(a!) x, float lambd=0.5) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "softshrink.out(Tensor x, float lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "softshrink_(Tensor(a!) x, float lambd=0.5) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -74,6 +73,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("softshrink_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("softshrink.out", opgen::FunctionalizeKernel("ascend_ops::softshrink"));
+    m.impl("softshrink_", opgen::FunctionalizeKernel("ascend_ops::softshrink"));
+}
+
 }  // namespace ascend_ops_csrc::softshrink_op
 
 namespace ascend_ops_csrc::softshrink_op::backward {
@@ -97,7 +102,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_softshrink_backward(Tensor x, float lambd, Tensor grad, bool[] output_mask, bool summed=False) "
-        "-> Tensor[]", opgen::Variant::kBackward);
+        "-> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

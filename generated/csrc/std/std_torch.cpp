@@ -173,7 +173,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_std_backward(Tensor x, int[1]? dim, bool unbiased, bool keepdim, Scalar? correction, Tensor "
-        "grad, bool[] output_mask) -> Tensor[]", opgen::Variant::kBackward);
+        "grad, bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -41,14 +41,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_sub_backward", /*overlo
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "sub(Tensor x, Tensor other, *, Scalar alpha=1) -> Tensor");
-    opgen::Define(m, "sub.out(Tensor x, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "sub_(Tensor(a!) x, Tensor other, *, Scalar alpha=1) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "sub.out(Tensor x, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "sub_(Tensor(a!) x, Tensor other, *, Scalar alpha=1) -> Tensor(a!)");
     opgen::Define(m, "sub.Scalar(Tensor x, Scalar other, *, Scalar alpha=1) -> Tensor");
-    opgen::Define(m, "sub.Scalar_out(Tensor x, Scalar other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "sub_.Scalar(Tensor(a!) x, Scalar other, *, Scalar alpha=1) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+    opgen::Define(m, "sub.Scalar_out(Tensor x, Scalar other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "sub_.Scalar(Tensor(a!) x, Scalar other, *, Scalar alpha=1) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -100,6 +97,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("sub_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("sub.out", opgen::FunctionalizeKernel("ascend_ops::sub"));
+    m.impl("sub_", opgen::FunctionalizeKernel("ascend_ops::sub"));
+    m.impl("sub.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::sub", "Scalar"));
+    m.impl("sub_.Scalar", opgen::FunctionalizeKernel("ascend_ops::sub", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::sub_op
 
 namespace ascend_ops_csrc::sub_op::backward {
@@ -126,9 +131,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_sub_backward(Tensor x, Tensor other, Scalar alpha, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
     opgen::Define(m, "_sub_backward.Scalar(Tensor x, Scalar other, Scalar alpha, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

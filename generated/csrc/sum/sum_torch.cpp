@@ -178,7 +178,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_sum_backward(Tensor x, int[1]? dim, bool keepdim, ScalarType? dtype, Tensor grad, bool[] "
-        "output_mask) -> Tensor[]", opgen::Variant::kBackward);
+        "output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

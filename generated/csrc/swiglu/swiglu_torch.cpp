@@ -132,8 +132,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_swiglu_backward(Tensor x, Tensor grad, bool[] output_mask) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_swiglu_backward(Tensor x, Tensor grad, bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

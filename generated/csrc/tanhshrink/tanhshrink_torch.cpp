@@ -74,8 +74,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_tanhshrink_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_tanhshrink_backward(Tensor x, Tensor grad, bool[] output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

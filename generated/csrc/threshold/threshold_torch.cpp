@@ -34,10 +34,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_threshold_backward", /*overlo
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "threshold(Tensor x, Scalar threshold, Scalar value) -> Tensor");
-    opgen::Define(m, "threshold.out(Tensor x, Scalar threshold, Scalar value, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
-    opgen::Define(m, "threshold_(Tensor(a!) x, Scalar threshold, Scalar value) -> Tensor(a!)",
-        opgen::Variant::kInplace);
+    opgen::Define(m, "threshold.out(Tensor x, Scalar threshold, Scalar value, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "threshold_(Tensor(a!) x, Scalar threshold, Scalar value) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -75,6 +73,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("threshold_", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("threshold.out", opgen::FunctionalizeKernel("ascend_ops::threshold"));
+    m.impl("threshold_", opgen::FunctionalizeKernel("ascend_ops::threshold"));
+}
+
 }  // namespace ascend_ops_csrc::threshold_op
 
 namespace ascend_ops_csrc::threshold_op::backward {
@@ -98,7 +102,7 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, gradArg}};
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_threshold_backward(Tensor x, Scalar threshold, Scalar value, Tensor grad, bool[] output_mask, "
-        "bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

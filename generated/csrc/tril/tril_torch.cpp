@@ -53,8 +53,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_tril_backward", /*overload=*/
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "tril(Tensor x, int diagonal=0) -> Tensor");
-    opgen::Define(m, "tril.out(Tensor x, int diagonal=0, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "tril_(Tensor(a!) x, int diagonal=0) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "tril.out(Tensor x, int diagonal=0, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "tril_(Tensor(a!) x, int diagonal=0) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -90,6 +90,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("tril.out", opgen::VersionBumpKernel());
     m.impl("tril_", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("tril.out", opgen::FunctionalizeKernel("ascend_ops::tril"));
+    m.impl("tril_", opgen::FunctionalizeKernel("ascend_ops::tril"));
 }
 
 }  // namespace ascend_ops_csrc::tril_op
@@ -138,8 +144,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_tril_backward(Tensor x, int diagonal, Tensor grad, bool[] output_mask) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_tril_backward(Tensor x, int diagonal, Tensor grad, bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

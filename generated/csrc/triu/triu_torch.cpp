@@ -53,8 +53,8 @@ const opgen::Gradient kGradient{kOp, "ascend_ops::_triu_backward", /*overload=*/
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "triu(Tensor x, int diagonal=0) -> Tensor");
-    opgen::Define(m, "triu.out(Tensor x, int diagonal=0, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "triu_(Tensor(a!) x, int diagonal=0) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "triu.out(Tensor x, int diagonal=0, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "triu_(Tensor(a!) x, int diagonal=0) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -90,6 +90,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 {
     m.impl("triu.out", opgen::VersionBumpKernel());
     m.impl("triu_", opgen::VersionBumpKernel());
+}
+
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("triu.out", opgen::FunctionalizeKernel("ascend_ops::triu"));
+    m.impl("triu_", opgen::FunctionalizeKernel("ascend_ops::triu"));
 }
 
 }  // namespace ascend_ops_csrc::triu_op
@@ -138,8 +144,7 @@ const opgen::TorchOp kOp{Infer, opgen::GradientStages, {xArg, gradArg}};
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
-    opgen::Define(m, "_triu_backward(Tensor x, int diagonal, Tensor grad, bool[] output_mask) -> Tensor[]",
-        opgen::Variant::kBackward);
+    opgen::Define(m, "_triu_backward(Tensor x, int diagonal, Tensor grad, bool[] output_mask) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

@@ -39,11 +39,9 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_where_backward", /*over
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "where(Tensor condition, Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "where.out(Tensor condition, Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
+    opgen::Define(m, "where.out(Tensor condition, Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
     opgen::Define(m, "where.Scalar(Tensor condition, Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "where.Scalar_out(Tensor condition, Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
+    opgen::Define(m, "where.Scalar_out(Tensor condition, Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -85,6 +83,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("where.Scalar_out", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("where.out", opgen::FunctionalizeKernel("ascend_ops::where"));
+    m.impl("where.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::where", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::where_op
 
 namespace ascend_ops_csrc::where_op::backward {
@@ -114,9 +118,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {conditionArg, xArg, 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_where_backward(Tensor condition, Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
     opgen::Define(m, "_where_backward.Scalar(Tensor condition, Tensor x, Scalar other, Tensor grad, bool[] "
-        "output_mask, bool summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "output_mask, bool summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

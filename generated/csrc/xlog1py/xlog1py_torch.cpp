@@ -33,10 +33,9 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_xlog1py_backward", /*ov
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "xlog1py(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "xlog1py.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
+    opgen::Define(m, "xlog1py.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
     opgen::Define(m, "xlog1py.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "xlog1py.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
-        opgen::Variant::kOut);
+    opgen::Define(m, "xlog1py.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -78,6 +77,12 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("xlog1py.Scalar_out", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("xlog1py.out", opgen::FunctionalizeKernel("ascend_ops::xlog1py"));
+    m.impl("xlog1py.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::xlog1py", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::xlog1py_op
 
 namespace ascend_ops_csrc::xlog1py_op::backward {
@@ -104,9 +109,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_xlog1py_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
     opgen::Define(m, "_xlog1py_backward.Scalar(Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

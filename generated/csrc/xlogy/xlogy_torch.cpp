@@ -33,11 +33,11 @@ const opgen::Gradient kScalarGradient{kOp, "ascend_ops::_xlogy_backward", /*over
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "xlogy(Tensor x, Tensor other) -> Tensor");
-    opgen::Define(m, "xlogy.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "xlogy_(Tensor(a!) x, Tensor other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "xlogy.out(Tensor x, Tensor other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "xlogy_(Tensor(a!) x, Tensor other) -> Tensor(a!)");
     opgen::Define(m, "xlogy.Scalar(Tensor x, Scalar other) -> Tensor");
-    opgen::Define(m, "xlogy.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", opgen::Variant::kOut);
-    opgen::Define(m, "xlogy_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)", opgen::Variant::kInplace);
+    opgen::Define(m, "xlogy.Scalar_out(Tensor x, Scalar other, *, Tensor(a!) out) -> Tensor(a!)");
+    opgen::Define(m, "xlogy_.Scalar(Tensor(a!) x, Scalar other) -> Tensor(a!)");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)
@@ -89,6 +89,14 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
     m.impl("xlogy_.Scalar", opgen::VersionBumpKernel());
 }
 
+TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
+{
+    m.impl("xlogy.out", opgen::FunctionalizeKernel("ascend_ops::xlogy"));
+    m.impl("xlogy_", opgen::FunctionalizeKernel("ascend_ops::xlogy"));
+    m.impl("xlogy.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::xlogy", "Scalar"));
+    m.impl("xlogy_.Scalar", opgen::FunctionalizeKernel("ascend_ops::xlogy", "Scalar"));
+}
+
 }  // namespace ascend_ops_csrc::xlogy_op
 
 namespace ascend_ops_csrc::xlogy_op::backward {
@@ -115,9 +123,9 @@ const opgen::TorchOp kOp{Infer, opgen::Pointwise<Prepare>, {xArg, otherArg, grad
 TORCH_LIBRARY_FRAGMENT(ascend_ops, m)
 {
     opgen::Define(m, "_xlogy_backward(Tensor x, Tensor other, Tensor grad, bool[] output_mask, bool summed=False) -> "
-        "Tensor[]", opgen::Variant::kBackward);
+        "Tensor[]");
     opgen::Define(m, "_xlogy_backward.Scalar(Tensor x, Scalar other, Tensor grad, bool[] output_mask, bool "
-        "summed=False) -> Tensor[]", opgen::Variant::kBackward);
+        "summed=False) -> Tensor[]");
 }
 
 TORCH_LIBRARY_IMPL(ascend_ops, Meta, m)

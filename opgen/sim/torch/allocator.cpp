@@ -2,13 +2,13 @@
 
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/util/Synchronized.h>
+#include <torch/version.h>
 
 #include <algorithm>
 #include <cstring>
 #include <new>
 
 #include "device.h"
-#include "operator_call.h"
 #include "opgen_sim/host.h"
 #include "task_queue.h"
 
@@ -18,7 +18,6 @@ namespace {
 struct Block {
     void* pointer;
     std::size_t bytes;
-    CallId allocated_in;
     int64_t format = kFormatNd;
 };
 
@@ -27,13 +26,7 @@ auto& bytes_in_use = *new c10::Synchronized<c10::CachingAllocator::Stat>;
 void ReleaseBlock(void* context) {
     const std::unique_ptr<Block> block(static_cast<Block*>(context));
     bytes_in_use.withLock([&](auto& stat) { stat.decrease(block->bytes); });
-    // An operator's own temporary goes at once, so that a queued launch which holds only its address faults.
-    // What the caller drops stays until the queue has passed, as kernels written for torch_npu expect.
-    if (block->allocated_in != kNoCall && block->allocated_in == InnermostCall()) {
-        FreeNow(block->pointer);
-    } else {
-        FreeAfterQueuedWork(block->pointer);
-    }
+    FreeAfterQueuedWork(block->pointer);
 }
 
 c10::DataPtr AllocateBlock(std::size_t bytes, c10::Device label) {
@@ -47,10 +40,18 @@ c10::DataPtr AllocateBlock(std::size_t bytes, c10::Device label) {
                          " bytes of the host's memory for the simulator.");
     }
     bytes_in_use.withLock([&](auto& stat) { stat.increase(bytes); });
-    return {pointer, new Block{pointer, bytes, InnermostCall()}, &ReleaseBlock, label};
+    return {pointer, new Block{pointer, bytes}, &ReleaseBlock, label};
 }
 
-struct SimulatorAllocator final : c10::DeviceAllocator {
+// torch.accelerator has memory statistics from 2.9 on.
+#define HAS_DEVICE_ALLOCATOR (TORCH_VERSION_MINOR >= 9)
+#if HAS_DEVICE_ALLOCATOR
+using AllocatorBase = c10::DeviceAllocator;
+#else
+using AllocatorBase = c10::Allocator;
+#endif
+
+struct SimulatorAllocator final : AllocatorBase {
     explicit SimulatorAllocator(c10::Device label) : label(label) {}
 
     c10::DataPtr allocate(size_t bytes) override { return AllocateBlock(bytes, label); }
@@ -60,22 +61,20 @@ struct SimulatorAllocator final : c10::DeviceAllocator {
         MarkHostWrite(to, bytes);
     }
 
+#if HAS_DEVICE_ALLOCATOR
     bool initialized() override { return true; }
     void emptyCache(c10::MempoolId_t) override { DrainQueue(); }
     void recordStream(const c10::DataPtr&, c10::Stream) override {}
     c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex) override {
-        DrainQueue();  // queued work holds tensors that the script has dropped
         c10::CachingDeviceAllocator::DeviceStats stats;
-        stats.allocated_bytes[0] = stats.reserved_bytes[0] = bytes_in_use.withLock([](auto& s) { return s; });
+        stats.allocated_bytes[0] = stats.reserved_bytes[0] = BytesInUse();
         return stats;
     }
     void resetAccumulatedStats(c10::DeviceIndex) override {
         bytes_in_use.withLock([](auto& stat) { stat.reset_accumulated(); });
     }
-    void resetPeakStats(c10::DeviceIndex) override {
-        DrainQueue();
-        bytes_in_use.withLock([](auto& stat) { stat.reset_peak(); });
-    }
+    void resetPeakStats(c10::DeviceIndex) override { ResetPeakBytes(); }
+#endif
 
     const c10::Device label;
 };
@@ -83,6 +82,16 @@ struct SimulatorAllocator final : c10::DeviceAllocator {
 Block* BlockOf(const c10::Storage& storage) { return storage.data_ptr().cast_context<Block>(&ReleaseBlock); }
 
 }  // namespace
+
+c10::CachingAllocator::Stat BytesInUse() {
+    DrainQueue();  // queued work may hold tensors that the script has dropped
+    return bytes_in_use.withLock([](auto& stat) { return stat; });
+}
+
+void ResetPeakBytes() {
+    DrainQueue();
+    bytes_in_use.withLock([](auto& stat) { stat.reset_peak(); });
+}
 
 c10::Allocator* DeviceAllocator() {
     static auto* allocator = new SimulatorAllocator(kDevice);

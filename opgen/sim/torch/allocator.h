@@ -2,6 +2,7 @@
 #pragma once
 
 #include <c10/core/Allocator.h>
+#include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/Storage.h>
 
 #include <cstddef>
@@ -22,5 +23,8 @@ constexpr int64_t kFormatNd = 2;
 // torch_npu's format is a property of the storage, which all its views share.
 int64_t StorageFormat(const c10::Storage& storage);
 void SetStorageFormat(const c10::Storage& storage, int64_t format);
+
+c10::CachingAllocator::Stat BytesInUse();
+void ResetPeakBytes();
 
 }  // namespace opgen_sim::npu

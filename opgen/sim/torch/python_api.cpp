@@ -4,6 +4,7 @@
 #include <string>
 #include <tuple>
 
+#include "allocator.h"
 #include "generator.h"
 #include "opgen_sim/host.h"
 #include "task_queue.h"
@@ -19,6 +20,15 @@ TORCH_LIBRARY(opgen_sim, m) {
             soc.name, soc.memory_bytes, soc.cube_cores, soc.vector_cores, soc.l2_bytes);
     });
     m.def("synchronize() -> ()", DrainQueue);
+    m.def("bytes_in_use() -> (int current, int peak)", [] {
+        const c10::CachingAllocator::Stat bytes = BytesInUse();
+        return std::tuple<int64_t, int64_t>(bytes.current, bytes.peak);
+    });
+    m.def("reset_peak_bytes() -> ()", ResetPeakBytes);
+    m.def("fail_next_launch(int error) -> ()", [](int64_t error) {
+        DrainQueue();
+        FailNextLaunch(static_cast<int>(error));
+    });
     m.def("get_npu_format", at_npu::native::get_npu_format);
     m.def("npu_format_cast", at_npu::native::npu_format_cast);
 }

@@ -18,12 +18,18 @@ namespace {
 constexpr std::size_t kMaxQueuedTasks = 64;
 constexpr std::size_t kMaxBytesWhileQueued = 256 << 20;
 
+struct Retired {
+    void* pointer;
+    uint64_t after_tasks;  // how many had ever been queued when it was freed
+};
+
 struct Queue {
     // Never held while a task runs or dies: a thread that holds Python's lock may be waiting for it.
     std::mutex mutex;
     std::vector<LateWrite> writes;
     std::deque<std::function<void()>> tasks;
-    std::vector<void*> retired;
+    std::deque<Retired> retired;
+    uint64_t tasks_taken = 0;
     std::size_t bytes_allocated = 0;  // since the queue was last idle
     bool task_running = false;
 
@@ -46,13 +52,17 @@ bool TakeNextTask(bool runs) {
     {
         const std::lock_guard lock(queue.mutex);
         queue.ApplyWrites();
+        for (; !queue.retired.empty() && queue.retired.front().after_tasks <= queue.tasks_taken;
+             queue.retired.pop_front()) {
+            FreeDevice(queue.retired.front().pointer);
+        }
         if (queue.tasks.empty()) {
-            for (void* pointer : std::exchange(queue.retired, {})) FreeDevice(pointer);
             queue.bytes_allocated = 0;
             return false;
         }
         task = std::move(queue.tasks.front());
         queue.tasks.pop_front();
+        ++queue.tasks_taken;
         queue.task_running = inside_task = true;
     }
     const auto finish = c10::make_scope_exit([] {
@@ -113,14 +123,8 @@ void FreeAfterQueuedWork(void* pointer) {
     if (queue.Idle()) {
         FreeDevice(pointer);
     } else {
-        queue.retired.push_back(pointer);
+        queue.retired.push_back({pointer, queue.tasks_taken + queue.tasks.size()});
     }
-}
-
-void FreeNow(void* pointer) {
-    const std::lock_guard lock(queue.mutex);
-    queue.ApplyWrites();  // one of them may be aimed at this memory
-    FreeDevice(pointer);
 }
 
 }  // namespace opgen_sim::npu

@@ -19,11 +19,10 @@ void EnqueueWrite(LateWrite write);
 // that stops itself is dropped.
 void DrainQueue();
 
-// Queued work keeps tensors alive, so it runs before too many new ones pile up beside them.
+// Memory that queued work may use is not freed, so that work runs before too much piles up.
 void MakeRoomFor(std::size_t bytes);
 
 // Frees device memory once the work queued so far has run, as a stream-ordered allocator does.
 void FreeAfterQueuedWork(void* pointer);
-void FreeNow(void* pointer);
 
 }  // namespace opgen_sim::npu

@@ -94,6 +94,11 @@ if(NOT "${own_kernel_sources}" STREQUAL "")
     target_sources(_C PRIVATE $<TARGET_OBJECTS:own_kernels> ${own_host_sources})
 endif()
 
+# For the package to check before it loads the library.
+add_custom_command(TARGET _C POST_BUILD VERBATIM
+    COMMAND "${CMAKE_COMMAND}" -E copy torch_version.txt "${package_dir}/torch_version.txt")
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/torch_version.txt" "${Torch_VERSION}\n")
+
 append_matches(python_files "${CMAKE_CURRENT_SOURCE_DIR}/${PACKAGE_NAME}" "*.py" "*.pyi" "py.typed")
 foreach(name IN LISTS COPIED_PYTHON_FILES)
     if(NOT name IN_LIST python_files)

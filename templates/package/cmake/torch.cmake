@@ -19,5 +19,8 @@ endfunction()
 
 find_python_package(torch TORCH_ROOT)
 find_python_package(torch_npu TORCH_NPU_ROOT)
-find_package(Torch REQUIRED PATHS "${TORCH_ROOT}/share/cmake/Torch" NO_DEFAULT_PATH)
+# conda keeps torch's headers and CMake files in the environment's prefix, and links to its libraries.
+get_filename_component(torch_library "${TORCH_ROOT}/lib/libc10.so" REALPATH)
+get_filename_component(torch_prefix "${torch_library}/../.." ABSOLUTE)
+find_package(Torch REQUIRED PATHS "${torch_prefix}/share/cmake/Torch" NO_DEFAULT_PATH)
 get_target_property(TORCH_CXX_STANDARD torch CXX_STANDARD)

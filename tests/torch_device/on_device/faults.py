@@ -11,8 +11,8 @@ def still_works():
     assert ops.queued(torch.full((8,), 4.0).npu()).tolist() == [2] * 8
 
 
-def test_the_address_of_a_temporary():
-    y = ops.by_address(torch.ones(4, 4).npu().t())
+def test_a_temporary_that_dies_before_its_launch_is_queued():
+    y = ops.address_of_dead_temporary(torch.ones(4, 4).npu().t())
     torch.empty(16, device="npu")
     with pytest.raises(RuntimeError, match="free"):
         y.cpu()

@@ -83,6 +83,13 @@ def test_tensors_that_the_caller_drops_outlive_the_launch():
     assert y.tolist() == [3] * 8
 
 
+def test_a_temporary_outlives_a_launch_that_was_queued_before_it_died():
+    """torch_npu's own operators treat their workspaces so."""
+    y = ops.by_address(torch.full((4, 4), 9.0).npu().t())
+    torch.zeros(16, device="npu")
+    assert y.flatten().tolist() == [3] * 16
+
+
 def test_threads_share_the_queue():
     def roots(n):
         return [ops.queued(torch.full((8,), float(n * n)).npu())[0].item() for _ in range(100)]

@@ -39,6 +39,15 @@ Tensor ByAddress(const Tensor& input) {
     return y;
 }
 
+Tensor AddressOfDeadTemporary(const Tensor& x) {
+    const Tensor y = Meta(x.contiguous());
+    void* from = x.contiguous().data_ptr();
+    OpCommand::RunOpApi("Sqrt", [from, to = y.data_ptr(), n = x.numel(), stream = RawStream()] {
+        return LaunchSqrt(from, to, n, stream), 0;
+    });
+    return y;
+}
+
 Tensor ByReference(const Tensor& x, bool sync) {
     const Tensor y = Meta(x);
     void* stream = RawStream();
@@ -76,6 +85,7 @@ TORCH_LIBRARY(EXTENSION_MODULE_NAME, m) {
     m.def("waiting(Tensor x) -> Tensor", on_npu(Waiting));
     m.def("overtaking(Tensor x) -> Tensor", on_npu(Overtaking));
     m.def("by_address(Tensor x) -> Tensor", on_npu(ByAddress));
+    m.def("address_of_dead_temporary(Tensor x) -> Tensor", on_npu(AddressOfDeadTemporary));
     m.def("by_reference(Tensor x, bool sync) -> Tensor", on_npu(ByReference));
     m.def("count_by_reference(Tensor x) -> Tensor", on_npu(CountByReference));
     m.def("output_by_reference(Tensor x) -> Tensor", on_npu(OutputByReference));

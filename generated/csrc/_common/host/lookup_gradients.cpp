@@ -27,7 +27,7 @@ void ScatterRows(const TorchCall& call, const at::Tensor& table, const at::Tenso
                              table.size(0),
                              table.numel() / table.size(0),
                              VectorCores()};
-    Enqueue(call, PrepareScatterAdd(problem), {table, rows, indices});
+    Enqueue(call, PrepareScatterAdd(problem));
 }
 
 }  // namespace

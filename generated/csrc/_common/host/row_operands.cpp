@@ -39,7 +39,7 @@ Lengths LengthsOf(const Space& space, const Split& split)
                     RoundUp(space.reducesDown ? pitch : split.tileRows, kRepeatLanes)};
     lengths.squaresLength = lengths.tileLength;
     lengths.treeLength = space.reducesDown ? lengths.tileLength : 0;
-    if (!space.reducesDown && split.tileRows == 1 && split.tileCols > kHalvedRow) {
+    if (!space.reducesDown && split.tileRows == 1 && split.tileCols > int32_t{kHalvedRow}) {
         const int64_t lastPiece = split.tileCols < space.cols ? kHalvedRow : 0;  // may be too short to halve
         lengths.squaresLength = RoundUp(std::max(pitch / 2, lastPiece), kBankRowLanes);
     }

@@ -35,7 +35,7 @@ struct View {
 struct Domain {
     Integers sizes;
     bool reduces = false;
-    Integers reduced;
+    Integers reduced{};
 
     Integers ReducedSizes() const;
     bool operator==(const Domain& other) const

@@ -32,7 +32,7 @@ struct ShapeValue {
     int indices = 0;
     bool wraps = false;  // a negative index counts from the end
     int result = 0;
-    Integers dims;  // sliced, permuted, reduced or counted
+    Integers dims{};  // sliced, permuted, reduced or counted
     int64_t step = 1;
     Dtype dtype = Dtype::kFloat32;
 

@@ -29,8 +29,8 @@ public:
 
     // An integer, or all those of a list.
     struct Item {
-        Item(const Sym& number) : number(number) {}
-        Item(int slot) : slot(slot) {}
+        Item(const Sym& given) : number(given) {}
+        Item(int list) : slot(list) {}
         std::optional<Sym> number;
         int slot = 0;
     };

@@ -19,13 +19,15 @@ constexpr int64_t kFormatNcdhw = 30;
 
 }  // namespace
 
-void Enqueue(const TorchCall& call, const Launch* launch, std::vector<at::Tensor> tensors)
+void Enqueue(const TorchCall& call, const Launch* launch)
 {
     const std::shared_ptr<const Launch> owned(launch);
     void* stream = c10_npu::getCurrentNPUStream().stream(false);
-    auto task = [owned, stream, tensors = std::move(tensors)]() -> int {
+    auto task = [owned, stream]() -> int {
+        aclrtGetLastError(ACL_RT_THREAD_LEVEL);  // drops what an earlier task left on this thread
         owned->Start(stream);
-        return 0;
+        // <<<>>> returns nothing, and torch_npu raises only if the task returns an error.
+        return aclrtGetLastError(ACL_RT_THREAD_LEVEL);
     };
     at_npu::native::OpCommand::RunOpApi(call.Schema().name(), std::move(task));
 }

@@ -7,9 +7,9 @@
 
 namespace opgen {
 
-// Takes over the launch. It runs later, in turn with torch_npu's other operators, and keeps the tensors
-// alive.
-void Enqueue(const TorchCall& call, const Launch* launch, std::vector<at::Tensor> tensors);
+// Takes over the launch, which runs later, in turn with torch_npu's other operators. Its tensors need to live
+// only until this returns: whatever gets their memory next is queued behind it on the same stream.
+void Enqueue(const TorchCall& call, const Launch* launch);
 
 // In torch_npu's private formats, the strides do not say where an element is.
 bool HasPlainFormat(const at::Tensor& tensor);

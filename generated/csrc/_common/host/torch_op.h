@@ -90,7 +90,12 @@ torch::CppFunction DefaultDeviceKernel();
 torch::CppFunction AutogradKernel(const Gradient* gradient, Variant variant = Variant::kPlain);
 // Tells autograd that the written arguments have changed.
 torch::CppFunction VersionBumpKernel();
+// torch.compile cannot trace an operator that returns what it writes. This calls a functional one in its
+// place, which returns the new tensors and then the new value of each written argument.
+torch::CppFunction FunctionalizeKernel(const char* name, const char* overload = "");
+// Makes such a functional operator of one that writes, by running that on copies.
+torch::CppFunction OnCopiesKernel(const char* name, const char* overload = "");
 
-void Define(torch::Library& library, const char* schema, Variant variant = Variant::kPlain);
+void Define(torch::Library& library, const char* schema);
 
 }  // namespace opgen

@@ -17,6 +17,8 @@ constexpr aclError ACL_ERROR_REPEAT_INITIALIZE = 100002;
 constexpr aclError ACL_ERROR_RT_INVALID_DEVICEID = 107001;
 constexpr aclError ACL_ERROR_BAD_ALLOC = 200000;
 
+enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL };
+
 enum aclrtMemMallocPolicy { ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEM_MALLOC_HUGE_ONLY, ACL_MEM_MALLOC_NORMAL_ONLY };
 
 enum aclrtMemcpyKind {
@@ -37,6 +39,8 @@ extern "C" {
 aclError aclInit(const char* config_path);
 aclError aclFinalize();
 const char* aclGetRecentErrMsg();
+aclError aclrtGetLastError(aclrtLastErrLevel level);  // and clears it
+aclError aclrtPeekAtLastError(aclrtLastErrLevel level);
 
 aclError aclrtSetDevice(int32_t device);
 aclError aclrtResetDevice(int32_t device);

@@ -57,6 +57,9 @@ private:
     std::vector<ByteRange> outer_;
 };
 
+// The next launch runs no kernel and, like one that CANN refuses, only leaves `error` for aclrtGetLastError.
+void FailNextLaunch(int error);
+
 // Appends {"fallback_op": name} to the file that OPGEN_SIM_PROFILE names, if it names one.
 void RecordFallbackOp(const char* name);
 

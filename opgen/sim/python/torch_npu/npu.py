@@ -112,12 +112,28 @@ def stream(stream: Stream | None) -> AbstractContextManager[object]:
 
 set_stream = torch.accelerator.set_stream
 
-empty_cache = torch.accelerator.empty_cache
-memory_allocated = torch.accelerator.memory_allocated
-max_memory_allocated = torch.accelerator.max_memory_allocated
-memory_reserved = torch.accelerator.memory_reserved
-max_memory_reserved = torch.accelerator.max_memory_reserved
-reset_peak_memory_stats = torch.accelerator.reset_peak_memory_stats
+
+def empty_cache() -> None:
+    synchronize()
+
+
+def memory_allocated(device: _Device = None) -> int:
+    _index(device)
+    return int(torch.ops.opgen_sim.bytes_in_use()[0])
+
+
+def max_memory_allocated(device: _Device = None) -> int:
+    _index(device)
+    return int(torch.ops.opgen_sim.bytes_in_use()[1])
+
+
+memory_reserved = memory_allocated
+max_memory_reserved = max_memory_allocated
+
+
+def reset_peak_memory_stats(device: _Device = None) -> None:
+    _index(device)
+    torch.ops.opgen_sim.reset_peak_bytes()
 
 
 def manual_seed(seed: int) -> None:

@@ -1,5 +1,6 @@
 #include "acl/acl.h"
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -13,11 +14,13 @@ namespace {
 
 bool acl_initialised = false;
 thread_local const char* recent_error = nullptr;
+thread_local aclError last_error = ACL_SUCCESS;
+std::atomic<aclError> error_of_next_launch = ACL_SUCCESS;
 
 aclError Refuse(aclError code, const char* why)
 {
     recent_error = why;
-    return code;
+    return last_error = code;
 }
 
 aclError CheckDevice(int64_t device)
@@ -66,6 +69,15 @@ void CheckDeviceRange(const char* function, const void* pointer, size_t bytes)
 }
 
 }  // namespace
+
+void FailNextLaunch(int error) { error_of_next_launch = error; }
+
+bool LaunchFails()
+{
+    const aclError error = error_of_next_launch.exchange(ACL_SUCCESS);
+    return error != ACL_SUCCESS && Refuse(error, "the launch was made to fail");
+}
+
 }  // namespace opgen_sim
 
 using namespace opgen_sim;
@@ -84,6 +96,8 @@ aclError aclFinalize()
 }
 
 const char* aclGetRecentErrMsg() { return std::exchange(recent_error, nullptr); }
+aclError aclrtGetLastError(aclrtLastErrLevel) { return std::exchange(last_error, ACL_SUCCESS); }
+aclError aclrtPeekAtLastError(aclrtLastErrLevel) { return last_error; }
 
 aclError aclrtSetDevice(int32_t device) { return CheckDevice(device); }
 aclError aclrtResetDevice(int32_t device) { return CheckDevice(device); }

@@ -62,4 +62,7 @@ void WriteProfile(Launch& launch);
 // profile.
 double ReadModelledClock();
 
+// Whether FailNextLaunch has asked for it. This then sets the thread's last error.
+bool LaunchFails();
+
 }  // namespace opgen_sim

@@ -214,6 +214,9 @@ void RunKernel(const LaunchRequest& request, void (*body)(void*), void* context)
 {
     const std::lock_guard lock(DeviceMutex());
     CheckRequest(request);
+    if (LaunchFails()) {
+        return;
+    }
     Scheduler state{{request}, body, context};
     scheduler = &state;
     StartProfile(state.launch);

@@ -47,9 +47,7 @@ void LaunchRows(const TorchOp& op, const TorchCall& call, const Destinations& de
         outputs.push_back(isFit ? tensor : at::empty(tensor.sizes(), options));
         tensors.push_back(Describe(outputs.back(), tensor.numel() / rows, false));
     }
-    const Launch* launch = prepare(Problem{call, rows, tensors.data(), VectorCores()});
-    operands.insert(operands.end(), outputs.begin(), outputs.end());
-    Enqueue(call, launch, std::move(operands));
+    Enqueue(call, prepare(Problem{call, rows, tensors.data(), VectorCores()}));
     for (size_t result = 0; result < destinations.size(); ++result) {
         if (!outputs[result].is_same(destinations[result].tensor)) {
             destinations[result].tensor.copy_(outputs[result]);

@@ -151,7 +151,7 @@ private:
                 problem.tensors[at].number = call_.NumberOf(op_.tensorArguments.begin()[at]);
             }
         }
-        Enqueue(call_, prepare_(problem), std::move(operands));
+        Enqueue(call_, prepare_(problem));
     }
 
     const TorchOp& op_;

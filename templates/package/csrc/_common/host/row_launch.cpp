@@ -116,10 +116,7 @@ std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call,
             }
         }
     }
-    for (const TensorPart& part : parts) {
-        allocations.tensors.insert(allocations.tensors.end(), {part.owner, part.indexOwner});
-    }
-    Enqueue(call, launch, std::move(allocations.tensors));
+    Enqueue(call, launch);
     for (const auto& [destination, copy] : copiesOut) {
         destination.copy_(copy);
     }

@@ -83,19 +83,6 @@ void NameDefaultDevice(const c10::OperatorHandle& op, c10::DispatchKeySet keys, 
     op.redispatchBoxed(keys & c10::after_ADInplaceOrView_keyset, stack);
 }
 
-// Where PyTorch has them, these tags let torch.compile take operators that return what they write.
-template <typename Tag>
-auto WritingTag(Variant variant, int) -> decltype(Tag::inplace, Tag::out, std::optional<Tag>())
-{
-    return variant == Variant::kInplace ? Tag::inplace : Tag::out;
-}
-
-template <typename Tag>
-std::optional<Tag> WritingTag(Variant, ...)
-{
-    return std::nullopt;
-}
-
 }  // namespace
 
 torch::CppFunction MetaKernel(const TorchOp& op, Variant variant)
@@ -121,14 +108,10 @@ torch::CppFunction DefaultDeviceKernel()
     return torch::CppFunction::makeFromBoxedFunction<&NameDefaultDevice>();
 }
 
-void Define(torch::Library& library, const char* schema, Variant variant)
+void Define(torch::Library& library, const char* schema)
 {
-    std::vector<at::Tag> tags = {at::Tag::pt2_compliant_tag};
-    const std::optional<at::Tag> writing = WritingTag<at::Tag>(variant, 0);
-    if (writing && (variant == Variant::kInplace || variant == Variant::kOut)) {
-        tags.push_back(*writing);
-    }
-    library.def(schema, std::as_const(tags));
+    static const std::vector<at::Tag> tags = {at::Tag::pt2_compliant_tag};
+    library.def(schema, tags);
 }
 
 }  // namespace opgen

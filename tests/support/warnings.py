@@ -1,0 +1,3 @@
+"""What ops-math's default build, the strictest that generated code goes into, holds it to."""
+
+STRICT = ("-O2", "-Wall", "-Wextra", "-Wshadow", "-Werror")

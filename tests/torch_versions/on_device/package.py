@@ -1,0 +1,130 @@
+"""Generated operators beside the parts of torch and torch_npu that they lean on."""
+
+import ascend_ops
+import pytest
+import torch
+from torch.multiprocessing.reductions import StorageWeakRef
+
+ops = torch.ops.ascend_ops
+
+
+def step(g, m, v):
+    m.add_(g)
+    return v.mul_(m), m
+
+
+def pair_into(x, a, b):
+    return a.copy_(x + 1), b.copy_(x * 2)
+
+
+def centre(x):
+    return x - x.mean(-1, keepdim=True)
+
+
+# Each takes three tensors. Ours, and PyTorch's.
+WRITERS = {
+    "inplace": (lambda a, b, c: ops.mul_(a, b) + c, lambda a, b, c: a.mul_(b) + c),
+    "inplace scalar": (lambda a, b, c: ops.mul_(a, 3), lambda a, b, c: a.mul_(3)),
+    "out": (lambda a, b, c: ascend_ops.mul(a, b, out=c), lambda a, b, c: torch.mul(a, b, out=c)),
+    "out scalar": (lambda a, b, c: ops.mul(a, 3, out=c), lambda a, b, c: c.copy_(a * 3)),
+    "a view": (lambda a, b, c: ops.mul_(a[1:], b[0]).sum() + a, lambda a, b, c: a[1:].mul_(b[0]).sum() + a),
+    "its result is written": (lambda a, b, c: ops.mul_(a, b).add_(c), lambda a, b, c: a.mul_(b).add_(c)),
+    "two outs": (lambda a, b, c: ops.pair(a, out0=b, out1=c), pair_into),
+    "rows": (lambda a, b, c: ops.centre_(a), lambda a, b, c: a.copy_(centre(a))),
+    "own schema": (lambda a, b, c: ops.scale_(a, b) + c, lambda a, b, c: a.mul_(b) + c),
+    "one tensor twice": (lambda a, b, c: ops.scale_(a, a), lambda a, b, c: a.mul_(a)),
+    "two written": (ops.step, step),
+}
+
+
+def check_alike(ours, theirs, rows):
+    expected = [torch.randn(rows, 8) for _ in range(3)]
+    given = [tensor.npu() for tensor in expected]
+    torch.testing.assert_close(ours(*given), theirs(*expected), check_device=False)
+    torch.testing.assert_close(given, expected, check_device=False)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_operators_that_write_compile(name):
+    ours, theirs = WRITERS[name]
+    torch._dynamo.reset()
+    compiled = torch.compile(lambda a, b, c: ours(a, b, c), backend="aot_eager", dynamic=True, fullgraph=True)
+    for rows in (3, 5):
+        check_alike(compiled, theirs, rows)
+    check_alike(torch.func.functionalize(ours), theirs, 4)
+
+
+def test_new_and_written_results_together():
+    """torch.compile refuses such a schema, whatever its kernels."""
+    check_alike(torch.func.functionalize(ops.mixed), lambda g, m, v: (step(g, m, v)[0], m - v), 4)
+
+
+def test_a_compiled_variant_is_the_plain_operator():
+    from torch._dynamo.backends.common import aot_autograd
+
+    graphs = []
+    backend = aot_autograd(fw_compiler=lambda graph, _: graphs.append(graph) or graph)
+    torch.compile(lambda x: ops.mul_(x.neg(), x), backend=backend, fullgraph=True)(torch.ones(4).npu())
+    called = [node.target for node in graphs[0].graph.nodes if node.op == "call_function"]
+    assert called == [torch.ops.aten.neg.default, ops.mul.default]
+
+
+def test_gradients_pass_through_a_compiled_inplace_variant():
+    def model(multiply):
+        return lambda x, y: multiply(x.exp() + 1, y).sum()
+
+    x, y = (torch.randn(3, 8, requires_grad=True) for _ in range(2))
+    compiled = torch.compile(model(ops.mul_), backend="aot_eager", fullgraph=True)
+    got = torch.autograd.grad(compiled(x.npu(), y.npu()), (x, y))
+    torch.testing.assert_close(got, torch.autograd.grad(model(torch.Tensor.mul_)(x, y), (x, y)))
+
+
+def test_a_written_tensor_keeps_its_dtype():
+    x, y = torch.randn(8).half(), torch.randn(8)
+    got = torch.compile(lambda x, y: ops.mul_(x, y), backend="aot_eager", fullgraph=True)(x.npu(), y.npu())
+    torch.testing.assert_close(got.cpu(), x.mul_(y), rtol=0, atol=0)
+
+
+def test_functionalize_refuses_what_the_operator_does():
+    with pytest.raises(RuntimeError, match="broadcast shape"):
+        torch.func.functionalize(ops.mul_)(torch.ones(1).npu(), torch.ones(4).npu())
+    with pytest.raises(RuntimeError, match="can't be cast"):
+        torch.func.functionalize(ops.mul_)(torch.ones(4).int().npu(), torch.ones(4).npu())
+
+
+def test_opcheck():
+    a, b, c = (torch.randn(3, 8).npu() for _ in range(3))
+    torch.library.opcheck(ops.mul.default, (a, b))
+    torch.library.opcheck(ops.mul.out, (a, b), {"out": c})
+    torch.library.opcheck(ops.mul_.default, (a, b))
+    torch.library.opcheck(ops.step.default, (a, b, c))
+
+
+def test_a_launch_that_fails_raises():
+    x = torch.ones(8).npu()
+    torch.ops.opgen_sim.fail_next_launch(507011)
+    y = ops.mul(x, x)
+    with pytest.raises(RuntimeError, match=r"ascend_ops::mul.*507011"):
+        y.cpu()
+    assert ops.mul(x, 2).tolist() == [2] * 8
+
+
+@pytest.mark.parametrize("call", [lambda x: ops.mul(x, x), ops.centre])
+def test_a_queued_launch_holds_no_tensor(call):
+    x = torch.ones(4, 8).npu()
+    y = call(x)
+    storages = [StorageWeakRef(tensor.untyped_storage()) for tensor in (x, y)]
+    del x, y
+    assert all(storage.expired() for storage in storages)
+    torch.npu.synchronize()
+
+
+def test_route_aten():
+    if not hasattr(torch.library, "get_kernel"):
+        with pytest.raises(RuntimeError, match=r"needs torch 2\.9"), ascend_ops.route_aten():
+            pass
+        return
+    x = torch.full((8,), 3.0).npu()
+    with ascend_ops.route_aten() as calls:
+        assert (x * x).tolist() == [9] * 8
+    assert calls == {"mul": 1}
