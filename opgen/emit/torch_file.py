@@ -161,7 +161,10 @@ def _operator_holes(operator: Operator, package: str, kernel: Kernel | None) -> 
     }
 
 
-def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> dict[str, str]:
+def torch_file(
+    operator: Operator, package: str, kernels: Sequence[Kernel], library: str = ""
+) -> dict[str, str]:
+    """It registers in `library`, by default the package's own."""
     backward, planned = operator.backward, {kernel.operator.is_backward: kernel for kernel in kernels}
     has_tensor = any(argument.is_tensor and not argument.optional for argument in operator.arguments)
     forward = _operator_holes(operator, package, planned.get(False))
@@ -177,6 +180,7 @@ def torch_file(operator: Operator, package: str, kernels: Sequence[Kernel]) -> d
         }
     holes = {
         "package": package,
+        "library": library or package,
         "forward": forward,
         "backward": gradient,
         "headers": sorted({*forward["headers"], *gradient.get("headers", ())}),

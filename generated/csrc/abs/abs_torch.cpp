@@ -69,8 +69,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("abs.out", opgen::FunctionalizeKernel("ascend_ops::abs"));
-    m.impl("abs_", opgen::FunctionalizeKernel("ascend_ops::abs"));
+    m.impl("abs.out", opgen::FunctionalizeKernel("abs"));
+    m.impl("abs_", opgen::FunctionalizeKernel("abs"));
 }
 
 }  // namespace ascend_ops_csrc::abs_op

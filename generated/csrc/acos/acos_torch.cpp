@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("acos.out", opgen::FunctionalizeKernel("ascend_ops::acos"));
-    m.impl("acos_", opgen::FunctionalizeKernel("ascend_ops::acos"));
+    m.impl("acos.out", opgen::FunctionalizeKernel("acos"));
+    m.impl("acos_", opgen::FunctionalizeKernel("acos"));
 }
 
 }  // namespace ascend_ops_csrc::acos_op

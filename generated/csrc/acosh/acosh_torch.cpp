@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("acosh.out", opgen::FunctionalizeKernel("ascend_ops::acosh"));
-    m.impl("acosh_", opgen::FunctionalizeKernel("ascend_ops::acosh"));
+    m.impl("acosh.out", opgen::FunctionalizeKernel("acosh"));
+    m.impl("acosh_", opgen::FunctionalizeKernel("acosh"));
 }
 
 }  // namespace ascend_ops_csrc::acosh_op

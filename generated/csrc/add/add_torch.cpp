@@ -98,10 +98,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("add.out", opgen::FunctionalizeKernel("ascend_ops::add"));
-    m.impl("add_", opgen::FunctionalizeKernel("ascend_ops::add"));
-    m.impl("add.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::add", "Scalar"));
-    m.impl("add_.Scalar", opgen::FunctionalizeKernel("ascend_ops::add", "Scalar"));
+    m.impl("add.out", opgen::FunctionalizeKernel("add"));
+    m.impl("add_", opgen::FunctionalizeKernel("add"));
+    m.impl("add.Scalar_out", opgen::FunctionalizeKernel("add", "Scalar"));
+    m.impl("add_.Scalar", opgen::FunctionalizeKernel("add", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::add_op

@@ -78,8 +78,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("addcdiv.out", opgen::FunctionalizeKernel("ascend_ops::addcdiv"));
-    m.impl("addcdiv_", opgen::FunctionalizeKernel("ascend_ops::addcdiv"));
+    m.impl("addcdiv.out", opgen::FunctionalizeKernel("addcdiv"));
+    m.impl("addcdiv_", opgen::FunctionalizeKernel("addcdiv"));
 }
 
 }  // namespace ascend_ops_csrc::addcdiv_op

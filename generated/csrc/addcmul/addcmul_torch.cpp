@@ -79,8 +79,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("addcmul.out", opgen::FunctionalizeKernel("ascend_ops::addcmul"));
-    m.impl("addcmul_", opgen::FunctionalizeKernel("ascend_ops::addcmul"));
+    m.impl("addcmul.out", opgen::FunctionalizeKernel("addcmul"));
+    m.impl("addcmul_", opgen::FunctionalizeKernel("addcmul"));
 }
 
 }  // namespace ascend_ops_csrc::addcmul_op

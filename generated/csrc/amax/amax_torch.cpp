@@ -89,7 +89,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("amax.out", opgen::FunctionalizeKernel("ascend_ops::amax"));
+    m.impl("amax.out", opgen::FunctionalizeKernel("amax"));
 }
 
 }  // namespace ascend_ops_csrc::amax_op

@@ -89,7 +89,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("amin.out", opgen::FunctionalizeKernel("ascend_ops::amin"));
+    m.impl("amin.out", opgen::FunctionalizeKernel("amin"));
 }
 
 }  // namespace ascend_ops_csrc::amin_op

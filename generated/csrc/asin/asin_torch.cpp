@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("asin.out", opgen::FunctionalizeKernel("ascend_ops::asin"));
-    m.impl("asin_", opgen::FunctionalizeKernel("ascend_ops::asin"));
+    m.impl("asin.out", opgen::FunctionalizeKernel("asin"));
+    m.impl("asin_", opgen::FunctionalizeKernel("asin"));
 }
 
 }  // namespace ascend_ops_csrc::asin_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("asinh.out", opgen::FunctionalizeKernel("ascend_ops::asinh"));
-    m.impl("asinh_", opgen::FunctionalizeKernel("ascend_ops::asinh"));
+    m.impl("asinh.out", opgen::FunctionalizeKernel("asinh"));
+    m.impl("asinh_", opgen::FunctionalizeKernel("asinh"));
 }
 
 }  // namespace ascend_ops_csrc::asinh_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("atan.out", opgen::FunctionalizeKernel("ascend_ops::atan"));
-    m.impl("atan_", opgen::FunctionalizeKernel("ascend_ops::atan"));
+    m.impl("atan.out", opgen::FunctionalizeKernel("atan"));
+    m.impl("atan_", opgen::FunctionalizeKernel("atan"));
 }
 
 }  // namespace ascend_ops_csrc::atan_op

@@ -72,8 +72,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("atan2.out", opgen::FunctionalizeKernel("ascend_ops::atan2"));
-    m.impl("atan2_", opgen::FunctionalizeKernel("ascend_ops::atan2"));
+    m.impl("atan2.out", opgen::FunctionalizeKernel("atan2"));
+    m.impl("atan2_", opgen::FunctionalizeKernel("atan2"));
 }
 
 }  // namespace ascend_ops_csrc::atan2_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("atanh.out", opgen::FunctionalizeKernel("ascend_ops::atanh"));
-    m.impl("atanh_", opgen::FunctionalizeKernel("ascend_ops::atanh"));
+    m.impl("atanh.out", opgen::FunctionalizeKernel("atanh"));
+    m.impl("atanh_", opgen::FunctionalizeKernel("atanh"));
 }
 
 }  // namespace ascend_ops_csrc::atanh_op

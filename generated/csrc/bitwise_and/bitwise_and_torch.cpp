@@ -86,10 +86,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("bitwise_and.out", opgen::FunctionalizeKernel("ascend_ops::bitwise_and"));
-    m.impl("bitwise_and_", opgen::FunctionalizeKernel("ascend_ops::bitwise_and"));
-    m.impl("bitwise_and.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::bitwise_and", "Scalar"));
-    m.impl("bitwise_and_.Scalar", opgen::FunctionalizeKernel("ascend_ops::bitwise_and", "Scalar"));
+    m.impl("bitwise_and.out", opgen::FunctionalizeKernel("bitwise_and"));
+    m.impl("bitwise_and_", opgen::FunctionalizeKernel("bitwise_and"));
+    m.impl("bitwise_and.Scalar_out", opgen::FunctionalizeKernel("bitwise_and", "Scalar"));
+    m.impl("bitwise_and_.Scalar", opgen::FunctionalizeKernel("bitwise_and", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::bitwise_and_op

@@ -68,8 +68,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("bitwise_not.out", opgen::FunctionalizeKernel("ascend_ops::bitwise_not"));
-    m.impl("bitwise_not_", opgen::FunctionalizeKernel("ascend_ops::bitwise_not"));
+    m.impl("bitwise_not.out", opgen::FunctionalizeKernel("bitwise_not"));
+    m.impl("bitwise_not_", opgen::FunctionalizeKernel("bitwise_not"));
 }
 
 }  // namespace ascend_ops_csrc::bitwise_not_op

@@ -86,10 +86,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("bitwise_or.out", opgen::FunctionalizeKernel("ascend_ops::bitwise_or"));
-    m.impl("bitwise_or_", opgen::FunctionalizeKernel("ascend_ops::bitwise_or"));
-    m.impl("bitwise_or.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::bitwise_or", "Scalar"));
-    m.impl("bitwise_or_.Scalar", opgen::FunctionalizeKernel("ascend_ops::bitwise_or", "Scalar"));
+    m.impl("bitwise_or.out", opgen::FunctionalizeKernel("bitwise_or"));
+    m.impl("bitwise_or_", opgen::FunctionalizeKernel("bitwise_or"));
+    m.impl("bitwise_or.Scalar_out", opgen::FunctionalizeKernel("bitwise_or", "Scalar"));
+    m.impl("bitwise_or_.Scalar", opgen::FunctionalizeKernel("bitwise_or", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::bitwise_or_op

@@ -85,10 +85,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("bitwise_right_shift.out", opgen::FunctionalizeKernel("ascend_ops::bitwise_right_shift"));
-    m.impl("bitwise_right_shift_", opgen::FunctionalizeKernel("ascend_ops::bitwise_right_shift"));
-    m.impl("bitwise_right_shift.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::bitwise_right_shift", "Scalar"));
-    m.impl("bitwise_right_shift_.Scalar", opgen::FunctionalizeKernel("ascend_ops::bitwise_right_shift", "Scalar"));
+    m.impl("bitwise_right_shift.out", opgen::FunctionalizeKernel("bitwise_right_shift"));
+    m.impl("bitwise_right_shift_", opgen::FunctionalizeKernel("bitwise_right_shift"));
+    m.impl("bitwise_right_shift.Scalar_out", opgen::FunctionalizeKernel("bitwise_right_shift", "Scalar"));
+    m.impl("bitwise_right_shift_.Scalar", opgen::FunctionalizeKernel("bitwise_right_shift", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::bitwise_right_shift_op

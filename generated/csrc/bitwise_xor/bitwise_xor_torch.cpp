@@ -86,10 +86,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("bitwise_xor.out", opgen::FunctionalizeKernel("ascend_ops::bitwise_xor"));
-    m.impl("bitwise_xor_", opgen::FunctionalizeKernel("ascend_ops::bitwise_xor"));
-    m.impl("bitwise_xor.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::bitwise_xor", "Scalar"));
-    m.impl("bitwise_xor_.Scalar", opgen::FunctionalizeKernel("ascend_ops::bitwise_xor", "Scalar"));
+    m.impl("bitwise_xor.out", opgen::FunctionalizeKernel("bitwise_xor"));
+    m.impl("bitwise_xor_", opgen::FunctionalizeKernel("bitwise_xor"));
+    m.impl("bitwise_xor.Scalar_out", opgen::FunctionalizeKernel("bitwise_xor", "Scalar"));
+    m.impl("bitwise_xor_.Scalar", opgen::FunctionalizeKernel("bitwise_xor", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::bitwise_xor_op

@@ -69,8 +69,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("ceil.out", opgen::FunctionalizeKernel("ascend_ops::ceil"));
-    m.impl("ceil_", opgen::FunctionalizeKernel("ascend_ops::ceil"));
+    m.impl("ceil.out", opgen::FunctionalizeKernel("ceil"));
+    m.impl("ceil_", opgen::FunctionalizeKernel("ceil"));
 }
 
 }  // namespace ascend_ops_csrc::ceil_op

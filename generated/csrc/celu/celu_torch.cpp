@@ -72,8 +72,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("celu.out", opgen::FunctionalizeKernel("ascend_ops::celu"));
-    m.impl("celu_", opgen::FunctionalizeKernel("ascend_ops::celu"));
+    m.impl("celu.out", opgen::FunctionalizeKernel("celu"));
+    m.impl("celu_", opgen::FunctionalizeKernel("celu"));
 }
 
 }  // namespace ascend_ops_csrc::celu_op

@@ -121,10 +121,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("clamp.out", opgen::FunctionalizeKernel("ascend_ops::clamp"));
-    m.impl("clamp_", opgen::FunctionalizeKernel("ascend_ops::clamp"));
-    m.impl("clamp.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::clamp", "Scalar"));
-    m.impl("clamp_.Scalar", opgen::FunctionalizeKernel("ascend_ops::clamp", "Scalar"));
+    m.impl("clamp.out", opgen::FunctionalizeKernel("clamp"));
+    m.impl("clamp_", opgen::FunctionalizeKernel("clamp"));
+    m.impl("clamp.Scalar_out", opgen::FunctionalizeKernel("clamp", "Scalar"));
+    m.impl("clamp_.Scalar", opgen::FunctionalizeKernel("clamp", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::clamp_op

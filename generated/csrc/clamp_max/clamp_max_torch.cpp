@@ -97,10 +97,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("clamp_max.out", opgen::FunctionalizeKernel("ascend_ops::clamp_max"));
-    m.impl("clamp_max_", opgen::FunctionalizeKernel("ascend_ops::clamp_max"));
-    m.impl("clamp_max.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::clamp_max", "Scalar"));
-    m.impl("clamp_max_.Scalar", opgen::FunctionalizeKernel("ascend_ops::clamp_max", "Scalar"));
+    m.impl("clamp_max.out", opgen::FunctionalizeKernel("clamp_max"));
+    m.impl("clamp_max_", opgen::FunctionalizeKernel("clamp_max"));
+    m.impl("clamp_max.Scalar_out", opgen::FunctionalizeKernel("clamp_max", "Scalar"));
+    m.impl("clamp_max_.Scalar", opgen::FunctionalizeKernel("clamp_max", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::clamp_max_op

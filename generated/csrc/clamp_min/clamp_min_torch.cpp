@@ -97,10 +97,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("clamp_min.out", opgen::FunctionalizeKernel("ascend_ops::clamp_min"));
-    m.impl("clamp_min_", opgen::FunctionalizeKernel("ascend_ops::clamp_min"));
-    m.impl("clamp_min.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::clamp_min", "Scalar"));
-    m.impl("clamp_min_.Scalar", opgen::FunctionalizeKernel("ascend_ops::clamp_min", "Scalar"));
+    m.impl("clamp_min.out", opgen::FunctionalizeKernel("clamp_min"));
+    m.impl("clamp_min_", opgen::FunctionalizeKernel("clamp_min"));
+    m.impl("clamp_min.Scalar_out", opgen::FunctionalizeKernel("clamp_min", "Scalar"));
+    m.impl("clamp_min_.Scalar", opgen::FunctionalizeKernel("clamp_min", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::clamp_min_op

@@ -92,10 +92,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("copysign.out", opgen::FunctionalizeKernel("ascend_ops::copysign"));
-    m.impl("copysign_", opgen::FunctionalizeKernel("ascend_ops::copysign"));
-    m.impl("copysign.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::copysign", "Scalar"));
-    m.impl("copysign_.Scalar", opgen::FunctionalizeKernel("ascend_ops::copysign", "Scalar"));
+    m.impl("copysign.out", opgen::FunctionalizeKernel("copysign"));
+    m.impl("copysign_", opgen::FunctionalizeKernel("copysign"));
+    m.impl("copysign.Scalar_out", opgen::FunctionalizeKernel("copysign", "Scalar"));
+    m.impl("copysign_.Scalar", opgen::FunctionalizeKernel("copysign", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::copysign_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("cos.out", opgen::FunctionalizeKernel("ascend_ops::cos"));
-    m.impl("cos_", opgen::FunctionalizeKernel("ascend_ops::cos"));
+    m.impl("cos.out", opgen::FunctionalizeKernel("cos"));
+    m.impl("cos_", opgen::FunctionalizeKernel("cos"));
 }
 
 }  // namespace ascend_ops_csrc::cos_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("cosh.out", opgen::FunctionalizeKernel("ascend_ops::cosh"));
-    m.impl("cosh_", opgen::FunctionalizeKernel("ascend_ops::cosh"));
+    m.impl("cosh.out", opgen::FunctionalizeKernel("cosh"));
+    m.impl("cosh_", opgen::FunctionalizeKernel("cosh"));
 }
 
 }  // namespace ascend_ops_csrc::cosh_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("deg2rad.out", opgen::FunctionalizeKernel("ascend_ops::deg2rad"));
-    m.impl("deg2rad_", opgen::FunctionalizeKernel("ascend_ops::deg2rad"));
+    m.impl("deg2rad.out", opgen::FunctionalizeKernel("deg2rad"));
+    m.impl("deg2rad_", opgen::FunctionalizeKernel("deg2rad"));
 }
 
 }  // namespace ascend_ops_csrc::deg2rad_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("digamma.out", opgen::FunctionalizeKernel("ascend_ops::digamma"));
-    m.impl("digamma_", opgen::FunctionalizeKernel("ascend_ops::digamma"));
+    m.impl("digamma.out", opgen::FunctionalizeKernel("digamma"));
+    m.impl("digamma_", opgen::FunctionalizeKernel("digamma"));
 }
 
 }  // namespace ascend_ops_csrc::digamma_op

@@ -107,10 +107,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("div.out", opgen::FunctionalizeKernel("ascend_ops::div"));
-    m.impl("div_", opgen::FunctionalizeKernel("ascend_ops::div"));
-    m.impl("div.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::div", "Scalar"));
-    m.impl("div_.Scalar", opgen::FunctionalizeKernel("ascend_ops::div", "Scalar"));
+    m.impl("div.out", opgen::FunctionalizeKernel("div"));
+    m.impl("div_", opgen::FunctionalizeKernel("div"));
+    m.impl("div.Scalar_out", opgen::FunctionalizeKernel("div", "Scalar"));
+    m.impl("div_.Scalar", opgen::FunctionalizeKernel("div", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::div_op

@@ -71,8 +71,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("elu.out", opgen::FunctionalizeKernel("ascend_ops::elu"));
-    m.impl("elu_", opgen::FunctionalizeKernel("ascend_ops::elu"));
+    m.impl("elu.out", opgen::FunctionalizeKernel("elu"));
+    m.impl("elu_", opgen::FunctionalizeKernel("elu"));
 }
 
 }  // namespace ascend_ops_csrc::elu_op

@@ -85,10 +85,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("eq.out", opgen::FunctionalizeKernel("ascend_ops::eq"));
-    m.impl("eq_", opgen::FunctionalizeKernel("ascend_ops::eq"));
-    m.impl("eq.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::eq", "Scalar"));
-    m.impl("eq_.Scalar", opgen::FunctionalizeKernel("ascend_ops::eq", "Scalar"));
+    m.impl("eq.out", opgen::FunctionalizeKernel("eq"));
+    m.impl("eq_", opgen::FunctionalizeKernel("eq"));
+    m.impl("eq.Scalar_out", opgen::FunctionalizeKernel("eq", "Scalar"));
+    m.impl("eq_.Scalar", opgen::FunctionalizeKernel("eq", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::eq_op

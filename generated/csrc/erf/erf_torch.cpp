@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("erf.out", opgen::FunctionalizeKernel("ascend_ops::erf"));
-    m.impl("erf_", opgen::FunctionalizeKernel("ascend_ops::erf"));
+    m.impl("erf.out", opgen::FunctionalizeKernel("erf"));
+    m.impl("erf_", opgen::FunctionalizeKernel("erf"));
 }
 
 }  // namespace ascend_ops_csrc::erf_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("erfc.out", opgen::FunctionalizeKernel("ascend_ops::erfc"));
-    m.impl("erfc_", opgen::FunctionalizeKernel("ascend_ops::erfc"));
+    m.impl("erfc.out", opgen::FunctionalizeKernel("erfc"));
+    m.impl("erfc_", opgen::FunctionalizeKernel("erfc"));
 }
 
 }  // namespace ascend_ops_csrc::erfc_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("erfinv.out", opgen::FunctionalizeKernel("ascend_ops::erfinv"));
-    m.impl("erfinv_", opgen::FunctionalizeKernel("ascend_ops::erfinv"));
+    m.impl("erfinv.out", opgen::FunctionalizeKernel("erfinv"));
+    m.impl("erfinv_", opgen::FunctionalizeKernel("erfinv"));
 }
 
 }  // namespace ascend_ops_csrc::erfinv_op

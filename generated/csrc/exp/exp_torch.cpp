@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("exp.out", opgen::FunctionalizeKernel("ascend_ops::exp"));
-    m.impl("exp_", opgen::FunctionalizeKernel("ascend_ops::exp"));
+    m.impl("exp.out", opgen::FunctionalizeKernel("exp"));
+    m.impl("exp_", opgen::FunctionalizeKernel("exp"));
 }
 
 }  // namespace ascend_ops_csrc::exp_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("exp2.out", opgen::FunctionalizeKernel("ascend_ops::exp2"));
-    m.impl("exp2_", opgen::FunctionalizeKernel("ascend_ops::exp2"));
+    m.impl("exp2.out", opgen::FunctionalizeKernel("exp2"));
+    m.impl("exp2_", opgen::FunctionalizeKernel("exp2"));
 }
 
 }  // namespace ascend_ops_csrc::exp2_op

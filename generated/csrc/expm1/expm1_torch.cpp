@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("expm1.out", opgen::FunctionalizeKernel("ascend_ops::expm1"));
-    m.impl("expm1_", opgen::FunctionalizeKernel("ascend_ops::expm1"));
+    m.impl("expm1.out", opgen::FunctionalizeKernel("expm1"));
+    m.impl("expm1_", opgen::FunctionalizeKernel("expm1"));
 }
 
 }  // namespace ascend_ops_csrc::expm1_op

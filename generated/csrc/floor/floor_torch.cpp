@@ -69,8 +69,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("floor.out", opgen::FunctionalizeKernel("ascend_ops::floor"));
-    m.impl("floor_", opgen::FunctionalizeKernel("ascend_ops::floor"));
+    m.impl("floor.out", opgen::FunctionalizeKernel("floor"));
+    m.impl("floor_", opgen::FunctionalizeKernel("floor"));
 }
 
 }  // namespace ascend_ops_csrc::floor_op

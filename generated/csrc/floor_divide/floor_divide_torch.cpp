@@ -86,10 +86,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("floor_divide.out", opgen::FunctionalizeKernel("ascend_ops::floor_divide"));
-    m.impl("floor_divide_", opgen::FunctionalizeKernel("ascend_ops::floor_divide"));
-    m.impl("floor_divide.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::floor_divide", "Scalar"));
-    m.impl("floor_divide_.Scalar", opgen::FunctionalizeKernel("ascend_ops::floor_divide", "Scalar"));
+    m.impl("floor_divide.out", opgen::FunctionalizeKernel("floor_divide"));
+    m.impl("floor_divide_", opgen::FunctionalizeKernel("floor_divide"));
+    m.impl("floor_divide.Scalar_out", opgen::FunctionalizeKernel("floor_divide", "Scalar"));
+    m.impl("floor_divide_.Scalar", opgen::FunctionalizeKernel("floor_divide", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::floor_divide_op

@@ -65,7 +65,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("fmax.out", opgen::FunctionalizeKernel("ascend_ops::fmax"));
+    m.impl("fmax.out", opgen::FunctionalizeKernel("fmax"));
 }
 
 }  // namespace ascend_ops_csrc::fmax_op

@@ -65,7 +65,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("fmin.out", opgen::FunctionalizeKernel("ascend_ops::fmin"));
+    m.impl("fmin.out", opgen::FunctionalizeKernel("fmin"));
 }
 
 }  // namespace ascend_ops_csrc::fmin_op

@@ -90,10 +90,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("fmod.out", opgen::FunctionalizeKernel("ascend_ops::fmod"));
-    m.impl("fmod_", opgen::FunctionalizeKernel("ascend_ops::fmod"));
-    m.impl("fmod.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::fmod", "Scalar"));
-    m.impl("fmod_.Scalar", opgen::FunctionalizeKernel("ascend_ops::fmod", "Scalar"));
+    m.impl("fmod.out", opgen::FunctionalizeKernel("fmod"));
+    m.impl("fmod_", opgen::FunctionalizeKernel("fmod"));
+    m.impl("fmod.Scalar_out", opgen::FunctionalizeKernel("fmod", "Scalar"));
+    m.impl("fmod_.Scalar", opgen::FunctionalizeKernel("fmod", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::fmod_op

@@ -67,8 +67,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("frac.out", opgen::FunctionalizeKernel("ascend_ops::frac"));
-    m.impl("frac_", opgen::FunctionalizeKernel("ascend_ops::frac"));
+    m.impl("frac.out", opgen::FunctionalizeKernel("frac"));
+    m.impl("frac_", opgen::FunctionalizeKernel("frac"));
 }
 
 }  // namespace ascend_ops_csrc::frac_op

@@ -85,10 +85,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("ge.out", opgen::FunctionalizeKernel("ascend_ops::ge"));
-    m.impl("ge_", opgen::FunctionalizeKernel("ascend_ops::ge"));
-    m.impl("ge.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::ge", "Scalar"));
-    m.impl("ge_.Scalar", opgen::FunctionalizeKernel("ascend_ops::ge", "Scalar"));
+    m.impl("ge.out", opgen::FunctionalizeKernel("ge"));
+    m.impl("ge_", opgen::FunctionalizeKernel("ge"));
+    m.impl("ge.Scalar_out", opgen::FunctionalizeKernel("ge", "Scalar"));
+    m.impl("ge_.Scalar", opgen::FunctionalizeKernel("ge", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::ge_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("gelu.out", opgen::FunctionalizeKernel("ascend_ops::gelu"));
-    m.impl("gelu_", opgen::FunctionalizeKernel("ascend_ops::gelu"));
+    m.impl("gelu.out", opgen::FunctionalizeKernel("gelu"));
+    m.impl("gelu_", opgen::FunctionalizeKernel("gelu"));
 }
 
 }  // namespace ascend_ops_csrc::gelu_op

@@ -85,10 +85,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("gt.out", opgen::FunctionalizeKernel("ascend_ops::gt"));
-    m.impl("gt_", opgen::FunctionalizeKernel("ascend_ops::gt"));
-    m.impl("gt.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::gt", "Scalar"));
-    m.impl("gt_.Scalar", opgen::FunctionalizeKernel("ascend_ops::gt", "Scalar"));
+    m.impl("gt.out", opgen::FunctionalizeKernel("gt"));
+    m.impl("gt_", opgen::FunctionalizeKernel("gt"));
+    m.impl("gt.Scalar_out", opgen::FunctionalizeKernel("gt", "Scalar"));
+    m.impl("gt_.Scalar", opgen::FunctionalizeKernel("gt", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::gt_op

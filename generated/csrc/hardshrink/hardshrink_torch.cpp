@@ -73,8 +73,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("hardshrink.out", opgen::FunctionalizeKernel("ascend_ops::hardshrink"));
-    m.impl("hardshrink_", opgen::FunctionalizeKernel("ascend_ops::hardshrink"));
+    m.impl("hardshrink.out", opgen::FunctionalizeKernel("hardshrink"));
+    m.impl("hardshrink_", opgen::FunctionalizeKernel("hardshrink"));
 }
 
 }  // namespace ascend_ops_csrc::hardshrink_op

@@ -67,8 +67,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("hardsigmoid.out", opgen::FunctionalizeKernel("ascend_ops::hardsigmoid"));
-    m.impl("hardsigmoid_", opgen::FunctionalizeKernel("ascend_ops::hardsigmoid"));
+    m.impl("hardsigmoid.out", opgen::FunctionalizeKernel("hardsigmoid"));
+    m.impl("hardsigmoid_", opgen::FunctionalizeKernel("hardsigmoid"));
 }
 
 }  // namespace ascend_ops_csrc::hardsigmoid_op

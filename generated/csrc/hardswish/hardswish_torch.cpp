@@ -67,8 +67,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("hardswish.out", opgen::FunctionalizeKernel("ascend_ops::hardswish"));
-    m.impl("hardswish_", opgen::FunctionalizeKernel("ascend_ops::hardswish"));
+    m.impl("hardswish.out", opgen::FunctionalizeKernel("hardswish"));
+    m.impl("hardswish_", opgen::FunctionalizeKernel("hardswish"));
 }
 
 }  // namespace ascend_ops_csrc::hardswish_op

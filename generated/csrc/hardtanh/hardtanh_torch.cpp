@@ -78,8 +78,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("hardtanh.out", opgen::FunctionalizeKernel("ascend_ops::hardtanh"));
-    m.impl("hardtanh_", opgen::FunctionalizeKernel("ascend_ops::hardtanh"));
+    m.impl("hardtanh.out", opgen::FunctionalizeKernel("hardtanh"));
+    m.impl("hardtanh_", opgen::FunctionalizeKernel("hardtanh"));
 }
 
 }  // namespace ascend_ops_csrc::hardtanh_op

@@ -72,8 +72,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("heaviside.out", opgen::FunctionalizeKernel("ascend_ops::heaviside"));
-    m.impl("heaviside_", opgen::FunctionalizeKernel("ascend_ops::heaviside"));
+    m.impl("heaviside.out", opgen::FunctionalizeKernel("heaviside"));
+    m.impl("heaviside_", opgen::FunctionalizeKernel("heaviside"));
 }
 
 }  // namespace ascend_ops_csrc::heaviside_op

@@ -69,8 +69,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("hypot.out", opgen::FunctionalizeKernel("ascend_ops::hypot"));
-    m.impl("hypot_", opgen::FunctionalizeKernel("ascend_ops::hypot"));
+    m.impl("hypot.out", opgen::FunctionalizeKernel("hypot"));
+    m.impl("hypot_", opgen::FunctionalizeKernel("hypot"));
 }
 
 }  // namespace ascend_ops_csrc::hypot_op

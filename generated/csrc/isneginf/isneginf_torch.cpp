@@ -62,7 +62,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("isneginf.out", opgen::FunctionalizeKernel("ascend_ops::isneginf"));
+    m.impl("isneginf.out", opgen::FunctionalizeKernel("isneginf"));
 }
 
 }  // namespace ascend_ops_csrc::isneginf_op

@@ -62,7 +62,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("isposinf.out", opgen::FunctionalizeKernel("ascend_ops::isposinf"));
+    m.impl("isposinf.out", opgen::FunctionalizeKernel("isposinf"));
 }
 
 }  // namespace ascend_ops_csrc::isposinf_op

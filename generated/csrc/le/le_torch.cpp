@@ -85,10 +85,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("le.out", opgen::FunctionalizeKernel("ascend_ops::le"));
-    m.impl("le_", opgen::FunctionalizeKernel("ascend_ops::le"));
-    m.impl("le.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::le", "Scalar"));
-    m.impl("le_.Scalar", opgen::FunctionalizeKernel("ascend_ops::le", "Scalar"));
+    m.impl("le.out", opgen::FunctionalizeKernel("le"));
+    m.impl("le_", opgen::FunctionalizeKernel("le"));
+    m.impl("le.Scalar_out", opgen::FunctionalizeKernel("le", "Scalar"));
+    m.impl("le_.Scalar", opgen::FunctionalizeKernel("le", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::le_op

@@ -71,8 +71,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("leaky_relu.out", opgen::FunctionalizeKernel("ascend_ops::leaky_relu"));
-    m.impl("leaky_relu_", opgen::FunctionalizeKernel("ascend_ops::leaky_relu"));
+    m.impl("leaky_relu.out", opgen::FunctionalizeKernel("leaky_relu"));
+    m.impl("leaky_relu_", opgen::FunctionalizeKernel("leaky_relu"));
 }
 
 }  // namespace ascend_ops_csrc::leaky_relu_op

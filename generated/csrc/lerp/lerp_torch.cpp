@@ -99,10 +99,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("lerp.out", opgen::FunctionalizeKernel("ascend_ops::lerp"));
-    m.impl("lerp_", opgen::FunctionalizeKernel("ascend_ops::lerp"));
-    m.impl("lerp.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::lerp", "Scalar"));
-    m.impl("lerp_.Scalar", opgen::FunctionalizeKernel("ascend_ops::lerp", "Scalar"));
+    m.impl("lerp.out", opgen::FunctionalizeKernel("lerp"));
+    m.impl("lerp_", opgen::FunctionalizeKernel("lerp"));
+    m.impl("lerp.Scalar_out", opgen::FunctionalizeKernel("lerp", "Scalar"));
+    m.impl("lerp_.Scalar", opgen::FunctionalizeKernel("lerp", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::lerp_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("lgamma.out", opgen::FunctionalizeKernel("ascend_ops::lgamma"));
-    m.impl("lgamma_", opgen::FunctionalizeKernel("ascend_ops::lgamma"));
+    m.impl("lgamma.out", opgen::FunctionalizeKernel("lgamma"));
+    m.impl("lgamma_", opgen::FunctionalizeKernel("lgamma"));
 }
 
 }  // namespace ascend_ops_csrc::lgamma_op

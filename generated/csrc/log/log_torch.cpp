@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("log.out", opgen::FunctionalizeKernel("ascend_ops::log"));
-    m.impl("log_", opgen::FunctionalizeKernel("ascend_ops::log"));
+    m.impl("log.out", opgen::FunctionalizeKernel("log"));
+    m.impl("log_", opgen::FunctionalizeKernel("log"));
 }
 
 }  // namespace ascend_ops_csrc::log_op

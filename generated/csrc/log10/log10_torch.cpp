@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("log10.out", opgen::FunctionalizeKernel("ascend_ops::log10"));
-    m.impl("log10_", opgen::FunctionalizeKernel("ascend_ops::log10"));
+    m.impl("log10.out", opgen::FunctionalizeKernel("log10"));
+    m.impl("log10_", opgen::FunctionalizeKernel("log10"));
 }
 
 }  // namespace ascend_ops_csrc::log10_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("log1p.out", opgen::FunctionalizeKernel("ascend_ops::log1p"));
-    m.impl("log1p_", opgen::FunctionalizeKernel("ascend_ops::log1p"));
+    m.impl("log1p.out", opgen::FunctionalizeKernel("log1p"));
+    m.impl("log1p_", opgen::FunctionalizeKernel("log1p"));
 }
 
 }  // namespace ascend_ops_csrc::log1p_op

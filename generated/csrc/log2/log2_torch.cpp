@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("log2.out", opgen::FunctionalizeKernel("ascend_ops::log2"));
-    m.impl("log2_", opgen::FunctionalizeKernel("ascend_ops::log2"));
+    m.impl("log2.out", opgen::FunctionalizeKernel("log2"));
+    m.impl("log2_", opgen::FunctionalizeKernel("log2"));
 }
 
 }  // namespace ascend_ops_csrc::log2_op

@@ -110,7 +110,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("log_softmax.out", opgen::FunctionalizeKernel("ascend_ops::log_softmax"));
+    m.impl("log_softmax.out", opgen::FunctionalizeKernel("log_softmax"));
 }
 
 }  // namespace ascend_ops_csrc::log_softmax_op

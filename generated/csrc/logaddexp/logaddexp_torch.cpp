@@ -64,7 +64,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("logaddexp.out", opgen::FunctionalizeKernel("ascend_ops::logaddexp"));
+    m.impl("logaddexp.out", opgen::FunctionalizeKernel("logaddexp"));
 }
 
 }  // namespace ascend_ops_csrc::logaddexp_op

@@ -64,7 +64,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("logaddexp2.out", opgen::FunctionalizeKernel("ascend_ops::logaddexp2"));
+    m.impl("logaddexp2.out", opgen::FunctionalizeKernel("logaddexp2"));
 }
 
 }  // namespace ascend_ops_csrc::logaddexp2_op

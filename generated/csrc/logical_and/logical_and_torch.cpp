@@ -68,8 +68,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("logical_and.out", opgen::FunctionalizeKernel("ascend_ops::logical_and"));
-    m.impl("logical_and_", opgen::FunctionalizeKernel("ascend_ops::logical_and"));
+    m.impl("logical_and.out", opgen::FunctionalizeKernel("logical_and"));
+    m.impl("logical_and_", opgen::FunctionalizeKernel("logical_and"));
 }
 
 }  // namespace ascend_ops_csrc::logical_and_op

@@ -68,8 +68,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("logical_not.out", opgen::FunctionalizeKernel("ascend_ops::logical_not"));
-    m.impl("logical_not_", opgen::FunctionalizeKernel("ascend_ops::logical_not"));
+    m.impl("logical_not.out", opgen::FunctionalizeKernel("logical_not"));
+    m.impl("logical_not_", opgen::FunctionalizeKernel("logical_not"));
 }
 
 }  // namespace ascend_ops_csrc::logical_not_op

@@ -68,8 +68,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("logical_or.out", opgen::FunctionalizeKernel("ascend_ops::logical_or"));
-    m.impl("logical_or_", opgen::FunctionalizeKernel("ascend_ops::logical_or"));
+    m.impl("logical_or.out", opgen::FunctionalizeKernel("logical_or"));
+    m.impl("logical_or_", opgen::FunctionalizeKernel("logical_or"));
 }
 
 }  // namespace ascend_ops_csrc::logical_or_op

@@ -68,8 +68,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("logical_xor.out", opgen::FunctionalizeKernel("ascend_ops::logical_xor"));
-    m.impl("logical_xor_", opgen::FunctionalizeKernel("ascend_ops::logical_xor"));
+    m.impl("logical_xor.out", opgen::FunctionalizeKernel("logical_xor"));
+    m.impl("logical_xor_", opgen::FunctionalizeKernel("logical_xor"));
 }
 
 }  // namespace ascend_ops_csrc::logical_xor_op

@@ -90,8 +90,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("logit.out", opgen::FunctionalizeKernel("ascend_ops::logit"));
-    m.impl("logit_", opgen::FunctionalizeKernel("ascend_ops::logit"));
+    m.impl("logit.out", opgen::FunctionalizeKernel("logit"));
+    m.impl("logit_", opgen::FunctionalizeKernel("logit"));
 }
 
 }  // namespace ascend_ops_csrc::logit_op

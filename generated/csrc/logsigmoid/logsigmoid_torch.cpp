@@ -67,8 +67,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("logsigmoid.out", opgen::FunctionalizeKernel("ascend_ops::logsigmoid"));
-    m.impl("logsigmoid_", opgen::FunctionalizeKernel("ascend_ops::logsigmoid"));
+    m.impl("logsigmoid.out", opgen::FunctionalizeKernel("logsigmoid"));
+    m.impl("logsigmoid_", opgen::FunctionalizeKernel("logsigmoid"));
 }
 
 }  // namespace ascend_ops_csrc::logsigmoid_op

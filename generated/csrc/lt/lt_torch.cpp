@@ -85,10 +85,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("lt.out", opgen::FunctionalizeKernel("ascend_ops::lt"));
-    m.impl("lt_", opgen::FunctionalizeKernel("ascend_ops::lt"));
-    m.impl("lt.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::lt", "Scalar"));
-    m.impl("lt_.Scalar", opgen::FunctionalizeKernel("ascend_ops::lt", "Scalar"));
+    m.impl("lt.out", opgen::FunctionalizeKernel("lt"));
+    m.impl("lt_", opgen::FunctionalizeKernel("lt"));
+    m.impl("lt.Scalar_out", opgen::FunctionalizeKernel("lt", "Scalar"));
+    m.impl("lt_.Scalar", opgen::FunctionalizeKernel("lt", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::lt_op

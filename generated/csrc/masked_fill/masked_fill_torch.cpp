@@ -69,7 +69,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("masked_fill_", opgen::FunctionalizeKernel("ascend_ops::masked_fill"));
+    m.impl("masked_fill_", opgen::FunctionalizeKernel("masked_fill"));
 }
 
 }  // namespace ascend_ops_csrc::masked_fill_op

@@ -65,7 +65,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("maximum.out", opgen::FunctionalizeKernel("ascend_ops::maximum"));
+    m.impl("maximum.out", opgen::FunctionalizeKernel("maximum"));
 }
 
 }  // namespace ascend_ops_csrc::maximum_op

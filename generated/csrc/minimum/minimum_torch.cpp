@@ -65,7 +65,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("minimum.out", opgen::FunctionalizeKernel("ascend_ops::minimum"));
+    m.impl("minimum.out", opgen::FunctionalizeKernel("minimum"));
 }
 
 }  // namespace ascend_ops_csrc::minimum_op

@@ -67,8 +67,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("mish.out", opgen::FunctionalizeKernel("ascend_ops::mish"));
-    m.impl("mish_", opgen::FunctionalizeKernel("ascend_ops::mish"));
+    m.impl("mish.out", opgen::FunctionalizeKernel("mish"));
+    m.impl("mish_", opgen::FunctionalizeKernel("mish"));
 }
 
 }  // namespace ascend_ops_csrc::mish_op

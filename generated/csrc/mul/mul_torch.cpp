@@ -90,10 +90,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("mul.out", opgen::FunctionalizeKernel("ascend_ops::mul"));
-    m.impl("mul_", opgen::FunctionalizeKernel("ascend_ops::mul"));
-    m.impl("mul.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::mul", "Scalar"));
-    m.impl("mul_.Scalar", opgen::FunctionalizeKernel("ascend_ops::mul", "Scalar"));
+    m.impl("mul.out", opgen::FunctionalizeKernel("mul"));
+    m.impl("mul_", opgen::FunctionalizeKernel("mul"));
+    m.impl("mul.Scalar_out", opgen::FunctionalizeKernel("mul", "Scalar"));
+    m.impl("mul_.Scalar", opgen::FunctionalizeKernel("mul", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::mul_op

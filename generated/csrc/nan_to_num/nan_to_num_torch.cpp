@@ -71,8 +71,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("nan_to_num.out", opgen::FunctionalizeKernel("ascend_ops::nan_to_num"));
-    m.impl("nan_to_num_", opgen::FunctionalizeKernel("ascend_ops::nan_to_num"));
+    m.impl("nan_to_num.out", opgen::FunctionalizeKernel("nan_to_num"));
+    m.impl("nan_to_num_", opgen::FunctionalizeKernel("nan_to_num"));
 }
 
 }  // namespace ascend_ops_csrc::nan_to_num_op

@@ -85,10 +85,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("ne.out", opgen::FunctionalizeKernel("ascend_ops::ne"));
-    m.impl("ne_", opgen::FunctionalizeKernel("ascend_ops::ne"));
-    m.impl("ne.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::ne", "Scalar"));
-    m.impl("ne_.Scalar", opgen::FunctionalizeKernel("ascend_ops::ne", "Scalar"));
+    m.impl("ne.out", opgen::FunctionalizeKernel("ne"));
+    m.impl("ne_", opgen::FunctionalizeKernel("ne"));
+    m.impl("ne.Scalar_out", opgen::FunctionalizeKernel("ne", "Scalar"));
+    m.impl("ne_.Scalar", opgen::FunctionalizeKernel("ne", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::ne_op

@@ -69,8 +69,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("neg.out", opgen::FunctionalizeKernel("ascend_ops::neg"));
-    m.impl("neg_", opgen::FunctionalizeKernel("ascend_ops::neg"));
+    m.impl("neg.out", opgen::FunctionalizeKernel("neg"));
+    m.impl("neg_", opgen::FunctionalizeKernel("neg"));
 }
 
 }  // namespace ascend_ops_csrc::neg_op

@@ -98,10 +98,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("pow.out", opgen::FunctionalizeKernel("ascend_ops::pow"));
-    m.impl("pow_", opgen::FunctionalizeKernel("ascend_ops::pow"));
-    m.impl("pow.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::pow", "Scalar"));
-    m.impl("pow_.Scalar", opgen::FunctionalizeKernel("ascend_ops::pow", "Scalar"));
+    m.impl("pow.out", opgen::FunctionalizeKernel("pow"));
+    m.impl("pow_", opgen::FunctionalizeKernel("pow"));
+    m.impl("pow.Scalar_out", opgen::FunctionalizeKernel("pow", "Scalar"));
+    m.impl("pow_.Scalar", opgen::FunctionalizeKernel("pow", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::pow_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("rad2deg.out", opgen::FunctionalizeKernel("ascend_ops::rad2deg"));
-    m.impl("rad2deg_", opgen::FunctionalizeKernel("ascend_ops::rad2deg"));
+    m.impl("rad2deg.out", opgen::FunctionalizeKernel("rad2deg"));
+    m.impl("rad2deg_", opgen::FunctionalizeKernel("rad2deg"));
 }
 
 }  // namespace ascend_ops_csrc::rad2deg_op

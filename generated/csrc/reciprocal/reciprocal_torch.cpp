@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("reciprocal.out", opgen::FunctionalizeKernel("ascend_ops::reciprocal"));
-    m.impl("reciprocal_", opgen::FunctionalizeKernel("ascend_ops::reciprocal"));
+    m.impl("reciprocal.out", opgen::FunctionalizeKernel("reciprocal"));
+    m.impl("reciprocal_", opgen::FunctionalizeKernel("reciprocal"));
 }
 
 }  // namespace ascend_ops_csrc::reciprocal_op

@@ -69,8 +69,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("relu.out", opgen::FunctionalizeKernel("ascend_ops::relu"));
-    m.impl("relu_", opgen::FunctionalizeKernel("ascend_ops::relu"));
+    m.impl("relu.out", opgen::FunctionalizeKernel("relu"));
+    m.impl("relu_", opgen::FunctionalizeKernel("relu"));
 }
 
 }  // namespace ascend_ops_csrc::relu_op

@@ -69,8 +69,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("relu6.out", opgen::FunctionalizeKernel("ascend_ops::relu6"));
-    m.impl("relu6_", opgen::FunctionalizeKernel("ascend_ops::relu6"));
+    m.impl("relu6.out", opgen::FunctionalizeKernel("relu6"));
+    m.impl("relu6_", opgen::FunctionalizeKernel("relu6"));
 }
 
 }  // namespace ascend_ops_csrc::relu6_op

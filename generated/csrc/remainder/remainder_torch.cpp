@@ -91,10 +91,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("remainder.out", opgen::FunctionalizeKernel("ascend_ops::remainder"));
-    m.impl("remainder_", opgen::FunctionalizeKernel("ascend_ops::remainder"));
-    m.impl("remainder.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::remainder", "Scalar"));
-    m.impl("remainder_.Scalar", opgen::FunctionalizeKernel("ascend_ops::remainder", "Scalar"));
+    m.impl("remainder.out", opgen::FunctionalizeKernel("remainder"));
+    m.impl("remainder_", opgen::FunctionalizeKernel("remainder"));
+    m.impl("remainder.Scalar_out", opgen::FunctionalizeKernel("remainder", "Scalar"));
+    m.impl("remainder_.Scalar", opgen::FunctionalizeKernel("remainder", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::remainder_op

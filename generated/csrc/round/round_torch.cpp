@@ -75,8 +75,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("round.out", opgen::FunctionalizeKernel("ascend_ops::round"));
-    m.impl("round_", opgen::FunctionalizeKernel("ascend_ops::round"));
+    m.impl("round.out", opgen::FunctionalizeKernel("round"));
+    m.impl("round_", opgen::FunctionalizeKernel("round"));
 }
 
 }  // namespace ascend_ops_csrc::round_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("rsqrt.out", opgen::FunctionalizeKernel("ascend_ops::rsqrt"));
-    m.impl("rsqrt_", opgen::FunctionalizeKernel("ascend_ops::rsqrt"));
+    m.impl("rsqrt.out", opgen::FunctionalizeKernel("rsqrt"));
+    m.impl("rsqrt_", opgen::FunctionalizeKernel("rsqrt"));
 }
 
 }  // namespace ascend_ops_csrc::rsqrt_op

@@ -67,8 +67,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("selu.out", opgen::FunctionalizeKernel("ascend_ops::selu"));
-    m.impl("selu_", opgen::FunctionalizeKernel("ascend_ops::selu"));
+    m.impl("selu.out", opgen::FunctionalizeKernel("selu"));
+    m.impl("selu_", opgen::FunctionalizeKernel("selu"));
 }
 
 }  // namespace ascend_ops_csrc::selu_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("sigmoid.out", opgen::FunctionalizeKernel("ascend_ops::sigmoid"));
-    m.impl("sigmoid_", opgen::FunctionalizeKernel("ascend_ops::sigmoid"));
+    m.impl("sigmoid.out", opgen::FunctionalizeKernel("sigmoid"));
+    m.impl("sigmoid_", opgen::FunctionalizeKernel("sigmoid"));
 }
 
 }  // namespace ascend_ops_csrc::sigmoid_op

@@ -69,8 +69,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("sign.out", opgen::FunctionalizeKernel("ascend_ops::sign"));
-    m.impl("sign_", opgen::FunctionalizeKernel("ascend_ops::sign"));
+    m.impl("sign.out", opgen::FunctionalizeKernel("sign"));
+    m.impl("sign_", opgen::FunctionalizeKernel("sign"));
 }
 
 }  // namespace ascend_ops_csrc::sign_op

@@ -62,7 +62,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("signbit.out", opgen::FunctionalizeKernel("ascend_ops::signbit"));
+    m.impl("signbit.out", opgen::FunctionalizeKernel("signbit"));
 }
 
 }  // namespace ascend_ops_csrc::signbit_op

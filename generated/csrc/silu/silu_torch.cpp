@@ -67,8 +67,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("silu.out", opgen::FunctionalizeKernel("ascend_ops::silu"));
-    m.impl("silu_", opgen::FunctionalizeKernel("ascend_ops::silu"));
+    m.impl("silu.out", opgen::FunctionalizeKernel("silu"));
+    m.impl("silu_", opgen::FunctionalizeKernel("silu"));
 }
 
 }  // namespace ascend_ops_csrc::silu_op

@@ -66,7 +66,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("silu_mul.out", opgen::FunctionalizeKernel("ascend_ops::silu_mul"));
+    m.impl("silu_mul.out", opgen::FunctionalizeKernel("silu_mul"));
 }
 
 }  // namespace ascend_ops_csrc::silu_mul_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("sin.out", opgen::FunctionalizeKernel("ascend_ops::sin"));
-    m.impl("sin_", opgen::FunctionalizeKernel("ascend_ops::sin"));
+    m.impl("sin.out", opgen::FunctionalizeKernel("sin"));
+    m.impl("sin_", opgen::FunctionalizeKernel("sin"));
 }
 
 }  // namespace ascend_ops_csrc::sin_op

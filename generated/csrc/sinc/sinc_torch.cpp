@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("sinc.out", opgen::FunctionalizeKernel("ascend_ops::sinc"));
-    m.impl("sinc_", opgen::FunctionalizeKernel("ascend_ops::sinc"));
+    m.impl("sinc.out", opgen::FunctionalizeKernel("sinc"));
+    m.impl("sinc_", opgen::FunctionalizeKernel("sinc"));
 }
 
 }  // namespace ascend_ops_csrc::sinc_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("sinh.out", opgen::FunctionalizeKernel("ascend_ops::sinh"));
-    m.impl("sinh_", opgen::FunctionalizeKernel("ascend_ops::sinh"));
+    m.impl("sinh.out", opgen::FunctionalizeKernel("sinh"));
+    m.impl("sinh_", opgen::FunctionalizeKernel("sinh"));
 }
 
 }  // namespace ascend_ops_csrc::sinh_op

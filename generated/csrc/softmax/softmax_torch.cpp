@@ -110,7 +110,7 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("softmax.out", opgen::FunctionalizeKernel("ascend_ops::softmax"));
+    m.impl("softmax.out", opgen::FunctionalizeKernel("softmax"));
 }
 
 }  // namespace ascend_ops_csrc::softmax_op

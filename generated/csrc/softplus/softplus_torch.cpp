@@ -73,8 +73,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("softplus.out", opgen::FunctionalizeKernel("ascend_ops::softplus"));
-    m.impl("softplus_", opgen::FunctionalizeKernel("ascend_ops::softplus"));
+    m.impl("softplus.out", opgen::FunctionalizeKernel("softplus"));
+    m.impl("softplus_", opgen::FunctionalizeKernel("softplus"));
 }
 
 }  // namespace ascend_ops_csrc::softplus_op

@@ -75,8 +75,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("softshrink.out", opgen::FunctionalizeKernel("ascend_ops::softshrink"));
-    m.impl("softshrink_", opgen::FunctionalizeKernel("ascend_ops::softshrink"));
+    m.impl("softshrink.out", opgen::FunctionalizeKernel("softshrink"));
+    m.impl("softshrink_", opgen::FunctionalizeKernel("softshrink"));
 }
 
 }  // namespace ascend_ops_csrc::softshrink_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("sqrt.out", opgen::FunctionalizeKernel("ascend_ops::sqrt"));
-    m.impl("sqrt_", opgen::FunctionalizeKernel("ascend_ops::sqrt"));
+    m.impl("sqrt.out", opgen::FunctionalizeKernel("sqrt"));
+    m.impl("sqrt_", opgen::FunctionalizeKernel("sqrt"));
 }
 
 }  // namespace ascend_ops_csrc::sqrt_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("square.out", opgen::FunctionalizeKernel("ascend_ops::square"));
-    m.impl("square_", opgen::FunctionalizeKernel("ascend_ops::square"));
+    m.impl("square.out", opgen::FunctionalizeKernel("square"));
+    m.impl("square_", opgen::FunctionalizeKernel("square"));
 }
 
 }  // namespace ascend_ops_csrc::square_op

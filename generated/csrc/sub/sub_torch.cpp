@@ -99,10 +99,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("sub.out", opgen::FunctionalizeKernel("ascend_ops::sub"));
-    m.impl("sub_", opgen::FunctionalizeKernel("ascend_ops::sub"));
-    m.impl("sub.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::sub", "Scalar"));
-    m.impl("sub_.Scalar", opgen::FunctionalizeKernel("ascend_ops::sub", "Scalar"));
+    m.impl("sub.out", opgen::FunctionalizeKernel("sub"));
+    m.impl("sub_", opgen::FunctionalizeKernel("sub"));
+    m.impl("sub.Scalar_out", opgen::FunctionalizeKernel("sub", "Scalar"));
+    m.impl("sub_.Scalar", opgen::FunctionalizeKernel("sub", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::sub_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("tan.out", opgen::FunctionalizeKernel("ascend_ops::tan"));
-    m.impl("tan_", opgen::FunctionalizeKernel("ascend_ops::tan"));
+    m.impl("tan.out", opgen::FunctionalizeKernel("tan"));
+    m.impl("tan_", opgen::FunctionalizeKernel("tan"));
 }
 
 }  // namespace ascend_ops_csrc::tan_op

@@ -70,8 +70,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("tanh.out", opgen::FunctionalizeKernel("ascend_ops::tanh"));
-    m.impl("tanh_", opgen::FunctionalizeKernel("ascend_ops::tanh"));
+    m.impl("tanh.out", opgen::FunctionalizeKernel("tanh"));
+    m.impl("tanh_", opgen::FunctionalizeKernel("tanh"));
 }
 
 }  // namespace ascend_ops_csrc::tanh_op

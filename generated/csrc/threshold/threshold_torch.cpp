@@ -75,8 +75,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("threshold.out", opgen::FunctionalizeKernel("ascend_ops::threshold"));
-    m.impl("threshold_", opgen::FunctionalizeKernel("ascend_ops::threshold"));
+    m.impl("threshold.out", opgen::FunctionalizeKernel("threshold"));
+    m.impl("threshold_", opgen::FunctionalizeKernel("threshold"));
 }
 
 }  // namespace ascend_ops_csrc::threshold_op

@@ -94,8 +94,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("tril.out", opgen::FunctionalizeKernel("ascend_ops::tril"));
-    m.impl("tril_", opgen::FunctionalizeKernel("ascend_ops::tril"));
+    m.impl("tril.out", opgen::FunctionalizeKernel("tril"));
+    m.impl("tril_", opgen::FunctionalizeKernel("tril"));
 }
 
 }  // namespace ascend_ops_csrc::tril_op

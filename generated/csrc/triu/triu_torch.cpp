@@ -94,8 +94,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("triu.out", opgen::FunctionalizeKernel("ascend_ops::triu"));
-    m.impl("triu_", opgen::FunctionalizeKernel("ascend_ops::triu"));
+    m.impl("triu.out", opgen::FunctionalizeKernel("triu"));
+    m.impl("triu_", opgen::FunctionalizeKernel("triu"));
 }
 
 }  // namespace ascend_ops_csrc::triu_op

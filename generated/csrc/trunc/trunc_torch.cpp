@@ -69,8 +69,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("trunc.out", opgen::FunctionalizeKernel("ascend_ops::trunc"));
-    m.impl("trunc_", opgen::FunctionalizeKernel("ascend_ops::trunc"));
+    m.impl("trunc.out", opgen::FunctionalizeKernel("trunc"));
+    m.impl("trunc_", opgen::FunctionalizeKernel("trunc"));
 }
 
 }  // namespace ascend_ops_csrc::trunc_op

@@ -85,8 +85,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("where.out", opgen::FunctionalizeKernel("ascend_ops::where"));
-    m.impl("where.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::where", "Scalar"));
+    m.impl("where.out", opgen::FunctionalizeKernel("where"));
+    m.impl("where.Scalar_out", opgen::FunctionalizeKernel("where", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::where_op

@@ -79,8 +79,8 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("xlog1py.out", opgen::FunctionalizeKernel("ascend_ops::xlog1py"));
-    m.impl("xlog1py.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::xlog1py", "Scalar"));
+    m.impl("xlog1py.out", opgen::FunctionalizeKernel("xlog1py"));
+    m.impl("xlog1py.Scalar_out", opgen::FunctionalizeKernel("xlog1py", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::xlog1py_op

@@ -91,10 +91,10 @@ TORCH_LIBRARY_IMPL(ascend_ops, ADInplaceOrView, m)
 
 TORCH_LIBRARY_IMPL(ascend_ops, Functionalize, m)
 {
-    m.impl("xlogy.out", opgen::FunctionalizeKernel("ascend_ops::xlogy"));
-    m.impl("xlogy_", opgen::FunctionalizeKernel("ascend_ops::xlogy"));
-    m.impl("xlogy.Scalar_out", opgen::FunctionalizeKernel("ascend_ops::xlogy", "Scalar"));
-    m.impl("xlogy_.Scalar", opgen::FunctionalizeKernel("ascend_ops::xlogy", "Scalar"));
+    m.impl("xlogy.out", opgen::FunctionalizeKernel("xlogy"));
+    m.impl("xlogy_", opgen::FunctionalizeKernel("xlogy"));
+    m.impl("xlogy.Scalar_out", opgen::FunctionalizeKernel("xlogy", "Scalar"));
+    m.impl("xlogy_.Scalar", opgen::FunctionalizeKernel("xlogy", "Scalar"));
 }
 
 }  // namespace ascend_ops_csrc::xlogy_op

@@ -22,7 +22,7 @@ bool IsKnown(const c10::SymBool& condition)
 #endif
 }
 
-using Tensors = c10::SmallVector<const at::Tensor*, 4>;
+using Inputs = c10::SmallVector<const at::Tensor*, 4>;
 
 c10::SymDimVector BroadcastShape(const TorchCall& call, c10::ArrayRef<int> arguments)
 {
@@ -47,7 +47,7 @@ c10::SymDimVector BroadcastShape(const TorchCall& call, c10::ArrayRef<int> argum
 }
 
 // Positive if the inputs have dimension `a` outside `b`, negative if inside. The first that can tell decides.
-int CompareDimensions(const Tensors& inputs, c10::SymIntArrayRef shape, int64_t a, int64_t b)
+int CompareDimensions(const Inputs& inputs, c10::SymIntArrayRef shape, int64_t a, int64_t b)
 {
     for (const at::Tensor* input : inputs) {
         const auto stride = [&](int64_t dim) {
@@ -72,7 +72,7 @@ int CompareDimensions(const Tensors& inputs, c10::SymIntArrayRef shape, int64_t 
 }
 
 // Dense, with its dimensions in the order that ATen would choose: that of the inputs.
-at::Tensor NewTensor(const Tensors& inputs, c10::SymIntArrayRef shape, const at::TensorOptions& options)
+at::Tensor NewTensor(const Inputs& inputs, c10::SymIntArrayRef shape, const at::TensorOptions& options)
 {
     const auto isPlain = [](const at::Tensor* input) {
         return !input->unsafeGetTensorImpl()->has_symbolic_sizes_strides() && input->is_contiguous();
@@ -160,7 +160,7 @@ Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::Array
             tensor = call.Tensor(written[at]);
             at::native::resize_output_symint(tensor, shapes[at]);
         } else if (variant != Variant::kBackward || call.AsksForGradient(at)) {
-            Tensors inputs;
+            Inputs inputs;
             for (int argument : results[at].shapedBy) {
                 if (call.IsTensor(argument)) {
                     inputs.push_back(&call.Tensor(argument));

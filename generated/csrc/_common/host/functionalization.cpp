@@ -17,6 +17,12 @@ Stack PopArguments(const c10::FunctionSchema& schema, Stack* stack)
     return torch::jit::pop(*stack, schema.arguments().size());
 }
 
+c10::OperatorHandle Sibling(const c10::FunctionSchema& schema, const char* name, const char* overload)
+{
+    const std::string library = schema.name().substr(0, schema.name().rfind(':') + 1);
+    return c10::Dispatcher::singleton().findSchemaOrThrow((library + name).c_str(), overload);
+}
+
 bool IsFunctional(const c10::IValue& value)
 {
     return value.isTensor() && functional::isFunctionalTensor(value.toTensor());
@@ -60,7 +66,7 @@ public:
             return op.callBoxed(stack);
         }
         const Stack arguments = PopArguments(schema, stack);
-        const Stack results = CallFunctional(arguments);
+        const Stack results = CallFunctional(Sibling(schema, name_, overload_), arguments);
         size_t made = 0;
         for (size_t at = 0; at < schema.returns().size(); ++at) {
             stack->push_back(IsWritten(schema.returns()[at])
@@ -75,9 +81,8 @@ public:
     }
 
 private:
-    Stack CallFunctional(const Stack& arguments) const
+    static Stack CallFunctional(const c10::OperatorHandle& op, const Stack& arguments)
     {
-        const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(name_, overload_);
         Stack stack;
         // It lacks the `out` arguments, which come last.
         for (size_t at = 0; at < op.schema().arguments().size(); ++at) {
@@ -92,7 +97,7 @@ private:
     const char* const overload_;
 };
 
-bool AreSameElements(const at::Tensor& a, const at::Tensor& b)
+bool AreOneTensor(const at::Tensor& a, const at::Tensor& b)
 {
     return a.is_alias_of(b) && a.dtype() == b.dtype() && a.sym_storage_offset() == b.sym_storage_offset() &&
            a.sym_sizes().equals(b.sym_sizes()) && a.sym_strides().equals(b.sym_strides());
@@ -102,9 +107,9 @@ class OnCopiesFunctor final : public c10::OperatorKernel {
 public:
     OnCopiesFunctor(const char* name, const char* overload) : name_(name), overload_(overload) {}
 
-    void operator()(const c10::OperatorHandle&, c10::DispatchKeySet, Stack* stack)
+    void operator()(const c10::OperatorHandle& handle, c10::DispatchKeySet, Stack* stack)
     {
-        const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(name_, overload_);
+        const c10::OperatorHandle op = Sibling(handle.schema(), name_, overload_);
         const c10::FunctionSchema& schema = op.schema();
         Stack call = PopArguments(schema, stack);
         Stack copies;
@@ -114,7 +119,7 @@ public:
                 copies.emplace_back(original.clone());
                 // Two arguments that are one tensor stay so.
                 for (c10::IValue& argument : call) {
-                    if (argument.isTensor() && AreSameElements(argument.toTensor(), original)) {
+                    if (argument.isTensor() && AreOneTensor(argument.toTensor(), original)) {
                         argument = copies.back();
                     }
                 }

@@ -143,7 +143,7 @@ private:
         }
         const int64_t rows = split_.tileRows;
         const bool straddles = tensor.run < space_.rows && rows % tensor.run != 0;
-        const int64_t runs = std::min(rows, CeilDiv(rows, tensor.run) + straddles);
+        const int64_t runs = std::min(rows, DivideUp(rows, tensor.run) + straddles);
         const int64_t distinct = tensor.stride[0] == 0 ? runs : rows;
         if (tensor.colStride == 0) {
             return distinct + runs * std::max<int64_t>(kBlockLanes, kBlockBytes / tensor.elementBytes);

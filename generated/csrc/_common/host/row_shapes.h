@@ -39,11 +39,11 @@ struct ScratchBlocks {
 
 inline ScratchBlocks ScratchFor(int64_t tileRows, int64_t pitch)
 {
-    const int64_t slabs = pitch > kBlockLanes ? CeilDiv(pitch, kRepeatLanes) : 0;
+    const int64_t slabs = pitch > kBlockLanes ? DivideUp(pitch, kRepeatLanes) : 0;
     // A last, shorter tile may fill a little more than the slabs, and then leaves the blocks unused.
     return {
         slabs <= kFewSlabs ? RoundUp(tileRows, kBlockLanes) * slabs : RoundUp(tileRows * slabs, kBlockLanes),
-        RoundUp(tileRows * std::max<int64_t>(CeilDiv(slabs, kBlockLanes), 1), kBlockLanes)};
+        RoundUp(tileRows * std::max<int64_t>(DivideUp(slabs, kBlockLanes), 1), kBlockLanes)};
 }
 
 }  // namespace opgen::rows

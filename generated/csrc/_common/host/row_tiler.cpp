@@ -87,8 +87,8 @@ private:
                 OutgrowsL2(options_.costs, demand_)};
     }
 
-    int64_t RowTiles() const { return CeilDiv(space_.rows, split_.tileRows); }
-    int64_t ColTiles() const { return CeilDiv(cols_, split_.tileCols); }
+    int64_t RowTiles() const { return DivideUp(space_.rows, split_.tileRows); }
+    int64_t ColTiles() const { return DivideUp(cols_, split_.tileCols); }
     int64_t Groups() const
     {
         return (space_.reducesDown ? ColTiles() : RowTiles()) * (space_.reducesOuter ? 1 : space_.outer);
@@ -185,7 +185,7 @@ private:
     int64_t WantedLanes() const
     {
         const bool isFree = options_.tileElems == kNoLimit && !split_.inPasses;
-        return isFree ? CeilDiv(cols_ * space_.rows * space_.outer, cores_ * tilesPerCore_) : MostLanes();
+        return isFree ? DivideUp(cols_ * space_.rows * space_.outer, cores_ * tilesPerCore_) : MostLanes();
     }
 
     int64_t MostRows(int64_t cols)
@@ -195,7 +195,7 @@ private:
         }
         const int64_t fitting = std::min(options_.tileElems / cols, kMaxTileLanes / Pitch(cols, split_));
         const int64_t most = std::clamp<int64_t>(
-            std::min({space_.rows, fitting, RoundUp(CeilDiv(WantedLanes(), cols), RowStep(fitting))}), 1,
+            std::min({space_.rows, fitting, RoundUp(DivideUp(WantedLanes(), cols), RowStep(fitting))}), 1,
             kMaxTileRows);
         buffers_ = MostBuffers();
         if (Fits(most, cols)) {
@@ -219,7 +219,7 @@ private:
         if (most > 0 && Fits(rows, most)) {
             return most;
         }
-        const int64_t slabs = CeilDiv(most, kRepeatLanes);
+        const int64_t slabs = DivideUp(most, kRepeatLanes);
         if (slabs > 1) {
             use_.work += std::exchange(use_.fixed, 0);  // it all grows with the columns
             most = std::min(most,
@@ -234,10 +234,10 @@ private:
         if (side == 0) {
             throw std::runtime_error("the operands of this call do not fit in UB");
         }
-        const int64_t tiles = CeilDiv(whole, side);
+        const int64_t tiles = DivideUp(whole, side);
         const int64_t wanted = std::max(tiles, RoundUp(tiles * others, takers) / others);
         const bool isGiven = options_.tileElems != kNoLimit;
-        return isGiven ? side : std::min(side, RoundUp(CeilDiv(whole, wanted), step));
+        return isGiven ? side : std::min(side, RoundUp(DivideUp(whole, wanted), step));
     }
 
     // Shortening a side can add a run of rows, and with it a little memory.
@@ -275,7 +275,7 @@ private:
         rows = rows == 1 && buffers_.in + buffers_.out <= options_.buffers ? 0 : rows;
         const int64_t cols = rows > 0 ? cols_ : MostCols(1);
         const int64_t fewer = rows > 0 ? BalancedRows(rows) : 1;
-        const int64_t others = CeilDiv(space_.rows, fewer) * space_.outer;
+        const int64_t others = DivideUp(space_.rows, fewer) * space_.outer;
         Settle(fewer,
                rows > 0 && others >= cores_ ? cols : Balanced(cols, cols_, others, cores_, kFewestCols));
     }
@@ -311,17 +311,17 @@ private:
         }
         split_.parts = 2;  // so that the tile leaves room for sharing
         if (space_.reducesDown) {
-            const int64_t share = RoundUp(CeilDiv(cols_ * space_.outer, cores_), kRepeatLanes);
+            const int64_t share = RoundUp(DivideUp(cols_ * space_.outer, cores_), kRepeatLanes);
             int64_t cols = std::min({cols_, std::clamp(share, kFewestCols, kMostColsDown), MostLanes()});
             while (MostRows(cols) == 0 && cols > 1) {
                 cols /= 2;
             }
         } else if (const int64_t rows = space_.reducesOuter ? MostRows(cols_) : 0; rows > 0) {
-            const int64_t enough = std::max(CeilDiv(space_.rows, cores_), kFullTileLanes / cols_);
+            const int64_t enough = std::max(DivideUp(space_.rows, cores_), kFullTileLanes / cols_);
             Settle(std::min(rows, enough), cols_);
         } else {
             // In two pieces at least, the copies of a row that is stored overlap the work.
-            MostCols(1, split_.storesTiles ? RoundUp(CeilDiv(cols_, 2), kRepeatLanes) : kMaxTileLanes);
+            MostCols(1, split_.storesTiles ? RoundUp(DivideUp(cols_, 2), kRepeatLanes) : kMaxTileLanes);
         }
         if (bytes_ > options_.ubBudget) {
             throw std::runtime_error("the operands of this call do not fit in UB");
@@ -350,7 +350,7 @@ private:
             return 1;
         }
         const int64_t even = cores_ / std::gcd(cores_, groups);
-        return lanes / even >= kFullTileLanes ? even : CeilDiv(cores_, groups);
+        return lanes / even >= kFullTileLanes ? even : DivideUp(cores_, groups);
     }
 
     // The least that a row of each input takes, as stored. Inputs that begin side by side may share a copy.
@@ -397,7 +397,7 @@ private:
             for (cols -= cols % kRepeatLanes; cols >= fewest;
                  cols = cols * 7 / 8 / kRepeatLanes * kRepeatLanes) {
                 // Equal pieces leave no crumb at the end.
-                if (Fits(1, RoundUp(CeilDiv(cols_, CeilDiv(cols_, cols)), kRepeatLanes))) {
+                if (Fits(1, RoundUp(DivideUp(cols_, DivideUp(cols_, cols)), kRepeatLanes))) {
                     return true;
                 }
             }

@@ -88,7 +88,7 @@ Groups GroupsOf(const Problem& problem, const Tensor& picked, std::initializer_l
             picked.wraps};
 }
 
-RowTiling TilingOf(const Problem& problem, const Split& split, bool hasReducedValues)
+RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReducedValues)
 {
     const int64_t rows = RoundUp(split.tileRows, GroupRows(problem));
     const int64_t pitch = Pitch(split.tileCols, split);
@@ -135,17 +135,17 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
 
     const bool hasReducedValues = problem.reduces || has(Access::kPerRow);
     const UbUseOf ubUse = [&](const Split& split) {
-        return instance->ubUse(TilingOf(problem, split, hasReducedValues));
+        return instance->ubUse(RowTilingOf(problem, split, hasReducedValues));
     };
     const std::optional<Choice> tile = ChooseWholeRows(problem, work, ubUse, options);
     if (!tile) {
         return std::nullopt;
     }
-    RowTiling tiling = TilingOf(problem, tile->split, hasReducedValues);
+    RowTiling tiling = RowTilingOf(problem, tile->split, hasReducedValues);
     if (tiling.tileRows > kMaxTileRows) {
         return std::nullopt;
     }
-    const int64_t tiles = CeilDiv(space.rows, tiling.tileRows);
+    const int64_t tiles = DivideUp(space.rows, tiling.tileRows);
     const int64_t cores = std::min(tile->cores, tiles);
     tiling.blockRows = tiles / cores * tiling.tileRows;
     tiling.longerBlocks = static_cast<uint8_t>(tiles % cores);

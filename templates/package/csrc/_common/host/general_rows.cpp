@@ -86,7 +86,7 @@ Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const
 
     tiling = TilingOf(problem.space, choice);
     tiling.passes = static_cast<uint8_t>(choice.split.inPasses ? passes.passes : 0);
-    AllocateSums(problem, choice.split, choice.cores * CeilDiv(choice.groups / choice.cores, kTilesPerSum));
+    AllocateSums(problem, choice.split, choice.cores * DivideUp(choice.groups / choice.cores, kTilesPerSum));
     place(choice.split);
     ub.inBuffers = static_cast<uint8_t>(choice.buffers.in);
     ub.outBuffers = static_cast<uint8_t>(choice.buffers.out);

@@ -85,15 +85,15 @@ private:
 
     int64_t TileLine()
     {
-        const int64_t units = CeilDiv(elements_, lineElems_);
+        const int64_t units = DivideUp(elements_, lineElems_);
         const bool isGiven = options_.tileElems != kNoLimit;
-        Fit(isGiven ? options_.tileElems : CeilDiv(units, cores_ * tilesPerCore_) * lineElems_);
+        Fit(isGiven ? options_.tileElems : DivideUp(units, cores_ * tilesPerCore_) * lineElems_);
         return units;
     }
 
     int64_t TileBox()
     {
-        const int64_t perTile = CeilDiv(elements_, cores_ * tilesPerCore_);
+        const int64_t perTile = DivideUp(elements_, cores_ * tilesPerCore_);
         transposedDim_ = TransposedDim();
         Fit(perTile);
         // Rows that end within a block cannot be stored side by side, so such a tile takes fewer dimensions.
@@ -211,8 +211,8 @@ private:
             return;
         }
         const int64_t before = box_.tile[dim];
-        const int64_t others = Tiles() / CeilDiv(problem_.shape[dim], before);
-        const int64_t extent = CeilDiv(problem_.shape[dim], RoundUp(Tiles(), cores_) / others);
+        const int64_t others = Tiles() / DivideUp(problem_.shape[dim], before);
+        const int64_t extent = DivideUp(problem_.shape[dim], RoundUp(Tiles(), cores_) / others);
         box_.tile[dim] = std::min(before, dim == 0 ? RoundUp(extent, InnerStep(extent)) : extent);
         if (box_.tile[dim] != before && (Place() < 1 || !StoresDensely())) {
             box_.tile[dim] = before;
@@ -224,7 +224,7 @@ private:
     {
         int64_t tiles = 1;
         for (int dim = 0; dim < problem_.rank; ++dim) {
-            tiles *= CeilDiv(problem_.shape[dim], box_.tile[dim]);
+            tiles *= DivideUp(problem_.shape[dim], box_.tile[dim]);
         }
         return tiles;
     }

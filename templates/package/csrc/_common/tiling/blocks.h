@@ -35,14 +35,14 @@ void SplitIntoBlocks(Plan& plan, const Instance& instance, int inputs, int64_t e
     demand.cycles = static_cast<float>(elements) / kCompareLanes * (work.cycles + casts);
     const Division division = DivideElements(elements, demand, allCores, options);
 
-    const int64_t lines = CeilDiv(elements, line);
+    const int64_t lines = DivideUp(elements, line);
     const int64_t cores = std::min<int64_t>(division.cores, lines);
     int64_t tile = std::min<int64_t>(instance.longestTile, options.tileElems);
     if (options.tileElems == kNoLimit) {
         tile = std::min(tile,
                         MindsBanks(options.costs, demand, division.cores) ? instance.inOwnBanks : kNoLimit);
         tile = std::max<int64_t>(tile - tile % (tile >= line ? line : kCompareLanes), kCompareLanes);
-        tile = std::min(tile, CeilDiv(lines, cores * division.tilesPerCore) * line);
+        tile = std::min(tile, DivideUp(lines, cores * division.tilesPerCore) * line);
     }
     plan.key = instance.key;
     plan.cores = static_cast<uint32_t>(cores);

@@ -5,8 +5,9 @@
 
 namespace opgen {
 
-inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
-inline int64_t RoundUp(int64_t a, int64_t step) { return CeilDiv(a, step) * step; }
+// Not named as the kernels' CeilDiv, which a single file has beside it.
+inline int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+inline int64_t RoundUp(int64_t a, int64_t step) { return DivideUp(a, step) * step; }
 
 // Cores that touch the same 512 bytes of GM wait for each other, and copies run fastest on such boundaries.
 constexpr int64_t kGmLineBytes = 512;
