@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
+from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,11 @@ from opgen.styles import AICPU, Style
 
 if TYPE_CHECKING:
     from opgen.export.folder import Folder
+
+
+class Layout(Enum):
+    REGISTRY = "registry"
+    SINGLE = "single"
 
 
 def _render(
@@ -111,16 +117,18 @@ def test_as_exported(
     session: Session | None = None,
 ) -> int:
     """`opgen test --exported`: the folders as they stand, with any edits."""
+    from opgen.cli.single_files import test_singles
     from opgen.export.manifest import MANIFEST, read_manifest
 
-    places = [out] if (out / MANIFEST).exists() else sorted(path.parent for path in out.glob(f"*/{MANIFEST}"))
+    patterns = [MANIFEST] if (out / MANIFEST).exists() else [f"*/{MANIFEST}", f"*/dav-*/{MANIFEST}"]
+    places = sorted(path.parent for pattern in patterns for path in out.glob(pattern))
     found = {root: manifest for root in places if (manifest := read_manifest(root))}
     if missing := sorted(set(names) - {manifest.operator for manifest in found.values()}):
         raise UsageError(f"{out} holds no export of '{missing[0]}'; 'opgen export {missing[0]}' makes one")
     if not found:
         raise UsageError(f"{out} holds nothing that 'opgen export' wrote")
     current_project()  # the specs say what is right
-    by_soc: dict[Soc, list[Path]] = {}
+    by_soc: dict[tuple[Soc, bool], list[Path]] = {}
     for root, manifest in found.items():
         if not names or manifest.operator in names:
             soc = find_soc(soc_name) if soc_name else manifest.recipe.soc
@@ -128,9 +136,12 @@ def test_as_exported(
                 raise UsageError(
                     f"{root} was exported for {manifest.recipe.soc.family}, not for {soc.family}"
                 )
-            by_soc.setdefault(soc, []).append(root.resolve())
+            by_soc.setdefault((soc, manifest.recipe.is_single), []).append(root.resolve())
     options, session = ["--exported", str(out)], session or Session()
-    return max(_test_folders(roots, soc, simulation, options, session) for soc, roots in by_soc.items())
+    return max(
+        (test_singles if is_single else _test_folders)(roots, soc, simulation, options, session)
+        for (soc, is_single), roots in by_soc.items()
+    )
 
 
 def _notes(root: Path, folder: "Folder") -> Iterator[str]:
@@ -148,8 +159,13 @@ def _notes(root: Path, folder: "Folder") -> Iterator[str]:
 
 
 def export(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Each operator gets a folder in here.")],
     ops: Operators = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Each operator gets a folder in here.")] = Path(
+        "ops"
+    ),
+    layout: Annotated[
+        Layout, typer.Option(help="For CANN's registry, or one .asc file that registers itself with torch.")
+    ] = Layout.REGISTRY,
     soc: SocOption = None,
     kernel: KernelOption = None,
     with_aicpu: Annotated[
@@ -166,12 +182,20 @@ def export(
     ] = False,
 ) -> None:
     """Write operator folders for ops-math, a CANN custom-op project or vllm-ascend."""
+    from opgen.cli.single_files import export_singles, test_singles
     from opgen.export.names import is_prefix
     from opgen.export.writing import write_folders
 
     if prefix and not is_prefix(prefix):
         raise UsageError("a prefix is a lower-case letter, and then up to 31 more of those or digits")
     project, chip, asked = choose(soc, kernel)
+    if layout is Layout.SINGLE:
+        if with_aicpu or for_vllm_ascend:
+            raise UsageError("--with-aicpu and --for-vllm-ascend are for the registry's layout")
+        places = [root.resolve() for root in export_singles(project, ops or [], chip, asked, prefix, out)]
+        raise typer.Exit(
+            test_singles(places, chip, Simulation(), ["--exported", str(out)], Session()) if test else 0
+        )
     folders = _render(project, ops or [], chip, asked, with_aicpu, prefix, for_vllm_ascend)
     roots = write_folders(out, folders, project.build / "export")
     for root, folder in zip(roots, folders, strict=True):

@@ -59,5 +59,5 @@ def elementwise_tiling(code: SpecialisedFile) -> TilingFunction:
                 host.add("return false;")
     if kernel.instances[last] is not kernel.instances[-1]:
         host.add("return false;")
-    comment = "False unless the tensors are contiguous, and have the dtypes of one of the kernels."
+    comment = "False if no kernel for contiguous tensors can take the call."
     return TilingFunction.of("TileContiguous", host, True, comment)

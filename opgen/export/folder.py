@@ -34,6 +34,7 @@ class Recipe:
     styles: tuple[Style, ...]  # an AI Core style, aicpu, or one of each in that order
     prefix: str = ""
     for_vllm_ascend: bool = False
+    is_single: bool = False  # one .asc file for torch, and no operator of the registry
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,32 @@ class Folder:
     recipe: Recipe
     files: dict[str, str]
 
+    @property
+    def place(self) -> str:
+        return self.interface.stem
+
+    @property
+    def operator_name(self) -> str:
+        return self.interface.operator.name
+
+
+@dataclass(frozen=True)
+class SingleFolder:
+    operator_name: str
+    place: str
+    recipe: Recipe
+    files: dict[str, str]
+
+
+AnyFolder = Folder | SingleFolder
+
 
 def is_starter(path: str) -> bool:
     """Whether it is a file that users take over by editing it, or by writing their own."""
     return path == README or path.startswith("examples/")
 
 
-def _marked(path: str, text: str, source: str) -> str:
+def _with_mark(path: str, text: str, source: str) -> str:
     if path.endswith(".json"):
         return text
     origin = "" if "/_common/" in path else f" from {' '.join(comment_lines(source))}"
@@ -58,6 +78,13 @@ def _marked(path: str, text: str, source: str) -> str:
     if path == README:
         return f"<!-- {mark.replace('>', '&gt;')} -->\n{text}"
     return f"{'#' if path.endswith('.txt') else '//'} {mark}\n{text}"
+
+
+def marked(files: dict[str, str], source: str, license_header: str) -> dict[str, str]:
+    return {
+        path: with_license_header(path, _with_mark(path, text, source), license_header)
+        for path, text in sorted(files.items())
+    }
 
 
 def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
@@ -115,8 +142,4 @@ def render_folder(operator: Operator, package: str, recipe: Recipe, license_head
         start = text.value.index(operator.name)
         span = text.part(start, start + len(operator.name))
         raise SpecError(Problem(span, f"{operator.name} cannot be exported: {reason}")) from reason
-    marked = {
-        path: with_license_header(path, _marked(path, text, operator.spec.path), license_header)
-        for path, text in sorted(files.items())
-    }
-    return Folder(interface, recipe, marked)
+    return Folder(interface, recipe, marked(files, operator.spec.path, license_header))

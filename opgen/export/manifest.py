@@ -8,7 +8,7 @@ from pathlib import Path
 from opgen.chips import find_soc
 from opgen.disk import digest
 from opgen.errors import UsageError
-from opgen.export.folder import Folder, Recipe
+from opgen.export.folder import AnyFolder, Recipe
 from opgen.export.names import is_prefix
 from opgen.styles import find_style
 
@@ -22,16 +22,17 @@ class Manifest:
     digests: dict[str, str]  # two, with a space between, while a file is being replaced
 
 
-def manifest_text(folder: Folder, replaced: Mapping[str, bytes] | None = None) -> str:
+def manifest_text(folder: AnyFolder, replaced: Mapping[str, bytes] | None = None) -> str:
     digests = {path: digest(text.encode()) for path, text in folder.files.items()}
     for path, content in (replaced or {}).items():
         digests[path] = f"{digests.get(path, '')} {digest(content)}".strip()
     record = {
-        "operator": folder.interface.operator.name,
+        "operator": folder.operator_name,
         "soc": folder.recipe.soc.model,
         "kernels": [style.name for style in folder.recipe.styles],
         "prefix": folder.recipe.prefix,
         "for_vllm_ascend": folder.recipe.for_vllm_ascend,
+        "layout": "single" if folder.recipe.is_single else "registry",
         "files": digests,
     }
     return json.dumps(record, indent=2) + "\n"
@@ -48,7 +49,13 @@ def read_manifest(root: Path) -> Manifest | None:
         if not styles or (record["prefix"] != "" and not is_prefix(record["prefix"])):
             raise ValueError
         digests = {name: str(value) for name, value in record["files"].items()}
-        recipe = Recipe(soc, styles, record["prefix"], record.get("for_vllm_ascend") is True)
+        recipe = Recipe(
+            soc,
+            styles,
+            record["prefix"],
+            record.get("for_vllm_ascend") is True,
+            record.get("layout") == "single",
+        )
         return Manifest(str(record["operator"]), recipe, digests)
     except (ValueError, KeyError, TypeError, AttributeError, UsageError) as error:
         raise UsageError(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opgen.disk import digest, locked, obstacle, remove, remove_partials, with_unix_line_ends, write_whole
 from opgen.errors import UsageError, first_few
-from opgen.export.folder import Folder, is_starter
+from opgen.export.folder import AnyFolder, Folder, is_starter
 from opgen.export.manifest import MANIFEST, manifest_text, read_manifest
 
 
@@ -26,7 +26,7 @@ def _holds(path: Path, text: str | None) -> bool:
     return text is not None and path.is_file() and with_unix_line_ends(path.read_bytes()) == text.encode()
 
 
-def users_own(root: Path, folder: Folder) -> list[str]:
+def users_own(root: Path, folder: AnyFolder) -> list[str]:
     """The README and the example, where someone else's are in their place."""
     recorded = _recorded_files(root)
     return [
@@ -38,16 +38,17 @@ def users_own(root: Path, folder: Folder) -> list[str]:
     ]
 
 
-def _without(folder: Folder, names: Sequence[str]) -> Folder:
+def _without(folder: AnyFolder, names: Sequence[str]) -> AnyFolder:
     return replace(folder, files={name: text for name, text in folder.files.items() if name not in names})
 
 
-def _obstacles(root: Path, folder: Folder) -> list[str]:
+def _obstacles(out: Path, folder: AnyFolder) -> list[str]:
+    root = out / folder.place
     recorded = _recorded_files(root)
     obstacles = []
     for name in [*folder.files, *recorded, MANIFEST]:
         path = root / name
-        if in_the_way := obstacle(root.parent, f"{root.name}/{name}"):
+        if in_the_way := obstacle(out, f"{folder.place}/{name}"):
             obstacles.append(in_the_way)
         elif name == MANIFEST or not path.exists() or recorded.get(name):
             continue
@@ -58,14 +59,14 @@ def _obstacles(root: Path, folder: Folder) -> list[str]:
     return obstacles
 
 
-def _check_names(folders: Sequence[Folder]) -> None:
+def _check_names(folders: Sequence[AnyFolder]) -> None:
     owners: dict[str, str] = {}
-    for interface in (folder.interface for folder in folders):
+    for interface in (folder.interface for folder in folders if isinstance(folder, Folder)):
         if (owner := owners.setdefault(interface.op_type, interface.stem)) != interface.stem:
             raise UsageError(f"{owner} and {interface.stem} would both have the op type {interface.op_type}")
 
 
-def _write(root: Path, folder: Folder, scratch: Path | None) -> None:
+def _write(root: Path, folder: AnyFolder, scratch: Path | None) -> None:
     def put(name: str, text: str) -> None:
         if not _holds(root / name, text):
             write_whole(root / name, text.encode(), scratch)
@@ -80,16 +81,16 @@ def _write(root: Path, folder: Folder, scratch: Path | None) -> None:
         put(name, text)
 
 
-def write_folders(out: Path, folders: Sequence[Folder], scratch: Path | None = None) -> list[Path]:
+def write_folders(out: Path, folders: Sequence[AnyFolder], scratch: Path | None = None) -> list[Path]:
     """Writes all of them, or if anything is in the way, none."""
     _check_names(folders)
     if blocked := next((path for path in (out, *out.parents) if path.exists() and not path.is_dir()), None):
         raise UsageError(f"{blocked} is not a folder")
-    roots = [out / folder.interface.stem for folder in folders]
+    roots = [out / folder.place for folder in folders]
     out.mkdir(parents=True, exist_ok=True)
     with locked(out):
         folders = [_without(each, users_own(root, each)) for root, each in zip(roots, folders, strict=True)]
-        if obstacles := [line for pair in zip(roots, folders, strict=True) for line in _obstacles(*pair)]:
+        if obstacles := [line for folder in folders for line in _obstacles(out, folder)]:
             advice = "Nothing was written. Move these away, or choose another --out or a --prefix."
             raise UsageError("\n".join([*first_few(obstacles), advice]))
         for root, folder in zip(roots, folders, strict=True):

@@ -56,7 +56,7 @@ class Outcome:
     unanswered: int = 0
     unanswered_elements: int = 0  # of the cases that passed
     failures: list[str] = field(default_factory=list)
-    refused: int = 0  # calls of an exported operator that the torch package serves with several launches
+    refused: int = 0  # calls of an exported operator that only the torch package serves
     example: Failure | None = None  # the simplest of the failures
 
     def note(self, case: object, failure: Failure) -> None:

@@ -37,7 +37,7 @@ class Result:
         apart = [
             (self.raised, "more raise, as they should"),
             (self.unanswered, "more have no answer in PyTorch"),
-            (self.refused, "more need several launches, and are refused"),
+            (self.refused, "more are beyond this layout, and are refused"),
             (self.unanswered_elements, "elements have no answer in PyTorch"),
         ]
         others = "; ".join(f"{count} {what}" for count, what in apart if count)

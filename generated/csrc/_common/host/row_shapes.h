@@ -27,8 +27,8 @@ inline int64_t RowPeriod(const Space& space, const Tensor& tensor)
 // Whether a shared row is repeated. Instructions that step from one short row to the next waste lanes.
 inline bool TakesBands(int64_t pitch, int64_t tileRows)
 {
-    constexpr int kFewRows = 8;
-    return pitch <= kWeightLanes / 2 && tileRows > kFewRows;
+    constexpr int kTooFewRows = 8;
+    return pitch <= kWeightLanes / 2 && tileRows > kTooFewRows;
 }
 
 // The sizes of a kernel's Scratch.

@@ -94,7 +94,8 @@ RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReduce
     const int64_t pitch = Pitch(split.tileCols, split);
     const int64_t band = TakesBands(pitch, rows) ? std::min(kWeightLanes / pitch, rows) * pitch : pitch;
     const ScratchBlocks scratch = ScratchFor(rows, hasReducedValues ? pitch : 0);
-    RowTiling tiling{problem.space.rows};
+    RowTiling tiling{};
+    tiling.totalRows = problem.space.rows;
     tiling.tileRows = static_cast<uint32_t>(rows);
     tiling.rowLength = static_cast<uint32_t>(split.tileCols);
     tiling.pitch = static_cast<uint32_t>(pitch);
@@ -152,7 +153,7 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
     tiling.inBuffers = static_cast<uint8_t>(tile->buffers.in);
     tiling.outBuffers = static_cast<uint8_t>(tile->buffers.out);
     tiling.bypassesL2 = tile->outgrowsL2;
-    Blocks blocks{instance->key, static_cast<uint32_t>(cores), tiling};
+    Blocks blocks{instance->key, static_cast<uint32_t>(cores), tiling, {}};
     if (const Tensor* picked = FirstPicked(problem)) {
         blocks.groups = GroupsOf(problem, *picked, uses, tiling.tileRows);
     }

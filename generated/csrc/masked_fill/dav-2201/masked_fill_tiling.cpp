@@ -31,7 +31,7 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-// False unless the tensors are contiguous, and have the dtypes of one of the kernels.
+// False if no kernel for contiguous tensors can take the call.
 inline bool TileContiguous(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;

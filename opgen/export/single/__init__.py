@@ -1,0 +1,1 @@
+"""An operator as one .asc file, which registers itself with torch."""
