@@ -4,15 +4,17 @@ import ast
 import textwrap
 from collections import defaultdict
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from opgen import __version__
+from opgen.chips import DEFAULT_SOC, find_soc
 from opgen.cli.options import JsonOption
 from opgen.cli.terminal import out, print_json
-from opgen.errors import OpgenError
+from opgen.errors import OpgenError, UsageError
 from opgen.project.catalog import catalog
 from opgen.project.project import Project, find_root, open_project
 from opgen.spec.source import Problem, SpecError
@@ -20,6 +22,7 @@ from opgen.spec.source import Problem, SpecError
 if TYPE_CHECKING:
     from opgen.cli.machine_survey import Finding
 
+_CHIP_REPORT = "opgen-chip-report.json"
 _NEEDED_FOR = {"both": "To install it", "npu": "Only for an NPU build", "aicpu": "Only to test aicpu kernels"}
 
 
@@ -132,8 +135,41 @@ def _show_finding(finding: "Finding") -> None:
         out.print(f"{'':8}{_NEEDED_FOR[finding.needed_for]}: {finding.install}")
 
 
-def doctor(as_json: JsonOption = False) -> None:
+class ProbeTarget(StrEnum):
+    NPU = "npu"
+    SIM = "sim"
+
+
+def doctor(
+    chip: Annotated[
+        bool, typer.Option("--chip", help="Run small kernels on the NPU, and compare with the simulator.")
+    ] = False,
+    target: Annotated[
+        ProbeTarget | None,
+        typer.Option(case_sensitive=False, help="With --chip: sim runs them on the simulator alone."),
+    ] = None,
+    soc: Annotated[str | None, typer.Option(help="With --target sim: the chip to simulate.")] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, help=f"With --chip: where the report goes. By default, {_CHIP_REPORT}."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
     """Show what is installed and what is missing. Fails if nothing can be built."""
+    if not chip:
+        if target or soc is not None or report:
+            raise UsageError("--target, --soc and --report go with --chip")
+        _show_survey(as_json)
+        return
+    from opgen.cli.probing import probe_chip
+
+    if soc is not None and target is not ProbeTarget.SIM:
+        raise UsageError("--soc goes with --target sim. An NPU says itself which chip it is.")
+    simulated_only = find_soc(DEFAULT_SOC if soc is None else soc) if target is ProbeTarget.SIM else None
+    probe_chip(simulated_only, report or Path(_CHIP_REPORT), as_json)
+
+
+def _show_survey(as_json: bool) -> None:
     from opgen.cli.machine_survey import survey
 
     findings = survey()

@@ -101,6 +101,8 @@ bool RefusesSlowCode()
     return on;
 }
 
+bool GivesStatusCodes() { return IsOn("OPGEN_SIM_STATUS_CODES"); }
+
 bool WantsDetails() { return IsOn("OPGEN_SIM_DETAIL"); }
 
 int BlockTimeoutSeconds()

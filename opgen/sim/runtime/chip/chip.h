@@ -45,6 +45,9 @@ bool TrustsFiller();
 // OPGEN_SIM_REFUSE_SLOW: what would be a warning, such as a spilled register or a software loop, is a fault.
 bool RefusesSlowCode();
 
+// OPGEN_SIM_STATUS_CODES: a refused launch and a kernel that stops throw nothing, and give CANN's codes.
+bool GivesStatusCodes();
+
 // OPGEN_SIM_DETAIL: the profile also has each core, buffer and instruction, and a timeline.
 bool WantsDetails();
 

@@ -16,11 +16,23 @@ bool acl_initialised = false;
 thread_local const char* recent_error = nullptr;
 thread_local aclError last_error = ACL_SUCCESS;
 std::atomic<aclError> error_of_next_launch = ACL_SUCCESS;
+std::string unreported_stop;
 
 aclError Refuse(aclError code, const char* why)
 {
     recent_error = why;
     return last_error = code;
+}
+
+aclError Synchronise()
+{
+    const std::lock_guard lock(DeviceMutex());
+    thread_local std::string reported;
+    if (unreported_stop.empty()) {
+        return ACL_SUCCESS;
+    }
+    reported = std::exchange(unreported_stop, "");
+    return Refuse(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, reported.c_str());
 }
 
 aclError CheckDevice(int64_t device)
@@ -72,6 +84,8 @@ void CheckDeviceRange(const char* function, const void* pointer, size_t bytes)
 
 void FailNextLaunch(int error) { error_of_next_launch = error; }
 
+void FailNextSynchronisation(const char* message) { unreported_stop = message; }
+
 bool LaunchFails()
 {
     const aclError error = error_of_next_launch.exchange(ACL_SUCCESS);
@@ -104,7 +118,7 @@ aclError aclrtResetDevice(int32_t device) { return CheckDevice(device); }
 aclError aclrtResetDeviceForce(int32_t device) { return CheckDevice(device); }
 aclError aclrtGetDevice(int32_t* device) { return Answer(device, 0); }
 aclError aclrtGetDeviceCount(uint32_t* count) { return Answer(count, 1); }
-aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
+aclError aclrtSynchronizeDevice() { return Synchronise(); }
 const char* aclrtGetSocName() { return CurrentSoc().name; }
 
 aclError aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr attribute, int64_t* value)
@@ -123,8 +137,8 @@ aclError aclrtSetCurrentContext(aclrtContext) { return ACL_SUCCESS; }
 aclError aclrtDestroyContext(aclrtContext context) { return DeleteHandle(context); }
 
 aclError aclrtCreateStream(aclrtStream* stream) { return NewHandle(stream); }
-aclError aclrtSynchronizeStream(aclrtStream) { return ACL_SUCCESS; }
-aclError aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t) { return ACL_SUCCESS; }
+aclError aclrtSynchronizeStream(aclrtStream) { return Synchronise(); }
+aclError aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t) { return Synchronise(); }
 aclError aclrtStreamWaitEvent(aclrtStream, aclrtEvent) { return ACL_SUCCESS; }
 aclError aclrtDestroyStream(aclrtStream stream) { return DeleteHandle(stream); }
 aclError aclrtDestroyStreamForce(aclrtStream stream) { return DeleteHandle(stream); }

@@ -65,4 +65,7 @@ double ReadModelledClock();
 // Whether FailNextLaunch has asked for it. This then sets the thread's last error.
 bool LaunchFails();
 
+// The next synchronisation returns a vector core exception, with this message.
+void FailNextSynchronisation(const char* message);
+
 }  // namespace opgen_sim

@@ -9,7 +9,9 @@
 #include <cfenv>
 
 #include "../gm/allocations.h"
+#include "acl/acl.h"
 #include "launch.h"
+#include "opgen_sim/kernel_stop.h"
 #include "signal_guard.h"
 #include "stack.h"
 
@@ -213,7 +215,11 @@ void WaitUntil(const std::function<bool()>& ready)
 void RunKernel(const LaunchRequest& request, void (*body)(void*), void* context)
 {
     const std::lock_guard lock(DeviceMutex());
-    CheckRequest(request);
+    if (GivesStatusCodes() && request.blocks == 0) {
+        FailNextLaunch(ACL_ERROR_RT_PARAM_INVALID);
+    } else {
+        CheckRequest(request);
+    }
     if (LaunchFails()) {
         return;
     }
@@ -228,7 +234,14 @@ void RunKernel(const LaunchRequest& request, void (*body)(void*), void* context)
     IdleFibers().insert(IdleFibers().end(), state.resident.begin(), state.resident.end());
     if (state.violation) {
         state.violation->kernel_code = reinterpret_cast<const void*>(body);
-        Raise(*state.violation);
+        try {
+            Raise(*state.violation);
+        } catch (const KernelStop& stop) {
+            if (!GivesStatusCodes()) {
+                throw;
+            }
+            return FailNextSynchronisation(stop.what());
+        }
     }
     WriteProfile(state.launch);
 }
