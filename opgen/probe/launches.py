@@ -3,7 +3,9 @@
 import struct
 from collections.abc import Callable, Iterator
 
+from opgen.chips import Arch
 from opgen.probe.model import Output, Probe, Question, Reading
+from opgen.styles import SIMT
 
 _POINTER_BYTES = 8
 _WORTHWHILE_GAIN = 1.1
@@ -168,9 +170,21 @@ def _errors() -> Iterator[Probe]:
     yield Probe(status.name, "errors", "errors.asc.j2", {"function": "StoppedKernel"}, (status, after))
 
 
-def launch_probes() -> Iterator[Probe]:
+def _thread_trap() -> Probe:
+    question = Question(
+        "trap/simt",
+        "Does __trap() in one thread make the next synchronisation fail?",
+        "In simt kernels, an index out of range or an integer divisor of zero would not raise.",
+        _trap_status,
+    )
+    return Probe(question.name, "thread_trap", "thread_trap.asc.j2", {}, (question,))
+
+
+def launch_probes(arch: Arch) -> Iterator[Probe]:
     """Those that may leave the device unusable come last."""
     yield _argument_fields()
     yield from _times()
     yield from map(_argument_size, _SIZE_MATTERS)
     yield from _errors()
+    if arch in SIMT.archs:
+        yield _thread_trap()

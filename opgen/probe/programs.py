@@ -15,7 +15,7 @@ SOURCE = Path("probe.asc")
 
 def all_probes(arch: Arch) -> list[Probe]:
     """In the order that they run. The first is the control."""
-    return [*instruction_probes(arch), *launch_probes()]
+    return [*instruction_probes(arch), *launch_probes(arch)]
 
 
 def program_files(probes: Sequence[Probe], arch: Arch) -> dict[Path, bytes]:

@@ -49,6 +49,7 @@ BY_CHIP = {
         "fused_rounding": {FUSED: "5.9604645e-08"},
         "not_equal": {"nan != 1": "1"},
         "default_saturation/simt": {"float16(inf)": "65504"},
+        "trap/simt": {"the next synchronisation": "fails"},
     },
 }
 
