@@ -4,7 +4,7 @@ from pathlib import Path
 
 from opgen.cli import worker
 from opgen.cli.test_session import Job
-from opgen.export.interface import describe
+from opgen.export.folder import interface_of
 from opgen.export.manifest import read_manifest
 from opgen.project.project import Project, current_project
 from opgen.project.style_survey import analysed
@@ -22,7 +22,7 @@ def _titled_bench(project: Project, root: Path, engine: str, library: Path) -> t
     styles = manifest.recipe.styles
     style = AICPU if engine == "aicpu" else styles[0]
     (operator,) = analysed(project, styles[-1], [manifest.operator])
-    interface = describe(operator, project.settings.package, manifest.recipe.prefix, AICPU in styles)
+    interface = interface_of(operator, project.settings.package, manifest.recipe)
     bench = export_bench(interface, device_soc(), style, load_operator(library))
     return f"{interface.stem} (exported, {style.name})", bench
 

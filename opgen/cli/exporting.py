@@ -34,9 +34,10 @@ def _render(
     with_aicpu: bool = False,
     prefix: str = "",
     for_vllm_ascend: bool = False,
+    with_gradient: bool = False,
 ) -> list["Folder"]:
     """With no names, it passes over the operators that cannot be exported."""
-    from opgen.export.folder import Recipe, render_folder
+    from opgen.export.folder import Recipe, gradient_recipe, render_folder
     from opgen.project.style_survey import analysed
     from opgen.schedule.styles import own_style
     from opgen.spec.source import SpecError
@@ -46,7 +47,8 @@ def _render(
         styles = dict.fromkeys([asked or own_style(operator, soc.arch), *[AICPU] * with_aicpu])
         recipe = Recipe(soc, (*styles,), prefix, for_vllm_ascend)
         try:
-            folders.append(render_folder(operator, settings.package, recipe, settings.license_header))
+            for each in (recipe, *([gradient_recipe(operator, recipe)] if with_gradient else [])):
+                folders.append(render_folder(operator, settings.package, each, settings.license_header))
         except SpecError as error:
             problems += error.problems
     if problems and (names or not folders):
@@ -171,6 +173,9 @@ def export(
     with_aicpu: Annotated[
         bool, typer.Option("--with-aicpu", help="Put an AI CPU kernel beside the AI Core one.")
     ] = False,
+    with_gradient: Annotated[
+        bool, typer.Option("--with-gradient", help="Export each gradient too, as the operator NAME_grad.")
+    ] = False,
     prefix: Annotated[
         str, typer.Option(metavar="WORD", help="With 'my', sqrt is exported as my_sqrt, of op type MySqrt.")
     ] = "",
@@ -190,13 +195,15 @@ def export(
         raise UsageError("a prefix is a lower-case letter, and then up to 31 more of those or digits")
     project, chip, asked = choose(soc, kernel)
     if layout is Layout.SINGLE:
-        if with_aicpu or for_vllm_ascend:
-            raise UsageError("--with-aicpu and --for-vllm-ascend are for the registry's layout")
+        if with_aicpu or with_gradient or for_vllm_ascend:
+            raise UsageError(
+                "--with-aicpu, --with-gradient and --for-vllm-ascend are for the registry's layout"
+            )
         places = [root.resolve() for root in export_singles(project, ops or [], chip, asked, prefix, out)]
         raise typer.Exit(
             test_singles(places, chip, Simulation(), ["--exported", str(out)], Session()) if test else 0
         )
-    folders = _render(project, ops or [], chip, asked, with_aicpu, prefix, for_vllm_ascend)
+    folders = _render(project, ops or [], chip, asked, with_aicpu, prefix, for_vllm_ascend, with_gradient)
     roots = write_folders(out, folders, project.build / "export")
     for root, folder in zip(roots, folders, strict=True):
         styles = " and ".join(style.name for style in folder.recipe.styles)

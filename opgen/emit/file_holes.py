@@ -100,7 +100,7 @@ class _Attempt(NamedTuple):
         return f"{self.file.names.part}::" * bool(self.file.names.part)
 
 
-def host_holes(files: KernelFiles, in_registry: bool = False) -> dict[str, Any]:
+def host_holes(files: KernelFiles) -> dict[str, Any]:
     own, general, first = files.specialised, files.general, files.all[0]
     kernel = first.kernel
     helpers: list[_Attempt] = []
@@ -112,7 +112,7 @@ def host_holes(files: KernelFiles, in_registry: bool = False) -> dict[str, Any]:
         tried = [elementwise_tiling(own)]
     columns = [
         *([[each and _Attempt(each, own) for each in tried]] if own else []),
-        *([[_Attempt(each, general) for each in general_tilings(general, in_registry)]] if general else []),
+        *([[_Attempt(each, general) for each in general_tilings(general)]] if general else []),
     ]
     attempts = [list(filter(None, row)) for row in zip(*columns, strict=True)]
     operator = kernel.operator

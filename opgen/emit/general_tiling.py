@@ -194,13 +194,12 @@ def _tiling(
     return TilingFunction.of(name, host, may_decline=False)
 
 
-def general_tilings(code: GeneralFile, is_one_launch: bool) -> list[TilingFunction]:
+def general_tilings(code: GeneralFile) -> list[TilingFunction]:
     """One, or one for each of the host functions of stages."""
     kernel, policy = code.kernel, code.kernel.operator.spec.tiling.policy
     if not isinstance(kernel, StagedKernel):
         return [_tiling(code, kernel.instances, "TileGeneral", "")]
-    # Cores that share a reduction need a second launch.
-    sharing = "kNever" if is_one_launch else (policy and _SHARING.get(policy[0])) or "kIfWorthIt"
+    sharing = (policy and _SHARING.get(policy[0])) or "kIfWorthIt"
     return [
         _tiling(code, kernel.stages[stages[0]], f"TileGeneral{at}", sharing)
         for at, stages in enumerate(alike_stages(kernel))

@@ -24,6 +24,10 @@ compute: {formula}
 """
 # Their inputs' order and shapes are what _common/host/row_launch.cpp passes.
 _FORMULAS = {"add_to": ("rows", "addends + before"), "sum_to": ("auto", "sum(addends, dims) + before")}
+SUM_SPECS = {
+    name: _SPEC.format(name=name, policy=policy, formula=formula)
+    for name, (policy, formula) in _FORMULAS.items()
+}
 
 
 class _SharedNames(OperatorNames):
@@ -32,15 +36,20 @@ class _SharedNames(OperatorNames):
         return f"opgen::{self.operator.name}"
 
 
+def general_kernel(name: str, text: str, arch: Arch) -> tuple[StagedKernel, OperatorNames]:
+    """That of a spec's first stage, in opgen's own namespace."""
+    spec = load_spec(Source(name, text), [])
+    assert isinstance(spec, Spec)
+    kernel = plan_kernel(analyse(spec), arch, VECTOR)
+    assert isinstance(kernel, StagedKernel)
+    fused = next(iter(kernel.stages))
+    general = replace(kernel, stages={fused: kernel.stages[fused]}, row_specialisations=())
+    return general, _SharedNames(kernel.operator)
+
+
 @cache
 def shared_kernel_files(arch: Arch) -> dict[str, str]:
     files: dict[str, str] = {}
-    for name, (policy, formula) in _FORMULAS.items():
-        spec = load_spec(Source(name, _SPEC.format(name=name, policy=policy, formula=formula)), [])
-        assert isinstance(spec, Spec)
-        kernel = plan_kernel(analyse(spec), arch, VECTOR)
-        assert isinstance(kernel, StagedKernel)
-        fused = next(iter(kernel.stages))
-        general = replace(kernel, stages={fused: kernel.stages[fused]}, row_specialisations=())
-        files |= named_kernel_files(general, _SharedNames(kernel.operator))
+    for name, text in SUM_SPECS.items():
+        files |= named_kernel_files(*general_kernel(name, text, arch))
     return {f"csrc/_common/{arch.name}/{name}": text for name, text in files.items()}

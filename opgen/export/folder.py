@@ -13,15 +13,17 @@ from opgen.export.atvoss.files import atvoss_files
 from opgen.export.build_files import cmake_files, with_standard_guards
 from opgen.export.core_files import core_files, definition_file
 from opgen.export.example.files import example_files
+from opgen.export.gradient import gradient_interface, why_no_gradient
 from opgen.export.host_files import host_files
 from opgen.export.includes import self_contained
 from opgen.export.interface import Interface, describe
 from opgen.export.license import with_license_header
 from opgen.export.readme import readme
-from opgen.ir.operator import Branch, Operator
-from opgen.schedule.styles import UNCHECKED, refusal, refused
+from opgen.export.steps import has_steps
+from opgen.ir.operator import Operator
+from opgen.schedule.styles import refusal, refused, torch_style
 from opgen.spec.source import Problem, SpecError
-from opgen.styles import AICPU, ATVOSS, Style
+from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR, Style
 
 README = "README.md"
 
@@ -35,6 +37,7 @@ class Recipe:
     prefix: str = ""
     for_vllm_ascend: bool = False
     is_single: bool = False  # one .asc file for torch, and no operator of the registry
+    is_gradient: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
     files: dict[str, str] = {}
     arch = recipe.soc.arch
     for style in recipe.styles:
-        if reason := refusal(style, interface.operator):
+        if not interface.is_gradient and (reason := refusal(style, interface.operator)):
             raise SpecError(refused(style, interface.operator, reason, arch))
         if style is not AICPU:
             files |= definition_file(interface, arch)
@@ -107,17 +110,18 @@ def _own_files(interface: Interface, recipe: Recipe) -> dict[str, str]:
     }
 
 
-def _in_one_launch(operator: Operator) -> Operator:
-    """It refuses the calls whose errors take a launch of their own."""
-    if all(branch.unchecked or branch.refusal for branch in operator.branches):
-        raise Unexportable(UNCHECKED)
-    branches = (
-        Branch(branch.conditions, refusal="these arguments need more than one launch")
-        if branch.unchecked
-        else branch
-        for branch in operator.branches
-    )
-    return replace(operator, branches=tuple(branches))
+def gradient_recipe(operator: Operator, recipe: Recipe) -> Recipe:
+    """In the style of the torch package's gradient, but that threads take no part in steps."""
+    arch, asked = recipe.soc.arch, recipe.styles[0]
+    style = VECTOR if why_no_gradient(operator) else torch_style(operator.backward or operator, arch, asked)
+    is_beyond_threads = style is SIMT and has_steps(operator, is_gradient=True)
+    return replace(recipe, styles=(REG if is_beyond_threads else style,), is_gradient=True)
+
+
+def interface_of(operator: Operator, package: str, recipe: Recipe) -> Interface:
+    """Raises Unexportable."""
+    forward = describe(operator, package, recipe.prefix, on_aicpu=AICPU in recipe.styles)
+    return gradient_interface(forward) if recipe.is_gradient else forward
 
 
 def _documents(interface: Interface, recipe: Recipe) -> dict[str, str]:
@@ -131,9 +135,7 @@ def render_folder(operator: Operator, package: str, recipe: Recipe, license_head
     try:
         if operator.has_row_body:
             raise Unexportable("its custom body takes rows, which only the torch package can give it")
-        interface = describe(
-            _in_one_launch(operator), package, recipe.prefix, on_aicpu=AICPU in recipe.styles
-        )
+        interface = interface_of(operator, package, recipe)
         files = with_standard_guards(self_contained(_own_files(interface, recipe)))
         files |= cmake_files(interface, recipe.for_vllm_ascend, has_definition=recipe.styles != (AICPU,))
         files |= _documents(interface, recipe)
@@ -141,5 +143,6 @@ def render_folder(operator: Operator, package: str, recipe: Recipe, license_head
         text = operator.spec.schema.text
         start = text.value.index(operator.name)
         span = text.part(start, start + len(operator.name))
-        raise SpecError(Problem(span, f"{operator.name} cannot be exported: {reason}")) from reason
+        subject = "the gradient of " * recipe.is_gradient + operator.name
+        raise SpecError(Problem(span, f"{subject} cannot be exported: {reason}")) from reason
     return Folder(interface, recipe, marked(files, operator.spec.path, license_header))

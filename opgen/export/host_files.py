@@ -1,11 +1,13 @@
 """What every exported folder has: the prototype, and the inference of shapes and dtypes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from opgen.dtypes import AnyDtype
+from opgen.dtypes import FLOATS, AnyDtype, in_order
 from opgen.emit import literals
 from opgen.emit.host_code import HostCode
 from opgen.emit.shape_names import shape_enum
+from opgen.emit.slot_code import SlotCode
 from opgen.emit.templates import fill
 from opgen.emit.torch_file import inference
 from opgen.errors import Unexportable
@@ -69,12 +71,16 @@ def _parameters(interface: Interface) -> list[str]:
     """How to read each of the schema's arguments off a node."""
     operator, lines = interface.operator, {}
     for index, port in enumerate(interface.inputs):
+        if port.gradient_of is not None:
+            continue
         argument = operator.arguments[port.position or 0]
         own = operator.spec.arg_dtypes.get(argument.name)
         line = f'Input("{port.name}", {index}{f", {_dtype_list(own)}" if own else ""})'
         lines[port.position] = line + ".Optional()" * port.optional + ".Written()" * bool(argument.alias)
     for index, attribute in enumerate(interface.attributes):
         default = default_literal(attribute)
+        if attribute.asks_for_gradient:
+            continue
         if attribute.is_flag:
             lines[attribute.position] += f'.GivenIf("{attribute.name}", {default})'
             continue
@@ -91,6 +97,42 @@ def _parameters(interface: Interface) -> list[str]:
         may_be_none = argument.type is ArgumentType.DTYPE and argument.optional
         lines[attribute.position] = line + ".Optional()" * may_be_none
     return [lines.get(at, f'Device("{argument.name}")') for at, argument in enumerate(operator.arguments)]
+
+
+def _gradient_parameters(interface: Interface) -> list[str]:
+    """What the backward operator takes beyond the forward's arguments, and then the attributes that ask."""
+    forward, count = interface.operator, interface.operator.result_count
+    ports = {port.gradient_of: (index, port) for index, port in enumerate(interface.inputs)}
+    lines = []
+    for at, argument in enumerate(interface.kernel_operator.arguments[len(forward.arguments) :]):
+        if not argument.is_tensor:
+            line = f'Attribute("{argument.name}", kNoIndex, Kind::kBool)'
+        elif at in ports:
+            index, port = ports[at]
+            line = f'Input("{port.name}", {index}, {_dtype_list(in_order(FLOATS))})'
+            line += ".Optional()" * port.optional
+        else:
+            line = f'Input("{argument.name}", kNoIndex).Optional()'
+        lines.append(f"{line}.OfResult({at % count})")
+    flags = ((index, each) for index, each in enumerate(interface.attributes) if each.asks_for_gradient)
+    return lines + [f'Attribute("{each.name}", {index}, Kind::kBool).Default(true)' for index, each in flags]
+
+
+def _gradient_outputs(interface: Interface) -> str:
+    names, first_flag = interface.names.arguments, len(interface.kernel_operator.arguments)
+    has_flags = any(each.asks_for_gradient for each in interface.attributes)
+    return literals.braced(
+        literals.braced([names[port.gradient_of or 0], *[f"/*flag=*/{first_flag + at}"] * has_flags])
+        for at, port in enumerate(interface.outputs)
+    )
+
+
+def _gradient_checks(interface: Interface) -> SlotCode:
+    """Those of a gradient with stages come with its list of them, in the tiling function."""
+    backward = interface.kernel_operator
+    if not interface.is_gradient or backward.is_staged:
+        return SlotCode(backward)
+    return inference(replace(backward, branches=tuple(replace(b, results=()) for b in backward.branches)))
 
 
 def _complex_results(interface: Interface) -> list[int]:
@@ -133,7 +175,8 @@ def _dtypes_alone(operator: Operator) -> list[str]:
 def host_files(interface: Interface) -> dict[str, str]:
     columns = dtype_columns(interface, interface.combinations(interface.dtypes))
     host = inference(interface.widened)
-    derives = interface.operator.is_staged or host.is_symbolic
+    gradient = _gradient_checks(interface)
+    derives = interface.operator.is_staged or host.is_symbolic or gradient.is_symbolic
     holes = {
         "derives": derives,
         "shapes": shape_enum(interface.widened, host.shapes),
@@ -141,7 +184,10 @@ def host_files(interface: Interface) -> dict[str, str]:
         "op": interface,
         "names": interface.names,
         "dtypes": _dtype_list(interface.dtypes),
-        "parameters": _parameters(interface),
+        "parameters": _parameters(interface) + _gradient_parameters(interface),
+        "gradients": _gradient_outputs(interface) if interface.is_gradient else "",
+        "gradient_checks": gradient.lines,
+        "gradient_shapes": shape_enum(interface.kernel_operator, gradient.shapes),
         "complex_results": _complex_results(interface),
         "inference": host.lines,
         "default": default_literal,

@@ -14,6 +14,14 @@ _SHARED_ROOTS = ("package/csrc", "export", "aicpu", "atvoss")
 _PARTS = ("op_kernel/", "op_host/", "op_kernel_aicpu/")
 # CMake's patterns must not find shared sources, since each source that needs them compiles them itself.
 _DEFINITIONS = ".inc"
+# In the code that exports share with the torch package: what stands in for PyTorch, and for the code over it.
+_STAND_INS = {
+    "<c10/core/SymInt.h>": "plain_size.h",
+    "<ATen/ops/empty.h>": "planned_tensor.h",
+    **{
+        f'"_common/host/{name}.h"': "planner.h" for name in ("torch_call", "torch_op", "destinations", "task")
+    },
+}
 
 
 @cache
@@ -21,7 +29,9 @@ def _shared_text(name: str) -> str:
     source = name.removesuffix(_DEFINITIONS) + ".cpp" if name.endswith(_DEFINITIONS) else name
     paths = (TEMPLATES / root / source for root in _SHARED_ROOTS if name.startswith("_common/"))
     text = next((path.read_text(encoding="utf-8") for path in paths if path.is_file()), "")
-    return text.replace("#include <c10/core/SymInt.h>", '#include "_common/registry/plain_size.h"')
+    for header, stand_in in _STAND_INS.items():
+        text = text.replace(f"#include {header}", f'#include "_common/registry/{stand_in}"')
+    return text
 
 
 def _definitions_of(header: str) -> list[str]:
@@ -51,8 +61,13 @@ def _with_relative_includes(path: str, text: str, paths: Mapping[str, str]) -> s
     return _INCLUDE.sub(relative, text)
 
 
-def self_contained(own: Mapping[str, str]) -> dict[str, str]:
-    """Own files include each other by bare name, and shared ones as the torch package does."""
+def self_contained(given: Mapping[str, str]) -> dict[str, str]:
+    """Own files include each other by bare name, and shared ones as the torch package does.
+
+    Those that are given under _common/ are shared ones that opgen generates.
+    """
+    generated = {path: text for path, text in given.items() if path.startswith("_common/")}
+    own = {path: text for path, text in given.items() if path not in generated}
     paths = {posixpath.basename(path): path for path in own}
     texts = {name: own[path] for name, path in paths.items()}
     files = {
@@ -60,13 +75,13 @@ def self_contained(own: Mapping[str, str]) -> dict[str, str]:
     }
     for part in _PARTS:
         for source in (path for path in own if path.startswith(part) and path.endswith(".cpp")):
-            reached = _reached(source, texts)
+            reached = _reached(source, texts | generated)
             files |= {
                 paths[name]: texts[name] for name in reached if name in texts and paths[name] not in files
             }
             shared = [name for name in reached if name not in texts]
             for name in shared:
-                files[paths.setdefault(name, part + name)] = _shared_text(name)
+                files[paths.setdefault(name, part + name)] = generated.get(name) or _shared_text(name)
             if definitions := sorted(name for name in shared if name.endswith(_DEFINITIONS)):
                 files[source] += "\n" + "".join(f'#include "{name}"\n' for name in definitions)
     return {path: _with_relative_includes(path, text, paths) for path, text in files.items()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from opgen.dtypes import FLOATS, AnyDtype, WideDtype, in_order
+from opgen.dtypes import FLOATS, AnyDtype, Dtype, WideDtype, in_order
 from opgen.errors import Unexportable
 from opgen.export import names
 from opgen.frontend.analyse import analyse
@@ -39,6 +39,7 @@ class Port:
     name: str
     position: int | None = None  # of its argument in the schema
     optional: bool = False
+    gradient_of: int | None = None  # an input's: the number of a result. An output's: a tensor's position.
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,12 @@ class Attribute:
     default: AttributeValue | None  # None for one that is required
     position: int
     is_flag: bool = False  # says whether the attribute before it is given, since none can be None
+    asks_for_gradient: bool = False  # says whether the gradient of the tensor at `position` is wanted
 
     def value_for(self, argument: Any) -> Any:
         """In a call whose argument has this value."""
+        if self.asks_for_gradient:
+            return True
         return argument is not None if self.is_flag else self.default if argument is None else argument
 
 
@@ -64,6 +68,8 @@ class Combination:
 
 @dataclass(frozen=True)
 class Interface:
+    """That of a gradient has the forward operator too, whose arguments and checks it takes over."""
+
     operator: Operator
     package: str
     stem: str  # the folder, the files and the kernel entry
@@ -71,6 +77,7 @@ class Interface:
     attributes: tuple[Attribute, ...]
     outputs: tuple[Port, ...]
     on_aicpu: bool  # whether the folder has an AI CPU kernel
+    is_gradient: bool = False
 
     @property
     def op_type(self) -> str:
@@ -82,11 +89,29 @@ class Interface:
 
     @property
     def names(self) -> OperatorNames:
-        return OperatorNames(self.operator, self.package)
+        return OperatorNames(self.kernel_operator, self.package)
+
+    @property
+    def kernel_operator(self) -> Operator:
+        """The one that the kernel computes. An input's position is among its arguments."""
+        return (self.operator.backward if self.is_gradient else None) or self.operator
+
+    @property
+    def addresses(self) -> list[str]:
+        """The parameters of the kernel's entry."""
+        if not self.is_gradient:
+            return list(self.names.addresses)
+        inputs = (self.names.input(port.position or 0) for port in self.inputs)
+        tensors = self.names.tensor_positions
+        outputs = (self.names.result(tensors.index(port.gradient_of or 0)) for port in self.outputs)
+        return [f"{stem}Addr" for stem in (*inputs, *outputs)]
 
     @property
     def core_dtypes(self) -> tuple[AnyDtype, ...]:
-        return () if self.operator.spec.aicpu_only else self.operator.spec.dtypes
+        spec = self.operator.spec
+        if self.is_gradient:
+            return tuple(dtype for dtype in spec.dtypes if self._gradient_rows([dtype]))
+        return () if spec.aicpu_only else spec.dtypes
 
     @property
     def dtypes(self) -> tuple[AnyDtype, ...]:
@@ -113,15 +138,36 @@ class Interface:
     def combinations(self, dtypes: Sequence[AnyDtype]) -> list[Combination]:
         if len(dtypes) * math.prod(map(len, self.operator.spec.arg_dtypes.values())) > MOST_COMBINATIONS:
             raise Unexportable(f"it has over {MOST_COMBINATIONS} combinations of dtypes; list fewer")
-        found = [
-            Combination(tuple(signature.inputs.values()), outputs)
-            for signature in signatures(self.widened, dtypes)
-            for branch in filter(signature.can_take, self.widened.branches)
-            for outputs in signature.outputs_at_any_ranks(branch)
-        ]
+        found = self._gradient_rows(dtypes) if self.is_gradient else _formula_rows(self.widened, dtypes)
         if not found:
             raise Unexportable("the formula refuses every call whose tensors share a dtype")
         return list(dict.fromkeys(found))
+
+    def _gradient_rows(self, dtypes: Sequence[AnyDtype]) -> list[Combination]:
+        """Where a tensor or a result is no float, float32 stands in for its gradient's dtype."""
+        positions, rows = OperatorNames(self.operator).tensor_positions, []
+        results = [port.gradient_of for port in self.inputs if port.gradient_of is not None]
+        for row in _formula_rows(self.operator, dtypes):
+            incoming = [row.outputs[result] for result in results]
+            outgoing = [row.inputs[positions.index(port.gradient_of or 0)] for port in self.outputs]
+            if FLOATS.intersection(incoming) and FLOATS.intersection(outgoing):
+                rows.append(
+                    Combination((*map(_floating, incoming), *row.inputs), (*map(_floating, outgoing),))
+                )
+        return rows
+
+
+def _floating(dtype: AnyDtype) -> AnyDtype:
+    return dtype if dtype in FLOATS else Dtype.FLOAT32
+
+
+def _formula_rows(operator: Operator, dtypes: Sequence[AnyDtype]) -> list[Combination]:
+    return [
+        Combination(tuple(signature.inputs.values()), outputs)
+        for signature in signatures(operator, dtypes)
+        for branch in filter(signature.can_take, operator.branches)
+        for outputs in signature.outputs_at_any_ranks(branch)
+    ]
 
 
 def _attributes(argument: Argument, position: int, book: names.NameBook) -> list[Attribute]:

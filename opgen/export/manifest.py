@@ -33,6 +33,7 @@ def manifest_text(folder: AnyFolder, replaced: Mapping[str, bytes] | None = None
         "prefix": folder.recipe.prefix,
         "for_vllm_ascend": folder.recipe.for_vllm_ascend,
         "layout": "single" if folder.recipe.is_single else "registry",
+        "gradient": folder.recipe.is_gradient,
         "files": digests,
     }
     return json.dumps(record, indent=2) + "\n"
@@ -55,6 +56,7 @@ def read_manifest(root: Path) -> Manifest | None:
             record["prefix"],
             record.get("for_vllm_ascend") is True,
             record.get("layout") == "single",
+            record.get("gradient") is True,
         )
         return Manifest(str(record["operator"]), recipe, digests)
     except (ValueError, KeyError, TypeError, AttributeError, UsageError) as error:

@@ -8,6 +8,7 @@ from opgen.dtypes import AnyDtype
 from opgen.emit.templates import fill
 from opgen.export.cann_dtypes import graph_name
 from opgen.export.interface import NO_DTYPE, Attribute, Interface, Port
+from opgen.export.steps import has_steps
 from opgen.spec.schema import ArgumentType, Default
 from opgen.styles import AICPU, ATVOSS, Style
 
@@ -47,6 +48,14 @@ def _dtypes(dtypes: Iterable[AnyDtype]) -> str:
 
 def _about_tensor(interface: Interface, port: Port) -> str:
     """An output's place among the results, or an input's shape."""
+    if port.gradient_of is not None and port in interface.outputs:
+        argument = interface.operator.arguments[port.gradient_of]
+        may_be_empty = argument.optional or len(interface.outputs) > 1
+        empty = " It has shape `[0]` if that is absent, no float, or not asked for." * may_be_empty
+        return f"The gradient of {_code(argument.name)}, in its shape and dtype.{empty}"
+    if port.gradient_of is not None:
+        result = f"result {port.gradient_of}" if interface.operator.result_count > 1 else "the result"
+        return f"The gradient of {result}, in its shape and dtype."
     if port.position is None:
         return "The result." if len(interface.outputs) == 1 else f"Result {interface.outputs.index(port)}."
     name = interface.operator.arguments[port.position].name
@@ -59,6 +68,8 @@ def _about_tensor(interface: Interface, port: Port) -> str:
 def _about_attribute(interface: Interface, attribute: Attribute) -> str:
     argument = interface.operator.arguments[attribute.position]
     words = [f"{_code(argument.name)} in the formula."]
+    if attribute.asks_for_gradient:
+        words = [f"Whether the gradient of {_code(argument.name)} is wanted."]
     if attribute.is_flag:
         words = [f"If false, {_code(argument.name)} is None."]
     if argument.type is ArgumentType.DTYPE:
@@ -93,7 +104,7 @@ def _parameters(interface: Interface) -> list[list[str]]:
 def _constraints(interface: Interface, styles: Sequence[Style]) -> list[str]:
     operator = interface.operator
     main = [_code(port.name) for port in interface.inputs if port.position in operator.main_tensors]
-    is_broadcast = len(interface.names.tensor_positions) > 1 and not operator.is_staged
+    is_broadcast = sum(argument.is_tensor for argument in operator.arguments) > 1 and not operator.is_staged
     wide = [dtype for dtype in interface.dtypes if dtype not in interface.core_dtypes]
     lines = {
         f"{', '.join(main)} have one dtype.": len(main) > 1,
@@ -103,7 +114,7 @@ def _constraints(interface: Interface, styles: Sequence[Style]) -> list[str]:
         **{f"{_code(check.value)} must hold.": True for check in operator.spec.checks},
         "A float attribute has 32 bits.": any(each.kind == "Float" for each in interface.attributes),
         "An index out of range stops the kernel.": operator.slots.has_lookup,
-        "No output overlaps another tensor.": operator.is_staged,
+        "No output overlaps another tensor.": has_steps(operator, interface.is_gradient),
     }
     return [line for line, holds in lines.items() if holds]
 

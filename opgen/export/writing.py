@@ -62,8 +62,9 @@ def _obstacles(out: Path, folder: AnyFolder) -> list[str]:
 def _check_names(folders: Sequence[AnyFolder]) -> None:
     owners: dict[str, str] = {}
     for interface in (folder.interface for folder in folders if isinstance(folder, Folder)):
-        if (owner := owners.setdefault(interface.op_type, interface.stem)) != interface.stem:
-            raise UsageError(f"{owner} and {interface.stem} would both have the op type {interface.op_type}")
+        name = "the gradient of " * interface.is_gradient + interface.operator.name
+        if (owner := owners.setdefault(interface.op_type, name)) != name:
+            raise UsageError(f"{owner} and {name} would both have the op type {interface.op_type}")
 
 
 def _write(root: Path, folder: AnyFolder, scratch: Path | None) -> None:

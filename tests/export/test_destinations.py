@@ -7,15 +7,16 @@ import pytest
 from support.exported import BLEND, folder_of
 from support.specs import spec
 
-from opgen.chips import find_soc
 from opgen.export.writing import write_folders
 from opgen.sim.cann_build import AICPU_HEADERS, HOST_HEADERS
 from opgen.sim.cann_eigen import find_eigen
+from opgen.styles import AICPU
 from opgen.toolchain.compiler import find_compiler
 
 WARNINGS = ["-O2", "-Wall", "-Wextra", "-Wshadow", "-Wformat=2", "-Werror"]
 TOOLKIT = HOST_HEADERS[:2]  # all that a custom-op project has, without op_common/
 SHIFT = spec("shift(Tensor x, int by=1) -> Tensor", "x + by", ["int8"])
+CENTRE = spec("centre(Tensor x) -> Tensor", "x - x.sum(-1, keepdim=True)", ["float32"], backward="none")
 
 # A spec, a style, a chip, and whether CI compiles it.
 SAMPLE = [
@@ -23,6 +24,10 @@ SAMPLE = [
     (SHIFT, "reg", "ascend950", True),
     (SHIFT, "atvoss", "ascend950", True),
     (SHIFT, "aicpu", "ascend910b", True),
+    ("eye", "simt", "ascend950", True),
+    (CENTRE, "vector", "ascend910b", True),
+    *((name, "vector", "ascend910b", False) for name in (BLEND, "arange", "argmax", "embedding", "softmax")),
+    *((name, "reg", "ascend950", False) for name in ("add", "mean", "rms_norm")),
     *(("where", style, "ascend950", False) for style in ("simt", "atvoss", "aicpu")),
     *((name, "aicpu", "ascend910b", False) for name in (BLEND, "pow", "sqrt")),
 ]
@@ -53,14 +58,24 @@ def _with_every_key(root, folder):
 def test_no_warnings(text, style, soc, is_quick, tmp_path, exhaustive):
     if not (is_quick or exhaustive):
         pytest.skip("needs --exhaustive")
-    folder = folder_of(text, style, soc=soc, prefix="my")
-    (root,) = write_folders(tmp_path, [folder])
+    _assert_no_warnings(folder_of(text, style, soc=soc, prefix="my"), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["gelu", "mul", "embedding", "softmax"])
+def test_no_warnings_in_a_gradient(name, tmp_path, exhaustive):
+    if not exhaustive:
+        pytest.skip("needs --exhaustive")
+    _assert_no_warnings(folder_of(name, "vector", is_gradient=True), tmp_path)
+
+
+def _assert_no_warnings(folder, out):
+    (root,) = write_folders(out, [folder])
     found = [errors(source, "-std=c++17", *WARNINGS) for source in root.glob("op_host/*.cpp")]
-    if style == "aicpu":
+    if folder.recipe.styles == (AICPU,):
         (source,) = root.glob("op_kernel_aicpu/*.cpp")
         found.append(errors(source, "-std=c++17", *WARNINGS, headers=[*AICPU_HEADERS, find_eigen()]))
     else:
-        arch = f"-D__NPU_ARCH__={find_soc(soc).arch.number}"
+        arch = f"-D__NPU_ARCH__={folder.recipe.soc.arch.number}"
         found.append(errors(_with_every_key(root, folder), "-std=c++17", arch, *WARNINGS))
     assert not any(found), "\n".join(found)
 

@@ -157,10 +157,6 @@ def test_names_that_canns_tools_use_are_changed():
     ("text", "style", "place", "reason"),
     [
         (spec("xor(Tensor x) -> Tensor", "x"), "vector", "xor", "give it a --prefix"),
-        ("rotary_embedding", "vector", "rotary_embedding", "also reads in another order"),
-        (spec("f(Tensor(a!) x) -> ()", "x.copy_(x.t() + 1)"), "vector", "f", "also reads in another order"),
-        (spec("f(Tensor x, Tensor y) -> Tensor", "(x // y)[1:]", ["int32"]), "vector", "f", "drops elements"),
-        (spec("f(Tensor x) -> Tensor", "x.sum(0).amax(0)"), "vector", "f", "it takes 2 launches"),
         (spec("my_tiling(Tensor x) -> Tensor", "x"), "vector", "my_tiling", "all its files"),
         (
             spec("f(Tensor x, float a=1e-60) -> Tensor", "x + a"),
@@ -190,3 +186,32 @@ def test_refusals_point_at_their_cause(text, style, place, reason):
 
 def test_complex_dtypes_do_not_hinder_the_ai_core():
     assert "op_kernel/f.cpp" in folder_of(spec("f(Tensor x) -> Tensor", "erf(x)", **COMPLEX), "vector").files
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (spec("f(Tensor x) -> Tensor", "x * 2", backward="none"), "its spec says 'backward: none'"),
+        ("adamw_step", "it writes an argument"),
+        ("argmax", "no float result depends on a float tensor"),
+    ],
+    ids=["none", "writes", "integers"],
+)
+def test_a_gradient_that_there_is_not(text, reason):
+    with pytest.raises(SpecError, match=f"the gradient of \\w+ cannot be exported: {reason}"):
+        folder_of(text, "vector", is_gradient=True)
+
+
+def test_a_gradient_takes_the_results_gradients_first():
+    text = spec(
+        "f(Tensor x, Tensor n, Tensor? x_grad=None, float k=2) -> (Tensor, Tensor big, Tensor twice)",
+        "return x * n, x > k, x * 2 if x_grad is None else x_grad * 2",
+        ["float32", "int32"],
+        arg_dtypes={"n": ["int8"]},
+    )
+    interface = folder_of(text, "vector", is_gradient=True, prefix="my").interface
+    inputs = [port.name + "?" * port.optional for port in interface.inputs]
+    assert (interface.op_type, inputs) == ("MyFGrad", ["out0_grad?", "twice_grad?", "x", "n", "x_grad?"])
+    assert [each.name for each in interface.attributes] == ["k", "x_requires_grad", "x_grad_requires_grad"]
+    assert [port.name for port in interface.outputs] == ["x_grad_value", "x_grad_grad"]
+    assert interface.dtypes == (Dtype.FLOAT32,)

@@ -76,7 +76,7 @@ def test_a_generator_and_a_row_operator_on_the_950(project):
     assert "several launches" not in output
 
 
-@pytest.mark.parametrize("options", ["--soc ascend910b", "--soc ascend950", "--kernel aicpu"])
+@pytest.mark.parametrize("options", ["--with-gradient", "--soc ascend950 --with-gradient", "--kernel aicpu"])
 def test_the_catalog(project, exhaustive, options):
     if not exhaustive:
         pytest.skip("needs --exhaustive")

@@ -12,6 +12,7 @@ from opgen.errors import Unexportable
 from opgen.export.atvoss.graph import Graph, build_graph, cpp_type
 from opgen.export.cann_dtypes import stored_name
 from opgen.export.interface import Interface
+from opgen.export.kernel_headers import key_header
 from opgen.ir.graph import Query
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.program import Program
@@ -130,7 +131,6 @@ def atvoss_files(interface: Interface, arch: Arch) -> dict[str, str]:
     for case in cases:
         name, _ = graphs.setdefault(case.graph.lines, (f"Graph{len(graphs)}", case.graph))
         dags[case.key] = f"{name}<{', '.join(map(cpp_type, case.inputs + case.outputs))}>::OpDag"
-    keys = [*dags, "kEmpty"]
     holes = {
         "op": interface,
         "names": interface.names,
@@ -144,15 +144,12 @@ def atvoss_files(interface: Interface, arch: Arch) -> dict[str, str]:
         },
         "tiling": _tiling(interface, cases, dags),
         "files": (),
-        "view_count": 0,
-        "registered_keys": keys,
-        "key_bits": (len(keys) - 1).bit_length(),
     }
     name, stem = interface.operator.name, interface.stem
     return {
         f"op_kernel/{name}_dag.h": fill("atvoss/NAME_dag.h.j2", holes),
         f"op_kernel/{name}_tiling_data.h": fill("atvoss/NAME_tiling_data.h.j2", holes),
-        f"op_kernel/{name}_tiling_key.h": fill("export/NAME_tiling_key.h.j2", holes),
+        **key_header(interface, list(dags)),
         f"op_kernel/{stem}.h": fill("atvoss/NAME.h.j2", holes),
         f"op_kernel/{stem}.cpp": fill("export/NAME.cpp.j2", holes),
         f"op_host/{stem}_tiling.cpp": fill("atvoss/NAME_tiling.cpp.j2", holes),

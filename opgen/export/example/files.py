@@ -93,6 +93,8 @@ def _example(interface: Interface, call: SampleCall) -> Example:
         return ExampleTensor(port, namer.new(f"{camel(port.name)}Tensor"), shape, dtype, None)
 
     def given(port: Port) -> ExampleTensor:
+        if port.gradient_of is not None:
+            return replace(tensor(port, *call.results[port.gradient_of]), values=(1, 1))
         at = port.position or 0
         dtype, bounds = call.signature.inputs[at], operator.spec.test.ranges.get(operator.arguments[at].name)
         return replace(tensor(port, call.arguments[at], dtype), values=_values(dtype, bounds))
@@ -102,7 +104,9 @@ def _example(interface: Interface, call: SampleCall) -> Example:
         return ExampleAttribute(each, variable, each.value_for(call.arguments[each.position]))
 
     inputs = {port: given(port) for port in interface.inputs}
-    results = zip(interface.outputs, call.results, strict=True)
+    tensors = [port.gradient_of for port in interface.outputs if port.gradient_of is not None]
+    gradients = [(call.arguments[at], call.signature.inputs[at]) for at in tensors]
+    results = zip(interface.outputs, gradients or call.results, strict=True)
     outputs = tuple(inputs.get(port) or tensor(port, *result) for port, result in results)
     return Example(tuple(inputs.values()), tuple(map(attribute, interface.attributes)), outputs)
 

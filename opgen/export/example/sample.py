@@ -140,9 +140,16 @@ def _is_shown_well(signature: Signature, arguments: Sequence[Any], results: Sequ
 def sample_call(interface: Interface) -> SampleCall | None:
     """With every optional tensor given, and in float32 if that is listed."""
 
-    def oddness(signature: Signature) -> tuple[bool, int]:
+    def oddness(signature: Signature) -> tuple[int, bool, int]:
+        differentiated = (
+            signature.inputs[p.gradient_of] for p in interface.outputs if p.gradient_of is not None
+        )
         others = sum(dtype is not signature.main for dtype in signature.named.values())
-        return signature.main is not Dtype.FLOAT32, others
+        return (
+            sum(dtype not in FLOATS for dtype in differentiated),
+            signature.main is not Dtype.FLOAT32,
+            others,
+        )
 
     operator = interface.widened
     ordered = sorted(signatures(operator, interface.core_dtypes or interface.dtypes), key=oddness)

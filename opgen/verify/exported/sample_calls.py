@@ -16,7 +16,7 @@ from opgen.schedule.model import Kernel
 from opgen.schedule.planner import plan_kernel
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.styles import AICPU, VECTOR, Style
-from opgen.verify.cases import Case
+from opgen.verify.cases import Case, Form
 from opgen.verify.inputs import make_arguments
 from opgen.verify.suite import cases_of
 from opgen.verify.values import ValueSource
@@ -57,13 +57,25 @@ def _with_attributes(operator: Operator, case: Case) -> Case:
 
 
 def _registry_cases(kernel: Kernel, soc: Soc) -> list[Case]:
-    """The registry has no variants, gradients, strides, aliases or mixed dtypes."""
+    """The registry has no variants, strides, aliases or mixed dtypes."""
     return [
         _with_attributes(kernel.operator, case)
         for case in cases_of(kernel, soc)
         if case.mode == "call" and not case.other_dtype and not case.same
         if all(form.layout == "dense" for form in case.forms)
     ]
+
+
+def _gradient_cases(interface: Interface, kernel: Kernel, soc: Soc) -> list[Case]:
+    """Those of `opgen test` in dense tensors, and each of the forward operator's shapes and arguments."""
+    forward = (case for case in _registry_cases(kernel, soc) if case.flavour == "tame" and not case.planted)
+    own = (
+        _with_attributes(kernel.operator, replace(case, forms=tuple(Form(form.shape) for form in case.forms)))
+        for case in cases_of(kernel, soc)
+        if case.mode == "gradient" and not case.other_dtype
+    )
+    cases = (replace(case, mode="gradient", result_layout="dense") for case in (*own, *forward))
+    return list({repr(case): case for case in cases if case.dtype in interface.dtypes}.values())
 
 
 def _in_one_dtype(operator: Operator, dtype: AnyDtype) -> Operator:
@@ -93,7 +105,8 @@ def calls(interface: Interface, soc: Soc, style: Style) -> list[Call]:
     if style is AICPU:
         return [call for dtype in interface.dtypes for call in _aicpu_calls(interface, soc, dtype)]
     kernel = plan_kernel(interface.operator, soc.arch, VECTOR if style.registry_only else style)
-    return [Call(case.dtype, case) for case in _registry_cases(kernel, soc)]
+    cases = _gradient_cases(interface, kernel, soc) if interface.is_gradient else _registry_cases(kernel, soc)
+    return [Call(case.dtype, case) for case in cases]
 
 
 def _doubles(source: ValueSource, call: Call, count: int, bounds: Any, turn: int) -> torch.Tensor:

@@ -1,6 +1,6 @@
 """Running an exported operator on the simulator, and judging it against PyTorch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,50 +18,18 @@ from opgen.sim.cann_operator import Operator as Loaded
 from opgen.styles import AICPU, ATVOSS, Style
 from opgen.verify.bench import Bench, Outcome, Refused
 from opgen.verify.expectation import Expectation
+from opgen.verify.exported.calling import must_refuse, run_exported, tensors_of
+from opgen.verify.exported.gradient_trial import try_gradient, with_gradients
 from opgen.verify.exported.sample_calls import Call, arguments_of, calls
 from opgen.verify.exported.wide_expectation import WideExpectation
 from opgen.verify.reference import passes_checks
 from opgen.verify.sample import Operand, Sample
-from opgen.verify.verdicts import Mismatch, NoAnswer, PyTorchRaises, Raised, is_refusal
+from opgen.verify.verdicts import Mismatch, NoAnswer, PyTorchRaises, Raised
 
 _SEVERAL_LAUNCHES = "need more than one launch"
 _TOO_LARGE = "must be below 2^24"
 
 ExportOutcome = Outcome
-
-
-def _attributes(interface: Interface, arguments: Mapping[str, Any], with_defaults: bool) -> dict[str, Any]:
-    attributes = {}
-    for attribute in interface.attributes:
-        value: Any = attribute.value_for(arguments[interface.operator.arguments[attribute.position].name])
-        value = tuple(value) if attribute.kind == "ListInt" else value
-        if with_defaults or value != attribute.default:
-            attributes[attribute.name] = float(value) if attribute.kind == "Float" else value
-    return attributes
-
-
-def _tensors(interface: Interface, arguments: Mapping[str, Any]) -> list[torch.Tensor | None]:
-    return [arguments[argument.name] for argument in interface.operator.arguments if argument.is_tensor]
-
-
-def run_exported(
-    interface: Interface,
-    loaded: Loaded,
-    arguments: Mapping[str, Any],
-    output_dtypes: Sequence[torch.dtype] | None = None,
-) -> list[torch.Tensor]:
-    """Takes the schema's arguments, and gives the tensors that are made, then those that are written."""
-    given = _tensors(interface, arguments)
-    inputs = [None if tensor is None else tensor.to("npu") for tensor in given]
-    # Where there is a definition, it supplies the defaults, and so they are tested too.
-    attributes = _attributes(interface, arguments, with_defaults=loaded.definition.attributes is None)
-    results = loaded(*inputs, attributes=attributes, output_dtypes=output_dtypes)
-    for port, before, after in zip(interface.inputs, given, inputs, strict=True):
-        if before is not None and after is not None and port not in interface.outputs:
-            bits = [tensor.cpu().flatten().view(torch.uint8) for tensor in (before, after)]
-            if not torch.equal(*bits):
-                raise Mismatch(f"the call changed its input '{port.name}'")
-    return [result.cpu() for result in results]
 
 
 def _precision(interface: Interface, dtype: AnyDtype, arguments: Mapping[str, Any]) -> torch.dtype:
@@ -100,24 +68,14 @@ def _expectation(interface: Interface, wide: WideDtype | None, arguments: Mappin
     return WideExpectation(spec, arguments, precision=_precision(interface, wide, arguments))
 
 
-def _must_refuse(interface: Interface, loaded: Loaded, arguments: Mapping[str, Any], reason: str) -> None:
-    try:
-        run_exported(interface, loaded, arguments)
-    except RuntimeError as error:
-        if is_refusal(error):
-            return
-        raise
-    raise Mismatch(f"{reason}, and the call was not refused")
-
-
 def _beyond_the_registry(
     interface: Interface, style: Style, arguments: Mapping[str, Any], expected: Expectation
 ) -> str:
     """Why a call that PyTorch takes must be refused, or ""."""
-    given = [tensor is not None for tensor in _tensors(interface, arguments)]
+    given = [tensor is not None for tensor in tensors_of(interface, arguments)]
     if interface.on_aicpu and given != sorted(given, reverse=True):
         return "an input is left out before one that is given"
-    sizes = {tensor.numel() for tensor in _tensors(interface, arguments) if tensor is not None}
+    sizes = {tensor.numel() for tensor in tensors_of(interface, arguments) if tensor is not None}
     if style is ATVOSS and expected.values[0].numel() and sizes != {expected.values[0].numel()}:
         return "an input must be broadcast"
     differ = len({value.shape for value in expected.values}) > 1
@@ -128,7 +86,7 @@ def _dtypes_need_shapes(interface: Interface, arguments: Mapping[str, Any]) -> b
     """InferDataType sees no shapes. Such a call names its outputs' dtypes, as those through aclnn do."""
     if any(asks_for_shapes(node) for branch in interface.operator.branches for node, _ in branch.conditions):
         return True
-    has_zero_dims = {tensor.dim() == 0 for tensor in _tensors(interface, arguments) if tensor is not None}
+    has_zero_dims = {tensor.dim() == 0 for tensor in tensors_of(interface, arguments) if tensor is not None}
     return len(has_zero_dims) > 1 and interface.ranks_decide_dtypes
 
 
@@ -136,15 +94,15 @@ def _try(interface: Interface, style: Style, loaded: Loaded, sample: Sample) -> 
     """Counts the elements that have no answer. Raises a verdict, or what the operator raises."""
     arguments = sample.arguments()
     if not passes_checks(interface.operator.spec, arguments):
-        _must_refuse(interface, loaded, arguments, "the arguments fail the spec's checks")
+        must_refuse(interface, loaded, arguments, "the arguments fail the spec's checks")
         raise Raised("the spec's checks refuse these arguments")
     try:
         expected = _expectation(interface, _wide_dtype(sample), arguments)
     except PyTorchRaises as error:
-        _must_refuse(interface, loaded, arguments, reason := error.as_demand())
+        must_refuse(interface, loaded, arguments, reason := error.as_demand())
         raise Raised(reason) from None
     if reason := _beyond_the_registry(interface, style, arguments, expected):
-        _must_refuse(interface, loaded, arguments, reason)
+        must_refuse(interface, loaded, arguments, reason)
         return 0
     dtypes = expected.dtypes if _dtypes_need_shapes(interface, arguments) else None
     results = run_exported(interface, loaded, arguments, dtypes)
@@ -163,11 +121,20 @@ class _Trial:
 
     def run(self) -> int:
         layouts = {operand.layout for _, operand in self.sample.operands()}
-        if self.sample.mode != "call" or layouts - {"dense"} or self.sample.repeats_a_tensor:
-            raise NoAnswer("the registry has no variants, gradients, strides or aliases")
+        if (
+            self.sample.mode not in ("call", "gradient")
+            or layouts - {"dense"}
+            or self.sample.repeats_a_tensor
+        ):
+            raise NoAnswer("the registry has no variants, strides or aliases")
+        if (self.sample.mode == "gradient") != self.interface.is_gradient:
+            raise Refused("an operator and its gradient are two folders, and this input is for the other")
         if self.style is not AICPU and _wide_dtype(self.sample):
             raise Refused("only the AI CPU has this dtype")
         try:
+            if self.interface.is_gradient:
+                self.sample = with_gradients(self.interface, self.sample)
+                return try_gradient(self.interface, self.loaded, self.sample)
             return _try(self.interface, self.style, self.loaded, self.sample)
         except CallRefused as error:
             if _SEVERAL_LAUNCHES in str(error):
@@ -181,7 +148,9 @@ def _sample_of(interface: Interface, call: Call | Sample) -> Sample:
     if isinstance(call, Sample):
         return call
     arguments = arguments_of(interface, call).items()
-    return Sample({name: Operand(v) if isinstance(v, torch.Tensor) else v for name, v in arguments})
+    return Sample(
+        {name: Operand(v) if isinstance(v, torch.Tensor) else v for name, v in arguments}, call.case.mode
+    )
 
 
 def export_bench(interface: Interface, soc: Soc, style: Style, loaded: Loaded) -> Bench[Call]:

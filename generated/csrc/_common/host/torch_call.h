@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "_common/host/platform.h"
 #include "_common/host/torch_op.h"
 
 namespace opgen {
@@ -86,6 +87,10 @@ public:
     // argument.
     void ChooseDevice(c10::DeviceType type);
     c10::Device Device() const { return device_; }
+    int Cores() const { return VectorCores(); }
+
+    // Exported operators share the launchers of stages, and have no ATen to copy with.
+    static constexpr bool kHasQuickCopies = true;
 
 private:
     Sizes ArgumentSizes(int argument) const override;

@@ -21,9 +21,8 @@ __aicore__ inline Share ShareOf(int64_t usual, int64_t coresWithOneMore)
     return {core * usual + Min(core, coresWithOneMore), usual + (core < coresWithOneMore ? 1 : 0)};
 }
 
-__aicore__ inline Share ShareOf(int64_t units)
+__aicore__ inline Share ShareAmong(int64_t units, int64_t cores)
 {
-    const int64_t cores = AscendC::GetBlockNum();
     return ShareOf(units / cores, units % cores);
 }
 

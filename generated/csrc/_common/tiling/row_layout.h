@@ -37,6 +37,7 @@ struct Tiling {
     uint8_t dims;  // those of the rows and then the outer ones, each innermost first
     uint8_t passes;
     uint8_t launch;
+    uint8_t idleCores;      // launched ones that take no part, in an exported operator's step
     bool reducesDown : 1;   // and otherwise across
     bool reducesOuter : 1;  // as well as across
     bool holdsRows : 1;     // a row stays in its queue for all passes, in its own dtype

@@ -1,13 +1,14 @@
-// Tiling comes before the tensors have addresses, so it tells the kernel where each of its views begins.
+// Tiling comes before the tensors have addresses. In place of one stands the number of one of the entry's
+// parameters, with the offset into it below that. None is 0.
 #pragma once
 
 #include <cstdint>
 
 namespace opgen::registry {
 
-struct Address {
-    int64_t tensor;  // among the entry's inputs and outputs, or -1 for none
-    int64_t offset;  // in bytes
-};
+using Address = uint64_t;
+
+constexpr int kOffsetBits = 56;
+constexpr Address kOffsetMask = (Address{1} << kOffsetBits) - 1;
 
 }  // namespace opgen::registry

@@ -21,6 +21,9 @@ public:
         CheckAttributes();
         infer(*this);
         CheckWritten();
+        if (IsGradient()) {
+            TurnToGradients();
+        }
     }
     CheckedCall(const CheckedCall&) = delete;
     virtual ~CheckedCall() = default;
@@ -86,7 +89,7 @@ public:
 
     // The constructor has already held each tensor to a stricter rule.
     void RequireDtypes(std::initializer_list<int>, std::initializer_list<Dtype>) const {}
-    [[noreturn]] void Refuse(const std::string& message) const override { throw std::runtime_error(message); }
+    [[noreturn]] void Refuse(const std::string& message) const final { throw std::runtime_error(message); }
     void Require(bool holds, const char* message) const
     {
         if (!holds) {
@@ -130,6 +133,7 @@ public:
         }
         const bool isComplex =
             FactsOf(shared_)->isComplex && Lists(schema_.complexResults, static_cast<int>(results_.size()));
+        resultShape_ = results_.empty() ? shape : resultShape_;
         results_.emplace_back(static_cast<int>(StoredFor(dtype, isComplex)), shape);
     }
 
@@ -139,7 +143,8 @@ public:
     // What comes of it.
 
     const std::vector<Value>& Results() const { return results_; }
-    const Extents& ResultShape() const { return results_.front().shape; }
+    // That of the formula's first result, also in a gradient.
+    const Extents& ResultShape() const { return resultShape_; }
     bool IsEmpty() const
     {
         return std::all_of(results_.begin(), results_.end(),
@@ -147,7 +152,9 @@ public:
     }
     int InputCount() const
     {
-        const auto isInput = [](const Parameter& parameter) { return parameter.kind == Kind::kTensor; };
+        const auto isInput = [](const Parameter& parameter) {
+            return parameter.kind == Kind::kTensor && parameter.index != kNoIndex;
+        };
         return static_cast<int>(std::count_if(Parameters().begin(), Parameters().end(), isInput));
     }
     std::string Named(int argument) const
@@ -166,13 +173,33 @@ public:
                Broadcast(ResultShape(), ShapeOf(argument)) == ResultShape();
     }
 
+    bool IsGradient() const { return !schema_.gradients.empty(); }
+    // The output that a tensor's gradient goes to, if it has one and that is wanted.
+    std::optional<int> GradientOutput(int argument) const
+    {
+        for (size_t output = 0; output < schema_.gradients.size(); ++output) {
+            const auto [tensor, flag] = schema_.gradients[output];
+            if (tensor == argument && Has(tensor) && IsFloating(DtypeOf(tensor)) &&
+                (flag == kNoIndex || bool(NumberOf(flag)))) {
+                return static_cast<int>(output);
+            }
+        }
+        return std::nullopt;
+    }
+    // Of the formula's n-th tensor.
+    bool AsksForGradient(size_t tensor) const
+    {
+        int argument = 0;
+        while (!IsTensor(argument) || tensor-- > 0) {
+            ++argument;
+        }
+        return GradientOutput(argument).has_value();
+    }
+
     void CheckOutput(size_t index, const Value& output) const
     {
         const Value& result = results_[index];
-        // The graph engine may store a 0-dim tensor as one of shape [1].
-        const bool hasShape =
-            output.shape == result.shape || (result.shape.empty() && output.shape == Extents{1});
-        if (!output.given || output.stored != result.stored || !hasShape) {
+        if (!output.given || output.stored != result.stored || !StandsFor(output.shape, result.shape)) {
             const std::string found = output.given ? NameOf(output.stored) + TextOf(output.shape) : "missing";
             Refuse("output " + std::to_string(index) + " is " + found + ", and must be " +
                    NameOf(result.stored) + TextOf(result.shape));
@@ -190,6 +217,12 @@ private:
     static bool Lists(const std::vector<T>& items, T item)
     {
         return std::find(items.begin(), items.end(), item) != items.end();
+    }
+
+    // The graph engine may store a 0-dim tensor as one of shape [1].
+    static bool StandsFor(const Extents& stored, const Extents& shape)
+    {
+        return stored == shape || (shape.empty() && stored == Extents{1});
     }
 
     void CheckDtype(int argument, const std::vector<Stored>& allowed) const
@@ -263,9 +296,11 @@ private:
         constexpr double kFirstSharedFloat = 0x1p24;
         for (int argument = 0; argument < ArgumentCount(); ++argument) {
             const Parameter& parameter = Parameters()[argument];
-            const bool isExact = parameter.decidesShape || (parameter.kind == Kind::kScalar && !isAmongFloats);
+            const bool isExact =
+                parameter.decidesShape || (parameter.kind == Kind::kScalar && !isAmongFloats);
             if (isExact && std::fabs(values_[argument].number.Real()) >= kFirstSharedFloat) {
-                Refuse(Named(argument) + " must be below 2^24 in size: a float32 attribute rounds larger integers");
+                Refuse(Named(argument) +
+                       " must be below 2^24 in size: a float32 attribute rounds larger integers");
             }
         }
     }
@@ -286,10 +321,40 @@ private:
         }
     }
 
+    // The formula's results say what their gradients must be. A gradient that is not wanted has no elements.
+    void TurnToGradients()
+    {
+        for (int argument = 0; argument < ArgumentCount(); ++argument) {
+            if (!IsTensor(argument) || !Has(argument) || Parameters()[argument].result == kNoResult) {
+                continue;
+            }
+            Value& gradient = values_[argument];
+            const Value& result = results_[Parameters()[argument].result];
+            // Without shapes, a 0-dim tensor would promote like any other.
+            if (HasValues() &&
+                (gradient.stored != result.stored || !StandsFor(gradient.shape, result.shape))) {
+                Refuse(Named(argument) + " is " + NameOf(gradient.stored) + TextOf(gradient.shape) +
+                       ", and must be " + NameOf(result.stored) + TextOf(result.shape));
+            }
+            gradient.shape = HasValues() ? result.shape : gradient.shape;
+        }
+        results_.clear();
+        for (const Gradient& gradient : schema_.gradients) {
+            const std::vector<Stored>& own = Parameters()[gradient.tensor].ownDtypes;
+            const Stored stored = Has(gradient.tensor) ? StoredAs(gradient.tensor)
+                                  : own.empty()        ? shared_
+                                                       : own.front();
+            results_.emplace_back(
+                static_cast<int>(IsFloating(FactsOf(stored)->dtype) ? stored : Stored::kFloat32),
+                GradientOutput(gradient.tensor) ? ShapeOf(gradient.tensor) : Extents{0});
+        }
+    }
+
     const Schema& schema_;
     std::vector<Value> values_;
     Stored shared_;
     std::vector<Value> results_;
+    Extents resultShape_;
     std::shared_ptr<const Call> derived_;
 };
 

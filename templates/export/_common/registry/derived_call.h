@@ -2,6 +2,7 @@
 #pragma once
 
 #include "_common/host/slots.h"
+#include "_common/host/strided.h"
 #include "_common/registry/checked_call.h"
 
 namespace opgen {
@@ -10,10 +11,11 @@ struct Stage;
 
 namespace opgen::registry {
 
-class DerivedCall final : public Call, public Slots {
+class DerivedCall : public Call, public Slots {
 public:
     // The results go to `recipient`, unless they are known already.
     DerivedCall(const CheckedCall& call, CheckedCall* recipient) : call_(call), recipient_(recipient) {}
+    virtual ~DerivedCall() = default;
 
     bool Has(int slot) const override { return call_.Has(slot); }
     Number NumberOf(int argument) const override { return call_.NumberOf(argument); }
@@ -32,6 +34,8 @@ public:
                                  : Type{Dtype::kBool, Dim(slot) > 0 ? Rank::kDimensioned : Rank::kZeroDim};
     }
 
+    bool StridesAllow(int view, int steps) const override { return LayoutOf(view, steps).has_value(); }
+
     Extents ExtentsOf(int slot) const
     {
         Extents extents;
@@ -47,6 +51,9 @@ public:
     bool HasValues() const { return true; }
     void AddStage(const Stage& stage) { stages_.push_back(&stage); }
     const std::vector<const Stage*>& Stages() const { return stages_; }
+    bool AsksForGradient(size_t tensor) const { return call_.AsksForGradient(tensor); }
+    void GradientComesIn(int result, int argument) { incoming_.emplace_back(result, argument); }
+    const std::vector<std::pair<int, int>>& IncomingGradients() const { return incoming_; }
 
     // It is shaped by arguments, or by one slot.
     void AddResult(Dtype dtype, std::initializer_list<int> shapedBy)
@@ -59,6 +66,16 @@ public:
     }
 
 private:
+    // Of a view that is so many steps from a contiguous tensor. None if it would need a copy.
+    std::optional<Strided> LayoutOf(int view, int steps) const
+    {
+        if (view < kFirstSlot || steps == 0) {
+            return Strided::Contiguous(ExtentsOf(view));
+        }
+        const std::optional<Strided> parent = LayoutOf(ShapeValueOf(view).parent, steps - 1);
+        return parent ? parent->Viewed(ShapeValueOf(view), ExtentsOf(view), SliceStart(view)) : std::nullopt;
+    }
+
     Sizes ArgumentSizes(int argument) const override
     {
         const Extents& extents = call_.ShapeOf(argument);
@@ -69,6 +86,7 @@ private:
     const CheckedCall& call_;
     CheckedCall* recipient_;
     std::vector<const Stage*> stages_;
+    std::vector<std::pair<int, int>> incoming_;
 };
 
 }  // namespace opgen::registry

@@ -8,23 +8,24 @@ namespace opgen::registry {
 
 class DenseProblem {
 public:
-    explicit DenseProblem(const TilingCall& call) : problem{call, 0, {}, nullptr, call.VectorCores()}
+    explicit DenseProblem(const TilingCall& call) : DenseProblem(call, OutputsOf(call)) {}
+
+    // `results` have their addresses and dtypes.
+    DenseProblem(const TilingCall& call, const std::vector<TensorView>& results)
+        : problem{call, 0, {}, nullptr, call.VectorCores()}
     {
         std::vector<Extents> shapes;
-        const auto add = [&](bool isMoved, Stored stored, const Extents& shape) {
-            // Addresses come only with the launch. Tiling asks no more than whether there is one.
-            views_.emplace_back();
-            views_.back().address = isMoved ? &somewhere_ : nullptr;
-            views_.back().dtype = FactsOf(stored)->dtype;
-            shapes.push_back(isMoved ? shape : Extents());
-        };
         for (int argument = 0; argument < static_cast<int>(call.Parameters().size()); ++argument) {
-            if (call.Parameters()[argument].kind == Kind::kTensor) {
-                add(call.IsOperand(argument), call.StoredAs(argument), call.ShapeOf(argument));
+            if (const Parameter& input = call.Parameters()[argument]; input.kind == Kind::kTensor) {
+                const bool isRead = call.IsOperand(argument);
+                views_.push_back({isRead ? StandInAddress(input.index) : nullptr,
+                                  FactsOf(call.StoredAs(argument))->dtype});
+                shapes.push_back(isRead ? call.ShapeOf(argument) : Extents());
             }
         }
-        for (const Value& result : call.Results()) {
-            add(true, result.stored, result.shape);
+        for (const TensorView& result : results) {
+            views_.push_back(result);
+            shapes.push_back(result.address != nullptr ? call.ResultShape() : Extents());
         }
 
         const IndexSpace space(call.ResultShape(), shapes);
@@ -45,8 +46,17 @@ public:
     Problem problem;
 
 private:
+    static std::vector<TensorView> OutputsOf(const TilingCall& call)
+    {
+        std::vector<TensorView> outputs;
+        for (const Value& result : call.Results()) {
+            const int parameter = call.InputCount() + static_cast<int>(outputs.size());
+            outputs.push_back({StandInAddress(parameter), FactsOf(result.stored)->dtype});
+        }
+        return outputs;
+    }
+
     std::vector<TensorView> views_;
-    uint8_t somewhere_ = 0;
 };
 
 }  // namespace opgen::registry

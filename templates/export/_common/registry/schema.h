@@ -1,6 +1,7 @@
 // Where each argument of an operator's PyTorch schema lies among its node's inputs and attributes.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -54,9 +55,12 @@ struct Value {
 // it is negative. A device is no attribute at all.
 enum class Kind { kTensor, kScalar, kFloat, kInt, kBool, kString, kListInt, kDtype, kDevice };
 
+constexpr int kNoIndex = -1;
+constexpr int kNoResult = -1;
+
 struct Parameter {
     const char* name;
-    int index;  // among the inputs, or among the attributes
+    int index;  // among the inputs or among the attributes, or kNoIndex for what a node does not have
     Kind kind;
     std::vector<Stored> ownDtypes = {};  // none for a tensor that shares the operator's dtype
     bool optional = false;
@@ -65,6 +69,7 @@ struct Parameter {
     const char* flag = nullptr;  // the next attribute, which says whether this one is given
     bool flagFallback = false;
     bool decidesShape = false;  // a float attribute from which a length follows
+    int result = kNoResult;     // of the forward operator: the one whose gradient it is, or says is given
 
     Parameter& Optional()
     {
@@ -74,6 +79,11 @@ struct Parameter {
     Parameter& DecidingShape()
     {
         decidesShape = true;
+        return *this;
+    }
+    Parameter& OfResult(int number)
+    {
+        result = number;
         return *this;
     }
     Parameter& Written()
@@ -105,13 +115,20 @@ inline Parameter Attribute(const char* name, int index, Kind kind, std::vector<S
     return {name, index, kind, std::move(ownDtypes)};
 }
 
-inline Parameter Device(const char* name) { return Attribute(name, 0, Kind::kDevice).Optional(); }
+inline Parameter Device(const char* name) { return Attribute(name, kNoIndex, Kind::kDevice).Optional(); }
+
+// An output of a gradient operator.
+struct Gradient {
+    int tensor;
+    int flag = kNoIndex;  // the argument that says whether it is wanted
+};
 
 struct Schema {
     std::vector<Parameter> parameters;
     std::vector<Stored> dtypes;       // one of which the main tensors share
     std::vector<int> complexResults;  // those that are complex when the main tensors are
     bool hasAiCpuKernel;
+    std::vector<Gradient> gradients = {};
 };
 
 // A Source has Tensor(parameter) and Attribute(parameter), which give Value() for what is absent.
@@ -120,14 +137,23 @@ std::vector<Value> ReadArguments(const Schema& schema, const Source& source)
 {
     std::vector<Value> values;
     for (const Parameter& parameter : schema.parameters) {
-        const Value read = parameter.kind == Kind::kTensor   ? source.Tensor(parameter)
-                           : parameter.kind == Kind::kDevice ? Value()
+        const Value read = parameter.index == kNoIndex       ? Value()
+                           : parameter.kind == Kind::kTensor ? source.Tensor(parameter)
                                                              : source.Attribute(parameter);
         values.push_back(read.given ? read : parameter.fallback);
         if (parameter.kind == Kind::kDtype && values.back().given) {
             values.back() = values.back().number < 0
                                 ? Value()
                                 : Value(Minimum(values.back().number, INT32_MAX).Low(), {});
+        }
+        if (parameter.kind == Kind::kBool && parameter.result != kNoResult) {
+            // The tensor comes before this.
+            const auto isTheGradient = [&](const Parameter& other) {
+                return other.result == parameter.result;
+            };
+            const auto gradient =
+                std::find_if(schema.parameters.begin(), schema.parameters.end(), isTheGradient);
+            values.back() = Value(values[gradient - schema.parameters.begin()].given);
         }
         if (parameter.flag != nullptr) {
             const Value flag = source.Attribute(Attribute(parameter.flag, parameter.index + 1, Kind::kBool));

@@ -76,6 +76,9 @@ inline void SetSysWorkspace(GM_ADDR) {}
 #define GET_TILING_DATA_WITH_STRUCT(type, name, tiling) type name = *OPGEN_SIM_TILING_AT(type, tiling)
 #define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, tiling) \
     const type* name = OPGEN_SIM_TILING_AT(type, tiling)
+#define COPY_TILING_WITH_STRUCT(type, source, name) \
+    const type opgen_sim_copy_##name = *(source);   \
+    const type* name = &opgen_sim_copy_##name
 #define GET_TILING_DATA_MEMBER(type, member, name, tiling) \
     auto name = OPGEN_SIM_TILING_AT(type, tiling)->member
 // The build defines OPGEN_SIM_DEFAULT_TILING as the struct that the kernel or the host registers.

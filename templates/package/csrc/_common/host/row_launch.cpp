@@ -2,7 +2,6 @@
 
 #include <ATen/ops/empty.h>
 
-#include "_common/host/platform.h"
 #include "_common/host/task.h"
 
 namespace opgen {
@@ -84,7 +83,8 @@ std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call,
     Allocations allocations(call.Device());
 
     // Copies let more dimensions merge, and then the best columns may be others.
-    std::optional<rows::Arrangement> arrangement(std::in_place, domain, views, inputs);
+    std::optional<rows::Arrangement> arrangement(std::in_place, domain, views, inputs,
+                                                 TorchCall::kHasQuickCopies);
     while (!arrangement->Awkward().empty()) {
         for (int number : arrangement->Awkward()) {
             TensorPart& part = parts[number];
@@ -103,10 +103,10 @@ std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call,
             }
             views[number] = part = copy;
         }
-        arrangement.emplace(domain, views, inputs);
+        arrangement.emplace(domain, views, inputs, TorchCall::kHasQuickCopies);
     }
 
-    const rows::Problem problem = arrangement->Describe(call, allocations, VectorCores());
+    const rows::Problem problem = arrangement->Describe(call, allocations, call.Cores());
     const Launch* launch = prepare(problem);
     for (int number = inputs; number < static_cast<int>(parts.size()); ++number) {
         for (const at::Tensor& memory : allocations.tensors) {

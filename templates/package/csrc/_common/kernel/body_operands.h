@@ -12,7 +12,10 @@ struct Tile {
 
 class Tiles {
 public:
-    __aicore__ inline void Init(const Tiling& tiling) { share_ = ShareOf(tiling.rows); }
+    __aicore__ inline void Init(const Tiling& tiling)
+    {
+        share_ = ShareAmong(tiling.rows, AscendC::GetBlockNum());
+    }
     __aicore__ inline int64_t Count() const { return share_.count; }
     __aicore__ inline Tile At(int64_t at) const { return {share_.first + at}; }
 

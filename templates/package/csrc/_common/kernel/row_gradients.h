@@ -49,7 +49,7 @@ public:
 private:
     __aicore__ static inline int64_t SumsPerCore(const Tile& tile)
     {
-        return CeilDiv(tile.allUnits / AscendC::GetBlockNum(), kTilesPerSum);
+        return CeilDiv(tile.allUnits / CoresOf(*tile.tiling), kTilesPerSum);
     }
     // Which of the core's sums the tile this far ahead goes into.
     __aicore__ static inline int64_t SumNumber(const Tile& tile, int ahead)

@@ -66,6 +66,8 @@ struct Tile : Shape {
     bool endsPeriod;
 };
 
+__aicore__ inline int64_t CoresOf(const Tiling& tiling) { return AscendC::GetBlockNum() - tiling.idleCores; }
+
 class Tiles {
 public:
     __aicore__ inline void Init(const Tiling& tiling, const DimsView& dims)
@@ -81,7 +83,7 @@ public:
                   (tiling.passes > 0 && tiling.reducesOuter ? 1 : tiling.outer);
         // A launch that stores only reduced values has nothing to share.
         parts_ = tiling.launch == tiling.passes && !tiling.storesTiles ? 1 : tiling.parts;
-        share_ = ShareOf(groups_ * parts_);
+        share_ = ShareAmong(groups_ * parts_, CoresOf(tiling));
     }
 
     // Of this core's units.

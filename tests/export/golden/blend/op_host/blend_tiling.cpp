@@ -1816,13 +1816,13 @@ ge::graphStatus Tiling4Blend(gert::TilingContext* context)
 {
     return opgen::registry::Logged(*context, [context] {
         const opgen::registry::TilingCall call(*context, own::registry::kSchema, own::registry::Infer);
-        own::Plan plan{};
+        own::Plan& plan = call.NewTilingData<own::Plan>();
         plan.key = own::kEmpty;
         plan.cores = 1;
         if (!call.IsEmpty()) {
             plan = own::Tile(opgen::registry::DenseProblem(call).problem);
         }
-        call.Submit(plan, GET_TPL_TILING_KEY(plan.key), plan.cores);
+        call.Submit(GET_TPL_TILING_KEY(plan.key), plan.cores);
     });
 }
 

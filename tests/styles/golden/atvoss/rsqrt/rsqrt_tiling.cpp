@@ -46,11 +46,11 @@ ge::graphStatus Tiling4Rsqrt(gert::TilingContext* context)
     return opgen::registry::Logged(*context, [context] {
         const opgen::registry::TilingCall call(*context, own::registry::kSchema, own::registry::Infer);
         Ops::Base::ElewiseBaseTiling tiling(context);
-        own::Plan data{};
+        own::Plan& data = call.NewTilingData<own::Plan>();
         // The library's tiling fails on an empty tensor.
         const opgen::registry::DagPlan plan =
             call.IsEmpty() ? opgen::registry::DagPlan{own::kEmpty, 1} : own::registry::Tile(call, tiling, data);
-        call.Submit(data, GET_TPL_TILING_KEY(plan.key), plan.cores);
+        call.Submit(GET_TPL_TILING_KEY(plan.key), plan.cores);
     });
 }
 

@@ -1,0 +1,57 @@
+"""How many steps an operator's tiling data must have room for."""
+
+from opgen.ir.operator import Operator
+from opgen.ir.slots import RESHAPES, SPLITS, VIEWS, ShapeOp, Slots
+from opgen.ir.stages import Output, Part, Schedule, Stage
+from opgen.schedule.model import Kernel, StagedKernel
+from opgen.styles import SIMT
+
+_MERGES = RESHAPES - SPLITS
+
+
+def _copies_to_read(slots: Slots, slot: int) -> int:
+    """A reshape that merges dimensions may need one."""
+    op = slots.op(slot)
+    if op is ShapeOp.LOOKUP:
+        return sum(_copies_to_read(slots, slots[slot].slot(at)) for at in (0, 1))
+    if op in VIEWS or op is ShapeOp.GRADIENT:
+        return (op in _MERGES) + _copies_to_read(slots, slots[slot].parent)
+    return 0
+
+
+def _sums(slots: Slots, output: Output) -> int:
+    """A share is summed. Each copy on its way back takes zeros and a sum, and a lookup a scatter too."""
+    is_lookup = slots.op(slots.root(output.slot)) is ShapeOp.LOOKUP
+    return 1 + 2 * _copies_to_read(slots, output.slot) + 3 * is_lookup
+
+
+def _of_part(slots: Slots, stage: Stage, part: Part) -> int:
+    outputs = [stage.outputs[at] for at in part.outputs]
+    inputs = [stage.inputs[at] for at in {at for output in outputs for at in output.reads}]
+    # Reduced values must be contiguous, and an output's columns too, or else they take a copy.
+    awkward = sum(leaf.is_reduced for leaf in inputs) + sum(
+        slots.op(output.slot) in VIEWS and not output.accumulates for output in outputs if output.is_reduced
+    )
+    reshapes = sum(_copies_to_read(slots, leaf.slot) for leaf in inputs)
+    return 1 + awkward + reshapes + sum(_sums(slots, output) for output in outputs if output.accumulates)
+
+
+def _of_schedule(operator: Operator, schedule: Schedule) -> int:
+    slots, stages = operator.slots, schedule.stages
+    launches = sum(_of_part(slots, stage, part) for stage in stages for part in stage.parts)
+    if not operator.is_backward:  # a written argument may be copied back
+        return launches + sum(bool(argument.alias) for argument in operator.arguments)
+    # A gradient may start from zeros, and an argument's may be rounded at the end.
+    owners = {slots.owner(output.slot) for stage in stages for output in stage.outputs if output.accumulates}
+    return launches + len(owners) + operator.result_count
+
+
+def most_steps(kernel: Kernel) -> int:
+    """0 if every call is one plain launch."""
+    operator = kernel.operator
+    if not isinstance(kernel, StagedKernel):
+        return 1 + operator.result_count
+    schedules = [schedule for each in kernel.schedules.values() for schedule in each]
+    most = max(_of_schedule(operator, schedule) for schedule in schedules)
+    reduces = any(part.reduced is not None for stage in kernel.stages for part in stage.parts)
+    return 0 if kernel.style is SIMT or (most == 1 and not reduces) else most

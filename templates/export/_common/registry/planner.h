@@ -1,0 +1,167 @@
+// A call through the registry, as the launchers under host/ see one from PyTorch. What they queue becomes
+// steps.
+#pragma once
+
+#include "_common/host/row_space.h"
+#include "_common/registry/derived_call.h"
+#include "_common/registry/planned_tensor.h"
+#include "_common/registry/step_list.h"
+
+namespace opgen {
+
+struct Destination {
+    at::Tensor tensor;  // undefined for a gradient that nobody asked for
+    int argument;       // kNewTensor unless it is written in place
+};
+constexpr int kNewTensor = -1;
+
+using Destinations = std::vector<Destination>;
+
+struct TorchOp {
+    c10::ArrayRef<int> tensorArguments;
+};
+
+namespace registry {
+
+class Planner final : public DerivedCall {
+public:
+    struct TypedResult {
+        Dtype dtype;
+    };
+
+    // Without a kernel that copies, it refuses the calls that need one.
+    Planner(const TilingCall& call, StepList& steps, rows::Prepare copy)
+        : DerivedCall(call, nullptr), checked_(call), workspace_(*this, steps, copy)
+    {
+        const std::vector<Parameter>& parameters = call.Parameters();
+        for (int argument = 0; argument < static_cast<int>(parameters.size()); ++argument) {
+            const bool isGiven = parameters[argument].kind == Kind::kTensor && call.Has(argument);
+            tensors_.push_back(
+                isGiven ? Whole(parameters[argument].index, call.StoredAs(argument), call.ShapeOf(argument))
+                        : at::Tensor());
+            if (parameters[argument].kind == Kind::kTensor && parameters[argument].result == kNoResult) {
+                op_.tensorArguments.push_back(argument);
+            }
+        }
+        call.IsGradient() ? FindGradients() : FindResults();
+    }
+
+    const TilingCall& Checked() const { return checked_; }
+    const TorchOp& Op() const { return op_; }
+    // One for each result or, in a gradient, for each tensor of the forward operator.
+    const Destinations& Outputs() const { return destinations_; }
+    const std::vector<TypedResult>& Results() const { return results_; }
+
+    bool IsTensor(int argument) const { return argument < kFirstSlot && tensors_[argument].defined(); }
+    const at::Tensor& Tensor(int argument) const { return tensors_[argument]; }
+    std::string Named(int argument) const { return checked_.Named(argument); }
+    c10::Device Device() const { return &workspace_; }
+    int Cores() const { return checked_.VectorCores(); }
+    void Add(const Launch* launch) const { workspace_.steps.Add(launch); }
+
+    // A copy of awkward strides is as slow as the kernel that would take them as they are.
+    static constexpr bool kHasQuickCopies = false;
+
+private:
+    struct Workspace final : Memory, rows::Workspace {
+        Workspace(const Planner& owner, StepList& list, rows::Prepare prepare)
+            : call(owner), steps(list), copy(prepare)
+        {
+        }
+
+        uint8_t* Allocate(int64_t bytes) override { return steps.Allocate(bytes); }
+
+        void Copy(const at::Tensor& destination, const at::Tensor& source) override
+        {
+            if (destination.numel() == 0) {
+                return;
+            }
+            call.Require(copy != nullptr, "these arguments need more than one launch");
+            const std::vector<rows::View> views{AsIntegers(source), AsIntegers(destination)};
+            const rows::Domain domain{views[0].layout.sizes};
+            rows::Arrangement arrangement(domain, views, /*inputs=*/1, /*mayCopy=*/false);
+            call.Require(arrangement.Awkward().empty(), "a view has more dimensions than a kernel takes");
+            steps.Add(copy(arrangement.Describe(call, *this, call.Cores())));
+        }
+
+        const Planner& call;
+        StepList& steps;
+        const rows::Prepare copy;
+    };
+
+    // So that a copy keeps every bit. An int64 is two of them.
+    static rows::View AsIntegers(const at::Tensor& tensor)
+    {
+        const int bytes = ElementBytes(tensor.scalar_type());
+        const int64_t words = bytes == sizeof(int64_t) ? 2 : 1;
+        Integers sizes = tensor.sizes();
+        Integers strides = tensor.strides();
+        for (int64_t& stride : strides) {
+            stride *= words;
+        }
+        sizes.push_back(words);
+        strides.push_back(1);
+        rows::View view;
+        view.source = Source::kMemory;
+        view.dtype = bytes == 1 ? Dtype::kUint8 : bytes == 2 ? Dtype::kInt16 : Dtype::kInt32;
+        view.base = tensor.data_ptr();
+        view.layout = Strided::Of(sizes, strides);
+        return view;
+    }
+
+    at::Tensor Whole(int parameter, Stored stored, const Extents& shape) const
+    {
+        return {{Device(), FactsOf(stored)->dtype}, StandInAddress(parameter), Strided::Contiguous(shape)};
+    }
+
+    at::Tensor Output(int index) const
+    {
+        const Value& result = checked_.Results()[index];
+        return Whole(checked_.InputCount() + index, result.stored, result.shape);
+    }
+
+    // Written arguments are the last results.
+    void FindResults()
+    {
+        for (int argument : op_.tensorArguments) {
+            if (checked_.Parameters()[argument].written) {
+                destinations_.push_back({Tensor(argument), argument});
+            }
+        }
+        for (int index = static_cast<int>(checked_.Results().size() - destinations_.size()); index-- > 0;) {
+            destinations_.insert(destinations_.begin(), {Output(index), kNewTensor});
+        }
+        for (const Destination& destination : destinations_) {
+            results_.push_back({destination.tensor.scalar_type()});
+        }
+    }
+
+    void FindGradients()
+    {
+        for (int argument : op_.tensorArguments) {
+            const std::optional<int> output = checked_.GradientOutput(argument);
+            destinations_.push_back({output ? Output(*output) : at::Tensor(), kNewTensor});
+        }
+    }
+
+    const TilingCall& checked_;
+    mutable Workspace workspace_;
+    std::vector<at::Tensor> tensors_;
+    TorchOp op_;
+    Destinations destinations_;
+    std::vector<TypedResult> results_;
+};
+
+}  // namespace registry
+
+using TorchCall = registry::Planner;
+
+inline void Enqueue(const TorchCall& call, const Launch* launch) { call.Add(launch); }
+
+// The registry's tensors are contiguous, lie apart on the device, and have their results' dtypes.
+inline bool IsHostNumber(const at::Tensor&) { return false; }
+inline at::Tensor InPlainFormat(const at::Tensor& tensor) { return tensor; }
+inline bool KernelCanStore(Dtype, const at::Tensor&) { return true; }
+inline void CheckOverlap(const TorchCall&, const Destinations&) {}
+
+}  // namespace opgen
