@@ -90,6 +90,8 @@ def new(
         from opgen.toolchain.installed import require_package
 
         require_package("torch", "--from-torch")
+        # Tracing needs no NPU, and loading torch_npu fails on a machine with no driver.
+        os.environ.setdefault("TORCH_DEVICE_BACKEND_AUTOLOAD", "0")
         from opgen.importers.from_torch import from_torch as traced
 
         operators = [traced(from_torch, operators[0], root)]

@@ -7,7 +7,7 @@ from opgen.errors import OpgenError
 from opgen.sim.cann_eigen import INSTALL_EIGEN, find_eigen
 from opgen.toolchain.cann import INSTALL_CANN, find_toolkit
 from opgen.toolchain.compiler import INSTALL_COMPILER, find_compiler
-from opgen.toolchain.installed import find_package, pip_install
+from opgen.toolchain.installed import fault_in, find_package, pip_install
 from opgen.toolchain.ninja_runner import NINJA
 from opgen.toolchain.npu import find_cmake
 
@@ -61,8 +61,9 @@ def _eigen() -> Finding:
 
 def _package(name: str, needed_for: Target) -> Finding:
     package = find_package(name)
-    detail = f"{package.version} in {package.folder}" if package else "not installed"
-    return Finding(name, package is not None, detail, pip_install(name), needed_for)
+    fault = fault_in(name, package)
+    detail = f"{package.version} in {package.folder}" if package and not fault else fault
+    return Finding(name, not fault, detail, pip_install(name), needed_for)
 
 
 def _program(name: str, path: str | None, needed_for: Target) -> Finding:

@@ -56,12 +56,20 @@ def _detached(value: Expression) -> Expression:
     return expression("{0}.detach()", value)
 
 
+def _has_saved_tensor_hooks() -> bool:
+    try:
+        with torch.autograd.graph.disable_saved_tensors_hooks("hooks are in use"):
+            return False
+    except RuntimeError:
+        return True
+
+
 def _refuse_hidden_effects(name: str, kwargs: Mapping[str, Any]) -> None:
     if kwargs.get("out") is not None:
         raise Untraceable(f"a formula cannot give '{name}' an 'out'", "assign the result to a name instead")
     if torch._C._is_any_autocast_enabled():
         raise Untraceable("autocast chooses this line's dtypes by the device", "convert with x.to(dtype)")
-    if torch._C._autograd._top_saved_tensors_default_hooks(True):
+    if _has_saved_tensor_hooks():
         message = (
             "this line runs under hooks on saved tensors, or a checkpoint, which an operator cannot keep"
         )

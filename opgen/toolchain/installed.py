@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import re
 import shlex
 import sys
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 from opgen.errors import OpgenError
 
 TESTED_TORCH = "torch==2.13.0"
+_OLDEST_TORCH = (2, 7, 1)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,15 @@ def find_package(name: str) -> InstalledPackage | None:
     return InstalledPackage(Path(spec.origin).parent, version)
 
 
+def fault_in(name: str, package: InstalledPackage | None) -> str:
+    """Why opgen cannot use it, or ""."""
+    if package is None:
+        return "not installed"
+    release = tuple(map(int, re.findall(r"\d+", package.version)[:3]))
+    is_too_old = name == "torch" and () < release < _OLDEST_TORCH
+    return f"{package.version} here, and must be {'.'.join(map(str, _OLDEST_TORCH))} or later" * is_too_old
+
+
 def torch_prefix(torch: InstalledPackage) -> Path:
     """What holds torch's include/, lib/ and share/: its own folder from pip, the environment from conda."""
     return (torch.folder / "lib" / "libc10.so").resolve().parents[1]
@@ -41,8 +52,6 @@ def torch_prefix(torch: InstalledPackage) -> Path:
 
 def require_package(name: str, needed_for: str) -> InstalledPackage:
     package = find_package(name)
-    if package is None:
-        raise OpgenError(
-            f"{needed_for} needs {name}, which is not installed. Install it: {pip_install(name)}"
-        )
+    if (fault := fault_in(name, package)) or package is None:
+        raise OpgenError(f"{needed_for} needs {name}, which is {fault}. Install it: {pip_install(name)}")
     return package

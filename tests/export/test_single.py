@@ -10,16 +10,15 @@ from pathlib import Path
 import pytest
 from styles.sample import from_catalog, write_project
 from support.manual import user_environment
+from support.real_headers import needs_torch_npu, system_includes
 from support.specs import REPOSITORY, spec
 from support.warnings import STRICT
 
 from opgen.export.single.declarations import parse, without_unused
 from opgen.project.catalog import catalog
 from opgen.resources import TEMPLATES
-from opgen.sim.recipes import INCLUDE
 from opgen.sim.source_copies import copy_of
 from opgen.toolchain.compiler import find_compiler
-from opgen.toolchain.installed import require_package, torch_prefix
 
 SPECS = {
     "blend": spec(
@@ -29,7 +28,6 @@ SPECS = {
     ),
     "softmax": from_catalog("softmax", ["float16"]),
 }
-TORCH_NPU_INCLUDE = os.environ.get("OPGEN_TORCH_NPU_INCLUDE")
 
 
 def opgen(root, *arguments, status=0):
@@ -66,14 +64,12 @@ def test_a_custom_body_and_its_headers_are_in_the_file(tmp_path):
     assert {name.partition("/")[0] for name in included} == {"kernel_operator.h", "platform", "torch_npu"}
 
 
-@pytest.mark.skipif(not TORCH_NPU_INCLUDE, reason="needs OPGEN_TORCH_NPU_INCLUDE")
+@needs_torch_npu
 @pytest.mark.parametrize(("files", "depth"), [("my_blend", "-S"), ("*", "-fsyntax-only")])
 def test_they_compile_cleanly_against_torch_npu(project, files, depth):
     """The package's host code, which softmax has, meets the optimiser in test_real_headers.py."""
-    torch_include = torch_prefix(require_package("torch", "this test")) / "include"
-    folders = [torch_include, torch_include / "torch/csrc/api/include", TORCH_NPU_INCLUDE]
     command = [*find_compiler().command, "-std=c++17", *STRICT, "-DEXTENSION_MODULE_NAME=ops"]
-    command += ["-D__NPU_ARCH__=2201", *(f"-isystem{folder}" for folder in folders), f"-idirafter{INCLUDE}"]
+    command += ["-D__NPU_ARCH__=2201", *system_includes()]
     unit = b"\n".join(copy_of(path, path.read_bytes()) for path in project.glob(f"ops/{files}/*/*.asc"))
     result = subprocess.run(
         [*command, depth, "-xc++", "-", "-o", os.devnull], input=unit, capture_output=True

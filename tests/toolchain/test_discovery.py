@@ -1,3 +1,4 @@
+import importlib.metadata
 import importlib.util
 import os
 import shutil
@@ -120,6 +121,14 @@ def test_a_missing_compiler_is_named(monkeypatch, variable, value, message):
 def test_missing_torch_is_named(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(OpgenError, match=r"needs torch, which is not installed.* -m pip install torch"):
+        require_package("torch", "this")
+
+
+def test_an_old_torch_is_named(monkeypatch):
+    monkeypatch.setattr(importlib.metadata, "version", lambda name: "2.7.1+cpu")
+    assert require_package("torch", "this").version == "2.7.1+cpu"
+    monkeypatch.setattr(importlib.metadata, "version", lambda name: "2.6.0")
+    with pytest.raises(OpgenError, match=r"which is 2\.6\.0 here, and must be 2\.7\.1 or later"):
         require_package("torch", "this")
 
 

@@ -6,29 +6,23 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from support.real_headers import needs_torch_npu, system_includes
 from support.warnings import STRICT
 
 from opgen.sim.includes import IncludeGraph
 from opgen.sim.recipes import INCLUDE
 from opgen.toolchain.compiler import find_compiler
-from opgen.toolchain.installed import require_package, torch_prefix
 
 CSRC = Path(__file__).parents[2] / "generated" / "csrc"
-TORCH_NPU_INCLUDE = os.environ.get("OPGEN_TORCH_NPU_INCLUDE")
 SAMPLE = ("add", "arange", "embedding", "layer_norm", "rotary_embedding", "sum")
 
-pytestmark = pytest.mark.skipif(
-    not TORCH_NPU_INCLUDE, reason="set OPGEN_TORCH_NPU_INCLUDE to torch_npu/include of an unpacked wheel"
-)
+pytestmark = needs_torch_npu
 
 
 def compiled(*options):
-    torch_include = torch_prefix(require_package("torch", "this test")) / "include"
-    folders = [torch_include, torch_include / "torch/csrc/api/include", TORCH_NPU_INCLUDE]
-    # C++17 is what torch used before it moved to C++20. Only CANN has the platform header, so that one
-    # is the simulator's, which comes last and hides none of torch_npu's.
+    # C++17 is what torch used before it moved to C++20.
     command = [*find_compiler().command, "-std=c++17", *STRICT, "-DNDEBUG", "-DOPGEN_NPU_ARCH=2201"]
-    command += [f"-I{CSRC}", *(f"-isystem{folder}" for folder in folders), f"-idirafter{INCLUDE}"]
+    command += [f"-I{CSRC}", *system_includes()]
     result = subprocess.run([*command, *options], capture_output=True, text=True)
     return result.stderr or "failed" if result.returncode != 0 else ""
 
@@ -54,6 +48,12 @@ def test_shared_host_code(errors_in):
     assert common
     with ThreadPoolExecutor(2) as pool:
         assert "".join(pool.map(errors_in, ([path] for path in common))) == ""
+
+
+def test_the_calls_of_torch_npu(errors_in):
+    callers = [path for path in CSRC.glob("_common/host/*") if '#include "torch_npu/' in path.read_text()]
+    assert callers
+    assert errors_in(callers, "-fsyntax-only") == ""
 
 
 def test_operators_host_code(errors_in, exhaustive):

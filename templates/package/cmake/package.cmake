@@ -52,7 +52,9 @@ string(REPLACE "dav-" "" arch_number "${NPU_ARCH}")
 target_compile_definitions(_C PRIVATE OPGEN_NPU_ARCH=${arch_number})
 target_compile_options(_C PRIVATE -O2)
 target_include_directories(_C PRIVATE csrc)
-target_include_directories(_C SYSTEM PRIVATE "${TORCH_NPU_ROOT}/include" "${CANN_ROOT}/include")
+# torch_npu 2.10 includes some headers of CANN, of which it has copies.
+set(torch_npu_includes "${TORCH_NPU_ROOT}/include" "${CANN_ROOT}/include" "${TORCH_NPU_ROOT}/include/third_party/acl/inc")
+target_include_directories(_C SYSTEM PRIVATE ${torch_npu_includes})
 target_link_directories(_C PRIVATE "${TORCH_NPU_ROOT}/lib" "${CANN_ROOT}/lib64")
 target_link_libraries(_C PRIVATE ${TORCH_LIBRARIES} torch_npu tiling_api register platform ascendcl m dl)
 # With hidden symbols, this keeps two packages in one process from calling each other's kernels.
@@ -86,7 +88,7 @@ if(NOT "${own_kernel_sources}" STREQUAL "")
     target_compile_options(own_kernels PRIVATE
         ${torch_flags} --npu-arch=${NPU_ARCH} -std=c++${TORCH_CXX_STANDARD} -O3 -fPIC)
     target_compile_definitions(own_kernels PRIVATE EXTENSION_MODULE_NAME=${PACKAGE_NAME})
-    target_include_directories(own_kernels PRIVATE csrc ${TORCH_INCLUDE_DIRS} "${TORCH_NPU_ROOT}/include")
+    target_include_directories(own_kernels PRIVATE csrc ${TORCH_INCLUDE_DIRS} ${torch_npu_includes})
     set_source_files_properties(${own_host_sources} PROPERTIES
         SKIP_UNITY_BUILD_INCLUSION ON
         COMPILE_DEFINITIONS EXTENSION_MODULE_NAME=${PACKAGE_NAME}

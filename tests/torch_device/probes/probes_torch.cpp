@@ -75,7 +75,7 @@ int64_t callables_run = 0;
 
 }  // namespace
 
-TORCH_LIBRARY(EXTENSION_MODULE_NAME, m) {
+TORCH_LIBRARY_FRAGMENT(EXTENSION_MODULE_NAME, m) {
     const auto on_npu = [](auto function) {
         return torch::dispatch(c10::DispatchKey::PrivateUse1, function);
     };
