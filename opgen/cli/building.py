@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from opgen.cli import exporting
+from opgen.cli import exporting, folder_testing
 from opgen.cli.options import (
     AutoSyncOption,
     ForceOption,
@@ -97,7 +97,7 @@ def test(
     auto_sync: AutoSyncOption = None,
     exported: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Test what 'opgen export' wrote there, as it stands now."),
+        typer.Option(metavar="DIR", help="Test what 'opgen export' wrote there, or a hand-written folder."),
     ] = None,
     given: Annotated[
         str | None,
@@ -109,6 +109,14 @@ def test(
     ] = None,
     as_json: JsonOption = False,
     force: ForceOption = False,
+    reference: folder_testing.ReferenceOption = None,
+    shapes: folder_testing.ShapeOption = None,
+    settings: folder_testing.SetOption = None,
+    ranges: folder_testing.RangeOption = None,
+    dtypes: folder_testing.DtypeOption = None,
+    tolerance: folder_testing.ToleranceOption = None,
+    include_folders: folder_testing.IncludeOption = None,
+    defines: folder_testing.DefineOption = None,
 ) -> None:
     """Build, then compare each operator with PyTorch.
 
@@ -116,12 +124,23 @@ def test(
     """
     if exported and (kernel or target is Target.NPU):
         raise UsageError("--exported simulates a folder's own kernels; leave out --kernel and --target")
-    if given is not None and len(ops or []) != 1:
+    if reference is None and any((shapes, settings, ranges, dtypes, tolerance, include_folders, defines)):
+        raise UsageError("the options for a hand-written folder go with --exported DIR and --reference")
+    if reference is not None and not exported:
+        raise UsageError("--reference goes with --exported DIR; a spec has a 'reference' key")
+    if given is not None and reference is None and len(ops or []) != 1:
         raise UsageError("--input is for one operator, so name exactly one")
     session = Session(None if given is None else _read_input(given), as_json, junit)
     simulation = Simulation(perturb, auto_sync)
     with session.reporting():
-        if exported:
+        if exported and reference is not None:
+            from opgen.verify.exported.handwritten_request import Request
+
+            request = Request(reference, shapes or (), settings or (), ranges or (), dtypes or (), tolerance)
+            status = folder_testing.test_folder(
+                exported, ops or [], request, include_folders or (), defines or (), soc, simulation, session
+            )
+        elif exported:
             status = exporting.test_as_exported(exported, ops or [], soc, simulation, session)
         else:
             status = _test_project(ops or [], soc, kernel, target, simulation, session, force)

@@ -128,7 +128,9 @@ def test_as_exported(
     if missing := sorted(set(names) - {manifest.operator for manifest in found.values()}):
         raise UsageError(f"{out} holds no export of '{missing[0]}'; 'opgen export {missing[0]}' makes one")
     if not found:
-        raise UsageError(f"{out} holds nothing that 'opgen export' wrote")
+        raise UsageError(
+            f"{out} holds nothing that 'opgen export' wrote. A hand-written folder needs --reference"
+        )
     current_project()  # the specs say what is right
     by_soc: dict[tuple[Soc, bool], list[Path]] = {}
     for root, manifest in found.items():

@@ -1,5 +1,6 @@
 """The arguments and options that commands share, with their shell completion."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,10 +9,16 @@ from typing import Annotated
 import typer
 
 from opgen.chips import FAMILIES, SOCS
-from opgen.errors import OpgenError
+from opgen.errors import OpgenError, UsageError
 from opgen.project.catalog import catalog
 from opgen.project.project import current_project
 from opgen.styles import STYLES
+
+
+def check_defines(defines: Iterable[str]) -> None:
+    for define in defines:
+        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?", define):
+            raise UsageError(f"-D takes NAME or NAME=VALUE, not '{define}'")
 
 
 def _starting_with(incomplete: str, words: Iterable[str]) -> list[str]:

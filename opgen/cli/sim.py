@@ -1,6 +1,5 @@
 """`opgen sim`: hand-written Ascend C on the simulator."""
 
-import re
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
@@ -8,12 +7,11 @@ from typing import Annotated
 import typer
 
 from opgen.chips import DEFAULT_SOC, find_soc
-from opgen.cli.options import AutoSyncOption, PerturbOption, SimulatedSocOption, Simulation
+from opgen.cli.options import AutoSyncOption, PerturbOption, SimulatedSocOption, Simulation, check_defines
 from opgen.cli.terminal import err, progress_bar
 from opgen.errors import UsageError
 
 _SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
-_DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?")
 
 
 def sim(
@@ -47,9 +45,7 @@ def sim(
     for path in files:
         if not path.is_file():
             raise UsageError(f"{path}: no such file")
-    for define in defines or ():
-        if not _DEFINE.fullmatch(define):
-            raise UsageError(f"-D takes NAME or NAME=VALUE, not '{define}'")
+    check_defines(defines or ())
     sources = handwritten.Sources(files, defines or (), include_folders or ())
     env = Simulation(perturb, auto_sync).environment
 

@@ -6,7 +6,7 @@ definition, the preprocessed kernel gives the instances, and those are compiled.
 
 import json
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal
@@ -18,6 +18,8 @@ from opgen.sim.cann_descriptor import aicpu_definition
 from opgen.sim.cann_eigen import TENSOR_HEADER, find_eigen
 from opgen.sim.cann_entry import KernelFile, macro_names, snake_case
 from opgen.sim.cann_macros import PreprocessedText
+from opgen.sim.handwritten import GENERATED, kernel_language, mentions
+from opgen.sim.high_level_headers import GraphWithHighLevelHeaders
 from opgen.sim.includes import IncludeGraph
 from opgen.sim.recipes import HIDDEN, INCLUDE, SIM, Recipes, kernel_flags
 from opgen.sim.steps import Step, make, prune, step_folder
@@ -33,6 +35,8 @@ AICPU_HEADERS = (INCLUDE, _CANN / "aicpu", _CANN / "aicpu" / "utils", _CANN / "t
 _COMMON_FLAGS = ("-std=c++17", *HIDDEN)
 # -g1 lets a fault name the operator's line.
 _HOST_FLAGS = (*_COMMON_FLAGS, "-O0", "-g1")
+# op_impl_registry.h includes these, which take most of a host file's time.
+_STANDARD_HEADERS = ("map", "memory", "set", "string", "vector")
 _ARCH_FOLDERS = {2201: ("arch22", "arch32"), 3510: ("arch35",)}
 _TILING_FILE = re.compile(r"_tiling(?!.*_(def|infer|infershape)$)")
 _STORE_BYTES = 256 << 20
@@ -48,9 +52,15 @@ def build_operator(
     store: Path | None = None,
     progress: Progress = no_progress,
     include_folders: Sequence[Path] = (),
+    defines: Sequence[str] = (),
+    dtypes: Collection[str] = (),
 ) -> Path:
-    """Returns the library for `load_operator`. By default it is kept in the user's cache."""
-    return build_operators([(folder, engine)], soc, store, progress, include_folders)[0]
+    """Returns the library for `load_operator`. By default it is kept in the user's cache.
+
+    Each of `defines` is NAME or NAME=VALUE. With `dtypes`, such as DT_FLOAT, only the positions of the dtype
+    lists whose first tensor has one of them are built.
+    """
+    return build_operators([(folder, engine)], soc, store, progress, include_folders, defines, dtypes)[0]
 
 
 def build_operators(
@@ -59,10 +69,12 @@ def build_operators(
     store: Path | None = None,
     progress: Progress = no_progress,
     include_folders: Sequence[Path] = (),
+    defines: Sequence[str] = (),
+    dtypes: Collection[str] = (),
 ) -> list[Path]:
     """Like `build_operator`, side by side."""
-    builder = _Builder(soc, store, [folder.resolve() for folder in include_folders])
-    shared = [*builder.framework, builder.describer, builder.recipes.runtime]
+    builder = _Builder(soc, store, [folder.resolve() for folder in include_folders], defines, dtypes)
+    shared = [*builder.framework, builder.describer, builder.recipes.runtime, builder.standard_headers]
     if any(engine == "aicpu" for _, engine in operators):
         shared.insert(0, builder.eigen_headers())
     builder.recipes.make_shared(shared, progress)
@@ -101,7 +113,7 @@ def framework_objects(recipes: Recipes) -> list[Step]:
     return [recipes.host_object(recipes.cache, "cann_framework", sources, graph, flags)]
 
 
-class _GraphWithText(IncludeGraph):
+class _GraphWithText(GraphWithHighLevelHeaders):
     """One of its files is not on the disk."""
 
     def __init__(self, folders: Sequence[Path], path: Path, text: str) -> None:
@@ -113,18 +125,28 @@ class _GraphWithText(IncludeGraph):
 
 
 class _Builder:
-    def __init__(self, soc: Soc, store: Path | None, include_folders: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        soc: Soc,
+        store: Path | None,
+        include_folders: Sequence[Path],
+        defines: Sequence[str] = (),
+        dtypes: Collection[str] = (),
+    ) -> None:
         self.recipes = Recipes()
         self.soc = soc
         self.store = store.resolve() if store else self.recipes.cache
         self.include_folders = include_folders
-        self.host_graph = IncludeGraph([*HOST_HEADERS, *include_folders])
+        self.defines = [f"-D{define}" for define in defines]
+        self.dtypes = dtypes
+        self.standard_headers = self.recipes.precompiled("standard", _STANDARD_HEADERS, _HOST_FLAGS)
+        self.host_graph = GraphWithHighLevelHeaders([*HOST_HEADERS, *include_folders])
         self.framework = framework_objects(self.recipes)
         self.describer = self.recipes.host_object(
             self.recipes.cache,
             "cann_describe",
             [SIM / "cann" / "describe.cpp"],
-            self.host_graph,
+            IncludeGraph(HOST_HEADERS),
             _COMMON_FLAGS,
         )
         self._eigen_flags: tuple[str, ...] = ()
@@ -150,7 +172,7 @@ class _Builder:
         described = self.description(folder, objects)
         yield [described]
         record = _only_record(read_records(described.output), folder)
-        definition = aicore_definition(record, self.soc.family)
+        definition = aicore_definition(record, self.soc.family, self.dtypes)
         by_row = self._kernel_files(folder, definition)
         files = list({file.dtypes: file for file in by_row}.values())
         surveys = [self._kernel_step(file, file.survey_source(), "-E") for file in files]
@@ -175,7 +197,11 @@ class _Builder:
         for path in sorted(own.glob("*.cpp")):
             configures_eigen = any(b"define EIGEN_" in graph.read(file) for file in graph.closure([path]))
             header = None if configures_eigen else eigen
-            kernels.append(self.recipes.kernel_object(self.store, path, graph, self._eigen_flags, header))
+            kernels.append(
+                self.recipes.kernel_object(
+                    self.store, path, graph, (*self._eigen_flags, *self.defines), header
+                )
+            )
         has_definition = any(b"OP_ADD" in self.host_graph.read(path) for path in host_sources)
         described = [self.description(folder, objects)] if has_definition else []
         yield described
@@ -188,12 +214,16 @@ class _Builder:
         host = folder / "op_host"
         folders = [host, *(host / name for name in _ARCH_FOLDERS[self.soc.arch.number])]
         sources = [path for each in folders for path in sorted(each.glob("*.cpp"))]
+        # One tiling may serve every chip, from the folder of another.
+        if not any(_TILING_FILE.search(path.stem) for path in sources) and len([*host.glob("arch*")]) == 1:
+            sources = sorted({*sources, *host.glob("arch*/*_tiling*.cpp")})
         return [*sources, *sorted(folder.glob("op_graph/*_infer.cpp"))]
 
     def host_objects(self, sources: Sequence[Path]) -> list[Step]:
         # As kernels are compiled, so that a fault names the right folder and a missing call is explained.
+        flags, header = (*_HOST_FLAGS, *self.defines), self.standard_headers
         return [
-            self.recipes.kernel_object(self.store, path, self.host_graph, _HOST_FLAGS) for path in sources
+            self.recipes.kernel_object(self.store, path, self.host_graph, flags, header) for path in sources
         ]
 
     def description(self, folder: Path, objects: Sequence[Step]) -> Step:
@@ -205,7 +235,10 @@ class _Builder:
     def _kernel_files(self, folder: Path, definition: Definition) -> list[KernelFile]:
         """One for each row of the dtype lists."""
         stem = definition.settings.get("opFile.value", snake_case(definition.name))
-        path = folder / "op_kernel" / f"{stem}.cpp"
+        places = [
+            folder / "op_kernel" / name / f"{stem}.cpp" for name in ("", *_ARCH_FOLDERS[self.soc.arch.number])
+        ]
+        path = next((place for place in places if place.is_file()), places[0])
         if not re.fullmatch(r"[\w.-]+", stem) or not path.is_file():
             raise BrokenRule(
                 path, "kernel-entry", "the definition names this kernel file, which is not there"
@@ -222,7 +255,10 @@ class _Builder:
     def _kernel_step(self, file: KernelFile, source: str, *options: str) -> Step:
         wrapper = file.path.with_suffix(".entry")
         graph = _GraphWithText([*_KERNEL_HEADERS, *self.include_folders], wrapper, source)
-        flags = (*_COMMON_FLAGS, *kernel_flags(self.soc.arch), *options)
+        language = kernel_language(self.recipes, graph, wrapper)
+        flags = (*language, *HIDDEN, *kernel_flags(self.soc.arch), *self.defines, *options)
+        if not mentions(graph, wrapper, GENERATED):
+            flags = (*flags, "-DOPGEN_SIM_REFUSES_CONSTANT_MODES=0")
         step = self.recipes.kernel_object(self.store, wrapper, graph, flags)
         return replace(step, label=" ".join(["compiling", file.path.name, *file.dtypes]))
 

@@ -5,12 +5,12 @@ import json
 import keyword
 import re
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from opgen.errors import OpgenError
+from opgen.errors import OpgenError, UsageError
 from opgen.sim.cann_dtypes import GE_DTYPES
 
 # What OpDef's methods recorded, by their names: see cann/framework/definition.cpp.
@@ -83,7 +83,7 @@ def read_records(described: Path) -> list[Record]:
     return records
 
 
-def aicore_definition(record: Record, soc_family: str) -> Definition:
+def aicore_definition(record: Record, soc_family: str, first_dtypes: Collection[str] = ()) -> Definition:
     name, place = record["name"], record["place"]
     if not re.fullmatch(r"[A-Z][A-Za-z0-9]*", name):
         raise BrokenRule(place, "definition", f"the type {name} must be letters and digits, a capital first")
@@ -94,9 +94,9 @@ def aicore_definition(record: Record, soc_family: str) -> Definition:
         raise BrokenRule(place, "registration", f"no tiling function is registered for {name}")
     config = record["configs"][soc_family]
     inputs, outputs = (_overridden(record[key], config[key]) for key in ("inputs", "outputs"))
-    if not outputs:
-        raise BrokenRule(place, "definition", f"{name} has no output")
-    parameters = list(map(_parameter, [*inputs, *outputs], _dtype_columns([*inputs, *outputs])))
+    if not inputs and not outputs:
+        raise BrokenRule(place, "definition", f"{name} has no output and no input")
+    parameters = list(map(_parameter, [*inputs, *outputs], _dtype_columns([*inputs, *outputs], first_dtypes)))
     return Definition(
         name,
         parameters[: len(inputs)],
@@ -138,13 +138,13 @@ def _parameter(tensor: Record, dtypes: Sequence[str]) -> Parameter:
         raise BrokenRule(tensor["place"], "definition", f"'{name}' is not an identifier")
     if kind not in ("REQUIRED", "OPTIONAL"):
         raise BrokenRule(tensor["place"], "unsupported", f"the simulator has no {kind} tensors")
-    if unknown := set(dtypes) - set(GE_DTYPES):
-        raise BrokenRule(tensor["place"], "definition", f"'{name}' lists the dtype {min(unknown)}")
+    if "DT_UNDEFINED" in (*tensor.get("DataType", ()), *tensor.get("DataTypeList", ())):
+        raise BrokenRule(tensor["place"], "definition", f"'{name}' lists the dtype DT_UNDEFINED")
     return Parameter(name, kind == "REQUIRED", dtypes, "ValueDepend" in tensor)
 
 
-def _dtype_columns(tensors: Sequence[Record]) -> list[tuple[str, ...]]:
-    """A list of dtypes for each tensor, over the combinations in which every tensor may be ND."""
+def _dtype_columns(tensors: Sequence[Record], first_dtypes: Collection[str]) -> list[tuple[str, ...]]:
+    """A list of dtypes for each tensor, over the combinations that are all ND, in dtypes that torch has."""
     length = _parallel_length(tensors)
     rows = [
         row
@@ -154,6 +154,17 @@ def _dtype_columns(tensors: Sequence[Record]) -> list[tuple[str, ...]]:
     ]
     if not rows:
         raise BrokenRule(tensors[0]["place"], "unsupported", "the simulator has no format other than ND")
+    unknown = {dtype for row in rows for dtype in row} - {*GE_DTYPES, "DT_UNDEFINED"}
+    if not (rows := [row for row in rows if unknown.isdisjoint(row)]):
+        raise BrokenRule(
+            tensors[0]["place"], "unsupported", f"the simulator has no tensors of {min(unknown)}"
+        )
+    if unlisted := set(first_dtypes) - {row[0] for row in rows}:
+        listed = ", ".join(dict.fromkeys(GE_DTYPES[row[0]].torch_name for row in rows))
+        raise UsageError(
+            f"'{tensors[0]['name']}' may be {listed}, and not {GE_DTYPES[min(unlisted)].torch_name}"
+        )
+    rows = [row for row in rows if not first_dtypes or row[0] in first_dtypes]
     return list(zip(*dict.fromkeys(rows), strict=True))
 
 
@@ -171,7 +182,7 @@ def _parallel_length(tensors: Sequence[Record]) -> int:
             for rival in (method, "UnknownShapeFormat"):
                 if f"{method}List" in tensor and rival in tensor:
                     raise BrokenRule(place, "dtype-lists", f"'{name}' has both {method}List and {rival}")
-        for method in ("DataType", "Format", "UnknownShapeFormat"):
+        for method in ("DataType", "Format"):
             if method in tensor:
                 this = (f"{method} of '{name}'", len(tensor[method]))
                 first = first or this

@@ -42,7 +42,6 @@ class KernelFile:
         here = f"#line {entry.line} {_c_string(entry.path)}\n"
         lines = [
             "#define ASCENDC_TPL_KERNEL",
-            "#include <algorithm>",
             _PRELUDE,
             *self._dtype_macros(),
             *structs.declarations,
@@ -54,7 +53,7 @@ class KernelFile:
             *(here + _table_row(instance, entry) for instance in instances),
             "{}};",
             f'{here}extern "C" __attribute__((visibility("default"))) const opgen_sim::cann::KernelBinary '
-            f"{BINARY_SYMBOL}{{__NPU_ARCH__, {{__FILE__, __LINE__}}, std::max({{{sizes}}}), "
+            f"{BINARY_SYMBOL}{{__NPU_ARCH__, {{__FILE__, __LINE__}}, opgen_sim::cann::Largest({{{sizes}}}), "
             f"opgen_sim_instances, {len(instances)}, &opgen_sim::cann::launch_state}};",
         ]
         return "\n".join([*lines, ""])
@@ -76,6 +75,7 @@ class KernelFile:
     def _entry(self, survey: PreprocessedText) -> tuple[MacroCall, bool, bool]:
         """The kernel function, whether it is a template, and whether it is extern "C"."""
         name = self.definition.settings.get("opInterface.value", snake_case(self.definition.name))
+        entries = []
         for call in survey.calls(re.escape(name)):
             head = re.split(r"[;{}]", survey.text[max(call.offset - 2000, 0) : call.offset])[-1]
             if "__global__" not in head:
@@ -85,8 +85,11 @@ class KernelFile:
             if len(call.arguments) != len(expected):
                 what = f"has {len(call.arguments)} parameters, and is passed {', '.join(expected)}"
                 raise call.broken("kernel-entry", what)
-            return call, bool(re.search(r"\btemplate\b", head)), 'extern "C"' in head
-        raise BrokenRule(self.path, "kernel-entry", f"there is no __global__ function named {name}")
+            entries.append((call, bool(re.search(r"\btemplate\b", head)), 'extern "C"' in head))
+        if not entries:
+            raise BrokenRule(self.path, "kernel-entry", f"there is no __global__ function named {name}")
+        has_key = bool(survey.calls("ASCENDC_TPL_ARGS_DECL"))
+        return next((entry for entry in entries if entry[1] == has_key), entries[0])
 
 
 def snake_case(op_type: str) -> str:
@@ -107,7 +110,9 @@ def _table_row(instance: Instance, entry: MacroCall) -> str:
     addresses = ", ".join(f"static_cast<GM_ADDR*>(all)[{i}]" for i in range(len(entry.arguments)))
     run = f"[](void* all) {{ {callee}({addresses}); }}"
     kind = f"opgen_sim::KernelKind::{instance.kind}"
-    return f'{{{instance.key}u, "{callee}", {kind}, {run}, OPGEN_SIM_STATES_OWN_ORDER}},'
+    return (
+        f'{{{instance.key}u, "{callee}", {kind}, {run}, OPGEN_SIM_STATES_OWN_ORDER, OPGEN_SIM_IS_GENERATED}},'
+    )
 
 
 def _c_string(path: Path) -> str:

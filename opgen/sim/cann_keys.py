@@ -49,10 +49,12 @@ def compiled_instances(source: PreprocessedText, dtypes: TensorDtypes) -> list[I
     declarations = source.calls("ASCENDC_TPL_ARGS_DECL")
     if not declarations:
         return _branch_instances(source, default_kind)
-    if len(declarations) > 1:
+    # A header without a guard may be included again, and then CANN reads the first copy.
+    if len({(call.path, call.line, *call.arguments) for call in declarations}) > 1:
         raise declarations[1].broken("tiling-key", "stands twice in one kernel")
     fields = _declared_fields(source, declarations[0])
-    selections = source.calls("ASCENDC_TPL_ARGS_SEL")
+    end = declarations[1].offset if len(declarations) > 1 else len(source.text)
+    selections = [call for call in source.calls("ASCENDC_TPL_ARGS_SEL") if call.offset < end]
     if not selections:
         raise declarations[0].broken("tiling-key", "has no ASCENDC_TPL_SEL, so nothing would be compiled")
     instances: dict[int, Instance] = {}

@@ -18,7 +18,7 @@ from opgen.sim.cann_definition import Attribute, Definition, Parameter
 from opgen.sim.cann_dtypes import DT_UNDEFINED, GE_DTYPES
 from opgen.sim.cann_library import AttributeArg, Call, CallRefused, Launch, Library, TensorArg
 
-__all__ = ["CallRefused", "Launch", "Operator", "load_operator"]
+__all__ = ["CallRefused", "Launch", "Operator", "fits_kind", "kind_of", "load_operator"]
 
 _GE_DTYPES = {getattr(torch, dtype.torch_name): dtype for dtype in GE_DTYPES.values()}
 _TORCH_DTYPES = {dtype.number: torch_dtype for torch_dtype, dtype in _GE_DTYPES.items()}
@@ -41,11 +41,11 @@ class Operator:
         self.definition = Definition.from_dict(manifest["definition"])
         self.last_launch: Launch | None = None
         self._library = Library(library, self.definition.name)
-        self._on_aicpu = manifest["engine"] == "aicpu"
+        self.on_aicpu = manifest["engine"] == "aicpu"
         self._kernels = (
-            {} if self._on_aicpu else dict(zip(self.definition.dtype_rows, manifest["kernels"], strict=True))
+            {} if self.on_aicpu else dict(zip(self.definition.dtype_rows, manifest["kernels"], strict=True))
         )
-        if not self._on_aicpu and find_soc(self._library.soc).family != manifest["family"]:
+        if not self.on_aicpu and find_soc(self._library.soc).family != manifest["family"]:
             raise UsageError(
                 f"{self.definition.name} was built for {manifest['family']}, not {self._library.soc}"
             )
@@ -80,9 +80,9 @@ class Operator:
         call = Call(
             input_args, list(map(_tensor_arg, dense_results, self.definition.outputs)), attribute_args
         )
-        if self._on_aicpu:
+        if self.on_aicpu:
             self._library.run_aicpu(call)
-        elif self.definition.launches_when_empty or any(result.numel() for result in results):
+        elif self.definition.launches_when_empty or not results or any(result.numel() for result in results):
             self.last_launch = self._library.run_aicore(call, self._kernels[rows[0]])
         for result, dense in zip(results, dense_results, strict=True):
             if dense is not result:
@@ -122,7 +122,7 @@ class Operator:
             if name not in (listed := dict.fromkeys(parameters[index].dtypes)):
                 raise self._refusal(f"{parameters[index].name} is {name}, and may be {', '.join(listed)}")
         rows = [row for row in self._kernels if all(row[index] == name for index, name in given.items())]
-        if not rows and not self._on_aicpu:
+        if not rows and not self.on_aicpu:
             combination = ", ".join(f"{parameters[index].name} {name}" for index, name in given.items())
             raise self._refusal(f"no position of the dtype lists has {combination}")
         return rows
@@ -133,7 +133,7 @@ class Operator:
         options = {row[len(inputs) :] for row in self._rows_that_fit(inputs)}
         if len(options) == 1:
             return [_TORCH_DTYPES[GE_DTYPES[name].number] for name in options.pop()]
-        if self._on_aicpu and inputs and inputs[0] is not None:
+        if self.on_aicpu and inputs and inputs[0] is not None:
             return [inputs[0].dtype] * len(self.definition.outputs)
         raise self._refusal("nothing decides the outputs' dtypes: pass output_dtypes")
 
@@ -147,7 +147,10 @@ class Operator:
     ) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
         """The tensors to return, and those that the kernel writes."""
         if given is None or self._library.infers_shapes:
-            typed = [TensorArg(_GE_DTYPES[dtype].number) for dtype in dtypes]
+            known = [()] * len(dtypes) if given is None else [output.shape for output in given]
+            typed = [
+                TensorArg(_GE_DTYPES[dtype].number, shape) for dtype, shape in zip(dtypes, known, strict=True)
+            ]
             shapes = self._library.infer_shapes(Call(query.inputs, typed, query.attributes))
         else:
             shapes = [tuple(output.shape) for output in given]
@@ -180,7 +183,7 @@ class Operator:
         }
         defined = self.definition.attributes
         if defined is None:  # then the caller's order and types are all there is
-            defined = [Attribute(name, _kind_of(value), True, None) for name, value in values.items()]
+            defined = [Attribute(name, kind_of(value), True, None) for name, value in values.items()]
         if unknown := set(values) - {attribute.name for attribute in defined}:
             raise self._refusal(f"there is no attribute '{min(unknown)}'")
         arguments = []
@@ -188,7 +191,7 @@ class Operator:
             if attribute.required and attribute.name not in values:
                 raise self._refusal(f"attribute '{attribute.name}' is required")
             value = values.get(attribute.name, attribute.default)
-            if not _fits(value, attribute.kind):
+            if not fits_kind(value, attribute.kind):
                 raise self._refusal(
                     f"attribute '{attribute.name}' must be {attribute.kind}, and is {value!r}"
                 )
@@ -203,16 +206,16 @@ def _tensor_arg(tensor: torch.Tensor | None, parameter: Parameter) -> TensorArg:
     return TensorArg(_GE_DTYPES[tensor.dtype].number, tensor.shape, address, parameter.value_depend)
 
 
-def _kind_of(value: Any) -> str:
+def kind_of(value: Any) -> str:
     if isinstance(value, list | tuple):
-        kinds = set(map(_kind_of, value))
+        kinds = set(map(kind_of, value))
         return "ListBool" if kinds == {"Bool"} else "ListFloat" if "Float" in kinds else "ListInt"
     return _SCALAR_KINDS.get(type(value), "Int")
 
 
-def _fits(value: Any, kind: str) -> bool:
+def fits_kind(value: Any, kind: str) -> bool:
     if kind.startswith("List"):
-        return isinstance(value, list | tuple) and all(_fits(item, kind[4:]) for item in value)
+        return isinstance(value, list | tuple) and all(fits_kind(item, kind[4:]) for item in value)
     if type(value) is int:
         return kind in ("Int", "Float") and -(2**63) <= value < 2**63
     return _SCALAR_KINDS.get(type(value)) == kind

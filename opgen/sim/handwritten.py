@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opgen.chips import Soc
+from opgen.sim.high_level_headers import GraphWithHighLevelHeaders
 from opgen.sim.includes import IncludeGraph
 from opgen.sim.launch_syntax import blank_comments_and_literals
 from opgen.sim.recipes import INCLUDE, Recipes, kernel_flags
@@ -14,6 +15,7 @@ from opgen.toolchain.request import Progress, no_progress
 from opgen.toolchain.request_files import LIBRARY_NAME
 
 EXTENSION_NAME = "ascend_ops"
+GENERATED = b"OPGEN_EXPLICIT_SYNC"  # every generated kernel defines it
 _EXTENSION_INIT = f'''"""Hand-written operators on the simulator."""
 
 from pathlib import Path
@@ -40,7 +42,7 @@ class Sources:
     compiler_options: Sequence[str] = ()
 
     def include_graph(self) -> IncludeGraph:
-        return IncludeGraph([INCLUDE, *(folder.resolve() for folder in self.include_folders)])
+        return GraphWithHighLevelHeaders([INCLUDE, *(folder.resolve() for folder in self.include_folders)])
 
     def has_main(self) -> bool:
         graph = self.include_graph()
@@ -66,12 +68,32 @@ def build_extension(sources: Sources, soc: Soc, progress: Progress = no_progress
     return extension.folder
 
 
+def mentions(graph: IncludeGraph, source: Path, word: bytes) -> bool:
+    """In the source or a header of its own."""
+    return any(
+        word in graph.read(path) for path in graph.closure([source]) if not path.is_relative_to(INCLUDE)
+    )
+
+
+def kernel_language(recipes: Recipes, graph: IncludeGraph, source: Path) -> tuple[str, ...]:
+    """The vendor's compiler is a clang, which finds `Add<half>(...)` by its arguments. g++ does in C++20.
+
+    But then it compiles std::string's members anew, and the runtime must not get instrumented ones.
+    """
+    keeps_17 = recipes.compiler.is_clang or any(
+        mentions(graph, source, word) for word in (GENERATED, b"__simt_vf__")
+    )
+    return ("-std=c++17",) if keeps_17 else ("-std=c++2a", "-fno-char8_t")
+
+
 def _objects(recipes: Recipes, sources: Sources, soc: Soc) -> list[Step]:
     graph = sources.include_graph()
     defines = [f"-D{define}" for define in (f"EXTENSION_MODULE_NAME={EXTENSION_NAME}", *sources.defines)]
     objects = []
     for source in dict.fromkeys(path.resolve() for path in sources.files):
-        language = recipes.torch_flags if graph.uses_torch(source) else ("-std=c++17",)
+        language = (
+            recipes.torch_flags if graph.uses_torch(source) else kernel_language(recipes, graph, source)
+        )
         flags = (*language, *kernel_flags(soc.arch), *defines, *sources.compiler_options)
         objects.append(recipes.kernel_object(recipes.cache, source, graph, flags))
     return objects

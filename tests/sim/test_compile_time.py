@@ -88,10 +88,14 @@ def test_each_instruction_takes_its_own_types_only(compiler, arch):
         ("AscendC::MrgSort4Info info;", "[unsupported] the simulator has no AscendC::MrgSort4Info"),
         ("AscendC::Reg::RegTensor<float> r;", "[chip] Reg needs dav-3510"),
         ("x.ToFile();", "[unsupported] the simulator has no AscendC::LocalTensor::ToFile"),
-        ("Sort32(x, x, offsets, 1);", "[unsupported] the simulator has no Sort32,"),
-        ("aclrtLaunchCallback();", "[unsupported] the simulator has no aclrtLaunchCallback,"),
+        ("Sort32(x, x, offsets, 1);", "[unsupported] the simulator has no Sort32"),
+        ("aclrtLaunchCallback();", "[unsupported] the simulator has no aclrtLaunchCallback"),
         ("DataCopy(x, x, x, x);", "[unsupported] the simulator has no form of DataCopy"),
-        ("pipe_barrier(PIPE_V);", "[unsupported] the simulator has no pipe_barrier,"),
+        ("set_vector_mask(0, 1);", "[unsupported] the simulator has no set_vector_mask"),
+        ("AscendC::SetCtrlSpr<48, 48>(0);", "[chip] SetCtrlSpr needs dav-3510"),
+        ("AscendC::GetUserWorkspace(0);", "[registry] AscendC::GetUserWorkspace is for the kernel of an"),
+        ("aclrtSynchronizeDevice();", "[scope] aclrtSynchronizeDevice is not in scope here"),
+        ("Sin(bits, bits, 8);", "[dtype] Sin does not take this element type"),
         ("Adds(x, x, 1, 8);", "[dtype] the operands of Adds differ in type"),
         ("TQue<TPosition::A1, 1> queue;", "[unsupported] cube queues"),
         ("Div(bits, bits, bits, 8);", "[dtype] Div does not take this element type on dav-2201"),
@@ -180,6 +184,13 @@ def test_a_missing_vendor_header_is_named(compiler):
     assert (
         explain_unsupported(errors) == "op.asc:1: [unsupported] the simulator has no header lib/matmul_intf.h"
     )
+
+
+def test_a_name_that_exists_is_not_called_missing(compiler):
+    header = explain_unsupported(compile_errors(compiler, '#include "tiling/tiling_api.h"'))
+    assert header == "op.asc:1: [registry] the simulator has tiling/tiling_api.h for operator folders only"
+    text = "void f() { Later(); }\nvoid Later();"
+    assert explain_unsupported(compile_errors(compiler, text), {Path("op.asc"): text.encode()}) == ""
 
 
 @pytest.mark.parametrize(

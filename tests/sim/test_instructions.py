@@ -265,9 +265,13 @@ def test_data_copy_pad_with_gaps_and_padding(instruction):
     a, nine = np.arange(1, 20, dtype="float32"), np.float32(9)
     rows = [9, 9, 1, 2, 3, 9, 9, 9, *[0] * 8, 9, 9, 6, 7, 8, 9, 9, 9]
     assert_wrote(instruction("LoadRows", a, 2, 12, 8, 1, 2, 1, b=nine), rows)
-    assert_wrote(
-        instruction("LoadRows", a, 1, 12, 0, 0, 0, 0, b=nine, trust_filler=1), [1, 2, 3, 1, 1, 1, 1, 1]
-    )
+
+
+def test_hand_written_code_gets_the_filler_that_the_page_defines(instruction):
+    load = ("LoadRows", np.arange(1, 20, dtype="float32"), 1, 12, 0, 0, 0, 0)
+    assert_wrote(instruction(*load), [1, 2, 3, 1, 1, 1, 1, 1])
+    with pytest.raises(AssertionError, match=r"\[uninitialised\]"):
+        instruction(*load, trust_filler=0)
 
 
 def tree_sum(lanes):

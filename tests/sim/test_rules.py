@@ -98,6 +98,11 @@ def test_what_works_on_the_chip_gets_one_warning_by_default(run_program, source,
     assert re.fullmatch(rf"\S+{source}:\d+: simulator warning \[[\w-]+\]: .*\n", result.stderr.decode())
 
 
+def test_generated_code_gets_the_filler_only_on_request(run_program):
+    assert run_program("memory_rules.asc", "filler_is_stored", "faulty").returncode == 1
+    assert run_program("memory_rules.asc", "filler_is_stored", "faulty", trust_filler=1).returncode == 0
+
+
 def test_every_rule_has_a_case_and_is_documented():
     rules = set(re.findall(r'Rule k\w+\{\s*"([\w-]+)"', (SIM / "runtime/report/rules.h").read_text()))
     assert rules - {case.rule for case in CASES} == {"setting"}  # that one is in test_reports.py

@@ -1,5 +1,6 @@
 """What the build of a registry operator refuses, and what it builds again."""
 
+import json
 import math
 import re
 from pathlib import Path
@@ -118,6 +119,17 @@ def test_a_faulty_kernel_is_refused(rotate_folder, kernel_file, message):
     with pytest.raises(OpgenError, match=re.escape(message)) as caught:
         build_operator(rotate_folder, SOC)
     assert str(caught.value).startswith(f"{kernel_file}:")
+
+
+@pytest.mark.parametrize("is_keyed", [False, True])
+def test_a_header_without_a_guard_and_two_forms_of_the_entry(rotate_folder, kernel_file, is_keyed):
+    include, keys, template = _keyed(FLAG, ON).splitlines()
+    kernel_file.with_name("keys.h").write_text(f"{include}\n{keys * is_keyed}\n")
+    plain = _kernel(head='extern "C"').splitlines()[-1]
+    entries = [plain, template] if is_keyed else [template, plain]
+    kernel_file.write_text("\n".join([*['#include "keys.h"'] * 2, *entries, ""]))
+    manifest = json.loads(build_operator(rotate_folder, SOC).with_name("operator.json").read_text())
+    assert (b"rotate_blocks<1>" in Path(manifest["kernels"][0]).read_bytes()) == is_keyed
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@
 #define OPGEN_SIM_KERNEL_OPERATOR_H
 
 #include "opgen_sim/ascendc/arithmetic.h"
+#include "opgen_sim/ascendc/builtins.h"
 #include "opgen_sim/ascendc/cast.h"
 #include "opgen_sim/ascendc/compare_select.h"
 #include "opgen_sim/ascendc/copy.h"
@@ -22,7 +23,9 @@
 #include "opgen_sim/ascendc/ub_arrays.h"
 #include "opgen_sim/launch.h"
 
-#if __NPU_ARCH__ == 3510
+#if __NPU_ARCH__ == 2201
+#include "opgen_sim/ascendc/high_level.h"
+#else
 #include "opgen_sim/ascendc/control.h"
 #include "opgen_sim/reg/arithmetic.h"
 #include "opgen_sim/reg/cast.h"

@@ -120,7 +120,7 @@ LaunchRecord RunAiCoreKernel(const OperatorCall& call, const KernelBinary& binar
     *binary.state = {instance.key, tiling_bytes.size(), workspace.Address(), FailTilingRead, FailGraph};
     RunKernel({instance.name, instance.kind, binary.arch, binary.entry, context.GetBlockDim(),
                context.GetLocalMemorySize(), int64_t(arguments.size() * sizeof(void*) + tiling_bytes.size()),
-               "", instance.states_own_order},
+               "", instance.states_own_order, instance.is_generated},
               instance.run, arguments.data());
     for (size_t i = 0; i < call.outputs.size(); ++i) {
         CheckWritten(call.outputs[i], i, binary.entry);

@@ -185,8 +185,17 @@ OpAICoreDef& OpAICoreDef::LaunchWithZeroEleOutputTensors(bool launch)
     return *this;
 }
 
-void OpAICoreDef::AddConfig(const char* soc) { configs_[soc] = OpAICoreConfig().Json(); }
-void OpAICoreDef::AddConfig(const char* soc, OpAICoreConfig& config) { configs_[soc] = config.Json(); }
+OpAICoreDef& OpAICoreDef::AddConfig(const char* soc)
+{
+    OpAICoreConfig usual;
+    return AddConfig(soc, usual);
+}
+
+OpAICoreDef& OpAICoreDef::AddConfig(const char* soc, OpAICoreConfig& config)
+{
+    configs_[soc] = config.Json();
+    return *this;
+}
 
 OpAttrDef& OpDef::Attr(const char* name, Site site) { return FindOrAdd(attributes_, name, site); }
 

@@ -1,6 +1,8 @@
 // The registry of host functions, and the two that infer an operator's outputs.
 #include "host_functions.h"
 
+#include <utility>
+
 #include "op_common/log/log.h"
 
 namespace opgen_sim::cann {
@@ -22,8 +24,12 @@ void InferShapes(OperatorCall& call)
         if (!shape) {
             Break(rules::kInfershape, Format("output %zu is given no shape", i), functions.infer_shape.site);
         }
-        call.outputs[i].shape.clear();
+        const std::vector<int64_t> given = std::exchange(call.outputs[i].shape, {});
         for (size_t dim = 0; dim < shape->GetDimNum(); ++dim) {
+            if (shape->GetDim(dim) == ge::UNKNOWN_DIM && given.size() == shape->GetDimNum()) {
+                call.outputs[i].shape.push_back(given[dim]);
+                continue;
+            }
             if (shape->GetDim(dim) < 0) {
                 Break(rules::kInfershape,
                       Format("output %zu is given the shape %s", i, Ops::Base::ToString(*shape).c_str()),

@@ -6,6 +6,8 @@
 #include "op_common/log/log.h"
 #include "op_common/op_host/infershape_broadcast_util.h"
 #include "op_common/op_host/infershape_elewise_util.h"
+#include "op_common/op_host/infershape_reduce_util.h"
+#include "op_common/op_host/util/const_util.h"
 #include "op_common/op_host/util/shape_util.h"
 
 namespace ge {
@@ -15,6 +17,12 @@ int GetSizeByDataType(DataType type)
 #define SIZE_OF(name, number, bytes) type == name ? bytes:
     return OPGEN_SIM_GE_DTYPES(SIZE_OF)(-1);
 #undef SIZE_OF
+}
+
+int64_t GetSizeInBytes(int64_t elements, DataType type)
+{
+    const int size = GetSizeByDataType(type);
+    return size < 0 || elements < 0 ? -1 : size > 1000 ? (elements * (size - 1000) + 7) / 8 : elements * size;
 }
 
 std::string TypeUtils::DataTypeToSerialString(DataType type)
@@ -28,7 +36,11 @@ std::string TypeUtils::FormatToSerialString(Format format)
 {
     const char* const names[] = {"NCHW", "NHWC", "ND", "NC1HWC0", "FRACTAL_Z"};
     return format <= FORMAT_FRACTAL_Z    ? names[format]
+           : format == FORMAT_HWCN       ? "HWCN"
+           : format == FORMAT_NDHWC      ? "NDHWC"
            : format == FORMAT_FRACTAL_NZ ? "FRACTAL_NZ"
+           : format == FORMAT_NCDHW      ? "NCDHW"
+           : format == FORMAT_NCL        ? "NCL"
                                          : "RESERVED";
 }
 
@@ -188,6 +200,39 @@ ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context)
 ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context)
 {
     return InferShape4Broadcast(context, 1);
+}
+
+ge::graphStatus ReduceShape(const gert::Shape& shape, const std::vector<int64_t>& axes, bool keeps_dims,
+                            gert::Shape& result)
+{
+    const int64_t rank = shape.GetDimNum(), limit = std::max<int64_t>(rank, 1);
+    std::vector<bool> is_reduced(limit);
+    for (const int64_t axis : axes) {
+        OP_CHECK_IF(axis < -limit || axis >= limit,
+                    OP_LOGE("", "%s has no axis %ld", ToString(shape).c_str(), axis), return ge::GRAPH_FAILED);
+        is_reduced[(axis + limit) % limit] = true;
+    }
+    gert::Shape reduced;
+    for (int64_t dim = 0; dim < rank; ++dim) {
+        if (keeps_dims || !is_reduced[dim]) {
+            reduced.AppendDim(is_reduced[dim] ? 1 : shape[dim]);
+        }
+    }
+    result = reduced;
+    return ge::GRAPH_SUCCESS;
+}
+
+ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context)
+{
+    OP_CHECK_NULL_WITH_CONTEXT(context, context->GetInputShape(0));
+    OP_CHECK_NULL_WITH_CONTEXT(context, context->GetOutputShape(0));
+    std::vector<int64_t> axes;
+    OP_CHECK_IF(!opgen_sim::cann::ReadIntegers(context->GetInputTensor(1), axes),
+                OP_LOGE(context, "InferShape4Reduce takes its axes from a second input of integers"),
+                return ge::GRAPH_FAILED);
+    const bool* keeps_dims = context->GetAttrs()->GetBool(0);
+    OP_CHECK_NULL_WITH_CONTEXT(context, keeps_dims);
+    return ReduceShape(*context->GetInputShape(0), axes, *keeps_dims, *context->GetOutputShape(0));
 }
 
 }  // namespace Ops::Base

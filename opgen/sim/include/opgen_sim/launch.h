@@ -18,6 +18,7 @@ struct LaunchRequest {
     int64_t argument_bytes = 0;
     const char* caller = "";  // the function that launches, with its template arguments
     bool states_own_order = false;
+    bool is_generated = false;
 };
 
 // Runs body(context) once for each block. Returns when all have finished, or throws Fault.
@@ -85,4 +86,4 @@ UnconfiguredLaunch<Kernel> PrepareLaunch(Kernel kernel, LaunchRequest request)
         },                                                                                          \
         ::opgen_sim::LaunchRequest{#__VA_ARGS__, ::opgen_sim::KernelKind::kind, OPGEN_SIM_ARCH,     \
                                    {__FILE__, __LINE__}, 0, 0, 0, __PRETTY_FUNCTION__,              \
-                                   OPGEN_SIM_STATES_OWN_ORDER})
+                                   OPGEN_SIM_STATES_OWN_ORDER, OPGEN_SIM_IS_GENERATED})

@@ -89,10 +89,11 @@ bool AutoSyncs(bool states_own_order)
     return asked.empty() ? !states_own_order : asked != "off";
 }
 
-bool TrustsFiller()
+bool TrustsFiller(bool is_generated)
 {
+    static const bool is_set = *Setting("OPGEN_SIM_TRUST_FILLER", "") != '\0';
     static const bool on = IsOn("OPGEN_SIM_TRUST_FILLER");
-    return on;
+    return is_set ? on : !is_generated;
 }
 
 bool RefusesSlowCode()

@@ -39,8 +39,9 @@ bool Perturbs();
 // so for all kernels, and otherwise it does unless the source claims to state its own order.
 bool AutoSyncs(bool states_own_order);
 
-// OPGEN_SIM_TRUST_FILLER: the bytes that round a DataCopyPad row up to 32 B count as defined.
-bool TrustsFiller();
+// OPGEN_SIM_TRUST_FILLER: the bytes that round a DataCopyPad row up to 32 B count as defined. Unless it is
+// set, they do in all but generated kernels.
+bool TrustsFiller(bool is_generated);
 
 // OPGEN_SIM_REFUSE_SLOW: what would be a warning, such as a spilled register or a software loop, is a fault.
 bool RefusesSlowCode();

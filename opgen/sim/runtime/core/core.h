@@ -50,6 +50,7 @@ struct Core {
     Launch* launch;
     int64_t block;
     bool auto_syncs;
+    bool trusts_filler;
     int thread;  // of SIMT, or -1
     std::vector<void*> thread_callers;  // the stack from which those threads were started
     Call call;   // the one being carried out

@@ -37,6 +37,10 @@ std::string PoisonOrigin::Describe() const
                    ", with no LocalMemBar<VEC_STORE, VEC_LOAD> in between";
         case kNegativeShift:
             return "a shift by a negative amount at " + place;
+        case kTemporary:
+            return "bytes that the high-level function at " + place + " has worked in";
+        case kOutsideDomain:
+            return "an argument outside the range of the high-level function at " + place;
     }
     return "";
 }
@@ -56,6 +60,8 @@ const Rule& PoisonOrigin::BrokenRule() const
             return rules::kMissingBarrier;
         case kPastTensor:
             return rules::kUbBounds;
+        case kOutsideDomain:
+            return rules::kOutsideDomain;
         default:
             return rules::kUninitialised;
     }

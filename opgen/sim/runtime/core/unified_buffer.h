@@ -15,7 +15,7 @@ struct Rule;
 struct PoisonOrigin {
     enum Kind {
         kUnwrittenUb, kFreshBuffer, kPadding, kFiller, kWorkArea, kUnwrittenGm, kOtherCore, kCachedStore,
-        kUnwrittenRegister, kPastTensor, kUnorderedStore, kNegativeShift,
+        kUnwrittenRegister, kPastTensor, kUnorderedStore, kNegativeShift, kTemporary, kOutsideDomain,
     };
 
     Kind kind;

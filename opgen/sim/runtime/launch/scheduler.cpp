@@ -86,6 +86,7 @@ void StartBlock(int64_t block)
     scheduler->resident.push_back(fiber);
     fiber->core.StartBlock(scheduler->launch, block);
     fiber->core.auto_syncs = AutoSyncs(scheduler->launch.request.states_own_order);
+    fiber->core.trusts_filler = TrustsFiller(scheduler->launch.request.is_generated);
     std::optional<timing::LaunchTrace>& trace = scheduler->launch.trace;
     fiber->core.recorder = trace ? std::make_unique<timing::Recorder>(*trace, fiber->core) : nullptr;
     fiber->core.stack_limit = fiber->stack;

@@ -20,6 +20,7 @@ inline constexpr Rule kAlignment{"alignment",
 inline constexpr Rule kParameterRange{"parameter-range",
                                       "keep the value in range, in several calls if need be"};
 inline constexpr Rule kOverlap{"overlap", "give the result a buffer of its own"};
+inline constexpr Rule kHighLevel{"high-level", "see the constraints on this function's page"};
 inline constexpr Rule kCastMode{"cast-mode", "pass one of the modes that this pair takes"};
 inline constexpr Rule kCompareMode{"compare-mode", "compare in float, or use the sign of the difference"};
 
@@ -100,6 +101,7 @@ inline constexpr Rule kUndefinedFiller{
     kUninitialised.name,
     "leave the filler out of the count, or pad with a value: isPad counts only with a leftPadding or "
     "rightPadding above 0. OPGEN_SIM_TRUST_FILLER=1 accepts it as copies of the row's first element"};
+inline constexpr Rule kOutsideDomain{kHighLevel.name, "clamp the argument, or replace those lanes with Select"};
 inline constexpr Rule kUndefinedInput{
     kUninitialised.name,
     "fill this GM before the launch. With torch_npu, launch inside RunOpApi: a bare launch overtakes the op "

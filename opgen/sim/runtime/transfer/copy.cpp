@@ -47,7 +47,7 @@ std::optional<uint64_t> FillerOf(const Core& core, const Padding& padding, const
     }
     uint64_t first = 0;
     std::memcpy(&first, row, element_bytes);
-    return TrustsFiller() ? std::optional(first) : std::nullopt;
+    return core.trusts_filler ? std::optional(first) : std::nullopt;
 }
 
 void Pad(Core& core, int64_t address, int64_t bytes, const std::optional<uint64_t>& filler, int element_bytes,
@@ -114,6 +114,9 @@ void CopyGmToUb(const UbRef& dst, const GmRef& src, const CopyShape& shape, cons
     int64_t values = 0;
     const PoisonSink poison = [&](int64_t begin, int64_t end, const PoisonOrigin& origin) {
         core.ub.Poison(values + begin, end - begin, origin);
+        if (kind == PoisonOrigin::kFiller && core.trusts_filler && begin < shape.element_bytes) {
+            core.ub.Poison(values + shape.bytes, width - shape.bytes, origin);  // copies of that element
+        }
     };
     for (int64_t row = 0; row < shape.count; ++row) {
         const int64_t start = dst.address + row * pitch;

@@ -166,6 +166,33 @@ void Elementwise(VectorOp op, DType type, const Lanes& lanes, const Operand& dst
     walk.Charge(slow ? 32 : walk.lanes_per_repeat());
 }
 
+void AddScaledHalves(const Lanes& lanes, const Operand& dst, const Operand& src, float scale, Call call)
+{
+    Core& core = Issue(Pipe::kVector, call);
+    Operand source = src;
+    if (lanes.form == Lanes::kCount) {  // the halves fill only half of a repeat
+        source.repeat_stride = 4;
+    }
+    const Role out{dst, sizeof(float), "dst"}, in{source, sizeof(Half), "src"};
+    Walk walk(core, lanes, out.size);
+    walk.CheckDestination(out);
+    walk.CheckSource(in);
+    uint8_t* values = StagingFor(kForResult).data;
+    while (walk.Next()) {
+        walk.CheckSharing(out, in, Sharing::kSameLanes);
+        const Packed x = walk.Read(in, kForFirst), old = walk.Read(out, kForThird);
+        for (int64_t i = 0; i < walk.count(); ++i) {
+            SetLane(values, i, LaneAt<Half>(x.data, i) * scale + LaneAt<float>(old.data, i));
+        }
+        Packed result{values};
+        SpreadPoison(result, out.size, {x}, in.size, walk.count());
+        SpreadPoison(result, out.size, {old}, out.size, walk.count());
+        walk.Write(out, result);
+    }
+    walk.AlsoReadsDestination();
+    walk.Charge(walk.lanes_per_repeat());
+}
+
 void Convert(DType to, DType from, Rounding mode, unsigned legal_modes, const Lanes& lanes,
              const Operand& dst, const Operand& src, Call call)
 {

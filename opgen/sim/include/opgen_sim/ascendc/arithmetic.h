@@ -96,25 +96,29 @@ OPGEN_SIM_WITH_SCALAR(ShiftLeft, kShiftLeft, kShift)
 OPGEN_SIM_WITH_SCALAR(ShiftRight, kShiftRight, kShift)
 
 // dst += src * scalar. Its second template argument is the source's type, unlike that of the others.
+#define OPGEN_SIM_AXPY(lanes, to, from)                                                                 \
+    OPGEN_SIM_REQUIRE_DTYPE(Axpy, T, kFloats);                                                          \
+    if constexpr (std::is_same_v<T, U>) {                                                               \
+        const opgen_sim::Operand second = opgen_sim::Scalar(scalar);                                    \
+        OPGEN_SIM_RUN(Axpy, kMulAddDst, lanes, to, from, &second);                                      \
+    } else {                                                                                            \
+        static_assert(std::is_same_v<U, half>, "[dtype] Axpy widens only from half into float");        \
+        opgen_sim::AddScaledHalves(lanes, to, from, scalar, {"Axpy", site});                            \
+    }
+
 template <typename T, typename U>
 void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const U& scalar, int32_t count,
           OPGEN_SIM_SITE)
 {
-    static_assert(std::is_same_v<T, U>, "[unsupported] Axpy from half into float");
-    OPGEN_SIM_REQUIRE_DTYPE(Axpy, T, kFloats);
-    const opgen_sim::Operand second = opgen_sim::Scalar(scalar);
-    OPGEN_SIM_RUN(Axpy, kMulAddDst, opgen_sim::Count(count), {dst.ref}, {src.ref}, &second);
+    OPGEN_SIM_AXPY(opgen_sim::Count(count), {dst.ref}, {src.ref})
 }
 
 template <typename T, typename U, bool isSetMask = true>
 void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const U& scalar, opgen_sim::Mask mask,
           int64_t repeats, const UnaryRepeatParams& params, OPGEN_SIM_SITE)
 {
-    static_assert(std::is_same_v<T, U>, "[unsupported] Axpy from half into float");
-    OPGEN_SIM_REQUIRE_DTYPE(Axpy, T, kFloats);
-    const opgen_sim::Operand second = opgen_sim::Scalar(scalar);
-    OPGEN_SIM_RUN(Axpy, kMulAddDst, mask.Repeat(repeats, sizeof(T), isSetMask), OPGEN_SIM_STRIDED(dst),
-                  OPGEN_SIM_STRIDED(src), &second);
+    const opgen_sim::Operand target = OPGEN_SIM_STRIDED(dst), source = OPGEN_SIM_STRIDED(src);
+    OPGEN_SIM_AXPY(mask.Repeat(repeats, sizeof(T), isSetMask), target, source)
 }
 
 template <typename T>
@@ -134,6 +138,7 @@ void Duplicate(const LocalTensor<T>& dst, const T& scalar, opgen_sim::Mask mask,
 }
 
 #undef OPGEN_SIM_RUN
+#undef OPGEN_SIM_AXPY
 #undef OPGEN_SIM_UNARY
 #undef OPGEN_SIM_BINARY
 #undef OPGEN_SIM_WITH_SCALAR

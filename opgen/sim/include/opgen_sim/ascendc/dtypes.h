@@ -85,6 +85,9 @@ constexpr Set kRepeatSum = OnThisChip(kFloats, kInt32s);
 constexpr Set kRepeatMax = OnThisChip(kFloats, kInt16s | kInt32s);
 constexpr Set kCopy = OnThisChip(kIntegers | kFloats | kBf16 | kOf<double>, kOf<bool>);
 constexpr Set kAtomic = kBasic | kBf16 | kOf<int8_t>;
+constexpr Set kPower = kFloats | kOf<int32_t>;
+constexpr Set kBroadcast = kFloats | kInt8s;
+constexpr Set kFill = kFloats | kInt16s | kInt32s;
 
 // The forms with a mask and a repeat count take no 8-bit or 64-bit type.
 constexpr Set kRepeatForm = kMovable;

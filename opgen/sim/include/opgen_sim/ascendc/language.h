@@ -56,6 +56,10 @@
 
 using half = opgen_sim::Half;
 using bfloat16_t = opgen_sim::Bfloat16;
+using float32_t = float;
+#ifndef __aarch64__  // where torch's headers bring in Arm's type of this name
+using float16_t = half;
+#endif
 
 using opgen_sim::builtins::block_idx;
 using opgen_sim::builtins::block_num;

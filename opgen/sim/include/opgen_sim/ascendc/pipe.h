@@ -136,6 +136,12 @@ public:
             opgen_sim::SliceScratch(whole_, offset, int64_t(size) * sizeof(T), {"GetWithOffset", site}));
     }
 
+    // The calls of a queue exist here too, and order nothing.
+    template <typename T> LocalTensor<T> AllocTensor(OPGEN_SIM_SITE) const { return Get<T>(site); }
+    template <typename T> LocalTensor<T> DeQue(OPGEN_SIM_SITE) const { return Get<T>(site); }
+    template <typename T> void EnQue(const LocalTensor<T>&) const {}
+    template <typename T> void FreeTensor(LocalTensor<T>&) const {}
+
     void Attach(opgen_sim::PoolId pool, int64_t bytes, opgen_sim::Site site)
     {
         whole_ = opgen_sim::InitScratch(pool, opgen_sim::PositionOf(position), bytes, {"InitBuffer", site});

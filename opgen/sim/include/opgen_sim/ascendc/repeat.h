@@ -114,6 +114,15 @@ void SetVectorMask(int32_t length, OPGEN_SIM_SITE)
     opgen_sim::SetMaskLength(length, sizeof(T), mode == MaskMode::COUNTER, {"SetVectorMask", site});
 }
 
+// Internal to the vendor's library, but its own operators call it.
+struct AscendCUtils {
+    template <typename T>
+    static void SetMask(int32_t length, OPGEN_SIM_SITE)
+    {
+        SetVectorMask<T>(length, site);
+    }
+};
+
 }  // namespace AscendC
 
 // A tensor with the strides that `params` holds for it, under the name dst, src, src0 or src1.

@@ -12,6 +12,11 @@ enum class RoundMode : uint8_t {
 
 }  // namespace AscendC
 
+// 0 for a hand-written operator folder, where one source serves all dtypes and such a Cast may never run.
+#ifndef OPGEN_SIM_REFUSES_CONSTANT_MODES
+#define OPGEN_SIM_REFUSES_CONSTANT_MODES 1
+#endif
+
 #define OPGEN_SIM_WRONG_MODE "[cast-mode] Cast does not take this RoundMode for this pair of types"
 
 // Unoptimised g++ cannot branch on whether an argument is constant, but it does put a constant into the
@@ -31,7 +36,7 @@ struct CheckedMode {
     // No mode at all means a wrong pair of types, which has a message of its own.
     static constexpr bool Refuses(unsigned mode)
     {
-        return modes != 0 && (mode > 7 || (modes >> mode & 1) == 0);
+        return OPGEN_SIM_REFUSES_CONSTANT_MODES && modes != 0 && (mode > 7 || (modes >> mode & 1) == 0);
     }
 
 #if defined(__clang__)

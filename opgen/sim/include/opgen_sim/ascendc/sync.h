@@ -72,6 +72,9 @@ void PipeBarrier(OPGEN_SIM_SITE)
     }
 }
 
+// Keeps only the compiler from moving code.
+inline void Barrier() {}
+
 // Waits for the scalar unit's own loads and stores, which the simulator finishes at once.
 template <MemDsbT memory>
 void DataSyncBarrier(OPGEN_SIM_SITE)

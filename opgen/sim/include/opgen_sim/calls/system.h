@@ -34,5 +34,7 @@ void DumpGm(const GmRef& tensor, DType type, int64_t label, int64_t count, Call 
 
 // Whether OPGEN_EXPLICIT_SYNC is 1 where this is expanded: the source then claims to need no auto-sync.
 #define OPGEN_SIM_STATES_OWN_ORDER (OPGEN_SIM_EXPANDED(OPGEN_EXPLICIT_SYNC)[0] == '1')
+// Whether it is 0 or 1 there, as in every generated kernel.
+#define OPGEN_SIM_IS_GENERATED (OPGEN_SIM_EXPANDED(OPGEN_EXPLICIT_SYNC)[1] == '\0')
 #define OPGEN_SIM_EXPANDED(name) OPGEN_SIM_QUOTED(name)
 #define OPGEN_SIM_QUOTED(text) #text

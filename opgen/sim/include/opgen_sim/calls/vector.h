@@ -45,6 +45,9 @@ struct Precision {
 void Elementwise(VectorOp op, DType type, const Lanes& lanes, const Operand& dst, const Operand& a,
                  const Operand* b, Call call, Precision precision = {});
 
+// Axpy from half into float.
+void AddScaledHalves(const Lanes& lanes, const Operand& dst, const Operand& src, float scale, Call call);
+
 enum class Rounding : uint8_t { kNone, kRint, kFloor, kCeil, kRound, kTrunc, kOdd, kHybrid };
 
 // `legal_modes` has a bit for each Rounding that this pair of types allows.

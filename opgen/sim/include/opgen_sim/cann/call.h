@@ -58,7 +58,7 @@ struct Node {
     std::vector<ge::DataType> inferred_dtypes;
 };
 
-// These two fill in call.outputs.
+// These two fill in call.outputs. A size that infershape leaves unknown stays as it is there, if it is.
 void InferShapes(OperatorCall& call);
 void InferDataTypes(OperatorCall& call);
 

@@ -13,6 +13,7 @@ struct KernelInstance {
     KernelKind kind;
     void (*run)(void* addresses);  // of the inputs, the outputs, the workspace and the tiling data
     bool states_own_order;
+    bool is_generated;
 };
 
 // What the framework tells the kernel's macros about the launch under way.

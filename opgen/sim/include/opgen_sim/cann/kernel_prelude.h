@@ -4,6 +4,8 @@
 #pragma once
 
 #include <cstring>
+#include <initializer_list>
+#include <limits>
 #include <utility>
 
 #include "kernel_operator.h"
@@ -25,6 +27,7 @@
 #define DT_COMPLEX64 16
 #define DT_COMPLEX128 17
 #define DT_BF16 27
+#define DT_INT4 29
 #define DT_COMPLEX32 33
 #define FORMAT_NCHW 0
 #define FORMAT_NHWC 1
@@ -35,9 +38,28 @@
 
 #ifndef ASCENDC_TPL_PRE
 
+using float16_t = half;
+
+#if __NPU_ARCH__ == 2201
+// The compiler's own. With the empty pack, any other function of the name wins over these.
+template <typename A, typename B, typename... None>
+constexpr std::common_type_t<A, B> min(A a, B b, None...) { return b < a ? b : a; }
+template <typename A, typename B, typename... None>
+constexpr std::common_type_t<A, B> max(A a, B b, None...) { return a < b ? b : a; }
+#endif
+
 namespace opgen_sim::cann {
 
 inline LaunchState launch_state;
+
+constexpr size_t Largest(std::initializer_list<size_t> sizes)
+{
+    size_t largest = 0;
+    for (const size_t size : sizes) {
+        largest = size > largest ? size : largest;
+    }
+    return largest;
+}
 
 template <typename T>
 const T* TilingAt(const uint8_t* tiling, const char* type, Site site)

@@ -11,7 +11,11 @@ enum class NpuArch : uint32_t;
 namespace platform_ascendc {
 
 enum class CoreMemType { L2 = 4, UB, HBM };  // without the buffers of the cube cores
-enum class SocVersion { ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950, RESERVED_VERSION = 99999 };
+enum class SocVersion {
+    ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950, ASCEND910_95 = ASCEND950,
+    ASCEND910_93 = 12,  // never the answer: those chips report ASCEND910B
+    RESERVED_VERSION = 99999,
+};
 enum class ReservedSize { RESERVED_SIZE_8K, RESERVED_SIZE_16K, RESERVED_SIZE_32K };
 
 class PlatformAscendC {

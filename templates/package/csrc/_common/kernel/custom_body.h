@@ -8,3 +8,4 @@
 
 // A body may leave its barriers to the compiler.
 #undef OPGEN_EXPLICIT_SYNC
+#define OPGEN_EXPLICIT_SYNC 0

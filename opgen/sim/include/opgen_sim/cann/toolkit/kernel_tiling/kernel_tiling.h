@@ -1,4 +1,4 @@
-// In CANN, the tiling structs of the high-level library, which the simulator does not have.
+// In CANN, the tiling structs of high-level functions, of which those that the simulator has need none.
 #pragma once
 
 #include <cstdint>

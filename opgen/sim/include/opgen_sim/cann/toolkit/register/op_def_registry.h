@@ -38,6 +38,7 @@ public:
     OpParamDef& UnknownShapeFormat(std::vector<ge::Format> formats);
     OpParamDef& ValueDepend(Option option, DependScope scope = DependScope::ALL);
     OpParamDef& AutoContiguous();
+    OpParamDef& IgnoreContiguous() { return *this; }
     OpParamDef& Scalar() { return *this; }
     OpParamDef& Version(uint32_t) { return *this; }
     OpParamDef& Comment(const char*) { return *this; }
@@ -106,8 +107,8 @@ public:
 
     OpAICoreDef& SetTiling(gert::OpImplRegisterV2::TilingKernelFunc function, OPGEN_SIM_SITE);
     OpAICoreDef& LaunchWithZeroEleOutputTensors(bool launch);
-    void AddConfig(const char* soc);
-    void AddConfig(const char* soc, OpAICoreConfig& config);
+    OpAICoreDef& AddConfig(const char* soc);
+    OpAICoreDef& AddConfig(const char* soc, OpAICoreConfig& config);
 
 private:
     friend class OpDef;

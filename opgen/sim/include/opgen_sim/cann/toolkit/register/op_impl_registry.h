@@ -2,6 +2,7 @@
 #pragma once
 
 // Operators count on the vendor's header for these.
+#include <limits>
 #include <map>
 #include <memory>
 #include <set>

@@ -46,7 +46,7 @@ constexpr bool kIsTilingField =
 }  // namespace opgen_sim::cann
 
 #define BEGIN_TILING_DATA_DEF(Name) struct Name : ::optiling::TilingDef {
-#define END_TILING_DATA_DEF }
+#define END_TILING_DATA_DEF };
 
 #define OPGEN_SIM_TILING_FIELD(type, name, array_size)                \
     static_assert(::opgen_sim::cann::kIsTilingField<type>,            \

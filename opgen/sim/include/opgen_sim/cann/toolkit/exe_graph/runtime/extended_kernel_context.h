@@ -18,6 +18,11 @@ public:
     size_t GetComputeNodeOutputNum() const;
     const RuntimeAttrs* GetAttrs() const;
 
+    // In CANN these belong to another object.
+    const ExtendedKernelContext* GetComputeNodeInfo() const { return this; }
+    size_t GetInputsNum() const { return GetComputeNodeInputNum(); }
+    size_t GetOutputsNum() const { return GetComputeNodeOutputNum(); }
+
     const CompileTimeTensorDesc* GetInputDesc(size_t index) const { return PresentInput(index); }
     const CompileTimeTensorDesc* GetOptionalInputDesc(size_t index) const { return DefinedInput(index); }
     const CompileTimeTensorDesc* GetRequiredInputDesc(size_t index) const { return DefinedInput(index); }
