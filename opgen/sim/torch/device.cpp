@@ -1,8 +1,11 @@
 // What PyTorch asks of every accelerator: device guards, streams, events and hooks.
 #include "device.h"
 
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
+#include <torch/library.h>
 
 #include <atomic>
 #include <chrono>
@@ -96,6 +99,13 @@ struct Hooks final : at::PrivateUse1HooksInterface {
 
 C10_REGISTER_GUARD_IMPL(PrivateUse1, GuardImpl)
 [[maybe_unused]] const bool hooks_registered = (at::RegisterPrivateUse1HooksInterface(new Hooks), true);
+
+// Older releases of torch leave this to the backend, and without it no custom operator can be called.
+TORCH_LIBRARY_IMPL(_, AutogradPrivateUse1, m) {
+    if (!c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(c10::DispatchKey::AutogradPrivateUse1)) {
+        m.fallback(torch::autograd::basicAutogradNotImplementedFallback());
+    }
+}
 
 }  // namespace
 }  // namespace opgen_sim::npu
