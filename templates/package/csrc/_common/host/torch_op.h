@@ -23,7 +23,8 @@ constexpr int kNewTensor = -1;
 using Destinations = c10::SmallVector<Destination, 2>;
 
 // A call, while its arguments are checked and its results' types worked out. Failures raise.
-class Inference : public Call, public Slots {
+// Slots comes first, or g++ 12 crashes at -O3 on the thunks of its virtual functions in a single file.
+class Inference : public Slots, public Call {
 public:
     [[noreturn]] void Refuse(const std::string& message) const override = 0;
     // Those of the arguments that are given must promote to one of the dtypes.
