@@ -22,7 +22,10 @@ FURTHER = {
     "twice": spec("twice(Tensor x) -> Tensor", "x.sum(0).amax(0)", ["float32"]),
     "dropped": spec("dropped(Tensor x, Tensor y) -> Tensor", "(x // y)[1:]", ["int32"]),
     "swap": spec(
-        "swap(Tensor(a!) x) -> ()", "x.copy_(x.t())", ["int64", "bool", "float16"], shapes={"x": ["N", "N"]}
+        "swap(Tensor(a!) x) -> ()",
+        "x.copy_(x.t().clone())",
+        ["int64", "bool", "float16"],
+        shapes={"x": ["N", "N"]},
     ),
     "pair": spec(
         "pair(Tensor x, Tensor? y=None) -> (Tensor, Tensor, Tensor)",

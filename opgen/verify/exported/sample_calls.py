@@ -19,7 +19,7 @@ from opgen.styles import AICPU, VECTOR, Style
 from opgen.verify.cases import Case, Form
 from opgen.verify.inputs import make_arguments
 from opgen.verify.suite import cases_of
-from opgen.verify.values import ValueSource
+from opgen.verify.values import Flavour, ValueSource
 
 _PARALLEL_ELEMENTS = 8 * 1024
 
@@ -68,7 +68,8 @@ def _registry_cases(kernel: Kernel, soc: Soc) -> list[Case]:
 
 def _gradient_cases(interface: Interface, kernel: Kernel, soc: Soc) -> list[Case]:
     """Those of `opgen test` in dense tensors, and each of the forward operator's shapes and arguments."""
-    forward = (case for case in _registry_cases(kernel, soc) if case.flavour == "tame" and not case.planted)
+    flavour: Flavour = "sparse" if kernel.operator.is_staged else "tame"
+    forward = (replace(case, flavour=flavour) for case in _registry_cases(kernel, soc) if not case.planted)
     own = (
         _with_attributes(kernel.operator, replace(case, forms=tuple(Form(form.shape) for form in case.forms)))
         for case in cases_of(kernel, soc)
