@@ -58,7 +58,9 @@ def _with_every_key(root, folder):
 def test_no_warnings(text, style, soc, is_quick, tmp_path, exhaustive):
     if not (is_quick or exhaustive):
         pytest.skip("needs --exhaustive")
-    _assert_no_warnings(folder_of(text, style, soc=soc, prefix="my"), tmp_path)
+    shares_host_code = style in ("reg", "simt")  # with the vector style
+    folder = folder_of(text, style, soc=soc, prefix="my")
+    _assert_no_warnings(folder, tmp_path, with_host=exhaustive or not shares_host_code)
 
 
 @pytest.mark.parametrize("name", ["gelu", "mul", "embedding", "softmax"])
@@ -68,9 +70,9 @@ def test_no_warnings_in_a_gradient(name, tmp_path, exhaustive):
     _assert_no_warnings(folder_of(name, "vector", is_gradient=True), tmp_path)
 
 
-def _assert_no_warnings(folder, out):
+def _assert_no_warnings(folder, out, with_host=True):
     (root,) = write_folders(out, [folder])
-    found = [errors(source, "-std=c++17", *WARNINGS) for source in root.glob("op_host/*.cpp")]
+    found = [errors(source, "-std=c++17", *WARNINGS) for source in root.glob("op_host/*.cpp") if with_host]
     if folder.recipe.styles == (AICPU,):
         (source,) = root.glob("op_kernel_aicpu/*.cpp")
         found.append(errors(source, "-std=c++17", *WARNINGS, headers=[*AICPU_HEADERS, find_eigen()]))
