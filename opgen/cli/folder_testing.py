@@ -20,39 +20,41 @@ if TYPE_CHECKING:
 
 
 def _option(*names: str, metavar: str, help: str, **checks: Any) -> Any:
-    panel = "A hand-written folder, with --exported"
     return typer.Option(
-        *names, metavar=metavar, help=help, show_default=False, rich_help_panel=panel, **checks
+        *names, metavar=metavar, help=f"With --reference: {help}", show_default=False, **checks
     )
 
 
 ReferenceOption = Annotated[
     str | None,
-    _option(metavar="WHAT", help="What is right: torch.acos, module:function, or a formula such as 'x * y'."),
+    typer.Option(
+        metavar="WHAT",
+        help="Compare a hand-written folder with torch.acos, module:function, or a formula such as 'x * y'.",
+    ),
 ]
 ShapeOption = Annotated[
-    list[str] | None, _option("--shape", metavar="SIZES", help="Try these inputs: 4x8, or 4x8,bias=8.")
+    list[str] | None, _option("--shape", metavar="SIZES", help="try these inputs: 4x8, or 4x8,bias=8.")
 ]
 SetOption = Annotated[
-    list[str] | None, _option("--set", metavar="NAME=VALUE", help="An attribute, or an input's values.")
+    list[str] | None, _option("--set", metavar="NAME=VALUE", help="an attribute, or an input's values.")
 ]
 RangeOption = Annotated[
-    list[str] | None, _option("--range", metavar="[NAME=]LOW:HIGH", help="Keep the inputs' values in here.")
+    list[str] | None, _option("--range", metavar="[NAME=]LOW:HIGH", help="keep the inputs' values in here.")
 ]
 DtypeOption = Annotated[
-    list[str] | None, _option("--dtype", metavar="DTYPE", help="Only where the first input has this dtype.")
+    list[str] | None, _option("--dtype", metavar="DTYPE", help="only where the first input has this dtype.")
 ]
 ToleranceOption = Annotated[
-    str | None, _option(metavar="RTOL,ATOL", help="Allow this error, in place of the usual one.")
+    str | None, _option(metavar="RTOL,ATOL", help="allow this error, in place of the usual one.")
 ]
 IncludeOption = Annotated[
     list[Path] | None,
     _option(
-        "-I", "--include", metavar="DIR", help="Also look for headers here.", exists=True, file_okay=False
+        "-I", "--include", metavar="DIR", help="also look for headers here.", exists=True, file_okay=False
     ),
 ]
 DefineOption = Annotated[
-    list[str] | None, _option("-D", "--define", metavar="NAME[=VALUE]", help="Define a macro.")
+    list[str] | None, _option("-D", "--define", metavar="NAME[=VALUE]", help="define a macro.")
 ]
 
 

@@ -34,7 +34,7 @@ _UNDECLARED = re.compile(
     r"(?:$|; did you| was not declared| does not name a type| has not been declared| that depend on)"
 )
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^(]*::)?(?P<name>\w+)")
-_VENDOR_HEADER = r"(?P<name>(?:kernel_|(?:acl|lib|tiling|utils|\w+_api)/)[\w/.]+)"
+_VENDOR_HEADER = r"(?P<name>(?:kernel_|(?:acl|impl|lib|tiling|utils|\w+_api)/)[\w/.]+)"
 _MISSING_HEADER = re.compile(rf"'?{_VENDOR_HEADER}(?:: No such file|' file not found)")
 _RULES = "unsupported|dtype|cast-mode|event|mode|chip|threads|vector-function"
 _REFUSAL = re.compile(rf"\[(?P<rule>{_RULES})\] (?P<text>[^\"]*)")

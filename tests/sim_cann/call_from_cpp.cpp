@@ -1,6 +1,7 @@
-// Fills a tiling context and runs an AI CPU kernel with no Python, and prints what came of each.
+// Fills a tiling context, runs an AI CPU kernel and infers shapes with no Python, and prints the results.
 #include <cstdio>
 
+#include "op_common/op_host/infershape_reduce_util.h"
 #include "opgen_sim/cann/aicpu/cpu_kernel.h"
 #include "opgen_sim/cann/call.h"
 
@@ -19,6 +20,20 @@ REGISTER_CPU_KERNEL(kDouble, DoubleKernel);
 
 }  // namespace aicpu
 
+IMPL_OP_INFERSHAPE(Sum).InferShape(Ops::Base::InferShape4Reduce);
+
+void PrintReducedShape(bool keeps_dims)
+{
+    int32_t axes[] = {-1, 0};
+    opgen_sim::cann::OperatorCall call{
+        "Sum", {{ge::DT_FLOAT, {2, 3, 4}}, {ge::DT_INT32, {2}, axes, true}}, {{}}, {{"keep", keeps_dims}}};
+    InferShapes(call);
+    std::printf(", shape");
+    for (const int64_t size : call.outputs[0].shape) {
+        std::printf(" %ld", size);
+    }
+}
+
 int main()
 {
     float x = 21, y = 0;
@@ -29,4 +44,6 @@ int main()
     const uint32_t status = RunCpuKernel(call);
     std::printf("rank %zu, n %ld, status %u, y %g", context->GetInputShape(0)->GetStorageShape().GetDimNum(),
                 *context->GetAttrs()->GetInt(0), status, y);
+    PrintReducedShape(true);
+    PrintReducedShape(false);
 }

@@ -50,6 +50,11 @@ def test_a_dtype_list_combines_with_every_position(definition_of):
     assert [attribute.default for attribute in definition.attributes] == ['"\\\n', [0.5, math.inf]]
 
 
+def test_an_operator_may_have_no_output():
+    record = next(r for r in recorded_definitions(OPERATORS / "definitions", SOC) if r["name"] == "PartlyNd")
+    assert aicore_definition({**record, "outputs": []}, SOC.family).outputs == []
+
+
 def test_positions_in_other_formats_are_left_out(definition_of):
     assert definition_of("PartlyNd").dtype_rows == [("DT_INT32", "DT_INT32")]
 

@@ -13,4 +13,5 @@ def test_a_program_calls_the_framework_without_python():
     )
     program = recipes.program(recipes.cache, source.stem, [main, *framework_objects(recipes)])
     recipes.make_shared([program], lambda done, total, step: None)
-    assert subprocess.run([program.output], capture_output=True).stdout == b"rank 2, n 7, status 0, y 42"
+    printed = subprocess.run([program.output], capture_output=True).stdout
+    assert printed == b"rank 2, n 7, status 0, y 42, shape 1 3 1, shape 3"

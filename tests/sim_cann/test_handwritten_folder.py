@@ -135,3 +135,9 @@ def test_ways_to_name_a_reference(text):
 def test_bad_references(text, message):
     with pytest.raises(UsageError, match=message):
         find_reference(text, ["x"], [])
+
+
+def test_a_folder_for_the_ai_cpu(tmp_path):
+    words = ["--set=shift=3", "--set=mistake=none", "--dtype=uint8", "--shape=1000", "--reference=x + shift"]
+    status, result = opgen_test(tmp_path, "--exported", str(OPERATORS / "cpu_shift"), *words)
+    assert (status, result["passed"]) == (0, 3), result

@@ -209,7 +209,8 @@ ge::graphStatus ReduceShape(const gert::Shape& shape, const std::vector<int64_t>
     std::vector<bool> is_reduced(limit);
     for (const int64_t axis : axes) {
         OP_CHECK_IF(axis < -limit || axis >= limit,
-                    OP_LOGE("", "%s has no axis %ld", ToString(shape).c_str(), axis), return ge::GRAPH_FAILED);
+                    OP_LOGE("", "%s has no axis %ld", ToString(shape).c_str(), axis),
+                    return ge::GRAPH_FAILED);
         is_reduced[(axis + limit) % limit] = true;
     }
     gert::Shape reduced;

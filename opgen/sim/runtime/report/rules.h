@@ -101,7 +101,8 @@ inline constexpr Rule kUndefinedFiller{
     kUninitialised.name,
     "leave the filler out of the count, or pad with a value: isPad counts only with a leftPadding or "
     "rightPadding above 0. OPGEN_SIM_TRUST_FILLER=1 accepts it as copies of the row's first element"};
-inline constexpr Rule kOutsideDomain{kHighLevel.name, "clamp the argument, or replace those lanes with Select"};
+inline constexpr Rule kOutsideDomain{kHighLevel.name,
+                                     "clamp the argument, or replace those lanes with Select"};
 inline constexpr Rule kUndefinedInput{
     kUninitialised.name,
     "fill this GM before the launch. With torch_npu, launch inside RunOpApi: a bare launch overtakes the op "

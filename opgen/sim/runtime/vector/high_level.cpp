@@ -34,7 +34,8 @@ void CheckApart(Core& core, const Extent& first, const Extent& second)
 UbRef UnallocatedUb(Core& core)
 {
     if (core.buffers.pipe == nullptr) {
-        Fail(rules::kHighLevel, Format("%s takes its temporary from the TPipe, and there is none", core.call.name));
+        Fail(rules::kHighLevel,
+             Format("%s takes its temporary from the TPipe, and there is none", core.call.name));
     }
     const int64_t begin = core.buffers.pools[0].next;
     return {begin, std::max(begin, int64_t(CurrentSoc().ub_bytes) - kReservedAtTop), kFixedBuffer};
@@ -211,7 +212,8 @@ void CheckBroadcastShapes(const BroadcastShapes& shapes, int element_bytes, cons
 int64_t BroadcastTemporaryBytes(int element_bytes, int64_t src_count, int64_t rows, int64_t columns)
 {
     const int64_t per_block = kBlockBytes / std::max(element_bytes, 2);
-    const int64_t as_halves = element_bytes == 1 ? 2 * (RoundUp(src_count, 16) + RoundUp(rows * columns, 16)) : 0;
+    const int64_t as_halves =
+        element_bytes == 1 ? 2 * (RoundUp(src_count, 16) + RoundUp(rows * columns, 16)) : 0;
     const int64_t padded_rows = columns % per_block != 0 ? RoundUp(columns, per_block) * kBlockBytes : 0;
     return per_block * kBlockBytes + padded_rows + as_halves;
 }
@@ -257,7 +259,8 @@ void ComputeMath(const MathCall& math, const UbRef& dst, const Operand& a, const
     const auto extent = [&](const Role& role) {
         return Extent{role.name, role.operand.tensor, role.operand.is_scalar ? 0 : count * size};
     };
-    const bool works_in_place = math.function == MathFunction::kTrunc || math.function == MathFunction::kRound;
+    const bool works_in_place =
+        math.function == MathFunction::kTrunc || math.function == MathFunction::kRound;
     for (const Role& source : {first, second}) {
         works_in_place ? walk.CheckSharing(out, source, Sharing::kSameLanes)
                        : CheckApart(core, extent(out), extent(source));

@@ -14,7 +14,8 @@ ge::graphStatus ReduceShape(const gert::Shape& shape, const std::vector<int64_t>
                             gert::Shape& result);
 
 template <typename T>
-ge::graphStatus ReduceDimsWithKeepDims(const gert::Shape* shape, const T* axes, int32_t count, gert::Shape* result)
+ge::graphStatus ReduceDimsWithKeepDims(const gert::Shape* shape, const T* axes, int32_t count,
+                                       gert::Shape* result)
 {
     return ReduceShape(*shape, std::vector<int64_t>(axes, axes + count), true, *result);
 }
