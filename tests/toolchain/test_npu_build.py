@@ -144,7 +144,9 @@ def test_wheel(cann, tmp_path):
     assert wheel.name.startswith("tiny_ops-0.1.0+dav3510-cp38-abi3-linux_")
     with zipfile.ZipFile(wheel) as archive:
         packaged = sorted(name for name in archive.namelist() if ".dist-info" not in name)
-        assert packaged == ["tiny_ops/_C.abi3.so", "tiny_ops/__init__.py", "tiny_ops/py.typed"]
+        assert packaged == [
+            f"tiny_ops/{n}" for n in ("_C.abi3.so", "__init__.py", "py.typed", "torch_version.txt")
+        ]
         assert (
             "Requires-Dist: torch==2." in archive.read("tiny_ops-0.1.0+dav3510.dist-info/METADATA").decode()
         )

@@ -93,7 +93,7 @@ def test_the_python_package_follows_the_tree(tmp_path):
     (tree.root / "tiny_ops/py.typed").unlink()
     tree.write("tiny_ops/__init__.pyi", "x: int")
     names = sorted(path.name for path in (build(tree.request(), Steps()) / "tiny_ops").iterdir())
-    assert names == ["_C.abi3.so", "__init__.py", "__init__.pyi"]
+    assert names == ["_C.abi3.so", "__init__.py", "__init__.pyi", "torch_version.txt"]
 
 
 def test_a_new_op_disturbs_one_batch(tmp_path):
