@@ -47,6 +47,8 @@ def _dispersion(function: Function) -> Function:
     ) -> Any:
         if isinstance(dim, bool):
             dim, unbiased = None, dim
+        if dim in ((), []):  # all of them, but PyTorch's gradient then counts one element
+            dim = tuple(range(input.dim()))
         return function(
             input, dim, correction=int(unbiased) if correction is None else correction, keepdim=keepdim
         )

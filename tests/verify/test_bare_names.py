@@ -52,3 +52,10 @@ def test_no_listed_call_is_a_type_error():
             except (RuntimeError, IndexError, ValueError):  # the values do not suit every function
                 pass
     assert not refused, "\n".join(refused)
+
+
+def test_the_gradient_of_a_variance_over_an_empty_list_of_dimensions():
+    """The list means all of them. torch.var's own gradient is infinite here."""
+    x = torch.tensor([[1.0, 2.0, 4.0], [0.0, 1.0, 1.0]], requires_grad=True)
+    (gradient,) = torch.autograd.grad(bare_function("var")(x, ()), x)
+    torch.testing.assert_close(gradient, torch.tensor([[-0.2, 0.2, 1.0], [-0.6, -0.2, -0.2]]))
