@@ -9,23 +9,26 @@ from opgen.schedule.model import Kernel, StagedKernel
 from opgen.schedule.names import OperatorNames
 
 
-def named_kernel_files(kernel: Kernel, names: OperatorNames) -> dict[str, str]:
-    """By bare name."""
-    if isinstance(kernel, StagedKernel) and not kernel.stages:
-        return {}
-    code = KernelFiles.of(kernel, names)
+def device_files(code: KernelFiles, names: OperatorNames) -> dict[str, str]:
+    """The kernels, their tiling data and their keys, by bare name."""
     files = {
-        f"{names.stem}_tiling.cpp": fill("kernel/NAME_tiling.cpp.j2", host_holes(code)),
-        f"{names.stem}_tiling_key.h": fill(
-            "kernel/NAME_tiling_key.h.j2", {"names": names, "keys": code.keys}
-        ),
+        f"{names.stem}_tiling_key.h": fill("kernel/NAME_tiling_key.h.j2", {"names": names, "keys": code.keys})
     }
     for each in code.all:
         holes = kernel_holes(each)
         files |= {
             each.names.stem + end: fill(f"kernel/NAME{end}.j2", holes) for end in (".asc", "_tiling_data.h")
         }
-    return {name: within_columns(text) for name, text in files.items()} | body_files(kernel)
+    return {name: within_columns(text) for name, text in files.items()} | body_files(code.all[0].kernel)
+
+
+def named_kernel_files(kernel: Kernel, names: OperatorNames) -> dict[str, str]:
+    """By bare name."""
+    if isinstance(kernel, StagedKernel) and not kernel.stages:
+        return {}
+    code = KernelFiles.of(kernel, names)
+    tiling = within_columns(fill("kernel/NAME_tiling.cpp.j2", host_holes(code)))
+    return {f"{names.stem}_tiling.cpp": tiling} | device_files(code, names)
 
 
 def kernel_files(kernel: Kernel, package: str) -> dict[str, str]:

@@ -41,7 +41,9 @@ class Amalgamation:
     def __init__(self, files: Mapping[str, str], namespace: str, device_pass: str) -> None:
         self._files, self._namespace, self._device_pass = files, namespace, device_pass
         sources = sorted(files, key=lambda name: (posixpath.splitext(name)[1] == ".cpp", name))
-        self._order = in_dependency_order(sources, self._included)
+        self._ours = [
+            name for name in in_dependency_order(sources, self._included) if not _is_users(files[name])
+        ]
 
     def _included(self, name: str) -> list[str]:
         """The user's own headers go where they are included, and may include each other."""
@@ -58,9 +60,10 @@ class Amalgamation:
             lines = (line for name in names for line in _INCLUDE.findall(self._files[name]))
             return {spelt for spelt, included in lines if included not in self._files}
 
-        ours = [name for name in self._order if not _is_users(self._files[name])]
-        for_all = of([name for name in ours if not (self._device_pass and name.startswith(_DEVICE_CODE))])
-        spelt = of(ours) - for_all if for_device else for_all
+        for_all = of(
+            [name for name in self._ours if not (self._device_pass and name.startswith(_DEVICE_CODE))]
+        )
+        spelt = of(self._ours) - for_all if for_device else for_all
 
         def group(header: str) -> int:
             return next(at for at, start in enumerate(_INCLUDE_GROUPS) if header.startswith(start))
@@ -84,11 +87,10 @@ class Amalgamation:
         is_guarded = self._device_pass and any(parts)
         return [f"#if {self._device_pass}", *parts, "#endif"] if is_guarded else list(parts)
 
-    def _parts(self, body: str) -> Iterator[str]:
-        ours = [name for name in self._order if not _is_users(self._files[name])]
+    def _parts(self, users_code: str) -> Iterator[str]:
+        ours = self._ours
         shared = [name for name in ours if name.startswith("_common/")]
         own = [self._bare(name) for name in ours if name not in shared]
-        users_code = self._users_code(body, (), set()) if body else ""
         pruned = without_unused(list(map(self._bare, shared)), "\n".join([*own, users_code]))
         # Each file has a copy of the shared code, and a library may hold many such files.
         texts = {
@@ -106,7 +108,7 @@ class Amalgamation:
         yield from (texts[name] for name in for_both)
         yield from self._guarded([texts[name] for name in on_device])
         for name in (name for name in ours if name not in shared):
-            if name == kernels[0] and body:
+            if name == kernels[0] and users_code:
                 yield f"namespace opgen = {self._namespace}::opgen;"
                 yield from self._guarded([users_code])
             if name.endswith(".cpp"):
@@ -116,8 +118,8 @@ class Amalgamation:
 
     def text(self, body: str = "") -> str:
         """Kernels come first, and then host code. `body` names the header of a custom body."""
-        parts = list(filter(None, self._parts(body)))
-        users_code = self._users_code(body, (), set()) if body else None
+        users_code = self._users_code(body, (), set()) if body else ""
+        parts = list(filter(None, self._parts(users_code)))
         split = parts.index(users_code) if users_code in parts else len(parts)
         ours = [_tidied("\n\n".join(each)) for each in (parts[:split], parts[split + 1 :])]
         return "\n\n".join(filter(None, [ours[0], *parts[split : split + 1], ours[1]])) + "\n"

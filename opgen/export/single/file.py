@@ -4,9 +4,8 @@ import posixpath
 from dataclasses import replace
 
 from opgen.chips import Arch
-from opgen.emit.custom_body import body_files, body_headers
-from opgen.emit.file_holes import kernel_holes
-from opgen.emit.kernel_files import named_kernel_files
+from opgen.emit.custom_body import body_headers
+from opgen.emit.kernel_files import device_files, named_kernel_files
 from opgen.emit.shared_files import without_unused_files
 from opgen.emit.styles import device_pass
 from opgen.emit.templates import fill
@@ -46,16 +45,8 @@ def _shared_files(*roots: str) -> dict[str, str]:
 
 def _plain_files(kernel: Kernel, names: OperatorNames) -> dict[str, str]:
     code = KernelFiles.of(kernel, names, with_general=False)
-    holes = kernel_holes(code.all[0])
-    files = {
-        f"{names.stem}.asc": fill("kernel/NAME.asc.j2", holes),
-        f"{names.stem}_tiling_data.h": fill("kernel/NAME_tiling_data.h.j2", holes),
-        f"{names.stem}_tiling_key.h": fill(
-            "kernel/NAME_tiling_key.h.j2", {"names": names, "keys": code.keys}
-        ),
-        f"{names.stem}_host.cpp": host_file(code, kernel, names),
-    }
-    own = {name: within_columns(text) for name, text in files.items()} | body_files(kernel)
+    host = within_columns(host_file(code, kernel, names))
+    own = device_files(code, names) | {f"{names.stem}_host.cpp": host}
     return own | _shared_files("package/csrc", "single", "single/plain")
 
 
