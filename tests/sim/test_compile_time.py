@@ -85,10 +85,10 @@ def test_each_instruction_takes_its_own_types_only(compiler, arch):
     ("statement", "explanation"),
     [
         ("AscendC::Conv3D(x);", "[unsupported] the simulator has no AscendC::Conv3D"),
-        ("AscendC::MrgSort4Info info;", "[unsupported] the simulator has no AscendC::MrgSort4Info"),
+        ("AscendC::TopKInfo info;", "[unsupported] the simulator has no AscendC::TopKInfo"),
         ("AscendC::Reg::RegTensor<float> r;", "[chip] Reg needs dav-3510"),
         ("x.ToFile();", "[unsupported] the simulator has no AscendC::LocalTensor::ToFile"),
-        ("Sort32(x, x, offsets, 1);", "[unsupported] the simulator has no Sort32"),
+        ("RpSort16(x, x, 1);", "[unsupported] the simulator has no RpSort16"),
         ("aclrtLaunchCallback();", "[unsupported] the simulator has no aclrtLaunchCallback"),
         ("DataCopy(x, x, x, x);", "[unsupported] the simulator has no form of DataCopy"),
         ("set_vector_mask(0, 1);", "[unsupported] the simulator has no set_vector_mask"),

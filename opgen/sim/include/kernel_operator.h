@@ -18,6 +18,7 @@
 #include "opgen_sim/ascendc/reduce.h"
 #include "opgen_sim/ascendc/scalar.h"
 #include "opgen_sim/ascendc/scalar_cast.h"
+#include "opgen_sim/ascendc/sort.h"
 #include "opgen_sim/ascendc/sync.h"
 #include "opgen_sim/ascendc/tensor.h"
 #include "opgen_sim/ascendc/ub_arrays.h"

@@ -1,6 +1,7 @@
 // One vector core while it runs one block of a launch.
 #pragma once
 
+#include <array>
 #include <csignal>
 #include <memory>
 #include <optional>
@@ -28,6 +29,7 @@ struct Registers {
     uint8_t compare_poison[16] = {0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF,
                                   0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF};
     std::optional<uint64_t> sum;
+    std::optional<std::array<int64_t, 4>> merged;  // from each queue, by a MrgSort that stopped
     std::optional<uint64_t> pad_value;
     std::optional<float> dequant_scale;
     AtomicOp atomic = AtomicOp::kNone;

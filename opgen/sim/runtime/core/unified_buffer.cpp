@@ -41,6 +41,14 @@ std::string PoisonOrigin::Describe() const
             return "bytes that the high-level function at " + place + " has worked in";
         case kOutsideDomain:
             return "an argument outside the range of the high-level function at " + place;
+        case kNanScore:
+            return "a NaN among the scores that are sorted at " + place;
+        case kUnsortedQueue:
+            return "a queue that is not in descending order, merged at " + place;
+        case kZerosOfBothSigns:
+            return "the order of -0 and +0, which are both among the scores at " + place;
+        case kReservedBytes:
+            return "the reserved bytes beside a half score, sorted at " + place;
     }
     return "";
 }
@@ -62,6 +70,10 @@ const Rule& PoisonOrigin::BrokenRule() const
             return rules::kUbBounds;
         case kOutsideDomain:
             return rules::kOutsideDomain;
+        case kNanScore:
+        case kUnsortedQueue:
+        case kZerosOfBothSigns:
+            return rules::kSortOrder;
         default:
             return rules::kUninitialised;
     }

@@ -16,6 +16,7 @@ struct PoisonOrigin {
     enum Kind {
         kUnwrittenUb, kFreshBuffer, kPadding, kFiller, kWorkArea, kUnwrittenGm, kOtherCore, kCachedStore,
         kUnwrittenRegister, kPastTensor, kUnorderedStore, kNegativeShift, kTemporary, kOutsideDomain,
+        kNanScore, kUnsortedQueue, kZerosOfBothSigns, kReservedBytes,
     };
 
     Kind kind;

@@ -21,6 +21,8 @@ inline constexpr Rule kParameterRange{"parameter-range",
                                       "keep the value in range, in several calls if need be"};
 inline constexpr Rule kOverlap{"overlap", "give the result a buffer of its own"};
 inline constexpr Rule kHighLevel{"high-level", "see the constraints on this function's page"};
+inline constexpr Rule kSortOrder{"sort-order",
+                                 "replace NaN and add 0 before a sort, and merge only sorted queues"};
 inline constexpr Rule kCastMode{"cast-mode", "pass one of the modes that this pair takes"};
 inline constexpr Rule kCompareMode{"compare-mode", "compare in float, or use the sign of the difference"};
 
@@ -103,6 +105,9 @@ inline constexpr Rule kUndefinedFiller{
     "rightPadding above 0. OPGEN_SIM_TRUST_FILLER=1 accepts it as copies of the row's first element"};
 inline constexpr Rule kOutsideDomain{kHighLevel.name,
                                      "clamp the argument, or replace those lanes with Select"};
+inline constexpr Rule kMergeRepeats{kParameterRange.name, "give each merge a call of its own"};
+inline constexpr Rule kMergedCounts{kUninitialised.name,
+                                    "set ifExhaustedSuspension, and merge sorted queues of defined scores"};
 inline constexpr Rule kUndefinedInput{
     kUninitialised.name,
     "fill this GM before the launch. With torch_npu, launch inside RunOpApi: a bare launch overtakes the op "

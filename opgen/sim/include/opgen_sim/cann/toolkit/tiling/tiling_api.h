@@ -74,4 +74,12 @@ inline void GetRoundTmpBufferFactorSize(const platform_ascendc::PlatformAscendC&
     GetRoundTmpBufferFactorSize(element_bytes, factor, extra);
 }
 
+inline uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t, uint32_t) { return 0; }
+
+// A record of 8 bytes for each element, whatever the size of its score.
+inline uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t elements, uint32_t)
+{
+    return elements * 8;
+}
+
 }  // namespace AscendC
