@@ -12,6 +12,8 @@ _NAMES = {
     **dict.fromkeys([ShapeOp.LIST, ShapeOp.SUBLIST], "intList"),
     **dict.fromkeys([ShapeOp.SHAPE, ShapeOp.RANGE], "givenShape"),
     ShapeOp.LAST_DIMS: "lastDims",
+    ShapeOp.REVERSED: "reversedList",
+    ShapeOp.TOTALS: "runningTotals",
     ShapeOp.BROADCAST: "broadcastShape",
     ShapeOp.CONCATENATION: "joinedShape",
     ShapeOp.REDUCED: "reducedShape",

@@ -4,7 +4,16 @@ import math
 
 from opgen.dtypes import NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
 from opgen.errors import FormulaFault
-from opgen.frontend import intrinsics, overloads, plain_numbers, unsupported, views, writes
+from opgen.frontend import (
+    intrinsics,
+    overloads,
+    permutations,
+    plain_numbers,
+    python_builtins,
+    unsupported,
+    views,
+    writes,
+)
 from opgen.frontend.context import Context
 from opgen.frontend.objects import (
     Builtin,
@@ -13,6 +22,7 @@ from opgen.frontend.objects import (
     IntegerList,
     Limits,
     Module,
+    MutableList,
     Overloaded,
     describe,
     is_tensor,
@@ -21,6 +31,7 @@ from opgen.frontend.objects import (
 from opgen.ir import graph
 from opgen.ir.dtype_rules import PYTHON_FLOAT, PYTHON_INT, DtypeRule, fixed
 from opgen.ir.graph import Node, Query
+from opgen.ir.slots import ShapeOp
 
 _SUBMODULES = {
     ("torch", "nn"): "nn",
@@ -42,9 +53,16 @@ def _refuse_wide_dtype(name: str) -> None:
         raise FormulaFault(f"the AI Core cannot compute in {name}", "use float32")
 
 
+def _last_two(rank: Node) -> tuple[Node, Node]:
+    """Of a 0-dim tensor, -1 twice."""
+    return graph.on_host(
+        "maximum", graph.constant(-2), graph.on_host("sub", graph.constant(-1), rank)
+    ), graph.constant(-1)
+
+
 def _tensor_attribute(context: Context, value: object, name: str) -> object | None:
     def ask(what: str) -> Node:
-        return graph.query(Query(what, views.shape_slot(context, value)), PYTHON_INT)
+        return context.known.settled(graph.query(Query(what, views.shape_slot(context, value)), PYTHON_INT))
 
     def size(dim: object = None) -> object:
         shape = views.shape_slot(context, value)
@@ -58,6 +76,13 @@ def _tensor_attribute(context: Context, value: object, name: str) -> object | No
             return Device()
         case "shape":
             return size()
+        case "T":
+            return permutations.reversed_dims(context, value)
+        case "mT":
+            context.check(
+                graph.on_host("ne", ask("dim"), graph.constant(1)), "mT of a vector is not defined", True
+            )
+            return views.view(context, ShapeOp.TRANSPOSE, value, *_last_two(ask("dim")))
         case "ndim":
             return ask("dim")
         case "dim" | "numel":
@@ -98,6 +123,8 @@ def _built_in(context: Context, owner: object, name: str) -> object | None:
             return graph.is_floating(owner)
         case Extreme() if name in owner._fields:
             return owner[owner._fields.index(name)]
+        case MutableList():
+            return python_builtins.list_method(context, owner, name)
         case _ if is_tensor(owner):
             return _tensor_attribute(context, owner, name)
     raise FormulaFault(f"'{name}' of {describe(owner)} is not supported", "call a function on it instead")

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from opgen.dtypes import FLOATS
 from opgen.frontend import gradient
+from opgen.frontend.aliases import ArgumentTensor
 from opgen.frontend.context import Refusal
+from opgen.frontend.objects import Alias, Scope, as_node
 from opgen.frontend.paths import Path, explore
 from opgen.frontend.syntax import Formula, parse_noting
 from opgen.ir import graph
@@ -28,10 +30,11 @@ def _written_gradients(
     for position, argument in enumerate(path.spec.schema.arguments):
         is_given = path.context.decisions.get(graph.presence(position), True)
         if is_given and (formula := formulas.get(argument.name)):
-            names = {"grad": grads[0], "result": results[0], **path.arguments()}
-            returned = path.reader(formula).run(formula.body, names)
-            if returned and isinstance(returned.value, Node):
-                found[position] = returned.value
+            own = {"grad": grads[0], "result": results[0]}
+            names: Scope = {name: ArgumentTensor(own[name], path.context, -1, name, False) for name in own}
+            returned = path.reader(formula).run(formula.body, {**names, **path.arguments()})
+            if returned and isinstance(returned.value, Node | Alias):
+                found[position] = as_node(returned.value)
             elif not path.problems:
                 path.problems.append(
                     Problem(formula.text.span, "a gradient is one tensor", "such as grad * 2")

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from opgen.dtypes import Dtype
 from opgen.errors import FormulaFault
+from opgen.frontend.known_sizes import KnownSizes
 from opgen.frontend.library import KINDS
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL, PYTHON_INT, DtypeRule, Promoter, Typed, floating, restricted
@@ -49,7 +51,25 @@ class Context:
     given_as_numbers: frozenset[int] = frozenset()  # the tensors that the scalar variant takes a number for
     computed: dict[Node, None] = field(default_factory=dict)  # every primitive, where and lookup, used or not
     sources: dict[Node, Source] = field(default_factory=dict)
+    decided: dict[Node, bool] = field(default_factory=dict)  # those of the decisions that it has met so far
+    has_counted: bool = False  # this path serves one length of a sequence, of several
+    writes: int = 0  # how many it has made, to tensors and to lists
+    written: dict[int, str] = field(default_factory=dict)  # the arguments' names, by position
+    has_gradients: bool = False  # the operator may be differentiated
+    is_recording: bool = True  # it is not within torch.no_grad()
     _skipped: Node = field(default_factory=lambda: graph.constant(False))
+
+    @cached_property
+    def known(self) -> KnownSizes:
+        return KnownSizes(self.slots)
+
+    @property
+    def may_be_skipped(self) -> bool:
+        return self._skipped.constant is not False
+
+    def failure(self, message: str, hint: str = "") -> Exception:
+        """For an error of Python's that a sequence's length brings about, and so may spare other paths."""
+        return Refusal(message) if self.has_counted else FormulaFault(message, hint)
 
     def check(
         self, condition: Node, message: str, is_about_shapes: bool = False, is_about_values: bool = False
@@ -69,14 +89,22 @@ class Context:
         finally:
             self._skipped = outer
 
+    @contextmanager
+    def without_recording(self) -> Iterator[None]:
+        outer, self.is_recording = self.is_recording, False
+        try:
+            yield
+        finally:
+            self.is_recording = outer
+
     def decide(self, condition: Node) -> bool:
-        if condition.constant is not None:
-            return bool(condition.constant)
+        if (known := self.known.settled(condition).constant) is not None:
+            return bool(known)
         if condition.role is Role.HOST and condition.detail == "logical_not":
             return not self.decide(condition.operands[0])
         if condition not in self.decisions:
             raise Undecided(condition)
-        return self.decisions[condition]
+        return self.decided.setdefault(condition, self.decisions[condition])
 
     def promoted(self, *operands: Node) -> Typed:
         return Typed(self.promoter.promote(operand.typed for operand in operands), graph.tensors_of(operands))

@@ -8,9 +8,10 @@ from functools import partial, reduce
 
 from opgen.errors import FormulaFault
 from opgen.frontend import views
-from opgen.frontend.interpreter import Interpreter, Scope
+from opgen.frontend.interpreter import Interpreter
 from opgen.frontend.intrinsics import MODULES
-from opgen.frontend.objects import BROKEN, IntegerList
+from opgen.frontend.objects import BROKEN, IntegerList, Scope
+from opgen.frontend.sequences import frozen
 from opgen.frontend.syntax import Formula, parse_formula
 from opgen.ir import graph
 from opgen.ir.graph import Node
@@ -77,8 +78,8 @@ class _Claim:
     place: Node
     message: str
 
-    def _value(self, scope: Scope) -> object:
-        return self.reader.evaluate(self.size.expression, scope)
+    def value(self, scope: Scope) -> object:
+        return frozen(self.reader.evaluate(self.size.expression, scope))
 
     def solve(self, name: str, scope: Scope) -> None:
         """The check that follows refuses a size for which there is no whole solution."""
@@ -86,7 +87,7 @@ class _Claim:
         if isinstance(self.size.expression, ast.Name):
             scope[name] = actual
             return
-        at_zero, at_one, at_two = (self._value({**scope, name: graph.constant(n)}) for n in range(3))
+        at_zero, at_one, at_two = (self.value({**scope, name: graph.constant(n)}) for n in range(3))
         if BROKEN in (at_zero, at_one):
             scope[name] = BROKEN
             return
@@ -104,7 +105,7 @@ class _Claim:
 
     def check(self, scope: Scope) -> None:
         context = self.reader.context
-        if (value := self._value(scope)) is BROKEN:
+        if (value := self.value(scope)) is BROKEN:
             return
         if isinstance(value, IntegerList):
             end = _add(self.place, _length(value))
@@ -147,6 +148,19 @@ def _claims(
             yield _Claim(reader.reading(size.formula), size, position, place, message)
 
 
+def _declare(
+    reader: Interpreter, spec: Spec, patterns: Mapping[str, list[Size]], claims: list[_Claim], scope: Scope
+) -> None:
+    """The shapes whose rank is fixed."""
+    declared = {}
+    for position, argument in enumerate(spec.schema.arguments):
+        values = [claim.value(scope) for claim in claims if claim.position == position]
+        sizes = tuple(value for value in values if isinstance(value, Node))
+        if argument.name in patterns and len(sizes) == len(patterns[argument.name]):
+            declared[position] = sizes
+    reader.context.known.declare(declared)
+
+
 def read_shapes(reader: Interpreter, spec: Spec, patterns: Mapping[str, list[Size]], scope: Scope) -> None:
     """Checks the arguments, and adds the named dimensions to the scope."""
     claims = [
@@ -156,6 +170,7 @@ def read_shapes(reader: Interpreter, spec: Spec, patterns: Mapping[str, list[Siz
         and (not argument.optional or reader.context.decide(graph.presence(position)))
         for claim in _claims(reader, argument.name, position, patterns[argument.name], scope)
     ]
+    every_claim = list(claims)
 
     def difficulty(claim: _Claim) -> tuple[int, bool]:
         return len(claim.size.names - set(scope)), not isinstance(claim.size.expression, ast.Name)
@@ -174,6 +189,8 @@ def read_shapes(reader: Interpreter, spec: Spec, patterns: Mapping[str, list[Siz
                 claim.check(scope)
         except FormulaFault as fault:
             scope.update(dict.fromkeys(unknown, claim.reader.note(claim.size.expression, fault)))
+    if not reader.problems:
+        _declare(reader, spec, patterns, every_claim, scope)
 
 
 def read_shape(reader: Interpreter, sizes: list[Size], scope: Scope) -> int:
@@ -187,7 +204,7 @@ def read_shape(reader: Interpreter, sizes: list[Size], scope: Scope) -> int:
                     "the output's shape cannot have '...'", "splice one in, such as x.shape[:-1]"
                 )
             if (value := own.evaluate(size.expression, scope)) is not BROKEN:
-                items += views.list_items(reader.context, value)
+                items += views.list_items(reader.context, frozen(value))
         except FormulaFault as fault:
             own.note(size.expression, fault)
     return reader.context.slots.add(ShapeOp.SHAPE, reader.context.slots.add(ShapeOp.LIST, *items))

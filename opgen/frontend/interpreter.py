@@ -1,13 +1,12 @@
-"""Reading a formula's syntax tree into a graph. Nothing in it is executed."""
+"""Reading a formula's expressions into a graph. Nothing in it is executed."""
 
 import ast
-import builtins
 import inspect
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, MutableMapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import count
 from types import EllipsisType
 
@@ -15,11 +14,13 @@ from opgen.errors import FormulaFault, did_you_mean
 from opgen.frontend import (
     aliases,
     intrinsics,
+    iteration,
     overloads,
-    pieces,
     plain_numbers,
+    python_builtins,
     ranges,
     sequences,
+    statements,
     unsupported,
     views,
     writes,
@@ -31,19 +32,22 @@ from opgen.frontend.context import Context, Refusal
 from opgen.frontend.library import ALIASES, library
 from opgen.frontend.objects import (
     BROKEN,
+    UNBOUND,
     Alias,
     Builtin,
     Dims,
     IntegerList,
     ListLiteral,
+    MutableList,
     OptionalArgument,
     Overloaded,
+    Pieces,
+    Scope,
     as_node,
     as_number,
     as_tensor,
     describe,
     has_starred,
-    is_tensor,
 )
 from opgen.frontend.syntax import OPERATORS, Formula, local_names
 from opgen.ir import graph
@@ -57,9 +61,7 @@ from opgen.spec.source import Problem, SpecError
 MAX_STEPS = 50_000
 _MOST_FAULTS = 100
 _CALLABLE = Function | Builtin | Overloaded
-_UNBOUND = object()  # a helper's local name, before it is assigned
 
-Scope = MutableMapping[str, object]
 _literal = lru_cache(maxsize=None, typed=True)(graph.constant)  # no literal is -0.0, which would pass for 0.0
 
 
@@ -74,15 +76,13 @@ def _call_builtin(builtin: Builtin, values: list[object], named: dict[str, objec
         raise
 
 
-def _is_exception(name: str) -> bool:
-    found = getattr(builtins, name, None)
-    return isinstance(found, type) and issubclass(found, Exception)
-
-
-@dataclass
-class Returned:
-    value: object
-    statement: ast.stmt
+def _value_of(value: object) -> object:
+    """For a function that shares no memory with what it is given."""
+    if isinstance(value, Alias):
+        return value.read()
+    if isinstance(value, tuple) and type(value) in (tuple, ListLiteral):
+        return type(value)(map(_value_of, value))
+    return value
 
 
 @dataclass
@@ -106,99 +106,59 @@ class Interpreter:
             raise SpecError(*self.problems)
         return BROKEN
 
-    # Statements
+    def locate(self, refusal: Refusal, where: ast.expr | ast.stmt) -> None:
+        if not self._library_depth:
+            refusal.span = refusal.span or self.formula.span(where)
 
-    def run(self, body: list[ast.stmt], scope: Scope) -> Returned | None:
-        """A last expression is the result, as if it had `return` before it."""
-        last = self.formula.body[-1] if self.formula.body else None
-        for statement in body:
-            try:
-                if returned := self._statement(statement, scope, statement is last):
-                    return returned
-            except FormulaFault as fault:
-                self.note(statement, fault)
-                names = [n.id for n in ast.walk(statement) if isinstance(n, ast.Name)]
-                scope.update({name: BROKEN for name in names if name not in scope})
-        return None
+    def run(self, body: list[ast.stmt], scope: Scope) -> statements.Returned | None:
+        return statements.run_function(self, body, scope)
 
-    def _statement(self, statement: ast.stmt, scope: Scope, is_last: bool) -> Returned | None:
-        match statement:
-            case ast.Return(value):
-                return Returned(self.evaluate(value, scope) if value else None, statement)
-            case ast.Expr(value):
-                result = self.evaluate(value, scope)
-                if is_last:
-                    return Returned(result, statement)
-                is_unused = isinstance(result, Alias) or (
-                    isinstance(result, Node) and result.constant is None
-                )
-                if is_unused and not self._library_depth and not writes.is_writable(result):
-                    raise FormulaFault("this value is never used", "assign it to a name, or return it")
-            case ast.Assign(targets, value):
-                result = self.evaluate(value, scope)
-                for target in targets:
-                    self._assign(target, result, scope)
-            case ast.AnnAssign(target, _, ast.expr() as value):
-                self._assign(target, self.evaluate(value, scope), scope)
-            case ast.AugAssign(ast.Name(name) as target, op, value) if type(op) in OPERATORS:
-                current, function = self._lookup(name, scope), OPERATORS[type(op)]
-                if writes.is_writable(current):
-                    self.call(
-                        Overloaded("Tensor", f"{function}_", current), [self.evaluate(value, scope)], {}
-                    )
-                elif is_tensor(current) or isinstance(current, ListLiteral):
-                    spelt = ast.unparse(ast.BinOp(target, op, ast.Name("...")))
-                    raise FormulaFault(f"this would change '{name}' in place", f"write {name} = {spelt}")
-                else:
-                    scope[name] = self._operator(function, current, self.evaluate(value, scope))
-            case ast.If(test, body, otherwise):
-                if (condition := self.evaluate(test, scope)) is BROKEN:
-                    return Returned(BROKEN, statement)
-                return self.run(body if self._is_true(condition) else otherwise, scope)
-            case ast.FunctionDef(name, arguments, _, []) if not (
-                arguments.vararg or arguments.kwarg or arguments.posonlyargs
-            ):
-                defaults = filter(None, (*arguments.defaults, *arguments.kw_defaults))
-                scope[name] = Function(statement, scope, {d: self.evaluate(d, scope) for d in defaults})
-            case ast.Raise(ast.Call(ast.Name(name), [ast.Constant(str(message))], []), None) if (
-                _is_exception(name) and name not in scope
-            ):
-                raise Refusal(message)
-            case ast.Pass():
-                pass
-            case _:
-                hint = "a formula holds assignments, 'if' on plain arguments, simple 'def's and a 'return'"
-                raise FormulaFault("this statement is not supported", hint)
-        return None
+    def count_step(self) -> None:
+        if next(self.steps) > MAX_STEPS:
+            message = f"the formula takes more than the limit of {MAX_STEPS} steps to read"
+            raise SpecError(Problem(self.formula.text.part(0, 1), message, "split the operator"))
 
-    def _assign(self, target: ast.expr, value: object, scope: Scope) -> None:
-        match target:
-            case ast.Name(name):
-                scope[name] = value
-                if isinstance(value, Node) and (value.operands or value.is_view) and not self._library_depth:
-                    source = self.context.sources.setdefault(value, Source(target, self.formula.span))
-                    source.variable = source.variable or name
-            case ast.Starred(inner):
-                self._assign(inner, value, scope)
-            case ast.Tuple(targets) | ast.List(targets):
-                star = next((at for at, part in enumerate(targets) if isinstance(part, ast.Starred)), None)
-                values: tuple[object, ...] = (BROKEN,) * len(targets)
-                if value is not BROKEN:
-                    values = pieces.unpacked(self.context, value, len(targets), star)
-                for part, item in zip(targets, values, strict=True):
-                    self._assign(part, item, scope)
-            case _:
-                raise FormulaFault(
-                    "assignment to anything but a name is not supported",
-                    "write all of an argument, with name.copy_(...)",
-                )
+    @property
+    def is_in_library(self) -> bool:
+        return bool(self._library_depth)
+
+    @cached_property
+    def _python(self) -> python_builtins.PythonBuiltins:
+        return python_builtins.PythonBuiltins(self.context, self.operator, self.call)
+
+    # Values and names
+
+    def held(self, value: object) -> object:
+        """The library writes nothing, so it has no need of tensors that can be written."""
+        if self._library_depth:
+            return MutableList(list(value)) if isinstance(value, ListLiteral) else value
+        return aliases.held(self.context, value)
+
+    def _computed(self, value: object) -> Node | None:
+        if self._library_depth or isinstance(value, aliases.ArgumentTensor):
+            return None
+        return value.node if isinstance(value, Alias) else value if isinstance(value, Node) else None
+
+    def name_source(self, target: ast.Name, value: object) -> None:
+        if (node := self._computed(value)) and (node.operands or node.is_view):
+            source = self.context.sources.setdefault(node, Source(target, self.formula.span))
+            source.variable = source.variable or target.id
+
+    @staticmethod
+    def inner_scope(scope: Scope) -> Scope:
+        return ChainMap({}, scope)
+
+    def helper(self, definition: ast.FunctionDef, scope: Scope) -> Function:
+        arguments = definition.args
+        if arguments.kwarg or arguments.posonlyargs:
+            raise FormulaFault("a helper takes no ** and no /", "name its parameters")
+        defaults = filter(None, (*arguments.defaults, *arguments.kw_defaults))
+        return Function(definition, scope, {default: self.evaluate(default, scope) for default in defaults})
 
     # Expressions
 
     def evaluate(self, expression: ast.expr, scope: Scope) -> object:
-        if next(self.steps) > MAX_STEPS:
-            message = f"the formula takes more than the limit of {MAX_STEPS} steps to read"
-            raise SpecError(Problem(self.formula.text.part(0, 1), message, "split the operator"))
+        self.count_step()
         if self._library_depth:  # its faults and its places are those of the user's call
             return self._expression(expression, scope)
         required = len(self.context.requirements)
@@ -207,21 +167,21 @@ class Interpreter:
         except FormulaFault as fault:
             return self.note(expression, fault)
         except Refusal as refusal:
-            refusal.span = refusal.span or self.formula.span(expression)
+            self.locate(refusal, expression)
             raise
         if len(self.context.requirements) > required:
             for requirement, span in self.context.requirements.items():
                 self.context.requirements[requirement] = span or self.formula.span(expression)
         if self.context.reductions and not self.context.first_reduction:
             self.context.first_reduction = self.formula.span(expression)
-        if isinstance(value, Node) and value.operands and value not in self.context.sources:
-            self.context.sources[value] = Source(expression, self.formula.span)
+        if (node := self._computed(value)) and node.operands and node not in self.context.sources:
+            self.context.sources[node] = Source(expression, self.formula.span)
         return value
 
     def _expression(self, expression: ast.expr, scope: Scope) -> object:
         match expression:
             case ast.Name(name):
-                return self._lookup(name, scope)
+                return self.lookup(name, scope)
             case ast.Call(callee, arguments, keywords):
                 return self._call_expression(callee, arguments, keywords, scope)
             case ast.Constant(bool() | int() | float() as number):
@@ -232,60 +192,81 @@ class Interpreter:
                 values = sequences.within_limit(self._items(items, scope))
                 if BROKEN in values:
                     return BROKEN
-                return ListLiteral(values) if isinstance(expression, ast.List) else values
+                return MutableList(list(values)) if isinstance(expression, ast.List) else values
+            case ast.GeneratorExp():
+                return statements.comprehended(self, expression, scope)
+            case ast.ListComp():
+                values = iteration.all_items(self.context, statements.comprehended(self, expression, scope))
+                return BROKEN if BROKEN in values else MutableList(list(values))
+            case ast.Lambda(arguments, body):
+                definition = ast.parse("def _(): pass").body[0]
+                assert isinstance(definition, ast.FunctionDef)
+                definition.name, definition.args = "lambda", arguments
+                definition.body = [ast.copy_location(ast.Return(body), body)]
+                return self.helper(definition, scope)
             case ast.Attribute(owner, name):
                 value = self.evaluate(owner, scope)
-                return value if value is BROKEN else attribute(self.context, value, name)
+                return value if value is BROKEN else self.held(attribute(self.context, value, name))
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
                 operands = [self.evaluate(left, scope), self.evaluate(right, scope)]
-                return self._operator(OPERATORS[type(op)], *operands)
+                return self.operator(OPERATORS[type(op)], *operands)
             case ast.UnaryOp(ast.Not(), operand):
                 value = self.evaluate(operand, scope)
-                return value if value is BROKEN else graph.on_host("logical_not", as_number(value))
+                return value if value is BROKEN else graph.on_host("logical_not", self.truth(value))
             case ast.UnaryOp(op, operand):
-                return self._operator(OPERATORS[type(op)], self.evaluate(operand, scope))
+                return self.operator(OPERATORS[type(op)], self.evaluate(operand, scope))
             case ast.Compare(left, ops, rights):
                 return self._compare(left, ops, rights, scope)
             case ast.BoolOp(op, items):
                 for item in items[:-1]:
                     value = self.evaluate(item, scope)
-                    if value is BROKEN or self._is_true(value) == isinstance(op, ast.Or):
+                    if value is BROKEN or self.is_true(value) == isinstance(op, ast.Or):
                         return value
                 return self.evaluate(items[-1], scope)
             case ast.IfExp(test, if_true, if_false):
                 if (condition := self.evaluate(test, scope)) is BROKEN:
                     return BROKEN
-                return self.evaluate(if_true if self._is_true(condition) else if_false, scope)
+                return self.evaluate(if_true if self.is_true(condition) else if_false, scope)
             case ast.Slice(start, stop, step):
                 bounds = [bound and self.evaluate(bound, scope) for bound in (start, stop, step)]
                 return BROKEN if BROKEN in bounds else slice(*bounds)
             case ast.Subscript(owner, index):
                 both = self.evaluate(owner, scope), self.evaluate(index, scope)
-                return BROKEN if BROKEN in both else views.subscript(self.context, *both)
-            case ast.BinOp(_, ast.MatMult(), _):
-                raise unsupported.unschedulable("matmul")
+                return BROKEN if BROKEN in both else self.subscript(*both)
         raise FormulaFault("this expression is not supported", "use PyTorch's functions and operators")
 
     def _items(self, items: list[ast.expr], scope: Scope) -> Iterator[object]:
         for item in items:
             if isinstance(item, ast.Starred):
-                yield from sequences.starred(self.evaluate(item.value, scope))
+                yield from python_builtins.spread(self.context, self.evaluate(item.value, scope))
             else:
                 yield self.evaluate(item, scope)
 
-    def _is_true(self, value: object) -> bool:
-        if isinstance(value, IntegerList):
-            value = self.call(self._global("len", "function", []), [value], {})
-        return value is not None and (isinstance(value, DtypeRule) or self.context.decide(as_number(value)))
+    def subscript(self, owner: object, index: object) -> object:
+        return self.held(
+            views.subscript(self.context, sequences.listed_items(owner), sequences.frozen(index))
+        )
 
-    def _lookup(self, name: str, scope: Scope) -> object:
+    def truth(self, value: object) -> Node:
+        if isinstance(value, IntegerList | tuple | MutableList | Pieces):
+            value = self.call(self._global("len", "function", []), [value], {})
+        if value is None or isinstance(value, DtypeRule | str):
+            return graph.constant(bool(value))
+        return as_number(value)
+
+    def is_true(self, value: object) -> bool:
+        return self.context.decide(self.truth(value))
+
+    def lookup(self, name: str, scope: Scope) -> object:
         if name not in scope:
             return self._global(name, "name", scope)
         if isinstance(value := scope[name], OptionalArgument):
             present = self.context.decide(graph.presence(value.position))
             return value.value if present else None
-        if value is _UNBOUND:
-            raise FormulaFault(f"this helper reads '{name}' before it assigns it", "use another name")
+        if value is UNBOUND:
+            raise FormulaFault(
+                f"this reads '{name}' before it assigns it, or after 'del'", "use another name"
+            )
         return value
 
     def _global(self, name: str, what: str, neighbours: Iterable[str]) -> object:
@@ -293,6 +274,8 @@ class Interpreter:
             if function := library().get(ALIASES.get(name, name)):
                 return function
             if builtin := intrinsics.builtin(name, self.context, bool(self._library_depth)):
+                return builtin
+            if builtin := self._python.get(name):
                 return builtin
         if what == "function":
             raise unsupported.unknown_function(name, neighbours)
@@ -305,15 +288,20 @@ class Interpreter:
         left, right = self.evaluate(first, scope), self.evaluate(others[0], scope)
         if BROKEN in (left, right):
             return BROKEN
-        holds = compare(self.context, ops[0], left, right, self._operator)
+        holds = self._compared(ops[0], left, right)
         for op, other in zip(ops[1:], others[1:], strict=True):
             with self.context.unless(graph.on_host("logical_not", as_number(holds))):
                 left, right = right, self.evaluate(other, scope)
             if right is BROKEN:
                 return BROKEN
-            also = compare(self.context, op, left, right, self._operator)
+            also = self._compared(op, left, right)
             holds = graph.on_host("logical_and", as_number(holds), as_number(also))
         return holds
+
+    def _compared(self, op: ast.cmpop, left: object, right: object) -> object:
+        if isinstance(op, ast.In | ast.NotIn) and iteration.is_sequence(right):
+            right = iteration.all_items(self.context, right)
+        return compare(self.context, op, sequences.frozen(left), sequences.frozen(right), self.operator)
 
     # Calls
 
@@ -337,13 +325,18 @@ class Interpreter:
         named = {keyword.arg or "**": self.evaluate(keyword.value, scope) for keyword in keywords}
         return self.call(function, values, named)
 
-    def _operator(self, name: str, *operands: object) -> object:
-        if name == "add" and all(isinstance(operand, tuple | IntegerList) for operand in operands):
-            return sequences.joined(*operands)
+    def operator(self, name: str, *operands: object) -> object:
         if BROKEN in operands:
             return BROKEN
+        operands = tuple(map(sequences.listed_items, operands))
+        lists = [operand for operand in operands if isinstance(operand, tuple | IntegerList)]
+        if name == "add" and len(lists) == 2:
+            return self.held(sequences.joined(*operands))
+        if name == "mul" and len(lists) == 1:
+            times = operands[operands[0] is lists[0]]
+            return self.held(python_builtins.repeated(self.context, lists[0], times))
         on_host = self._on_numbers(name, operands, is_bare=False)
-        return on_host or self._call_library(library()[name], [*operands], {})
+        return on_host or self._call_bare(library()[name], [*operands], {})
 
     def _on_numbers(self, name: str, values: Iterable[object], is_bare: bool) -> Node | None:
         """None unless the values are plain numbers, and Python has such a function."""
@@ -360,33 +353,56 @@ class Interpreter:
     def call(self, function: object, values: list[object], named: dict[str, object]) -> object:
         if function is BROKEN or BROKEN in values or BROKEN in named.values():
             return BROKEN
+        if isinstance(function, Function) and function.scope is not None:
+            if has_starred(values):
+                values = list(iteration.all_items(self.context, tuple(values)))
+            return self._call_helper(function, values, named)
+        name = function.name if isinstance(function, Function) else ""
+        if name in python_builtins.FOLDS and values and iteration.is_sequence(values[0]):
+            function = self._python.fold(name)
+        if not (isinstance(function, Builtin) and function.keeps_lists):
+            values = list(map(sequences.frozen, values))
+            named = {name: sequences.frozen(value) for name, value in named.items()}
         if isinstance(function, Overloaded):
-            return self._call_overloaded(function, values, named)
+            return self.held(self._call_overloaded(function, self._counted(values), named))
         if has_starred(values) and not (isinstance(function, Function) and function.definition.args.vararg):
-            raise FormulaFault(
-                "the length of this list is known only at the call", "pass its items one by one"
-            )
+            values = list(iteration.all_items(self.context, tuple(values)))
         if isinstance(function, Builtin):
-            return _call_builtin(function, values, named)
+            return self.held(_call_builtin(function, values, named))
         if not isinstance(function, Function):
             raise FormulaFault(f"{describe(function)} cannot be called", "is a '*' missing?")
-        if function.scope is not None:
-            return self._call_helper(function, values, named)
         on_host = None if named else self._on_numbers(function.name, values, is_bare=True)
-        return on_host or self._call_library(function, values, named)
+        return on_host or self._call_bare(function, self._counted(values), named)
+
+    def _counted(self, values: list[object]) -> list[object]:
+        """PyTorch takes the pieces of split() for the tuple that they are."""
+        return [
+            iteration.all_items(self.context, value) if type(value) is Pieces else value for value in values
+        ]
+
+    def _call_bare(self, function: Function, values: list[object], named: dict[str, object]) -> object:
+        if not self._library_depth and function.name not in aliases.SHARING:
+            values, named = list(map(_value_of, values)), {key: _value_of(v) for key, v in named.items()}
+        return self.held(self._call_library(function, values, named))
 
     def _call_overloaded(self, callee: Overloaded, values: list[object], named: dict[str, object]) -> object:
         values = values if callee.tensor is None else [callee.tensor, *values]
         found = overloads.match(self.context, (callee.namespace, callee.name), values, named, self._default)
         name = callee.name.removesuffix("_")
-        function = library().get(ALIASES.get(name, name))
+        name = ALIASES.get(name, name)
+        in_place = found.arguments.pop("inplace", None)
+        tensor, *operands = [*found.arguments.values()] or [None]
+        if not self._library_depth and name not in aliases.SHARING:
+            found.arguments.update({key: _value_of(value) for key, value in found.arguments.items()})
+        function = library().get(name)
         if found.function.is_primitive:
             assert function
             result = self._call_library(function, *found.as_call())
         else:
             result = self._run_in_library(found.function, {"function": function, **found.arguments})
-        if callee.name.endswith("_"):
-            return writes.write(self.context, callee, list(found.arguments.values())[1:], as_node(result))
+        if callee.name.endswith("_") or (in_place and self.is_true(in_place)):
+            method = callee.name.removesuffix("_") + "_"
+            return writes.write(self.context, tensor, method, operands, as_node(result))
         return result
 
     def _default(self, default: ast.expr) -> object:
@@ -421,8 +437,11 @@ class Interpreter:
         if function.gradients is None or (isinstance(value, Node) and value.on_host):
             return value
         if len(bound) == 1 and value in bound.values():  # detach, which shares its input's memory
-            return aliases.derived(
-                value, lambda node: graph.node(Role.DEFINED, function, [node, node], node.dtype)
+            return aliases.linked(
+                value,
+                aliases.Sharing.DETACHED,
+                lambda node: graph.node(Role.DEFINED, function, [node, node], node.dtype),
+                graph.constant(True),
             )
         result = as_node(value)
         return graph.node(Role.DEFINED, function, [*map(as_node, bound.values()), result], result.dtype)
@@ -431,7 +450,7 @@ class Interpreter:
         if helper in self._running:
             raise FormulaFault(f"'{helper.name}' calls itself", "a helper cannot be recursive")
         assert isinstance(helper.scope, MutableMapping)
-        bound = dict.fromkeys(local_names(helper.definition), _UNBOUND)
+        bound = dict.fromkeys(local_names(helper.definition), UNBOUND)
         bound |= bind_arguments(helper, values, named, helper.default_values.__getitem__)
         self._running.append(helper)
         try:

@@ -5,7 +5,7 @@ from functools import lru_cache, partial, reduce
 
 from opgen.dtypes import FLOATS, INTEGERS, Category, Dtype
 from opgen.errors import FormulaFault
-from opgen.frontend import aliases, plain_numbers, ranges, shape_intrinsics, strides, views
+from opgen.frontend import aliases, arranging, plain_numbers, ranges, shape_intrinsics, strides, views
 from opgen.frontend.context import Context
 from opgen.frontend.library import KINDS
 from opgen.frontend.objects import (
@@ -15,6 +15,7 @@ from opgen.frontend.objects import (
     IntegerList,
     Limits,
     Module,
+    Pieces,
     TextArgument,
     as_node,
     as_number,
@@ -136,6 +137,8 @@ def _summable(context: Context, value: object) -> Node:
 def _length(context: Context, value: object, /) -> Node:
     if isinstance(value, tuple) and not has_starred(value):
         return graph.constant(len(value))
+    if isinstance(value, Pieces):
+        return value.count
     if is_tensor(value):
         return views.size(views.shape_slot(context, value), graph.constant(0))
     if not isinstance(value, tuple | IntegerList):
@@ -162,7 +165,7 @@ def cast_or_alias(context: Context, value: object, dtype: object) -> Node | Alia
     """To its own dtype, PyTorch gives the tensor itself."""
     rule = as_dtype(dtype)
     is_own = graph.same_dtype(peek(value).dtype, rule)
-    return aliases.derived(value, lambda node: cast(node, rule), lambda: context.decide(is_own))
+    return aliases.linked(value, aliases.Sharing.CAST, lambda node: cast(node, rule), is_own)
 
 
 @lru_cache(maxsize=2)
@@ -191,6 +194,7 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
         "_is_flag": lambda value: graph.constant(isinstance(value, Node) and value.dtype is BOOL),
         "_dtype_of": lambda *values: context.promoted(*map(as_node, values)).dtype,
         "_fault": _fault,
+        "_settled": lambda number: context.known.settled(as_number(number)),
         "_like": _like,
         "_truth": _truth,
         "_promoted": partial(_promoted, context),
@@ -216,6 +220,7 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
         "len": partial(_length, context),
         "get_default_dtype": lambda: PYTHON_FLOAT,
         **shape_intrinsics.builtins(context),
+        **arranging.builtins(context),
     }
     return {name: Builtin(function) for name, function in functions.items()}
 

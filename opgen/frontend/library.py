@@ -18,6 +18,7 @@ ALIASES = {
     "true_divide": "div",
     "clip": "clamp",
     "broadcast_to": "expand",
+    "moveaxis": "movedim",
     "concat": "cat",
     "concatenate": "cat",
     "fix": "trunc",

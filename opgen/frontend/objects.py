@@ -1,7 +1,7 @@
 """What an expression can stand for while a formula is read, besides graph nodes and Python's own values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass
 from types import EllipsisType
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from typing import NamedTuple
 from opgen.errors import FormulaFault
 from opgen.ir.dtype_rules import DtypeRule
 from opgen.ir.graph import Node
+
+Scope = MutableMapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Module:
 @dataclass(frozen=True)
 class Builtin:
     call: Callable[..., object]
+    keeps_lists: bool = False  # it is given the lists themselves, and not their items of the moment
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class OptionalArgument:
 
 
 class Alias(ABC):
-    """A tensor in an argument's memory, whose value a write may change. See aliases.py."""
+    """A tensor as a formula holds it, whose value a write may change. See aliases.py."""
 
     node: Node  # good for its dtype and shape only
 
@@ -77,8 +80,26 @@ class Pieces:
     piece: Callable[[int], object]
 
 
+class Range(Pieces):
+    """Python's, whose pieces are integers."""
+
+
+@dataclass(eq=False)
+class Iteration:
+    """What zip() or a generator expression gives. As in Python, it is lazy, and serves once."""
+
+    items: Iterator[object]
+
+
+@dataclass(eq=False)
+class MutableList:
+    """A list as a formula holds it."""
+
+    items: list[object]
+
+
 class ListLiteral(tuple[object, ...]):
-    """A list, as against a tuple."""
+    """A list's items of the moment, as a function is given them."""
 
 
 class Extreme(NamedTuple):
@@ -106,6 +127,7 @@ class Broken:
 
 
 BROKEN = Broken()
+UNBOUND = object()  # a local name, before it is assigned or after it is deleted
 
 
 def describe(value: object) -> str:
@@ -120,6 +142,12 @@ def describe(value: object) -> str:
             return "a string"
         case tuple():
             return f"{len(value)} values"
+        case MutableList(items):
+            return f"{len(items)} values"
+        case Iteration():
+            return "an iterator"
+        case Range():
+            return "a range"
         case DtypeRule():
             return "a dtype"
         case IntegerList():

@@ -59,6 +59,7 @@ _TYPES: dict[str, tuple[Callable[[object], bool], str]] = {
     "float": (_is_number, "a number"),
     "int": (_is_integer, "an integer"),
     "Ints": (_is_list, "a list of integers"),
+    "Numbers": (lambda v: _is_number(v) or isinstance(v, tuple | IntegerList), "a number or a list"),
     "bool": (lambda v: isinstance(v, Node) and v.on_host and v.dtype is BOOL, "a bool"),
     "str": (lambda v: isinstance(v, str | TextArgument), "a string"),
     "dtype": (lambda v: isinstance(v, DtypeRule), "a dtype"),
@@ -133,7 +134,8 @@ def _mismatch(
             assert isinstance(value, tuple)
             if not value:
                 return f"{spelling} needs the argument '{name}'"
-            if wrong := [item for item in value if not _is_item(item)]:
+            tests = [_is_item] if kinds == ["int"] else [_TYPES[kind][0] for kind in kinds]
+            if wrong := [item for item in value if not any(test(item) for test in tests)]:
                 return _type_fault(spelling, name, kinds, wrong[0])
         elif not any(_TYPES[kind][0](value) for kind in kinds):
             return _type_fault(spelling, name, kinds, value)
@@ -167,7 +169,8 @@ def match(
                 bound[name] = replace(value, is_optional=False)
         return Match(overload.function, {name: value for name, value in bound.items() if name not in fixed})
     if option := next((name for name in named if name in _OPTIONS and not by_types), None):
-        raise FormulaFault(f"'{option}' of {spelling} is not supported", "leave it out")
+        hint = "leave it out" + ", and write out.copy_(...)" * (option == "out")
+        raise FormulaFault(f"'{option}' of {spelling} is not supported", hint)
     usage = " or ".join(dict.fromkeys(overload.usage(spelling) for overload in candidates))
     if by_types:
         if "not a number" in by_types[0] and not key[1].endswith("_"):

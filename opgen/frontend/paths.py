@@ -7,21 +7,23 @@ from itertools import count
 
 from opgen.dtypes import FLOATS, Dtype
 from opgen.errors import FormulaFault
-from opgen.frontend.aliases import ArgumentTensor, Memory
+from opgen.frontend.aliases import ArgumentTensor
 from opgen.frontend.context import Context, Refusal, Undecided
 from opgen.frontend.dimensions import parse_sizes, read_shape, read_shapes
-from opgen.frontend.interpreter import Interpreter, Scope
+from opgen.frontend.interpreter import Interpreter
 from opgen.frontend.objects import (
     BROKEN,
     Device,
     IntegerList,
     OptionalArgument,
+    Scope,
     TextArgument,
     as_node,
     as_tensor,
 )
+from opgen.frontend.sequences import frozen
 from opgen.frontend.syntax import Formula
-from opgen.frontend.writes import is_writable
+from opgen.frontend.writes import is_written_argument, may_lie_in_written_argument
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Promoter, Typed, listed_or_default
 from opgen.ir.dtype_rules import of_argument as dtype_of_argument
@@ -77,9 +79,7 @@ class Path:
         return {**self._dimensions, **self._own_arguments()}
 
     def _own_arguments(self) -> Scope:
-        arguments = self.spec.schema.arguments
-        memory = Memory(self.context) if any(argument.alias for argument in arguments) else None
-        return {a.name: self._argument(at, a, memory) for at, a in enumerate(arguments)}
+        return {a.name: self._argument(at, a) for at, a in enumerate(self.spec.schema.arguments)}
 
     def _is_given(self, position: int) -> bool:
         is_optional = self.spec.schema.arguments[position].optional
@@ -110,14 +110,12 @@ class Path:
         dtype = dtype_of_argument(position, own) if own else self.context.promoter.of_main_tensor(position)
         return graph.tensor(position, dtype)
 
-    def _argument(self, position: int, argument: Argument, memory: Memory | None) -> object:
+    def _argument(self, position: int, argument: Argument) -> object:
         value: object
-        if argument.is_tensor and memory:
+        if argument.is_tensor:
             value = ArgumentTensor(
-                self.tensor(position), memory, position, argument.name, bool(argument.alias)
+                self.tensor(position), self.context, position, argument.name, bool(argument.alias)
             )
-        elif argument.is_tensor:
-            value = self.tensor(position)
         elif argument.is_list:
             return IntegerList(position, argument.optional, python_type=None)
         elif argument.type is ArgumentType.DEVICE:
@@ -135,13 +133,13 @@ class Path:
         reader, scope = self.reader(formula), self.arguments()
         if self.spec.shape is not None or any(argument.is_tensor for argument in self.spec.schema.arguments):
             self.context.frame = lambda: self._frame
-        written = [value for value in scope.values() if is_writable(value)]
+        written = [value for value in scope.values() if is_written_argument(value)]
         returned = reader.run(formula.body, scope)
         value = returned.value if returned else None
         if value is BROKEN or (value is None and self.problems):
             return ()
         try:
-            results = (*self._made_tensors(value), *map(as_node, written))
+            results = (*self._made_tensors(frozen(value)), *map(as_node, written))
             self._check_frame(results)
             return results
         except FormulaFault as fault:
@@ -152,7 +150,7 @@ class Path:
 
     def _made_tensors(self, value: object) -> list[Node]:
         schema = self.spec.schema
-        if not schema.returns and is_writable(value):
+        if not schema.returns and may_lie_in_written_argument(value):
             return []  # a last line that writes
         values = value if isinstance(value, tuple) else () if value is None else (value,)
         if len(values) != len(schema.returns):
@@ -225,6 +223,7 @@ def explore(
             raise SpecError(Problem(spec.compute.part(0, 1), message, "use where(), or split the operator"))
         given = frozenset(at for at in main_tensors(spec) if decisions.get(graph.presence(at), True))
         context = Context(Promoter(listed, given), decisions, slots=slots, given_as_numbers=numbers)
+        context.has_gradients = spec.differentiable and not any(a.alias for a in spec.schema.arguments)
         slots.take_asked()
         conditions = tuple(decisions.items())
         try:

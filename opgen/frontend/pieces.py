@@ -22,6 +22,7 @@ from opgen.ir.graph import Node, Role
 from opgen.ir.slots import ShapeOp
 
 _MOST_PIECES = 64
+_SIZES_ADD_UP = "the sizes of split must add up to that of the dimension"
 
 
 def _count_of_pieces(count: object) -> int:
@@ -37,6 +38,7 @@ def _size(context: Context, value: object, dim: object) -> Node:
 
 
 def chunk(context: Context, value: object, chunks: object, dim: object) -> tuple[object, ...]:
+    chunks = context.known.settled(as_number(chunks))
     count, whole = _count_of_pieces(chunks), _size(context, value, dim)
     length = graph.on_host(
         "floor_divide", graph.on_host("add", whole, graph.constant(count - 1)), as_node(chunks)
@@ -65,6 +67,18 @@ def _split_evenly(context: Context, value: object, length: Node, dim: Node) -> P
     return Pieces(graph.on_host("add", count, graph.constant(1)), piece)
 
 
+def _split_by_list(context: Context, value: object, sizes: int, dim: Node) -> Pieces:
+    starts = context.slots.add(ShapeOp.TOTALS, sizes, graph.constant(True))
+    is_whole = graph.on_host("eq", size(starts, graph.constant(-1)), _size(context, value, dim))
+    context.check(is_whole, _SIZES_ADD_UP)
+
+    def piece(at: int) -> object:
+        start, length = (size(slot, graph.constant(at)) for slot in (starts, sizes))
+        return view(context, ShapeOp.NARROW, value, dim, start, length)
+
+    return Pieces(graph.rank(sizes), piece)
+
+
 def unbind(context: Context, value: object, dim: object) -> Pieces:
     count = _size(context, value, dim)
     return Pieces(count, lambda at: selected(context, value, as_integer(context, dim), graph.constant(at)))
@@ -72,29 +86,31 @@ def unbind(context: Context, value: object, dim: object) -> Pieces:
 
 def split(context: Context, value: object, sizes: object, dim: object) -> tuple[object, ...] | Pieces:
     if isinstance(sizes, IntegerList) or (isinstance(sizes, tuple) and has_starred(sizes)):
-        raise FormulaFault("the number of these sizes is known only at the call", "list them one by one")
+        return _split_by_list(context, value, list_slot(context, sizes), as_integer(context, dim))
     if not isinstance(sizes, tuple):
         return _split_evenly(context, value, as_integer(context, sizes), as_integer(context, dim))
     _count_of_pieces(graph.constant(len(sizes)))
     lengths = [as_integer(context, length) for length in sizes]
     *starts, total = itertools.accumulate(lengths, partial(graph.on_host, "add"), initial=graph.constant(0))
     is_whole = graph.on_host("eq", total, _size(context, value, dim))
-    context.check(is_whole, "the sizes of split must add up to that of the dimension")
+    context.check(is_whole, _SIZES_ADD_UP)
     return tuple(
         view(context, ShapeOp.NARROW, value, as_integer(context, dim), start, length)
         for start, length in zip(starts, lengths, strict=True)
     )
 
 
-def _pieces(tensors: object) -> list[Node]:
-    if not isinstance(tensors, tuple) or not tensors:
+def _pieces(context: Context, tensors: object) -> list[Node]:
+    if tensors == ():
+        raise context.failure("expected a non-empty list of tensors", "such as cat((a, b), -1)")
+    if not isinstance(tensors, tuple):
         raise FormulaFault(f"expected a tuple of tensors, not {describe(tensors)}", "such as cat((a, b), -1)")
     _count_of_pieces(graph.constant(len(tensors)))
     return [as_tensor(piece) for piece in tensors]
 
 
 def cat(context: Context, tensors: object, dim: object) -> Node:
-    pieces = _pieces(tensors)
+    pieces = _pieces(context, tensors)
     dtype = context.promoted(*pieces).dtype
     slot = context.slots.add(
         ShapeOp.CONCATENATION, as_integer(context, dim), *(shape_slot(context, p) for p in pieces)
@@ -105,7 +121,8 @@ def cat(context: Context, tensors: object, dim: object) -> Node:
 
 def stack(context: Context, tensors: object, dim: object) -> Node:
     pieces = tuple(
-        view(context, ShapeOp.UNSQUEEZE, piece, as_integer(context, dim)) for piece in _pieces(tensors)
+        view(context, ShapeOp.UNSQUEEZE, piece, as_integer(context, dim))
+        for piece in _pieces(context, tensors)
     )
     return cat(context, pieces, dim)
 
@@ -123,7 +140,7 @@ def unpacked(context: Context, value: object, count: int, star: int | None) -> t
         context.check(graph.on_host("eq", value.count, graph.constant(count)), message)
         return tuple(map(value.piece, range(count)))
     if not isinstance(value, IntegerList):
-        raise FormulaFault(f"cannot unpack {describe(value)} into {count} names")
+        raise context.failure(f"cannot unpack {describe(value)} into {count} names")
     length = graph.rank(value.slot)
     fits = (
         graph.on_host("eq", length, graph.constant(count))

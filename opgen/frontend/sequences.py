@@ -1,13 +1,33 @@
-"""Tuples, lists and shapes as Python has them: starring, joining and comparing."""
+"""Tuples, lists and shapes as Python has them: holding, starring, joining and comparing."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
 from opgen.errors import FormulaFault
-from opgen.frontend.objects import BROKEN, IntegerList, ListLiteral, describe
+from opgen.frontend.objects import BROKEN, IntegerList, ListLiteral, MutableList, describe
 
 MAX_ITEMS = 1000
+
+
+def listed_items(value: object) -> object:
+    """A list's items of the moment, and anything else as it is."""
+    return ListLiteral(value.items) if isinstance(value, MutableList) else value
+
+
+def frozen(value: object) -> object:
+    """The same, also for the lists within."""
+
+    def inner(part: object) -> object:
+        part = listed_items(part)
+        if isinstance(part, tuple) and type(part) in (tuple, ListLiteral):
+            return type(part)(map(inner, part))
+        return part
+
+    if isinstance(value, tuple | MutableList):
+        within_limit([*value] if isinstance(value, tuple) else value.items)  # a list can hold itself
+        return inner(value)
+    return value
 
 
 def within_limit(items: Iterable[object]) -> tuple[object, ...]:
@@ -15,7 +35,7 @@ def within_limit(items: Iterable[object]) -> tuple[object, ...]:
     listed = tuple(islice(items, MAX_ITEMS + 1))
     flattened = list(listed)
     for item in flattened:
-        flattened += item if isinstance(item, tuple) else ()
+        flattened += inner if isinstance(inner := listed_items(item), tuple) else ()
         if len(flattened) > MAX_ITEMS:
             raise FormulaFault(f"this list has more than the limit of {MAX_ITEMS} items", "shorten it")
     return listed

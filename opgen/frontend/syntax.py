@@ -24,6 +24,7 @@ OPERATORS: dict[type[ast.AST], str] = {
     ast.FloorDiv: "floor_divide",
     ast.Mod: "remainder",
     ast.Pow: "pow",
+    ast.MatMult: "matmul",
     ast.BitAnd: "bitwise_and",
     ast.BitOr: "bitwise_or",
     ast.BitXor: "bitwise_xor",
@@ -102,8 +103,10 @@ def local_names(helper: ast.FunctionDef) -> Iterator[str]:
     pending: list[ast.AST] = list(helper.body)
     while pending:
         match node := pending.pop():
-            case ast.FunctionDef(name) | ast.Name(name, ast.Store()):
+            case ast.FunctionDef(name) | ast.Name(name, ast.Store() | ast.Del()):
                 yield name
+            case ast.Lambda() | ast.ListComp() | ast.GeneratorExp():
+                pass  # each has names of its own
             case _:
                 pending += ast.iter_child_nodes(node)
 

@@ -17,9 +17,13 @@ _REFUSALS = {
         "each element needs those before it",
         "for short rows, sum(tril(x.unsqueeze(-2).expand(*x.shape, x.size(-1))), -1) is a cumsum",
     ),
-    "matmul mm bmm mv dot linear einsum addmm conv1d conv2d": (
+    "addmm addmv baddbmm addbmm tensordot": (
+        "it is a form of matmul that opgen lacks",
+        "write it with @ or einsum, as in bias + a @ b",
+    ),
+    "conv1d conv2d": (
         "it is work for the cube cores",
-        "pass its result as an argument; a small product is sum(a.unsqueeze(-1) * b, -2)",
+        "for a few taps, pad and add up slices: sum(p[i:i + n] * w[i] for i in range(4))",
     ),
     "sort argsort topk median kthvalue quantile mode": (
         "it has to sort",
@@ -37,9 +41,9 @@ _REFUSALS = {
         "where it writes depends on a tensor's values",
         "write where(arange(n) == idx.unsqueeze(-1), value, x)",
     ),
-    "flip roll repeat tile pad": (
+    "flip tile": (
         "kernels read only what strides can describe",
-        "join slices with cat, or broadcast with expand",
+        "index with arange(n - 1, -1, -1), or use repeat",
     ),
     "item tolist": ("the host never reads a tensor's values", "use the 0-dim tensor itself"),
 }

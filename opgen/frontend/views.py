@@ -6,7 +6,7 @@ from dataclasses import replace
 from opgen.dtypes import Category, Dtype
 from opgen.errors import FormulaFault
 from opgen.frontend import aliases
-from opgen.frontend.context import Context
+from opgen.frontend.context import Context, Refusal
 from opgen.frontend.objects import (
     Alias,
     IntegerList,
@@ -18,6 +18,7 @@ from opgen.frontend.objects import (
     is_tensor,
     peek,
 )
+from opgen.frontend.sequences import within_limit
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL, PYTHON_INT, Typed
 from opgen.ir.graph import Node, Query, Role
@@ -76,10 +77,13 @@ def view(
         shape = shaped_like.tensors if shaped_like else frozenset([slot])
         return graph.shaped(Role.VIEW, slot, [node], Typed(node.dtype, shape))
 
-    return aliases.derived(value, take, moves_elements=True)
+    return aliases.viewed(value, (op, operands), take)
 
 
 def selected(context: Context, value: object, dim: Node, index: Node) -> Node | Alias:
+    count, at = (context.known.settled(n).constant for n in (size(shape_slot(context, value), dim), index))
+    if count is not None and at is not None and not -count <= at < count:
+        raise Refusal(f"index {at} is out of bounds for a dimension of size {count}")
     one = view(context, ShapeOp.NARROW, value, dim, index, graph.constant(1))
     return view(context, ShapeOp.SQUEEZE, one, list_slot(context, dim))
 
@@ -106,7 +110,8 @@ def _lookup(context: Context, table: object, indices: object) -> Node | Alias:
         return rows_of(context, rows, index, wraps=True)
 
     # PyTorch takes a 0-dim index for an integer, which gives a view.
-    return aliases.derived(table, take, lambda: not context.decide(graph.rank(shape_slot(context, index))))
+    is_integer = graph.on_host("logical_not", graph.rank(shape_slot(context, index)))
+    return aliases.linked(table, aliases.Sharing.LOOKUP, take, is_integer)
 
 
 def _bounds(context: Context, part: slice) -> list[Node]:
@@ -138,20 +143,33 @@ def _subscripted(context: Context, value: object, part: object, dim: int) -> obj
 
 
 def subscript(context: Context, owner: object, index: object) -> object:
-    if isinstance(owner, tuple):
-        return _item(owner, index)
+    if isinstance(owner, tuple) and has_starred(owner):
+        owner = IntegerList(
+            list_slot(context, owner), python_type=list if isinstance(owner, ListLiteral) else tuple
+        )
     if isinstance(owner, Pieces):
-        if type(at := as_number(index).constant) is not int or at < 0:
+        at = None if isinstance(index, slice) else context.known.settled(as_number(index)).constant
+        if type(at) is int and at >= 0:
+            context.check(graph.on_host("gt", owner.count, graph.constant(at)), f"there is no piece {at}")
+            return owner.piece(at)
+        if (count := context.known.settled(owner.count).constant) is None:
             raise FormulaFault(
                 "the number of these pieces is known only at the call", "count from 0, or unpack them"
             )
-        context.check(graph.on_host("gt", owner.count, graph.constant(at)), f"there is no piece {at}")
-        return owner.piece(at)
+        owner = within_limit(map(owner.piece, range(int(count))))
+    if isinstance(owner, tuple):
+        if not isinstance(place := place_in(context, len(owner), index), slice):
+            return owner[place]
+        return ListLiteral(owner[place]) if isinstance(owner, ListLiteral) else owner[place]
     if isinstance(owner, IntegerList):
         if not isinstance(index, slice):
             return size(owner.slot, as_integer(context, index))
+        if index == slice(None, None, graph.constant(-1)):
+            return replace(owner, slot=context.slots.add(ShapeOp.REVERSED, owner.slot), is_optional=False)
         if index.step is not None:
-            raise FormulaFault("a slice of a shape takes no step", "list the sizes one by one")
+            raise FormulaFault(
+                "a slice of a shape takes no step, but for [::-1]", "list the sizes one by one"
+            )
         part = context.slots.add(ShapeOp.SUBLIST, owner.slot, *_bounds(context, index)[:2])
         return replace(owner, slot=part, is_optional=False)
     return _tensor_subscript(context, owner, _parts(index))
@@ -184,17 +202,18 @@ def _tensor_subscript(context: Context, value: object, parts: list[object]) -> o
     return value
 
 
-def _item(items: tuple[object, ...], index: object) -> object:
-    def known(number: object) -> int | None:
-        if number is not None and type(as_number(number).constant) is not int:
-            raise FormulaFault("the place in a tuple must be a constant", "choose with 'if'")
-        return None if number is None else int(as_number(number).detail)
+def place_in(context: Context, length: int, index: object) -> int | slice:
+    """Of a tuple or a list."""
 
-    if has_starred(items):
-        raise FormulaFault("the length of this list is known only at the call", "index the shape itself")
+    def known(number: object) -> int | None:
+        if number is None:
+            return None
+        if type(place := context.known.settled(as_number(number)).constant) is not int:
+            raise FormulaFault("the place in a tuple must be a constant", "choose with 'if'")
+        return place
+
     if isinstance(index, slice) and known(index.step) != 0:
-        part = items[known(index.start) : known(index.stop) : known(index.step)]
-        return ListLiteral(part) if isinstance(items, ListLiteral) else part
-    if (at := known(index)) is None or not -len(items) <= at < len(items):
-        raise FormulaFault(f"there are only {len(items)} values", "count from 0")
-    return items[at]
+        return slice(known(index.start), known(index.stop), known(index.step))
+    if (at := known(index)) is None or not -length <= at < length:
+        raise context.failure(f"there are only {length} values", "count from 0")
+    return at

@@ -1,49 +1,36 @@
-"""In-place methods and operators, which write a Tensor(a!) argument."""
+"""In-place methods and operators, and assignments to a part of a tensor."""
 
 from opgen.dtypes import Category, Dtype
 from opgen.errors import FormulaFault
-from opgen.frontend.aliases import ArgumentTensor, View, argument_under, is_rearranged
+from opgen.frontend import sharing
+from opgen.frontend.aliases import ArgumentTensor, Storage, View
 from opgen.frontend.context import Context
-from opgen.frontend.objects import Overloaded, peek
+from opgen.frontend.objects import describe
+from opgen.frontend.overlap import check_overlap
 from opgen.ir import graph
 from opgen.ir.dtype_rules import fixed
-from opgen.ir.graph import Node, Role
+from opgen.ir.graph import Node
+
+_INDEXED = ("scatter", "index_", "put")
 
 
-def is_writable(value: object) -> bool:
+def is_written_argument(value: object) -> bool:
     return isinstance(value, ArgumentTensor) and value.is_writable
 
 
-def as_target(value: object, method: str) -> ArgumentTensor:
-    if isinstance(value, ArgumentTensor) and value.is_writable:
-        return value
-    node = peek(value)
-    if node.role is Role.LOOKUP:
-        raise FormulaFault(
-            f"indexing by a tensor makes a copy, so '{method}' would leave the table as it is",
-            "writes by index are not supported; write the whole argument, from where(...)",
-        )
-    if isinstance(value, View) and argument_under(value).is_writable:
-        raise FormulaFault(
-            f"'{method}' on a view or a cast is not supported",
-            "write the whole argument, with the pieces joined by cat",
-        )
-    pure = "a new name" if method in ("copy_", "fill_", "zero_") else f"{method[:-1]}()"
-    if node.role in (Role.TENSOR, Role.VIEW) or isinstance(value, View):
-        message = f"'{method}' writes a tensor that the operator may not write"
-        raise FormulaFault(message, f"use {pure}, or mark the argument as Tensor(a!) in the schema")
-    raise FormulaFault(f"'{method}' on a value of the formula's own is not supported", f"use {pure}")
+def may_lie_in_written_argument(value: object) -> bool:
+    return isinstance(value, Storage | View) and is_written_argument(value.storage.argument)
 
 
-def _check_operands(target: ArgumentTensor, operands: list[object], method: str) -> None:
-    if any(is_rearranged(operand, target) for operand in operands):
-        raise FormulaFault(
-            f"'{method}' reads a view of what it writes, which PyTorch refuses or leaves undefined",
-            "clone() the view",
-        )
+def as_target(value: object, spelling: str, instead: str = "") -> Storage | View:
+    if not isinstance(value, Storage | View):
+        raise FormulaFault(f"'{spelling}' writes a tensor, and this is {describe(value)}")
+    pure = "a new name" if spelling in ("copy_", "fill_", "zero_") else f"{spelling[:-1]}()"
+    sharing.guard_argument(value.storage, spelling, instead or pure)
+    return value
 
 
-def _check_result_type(context: Context, target: ArgumentTensor, value: Node, method: str) -> None:
+def _check_result_type(context: Context, target: Storage | View, value: Node, method: str) -> None:
     """A result may go into a tensor of its own category, or of a higher one."""
     own, dtype = target.node.dtype, value.dtype
     if dtype.highest <= own.lowest or dtype.base is own.base:
@@ -56,10 +43,19 @@ def _check_result_type(context: Context, target: ArgumentTensor, value: Node, me
         context.check(graph.on_host("le", *is_bool), f"{method} cannot write an integer into a bool tensor")
 
 
-def write(context: Context, method: Overloaded, operands: list[object], value: Node) -> ArgumentTensor:
-    target = as_target(method.tensor, method.name)
-    _check_operands(target, operands, method.name)
-    if method.name != "copy_":
-        _check_result_type(context, target, value, method.name)
-    target.write(value)
+def write(context: Context, tensor: object, method: str, operands: list[object], value: Node) -> object:
+    """`value` is what the method's functional form gives."""
+    target = as_target(tensor, method)
+    for operand in operands:
+        check_overlap(context, target, operand, method, not method.startswith(_INDEXED))
+    if method != "copy_":
+        _check_result_type(context, target, value, method)
+    sharing.store(target, value)
     return target
+
+
+def assign(context: Context, tensor: object, subscript: object, value: object) -> None:
+    """`tensor[subscript] = value`."""
+    raise FormulaFault(
+        "assignment to a part of a tensor is not supported", "write all of it, with copy_(...)"
+    )

@@ -18,6 +18,8 @@ class ShapeOp(Enum):
     LIST = "List"
     SUBLIST = "Sublist"
     LAST_DIMS = "LastDims"
+    REVERSED = "Reversed"
+    TOTALS = "Totals"
     SHAPE = "Shape"
     RANGE = "Range"
     BROADCAST = "Broadcast"

@@ -12,7 +12,9 @@ from torch import Tensor
 
 Function = Callable[..., Any]
 
-_CONVERSIONS = frozenset("float int bool len tuple list".split())
+_PYTHONS_OWN = frozenset(
+    "float int bool len tuple list range zip enumerate reversed map slice divmod".split()
+)
 _BUILTINS = frozenset("abs all any max min pow round sum".split())
 _HOMES = (torch, F, torch.special, torch.linalg, Tensor)
 
@@ -132,9 +134,9 @@ def _with_numbers_as_tensors(function: Function, values: tuple[Any, ...], named:
 
 @functools.cache
 def _bare_function(name: str, is_taken_apart: bool) -> Function | None:
-    if name in _CONVERSIONS:
-        conversion: Function = getattr(builtins, name)
-        return conversion
+    if name in _PYTHONS_OWN:
+        own: Function = getattr(builtins, name)
+        return own
     on_numbers = getattr(builtins if name in _BUILTINS else math, name, None)
     namesakes = (function for home in _HOMES if callable(function := getattr(home, name, None)))
     on_tensors = _OWN_ARGUMENTS.get(name) or next(namesakes, None)
@@ -144,7 +146,8 @@ def _bare_function(name: str, is_taken_apart: bool) -> Function | None:
         return on_numbers if callable(on_numbers) else None
 
     def call(*values: Any, **named: Any) -> Any:
-        if on_numbers and not tensors_in((values, named)):
+        is_sequence = name in _BUILTINS and values and not isinstance(values[0], Tensor | int | float)
+        if on_numbers and (is_sequence or not tensors_in((values, named))):
             return on_numbers(*values, **named)
         return _with_numbers_as_tensors(on_tensors, values, named)
 

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import contextlib
 import functools
 import math
 import sys
@@ -13,6 +14,7 @@ from typing import Any
 import torch
 
 from opgen.verify.bare_names import bare_function
+from opgen.verify.open_behaviour import needs_settling, settled
 
 _MODULES = {"torch": torch, "F": torch.nn.functional, "nn": torch.nn, "math": math}
 _ERRORS = {name: kind for name, kind in vars(builtins).items() if name.endswith(("Error", "Exception"))}
@@ -52,8 +54,8 @@ def _as_function(text: str, parameters: tuple[str, ...]) -> ast.Module:
 
 
 @functools.lru_cache(maxsize=1024)
-def _compiled(text: str, parameters: tuple[str, ...]) -> tuple[CodeType, dict[str, Any]]:
-    """The code that defines `_formula`, and the global names that it uses."""
+def _compiled(text: str, parameters: tuple[str, ...]) -> tuple[CodeType, dict[str, Any], bool]:
+    """The code that defines `_formula`, the global names that it uses, and whether it needs settling."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _FRAMES_TO_COMPILE)
     try:
@@ -63,7 +65,7 @@ def _compiled(text: str, parameters: tuple[str, ...]) -> tuple[CodeType, dict[st
         sys.setrecursionlimit(limit)
     names = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
     functions = {name: function for name in names if (function := bare_function(name))}
-    return code, {**functions, **_MODULES, "__builtins__": _ERRORS}
+    return code, {**functions, **_MODULES, "__builtins__": _ERRORS}, needs_settling(module)
 
 
 def run_text(text: str, scope: Mapping[str, Any], **functions: Callable[..., Any]) -> Any:
@@ -80,10 +82,11 @@ def run_text(text: str, scope: Mapping[str, Any], **functions: Callable[..., Any
         return functions.get(name) or bare_function(name, is_taken_apart) or look_up()
 
     with warnings.catch_warnings(action="ignore"):  # PyTorch warns of calls that are tested on purpose
-        code, names = _compiled(text, tuple(scope))
+        code, names, is_open = _compiled(text, tuple(scope))
         namespace = {**names, **functions, "_callee": callee}
         exec(code, namespace)
-        return namespace["_formula"](*scope.values())
+        with settled() if is_open else contextlib.nullcontext():
+            return namespace["_formula"](*scope.values())
 
 
 def evaluate_sizes(item: str, scope: Mapping[str, Any]) -> tuple[int, ...]:

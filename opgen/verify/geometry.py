@@ -82,11 +82,29 @@ def guessed_patterns(spec: Spec) -> list[Pattern]:
     return rows + ([(ANY, f"{row} * 2"), (ANY, f"{row} // 2"), (f"{row} // 2",)] if row == ROW else [])
 
 
+def size_names(spec: Spec) -> list[str]:
+    lists = [argument.name for argument in spec.schema.arguments if argument.is_list]
+    return [name for name in _declared_names(spec) if name not in lists] or [ROW]
+
+
+def sections_of(name: str) -> list[Pattern]:
+    """Lists that add up to a size, as split() takes them."""
+    third = f"{name} // 3"
+    return [
+        (f"{name} // 4", third, f"{name} - {name} // 4 - {third}"),
+        (third, f"{name} - {third}"),
+        (name,),
+        (third, "0", f"{name} - {third}"),
+        ("1", "1", "1", f"{name} - 3"),
+    ]
+
+
 def _list_patterns(spec: Spec, argument: Argument) -> list[Pattern]:
     if argument.name in _declared_names(spec):
         return [(ROW,)]
     backwards = [tuple(map(str, reversed(range(rank)))) for rank in (3, 2)]
-    return [("-1",), (ANY, ROW), (ROW,), (ANY,), *backwards, ("2", f"{ROW} - 2"), ("2", "-1")]
+    usual = [("-1",), (ANY, ROW), (ROW,), (ANY,), *backwards, ("2", f"{ROW} - 2"), ("2", "-1")]
+    return [*usual, *(pattern for name in size_names(spec) for pattern in sections_of(name))]
 
 
 def _first_valid(kernel: Kernel) -> Sketch:

@@ -41,6 +41,8 @@ def _terms_in_a_sum(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     match name, args:
         case "mm" | "bmm" | "mv" | "dot", (left, _):
             return int(left.size(-1))
+        case "addmm" | "addmv" | "baddbmm", (_, left, _):
+            return int(left.size(-1)) + 1
         case "cumsum", (input, dim):
             return input.size(dim) if input.dim() else 1
         case "index_put" | "_index_put_impl", (_, indices, _, True, *_):

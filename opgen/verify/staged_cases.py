@@ -14,7 +14,7 @@ from opgen.schedule.row_memory import row_boundaries
 from opgen.spec.model import Variant
 from opgen.spec.schema import ArgumentType
 from opgen.verify.cases import Case, Form, Layout, Mode, dtype_turns, lower_dtypes
-from opgen.verify.geometry import ROW, Geometry, guessed_patterns
+from opgen.verify.geometry import ROW, Geometry, guessed_patterns, sections_of, size_names
 from opgen.verify.named_dimensions import ANY, declared_patterns
 from opgen.verify.reference import is_generator
 from opgen.verify.sketch import Shape, Sketch
@@ -221,6 +221,13 @@ class _Builder:
             if sketch.patterns.get(argument.name) == (ROW,) and argument.is_list:
                 yield from (sketch.shaped({argument.name: sizes}) for sizes in (("3", ROW), ("2", ROW, "5")))
 
+    def _sections(self) -> Cases:
+        """A list that is cut into sections has a path for each length."""
+        for argument, name in itertools.product(self.spec.schema.arguments, size_names(self.spec)):
+            first, *others = sections_of(name)
+            if argument.is_list and self.base.patterns.get(argument.name) == first:
+                yield from (self.case(self.usual.shaped({argument.name: sizes})) for sizes in others)
+
     def _broadcasts(self) -> Cases:
         for sketch in self._reshaped(self.usual):
             yield self.case(sketch) if self.thorough or self.geometry.probe(sketch) else None
@@ -345,6 +352,7 @@ class _Builder:
             self._layouts,
             self._permutations,
             self._broadcasts,
+            self._sections,
             self._dimensions,
             self._variants,
             self._gradients,

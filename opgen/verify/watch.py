@@ -51,6 +51,14 @@ def _elements_to_come(name: str, op: Any, args: tuple[Any, ...], kwargs: dict[st
     """Of a result that can be much larger than the operands."""
     if name in _SIZED:
         return float(math.prod(args[0]))
+    if name in ("mm", "bmm", "addmm"):  # a kernel computes every product, though it stores none
+        return float(args[-2].numel() * args[-1].size(-1))
+    if name in ("new_full", "new_zeros", "new_ones", "new_empty"):
+        return float(math.prod(args[1]))
+    if name == "repeat":
+        return float(args[0].numel() * math.prod(args[1]))
+    if name == "constant_pad_nd":
+        return float(args[0].numel() + max(args[1], default=0))
     if name in ("linspace", "logspace"):
         return float(args[2])
     if name == "arange":

@@ -10,6 +10,7 @@ import functools
 import math
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -97,10 +98,24 @@ _WIDE_FORMS: dict[str, Function] = {
 }
 
 
+@dataclass
+class _Twins:
+    """A 16-bit intermediate, and its cast to its own dtype."""
+
+    tensor: Tensor
+    rounded: Tensor
+    versions: tuple[int, int]
+
+    @property
+    def current(self) -> tuple[int, int]:
+        return self.tensor._version, self.rounded._version
+
+
 class Widening(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, wide: torch.dtype) -> None:
         super().__init__()
         self.wide = wide
+        self._twins: list[_Twins] = []
 
     def _stored(self, dtype: torch.dtype) -> torch.dtype:
         return self.wide if dtype.is_floating_point and dtype.itemsize < self.wide.itemsize else dtype
@@ -129,10 +144,18 @@ class Widening(TorchFunctionMode):  # type: ignore[misc]
         rounded = elements.to(dtype).to(elements.dtype)
         if ((rounded == elements) | elements.isnan()).all():
             return tensor
-        if tensor._version:  # it was written, and may be again
-            elements.copy_(rounded)
-            return tensor
-        return self._rounded(tensor, dtype)
+        copy = self._rounded(tensor, dtype)
+        self._twins.append(_Twins(tensor, copy, (tensor._version, copy._version)))
+        return copy
+
+    def _carry_writes(self) -> None:
+        """In PyTorch the twins are one tensor, so each sees the other's writes."""
+        while twins := next((each for each in self._twins if each.versions != each.current), None):
+            if twins.rounded._version != twins.versions[1]:
+                twins.tensor.copy_(twins.rounded)
+            else:
+                twins.rounded.copy_(self._rounded(twins.tensor, nominal_dtype(twins.tensor)))
+            twins.versions = twins.current
 
     def _converter(self, name: str, given: Any, native: Any) -> Callable[[Any], Any]:
         """What the call does to its operands before it computes: a `dtype` argument's cast, or promotion."""
@@ -203,6 +226,7 @@ class Widening(TorchFunctionMode):  # type: ignore[misc]
             )
             return self._cast(args[0], native.dtype) if names_dtype else args[0]
         result = self._call_wide(func, given, native)
+        self._carry_writes()
         if isinstance(result, Tensor):
             result = result.to(self._stored(native.dtype))
         for wide, nominal in zip(tensors_in(result), tensors_in(native), strict=True):

@@ -37,6 +37,7 @@ SAMPLES = {
     "float": ["0.25", "2"],
     "int": ["1", "0", "-1", "2"],
     "Ints": ["(0, 1)", "[1]", "(3,)", "(3, 2)", "(2, 3)", "(1, 0)"],
+    "Numbers": ["2", "0.5", "True", "[1, 300]", "[[1, 0.5], [True, -2]]", "[]", "x.shape"],
     "bool": ["True", "False"],
     "str": ["'floor'", "'trunc'", "'tanh'", "'sum'", "'none'", "'fro'"],
     "dtype": ["torch.float32", "torch.int32", "torch.float16"],
@@ -44,6 +45,16 @@ SAMPLES = {
     "None": ["None"],
 }
 BY_NAME = {"condition": ["m"], "mask": ["m"], "index": ["i"], "indices": ["i"], "num_classes": ["3"]}
+BY_FUNCTION = {
+    "matmul": {"other": ["y.T", "w", "z", "y", "y.T[None]"]},
+    "mm": {"mat2": ["y.T", "y", "w"]},
+    "bmm": {"input": ["x[None]", "x"], "mat2": ["y.T[None]", "y[..., None]"]},
+    "dot": {"input": ["x[0]", "x"]},
+    "outer": {"input": ["x[0]", "x"]},
+    "linear": {"weight": ["y"], "bias": ["None", "w[:2]", "w"]},
+    "einsum": {"equation": ["'ij,kj'", "'ij,ij->i'", "'ij,ij,ik->k'", "'ij,kl->il'", "'...,...'"]},
+    "pad": {"pad": ["(1, 2)", "(0, -1, 1, 0)", "(-4, 1)", "(1,)", "[1] * 6"], "mode": ["'constant'"]},
+}
 EVERYTHING = sorted({text for texts in (*SAMPLES.values(), *BY_NAME.values()) for text in texts})
 EXTREMES = [-1, 0, 200, 300, -300, 70000, 2**40, True, -1.5, 7e4, 1e39, math.inf, math.nan]
 # PyTorch's float16 product overflows before it meets the zero. A formula's intermediates are float32.
@@ -90,8 +101,10 @@ def verdict(key, text, first="float32", others=None, s=0):
         return None
     dtypes = {name: getattr(torch, first if name == "x" else others or first) for name in "xywz"}
     tensors = {name: tensor.to(dtypes.get(name), copy=True) for name, tensor in TENSORS.items()}
+    zeroed = text.replace("empty", "zeros")
     return difference(
-        lambda: run(operator, torch.zeros(()), s, *tensors.values()), lambda: in_python(text, s=s, **tensors)
+        lambda: run(operator, torch.zeros(()), s, *tensors.values()),
+        lambda: in_python(zeroed, s=s, **tensors),
     )
 
 
@@ -108,7 +121,9 @@ def assert_none_differs(verdicts):
     assert not wrong, "\n".join([f"{len(wrong)} differ", *wrong[:: 1 + len(wrong) // 3]])
 
 
-def samples(overload, name, is_first):
+def samples(key, overload, name, is_first):
+    if name in BY_FUNCTION.get(key[1], ()):
+        return BY_FUNCTION[key[1]][name]
     if (name in BY_NAME and "Tensor" in overload.types[name]) or name == "num_classes":
         return BY_NAME[name]
     if overload.types[name] == ["Fixed"]:
@@ -127,11 +142,12 @@ def declared_calls(key, overload, chance, count):
     declared = overload.function.definition.args
     for _ in range(count):
         given = {
-            name: chance.choice(samples(overload, name, not at)) for at, name in enumerate(overload.types)
+            name: chance.choice(samples(key, overload, name, not at))
+            for at, name in enumerate(overload.types)
         }
         if declared.vararg:
             given.pop(declared.vararg.arg)
-            starred = ["*" + chance.choice(SAMPLES["Ints"])]
+            starred = ["*" + chance.choice(SAMPLES["Tensors" if key[1] == "einsum" else "Ints"])]
         positional = [parameter.arg for parameter in declared.args]
         cut = len(positional) if declared.vararg else chance.randint(key[0] == "Tensor", len(positional))
         named = {

@@ -148,6 +148,11 @@ class Call:
                 return operands[0][operands[1] : operands[2]]
             case ShapeOp.LAST_DIMS:
                 return tuple(range(-len(operands[0]), 0))
+            case ShapeOp.REVERSED:
+                return operands[0][::-1]
+            case ShapeOp.TOTALS:
+                torch.empty(operands[0] * operands[1], device="meta")
+                return tuple(sum(operands[0][:count]) for count in range(len(operands[0]) + 1))
             case ShapeOp.SHAPE | ShapeOp.INDEX:
                 return tuple(torch.empty(operands[0]).shape)
             case ShapeOp.POSITION:

@@ -186,6 +186,11 @@ class CallShapes:
                 return tuple(listed[start:stop])
             case ShapeOp.LAST_DIMS, listed:
                 return tuple(range(-len(listed), 0))
+            case ShapeOp.REVERSED, listed:
+                return tuple(listed[::-1])
+            case ShapeOp.TOTALS, listed, are_sizes:
+                _require(not are_sizes or min(listed, default=0) >= 0)
+                return tuple(sum(listed[:count]) for count in range(len(listed) + 1))
             case ShapeOp.SHAPE, listed:
                 _require(min(listed, default=0) >= 0)
             case ShapeOp.RANGE, start, end, step, _:

@@ -148,6 +148,25 @@ void Slots::LastDims(int slot, int list)
     Define(slot, ShapeValue::kShape, 0, dims);
 }
 
+void Slots::Reversed(int slot, int list)
+{
+    const Sizes items = SizesOf(list);
+    Define(slot, ShapeValue::kShape, 0, Sizes(items.rbegin(), items.rend()));
+}
+
+void Slots::Totals(int slot, int list, const Sym& areSizes)
+{
+    const Sizes items = SizesOf(list);
+    if (areSizes && HasNegative(items)) {
+        Refuse("sizes cannot be negative: " + Listed(items));
+    }
+    Sizes totals{Extent(0)};
+    for (const Extent& item : items) {
+        totals.push_back(totals.back() + item);
+    }
+    Define(slot, ShapeValue::kShape, 0, totals);
+}
+
 void Slots::Shape(int slot, int list)
 {
     const Sizes sizes = SizesOf(list);

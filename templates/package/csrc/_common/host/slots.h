@@ -36,6 +36,8 @@ public:
     void List(int slot, std::initializer_list<Item> items);
     void Sublist(int slot, int list, const Sym& start, const Sym& stop);
     void LastDims(int slot, int list);  // as many as the list is long
+    void Reversed(int slot, int list);
+    void Totals(int slot, int list, const Sym& areSizes);  // of its first 0, 1, ... items
     void Shape(int slot, int list);
     // The shape of arange. Into int64, the numbers are truncated first.
     void Range(int slot, const Sym& start, const Sym& end, const Sym& step, const Sym& isInt64);

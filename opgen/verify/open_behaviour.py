@@ -1,0 +1,45 @@
+"""Where PyTorch leaves a value open or autograd gives up, and an operator has an answer."""
+
+import ast
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+_EMPTY = ("empty", "empty_like", "new_empty")
+_PIECES = ("chunk", "split", "split_with_sizes", "unbind")
+
+
+def needs_settling(tree: ast.AST) -> bool:
+    """Whether the code may write a tensor, or make an empty one."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.AugAssign() | ast.Subscript(ctx=ast.Store()) | ast.keyword("inplace"):
+                return True
+            case ast.Attribute(attr=name) | ast.Name(name) if name.endswith("_") or name in _EMPTY:
+                return True
+    return False
+
+
+class _Settling(TorchFunctionMode):  # type: ignore[misc]
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if func.__name__ in _EMPTY:
+            result.zero_()
+        for piece in result if func.__name__ in _PIECES and torch.is_grad_enabled() else ():
+            if piece.requires_grad:  # so that it can be written, as any other view can
+                torch._C._autograd._set_creation_meta(piece, torch._C._autograd.CreationMeta.DEFAULT)
+        return result
+
+
+@contextlib.contextmanager
+def settled() -> Iterator[None]:
+    """An empty tensor holds zeros. Autograd saves copies, so a later write leaves the derivative as it is."""
+    with _Settling(), torch.autograd.graph.saved_tensors_hooks(lambda saved: saved.detach().clone(), _same):
+        yield
+
+
+def _same(saved: torch.Tensor) -> torch.Tensor:
+    return saved
