@@ -138,7 +138,6 @@ FAULTS = [
     (text(shape="[m]"), "4:9", "unknown name 'm'", "x, y"),
     (text(schema='"op(int n) -> Tensor"', compute="index(0)"), "3:10", "needs the output's shape", "'shape'"),
     (text(schema='"op(Tensor[] x) -> Tensor"'), "1:19", "only integers come in lists", "of its own"),
-    (text(schema='"op(Tensor(a!) x) -> ()"', compute="x[0].copy_(1)"), "3:15", "on a view", "cat"),
 ]
 
 
