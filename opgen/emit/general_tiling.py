@@ -139,6 +139,7 @@ def _add_stage(host: HostCode, code: GeneralFile, kernels: Sequence[StageKernel]
     for built in in_passes:
         assert isinstance(built, PassesKernel)
         counts = f"/*passes=*/{built.passes}, /*stateWords=*/{len(built.words)}"
+        counts += f", /*totalsPasses=*/{built.totals_mask:#b}" * bool(built.totals_mask)
         lines = _indented(_stage_description(code, built))
         host.add("const opgen::rows::PassKernel inPasses{{", *lines, f"}}, {counts}}};")
     given = f"whole, {'&inPasses' if in_passes else 'nullptr'}, {options(code.kernel)}"

@@ -75,6 +75,7 @@ class StageLists:
             f"    /*inputs=*/{braced(inputs)},",
             *_listed("outputs", outputs),
             *_listed("parts", parts),
+            *["    /*scans=*/true,"] * stage.scans,
             "};",
             f"}}  // namespace {self._names[stage]}",
             "",

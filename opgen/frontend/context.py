@@ -138,7 +138,8 @@ class Context:
 
     def reduction(self, function: Function, slot: int, operands: list[Node]) -> Node:
         common = floating(operands[0].typed) if function.floating else operands[0].dtype
-        typed = Typed(PYTHON_INT if function.positional else common, frozenset([slot]))
+        shape = frozenset([slot, self.slots[slot].parent] if function.scan else [slot])
+        typed = Typed(PYTHON_INT if function.positional else common, shape)
         reduced = graph.shaped(Role.REDUCE, Reduction(function, slot), operands, typed, common)
         self.reductions.add(reduced)
         if len(self.reductions) > MAX_REDUCTIONS:

@@ -13,10 +13,6 @@ _LISTED = "'opgen list --functions' has those that are"
 
 # PyTorch functions that no tiling policy can schedule, each with the reason and the nearest form that works.
 _REFUSALS = {
-    "cumsum cumprod cummax cummin logcumsumexp": (
-        "each element needs those before it",
-        "for short rows, sum(tril(x.unsqueeze(-2).expand(*x.shape, x.size(-1))), -1) is a cumsum",
-    ),
     "addmm addmv baddbmm addbmm tensordot": (
         "it is a form of matmul that opgen lacks",
         "write it with @ or einsum, as in bias + a @ b",

@@ -20,6 +20,7 @@ class Function:
     predicate: bool = False
     has_derivative: bool = True
     reduction: bool = False
+    scan: bool = False  # a reduction that keeps its result at every element on the way
     positional: bool = False  # a reduction that gives a position
     takes: frozenset[Dtype] = frozenset(Dtype)
     gradients: Mapping[str, ast.expr] | None = None

@@ -75,6 +75,10 @@ class Node:
         return self.role is Role.VIEW or (self.role is Role.TENSOR and self.detail >= FIRST_SLOT)
 
     @property
+    def is_scan(self) -> bool:
+        return self.role is Role.REDUCE and self.detail.function.scan
+
+    @property
     def typed(self) -> Typed:
         return Typed(self.dtype, self.tensors)
 

@@ -5,7 +5,7 @@ import operator
 import struct
 from collections.abc import Callable
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class QuickEnum(Enum):
@@ -71,6 +71,11 @@ class Op(QuickEnum):
     REDUCED_LANES = "reduced_lanes"  # how many lanes of this tile a reduction takes, as a float
     REDUCE_INT64_PRODUCT = "reduce_int64_product"  # one word of a 64-bit product, lane by lane
 
+    # Along the dimension that a row kernel reduces, within one tile. The detail is a Scan.
+    SCAN = "scan"
+    SCAN_INT64 = "scan_int64"  # one word of it, lane by lane
+    SCAN_END = "scan_end"  # the lane at which a scan ends, as a reduced value
+
     # Routines in the generated headers
     NARROW = "narrow"  # round or wrap to a dtype that is known only at the call
     INTEGER_POWER = "integer_power"  # one word of a 64-bit power, lane by lane
@@ -84,7 +89,18 @@ class Op(QuickEnum):
 
 
 COMPARISONS = frozenset([Op.EQUAL, Op.LESS, Op.LESS_EQUAL])
-REDUCING = frozenset([Op.REDUCE, Op.REDUCED_LANES, Op.REDUCE_INT64_PRODUCT])
+REDUCING = frozenset([Op.REDUCE, Op.REDUCED_LANES, Op.REDUCE_INT64_PRODUCT, Op.SCAN_END])
+SCANNING = frozenset([Op.SCAN, Op.SCAN_INT64])
+
+
+class Scan(NamedTuple):
+    op: Op  # ADD, MUL, MAX or MIN, or LOG for log(exp(a) + exp(b))
+    is_reversed: bool = False
+    word: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.op.value}{', reversed' * self.is_reversed}{', high' * self.word}"
 
 
 class Rounding(Enum):

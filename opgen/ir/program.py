@@ -30,6 +30,7 @@ class Origin(QuickEnum):
     TENSOR = "kTensor"
     STATE = "kState"  # of a reduction, over the chunks so far
     PARTIAL = "kPartial"  # the same, over the next chunk alone
+    CARRY = "kCarry"  # of a scan, over the chunks before this one
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Stored:
     planes: tuple[Value, ...]
     is_reduced: bool = False
     condition: Value | None = None  # without which the host does not want it
+    carried_from: Value | None = None  # for the next carry of a scan: the constant that it starts from
 
 
 @dataclass(frozen=True)

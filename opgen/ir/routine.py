@@ -58,6 +58,7 @@ class Output:
     form: Form
     registers: tuple[int, ...]
     is_reduced: bool = False
+    carried_from: Value | None = None  # as in Stored
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,15 @@ class Routine:
     @cached_property
     def inputs(self) -> list[Loaded]:
         return [plane for plane in self.planes if plane.plane == 0]
+
+    @property
+    def carries(self) -> tuple[Output, ...]:
+        """The last of its outputs, which the next tile reads."""
+        return tuple(output for output in self.outputs if output.carried_from is not None)
+
+    @property
+    def results(self) -> tuple[Output, ...]:
+        return self.outputs[: len(self.outputs) - len(self.carries)]
 
     @property
     def operands(self) -> list[Loaded | Output]:

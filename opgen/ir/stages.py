@@ -6,6 +6,7 @@ reduced one is the same all along the reduced dimensions, and is held once.
 
 from dataclasses import dataclass
 
+from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node
 
 # The host keeps a stage's tensors as the bits of one word.
@@ -57,6 +58,10 @@ class Stage:
     outputs: tuple[Output, ...]
     parts: tuple[Part, ...]
     results: tuple[Node, ...]  # for each output. The detail of a TENSOR is its place among the inputs.
+
+    @property
+    def scans(self) -> bool:
+        return any(node.is_scan for node in in_dependency_order(self.results, lambda node: node.inputs))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
 
-from opgen.ir.instructions import FOLDS, REDUCING, Kind, Op, Rounding, to_float32, to_int32
+from opgen.ir.instructions import FOLDS, REDUCING, SCANNING, Kind, Op, Rounding, to_float32, to_int32
 
 Operand: TypeAlias = "Value | float"
 
@@ -112,7 +112,7 @@ def _interned(op: Op, kind: Kind, operands: tuple[Value, ...], detail: Hashable)
     in_lanes = [operand for operand in operands if not operand.uniform]
     if op is Op.LOAD:
         return Value(op, kind, operands, detail, False, getattr(detail, "is_reduced", False))
-    if op in REDUCING or op is Op.BROADCAST:
+    if op in REDUCING or op in SCANNING or op is Op.BROADCAST:
         return Value(op, kind, operands, detail, False, op in REDUCING)
     return Value(op, kind, operands, detail, not in_lanes, bool(in_lanes) and in_lanes[-1].is_reduced)
 
@@ -143,7 +143,8 @@ def instruction(op: Op, kind: Kind, *operands: Value, detail: Hashable = None) -
         else:
             if op is not Op.BITCAST or not math.isnan(folded):  # a constant forgets a NaN's bits
                 return constant(folded, kind)
-    if op in REDUCING or any(not (o.uniform or o.is_reduced or o.op is Op.ANY) for o in operands):
+    takes_tiles = op in REDUCING or op in SCANNING
+    if takes_tiles or any(not (o.uniform or o.is_reduced or o.op is Op.ANY) for o in operands):
         operands = tuple(broadcast(o) if o.is_reduced and o.op is not Op.ANY else o for o in operands)
     return _interned(op, kind, operands, detail)
 

@@ -136,17 +136,17 @@ def _exponentials(over: Accumulate, x: Value) -> State:
 # Integers
 
 
-def _number(words: State) -> Integer:
+def number_of(words: State) -> Integer:
     return Wide(*words) if len(words) == 2 else words[0]
 
 
-def _shortest(n: Integer) -> Integer:
+def shortest(n: Integer) -> Integer:
     return n.low if isinstance(n, Wide) and n.is_widened else n
 
 
 @cache
-def _merge_integers(name: str) -> Merge:
-    return lambda a, b: words_of(INTEGER_FUNCTIONS[name](_number(a), _number(b)))
+def merge_integers(name: str) -> Merge:
+    return lambda a, b: words_of(INTEGER_FUNCTIONS[name](number_of(a), number_of(b)))
 
 
 def _integer_sum(over: Accumulate, n: Integer) -> Integer:
@@ -158,7 +158,7 @@ def _integer_sum(over: Accumulate, n: Integer) -> Integer:
         total = Wide(low, reduction(Op.ADD, n.high)) + (Wide(middle, word(0)) << 16)
     else:
         total = reduction(Op.ADD, n)
-    return _number(over(words_of(total), _merge_integers("add")))
+    return number_of(over(words_of(total), merge_integers("add")))
 
 
 def _integer_product(over: Accumulate, n: Integer) -> Integer:
@@ -168,7 +168,7 @@ def _integer_product(over: Accumulate, n: Integer) -> Integer:
         )
     else:
         words = (reduction(Op.MUL, n),)
-    return _number(over(words, _merge_integers("mul")))
+    return number_of(over(words, merge_integers("mul")))
 
 
 def _tile_extreme(op: Op, n: Integer) -> Integer:
@@ -181,15 +181,15 @@ def _tile_extreme(op: Op, n: Integer) -> Integer:
 
 
 def _integer_extreme(op: Op, over: Accumulate, n: Integer) -> Integer:
-    merge = _merge_integers("maximum" if op is Op.MAX else "minimum")
-    found = _number(over(words_of(_tile_extreme(op, _shortest(n))), merge))
+    merge = merge_integers("maximum" if op is Op.MAX else "minimum")
+    found = number_of(over(words_of(_tile_extreme(op, shortest(n))), merge))
     return to_wide(found) if isinstance(n, Wide) else found
 
 
 # Positions. The first of equal elements wins, and NaN is beyond every number.
 
 
-def _beats_and_ties(op: Op, a: Integer, b: Integer) -> tuple[Value, Value]:
+def beats_and_ties(op: Op, a: Integer, b: Integer) -> tuple[Value, Value]:
     beats = operator.gt(a, b) if op is Op.MAX else operator.lt(a, b)
     if isinstance(a, Value) and isinstance(b, Value) and a.kind is Kind.FLOAT:
         return beats | (isnan(a) & ~isnan(b)), equal(a, b) | (isnan(a) & isnan(b))
@@ -199,15 +199,15 @@ def _beats_and_ties(op: Op, a: Integer, b: Integer) -> tuple[Value, Value]:
 @cache
 def _merge_positions(op: Op, value_words: int) -> Merge:
     def merge(a: State, b: State) -> State:
-        beats, ties = _beats_and_ties(op, _number(b[:value_words]), _number(a[:value_words]))
-        takes_b = beats | (ties & operator.lt(_number(b[value_words:]), _number(a[value_words:])))
+        beats, ties = beats_and_ties(op, number_of(b[:value_words]), number_of(a[:value_words]))
+        takes_b = beats | (ties & operator.lt(number_of(b[value_words:]), number_of(a[value_words:])))
         return tuple(where(takes_b, theirs, own) for own, theirs in zip(a, b, strict=True))
 
     return merge
 
 
 def _position(op: Op, over: Accumulate, x: Integer, position: Integer) -> Integer:
-    x, position = _shortest(x), _shortest(position)
+    x, position = shortest(x), shortest(position)
     best = _tile_extreme(op, x)
     is_best = INTEGER_FUNCTIONS["eq"](x, best)
     assert isinstance(is_best, Value)
@@ -216,7 +216,7 @@ def _position(op: Op, over: Accumulate, x: Integer, position: Integer) -> Intege
     beyond = constant_like(position, 2**63 - 1 if isinstance(position, Wide) else 2**31 - 1)  # type: ignore[type-var]
     first = _tile_extreme(Op.MIN, integers.select(is_best, position, beyond))
     words = len(words_of(best))
-    found = _number(over((*words_of(best), *words_of(first)), _merge_positions(op, words))[words:])
+    found = number_of(over((*words_of(best), *words_of(first)), _merge_positions(op, words))[words:])
     return to_wide(found)
 
 

@@ -127,7 +127,7 @@ def allocate(
 
     registers = (allocator.homes[final.name][1] for final in virtual.finals)
     outputs = tuple(
-        Output(s.result, s.form, tuple(next(registers) for _ in s.planes), s.is_reduced)
+        Output(s.result, s.form, tuple(next(registers) for _ in s.planes), s.is_reduced, s.carried_from)
         for s in program.stores
     )
     final_registers = {

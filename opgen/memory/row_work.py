@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from opgen.ir.instructions import Kind, Op
+from opgen.ir.instructions import SCANNING, Kind, Op
 from opgen.ir.program import Form
 from opgen.ir.routine import Buffer, Move, Routine, Space, Step
 from opgen.mathlib.reductions import ROUGH_MEAN
@@ -15,6 +15,9 @@ _AT_END = -1  # in place of a step
 _HALF_RATE = (Op.DIV, Op.SQRT, Op.EXP, Op.LOG)
 # In the start-ups of a plain instruction, where that is not one.
 _STARTS: dict[Op | Move, int] = {Op.REDUCE: 11, Op.BROADCAST: 4, Op.ANY: 8, Op.TRAP: 0, Op.SELECT: 3}
+_STARTS |= {Op.SCAN: 28, Op.SCAN_END: 4}
+_SCAN_CYCLES: dict[Op | Move, int] = {Op.SCAN: 7, Op.SCAN_INT64: 2200}
+_LOG_SCAN_CYCLES = 70
 # The steps that read or write each buffer.
 _Uses = dict[tuple[Space, int], list[int]]
 
@@ -84,6 +87,8 @@ def _cycles(step: Step) -> int:
         return sum(
             1 + (inner.op in _HALF_RATE) for inner in step.detail.loop.body if isinstance(inner.op, Op)
         )
+    if step.op in SCANNING:
+        return _LOG_SCAN_CYCLES if step.detail.op is Op.LOG else _SCAN_CYCLES[step.op]
     if step.detail == ROUGH_MEAN:
         return 0
     if step.op is not Op.REDUCE and (step.is_reduced or step.op in (Op.CHOOSE, Op.NARROW, Op.TRAP)):

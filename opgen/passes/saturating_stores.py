@@ -43,7 +43,8 @@ def _saturated_by_store(store: Stored) -> Stored:
 
 def with_saturating_stores(program: Program, results: Sequence[Node]) -> Program:
     """Like a bool, such a result stays a float until it is stored."""
-    of_int8 = [store for store in program.stores if results[store.result].dtype.possible == _INT8]
+    stored = (store for store in program.stores if store.carried_from is None)
+    of_int8 = [store for store in stored if results[store.result].dtype.possible == _INT8]
     changed = {store: _saturated_by_store(store) for store in of_int8}
     # Two results may be interleaved, and are then converted together.
     if any(store.form is not Form.TRUTH for store in changed.values()):

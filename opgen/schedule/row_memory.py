@@ -4,6 +4,8 @@ At a call the host works it out exactly, in _common/host/row_operands.cpp.
 """
 
 from opgen.dtypes import Dtype
+from opgen.ir.instructions import Op
+from opgen.schedule.general.scans import SCAN_SCRATCH
 from opgen.ir.program import Form
 from opgen.ir.routine import Routine
 from opgen.schedule.model import Kernel, StagedKernel
@@ -25,7 +27,8 @@ def _bytes_a_lane(routine: Routine, dtype: Dtype, buffers: int) -> float:
     planes = sum(load.form.planes for load in inputs if load.form is not in_place)
     in_queue = {output.registers[0] for output in outputs if output.form is in_place}
     planes += sum(plane is None and at not in in_queue for at, plane in enumerate(routine.shared_planes))
-    return queues + planes * _LANE_BYTES + routine.masks / 8
+    scratch = SCAN_SCRATCH * any(step.op is Op.SCAN for step in routine.steps)
+    return queues + (planes + float(scratch)) * _LANE_BYTES + routine.masks / 8
 
 
 def _largest_tiles(kernel: Kernel, dtype: Dtype) -> list[int]:

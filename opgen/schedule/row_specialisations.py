@@ -10,7 +10,7 @@ from functools import cache
 
 from opgen.dtypes import FLOATS, Dtype
 from opgen.ir.graph import FIRST_SLOT, Role, constant
-from opgen.ir.instructions import Op
+from opgen.ir.instructions import SCANNING, Op
 from opgen.ir.operator import Operator
 from opgen.ir.program import Form, Loaded, Program
 from opgen.ir.routine import Routine
@@ -124,7 +124,7 @@ def _can_schedule(kernel: StagedKernel, routine: Routine, accesses: tuple[Access
         has_rows
         and fits
         and is_short
-        and all(step.op is not Op.REDUCE_INT64_PRODUCT for step in routine.steps)
+        and all(step.op is not Op.REDUCE_INT64_PRODUCT and step.op not in SCANNING for step in routine.steps)
     )
 
 

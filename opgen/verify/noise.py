@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -26,7 +26,8 @@ _EXACT = frozenset(
 # Those that PyTorch does not tag as pointwise.
 _INEXACT = frozenset(
     "floor_divide hardswish log_sigmoid_forward glu elu_backward hardsigmoid_backward leaky_relu_backward "
-    "log_sigmoid_backward softplus_backward mse_loss_backward glu_backward".split()
+    "log_sigmoid_backward softplus_backward mse_loss_backward glu_backward nll_loss_backward "
+    "nll_loss2d_backward".split()
 )
 _SUMS = ("add", "sub", "rsub")
 # Under `precision: fast`, the error of these does not shrink with their result.
@@ -43,8 +44,6 @@ def _terms_in_a_sum(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
             return int(left.size(-1))
         case "addmm" | "addmv" | "baddbmm", (_, left, _):
             return int(left.size(-1)) + 1
-        case "cumsum", (input, dim):
-            return input.size(dim) if input.dim() else 1
         case "index_put" | "_index_put_impl", (_, indices, _, True, *_):
             index = tensors_in(indices)[0]
         case ("embedding_dense_backward", (_, index, *_)) | ("index_add" | "scatter_add", (_, _, index, _)):
@@ -125,16 +124,27 @@ class Noise(AtenMode):
         """Up to half of log2(n) * eps, since a result may be twice as far off as a run is."""
         return self._moved(total, magnitudes * (math.log2(max(terms, 1)) * self.limits.eps / 2))
 
-    def total(self, x: Tensor, dims: tuple[int, ...]) -> Tensor:
-        """A sum, with keepdim."""
-        magnitudes = x.abs().sum(dims, keepdim=True, dtype=torch.float64)
-        exact = x.sum(dims, keepdim=True, dtype=torch.float64)
-        total = self._summed(exact, magnitudes, textbook.count_along(x, dims)).to(x.dtype)
+    def _added(self, x: Tensor, add: Callable[..., Tensor], moved: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+        magnitudes = add(x.abs(), dtype=torch.float64)
+        total = moved(add(x, dtype=torch.float64), magnitudes).to(x.dtype)
         if (magnitudes > self.limits.max).any():
             for bit, side in ((1, x.clamp(min=0)), (2, x.clamp(max=0))):
-                part = side.sum(dims, keepdim=True)
+                part = add(side)
                 total = total + torch.where(part.isinf() & bool(self.order & bit), part, 0)
         return total
+
+    def total(self, x: Tensor, dims: tuple[int, ...]) -> Tensor:
+        """A sum, with keepdim."""
+        add = functools.partial(torch.sum, dim=dims, keepdim=True)
+        return self._added(x, add, functools.partial(self._summed, terms=textbook.count_along(x, dims)))
+
+    def scanned(self, totals: Tensor, magnitudes: Tensor, dim: int) -> Tensor:
+        """Each is as far off as a sum of the terms up to its own."""
+        terms = torch.ones_like(magnitudes).cumsum(dim)
+        return self._moved(totals, magnitudes * (terms.log2() * self.limits.eps / 2))
+
+    def running_total(self, x: Tensor, dim: int) -> Tensor:
+        return self._added(x, functools.partial(torch.cumsum, dim=dim), functools.partial(self.scanned, dim=dim))
 
     def factors(self, x: Tensor) -> Tensor:
         """Each brings one rounding to a product."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 Dims = tuple[int, ...]
@@ -19,6 +20,8 @@ class Errors(Protocol):
 
     def shaken(self, value: Tensor) -> Tensor: ...
     def total(self, x: Tensor, dims: Dims) -> Tensor: ...
+    def scanned(self, totals: Tensor, magnitudes: Tensor, dim: int) -> Tensor: ...
+    def running_total(self, x: Tensor, dim: int) -> Tensor: ...
     def factors(self, x: Tensor) -> Tensor: ...
 
 
@@ -54,6 +57,15 @@ def _prod(noise: Errors, x: Tensor, dim: int | None = None, *_: Any, **options: 
         case 3:
             return torch.where((small == 0) & x.isfinite().all(-1), 0, product)
     return product
+
+
+def _cumprod(noise: Errors, x: Tensor, dim: int, **options: Any) -> Tensor:
+    """PyTorch's stays at zero or infinity once a double has got there. That of order 0 has no such limit."""
+    factors = noise.factors(x)
+    if noise.order:
+        return factors.cumprod(dim)
+    signs = torch.ones_like(x).copysign(x).cumprod(dim)
+    return (signs * factors.double().abs().log().cumsum(dim).exp()).to(x.dtype)
 
 
 def _var(
@@ -100,6 +112,13 @@ def _logsumexp(noise: Errors, x: Tensor, dim: Dim, keepdim: bool = False) -> Ten
     return noise.shaken(peak + _log_of_total(noise, x - peak, dim))
 
 
+def _logcumsumexp(noise: Errors, x: Tensor, dim: int) -> Tensor:
+    """Each step rounds a sum, its logarithm, and that plus the largest element so far."""
+    exact = x.double().logcumsumexp(dim)
+    sizes = 1 + exact.abs() + (exact - x.cummax(dim).values)
+    return noise.shaken(noise.scanned(exact, sizes, dim).to(x.dtype))
+
+
 def _vector_norm(noise: Errors, x: Tensor, ord: Any = 2, dim: Dim = None, *_: Any, **options: Any) -> Tensor:
     ord = 2 if ord is None else ord
     if ord == 0 or math.isinf(ord):
@@ -143,11 +162,25 @@ def _mse_loss(noise: Errors, x: Tensor, target: Tensor, reduction: int = 1) -> T
     return (_mean if reduction == 1 else _sum)(noise, squares) if reduction else squares
 
 
+def _nll_loss(
+    noise: Errors, x: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int
+) -> Tensor:
+    def of(values: Tensor) -> Tensor:
+        return F.nll_loss(values, target, weight, ignore_index=ignore_index, reduction="none")
+
+    losses = of(x) if weight is None else noise.shaken(of(x))
+    if reduction == 1:
+        return noise.shaken(_sum(noise, losses) / _sum(noise, of(torch.full_like(x, -1))))
+    return _sum(noise, losses) if reduction else losses
+
+
 FORMULAS: dict[str, Callable[..., Any]] = {
     "sum": _sum,
     "mean": _mean,
     "prod": _prod,
-    "cumprod": lambda noise, x, dim, **_: noise.factors(x).cumprod(dim),
+    "cumprod": _cumprod,
+    "cumsum": lambda noise, x, dim, **_: noise.running_total(x, dim),
+    "logcumsumexp": _logcumsumexp,
     "var": _var,
     "std": lambda noise, *values, **named: noise.shaken(_var(noise, *values, **named).sqrt()),
     "_softmax": _softmax,
@@ -160,4 +193,6 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "native_layer_norm": _layer_norm,
     "native_layer_norm_backward": _layer_norm_backward,
     "mse_loss": _mse_loss,
+    "nll_loss_forward": _nll_loss,
+    "nll_loss2d_forward": _nll_loss,
 }

@@ -95,7 +95,7 @@ def verdict(key, text, first="float32", others=None, s=0):
     """None if the formula is refused at its line, and otherwise how it differs from PyTorch."""
     text += "[0]" * (key[1] in ("chunk", "split", "unbind"))
     operator = operator_of(text, key[1].endswith("_"))
-    if not operator and key[1] in ("max", "min"):
+    if not operator and key[1] in ("max", "min", "cummax", "cummin"):
         operator = operator_of(text := f"{text}.indices", False)
     if not operator:
         return None

@@ -196,9 +196,9 @@ def by_value(x):
     return x if x.sum() > 0 else -x
 
 
-def scan(x):
+def finds(x):
     y = x * 2
-    return torch.cumsum(y, -1) + 1
+    return torch.nonzero(y) + 1
 
 
 def writes(x):
@@ -363,7 +363,7 @@ def hides_a_module(F):
         (positive_ramp, 0, "an operator without tensors would convert this result"),
         (hides_a_module, 0, "an argument named 'F' would hide that module"),
         (by_value, 1, "this condition depends on a tensor's values"),
-        (scan, 2, "no tiling policy can schedule 'cumsum'"),
+        (finds, 2, "no tiling policy can schedule 'nonzero'"),
         (writes, 1, "'+=' writes an argument"),
         (writes_a_viewed_tensor, 2, "'add_' writes an argument, or a tensor that shares its memory"),
         (picks_rows, 1, "a list cannot index a tensor"),

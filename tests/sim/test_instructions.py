@@ -250,6 +250,27 @@ def test_gather_of_blocks(instruction):
     assert_wrote(instruction("Gatherb", a, 2, c=32 * blocks), a.reshape(-1, 8)[blocks].ravel())
 
 
+@numbers
+def test_lists_of_blocks_turn_planes_into_channels(instruction, dtype):
+    blocks = 5
+    planes = tame(dtype, 0, 16 * blocks * 32 // np.dtype(dtype).itemsize)
+    found = instruction("TransDataTo5HD", planes, 1, blocks, blocks, 16, 1, 0, 0)
+    assert_wrote(found, planes.reshape(16, -1).T.ravel())
+
+
+def test_a_lone_repeat_of_a_transposition_starts_one_stride_on(instruction):
+    a = wild("int32", 0, 256)
+    expected = np.r_[np.zeros(24, "int32"), a[16:144].reshape(16, 8).T.ravel()]
+    assert_wrote(instruction("TransDataTo5HD", a, 1, 1, 1, 3, 2, 0, 0), expected)
+
+
+@pytest.mark.parametrize(("to", "of"), [(0, 1), (1, 0)])
+def test_bytes_are_transposed_from_one_half_of_each_block_to_another(instruction, to, of):
+    a, expected = wild("int8", 0, 512), np.zeros((16, 2, 16), "int8")
+    expected[:, to] = a.reshape(16, 2, 16)[:, of].T
+    assert_wrote(instruction("TransDataTo5HD", a, 1, 1, 1, 0, 0, to, of), expected.ravel())
+
+
 def test_transpose(instruction):
     a = wild("int16", 0, 256)
     assert_wrote(instruction("Transpose", a), a.reshape(16, 16).T.ravel())

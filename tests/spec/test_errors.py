@@ -101,7 +101,7 @@ FAULTS = [
     (text(compute="\n  h = x\n  return h"), "5:3", "invalid syntax", "compute: |"),
     (text(compute=">\n  x +\n  sqr(y)"), "5:3", "unknown function 'sqr'", "'sqrt'"),
     (text(compute="x" + " + x" * 1500), "3:10", "deeper than the limit of 1000", "name some"),
-    (text(compute="x + y.cumsum(-1)"), "3:16", "no tiling policy can schedule 'cumsum'", "sum(tril("),
+    (text(compute="x + y.nonzero()"), "3:16", "no tiling policy can schedule 'nonzero'", "where(mask"),
     (text(compute="F.conv1d(x, y)"), "3:12", "work for the cube cores", "pad and add up slices"),
     (text(compute="topk(x, 2)"), "3:10", "it has to sort", "amax"),
     (text(compute="x[y > 0]"), "3:10", "depends on a tensor's values", "where(mask, x, 0)"),

@@ -49,6 +49,13 @@ REDUCTIONS = {
     "_std": lambda *operands: REDUCTIONS["_var"](*operands).sqrt(),
     "_exp_sum": lambda x: (x - x.amax(-1, keepdim=True)).exp().sum(-1),
 }
+SCANS = {
+    **{f"_{name}": getattr(torch, name) for name in ("cumsum", "cumprod", "logcumsumexp")},
+    "_cummax": lambda x, dim: x.cummax(dim).values,
+    "_cummin": lambda x, dim: x.cummin(dim).values,
+    "_cumargmax": lambda x, dim: x.cummax(dim).indices,
+    "_cumargmin": lambda x, dim: x.cummin(dim).indices,
+}
 VIEWS = {
     ShapeOp.EXPAND: torch.Tensor.expand,
     ShapeOp.SLICE: torch.ops.aten.slice,
@@ -241,6 +248,9 @@ class Call:
         slot = node.detail.slot
         source, *rest = (self.converted(operand, self.dtype(node.common)) for operand in node.operands)
         dims, shape = self.reduced_dims(slot), self.sizes(slot)
+        if node.is_scan:  # one that only has the gradient passes its value on
+            scan = SCANS.get(node.detail.function.name)
+            return scan(source, next(iter(dims), 0)) if scan else rest[0]
         rows = source.movedim(dims, list(range(-len(dims), 0)))
         rows = rows.reshape(*shape, math.prod(source.shape[d] for d in dims))
         return REDUCTIONS[node.detail.function.name](rows, *rest)

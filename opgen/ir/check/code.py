@@ -31,6 +31,8 @@ _TYPINGS: dict[Op, set[_Typing]] = {
     Op.BITCAST: {(_INT, _FLOAT), (_FLOAT, _INT)},
     Op.ANY: {(_MASK, _FLOAT)},
     Op.REDUCE: _alike(1, _FLOAT, _INT),
+    **dict.fromkeys([Op.SCAN, Op.SCAN_END], _alike(1, _FLOAT, _INT)),
+    Op.SCAN_INT64: _alike(2, _INT),
     Op.BROADCAST: _alike(1, *Kind),
     Op.REDUCED_LANES: _alike(0, _FLOAT),
     Op.REDUCE_INT64_PRODUCT: _alike(2, _INT),

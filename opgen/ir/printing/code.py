@@ -5,7 +5,7 @@ from enum import Enum
 
 from opgen.graphs import in_dependency_order
 from opgen.ir.host_text import scalar_text
-from opgen.ir.instructions import Op
+from opgen.ir.instructions import Op, Scan
 from opgen.ir.loops import Loop, Register
 from opgen.ir.operator import Operator
 from opgen.ir.printing import indented, placed
@@ -18,7 +18,7 @@ _PREFIXES = dict(zip(Space, ("in", "r", "m", "reduced", "reducedMask"), strict=T
 
 def applied(op: Enum, operands: Iterable[str], detail: object = None) -> str:
     """With the detail, if it is a rounding, an amount or the way that a reduction combines."""
-    extra = [str(getattr(detail, "name", detail)).lower()] if isinstance(detail, Enum | int | str) else []
+    extra = [str(getattr(detail, "name", detail)).lower()] if isinstance(detail, Enum | Scan | int | str) else []
     return f"{op.name.lower()}({', '.join([*operands, *extra])})"
 
 

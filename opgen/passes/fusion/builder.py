@@ -12,6 +12,7 @@ from opgen.ir.stages import Write
 class ScheduleBuilder:
     slots: Slots
     is_guarded: bool  # it may assume that shapes agree, since the host can fall back on one that does not
+    isolates_scans: bool = False  # a gradient scans in reverse, and one pass cannot go both ways
     conditions: dict[Node, None] = field(default_factory=dict)
     writes: list[Write] = field(default_factory=list)
 

@@ -18,6 +18,8 @@ def dimensions(slots: Slots, reduced: int) -> object:
 def _is_reduced(builder: ScheduleBuilder, value: Node, reductions: list[Node]) -> bool:
     """Tensors that join only afterwards, as in sum(x, -1, True) * b, are likely reduced too."""
     slots = builder.slots
+    if any(reduction.is_scan for reduction in reductions):
+        return False
     results = {reduction.detail.slot for reduction in reductions}
     if not (others := slots.sources(value.tensors) - results):
         return True
@@ -28,6 +30,15 @@ def _is_reduced(builder: ScheduleBuilder, value: Node, reductions: list[Node]) -
         and others.isdisjoint(reduced)
         and builder.assume_same(value.tensors, reductions[0].tensors)
     )
+
+
+def _computes_scan(node: Node) -> bool:
+    """One with a gradient only passes on a value that is computed without."""
+    return node.is_scan and not node.detail.function.gradients
+
+
+def _unconverted(value: Node) -> Node:
+    return _unconverted(value.operands[0]) if value.role in (Role.PROMOTE, Role.COPY) else value
 
 
 def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Node], Node]) -> Write:
@@ -51,6 +62,8 @@ def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Nod
     done: dict[Node, Node] = {}
 
     def joins(node: Node) -> bool:
+        if builder.isolates_scans and _computes_scan(node) and node is not _unconverted(value):
+            return False
         if chosen and dimensions(slots, node.detail.slot) != dimensions(slots, chosen[0]):
             return False
         is_related = (is_reduced and node in alike) or slots.sources(operand_shape(node)) & slots.sources(

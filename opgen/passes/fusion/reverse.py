@@ -26,7 +26,7 @@ def _reduced_nodes(values: Sequence[Node]) -> set[Node]:
         if tensors or node.role in (Role.TENSOR, Role.REDUCE):
             varying.add(node)
             holds_reduced = node.detail.is_reduced if node.role is Role.TENSOR else tensors <= found
-            found |= {node} if holds_reduced or node.role is Role.REDUCE else set()
+            found |= {node} if (holds_reduced or node.role is Role.REDUCE) and not node.is_scan else set()
     return found
 
 

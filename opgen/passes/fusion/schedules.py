@@ -73,7 +73,7 @@ def _gradient_stages(builder: ScheduleBuilder, operator: Operator, branch: Branc
 
 def _schedule(operator: Operator, branch: Branch, is_guarded: bool) -> Schedule:
     operator.slots.take_asked()
-    builder = ScheduleBuilder(operator.slots, is_guarded)
+    builder = ScheduleBuilder(operator.slots, is_guarded, isolates_scans=operator.is_backward)
     if operator.is_backward:
         stages = _gradient_stages(builder, operator, branch)
     else:

@@ -19,6 +19,7 @@ from opgen.mathlib import integers
 from opgen.mathlib.integers import Integer, Wide
 from opgen.mathlib.integers.either_width import low_word, to_wide, zero_or_one
 from opgen.mathlib.reductions import Accumulate, in_one_tile
+from opgen.mathlib.scans import Carry, without_carry
 from opgen.passes.lowering.allowances import Allowance
 from opgen.passes.lowering.promotion import rounding_condition
 
@@ -69,6 +70,7 @@ class Converter:
     assumed_width: dict[DtypeRule, None] = field(default_factory=dict)
     assumed_unrounded: dict[Node, None] = field(default_factory=dict)
     accumulate: Accumulate = in_one_tile
+    carry: Carry = without_carry
     allowances: Mapping[Node, Allowance] = field(default_factory=dict)
 
     def is_float(self, rule: DtypeRule) -> Value:

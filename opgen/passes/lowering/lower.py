@@ -13,7 +13,7 @@ from opgen.ir.operator import Branch
 from opgen.ir.program import Assumption, Form, Program, Stored
 from opgen.ir.sources import Label, Source
 from opgen.ir.values import Value
-from opgen.mathlib import reductions
+from opgen.mathlib import reductions, scans
 from opgen.mathlib.integers.either_width import words_of
 from opgen.passes.lowering.allowances import Allowance, allowances
 from opgen.passes.lowering.checks import checks_for
@@ -32,8 +32,9 @@ def lower_as(
     accumulate: reductions.Accumulate = reductions.in_one_tile,
     allowed: Mapping[Node, Allowance] | None = None,
     may_be_numbers: Collection[int] = (),
+    carry: scans.Carry = scans.without_carry,
 ) -> tuple[Program, Converter]:
-    to = Converter(assumption, accumulate=accumulate, allowances=allowed or {})
+    to = Converter(assumption, accumulate=accumulate, carry=carry, allowances=allowed or {})
     for node in in_dependency_order(branch.results, lambda node: () if node.on_host else node.inputs):
         if not node.on_host and node.role is not Role.TENSOR:
             to.lanes[node] = lanes_of(to, node, fast)

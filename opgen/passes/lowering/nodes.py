@@ -11,7 +11,7 @@ from opgen.ir.graph import Node, Query, Role
 from opgen.ir.instructions import Kind, Op
 from opgen.ir.program import Form, Stored
 from opgen.ir.values import Value, maximum, minimum, to_int, where
-from opgen.mathlib import integers, reductions
+from opgen.mathlib import integers, reductions, scans
 from opgen.mathlib.floats import SHORT_FLOAT_FUNCTIONS
 from opgen.mathlib.floats.rough import ROUGH_FORMS
 from opgen.mathlib.integers import Integer, Wide
@@ -132,13 +132,12 @@ def _reduction(to: Converter, node: Node) -> Lanes:
     function, dtype, (source, *others) = node.detail.function, node.common, node.operands
     name = function.name.lstrip("_")
     rest = [to.integer(o, o.dtype, exact=True) if function.positional else to.real(o) for o in others]
-    real = (
-        reductions.IN_FLOATS[name](to.accumulate, to.real(source), *rest) if to.may_be_float(dtype) else None
-    )
+    table, over = (scans, to.carry) if function.scan else (reductions, to.accumulate)
+    real = table.IN_FLOATS[name](over, to.real(source), *rest) if to.may_be_float(dtype) else None
     integer = None
     if to.may_be_integer(dtype):
-        number = to.integer(source, dtype, exact=name not in reductions.MODULAR)
-        integer = reductions.IN_INTEGERS[name](to.accumulate, number, *rest)
+        number = to.integer(source, dtype, exact=name not in table.MODULAR)
+        integer = table.IN_INTEGERS[name](over, number, *rest)
         if name == "sum" and Dtype.BOOL in dtype.possible:
             truth = zero_or_one(integers.is_nonzero(integer))
             integer = integers.select(
@@ -150,7 +149,7 @@ def _reduction(to: Converter, node: Node) -> Lanes:
     if dtype is BOOL and integer is not None:
         return Lanes(mask=integers.is_nonzero(integer))
     assert not isinstance(real, Wide)
-    return Lanes(real, integer, unwrapped=name in reductions.MODULAR)
+    return Lanes(real, integer, unwrapped=name in table.MODULAR)
 
 
 def lanes_of(to: Converter, node: Node, fast: bool) -> Lanes:
@@ -159,6 +158,8 @@ def lanes_of(to: Converter, node: Node, fast: bool) -> Lanes:
             return _primitive(to, node, fast)
         case Role.WHERE:
             return _where(to, node)
+        case Role.REDUCE if node.is_scan and node.detail.function.gradients:  # see scans.formulas
+            return _conversion(to, graph.node(Role.PROMOTE, None, node.operands[1:2], node.dtype))
         case Role.REDUCE:
             return _reduction(to, node)
         case Role.DEFINED if node.operands[-1] in to.lanes:

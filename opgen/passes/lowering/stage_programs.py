@@ -17,6 +17,7 @@ from opgen.ir.values import Value, broadcast, load
 from opgen.mathlib.reductions import Merge, State
 from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower, lower_as
+from opgen.passes.lowering.states import States, state_stores
 
 
 @dataclass(frozen=True)
@@ -28,48 +29,6 @@ class StagePrograms:
     whole: Program
     # For each pass, a chunk's state and the merging of two states. Then the full stores, and the reduced.
     in_passes: tuple[Program, ...]
-
-
-@dataclass(eq=False)
-class _Accumulation:
-    partial: State
-    merge: Merge
-    state: State
-    depth: int  # the passes that must end before its own
-
-
-def _loads(values: Iterable[Value]) -> list[Loaded]:
-    return [v.detail for v in in_dependency_order(values, lambda v: v.operands) if v.op is Op.LOAD]
-
-
-def _reduced_load(origin: Origin, number: int, kind: Kind) -> Value:
-    return load(Loaded(number, Form.FLOAT if kind is Kind.FLOAT else Form.INT32, 0, True, origin), kind)
-
-
-@dataclass
-class _Accumulator:
-    found: dict[tuple[State, Merge], _Accumulation] = field(default_factory=dict)
-    owners: list[_Accumulation] = field(default_factory=list)  # of each plane of state
-
-    def __call__(self, partial: State, merge: Merge) -> State:
-        if (partial, merge) not in self.found:
-            depth = max((earlier.depth + 1 for earlier in self.read_by(partial)), default=0)
-            state = tuple(
-                _reduced_load(Origin.STATE, len(self.owners) + at, v.kind) for at, v in enumerate(partial)
-            )
-            self.found[partial, merge] = accumulation = _Accumulation(partial, merge, state, depth)
-            self.owners += [accumulation] * len(state)
-        return self.found[partial, merge].state
-
-    def read_by(self, values: Iterable[Value]) -> list[_Accumulation]:
-        return [self.owners[source.argument] for source in _loads(values) if source.origin is Origin.STATE]
-
-    def needed_for(self, values: Iterable[Value]) -> list[_Accumulation]:
-        wanted = set(self.read_by(values))
-        for accumulation in reversed(self.found.values()):
-            if accumulation in wanted:
-                wanted.update(self.read_by(accumulation.partial))
-        return [accumulation for accumulation in self.found.values() if accumulation in wanted]
 
 
 def _is_stored(result: int) -> Value:
@@ -87,45 +46,33 @@ def _placed(program: Program, stage: Stage) -> Program:
     return replace(program, stores=tuple(map(placed, program.stores)))
 
 
-def _state_stores(accumulations: list[_Accumulation], merged: bool) -> tuple[Stored, ...]:
-    stores = []
-    for accumulation in accumulations:
-        values = accumulation.partial
-        if merged:
-            arriving = tuple(
-                _reduced_load(Origin.PARTIAL, v.detail.argument, v.kind) for v in accumulation.state
-            )
-            values = accumulation.merge(accumulation.state, arriving)
-        stores += [
-            Stored(plane.detail.argument, plane.detail.form, (value,), is_reduced=True)
-            for plane, value in zip(accumulation.state, values, strict=True)
-        ]
-    return tuple(stores)
-
-
 def _in_passes(branch: Branch, stage: Stage, assumption: Assumption, fast: bool) -> tuple[Program, ...]:
-    accumulator = _Accumulator()
-    final = _placed(lower_as(branch, assumption, fast, accumulator)[0], stage)
-    if not (needed := accumulator.needed_for(final.roots)):
+    states = States()
+    final = _placed(lower_as(branch, assumption, fast, states.accumulated, carry=states.carried)[0], stage)
+    if not (passes := states.passes_for(final.roots)):
         return ()
-    passes = [[a for a in needed if a.depth == depth] for depth in range(1 + max(a.depth for a in needed))]
 
     def first_pass(check: Check) -> int:
-        """That can make it. Reduced values are whole only after the last."""
-        if check.failed.is_reduced:
-            return len(passes)
-        return max((earlier.depth + 1 for earlier in accumulator.read_by([check.failed])), default=0)
+        """That can make it. Reduced values are whole only after the last, and a scan's pass may not run."""
+        read = set(states.read_by([check.failed]))
+        start = max((at + 1 for at, own in enumerate(passes) if read.intersection(own)), default=0)
+        able = (at for at in range(start, len(passes)) if not passes[at][0].running)
+        return len(passes) if check.failed.is_reduced else next(able, len(passes))
+
+    def with_carries(stores: tuple[Stored, ...], checks: tuple[Check, ...]) -> Program:
+        program = replace(final, stores=stores, checks=checks)
+        return replace(program, stores=(*stores, *states.next_carries(program.roots)))
 
     programs = []
-    for depth, accumulations in enumerate(passes):
-        checks = tuple(check for check in final.kernel_checks if first_pass(check) == depth)
-        programs.append(replace(final, stores=_state_stores(accumulations, merged=False), checks=checks))
-        programs.append(replace(final, stores=_state_stores(accumulations, merged=True), checks=()))
+    for at, accumulations in enumerate(passes):
+        checks = tuple(check for check in final.kernel_checks if first_pass(check) == at)
+        programs.append(with_carries(state_stores(accumulations, merged=False), checks))
+        programs.append(replace(final, stores=state_stores(accumulations, merged=True), checks=()))
     last = [check for check in final.kernel_checks if first_pass(check) == len(passes)]
     for is_reduced in (False, True):
         stores = tuple(store for store in final.stores if store.is_reduced == is_reduced)
         checks = tuple(check for check in last if any(store.result in check.results for store in stores))
-        programs.append(replace(final, stores=stores, checks=checks))
+        programs.append(with_carries(stores, checks))
     return tuple(programs)
 
 

@@ -15,7 +15,8 @@ from opgen.ir.expressions import (
     Var,
     number,
 )
-from opgen.ir.kernel import Call
+from opgen.ir.kernel import Call, Statement
+from opgen.schedule.general.scans import SCAN_STEPS, scan_call
 from opgen.ir.program import Origin
 from opgen.ir.routine import Buffer, Routine, Space, Step
 from opgen.ir.stages import Stage
@@ -33,6 +34,7 @@ STAGING = Var("staging_", Class("opgen::Staging"))
 STATES_MEMBER = Var("states_", Class("opgen::rows::States", header="row_passes"))
 OUT_BYTES = Var("outBytes", Tensor(Scalar.UINT8))
 REDUCED_COUNT = Var("reducedCount", Scalar.UINT32)
+_STATE_METHODS = {Origin.STATE: "Merged", Origin.PARTIAL: "Partial", Origin.CARRY: "Carry"}
 # The function for each job, and whether it needs the staging buffer.
 _HELPERS = {
     "Reduce": ("Reduce", True),
@@ -130,6 +132,15 @@ class GeneralRowCode(GeneralCode, RowCode):
         callee = Callee(f"opgen::rows::{function}", "tile_reductions", template)
         return Call(callee, (*arguments, *[STAGING] * is_staged, self.around.tile))
 
+    def statements_of(self, step: Step) -> list[Statement]:
+        if step.op not in SCAN_STEPS:
+            return super().statements_of(step)
+        target, *sources = map(self.operand, (step.target, *step.sources))
+        return [scan_call(step, target, sources, self._scan_scratch, self.around.tile)]
+
+    def _scan_scratch(self, unit: str) -> Expr:
+        return self.place(unit, f"{unit}Scratch", Scalar.FLOAT)
+
     def reduced_lanes(self) -> Expr:
         return asked(self.around.tile, "ReducedLanes", Scalar.FLOAT)
 
@@ -151,6 +162,7 @@ class PassCode(GeneralRowCode):
 
     words_by_state: Mapping[int, int]
     stores_results = True
+    states = STATES_MEMBER
     is_merge = False  # of states alone, which then may lie several abreast
 
     def state_alias(self, state: int) -> Hashable:
@@ -158,6 +170,12 @@ class PassCode(GeneralRowCode):
 
     def result_stem(self, result: int) -> str:
         return super().result_stem(result) if self.stores_results else f"next{self.words_by_state[result]}"
+
+    def room_name(self, buffer: Buffer) -> str:
+        for carry in self.routine.carries:
+            if buffer.space is Space.REDUCED_REGISTER and buffer.number in carry.registers:
+                return f"nextCarry{self.words_by_state[carry.result]}"
+        return super().room_name(buffer)
 
     def input_stem(self, number: int) -> str:
         plane = self.routine.planes[number]
@@ -174,9 +192,9 @@ class PassCode(GeneralRowCode):
         plane = self.routine.planes[buffer.number] if buffer.space is Space.INPUT else None
         if plane is None or plane.origin is Origin.TENSOR:
             return super()._lanes(buffer)
-        element, method = ELEMENT_OF[buffer.kind], "Merged" if plane.origin is Origin.STATE else "Partial"
+        element, method = ELEMENT_OF[buffer.kind], _STATE_METHODS[plane.origin]
         word = number(self.words_by_state[plane.argument])
-        return Apply(Callee(method, "", (element,), STATES_MEMBER), (word,), Tensor(element))
+        return Apply(Callee(method, "", (element,), self.states), (word,), Tensor(element))
 
     def count(self, is_reduced: bool = False) -> Expr:
         return REDUCED_COUNT if self.is_merge else super().count(is_reduced)

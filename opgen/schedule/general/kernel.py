@@ -131,7 +131,7 @@ class GeneralKernel(ClassBuilder):
             words, operand = code.words(at), self.operands[key_of(output)]
             return called(operand.var, "Store", OUT_BYTES, *words, STAGING, self.tile, writes=words)
 
-        return tuple(store(*each) for each in enumerate(code.routine.outputs))
+        return tuple(store(*each) for each in enumerate(code.routine.results))
 
     def _copies_out(self, outputs: Sequence[Output], name: str = "CopyOut") -> Function:
         copies = (called(self.operands[key_of(o)].var, "CopyOut", OUT_BYTES, self.tile) for o in outputs)

@@ -14,6 +14,7 @@ from opgen.memory.layout import Length, Queue, Region, UbLayout
 from opgen.memory.row_banks import HighSide
 from opgen.memory.row_work import row_work
 from opgen.schedule.general.operands import BODY_ROWS, ROWS, Key, Operand, key_of, member
+from opgen.schedule.general.scans import scratch_length, scratch_of
 
 UB_SIZES = Struct("opgen::UbSizes", size=38)
 UB = Var("ub_", Struct(UB_SIZES.name))
@@ -31,7 +32,7 @@ def length_of(unit: Hashable, sizes: Expr = UB) -> Expr:
     """A mask has a bit for each lane, and is whole blocks."""
     if lanes := _MASKED.get(unit):
         return aligned_up(length_of(lanes, sizes) // 32, 8)
-    return member(sizes, f"{unit}Length")
+    return scratch_length(unit, sizes) or member(sizes, f"{unit}Length")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class GeneralMemory:
         # From the last, which stores the results, so that it is known which of those have lanes to lend.
         for routine, own, high in reversed([*zip(routines, results, sides.registers, strict=True)]):
             self.homes.insert(0, dict(self._place(routine, own, high)))
+        for unit in scratch_of(step for routine in routines for step in routine.steps):
+            self.layout.take(unit, Region.SCRATCH, unit)
 
     def _place(
         self, routine: Routine, results: Sequence[Output], high: frozenset[int]

@@ -45,6 +45,8 @@ from opgen.schedule.general.kernel import AT, RELEASE_INPUTS, called
 from opgen.schedule.general.memory import KEPT_QUEUE, OUT_QUEUE, STATES, UB
 from opgen.schedule.general.operands import ROWS, Operand, asked, key_of, member
 from opgen.schedule.general.rows import KEPT_BYTES, StageKernel, releases
+from opgen.schedule.general.scans import is_reversed
+from opgen.schedule.scalars import literal
 from opgen.schedule.kernel_class import invoke
 from opgen.schedule.model import Kernel
 from opgen.schedule.names import OperatorNames
@@ -54,9 +56,10 @@ from opgen.schedule.scopes import Definitions, chosen
 _UNIT = Var("unit", ROWS.type("Tile", is_const=True))
 _PASS, _STEP = Var("pass", Scalar.UINT32), Var("step", Scalar.INT64)
 _WORDS = Var("words", Class("opgen::rows::StateWords", is_const=True))
-_AHEAD = Var("ahead_", Class("opgen::rows::Lookahead"))
 _TILING = Var("tiling_", Struct("opgen::rows::Tiling"))
+_FIRST_PART, _PARTS = Var("firstPart", Scalar.INT64), Var("partCount", Scalar.UINT32)
 _WORKSPACE = Var("workspace", Scalar.ADDRESS)
+_MASK_BITS = 32  # a later pass for totals runs even where nothing needs it
 _TAKE_INPUTS = Call(Callee("TakeInputs"))
 
 
@@ -74,14 +77,30 @@ class PassesKernel(StageKernel):
     ) -> None:
         self.passes = len(routines) // 2 - 1
         super().__init__(kernel, names, stage, routines, name, definitions)
-        self._tiles = Var(self._tiles.name, Class("opgen::rows::Passes", header="row_passes"))
-        states = [output.result for routine in routines[: 2 * self.passes : 2] for output in routine.outputs]
+        states = [output.result for routine in routines[: 2 * self.passes : 2] for output in routine.results]
         self.words = {state: word for word, state in enumerate(states)}
+        carried = {carry.result for routine in routines for carry in routine.carries}
+        self._totals = [at for at in range(self.passes) if routines[2 * at].outputs[0].result in carried]
+        self.totals_mask = sum(1 << at for at in self._totals if at < _MASK_BITS)
+        self._tiles, self._states, self._ahead = self._helpers()
         self.addresses = {**self.addresses, _WORKSPACE: indices_slot(stage, len(stage.inputs))}
         self._build()
 
+    def _helpers(self) -> tuple[Var, Var, Var]:
+        """The members that give the tiles, hold the states, and fetch ahead."""
+        if not self._totals:
+            order = Class("opgen::rows::Passes", header="row_passes")
+            return Var("tiles_", order), STATES_MEMBER, Var("ahead_", Class("opgen::rows::Lookahead"))
+        way = str(is_reversed(self.routines)).lower()
+        name = f"opgen::rows::ScanPasses</*kTotals=*/{self.totals_mask:#b}, /*kReversed=*/{way}>"
+        return (
+            Var("tiles_", Class(name, header="scan_passes")),
+            Var(STATES_MEMBER.name, Class("opgen::rows::ScanStates", header="scan_passes")),
+            Var("ahead_", Class("opgen::rows::LookaheadIn<decltype(tiles_)>")),
+        )
+
     def _results(self, at: int) -> Sequence[Output]:
-        return self.routines[at].outputs if at >= 2 * self.passes else ()
+        return self.routines[at].results if at >= 2 * self.passes else ()
 
     def _routine_of(self, number: int) -> int:
         """For a pass, or for one of the two stores that follow them."""
@@ -108,6 +127,7 @@ class PassesKernel(StageKernel):
             routine, self._around(at), self._stage, self._repeatable_planes(routine), self._definitions
         )
         code.words_by_state, code.stores_results = self.words, at >= 2 * self.passes
+        code.states = self._states
         code.is_merge = at % 2 == 1 and not code.stores_results
         return code
 
@@ -115,12 +135,28 @@ class PassesKernel(StageKernel):
         def put(at: int, output: Output) -> Call:
             (values,), word = code.words(at), number(self.words[output.result])
             callee, arguments = (
-                Callee("Put", receiver=STATES_MEMBER),
+                Callee("Put", receiver=self._states),
                 (word, values, is_first, code.count(True)),
             )
             return Call(callee, arguments, aliases_of(values), frozenset([code.state_alias(output.result)]))
 
-        return tuple(put(*each) for each in enumerate(code.routine.outputs))
+        return tuple(put(*each) for each in enumerate(code.routine.results))
+
+    def _carry_puts(self, code: PassCode) -> Block:
+        def put(at: int, carry: Output) -> Call:
+            (values,), callee = code.words(at), Callee("PutCarry", receiver=self._states)
+            arguments = number(self.words[carry.result]), values, code.count(True)
+            return Call(callee, arguments, aliases_of(values), frozenset([code.state_alias(carry.result)]))
+
+        return tuple(put(*each) for each in enumerate(code.routine.carries, len(code.routine.results)))
+
+    def _carry_starts(self, number_of_pass: int) -> Block:
+        before = asked(self._tiles, "PartsBefore", Scalar.UINT32, _UNIT)
+        return tuple(
+            called(self._states, "StartCarry", number(self.words[carry.result]), literal(start), before, _UNIT)
+            for carry in self.routines[self._routine_of(number_of_pass)].carries
+            if (start := carry.carried_from) is not None
+        )
 
     def _after_anything(self, body: Block) -> Block:
         """Which routine ran before depends on the call."""
@@ -129,7 +165,7 @@ class PassesKernel(StageKernel):
     def _tile_method(self, number: int, name: str) -> Function:
         at = self._routine_of(number)
         code, takes = self._code(at), number < self._passes_with_copies
-        formula = code.statements()
+        formula = *code.statements(), *self._carry_puts(code)
         if code.stores_results:
             results = self._with_results(code)
         else:
@@ -152,10 +188,10 @@ class PassesKernel(StageKernel):
         part = asked(self._tiles, "PartNumber", Scalar.INT64, _UNIT)
         body = (
             step(Queueing.ALLOC),
-            called(STATES_MEMBER, "Store", OUT_BYTES, _WORDS, _UNIT),
+            called(self._states, "Store", OUT_BYTES, _WORDS, _UNIT),
             step(Queueing.ENQUEUE),
             step(Queueing.DEQUEUE),
-            called(STATES_MEMBER, "CopyOut", OUT_BYTES, _WORDS, part, _UNIT),
+            called(self._states, "CopyOut", OUT_BYTES, _WORDS, part, _UNIT),
             step(Queueing.FREE),
         )
         return Function("Publish", (_WORDS, _UNIT), body)
@@ -165,7 +201,7 @@ class PassesKernel(StageKernel):
             return QueueOp(op, KEPT_QUEUE, KEPT_BYTES, is_declared=True)
 
         def lanes_of(parts: Expr) -> Let:
-            return Let(lanes, asked(STATES_MEMBER, "LanesOf", Scalar.UINT32, parts, _UNIT))
+            return Let(lanes, asked(self._states, "LanesOf", Scalar.UINT32, parts, _UNIT))
 
         first, parts, part, lanes, left = (
             Var(name, Scalar.UINT32) for name in "first parts part lanes left".split()
@@ -173,6 +209,8 @@ class PassesKernel(StageKernel):
         total, batch, abreast = (
             member(_TILING, name, Scalar.UINT16) for name in ("parts", "batch", "abreast")
         )
+        if self._totals:  # a scan takes only some of the parts
+            total = _PARTS
         merge = chosen(
             [(test("==", _PASS, number(at)), (invoke(each, lanes),)) for at, each in enumerate(merges)]
         )
@@ -180,14 +218,14 @@ class PassesKernel(StageKernel):
         side_by_side = (
             lanes_of(smaller(abreast, parts - part)),
             Let(is_first, test("==", first + part, ZERO)),
-            called(STATES_MEMBER, "Load", KEPT_BYTES, _WORDS, parts, part, is_first, lanes),
+            called(self._states, "Load", KEPT_BYTES, _WORDS, parts, part, is_first, lanes),
             when(negated(is_first), *merge),
         )
-        start = asked(self._tiles, "FirstPart", Scalar.INT64, _UNIT) + first
+        start = (_FIRST_PART if self._totals else asked(self._tiles, "FirstPart", Scalar.INT64, _UNIT)) + first
         batches = (
             Let(parts, smaller(batch, total - first)),
             step(Queueing.ALLOC),
-            called(STATES_MEMBER, "CopyIn", KEPT_BYTES, _WORDS, start, parts, _UNIT),
+            called(self._states, "CopyIn", KEPT_BYTES, _WORDS, start, parts, _UNIT),
             *map(step, (Queueing.ENQUEUE, Queueing.DEQUEUE)),
             For(part, parts, abreast, side_by_side),
             step(Queueing.FREE),
@@ -195,16 +233,25 @@ class PassesKernel(StageKernel):
         halving = (
             lanes_of(left // 2),
             Assign(left, left - left // 2),
-            called(STATES_MEMBER, "SplitAt", _WORDS, left, lanes),
+            called(self._states, "SplitAt", _WORDS, left, lanes),
             *merge,
         )
         body = (
             Comment("The cores' states merge several abreast, and then by halves."),
             For(first, total, batch, batches),
-            Let(left, abreast, is_mutable=True),
+            Let(left, smaller(abreast, total) if self._totals else abreast, is_mutable=True),
             While(test(">", left, number(1)), halving),
         )
-        return Function("Collect", (*[_PASS] * bool(merges[1:]), _WORDS, _UNIT), body)
+        span = [_FIRST_PART, _PARTS] * bool(self._totals)
+        return Function("Collect", (*[_PASS] * bool(merges[1:]), _WORDS, *span, _UNIT), body)
+
+    def _collected_parts(self, at: int) -> list[Expr]:
+        """The first, and their number. Without scans, they go unsaid."""
+        if at in self._totals:
+            first, count = "FirstBefore", asked(self._tiles, "PartsBefore", Scalar.UINT32, _UNIT)
+        else:
+            first, count = "FirstPart", member(_TILING, "parts", Scalar.UINT16)
+        return [asked(self._tiles, first, Scalar.INT64, _UNIT), count] * bool(self._totals)
 
     # The loops
 
@@ -214,16 +261,18 @@ class PassesKernel(StageKernel):
         tile = Let(
             Var(self.tile.name, ROWS.type("Tile")), asked(self._tiles, "At", self.tile.type, *own, _STEP)
         )
-        return Let(steps, asked(self._tiles, "Steps", Scalar.INT64, *own)), For(
-            _STEP, steps, number(1), (tile, *body)
+        return (
+            *self._carry_starts(number_of_pass),
+            Let(steps, asked(self._tiles, "Steps", Scalar.INT64, *own)),
+            For(_STEP, steps, number(1), (tile, *body)),
         )
 
     def _pass(self, at: int, reduce: Function, merge: Function, collect: Function) -> Function:
-        outputs = self.routines[2 * at].outputs
+        outputs = self.routines[2 * at].results
         own = ("first", number(self.words[outputs[0].result])), ("count", number(len(outputs)))
         words = Var(_WORDS.name, Class("opgen::rows::StateWords"))
         later = when(test(">", _STEP, ZERO), invoke(merge, asked(self.tile, "ReducedCount", Scalar.UINT32)))
-        collected = invoke(collect, *[number(at)] * (self.passes > 1), words, _UNIT)
+        collected = invoke(collect, *[number(at)] * (self.passes > 1), words, *self._collected_parts(at), _UNIT)
         body = (
             Let(words, Record(Class("opgen::rows::StateWords"), own)),
             when(asked(self._tiles, "Collects", Scalar.BOOL, number(at)), collected),
@@ -238,13 +287,13 @@ class PassesKernel(StageKernel):
     def _next_copies(self, copy_in: Function) -> Block:
         return (
             when(
-                asked(_AHEAD, "Next", Scalar.BOOL), invoke(copy_in, asked(_AHEAD, "Current", self.tile.type))
+                asked(self._ahead, "Next", Scalar.BOOL), invoke(copy_in, asked(self._ahead, "Current", self.tile.type))
             ),
         )
 
     def _start_fetching(self) -> Block:
         passes = number(self._passes_with_copies)
-        start = called(_AHEAD, "Init", self._tiles, _TILING, passes)
+        start = called(self._ahead, "Init", self._tiles, _TILING, passes)
         return Assign(_TILING, self.tiling_data[0].parameter), *[start] * bool(self.copied_in)
 
     def _build(self) -> None:
@@ -257,7 +306,7 @@ class PassesKernel(StageKernel):
         loops = [self._pass(at, reduces[at], merges[at], collect) for at in numbers]
         work = [method for pair in zip(reduces, merges, strict=True) for method in pair]
         for at, what in enumerate(("Tiles", "Reduced"), self.passes):
-            if outputs := self.routines[self._routine_of(at)].outputs:
+            if outputs := self.routines[self._routine_of(at)].results:
                 own = self._tile_method(at, f"Compute{what}"), self._copies_out(outputs, f"CopyOut{what}")
                 loops.append(
                     Function(f"Store{what}", (_UNIT,), self._steps(at, *(invoke(m, self.tile) for m in own)))
@@ -274,7 +323,7 @@ class PassesKernel(StageKernel):
             (For(AT, asked(self._tiles, "Count", Scalar.INT64), number(1), (unit, *each)),),
             [*loops, *fetching, *work, self._publish(), collect],
             [KEPT_QUEUE],
-            [KEPT_BYTES, STATES_MEMBER, _AHEAD, _TILING],
+            [KEPT_BYTES, self._states, self._ahead, _TILING],
             len(self.words),
-            lambda: (called(STATES_MEMBER, "Init", self._buffer(STATES), _WORKSPACE, _TILING, UB),),
+            lambda: (called(self._states, "Init", self._buffer(STATES), _WORKSPACE, _TILING, UB),),
         )

@@ -113,7 +113,7 @@ class StageKernel(GeneralKernel):
 
     def _meetings(self, code: GeneralCode, is_reduced: bool) -> Iterator[Statement]:
         """The host may add one gradient to another, or interleave two results."""
-        outputs = [(at, o) for at, o in enumerate(code.routine.outputs) if o.is_reduced == is_reduced]
+        outputs = [(at, o) for at, o in enumerate(code.routine.results) if o.is_reduced == is_reduced]
         lanes = {self.operands[key_of(output)]: code.words(at)[0] for at, output in outputs}
         siblings = [operand for operand in lanes if operand.tensor.has_siblings]
         added, paired = [each for each in siblings if each.role is Role.GRADIENT], siblings * (not is_reduced)
@@ -133,7 +133,7 @@ class StageKernel(GeneralKernel):
         taken = QueueOp(Queueing.ALLOC, OUT_QUEUE, OUT_BYTES)
         stores = *self._meetings(code, False), *self._meetings(code, True), *self._stores(code)
         sent = (QueueOp(Queueing.ENQUEUE, OUT_QUEUE, OUT_BYTES),)
-        if not any(self.operands[key_of(output)] in self.memory.over for output in code.routine.outputs):
+        if not any(self.operands[key_of(output)] in self.memory.over for output in code.routine.results):
             return (), (taken, *stores), sent
         is_early = member(UB, "writesQueue", Scalar.BOOL)
         taken = QueueOp(Queueing.ALLOC, OUT_QUEUE, OUT_BYTES, is_declared=True)
@@ -169,7 +169,8 @@ class StageKernel(GeneralKernel):
         before, after, last = results
         work = (*formula, *after)
         cut, end = (self._last_use_of_queue(at, work, with_weights) for with_weights in (False, True))
-        self.holds_inputs = (cut + 1) / (len(work) + 1)
+        # A scan is one statement, and most of the work.
+        self.holds_inputs = 1.0 if self._stage.scans else (cut + 1) / (len(work) + 1)
         early, usual, late = (
             (when(releases(m), RELEASE_INPUTS),) * takes for m in ("Casts", "Use", "Weights")
         )

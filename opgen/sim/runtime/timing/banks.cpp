@@ -114,7 +114,7 @@ VectorCycles CyclesOf(const VectorWork& work)
     if (is_new) {
         answer->second = CountCycles(work);
     }
-    return answer->second;
+    return {answer->second.least, answer->second.conflicts + work.scattered_conflicts};
 }
 
 }  // namespace opgen_sim::timing

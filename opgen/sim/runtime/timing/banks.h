@@ -49,6 +49,7 @@ struct VectorWork {
     bool reduces = false;
     int count = 0;
     std::array<Sweep, kMostSweeps> sweeps{};
+    double scattered_conflicts = 0;  // the cycles lost by blocks that no sweep describes
 
     VectorWork& With(const Sweep& sweep)
     {

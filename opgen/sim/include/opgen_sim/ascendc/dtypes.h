@@ -79,6 +79,7 @@ constexpr Set kGather = OnThisChip(kMovable, kIntegers);  // also Brcb, Copy
 constexpr Set kGatherMask = OnThisChip(kMovable, kInt8s);
 constexpr Set kGatherBlocks = OnThisChip(kOf<uint16_t, uint32_t>, kMovable | kIntegers);
 constexpr Set kTranspose = kInt16s | kOf<half>;
+constexpr Set kTransData = OnThisChip(kFloats | kInt8s | kInt16s | kInt32s, kBf16);
 constexpr Set kReduceSum = OnThisChip(kFloats, kInt32s | kInt64s);
 constexpr Set kReduceMax = OnThisChip(kFloats, kInt16s | kInt32s | kInt64s);
 constexpr Set kRepeatSum = OnThisChip(kFloats, kInt32s);

@@ -48,6 +48,23 @@ struct CopyRepeatParams {
     uint16_t srcRepeatSize = 8;
 };
 
+constexpr int32_t NCHW_CONV_ADDR_LIST_SIZE = opgen_sim::BlockList::kBlocks;
+
+struct TransDataTo5HDParams {
+    TransDataTo5HDParams() {}
+    TransDataTo5HDParams(bool dst_high, bool src_high, uint8_t repeats, uint16_t dst_repeat, uint16_t src_repeat)
+        : dstHighHalf(dst_high), srcHighHalf(src_high), repeatTimes(repeats), dstRepStride(dst_repeat),
+          srcRepStride(src_repeat)
+    {
+    }
+
+    bool dstHighHalf = false;
+    bool srcHighHalf = false;
+    uint8_t repeatTimes = 1;
+    uint16_t dstRepStride = 0;
+    uint16_t srcRepStride = 0;
+};
+
 template <typename T>
 void CreateVecIndex(LocalTensor<T> dst, const T& first, uint32_t count, OPGEN_SIM_SITE)
 {
@@ -140,6 +157,21 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, OPGEN_SIM_S
 {
     OPGEN_SIM_REQUIRE_DTYPE(Transpose, T, kTranspose);
     opgen_sim::Transpose16x16(dst.ref, src.ref, {"Transpose", site});
+}
+
+template <typename T>
+void TransDataTo5HD(const LocalTensor<T> (&dstList)[NCHW_CONV_ADDR_LIST_SIZE],
+                    const LocalTensor<T> (&srcList)[NCHW_CONV_ADDR_LIST_SIZE],
+                    const TransDataTo5HDParams& params, OPGEN_SIM_SITE)
+{
+    OPGEN_SIM_REQUIRE_DTYPE(TransDataTo5HD, T, kTransData);
+    opgen_sim::BlockList dst{{}, params.dstRepStride, params.dstHighHalf};
+    opgen_sim::BlockList src{{}, params.srcRepStride, params.srcHighHalf};
+    for (int32_t at = 0; at < NCHW_CONV_ADDR_LIST_SIZE; ++at) {
+        dst.blocks[at] = dstList[at].ref;
+        src.blocks[at] = srcList[at].ref;
+    }
+    opgen_sim::TransposeBlocks(sizeof(T), dst, src, params.repeatTimes, {"TransDataTo5HD", site});
 }
 
 }  // namespace AscendC

@@ -75,6 +75,16 @@ void BroadcastToBlocks(int element_bytes, const Operand& dst, const UbRef& src, 
 void CopyLanes(DType type, const Lanes& lanes, const Operand& dst, const Operand& src, Call call);
 void Transpose16x16(const UbRef& dst, const UbRef& src, Call call);
 
+// The 16 blocks of one side of TransDataTo5HD, which all move on by the stride with each repeat.
+struct BlockList {
+    static constexpr int kBlocks = 16;
+
+    UbRef blocks[kBlocks];
+    int64_t repeat_stride;
+    bool high_half;  // of each block, for 8-bit elements
+};
+void TransposeBlocks(int element_bytes, const BlockList& dst, const BlockList& src, int64_t repeats, Call call);
+
 // Packs the lanes that `pattern` picks, and returns how many. A scalar pattern is one of the seven built in.
 // A negative `count` means whole repeats.
 int64_t CompressLanes(int element_bytes, const UbRef& dst, const Operand& src, const Operand& pattern,

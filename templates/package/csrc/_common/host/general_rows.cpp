@@ -7,12 +7,12 @@ namespace opgen::rows {
 namespace {
 
 // What is read once would only push the results out of L2.
-void ChooseBypasses(const Problem& problem, const Kernel& kernel, const Split& split)
+void ChooseBypasses(const Problem& problem, const Kernel& kernel, const Split& split, uint32_t idlePasses)
 {
     const Space& space = problem.space;
     for (const RowUse& use : kernel.inputs) {
         const Tensor& input = problem.tensors[use.tensor];
-        const unsigned passes = use.layout->passes;
+        const unsigned passes = use.layout->passes & ~idlePasses;
         const bool isOnce = split.holdsRows || (passes & (passes - 1)) == 0;
         const bool mayPickTwice = input.indices != kNoTensor && space.rows * space.outer > input.tableRows;
         use.layout->operand.bypassesL2 =
@@ -80,7 +80,7 @@ Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const
     const UbUseOf place = [&](const Split& split) {
         return PlaceOperands(ub, problem, kernelFor(split), split, split.inPasses ? inPasses->stateWords : 0);
     };
-    const PassWork passes = inPasses ? PassWork{inPasses->passes, inPasses->work.instructions} : PassWork{};
+    const PassWork passes = inPasses ? PassWork{inPasses->passes, inPasses->work.instructions, inPasses->totalsPasses} : PassWork{};
     const Choice choice = ChooseTiles(problem, whole.work, passes, place, options, sharing);
     const Kernel& kernel = kernelFor(choice.split);
 
@@ -91,7 +91,7 @@ Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const
     ub.inBuffers = static_cast<uint8_t>(choice.buffers.in);
     ub.outBuffers = static_cast<uint8_t>(choice.buffers.out);
     if (choice.outgrowsL2) {
-        ChooseBypasses(problem, kernel, choice.split);
+        ChooseBypasses(problem, kernel, choice.split, tiling.parts == 1 ? passes.totalsPasses : 0);
     }
     if (tiling.parts > 1) {
         ShareStates(tiling, ub, problem, choice.groups, inPasses->stateWords);

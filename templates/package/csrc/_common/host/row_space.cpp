@@ -128,7 +128,9 @@ void Arrangement::Arrange(int cols)
         }
     }
     const bool isLone = cols == static_cast<int>(axes_.size());
-    cols_ = isLone ? Axis{{}, 1, domain_.reduces && Size(kept) >= Size(reduced)} : axes_[cols];
+    // A scan runs across the columns or down the rows, and never along the outer index.
+    const bool isAcross = domain_.scans ? reduced.empty() : domain_.reduces && Size(kept) >= Size(reduced);
+    cols_ = isLone ? Axis{{}, 1, isAcross} : axes_[cols];
     down_ = domain_.reduces && !cols_.isReduced;
     rows_ = down_ ? reduced : kept;
     outer_ = cols_.size == 0 ? Axes() : down_ ? kept : reduced;
@@ -274,7 +276,8 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
                 static_cast<int32_t>(rows_.size()),
                 0,
                 down_,
-                !outer_.empty() && outer_[0].isReduced};
+                !outer_.empty() && outer_[0].isReduced,
+                domain_.scans};
     for (const Axes* axes : {&rows_, &outer_}) {
         for (const Axis& axis : *axes) {
             space.shape[space.dims++] = axis.size;

@@ -35,6 +35,7 @@ struct Domain {
     Integers sizes;
     bool reduces = false;
     Integers reduced{};
+    bool scans = false;
 
     Integers ReducedSizes() const;
     bool operator==(const Domain& other) const

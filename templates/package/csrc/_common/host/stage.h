@@ -43,6 +43,7 @@ struct Stage {
     std::initializer_list<Input> inputs;
     std::initializer_list<Output> outputs;
     std::initializer_list<Part> parts;
+    bool scans = false;  // along the dimension that its parts reduce
 };
 
 }  // namespace opgen

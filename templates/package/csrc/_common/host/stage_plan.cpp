@@ -12,7 +12,7 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
         rows::Domain domain{views.SizesOf(part.domain), part.reduced != kNone};
         if (domain.reduces) {
             const ShapeValue& reduction = call.ShapeValueOf(part.reduced);
-            domain = {views.SizesOf(reduction.parent), true, reduction.dims};
+            domain = {views.SizesOf(reduction.parent), true, reduction.dims, stage.scans};
         }
         const auto canJoin = [&](const PlannedLaunch& launch) {
             return launch.domain == domain || (launch.domain.sizes == domain.sizes && !domain.reduces);

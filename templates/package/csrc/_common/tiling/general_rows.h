@@ -15,6 +15,7 @@ constexpr unsigned InPass(int pass) { return 1u << (8 + std::min(pass, kLastPass
 struct PassKernel : Kernel {
     int passes;
     int stateWords;
+    uint32_t totalsPasses = 0;  // as in PassWork
 };
 
 // The launches of one call.

@@ -19,6 +19,7 @@ struct Space {
     int32_t dims;
     bool reducesDown;   // and otherwise across
     bool reducesOuter;  // as well as across
+    bool scans;         // in the direction in which it reduces
 };
 
 constexpr int kNoTensor = -1;

@@ -1,0 +1,3 @@
+schema: "cummin(Tensor x, int dim) -> (Tensor values, Tensor indices)"
+dtypes: [float32, float16, bfloat16, int64]
+compute: cummin(x, dim)
