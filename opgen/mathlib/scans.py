@@ -10,7 +10,6 @@ from opgen.ir.values import (
     Value,
     bits,
     constant,
-    equal,
     exp,
     instruction,
     log,
@@ -142,7 +141,9 @@ def _products(carry: Carry, x: Value) -> Value:
     shares = _scan(Op.ADD, share)
     exponent = shares >> _FRACTION_BITS
     fraction = _scan(Op.MUL, _scaled(x, ((shares - share) >> _FRACTION_BITS) - exponent, steps=2))
-    before = carry(Running(_normalised(*_ends(fraction, exponent)), _merge_products, (constant(1.0), word(0))))
+    before = carry(
+        Running(_normalised(*_ends(fraction, exponent)), _merge_products, (constant(1.0), word(0)))
+    )
     if before is not None:
         fraction, exponent = fraction * before[0], exponent + before[1]
     return _scaled(fraction, exponent, steps=2)

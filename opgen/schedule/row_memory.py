@@ -5,9 +5,9 @@ At a call the host works it out exactly, in _common/host/row_operands.cpp.
 
 from opgen.dtypes import Dtype
 from opgen.ir.instructions import Op
-from opgen.schedule.general.scans import SCAN_SCRATCH
 from opgen.ir.program import Form
 from opgen.ir.routine import Routine
+from opgen.schedule.general.scans import SCAN_SCRATCH
 from opgen.schedule.model import Kernel, StagedKernel
 from opgen.spec.source import Problem, SpecError
 

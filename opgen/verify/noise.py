@@ -124,7 +124,9 @@ class Noise(AtenMode):
         """Up to half of log2(n) * eps, since a result may be twice as far off as a run is."""
         return self._moved(total, magnitudes * (math.log2(max(terms, 1)) * self.limits.eps / 2))
 
-    def _added(self, x: Tensor, add: Callable[..., Tensor], moved: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    def _added(
+        self, x: Tensor, add: Callable[..., Tensor], moved: Callable[[Tensor, Tensor], Tensor]
+    ) -> Tensor:
         magnitudes = add(x.abs(), dtype=torch.float64)
         total = moved(add(x, dtype=torch.float64), magnitudes).to(x.dtype)
         if (magnitudes > self.limits.max).any():
@@ -144,7 +146,9 @@ class Noise(AtenMode):
         return self._moved(totals, magnitudes * (terms.log2() * self.limits.eps / 2))
 
     def running_total(self, x: Tensor, dim: int) -> Tensor:
-        return self._added(x, functools.partial(torch.cumsum, dim=dim), functools.partial(self.scanned, dim=dim))
+        return self._added(
+            x, functools.partial(torch.cumsum, dim=dim), functools.partial(self.scanned, dim=dim)
+        )
 
     def factors(self, x: Tensor) -> Tensor:
         """Each brings one rounding to a product."""

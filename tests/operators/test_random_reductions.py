@@ -27,6 +27,10 @@ HALVES = [
 JOINS = ["{0}", "cat(({0}, {1}), -1)", "stack(({0}, {1}), -1).flatten(-2)", "{0}.unsqueeze(-2)"]
 INTEGER_FORMS = ["({} + {})", "({} * {})", "({} ^ {})", "maximum({}, {})", "({} >> 1)", "({} % 5)"]
 INTEGER_REDUCTIONS = ["sum", "amax", "amin", "prod"]
+SCANS = [
+    "cumsum({x}, {dim})", "cumprod(1 + tanh({x}) / 4, {dim})", "logcumsumexp({x}, {dim})",
+    "cummax({x}, {dim}).values", "({x} > 0).cumsum({dim}).float()", "cummin({x}, {dim}).values",
+]  # fmt: skip
 DTYPES = ["float32", "bfloat16"]
 
 
@@ -96,6 +100,20 @@ def _generator(rng, name):
     return spec(schema, formula, DTYPES, shape=["n", "m"], test={"ranges": {"s": [-2, 2]}})
 
 
+def _scans(rng, name):
+    """Along one dimension or across it, with reductions before and after."""
+    lines, names = ["t0 = a * b"], ["a", "b", "t0"]
+    for step in range(1, rng.randint(2, 3)):
+        scanned = rng.choice(SCANS).format(x=names[-1], dim=rng.choice(["dim", "dim", "0"]))
+        reduced = rng.choice(REDUCTIONS).format(
+            x=rng.choice([scanned, *names]), along="dim=dim, keepdim=True"
+        )
+        lines.append(f"t{step} = {rng.choice(POINTWISE[:5]).format(scanned, rng.choice([reduced, *names]))}")
+        names.append(f"t{step}")
+    schema = f"{name}(Tensor a, Tensor b, int dim=-1) -> Tensor"
+    return spec(schema, "\n".join([*lines, f"return {names[-1]}"]), DTYPES[:1])
+
+
 KINDS = [_rows, _reduction, _rows, _integers, _rows, _generator]
 
 
@@ -108,6 +126,7 @@ def test_matches_pytorch(build_package, exhaustive, batch):
     if batch > 0 and not exhaustive:
         pytest.skip("needs --exhaustive")
     texts = {f"staged{seed}": random_spec(seed) for seed in range(6 * batch, 6 * batch + 6)}
+    texts[f"scans{batch}"] = _scans(random.Random(batch), f"scans{batch}")
     package = build_package(f"random_staged_ops{batch}", texts.values())
     outcomes = {name: package.run_cases(name) for name in texts}
     assert [texts[name] + outcome.failures[0] for name, outcome in outcomes.items() if outcome.failures] == []

@@ -101,6 +101,11 @@ def test_banks_of_the_910b(launch, dst, a, b, strides, conflicts):
     assert record["vector_cycles"] == 16
 
 
+@pytest.mark.parametrize(("apart", "cycles"), [(17, 2), (18, 2), (24, 8), (16, 16)])
+def test_a_transposition_meets_the_banks_of_its_blocks(vector_cycles, apart, cycles):
+    assert vector_cycles("TransposeFrom", apart) == 16 * cycles + 22
+
+
 @pytest.mark.parametrize(
     ("dst", "b", "strides", "cycles"),
     [

@@ -18,7 +18,9 @@ _PREFIXES = dict(zip(Space, ("in", "r", "m", "reduced", "reducedMask"), strict=T
 
 def applied(op: Enum, operands: Iterable[str], detail: object = None) -> str:
     """With the detail, if it is a rounding, an amount or the way that a reduction combines."""
-    extra = [str(getattr(detail, "name", detail)).lower()] if isinstance(detail, Enum | Scan | int | str) else []
+    extra = (
+        [str(getattr(detail, "name", detail)).lower()] if isinstance(detail, Enum | Scan | int | str) else []
+    )
     return f"{op.name.lower()}({', '.join([*operands, *extra])})"
 
 

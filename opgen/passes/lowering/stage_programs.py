@@ -1,20 +1,18 @@
 """A stage as programs: one for rows that fit a tile, and one that takes longer rows in passes."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
-from opgen.graphs import in_dependency_order
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL
 from opgen.ir.graph import Node, Query
-from opgen.ir.instructions import Kind, Op
+from opgen.ir.instructions import Kind
 from opgen.ir.operator import Branch, Operator
-from opgen.ir.program import Assumption, Check, Form, Loaded, Origin, Program, Stored
+from opgen.ir.program import Assumption, Check, Program, Stored
 from opgen.ir.slots import IOTAS
 from opgen.ir.sources import Source
 from opgen.ir.stages import Stage
-from opgen.ir.values import Value, broadcast, load
-from opgen.mathlib.reductions import Merge, State
+from opgen.ir.values import Value, broadcast
 from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower, lower_as
 from opgen.passes.lowering.states import States, state_stores

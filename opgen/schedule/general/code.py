@@ -16,7 +16,6 @@ from opgen.ir.expressions import (
     number,
 )
 from opgen.ir.kernel import Call, Statement
-from opgen.schedule.general.scans import SCAN_STEPS, scan_call
 from opgen.ir.program import Origin
 from opgen.ir.routine import Buffer, Routine, Space, Step
 from opgen.ir.stages import Stage
@@ -25,6 +24,7 @@ from opgen.memory.layout import UbLayout
 from opgen.schedule.formula import Room, lane_kind
 from opgen.schedule.general.memory import Spare
 from opgen.schedule.general.operands import Key, Operand, Role, asked, key_of
+from opgen.schedule.general.scans import SCAN_STEPS, scan_call
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.row_code import RowCode, operand_stems
 from opgen.schedule.scopes import Definitions, Locals

@@ -46,11 +46,11 @@ from opgen.schedule.general.memory import KEPT_QUEUE, OUT_QUEUE, STATES, UB
 from opgen.schedule.general.operands import ROWS, Operand, asked, key_of, member
 from opgen.schedule.general.rows import KEPT_BYTES, StageKernel, releases
 from opgen.schedule.general.scans import is_reversed
-from opgen.schedule.scalars import literal
 from opgen.schedule.kernel_class import invoke
 from opgen.schedule.model import Kernel
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.row_code import indices_slot
+from opgen.schedule.scalars import literal
 from opgen.schedule.scopes import Definitions, chosen
 
 _UNIT = Var("unit", ROWS.type("Tile", is_const=True))
@@ -153,7 +153,9 @@ class PassesKernel(StageKernel):
     def _carry_starts(self, number_of_pass: int) -> Block:
         before = asked(self._tiles, "PartsBefore", Scalar.UINT32, _UNIT)
         return tuple(
-            called(self._states, "StartCarry", number(self.words[carry.result]), literal(start), before, _UNIT)
+            called(
+                self._states, "StartCarry", number(self.words[carry.result]), literal(start), before, _UNIT
+            )
             for carry in self.routines[self._routine_of(number_of_pass)].carries
             if (start := carry.carried_from) is not None
         )
@@ -221,7 +223,9 @@ class PassesKernel(StageKernel):
             called(self._states, "Load", KEPT_BYTES, _WORDS, parts, part, is_first, lanes),
             when(negated(is_first), *merge),
         )
-        start = (_FIRST_PART if self._totals else asked(self._tiles, "FirstPart", Scalar.INT64, _UNIT)) + first
+        start = (
+            _FIRST_PART if self._totals else asked(self._tiles, "FirstPart", Scalar.INT64, _UNIT)
+        ) + first
         batches = (
             Let(parts, smaller(batch, total - first)),
             step(Queueing.ALLOC),
@@ -272,7 +276,9 @@ class PassesKernel(StageKernel):
         own = ("first", number(self.words[outputs[0].result])), ("count", number(len(outputs)))
         words = Var(_WORDS.name, Class("opgen::rows::StateWords"))
         later = when(test(">", _STEP, ZERO), invoke(merge, asked(self.tile, "ReducedCount", Scalar.UINT32)))
-        collected = invoke(collect, *[number(at)] * (self.passes > 1), words, *self._collected_parts(at), _UNIT)
+        collected = invoke(
+            collect, *[number(at)] * (self.passes > 1), words, *self._collected_parts(at), _UNIT
+        )
         body = (
             Let(words, Record(Class("opgen::rows::StateWords"), own)),
             when(asked(self._tiles, "Collects", Scalar.BOOL, number(at)), collected),
@@ -287,7 +293,8 @@ class PassesKernel(StageKernel):
     def _next_copies(self, copy_in: Function) -> Block:
         return (
             when(
-                asked(self._ahead, "Next", Scalar.BOOL), invoke(copy_in, asked(self._ahead, "Current", self.tile.type))
+                asked(self._ahead, "Next", Scalar.BOOL),
+                invoke(copy_in, asked(self._ahead, "Current", self.tile.type)),
             ),
         )
 

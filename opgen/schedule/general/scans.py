@@ -36,7 +36,9 @@ def is_reversed(routines: Iterable[Routine]) -> bool:
     return True in ways
 
 
-def scan_call(step: Step, target: Expr, sources: list[Expr], scratch: Callable[[str], Expr], tile: Expr) -> Call:
+def scan_call(
+    step: Step, target: Expr, sources: list[Expr], scratch: Callable[[str], Expr], tile: Expr
+) -> Call:
     scan, buffers = step.detail, list(map(scratch, scratch_of([step])))
     order = ("/*kReversed=*/true",) * scan.is_reversed
     if step.op is Op.SCAN_END:

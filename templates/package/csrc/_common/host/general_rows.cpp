@@ -80,7 +80,9 @@ Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const
     const UbUseOf place = [&](const Split& split) {
         return PlaceOperands(ub, problem, kernelFor(split), split, split.inPasses ? inPasses->stateWords : 0);
     };
-    const PassWork passes = inPasses ? PassWork{inPasses->passes, inPasses->work.instructions, inPasses->totalsPasses} : PassWork{};
+    const PassWork passes =
+        inPasses ? PassWork{inPasses->passes, inPasses->work.instructions, inPasses->totalsPasses}
+                 : PassWork{};
     const Choice choice = ChooseTiles(problem, whole.work, passes, place, options, sharing);
     const Kernel& kernel = kernelFor(choice.split);
 

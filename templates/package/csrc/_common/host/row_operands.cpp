@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kJoinLanes = 512;
 // Other cores' states come in copies of about this size.
 constexpr int64_t kBatchBytes = 16 << 10;
+// A core's share of a scan waits for its carry, so narrow states get room to merge several abreast.
+constexpr int64_t kAbreastLanes = 512;
 
 // Whether two inputs are the same elements, or the two elements of the same pairs.
 bool CanShareCopy(const Problem& problem, int first, int second, int apart)
@@ -36,6 +38,9 @@ Lengths LengthsOf(const Space& space, const Split& split)
     const int64_t pitch = Pitch(split.tileCols, split);
     Lengths lengths{RoundUp(split.tileRows * pitch, kBankRowLanes),
                     RoundUp(space.reducesDown ? pitch : split.tileRows, kRepeatLanes)};
+    if (space.scans && space.reducesDown && split.parts > 1) {
+        lengths.reducedLength = std::max(lengths.reducedLength, kAbreastLanes);
+    }
     lengths.squaresLength = lengths.tileLength;
     lengths.treeLength = space.reducesDown ? lengths.tileLength : 0;
     if (!space.reducesDown && split.tileRows == 1 && split.tileCols > int32_t{kHalvedRow}) {

@@ -54,7 +54,8 @@ public:
             }
         }
         // A scan across takes rows of 1, 2 or 4 blocks, or of whole slabs.
-        while (space_.scans && !space_.reducesDown && split_.pitchStep < std::min<int64_t>(cols_, kRepeatLanes)) {
+        while (space_.scans && !space_.reducesDown &&
+               split_.pitchStep < std::min<int64_t>(cols_, kRepeatLanes)) {
             split_.pitchStep *= 2;
         }
         ChooseCores();
@@ -351,8 +352,11 @@ private:
         const bool isCostly = split_.storesTiles && sharing_ != Sharing::kEagerly;
         const int64_t saved = lanes - lanes * groups / cores_;
         // A scan is more work for each lane, but shared rows are read once more.
-        const bool paysForScan = kCoresForASharedScan * groups <= cores_ && saved >= kLanesForALaunch * (1 + passes_.passes);
-        const bool pays = !isCostly ? saved >= kLanesForALaunch : space_.scans ? paysForScan : saved >= kLanesForEveryPass;
+        const bool paysForScan =
+            kCoresForASharedScan * groups <= cores_ && saved >= kLanesForALaunch * (1 + passes_.passes);
+        const bool pays = !isCostly      ? saved >= kLanesForALaunch
+                          : space_.scans ? paysForScan
+                                         : saved >= kLanesForEveryPass;
         if (sharing_ == Sharing::kNever || groups >= cores_ || !pays) {
             return 1;
         }

@@ -20,7 +20,8 @@ public:
 
     __aicore__ static inline float Identity() { return -kInfinity; }
 
-    __aicore__ inline void operator()(const Floats& dst, const Floats& a, const Floats& b, const Shape& box) const
+    __aicore__ inline void operator()(const Floats& dst, const Floats& a, const Floats& b,
+                                      const Shape& box) const
     {
         for (Strip strip(box); strip.Next();) {
             const uint8_t step = strip.Stride();

@@ -21,7 +21,8 @@ struct Combination {
             return;
         }
         // A repeat takes eight rows of one block, if its stride reaches.
-        const uint32_t repeats = box.cols == kBlockLanes && box.pitch <= UINT8_MAX ? box.rows / kBlockLanes : 0;
+        const uint32_t repeats =
+            box.cols == kBlockLanes && box.pitch <= UINT8_MAX ? box.rows / kBlockLanes : 0;
         if (repeats > 0) {
             const auto step = static_cast<uint8_t>(box.pitch);
             const auto block = static_cast<uint8_t>(step / kBlockLanes);
@@ -102,7 +103,10 @@ public:
 
 private:
     // The lane of a block that the scan comes to after so many others.
-    __aicore__ static inline uint32_t LaneAt(uint32_t step) { return kReversed ? kBlockLanes - 1 - step : step; }
+    __aicore__ static inline uint32_t LaneAt(uint32_t step)
+    {
+        return kReversed ? kBlockLanes - 1 - step : step;
+    }
 
     // Planes that lie four apart share no bank group, so neighbours go there where they can.
     __aicore__ static inline void Place(Lanes* planes, const Lanes& room, uint32_t length)

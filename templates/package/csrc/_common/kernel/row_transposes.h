@@ -16,7 +16,8 @@ __aicore__ inline uint32_t PlaneLength(uint32_t blocks)
 
 // To the planes, or back. What the last repeat has beyond the run goes to `spare`, or comes from it.
 template <bool kToPlanes, typename T>
-__aicore__ inline void TransposeBlocks(const AscendC::LocalTensor<T>& run, const AscendC::LocalTensor<T>* planes,
+__aicore__ inline void TransposeBlocks(const AscendC::LocalTensor<T>& run,
+                                       const AscendC::LocalTensor<T>* planes,
                                        const AscendC::LocalTensor<T>& spare, uint32_t blocks)
 {
     for (uint32_t first = 0, repeats = 0; first < blocks; first += repeats * kTransposedBlocks) {
@@ -27,7 +28,8 @@ __aicore__ inline void TransposeBlocks(const AscendC::LocalTensor<T>& run, const
         for (uint32_t at = 0; at < kTransposedBlocks; ++at) {
             const uint32_t lane = at % kBlockLanes;
             const uint32_t side = at / kBlockLanes;
-            const auto inRun = first + at < blocks ? run[(first + at) * kBlockLanes] : spare[at * kBlockLanes];
+            const auto inRun =
+                first + at < blocks ? run[(first + at) * kBlockLanes] : spare[at * kBlockLanes];
             const auto inPlane = planes[lane][first + side * kBlockLanes];
             src[at] = kToPlanes ? inRun : inPlane;
             dst[2 * lane + side] = kToPlanes ? inPlane : inRun;

@@ -57,7 +57,8 @@ public:
     }
 
     template <typename T>
-    __aicore__ inline void PutCarry(uint32_t word, const AscendC::LocalTensor<T>& values, uint32_t count) const
+    __aicore__ inline void PutCarry(uint32_t word, const AscendC::LocalTensor<T>& values,
+                                    uint32_t count) const
     {
         opgen::Copy(Carry<T>(word), values, count);
     }
