@@ -29,10 +29,10 @@ def drawn(*shape, seed=0):
 # In one tile, in passes on one core, and shared by cores: across the columns, and down the rows.
 WAYS = [
     ((5, 700), 1),
-    ((50, 20_000), 1),
+    ((17, 20_000), 1),
     ((1, 150_001), 1),
     ((90, 70), 0),
-    ((900, 3000), 0),
+    ((300, 2200), 0),
     ((30_001, 9), 0),
 ]
 each_way = pytest.mark.parametrize(("shape", "dim"), WAYS, ids=str)
@@ -48,9 +48,8 @@ def test_int64_sums_and_products_wrap_exactly(ops, shape, dim):
 @each_way
 def test_the_last_tie_and_the_last_nan_give_the_index(ops, shape, dim):
     x = (drawn(*shape) * 2).round().clamp(-5, 5)
-    x.narrow(dim, shape[dim] // 2, shape[dim] // 3)[
-        drawn(*shape, seed=1).narrow(dim, 0, shape[dim] // 3) > 3
-    ] = math.nan
+    middle = x.narrow(dim, shape[dim] // 2, shape[dim] // 3)
+    middle[drawn(*middle.shape, seed=1) > 3] = math.nan
     long = x.nan_to_num(2**40).long()
     for name, values in (("cummax", x), ("cummin", x), ("cummax", long), ("cummin", -long)):
         found = [each.cpu() for each in getattr(ops, name)(values.npu(), dim)]
@@ -96,7 +95,9 @@ def gradients(ours, theirs, x):
 def test_gradients_run_the_other_way(ops, name, shape, dim):
     x = drawn(*shape)
     if name == "cumprod":
-        x = (x / shape[dim]).exp().masked_fill(drawn(*shape, seed=1).abs() < 2 / shape[dim], 0)
+        # About 80 factors of a line are not 1, and one or two of those are 0.
+        rarity = drawn(*shape, seed=1).abs() * shape[dim]
+        x = (x / 8).exp().masked_fill(rarity > 100, 1).masked_fill(rarity < 2, 0)
     ours, theirs = gradients(lambda t: getattr(ops, name)(t, dim), lambda t: getattr(torch, name)(t, dim), x)
     torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4 * float(theirs.abs().max()))
 

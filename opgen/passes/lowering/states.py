@@ -1,4 +1,4 @@
-"""The states of a stage's reductions and scans over rows that take several tiles, and the passes that make them."""
+"""The states of a stage's reductions and scans over several tiles, and the passes that make them."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

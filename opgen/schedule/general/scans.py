@@ -11,7 +11,7 @@ from opgen.schedule.general.operands import member
 from opgen.schedule.row_code import operation
 
 SCAN_STEPS = SCANNING | {Op.SCAN_END}
-# As RowScan in _common/kernel/row_scans.h needs for each lane of a tile and besides, and LogAddExp in log_scans.h.
+# As _common/kernel/row_scans.h needs for each lane of a tile and besides, and as log_scans.h needs.
 SCAN_SCRATCH, _FURTHER_LANES, _TERMS_LANES = Fraction(23, 16), 640, 3072
 _PLANES, _TERMS = "scan", "scanTerms"
 
