@@ -19,7 +19,7 @@ from opgen.schedule.entries import GeneralFile
 from opgen.schedule.general.kernel import GeneralKernel
 from opgen.schedule.general.kernels import alike_stages
 from opgen.schedule.general.memory import length_of
-from opgen.schedule.general.operands import BOXES, Operand, Role, Tensor
+from opgen.schedule.general.operands import BOXES, Operand, Tensor
 from opgen.schedule.general.passes import PassesKernel
 from opgen.schedule.general.pointwise import PointwiseKernel
 from opgen.schedule.general.rows import StageKernel
@@ -113,10 +113,12 @@ def _add_extras(host: HostCode, built: StageKernel) -> None:
     indices = len(built.operands)
     for operand in built.operands.values():
         if operand.extra:
-            rest = f", /*number=*/{indices}, plan.further.strides" * (operand.role is Role.LOOKUP)
-            value = f"opgen::rows::{operand.role.name.title()}Of(problem, {operand.tensor.slot}{rest})"
+            assert isinstance(operand.extra.type, Struct)
+            rest = f", /*number=*/{indices}, plan.further.strides" * operand.has_indices
+            value = f"{operand.extra.type.name}Of(problem, {operand.tensor.slot}{rest})"
             host.add(f"plan.{built.layouts.member}.{operand.extra.name} = {value};")
-            indices += operand.role is Role.LOOKUP
+            indices += operand.has_indices
+    host.add(*(f"plan.{built.layouts.member}.{each.name} = problem.{each.name};" for each in built.more_layouts))
 
 
 def _stage_description(code: GeneralFile, built: StageKernel) -> list[str]:
@@ -147,7 +149,7 @@ def _add_stage(host: HostCode, code: GeneralFile, kernels: Sequence[StageKernel]
     # The two may differ in their operands, and so in the indices' places among the further strides.
     are_alike = len({built.layouts for built in kernels}) == 1
     for built in kernels[: 1 if are_alike else None]:
-        if any(operand.extra for operand in built.operands.values()):
+        if built.more_layouts or any(operand.extra for operand in built.operands.values()):
             with host.when("" if are_alike else f"plan.tiling.passes {'==' if built is whole else '>'} 0"):
                 _add_extras(host, built)
     host.add("return;")

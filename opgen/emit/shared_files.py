@@ -13,7 +13,8 @@ _INCLUDE = re.compile(r'include\s*["<]([^">\n]+)')
 _FURTHER_SOURCES = {
     "host/torch_op.h": ["host/autograd.cpp", "host/functionalization.cpp"],
     "host/sums.h": ["dav-*/*"],
-    "tiling/scatter_add.h": ["kernel/scatter_add.asc"],
+    "tiling/gather_launch.h": ["kernel/gather.asc"],
+    "tiling/scatter_launch.h": ["kernel/scatter.asc"],
 }
 # So that even a package with no operators has a source to build.
 _ALWAYS = f"{_COMMON}host/platform.cpp"

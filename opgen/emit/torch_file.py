@@ -130,11 +130,11 @@ def _values_read(backward: Operator) -> list[int]:
     return [at for at in range(len(backward.spec.schema.arguments)) if at in read]
 
 
-def _launcher(operator: Operator) -> tuple[str, str]:
+def _launcher(operator: Operator, stages: StageLists | None) -> tuple[str, str]:
     """Its header, and its function."""
     if operator.has_stages and not operator.is_backward:
         return "stage_launcher", "Stages"
-    if operator.has_stages and operator.slots.has_lookup:
+    if stages and stages.scatters_gradients:
         return "lookup_gradients", "LookupGradientStages"
     if operator.has_stages:
         return "gradient_launcher", "GradientStages"
@@ -146,7 +146,7 @@ def _launcher(operator: Operator) -> tuple[str, str]:
 def _operator_holes(operator: Operator, package: str, kernel: Kernel | None) -> dict[str, Any]:
     """For the operator, or for its gradient."""
     stages = StageLists(kernel) if isinstance(kernel, StagedKernel) else None
-    host, (header, launcher) = inference(operator, stages, kernel), _launcher(operator)
+    host, (header, launcher) = inference(operator, stages, kernel), _launcher(operator, stages)
     tensors = sum(argument.is_tensor for argument in operator.spec.schema.arguments)
     sums = operator.is_backward and not operator.is_staged and tensors > 1
     return {
@@ -157,7 +157,7 @@ def _operator_holes(operator: Operator, package: str, kernel: Kernel | None) -> 
         "problem": "body::Problem" if operator.has_row_body else "Problem",
         "launcher": launcher,
         "sums": sums,
-        "headers": [header, *["sums"] * sums],
+        "headers": [header, *["sums"] * sums, *(stages.shared_kernels if stages else ())],
     }
 
 

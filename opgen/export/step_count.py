@@ -1,5 +1,6 @@
 """How many steps an operator's tiling data must have room for."""
 
+from opgen.emit.stage_lists import may_pick_elements
 from opgen.ir.operator import Operator
 from opgen.ir.slots import RESHAPES, SPLITS, VIEWS, ShapeOp, Slots
 from opgen.ir.stages import Output, Part, Schedule, Stage
@@ -7,6 +8,8 @@ from opgen.schedule.model import Kernel, StagedKernel
 from opgen.styles import SIMT
 
 _MERGES = RESHAPES - SPLITS
+# The table, the indices and the values may each need another order, and a scatter's table comes back.
+_GATHER_STEPS, _SCATTER_COPIES = 3, 4
 
 
 def _copies_to_read(slots: Slots, slot: int) -> int:
@@ -22,10 +25,11 @@ def _copies_to_read(slots: Slots, slot: int) -> int:
 def _sums(slots: Slots, output: Output) -> int:
     """A share is summed. Each copy on its way back takes zeros and a sum, and a lookup a scatter too."""
     is_lookup = slots.op(slots.root(output.slot)) is ShapeOp.LOOKUP
-    return 1 + 2 * _copies_to_read(slots, output.slot) + 3 * is_lookup
+    return 1 + 2 * _copies_to_read(slots, output.slot) + (3 + _SCATTER_COPIES) * is_lookup
 
 
-def _of_part(slots: Slots, stage: Stage, part: Part) -> int:
+def _of_part(operator: Operator, stage: Stage, part: Part) -> int:
+    slots = operator.slots
     outputs = [stage.outputs[at] for at in part.outputs]
     inputs = [stage.inputs[at] for at in {at for output in outputs for at in output.reads}]
     # Reduced values must be contiguous, and an output's columns too, or else they take a copy.
@@ -33,12 +37,18 @@ def _of_part(slots: Slots, stage: Stage, part: Part) -> int:
         slots.op(output.slot) in VIEWS and not output.accumulates for output in outputs if output.is_reduced
     )
     reshapes = sum(_copies_to_read(slots, leaf.slot) for leaf in inputs)
-    return 1 + awkward + reshapes + sum(_sums(slots, output) for output in outputs if output.accumulates)
+    gathers = sum(may_pick_elements(operator, leaf.slot) for leaf in inputs) * (_GATHER_STEPS + 1)
+    stores = sum(
+        _copies_to_read(slots, output.slot) + 1 + _SCATTER_COPIES * bool(stage.shared)
+        for output in outputs
+        if slots.indexing(output.slot) and not output.accumulates
+    )
+    return 1 + awkward + reshapes + gathers + stores + sum(_sums(slots, output) for output in outputs if output.accumulates)
 
 
 def _of_schedule(operator: Operator, schedule: Schedule) -> int:
     slots, stages = operator.slots, schedule.stages
-    launches = sum(_of_part(slots, stage, part) for stage in stages for part in stage.parts)
+    launches = sum(_of_part(operator, stage, part) for stage in stages for part in stage.parts)
     if not operator.is_backward:  # a written argument may be copied back
         return launches + sum(bool(argument.alias) for argument in operator.arguments)
     # A gradient may start from zeros, and an argument's may be rounded at the end.

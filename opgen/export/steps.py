@@ -32,6 +32,8 @@ backward: none
 tiling: {policy: rows}
 compute: source.clone()
 """
+# With the header of each one's tiling data. Each takes three views.
+_SHARED_KERNELS = {"gather": "indexed_layout", "scatter": "indexed_layout"}
 _SHARED_SPECS = {"copy_to": _COPY_SPEC, **SUM_SPECS}
 
 
@@ -55,6 +57,11 @@ class _Family:
         return f"k{pascal(self.name)}"
 
     @property
+    def function(self) -> str:
+        """That runs it, if it has no keys."""
+        return f"opgen::Run{pascal(self.name)}"
+
+    @property
     def member(self) -> str:
         return camel(self.name)
 
@@ -72,14 +79,10 @@ def _each_view(count: int) -> str:
     return ", ".join(f"views[{at}]" for at in range(count))
 
 
-_SCATTER = _Family(
-    "scatter_add",
-    "_common/kernel/scatter_rows.h",
-    "_common/tiling/scatter_layout.h",
-    "opgen::ScatterPlan",
-    slot_count=3,
-    views=_each_view(3),
-)
+def _shared_kernel(name: str) -> _Family:
+    """One that is no formula's."""
+    data, plan = _SHARED_KERNELS[name], f"opgen::{pascal(name)}Tiling"
+    return _Family(name, f"_common/kernel/{name}_kernel.h", f"_common/tiling/{data}.h", plan, 3, _each_view(3))
 
 
 def has_steps(operator: Operator, is_gradient: bool) -> bool:
@@ -133,7 +136,7 @@ def _shared_family(name: str, arch: Arch) -> tuple[_Family, Mapping[str, str]]:
     return family, {folder + each: own_include.sub(folder, text) for each, text in files.items()}
 
 
-def _launcher(operator: Operator) -> _Launcher:
+def _launcher(operator: Operator, stages: StageLists | None) -> _Launcher:
     given = "call.Op(), call, call.Outputs()"
     if not operator.is_staged:
         return _Launcher(
@@ -141,12 +144,9 @@ def _launcher(operator: Operator) -> _Launcher:
         )
     if not operator.is_backward:
         return _Launcher(["host/stage_launcher"], f"opgen::Stages({given});")
-    if not operator.slots.has_lookup:
-        return _Launcher(["host/gradient_launcher"], f"opgen::GradientStages({given});")
-    return _Launcher(
-        ["host/gradient_launcher", "registry/scatter_step"],
-        f"opgen::LaunchGradientStages({given}, opgen::registry::ScatterRows);",
-    )
+    if stages and stages.scatters_gradients:
+        return _Launcher(["host/lookup_gradients"], f"opgen::LookupGradientStages({given});")
+    return _Launcher(["host/gradient_launcher"], f"opgen::GradientStages({given});")
 
 
 def _stage_holes(kernel: Kernel) -> dict[str, Any]:
@@ -178,9 +178,12 @@ def step_files(interface: Interface, kernel: Kernel) -> dict[str, str]:
     needed = [*["copy_to"] * can_copy, *(SUM_SPECS if operator.is_backward else ())]
     shared = [_shared_family(name, kernel.arch) for name in needed]
     families = [*own.values(), *(family for family, _ in shared)]
-    families += [_SCATTER] * (operator.is_backward and operator.slots.has_lookup)
-    launcher = _launcher(operator)
+    stages = stage_holes["stages"]
+    others = sorted({*stages.shared_kernels, *["scatter"] * stages.scatters_gradients}) if stages else []
+    families += map(_shared_kernel, others)
+    launcher = _launcher(operator, stages)
     headers = [*launcher.headers, "registry/row_steps", *(f"{kernel.arch.name}/{n}_tiling" for n in needed)]
+    headers += [f"{folder}/{name}{end}" for name in others for folder, end in (("host", ""), ("registry", "_step"))]
     holes = (
         host_holes(code)
         | stage_holes

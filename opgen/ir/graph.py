@@ -35,6 +35,7 @@ class Role(Enum):
     VIEW = "view"
     CAT = "cat"
     LOOKUP = "lookup"  # operands: the table and the indices
+    UPDATE = "update"  # detail: an Update; operands: a tensor, the values for a part of it, and any indices
     REDUCE = "reduce"  # detail: a Reduction
 
 
@@ -42,6 +43,24 @@ class Role(Enum):
 class Reduction:
     function: Function
     slot: int  # the result's shape, which knows the operand's and the dimensions
+
+
+class StoreMode(Enum):
+    """What a store makes of the element that it finds. The values are those in _common/tiling/indexing.h."""
+
+    SET = "kSet"
+    ADD = "kAdd"
+    MUL = "kMul"
+    MAX = "kMax"
+    MIN = "kMin"
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """One write of a formula to a part of a tensor."""
+
+    steps: tuple[int, ...]  # the slots of the views that lead to the part. The last may be a lookup.
+    mode: StoreMode = StoreMode.SET
 
 
 @dataclass(frozen=True)

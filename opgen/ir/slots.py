@@ -30,6 +30,7 @@ class ShapeOp(Enum):
     EXPAND = "Expand"
     SLICE = "Slice"
     NARROW = "Narrow"
+    CROP = "Crop"
     PERMUTE = "Permute"
     TRANSPOSE = "Transpose"
     UNSQUEEZE = "Unsqueeze"
@@ -49,15 +50,26 @@ class ShapeOp(Enum):
     GRADIENT = "Gradient"
 
 
+class Indexing(Enum):
+    """The last operand of a lookup. The values are those in _common/tiling/indexing.h."""
+
+    ROWS = "kRows"
+    WRAPPED_ROWS = "kWrappedRows"  # a negative index counts from the end
+    MASKED_ROWS = "kMaskedRows"  # a store skips a negative index
+    ALONG = "kAlong"  # as in gather
+    FIRST_ROWS = "kFirstRows"  # the index is a count, and a store skips the rows from there on
+
+
 # Any strides allow these. The other reshapes merge dimensions, which must then be contiguous.
 SPLITS = frozenset(
     [ShapeOp.UNSQUEEZE, ShapeOp.SQUEEZE, ShapeOp.DROP_REDUCED, ShapeOp.UNFLATTEN, ShapeOp.SPLIT_DIMS]
 )
 RESHAPES = SPLITS | {ShapeOp.FLATTEN, ShapeOp.RESHAPE}
-VIEWS = RESHAPES | {ShapeOp.EXPAND, ShapeOp.SLICE, ShapeOp.NARROW, ShapeOp.PERMUTE, ShapeOp.TRANSPOSE}
+PARTS = frozenset([ShapeOp.SLICE, ShapeOp.NARROW, ShapeOp.CROP])
+VIEWS = RESHAPES | PARTS | {ShapeOp.EXPAND, ShapeOp.PERMUTE, ShapeOp.TRANSPOSE}
 IOTAS = frozenset([ShapeOp.INDEX, ShapeOp.POSITION])
 
-Operand = int | Node | DtypeRule  # an int is a slot, and a Node is a number
+Operand = int | Node | DtypeRule | Indexing  # an int is a slot, and a Node is a number
 
 
 @dataclass(frozen=True)
@@ -125,10 +137,19 @@ class Slots:
         """Whether it is a plain view of memory, which ATen could copy and a kernel can read as reduced."""
         return self.op(self.root(slot)) not in (*IOTAS, ShapeOp.LOOKUP)
 
-    def is_narrowed(self, slot: int) -> bool:
-        return self.op(slot) is ShapeOp.NARROW or (
-            self.op(slot) in VIEWS and self.is_narrowed(self[slot].parent)
-        )
+    def indexing(self, slot: int) -> Indexing | None:
+        """Of the lookup that it is a view of, if there is one."""
+        if self.op(root := self.root(slot)) is not ShapeOp.LOOKUP:
+            return None
+        indexing = self[root].operands[-1]
+        assert isinstance(indexing, Indexing)
+        return indexing
+
+    def has_gaps(self, slot: int) -> bool:
+        """Whether its dimensions may not merge, even where its root is contiguous."""
+        if self.op(slot) in (*RESHAPES, ShapeOp.EXPAND):
+            return self.has_gaps(self[slot].parent)
+        return self.op(slot) in (*VIEWS, ShapeOp.LOOKUP)
 
     def storages(self, slot: int) -> Iterator[int]:
         """The arguments and buffers that reading a view touches."""

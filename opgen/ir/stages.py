@@ -7,7 +7,7 @@ reduced one is the same all along the reduced dimensions, and is held once.
 from dataclasses import dataclass
 
 from opgen.graphs import in_dependency_order
-from opgen.ir.graph import Node
+from opgen.ir.graph import Node, Update
 
 # The host keeps a stage's tensors as the bits of one word.
 MAX_TENSORS = 64
@@ -22,6 +22,14 @@ class Leaf:
 
 
 @dataclass(frozen=True)
+class SharedKernel:
+    """One that all operators have, and that does a stage's work in place of a generated kernel."""
+
+    name: str  # of its header under _common/host/
+    launcher: str  # a function there that stands in for LaunchRows
+
+
+@dataclass(frozen=True)
 class Write:
     """A graph of pointwise functions and reductions over leaves, and the view that it goes to."""
 
@@ -31,6 +39,8 @@ class Write:
     reduced: int | None = None  # the slot of one of its reductions. All have the same dimensions.
     is_reduced: bool = False
     accumulates: bool = False  # it is added to the gradient of that view
+    update: Update | None = None  # it then replaces some of what earlier writes left in the tensor
+    shared: SharedKernel | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,7 @@ class Output:
     accumulates: bool
     reads: tuple[int, ...]  # inputs
     copy_of: int | None = None  # the input that it equals, so that it need not be stored onto that
+    is_verbatim: bool = False  # ... even if that is no float
 
 
 @dataclass(frozen=True)
@@ -58,6 +69,7 @@ class Stage:
     outputs: tuple[Output, ...]
     parts: tuple[Part, ...]
     results: tuple[Node, ...]  # for each output. The detail of a TENSOR is its place among the inputs.
+    shared: SharedKernel | None = None
 
     @property
     def scans(self) -> bool:

@@ -117,6 +117,12 @@ class StagedKernel(Kernel):
     row_specialisations: tuple[RowSpecialisation, ...] = ()
 
     @property
+    def all_stages(self) -> list[Stage]:
+        """With those that a shared kernel serves, which `stages` lacks."""
+        listed = (stage for each in self.schedules.values() for schedule in each for stage in schedule.stages)
+        return list(dict.fromkeys(listed))
+
+    @property
     def routines(self) -> list[Routine]:
         instances = (instance for each in self.stages.values() for instance in each)
         general = (routine for instance in instances for routine in (instance.whole, *instance.in_passes))

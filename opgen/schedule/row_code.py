@@ -56,7 +56,7 @@ def operand_stems(names: OperatorNames, stage: Stage) -> tuple[list[str], list[s
 
 
 def indices_slot(stage: Stage, number: int) -> int:
-    """The place of an input's indices among the problem's addresses, as in _common/tiling/row_problem.h."""
+    """The place of a tensor's indices among the problem's addresses, as in _common/tiling/row_problem.h."""
     return len(stage.inputs) + len(stage.outputs) + number
 
 

@@ -14,7 +14,7 @@ from opgen.ir.instructions import SCANNING, Op
 from opgen.ir.operator import Operator
 from opgen.ir.program import Form, Loaded, Program
 from opgen.ir.routine import Routine
-from opgen.ir.slots import VIEWS, ShapeOp, Slots
+from opgen.ir.slots import VIEWS, Indexing, ShapeOp, Slots
 from opgen.ir.stages import Stage
 from opgen.passes.fusion.rewriting import everywhere
 from opgen.passes.generalise import parameters_for
@@ -53,6 +53,9 @@ def _is_in_memory(slots: Slots, stage: Stage) -> bool:
     }
     has_rows = all(slots.has_strides(view) or slots.root(view) in lookups for view in views)
     is_stored = all(slots.has_strides(output.slot) for output in stage.outputs)
+    is_along = any(slots.indexing(lookup) is Indexing.ALONG for lookup in lookups)
+    if stage.shared or is_along:
+        return False
     return has_rows and is_stored and len(lookups) <= 1 and not any(_has_steps(slots, view) for view in views)
 
 

@@ -37,7 +37,8 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
     found = {
         branch: checking_schedules(operator, branch) for branch in operator.branches if not branch.refusal
     }
-    all_stages = {s: branch for branch, each in found.items() for schedule in each for s in schedule.stages}
+    listed = ((s, branch) for branch, each in found.items() for schedule in each for s in schedule.stages)
+    all_stages = {stage: branch for stage, branch in listed if not stage.shared}
     # A later pass or launch computes a reduced value again, and may compare it with its own maximum or mean.
     compounds = all(part.reduced is None for stage in all_stages for part in stage.parts)
 

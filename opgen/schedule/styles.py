@@ -2,7 +2,6 @@
 
 from opgen.chips import Arch
 from opgen.ir.operator import Operator
-from opgen.ir.slots import ShapeOp
 from opgen.schedule.staged import checking_schedules
 from opgen.spec.source import Problem, SpecError
 from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR, Style
@@ -37,9 +36,10 @@ def _beyond_threads(operator: Operator) -> str:
     ]
     if any(part.reduced is not None for stage in stages for part in stage.parts):
         return "it has a reduction, and each thread computes one element alone"
-    slots = operator.slots
-    if any(slots.op(slots.root(leaf.slot)) is ShapeOp.LOOKUP for stage in stages for leaf in stage.inputs):
+    if any(operator.slots.indexing(leaf.slot) for stage in stages for leaf in stage.inputs):
         return "it looks rows up, which copies do better than threads"
+    if any(operator.slots.indexing(output.slot) for stage in stages for output in stage.outputs):
+        return "it stores by index, and threads would race where an index repeats"
     return ""
 
 

@@ -2,13 +2,14 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.host_functions import HOST_FUNCTIONS
 from opgen.ir.operator import Branch
-from opgen.ir.slots import ShapeOp, ShapeValue
+from opgen.ir.slots import Indexing, ShapeOp, ShapeValue
 from opgen.passes.signatures import Signature
 
 Shape = tuple[int, ...]
@@ -97,9 +98,14 @@ def _viewed(op: ShapeOp, own: Shape, rest: Sequence[Any]) -> Shape:
             return (*own[:start], math.prod(own[start:stop]), *own[stop:])
         case ShapeOp.RESHAPE | ShapeOp.SPLIT_DIMS, target:
             return _inferred(target, math.prod(own))
-        case ShapeOp.LOOKUP, indices, _:
-            _require(own[0] > 1)  # an example's indices are 1
-            return (*indices, *own[1:])
+        case ShapeOp.CROP, sizes:
+            _require(len(sizes) == rank and all(map(operator.le, sizes, own)))
+            return tuple(sizes)
+        case ShapeOp.LOOKUP, indices, dim, indexing:
+            _require(own[dim] > 1)  # an example's indices are 1
+            if indexing is Indexing.ALONG:
+                return _viewed(ShapeOp.CROP, _spliced(own, dim, [indices[dim]]), [indices])
+            return own if indexing is Indexing.FIRST_ROWS else _spliced(own, dim, indices)
         case ShapeOp.INDEX, dim:
             _require(-rank <= dim < rank)
     return own
@@ -129,7 +135,7 @@ class CallShapes:
     def _value(self, subject: object) -> Any:
         """A node's number, or a slot's sizes."""
         if not isinstance(subject, int | Node):
-            return None
+            return subject
         if subject not in self._known:
             self._known[subject] = self._sizes(subject) if isinstance(subject, int) else self._number(subject)
         return self._known[subject]

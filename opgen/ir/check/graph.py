@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from opgen.graphs import in_dependency_order
 from opgen.ir.check import malformed
 from opgen.ir.function import Function
-from opgen.ir.graph import FIRST_SLOT, Node, Query, Reduction, Role
+from opgen.ir.graph import FIRST_SLOT, Node, Query, Reduction, Role, Update
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.sources import Source
 from opgen.ir.stages import Stage
@@ -26,6 +26,7 @@ _FORMS: dict[Role, tuple[type | tuple[type, ...], int | None]] = {
     Role.VIEW: (int, 1),
     Role.CAT: (int, None),
     Role.LOOKUP: (int, 2),
+    Role.UPDATE: (Update, None),
     Role.REDUCE: (Reduction, None),
 }
 _SHAPED = (Role.VIEW, Role.CAT, Role.LOOKUP)
@@ -61,7 +62,7 @@ def check_graph(operator: Operator, branch: Branch) -> None:
 
 def check_stage(stage: Stage) -> None:
     what, nodes = "fused group", _checked("fused group", stage.results, {})
-    if any(node.role in _SHAPED for node in nodes):
+    if any(node.role in (*_SHAPED, Role.UPDATE) for node in nodes):
         raise malformed(what, "a view is left inside it")
     if any(node.role is Role.TENSOR and not 0 <= node.detail < len(stage.inputs) for node in nodes):
         raise malformed(what, "it reads a tensor that is none of its inputs")

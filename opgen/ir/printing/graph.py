@@ -8,7 +8,7 @@ from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.host_text import dtype_text, node_text, slot_text
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.printing import placed
-from opgen.ir.slots import Operand
+from opgen.ir.slots import Indexing, Operand
 from opgen.ir.sources import Source
 from opgen.ir.stages import Stage
 
@@ -25,6 +25,8 @@ def view_text(operator: Operator, slot: int, depth: int = _DEPTH) -> str:
     def spelt(operand: Operand) -> str:
         if isinstance(operand, DtypeRule):
             return dtype_text(operator, operand)
+        if isinstance(operand, Indexing):
+            return operand.name.lower()
         return (
             node_text(operator, operand)
             if isinstance(operand, Node)
@@ -52,6 +54,8 @@ def _nodes(
         name = getattr(function, "name", node.role.value)
         if node.role in (Role.VIEW, Role.REDUCE):
             operands.append(f"as {view_text(operator, getattr(node.detail, 'slot', node.detail), 1)}")
+        elif node.role is Role.UPDATE:
+            operands.append(f"{node.detail.mode.name.lower()} {view_text(operator, node.detail.steps[-1], 2)}")
         names[node] = f"%{source.variable if source else ''}{len(lines)}"
         text = f"{names[node]}: {dtype_text(operator, node.dtype, 1)} = {name}({', '.join(operands)})"
         lines.append(placed(text, source))
@@ -76,4 +80,5 @@ def stage_text(operator: Operator, stage: Stage, sources: Mapping[Node, Source])
         f"{view_text(operator, output.slot)} {'+=' if output.accumulates else '='} {result}"
         for output, result in zip(stage.outputs, results, strict=True)
     ]
-    return [*inputs, *lines, *stores]
+    by = [f"by the shared kernel {stage.shared.launcher}"] if stage.shared else []
+    return [*inputs, *lines, *stores, *by]

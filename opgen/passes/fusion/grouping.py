@@ -1,11 +1,12 @@
 """Gathering writes into stages, in an order in which each finds its inputs ready."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from opgen.dtypes import Category
 from opgen.graphs import in_dependency_order
-from opgen.ir.graph import Node, Role
-from opgen.ir.slots import Slots
+from opgen.ir.graph import Node, Role, Update
+from opgen.ir.slots import Indexing, Slots
 from opgen.ir.stages import Leaf, Output, Part, Stage, Write
 from opgen.passes.fusion.fusion import dimensions
 from opgen.passes.fusion.rewriting import rebuilt, transformed
@@ -18,6 +19,10 @@ def leaves_read(values: Iterable[Node]) -> list[Leaf]:
 
 def storages_read(slots: Slots, values: Iterable[Node]) -> set[int]:
     return {storage for leaf in leaves_read(values) for storage in slots.storages(leaf.slot)}
+
+
+def _needed_by(slots: Slots, write: Write) -> set[int]:
+    return {*storages_read(slots, [write.value]), *slots.index_storages(write.slot)}
 
 
 def storages_used(slots: Slots, stages: Iterable[Stage]) -> set[int]:
@@ -33,30 +38,49 @@ def needed_for(slots: Slots, writes: Sequence[Write], storages: Iterable[int]) -
     """Those that these storages depend on. A write comes after all that it reads."""
     wanted, needed = set(storages), []
     for write in reversed(writes):
-        if write.accumulates or slots.root(write.slot) in wanted:
+        if write.accumulates or slots.owner(write.slot) in wanted:
             needed.append(write)
-            wanted |= storages_read(slots, [write.value])
+            wanted |= _needed_by(slots, write)
     return needed[::-1]
+
+
+def _levels(slots: Slots, writes: Sequence[Write]) -> Iterator[int]:
+    """For each write, the first stage that can make it. An update waits for all who use what it replaces."""
+    ready: dict[int, int] = defaultdict(int)  # by storage, the first level that can read it
+    free: dict[int, int] = defaultdict(int)  # ... and that can write over it
+    copied: dict[int, list[int]] = defaultdict(list)  # the arguments that it may be in the place of
+    earliest: dict[Update | None, int] = {None: 0}
+    for write in writes:
+        owner, read = slots.owner(write.slot), _needed_by(slots, write)
+        if write.update not in earliest:
+            earliest[write.update] = max(ready[owner], *(free[each] for each in (owner, *copied[owner])))
+        level = max([earliest[write.update], *(ready[storage] for storage in read)])
+        if not write.accumulates:
+            ready[owner] = max(ready[owner], level + 1)
+        if (leaf := copied_leaf(write.value)) and write.slot == owner:
+            copied[owner].append(leaf.slot)
+        for storage in read:
+            free[storage] = max(free[storage], level + 1)
+        yield level
 
 
 def grouped(slots: Slots, writes: Sequence[Write]) -> list[list[Write]]:
     """Writes share a stage if they are ready together, and reduce over the same dimensions or none."""
-    ready: dict[int, int] = defaultdict(int)  # by temporary, the first level that can read it
-    groups: dict[tuple[int, object], list[Write]] = defaultdict(list)
-    for write in writes:
-        level = max((ready[storage] for storage in storages_read(slots, [write.value])), default=0)
-        if not write.accumulates:
-            ready[slots.root(write.slot)] = max(ready[slots.root(write.slot)], level + 1)
-        groups[level, write.reduced and dimensions(slots, write.reduced)].append(write)
-    for level, dims in [key for key in groups if key[1]]:
-        read = set(leaves_read(write.value for write in groups[level, dims]))
-        plain = groups[level, None]
-        groups[level, dims] += [write for write in plain if read.intersection(leaves_read([write.value]))]
-        groups[level, None] = [write for write in plain if write not in groups[level, dims]]
+    groups: dict[tuple[int, object, object], list[Write]] = defaultdict(list)
+    for write, level in zip(writes, _levels(slots, writes), strict=True):
+        # A shared kernel makes one write, and a launch obeys one count of rows.
+        is_bounded = slots.indexing(write.slot) is Indexing.FIRST_ROWS
+        kind = write if write.shared else slots[slots.root(write.slot)].operands[1] if is_bounded else None
+        groups[level, kind, write.reduced and dimensions(slots, write.reduced)].append(write)
+    for level, kind, dims in [key for key in groups if key[2]]:
+        own, plain = groups[level, kind, dims], groups[level, kind, None]
+        read = set(leaves_read(write.value for write in own))
+        own += [write for write in plain if read.intersection(leaves_read([write.value]))]
+        groups[level, kind, None] = [write for write in plain if write not in own]
     return [group for _, group in sorted(groups.items(), key=lambda item: item[0][0]) if group]
 
 
-def _copied_leaf(value: Node) -> Leaf | None:
+def copied_leaf(value: Node) -> Leaf | None:
     """The one that the value equals, if that turns out to be a float."""
     copied_to = set()
     while value.role in (Role.PROMOTE, Role.COPY):
@@ -65,7 +89,7 @@ def _copied_leaf(value: Node) -> Leaf | None:
     return value.detail if value.role is Role.TENSOR and copied_to <= {value.dtype.base} else None
 
 
-def numbered(writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Leaf] = ()) -> Stage:
+def numbered(slots: Slots, writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Leaf] = ()) -> Stage:
     values = [write.value for write in writes]
     inputs = list(dict.fromkeys([*seeds, *leaves_read(values)]))
     place = {leaf: at for at, leaf in enumerate(inputs)}
@@ -78,15 +102,18 @@ def numbered(writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Lea
     outputs = []
     for write in writes:
         reads = tuple(sorted(place[leaf] for leaf in leaves_read([write.value])))
-        copied = None if write.accumulates else _copied_leaf(write.value)
-        outputs.append(
-            Output(write.slot, write.is_reduced, write.accumulates, reads, place[copied] if copied else None)
-        )
-    return Stage(tuple(inputs), tuple(outputs), tuple(parts), tuple(transformed(values, renumbered)))
+        copied = None if write.accumulates else copied_leaf(write.value)
+        if copied and (slots.indexing(copied.slot) or slots.indexing(write.slot)):
+            copied = None
+        is_verbatim = write.value.role is Role.TENSOR and write.value.dtype.lowest is not Category.FLOAT
+        copy = (place[copied], is_verbatim) if copied else ()
+        outputs.append(Output(write.slot, write.is_reduced, write.accumulates, reads, *copy))
+    results = tuple(transformed(values, renumbered))
+    return Stage(tuple(inputs), tuple(outputs), tuple(parts), results, writes[0].shared)
 
 
 def forward_stages(slots: Slots, writes: Sequence[Write]) -> list[Stage]:
     return [
-        numbered(group, [Part(write.domain, write.reduced, (at,)) for at, write in enumerate(group)])
+        numbered(slots, group, [Part(write.domain, write.reduced, (at,)) for at, write in enumerate(group)])
         for group in grouped(slots, writes)
     ]

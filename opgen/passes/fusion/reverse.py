@@ -40,12 +40,19 @@ def _takes_share(slots: Slots, leaf: Node, owners: Container[int]) -> bool:
     return gradient.may_have_gradient(leaf) and slots.owner(leaf.detail.slot) in owners
 
 
+def _gradient_at(slots: Slots, slot: int) -> int:
+    """What was stored by index has its gradient looked up."""
+    if not slots.indexing(slot):
+        return slots.add(ShapeOp.GRADIENT, slot)
+    return slots.add(slots[slot].op, _gradient_at(slots, slots[slot].parent), *slots[slot].operands[1:])
+
+
 def _reversed_stage(
     interpreter: Interpreter, writes: Sequence[Write], owners: Container[int]
 ) -> Stage | None:
     slots = interpreter.context.slots
     values = [write.value for write in writes]
-    seeds = [Leaf(slots.add(ShapeOp.GRADIENT, write.slot), write.is_reduced) for write in writes]
+    seeds = [Leaf(_gradient_at(slots, write.slot), write.is_reduced) for write in writes]
     grads = [
         graph.shaped(Role.TENSOR, seed, (), Typed(_FLOAT32, value.tensors))
         for seed, value in zip(seeds, values, strict=True)
@@ -73,7 +80,7 @@ def _reversed_stage(
         own = set(everywhere([write.value], Role.TENSOR))
         outputs = tuple(index for index, leaf in enumerate(shares) if leaf in own)
         parts.append(Part(write.domain, write.reduced, outputs, seed=at))
-    return numbered(accumulates, parts, seeds) if accumulates else None
+    return numbered(slots, accumulates, parts, seeds) if accumulates else None
 
 
 def reversed_stages(
@@ -84,7 +91,7 @@ def reversed_stages(
     for write in writes:
         leaves = everywhere([write.value], Role.TENSOR)
         if gradient.may_have_gradient(write.value) and any(_takes_share(slots, n, owners) for n in leaves):
-            owners.add(slots.root(write.slot))
+            owners.add(slots.owner(write.slot))
             on_the_way.add(write)
     groups = ([write for write in group if write in on_the_way] for group in grouped(slots, writes)[::-1])
     return [stage for group in groups if (stage := _reversed_stage(interpreter, group, owners))]

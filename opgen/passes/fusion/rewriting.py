@@ -7,7 +7,7 @@ from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import Node, Role
 
-_ENDS = (Role.TENSOR, Role.VIEW, Role.CAT, Role.LOOKUP, Role.REDUCE)
+_ENDS = (Role.TENSOR, Role.VIEW, Role.CAT, Role.LOOKUP, Role.UPDATE, Role.REDUCE)
 
 
 def _inside(node: Node) -> tuple[Node, ...]:

@@ -15,20 +15,24 @@ from opgen.ir.stages import MAX_TENSORS, Schedule, Stage, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.grouping import forward_stages, needed_for, storages_used
 from opgen.passes.fusion.reverse import reversed_stages
+from opgen.passes.fusion.updates import shared_tensors
 from opgen.passes.fusion.view_propagation import MAX_APPLIED_VIEWS, TooManyViews, ViewPropagator
 from opgen.spec.source import Problem, SpecError
+
+
+def _destinations(slots: Slots, results: tuple[Node, ...]) -> list[int]:
+    return [
+        slots.add(ShapeOp.RESULT, slots.shape(result.tensors), graph.constant(at))
+        for at, result in enumerate(results)
+    ]
 
 
 def _write_results(
     propagator: ViewPropagator, builder: ScheduleBuilder, results: tuple[Node, ...]
 ) -> list[Write]:
-    slots = builder.slots
-    destinations = [
-        slots.add(ShapeOp.RESULT, slots.shape(result.tensors), graph.constant(at))
-        for at, result in enumerate(results)
-    ]
+    destinations = _destinations(builder.slots, results)
     propagator.write(list(results), destinations)
-    return needed_for(slots, builder.writes, destinations)
+    return needed_for(builder.slots, builder.writes, destinations)
 
 
 def _accumulate(propagator: ViewPropagator, slots: Slots, gradients: Mapping[int, Node]) -> None:
@@ -77,9 +81,9 @@ def _schedule(operator: Operator, branch: Branch, is_guarded: bool) -> Schedule:
     if operator.is_backward:
         stages = _gradient_stages(builder, operator, branch)
     else:
-        stages = forward_stages(
-            operator.slots, _write_results(ViewPropagator(builder), builder, branch.results)
-        )
+        homes = shared_tensors(branch.results, _destinations(operator.slots, branch.results))
+        writes = _write_results(ViewPropagator(builder, homes), builder, branch.results)
+        stages = forward_stages(operator.slots, writes)
     if any(max(len(stage.inputs), len(stage.outputs)) > MAX_TENSORS for stage in stages):
         message = f"one kernel would read or write more than the limit of {MAX_TENSORS} views"
         raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator"))

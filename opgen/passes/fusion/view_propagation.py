@@ -5,6 +5,7 @@ a reshape that cannot sink, rises instead: its inverse is applied to the whole v
 written. What can do neither is stored in a temporary tensor by an earlier kernel.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
 
@@ -12,11 +13,12 @@ from opgen.dtypes import Category
 from opgen.frontend import views
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
-from opgen.ir.graph import FIRST_SLOT, Node, Role
-from opgen.ir.slots import RESHAPES, SPLITS, ShapeOp, ShapeValue
-from opgen.ir.stages import Leaf
+from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
+from opgen.ir.slots import RESHAPES, SPLITS, Indexing, ShapeOp, ShapeValue
+from opgen.ir.stages import Leaf, SharedKernel, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.fusion import dimensions, fuse
+from opgen.passes.fusion.grouping import copied_leaf, storages_read
 from opgen.passes.fusion.rewriting import everywhere, rebuilt, surface, transformed, with_ends
 
 _OBSTACLES = (Role.VIEW, Role.CAT)
@@ -34,10 +36,13 @@ def _leaf(slot: int, like: Node, shape: frozenset[int] | None = None) -> Node:
 
 
 class ViewPropagator:
-    def __init__(self, builder: ScheduleBuilder) -> None:
-        self._builder, self._slots = builder, builder.slots
+    def __init__(self, builder: ScheduleBuilder, homes: Mapping[Update, int | Update] | None = None) -> None:
+        """`homes` is as shared_tensors gives it."""
+        self._builder, self._slots, self._homes = builder, builder.slots, homes or {}
         self._stored: dict[Node, Node] = {}
-        self._applied_views = count(1)
+        self._expanded: dict[Node, tuple[ShapeValue, Node]] = {}  # what each sunk broadcast was made from
+        self._runs: dict[Update, int] = {}  # the temporary of each run of updates
+        self._applied_views, self._temporaries = count(1), count()
 
     def write(self, values: list[Node], slots: list[int], accumulates: bool = False) -> None:
         for value, slot in zip(transformed(values, self._sunk), slots, strict=True):
@@ -53,26 +58,33 @@ class ViewPropagator:
             case Role.VIEW:
                 return self._view(node)
             case Role.LOOKUP:
-                table, index = node.operands
-                operands = self._in_memory(table, True), self._in_memory(index, False)
-                wraps = self._slots[node.detail].operands[-1]
-                return _leaf(self._slots.add(ShapeOp.LOOKUP, *operands, wraps), node)
+                operands = *map(self._in_memory, node.operands), *self._slots[node.detail].operands[2:]
+                return _leaf(self._slots.add(ShapeOp.LOOKUP, *operands), node)
+            case Role.UPDATE:
+                return self._update(node)
             case Role.REDUCE:
                 return rebuilt(node, map(self._without_obstacles, node.operands))
         return node
 
-    def _in_memory(self, value: Node, whole: bool) -> int:
-        """If `whole`, it is all of an argument or a temporary, at most reshaped."""
-        if value.role is Role.TENSOR:
-            root = self._slots.root(value.detail.slot)
-            if self._slots.has_strides(root) and (root == value.detail.slot or not whole):
-                return int(value.detail.slot)
-        return int(self._store(value).detail.slot)
+    def in_memory(self, value: Node) -> Node:
+        """As a view of an argument or of a temporary. A broadcast is not stored."""
+        if value.role is Role.TENSOR and self._slots.has_strides(value.detail.slot):
+            return value
+        if value in self._expanded:
+            step, inner = self._expanded[value]
+            return self._applied(step, self.in_memory(inner), value.tensors)
+        return self._store(value)
+
+    def _in_memory(self, value: Node) -> int:
+        return int(self.in_memory(value).detail.slot)
 
     def _view(self, node: Node) -> Node:
         step, (value,) = self._slots[node.detail], node.operands
         if step.op not in RESHAPES:
-            return self._applied(step, value, node.tensors)
+            viewed = self._applied(step, value, node.tensors)
+            if step.op is ShapeOp.EXPAND and viewed is not value:
+                self._expanded[viewed] = step, value
+            return viewed
         if undone := self._undone_by(step, value):
             return self._applied(step, value, undone[0].operands[0].tensors, self._inverses(undone))
         leaves = surface(value, Role.TENSOR)
@@ -138,44 +150,95 @@ class ViewPropagator:
                     self._slots[value.detail], self._store(value.operands[0]), value.tensors
                 )
             else:
-                slot = self._slots.add(
-                    ShapeOp.TEMPORARY,
-                    self._slots.shape(value.tensors),
-                    value.dtype,
-                    graph.constant(len(self._stored)),
-                )
-                self._stored[value] = _leaf(slot, value)
-                # A float is kept in float32, so a cast cannot leave its rounding to the store.
-                self._write(graph.shaped(Role.PROMOTE, None, [value], value.typed), slot, accumulates=False)
+                self._stored[value] = _leaf(slot := self._temporary(value), value)
+                self._write(value, slot, accumulates=False)
         return self._stored[value]
+
+    def _temporary(self, like: Node) -> int:
+        serial = graph.constant(next(self._temporaries))
+        return self._slots.add(ShapeOp.TEMPORARY, self._slots.shape(like.tensors), like.dtype, serial)
 
     def _without_obstacles(self, value: Node) -> Node:
         return with_ends(value, lambda end: self._store(end) if end.role in _OBSTACLES else end)
 
+    # Updating
+
+    def _update(self, node: Node) -> Node:
+        """The tensor goes to its place, unless it is there, and then the values go to their part of that."""
+        (base, values, *indices), slots = node.operands, self._slots
+        home = self._homes.get(node.detail, node.detail)
+        if isinstance(home, Update):
+            home = self._runs[home] = self._runs.get(home) or self._temporary(node)
+        self._write(base, home, accumulates=False)
+        # Another core may have written what this one has still to read. The host can tell for plain views.
+        written = {home, *(storages_read(slots, [base]) if indices else ())}
+
+        def apart(value: Node) -> Node:
+            return self._store(value) if written & storages_read(slots, [value]) else value
+
+        target = home
+        for step in map(slots.__getitem__, node.detail.steps):
+            own = [self._in_memory(apart(*indices))] if step.op is ShapeOp.LOOKUP else []
+            target = slots.add(step.op, target, *own, *step.operands[1 + len(own) :])
+        indexing, mode = slots.indexing(target), node.detail.mode
+        if indexing is not Indexing.FIRST_ROWS or home in storages_read(slots, [values]):
+            values = apart(values)
+        if mode is StoreMode.SET and indexing is not Indexing.ALONG:
+            whole = Typed(values.dtype, frozenset(node.detail.steps[-1:]))
+            self._write(graph.converted(Role.COPY, values, whole), target, False, node.detail)
+        else:
+            shared = SharedKernel("scatter", f"LaunchScatter<opgen::StoreMode::{mode.value}>")
+            self._builder.writes.append(
+                Write(self.in_memory(values), target, target, update=node.detail, shared=shared)
+            )
+        return _leaf(home, node)
+
+    def _can_store(self, write: Write) -> bool:
+        """Rows that are picked are stored whole, and a reduction must not run over those that are skipped."""
+        indexing = self._slots.indexing(write.slot)
+        if indexing is not Indexing.FIRST_ROWS:
+            return indexing is None or not write.is_reduced
+        if write.reduced is not None and self._builder.is_guarded:
+            rows = (views.size(at, graph.constant(0)) for at in (write.reduced, self._slots[write.reduced].parent))
+            self._builder.conditions.setdefault(graph.on_host("eq", *rows))
+        return write.reduced is None or self._builder.is_guarded
+
     # Rising
 
-    def _write(self, value: Node, slot: int, accumulates: bool) -> None:
+    def _write(self, value: Node, slot: int, accumulates: bool, update: Update | None = None) -> None:
+        if copied_leaf(value) == Leaf(slot) and not accumulates:  # an update has left it there
+            return
+        if self._slots.op(self._slots.owner(slot)) is ShapeOp.TEMPORARY and value.role is Role.CAST:
+            # A float is kept in float32, so a cast cannot leave its rounding to the store.
+            value = graph.shaped(Role.PROMOTE, None, [value], value.typed)
+        is_bounded = self._slots.indexing(slot) is Indexing.FIRST_ROWS  # so its first dimension must stay whole
         while rising := self._rising(value):
-            if rising[0].role is Role.CAT:
-                self._write_pieces(value, slot, accumulates, rising)
-                return
             reshape, inner = self._slots[rising[0].detail], rising[0].operands[0].tensors
-            if reshape.op in (ShapeOp.UNFLATTEN, ShapeOp.RESHAPE) and self._slots.is_narrowed(slot):
-                break  # the inverse merges dimensions, which a piece of a cat may have gaps between
+            if is_bounded and reshape.op not in _DROPS:
+                break
+            if rising[0].role is Role.CAT:
+                self._write_pieces(value, slot, accumulates, update, rising)
+                return
+            if reshape.op in (ShapeOp.UNFLATTEN, ShapeOp.RESHAPE) and self._slots.has_gaps(slot):
+                break  # the inverse merges dimensions
             op = ShapeOp.SPLIT_DIMS if reshape.op in (ShapeOp.FLATTEN, *_DROPS) else ShapeOp.RESHAPE
             step = ShapeValue(op, (self._slots.shape(value.tensors), reshape.parent))
             value = self._applied(step, value, inner, self._inverses(rising))
             slot = self._slots.add(op, slot, reshape.parent)
         write = fuse(self._builder, self._without_obstacles(value), slot, self._store)
-        self._builder.writes.append(replace(write, accumulates=accumulates))
+        if not self._can_store(write):
+            write = Write(self._store(value), slot, slot)
+        self._builder.writes.append(replace(write, accumulates=accumulates, update=update))
 
-    def _write_pieces(self, value: Node, slot: int, accumulates: bool, cats: list[Node]) -> None:
+    def _write_pieces(
+        self, value: Node, slot: int, accumulates: bool, update: Update | None, cats: list[Node]
+    ) -> None:
         dim, start = self._slots[cats[0].detail].operands[0], graph.constant(0)
         for at, piece in enumerate(cats[0].operands):
             length = views.size(self._slots.shape(piece.tensors), dim)
             step = ShapeValue(ShapeOp.NARROW, (self._slots.shape(value.tensors), dim, start, length))
             own = self._applied(step, value, piece.tensors, {cat: cat.operands[at] for cat in cats})
-            self._write(own, self._slots.add(ShapeOp.NARROW, slot, dim, start, length), accumulates)
+            self._write(own, self._slots.add(ShapeOp.NARROW, slot, dim, start, length), accumulates, update)
             start = graph.on_host("add", start, length)
 
     def _rising(self, value: Node) -> list[Node]:

@@ -51,6 +51,7 @@ class GeneralKernel(ClassBuilder):
     """A subclass builds its methods, and then calls `_finish`."""
 
     holds_inputs = 1.0  # the share of its work for which it may need its buffer of inputs
+    more_layouts: tuple[Var, ...] = ()  # tiling data that is no operand's
 
     def __init__(
         self,
@@ -98,7 +99,7 @@ class GeneralKernel(ClassBuilder):
     @property
     def further_operands(self) -> int:
         """Those with strides in FurtherDims: indices have some too."""
-        return len(self.operands) + sum(operand.role is Role.LOOKUP for operand in self.copied_in)
+        return len(self.operands) + sum(operand.has_indices for operand in self.operands.values())
 
     def _around(self, at: int) -> Surroundings:
         memory = self.memory
@@ -184,6 +185,9 @@ class GeneralKernel(ClassBuilder):
     def _start_fetching(self) -> Block:
         return (Assign(_FETCHED, Const(0, Scalar.INT64)),) * bool(self.copied_in)
 
+    def _own_tiling(self, tiling: Var, layouts: Var) -> Expr:
+        return tiling
+
     def _init(self, rest: Block) -> Function:
         tiling, ub, layouts = (data.parameter for data in self.tiling_data)
         regions = [region for region in Region if region in self.memory.layout.places]
@@ -195,13 +199,13 @@ class GeneralKernel(ClassBuilder):
                 member(layouts, var.name, var.type) for var in filter(None, [operand.layout, operand.extra])
             ]
             given[1:1] = [own[self.memory.region_of(operand)], *[ub] * operand.is_input]
-            given[-1:-1] = [operand.indices] * (operand.role is Role.LOOKUP)
+            given[-1:-1] = [STAGING] * (operand.role is Role.INDEXED_STORE) + [operand.indices] * operand.has_indices
             return called(operand.var, "Init", *address, *given)
 
         dims = [DIMS] * bool(self.geometry.further_dims)
         body = (
             Assign(UB, ub),
-            called(self._tiles, "Init", tiling, *dims),
+            called(self._tiles, "Init", self._own_tiling(tiling, layouts), *dims),
             *self._start_fetching(),
             *self.memory.layout.allocations(PIPE, HIGH_END),
             *(Let(own[region], viewed(self._buffer(region), Scalar.UINT8)) for region in regions),
@@ -224,7 +228,7 @@ class GeneralKernel(ClassBuilder):
         every_queue = [*queues, *[IN_QUEUE] * bool(self.copied_in), OUT_QUEUE]
         self.temporaries = self.memory.finish(every_queue, state_words)
         fields = tuple(var for o in self.operands.values() for var in filter(None, [o.layout, o.extra]))
-        self.layouts = own_data("layouts", self._definitions.struct("", "Layouts", fields))
+        self.layouts = own_data("layouts", self._definitions.struct("", "Layouts", (*fields, *self.more_layouts)))
         tiling = self.geometry.struct("Tiling", self.geometry.tiling_bytes)
         self.tiling_data = [shared_data("tiling", tiling), shared_data("ub", UB_SIZES), self.layouts]
         self._define(

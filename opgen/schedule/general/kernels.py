@@ -6,7 +6,7 @@ from functools import partial
 from opgen.ir.stages import Stage
 from opgen.schedule.general.passes import PassesKernel
 from opgen.schedule.general.pointwise import PointwiseKernel, pointwise_tensor
-from opgen.schedule.general.rows import WholeKernel, input_role, stage_tensor, with_siblings
+from opgen.schedule.general.rows import WholeKernel, has_live_rows, input_role, output_role, stage_tensor, with_siblings
 from opgen.schedule.general.threads import ThreadsKernel
 from opgen.schedule.kernel_class import ClassBuilder
 from opgen.schedule.model import Instance, Kernel, StagedKernel, StageInstance
@@ -26,8 +26,8 @@ def preparer_numbers(kernel: StagedKernel) -> dict[Stage, int]:
         inputs = tuple(
             (leaf.is_reduced, input_role(names, stage, at)) for at, leaf in enumerate(stage.inputs)
         )
-        outputs = tuple((output.is_reduced, output.accumulates) for output in stage.outputs)
-        return stage.results, inputs, outputs, with_siblings(names, stage)
+        outputs = tuple((o.is_reduced, output_role(names, stage, at)) for at, o in enumerate(stage.outputs))
+        return stage.results, inputs, outputs, with_siblings(names, stage), has_live_rows(names, stage)
 
     return {stage: numbers.setdefault(kind(stage), len(numbers)) for stage in kernel.stages}
 

@@ -17,6 +17,7 @@ class Role(Enum):
     IOTA = "IotaInput"
     OUTPUT = "Output"
     GRADIENT = "GradientOutput"
+    INDEXED_STORE = "IndexedOutput"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +41,19 @@ BOXES = Geometry("strided", dict.fromkeys(Role, "strided_operands"), 40, 40, 4)
 BODY_ROWS = Geometry("body", dict.fromkeys(Role, "body_operands"), 8, 16, 0)
 ROWS = Geometry(
     "rows",
-    dict(zip(Role, ("row_inputs", "row_lookups", "row_iotas", "row_outputs", "row_gradients"), strict=True)),
+    {
+        Role.INPUT: "row_inputs",
+        Role.LOOKUP: "row_lookups",
+        Role.IOTA: "row_iotas",
+        Role.OUTPUT: "row_outputs",
+        Role.GRADIENT: "row_gradients",
+        Role.INDEXED_STORE: "row_indexed_outputs",
+    },
     40,
     24,
     5,
 )
-_EXTRAS = {Role.IOTA: ROWS.struct("Iota", 16), Role.LOOKUP: ROWS.struct("Lookup", 32)}
+_EXTRAS = {Role.IOTA: ROWS.struct("Iota", 16), Role.LOOKUP: ROWS.struct("Lookup", 32), Role.INDEXED_STORE: ROWS.struct("IndexedStore", 48)}
 
 Key = tuple[bool, int, Form]
 
@@ -95,6 +103,10 @@ class Operand:
         return self.role in (Role.INPUT, Role.LOOKUP)
 
     @property
+    def has_indices(self) -> bool:
+        return self.role in (Role.LOOKUP, Role.INDEXED_STORE)
+
+    @property
     def var(self) -> Var:
         name = f"{self.role.value}<opgen::Form::{self.form.value}>"
         return Var(f"{self.stem}Tensor_", self.geometry.type(name, self.role))
@@ -115,4 +127,4 @@ class Operand:
     def extra(self) -> Var | None:
         """What else the tiling data has of it."""
         struct = _EXTRAS.get(self.role)
-        return Var(self.stem + self.role.name.title(), struct) if struct else None
+        return Var(self.stem + struct.name.rpartition("::")[2], struct) if struct else None

@@ -5,10 +5,12 @@ from functools import partial
 
 from opgen.ir.expressions import (
     ZERO,
+    Apply,
     Array,
     Callee,
     Class,
     Expr,
+    Field,
     Record,
     Scalar,
     Tensor,
@@ -21,7 +23,7 @@ from opgen.ir.expressions import (
 from opgen.ir.kernel import Block, Call, Function, Let, Queueing, QueueOp, Statement, when
 from opgen.ir.program import Form, Loaded, Origin
 from opgen.ir.routine import Output, Routine, Space
-from opgen.ir.slots import IOTAS, ShapeOp
+from opgen.ir.slots import IOTAS, Indexing, ShapeOp
 from opgen.ir.stages import Stage
 from opgen.memory.row_banks import choose_sides
 from opgen.memory.row_work import repeatable_planes
@@ -39,6 +41,8 @@ from opgen.schedule.row_specialisations import shared_arguments
 from opgen.schedule.scopes import Definitions, used_in
 
 KEPT_BYTES = Var("keptBytes_", Tensor(Scalar.UINT8))
+LIVE_ROWS = Var("liveRows", ROWS.struct("LiveRows", 16))
+_ROW_COUNT = Var("rowCountAddr", Scalar.ADDRESS)
 _RELEASE = Class("opgen::Release")
 
 
@@ -54,6 +58,19 @@ def input_role(names: OperatorNames, stage: Stage, at: int) -> Role:
     return Role.IOTA if root in IOTAS else Role.LOOKUP if root is ShapeOp.LOOKUP else Role.INPUT
 
 
+def output_role(names: OperatorNames, stage: Stage, at: int) -> Role:
+    output = stage.outputs[at]
+    if output.accumulates:
+        return Role.GRADIENT
+    is_indexed = names.operator.slots.indexing(output.slot) not in (None, Indexing.FIRST_ROWS)
+    return Role.INDEXED_STORE if is_indexed else Role.OUTPUT
+
+
+def has_live_rows(names: OperatorNames, stage: Stage) -> bool:
+    """Whether a count on the device says how many rows it takes."""
+    return names.operator.slots.indexing(stage.outputs[0].slot) is Indexing.FIRST_ROWS
+
+
 def with_siblings(names: OperatorNames, stage: Stage) -> frozenset[int]:
     """The outputs that are views of the same tensor as another."""
     owners = [(names.operator.slots.owner(output.slot), output.is_reduced) for output in stage.outputs]
@@ -63,8 +80,8 @@ def with_siblings(names: OperatorNames, stage: Stage) -> frozenset[int]:
 def stage_tensor(names: OperatorNames, stage: Stage, operand: Loaded | Output) -> general.Tensor:
     inputs, outputs = operand_stems(names, stage)
     if isinstance(operand, Output):
-        is_gradient = stage.outputs[operand.result].accumulates and operand.form is Form.FLOAT
-        role = Role.GRADIENT if is_gradient else Role.OUTPUT
+        role = output_role(names, stage, operand.result)
+        role = Role.OUTPUT if role is Role.GRADIENT and operand.form is not Form.FLOAT else role
         has_siblings = operand.result in with_siblings(names, stage)
         return general.Tensor(
             outputs[operand.result], len(inputs) + operand.result, role, has_siblings=has_siblings
@@ -89,11 +106,14 @@ class StageKernel(GeneralKernel):
         tensor_of = partial(stage_tensor, names, stage)
         super().__init__(kernel, names, name, definitions, ROWS, routines, choose_sides(routines), tensor_of)
         self._stage = stage
-        lookups = (operand for operand in self.copied_in if operand.role is Role.LOOKUP)
+        lookups = (operand for operand in self.operands.values() if operand.has_indices)
         self.addresses = {
             **self.addresses,
             **{o.indices: indices_slot(stage, o.tensor.slot) for o in lookups},
         }
+        if has_live_rows(names, stage):
+            self.addresses = {**self.addresses, _ROW_COUNT: indices_slot(stage, len(stage.inputs))}
+            self.more_layouts = (LIVE_ROWS,)
         planes = [repeatable_planes(routine, strided_ops(kernel.arch)) for routine in routines]
         uses = [
             (key_of(plane), at in own)
@@ -103,6 +123,12 @@ class StageKernel(GeneralKernel):
         ]
         # An operand has one form in UB, so every routine must be able to repeat it.
         self.repeatable = {self.operands[key] for key, _ in uses if (key, False) not in uses}
+
+    def _own_tiling(self, tiling: Var, layouts: Var) -> Expr:
+        if not self.more_layouts:
+            return tiling
+        given = tiling, _ROW_COUNT, Field(layouts, LIVE_ROWS)
+        return Apply(Callee("opgen::rows::WithLiveRows", "live_rows"), given, tiling.type)
 
     def _repeatable_planes(self, routine: Routine) -> frozenset[int]:
         planes = ((at, plane) for at, plane in enumerate(routine.planes) if plane.origin is Origin.TENSOR)

@@ -10,7 +10,7 @@ namespace opgen::registry {
 template <typename Plan>
 PlannedStep StepOf(Kernel kernel, const Problem& problem, const Plan& plan, int inputs, int outputs)
 {
-    PlannedStep step(kernel, plan);
+    PlannedStep step(kernel, plan, plan.cores);
     step.key = plan.key;
     for (int slot = 0; slot < inputs + outputs; ++slot) {
         step.AddView(problem.tensors[slot].address, slot >= inputs);

@@ -9,7 +9,7 @@ namespace opgen::registry {
 template <typename Plan>
 PlannedStep StepOf(Kernel kernel, const rows::Problem& problem, const Plan& plan)
 {
-    PlannedStep step(kernel, plan);
+    PlannedStep step(kernel, plan, plan.cores);
     step.key = plan.key;
     for (int slot = 0; slot <= problem.StatesSlot(); ++slot) {
         const bool isOutput = slot >= problem.inputs && slot < problem.inputs + problem.outputs;

@@ -20,8 +20,8 @@ struct PlannedStep {
     std::vector<bool> isWritten;  // for each address
 
     template <typename Plan>
-    PlannedStep(Kernel kernel, const Plan& given)
-        : schedule{kernel, false, 1, static_cast<uint16_t>(given.cores), static_cast<uint16_t>(given.cores)},
+    PlannedStep(Kernel kernel, const Plan& given, uint32_t cores)
+        : schedule{kernel, false, 1, static_cast<uint16_t>(cores), static_cast<uint16_t>(cores)},
           plan(reinterpret_cast<const uint8_t*>(&given), reinterpret_cast<const uint8_t*>(&given + 1))
     {
     }

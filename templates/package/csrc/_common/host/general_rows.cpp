@@ -1,7 +1,10 @@
 #include "_common/tiling/general_rows.h"
 
+#include <stdexcept>
+
 #include "_common/host/row_costs.h"
 #include "_common/host/row_operands.h"
+#include "_common/host/row_shapes.h"
 
 namespace opgen::rows {
 namespace {
@@ -126,7 +129,29 @@ Lookup LookupOf(const Problem& problem, int input, int number, int64_t* furtherS
     return {table.tableRows,     table.tableStride,
             indices.stride[0],   static_cast<uint8_t>(number),
             /*hasIndices=*/true, indices.stored == Dtype::kInt64,
-            table.wraps};
+            table.indexing == Indexing::kWrappedRows};
+}
+
+IndexedStore IndexedStoreOf(const Problem& problem, int output, int number, int64_t* furtherStrides)
+{
+    const Tensor& table = problem.tensors[output];
+    if (table.indices == kNoTensor || !table.moves) {
+        return {};
+    }
+    if (table.tableRows > kMostTableRows) {
+        throw std::runtime_error("a tensor that is written by index can have 2^30 rows at most");
+    }
+    const Tensor& indices = problem.tensors[table.indices];
+    std::copy_n(indices.stride + 1, kFurtherDims, furtherStrides + number * kFurtherDims);
+    const LastWritesSizes sizes = LastWritesFor(indices.tableRows);
+    return {indices.tableRows,
+            indices.origin,
+            indices.stride[0],
+            table.tableStride,
+            {static_cast<int32_t>(table.tableRows), indices.stored == Dtype::kInt64, table.indexing},
+            static_cast<uint16_t>(sizes.chunk),
+            static_cast<uint8_t>(sizes.bucketBits),
+            static_cast<uint8_t>(number)};
 }
 
 }  // namespace opgen::rows

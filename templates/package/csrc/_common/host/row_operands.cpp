@@ -22,7 +22,7 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
     const Tensor& b = problem.tensors[second];
     const auto sameIndices = [&] {
         const int64_t* strides = problem.tensors[a.indices].stride;
-        return a.tableStride == b.tableStride && a.tableRows == b.tableRows && a.wraps == b.wraps &&
+        return a.tableStride == b.tableStride && a.tableRows == b.tableRows && a.indexing == b.indexing &&
                problem.tensors[a.indices].stored == problem.tensors[b.indices].stored &&
                problem.addresses[a.indices] == problem.addresses[b.indices] &&
                std::equal(strides, strides + kMaxRank, problem.tensors[b.indices].stride);
@@ -290,6 +290,25 @@ private:
         return place;
     }
 
+    // Results with the same indices share the buffer in which repeats are found.
+    uint16_t PlaceLastWrites(const RowUse& use)
+    {
+        const Tensor& table = TensorOf(use);
+        const int indices = table.indices;
+        for (const RowUse* other = kernel_.outputs.begin(); other != &use; ++other) {
+            const Tensor& earlier = TensorOf(*other);
+            if (other->layout->isCopied && earlier.indices != kNoTensor &&
+                problem_.addresses[earlier.indices] == problem_.addresses[indices] &&
+                problem_.tensors[earlier.indices].tableRows == problem_.tensors[indices].tableRows &&
+                earlier.tableRows == table.tableRows && earlier.indexing == table.indexing) {
+                return other->layout->operand.spare;
+            }
+        }
+        const int64_t bytes = LastWritesFor(problem_.tensors[indices].tableRows).Bytes();
+        fixedBytes_ += bytes;
+        return allocator_.Take(UbAllocator::kStaging, bytes);
+    }
+
     void PlaceOutput(const RowUse& use)
     {
         Layout& layout = *use.layout;
@@ -308,6 +327,7 @@ private:
             layout.isSummed = tensor.summed && AddsUpSums(space_, split_);
             layout.isCopied = tensor.moves && !layout.isSummed;
         }
+        const bool isIndexed = tensor.indices != kNoTensor;
         if (layout.isCopied || layout.isSummed) {
             const int64_t lanes = tensor.isReduced  ? lengths_.reducedLength
                                   : layout.isSummed ? pitch_
@@ -315,7 +335,8 @@ private:
             const int64_t elements = lanes * (tensor.paired ? 2 : 1);
             operand.queued =
                 allocator_.TakeQueued(UbAllocator::kOutQueue, elements * tensor.elementBytes, use.Is(kHigh));
-            operand.spare = layout.isSummed ? allocator_.Take(region, pitch_ * kLaneBytes) : 0;
+            operand.spare = layout.isSummed ? allocator_.Take(region, pitch_ * kLaneBytes)
+ : isIndexed ? PlaceLastWrites(use) : 0;
             allocator_.NeedHalves(tensor.elementBytes == 1 ? std::min<int64_t>(elements, kBytePiece) : 0);
             if (tensor.paired || tensor.stored == Dtype::kInt64) {
                 allocator_.NeedJoin(kJoinLanes);

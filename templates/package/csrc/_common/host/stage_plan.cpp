@@ -31,7 +31,7 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
 
 bool StagePlan::IsResult(int slot, size_t result) const
 {
-    const int root = views.Root(slot);
+    const int root = views.Owner(slot);
     return views.Is(root, ShapeValue::kResult) && call.ShapeValueOf(root).result == static_cast<int>(result);
 }
 
@@ -40,7 +40,7 @@ bool StagePlan::IsNoChange(const PlannedLaunch& launch, int at)
     const Stage::Output& output = launch.Output(at);
     const auto to = output.copyOf == kNone ? std::nullopt : views.Find(output.slot);
     const auto from = to ? views.Find(launch.Input(output.copyOf).slot) : std::nullopt;
-    return from && IsFloating(from->dtype) && AreSameElements(*from, *to);
+    return from && (output.isVerbatim || IsFloating(from->dtype)) && AreSameElements(*from, *to);
 }
 
 uint64_t StagePlan::Stored(const PlannedLaunch& launch)
@@ -89,7 +89,7 @@ std::vector<TensorPart> StagePlan::Run(const PlannedLaunch& launch,
         outputs.push_back(Has(stored, at) ? target(at) : TensorPart::Skipped());
         outputs.back().isReduced = launch.Output(at).isReduced;
     }
-    return LaunchRows(launch.stage->prepare, call, launch.domain, inputs, outputs);
+    return launch.stage->launch(launch.stage->prepare, call, launch.domain, inputs, outputs);
 }
 
 }  // namespace opgen

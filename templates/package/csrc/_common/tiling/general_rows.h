@@ -1,6 +1,7 @@
 // Tiling a general row kernel.
 #pragma once
 
+#include "_common/tiling/indexed_store.h"
 #include "_common/tiling/row_layout.h"
 #include "_common/tiling/row_tiler.h"
 #include "_common/tiling/ub_allocator.h"
@@ -43,6 +44,7 @@ void TileRows(Plan& plan, const Problem& problem, const Kernel& whole, const Pas
 Iota IotaOf(const Problem& problem, int input);
 // The indices' further strides go after `number` others.
 Lookup LookupOf(const Problem& problem, int input, int number, int64_t* furtherStrides);
+IndexedStore IndexedStoreOf(const Problem& problem, int output, int number, int64_t* furtherStrides);
 
 // Cores that share a reduction meet between launches.
 template <typename Plan, typename Starter>

@@ -1,0 +1,55 @@
+// The tiling data of the kernels that gather and scatter.
+//
+// They see a table as [leads, rows, width], its indices as [leads, entries], and the values that are read or
+// written as [leads, entries, width]. Strides are in elements.
+#pragma once
+
+#include "_common/tiling/dtype.h"
+#include "_common/tiling/indexing.h"
+
+namespace opgen {
+
+constexpr uint32_t kChunkEntries = 2048;  // UB holds so many indices at once
+
+struct IndexTiling {
+    int64_t leads;
+    int64_t entries;
+    int64_t leadStride;
+    IndexRange range;
+    uint32_t batch;  // so many short tables, which follow each other, are taken as one
+    uint32_t cores;
+};
+
+constexpr uint32_t kGatherWindowBytes = 48 << 10;
+
+// Its rows are single elements, and its values are contiguous.
+struct GatherTiling {
+    IndexTiling indices;
+    int64_t tableLeadStride;
+    uint32_t chunkEntries;
+    uint32_t elementBytes;
+};
+
+// A window is some rows of the table in UB. It comes and goes by lines, and only those that an index hits.
+constexpr uint32_t kScatterWindowBytes = 64 << 10;
+constexpr uint32_t kScatterLineBytes = 16 << 10;
+constexpr uint32_t kScatterWindowLines = 64;
+
+struct ScatterTiling {
+    IndexTiling indices;
+    int64_t width;
+    int64_t tableLeadStride;
+    int64_t tableRowStride;
+    int64_t valuesLeadStride;
+    int64_t valuesStride;
+    uint32_t slabWidth;  // the columns that one core takes
+    uint32_t parts;      // so many cores take other rows of the same slab
+    uint8_t windowShift;
+    uint8_t lineShift;  // a line is one row's slab, or a run of single elements
+    Dtype table;
+    Dtype values;
+    StoreMode mode;
+    bool addsInGm;  // by atomic copies, with no window
+};
+
+}  // namespace opgen
