@@ -118,7 +118,9 @@ def _add_extras(host: HostCode, built: StageKernel) -> None:
             value = f"{operand.extra.type.name}Of(problem, {operand.tensor.slot}{rest})"
             host.add(f"plan.{built.layouts.member}.{operand.extra.name} = {value};")
             indices += operand.has_indices
-    host.add(*(f"plan.{built.layouts.member}.{each.name} = problem.{each.name};" for each in built.more_layouts))
+    host.add(
+        *(f"plan.{built.layouts.member}.{each.name} = problem.{each.name};" for each in built.more_layouts)
+    )
 
 
 def _stage_description(code: GeneralFile, built: StageKernel) -> list[str]:

@@ -15,7 +15,6 @@ from opgen.schedule.model import StagedKernel
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.row_code import operand_stems
 
-
 _GATHER = SharedKernel("gather", "LaunchWithGathers")
 
 

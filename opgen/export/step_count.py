@@ -43,7 +43,14 @@ def _of_part(operator: Operator, stage: Stage, part: Part) -> int:
         for output in outputs
         if slots.indexing(output.slot) and not output.accumulates
     )
-    return 1 + awkward + reshapes + gathers + stores + sum(_sums(slots, output) for output in outputs if output.accumulates)
+    return (
+        1
+        + awkward
+        + reshapes
+        + gathers
+        + stores
+        + sum(_sums(slots, output) for output in outputs if output.accumulates)
+    )
 
 
 def _of_schedule(operator: Operator, schedule: Schedule) -> int:

@@ -82,7 +82,9 @@ def _each_view(count: int) -> str:
 def _shared_kernel(name: str) -> _Family:
     """One that is no formula's."""
     data, plan = _SHARED_KERNELS[name], f"opgen::{pascal(name)}Tiling"
-    return _Family(name, f"_common/kernel/{name}_kernel.h", f"_common/tiling/{data}.h", plan, 3, _each_view(3))
+    return _Family(
+        name, f"_common/kernel/{name}_kernel.h", f"_common/tiling/{data}.h", plan, 3, _each_view(3)
+    )
 
 
 def has_steps(operator: Operator, is_gradient: bool) -> bool:
@@ -183,7 +185,9 @@ def step_files(interface: Interface, kernel: Kernel) -> dict[str, str]:
     families += map(_shared_kernel, others)
     launcher = _launcher(operator, stages)
     headers = [*launcher.headers, "registry/row_steps", *(f"{kernel.arch.name}/{n}_tiling" for n in needed)]
-    headers += [f"{folder}/{name}{end}" for name in others for folder, end in (("host", ""), ("registry", "_step"))]
+    headers += [
+        f"{folder}/{name}{end}" for name in others for folder, end in (("host", ""), ("registry", "_step"))
+    ]
     holes = (
         host_holes(code)
         | stage_holes

@@ -10,6 +10,7 @@ from opgen.frontend import (
     permutations,
     plain_numbers,
     python_builtins,
+    selections,
     unsupported,
     views,
     writes,
@@ -24,6 +25,8 @@ from opgen.frontend.objects import (
     Module,
     MutableList,
     Overloaded,
+    Selection,
+    as_node,
     describe,
     is_tensor,
     peek,
@@ -96,6 +99,26 @@ def _tensor_attribute(context: Context, value: object, name: str) -> object | No
     return None
 
 
+def _selection_attribute(context: Context, rows: Selection, name: str) -> object | None:
+    if name in ("shape", "numel", "T", "mT"):
+        message = f"'{name}' of these rows depends on a tensor's values"
+        raise FormulaFault(message, "take sizes from the whole tensor, and write -1 for the rows")
+    if name.endswith("_"):
+        raise selections.not_writable(name)
+    found = _tensor_attribute(context, rows.node, name)
+
+    def size(dim: object) -> Node:
+        at = views.as_integer(context, dim)
+        selections.check_dim(context, at, rows.node)
+        return views.size(views.shape_slot(context, rows.node), at)
+
+    def cast() -> object:
+        call = selections.RowWise(context)
+        return call.wrapped(intrinsics.cast(as_node(call.unwrapped(rows)), fixed(_CAST_METHODS[name])))
+
+    return Builtin(size) if name == "size" else Builtin(cast) if name in _CAST_METHODS else found
+
+
 def _module_attribute(context: Context, module: str, name: str) -> object | None:
     if (module, name) in _SUBMODULES:
         return Module(_SUBMODULES[module, name])
@@ -123,6 +146,8 @@ def _built_in(context: Context, owner: object, name: str) -> object | None:
             return graph.is_floating(owner)
         case Extreme() if name in owner._fields:
             return owner[owner._fields.index(name)]
+        case Selection():
+            return _selection_attribute(context, owner, name)
         case MutableList():
             return python_builtins.list_method(context, owner, name)
         case _ if is_tensor(owner):

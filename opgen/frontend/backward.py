@@ -73,6 +73,7 @@ def _gradients(
     A staged formula is differentiated later, stage by stage. So it gets stand-ins, and then its results.
     """
     arguments, outputs, context = path.spec.schema.arguments, forward.result_count, path.context
+    context.is_differentiated = True
     # The formula is right for the listed dtypes. A fault now means that this path takes no floats.
     trial = replace(path, problems=[])
     if not (results := trial.results(formula)) or trial.problems:

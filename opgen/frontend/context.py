@@ -56,6 +56,7 @@ class Context:
     writes: int = 0  # how many it has made, to tensors and to lists
     written: dict[int, str] = field(default_factory=dict)  # the arguments' names, by position
     has_gradients: bool = False  # the operator may be differentiated
+    is_differentiated: bool = False  # this reading is for the backward operator
     is_recording: bool = True  # it is not within torch.no_grad()
     _skipped: Node = field(default_factory=lambda: graph.constant(False))
 

@@ -10,8 +10,8 @@ from enum import IntEnum
 from opgen.dtypes import Category
 from opgen.frontend.context import Context
 from opgen.graphs import in_dependency_order
-from opgen.ir.graph import Node, Role
-from opgen.ir.slots import ShapeOp, Slots
+from opgen.ir.graph import Node, Role, constant
+from opgen.ir.slots import PARTS, Indexing, ShapeOp, Slots
 
 _DIVISIONS = ("floor_divide", "_floor_divide", "_trunc_divide", "remainder", "fmod")
 
@@ -25,10 +25,15 @@ class _Read(IntEnum):
     WHOLE = 3
 
 
-def _enough(node: Node) -> _Read:
+def _enough(slots: Slots, node: Node) -> _Read:
     """For a kernel to see all that it can raise for."""
     name = node.detail.name if node.role is Role.PRIMITIVE else ""
-    if node.role is Role.LOOKUP or name == "_checked_index":
+    if node.role is Role.UPDATE:  # all of it is made, if any is
+        return _Read.PART if node.operands[2:] else _Read.NOTHING
+    if node.role is Role.LOOKUP:
+        _, _, dim, indexing = slots[node.detail].operands
+        return _Read.COLUMNS if dim is constant(0) and indexing is not Indexing.ALONG else _Read.WHOLE
+    if name == "_checked_index":
         return _Read.COLUMNS
     if name not in _DIVISIONS or node.common.lowest is Category.FLOAT:
         return _Read.NOTHING
@@ -38,15 +43,23 @@ def _enough(node: Node) -> _Read:
     return _Read.PART if divisor.on_host else _Read.WHOLE
 
 
+def harmless_operands(node: Node) -> Iterator[tuple[int, Node]]:
+    """The place of each operand that can make it raise, and a value with which it cannot."""
+    name = node.detail.name if node.role is Role.PRIMITIVE else ""
+    if node.role is Role.LOOKUP or name == "_checked_index":
+        yield int(node.role is Role.LOOKUP), constant(0)
+    elif name in _DIVISIONS and node.common.lowest is not Category.FLOAT:
+        yield 1, constant(1)
+
+
 def _operands_read(slots: Slots, node: Node, read: _Read) -> Iterator[tuple[Node, _Read]]:
-    if node.role is Role.LOOKUP:
-        table, indices = node.operands
-        yield from ((table, _Read.WHOLE), (indices, _Read.WHOLE))  # a kernel before stores each, if need be
+    if node.role in (Role.LOOKUP, Role.UPDATE):
+        yield from ((operand, _Read.WHOLE) for operand in node.operands)  # a kernel stores each, if need be
         return
     if node.role is Role.VIEW:
         step = slots[node.detail]
         dim = getattr(step.operands[1], "constant", None)
-        if step.op in (ShapeOp.SLICE, ShapeOp.NARROW):
+        if step.op in PARTS:
             read = min(read, _Read.COLUMNS if dim == -1 else _Read.PART)
         elif read is _Read.COLUMNS and not (step.op is ShapeOp.UNSQUEEZE and dim is not None and dim < -1):
             read = _Read.PART
@@ -56,12 +69,12 @@ def _operands_read(slots: Slots, node: Node, read: _Read) -> Iterator[tuple[Node
 
 def unchecked_values(context: Context, results: Sequence[Node]) -> tuple[Node, ...]:
     """Those whose errors the results alone might miss."""
-    fallible = [node for node in context.computed if _enough(node)]
+    fallible = [node for node in context.computed if _enough(context.slots, node)]
     reads = dict.fromkeys(results, _Read.WHOLE)
     unchecked = []
     order = in_dependency_order([*fallible, *results], lambda node: node.inputs) if fallible else []
     for node in reversed(order):
-        if reads.get(node, _Read.NOTHING) < _enough(node):
+        if reads.get(node, _Read.NOTHING) < _enough(context.slots, node):
             unchecked.append(node)
             reads[node] = _Read.WHOLE
         for operand, read in _operands_read(context.slots, node, reads[node]) if node in reads else ():

@@ -19,10 +19,11 @@ from opgen.frontend import (
     plain_numbers,
     python_builtins,
     ranges,
+    selections,
     sequences,
     statements,
+    subscripts,
     unsupported,
-    views,
     writes,
 )
 from opgen.frontend.attributes import attribute
@@ -43,6 +44,7 @@ from opgen.frontend.objects import (
     Overloaded,
     Pieces,
     Scope,
+    Selection,
     as_node,
     as_number,
     as_tensor,
@@ -244,7 +246,7 @@ class Interpreter:
 
     def subscript(self, owner: object, index: object) -> object:
         return self.held(
-            views.subscript(self.context, sequences.listed_items(owner), sequences.frozen(index))
+            subscripts.read(self.context, sequences.listed_items(owner), sequences.frozen(index))
         )
 
     def truth(self, value: object) -> Node:
@@ -381,12 +383,20 @@ class Interpreter:
         ]
 
     def _call_bare(self, function: Function, values: list[object], named: dict[str, object]) -> object:
+        if not self._library_depth and selections.contains([values, named]):
+            call = selections.RowWise(self.context)
+            return self.held(call.wrapped(self._call_bare(function, *call.unwrapped((values, named)))))
         if not self._library_depth and function.name not in aliases.SHARING:
             values, named = list(map(_value_of, values)), {key: _value_of(v) for key, v in named.items()}
         return self.held(self._call_library(function, values, named))
 
     def _call_overloaded(self, callee: Overloaded, values: list[object], named: dict[str, object]) -> object:
         values = values if callee.tensor is None else [callee.tensor, *values]
+        call = selections.RowWise(self.context)
+        if not self._library_depth and selections.contains([values, named]):
+            if (isinstance(callee.tensor, Selection) and callee.name.endswith("_")) or "inplace" in named:
+                raise selections.not_writable(callee.name)
+            values, named = call.unwrapped((values, named))
         found = overloads.match(self.context, (callee.namespace, callee.name), values, named, self._default)
         name = callee.name.removesuffix("_")
         name = ALIASES.get(name, name)
@@ -400,6 +410,7 @@ class Interpreter:
             result = self._call_library(function, *found.as_call())
         else:
             result = self._run_in_library(found.function, {"function": function, **found.arguments})
+        result = call.wrapped(result)
         if callee.name.endswith("_") or (in_place and self.is_true(in_place)):
             method = callee.name.removesuffix("_") + "_"
             return writes.write(self.context, tensor, method, operands, as_node(result))

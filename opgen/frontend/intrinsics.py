@@ -5,7 +5,16 @@ from functools import lru_cache, partial, reduce
 
 from opgen.dtypes import FLOATS, INTEGERS, Category, Dtype
 from opgen.errors import FormulaFault
-from opgen.frontend import aliases, arranging, plain_numbers, ranges, shape_intrinsics, strides, views
+from opgen.frontend import (
+    aliases,
+    arranging,
+    index_intrinsics,
+    plain_numbers,
+    ranges,
+    shape_intrinsics,
+    strides,
+    views,
+)
 from opgen.frontend.context import Context
 from opgen.frontend.library import KINDS
 from opgen.frontend.objects import (
@@ -220,6 +229,7 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
         "len": partial(_length, context),
         "get_default_dtype": lambda: PYTHON_FLOAT,
         **shape_intrinsics.builtins(context),
+        **index_intrinsics.builtins(context),
         **arranging.builtins(context),
     }
     return {name: Builtin(function) for name, function in functions.items()}

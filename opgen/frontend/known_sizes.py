@@ -7,7 +7,7 @@ from typing import Any
 from opgen.errors import FormulaFault
 from opgen.ir import graph
 from opgen.ir.graph import Node, Role
-from opgen.ir.slots import ShapeOp, Slots
+from opgen.ir.slots import Indexing, ShapeOp, Slots
 
 Sizes = tuple[Node | None, ...]  # None for one that is not known
 
@@ -75,7 +75,7 @@ def _viewed(op: ShapeOp, sizes: Sizes, rest: list[Any]) -> Sizes:
         case ShapeOp.FLATTEN, first, last:
             a, b = (range(len(sizes))[_whole(dim)] for dim in (first, last))
             return sizes if a == b else (*sizes[:a], None, *sizes[b + 1 :])
-        case ShapeOp.RESHAPE, target:
+        case ShapeOp.RESHAPE | ShapeOp.SPLIT_DIMS, target:
             return tuple(map(_given, target))
     raise _Unknown
 
@@ -176,8 +176,12 @@ class KnownSizes:
             case ShapeOp.DROP_REDUCED, sizes, _, keepdim:
                 gone = () if _whole(keepdim) else self._reduced_dims(self.slots[slot].slot(1))
                 return tuple(size for at, size in enumerate(sizes) if at not in gone)
-            case ShapeOp.LOOKUP, table, indices, _:
-                return (*indices, *table[1:])
+            case ShapeOp.LOOKUP, table, _, _, Indexing.FIRST_ROWS:
+                return tuple(table)
+            case (ShapeOp.LOOKUP, _, indices, _, Indexing.ALONG) | (ShapeOp.CROP, _, indices):
+                return tuple(indices)
+            case ShapeOp.LOOKUP, table, indices, dim, _:
+                return _spliced(table, _whole(dim), *indices)
         return _viewed(op, operands[0], operands[1:])
 
 

@@ -1,7 +1,7 @@
 """What an expression can stand for while a formula is read, besides graph nodes and Python's own values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Hashable, Iterator, MutableMapping
 from dataclasses import dataclass
 from types import EllipsisType
 from typing import NamedTuple
@@ -80,6 +80,25 @@ class Pieces:
     piece: Callable[[int], object]
 
 
+@dataclass(frozen=True)
+class LiveRows:
+    """Which of a tensor's rows a mask or a count picks."""
+
+    key: Hashable  # equal for those that are spelt alike
+    live: Node  # a bool for each row
+    count: Node | None = None  # if they are the first so many
+    signed: Node | None = None  # if they are those in which this is not negative
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Rows whose number only the device knows. See selections.py."""
+
+    node: Node  # all the rows
+    rows: LiveRows
+    viewed: tuple[Alias, Node] | None = None  # the tensor that it is a view of, and that one's value then
+
+
 class Range(Pieces):
     """Python's, whose pieces are integers."""
 
@@ -144,6 +163,8 @@ def describe(value: object) -> str:
             return f"{len(value)} values"
         case MutableList(items):
             return f"{len(items)} values"
+        case Selection():
+            return "rows whose number depends on a tensor's values"
         case Iteration():
             return "an iterator"
         case Range():
@@ -174,6 +195,12 @@ def as_node(value: object) -> Node:
         return value
     hints = {"None": "test an optional argument first: a if name is not None else b", "a function": "call it"}
     what = describe(value)
+    if isinstance(value, Selection):
+        message = "the shape of this value depends on a tensor's values, so it can only be stored in a tensor"
+        raise FormulaFault(
+            message,
+            "as in out[mask] = ..., out[:n] = ... or t[i[mask]] = ...; or keep the shape, with where(mask, x, 0)",
+        )
     raise FormulaFault(f"expected a tensor or a number, not {what}", hints.get(what, "pass one of those"))
 
 

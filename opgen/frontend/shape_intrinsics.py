@@ -7,7 +7,7 @@ from opgen.errors import FormulaFault
 from opgen.frontend.context import Context
 from opgen.frontend.objects import Dims, IntegerList, as_number, peek
 from opgen.frontend.pieces import cat, chunk, split, stack, unbind
-from opgen.frontend.views import as_integer, list_slot, rows_of, shape_slot, view
+from opgen.frontend.views import as_integer, list_slot, shape_slot, view
 from opgen.ir import graph
 from opgen.ir.dtype_rules import PYTHON_INT, Typed
 from opgen.ir.graph import Node, Query, Role
@@ -66,7 +66,6 @@ def builtins(context: Context) -> dict[str, Callable[..., object]]:
         "index": partial(_index, context),
         "_view": partial(_named_view, context),
         "_view_as": partial(_view_as, context),
-        "_rows": partial(rows_of, context, wraps=False),
         "_chunk": partial(chunk, context),
         "_split": partial(split, context),
         "_unbind": partial(unbind, context),

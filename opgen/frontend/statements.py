@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from opgen.errors import FormulaFault
-from opgen.frontend import aliases, iteration, pieces, python_builtins, sequences, writes
+from opgen.frontend import aliases, iteration, pieces, python_builtins, selections, sequences, writes
 from opgen.frontend.context import Refusal
 from opgen.frontend.objects import (
     BROKEN,
@@ -22,6 +22,7 @@ from opgen.frontend.objects import (
     Overloaded,
     Pieces,
     Scope,
+    Selection,
     describe,
     is_tensor,
 )
@@ -85,7 +86,9 @@ def _run_statement(reader: Interpreter, statement: ast.stmt, scope: Scope) -> En
         case ast.AnnAssign(ast.Name() as target, _, ast.expr() as value):
             assign(reader, target, reader.evaluate(value, scope), scope)
         case ast.AugAssign(ast.Name(name) as target):
-            scope[name] = _augmented(reader, statement, reader.lookup(name, scope), scope)
+            if isinstance(current := reader.lookup(name, scope), Selection) and current.viewed:
+                raise selections.not_writable(ast.unparse(statement))
+            scope[name] = _augmented(reader, statement, current, scope)
         case ast.AugAssign(ast.Subscript() as target):
             _augment_item(reader, statement, target, scope)
         case ast.If(test, body, otherwise):
@@ -204,6 +207,10 @@ def _augmented(reader: Interpreter, statement: ast.AugAssign, current: object, s
         python_builtins.list_method(reader.context, current, "extend").call(operand)
         return current
     result = reader.operator(function, current, operand)
+    if isinstance(current, Selection) and isinstance(result, Selection):
+        return replace(
+            result, node=writes.in_place_result(reader.context, current.node, result.node, function)
+        )
     if isinstance(current, MutableList) and isinstance(result, MutableList):
         current.items = result.items
         return current

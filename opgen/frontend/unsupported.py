@@ -25,17 +25,9 @@ _REFUSALS = {
         "it has to sort",
         "amax, amin, argmax and argmin give the first and the last",
     ),
-    "nonzero unique masked_select argwhere bincount": (
+    "nonzero unique masked_select argwhere": (
         "its shape can depend on a tensor's values",
         "keep the shape, with where(mask, x, 0)",
-    ),
-    "gather take take_along_dim": (
-        "it looks up single elements, and kernels look up whole rows",
-        "write table[idx], or sum(where(arange(n) == idx.unsqueeze(-1), x, 0), -1)",
-    ),
-    "scatter scatter_add scatter_reduce index_add index_put index_copy index_fill": (
-        "where it writes depends on a tensor's values",
-        "write where(arange(n) == idx.unsqueeze(-1), value, x)",
     ),
     "flip tile": (
         "kernels read only what strides can describe",

@@ -1,9 +1,9 @@
-"""Views, subscripts and lookups, and the lists of integers that they take."""
+"""Views, subscripts without tensors, and the lists of integers that they take."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from opgen.dtypes import Category, Dtype
+from opgen.dtypes import Category
 from opgen.errors import FormulaFault
 from opgen.frontend import aliases
 from opgen.frontend.context import Context, Refusal
@@ -13,7 +13,6 @@ from opgen.frontend.objects import (
     ListLiteral,
     Pieces,
     as_number,
-    as_tensor,
     has_starred,
     is_tensor,
     peek,
@@ -88,32 +87,6 @@ def selected(context: Context, value: object, dim: Node, index: Node) -> Node | 
     return view(context, ShapeOp.SQUEEZE, one, list_slot(context, dim))
 
 
-def rows_of(context: Context, table: object, indices: object, wraps: bool) -> Node:
-    """If it wraps, a negative index counts from the end."""
-    rows, index = as_tensor(table), as_tensor(indices)
-    if index.dtype.highest is Category.BOOL:
-        message = "indexing with a mask gives a shape that depends on a tensor's values"
-        raise FormulaFault(message, "keep the shape, with where(mask, x, 0)")
-    hint = "give it dtypes of its own in 'arg_dtypes', or use .long()"
-    context.require(index.typed, frozenset([Dtype.INT32, Dtype.INT64]), "indices are int32 or int64", hint)
-    shapes = shape_slot(context, rows), shape_slot(context, index)
-    slot = context.slots.add(ShapeOp.LOOKUP, *shapes, graph.constant(wraps))
-    node = graph.shaped(Role.LOOKUP, slot, [rows, index], Typed(rows.dtype, frozenset([slot])))
-    context.computed[node] = None
-    return node
-
-
-def _lookup(context: Context, table: object, indices: object) -> Node | Alias:
-    index = as_tensor(indices)
-
-    def take(rows: Node) -> Node:
-        return rows_of(context, rows, index, wraps=True)
-
-    # PyTorch takes a 0-dim index for an integer, which gives a view.
-    is_integer = graph.on_host("logical_not", graph.rank(shape_slot(context, index)))
-    return aliases.linked(table, aliases.Sharing.LOOKUP, take, is_integer)
-
-
 def _bounds(context: Context, part: slice) -> list[Node]:
     ends = ((part.start, graph.constant(0)), (part.stop, END), (part.step, graph.constant(1)))
     bounds = [default if given is None else as_integer(context, given, True) for given, default in ends]
@@ -130,19 +103,17 @@ def _subscripted(context: Context, value: object, part: object, dim: int) -> obj
         return (
             value if part == slice(None) else view(context, ShapeOp.SLICE, value, at, *_bounds(context, part))
         )
-    if is_tensor(part):
-        raise FormulaFault(
-            "a tensor can index only the first dimension, and alone",
-            "write table[idx][..., a:b], or select with sum(where(arange(n) == idx.unsqueeze(-1), x, 0), -1)",
-        )
     if isinstance(part, tuple | IntegerList):
-        raise FormulaFault("a list cannot index a tensor", "stack the pieces, as in stack((x[0], x[2]))")
+        raise FormulaFault(
+            "a list cannot index a tensor", "make a tensor of it, as in x[torch.tensor([0, 2])]"
+        )
     if (position := as_integer(context, part, True)).dtype is BOOL:  # in PyTorch it adds a dimension
         raise FormulaFault("a bool cannot index a tensor", "use int(...) for a position")
     return selected(context, value, at, position)
 
 
-def subscript(context: Context, owner: object, index: object) -> object:
+def item(context: Context, owner: object, index: object) -> object:
+    """Of anything but a tensor."""
     if isinstance(owner, tuple) and has_starred(owner):
         owner = IntegerList(
             list_slot(context, owner), python_type=list if isinstance(owner, ListLiteral) else tuple
@@ -172,16 +143,18 @@ def subscript(context: Context, owner: object, index: object) -> object:
             )
         part = context.slots.add(ShapeOp.SUBLIST, owner.slot, *_bounds(context, index)[:2])
         return replace(owner, slot=part, is_optional=False)
-    return _tensor_subscript(context, owner, _parts(index))
+    return basic_subscript(context, owner, parts_of(index))
 
 
-def _parts(index: object) -> list[object]:
+def parts_of(index: object) -> list[object]:
     """As in PyTorch, x[[0, 1]] is not x[0, 1]."""
     is_one_part = isinstance(index, ListLiteral) and all(isinstance(i, Node) and i.on_host for i in index)
     return list(index) if isinstance(index, tuple) and not is_one_part else [index]
 
 
-def _tensor_subscript(context: Context, value: object, parts: list[object]) -> object:
+def basic_subscript(context: Context, value: object, parts: list[object]) -> object:
+    """With no tensor among its parts, it is a view."""
+
     def consumed(parts: Sequence[object]) -> int:
         return sum(part not in (None, ...) for part in parts)
 
@@ -191,9 +164,11 @@ def _tensor_subscript(context: Context, value: object, parts: list[object]) -> o
     cut = parts.index(...) if ... in parts else len(parts)
     if slice(None) in parts or 0 < cut < len(parts) - 1:  # otherwise some step finds a dimension missing
         has_enough = graph.on_host("ge", rank, graph.constant(consumed(parts)))
-        context.check(has_enough, "too many indices for the tensor's dimensions", is_about_shapes=True)
-    if parts and is_tensor(parts[0]) and all(p in (..., slice(None)) for p in parts[1:]):
-        return _lookup(context, value, parts[0])
+        context.check(
+            context.known.settled(has_enough),
+            "too many indices for the tensor's dimensions",
+            is_about_shapes=True,
+        )
     # In this order, no step moves a dimension that a later one counts.
     for at in range(cut + 1, len(parts)):
         value = _subscripted(context, value, parts[at], -1 - consumed(parts[at + 1 :]))

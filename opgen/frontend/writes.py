@@ -2,14 +2,14 @@
 
 from opgen.dtypes import Category, Dtype
 from opgen.errors import FormulaFault
-from opgen.frontend import sharing
+from opgen.frontend import sharing, subscripts
 from opgen.frontend.aliases import ArgumentTensor, Storage, View
 from opgen.frontend.context import Context
 from opgen.frontend.objects import describe
 from opgen.frontend.overlap import check_overlap
 from opgen.ir import graph
-from opgen.ir.dtype_rules import fixed
-from opgen.ir.graph import Node
+from opgen.ir.dtype_rules import Typed, fixed
+from opgen.ir.graph import Node, Role
 
 _INDEXED = ("scatter", "index_", "put")
 
@@ -30,9 +30,9 @@ def as_target(value: object, spelling: str, instead: str = "") -> Storage | View
     return value
 
 
-def _check_result_type(context: Context, target: Storage | View, value: Node, method: str) -> None:
+def _check_result_type(context: Context, target: Node, value: Node, method: str) -> None:
     """A result may go into a tensor of its own category, or of a higher one."""
-    own, dtype = target.node.dtype, value.dtype
+    own, dtype = target.dtype, value.dtype
     if dtype.highest <= own.lowest or dtype.base is own.base:
         return
     if dtype.highest is Category.FLOAT:
@@ -43,19 +43,23 @@ def _check_result_type(context: Context, target: Storage | View, value: Node, me
         context.check(graph.on_host("le", *is_bool), f"{method} cannot write an integer into a bool tensor")
 
 
+def in_place_result(context: Context, target: Node, value: Node, method: str) -> Node:
+    _check_result_type(context, target, value, method)
+    return graph.converted(Role.COPY, value, Typed(target.dtype, frozenset()))
+
+
 def write(context: Context, tensor: object, method: str, operands: list[object], value: Node) -> object:
     """`value` is what the method's functional form gives."""
     target = as_target(tensor, method)
     for operand in operands:
         check_overlap(context, target, operand, method, not method.startswith(_INDEXED))
     if method != "copy_":
-        _check_result_type(context, target, value, method)
+        _check_result_type(context, target.node, value, method)
     sharing.store(target, value)
     return target
 
 
 def assign(context: Context, tensor: object, subscript: object, value: object) -> None:
     """`tensor[subscript] = value`."""
-    raise FormulaFault(
-        "assignment to a part of a tensor is not supported", "write all of it, with copy_(...)"
-    )
+    target = as_target(tensor, "[...] =", "a clone()")
+    sharing.store(target, subscripts.assigned(context, target.read(), subscript, value))

@@ -7,7 +7,7 @@ from functools import cached_property
 from opgen.dtypes import FLOATS, Dtype
 from opgen.graphs import in_dependency_order
 from opgen.ir.dtype_rules import DtypeRule, Promoter
-from opgen.ir.graph import FIRST_SLOT, Node
+from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.slots import Slots
 from opgen.ir.sources import Source
 from opgen.spec.model import Spec
@@ -51,7 +51,10 @@ class Branch:
     def is_pointwise(self) -> bool:
         nodes = in_dependency_order((*self.results, *self.differentiated), lambda node: node.operands)
         return not self.unchecked and all(
-            max(node.tensors, default=0) < FIRST_SLOT and not node.is_view for node in nodes
+            max(node.tensors, default=0) < FIRST_SLOT
+            and not node.is_view
+            and node.role not in (Role.LOOKUP, Role.UPDATE)
+            for node in nodes
         )
 
 

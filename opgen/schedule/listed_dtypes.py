@@ -22,7 +22,9 @@ def _float_rules(kernel: Kernel, branch: Branch) -> Iterator[DtypeRule]:
         stored = {
             r.dtype.base for r, root in zip(stage.results, roots, strict=True) if root is ShapeOp.TEMPORARY
         }
-        rules = (rule for instance in kernel.stages.get(stage, ()) for rule in instance.whole.program.float_rules)
+        rules = (
+            rule for instance in kernel.stages.get(stage, ()) for rule in instance.whole.program.float_rules
+        )
         yield from (rule for rule in rules if rule in stored or not operator.is_backward)
 
 

@@ -18,6 +18,8 @@ from opgen.verify.open_behaviour import needs_settling, settled
 
 _MODULES = {"torch": torch, "F": torch.nn.functional, "nn": torch.nn, "math": math}
 _ERRORS = {name: kind for name, kind in vars(builtins).items() if name.endswith(("Error", "Exception"))}
+# torch's C++ imports modules through the builtins of the frame that calls it.
+_BUILTINS = {**_ERRORS, "__import__": __import__}
 _FRAMES_TO_COMPILE = 10_000  # the deepest formula takes more than Python's usual limit
 
 
@@ -65,7 +67,7 @@ def _compiled(text: str, parameters: tuple[str, ...]) -> tuple[CodeType, dict[st
         sys.setrecursionlimit(limit)
     names = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
     functions = {name: function for name in names if (function := bare_function(name))}
-    return code, {**functions, **_MODULES, "__builtins__": _ERRORS}, needs_settling(module)
+    return code, {**functions, **_MODULES, "__builtins__": _BUILTINS}, needs_settling(module)
 
 
 def run_text(text: str, scope: Mapping[str, Any], **functions: Callable[..., Any]) -> Any:

@@ -65,7 +65,7 @@ def _highest(watch: Watch) -> int:
 
 def probe(spec: Spec, sketch: Sketch, room: int, fills: Mapping[str, int] | None = None) -> Probe:
     """Tensors hold zeros, unless `fills` has another number for them."""
-    run = Run(watch=(watch := Watch(room, divides_by_zero=True)))
+    run = Run(watch=(watch := Watch(room, gives_shapes_only=True)))
     try:
         shapes, others = sketch.resolved(spec)
         tensors = {}

@@ -1,4 +1,4 @@
-"""Drawn integers, changed until none is a divisor of zero or an index outside its table.
+"""Drawn integers, changed until none is a divisor of zero or an index outside its table, and repeats add up.
 
 One such element makes the whole call raise, and the others would then test nothing.
 """
@@ -54,6 +54,13 @@ def _smaller_indices(integers: dict[str, torch.Tensor]) -> dict[str, torch.Tenso
     return negative or {name: values // max(2, int(values.max()) // 64) for name, values in numbers.items()}
 
 
+def _repeats_that_add_up(
+    integers: dict[str, torch.Tensor], count: int, total: int, source: ValueSource
+) -> dict[str, torch.Tensor]:
+    repeats = source.indices("tame", total, torch.int64, count).bincount(minlength=count)
+    return {name: repeats.to(v.dtype).view(v.shape) for name, v in integers.items() if v.numel() == count}
+
+
 def with_valid_integers(spec: Spec, sample: Sample, source: ValueSource) -> Sample:
     """If no change helps, the sample stays as it was drawn, and the call must raise."""
     best = sample
@@ -70,6 +77,8 @@ def with_valid_integers(spec: Spec, sample: Sample, source: ValueSource) -> Samp
             changed = _other_divisors(spec, integers, watch.zero_divisors[-1], source, attempt)
         elif error.is_for_index:
             changed = _smaller_indices(integers)
+        elif error.is_for_repeats and watch.repeats:
+            changed = _repeats_that_add_up(integers, *watch.repeats[-1], source)
         else:
             return best
         best = best.but(

@@ -5,7 +5,10 @@ import re
 
 # PyTorch raises these for a tensor's values, which only a kernel can see.
 _ZERO_DIVISOR = re.compile("^ZeroDivisionError$")
-_BAD_INDEX = re.compile("is out of bounds for|index out of range|Class values must")
+_BAD_INDEX = re.compile(
+    "is out of bounds for|index out of range|Class values must|non-negative integral|tried to access index"
+)
+_BAD_REPEATS = re.compile("allocated size does not match|repeats can not be negative")
 
 
 class Mismatch(AssertionError):
@@ -32,8 +35,12 @@ class PyTorchRaises(Exception):
         return bool(_BAD_INDEX.search(str(self)))
 
     @property
+    def is_for_repeats(self) -> bool:
+        return bool(_BAD_REPEATS.search(str(self)))
+
+    @property
     def stops_a_kernel(self) -> bool:
-        return self.is_for_divisor or self.is_for_index
+        return self.is_for_divisor or self.is_for_index or self.is_for_repeats
 
     def as_demand(self) -> str:
         """Why the operator must raise. On a chip, a kernel that stops may take every later call with it."""

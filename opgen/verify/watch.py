@@ -32,19 +32,30 @@ def _is_integer(dtype: torch.dtype) -> bool:
 
 
 def _lookups(name: str, args: tuple[Any, ...]) -> list[tuple[Tensor, int, int]]:
-    """The indices, the rows of their table, and the elements in a row."""
+    """The indices, the rows of their table, and the elements that each picks."""
     match name, args:
-        case "index", (table, indices):
+        case "index" | "index_put" | "_index_put_impl", (table, indices, *_):
             pairs = [(index, dim) for dim, index in enumerate(indices) if index is not None]
         case "embedding", (table, index, *_):
             pairs = [(index, 0)]
-        case "index_select" | "gather" | "scatter", (table, dim, index, *_):
+        case "take", (table, index):
+            return [(index, table.numel(), 1)]
+        case "bincount", (index, _, rows):
+            return [(index, rows, 1)]
+        case _, (table, int(dim), index, *_) if name.startswith(("index_", "gather", "scatter")):
             pairs = [(index, dim)]
         case _:
             return []
     sizes = [(index, table.size(dim)) for index, dim in pairs if -table.dim() <= dim < table.dim()]
-    takes_rows = name not in ("gather", "scatter")
-    return [(index, rows, table.numel() // max(rows, 1) if takes_rows else 1) for index, rows in sizes]
+    sizes = [(index, rows) for index, rows in sizes if index.dtype is not torch.bool]
+    width = table.numel() // max(math.prod(rows for _, rows in sizes), 1) if name[0] in "ie_" else 1
+    return [(index, rows, width) for index, rows in sizes]
+
+
+def _in_order(sequence: Tensor) -> Tensor:
+    """The running maximum. PyTorch leaves a search in an unsorted sequence open, and it is then in that."""
+    numbers = sequence.masked_fill(sequence.isnan(), -math.inf) if sequence.is_floating_point() else sequence
+    return numbers.cummax(-1).values
 
 
 def _elements_to_come(name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> float:
@@ -76,14 +87,15 @@ class Watch(AtenMode):
     """A float outside an integer's range, which PyTorch leaves open, saturates or becomes `undefined_as`."""
 
     def __init__(
-        self, room: float = math.inf, divides_by_zero: bool = False, undefined_as: int | None = None
+        self, room: float = math.inf, gives_shapes_only: bool = False, undefined_as: int | None = None
     ) -> None:
         super().__init__()
         self.room = room  # the most elements of any value
-        self.divides_by_zero = divides_by_zero  # as by one, for a run that is only to give shapes
+        self.gives_shapes_only = gives_shapes_only  # so a divisor of zero is one, and any repeats will do
         self.undefined_as = undefined_as
         self.met_undefined = False
         self.lookups: list[tuple[Tensor, int]] = []  # indices, and their table's rows
+        self.repeats: list[tuple[int, int]] = []  # how many there are, and what they must add up to
         self.zero_divisors: list[Tensor] = []  # the lanes of each division of integers
 
     def claim(self, elements: float) -> None:
@@ -111,7 +123,7 @@ class Watch(AtenMode):
         dividend, divisor = (torch.as_tensor(value).to(dtype) for value in args[:2])
         self.zero_divisors.append(divisor == 0)
         as_one = (divisor == -1) & (dividend == torch.iinfo(dtype).min) & dtype.is_signed
-        as_one = as_one | (divisor == 0) if self.divides_by_zero else as_one
+        as_one = as_one | (divisor == 0) if self.gives_shapes_only else as_one
         if not as_one.any():
             return op(*args, **kwargs)
         first = args[0] if op._schema.is_mutable else dividend
@@ -125,6 +137,17 @@ class Watch(AtenMode):
             args = (self._as_integers(args[0], kwargs["dtype"]), *args[1:])
         elif name == "copy":
             args = (args[0], self._as_integers(args[1], args[0].dtype), *args[2:])
+        elif name == "searchsorted" and args[0].dim():
+            args = (_in_order(args[0]), *args[1:])
+        elif name == "bucketize" and args[1].dim() == 1:
+            args = (args[0], _in_order(args[1]))
+        elif name == "bincount" and args[2:] and args[0].numel() and args[0].max() >= args[2]:
+            raise IndexError("index out of range for minlength")  # where PyTorch gives a longer result
+        elif name == "repeat_interleave" and (total := kwargs.get("output_size")) is not None:
+            self.claim(total)
+            self.repeats.append((args[0].numel(), total))
+            if self.gives_shapes_only and args[0].numel():
+                return args[0].new_zeros(total)
         is_whole = name in _DIVISIONS and (name != "div" or kwargs.get("rounding_mode"))
         if is_whole and _is_integer(torch.result_type(*args[:2])):
             return self._divide_integers(op, args, kwargs)

@@ -55,7 +55,9 @@ def _nodes(
         if node.role in (Role.VIEW, Role.REDUCE):
             operands.append(f"as {view_text(operator, getattr(node.detail, 'slot', node.detail), 1)}")
         elif node.role is Role.UPDATE:
-            operands.append(f"{node.detail.mode.name.lower()} {view_text(operator, node.detail.steps[-1], 2)}")
+            operands.append(
+                f"{node.detail.mode.name.lower()} {view_text(operator, node.detail.steps[-1], 2)}"
+            )
         names[node] = f"%{source.variable if source else ''}{len(lines)}"
         text = f"{names[node]}: {dtype_text(operator, node.dtype, 1)} = {name}({', '.join(operands)})"
         lines.append(placed(text, source))

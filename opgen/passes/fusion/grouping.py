@@ -89,7 +89,9 @@ def copied_leaf(value: Node) -> Leaf | None:
     return value.detail if value.role is Role.TENSOR and copied_to <= {value.dtype.base} else None
 
 
-def numbered(slots: Slots, writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Leaf] = ()) -> Stage:
+def numbered(
+    slots: Slots, writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Leaf] = ()
+) -> Stage:
     values = [write.value for write in writes]
     inputs = list(dict.fromkeys([*seeds, *leaves_read(values)]))
     place = {leaf: at for at, leaf in enumerate(inputs)}

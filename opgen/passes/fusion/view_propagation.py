@@ -199,7 +199,9 @@ class ViewPropagator:
         if indexing is not Indexing.FIRST_ROWS:
             return indexing is None or not write.is_reduced
         if write.reduced is not None and self._builder.is_guarded:
-            rows = (views.size(at, graph.constant(0)) for at in (write.reduced, self._slots[write.reduced].parent))
+            rows = (
+                views.size(at, graph.constant(0)) for at in (write.reduced, self._slots[write.reduced].parent)
+            )
             self._builder.conditions.setdefault(graph.on_host("eq", *rows))
         return write.reduced is None or self._builder.is_guarded
 
@@ -211,7 +213,9 @@ class ViewPropagator:
         if self._slots.op(self._slots.owner(slot)) is ShapeOp.TEMPORARY and value.role is Role.CAST:
             # A float is kept in float32, so a cast cannot leave its rounding to the store.
             value = graph.shaped(Role.PROMOTE, None, [value], value.typed)
-        is_bounded = self._slots.indexing(slot) is Indexing.FIRST_ROWS  # so its first dimension must stay whole
+        is_bounded = (
+            self._slots.indexing(slot) is Indexing.FIRST_ROWS
+        )  # so its first dimension must stay whole
         while rising := self._rising(value):
             reshape, inner = self._slots[rising[0].detail], rising[0].operands[0].tensors
             if is_bounded and reshape.op not in _DROPS:

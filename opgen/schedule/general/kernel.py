@@ -199,7 +199,9 @@ class GeneralKernel(ClassBuilder):
                 member(layouts, var.name, var.type) for var in filter(None, [operand.layout, operand.extra])
             ]
             given[1:1] = [own[self.memory.region_of(operand)], *[ub] * operand.is_input]
-            given[-1:-1] = [STAGING] * (operand.role is Role.INDEXED_STORE) + [operand.indices] * operand.has_indices
+            given[-1:-1] = [STAGING] * (operand.role is Role.INDEXED_STORE) + [
+                operand.indices
+            ] * operand.has_indices
             return called(operand.var, "Init", *address, *given)
 
         dims = [DIMS] * bool(self.geometry.further_dims)
@@ -228,7 +230,9 @@ class GeneralKernel(ClassBuilder):
         every_queue = [*queues, *[IN_QUEUE] * bool(self.copied_in), OUT_QUEUE]
         self.temporaries = self.memory.finish(every_queue, state_words)
         fields = tuple(var for o in self.operands.values() for var in filter(None, [o.layout, o.extra]))
-        self.layouts = own_data("layouts", self._definitions.struct("", "Layouts", (*fields, *self.more_layouts)))
+        self.layouts = own_data(
+            "layouts", self._definitions.struct("", "Layouts", (*fields, *self.more_layouts))
+        )
         tiling = self.geometry.struct("Tiling", self.geometry.tiling_bytes)
         self.tiling_data = [shared_data("tiling", tiling), shared_data("ub", UB_SIZES), self.layouts]
         self._define(

@@ -6,7 +6,14 @@ from functools import partial
 from opgen.ir.stages import Stage
 from opgen.schedule.general.passes import PassesKernel
 from opgen.schedule.general.pointwise import PointwiseKernel, pointwise_tensor
-from opgen.schedule.general.rows import WholeKernel, has_live_rows, input_role, output_role, stage_tensor, with_siblings
+from opgen.schedule.general.rows import (
+    WholeKernel,
+    has_live_rows,
+    input_role,
+    output_role,
+    stage_tensor,
+    with_siblings,
+)
 from opgen.schedule.general.threads import ThreadsKernel
 from opgen.schedule.kernel_class import ClassBuilder
 from opgen.schedule.model import Instance, Kernel, StagedKernel, StageInstance

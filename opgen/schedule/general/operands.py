@@ -53,7 +53,11 @@ ROWS = Geometry(
     24,
     5,
 )
-_EXTRAS = {Role.IOTA: ROWS.struct("Iota", 16), Role.LOOKUP: ROWS.struct("Lookup", 32), Role.INDEXED_STORE: ROWS.struct("IndexedStore", 48)}
+_EXTRAS = {
+    Role.IOTA: ROWS.struct("Iota", 16),
+    Role.LOOKUP: ROWS.struct("Lookup", 32),
+    Role.INDEXED_STORE: ROWS.struct("IndexedStore", 48),
+}
 
 Key = tuple[bool, int, Form]
 

@@ -427,11 +427,11 @@ void Slots::Reshape(int slot, int parent, int sizes)
 
 void Slots::Lookup(int slot, int table, int indices, const Sym& dim, Indexing indexing)
 {
-    const Sizes own = SizesOf(table);
+    Sizes own = SizesOf(table);
     Sizes sizes = SizesOf(indices);
     const int64_t at = Wrapped(dim.Integer(), own.size());
-    const bool picks = indexing != Indexing::kFirstRows && Product(sizes) != 0;
-    if (own.empty() ? indexing != Indexing::kAlong : own[at] == 0 && picks) {
+    own.resize(std::max<size_t>(own.size(), 1), Extent(1));
+    if (own[at] == 0 && indexing != Indexing::kFirstRows && Product(sizes) != 0) {
         Refuse(Described(table) + " has no rows to look up");
     }
     if (indexing == Indexing::kAlong) {
