@@ -199,7 +199,7 @@ def as_node(value: object) -> Node:
         message = "the shape of this value depends on a tensor's values, so it can only be stored in a tensor"
         raise FormulaFault(
             message,
-            "as in out[mask] = ..., out[:n] = ... or t[i[mask]] = ...; or keep the shape, with where(mask, x, 0)",
+            "as in out[mask] = ... or out[:n] = ...; or keep the shape, with where(mask, x, 0)",
         )
     raise FormulaFault(f"expected a tensor or a number, not {what}", hints.get(what, "pass one of those"))
 

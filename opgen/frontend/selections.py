@@ -39,7 +39,7 @@ def _require(context: Context, condition: Node, message: str = _MIXES_ROWS) -> N
 
 
 def spread(context: Context, mask: Node, like: object, first: Node = ZERO) -> Node:
-    """With a dimension of size 1 for each that follows its own in the other tensor, where it starts at `first`."""
+    """With size 1 for the other tensor's later dimensions. The mask's own start at `first`."""
     slots, shape = context.slots, views.shape_slot(context, like)
     end = graph.on_host("add", _rank(context, mask), first)
     if context.known.settled(graph.on_host("eq", end, _rank(context, like))).constant:
@@ -70,7 +70,7 @@ def check_same_for_rows(context: Context, value: Node, row_rank: Node) -> None:
             _require(
                 context,
                 is_one,
-                "beside rows whose number only the device knows, a tensor must have the same mask or count, or be the same for all rows",
+                "a tensor beside masked or counted rows must be picked alike, or be the same for all rows",
             )
 
 

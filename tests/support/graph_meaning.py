@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from opgen.frontend.analyse import analyse
 from opgen.ir.graph import FIRST_SLOT, Role
 from opgen.ir.host_functions import HOST_FUNCTIONS
-from opgen.ir.slots import ShapeOp
+from opgen.ir.slots import Indexing, ShapeOp
 from opgen.project.compile import load_specs
 from opgen.spec.source import Source, Span, Text
 from support.specs import spec
@@ -57,6 +57,8 @@ SCANS = {
     "_cumargmin": lambda x, dim: x.cummin(dim).indices,
 }
 VIEWS = {
+    ShapeOp.CROP: lambda tensor, sizes: cropped(tensor, sizes),
+    ShapeOp.SPLIT_DIMS: torch.reshape,
     ShapeOp.EXPAND: torch.Tensor.expand,
     ShapeOp.SLICE: torch.ops.aten.slice,
     ShapeOp.NARROW: torch.narrow,
@@ -101,6 +103,30 @@ def fits(number, dtype):
     return True
 
 
+STORES = {
+    "SET": lambda _, new: new,
+    "ADD": torch.add,
+    "MUL": torch.mul,
+    "MAX": torch.maximum,
+    "MIN": torch.minimum,
+}
+
+
+def picked(table, index, dim, indexing):
+    if indexing is Indexing.ALONG:
+        return table.gather(dim, index)
+    table = torch.atleast_1d(table)
+    if indexing is Indexing.WRAPPED_ROWS:
+        index = torch.where(index < 0, index + table.size(dim), index)
+    rows, dim = table.index_select(dim, index.flatten()), dim % table.dim()
+    return rows.view((*table.shape[:dim], *index.shape, *table.shape[dim + 1 :]))
+
+
+def cropped(tensor, sizes):
+    torch.empty(sizes).scatter(0, torch.zeros(sizes, dtype=torch.long), tensor.float())
+    return torch.atleast_1d(tensor)[tuple(map(slice, sizes or [1]))].reshape(sizes)
+
+
 class Call:
     def __init__(self, operator, arguments):
         self.operator, self.arguments = operator, arguments
@@ -129,7 +155,8 @@ class Call:
 
     def operands(self, slot):
         return [
-            self.sizes(o) if isinstance(o, int) else self.value(o) for o in self.operator.slots[slot].operands
+            self.sizes(o) if isinstance(o, int) else o if isinstance(o, Indexing) else self.value(o)
+            for o in self.operator.slots[slot].operands
         ]
 
     def reduced_dims(self, slot):
@@ -175,7 +202,11 @@ class Call:
             case ShapeOp.REDUCED:
                 return tuple(1 if d in self.reduced_dims(slot) else n for d, n in enumerate(operands[0]))
             case ShapeOp.LOOKUP:
-                return (*operands[1], *torch.empty(operands[0])[0].shape)
+                if operands[-1] is Indexing.FIRST_ROWS:
+                    return operands[0]
+                return tuple(
+                    picked(torch.empty(operands[0]), torch.zeros(operands[1]).long(), *operands[2:]).shape
+                )
         return tuple(self.viewed(slot, torch.empty(())).shape)
 
     def strided(self, slot, steps):
@@ -262,6 +293,28 @@ class Call:
         dim = self.operands(slot)[1]
         return torch.arange(shape[dim]).expand(*torch.empty(shape).movedim(dim, -1).shape).movedim(-1, dim)
 
+    def updated(self, node):
+        """Element by element, at the places that the same steps pick from a numbering of the tensor."""
+        base, values, *index = map(self.value, node.operands)
+        places = torch.arange(base.numel()).view(base.shape)
+        for step in node.detail.steps:
+            if self.operator.slots.op(step) is not ShapeOp.LOOKUP:
+                places = self.viewed(step, places)
+            elif (rule := self.operands(step)[2:])[1] is Indexing.FIRST_ROWS:
+                places = places.clone()
+                places[index[0] :] = -1
+            elif rule[1] is Indexing.MASKED_ROWS:
+                places = torch.cat([places, places.new_full((1, *places.shape[1:]), -1)])
+                index[0] = index[0].masked_fill(index[0] == len(places) - 1, len(places))
+                places = places[index[0].clamp(min=-1)]
+            else:
+                places = picked(places, *index, *rule)
+        flat = base.flatten().clone()
+        for place, value in zip(places.flatten(), values.expand(places.shape).flatten(), strict=True):
+            if place >= 0:
+                flat[place] = STORES[node.detail.mode.name](flat[place], value)
+        return flat.view(base.shape)
+
     def on_device(self, node, dtype):
         match node.role:
             case Role.TENSOR if node.detail < FIRST_SLOT:
@@ -284,7 +337,9 @@ class Call:
                     [self.value(piece) for piece in node.operands], self.operands(node.detail)[0]
                 )
             case Role.LOOKUP:
-                return self.value(node.operands[0])[self.value(node.operands[1])]
+                return picked(*map(self.value, node.operands), *self.operands(node.detail)[2:])
+            case Role.UPDATE:
+                return self.updated(node)
         value = self.converted(node.operands[-1], dtype)
         return value.to(dtype) if node.role is Role.CAST else value
 

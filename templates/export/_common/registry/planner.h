@@ -161,7 +161,10 @@ inline void Enqueue(const TorchCall& call, const Launch* launch) { call.Add(laun
 // The registry's tensors are contiguous, lie apart on the device, and have their results' dtypes.
 inline bool IsHostNumber(const at::Tensor&) { return false; }
 inline at::Tensor InPlainFormat(const at::Tensor& tensor) { return tensor; }
-inline at::Tensor NumberOnDevice(const TorchCall& call, Number, Dtype) { call.Refuse("a tensor is not on the device"); }
+inline at::Tensor NumberOnDevice(const TorchCall& call, Number, Dtype)
+{
+    call.Refuse("a tensor is not on the device");
+}
 inline bool KernelCanStore(Dtype, const at::Tensor&) { return true; }
 inline void CheckOverlap(const TorchCall&, const Destinations&) {}
 

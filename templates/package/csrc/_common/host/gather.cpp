@@ -66,8 +66,9 @@ TensorPart Gathered(const TorchCall& call, const TensorPart& lookup, const Looku
 
 }  // namespace
 
-std::vector<TensorPart> LaunchWithGathers(rows::Prepare prepare, const TorchCall& call, const rows::Domain& domain,
-                                          std::vector<TensorPart> inputs, const std::vector<TensorPart>& outputs)
+std::vector<TensorPart> LaunchWithGathers(rows::Prepare prepare, const TorchCall& call,
+                                          const rows::Domain& domain, std::vector<TensorPart> inputs,
+                                          const std::vector<TensorPart>& outputs)
 {
     for (TensorPart& input : inputs) {
         if (input.source != Source::kMemory || !input.rows) {

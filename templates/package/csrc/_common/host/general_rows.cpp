@@ -126,9 +126,12 @@ Lookup LookupOf(const Problem& problem, int input, int number, int64_t* furtherS
     }
     const Tensor& indices = problem.tensors[table.indices];
     std::copy_n(indices.stride + 1, kFurtherDims, furtherStrides + number * kFurtherDims);
-    return {table.tableRows,     table.tableStride,
-            indices.stride[0],   static_cast<uint8_t>(number),
-            /*hasIndices=*/true, indices.stored == Dtype::kInt64,
+    return {table.tableRows,
+            table.tableStride,
+            indices.stride[0],
+            static_cast<uint8_t>(number),
+            /*hasIndices=*/true,
+            indices.stored == Dtype::kInt64,
             table.indexing == Indexing::kWrappedRows};
 }
 

@@ -6,7 +6,8 @@
 
 namespace opgen {
 
-using ScatterFunction = void (*)(const TorchCall&, const TensorPart& target, const TensorPart& values, StoreMode);
+using ScatterFunction = void (*)(const TorchCall&, const TensorPart& target, const TensorPart& values,
+                                 StoreMode);
 
 // First every share is announced. A gradient whose shares tile it exactly is then written in place, and any
 // other starts from zeros in float32.

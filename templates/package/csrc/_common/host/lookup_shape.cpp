@@ -78,7 +78,8 @@ Strided LookupShape::ValuesLayout() const
     return Strided::Counting(lookup_.layout.sizes, order);
 }
 
-IndexTiling LookupShape::TileIndices(TensorPart& indices, int64_t mostRows, int64_t mostEntries, int cores) const
+IndexTiling LookupShape::TileIndices(TensorPart& indices, int64_t mostRows, int64_t mostEntries,
+                                     int cores) const
 {
     const TensorPart::Rows& rows = *lookup_.rows;
     const int64_t leadStride = Merge(indices, entries, 1).strides[0];

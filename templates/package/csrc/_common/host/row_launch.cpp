@@ -36,7 +36,8 @@ rows::Domain WithBound(const TorchCall& call, rows::Domain domain, std::vector<T
         }
         const Integers& strides = part.rows->indices.strides;
         const int64_t dim = std::find(strides.begin(), strides.end(), 1) - strides.begin();
-        call.Require(!domain.bound || domain.bound->dim == dim, "one count of rows cuts two different dimensions");
+        call.Require(!domain.bound || domain.bound->dim == dim,
+                     "one count of rows cuts two different dimensions");
         domain.bound = {dim, part.rows->count, part.rows->base, part.rows->dtype == Dtype::kInt64};
         part.rows.reset();
     }

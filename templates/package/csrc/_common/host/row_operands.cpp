@@ -336,7 +336,8 @@ private:
             operand.queued =
                 allocator_.TakeQueued(UbAllocator::kOutQueue, elements * tensor.elementBytes, use.Is(kHigh));
             operand.spare = layout.isSummed ? allocator_.Take(region, pitch_ * kLaneBytes)
- : isIndexed ? PlaceLastWrites(use) : 0;
+                            : isIndexed     ? PlaceLastWrites(use)
+                                            : 0;
             allocator_.NeedHalves(tensor.elementBytes == 1 ? std::min<int64_t>(elements, kBytePiece) : 0);
             if (tensor.paired || tensor.stored == Dtype::kInt64) {
                 allocator_.NeedJoin(kJoinLanes);

@@ -51,7 +51,10 @@ struct LastWritesSizes {
     int64_t chunk;
     int bucketBits;
 
-    int64_t Bytes() const { return kBlockBytes + (kMostOwnIndices + (1 << bucketBits) + 4 * chunk) * kLaneBytes; }
+    int64_t Bytes() const
+    {
+        return kBlockBytes + (kMostOwnIndices + (1 << bucketBits) + 4 * chunk) * kLaneBytes;
+    }
 };
 
 inline LastWritesSizes LastWritesFor(int64_t indices)

@@ -277,9 +277,15 @@ Tensor Arrangement::TensorOf(const Strided& layout) const
 LiveRows Arrangement::Bounded() const
 {
     const Domain::Bound& bound = *domain_.bound;
-    const auto endsWithIt = [&](const Axis& axis) { return !axis.dims.empty() && axis.dims.back() == bound.dim; };
+    const auto endsWithIt = [&](const Axis& axis) {
+        return !axis.dims.empty() && axis.dims.back() == bound.dim;
+    };
     const bool isOuter = !outer_.empty() && endsWithIt(outer_.back());
-    return {bound.size, endsWithIt(cols_) ? Along::kCols : isOuter ? Along::kOuter : Along::kRows, bound.isLong};
+    return {bound.size,
+            endsWithIt(cols_) ? Along::kCols
+            : isOuter         ? Along::kOuter
+                              : Along::kRows,
+            bound.isLong};
 }
 
 Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
@@ -329,8 +335,8 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
             tensor.indexing = view.rows->indexing;
             tensor.run = indices.stride[0] != 0 ? 1 : std::min(tensor.run, indices.run);
             tensors_[tensor.indices] = indices;
-            addresses_[tensor.indices] =
-                view.rows->base + (view.rows->indices.offset - indices.origin) * ElementBytes(view.rows->dtype);
+            addresses_[tensor.indices] = view.rows->base + (view.rows->indices.offset - indices.origin) *
+                                                               ElementBytes(view.rows->dtype);
         }
         if (view.summed) {  // the tiler gives it rows of its own
             tensor.colStride = 1;
@@ -350,8 +356,9 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         }
         tensors_[number] = tensor;
     }
-    Problem problem{call,      space, domain_.reduces, inputs_, count - inputs_, tensors_.data(), addresses_.data(),
-            workspace, cores};
+    Problem problem{
+        call,      space, domain_.reduces, inputs_, count - inputs_, tensors_.data(), addresses_.data(),
+        workspace, cores};
     if (domain_.bound) {
         problem.liveRows = Bounded();
         addresses_[count + inputs_] = domain_.bound->count;

@@ -24,7 +24,8 @@ TensorPart WithIndices(const TorchCall& call, const TensorPart& target)
     TensorPart lookup = target;
     if (!lookup.rows) {
         const TensorPart zero(NumberOnDevice(call, 0, Dtype::kInt32));
-        lookup.rows = {zero.base, zero.dtype, zero.layout.Expanded(target.layout.sizes), 0, 1, Indexing::kRows};
+        lookup.rows = {zero.base, zero.dtype, zero.layout.Expanded(target.layout.sizes),
+                       0,         1,          Indexing::kRows};
         lookup.indexOwner = zero.owner;
     }
     return lookup;
@@ -37,10 +38,12 @@ void ChooseWindows(ScatterTiling& tiling, int64_t cores, int64_t laneBytes)
     const int64_t batches = DivideUp(shape.leads, shape.batch);
     const int64_t rows = int64_t{shape.batch} * shape.range.rows;
     const int64_t lineLanes = tiling.addsInGm ? kAddedSlabWidth : kScatterLineBytes / laneBytes;
-    const int64_t wanted = std::max(DivideUp(tiling.width, DivideUp(cores, batches * DivideUp(rows, 2))), kNarrowestSlab);
+    const int64_t wanted =
+        std::max(DivideUp(tiling.width, DivideUp(cores, batches * DivideUp(rows, 2))), kNarrowestSlab);
     const int64_t slabs = DivideUp(tiling.width, std::min(wanted, lineLanes));
     tiling.slabWidth = static_cast<uint32_t>(RoundUp(DivideUp(tiling.width, slabs), kBlockBytes));
-    const int64_t sharers = std::max<int64_t>(cores / (batches * DivideUp(tiling.width, tiling.slabWidth)), 1);
+    const int64_t sharers =
+        std::max<int64_t>(cores / (batches * DivideUp(tiling.width, tiling.slabWidth)), 1);
     tiling.parts = static_cast<uint32_t>(std::min(sharers, rows));
     if (tiling.addsInGm) {
         return;
@@ -56,7 +59,8 @@ void ChooseWindows(ScatterTiling& tiling, int64_t cores, int64_t laneBytes)
         windowShift = std::clamp(shareShift, kShortestWindowShift, windowShift);
         tiling.lineShift = static_cast<uint8_t>(std::min(lineShift, windowShift));
     }
-    tiling.windowShift = static_cast<uint8_t>(tiling.width == 1 ? windowShift : std::clamp(shareShift, 1, windowShift));
+    tiling.windowShift =
+        static_cast<uint8_t>(tiling.width == 1 ? windowShift : std::clamp(shareShift, 1, windowShift));
     const int64_t share = RoundUp(DivideUp(rows, tiling.parts), int64_t{1} << tiling.windowShift);
     tiling.parts = static_cast<uint32_t>(DivideUp(rows, share));
 }
@@ -90,16 +94,20 @@ void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& 
     tiling.valuesStride = shape.width == 1 ? 1 : inValues.strides[1];
     tiling.table = table.dtype;
     tiling.values = values.dtype;
-    const bool isLogical = table.dtype == Dtype::kBool && (mode == StoreMode::kAdd || mode == StoreMode::kMul);
+    const bool isLogical =
+        table.dtype == Dtype::kBool && (mode == StoreMode::kAdd || mode == StoreMode::kMul);
     tiling.mode = !isLogical ? mode : mode == StoreMode::kAdd ? StoreMode::kMax : StoreMode::kMin;
     tiling.addsInGm = mode == StoreMode::kAdd && shape.width > 1 && table.dtype == Dtype::kFloat32 &&
                       values.dtype == Dtype::kFloat32 && lookup.rows->indexing != Indexing::kMaskedRows;
 
     const int64_t laneBytes = std::max<int64_t>(ElementBytes(table.dtype), kLaneBytes);
-    const int64_t work = target.layout.Count() / (shape.width == 1 ? kSingleElementsPerCore : kRowElementsPerCore);
+    const int64_t work =
+        target.layout.Count() / (shape.width == 1 ? kSingleElementsPerCore : kRowElementsPerCore);
     const int cores = static_cast<int>(std::clamp<int64_t>(work, 1, call.Cores()));
-    const bool adjoin = shape.width == 1 && inTable.strides[0] == rows && inValues.strides[0] == shape.entries;
-    tiling.indices = shape.TileIndices(indices, adjoin ? kScatterWindowBytes / laneBytes : 0, kChunkEntries, cores);
+    const bool adjoin =
+        shape.width == 1 && inTable.strides[0] == rows && inValues.strides[0] == shape.entries;
+    tiling.indices =
+        shape.TileIndices(indices, adjoin ? kScatterWindowBytes / laneBytes : 0, kChunkEntries, cores);
     ChooseWindows(tiling, cores, laneBytes);
     const int64_t units =
         DivideUp(shape.leads, tiling.indices.batch) * DivideUp(shape.width, tiling.slabWidth) * tiling.parts;

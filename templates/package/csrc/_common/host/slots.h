@@ -5,8 +5,8 @@
 #include <initializer_list>
 #include <string>
 
-#include "_common/host/shape_value.h"
 #include "_common/host/extent.h"
+#include "_common/host/shape_value.h"
 
 namespace opgen {
 

@@ -29,7 +29,7 @@ struct Stage {
         Members reads;
         bool accumulates = false;  // it is added to the gradient of that view
         bool isReduced = false;
-        int copyOf = kNone;  // the input that it equals, so that it need not be stored onto that
+        int copyOf = kNone;       // the input that it equals, so that it need not be stored onto that
         bool isVerbatim = false;  // ... even if that is no float, which a conversion on the way could change
     };
     // Outputs over one domain. Parts whose domains turn out equal share a launch.

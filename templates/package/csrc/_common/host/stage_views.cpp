@@ -80,7 +80,8 @@ TensorPart StageViews::LookUp(int slot, const TensorPart& table, bool isStored)
     }
     if (indices.source == Source::kNumber) {
         const int64_t index = indices.number.Integer();
-        const int64_t row = index + (lookup.indexing == Indexing::kWrappedRows && index < 0 ? whole.sizes[dim] : 0);
+        const int64_t row =
+            index + (lookup.indexing == Indexing::kWrappedRows && index < 0 ? whole.sizes[dim] : 0);
         if (row < 0 && lookup.indexing == Indexing::kMaskedRows) {
             part.source = Source::kNone;
         } else if (row < 0 || row >= whole.sizes[dim]) {
@@ -90,7 +91,8 @@ TensorPart StageViews::LookUp(int slot, const TensorPart& table, bool isStored)
         part.layout.offset += row * whole.strides[dim];
         return part;
     }
-    part.rows = {indices.base, indices.dtype, picks, whole.strides[dim], whole.sizes[dim], lookup.indexing, count};
+    part.rows = {indices.base,     indices.dtype,   picks, whole.strides[dim],
+                 whole.sizes[dim], lookup.indexing, count};
     part.indexOwner = indices.owner;
     return part;
 }

@@ -78,15 +78,17 @@ private:
             CopyGm<Direction::kIn>(As<uint8_t>(window), table + at, {1, length});
             windowQueue_.EnQue(window);
             window = windowQueue_.DeQue<Word>();
-            Pick(result, window, static_cast<int32_t>(at / sizeof(Word)), length / sizeof(Word), places, words);
+            Pick(result, window, static_cast<int32_t>(at / sizeof(Word)), length / sizeof(Word), places,
+                 words);
             windowQueue_.FreeTensor(window);
         }
         outQueue_.EnQue(result);
     }
 
     // The first window fills every lane, and a later one replaces those that lie in it.
-    __aicore__ inline void Pick(const AscendC::LocalTensor<Word>& result, const AscendC::LocalTensor<Word>& window,
-                                int32_t first, uint32_t length, const Ints& places, uint32_t count)
+    __aicore__ inline void Pick(const AscendC::LocalTensor<Word>& result,
+                                const AscendC::LocalTensor<Word>& window, int32_t first, uint32_t length,
+                                const Ints& places, uint32_t count)
     {
         const Ints relative = indices_.Scratch(0);
         const Ints offsets = indices_.Scratch(1);
@@ -101,7 +103,8 @@ private:
         AscendC::Mins(offsets, first > 0 ? offsets : places, static_cast<int32_t>(length - 1), count);
         VectorBarrier();
         if (first > 0) {
-            AscendC::Compare(isInside, offsets, relative, AscendC::CMPMODE::EQ, AlignUp(count, kCompareLanes));
+            AscendC::Compare(isInside, offsets, relative, AscendC::CMPMODE::EQ,
+                             AlignUp(count, kCompareLanes));
             VectorBarrier();
         }
         AscendC::Muls(offsets, offsets, static_cast<int32_t>(sizeof(Word)), count);
@@ -117,7 +120,8 @@ private:
     __aicore__ inline void CopyOut(int64_t first, uint32_t count)
     {
         Bytes result = outQueue_.DeQue<uint8_t>();
-        CopyGm<Direction::kOut>(result, values_ + first * tiling_.elementBytes, {1, count * tiling_.elementBytes});
+        CopyGm<Direction::kOut>(result, values_ + first * tiling_.elementBytes,
+                                {1, count * tiling_.elementBytes});
         outQueue_.FreeTensor(result);
     }
 

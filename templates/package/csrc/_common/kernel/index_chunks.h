@@ -70,7 +70,8 @@ private:
         VectorBarrier();
         AscendC::Duplicate(offsets, 0, count);
         AddQuotients(offsets, 1, kLaneBytes, As<float>(Scratch(1)), count);
-        AddQuotients(offsets, Entries(), -Entries() * static_cast<int32_t>(kLaneBytes), As<float>(Scratch(1)), count);
+        AddQuotients(offsets, Entries(), -Entries() * static_cast<int32_t>(kLaneBytes), As<float>(Scratch(1)),
+                     count);
         AscendC::Gather(Scratch(1), rows_, As<uint32_t>(offsets), 0, count);
     }
 

@@ -18,7 +18,8 @@ __aicore__ inline void FetchIndices(const Ints& raw, GM_ADDR indices, int64_t fi
 }
 
 // Those that were fetched, which are spent. One that is to be skipped is negative.
-__aicore__ inline void IndicesToRows(const Ints& rows, const Ints& raw, uint32_t count, const IndexRange& range)
+__aicore__ inline void IndicesToRows(const Ints& rows, const Ints& raw, uint32_t count,
+                                     const IndexRange& range)
 {
     Wait<AscendC::HardEvent::MTE2_V>();
     VectorBarrier();
@@ -41,7 +42,8 @@ __aicore__ inline void IndicesToRows(const Ints& rows, const Ints& raw, uint32_t
 }
 
 // Stops the kernel if one is out of range, and brings it into range in case the core runs on.
-__aicore__ inline void CheckRows(const Ints& rows, const Ints& scratch, uint32_t count, const IndexRange& range)
+__aicore__ inline void CheckRows(const Ints& rows, const Ints& scratch, uint32_t count,
+                                 const IndexRange& range)
 {
     const Floats excess = As<float>(scratch);
     AscendC::Maxs(scratch, rows, range.indexing == Indexing::kMaskedRows ? -1 : 0, count);
@@ -69,7 +71,8 @@ __aicore__ inline uint32_t KeepWhereZero(const Ints& dst, const Ints& src, const
     VectorBarrier();
     AscendC::CompareScalar(mask, test, 0, AscendC::CMPMODE::EQ, AlignUp(count, kCompareLanes));
     VectorBarrier();
-    AscendC::GatherMask(dst, src, As<uint32_t>(mask), true, count, AscendC::GatherMaskParams{1, 1, 8, 0}, kept);
+    AscendC::GatherMask(dst, src, As<uint32_t>(mask), true, count, AscendC::GatherMaskParams{1, 1, 8, 0},
+                        kept);
     VectorBarrier();
     return static_cast<uint32_t>(kept);
 }

@@ -93,7 +93,8 @@ private:
     __aicore__ inline Bucket Find(int32_t row, bool spills = false) const
     {
         const uint32_t last = (1u << store_.bucketBits) - 1;
-        for (uint32_t at = static_cast<uint32_t>(row) * kGoldenRatio >> (32 - store_.bucketBits);; at = (at + 1) & last) {
+        for (uint32_t at = static_cast<uint32_t>(row) * kGoldenRatio >> (32 - store_.bucketBits);;
+             at = (at + 1) & last) {
             const Bucket bucket{at, buckets_.GetValue(at)};
             if (bucket.content == kFree || bucket.Row() == row) {
                 return bucket;

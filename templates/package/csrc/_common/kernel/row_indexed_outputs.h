@@ -33,11 +33,14 @@ public:
             tile.RunRows(layout) == 1 && store_.tableStride >= span && store_.tableStride < kLongestStep;
         Piece piece{};
         for (Run run; run.Next(layout, tile);) {
-            const int64_t position = store_.firstIndex + tile.RowOffset(run.row, store_.indexStride, store_.number);
-            const int64_t row = rows_.RowAt(position, (tile.units - tile.unit) * tile.tiling->tileRows - run.row);
+            const int64_t position =
+                store_.firstIndex + tile.RowOffset(run.row, store_.indexStride, store_.number);
+            const int64_t row =
+                rows_.RowAt(position, (tile.units - tile.unit) * tile.tiling->tileRows - run.row);
             const int64_t offset =
                 row * store_.tableStride + tile.RowOffset(run.row, layout.stride, layout.operand.number);
-            if (row >= 0 && mayJoin && piece.rows > 0 && offset == piece.offset + piece.rows * store_.tableStride) {
+            if (row >= 0 && mayJoin && piece.rows > 0 &&
+                offset == piece.offset + piece.rows * store_.tableStride) {
                 ++piece.rows;
                 continue;
             }

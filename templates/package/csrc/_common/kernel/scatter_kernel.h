@@ -4,9 +4,12 @@
 
 #include "_common/kernel/convert.h"
 #include "_common/kernel/index_chunks.h"
-#include "_common/kernel/saturation.h"
 #include "_common/kernel/scatter_modes.h"
 #include "_common/kernel/table_rows.h"
+
+#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
+#include "_common/kernel/saturation.h"
+#endif
 
 namespace opgen {
 
@@ -110,8 +113,8 @@ private:
     __aicore__ inline uint32_t FindHits(const Ints& picked, uint32_t count)
     {
         picked_ = picked;
-        return KeepWhereZero(hits_, positions_, WindowsAfter(first_, picked, count), maskBuffer_.Get<uint8_t>(),
-                             count);
+        return KeepWhereZero(hits_, positions_, WindowsAfter(first_, picked, count),
+                             maskBuffer_.Get<uint8_t>(), count);
     }
 
     __aicore__ inline void Combine(const ScatterUnit& unit, int64_t firstEntry, uint32_t count, uint32_t hits)
@@ -140,7 +143,8 @@ private:
 
     __aicore__ inline GM_ADDR ValuesOf(const ScatterUnit& unit, int64_t entry) const
     {
-        const int64_t offset = unit.lead * tiling_.valuesLeadStride + entry * tiling_.valuesStride + unit.firstCol;
+        const int64_t offset =
+            unit.lead * tiling_.valuesLeadStride + entry * tiling_.valuesStride + unit.firstCol;
         return values_ + offset * BytesOf(tiling_.values);
     }
 
@@ -154,13 +158,15 @@ private:
     __aicore__ inline GM_ADDR LineInGm(const ScatterUnit& unit, uint32_t line) const
     {
         const int64_t row = first_ + (line << tiling_.lineShift);
-        const int64_t offset = unit.lead * tiling_.tableLeadStride + row * tiling_.tableRowStride + unit.firstCol;
+        const int64_t offset =
+            unit.lead * tiling_.tableLeadStride + row * tiling_.tableRowStride + unit.firstCol;
         return table_ + offset * BytesOf(tiling_.table);
     }
 
     __aicore__ inline uint32_t LineLength(const ScatterUnit& unit, uint32_t line) const
     {
-        const int64_t rows = Min<int64_t>(1 << tiling_.lineShift, end_ - first_ - (line << tiling_.lineShift));
+        const int64_t rows =
+            Min<int64_t>(1 << tiling_.lineShift, end_ - first_ - (line << tiling_.lineShift));
         return static_cast<uint32_t>(rows) * unit.cols;
     }
 
@@ -176,7 +182,8 @@ private:
         touched_ |= uint64_t{1} << line;
     }
 
-    __aicore__ inline void Load(const AscendC::LocalTensor<T>& lanes, GM_ADDR address, Dtype stored, uint32_t count)
+    __aicore__ inline void Load(const AscendC::LocalTensor<T>& lanes, GM_ADDR address, Dtype stored,
+                                uint32_t count)
     {
         Bytes raw = inQueue_.AllocTensor<uint8_t>();
         CopyGm<Direction::kIn>(raw, address, {1, count * BytesOf(stored)});
@@ -256,8 +263,9 @@ public:
         const AscendC::DataCopyExtParams slabParams = CopyParams<float>(unit.cols);
         AscendC::SetAtomicAdd<float>();
         for (int64_t at = 0; at < shape.entries; ++at) {
-            const int64_t row = rows::TableRow(indices_, shape.range.isLong, unit.lead * shape.leadStride + at,
-                                               shape.range.rows, shape.range.indexing == Indexing::kWrappedRows);
+            const int64_t row =
+                rows::TableRow(indices_, shape.range.isLong, unit.lead * shape.leadStride + at,
+                               shape.range.rows, shape.range.indexing == Indexing::kWrappedRows);
             if (row % tiling_.parts != unit.part) {
                 continue;
             }
@@ -282,7 +290,8 @@ private:
 };
 
 template <typename Kernel>
-__aicore__ inline void ScatterWith(GM_ADDR table, GM_ADDR indices, GM_ADDR values, const ScatterTiling& tiling)
+__aicore__ inline void ScatterWith(GM_ADDR table, GM_ADDR indices, GM_ADDR values,
+                                   const ScatterTiling& tiling)
 {
     AscendC::TPipe pipe;
     Kernel op;

@@ -25,7 +25,8 @@ __aicore__ inline T Combined(StoreMode mode, T old, T value)
 
 // On the scalar unit.
 template <typename T>
-__aicore__ inline void CombineElement(StoreMode mode, const AscendC::LocalTensor<T>& table, uint32_t at, T value)
+__aicore__ inline void CombineElement(StoreMode mode, const AscendC::LocalTensor<T>& table, uint32_t at,
+                                      T value)
 {
     table.SetValue(at, mode == StoreMode::kSet ? value : Combined(mode, table.GetValue(at), value));
 }

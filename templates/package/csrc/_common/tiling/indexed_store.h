@@ -14,7 +14,7 @@ struct IndexedStore {
     int64_t indexStride;
     int64_t tableStride;
     IndexRange range;
-    uint16_t chunk;   // the indices that UB holds at once
+    uint16_t chunk;  // the indices that UB holds at once
     uint8_t bucketBits;
     uint8_t number;  // of the indices, in FurtherDims
 };

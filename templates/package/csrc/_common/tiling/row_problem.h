@@ -33,10 +33,10 @@ struct Tensor {
     int64_t origin;  // an iota's first value, or a number as an integer
     int64_t tableStride;
     int64_t tableRows;  // of indices: their number
-    float real;   // a number as a float
-    int indices;  // the tensor that picks its row of a table
-    int partner;  // the output that takes the elements between its own
-    int addsTo;   // the output that goes to the same place
+    float real;         // a number as a float
+    int indices;        // the tensor that picks its row of a table
+    int partner;        // the output that takes the elements between its own
+    int addsTo;         // the output that goes to the same place
     int elementBytes;
     Dtype stored;
     Source source;
