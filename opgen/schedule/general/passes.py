@@ -83,7 +83,10 @@ class PassesKernel(StageKernel):
         self._totals = [at for at in range(self.passes) if routines[2 * at].outputs[0].result in carried]
         self.totals_mask = sum(1 << at for at in self._totals if at < _MASK_BITS)
         self._tiles, self._states, self._ahead = self._helpers()
-        self.addresses = {**self.addresses, _WORKSPACE: indices_slot(stage, len(stage.inputs) + len(stage.outputs))}
+        self.addresses = {
+            **self.addresses,
+            _WORKSPACE: indices_slot(stage, len(stage.inputs) + len(stage.outputs)),
+        }
         self._build()
 
     def _helpers(self) -> tuple[Var, Var, Var]:
