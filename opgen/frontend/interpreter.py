@@ -325,6 +325,9 @@ class Interpreter:
         else:
             values = [self.evaluate(argument, scope) for argument in arguments]
         named = {keyword.arg or "**": self.evaluate(keyword.value, scope) for keyword in keywords}
+        is_number = values and isinstance(values[0], Node) and values[0].on_host
+        if is_number and not any(hasattr(keyword, "lineno") for keyword in keywords):
+            values, named = [*values, *named.values()], {}  # syntax.py took max(a, b, c) for a reduction
         return self.call(function, values, named)
 
     def operator(self, name: str, *operands: object) -> object:

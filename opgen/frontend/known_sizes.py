@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import Any
 
 from opgen.errors import FormulaFault
@@ -127,6 +128,10 @@ class KnownSizes:
     def _answer(self, number: Node, operands: list[Node]) -> Node | None:
         query = number.detail
         match query.what:
+            case "dim" if self.slots.op(query.position) is ShapeOp.LIST:
+                items = self.slots[query.position].operands
+                lengths = (self.simplified(graph.rank(i)) if isinstance(i, int) else _ONE for i in items)
+                return reduce(partial(graph.on_host, "add"), lengths, graph.constant(0))
             case "dim":
                 return graph.constant(len(self._known(query.position)))
             case "size" | "size_at":

@@ -166,7 +166,8 @@ def set_item(context: Context, owner: MutableList, index: object, value: object)
     if isinstance(index, slice):
         raise FormulaFault("assignment to a slice of a list is not supported", "join lists with +")
     lists = [item.slot for item in owner.items if isinstance(item, IntegerList) and item.is_starred]
-    if all(context.known.sizes(slot) is not None for slot in lists):
+    is_constant = context.known.settled(as_number(index)).constant is not None
+    if not lists or (is_constant and all(context.known.sizes(slot) is not None for slot in lists)):
         owner.items[:] = all_items(context, owner)
         place = views.place_in(context, len(owner.items), index)
         assert isinstance(place, int)

@@ -70,7 +70,7 @@ VIEWS = {
     ShapeOp.FLATTEN: torch.flatten,
     ShapeOp.RESHAPE: torch.reshape,
 }
-ERRORS = (RuntimeError, TypeError, ValueError, ArithmeticError, IndexError)
+ERRORS = (RuntimeError, TypeError, ValueError, ArithmeticError, IndexError, AssertionError)
 
 
 def loaded(schema, dtypes=("float32",), **keys):
