@@ -1,5 +1,6 @@
 """What a PyTorch function does besides computing: which memory it shares, and whether it passes gradients."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,7 @@ COMPARISONS = frozenset(
     "logical_and logical_or logical_xor logical_not".split()
 )
 WITHOUT_GRADIENT = COMPARISONS | frozenset(
+    "new_zeros new_ones new_full new_empty new_tensor empty_like argsort searchsorted bucketize "
     "detach zeros_like ones_like full_like argmax argmin isnan isinf isfinite "
     "bool byte char short int long".split()
 )
@@ -21,6 +23,11 @@ WITHOUT_GRADIENT = COMPARISONS | frozenset(
 OF_AUTOGRAD = frozenset(
     "requires_grad requires_grad_ grad grad_fn is_leaf retain_grad backward "
     "register_hook register_post_accumulate_grad_hook".split()
+)
+# These always give a view of their first operand, and so does a subscript without a tensor.
+VIEWS = frozenset(
+    "unsqueeze squeeze unflatten view view_as permute transpose t T mT movedim moveaxis swapaxes swapdims "
+    "narrow select chunk split unbind".split()
 )
 _PYTHONS_OPERATORS = frozenset("truediv floordiv mod and_ or_ xor lshift rshift invert".split())
 
@@ -32,11 +39,19 @@ def may_alias(name: str) -> bool:
         return True
     schemas = torch._C._jit_get_schemas_for_operator(f"aten::{name}")
     aliases = (result.alias_info for schema in schemas for result in schema.returns)
-    return name in ("to", "type_as") or any(alias and not alias.is_write for alias in aliases)
+    return name in ("to", "type_as", "einsum") or any(alias and not alias.is_write for alias in aliases)
 
 
 def gives_a_tuple(name: str, has_dim: bool) -> bool:
-    return name in ("chunk", "split", "unbind") or (name in ("max", "min") and has_dim)
+    is_pair = name in ("sort", "topk", "kthvalue", "cummax", "cummin")
+    return is_pair or name in ("chunk", "split", "unbind") or (name in ("max", "min", "median") and has_dim)
+
+
+def tuple_length(name: str, args: Sequence[Any]) -> int | None:
+    """Of the pieces that a call gives. An operator raises where chunk() would give fewer."""
+    if name == "chunk" and len(args) > 1 and type(args[1]) is int:
+        return args[1]
+    return len(args[1]) if name == "split" and len(args) > 1 and isinstance(args[1], tuple | list) else None
 
 
 def is_recording() -> bool:

@@ -11,6 +11,7 @@ from opgen.frontend.intrinsics import MODULES
 from opgen.graphs import in_dependency_order
 
 _CHOICE = "{1} if {0} else {2}"
+_WRITE = "write "
 _LONGEST_INLINE = 60
 
 
@@ -21,17 +22,50 @@ class Expression:
     template: str  # Python, with a numbered hole for each operand
     operands: tuple["Expression", ...]
 
+    @property
+    def is_write(self) -> bool:
+        return self.template.startswith(_WRITE)
+
     def spelt(self, operands: Iterable[str]) -> str:
-        text = self.template.format(*(f"({operand})" for operand in operands))
-        return ast.unparse(ast.parse(text, mode="eval"))
+        text = self.template.removeprefix(_WRITE).format(*(f"({operand})" for operand in operands))
+        return ast.unparse(ast.parse(text, mode="exec" if self.is_write else "eval"))
 
     def __str__(self) -> str:
-        return self.spelt(map(str, self.operands))
+        """For a condition, which reads no elements."""
+        return str(self.operands[0]) if self.is_write else self.spelt(map(str, self.operands))
 
 
 @cache
 def expression(template: str, *operands: Expression) -> Expression:
     return Expression(template, operands)
+
+
+_CLONE = expression("{0}.clone()")
+WHOLE = expression("whole")  # in the spelling of a view, the tensor that it is taken of
+
+
+def taken_of(view: Expression, whole: Expression) -> Expression:
+    return (
+        whole
+        if view is WHOLE
+        else expression(view.template, taken_of(view.operands[0], whole), *view.operands[1:])
+    )
+
+
+def written(whole: Expression, view: Expression, statement: str, *operands: Expression) -> Expression:
+    """A tensor of its own after a statement, whose first hole is a view of it."""
+    holes = [whole]
+
+    def filled(template: str, first: str, others: Iterable[Expression]) -> str:
+        start = len(holes)
+        holes.extend(others)
+        kept = template.replace("{{", "{{{{").replace("}}", "}}}}")
+        return kept.format(first, *(f"{{{at}}}" for at in range(start, len(holes))))
+
+    def spelt(part: Expression) -> str:
+        return "{0}" if part is WHOLE else filled(part.template, spelt(part.operands[0]), part.operands[1:])
+
+    return expression(_WRITE + filled(statement, spelt(view), operands), *holes)
 
 
 def choice(
@@ -44,7 +78,7 @@ def choice(
     def merged(a: Expression, b: Expression) -> Expression:
         if a is b:
             return a
-        if a.template == b.template:
+        if a.template == b.template and not a.is_write:
             both = expression(a.template, *map(merged, a.operands, b.operands))
         else:
             places.append(both := expression(_CHOICE, condition, a, b))
@@ -98,8 +132,20 @@ class FormulaWriter:
     def _spell(self, value: Expression, known: dict[Expression, str], lines: list[str]) -> str:
         if value.template == _CHOICE:
             return self._spell_choice(value, known, lines)
+        if value.is_write:
+            return self._spell_write(value, known, lines)
         self.texts[value] = value.spelt([self._operand(operand, known, lines) for operand in value.operands])
         return self.texts[value]
+
+    def _spell_write(self, value: Expression, known: dict[Expression, str], lines: list[str]) -> str:
+        """It works on a copy if anything else reads the tensor as it was."""
+        name, *others = (self._operand(operand, known, lines) for operand in value.operands)
+        if self._uses[value.operands[0]] > 1 or not name.isidentifier():
+            text = name if self._uses[value.operands[0]] == 1 else _CLONE.spelt([name])
+            lines.append(f"{(name := self._new_name(value))} = {text}")
+        self.texts[value] = value.spelt([name, *others])
+        lines.append(self.texts[value])
+        return name
 
     def _spell_choice(self, value: Expression, known: dict[Expression, str], lines: list[str]) -> str:
         """What only one side needs stays on that side, where an optional argument is known to be given."""

@@ -15,9 +15,10 @@ from torch import fx
 
 from opgen.importers.effects import has_backward_hooks
 from opgen.importers.frames import Untraceable, is_users
-from opgen.importers.stand_ins import is_a_tensor
+from opgen.importers.stand_ins import facts, is_a_tensor
 
 _SET_GRAD_MODE = torch._C._set_grad_enabled
+_TENSOR = torch.tensor
 _CALL_MODULE = torch.nn.Module._call_impl
 
 
@@ -30,6 +31,17 @@ def _recorded(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*args, **kwargs)
 
     return call
+
+
+def _tensor(data: Any, **options: Any) -> Any:
+    """A constant that the function itself spells out may go into the formula."""
+    found: list[fx.Proxy] = []
+    fx.node.map_aggregate((data, options), lambda value: isinstance(value, fx.Proxy) and found.append(value))
+    if found:
+        return found[0].tracer.create_proxy("call_function", _TENSOR, (data,), options)
+    made = _TENSOR(data, **options)
+    made.is_literal = not made.requires_grad
+    return made
 
 
 def _not_for_the_user(question: Callable[[], bool]) -> Callable[[], bool]:
@@ -49,6 +61,12 @@ def _call_module(module: Any, *args: Any, **kwargs: Any) -> Any:
     return _CALL_MODULE(module, *args, **kwargs)
 
 
+def _len(value: Any) -> Any:
+    return (
+        _recorded(len)(value) if isinstance(value, fx.Proxy) and facts(value).length is None else len(value)
+    )
+
+
 def _is_instance(value: object, kinds: Any) -> bool:
     kinds = tuple(map(inspect.unwrap, kinds if isinstance(kinds, tuple) else [kinds]))  # float is shadowed
     if not isinstance(value, fx.Proxy):
@@ -62,11 +80,15 @@ def patches_of_libraries() -> list[AbstractContextManager[Any]]:
     of_math = {name: _recorded(value) for name, value in vars(math).items() if inspect.isbuiltin(value)}
     of_math.pop("isfinite")  # which spelling calls too
     of_torch = {
-        **{each.__name__: _recorded(each) for each in (torch.finfo, torch.iinfo, torch.ones, torch.zeros)},
+        **{
+            each.__name__: _recorded(each)
+            for each in (torch.finfo, torch.iinfo, torch.ones, torch.zeros, torch.empty)
+        },
         **{
             q.__name__: _not_for_the_user(q) for q in (torch.is_grad_enabled, torch.is_inference_mode_enabled)
         },
         "is_tensor": is_a_tensor,
+        "tensor": _tensor,
     }
     return [
         mock.patch.dict(vars(math), of_math),
@@ -79,7 +101,10 @@ def patches_of_libraries() -> list[AbstractContextManager[Any]]:
 def patch_of_globals(function: Callable[..., Any]) -> AbstractContextManager[Any]:
     """For Python's own functions, and those that its module took from math."""
     own = getattr(inspect.unwrap(function), "__globals__", {})
-    shadows = {each.__name__: _recorded(each) for each in (len, float, int)} | {"isinstance": _is_instance}
+    shadows = {each.__name__: _recorded(each) for each in (float, int)} | {
+        "isinstance": _is_instance,
+        "len": _len,
+    }
     imported = {
         name: _recorded(value)
         for name, value in own.items()

@@ -11,7 +11,7 @@ from torch import fx
 
 from opgen.importers import effects
 from opgen.importers.custom_functions import Application, Context, applying, run_forward
-from opgen.importers.expressions import Expression, expression
+from opgen.importers.expressions import WHOLE, Expression, expression, written
 from opgen.importers.frames import (
     Place,
     Untraceable,
@@ -22,8 +22,8 @@ from opgen.importers.frames import (
     users_place,
 )
 from opgen.importers.patches import patch_of_globals, patches_of_libraries
-from opgen.importers.spelling import Starred, callee, template, without_defaults
-from opgen.importers.stand_ins import Facts, StandIn, facts, is_a_tensor
+from opgen.importers.spelling import Starred, assignment, callee, template, without_defaults
+from opgen.importers.stand_ins import Facts, StandIn, Storage, facts, is_a_tensor
 from opgen.spec.schema import Argument
 
 _MOST_OPERATIONS = 2000
@@ -90,7 +90,8 @@ class Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
         if len(self.graph.nodes) > _MOST_OPERATIONS:
             raise Untraceable(f"this takes more than the limit of {_MOST_OPERATIONS} operations", "split it")
         node = self.graph.placeholder("value")
-        node.meta["facts"] = replace(known, writes_before=len(self.writes))
+        node.meta["facts"] = known = replace(known, writes_before=len(self.writes))
+        known.storage.first = known.storage.first or known
         return self.proxy(node)
 
     def _given(self, name: str, is_tensor: bool) -> fx.Proxy:
@@ -109,6 +110,8 @@ class Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
         return self.decide(facts(obj).expression)
 
     def iter(self, obj: fx.Proxy) -> Iterator[Any]:
+        if (length := facts(obj).length) is not None:
+            return (obj[at] for at in range(length))
         frame = next(iter(users_frames()), None)
         is_starred = frame and instruction(frame, frame.f_lasti) in ("LIST_EXTEND", "CALL_FUNCTION_EX")
         if not is_starred or facts(obj).is_tensor:
@@ -123,25 +126,85 @@ class Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
         if value.doubt and for_gradient:
             raise value.doubt
 
-    def overwrite(self, target: Any, result: fx.Proxy, name: str, may_change_dtype: bool) -> Any:
-        message = f"'{name}' writes an argument, or a tensor that shares its memory with another"
-        refusal = Untraceable(message, "assign the result to a name instead")
+    def _write(
+        self, target: Any, name: str, sources: list[Facts], whole: Callable[[Facts], Expression]
+    ) -> None:
+        """`whole` gives the new value of all that the target is a view of, from its old one."""
+        message = (
+            f"'{name}' writes an argument, or a tensor that may or may not share its memory with another"
+        )
+        refusal = Untraceable(
+            message, "assign the result to a name instead, or write the spec's 'compute' yourself"
+        )
         if not isinstance(target, fx.Proxy) or _AN_ARGUMENTS in facts(target).memory:
             raise refusal
-        old, new = facts(target), facts(result)
+        old = facts(target)
         if (old.has_gradient or old.doubt) and (self.is_in_function or not effects.is_recording()):
             message = f"'{name}' changes a tensor without autograd's knowledge, which a formula cannot"
             raise Untraceable(message, "for a straight-through estimator, write x + (f(x) - x).detach()")
-        if may_change_dtype:  # a tensor that is written keeps its own
-            new = replace(new, expression=expression("{0}.type_as({1})", new.expression, old.expression))
+        before = old.storage.latest or old.storage.first
+        assert before
         self.writes.append((old.memory, refusal))
-        target.node = self._value(replace(new, memory=old.memory)).node
+        old.storage.latest = Facts(
+            whole(before),
+            is_tensor=True,
+            writes_before=len(self.writes),
+            memory=before.memory,
+            has_gradient=any(each.has_gradient for each in sources),
+            applications=tuple(dict.fromkeys(a for each in sources for a in each.applications)),
+        )
+        self._note(old.storage.latest.expression)
+
+    def _write_part(self, target: Any, name: str, statement: str, operands: list[Facts]) -> None:
+        def whole(before: Facts) -> Expression:
+            is_own = len(before.memory) == 1 or before.expression.is_write
+            copy = before.expression if is_own else expression("{0}.clone()", before.expression)
+            is_cut = self.is_in_function or not effects.is_recording()
+            values = (
+                _detached(o.expression) if is_cut and o.has_gradient else o.expression for o in operands
+            )
+            return written(copy, facts(target).view, statement, *values)
+
+        is_recorded = effects.is_recording() and not self.is_in_function
+        for operand in (facts(target), *operands):
+            self._check_read(operand, is_recorded)
+        self._write(target, name, [facts(target), *operands * is_recorded], whole)
+
+    def overwrite(self, target: Any, result: fx.Proxy, name: str, may_change_dtype: bool) -> Any:
+        new = facts(result)
+        if isinstance(target, fx.Proxy) and facts(target).view is not WHOLE:
+            self._write_part(target, name, "{0}[...] = {1}", [new])
+        elif may_change_dtype:  # a tensor that is written keeps its own
+            keep = "{0}.type_as({1})"
+            self._write(target, name, [new], lambda old: expression(keep, new.expression, old.expression))
+        else:
+            self._write(target, name, [new], lambda _: new.expression)
         return target
 
-    def _part(self, whole: Facts, spelt: Expression, is_tuple: bool) -> Facts:
+    def assign(self, target: fx.Proxy, index: Any, value: Any) -> None:
+        """`target[index] = value`, which also ends `target[index] += other`."""
+        found = [target]
+        part, statement = assignment(index, value, found)
+        own, *operands = map(facts, found)
+        if isinstance(value, fx.Proxy) and (given := facts(value)).storage.first:
+            indices = [operand.expression for operand in operands[:-1]]
+            if given.storage is own.storage and given.view is expression(part, own.view, *indices):
+                return
+            is_put_back = given.storage.first.expression is expression(part, own.expression, *indices)
+            if is_put_back and self.writes and self.writes[-1][0] is given.memory:
+                self.writes[-1] = frozenset(), self.writes[-1][1]  # even a view's write is now the target's
+        self._write_part(target, "[...] =", statement, operands)
+
+    def _part(self, whole: Facts, spelt: Expression, key: object) -> Facts:
         """Taking a tuple apart is no operation of autograd's."""
         self._check_read(whole, for_gradient=False)
-        return replace(whole, expression=spelt, is_tuple=is_tuple)
+        length = None
+        if isinstance(key, slice) and not spelt.operands[1:] and whole.length is not None:
+            length = len(range(whole.length)[key])
+        part = replace(whole, expression=spelt, is_tuple=isinstance(key, slice), length=length)
+        if whole.view is WHOLE:  # each of a pair is a tensor of its own, but may be asked for twice
+            return replace(part, storage=Storage(), memory=whole.memory | {object()})
+        return replace(part, view=expression(spelt.template, whole.view, *spelt.operands[1:]))
 
     def _computed(self, name: str, text: str, operands: list[Facts], is_method: bool) -> Facts:
         """Where autograd does not record, the operands are detached."""
@@ -179,14 +242,29 @@ class Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
         if called.name in effects.ABOUT_A_TENSOR or not (called.is_of_torch or any(map(is_a_tensor, found))):
             known = Facts(spelt)
         elif target in (getattr, operator.getitem) and operands[0].is_tuple:
-            known = self._part(operands[0], spelt, isinstance(args[1], slice))
+            known = self._part(operands[0], spelt, args[1])
         else:
             has_dim = "dim" in kwargs or "axis" in kwargs or (len(args) > 1 and not is_a_tensor(args[1]))
             known = self._computed(called.name, text, operands, not called.is_of_torch)
-            known = replace(known, is_tuple=effects.gives_a_tuple(called.name, has_dim))
+            is_tuple, length = (
+                effects.gives_a_tuple(called.name, has_dim),
+                effects.tuple_length(called.name, args),
+            )
+            known = replace(known, is_tuple=is_tuple, length=length)
+            is_basic = target is operator.getitem and not any(map(is_a_tensor, found[1:]))
+            if (
+                (is_basic or called.name in effects.VIEWS)
+                and found[0] is args[0]
+                and known.expression is spelt
+            ):
+                view = expression(text, operands[0].view, *spelt.operands[1:])
+                known = replace(known, storage=operands[0].storage, view=view)
         self._note(known.expression)
         if not writes:
             return self._value(known)
+        if called.name in effects.VIEWS:
+            message = f"'{called.name}_' changes a tensor's shape in place, which a formula cannot"
+            raise Untraceable(message, "assign the result to a name instead")
         may_change_dtype = sum(map(is_a_tensor, found)) > 1 or called.name in effects.COMPARISONS
         return self.overwrite(
             args[0], self._value(known), called.name + "_" * called.writes, may_change_dtype

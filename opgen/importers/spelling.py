@@ -103,6 +103,8 @@ def _spelt(value: Any, operands: list[fx.Proxy]) -> str:
             return f"({''.join(_spelt(item, operands) + ', ' for item in value)})"
         case torch.Tensor() if value.dim() == 0 and not value.requires_grad:
             return f"torch.full((), {_spelt(value.item(), operands)}, dtype={value.dtype})"
+        case torch.Tensor() if getattr(value, "is_literal", False) and not value._version:
+            return f"torch.tensor({_spelt(value.tolist(), operands)}, dtype={value.dtype})"
         case float() if not math.isfinite(value):
             return f"({'-' * (value < 0)}math.{abs(value)})"
         case bool() | None | torch.dtype():
@@ -127,6 +129,12 @@ def _index_part(part: Any, operands: list[fx.Proxy]) -> str:
 def _index(index: Any, operands: list[fx.Proxy]) -> str:
     parts = index if isinstance(index, tuple) else [index]
     return ", ".join(_index_part(part, operands) for part in parts) or "()"
+
+
+def assignment(index: Any, value: Any, operands: list[fx.Proxy]) -> tuple[str, str]:
+    """The subscript of the first operand, and the statement that assigns to it."""
+    part = f"{{0}}[{_index(index, operands)}]"
+    return part, f"{part} = {_spelt(value, operands)}"
 
 
 def template(called: Callee, args: Any, kwargs: Any, operands: list[fx.Proxy]) -> str:

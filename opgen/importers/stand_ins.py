@@ -4,7 +4,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -12,10 +12,18 @@ from torch import fx
 
 from opgen.importers.custom_functions import Application
 from opgen.importers.effects import OF_AUTOGRAD
-from opgen.importers.expressions import Expression
+from opgen.importers.expressions import WHOLE, Expression, taken_of
 from opgen.importers.frames import Untraceable
 
 _OF_A_PROXY = ("node", "tracer", "root", "attr", "_node")
+
+
+@dataclass(eq=False)
+class Storage:
+    """What a tensor and its sure views have in common."""
+
+    first: "Facts | None" = None
+    latest: "Facts | None" = None  # of the whole tensor, after the last write
 
 
 @dataclass(frozen=True)
@@ -30,11 +38,18 @@ class Facts:
     has_gradient: bool = False
     doubt: Untraceable | None = None  # why it is unknown whether it has one
     applications: tuple[Application, ...] = ()  # the autograd.Functions that its gradient passes through
+    length: int | None = None  # of a tuple, if that is sure
+    storage: Storage = field(default_factory=Storage)
+    view: Expression = WHOLE
 
 
 def facts(value: fx.Proxy) -> Facts:
+    """A view sees what has been written since it was taken."""
     found: Facts = value.node.meta["facts"]
-    return found
+    if not (latest := found.storage.latest):
+        return found
+    own = {name: getattr(found, name) for name in ("is_tuple", "length", "storage", "view", "memory")}
+    return replace(latest, expression=taken_of(found.view, latest.expression), **own)
 
 
 def is_a_tensor(value: object) -> bool:
@@ -78,7 +93,7 @@ class StandIn(fx.Proxy):  # type: ignore[misc]
         return self.tracer.overwrite(self, other.expand_as(self).clone(), "copy_", may_change_dtype=True)
 
     def __setitem__(self, index: object, value: object) -> None:
-        raise Untraceable("a formula cannot assign to a part of a tensor", "use torch.where or torch.cat")
+        self.tracer.assign(self, index, value)
 
     def __setattr__(self, name: str, value: object) -> None:
         _refuse_autograd(name)
@@ -101,6 +116,8 @@ class StandIn(fx.Proxy):  # type: ignore[misc]
         return _Attribute(self, name)
 
     def __len__(self) -> int:
+        if (length := facts(self).length) is not None:
+            return length
         raise TypeError("this length is known only at the call")  # which Python's `*` passes over
 
     def __index__(self) -> int:

@@ -20,6 +20,7 @@ from opgen.verify.aten_mode import AtenMode
 from opgen.verify.bare_names import tensors_in
 from opgen.verify.formula_code import evaluate_sizes, run_text
 from opgen.verify.named_dimensions import declared_patterns, named_dimensions
+from opgen.verify.open_behaviour import settled
 from opgen.verify.watch import Watch, shape_together
 from opgen.verify.widening import Widening
 
@@ -133,7 +134,7 @@ def evaluate(spec: Spec, arguments: Mapping[str, Any]) -> list[Tensor]:
 
 def evaluate_function(spec: Spec, function: Callable[..., Any], arguments: Mapping[str, Any]) -> list[Tensor]:
     """The same, by the spec's `reference`."""
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), settled():
         returned = schema_calls.call_by(spec.schema, function, _scope(spec, arguments))
     made = [*map(torch.as_tensor, schema_calls.made(spec.schema, returned))]
     if len(made) < (wanted := sum(not result.alias for result in spec.schema.returns)):

@@ -19,7 +19,7 @@ FIXED = [
     "y = x\nfor k in range(3):\n  y = y * x + k\ny",
     "y = x\nfor k in range(7, -3, -4):\n  y = y * 2 + k\ny * k",
     "y = x\nfor k in range(5, 2):\n  y = y * 2\nelse:\n  y = -y\ny",
-    "y = x\nfor k in range(9):\n  if k % 2:\n    continue\n  if k > 5:\n    break\n  y = y + k\nelse:\n  y = -y\ny",
+    "for k in range(9):\n  if k % 2:\n    continue\n  if k > 5:\n    break\n  x = x + k\nelse:\n  x = -x\nx",
     "y = x\nfor a in (1, 2):\n  for b in [3, 4, 5]:\n    if b == 5:\n      break\n    y = y * a + b\ny",
     "y = x\nfor k in range(4):\n  if k == n:\n    break\n  y = y * 2\ny",
     "def first(v):\n  for k in (1, 2, 3):\n    if k > 1:\n      return v * k\nfirst(x)",
@@ -110,7 +110,7 @@ BOUNDED = [
     ("y = x\nfor k, size in zip((2, 3), sizes):\n  y = y * k + size\ny", 3),
     ("assert len(sizes) == 2\ntorch.cat([p.sum(-1, True) for p in x.split(sizes, -1)], -1)", 1),
     (
-        "assert len(sizes) < 3\ntorch.cat([m[k % 3] for k, m in enumerate(x.repeat(1, 1, 2).split(sizes * 2, -1))], -1)",
+        "assert len(sizes) < 3\ntorch.cat([m[1] for m in x.repeat(1, 1, 2).split(sizes * 2, -1)], -1)",
         2,
     ),
     ("torch.cat([m[k] for k, m in enumerate(x.split(sizes, -1))], -1)", 3),

@@ -65,7 +65,7 @@ def random_einsum(rng):
         shape = [n for item in items for n in (lead if item == "..." else [sizes[item]])]
         shapes.append(tuple(rng.choice([1, n + 1]) if rng.random() < 0.05 else n for n in shape))
         terms.append("".join(items))
-    labels = sorted(set("".join(terms)) - {"."}) + ["..."]
+    labels = [*sorted(set("".join(terms)) - {"."}), "..."]
     output = "".join(rng.sample(labels, rng.randint(0, len(labels))))
     equation = ",".join(terms) + ("" if rng.random() < 0.2 else f" -> {output}")
     return f"torch.einsum('{equation}', {', '.join('abc'[: len(terms)])})", shapes

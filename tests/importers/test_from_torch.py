@@ -89,6 +89,36 @@ def writes_its_own(x):
     return torch.relu_(y.t())
 
 
+def writes_parts(x, y, clip=False):
+    out = torch.empty_like(x)
+    out[:, :2] = x[:, 2:] * 2
+    out[:, 2:] = 1.5
+    row, kept = out[1], out * 1
+    out[:, 0] += x[:, 1]
+    if clip:
+        out[out > 1] = 1
+    for at, half in enumerate(out.T.chunk(2)):
+        half.mul_(at + 2)
+    rows = torch.tensor([2, 0])
+    out[rows] += y
+    F.relu(row, inplace=True)
+    return out, row + y, kept
+
+
+def writes_a_cast(x):
+    y = (x * 2).float()
+    y[0] = 0
+    first, second = y.split([1, 3], -1)
+    second.add_(first.clone())
+    return y
+
+
+def multiplies(x, y):
+    pieces = [piece * scale for piece, scale in zip(reversed(x.chunk(2, -1)), (2, 3), strict=True)]
+    padded = F.pad(torch.cat(pieces, -1), (0, 0, 1, 0)) + x.new_zeros(4) + torch.tensor([1, 2, 3, x.size(0)])
+    return padded @ y, torch.einsum("ij,kj->ik", x, x), F.linear(x, x.mT.movedim(0, 1)), sum(pieces)
+
+
 def _traced(name, tmp_path, module=__name__, **given):
     return spec_text(from_torch(f"{module}:{name}", NewOperator("op", **given), tmp_path))
 
@@ -110,7 +140,11 @@ def _calls(spec):
 
 
 @pytest.mark.parametrize(
-    "function", [gate, horner, in_place, attend, pairs, namesakes, constants, writes_its_own]
+    "function",
+    [
+        *(gate, horner, in_place, attend, pairs, namesakes, constants, writes_its_own),
+        *(writes_parts, writes_a_cast, multiplies),
+    ],
 )
 def test_the_formula_is_the_function(function, tmp_path):
     spec = loaded("op", _traced(function.__name__, tmp_path))
@@ -207,7 +241,7 @@ def writes(x):
 
 
 def writes_a_viewed_tensor(x):
-    part = (y := x * 2)[0]
+    part = (y := x * 2).flatten()
     y.add_(1)
     return part
 
@@ -250,7 +284,7 @@ def fails(x):
 
 def writes_through_a_view(x):
     y = x * 2
-    y.chunk(2)[0].add_(1)
+    y.reshape(-1).add_(1)
     return y
 
 
@@ -343,8 +377,8 @@ def hides_a_module(F):
 @pytest.mark.parametrize(
     ("function", "line", "message"),
     [
-        (writes_through_a_view, 2, "'add_' writes an argument, or a tensor that shares its memory"),
-        (writes_an_unknown_view, 2, "'add_' writes an argument, or a tensor that shares its memory"),
+        (writes_through_a_view, 2, "'add_' writes an argument, or a tensor that may or may not share"),
+        (writes_an_unknown_view, 2, "'add_' writes an argument, or a tensor that may or may not share"),
         (writes_out, 1, "a formula cannot give 'exp' an 'out'"),
         (writes_data, 1, "a formula cannot set a tensor's 'data'"),
         (writes_unseen, 3, "'round_' changes a tensor without autograd's knowledge"),
@@ -365,7 +399,7 @@ def hides_a_module(F):
         (by_value, 1, "this condition depends on a tensor's values"),
         (finds, 2, "no tiling policy can schedule 'nonzero'"),
         (writes, 1, "'+=' writes an argument"),
-        (writes_a_viewed_tensor, 2, "'add_' writes an argument, or a tensor that shares its memory"),
+        (writes_a_viewed_tensor, 2, "'add_' writes an argument, or a tensor that may or may not share"),
         (picks_rows, 1, "a list cannot index a tensor"),
         (picks_columns, 1, "a list cannot index a tensor"),
         (captures, 1, "a formula cannot hold a tensor that is not an argument"),
