@@ -414,6 +414,7 @@ class Interpreter:
         else:
             result = self._run_in_library(found.function, {"function": function, **found.arguments})
         result = call.wrapped(result)
+        self.context.writes += isinstance(in_place, Node) and in_place.constant is None  # on some paths
         if callee.name.endswith("_") or (in_place and self.is_true(in_place)):
             method = callee.name.removesuffix("_") + "_"
             return writes.write(self.context, tensor, method, operands, as_node(result))

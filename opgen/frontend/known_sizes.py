@@ -13,6 +13,10 @@ from opgen.ir.slots import Indexing, ShapeOp, Slots
 Sizes = tuple[Node | None, ...]  # None for one that is not known
 
 _ONE, _OPEN = graph.constant(1), graph.constant(-1)
+_SAME_RANK = (
+    *(ShapeOp.SLICE, ShapeOp.NARROW, ShapeOp.PERMUTE, ShapeOp.TRANSPOSE),
+    *(ShapeOp.CONCATENATION, ShapeOp.REDUCED, ShapeOp.BROADCAST),
+)
 _DECISIVE = {"logical_and": False, "bitwise_and": False, "logical_or": True, "bitwise_or": True}
 
 
@@ -132,6 +136,11 @@ class KnownSizes:
                 items = self.slots[query.position].operands
                 lengths = (self.simplified(graph.rank(i)) if isinstance(i, int) else _ONE for i in items)
                 return reduce(partial(graph.on_host, "add"), lengths, graph.constant(0))
+            case "dim" if self.sizes(query.position) is None and self.slots.op(query.position) in _SAME_RANK:
+                shapes = [o for o in self.slots[query.position].operands if isinstance(o, int)]
+                is_joint = self.slots.op(query.position) is ShapeOp.BROADCAST
+                ranks = {self.simplified(graph.rank(shape)) for shape in (shapes if is_joint else shapes[:1])}
+                return ranks.pop() if len(ranks) == 1 else None
             case "dim":
                 return graph.constant(len(self._known(query.position)))
             case "size" | "size_at":

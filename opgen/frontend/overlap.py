@@ -27,6 +27,14 @@ def _place(tensor: Storage | View) -> tuple[Storage, list[View]]:
             return tensor, steps[::-1]
 
 
+def is_same_place(target: Storage | View, value: object) -> bool:
+    return (
+        isinstance(value, Storage | View)
+        and value.storage is target.storage
+        and value.read() is target.read()
+    )
+
+
 def _cut(view: View) -> tuple[Node, ...] | None:
     """The dimension and the bounds of a slice."""
     op, operands = view.step
@@ -49,13 +57,17 @@ def _span(bounds: tuple[Node, ...], size: Node) -> tuple[Node, Node, Node]:
     return start, graph.on_host("minimum", counted(bounds[1]), size), bounds[2]
 
 
-def _are_apart(first: tuple[Node, ...], second: tuple[Node, ...], size: Node) -> Node:
+def _are_apart(first: tuple[Node, ...], second: tuple[Node, ...], size: Node, may_be_equal: bool) -> Node:
+    if len(first) == len(second) == 3 and (first[1] is second[0] or second[1] is first[0]):
+        return graph.constant(True)  # one ends where the other starts, as in chunk()
     (a, a_end, a_step), (b, b_end, b_step) = _span(first, size), _span(second, size)
     ways = [graph.on_host("le", end, start) for end in (a_end, b_end) for start in (a, b)]
     if a_step is b_step and (a_step.constant or 0) > 1:
         ways.append(graph.on_host("ne", *(graph.on_host("remainder", start, a_step) for start in (a, b))))
-    if first[1] is second[0] or second[1] is first[0]:  # one may end where the other starts, as in chunk()
-        ways.append(graph.constant(len(first) == len(second) == 3 and first[0] is not second[0]))
+    if a_step is b_step and may_be_equal:
+        ways.append(
+            graph.on_host("logical_and", graph.on_host("eq", a, b), graph.on_host("eq", a_end, b_end))
+        )
     return reduce(graph.either, ways)
 
 
@@ -66,20 +78,18 @@ def check_overlap(
     if not isinstance(operand, Storage | View):
         return
     (storage, own), (other, theirs) = _place(target), _place(operand)
-    if storage is not other:
-        return
-    pair = next(((a, b) for a, b in zip(own, theirs, strict=False) if a.step != b.step), None)
-    if pair is None and len(own) == len(theirs) and is_pointwise:
+    differing = [(a, b) for a, b in zip(own, theirs, strict=False) if a.step != b.step]
+    may_be_equal = is_pointwise and len(own) == len(theirs) and len(differing) <= 1
+    if storage is not other or (may_be_equal and not differing):
         return
     message = f"'{spelling}' reads a view of what it writes, which PyTorch refuses or leaves undefined"
-    first, second = map(_cut, pair) if pair else (None, None)
-    if not (pair and first and second):
+    first, second = map(_cut, differing[0]) if differing else (None, None)
+    if not (first and second):
         raise FormulaFault(message, "clone() the view")
-    shape = views.shape_slot(context, pair[0].base)
-    rank, settled = graph.rank(shape), context.known.settled
-    dims = [graph.on_host("remainder", cut[0], rank) for cut in (first, second)]
+    shape, settled = views.shape_slot(context, differing[0][0].base), context.known.settled
+    dims = [graph.on_host("remainder", cut[0], graph.rank(shape)) for cut in (first, second)]
     is_same_dim = graph.constant(True) if first[0] is second[0] else settled(graph.on_host("eq", *dims))
-    are_apart = partial(_are_apart, first[1:], second[1:])
+    are_apart = partial(_are_apart, first[1:], second[1:], may_be_equal=may_be_equal)
     size = settled(views.size(shape, first[0]))
     usually = settled(are_apart(_LARGE if size.constant is None else size))
     if False in (usually.constant, is_same_dim.constant):

@@ -7,9 +7,9 @@ with the linked storages, and the question is asked if one of those is read afte
 from functools import partial
 
 from opgen.errors import FormulaFault
-from opgen.frontend.aliases import ArgumentTensor, Link, Sharing, Storage, View, detached
+from opgen.frontend import updates
+from opgen.frontend.aliases import ArgumentTensor, Link, Sharing, Storage, View
 from opgen.frontend.context import Context
-from opgen.frontend.library import library
 from opgen.ir import graph
 from opgen.ir.dtype_rules import DtypeRule, Typed
 from opgen.ir.graph import Node, Role
@@ -20,9 +20,7 @@ _MARK_IT = "or mark the argument as Tensor(a!) in the schema"
 
 def _with_gradient_of(context: Context, value: Node, old: Node) -> Node:
     """What a write leaves that autograd does not see."""
-    if not context.has_gradients:
-        return value
-    return graph.node(Role.DEFINED, library()["_overwritten"], [old, detached(value), value], value.dtype)
+    return updates.with_gradient_of(value, old) if context.has_gradients else value
 
 
 def _is_usual(context: Context, link: Link) -> bool:
@@ -125,8 +123,8 @@ def _store(target: Storage | View, value: Node) -> None:
             )
         view = view.base
     if isinstance(target, View):
-        raise FormulaFault("a view cannot be written yet", "write the whole tensor")
-    if isinstance(storage, ArgumentTensor):  # the host checks the shape of what a kernel stores
+        storage.node = updates.updated(context, storage.read(), target.read(), value)
+    elif isinstance(storage, ArgumentTensor):  # the host checks the shape of what a kernel stores
         storage.node = graph.converted(
             Role.COPY, value, Typed(storage.node.dtype, frozenset([storage.position]))
         )

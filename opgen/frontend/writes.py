@@ -2,15 +2,17 @@
 
 from opgen.dtypes import Category, Dtype
 from opgen.errors import FormulaFault
-from opgen.frontend import sharing, subscripts
+from opgen.frontend import sharing, subscripts, updates, views
 from opgen.frontend.aliases import ArgumentTensor, Storage, View
 from opgen.frontend.context import Context
-from opgen.frontend.objects import describe
-from opgen.frontend.overlap import check_overlap
+from opgen.frontend.objects import Selection, as_node, describe, is_tensor
+from opgen.frontend.overlap import check_overlap, is_same_place
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed, fixed
 from opgen.ir.graph import Node, Role
+from opgen.ir.slots import ShapeOp
 
+_ASSIGNMENT = "[...] ="
 _INDEXED = ("scatter", "index_", "put")
 
 
@@ -59,7 +61,34 @@ def write(context: Context, tensor: object, method: str, operands: list[object],
     return target
 
 
+def _without_leading_ones(context: Context, value: object, target: object) -> object:
+    """An assignment, unlike copy_(), drops those that the target lacks."""
+    shape = views.shape_slot(context, value)
+    ranks = graph.rank(shape), graph.rank(views.shape_slot(context, target))
+    if context.known.settled(graph.on_host("le", *ranks)).constant:
+        return value
+    extra = graph.on_host("maximum", graph.on_host("sub", *ranks), graph.constant(0))
+    dims = context.slots.add(ShapeOp.LAST_DIMS, shape)
+    dims = context.slots.add(ShapeOp.SUBLIST, dims, graph.constant(0), context.known.settled(extra))
+    return views.view(context, ShapeOp.SQUEEZE, as_node(value), dims)
+
+
+def _is_basic(part: object) -> bool:
+    ends = (part.start, part.stop) if isinstance(part, slice) else (part,)
+    return not any(is_tensor(end) or isinstance(end, Selection) for end in ends)
+
+
 def assign(context: Context, tensor: object, subscript: object, value: object) -> None:
     """`tensor[subscript] = value`."""
-    target = as_target(tensor, "[...] =", "a clone()")
-    sharing.store(target, subscripts.assigned(context, target.read(), subscript, value))
+    target, parts = as_target(tensor, _ASSIGNMENT, "a clone()"), views.parts_of(subscript)
+    if not all(map(_is_basic, parts)):
+        check_overlap(context, target, value, _ASSIGNMENT, is_pointwise=False)
+        sharing.store(target, subscripts.assigned(context, target.read(), subscript, value))
+        return
+    part = as_target(views.basic_subscript(context, target, parts), _ASSIGNMENT)
+    check_overlap(context, part, value, _ASSIGNMENT, is_pointwise=True)
+    if is_same_place(part, value):  # as at the end of x[0] += 1
+        return
+    if is_tensor(value):
+        value = _without_leading_ones(context, value, part)
+    sharing.store(part, updates.fitted(context, value, part.node.typed))

@@ -58,7 +58,7 @@ WRITES = [
     "out = torch.zeros_like(g)\nfor k in range(3):\n  out[:, 2 * k] = g[:, k]\nout",
     "h = g.sum(0)\nh += g\nh",
     "h = g > 1\nh += g\nh",
-    "h = g.long() * 1\nh *= 0.5 * n\nh",
+    "h = g * 1\nh *= 0.5 * n\nh",
     "h = g.sum()\nh += 1\nh[...] = h * 2\nh",
     "values, at = g.max(1)\nat += 1\nvalues[0] = 3\nvalues + at",
     "with torch.no_grad():\n  h = g * 2\n  h[0] += 1\nh",

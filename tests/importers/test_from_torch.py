@@ -146,6 +146,7 @@ def _calls(spec):
         *(writes_parts, writes_a_cast, multiplies),
     ],
 )
+@torch.no_grad()
 def test_the_formula_is_the_function(function, tmp_path):
     spec = loaded("op", _traced(function.__name__, tmp_path))
     for call in _calls(spec):

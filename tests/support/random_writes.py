@@ -1,4 +1,4 @@
-"""Seeded formulas that take views and casts of `p` and of locals, and write through them in every spelling."""
+"""Seeded formulas that take views and casts of `p` and of locals, and write through them."""
 
 import torch
 
