@@ -50,6 +50,13 @@ def in_place_result(context: Context, target: Node, value: Node, method: str) ->
     return graph.converted(Role.COPY, value, Typed(target.dtype, frozenset()))
 
 
+def _check_apart(operands: list[object]) -> None:
+    """A write by index refuses an argument that shares memory with the one that it has written."""
+    for operand in operands:
+        if isinstance(operand, Storage | View) and operand.storage.argument:
+            operand.storage.argument.check_unchanged()
+
+
 def write(context: Context, tensor: object, method: str, operands: list[object], value: Node) -> object:
     """`value` is what the method's functional form gives."""
     target = as_target(tensor, method)
@@ -58,6 +65,7 @@ def write(context: Context, tensor: object, method: str, operands: list[object],
     if method != "copy_":
         _check_result_type(context, target.node, value, method)
     sharing.store(target, value)
+    _check_apart(operands * method.startswith(_INDEXED))
     return target
 
 
@@ -84,6 +92,7 @@ def assign(context: Context, tensor: object, subscript: object, value: object) -
     if not all(map(_is_basic, parts)):
         check_overlap(context, target, value, _ASSIGNMENT, is_pointwise=False)
         sharing.store(target, subscripts.assigned(context, target.read(), subscript, value))
+        _check_apart([*parts, value])
         return
     part = as_target(views.basic_subscript(context, target, parts), _ASSIGNMENT)
     check_overlap(context, part, value, _ASSIGNMENT, is_pointwise=True)

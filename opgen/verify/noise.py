@@ -48,9 +48,12 @@ def _terms_in_a_sum(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
             index = tensors_in(indices)[0]
         case ("embedding_dense_backward", (_, index, *_)) | ("index_add" | "scatter_add", (_, _, index, _)):
             pass
+        case "scatter_reduce", (_, _, index, _, "sum" | "mean"):
+            pass
         case _:
             return 0
-    return int(index.unique(return_counts=True)[1].max()) if index.numel() else 0
+    repeats = int(index.unique(return_counts=True)[1].max()) if index.numel() else 0
+    return repeats and repeats + (kwargs.get("alpha", 1) != 1)  # the product rounds too, unless it is fused
 
 
 @functools.lru_cache(maxsize=8)
@@ -203,7 +206,8 @@ class Noise(AtenMode):
             noisy = tensors_in(textbook.FORMULAS[name](self, *inputs, **kwargs))
         elif terms := _terms_in_a_sum(name, args, kwargs):
             sizes = (v.abs() if torch.is_tensor(v) and v.is_floating_point() else v for v in operands)
-            noisy = [self._summed(results[0], op(*sizes, **kwargs), terms)]
+            scales = {key: abs(v) if key in ("alpha", "beta") else v for key, v in kwargs.items()}
+            noisy = [self._summed(results[0], op(*sizes, **scales), terms)]
         else:
             noisy = [self._pointwise(name, op, operands, kwargs, results[0])]
         is_exact = name in _EXACT or noisy[0] is results[0]

@@ -9,22 +9,36 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 _EMPTY = ("empty", "empty_like", "new_empty")
+_SCATTERS = ("scatter", "scatter_add", "scatter_reduce")
 _PIECES = ("chunk", "split", "split_with_sizes", "unbind")
 
 
 def needs_settling(tree: ast.AST) -> bool:
-    """Whether the code may write a tensor, or make an empty one."""
+    """Whether the code may write a tensor, scatter, or make an empty one."""
     for node in ast.walk(tree):
         match node:
             case ast.AugAssign() | ast.Subscript(ctx=ast.Store()) | ast.keyword("inplace"):
                 return True
-            case ast.Attribute(attr=name) | ast.Name(name) if name.endswith("_") or name in _EMPTY:
+            case ast.Attribute(attr=name) | ast.Name(name) if name.endswith("_") or name in (
+                *_EMPTY,
+                *_SCATTERS,
+            ):
                 return True
     return False
 
 
+def _read_part(index: torch.Tensor, source: Any) -> Any:
+    """Autograd gives up on a scatter that leaves some of its source out."""
+    if not isinstance(source, torch.Tensor) or max(source.dim(), 1) != max(index.dim(), 1):
+        return source
+    part = torch.atleast_1d(source)[tuple(map(slice, index.shape or (1,)))]
+    return part.view(index.shape) if part.numel() == index.numel() else source
+
+
 class _Settling(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.__name__.rstrip("_") in _SCATTERS and args[3:]:
+            args = (*args[:3], _read_part(*args[2:4]), *args[4:])
         result = func(*args, **(kwargs or {}))
         if func.__name__ in _EMPTY:
             result.zero_()

@@ -143,6 +143,8 @@ class Watch(AtenMode):
             args = (args[0], _in_order(args[1]))
         elif name == "bincount" and args[2:] and args[0].numel() and args[0].max() >= args[2]:
             raise IndexError("index out of range for minlength")  # where PyTorch gives a longer result
+        elif name == "index_add" and args[2].numel() and (0,) in [each[1:2] for each in _lookups(name, args)]:
+            raise IndexError("index out of range for no rows")  # which PyTorch overlooks
         elif name == "repeat_interleave" and (total := kwargs.get("output_size")) is not None:
             self.claim(total)
             self.repeats.append((args[0].numel(), total))

@@ -1,7 +1,7 @@
 """Gathering writes into stages, in an order in which each finds its inputs ready."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from opgen.dtypes import Category
 from opgen.graphs import in_dependency_order
@@ -9,7 +9,7 @@ from opgen.ir.graph import Node, Role, Update
 from opgen.ir.slots import Indexing, Slots
 from opgen.ir.stages import Leaf, Output, Part, Stage, Write
 from opgen.passes.fusion.fusion import dimensions
-from opgen.passes.fusion.rewriting import rebuilt, transformed
+from opgen.passes.fusion.rewriting import everywhere, rebuilt, transformed
 
 
 def leaves_read(values: Iterable[Node]) -> list[Leaf]:
@@ -44,14 +44,20 @@ def needed_for(slots: Slots, writes: Sequence[Write], storages: Iterable[int]) -
     return needed[::-1]
 
 
-def _levels(slots: Slots, writes: Sequence[Write]) -> Iterator[int]:
+def _all_needed_by(slots: Slots, write: Write) -> set[int]:
+    """With what only its gradient reaches."""
+    leaves = everywhere([write.value], Role.TENSOR)
+    return _needed_by(slots, write).union(*(slots.storages(leaf.detail.slot) for leaf in leaves))
+
+
+def _levels(slots: Slots, writes: Sequence[Write], for_gradients: bool) -> Iterator[int]:
     """For each write, the first stage that can make it. An update waits for all who use what it replaces."""
     ready: dict[int, int] = defaultdict(int)  # by storage, the first level that can read it
     free: dict[int, int] = defaultdict(int)  # ... and that can write over it
     copied: dict[int, list[int]] = defaultdict(list)  # the arguments that it may be in the place of
     earliest: dict[Update | None, int] = {None: 0}
     for write in writes:
-        owner, read = slots.owner(write.slot), _needed_by(slots, write)
+        owner, read = slots.owner(write.slot), (_all_needed_by if for_gradients else _needed_by)(slots, write)
         if write.update not in earliest:
             earliest[write.update] = max(ready[owner], *(free[each] for each in (owner, *copied[owner])))
         level = max([earliest[write.update], *(ready[storage] for storage in read)])
@@ -64,13 +70,22 @@ def _levels(slots: Slots, writes: Sequence[Write]) -> Iterator[int]:
         yield level
 
 
-def grouped(slots: Slots, writes: Sequence[Write]) -> list[list[Write]]:
+def _kind(slots: Slots, write: Write, updated: Container[int]) -> object:
+    """Only writes of one kind can share a stage."""
+    if write.shared:
+        return write
+    if slots.indexing(write.slot) is Indexing.FIRST_ROWS:  # a launch obeys one count of rows
+        return slots[slots.root(write.slot)].operands[1]
+    # In place, the host skips the copy that comes before an update.
+    return "copy" if write.slot in updated and copied_leaf(write.value) else None
+
+
+def grouped(slots: Slots, writes: Sequence[Write], for_gradients: bool = False) -> list[list[Write]]:
     """Writes share a stage if they are ready together, and reduce over the same dimensions or none."""
     groups: dict[tuple[int, object, object], list[Write]] = defaultdict(list)
-    for write, level in zip(writes, _levels(slots, writes), strict=True):
-        # A shared kernel makes one write, and a launch obeys one count of rows.
-        is_bounded = slots.indexing(write.slot) is Indexing.FIRST_ROWS
-        kind = write if write.shared else slots[slots.root(write.slot)].operands[1] if is_bounded else None
+    updated = {slots.owner(write.slot) for write in writes if write.update}
+    for write, level in zip(writes, _levels(slots, writes, for_gradients), strict=True):
+        kind = _kind(slots, write, updated)
         groups[level, kind, write.reduced and dimensions(slots, write.reduced)].append(write)
     for level, kind, dims in [key for key in groups if key[2]]:
         own, plain = groups[level, kind, dims], groups[level, kind, None]

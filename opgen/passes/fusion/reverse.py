@@ -93,5 +93,8 @@ def reversed_stages(
         if gradient.may_have_gradient(write.value) and any(_takes_share(slots, n, owners) for n in leaves):
             owners.add(slots.owner(write.slot))
             on_the_way.add(write)
-    groups = ([write for write in group if write in on_the_way] for group in grouped(slots, writes)[::-1])
+    groups = (
+        [write for write in group if write in on_the_way]
+        for group in grouped(slots, writes, for_gradients=True)[::-1]
+    )
     return [stage for group in groups if (stage := _reversed_stage(interpreter, group, owners))]

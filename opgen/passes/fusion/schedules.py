@@ -11,7 +11,7 @@ from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import Node, Role
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.slots import ShapeOp, Slots
-from opgen.ir.stages import MAX_TENSORS, Schedule, Stage, Write
+from opgen.ir.stages import MAX_TENSORS, Schedule, Stage
 from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.grouping import forward_stages, needed_for, storages_used
 from opgen.passes.fusion.reverse import reversed_stages
@@ -25,14 +25,6 @@ def _destinations(slots: Slots, results: tuple[Node, ...]) -> list[int]:
         slots.add(ShapeOp.RESULT, slots.shape(result.tensors), graph.constant(at))
         for at, result in enumerate(results)
     ]
-
-
-def _write_results(
-    propagator: ViewPropagator, builder: ScheduleBuilder, results: tuple[Node, ...]
-) -> list[Write]:
-    destinations = _destinations(builder.slots, results)
-    propagator.write(list(results), destinations)
-    return needed_for(builder.slots, builder.writes, destinations)
 
 
 def _accumulate(propagator: ViewPropagator, slots: Slots, gradients: Mapping[int, Node]) -> None:
@@ -61,9 +53,8 @@ def _gradient_stages(builder: ScheduleBuilder, operator: Operator, branch: Branc
     }
     assert branch.promoter
     interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
-    backward = reversed_stages(
-        interpreter, _write_results(propagator, builder, branch.differentiated), derived
-    )
+    propagator.write(list(branch.differentiated), _destinations(slots, branch.differentiated))
+    backward = reversed_stages(interpreter, builder.writes, derived)
     known = {at: value for at, value in given.items() if not gradient.is_zero(value)}
     # The host zeroes a gradient that no stage reaches, but a kernel needs one stage.
     if not known and not backward and branch is next(b for b in operator.branches if not b.refusal):
@@ -81,9 +72,9 @@ def _schedule(operator: Operator, branch: Branch, is_guarded: bool) -> Schedule:
     if operator.is_backward:
         stages = _gradient_stages(builder, operator, branch)
     else:
-        homes = shared_tensors(branch.results, _destinations(operator.slots, branch.results))
-        writes = _write_results(ViewPropagator(builder, homes), builder, branch.results)
-        stages = forward_stages(operator.slots, writes)
+        results, places = branch.results, _destinations(operator.slots, branch.results)
+        ViewPropagator(builder, shared_tensors(results, places)).write(list(results), places)
+        stages = forward_stages(operator.slots, needed_for(operator.slots, builder.writes, places))
     if any(max(len(stage.inputs), len(stage.outputs)) > MAX_TENSORS for stage in stages):
         message = f"one kernel would read or write more than the limit of {MAX_TENSORS} views"
         raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator"))
