@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import fx
+from torch.utils._pytree import tree_leaves
 
 from opgen.importers import effects
 from opgen.importers.custom_functions import Application, Context, applying, run_forward
@@ -173,7 +174,7 @@ class Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
     def overwrite(self, target: Any, result: fx.Proxy, name: str, may_change_dtype: bool) -> Any:
         new = facts(result)
         if isinstance(target, fx.Proxy) and facts(target).view is not WHOLE:
-            self._write_part(target, name, "{0}[...] = {1}", [new])
+            self._write_part(target, name, "{0}.copy_({1})", [new])
         elif may_change_dtype:  # a tensor that is written keeps its own
             keep = "{0}.type_as({1})"
             self._write(target, name, [new], lambda old: expression(keep, new.expression, old.expression))
@@ -251,7 +252,7 @@ class Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
                 effects.tuple_length(called.name, args),
             )
             known = replace(known, is_tuple=is_tuple, length=length)
-            is_basic = target is operator.getitem and not any(map(is_a_tensor, found[1:]))
+            is_basic = target is operator.getitem and not any(map(is_a_tensor, tree_leaves(args[1])))
             if (
                 (is_basic or called.name in effects.VIEWS)
                 and found[0] is args[0]

@@ -43,8 +43,8 @@ class _Settling(TorchFunctionMode):  # type: ignore[misc]
         if func.__name__ in _EMPTY:
             result.zero_()
         for piece in result if func.__name__ in _PIECES and torch.is_grad_enabled() else ():
-            if piece.requires_grad:  # so that it can be written, as any other view can
-                torch._C._autograd._set_creation_meta(piece, torch._C._autograd.CreationMeta.DEFAULT)
+            # So that it can be written, as any other view can.
+            torch._C._autograd._set_creation_meta(piece, torch._C._autograd.CreationMeta.DEFAULT)
         return result
 
 

@@ -19,7 +19,7 @@ from opgen.verify.widening import Widening
 
 WITHOUT_OPINFO = {"adamw_step", "bias_gelu", "silu_mul", "swiglu", "geglu", "rotary_embedding"}
 WITHOUT_OPINFO |= {"add_rms_norm", "add_rms_norm_quant", "dynamic_quant"}
-WITHOUT_OPINFO |= {"mrope", "qkv_norm_rope"}
+WITHOUT_OPINFO |= {"apply_penalties", "mrope", "qkv_norm_rope"}
 GENERATORS = {"arange", "eye", "full", "linspace", "logspace"}
 NAMES = sorted(set(catalog_files()) - WITHOUT_OPINFO)
 SUPPORTED = {torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
