@@ -25,6 +25,9 @@ FAULTS = {
     "last_tie": ("argmax(x, -1)", "amax(where(x == amax(x, -1, True), arange(H), 0), -1)"),
     "lost_nan": ("amax(x, -1)", "amax(where(isnan(x), -math.inf, x), -1)"),
     "early_tie": (f"round({SCALED}).int()", f"floor({SCALED} + 0.501).int()"),
+    "lost_carry": ("cumsum(x, -1)", "cumsum(where(arange(H) == 100000, 0, x), -1)"),
+    "scan_drift": ("cumsum(x, -1)", "cumsum(x, -1) * (1 + arange(H) * 5e-11)"),
+    "unshifted_scan": ("logcumsumexp(x, -1)", "log(cumsum(exp(x), -1))"),
     "still_mean": ("x - mean(x, -1, True)", "x - mean(x, -1, True).detach()"),
 }
 UNDECLARED = {
