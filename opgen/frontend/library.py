@@ -46,6 +46,7 @@ def _function(definition: ast.FunctionDef) -> Function:
         predicate="predicate" in flags,
         has_derivative="no_derivative" not in flags,
         reduction="reduction" in flags or "scan" in flags,
+        picks="picks" in flags,
         scan="scan" in flags,
         positional="positional" in flags,
         takes=frozenset().union(*(KINDS[kind] for kind in kinds)),

@@ -21,6 +21,7 @@ class Function:
     has_derivative: bool = True
     reduction: bool = False
     scan: bool = False  # a reduction that keeps its result at every element on the way
+    picks: bool = False  # a reduction that takes one element, by an index of its result's shape
     positional: bool = False  # a reduction that gives a position
     takes: frozenset[Dtype] = frozenset(Dtype)
     gradients: Mapping[str, ast.expr] | None = None

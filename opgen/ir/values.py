@@ -143,6 +143,8 @@ def instruction(op: Op, kind: Kind, *operands: Value, detail: Hashable = None) -
         else:
             if op is not Op.BITCAST or not math.isnan(folded):  # a constant forgets a NaN's bits
                 return constant(folded, kind)
+    if op is Op.PICK:  # its index stays reduced
+        return _interned(op, kind, (broadcast(operands[0]), operands[1]), detail)
     takes_tiles = op in REDUCING or op in SCANNING
     if takes_tiles or any(not (o.uniform or o.is_reduced or o.op is Op.ANY) for o in operands):
         operands = tuple(broadcast(o) if o.is_reduced and o.op is not Op.ANY else o for o in operands)

@@ -22,7 +22,7 @@ from opgen.ir.values import (
 from opgen.mathlib import integers
 from opgen.mathlib.floats.comparisons import isfinite, isinf, isnan
 from opgen.mathlib.integers import INTEGER_FUNCTIONS, Integer, Wide
-from opgen.mathlib.integers.either_width import constant_like, is_equal, to_wide, words_of
+from opgen.mathlib.integers.either_width import constant_like, is_equal, low_word, to_wide, words_of
 from opgen.mathlib.integers.words import INT32_MIN, in_signed_order, low_bits, word
 
 State = tuple[Value, ...]
@@ -133,6 +133,17 @@ def _exponentials(over: Accumulate, x: Value) -> State:
     return over((largest, reduction(Op.ADD, exp(x - _shift(largest)))), _merge_exponentials)
 
 
+def _merge_shifted_sums(a: State, b: State) -> State:
+    largest = maximum(a[0], b[0])
+    first, second = (total + count * (_shift(own) - _shift(largest)) for own, total, count in (a, b))
+    return largest, first + second, a[2] + b[2]
+
+
+def _shifted_sum(over: Accumulate, x: Value) -> Value:
+    largest, count = reduction(Op.MAX, x), instruction(Op.REDUCED_LANES, Kind.FLOAT)
+    return over((largest, reduction(Op.ADD, x - _shift(largest)), count), _merge_shifted_sums)[1]
+
+
 # Integers
 
 
@@ -186,6 +197,10 @@ def _integer_extreme(op: Op, over: Accumulate, n: Integer) -> Integer:
     return to_wide(found) if isinstance(n, Wide) else found
 
 
+def _picked(over: Accumulate, x: Value, index: Integer) -> Value:
+    return over((instruction(Op.PICK, Kind.FLOAT, x, low_word(index)),), _merge_by(operator.add))[0]
+
+
 # Positions. The first of equal elements wins, and NaN is beyond every number.
 
 
@@ -237,6 +252,8 @@ IN_FLOATS: dict[str, Callable[..., Integer]] = {
     "var": partial(_variance, False),
     "std": partial(_variance, True),
     "exp_shift": lambda over, x: _shift(_exponentials(over, x)[0]),
+    "picked": _picked,
+    "shifted_sum": _shifted_sum,
     "exp_sum": lambda over, x: _exponentials(over, x)[1],
 }
 IN_INTEGERS: dict[str, Callable[..., Integer]] = {

@@ -67,6 +67,8 @@ class _Allocator:
         self.pools: dict[Space, _Pool] = {space: _Pool() for space in Space if space is not Space.INPUT}
         # A row kernel works in place, which frees its inputs' buffer for the next tile sooner.
         self._sides = None if keeps_inputs_apart else Sides(virtual.steps, self.homes)
+        # One that picks only reduces. In its input's room, it leaves the scratch idle across rows.
+        self._works_in_input = any(step.op is Op.PICK for step in virtual.steps)
 
     def _scratch(self, kind: Kind, is_reduced: bool, now: int, dying: Sequence[Home] = ()) -> Buffer:
         space = Space.of(Kind.FLOAT, is_reduced)
@@ -87,7 +89,8 @@ class _Allocator:
         if self._sides and space is Space.REGISTER and op not in (Op.CHOOSE, Op.NARROW):
             preferred = self._sides.best(target.name, [*preferred, *sorted(pool.free)])
         # A new register takes over the input's room, where narrowing is often nothing to do.
-        takes_over = op is Op.NARROW and bool(dying) and dying[0][0] is Space.INPUT
+        is_worthwhile = op is Op.NARROW or (self._works_in_input and op is Op.SUB and space is Space.REGISTER)
+        takes_over = is_worthwhile and bool(dying) and dying[0][0] is Space.INPUT
         self.homes[target.name] = space, pool.new(now) if takes_over else pool.take(now, preferred)
         if self._sides:
             self._sides.settle(target.name, _freed(dying, Space.INPUT))

@@ -9,6 +9,8 @@ from opgen.ir.instructions import Kind, Op
 from opgen.ir.routine import Buffer, Step
 from opgen.ir.values import Guard, Value
 
+_SAMPLING = (Op.PICK, Op.SCAN_END)
+
 
 @dataclass(frozen=True)
 class Scheduled:
@@ -100,6 +102,9 @@ def schedule(results: Sequence[tuple[Value, Guard]]) -> list[Scheduled]:
     sources = _Sources()
     order = _depth_first(roots, sources)
     guards = _guards(order, guarded)
+    # What takes a few lanes of a tile comes first, so that the tile can then be worked on in place.
+    if samples := [v for v in order if v.op in _SAMPLING and all(test.uniform for test, _ in guards[v])]:
+        order = _depth_first([*samples, *roots], sources)
     readers: dict[Value, list[Value]] = defaultdict(list)
     for value in order:
         for source in dict.fromkeys(sources[value]):

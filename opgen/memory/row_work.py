@@ -15,7 +15,7 @@ _AT_END = -1  # in place of a step
 _HALF_RATE = (Op.DIV, Op.SQRT, Op.EXP, Op.LOG)
 # In the start-ups of a plain instruction, where that is not one.
 _STARTS: dict[Op | Move, int] = {Op.REDUCE: 11, Op.BROADCAST: 4, Op.ANY: 8, Op.TRAP: 0, Op.SELECT: 3}
-_STARTS |= {Op.SCAN: 28, Op.SCAN_END: 4}
+_STARTS |= {Op.SCAN: 28, Op.SCAN_END: 4, Op.PICK: 12}
 _SCAN_CYCLES: dict[Op | Move, int] = {Op.SCAN: 7, Op.SCAN_INT64: 2200}
 _LOG_SCAN_CYCLES = 70
 # The steps that read or write each buffer.

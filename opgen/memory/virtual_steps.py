@@ -89,9 +89,7 @@ def virtual_routine(program: Program, has_padding: bool) -> VirtualRoutine:
         for store in program.stores
         for plane in store.planes
     ]
-    # A carry comes first, so that the scan that it is taken from can then turn into a result in place.
-    carries = [(new[store.planes[0]], ()) for store in program.stores if store.carried_from is not None]
-    for scheduled in schedule([*tests, *carries, *((plane, guard) for plane, guard, _ in stores)]):
+    for scheduled in schedule([*tests, *((plane, guard) for plane, guard, _ in stores)]):
         value, guard = scheduled.value, scheduled.guard
         sources: list[Virtual | Value] = []
         for position, operand in enumerate(value.operands):

@@ -35,6 +35,7 @@ from opgen.schedule.specialisations import serving, typing_of, usual_signatures
 
 # Beside a longer formula the general kernel adds little, and it has one copy for all dtypes.
 _MOST_STEPS = 128
+_GENERAL_ONLY = SCANNING | {Op.REDUCE_INT64_PRODUCT, Op.PICK}
 
 
 def _has_steps(slots: Slots, slot: int) -> bool:
@@ -123,12 +124,7 @@ def _can_schedule(kernel: StagedKernel, routine: Routine, accesses: tuple[Access
     has_rows = not {Access.ROWS, Access.PICKED_ROW}.isdisjoint(accesses[: len(routine.inputs)])
     fits = accesses.count(Access.SHARED_ROW) + buffers <= EVENTS
     is_short = len(routine.steps) <= _MOST_STEPS
-    return (
-        has_rows
-        and fits
-        and is_short
-        and all(step.op is not Op.REDUCE_INT64_PRODUCT and step.op not in SCANNING for step in routine.steps)
-    )
+    return has_rows and fits and is_short and all(step.op not in _GENERAL_ONLY for step in routine.steps)
 
 
 def _signatures(operator: Operator) -> Iterator[Signature]:

@@ -34,6 +34,8 @@ def _is_integer(dtype: torch.dtype) -> bool:
 def _lookups(name: str, args: tuple[Any, ...]) -> list[tuple[Tensor, int, int]]:
     """The indices, the rows of their table, and the elements that each picks."""
     match name, args:
+        case "nll_loss_forward" | "nll_loss2d_forward", (scores, target, *_):
+            return [(target, scores.size(min(scores.dim() - 1, 1)), 1)]
         case "index" | "index_put" | "_index_put_impl", (table, indices, *_):
             pairs = [(index, dim) for dim, index in enumerate(indices) if index is not None]
         case "embedding", (table, index, *_):

@@ -53,6 +53,10 @@ BY_FUNCTION = {
     "outer": {"input": ["x[0]", "x"]},
     "linear": {"weight": ["y"], "bias": ["None", "w[:2]", "w"]},
     "einsum": {"equation": ["'ij,kj'", "'ij,ij->i'", "'ij,ij,ik->k'", "'ij,kl->il'", "'...,...'"]},
+    **{
+        loss: {"target": ["i[:2]", "i[1:].byte()", "i", "x"], "weight": ["None", "w", "w[:2]"]}
+        for loss in ("nll_loss", "cross_entropy")
+    },
     "pad": {"pad": ["(1, 2)", "(0, -1, 1, 0)", "(-4, 1)", "(1,)", "[1] * 6"], "mode": ["'constant'"]},
 }
 EVERYTHING = sorted({text for texts in (*SAMPLES.values(), *BY_NAME.values()) for text in texts})

@@ -27,6 +27,7 @@ def checked_index(index, count):
 
 PRIMITIVES = {
     "_checked_index": checked_index,
+    "_class_weights": lambda weight: weight,
     "_true_divide": torch.div,
     "_trunc_divide": functools.partial(torch.div, rounding_mode="trunc"),
     "_add_scaled": lambda a, b, alpha: a + b * alpha,
@@ -47,6 +48,7 @@ REDUCTIONS = {
     "_squared_deviations": lambda x: (x - x.mean(-1, keepdim=True)).square().sum(-1),
     "_var": lambda x, freedom, _: REDUCTIONS["_squared_deviations"](x) / freedom.clamp(min=0),
     "_std": lambda *operands: REDUCTIONS["_var"](*operands).sqrt(),
+    "_shifted_sum": lambda x: (x - x.amax(-1, keepdim=True)).sum(-1),
     "_exp_sum": lambda x: (x - x.amax(-1, keepdim=True)).exp().sum(-1),
 }
 SCANS = {
@@ -284,6 +286,9 @@ class Call:
             return scan(source, next(iter(dims), 0)) if scan else rest[0]
         rows = source.movedim(dims, list(range(-len(dims), 0)))
         rows = rows.reshape(*shape, math.prod(source.shape[d] for d in dims))
+        if node.detail.function.picks:
+            is_picked = torch.arange(rows.size(-1)) == rest[0].unsqueeze(-1)
+            return torch.where(is_picked, rows, 0).sum(-1)
         return REDUCTIONS[node.detail.function.name](rows, *rest)
 
     def counter(self, slot):

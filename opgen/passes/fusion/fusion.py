@@ -71,11 +71,20 @@ def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Nod
         )
         return bool(is_related) and builder.assume_same(operand_shape(node), domain)
 
+    def narrowed(node: Node) -> Node:
+        if not isinstance(node.detail, Leaf):
+            return node
+        leaf = node if slots.has_strides(node.detail.slot) else stored(node)
+        return rebuilt(leaf, (), detail=replace(leaf.detail, is_reduced=True))
+
     def place(node: Node) -> Node:
         if node.role is Role.REDUCE and node not in done:
             if joins(node):
                 chosen.append(node.detail.slot)
-                done[node] = rebuilt(node, (with_ends(operand, place) for operand in node.operands))
+                operands = [with_ends(operand, place) for operand in node.operands]
+                if node.detail.function.picks:
+                    operands[1] = with_ends(operands[1], narrowed)
+                done[node] = rebuilt(node, operands)
             else:
                 done[node] = stored(node)
         return done.get(node, node)
@@ -85,11 +94,5 @@ def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Nod
         return Write(fused, slot, slot)
     if not is_reduced:
         return Write(fused, slot, slot, chosen[0])
-
-    def narrowed(node: Node) -> Node:
-        if not isinstance(node.detail, Leaf):
-            return node
-        leaf = node if slots.has_strides(node.detail.slot) else stored(node)
-        return rebuilt(leaf, (), detail=replace(leaf.detail, is_reduced=True))
 
     return Write(with_ends(fused, narrowed), slot, slots.shape(domain), chosen[0], is_reduced=True)

@@ -131,7 +131,8 @@ def _conversion(to: Converter, node: Node) -> Lanes:
 def _reduction(to: Converter, node: Node) -> Lanes:
     function, dtype, (source, *others) = node.detail.function, node.common, node.operands
     name = function.name.lstrip("_")
-    rest = [to.integer(o, o.dtype, exact=True) if function.positional else to.real(o) for o in others]
+    takes_indices = function.positional or function.picks
+    rest = [to.integer(o, o.dtype, exact=True) if takes_indices else to.real(o) for o in others]
     table, over = (scans, to.carry) if function.scan else (reductions, to.accumulate)
     real = table.IN_FLOATS[name](over, to.real(source), *rest) if to.may_be_float(dtype) else None
     integer = None

@@ -31,6 +31,7 @@ IN_FLOATS: dict[str, Callable[..., Value]] = {
     "true_divide": operator.truediv,
     "round_decimals": lambda x, scale, decimals: FLOAT_FUNCTIONS["round_decimals"](x, scale, decimals < 0),
     "checked_index": lambda index, count: index,
+    "class_weights": lambda weight: weight,
     "maximum": values.maximum,
     "minimum": values.minimum,
     "eq": values.equal,

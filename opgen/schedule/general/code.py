@@ -13,8 +13,10 @@ from opgen.ir.expressions import (
     Scalar,
     Tensor,
     Var,
+    aliases_of,
     number,
 )
+from opgen.ir.instructions import Op
 from opgen.ir.kernel import Call, Statement
 from opgen.ir.program import Origin
 from opgen.ir.routine import Buffer, Routine, Space, Step
@@ -22,7 +24,7 @@ from opgen.ir.stages import Stage
 from opgen.ir.values import Value
 from opgen.memory.layout import UbLayout
 from opgen.schedule.formula import Room, lane_kind
-from opgen.schedule.general.memory import Spare
+from opgen.schedule.general.memory import PICKS, Spare
 from opgen.schedule.general.operands import Key, Operand, Role, asked, key_of
 from opgen.schedule.general.scans import SCAN_STEPS, scan_call
 from opgen.schedule.names import OperatorNames
@@ -133,13 +135,19 @@ class GeneralRowCode(GeneralCode, RowCode):
         return Call(callee, (*arguments, *[STAGING] * is_staged, self.around.tile))
 
     def statements_of(self, step: Step) -> list[Statement]:
-        if step.op not in SCAN_STEPS:
+        if step.op not in SCAN_STEPS and step.op is not Op.PICK:
             return super().statements_of(step)
         target, *sources = map(self.operand, (step.target, *step.sources))
-        return [scan_call(step, target, sources, self._scan_scratch, self.around.tile)]
+        if step.op is not Op.PICK:
+            return [scan_call(step, target, sources, self._scratch, self.around.tile)]
+        scratch, callee = self._scratch(PICKS), Callee("opgen::rows::Pick", "tile_picks")
+        arguments = target, *sources, scratch, self.around.tile
+        return [
+            Call(callee, arguments, aliases_of(*sources), aliases_of(target, scratch), source=step.source)
+        ]
 
-    def _scan_scratch(self, unit: str) -> Expr:
-        return self.place(unit, f"{unit}Scratch", Scalar.FLOAT)
+    def _scratch(self, what: str) -> Expr:
+        return self.place(what, f"{what}Scratch", Scalar.FLOAT)
 
     def reduced_lanes(self) -> Expr:
         return asked(self.around.tile, "ReducedLanes", Scalar.FLOAT)

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from opgen.ir.expressions import Expr, Position, Scalar, SizeOf, Storage, Struct, Var, aligned_up, number
+from opgen.ir.instructions import Op
 from opgen.ir.program import Form, Origin
 from opgen.ir.routine import Output, Routine, Space
 from opgen.memory.layout import Length, Queue, Region, UbLayout
@@ -21,7 +22,7 @@ UB = Var("ub_", Struct(UB_SIZES.name))
 IN_QUEUE = Var("inQueue_", Storage(Position.IN, 2))
 KEPT_QUEUE = Var("keptQueue_", Storage(Position.IN))
 OUT_QUEUE = Var("outQueue_", Storage(Position.OUT))
-STATES = "states"
+STATES, PICKS = "states", "picks"
 # The unit of the operands' own buffers in each region.
 OPERANDS = {Region.LOW: "low", Region.HIGH: "high", Region.SCRATCH: "staging"}
 _UNITS = {Space.REDUCED_REGISTER: "reduced", Space.MASK: "mask", Space.REDUCED_MASK: "reducedMask"}
@@ -64,6 +65,8 @@ class GeneralMemory:
             self.homes.insert(0, dict(self._place(routine, own, high)))
         for unit in scratch_of(step for routine in routines for step in routine.steps):
             self.layout.take(unit, Region.SCRATCH, unit)
+        if any(step.op is Op.PICK for routine in routines for step in routine.steps):
+            self.layout.take(PICKS, Region.SCRATCH, "reduced", 2)
 
     def _place(
         self, routine: Routine, results: Sequence[Output], high: frozenset[int]
