@@ -29,6 +29,7 @@ _MOST_PROBES = 5000
 _ROOM = 200_000
 _LONG_ROWS = 5  # as many as there is always room for
 _NO_DIMENSION = 99
+_FRACTION = 0.1  # for an argument that is a share, as label_smoothing is
 _MARKED_INDEX = 113
 _WHOLE = (ArgumentType.INT, ArgumentType.SYMINT)
 _FURTHER: dict[ArgumentType, list[Any]] = {
@@ -265,6 +266,9 @@ class Geometry:
         kept = {name: value for name, value in own.items() if self.base.values[name] == first[name]}
         return self.base.but({name: value for name, value in kept.items() if name not in self.sizes})
 
+    def _refuses_all_positive(self, name: str, values: Sequence[Any]) -> bool:
+        return not any(value and value > 0 and self.probe(self.base.but({name: value})) for value in values)
+
     def variations(self, dtype: Dtype) -> dict[str, list[Any]]:
         """The other values of each argument that is neither a size nor a dimension, and None for any."""
         found = {}
@@ -275,6 +279,8 @@ class Geometry:
                 values += [argument.default.value] if argument.default else []
             elif argument.name not in self.spec.test.ranges:
                 values += _FURTHER.get(argument.type, [])
+                if argument.type is ArgumentType.FLOAT and self._refuses_all_positive(argument.name, values):
+                    values.append(_FRACTION)
             usual = self.base_in(dtype).values.get(argument.name, GIVEN)
             found[argument.name] = [value for value in dict.fromkeys(values) if value != usual]
         return found

@@ -6,7 +6,8 @@ import re
 # PyTorch raises these for a tensor's values, which only a kernel can see.
 _ZERO_DIVISOR = re.compile("^ZeroDivisionError$")
 _BAD_INDEX = re.compile(
-    "is out of bounds for|Target -?[0-9]+ is out of bounds|index out of range|Class values must|non-negative integral|tried to access index"
+    "is out of bounds for|Target -?[0-9]+ is out of bounds|index out of range|"
+    "Class values must|non-negative integral|tried to access index"
 )
 _BAD_REPEATS = re.compile("allocated size does not match|repeats can not be negative")
 
