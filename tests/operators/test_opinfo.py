@@ -54,6 +54,8 @@ def _exclusion(name, sample):
         return "float64 is asked for, which the AI Core lacks"
     if sample.kwargs.get("num_classes") == -1:
         return "the number of classes would depend on the values"
+    if name == "cross_entropy" and ("weight" in sample.kwargs or sample.args[0].is_floating_point()):
+        return "the operator takes class indices without weights, and a formula takes the rest"
     if "max_norm" in sample.kwargs:
         return "max_norm belongs to F.embedding, and the operator is torch.embedding"
     if name not in GENERATORS and not isinstance(sample.input, torch.Tensor):
@@ -79,7 +81,8 @@ def _ours(ops, name, sample):
         first, rest[0] = rest[0], first
     if name == "masked_fill" and isinstance(rest[1], torch.Tensor):
         rest[1] = rest[1].item()
-    return getattr(ops, name)(first, *rest, **keywords).cpu()
+    found = getattr(ops, name)(first, *rest, **keywords)
+    return tuple(each.cpu() for each in found) if isinstance(found, tuple) else found.cpu()
 
 
 def _theirs(info, sample, float_dtype=None):
@@ -95,6 +98,9 @@ def _theirs(info, sample, float_dtype=None):
 
 def _is_right(got, native, name, info, sample):
     """Results that depend on the dtype itself are not taken from widened inputs."""
+    if isinstance(native, tuple):  # values that are elements of the input, and their indices
+        pairs = zip(got, native, strict=True)
+        return all(a.dtype == b.dtype and a.shape == b.shape and torch.equal(a, b) for a, b in pairs)
     if (got.dtype, got.shape) != (native.dtype, native.shape):
         return False
     if not native.is_floating_point() or name == "nan_to_num":
