@@ -49,6 +49,7 @@ class Context:
     maybe_copied: set[Node] = field(default_factory=set)  # so their strides in PyTorch are not known
     refused_at: Span | None = None
     given_as_numbers: frozenset[int] = frozenset()  # the tensors that the scalar variant takes a number for
+    list_arguments: frozenset[int] = frozenset()  # whose items, unlike sizes, can be negative
     computed: dict[Node, None] = field(default_factory=dict)  # every primitive, where and lookup, used or not
     sources: dict[Node, Source] = field(default_factory=dict)
     decided: dict[Node, bool] = field(default_factory=dict)  # those of the decisions that it has met so far

@@ -36,6 +36,7 @@ from opgen.frontend.objects import (
     UNBOUND,
     Alias,
     Builtin,
+    Chunks,
     Dims,
     IntegerList,
     ListLiteral,
@@ -245,9 +246,10 @@ class Interpreter:
                 yield self.evaluate(item, scope)
 
     def subscript(self, owner: object, index: object) -> object:
-        return self.held(
-            subscripts.read(self.context, sequences.listed_items(owner), sequences.frozen(index))
-        )
+        at = index.constant if isinstance(index, Node) else None
+        if not (isinstance(owner, Chunks) and at in range(owner.asked)):  # which needs only that one
+            owner = sequences.listed_items(owner)
+        return self.held(subscripts.read(self.context, owner, sequences.frozen(index)))
 
     def truth(self, value: object) -> Node:
         if isinstance(value, IntegerList | tuple | MutableList | Pieces):

@@ -13,6 +13,7 @@ from opgen.frontend.context import Context
 from opgen.frontend.known_sizes import folded
 from opgen.frontend.objects import (
     BROKEN,
+    Chunks,
     IntegerList,
     Iteration,
     MutableList,
@@ -48,8 +49,10 @@ def _likely_lengths(context: Context, length: Node) -> list[int]:
     facts = [fact for fact in facts if unknown in _parts(fact[0])]
     order = _parts(length, *(condition for condition, _ in facts))
     named = {n.constant + step for n in order if type(n.constant) is int for step in (-1, 0, 1)}
+    is_size = unknown.role is Role.QUERY and unknown.detail.what != "number"
+    lowest = 0 if is_size and unknown.detail.position not in context.list_arguments else -(2**40)
     found = set()
-    for sample in {*_SAMPLES, *(number for number in named if abs(number) < 2**40)}:
+    for sample in {number for number in (*_SAMPLES, *named) if lowest <= number < 2**40}:
         value = {unknown: graph.constant(sample)}
         for node in order:
             if node not in value:
@@ -58,10 +61,10 @@ def _likely_lengths(context: Context, length: Node) -> list[int]:
         outcomes = ((value[condition].constant, holds) for condition, holds in facts)
         if all(outcome is None or bool(outcome) == holds for outcome, holds in outcomes):
             found.add(value[length].constant)
-    return sorted(number for number in found if isinstance(number, int) and number >= 0) or [0]
+    return sorted(number for number in found if isinstance(number, int))
 
 
-def turns(context: Context, length: Node) -> Iterator[int]:
+def turns(context: Context, length: Node, within: range = range(2**62)) -> Iterator[int]:
     """0, 1 and so on below the length. It is lazy, since an error or a `break` may end the loop sooner."""
 
     def has(number: int) -> Node:
@@ -75,7 +78,7 @@ def turns(context: Context, length: Node) -> Iterator[int]:
             raise too_many_turns()
         yield from range(int(known))
         return
-    lengths = _likely_lengths(context, length)
+    lengths = [number for number in _likely_lengths(context, length) if number in within] or [within[0]]
     is_bounded = len(lengths) <= MAX_LENGTHS
     allowed = graph.constant(False) if is_bounded else graph.on_host("ge", length, graph.constant(lengths[0]))
     for number in lengths if is_bounded else ():
@@ -122,6 +125,8 @@ def iterate(context: Context, value: object) -> Iterator[object]:
             return _of_list(context, items)
         case Iteration(items):
             return items
+        case Chunks(length, piece, asked):
+            return map(piece, turns(context, length, range(1, asked + 1)))
         case Pieces(length, piece):
             return map(piece, turns(context, length))
         case IntegerList(slot):

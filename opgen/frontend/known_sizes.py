@@ -1,6 +1,6 @@
 """What `shapes` settles before the call: ranks, constant sizes, and which sizes are equal."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
@@ -35,10 +35,13 @@ def _spliced(sizes: Sizes, dim: int, *new: Node | None) -> Sizes:
     return (*sizes[:at], *new, *sizes[at + 1 :])
 
 
-def _given(size: Node | None) -> Node | None:
-    """Of a reshape or an expansion, where -1 stands for another size."""
-    is_size = size is not None and size.role is Role.QUERY and size.detail.what == "size"
-    return size if is_size or (size is not None and (size.constant or 0) > 0) else None
+def _is_never_negative(number: Node, tensors: Container[int]) -> bool:
+    if number.role is Role.HOST and number.detail in ("add", "mul", "floor_divide"):
+        return all(_is_never_negative(operand, tensors) for operand in number.operands)
+    is_size = number.role is Role.QUERY and number.detail.what == "size"
+    return (is_size and number.detail.position in tensors) or (
+        number.constant is not None and number.constant >= 0
+    )
 
 
 def _broadcast(shapes: list[Sizes]) -> Sizes:
@@ -50,12 +53,12 @@ def _broadcast(shapes: list[Sizes]) -> Sizes:
     return tuple(map(joint, range(-max(map(len, shapes), default=0), 0)))
 
 
-def _viewed(op: ShapeOp, sizes: Sizes, rest: list[Any]) -> Sizes:
+def _viewed(op: ShapeOp, sizes: Sizes, rest: list[Any], given: Callable[[Node | None], Node | None]) -> Sizes:
     derivation: list[Any] = [op, *rest]
     match derivation:
         case ShapeOp.EXPAND, target:
             own = (*[None] * len(target), *sizes)[len(sizes) :]
-            return tuple(old if new is _OPEN else _given(new) for old, new in zip(own, target, strict=True))
+            return tuple(old if new is _OPEN else given(new) for old, new in zip(own, target, strict=True))
         case ShapeOp.SLICE, dim, *bounds:
             size = sizes[_whole(dim)]
             if any(number is None or number.constant is None for number in (size, *bounds)):
@@ -76,12 +79,12 @@ def _viewed(op: ShapeOp, sizes: Sizes, rest: list[Any]) -> Sizes:
             gone = {range(len(sizes))[_whole(dim)] for dim in dims if _whole(sizes[_whole(dim)]) == 1}
             return tuple(size for at, size in enumerate(sizes) if at not in gone)
         case ShapeOp.UNFLATTEN, dim, inner:
-            return _spliced(sizes, _whole(dim), *map(_given, inner))
+            return _spliced(sizes, _whole(dim), *map(given, inner))
         case ShapeOp.FLATTEN, first, last:
             a, b = (range(len(sizes))[_whole(dim)] for dim in (first, last))
             return sizes if a == b else (*sizes[:a], None, *sizes[b + 1 :])
         case ShapeOp.RESHAPE | ShapeOp.SPLIT_DIMS, target:
-            return tuple(map(_given, target))
+            return tuple(map(given, target))
     raise _Unknown
 
 
@@ -123,6 +126,10 @@ class KnownSizes:
                 known = None
             self._simplified[number] = known or number
         return self._simplified[number]
+
+    def _given(self, size: Node | None) -> Node | None:
+        """Of a reshape or an expansion, where -1 stands for another size."""
+        return size if size and _is_never_negative(size, self._declared) else None
 
     def _known(self, slot: int) -> Sizes:
         if (sizes := self.sizes(slot)) is None:
@@ -177,7 +184,9 @@ class KnownSizes:
             case ShapeOp.SHAPE | ShapeOp.INDEX, sizes, *_:
                 return tuple(sizes)
             case ShapeOp.RANGE, start, end, step, _:
-                return (_given(end) if start.constant == 0 and step is _ONE and _is_whole(end) else None,)
+                return (
+                    self._given(end) if start.constant == 0 and step is _ONE and _is_whole(end) else None,
+                )
             case ShapeOp.BROADCAST, *shapes:
                 return _broadcast(shapes)
             case ShapeOp.CONCATENATION, dim, *shapes:
@@ -196,7 +205,7 @@ class KnownSizes:
                 return tuple(indices)
             case ShapeOp.LOOKUP, table, indices, dim, _:
                 return _spliced(table, _whole(dim), *indices)
-        return _viewed(op, operands[0], operands[1:])
+        return _viewed(op, operands[0], operands[1:], self._given)
 
 
 def _is_whole(number: Node) -> bool:

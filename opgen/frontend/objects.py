@@ -99,6 +99,18 @@ class Selection:
     viewed: tuple[Alias, Node] | None = None  # the tensor that it is a view of, and that one's value then
 
 
+@dataclass(frozen=True)
+class Chunks(Pieces):
+    """A short dimension gives fewer than were asked for."""
+
+    asked: int
+    require_all: Callable[[], None]
+
+    def all(self) -> tuple[object, ...]:
+        self.require_all()
+        return tuple(map(self.piece, range(self.asked)))
+
+
 class Range(Pieces):
     """Python's, whose pieces are integers."""
 

@@ -223,6 +223,7 @@ def explore(
             raise SpecError(Problem(spec.compute.part(0, 1), message, "use where(), or split the operator"))
         given = frozenset(at for at in main_tensors(spec) if decisions.get(graph.presence(at), True))
         context = Context(Promoter(listed, given), decisions, slots=slots, given_as_numbers=numbers)
+        context.list_arguments = frozenset(at for at, a in enumerate(spec.schema.arguments) if a.is_list)
         context.has_gradients = spec.differentiable and not any(a.alias for a in spec.schema.arguments)
         slots.take_asked()
         conditions = tuple(decisions.items())

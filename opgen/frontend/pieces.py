@@ -6,6 +6,7 @@ from functools import partial
 from opgen.errors import FormulaFault
 from opgen.frontend.context import Context
 from opgen.frontend.objects import (
+    Chunks,
     IntegerList,
     ListLiteral,
     Pieces,
@@ -37,7 +38,7 @@ def _size(context: Context, value: object, dim: object) -> Node:
     return size(shape_slot(context, value), as_integer(context, dim))
 
 
-def chunk(context: Context, value: object, chunks: object, dim: object) -> tuple[object, ...]:
+def chunk(context: Context, value: object, chunks: object, dim: object) -> Chunks:
     chunks = context.known.settled(as_number(chunks))
     count, whole = _count_of_pieces(chunks), _size(context, value, dim)
     length = graph.on_host(
@@ -48,11 +49,17 @@ def chunk(context: Context, value: object, chunks: object, dim: object) -> tuple
         *(graph.on_host("mul", length, graph.constant(at)) for at in range(1, count)),
     ]
     has_last = graph.on_host("lt", starts[-1], graph.on_host("maximum", whole, graph.constant(1)))
-    context.check(has_last, f"chunk would give fewer than {count} pieces")
-    return tuple(
-        view(context, ShapeOp.SLICE, value, as_integer(context, dim), start, end, graph.constant(1))
-        for start, end in zip(starts, [*starts[1:], END], strict=True)
+    ends, one = [*starts[1:], END], graph.constant(1)
+
+    def piece(at: int) -> object:
+        return view(context, ShapeOp.SLICE, value, as_integer(context, dim), starts[at], ends[at], one)
+
+    filled = graph.on_host(
+        "floor_divide", graph.on_host("sub", whole, one), graph.on_host("maximum", length, one)
     )
+    given = graph.on_host("select", graph.on_host("bool", whole), graph.on_host("add", filled, one), chunks)
+    require_all = partial(context.check, has_last, f"chunk would give fewer than {count} pieces")
+    return Chunks(given, piece, count, require_all)
 
 
 def _split_evenly(context: Context, value: object, length: Node, dim: Node) -> Pieces:

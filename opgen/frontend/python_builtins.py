@@ -12,6 +12,7 @@ from opgen.frontend.iteration import all_items, is_sequence, iterate, turns
 from opgen.frontend.objects import (
     BROKEN,
     Builtin,
+    Chunks,
     IntegerList,
     Iteration,
     ListLiteral,
@@ -100,10 +101,14 @@ class PythonBuiltins:
     def _tuple(self, iterable: object = (), /) -> object:
         if isinstance(iterable, IntegerList) and not iterable.is_optional:
             return replace(iterable, python_type=tuple)
-        return spread(self.context, iterable)
+        return (
+            all_items(self.context, iterable)
+            if isinstance(iterable, Chunks)
+            else spread(self.context, iterable)
+        )
 
     def _list(self, iterable: object = (), /) -> MutableList:
-        return MutableList(list(spread(self.context, iterable)))
+        return MutableList(list(spread(self.context, self._tuple(iterable))))
 
     def _slice(self, first: object, /, *rest: object) -> slice:
         if len(rest) > 2:

@@ -5,13 +5,15 @@ from dataclasses import replace
 from itertools import islice
 
 from opgen.errors import FormulaFault
-from opgen.frontend.objects import BROKEN, IntegerList, ListLiteral, MutableList, describe
+from opgen.frontend.objects import BROKEN, Chunks, IntegerList, ListLiteral, MutableList, describe
 
 MAX_ITEMS = 1000
 
 
 def listed_items(value: object) -> object:
-    """A list's items of the moment, and anything else as it is."""
+    """A list's items of the moment, all the chunks that were asked for, and anything else as it is."""
+    if isinstance(value, Chunks):
+        return value.all()
     return ListLiteral(value.items) if isinstance(value, MutableList) else value
 
 
@@ -27,7 +29,7 @@ def frozen(value: object) -> object:
     if isinstance(value, tuple | MutableList):
         within_limit([*value] if isinstance(value, tuple) else value.items)  # a list can hold itself
         return inner(value)
-    return value
+    return listed_items(value)
 
 
 def within_limit(items: Iterable[object]) -> tuple[object, ...]:
@@ -35,7 +37,7 @@ def within_limit(items: Iterable[object]) -> tuple[object, ...]:
     listed = tuple(islice(items, MAX_ITEMS + 1))
     flattened = list(listed)
     for item in flattened:
-        flattened += inner if isinstance(inner := listed_items(item), tuple) else ()
+        flattened += item.items if isinstance(item, MutableList) else item if isinstance(item, tuple) else ()
         if len(flattened) > MAX_ITEMS:
             raise FormulaFault(f"this list has more than the limit of {MAX_ITEMS} items", "shorten it")
     return listed

@@ -171,13 +171,14 @@ def _unpacked(reader: Interpreter, targets: list[ast.expr], value: object) -> tu
     star = next((at for at, part in enumerate(targets) if isinstance(part, ast.Starred)), None)
     if is_tensor(value):
         value = pieces.unbind(context, value, graph.constant(0))
+    value = sequences.listed_items(value)
     if isinstance(value, Iteration | Pieces) and star is not None:
         value = iteration.all_items(context, value)
     elif isinstance(value, Iteration):
         value = tuple(islice(value.items, count + 1))
     if value is BROKEN or (isinstance(value, tuple) and BROKEN in value):
         return (BROKEN,) * count
-    values = pieces.unpacked(context, sequences.listed_items(value), count, star)
+    values = pieces.unpacked(context, value, count, star)
     return tuple(map(reader.held, values))
 
 

@@ -9,6 +9,7 @@ from opgen.frontend import aliases
 from opgen.frontend.context import Context, Refusal
 from opgen.frontend.objects import (
     Alias,
+    Chunks,
     IntegerList,
     ListLiteral,
     Pieces,
@@ -121,7 +122,8 @@ def item(context: Context, owner: object, index: object) -> object:
     if isinstance(owner, Pieces):
         at = None if isinstance(index, slice) else context.known.settled(as_number(index)).constant
         if type(at) is int and at >= 0:
-            context.check(graph.on_host("gt", owner.count, graph.constant(at)), f"there is no piece {at}")
+            if at or not isinstance(owner, Chunks):
+                context.check(graph.on_host("gt", owner.count, graph.constant(at)), f"there is no piece {at}")
             return owner.piece(at)
         if (count := context.known.settled(owner.count).constant) is None:
             raise FormulaFault(

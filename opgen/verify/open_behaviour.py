@@ -39,6 +39,8 @@ class _Settling(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func.__name__.rstrip("_") in _SCATTERS and args[3:]:
             args = (*args[:3], _read_part(*args[2:4]), *args[4:])
+        if args and isinstance(args[0], torch.Tensor):
+            _ = args[0].grad_fn  # or a view whose base has gained a gradient would still pass for a leaf
         result = func(*args, **(kwargs or {}))
         if func.__name__ in _EMPTY:
             result.zero_()

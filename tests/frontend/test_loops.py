@@ -129,6 +129,15 @@ def test_a_length_that_the_call_knows_is_a_path_for_each_value(text, paths):
     assert {call: text for call, text in found.items() if text} == {}
 
 
+@pytest.mark.parametrize(("width", "paths"), [("D", 4), ("4 * D", 1)])
+def test_a_short_dimension_gives_fewer_chunks(width, paths):
+    text = "torch.cat([p.sum(-1, True) * k for k, p in enumerate(x.chunk(4, -1))] + [x.chunk(3, -1)[0]], -1)"
+    operator = analysed(loaded(SCHEMA, shapes={"x": ["B", width]}), text)
+    assert len(operator.branches) == paths
+    for size in range(0, 13, 1 if paths > 1 else 4):
+        assert differs(operator, text, X.view(2, 12)[:, :size]) == ""
+
+
 def test_checks_bound_a_loop_over_a_derived_tensor():
     text = "sum((x * 2).transpose(0, 1).unbind(1))"
     operator = analysed(loaded(SCHEMA, shapes={"x": ["K", "B", "D"]}, checks=["2 <= K <= 3"]), text)

@@ -235,6 +235,43 @@ class _Writer:
         idx = self.pick(idx, idx, idx, f"{idx}.transpose(0, -1)", f"{idx}[..., ::2]", f"{idx} // 2")
         return f"F.embedding({idx}, {t})" if embeds else f"{t}[{idx}]"
 
+    def looped(self, t):
+        dim = self.dim(t)
+        pieces = f"{t}.chunk({2 if self.values[t].size(dim) > 1 else 1}, {dim})"
+        return self.pick(
+            f"torch.cat([p * k for k, p in enumerate(reversed({pieces}), 1)], {dim})",
+            f"sum(p.sum({dim}) * k for p, k in zip({pieces}, (2, -1)) if k != 0)",
+            f"F.pad({t}, {self.pick((1, 0), (0, 2), (-1, 1), (0, 0, 1, 1))}, value=0.5)",
+            f"{t}.roll({self.pick(1, -2)}, {dim})",
+        )
+
+    def multiplied(self, t):
+        rank = self.values[t].dim()
+        vector = f"{t}.flatten(0, -2)[0]" if rank > 1 else t
+        if rank and self.rng.random() < 0.25:
+            return f"{t} @ {self.new_argument('w', like=t, dims=(rank - 1,))}"
+        return self.pick(
+            f"{t} @ {t}.mT",
+            f"{t} @ {vector}",
+            f"torch.einsum('...ij,...ik->k...j', {t}, {t})",
+            f"F.linear({t}, torch.stack(({vector}, {vector} * 2)))",
+        )
+
+    def rewritten(self, t):
+        """A helper writes a copy. Nothing that autograd has saved is written over."""
+        view = self.pick(self.subscripted, self.subscripted, self.narrowed, self.permuted)(t)
+        part, source = (re.sub(rf"\b{t}\b", name, view) for name in "hv")
+        write = self.pick(
+            f"{part}.mul_(3)",
+            f"{part}.zero_()",
+            f"{part}.add_({source})",
+            f"{part}.copy_(v.mean())",
+            f"({part}.add_(1), h.transpose(0, -1)[0].neg_())",
+            f"{part}.relu_()",
+            "h.sub_(v.sum(0))",
+        )
+        return f"(lambda v, h: ({write}, h)[1])({t}, {t} * 2)"
+
     def mapped(self, t):
         forms = ["{} * 2", "1 - {}", "{0} * {0}", "{}.abs()", "F.relu({})", "{}.clamp(-0.75, 0.875)", "-{}"]
         return self.pick(*forms, *forms, "torch.sigmoid({})", "{0} / (1 + {0} * {0})").format(t)
@@ -299,6 +336,9 @@ class _Writer:
         (detached, 1, _VIEW),
         (joined, 9, _COPY),
         (looked_up, 6, _COPY),
+        (looped, 3, _COPY),
+        (multiplied, 2, _COPY),
+        (rewritten, 5, _COPY),
         (mapped, 5, _COPY),
         (combined, 16, _COPY),
         (counted, 2, _COPY),
@@ -372,6 +412,10 @@ class _Writer:
         # The product is a tensor of its own: PyTorch has no answer for a source that overlaps the target.
         value = f"{self.fitted(self.source(), target)} * 0.5"
         forms = ["{}.add_({})", "{}.mul_({})", "{}.copy_({})", "{} -= {}"]
+        if self.values[target].dim() and self.rng.random() < 0.4:
+            part = self.pick("[1:]", "[..., ::2]", "[-1]", "[..., :1]")
+            value = f"({value}).expand_as({target}){part}"
+            forms = [f"{{}}{part}{write}" for write in (" = {}", " += {}", ".mul_({})")]
         self.lines.append(self.pick(*forms).format(target, value))
         self.program.written += [target] * (target not in self.program.written)
         self.exact -= set(self.aliases)
