@@ -5,6 +5,7 @@ import math
 from opgen.dtypes import NOT_ON_AI_CORE, TORCH_NAMES, Category, Dtype
 from opgen.errors import FormulaFault
 from opgen.frontend import (
+    aliases,
     intrinsics,
     overloads,
     permutations,
@@ -79,6 +80,8 @@ def _tensor_attribute(context: Context, value: object, name: str) -> object | No
             return Device()
         case "shape":
             return size()
+        case "data":
+            return aliases.linked(value, aliases.Sharing.DETACHED, aliases.detached, graph.constant(True))
         case "T":
             return permutations.reversed_dims(context, value)
         case "mT":
@@ -129,6 +132,8 @@ def _module_attribute(context: Context, module: str, name: str) -> object | None
     if module != "torch":
         return None
     _refuse_wide_dtype(name)
+    if name == "Tensor":
+        return Module("Tensor")
     if name in _BUILTINS_IN_TORCH:
         return intrinsics.builtin(name, context, in_library=False)
     return fixed(TORCH_NAMES[name]) if name in TORCH_NAMES else None
@@ -148,6 +153,8 @@ def _built_in(context: Context, owner: object, name: str) -> object | None:
             return owner[owner._fields.index(name)]
         case Selection():
             return _selection_attribute(context, owner, name)
+        case IntegerList(slot) if name == "numel" and owner.python_type is tuple:
+            return Builtin(lambda: graph.query(Query("numel", slot), PYTHON_INT))
         case MutableList():
             return python_builtins.list_method(context, owner, name)
         case _ if is_tensor(owner):
@@ -158,6 +165,8 @@ def _built_in(context: Context, owner: object, name: str) -> object | None:
 def attribute(context: Context, owner: object, name: str) -> object:
     if (found := _built_in(context, owner, name)) is not None:
         return found
+    if owner == Module("Tensor"):
+        raise FormulaFault("a method is called on its tensor here", f"write x.{name}(...)")
     namespace = owner.name if isinstance(owner, Module) else "Tensor"
     if (namespace, name) not in overloads.overloads():
         raise unsupported.unknown_attribute(namespace, name)

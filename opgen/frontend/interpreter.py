@@ -236,6 +236,11 @@ class Interpreter:
             case ast.Subscript(owner, index):
                 both = self.evaluate(owner, scope), self.evaluate(index, scope)
                 return BROKEN if BROKEN in both else self.subscript(*both)
+            case ast.Dict() | ast.DictComp():
+                raise FormulaFault("a dict is not supported", "choose with 'if', or use a tuple")
+            case ast.NamedExpr(target):
+                scope[target.id] = BROKEN
+                raise FormulaFault("':=' is not supported", "assign on a line of its own")
         raise FormulaFault("this expression is not supported", "use PyTorch's functions and operators")
 
     def _items(self, items: list[ast.expr], scope: Scope) -> Iterator[object]:

@@ -16,8 +16,10 @@ from opgen.frontend.objects import (
     IntegerList,
     Iteration,
     ListLiteral,
+    Module,
     MutableList,
     Range,
+    Selection,
     as_number,
     is_tensor,
 )
@@ -26,6 +28,7 @@ from opgen.ir.graph import Node
 from opgen.ir.slots import ShapeOp
 
 _ZERO, _ONE, _LAST = map(graph.constant, (0, 1, -1))
+_NAMES = "range zip enumerate reversed map tuple list slice divmod isinstance".split()
 # PyTorch's namesakes of these take tensors, and Python's take sequences.
 FOLDS = ("sum", "min", "max", "any", "all")
 
@@ -37,18 +40,7 @@ class PythonBuiltins:
     call: Callable[[object, list[object], dict[str, object]], object]
 
     def get(self, name: str) -> Builtin | None:
-        is_known = name in (
-            "range",
-            "zip",
-            "enumerate",
-            "reversed",
-            "map",
-            "tuple",
-            "list",
-            "slice",
-            "divmod",
-        )
-        return Builtin(getattr(self, f"_{name}"), keeps_lists=True) if is_known else None
+        return Builtin(getattr(self, f"_{name}"), keeps_lists=True) if name in _NAMES else None
 
     def fold(self, name: str) -> Builtin:
         functions: dict[str, Callable[..., object]] = {
@@ -119,6 +111,13 @@ class PythonBuiltins:
         return tuple(
             self.operator(name, as_number(a), as_number(b)) for name in ("floor_divide", "remainder")
         )
+
+    def _isinstance(self, value: object, kind: object, /) -> Node:
+        if kind != Module("Tensor"):
+            raise FormulaFault(
+                "isinstance() tests for torch.Tensor only", "an argument has its schema's type"
+            )
+        return graph.constant(is_tensor(value) or isinstance(value, Selection))
 
     def _sum(self, iterable: object, /, start: object = _ZERO) -> object:
         if isinstance(iterable, IntegerList) and not iterable.is_optional:

@@ -106,6 +106,9 @@ def _run_statement(reader: Interpreter, statement: ast.stmt, scope: Scope) -> En
                 return _run_block(reader, body, scope)
         case ast.FunctionDef(name, _, _, []):
             scope[name] = reader.helper(statement, scope)
+        case ast.FunctionDef():
+            scope[statement.name] = BROKEN
+            raise FormulaFault("a helper takes no decorator", "leave it out, or use 'with torch.no_grad():'")
         case ast.Assert(test, message):
             text = _message(message) if message else f"expected {ast.unparse(test)}"
             if (holds := condition_of(reader, test, scope)) is not None:

@@ -13,10 +13,6 @@ _LISTED = "'opgen list --functions' has those that are"
 
 # PyTorch functions that no tiling policy can schedule, each with the reason and the nearest form that works.
 _REFUSALS = {
-    "addmm addmv baddbmm addbmm tensordot": (
-        "it is a form of matmul that opgen lacks",
-        "write it with @ or einsum, as in bias + a @ b",
-    ),
     "conv1d conv2d": (
         "it is work for the cube cores",
         "for a few taps, pad and add up slices: sum(p[i:i + n] * w[i] for i in range(4))",
@@ -29,12 +25,21 @@ _REFUSALS = {
         "its shape can depend on a tensor's values",
         "keep the shape, with where(mask, x, 0)",
     ),
-    "flip tile": (
-        "kernels read only what strides can describe",
-        "index with arange(n - 1, -1, -1), or use repeat",
-    ),
     "item tolist": ("the host never reads a tensor's values", "use the 0-dim tensor itself"),
 }
+# Others that opgen lacks, with what to write.
+_OTHER_FORMS = {
+    "addmm addmv baddbmm addbmm tensordot inner": "write it with @ or einsum, as in bias + a @ b",
+    "tile": "use repeat, with a number for each dimension",
+    "hstack vstack dstack": "use cat, and name the dimension",
+    "as_tensor scalar_tensor": "use torch.tensor(number), or x.to(dtype)",
+    "unsqueeze_ squeeze_ t_ transpose_ detach_": "assign the view to a name, as in h = h.unsqueeze(0)",
+    "is_contiguous stride": "leave it out: an operator takes any strides",
+    "contiguous_format preserve_format": "leave 'memory_format' out",
+    "dropout": "leave it out for inference, or pass a mask as an argument",
+    "fill_diagonal_ diag diag_embed diagonal": "mask with torch.eye(n, dtype=torch.bool)",
+}
+_HINTS = {name: hint for names, hint in _OTHER_FORMS.items() for name in names.split()}
 _UNSCHEDULABLE = {name: refusal for names, refusal in _REFUSALS.items() for name in names.split()}
 
 
@@ -59,7 +64,7 @@ def unknown_function(name: str, helpers: Iterable[str]) -> FormulaFault:
     if hasattr(math, name) and not name.startswith("_"):
         return FormulaFault(f"unknown function '{name}'", f"did you mean 'math.{name}'?")
     if any(name in names for names in torch_names().values()):
-        return FormulaFault(f"PyTorch's '{name}' is not supported", _LISTED)
+        return FormulaFault(f"PyTorch's '{name}' is not supported", _HINTS.get(name, _LISTED))
     hint = did_you_mean(name, [*helpers, *public_names()]) or "'opgen list --functions' has them all"
     return FormulaFault(f"unknown function '{name}'", hint)
 
@@ -71,7 +76,7 @@ def unknown_attribute(namespace: str, name: str) -> FormulaFault:
     if name in real and name.removesuffix("_") in _UNSCHEDULABLE and namespace != "math":
         return unschedulable(name)
     if name in real:
-        return FormulaFault(f"'{spelling}' is not supported", _LISTED)
+        return FormulaFault(f"'{spelling}' is not supported", _HINTS.get(name, _LISTED))
     missing = f"{owner} has no attribute '{name}'"
     if elsewhere := [prefix + name for other, prefix in PREFIXES.items() if (other, name) in overloads()]:
         return FormulaFault(missing, f"write {elsewhere[0]}(...)")

@@ -13,7 +13,7 @@ from torch import Tensor
 Function = Callable[..., Any]
 
 _PYTHONS_OWN = frozenset(
-    "float int bool len tuple list range zip enumerate reversed map slice divmod".split()
+    "float int bool len tuple list range zip enumerate reversed map slice divmod isinstance".split()
 )
 _BUILTINS = frozenset("abs all any max min pow round sum".split())
 _HOMES = (torch, F, torch.special, torch.linalg, Tensor)

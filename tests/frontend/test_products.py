@@ -99,6 +99,8 @@ def test_einsum(first):
         "a.roll(-1, -1)",
         "a.roll((4, 1), (0, 1))",
         "a.roll(2)",
+        "a.flip(0, -1)",
+        "a.flip(-1) + torch.eye(a.dim(), 1).sum()",
         "a.new_ones(*a.shape, 2) * torch.tensor([1, -2.5]) + a.new_tensor(3)",
         "torch.tensor([[[1, 2]], [[3, a.dim()]]]) + a.sum()",
     ],

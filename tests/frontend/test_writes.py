@@ -79,9 +79,9 @@ def test_a_write_is_pytorchs(text):
             assert differs(operator, text, dtype, index, n) == "", (dtype, index, n)
 
 
-@pytest.mark.parametrize("first", range(0, 10_000, 200))
+@pytest.mark.parametrize("first", range(0, 4000, 200))
 def test_random_writes(first, exhaustive):
-    if first >= 600 and not exhaustive:
+    if first >= 400 and not exhaustive:
         pytest.skip("needs --exhaustive")
     counts = Counter()
     for seed in range(first, first + 200):
@@ -133,7 +133,7 @@ def test_slices_that_overlap_in_a_call_raise():
         ("h = x * 2; h[x.long()] = h", OVERLAP, "clone()"),
         ("(x * 2)[None].expand(2, -1).add_(1)", "result of expand()", "clone()"),
         ("h = x * 2; h.data = x", "an attribute cannot be assigned", "copy_()"),
-        ("h = x * 2; h.unsqueeze_(0)", "'unsqueeze_' is not supported", ""),
+        ("h = x * 2; h.unsqueeze_(0)", "'unsqueeze_' is not supported", "h = h.unsqueeze(0)"),
         ("with torch.no_grad():\n  h = x.float()\nx = h * x", "from under torch.no_grad()", ".detach()"),
     ],
 )

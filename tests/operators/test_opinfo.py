@@ -7,11 +7,14 @@ import collections
 import itertools
 import json
 import warnings
+from functools import partial
 
 import pytest
 import torch
+from support.graph_meaning import analysed, difference, in_python, loaded, run
 
 from opgen.project.catalog import catalog as catalog_files
+from opgen.spec.source import SpecError
 from opgen.verify.accuracy import wrong_elements
 from opgen.verify.inputs import moved, torch_dtype
 from opgen.verify.noise import Noise
@@ -167,3 +170,49 @@ def test_samples(catalog, infos, exhaustive, record_property, name):
 
 def test_only_fused_operators_lack_an_opinfo(infos):
     assert set(catalog_files()) - set(infos) == WITHOUT_OPINFO
+
+
+# These have no entry in the catalog, so their graphs are evaluated.
+IN_FORMULAS = {
+    **{name: f"torch.{name}" for name in "matmul mm bmm mv dot outer roll flip movedim".split()},
+    **{name: f"F.{name}" for name in ("linear", "pad")},
+    **{name: f"t0.{name}" for name in "repeat new_zeros new_ones new_full T mT".split()},
+    "einsum": "torch.einsum",
+}
+
+
+def _as_formula(name, sample):
+    """The text, and the tensors that it names."""
+    tensors = {}
+
+    def spelt(value):
+        if torch.is_tensor(value):
+            tensors[f"t{len(tensors)}"] = value
+            return f"t{len(tensors) - 1}"
+        if isinstance(value, tuple | list):
+            return f"({''.join(spelt(item) + ', ' for item in value)})"
+        return repr(value)
+
+    values = [sample.args[0], sample.input] if name == "einsum" else [sample.input, *sample.args]
+    texts = [spelt(value) for value in values][IN_FORMULAS[name].startswith("t0") :]
+    texts += [f"{key}={spelt(value)}" for key, value in sample.kwargs.items() if key not in NO_BEARING]
+    return IN_FORMULAS[name] + (f"({', '.join(texts)})" if name not in ("T", "mT") else ""), tensors
+
+
+@pytest.mark.parametrize("name", IN_FORMULAS)
+def test_samples_in_a_formula(infos, name):
+    info = next(info for info in infos[name] if info.variant_test_name in ("", "constant"))
+    faults, compared = [], 0
+    for sample in info.sample_inputs("cpu", torch.float32):
+        text, tensors = _as_formula(name, sample)
+        try:
+            operator = analysed(loaded(f"op(Tensor {', Tensor '.join(tensors)}) -> Tensor"), text)
+        except SpecError as error:
+            assert "float64" in str(error) or "a diagonal" in str(error)
+            continue
+        compared += 1
+        with warnings.catch_warnings(action="ignore"):
+            fault = difference(partial(run, operator, *tensors.values()), partial(in_python, text, **tensors))
+        faults += [f"{text} of {sample.summary()}: {fault[:300]}"] * bool(fault)
+    assert faults == []
+    assert compared > 0
