@@ -13,6 +13,7 @@ from opgen.emit.styles import device_pass, style_alias
 from opgen.ir.expressions import Scalar, Struct, Var
 from opgen.schedule.entries import Entry, GeneralFile, KernelFile, KernelFiles
 from opgen.schedule.general.kernels import alike_stages
+from opgen.schedule.general.sorts import SORT_TILING
 from opgen.schedule.model import StagedKernel
 from opgen.schedule.rows import RowsKernel
 from opgen.schedule.rows_memory import ROW_GROUPS
@@ -42,6 +43,8 @@ def _shared(code: KernelFile) -> _Shared:
         return _Shared(["thread_layout"], "thread_stages" if operator.is_staged else "thread_tiler")
     if operator.has_row_body:
         return _Shared(["body_layout"], "body_rows")
+    if SORT_TILING in code.data:
+        return _Shared(["row_layout", "sort_layout"], "row_sorts")
     return (
         _Shared(["row_layout"], "general_rows")
         if operator.is_staged
@@ -50,7 +53,7 @@ def _shared(code: KernelFile) -> _Shared:
 
 
 def _takes_launches(code: KernelFile) -> bool:
-    return _shared(code).tiler == "general_rows"
+    return _shared(code).tiler in ("general_rows", "row_sorts")
 
 
 def _limit(entry: Entry) -> int | None:

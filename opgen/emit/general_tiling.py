@@ -1,6 +1,7 @@
 """The host code that picks one of an operator's general kernels, and tells the shared tiler of it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 from opgen.emit import literals
@@ -23,11 +24,14 @@ from opgen.schedule.general.operands import BOXES, Operand, Tensor
 from opgen.schedule.general.passes import PassesKernel
 from opgen.schedule.general.pointwise import PointwiseKernel
 from opgen.schedule.general.rows import StageKernel
+from opgen.schedule.general.sorts import SortKernel
 from opgen.schedule.general.threads import ThreadsKernel
 from opgen.schedule.model import Instance, StagedKernel, StageInstance
 from opgen.spec.model import Policy
 
 _SHARING = {Policy.ROWS: "kNever", Policy.REDUCE: "kEagerly"}
+# Of a sort of 64 lanes, and the work on the few that it usually keeps.
+_SORT_STARTS, _SORT_CYCLES = 25, 64
 _LENGTHS = Var("lengths", Struct("Lengths"))
 
 
@@ -128,6 +132,8 @@ def _stage_description(code: GeneralFile, built: StageKernel) -> list[str]:
     has_reduced = any(routine.reduced_registers for routine in built.routines) or any(
         operand.is_reduced for operand in built.operands.values()
     )
+    if isinstance(built, SortKernel):
+        works = [works[0], replace(works[1], starts=works[1].starts + _SORT_STARTS, cycles=_SORT_CYCLES)]
     return _description(
         code,
         built,
@@ -148,6 +154,8 @@ def _add_stage(host: HostCode, code: GeneralFile, kernels: Sequence[StageKernel]
         host.add("const opgen::rows::PassKernel inPasses{{", *lines, f"}}, {counts}}};")
     given = f"whole, {'&inPasses' if in_passes else 'nullptr'}, {options(code.kernel)}"
     host.add(f"opgen::rows::TileRows(plan, problem, {given}, opgen::rows::Sharing::{sharing});")
+    if isinstance(whole, SortKernel):
+        host.add("plan.sorting = opgen::rows::SortTilingOf(problem, plan.tiling);")
     # The two may differ in their operands, and so in the indices' places among the further strides.
     are_alike = len({built.layouts for built in kernels}) == 1
     for built in kernels[: 1 if are_alike else None]:

@@ -61,6 +61,8 @@ def _general(kernel: Kernel) -> Iterator[Section]:
         yield from _code(kernel.operator, instance.name, instance.routine)
     for instances in kernel.stages.values() if isinstance(kernel, StagedKernel) else ():
         for each in instances:
+            if each.before_sort:
+                yield from _code(kernel.operator, f"{each.name}, before the sort", each.before_sort)
             yield from _code(kernel.operator, each.name, each.whole)
     yield from _kernels(GeneralFile(kernel, OperatorNames(kernel.operator)).definitions)
 

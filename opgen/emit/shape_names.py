@@ -17,6 +17,7 @@ _NAMES = {
     ShapeOp.BROADCAST: "broadcastShape",
     ShapeOp.CONCATENATION: "joinedShape",
     ShapeOp.REDUCED: "reducedShape",
+    ShapeOp.RANKS: "sortedShape",
 }
 
 

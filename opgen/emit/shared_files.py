@@ -11,6 +11,7 @@ _COMMON = "csrc/_common/"
 _INCLUDE = re.compile(r'include\s*["<]([^">\n]+)')
 # A header's functions are defined in the source of the same name under host/, and in these.
 _FURTHER_SOURCES = {
+    "tiling/sort_launch.h": ["kernel/sort.asc"],
     "host/torch_op.h": ["host/autograd.cpp", "host/functionalization.cpp"],
     "host/sums.h": ["dav-*/*"],
     "tiling/gather_launch.h": ["kernel/gather.asc"],

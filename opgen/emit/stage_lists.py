@@ -77,7 +77,14 @@ class StageLists:
 
         shapes, stems = ShapeNames(self._operator), operand_stems(OperatorNames(self._operator), stage)
         ins, outs = [f"{stem}Input" for stem in stems[0]], [f"{stem}Output" for stem in stems[1]]
-        inputs = [_fields(shapes[leaf.slot], ("isReduced", leaf.is_reduced, False)) for leaf in stage.inputs]
+        inputs = [
+            _fields(
+                shapes[leaf.slot],
+                ("isReduced", leaf.is_reduced, False),
+                ("precedesSort", leaf.precedes_sort, False),
+            )
+            for leaf in stage.inputs
+        ]
         outputs = [
             _fields(
                 shapes[o.slot],
@@ -95,6 +102,7 @@ class StageLists:
                 ("outputs", braced(outs[at] for at in p.outputs), None),
                 ("reduced", view(p.reduced), None),
                 ("seed", None if p.seed is None else ins[p.seed], None),
+                ("sorts", bool(stage.sort), False),
             )
             for p in stage.parts
         ]

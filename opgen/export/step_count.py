@@ -10,6 +10,8 @@ from opgen.styles import SIMT
 _MERGES = RESHAPES - SPLITS
 # The table, the indices and the values may each need another order, and a scatter's table comes back.
 _GATHER_STEPS, _SCATTER_COPIES = 3, 4
+# With these, the shared sort takes a row of 2^24 elements.
+_MERGE_ROUNDS = 6
 
 
 def _copies_to_read(slots: Slots, slot: int) -> int:
@@ -43,8 +45,11 @@ def _of_part(operator: Operator, stage: Stage, part: Part) -> int:
         for output in outputs
         if slots.indexing(output.slot) and not output.accumulates
     )
+    # A kernel that sorts takes copies of the views whose sorted dimension it cannot step along.
+    sorts = 0 if not stage.sort else _MERGE_ROUNDS if stage.shared else len(inputs) + len(outputs)
     return (
         1
+        + sorts
         + awkward
         + reshapes
         + gathers

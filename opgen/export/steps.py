@@ -32,8 +32,12 @@ backward: none
 tiling: {policy: rows}
 compute: source.clone()
 """
-# With the header of each one's tiling data. Each takes three views.
-_SHARED_KERNELS = {"gather": "indexed_layout", "scatter": "indexed_layout"}
+# With the header of each one's tiling data, and the number of its views.
+_SHARED_KERNELS = {
+    "gather": ("indexed_layout", 3),
+    "scatter": ("indexed_layout", 3),
+    "sort": ("sort_layout", 6),
+}
 _SHARED_SPECS = {"copy_to": _COPY_SPEC, **SUM_SPECS}
 
 
@@ -81,9 +85,9 @@ def _each_view(count: int) -> str:
 
 def _shared_kernel(name: str) -> _Family:
     """One that is no formula's."""
-    data, plan = _SHARED_KERNELS[name], f"opgen::{pascal(name)}Tiling"
+    (data, views), plan = _SHARED_KERNELS[name], f"opgen::{pascal(name)}Tiling"
     return _Family(
-        name, f"_common/kernel/{name}_kernel.h", f"_common/tiling/{data}.h", plan, 3, _each_view(3)
+        name, f"_common/kernel/{name}_kernel.h", f"_common/tiling/{data}.h", plan, views, _each_view(views)
     )
 
 

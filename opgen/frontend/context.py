@@ -143,11 +143,14 @@ class Context:
         shape = frozenset([slot, self.slots[slot].parent] if function.scan else [slot])
         typed = Typed(PYTHON_INT if function.positional else common, shape)
         reduced = graph.shaped(Role.REDUCE, Reduction(function, slot), operands, typed, common)
-        self.reductions.add(reduced)
+        self.count_reduction(reduced)
+        return reduced
+
+    def count_reduction(self, node: Node) -> None:
+        self.reductions.add(node)
         if len(self.reductions) > MAX_REDUCTIONS:
             message = f"the formula has more than the limit of {MAX_REDUCTIONS} reductions"
             raise FormulaFault(message, "split the operator")
-        return reduced
 
     def where(self, condition: Node, if_true: Node, if_false: Node) -> Node:
         dtype = self.promoted(if_true, if_false).dtype

@@ -25,12 +25,17 @@ class _Read(IntEnum):
     WHOLE = 3
 
 
+def _may_miss(node: Node) -> bool:
+    """A sort's own values are looked up at positions that are there."""
+    return node.role is Role.LOOKUP and node.operands[1].role is not Role.SORT
+
+
 def _enough(slots: Slots, node: Node) -> _Read:
     """For a kernel to see all that it can raise for."""
     name = node.detail.name if node.role is Role.PRIMITIVE else ""
     if node.role is Role.UPDATE:  # all of it is made, if any is
         return _Read.PART if node.operands[2:] else _Read.NOTHING
-    if node.role is Role.LOOKUP:
+    if _may_miss(node):
         _, _, dim, indexing = slots[node.detail].operands
         return _Read.COLUMNS if dim is constant(0) and indexing is not Indexing.ALONG else _Read.WHOLE
     if name == "_checked_index":
@@ -46,7 +51,7 @@ def _enough(slots: Slots, node: Node) -> _Read:
 def harmless_operands(node: Node) -> Iterator[tuple[int, Node]]:
     """The place of each operand that can make it raise, and a value with which it cannot."""
     name = node.detail.name if node.role is Role.PRIMITIVE else ""
-    if node.role is Role.LOOKUP or name == "_checked_index":
+    if _may_miss(node) or name == "_checked_index":
         yield int(node.role is Role.LOOKUP), constant(0)
     elif name in _DIVISIONS and node.common.lowest is not Category.FLOAT:
         yield 1, constant(1)

@@ -12,6 +12,7 @@ from opgen.frontend import (
     plain_numbers,
     ranges,
     shape_intrinsics,
+    sorts,
     strides,
     views,
 )
@@ -229,6 +230,7 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
         "len": partial(_length, context),
         "get_default_dtype": lambda: PYTHON_FLOAT,
         **shape_intrinsics.builtins(context),
+        **sorts.builtins(context),
         **index_intrinsics.builtins(context),
         **arranging.builtins(context),
     }

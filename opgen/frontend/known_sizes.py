@@ -196,6 +196,9 @@ class KnownSizes:
                 return _spliced(shapes[0], _whole(dim), total)
             case ShapeOp.REDUCED, sizes, *_:
                 return tuple(_ONE if at in self._reduced_dims(slot) else n for at, n in enumerate(sizes))
+            case ShapeOp.RANKS, sizes, _, count:
+                dims = self._reduced_dims(self.slots[slot].parent)
+                return tuple(count if at in dims else n for at, n in enumerate(sizes))
             case ShapeOp.DROP_REDUCED, sizes, _, keepdim:
                 gone = () if _whole(keepdim) else self._reduced_dims(self.slots[slot].slot(1))
                 return tuple(size for at, size in enumerate(sizes) if at not in gone)

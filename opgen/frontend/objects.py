@@ -134,7 +134,7 @@ class ListLiteral(tuple[object, ...]):
 
 
 class Extreme(NamedTuple):
-    """What max and min give along a dimension."""
+    """What max, min and the sorts give along a dimension."""
 
     values: object
     indices: object

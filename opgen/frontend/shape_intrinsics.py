@@ -10,7 +10,7 @@ from opgen.frontend.pieces import cat, chunk, split, stack, unbind
 from opgen.frontend.views import as_integer, list_slot, shape_slot, view
 from opgen.ir import graph
 from opgen.ir.dtype_rules import PYTHON_INT, Typed
-from opgen.ir.graph import Node, Query, Role
+from opgen.ir.graph import Node, Role
 from opgen.ir.slots import Operand, ShapeOp
 
 
@@ -78,6 +78,6 @@ def builtins(context: Context) -> dict[str, Callable[..., object]]:
         "_last_dims": lambda sizes: IntegerList(context.slots.add(ShapeOp.LAST_DIMS, sizes.slot)),
         "_dims": partial(_reduced_dims, context),
         "_drop": partial(_drop_reduced, context),
-        "_count": lambda dims: graph.query(Query("reduced_count", dims.slot), PYTHON_INT),
+        "_count": lambda dims: graph.reduced_count(dims.slot),
         "_position": lambda dims: _counter(context, ShapeOp.POSITION, dims.slot),
     }

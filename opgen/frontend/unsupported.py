@@ -17,9 +17,9 @@ _REFUSALS = {
         "it is work for the cube cores",
         "for a few taps, pad and add up slices: sum(p[i:i + n] * w[i] for i in range(4))",
     ),
-    "sort argsort topk median kthvalue quantile mode": (
-        "it has to sort",
-        "amax, amin, argmax and argmin give the first and the last",
+    "quantile nanquantile nanmedian mode": (
+        "it looks for more than a rank that is known at the call",
+        "write it with sort, kthvalue or median",
     ),
     "nonzero unique masked_select argwhere": (
         "its shape can depend on a tensor's values",

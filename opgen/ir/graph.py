@@ -31,12 +31,15 @@ class Role(Enum):
     PROMOTE = "promote"  # to a dtype of no lower category; floats are not rounded
     COPY = "copy"  # to any dtype; floats are not rounded
     CAST = "cast"  # to any dtype, and rounded
+    SORT_DIGIT = "sort_digit"  # detail: its place; operands: a key, and 1.0 to descend or -1.0
     # On the device, and with a shape of their own. The detail is its slot.
     VIEW = "view"
     CAT = "cat"
     LOOKUP = "lookup"  # operands: the table and the indices
     UPDATE = "update"  # detail: an Update; operands: a tensor, the values for a part of it, and any indices
     REDUCE = "reduce"  # detail: a Reduction
+    SORT = "sort"  # the positions of some ranks of a key; operands: its digits
+    SORTED = "sorted"  # only in a stage; no detail; operands: a value, and the SORT at whose positions it is
 
 
 @dataclass(frozen=True)
@@ -156,6 +159,11 @@ def presence(position: int) -> Node:
 def rank(slot: int) -> Node:
     """Of a shape, or the length of a list."""
     return query(Query("dim", slot), PYTHON_INT)
+
+
+def reduced_count(reduced: int) -> Node:
+    """The elements that go into each result of a reduction."""
+    return query(Query("reduced_count", reduced), PYTHON_INT)
 
 
 def is_floating(dtype: DtypeRule) -> Node:

@@ -53,7 +53,7 @@ class Branch:
         return not self.unchecked and all(
             max(node.tensors, default=0) < FIRST_SLOT
             and not node.is_view
-            and node.role not in (Role.LOOKUP, Role.UPDATE)
+            and node.role not in (Role.LOOKUP, Role.UPDATE, Role.SORT)
             for node in nodes
         )
 

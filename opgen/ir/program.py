@@ -30,6 +30,7 @@ class Origin(QuickEnum):
     TENSOR = "kTensor"
     STATE = "kState"  # of a reduction, over the chunks so far
     PARTIAL = "kPartial"  # the same, over the next chunk alone
+    SORTED = "kSorted"  # by the kernel itself: the positions, and then its payloads
     CARRY = "kCarry"  # of a scan, over the chunks before this one
 
 

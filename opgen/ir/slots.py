@@ -25,6 +25,7 @@ class ShapeOp(Enum):
     BROADCAST = "Broadcast"
     CONCATENATION = "Concatenation"
     REDUCED = "Reduced"
+    RANKS = "Ranks"
 
     # Views of the first operand
     EXPAND = "Expand"

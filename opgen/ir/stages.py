@@ -19,6 +19,7 @@ class Leaf:
 
     slot: int
     is_reduced: bool = False
+    precedes_sort: bool = False  # so it has the key's shape, and not that of the columns kept
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Write:
     accumulates: bool = False  # it is added to the gradient of that view
     update: Update | None = None  # it then replaces some of what earlier writes left in the tensor
     shared: SharedKernel | None = None
+    sort: Node | None = None  # the one that its kernel does. `domain` is then what that keeps.
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Stage:
     parts: tuple[Part, ...]
     results: tuple[Node, ...]  # for each output. The detail of a TENSOR is its place among the inputs.
     shared: SharedKernel | None = None
+    sort: int | None = None  # the slot of the ranks that it keeps, if it sorts
 
     @property
     def scans(self) -> bool:

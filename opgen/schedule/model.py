@@ -74,6 +74,7 @@ class StageInstance:
     conditions: tuple[tuple[Node, bool], ...]
     whole: Routine
     in_passes: tuple[Routine, ...]  # as in StagePrograms; none without a reduction
+    before_sort: Routine | None = None
 
 
 class Access(Enum):
@@ -125,5 +126,9 @@ class StagedKernel(Kernel):
     @property
     def routines(self) -> list[Routine]:
         instances = (instance for each in self.stages.values() for instance in each)
-        general = (routine for instance in instances for routine in (instance.whole, *instance.in_passes))
+        general = (
+            routine
+            for instance in instances
+            for routine in filter(None, (instance.before_sort, instance.whole, *instance.in_passes))
+        )
         return [*general, *(each.routine for each in self.row_specialisations)]

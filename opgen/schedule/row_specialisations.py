@@ -179,7 +179,11 @@ def row_specialisations(
     for signature in _signatures(operator):
         for branch in filter(signature.can_take, kernel.schedules):
             path = path_name(operator, branch, tensors_only=True) if len(kernel.schedules) > 1 else ""
-            for stage in (s for s in kernel.schedules[branch][0].stages if _is_in_memory(operator.slots, s)):
+            for stage in (
+                s
+                for s in kernel.schedules[branch][0].stages
+                if not s.sort and _is_in_memory(operator.slots, s)
+            ):
                 for stored, own in _launches(operator, stage):
                     unstored = frozenset(range(len(stage.outputs))) - stored
                     add(stage, replace(signature, unstored=unstored), own or path)

@@ -22,6 +22,7 @@ from opgen.passes.saturating_stores import with_saturating_stores
 from opgen.schedule.model import Kernel, StagedKernel, StageInstance
 from opgen.schedule.row_memory import check_stages_fit
 from opgen.schedule.row_specialisations import row_specialisations
+from opgen.schedule.sort_memory import for_rows_that_fit
 from opgen.styles import REG, SIMT
 
 
@@ -69,13 +70,20 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
         else:
             states = range(1, len(ways) - 2)  # these store no results
             routines = [routine(way) if at in states else storing(way, stage) for at, way in enumerate(ways)]
-        return StageInstance(programs.name, programs.conditions, routines[0], tuple(routines[1:]))
+        before_sort = routine(programs.before_sort) if programs.before_sort else None
+        return StageInstance(
+            programs.name, programs.conditions, routines[0], tuple(routines[1:]), before_sort
+        )
 
     lowered = {
         stage: lower_stage(stage, operator, stage_sources(stage, branch, operator.slots))
         for stage, branch in all_stages.items()
     }
     stages = {stage: tuple(instance(stage, each) for each in lowered[stage]) for stage in all_stages}
+    found = {
+        branch: tuple(for_rows_that_fit(kernel, own, stages) for own in each)
+        for branch, each in found.items()
+    }
     settings = {each.name: getattr(kernel, each.name) for each in fields(Kernel)}
     staged = StagedKernel(**settings, schedules=found, stages=stages)
     check_stages_fit(staged)

@@ -34,6 +34,8 @@ def _beyond_threads(operator: Operator) -> str:
     stages = [
         stage for branch in branches for each in checking_schedules(operator, branch) for stage in each.stages
     ]
+    if any(stage.sort for stage in stages):
+        return "it sorts, which is work for the vector unit"
     if any(part.reduced is not None for stage in stages for part in stage.parts):
         return "it has a reduction, and each thread computes one element alone"
     if any(operator.slots.indexing(leaf.slot) for stage in stages for leaf in stage.inputs):

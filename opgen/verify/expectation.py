@@ -14,6 +14,7 @@ from torch import Tensor
 from opgen.spec.model import Spec
 from opgen.verify.accuracy import differ_in_kind, fast_tolerance, relative_tolerance, wrong_elements
 from opgen.verify.noise import Noise, ProductOverFactor
+from opgen.verify.orders import Sort, positions_shown
 from opgen.verify.reference import (
     REFUSALS,
     Run,
@@ -27,7 +28,7 @@ from opgen.verify.watch import Watch, expands_to, shape_together
 from opgen.verify.widening import nominal_dtype
 
 _NOISY_RUNS = 24
-# An integer has no error to double, so some run must land on its side of a tie.
+# An integer or an order has no error to double, so some run must land on its side of a tie.
 _NOISY_RUNS_FOR_INTEGERS = 96
 _UNDEFINED_AS = (
     1,
@@ -59,6 +60,7 @@ class Expectation:
 
     def __post_init__(self) -> None:
         self._function = reference_function(self.spec)
+        self._positions: dict[int, Tensor] = {}
         try:
             self.values = self._first_values()
         except NoAnswer as reason:
@@ -94,7 +96,7 @@ class Expectation:
             if run.watch.met_undefined and refusal.stops_a_kernel:
                 raise NoAnswer("a float is outside an integer's range") from error
             raise refusal from error
-        self._met_undefined = run.watch.met_undefined
+        self._met_undefined, self._sorts = run.watch.met_undefined, run.watch.orders.sorts
         return values
 
     def _dtypes_of(self, results: list[Tensor]) -> list[torch.dtype]:
@@ -108,7 +110,27 @@ class Expectation:
             by_formula = [result.dtype for result in evaluate(self.spec, given)]
         return [other if own is torch.float64 else own for own, other in zip(dtypes, by_formula, strict=True)]
 
+    def follow(self, results: Sequence[Tensor]) -> None:
+        """Takes over the operator's order among ties and near ties, where its results show a valid one."""
+
+        @functools.cache
+        def noisy_sorts() -> list[list[Sort]]:
+            generator = torch.Generator().manual_seed(0)
+            runs = (
+                Run(self._wide, Noise(generator, turn, self._wide, roughness)) for turn in range(_NOISY_RUNS)
+            )
+            return [run.watch.orders.sorts for run in runs if self._again(run)]
+
+        roughness = fast_tolerance(torch.float32).rtol if self.spec.fast else 0
+        pairs = [
+            (own, got.detach().cpu()) for own, got in zip(self.values, results, strict=True) if self._sorts
+        ]
+        self._positions = positions_shown(self._sorts, pairs, noisy_sorts)
+        if self._positions:
+            self.values = self._compute(Run(self._wide))
+
     def _compute(self, run: Run) -> list[Tensor]:
+        run.watch.orders.given = self._positions
         given = run.copies(self.arguments, () if self.grads is None else self.differentiated)
         with run.computing():
             results = (
@@ -178,9 +200,8 @@ class Expectation:
 
     def _with_noise(self, index: int, roughness: float = 0) -> Iterator[tuple[Noise, Tensor]]:
         generator = torch.Generator().manual_seed(0)
-        for turn in range(
-            _NOISY_RUNS if self.values[index].is_floating_point() else _NOISY_RUNS_FOR_INTEGERS
-        ):
+        is_smooth = self.values[index].is_floating_point() and not self._sorts
+        for turn in range(_NOISY_RUNS if is_smooth else _NOISY_RUNS_FOR_INTEGERS):
             noise = Noise(generator, turn, self._wide, roughness)
             functions = ProductOverFactor() if turn % 3 == 1 and self.grads is not None else None
             if values := self._again(Run(self._wide, noise, functions)):

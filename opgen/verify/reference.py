@@ -166,6 +166,7 @@ class Run:
 
     @contextlib.contextmanager
     def computing(self) -> Iterator[None]:
+        self.watch.orders.wide = self.wide
         with contextlib.ExitStack() as modes:
             for mode in filter(None, (self.kernels, self.watch, self.functions, Widening(self.wide))):
                 modes.enter_context(mode)

@@ -200,6 +200,7 @@ class Trial:
             torch.npu.synchronize()
         if self.sample.mode in ("call", "scalar"):
             self._check_meta(results)
+        expected.follow(results)
         for index, result in enumerate(results):
             if fault := expected.mismatch(index, result.detach().cpu()):
                 raise Mismatch(f"result {index} {fault}" if len(results) > 1 else f"the result {fault}")

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from opgen.verify.aten_mode import AtenMode
 from opgen.verify.bare_names import tensors_in
+from opgen.verify.orders import SORTS, Orders
 
 _DIVISIONS = frozenset("div floor_divide remainder fmod".split())
 _CONVERTING = frozenset("_to_copy sum prod cumsum cumprod".split())
@@ -96,6 +97,7 @@ class Watch(AtenMode):
         self.gives_shapes_only = gives_shapes_only  # so a divisor of zero is one, and any repeats will do
         self.undefined_as = undefined_as
         self.met_undefined = False
+        self.orders = Orders()
         self.lookups: list[tuple[Tensor, int]] = []  # indices, and their table's rows
         self.repeats: list[tuple[int, int]] = []  # how many there are, and what they must add up to
         self.zero_divisors: list[Tensor] = []  # the lanes of each division of integers
@@ -152,6 +154,8 @@ class Watch(AtenMode):
             self.repeats.append((args[0].numel(), total))
             if self.gives_shapes_only and args[0].numel():
                 return args[0].new_zeros(total)
+        if name in SORTS:
+            return self.orders.call(name, op, args, kwargs)
         is_whole = name in _DIVISIONS and (name != "div" or kwargs.get("rounding_mode"))
         if is_whole and _is_integer(torch.result_type(*args[:2])):
             return self._divide_integers(op, args, kwargs)

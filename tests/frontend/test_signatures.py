@@ -59,6 +59,7 @@ BY_FUNCTION = {
     },
     "pad": {"pad": ["(1, 2)", "(0, -1, 1, 0)", "(-4, 1)", "(1,)", "[1] * 6"], "mode": ["'constant'"]},
 }
+WITH_INDICES = ("max", "min", "cummax", "cummin", "sort", "topk", "kthvalue", "median")
 EVERYTHING = sorted({text for texts in (*SAMPLES.values(), *BY_NAME.values()) for text in texts})
 EXTREMES = [-1, 0, 200, 300, -300, 70000, 2**40, True, -1.5, 7e4, 1e39, math.inf, math.nan]
 # PyTorch's float16 product overflows before it meets the zero. A formula's intermediates are float32.
@@ -99,7 +100,7 @@ def verdict(key, text, first="float32", others=None, s=0):
     """None if the formula is refused at its line, and otherwise how it differs from PyTorch."""
     text += "[0]" * (key[1] in ("chunk", "split", "unbind"))
     operator = operator_of(text, key[1].endswith("_"))
-    if not operator and key[1] in ("max", "min", "cummax", "cummin"):
+    if not operator and key[1] in WITH_INDICES:
         operator = operator_of(text := f"{text}.indices", False)
     if not operator:
         return None

@@ -23,8 +23,10 @@ from opgen.verify.widening import Widening
 WITHOUT_OPINFO = {"adamw_step", "bias_gelu", "silu_mul", "swiglu", "geglu", "rotary_embedding"}
 WITHOUT_OPINFO |= {"add_rms_norm", "add_rms_norm_quant", "dynamic_quant"}
 WITHOUT_OPINFO |= {"apply_penalties", "mrope", "qkv_norm_rope"}
+WITHOUT_OPINFO |= {"moe_gating_top_k_softmax", "moe_permute", "top_k_top_p"}
+SORTS = {"sort", "argsort", "topk", "kthvalue", "median"}
 GENERATORS = {"arange", "eye", "full", "linspace", "logspace"}
-NAMES = sorted(set(catalog_files()) - WITHOUT_OPINFO)
+NAMES = sorted(set(catalog_files()) - WITHOUT_OPINFO - SORTS)
 SUPPORTED = {torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
 SUPPORTED |= {torch.float16, torch.bfloat16, torch.float32}
 # Keywords that leave the result's values as they are.
@@ -166,6 +168,38 @@ def test_samples(catalog, infos, exhaustive, record_property, name):
     record_property("counts", json.dumps(counts))
     assert not faults, f"{len(faults)} of {counts['compared']}: {faults[0][:1500]}"
     assert counts["compared"] > 0
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64, torch.uint8], ids=str)
+@pytest.mark.parametrize("name", sorted(SORTS))
+def test_samples_of_sorts(ops, infos, name, dtype):
+    """Only a stable sort has one right answer for the positions of ties."""
+    (info,) = infos[name]
+    for sample in info.sample_inputs("cpu", dtype):
+        x, keywords = sample.input, {key: value for key, value in sample.kwargs.items() if key != "stable"}
+        named = (
+            dict(
+                zip(["k"] * (name in ("topk", "kthvalue")) + ["dim", "descending"], sample.args, strict=False)
+            )
+            | keywords
+        )
+        if name == "median" and "dim" not in named:  # the operator is the overload with dim
+            continue
+        found = getattr(ops, name)(moved(x, "npu"), *sample.args, **keywords)
+        if name == "argsort":
+            expected = x.argsort(
+                dim=named.get("dim", -1), descending=named.get("descending", False), stable=True
+            )
+            assert torch.equal(found.cpu(), expected)
+            continue
+        (values, indices), expected = (each.cpu() for each in found), _theirs(info, sample)
+        dim, is_dropped = named.get("dim", -1), indices.dim() < x.dim()
+        assert torch.equal(
+            x.gather(dim, indices.unsqueeze(dim) if is_dropped else indices).view_as(values), values
+        )
+        if name == "topk":  # with sorted=False, in any order
+            values, expected = values.sort(dim).values, expected.values.sort(dim)
+        assert torch.equal(values, expected.values)
 
 
 def test_only_fused_operators_lack_an_opinfo(infos):

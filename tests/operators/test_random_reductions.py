@@ -31,6 +31,11 @@ SCANS = [
     "cumsum({x}, {dim})", "cumprod(1 + tanh({x}) / 4, {dim})", "logcumsumexp({x}, {dim})",
     "cummax({x}, {dim}).values", "({x} > 0).cumsum({dim}).float()", "cummin({x}, {dim}).values",
 ]  # fmt: skip
+SORTS = [
+    "sort({x}, {dim}).values", "topk({x}, ({x}.size({dim}) + 2) // 3, {dim}).values",
+    "median({x}, {dim}, True).values", "kthvalue({x}, ({x}.size({dim}) + 3) // 4, {dim}, True).values",
+    "{x}.gather({dim}, argsort((a * b).round(), dim={dim}, descending=True, stable=True))",
+]  # fmt: skip
 DTYPES = ["float32", "bfloat16"]
 
 
@@ -114,6 +119,19 @@ def _scans(rng, name):
     return spec(schema, "\n".join([*lines, f"return {names[-1]}"]), DTYPES[:1])
 
 
+def _sorts(rng, name):
+    """With reductions or scans before and after, along the sorted dimension or across it."""
+
+    def mixed(x):
+        dim = rng.choice(["dim", "dim", "0"])
+        other = rng.choice([*REDUCTIONS, *SCANS]).format(x=x, along=f"dim={dim}, keepdim=True", dim=dim)
+        return rng.choice(POINTWISE[:5]).format(x, other)
+
+    lines = ["t0 = a * b", f"t1 = {mixed('t0')}", f"t2 = {rng.choice(SORTS).format(x='t1', dim='dim')}"]
+    schema = f"{name}(Tensor a, Tensor b, int dim=-1) -> Tensor"
+    return spec(schema, "\n".join([*lines, f"return {mixed('t2')}"]), DTYPES[:1])
+
+
 KINDS = [_rows, _reduction, _rows, _integers, _rows, _generator]
 
 
@@ -127,6 +145,7 @@ def test_matches_pytorch(build_package, exhaustive, batch):
         pytest.skip("needs --exhaustive")
     texts = {f"staged{seed}": random_spec(seed) for seed in range(6 * batch, 6 * batch + 6)}
     texts[f"scans{batch}"] = _scans(random.Random(batch), f"scans{batch}")
+    texts[f"sorts{batch}"] = _sorts(random.Random(batch), f"sorts{batch}")
     package = build_package(f"random_staged_ops{batch}", texts.values())
     outcomes = {name: package.run_cases(name) for name in texts}
     assert [texts[name] + outcome.failures[0] for name, outcome in outcomes.items() if outcome.failures] == []

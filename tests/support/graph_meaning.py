@@ -203,6 +203,12 @@ class Call:
                 return tuple(torch.cat([torch.empty(shape) for shape in operands[1:]], operands[0]).shape)
             case ShapeOp.REDUCED:
                 return tuple(1 if d in self.reduced_dims(slot) else n for d, n in enumerate(operands[0]))
+            case ShapeOp.RANKS:
+                reduced = self.operator.slots[slot].parent
+                dims, key = self.reduced_dims(reduced), torch.empty(self.operands(reduced)[0])
+                if min(operands[1:]) < 0 or sum(operands[1:]) > math.prod(key.shape[d] for d in dims):
+                    raise RuntimeError("k is out of range")
+                return tuple(operands[2] if d in dims else n for d, n in enumerate(operands[0]))
             case ShapeOp.LOOKUP:
                 if operands[-1] is Indexing.FIRST_ROWS:
                     return operands[0]
@@ -291,6 +297,13 @@ class Call:
             return torch.where(is_picked, rows, 0).sum(-1)
         return REDUCTIONS[node.detail.function.name](rows, *rest)
 
+    def order(self, node):
+        key, sign = map(self.value, node.operands[0].operands)
+        _, first, count = self.operands(node.detail)
+        dims = self.reduced_dims(self.operator.slots[node.detail].parent)
+        order = key.argsort(dim=next(iter(dims), 0), descending=sign > 0, stable=True)
+        return order.narrow(dims[0], first, count) if dims else order
+
     def counter(self, slot):
         shape = self.sizes(slot)
         if self.operator.slots.op(slot) is ShapeOp.POSITION:
@@ -330,6 +343,8 @@ class Call:
                 return self.primitive(node)
             case Role.REDUCE:
                 return self.reduction(node)
+            case Role.SORT:
+                return self.order(node)
             case Role.WHERE:
                 condition, *sides = node.operands
                 return torch.where(

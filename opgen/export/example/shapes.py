@@ -209,6 +209,10 @@ class CallShapes:
                 return _spliced(shapes[0], dim, [sum(shape[dim] for shape in shapes)])
             case ShapeOp.REDUCED, own, _, _:
                 return tuple(1 if dim in self._reduced_dims(slot) else size for dim, size in enumerate(own))
+            case ShapeOp.RANKS, own, first, count:
+                dims, key = self._reduced_dims(value.parent), self._value(self._slots[value.parent].parent)
+                _require(0 <= first <= first + count <= math.prod(key[dim] for dim in dims))
+                return tuple(count if dim in dims else size for dim, size in enumerate(own))
             case ShapeOp.DROP_REDUCED, own, _, keepdim:
                 dropped = [] if keepdim else self._reduced_dims(value.slot(1))
                 return tuple(size for dim, size in enumerate(own) if dim not in dropped)

@@ -28,6 +28,9 @@ _FORMS: dict[Role, tuple[type | tuple[type, ...], int | None]] = {
     Role.LOOKUP: (int, 2),
     Role.UPDATE: (Update, None),
     Role.REDUCE: (Reduction, None),
+    Role.SORT_DIGIT: (int, 2),
+    Role.SORT: (int, None),
+    Role.SORTED: (_NOTHING, 2),
 }
 _SHAPED = (Role.VIEW, Role.CAT, Role.LOOKUP)
 

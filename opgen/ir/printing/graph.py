@@ -52,7 +52,9 @@ def _nodes(
         source, operands = sources.get(node), [names[operand] for operand in node.inputs]
         function = node.detail.function if node.role is Role.REDUCE else node.detail
         name = getattr(function, "name", node.role.value)
-        if node.role in (Role.VIEW, Role.REDUCE):
+        if node.role is Role.SORT_DIGIT:
+            operands.append(str(node.detail))
+        if node.role in (Role.VIEW, Role.REDUCE, Role.SORT):
             operands.append(f"as {view_text(operator, getattr(node.detail, 'slot', node.detail), 1)}")
         elif node.role is Role.UPDATE:
             operands.append(

@@ -13,6 +13,7 @@ class ScheduleBuilder:
     slots: Slots
     is_guarded: bool  # it may assume that shapes agree, since the host can fall back on one that does not
     isolates_scans: bool = False  # a gradient scans in reverse, and one pass cannot go both ways
+    fuses_sorts: bool = False  # and that the rows of every sort fit UB
     conditions: dict[Node, None] = field(default_factory=dict)
     writes: list[Write] = field(default_factory=list)
 

@@ -7,7 +7,7 @@ from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.slots import Slots
 from opgen.ir.stages import Leaf, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
-from opgen.passes.fusion.rewriting import everywhere, rebuilt, surface, with_ends
+from opgen.passes.fusion.rewriting import SORTS, rebuilt, surface, with_ends
 
 
 def dimensions(slots: Slots, reduced: int) -> object:
@@ -27,6 +27,7 @@ def _is_reduced(builder: ScheduleBuilder, value: Node, reductions: list[Node]) -
     are_arguments = all(leaf.detail.slot < FIRST_SLOT for leaf in surface(value, Role.TENSOR))
     return (
         are_arguments
+        and not surface(value, *SORTS)
         and others.isdisjoint(reduced)
         and builder.assume_same(value.tensors, reductions[0].tensors)
     )
@@ -90,7 +91,7 @@ def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Nod
         return done.get(node, node)
 
     fused = with_ends(value, place)
-    if not everywhere([fused], Role.REDUCE):
+    if not chosen:
         return Write(fused, slot, slot)
     if not is_reduced:
         return Write(fused, slot, slot, chosen[0])

@@ -74,6 +74,8 @@ def _kind(slots: Slots, write: Write, updated: Container[int]) -> object:
     """Only writes of one kind can share a stage."""
     if write.shared:
         return write
+    if write.sort:
+        return write.sort
     if slots.indexing(write.slot) is Indexing.FIRST_ROWS:  # a launch obeys one count of rows
         return slots[slots.root(write.slot)].operands[1]
     # In place, the host skips the copy that comes before an update.
@@ -85,8 +87,8 @@ def grouped(slots: Slots, writes: Sequence[Write], for_gradients: bool = False) 
     groups: dict[tuple[int, object, object], list[Write]] = defaultdict(list)
     updated = {slots.owner(write.slot) for write in writes if write.update}
     for write, level in zip(writes, _levels(slots, writes, for_gradients), strict=True):
-        kind = _kind(slots, write, updated)
-        groups[level, kind, write.reduced and dimensions(slots, write.reduced)].append(write)
+        dims = None if write.sort else write.reduced and dimensions(slots, write.reduced)
+        groups[level, _kind(slots, write, updated), dims].append(write)
     for level, kind, dims in [key for key in groups if key[2]]:
         own, plain = groups[level, kind, dims], groups[level, kind, None]
         read = set(leaves_read(write.value for write in own))
@@ -126,7 +128,8 @@ def numbered(
         copy = (place[copied], is_verbatim) if copied else ()
         outputs.append(Output(write.slot, write.is_reduced, write.accumulates, reads, *copy))
     results = tuple(transformed(values, renumbered))
-    return Stage(tuple(inputs), tuple(outputs), tuple(parts), results, writes[0].shared)
+    sort = writes[0].sort.detail if writes[0].sort else None
+    return Stage(tuple(inputs), tuple(outputs), tuple(parts), results, writes[0].shared, sort=sort)
 
 
 def forward_stages(slots: Slots, writes: Sequence[Write]) -> list[Stage]:

@@ -7,7 +7,8 @@ from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import Node, Role
 
-_ENDS = (Role.TENSOR, Role.VIEW, Role.CAT, Role.LOOKUP, Role.UPDATE, Role.REDUCE)
+SORTS = (Role.SORT, Role.SORTED)
+_ENDS = (Role.TENSOR, Role.VIEW, Role.CAT, Role.LOOKUP, Role.UPDATE, Role.REDUCE, *SORTS)
 
 
 def _inside(node: Node) -> tuple[Node, ...]:

@@ -1,4 +1,4 @@
-"""A branch's schedules: one that hopes for shapes that agree, and one for all other calls."""
+"""A branch's schedules: one for sorts that fit UB, one for shapes that agree, and one for all other calls."""
 
 from collections.abc import Mapping
 
@@ -15,6 +15,8 @@ from opgen.ir.stages import MAX_TENSORS, Schedule, Stage
 from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.grouping import forward_stages, needed_for, storages_used
 from opgen.passes.fusion.reverse import reversed_stages
+from opgen.passes.fusion.rewriting import everywhere
+from opgen.passes.fusion.sorts import with_payloads
 from opgen.passes.fusion.updates import shared_tensors
 from opgen.passes.fusion.view_propagation import MAX_APPLIED_VIEWS, TooManyViews, ViewPropagator
 from opgen.spec.source import Problem, SpecError
@@ -53,7 +55,8 @@ def _gradient_stages(builder: ScheduleBuilder, operator: Operator, branch: Branc
     }
     assert branch.promoter
     interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
-    propagator.write(list(branch.differentiated), _destinations(slots, branch.differentiated))
+    results = with_payloads(builder, operator, branch.differentiated)
+    propagator.write(results, _destinations(slots, branch.differentiated))
     backward = reversed_stages(interpreter, builder.writes, derived)
     known = {at: value for at, value in given.items() if not gradient.is_zero(value)}
     # The host zeroes a gradient that no stage reaches, but a kernel needs one stage.
@@ -66,14 +69,17 @@ def _gradient_stages(builder: ScheduleBuilder, operator: Operator, branch: Branc
     ]
 
 
-def _schedule(operator: Operator, branch: Branch, is_guarded: bool) -> Schedule:
+def _schedule(operator: Operator, branch: Branch, is_guarded: bool, fuses_sorts: bool = False) -> Schedule:
     operator.slots.take_asked()
-    builder = ScheduleBuilder(operator.slots, is_guarded, isolates_scans=operator.is_backward)
+    builder = ScheduleBuilder(
+        operator.slots, is_guarded, fuses_sorts=fuses_sorts, isolates_scans=operator.is_backward
+    )
     if operator.is_backward:
         stages = _gradient_stages(builder, operator, branch)
     else:
-        results, places = branch.results, _destinations(operator.slots, branch.results)
-        ViewPropagator(builder, shared_tensors(results, places)).write(list(results), places)
+        results = with_payloads(builder, operator, branch.results)
+        places = _destinations(operator.slots, branch.results)
+        ViewPropagator(builder, shared_tensors(results, places)).write(results, places)
         stages = forward_stages(operator.slots, needed_for(operator.slots, builder.writes, places))
     if any(max(len(stage.inputs), len(stage.outputs)) > MAX_TENSORS for stage in stages):
         message = f"one kernel would read or write more than the limit of {MAX_TENSORS} views"
@@ -84,8 +90,14 @@ def _schedule(operator: Operator, branch: Branch, is_guarded: bool) -> Schedule:
 @room_to_recurse()
 def schedules(operator: Operator, branch: Branch) -> tuple[Schedule, ...]:
     try:
+        sorts = not operator.is_backward and bool(everywhere(branch.results, Role.SORT))
+        fused = [_schedule(operator, branch, is_guarded=True, fuses_sorts=True)] if sorts else []
         guarded = _schedule(operator, branch, is_guarded=True)
-        return (guarded, _schedule(operator, branch, is_guarded=False)) if guarded.conditions else (guarded,)
+        return (
+            *fused,
+            guarded,
+            *([_schedule(operator, branch, is_guarded=False)] if guarded.conditions else []),
+        )
     except TooManyViews:
         message = f"views of views multiply to more than the limit of {MAX_APPLIED_VIEWS}"
         raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator")) from None

@@ -7,6 +7,7 @@ written. What can do neither is stored in a temporary tensor by an earlier kerne
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from opgen.dtypes import Category
@@ -17,9 +18,10 @@ from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
 from opgen.ir.slots import RESHAPES, SPLITS, Indexing, ShapeOp, ShapeValue
 from opgen.ir.stages import Leaf, SharedKernel, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
-from opgen.passes.fusion.fusion import dimensions, fuse
+from opgen.passes.fusion.fusion import dimensions
 from opgen.passes.fusion.grouping import copied_leaf, storages_read
-from opgen.passes.fusion.rewriting import everywhere, rebuilt, surface, transformed, with_ends
+from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, transformed, with_ends
+from opgen.passes.fusion.sorts import SortPlacer
 
 _OBSTACLES = (Role.VIEW, Role.CAT)
 _DROPS = (ShapeOp.SQUEEZE, ShapeOp.DROP_REDUCED)
@@ -43,6 +45,7 @@ class ViewPropagator:
         self._expanded: dict[Node, tuple[ShapeValue, Node]] = {}  # what each sunk broadcast was made from
         self._runs: dict[Update, int] = {}  # the temporary of each run of updates
         self._applied_views, self._temporaries = count(1), count()
+        self._sorts = SortPlacer(builder, self._store, partial(self._write, accumulates=False))
 
     def write(self, values: list[Node], slots: list[int], accumulates: bool = False) -> None:
         for value, slot in zip(transformed(values, self._sunk), slots, strict=True):
@@ -62,6 +65,8 @@ class ViewPropagator:
                 return _leaf(self._slots.add(ShapeOp.LOOKUP, *operands), node)
             case Role.UPDATE:
                 return self._update(node)
+            case Role.SORT | Role.SORTED:
+                return self._sorts.placed(node)
             case Role.REDUCE:
                 return rebuilt(node, map(self._without_obstacles, node.operands))
         return node
@@ -92,7 +97,7 @@ class ViewPropagator:
             self._builder.are_same(n.tensors, value.tensors) and self._slots.has_strides(n.detail.slot)
             for n in leaves
         )
-        if surface(value, Role.REDUCE, *_OBSTACLES) or not (step.op in SPLITS or is_plain):
+        if surface(value, Role.REDUCE, *SORTS, *_OBSTACLES) or not (step.op in SPLITS or is_plain):
             return node
         return self._applied(step, value, node.tensors)
 
@@ -229,7 +234,7 @@ class ViewPropagator:
             step = ShapeValue(op, (self._slots.shape(value.tensors), reshape.parent))
             value = self._applied(step, value, inner, self._inverses(rising))
             slot = self._slots.add(op, slot, reshape.parent)
-        write = fuse(self._builder, self._without_obstacles(value), slot, self._store)
+        write = self._sorts.fused(self._without_obstacles(value), slot)
         if not self._can_store(write):
             write = Write(self._store(value), slot, slot)
         self._builder.writes.append(replace(write, accumulates=accumulates, update=update))

@@ -72,6 +72,9 @@ class Converter:
     accumulate: Accumulate = in_one_tile
     carry: Carry = without_carry
     allowances: Mapping[Node, Allowance] = field(default_factory=dict)
+    # What goes into the sort, if there is one: the digits of its key, and by each payload its word.
+    digits: list[Value] = field(default_factory=list)
+    payloads: dict[Value, int] = field(default_factory=dict)
 
     def is_float(self, rule: DtypeRule) -> Value:
         if rule.lowest is Category.FLOAT or rule.highest is not Category.FLOAT:

@@ -17,7 +17,7 @@ from opgen.mathlib.floats.rough import ROUGH_FORMS
 from opgen.mathlib.integers import Integer, Wide
 from opgen.mathlib.integers.division import DIVISIONS
 from opgen.mathlib.integers.either_width import words_of, zero_or_one
-from opgen.passes.lowering import primitives
+from opgen.passes.lowering import primitives, sorts
 from opgen.passes.lowering.allowances import Allowance
 from opgen.passes.lowering.lanes import Converter, Lanes, has_dtype, host_number, resized
 
@@ -163,6 +163,12 @@ def lanes_of(to: Converter, node: Node, fast: bool) -> Lanes:
             return _conversion(to, graph.node(Role.PROMOTE, None, node.operands[1:2], node.dtype))
         case Role.REDUCE:
             return _reduction(to, node)
+        case Role.SORT_DIGIT:
+            return sorts.digit_lanes(to, node)
+        case Role.SORT:
+            return sorts.position_lanes(to, node)
+        case Role.SORTED:
+            return sorts.payload_lanes(to, node)
         case Role.DEFINED if node.operands[-1] in to.lanes:
             return to.lanes[node.operands[-1]]
         case Role.DEFINED:  # its body is a tensor or a number as it stands

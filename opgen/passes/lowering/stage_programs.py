@@ -15,6 +15,7 @@ from opgen.ir.stages import Stage
 from opgen.ir.values import Value, broadcast
 from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower, lower_as
+from opgen.passes.lowering.sort_programs import around_sort
 from opgen.passes.lowering.states import States, state_stores
 
 
@@ -27,6 +28,7 @@ class StagePrograms:
     whole: Program
     # For each pass, a chunk's state and the merging of two states. Then the full stores, and the reduced.
     in_passes: tuple[Program, ...]
+    before_sort: Program | None = None  # `whole` then follows the sort
 
 
 def _is_stored(result: int) -> Value:
@@ -93,6 +95,11 @@ def lower_stage(stage: Stage, operator: Operator, sources: Mapping[Node, Source]
             name = program.name
             if base.has_int64_iota:
                 name, conditions = f"{name}Index64", ((is_int64, True), *conditions)
+            if stage.sort:
+                to = lower_as(branch, program.assumption, spec.fast)[1]
+                before, after = around_sort(_placed(program, stage), to, stage)
+                found.append(StagePrograms(name, conditions, after, (), before))
+                continue
             in_passes = _in_passes(branch, stage, program.assumption, spec.fast)
             found.append(StagePrograms(name, conditions, _placed(program, stage), in_passes))
     return found

@@ -27,7 +27,7 @@ from opgen.schedule.general import operands as general
 from opgen.schedule.general.code import OUT_BYTES, STAGING, GeneralCode, Surroundings
 from opgen.schedule.general.memory import IN_QUEUE, OUT_QUEUE, UB, UB_SIZES, GeneralMemory, length_of
 from opgen.schedule.general.operands import Geometry, Key, Operand, Role, asked, key_of, member
-from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_data, shared_data
+from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, Data, invoke, own_data, shared_data
 from opgen.schedule.model import Kernel
 from opgen.schedule.names import Namer, OperatorNames
 from opgen.schedule.row_code import ROW_SCRATCH
@@ -51,6 +51,8 @@ class GeneralKernel(ClassBuilder):
     """A subclass builds its methods, and then calls `_finish`."""
 
     holds_inputs = 1.0  # the share of its work for which it may need its buffer of inputs
+    lends_lanes = True  # of an operand, to the routines that do not use it
+    own_tiling: tuple[Data, ...] = ()
     more_layouts: tuple[Var, ...] = ()  # tiling data that is no operand's
 
     def __init__(
@@ -72,7 +74,7 @@ class GeneralKernel(ClassBuilder):
         )
         self.operands = self._operands(tensor_of)
         self.memory = GeneralMemory(
-            routines, list(map(self._results, range(len(routines)))), self.operands, sides
+            routines, list(map(self._results, range(len(routines)))), self.operands, sides, self.lends_lanes
         )
         self.copied_in = [operand for operand in self.operands.values() if operand.is_copied_in]
         self.addresses = {o.address: o.tensor.slot for o in self.operands.values() if o.role is not Role.IOTA}
@@ -108,6 +110,10 @@ class GeneralKernel(ClassBuilder):
         )
 
     # The parts of a tile's work
+
+    def _tile_of(self, operand: Operand) -> Expr:
+        """What is copied in of it."""
+        return self.tile
 
     def _load_arguments(self, operand: Operand) -> tuple[Expr, ...]:
         return IN_BYTES, STAGING, self.tile
@@ -156,7 +162,7 @@ class GeneralKernel(ClassBuilder):
         if not self.copied_in:
             return []
         buffer = Var("inBytes", IN_BYTES.type)
-        copies = (called(operand.var, "CopyIn", buffer, self.tile) for operand in self.copied_in)
+        copies = (called(operand.var, "CopyIn", buffer, self._tile_of(operand)) for operand in self.copied_in)
         taken, sent = (QueueOp(op, IN_QUEUE, buffer) for op in (Queueing.ALLOC, Queueing.ENQUEUE))
         copy_in = Function("CopyIn", (self.tile,), (taken, *copies, sent))
         return [Function("Prefetch", (), self._next_copies(copy_in)), copy_in]
@@ -189,7 +195,7 @@ class GeneralKernel(ClassBuilder):
         return tiling
 
     def _init(self, rest: Block) -> Function:
-        tiling, ub, layouts = (data.parameter for data in self.tiling_data)
+        tiling, ub, layouts = (data.parameter for data in self.tiling_data[:3])
         regions = [region for region in Region if region in self.memory.layout.places]
         own = {r: Var(f"{r.name.lower()}Bytes", Tensor(Scalar.UINT8)) for r in regions}
 
@@ -234,7 +240,12 @@ class GeneralKernel(ClassBuilder):
             "layouts", self._definitions.struct("", "Layouts", (*fields, *self.more_layouts))
         )
         tiling = self.geometry.struct("Tiling", self.geometry.tiling_bytes)
-        self.tiling_data = [shared_data("tiling", tiling), shared_data("ub", UB_SIZES), self.layouts]
+        self.tiling_data = [
+            shared_data("tiling", tiling),
+            shared_data("ub", UB_SIZES),
+            self.layouts,
+            *self.own_tiling,
+        ]
         self._define(
             f"Kernel{self._names.class_stem}{self.name}",
             (self._init(more_init()), Function("Process", (), process)),

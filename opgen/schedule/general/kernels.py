@@ -14,6 +14,7 @@ from opgen.schedule.general.rows import (
     stage_tensor,
     with_siblings,
 )
+from opgen.schedule.general.sorts import SortKernel
 from opgen.schedule.general.threads import ThreadsKernel
 from opgen.schedule.kernel_class import ClassBuilder
 from opgen.schedule.model import Instance, Kernel, StagedKernel, StageInstance
@@ -60,6 +61,8 @@ def general_kernels(kernel: Kernel, names: OperatorNames, definitions: Definitio
         if kernel.style is SIMT:
             tensor_of = partial(stage_tensor, names, stage)
             return [ThreadsKernel(kernel, names, instance.whole, name, definitions, tensor_of)]
+        if instance.before_sort:
+            return [SortKernel(kernel, names, stage, instance, f"{name}Sort", definitions)]
         built: list[ClassBuilder] = [WholeKernel(kernel, names, stage, instance.whole, name, definitions)]
         if instance.in_passes:
             built.append(

@@ -19,6 +19,7 @@ from opgen.schedule.general.scans import scratch_length, scratch_of
 
 UB_SIZES = Struct("opgen::UbSizes", size=38)
 UB = Var("ub_", Struct(UB_SIZES.name))
+SORTING = Var("sorting_", Struct("opgen::sorts::RowTiling"))
 IN_QUEUE = Var("inQueue_", Storage(Position.IN, 2))
 KEPT_QUEUE = Var("keptQueue_", Storage(Position.IN))
 OUT_QUEUE = Var("outQueue_", Storage(Position.OUT))
@@ -31,6 +32,8 @@ _MASKED: dict[Hashable, str] = {"mask": "tile", "reducedMask": "reduced"}
 
 def length_of(unit: Hashable, sizes: Expr = UB) -> Expr:
     """A mask has a bit for each lane, and is whole blocks."""
+    if unit in ("batch", "sorted") and sizes is UB:
+        return length_of(unit, SORTING)
     if lanes := _MASKED.get(unit):
         return aligned_up(length_of(lanes, sizes) // 32, 8)
     return scratch_length(unit, sizes) or member(sizes, f"{unit}Length")
@@ -51,9 +54,10 @@ class GeneralMemory:
         results: Sequence[Sequence[Output]],
         operands: Mapping[Key, Operand],
         sides: HighSide,
+        lends_lanes: bool = True,
     ) -> None:
         """`results` has each routine's outputs, unless they are states."""
-        self._operands, self._sides = operands, sides
+        self._operands, self._sides, self._lends_lanes = operands, sides, lends_lanes
         self.layout = UbLayout(length_of)
         # By routine: the result that a buffer holds, the input that it takes over, or its key in the layout.
         self.homes: list[dict[tuple[Space, int], Operand | Spare | Hashable]] = []
@@ -98,7 +102,7 @@ class GeneralMemory:
             elif plane and spent:
                 home = Spare(spent, plane.plane)
                 self.overwritten[spent] = self.overwritten.get(spent, False) or units.get(at) != "tree"
-            elif unread and at not in units:
+            elif unread and at not in units and self._lends_lanes:
                 home = Spare(unread.pop(), 0)
                 self.lent.add(home.operand)
             else:

@@ -211,7 +211,9 @@ class StageKernel(GeneralKernel):
             return QueueOp(op, KEPT_QUEUE, KEPT_BYTES, is_declared=True)
 
         kept = ("/*kKept=*/true",)
-        copies = (Call(Callee("CopyIn", "", kept, o.var), (KEPT_BYTES, self.tile)) for o in self.copied_in)
+        copies = (
+            Call(Callee("CopyIn", "", kept, o.var), (KEPT_BYTES, self._tile_of(o))) for o in self.copied_in
+        )
         body = step(Queueing.ALLOC), *copies, step(Queueing.ENQUEUE), step(Queueing.DEQUEUE)
         freed = Function("ReleaseKept", (), (step(Queueing.FREE),))
         return [Function("CopyInKept", (self.tile,), body), freed] * bool(self.copied_in)

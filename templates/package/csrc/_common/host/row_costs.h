@@ -12,7 +12,7 @@ inline float DistinctElements(const Problem& problem, const Tensor& tensor)
 {
     const Space& space = problem.space;
     const Tensor& picks = tensor.indices == kNoTensor ? tensor : problem.tensors[tensor.indices];
-    float elements = tensor.colStride == 0 ? 1 : space.cols;
+    float elements = tensor.colStride == 0 ? 1 : tensor.followsSort ? problem.ranks.count : space.cols;
     for (int dim = 0; dim < space.dims; ++dim) {
         elements *= tensor.stride[dim] != 0 || picks.stride[dim] != 0 ? space.shape[dim] : 1;
     }

@@ -111,6 +111,7 @@ std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call,
                                             part.summed ? at::kFloat : ToTorch(part.dtype)));
             copy.layout = layout;
             copy.isReduced = part.isReduced;
+            copy.precedesSort = part.precedesSort;
             if (number < inputs) {
                 const Integers sizes = layout.WithoutRepeats().sizes;
                 copy.Expanded(sizes).Tensor().copy_(part.Expanded(sizes).Tensor());

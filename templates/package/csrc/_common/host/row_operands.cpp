@@ -28,13 +28,15 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
                std::equal(strides, strides + kMaxRank, problem.tensors[b.indices].stride);
     };
     return problem.addresses[second] == problem.addresses[first] + apart * a.elementBytes &&
-           a.stored == b.stored && a.isReduced == b.isReduced && a.colStride == b.colStride &&
+           a.stored == b.stored && a.isReduced == b.isReduced && a.followsSort == b.followsSort &&
+           a.colStride == b.colStride &&
            (apart == 0 || a.colStride == 2) && std::equal(a.stride, a.stride + kMaxRank, b.stride) &&
            (a.indices == kNoTensor ? b.indices == kNoTensor : b.indices != kNoTensor && sameIndices());
 }
 
-Lengths LengthsOf(const Space& space, const Split& split)
+Lengths LengthsOf(const Problem& problem, const Split& split)
 {
+    const Space& space = problem.space;
     const int64_t pitch = Pitch(split.tileCols, split);
     Lengths lengths{RoundUp(split.tileRows * pitch, kBankRowLanes),
                     RoundUp(space.reducesDown ? pitch : split.tileRows, kRepeatLanes)};
@@ -47,6 +49,11 @@ Lengths LengthsOf(const Space& space, const Split& split)
         const int64_t lastPiece = split.tileCols < space.cols ? kHalvedRow : 0;  // may be too short to halve
         lengths.squaresLength = RoundUp(std::max(pitch / 2, lastPiece), kBankRowLanes);
     }
+    if (problem.Sorts()) {
+        const SortSizes sizes = SortSizesFor(problem, split);
+        lengths.sortedLength = sizes.sortedLength;
+        lengths.batchLength = sizes.batchLength;
+    }
     return lengths;
 }
 
@@ -58,7 +65,7 @@ public:
           kernel_(kernel),
           split_(split),
           pitch_(Pitch(split.tileCols, split)),
-          lengths_(LengthsOf(space_, split)),
+          lengths_(LengthsOf(problem, split)),
           allocator_(lengths_, kernel.temporaries(lengths_), kernel.outputs.begin()->Is(kHigh))
     {
     }
@@ -328,10 +335,11 @@ private:
             layout.isCopied = tensor.moves && !layout.isSummed;
         }
         const bool isIndexed = tensor.indices != kNoTensor;
+        const int64_t tileLanes = tensor.followsSort ? lengths_.sortedLength : lengths_.tileLength;
         if (layout.isCopied || layout.isSummed) {
             const int64_t lanes = tensor.isReduced  ? lengths_.reducedLength
                                   : layout.isSummed ? pitch_
-                                                    : lengths_.tileLength;
+                                                    : tileLanes;
             const int64_t elements = lanes * (tensor.paired ? 2 : 1);
             operand.queued =
                 allocator_.TakeQueued(UbAllocator::kOutQueue, elements * tensor.elementBytes, use.Is(kHigh));
@@ -349,7 +357,7 @@ private:
         if (use.over != nullptr && !use.over->operand.isInQueue && IsSpent(*use.over)) {
             operand.lanes = use.over->operand.lanes;
         } else if ((!operand.isInQueue && !use.Is(kTemporary)) || use.Is(kLent)) {
-            allocator_.TakeLanes(operand, use.form, region, lengths_.tileLength);
+            allocator_.TakeLanes(operand, use.form, region, tileLanes);
         }
     }
 

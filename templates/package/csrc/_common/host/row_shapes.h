@@ -6,6 +6,25 @@
 
 namespace opgen::rows {
 
+// In lanes. Each row of each tensor starts a block, in its own dtype.
+inline int32_t PitchStep(const Problem& problem, bool afterSort = false)
+{
+    constexpr int32_t kSortedAtOnce = 32;
+    int32_t step = problem.Sorts() && !afterSort ? kSortedAtOnce : int32_t{kBlockLanes};
+    for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
+        const Tensor& tensor = problem.tensors[at];
+        if (tensor.source == Source::kMemory && !tensor.isReduced && tensor.followsSort == afterSort) {
+            step = std::max<int32_t>(step, kBlockBytes / tensor.elementBytes);
+        }
+    }
+    // A scan across takes rows of 1, 2 or 4 blocks, or of whole slabs.
+    const int64_t cols = afterSort ? problem.ranks.count : problem.space.cols;
+    while (problem.space.scans && !problem.space.reducesDown && step < std::min<int64_t>(cols, kRepeatLanes)) {
+        step *= 2;
+    }
+    return step;
+}
+
 // The lanes from one row of a tile to the next.
 inline int64_t Pitch(int64_t cols, const Split& split)
 {
@@ -29,6 +48,25 @@ inline bool TakesBands(int64_t pitch, int64_t tileRows)
 {
     constexpr int kTooFewRows = 8;
     return pitch <= kWeightLanes / 2 && tileRows > kTooFewRows;
+}
+
+// Of a kernel that sorts, in lanes.
+struct SortSizes {
+    int64_t keptPitch;
+    int64_t sortedLength;  // of a buffer for what a tile keeps
+    int64_t batchLength;   // of the rows that are sorted together
+};
+
+inline SortSizes SortSizesFor(const Problem& problem, const Split& split)
+{
+    // A longer batch would save few barriers, and take the room of rows.
+    constexpr int64_t kBatchLanes = 2048;
+    Split kept{};
+    kept.pitchStep = PitchStep(problem, /*afterSort=*/true);
+    const int64_t keptPitch = Pitch(problem.ranks.count, kept);
+    const int64_t pitch = Pitch(split.tileCols, split);
+    const int64_t batchRows = std::clamp<int64_t>(kBatchLanes / pitch, 1, split.tileRows);
+    return {keptPitch, RoundUp(split.tileRows * keptPitch, kBankRowLanes), RoundUp(batchRows * pitch, kBankRowLanes)};
 }
 
 // The sizes of a kernel's Scratch.

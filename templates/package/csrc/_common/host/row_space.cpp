@@ -48,6 +48,15 @@ bool Varies(const View& view, const Axis& axis)
 
 }  // namespace
 
+Integers Domain::KeptSizes() const
+{
+    Integers kept = sizes;
+    if (ranks && !reduced.empty()) {
+        kept[reduced[0]] = ranks->count;
+    }
+    return kept;
+}
+
 Integers Domain::ReducedSizes() const
 {
     Integers kept = sizes;
@@ -66,7 +75,8 @@ Arrangement::Arrangement(const Domain& domain, const std::vector<View>& views, i
     const int lone = static_cast<int>(axes_.size());
     int best = 0;
     std::pair<int, double> least(INT32_MAX, HUGE_VAL);
-    for (int cols = 0; cols <= lone; ++cols) {
+    // A sort runs along the columns, and the reduced axis is the first.
+    for (int cols = 0; cols <= (domain.ranks ? 0 : lone); ++cols) {
         Arrange(cols);
         const int resort = !awkward_.empty() ? (mayCopy ? 1 : 2) : cols == lone || HasCrumbs() ? 1 : 0;
         // An empty reduction runs across no columns.
@@ -315,6 +325,7 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         tensor.stored = view.dtype;
         tensor.elementBytes = ElementBytes(view.dtype);
         tensor.isReduced = view.isReduced;
+        tensor.followsSort = domain_.ranks && !view.precedesSort;
         tensor.summed = view.summed;
         tensor.addsTo = view.addsTo;
         tensor.real = view.number.Float();
@@ -342,11 +353,12 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
             tensor.colStride = 1;
             tensor.run = space.rows;
         } else if (view.source == Source::kMemory && !view.isReduced) {
-            tensor.colStride = cols_.size == 1 ? 1 : tensor.colStride;
+            const int64_t cols = tensor.followsSort ? domain_.ranks->count : cols_.size;
+            tensor.colStride = cols == 1 ? 1 : tensor.colStride;
             // One copy cannot take rows that overlap, or lie too far apart.
             const int64_t stride = tensor.stride[0];
             const bool isStrided = tensor.colStride == 0 ? stride == 1
-                                                         : stride >= cols_.size * tensor.colStride &&
+                                                         : stride >= cols * tensor.colStride &&
                                                                stride * tensor.elementBytes <= UINT32_MAX;
             tensor.run = stride == 0 || isStrided ? tensor.run : 1;
         }
@@ -359,6 +371,7 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
     Problem problem{
         call,      space, domain_.reduces, inputs_, count - inputs_, tensors_.data(), addresses_.data(),
         workspace, cores};
+    problem.ranks = domain_.ranks.value_or(Ranks{});
     if (domain_.bound) {
         problem.liveRows = Bounded();
         addresses_[count + inputs_] = domain_.bound->count;

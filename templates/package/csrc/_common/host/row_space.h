@@ -14,6 +14,7 @@ struct View {
     uint8_t* base = nullptr;
     Strided layout;
     bool isReduced = false;
+    bool precedesSort = false;
     bool summed = false;  // an output that is broadcast, where the kernel may add up what goes to one place
     int addsTo = kNoTensor;
 
@@ -47,7 +48,9 @@ struct Domain {
         bool isLong;
     };
     std::optional<Bound> bound{};
+    std::optional<Ranks> ranks{};  // if it sorts along the reduced dimension
 
+    Integers KeptSizes() const;
     Integers ReducedSizes() const;
     bool operator==(const Domain& other) const
     {

@@ -41,29 +41,25 @@ public:
           cols_(std::max<int64_t>(space_.cols, 1)),
           demand_(DemandOf(problem, work))
     {
-        split_.pitchStep = kBlockLanes;
+        split_.pitchStep = PitchStep(problem);
         split_.parts = 1;
         buffers_ = MostBuffers();
         for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
             const Tensor& tensor = problem.tensors[at];
-            if (tensor.source == Source::kMemory && !tensor.isReduced) {
-                split_.pitchStep = std::max<int32_t>(split_.pitchStep, kBlockBytes / tensor.elementBytes);
-            }
             if (at >= problem.inputs && tensor.source != Source::kNone) {
                 (tensor.isReduced ? split_.storesReduced : split_.storesTiles) = true;
             }
-        }
-        // A scan across takes rows of 1, 2 or 4 blocks, or of whole slabs.
-        while (space_.scans && !space_.reducesDown &&
-               split_.pitchStep < std::min<int64_t>(cols_, kRepeatLanes)) {
-            split_.pitchStep *= 2;
         }
         ChooseCores();
     }
 
     Choice Run()
     {
-        if (!problem_.reduces || passes_.passes == 0) {
+        if (problem_.Sorts()) {
+            if (!TileWholeRows()) {
+                throw std::logic_error("a schedule that sorts in UB was chosen for rows that do not fit");
+            }
+        } else if (!problem_.reduces || passes_.passes == 0) {
             TileFreely();
         } else if (!(space_.reducesDown ? TileWholeColumns() : TileWholeRows())) {
             TileInPasses();

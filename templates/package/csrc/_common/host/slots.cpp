@@ -262,6 +262,19 @@ void Slots::Reduced(int slot, int parent, int dims, const Sym& noneIsAll)
     Define(slot, ShapeValue::kShape, parent, sizes).derivation.dims = reduced;
 }
 
+void Slots::Ranks(int slot, int reduced, const Sym& first, const Sym& count)
+{
+    if (first.AsExtent() < 0 || count.AsExtent() < 0 ||
+        count.AsExtent() > SymReducedCount(reduced).AsExtent() - first.AsExtent()) {
+        Refuse(Text("k is out of range for a dimension of size ", SymReducedCount(reduced).AsExtent()));
+    }
+    Sizes sizes = SizesOf(reduced);
+    for (int64_t dim : ShapeValueOf(reduced).dims) {
+        sizes[dim] = count.AsExtent();
+    }
+    Define(slot, ShapeValue::kShape, reduced, sizes).start = first.AsExtent();
+}
+
 void Slots::Expand(int slot, int parent, int sizes)
 {
     const Sizes own = SizesOf(parent);

@@ -44,6 +44,8 @@ public:
     void Broadcast(int slot, std::initializer_list<int> shapes);
     void Concatenation(int slot, const Sym& dim, std::initializer_list<int> shapes);
     void Reduced(int slot, int parent, int dims, const Sym& noneIsAll);
+    // What a sort along the one reduced dimension keeps. SliceStart gives the first.
+    void Ranks(int slot, int reduced, const Sym& first, const Sym& count);
 
     void Expand(int slot, int parent, int sizes);
     void Slice(int slot, int parent, const Sym& dim, const Sym& start, const Sym& stop, const Sym& step);

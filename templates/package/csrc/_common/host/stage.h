@@ -23,6 +23,7 @@ struct Stage {
     struct Input {
         int slot;
         bool isReduced = false;
+        bool precedesSort = false;  // so it has the sizes of the key
     };
     struct Output {
         int slot;
@@ -38,6 +39,7 @@ struct Stage {
         Members outputs;
         int reduced = kNone;
         int seed = kNone;  // the input that holds the gradient from which they follow
+        bool sorts = false;  // along the reduced dimension. The domain is what it keeps.
     };
 
     rows::Prepare prepare;  // null if the launcher has a kernel of its own

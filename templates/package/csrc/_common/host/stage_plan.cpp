@@ -14,6 +14,10 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
             const ShapeValue& reduction = call.ShapeValueOf(part.reduced);
             domain = {views.SizesOf(reduction.parent), true, reduction.dims, stage.scans};
         }
+        if (part.sorts) {
+            const int64_t count = domain.reduced.empty() ? 1 : views.SizesOf(part.domain)[domain.reduced[0]];
+            domain.ranks = {call.SliceStart(part.domain), count};
+        }
         const auto canJoin = [&](const PlannedLaunch& launch) {
             return launch.domain == domain || (launch.domain.sizes == domain.sizes && !domain.reduces);
         };
@@ -62,7 +66,7 @@ uint64_t StagePlan::Loaded(const PlannedLaunch& launch, uint64_t stored) const
         loaded &= part.seed == kNone ? ~uint64_t{0} : ~(uint64_t{1} << part.seed);
     }
     for (int at = 0; at < launch.Inputs(); ++at) {
-        const Integers sizes = launch.SizesOf(launch.Input(at).isReduced);
+        const Integers sizes = launch.InputSizes(at);
         const bool fits = BroadcastsTo(views.SizesOf(launch.Input(at).slot), sizes);
         loaded = fits && CountOf(sizes) > 0 ? loaded | (launch.seeds & uint64_t{1} << at)
                                             : loaded & ~(uint64_t{1} << at);
@@ -80,9 +84,10 @@ std::vector<TensorPart> StagePlan::Run(const PlannedLaunch& launch,
     const uint64_t loaded = Loaded(launch, stored);
     std::vector<TensorPart> inputs(launch.Inputs());
     for (int at = 0; at < launch.Inputs(); ++at) {
-        const auto& [slot, isReduced] = launch.Input(at);
-        inputs[at] = Has(loaded, at) ? views.Read(slot).Expanded(launch.SizesOf(isReduced)) : TensorPart();
-        inputs[at].isReduced = isReduced;
+        const Stage::Input& input = launch.Input(at);
+        inputs[at] = Has(loaded, at) ? views.Read(input.slot).Expanded(launch.InputSizes(at)) : TensorPart();
+        inputs[at].isReduced = input.isReduced;
+        inputs[at].precedesSort = input.precedesSort;
     }
     std::vector<TensorPart> outputs;
     for (int at = 0; at < launch.Outputs(); ++at) {

@@ -23,6 +23,12 @@ struct Space {
     bool scans;         // in the direction in which it reduces
 };
 
+// Those that a sort keeps of each row. Unless the first is 0, there is one.
+struct Ranks {
+    int64_t first;
+    int64_t count;
+};
+
 constexpr int kNoTensor = -1;
 
 // Strides and offsets in elements.
@@ -41,6 +47,7 @@ struct Tensor {
     Dtype stored;
     Source source;
     bool isReduced;  // it has one element for each reduced value
+    bool followsSort;  // it has the columns that the sort keeps
     bool moves;      // an output that has copies of its own
     bool paired;     // those take both elements of each pair
     bool summed;     // an output whose rows are added up
@@ -69,7 +76,9 @@ struct Problem {
     Workspace& workspace;
     int cores;
     LiveRows liveRows{};  // its count is in the place of the first output's indices
+    Ranks ranks{};
 
+    bool Sorts() const { return ranks.count > 0; }
     int StatesSlot() const { return 2 * (inputs + outputs); }
     bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
     bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }

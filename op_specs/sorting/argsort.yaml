@@ -1,0 +1,3 @@
+schema: "argsort(Tensor x, int dim=-1, bool descending=False) -> Tensor"
+dtypes: [float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool]
+compute: argsort(x, dim=dim, descending=descending, stable=True)
