@@ -12,6 +12,7 @@ _NAMES = {
     **dict.fromkeys([ShapeOp.LIST, ShapeOp.SUBLIST], "intList"),
     **dict.fromkeys([ShapeOp.SHAPE, ShapeOp.RANGE], "givenShape"),
     ShapeOp.LAST_DIMS: "lastDims",
+    ShapeOp.UNIT_DIMS: "unitDims",
     ShapeOp.REVERSED: "reversedList",
     ShapeOp.TOTALS: "runningTotals",
     ShapeOp.BROADCAST: "broadcastShape",

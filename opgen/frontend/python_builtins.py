@@ -114,9 +114,7 @@ class PythonBuiltins:
 
     def _isinstance(self, value: object, kind: object, /) -> Node:
         if kind != Module("Tensor"):
-            raise FormulaFault(
-                "isinstance() tests for torch.Tensor only", "an argument has its schema's type"
-            )
+            raise FormulaFault("isinstance() tests for torch.Tensor only", "the schema gives the types")
         return graph.constant(is_tensor(value) or isinstance(value, Selection))
 
     def _sum(self, iterable: object, /, start: object = _ZERO) -> object:

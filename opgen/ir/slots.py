@@ -20,6 +20,7 @@ class ShapeOp(Enum):
     LAST_DIMS = "LastDims"
     REVERSED = "Reversed"
     TOTALS = "Totals"
+    UNIT_DIMS = "UnitDims"
     SHAPE = "Shape"
     RANGE = "Range"
     BROADCAST = "Broadcast"

@@ -29,6 +29,7 @@ _INEXACT = frozenset(
     "log_sigmoid_backward softplus_backward mse_loss_backward glu_backward nll_loss_backward "
     "nll_loss2d_backward".split()
 )
+_PRODUCTS = ("mm", "bmm", "mv", "dot", "addmm")
 _SUMS = ("add", "sub", "rsub")
 # Under `precision: fast`, the error of these does not shrink with their result.
 _ROUGH_NEAR_ZERO = frozenset(
@@ -42,7 +43,7 @@ def _terms_in_a_sum(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     match name, args:
         case "mm" | "bmm" | "mv" | "dot", (left, _):
             return int(left.size(-1))
-        case "addmm" | "addmv" | "baddbmm", (_, left, _):
+        case "addmm", (_, left, _):
             return int(left.size(-1)) + 1
         case "index_put" | "_index_put_impl", (_, indices, _, True, *_):
             index = tensors_in(indices)[0]
@@ -153,6 +154,15 @@ class Noise(AtenMode):
             x, functools.partial(torch.cumsum, dim=dim), functools.partial(self.scanned, dim=dim)
         )
 
+    def _product_in_order(self, *operands: Tensor) -> Tensor:
+        """Term by term. PyTorch's fused multiply-adds hide a term that overflows."""
+        *bias, left, right = operands
+        if right.dim() == 1:
+            total = self.total(left * right, (-1,)).squeeze(-1)
+        else:
+            total = self.total(left.unsqueeze(-1) * right.unsqueeze(-3), (-2,)).squeeze(-2)
+        return total + bias[0] if bias else total
+
     def factors(self, x: Tensor) -> Tensor:
         """Each brings one rounding to a product."""
         return torch.where(x.abs() == 1, x, self.shaken(x))
@@ -207,7 +217,9 @@ class Noise(AtenMode):
         elif terms := _terms_in_a_sum(name, args, kwargs):
             sizes = (v.abs() if torch.is_tensor(v) and v.is_floating_point() else v for v in operands)
             scales = {key: abs(v) if key in ("alpha", "beta") else v for key, v in kwargs.items()}
-            noisy = [self._summed(results[0], op(*sizes, **scales), terms)]
+            noisy = [self._summed(results[0], magnitudes := op(*sizes, **scales), terms)]
+            if name in _PRODUCTS and not kwargs and not magnitudes.isfinite().all():
+                noisy = [torch.where(magnitudes.isfinite(), noisy[0], self._product_in_order(*operands))]
         else:
             noisy = [self._pointwise(name, op, operands, kwargs, results[0])]
         is_exact = name in _EXACT or noisy[0] is results[0]

@@ -197,6 +197,8 @@ class CallShapes:
             case ShapeOp.TOTALS, listed, are_sizes:
                 _require(not are_sizes or min(listed, default=0) >= 0)
                 return tuple(sum(listed[:count]) for count in range(len(listed) + 1))
+            case ShapeOp.UNIT_DIMS, own, joint:
+                return tuple(dim for dim in range(-len(joint), 0) if dim < -len(own) or own[dim] == 1)
             case ShapeOp.SHAPE, listed:
                 _require(min(listed, default=0) >= 0)
             case ShapeOp.RANGE, start, end, step, _:

@@ -11,6 +11,7 @@ from opgen.ir.dtype_rules import BOOL, Typed, fixed
 from opgen.ir.graph import Node, Query, Role
 from opgen.ir.slots import ShapeOp, Slots
 from opgen.ir.stages import Leaf, Part, Stage, Write
+from opgen.passes.fusion.contractions import reversed_contraction, terms_of
 from opgen.passes.fusion.grouping import grouped, numbered
 from opgen.passes.fusion.rewriting import everywhere, rebuilt, transformed
 
@@ -93,8 +94,16 @@ def reversed_stages(
         if gradient.may_have_gradient(write.value) and any(_takes_share(slots, n, owners) for n in leaves):
             owners.add(slots.owner(write.slot))
             on_the_way.add(write)
-    groups = (
-        [write for write in group if write in on_the_way]
-        for group in grouped(slots, writes, for_gradients=True)[::-1]
-    )
-    return [stage for group in groups if (stage := _reversed_stage(interpreter, group, owners))]
+    stages = []
+    for group in grouped(slots, writes, for_gradients=True)[::-1]:
+        others = []
+        for write in (write for write in group if write in on_the_way):
+            if terms := terms_of(write):
+                takers = [
+                    leaf for leaf in everywhere([terms], Role.TENSOR) if _takes_share(slots, leaf, owners)
+                ]
+                stages += reversed_contraction(interpreter, write, terms, takers)
+            else:
+                others.append(write)
+        stages += filter(None, [_reversed_stage(interpreter, others, owners)])
+    return stages

@@ -18,6 +18,7 @@ from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
 from opgen.ir.slots import RESHAPES, SPLITS, Indexing, ShapeOp, ShapeValue
 from opgen.ir.stages import Leaf, SharedKernel, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
+from opgen.passes.fusion.contractions import is_contraction
 from opgen.passes.fusion.fusion import dimensions
 from opgen.passes.fusion.grouping import copied_leaf, storages_read
 from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, transformed, with_ends
@@ -68,7 +69,8 @@ class ViewPropagator:
             case Role.SORT | Role.SORTED:
                 return self._sorts.placed(node)
             case Role.REDUCE:
-                return rebuilt(node, map(self._without_obstacles, node.operands))
+                reduced = rebuilt(node, map(self._without_obstacles, node.operands))
+                return self._store(reduced) if is_contraction(reduced) else reduced
         return node
 
     def in_memory(self, value: Node) -> Node:

@@ -167,6 +167,19 @@ void Slots::Totals(int slot, int list, const Sym& areSizes)
     Define(slot, ShapeValue::kShape, 0, totals);
 }
 
+void Slots::UnitDims(int slot, int shape, int joint)
+{
+    const Sizes own = SizesOf(shape);
+    const int64_t rank = static_cast<int64_t>(own.size());
+    Sizes dims;
+    for (int64_t dim = -static_cast<int64_t>(SizesOf(joint).size()); dim < 0; ++dim) {
+        if (dim < -rank || own[rank + dim] == 1) {
+            dims.emplace_back(dim);
+        }
+    }
+    Define(slot, ShapeValue::kShape, 0, dims);
+}
+
 void Slots::Shape(int slot, int list)
 {
     const Sizes sizes = SizesOf(list);

@@ -38,6 +38,8 @@ public:
     void LastDims(int slot, int list);  // as many as the list is long
     void Reversed(int slot, int list);
     void Totals(int slot, int list, const Sym& areSizes);  // of its first 0, 1, ... items
+    void UnitDims(int slot, int shape,
+                  int joint);  // those of the joint shape that the first lacks or has as 1
     void Shape(int slot, int list);
     // The shape of arange. Into int64, the numbers are truncated first.
     void Range(int slot, const Sym& start, const Sym& end, const Sym& step, const Sym& isInt64);
