@@ -98,6 +98,7 @@ def faults_without_schema(text: Text) -> list[Problem]:
         nodes = formula.nodes()
         own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         own |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
         with suppress(SpecError):  # there are too many to list
             for node in nodes:
                 if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id not in own:

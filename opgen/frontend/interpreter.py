@@ -51,6 +51,7 @@ from opgen.frontend.objects import (
     as_tensor,
     describe,
     has_starred,
+    is_tensor,
 )
 from opgen.frontend.syntax import OPERATORS, Formula, local_names
 from opgen.ir import graph
@@ -372,6 +373,8 @@ class Interpreter:
         name = function.name if isinstance(function, Function) else ""
         if name in python_builtins.FOLDS and values and iteration.is_sequence(values[0]):
             function = self._python.fold(name)
+        elif name in ("max", "min") and len(values) > 2 and not is_tensor(values[0]):
+            function, values = self._python.fold(name), [tuple(values)]
         if not (isinstance(function, Builtin) and function.keeps_lists):
             values = list(map(sequences.frozen, values))
             named = {name: sequences.frozen(value) for name, value in named.items()}

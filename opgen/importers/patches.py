@@ -12,6 +12,7 @@ from unittest import mock
 
 import torch
 from torch import fx
+from torch.utils._pytree import tree_leaves
 
 from opgen.importers.effects import has_backward_hooks
 from opgen.importers.frames import Untraceable, is_users
@@ -35,9 +36,7 @@ def _recorded(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _tensor(data: Any, **options: Any) -> Any:
     """A constant that the function itself spells out may go into the formula."""
-    found: list[fx.Proxy] = []
-    fx.node.map_aggregate((data, options), lambda value: isinstance(value, fx.Proxy) and found.append(value))
-    if found:
+    if found := [value for value in tree_leaves((data, options)) if isinstance(value, fx.Proxy)]:
         return found[0].tracer.create_proxy("call_function", _TENSOR, (data,), options)
     made = _TENSOR(data, **options)
     made.is_literal = not made.requires_grad

@@ -5,6 +5,10 @@ import torch
 from support.graph_meaning import analysed, difference, in_python, loaded, run
 from support.specs import errors, plan, spec
 
+from opgen.frontend.infer_schema import infer_schema
+from opgen.frontend.syntax import parse_formula
+from opgen.spec.source import Text
+
 X = torch.arange(24.0).view(3, 2, 4).sin()
 SCHEMA = "op(Tensor x, int n, int[] sizes) -> Tensor"
 ANY_SHAPE = loaded(SCHEMA)
@@ -169,6 +173,7 @@ REFUSED = [
     ("while n > 0:\n  n -= 1\nx", "1:1", "known only at the call", "bounded range"),
     ("for k in 3:\n  pass\nx", "1:1", "cannot iterate over a number", "range("),
     ("break\nx", "1:1", "'break' is outside a loop", "return"),
+    ("max(0, n, x)", "1:1", "would need their values on the host", "torch.maximum"),
     ("max([x, -x])", "1:1", "would need their values on the host", "torch.maximum"),
     ("torch.cat(x * k for k in (1, 2))", "1:1", "not an iterator", ""),
     ("sum(reversed(zip((x,), (x,))))", "1:5", "reversed() takes", "list("),
@@ -203,3 +208,19 @@ def test_refusal(text, place, cause, suggestion):
 
 def test_the_longest_loop_is_read():
     assert len(plan(spec(SCHEMA, "k = 0\nfor j in range(1000):\n  k += j\nx * k", ["float32"]))) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "schema"),
+    [
+        ("sum(p * w for p in x.chunk(2))", "op(Tensor w, Tensor x) -> Tensor"),
+        (
+            "h = x * 2\nfor k in range(n):\n  h[k] += (lambda v: v + y)(k)\nh",
+            "op(Tensor x, int n, Tensor y) -> Tensor",
+        ),
+        ("x[:, :n] = y", "op(Tensor(x!) x, int n, Tensor y) -> ()"),
+        ("p -= 0.1 * g", "op(Tensor(p!) p, Tensor g) -> ()"),
+    ],
+)
+def test_a_schema_is_inferred_around_loops_and_writes(text, schema):
+    assert infer_schema("op", parse_formula(Text.typed(text, "--compute"))) == schema

@@ -119,6 +119,19 @@ def multiplies(x, y):
     return padded @ y, torch.einsum("ij,kj->ik", x, x), F.linear(x, x.mT.movedim(0, 1)), sum(pieces)
 
 
+def routes(x, y):
+    scores = x.softmax(-1)
+    weights, experts = torch.topk(scores + y, 2, dim=-1)
+    weights = weights / weights.sum(-1, keepdim=True)
+    ordered, order = x.sort(-1, descending=True)
+    dropped = ordered.softmax(-1).cumsum(-1) > 0.7
+    dense = torch.zeros_like(x).scatter_(1, experts, weights)
+    dense.index_add_(0, order[0, :2] % 3, x.gather(1, order)[:2])
+    dense[torch.arange(x.size(0)), experts[:, 0]] += 1
+    kept = x.scatter(-1, order, ordered.masked_fill(dropped, 0))
+    return dense, kept, x.cummax(0).values + x.median(0)[0] + x.take_along_dim(x.argsort(-1), -1)
+
+
 def _traced(name, tmp_path, module=__name__, **given):
     return spec_text(from_torch(f"{module}:{name}", NewOperator("op", **given), tmp_path))
 
@@ -143,7 +156,7 @@ def _calls(spec):
     "function",
     [
         *(gate, horner, in_place, attend, pairs, namesakes, constants, writes_its_own),
-        *(writes_parts, writes_a_cast, multiplies),
+        *(writes_parts, writes_a_cast, multiplies, routes),
     ],
 )
 @torch.no_grad()
