@@ -93,7 +93,8 @@ public:
         }
         if (split_.parts > 1) {  // no input is kept then, so the states come through that queue
             const int64_t state = stateWords * lengths_.reducedLength * kLaneBytes;
-            allocator_.Take(UbAllocator::kKeptQueue, std::max<int64_t>(kBatchBytes / state, 1) * state);
+            const int64_t batch = space_.scans && !space_.reducesDown ? kBatchBytes / 4 : kBatchBytes;
+            allocator_.Take(UbAllocator::kKeptQueue, std::max<int64_t>(batch / state, 1) * state);
             allocator_.Take(UbAllocator::kOutQueue,
                             std::max<int64_t>(state - allocator_.Bytes(UbAllocator::kOutQueue), 0));
         }

@@ -311,7 +311,8 @@ private:
         if (TileHoldingRows()) {
             return;
         }
-        split_.parts = 2;  // so that the tile leaves room for sharing
+        // So that the tile leaves room for sharing. A scan's many short steps want the largest.
+        split_.parts = space_.scans && !space_.reducesDown ? std::min<int64_t>(Parts(), 2) : 2;
         if (space_.reducesDown) {
             const int64_t share = RoundUp(DivideUp(cols_ * space_.outer, cores_), kRepeatLanes);
             int64_t cols = std::min({cols_, std::clamp(share, kFewestCols, kMostColsDown), MostLanes()});
