@@ -9,8 +9,10 @@
 namespace opgen::rows {
 namespace {
 
-// What is read once would only push the results out of L2.
-void ChooseBypasses(const Problem& problem, const Kernel& kernel, const Split& split, uint32_t idlePasses)
+// What is read once would only push the results out of L2. So would what a shared scan reads in each of
+// its launches, if L2 cannot keep it from one to the next.
+void ChooseBypasses(const Problem& problem, const Kernel& kernel, const Split& split, uint32_t idlePasses,
+                    int64_t l2Bytes)
 {
     const Space& space = problem.space;
     for (const RowUse& use : kernel.inputs) {
@@ -18,8 +20,9 @@ void ChooseBypasses(const Problem& problem, const Kernel& kernel, const Split& s
         const unsigned passes = use.layout->passes & ~idlePasses;
         const bool isOnce = split.holdsRows || (passes & (passes - 1)) == 0;
         const bool mayPickTwice = input.indices != kNoTensor && space.rows * space.outer > input.tableRows;
-        use.layout->operand.bypassesL2 =
-            isOnce && !mayPickTwice && DistinctElements(problem, input) >= Lanes(space);
+        const float elements = DistinctElements(problem, input);
+        const bool isLost = space.scans && split.parts > 1 && elements * input.elementBytes > l2Bytes;
+        use.layout->operand.bypassesL2 = (isOnce || isLost) && !mayPickTwice && elements >= Lanes(space);
     }
 }
 
@@ -96,7 +99,8 @@ Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const
     ub.inBuffers = static_cast<uint8_t>(choice.buffers.in);
     ub.outBuffers = static_cast<uint8_t>(choice.buffers.out);
     if (choice.outgrowsL2) {
-        ChooseBypasses(problem, kernel, choice.split, tiling.parts == 1 ? passes.totalsPasses : 0);
+        ChooseBypasses(problem, kernel, choice.split, tiling.parts == 1 ? passes.totalsPasses : 0,
+                       options.costs.l2Bytes);
     }
     if (tiling.parts > 1) {
         ShareStates(tiling, ub, problem, choice.groups, inPasses->stateWords);
