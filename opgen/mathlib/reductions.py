@@ -20,7 +20,7 @@ from opgen.ir.values import (
     where,
 )
 from opgen.mathlib import integers
-from opgen.mathlib.floats.comparisons import isfinite, isinf, isnan
+from opgen.mathlib.floats.comparisons import isfinite, isnan
 from opgen.mathlib.integers import INTEGER_FUNCTIONS, Integer, Wide
 from opgen.mathlib.integers.either_width import constant_like, is_equal, low_word, to_wide, words_of
 from opgen.mathlib.integers.words import INT32_MIN, in_signed_order, low_bits, word
@@ -117,7 +117,7 @@ def _variance(root: bool, over: Accumulate, x: Value, freedom: Value, _is_total:
 
 
 def _shift(largest: Value) -> Value:
-    return where(isinf(largest), 0.0, largest)
+    return where(isfinite(largest), largest, 0.0)  # a NaN reaches the sum by itself
 
 
 def _merge_exponentials(a: State, b: State) -> State:

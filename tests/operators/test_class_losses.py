@@ -69,7 +69,7 @@ def test_smoothing_keeps_its_digits_beside_a_large_mean(ops, shape, reduction):
 
 def test_class_weights_have_no_gradient(losses):
     x, target, w = (each.npu() for each in drawn((4, 7)))
-    with pytest.raises(RuntimeError, match="derivative of .*weights is not implemented"):
+    with pytest.raises(RuntimeError, match=r"derivative of .*weights is not implemented"):
         losses.weighted(x, target, w.requires_grad_()).backward()
 
 
