@@ -6,6 +6,7 @@ doc: |
 dtypes: [bfloat16, float16]
 arg_dtypes:
   positions: [int64, int32]
+  cos_sin_cache: [bfloat16, float16, float32]
 shapes:
   positions: [3, T]
   query: [T, "Q * 2*R"]
@@ -22,6 +23,6 @@ compute: |
 
   def rotated(t, heads):
       a, b = t.unflatten(-1, (heads, 2 * R)).chunk(2, -1)
-      return cat((a * cos - b * sin, b * cos + a * sin), -1).flatten(1)
+      return cat((a * cos - b * sin, b * cos + a * sin), -1).flatten(1).type_as(t)
 
   return rotated(query, Q), rotated(key, K)

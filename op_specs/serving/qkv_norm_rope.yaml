@@ -4,7 +4,10 @@ doc: |
   its two halves are rotated. A row of the cache holds a position's cosines and then its sines, for a whole head.
 dtypes: [bfloat16, float16]
 arg_dtypes:
+  cos_sin_cache: [bfloat16, float16, float32]
   positions: [int64, int32]
+  q_weight: [bfloat16, float16, float32]
+  k_weight: [bfloat16, float16, float32]
 shapes:
   qkv: [T, "(q_heads + 2*kv_heads) * 2*R"]
   cos_sin_cache: [P, "2*R"]
@@ -14,11 +17,10 @@ shapes:
 backward: none
 compute: |
   q, k, v = qkv.unflatten(-1, (q_heads + 2 * kv_heads, 2 * R)).split([q_heads, kv_heads, kv_heads], 1)
-  cos, sin = cos_sin_cache[positions][:, None].chunk(2, -1)
+  cos, sin = cos_sin_cache[positions].reshape(T, 1, 2 * R).chunk(2, -1)
 
   def normed_and_rotated(heads, weight):
-      scale = rsqrt(heads.square().mean(-1, keepdim=True) + eps)
-      a, b = (half * scale for half in (heads * weight).chunk(2, -1))
-      return cat((a * cos - b * sin, b * cos + a * sin), -1).flatten(1)
+      a, b = rms_norm(heads, [2 * R], weight, eps).reshape_as(heads).chunk(2, -1)  # which stores the norm
+      return cat((a * cos - b * sin, b * cos + a * sin), -1).flatten(1).type_as(qkv)
 
   return normed_and_rotated(q, q_weight), normed_and_rotated(k, k_weight), v.flatten(1)
