@@ -41,6 +41,8 @@ _LIST_FORMS: list[_Form] = [
     lambda lead, width: (-1,),
     lambda lead, width: tuple(range(len(lead), -1, -1)),
     lambda lead, width: (2, -1),
+    lambda lead, width: (width // 2, width - width // 2),
+    lambda lead, width: (width // 4, width // 4, width - width // 4 * 2),
 ]
 
 
