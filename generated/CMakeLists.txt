@@ -22,7 +22,6 @@ list(APPEND PACKAGE_OPS
     amax
     amin
     any
-    apply_penalties
     arange
     argmax
     argmin
@@ -46,11 +45,6 @@ list(APPEND PACKAGE_OPS
     copysign
     cos
     cosh
-    cross_entropy
-    cummax
-    cummin
-    cumprod
-    cumsum
     deg2rad
     digamma
     div
@@ -102,7 +96,6 @@ list(APPEND PACKAGE_OPS
     log_softmax
     logaddexp
     logaddexp2
-    logcumsumexp
     logical_and
     logical_not
     logical_or
@@ -117,7 +110,6 @@ list(APPEND PACKAGE_OPS
     mean
     minimum
     mish
-    mrope
     mse_loss
     mul
     nan_to_num
@@ -126,7 +118,6 @@ list(APPEND PACKAGE_OPS
     one_hot
     pow
     prod
-    qkv_norm_rope
     rad2deg
     reciprocal
     relu

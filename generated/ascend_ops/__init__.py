@@ -191,27 +191,6 @@ def any(
     return _ops.any(x, dim, keepdim)
 
 
-def apply_penalties(
-    logits: _Tensor,
-    prompt_tokens: _Tensor,
-    output_tokens: _Tensor,
-    presence_penalties: _Tensor,
-    frequency_penalties: _Tensor,
-    repetition_penalties: _Tensor,
-) -> None:
-    """Penalises, in place, the logits of the tokens that each sequence has seen. The repetition penalty counts the
-    prompt and the output, and the other two the output alone. Rows of tokens are padded with the vocabulary's size.
-    """
-    return _ops.apply_penalties(
-        logits,
-        prompt_tokens,
-        output_tokens,
-        presence_penalties,
-        frequency_penalties,
-        repetition_penalties,
-    )
-
-
 def arange(
     start: _Number,
     end: _Number | None = None,
@@ -493,44 +472,6 @@ def cosh(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
 def cosh_(x: _Tensor) -> _Tensor:
     """cosh(), in place."""
     return _ops.cosh_(x)
-
-
-def cross_entropy(
-    x: _Tensor,
-    target: _Tensor,
-    *,
-    ignore_index: _builtins.int = -100,
-    reduction: _builtins.str = "mean",
-    label_smoothing: _builtins.float = 0.0,
-) -> _Tensor:
-    """F.cross_entropy(x, target, ignore_index=ignore_index, reduction=reduction, label_smoothing=label_smoothing)"""
-    return _ops.cross_entropy(
-        x,
-        target,
-        ignore_index=ignore_index,
-        reduction=reduction,
-        label_smoothing=label_smoothing,
-    )
-
-
-def cummax(x: _Tensor, dim: _builtins.int) -> _builtins.tuple[_Tensor, _Tensor]:
-    """cummax(x, dim)"""
-    return _ops.cummax(x, dim)
-
-
-def cummin(x: _Tensor, dim: _builtins.int) -> _builtins.tuple[_Tensor, _Tensor]:
-    """cummin(x, dim)"""
-    return _ops.cummin(x, dim)
-
-
-def cumprod(x: _Tensor, dim: _builtins.int, *, dtype: _torch.dtype | None = None) -> _Tensor:
-    """cumprod(x, dim, dtype=dtype)"""
-    return _ops.cumprod(x, dim, dtype=dtype)
-
-
-def cumsum(x: _Tensor, dim: _builtins.int, *, dtype: _torch.dtype | None = None) -> _Tensor:
-    """cumsum(x, dim, dtype=dtype)"""
-    return _ops.cumsum(x, dim, dtype=dtype)
 
 
 def deg2rad(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -1092,11 +1033,6 @@ def logaddexp2(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Te
     return _ops.logaddexp2(x, other)
 
 
-def logcumsumexp(x: _Tensor, dim: _builtins.int) -> _Tensor:
-    """logcumsumexp(x, dim)"""
-    return _ops.logcumsumexp(x, dim)
-
-
 def logical_and(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """logical_and(x, other)"""
     if out is not None:
@@ -1250,20 +1186,6 @@ def mish_(x: _Tensor) -> _Tensor:
     return _ops.mish_(x)
 
 
-def mrope(
-    positions: _Tensor,
-    query: _Tensor,
-    key: _Tensor,
-    cos_sin_cache: _Tensor,
-    mrope_section: _typing.Sequence[_builtins.int],
-) -> _builtins.tuple[_Tensor, _Tensor]:
-    """Rotates the two halves of each head of query and key, for tokens that have a position in time, height and
-    width. The three sections say how many of a head's frequencies follow each. A row of the cache holds a
-    position's cosines and then its sines, for a whole head.
-    """
-    return _ops.mrope(positions, query, key, cos_sin_cache, mrope_section)
-
-
 def mse_loss(x: _Tensor, target: _Tensor, reduction: _builtins.str = "mean") -> _Tensor:
     """F.mse_loss(x, target, reduction=reduction)"""
     return _ops.mse_loss(x, target, reduction)
@@ -1355,22 +1277,6 @@ def prod(
 ) -> _Tensor:
     """prod(x, dim, keepdim, dtype=dtype)"""
     return _ops.prod(x, dim, keepdim, dtype=dtype)
-
-
-def qkv_norm_rope(
-    qkv: _Tensor,
-    cos_sin_cache: _Tensor,
-    positions: _Tensor,
-    q_weight: _Tensor,
-    k_weight: _Tensor,
-    q_heads: _builtins.int,
-    kv_heads: _builtins.int,
-    eps: _builtins.float = 1e-06,
-) -> _builtins.tuple[_Tensor, _Tensor, _Tensor]:
-    """Splits a fused projection into query, key and value. Each head of the first two is RMS-normalised, and then
-    its two halves are rotated. A row of the cache holds a position's cosines and then its sines, for a whole head.
-    """
-    return _ops.qkv_norm_rope(qkv, cos_sin_cache, positions, q_weight, k_weight, q_heads, kv_heads, eps)
 
 
 def rad2deg(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:

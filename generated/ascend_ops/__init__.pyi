@@ -249,32 +249,6 @@ def any(
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
     """
 
-def apply_penalties(
-    logits: _Tensor,
-    prompt_tokens: _Tensor,
-    output_tokens: _Tensor,
-    presence_penalties: _Tensor,
-    frequency_penalties: _Tensor,
-    repetition_penalties: _Tensor,
-) -> None:
-    """Penalises, in place, the logits of the tokens that each sequence has seen. The repetition penalty counts the
-    prompt and the output, and the other two the output alone. Rows of tokens are padded with the vocabulary's size.
-
-    Computes::
-
-        def counted(tokens):
-            counts = torch.zeros(B, V + 1)  # the last column takes the padding
-            return counts.scatter_add_(1, tokens, torch.ones_like(tokens, dtype=counts.dtype))[:, :V]
-
-        in_prompt, in_output = counted(prompt_tokens), counted(output_tokens)
-        penalty = where(in_prompt + in_output > 0, repetition_penalties[:, None], 1.0)
-        logits *= where(logits > 0, 1 / penalty, penalty)
-        logits -= frequency_penalties[:, None] * in_output
-        logits -= presence_penalties[:, None] * (in_output > 0)
-
-    Dtypes: float32; prompt_tokens: int64, int32; output_tokens: int64, int32.
-    """
-
 def arange(
     start: _Number,
     end: _Number | None = None,
@@ -684,53 +658,6 @@ def cosh_(x: _Tensor) -> _Tensor:
         cosh(x)
 
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
-    """
-
-def cross_entropy(
-    x: _Tensor,
-    target: _Tensor,
-    *,
-    ignore_index: _builtins.int = -100,
-    reduction: _builtins.str = "mean",
-    label_smoothing: _builtins.float = 0.0,
-) -> _Tensor:
-    """Computes::
-
-        F.cross_entropy(x, target, ignore_index=ignore_index, reduction=reduction, label_smoothing=label_smoothing)
-
-    Dtypes: float32, float16, bfloat16; target: int64.
-    """
-
-def cummax(x: _Tensor, dim: _builtins.int) -> _builtins.tuple[_Tensor, _Tensor]:
-    """Computes::
-
-        cummax(x, dim)
-
-    Dtypes: float32, float16, bfloat16, int64.
-    """
-
-def cummin(x: _Tensor, dim: _builtins.int) -> _builtins.tuple[_Tensor, _Tensor]:
-    """Computes::
-
-        cummin(x, dim)
-
-    Dtypes: float32, float16, bfloat16, int64.
-    """
-
-def cumprod(x: _Tensor, dim: _builtins.int, *, dtype: _torch.dtype | None = None) -> _Tensor:
-    """Computes::
-
-        cumprod(x, dim, dtype=dtype)
-
-    Dtypes: float32, float16, bfloat16, int64.
-    """
-
-def cumsum(x: _Tensor, dim: _builtins.int, *, dtype: _torch.dtype | None = None) -> _Tensor:
-    """Computes::
-
-        cumsum(x, dim, dtype=dtype)
-
-    Dtypes: float32, float16, bfloat16, int64, int32, bool.
     """
 
 def deg2rad(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -1538,14 +1465,6 @@ def logaddexp2(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Te
     Dtypes: float32, float16, bfloat16.
     """
 
-def logcumsumexp(x: _Tensor, dim: _builtins.int) -> _Tensor:
-    """Computes::
-
-        logcumsumexp(x, dim)
-
-    Dtypes: float32, float16, bfloat16.
-    """
-
 def logical_and(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """Computes::
 
@@ -1766,34 +1685,6 @@ def mish_(x: _Tensor) -> _Tensor:
     Dtypes: float32, float16, bfloat16.
     """
 
-def mrope(
-    positions: _Tensor,
-    query: _Tensor,
-    key: _Tensor,
-    cos_sin_cache: _Tensor,
-    mrope_section: _typing.Sequence[_builtins.int],
-) -> _builtins.tuple[_Tensor, _Tensor]:
-    """Rotates the two halves of each head of query and key, for tokens that have a position in time, height and
-    width. The three sections say how many of a head's frequencies follow each. A row of the cache holds a
-    position's cosines and then its sines, for a whole head.
-
-    Computes::
-
-        time, height, _ = mrope_section
-        rows = cos_sin_cache[positions].unflatten(-1, (2, R))
-        frequency = arange(R, dtype=torch.int32)
-        chosen = where(frequency < time, rows[0], where(frequency < time + height, rows[1], rows[2]))
-        cos, sin = chosen.reshape(T, 1, 2 * R).chunk(2, -1)  # stored once, and not chosen again for each head
-
-        def rotated(t, heads):
-            a, b = t.unflatten(-1, (heads, 2 * R)).chunk(2, -1)
-            return cat((a * cos - b * sin, b * cos + a * sin), -1).flatten(1)
-
-        return rotated(query, Q), rotated(key, K)
-
-    Dtypes: bfloat16, float16; positions: int64, int32.
-    """
-
 def mse_loss(x: _Tensor, target: _Tensor, reduction: _builtins.str = "mean") -> _Tensor:
     """Computes::
 
@@ -1924,34 +1815,6 @@ def prod(
         prod(x, dim, keepdim, dtype=dtype)
 
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
-    """
-
-def qkv_norm_rope(
-    qkv: _Tensor,
-    cos_sin_cache: _Tensor,
-    positions: _Tensor,
-    q_weight: _Tensor,
-    k_weight: _Tensor,
-    q_heads: _builtins.int,
-    kv_heads: _builtins.int,
-    eps: _builtins.float = 1e-06,
-) -> _builtins.tuple[_Tensor, _Tensor, _Tensor]:
-    """Splits a fused projection into query, key and value. Each head of the first two is RMS-normalised, and then
-    its two halves are rotated. A row of the cache holds a position's cosines and then its sines, for a whole head.
-
-    Computes::
-
-        q, k, v = qkv.unflatten(-1, (q_heads + 2 * kv_heads, 2 * R)).split([q_heads, kv_heads, kv_heads], 1)
-        cos, sin = cos_sin_cache[positions][:, None].chunk(2, -1)
-
-        def normed_and_rotated(heads, weight):
-            scale = rsqrt(heads.square().mean(-1, keepdim=True) + eps)
-            a, b = (half * scale for half in (heads * weight).chunk(2, -1))
-            return cat((a * cos - b * sin, b * cos + a * sin), -1).flatten(1)
-
-        return normed_and_rotated(q, q_weight), normed_and_rotated(k, k_weight), v.flatten(1)
-
-    Dtypes: bfloat16, float16; positions: int64, int32.
     """
 
 def rad2deg(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:

@@ -7,14 +7,15 @@
 
 namespace opgen {
 
-using ScatterFunction = void (*)(const TorchCall&, const TensorPart& target, const TensorPart& values,
-                                 StoreMode);
+// Adds each of `rows` to the row of `table` that its index picks.
+using Scatter = void (*)(const TorchCall& call, const at::Tensor& table, const at::Tensor& rows,
+                         const TensorPart& indices);
 
 // First every share is announced. A gradient whose shares tile it exactly is then written in place, and any
 // other starts from zeros in float32.
 class GradientAccumulator {
 public:
-    GradientAccumulator(const TorchCall& call, StageViews& views, ScatterFunction scatter)
+    GradientAccumulator(const TorchCall& call, StageViews& views, Scatter scatter)
         : call_(call), views_(views), scatter_(scatter)
     {
     }
@@ -50,7 +51,7 @@ private:
     };
 
     // The argument or temporary whose gradient a share ends in.
-    int Owner(int slot) const { return views_.Owner(slot); }
+    int Owner(int slot) const;
     // The last step on the way to a view that strides cannot express: its root, or a reshape that copies.
     int Base(int slot) const;
     // Where a share in these sizes lies in a contiguous gradient of that.
@@ -59,11 +60,11 @@ private:
     bool IsTiled(int root, const Gradient& gradient) const;
     at::Tensor NewFloats(const Integers& sizes) const;
     void Add(int slot, const TensorPart& share);
-    void AddLookedUp(int lookup, const at::Tensor& rows);
+    void ScatterRows(int lookup, const at::Tensor& rows);
 
     const TorchCall& call_;
     StageViews& views_;
-    ScatterFunction scatter_;  // null for an operator that looks nothing up
+    Scatter scatter_;  // null for an operator that looks nothing up
     std::map<int, Gradient> gradients_;
 };
 

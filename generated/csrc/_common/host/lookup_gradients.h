@@ -3,13 +3,9 @@
 #pragma once
 
 #include "_common/host/gradient_launcher.h"
-#include "_common/host/scatter.h"
 
 namespace opgen {
 
-inline void LookupGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
-{
-    LaunchGradientStages(op, call, destinations, Scatter);
-}
+void LookupGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations);
 
 }  // namespace opgen

@@ -13,8 +13,6 @@ namespace {
 constexpr int64_t kJoinLanes = 512;
 // Other cores' states come in copies of about this size.
 constexpr int64_t kBatchBytes = 16 << 10;
-// A core's share of a scan waits for its carry, so narrow states get room to merge several abreast.
-constexpr int64_t kAbreastLanes = 512;
 
 // Whether two inputs are the same elements, or the two elements of the same pairs.
 bool CanShareCopy(const Problem& problem, int first, int second, int apart)
@@ -23,7 +21,7 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
     const Tensor& b = problem.tensors[second];
     const auto sameIndices = [&] {
         const int64_t* strides = problem.tensors[a.indices].stride;
-        return a.tableStride == b.tableStride && a.tableRows == b.tableRows && a.indexing == b.indexing &&
+        return a.tableStride == b.tableStride && a.tableRows == b.tableRows && a.wraps == b.wraps &&
                problem.tensors[a.indices].stored == problem.tensors[b.indices].stored &&
                problem.addresses[a.indices] == problem.addresses[b.indices] &&
                std::equal(strides, strides + kMaxRank, problem.tensors[b.indices].stride);
@@ -39,9 +37,6 @@ Lengths LengthsOf(const Space& space, const Split& split)
     const int64_t pitch = Pitch(split.tileCols, split);
     Lengths lengths{RoundUp(split.tileRows * pitch, kBankRowLanes),
                     RoundUp(space.reducesDown ? pitch : split.tileRows, kRepeatLanes)};
-    if (space.scans && space.reducesDown && split.parts > 1) {
-        lengths.reducedLength = std::max(lengths.reducedLength, kAbreastLanes);
-    }
     lengths.squaresLength = lengths.tileLength;
     lengths.treeLength = space.reducesDown ? lengths.tileLength : 0;
     if (!space.reducesDown && split.tileRows == 1 && split.tileCols > int32_t{kHalvedRow}) {
@@ -87,8 +82,7 @@ public:
         }
         if (split_.parts > 1) {  // no input is kept then, so the states come through that queue
             const int64_t state = stateWords * lengths_.reducedLength * kLaneBytes;
-            const int64_t batch = space_.scans && !space_.reducesDown ? kBatchBytes / 4 : kBatchBytes;
-            allocator_.Take(UbAllocator::kKeptQueue, std::max<int64_t>(batch / state, 1) * state);
+            allocator_.Take(UbAllocator::kKeptQueue, std::max<int64_t>(kBatchBytes / state, 1) * state);
             allocator_.Take(UbAllocator::kOutQueue,
                             std::max<int64_t>(state - allocator_.Bytes(UbAllocator::kOutQueue), 0));
         }
@@ -292,25 +286,6 @@ private:
         return place;
     }
 
-    // Results with the same indices share the buffer in which repeats are found.
-    uint16_t PlaceLastWrites(const RowUse& use)
-    {
-        const Tensor& table = TensorOf(use);
-        const int indices = table.indices;
-        for (const RowUse* other = kernel_.outputs.begin(); other != &use; ++other) {
-            const Tensor& earlier = TensorOf(*other);
-            if (other->layout->isCopied && earlier.indices != kNoTensor &&
-                problem_.addresses[earlier.indices] == problem_.addresses[indices] &&
-                problem_.tensors[earlier.indices].tableRows == problem_.tensors[indices].tableRows &&
-                earlier.tableRows == table.tableRows && earlier.indexing == table.indexing) {
-                return other->layout->operand.spare;
-            }
-        }
-        const int64_t bytes = LastWritesFor(problem_.tensors[indices].tableRows).Bytes();
-        fixedBytes_ += bytes;
-        return allocator_.Take(UbAllocator::kStaging, bytes);
-    }
-
     void PlaceOutput(const RowUse& use)
     {
         Layout& layout = *use.layout;
@@ -329,7 +304,6 @@ private:
             layout.isSummed = tensor.summed && AddsUpSums(space_, split_);
             layout.isCopied = tensor.moves && !layout.isSummed;
         }
-        const bool isIndexed = tensor.indices != kNoTensor;
         if (layout.isCopied || layout.isSummed) {
             const int64_t lanes = tensor.isReduced  ? lengths_.reducedLength
                                   : layout.isSummed ? pitch_
@@ -337,9 +311,7 @@ private:
             const int64_t elements = lanes * (tensor.paired ? 2 : 1);
             operand.queued =
                 allocator_.TakeQueued(UbAllocator::kOutQueue, elements * tensor.elementBytes, use.Is(kHigh));
-            operand.spare = layout.isSummed ? allocator_.Take(region, pitch_ * kLaneBytes)
-                            : isIndexed     ? PlaceLastWrites(use)
-                                            : 0;
+            operand.spare = layout.isSummed ? allocator_.Take(region, pitch_ * kLaneBytes) : 0;
             allocator_.NeedHalves(tensor.elementBytes == 1 ? std::min<int64_t>(elements, kBytePiece) : 0);
             if (tensor.paired || tensor.stored == Dtype::kInt64) {
                 allocator_.NeedJoin(kJoinLanes);

@@ -2,7 +2,6 @@
 // The shapes that a row kernel's tensors take in UB.
 #pragma once
 
-#include "_common/tiling/indexed_store.h"
 #include "_common/tiling/row_tiler.h"
 
 namespace opgen::rows {
@@ -45,28 +44,6 @@ inline ScratchBlocks ScratchFor(int64_t tileRows, int64_t pitch)
     return {
         slabs <= kFewSlabs ? RoundUp(tileRows, kBlockLanes) * slabs : RoundUp(tileRows * slabs, kBlockLanes),
         RoundUp(tileRows * std::max<int64_t>(DivideUp(slabs, kBlockLanes), 1), kBlockLanes)};
-}
-
-// The buffers of a kernel's LastWrites.
-struct LastWritesSizes {
-    int64_t chunk;
-    int bucketBits;
-
-    int64_t Bytes() const
-    {
-        return kBlockBytes + (kMostOwnIndices + (1 << bucketBits) + 4 * chunk) * kLaneBytes;
-    }
-};
-
-inline LastWritesSizes LastWritesFor(int64_t indices)
-{
-    constexpr int64_t kLongestChunk = 2048;
-    constexpr int64_t kBucketsPerIndex = 16;
-    int bits = 6;
-    while ((1 << bits) < kBucketsPerIndex * std::min<int64_t>(indices, kMostOwnIndices)) {
-        ++bits;
-    }
-    return {std::min(RoundUp(indices, kRepeatLanes), kLongestChunk), bits};
 }
 
 }  // namespace opgen::rows

@@ -104,10 +104,7 @@ void Arrangement::MergeDimensions()
                 dims.push_back(dim);
             }
         }
-        const auto place = [&](int64_t dim) {
-            return std::pair(domain_.bound && dim == domain_.bound->dim,
-                             static_cast<uint64_t>(leader.layout.strides[dim] - 1));
-        };
+        const auto place = [&](int64_t dim) { return static_cast<uint64_t>(leader.layout.strides[dim] - 1); };
         std::stable_sort(dims.begin(), dims.end(), [&](int64_t a, int64_t b) { return place(a) < place(b); });
         for (int64_t dim : dims) {
             const auto continues = [&](const Strided& layout) {
@@ -132,9 +129,7 @@ void Arrangement::Arrange(int cols)
         }
     }
     const bool isLone = cols == static_cast<int>(axes_.size());
-    // A scan runs across the columns or down the rows, and never along the outer index.
-    const bool isAcross = domain_.scans ? reduced.empty() : domain_.reduces && Size(kept) >= Size(reduced);
-    cols_ = isLone ? Axis{{}, 1, isAcross} : axes_[cols];
+    cols_ = isLone ? Axis{{}, 1, domain_.reduces && Size(kept) >= Size(reduced)} : axes_[cols];
     down_ = domain_.reduces && !cols_.isReduced;
     rows_ = down_ ? reduced : kept;
     outer_ = cols_.size == 0 ? Axes() : down_ ? kept : reduced;
@@ -210,11 +205,8 @@ bool Arrangement::Suits(int number) const
                std::none_of(rows_.begin(), rows_.end(), varies) &&
                std::none_of(outer_.begin(), outer_.end(), varies);
     }
-    if (view.rows && Stride(view.rows->indices, cols_) != 0) {
-        return false;
-    }
     if (number < inputs_) {
-        return colStride <= 2;
+        return colStride <= 2 && (!view.rows || Stride(view.rows->indices, cols_) == 0);
     }
     return colStride <= 1 || (colStride == 2 && view.dtype != Dtype::kInt64 && Partner(number) != kNoTensor);
 }
@@ -274,21 +266,6 @@ Tensor Arrangement::TensorOf(const Strided& layout) const
     return tensor;
 }
 
-// The bounded dimension is the outermost of its kind.
-LiveRows Arrangement::Bounded() const
-{
-    const Domain::Bound& bound = *domain_.bound;
-    const auto endsWithIt = [&](const Axis& axis) {
-        return !axis.dims.empty() && axis.dims.back() == bound.dim;
-    };
-    const bool isOuter = !outer_.empty() && endsWithIt(outer_.back());
-    return {bound.size,
-            endsWithIt(cols_) ? Along::kCols
-            : isOuter         ? Along::kOuter
-                              : Along::kRows,
-            bound.isLong};
-}
-
 Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
 {
     Space space{cols_.size,
@@ -298,16 +275,15 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
                 static_cast<int32_t>(rows_.size()),
                 0,
                 down_,
-                !outer_.empty() && outer_[0].isReduced,
-                domain_.scans};
+                !outer_.empty() && outer_[0].isReduced};
     for (const Axes* axes : {&rows_, &outer_}) {
         for (const Axis& axis : *axes) {
             space.shape[space.dims++] = axis.size;
         }
     }
     const int count = static_cast<int>(views_.size());
-    tensors_.resize(2 * count);
-    addresses_.assign(2 * count + 1, nullptr);
+    tensors_.resize(count + inputs_);
+    addresses_.assign(count + inputs_ + 1, nullptr);
     for (int number = 0; number < count; ++number) {
         const View& view = views_[number];
         Tensor tensor =
@@ -327,17 +303,14 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         if (view.rows) {
             Tensor indices = TensorOf(view.rows->indices);
             indices.stored = view.rows->dtype;
-            // A store has to see all the indices.
-            indices.origin = number < inputs_ ? 0 : view.rows->indices.offset;
-            indices.tableRows = view.rows->indexCount;
             tensor.indices = count + number;
             tensor.tableStride = view.rows->stride;
             tensor.tableRows = view.rows->count;
-            tensor.indexing = view.rows->indexing;
+            tensor.wraps = view.rows->wraps;
             tensor.run = indices.stride[0] != 0 ? 1 : std::min(tensor.run, indices.run);
             tensors_[tensor.indices] = indices;
-            addresses_[tensor.indices] = view.rows->base + (view.rows->indices.offset - indices.origin) *
-                                                               ElementBytes(view.rows->dtype);
+            addresses_[tensor.indices] =
+                view.rows->base + view.rows->indices.offset * ElementBytes(view.rows->dtype);
         }
         if (view.summed) {  // the tiler gives it rows of its own
             tensor.colStride = 1;
@@ -357,14 +330,8 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         }
         tensors_[number] = tensor;
     }
-    Problem problem{
-        call,      space, domain_.reduces, inputs_, count - inputs_, tensors_.data(), addresses_.data(),
-        workspace, cores};
-    if (domain_.bound) {
-        problem.liveRows = Bounded();
-        addresses_[count + inputs_] = domain_.bound->count;
-    }
-    return problem;
+    return {call,      space, domain_.reduces, inputs_, count - inputs_, tensors_.data(), addresses_.data(),
+            workspace, cores};
 }
 
 }  // namespace opgen::rows

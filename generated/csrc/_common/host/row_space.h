@@ -25,10 +25,7 @@ struct View {
         Strided indices;
         int64_t stride;
         int64_t count;
-        Indexing indexing;
-        int64_t indexCount = 0;  // before any view of the lookup
-
-        IndexRange Range() const { return {static_cast<int32_t>(count), dtype == Dtype::kInt64, indexing}; }
+        bool wraps;
     };
     std::optional<Rows> rows;
 
@@ -39,15 +36,6 @@ struct Domain {
     Integers sizes;
     bool reduces = false;
     Integers reduced{};
-    bool scans = false;
-    // A dimension whose size a count on the device cuts short.
-    struct Bound {
-        int64_t dim;  // any other than the reduced ones, if it has size 1
-        int64_t size;
-        uint8_t* count;
-        bool isLong;
-    };
-    std::optional<Bound> bound{};
 
     Integers ReducedSizes() const;
     bool operator==(const Domain& other) const
@@ -85,7 +73,6 @@ private:
     bool HasCrumbs() const;
     double Cost() const;
     Tensor TensorOf(const Strided& layout) const;
-    LiveRows Bounded() const;
 
     const Domain& domain_;
     const std::vector<View>& views_;

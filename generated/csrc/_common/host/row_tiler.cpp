@@ -2,7 +2,6 @@
 #include "_common/tiling/row_tiler.h"
 
 #include <algorithm>
-#include <bitset>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -22,7 +21,6 @@ constexpr int64_t kMostColsDown = 512;
 // The lanes that sharing must take off a core to pay for a further launch, or for one for every pass.
 constexpr int64_t kLanesForALaunch = 16384;
 constexpr int64_t kLanesForEveryPass = 1 << 18;
-constexpr int64_t kCoresForASharedScan = 3;
 // From here on, generators and shared reductions take all cores, and the estimate is nearly level anyway.
 constexpr float kManyBytes = 2 << 20;
 constexpr int kMostTilesForOverlap = 16;
@@ -53,11 +51,6 @@ public:
             if (at >= problem.inputs && tensor.source != Source::kNone) {
                 (tensor.isReduced ? split_.storesReduced : split_.storesTiles) = true;
             }
-        }
-        // A scan across takes rows of 1, 2 or 4 blocks, or of whole slabs.
-        while (space_.scans && !space_.reducesDown &&
-               split_.pitchStep < std::min<int64_t>(cols_, kRepeatLanes)) {
-            split_.pitchStep *= 2;
         }
         ChooseCores();
     }
@@ -316,8 +309,7 @@ private:
         if (TileHoldingRows()) {
             return;
         }
-        // So that the tile leaves room for sharing. A scan's many short steps want the largest.
-        split_.parts = space_.scans && !space_.reducesDown ? std::min<int64_t>(Parts(), 2) : 2;
+        split_.parts = 2;  // so that the tile leaves room for sharing
         if (space_.reducesDown) {
             const int64_t share = RoundUp(DivideUp(cols_ * space_.outer, cores_), kRepeatLanes);
             int64_t cols = std::min({cols_, std::clamp(share, kFewestCols, kMostColsDown), MostLanes()});
@@ -353,13 +345,8 @@ private:
         const int64_t lanes = cols_ * space_.rows * space_.outer / groups;
         const bool isCostly = split_.storesTiles && sharing_ != Sharing::kEagerly;
         const int64_t saved = lanes - lanes * groups / cores_;
-        // A scan is more work for each lane, but shared rows are read once more.
-        const bool paysForScan =
-            kCoresForASharedScan * groups <= cores_ && saved >= kLanesForALaunch * (1 + passes_.passes);
-        const bool pays = !isCostly      ? saved >= kLanesForALaunch
-                          : space_.scans ? paysForScan
-                                         : saved >= kLanesForEveryPass;
-        if (sharing_ == Sharing::kNever || groups >= cores_ || !pays) {
+        if (sharing_ == Sharing::kNever || groups >= cores_ ||
+            saved < (isCostly ? kLanesForEveryPass : kLanesForALaunch)) {
             return 1;
         }
         const int64_t even = cores_ / std::gcd(cores_, groups);
@@ -388,8 +375,7 @@ private:
     // A row that fits UB in its own dtype is read once, although its float32 form goes in pieces.
     bool TileHoldingRows()
     {
-        const int passes = passes_.passes - static_cast<int>(std::bitset<32>(passes_.totalsPasses).count());
-        const bool readsAgain = passes + split_.storesTiles > 1;
+        const bool readsAgain = passes_.passes > 1 || split_.storesTiles;
         split_.tileRows = 1;
         if (space_.reducesDown || space_.reducesOuter || !readsAgain || RowBytes() > options_.ubBudget ||
             Parts() > 1) {

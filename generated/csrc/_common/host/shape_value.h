@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "_common/tiling/call.h"
-#include "_common/tiling/indexing.h"
 
 namespace opgen {
 
@@ -18,7 +17,6 @@ struct ShapeValue {
         // Views of the parent
         kExpand,
         kSlice,
-        kCrop,
         kPermute,
         kReshape,
         // What views begin from
@@ -32,9 +30,9 @@ struct ShapeValue {
     Kind kind = kShape;
     int parent = 0;
     int indices = 0;
-    Indexing indexing = Indexing::kRows;
+    bool wraps = false;  // a negative index counts from the end
     int result = 0;
-    Integers dims{};  // sliced, indexed, permuted, reduced or counted
+    Integers dims{};  // sliced, permuted, reduced or counted
     int64_t step = 1;
     Dtype dtype = Dtype::kFloat32;
 

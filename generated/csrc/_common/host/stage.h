@@ -4,7 +4,7 @@
 
 #include <initializer_list>
 
-#include "_common/host/row_launch.h"
+#include "_common/tiling/row_problem.h"
 
 namespace opgen {
 
@@ -30,8 +30,7 @@ struct Stage {
         Members reads;
         bool accumulates = false;  // it is added to the gradient of that view
         bool isReduced = false;
-        int copyOf = kNone;       // the input that it equals, so that it need not be stored onto that
-        bool isVerbatim = false;  // ... even if that is no float, which a conversion on the way could change
+        int copyOf = kNone;  // the input that it equals, so that it need not be stored onto that
     };
     // Outputs over one domain. Parts whose domains turn out equal share a launch.
     struct Part {
@@ -41,12 +40,10 @@ struct Stage {
         int seed = kNone;  // the input that holds the gradient from which they follow
     };
 
-    rows::Prepare prepare;  // null if the launcher has a kernel of its own
+    rows::Prepare prepare;
     std::initializer_list<Input> inputs;
     std::initializer_list<Output> outputs;
     std::initializer_list<Part> parts;
-    bool scans = false;  // along the dimension that its parts reduce
-    decltype(&LaunchRows) launch = LaunchRows;
 };
 
 }  // namespace opgen

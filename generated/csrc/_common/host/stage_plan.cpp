@@ -13,7 +13,7 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
         rows::Domain domain{views.SizesOf(part.domain), part.reduced != kNone};
         if (domain.reduces) {
             const ShapeValue& reduction = call.ShapeValueOf(part.reduced);
-            domain = {views.SizesOf(reduction.parent), true, reduction.dims, stage.scans};
+            domain = {views.SizesOf(reduction.parent), true, reduction.dims};
         }
         const auto canJoin = [&](const PlannedLaunch& launch) {
             return launch.domain == domain || (launch.domain.sizes == domain.sizes && !domain.reduces);
@@ -32,7 +32,7 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
 
 bool StagePlan::IsResult(int slot, size_t result) const
 {
-    const int root = views.Owner(slot);
+    const int root = views.Root(slot);
     return views.Is(root, ShapeValue::kResult) && call.ShapeValueOf(root).result == static_cast<int>(result);
 }
 
@@ -41,7 +41,7 @@ bool StagePlan::IsNoChange(const PlannedLaunch& launch, int at)
     const Stage::Output& output = launch.Output(at);
     const auto to = output.copyOf == kNone ? std::nullopt : views.Find(output.slot);
     const auto from = to ? views.Find(launch.Input(output.copyOf).slot) : std::nullopt;
-    return from && (output.isVerbatim || IsFloating(from->dtype)) && AreSameElements(*from, *to);
+    return from && IsFloating(from->dtype) && AreSameElements(*from, *to);
 }
 
 uint64_t StagePlan::Stored(const PlannedLaunch& launch)
@@ -90,7 +90,7 @@ std::vector<TensorPart> StagePlan::Run(const PlannedLaunch& launch,
         outputs.push_back(Has(stored, at) ? target(at) : TensorPart::Skipped());
         outputs.back().isReduced = launch.Output(at).isReduced;
     }
-    return launch.stage->launch(launch.stage->prepare, call, launch.domain, inputs, outputs);
+    return LaunchRows(launch.stage->prepare, call, launch.domain, inputs, outputs);
 }
 
 }  // namespace opgen
