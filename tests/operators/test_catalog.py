@@ -19,6 +19,7 @@ NAMES = sorted(catalog_files())
 WITH_GRADIENTS = ("test_schema", "test_faketensor", "test_aot_dispatch_dynamic")
 # The last of those adds the results up in place, and so cannot start with integers.
 INTEGERS_FIRST = ("dynamic_quant", "add_rms_norm_quant")
+OFTEN_PLANTED = ("cross_entropy", "apply_penalties", "mrope", "qkv_norm_rope")
 
 
 def test_each_file_is_named_after_its_operator(catalog):
@@ -29,7 +30,7 @@ def test_each_file_is_named_after_its_operator(catalog):
 def _planted(catalog, name):
     """Each dtype and each string gets its own calls with a bad index, so here those are a third of all."""
     cases = (
-        cases_of(catalog.planned[name].kernels[0], find_soc("ascend910b")) if name == "cross_entropy" else ()
+        cases_of(catalog.planned[name].kernels[0], find_soc("ascend910b")) if name in OFTEN_PLANTED else ()
     )
     return sum(case.planted is not None for case in cases)
 
