@@ -13,7 +13,11 @@ compute: |
   if k is not None:
       least = ordered.gather(1, (count - k.long().clamp(1, count)).unsqueeze(1))
       ordered = ordered.masked_fill(ordered < least, -math.inf)
+      logits = logits.masked_fill(logits < least, -math.inf)
   if p is not None:
       is_unlikely = ordered.softmax(-1).cumsum(-1) <= 1 - p.unsqueeze(1)
-      ordered = ordered.masked_fill(is_unlikely & (arange(count) < count - 1), -math.inf)
-  return logits.scatter(1, order, ordered)
+      first = is_unlikely.sum(1, keepdim=True).clamp(max=count - 1)
+      least, place = ordered.gather(1, first), order.gather(1, first)
+      is_before = (logits < least) | ((logits == least) & (arange(count) < place))
+      logits = logits.masked_fill(is_before, -math.inf)
+  return logits.clone()

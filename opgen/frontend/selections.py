@@ -271,6 +271,8 @@ class RowWise:
         def rows(value: Node) -> Node:
             return views.size(views.shape_slot(context, value), ZERO)
 
+        if node.role is Role.SORT_DIGIT:
+            return
         step = slots[node.detail] if isinstance(node.detail, int) else None
         if node.role in _POINTWISE:
             for operand, is_picked in zip(node.operands, picked, strict=True):
@@ -281,6 +283,8 @@ class RowWise:
         elif node.role is Role.REDUCE:
             reduced = views.size(node.detail.slot, ZERO)
             _require(context, graph.on_host("eq", reduced, rows(node.operands[0])))
+        elif step and step.op is ShapeOp.RANKS:
+            _require(context, graph.on_host("eq", views.size(step.parent, ZERO), rows(node.operands[0])))
         elif step and step.op in PARTS - {ShapeOp.CROP}:
             check_dim(context, step.operands[1], node)
         elif step and step.op in (*RESHAPES, ShapeOp.EXPAND):

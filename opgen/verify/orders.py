@@ -61,6 +61,8 @@ class Orders:
 
     def call(self, name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         result, key = op(*args, **kwargs), args[0]
+        if isinstance(result, Tensor) and not key.numel() and not key.is_floating_point():
+            return result.zero_()  # PyTorch casts NaN, which gives what the CPU likes
         is_narrow = key.is_floating_point() and key.dtype is not self.wide
         if isinstance(result, Tensor) or not key.dim() or not result[1].numel() or is_narrow:
             return result

@@ -31,6 +31,13 @@ def fused(build_package):
         spec(
             "route(Tensor logits, Tensor bias, int k) -> (Tensor, Tensor)", ROUTER, ["float32"], shapes=shapes
         ),
+        spec(
+            "drop_ranks(Tensor x, Tensor drop) -> Tensor",
+            "ordered, order = x.sort()\nreturn x.scatter(-1, order, ordered.masked_fill(drop, -math.inf))",
+            ["float32"],
+            arg_dtypes={"drop": ["bool"]},
+            backward="none",
+        ),
         spec("middle(Tensor x) -> Tensor", "x.median()", ["float32"]),
         highest("x.kthvalue(H, keepdim=True).indices"),  # the last among ties, where topk takes the first
     ]
@@ -130,6 +137,21 @@ def test_a_router_and_its_gradient(fused, profiled, tokens, experts, k):
     torch.testing.assert_close(weights.cpu(), exact.float())
     gradient = torch.autograd.grad(exact, theirs, grad.double())[0].float()
     torch.testing.assert_close(torch.autograd.grad(weights, ours, grad.npu())[0].cpu(), gradient)
+
+
+@pytest.mark.parametrize("shape", [(40, 300), (2, 9000)])
+def test_top_k_top_p_and_a_scatter_back_mask_the_same_logits(ops, fused, profiled, shape):
+    logits, p = drawn(*shape).mul(8).round() / 4, torch.linspace(0.13, 0.97, shape[0])
+    k = torch.randint(1, shape[1], shape[:1], generator=torch.Generator().manual_seed(0))
+    ordered, order = logits.sort(stable=True)
+    ordered = ordered.masked_fill(ordered < ordered.gather(1, shape[1] - k[:, None]), -math.inf)
+    is_unlikely = ordered.double().softmax(-1).cumsum(-1) <= 1 - p[:, None]
+    expected = logits.scatter(1, order, ordered.masked_fill(is_unlikely, -math.inf))
+    assert_same([ops.top_k_top_p(logits.npu(), p.npu(), k.npu())], [expected])
+    with profiled() as profile:
+        found = fused.drop_ranks(logits.npu(), is_unlikely.npu())
+    assert_same([found], [logits.masked_fill(is_unlikely.scatter(1, order, is_unlikely), -math.inf)])
+    assert not any("scatter" in launch.kernel for launch in profile.launches)
 
 
 def test_a_router_costs_a_few_copies(ops, fused, profiled):

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from opgen.dtypes import Category
 from opgen.frontend.lookups import INDEX_DTYPES
+from opgen.frontend.sorts import key_digits
 from opgen.graphs import in_dependency_order
 from opgen.ir import graph
-from opgen.ir.graph import Node, Role
+from opgen.ir.graph import Node, Role, StoreMode
 from opgen.ir.operator import Operator
 from opgen.ir.slots import IOTAS, Indexing, ShapeOp
 from opgen.ir.stages import Leaf, SharedKernel, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.fusion import dimensions, fuse
-from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, with_ends
+from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, transformed, with_ends
 
 
 def _sort_of(end: Node) -> Node:
@@ -45,27 +46,40 @@ def _key_shape(sort: Node) -> frozenset[int]:
     return sort.operands[0].tensors
 
 
-def _payload_sort(builder: ScheduleBuilder, node: Node) -> Node | None:
-    """If this is a gather by a sort's own positions, along its dimension, from a value of its key's shape."""
-    slots = builder.slots
-    if node.role is not Role.LOOKUP or slots[node.detail].operands[-1] is not Indexing.ALONG:
-        return None
-    (table, sort), (shape, _, dim, _) = node.operands, slots[node.detail].operands
+def _indexing_sort(builder: ScheduleBuilder, lookup: int, table: Node, index: Node) -> Node | None:
+    """If the index is a sort's own positions, along its dimension, into a value of its key's shape."""
+    slots, (shape, _, dim, indexing), sort = builder.slots, builder.slots[lookup].operands, index
     while sort.role in (Role.CAST, Role.PROMOTE) and sort.dtype.possible <= INDEX_DTYPES:
         sort = sort.operands[0]
-    if sort.role is not Role.SORT or sort.tensors != node.tensors:
+    if indexing is not Indexing.ALONG or sort.role is not Role.SORT or sort.tensors != index.tensors:
         return None
     along = slots.add(ShapeOp.REDUCED, shape, slots.add(ShapeOp.LIST, dim), graph.constant(True))
     fits = _assume_along(builder, along, sort) and builder.assume_same(table.tensors, _key_shape(sort))
     return sort if fits else None
 
 
+def _unscattered(builder: ScheduleBuilder, node: Node) -> Node:
+    """A scatter by all of a sort's positions is a gather by their own order, which is several times quicker."""
+    slots = builder.slots
+    if node.role is not Role.UPDATE or node.detail.mode is not StoreMode.SET or not node.operands[2:]:
+        return node
+    (base, values, index), (lookup, *further) = node.operands, node.detail.steps
+    is_whole = builder.are_same(values.tensors, index.tensors) and not values.on_host
+    keeps_all = all(sort.tensors == _key_shape(sort) for sort in surface(index, Role.SORT))
+    if further or not (is_whole and keeps_all) or not (sort := _indexing_sort(builder, lookup, base, index)):
+        return node
+    inverse = rebuilt(sort, key_digits(sort, graph.constant(-1.0)))
+    return graph.shaped(Role.LOOKUP, lookup, (values, inverse), node.typed)
+
+
 def with_payloads(builder: ScheduleBuilder, operator: Operator, roots: Sequence[Node]) -> list[Node]:
     """Where sorts are fused, a gather by a sort's positions is taken in UB. A float has only two digits."""
     if not everywhere(roots, Role.SORT):
         return list(roots)
+    if builder.is_guarded and not operator.is_backward:
+        roots = transformed(roots, partial(_unscattered, builder))
     lookups = everywhere(roots, Role.LOOKUP) if builder.fuses_sorts else []
-    payloads = {node: sort for node in lookups if (sort := _payload_sort(builder, node))}
+    payloads = {n: sort for n in lookups if (sort := _indexing_sort(builder, n.detail, *n.operands))}
 
     def operands(node: Node) -> tuple[Node, ...]:
         if node in payloads:
