@@ -50,7 +50,7 @@ def _lookups(name: str, args: tuple[Any, ...]) -> list[tuple[Tensor, int, int]]:
         case _:
             return []
     sizes = [(index, table.size(dim)) for index, dim in pairs if -table.dim() <= dim < table.dim()]
-    sizes = [(index, rows) for index, rows in sizes if index.dtype is not torch.bool]
+    sizes = [(index, rows) for index, rows in sizes if _is_integer(index.dtype)]
     width = table.numel() // max(math.prod(rows for _, rows in sizes), 1) if name[0] in "ie_" else 1
     return [(index, rows, width) for index, rows in sizes]
 
