@@ -30,7 +30,7 @@ class Incomparable(Exception):
 
 
 @functools.cache
-def _copy_timing(read: int, written: int, ub_bytes: int, clock: Clock) -> Timing:
+def copy_timing(read: int, written: int, ub_bytes: int, clock: Clock) -> Timing:
     """The best of several ways to tile the copy."""
     source = torch.ones(-(-read // _LINE_BYTES) * _LINE_BYTES, dtype=torch.uint8).npu()
     target = torch.empty(-(-written // _LINE_BYTES) * _LINE_BYTES, dtype=torch.uint8, device="npu")
@@ -111,7 +111,7 @@ def _row(bench: Workbench, case: Case, sample: Sample, baseline: Baseline | None
     try:
         match baseline:
             case Copy():
-                theirs = _copy_timing(*sample.ideal_bytes(), bench.soc.arch.ub_budget, clock)
+                theirs = copy_timing(*sample.ideal_bytes(), bench.soc.arch.ub_budget, clock)
             case Program():
                 theirs = _program_timing(baseline, case, sample)
             case Extension():
