@@ -14,6 +14,7 @@ _FURTHER_SOURCES = {
     "tiling/sort_launch.h": ["kernel/sort.asc"],
     "host/torch_op.h": ["host/autograd.cpp", "host/functionalization.cpp"],
     "host/sums.h": ["dav-*/*"],
+    "tiling/bag_launch.h": ["kernel/bag.asc"],
     "tiling/gather_launch.h": ["kernel/gather.asc"],
     "tiling/scatter_launch.h": ["kernel/scatter.asc"],
 }

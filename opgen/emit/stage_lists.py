@@ -5,17 +5,14 @@ from contextlib import ExitStack
 from opgen.emit.literals import braced
 from opgen.emit.shape_names import ShapeNames
 from opgen.emit.slot_code import SlotCode
-from opgen.ir.graph import FIRST_SLOT, constant
-from opgen.ir.operator import Branch, Operator
-from opgen.ir.slots import Indexing
-from opgen.ir.stages import Schedule, SharedKernel, Stage
+from opgen.ir.operator import Branch
+from opgen.ir.stages import Schedule, Stage
 from opgen.passes.fusion.grouping import storages_used
 from opgen.schedule.general.kernels import preparer_numbers
+from opgen.schedule.launchers import launcher_of
 from opgen.schedule.model import StagedKernel
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.row_code import operand_stems
-
-_GATHER = SharedKernel("gather", "LaunchWithGathers")
 
 
 def _fields(first: str, *optional: tuple[str, object, object]) -> str:
@@ -31,17 +28,6 @@ def _listed(name: str, items: list[str]) -> list[str]:
     return [f"    /*{name}=*/{{", *(f"        {item}," for item in items), "    },"]
 
 
-def may_pick_elements(operator: Operator, slot: int) -> bool:
-    """A lookup surely picks whole rows if `shapes` gives its table further dimensions."""
-    slots = operator.slots
-    if slots.indexing(slot) in (None, Indexing.ALONG):
-        return slots.indexing(slot) is not None
-    table, _, dim, _ = slots[slots.root(slot)].operands
-    name = operator.arguments[table].name if isinstance(table, int) and table < FIRST_SLOT else ""
-    sizes = [size for size in operator.spec.shapes.get(name, ()) if size.value != "..."]
-    return dim is not constant(0) or len(sizes) < 2
-
-
 class StageLists:
     def __init__(self, kernel: StagedKernel) -> None:
         self._kernel, self._operator = kernel, kernel.operator
@@ -55,17 +41,15 @@ class StageLists:
     @property
     def shared_kernels(self) -> list[str]:
         """Their names, which are those of their launchers' headers."""
-        return sorted({launcher.name for stage in self._names if (launcher := self._launcher(stage))})
+        return sorted(
+            {launcher.name for stage in self._names if (launcher := launcher_of(self._operator, stage))}
+        )
 
     @property
     def scatters_gradients(self) -> bool:
         """Whether it is the gradient of a lookup."""
         outputs = (output for stage in self._names for output in stage.outputs if output.accumulates)
         return any(self._operator.slots.indexing(output.slot) for output in outputs)
-
-    def _launcher(self, stage: Stage) -> SharedKernel | None:
-        picks_elements = any(may_pick_elements(self._operator, leaf.slot) for leaf in stage.inputs)
-        return stage.shared or (_GATHER if picks_elements else None)
 
     @property
     def definitions(self) -> list[str]:
@@ -114,8 +98,9 @@ class StageLists:
             f"    /*inputs=*/{braced(inputs)},",
             *_listed("outputs", outputs),
             *_listed("parts", parts),
-            *[f"    /*scans=*/{str(stage.scans).lower()},"] * bool(stage.scans or self._launcher(stage)),
-            *(f"    opgen::{each.launcher}," for each in filter(None, [self._launcher(stage)])),
+            *[f"    /*scans=*/{str(stage.scans).lower()},"]
+            * bool(stage.scans or launcher_of(self._operator, stage)),
+            *(f"    opgen::{each.launcher}," for each in filter(None, [launcher_of(self._operator, stage)])),
             "};",
             f"}}  // namespace {self._names[stage]}",
             "",

@@ -1,9 +1,9 @@
 """How many steps an operator's tiling data must have room for."""
 
-from opgen.emit.stage_lists import may_pick_elements
 from opgen.ir.operator import Operator
 from opgen.ir.slots import RESHAPES, SPLITS, VIEWS, ShapeOp, Slots
 from opgen.ir.stages import Output, Part, Schedule, Stage
+from opgen.schedule.launchers import may_pick_elements
 from opgen.schedule.model import Kernel, StagedKernel
 from opgen.styles import SIMT
 

@@ -34,6 +34,7 @@ compute: source.clone()
 """
 # With the header of each one's tiling data, and the number of its views.
 _SHARED_KERNELS = {
+    "bag": ("bag_layout", 5),
     "gather": ("indexed_layout", 3),
     "scatter": ("indexed_layout", 3),
     "sort": ("sort_layout", 6),

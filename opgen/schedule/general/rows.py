@@ -226,7 +226,9 @@ class StageKernel(GeneralKernel):
         if not self.copied_in:
             return work
         take, free = self._keeping()
-        first = when(test("==", AT, ZERO), *self._first_copies())
+        indexed = (operand for operand in self.operands.values() if operand.role is Role.INDEXED_STORE)
+        indices = (called(operand.var, "FetchIndices", tile) for operand in indexed)
+        first = when(test("==", AT, ZERO), *indices, *self._first_copies())
         return at("starts", invoke(take, tile)), first, *work, at("ends", invoke(free))
 
 

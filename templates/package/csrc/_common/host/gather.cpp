@@ -60,7 +60,7 @@ TensorPart Gathered(const TorchCall& call, const TensorPart& lookup, const Looku
 
     TensorPart values(at::empty({shape.leads * shape.entries}, lookup.owner.options()));
     values.layout = shape.ValuesLayout();
-    Enqueue(call, PrepareGather(AddressOf(table), AddressOf(indices), values.base, tiling));
+    Enqueue(call, PrepareGather(table.Address(), indices.Address(), values.base, tiling));
     return values;
 }
 

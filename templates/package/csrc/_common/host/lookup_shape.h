@@ -34,9 +34,4 @@ private:
     Integers widthDims_;
 };
 
-inline uint8_t* AddressOf(const TensorPart& part)
-{
-    return part.base + part.layout.offset * ElementBytes(part.dtype);
-}
-
 }  // namespace opgen

@@ -22,9 +22,11 @@ inline float DistinctElements(const Problem& problem, const Tensor& tensor)
 inline Demand DemandOf(const Problem& problem, const Work& work)
 {
     constexpr int kIotaStarts = 10;
+    constexpr float kCyclesToStartACopy = 200;
     const float lanes = Lanes(problem.space);
     Demand demand{0, 0, 0, 0, 0, work.instructions};
     int cycles = work.cycles;
+    float loneRows = 0;  // those that an index picks each take a copy, whose start further cores share out
     for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
         const Tensor& tensor = problem.tensors[at];
         if (tensor.source == Source::kIota) {
@@ -38,9 +40,10 @@ inline Demand DemandOf(const Problem& problem, const Work& work)
             (at < problem.inputs ? demand.loads : demand.stores) += isWide;
             demand.instructions += isCast;
             cycles += isCast;
+            loneRows += tensor.indices == kNoTensor ? 0 : elements / std::max<float>(problem.space.cols, 1);
         }
     }
-    demand.cycles = lanes / kRepeatLanes * cycles;
+    demand.cycles = std::max(lanes / kRepeatLanes * cycles, loneRows * kCyclesToStartACopy);
     return demand;
 }
 

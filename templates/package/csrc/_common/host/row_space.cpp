@@ -331,7 +331,7 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         tensor.real = view.number.Float();
         tensor.origin = view.source == Source::kIota ? view.layout.offset : view.number.Integer();
         if (view.source == Source::kMemory) {
-            addresses_[number] = view.base + view.layout.offset * tensor.elementBytes;
+            addresses_[number] = view.Address();
             tensor.moves = view.addsTo == kNoTensor;
         }
         if (view.rows) {

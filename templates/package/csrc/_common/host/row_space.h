@@ -32,6 +32,7 @@ struct View {
     };
     std::optional<Rows> rows;
 
+    uint8_t* Address() const { return base + layout.offset * ElementBytes(dtype); }
     Footprint Bytes() const { return {layout, reinterpret_cast<uintptr_t>(base), ElementBytes(dtype)}; }
 };
 

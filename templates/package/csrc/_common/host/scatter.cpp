@@ -1,5 +1,7 @@
 #include "_common/host/scatter.h"
 
+#include <numeric>
+
 #include "_common/host/lookup_shape.h"
 #include "_common/host/task.h"
 #include "_common/tiling/options.h"
@@ -42,8 +44,14 @@ void ChooseWindows(ScatterTiling& tiling, int64_t cores, int64_t laneBytes)
         std::max(DivideUp(tiling.width, DivideUp(cores, batches * DivideUp(rows, 2))), kNarrowestSlab);
     const int64_t slabs = DivideUp(tiling.width, std::min(wanted, lineLanes));
     tiling.slabWidth = static_cast<uint32_t>(RoundUp(DivideUp(tiling.width, slabs), kBlockBytes));
-    const int64_t sharers =
-        std::max<int64_t>(cores / (batches * DivideUp(tiling.width, tiling.slabWidth)), 1);
+    const int64_t whole = batches * DivideUp(tiling.width, tiling.slabWidth);
+    int64_t sharers = std::max<int64_t>(cores / whole, 1);
+    if (!tiling.addsInGm) {
+        // Parts that fill a window anyway cost nothing more, and even out the cores' shares.
+        const int64_t windows =
+            rows * std::min<int64_t>(tiling.slabWidth, tiling.width) * laneBytes / kScatterWindowBytes;
+        sharers = std::max(sharers, std::min(cores / std::gcd<int64_t>(cores, whole), windows));
+    }
     tiling.parts = static_cast<uint32_t>(std::min(sharers, rows));
     if (tiling.addsInGm) {
         return;
@@ -113,7 +121,7 @@ void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& 
         DivideUp(shape.leads, tiling.indices.batch) * DivideUp(shape.width, tiling.slabWidth) * tiling.parts;
     tiling.indices.cores = static_cast<uint32_t>(std::min<int64_t>(units, cores));
 
-    Enqueue(call, PrepareScatter(AddressOf(table), AddressOf(indices), AddressOf(values), tiling));
+    Enqueue(call, PrepareScatter(table.Address(), indices.Address(), values.Address(), tiling));
     if (!table.owner.is_same(destination.owner)) {
         destination.Tensor().copy_(table.Tensor());
     }

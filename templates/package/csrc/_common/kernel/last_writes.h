@@ -15,31 +15,48 @@ public:
     {
         indices_ = indices;
         store_ = store;
-        span_ = As<int64_t>(buffer);
+        state_ = As<int64_t>(buffer);
         own_ = buffer[kBlockBytes / kLaneBytes];
         buckets_ = own_[kMostOwnIndices];
         later_ = buckets_[1 << store.bucketBits];
         scratch_ = later_[store.chunk];
-        span_.SetValue(0, 0);
-        span_.SetValue(1, 0);
+        Save();
+    }
+
+    // Fetches the indices from this position on, of which the core may need so many.
+    __aicore__ inline void Start(int64_t position, int64_t ahead)
+    {
+        first_ = position;
+        end_ = Min(position + Min<int64_t>(ahead, kMostOwnIndices), store_.count);
+        isDecided_ = false;
+        Save();
+        Wait<AscendC::HardEvent::S_V>();
+        FetchIndices(scratch_, indices_, first_, OwnCount(), store_.range);
+        AscendC::Duplicate(buckets_, kFree, 1 << store_.bucketBits);
+        IndicesToRows(own_, scratch_, OwnCount(), store_.range);
+        CheckRows(own_, scratch_, OwnCount(), store_.range);
+        if (end_ < store_.count) {
+            FetchIndices(scratch_, indices_, end_, LaterCount(end_), store_.range);
+        }
     }
 
     // Another result may have moved on since.
     __aicore__ inline void Resume()
     {
-        first_ = span_.GetValue(0);
-        end_ = span_.GetValue(1);
+        first_ = state_.GetValue(0);
+        end_ = state_.GetValue(1);
+        isDecided_ = state_.GetValue(2) != 0;
     }
 
-    // The table's row for the index at this position, or -1. The core may need so many more after it.
-    __aicore__ inline int32_t RowAt(int64_t position, int64_t ahead)
+    __aicore__ inline bool Has(int64_t position) const { return position >= first_ && position < end_; }
+
+    // The table's row for the index at one of those positions, or -1.
+    __aicore__ inline int32_t RowAt(int64_t position)
     {
-        if (position < first_ || position >= end_) {
-            first_ = position;
-            end_ = Min(position + Min<int64_t>(ahead, kMostOwnIndices), store_.count);
-            span_.SetValue(0, first_);
-            span_.SetValue(1, end_);
-            Decide(static_cast<uint32_t>(end_ - first_));
+        if (!isDecided_) {
+            Decide(OwnCount());
+            isDecided_ = true;
+            Save();
         }
         return own_.GetValue(static_cast<uint32_t>(position - first_));
     }
@@ -58,16 +75,17 @@ private:
         __aicore__ inline int32_t Row() const { return content & ~kSpilled; }
     };
 
+    __aicore__ inline uint32_t OwnCount() const { return static_cast<uint32_t>(end_ - first_); }
+
+    __aicore__ inline void Save() const
+    {
+        state_.SetValue(0, first_);
+        state_.SetValue(1, end_);
+        state_.SetValue(2, isDecided_);
+    }
+
     __aicore__ inline void Decide(uint32_t count)
     {
-        Wait<AscendC::HardEvent::S_V>();
-        FetchIndices(scratch_, indices_, first_, count, store_.range);
-        AscendC::Duplicate(buckets_, kFree, 1 << store_.bucketBits);
-        IndicesToRows(own_, scratch_, count, store_.range);
-        CheckRows(own_, scratch_, count, store_.range);
-        if (end_ < store_.count) {
-            FetchIndices(scratch_, indices_, end_, LaterCount(end_), store_.range);
-        }
         for (uint32_t at = count; at-- > 0;) {
             if (const int32_t row = own_.GetValue(at); row >= 0 && !Insert(row)) {
                 own_.SetValue(at, -1);
@@ -157,13 +175,14 @@ private:
 
     GM_ADDR indices_;
     IndexedStore store_;
-    AscendC::LocalTensor<int64_t> span_;  // the positions that `own_` has
+    AscendC::LocalTensor<int64_t> state_;  // the next three
+    int64_t first_ = 0;                    // the positions that `own_` has
+    int64_t end_ = 0;
+    bool isDecided_ = false;
     Ints own_;
     Ints buckets_;
     Ints later_;
     Ints scratch_;
-    int64_t first_;
-    int64_t end_;
 };
 
 }  // namespace opgen::rows

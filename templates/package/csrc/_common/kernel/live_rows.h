@@ -1,7 +1,7 @@
 // A count of rows that lies on the device. The cores share out only those rows.
 #pragma once
 
-#include "_common/kernel/basics.h"
+#include "_common/kernel/table_rows.h"
 #include "_common/tiling/row_layout.h"
 
 namespace opgen::rows {
@@ -9,11 +9,7 @@ namespace opgen::rows {
 // The count is the end of a Python slice.
 __aicore__ inline Tiling WithLiveRows(const Tiling& whole, GM_ADDR count, const LiveRows& live)
 {
-    AscendC::GlobalTensor<int64_t> asLong;
-    AscendC::GlobalTensor<int32_t> asInt;
-    asLong.SetGlobalBuffer(reinterpret_cast<__gm__ int64_t*>(count));
-    asInt.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(count));
-    const int64_t end = live.isLong ? asLong.GetValue(0) : asInt.GetValue(0);
+    const int64_t end = IndexAt(count, live.isLong, 0);
     const int64_t rows = end < 0 ? end + live.most : Min(end, live.most);
     Tiling tiling = whole;
     if (rows <= 0) {

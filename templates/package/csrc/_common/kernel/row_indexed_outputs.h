@@ -14,8 +14,17 @@ public:
     {
         Output<kForm>::Init(table, layout, own);
         store_ = store;
-        if (store.count > 0 && layout.isCopied) {
+        if (store.count > 0) {
             rows_.Init(As<int32_t>(staging.At(layout.operand.spare)), indices, store);
+        }
+    }
+
+    // Before the first tile's copies, which those of the indices would otherwise wait for.
+    __aicore__ inline void FetchIndices(const Tile& tile)
+    {
+        if (store_.count > 0) {
+            rows_.Resume();
+            Find(0, tile);
         }
     }
 
@@ -23,7 +32,7 @@ public:
     __aicore__ inline void CopyOut(const Bytes& results, const Tile& tile)
     {
         const Layout& layout = this->layout_;
-        if (store_.count == 0 || !layout.isCopied) {
+        if (store_.count == 0) {
             Output<kForm>::CopyOut(results, tile);
             return;
         }
@@ -33,10 +42,7 @@ public:
             tile.RunRows(layout) == 1 && store_.tableStride >= span && store_.tableStride < kLongestStep;
         Piece piece{};
         for (Run run; run.Next(layout, tile);) {
-            const int64_t position =
-                store_.firstIndex + tile.RowOffset(run.row, store_.indexStride, store_.number);
-            const int64_t row =
-                rows_.RowAt(position, (tile.units - tile.unit) * tile.tiling->tileRows - run.row);
+            const int64_t row = rows_.RowAt(Find(run.row, tile));
             const int64_t offset =
                 row * store_.tableStride + tile.RowOffset(run.row, layout.stride, layout.operand.number);
             if (row >= 0 && mayJoin && piece.rows > 0 &&
@@ -58,6 +64,16 @@ private:
         uint32_t row;    // in the tile
         uint32_t rows;
     };
+
+    // The position of a row's index, which is then in UB.
+    __aicore__ inline int64_t Find(uint32_t row, const Tile& tile)
+    {
+        const int64_t position = store_.firstIndex + tile.RowOffset(row, store_.indexStride, store_.number);
+        if (!rows_.Has(position)) {
+            rows_.Start(position, (tile.units - tile.unit) * tile.tiling->tileRows - row);
+        }
+        return position;
+    }
 
     __aicore__ inline void CopyPiece(const Bytes& results, const Piece& piece, int64_t span, bool isJoined,
                                      const Tile& tile) const
