@@ -142,17 +142,25 @@ class Watch(AtenMode):
         elif name == "copy":
             args = (args[0], self._as_integers(args[1], args[0].dtype), *args[2:])
         elif name == "searchsorted" and args[0].dim():
+            self.claim(args[0].size(-1) * torch.as_tensor(args[1]).numel())  # a kernel compares every pair
             args = (_in_order(args[0]), *args[1:])
         elif name == "bucketize" and args[1].dim() == 1:
+            self.claim(args[1].numel() * torch.as_tensor(args[0]).numel())
             args = (args[0], _in_order(args[1]))
-        elif name == "bincount" and args[2:] and args[0].numel() and args[0].max() >= args[2]:
-            raise IndexError("index out of range for minlength")  # where PyTorch gives a longer result
+        elif name == "bincount":
+            bins, weights, length = (*args, *(None, 0)[len(args) - 1 :])
+            if bins.numel() and bins.max() >= length:
+                raise IndexError("index out of range for minlength")  # where PyTorch gives a longer result
+            if weights is not None and not bins.numel():
+                return op(*args).to(weights.dtype)  # PyTorch forgets the weights, unlike its Meta function
         elif name == "index_add" and args[2].numel() and (0,) in [each[1:2] for each in _lookups(name, args)]:
             raise IndexError("index out of range for no rows")  # which PyTorch overlooks
         elif name == "repeat_interleave" and (total := kwargs.get("output_size")) is not None:
-            self.claim(total)
+            if total > 0 and not args[0].numel():
+                raise IndexError("index out of range for no repeats")  # where PyTorch ignores output_size
+            self.claim(total * max(args[0].numel(), 1))
             self.repeats.append((args[0].numel(), total))
-            if self.gives_shapes_only and args[0].numel():
+            if self.gives_shapes_only and total >= 0:
                 return args[0].new_zeros(total)
         if name in SORTS:
             return self.orders.call(name, op, args, kwargs)

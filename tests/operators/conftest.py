@@ -19,7 +19,7 @@ from opgen.project.project import open_project
 from opgen.project.sync import synchronise
 from opgen.sim import build, process
 from opgen.toolchain.request import BuildRequest
-from opgen.verify.suite import run_cases
+from opgen.verify.suite import cases_of, run_cases
 
 SOC = find_soc("ascend910b")
 BUILD = REPOSITORY / "build"
@@ -54,6 +54,7 @@ def _load(tree, package, folder, planned):
         ops=getattr(torch.ops, package),
         module=module,
         planned=by_name,
+        cases=lambda name: cases_of(by_name[name].kernels[0], SOC),
         run_cases=lambda name: run_cases(by_name[name], package, SOC),
     )
 

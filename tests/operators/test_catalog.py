@@ -40,6 +40,9 @@ def test_matches_pytorch(catalog, name):
     outcome = catalog.run_cases(name)
     assert outcome.failures == []
     assert outcome.passed > 3 * (outcome.raised - _planted(catalog, name) + outcome.unanswered)
+    planted = sum(bool(case.planted) for case in catalog.cases(name))
+    assert outcome.raised >= planted
+    assert outcome.passed > 3 * (outcome.raised - planted + outcome.unanswered)
 
 
 def _call(entry, mode="call", requires_grad=False):

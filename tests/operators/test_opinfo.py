@@ -25,6 +25,7 @@ WITHOUT_OPINFO |= {"add_rms_norm", "add_rms_norm_quant", "dynamic_quant"}
 WITHOUT_OPINFO |= {"apply_penalties", "mrope", "qkv_norm_rope"}
 WITHOUT_OPINFO |= {"moe_gating_top_k_softmax", "moe_permute", "top_k_top_p"}
 SORTS = {"sort", "argsort", "topk", "kthvalue", "median"}
+WITHOUT_OPINFO |= {"causal_conv1d_update", "moe_combine", "reshape_and_cache"}
 GENERATORS = {"arange", "eye", "full", "linspace", "logspace"}
 NAMES = sorted(set(catalog_files()) - WITHOUT_OPINFO - SORTS)
 SUPPORTED = {torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
