@@ -113,12 +113,9 @@ def between(context: Context, value: object, part: slice) -> LiveRows:
             ends.append(None)
             continue
         if isinstance(given, Node) and given.on_host:
+            no_dims = context.slots.add(ShapeOp.SHAPE, views.list_slot(context, ()))
             end = graph.converted(
-                Role.COPY,
-                views.as_integer(context, given),
-                Typed(
-                    PYTHON_INT, frozenset([context.slots.add(ShapeOp.SHAPE, views.list_slot(context, ()))])
-                ),
+                Role.COPY, views.as_integer(context, given), Typed(PYTHON_INT, frozenset([no_dims]))
             )
         else:
             end = as_tensor(given)
@@ -218,6 +215,11 @@ class RowWise:
         operands = spread(self.context, self.rows.live, like), value, otherwise
         return graph.shaped(Role.WHERE, None, operands, Typed(value.dtype, like.tensors))
 
+    def _takes_gradient_of_all_rows(self, operand: Node) -> bool:
+        """Zero times a NaN in another row would reach it."""
+        is_computed = operand in self._selected and operand not in self._given
+        return not (operand.on_host or is_computed) and operand.dtype.highest is Category.FLOAT
+
     def _guarded(self, node: Node) -> Node:
         """Its operands are done."""
         context, picked = self.context, [operand in self._selected for operand in node.operands]
@@ -231,24 +233,14 @@ class RowWise:
             self._selected.add(node)
             self._check(node, picked)
             for at, harmless in fallible.harmless_operands(node):
-                operands[at] = (
-                    self._only_live(
-                        operands[at], harmless, operands[at] if node.role is Role.LOOKUP else node
-                    )
-                    if picked[at]
-                    else operands[at]
-                )
+                if picked[at]:
+                    like = operands[at] if node.role is Role.LOOKUP else node
+                    operands[at] = self._only_live(operands[at], harmless, like)
             if context.is_differentiated and node.role in _POINTWISE:
-                operands[: len(operands) - (node.role is Role.DEFINED)] = [
-                    o
-                    if o.on_host
-                    or o.dtype.highest is not Category.FLOAT
-                    or (own in self._selected and own not in self._given)
-                    else self._only_live(o, detached(o), node)
-                    for own, o in zip(
-                        node.operands[: len(operands) - (node.role is Role.DEFINED)], operands, strict=False
-                    )
-                ]
+                # The last operand of a defined function is its body.
+                for at in range(len(operands) - (node.role is Role.DEFINED)):
+                    if self._takes_gradient_of_all_rows(node.operands[at]):
+                        operands[at] = self._only_live(operands[at], detached(operands[at]), node)
         return self._replaced(node, graph.shaped(node.role, node.detail, operands, node.typed, node.common))
 
     def _replaced(self, old: Node, new: Node) -> Node:

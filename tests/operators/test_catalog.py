@@ -4,14 +4,12 @@ import pytest
 import torch
 from torch.testing._internal.optests import aot_autograd_check
 
-from opgen.chips import find_soc
 from opgen.dtypes import Dtype
 from opgen.project.catalog import catalog as catalog_files
 from opgen.spec.model import Variant
 from opgen.verify.cases import Case, Form, usual_setting
 from opgen.verify.inputs import make_arguments, moved
 from opgen.verify.sketched_cases import small_case
-from opgen.verify.suite import cases_of
 from opgen.verify.values import ValueSource
 
 NAMES = sorted(catalog_files())
@@ -19,7 +17,6 @@ NAMES = sorted(catalog_files())
 WITH_GRADIENTS = ("test_schema", "test_faketensor", "test_aot_dispatch_dynamic")
 # The last of those adds the results up in place, and so cannot start with integers.
 INTEGERS_FIRST = ("dynamic_quant", "add_rms_norm_quant")
-OFTEN_PLANTED = ("cross_entropy", "apply_penalties", "mrope", "qkv_norm_rope")
 
 
 def test_each_file_is_named_after_its_operator(catalog):
@@ -27,20 +24,11 @@ def test_each_file_is_named_after_its_operator(catalog):
     assert len(NAMES) >= 150
 
 
-def _planted(catalog, name):
-    """Each dtype and each string gets its own calls with a bad index, so here those are a third of all."""
-    cases = (
-        cases_of(catalog.planned[name].kernels[0], find_soc("ascend910b")) if name in OFTEN_PLANTED else ()
-    )
-    return sum(case.planted is not None for case in cases)
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_matches_pytorch(catalog, name):
     outcome = catalog.run_cases(name)
     assert outcome.failures == []
-    assert outcome.passed > 3 * (outcome.raised - _planted(catalog, name) + outcome.unanswered)
-    planted = sum(bool(case.planted) for case in catalog.cases(name))
+    planted = sum(bool(case.planted) for case in catalog.cases(name))  # with a bad index or divisor
     assert outcome.raised >= planted
     assert outcome.passed > 3 * (outcome.raised - planted + outcome.unanswered)
 

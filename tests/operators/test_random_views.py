@@ -9,6 +9,7 @@ import pytest
 import torch
 from support.one_unit import load_as_one_unit
 from support.program_calls import RAISED, calls_of, observe
+from support.random_indexing import random_indexing
 from support.random_programs import random_program
 from support.specs import FLOATS, REPOSITORY, plan, spec
 
@@ -18,6 +19,7 @@ from opgen.spec.source import SpecError
 FOLDER = REPOSITORY / "build" / "tests" / "random_view_ops"
 BATCH = 100
 ALWAYS, EXHAUSTIVELY = 200, 5000
+INDEXING = range(10_000, 10_400, 20)
 
 
 def spec_of(name, program):
@@ -50,7 +52,19 @@ def fault_in(operator, program, call, expected):
 def test_matches_python(profile_file, exhaustive, first):
     if first >= ALWAYS and not exhaustive:
         pytest.skip("needs --exhaustive")
-    programs = {seed: random_program(seed) for seed in range(first, first + BATCH)}
+    check_batch({seed: random_program(seed) for seed in range(first, first + BATCH)})
+
+
+@pytest.mark.filterwarnings("ignore:.*degrees of freedom")
+@pytest.mark.parametrize("first", INDEXING, ids=lambda first: f"from{first}")
+def test_indexed_reads_and_writes_match_python(profile_file, exhaustive, first):
+    if first != INDEXING.start and not exhaustive:
+        pytest.skip("needs --exhaustive")
+    check_batch({seed: random_indexing(seed) for seed in range(first, first + INDEXING.step)})
+
+
+def check_batch(programs):
+    first = min(programs)
     planned, refusals, faults, counts = {}, [], [], Counter()
     for seed, program in programs.items():
         try:
@@ -72,4 +86,4 @@ def test_matches_python(profile_file, exhaustive, first):
     )
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
-    assert len(refusals) + counts["unanswered"] <= BATCH // 20
+    assert len(refusals) + counts["unanswered"] <= len(programs) // 20

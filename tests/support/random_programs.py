@@ -18,7 +18,7 @@ _MOST_DIMENSIONS = 5
 _MOST_PARTNERS = 3
 
 # What a local is to a written argument: nothing, a view, or a view for some strides and a copy for others.
-_COPY, _VIEW, _EITHER = range(3)
+COPY, VIEW, EITHER = range(3)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _spelt(items):
     return ", ".join(map(str, items))
 
 
-class _Writer:
+class Writer:
     """Each step gives the text of a value from the local `t`, or raises if it does not suit that."""
 
     def __init__(self, rng, program, values, prefix="t"):
@@ -325,25 +325,25 @@ class _Writer:
 
     # Step: its weight, and what it gives.
     STEPS = (
-        (permuted, 12, _VIEW),
-        (subscripted, 11, _VIEW),
-        (narrowed, 4, _VIEW),
-        (piece, 6, _VIEW),
-        (with_unit_dimension, 4, _VIEW),
-        (expanded, 7, _VIEW),
-        (unflattened, 5, _VIEW),
-        (reshaped, 15, _EITHER),
-        (detached, 1, _VIEW),
-        (joined, 9, _COPY),
-        (looked_up, 6, _COPY),
-        (looped, 3, _COPY),
-        (multiplied, 2, _COPY),
-        (rewritten, 5, _COPY),
-        (mapped, 5, _COPY),
-        (combined, 16, _COPY),
-        (counted, 2, _COPY),
-        (reduced, 10, _COPY),
-        (normalised, 4, _COPY),
+        (permuted, 12, VIEW),
+        (subscripted, 11, VIEW),
+        (narrowed, 4, VIEW),
+        (piece, 6, VIEW),
+        (with_unit_dimension, 4, VIEW),
+        (expanded, 7, VIEW),
+        (unflattened, 5, VIEW),
+        (reshaped, 15, EITHER),
+        (detached, 1, VIEW),
+        (joined, 9, COPY),
+        (looked_up, 6, COPY),
+        (looped, 3, COPY),
+        (multiplied, 2, COPY),
+        (rewritten, 5, COPY),
+        (mapped, 5, COPY),
+        (combined, 16, COPY),
+        (counted, 2, COPY),
+        (reduced, 10, COPY),
+        (normalised, 4, COPY),
     )
 
     def source(self):
@@ -355,9 +355,9 @@ class _Writer:
             ((draw, _, kind),) = self.rng.choices(self.STEPS, [weight for _, weight, _ in self.STEPS])
             if names := self.assign(lambda draw=draw, t=t: draw(self, t)):
                 break
-        if kind != _COPY and t in self.exact:
+        if kind != COPY and t in self.exact:
             self.exact.update(names)
-        if kind != _COPY and t in self.aliases:
+        if kind != COPY and t in self.aliases:
             self.aliases |= dict.fromkeys(names, max(kind, self.aliases[t]))
 
     def attempt(self, draw):
@@ -374,7 +374,7 @@ class _Writer:
         self.program.arguments += self.new_arguments
         floats = [argument.name for argument in self.new_arguments if argument.index_shape is None]
         self.pool[:0] = floats
-        self.aliases |= dict.fromkeys(floats, _VIEW)
+        self.aliases |= dict.fromkeys(floats, VIEW)
 
     def is_worth_keeping(self, value):
         """One element, or a view that changes nothing, shows few faults."""
@@ -421,7 +421,7 @@ class _Writer:
         self.exact -= set(self.aliases)
         # What such a local now holds depends on the strides, so opgen may refuse to read it.
         if self.rng.random() < 0.97:
-            self.pool = [name for name in self.pool if self.aliases.get(name) != _EITHER]
+            self.pool = [name for name in self.pool if self.aliases.get(name) != EITHER]
         self.pool.append(self.rng.choice([name for name in self.pool if name in self.aliases]))
 
     def ends(self):
@@ -440,7 +440,7 @@ def _broadcasts(a, b):
 def _gradient_formula(rng, program, values, name):
     """Any formula will do: it need not be the derivative."""
     names = {name: values[name], "result": values[program.results[0]], "grad": values[program.results[0]]}
-    writer = _Writer(rng, program, names, "g")
+    writer = Writer(rng, program, names, "g")
     writer.takes_partners = False
     writer.exact.remove("result")
     for _ in range(rng.randint(0, 3)):
@@ -450,14 +450,14 @@ def _gradient_formula(rng, program, values, name):
     return "\n".join([*writer.lines, f"return {last if is_summed else writer.fitted(last, name)} * 3"])
 
 
-def random_program(seed):
+def random_program(seed, make_writer=Writer):
     rng = random.Random(seed)
     sizes = rng.sample([2, 3, 4, 5, 6, 8], rng.choice([1, 2, 2, 2, 3, 3, 3, 4]))
     program = Program(tuple(1 if rng.random() < 0.06 else size for size in sizes))
-    writer = _Writer(rng, program, {"x": torch.zeros(program.shape)})
+    writer = make_writer(rng, program, {"x": torch.zeros(program.shape)})
     kind = rng.choices(["derived", "written", "writes"], [7, 1, 2])[0]
     if kind == "writes":
-        program.written, writer.aliases = ["x"], {"x": _VIEW}
+        program.written, writer.aliases = ["x"], {"x": VIEW}
     for _ in range(rng.randint(2, 4) if program.written else rng.randint(3, rng.choice([6, 7, 7, 11]))):
         writer.step()
     for turn in range(rng.choice([1, 1, 2, 3]) if program.written else 0):
