@@ -57,8 +57,10 @@ def _lookups(name: str, args: tuple[Any, ...]) -> list[tuple[Tensor, int, int]]:
 
 def _in_order(sequence: Tensor) -> Tensor:
     """The running maximum. PyTorch leaves a search in an unsorted sequence open, and it is then in that."""
-    numbers = sequence.masked_fill(sequence.isnan(), -math.inf) if sequence.is_floating_point() else sequence
-    return numbers.cummax(-1).values
+    if not sequence.is_floating_point():
+        return sequence.cummax(-1).values
+    peaks = sequence.masked_fill(sequence.isnan(), -math.inf).cummax(-1).values
+    return peaks.masked_fill(sequence.isnan().cummin(-1).values, math.nan)  # which is below even -inf
 
 
 def _elements_to_come(name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> float:

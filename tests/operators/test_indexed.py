@@ -35,14 +35,16 @@ SPECS = [
     ),
     spec(
         "put_some(Tensor x, Tensor i, Tensor v) -> Tensor",
-        "live = i % 3 != 1\ny = x.clone()\ny[i[live]] = v[live].exp()\nreturn y.index_add(0, i[live], v[live])",
+        "live = i % 3 != 1\ny = x.clone()\ny[i[live]] = v[live].exp()\n"
+        "return y.index_add(0, i[live], v[live])",
         F32,
         shapes=ROWS,
         **INDICES,
     ),
     spec(
         "first_rows(Tensor x, Tensor w, Tensor groups, Tensor(a!) out, Tensor(b!) peak) -> ()",
-        "n = groups[-1]\nh = F.silu(x[:n]) * w\ntop = h.abs().amax(-1, True)\nout[:n] = h / top\npeak[:n] = top",
+        "n = groups[-1]\nh = F.silu(x[:n]) * w\ntop = h.abs().amax(-1, True)\n"
+        "out[:n] = h / top\npeak[:n] = top",
         F32,
         shapes={"x": ["T", "H"], "w": ["H"], "groups": ["E"], "out": ["T", "H"], "peak": ["T", 1]},
         arg_dtypes={"groups": ["int64"]},

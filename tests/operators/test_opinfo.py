@@ -24,8 +24,8 @@ WITHOUT_OPINFO = {"adamw_step", "bias_gelu", "silu_mul", "swiglu", "geglu", "rot
 WITHOUT_OPINFO |= {"add_rms_norm", "add_rms_norm_quant", "dynamic_quant"}
 WITHOUT_OPINFO |= {"apply_penalties", "mrope", "qkv_norm_rope"}
 WITHOUT_OPINFO |= {"moe_gating_top_k_softmax", "moe_permute", "top_k_top_p"}
-SORTS = {"sort", "argsort", "topk", "kthvalue", "median"}
 WITHOUT_OPINFO |= {"causal_conv1d_update", "moe_combine", "reshape_and_cache"}
+SORTS = {"sort", "argsort", "topk", "kthvalue", "median"}
 GENERATORS = {"arange", "eye", "full", "linspace", "logspace"}
 NAMES = sorted(set(catalog_files()) - WITHOUT_OPINFO - SORTS)
 SUPPORTED = {torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
@@ -62,6 +62,14 @@ def _exclusion(name, sample):
         return "the number of classes would depend on the values"
     if name == "cross_entropy" and ("weight" in sample.kwargs or sample.args[0].is_floating_point()):
         return "the operator takes class indices without weights, and a formula takes the rest"
+    if name == "gather" and sample.args[1].dtype is torch.uint8:
+        return "an empty index of a dtype that indices cannot have"
+    if name == "bincount" and sample.kwargs.get("weights") is not None:
+        return "integer weights give float64, which the AI Core lacks"
+    if name == "scatter" and ("reduce" in sample.kwargs or not torch.is_tensor(sample.args[2])):
+        return "the operator is the overload with a tensor and no reduce, and a formula takes the rest"
+    if name == "searchsorted" and not torch.is_tensor(sample.args[0]):
+        return "the operator takes a tensor of values, and a formula also a number"
     if "max_norm" in sample.kwargs:
         return "max_norm belongs to F.embedding, and the operator is torch.embedding"
     if name not in GENERATORS and not isinstance(sample.input, torch.Tensor):
@@ -87,6 +95,17 @@ def _ours(ops, name, sample):
         first, rest[0] = rest[0], first
     if name == "masked_fill" and isinstance(rest[1], torch.Tensor):
         rest[1] = rest[1].item()
+    if name == "bincount":  # the caller gives the length
+        keywords = {"weights": None, "minlength": len(sample.input.bincount(**sample.kwargs))}
+    if name == "repeat_interleave":
+        first, keywords = (first, keywords) if "dim" in keywords else (first.flatten(), keywords | {"dim": 0})
+        keywords["repeats"] = torch.as_tensor(sample.kwargs["repeats"]).npu()
+        keywords["output_size"] = sample.input.repeat_interleave(**sample.kwargs).size(keywords["dim"])
+    if name == "searchsorted":
+        is_int32, side, sorter = (keywords.pop(key, None) for key in ("out_int32", "side", "sorter"))
+        first = first if sorter is None else first.gather(-1, sorter)
+        found = ops.searchsorted(first, *rest, right=keywords.get("right") or side == "right").cpu()
+        return found.int() if is_int32 else found
     found = getattr(ops, name)(first, *rest, **keywords)
     return tuple(each.cpu() for each in found) if isinstance(found, tuple) else found.cpu()
 
@@ -207,12 +226,14 @@ def test_only_fused_operators_lack_an_opinfo(infos):
     assert set(catalog_files()) - set(infos) == WITHOUT_OPINFO
 
 
-# These have no entry in the catalog, so their graphs are evaluated.
+# These have no entry in the catalog, or one with fewer arguments, so their graphs are evaluated.
 IN_FORMULAS = {
     **{name: f"torch.{name}" for name in "matmul mm bmm mv dot outer roll flip movedim".split()},
     **{name: f"F.{name}" for name in ("linear", "pad")},
     **{name: f"t0.{name}" for name in "repeat new_zeros new_ones new_full T mT".split()},
     "einsum": "torch.einsum",
+    **{name: f"torch.{name}" for name in "index_select index_fill index_put take scatter".split()},
+    **{name: f"torch.{name}" for name in ("bucketize", "searchsorted")},
 }
 
 
@@ -240,10 +261,15 @@ def test_samples_in_a_formula(infos, name):
     faults, compared = [], 0
     for sample in info.sample_inputs("cpu", torch.float32):
         text, tensors = _as_formula(name, sample)
+        integers = {
+            key: ["int64", "int32"] for key, t in tensors.items() if t.dtype in (torch.int64, torch.int32)
+        }
+        integers |= {key: ["bool"] for key, t in tensors.items() if t.dtype is torch.bool}
         try:
-            operator = analysed(loaded(f"op(Tensor {', Tensor '.join(tensors)}) -> Tensor"), text)
+            blank = loaded(f"op(Tensor {', Tensor '.join(tensors)}) -> Tensor", arg_dtypes=integers)
+            operator = analysed(blank, text)
         except SpecError as error:
-            assert "float64" in str(error) or "a diagonal" in str(error)
+            assert "float64" in str(error) or "a diagonal" in str(error), text
             continue
         compared += 1
         with warnings.catch_warnings(action="ignore"):
