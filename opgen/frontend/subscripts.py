@@ -118,7 +118,9 @@ def assigned(
         return updates.updated(context, base, as_tensor(views.basic_subscript(context, base, parts)), values)
     if is_mask(mask := parts[at := tensors[0]]) and not tensors[1:]:
         is_last = all(part in (_ALL, ...) for part in parts[at + 1 :]) and ... not in parts[:at]
-        if mode is not StoreMode.SET or (parts[at + 1 :] and not is_last):
+        if mode is not StoreMode.SET:
+            raise FormulaFault("a write through a mask cannot accumulate", "write x + where(mask, value, 0)")
+        if parts[at + 1 :] and not is_last:
             raise FormulaFault(
                 "a mask that is assigned to must end its subscript", "write where(mask, value, x)"
             )

@@ -269,7 +269,7 @@ def test_samples_in_a_formula(infos, name):
             blank = loaded(f"op(Tensor {', Tensor '.join(tensors)}) -> Tensor", arg_dtypes=integers)
             operator = analysed(blank, text)
         except SpecError as error:
-            assert "float64" in str(error) or "a diagonal" in str(error), text
+            assert any(reason in str(error) for reason in ("float64", "a diagonal", "through a mask")), text
             continue
         compared += 1
         with warnings.catch_warnings(action="ignore"):

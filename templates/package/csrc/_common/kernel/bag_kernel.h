@@ -7,9 +7,7 @@
 #include "_common/kernel/table_rows.h"
 #include "_common/tiling/bag_layout.h"
 
-#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
 #include "_common/kernel/saturation.h"
-#endif
 
 namespace opgen {
 
@@ -131,9 +129,7 @@ __aicore__ inline void RunBag(GM_ADDR table, GM_ADDR indices, GM_ADDR weights, G
                               const BagTiling& tiling)
 {
     AscendC::TPipe pipe;
-#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
     const KeepInfinities keepInfinities;
-#endif
     BagKernel op;
     op.Init(pipe, table, indices, weights, addend, result, tiling);
     op.Process();

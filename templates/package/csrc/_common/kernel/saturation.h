@@ -5,6 +5,7 @@
 
 namespace opgen {
 
+#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
 // Turns that off for as long as it lives.
 class KeepInfinities {
 public:
@@ -18,5 +19,8 @@ private:
     static constexpr int8_t kBit = 48;  // of the CTRL register
     int64_t before_;
 };
+#else
+class [[maybe_unused]] KeepInfinities {};
+#endif
 
 }  // namespace opgen

@@ -7,9 +7,7 @@
 #include "_common/kernel/scatter_modes.h"
 #include "_common/kernel/table_rows.h"
 
-#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
 #include "_common/kernel/saturation.h"
-#endif
 
 namespace opgen {
 
@@ -314,9 +312,7 @@ __aicore__ inline void RunScatter(GM_ADDR table, GM_ADDR indices, GM_ADDR values
     } else if (tiling.table < Dtype::kInt64) {
         ScatterWith<ScatterKernel<int32_t>>(table, indices, values, tiling);
     } else {
-#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
         const KeepInfinities keepInfinities;
-#endif
         ScatterWith<ScatterKernel<float>>(table, indices, values, tiling);
     }
 }
