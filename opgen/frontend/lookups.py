@@ -23,25 +23,25 @@ class Access(NamedTuple):
     """The places in a table that an index picks."""
 
     table: object
-    index: Node
+    indices: Node
     dim: Node
     indexing: Indexing
 
     def slot(self, context: Context) -> int:
         hint = "give it dtypes of its own in 'arg_dtypes', or use .long()"
-        context.require(self.index.typed, INDEX_DTYPES, "indices are int32 or int64", hint)
-        shapes = (views.shape_slot(context, value) for value in (self.table, self.index))
+        context.require(self.indices.typed, INDEX_DTYPES, "indices are int32 or int64", hint)
+        shapes = (views.shape_slot(context, value) for value in (self.table, self.indices))
         return context.slots.add(ShapeOp.LOOKUP, *shapes, self.dim, self.indexing)
 
     def shape(self, context: Context) -> frozenset[int]:
         slot = self.slot(context)
-        return self.index.tensors if self.indexing is Indexing.ALONG else frozenset([slot])
+        return self.indices.tensors if self.indexing is Indexing.ALONG else frozenset([slot])
 
 
 def looked_up(context: Context, access: Access) -> Node:
     table = as_tensor(access.table)
     typed = Typed(table.dtype, access.shape(context))
-    node = graph.shaped(Role.LOOKUP, access.slot(context), [table, access.index], typed)
+    node = graph.shaped(Role.LOOKUP, access.slot(context), [table, access.indices], typed)
     context.computed[node] = None
     return node
 
@@ -95,14 +95,10 @@ def _flat_index(context: Context, table: object, first: int, parts: Sequence[obj
             index = graph.on_host("remainder", number, size)
         assert isinstance(index, Node)
         scaled = graph.on_host("mul", flat, size) if flat.on_host else applied(context, "mul", flat, size)
-        is_number = scaled.on_host and index.on_host
-        flat = (
-            graph.on_host("add", scaled, index)
-            if is_number
-            else index
-            if scaled is ZERO
-            else applied(context, "_add", scaled, index)
-        )
+        if scaled.on_host and index.on_host:
+            flat = graph.on_host("add", scaled, index)
+        else:
+            flat = index if scaled is ZERO else applied(context, "_add", scaled, index)
     return flat
 
 
@@ -139,5 +135,5 @@ def read(context: Context, value: object, parts: Sequence[object]) -> object:
         return looked_up(context, access._replace(table=table))
 
     # PyTorch takes a 0-dim index for an integer, which gives a view.
-    is_integer = graph.on_host("logical_not", graph.rank(views.shape_slot(context, access.index)))
+    is_integer = graph.on_host("logical_not", graph.rank(views.shape_slot(context, access.indices)))
     return aliases.linked(access.table, aliases.Sharing.LOOKUP, take, is_integer)

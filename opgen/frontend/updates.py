@@ -102,4 +102,4 @@ def stored(context: Context, base: Node, access: Access, values: object, mode: S
         check_dtype(context, node, base)
     target = Typed(node.dtype if node.tensors else base.dtype, access.shape(context))
     new = fitted(context, node, target)
-    return _through_views(context, base, table, (access.slot(context),), mode, new, access.index)
+    return _through_views(context, base, table, (access.slot(context),), mode, new, access.indices)

@@ -45,6 +45,7 @@ SAMPLES = {
     "None": ["None"],
 }
 BY_NAME = {"condition": ["m"], "mask": ["m"], "index": ["i"], "indices": ["i"], "num_classes": ["3"]}
+ALONG = {"index": ["i[None]", "i[:2, None]", "i"], "dim": ["0", "-1"]}
 BY_FUNCTION = {
     "matmul": {"other": ["y.T", "w", "z", "y", "y.T[None]"]},
     "mm": {"mat2": ["y.T", "y", "w"]},
@@ -56,6 +57,17 @@ BY_FUNCTION = {
     **{
         loss: {"target": ["i[:2]", "i[1:].byte()", "i", "x"], "weight": ["None", "w", "w[:2]"]}
         for loss in ("nll_loss", "cross_entropy")
+    },
+    "bincount": {"input": ["i", "x"], "weights": ["None", "w", "w[:2]"], "minlength": ["2", "4"]},
+    "gather": ALONG,
+    "index_put": {"indices": ["(i,)", "(i, i)", "[i[:1], i + 1]"], "values": ["z", "w", "y"]},
+    "scatter": {**ALONG, "reduce": ["'add'", "'multiply'", "'sum'"]},
+    "scatter_add": ALONG,
+    "scatter_reduce": {**ALONG, "reduce": ["'sum'", "'prod'", "'mean'", "'amax'", "'amin'", "'add'"]},
+    "searchsorted": {
+        "sorted_sequence": ["x", "w"],
+        "side": ["None", "'left'", "'right'"],
+        "sorter": ["None", "i"],
     },
     "pad": {"pad": ["(1, 2)", "(0, -1, 1, 0)", "(-4, 1)", "(1,)", "[1] * 6"], "mode": ["'constant'"]},
 }
@@ -106,6 +118,8 @@ def verdict(key, text, first="float32", others=None, s=0):
         return None
     dtypes = {name: getattr(torch, first if name == "x" else others or first) for name in "xywz"}
     tensors = {name: tensor.to(dtypes.get(name), copy=True) for name, tensor in TENSORS.items()}
+    if key[1] in ("searchsorted", "bucketize"):  # PyTorch's answer is open otherwise
+        tensors = {name: tensor.sort().values for name, tensor in tensors.items()}
     zeroed = text.replace("empty", "zeros")
     return difference(
         lambda: run(operator, torch.zeros(()), s, *tensors.values()),
@@ -127,8 +141,8 @@ def assert_none_differs(verdicts):
 
 
 def samples(key, overload, name, is_first):
-    if name in BY_FUNCTION.get(key[1], ()):
-        return BY_FUNCTION[key[1]][name]
+    if name in (own := BY_FUNCTION.get(key[1].rstrip("_"), {})):
+        return own[name]
     if (name in BY_NAME and "Tensor" in overload.types[name]) or name == "num_classes":
         return BY_NAME[name]
     if overload.types[name] == ["Fixed"]:

@@ -56,10 +56,10 @@ def test_only_a_lookup_with_a_gradient_gets_the_scatter_kernel():
 
     def has_it(**keys):
         text = spec(schema, "table[at]", arg_dtypes={"at": ["int64"]}, **keys)
-        return "csrc/_common/kernel/scatter_add.asc" in render(text)
+        return "csrc/_common/kernel/scatter.asc" in render(text)
 
     assert has_it() and not has_it(backward="none")
-    assert "scatter_add.asc" not in _shared("x - amax(x, -1, True)", "kernel")
+    assert "scatter.asc" not in _shared("x - amax(x, -1, True)", "kernel")
 
 
 def test_every_kernel_of_the_catalog_asserts_the_size_of_its_arguments():
