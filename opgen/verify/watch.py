@@ -150,7 +150,7 @@ class Watch(AtenMode):
             self.claim(args[1].numel() * torch.as_tensor(args[0]).numel())
             args = (args[0], _in_order(args[1]))
         elif name == "bincount":
-            bins, weights, length = (*args, *(None, 0)[len(args) - 1 :])
+            bins, weights, length = args[0], args[1] if args[1:] else None, args[2] if args[2:] else 0
             if bins.numel() and bins.max() >= length:
                 raise IndexError("index out of range for minlength")  # where PyTorch gives a longer result
             if weights is not None and not bins.numel():

@@ -150,7 +150,7 @@ REFUSED = [
     ("x.to(torch.float8_e4m3fn)", 12, "'torch.float8_e4m3fn' is not supported", ""),
     ("x * math.gamma(3)", 10, "'math.gamma' is not supported", ""),
     ("x.H", 3, "'H' is not supported", ""),
-    ("x.repeat_interleave(i)", 1, "cannot depend on a tensor's values", ""),
+    ("x.repeat_interleave(i)", 1, "the shape depends on a tensor's values", "output_size"),
     ("p[i].copy_(x)", 1, "makes a copy, so 'copy_' would leave the table as it is", "p[index] = "),
     ("p.t_()", 3, "'t_' is not supported", ""),
     ("p.add_(p.t())", 1, "reads a view of what it writes", "clone()"),
