@@ -1,7 +1,8 @@
 schema: "apply_penalties(Tensor(a!) logits, Tensor prompt_tokens, Tensor output_tokens, Tensor presence_penalties, Tensor frequency_penalties, Tensor repetition_penalties) -> ()"
 doc: |
-  Penalises, in place, the logits of the tokens that each sequence has seen. The repetition penalty counts the
-  prompt and the output, and the other two the output alone. Rows of tokens are padded with the vocabulary's size.
+  Penalises, in place, the logits of the tokens that each sequence has seen. The repetition penalty
+  counts the prompt and the output, and the other two the output alone. Rows of tokens are padded with
+  the vocabulary's size.
 dtypes: [float32]
 arg_dtypes:
   prompt_tokens: [int64, int32]

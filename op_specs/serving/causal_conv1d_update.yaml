@@ -1,7 +1,8 @@
 schema: "causal_conv1d_update(Tensor x, Tensor(a!) conv_state, Tensor weight, Tensor? bias, Tensor state_indices, bool silu=True) -> Tensor"
 doc: |
-  One decoding step of a depthwise causal convolution. A sequence's row of conv_state holds its last W - 1
-  inputs, oldest first, and moves on by x. A negative index marks padding: it leaves the state as it is.
+  One decoding step of a depthwise causal convolution. A sequence's row of conv_state holds its last W
+  - 1 inputs, oldest first, and moves on by x. A negative index marks padding: it leaves the state as
+  it is.
 dtypes: [bfloat16, float16]
 arg_dtypes:
   state_indices: [int32, int64]

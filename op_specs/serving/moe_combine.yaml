@@ -1,5 +1,7 @@
 schema: "moe_combine(Tensor expert_rows, Tensor row_index, Tensor weights) -> Tensor"
-doc: Each token's weighted sum of its K rows of the experts' output. An index of -1 marks a row that was dropped.
+doc: |
+  Each token's weighted sum of its K rows of the experts' output. An index of -1 marks a row that was
+  dropped.
 dtypes: [bfloat16, float16, float32]
 arg_dtypes:
   row_index: [int32, int64]

@@ -1,5 +1,7 @@
 schema: "moe_permute(Tensor tokens, Tensor indices, int? num_out_tokens=None, bool padded_mode=False) -> (Tensor permuted_tokens, Tensor sorted_indices)"
-doc: A copy of each token for each of its experts, in the experts' order, and the row that each copy went to.
+doc: |
+  A copy of each token for each of its experts, in the experts' order, and the row that each copy went
+  to.
 dtypes: [float32, float16, bfloat16]
 arg_dtypes: {indices: [int32, int64]}
 shapes:

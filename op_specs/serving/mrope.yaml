@@ -1,8 +1,8 @@
 schema: "mrope(Tensor positions, Tensor query, Tensor key, Tensor cos_sin_cache, int[] mrope_section) -> (Tensor, Tensor)"
 doc: |
-  Rotates the two halves of each head of query and key, for tokens that have a position in time, height and
-  width. The three sections say how many of a head's frequencies follow each. A row of the cache holds a
-  position's cosines and then its sines, for a whole head.
+  Rotates the two halves of each head of query and key, for tokens that have a position in time,
+  height and width. The three sections say how many of a head's frequencies follow each. A row of the
+  cache holds a position's cosines and then its sines, for a whole head.
 dtypes: [bfloat16, float16]
 arg_dtypes:
   positions: [int64, int32]

@@ -1,7 +1,8 @@
 schema: "qkv_norm_rope(Tensor qkv, Tensor cos_sin_cache, Tensor positions, Tensor q_weight, Tensor k_weight, int q_heads, int kv_heads, float eps=1e-06) -> (Tensor, Tensor, Tensor)"
 doc: |
-  Splits a fused projection into query, key and value. Each head of the first two is RMS-normalised, and then
-  its two halves are rotated. A row of the cache holds a position's cosines and then its sines, for a whole head.
+  Splits a fused projection into query, key and value. Each head of the first two is RMS-normalised,
+  and then its two halves are rotated. A row of the cache holds a position's cosines and then its
+  sines, for a whole head.
 dtypes: [bfloat16, float16]
 arg_dtypes:
   cos_sin_cache: [bfloat16, float16, float32]

@@ -1,5 +1,7 @@
 schema: "top_k_top_p(Tensor logits, Tensor? p=None, Tensor? k=None) -> Tensor"
-doc: The logits, with -inf for those outside each row's k highest, and then outside the likeliest that sum to p.
+doc: |
+  The logits, with -inf for those outside each row's k highest, and then outside the likeliest that
+  sum to p.
 dtypes: [float32, float16, bfloat16]
 arg_dtypes: {k: [int32, int64]}
 shapes:

@@ -83,6 +83,8 @@ def _plain_choices(signature: Signature, position: int, argument: Argument) -> l
         ],
     }
     numbers = others.get(argument.type, [4, -1, 0, 1, 2, 8, 16])
+    if argument.name == "output_size":  # of repeat_interleave, and an example's repeats are 1
+        numbers = _WIDTHS
     if bounds := spec.test.ranges.get(argument.name):
         middle = type(numbers[0])(sum(bounds) / 2)
         numbers = [*(number for number in numbers if bounds[0] <= number <= bounds[1]), middle]

@@ -210,7 +210,8 @@ class CallShapes:
                 _require(len({_spliced(shape, dim, [0]) for shape in shapes}) == 1)
                 return _spliced(shapes[0], dim, [sum(shape[dim] for shape in shapes)])
             case ShapeOp.REDUCED, own, _, _:
-                return tuple(1 if dim in self._reduced_dims(slot) else size for dim, size in enumerate(own))
+                dims = self._reduced_dims(slot)  # which are checked for a 0-dim tensor too
+                return tuple(1 if dim in dims else size for dim, size in enumerate(own))
             case ShapeOp.RANKS, own, first, count:
                 dims, key = self._reduced_dims(value.parent), self._value(self._slots[value.parent].parent)
                 _require(0 <= first <= first + count <= math.prod(key[dim] for dim in dims))
