@@ -60,7 +60,6 @@ def _indexing_sort(builder: ScheduleBuilder, lookup: int, table: Node, index: No
 
 def _unscattered(builder: ScheduleBuilder, node: Node) -> Node:
     """A scatter by all of a sort's positions is a gather by their own order, which is much quicker."""
-    slots = builder.slots
     if node.role is not Role.UPDATE or node.detail.mode is not StoreMode.SET or not node.operands[2:]:
         return node
     (base, values, index), (lookup, *further) = node.operands, node.detail.steps
