@@ -21,7 +21,8 @@ compute: |
   cos, sin = cos_sin_cache[positions].reshape(T, 1, 2 * R).chunk(2, -1)
 
   def normed_and_rotated(heads, weight):
-      a, b = rms_norm(heads, [2 * R], weight, eps).reshape_as(heads).chunk(2, -1)  # which stores the norm
+      normed = rms_norm(heads, [2 * R], weight, eps)
+      a, b = normed.reshape_as(heads).chunk(2, -1)  # the reshape stores the norm
       return cat((a * cos - b * sin, b * cos + a * sin), -1).flatten(1).type_as(qkv)
 
   return normed_and_rotated(q, q_weight), normed_and_rotated(k, k_weight), v.flatten(1)
