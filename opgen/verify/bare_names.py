@@ -58,6 +58,13 @@ def _dispersion(function: Function) -> Function:
     return call
 
 
+def _ordering(function: Function) -> Function:
+    """It takes `stable` beside arguments that are given by position."""
+    return lambda input, dim=-1, descending=False, *, stable=False: function(
+        input, dim=dim, descending=descending, stable=bool(stable)
+    )
+
+
 def _extreme(name: str, is_taken_apart: bool) -> Function:
     def call(input: Any, other: Any = None, keepdim: bool | None = None, *, dim: int | None = None) -> Any:
         if dim is None and isinstance(other, int) and (is_taken_apart or keepdim is not None):
@@ -88,6 +95,9 @@ _OWN_ARGUMENTS: dict[str, Function] = {
     "prod": _prod,
     "var": _dispersion(torch.var),
     "std": _dispersion(torch.std),
+    "sort": _ordering(torch.sort),
+    "argsort": _ordering(torch.argsort),
+    "median": lambda input, dim=None, keepdim=False: input.median(*(() if dim is None else (dim, keepdim))),
     "arange": _arange,
     "embedding": F.embedding,
     "gelu": lambda input, approximate="none": F.gelu(input, approximate=approximate),
