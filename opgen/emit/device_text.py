@@ -79,8 +79,8 @@ class DeviceText:
                 return f"__ubuf__ {self.type(element)}*"
             case ex.VectorRegister(kind):
                 return reg.REGISTER_TYPES[kind]
-            case ex.Storage(ex.Position.TEMPORARY):
-                return "AscendC::TBuf<AscendC::TPosition::VECCALC>"
+            case ex.Storage(position, 0):
+                return f"AscendC::TBuf<AscendC::TPosition::{position.value}>"
             case ex.Storage(position, depth):
                 return f"AscendC::TQue<AscendC::TPosition::{position.value}, {depth}>"
             case ex.Class(name, arguments, is_const, header):

@@ -24,6 +24,7 @@ from opgen.frontend import (
     statements,
     subscripts,
     unsupported,
+    views,
     writes,
 )
 from opgen.frontend.attributes import attribute
@@ -255,7 +256,17 @@ class Interpreter:
         at = index.constant if isinstance(index, Node) else None
         if not (isinstance(owner, Chunks) and at in range(owner.asked)):  # which needs only that one
             owner = sequences.listed_items(owner)
-        return self.held(subscripts.read(self.context, owner, sequences.frozen(index)))
+        return self.held(subscripts.read(self.context, owner, self.index_into(owner, index)))
+
+    def index_into(self, owner: object, index: object) -> object:
+        """In a tensor's subscript, a list of numbers stands for a tensor of them."""
+
+        def part(item: object) -> object:
+            is_list = isinstance(item, tuple) and all(isinstance(n, Node) and n.on_host for n in item)
+            return self._call_bare(library()["tensor"], [item], {}) if is_list and item else item
+
+        index = sequences.frozen(index)
+        return tuple(map(part, views.parts_of(index))) if is_tensor(owner) else index
 
     def truth(self, value: object) -> Node:
         if isinstance(value, IntegerList | tuple | MutableList | Pieces):

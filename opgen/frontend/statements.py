@@ -194,7 +194,7 @@ def _set_item(reader: Interpreter, owner: object, index: object, value: object) 
         hint = "make a list of it first" if isinstance(owner, tuple | IntegerList) else ""
         raise FormulaFault(f"only a tensor or a list can have an item assigned, not {describe(owner)}", hint)
     elif value is not BROKEN:
-        writes.assign(reader.context, owner, sequences.frozen(index), value)
+        writes.assign(reader.context, owner, reader.index_into(owner, index), value)
 
 
 def _augmented(reader: Interpreter, statement: ast.AugAssign, current: object, scope: Scope) -> object:

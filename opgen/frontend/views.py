@@ -106,7 +106,7 @@ def _subscripted(context: Context, value: object, part: object, dim: int) -> obj
         )
     if isinstance(part, tuple | IntegerList):
         raise FormulaFault(
-            "a list cannot index a tensor", "make a tensor of it, as in x[torch.tensor([0, 2])]"
+            "only a list that is written out as numbers can index a tensor", "pass the indices as a tensor"
         )
     if (position := as_integer(context, part, True)).dtype is BOOL:  # in PyTorch it adds a dimension
         raise FormulaFault("a bool cannot index a tensor", "use int(...) for a position")

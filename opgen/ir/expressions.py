@@ -96,7 +96,7 @@ class Storage:
     """A queue, or a buffer of temporaries."""
 
     position: Position
-    depth: int = 1  # how many of a queue's tensors may wait at once
+    depth: int = 1  # how many of a queue's tensors may wait at once. A buffer has 0.
 
 
 @dataclass(frozen=True)

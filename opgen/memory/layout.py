@@ -31,7 +31,7 @@ class Region(Enum):
 
     @property
     def storage(self) -> Var:
-        return Var(f"{self.value}Buf_", Storage(Position.TEMPORARY))
+        return Var(f"{self.value}Buf_", Storage(Position.TEMPORARY, 0))
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,11 @@ class UbLayout:
     queues: list[Queue] = field(default_factory=list)
     lengths: dict[Region, Length] = field(default_factory=dict)
     places: dict[Hashable, Place] = field(default_factory=dict)
+    scratch_takes_copies: bool = False  # from GM, which dav-2201's pages do not allow into VECCALC
+
+    def storage(self, region: Region) -> Var:
+        is_input = region is Region.SCRATCH and self.scratch_takes_copies
+        return Var(region.storage.name, Storage(Position.IN, 0)) if is_input else region.storage
 
     def take(self, what: Hashable, region: Region, unit: Hashable, count: int = 1) -> None:
         if what not in self.places:
@@ -109,7 +114,7 @@ class UbLayout:
 
     def allocations(self, pipe: Var, high_end: Var) -> Block:
         def temporaries(region: Region) -> list[Statement]:
-            return [Alloc(pipe, region.storage, self._bytes(region))] * (region in self.lengths)
+            return [Alloc(pipe, self.storage(region), self._bytes(region))] * (region in self.lengths)
 
         def queues(is_high: bool) -> list[Statement]:
             return [Alloc(pipe, queue.storage, queue.bytes, queue.buffers) for queue in self._queues(is_high)]
@@ -123,5 +128,5 @@ class UbLayout:
                 self._bytes(Region.HIGH),
             ]
             sides = sum((n * size for size, n in Counter(sizes).items() if size != ZERO), start=ZERO)
-            scratch = [Let(others, sides), Alloc(pipe, Region.SCRATCH.storage, high_end - others)]
+            scratch = [Let(others, sides), Alloc(pipe, self.storage(Region.SCRATCH), high_end - others)]
         return (*temporaries(Region.LOW), *queues(False), *scratch, *queues(True), *temporaries(Region.HIGH))

@@ -48,6 +48,7 @@ WRITES = [
     "h = g + 1\nh.view(-1)[3::5] = 0\nh.view(2, 12).T[n] += 1\nh.unflatten(1, (2, 3))[:, 1, ::2] = -1\nh",
     "h = g + 1\nh[h > 2] = -1\nh[g[:, 0] > 2] = 7\nh",
     "h = g + 1\nh[i] += g[1]\nh[i] *= 2\nh.T[i] = 0\nh",
+    "h = g + 1\nh[:, [0, -2]] = h[:, (1, n)] * 2\nh[[0, 1], [2] + [3]] += 1\nh[[2, 0, 0]]",
     "h = g + 1\nrows = h[i]\nrows += 1\nrows",
     "h = g + 1\nrows = h[i]\nh.zero_()\nrows",
     "h = g + 1\nf = h.float()\nf.add_(1)\nh",

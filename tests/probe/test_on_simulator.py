@@ -23,6 +23,7 @@ EVERYWHERE = {
     "compare": {"nan == nan": "0", "0 == -0": "1", "-1e-45 < 0": "1"},
     "select_bits": {"Select(1 > 0, 0x7F800001, 0x00000001)": "0x7F800001"},
     "ub_budget": {"3, kept at the top of UB": "3"},
+    "kept_count": {"The zeros among 64 lanes": "48"},
     "copy_within_veccalc": {"Copy at 11": "11", "Copy of the first block at 11": "3"},
     "saturation": {"float16(65519)": "65504", "float16(65520)": "inf", "bfloat16(257)": "256"},
     "cast_to_integer": {"rint(nan)": "0", "rint(2.5)": "2", "trunc(3e+09)": "2147483647"},

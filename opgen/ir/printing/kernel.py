@@ -20,8 +20,8 @@ def _type(of: ex.Type) -> str:
             return f"register<{kind.value}>"
         case ex.Array(element, length):
             return f"{_type(element)}[{length}]"
-        case ex.Storage(position):
-            return "buffer" if position is ex.Position.TEMPORARY else f"queue<{position.name.lower()}>"
+        case ex.Storage(position, depth):
+            return f"queue<{position.name.lower()}>" if depth else "buffer"
     return of.name.lower() if isinstance(of, ex.Scalar) else _bare(of.name)
 
 

@@ -186,7 +186,10 @@ class GeneralKernel(ClassBuilder):
 
     def _buffer(self, what: object) -> Expr:
         place = self.memory.layout.places[what]
-        return sliced(View(place.region.storage, Tensor(Scalar.FLOAT)), total(place.offset, length_of))
+        return sliced(
+            View(self.memory.layout.storage(place.region), Tensor(Scalar.FLOAT)),
+            total(place.offset, length_of),
+        )
 
     def _start_fetching(self) -> Block:
         return (Assign(_FETCHED, Const(0, Scalar.INT64)),) * bool(self.copied_in)
@@ -252,7 +255,7 @@ class GeneralKernel(ClassBuilder):
             methods,
             (
                 *every_queue,
-                *(region.storage for region in Region),
+                *map(self.memory.layout.storage, Region),
                 *(operand.var for operand in self.operands.values()),
                 *(self._tiles, STAGING, IN_BYTES, *members, UB, _FETCHED),
             ),

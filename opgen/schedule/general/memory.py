@@ -14,7 +14,7 @@ from opgen.ir.routine import Output, Routine, Space
 from opgen.memory.layout import Length, Queue, Region, UbLayout
 from opgen.memory.row_banks import HighSide
 from opgen.memory.row_work import row_work
-from opgen.schedule.general.operands import BODY_ROWS, ROWS, Key, Operand, key_of, member
+from opgen.schedule.general.operands import BODY_ROWS, ROWS, Key, Operand, Role, key_of, member
 from opgen.schedule.general.scans import scratch_length, scratch_of
 
 UB_SIZES = Struct("opgen::UbSizes", size=38)
@@ -59,6 +59,7 @@ class GeneralMemory:
         """`results` has each routine's outputs, unless they are states."""
         self._operands, self._sides, self._lends_lanes = operands, sides, lends_lanes
         self.layout = UbLayout(length_of)
+        self.layout.scratch_takes_copies = any(o.role is Role.INDEXED_STORE for o in operands.values())
         # By routine: the result that a buffer holds, the input that it takes over, or its key in the layout.
         self.homes: list[dict[tuple[Space, int], Operand | Spare | Hashable]] = []
         self.over: dict[Operand, Operand | None] = {}  # the results with lanes of their own

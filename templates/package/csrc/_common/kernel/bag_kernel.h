@@ -7,6 +7,7 @@
 #include "_common/kernel/table_rows.h"
 #include "_common/tiling/bag_layout.h"
 
+#include "_common/kernel/float_bits.h"
 #include "_common/kernel/saturation.h"
 
 namespace opgen {
@@ -59,7 +60,8 @@ private:
                 Weight(bag * tiling_.weightStrides[0] + int64_t{at} * tiling_.weightStrides[1]);
             if (index >= 0 || tiling_.mask == BagMask::kNothing) {
                 AddRow(table_, row * tiling_.tableStride + firstCol, tiling_.table, weight, cols);
-            } else if (tiling_.mask == BagMask::kRow && weight - weight != 0.0f) {  // zero times it is NaN
+            } else if (tiling_.mask == BagMask::kRow && MagnitudeBits(weight) >= kInfinityBits) {
+                // Zero times such a weight is NaN.
                 VectorBarrier();
                 AscendC::Duplicate(sum_, kNan, cols);
             }
@@ -89,11 +91,7 @@ private:
             return 1.0f;
         }
         if (tiling_.weights == Dtype::kBfloat16) {  // the high half of a float
-            const union {
-                uint32_t bits;
-                float real;
-            } weight{static_cast<uint32_t>(ValueInGm<uint16_t>(weights_, at)) << 16};
-            return weight.real;
+            return FloatBits{static_cast<uint32_t>(ValueInGm<uint16_t>(weights_, at)) << 16}.real;
         }
         return tiling_.weights == Dtype::kFloat16 ? static_cast<float>(ValueInGm<half>(weights_, at))
                                                   : ValueInGm<float>(weights_, at);

@@ -8,7 +8,8 @@
 namespace opgen {
 
 // One more buffer of a chunk's size.
-__aicore__ inline Ints NewChunk(AscendC::TPipe& pipe, AscendC::TBuf<>& buffer, uint32_t chunks = 1)
+template <AscendC::TPosition kPosition>
+__aicore__ inline Ints NewChunk(AscendC::TPipe& pipe, AscendC::TBuf<kPosition>& buffer, uint32_t chunks = 1)
 {
     pipe.InitBuffer(buffer, chunks * kChunkEntries * kLaneBytes);
     return buffer.Get<int32_t>();
@@ -75,7 +76,7 @@ private:
         AscendC::Gather(Scratch(1), rows_, As<uint32_t>(offsets), 0, count);
     }
 
-    AscendC::TBuf<> buffer_;
+    AscendC::TBuf<AscendC::TPosition::VECIN> buffer_;
     GM_ADDR indices_;
     IndexTiling tiling_;
     Ints rows_;

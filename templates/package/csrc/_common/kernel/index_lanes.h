@@ -8,7 +8,7 @@
 
 namespace opgen {
 
-// `raw` has room for them as int64.
+// `raw` has room for them as int64. On dav-2201 it must not be VECCALC.
 __aicore__ inline void FetchIndices(const Ints& raw, GM_ADDR indices, int64_t first, uint32_t count,
                                     const IndexRange& range)
 {

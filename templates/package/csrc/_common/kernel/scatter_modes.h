@@ -3,6 +3,7 @@
 
 #include "_common/kernel/bits.h"
 #include "_common/kernel/events.h"
+#include "_common/kernel/float_bits.h"
 #include "_common/tiling/indexing.h"
 
 namespace opgen {
@@ -12,7 +13,12 @@ template <typename T>
 __aicore__ inline T Combined(StoreMode mode, T old, T value)
 {
     if (mode == StoreMode::kMax || mode == StoreMode::kMin) {
-        return (mode == StoreMode::kMax ? value > old : value < old) || value != value ? value : old;
+        if constexpr (AscendC::IsSameType<T, float>::value) {
+            if (MagnitudeBits(old) > kInfinityBits || MagnitudeBits(value) > kInfinityBits) {
+                return old + value;
+            }
+        }
+        return (mode == StoreMode::kMax ? value > old : value < old) ? value : old;
     }
     if constexpr (AscendC::IsSameType<T, float>::value) {
         return mode == StoreMode::kAdd ? old + value : old * value;
