@@ -70,9 +70,16 @@ def scatter_add() -> Iterator[Call]:
     yield Call("2048 onto 151,936, 64 rows", arguments, x.nbytes + index.nbytes * 3 // 2, x.nbytes)
 
 
+def searchsorted() -> Iterator[Call]:
+    sequence, values = torch.randn(151_936).sort().values, torch.randn(4096)
+    yield Call(
+        "4096 values in 151,936", (sequence, values), sequence.nbytes + values.nbytes, 2 * values.nbytes
+    )
+
+
 CALLS: dict[str, Callable[[], Iterator[Call]]] = {
     each.__name__: each
-    for each in (reshape_and_cache, moe_combine, embedding, gather, index_add, scatter_add)
+    for each in (reshape_and_cache, moe_combine, embedding, gather, index_add, scatter_add, searchsorted)
 }
 
 

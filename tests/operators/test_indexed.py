@@ -134,6 +134,17 @@ def test_sums_are_taken_in_the_order_of_the_indices(ops, width):
     assert torch.equal(ops.index_add(*on_device(x, 0, index, rows)).cpu(), expected)
 
 
+@pytest.mark.parametrize(("length", "count"), [(30, 5000), (4097, 65), (151_936, 2)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64], ids=str)
+@pytest.mark.parametrize("right", [False, True])
+def test_searches_in_long_sequences_with_ties(ops, length, count, dtype, right):
+    sequence = torch.randint(-length // 4, 5, (length,)).sort().values.to(dtype)
+    values = torch.randint(-length // 4 - 9, 9, (count,)).to(dtype)
+    values[:2] = torch.tensor([4, 5])
+    found = ops.searchsorted(sequence.npu(), values.npu(), right=right)
+    assert torch.equal(found.cpu(), torch.searchsorted(sequence, values, right=right))
+
+
 def cache_call(tokens, slots, sizes=(64, 24)):
     key, value = (torch.randn(tokens, 2, size).half() for size in sizes)
     caches = [torch.randn(slots // 16, 16, 2, size).half() for size in sizes]

@@ -12,7 +12,7 @@ template <AscendC::TPosition kPosition>
 __aicore__ inline Ints NewChunk(AscendC::TPipe& pipe, AscendC::TBuf<kPosition>& buffer, uint32_t chunks = 1)
 {
     pipe.InitBuffer(buffer, chunks * kChunkEntries * kLaneBytes);
-    return buffer.Get<int32_t>();
+    return buffer.template Get<int32_t>();
 }
 
 class IndexChunks {
