@@ -82,6 +82,10 @@ def _arange(start: float, end: float | None = None, step: float = 1, **options: 
     )
 
 
+def _scatter(input: Tensor, dim: int, index: Tensor, src: Any, *, reduce: str | None = None) -> Tensor:
+    return input.scatter(dim, index, src, **({} if reduce is None else {"reduce": reduce}))
+
+
 def _method(name: str) -> Function:
     return lambda input, *values, **named: getattr(input, name)(*values, **named)
 
@@ -105,6 +109,9 @@ _OWN_ARGUMENTS: dict[str, Function] = {
     "squeeze": lambda input, dim=None: input.squeeze() if dim is None else input.squeeze(dim),
     "one_hot": lambda tensor, num_classes: F.one_hot(tensor, num_classes),
     "true_divide": torch.div,
+    "eye": lambda n, m=None, **options: torch.eye(n, n if m is None else m, **options),
+    "scatter": _scatter,
+    **{name: _method(name) for name in ("new_full", "new_tensor")},
     "broadcast_to": _method("expand"),
     **{name: _method(name) for name in "reshape permute contiguous view_as reshape_as expand_as".split()},
     "amax": lambda input, dim=(), keepdim=False: input.amax(() if dim is None else dim, keepdim),

@@ -14,9 +14,15 @@ VALUES = {
     **dict.fromkeys(["condition", "mask"], X > 0),
     **dict.fromkeys("size sizes shape dims normalized_shape".split(), (2, 2)),
     "tensors": (X, X),
+    **dict.fromkeys(["src", "source"], X),
+    "index": torch.tensor([0]),
+    "pad": (1, 1),
+    "equation": "i,i",
 }
 OWN_VALUES = {
-    "index_select": {"index": torch.tensor([0])},
+    "select": {"index": 1},
+    "index_put": {"indices": (torch.tensor([0]),)},
+    "scatter_reduce": {"reduce": "sum"},
     "arange": {"end": 2},
     "linspace": {"end": 2},
     "logspace": {"end": 2},
@@ -36,7 +42,7 @@ def _calls(name):
         return ast.literal_eval(defaults[parameter])
 
     first, named = ({p.arg: value(p) for p in group} for group in (listed.args, listed.kwonlyargs))
-    yield [*first.values(), *([2, 2] if listed.vararg else [])], named
+    yield [*first.values(), *([X[0] if name == "einsum" else 2] * 2 if listed.vararg else [])], named
     if not listed.vararg:
         yield [], first | named
 
