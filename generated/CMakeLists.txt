@@ -22,21 +22,25 @@ list(APPEND PACKAGE_OPS
     amax
     amin
     any
+    apply_penalties
     arange
     argmax
     argmin
+    argsort
     asin
     asinh
     atan
     atan2
     atanh
     bias_gelu
+    bincount
     bitwise_and
     bitwise_left_shift
     bitwise_not
     bitwise_or
     bitwise_right_shift
     bitwise_xor
+    causal_conv1d_update
     ceil
     celu
     clamp
@@ -45,6 +49,11 @@ list(APPEND PACKAGE_OPS
     copysign
     cos
     cosh
+    cross_entropy
+    cummax
+    cummin
+    cumprod
+    cumsum
     deg2rad
     digamma
     div
@@ -66,6 +75,7 @@ list(APPEND PACKAGE_OPS
     fmod
     frac
     full
+    gather
     ge
     geglu
     gelu
@@ -76,6 +86,8 @@ list(APPEND PACKAGE_OPS
     hardtanh
     heaviside
     hypot
+    index_add
+    index_copy
     index_select
     isclose
     isfinite
@@ -83,6 +95,7 @@ list(APPEND PACKAGE_OPS
     isnan
     isneginf
     isposinf
+    kthvalue
     layer_norm
     le
     leaky_relu
@@ -96,6 +109,7 @@ list(APPEND PACKAGE_OPS
     log_softmax
     logaddexp
     logaddexp2
+    logcumsumexp
     logical_and
     logical_not
     logical_or
@@ -108,8 +122,13 @@ list(APPEND PACKAGE_OPS
     masked_fill
     maximum
     mean
+    median
     minimum
     mish
+    moe_combine
+    moe_gating_top_k_softmax
+    moe_permute
+    mrope
     mse_loss
     mul
     nan_to_num
@@ -118,16 +137,23 @@ list(APPEND PACKAGE_OPS
     one_hot
     pow
     prod
+    qkv_norm_rope
     rad2deg
     reciprocal
     relu
     relu6
     remainder
+    repeat_interleave
+    reshape_and_cache
     rms_norm
     rotary_embedding
     round
     rsqrt
     rsub
+    scatter
+    scatter_add
+    scatter_reduce
+    searchsorted
     selu
     sigmoid
     sign
@@ -141,16 +167,20 @@ list(APPEND PACKAGE_OPS
     softplus
     softshrink
     softsign
+    sort
     sqrt
     square
     std
     sub
     sum
     swiglu
+    take_along_dim
     tan
     tanh
     tanhshrink
     threshold
+    top_k_top_p
+    topk
     tril
     triu
     trunc

@@ -191,6 +191,28 @@ def any(
     return _ops.any(x, dim, keepdim)
 
 
+def apply_penalties(
+    logits: _Tensor,
+    prompt_tokens: _Tensor,
+    output_tokens: _Tensor,
+    presence_penalties: _Tensor,
+    frequency_penalties: _Tensor,
+    repetition_penalties: _Tensor,
+) -> None:
+    """Penalises, in place, the logits of the tokens that each sequence has seen. The repetition penalty
+    counts the prompt and the output, and the other two the output alone. Rows of tokens are padded with
+    the vocabulary's size.
+    """
+    return _ops.apply_penalties(
+        logits,
+        prompt_tokens,
+        output_tokens,
+        presence_penalties,
+        frequency_penalties,
+        repetition_penalties,
+    )
+
+
 def arange(
     start: _Number,
     end: _Number | None = None,
@@ -219,6 +241,11 @@ def argmin(
 ) -> _Tensor:
     """argmin(x, dim, keepdim)"""
     return _ops.argmin(x, dim, keepdim)
+
+
+def argsort(x: _Tensor, dim: _builtins.int = -1, descending: _builtins.bool = False) -> _Tensor:
+    """argsort(x, dim=dim, descending=descending, stable=True)"""
+    return _ops.argsort(x, dim, descending)
 
 
 def asin(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -284,6 +311,11 @@ def atanh_(x: _Tensor) -> _Tensor:
 def bias_gelu(x: _Tensor, bias: _Tensor, approximate: _builtins.str = "none") -> _Tensor:
     """gelu(x + bias, approximate=approximate)"""
     return _ops.bias_gelu(x, bias, approximate)
+
+
+def bincount(x: _Tensor, weights: _Tensor | None, minlength: _builtins.int) -> _Tensor:
+    """The result has minlength elements, so a value that is not below it raises."""
+    return _ops.bincount(x, weights, minlength)
 
 
 def bitwise_and(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
@@ -366,6 +398,21 @@ def bitwise_xor(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = N
 def bitwise_xor_(x: _Tensor, other: _Tensor | _Number) -> _Tensor:
     """bitwise_xor(), in place."""
     return _ops.bitwise_xor_(x, other)
+
+
+def causal_conv1d_update(
+    x: _Tensor,
+    conv_state: _Tensor,
+    weight: _Tensor,
+    bias: _Tensor | None,
+    state_indices: _Tensor,
+    silu: _builtins.bool = True,
+) -> _Tensor:
+    """One decoding step of a depthwise causal convolution. A sequence's row of conv_state holds its last W
+    - 1 inputs, oldest first, and moves on by x. A negative index marks padding: it leaves the state as
+    it is.
+    """
+    return _ops.causal_conv1d_update(x, conv_state, weight, bias, state_indices, silu)
 
 
 def ceil(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -472,6 +519,47 @@ def cosh(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
 def cosh_(x: _Tensor) -> _Tensor:
     """cosh(), in place."""
     return _ops.cosh_(x)
+
+
+def cross_entropy(
+    x: _Tensor,
+    target: _Tensor,
+    *,
+    ignore_index: _builtins.int = -100,
+    reduction: _builtins.str = "mean",
+    label_smoothing: _builtins.float = 0.0,
+) -> _Tensor:
+    """F.cross_entropy(
+        x, target, ignore_index=ignore_index, reduction=reduction, label_smoothing=label_smoothing
+    )
+    """
+    return _ops.cross_entropy(
+        x,
+        target,
+        ignore_index=ignore_index,
+        reduction=reduction,
+        label_smoothing=label_smoothing,
+    )
+
+
+def cummax(x: _Tensor, dim: _builtins.int) -> _builtins.tuple[_Tensor, _Tensor]:
+    """cummax(x, dim)"""
+    return _ops.cummax(x, dim)
+
+
+def cummin(x: _Tensor, dim: _builtins.int) -> _builtins.tuple[_Tensor, _Tensor]:
+    """cummin(x, dim)"""
+    return _ops.cummin(x, dim)
+
+
+def cumprod(x: _Tensor, dim: _builtins.int, *, dtype: _torch.dtype | None = None) -> _Tensor:
+    """cumprod(x, dim, dtype=dtype)"""
+    return _ops.cumprod(x, dim, dtype=dtype)
+
+
+def cumsum(x: _Tensor, dim: _builtins.int, *, dtype: _torch.dtype | None = None) -> _Tensor:
+    """cumsum(x, dim, dtype=dtype)"""
+    return _ops.cumsum(x, dim, dtype=dtype)
 
 
 def deg2rad(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -712,6 +800,11 @@ def full(
     return _ops.full(size, fill_value, dtype=dtype, device=device)
 
 
+def gather(x: _Tensor, dim: _builtins.int, index: _Tensor) -> _Tensor:
+    """x.gather(dim, index)"""
+    return _ops.gather(x, dim, index)
+
+
 def ge(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
     """ge(x, other)"""
     if out is not None:
@@ -831,6 +924,43 @@ def hypot_(x: _Tensor, other: _Tensor) -> _Tensor:
     return _ops.hypot_(x, other)
 
 
+def index_add(
+    x: _Tensor,
+    dim: _builtins.int,
+    index: _Tensor,
+    source: _Tensor,
+    *,
+    alpha: _Number = 1,
+) -> _Tensor:
+    """if alpha == 1:  # so the rows are added as they are, in one launch
+        return x.index_add(dim, index, source)
+    return x.index_add(dim, index, source, alpha=alpha)
+    """
+    return _ops.index_add(x, dim, index, source, alpha=alpha)
+
+
+def index_add_(
+    x: _Tensor,
+    dim: _builtins.int,
+    index: _Tensor,
+    source: _Tensor,
+    *,
+    alpha: _Number = 1,
+) -> _Tensor:
+    """index_add(), in place."""
+    return _ops.index_add_(x, dim, index, source, alpha=alpha)
+
+
+def index_copy(x: _Tensor, dim: _builtins.int, index: _Tensor, source: _Tensor) -> _Tensor:
+    """Where an index repeats, the last row stays."""
+    return _ops.index_copy(x, dim, index, source)
+
+
+def index_copy_(x: _Tensor, dim: _builtins.int, index: _Tensor, source: _Tensor) -> _Tensor:
+    """index_copy(), in place."""
+    return _ops.index_copy_(x, dim, index, source)
+
+
 def index_select(x: _Tensor, dim: _builtins.int, index: _Tensor) -> _Tensor:
     """x.index_select(dim, index)"""
     return _ops.index_select(x, dim, index)
@@ -874,6 +1004,16 @@ def isposinf(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     if out is not None:
         return _ops.isposinf(x, out=out)
     return _ops.isposinf(x)
+
+
+def kthvalue(
+    x: _Tensor,
+    k: _builtins.int,
+    dim: _builtins.int = -1,
+    keepdim: _builtins.bool = False,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """kthvalue(x, k, dim, keepdim)"""
+    return _ops.kthvalue(x, k, dim, keepdim)
 
 
 def layer_norm(
@@ -1033,6 +1173,11 @@ def logaddexp2(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Te
     return _ops.logaddexp2(x, other)
 
 
+def logcumsumexp(x: _Tensor, dim: _builtins.int) -> _Tensor:
+    """logcumsumexp(x, dim)"""
+    return _ops.logcumsumexp(x, dim)
+
+
 def logical_and(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """logical_and(x, other)"""
     if out is not None:
@@ -1167,6 +1312,15 @@ def mean(
     return _ops.mean(x, dim, keepdim, dtype=dtype)
 
 
+def median(
+    x: _Tensor,
+    dim: _builtins.int,
+    keepdim: _builtins.bool = False,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """median(x, dim, keepdim)"""
+    return _ops.median(x, dim, keepdim)
+
+
 def minimum(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """minimum(x, other)"""
     if out is not None:
@@ -1184,6 +1338,48 @@ def mish(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
 def mish_(x: _Tensor) -> _Tensor:
     """mish(), in place."""
     return _ops.mish_(x)
+
+
+def moe_combine(expert_rows: _Tensor, row_index: _Tensor, weights: _Tensor) -> _Tensor:
+    """Each token's weighted sum of its K rows of the experts' output. An index of -1 marks a row that was
+    dropped.
+    """
+    return _ops.moe_combine(expert_rows, row_index, weights)
+
+
+def moe_gating_top_k_softmax(
+    x: _Tensor,
+    finished: _Tensor | None = None,
+    k: _builtins.int = 1,
+) -> _builtins.tuple[_Tensor, _Tensor, _Tensor]:
+    """Each token's k likeliest experts. A finished token's expert is one past the last."""
+    return _ops.moe_gating_top_k_softmax(x, finished, k)
+
+
+def moe_permute(
+    tokens: _Tensor,
+    indices: _Tensor,
+    num_out_tokens: _builtins.int | None = None,
+    padded_mode: _builtins.bool = False,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """A copy of each token for each of its experts, in the experts' order, and the row that each copy went
+    to.
+    """
+    return _ops.moe_permute(tokens, indices, num_out_tokens, padded_mode)
+
+
+def mrope(
+    positions: _Tensor,
+    query: _Tensor,
+    key: _Tensor,
+    cos_sin_cache: _Tensor,
+    mrope_section: _typing.Sequence[_builtins.int],
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """Rotates the two halves of each head of query and key, for tokens that have a position in time,
+    height and width. The three sections say how many of a head's frequencies follow each. A row of the
+    cache holds a position's cosines and then its sines, for a whole head.
+    """
+    return _ops.mrope(positions, query, key, cos_sin_cache, mrope_section)
 
 
 def mse_loss(x: _Tensor, target: _Tensor, reduction: _builtins.str = "mean") -> _Tensor:
@@ -1279,6 +1475,23 @@ def prod(
     return _ops.prod(x, dim, keepdim, dtype=dtype)
 
 
+def qkv_norm_rope(
+    qkv: _Tensor,
+    cos_sin_cache: _Tensor,
+    positions: _Tensor,
+    q_weight: _Tensor,
+    k_weight: _Tensor,
+    q_heads: _builtins.int,
+    kv_heads: _builtins.int,
+    eps: _builtins.float = 1e-06,
+) -> _builtins.tuple[_Tensor, _Tensor, _Tensor]:
+    """Splits a fused projection into query, key and value. Each head of the first two is RMS-normalised,
+    and then its two halves are rotated. A row of the cache holds a position's cosines and then its
+    sines, for a whole head.
+    """
+    return _ops.qkv_norm_rope(qkv, cos_sin_cache, positions, q_weight, k_weight, q_heads, kv_heads, eps)
+
+
 def rad2deg(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """rad2deg(x)"""
     if out is not None:
@@ -1339,6 +1552,30 @@ def remainder_(x: _Tensor, other: _Tensor | _Number) -> _Tensor:
     return _ops.remainder_(x, other)
 
 
+def repeat_interleave(
+    x: _Tensor,
+    repeats: _Tensor,
+    dim: _builtins.int,
+    *,
+    output_size: _builtins.int,
+) -> _Tensor:
+    """x.repeat_interleave(repeats, dim, output_size=output_size)"""
+    return _ops.repeat_interleave(x, repeats, dim, output_size=output_size)
+
+
+def reshape_and_cache(
+    key: _Tensor,
+    value: _Tensor,
+    key_cache: _Tensor,
+    value_cache: _Tensor,
+    slot_mapping: _Tensor,
+) -> None:
+    """Stores each token's key and value in its slot of a paged cache. Slots count through the blocks, and a
+    negative one marks a padding token, which is skipped.
+    """
+    return _ops.reshape_and_cache(key, value, key_cache, value_cache, slot_mapping)
+
+
 def rms_norm(
     x: _Tensor,
     normalized_shape: _typing.Sequence[_builtins.int],
@@ -1391,6 +1628,39 @@ def rsqrt_(x: _Tensor) -> _Tensor:
 def rsub(x: _Tensor, other: _Tensor | _Number, *, alpha: _Number = 1) -> _Tensor:
     """rsub(x, other, alpha=alpha)"""
     return _ops.rsub(x, other, alpha=alpha)
+
+
+def scatter(x: _Tensor, dim: _builtins.int, index: _Tensor, src: _Tensor) -> _Tensor:
+    """Where an index repeats, the last value stays."""
+    return _ops.scatter(x, dim, index, src)
+
+
+def scatter_add(x: _Tensor, dim: _builtins.int, index: _Tensor, src: _Tensor) -> _Tensor:
+    """x.scatter_add(dim, index, src)"""
+    return _ops.scatter_add(x, dim, index, src)
+
+
+def scatter_add_(x: _Tensor, dim: _builtins.int, index: _Tensor, src: _Tensor) -> _Tensor:
+    """scatter_add(), in place."""
+    return _ops.scatter_add_(x, dim, index, src)
+
+
+def scatter_reduce(
+    x: _Tensor,
+    dim: _builtins.int,
+    index: _Tensor,
+    src: _Tensor,
+    reduce: _builtins.str,
+    *,
+    include_self: _builtins.bool = True,
+) -> _Tensor:
+    """x.scatter_reduce(dim, index, src, reduce, include_self=include_self)"""
+    return _ops.scatter_reduce(x, dim, index, src, reduce, include_self=include_self)
+
+
+def searchsorted(sorted_sequence: _Tensor, x: _Tensor, *, right: _builtins.bool = False) -> _Tensor:
+    """torch.searchsorted(sorted_sequence, x, right=right)"""
+    return _ops.searchsorted(sorted_sequence, x, right=right)
 
 
 def selu(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -1543,6 +1813,15 @@ def softsign(x: _Tensor) -> _Tensor:
     return _ops.softsign(x)
 
 
+def sort(
+    x: _Tensor,
+    dim: _builtins.int = -1,
+    descending: _builtins.bool = False,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """sort(x, dim=dim, descending=descending, stable=True)"""
+    return _ops.sort(x, dim, descending)
+
+
 def sqrt(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """sqrt(x)"""
     if out is not None:
@@ -1613,6 +1892,11 @@ def swiglu(x: _Tensor) -> _Tensor:
     return _ops.swiglu(x)
 
 
+def take_along_dim(x: _Tensor, indices: _Tensor, dim: _builtins.int | None = None) -> _Tensor:
+    """x.take_along_dim(indices, dim)"""
+    return _ops.take_along_dim(x, indices, dim)
+
+
 def tan(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """tan(x)"""
     if out is not None:
@@ -1658,6 +1942,24 @@ def threshold(
 def threshold_(x: _Tensor, threshold: _Number, value: _Number) -> _Tensor:
     """threshold(), in place."""
     return _ops.threshold_(x, threshold, value)
+
+
+def top_k_top_p(logits: _Tensor, p: _Tensor | None = None, k: _Tensor | None = None) -> _Tensor:
+    """The logits, with -inf for those outside each row's k highest, and then outside the likeliest that
+    sum to p.
+    """
+    return _ops.top_k_top_p(logits, p, k)
+
+
+def topk(
+    x: _Tensor,
+    k: _builtins.int,
+    dim: _builtins.int = -1,
+    largest: _builtins.bool = True,
+    sorted: _builtins.bool = True,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """topk(x, k, dim, largest, sorted)"""
+    return _ops.topk(x, k, dim, largest, sorted)
 
 
 def tril(x: _Tensor, diagonal: _builtins.int = 0, *, out: _Tensor | None = None) -> _Tensor:

@@ -249,6 +249,33 @@ def any(
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
     """
 
+def apply_penalties(
+    logits: _Tensor,
+    prompt_tokens: _Tensor,
+    output_tokens: _Tensor,
+    presence_penalties: _Tensor,
+    frequency_penalties: _Tensor,
+    repetition_penalties: _Tensor,
+) -> None:
+    """Penalises, in place, the logits of the tokens that each sequence has seen. The repetition penalty
+    counts the prompt and the output, and the other two the output alone. Rows of tokens are padded with
+    the vocabulary's size.
+
+    Computes::
+
+        def counted(tokens):
+            counts = torch.zeros(B, V + 1)  # the last column takes the padding
+            return counts.scatter_add_(1, tokens, torch.ones_like(tokens, dtype=counts.dtype))[:, :V]
+
+        in_prompt, in_output = counted(prompt_tokens), counted(output_tokens)
+        penalty = where(in_prompt + in_output > 0, repetition_penalties[:, None], 1.0)
+        logits *= where(logits > 0, 1 / penalty, penalty)
+        logits -= frequency_penalties[:, None] * in_output
+        logits -= presence_penalties[:, None] * (in_output > 0)
+
+    Dtypes: float32; prompt_tokens: int64, int32; output_tokens: int64, int32.
+    """
+
 def arange(
     start: _Number,
     end: _Number | None = None,
@@ -288,6 +315,14 @@ def argmin(
         argmin(x, dim, keepdim)
 
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8.
+    """
+
+def argsort(x: _Tensor, dim: _builtins.int = -1, descending: _builtins.bool = False) -> _Tensor:
+    """Computes::
+
+        argsort(x, dim=dim, descending=descending, stable=True)
+
+    Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
     """
 
 def asin(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -386,6 +421,16 @@ def bias_gelu(x: _Tensor, bias: _Tensor, approximate: _builtins.str = "none") ->
         gelu(x + bias, approximate=approximate)
 
     Dtypes: float32, float16, bfloat16.
+    """
+
+def bincount(x: _Tensor, weights: _Tensor | None, minlength: _builtins.int) -> _Tensor:
+    """The result has minlength elements, so a value that is not below it raises.
+
+    Computes::
+
+        torch.bincount(x, weights, minlength)
+
+    Dtypes: int64, int32; weights: float32.
     """
 
 def bitwise_and(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
@@ -504,6 +549,30 @@ def bitwise_xor_(x: _Tensor, other: _Tensor | _Number) -> _Tensor:
         bitwise_xor(x, other)
 
     Dtypes: int64, int32, int16, int8, uint8, bool.
+    """
+
+def causal_conv1d_update(
+    x: _Tensor,
+    conv_state: _Tensor,
+    weight: _Tensor,
+    bias: _Tensor | None,
+    state_indices: _Tensor,
+    silu: _builtins.bool = True,
+) -> _Tensor:
+    """One decoding step of a depthwise causal convolution. A sequence's row of conv_state holds its last W
+    - 1 inputs, oldest first, and moves on by x. A negative index marks padding: it leaves the state as
+    it is.
+
+    Computes::
+
+        past = conv_state[state_indices]
+        y = sum(past * weight[:-1], 1) + x * weight[-1]
+        y = y if bias is None else y + bias
+        is_live = state_indices >= 0
+        conv_state[state_indices[is_live]] = cat((past, x.unsqueeze(1)), 1)[:, 1:][is_live]
+        return F.silu(y) if silu else y
+
+    Dtypes: bfloat16, float16; state_indices: int32, int64.
     """
 
 def ceil(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -658,6 +727,55 @@ def cosh_(x: _Tensor) -> _Tensor:
         cosh(x)
 
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
+    """
+
+def cross_entropy(
+    x: _Tensor,
+    target: _Tensor,
+    *,
+    ignore_index: _builtins.int = -100,
+    reduction: _builtins.str = "mean",
+    label_smoothing: _builtins.float = 0.0,
+) -> _Tensor:
+    """Computes::
+
+        F.cross_entropy(
+            x, target, ignore_index=ignore_index, reduction=reduction, label_smoothing=label_smoothing
+        )
+
+    Dtypes: float32, float16, bfloat16; target: int64.
+    """
+
+def cummax(x: _Tensor, dim: _builtins.int) -> _builtins.tuple[_Tensor, _Tensor]:
+    """Computes::
+
+        cummax(x, dim)
+
+    Dtypes: float32, float16, bfloat16, int64.
+    """
+
+def cummin(x: _Tensor, dim: _builtins.int) -> _builtins.tuple[_Tensor, _Tensor]:
+    """Computes::
+
+        cummin(x, dim)
+
+    Dtypes: float32, float16, bfloat16, int64.
+    """
+
+def cumprod(x: _Tensor, dim: _builtins.int, *, dtype: _torch.dtype | None = None) -> _Tensor:
+    """Computes::
+
+        cumprod(x, dim, dtype=dtype)
+
+    Dtypes: float32, float16, bfloat16, int64.
+    """
+
+def cumsum(x: _Tensor, dim: _builtins.int, *, dtype: _torch.dtype | None = None) -> _Tensor:
+    """Computes::
+
+        cumsum(x, dim, dtype=dtype)
+
+    Dtypes: float32, float16, bfloat16, int64, int32, bool.
     """
 
 def deg2rad(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -1010,6 +1128,14 @@ def full(
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
     """
 
+def gather(x: _Tensor, dim: _builtins.int, index: _Tensor) -> _Tensor:
+    """Computes::
+
+        x.gather(dim, index)
+
+    Dtypes: float32, float16, bfloat16; index: int64, int32.
+    """
+
 def ge(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -> _Tensor:
     """Computes::
 
@@ -1189,6 +1315,62 @@ def hypot_(x: _Tensor, other: _Tensor) -> _Tensor:
     Dtypes: float32, float16, bfloat16.
     """
 
+def index_add(
+    x: _Tensor,
+    dim: _builtins.int,
+    index: _Tensor,
+    source: _Tensor,
+    *,
+    alpha: _Number = 1,
+) -> _Tensor:
+    """Computes::
+
+        if alpha == 1:  # so the rows are added as they are, in one launch
+            return x.index_add(dim, index, source)
+        return x.index_add(dim, index, source, alpha=alpha)
+
+    Dtypes: float32, float16, bfloat16; index: int64, int32.
+    """
+
+def index_add_(
+    x: _Tensor,
+    dim: _builtins.int,
+    index: _Tensor,
+    source: _Tensor,
+    *,
+    alpha: _Number = 1,
+) -> _Tensor:
+    """index_add(), in place.
+
+    Computes::
+
+        if alpha == 1:  # so the rows are added as they are, in one launch
+            return x.index_add(dim, index, source)
+        return x.index_add(dim, index, source, alpha=alpha)
+
+    Dtypes: float32, float16, bfloat16; index: int64, int32.
+    """
+
+def index_copy(x: _Tensor, dim: _builtins.int, index: _Tensor, source: _Tensor) -> _Tensor:
+    """Where an index repeats, the last row stays.
+
+    Computes::
+
+        x.index_copy(dim, index, source)
+
+    Dtypes: float32, float16, bfloat16; index: int64.
+    """
+
+def index_copy_(x: _Tensor, dim: _builtins.int, index: _Tensor, source: _Tensor) -> _Tensor:
+    """index_copy(), in place.
+
+    Computes::
+
+        x.index_copy(dim, index, source)
+
+    Dtypes: float32, float16, bfloat16; index: int64.
+    """
+
 def index_select(x: _Tensor, dim: _builtins.int, index: _Tensor) -> _Tensor:
     """Computes::
 
@@ -1249,6 +1431,19 @@ def isposinf(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
         isposinf(x)
 
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
+    """
+
+def kthvalue(
+    x: _Tensor,
+    k: _builtins.int,
+    dim: _builtins.int = -1,
+    keepdim: _builtins.bool = False,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """Computes::
+
+        kthvalue(x, k, dim, keepdim)
+
+    Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8.
     """
 
 def layer_norm(
@@ -1465,6 +1660,14 @@ def logaddexp2(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Te
     Dtypes: float32, float16, bfloat16.
     """
 
+def logcumsumexp(x: _Tensor, dim: _builtins.int) -> _Tensor:
+    """Computes::
+
+        logcumsumexp(x, dim)
+
+    Dtypes: float32, float16, bfloat16.
+    """
+
 def logical_and(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """Computes::
 
@@ -1659,6 +1862,18 @@ def mean(
     Dtypes: float32, float16, bfloat16.
     """
 
+def median(
+    x: _Tensor,
+    dim: _builtins.int,
+    keepdim: _builtins.bool = False,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """Computes::
+
+        median(x, dim, keepdim)
+
+    Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8.
+    """
+
 def minimum(x: _Tensor, other: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """Computes::
 
@@ -1683,6 +1898,83 @@ def mish_(x: _Tensor) -> _Tensor:
         mish(x)
 
     Dtypes: float32, float16, bfloat16.
+    """
+
+def moe_combine(expert_rows: _Tensor, row_index: _Tensor, weights: _Tensor) -> _Tensor:
+    """Each token's weighted sum of its K rows of the experts' output. An index of -1 marks a row that was
+    dropped.
+
+    Computes::
+
+        picked = where(row_index.unsqueeze(-1) >= 0, expert_rows[row_index], 0)
+        return sum(picked * weights.unsqueeze(-1), 1)
+
+    Dtypes: bfloat16, float16, float32; row_index: int32, int64.
+    """
+
+def moe_gating_top_k_softmax(
+    x: _Tensor,
+    finished: _Tensor | None = None,
+    k: _builtins.int = 1,
+) -> _builtins.tuple[_Tensor, _Tensor, _Tensor]:
+    """Each token's k likeliest experts. A finished token's expert is one past the last.
+
+    Computes::
+
+        y, experts = topk(softmax(x, -1), k)
+        if finished is not None:
+            experts = where(finished.unsqueeze(-1), x.size(-1), experts)
+        tokens = x.numel() // max(x.size(-1), 1)
+        rows = arange(tokens).unsqueeze(-1) + arange(k) * tokens
+        return y, experts.int(), rows.int().reshape(y.shape)
+
+    Dtypes: float32, float16, bfloat16; finished: bool.
+    """
+
+def moe_permute(
+    tokens: _Tensor,
+    indices: _Tensor,
+    num_out_tokens: _builtins.int | None = None,
+    padded_mode: _builtins.bool = False,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """A copy of each token for each of its experts, in the experts' order, and the row that each copy went
+    to.
+
+    Computes::
+
+        order = argsort(indices.flatten(), stable=True)
+        kept = order if num_out_tokens is None or num_out_tokens == 0 else order[:num_out_tokens]
+        return tokens.index_select(0, kept // max(indices.size(1), 1)), argsort(order).int()
+
+    Dtypes: float32, float16, bfloat16; indices: int32, int64.
+    """
+
+def mrope(
+    positions: _Tensor,
+    query: _Tensor,
+    key: _Tensor,
+    cos_sin_cache: _Tensor,
+    mrope_section: _typing.Sequence[_builtins.int],
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """Rotates the two halves of each head of query and key, for tokens that have a position in time,
+    height and width. The three sections say how many of a head's frequencies follow each. A row of the
+    cache holds a position's cosines and then its sines, for a whole head.
+
+    Computes::
+
+        time, height, _ = mrope_section
+        rows = cos_sin_cache[positions].unflatten(-1, (2, R))
+        frequency = arange(R, dtype=torch.int32)
+        chosen = where(frequency < time, rows[0], where(frequency < time + height, rows[1], rows[2]))
+        cos, sin = chosen.reshape(T, 1, 2 * R).chunk(2, -1)  # stored once, and not chosen again for each head
+
+        def rotated(t, heads):
+            a, b = t.unflatten(-1, (heads, 2 * R)).chunk(2, -1)
+            return cat((a * cos - b * sin, b * cos + a * sin), -1).flatten(1).type_as(t)
+
+        return rotated(query, Q), rotated(key, K)
+
+    Dtypes: bfloat16, float16; positions: int64, int32; cos_sin_cache: bfloat16, float16, float32.
     """
 
 def mse_loss(x: _Tensor, target: _Tensor, reduction: _builtins.str = "mean") -> _Tensor:
@@ -1817,6 +2109,36 @@ def prod(
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
     """
 
+def qkv_norm_rope(
+    qkv: _Tensor,
+    cos_sin_cache: _Tensor,
+    positions: _Tensor,
+    q_weight: _Tensor,
+    k_weight: _Tensor,
+    q_heads: _builtins.int,
+    kv_heads: _builtins.int,
+    eps: _builtins.float = 1e-06,
+) -> _builtins.tuple[_Tensor, _Tensor, _Tensor]:
+    """Splits a fused projection into query, key and value. Each head of the first two is RMS-normalised,
+    and then its two halves are rotated. A row of the cache holds a position's cosines and then its
+    sines, for a whole head.
+
+    Computes::
+
+        q, k, v = qkv.unflatten(-1, (q_heads + 2 * kv_heads, 2 * R)).split([q_heads, kv_heads, kv_heads], 1)
+        cos, sin = cos_sin_cache[positions].reshape(T, 1, 2 * R).chunk(2, -1)
+
+        def normed_and_rotated(heads, weight):
+            normed = rms_norm(heads, [2 * R], weight, eps)
+            a, b = normed.reshape_as(heads).chunk(2, -1)  # the reshape stores the norm
+            return cat((a * cos - b * sin, b * cos + a * sin), -1).flatten(1).type_as(qkv)
+
+        return normed_and_rotated(q, q_weight), normed_and_rotated(k, k_weight), v.flatten(1)
+
+    Dtypes: bfloat16, float16; cos_sin_cache: bfloat16, float16, float32; positions: int64, int32;
+    q_weight: bfloat16, float16, float32; k_weight: bfloat16, float16, float32.
+    """
+
 def rad2deg(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """Computes::
 
@@ -1907,6 +2229,39 @@ def remainder_(x: _Tensor, other: _Tensor | _Number) -> _Tensor:
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8.
     """
 
+def repeat_interleave(
+    x: _Tensor,
+    repeats: _Tensor,
+    dim: _builtins.int,
+    *,
+    output_size: _builtins.int,
+) -> _Tensor:
+    """Computes::
+
+        x.repeat_interleave(repeats, dim, output_size=output_size)
+
+    Dtypes: float32, float16, bfloat16; repeats: int64, int32.
+    """
+
+def reshape_and_cache(
+    key: _Tensor,
+    value: _Tensor,
+    key_cache: _Tensor,
+    value_cache: _Tensor,
+    slot_mapping: _Tensor,
+) -> None:
+    """Stores each token's key and value in its slot of a paged cache. Slots count through the blocks, and a
+    negative one marks a padding token, which is skipped.
+
+    Computes::
+
+        is_token = slot_mapping >= 0
+        for cache, rows in (key_cache, key), (value_cache, value):
+            cache.view(B * S, N, rows.size(2))[slot_mapping[is_token]] = rows[is_token]
+
+    Dtypes: bfloat16, float16; slot_mapping: int32, int64.
+    """
+
 def rms_norm(
     x: _Tensor,
     normalized_shape: _typing.Sequence[_builtins.int],
@@ -1992,6 +2347,58 @@ def rsub(x: _Tensor, other: _Tensor | _Number, *, alpha: _Number = 1) -> _Tensor
         rsub(x, other, alpha=alpha)
 
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8.
+    """
+
+def scatter(x: _Tensor, dim: _builtins.int, index: _Tensor, src: _Tensor) -> _Tensor:
+    """Where an index repeats, the last value stays.
+
+    Computes::
+
+        x.scatter(dim, index, src)
+
+    Dtypes: float32, float16, bfloat16; index: int64, int32.
+    """
+
+def scatter_add(x: _Tensor, dim: _builtins.int, index: _Tensor, src: _Tensor) -> _Tensor:
+    """Computes::
+
+        x.scatter_add(dim, index, src)
+
+    Dtypes: float32, float16, bfloat16; index: int64, int32.
+    """
+
+def scatter_add_(x: _Tensor, dim: _builtins.int, index: _Tensor, src: _Tensor) -> _Tensor:
+    """scatter_add(), in place.
+
+    Computes::
+
+        x.scatter_add(dim, index, src)
+
+    Dtypes: float32, float16, bfloat16; index: int64, int32.
+    """
+
+def scatter_reduce(
+    x: _Tensor,
+    dim: _builtins.int,
+    index: _Tensor,
+    src: _Tensor,
+    reduce: _builtins.str,
+    *,
+    include_self: _builtins.bool = True,
+) -> _Tensor:
+    """Computes::
+
+        x.scatter_reduce(dim, index, src, reduce, include_self=include_self)
+
+    Dtypes: float32, float16, bfloat16; index: int64, int32.
+    """
+
+def searchsorted(sorted_sequence: _Tensor, x: _Tensor, *, right: _builtins.bool = False) -> _Tensor:
+    """Computes::
+
+        torch.searchsorted(sorted_sequence, x, right=right)
+
+    Dtypes: float32, int64.
     """
 
 def selu(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
@@ -2204,6 +2611,18 @@ def softsign(x: _Tensor) -> _Tensor:
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8.
     """
 
+def sort(
+    x: _Tensor,
+    dim: _builtins.int = -1,
+    descending: _builtins.bool = False,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """Computes::
+
+        sort(x, dim=dim, descending=descending, stable=True)
+
+    Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8, bool.
+    """
+
 def sqrt(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """Computes::
 
@@ -2304,6 +2723,14 @@ def swiglu(x: _Tensor) -> _Tensor:
     Dtypes: float32, float16, bfloat16.
     """
 
+def take_along_dim(x: _Tensor, indices: _Tensor, dim: _builtins.int | None = None) -> _Tensor:
+    """Computes::
+
+        x.take_along_dim(indices, dim)
+
+    Dtypes: float32, float16, bfloat16; indices: int64.
+    """
+
 def tan(x: _Tensor, *, out: _Tensor | None = None) -> _Tensor:
     """Computes::
 
@@ -2368,6 +2795,43 @@ def threshold_(x: _Tensor, threshold: _Number, value: _Number) -> _Tensor:
     Computes::
 
         threshold(x, threshold, value)
+
+    Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8.
+    """
+
+def top_k_top_p(logits: _Tensor, p: _Tensor | None = None, k: _Tensor | None = None) -> _Tensor:
+    """The logits, with -inf for those outside each row's k highest, and then outside the likeliest that
+    sum to p.
+
+    Computes::
+
+        ordered, order = logits.sort(dim=-1, stable=True)
+        count = logits.size(1)
+        if k is not None:
+            least = ordered.gather(1, (count - k.long().clamp(1, count)).unsqueeze(1))
+            ordered = ordered.masked_fill(ordered < least, -math.inf)
+            logits = logits.masked_fill(logits < least, -math.inf)
+        if p is not None:
+            is_unlikely = ordered.softmax(-1).cumsum(-1) <= 1 - p.unsqueeze(1)
+            first = is_unlikely.sum(1, keepdim=True).clamp(max=count - 1)
+            least, place = ordered.gather(1, first), order.gather(1, first)
+            is_before = (logits < least) | ((logits == least) & (arange(count) < place))
+            logits = logits.masked_fill(is_before, -math.inf)
+        return logits.clone()
+
+    Dtypes: float32, float16, bfloat16; k: int32, int64.
+    """
+
+def topk(
+    x: _Tensor,
+    k: _builtins.int,
+    dim: _builtins.int = -1,
+    largest: _builtins.bool = True,
+    sorted: _builtins.bool = True,
+) -> _builtins.tuple[_Tensor, _Tensor]:
+    """Computes::
+
+        topk(x, k, dim, largest, sorted)
 
     Dtypes: float32, float16, bfloat16, int64, int32, int16, int8, uint8.
     """

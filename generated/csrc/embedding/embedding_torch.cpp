@@ -60,8 +60,7 @@ enum { outOutput };
 const opgen::Stage kStage{
     Prepare2,
     /*inputs=*/{{weightLookup}},
-    /*outputs=*/{{outTensor3, /*reads=*/{weightInput}, /*accumulates=*/false, /*isReduced=*/false,
-        /*copyOf=*/weightInput}},
+    /*outputs=*/{{outTensor3, /*reads=*/{weightInput}}},
     /*parts=*/{{/*domain=*/outTensor3, /*outputs=*/{outOutput}}},
 };
 }  // namespace stage2
@@ -88,7 +87,6 @@ void Infer(opgen::Inference& call)
     if (bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < 0)) {
         call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "expected 'weight' to have shape [V, H]");
         call.Require(opgen::Sym(call.Dim(indicesArg)) >= 0, "expected 'indices' to have shape [...]");
-        call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "the weight of embedding must have 2 dimensions");
         call.Require(call.SymSize(weightArg, 0) <= 8388608, "a table of empty rows can have 2^23 of them at most");
         call.Sublist(intList, weightArg, 1, opgen::Sym(int64_t{9223372036854775807}));
         call.List(intList2, {indicesArg, intList});
@@ -105,7 +103,6 @@ void Infer(opgen::Inference& call)
     if (bool(opgen::Sym(number0)) && !(call.SymOf(paddingIdxArg) < 0)) {
         call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "expected 'weight' to have shape [V, H]");
         call.Require(opgen::Sym(call.Dim(indicesArg)) >= 0, "expected 'indices' to have shape [...]");
-        call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "the weight of embedding must have 2 dimensions");
         call.Require(call.SymSize(weightArg, 0) <= 8388608, "a table of empty rows can have 2^23 of them at most");
         call.Sublist(intList, weightArg, 1, opgen::Sym(int64_t{9223372036854775807}));
         call.List(intList2, {indicesArg, intList});
@@ -125,8 +122,7 @@ void Infer(opgen::Inference& call)
     if (!bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < 0)) {
         call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "expected 'weight' to have shape [V, H]");
         call.Require(opgen::Sym(call.Dim(indicesArg)) >= 0, "expected 'indices' to have shape [...]");
-        call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "the weight of embedding must have 2 dimensions");
-        call.Lookup(weightLookup, weightArg, indicesArg, opgen::Sym(false));
+        call.Lookup(weightLookup, weightArg, indicesArg, 0, opgen::Indexing::kRows);
         call.AddResult(call.DtypeOf(weightArg), {weightLookup});
         if (!call.HasValues()) {
             return;
@@ -137,8 +133,7 @@ void Infer(opgen::Inference& call)
     }
     call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "expected 'weight' to have shape [V, H]");
     call.Require(opgen::Sym(call.Dim(indicesArg)) >= 0, "expected 'indices' to have shape [...]");
-    call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "the weight of embedding must have 2 dimensions");
-    call.Lookup(weightLookup, weightArg, indicesArg, opgen::Sym(false));
+    call.Lookup(weightLookup, weightArg, indicesArg, 0, opgen::Indexing::kRows);
     call.Unsqueeze(indicesUnsqueeze, indicesArg, -1);
     call.Broadcast(broadcastShape2, {indicesUnsqueeze, weightLookup});
     call.AddResult(call.DtypeOf(weightArg), {broadcastShape2});
@@ -263,7 +258,7 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (!bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < 0)) {
-        call.Lookup(weightLookup, weightArg, indicesArg, opgen::Sym(false));
+        call.Lookup(weightLookup, weightArg, indicesArg, 0, opgen::Indexing::kRows);
         call.Broadcast(broadcastShape3, {weightArg});
         call.AddResult(call.DtypeOf(weightArg), {broadcastShape3});
         const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(indicesArg));
@@ -278,7 +273,7 @@ void Infer(opgen::Inference& call)
         call.AddStage(stage0::kStage);
         return;
     }
-    call.Lookup(weightLookup, weightArg, indicesArg, opgen::Sym(false));
+    call.Lookup(weightLookup, weightArg, indicesArg, 0, opgen::Indexing::kRows);
     call.Unsqueeze(indicesUnsqueeze, indicesArg, -1);
     call.Broadcast(broadcastShape3, {weightArg});
     call.AddResult(call.DtypeOf(weightArg), {broadcastShape3});

@@ -14,33 +14,32 @@ namespace {
 enum { positionsArg, queryArg, keyArg, headSizeArg, cosSinCacheArg, isNeoxArg };
 
 // The shapes, views and lists that Infer derives.
-enum { cosSinCacheLookup = opgen::Derived(0), cosSinCacheUnsqueeze, cosSinCacheSlice, cosSinCacheSlice2, queryFlatten,
-    intList, queryUnflatten, querySlice, querySlice2, querySlice3, querySlice4, broadcastShape, joinedShape,
-    joinedShape2, tempReshape, keyFlatten, keyUnflatten, keySlice, keySlice2, keySlice3, keySlice4, broadcastShape2,
-    joinedShape3, joinedShape4, tempReshape2, querySlice5, querySlice6, broadcastShape3, tempUnsqueeze, joinedShape5,
-    turnedView, joinedShape6, tempReshape3, keySlice5, keySlice6, broadcastShape4, tempUnsqueeze2, joinedShape7,
-    turnedView2, joinedShape8, tempReshape4, queryOutTensor, keyOutTensor, intList2, queryOutReshape, queryOutNarrow,
-    queryOutNarrow2, queryOutNarrow3, queryOutNarrow4, keyOutReshape, keyOutNarrow, keyOutNarrow2, keyOutNarrow3,
-    keyOutNarrow4, intList3, queryExpand, queryUnsqueeze, cosSinCacheExpand, cosSinCacheUnsqueeze2, queryExpand2,
-    queryUnsqueeze2, cosSinCacheExpand2, cosSinCacheUnsqueeze3, keyExpand, keyUnsqueeze, cosSinCacheExpand3,
-    cosSinCacheUnsqueeze4, keyExpand2, keyUnsqueeze2, cosSinCacheExpand4, cosSinCacheUnsqueeze5, queryOutReshape2,
-    queryOutNarrow5, queryOutSplitDims, queryOutNarrow6, queryOutNarrow7, queryOutNarrow8, keyOutReshape2,
-    keyOutNarrow5, keyOutSplitDims, keyOutNarrow6, keyOutNarrow7, keyOutNarrow8, broadcastShape5, broadcastShape6 };
+enum { cosSinCacheLookup = opgen::Derived(0), cosSinCacheUnsqueeze, cosView, sinView, queryFlatten, intList, headsView,
+    turningView, restView, aView, bView, broadcastShape, joinedShape, joinedShape2, tempReshape, keyFlatten,
+    headsView2, turningView2, restView2, aView2, bView2, broadcastShape2, joinedShape3, joinedShape4, tempReshape2,
+    aView3, bView3, broadcastShape3, tempUnsqueeze, joinedShape5, turnedView, joinedShape6, tempReshape3, aView4,
+    bView4, broadcastShape4, tempUnsqueeze2, joinedShape7, turnedView2, joinedShape8, tempReshape4, queryOutTensor,
+    keyOutTensor, intList2, queryOutReshape, queryOutNarrow, queryOutNarrow2, queryOutNarrow3, queryOutNarrow4,
+    keyOutReshape, keyOutNarrow, keyOutNarrow2, keyOutNarrow3, keyOutNarrow4, intList3, queryExpand, queryUnsqueeze,
+    cosSinCacheExpand, cosSinCacheUnsqueeze2, queryExpand2, queryUnsqueeze2, cosSinCacheExpand2, cosSinCacheUnsqueeze3,
+    keyExpand, keyUnsqueeze, cosSinCacheExpand3, cosSinCacheUnsqueeze4, keyExpand2, keyUnsqueeze2, cosSinCacheExpand4,
+    cosSinCacheUnsqueeze5, queryOutReshape2, queryOutNarrow5, queryOutSplitDims, queryOutNarrow6, queryOutNarrow7,
+    queryOutNarrow8, keyOutReshape2, keyOutNarrow5, keyOutSplitDims, keyOutNarrow6, keyOutNarrow7, keyOutNarrow8,
+    broadcastShape5, broadcastShape6 };
 
 namespace stage0 {
-enum { queryInput, cosSinCacheInput, query2Input, cosSinCache2Input, query3Input, keyInput, key2Input, key3Input };
+enum { aInput, cosInput, bInput, sinInput, restInput, a2Input, b2Input, rest2Input };
 enum { queryOutOutput, queryOut2Output, queryOut3Output, keyOutOutput, keyOut2Output, keyOut3Output };
 const opgen::Stage kStage{
     Prepare0,
-    /*inputs=*/{{querySlice3}, {cosSinCacheSlice}, {querySlice4}, {cosSinCacheSlice2}, {querySlice2}, {keySlice3},
-        {keySlice4}, {keySlice2}},
+    /*inputs=*/{{aView}, {cosView}, {bView}, {sinView}, {restView}, {aView2}, {bView2}, {restView2}},
     /*outputs=*/{
-        {queryOutNarrow2, /*reads=*/{queryInput, cosSinCacheInput, query2Input, cosSinCache2Input}},
-        {queryOutNarrow3, /*reads=*/{queryInput, cosSinCacheInput, query2Input, cosSinCache2Input}},
-        {queryOutNarrow4, /*reads=*/{query3Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/query3Input},
-        {keyOutNarrow2, /*reads=*/{cosSinCacheInput, cosSinCache2Input, keyInput, key2Input}},
-        {keyOutNarrow3, /*reads=*/{cosSinCacheInput, cosSinCache2Input, keyInput, key2Input}},
-        {keyOutNarrow4, /*reads=*/{key3Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/key3Input},
+        {queryOutNarrow2, /*reads=*/{aInput, cosInput, bInput, sinInput}},
+        {queryOutNarrow3, /*reads=*/{aInput, cosInput, bInput, sinInput}},
+        {queryOutNarrow4, /*reads=*/{restInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/restInput},
+        {keyOutNarrow2, /*reads=*/{cosInput, sinInput, a2Input, b2Input}},
+        {keyOutNarrow3, /*reads=*/{cosInput, sinInput, a2Input, b2Input}},
+        {keyOutNarrow4, /*reads=*/{rest2Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/rest2Input},
     },
     /*parts=*/{
         {/*domain=*/queryOutNarrow2, /*outputs=*/{queryOutOutput}},
@@ -54,20 +53,20 @@ const opgen::Stage kStage{
 }  // namespace stage0
 
 namespace stage1 {
-enum { queryInput, cosSinCacheInput, query2Input, cosSinCache2Input, query3Input, keyInput, cosSinCache3Input,
-    key2Input, cosSinCache4Input, key3Input };
+enum { queryInput, cosSinCacheInput, query2Input, cosSinCache2Input, restInput, keyInput, cosSinCache3Input, key2Input,
+    cosSinCache4Input, rest2Input };
 enum { queryOutOutput, queryOut2Output, queryOut3Output, keyOutOutput, keyOut2Output, keyOut3Output };
 const opgen::Stage kStage{
     Prepare1,
-    /*inputs=*/{{queryUnsqueeze}, {cosSinCacheUnsqueeze2}, {queryUnsqueeze2}, {cosSinCacheUnsqueeze3}, {querySlice2},
-        {keyUnsqueeze}, {cosSinCacheUnsqueeze4}, {keyUnsqueeze2}, {cosSinCacheUnsqueeze5}, {keySlice2}},
+    /*inputs=*/{{queryUnsqueeze}, {cosSinCacheUnsqueeze2}, {queryUnsqueeze2}, {cosSinCacheUnsqueeze3}, {restView},
+        {keyUnsqueeze}, {cosSinCacheUnsqueeze4}, {keyUnsqueeze2}, {cosSinCacheUnsqueeze5}, {restView2}},
     /*outputs=*/{
         {queryOutNarrow6, /*reads=*/{queryInput, cosSinCacheInput, query2Input, cosSinCache2Input}},
         {queryOutNarrow7, /*reads=*/{queryInput, cosSinCacheInput, query2Input, cosSinCache2Input}},
-        {queryOutNarrow8, /*reads=*/{query3Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/query3Input},
+        {queryOutNarrow8, /*reads=*/{restInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/restInput},
         {keyOutNarrow6, /*reads=*/{keyInput, cosSinCache3Input, key2Input, cosSinCache4Input}},
         {keyOutNarrow7, /*reads=*/{keyInput, cosSinCache3Input, key2Input, cosSinCache4Input}},
-        {keyOutNarrow8, /*reads=*/{key3Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/key3Input},
+        {keyOutNarrow8, /*reads=*/{rest2Input}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/rest2Input},
     },
     /*parts=*/{
         {/*domain=*/queryOutNarrow6, /*outputs=*/{queryOutOutput}},
@@ -88,47 +87,45 @@ void Infer(opgen::Inference& call)
     if (bool(call.SymOf(isNeoxArg))) {
         call.Flatten(queryFlatten, queryArg, opgen::Sym(call.Dim(positionsArg)), -1);
         call.List(intList, {opgen::Sym(-1), call.SymOf(headSizeArg)});
-        call.Unflatten(queryUnflatten, queryFlatten, -1, intList);
-        call.Slice(querySlice, queryUnflatten, -1, 0, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2), 1);
-        call.Slice(querySlice3, querySlice, -1, 0, opgen::FloorDivide((call.SymSize(querySlice, -1) + 1), 2), 1);
-        call.Lookup(cosSinCacheLookup, cosSinCacheArg, positionsArg, opgen::Sym(true));
+        call.Unflatten(headsView, queryFlatten, -1, intList);
+        call.Slice(turningView, headsView, -1, 0, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2), 1);
+        call.Slice(aView, turningView, -1, 0, opgen::FloorDivide((call.SymSize(turningView, -1) + 1), 2), 1);
+        call.Lookup(cosSinCacheLookup, cosSinCacheArg, positionsArg, 0, opgen::Indexing::kWrappedRows);
         call.Unsqueeze(cosSinCacheUnsqueeze, cosSinCacheLookup, -2);
-        call.Slice(cosSinCacheSlice, cosSinCacheUnsqueeze, -1, 0,
+        call.Slice(cosView, cosSinCacheUnsqueeze, -1, 0,
             opgen::FloorDivide((call.SymSize(cosSinCacheUnsqueeze, -1) + 1), 2), 1);
         const opgen::Dtype dtype0 =
-            opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice3}),
-            call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+            opgen::Promote({call.Typed(call.DtypeOf(queryArg), {aView}),
+            call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
         call.Require(dtype0 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-        call.Slice(querySlice4, querySlice, -1, opgen::FloorDivide((call.SymSize(querySlice, -1) + 1), 2),
+        call.Slice(bView, turningView, -1, opgen::FloorDivide((call.SymSize(turningView, -1) + 1), 2),
             opgen::Sym(int64_t{9223372036854775807}), 1);
-        call.Slice(cosSinCacheSlice2, cosSinCacheUnsqueeze, -1,
+        call.Slice(sinView, cosSinCacheUnsqueeze, -1,
             opgen::FloorDivide((call.SymSize(cosSinCacheUnsqueeze, -1) + 1), 2),
             opgen::Sym(int64_t{9223372036854775807}), 1);
         const opgen::Dtype dtype1 =
-            opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice4}),
-            call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+            opgen::Promote({call.Typed(call.DtypeOf(queryArg), {bView}),
+            call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
         call.Require(dtype1 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
         const opgen::Dtype dtype2 =
-            opgen::Promote({call.Typed(dtype0, {cosSinCacheSlice, querySlice3}),
-            call.Typed(dtype1, {cosSinCacheSlice2, querySlice4})});
+            opgen::Promote({call.Typed(dtype0, {cosView, aView}), call.Typed(dtype1, {sinView, bView})});
         call.Require(dtype2 != opgen::Dtype::kBool, "sub takes no bool tensors");
         call.Flatten(keyFlatten, keyArg, opgen::Sym(call.Dim(positionsArg)), -1);
-        call.Unflatten(keyUnflatten, keyFlatten, -1, intList);
-        call.Slice(keySlice, keyUnflatten, -1, 0, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2), 1);
-        call.Slice(keySlice3, keySlice, -1, 0, opgen::FloorDivide((call.SymSize(keySlice, -1) + 1), 2), 1);
+        call.Unflatten(headsView2, keyFlatten, -1, intList);
+        call.Slice(turningView2, headsView2, -1, 0, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2), 1);
+        call.Slice(aView2, turningView2, -1, 0, opgen::FloorDivide((call.SymSize(turningView2, -1) + 1), 2), 1);
         const opgen::Dtype dtype3 =
-            opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice3}),
-            call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+            opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+            call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
         call.Require(dtype3 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-        call.Slice(keySlice4, keySlice, -1, opgen::FloorDivide((call.SymSize(keySlice, -1) + 1), 2),
+        call.Slice(bView2, turningView2, -1, opgen::FloorDivide((call.SymSize(turningView2, -1) + 1), 2),
             opgen::Sym(int64_t{9223372036854775807}), 1);
         const opgen::Dtype dtype4 =
-            opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice4}),
-            call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+            opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+            call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
         call.Require(dtype4 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
         const opgen::Dtype dtype5 =
-            opgen::Promote({call.Typed(dtype3, {cosSinCacheSlice, keySlice3}),
-            call.Typed(dtype4, {cosSinCacheSlice2, keySlice4})});
+            opgen::Promote({call.Typed(dtype3, {cosView, aView2}), call.Typed(dtype4, {sinView, bView2})});
         call.Require(dtype5 != opgen::Dtype::kBool, "sub takes no bool tensors");
         call.Require(opgen::Sym(call.Dim(positionsArg)) >= 0, "expected 'positions' to have shape [...]");
         call.Require(opgen::Sym(call.Dim(queryArg)) >= 1, "expected 'query' to have shape [..., Q*head_size]");
@@ -151,27 +148,27 @@ void Infer(opgen::Inference& call)
             "expected 2 * R <= head_size");
         call.Require(opgen::FloorDivide((call.SymSize(cosSinCacheUnsqueeze, -1) + 1),
             2) < opgen::Maximum(call.SymSize(cosSinCacheUnsqueeze, -1), 1), "chunk would give fewer than 2 pieces");
-        call.Require(opgen::FloorDivide((call.SymSize(querySlice, -1) + 1),
-            2) < opgen::Maximum(call.SymSize(querySlice, -1), 1), "chunk would give fewer than 2 pieces");
+        call.Require(opgen::FloorDivide((call.SymSize(turningView, -1) + 1),
+            2) < opgen::Maximum(call.SymSize(turningView, -1), 1), "chunk would give fewer than 2 pieces");
         call.Require(!call.Overlap(queryArg, keyArg),
             "'query' and 'key' refer to a single memory location, and the formula reads one after it writes the other; "
             "clone() one of them first");
-        call.Require(opgen::FloorDivide((call.SymSize(keySlice, -1) + 1),
-            2) < opgen::Maximum(call.SymSize(keySlice, -1), 1), "chunk would give fewer than 2 pieces");
+        call.Require(opgen::FloorDivide((call.SymSize(turningView2, -1) + 1),
+            2) < opgen::Maximum(call.SymSize(turningView2, -1), 1), "chunk would give fewer than 2 pieces");
         call.Require(!call.Overlap(queryArg, cosSinCacheArg),
             "'query' and 'cos_sin_cache' refer to a single memory location, and the formula reads one after it writes "
             "the other; clone() one of them first");
-        call.Slice(querySlice2, queryUnflatten, -1, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2),
+        call.Slice(restView, headsView, -1, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2),
             opgen::Sym(int64_t{9223372036854775807}), 1);
-        call.Broadcast(broadcastShape, {cosSinCacheSlice, cosSinCacheSlice2, querySlice3, querySlice4});
+        call.Broadcast(broadcastShape, {cosView, sinView, aView, bView});
         call.Concatenation(joinedShape, -1, {broadcastShape, broadcastShape});
-        call.Concatenation(joinedShape2, -1, {joinedShape, querySlice2});
+        call.Concatenation(joinedShape2, -1, {joinedShape, restView});
         call.Reshape(tempReshape, joinedShape2, queryArg);
-        call.Slice(keySlice2, keyUnflatten, -1, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2),
+        call.Slice(restView2, headsView2, -1, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2),
             opgen::Sym(int64_t{9223372036854775807}), 1);
-        call.Broadcast(broadcastShape2, {cosSinCacheSlice, cosSinCacheSlice2, keySlice3, keySlice4});
+        call.Broadcast(broadcastShape2, {cosView, sinView, aView2, bView2});
         call.Concatenation(joinedShape3, -1, {broadcastShape2, broadcastShape2});
-        call.Concatenation(joinedShape4, -1, {joinedShape3, keySlice2});
+        call.Concatenation(joinedShape4, -1, {joinedShape3, restView2});
         call.Reshape(tempReshape2, joinedShape4, keyArg);
         call.Require(opgen::IsFloating(call.DtypeOf(queryArg)),
             "a step on 'query' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
@@ -195,57 +192,54 @@ void Infer(opgen::Inference& call)
         call.Narrow(queryOutNarrow3, queryOutNarrow, -1, 0 + call.SymSize(broadcastShape, -1),
             call.SymSize(broadcastShape, -1));
         call.Narrow(queryOutNarrow4, queryOutReshape, -1, 0 + call.SymSize(joinedShape, -1),
-            call.SymSize(querySlice2, -1));
+            call.SymSize(restView, -1));
         call.Reshape(keyOutReshape, keyOutTensor, joinedShape4);
         call.Narrow(keyOutNarrow, keyOutReshape, -1, 0, call.SymSize(joinedShape3, -1));
         call.Narrow(keyOutNarrow2, keyOutNarrow, -1, 0, call.SymSize(broadcastShape2, -1));
         call.Narrow(keyOutNarrow3, keyOutNarrow, -1, 0 + call.SymSize(broadcastShape2, -1),
             call.SymSize(broadcastShape2, -1));
-        call.Narrow(keyOutNarrow4, keyOutReshape, -1, 0 + call.SymSize(joinedShape3, -1), call.SymSize(keySlice2, -1));
+        call.Narrow(keyOutNarrow4, keyOutReshape, -1, 0 + call.SymSize(joinedShape3, -1), call.SymSize(restView2, -1));
         call.AddStage(stage0::kStage);
         return;
     }
     call.Flatten(queryFlatten, queryArg, opgen::Sym(call.Dim(positionsArg)), -1);
     call.List(intList, {opgen::Sym(-1), call.SymOf(headSizeArg)});
-    call.Unflatten(queryUnflatten, queryFlatten, -1, intList);
-    call.Slice(querySlice, queryUnflatten, -1, 0, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2), 1);
-    call.Slice(querySlice5, querySlice, -1, 0, opgen::Sym(int64_t{9223372036854775807}), 2);
-    call.Lookup(cosSinCacheLookup, cosSinCacheArg, positionsArg, opgen::Sym(true));
+    call.Unflatten(headsView, queryFlatten, -1, intList);
+    call.Slice(turningView, headsView, -1, 0, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2), 1);
+    call.Slice(aView3, turningView, -1, 0, opgen::Sym(int64_t{9223372036854775807}), 2);
+    call.Lookup(cosSinCacheLookup, cosSinCacheArg, positionsArg, 0, opgen::Indexing::kWrappedRows);
     call.Unsqueeze(cosSinCacheUnsqueeze, cosSinCacheLookup, -2);
-    call.Slice(cosSinCacheSlice, cosSinCacheUnsqueeze, -1, 0,
+    call.Slice(cosView, cosSinCacheUnsqueeze, -1, 0,
         opgen::FloorDivide((call.SymSize(cosSinCacheUnsqueeze, -1) + 1), 2), 1);
     const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice5}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {aView3}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     call.Require(dtype8 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    call.Slice(querySlice6, querySlice, -1, 1, opgen::Sym(int64_t{9223372036854775807}), 2);
-    call.Slice(cosSinCacheSlice2, cosSinCacheUnsqueeze, -1,
-        opgen::FloorDivide((call.SymSize(cosSinCacheUnsqueeze, -1) + 1), 2), opgen::Sym(int64_t{9223372036854775807}),
-        1);
+    call.Slice(bView3, turningView, -1, 1, opgen::Sym(int64_t{9223372036854775807}), 2);
+    call.Slice(sinView, cosSinCacheUnsqueeze, -1, opgen::FloorDivide((call.SymSize(cosSinCacheUnsqueeze, -1) + 1), 2),
+        opgen::Sym(int64_t{9223372036854775807}), 1);
     const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice6}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {bView3}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     call.Require(dtype9 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(dtype8, {cosSinCacheSlice, querySlice5}),
-        call.Typed(dtype9, {cosSinCacheSlice2, querySlice6})});
+        opgen::Promote({call.Typed(dtype8, {cosView, aView3}), call.Typed(dtype9, {sinView, bView3})});
     call.Require(dtype10 != opgen::Dtype::kBool, "sub takes no bool tensors");
     call.Flatten(keyFlatten, keyArg, opgen::Sym(call.Dim(positionsArg)), -1);
-    call.Unflatten(keyUnflatten, keyFlatten, -1, intList);
-    call.Slice(keySlice, keyUnflatten, -1, 0, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2), 1);
-    call.Slice(keySlice5, keySlice, -1, 0, opgen::Sym(int64_t{9223372036854775807}), 2);
+    call.Unflatten(headsView2, keyFlatten, -1, intList);
+    call.Slice(turningView2, headsView2, -1, 0, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2), 1);
+    call.Slice(aView4, turningView2, -1, 0, opgen::Sym(int64_t{9223372036854775807}), 2);
     const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice5}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     call.Require(dtype11 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    call.Slice(keySlice6, keySlice, -1, 1, opgen::Sym(int64_t{9223372036854775807}), 2);
+    call.Slice(bView4, turningView2, -1, 1, opgen::Sym(int64_t{9223372036854775807}), 2);
     const opgen::Dtype dtype12 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice6}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     call.Require(dtype12 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
     const opgen::Dtype dtype13 =
-        opgen::Promote({call.Typed(dtype11, {cosSinCacheSlice, keySlice5}),
-        call.Typed(dtype12, {cosSinCacheSlice2, keySlice6})});
+        opgen::Promote({call.Typed(dtype11, {cosView, aView4}), call.Typed(dtype12, {sinView, bView4})});
     call.Require(dtype13 != opgen::Dtype::kBool, "sub takes no bool tensors");
     call.Require(opgen::Sym(call.Dim(positionsArg)) >= 0, "expected 'positions' to have shape [...]");
     call.Require(opgen::Sym(call.Dim(queryArg)) >= 1, "expected 'query' to have shape [..., Q*head_size]");
@@ -274,21 +268,21 @@ void Infer(opgen::Inference& call)
     call.Require(!call.Overlap(queryArg, cosSinCacheArg),
         "'query' and 'cos_sin_cache' refer to a single memory location, and the formula reads one after it writes the "
         "other; clone() one of them first");
-    call.Slice(querySlice2, queryUnflatten, -1, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2),
+    call.Slice(restView, headsView, -1, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2),
         opgen::Sym(int64_t{9223372036854775807}), 1);
-    call.Broadcast(broadcastShape3, {cosSinCacheSlice, cosSinCacheSlice2, querySlice5, querySlice6});
+    call.Broadcast(broadcastShape3, {cosView, sinView, aView3, bView3});
     call.Unsqueeze(tempUnsqueeze, broadcastShape3, -1);
     call.Concatenation(joinedShape5, -1, {tempUnsqueeze, tempUnsqueeze});
     call.Flatten(turnedView, joinedShape5, -2, -1);
-    call.Concatenation(joinedShape6, -1, {turnedView, querySlice2});
+    call.Concatenation(joinedShape6, -1, {turnedView, restView});
     call.Reshape(tempReshape3, joinedShape6, queryArg);
-    call.Slice(keySlice2, keyUnflatten, -1, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2),
+    call.Slice(restView2, headsView2, -1, 2 * opgen::FloorDivide(call.SymSize(cosSinCacheArg, 1), 2),
         opgen::Sym(int64_t{9223372036854775807}), 1);
-    call.Broadcast(broadcastShape4, {cosSinCacheSlice, cosSinCacheSlice2, keySlice5, keySlice6});
+    call.Broadcast(broadcastShape4, {cosView, sinView, aView4, bView4});
     call.Unsqueeze(tempUnsqueeze2, broadcastShape4, -1);
     call.Concatenation(joinedShape7, -1, {tempUnsqueeze2, tempUnsqueeze2});
     call.Flatten(turnedView2, joinedShape7, -2, -1);
-    call.Concatenation(joinedShape8, -1, {turnedView2, keySlice2});
+    call.Concatenation(joinedShape8, -1, {turnedView2, restView2});
     call.Reshape(tempReshape4, joinedShape8, keyArg);
     call.Require(opgen::IsFloating(call.DtypeOf(queryArg)),
         "a step on 'query' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
@@ -307,21 +301,21 @@ void Infer(opgen::Inference& call)
     call.Result(keyOutTensor, keyArg, 1);
     call.List(intList2, {opgen::Sym(-2)});
     call.List(intList3, {opgen::Sym(-1)});
-    call.Expand(queryExpand, querySlice5, broadcastShape3);
+    call.Expand(queryExpand, aView3, broadcastShape3);
     call.Unsqueeze(queryUnsqueeze, queryExpand, -1);
-    call.Expand(cosSinCacheExpand, cosSinCacheSlice, broadcastShape3);
+    call.Expand(cosSinCacheExpand, cosView, broadcastShape3);
     call.Unsqueeze(cosSinCacheUnsqueeze2, cosSinCacheExpand, -1);
-    call.Expand(queryExpand2, querySlice6, broadcastShape3);
+    call.Expand(queryExpand2, bView3, broadcastShape3);
     call.Unsqueeze(queryUnsqueeze2, queryExpand2, -1);
-    call.Expand(cosSinCacheExpand2, cosSinCacheSlice2, broadcastShape3);
+    call.Expand(cosSinCacheExpand2, sinView, broadcastShape3);
     call.Unsqueeze(cosSinCacheUnsqueeze3, cosSinCacheExpand2, -1);
-    call.Expand(keyExpand, keySlice5, broadcastShape4);
+    call.Expand(keyExpand, aView4, broadcastShape4);
     call.Unsqueeze(keyUnsqueeze, keyExpand, -1);
-    call.Expand(cosSinCacheExpand3, cosSinCacheSlice, broadcastShape4);
+    call.Expand(cosSinCacheExpand3, cosView, broadcastShape4);
     call.Unsqueeze(cosSinCacheUnsqueeze4, cosSinCacheExpand3, -1);
-    call.Expand(keyExpand2, keySlice6, broadcastShape4);
+    call.Expand(keyExpand2, bView4, broadcastShape4);
     call.Unsqueeze(keyUnsqueeze2, keyExpand2, -1);
-    call.Expand(cosSinCacheExpand4, cosSinCacheSlice2, broadcastShape4);
+    call.Expand(cosSinCacheExpand4, sinView, broadcastShape4);
     call.Unsqueeze(cosSinCacheUnsqueeze5, cosSinCacheExpand4, -1);
     call.Reshape(queryOutReshape2, queryOutTensor, joinedShape6);
     call.Narrow(queryOutNarrow5, queryOutReshape2, -1, 0, call.SymSize(turnedView, -1));
@@ -329,14 +323,14 @@ void Infer(opgen::Inference& call)
     call.Narrow(queryOutNarrow6, queryOutSplitDims, -1, 0, call.SymSize(tempUnsqueeze, -1));
     call.Narrow(queryOutNarrow7, queryOutSplitDims, -1, 0 + call.SymSize(tempUnsqueeze, -1),
         call.SymSize(tempUnsqueeze, -1));
-    call.Narrow(queryOutNarrow8, queryOutReshape2, -1, 0 + call.SymSize(turnedView, -1), call.SymSize(querySlice2, -1));
+    call.Narrow(queryOutNarrow8, queryOutReshape2, -1, 0 + call.SymSize(turnedView, -1), call.SymSize(restView, -1));
     call.Reshape(keyOutReshape2, keyOutTensor, joinedShape8);
     call.Narrow(keyOutNarrow5, keyOutReshape2, -1, 0, call.SymSize(turnedView2, -1));
     call.SplitDims(keyOutSplitDims, keyOutNarrow5, joinedShape7);
     call.Narrow(keyOutNarrow6, keyOutSplitDims, -1, 0, call.SymSize(tempUnsqueeze2, -1));
     call.Narrow(keyOutNarrow7, keyOutSplitDims, -1, 0 + call.SymSize(tempUnsqueeze2, -1),
         call.SymSize(tempUnsqueeze2, -1));
-    call.Narrow(keyOutNarrow8, keyOutReshape2, -1, 0 + call.SymSize(turnedView2, -1), call.SymSize(keySlice2, -1));
+    call.Narrow(keyOutNarrow8, keyOutReshape2, -1, 0 + call.SymSize(turnedView2, -1), call.SymSize(restView2, -1));
     call.AddStage(stage1::kStage);
 }
 

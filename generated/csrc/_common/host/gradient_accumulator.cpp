@@ -7,12 +7,6 @@
 
 namespace opgen {
 
-int GradientAccumulator::Owner(int slot) const
-{
-    const int root = views_.Root(slot);
-    return views_.Is(root, ShapeValue::kLookup) ? views_.Root(call_.ShapeValueOf(root).parent) : root;
-}
-
 bool GradientAccumulator::IsWanted(int slot) const
 {
     const int owner = Owner(slot);
@@ -145,19 +139,30 @@ void GradientAccumulator::Add(int slot, const TensorPart& share)
         SumInto(call_, total, share, false);
     }
     if (views_.Is(base, ShapeValue::kLookup)) {
-        ScatterRows(base, gradient);
+        AddLookedUp(base, gradient);
     } else {
         const int parent = call_.ShapeValueOf(base).parent;
         Add(parent, TensorPart(gradient.view(views_.SizesOf(parent))));
     }
 }
 
-void GradientAccumulator::ScatterRows(int lookup, const at::Tensor& rows)
+void GradientAccumulator::AddLookedUp(int lookup, const at::Tensor& rows)
 {
-    // A table is the whole of its owner, at most reshaped.
-    const at::Tensor table =
-        gradients_.at(Owner(lookup)).total.view(views_.SizesOf(call_.ShapeValueOf(lookup).parent));
-    scatter_(call_, table, rows, views_.Read(call_.ShapeValueOf(lookup).indices));
+    // They go straight into the owner's gradient, if each element of the table has a place of its own there.
+    const int parent = call_.ShapeValueOf(lookup).parent;
+    const Integers sizes = views_.SizesOf(parent);
+    const Strided inBase = InBase(parent, sizes);
+    const bool isDirect = Base(parent) == Owner(parent) && inBase.WithoutRepeats().sizes == sizes;
+    TensorPart table(isDirect ? gradients_.at(Owner(parent)).total : NewFloats(sizes));
+    if (isDirect) {
+        table.layout = inBase;
+    } else {
+        FillWithZeros(call_, TensorPart(table.owner.view(-1)));
+    }
+    scatter_(call_, views_.LookUp(lookup, table, /*isStored=*/false), TensorPart(rows), StoreMode::kAdd);
+    if (!isDirect) {
+        Add(parent, table);
+    }
 }
 
 void GradientAccumulator::Finish()

@@ -7,15 +7,14 @@
 
 namespace opgen {
 
-// Adds each of `rows` to the row of `table` that its index picks.
-using Scatter = void (*)(const TorchCall& call, const at::Tensor& table, const at::Tensor& rows,
-                         const TensorPart& indices);
+using ScatterFunction = void (*)(const TorchCall&, const TensorPart& target, const TensorPart& values,
+                                 StoreMode);
 
 // First every share is announced. A gradient whose shares tile it exactly is then written in place, and any
 // other starts from zeros in float32.
 class GradientAccumulator {
 public:
-    GradientAccumulator(const TorchCall& call, StageViews& views, Scatter scatter)
+    GradientAccumulator(const TorchCall& call, StageViews& views, ScatterFunction scatter)
         : call_(call), views_(views), scatter_(scatter)
     {
     }
@@ -51,7 +50,7 @@ private:
     };
 
     // The argument or temporary whose gradient a share ends in.
-    int Owner(int slot) const;
+    int Owner(int slot) const { return views_.Owner(slot); }
     // The last step on the way to a view that strides cannot express: its root, or a reshape that copies.
     int Base(int slot) const;
     // Where a share in these sizes lies in a contiguous gradient of that.
@@ -60,11 +59,11 @@ private:
     bool IsTiled(int root, const Gradient& gradient) const;
     at::Tensor NewFloats(const Integers& sizes) const;
     void Add(int slot, const TensorPart& share);
-    void ScatterRows(int lookup, const at::Tensor& rows);
+    void AddLookedUp(int lookup, const at::Tensor& rows);
 
     const TorchCall& call_;
     StageViews& views_;
-    Scatter scatter_;  // null for an operator that looks nothing up
+    ScatterFunction scatter_;  // null for an operator that looks nothing up
     std::map<int, Gradient> gradients_;
 };
 

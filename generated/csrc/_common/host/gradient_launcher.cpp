@@ -9,7 +9,7 @@ namespace {
 
 class Launcher {
 public:
-    Launcher(const TorchCall& call, Scatter scatter)
+    Launcher(const TorchCall& call, ScatterFunction scatter)
         : call_(call), plan_(call), gradients_(call, plan_.views, scatter)
     {
     }
@@ -40,7 +40,7 @@ private:
     // Binds a result's gradient on the way.
     bool IsGiven(int seed)
     {
-        const int root = plan_.views.Root(call_.ShapeValueOf(seed).parent);
+        const int root = plan_.views.Root(call_.ShapeValueOf(plan_.views.Owner(seed)).parent);
         for (const auto& [result, argument] : call_.IncomingGradients()) {
             if (!plan_.IsResult(root, result)) {
                 continue;
@@ -103,7 +103,7 @@ private:
 }  // namespace
 
 void LaunchGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations,
-                          Scatter scatter)
+                          ScatterFunction scatter)
 {
     Launcher(call, scatter).Run(op.tensorArguments, destinations);
 }

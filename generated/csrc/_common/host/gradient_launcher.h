@@ -8,7 +8,7 @@
 namespace opgen {
 
 void LaunchGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations,
-                          Scatter scatter);
+                          ScatterFunction scatter);
 
 inline void GradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
 {

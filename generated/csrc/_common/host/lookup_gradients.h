@@ -3,9 +3,13 @@
 #pragma once
 
 #include "_common/host/gradient_launcher.h"
+#include "_common/host/scatter.h"
 
 namespace opgen {
 
-void LookupGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations);
+inline void LookupGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
+{
+    LaunchGradientStages(op, call, destinations, Scatter);
+}
 
 }  // namespace opgen

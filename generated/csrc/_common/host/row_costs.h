@@ -13,7 +13,7 @@ inline float DistinctElements(const Problem& problem, const Tensor& tensor)
 {
     const Space& space = problem.space;
     const Tensor& picks = tensor.indices == kNoTensor ? tensor : problem.tensors[tensor.indices];
-    float elements = tensor.colStride == 0 ? 1 : space.cols;
+    float elements = tensor.colStride == 0 ? 1 : tensor.followsSort ? problem.ranks.count : space.cols;
     for (int dim = 0; dim < space.dims; ++dim) {
         elements *= tensor.stride[dim] != 0 || picks.stride[dim] != 0 ? space.shape[dim] : 1;
     }
@@ -23,9 +23,11 @@ inline float DistinctElements(const Problem& problem, const Tensor& tensor)
 inline Demand DemandOf(const Problem& problem, const Work& work)
 {
     constexpr int kIotaStarts = 10;
+    constexpr float kCyclesToStartACopy = 200;
     const float lanes = Lanes(problem.space);
     Demand demand{0, 0, 0, 0, 0, work.instructions};
     int cycles = work.cycles;
+    float loneRows = 0;  // those that an index picks each take a copy, whose start further cores share out
     for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
         const Tensor& tensor = problem.tensors[at];
         if (tensor.source == Source::kIota) {
@@ -39,9 +41,10 @@ inline Demand DemandOf(const Problem& problem, const Work& work)
             (at < problem.inputs ? demand.loads : demand.stores) += isWide;
             demand.instructions += isCast;
             cycles += isCast;
+            loneRows += tensor.indices == kNoTensor ? 0 : elements / std::max<float>(problem.space.cols, 1);
         }
     }
-    demand.cycles = lanes / kRepeatLanes * cycles;
+    demand.cycles = std::max(lanes / kRepeatLanes * cycles, loneRows * kCyclesToStartACopy);
     return demand;
 }
 

@@ -28,6 +28,23 @@ private:
     const c10::Device device_;
 };
 
+// Takes the count of rows off the outputs that have one. A stage's all have the same.
+rows::Domain WithBound(const TorchCall& call, rows::Domain domain, std::vector<TensorPart>& parts)
+{
+    for (TensorPart& part : parts) {
+        if (!part.rows || part.rows->indexing != Indexing::kFirstRows) {
+            continue;
+        }
+        const Integers& strides = part.rows->indices.strides;
+        const int64_t dim = std::find(strides.begin(), strides.end(), 1) - strides.begin();
+        call.Require(!domain.bound || domain.bound->dim == dim,
+                     "one count of rows cuts two different dimensions");
+        domain.bound = {dim, part.rows->count, part.rows->base, part.rows->dtype == Dtype::kInt64};
+        part.rows.reset();
+    }
+    return domain;
+}
+
 // The rows that the kernel stored for a summed output, along a new first dimension.
 TensorPart PartialSums(const rows::Arrangement& arrangement, const TensorPart& output,
                        const rows::Tensor& stored, const at::Tensor& memory)
@@ -73,11 +90,12 @@ at::Tensor TensorPart::Tensor() const
     return owner.as_strided(layout.sizes, layout.strides, owner.storage_offset() + layout.offset);
 }
 
-std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call, const rows::Domain& domain,
+std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call, const rows::Domain& whole,
                                    std::vector<TensorPart> parts, const std::vector<TensorPart>& outputs)
 {
     const int inputs = static_cast<int>(parts.size());
     parts.insert(parts.end(), outputs.begin(), outputs.end());
+    const rows::Domain domain = WithBound(call, whole, parts);
     std::vector<rows::View> views(parts.begin(), parts.end());
     std::vector<TensorPart> sums(outputs.size());
     std::vector<std::pair<at::Tensor, at::Tensor>> copiesOut;
@@ -94,12 +112,16 @@ std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call,
                                             part.summed ? at::kFloat : ToTorch(part.dtype)));
             copy.layout = layout;
             copy.isReduced = part.isReduced;
+            copy.precedesSort = part.precedesSort;
             if (number < inputs) {
                 const Integers sizes = layout.WithoutRepeats().sizes;
                 copy.Expanded(sizes).Tensor().copy_(part.Expanded(sizes).Tensor());
             } else if (part.summed || sums[number - inputs].owner.defined()) {
                 sums[number - inputs] = copy;
             } else {
+                if (domain.bound) {  // the rows that it skips must come back as they were
+                    copy.Tensor().copy_(part.Tensor());
+                }
                 copiesOut.emplace(copiesOut.begin(), part.Tensor(), copy.Tensor());
             }
             views[number] = part = copy;

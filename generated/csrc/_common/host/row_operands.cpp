@@ -13,6 +13,8 @@ namespace {
 constexpr int64_t kJoinLanes = 512;
 // Other cores' states come in copies of about this size.
 constexpr int64_t kBatchBytes = 16 << 10;
+// A core's share of a scan waits for its carry, so narrow states get room to merge several abreast.
+constexpr int64_t kAbreastLanes = 512;
 
 // Whether two inputs are the same elements, or the two elements of the same pairs.
 bool CanShareCopy(const Problem& problem, int first, int second, int apart)
@@ -21,27 +23,37 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
     const Tensor& b = problem.tensors[second];
     const auto sameIndices = [&] {
         const int64_t* strides = problem.tensors[a.indices].stride;
-        return a.tableStride == b.tableStride && a.tableRows == b.tableRows && a.wraps == b.wraps &&
+        return a.tableStride == b.tableStride && a.tableRows == b.tableRows && a.indexing == b.indexing &&
                problem.tensors[a.indices].stored == problem.tensors[b.indices].stored &&
                problem.addresses[a.indices] == problem.addresses[b.indices] &&
                std::equal(strides, strides + kMaxRank, problem.tensors[b.indices].stride);
     };
     return problem.addresses[second] == problem.addresses[first] + apart * a.elementBytes &&
-           a.stored == b.stored && a.isReduced == b.isReduced && a.colStride == b.colStride &&
+           a.stored == b.stored && a.isReduced == b.isReduced && a.followsSort == b.followsSort &&
+           a.colStride == b.colStride &&
            (apart == 0 || a.colStride == 2) && std::equal(a.stride, a.stride + kMaxRank, b.stride) &&
            (a.indices == kNoTensor ? b.indices == kNoTensor : b.indices != kNoTensor && sameIndices());
 }
 
-Lengths LengthsOf(const Space& space, const Split& split)
+Lengths LengthsOf(const Problem& problem, const Split& split)
 {
+    const Space& space = problem.space;
     const int64_t pitch = Pitch(split.tileCols, split);
     Lengths lengths{RoundUp(split.tileRows * pitch, kBankRowLanes),
                     RoundUp(space.reducesDown ? pitch : split.tileRows, kRepeatLanes)};
+    if (space.scans && space.reducesDown && split.parts > 1) {
+        lengths.reducedLength = std::max(lengths.reducedLength, kAbreastLanes);
+    }
     lengths.squaresLength = lengths.tileLength;
     lengths.treeLength = space.reducesDown ? lengths.tileLength : 0;
     if (!space.reducesDown && split.tileRows == 1 && split.tileCols > int32_t{kHalvedRow}) {
         const int64_t lastPiece = split.tileCols < space.cols ? kHalvedRow : 0;  // may be too short to halve
         lengths.squaresLength = RoundUp(std::max(pitch / 2, lastPiece), kBankRowLanes);
+    }
+    if (problem.Sorts()) {
+        const SortSizes sizes = SortSizesFor(problem, split);
+        lengths.sortedLength = sizes.sortedLength;
+        lengths.batchLength = sizes.batchLength;
     }
     return lengths;
 }
@@ -54,7 +66,7 @@ public:
           kernel_(kernel),
           split_(split),
           pitch_(Pitch(split.tileCols, split)),
-          lengths_(LengthsOf(space_, split)),
+          lengths_(LengthsOf(problem, split)),
           allocator_(lengths_, kernel.temporaries(lengths_), kernel.outputs.begin()->Is(kHigh))
     {
     }
@@ -82,7 +94,8 @@ public:
         }
         if (split_.parts > 1) {  // no input is kept then, so the states come through that queue
             const int64_t state = stateWords * lengths_.reducedLength * kLaneBytes;
-            allocator_.Take(UbAllocator::kKeptQueue, std::max<int64_t>(kBatchBytes / state, 1) * state);
+            const int64_t batch = space_.scans && !space_.reducesDown ? kBatchBytes / 4 : kBatchBytes;
+            allocator_.Take(UbAllocator::kKeptQueue, std::max<int64_t>(batch / state, 1) * state);
             allocator_.Take(UbAllocator::kOutQueue,
                             std::max<int64_t>(state - allocator_.Bytes(UbAllocator::kOutQueue), 0));
         }
@@ -286,6 +299,25 @@ private:
         return place;
     }
 
+    // Results with the same indices share the buffer in which repeats are found.
+    uint16_t PlaceLastWrites(const RowUse& use)
+    {
+        const Tensor& table = TensorOf(use);
+        const int indices = table.indices;
+        for (const RowUse* other = kernel_.outputs.begin(); other != &use; ++other) {
+            const Tensor& earlier = TensorOf(*other);
+            if (other->layout->isCopied && earlier.indices != kNoTensor &&
+                problem_.addresses[earlier.indices] == problem_.addresses[indices] &&
+                problem_.tensors[earlier.indices].tableRows == problem_.tensors[indices].tableRows &&
+                earlier.tableRows == table.tableRows && earlier.indexing == table.indexing) {
+                return other->layout->operand.spare;
+            }
+        }
+        const int64_t bytes = LastWritesFor(problem_.tensors[indices].tableRows).Bytes();
+        fixedBytes_ += bytes;
+        return allocator_.Take(UbAllocator::kStaging, bytes);
+    }
+
     void PlaceOutput(const RowUse& use)
     {
         Layout& layout = *use.layout;
@@ -304,14 +336,18 @@ private:
             layout.isSummed = tensor.summed && AddsUpSums(space_, split_);
             layout.isCopied = tensor.moves && !layout.isSummed;
         }
+        const bool isIndexed = tensor.indices != kNoTensor;
+        const int64_t tileLanes = tensor.followsSort ? lengths_.sortedLength : lengths_.tileLength;
         if (layout.isCopied || layout.isSummed) {
             const int64_t lanes = tensor.isReduced  ? lengths_.reducedLength
                                   : layout.isSummed ? pitch_
-                                                    : lengths_.tileLength;
+                                                    : tileLanes;
             const int64_t elements = lanes * (tensor.paired ? 2 : 1);
             operand.queued =
                 allocator_.TakeQueued(UbAllocator::kOutQueue, elements * tensor.elementBytes, use.Is(kHigh));
-            operand.spare = layout.isSummed ? allocator_.Take(region, pitch_ * kLaneBytes) : 0;
+            operand.spare = layout.isSummed ? allocator_.Take(region, pitch_ * kLaneBytes)
+                            : isIndexed     ? PlaceLastWrites(use)
+                                            : 0;
             allocator_.NeedHalves(tensor.elementBytes == 1 ? std::min<int64_t>(elements, kBytePiece) : 0);
             if (tensor.paired || tensor.stored == Dtype::kInt64) {
                 allocator_.NeedJoin(kJoinLanes);
@@ -323,7 +359,7 @@ private:
         if (use.over != nullptr && !use.over->operand.isInQueue && IsSpent(*use.over)) {
             operand.lanes = use.over->operand.lanes;
         } else if ((!operand.isInQueue && !use.Is(kTemporary)) || use.Is(kLent)) {
-            allocator_.TakeLanes(operand, use.form, region, lengths_.tileLength);
+            allocator_.TakeLanes(operand, use.form, region, tileLanes);
         }
     }
 

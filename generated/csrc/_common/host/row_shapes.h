@@ -2,9 +2,29 @@
 // The shapes that a row kernel's tensors take in UB.
 #pragma once
 
+#include "_common/tiling/indexed_store.h"
 #include "_common/tiling/row_tiler.h"
 
 namespace opgen::rows {
+
+// In lanes. Each row of each tensor starts a block, in its own dtype.
+inline int32_t PitchStep(const Problem& problem, bool afterSort = false)
+{
+    constexpr int32_t kSortedAtOnce = 32;
+    int32_t step = problem.Sorts() && !afterSort ? kSortedAtOnce : int32_t{kBlockLanes};
+    for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
+        const Tensor& tensor = problem.tensors[at];
+        if (tensor.source == Source::kMemory && !tensor.isReduced && tensor.followsSort == afterSort) {
+            step = std::max<int32_t>(step, kBlockBytes / tensor.elementBytes);
+        }
+    }
+    // A scan across takes rows of 1, 2 or 4 blocks, or of whole slabs.
+    const int64_t cols = afterSort ? problem.ranks.count : problem.space.cols;
+    while (problem.space.scans && !problem.space.reducesDown && step < std::min<int64_t>(cols, kRepeatLanes)) {
+        step *= 2;
+    }
+    return step;
+}
 
 // The lanes from one row of a tile to the next.
 inline int64_t Pitch(int64_t cols, const Split& split)
@@ -31,6 +51,25 @@ inline bool TakesBands(int64_t pitch, int64_t tileRows)
     return pitch <= kWeightLanes / 2 && tileRows > kTooFewRows;
 }
 
+// Of a kernel that sorts, in lanes.
+struct SortSizes {
+    int64_t keptPitch;
+    int64_t sortedLength;  // of a buffer for what a tile keeps
+    int64_t batchLength;   // of the rows that are sorted together
+};
+
+inline SortSizes SortSizesFor(const Problem& problem, const Split& split)
+{
+    // A longer batch would save few barriers, and take the room of rows.
+    constexpr int64_t kBatchLanes = 2048;
+    Split kept{};
+    kept.pitchStep = PitchStep(problem, /*afterSort=*/true);
+    const int64_t keptPitch = Pitch(problem.ranks.count, kept);
+    const int64_t pitch = Pitch(split.tileCols, split);
+    const int64_t batchRows = std::clamp<int64_t>(kBatchLanes / pitch, 1, split.tileRows);
+    return {keptPitch, RoundUp(split.tileRows * keptPitch, kBankRowLanes), RoundUp(batchRows * pitch, kBankRowLanes)};
+}
+
 // The sizes of a kernel's Scratch.
 struct ScratchBlocks {
     int64_t slabs;
@@ -44,6 +83,28 @@ inline ScratchBlocks ScratchFor(int64_t tileRows, int64_t pitch)
     return {
         slabs <= kFewSlabs ? RoundUp(tileRows, kBlockLanes) * slabs : RoundUp(tileRows * slabs, kBlockLanes),
         RoundUp(tileRows * std::max<int64_t>(DivideUp(slabs, kBlockLanes), 1), kBlockLanes)};
+}
+
+// The buffers of a kernel's LastWrites.
+struct LastWritesSizes {
+    int64_t chunk;
+    int bucketBits;
+
+    int64_t Bytes() const
+    {
+        return kBlockBytes + (kMostOwnIndices + (1 << bucketBits) + 4 * chunk) * kLaneBytes;
+    }
+};
+
+inline LastWritesSizes LastWritesFor(int64_t indices)
+{
+    constexpr int64_t kLongestChunk = 2048;
+    constexpr int64_t kBucketsPerIndex = 16;
+    int bits = 6;
+    while ((1 << bits) < kBucketsPerIndex * std::min<int64_t>(indices, kMostOwnIndices)) {
+        ++bits;
+    }
+    return {std::min(RoundUp(indices, kRepeatLanes), kLongestChunk), bits};
 }
 
 }  // namespace opgen::rows

@@ -49,6 +49,15 @@ bool Varies(const View& view, const Axis& axis)
 
 }  // namespace
 
+Integers Domain::KeptSizes() const
+{
+    Integers kept = sizes;
+    if (ranks && !reduced.empty()) {
+        kept[reduced[0]] = ranks->count;
+    }
+    return kept;
+}
+
 Integers Domain::ReducedSizes() const
 {
     Integers kept = sizes;
@@ -67,7 +76,8 @@ Arrangement::Arrangement(const Domain& domain, const std::vector<View>& views, i
     const int lone = static_cast<int>(axes_.size());
     int best = 0;
     std::pair<int, double> least(INT32_MAX, HUGE_VAL);
-    for (int cols = 0; cols <= lone; ++cols) {
+    // A sort runs along the columns, and the reduced axis is the first.
+    for (int cols = 0; cols <= (domain.ranks ? 0 : lone); ++cols) {
         Arrange(cols);
         const int resort = !awkward_.empty() ? (mayCopy ? 1 : 2) : cols == lone || HasCrumbs() ? 1 : 0;
         // An empty reduction runs across no columns.
@@ -104,7 +114,10 @@ void Arrangement::MergeDimensions()
                 dims.push_back(dim);
             }
         }
-        const auto place = [&](int64_t dim) { return static_cast<uint64_t>(leader.layout.strides[dim] - 1); };
+        const auto place = [&](int64_t dim) {
+            return std::pair(domain_.bound && dim == domain_.bound->dim,
+                             static_cast<uint64_t>(leader.layout.strides[dim] - 1));
+        };
         std::stable_sort(dims.begin(), dims.end(), [&](int64_t a, int64_t b) { return place(a) < place(b); });
         for (int64_t dim : dims) {
             const auto continues = [&](const Strided& layout) {
@@ -129,7 +142,9 @@ void Arrangement::Arrange(int cols)
         }
     }
     const bool isLone = cols == static_cast<int>(axes_.size());
-    cols_ = isLone ? Axis{{}, 1, domain_.reduces && Size(kept) >= Size(reduced)} : axes_[cols];
+    // A scan runs across the columns or down the rows, and never along the outer index.
+    const bool isAcross = domain_.scans ? reduced.empty() : domain_.reduces && Size(kept) >= Size(reduced);
+    cols_ = isLone ? Axis{{}, 1, isAcross} : axes_[cols];
     down_ = domain_.reduces && !cols_.isReduced;
     rows_ = down_ ? reduced : kept;
     outer_ = cols_.size == 0 ? Axes() : down_ ? kept : reduced;
@@ -205,8 +220,11 @@ bool Arrangement::Suits(int number) const
                std::none_of(rows_.begin(), rows_.end(), varies) &&
                std::none_of(outer_.begin(), outer_.end(), varies);
     }
+    if (view.rows && Stride(view.rows->indices, cols_) != 0) {
+        return false;
+    }
     if (number < inputs_) {
-        return colStride <= 2 && (!view.rows || Stride(view.rows->indices, cols_) == 0);
+        return colStride <= 2;
     }
     return colStride <= 1 || (colStride == 2 && view.dtype != Dtype::kInt64 && Partner(number) != kNoTensor);
 }
@@ -266,6 +284,21 @@ Tensor Arrangement::TensorOf(const Strided& layout) const
     return tensor;
 }
 
+// The bounded dimension is the outermost of its kind.
+LiveRows Arrangement::Bounded() const
+{
+    const Domain::Bound& bound = *domain_.bound;
+    const auto endsWithIt = [&](const Axis& axis) {
+        return !axis.dims.empty() && axis.dims.back() == bound.dim;
+    };
+    const bool isOuter = !outer_.empty() && endsWithIt(outer_.back());
+    return {bound.size,
+            endsWithIt(cols_) ? Along::kCols
+            : isOuter         ? Along::kOuter
+                              : Along::kRows,
+            bound.isLong};
+}
+
 Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
 {
     Space space{cols_.size,
@@ -275,15 +308,16 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
                 static_cast<int32_t>(rows_.size()),
                 0,
                 down_,
-                !outer_.empty() && outer_[0].isReduced};
+                !outer_.empty() && outer_[0].isReduced,
+                domain_.scans};
     for (const Axes* axes : {&rows_, &outer_}) {
         for (const Axis& axis : *axes) {
             space.shape[space.dims++] = axis.size;
         }
     }
     const int count = static_cast<int>(views_.size());
-    tensors_.resize(count + inputs_);
-    addresses_.assign(count + inputs_ + 1, nullptr);
+    tensors_.resize(2 * count);
+    addresses_.assign(2 * count + 1, nullptr);
     for (int number = 0; number < count; ++number) {
         const View& view = views_[number];
         Tensor tensor =
@@ -292,35 +326,40 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         tensor.stored = view.dtype;
         tensor.elementBytes = ElementBytes(view.dtype);
         tensor.isReduced = view.isReduced;
+        tensor.followsSort = domain_.ranks && !view.precedesSort;
         tensor.summed = view.summed;
         tensor.addsTo = view.addsTo;
         tensor.real = view.number.Float();
         tensor.origin = view.source == Source::kIota ? view.layout.offset : view.number.Integer();
         if (view.source == Source::kMemory) {
-            addresses_[number] = view.base + view.layout.offset * tensor.elementBytes;
+            addresses_[number] = view.Address();
             tensor.moves = view.addsTo == kNoTensor;
         }
         if (view.rows) {
             Tensor indices = TensorOf(view.rows->indices);
             indices.stored = view.rows->dtype;
+            // A store has to see all the indices.
+            indices.origin = number < inputs_ ? 0 : view.rows->indices.offset;
+            indices.tableRows = view.rows->indexCount;
             tensor.indices = count + number;
             tensor.tableStride = view.rows->stride;
             tensor.tableRows = view.rows->count;
-            tensor.wraps = view.rows->wraps;
+            tensor.indexing = view.rows->indexing;
             tensor.run = indices.stride[0] != 0 ? 1 : std::min(tensor.run, indices.run);
             tensors_[tensor.indices] = indices;
-            addresses_[tensor.indices] =
-                view.rows->base + view.rows->indices.offset * ElementBytes(view.rows->dtype);
+            addresses_[tensor.indices] = view.rows->base + (view.rows->indices.offset - indices.origin) *
+                                                               ElementBytes(view.rows->dtype);
         }
         if (view.summed) {  // the tiler gives it rows of its own
             tensor.colStride = 1;
             tensor.run = space.rows;
         } else if (view.source == Source::kMemory && !view.isReduced) {
-            tensor.colStride = cols_.size == 1 ? 1 : tensor.colStride;
+            const int64_t cols = tensor.followsSort ? domain_.ranks->count : cols_.size;
+            tensor.colStride = cols == 1 ? 1 : tensor.colStride;
             // One copy cannot take rows that overlap, or lie too far apart.
             const int64_t stride = tensor.stride[0];
             const bool isStrided = tensor.colStride == 0 ? stride == 1
-                                                         : stride >= cols_.size * tensor.colStride &&
+                                                         : stride >= cols * tensor.colStride &&
                                                                stride * tensor.elementBytes <= UINT32_MAX;
             tensor.run = stride == 0 || isStrided ? tensor.run : 1;
         }
@@ -330,8 +369,15 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
         }
         tensors_[number] = tensor;
     }
-    return {call,      space, domain_.reduces, inputs_, count - inputs_, tensors_.data(), addresses_.data(),
-            workspace, cores};
+    Problem problem{
+        call,      space, domain_.reduces, inputs_, count - inputs_, tensors_.data(), addresses_.data(),
+        workspace, cores};
+    problem.ranks = domain_.ranks.value_or(Ranks{});
+    if (domain_.bound) {
+        problem.liveRows = Bounded();
+        addresses_[count + inputs_] = domain_.bound->count;
+    }
+    return problem;
 }
 
 }  // namespace opgen::rows

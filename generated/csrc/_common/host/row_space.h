@@ -15,6 +15,7 @@ struct View {
     uint8_t* base = nullptr;
     Strided layout;
     bool isReduced = false;
+    bool precedesSort = false;
     bool summed = false;  // an output that is broadcast, where the kernel may add up what goes to one place
     int addsTo = kNoTensor;
 
@@ -25,10 +26,14 @@ struct View {
         Strided indices;
         int64_t stride;
         int64_t count;
-        bool wraps;
+        Indexing indexing;
+        int64_t indexCount = 0;  // before any view of the lookup
+
+        IndexRange Range() const { return {static_cast<int32_t>(count), dtype == Dtype::kInt64, indexing}; }
     };
     std::optional<Rows> rows;
 
+    uint8_t* Address() const { return base + layout.offset * ElementBytes(dtype); }
     Footprint Bytes() const { return {layout, reinterpret_cast<uintptr_t>(base), ElementBytes(dtype)}; }
 };
 
@@ -36,7 +41,18 @@ struct Domain {
     Integers sizes;
     bool reduces = false;
     Integers reduced{};
+    bool scans = false;
+    // A dimension whose size a count on the device cuts short.
+    struct Bound {
+        int64_t dim;  // any other than the reduced ones, if it has size 1
+        int64_t size;
+        uint8_t* count;
+        bool isLong;
+    };
+    std::optional<Bound> bound{};
+    std::optional<Ranks> ranks{};  // if it sorts along the reduced dimension
 
+    Integers KeptSizes() const;
     Integers ReducedSizes() const;
     bool operator==(const Domain& other) const
     {
@@ -73,6 +89,7 @@ private:
     bool HasCrumbs() const;
     double Cost() const;
     Tensor TensorOf(const Strided& layout) const;
+    LiveRows Bounded() const;
 
     const Domain& domain_;
     const std::vector<View>& views_;

@@ -2,6 +2,7 @@
 #include "_common/tiling/row_tiler.h"
 
 #include <algorithm>
+#include <bitset>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -21,6 +22,7 @@ constexpr int64_t kMostColsDown = 512;
 // The lanes that sharing must take off a core to pay for a further launch, or for one for every pass.
 constexpr int64_t kLanesForALaunch = 16384;
 constexpr int64_t kLanesForEveryPass = 1 << 18;
+constexpr int64_t kCoresForASharedScan = 3;
 // From here on, generators and shared reductions take all cores, and the estimate is nearly level anyway.
 constexpr float kManyBytes = 2 << 20;
 constexpr int kMostTilesForOverlap = 16;
@@ -40,14 +42,11 @@ public:
           cols_(std::max<int64_t>(space_.cols, 1)),
           demand_(DemandOf(problem, work))
     {
-        split_.pitchStep = kBlockLanes;
+        split_.pitchStep = PitchStep(problem);
         split_.parts = 1;
         buffers_ = MostBuffers();
         for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
             const Tensor& tensor = problem.tensors[at];
-            if (tensor.source == Source::kMemory && !tensor.isReduced) {
-                split_.pitchStep = std::max<int32_t>(split_.pitchStep, kBlockBytes / tensor.elementBytes);
-            }
             if (at >= problem.inputs && tensor.source != Source::kNone) {
                 (tensor.isReduced ? split_.storesReduced : split_.storesTiles) = true;
             }
@@ -57,7 +56,11 @@ public:
 
     Choice Run()
     {
-        if (!problem_.reduces || passes_.passes == 0) {
+        if (problem_.Sorts()) {
+            if (!TileWholeRows()) {
+                throw std::logic_error("a schedule that sorts in UB was chosen for rows that do not fit");
+            }
+        } else if (!problem_.reduces || passes_.passes == 0) {
             TileFreely();
         } else if (!(space_.reducesDown ? TileWholeColumns() : TileWholeRows())) {
             TileInPasses();
@@ -309,7 +312,8 @@ private:
         if (TileHoldingRows()) {
             return;
         }
-        split_.parts = 2;  // so that the tile leaves room for sharing
+        // So that the tile leaves room for sharing. A scan's many short steps want the largest.
+        split_.parts = space_.scans && !space_.reducesDown ? std::min<int64_t>(Parts(), 2) : 2;
         if (space_.reducesDown) {
             const int64_t share = RoundUp(DivideUp(cols_ * space_.outer, cores_), kRepeatLanes);
             int64_t cols = std::min({cols_, std::clamp(share, kFewestCols, kMostColsDown), MostLanes()});
@@ -345,8 +349,13 @@ private:
         const int64_t lanes = cols_ * space_.rows * space_.outer / groups;
         const bool isCostly = split_.storesTiles && sharing_ != Sharing::kEagerly;
         const int64_t saved = lanes - lanes * groups / cores_;
-        if (sharing_ == Sharing::kNever || groups >= cores_ ||
-            saved < (isCostly ? kLanesForEveryPass : kLanesForALaunch)) {
+        // A scan is more work for each lane, but shared rows are read once more.
+        const bool paysForScan =
+            kCoresForASharedScan * groups <= cores_ && saved >= kLanesForALaunch * (1 + passes_.passes);
+        const bool pays = !isCostly      ? saved >= kLanesForALaunch
+                          : space_.scans ? paysForScan
+                                         : saved >= kLanesForEveryPass;
+        if (sharing_ == Sharing::kNever || groups >= cores_ || !pays) {
             return 1;
         }
         const int64_t even = cores_ / std::gcd(cores_, groups);
@@ -375,7 +384,8 @@ private:
     // A row that fits UB in its own dtype is read once, although its float32 form goes in pieces.
     bool TileHoldingRows()
     {
-        const bool readsAgain = passes_.passes > 1 || split_.storesTiles;
+        const int passes = passes_.passes - static_cast<int>(std::bitset<32>(passes_.totalsPasses).count());
+        const bool readsAgain = passes + split_.storesTiles > 1;
         split_.tileRows = 1;
         if (space_.reducesDown || space_.reducesOuter || !readsAgain || RowBytes() > options_.ubBudget ||
             Parts() > 1) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "_common/tiling/call.h"
+#include "_common/tiling/indexing.h"
 
 namespace opgen {
 
@@ -17,6 +18,7 @@ struct ShapeValue {
         // Views of the parent
         kExpand,
         kSlice,
+        kCrop,
         kPermute,
         kReshape,
         // What views begin from
@@ -30,9 +32,9 @@ struct ShapeValue {
     Kind kind = kShape;
     int parent = 0;
     int indices = 0;
-    bool wraps = false;  // a negative index counts from the end
+    Indexing indexing = Indexing::kRows;
     int result = 0;
-    Integers dims{};  // sliced, permuted, reduced or counted
+    Integers dims{};  // sliced, indexed, permuted, reduced or counted
     int64_t step = 1;
     Dtype dtype = Dtype::kFloat32;
 

@@ -149,6 +149,38 @@ void Slots::LastDims(int slot, int list)
     Define(slot, ShapeValue::kShape, 0, dims);
 }
 
+void Slots::Reversed(int slot, int list)
+{
+    const Sizes items = SizesOf(list);
+    Define(slot, ShapeValue::kShape, 0, Sizes(items.rbegin(), items.rend()));
+}
+
+void Slots::Totals(int slot, int list, const Sym& areSizes)
+{
+    const Sizes items = SizesOf(list);
+    if (areSizes && HasNegative(items)) {
+        Refuse("sizes cannot be negative: " + Listed(items));
+    }
+    Sizes totals{Extent(0)};
+    for (const Extent& item : items) {
+        totals.push_back(totals.back() + item);
+    }
+    Define(slot, ShapeValue::kShape, 0, totals);
+}
+
+void Slots::UnitDims(int slot, int shape, int joint)
+{
+    const Sizes own = SizesOf(shape);
+    const int64_t rank = static_cast<int64_t>(own.size());
+    Sizes dims;
+    for (int64_t dim = -static_cast<int64_t>(SizesOf(joint).size()); dim < 0; ++dim) {
+        if (dim < -rank || own[rank + dim] == 1) {
+            dims.emplace_back(dim);
+        }
+    }
+    Define(slot, ShapeValue::kShape, 0, dims);
+}
+
 void Slots::Shape(int slot, int list)
 {
     const Sizes sizes = SizesOf(list);
@@ -244,6 +276,19 @@ void Slots::Reduced(int slot, int parent, int dims, const Sym& noneIsAll)
     Define(slot, ShapeValue::kShape, parent, sizes).derivation.dims = reduced;
 }
 
+void Slots::Ranks(int slot, int reduced, const Sym& first, const Sym& count)
+{
+    if (first.AsExtent() < 0 || count.AsExtent() < 0 ||
+        count.AsExtent() > SymReducedCount(reduced).AsExtent() - first.AsExtent()) {
+        Refuse(Text("k is out of range for a dimension of size ", SymReducedCount(reduced).AsExtent()));
+    }
+    Sizes sizes = SizesOf(reduced);
+    for (int64_t dim : ShapeValueOf(reduced).dims) {
+        sizes[dim] = count.AsExtent();
+    }
+    Define(slot, ShapeValue::kShape, reduced, sizes).start = first.AsExtent();
+}
+
 void Slots::Expand(int slot, int parent, int sizes)
 {
     const Sizes own = SizesOf(parent);
@@ -293,6 +338,31 @@ void Slots::Narrow(int slot, int parent, const Sym& dim, const Sym& start, const
     }
     SliceBetween(slot, parent, Wrapped(dim.Integer(), SizesOf(parent).size()), first,
                  first + length.AsExtent(), 1);
+}
+
+void Slots::CheckWithin(int inner, int outer, int64_t exceptDim) const
+{
+    Sizes sizes = SizesOf(inner);
+    Sizes room = SizesOf(outer);
+    if (Product(sizes) == 0) {
+        return;
+    }
+    sizes.resize(std::max<size_t>(sizes.size(), 1), Extent(1));
+    room.resize(std::max<size_t>(room.size(), 1), Extent(1));
+    bool fits = sizes.size() == room.size();
+    for (size_t dim = 0; fits && dim < sizes.size(); ++dim) {
+        fits = static_cast<int64_t>(dim) == exceptDim || sizes[dim] <= room[dim];
+    }
+    if (!fits) {
+        Refuse(Text("the index has shape ", Listed(SizesOf(inner)), ", which does not fit ", Described(outer),
+                    " with shape ", Listed(SizesOf(outer))));
+    }
+}
+
+void Slots::Crop(int slot, int parent, int sizes)
+{
+    CheckWithin(sizes, parent, /*exceptDim=*/-1);
+    Define(slot, ShapeValue::kCrop, parent, SizesOf(sizes));
 }
 
 void Slots::Permute(int slot, int parent, int dims)
@@ -382,17 +452,27 @@ void Slots::Reshape(int slot, int parent, int sizes)
     Define(slot, ShapeValue::kReshape, parent, Inferred(sizes, Product(SizesOf(parent))));
 }
 
-void Slots::Lookup(int slot, int table, int indices, const Sym& wraps)
+void Slots::Lookup(int slot, int table, int indices, const Sym& dim, Indexing indexing)
 {
-    const Sizes own = SizesOf(table);
+    Sizes own = SizesOf(table);
     Sizes sizes = SizesOf(indices);
-    if (own.empty() || (own[0] == 0 && Product(sizes) != 0)) {
+    const int64_t at = Wrapped(dim.Integer(), own.size());
+    own.resize(std::max<size_t>(own.size(), 1), Extent(1));
+    if (own[at] == 0 && indexing != Indexing::kFirstRows && Product(sizes) != 0) {
         Refuse(Described(table) + " has no rows to look up");
     }
-    sizes.insert(sizes.end(), own.begin() + 1, own.end());
+    if (indexing == Indexing::kAlong) {
+        CheckWithin(indices, table, at);
+    } else if (indexing == Indexing::kFirstRows) {
+        sizes = own;
+    } else {
+        sizes.insert(sizes.begin(), own.begin(), own.begin() + at);
+        sizes.insert(sizes.end(), own.begin() + at + 1, own.end());
+    }
     ShapeValue& lookup = Define(slot, ShapeValue::kLookup, table, sizes).derivation;
     lookup.indices = indices;
-    lookup.wraps = bool(wraps);
+    lookup.indexing = indexing;
+    lookup.dims = {at};
 }
 
 void Slots::Index(int slot, int shape, const Sym& dim)

@@ -6,8 +6,8 @@
 #include <initializer_list>
 #include <string>
 
-#include "_common/host/shape_value.h"
 #include "_common/host/extent.h"
+#include "_common/host/shape_value.h"
 
 namespace opgen {
 
@@ -37,16 +37,23 @@ public:
     void List(int slot, std::initializer_list<Item> items);
     void Sublist(int slot, int list, const Sym& start, const Sym& stop);
     void LastDims(int slot, int list);  // as many as the list is long
+    void Reversed(int slot, int list);
+    void Totals(int slot, int list, const Sym& areSizes);  // of its first 0, 1, ... items
+    void UnitDims(int slot, int shape,
+                  int joint);  // those of the joint shape that the first lacks or has as 1
     void Shape(int slot, int list);
     // The shape of arange. Into int64, the numbers are truncated first.
     void Range(int slot, const Sym& start, const Sym& end, const Sym& step, const Sym& isInt64);
     void Broadcast(int slot, std::initializer_list<int> shapes);
     void Concatenation(int slot, const Sym& dim, std::initializer_list<int> shapes);
     void Reduced(int slot, int parent, int dims, const Sym& noneIsAll);
+    // What a sort along the one reduced dimension keeps. SliceStart gives the first.
+    void Ranks(int slot, int reduced, const Sym& first, const Sym& count);
 
     void Expand(int slot, int parent, int sizes);
     void Slice(int slot, int parent, const Sym& dim, const Sym& start, const Sym& stop, const Sym& step);
     void Narrow(int slot, int parent, const Sym& dim, const Sym& start, const Sym& length);
+    void Crop(int slot, int parent, int sizes);  // the start of every dimension
     void Permute(int slot, int parent, int dims);
     void Transpose(int slot, int parent, const Sym& first, const Sym& second);
     void Unsqueeze(int slot, int parent, const Sym& dim);
@@ -57,7 +64,7 @@ public:
     void Flatten(int slot, int parent, const Sym& first, const Sym& last);
     void Reshape(int slot, int parent, int sizes);
 
-    void Lookup(int slot, int table, int indices, const Sym& wraps);
+    void Lookup(int slot, int table, int indices, const Sym& dim, Indexing indexing);
     void Index(int slot, int shape, const Sym& dim);
     void Position(int slot, int reduced);  // among the elements that are reduced together
     void Temporary(int slot, int shape, Dtype dtype, const Sym& /*serial*/);
@@ -82,6 +89,8 @@ private:
     int64_t Wrapped(int64_t dim, size_t rank) const;
     Integers DimsOf(int list, size_t rank) const;
     Sizes Inferred(int list, const Extent& elements) const;
+    // As gather demands of its index, in every dimension but this one.
+    void CheckWithin(int inner, int outer, int64_t exceptDim) const;
     void SliceBetween(int slot, int parent, int64_t dim, const Extent& start, const Extent& stop,
                       int64_t step);
 

@@ -4,7 +4,7 @@
 
 #include <initializer_list>
 
-#include "_common/tiling/row_problem.h"
+#include "_common/host/row_launch.h"
 
 namespace opgen {
 
@@ -24,13 +24,15 @@ struct Stage {
     struct Input {
         int slot;
         bool isReduced = false;
+        bool precedesSort = false;  // so it has the sizes of the key
     };
     struct Output {
         int slot;
         Members reads;
         bool accumulates = false;  // it is added to the gradient of that view
         bool isReduced = false;
-        int copyOf = kNone;  // the input that it equals, so that it need not be stored onto that
+        int copyOf = kNone;       // the input that it equals, so that it need not be stored onto that
+        bool isVerbatim = false;  // ... even if that is no float, which a conversion on the way could change
     };
     // Outputs over one domain. Parts whose domains turn out equal share a launch.
     struct Part {
@@ -38,12 +40,15 @@ struct Stage {
         Members outputs;
         int reduced = kNone;
         int seed = kNone;  // the input that holds the gradient from which they follow
+        bool sorts = false;  // along the reduced dimension. The domain is what it keeps.
     };
 
-    rows::Prepare prepare;
+    rows::Prepare prepare;  // null if the launcher has a kernel of its own
     std::initializer_list<Input> inputs;
     std::initializer_list<Output> outputs;
     std::initializer_list<Part> parts;
+    bool scans = false;  // along the dimension that its parts reduce
+    decltype(&LaunchRows) launch = LaunchRows;
 };
 
 }  // namespace opgen

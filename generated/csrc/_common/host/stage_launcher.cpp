@@ -55,7 +55,7 @@ private:
         for (const Stage* stage : call_.Stages()) {
             for (const Stage::Output& output : stage->outputs) {
                 if (plan_.IsResult(output.slot, result)) {
-                    plan_.views.Bind(plan_.views.Root(output.slot), tensor);
+                    plan_.views.Bind(plan_.views.Owner(output.slot), tensor);
                 }
             }
         }
@@ -68,39 +68,62 @@ private:
             const ShapeValue& lookup = call_.ShapeValueOf(root);
             return MayRead(lookup.parent, written, false) || MayRead(lookup.indices, written, false);
         }
+        if (plan_.views.Is(root, ShapeValue::kResult)) {  // the stages are in an order for that
+            return false;
+        }
         const std::optional<TensorPart> view = plan_.views.Find(slot);
         const TensorPart read = view ? *view : plan_.views.Read(root);
         return read.source == Source::kMemory && MayOverlap(read.Bytes(), written.Bytes()) &&
                !(isInStep && view && AreSameElements(read, written));
     }
 
+    // The lookup behind a slot, if there is one.
+    const ShapeValue* LookupOf(int slot) const
+    {
+        const int root = plan_.views.Root(slot);
+        return plan_.views.Is(root, ShapeValue::kLookup) ? &call_.ShapeValueOf(root) : nullptr;
+    }
+
     // A core may write an element only if no other core, and no later launch, still has to read it.
     bool CanWriteDirectly(size_t result)
     {
-        if (!KernelCanStore(call_.Results()[result].dtype, destinations_[result].tensor)) {
+        const at::Tensor& tensor = destinations_[result].tensor;
+        if (!KernelCanStore(call_.Results()[result].dtype, tensor)) {
             return false;
         }
+        const bool isNarrower = FromTorch(tensor.scalar_type()) != call_.Results()[result].dtype;
         std::vector<TensorPart> earlier;
+        std::vector<bool> isIndexed;
         for (const PlannedLaunch& launch : plan_.launches) {
             const uint64_t stored = plan_.Stored(launch);
             const size_t before = earlier.size();
             for (int at = 0; at < launch.Outputs(); ++at) {
                 if (Has(stored, at) && plan_.IsResult(launch.Output(at).slot, result)) {
-                    const std::optional<TensorPart> written = plan_.views.Find(launch.Output(at).slot);
-                    if (!written) {
+                    const ShapeValue* lookup = LookupOf(launch.Output(at).slot);
+                    const auto written = plan_.views.Find(lookup ? lookup->parent : launch.Output(at).slot);
+                    if (!written || (lookup && isNarrower)) {
                         return false;
                     }
                     earlier.push_back(*written);
                     earlier.back().isReduced = launch.Output(at).isReduced;
+                    isIndexed.push_back(lookup && lookup->indexing != Indexing::kFirstRows);
                 }
             }
             const uint64_t loaded = plan_.Loaded(launch, stored);
-            for (int at = 0; at < launch.Inputs(); ++at) {
-                for (size_t write = 0; Has(loaded, at) && write < earlier.size(); ++write) {
+            for (size_t write = 0; write < earlier.size(); ++write) {
+                for (int at = 0; at < launch.Inputs(); ++at) {
+                    const Stage::Input& input = launch.Input(at);
                     // Several cores may load as full what one stores as reduced.
                     const bool isInStep =
-                        write >= before && earlier[write].isReduced == launch.Input(at).isReduced;
-                    if (MayRead(launch.Input(at).slot, earlier[write], isInStep)) {
+                        write >= before && !isIndexed[write] && earlier[write].isReduced == input.isReduced;
+                    if (Has(loaded, at) && (MayRead(input.slot, earlier[write], isInStep) ||
+                                            (isNarrower && plan_.IsResult(input.slot, result)))) {
+                        return false;
+                    }
+                }
+                for (int at = 0; at < launch.Outputs(); ++at) {
+                    const ShapeValue* lookup = Has(stored, at) ? LookupOf(launch.Output(at).slot) : nullptr;
+                    if (lookup && MayRead(lookup->indices, earlier[write], false)) {
                         return false;
                     }
                 }

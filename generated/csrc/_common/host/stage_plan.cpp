@@ -13,7 +13,11 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
         rows::Domain domain{views.SizesOf(part.domain), part.reduced != kNone};
         if (domain.reduces) {
             const ShapeValue& reduction = call.ShapeValueOf(part.reduced);
-            domain = {views.SizesOf(reduction.parent), true, reduction.dims};
+            domain = {views.SizesOf(reduction.parent), true, reduction.dims, stage.scans};
+        }
+        if (part.sorts) {
+            const int64_t count = domain.reduced.empty() ? 1 : views.SizesOf(part.domain)[domain.reduced[0]];
+            domain.ranks = {call.SliceStart(part.domain), count};
         }
         const auto canJoin = [&](const PlannedLaunch& launch) {
             return launch.domain == domain || (launch.domain.sizes == domain.sizes && !domain.reduces);
@@ -32,7 +36,7 @@ void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Pa
 
 bool StagePlan::IsResult(int slot, size_t result) const
 {
-    const int root = views.Root(slot);
+    const int root = views.Owner(slot);
     return views.Is(root, ShapeValue::kResult) && call.ShapeValueOf(root).result == static_cast<int>(result);
 }
 
@@ -41,7 +45,7 @@ bool StagePlan::IsNoChange(const PlannedLaunch& launch, int at)
     const Stage::Output& output = launch.Output(at);
     const auto to = output.copyOf == kNone ? std::nullopt : views.Find(output.slot);
     const auto from = to ? views.Find(launch.Input(output.copyOf).slot) : std::nullopt;
-    return from && IsFloating(from->dtype) && AreSameElements(*from, *to);
+    return from && (output.isVerbatim || IsFloating(from->dtype)) && AreSameElements(*from, *to);
 }
 
 uint64_t StagePlan::Stored(const PlannedLaunch& launch)
@@ -63,7 +67,7 @@ uint64_t StagePlan::Loaded(const PlannedLaunch& launch, uint64_t stored) const
         loaded &= part.seed == kNone ? ~uint64_t{0} : ~(uint64_t{1} << part.seed);
     }
     for (int at = 0; at < launch.Inputs(); ++at) {
-        const Integers sizes = launch.SizesOf(launch.Input(at).isReduced);
+        const Integers sizes = launch.InputSizes(at);
         const bool fits = BroadcastsTo(views.SizesOf(launch.Input(at).slot), sizes);
         loaded = fits && CountOf(sizes) > 0 ? loaded | (launch.seeds & uint64_t{1} << at)
                                             : loaded & ~(uint64_t{1} << at);
@@ -81,16 +85,17 @@ std::vector<TensorPart> StagePlan::Run(const PlannedLaunch& launch,
     const uint64_t loaded = Loaded(launch, stored);
     std::vector<TensorPart> inputs(launch.Inputs());
     for (int at = 0; at < launch.Inputs(); ++at) {
-        const auto& [slot, isReduced] = launch.Input(at);
-        inputs[at] = Has(loaded, at) ? views.Read(slot).Expanded(launch.SizesOf(isReduced)) : TensorPart();
-        inputs[at].isReduced = isReduced;
+        const Stage::Input& input = launch.Input(at);
+        inputs[at] = Has(loaded, at) ? views.Read(input.slot).Expanded(launch.InputSizes(at)) : TensorPart();
+        inputs[at].isReduced = input.isReduced;
+        inputs[at].precedesSort = input.precedesSort;
     }
     std::vector<TensorPart> outputs;
     for (int at = 0; at < launch.Outputs(); ++at) {
         outputs.push_back(Has(stored, at) ? target(at) : TensorPart::Skipped());
         outputs.back().isReduced = launch.Output(at).isReduced;
     }
-    return LaunchRows(launch.stage->prepare, call, launch.domain, inputs, outputs);
+    return launch.stage->launch(launch.stage->prepare, call, launch.domain, inputs, outputs);
 }
 
 }  // namespace opgen

@@ -27,7 +27,8 @@ struct PlannedLaunch {
     int Outputs() const { return static_cast<int>(stage->outputs.size()); }
     const Stage::Input& Input(int at) const { return stage->inputs.begin()[at]; }
     const Stage::Output& Output(int at) const { return stage->outputs.begin()[at]; }
-    Integers SizesOf(bool isReduced) const { return isReduced ? domain.ReducedSizes() : domain.sizes; }
+    Integers SizesOf(bool isReduced) const { return isReduced ? domain.ReducedSizes() : domain.KeptSizes(); }
+    Integers InputSizes(int at) const { return Input(at).precedesSort ? domain.sizes : SizesOf(Input(at).isReduced); }
 };
 
 class StagePlan {

@@ -22,6 +22,12 @@ int StageViews::Root(int slot) const
                                                                    : slot;
 }
 
+int StageViews::Owner(int slot) const
+{
+    const int root = Root(slot);
+    return Is(root, ShapeValue::kLookup) ? Root(call_.ShapeValueOf(root).parent) : root;
+}
+
 std::optional<Strided> StageViews::Follow(int from, int slot, const Strided& layout) const
 {
     if (slot == from) {
@@ -44,24 +50,50 @@ TensorPart StageViews::Argument(int argument)
     return TensorPart(plain);
 }
 
-TensorPart StageViews::Lookup(const ShapeValue& lookup, const Integers& sizes)
+TensorPart StageViews::LookUp(int slot, const TensorPart& table, bool isStored)
 {
-    TensorPart part = Read(lookup.parent);
-    const TensorPart indices = Read(lookup.indices);
-    const Strided table = part.layout;
-    part.layout = table.FirstRow().Expanded(sizes);
+    const ShapeValue& lookup = call_.ShapeValueOf(slot);
+    const Integers sizes = SizesOf(slot);
+    const int64_t dim = lookup.dims[0];
+    const Strided whole = table.layout.sizes.empty() ? table.layout.Expanded({1}) : table.layout;
+    TensorPart part = table;
+    TensorPart indices = Read(lookup.indices);
+    if (lookup.indexing == Indexing::kFirstRows && indices.source == Source::kNumber) {
+        indices = TensorPart(NumberOnDevice(call_, indices.number, Dtype::kInt64));
+    } else if (isStored && lookup.indexing != Indexing::kAlong && indices.source == Source::kMemory) {
+        indices = TensorPart(indices.Tensor().contiguous());
+    }
+    const int64_t count = indices.layout.Count();
+    Strided& picks = indices.layout;
+    part.layout = whole;
+    part.layout.strides[dim] = 0;
+    if (lookup.indexing == Indexing::kAlong) {
+        part.layout = part.layout.Cropped(sizes);
+    } else if (lookup.indexing == Indexing::kFirstRows) {
+        part.layout = whole;
+        picks = Strided::Counting(sizes, {dim});
+    } else {
+        Integers& strides = part.layout.strides;
+        strides.insert(strides.erase(strides.begin() + dim), picks.sizes.size(), 0);
+        picks.strides.insert(picks.strides.begin(), dim, 0);
+        picks.strides.resize(sizes.size(), 0);
+        picks.sizes = part.layout.sizes = sizes;
+    }
     if (indices.source == Source::kNumber) {
         const int64_t index = indices.number.Integer();
-        const int64_t row = index + (lookup.wraps && index < 0 ? table.sizes[0] : 0);
-        if (row < 0 || row >= table.sizes[0]) {
+        const int64_t row =
+            index + (lookup.indexing == Indexing::kWrappedRows && index < 0 ? whole.sizes[dim] : 0);
+        if (row < 0 && lookup.indexing == Indexing::kMaskedRows) {
+            part.source = Source::kNone;
+        } else if (row < 0 || row >= whole.sizes[dim]) {
             call_.Refuse("index " + std::to_string(index) + " is out of range for " +
-                         std::to_string(table.sizes[0]) + " rows");
+                         std::to_string(whole.sizes[dim]) + " rows");
         }
-        part.layout.offset += row * table.strides[0];
+        part.layout.offset += row * whole.strides[dim];
         return part;
     }
-    part.rows = {indices.base,     indices.dtype,  indices.layout.ExpandedAtEnd(sizes),
-                 table.strides[0], table.sizes[0], lookup.wraps};
+    part.rows = {indices.base,     indices.dtype,   picks, whole.strides[dim],
+                 whole.sizes[dim], lookup.indexing, count};
     part.indexOwner = indices.owner;
     return part;
 }
@@ -84,8 +116,10 @@ std::optional<TensorPart> StageViews::Resolve(int slot, bool mayCopy, bool ofGra
         }
         case ShapeValue::kGradient:
             return Resolve(step.parent, mayCopy, true);
-        case ShapeValue::kLookup:
-            return Lookup(step, sizes);
+        case ShapeValue::kLookup: {
+            const std::optional<TensorPart> table = Resolve(step.parent, mayCopy, ofGradient);
+            return table ? std::optional(LookUp(slot, *table, /*isStored=*/!mayCopy)) : std::nullopt;
+        }
         case ShapeValue::kIota: {
             TensorPart iota;
             iota.source = Source::kIota;

@@ -16,6 +16,8 @@ public:
     Integers SizesOf(int slot) const;
     // What a view is a view of.
     int Root(int slot) const;
+    // Its root or, behind a lookup, the table's.
+    int Owner(int slot) const;
     bool Is(int slot, ShapeValue::Kind kind) const
     {
         return slot >= kFirstSlot && call_.ShapeValueOf(slot).kind == kind;
@@ -30,11 +32,12 @@ public:
     std::optional<TensorPart> Find(int slot) { return Resolve(slot, false, false); }
     // It copies where a reshape needs that.
     TensorPart Read(int slot) { return *Resolve(slot, true, false); }
+    // A lookup's view of this table. The indices of a store are made contiguous.
+    TensorPart LookUp(int lookup, const TensorPart& table, bool isStored);
 
 private:
     std::optional<TensorPart> Resolve(int slot, bool mayCopy, bool ofGradient);
     TensorPart Argument(int argument);
-    TensorPart Lookup(const ShapeValue& lookup, const Integers& sizes);
 
     const TorchCall& call_;
     std::map<int, at::Tensor> tensors_;

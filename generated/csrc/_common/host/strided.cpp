@@ -94,16 +94,11 @@ Strided Strided::Expanded(const Integers& target) const
     return view;
 }
 
-Strided Strided::ExpandedAtEnd(const Integers& target) const
+Strided Strided::Cropped(const Integers& target) const
 {
-    Strided view{target, strides, offset};
-    view.strides.resize(target.size(), 0);
+    Strided view = Of(target, Expanded(target).strides);
+    view.offset = offset;
     return view;
-}
-
-Strided Strided::FirstRow() const
-{
-    return {{sizes.begin() + 1, sizes.end()}, {strides.begin() + 1, strides.end()}, offset};
 }
 
 std::optional<Strided> Strided::Viewed(const ShapeValue& step, const Integers& target, int64_t start) const
@@ -116,6 +111,8 @@ std::optional<Strided> Strided::Viewed(const ShapeValue& step, const Integers& t
             view.strides[dim] = target[dim] <= 1 ? 0 : strides[dim] * step.step;
             return view;
         }
+        case ShapeValue::kCrop:
+            return Cropped(target);
         case ShapeValue::kPermute:
             std::transform(step.dims.begin(), step.dims.end(), view.strides.begin(),
                            [&](int64_t dim) { return strides[dim]; });

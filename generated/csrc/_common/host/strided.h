@@ -20,8 +20,7 @@ struct Strided {
     static Strided Counting(const Integers& sizes, const Integers& dims);
 
     Strided Expanded(const Integers& target) const;
-    Strided ExpandedAtEnd(const Integers& target) const;  // its own dimensions are the first of these
-    Strided FirstRow() const;
+    Strided Cropped(const Integers& target) const;
     // None if it would merge dimensions that are not contiguous.
     std::optional<Strided> Viewed(const ShapeValue& step, const Integers& target, int64_t start) const;
     Strided WithoutRepeats() const;  // with size 1 where it is broadcast

@@ -2,6 +2,7 @@
 #include "_common/host/task.h"
 
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ops/empty.h>
 
 #include <memory>
 
@@ -41,6 +42,13 @@ bool HasPlainFormat(const at::Tensor& tensor)
 at::Tensor InPlainFormat(const at::Tensor& tensor)
 {
     return HasPlainFormat(tensor) ? tensor : at_npu::native::npu_format_cast(tensor, kFormatNd);
+}
+
+at::Tensor NumberOnDevice(const TorchCall& call, Number number, Dtype dtype)
+{
+    const at::TensorOptions options = at::dtype(ToTorch(dtype));
+    const at::Scalar value = number.IsFloat() ? at::Scalar(number.Real()) : at::Scalar(number.Integer());
+    return at::empty({}, options.device(call.Device())).copy_(at::empty({}, options).fill_(value));
 }
 
 // A kernel rounds float32 to any float dtype, and wraps integers to any narrower one.

@@ -15,6 +15,9 @@ void Enqueue(const TorchCall& call, const Launch* launch);
 bool HasPlainFormat(const at::Tensor& tensor);
 at::Tensor InPlainFormat(const at::Tensor& tensor);
 
+// As a 0-dim tensor, for a kernel that takes none from the host.
+at::Tensor NumberOnDevice(const TorchCall& call, Number number, Dtype dtype);
+
 // Whether a kernel can store a result of this dtype in the tensor, overlaps aside.
 bool KernelCanStore(Dtype result, const at::Tensor& tensor);
 

@@ -46,7 +46,7 @@ bool IsPicked(const Problem& problem, const Tensor& tensor)
     const Tensor& own = problem.tensors[tensor.indices];
     const Tensor& indices = problem.tensors[first.indices];
     return tensor.stride[0] == 0 && tensor.stride[1] == 0 && FitsAWord(tensor.tableStride, tensor) &&
-           tensor.tableRows == first.tableRows && tensor.wraps == first.wraps &&
+           tensor.tableRows == first.tableRows && tensor.indexing == first.indexing &&
            own.stored == indices.stored &&
            problem.addresses[tensor.indices] == problem.addresses[first.indices] &&
            std::equal(own.stride, own.stride + 2, indices.stride) && BetweenGroups(problem, own) <= INT32_MAX;
@@ -85,7 +85,7 @@ Groups GroupsOf(const Problem& problem, const Tensor& picked, std::initializer_l
             groupRows,
             isOneRun ? tileRows : groupRows,
             indices.stored == Dtype::kInt64,
-            picked.wraps};
+            picked.indexing == Indexing::kWrappedRows};
 }
 
 RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReducedValues)

@@ -65,9 +65,10 @@ private:
 };
 
 // The tiles whose inputs are to be copied, in order. It runs ahead of the work.
-class Lookahead {
+template <typename Order>
+class LookaheadIn {
 public:
-    __aicore__ inline void Init(const Passes& tiles, const Tiling& tiling, int passes)
+    __aicore__ inline void Init(const Order& tiles, const Tiling& tiling, int passes)
     {
         tiles_ = &tiles;
         passes_ = tiling.holdsRows ? 0 : passes;
@@ -93,12 +94,14 @@ public:
     }
 
 private:
-    const Passes* tiles_;
+    const Order* tiles_;
     int passes_;  // none if a whole row comes at once
     int pass_ = 0;
     int64_t unit_ = 0;
     int64_t step_ = -1;
 };
+
+using Lookahead = LookaheadIn<Passes>;
 
 // The words of state that one pass makes.
 struct StateWords {

@@ -4,21 +4,26 @@
 
 #include "_common/kernel/basics.h"
 
-namespace opgen::rows {
+namespace opgen {
+
+template <typename T>
+__aicore__ inline T ValueInGm(GM_ADDR tensor, int64_t at)
+{
+    AscendC::GlobalTensor<T> gm;
+    gm.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(tensor));
+    return gm.GetValue(at);
+}
+
+namespace rows {
+
+__aicore__ inline int64_t IndexAt(GM_ADDR indices, bool isLong, int64_t at)
+{
+    return isLong ? ValueInGm<int64_t>(indices, at) : ValueInGm<int32_t>(indices, at);
+}
 
 // If it `wraps`, a negative index counts from the end.
-__aicore__ inline int64_t TableRow(GM_ADDR indices, bool isLong, int64_t at, int64_t rows, bool wraps = true)
+__aicore__ inline int64_t CheckedRow(int64_t index, int64_t rows, bool wraps)
 {
-    int64_t index = 0;
-    if (isLong) {
-        AscendC::GlobalTensor<int64_t> gm;
-        gm.SetGlobalBuffer(reinterpret_cast<__gm__ int64_t*>(indices));
-        index = gm.GetValue(at);
-    } else {
-        AscendC::GlobalTensor<int32_t> gm;
-        gm.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(indices));
-        index = gm.GetValue(at);
-    }
     index += wraps && index < 0 ? rows : 0;
     if (index < 0 || index >= rows) {
         AscendC::Trap();  // index out of range
@@ -27,4 +32,10 @@ __aicore__ inline int64_t TableRow(GM_ADDR indices, bool isLong, int64_t at, int
     return index;
 }
 
-}  // namespace opgen::rows
+__aicore__ inline int64_t TableRow(GM_ADDR indices, bool isLong, int64_t at, int64_t rows, bool wraps)
+{
+    return CheckedRow(IndexAt(indices, isLong, at), rows, wraps);
+}
+
+}  // namespace rows
+}  // namespace opgen

@@ -2,6 +2,7 @@
 // Tiling a general row kernel.
 #pragma once
 
+#include "_common/tiling/indexed_store.h"
 #include "_common/tiling/row_layout.h"
 #include "_common/tiling/row_tiler.h"
 #include "_common/tiling/ub_allocator.h"
@@ -16,6 +17,7 @@ constexpr unsigned InPass(int pass) { return 1u << (8 + std::min(pass, kLastPass
 struct PassKernel : Kernel {
     int passes;
     int stateWords;
+    uint32_t totalsPasses = 0;  // as in PassWork
 };
 
 // The launches of one call.
@@ -43,6 +45,7 @@ void TileRows(Plan& plan, const Problem& problem, const Kernel& whole, const Pas
 Iota IotaOf(const Problem& problem, int input);
 // The indices' further strides go after `number` others.
 Lookup LookupOf(const Problem& problem, int input, int number, int64_t* furtherStrides);
+IndexedStore IndexedStoreOf(const Problem& problem, int output, int number, int64_t* furtherStrides);
 
 // Cores that share a reduction meet between launches.
 template <typename Plan, typename Starter>

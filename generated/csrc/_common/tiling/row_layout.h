@@ -90,4 +90,13 @@ struct Lookup {
     bool wraps;  // a negative index counts from the end
 };
 
+enum class Along : uint8_t { kCols, kRows, kOuter };
+
+// The dimension that a count on the device cuts short.
+struct LiveRows {
+    int64_t most;
+    Along along;
+    bool isLong;
+};
+
 }  // namespace opgen::rows

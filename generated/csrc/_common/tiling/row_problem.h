@@ -6,8 +6,9 @@
 #include <array>
 
 #include "_common/tiling/call.h"
+#include "_common/tiling/indexing.h"
 #include "_common/tiling/launch.h"
-#include "_common/tiling/operand.h"
+#include "_common/tiling/row_layout.h"
 
 namespace opgen::rows {
 
@@ -20,6 +21,13 @@ struct Space {
     int32_t dims;
     bool reducesDown;   // and otherwise across
     bool reducesOuter;  // as well as across
+    bool scans;         // in the direction in which it reduces
+};
+
+// Those that a sort keeps of each row. Unless the first is 0, there is one.
+struct Ranks {
+    int64_t first;
+    int64_t count;
 };
 
 constexpr int kNoTensor = -1;
@@ -31,19 +39,20 @@ struct Tensor {
     int64_t run;     // this many rows follow each other by stride[0]
     int64_t origin;  // an iota's first value, or a number as an integer
     int64_t tableStride;
-    int64_t tableRows;
-    float real;   // a number as a float
-    int indices;  // the tensor that picks its row of a table
-    int partner;  // the output that takes the elements between its own
-    int addsTo;   // the output that goes to the same place
+    int64_t tableRows;  // of indices: their number
+    float real;         // a number as a float
+    int indices;        // the tensor that picks its row of a table
+    int partner;        // the output that takes the elements between its own
+    int addsTo;         // the output that goes to the same place
     int elementBytes;
     Dtype stored;
     Source source;
     bool isReduced;  // it has one element for each reduced value
+    bool followsSort;  // it has the columns that the sort keeps
     bool moves;      // an output that has copies of its own
     bool paired;     // those take both elements of each pair
     bool summed;     // an output whose rows are added up
-    bool wraps;      // a negative index counts from the end of its table
+    Indexing indexing;
 };
 
 // GM that lives until the launch has run.
@@ -61,14 +70,17 @@ struct Problem {
     bool reduces;
     int inputs;
     int outputs;
-    // The inputs, the outputs, each input's indices, and the states that cores share. The tiler gives those
+    // The inputs, the outputs, the indices of each, and the states that cores share. The tiler gives those
     // their memory, and each summed output `tableRows` rows of sums.
     Tensor* tensors;
     uint8_t** addresses;
     Workspace& workspace;
     int cores;
+    LiveRows liveRows{};  // its count is in the place of the first output's indices
+    Ranks ranks{};
 
-    int StatesSlot() const { return 2 * inputs + outputs; }
+    bool Sorts() const { return ranks.count > 0; }
+    int StatesSlot() const { return 2 * (inputs + outputs); }
     bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
     bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }
     bool HasInt64Iota() const;  // whether an iota passes int32

@@ -61,6 +61,7 @@ enum class Sharing { kIfWorthIt, kNever, kEagerly };
 struct PassWork {
     int passes;  // none if it does not reduce
     int instructions;
+    uint32_t totalsPasses;  // a bit for each pass that a scan needs only if cores share its rows
 };
 
 Choice ChooseTiles(const Problem&, const Work&, const PassWork&, const UbUseOf&, const TilingOptions&,

@@ -44,6 +44,8 @@ struct Lengths {
     int64_t reducedLength = 0;
     int64_t treeLength = 0;
     int64_t squaresLength = 0;
+    int64_t sortedLength = 0;  // these two are in sorts::RowTiling
+    int64_t batchLength = 0;
 };
 
 // In floats.

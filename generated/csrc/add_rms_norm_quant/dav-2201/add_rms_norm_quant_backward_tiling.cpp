@@ -203,7 +203,7 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const Plan& plan)
 {
-    const auto tensors = problem.Addresses<14>();
+    const auto tensors = problem.Addresses<17>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });

@@ -525,7 +525,7 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const Plan& plan)
 {
-    const auto tensors = problem.Addresses<6>();
+    const auto tensors = problem.Addresses<7>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });

@@ -3,21 +3,24 @@
 
 #include <cstdint>
 
-#include "_common/tiling/row_sizes.h"
+#include "_common/tiling/row_layout.h"
 
 namespace ascend_ops_csrc::index_select_op::backward {
 
-struct DefaultScalars {
-    uint32_t gradStride;
-    uint32_t xGradStride;
+struct Layouts {
+    opgen::rows::Layout gradLayout;
+    opgen::rows::Layout xGradLayout;
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
     uint32_t cores;
-    opgen::rows::RowTiling tiling;
-    DefaultScalars defaultScalars;
+    uint32_t lastCores;
+    opgen::rows::Tiling tiling;
+    opgen::UbSizes ub;
+    Layouts layouts;
+    opgen::rows::Further</*operands=*/2> further;
 };
 
 }  // namespace ascend_ops_csrc::index_select_op::backward

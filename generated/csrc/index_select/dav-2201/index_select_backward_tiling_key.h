@@ -6,10 +6,7 @@
 
 namespace ascend_ops_csrc::index_select_op::backward {
 
-constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kGeneralFloat = 1;
-constexpr uint32_t kGeneralFloatNd = 2;
-constexpr uint32_t kGeneralFloat2 = 3;
-constexpr uint32_t kGeneralFloat2Nd = 4;
+constexpr uint32_t kFloat = 0;
+constexpr uint32_t kFloatNd = 1;
 
 }  // namespace ascend_ops_csrc::index_select_op::backward

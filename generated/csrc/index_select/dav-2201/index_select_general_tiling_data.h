@@ -9,32 +9,21 @@ namespace ascend_ops_csrc::index_select_op::general {
 
 struct Layouts {
     opgen::rows::Layout xLayout;
-    opgen::rows::Layout tempLayout;
-};
-
-struct Layouts2 {
-    opgen::rows::Layout tempLayout;
-    opgen::rows::Lookup tempLookup;
+    opgen::rows::Lookup xLookup;
     opgen::rows::Layout outLayout;
 };
 
-struct Layouts3 {
+struct Layouts2 {
     opgen::rows::Layout indexLayout;
     opgen::rows::Layout outLayout;
     opgen::rows::Layout unusedLayout;
 };
 
-struct Float3Scalars {
-    float term;  // ((size(shape5, 0) - 1) * 0.5) * -1
-    float term2;  // size(shape5, 0) * 0.5
+struct Float2Scalars {
+    float term;  // ((size(shape4, 0) - 1) * 0.5) * -1
+    float term2;  // size(shape4, 0) * 0.5
     bool storesOutput1;  // stores(1)
     bool storesOutput0;  // stores(0)
-};
-
-struct Layouts4 {
-    opgen::rows::Layout xLayout;
-    opgen::rows::Lookup xLookup;
-    opgen::rows::Layout outLayout;
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
@@ -47,9 +36,7 @@ struct Plan {
     Layouts layouts;
     opgen::rows::Further</*operands=*/3> further;
     Layouts2 layouts2;
-    Layouts3 layouts3;
-    Float3Scalars float3Scalars;
-    Layouts4 layouts4;
+    Float2Scalars float2Scalars;
 };
 
 }  // namespace ascend_ops_csrc::index_select_op::general

@@ -26,7 +26,7 @@ using opgen::rows::UbUse;
 using opgen::rows::Use;
 
 enum Argument { xArg, dimArg, indexArg };
-enum { xTranspose = opgen::Derived(5) };
+enum { xTranspose = opgen::Derived(4) };
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
@@ -38,7 +38,7 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}};
+    const std::initializer_list<Use> uses{{/*x=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
@@ -46,36 +46,9 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
         {kDefaultFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
-        }},
-        {kDefaultBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v2, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kDefaultFloat16v2, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
         }},
-        {kDefaultBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+        {kDefaultBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
         }},
@@ -96,15 +69,15 @@ inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
     const std::initializer_list<Use> uses{{/*index=*/0, Access::kRows}, {/*out=*/1, Access::kRows},
         {/*unused=*/2, Access::kRows}};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v3, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32v2, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultFloat16v3, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat16v2, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultBfloat16v3, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultBfloat16v2, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
@@ -123,8 +96,9 @@ inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
 inline bool TileMatrices0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
-    plan.defaultFloat32Scalars.tempStride = RowStride(problem, 1);
+    plan.defaultFloat32Scalars.xStride = TableStride(problem, 0);
+    plan.defaultFloat32Scalars.outGroupStride = GroupStride(problem, 1);
+    plan.defaultFloat32Scalars.outStride = RowStride(problem, 1);
     return TileDefaultFloat32(problem, plan);
 }
 
@@ -137,7 +111,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts.xLayout, /*x=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
+            {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -146,41 +120,11 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         /*holdsInputs=*/0.50f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+    plan.layouts.xLookup = opgen::rows::LookupOf(problem, 0, /*number=*/2, plan.further.strides);
 }
 
 // False unless one of the kernels takes the call.
 inline bool TileMatrices1(const Problem& problem, Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v2Scalars.tempStride = TableStride(problem, 0);
-    plan.defaultFloat32v2Scalars.outGroupStride = GroupStride(problem, 1);
-    plan.defaultFloat32v2Scalars.outStride = RowStride(problem, 1);
-    return TileDefaultFloat32v2(problem, plan);
-}
-
-inline void TileGeneral1(const Problem& problem, general::Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    const opgen::rows::Kernel whole{
-        kGeneralFloat2,
-        /*inputs=*/{
-            {&plan.layouts2.tempLayout, /*temp=*/0, Form::kFloat},
-        },
-        /*outputs=*/{
-            {&plan.layouts2.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.tempLayout},
-        },
-        [](const opgen::Lengths&) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
-        },
-        {/*instructions=*/1, /*cycles=*/1},
-        /*holdsInputs=*/0.50f,
-    };
-    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts2.tempLookup = opgen::rows::LookupOf(problem, 0, /*number=*/2, plan.further.strides);
-}
-
-// False unless one of the kernels takes the call.
-inline bool TileMatrices2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1)) {
@@ -198,25 +142,25 @@ inline bool TileMatrices2(const Problem& problem, Plan& plan)
     return false;
 }
 
-inline void TileGeneral2(const Problem& problem, general::Plan& plan)
+inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const float scalar0 = opgen::Number(call.Size(xTranspose, 0)).Float() - 1.0f;
     const float scalar1 = scalar0 * 0.5f;
     const float scalar2 = scalar1 * -1.0f;
-    plan.float3Scalars.term = scalar2;
-    plan.float3Scalars.storesOutput1 = problem.Stores(1);
+    plan.float2Scalars.term = scalar2;
+    plan.float2Scalars.storesOutput1 = problem.Stores(1);
     const float scalar3 = opgen::Number(call.Size(xTranspose, 0)).Float() * 0.5f;
-    plan.float3Scalars.term2 = scalar3;
-    plan.float3Scalars.storesOutput0 = problem.Stores(0);
+    plan.float2Scalars.term2 = scalar3;
+    plan.float2Scalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
-        kGeneralFloat3,
+        kGeneralFloat2,
         /*inputs=*/{
-            {&plan.layouts3.indexLayout, /*index=*/0, Form::kFloat},
+            {&plan.layouts2.indexLayout, /*index=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts3.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts3.unusedLayout, /*unused=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts2.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh},
+            {&plan.layouts2.unusedLayout, /*unused=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -228,46 +172,16 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 }
 
 // False unless one of the kernels takes the call.
-inline bool TileMatrices3(const Problem& problem, Plan& plan)
+inline bool TileMatrices2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v2Scalars.tempStride = TableStride(problem, 0);
-    plan.defaultFloat32v2Scalars.outGroupStride = GroupStride(problem, 1);
-    plan.defaultFloat32v2Scalars.outStride = RowStride(problem, 1);
-    return TileDefaultFloat32v2(problem, plan);
-}
-
-inline void TileGeneral3(const Problem& problem, general::Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    const opgen::rows::Kernel whole{
-        kGeneralFloat4,
-        /*inputs=*/{
-            {&plan.layouts4.xLayout, /*x=*/0, Form::kFloat},
-        },
-        /*outputs=*/{
-            {&plan.layouts4.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.xLayout},
-        },
-        [](const opgen::Lengths&) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
-        },
-        {/*instructions=*/1, /*cycles=*/1},
-        /*holdsInputs=*/0.50f,
-    };
-    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts4.xLookup = opgen::rows::LookupOf(problem, 0, /*number=*/2, plan.further.strides);
-}
-
-// False unless one of the kernels takes the call.
-inline bool TileMatrices4(const Problem& problem, Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
-    plan.defaultFloat32Scalars.tempStride = RowStride(problem, 1);
+    plan.defaultFloat32Scalars.xStride = TableStride(problem, 0);
+    plan.defaultFloat32Scalars.outGroupStride = GroupStride(problem, 1);
+    plan.defaultFloat32Scalars.outStride = RowStride(problem, 1);
     return TileDefaultFloat32(problem, plan);
 }
 
-inline void TileGeneral4(const Problem& problem, general::Plan& plan)
+inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::rows::Kernel whole{
@@ -276,7 +190,7 @@ inline void TileGeneral4(const Problem& problem, general::Plan& plan)
             {&plan.layouts.xLayout, /*x=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
+            {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -285,37 +199,7 @@ inline void TileGeneral4(const Problem& problem, general::Plan& plan)
         /*holdsInputs=*/0.50f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-}
-
-// False unless one of the kernels takes the call.
-inline bool TileMatrices5(const Problem& problem, Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v2Scalars.tempStride = TableStride(problem, 0);
-    plan.defaultFloat32v2Scalars.outGroupStride = GroupStride(problem, 1);
-    plan.defaultFloat32v2Scalars.outStride = RowStride(problem, 1);
-    return TileDefaultFloat32v2(problem, plan);
-}
-
-inline void TileGeneral5(const Problem& problem, general::Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    const opgen::rows::Kernel whole{
-        kGeneralFloat2,
-        /*inputs=*/{
-            {&plan.layouts2.tempLayout, /*temp=*/0, Form::kFloat},
-        },
-        /*outputs=*/{
-            {&plan.layouts2.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.tempLayout},
-        },
-        [](const opgen::Lengths&) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
-        },
-        {/*instructions=*/1, /*cycles=*/1},
-        /*holdsInputs=*/0.50f,
-    };
-    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts2.tempLookup = opgen::rows::LookupOf(problem, 0, /*number=*/2, plan.further.strides);
+    plan.layouts.xLookup = opgen::rows::LookupOf(problem, 0, /*number=*/2, plan.further.strides);
 }
 
 }  // namespace host
@@ -361,36 +245,6 @@ const opgen::Launch* Prepare2(const opgen::rows::Problem& problem)
     }
     general::Plan plan{};
     host::TileGeneral2(problem, plan);
-    return Prepared(problem, plan);
-}
-
-const opgen::Launch* Prepare3(const opgen::rows::Problem& problem)
-{
-    if (Plan plan{}; host::TileMatrices3(problem, plan)) {
-        return Prepared(problem, plan);
-    }
-    general::Plan plan{};
-    host::TileGeneral3(problem, plan);
-    return Prepared(problem, plan);
-}
-
-const opgen::Launch* Prepare4(const opgen::rows::Problem& problem)
-{
-    if (Plan plan{}; host::TileMatrices4(problem, plan)) {
-        return Prepared(problem, plan);
-    }
-    general::Plan plan{};
-    host::TileGeneral4(problem, plan);
-    return Prepared(problem, plan);
-}
-
-const opgen::Launch* Prepare5(const opgen::rows::Problem& problem)
-{
-    if (Plan plan{}; host::TileMatrices5(problem, plan)) {
-        return Prepared(problem, plan);
-    }
-    general::Plan plan{};
-    host::TileGeneral5(problem, plan);
     return Prepared(problem, plan);
 }
 

@@ -10,11 +10,6 @@ namespace ascend_ops_csrc::index_select_op {
 
 struct DefaultFloat32Scalars {
     uint32_t xStride;
-    uint32_t tempStride;
-};
-
-struct DefaultFloat32v2Scalars {
-    uint32_t tempStride;
     uint32_t outGroupStride;
     uint32_t outStride;
 };
@@ -23,8 +18,8 @@ struct DefaultInt32Scalars {
     uint32_t indexStride;
     uint32_t outStride;
     uint32_t unusedStride;
-    float term;  // ((size(shape5, 0) - 1) * 0.5) * -1
-    float term2;  // size(shape5, 0) * 0.5
+    float term;  // ((size(shape4, 0) - 1) * 0.5) * -1
+    float term2;  // size(shape4, 0) * 0.5
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
@@ -32,9 +27,8 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    DefaultFloat32Scalars defaultFloat32Scalars;
     opgen::rows::Groups groups;
-    DefaultFloat32v2Scalars defaultFloat32v2Scalars;
+    DefaultFloat32Scalars defaultFloat32Scalars;
     DefaultInt32Scalars defaultInt32Scalars;
 };
 

@@ -12,16 +12,9 @@ constexpr uint32_t kDefaultBfloat16 = 2;
 constexpr uint32_t kDefaultFloat32v2 = 3;
 constexpr uint32_t kDefaultFloat16v2 = 4;
 constexpr uint32_t kDefaultBfloat16v2 = 5;
-constexpr uint32_t kDefaultFloat32v3 = 6;
-constexpr uint32_t kDefaultFloat16v3 = 7;
-constexpr uint32_t kDefaultBfloat16v3 = 8;
-constexpr uint32_t kGeneralFloat = 9;
-constexpr uint32_t kGeneralFloatNd = 10;
-constexpr uint32_t kGeneralFloat2 = 11;
-constexpr uint32_t kGeneralFloat2Nd = 12;
-constexpr uint32_t kGeneralFloat3 = 13;
-constexpr uint32_t kGeneralFloat3Nd = 14;
-constexpr uint32_t kGeneralFloat4 = 15;
-constexpr uint32_t kGeneralFloat4Nd = 16;
+constexpr uint32_t kGeneralFloat = 6;
+constexpr uint32_t kGeneralFloatNd = 7;
+constexpr uint32_t kGeneralFloat2 = 8;
+constexpr uint32_t kGeneralFloat2Nd = 9;
 
 }  // namespace ascend_ops_csrc::index_select_op

@@ -55,7 +55,7 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/51, /*cycles=*/9};
+    const opgen::Work work{/*instructions=*/50, /*cycles=*/9};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -81,7 +81,7 @@ inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/52, /*cycles=*/9};
+    const opgen::Work work{/*instructions=*/51, /*cycles=*/9};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -125,7 +125,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/52, /*cycles=*/9},
+        {/*instructions=*/51, /*cycles=*/9},
         /*holdsInputs=*/0.89f,
         /*hasReducedValues=*/true,
     };
@@ -144,7 +144,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/100, /*cycles=*/12},
+        {/*instructions=*/97, /*cycles=*/12},
         /*holdsInputs=*/0.89f,
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/4};
@@ -177,8 +177,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/51, /*cycles=*/9},
-        /*holdsInputs=*/0.89f,
+        {/*instructions=*/50, /*cycles=*/9},
+        /*holdsInputs=*/0.88f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -195,8 +195,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/98, /*cycles=*/12},
-        /*holdsInputs=*/0.89f,
+        {/*instructions=*/95, /*cycles=*/12},
+        /*holdsInputs=*/0.88f,
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/4};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -212,7 +212,7 @@ inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const 
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<6>();
+    const auto tensors = problem.Addresses<7>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });

@@ -41,7 +41,7 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         {kFloat32Float32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength,
-                /*fixed=*/512, /*holding=*/{0.69f, 1.00f}};
+                /*fixed=*/512, /*holding=*/{0.67f, 1.00f}};
         }},
         {kFloat16Float32, {Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
@@ -64,7 +64,7 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/38, /*cycles=*/6};
+    const opgen::Work work{/*instructions=*/37, /*cycles=*/6};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -81,15 +81,15 @@ inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
                 /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.07f, 0.07f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.08f, 0.08f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
                 /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.07f, 0.07f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.08f, 0.08f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/39, /*cycles=*/6};
+    const opgen::Work work{/*instructions=*/38, /*cycles=*/6};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -130,8 +130,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/39, /*cycles=*/6},
-        /*holdsInputs=*/0.12f,
+        {/*instructions=*/38, /*cycles=*/6},
+        /*holdsInputs=*/0.13f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -147,8 +147,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/71, /*cycles=*/7},
-        /*holdsInputs=*/0.46f,
+        {/*instructions=*/68, /*cycles=*/7},
+        /*holdsInputs=*/0.42f,
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/2};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -178,8 +178,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/38, /*cycles=*/6},
-        /*holdsInputs=*/0.60f,
+        {/*instructions=*/37, /*cycles=*/6},
+        /*holdsInputs=*/0.57f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -194,8 +194,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/69, /*cycles=*/7},
-        /*holdsInputs=*/0.50f,
+        {/*instructions=*/66, /*cycles=*/7},
+        /*holdsInputs=*/0.45f,
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/2};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -211,7 +211,7 @@ inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const 
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<4>();
+    const auto tensors = problem.Addresses<5>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });

@@ -42,20 +42,20 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength,
-                /*fixed=*/512, /*holding=*/{0.91f, 1.00f}};
+                /*fixed=*/512, /*holding=*/{0.90f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.91f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.90f, 1.00f}};
         }},
         {kBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.91f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.90f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/36, /*cycles=*/6};
+    const opgen::Work work{/*instructions=*/35, /*cycles=*/6};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -90,8 +90,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/36, /*cycles=*/6},
-        /*holdsInputs=*/0.69f,
+        {/*instructions=*/35, /*cycles=*/6},
+        /*holdsInputs=*/0.67f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -107,8 +107,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/68, /*cycles=*/9},
-        /*holdsInputs=*/0.55f,
+        {/*instructions=*/65, /*cycles=*/9},
+        /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/2};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -124,7 +124,7 @@ inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const 
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<6>();
+    const auto tensors = problem.Addresses<7>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });

@@ -41,20 +41,20 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.64f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.60f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.09f, 0.09f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.10f, 0.10f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.09f, 0.09f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.10f, 0.10f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/34, /*cycles=*/5};
+    const opgen::Work work{/*instructions=*/33, /*cycles=*/5};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -87,8 +87,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/34, /*cycles=*/5},
-        /*holdsInputs=*/0.54f,
+        {/*instructions=*/33, /*cycles=*/5},
+        /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -103,8 +103,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/62, /*cycles=*/5},
-        /*holdsInputs=*/0.11f,
+        {/*instructions=*/59, /*cycles=*/5},
+        /*holdsInputs=*/0.12f,
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/2};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -120,7 +120,7 @@ inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const 
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<4>();
+    const auto tensors = problem.Addresses<5>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });

@@ -8,16 +8,16 @@
 namespace ascend_ops_csrc::rotary_embedding_op::general {
 
 struct Layouts {
-    opgen::rows::Layout queryLayout;
-    opgen::rows::Layout cosSinCacheLayout;
-    opgen::rows::Lookup cosSinCacheLookup;
-    opgen::rows::Layout query2Layout;
-    opgen::rows::Layout cosSinCache2Layout;
-    opgen::rows::Lookup cosSinCache2Lookup;
-    opgen::rows::Layout query3Layout;
-    opgen::rows::Layout keyLayout;
-    opgen::rows::Layout key2Layout;
-    opgen::rows::Layout key3Layout;
+    opgen::rows::Layout aLayout;
+    opgen::rows::Layout cosLayout;
+    opgen::rows::Lookup cosLookup;
+    opgen::rows::Layout bLayout;
+    opgen::rows::Layout sinLayout;
+    opgen::rows::Lookup sinLookup;
+    opgen::rows::Layout restLayout;
+    opgen::rows::Layout a2Layout;
+    opgen::rows::Layout b2Layout;
+    opgen::rows::Layout rest2Layout;
     opgen::rows::Layout queryOutLayout;
     opgen::rows::Layout queryOut2Layout;
     opgen::rows::Layout queryOut3Layout;
@@ -165,14 +165,14 @@ struct Layouts2 {
     opgen::rows::Layout query2Layout;
     opgen::rows::Layout cosSinCache2Layout;
     opgen::rows::Lookup cosSinCache2Lookup;
-    opgen::rows::Layout query3Layout;
+    opgen::rows::Layout restLayout;
     opgen::rows::Layout keyLayout;
     opgen::rows::Layout cosSinCache3Layout;
     opgen::rows::Lookup cosSinCache3Lookup;
     opgen::rows::Layout key2Layout;
     opgen::rows::Layout cosSinCache4Layout;
     opgen::rows::Lookup cosSinCache4Lookup;
-    opgen::rows::Layout key3Layout;
+    opgen::rows::Layout rest2Layout;
     opgen::rows::Layout queryOutLayout;
     opgen::rows::Layout queryOut2Layout;
     opgen::rows::Layout queryOut3Layout;

@@ -25,11 +25,11 @@ using opgen::rows::UbUse;
 using opgen::rows::Use;
 
 enum Argument { positionsArg, queryArg, keyArg, headSizeArg, cosSinCacheArg, isNeoxArg };
-enum { cosSinCacheSlice = opgen::Derived(2), cosSinCacheSlice2, querySlice2 = opgen::Derived(8), querySlice3,
-    querySlice4, joinedShape = opgen::Derived(12), keySlice2 = opgen::Derived(18), keySlice3, keySlice4,
-    joinedShape3 = opgen::Derived(22), querySlice5 = opgen::Derived(25), querySlice6,
-    tempUnsqueeze = opgen::Derived(28), turnedView = opgen::Derived(30), keySlice5 = opgen::Derived(33), keySlice6,
-    tempUnsqueeze2 = opgen::Derived(36), turnedView2 = opgen::Derived(38) };
+enum { cosView = opgen::Derived(2), sinView, restView = opgen::Derived(8), aView, bView,
+    joinedShape = opgen::Derived(12), restView2 = opgen::Derived(18), aView2, bView2,
+    joinedShape3 = opgen::Derived(22), aView3 = opgen::Derived(25), bView3, tempUnsqueeze = opgen::Derived(28),
+    turnedView = opgen::Derived(30), aView4 = opgen::Derived(33), bView4, tempUnsqueeze2 = opgen::Derived(36),
+    turnedView2 = opgen::Derived(38) };
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
@@ -41,8 +41,8 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileQuery(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*query=*/0, Access::kRows}, {/*cosSinCache=*/1, Access::kPickedRow},
-        {/*query2=*/2, Access::kRows}, {/*cosSinCache2=*/3, Access::kPickedRow}, {/*queryOut=*/8, Access::kRows},
+    const std::initializer_list<Use> uses{{/*a=*/0, Access::kRows}, {/*cos=*/1, Access::kPickedRow},
+        {/*b=*/2, Access::kRows}, {/*sin=*/3, Access::kPickedRow}, {/*queryOut=*/8, Access::kRows},
         {/*queryOut2=*/9, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kQueryFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
@@ -74,9 +74,9 @@ inline bool TileQuery(const Problem& problem, Plan& plan)
 
 inline bool TileKey(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*cosSinCache=*/1, Access::kPickedRow},
-        {/*cosSinCache2=*/3, Access::kPickedRow}, {/*key=*/5, Access::kRows}, {/*key2=*/6, Access::kRows},
-        {/*keyOut=*/11, Access::kRows}, {/*keyOut2=*/12, Access::kRows}};
+    const std::initializer_list<Use> uses{{/*cos=*/1, Access::kPickedRow}, {/*sin=*/3, Access::kPickedRow},
+        {/*a2=*/5, Access::kRows}, {/*b2=*/6, Access::kRows}, {/*keyOut=*/11, Access::kRows},
+        {/*keyOut2=*/12, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kKeyFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
                 Dtype::kFloat32}, [](const RowTiling& tiling) {
@@ -107,9 +107,9 @@ inline bool TileKey(const Problem& problem, Plan& plan)
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*query=*/0, Access::kRows}, {/*cosSinCache=*/1, Access::kPickedRow},
-        {/*query2=*/2, Access::kRows}, {/*cosSinCache2=*/3, Access::kPickedRow}, {/*key=*/5, Access::kRows},
-        {/*key2=*/6, Access::kRows}, {/*queryOut=*/8, Access::kRows}, {/*queryOut2=*/9, Access::kRows},
+    const std::initializer_list<Use> uses{{/*a=*/0, Access::kRows}, {/*cos=*/1, Access::kPickedRow},
+        {/*b=*/2, Access::kRows}, {/*sin=*/3, Access::kPickedRow}, {/*a2=*/5, Access::kRows},
+        {/*b2=*/6, Access::kRows}, {/*queryOut=*/8, Access::kRows}, {/*queryOut2=*/9, Access::kRows},
         {/*keyOut=*/11, Access::kRows}, {/*keyOut2=*/12, Access::kRows}};
     const std::initializer_list<Instance> instances{
         {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
@@ -147,95 +147,89 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice3}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {aView}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype1 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {bView}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype2 =
-        opgen::Promote({call.Typed(dtype0, {cosSinCacheSlice, querySlice3}),
-        call.Typed(dtype1, {cosSinCacheSlice2, querySlice4})});
+        opgen::Promote({call.Typed(dtype0, {cosView, aView}), call.Typed(dtype1, {sinView, bView})});
     const opgen::Dtype dtype3 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {bView}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype4 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice3}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {aView}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype5 =
-        opgen::Promote({call.Typed(dtype3, {cosSinCacheSlice, querySlice4}),
-        call.Typed(dtype4, {cosSinCacheSlice2, querySlice3})});
+        opgen::Promote({call.Typed(dtype3, {cosView, bView}), call.Typed(dtype4, {sinView, aView})});
     const opgen::Dtype dtype6 =
-        opgen::Promote({call.Typed(dtype2, {cosSinCacheSlice, cosSinCacheSlice2, querySlice3, querySlice4}),
-        call.Typed(dtype5, {cosSinCacheSlice, cosSinCacheSlice2, querySlice3, querySlice4})});
+        opgen::Promote({call.Typed(dtype2, {cosView, sinView, aView, bView}),
+        call.Typed(dtype5, {cosView, sinView, aView, bView})});
     const opgen::Dtype dtype7 =
-        opgen::Promote({call.Typed(dtype6, {joinedShape}), call.Typed(call.DtypeOf(queryArg), {querySlice2})});
+        opgen::Promote({call.Typed(dtype6, {joinedShape}), call.Typed(call.DtypeOf(queryArg), {restView})});
     const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice3}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(dtype8, {cosSinCacheSlice, keySlice3}),
-        call.Typed(dtype9, {cosSinCacheSlice2, keySlice4})});
+        opgen::Promote({call.Typed(dtype8, {cosView, aView2}), call.Typed(dtype9, {sinView, bView2})});
     const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype12 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice3}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype13 =
-        opgen::Promote({call.Typed(dtype11, {cosSinCacheSlice, keySlice4}),
-        call.Typed(dtype12, {cosSinCacheSlice2, keySlice3})});
+        opgen::Promote({call.Typed(dtype11, {cosView, bView2}), call.Typed(dtype12, {sinView, aView2})});
     const opgen::Dtype dtype14 =
-        opgen::Promote({call.Typed(dtype10, {cosSinCacheSlice, cosSinCacheSlice2, keySlice3, keySlice4}),
-        call.Typed(dtype13, {cosSinCacheSlice, cosSinCacheSlice2, keySlice3, keySlice4})});
+        opgen::Promote({call.Typed(dtype10, {cosView, sinView, aView2, bView2}),
+        call.Typed(dtype13, {cosView, sinView, aView2, bView2})});
     const opgen::Dtype dtype15 =
-        opgen::Promote({call.Typed(dtype14, {joinedShape3}), call.Typed(call.DtypeOf(keyArg), {keySlice2})});
+        opgen::Promote({call.Typed(dtype14, {joinedShape3}), call.Typed(call.DtypeOf(keyArg), {restView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
-            !opgen::PromotionRounds(dtype2, dtype6) && !opgen::PromotionRounds(dtype6, dtype7) &&
-            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype6) &&
+            !opgen::PromotionRounds(dtype6, dtype7) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype3, dtype5) && !opgen::PromotionRounds(dtype4, dtype5) &&
-            !opgen::PromotionRounds(dtype5, dtype6) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) &&
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
             !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype8, dtype10) && !opgen::PromotionRounds(dtype9, dtype10) &&
-            !opgen::PromotionRounds(dtype10, dtype14) && !opgen::PromotionRounds(dtype14, dtype15) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype8, dtype10) &&
+            !opgen::PromotionRounds(dtype9, dtype10) && !opgen::PromotionRounds(dtype10, dtype14) &&
+            !opgen::PromotionRounds(dtype14, dtype15) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype11, dtype13) && !opgen::PromotionRounds(dtype12, dtype13) &&
-            !opgen::PromotionRounds(dtype13, dtype14) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype11, dtype13) &&
+            !opgen::PromotionRounds(dtype12, dtype13) && !opgen::PromotionRounds(dtype13, dtype14) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
         if (problem.Stores(0) && problem.Stores(1) && !problem.Stores(2) && problem.Stores(3) && problem.Stores(4) &&
                 !problem.Stores(5)) {
-            plan.defaultScalars.queryGroupStride = GroupStride(problem, 0);
-            plan.defaultScalars.queryStride = RowStride(problem, 0);
-            plan.defaultScalars.query2GroupStride = GroupStride(problem, 2);
-            plan.defaultScalars.query2Stride = RowStride(problem, 2);
-            plan.defaultScalars.keyGroupStride = GroupStride(problem, 5);
-            plan.defaultScalars.keyStride = RowStride(problem, 5);
-            plan.defaultScalars.key2GroupStride = GroupStride(problem, 6);
-            plan.defaultScalars.key2Stride = RowStride(problem, 6);
-            plan.defaultScalars.cosSinCacheStride = TableStride(problem, 1);
-            plan.defaultScalars.cosSinCache2Stride = TableStride(problem, 3);
+            plan.defaultScalars.aGroupStride = GroupStride(problem, 0);
+            plan.defaultScalars.aStride = RowStride(problem, 0);
+            plan.defaultScalars.bGroupStride = GroupStride(problem, 2);
+            plan.defaultScalars.bStride = RowStride(problem, 2);
+            plan.defaultScalars.a2GroupStride = GroupStride(problem, 5);
+            plan.defaultScalars.a2Stride = RowStride(problem, 5);
+            plan.defaultScalars.b2GroupStride = GroupStride(problem, 6);
+            plan.defaultScalars.b2Stride = RowStride(problem, 6);
+            plan.defaultScalars.cosStride = TableStride(problem, 1);
+            plan.defaultScalars.sinStride = TableStride(problem, 3);
             plan.defaultScalars.queryOutGroupStride = GroupStride(problem, 8);
             plan.defaultScalars.queryOutStride = RowStride(problem, 8);
             plan.defaultScalars.queryOut2GroupStride = GroupStride(problem, 9);
@@ -248,12 +242,12 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
         }
         if (!problem.Stores(0) && !problem.Stores(1) && !problem.Stores(2) && problem.Stores(3) && problem.Stores(4) &&
                 !problem.Stores(5)) {
-            plan.keyScalars.keyGroupStride = GroupStride(problem, 5);
-            plan.keyScalars.keyStride = RowStride(problem, 5);
-            plan.keyScalars.key2GroupStride = GroupStride(problem, 6);
-            plan.keyScalars.key2Stride = RowStride(problem, 6);
-            plan.keyScalars.cosSinCacheStride = TableStride(problem, 1);
-            plan.keyScalars.cosSinCache2Stride = TableStride(problem, 3);
+            plan.keyScalars.a2GroupStride = GroupStride(problem, 5);
+            plan.keyScalars.a2Stride = RowStride(problem, 5);
+            plan.keyScalars.b2GroupStride = GroupStride(problem, 6);
+            plan.keyScalars.b2Stride = RowStride(problem, 6);
+            plan.keyScalars.cosStride = TableStride(problem, 1);
+            plan.keyScalars.sinStride = TableStride(problem, 3);
             plan.keyScalars.keyOutGroupStride = GroupStride(problem, 11);
             plan.keyScalars.keyOutStride = RowStride(problem, 11);
             plan.keyScalars.keyOut2GroupStride = GroupStride(problem, 12);
@@ -262,12 +256,12 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
         }
         if (problem.Stores(0) && problem.Stores(1) && !problem.Stores(2) && !problem.Stores(3) && !problem.Stores(4) &&
                 !problem.Stores(5)) {
-            plan.queryScalars.queryGroupStride = GroupStride(problem, 0);
-            plan.queryScalars.queryStride = RowStride(problem, 0);
-            plan.queryScalars.query2GroupStride = GroupStride(problem, 2);
-            plan.queryScalars.query2Stride = RowStride(problem, 2);
-            plan.queryScalars.cosSinCacheStride = TableStride(problem, 1);
-            plan.queryScalars.cosSinCache2Stride = TableStride(problem, 3);
+            plan.queryScalars.aGroupStride = GroupStride(problem, 0);
+            plan.queryScalars.aStride = RowStride(problem, 0);
+            plan.queryScalars.bGroupStride = GroupStride(problem, 2);
+            plan.queryScalars.bStride = RowStride(problem, 2);
+            plan.queryScalars.cosStride = TableStride(problem, 1);
+            plan.queryScalars.sinStride = TableStride(problem, 3);
             plan.queryScalars.queryOutGroupStride = GroupStride(problem, 8);
             plan.queryScalars.queryOutStride = RowStride(problem, 8);
             plan.queryScalars.queryOut2GroupStride = GroupStride(problem, 9);
@@ -283,83 +277,77 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice3}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {aView}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype1 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {bView}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype2 =
-        opgen::Promote({call.Typed(dtype0, {cosSinCacheSlice, querySlice3}),
-        call.Typed(dtype1, {cosSinCacheSlice2, querySlice4})});
+        opgen::Promote({call.Typed(dtype0, {cosView, aView}), call.Typed(dtype1, {sinView, bView})});
     const opgen::Dtype dtype3 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {bView}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype4 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice3}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {aView}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype5 =
-        opgen::Promote({call.Typed(dtype3, {cosSinCacheSlice, querySlice4}),
-        call.Typed(dtype4, {cosSinCacheSlice2, querySlice3})});
+        opgen::Promote({call.Typed(dtype3, {cosView, bView}), call.Typed(dtype4, {sinView, aView})});
     const opgen::Dtype dtype6 =
-        opgen::Promote({call.Typed(dtype2, {cosSinCacheSlice, cosSinCacheSlice2, querySlice3, querySlice4}),
-        call.Typed(dtype5, {cosSinCacheSlice, cosSinCacheSlice2, querySlice3, querySlice4})});
+        opgen::Promote({call.Typed(dtype2, {cosView, sinView, aView, bView}),
+        call.Typed(dtype5, {cosView, sinView, aView, bView})});
     const opgen::Dtype dtype7 =
-        opgen::Promote({call.Typed(dtype6, {joinedShape}), call.Typed(call.DtypeOf(queryArg), {querySlice2})});
+        opgen::Promote({call.Typed(dtype6, {joinedShape}), call.Typed(call.DtypeOf(queryArg), {restView})});
     const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice3}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(dtype8, {cosSinCacheSlice, keySlice3}),
-        call.Typed(dtype9, {cosSinCacheSlice2, keySlice4})});
+        opgen::Promote({call.Typed(dtype8, {cosView, aView2}), call.Typed(dtype9, {sinView, bView2})});
     const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype12 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice3}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype13 =
-        opgen::Promote({call.Typed(dtype11, {cosSinCacheSlice, keySlice4}),
-        call.Typed(dtype12, {cosSinCacheSlice2, keySlice3})});
+        opgen::Promote({call.Typed(dtype11, {cosView, bView2}), call.Typed(dtype12, {sinView, aView2})});
     const opgen::Dtype dtype14 =
-        opgen::Promote({call.Typed(dtype10, {cosSinCacheSlice, cosSinCacheSlice2, keySlice3, keySlice4}),
-        call.Typed(dtype13, {cosSinCacheSlice, cosSinCacheSlice2, keySlice3, keySlice4})});
+        opgen::Promote({call.Typed(dtype10, {cosView, sinView, aView2, bView2}),
+        call.Typed(dtype13, {cosView, sinView, aView2, bView2})});
     const opgen::Dtype dtype15 =
-        opgen::Promote({call.Typed(dtype14, {joinedShape3}), call.Typed(call.DtypeOf(keyArg), {keySlice2})});
+        opgen::Promote({call.Typed(dtype14, {joinedShape3}), call.Typed(call.DtypeOf(keyArg), {restView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
-            !opgen::PromotionRounds(dtype2, dtype6) && !opgen::PromotionRounds(dtype6, dtype7) &&
-            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype6) &&
+            !opgen::PromotionRounds(dtype6, dtype7) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype3, dtype5) && !opgen::PromotionRounds(dtype4, dtype5) &&
-            !opgen::PromotionRounds(dtype5, dtype6) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) &&
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
             !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype8, dtype10) && !opgen::PromotionRounds(dtype9, dtype10) &&
-            !opgen::PromotionRounds(dtype10, dtype14) && !opgen::PromotionRounds(dtype14, dtype15) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype8, dtype10) &&
+            !opgen::PromotionRounds(dtype9, dtype10) && !opgen::PromotionRounds(dtype10, dtype14) &&
+            !opgen::PromotionRounds(dtype14, dtype15) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype11, dtype13) && !opgen::PromotionRounds(dtype12, dtype13) &&
-            !opgen::PromotionRounds(dtype13, dtype14) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype11, dtype13) &&
+            !opgen::PromotionRounds(dtype12, dtype13) && !opgen::PromotionRounds(dtype13, dtype14) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
         plan.floatScalars.storesOutput0 = problem.Stores(0);
         plan.floatScalars.storesOutput1 = problem.Stores(1);
         plan.floatScalars.storesOutput3 = problem.Stores(3);
@@ -369,26 +357,26 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         const opgen::rows::Kernel whole{
             kGeneralFloat,
             /*inputs=*/{
-                {&plan.layouts.queryLayout, /*query=*/0, Form::kFloat},
-                {&plan.layouts.cosSinCacheLayout, /*cosSinCache=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
-                {&plan.layouts.query2Layout, /*query2=*/2, Form::kFloat},
-                {&plan.layouts.cosSinCache2Layout, /*cosSinCache2=*/3, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
-                {&plan.layouts.query3Layout, /*query3=*/4, Form::kFloat},
-                {&plan.layouts.keyLayout, /*key=*/5, Form::kFloat},
-                {&plan.layouts.key2Layout, /*key2=*/6, Form::kFloat},
-                {&plan.layouts.key3Layout, /*key3=*/7, Form::kFloat},
+                {&plan.layouts.aLayout, /*a=*/0, Form::kFloat},
+                {&plan.layouts.cosLayout, /*cos=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+                {&plan.layouts.bLayout, /*b=*/2, Form::kFloat},
+                {&plan.layouts.sinLayout, /*sin=*/3, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+                {&plan.layouts.restLayout, /*rest=*/4, Form::kFloat},
+                {&plan.layouts.a2Layout, /*a2=*/5, Form::kFloat},
+                {&plan.layouts.b2Layout, /*b2=*/6, Form::kFloat},
+                {&plan.layouts.rest2Layout, /*rest2=*/7, Form::kFloat},
             },
             /*outputs=*/{
                 {&plan.layouts.queryOutLayout, /*queryOut=*/8, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
                 {&plan.layouts.queryOut2Layout, /*queryOut2=*/9, Form::kFloat, opgen::kHasSiblings},
                 {&plan.layouts.queryOut3Layout, /*queryOut3=*/10, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts.cosSinCache2Layout},
+                    /*over=*/&plan.layouts.sinLayout},
                 {&plan.layouts.keyOutLayout, /*keyOut=*/11, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts.queryLayout},
+                    /*over=*/&plan.layouts.aLayout},
                 {&plan.layouts.keyOut2Layout, /*keyOut2=*/12, Form::kFloat, opgen::kHasSiblings,
-                    /*over=*/&plan.layouts.query2Layout},
+                    /*over=*/&plan.layouts.bLayout},
                 {&plan.layouts.keyOut3Layout, /*keyOut3=*/13, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts.key3Layout},
+                    /*over=*/&plan.layouts.rest2Layout},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -397,21 +385,21 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             /*holdsInputs=*/0.33f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.cosSinCacheLookup = opgen::rows::LookupOf(problem, 1, /*number=*/14, plan.further.strides);
-        plan.layouts.cosSinCache2Lookup = opgen::rows::LookupOf(problem, 3, /*number=*/15, plan.further.strides);
+        plan.layouts.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/14, plan.further.strides);
+        plan.layouts.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/15, plan.further.strides);
         return;
     }
     plan.mixedScalars.storesOutput0 = problem.Stores(0);
     plan.mixedScalars.rounds = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0);
     plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixedScalars.flag = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
     plan.mixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
     plan.mixedScalars.rounds2 = opgen::PromotionRounds(dtype0, dtype2);
     plan.mixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
     plan.mixedScalars.rounds3 = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1);
     plan.mixedScalars.flag2 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
     plan.mixedScalars.rounds4 = opgen::PromotionRounds(dtype1, dtype2);
     plan.mixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype6)).Low();
     plan.mixedScalars.rounds5 = opgen::PromotionRounds(dtype2, dtype6);
@@ -421,13 +409,13 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.rounds7 = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3);
     plan.mixedScalars.dtype6 = opgen::Number(opgen::Narrowing(dtype3)).Low();
     plan.mixedScalars.flag3 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
     plan.mixedScalars.dtype7 = opgen::Number(opgen::Narrowing(dtype5)).Low();
     plan.mixedScalars.rounds8 = opgen::PromotionRounds(dtype3, dtype5);
     plan.mixedScalars.dtype8 = opgen::Number(opgen::Narrowing(dtype4)).Low();
     plan.mixedScalars.rounds9 = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4);
     plan.mixedScalars.flag4 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
     plan.mixedScalars.rounds10 = opgen::PromotionRounds(dtype4, dtype5);
     plan.mixedScalars.rounds11 = opgen::PromotionRounds(dtype5, dtype6);
     plan.mixedScalars.storesOutput2 = problem.Stores(2);
@@ -436,13 +424,13 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.rounds13 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8);
     plan.mixedScalars.dtype9 = opgen::Number(opgen::Narrowing(dtype8)).Low();
     plan.mixedScalars.flag5 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
     plan.mixedScalars.dtype10 = opgen::Number(opgen::Narrowing(dtype10)).Low();
     plan.mixedScalars.rounds14 = opgen::PromotionRounds(dtype8, dtype10);
     plan.mixedScalars.dtype11 = opgen::Number(opgen::Narrowing(dtype9)).Low();
     plan.mixedScalars.rounds15 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9);
     plan.mixedScalars.flag6 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
     plan.mixedScalars.rounds16 = opgen::PromotionRounds(dtype9, dtype10);
     plan.mixedScalars.dtype12 = opgen::Number(opgen::Narrowing(dtype14)).Low();
     plan.mixedScalars.rounds17 = opgen::PromotionRounds(dtype10, dtype14);
@@ -452,13 +440,13 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.rounds19 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11);
     plan.mixedScalars.dtype14 = opgen::Number(opgen::Narrowing(dtype11)).Low();
     plan.mixedScalars.flag7 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
     plan.mixedScalars.dtype15 = opgen::Number(opgen::Narrowing(dtype13)).Low();
     plan.mixedScalars.rounds20 = opgen::PromotionRounds(dtype11, dtype13);
     plan.mixedScalars.dtype16 = opgen::Number(opgen::Narrowing(dtype12)).Low();
     plan.mixedScalars.rounds21 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12);
     plan.mixedScalars.flag8 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
     plan.mixedScalars.rounds22 = opgen::PromotionRounds(dtype12, dtype13);
     plan.mixedScalars.rounds23 = opgen::PromotionRounds(dtype13, dtype14);
     plan.mixedScalars.storesOutput5 = problem.Stores(5);
@@ -466,25 +454,25 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
     const opgen::rows::Kernel whole{
         kGeneralMixed,
         /*inputs=*/{
-            {&plan.layouts.queryLayout, /*query=*/0, Form::kFloat},
-            {&plan.layouts.cosSinCacheLayout, /*cosSinCache=*/1, Form::kFloat},
-            {&plan.layouts.query2Layout, /*query2=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts.cosSinCache2Layout, /*cosSinCache2=*/3, Form::kFloat},
-            {&plan.layouts.query3Layout, /*query3=*/4, Form::kFloat},
-            {&plan.layouts.keyLayout, /*key=*/5, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts.key2Layout, /*key2=*/6, Form::kFloat, opgen::kHigh},
-            {&plan.layouts.key3Layout, /*key3=*/7, Form::kFloat},
+            {&plan.layouts.aLayout, /*a=*/0, Form::kFloat},
+            {&plan.layouts.cosLayout, /*cos=*/1, Form::kFloat},
+            {&plan.layouts.bLayout, /*b=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.sinLayout, /*sin=*/3, Form::kFloat},
+            {&plan.layouts.restLayout, /*rest=*/4, Form::kFloat},
+            {&plan.layouts.a2Layout, /*a2=*/5, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts.b2Layout, /*b2=*/6, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.rest2Layout, /*rest2=*/7, Form::kFloat},
         },
         /*outputs=*/{
             {&plan.layouts.queryOutLayout, /*queryOut=*/8, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
             {&plan.layouts.queryOut2Layout, /*queryOut2=*/9, Form::kFloat, opgen::kHasSiblings},
             {&plan.layouts.queryOut3Layout, /*queryOut3=*/10, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
             {&plan.layouts.keyOutLayout, /*keyOut=*/11, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts.queryLayout},
+                /*over=*/&plan.layouts.aLayout},
             {&plan.layouts.keyOut2Layout, /*keyOut2=*/12, Form::kFloat, opgen::kHasSiblings,
-                /*over=*/&plan.layouts.query3Layout},
+                /*over=*/&plan.layouts.restLayout},
             {&plan.layouts.keyOut3Layout, /*keyOut3=*/13, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts.query2Layout},
+                /*over=*/&plan.layouts.bLayout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
@@ -493,89 +481,83 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         /*holdsInputs=*/0.33f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.cosSinCacheLookup = opgen::rows::LookupOf(problem, 1, /*number=*/14, plan.further.strides);
-    plan.layouts.cosSinCache2Lookup = opgen::rows::LookupOf(problem, 3, /*number=*/15, plan.further.strides);
+    plan.layouts.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/14, plan.further.strides);
+    plan.layouts.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/15, plan.further.strides);
 }
 
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice5}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {aView3}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype1 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice6}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {bView3}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype2 =
-        opgen::Promote({call.Typed(dtype0, {cosSinCacheSlice, querySlice5}),
-        call.Typed(dtype1, {cosSinCacheSlice2, querySlice6})});
+        opgen::Promote({call.Typed(dtype0, {cosView, aView3}), call.Typed(dtype1, {sinView, bView3})});
     const opgen::Dtype dtype3 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice6}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {bView3}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype4 =
-        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {querySlice5}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(queryArg), {aView3}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype5 =
-        opgen::Promote({call.Typed(dtype3, {cosSinCacheSlice, querySlice6}),
-        call.Typed(dtype4, {cosSinCacheSlice2, querySlice5})});
+        opgen::Promote({call.Typed(dtype3, {cosView, bView3}), call.Typed(dtype4, {sinView, aView3})});
     const opgen::Dtype dtype6 =
         opgen::Promote({call.Typed(dtype2, {tempUnsqueeze}), call.Typed(dtype5, {tempUnsqueeze})});
     const opgen::Dtype dtype7 =
-        opgen::Promote({call.Typed(dtype6, {turnedView}), call.Typed(call.DtypeOf(queryArg), {querySlice2})});
+        opgen::Promote({call.Typed(dtype6, {turnedView}), call.Typed(call.DtypeOf(queryArg), {restView})});
     const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice5}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice6}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(dtype8, {cosSinCacheSlice, keySlice5}),
-        call.Typed(dtype9, {cosSinCacheSlice2, keySlice6})});
+        opgen::Promote({call.Typed(dtype8, {cosView, aView4}), call.Typed(dtype9, {sinView, bView4})});
     const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice6}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
     const opgen::Dtype dtype12 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {keySlice5}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosSinCacheSlice2})});
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype13 =
-        opgen::Promote({call.Typed(dtype11, {cosSinCacheSlice, keySlice6}),
-        call.Typed(dtype12, {cosSinCacheSlice2, keySlice5})});
+        opgen::Promote({call.Typed(dtype11, {cosView, bView4}), call.Typed(dtype12, {sinView, aView4})});
     const opgen::Dtype dtype14 =
         opgen::Promote({call.Typed(dtype10, {tempUnsqueeze2}), call.Typed(dtype13, {tempUnsqueeze2})});
     const opgen::Dtype dtype15 =
-        opgen::Promote({call.Typed(dtype14, {turnedView2}), call.Typed(call.DtypeOf(keyArg), {keySlice2})});
+        opgen::Promote({call.Typed(dtype14, {turnedView2}), call.Typed(call.DtypeOf(keyArg), {restView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype0, dtype2) && !opgen::PromotionRounds(dtype1, dtype2) &&
-            !opgen::PromotionRounds(dtype2, dtype6) && !opgen::PromotionRounds(dtype6, dtype7) &&
-            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype6) &&
+            !opgen::PromotionRounds(dtype6, dtype7) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype3, dtype5) && !opgen::PromotionRounds(dtype4, dtype5) &&
-            !opgen::PromotionRounds(dtype5, dtype6) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) &&
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
             !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype8, dtype10) && !opgen::PromotionRounds(dtype9, dtype10) &&
-            !opgen::PromotionRounds(dtype10, dtype14) && !opgen::PromotionRounds(dtype14, dtype15) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype8, dtype10) &&
+            !opgen::PromotionRounds(dtype9, dtype10) && !opgen::PromotionRounds(dtype10, dtype14) &&
+            !opgen::PromotionRounds(dtype14, dtype15) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1))) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-            (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(dtype11, dtype13) && !opgen::PromotionRounds(dtype12, dtype13) &&
-            !opgen::PromotionRounds(dtype13, dtype14) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype11, dtype13) &&
+            !opgen::PromotionRounds(dtype12, dtype13) && !opgen::PromotionRounds(dtype13, dtype14) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
         plan.floatScalars.storesOutput0 = problem.Stores(0);
         plan.floatScalars.storesOutput1 = problem.Stores(1);
         plan.floatScalars.storesOutput3 = problem.Stores(3);
@@ -589,12 +571,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 {&plan.layouts2.cosSinCacheLayout, /*cosSinCache=*/1, Form::kFloat, opgen::kRepeatable},
                 {&plan.layouts2.query2Layout, /*query2=*/2, Form::kFloat, opgen::kHigh},
                 {&plan.layouts2.cosSinCache2Layout, /*cosSinCache2=*/3, Form::kFloat, opgen::kRepeatable},
-                {&plan.layouts2.query3Layout, /*query3=*/4, Form::kFloat},
+                {&plan.layouts2.restLayout, /*rest=*/4, Form::kFloat},
                 {&plan.layouts2.keyLayout, /*key=*/5, Form::kFloat, opgen::kHigh},
                 {&plan.layouts2.cosSinCache3Layout, /*cosSinCache3=*/6, Form::kFloat, opgen::kRepeatable},
                 {&plan.layouts2.key2Layout, /*key2=*/7, Form::kFloat, opgen::kHigh},
                 {&plan.layouts2.cosSinCache4Layout, /*cosSinCache4=*/8, Form::kFloat, opgen::kRepeatable},
-                {&plan.layouts2.key3Layout, /*key3=*/9, Form::kFloat},
+                {&plan.layouts2.rest2Layout, /*rest2=*/9, Form::kFloat},
             },
             /*outputs=*/{
                 {&plan.layouts2.queryOutLayout, /*queryOut=*/10, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
@@ -606,7 +588,7 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 {&plan.layouts2.keyOut2Layout, /*keyOut2=*/14, Form::kFloat, opgen::kHasSiblings,
                     /*over=*/&plan.layouts2.cosSinCache2Layout},
                 {&plan.layouts2.keyOut3Layout, /*keyOut3=*/15, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts2.key3Layout},
+                    /*over=*/&plan.layouts2.rest2Layout},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -625,13 +607,13 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.rounds = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0);
     plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixedScalars.flag = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
     plan.mixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
     plan.mixedScalars.rounds2 = opgen::PromotionRounds(dtype0, dtype2);
     plan.mixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
     plan.mixedScalars.rounds3 = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1);
     plan.mixedScalars.flag2 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
     plan.mixedScalars.rounds4 = opgen::PromotionRounds(dtype1, dtype2);
     plan.mixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype6)).Low();
     plan.mixedScalars.rounds5 = opgen::PromotionRounds(dtype2, dtype6);
@@ -641,13 +623,13 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.rounds7 = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3);
     plan.mixedScalars.dtype6 = opgen::Number(opgen::Narrowing(dtype3)).Low();
     plan.mixedScalars.flag3 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
     plan.mixedScalars.dtype7 = opgen::Number(opgen::Narrowing(dtype5)).Low();
     plan.mixedScalars.rounds8 = opgen::PromotionRounds(dtype3, dtype5);
     plan.mixedScalars.dtype8 = opgen::Number(opgen::Narrowing(dtype4)).Low();
     plan.mixedScalars.rounds9 = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4);
     plan.mixedScalars.flag4 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
     plan.mixedScalars.rounds10 = opgen::PromotionRounds(dtype4, dtype5);
     plan.mixedScalars.rounds11 = opgen::PromotionRounds(dtype5, dtype6);
     plan.mixedScalars.storesOutput2 = problem.Stores(2);
@@ -656,13 +638,13 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.rounds13 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8);
     plan.mixedScalars.dtype9 = opgen::Number(opgen::Narrowing(dtype8)).Low();
     plan.mixedScalars.flag5 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
     plan.mixedScalars.dtype10 = opgen::Number(opgen::Narrowing(dtype10)).Low();
     plan.mixedScalars.rounds14 = opgen::PromotionRounds(dtype8, dtype10);
     plan.mixedScalars.dtype11 = opgen::Number(opgen::Narrowing(dtype9)).Low();
     plan.mixedScalars.rounds15 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9);
     plan.mixedScalars.flag6 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
     plan.mixedScalars.rounds16 = opgen::PromotionRounds(dtype9, dtype10);
     plan.mixedScalars.dtype12 = opgen::Number(opgen::Narrowing(dtype14)).Low();
     plan.mixedScalars.rounds17 = opgen::PromotionRounds(dtype10, dtype14);
@@ -672,13 +654,13 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.rounds19 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11);
     plan.mixedScalars.dtype14 = opgen::Number(opgen::Narrowing(dtype11)).Low();
     plan.mixedScalars.flag7 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
     plan.mixedScalars.dtype15 = opgen::Number(opgen::Narrowing(dtype13)).Low();
     plan.mixedScalars.rounds20 = opgen::PromotionRounds(dtype11, dtype13);
     plan.mixedScalars.dtype16 = opgen::Number(opgen::Narrowing(dtype12)).Low();
     plan.mixedScalars.rounds21 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12);
     plan.mixedScalars.flag8 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-        (opgen::Number(call.Numel(cosSinCacheSlice2)) != opgen::Number(1)));
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
     plan.mixedScalars.rounds22 = opgen::PromotionRounds(dtype12, dtype13);
     plan.mixedScalars.rounds23 = opgen::PromotionRounds(dtype13, dtype14);
     plan.mixedScalars.storesOutput5 = problem.Stores(5);
@@ -690,12 +672,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.cosSinCacheLayout, /*cosSinCache=*/1, Form::kFloat},
             {&plan.layouts2.query2Layout, /*query2=*/2, Form::kFloat, opgen::kHigh},
             {&plan.layouts2.cosSinCache2Layout, /*cosSinCache2=*/3, Form::kFloat},
-            {&plan.layouts2.query3Layout, /*query3=*/4, Form::kFloat},
+            {&plan.layouts2.restLayout, /*rest=*/4, Form::kFloat},
             {&plan.layouts2.keyLayout, /*key=*/5, Form::kFloat, opgen::kOverwritten},
             {&plan.layouts2.cosSinCache3Layout, /*cosSinCache3=*/6, Form::kFloat},
             {&plan.layouts2.key2Layout, /*key2=*/7, Form::kFloat, opgen::kHigh},
             {&plan.layouts2.cosSinCache4Layout, /*cosSinCache4=*/8, Form::kFloat},
-            {&plan.layouts2.key3Layout, /*key3=*/9, Form::kFloat},
+            {&plan.layouts2.rest2Layout, /*rest2=*/9, Form::kFloat},
         },
         /*outputs=*/{
             {&plan.layouts2.queryOutLayout, /*queryOut=*/10, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
@@ -704,7 +686,7 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.keyOutLayout, /*keyOut=*/13, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
                 /*over=*/&plan.layouts2.queryLayout},
             {&plan.layouts2.keyOut2Layout, /*keyOut2=*/14, Form::kFloat, opgen::kHasSiblings,
-                /*over=*/&plan.layouts2.query3Layout},
+                /*over=*/&plan.layouts2.restLayout},
             {&plan.layouts2.keyOut3Layout, /*keyOut3=*/15, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
                 /*over=*/&plan.layouts2.cosSinCache2Layout},
         },

@@ -9,12 +9,12 @@
 namespace ascend_ops_csrc::rotary_embedding_op {
 
 struct QueryScalars {
-    uint32_t queryGroupStride;
-    uint32_t queryStride;
-    uint32_t query2GroupStride;
-    uint32_t query2Stride;
-    uint32_t cosSinCacheStride;
-    uint32_t cosSinCache2Stride;
+    uint32_t aGroupStride;
+    uint32_t aStride;
+    uint32_t bGroupStride;
+    uint32_t bStride;
+    uint32_t cosStride;
+    uint32_t sinStride;
     uint32_t queryOutGroupStride;
     uint32_t queryOutStride;
     uint32_t queryOut2GroupStride;
@@ -22,12 +22,12 @@ struct QueryScalars {
 };
 
 struct KeyScalars {
-    uint32_t keyGroupStride;
-    uint32_t keyStride;
-    uint32_t key2GroupStride;
-    uint32_t key2Stride;
-    uint32_t cosSinCacheStride;
-    uint32_t cosSinCache2Stride;
+    uint32_t a2GroupStride;
+    uint32_t a2Stride;
+    uint32_t b2GroupStride;
+    uint32_t b2Stride;
+    uint32_t cosStride;
+    uint32_t sinStride;
     uint32_t keyOutGroupStride;
     uint32_t keyOutStride;
     uint32_t keyOut2GroupStride;
@@ -35,16 +35,16 @@ struct KeyScalars {
 };
 
 struct DefaultScalars {
-    uint32_t queryGroupStride;
-    uint32_t queryStride;
-    uint32_t query2GroupStride;
-    uint32_t query2Stride;
-    uint32_t keyGroupStride;
-    uint32_t keyStride;
-    uint32_t key2GroupStride;
-    uint32_t key2Stride;
-    uint32_t cosSinCacheStride;
-    uint32_t cosSinCache2Stride;
+    uint32_t aGroupStride;
+    uint32_t aStride;
+    uint32_t bGroupStride;
+    uint32_t bStride;
+    uint32_t a2GroupStride;
+    uint32_t a2Stride;
+    uint32_t b2GroupStride;
+    uint32_t b2Stride;
+    uint32_t cosStride;
+    uint32_t sinStride;
     uint32_t queryOutGroupStride;
     uint32_t queryOutStride;
     uint32_t queryOut2GroupStride;

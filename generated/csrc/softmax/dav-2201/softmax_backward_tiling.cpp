@@ -55,7 +55,7 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/59, /*cycles=*/11};
+    const opgen::Work work{/*instructions=*/58, /*cycles=*/11};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -81,7 +81,7 @@ inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/60, /*cycles=*/11};
+    const opgen::Work work{/*instructions=*/59, /*cycles=*/11};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -125,7 +125,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/60, /*cycles=*/11},
+        {/*instructions=*/59, /*cycles=*/11},
         /*holdsInputs=*/0.92f,
         /*hasReducedValues=*/true,
     };
@@ -133,9 +133,10 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         kGeneralFloatInPasses,
         /*inputs=*/{
             {&plan.layouts2.xLayout, /*x=*/1, Form::kFloat,
-                opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
+                opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(
+                1) | opgen::rows::InPass(2)},
             {&plan.layouts2.gradLayout, /*grad=*/0, Form::kFloat,
-                opgen::kHigh | opgen::kLent | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
+                opgen::kOverwritten | opgen::kLent | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
         },
         /*outputs=*/{
             {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.xLayout},
@@ -144,8 +145,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/11 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/119, /*cycles=*/17},
-        /*holdsInputs=*/0.72f,
+        {/*instructions=*/115, /*cycles=*/17},
+        /*holdsInputs=*/0.92f,
         /*hasReducedValues=*/true,
     }, /*passes=*/2, /*stateWords=*/4};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -177,8 +178,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/59, /*cycles=*/11},
-        /*holdsInputs=*/0.92f,
+        {/*instructions=*/58, /*cycles=*/11},
+        /*holdsInputs=*/0.91f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -197,8 +198,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/11 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/116, /*cycles=*/17},
-        /*holdsInputs=*/0.92f,
+        {/*instructions=*/112, /*cycles=*/17},
+        /*holdsInputs=*/0.91f,
         /*hasReducedValues=*/true,
     }, /*passes=*/2, /*stateWords=*/4};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -214,7 +215,7 @@ inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const 
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<6>();
+    const auto tensors = problem.Addresses<7>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });

@@ -41,30 +41,30 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         {kFloat32Float32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength,
-                /*fixed=*/512, /*holding=*/{0.50f, 1.00f}};
+                /*fixed=*/512, /*holding=*/{0.46f, 1.00f}};
         }},
         {kFloat16Float32, {Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.07f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.08f, 1.00f}};
         }},
         {kBfloat16Float32, {Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.07f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.08f, 1.00f}};
         }},
         {kFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
                 /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.07f, 0.07f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
         }},
         {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
                 /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.07f, 0.07f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/39, /*cycles=*/6};
+    const opgen::Work work{/*instructions=*/38, /*cycles=*/6};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -89,7 +89,7 @@ inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
                 4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.07f, 0.07f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/40, /*cycles=*/6};
+    const opgen::Work work{/*instructions=*/39, /*cycles=*/6};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -130,7 +130,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/40, /*cycles=*/6},
+        {/*instructions=*/39, /*cycles=*/6},
         /*holdsInputs=*/0.12f,
         /*hasReducedValues=*/true,
     };
@@ -147,8 +147,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/73, /*cycles=*/9},
-        /*holdsInputs=*/0.40f,
+        {/*instructions=*/70, /*cycles=*/9},
+        /*holdsInputs=*/0.36f,
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/2};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -178,8 +178,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/39, /*cycles=*/6},
-        /*holdsInputs=*/0.56f,
+        {/*instructions=*/38, /*cycles=*/6},
+        /*holdsInputs=*/0.53f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -194,8 +194,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/71, /*cycles=*/9},
-        /*holdsInputs=*/0.43f,
+        {/*instructions=*/68, /*cycles=*/9},
+        /*holdsInputs=*/0.38f,
         /*hasReducedValues=*/true,
     }, /*passes=*/1, /*stateWords=*/2};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -211,7 +211,7 @@ inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const 
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<4>();
+    const auto tensors = problem.Addresses<5>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });
