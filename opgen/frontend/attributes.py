@@ -32,6 +32,7 @@ from opgen.frontend.objects import (
     is_tensor,
     peek,
 )
+from opgen.frontend.row_wise import RowWise
 from opgen.ir import graph
 from opgen.ir.dtype_rules import PYTHON_FLOAT, PYTHON_INT, DtypeRule, fixed
 from opgen.ir.graph import Node, Query
@@ -116,7 +117,7 @@ def _selection_attribute(context: Context, rows: Selection, name: str) -> object
         return views.size(views.shape_slot(context, rows.node), at)
 
     def cast() -> object:
-        call = selections.RowWise(context)
+        call = RowWise(context)
         return call.wrapped(intrinsics.cast(as_node(call.unwrapped(rows)), fixed(_CAST_METHODS[name])))
 
     return Builtin(size) if name == "size" else Builtin(cast) if name in _CAST_METHODS else found

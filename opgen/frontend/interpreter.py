@@ -54,6 +54,7 @@ from opgen.frontend.objects import (
     has_starred,
     is_tensor,
 )
+from opgen.frontend.row_wise import RowWise
 from opgen.frontend.syntax import OPERATORS, Formula, local_names
 from opgen.ir import graph
 from opgen.ir.dtype_rules import DtypeRule
@@ -408,7 +409,7 @@ class Interpreter:
 
     def _call_bare(self, function: Function, values: list[object], named: dict[str, object]) -> object:
         if not self._library_depth and selections.contains([values, named]):
-            call = selections.RowWise(self.context)
+            call = RowWise(self.context)
             return self.held(call.wrapped(self._call_bare(function, *call.unwrapped((values, named)))))
         if not self._library_depth and function.name not in aliases.SHARING:
             values, named = list(map(_value_of, values)), {key: _value_of(v) for key, v in named.items()}
@@ -416,7 +417,7 @@ class Interpreter:
 
     def _call_overloaded(self, callee: Overloaded, values: list[object], named: dict[str, object]) -> object:
         values = values if callee.tensor is None else [callee.tensor, *values]
-        call = selections.RowWise(self.context)
+        call = RowWise(self.context)
         if not self._library_depth and selections.contains([values, named]):
             if (isinstance(callee.tensor, Selection) and callee.name.endswith("_")) or "inplace" in named:
                 raise selections.not_writable(callee.name)

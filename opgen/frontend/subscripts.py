@@ -7,7 +7,7 @@ from opgen.frontend import lookups, selections, updates, views
 from opgen.frontend.context import Context
 from opgen.frontend.lookups import ZERO, Access, is_mask
 from opgen.frontend.objects import LiveRows, Selection, as_node, as_tensor, is_tensor
-from opgen.frontend.selections import RowWise
+from opgen.frontend.row_wise import RowWise
 from opgen.ir import graph
 from opgen.ir.graph import Node, Role, StoreMode
 from opgen.ir.slots import Indexing, ShapeOp

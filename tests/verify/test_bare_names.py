@@ -14,12 +14,13 @@ VALUES = {
     **dict.fromkeys(["condition", "mask"], X > 0),
     **dict.fromkeys("size sizes shape dims normalized_shape".split(), (2, 2)),
     "tensors": (X, X),
-    **dict.fromkeys(["src", "source"], X),
+    "src": X,
     "index": torch.tensor([0]),
     "pad": (1, 1),
     "equation": "i,i",
 }
 OWN_VALUES = {
+    **{name: {"source": X} for name in ("index_add", "index_copy")},
     "select": {"index": 1},
     "index_put": {"indices": (torch.tensor([0]),)},
     "scatter_reduce": {"reduce": "sum"},
