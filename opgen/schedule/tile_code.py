@@ -34,7 +34,7 @@ class LayoutCode(FormulaCode):
     layout: UbLayout
 
     def region(self, region: Region) -> Expr:
-        return View(region.storage, Tensor(Scalar.FLOAT))
+        return View(self.layout.storage(region), Tensor(Scalar.FLOAT))
 
     def length(self, unit: Hashable) -> Expr:
         length = self.layout.length_of(unit)

@@ -77,7 +77,7 @@ def with_valid_integers(spec: Spec, sample: Sample, source: ValueSource) -> Samp
             changed = _other_divisors(spec, integers, watch.zero_divisors[-1], source, attempt)
         elif error.is_for_index:
             changed = _smaller_indices(integers)
-        elif error.is_for_repeats and watch.repeats:
+        elif error.is_for_repeats and watch.repeats and watch.repeats[-1][1] >= 0:
             changed = _repeats_that_add_up(integers, *watch.repeats[-1], source)
         else:
             return best

@@ -165,7 +165,7 @@ class Watch(AtenMode):
             if self.gives_shapes_only and total >= 0:
                 return args[0].new_zeros(total)
             # Where such repeats add up, PyTorch writes past its result before it notices.
-            if ((args[0] < 0) | (args[0] > total)).any():
+            if total >= 0 and ((args[0] < 0) | (args[0] > total)).any():
                 raise RuntimeError("repeats can not be negative, or above output_size")
         if name in SORTS:
             return self.orders.call(name, op, args, kwargs)

@@ -6,6 +6,7 @@ from opgen.frontend.library import library
 from opgen.project.catalog import catalog
 
 MOST_RESULTS = 16
+NOT_ELEMENTWISE = ("generator", "rows", "reduction", "indexed", "scan", "sorting")
 SPECIAL_CALLS = {
     "isclose": ["isclose(x, y)"],
     "lerp": ["lerp(x, y, 0.3)", "lerp(x, y, 0.8)"],
@@ -37,13 +38,7 @@ def float_calls():
     """The catalog has an operator for each of the library's elementwise functions."""
     families = {name: path.parent.name for name, path in catalog().items()}
     for name, function in library().items():
-        if name in SPECIAL_CALLS or families.get(name) not in (
-            None,
-            "bitwise",
-            "generator",
-            "rows",
-            "reduction",
-        ):
+        if name in SPECIAL_CALLS or families.get(name) not in (None, "bitwise", *NOT_ELEMENTWISE):
             definition = function.definition.args
             required = len(definition.args) - len(definition.defaults)
             yield from SPECIAL_CALLS.get(name) or [f"{name}({', '.join('xy'[:required])})"]
