@@ -23,6 +23,10 @@ def _swish(v, beta=1.5):
     return v * torch.sigmoid(beta * v)
 
 
+def picks(x):
+    return x[[0, 1]] * 2, x[:, (1, 0)]
+
+
 def gate(x, y, bias: torch.Tensor | None = None, *, scale: float = 2, clip=False):
     """A gate."""
     h = x if bias is None else x + bias
@@ -156,7 +160,7 @@ def _calls(spec):
     "function",
     [
         *(gate, horner, in_place, attend, pairs, namesakes, constants, writes_its_own),
-        *(writes_parts, writes_a_cast, multiplies, routes),
+        *(writes_parts, writes_a_cast, multiplies, routes, picks),
     ],
 )
 @torch.no_grad()
@@ -258,14 +262,6 @@ def writes_a_viewed_tensor(x):
     part = (y := x * 2).flatten()
     y.add_(1)
     return part
-
-
-def picks_rows(x):
-    return x[[0, 1]] * 2
-
-
-def picks_columns(x):
-    return x[:, (0, 1)] * 2
 
 
 def captures(x):
@@ -414,8 +410,6 @@ def hides_a_module(F):
         (finds, 2, "no tiling policy can schedule 'nonzero'"),
         (writes, 1, "'+=' writes an argument"),
         (writes_a_viewed_tensor, 2, "'add_' writes an argument, or a tensor that may or may not share"),
-        (picks_rows, 1, "a list cannot index a tensor"),
-        (picks_columns, 1, "a list cannot index a tensor"),
         (captures, 1, "a formula cannot hold a tensor that is not an argument"),
         (loops, 1, "this needs the value of an argument"),
         (endless, 1, "the function has more than the limit of 64 paths"),

@@ -13,14 +13,14 @@ class _IndexingWriter(Writer):
             idx = self.new_argument("idx", like=t, index_shape=self.pick((5,), (3,), (2,)))
         return f"({idx}.long() % {t}.size({dim}))"
 
-    def along(self, t, dim):
+    def along(self, t, dim, vector):
         """With the sizes of the local, but for that dimension."""
         rank = self.values[t].dim()
 
         def standing(text, at):
             return f"{text}.view({', '.join('-1' if d == at % rank else '1' for d in range(rank))})"
 
-        index = standing(self.vector(t, dim), dim)
+        index = standing(vector, dim)
         if (other := self.rng.randrange(rank)) != dim % rank:
             index = f"(({index} + {standing(f'torch.arange({t}.size({other}))', other)}) % {t}.size({dim}))"
         sizes = ("-1" if d == dim % rank else f"{t}.size({d})" for d in range(rank))
@@ -36,8 +36,8 @@ class _IndexingWriter(Writer):
                 f"{t}[{rows} % {t}.size(0), {':, ' * (self.values[t].dim() - 2)}({rows} + 1) % {t}.size(-1)]"
             ),
             lambda: f"{t}[{lead}{rows}[:, None], {rows} % {t}.size({dim % self.values[t].dim() + 1})]",
-            lambda: self.call("gather", t, dim, self.along(t, dim)),
-            lambda: self.call("take_along_dim", t, self.along(t, dim), dim),
+            lambda: self.call("gather", t, dim, self.along(t, dim, rows)),
+            lambda: self.call("take_along_dim", t, self.along(t, dim, rows), dim),
             lambda: self.call("take", t, rows),
         )()
 
@@ -55,7 +55,7 @@ class _IndexingWriter(Writer):
         )
 
     def scattered(self, t):
-        index = self.along(t, dim := self.dim(t))
+        index = self.along(t, dim := self.dim(t), self.vector(t, dim))
         source = f"{t}.gather({dim}, ({index} + 1) % {t}.size({dim})) * 2"
         reduce = self.pick("sum", "mean", *(["amax", "amin"] if t in self.exact else []))
         return self.pick(
