@@ -56,6 +56,12 @@ SPECS = [
         shapes={**BAGS, "b": ["T", "H"]},
         **INDICES,
     ),
+    spec(  # Its gradient is infinite where exp overflows, and not NaN.
+        "rewritten(Tensor x) -> Tensor",
+        "h = x.exp()\nh[:, 1:] *= 2\nreturn h.index_add(0, torch.tensor([0]), h[-1:])",
+        F32,
+        shapes={"x": ["T", "H"]},
+    ),
     spec(
         "plain_bag(Tensor t, Tensor i) -> Tensor",
         "t[i].sum(1)",

@@ -6,7 +6,7 @@ rounds what it holds, so an update that is read again goes there only if it has 
 
 from collections.abc import Sequence
 
-from opgen.dtypes import HALVES
+from opgen.dtypes import HALVES, Category
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
 from opgen.passes.fusion.rewriting import everywhere
@@ -59,3 +59,29 @@ def shared_tensors(results: Sequence[Node], destinations: Sequence[int]) -> dict
             if isinstance(home, Update) or (_is_rounded(base) if is_read else has_own_base):
                 homes[base.detail] = home
     return homes
+
+
+def _may_be_steep(node: Node) -> bool:
+    """Whether its derivative can be infinite."""
+    if node.role not in (Role.PRIMITIVE, Role.DEFINED) or node.dtype.highest is not Category.FLOAT:
+        return False
+    is_scaling = node.detail.name == "mul" and any(operand.on_host for operand in node.operands)
+    return not is_scaling and node.detail.name not in ("_add", "_sub", "neg")
+
+
+def read_for_own_update(results: Sequence[Node]) -> set[Node]:
+    """The h of h[1:] *= 2, if it is computed.
+
+    A gradient must add up its shares first, since one is zero, and zero times an infinite derivative is NaN.
+    """
+
+    def steps(node: Node) -> tuple[Node, ...]:
+        return () if node.on_host or node.role in (Role.UPDATE, Role.REDUCE) else node.operands
+
+    found = set()
+    for update in everywhere(results, Role.UPDATE):
+        for part in in_dependency_order(update.operands[1:2], steps):
+            if part.role in (Role.VIEW, Role.LOOKUP) and (source := part.operands[0]).role is not Role.VIEW:
+                is_steep = any(map(_may_be_steep, in_dependency_order([source], steps)))
+                found |= {source} if is_steep and _reaches(results, source, avoiding=update) else set()
+    return found

@@ -5,13 +5,14 @@ a reshape that cannot sink, rises instead: its inverse is applied to the whole v
 written. What can do neither is stored in a temporary tensor by an earlier kernel.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import count
 
 from opgen.dtypes import Category
 from opgen.frontend import views
+from opgen.graphs import in_dependency_order
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
@@ -21,7 +22,7 @@ from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.contractions import is_contraction
 from opgen.passes.fusion.fusion import dimensions
 from opgen.passes.fusion.grouping import copied_leaf, storages_read
-from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, transformed, with_ends
+from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, with_ends
 from opgen.passes.fusion.sorts import SortPlacer
 
 _OBSTACLES = (Role.VIEW, Role.CAT)
@@ -48,8 +49,15 @@ class ViewPropagator:
         self._applied_views, self._temporaries = count(1), count()
         self._sorts = SortPlacer(builder, self._store, partial(self._write, accumulates=False))
 
-    def write(self, values: list[Node], slots: list[int], accumulates: bool = False) -> None:
-        for value, slot in zip(transformed(values, self._sunk), slots, strict=True):
+    def write(
+        self, values: list[Node], slots: list[int], accumulates: bool = False, stored: Container[Node] = ()
+    ) -> None:
+        """`stored` are values on the way that must pass through memory."""
+        sunk: dict[Node, Node] = {}
+        for node in in_dependency_order(values, lambda node: () if node.on_host else node.operands):
+            new = node if node.on_host else self._sunk(rebuilt(node, map(sunk.__getitem__, node.operands)))
+            sunk[node] = self._store(new) if node in stored else new
+        for value, slot in zip(map(sunk.__getitem__, values), slots, strict=True):
             self._write(value, slot, accumulates)
 
     # Sinking
