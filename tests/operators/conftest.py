@@ -76,6 +76,7 @@ def build_package(profile_file):
     """Builds specs into a package of their own. `edit` may change the generated files first."""
 
     def make(package, texts, edit=lambda files: files):
+        assert package not in sys.modules, "another test has loaded a package of this name"
         planned = plan(*texts)
         folder = BUILD / "tests" / package
         synchronise(folder / "generated", edit(render_tree(package, [DAV_2201], planned)))

@@ -38,7 +38,7 @@ SPECS = {
 
 @pytest.fixture(scope="module")
 def built(build_package):
-    return build_package("pasted_ops", SPECS.values())
+    return build_package("pasted_python_ops", SPECS.values())
 
 
 @pytest.mark.parametrize("name", SPECS)
