@@ -48,7 +48,7 @@ constexpr Distribution kLoadDistributions[] = {
 
 // In the order of StoreDist, whose first entry has the width of the element type.
 template <typename T>
-constexpr Distribution kStoreDistributions[] = {
+constexpr Distribution kStoreDistributions[14] = {  // clang 14 does not always deduce the bound
     {Distribution::kPlain, sizeof(T)}, {Distribution::kPlain, 1},       {Distribution::kPlain, 2},
     {Distribution::kPlain, 4},         {Distribution::kOneElement, 1},  {Distribution::kOneElement, 2},
     {Distribution::kOneElement, 4},    {Distribution::kPacked, 1, 2},   {Distribution::kPacked, 2, 2},
