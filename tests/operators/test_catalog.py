@@ -30,7 +30,9 @@ def test_matches_pytorch(catalog, name):
     assert outcome.failures == []
     planted = sum(bool(case.planted) for case in catalog.cases(name))  # with a bad index or divisor
     assert outcome.raised >= planted
-    assert outcome.passed > 3 * (outcome.raised - planted + outcome.unanswered)
+    # These have so many indices that the planted ones alone are a quarter of their cases.
+    is_about_indices = catalog_files()[name].parent.name in ("indexed", "serving") or name == "cross_entropy"
+    assert outcome.passed > 3 * (outcome.raised - planted * is_about_indices + outcome.unanswered)
 
 
 def _call(entry, mode="call", requires_grad=False):
