@@ -60,6 +60,7 @@ class StageLists:
             return None if slot is None else shapes[slot]
 
         shapes, stems = ShapeNames(self._operator), operand_stems(OperatorNames(self._operator), stage)
+        shared = launcher_of(self._operator, stage)
         ins, outs = [f"{stem}Input" for stem in stems[0]], [f"{stem}Output" for stem in stems[1]]
         inputs = [
             _fields(
@@ -98,9 +99,8 @@ class StageLists:
             f"    /*inputs=*/{braced(inputs)},",
             *_listed("outputs", outputs),
             *_listed("parts", parts),
-            *[f"    /*scans=*/{str(stage.scans).lower()},"]
-            * bool(stage.scans or launcher_of(self._operator, stage)),
-            *(f"    opgen::{each.launcher}," for each in filter(None, [launcher_of(self._operator, stage)])),
+            *[f"    /*scans=*/{str(stage.scans).lower()},"] * bool(stage.scans or shared),
+            *([f"    opgen::{shared.launcher},"] if shared else []),
             "};",
             f"}}  // namespace {self._names[stage]}",
             "",

@@ -12,7 +12,7 @@ from enum import Enum
 from opgen.errors import FormulaFault
 from opgen.frontend.context import Context
 from opgen.frontend.library import library
-from opgen.frontend.objects import Alias, ListLiteral, MutableList, as_tensor
+from opgen.frontend.objects import Alias, ListLiteral, MutableList, as_tensor, with_items
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL
 from opgen.ir.graph import Node, Query, Role
@@ -140,7 +140,7 @@ def held(context: Context, value: object) -> object:
     items = [held(context, item) for item in value]
     if isinstance(value, ListLiteral):
         return MutableList(items)
-    return value._make(items) if hasattr(value, "_make") else type(value)(items)
+    return with_items(value, items)
 
 
 def viewed(value: object, step: Step, take: Callable[[Node], Node]) -> Node | Alias:

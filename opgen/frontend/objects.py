@@ -238,3 +238,8 @@ def as_number(value: object) -> Node:
             "use where(c, a, b) for 'if', and &, | and ~ for 'and', 'or' and 'not'",
         )
     return node
+
+
+def with_items(like: list[object] | tuple[object, ...], items: list[object]) -> object:
+    """A list or a tuple of the same type, which may be a named one."""
+    return getattr(like, "_make", type(like))(items)

@@ -14,7 +14,7 @@ from opgen.frontend import fallible, lookups, updates, views
 from opgen.frontend.aliases import detached
 from opgen.frontend.context import Context
 from opgen.frontend.lookups import ZERO, applied
-from opgen.frontend.objects import Alias, LiveRows, Pieces, Selection
+from opgen.frontend.objects import Alias, LiveRows, Pieces, Selection, with_items
 from opgen.frontend.selections import ONE, check_dim, check_same_for_rows, rank_of, require, spread
 from opgen.graphs import in_dependency_order
 from opgen.ir import graph
@@ -53,8 +53,7 @@ class RowWise:
         elif isinstance(value, dict):
             found = {name: self.unwrapped(item) for name, item in value.items()}
         elif isinstance(value, list | tuple):
-            items = list(map(self.unwrapped, value))
-            found = value._make(items) if hasattr(value, "_make") else type(value)(items)
+            found = with_items(value, list(map(self.unwrapped, value)))
         elif isinstance(value, Alias | Node):
             self._plain.add(value.node if isinstance(value, Alias) else value)
         return found  # type: ignore[return-value]
@@ -67,8 +66,7 @@ class RowWise:
         if isinstance(result, Pieces):
             return replace(result, piece=lambda at: self.wrapped(result.piece(at)))
         if isinstance(result, tuple):
-            items = list(map(self.wrapped, result))
-            return result._make(items) if hasattr(result, "_make") else type(result)(items)
+            return with_items(result, list(map(self.wrapped, result)))
         if (
             not isinstance(result, Node | Alias)
             or (root := result.read() if isinstance(result, Alias) else result).on_host

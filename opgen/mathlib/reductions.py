@@ -204,7 +204,7 @@ def _picked(over: Accumulate, x: Value, index: Integer) -> Value:
 # Positions. The first of equal elements wins, and NaN is beyond every number.
 
 
-def beats_and_ties(op: Op, a: Integer, b: Integer) -> tuple[Value, Value]:
+def _beats_and_ties(op: Op, a: Integer, b: Integer) -> tuple[Value, Value]:
     beats = operator.gt(a, b) if op is Op.MAX else operator.lt(a, b)
     if isinstance(a, Value) and isinstance(b, Value) and a.kind is Kind.FLOAT:
         return beats | (isnan(a) & ~isnan(b)), equal(a, b) | (isnan(a) & isnan(b))
@@ -212,10 +212,10 @@ def beats_and_ties(op: Op, a: Integer, b: Integer) -> tuple[Value, Value]:
 
 
 @cache
-def _merge_positions(op: Op, value_words: int) -> Merge:
+def merge_positions(op: Op, value_words: int, wins_tie: Callable[..., Value] = operator.lt) -> Merge:
     def merge(a: State, b: State) -> State:
-        beats, ties = beats_and_ties(op, number_of(b[:value_words]), number_of(a[:value_words]))
-        takes_b = beats | (ties & operator.lt(number_of(b[value_words:]), number_of(a[value_words:])))
+        beats, ties = _beats_and_ties(op, number_of(b[:value_words]), number_of(a[:value_words]))
+        takes_b = beats | (ties & wins_tie(number_of(b[value_words:]), number_of(a[value_words:])))
         return tuple(where(takes_b, theirs, own) for own, theirs in zip(a, b, strict=True))
 
     return merge
@@ -231,7 +231,7 @@ def _position(op: Op, over: Accumulate, x: Integer, position: Integer) -> Intege
     beyond = constant_like(position, 2**63 - 1 if isinstance(position, Wide) else 2**31 - 1)  # type: ignore[type-var]
     first = _tile_extreme(Op.MIN, integers.select(is_best, position, beyond))
     words = len(words_of(best))
-    found = number_of(over((*words_of(best), *words_of(first)), _merge_positions(op, words))[words:])
+    found = number_of(over((*words_of(best), *words_of(first)), merge_positions(op, words))[words:])
     return to_wide(found)
 
 

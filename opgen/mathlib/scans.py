@@ -1,6 +1,7 @@
 """Each scan as basic scans within a tile, and a carry: the merged state of the tiles before that one."""
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -31,8 +32,8 @@ from opgen.mathlib.integers.words import INT32_MIN, low_bits, word
 from opgen.mathlib.reductions import (
     Merge,
     State,
-    beats_and_ties,
     merge_integers,
+    merge_positions,
     number_of,
     shortest,
 )
@@ -221,16 +222,6 @@ def _extremes(op: Op, carry: Carry, x: Integer) -> Integer:
     return to_wide(found) if isinstance(x, Wide) else found
 
 
-@cache
-def _merge_positions(op: Op, value_words: int) -> Merge:
-    def merge(a: State, b: State) -> State:
-        beats, ties = beats_and_ties(op, number_of(b[:value_words]), number_of(a[:value_words]))
-        takes_b = beats | (ties & (number_of(b[value_words:]) > number_of(a[value_words:])))  # type: ignore[operator]
-        return tuple(where(takes_b, theirs, own) for own, theirs in zip(a, b, strict=True))
-
-    return merge
-
-
 def _positions(op: Op, carry: Carry, x: Integer, position: Integer) -> Integer:
     x, position = shortest(x), shortest(position)
     best = _tile_extremes(op, x)
@@ -239,7 +230,9 @@ def _positions(op: Op, carry: Carry, x: Integer, position: Integer) -> Integer:
         is_record |= isnan(x)
     last = _tile_extremes(Op.MAX, integers.select(is_record, position, word(0)))
     words, identity = len(words_of(best)), (*_loser(op, best), *_constant_words(last, -1))
-    found = _merged(carry, (*words_of(best), *words_of(last)), _merge_positions(op, words), identity)
+    found = _merged(
+        carry, (*words_of(best), *words_of(last)), merge_positions(op, words, operator.gt), identity
+    )
     return to_wide(number_of(found[words:]))
 
 

@@ -51,7 +51,8 @@ def _lookups(name: str, args: tuple[Any, ...]) -> list[tuple[Tensor, int, int]]:
             return []
     sizes = [(index, table.size(dim)) for index, dim in pairs if -table.dim() <= dim < table.dim()]
     sizes = [(index, rows) for index, rows in sizes if _is_integer(index.dtype)]
-    width = table.numel() // max(math.prod(rows for _, rows in sizes), 1) if name[0] in "ie_" else 1
+    takes_rows = not name.startswith(("gather", "scatter"))
+    width = table.numel() // max(math.prod(rows for _, rows in sizes), 1) if takes_rows else 1
     return [(index, rows, width) for index, rows in sizes]
 
 

@@ -1,6 +1,6 @@
 """Walking and rebuilding the pointwise part of a graph."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from opgen.graphs import in_dependency_order
 from opgen.ir import graph
@@ -44,9 +44,15 @@ def with_ends(root: Node, replace: Callable[[Node], Node], shape: frozenset[int]
     return new[root]
 
 
-def transformed(roots: Iterable[Node], change: Callable[[Node], Node]) -> list[Node]:
-    """Changes every tensor under the roots, after its operands."""
+def transformed(
+    roots: Iterable[Node],
+    change: Callable[[Node], Node],
+    then: Mapping[Node, Callable[[Node], Node]] | None = None,
+) -> list[Node]:
+    """Changes every tensor under the roots, after its operands. `then` has a further change for some."""
     roots, new = list(roots), dict[Node, Node]()
     for node in in_dependency_order(roots, lambda node: () if node.on_host else node.operands):
         new[node] = node if node.on_host else change(rebuilt(node, (new[o] for o in node.operands)))
+        if then and node in then:
+            new[node] = then[node](new[node])
     return [new[root] for root in roots]

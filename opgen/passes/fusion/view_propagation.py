@@ -5,14 +5,13 @@ a reshape that cannot sink, rises instead: its inverse is applied to the whole v
 written. What can do neither is stored in a temporary tensor by an earlier kernel.
 """
 
-from collections.abc import Container, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import count
 
 from opgen.dtypes import Category
 from opgen.frontend import views
-from opgen.graphs import in_dependency_order
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
@@ -22,7 +21,7 @@ from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.contractions import is_contraction
 from opgen.passes.fusion.fusion import dimensions
 from opgen.passes.fusion.grouping import copied_leaf, storages_read
-from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, with_ends
+from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, transformed, with_ends
 from opgen.passes.fusion.sorts import SortPlacer
 
 _OBSTACLES = (Role.VIEW, Role.CAT)
@@ -50,14 +49,11 @@ class ViewPropagator:
         self._sorts = SortPlacer(builder, self._store, partial(self._write, accumulates=False))
 
     def write(
-        self, values: list[Node], slots: list[int], accumulates: bool = False, stored: Container[Node] = ()
+        self, values: list[Node], slots: list[int], accumulates: bool = False, stored: Iterable[Node] = ()
     ) -> None:
         """`stored` are values on the way that must pass through memory."""
-        sunk: dict[Node, Node] = {}
-        for node in in_dependency_order(values, lambda node: () if node.on_host else node.operands):
-            new = node if node.on_host else self._sunk(rebuilt(node, map(sunk.__getitem__, node.operands)))
-            sunk[node] = self._store(new) if node in stored else new
-        for value, slot in zip(map(sunk.__getitem__, values), slots, strict=True):
+        sunk = transformed(values, self._sunk, then=dict.fromkeys(stored, self._store))
+        for value, slot in zip(sunk, slots, strict=True):
             self._write(value, slot, accumulates)
 
     # Sinking
@@ -228,9 +224,8 @@ class ViewPropagator:
         if self._slots.op(self._slots.owner(slot)) is ShapeOp.TEMPORARY and value.role is Role.CAST:
             # A float is kept in float32, so a cast cannot leave its rounding to the store.
             value = graph.shaped(Role.PROMOTE, None, [value], value.typed)
-        is_bounded = (
-            self._slots.indexing(slot) is Indexing.FIRST_ROWS
-        )  # so its first dimension must stay whole
+        # The first dimension must then stay whole.
+        is_bounded = self._slots.indexing(slot) is Indexing.FIRST_ROWS
         while rising := self._rising(value):
             reshape, inner = self._slots[rising[0].detail], rising[0].operands[0].tensors
             if is_bounded and reshape.op not in _DROPS:

@@ -1,29 +1,24 @@
 """A stage that sorts as two programs: one that leaves the digits and the payloads, and one for the rest."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
-from opgen.graphs import in_dependency_order
-from opgen.ir.instructions import Kind, Op
-from opgen.ir.program import Check, Form, Loaded, Origin, Program, Stored
+from opgen.ir.instructions import Kind
+from opgen.ir.program import Check, Form, Origin, Program, Stored
 from opgen.ir.stages import Stage
-from opgen.ir.values import Value, broadcast
+from opgen.ir.values import broadcast
 from opgen.passes.lowering.lanes import Converter
-
-
-def _loads(values: Iterable[Value]) -> list[Loaded]:
-    return [v.detail for v in in_dependency_order(values, lambda v: v.operands) if v.op is Op.LOAD]
+from opgen.passes.lowering.states import loads_in
 
 
 def around_sort(whole: Program, to: Converter, stage: Stage) -> tuple[Program, Program]:
     """The first one's results are numbered by the word that each becomes, and the digits from -1 down."""
 
     def comes_first(check: Check) -> bool:
-        tensors = (load for load in _loads([check.failed]) if load.origin is Origin.TENSOR)
+        tensors = (load for load in loads_in([check.failed]) if load.origin is Origin.TENSOR)
         return any(stage.inputs[load.argument].precedes_sort for load in tensors)
 
     after = replace(whole, checks=tuple(check for check in whole.checks if not comes_first(check)))
-    read = {load.argument for load in _loads(after.roots) if load.origin is Origin.SORTED}
+    read = {load.argument for load in loads_in(after.roots) if load.origin is Origin.SORTED}
     words = [
         *((-1 - place, digit) for place, digit in enumerate(to.digits)),
         *((word, value) for value, word in to.payloads.items() if word in read),

@@ -32,6 +32,10 @@ class Accumulation:
             yield Stored(self.first_word + at, _form(value), (value,), is_reduced=True, carried_from=start)
 
 
+def loads_in(values: Iterable[Value]) -> list[Loaded]:
+    return [v.detail for v in in_dependency_order(values, lambda v: v.operands) if v.op is Op.LOAD]
+
+
 def _form(value: Value) -> Form:
     return Form.FLOAT if value.kind is Kind.FLOAT else Form.INT32
 
@@ -64,8 +68,9 @@ class States:
         return self._accumulation(running.totals or running.ends, running.merge, running).loaded(Origin.CARRY)
 
     def read_by(self, values: Iterable[Value]) -> list[Accumulation]:
-        loads = (v.detail for v in in_dependency_order(values, lambda v: v.operands) if v.op is Op.LOAD)
-        return [self._owners[source.argument] for source in loads if source.origin is not Origin.TENSOR]
+        return [
+            self._owners[source.argument] for source in loads_in(values) if source.origin is not Origin.TENSOR
+        ]
 
     def passes_for(self, values: Iterable[Value]) -> list[list[Accumulation]]:
         """Scans have passes of their own, since they need one only where cores share a row."""
