@@ -1,0 +1,5 @@
+schema: "sigmoid(Tensor x) -> Tensor y"
+dtypes: [float16, bfloat16, float32]
+backward: none
+precision: fast
+compute: torch.sigmoid(x)
