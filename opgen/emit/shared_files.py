@@ -15,6 +15,7 @@ _FURTHER_SOURCES = {
     "host/torch_op.h": ["host/autograd.cpp", "host/functionalization.cpp"],
     "host/sums.h": ["dav-*/*"],
     "tiling/bag_launch.h": ["kernel/bag.asc"],
+    "tiling/copy_launch.h": ["kernel/copy.asc"],
     "tiling/gather_launch.h": ["kernel/gather.asc"],
     "tiling/scatter_launch.h": ["kernel/scatter.asc"],
 }

@@ -24,22 +24,14 @@ from opgen.schedule.model import Kernel, StagedKernel
 from opgen.schedule.names import camel, pascal
 from opgen.styles import SIMT
 
-# It copies any dtype as integers of its size.
-_COPY_SPEC = """
-schema: "copy_to(Tensor source) -> Tensor"
-dtypes: [int32]
-backward: none
-tiling: {policy: rows}
-compute: source.clone()
-"""
 # With the header of each one's tiling data, and the number of its views.
 _SHARED_KERNELS = {
     "bag": ("bag_layout", 5),
+    "copy": ("copy_layout", 2),
     "gather": ("indexed_layout", 3),
     "scatter": ("indexed_layout", 3),
     "sort": ("sort_layout", 6),
 }
-_SHARED_SPECS = {"copy_to": _COPY_SPEC, **SUM_SPECS}
 
 
 @dataclass(frozen=True)
@@ -130,7 +122,7 @@ def _own_family(interface: Interface, code: KernelFile) -> _Family:
 @cache
 def _shared_family(name: str, arch: Arch) -> tuple[_Family, Mapping[str, str]]:
     """With its files."""
-    code = KernelFiles.of(*general_kernel(name, _SHARED_SPECS[name], arch))
+    code = KernelFiles.of(*general_kernel(name, SUM_SPECS[name], arch))
     (general,), folder = code.all, f"_common/{arch.name}/"
     scope = f"{general.names.namespace}::"
     family = _family(name, general, f"{folder}{name}.h", f"{folder}{name}_tiling_data.h", scope, scope)
@@ -181,15 +173,15 @@ def step_files(interface: Interface, kernel: Kernel) -> dict[str, str]:
     operator, stage_holes = kernel.operator, _stage_holes(kernel)
     code, capacity = KernelFiles.of(kernel, interface.names), most_steps(kernel)
     own = {id(each): _own_family(interface, each) for each in code.all}
-    can_copy = bool(capacity) and operator.is_staged
-    needed = [*["copy_to"] * can_copy, *(SUM_SPECS if operator.is_backward else ())]
+    needed = list(SUM_SPECS) if operator.is_backward else []
     shared = [_shared_family(name, kernel.arch) for name in needed]
     families = [*own.values(), *(family for family, _ in shared)]
     stages = stage_holes["stages"]
     others = sorted({*stages.shared_kernels, *["scatter"] * stages.scatters_gradients}) if stages else []
-    families += map(_shared_kernel, others)
+    families += map(_shared_kernel, [*others, *["copy"] * bool(capacity and operator.is_staged)])
     launcher = _launcher(operator, stages)
-    headers = [*launcher.headers, "registry/row_steps", *(f"{kernel.arch.name}/{n}_tiling" for n in needed)]
+    headers = [*launcher.headers, "registry/copy_step", "registry/row_steps"]
+    headers += [f"{kernel.arch.name}/{name}_tiling" for name in needed]
     headers += [
         f"{folder}/{name}{end}" for name in others for folder, end in (("host", ""), ("registry", "_step"))
     ]
@@ -202,7 +194,6 @@ def step_files(interface: Interface, kernel: Kernel) -> dict[str, str]:
             "family_of": lambda each: own[id(each)],
             "view_count": max(family.slot_count for family in families),
             "most_steps": capacity,
-            "can_copy": can_copy,
             "launcher": launcher._replace(headers=sorted(f"_common/{header}.h" for header in headers)),
             "is_simt": kernel.style is SIMT,
         }

@@ -106,6 +106,12 @@ def copied_leaf(value: Node) -> Leaf | None:
     return value.detail if value.role is Role.TENSOR and copied_to <= {value.dtype.base} else None
 
 
+def _keeps_dtype(value: Node) -> bool:
+    while value.role in (Role.PROMOTE, Role.COPY) and value.dtype.base is value.operands[0].dtype.base:
+        (value,) = value.operands
+    return value.role is Role.TENSOR
+
+
 def numbered(
     slots: Slots, writes: Sequence[Write], parts: Sequence[Part], seeds: Sequence[Leaf] = ()
 ) -> Stage:
@@ -124,7 +130,7 @@ def numbered(
         copied = None if write.accumulates else copied_leaf(write.value)
         if copied and (slots.indexing(copied.slot) or slots.indexing(write.slot)):
             copied = None
-        is_verbatim = write.value.role is Role.TENSOR and write.value.dtype.lowest is not Category.FLOAT
+        is_verbatim = _keeps_dtype(write.value) and write.value.dtype.lowest is not Category.FLOAT
         copy = (place[copied], is_verbatim) if copied else ()
         outputs.append(Output(write.slot, write.is_reduced, write.accumulates, reads, *copy))
     results = tuple(transformed(values, renumbered))

@@ -1,6 +1,6 @@
 // The code that turns stages into launches is written over PyTorch's tensors. Here a tensor is a place among
-// the entry's parameters or in the workspace, and to copy one is to add a step. That code finds opgen::at
-// first, which cannot clash with PyTorch's own.
+// the entry's parameters or in the workspace. That code finds opgen::at first,
+// which cannot clash with PyTorch's own.
 #pragma once
 
 #include <memory>
@@ -60,6 +60,7 @@ public:
     c10::ArrayRef<int64_t> sym_sizes() const { return sizes(); }
     c10::ArrayRef<int64_t> strides() const { return place_->layout.strides; }
     int64_t numel() const { return place_->layout.Count(); }
+    bool is_contiguous() const { return place_->layout == Strided::Contiguous(sizes()); }
 
     Tensor as_strided(const Integers& shape, const Integers& steps, int64_t offset) const
     {
@@ -68,10 +69,6 @@ public:
     // Of a contiguous tensor.
     Tensor view(const Integers& shape) const { return {options(), data_ptr(), Strided::Contiguous(shape)}; }
     Tensor view(int /*all*/) const { return view(Integers{numel()}); }
-
-    Tensor contiguous() const;
-    // From one of the same shape and dtype.
-    const Tensor& copy_(const Tensor& source) const;
 
 private:
     struct Place {
@@ -90,7 +87,6 @@ namespace registry {
 class Memory {
 public:
     virtual uint8_t* Allocate(int64_t bytes) = 0;
-    virtual void Copy(const at::Tensor& destination, const at::Tensor& source) = 0;
 
 protected:
     ~Memory() = default;
@@ -109,17 +105,6 @@ inline Tensor empty(const Integers& sizes, const TensorOptions& options)
 inline Tensor empty_symint(const Integers& sizes, const TensorOptions& options)
 {
     return empty(sizes, options);
-}
-
-inline Tensor Tensor::contiguous() const
-{
-    return place_->layout == Strided::Contiguous(sizes()) ? *this : empty(sizes(), options()).copy_(*this);
-}
-
-inline const Tensor& Tensor::copy_(const Tensor& source) const
-{
-    options().memory->Copy(*this, source);
-    return *this;
 }
 
 }  // namespace at

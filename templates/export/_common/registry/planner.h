@@ -29,9 +29,8 @@ public:
         Dtype dtype;
     };
 
-    // Without a kernel that copies, it refuses the calls that need one.
-    Planner(const TilingCall& call, StepList& steps, rows::Prepare copy)
-        : DerivedCall(call, nullptr), checked_(call), workspace_(*this, steps, copy)
+    Planner(const TilingCall& call, StepList& steps)
+        : DerivedCall(call, nullptr), checked_(call), workspace_(steps)
     {
         const std::vector<Parameter>& parameters = call.Parameters();
         for (int argument = 0; argument < static_cast<int>(parameters.size()); ++argument) {
@@ -59,55 +58,17 @@ public:
     int Cores() const { return checked_.VectorCores(); }
     void Add(const Launch* launch) const { workspace_.steps.Add(launch); }
 
-    // A copy of awkward strides is as slow as the kernel that would take them as they are.
+    // The tiling data has room only for the copies that a call cannot do without.
     static constexpr bool kHasQuickCopies = false;
 
 private:
-    struct Workspace final : Memory, rows::Workspace {
-        Workspace(const Planner& owner, StepList& list, rows::Prepare prepare)
-            : call(owner), steps(list), copy(prepare)
-        {
-        }
+    struct Workspace final : Memory {
+        explicit Workspace(StepList& list) : steps(list) {}
 
         uint8_t* Allocate(int64_t bytes) override { return steps.Allocate(bytes); }
 
-        void Copy(const at::Tensor& destination, const at::Tensor& source) override
-        {
-            if (destination.numel() == 0) {
-                return;
-            }
-            call.Require(copy != nullptr, "these arguments need more than one launch");
-            const std::vector<rows::View> views{AsIntegers(source), AsIntegers(destination)};
-            const rows::Domain domain{views[0].layout.sizes};
-            rows::Arrangement arrangement(domain, views, /*inputs=*/1, /*mayCopy=*/false);
-            call.Require(arrangement.Awkward().empty(), "a view has more dimensions than a kernel takes");
-            steps.Add(copy(arrangement.Describe(call, *this, call.Cores())));
-        }
-
-        const Planner& call;
         StepList& steps;
-        const rows::Prepare copy;
     };
-
-    // So that a copy keeps every bit. An int64 is two of them.
-    static rows::View AsIntegers(const at::Tensor& tensor)
-    {
-        const int bytes = ElementBytes(tensor.scalar_type());
-        const int64_t words = bytes == sizeof(int64_t) ? 2 : 1;
-        Integers sizes = tensor.sizes();
-        Integers strides = tensor.strides();
-        for (int64_t& stride : strides) {
-            stride *= words;
-        }
-        sizes.push_back(words);
-        strides.push_back(1);
-        rows::View view;
-        view.source = Source::kMemory;
-        view.dtype = bytes == 1 ? Dtype::kUint8 : bytes == 2 ? Dtype::kInt16 : Dtype::kInt32;
-        view.base = tensor.data_ptr();
-        view.layout = Strided::Of(sizes, strides);
-        return view;
-    }
 
     at::Tensor Whole(int parameter, Stored stored, const Extents& shape) const
     {
@@ -160,6 +121,11 @@ inline void Enqueue(const TorchCall& call, const Launch* launch) { call.Add(laun
 
 // The registry's tensors are contiguous, lie apart on the device, and have their results' dtypes.
 inline bool IsHostNumber(const at::Tensor&) { return false; }
+inline bool HasPlainFormat(const at::Tensor&) { return true; }
+inline void ConvertInto(const TorchCall& call, const at::Tensor&, const at::Tensor&)
+{
+    call.Refuse("a written tensor must have its result's dtype");
+}
 inline at::Tensor InPlainFormat(const at::Tensor& tensor) { return tensor; }
 inline at::Tensor NumberOnDevice(const TorchCall& call, Number, Dtype)
 {

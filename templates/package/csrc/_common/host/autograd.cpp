@@ -1,19 +1,36 @@
 // One autograd node for all operators. It calls the operator's fused backward kernel.
 #include <ATen/ExpandUtils.h>
+#include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/empty_strided.h>
+#include <c10/core/DeviceGuard.h>
 #include <torch/csrc/autograd/VariableTypeUtils.h>
 
 #include <algorithm>
 #include <mutex>
 
-#include "_common/host/torch_call.h"
+#include "_common/host/copy.h"
+#include "_common/host/task.h"
 
 namespace opgen {
 namespace {
 
 namespace autograd = torch::autograd;
 using autograd::variable_list;
+
+// A tensor that is being traced has to take ATen's way.
+at::Tensor Snapshot(const TorchCall& call, const at::Tensor& tensor)
+{
+    if (!tensor.is_privateuseone() || at::isTensorSubclassLike(tensor) || !HasPlainFormat(tensor) ||
+        !FromTorch(tensor.scalar_type()) || !tensor.is_non_overlapping_and_dense()) {
+        return tensor.clone();
+    }
+    const c10::DeviceGuard guard(tensor.device());
+    const at::Tensor copy = at::empty_strided(tensor.sizes(), tensor.strides(), tensor.options());
+    CopyInto(call, copy, tensor);
+    return copy;
+}
 
 // Its edges are the operator's arguments, tensors or not, and its inputs are the results.
 class BackwardNode final : public autograd::Node {
@@ -39,7 +56,8 @@ public:
                 // An in-place operator is about to overwrite its first argument.
                 const bool isOverwritten =
                     IsWritten(schema.arguments()[0]) && tensor.is_same(arguments[0].toTensor());
-                saved_[at].tensor.emplace(isOverwritten ? tensor.clone() : tensor, false);
+                saved_[at].tensor.emplace(
+                    isOverwritten ? Snapshot(TorchCall(schema, arguments, true), tensor) : tensor, false);
             }
         }
     }

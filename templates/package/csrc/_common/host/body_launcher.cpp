@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <c10/util/accumulate.h>
 
+#include "_common/host/copy.h"
 #include "_common/host/platform.h"
 #include "_common/host/task.h"
 
@@ -32,7 +33,8 @@ void LaunchRows(const TorchOp& op, const TorchCall& call, const Destinations& de
             tensors.push_back({nullptr, Dtype::kFloat32, 0, true});
             continue;
         }
-        const at::Tensor& input = operands.emplace_back(InPlainFormat(call.Tensor(argument)).contiguous());
+        const at::Tensor& input =
+            operands.emplace_back(Contiguous(call, InPlainFormat(call.Tensor(argument))));
         tensors.push_back(Describe(input, input.size(-1), input.dim() == 1));
     }
     std::vector<at::Tensor> outputs;
@@ -50,7 +52,7 @@ void LaunchRows(const TorchOp& op, const TorchCall& call, const Destinations& de
     Enqueue(call, prepare(Problem{call, rows, tensors.data(), VectorCores()}));
     for (size_t result = 0; result < destinations.size(); ++result) {
         if (!outputs[result].is_same(destinations[result].tensor)) {
-            destinations[result].tensor.copy_(outputs[result]);
+            CopyInto(call, destinations[result].tensor, outputs[result]);
         }
     }
 }

@@ -75,7 +75,7 @@ std::vector<TensorPart> LaunchWithGathers(rows::Prepare prepare, const TorchCall
             continue;
         }
         const TensorPart lookup = Distinct(input);
-        if (const LookupShape shape(lookup); IsWorthAGather(lookup, shape, call.Cores())) {
+        if (const LookupShape shape(call, lookup); IsWorthAGather(lookup, shape, call.Cores())) {
             input = Gathered(call, lookup, shape).Expanded(input.layout.sizes);
         }
     }

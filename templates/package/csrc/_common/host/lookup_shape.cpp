@@ -1,5 +1,6 @@
 #include "_common/host/lookup_shape.h"
 
+#include "_common/host/copy.h"
 #include "_common/tiling/options.h"
 
 namespace opgen {
@@ -19,7 +20,7 @@ Strided WithDims(const Strided& layout, std::initializer_list<Integers> groups)
 
 }  // namespace
 
-LookupShape::LookupShape(const TensorPart& lookup) : lookup_(lookup)
+LookupShape::LookupShape(const TorchCall& call, const TensorPart& lookup) : call_(call), lookup_(lookup)
 {
     const Strided& layout = lookup.layout;
     for (int64_t dim = static_cast<int64_t>(layout.sizes.size()); dim-- > 0;) {
@@ -66,7 +67,7 @@ Strided LookupShape::Merge(TensorPart& part, int64_t middle, int64_t cols) const
     if (merged && (cols > 1 ? merged->strides[2] == 1 : middle == 1 || merged->strides[1] == 1)) {
         return *merged;
     }
-    part = TensorPart(part.Tensor().contiguous());
+    part = TensorPart(Contiguous(call_, part.Tensor()));
     return Strided::Contiguous(sizes);
 }
 

@@ -8,7 +8,7 @@ namespace opgen {
 
 class LookupShape {
 public:
-    explicit LookupShape(const TensorPart& lookup);
+    LookupShape(const TorchCall& call, const TensorPart& lookup);
 
     // Each in its dimensions' new order, which is not yet merged.
     TensorPart Table() const;
@@ -28,6 +28,7 @@ public:
     int64_t width = 1;
 
 private:
+    const TorchCall& call_;
     const TensorPart& lookup_;
     Integers leadDims_;
     Integers entryDims_;

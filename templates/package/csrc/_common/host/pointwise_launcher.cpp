@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "_common/host/copy.h"
 #include "_common/host/iteration.h"
 #include "_common/host/platform.h"
 #include "_common/host/task.h"
@@ -65,7 +66,7 @@ public:
         }
         for (size_t result = 0; result < destinations_.size(); ++result) {
             if (!outputs_[result].is_same(destinations_[result].tensor)) {
-                destinations_[result].tensor.copy_(outputs_[result]);
+                CopyInto(call_, destinations_[result].tensor, outputs_[result]);
             }
         }
     }
@@ -137,8 +138,8 @@ private:
         }
         if (!iteration.FitsKernel()) {
             for (at::Tensor& operand : operands) {
-                operand =
-                    operand.defined() && operand.numel() > 1 ? operand.expand(shape).contiguous() : operand;
+                operand = operand.defined() && operand.numel() > 1 ? Contiguous(call_, operand.expand(shape))
+                                                                   : operand;
             }
             iteration = Iterate(operands);
         }

@@ -83,7 +83,7 @@ void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& 
     const TensorPart lookup = WithIndices(call, target);
     const int64_t rows = lookup.rows->count;
     call.Require(rows <= kMostTableRows, "a tensor that is written by index can have 2^30 rows at most");
-    const LookupShape shape(lookup);
+    const LookupShape shape(call, lookup);
     const TensorPart destination = shape.Table();
     TensorPart table = destination;
     TensorPart indices = shape.Indices();
@@ -123,7 +123,7 @@ void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& 
 
     Enqueue(call, PrepareScatter(table.Address(), indices.Address(), values.Address(), tiling));
     if (!table.owner.is_same(destination.owner)) {
-        destination.Tensor().copy_(table.Tensor());
+        CopyPart(call, destination, table);
     }
 }
 

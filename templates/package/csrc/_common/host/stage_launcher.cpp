@@ -2,6 +2,7 @@
 
 #include <ATen/ops/empty.h>
 
+#include "_common/host/copy.h"
 #include "_common/host/stage_plan.h"
 #include "_common/host/task.h"
 
@@ -43,7 +44,7 @@ public:
         }
         for (size_t result = 0; result < destinations_.size(); ++result) {
             if (!stored[result].is_same(destinations_[result].tensor)) {
-                destinations_[result].tensor.copy_(stored[result]);
+                CopyInto(call_, destinations_[result].tensor, stored[result]);
             }
         }
     }

@@ -92,7 +92,11 @@ std::vector<TensorPart> StagePlan::Run(const PlannedLaunch& launch,
     std::vector<TensorPart> outputs;
     for (int at = 0; at < launch.Outputs(); ++at) {
         outputs.push_back(Has(stored, at) ? target(at) : TensorPart::Skipped());
-        outputs.back().isReduced = launch.Output(at).isReduced;
+        const Stage::Output& output = launch.Output(at);
+        outputs.back().isReduced = output.isReduced;
+        if (output.copyOf != kNone && (output.isVerbatim || IsFloating(outputs.back().dtype))) {
+            outputs.back().copyOf = output.copyOf;
+        }
     }
     return launch.stage->launch(launch.stage->prepare, call, launch.domain, inputs, outputs);
 }

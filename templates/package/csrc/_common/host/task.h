@@ -14,6 +14,12 @@ void Enqueue(const TorchCall& call, const Launch* launch);
 bool HasPlainFormat(const at::Tensor& tensor);
 at::Tensor InPlainFormat(const at::Tensor& tensor);
 
+// By torch_npu's copy, which also takes other dtypes and formats.
+inline void ConvertInto(const TorchCall&, const at::Tensor& target, const at::Tensor& source)
+{
+    target.copy_(source);
+}
+
 // As a 0-dim tensor, for a kernel that takes none from the host.
 at::Tensor NumberOnDevice(const TorchCall& call, Number number, Dtype dtype);
 
