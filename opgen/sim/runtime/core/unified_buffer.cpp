@@ -3,9 +3,16 @@
 #include <algorithm>
 #include <cstring>
 
+#include "../sampling/sampling.h"
 #include "core.h"
 
 namespace opgen_sim {
+namespace {
+
+// A sampled launch reports no origins. There they tell which blocks are undefined already, as most are.
+constexpr UnifiedBuffer::OriginId kWhollyUndefined = 0, kMayHoldValues = 1;
+
+}  // namespace
 
 std::string PoisonOrigin::Describe() const
 {
@@ -85,6 +92,10 @@ void UnifiedBuffer::StartBlock(bool forget_accesses)
         std::memset(ticks_, 0, sizeof(ticks_));
     }
     origins_.clear();
+    if (sampling::is_on) {
+        origins_.assign(2, {PoisonOrigin::kUnwrittenUb, {}});
+        SetOrigin(0, kMaxUbBytes, kMayHoldValues);
+    }
     Poison(0, CurrentSoc().ub_bytes, {PoisonOrigin::kUnwrittenUb, {}});
 }
 
@@ -118,9 +129,22 @@ void UnifiedBuffer::SetOrigin(int64_t address, int64_t bytes, OriginId origin)
 
 void UnifiedBuffer::Poison(int64_t address, int64_t bytes, const PoisonOrigin& origin)
 {
-    if (bytes > 0) {
+    if (bytes <= 0) {
+        return;
+    }
+    if (!sampling::is_on) {
         std::memset(poison_ + address, 0xFF, bytes);
-        SetOrigin(address, bytes, Intern(origin));
+        return SetOrigin(address, bytes, Intern(origin));
+    }
+    OriginId any = kWhollyUndefined;
+    for (int64_t block = address / kBlockBytes, end = DivideUp(address + bytes, kBlockBytes); block < end;
+         ++block) {
+        any |= origin_ids_[block];
+    }
+    if (any != kWhollyUndefined) {
+        std::memset(poison_ + address, 0xFF, bytes);
+        const int64_t first = DivideUp(address, kBlockBytes), end = (address + bytes) / kBlockBytes;
+        std::fill(origin_ids_ + first, origin_ids_ + std::max(first, end), kWhollyUndefined);
     }
 }
 
@@ -133,6 +157,9 @@ void UnifiedBuffer::Store(int64_t address, int64_t bytes, const uint8_t* data, c
     } else {
         std::memmove(poison_ + address, poison, bytes);
         SetOrigin(address, bytes, origin);
+    }
+    if (sampling::is_on) {
+        SetOrigin(address, bytes, kMayHoldValues);
     }
 }
 

@@ -10,6 +10,7 @@
 
 #include "../chip/chip.h"
 #include "../report/report.h"
+#include "../sampling/sampling.h"
 
 namespace opgen_sim {
 namespace {
@@ -54,7 +55,7 @@ uint8_t* Reserve(int64_t bytes)
 
 void Release(const Allocation& allocation)
 {
-    if (allocation.bytes < kMapFrom) {
+    if (!allocation.IsMapped()) {
         std::free(allocation.data - kMargin);
     } else {
         munmap(allocation.data - kMargin, Footprint(allocation.bytes));
@@ -64,7 +65,7 @@ void Release(const Allocation& allocation)
 // Stores through a plain pointer go unseen, so a word that has lost its fresh value counts as written.
 bool WordLooksFresh(const Allocation& allocation, int64_t word_start)
 {
-    const uint16_t pattern = allocation.bytes <= kFillUpTo ? kFreshPattern : 0;
+    const uint16_t pattern = allocation.is_filled ? kFreshPattern : 0;
     for (int64_t at = word_start; at < std::min(word_start + 4, allocation.bytes); ++at) {
         if (allocation.data[at] != uint8_t(pattern >> at % 2 * 8) && !allocation.written.Has(at)) {
             return false;
@@ -106,6 +107,8 @@ int64_t Allocation::FindUninitialised(int64_t begin, int64_t end) const
     return at;
 }
 
+bool Allocation::IsMapped() const { return bytes >= kMapFrom; }
+
 std::string Allocation::Describe() const
 {
     return Format("the GM tensor of %ld bytes at %p", bytes, static_cast<void*>(data));
@@ -135,11 +138,13 @@ void* AllocateDevice(size_t size)
         throw std::bad_alloc();
     }
     uint8_t* data = start + kMargin;
-    if (bytes <= kFillUpTo) {
+    const bool is_filled =
+        bytes < kMapFrom || (bytes <= kFillUpTo && sampling::Asked() == sampling::Computes::kAll);
+    if (is_filled) {
         std::fill_n(reinterpret_cast<uint16_t*>(data), DivideUp(bytes, 2), kFreshPattern);
     }
     const std::lock_guard lock(DeviceMutex());
-    TheHeap().by_address.emplace(data, Allocation{data, bytes, ByteSet(bytes)});
+    TheHeap().by_address.emplace(data, Allocation{data, bytes, ByteSet(bytes), is_filled});
     return data;
 }
 
@@ -155,7 +160,7 @@ void FreeDevice(void* pointer)
     }
     allocation->freed = true;
     allocation->written = ByteSet(0);
-    if (allocation->bytes >= kMapFrom) {
+    if (allocation->IsMapped()) {
         madvise(allocation->data - kMargin, Footprint(allocation->bytes), MADV_DONTNEED);
     }
     Heap& heap = TheHeap();
@@ -180,7 +185,8 @@ void CheckHostRead(const void* pointer, size_t bytes)
 {
     const std::lock_guard lock(DeviceMutex());
     const auto [allocation, begin, end] = ClipToAllocation(pointer, bytes);
-    if (allocation == nullptr || allocation->last_writer.file == nullptr) {
+    if (allocation == nullptr || allocation->last_writer.file == nullptr ||
+        sampling::Asked() != sampling::Computes::kAll) {
         return;
     }
     const int64_t first = allocation->FindUninitialised(begin, end);

@@ -18,8 +18,13 @@ struct Allocation {
     uint8_t* data;
     int64_t bytes;
     ByteSet written;
+    bool is_filled = false;  // at first, with a pattern that reads as NaN; otherwise with zeros
     bool freed = false;
-    Site last_writer{};  // the last launch that stored here
+    Site last_writer{};        // the last launch that stored here
+    bool is_repeated = false;  // all its pages hold one pattern
+    bool is_stale = false;     // a store that was skipped would have changed written bytes
+
+    bool IsMapped() const;  // on pages of its own
 
     // The first byte in [begin, end) that nothing has written, else `end`.
     int64_t FindUninitialised(int64_t begin, int64_t end) const;

@@ -9,6 +9,8 @@
 #include <cfenv>
 
 #include "../gm/allocations.h"
+#include "../report/json.h"
+#include "../sampling/sampling.h"
 #include "acl/acl.h"
 #include "launch.h"
 #include "opgen_sim/kernel_stop.h"
@@ -227,12 +229,17 @@ void RunKernel(const LaunchRequest& request, void (*body)(void*), void* context)
     Scheduler state{{request}, body, context};
     scheduler = &state;
     StartProfile(state.launch);
+    sampling::StartLaunch(state.launch);
     builtins::block_num = request.blocks;
     {
         const SignalGuard guard;
         RunBlocks();
     }
     IdleFibers().insert(IdleFibers().end(), state.resident.begin(), state.resident.end());
+    if (state.violation && sampling::is_on) {  // it may be only for want of a value
+        const std::string reason = ShortPlace(state.violation->site) + ": " + state.violation->what;
+        return AppendToProfile(JsonObject().Text("kernel", KernelName(request)).Text("needs_values", reason));
+    }
     if (state.violation) {
         state.violation->kernel_code = reinterpret_cast<const void*>(body);
         try {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "../sampling/sampling.h"
 #include "instruction.h"
 
 namespace opgen_sim {
@@ -74,6 +75,7 @@ void EndVectorFunction()
                "the last bytes of this store never reach UB: no StoreUnAlignPost follows it");
     }
     CheckRegisterCounts(function);
+    sampling::NoteEndOfVectorFunction(core);
     core.cost.vector_cycles += *std::max_element(std::begin(function.cycles), std::end(function.cycles));
     if (core.recorder) {
         core.recorder->EndFunction(function.site);

@@ -129,7 +129,7 @@ void ThreadMemory::CheckUb(uintptr_t pointer, int bytes, Access access)
     }
     if (access != Access::kRead) {
         ub.NoteWrite(*core_, tensor, address, bytes);
-        std::memset(ub.poison(address), 0, bytes);
+        ub.Store(address, bytes, ub.data(address), nullptr, 0);
     }
 }
 

@@ -111,7 +111,7 @@ void NoteScalarStore(UnifiedBuffer& ub, uintptr_t address, size_t bytes)
 {
     const uint8_t* first = reinterpret_cast<const uint8_t*>(address);
     if (ub.Holds(first) && ub.Holds(first + bytes)) {
-        std::memset(ub.poison(ub.AddressOf(first)), 0, bytes);
+        ub.Store(ub.AddressOf(first), bytes, ub.data(ub.AddressOf(first)), nullptr, 0);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "../gm/access.h"
+#include "../sampling/sampling.h"
 #include "../vector/lane_math.h"
 
 namespace opgen_sim {
@@ -110,6 +111,8 @@ void CopyGmToUb(const UbRef& dst, const GmRef& src, const CopyShape& shape, cons
     core.buffers.Check(dst, "dst", (shape.count - 1) * pitch + width);
     const GmRows source =
         CheckGmRows(core, src, shape.bytes, shape.count, shape.bytes + shape.src_gap, "reads");
+    const int64_t extent = (shape.count - 1) * pitch + width;
+    const int64_t rows_to_move = sampling::SkipsLoad(core, source, dst.address, extent) ? 0 : shape.count;
     const auto kind = padding.left + padding.right > 0 ? PoisonOrigin::kPadding : PoisonOrigin::kFiller;
     int64_t values = 0;
     const PoisonSink poison = [&](int64_t begin, int64_t end, const PoisonOrigin& origin) {
@@ -118,7 +121,7 @@ void CopyGmToUb(const UbRef& dst, const GmRef& src, const CopyShape& shape, cons
             core.ub.Poison(values + shape.bytes, width - shape.bytes, origin);  // copies of that element
         }
     };
-    for (int64_t row = 0; row < shape.count; ++row) {
+    for (int64_t row = 0; row < rows_to_move; ++row) {
         const int64_t start = dst.address + row * pitch;
         values = start + left;
         core.ub.NoteWrite(core, dst, start, width);
@@ -128,7 +131,7 @@ void CopyGmToUb(const UbRef& dst, const GmRef& src, const CopyShape& shape, cons
         Pad(core, values + shape.bytes, width - left - shape.bytes, filler, shape.element_bytes, kind);
         NoteGmRead(core, source, row, poison);
     }
-    TimeCopy(core, src, source, timing::Direction::kLoad, dst.address, (shape.count - 1) * pitch + width);
+    TimeCopy(core, src, source, timing::Direction::kLoad, dst.address, extent);
 }
 
 void CopyUbToGm(const GmRef& dst, const UbRef& src, const CopyShape& shape, DType type, Call call)
@@ -146,7 +149,8 @@ void CopyUbToGm(const GmRef& dst, const UbRef& src, const CopyShape& shape, DTyp
     core.buffers.Check(src, "src", (shape.count - 1) * pitch + shape.bytes);
     const GmRows target =
         CheckGmRows(core, dst, shape.bytes, shape.count, shape.bytes + shape.dst_gap, "writes");
-    for (int64_t row = 0; row < shape.count; ++row) {
+    const bool skips = sampling::SkipsStore(core, target, src.address, pitch, atomic);
+    for (int64_t row = 0; row < shape.count && !skips; ++row) {
         const int64_t start = src.address + row * pitch;
         core.ub.NoteRead(core, src, start, shape.bytes);
         CheckDefined(core, src, start, shape.bytes, "stores to GM");
@@ -156,7 +160,9 @@ void CopyUbToGm(const GmRef& dst, const UbRef& src, const CopyShape& shape, DTyp
             std::memcpy(target.Row(row), core.ub.data(start), shape.bytes);
         }
     }
-    NoteGmWrite(core, target, atomic ? StoreKind::kAtomic : StoreKind::kPlain);
+    if (!skips) {
+        NoteGmWrite(core, target, atomic ? StoreKind::kAtomic : StoreKind::kPlain);
+    }
     TimeCopy(core, dst, target, atomic ? timing::Direction::kAtomic : timing::Direction::kStore, src.address,
              (shape.count - 1) * pitch + shape.bytes);
 }
@@ -171,10 +177,14 @@ void CopyUbToUb(const UbRef& dst, const UbRef& src, const CopyShape& shape, Call
     const Rows to{dst.address, shape.bytes, shape.count, shape.bytes + shape.dst_gap};
     core.buffers.Check(dst, "dst", to.End() - to.offset);
     core.buffers.Check(src, "src", from.End() - from.offset);
-    for (int64_t row = 0; row < shape.count; ++row) {
+    const bool skips = sampling::Skips(core, {src.address});
+    if (skips) {
+        sampling::Forget(core, to.offset, to.End() - to.offset);
+    }
+    for (int64_t row = 0; row < shape.count && !skips; ++row) {
         core.ub.NoteWrite(core, dst, to.Start(row), shape.bytes);
     }
-    for (int64_t row = 0; row < shape.count; ++row) {
+    for (int64_t row = 0; row < shape.count && !skips; ++row) {
         const int64_t start = from.Start(row);
         if (start != to.Start(row) && core.ub.WasWrittenAt(core.order.tick(), start, shape.bytes)) {
             Fail(rules::kOverlap, "the dst of DataCopy overlaps its src", core.buffers.Describe(dst));

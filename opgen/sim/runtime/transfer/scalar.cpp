@@ -4,6 +4,7 @@
 
 #include "../gm/access.h"
 #include "../launch/launch.h"
+#include "../sampling/sampling.h"
 #include "../vector/lane_math.h"
 
 namespace opgen_sim {
@@ -64,13 +65,17 @@ void PrintValues(const char* place, int64_t label, DType type, const uint8_t* da
 
 }  // namespace
 
-void LoadUbScalar(void* value, const UbRef& tensor, int64_t index, int bytes, Call call)
+void LoadUbScalar(void* value, const UbRef& tensor, int64_t index, int bytes, ScalarKind kind, Call call)
 {
     Core& core = Issue(Pipe::kScalar, call);
     const int64_t address = ElementOf(core, tensor, index, bytes).address;
     core.ub.NoteRead(core, tensor, address, bytes);
-    CheckDefined(core, tensor, address, bytes, "reads");
-    std::memcpy(value, core.ub.data(address), bytes);
+    if (!sampling::is_on) {
+        CheckDefined(core, tensor, address, bytes, "reads");
+        std::memcpy(value, core.ub.data(address), bytes);
+    } else if (!sampling::ReadScalar(core, value, address, bytes, kind)) {
+        Fail(rules::kUninitialised, Format("the sample does not tell what %s reads", call.name));
+    }
     if (core.recorder) {
         core.recorder->Scalar(timing::Chip().scalar_access);
     }
@@ -91,6 +96,9 @@ void LoadGmScalar(void* value, const GmRef& place, int bytes, ScalarPath path, C
 {
     Core& core = Issue(Pipe::kScalar, call);
     const GmRows source = CheckGmRows(core, place, bytes, 1, 0, "reads");
+    if (sampling::is_on && source.allocation.is_stale) {
+        Fail(rules::kUninitialised, Format("%s reads a tensor whose stores were skipped", call.name));
+    }
     if (path == ScalarPath::kDirect) {
         NotePoll(core);
     }

@@ -127,6 +127,7 @@ void CompareLanes(Comparison mode, DType type, const Lanes& lanes, const UbRef* 
     if (dst != nullptr) {
         core.buffers.Check(*dst, "dst", walk.repeats() * bytes_per_repeat);
     }
+    walk.MaySkip();
     while (walk.Next()) {
         const Packed bits = CompareStep(walk, mode, type, first, second);
         const int64_t bytes = walk.count() / 8;
@@ -189,6 +190,7 @@ void SelectLanes(int mode, DType type, const Lanes& lanes, const Operand& dst, c
     walk.CheckDestination(out);
     walk.CheckSource(first);
     walk.CheckSource(second);
+    walk.MaySkip({mask != nullptr ? mask->address : -1});
     Staging& staged_flags = StagingFor(kForThird);
     uint8_t* values = StagingFor(kForResult).data;
     while (walk.Next()) {

@@ -141,6 +141,7 @@ void Elementwise(VectorOp op, DType type, const Lanes& lanes, const Operand& dst
     if (b != nullptr) {
         walk.CheckSource(second);
     }
+    walk.MaySkip();
     uint8_t* values = StagingFor(kForResult).data;
     while (walk.Next()) {
         walk.CheckSharing(out, first, Sharing::kSameLanes);
@@ -177,6 +178,7 @@ void AddScaledHalves(const Lanes& lanes, const Operand& dst, const Operand& src,
     Walk walk(core, lanes, out.size);
     walk.CheckDestination(out);
     walk.CheckSource(in);
+    walk.MaySkip();
     uint8_t* values = StagingFor(kForResult).data;
     while (walk.Next()) {
         walk.CheckSharing(out, in, Sharing::kSameLanes);
@@ -208,6 +210,7 @@ void Convert(DType to, DType from, Rounding mode, unsigned legal_modes, const La
     Walk walk(core, lanes, wider);
     walk.CheckDestination(out);
     walk.CheckSource(in);
+    walk.MaySkip();
     uint8_t* values = StagingFor(kForResult).data;
     while (walk.Next()) {
         walk.CheckSharing(out, in, Sharing::kSameLanes);

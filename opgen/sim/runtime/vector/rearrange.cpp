@@ -118,6 +118,26 @@ timing::VectorWork ByBlocks(const Operand& operand, bool writes, int64_t repeats
          int32_t(operand.block_stride), int32_t(operand.repeat_stride), 8, writes});
 }
 
+// Whether a sampled launch skips such an instruction, whose results are then forgotten.
+bool SkipsBlocks(Core& core, const Operand& dst, int64_t repeats, std::initializer_list<int64_t> sources)
+{
+    const bool skips = repeats > 0 && sampling::Skips(core, sources);
+    if (skips) {
+        sampling::Forget(core, ByBlocks(dst, true, repeats, 1));
+    }
+    return skips;
+}
+
+// A fixed pattern repeats after four lanes.
+int64_t CountPicked(int pattern, int64_t lanes)
+{
+    int64_t count = 0;
+    for (int lane = 0; lane < 4; ++lane) {
+        count += IsPicked(pattern, lane) ? (lanes + 3 - lane) / 4 : 0;
+    }
+    return count;
+}
+
 }  // namespace
 
 void FillIndices(DType type, const Lanes& lanes, const Operand& dst, uint64_t first_bits, Call call)
@@ -133,6 +153,7 @@ void FillIndices(DType type, const Lanes& lanes, const Operand& dst, uint64_t fi
         core.order.Await(Pipe::kVector, Pipe::kScalar);
         core.order.Issue(Pipe::kVector, call.site);
     }
+    walk.MaySkip();
     uint8_t* values = StagingFor(kForResult).data;
     while (walk.Next()) {
         WithType(type, [&](auto zero) {
@@ -159,6 +180,7 @@ void GatherElements(int size, const Lanes& lanes, const Operand& dst, const UbRe
     const Role out{dst, size, "dst"};
     Walk walk(core, lanes, size);
     walk.CheckDestination(out);
+    walk.MaySkip({src.address + base, offsets.address});
     while (walk.Next()) {
         Collector result(core);
         int64_t low = INT64_MAX, high = 0;
@@ -186,7 +208,8 @@ void GatherBlocks(const Operand& dst, const UbRef& src, const UbRef& offsets, in
 {
     Core& core = Issue(Pipe::kVector, call);
     CheckBlocks(core, dst, repeats);
-    for (int64_t block = 0; block < repeats * 8; ++block) {
+    const bool skips = SkipsBlocks(core, dst, repeats, {src.address, offsets.address});
+    for (int64_t block = 0; block < repeats * 8 && !skips; ++block) {
         const Reach reach = CheckOffsets(core, src, ReadOffsets(core, offsets, block, 1), 1, 0, kBlockBytes);
         WriteBlock(core, dst, block, ReadBytes(core, src, reach.begin, kBlockBytes));
         CheckUntouched(core, src, reach.begin, kBlockBytes, "src");
@@ -205,7 +228,8 @@ void BroadcastToBlocks(int size, const Operand& dst, const UbRef& src, int64_t r
     CheckBlocks(core, dst, repeats);
     core.buffers.Check(src, "src", repeats * 8 * size);
     core.ub.NoteRead(core, src, src.address, repeats * 8 * size);
-    for (int64_t element = 0; element < repeats * 8; ++element) {
+    const bool skips = SkipsBlocks(core, dst, repeats, {src.address});
+    for (int64_t element = 0; element < repeats * 8 && !skips; ++element) {
         Collector block(core);
         while (block.bytes() < kBlockBytes) {
             block.Take(src.address + element * size, size);
@@ -273,8 +297,10 @@ int64_t CompressLanes(int size, const UbRef& dst, const Operand& src, const Oper
         CheckRange("mask", count, 1, UINT32_MAX);
     }
     const int64_t lanes = count >= 0 ? count : kRepeatBytes / size;
-    int64_t written = 0;
-    for (int64_t repeat = 0; repeat < repeats; ++repeat) {
+    const bool skips = pattern.is_scalar && sampling::Skips(core, {src.tensor.address});
+    int64_t written = skips ? repeats * CountPicked(int(pattern.scalar_bits), lanes) * size : 0;
+    sampling::Forget(core, dst.address, written);
+    for (int64_t repeat = 0; repeat < repeats && !skips; ++repeat) {
         const int64_t start = AddressOf(src, repeat, 0) - src.tensor.address;
         const int64_t extent = AddressOf(src, repeat, lanes * size - 1) + 1 - src.tensor.address;
         core.buffers.Check(src.tensor, "src0", std::max(extent, lanes * size));

@@ -132,6 +132,7 @@ void ReduceGroups(Reduction kind, ReduceGroup group, ReduceLayout layout, DType 
     const int64_t result_bytes = ResultBytes(layout, source.size);
     const int64_t repeat_bytes = walk.lanes_per_repeat() / width * result_bytes;
     core.buffers.Check(dst, "dst", 0, std::min(repeat_bytes, kBlockBytes));
+    walk.MaySkip();
     WithReducibleType(type, [&](auto zero) {
         using T = decltype(zero);
         Partial<T> parts[kRepeatBytes / sizeof(T)];
@@ -177,7 +178,11 @@ void ReduceAll(Reduction kind, bool with_index, DType type, const Lanes& lanes, 
     if (with_index && source.size == 2) {
         CheckRange("largest index", walk.repeats() * walk.lanes_per_repeat() - 1, 0, 65535);
     }
+    const bool skips = walk.MaySkip();
     WithReducibleType(type, [&](auto zero) {
+        if (skips) {
+            return core.registers.sum.reset();
+        }
         using T = decltype(zero);
         std::vector<Partial<T>> repeats;
         Partial<T> parts[kRepeatBytes / sizeof(T)];

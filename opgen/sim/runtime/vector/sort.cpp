@@ -180,7 +180,9 @@ void SortScores(DType type, const UbRef& dst, const UbRef& scores, const UbRef& 
         core.ub.NoteRead(core, source.tensor, source.tensor.address, source.bytes);
     }
     const int64_t together = temporary != nullptr ? count : kGroup;
-    for (int64_t first = 0; first < count; first += together) {
+    const bool skips = sampling::Skips(core, {scores.address});
+    sampling::Forget(core, dst.address, skips ? out.bytes : 0);
+    for (int64_t first = 0; first < count && !skips; first += together) {
         Batch batch(core, type);
         for (int64_t at = first; at < first + together; ++at) {
             batch.Add(scores.address + at * size, indices.address + at * 4, 0, false);
@@ -234,7 +236,13 @@ void MergeQueues(DType type, const UbRef& dst, const Merge& merge, Call call)
         high = std::max(high, read.tensor.address + read.bytes);
     }
     core.registers.merged.reset();
-    for (int64_t repeat = 0; repeat < merge.repeats; ++repeat) {
+    // Where a merge stops, only the scores can tell.
+    const bool skips = !merge.stops_when_exhausted && sampling::Skips(core, {merge.queues[0].address});
+    if (skips) {
+        written = merge.repeats * step;
+        sampling::Forget(core, dst.address, written);
+    }
+    for (int64_t repeat = 0; repeat < merge.repeats && !skips; ++repeat) {
         Batch batch(core, type);
         for (int queue = 0; queue < queues; ++queue) {
             for (int64_t at = 0; at < merge.lengths[queue]; ++at) {

@@ -67,8 +67,12 @@ void TransposeBlocks(int size, const BlockList& dst, const BlockList& src, int64
         dst.repeat_stride == src.repeat_stride &&
         std::equal(dst.blocks, dst.blocks + kBlocks, src.blocks,
                    [](const UbRef& a, const UbRef& b) { return a.address == b.address; });
+    const bool skips = repeats > 0 && sampling::Skips(core, {src.blocks[0].address + place(src, 0)});
+    if (skips) {
+        sampling::Forget(core, timing::VectorWork{}.With(Extent(dst, repeats, true)));
+    }
     Staging& staging = StagingFor(kForResult);
-    for (int64_t repeat = 0; repeat < repeats; ++repeat) {
+    for (int64_t repeat = 0; repeat < repeats && !skips; ++repeat) {
         const uint8_t *data[kBlocks], *poison[kBlocks];
         Packed undefined;
         for (int at = 0; at < kBlocks; ++at) {

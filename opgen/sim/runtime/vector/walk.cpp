@@ -137,9 +137,14 @@ void Walk::CheckDestination(const Role& dst)
     CheckOperand(dst, true);
 }
 
+bool Walk::MaySkip(std::initializer_list<int64_t> other_sources)
+{
+    return skips_ = sampling::Skips(core_, work_) || sampling::Skips(core_, other_sources);
+}
+
 bool Walk::Next()
 {
-    if (++repeat_ >= (by_repeat_ ? repeats_ : std::min<int64_t>(repeats_, 1))) {
+    if (skips_ || ++repeat_ >= (by_repeat_ ? repeats_ : std::min<int64_t>(repeats_, 1))) {
         return false;
     }
     if (total_ >= 0) {
@@ -260,6 +265,9 @@ void Walk::AlsoReadsDestination()
 void Walk::Charge(double lanes_per_cycle, double cycles_per_repeat, bool reduces)
 {
     core_.cost.vector_cycles += int64_t(std::ceil(repeats_ * per_repeat_ / lanes_per_cycle));
+    if (skips_) {
+        sampling::Forget(core_, work_);
+    }
     if (core_.recorder) {
         work_.repeats = repeats_;
         work_.cycles_per_repeat = cycles_per_repeat;

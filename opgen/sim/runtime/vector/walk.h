@@ -5,6 +5,7 @@
 #pragma once
 
 #include "../core/core.h"
+#include "../sampling/sampling.h"
 #include "lane_math.h"
 
 namespace opgen_sim {
@@ -48,6 +49,9 @@ public:
     // Fail unless every lane lies inside the tensor. Call for each operand before Next.
     void CheckSource(const Role& source) { CheckOperand(source, false); }
     void CheckDestination(const Role& dst);
+
+    // Lets a sampled launch skip the steps. Call after the checks, with where any other sources start in UB.
+    bool MaySkip(std::initializer_list<int64_t> other_sources = {});
 
     bool Next();
 
@@ -97,6 +101,7 @@ private:
     int64_t repeats_ = 0;
     int64_t total_ = -1;  // with a count, or with all lanes of every repeat: how many lanes in all
     bool by_repeat_ = false;
+    bool skips_ = false;
 
     int64_t repeat_ = -1;
     int64_t count_ = 0;

@@ -3,6 +3,7 @@
 
 #include "opgen_sim/ascendc/dtypes.h"
 #include "opgen_sim/calls/buffers.h"
+#include "opgen_sim/calls/sampling.h"
 #include "opgen_sim/calls/transfer.h"
 
 namespace AscendC {
@@ -92,7 +93,7 @@ public:
     T GetValue(uint32_t index, OPGEN_SIM_SITE) const
     {
         T value;
-        opgen_sim::LoadUbScalar(&value, ref, index, sizeof(T), {"GetValue", site});
+        opgen_sim::LoadUbScalar(&value, ref, index, sizeof(T), opgen_sim::kScalarKind<T>, {"GetValue", site});
         return value;
     }
 

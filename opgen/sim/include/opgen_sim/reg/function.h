@@ -1,6 +1,7 @@
 // Vector functions, outside which no register exists, and the order of UB accesses inside one.
 #pragma once
 
+#include "opgen_sim/calls/sampling.h"
 #include "opgen_sim/reg/types.h"
 
 namespace opgen_sim {
@@ -51,6 +52,12 @@ void asc_vf_call(Args... args)
         opgen_sim::SuitsVectorFunction(function),
         "[vector-function] a vector function takes pointers and scalars, and no reference or struct");
     const opgen_sim::VectorScope scope("asc_vf_call");
+    if constexpr ((opgen_sim::kIsPlainValue<Args> && ...)) {
+        const uint64_t words[] = {uint64_t(function), opgen_sim::SteeringWord(args)...};
+        if (opgen_sim::RepeatVectorFunction(words, 1 + sizeof...(Args))) {
+            return;
+        }
+    }
     function(args...);
 }
 
