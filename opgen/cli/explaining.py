@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +11,7 @@ import typer
 from opgen.cli.options import JsonOption, KernelOption, Operator, SocOption
 from opgen.cli.terminal import err, out, print_json, progress_bar
 from opgen.cli.text_table import table
-from opgen.cli.timing_options import Arguments, Dtypes, Ranges, Shapes
+from opgen.cli.timing_options import Arguments, Dtypes, Layouts, Ranges, Shapes, require_backward
 from opgen.disk import write_report
 from opgen.errors import UsageError
 from opgen.project.project import current_project
@@ -47,6 +48,7 @@ def show(explanation: dict[str, Any]) -> None:
             "roofline": wording.roofline(explanation),
             "traffic": wording.traffic(explanation),
             "values": wording.values(explanation),
+            "computed": wording.computed(explanation),
             "not timed": wording.left_out(explanation),
         }
     )
@@ -107,6 +109,13 @@ def explain(
     dtypes: Dtypes = None,
     arguments: Arguments = None,
     ranges: Ranges = None,
+    layouts: Layouts = None,
+    backward: Annotated[
+        bool, typer.Option("--backward", help="Explain the call's gradients instead.")
+    ] = False,
+    compute: Annotated[
+        bool, typer.Option("--compute", help="Compute all of a large call, and not just a sample of it.")
+    ] = False,
     soc: SocOption = None,
     kernel: KernelOption = None,
     as_json: JsonOption = False,
@@ -129,7 +138,7 @@ def explain(
 
     bench = open_workbench(current_project(), "explain", [op], soc, kernel)
     if ir:
-        if shapes or arguments or ranges or html or trace:
+        if shapes or arguments or ranges or layouts or backward or compute or html or trace:
             raise UsageError(
                 "--ir shows the code for all calls, so it takes only --dtype, --soc, --kernel and --json"
             )
@@ -137,16 +146,21 @@ def explain(
         return
     planned = bench.plan([op])
     spec = planned[0].operator.spec
-    request, *more = parse_requests(spec, shapes or (), dtypes or (), arguments or (), ranges or ())
+    request, *more = parse_requests(
+        spec, shapes or (), dtypes or (), arguments or (), ranges or (), layouts or ()
+    )
     if more:
         raise UsageError(
             "explain takes one call. For another tensor of it, write --shape NAME=... or --dtype NAME=..."
         )
+    if backward:
+        require_backward(planned[0].operator)
+        request = replace(request, backward=True)
     require_package("torch", "opgen explain")
     with bench.hold():
         with progress_bar("Building for the simulator") as progress:
             folder = bench.build(bench.render(planned), [op], progress)
-        explanation = bench.run(_JOB, [op, request], [folder], {"OPGEN_SIM_DETAIL": "1"})
+        explanation = bench.run(_JOB, [op, request, compute], [folder], {"OPGEN_SIM_DETAIL": "1"})
 
     # Files come first, since a reader such as `head` may end the output early.
     if html:

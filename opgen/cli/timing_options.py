@@ -1,8 +1,13 @@
 """The options with which `opgen explain` and `opgen tune` describe a call."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from opgen.errors import UsageError
+
+if TYPE_CHECKING:
+    from opgen.ir.operator import Operator
 
 Shapes = Annotated[
     list[str] | None,
@@ -31,3 +36,17 @@ Ranges = Annotated[
         help="A tensor's values. By default they are everyday ones that give finite results.",
     ),
 ]
+Layouts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--layout",
+        metavar="[TENSOR=]HOW",
+        help="A tensor that is not contiguous: transposed, permuted:0,2,1,3 (the order in memory), "
+        "sliced:4096x3072 (the shape that it is cut from) or strides:2048,2.",
+    ),
+]
+
+
+def require_backward(operator: "Operator") -> None:
+    if operator.backward is None:
+        raise UsageError(f"{operator.name} has no gradient, so there is no backward to time")

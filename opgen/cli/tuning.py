@@ -1,5 +1,6 @@
 """`opgen tune`: the tiling that suits the user's shapes."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -8,7 +9,7 @@ from opgen.cli.options import JsonOption, KernelOption, Operator, SocOption
 from opgen.cli.preparing import Target, TargetOption
 from opgen.cli.terminal import err, out, print_json, progress_bar
 from opgen.cli.text_table import table
-from opgen.cli.timing_options import Arguments, Dtypes, Ranges, Shapes
+from opgen.cli.timing_options import Arguments, Dtypes, Layouts, Ranges, Shapes, require_backward
 from opgen.disk import locked
 from opgen.errors import OpgenError, UsageError, nearest_or_all
 from opgen.project.project import current_project
@@ -88,6 +89,8 @@ def tune(
     dtypes: Dtypes = None,
     arguments: Arguments = None,
     ranges: Ranges = None,
+    layouts: Layouts = None,
+    backward: Annotated[bool, typer.Option("--backward", help="Time each call's gradients too.")] = False,
     soc: SocOption = None,
     kernel: KernelOption = None,
     target: TargetOption = Target.AUTO,
@@ -115,8 +118,12 @@ def tune(
     if toolkit is None and target is Target.NPU:
         raise OpgenError(f"CANN is not installed, and measuring on the NPU needs it. {INSTALL_CANN}")
     bench = open_workbench(project, "tune", [op], soc, kernel, toolkit)
-    spec = bench.plan([op])[0].operator.spec
-    requests = parse_requests(spec, shapes or (), dtypes or (), arguments or (), ranges or ())
+    operator = bench.plan([op])[0].operator
+    spec = operator.spec
+    requests = parse_requests(spec, shapes or (), dtypes or (), arguments or (), ranges or (), layouts or ())
+    if backward:
+        require_backward(operator)
+        requests += [replace(request, backward=True) for request in requests]
     require_package("torch", "opgen tune")
 
     if toolkit is None:

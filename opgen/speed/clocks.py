@@ -4,11 +4,14 @@ import json
 import os
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 import torch
+
+from opgen.errors import OpgenError
+from opgen.speed.sampling import LEVELS, computing
 
 Launch = dict[str, Any]  # a record of the simulator's profile
 
@@ -18,30 +21,47 @@ class Timing:
     microseconds: float
     launches: Sequence[Launch] = ()  # only the model knows them
     fallback_ops: Sequence[str] = ()  # which the model does not time
+    computed: str = "all"  # or less of the call, as sampling.LEVELS names it
 
 
 class Clock(Protocol):
-    word: str  # what its times may be called
+    @property
+    def word(self) -> str:
+        """What its times may be called."""
 
     def time(self, call: Callable[[], object]) -> Timing: ...
 
 
 def modelled(launches: Sequence[Launch], fallback_ops: Sequence[str] = ()) -> Timing:
+    if untimed := [launch["kernel"] for launch in launches if launch["modelled_us"] is None]:
+        raise OpgenError(f"{untimed[0]} runs too many instructions to be timed")
     return Timing(round(sum(launch["modelled_us"] for launch in launches), 3), launches, fallback_ops)
 
 
+def _records_of(call: Callable[[], object], level: str) -> list[Launch]:
+    torch.npu.synchronize()
+    with Path(os.environ["OPGEN_SIM_PROFILE"]).open("rb") as profile:
+        profile.seek(0, os.SEEK_END)
+        with computing(level):
+            call()
+        return [json.loads(line.decode(errors="replace")) for line in profile]
+
+
+@dataclass(frozen=True)
 class ModelClock:
-    word = "modelled"
+    """If it samples, it computes no more of a call than its time needs, and the results are undefined."""
+
+    samples: bool = False
+    word: str = "modelled"
 
     def time(self, call: Callable[[], object]) -> Timing:
-        torch.npu.synchronize()
-        with Path(os.environ["OPGEN_SIM_PROFILE"]).open("rb") as profile:
-            profile.seek(0, os.SEEK_END)
-            call()
-            torch.npu.synchronize()
-            records = [json.loads(line.decode(errors="replace")) for line in profile]
+        for level in LEVELS if self.samples else LEVELS[-1:]:
+            records = _records_of(call, level)
+            if not any("needs_values" in record for record in records):
+                break
         fallback_ops = [record["fallback_op"] for record in records if "fallback_op" in record]
-        return modelled([record for record in records if "fallback_op" not in record], fallback_ops)
+        launches = [record for record in records if "fallback_op" not in record]
+        return replace(modelled(launches, fallback_ops), computed=level)
 
 
 class EventClock:

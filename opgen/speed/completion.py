@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from opgen.dtypes import Dtype
@@ -38,8 +39,17 @@ class Completer:
     def complete(self, request: CallRequest) -> Sample:
         """Raises if the operator refuses the call."""
         sample = self._with_tensors(request) if self.tensors else self._generator(request)
+        sample = replace(sample, strides=self._strides(request, sample), backward=request.backward)
         sample.results()
         return sample
+
+    def _strides(self, request: CallRequest, sample: Sample) -> dict[str, Shape]:
+        if request.layouts and not self.tensors:
+            raise UsageError(f"{self.spec.name} takes no tensor, so --layout has nothing to describe")
+        layouts = {name or self._main(): layout for name, layout in request.layouts.items()}
+        if absent := sorted(layouts.keys() - sample.shapes.keys()):
+            raise UsageError(f"'{absent[0]}' is left out, so it cannot have a layout")
+        return {name: layout.strides(name, sample.shapes[name]) for name, layout in layouts.items()}
 
     def _base(self, request: CallRequest) -> Sketch:
         if self.geometry:

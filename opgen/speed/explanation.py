@@ -16,7 +16,7 @@ from opgen.speed.completion import Completer
 from opgen.speed.request import CallRequest
 from opgen.speed.sample import Sample
 from opgen.speed.ub_map import Record, ub_parts
-from opgen.speed.values import in_domain, make_tensors
+from opgen.speed.values import check_room, in_domain, is_large, make_call
 from opgen.speed.workbench import Workbench
 
 _KEY_IN_LAUNCH = re.compile(r"<\s*(\w+)")
@@ -74,17 +74,19 @@ def _roofline(memory_us: float, vector_us: float, least_us: float, modelled_us: 
 class _Reader:
     bench: Workbench
     op: str
+    kernel: str  # the operator, or its backward
     tensors: Sequence[tuple[str, torch.Tensor]]
 
     def _tensor(self, address: int) -> tuple[str, int | None]:
         """Its name, and the bytes in an element."""
         for name, tensor in self.tensors:
-            if tensor.data_ptr() <= address < tensor.data_ptr() + tensor.nbytes:
+            storage = tensor.untyped_storage()
+            if storage.data_ptr() <= address < storage.data_ptr() + storage.nbytes():
                 return name, tensor.element_size()
         return _OWN_WORKSPACE, None
 
     def _tiling_key(self, callee: str) -> Record | None:
-        header = self.bench.tree / "csrc" / self.op / self.bench.soc.arch.name / f"{self.op}_tiling_key.h"
+        header = self.bench.tree / "csrc" / self.op / self.bench.soc.arch.name / f"{self.kernel}_tiling_key.h"
         keys = dict(_KEY_IN_HEADER.findall("\n".join(_lines(str(header)))))
         found = _KEY_IN_LAUNCH.search(callee)
         return {"name": found[1], "value": int(keys[found[1]])} if found and found[1] in keys else None
@@ -146,16 +148,19 @@ def _values(sample: Sample) -> Mapping[str, Any]:
     return {name: described(name) for name in sample.shapes}
 
 
-def explain_call(bench: Workbench, op: str, request: CallRequest) -> Record:
+def explain_call(bench: Workbench, op: str, request: CallRequest, computes: bool) -> Record:
     """In the process that has the device, with the profile's details switched on."""
-    kernel = bench.plan([op])[0].kernels[0]
-    sample = in_domain(Completer(kernel).complete(request))
-    tensors = make_tensors(sample)
+    kernels = bench.plan([op])[0].kernels
+    sample = in_domain(Completer(kernels[0]).complete(request))
+    kernel = kernels[-1 if request.backward else 0]
+    if computes:
+        check_room(sample)
+    tensors, call = make_call(sample)
     results: dict[str, torch.Tensor] = {}
-    timing = ModelClock().time(lambda: results.update(sample.call(tensors)))
+    timing = ModelClock(samples=is_large(sample) and not computes).time(lambda: results.update(call()))
     if not timing.launches:
         raise UsageError(f"{sample} launches no kernel, so there is nothing to explain")
-    reader = _Reader(bench, op, [*tensors.items(), *results.items()])
+    reader = _Reader(bench, op, kernel.operator.name, [*tensors.items(), *results.items()])
     launches = [reader.launch(launch) for launch in timing.launches]
     memory_us, vector_us, least_us = (
         sum(each["roofline"][key] for each in launches) for key in ("memory_us", "vector_us", "least_us")
@@ -164,6 +169,7 @@ def explain_call(bench: Workbench, op: str, request: CallRequest) -> Record:
         "op": op,
         "call": str(sample),
         "values": _values(sample),
+        "computed": timing.computed,
         "soc": bench.soc.model,
         "vector_cores": bench.soc.vector_cores,
         "style": kernel.style.name,

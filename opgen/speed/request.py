@@ -10,6 +10,7 @@ from opgen.dtypes import SPELLINGS, Dtype
 from opgen.errors import UsageError, did_you_mean
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType
+from opgen.speed.layouts import FORMS, Layout
 
 Shape = tuple[int, ...]
 Range = tuple[float, float]
@@ -29,6 +30,8 @@ class CallRequest:
     dtypes: Mapping[str, Dtype] = field(default_factory=dict)  # of single tensors
     arguments: Mapping[str, Any] = field(default_factory=dict)  # None for a tensor that is left out
     ranges: Mapping[str, Range] = field(default_factory=dict)  # of tensors' values
+    layouts: Mapping[str, Layout] = field(default_factory=dict)  # by tensor, or MAIN
+    backward: bool = False
 
 
 def parse_shape(text: str) -> Shape:
@@ -124,6 +127,18 @@ def _range(spec: Spec, text: str) -> tuple[str, Range]:
     return name, (low, high)
 
 
+def _layout(spec: Spec, text: str) -> tuple[str, Layout]:
+    name, value = _for_tensor(spec, "--layout", text) if "=" in text else (MAIN, text)
+    kind, _, numbers = (part.strip() for part in value.lower().partition(":"))
+    if kind == "transposed" and not numbers:
+        return name, Layout(kind)
+    if kind == "sliced" and numbers:
+        return name, Layout(kind, parse_shape(numbers))
+    if kind in ("permuted", "strides") and re.fullmatch(r"[0-9]{1,12}( *, *[0-9]{1,12})*", numbers):
+        return name, Layout(kind, tuple(map(int, numbers.split(","))))
+    raise UsageError(f"--layout {text}: write {FORMS}")
+
+
 def _shapes_by_call(spec: Spec, texts: Iterable[str]) -> list[dict[str, Shape]]:
     """A shape starts the next call if the current one has a shape for that tensor already."""
     calls: list[dict[str, Shape]] = [{}]
@@ -145,6 +160,7 @@ def parse_requests(
     dtypes: Sequence[str] = (),
     arguments: Sequence[str] = (),
     ranges: Sequence[str] = (),
+    layouts: Sequence[str] = (),
 ) -> list[CallRequest]:
     """One for each shape in each dtype, from the values of the options with these names."""
     own = dict(_for_tensor(spec, "--dtype", text) for text in dtypes if "=" in text)
@@ -153,6 +169,7 @@ def parse_requests(
         dtypes={name: parse_dtype(text) for name, text in own.items()},
         arguments=dict(_argument(spec, text) for text in arguments),
         ranges=dict(_range(spec, text) for text in ranges),
+        layouts=dict(_layout(spec, text) for text in layouts),
     )
     main = [parse_dtype(word) for text in dtypes if "=" not in text for word in text.split(",")]
     for dtype in main:

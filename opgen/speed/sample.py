@@ -23,6 +23,8 @@ class Sample:
     others: Mapping[str, Any]
     ranges: Mapping[str, Range] = field(default_factory=dict)
     tables: Mapping[str, str] = field(default_factory=dict)  # by the tensor of indices that looks into each
+    strides: Mapping[str, Shape] = field(default_factory=dict)  # of the tensors that have a layout
+    backward: bool = False  # whether it is the gradients of the call that are timed
 
     def arguments(self, tensors: Mapping[str, torch.Tensor], device: str = "npu") -> dict[str, Any]:
         """In the schema's order."""
@@ -50,6 +52,7 @@ class Sample:
         """On the meta device, where the operator checks its arguments and runs no kernel."""
         try:
             tensors = {n: torch.empty(s, dtype=self.dtypes[n], device="meta") for n, s in self.shapes.items()}
+            tensors |= {n: tensors[n].new_empty_strided(self.shapes[n], s) for n, s in self.strides.items()}
             return self.call(tensors, "meta")
         except REFUSALS as error:
             reason = str(error).partition("\n")[0].removeprefix(f"{PACKAGE}::")
@@ -75,14 +78,21 @@ class Sample:
         for indices, table in self.tables.items():
             rows = self.shapes[table][0]
             read[table] = read[table] // rows * min(rows, math.prod(self.shapes[indices]))
-        return sum(read.values()), sum(result.nbytes for result in self.results().values())
+        results = self.results().values()
+        if not self.backward:
+            return sum(read.values()), sum(result.nbytes for result in results)
+        given = sum(result.nbytes for result in results if result.is_floating_point())
+        floats = {name: dtype for name, dtype in self.dtypes.items() if dtype.is_floating_point}
+        made = sum(math.prod(self.shapes[name]) * dtype.itemsize for name, dtype in floats.items())
+        return sum(read.values()) + given, made
 
     def __str__(self) -> str:
         def shown(name: str) -> str:
             if name in self.shapes:
-                return f"{name}: {shape_text(self.shapes[name])} {dtype_name(self.dtypes[name])}"
+                strides = f" with strides {self.strides[name]}" if name in self.strides else ""
+                return f"{name}: {shape_text(self.shapes[name])} {dtype_name(self.dtypes[name])}{strides}"
             value = self.others.get(name)
             return f"{name}={list(value) if isinstance(value, tuple) else value!r}"
 
         arguments = [a.name for a in self.spec.schema.arguments if a.type is not ArgumentType.DEVICE]
-        return f"{self.spec.name}({', '.join(map(shown, arguments))})"
+        return f"{'the backward of ' * self.backward}{self.spec.name}({', '.join(map(shown, arguments))})"

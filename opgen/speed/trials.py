@@ -16,7 +16,7 @@ from opgen.speed.request import CallRequest
 from opgen.speed.sample import Sample
 from opgen.speed.search import Choices, Search, Times
 from opgen.speed.tuning import Outcome
-from opgen.speed.values import in_domain, make_tensors
+from opgen.speed.values import in_domain, is_large, make_call
 from opgen.speed.workbench import Workbench
 from opgen.styles import STYLES
 
@@ -28,11 +28,13 @@ _LEAST_MODELLED_GAIN, _LEAST_MEASURED_GAIN = 0.01, 0.03
 class Trials:
     def __init__(self, bench: Workbench, op: str, requests: Sequence[CallRequest], by_events: bool) -> None:
         self.bench = bench
-        self.clock: Clock = EventClock() if by_events else ModelClock()
         self.kernel = bench.plan([op])[0].kernels[0]
         completer = Completer(self.kernel)
         self.samples: list[Sample] = [in_domain(completer.complete(request)) for request in requests]
-        self.calls = [functools.partial(sample.call, make_tensors(sample)) for sample in self.samples]
+        self.calls = [make_call(sample)[1] for sample in self.samples]
+        self.clock: Clock = (
+            EventClock() if by_events else ModelClock(samples=any(map(is_large, self.samples)))
+        )
         self.fits = functools.cache(self._fits)
 
     def _fits(self, choices: Choices) -> bool:

@@ -31,6 +31,11 @@ def values(explanation: Record) -> str:
     )
 
 
+def computed(explanation: Record) -> str:
+    rest = {"sample": "", "indices": ", and all that follows from indices"}.get(explanation["computed"])
+    return "" if rest is None else f"a sample on two cores{rest}; --compute runs it all"
+
+
 def roofline(timed: Record) -> str:
     """Of a launch, or of the whole call."""
     roofs = timed["roofline"]
