@@ -1,0 +1,1 @@
+"""The parts of cann_bench_speed.py."""
