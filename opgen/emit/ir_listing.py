@@ -10,11 +10,13 @@ from opgen.ir.host_text import slot_text
 from opgen.ir.kernel import Function, KernelClass
 from opgen.ir.loops import Loop
 from opgen.ir.operator import Operator
+from opgen.ir.printing import indented
 from opgen.ir.printing.code import loop_text, program_text, routine_text
 from opgen.ir.printing.graph import conditions_text, graph_text, stage_text
 from opgen.ir.printing.kernel import definition_text
 from opgen.ir.routine import Routine
 from opgen.memory.loops import LoopRoutine
+from opgen.memory.row_loops import RowLoopRoutine
 from opgen.passes.fusion.sources import stage_sources
 from opgen.schedule.entries import GeneralFile, SpecialisedFile
 from opgen.schedule.model import Kernel, StagedKernel, Typing
@@ -46,6 +48,11 @@ def _code(operator: Operator, title: str, routine: Routine) -> Iterator[Section]
         loops = (each for path in (*routine.paths, *filter(None, [routine.redo])) for each in path.stages)
         lines = [line for loop in loops if isinstance(loop, Loop) for line in loop_text(operator, loop)]
         yield Section("routine", title, lines)
+    elif isinstance(routine, RowLoopRoutine):
+        loops_text = (
+            [f"over {own.span.value}:", *indented(loop_text(operator, own.loop))] for own in routine.loops
+        )
+        yield Section("routine", title, [line for lines in loops_text for line in lines])
     elif routine.steps:
         yield Section("routine", title, routine_text(operator, routine, tensor))
 

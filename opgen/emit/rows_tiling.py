@@ -9,7 +9,6 @@ from opgen.emit.host_code import HostCode
 from opgen.emit.plan_code import TilingFunction, add_scalars, work_literal
 from opgen.emit.styles import options
 from opgen.ir.stages import Stage
-from opgen.memory.row_work import row_work
 from opgen.schedule.entries import SpecialisedFile
 from opgen.schedule.model import RowCalls, StagedKernel, Typing
 from opgen.schedule.rows import RowsKernel
@@ -46,7 +45,7 @@ def _add_kernel(host: HostCode, built: RowsKernel, calls: RowCalls) -> None:
 
 def kernel_tiling(code: SpecialisedFile, built: RowsKernel) -> TilingFunction:
     """For one class."""
-    work = row_work(built.memory.routine)
+    rest = f"opgen::rows::Computing::{built.compute.computing}, {options(code.kernel)}"
     members = ["key", "cores", "tiling", *["groups"] * bool(built.memory.picked)]
     uses = (
         f"{{/*{operand.tensor}=*/{built.tensors[operand]}, Access::{access.value}}}"
@@ -57,8 +56,8 @@ def kernel_tiling(code: SpecialisedFile, built: RowsKernel) -> TilingFunction:
         "const std::initializer_list<Instance> instances{",
         *(line for typing in built.special.typings for line in _instance(code, built, typing)),
         "};",
-        f"const opgen::Work work{work_literal(work.starts, work.cycles)};",
-        f"const auto blocks = SplitIntoBlocks(problem, uses, instances, work, {options(code.kernel)});",
+        f"const opgen::Work work{work_literal(*built.compute.work)};",
+        f"const auto blocks = SplitIntoBlocks(problem, uses, instances, work, {rest});",
         "if (blocks) {",
         *(f"    plan.{member} = blocks->{member};" for member in members),
         "}",

@@ -84,7 +84,7 @@ class Op(QuickEnum):
     # Only once planned: it stops the kernel. In an ATVOSS graph, its operands are a result and the bad lanes.
     TRAP = "trap"
 
-    # Only in a planned routine. Each overwrites its first operand.
+    # In a planned routine, each overwrites its first operand. Register loops have the second as a Value.
     AXPY = "axpy"  # a + b * scalar
     FUSED_MUL_ADD = "fused_mul_add"  # a * b + c
 

@@ -15,6 +15,7 @@ class Access(QuickEnum):
     FILL = "fill"
     LOAD = "load"
     STORE = "store"
+    REDUCE = "reduce"  # takes a register into the reduction of its row
     WATCH = "watch"  # notes whether a mask has a lane set
     FETCH = "fetch"  # only puts a value in a register
     MASK = "mask"  # takes the lanes of the next repeat off the count

@@ -95,15 +95,17 @@ class _Allocator:
             self.release(dying)
 
 
-def _allocated(tasks: Sequence[Task], hoisted: Collection[Value]) -> Loop:
+def _allocated(tasks: Sequence[Task], hoisted: Collection[Value], kept: tuple[int, int] = (0, 0)) -> Loop:
     allocator = _Allocator(tasks, hoisted)
-    before = tuple(RegisterStep(Access.FILL, allocator.take(value), (value,)) for value in hoisted)
+    for value in hoisted:
+        allocator.fetch(value)
+    before, allocator.steps = tuple(allocator.steps), []
     for now, task in enumerate(tasks):
         allocator.run(now, task)
     declared = allocator.declared
     # One is left for a 16-bit tensor on its way in or out.
-    vectors = max(allocator.most_vectors, declared[Kind.FLOAT] + declared[Kind.INT]) + 1
-    masks = max(allocator.most_masks, declared[Kind.MASK]) + allocator.own_masks
+    vectors = max(allocator.most_vectors, declared[Kind.FLOAT] + declared[Kind.INT]) + 1 + kept[0]
+    masks = max(allocator.most_masks, declared[Kind.MASK]) + allocator.own_masks + kept[1]
     spare = VECTOR_REGISTERS - vectors if masks <= MASK_REGISTERS else -1
     return Loop(declared, before, tuple(allocator.steps), spare)
 
@@ -122,13 +124,16 @@ def longest_fitting(most: int, tasks_of: Callable[[int], Sequence[Task]]) -> int
     return fitting + bisect_left(range(fitting + 1, count), True, key=lambda n: not fits(tasks_of(n)))
 
 
-def hardware_loop(tasks: Sequence[Task]) -> Loop:
-    """Registers that are left over hold the most used constants, from before the loop."""
-    plain = _allocated(tasks, ())
+def hardware_loop(tasks: Sequence[Task], kept_vectors: int = 0, kept_masks: int = 0) -> Loop:
+    """Spare registers hold a row's own values and the most used constants, from before the loop."""
+    plain = _allocated(tasks, (), (kept_vectors, kept_masks))
+    loads = (step.detail for step in plain.body if step.op is Access.LOAD)
+    of_rows = [value for value in loads if isinstance(value, Value) and value.is_reduced]
     fills = Counter(
         source
         for step in plain.body
         for source in step.sources
         if step.op is Access.FILL and isinstance(source, Value) and source.kind is not Kind.MASK
     )
-    return _allocated(tasks, [value for value, _ in fills.most_common(max(plain.spare, 0))])
+    hoisted = [*of_rows, *(value for value, _ in fills.most_common())][: max(plain.spare, 0)]
+    return _allocated(tasks, hoisted, (kept_vectors, kept_masks))

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from opgen.dtypes import FLOATS, Dtype
-from opgen.ir.graph import FIRST_SLOT, Role, constant
+from opgen.ir.graph import Role, constant
 from opgen.ir.instructions import SCANNING, Op
 from opgen.ir.operator import Operator
-from opgen.ir.program import Form, Loaded, Program
+from opgen.ir.program import Form, Program
 from opgen.ir.routine import Routine
 from opgen.ir.slots import VIEWS, Indexing, ShapeOp, Slots
 from opgen.ir.stages import Stage
@@ -30,6 +30,7 @@ from opgen.schedule.model import (
 )
 from opgen.schedule.names import Namer, OperatorNames, pascal, path_name
 from opgen.schedule.queues import EVENTS
+from opgen.schedule.row_accesses import accesses_of, with_columns_reduced
 from opgen.schedule.row_code import root_stem
 from opgen.schedule.specialisations import serving, typing_of, usual_signatures
 
@@ -76,38 +77,6 @@ def _launches(operator: Operator, stage: Stage) -> Iterator[tuple[frozenset[int]
         yield outputs, pascal(stem).removesuffix("Out")
     if each:
         yield frozenset().union(*each), ""
-
-
-def _reduced_inputs(stage: Stage) -> set[int]:
-    return {leaf.detail for leaf in everywhere(everywhere(stage.results, Role.REDUCE), Role.TENSOR)}
-
-
-def shared_arguments(operator: Operator, stage: Stage) -> set[int]:
-    """Those whose shapes lack the others' leading dimensions. Without shapes, those that are not reduced."""
-    shapes = {name: [size.value for size in sizes] for name, sizes in operator.spec.shapes.items()}
-    names = {argument.name: at for at, argument in enumerate(operator.arguments)}
-    if any("..." in sizes for sizes in shapes.values()):
-        return {names[name] for name, sizes in shapes.items() if "..." not in sizes and name in names}
-    if operator.is_backward or not (reduced := _reduced_inputs(stage)):
-        return set()
-    roots = [operator.slots.root(leaf.slot) for leaf in stage.inputs]
-    return {root for root in roots if root < FIRST_SLOT} - {roots[at] for at in reduced}
-
-
-def _accesses(operator: Operator, stage: Stage, routine: Routine) -> tuple[Access, ...] | None:
-    """None if rows are summed for a shared input's gradient."""
-    slots, shared = operator.slots, shared_arguments(operator, stage)
-    if any(output.accumulates and slots.root(output.slot) in shared for output in stage.outputs):
-        return None
-
-    def of_input(load: Loaded) -> Access:
-        root = slots.root(stage.inputs[load.argument].slot)
-        if slots.op(root) is ShapeOp.LOOKUP:
-            return Access.PICKED_ROW
-        return Access.PER_ROW if load.is_reduced else Access.SHARED_ROW if root in shared else Access.ROWS
-
-    outputs = (Access.PER_ROW if output.is_reduced else Access.ROWS for output in routine.outputs)
-    return (*map(of_input, routine.inputs), *outputs)
 
 
 def _typing(signature: Signature, stage: Stage, routine: Routine) -> Typing | None:
@@ -168,8 +137,9 @@ def row_specialisations(
         in_floats = tuple(signature.value_dtype(result) in FLOATS for result in stage.results)
         for at in serving(signature, [instance.conditions for instance in instances]):
             conditions, program = specialiser(programs[stage][at])(signature, in_floats)
+            program = with_columns_reduced(operator, stage, program)
             routine = routine_of(program, stage)
-            accesses, typing = _accesses(operator, stage, routine), _typing(signature, stage, routine)
+            accesses, typing = accesses_of(operator, stage, routine), _typing(signature, stage, routine)
             if typing and accesses and _can_schedule(kernel, routine, accesses):
                 new = _Found(
                     path, routine, accesses, [RowCalls(stage, instances[at], conditions, program, {})]

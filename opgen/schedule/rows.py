@@ -23,6 +23,7 @@ from opgen.ir.kernel import (
 )
 from opgen.ir.program import Loaded
 from opgen.memory.layout import Region
+from opgen.memory.row_loops import RowLoopRoutine
 from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block, shared_data
 from opgen.schedule.model import Access, Kernel, RowSpecialisation
 from opgen.schedule.names import OperatorNames
@@ -31,6 +32,7 @@ from opgen.schedule.row_code import indices_slot
 from opgen.schedule.rows_code import ROW, ROWS, WholeRowsCode
 from opgen.schedule.rows_compute import RowsCompute
 from opgen.schedule.rows_copies import FIRST_GROUP, INDICES, RowCopies
+from opgen.schedule.rows_loops import LoopsCompute, LoopsMemory
 from opgen.schedule.rows_memory import GROUPS, ROW_GROUPS, ROW_TILING, TILING, RowsMemory, groups, tiling
 from opgen.schedule.scalars import Between, Stride
 from opgen.schedule.scopes import Definitions
@@ -55,7 +57,10 @@ class RowsKernel(ClassBuilder):
         definitions: Definitions,
     ) -> None:
         super().__init__(kernel, special.name, special.path, definitions)
-        self.special, self.memory, self._names = special, RowsMemory(kernel, special), names
+        self.special, self._names = special, names
+        self.memory = (LoopsMemory if isinstance(special.routine, RowLoopRoutine) else RowsMemory)(
+            kernel, special
+        )
         self.operands, self.template = self.memory.operands, self.memory.template
         first_output = len(special.calls[0].stage.inputs)
         # Each operand's place among the stage's tensors.
@@ -130,8 +135,13 @@ class RowsKernel(ClassBuilder):
             "CopyOut", (ROW, ROWS), self._copies.through(memory.out_queues, Queueing.DEQUEUE, Queueing.FREE)
         )
         prefetch = self._prefetch(copy_in)
-        code = WholeRowsCode(self._names, self.special, memory, self._scalar, self._definitions)
-        self.compute = RowsCompute(code, memory, invoke(prefetch, ROW + 2 * _TILE_ROWS))
+        early = invoke(prefetch, ROW + 2 * _TILE_ROWS)
+        self.compute: LoopsCompute | RowsCompute
+        if isinstance(memory, LoopsMemory):
+            self.compute = LoopsCompute(memory, self._scalar, self._definitions, early)
+        else:
+            code = WholeRowsCode(self._names, self.special, memory, self._scalar, self._definitions)
+            self.compute = RowsCompute(code, memory, early)
         compute = Function("Compute", (ROW, ROWS), self._ordered(self.compute.body(), repeats=True))
         members = (
             *(queue.storage for queue in (*memory.in_queues, *memory.kept_queues, *memory.out_queues)),

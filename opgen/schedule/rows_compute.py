@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from opgen.ir.expressions import ZERO, Scalar, Tensor, Var, aliases_of, test
 from opgen.ir.kernel import Assign, Block, Call, Comment, Let, Queueing, Statement, when
+from opgen.memory.row_work import row_work
 from opgen.schedule.conversions import loaded, stored_as
 from opgen.schedule.model import Access, Typing
 from opgen.schedule.queues import Operand, steps
@@ -28,6 +29,8 @@ class Holding(NamedTuple):
 
 
 class RowsCompute:
+    computing = "kOnTiles"  # as in _common/tiling/whole_rows.h
+
     def __init__(self, code: WholeRowsCode, memory: RowsMemory, prefetch: Call) -> None:
         self._code, self._memory, self._prefetch = code, memory, prefetch
         self._inputs = [operand for queue in memory.in_queues for operand in queue.operands]
@@ -64,6 +67,12 @@ class RowsCompute:
 
     def _allocates_late(self, typing: Typing) -> bool:
         return all(operand in self._memory.converted(typing) for operand in self._outputs)
+
+    @property
+    def work(self) -> tuple[int, int]:
+        """Its instructions' start-ups for a tile, and its cycles for 64 lanes."""
+        work = row_work(self._memory.routine)
+        return work.starts, work.cycles
 
     def holding(self, typing: Typing) -> Holding:
         length = len(self._formula) + 1

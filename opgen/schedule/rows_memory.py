@@ -27,8 +27,8 @@ _FIELDS = {
     **dict.fromkeys(["totalRows", "blockRows"], Scalar.INT64),
     **dict.fromkeys(["tileRows", "rowLength", "pitch", "bandLength"], Scalar.UINT32),
     **{f"{unit}Length": Scalar.UINT32 for unit in _LENGTHS},
-    **dict.fromkeys(["longerBlocks", "inBuffers", "outBuffers"], Scalar.UINT8),
-    "bypassesL2": Scalar.BOOL,
+    **dict.fromkeys(["longerBlocks", "inBuffers", "outBuffers", "pieces", "pieceRepeats"], Scalar.UINT8),
+    **dict.fromkeys(["bypassesL2", "byColumns"], Scalar.BOOL),
 }
 ROW_TILING = Struct("opgen::rows::RowTiling", tuple(Var(*field) for field in _FIELDS.items()), size=64)
 TILING = Var("tiling_", Struct(ROW_TILING.name))
@@ -50,7 +50,7 @@ def groups(name: str) -> Expr:
     return Field(GROUPS, Var(name, _GROUP_FIELDS[name]))
 
 
-def _length_in_floats(unit: Hashable) -> Expr:
+def length_in_floats(unit: Hashable) -> Expr:
     """A mask's is twice what its bits need, which makes it whole blocks."""
     parts = {"halves": ("tile", 2), "mask": ("tile", 16), "reducedMask": ("reduced", 16)}
     whole, divisor = parts.get(str(unit), (unit, 1))
@@ -68,17 +68,17 @@ class UbBytes(NamedTuple):
 
 class RowsMemory:
     def __init__(self, kernel: Kernel, special: RowSpecialisation) -> None:
-        self.kernel, routine = kernel, special.routine
+        self.kernel, self.routine, routine = kernel, special.routine, special.routine
         self.access: dict[Operand, Access] = {}
         shared, picked = (
             {at for at, own in enumerate(special.accesses) if own is access}
             for access in (Access.SHARED_ROW, Access.PICKED_ROW)
         )
-        self.repeatable = repeatable_planes(routine, strided_ops(kernel.arch)) & (shared | picked)
+        self.repeatable = self._repeatable(shared | picked)
         # No register takes over the room of a row that lasts, or of less than a tile.
         rooms = (None if plane in shared | self.repeatable else plane for plane in routine.shared_planes)
         self.routine = replace(routine, shared_planes=tuple(rooms))
-        self._sides, self._idle = choose_sides([self.routine]), row_work(self.routine).idle_across
+        self._sides = choose_sides([self.routine])
         inputs, outputs = operand_stems(OperatorNames(kernel.operator), special.calls[0].stage)
         stems = [*(inputs[i.argument] for i in routine.inputs), *(outputs[o.result] for o in routine.outputs)]
         self.template, namer = Template(stems, special.typings), Namer()
@@ -90,13 +90,18 @@ class RowsMemory:
             )
             self.access[operand] = access
         self.operands = list(self.access)
+        self.operand_in = {operand.buffers[0]: operand for operand in self.operands}
         self.picked = [operand for operand in self.operands if self.access[operand] is Access.PICKED_ROW]
         self._make_queues()
         self.layouts = {typing: self._layout(typing) for typing in special.typings}
 
+    def _repeatable(self, planes: set[int]) -> set[int]:
+        """Those of these inputs whose one row its instructions can take for many."""
+        return planes & repeatable_planes(self.routine, strided_ops(self.kernel.arch))
+
     def _make_queues(self) -> None:
         def length(operand: Operand) -> Expr:
-            return _length_in_floats("shared" if operand.is_kept else self.unit(operand))
+            return length_in_floats("shared" if operand.is_kept else self.unit(operand))
 
         self.kept = [operand for operand in self.operands if operand.is_kept]
         self.kept_queues = [
@@ -135,7 +140,7 @@ class RowsMemory:
             is_high = all(operand.is_high and operand not in converted for operand in own.operands)
             first = own.operands[0]
             if first.is_kept and first not in converted:
-                own = replace(own, length_of=lambda operand: _length_in_floats(self.unit(operand)))
+                own = replace(own, length_of=lambda operand: length_in_floats(self.unit(operand)))
             return Queue(own.storage, buffers, own.bytes, is_high)
 
         inward = [queue(each, tiling("inBuffers")) for each in self.in_queues]
@@ -154,18 +159,16 @@ class RowsMemory:
     def _layout(self, typing: Typing) -> UbLayout:
         """The routine's own temporaries come first, so that they lie alike for all dtypes."""
         routine, converted = self.routine, self.converted(typing)
-        layout = UbLayout(_length_in_floats, self._queues(typing))
-        of_operands = {operand.buffers[0] for operand in self.operands}
+        layout = UbLayout(length_in_floats, self._queues(typing))
+        idle = row_work(routine).idle_across
         units = {Space.REDUCED_REGISTER: "reduced", Space.MASK: "mask", Space.REDUCED_MASK: "reducedMask"}
         counts = routine.reduced_registers, routine.masks, routine.reduced_masks
-        own_rooms = (
-            at for at, plane in enumerate(routine.shared_planes) if plane is None and at not in self._idle
-        )
+        own_rooms = (at for at, plane in enumerate(routine.shared_planes) if plane is None and at not in idle)
         buffers = {
             **{(Space.REGISTER, at): "tile" for at in own_rooms},
             **{(space, at): units[space] for space, n in zip(units, counts, strict=True) for at in range(n)},
         }
-        for buffer in (buffer for buffer in buffers if buffer not in of_operands):
+        for buffer in (buffer for buffer in buffers if buffer not in self.operand_in):
             layout.take(buffer, self._region(buffer), buffers[buffer])
         if routine.reduced_registers or any(load.is_reduced for load in routine.inputs):
             layout.take("slabs", Region.SCRATCH, "slabs")

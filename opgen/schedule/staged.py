@@ -13,13 +13,15 @@ from opgen.ir.routine import Routine
 from opgen.ir.stages import Schedule, Stage
 from opgen.memory.allocate import allocate
 from opgen.memory.loop_fusion import fuse
+from opgen.memory.row_loops import row_loops
 from opgen.passes.fusion.schedules import schedules
 from opgen.passes.fusion.sources import stage_sources
 from opgen.passes.lowering.stage_programs import StagePrograms, lower_stage
 from opgen.passes.lowering.subnormals import keep_subnormals
+from opgen.passes.row_division import with_reciprocals
 from opgen.passes.row_operands import strided_ops, with_fewer_planes
 from opgen.passes.saturating_stores import with_saturating_stores
-from opgen.schedule.model import Kernel, StagedKernel, StageInstance
+from opgen.schedule.model import Kernel, RowSpecialisation, StagedKernel, StageInstance
 from opgen.schedule.row_memory import check_stages_fit
 from opgen.schedule.row_specialisations import row_specialisations
 from opgen.schedule.sort_memory import for_rows_that_fit
@@ -31,6 +33,12 @@ def checking_schedules(operator: Operator, branch: Branch) -> tuple[Schedule, ..
     as_floats = Typed(fixed(Dtype.FLOAT32), frozenset())
     unused = (graph.converted(Role.COPY, value, as_floats) for value in branch.unchecked)
     return schedules(operator, replace(branch, results=(*branch.results, *unused)))
+
+
+def _in_loops(special: RowSpecialisation) -> RowSpecialisation:
+    calls = special.calls[0]
+    program = with_reciprocals(with_saturating_stores(calls.program, calls.stage.results))
+    return replace(special, routine=row_loops(keep_subnormals(program)) or special.routine)
 
 
 def plan_stages(kernel: Kernel) -> StagedKernel:
@@ -90,4 +98,7 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
     if kernel.style is SIMT:
         return staged
     programs = {stage: [with_own_checks(each.whole) for each in lowered[stage]] for stage in all_stages}
-    return replace(staged, row_specialisations=row_specialisations(staged, programs, storing))
+    specials = row_specialisations(staged, programs, storing)
+    return replace(
+        staged, row_specialisations=tuple(map(_in_loops, specials)) if kernel.style is REG else specials
+    )

@@ -1,6 +1,6 @@
 """Hardware loops as vector functions of the kernel IR, and the statements that call them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -49,10 +49,11 @@ from opgen.schedule.formula import FormulaCode
 from opgen.schedule.names import Namer, pascal
 from opgen.schedule.scopes import Definitions, chosen
 
-_COUNT, _REPEATS, _INDEX = Var("count", Scalar.UINT32), Var("repeats", Scalar.UINT16), Var("i", Scalar.UINT16)
-_MASK, _ALL, _SEEN = (Var(name, VectorRegister(Kind.MASK)) for name in ("mask", "all", "seen"))
+COUNT, REPEATS, INDEX = Var("count", Scalar.UINT32), Var("repeats", Scalar.UINT16), Var("i", Scalar.UINT16)
+MASK, ALL, _SEEN = (Var(name, VectorRegister(Kind.MASK)) for name in ("mask", "all", "seen"))
 _PREFIXES = {Kind.FLOAT: "f", Kind.INT: "i", Kind.MASK: "m"}
-_STEPS = {False: Var("opgen::kVectorLanes", Scalar.UINT16), True: Var("opgen::kMaskWords", Scalar.UINT16)}
+LANES = Var("opgen::kVectorLanes", Scalar.UINT16)
+_STEPS = {False: LANES, True: Var("opgen::kMaskWords", Scalar.UINT16)}
 # What a loop needs to know of the dtype that it rounds or wraps to.
 _NARROWING = {
     Kind.FLOAT: [("IsFloat16", Scalar.UINT16), ("IsBfloat16", Scalar.UINT16)],
@@ -72,6 +73,11 @@ def helper(name: str, argument: Expr, result: Scalar | Pointer) -> Apply:
     return Apply(Callee(f"opgen::{name}", "loop_calls"), (argument,), result)
 
 
+def mask_of(var: Var, pattern: str) -> Let:
+    mask = Callee("Reg::CreateMask", "", (Scalar.FLOAT, f"Reg::MaskPattern::{pattern}"))
+    return Let(var, Apply(mask, (), var.type), is_mutable=True)
+
+
 class LoopBuilder:
     """`tensor_of` places a LOAD's value, a STORE's destination, and for a WATCH the mask that was seen."""
 
@@ -79,7 +85,7 @@ class LoopBuilder:
         self, scalar: Callable[[Value], Expr], tensor_of: Callable[[Hashable, Kind], LoopTensor], fast: bool
     ) -> None:
         self._scalar, self._tensor_of, self._fast = scalar, tensor_of, fast
-        self._namer = Namer([var.name for var in (_COUNT, _REPEATS, _INDEX, _MASK, _ALL, _SEEN)])
+        self._namer = Namer([var.name for var in (COUNT, REPEATS, INDEX, MASK, ALL, _SEEN)])
         self._parameters: dict[Expr, Var] = {}  # by argument
         self._types: dict[TypeParameter, ElementType] = {}
         self._read: list[Expr] = []
@@ -113,12 +119,12 @@ class LoopBuilder:
         scalar = self._scalar(operand)
         return scalar if operand.op is Op.CONSTANT else self._parameter(_name_of(scalar), scalar)
 
-    def _statement(self, step: RegisterStep) -> RegisterOp:
+    def _statement(self, step: RegisterStep) -> Statement:
         if step.op in (Access.LOAD, Access.STORE):
             register = step.target or step.sources[0]
             pointer = self._pointer(step.detail, register.kind, writes=step.op is Access.STORE)
             address, held = (
-                Index(pointer, _INDEX * _STEPS[register.kind is Kind.MASK]),
+                Index(pointer, INDEX * _STEPS[register.kind is Kind.MASK]),
                 self._operand(register),
             )
             return (
@@ -127,7 +133,7 @@ class LoopBuilder:
                 else RegisterOp(step.op, address, (held,))
             )
         if step.op is Access.WATCH:
-            return RegisterOp(step.op, _SEEN, (self._operand(step.sources[0]), _ALL))
+            return RegisterOp(step.op, _SEEN, (self._operand(step.sources[0]), ALL))
         operands = tuple(map(self._operand, step.sources[:1] if step.op is Op.NARROW else step.sources))
         if step.op is Op.NARROW and step.target and isinstance(code := step.sources[1], Value):
             operands += tuple(self._derived(code, *fact) for fact in _NARROWING[step.target.kind])
@@ -142,34 +148,36 @@ class LoopBuilder:
             source=step.label.source if step.label else None,
         )
 
-    def build(self, name: str, loop: Loop, count: Expr, definitions: Definitions) -> Call:
-        registers = [
+    def _registers(self, loop: Loop) -> list[Let]:
+        return [
             Let(Var(f"{_PREFIXES[kind]}{at}", VectorRegister(kind)))
             for kind in Kind
             for at in range(loop.registers[kind])
         ]
-        before: list[Statement] = [*registers, Let(_MASK), *map(self._statement, loop.before)]
-        body = (RegisterOp(Access.MASK, _MASK, (_COUNT,)), *map(self._statement, loop.body))
-        after = []
-        if loop.watches:
-            for var, pattern in ((_ALL, "ALL"), (_SEEN, "ALLF")):
-                mask = Callee("Reg::CreateMask", "", (Scalar.FLOAT, f"Reg::MaskPattern::{pattern}"))
-                before.append(Let(var, Apply(mask, (), var.type), is_mutable=True))
-            after.append(RegisterOp(Access.STORE, self._pointer(Access.WATCH, Kind.MASK, True), (_SEEN,)))
+
+    def _called(self, name: str, body: Block, extents: Mapping[Var, Expr], definitions: Definitions) -> Call:
+        """`extents` has the last parameters, with their arguments."""
         arguments = sorted(self._parameters, key=lambda argument: not isinstance(argument.type, Pointer))
-        function = Function(
-            name,
-            (*(self._parameters[argument] for argument in arguments), _COUNT, _REPEATS),
-            (*before, For(_INDEX, _REPEATS, number(1), body), *after),
-            tuple(self._types),
-            Unit.VECTOR,
-        )
+        parameters = *(self._parameters[argument] for argument in arguments), *extents
+        function = Function(name, parameters, body, tuple(self._types), Unit.VECTOR)
         return Call(
             Callee(definitions.add(function), "loop_calls", tuple(self._types.values())),
-            (*arguments, count, helper("Repeats", count, Scalar.UINT16)),
+            (*arguments, *extents.values()),
             aliases_of(*self._read),
             aliases_of(*self._written),
             is_vector_function=True,
+        )
+
+    def build(self, name: str, loop: Loop, count: Expr, definitions: Definitions) -> Call:
+        before: list[Statement] = [*self._registers(loop), Let(MASK), *map(self._statement, loop.before)]
+        body = (RegisterOp(Access.MASK, MASK, (COUNT,)), *map(self._statement, loop.body))
+        after = []
+        if loop.watches:
+            before += [mask_of(ALL, "ALL"), mask_of(_SEEN, "ALLF")]
+            after.append(RegisterOp(Access.STORE, self._pointer(Access.WATCH, Kind.MASK, True), (_SEEN,)))
+        extents = {COUNT: count, REPEATS: helper("Repeats", count, Scalar.UINT16)}
+        return self._called(
+            name, (*before, For(INDEX, REPEATS, number(1), body), *after), extents, definitions
         )
 
 

@@ -47,8 +47,18 @@ _ON_MASKS: dict[Op | Access, str] = {
 }
 
 
+def _multiply_add(target: str, a: str, b: str, addend: str) -> str:
+    """Each of the two instructions overwrites an operand."""
+    if target in (a, b) and target != addend:
+        return f"Reg::MulDstAdd({target}, {b if target == a else a}, {addend}, mask)"
+    move = f"Reg::Move({target}, {addend});\n" * (target != addend)
+    return f"{move}Reg::MulAddDst({target}, {a}, {b}, mask)"
+
+
 def spell(step: RegisterOp, text: Callable[[Expr], str]) -> str:
     names = list(map(text, step.uses))
+    if step.op is Op.FUSED_MUL_ADD:
+        return _multiply_add(*names)
     are_scalars = [isinstance(operand.type, Scalar) for operand in step.operands]
     if step.op in COMPARISONS:
         assert isinstance(step.op, Op)

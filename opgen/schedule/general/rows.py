@@ -36,8 +36,8 @@ from opgen.schedule.general.operands import ROWS, Operand, Role, key_of, member
 from opgen.schedule.kernel_class import invoke
 from opgen.schedule.model import Kernel
 from opgen.schedule.names import OperatorNames
+from opgen.schedule.row_accesses import shared_arguments
 from opgen.schedule.row_code import indices_slot, operand_stems
-from opgen.schedule.row_specialisations import shared_arguments
 from opgen.schedule.scopes import Definitions, used_in
 
 KEPT_BYTES = Var("keptBytes_", Tensor(Scalar.UINT8))

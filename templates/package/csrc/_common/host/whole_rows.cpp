@@ -54,9 +54,10 @@ bool IsPicked(const Problem& problem, const Tensor& tensor)
 bool Suits(const Problem& problem, const Tensor& tensor, Access access)
 {
     const Space& space = problem.space;
+    const bool isPerRow = tensor.isReduced || tensor.colStride == 0 || space.cols == 1;
     if (tensor.source != Source::kMemory || (tensor.indices != kNoTensor) != (access == Access::kPickedRow) ||
-        tensor.addsTo != kNoTensor || tensor.summed || tensor.isReduced != (access == Access::kPerRow) ||
-        (!tensor.isReduced && tensor.colStride != 1)) {
+        tensor.addsTo != kNoTensor || tensor.summed ||
+        (access == Access::kPerRow ? !isPerRow : tensor.isReduced || tensor.colStride != 1)) {
         return false;
     }
     const int64_t stride = tensor.stride[0];
@@ -87,24 +88,46 @@ Groups GroupsOf(const Problem& problem, const Tensor& picked, std::initializer_l
             picked.indexing == Indexing::kWrappedRows};
 }
 
-RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReducedValues)
+// A register along such a row would be mostly empty, and each row a copy of a few bytes.
+bool GoesByColumns(const Problem& problem, std::initializer_list<Use> uses)
 {
+    const Space& space = problem.space;
+    return space.cols < kRepeatLanes / 2 && space.rows > space.cols &&
+           std::all_of(uses.begin(), uses.end(), [&](const Use& use) {
+               return use.access != Access::kRows || problem.tensors[use.tensor].stride[0] == space.cols;
+           });
+}
+
+RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReducedValues, Computing computing)
+{
+    constexpr int64_t kMostInTurn = 32;  // of a lane's terms, so that a sum's error stays that of a tree
+    const bool onTiles = computing == Computing::kOnTiles;
+    const bool byColumns = computing == Computing::kAlsoByColumns;
     const int64_t rows = RoundUp(split.tileRows, GroupRows(problem));
-    const int64_t pitch = Pitch(split.tileCols, split);
-    const int64_t band = TakesBands(pitch, rows) ? std::min(kWeightLanes / pitch, rows) * pitch : pitch;
+    const int64_t pieces = DivideUp(split.tileCols, kMostInTurn * kRepeatLanes);
+    const int64_t repeats = DivideUp(split.tileCols, pieces * kRepeatLanes);
+    const int64_t pitch = onTiles      ? Pitch(split.tileCols, split)
+                          : byColumns  ? split.tileCols
+                          : pieces > 1 ? pieces * repeats * kRepeatLanes
+                                       : RoundUp(split.tileCols, split.pitchStep);
+    const int64_t band =
+        onTiles && TakesBands(pitch, rows) ? std::min(kWeightLanes / pitch, rows) * pitch : pitch;
     const ScratchBlocks scratch = ScratchFor(rows, hasReducedValues ? pitch : 0);
     RowTiling tiling{};
     tiling.totalRows = problem.space.rows;
     tiling.tileRows = static_cast<uint32_t>(rows);
     tiling.rowLength = static_cast<uint32_t>(split.tileCols);
     tiling.pitch = static_cast<uint32_t>(pitch);
-    tiling.tileLength = static_cast<uint32_t>(RoundUp(rows * pitch, kBankRowLanes));
+    tiling.tileLength = static_cast<uint32_t>(RoundUp(RoundUp(rows, byColumns ? kRepeatLanes : 1) * pitch, kBankRowLanes));
     tiling.reducedLength = static_cast<uint32_t>(RoundUp(rows, kBankRowLanes));
     tiling.bandLength = static_cast<uint32_t>(band);
     tiling.sharedLength = static_cast<uint32_t>(RoundUp(band, kBankRowLanes));
     tiling.pickedLength = static_cast<uint32_t>(RoundUp(rows / GroupRows(problem) * pitch, kBankRowLanes));
     tiling.slabsLength = static_cast<uint32_t>(scratch.slabs * kBlockLanes);
     tiling.blocksLength = static_cast<uint32_t>(scratch.blocks * kBlockLanes);
+    tiling.pieces = static_cast<uint8_t>(pieces);
+    tiling.pieceRepeats = static_cast<uint8_t>(repeats);
+    tiling.byColumns = byColumns;
     return tiling;
 }
 
@@ -112,7 +135,7 @@ RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReduce
 
 std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_list<Use> uses,
                                       std::initializer_list<Instance> instances, const Work& work,
-                                      const TilingOptions& options)
+                                      Computing computing, const TilingOptions& options)
 {
     const Space& space = problem.space;
     const auto suits = [&](const Use& use) {
@@ -133,15 +156,18 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
         return std::nullopt;
     }
 
+    if (computing == Computing::kAlsoByColumns && !GoesByColumns(problem, uses)) {
+        computing = Computing::kInRegisters;
+    }
     const bool hasReducedValues = problem.reduces || has(Access::kPerRow);
     const UbUseOf ubUse = [&](const Split& split) {
-        return instance->ubUse(RowTilingOf(problem, split, hasReducedValues));
+        return instance->ubUse(RowTilingOf(problem, split, hasReducedValues, computing));
     };
     const std::optional<Choice> tile = ChooseWholeRows(problem, work, ubUse, options);
     if (!tile) {
         return std::nullopt;
     }
-    RowTiling tiling = RowTilingOf(problem, tile->split, hasReducedValues);
+    RowTiling tiling = RowTilingOf(problem, tile->split, hasReducedValues, computing);
     if (tiling.tileRows > kMaxTileRows) {
         return std::nullopt;
     }

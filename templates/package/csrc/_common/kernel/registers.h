@@ -37,15 +37,56 @@ constexpr Reg::CastTrait kFromHalves{Reg::RegLayout::ZERO, Reg::SatMode::UNKNOWN
 constexpr Reg::CastTrait kToHalves{Reg::RegLayout::ZERO, Reg::SatMode::NO_SAT, kZeroing,
                                    AscendC::RoundMode::CAST_RINT};
 
+// Rounding to odd keeps what a second rounding needs to know.
+constexpr Reg::CastTrait kToOddHalves{Reg::RegLayout::ZERO, Reg::SatMode::NO_SAT, kZeroing,
+                                      AscendC::RoundMode::CAST_ODD};
+constexpr Reg::CastTrait kToBytes{Reg::RegLayout::ZERO, Reg::SatMode::SAT, kZeroing,
+                                  AscendC::RoundMode::CAST_RINT};
+
+// From an element in the low bytes of each lane.
+template <typename Lane, typename Stored>
+__simd_callee__ inline void Widen(Reg::RegTensor<Lane>& dst, Reg::RegTensor<Stored>& src, Reg::MaskReg& mask)
+{
+    if constexpr (sizeof(Stored) == sizeof(Lane)) {
+        Reg::Cast<Lane, Stored, kToFloat>(dst, src, mask);
+    } else if constexpr (sizeof(Stored) == 1 && AscendC::IsSameType<Lane, float>::value) {
+        Reg::RegTensor<half> halves;
+        Reg::Cast<half, Stored, kFromHalves>(halves, src, mask);
+        Reg::Cast<Lane, half, kFromHalves>(dst, halves, mask);
+    } else if constexpr (AscendC::IsSameType<Stored, uint8_t>::value) {
+        Reg::Cast<uint32_t, Stored, kFromHalves>((UintReg&)dst, src, mask);
+    } else {
+        Reg::Cast<Lane, Stored, kFromHalves>(dst, src, mask);
+    }
+}
+
+// The reverse. An int8 is rounded to nearest, and saturates.
+template <typename Stored>
+__simd_callee__ inline void Pack(Reg::RegTensor<Stored>& dst, FloatReg& src, Reg::MaskReg& mask)
+{
+    if constexpr (sizeof(Stored) == sizeof(half)) {
+        Reg::Cast<Stored, float, kToHalves>(dst, src, mask);
+    } else if constexpr (AscendC::IsSameType<Stored, int8_t>::value) {
+        Reg::RegTensor<half> halves;
+        Reg::Cast<half, float, kToOddHalves>(halves, src, mask);
+        Reg::Cast<Stored, half, kToBytes>(dst, halves, mask);
+    } else {  // a bool, from 0.0 or 1.0
+        Reg::Cast<int32_t, float, kToIntTrunc>((IntReg&)dst, src, mask);
+    }
+}
+
 template <typename Lane, typename Stored>
 __simd_callee__ inline void Load(Reg::RegTensor<Lane>& dst, __ubuf__ Stored* src, Reg::MaskReg& mask)
 {
-    if constexpr (sizeof(Stored) == sizeof(Lane)) {
+    constexpr Reg::LoadDist kDist = sizeof(Stored) == 1   ? Reg::LoadDist::DIST_UNPACK4_B8
+                                    : sizeof(Stored) == 2 ? Reg::LoadDist::DIST_UNPACK_B16
+                                                          : Reg::LoadDist::DIST_NORM;
+    if constexpr (AscendC::IsSameType<Lane, Stored>::value) {
         Reg::LoadAlign(dst, src);
     } else {
-        Reg::RegTensor<Stored> halves;
-        Reg::LoadAlign<Stored, Reg::LoadDist::DIST_UNPACK_B16>(halves, src);
-        Reg::Cast<float, Stored, kFromHalves>(dst, halves, mask);
+        Reg::RegTensor<Stored> stored;
+        Reg::LoadAlign<Stored, kDist>(stored, src);
+        Widen(dst, stored, mask);
     }
 }
 
@@ -64,14 +105,10 @@ __simd_callee__ inline void Store(__ubuf__ Stored* dst, FloatReg& src, Reg::Mask
 {
     if constexpr (sizeof(Stored) == sizeof(float)) {
         Reg::StoreAlign(dst, src, mask);
-    } else if constexpr (sizeof(Stored) == sizeof(half)) {
-        Reg::RegTensor<Stored> halves;
-        Reg::Cast<Stored, float, kToHalves>(halves, src, mask);
-        Reg::StoreAlign<Stored, Reg::StoreDist::DIST_PACK_B32>(dst, halves, mask);
-    } else {  // a bool, from 0.0 or 1.0
-        IntReg truths;
-        Reg::Cast<int32_t, float, kToIntTrunc>(truths, src, mask);
-        opgen::Store(dst, truths, mask);
+    } else {
+        Reg::RegTensor<Stored> stored;
+        Pack(stored, src, mask);
+        opgen::Store(dst, (IntReg&)stored, mask);
     }
 }
 

@@ -28,6 +28,9 @@ struct Instance {
     UbUse (*ubUse)(const RowTiling&);
 };
 
+// How a kernel computes.
+enum class Computing { kOnTiles, kInRegisters, kAlsoByColumns };
+
 struct Blocks {
     uint32_t key;
     uint32_t cores;
@@ -38,7 +41,7 @@ struct Blocks {
 // None unless the tensors are as the uses say, have the dtypes of an instance, and a row fits in UB.
 std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_list<Use> uses,
                                       std::initializer_list<Instance> instances, const Work& work,
-                                      const TilingOptions& options);
+                                      Computing computing, const TilingOptions& options);
 
 // In elements: from one of a tensor's rows to the next, from one group to the next, and within a table.
 uint32_t RowStride(const Problem& problem, int tensor);

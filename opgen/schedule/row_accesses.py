@@ -1,0 +1,79 @@
+"""What a kernel of whole rows takes each of a stage's tensors to be. The host checks these guesses."""
+
+from dataclasses import replace
+
+from opgen.ir.graph import FIRST_SLOT, Node, Role
+from opgen.ir.instructions import Op
+from opgen.ir.operator import Operator
+from opgen.ir.program import Loaded, Program
+from opgen.ir.routine import Routine
+from opgen.ir.slots import PARTS, ShapeOp
+from opgen.ir.stages import Stage
+from opgen.ir.values import Value, broadcast, load
+from opgen.passes.fusion.rewriting import everywhere
+from opgen.passes.if_conversion import rewritten
+from opgen.schedule.model import Access
+
+
+def _declared_shapes(operator: Operator) -> dict[int, list[str]]:
+    shapes = operator.spec.shapes
+    named = ((at, argument.name) for at, argument in enumerate(operator.arguments))
+    return {at: [str(size.value) for size in shapes[name]] for at, name in named if name in shapes}
+
+
+def _reduced_inputs(stage: Stage) -> set[int]:
+    return {leaf.detail for leaf in everywhere(everywhere(stage.results, Role.REDUCE), Role.TENSOR)}
+
+
+def shared_arguments(operator: Operator, stage: Stage) -> set[int]:
+    """Those whose shapes lack the others' leading dimensions. Without shapes, those that are not reduced."""
+    shapes = _declared_shapes(operator)
+    if any("..." in sizes for sizes in shapes.values()):
+        return {at for at, sizes in shapes.items() if "..." not in sizes}
+    leading = {size for sizes in shapes.values() for size in sizes[:-1]} - {"1"}
+    if leading and (rows := {at for at, sizes in shapes.items() if sizes and leading.isdisjoint(sizes)}):
+        return rows
+    if operator.is_backward or not (reduced := _reduced_inputs(stage)):
+        return set()
+    roots = [operator.slots.root(leaf.slot) for leaf in stage.inputs]
+    return {root for root in roots if root < FIRST_SLOT} - {roots[at] for at in reduced}
+
+
+def _is_column(operator: Operator, slot: int) -> bool:
+    """Whether its last dimension has one element, before it is broadcast."""
+    slots, shapes = operator.slots, _declared_shapes(operator)
+    while slots.op(slot) in (*PARTS, ShapeOp.EXPAND):
+        slot = slots[slot].parent
+    if slots.op(slot) is not ShapeOp.UNSQUEEZE:
+        return shapes.get(slot, [])[1:][-1:] == ["1"]
+    dim, sizes = slots[slot].operands[-1], shapes.get(slots[slot].parent, ["..."])
+    assert isinstance(dim, Node)
+    return slots.has_strides(slot) and dim.constant in (-1, -1 if "..." in sizes else len(sizes))
+
+
+def with_columns_reduced(operator: Operator, stage: Stage, program: Program) -> Program:
+    """An input such as `scale[:, None]` is read as one value for each row, and not as a tile."""
+    columns = {at for at, leaf in enumerate(stage.inputs) if _is_column(operator, leaf.slot)}
+
+    def stand_in(value: Value) -> Value | None:
+        if value.op is not Op.LOAD or value.is_reduced or value.detail.argument not in columns:
+            return None
+        return broadcast(load(replace(value.detail, is_reduced=True), value.kind))
+
+    return program.storing(rewritten(program.roots, stand_in)) if columns else program
+
+
+def accesses_of(operator: Operator, stage: Stage, routine: Routine) -> tuple[Access, ...] | None:
+    """By operand of the routine. None if rows are summed for a shared input's gradient."""
+    slots, shared = operator.slots, shared_arguments(operator, stage)
+    if any(output.accumulates and slots.root(output.slot) in shared for output in stage.outputs):
+        return None
+
+    def of_input(loaded: Loaded) -> Access:
+        root = slots.root(stage.inputs[loaded.argument].slot)
+        if slots.op(root) is ShapeOp.LOOKUP:
+            return Access.PICKED_ROW
+        return Access.PER_ROW if loaded.is_reduced else Access.SHARED_ROW if root in shared else Access.ROWS
+
+    outputs = (Access.PER_ROW if output.is_reduced else Access.ROWS for output in routine.outputs)
+    return (*map(of_input, routine.inputs), *outputs)
