@@ -9,11 +9,12 @@ from kernel_timing.baselines import Baseline, Copy, Extension, Program, TorchNpu
 from kernel_timing.cases import Case
 from kernel_timing.table import Row, Table
 from opgen.sim.handwritten import EXTENSION_NAME
+from opgen.speed import sampling
 from opgen.speed.clocks import Clock, EventClock, ModelClock, Timing, modelled
 from opgen.speed.completion import Completer
 from opgen.speed.request import shape_text
 from opgen.speed.sample import Sample
-from opgen.speed.values import in_domain, make_tensors
+from opgen.speed.values import in_domain, is_large, make_tensors
 from opgen.speed.workbench import Workbench
 
 _LINE_BYTES = 512
@@ -32,8 +33,9 @@ class Incomparable(Exception):
 @functools.cache
 def copy_timing(read: int, written: int, ub_bytes: int, clock: Clock) -> Timing:
     """The best of several ways to tile the copy."""
-    source = torch.ones(-(-read // _LINE_BYTES) * _LINE_BYTES, dtype=torch.uint8).npu()
-    target = torch.empty(-(-written // _LINE_BYTES) * _LINE_BYTES, dtype=torch.uint8, device="npu")
+    sizes = [[-(-count // _LINE_BYTES) * _LINE_BYTES] for count in (read, written)]
+    pattern = torch.ones(sampling.pattern_length(sizes[0], torch.uint8), dtype=torch.uint8)
+    source, target = sampling.repeated(pattern, sizes[0]), sampling.untouched(sizes[1], torch.uint8)
     ways = [(1024, buffers, ub_bytes // buffers) for buffers in (2, 3, 4)]
     if read + written < _SMALL_BYTES:
         ways += [(1 << power, 4, size << 10) for power in range(7) for size in (8, 16, 32)]
@@ -153,7 +155,11 @@ def time_cases(
         print(table.heading(clock.word, torch.npu.get_device_name()), flush=True)
     for case in cases:
         sample = in_domain(completer(case.op).complete(case.request))
-        rows.append(_row(bench, case, sample, baselines.get(case.op), clock))
+        baseline = baselines.get(case.op)
+        samples = (
+            not by_events and is_large(sample) and not isinstance(baseline, Extension)
+        )  # no results needed
+        rows.append(_row(bench, case, sample, baseline, ModelClock(samples=True) if samples else clock))
         if table:
             print(table.line(rows[-1]), flush=True)
     return clock.word, rows

@@ -85,7 +85,7 @@ CALLS: dict[str, Callable[[], Iterator[Call]]] = {
 
 def time_calls(bench: Workbench, ops: Sequence[str]) -> None:
     importlib.import_module(PACKAGE)
-    clock = EventClock() if bench.toolkit else ModelClock()
+    clock = EventClock() if bench.toolkit else ModelClock(samples=True)
     print(f"Microseconds, {clock.word}, on the {torch.npu.get_device_name()}\n")
     print("| operator | sizes | launches | time | a copy | ratio |\n|---|---|--:|--:|--:|--:|")
     for op in ops:

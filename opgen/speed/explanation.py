@@ -148,7 +148,7 @@ def _values(sample: Sample) -> Mapping[str, Any]:
     return {name: described(name) for name in sample.shapes}
 
 
-def explain_call(bench: Workbench, op: str, request: CallRequest, computes: bool) -> Record:
+def explain_call(bench: Workbench, op: str, request: CallRequest, computes: bool = False) -> Record:
     """In the process that has the device, with the profile's details switched on."""
     kernels = bench.plan([op])[0].kernels
     sample = in_domain(Completer(kernels[0]).complete(request))

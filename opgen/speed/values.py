@@ -32,7 +32,8 @@ def _draw(count: int, dtype: torch.dtype, bounds: Range | None, generator: torch
     return torch.randn(count, generator=generator).to(dtype)
 
 
-def _values(count: int, dtype: torch.dtype, bounds: Range | None, generator: torch.Generator) -> torch.Tensor:
+def drawn(count: int, dtype: torch.dtype, bounds: Range | None, generator: torch.Generator) -> torch.Tensor:
+    """On the device. Only a pattern is drawn, which a larger tensor repeats."""
     return sampling.repeated(
         _draw(sampling.pattern_length([count], dtype), dtype, bounds, generator), [count]
     )
@@ -63,7 +64,7 @@ def make_tensors(sample: Sample) -> Tensors:
             rows = sample.shapes[sample.tables[name]][0]
             values = (torch.randperm(max(count, rows), generator=generator)[:count] % rows).to("npu", dtype)
         else:
-            values = _values(count, dtype, sample.ranges.get(name), generator)
+            values = drawn(count, dtype, sample.ranges.get(name), generator)
         tensors[name] = values.view(shape) if strides is None else values.as_strided(shape, strides)
     return tensors
 
@@ -80,7 +81,7 @@ def make_call(sample: Sample) -> tuple[Tensors, Callable[[], Tensors]]:
         raise UsageError(f"there is nothing to time in {sample}: no result has a gradient")
     generator = torch.Generator().manual_seed(1)
     given = {
-        f"grad of {name}": _values(each.numel(), each.dtype, None, generator).view(each.shape)
+        f"grad of {name}": drawn(each.numel(), each.dtype, None, generator).view(each.shape)
         for name, each in results.items()
     }
 
