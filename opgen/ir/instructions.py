@@ -109,6 +109,7 @@ class Rounding(Enum):
     FLOOR = "FLOOR"
     CEIL = "CEIL"
     TRUNC = "TRUNC"
+    ODD = "ODD"  # of a cast to float16 only. It keeps what a second rounding needs to know.
 
 
 def to_float32(number: float) -> float:

@@ -19,7 +19,7 @@ class Form(QuickEnum):
     FLOAT = "kFloat"
     INT32 = "kInt32"
     INT64 = "kInt64"  # as two planes: the low words, and the high
-    TRUTH = "kTruth"  # of results only: a bool, as 0.0 or 1.0
+    TRUTH = "kTruth"  # of results only: a bool as 0.0 or 1.0, or a float that an int8 store is to round
 
     @property
     def planes(self) -> int:

@@ -1,16 +1,17 @@
-"""Rounded floats on their way to int8, whose store can do the converting and the saturating by itself."""
+"""Rounded floats on their way to int8, whose store rounds to nearest and saturates by itself."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from opgen.dtypes import Dtype
 from opgen.ir.graph import Node, Query
-from opgen.ir.instructions import Op
+from opgen.ir.instructions import Op, Rounding
 from opgen.ir.program import Form, Program, Stored
-from opgen.ir.values import Value, bits, from_bits
+from opgen.ir.values import Value, bits, from_bits, instruction
 from opgen.mathlib.integers.words import INT32_MIN
 
 _INT8 = {Dtype.INT8}
+_LOWEST, _HIGHEST = -128, 127
 
 
 def _is_bound(value: Value, op: Op, end: str) -> bool:
@@ -31,14 +32,41 @@ def _rounding(value: Value) -> Value | None:
     return None
 
 
+def _limit(value: Value) -> float | None:
+    """The constant that it is clamped to."""
+    return value.operands[1].constant if value.op in (Op.MAX, Op.MIN) else None
+
+
+def _clamped(clamp: Value, value: Value) -> Value:
+    """The same clamp of another value, unless saturating does as much."""
+    limit = clamp.operands[1].detail
+    is_idle = limit <= _LOWEST if clamp.op is Op.MAX else limit >= _HIGHEST
+    return value if is_idle else instruction(clamp.op, clamp.kind, value, clamp.operands[1])
+
+
+def _unclamped(value: Value) -> Value:
+    return value if _limit(value) is None else _clamped(value, _unclamped(value.operands[0]))
+
+
+def _unrounded(value: Value) -> Value | None:
+    """What the store would make this of, if it is a whole number. Whole limits commute with rounding."""
+    if (limit := _limit(value)) is not None and float(limit).is_integer():
+        inner = _unrounded(value.operands[0])
+        return None if inner is None else _clamped(value, inner)
+    rounded = _rounding(value)
+    if rounded is None or rounded.detail is not Rounding.NEAREST:
+        return rounded
+    return _unclamped(rounded.operands[0])
+
+
 def _saturated_by_store(store: Stored) -> Stored:
     number = store.planes[0]
     for op, end in ((Op.MIN, "max"), (Op.MAX, "min")):
         if not _is_bound(number, op, end):
             return store
         number = number.operands[0]
-    rounded = _rounding(number.operands[0]) if number.op is Op.TO_INT else None
-    return store if rounded is None else replace(store, form=Form.TRUTH, planes=(rounded,))
+    real = _unrounded(number.operands[0]) if number.op is Op.TO_INT else None
+    return store if real is None else replace(store, form=Form.TRUTH, planes=(real,))
 
 
 def with_saturating_stores(program: Program, results: Sequence[Node]) -> Program:
@@ -47,7 +75,7 @@ def with_saturating_stores(program: Program, results: Sequence[Node]) -> Program
     of_int8 = [store for store in stored if results[store.result].dtype.possible == _INT8]
     changed = {store: _saturated_by_store(store) for store in of_int8}
     # Two results may be interleaved, and are then converted together.
-    if any(store.form is not Form.TRUTH for store in changed.values()):
+    if not changed or any(store.form is not Form.TRUTH for store in changed.values()):
         return program
     stores = (changed.get(store, store) for store in program.stores)
     return replace(program, stores=tuple(stores))

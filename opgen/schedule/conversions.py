@@ -79,7 +79,8 @@ def stored_as(
     if dtype.size == 4:
         return (Compute(Move.COPY, stored, (lanes,), count),)
     if form is Form.TRUTH:
-        return _cast(halves(), lanes, count, rounds=True), _cast(stored, halves(), count, rounds=True)
+        to_odd = Compute(Move.CAST, halves(), (lanes,), count, Rounding.ODD)
+        return to_odd, _cast(stored, halves(), count, rounds=True)
     # Cast would saturate, and PyTorch wraps. An int8 is stored as the uint8 with the same bits.
     unused, floats = 32 - 8 * dtype.size, viewed(lanes, Scalar.FLOAT)
     shift = Op.SHIFT_RIGHT if dtype is Dtype.INT16 else Op.SHIFT_RIGHT_UNSIGNED

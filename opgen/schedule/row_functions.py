@@ -59,11 +59,12 @@ class Walk(Enum):
 
     FLAT = "over all its lanes as one run"
     ALONG_ROWS = "along one row after another"
+    IN_PIECES = "the same, with a reduction of its own for each piece of a long row"
     BY_COLUMNS = "with a lane for each of 64 short rows, one column after another"
 
 
 class TileShape(NamedTuple):
-    """A row has `pieces` times `repeats` registers, and a long sum is added up piece by piece."""
+    """A long row has `pieces` times `repeats` registers."""
 
     rows: Expr
     cols: Expr
@@ -105,9 +106,10 @@ class RowLoopBuilder(LoopBuilder):
         self._in_groups = Access.PICKED_ROW in map(access_of, own.reads)
         self._row = _GROUP * _ROWS + _ROW if self._in_groups else _ROW
         self._totals = {each: self._register("total", each) for each in own.reductions}
-        is_long = walk is Walk.ALONG_ROWS and own.span is Span.ROWS
-        sums = (each for each in own.reductions if each.op is Op.ADD and each.target.kind is Kind.FLOAT)
-        self._partials = {each: self._register("partial", each) for each in sums if is_long}
+        # The chip overlaps the pieces, where one chain would wait for each step. A sum also gains accuracy.
+        self._partials = {
+            each: self._register("partial", each) for each in self._totals if walk is Walk.IN_PIECES
+        }
 
     def _register(self, name: str, reduction: Reduction) -> Var:
         return Var(self._namer.new(name), VectorRegister(reduction.target.kind))
@@ -169,9 +171,9 @@ class RowLoopBuilder(LoopBuilder):
         places[:0] = [Let(_COL, index * LANES)] * (_COL in used_in((*places, *body)))
         along = _loop(INDEX, REPEATS, RegisterOp(Step.MASK, MASK, (COUNT,)), *places, *body)
         if self._partials:
-            zero, partials = Const(0.0, Scalar.FLOAT), self._partials.items()
-            starts = (RegisterOp(Step.FILL, partial, (zero,)) for _, partial in partials)
-            sums = (Call(Callee("Reg::Add"), (*[self._totals[e]] * 2, p, ALL)) for e, p in partials)
+            partials = self._partials.items()
+            starts = (_call("StartReduction", partial, op=each.op) for each, partial in partials)
+            sums = (_call("Accumulate", self._totals[each], own, ALL, op=each.op) for each, own in partials)
             along = _loop(_PIECE, _PIECES, *starts, along, *sums)
         rows = _loop(_ROW, _ROWS, *each_row, Let(COUNT, _COLS, is_mutable=True), along, *self._ends())
         return _loop(_GROUP, _GROUPS, rows) if self._in_groups else rows
@@ -200,7 +202,7 @@ class RowLoopBuilder(LoopBuilder):
             repeats = helper("Repeats", count, Scalar.UINT16)
         group_rows = shape.group_rows if self._in_groups else None
         return {
-            **({} if self._walk is Walk.ALONG_ROWS else {COUNT: count}),
+            **({COUNT: count} if self._walk in (Walk.FLAT, Walk.BY_COLUMNS) else {}),
             _GROUPS: shape.rows // group_rows if group_rows else ZERO,
             _ROWS: group_rows or shape.rows,
             _BLOCKS: helper("Repeats", count, Scalar.UINT16),
@@ -218,10 +220,10 @@ class RowLoopBuilder(LoopBuilder):
         loops: Block
         if self._walk is Walk.FLAT:
             loops = (_loop(INDEX, REPEATS, RegisterOp(Step.MASK, MASK, (COUNT,)), *body),)
-        elif self._walk is Walk.ALONG_ROWS:
-            loops = (self._along_rows(each_row, body),)
-        else:
+        elif self._walk is Walk.BY_COLUMNS:
             loops = self._by_columns(each_row, body)
+        else:
+            loops = (self._along_rows(each_row, body),)
         used = used_in(loops)
         statements = (
             *self._registers(self._own.loop),

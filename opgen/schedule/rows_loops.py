@@ -12,12 +12,13 @@ from opgen.ir.expressions import (
     TypeParameter,
     View,
     element_of,
+    number,
     sliced,
     test,
     viewed,
 )
 from opgen.ir.instructions import Kind, Op
-from opgen.ir.kernel import Block, Call, If, Queueing, Statement, when
+from opgen.ir.kernel import Block, Call, Queueing, Statement, when
 from opgen.ir.routine import Buffer, Space
 from opgen.ir.values import Value
 from opgen.memory.layout import Region, UbLayout, total
@@ -30,10 +31,11 @@ from opgen.schedule.rows_code import ROW, ROWS
 from opgen.schedule.rows_compute import Holding
 from opgen.schedule.rows_memory import RowsMemory, groups, length_in_floats, tiling
 from opgen.schedule.scalars import literal
-from opgen.schedule.scopes import Definitions, Locals
+from opgen.schedule.scopes import Definitions, Locals, chosen
 from opgen.schedule.vector_functions import LoopTensor
 
 _REDUCTION_NAMES = {Op.ADD: "SumRows", Op.MAX: "MaxOfRows", Op.MIN: "MinOfRows"}
+_SUFFIXES = {Walk.IN_PIECES: "InPieces", Walk.BY_COLUMNS: "ByColumns"}
 
 
 class LoopsMemory(RowsMemory):
@@ -121,15 +123,18 @@ class LoopsCompute:
         shape = TileShape(ROWS, *map(tiling, ("rowLength", "pitch", "pieces", "pieceRepeats")), group_rows)
         fast = self._memory.kernel.operator.spec.fast
         builder = RowLoopBuilder(self._scalar, self._tensor, self._access, fast, own, walk)
-        return builder.call(_title(own) + "ByColumns" * (walk is Walk.BY_COLUMNS), shape, self._definitions)
+        return builder.call(_title(own) + _SUFFIXES.get(walk, ""), shape, self._definitions)
 
-    def _run(self, own: RowLoop) -> Statement:
+    def _run(self, own: RowLoop) -> Block:
         if not self._minds_rows(own):
-            return self._call(own, Walk.FLAT)
-        along = self._call(own, Walk.ALONG_ROWS)
-        if not self._takes_columns:
-            return along
-        return If(((tiling("byColumns"), (self._call(own, Walk.BY_COLUMNS),)), (None, (along,))))
+            return (self._call(own, Walk.FLAT),)
+        is_long = test(">", tiling("pieces"), number(1))
+        walks = [
+            *[(tiling("byColumns"), Walk.BY_COLUMNS)] * self._takes_columns,
+            *[(is_long, Walk.IN_PIECES)] * bool(own.reductions and own.span is Span.ROWS),
+            (None, Walk.ALONG_ROWS),
+        ]
+        return chosen([(condition, (self._call(own, walk),)) for condition, walk in walks])
 
     def _statements(self) -> Iterator[Statement]:
         memory = self._memory
@@ -137,7 +142,7 @@ class LoopsCompute:
             if self._users(memory.kept_queues)[:1] == [at]:
                 yield when(test("==", ROW, ZERO), *steps(memory.kept_queues, Queueing.DEQUEUE))
             yield from steps([q for q in memory.out_queues if min(self._users([q])) == at], Queueing.ALLOC)
-            yield self._run(own)
+            yield from self._run(own)
             yield from steps([q for q in memory.in_queues if max(self._users([q])) == at], Queueing.FREE)
             if at == self._last_read < len(self._loops) - 1:
                 yield self._prefetch

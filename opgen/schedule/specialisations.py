@@ -13,6 +13,7 @@ from opgen.ir.program import Program
 from opgen.ir.routine import Routine
 from opgen.ir.values import Guard
 from opgen.memory.banks import Banks
+from opgen.passes.saturating_stores import with_saturating_stores
 from opgen.passes.signatures import Signature, signatures
 from opgen.passes.specialise import Specialised, Specialiser, as_one_instruction
 from opgen.schedule.conversions import can_load, can_store
@@ -96,7 +97,8 @@ def specialisations(
         if single:
             yield Specialised(special.conditions + single.conditions, single.program), True
         if not single or single.conditions:
-            yield special, False
+            saturating = with_saturating_stores(special.program, instance.branch.results)
+            yield special._replace(program=saturating), False
 
     for signature in usual_signatures(operator):
         for branch in filter(signature.can_take, operator.branches):

@@ -98,14 +98,25 @@ bool GoesByColumns(const Problem& problem, std::initializer_list<Use> uses)
            });
 }
 
+// The registers in a piece of a row: few enough for pieces to overlap, and with the least padding.
+int64_t PieceRepeats(int64_t cols)
+{
+    constexpr int64_t kMost = 8;
+    const int64_t all = DivideUp(cols, kRepeatLanes);
+    int64_t best = std::min(all, kMost);
+    for (int64_t repeats = best - 1; repeats >= kMost / 2; --repeats) {
+        best = RoundUp(all, repeats) < RoundUp(all, best) ? repeats : best;
+    }
+    return best;
+}
+
 RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReducedValues, Computing computing)
 {
-    constexpr int64_t kMostInTurn = 32;  // of a lane's terms, so that a sum's error stays that of a tree
     const bool onTiles = computing == Computing::kOnTiles;
     const bool byColumns = computing == Computing::kAlsoByColumns;
     const int64_t rows = RoundUp(split.tileRows, GroupRows(problem));
-    const int64_t pieces = DivideUp(split.tileCols, kMostInTurn * kRepeatLanes);
-    const int64_t repeats = DivideUp(split.tileCols, pieces * kRepeatLanes);
+    const int64_t repeats = problem.reduces ? PieceRepeats(split.tileCols) : 0;
+    const int64_t pieces = problem.reduces ? DivideUp(split.tileCols, repeats * kRepeatLanes) : 1;
     const int64_t pitch = onTiles      ? Pitch(split.tileCols, split)
                           : byColumns  ? split.tileCols
                           : pieces > 1 ? pieces * repeats * kRepeatLanes

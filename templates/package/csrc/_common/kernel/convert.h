@@ -114,7 +114,8 @@ __aicore__ inline void FloatsToBytes(const Bytes& dst, const Floats& src, bool i
     for (uint32_t at = 0; at < count; at += kBytePiece) {
         const uint32_t piece = Min(kBytePiece, count - at);
         VectorBarrier();
-        AscendC::Cast(As<half>(halves), src[at], kNearest, piece);
+        // Rounding to odd keeps what the second rounding needs to know.
+        AscendC::Cast(As<half>(halves), src[at], AscendC::RoundMode::CAST_ODD, piece);
         VectorBarrier();
         if (isSigned) {
             AscendC::Cast(As<int8_t>(dst[at]), As<half>(halves), kNearest, piece);

@@ -37,7 +37,7 @@ struct RowTiling {
     uint8_t outBuffers;
     bool bypassesL2;  // the inputs would only push the results out of the cache
     // For register loops
-    uint8_t pieces;  // of a row, each of which has a sum of its own
+    uint8_t pieces;  // of a row, each of which is reduced by itself
     uint8_t pieceRepeats;
     bool byColumns;  // rows have no padding, and a register holds one column of 64
 };
