@@ -41,8 +41,9 @@ class StageLists:
     @property
     def shared_kernels(self) -> list[str]:
         """Their names, which are those of their launchers' headers."""
+        launchers = filter(None, (launcher_of(self._operator, stage) for stage in self._names))
         return sorted(
-            {launcher.name for stage in self._names if (launcher := launcher_of(self._operator, stage))}
+            {each.name for launcher in launchers for each in (launcher, launcher.otherwise) if each}
         )
 
     @property
@@ -78,6 +79,7 @@ class StageLists:
                 ("isReduced", o.is_reduced, False),
                 ("copyOf", None if o.copy_of is None else ins[o.copy_of], None),
                 ("isVerbatim", o.is_verbatim, False),
+                ("isZeros", o.is_zeros, False),
             )
             for o in stage.outputs
         ]

@@ -19,7 +19,8 @@ _STAND_INS = {
     "<c10/core/SymInt.h>": "plain_size.h",
     "<ATen/ops/empty.h>": "planned_tensor.h",
     **{
-        f'"_common/host/{name}.h"': "planner.h" for name in ("torch_call", "torch_op", "destinations", "task")
+        f'"_common/host/{name}.h"': "planner.h"
+        for name in ("torch_call", "torch_op", "destinations", "task", "take")
     },
 }
 

@@ -26,10 +26,11 @@ from opgen.styles import SIMT
 
 # With the header of each one's tiling data, and the number of its views.
 _SHARED_KERNELS = {
-    "bag": ("bag_layout", 5),
+    "bag": ("bag_layout", 8),
     "copy": ("copy_layout", 2),
-    "gather": ("indexed_layout", 3),
-    "scatter": ("indexed_layout", 3),
+    "gather": ("slab_layout", 3),
+    "scatter": ("indexed_layout", 4),
+    "slab_scatter": ("slab_layout", 4),
     "sort": ("sort_layout", 6),
 }
 
@@ -178,13 +179,13 @@ def step_files(interface: Interface, kernel: Kernel) -> dict[str, str]:
     families = [*own.values(), *(family for family, _ in shared)]
     stages = stage_holes["stages"]
     others = sorted({*stages.shared_kernels, *["scatter"] * stages.scatters_gradients}) if stages else []
-    families += map(_shared_kernel, [*others, *["copy"] * bool(capacity and operator.is_staged)])
+    kernels = [name for name in others if name in _SHARED_KERNELS]
+    further = [*["slab_scatter"] * ("scatter" in others), *["copy"] * bool(capacity and operator.is_staged)]
+    families += map(_shared_kernel, [*kernels, *further])
     launcher = _launcher(operator, stages)
     headers = [*launcher.headers, "registry/copy_step", "registry/row_steps"]
     headers += [f"{kernel.arch.name}/{name}_tiling" for name in needed]
-    headers += [
-        f"{folder}/{name}{end}" for name in others for folder, end in (("host", ""), ("registry", "_step"))
-    ]
+    headers += [*(f"host/{name}" for name in others), *(f"registry/{name}_step" for name in kernels)]
     holes = (
         host_holes(code)
         | stage_holes

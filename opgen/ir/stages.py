@@ -28,6 +28,7 @@ class SharedKernel:
 
     name: str  # of its header under _common/host/
     launcher: str  # a function there that stands in for LaunchRows
+    otherwise: "SharedKernel | None" = None  # for the calls that it declines
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Write:
     is_reduced: bool = False
     accumulates: bool = False  # it is added to the gradient of that view
     update: Update | None = None  # it then replaces some of what earlier writes left in the tensor
+    starts_scatter: bool = False  # it is zeros, which the scatter that follows can write itself
     shared: SharedKernel | None = None
     sort: Node | None = None  # the one that its kernel does. `domain` is then what that keeps.
 
@@ -53,6 +55,7 @@ class Output:
     reads: tuple[int, ...]  # inputs
     copy_of: int | None = None  # the input that it equals, so that it need not be stored onto that
     is_verbatim: bool = False  # ... even if that is no float
+    is_zeros: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The stages whose launch the host may give to a shared kernel, wholly or in part."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from opgen.dtypes import Dtype
 from opgen.ir.graph import FIRST_SLOT, Node, Role, constant
@@ -9,6 +9,7 @@ from opgen.ir.slots import Indexing
 from opgen.ir.stages import SharedKernel, Stage
 
 _GATHER = SharedKernel("gather", "LaunchWithGathers")
+_LOOKUP_COPY = SharedKernel("lookup_copy", "LaunchLookupCopy")
 
 
 def may_pick_elements(operator: Operator, slot: int) -> bool:
@@ -48,33 +49,51 @@ def _masked(node: Node) -> tuple[Node, Node | None]:
     return node, None
 
 
-def _bag(operator: Operator, stage: Stage) -> SharedKernel | None:
-    """If it is sum(table[i] * weights) + addend, with or without those two and a mask of negative indices."""
+def _terms(node: Node) -> list[Node]:
+    """Of a sum of any number of values."""
+    if (node := _unrounded(node)).role is Role.PRIMITIVE and node.detail.name == "_add":
+        return [term for operand in node.operands for term in _terms(operand)]
+    return [node]
 
-    def is_lookup(node: Node) -> bool:
-        return (
-            node.role is Role.TENSOR and operator.slots.indexing(stage.inputs[node.detail].slot) is not None
-        )
+
+def _bag(operator: Operator, stage: Stage, otherwise: SharedKernel | None) -> SharedKernel | None:
+    """If it is sum((table[i] + other[j]) * weights) + a + b, masked by the sign of i, or a part of that."""
+
+    def indexing(node: Node) -> Indexing | None:
+        return operator.slots.indexing(stage.inputs[node.detail].slot) if node.role is Role.TENSOR else None
+
+    def pair(nodes: Sequence[Node]) -> list[Node | None]:
+        return [*nodes, None, None][:2]
 
     result, output = stage.results[0], stage.outputs[0]
     if stage.outputs[1:] or output.accumulates or not output.is_reduced:
         return None
-    # The store rounds.
-    for total, addend in _operands(result.operands[0] if result.role is Role.CAST else result, "_add"):
-        if total.role is not Role.REDUCE or total.detail.function.name != "_sum":
-            continue
-        product, outer_signs = _masked(total.operands[0])
-        for factor, weights in _operands(product, "mul"):
-            rows, signs = (factor, outer_signs) if outer_signs else _masked(factor)
-            others = weights, signs, addend
-            if is_lookup(rows) and all(n.role is Role.TENSOR and not is_lookup(n) for n in others if n):
-                places = ", ".join(str(node.detail) if node else "opgen::kNone" for node in (rows, *others))
-                mask = "kProduct" if outer_signs else "kRow" if signs else "kNothing"
-                return SharedKernel("bag", f"LaunchBags<{places}, opgen::BagMask::{mask}>")
+    terms = _terms(result.operands[0] if result.role is Role.CAST else result)  # the store rounds
+    totals = [term for term in terms if term.role is Role.REDUCE and term.detail.function.name == "_sum"]
+    addends = [term for term in terms if term not in totals]
+    if len(totals) != 1 or addends[2:]:
+        return None
+    product, outer_signs = _masked(totals[0].operands[0])
+    for factor, weights in _operands(product, "mul"):
+        summed, signs = (factor, outer_signs) if outer_signs else _masked(factor)
+        rows, others = _terms(summed), [weights, signs, *pair(addends)]
+        are_rows = not rows[2:] and all(indexing(n) in (Indexing.ROWS, Indexing.WRAPPED_ROWS) for n in rows)
+        if are_rows and all(n.role is Role.TENSOR and indexing(n) is None for n in others if n):
+            places = [str(node.detail) if node else "opgen::kNone" for node in (*pair(rows), *others)]
+            mask = "kProduct" if outer_signs else "kRow" if signs else "kNothing"
+            given = [
+                *places,
+                f"opgen::BagMask::{mask}",
+                *([f"opgen::{otherwise.launcher}"] if otherwise else []),
+            ]
+            return SharedKernel("bag", f"LaunchBags<{', '.join(given)}>", otherwise)
     return None
 
 
 def launcher_of(operator: Operator, stage: Stage) -> SharedKernel | None:
     """None if the stage's own kernels serve every call."""
-    picks_elements = any(may_pick_elements(operator, leaf.slot) for leaf in stage.inputs)
-    return stage.shared or (_GATHER if picks_elements else _bag(operator, stage))
+    slots = operator.slots
+    gather = _GATHER if any(may_pick_elements(operator, leaf.slot) for leaf in stage.inputs) else None
+    copied = (stage.inputs[output.copy_of] for output in stage.outputs if output.copy_of is not None)
+    copy = _LOOKUP_COPY if any(slots.indexing(leaf.slot) for leaf in copied) else None
+    return stage.shared or _bag(operator, stage, gather) or gather or copy

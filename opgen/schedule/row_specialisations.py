@@ -66,7 +66,8 @@ def _launches(operator: Operator, stage: Stage) -> Iterator[tuple[frozenset[int]
     slots = operator.slots
     by_result: dict[int, set[int]] = defaultdict(set)
     for at, output in enumerate(stage.outputs):
-        if output.copy_of is None or not stage.outputs[1:]:
+        is_skipped = output.copy_of is not None and not slots.indexing(stage.inputs[output.copy_of].slot)
+        if not is_skipped or not stage.outputs[1:]:
             by_result[slots.root(output.slot)].add(at)
     each = [frozenset(outputs) for outputs in by_result.values()]
     reads = [{read for at in outputs for read in stage.outputs[at].reads} for outputs in each]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from opgen.dtypes import Category
 from opgen.graphs import in_dependency_order
@@ -128,11 +129,12 @@ def numbered(
     for write in writes:
         reads = tuple(sorted(place[leaf] for leaf in leaves_read([write.value])))
         copied = None if write.accumulates else copied_leaf(write.value)
-        if copied and (slots.indexing(copied.slot) or slots.indexing(write.slot)):
+        if slots.indexing(write.slot):
             copied = None
         is_verbatim = _keeps_dtype(write.value) and write.value.dtype.lowest is not Category.FLOAT
         copy = (place[copied], is_verbatim) if copied else ()
-        outputs.append(Output(write.slot, write.is_reduced, write.accumulates, reads, *copy))
+        output = Output(write.slot, write.is_reduced, write.accumulates, reads, *copy)
+        outputs.append(replace(output, is_zeros=True) if write.starts_scatter else output)
     results = tuple(transformed(values, renumbered))
     sort = writes[0].sort.detail if writes[0].sort else None
     return Stage(tuple(inputs), tuple(outputs), tuple(parts), results, writes[0].shared, sort=sort)

@@ -38,6 +38,13 @@ def _leaf(slot: int, like: Node, shape: frozenset[int] | None = None) -> Node:
     return graph.shaped(Role.TENSOR, Leaf(slot), (), Typed(like.dtype, shape or like.tensors))
 
 
+def _zero_or_one(value: Node) -> int | None:
+    """The constants that every dtype holds."""
+    while value.role in (Role.COPY, Role.CAST, Role.PROMOTE):
+        (value,) = value.operands
+    return int(value.constant) if str(value.constant) in ("0", "0.0", "False", "1", "1.0", "True") else None
+
+
 class ViewPropagator:
     def __init__(self, builder: ScheduleBuilder, homes: Mapping[Update, int | Update] | None = None) -> None:
         """`homes` is as shared_tensors gives it."""
@@ -180,7 +187,9 @@ class ViewPropagator:
         home = self._homes.get(node.detail, node.detail)
         if isinstance(home, Update):
             home = self._runs[home] = self._runs.get(home) or self._temporary(node)
+        first = len(self._builder.writes)
         self._write(base, home, accumulates=False)
+        starts = slice(first, len(self._builder.writes))
         # Another core may have written what this one has still to read. The host can tell for plain views.
         written = {home, *(storages_read(slots, [base]) if indices else ())}
 
@@ -198,10 +207,14 @@ class ViewPropagator:
             whole = Typed(values.dtype, frozenset(node.detail.steps[-1:]))
             self._write(graph.converted(Role.COPY, values, whole), target, False, node.detail)
         else:
-            shared = SharedKernel("scatter", f"LaunchScatter<opgen::StoreMode::{mode.value}>")
-            self._builder.writes.append(
-                Write(self.in_memory(values), target, target, update=node.detail, shared=shared)
-            )
+            if _zero_or_one(base) == 0:
+                writes = self._builder.writes
+                writes[starts] = [replace(write, starts_scatter=True) for write in writes[starts]]
+            number = _zero_or_one(values)
+            given = f"opgen::StoreMode::{mode.value}" + (f", {number}" if number else "")
+            stored = self.in_memory(values) if number is None else values
+            shared = SharedKernel("scatter", f"LaunchScatter<{given}>")
+            self._builder.writes.append(Write(stored, target, target, update=node.detail, shared=shared))
         return _leaf(home, node)
 
     def _can_store(self, write: Write) -> bool:

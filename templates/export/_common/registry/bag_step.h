@@ -5,14 +5,14 @@
 
 namespace opgen {
 
-const Launch* PrepareBag(uint8_t* table, uint8_t* indices, uint8_t* weights, uint8_t* addend, uint8_t* result,
-                         const BagTiling& tiling)
+const Launch* PrepareBag(const BagAddresses& at, const BagTiling& tiling)
 {
     registry::PlannedStep step(registry::Kernel::kBag, tiling, tiling.cores);
-    for (const uint8_t* input : {table, indices, weights, addend}) {
-        step.AddView(input, /*writes=*/false);
+    for (const uint8_t* read : {at.tables[0], at.tables[1], at.indices[0], at.indices[1], at.weights,
+                                at.addends[0], at.addends[1]}) {
+        step.AddView(read, /*writes=*/false);
     }
-    step.AddView(result, /*writes=*/true);
+    step.AddView(at.result, /*writes=*/true);
     return step.AsLaunch();
 }
 

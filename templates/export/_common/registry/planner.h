@@ -119,6 +119,10 @@ using TorchCall = registry::Planner;
 
 inline void Enqueue(const TorchCall& call, const Launch* launch) { call.Add(launch); }
 
+// The operator's own kernel looks rows up, since it alone can run without barriers.
+struct PlainCopy;
+inline bool TakeRows(const TorchCall&, const PlainCopy&) { return false; }
+
 // The registry's tensors are contiguous, lie apart on the device, and have their results' dtypes.
 inline bool IsHostNumber(const at::Tensor&) { return false; }
 inline bool HasPlainFormat(const at::Tensor&) { return true; }

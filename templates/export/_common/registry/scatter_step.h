@@ -5,13 +5,23 @@
 
 namespace opgen {
 
-const Launch* PrepareScatter(uint8_t* table, uint8_t* indices, uint8_t* values, const ScatterTiling& tiling)
+inline const Launch* ScatterStep(registry::PlannedStep step, const ScatterAddresses& addresses)
 {
-    registry::PlannedStep step(registry::Kernel::kScatter, tiling, tiling.indices.cores);
-    step.AddView(table, /*writes=*/true);
-    step.AddView(indices, /*writes=*/false);
-    step.AddView(values, /*writes=*/false);
+    step.AddView(addresses.table, /*writes=*/true);
+    for (const uint8_t* read : {addresses.start, addresses.indices, addresses.values}) {
+        step.AddView(read, /*writes=*/false);
+    }
     return step.AsLaunch();
+}
+
+const Launch* PrepareScatter(const ScatterAddresses& addresses, const ScatterTiling& tiling)
+{
+    return ScatterStep({registry::Kernel::kScatter, tiling, tiling.indices.cores}, addresses);
+}
+
+const Launch* PrepareSlabScatter(const ScatterAddresses& addresses, const SlabScatterTiling& tiling)
+{
+    return ScatterStep({registry::Kernel::kSlabScatter, tiling, tiling.slabs.cores}, addresses);
 }
 
 }  // namespace opgen

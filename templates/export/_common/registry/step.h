@@ -7,7 +7,18 @@
 namespace opgen::registry {
 
 // The operator's own kernels, and those that all operators share.
-enum class Kernel : uint8_t { kSpecialised, kGeneral, kCopy, kAddTo, kSumTo, kBag, kGather, kScatter, kSort };
+enum class Kernel : uint8_t {
+    kSpecialised,
+    kGeneral,
+    kCopy,
+    kAddTo,
+    kSumTo,
+    kBag,
+    kGather,
+    kScatter,
+    kSlabScatter,
+    kSort
+};
 
 struct Schedule {
     Kernel kernel;

@@ -5,7 +5,7 @@
 #include <functional>
 #include <numeric>
 
-#include "_common/tiling/options.h"
+#include "_common/host/shared_division.h"
 #include "_common/tiling/sizes.h"
 
 namespace opgen {
@@ -37,13 +37,11 @@ public:
         for (const CopiedDim& dim : dims_) {
             bytes *= dim.size;
         }
-        const auto moved = static_cast<float>(bytes);
-        const Demand demand{moved, moved, moved / 128, 1, 1, 1};
-        const Division division = QuickestDivision(kCosts2201, demand, 1, cores, INT32_MAX);
+        const Division division = DivideMoves(bytes, bytes, bytes / 128, cores);
         cores_ = division.cores;
         const int64_t share = DivideUp(bytes, int64_t{division.cores} * division.tilesPerCore);
         wantedBytes_ = std::min(share + share / 2, kMostCopyTileBytes);
-        header_.bypassesL2 = OutgrowsL2(kCosts2201, demand) && Stride(order_[kSource][0], kSource) > 0;
+        header_.bypassesL2 = MovesOutgrowL2(2 * bytes) && Stride(order_[kSource][0], kSource) > 0;
 
         const bool isInOrder = shape.SharedRun() >= std::min(kLongRunBytes, bytes);
         if (isInOrder || !GrowToTranspose()) {

@@ -1,7 +1,6 @@
 #include "_common/host/lookup_shape.h"
 
 #include "_common/host/copy.h"
-#include "_common/tiling/options.h"
 
 namespace opgen {
 namespace {
@@ -20,15 +19,17 @@ Strided WithDims(const Strided& layout, std::initializer_list<Integers> groups)
 
 }  // namespace
 
-LookupShape::LookupShape(const TorchCall& call, const TensorPart& lookup) : call_(call), lookup_(lookup)
+LookupShape::LookupShape(const TorchCall& call, const TensorPart& lookup, bool byColumns)
+    : call_(call), lookup_(lookup), byColumns_(byColumns)
 {
     const Strided& layout = lookup.layout;
     for (int64_t dim = static_cast<int64_t>(layout.sizes.size()); dim-- > 0;) {
         if (layout.sizes[dim] == 1) {
             continue;
         }
-        const bool isWidth =
-            leads * entries == 1 && lookup.rows->indices.strides[dim] == 0 && layout.strides[dim] == width;
+        const bool isWidth = leads * entries == 1 &&
+                             lookup.rows->indices.strides[dim] == (byColumns ? width : 0) &&
+                             layout.strides[dim] == width;
         const bool isEntry = layout.strides[dim] == 0;
         Integers& dims = isWidth ? widthDims_ : isEntry ? entryDims_ : leadDims_;
         dims.insert(dims.begin(), dim);
@@ -49,7 +50,8 @@ TensorPart LookupShape::Table() const
 TensorPart LookupShape::Indices() const
 {
     TensorPart indices(lookup_.indexOwner);
-    indices.layout = WithDims(lookup_.rows->indices, {leadDims_, entryDims_});
+    indices.layout =
+        WithDims(lookup_.rows->indices, {leadDims_, entryDims_, byColumns_ ? widthDims_ : Integers()});
     return indices;
 }
 
@@ -60,15 +62,26 @@ TensorPart LookupShape::InOrder(const TensorPart& values) const
     return ordered;
 }
 
-Strided LookupShape::Merge(TensorPart& part, int64_t middle, int64_t cols) const
+std::optional<SlabStrides> LookupShape::Merged(const TensorPart& part, int64_t middle, int64_t cols) const
 {
-    const Integers sizes{leads, middle, cols};
-    const std::optional<Strided> merged = part.layout.Viewed({ShapeValue::kReshape}, sizes, 0);
-    if (merged && (cols > 1 ? merged->strides[2] == 1 : middle == 1 || merged->strides[1] == 1)) {
+    const std::optional<Strided> merged =
+        part.layout.Viewed({ShapeValue::kReshape}, {leads, middle, cols}, 0);
+    if (!merged) {
+        return std::nullopt;
+    }
+    const int64_t row = middle == 1 ? cols : merged->strides[1];
+    const bool areApart = row >= cols && row * ElementBytes(part.dtype) <= UINT32_MAX;
+    const bool suits = cols == 1 ? row == 1 : merged->strides[2] == 1 && (areApart || !byColumns_);
+    return suits ? std::optional(SlabStrides{merged->strides[0], row}) : std::nullopt;
+}
+
+SlabStrides LookupShape::Merge(TensorPart& part, int64_t middle, int64_t cols) const
+{
+    if (const std::optional<SlabStrides> merged = Merged(part, middle, cols)) {
         return *merged;
     }
     part = TensorPart(Contiguous(call_, part.Tensor()));
-    return Strided::Contiguous(sizes);
+    return {middle * cols, cols};
 }
 
 Strided LookupShape::ValuesLayout() const
@@ -77,21 +90,6 @@ Strided LookupShape::ValuesLayout() const
     order.insert(order.end(), entryDims_.begin(), entryDims_.end());
     order.insert(order.end(), widthDims_.begin(), widthDims_.end());
     return Strided::Counting(lookup_.layout.sizes, order);
-}
-
-IndexTiling LookupShape::TileIndices(TensorPart& indices, int64_t mostRows, int64_t mostEntries,
-                                     int cores) const
-{
-    const TensorPart::Rows& rows = *lookup_.rows;
-    const int64_t leadStride = Merge(indices, entries, 1).strides[0];
-    const bool adjoin = (leadStride == 0 || leadStride == entries) && rows.indexing != Indexing::kMaskedRows;
-    const int64_t batch = std::min({mostRows / rows.count, mostEntries / entries, DivideUp(leads, cores)});
-    return {leads,
-            entries,
-            leadStride,
-            rows.Range(),
-            static_cast<uint32_t>(adjoin ? std::max<int64_t>(batch, 1) : 1),
-            static_cast<uint32_t>(cores)};
 }
 
 }  // namespace opgen

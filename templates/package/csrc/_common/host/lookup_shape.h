@@ -1,27 +1,29 @@
-// A lookup as the kernels that gather and scatter see it. _common/tiling/indexed_layout.h has the terms.
+// A lookup as the kernels that gather and scatter see it. _common/tiling/indexed_layout.h and slab_layout.h
+// have the terms.
 #pragma once
 
 #include "_common/host/row_launch.h"
-#include "_common/tiling/indexed_layout.h"
+#include "_common/tiling/slab_layout.h"
 
 namespace opgen {
 
 class LookupShape {
 public:
-    LookupShape(const TorchCall& call, const TensorPart& lookup);
+    // The width is what one index picks or, `byColumns`, the columns that have indices of their own.
+    LookupShape(const TorchCall& call, const TensorPart& lookup, bool byColumns = false);
 
     // Each in its dimensions' new order, which is not yet merged.
     TensorPart Table() const;
     TensorPart Indices() const;
     TensorPart InOrder(const TensorPart& values) const;
 
-    // As [leads, middle, width]. The part becomes a copy unless its columns, or its single elements, adjoin.
-    Strided Merge(TensorPart& part, int64_t middle, int64_t cols) const;
+    // As [leads, middle, cols]. None unless its columns, or its single elements, adjoin, and its rows lie
+    // apart.
+    std::optional<SlabStrides> Merged(const TensorPart& part, int64_t middle, int64_t cols) const;
+    // The part becomes a copy if need be.
+    SlabStrides Merge(TensorPart& part, int64_t middle, int64_t cols) const;
     // Of contiguous values, in the lookup's own order.
     Strided ValuesLayout() const;
-
-    // `indices` becomes a copy if need be. Short tables go in batches, within these limits.
-    IndexTiling TileIndices(TensorPart& indices, int64_t mostRows, int64_t mostEntries, int cores) const;
 
     int64_t leads = 1;
     int64_t entries = 1;
@@ -30,6 +32,7 @@ public:
 private:
     const TorchCall& call_;
     const TensorPart& lookup_;
+    const bool byColumns_;
     Integers leadDims_;
     Integers entryDims_;
     Integers widthDims_;

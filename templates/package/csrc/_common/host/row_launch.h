@@ -17,6 +17,9 @@ struct TensorPart : rows::View {
 
     at::Tensor owner;
     at::Tensor indexOwner;
+    // Of a table that is scattered into and not yet written: the elements that it starts as, or null for
+    // zeros.
+    std::optional<uint8_t*> start;
     std::optional<int> copyOf;  // of an output: the input that it equals, if that has its dtype
 };
 

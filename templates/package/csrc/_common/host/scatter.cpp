@@ -1,24 +1,29 @@
 #include "_common/host/scatter.h"
 
+#include <ATen/ops/empty.h>
+
+#include <cstring>
 #include <numeric>
 
-#include "_common/host/lookup_shape.h"
+#include "_common/host/slab_tiler.h"
 #include "_common/host/task.h"
-#include "_common/tiling/options.h"
 #include "_common/tiling/scatter_launch.h"
 
 namespace opgen {
 namespace {
 
-// Work that pays for a further core. The scalar unit takes single elements one by one.
-constexpr int64_t kRowElementsPerCore = 4096;
-constexpr int64_t kSingleElementsPerCore = 32;
+// What the scalar unit spends on a value.
+constexpr int64_t kScatteredElementCycles = 60;
+constexpr int64_t kScatteredRowCycles = 200;
 constexpr int64_t kAddedSlabWidth = 1024;
 constexpr int64_t kNarrowestSlab = 512;
+constexpr int64_t kFewestSlabValues = 32;
 constexpr int kShortestWindowShift = 3;  // a block of lanes
 constexpr int kShortLineShift = 7;
 
 int FloorLog2(int64_t number) { return 63 - __builtin_clzll(static_cast<uint64_t>(number)); }
+
+int64_t LaneBytesOf(Dtype dtype) { return std::max<int64_t>(ElementBytes(dtype), kLaneBytes); }
 
 // With a row that the host has picked as the only one of a table.
 TensorPart WithIndices(const TorchCall& call, const TensorPart& target)
@@ -31,6 +36,57 @@ TensorPart WithIndices(const TorchCall& call, const TensorPart& target)
         lookup.indexOwner = zero.owner;
     }
     return lookup;
+}
+
+Scattered WhatIsScattered(const TensorPart& target, const TensorPart& values, StoreMode mode)
+{
+    Scattered what{};
+    what.table = target.dtype;
+    what.isNumber = values.source == Source::kNumber;
+    what.values = what.isNumber ? target.dtype : values.dtype;
+    const bool isLogical =
+        target.dtype == Dtype::kBool && (mode == StoreMode::kAdd || mode == StoreMode::kMul);
+    what.mode = !isLogical ? mode : mode == StoreMode::kAdd ? StoreMode::kMax : StoreMode::kMin;
+    what.isWhole = target.start.has_value();
+    what.startsAsZeros = what.isWhole && *target.start == nullptr;
+    const float real = values.number.Float();
+    uint32_t bits = 0;
+    std::memcpy(&bits, &real, sizeof(bits));
+    what.number = IsFloating(target.dtype) ? bits : values.number.Integer();
+    return what;
+}
+
+// Otherwise its columns count as leads, for which all the tensors are transposed.
+bool ScattersColumns(const TensorPart& lookup, const LookupShape& shape)
+{
+    const int64_t narrowest = NarrowestSlab(lookup);
+    return shape.width >= narrowest && shape.width < kMostTableRows / 2 &&
+           shape.width * shape.entries >= kFewestSlabValues &&
+           lookup.rows->count * narrowest * LaneBytesOf(lookup.dtype) <= kMostSlabBytes;
+}
+
+// The strides are known.
+void TileSlabs(SlabScatterTiling& tiling, const TensorPart& lookup, const LookupShape& shape, int mostCores)
+{
+    constexpr int64_t kMostCols = 512;  // so that a chunk fits beside the largest slab
+    SlabTiling& slabs = tiling.slabs;
+    const int64_t size = ElementBytes(lookup.dtype);
+    const int64_t lane = LaneBytesOf(lookup.dtype);
+    const int64_t rows = lookup.rows->count;
+    const int64_t count = shape.leads * shape.entries * shape.width;
+    const int64_t bytes = shape.leads * rows * shape.width * size;
+    const int cores =
+        DivideMoves(bytes + count * (size + IndexBytesOf(lookup)), bytes, count, mostCores).cores;
+    const int64_t cols = SlabCols(lookup, shape, std::min(kMostSlabBytes / (rows * lane), kMostCols), cores);
+    const int64_t laneBytes =
+        IndexLaneBytes(lookup, false) + 2 * (size + ElementBytes(tiling.what.values)) + lane;
+    const int64_t lanes =
+        std::min((kSlabUbBytes - rows * cols * lane) / laneBytes, kMostChunkWords * kLaneBytes / lane);
+    slabs.slabCols = static_cast<uint16_t>(cols);
+    slabs.chunkEntries =
+        static_cast<uint16_t>(std::clamp<int64_t>(lanes / cols, 1, std::max(rows, shape.entries)));
+    slabs.elementBytes = static_cast<uint8_t>(lane);
+    slabs.cores = static_cast<uint16_t>(std::min<int64_t>(shape.leads * DivideUp(shape.width, cols), cores));
 }
 
 // A slab and a window that fit UB, and with which the cores have a unit each.
@@ -46,31 +102,72 @@ void ChooseWindows(ScatterTiling& tiling, int64_t cores, int64_t laneBytes)
     tiling.slabWidth = static_cast<uint32_t>(RoundUp(DivideUp(tiling.width, slabs), kBlockBytes));
     const int64_t whole = batches * DivideUp(tiling.width, tiling.slabWidth);
     int64_t sharers = std::max<int64_t>(cores / whole, 1);
+    const int64_t pitch = tiling.width == 1 ? 1 : tiling.slabWidth;
     if (!tiling.addsInGm) {
         // Parts that fill a window anyway cost nothing more, and even out the cores' shares.
-        const int64_t windows =
-            rows * std::min<int64_t>(tiling.slabWidth, tiling.width) * laneBytes / kScatterWindowBytes;
+        const int64_t windows = rows * pitch * laneBytes / kScatterWindowBytes;
         sharers = std::max(sharers, std::min(cores / std::gcd<int64_t>(cores, whole), windows));
     }
     tiling.parts = static_cast<uint32_t>(std::min(sharers, rows));
     if (tiling.addsInGm) {
         return;
     }
-    const int64_t windowLanes = kScatterWindowBytes / laneBytes;
-    const int shareShift = FloorLog2(2 * DivideUp(rows, tiling.parts) - 1);
-    int windowShift = FloorLog2(std::min<int64_t>(windowLanes / tiling.slabWidth, kScatterWindowLines));
-    if (tiling.width == 1) {
-        // Short lines move less of the table, unless most of them are hit anyway.
-        const bool isDense = int64_t{shape.batch} * shape.entries * lineLanes >= 2 * rows;
-        const int lineShift = isDense ? FloorLog2(lineLanes) : kShortLineShift;
-        windowShift = FloorLog2(std::min(windowLanes, int64_t{kScatterWindowLines} << lineShift));
-        windowShift = std::clamp(shareShift, kShortestWindowShift, windowShift);
-        tiling.lineShift = static_cast<uint8_t>(std::min(lineShift, windowShift));
-    }
-    tiling.windowShift =
-        static_cast<uint8_t>(tiling.width == 1 ? windowShift : std::clamp(shareShift, 1, windowShift));
-    const int64_t share = RoundUp(DivideUp(rows, tiling.parts), int64_t{1} << tiling.windowShift);
+    // Short lines move less of the table, unless most of them are hit anyway.
+    const bool isDense = int64_t{shape.batch} * shape.entries * lineLanes >= 2 * rows;
+    const bool mayJoinRows = tiling.what.isWhole && tiling.tableRowStride * laneBytes <= UINT32_MAX;
+    const int lineShift = mayJoinRows || (tiling.width == 1 && isDense) ? FloorLog2(lineLanes / pitch)
+                          : tiling.width == 1                           ? kShortLineShift
+                                                                        : 0;
+    int64_t windowRows = kScatterWindowBytes / laneBytes / pitch;
+    windowRows =
+        tiling.what.isWhole ? windowRows : std::min(windowRows, int64_t{kScatterWindowLines} << lineShift);
+    const int64_t share =
+        RoundUp(DivideUp(rows, tiling.parts), tiling.width == 1 ? 1 << kShortestWindowShift : 1);
+    tiling.windowShift = static_cast<uint8_t>(std::clamp(FloorLog2(2 * share - 1), 1, FloorLog2(windowRows)));
+    tiling.lineShift = static_cast<uint8_t>(std::min<int>(lineShift, tiling.windowShift));
+    tiling.partRows = static_cast<uint32_t>(share);
     tiling.parts = static_cast<uint32_t>(DivideUp(rows, share));
+}
+
+// From the strides and the sizes of the slabs' tiling.
+ScatterTiling TileWindows(const SlabScatterTiling& given, const LookupShape& shape, int mostCores)
+{
+    const SlabTiling& slabs = given.slabs;
+    const Scattered& what = given.what;
+    ScatterTiling tiling{};
+    tiling.what = what;
+    tiling.width = shape.width;
+    tiling.tableLeadStride = slabs.table.lead;
+    tiling.tableRowStride = slabs.table.row;
+    tiling.valuesLeadStride = given.values.lead;
+    tiling.valuesStride = given.values.row;
+    const bool isMasked = slabs.range.indexing == Indexing::kMaskedRows;
+    tiling.addsInGm = what.mode == StoreMode::kAdd && shape.width > 1 && what.table == Dtype::kFloat32 &&
+                      what.values == Dtype::kFloat32 && !isMasked && !what.isWhole && !what.isNumber;
+
+    const int64_t rows = slabs.range.rows;
+    const int64_t rowBytes = shape.width * ElementBytes(what.table);
+    const int64_t entries = shape.leads * shape.entries;
+    const int64_t bytes = (what.isWhole ? shape.leads * rows : entries) * rowBytes;
+    const int64_t cycles = entries * (shape.width == 1 ? kScatteredElementCycles : kScatteredRowCycles);
+    const int cores = DivideMoves(bytes + entries * rowBytes, bytes, cycles, mostCores).cores;
+    const int64_t laneBytes = LaneBytesOf(what.table);
+    const bool adjoin = shape.width == 1 && slabs.table.lead == rows && !isMasked &&
+                        (what.isNumber || given.values.lead == shape.entries) &&
+                        (slabs.indices.lead == 0 || slabs.indices.lead == shape.entries);
+    const int64_t batch = std::min({kScatterWindowBytes / laneBytes / rows, kChunkEntries / shape.entries,
+                                    DivideUp(shape.leads, cores)});
+    tiling.indices = {shape.leads,
+                      shape.entries,
+                      slabs.indices.lead,
+                      slabs.range,
+                      static_cast<uint32_t>(adjoin ? std::max<int64_t>(batch, 1) : 1),
+                      0};
+    ChooseWindows(tiling, cores, laneBytes);
+    const int64_t units =
+        DivideUp(shape.leads, tiling.indices.batch) * DivideUp(shape.width, tiling.slabWidth) * tiling.parts;
+    tiling.indices.cores = static_cast<uint32_t>(std::min<int64_t>(units, cores));
+    return tiling;
 }
 
 }  // namespace
@@ -83,45 +180,41 @@ void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& 
     const TensorPart lookup = WithIndices(call, target);
     const int64_t rows = lookup.rows->count;
     call.Require(rows <= kMostTableRows, "a tensor that is written by index can have 2^30 rows at most");
-    const LookupShape shape(call, lookup);
+    const LookupShape columns(call, lookup, /*byColumns=*/true);
+    const bool byColumns = ScattersColumns(lookup, columns);
+    const LookupShape shape(call, lookup, byColumns);
+    SlabScatterTiling tiling{SlabTilingOf(lookup, shape), {}, WhatIsScattered(target, given, mode)};
+
     const TensorPart destination = shape.Table();
     TensorPart table = destination;
+    TensorPart start = destination;
+    if (tiling.what.isWhole && !tiling.what.startsAsZeros) {
+        start.base = *target.start;
+        start.layout.offset = 0;
+    }
+    if (!shape.Merged(table, rows, shape.width)) {
+        table = TensorPart(at::empty(destination.layout.sizes, destination.owner.options()));
+        if (!tiling.what.startsAsZeros) {
+            CopyPart(call, table, start);
+            tiling.what.isWhole = false;
+        }
+        start = table;
+    }
+    tiling.slabs.table = shape.Merge(table, rows, shape.width);
     TensorPart indices = shape.Indices();
-    TensorPart values = shape.InOrder(
-        given.source == Source::kNumber
-            ? TensorPart(NumberOnDevice(call, given.number, target.dtype)).Expanded(target.layout.sizes)
-            : given);
-    const Strided inTable = shape.Merge(table, rows, shape.width);
-    const Strided inValues = shape.Merge(values, shape.entries, shape.width);
+    tiling.slabs.indices = shape.Merge(indices, shape.entries, byColumns ? shape.width : 1);
+    TensorPart values = tiling.what.isNumber ? indices : shape.InOrder(given);
+    if (!tiling.what.isNumber) {
+        tiling.values = shape.Merge(values, shape.entries, shape.width);
+    }
 
-    ScatterTiling tiling{};
-    tiling.width = shape.width;
-    tiling.tableLeadStride = inTable.strides[0];
-    tiling.tableRowStride = shape.width == 1 ? 1 : inTable.strides[1];
-    tiling.valuesLeadStride = inValues.strides[0];
-    tiling.valuesStride = shape.width == 1 ? 1 : inValues.strides[1];
-    tiling.table = table.dtype;
-    tiling.values = values.dtype;
-    const bool isLogical =
-        table.dtype == Dtype::kBool && (mode == StoreMode::kAdd || mode == StoreMode::kMul);
-    tiling.mode = !isLogical ? mode : mode == StoreMode::kAdd ? StoreMode::kMax : StoreMode::kMin;
-    tiling.addsInGm = mode == StoreMode::kAdd && shape.width > 1 && table.dtype == Dtype::kFloat32 &&
-                      values.dtype == Dtype::kFloat32 && lookup.rows->indexing != Indexing::kMaskedRows;
-
-    const int64_t laneBytes = std::max<int64_t>(ElementBytes(table.dtype), kLaneBytes);
-    const int64_t work =
-        target.layout.Count() / (shape.width == 1 ? kSingleElementsPerCore : kRowElementsPerCore);
-    const int cores = static_cast<int>(std::clamp<int64_t>(work, 1, call.Cores()));
-    const bool adjoin =
-        shape.width == 1 && inTable.strides[0] == rows && inValues.strides[0] == shape.entries;
-    tiling.indices =
-        shape.TileIndices(indices, adjoin ? kScatterWindowBytes / laneBytes : 0, kChunkEntries, cores);
-    ChooseWindows(tiling, cores, laneBytes);
-    const int64_t units =
-        DivideUp(shape.leads, tiling.indices.batch) * DivideUp(shape.width, tiling.slabWidth) * tiling.parts;
-    tiling.indices.cores = static_cast<uint32_t>(std::min<int64_t>(units, cores));
-
-    Enqueue(call, PrepareScatter(table.Address(), indices.Address(), values.Address(), tiling));
+    const ScatterAddresses addresses{table.Address(), start.Address(), indices.Address(), values.Address()};
+    if (byColumns) {
+        TileSlabs(tiling, lookup, shape, call.Cores());
+        Enqueue(call, PrepareSlabScatter(addresses, tiling));
+    } else {
+        Enqueue(call, PrepareScatter(addresses, TileWindows(tiling, shape, call.Cores())));
+    }
     if (!table.owner.is_same(destination.owner)) {
         CopyPart(call, destination, table);
     }

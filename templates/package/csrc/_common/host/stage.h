@@ -32,13 +32,14 @@ struct Stage {
         bool isReduced = false;
         int copyOf = kNone;       // the input that it equals, so that it need not be stored onto that
         bool isVerbatim = false;  // ... even if that is no float, which a conversion on the way could change
+        bool isZeros = false;     // and a scatter into it follows
     };
     // Outputs over one domain. Parts whose domains turn out equal share a launch.
     struct Part {
         int domain;
         Members outputs;
         int reduced = kNone;
-        int seed = kNone;  // the input that holds the gradient from which they follow
+        int seed = kNone;    // the input that holds the gradient from which they follow
         bool sorts = false;  // along the reduced dimension. The domain is what it keeps.
     };
 

@@ -42,9 +42,44 @@ bool StagePlan::IsResult(int slot, size_t result) const
 bool StagePlan::IsNoChange(const PlannedLaunch& launch, int at)
 {
     const Stage::Output& output = launch.Output(at);
-    const auto to = output.copyOf == kNone ? std::nullopt : views.Find(output.slot);
+    const bool mayStay = output.copyOf != kNone &&
+                         !views.Is(views.Root(launch.Input(output.copyOf).slot), ShapeValue::kLookup);
+    const auto to = mayStay ? views.Find(output.slot) : std::nullopt;
     const auto from = to ? views.Find(launch.Input(output.copyOf).slot) : std::nullopt;
     return from && (output.isVerbatim || IsFloating(from->dtype)) && AreSameElements(*from, *to);
+}
+
+// A launch that only fills or copies a table need not run, if the next one scatters over all of that.
+bool StagePlan::LeavesToScatter(const PlannedLaunch& launch, const std::vector<TensorPart>& inputs,
+                                const std::vector<TensorPart>& outputs)
+{
+    const PlannedLaunch* next = &launch + 1;
+    const uint64_t stored = Stored(launch);
+    if (next == launches.data() + launches.size() || next->stage->prepare != nullptr || next->outputs == 0 ||
+        !views.Is(next->Output(0).slot, ShapeValue::kLookup) || (stored & (stored - 1)) != 0) {
+        return false;
+    }
+    const int at = __builtin_ctzll(stored);
+    const TensorPart& written = outputs[at];
+    const std::optional<PlainCopy> copy = PlainCopyAmong(inputs, outputs);
+    const bool isCopy = copy && !copy->source.rows && copy->source.layout.strides == written.layout.strides &&
+                        !MayOverlap(copy->source.Bytes(), written.Bytes());
+    const int slot = next->Output(0).slot;
+    const ShapeValue& lookup = call.ShapeValueOf(slot);
+    const std::optional<TensorPart> table = views.Find(lookup.parent);
+    const std::optional<TensorPart> indices = views.Find(lookup.indices);
+    if (!(isCopy || launch.Output(at).isZeros) || !table || !AreSameElements(*table, written) || !indices ||
+        indices->source != Source::kMemory || written.layout.sizes.empty()) {
+        return false;
+    }
+    Integers reached = lookup.indexing == Indexing::kAlong ? views.SizesOf(slot) : written.layout.sizes;
+    reached.resize(written.layout.sizes.size());
+    reached[lookup.dims[0]] = written.layout.sizes[lookup.dims[0]];
+    if (reached != written.layout.sizes) {
+        return false;
+    }
+    starts_[next] = isCopy ? copy->source.Address() : nullptr;
+    return true;
 }
 
 uint64_t StagePlan::Stored(const PlannedLaunch& launch)
@@ -97,6 +132,12 @@ std::vector<TensorPart> StagePlan::Run(const PlannedLaunch& launch,
         if (output.copyOf != kNone && (output.isVerbatim || IsFloating(outputs.back().dtype))) {
             outputs.back().copyOf = output.copyOf;
         }
+    }
+    if (LeavesToScatter(launch, inputs, outputs)) {
+        return {};
+    }
+    if (const auto start = starts_.find(&launch); start != starts_.end()) {
+        outputs[0].start = start->second;
     }
     return launch.stage->launch(launch.stage->prepare, call, launch.domain, inputs, outputs);
 }

@@ -27,7 +27,10 @@ struct PlannedLaunch {
     const Stage::Input& Input(int at) const { return stage->inputs.begin()[at]; }
     const Stage::Output& Output(int at) const { return stage->outputs.begin()[at]; }
     Integers SizesOf(bool isReduced) const { return isReduced ? domain.ReducedSizes() : domain.KeptSizes(); }
-    Integers InputSizes(int at) const { return Input(at).precedesSort ? domain.sizes : SizesOf(Input(at).isReduced); }
+    Integers InputSizes(int at) const
+    {
+        return Input(at).precedesSort ? domain.sizes : SizesOf(Input(at).isReduced);
+    }
 };
 
 class StagePlan {
@@ -51,6 +54,10 @@ public:
 
 private:
     bool IsNoChange(const PlannedLaunch& launch, int at);
+    bool LeavesToScatter(const PlannedLaunch& launch, const std::vector<TensorPart>& inputs,
+                         const std::vector<TensorPart>& outputs);
+
+    std::map<const PlannedLaunch*, uint8_t*> starts_;  // of the scatters that write all of their table
 };
 
 }  // namespace opgen

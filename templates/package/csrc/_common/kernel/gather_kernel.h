@@ -1,7 +1,7 @@
-// Looking up many single elements. The table passes through UB in windows, and Gather picks from each.
+// Looking up many single elements. A slab of the table stays in UB, and Gather picks from it.
 #pragma once
 
-#include "_common/kernel/index_chunks.h"
+#include "_common/kernel/slabs.h"
 
 namespace opgen {
 
@@ -9,144 +9,149 @@ namespace opgen {
 template <typename Word>
 class GatherKernel {
 public:
-    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR indices, GM_ADDR values,
-                                const GatherTiling& tiling)
+    __aicore__ inline explicit GatherKernel(const GatherTiling& tiling)
+        : tiling_(tiling), shape_(tiling.slabs)
+    {
+    }
+
+    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR indices, GM_ADDR values)
     {
         table_ = table;
         values_ = values;
-        tiling_ = tiling;
-        indices_.Init(pipe, indices, tiling.indices);
-        pipe.InitBuffer(windowQueue_, 2, kGatherWindowBytes);
-        pipe.InitBuffer(outQueue_, 2, kChunkEntries * sizeof(Word));
-        pipe.InitBuffer(maskBuffer_, kChunkEntries / 8);
-        words_ = NewChunk(pipe, wordsBuffer_, 3);
-        if (IsLong()) {
-            const Floats scratch = As<float>(indices_.Scratch(0));
-            AscendC::Duplicate(EntryOffsets(), 0, 2 * kChunkEntries);
-            AddQuotients(EntryOffsets(), 2, kLaneBytes, scratch, kChunkEntries);
-            AddQuotients(Halves(), 1, 1, scratch, kChunkEntries);
-            AddQuotients(Halves(), 2, -2, scratch, kChunkEntries);
+        words_ = shape_.elementBytes / sizeof(Word);
+        length_ = AlignUp(shape_.chunkEntries * shape_.slabCols * words_, 2 * kCompareLanes);
+        indices_.Init(pipe, indices, shape_, /*unit=*/1, words_);
+        pipe.InitBuffer(windowQueue_, tiling_.windows, tiling_.windowBytes);
+        pipe.InitBuffer(outQueue_, 2, length_ * sizeof(Word));
+        if (IsStreamed()) {
+            pipe.InitBuffer(pickBuffer_, 2 * length_ * kLaneBytes + length_ / 8);
         }
     }
 
+    // A core takes a run of the chunks of all slabs.
     __aicore__ inline void Process()
     {
-        const IndexTiling& shape = tiling_.indices;
-        const int64_t chunks = CeilDiv(shape.batch * shape.entries, tiling_.chunkEntries);
-        const int64_t units = CeilDiv(shape.leads, shape.batch) * chunks;
-        for (int64_t unit = AscendC::GetBlockIdx(); unit < units; unit += shape.cores) {
-            const int64_t lead = unit / chunks * shape.batch;
-            const int64_t first = unit % chunks * tiling_.chunkEntries;
-            const int64_t leads = Min<int64_t>(shape.batch, shape.leads - lead);
-            const auto count =
-                static_cast<uint32_t>(Min<int64_t>(tiling_.chunkEntries, leads * shape.entries - first));
-            Compute(lead, leads, indices_.Load(lead, first, count), count);
-            CopyOut(lead * shape.entries + first, count);
+        const int64_t chunks = CeilDiv(shape_.batch * shape_.entries, shape_.chunkEntries);
+        const int64_t all = Slab::Count(shape_) * chunks;
+        const int64_t core = AscendC::GetBlockIdx();
+        const int64_t end = all * (core + 1) / shape_.cores;
+        for (int64_t chunk = all * core / shape_.cores; chunk < end;) {
+            const Slab slab(shape_, chunk / chunks);
+            const int64_t begin = chunk % chunks;
+            const int64_t count = Min(chunks - begin, end - chunk);
+            ProcessSlab(slab, begin * shape_.chunkEntries,
+                        Min((begin + count) * shape_.chunkEntries, slab.leads * shape_.entries));
+            chunk += count;
         }
+        indices_.Finish();
     }
 
 private:
-    __aicore__ inline bool IsLong() const { return tiling_.elementBytes == sizeof(int64_t); }
-    // For each word of an int64 result: where its entry lies, and which half of the element it is.
-    __aicore__ inline Ints EntryOffsets() const { return words_[kChunkEntries]; }
-    __aicore__ inline Ints Halves() const { return words_[2 * kChunkEntries]; }
+    using Words = AscendC::LocalTensor<Word>;
 
-    __aicore__ inline Ints InWords(const Ints& rows, uint32_t words) const
+    __aicore__ inline uint32_t RowBytes() const { return shape_.slabCols * shape_.elementBytes; }
+    __aicore__ inline bool IsStreamed() const { return shape_.range.rows * RowBytes() > tiling_.windowBytes; }
+
+    __aicore__ inline void ProcessSlab(const Slab& slab, int64_t begin, int64_t end)
     {
-        if (!IsLong()) {
-            return rows;
+        const SlabStrides inValues{shape_.entries * shape_.cols, shape_.cols};
+        Words window;
+        for (int64_t first = begin; first < end; first += shape_.chunkEntries) {
+            const auto entries = static_cast<uint32_t>(Min<int64_t>(shape_.chunkEntries, end - first));
+            const uint32_t count = entries * shape_.slabCols * words_;
+            const bool loadsWindow = first == begin && !IsStreamed();
+            indices_.CopyIn(slab, first, entries);
+            if (loadsWindow) {
+                CopyWindow(slab, 0, slab.leads * shape_.range.rows);
+            }
+            const Ints offsets = indices_.Offsets(entries);
+            if (loadsWindow) {
+                window = windowQueue_.DeQue<Word>();
+            }
+            Words result = outQueue_.AllocTensor<Word>();
+            if (IsStreamed()) {
+                PickFromWindows(result, slab, offsets, count);
+            } else {
+                AscendC::Gather(result, window, As<uint32_t>(offsets), 0, count);
+            }
+            outQueue_.EnQue(result);
+            result = outQueue_.DeQue<Word>();
+            CopySlabRows<Direction::kOut>(As<uint8_t>(result), values_, shape_.elementBytes, inValues, shape_,
+                                          slab, {first, entries, slab.ownCols});
+            outQueue_.FreeTensor(result);
         }
-        VectorBarrier();
-        AscendC::Gather(words_, rows, As<uint32_t>(EntryOffsets()), 0, words);
-        VectorBarrier();
-        AscendC::Add(words_, words_, words_, words);
-        VectorBarrier();
-        AscendC::Add(words_, words_, Halves(), words);
-        return words_;
-    }
-
-    __aicore__ inline void Compute(int64_t lead, int64_t leads, const Ints& rows, uint32_t count)
-    {
-        const uint32_t words = count * tiling_.elementBytes / sizeof(Word);
-        const Ints places = InWords(rows, words);
-        GM_ADDR table = table_ + lead * tiling_.tableLeadStride * tiling_.elementBytes;
-        const int64_t bytes = leads * tiling_.indices.range.rows * tiling_.elementBytes;
-        const AscendC::LocalTensor<Word> result = outQueue_.AllocTensor<Word>();
-        for (int64_t at = 0; at < bytes; at += kGatherWindowBytes) {
-            const auto length = static_cast<uint32_t>(Min<int64_t>(kGatherWindowBytes, bytes - at));
-            AscendC::LocalTensor<Word> window = windowQueue_.AllocTensor<Word>();
-            CopyGm<Direction::kIn>(As<uint8_t>(window), table + at, {1, length});
-            windowQueue_.EnQue(window);
-            window = windowQueue_.DeQue<Word>();
-            Pick(result, window, static_cast<int32_t>(at / sizeof(Word)), length / sizeof(Word), places,
-                 words);
+        if (!IsStreamed()) {
             windowQueue_.FreeTensor(window);
         }
-        outQueue_.EnQue(result);
+    }
+
+    __aicore__ inline void CopyWindow(const Slab& slab, uint32_t first, uint32_t rows)
+    {
+        const Bytes window = windowQueue_.AllocTensor<uint8_t>();
+        CopySlabRows<Direction::kIn>(window, table_, shape_.elementBytes, shape_.table, shape_, slab,
+                                     {first, rows, shape_.slabCols});
+        windowQueue_.EnQue(window);
     }
 
     // The first window fills every lane, and a later one replaces those that lie in it.
-    __aicore__ inline void Pick(const AscendC::LocalTensor<Word>& result,
-                                const AscendC::LocalTensor<Word>& window, int32_t first, uint32_t length,
-                                const Ints& places, uint32_t count)
+    __aicore__ inline void PickFromWindows(const Words& result, const Slab& slab, const Ints& offsets,
+                                           uint32_t count)
     {
-        const Ints relative = indices_.Scratch(0);
-        const Ints offsets = indices_.Scratch(1);
-        const Mask isInside = maskBuffer_.Get<uint8_t>();
-        VectorBarrier();
-        if (first > 0) {
-            AscendC::Adds(relative, places, -first, count);
+        const Ints relative = pickBuffer_.Get<int32_t>();
+        const Ints inside = relative[length_];
+        const Mask isInside = As<uint8_t>(inside[length_]);
+        const uint32_t most = tiling_.windowBytes / RowBytes();
+        const auto all = static_cast<uint32_t>(shape_.range.rows);
+        for (uint32_t first = 0; first < all; first += most) {
+            const uint32_t rows = Min(most, all - first);
+            CopyWindow(slab, first, rows);
             VectorBarrier();
-            AscendC::Maxs(offsets, relative, 0, count);
+            AscendC::Adds(relative, offsets, -static_cast<int32_t>(first * RowBytes()), count);
             VectorBarrier();
-        }
-        AscendC::Mins(offsets, first > 0 ? offsets : places, static_cast<int32_t>(length - 1), count);
-        VectorBarrier();
-        if (first > 0) {
-            AscendC::Compare(isInside, offsets, relative, AscendC::CMPMODE::EQ,
-                             AlignUp(count, kCompareLanes));
+            AscendC::Maxs(inside, relative, 0, count);
             VectorBarrier();
-        }
-        AscendC::Muls(offsets, offsets, static_cast<int32_t>(sizeof(Word)), count);
-        VectorBarrier();
-        AscendC::Gather(first > 0 ? As<Word>(relative) : result, window, As<uint32_t>(offsets), 0, count);
-        if (first > 0) {
+            AscendC::Mins(inside, inside, static_cast<int32_t>(rows * RowBytes() - sizeof(Word)), count);
             VectorBarrier();
-            AscendC::Select(result, isInside, As<Word>(relative), result,
-                            AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            AscendC::Compare(isInside, inside, relative, AscendC::CMPMODE::EQ, AlignUp(count, kCompareLanes));
+            VectorBarrier();
+            Words window = windowQueue_.DeQue<Word>();
+            AscendC::Gather(first > 0 ? As<Word>(relative) : result, window, As<uint32_t>(inside), 0, count);
+            windowQueue_.FreeTensor(window);
+            if (first > 0) {
+                VectorBarrier();
+                AscendC::Select(result, isInside, As<Word>(relative), result,
+                                AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            }
         }
     }
 
-    __aicore__ inline void CopyOut(int64_t first, uint32_t count)
-    {
-        Bytes result = outQueue_.DeQue<uint8_t>();
-        CopyGm<Direction::kOut>(result, values_ + first * tiling_.elementBytes,
-                                {1, count * tiling_.elementBytes});
-        outQueue_.FreeTensor(result);
-    }
-
+    const GatherTiling& tiling_;
+    const SlabTiling& shape_;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> windowQueue_;
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<> wordsBuffer_;
-    AscendC::TBuf<> maskBuffer_;
-    IndexChunks indices_;
-    Ints words_;
+    AscendC::TBuf<> pickBuffer_;
+    SlabIndices indices_;
     GM_ADDR table_;
     GM_ADDR values_;
-    GatherTiling tiling_;
+    uint32_t words_;   // in an element
+    uint32_t length_;  // of a chunk, in words
 };
+
+template <typename Word>
+__aicore__ inline void RunGatherOf(GM_ADDR table, GM_ADDR indices, GM_ADDR values, const GatherTiling& tiling)
+{
+    AscendC::TPipe pipe;
+    GatherKernel<Word> op(tiling);
+    op.Init(pipe, table, indices, values);
+    op.Process();
+}
 
 __aicore__ inline void RunGather(GM_ADDR table, GM_ADDR indices, GM_ADDR values, const GatherTiling& tiling)
 {
-    AscendC::TPipe pipe;
-    if (tiling.elementBytes == sizeof(half)) {
-        GatherKernel<half> op;
-        op.Init(pipe, table, indices, values, tiling);
-        op.Process();
+    if (tiling.slabs.elementBytes == sizeof(half)) {
+        RunGatherOf<half>(table, indices, values, tiling);
     } else {
-        GatherKernel<float> op;
-        op.Init(pipe, table, indices, values, tiling);
-        op.Process();
+        RunGatherOf<float>(table, indices, values, tiling);
     }
 }
 

@@ -1,4 +1,4 @@
-// The indices of the kernels that gather and scatter, a chunk at a time.
+// The indices of the kernel that scatters into windows, a chunk at a time.
 #pragma once
 
 #include "_common/kernel/index_lanes.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "_common/tiling/indexed_layout.h"
 #include "_common/tiling/launch.h"
+#include "_common/tiling/slab_layout.h"
 
 namespace opgen {
 

@@ -1,7 +1,7 @@
-// The tiling data of the kernels that gather and scatter.
+// The tiling data of the kernel that scatters rows, or single elements into long tables.
 //
-// They see a table as [leads, rows, width], its indices as [leads, entries], and the values that are read or
-// written as [leads, entries, width]. Strides are in elements.
+// It sees a table as [leads, rows, width], its indices as [leads, entries], and the values
+// as [leads, entries, width]. Strides are in elements.
 #pragma once
 
 #include "_common/tiling/dtype.h"
@@ -20,19 +20,10 @@ struct IndexTiling {
     uint32_t cores;
 };
 
-constexpr uint32_t kGatherWindowBytes = 48 << 10;
-
-// Its rows are single elements, and its values are contiguous.
-struct GatherTiling {
-    IndexTiling indices;
-    int64_t tableLeadStride;
-    uint32_t chunkEntries;
-    uint32_t elementBytes;
-};
-
-// A window is some rows of the table in UB. It comes and goes by lines, and only those that an index hits.
+// A window is some rows of the table in UB. It comes and goes by lines, and unless all of the table is
+// written, only those that an index hits.
 constexpr uint32_t kScatterWindowBytes = 64 << 10;
-constexpr uint32_t kScatterLineBytes = 16 << 10;
+constexpr uint32_t kScatterLineBytes = 8 << 10;
 constexpr uint32_t kScatterWindowLines = 64;
 
 struct ScatterTiling {
@@ -42,14 +33,13 @@ struct ScatterTiling {
     int64_t tableRowStride;
     int64_t valuesLeadStride;
     int64_t valuesStride;
+    Scattered what;
     uint32_t slabWidth;  // the columns that one core takes
     uint32_t parts;      // so many cores take other rows of the same slab
+    uint32_t partRows;
     uint8_t windowShift;
     uint8_t lineShift;  // a line is one row's slab, or a run of single elements
-    Dtype table;
-    Dtype values;
-    StoreMode mode;
-    bool addsInGm;  // by atomic copies, with no window
+    bool addsInGm;      // by atomic copies, with no window
 };
 
 }  // namespace opgen
