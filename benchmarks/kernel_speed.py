@@ -19,6 +19,7 @@ from kernel_timing.table import CopyTable, Table
 from opgen.cli.terminal import progress_bar
 from opgen.errors import OpgenError, UsageError
 from opgen.project.project import find_root, open_project
+from opgen.spec.model import Precision
 from opgen.speed.workbench import open_workbench
 from opgen.toolchain.cann import find_toolkit
 
@@ -73,7 +74,7 @@ def main(options: argparse.Namespace) -> int:
     project = open_project(find_root(Path.cwd()) or HERE.parent)
     toolkit = find_toolkit() if options.target == "auto" else None
     bench = open_workbench(project, "benchmark", ops, options.soc, options.kernel, toolkit)
-    bench = replace(bench, changes={"fast": True}) if options.fast else bench
+    bench = replace(bench, changes={"precision": Precision.FAST}) if options.fast else bench
     by_events = toolkit is not None or options.target == "rehearsal"
 
     planned = bench.plan(ops)

@@ -83,6 +83,14 @@ def divided_fit(
     return Fit(name, meaning, interval, target, weight, *degrees, divided=True)
 
 
+def log_tail_fit(name: str, weight: Curve, degree: int) -> Fit:
+    """`weight` is that of the tail's relative error."""
+    meaning = "2 Phi(-x) = exp(x P(x))"
+    return Fit(
+        name, meaning, (0, 6.5), lambda a: mp.log(2 * mp.ncdf(-a)) / a, lambda a: a * weight(a), degree
+    )
+
+
 def raised(fit: Fit, units: float) -> Fit:
     """Held tight at 0 and aimed so many times 2^-24 high, to meet float32's pi, which is above pi."""
     return replace(
@@ -205,6 +213,8 @@ def fits() -> Iterator[Fit]:
         lambda a: mp.ncdf(-a) * mp.exp(a * a / 2) / (1 + (a / 3) ** 3),
         degrees=(4, 3),
     )
+    # The second term keeps gelu's relative error small until its value is below 1e-7.
+    yield log_tail_fit("LOG_NORMAL_TAIL", lambda a: mp.ncdf(-a) + 1e-4 / (1 + 1e-7 / a / mp.ncdf(-a)), 7)
     yield Fit(
         "ERFINV",
         "(erfinv(x) / x)^2 = pi / 4 + w + w P(w) / Q(w), with w = -log(1 - s)",
@@ -275,10 +285,14 @@ def fits() -> Iterator[Fit]:
 
 
 def rough_fits() -> Iterator[Fit]:
-    for name, degree in (("ROUGH_SIN", 2), ("FINER_SIN", 3)):
-        yield Fit(
-            name, "sin(x) / x = P(s), in absolute terms", (0, 2.48), over_argument(mp.sin), mp.sqrt, degree
-        )
+    yield Fit(
+        "ROUGH_SIN",
+        "sin(x) / x = P(s)",
+        (0, 2.48),
+        over_argument(mp.sin),
+        lambda s: 1 / over_argument(mp.sin)(s),
+        3,
+    )
     yield Fit(
         "ROUGH_COT",
         "x cot(x) = P(s)",
@@ -295,14 +309,15 @@ def rough_fits() -> Iterator[Fit]:
         of_square(lambda x: (1 - mp.erf(x) ** 2) / 2),
         3,
     )
-    yield Fit(
-        "ROUGH_NORMAL_LOG_ODDS",
-        "Phi(x) = 1 / (1 + exp(x P(s)))",
-        (0, 25),
-        of_square(lambda x: mp.log(mp.ncdf(-x) / mp.ncdf(x)) / x),
-        of_square(lambda x: x * x * mp.ncdf(x) * mp.ncdf(-x) + 1e-5),
-        2,
+    yield divided_fit(
+        "ROUGH_ERFC",
+        "exp(-s) / erfc(x) = W(x) + P(x) / Q(x)",
+        (0, 10.2),
+        lambda a: mp.exp(-a * a) / mp.erfc(a),
+        lambda a: mp.erfc(a) * mp.exp(a * a),
+        degrees=(3, 2),
     )
+    yield log_tail_fit("ROUGH_LOG_NORMAL_TAIL", lambda a: mp.ncdf(-a) / (mp.ncdf(-a) + 3e-4), 4)
     yield divided_fit(
         "ROUGH_ERFINV",
         "(erfinv(x) / x)^2 = W(w) + P(w) / Q(w), with w = -log(1 - s)",
@@ -310,22 +325,6 @@ def rough_fits() -> Iterator[Fit]:
         erfinv_ratio_squared,
         lambda w: 1 / erfinv_ratio_squared(w) / 2,
         degrees=(4, 3),
-    )
-    yield Fit(
-        "ROUGH_STIRLING",
-        "lgamma(x) = (x - 1 / 2) (log(x) - 1) + P(1 / x)",
-        (0, 2),
-        lambda t: stirling_rest(1 / t),
-        lambda t: 1,
-        4,
-    )
-    yield Fit(
-        "ROUGH_DIGAMMA",
-        "digamma(x) = log(x) + P(1 / x) / x",
-        (0, 1),
-        lambda t: (mp.digamma(1 / t) + mp.log(t)) / t,
-        lambda t: t,
-        2,
     )
 
 

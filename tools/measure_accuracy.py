@@ -1,6 +1,7 @@
 """Measures the float library's error and cost, and prints the tables in docs/accuracy.md.
 
-    python tools/measure_accuracy.py [NAME...] [--stride N | --all] [--sizes LOW HIGH] [--worst] [--fast]
+    python tools/measure_accuracy.py [NAME...] [--stride N | --all] [--sizes LOW HIGH] [--worst]
+                                     [--torch | --fast]
 
 It exits 1 if a function is over the bound that the tests hold it to.
 """
@@ -21,7 +22,7 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 from support import float_accuracy as accuracy  # type: ignore[import-not-found]  # noqa: E402
 from support.float_cases import CASES, Case  # type: ignore[import-not-found]  # noqa: E402
 
-from opgen.mathlib.floats import FAST_FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS  # noqa: E402
+from opgen.mathlib.floats import FAST_FLOAT_FUNCTIONS, SHORT_FLOAT_FUNCTIONS, TORCH_FLOAT_FUNCTIONS  # noqa: E402
 from opgen.mathlib.floats.rough import ROUGH_FORMS, RoughForm  # noqa: E402
 
 BATCH = 2**15
@@ -74,9 +75,25 @@ def print_exact(cases: list[Case], options: argparse.Namespace) -> bool:
     return passed
 
 
+def print_torch(cases: list[Case], options: argparse.Namespace) -> bool:
+    print("| function | float32 | cycles | exact |\n|---|--:|--:|--:|")
+    passed = True
+    for case in (case for case in cases if case.name in TORCH_FLOAT_FUNCTIONS):
+        error = max(
+            float(
+                accuracy.ulp_errors(case, batch, beyond_pytorch=True, functions=TORCH_FLOAT_FUNCTIONS).max()
+            )
+            for batch in float32_batches(case, options.stride, options.sizes)
+        )
+        passed &= error <= case.bound
+        costs = accuracy.usual_cost(case, TORCH_FLOAT_FUNCTIONS), accuracy.usual_cost(case)
+        print(f"| `{case.label}`{' †' * bool(case.floor)} | {rounded_up(error)} | {costs[0]} | {costs[1]} |")
+    return passed
+
+
 def fast_forms(case: Case) -> Iterator[tuple[str, RoughForm]]:
     """Those that save something, each with what its place in a formula must allow."""
-    if case.name in FAST_FLOAT_FUNCTIONS:
+    if case.name in FAST_FLOAT_FUNCTIONS.keys() - TORCH_FLOAT_FUNCTIONS.keys():
         yield "any", RoughForm(FAST_FLOAT_FUNCTIONS[case.name], mixed=1e-6)
     for form in ROUGH_FORMS.get(case.name, ()):
         if accuracy.usual_cost(case, {case.name: form.function}) < accuracy.usual_cost(case):
@@ -85,7 +102,7 @@ def fast_forms(case: Case) -> Iterator[tuple[str, RoughForm]]:
 
 
 def print_fast(cases: list[Case], options: argparse.Namespace) -> bool:
-    print("| function | error | share of the tolerance | cycles | exact |\n|---|---|--:|--:|--:|")
+    print("| function | error | largest | cycles | exact |\n|---|---|--:|--:|--:|")
     passed = True
     for case in cases:
         for kind, form in fast_forms(case):
@@ -95,8 +112,8 @@ def print_fast(cases: list[Case], options: argparse.Namespace) -> bool:
                     largest[measure] = max(largest.get(measure, 0), float(errors.max()))
             passed &= all(error <= getattr(form, measure) for measure, error in largest.items())
             costs = accuracy.usual_cost(case, {case.name: form.function}), accuracy.usual_cost(case)
-            share = f"{math.ceil(largest['mixed'] * 2**13 * 100)}%"
-            print(f"| `{case.label}` | {kind} | {share} | {costs[0]} | {costs[1]} |", flush=True)
+            error = largest[kind if kind in largest else "mixed"]
+            print(f"| `{case.label}` | {kind} | {error:.1e} | {costs[0]} | {costs[1]} |", flush=True)
     return passed
 
 
@@ -109,13 +126,16 @@ def main() -> int:
         "--sizes", type=float, nargs=2, default=[0, math.inf], metavar=("LOW", "HIGH"), help="limits on |x|"
     )
     parser.add_argument("--worst", action="store_true", help="also print the worst float32 input")
+    parser.add_argument("--torch", action="store_true", help="measure the default's own forms")
     parser.add_argument("--fast", action="store_true", help="measure the forms of `precision: fast`")
     options = parser.parse_args()
     if unknown := set(options.names) - {case.name for case in CASES}:
         parser.error(f"unknown function: {', '.join(sorted(unknown))}")
 
     cases = [case for case in CASES if case.name in options.names or not options.names]
-    return int(not (print_fast if options.fast else print_exact)(cases, options))
+    return int(
+        not (print_fast if options.fast else print_torch if options.torch else print_exact)(cases, options)
+    )
 
 
 if __name__ == "__main__":

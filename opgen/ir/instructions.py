@@ -84,7 +84,10 @@ class Op(QuickEnum):
     # Only once planned: it stops the kernel. In an ATVOSS graph, its operands are a result and the bad lanes.
     TRAP = "trap"
 
-    # In a planned routine, each overwrites its first operand. Register loops have the second as a Value.
+    # Only in register loops
+    MUL_ADD = "mul_add"  # a * b + c, rounded once
+
+    # Only in a planned routine. Each overwrites its first operand.
     AXPY = "axpy"  # a + b * scalar
     FUSED_MUL_ADD = "fused_mul_add"  # a * b + c
 
@@ -102,6 +105,13 @@ class Scan(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.op.value}{', reversed' * self.is_reversed}{', high' * self.word}"
+
+
+class Leeway(Enum):
+    """The detail of a DIV, EXP or LOG that need not keep subnormals the costly way."""
+
+    FLUSH = "flush"  # they may count as zero
+    RECIPROCAL = "reciprocal"  # the divisor is at least 1, and a product with its reciprocal will do
 
 
 class Rounding(Enum):

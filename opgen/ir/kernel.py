@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from opgen.ir.expressions import ZERO, Callee, Expr, Struct, TypeParameter, Var
-from opgen.ir.instructions import Op, Rounding
+from opgen.ir.instructions import Leeway, Op, Rounding
 from opgen.ir.loops import Access
 from opgen.ir.routine import Move
 from opgen.ir.sources import Source
@@ -197,7 +197,7 @@ class RegisterOp(Statement):
     op: Op | Access
     target: Expr | None
     operands: tuple[Expr, ...] = ()
-    detail: Rounding | int | bool | None = None  # as in Compute; of a DIV, whether it may be 1 ulp off
+    detail: Rounding | Leeway | int | None = None  # as in Compute
     note: str = ""
 
     @property

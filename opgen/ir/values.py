@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
 
-from opgen.ir.instructions import FOLDS, REDUCING, SCANNING, Kind, Op, Rounding, to_float32, to_int32
+from opgen.ir.instructions import FOLDS, REDUCING, SCANNING, Kind, Leeway, Op, Rounding, to_float32, to_int32
 
 Operand: TypeAlias = "Value | float"
 
@@ -137,7 +137,7 @@ def constant(number: float, kind: Kind = Kind.FLOAT) -> Value:
 def instruction(op: Op, kind: Kind, *operands: Value, detail: Hashable = None) -> Value:
     if op in FOLDS and None not in (numbers := [operand.constant for operand in operands]):
         try:
-            folded = FOLDS[op](*numbers, *([] if detail is None else [detail]))
+            folded = FOLDS[op](*numbers, *([detail] if isinstance(detail, int) else []))
         except (ArithmeticError, ValueError):
             pass
         else:
@@ -264,12 +264,20 @@ def sqrt(x: Value) -> Value:
     return instruction(Op.SQRT, Kind.FLOAT, x)
 
 
-def exp(x: Value) -> Value:
-    return instruction(Op.EXP, Kind.FLOAT, x)
+def exp(x: Value, leeway: Leeway | None = None) -> Value:
+    return instruction(Op.EXP, Kind.FLOAT, x, detail=leeway)
 
 
-def log(x: Value) -> Value:
-    return instruction(Op.LOG, Kind.FLOAT, x)
+def log(x: Value, leeway: Leeway | None = None) -> Value:
+    return instruction(Op.LOG, Kind.FLOAT, x, detail=leeway)
+
+
+def divide(a: Operand, b: Value, leeway: Leeway) -> Value:
+    return instruction(Op.DIV, Kind.FLOAT, *_pair(a, b), detail=leeway)
+
+
+def mul_add(a: Value, b: Value, c: Value) -> Value:
+    return instruction(Op.MUL_ADD, Kind.FLOAT, a, b, c)
 
 
 def whole(x: Value, rounding: Rounding) -> Value:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 
-from opgen.ir.instructions import Kind, Op
+from opgen.ir.instructions import Kind, Leeway, Op
 from opgen.ir.loops import Access, Loop, Register, RegisterStep
 from opgen.ir.sources import Label
 from opgen.ir.values import Value
@@ -37,6 +37,11 @@ class Task:
         if isinstance(self.op, Op):
             return self.value.operands
         return () if self.op is Access.BARRIER else (self.value,)
+
+    @property
+    def reserved(self) -> tuple[int, int]:
+        is_single = isinstance(self.op, Access) or self.detail is Leeway.FLUSH
+        return (0, 0) if is_single else _ROUTINES.get(self.value.op, (0, 0))
 
     def takes_scalar(self, position: int) -> bool:
         positions = _SCALAR_POSITIONS.get(self.op, ()) if isinstance(self.op, Op) else ()
@@ -82,7 +87,7 @@ class _Allocator:
             for value in map(in_lanes, in_registers)
             if value not in self.hoisted and (value.uniform or self.last_use[value] == now)
         ]
-        vectors, masks = _ROUTINES.get(task.op, (0, 0)) if isinstance(task.op, Op) else (0, 0)
+        vectors, masks = task.reserved
         if not vectors:
             self.release(dying)
         target = self.take(task.value) if isinstance(task.op, Op) else None

@@ -19,8 +19,8 @@ _MOST_VARIANTS = 10
 _LEAST_SAVING = 3
 # The variants together may be this many times as long as the program, or as a short one.
 _GROWTH, _SHORT_PROGRAM = 3, 30
-# In basic instructions. Keeping subnormals makes routines of these.
-_COSTS = {Op.DIV: 40, Op.EXP: 6, Op.LOG: 6, Op.CHOOSE: 2, Op.LOAD: 0, Op.BITCAST: 0}
+# In basic instructions.
+_COSTS = {Op.DIV: 4, Op.SQRT: 4, Op.EXP: 4, Op.LOG: 4, Op.CHOOSE: 2, Op.LOAD: 0, Op.BITCAST: 0}
 
 
 @dataclass(frozen=True)

@@ -167,7 +167,7 @@ class _BodyCode(FormulaCode):
 
 def _block(branch: Branch, members: _Members) -> Block:
     assumption = Assumption(members.routine.program.assumption.floats, wide=False)
-    program, _ = lower_as(branch, assumption, members.operator.spec.fast)
+    program, _ = lower_as(branch, assumption, members.operator.spec.precision)
     if program.host_checks:  # a body has no host code
         raise _Unwritable
     code = _BodyCode(allocate(program), members)

@@ -17,6 +17,7 @@ from opgen.memory.banks import Banks, place_in_banks
 from opgen.memory.loops import allocate_loops
 from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower
+from opgen.passes.lowering.register_math import for_registers
 from opgen.passes.lowering.subnormals import keep_subnormals
 from opgen.schedule.custom import CustomRoutine, custom_instances
 from opgen.schedule.elementwise_memory import ElementwiseMemory
@@ -88,9 +89,11 @@ def _check_fit(kernel: Kernel) -> None:
 
 
 def _routine(program: Program, arch: Arch, style: Style) -> Routine:
+    if style is REG:
+        return allocate_loops(for_registers(program))
     if arch.flushes_subnormals and style is not SIMT:  # a thread can branch on a subnormal
         program = keep_subnormals(program)
-    return allocate_loops(program) if style is REG else allocate(program)
+    return allocate(program)
 
 
 def _checked(kernel: Kernel) -> Kernel:

@@ -113,7 +113,7 @@ class RowCode(FormulaCode):
                 viewed(self.tensor(buffer), ELEMENT_OF[buffer.kind]),
             )
 
-        builder = LoopBuilder(self.scalar, tensor, self.names.operator.spec.fast)
+        builder = LoopBuilder(self.scalar, tensor)
         return builder.build("Loop", step.detail.loop, self.count(step.is_reduced), self.definitions)
 
     def _row_call(self, step: Step) -> Statement | None:

@@ -95,11 +95,10 @@ class RowLoopBuilder(LoopBuilder):
         scalar: Callable[[Value], Expr],
         tensor_of: Callable[[Hashable, Kind], LoopTensor],
         access_of: Callable[[Buffer], Access | None],
-        fast: bool,
         own: RowLoop,
         walk: Walk,
     ) -> None:
-        super().__init__(scalar, tensor_of, fast)
+        super().__init__(scalar, tensor_of)
         self._access_of, self._own, self._walk = access_of, own, walk
         for var in _OWN_NAMES:
             self._namer.new(var.name)

@@ -121,8 +121,7 @@ class LoopsCompute:
     def _call(self, own: RowLoop, walk: Walk) -> Call:
         group_rows = groups("groupRows") if self._memory.picked else None
         shape = TileShape(ROWS, *map(tiling, ("rowLength", "pitch", "pieces", "pieceRepeats")), group_rows)
-        fast = self._memory.kernel.operator.spec.fast
-        builder = RowLoopBuilder(self._scalar, self._tensor, self._access, fast, own, walk)
+        builder = RowLoopBuilder(self._scalar, self._tensor, self._access, own, walk)
         return builder.call(_title(own) + _SUFFIXES.get(walk, ""), shape, self._definitions)
 
     def _run(self, own: RowLoop) -> Block:

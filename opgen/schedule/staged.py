@@ -16,9 +16,9 @@ from opgen.memory.loop_fusion import fuse
 from opgen.memory.row_loops import row_loops
 from opgen.passes.fusion.schedules import schedules
 from opgen.passes.fusion.sources import stage_sources
+from opgen.passes.lowering.register_math import for_registers
 from opgen.passes.lowering.stage_programs import StagePrograms, lower_stage
 from opgen.passes.lowering.subnormals import keep_subnormals
-from opgen.passes.row_division import with_reciprocals
 from opgen.passes.row_operands import strided_ops, with_fewer_planes
 from opgen.passes.saturating_stores import with_saturating_stores
 from opgen.schedule.model import Kernel, RowSpecialisation, StagedKernel, StageInstance
@@ -37,8 +37,8 @@ def checking_schedules(operator: Operator, branch: Branch) -> tuple[Schedule, ..
 
 def _in_loops(special: RowSpecialisation) -> RowSpecialisation:
     calls = special.calls[0]
-    program = with_reciprocals(with_saturating_stores(calls.program, calls.stage.results))
-    return replace(special, routine=row_loops(keep_subnormals(program)) or special.routine)
+    program = with_saturating_stores(calls.program, calls.stage.results)
+    return replace(special, routine=row_loops(for_registers(program)) or special.routine)
 
 
 def plan_stages(kernel: Kernel) -> StagedKernel:
@@ -53,7 +53,9 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
 
     @cache  # stages that differ only in their views have equal programs
     def routine(program: Program) -> Routine:
-        if kernel.arch.flushes_subnormals:
+        if kernel.style is REG:
+            program = for_registers(program)
+        elif kernel.arch.flushes_subnormals:
             program = keep_subnormals(program)
         if kernel.style is REG:
             return fuse(allocate(program, compounds=False, has_padding=True))

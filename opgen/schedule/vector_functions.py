@@ -82,9 +82,9 @@ class LoopBuilder:
     """`tensor_of` places a LOAD's value, a STORE's destination, and for a WATCH the mask that was seen."""
 
     def __init__(
-        self, scalar: Callable[[Value], Expr], tensor_of: Callable[[Hashable, Kind], LoopTensor], fast: bool
+        self, scalar: Callable[[Value], Expr], tensor_of: Callable[[Hashable, Kind], LoopTensor]
     ) -> None:
-        self._scalar, self._tensor_of, self._fast = scalar, tensor_of, fast
+        self._scalar, self._tensor_of = scalar, tensor_of
         self._namer = Namer([var.name for var in (COUNT, REPEATS, INDEX, MASK, ALL, _SEEN)])
         self._parameters: dict[Expr, Var] = {}  # by argument
         self._types: dict[TypeParameter, ElementType] = {}
@@ -137,7 +137,7 @@ class LoopBuilder:
         operands = tuple(map(self._operand, step.sources[:1] if step.op is Op.NARROW else step.sources))
         if step.op is Op.NARROW and step.target and isinstance(code := step.sources[1], Value):
             operands += tuple(self._derived(code, *fact) for fact in _NARROWING[step.target.kind])
-        detail = self._fast if step.op is Op.DIV else step.detail
+        detail = step.detail
         assert detail is None or not isinstance(detail, Value | Buffer)
         return RegisterOp(
             step.op,
@@ -221,7 +221,7 @@ class LoopsCode:
         code, calls = self._code, list[Statement]()
         for at, stage in enumerate(path.stages):
             if isinstance(stage, Loop):
-                builder = LoopBuilder(code.scalar, partial(self._tensor, path), code.names.operator.spec.fast)
+                builder = LoopBuilder(code.scalar, partial(self._tensor, path))
                 name = f"{self._name}{title}{f'Part{at}' * (len(path.stages) > 1)}"
                 calls.append(builder.build(name, stage, code.count(), self._definitions))
             else:

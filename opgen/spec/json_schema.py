@@ -7,7 +7,7 @@ from typing import Any
 
 from opgen.chips import CHIP_FAMILIES, FAMILIES, SOCS
 from opgen.dtypes import SPELLINGS, WIDE_SPELLINGS, Dtype, WideDtype
-from opgen.spec.model import FORMAT_VERSION, TILING_RANGES, Policy, Scratch, Variant
+from opgen.spec.model import FORMAT_VERSION, TILING_RANGES, Policy, Precision, Scratch, Variant
 from opgen.styles import STYLES
 
 Json = dict[str, Any]
@@ -177,7 +177,10 @@ def spec_schema() -> Json:
         "tiling": ("What is left out is planned. What is given is obeyed, or refused.", _tiling()),
         "kernel": ("A kernel style, or one for each SoC, such as {ascend950: simt}.", _kernel()),
         "aicpu_dtypes": ("What an aicpu kernel takes besides dtypes.", _dtypes(WideDtype, WIDE_SPELLINGS)),
-        "precision": ("fast trades accuracy for fewer instructions.", _choice(["exact", "fast"])),
+        "precision": (
+            "torch is as accurate as CPU PyTorch, exact more so where that cancels, and fast less.",
+            _choice([precision.value for precision in Precision]),
+        ),
         "reference": ("The dotted name of the function that opgen test compares with.", _TEXT),
         "test": ("Inputs and tolerances for opgen test.", _test()),
         "custom": ("A compute body in Ascend C that you write, in place of the formula's.", _custom()),

@@ -11,6 +11,7 @@ from opgen.spec.model import (
     FORMAT_VERSION,
     TILING_RANGES,
     Policy,
+    Precision,
     Setting,
     Spec,
     TestOptions,
@@ -73,7 +74,7 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
     aicpu_dtypes = _aicpu_dtypes(fields.get("dtypes") if is_aicpu else None, fields.get("aicpu_dtypes"))
     compute, doc, reference = text("compute"), text("doc"), text("reference")
     tiling = _tiling(fields["tiling"]) if "tiling" in fields else Tiling()
-    fast = "precision" in fields and fields["precision"].choice(["exact", "fast"]) == "fast"
+    precision = fields["precision"].choice([p.value for p in Precision]) if "precision" in fields else None
     checks = [item.text() for item in fields["checks"].items(MAX_CHECKS)] if "checks" in fields else []
     if reference and not DOTTED_NAME.fullmatch(reference.value):
         fields["reference"].refuse("'reference' takes a dotted name", "such as torch.nn.functional.gelu")
@@ -111,7 +112,7 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
         variants=_variants(fields["variants"]) if "variants" in fields else {},
         differentiable=differentiable,
         gradients=gradients,
-        fast=fast,
+        precision=Precision(precision) if precision else Precision.TORCH,
         reference=reference,
         test=_test_options(fields["test"], schema, list(gradients)) if "test" in fields else TestOptions(),
         doc=doc.value.strip() if doc else "",

@@ -28,6 +28,12 @@ class Variant(Enum):
     SCALAR = "scalar"
 
 
+class Precision(Enum):
+    TORCH = "torch"
+    EXACT = "exact"
+    FAST = "fast"
+
+
 class Policy(Enum):
     ELEMENTWISE = "elementwise"
     GENERATOR = "generator"
@@ -101,7 +107,7 @@ class Spec:
     variants: Mapping[Variant, Span] = field(default_factory=dict)
     differentiable: bool = True
     gradients: Mapping[str, Text] = field(default_factory=dict)  # by argument; the others are derived
-    fast: bool = False
+    precision: Precision = Precision.TORCH
     reference: Text | None = None
     test: TestOptions = field(default_factory=TestOptions)
     doc: str = ""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from opgen.ir.expressions import SCALAR_OF, Expr, Scalar, VectorRegister
-from opgen.ir.instructions import COMPARISONS, Kind, Op
+from opgen.ir.instructions import COMPARISONS, Kind, Leeway, Op
 from opgen.ir.kernel import RegisterOp
 from opgen.ir.loops import Access
 from opgen.targets.comparisons import operands_and_mode
@@ -16,7 +16,7 @@ REGISTER_TYPES = {
 # With a scalar on the right, each of these has the same name with an s.
 _ARITHMETIC = {Op.ADD: "Add", Op.SUB: "Sub", Op.MUL: "Mul", Op.MAX: "Max", Op.MIN: "Min"}
 _CALLS: dict[Op | Access, str] = {
-    Op.DIV: "Reg::Div<float, &opgen::k{division}Division>({0}, {1}, {2}, mask)",
+    Op.DIV: "Reg::Div<float, &opgen::kExactDivision>({0}, {1}, {2}, mask)",
     Op.EXP: "Reg::Exp<float, &opgen::kExpMode>({0}, {1}, mask)",
     Op.LOG: "Reg::Ln<float, &opgen::kLnMode>({0}, {1}, mask)",
     Op.SQRT: "Reg::Sqrt({0}, {1}, mask)",
@@ -40,6 +40,7 @@ _CALLS: dict[Op | Access, str] = {
     Access.BARRIER: "Reg::LocalMemBar<Reg::MemType::VEC_LOAD, Reg::MemType::VEC_STORE>()",
     Access.WATCH: "Reg::Or({0}, {0}, {1}, {2})",
 }
+_FLUSHING: dict[Op | Access, str] = {Op.DIV: "Div", Op.EXP: "Exp", Op.LOG: "Ln"}
 _ON_MASKS: dict[Op | Access, str] = {
     Access.LOAD: "Reg::LoadAlign({0}, {1})",
     Access.STORE: "Reg::StoreAlign({0}, {1})",
@@ -47,18 +48,17 @@ _ON_MASKS: dict[Op | Access, str] = {
 }
 
 
-def _multiply_add(target: str, a: str, b: str, addend: str) -> str:
-    """Each of the two instructions overwrites an operand."""
-    if target in (a, b) and target != addend:
-        return f"Reg::MulDstAdd({target}, {b if target == a else a}, {addend}, mask)"
-    move = f"Reg::Move({target}, {addend});\n" * (target != addend)
-    return f"{move}Reg::MulAddDst({target}, {a}, {b}, mask)"
+def _mul_add(target: str, a: str, b: str, c: str) -> str:
+    """The chip's instructions overwrite a factor or the addend."""
+    if target in (a, b):
+        return f"Reg::MulDstAdd({target}, {b if target == a else a}, {c}, mask)"
+    if target == c:
+        return f"Reg::MulAddDst({target}, {a}, {b}, mask)"
+    return f"opgen::MulAdd({target}, {a}, {b}, {c}, mask)"
 
 
 def spell(step: RegisterOp, text: Callable[[Expr], str]) -> str:
     names = list(map(text, step.uses))
-    if step.op is Op.FUSED_MUL_ADD:
-        return _multiply_add(*names)
     are_scalars = [isinstance(operand.type, Scalar) for operand in step.operands]
     if step.op in COMPARISONS:
         assert isinstance(step.op, Op)
@@ -67,10 +67,13 @@ def spell(step: RegisterOp, text: Callable[[Expr], str]) -> str:
         return f"Reg::Compare{'s' * any(are_scalars)}<{SCALAR_OF[kind].value}, {mode}>({operands}, mask)"
     if step.op in _ARITHMETIC:
         return f"Reg::{_ARITHMETIC[step.op]}{'s' * any(are_scalars)}({', '.join(names)}, mask)"
+    if step.op is Op.MUL_ADD:
+        return _mul_add(*names)
+    if step.detail is Leeway.FLUSH:
+        return f"Reg::{_FLUSHING[step.op]}({', '.join(names)}, mask)"
     has_mask = any(use.type == VectorRegister(Kind.MASK) for use in step.uses)
     return (_ON_MASKS[step.op] if has_mask and step.op in _ON_MASKS else _CALLS[step.op]).format(
         *names,
         detail=step.detail,
         rounding=getattr(step.detail, "name", "").title(),
-        division="Fast" if step.detail else "Exact",
     )

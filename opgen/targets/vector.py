@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opgen.chips import Arch
 from opgen.ir.expressions import Expr, Scalar, Tensor
-from opgen.ir.instructions import COMPARISONS, Op, Rounding
+from opgen.ir.instructions import COMPARISONS, Leeway, Op, Rounding
 from opgen.ir.kernel import Compute
 from opgen.ir.routine import Move
 from opgen.targets.comparisons import operands_and_mode
@@ -46,7 +46,7 @@ _KEEPING_SUBNORMALS: dict[Op | Move, Spelling] = {
 
 
 def _function(step: Compute, arch: Arch, has_scalar: bool) -> Spelling:
-    if arch.flushes_subnormals and step.op in _KEEPING_SUBNORMALS:
+    if arch.flushes_subnormals and step.op in _KEEPING_SUBNORMALS and step.detail is not Leeway.FLUSH:
         return _KEEPING_SUBNORMALS[step.op]
     if step.op in _ARITHMETIC:
         return Spelling(f"AscendC::{_ARITHMETIC[step.op]}{'s' * has_scalar}")
@@ -59,7 +59,7 @@ def _details(step: Compute) -> list[str]:
     rounding = Rounding.NEAREST if step.op is Op.TO_FLOAT else step.detail
     if isinstance(rounding, Rounding) or step.op is Move.CAST:
         return [f"AscendC::RoundMode::CAST_{rounding.value if isinstance(rounding, Rounding) else 'NONE'}"]
-    return [] if step.detail is None else [str(step.detail)]
+    return [] if isinstance(step.detail, Leeway | None) else [str(step.detail)]
 
 
 def spell(step: Compute, text: Callable[[Expr], str], arch: Arch) -> Spelling:

@@ -10,8 +10,9 @@ from opgen.spec.model import Tolerance
 # Those of torch.testing.assert_close.
 _RELATIVE = {torch.float32: 1.3e-6, torch.float16: 1e-3, torch.bfloat16: 1.6e-2}
 _POLE_GROWTH = 2.0**20
-# CANN's, for both rtol and atol. Source: opbase, docs/zh/ops_precision_standard.
+# CANN's rtol. Source: opbase, docs/zh/ops_precision_standard.
 _OF_CANN = {torch.float32: 2.0**-13, torch.float16: 2.0**-10, torch.bfloat16: 2.0**-7}
+FAST_ERROR_NEAR_ZERO = 2.0**-18  # of a result in float16 or bfloat16
 
 
 def relative_tolerance(dtype: torch.dtype, rtol: float) -> Tolerance:
@@ -20,7 +21,8 @@ def relative_tolerance(dtype: torch.dtype, rtol: float) -> Tolerance:
 
 
 def fast_tolerance(dtype: torch.dtype) -> Tolerance:
-    return Tolerance(rtol=_OF_CANN[dtype], atol=_OF_CANN[dtype], reason="precision: fast")
+    atol = 0 if dtype is torch.float32 else FAST_ERROR_NEAR_ZERO
+    return Tolerance(_OF_CANN[dtype], atol + _OF_CANN[dtype] * torch.finfo(dtype).tiny, "precision: fast")
 
 
 def _matches(got: torch.Tensor, expected: torch.Tensor, tolerance: Tolerance | None) -> torch.Tensor:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opgen.spec.model import Spec
+from opgen.spec.model import Precision, Spec
 from opgen.verify.accuracy import differ_in_kind, fast_tolerance, relative_tolerance, wrong_elements
 from opgen.verify.noise import Noise, ProductOverFactor
 from opgen.verify.orders import Sort, positions_shown
@@ -23,6 +23,7 @@ from opgen.verify.reference import (
     evaluate_function,
     reference_function,
 )
+from opgen.verify.tails import TrueTails
 from opgen.verify.verdicts import NoAnswer, PyTorchRaises, first_line
 from opgen.verify.watch import Watch, expands_to, shape_together
 from opgen.verify.widening import nominal_dtype
@@ -74,6 +75,12 @@ class Expectation:
         return torch.float32
 
     @property
+    def _has_true_tails(self) -> bool:
+        """16-bit floats take shorter forms, and a gradient's promise is the same in each precision."""
+        sizes = (self.arguments[name].element_size() for name in self.differentiated)
+        return self.spec.precision is Precision.EXACT and self.grads is None and 2 not in sizes
+
+    @property
     def differentiated(self) -> list[str]:
         tensors = self.arguments.items()
         return [name for name, value in tensors if isinstance(value, Tensor) and value.is_floating_point()]
@@ -121,7 +128,7 @@ class Expectation:
             )
             return [run.watch.orders.sorts for run in runs if self._again(run)]
 
-        roughness = fast_tolerance(torch.float32).rtol if self.spec.fast else 0
+        roughness = fast_tolerance(torch.float32).rtol if self.spec.precision is Precision.FAST else 0
         pairs = [
             (own, got.detach().cpu()) for own, got in zip(self.values, results, strict=True) if self._sorts
         ]
@@ -132,7 +139,7 @@ class Expectation:
     def _compute(self, run: Run) -> list[Tensor]:
         run.watch.orders.given = self._positions
         given = run.copies(self.arguments, () if self.grads is None else self.differentiated)
-        with run.computing():
+        with TrueTails() if self._has_true_tails else contextlib.nullcontext(), run.computing():
             results = (
                 evaluate_function(self.spec, self._function, given)
                 if self._function
@@ -202,7 +209,7 @@ class Expectation:
         generator = torch.Generator().manual_seed(0)
         is_smooth = self.values[index].is_floating_point() and not self._sorts
         for turn in range(_NOISY_RUNS if is_smooth else _NOISY_RUNS_FOR_INTEGERS):
-            noise = Noise(generator, turn, self._wide, roughness)
+            noise = Noise(generator, turn, self._wide, roughness, self._has_true_tails)
             functions = ProductOverFactor() if turn % 3 == 1 and self.grads is not None else None
             if values := self._again(Run(self._wide, noise, functions)):
                 yield noise, values[index].detach()
@@ -235,17 +242,18 @@ class Expectation:
                 yield value
 
         tolerance = self.spec.test.tolerances.get(index) if self.grads is None else None
-        if tolerance or not self.spec.fast or not got.is_floating_point():
+        if tolerance or self.spec.precision is not Precision.FAST or not got.is_floating_point():
             wrong = wrong_elements(got, expected, exact, runs, tolerance)
         else:
             promised = fast_tolerance(got.dtype)
             relative = relative_tolerance(got.dtype, promised.rtol)
             wrong = wrong_elements(got, expected, exact, runs, promised)
-            # The absolute part of the promise is for the errors of the fast forms, and shrinks as those do.
-            rough_runs = (value for _, value in self._with_noise(index, promised.rtol))
-            wrong |= wrong_elements(
-                got, expected, exact, lambda: itertools.chain(rough_runs, runs()), relative
-            )
+            if got.dtype is not torch.float32:
+                # The absolute part of the promise is for the fast forms' errors, and shrinks as those do.
+                rough = (value for _, value in self._with_noise(index, fast_tolerance(torch.float32).rtol))
+                wrong |= wrong_elements(
+                    got, expected, exact, lambda: itertools.chain(rough, runs()), relative
+                )
         if wrong.any() and got.is_floating_point():
             beyond_float32 |= differ_in_kind(expected, exact())
         return wrong, beyond_float32

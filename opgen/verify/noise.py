@@ -11,9 +11,11 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from opgen.verify import textbook
+from opgen.verify.accuracy import FAST_ERROR_NEAR_ZERO
 from opgen.verify.aten_mode import AtenMode
 from opgen.verify.bare_names import tensors_in
 from opgen.verify.largest_terms import LARGEST_TERMS
+from opgen.verify.tails import TAIL_TERMS
 
 _ULPS = 2
 _STARTS = 2**16
@@ -31,10 +33,9 @@ _INEXACT = frozenset(
 )
 _PRODUCTS = ("mm", "bmm", "mv", "dot", "addmm")
 _SUMS = ("add", "sub", "rsub")
-# Under `precision: fast`, the error of these does not shrink with their result.
+# Under `precision: fast`, on their way to 16 bits, the error of these does not shrink with their result.
 _ROUGH_NEAR_ZERO = frozenset(
-    "expm1 log1p logaddexp2 sin cos sinh tanh asinh erf erfc lgamma digamma gelu elu celu softplus "
-    "log_sigmoid_forward".split()
+    "expm1 log1p logaddexp2 sin cos sinh tanh asinh elu celu softplus log_sigmoid_forward".split()
 )
 
 
@@ -93,12 +94,18 @@ class Noise(AtenMode):
     """One run's errors. Where a reduction's order decides whether it overflows, `turn` picks the order."""
 
     def __init__(
-        self, generator: torch.Generator, turn: int, dtype: torch.dtype = torch.float32, roughness: float = 0
+        self,
+        generator: torch.Generator,
+        turn: int,
+        dtype: torch.dtype = torch.float32,
+        roughness: float = 0,
+        has_true_tails: bool = False,
     ) -> None:
         super().__init__()
         self.generator, self.dtype, self.limits = generator, dtype, torch.finfo(dtype)
         self.order = turn % 4  # 0 overflows only where every order does
         self.roughness = roughness  # the tolerance of `precision: fast`
+        self.terms = LARGEST_TERMS if has_true_tails else LARGEST_TERMS | TAIL_TERMS
         self.is_backward = False
 
     @contextlib.contextmanager
@@ -192,11 +199,12 @@ class Noise(AtenMode):
             torch.Tag.pointwise in op.tags or name in _INEXACT or name in LARGEST_TERMS
         ):
             return result
-        if self.roughness:
-            return self._moved(result, (result.abs() + (name in _ROUGH_NEAR_ZERO)) * (self.roughness / 2))
-        return self.shaken(
-            result, LARGEST_TERMS[name](result, *args, **kwargs) if name in LARGEST_TERMS else None
-        )
+        term = self.terms[name](result, *args, **kwargs) if name in self.terms else None
+        result = self.shaken(result, term)
+        if not self.roughness:
+            return result
+        near_zero = FAST_ERROR_NEAR_ZERO * (name in _ROUGH_NEAR_ZERO)
+        return self._moved(result, (result.abs() * self.roughness + near_zero) / 2)
 
     def call(self, name: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         operands = (

@@ -40,9 +40,9 @@ def test_rough_forms_keep_their_bounds(case, form):
             assert errors[lane] <= getattr(form, measure), f"{measure}, at {[x[lane] for x in inputs]}"
 
 
-def routines(formula, precision):
-    text = spec("f(Tensor x, Tensor y) -> Tensor", formula, ["float32"], precision=precision, backward="none")
-    return plan(text)[0].kernels[0].instances[0].routine
+def routines(formula, precision, dtype="float16"):
+    text = spec("f(Tensor x, Tensor y) -> Tensor", formula, [dtype], precision=precision, backward="none")
+    return plan(text)[0].kernels[0].specialisations[0].routine
 
 
 def cycles(formula, precision):
@@ -53,11 +53,10 @@ def cycles(formula, precision):
     ("formula", "reference"),
     [
         ("tanh(x) + y * 0", lambda x, y: x.tanh() + y * 0),
-        ("sin(x) + cos(y)", lambda x, y: x.sin() + y.cos()),
-        ("-30 * sin(x) + sin(y)", lambda x, y: -30 * x.sin() + y.sin()),
+        ("sin(x) * cos(y)", lambda x, y: x.sin() * y.cos()),
+        ("-3 * tanh(x) + tanh(y)", lambda x, y: -3 * x.tanh() + y.tanh()),
         ("erf(x) * y", lambda x, y: x.erf() * y),
         ("where(isposinf(y), erfc(x), expm1(x))", lambda x, y: x.erfc().where(y.isposinf(), x.expm1())),
-        ("gelu(x) * y", lambda x, y: x * torch.erfc(-x * 0.5**0.5) / 2 * y),
     ],
 )
 def test_whole_formulas_are_shorter_and_within_tolerance(formula, reference):
@@ -67,9 +66,7 @@ def test_whole_formulas_are_shorter_and_within_tolerance(formula, reference):
     (root,) = routines(formula, "fast").program.planes
     got = evaluate(root, {Loaded(0, Form.FLOAT): x, Loaded(1, Form.FLOAT): y}, perturb_seed=2)
     expected = reference(torch.from_numpy(x).double(), torch.from_numpy(y).double()).float()
-    torch.testing.assert_close(
-        torch.from_numpy(got), expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True
-    )
+    torch.testing.assert_close(torch.from_numpy(got), expected, rtol=TOLERANCE, atol=2.0**-18, equal_nan=True)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +85,32 @@ def test_an_error_that_would_be_magnified_is_not_made(formula):
     assert routines(formula, "fast").program.planes == routines(formula, "exact").program.planes
 
 
+@pytest.mark.parametrize("formula", ["tanh(x) * y", "sin(x) + cos(y)", "expm1(x) + y", "elu(x) + y"])
+def test_float32_takes_no_absolute_error(formula):
+    fast, exact = (routines(formula, precision, "float32") for precision in ("fast", "exact"))
+    assert fast.program.planes == exact.program.planes
+
+
+CALLED = [c for c in CASES if c.name in {*ROUGH_FORMS, "silu", "mish", "log2"} and c.tensors == 1]
+
+
+@pytest.mark.parametrize("case", CALLED, ids=lambda case: case.label)
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_the_benchmarks_comparator_passes_each_function(case, dtype):
+    """Its rule: a small mean and largest relative error, or else for each element by its size."""
+    routine = routines(f"{case.name}({', '.join(['x', *map(str, case.scalars)])})", "fast", dtype)
+    stored, drawn = getattr(torch, dtype), accuracy.mixed_floats(np.random.default_rng(0), 2**14)
+    x = torch.from_numpy(drawn).to(stored).float().numpy()
+    got = torch.from_numpy(evaluate(routine.program.planes[0], {Loaded(0, Form.FLOAT): x}, perturb_seed=1))
+    true = accuracy.expected(case, [x]).to(stored).double()
+    error, size = (got.to(stored) - true).abs()[true.isfinite()], true.abs()[true.isfinite()]
+    relative, threshold = error / (size + 1e-7), fast_tolerance(stored).rtol
+    if stored is torch.float32:
+        assert relative.mean() < threshold and relative.max() < 10 * threshold
+    else:
+        assert torch.where(size < threshold / 2, error <= 2.0**-16, relative < 10 * threshold).all()
+
+
 def test_a_gradient_may_yet_be_summed_so_it_takes_no_rough_form():
     backward = [
         plan(spec("f(Tensor x) -> Tensor", "exp2(x)", precision=precision))[0].kernels[1].instances[0]
@@ -102,7 +125,7 @@ def test_no_rough_form_is_longer(case, form):
     assert accuracy.usual_cost(case, {case.name: form.function}) <= accuracy.usual_cost(case, exact)
 
 
-@pytest.mark.parametrize(("error", "is_wrong"), [(1.9 * TOLERANCE, False), (2.1 * TOLERANCE, True)])
+@pytest.mark.parametrize(("error", "is_wrong"), [(0.9 * TOLERANCE, False), (1.1 * TOLERANCE, True)])
 def test_one_element_beyond_the_tolerance_is_wrong(error, is_wrong):
     true = torch.ones(1000)
     got = true.clone()

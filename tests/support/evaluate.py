@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from opgen.graphs import in_dependency_order
-from opgen.ir.instructions import Kind, Op, Rounding
+from opgen.ir.instructions import Kind, Leeway, Op, Rounding
 
 DTYPES = {Kind.FLOAT: np.float32, Kind.INT: np.int32, Kind.MASK: np.bool_}
 ROUNDINGS = {
@@ -37,6 +37,7 @@ MEANINGS = {
     Op.SUB: np.subtract,
     Op.MUL: np.multiply,
     Op.DIV: np.divide,
+    Op.MUL_ADD: lambda a, b, c: a.astype(np.float64) * b + c,
     Op.MAX: _maximum,
     Op.MIN: _minimum,
     Op.ABS: np.abs,
@@ -94,7 +95,7 @@ def evaluate(root, leaves, perturb_seed=None, fused=False):
             elif value in unrounded:
                 result = np.multiply(*(lanes[operand] for operand in value.operands), dtype=np.float64)
             else:
-                details = [] if value.detail is None else [value.detail]
+                details = [] if isinstance(value.detail, Leeway | None) else [value.detail]
                 result = MEANINGS[value.op](*(lanes[operand] for operand in value.operands), *details)
             dtype = np.float64 if value in unrounded else DTYPES[value.kind]
             result = np.atleast_1d(np.asarray(result).astype(dtype, copy=False))

@@ -14,6 +14,7 @@ from opgen.mathlib.floats import FLOAT_FUNCTIONS
 from opgen.memory.allocate import allocate
 from opgen.schedule.workload import workload
 from support.evaluate import evaluate, products_for_sums
+from support.float_cases import PYTORCH_ERRORS
 
 HALVES = (torch.float16, torch.bfloat16)
 SPECIAL_SIZES = (0, 1e-45, 1e-40, 2**-126, 1e-20, 0.25, 0.5, 1, 1.5, 2, 3, 6, 20, 100, 200, 2**23 + 1, 2**24)
@@ -54,7 +55,12 @@ def in_domain(case, inputs):
     return case.domain(*_widened(inputs)) if case.domain else torch.ones(len(inputs[0]), dtype=torch.bool)
 
 
-def ulp_errors(case, inputs, dtype=torch.float32, **options):
+def _beyond_pytorch(case, inputs, error):
+    own = PYTORCH_ERRORS.get(case.name)
+    return (error - own(*_widened(inputs)).nan_to_num(0, 0, 0)).clamp(min=0) if own else error
+
+
+def ulp_errors(case, inputs, dtype=torch.float32, beyond_pytorch=False, **options):
     """Each lane's error in ulp of the true result. A NaN on one side only is an infinite error."""
     limits = torch.finfo(dtype)
     past_largest = 2.0 ** math.frexp(limits.max)[1]
@@ -64,7 +70,9 @@ def ulp_errors(case, inputs, dtype=torch.float32, **options):
     if case.floor and (case.floor_in_halves or dtype not in HALVES):
         size = torch.fmax(size, case.floor(*_widened(inputs)))
     exponent = torch.frexp(size.clamp(limits.tiny, limits.max)).exponent
-    errors = (actual - true).abs() / torch.ldexp(torch.full_like(size, limits.eps / 2), exponent)
+    error = (actual - true).abs()
+    error = _beyond_pytorch(case, inputs, error) if beyond_pytorch else error
+    errors = error / torch.ldexp(torch.full_like(size, limits.eps / 2), exponent)
     overflows = true.to(dtype).isinf() & (actual == true.sign() * past_largest)
     agree = overflows | (actual.isnan() & true.isnan())
     return torch.where(
@@ -79,6 +87,7 @@ def rough_errors(case, form, inputs, **options):
     true = expected(case, inputs)
     agree = (actual == true.float()) | (actual.isnan() & true.isnan()) | ~in_domain(case, inputs)
     error = torch.where(agree, 0, (actual - true).abs().nan_to_num(nan=math.inf, posinf=math.inf))
+    error = _beyond_pytorch(case, inputs, error)
     size = true.abs().nan_to_num(nan=1, posinf=largest)
     return {"relative": error / size.clamp(min=2.0**-126), "absolute": error, "mixed": error / (1 + size)}
 

@@ -161,3 +161,17 @@ CASES = (
     Case("gelu_tanh_slope", slope_of(lambda x: functional.gelu(x, approximate="tanh")), 4, floor=one),
     Case("sinc_slope", sinc_slope, 4, floor=one),
 )
+
+
+def _gelu_error(x):
+    return torch.minimum(x.abs() * torch.where(x < -4, 2.0**-26, 2.0**-24), gelu(x).abs())
+
+
+# What the default precision may add to the bounds above. CPU PyTorch's float32 kernels are as far off.
+PYTORCH_ERRORS = {
+    "gelu": _gelu_error,
+    "gelu_tanh": _gelu_error,
+    "sigmoid": lambda x: x.sigmoid() * (x < -88.7),
+    "silu": lambda x: functional.silu(x).abs() * (x < -88.7),
+    "mish": lambda x: x.clamp(-105, 0).abs() * 2.0**-149,
+}

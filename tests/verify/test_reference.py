@@ -169,12 +169,26 @@ def test_a_small_result_is_not_zero_or_its_negative(dtype, precision):
 
 
 def test_a_fast_function_keeps_its_absolute_error_and_no_more():
-    def is_wrong(formula, got):
-        return _is_wrong(expect(formula, keys={"precision": "fast"}, x=tensor([1e-6])), [got])
+    def is_wrong(formula, got, dtype=BF16):
+        return _is_wrong(expect(formula, keys={"precision": "fast"}, x=tensor([1e-6], dtype)), [got], dtype)
 
-    assert [is_wrong("sin(x)", got) for got in (1e-4, 2e-4)] == [False, True]
-    assert [is_wrong("1e-6 * sin(x)", got) for got in (1e-10, 1e-9)] == [False, True]
+    assert [is_wrong("sin(x)", got) for got in (4e-6, 6e-6)] == [False, True]
+    assert [is_wrong("1e-6 * sin(x)", got) for got in (4e-12, 1e-11)] == [False, True]
     assert is_wrong("1000 * sin(x)", 2e-3)
+    assert [is_wrong("sin(x)", got, torch.float32) for got in (1.0001e-6, 1.0002e-6)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("formula", "x", "true", "as_in_pytorch", "worse"),
+    [("gelu(x)", -7, -8.958688e-12, 0, -1e-9), ("silu(x)", -90, -7.374611e-38, 0, -1e-36)],
+)
+def test_each_precision_is_judged_by_its_own_promise(formula, x, true, as_in_pytorch, worse):
+    def verdicts(precision):
+        expected = expect(formula, keys={"precision": precision}, x=tensor([x]))
+        return [_is_wrong(expected, [got]) for got in (true, as_in_pytorch, worse)]
+
+    assert verdicts("exact") == [False, True, True]
+    assert verdicts("torch") == [False, False, True]
 
 
 def test_the_errors_that_are_allowed_are_the_references_own():

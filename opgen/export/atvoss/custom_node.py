@@ -65,7 +65,7 @@ def custom_node(operator: Operator, piece: Piece, name: str, variable_kind: Kind
         return LoopTensor(own.name, own)
 
     def call(title: str, variant: Variant) -> Call:
-        builder = LoopBuilder(scalar, tensor, operator.spec.fast)
+        builder = LoopBuilder(scalar, tensor)
         return builder.build(name + title, _loop(variant), Var("count", Scalar.UINT32), definitions)
 
     usual, seen, body = usual_variant((), results, {}), any_lane_set(target), list[Statement]()

@@ -22,7 +22,7 @@ _TYPINGS: dict[Op, set[_Typing]] = {
     **dict.fromkeys([Op.AND, Op.OR], _alike(2, _INT, _MASK)),
     **dict.fromkeys([Op.SHIFT_LEFT, Op.SHIFT_RIGHT, Op.SHIFT_RIGHT_UNSIGNED], _alike(1, _INT)),
     **{op: {(kind, _MASK, kind, kind) for kind in Kind} for op in (Op.SELECT, Op.CHOOSE)},
-    **dict.fromkeys([Op.AXPY, Op.FUSED_MUL_ADD], _alike(3, _FLOAT)),
+    **dict.fromkeys([Op.MUL_ADD, Op.AXPY, Op.FUSED_MUL_ADD], _alike(3, _FLOAT)),
     **{op: {(_MASK, _FLOAT, _FLOAT), (_MASK, _INT, _INT)} for op in COMPARISONS},
     Op.DIV: _alike(2, _FLOAT),
     Op.NOT: _alike(1, _INT, _MASK),

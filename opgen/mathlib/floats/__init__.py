@@ -20,6 +20,7 @@ from opgen.mathlib.floats import (
     rounding,
     signs,
     slopes,
+    torch_forms,
     trigonometric,
 )
 
@@ -109,18 +110,28 @@ FLOAT_FUNCTIONS: dict[str, Callable[..., Value]] = {
     "sinc_slope": slopes.sinc_slope,
 }
 
-# For values that PyTorch would round to float16 or bfloat16. They give up a few bits in the negative tail.
+# Under `precision: exact`, for values that PyTorch would round to float16 or bfloat16. They give up a few
+# bits in the negative tail.
 SHORT_FLOAT_FUNCTIONS: dict[str, Callable[..., Value]] = {
     "gelu": gelu.short_gelu,
     "gelu_tanh": gelu.short_gelu_tanh,
     "silu": activations.short_silu,
-    "mish": activations.short_mish,
+    "mish": torch_forms.mish,
 }
 
-# For `precision: fast`, anywhere in a formula. They pass torch.testing.assert_close but have no bound in ulp.
+# What the default precision puts in their place, anywhere in a formula.
+TORCH_FLOAT_FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "sigmoid": torch_forms.sigmoid,
+    "silu": torch_forms.silu,
+    "mish": torch_forms.mish,
+    "gelu": torch_forms.gelu,
+    "gelu_tanh": torch_forms.gelu_tanh,
+    "silu_slope": torch_forms.silu_slope,
+    "gelu_tanh_slope": torch_forms.gelu_tanh_slope,
+}
+
+# The same for `precision: fast`.
 FAST_FLOAT_FUNCTIONS: dict[str, Callable[..., Value]] = {
-    **SHORT_FLOAT_FUNCTIONS,
-    "gelu_tanh": gelu.fast_gelu_tanh,
-    "silu": activations.fast_silu,
+    **TORCH_FLOAT_FUNCTIONS,
     "log2": lambda x: values.log(x) * logarithms.LOG2_E,
 }

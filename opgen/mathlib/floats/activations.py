@@ -45,16 +45,6 @@ def short_silu(x: Value) -> Value:
     return sigmoid(x) * x
 
 
-def short_mish(x: Value) -> Value:
-    odds = exp(minimum(x, SATURATED))
-    n = odds * (odds + 2)
-    return minimum(n / (n + 2), 1) * x  # an inexact Div must not overflow the largest float
-
-
-def fast_silu(x: Value) -> Value:
-    return x / (exp(-x) + 1)
-
-
 def _softplus_less_relu(x: Value) -> Value:
     return log1p_of_fraction(exp(-abs(x)))
 

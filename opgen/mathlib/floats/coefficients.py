@@ -158,6 +158,18 @@ SHORT_NORMAL_TAIL_DENOMINATOR = (
     1.0,
 )
 
+# 2 Phi(-x) = exp(x P(x)); error 0.56
+LOG_NORMAL_TAIL = (
+    -0.7978873,
+    -0.31827542,
+    -0.03647559,
+    0.0050446186,
+    -0.00022259919,
+    -7.16066e-05,
+    1.45157155e-05,
+    -8.658782e-07,
+)
+
 # (erfinv(x) / x)^2 = pi / 4 + w + w P(w) / Q(w), with w = -log(1 - s); error 0.13
 ERFINV = (
     -32081.242,
@@ -257,19 +269,12 @@ COSECANT_PI = (
     90.570435,
 )
 
-# sin(x) / x = P(s), in absolute terms; error 1155.96
+# sin(x) / x = P(s); error 16.13
 ROUGH_SIN = (
-    0.9996922,
-    -0.1656632,
-    0.007510376,
-)
-
-# sin(x) / x = P(s), in absolute terms; error 10.13
-FINER_SIN = (
-    0.99999654,
-    -0.166648,
-    0.0083060535,
-    -0.0001835636,
+    0.99999905,
+    -0.16665538,
+    0.008311684,
+    -0.00018481375,
 )
 
 # x cot(x) = P(s); error 338.27
@@ -287,11 +292,28 @@ ROUGH_ERF = (
     0.0031870282,
 )
 
-# Phi(x) = 1 / (1 + exp(x P(s))); error 423.19
-ROUGH_NORMAL_LOG_ODDS = (
-    -1.5950149,
-    -0.07401225,
-    0.0007032345,
+# exp(-s) / erfc(x) = W(x) + P(x) / Q(x); error 418.70
+ROUGH_ERFC_WHOLE = (
+    0.04573097,
+    1.7705332,
+)
+ROUGH_ERFC = (
+    3.8013432,
+    0.4440471,
+)
+ROUGH_ERFC_DENOMINATOR = (
+    3.983616,
+    3.1416152,
+    1.0,
+)
+
+# 2 Phi(-x) = exp(x P(x)); error 610.88
+ROUGH_LOG_NORMAL_TAIL = (
+    -0.79747003,
+    -0.31974015,
+    -0.034926936,
+    0.0045002685,
+    -0.00027170236,
 )
 
 # (erfinv(x) / x)^2 = W(w) + P(w) / Q(w), with w = -log(1 - s); error 132.80
@@ -309,22 +331,6 @@ ROUGH_ERFINV_DENOMINATOR = (
     31.100693,
     9.068838,
     1.0,
-)
-
-# lgamma(x) = (x - 1 / 2) (log(x) - 1) + P(1 / x); error 134.76
-ROUGH_STIRLING = (
-    0.4189305,
-    0.08352387,
-    -0.00067995524,
-    -0.0021862611,
-    0.0004127903,
-)
-
-# digamma(x) = log(x) + P(1 / x) / x; error 345.57
-ROUGH_DIGAMMA = (
-    -0.49948123,
-    -0.087351285,
-    0.009596266,
 )
 
 # Constants in pieces. Each piece but the last is short, so that products with it are exact.

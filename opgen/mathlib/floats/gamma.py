@@ -37,7 +37,7 @@ def _digamma_of_positive(x: Value) -> Value:
     return where(x < 3, small, log(x) + inverse * polynomial(inverse, coefficients.DIGAMMA_LARGE))
 
 
-def reflected_digamma(x: Value, of_mirrored: Value) -> Value:
+def _reflected_digamma(x: Value, of_mirrored: Value) -> Value:
     """For a negative x, from digamma(1 - x)."""
     rest = nearest_whole_and_rest(x)[1]
     reflected = of_mirrored - rest * polynomial(rest * rest, coefficients.COT_PI) - 1 / rest
@@ -46,7 +46,7 @@ def reflected_digamma(x: Value, of_mirrored: Value) -> Value:
 
 def digamma(x: Value) -> Value:
     direct = _digamma_of_positive(where(x < 0, 1 - x, x))
-    return rarely(x < 0, reflected_digamma(x, direct), direct)
+    return rarely(x < 0, _reflected_digamma(x, direct), direct)
 
 
 def trigamma(x: Value) -> Value:

@@ -84,10 +84,3 @@ def short_gelu(x: Value) -> Value:
 
 def short_gelu_tanh(x: Value) -> Value:
     return sigmoid(x * (x * x * CUBIC + LINEAR)) * x
-
-
-def fast_gelu_tanh(x: Value) -> Value:
-    return x / (exp(x * (x * x * -CUBIC - LINEAR)) + 1)
-
-
-fast_gelu = short_gelu  # a released name

@@ -20,7 +20,8 @@ def in_pairs(x: Value, coefficients: Sequence[float]) -> Value:
     top = (len(coefficients) - 1) // 2 * 2
     total = _by_horner(x, coefficients[top:])
     for at in reversed(range(0, top, 2)):
-        total = total * (x * x) + x * coefficients[at + 1] + coefficients[at]
+        total = total * (x * x) + x * coefficients[at + 1]
+        total = total + coefficients[at] if coefficients[at] else total
     return total
 
 

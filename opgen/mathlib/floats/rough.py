@@ -1,21 +1,20 @@
-"""The forms that `precision: fast` takes where a formula leaves room for their error."""
+"""Shorter forms, for the places where a formula leaves room for their error."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from opgen.ir.values import Value, bits, equal, exp, log, maximum, minimum, rarely, sqrt, to_float, where
-from opgen.mathlib.floats import activations, coefficients, powers
+from opgen.mathlib.floats import activations, coefficients, powers, torch_forms
 from opgen.mathlib.floats.comparisons import isfinite
-from opgen.mathlib.floats.error_functions import erf, tail_depth
+from opgen.mathlib.floats.error_functions import END_OF_TAILS, erf, tail_depth
 from opgen.mathlib.floats.exact import SHIFTER
-from opgen.mathlib.floats.gamma import reflected_digamma
 from opgen.mathlib.floats.huge_angles import rough_turns
 from opgen.mathlib.floats.logarithms import LOG2_E, gap_between
 from opgen.mathlib.floats.polynomials import polynomial, rational
 from opgen.mathlib.floats.signs import negated_if_odd, with_sign_back
-from opgen.mathlib.floats.trigonometric import HUGE_ANGLE, nearest_whole_and_rest, sinc_within_half, tan
+from opgen.mathlib.floats.trigonometric import HUGE_ANGLE, cos, sin, tan
 
 
 @dataclass(frozen=True)
@@ -23,12 +22,17 @@ class RoughForm:
     """Each bound holds by itself on every input, with Div, Sqrt, Exp and Ln 1 ulp off."""
 
     function: Callable[..., Value]
-    relative: float = math.inf  # until the result underflows
+    relative: float = math.inf  # until the result underflows; for gelu, beyond PyTorch's own error
     absolute: float = math.inf
     mixed: float = math.inf  # relative to 1 + abs(result)
+    suits_float32: bool = True
 
 
-def _wave(fit: Sequence[float], lead: float, x: Value) -> Value:
+def _sin_near_zero(angle: Value) -> Value:
+    return angle * polynomial(angle * angle, coefficients.ROUGH_SIN)
+
+
+def _wave(lead: float, x: Value) -> Value:
     """sin(x + lead * pi)"""
     turns = rough_turns(abs(x))
     reduced = where(isfinite(x), to_float(where(x < 0, -turns, turns)) * (math.pi / 2**31), math.nan)
@@ -36,14 +40,14 @@ def _wave(fit: Sequence[float], lead: float, x: Value) -> Value:
     shifted = (x * (1 / math.pi) + lead if lead else x * (1 / math.pi)) + SHIFTER
     multiple = shifted - SHIFTER - lead if lead else shifted - SHIFTER
     pi_head = coefficients.PI_PIECES[0]
-    angle = negated_if_odd(bits(shifted), x - multiple * pi_head - multiple * (math.pi - pi_head))
-    return angle * polynomial(angle * angle, fit)
+    angle = x - multiple * pi_head - multiple * (math.pi - pi_head)
+    return _sin_near_zero(negated_if_odd(bits(shifted), angle))
 
 
-def _waves(lead: float) -> tuple[RoughForm, ...]:
+def _waves(function: Callable[..., Value], lead: float) -> tuple[RoughForm, ...]:
     return (
-        RoughForm(partial(_wave, coefficients.ROUGH_SIN, lead), absolute=7.5e-5),
-        RoughForm(partial(_wave, coefficients.FINER_SIN, lead), absolute=3e-6),
+        RoughForm(partial(_wave, lead), absolute=3e-6),
+        RoughForm(partial(function, near_zero=_sin_near_zero), relative=4e-6),
     )
 
 
@@ -64,8 +68,12 @@ def _asinh(x: Value) -> Value:
     return with_sign_back(x, log(size * 0.5 + secant * 0.5) + math.log(2))
 
 
-def _erf(x: Value) -> Value:
-    return erf(x, coefficients.ROUGH_ERF)
+def _erfc(x: Value) -> Value:
+    size = minimum(abs(x), END_OF_TAILS)
+    start, slope = coefficients.ROUGH_ERFC_WHOLE
+    bend = rational(size, coefficients.ROUGH_ERFC, coefficients.ROUGH_ERFC_DENOMINATOR)
+    tail = exp(-(size * size)) / (bend + start + size * slope)
+    return where(x < 0, 2 - tail, tail)
 
 
 def _erfinv(x: Value) -> Value:
@@ -76,7 +84,7 @@ def _erfinv(x: Value) -> Value:
 
 
 def _gelu(x: Value) -> Value:
-    return x / (exp(x * polynomial(minimum(x * x, 25), coefficients.ROUGH_NORMAL_LOG_ODDS)) + 1)
+    return torch_forms.gelu(x, coefficients.ROUGH_LOG_NORMAL_TAIL)
 
 
 def _expm1(x: Value) -> Value:
@@ -120,24 +128,6 @@ def _power(x: Value, y: Value) -> Value:
     return rarely(~(logarithm < 88), powers.general_power(x, y), usual)
 
 
-def _lgamma(x: Value) -> Value:
-    size = abs(x)
-    following = size + 1
-    of_next = (size + 0.5) * (log(following) - 1) + polynomial(1 / following, coefficients.ROUGH_STIRLING)
-    distance = abs(nearest_whole_and_rest(x)[1])
-    # gamma(x) gamma(1 - x) = pi / sin(pi x)
-    sine = distance * sinc_within_half(distance)
-    reflected = where(distance > 0, -(log(sine) + of_next), math.inf)
-    return rarely(x < 0, reflected, of_next - log(minimum(size, 1e38)))
-
-
-def _digamma(x: Value) -> Value:
-    following = abs(x) + 1
-    inverse = 1 / following
-    of_next = log(following) + inverse * polynomial(inverse, coefficients.ROUGH_DIGAMMA)
-    return rarely(x < 0, reflected_digamma(x, of_next), of_next - 1 / x)
-
-
 # Of a function's forms, the shortest comes first.
 ROUGH_FORMS: dict[str, tuple[RoughForm, ...]] = {
     "true_divide": (RoughForm(_quotient, relative=2e-7),),
@@ -146,21 +136,22 @@ ROUGH_FORMS: dict[str, tuple[RoughForm, ...]] = {
     "log1p": (RoughForm(lambda x: log(x + 1), mixed=4e-7),),
     "logaddexp2": (RoughForm(_logaddexp2, mixed=6e-7),),
     "pow": (RoughForm(partial(powers.power, general=_power), relative=2.5e-5),),
-    "sin": _waves(0),
-    "cos": _waves(0.5),
+    "sin": _waves(sin, 0),
+    "cos": _waves(cos, 0.5),
     "tan": (RoughForm(partial(tan, fit=coefficients.ROUGH_COT), relative=2.2e-5),),
     "sinh": (RoughForm(_sinh, mixed=1e-6),),
     "tanh": (RoughForm(_tanh, absolute=4e-7),),
     "asinh": (RoughForm(_asinh, mixed=5e-7),),
-    "erf": (RoughForm(_erf, relative=1.5e-5, absolute=1.5e-5),),
-    "erfc": (RoughForm(lambda x: 1 - _erf(x), absolute=1.5e-5),),
+    "erf": (RoughForm(partial(erf, fit=coefficients.ROUGH_ERF), relative=1.5e-5),),
+    "erfc": (RoughForm(_erfc, relative=3e-5),),
     "erfinv": (RoughForm(_erfinv, relative=1e-5),),
-    "lgamma": (RoughForm(_lgamma, mixed=1.2e-5),),
-    "digamma": (RoughForm(_digamma, mixed=2.5e-5),),
-    "gelu": (RoughForm(_gelu, mixed=3e-5),),
+    "gelu": (RoughForm(_gelu, relative=4.5e-5, suits_float32=False),),
     "elu": (RoughForm(_elu, mixed=4e-7),),
     "celu": (RoughForm(_celu, mixed=6e-7),),
     "selu": (RoughForm(_selu, mixed=5e-7),),
     "softplus": (RoughForm(_softplus, mixed=6e-7),),
     "logsigmoid": (RoughForm(lambda x: minimum(x, 0) - _softplus_less_relu(x), mixed=4e-7),),
 }
+
+# The default precision takes these too, on their way to a result in float16 or bfloat16.
+ROUGH_IN_HALVES = frozenset(["gelu", "erf", "erfc"])

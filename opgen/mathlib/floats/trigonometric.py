@@ -1,7 +1,7 @@
 """sin, cos, tan and sinc."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from opgen.ir.instructions import Rounding
 from opgen.ir.values import Value, bits, equal, rarely, to_int, where, whole
@@ -34,19 +34,19 @@ def _sin_within_quarter_turn(angle: Value) -> Value:
     return clamp(angle * polynomial(angle * angle, (1, *SIN)), -1, 1)
 
 
-def sin(x: Value) -> Value:
+def sin(x: Value, near_zero: Callable[[Value], Value] = _sin_within_quarter_turn) -> Value:
     shifted = x * (1 / math.pi) + SHIFTER
     usual = negated_if_odd(bits(shifted), _less_multiple_of_pi(x, shifted - SHIFTER))
     of_huge = _odd_in(x, negated_if_odd(*nearest_part(*turns(abs(x)), parts=2)))
-    return _sin_within_quarter_turn(_unless_huge(x, of_huge, usual))
+    return near_zero(_unless_huge(x, of_huge, usual))
 
 
-def cos(x: Value) -> Value:
+def cos(x: Value, near_zero: Callable[[Value], Value] = _sin_within_quarter_turn) -> Value:
     shifted = x * (1 / math.pi) + 0.5 + SHIFTER
     usual = negated_if_odd(bits(shifted), _less_multiple_of_pi(x, shifted - SHIFTER - 0.5))
     high, low = turns(abs(x))
     of_huge = negated_if_odd(*nearest_part(high + QUARTER_TURN, low, parts=2))
-    return _sin_within_quarter_turn(_unless_huge(x, of_huge, usual))
+    return near_zero(_unless_huge(x, of_huge, usual))
 
 
 def _tan_of_parts(fit: Sequence[float], quarter_turns: Value, angle: Value) -> Value:

@@ -22,6 +22,7 @@ from opgen.mathlib.reductions import Accumulate, in_one_tile
 from opgen.mathlib.scans import Carry, without_carry
 from opgen.passes.lowering.allowances import Allowance
 from opgen.passes.lowering.promotion import rounding_condition
+from opgen.spec.model import Precision
 
 _SHORT_INTEGERS = frozenset([Dtype.UINT8, Dtype.INT8, Dtype.INT16])
 
@@ -64,6 +65,7 @@ class Converter:
     """Knows the lanes of each node so far, and notes which parts of the assumption it has relied on."""
 
     assumption: Assumption
+    precision: Precision
     lanes: dict[Node, Lanes] = field(default_factory=dict)
     assumed_category: dict[DtypeRule, None] = field(default_factory=dict)
     float_rules: dict[DtypeRule, None] = field(default_factory=dict)

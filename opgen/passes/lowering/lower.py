@@ -19,7 +19,7 @@ from opgen.passes.lowering.allowances import Allowance, allowances
 from opgen.passes.lowering.checks import checks_for
 from opgen.passes.lowering.lanes import Converter
 from opgen.passes.lowering.nodes import lanes_of, stores_of
-from opgen.spec.model import Spec
+from opgen.spec.model import Precision, Spec
 
 # Shorter programs wait for memory anyway.
 _WORTH_A_PROGRAM = 25
@@ -28,16 +28,16 @@ _WORTH_A_PROGRAM = 25
 def lower_as(
     branch: Branch,
     assumption: Assumption,
-    fast: bool,
+    precision: Precision,
     accumulate: reductions.Accumulate = reductions.in_one_tile,
     allowed: Mapping[Node, Allowance] | None = None,
     may_be_numbers: Collection[int] = (),
     carry: scans.Carry = scans.without_carry,
 ) -> tuple[Program, Converter]:
-    to = Converter(assumption, accumulate=accumulate, carry=carry, allowances=allowed or {})
+    to = Converter(assumption, precision, accumulate=accumulate, carry=carry, allowances=allowed or {})
     for node in in_dependency_order(branch.results, lambda node: () if node.on_host else node.inputs):
         if not node.on_host and node.role is not Role.TENSOR:
-            to.lanes[node] = lanes_of(to, node, fast)
+            to.lanes[node] = lanes_of(to, node)
     stores = tuple(
         store for index, result in enumerate(branch.results) for store in stores_of(to, index, result)
     )
@@ -118,7 +118,7 @@ def _with_form_for_numbers(program: Program, branch: Branch, spec: Spec, to: Con
     if not numbers or _unconditional_work(program) < _WORTH_A_PROGRAM:
         return [program]
     knowing = replace(program.assumption, numbers=numbers)
-    by_number, _ = lower_as(branch, knowing, spec.fast, allowed=to.allowances)
+    by_number, _ = lower_as(branch, knowing, spec.precision, allowed=to.allowances)
     halves_the_work = 2 * _unconditional_work(by_number) < _unconditional_work(program)
     return [by_number, program] if halves_the_work else [program]
 
@@ -134,7 +134,11 @@ def _name(assumption: Assumption, to: Converter, stores: tuple[Stored, ...]) -> 
 
 
 def lower(
-    branch: Branch, spec: Spec, base: Assumption | None = None, float_tensors: frozenset[int] = frozenset()
+    branch: Branch,
+    spec: Spec,
+    base: Assumption | None = None,
+    float_tensors: frozenset[int] = frozenset(),
+    allowed: Mapping[Node, Allowance] | None = None,
 ) -> list[Program]:
     """The first program whose conditions hold serves a call, and the last serves every call that is left.
 
@@ -142,12 +146,12 @@ def lower(
     in `a * b + c` with integer a and b, a mixed program runs each step in the dtype that PyTorch would,
     if the spec lists integers. It also serves the calls in which promotion rounds a tensor, as it does an
     int64 beside a bfloat16.
-    A stage gives the `base` of every assumption, and gets no programs for numbers.
+    A stage gives the `base` of every assumption and the `allowed` errors, and gets no programs for numbers.
     """
 
-    # What a stage or a gradient gives may yet be summed or magnified.
-    is_final = not base and max(graph.tensors_of(branch.results), default=0) < len(spec.schema.arguments)
-    allowed = allowances(branch.results) if spec.fast and is_final else None
+    # What a gradient gives may yet be summed or magnified.
+    if not base and max(graph.tensors_of(branch.results), default=0) < len(spec.schema.arguments):
+        allowed = allowances(branch.results, in_float32=spec.precision is Precision.FAST)
 
     def programs_for(
         floats: bool | None, wide: bool, is_mixed: bool = False
@@ -161,7 +165,7 @@ def lower(
             float_tensors=float_tensors,
         )
         numbers = () if base else spec.scalar_variant_arguments
-        program, to = lower_as(branch, assumption, spec.fast, allowed=allowed, may_be_numbers=numbers)
+        program, to = lower_as(branch, assumption, spec.precision, allowed=allowed, may_be_numbers=numbers)
         if base or is_mixed:
             return [program], to
         return _with_form_for_numbers(program, branch, spec, to), to

@@ -1,7 +1,8 @@
 """One node of a formula as instructions, given the lanes of its operands."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
+from operator import and_
 from typing import Any
 
 from opgen.dtypes import Category, Dtype
@@ -13,13 +14,14 @@ from opgen.ir.program import Form, Stored
 from opgen.ir.values import Value, maximum, minimum, to_int, where
 from opgen.mathlib import integers, reductions, scans
 from opgen.mathlib.floats import SHORT_FLOAT_FUNCTIONS
-from opgen.mathlib.floats.rough import ROUGH_FORMS
+from opgen.mathlib.floats.rough import ROUGH_FORMS, ROUGH_IN_HALVES
 from opgen.mathlib.integers import Integer, Wide
 from opgen.mathlib.integers.division import DIVISIONS
 from opgen.mathlib.integers.either_width import words_of, zero_or_one
 from opgen.passes.lowering import primitives, sorts
 from opgen.passes.lowering.allowances import Allowance
 from opgen.passes.lowering.lanes import Converter, Lanes, has_dtype, host_number, resized
+from opgen.spec.model import Precision
 
 
 @cache
@@ -28,21 +30,26 @@ def _applied(function: Callable[..., Any], *operands: Integer) -> Any:
     return function(*operands)
 
 
-def _in_floats(to: Converter, node: Node, fast: bool, operands: list[Value]) -> Value:
+def _in_floats(to: Converter, node: Node, operands: list[Value]) -> Value:
     """By the shortest form that is accurate enough here."""
     name, allowance = node.detail.name.lstrip("_"), to.allowances.get(node, Allowance())
-    for form in ROUGH_FORMS.get(name, ()):
-        if allowance.admits(form):
-            return form.function(*operands)
-    if fast and name in primitives.FAST_IN_FLOATS:
-        return primitives.FAST_IN_FLOATS[name](*operands)
-    exact: Value = _applied(primitives.IN_FLOATS[name], *operands)
-    if name not in SHORT_FLOAT_FUNCTIONS:
-        return exact
-    return where(has_dtype(node.common, Dtype.FLOAT32), exact, SHORT_FLOAT_FUNCTIONS[name](*operands))
+    usual: Value = _applied(primitives.IN_FLOATS[to.precision][name], *operands)
+    if to.precision is Precision.EXACT:
+        short = SHORT_FLOAT_FUNCTIONS.get(name)
+        return where(has_dtype(node.common, Dtype.FLOAT32), usual, short(*operands)) if short else usual
+    has_rough_forms = to.precision is Precision.FAST or name in ROUGH_IN_HALVES
+    forms = list(filter(allowance.admits, ROUGH_FORMS.get(name, ()))) if has_rough_forms else []
+    if not forms:
+        return usual
+    relative = (form for form in forms if allowance.admits_in_float32(form))
+    in_float32 = next((form.function(*operands) for form in relative), usual)
+    in_halves = (
+        has_dtype(rule, Dtype.FLOAT16) | has_dtype(rule, Dtype.BFLOAT16) for rule in allowance.results
+    )
+    return where(reduce(and_, in_halves), forms[0].function(*operands), in_float32)
 
 
-def _primitive(to: Converter, node: Node, fast: bool) -> Lanes:
+def _primitive(to: Converter, node: Node) -> Lanes:
     name, dtype = node.detail.name.lstrip("_"), node.common
     if dtype is BOOL and name in primitives.IN_MASKS:
         return Lanes(mask=primitives.IN_MASKS[name](*map(to.mask, node.operands)))
@@ -53,7 +60,7 @@ def _primitive(to: Converter, node: Node, fast: bool) -> Lanes:
             to.rounded(o, dtype, unless_it_has_it=True) if compares else to.promoted(node, at)
             for at, o in enumerate(node.operands)
         ]
-        real = _in_floats(to, node, fast, operands)
+        real = _in_floats(to, node, operands)
     if to.may_be_integer(dtype):
         numbers = [to.integer(o, dtype, exact=name not in primitives.MODULAR) for o in node.operands]
         integer = _applied(primitives.IN_INTEGERS[name], *numbers)
@@ -153,10 +160,10 @@ def _reduction(to: Converter, node: Node) -> Lanes:
     return Lanes(real, integer, unwrapped=name in table.MODULAR)
 
 
-def lanes_of(to: Converter, node: Node, fast: bool) -> Lanes:
+def lanes_of(to: Converter, node: Node) -> Lanes:
     match node.role:
         case Role.PRIMITIVE:
-            return _primitive(to, node, fast)
+            return _primitive(to, node)
         case Role.WHERE:
             return _where(to, node)
         case Role.REDUCE if node.is_scan and node.detail.function.gradients:  # see scans.formulas

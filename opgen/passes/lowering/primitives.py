@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from opgen.ir import values
 from opgen.ir.values import Value
-from opgen.mathlib.floats import FAST_FLOAT_FUNCTIONS, FLOAT_FUNCTIONS, products
+from opgen.mathlib.floats import FAST_FLOAT_FUNCTIONS, FLOAT_FUNCTIONS, TORCH_FLOAT_FUNCTIONS, products
 from opgen.mathlib.integers import INTEGER_FUNCTIONS, Integer, Wide, select, wide_constant
+from opgen.spec.model import Precision
 
 
 def _unchanged(number: Integer) -> Integer:
@@ -23,7 +24,7 @@ def _add_scaled(a: Integer, b: Integer, alpha: Integer) -> Integer:
     return select(is_one, add(a, b), scaled)
 
 
-IN_FLOATS: dict[str, Callable[..., Value]] = {
+_EXACT: dict[str, Callable[..., Value]] = {
     **FLOAT_FUNCTIONS,
     "add_scaled": products.add_scaled,
     "multiply_add": products.multiply_add,
@@ -38,8 +39,11 @@ IN_FLOATS: dict[str, Callable[..., Value]] = {
     "ne": lambda a, b: ~values.equal(a, b),
 }
 
-# What `precision: fast` puts in their place.
-FAST_IN_FLOATS: dict[str, Callable[..., Value]] = dict(FAST_FLOAT_FUNCTIONS)
+IN_FLOATS = {
+    Precision.EXACT: _EXACT,
+    Precision.TORCH: _EXACT | TORCH_FLOAT_FUNCTIONS,
+    Precision.FAST: _EXACT | FAST_FLOAT_FUNCTIONS,
+}
 
 IN_INTEGERS: dict[str, Callable[..., Integer]] = {
     **INTEGER_FUNCTIONS,

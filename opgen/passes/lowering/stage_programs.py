@@ -9,14 +9,16 @@ from opgen.ir.graph import Node, Query
 from opgen.ir.instructions import Kind
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.program import Assumption, Check, Program, Stored
-from opgen.ir.slots import IOTAS
+from opgen.ir.slots import IOTAS, ShapeOp
 from opgen.ir.sources import Source
-from opgen.ir.stages import Stage
+from opgen.ir.stages import Output, Stage
 from opgen.ir.values import Value, broadcast
+from opgen.passes.lowering.allowances import Allowance, allowances
 from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower, lower_as
 from opgen.passes.lowering.sort_programs import around_sort
 from opgen.passes.lowering.states import States, state_stores
+from opgen.spec.model import Precision
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,17 @@ def _placed(program: Program, stage: Stage) -> Program:
     return replace(program, stores=tuple(map(placed, program.stores)))
 
 
-def _in_passes(branch: Branch, stage: Stage, assumption: Assumption, fast: bool) -> tuple[Program, ...]:
+def _in_passes(
+    branch: Branch,
+    stage: Stage,
+    assumption: Assumption,
+    precision: Precision,
+    allowed: Mapping[Node, Allowance],
+) -> tuple[Program, ...]:
     states = States()
-    final = _placed(lower_as(branch, assumption, fast, states.accumulated, carry=states.carried)[0], stage)
+    final = _placed(
+        lower_as(branch, assumption, precision, states.accumulated, allowed, carry=states.carried)[0], stage
+    )
     if not (passes := states.passes_for(final.roots)):
         return ()
 
@@ -76,6 +86,18 @@ def _in_passes(branch: Branch, stage: Stage, assumption: Assumption, fast: bool)
     return tuple(programs)
 
 
+def _allowances(stage: Stage, operator: Operator) -> dict[Node, Allowance]:
+    """A later stage may read even a result. Its rounding to 16 bits is then the larger error."""
+    slots = operator.slots
+
+    def is_inner(output: Output) -> bool:
+        is_temporary = slots.op(slots.root(output.slot)) is ShapeOp.TEMPORARY
+        return operator.is_backward or is_temporary or bool(slots.indexing(output.slot))
+
+    inner = [result for result, output in zip(stage.results, stage.outputs, strict=True) if is_inner(output)]
+    return allowances(stage.results, in_float32=False, inner=inner)
+
+
 def lower_stage(stage: Stage, operator: Operator, sources: Mapping[Node, Source]) -> list[StagePrograms]:
     """The first whose conditions hold serves a launch, and the last serves every launch that is left."""
     branch, slots, spec = Branch((), stage.results, sources=sources), operator.slots, operator.spec
@@ -87,19 +109,19 @@ def lower_stage(stage: Stage, operator: Operator, sources: Mapping[Node, Source]
         iotas=frozenset(at for at, leaf in inputs if slots.op(slots.root(leaf.slot)) in IOTAS),
     )
     is_int64 = graph.query(Query("has_int64_iota"), BOOL)
-    found = []
+    found, allowed = [], _allowances(stage, operator)
     for base in (replace(near, has_int64_iota=True), near) if near.iotas else (near,):
-        programs = lower(branch, spec, base, operator.float_tensors)
+        programs = lower(branch, spec, base, operator.float_tensors, allowed)
         for program in programs:
             conditions = () if program is programs[-1] else program.conditions
             name = program.name
             if base.has_int64_iota:
                 name, conditions = f"{name}Index64", ((is_int64, True), *conditions)
             if stage.sort:
-                to = lower_as(branch, program.assumption, spec.fast)[1]
+                to = lower_as(branch, program.assumption, spec.precision, allowed=allowed)[1]
                 before, after = around_sort(_placed(program, stage), to, stage)
                 found.append(StagePrograms(name, conditions, after, (), before))
                 continue
-            in_passes = _in_passes(branch, stage, program.assumption, spec.fast)
+            in_passes = _in_passes(branch, stage, program.assumption, spec.precision, allowed)
             found.append(StagePrograms(name, conditions, _placed(program, stage), in_passes))
     return found

@@ -14,10 +14,9 @@ using UintReg = Reg::RegTensor<uint32_t>;
 constexpr uint16_t kVectorLanes = 64;
 constexpr uint16_t kMaskWords = 8;  // a mask has four bits a lane, of which the lowest counts
 
-// Each of these keeps subnormals, which the plain instruction flushes.
+// Each of these keeps subnormals, which the plain instruction flushes. They are long routines.
 constexpr Reg::MaskMergeMode kZeroing = Reg::MaskMergeMode::ZEROING;
 constexpr Reg::DivSpecificMode kExactDivision{kZeroing, true, AscendC::DivAlgo::PRECISION_0ULP_FTZ_FALSE};
-constexpr Reg::DivSpecificMode kFastDivision{kZeroing, false, AscendC::DivAlgo::PRECISION_1ULP_FTZ_FALSE};
 constexpr Reg::ExpSpecificMode kExpMode{kZeroing, AscendC::ExpAlgo::PRECISION_1ULP_FTZ_FALSE};
 constexpr Reg::LnSpecificMode kLnMode{kZeroing, AscendC::LnAlgo::PRECISION_1ULP_FTZ_FALSE};
 
@@ -115,6 +114,13 @@ __simd_callee__ inline void Store(__ubuf__ Stored* dst, FloatReg& src, Reg::Mask
 __simd_callee__ inline void FillMask(Reg::MaskReg& dst, uint32_t lanes)
 {
     dst = Reg::UpdateMask<float>(lanes);
+}
+
+// a * b + c, where all three are needed again.
+__simd_callee__ inline void MulAdd(FloatReg& dst, FloatReg& a, FloatReg& b, FloatReg& c, Reg::MaskReg& mask)
+{
+    Reg::Move(dst, c);
+    Reg::MulAddDst(dst, a, b, mask);
 }
 
 // A signed left shift would keep the sign bit.
