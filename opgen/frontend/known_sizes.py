@@ -97,8 +97,32 @@ class KnownSizes:
     _declared: dict[int, Sizes] = field(default_factory=dict)
     _simplified: dict[Node, Node] = field(default_factory=dict)
 
+    @property
+    def declared(self) -> Mapping[int, Sizes]:
+        return self._declared
+
     def declare(self, declared: Mapping[int, Sizes]) -> None:
         self._declared, self._sizes, self._simplified = dict(declared), {}, {}
+
+    def from_the_end(self, dim: Node, shape: int, added: int = 0) -> Node:
+        """A dimension as a negative number where the rank is known, so that its two spellings are one."""
+        rank = self.settled(graph.rank(shape)).constant
+        if rank is not None and type(dim.constant) is int and 0 <= dim.constant < rank + added:
+            return graph.constant(dim.constant - rank - added)
+        return dim
+
+    def listed_dims(self, reduced: int) -> list[int] | None:
+        """Those that a reduction is written with, if all are constants."""
+        items = self.sizes(self.slots[reduced].slot(1))
+        constants = [item.constant for item in items or () if item and type(item.constant) is int]
+        return [int(dim or 0) for dim in constants] if items is not None and len(constants) == len(items) else None
+
+    def reduces_leading(self, reduced: int) -> bool:
+        """Whether no dimension that stays comes before one that is reduced."""
+        if not (dims := self.listed_dims(reduced)):
+            return dims is not None
+        rank = self.settled(graph.rank(reduced)).constant
+        return sorted(dim + int(rank or 0) * (dim < 0) for dim in dims) == list(range(len(dims)))
 
     def sizes(self, slot: int) -> Sizes | None:
         """Of a shape, or the items of a list."""

@@ -238,5 +238,5 @@ def explore(
             requirements, checks = tuple(context.requirements), tuple(context.checks)
             asked, sources = slots.take_asked(), context.sources
             branch = Branch(conditions, results, requirements, checks, "", asked, context.promoter)
-            branches.append((replace(branch, sources=sources), context))
+            branches.append((replace(branch, sources=sources, declared=context.known.declared), context))
     return branches

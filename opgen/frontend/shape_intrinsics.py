@@ -7,7 +7,7 @@ from opgen.errors import FormulaFault
 from opgen.frontend.context import Context
 from opgen.frontend.objects import Dims, IntegerList, as_number, peek
 from opgen.frontend.pieces import cat, chunk, split, stack, unbind
-from opgen.frontend.views import as_integer, list_slot, shape_slot, view
+from opgen.frontend.views import as_integer, list_items, list_slot, shape_slot, view
 from opgen.ir import graph
 from opgen.ir.dtype_rules import PYTHON_INT, Typed
 from opgen.ir.graph import Node, Role
@@ -40,15 +40,23 @@ def _index(context: Context, dim: object) -> Node:
 def _reduced_dims(context: Context, value: object, dims: object, empty_is_all: object = None) -> Dims:
     """No dimensions stand for all, unless the last argument is false."""
     is_all = graph.constant(True) if empty_is_all is None or dims is None else as_number(empty_is_all)
-    return Dims(
-        context.slots.add(ShapeOp.REDUCED, shape_slot(context, value), list_slot(context, dims), is_all)
-    )
+    shape, items = shape_slot(context, value), list_items(context, dims)
+    spliced = [context.known.sizes(item) or [None] if isinstance(item, int) else [item] for item in items]
+    constants = [n for each in spliced for n in each if isinstance(n, Node) and type(n.constant) is int]
+    if not constants or len(constants) < sum(map(len, spliced)):
+        return Dims(context.slots.add(ShapeOp.REDUCED, shape, list_slot(context, dims), is_all))
+    # In one spelling, so that fusion sees which reductions agree.
+    in_order = sorted((context.known.from_the_end(dim, shape) for dim in constants), key=lambda dim: dim.detail)
+    listed = context.slots.add(ShapeOp.LIST, *in_order)
+    return Dims(context.slots.add(ShapeOp.REDUCED, shape, listed, graph.constant(True)))
 
 
 def _drop_reduced(context: Context, value: Node, dims: Dims, keepdim: object) -> Node:
     if as_number(keepdim).constant:
         return value
     slot = context.slots.add(ShapeOp.DROP_REDUCED, dims.slot, dims.slot, as_number(keepdim))
+    if context.known.reduces_leading(dims.slot):
+        context.slots.leading_drops.add(slot)
     return graph.shaped(Role.VIEW, slot, [value], Typed(value.dtype, frozenset([slot])))
 
 

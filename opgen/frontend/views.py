@@ -22,7 +22,7 @@ from opgen.frontend.sequences import within_limit
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL, PYTHON_INT, Typed
 from opgen.ir.graph import Node, Query, Role
-from opgen.ir.slots import Operand, ShapeOp
+from opgen.ir.slots import RESHAPES, Operand, ShapeOp
 
 # The end of a slice that has none.
 END = graph.constant(2**63 - 1)
@@ -67,14 +67,33 @@ def size(slot: int, dimension: object) -> Node:
     return graph.node(Role.QUERY, Query("size_at", slot), [as_number(dimension)], PYTHON_INT)
 
 
+def _restored(context: Context, slot: int) -> int | None:
+    """The keepdim shape of a reduction, if this view surely puts back the dimensions that it lost."""
+    slots, known, reduced, steps = context.slots, context.known, slot, []
+    while slots.op(reduced) in RESHAPES:
+        steps.append(slots[reduced])
+        reduced = steps[-1].parent
+    if not steps[1:] or slots.op(reduced) is not ShapeOp.REDUCED:
+        return None
+    if known.settled(graph.same_shape(slot, reduced)).constant:
+        return reduced
+    match [(step.op, step.operands[-1]) for step in steps]:
+        case [(ShapeOp.UNSQUEEZE, Node() as dim), (ShapeOp.DROP_REDUCED, Node(constant=False))]:
+            return reduced if known.sizes(slots[reduced].slot(1)) == (dim,) else None
+    return None
+
+
 def view(
     context: Context, op: ShapeOp, value: object, *operands: Operand, shaped_like: Node | None = None
 ) -> Node | Alias:
     """Given the very shape of another tensor, the planner can see that the two agree."""
 
     def take(node: Node) -> Node:
-        slot = context.slots.add(op, shape_slot(context, node), *operands)
-        shape = shaped_like.tensors if shaped_like else frozenset([slot])
+        parent, own = shape_slot(context, node), operands
+        if op is ShapeOp.UNSQUEEZE and isinstance(operands[0], Node):
+            own = (context.known.from_the_end(operands[0], parent, added=1),)
+        slot = context.slots.add(op, parent, *own)
+        shape = shaped_like.tensors if shaped_like else frozenset([_restored(context, slot) or slot])
         return graph.shaped(Role.VIEW, slot, [node], Typed(node.dtype, shape))
 
     return aliases.viewed(value, (op, operands), take)

@@ -95,6 +95,8 @@ class Slots:
 
     # For an argument, those whose shapes it is known to broadcast to.
     fits_into: Mapping[int, frozenset[int]] = field(default_factory=dict)
+    # Reductions that lack only leading dimensions, which broadcasting puts back.
+    leading_drops: set[int] = field(default_factory=set)
     _numbers: dict[ShapeValue, int] = field(default_factory=dict)
     _values: list[ShapeValue] = field(default_factory=list)
     _asked: dict[int, None] = field(default_factory=dict)
@@ -174,7 +176,8 @@ class Slots:
             found |= {o for o in self[slot].operands if isinstance(o, int)} if is_broadcast else {slot}
         for slot in sorted(found, reverse=True):
             others = found - {slot}
-            is_reduced = self.op(slot) is ShapeOp.REDUCED and self.sources([self[slot].parent]) <= others
+            kept = self[slot].parent if slot in self.leading_drops else slot
+            is_reduced = self.op(kept) is ShapeOp.REDUCED and self.sources([self[kept].parent]) <= others
             if is_reduced or others & self.fits_into.get(slot, frozenset()):
                 found = others
         return frozenset(found)

@@ -4,7 +4,7 @@ Within a stage every value is full or reduced. A full one has an element for eac
 reduced one is the same all along the reduced dimensions, and is held once.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node, Update
@@ -32,6 +32,15 @@ class SharedKernel:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """Why a value is written, for `opgen explain`."""
+
+    value: Node  # a result, an update, or what could not be fused
+    is_stored: bool = False  # for a later launch
+    reader: Node | None = None  # the view, lookup, reduction, sort or update that needs it in memory
+
+
+@dataclass(frozen=True)
 class Write:
     """A graph of pointwise functions and reductions over leaves, and the view that it goes to."""
 
@@ -45,6 +54,7 @@ class Write:
     starts_scatter: bool = False  # it is zeros, which the scatter that follows can write itself
     shared: SharedKernel | None = None
     sort: Node | None = None  # the one that its kernel does. `domain` is then what that keeps.
+    cause: Cause | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,7 @@ class Stage:
     results: tuple[Node, ...]  # for each output. The detail of a TENSOR is its place among the inputs.
     shared: SharedKernel | None = None
     sort: int | None = None  # the slot of the ranks that it keeps, if it sorts
+    causes: tuple[Cause, ...] = field(default=(), compare=False)
 
     @property
     def scans(self) -> bool:

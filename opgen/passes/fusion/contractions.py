@@ -1,6 +1,7 @@
 """The gradients of a product of matrices, each as a sum of its own, so that none stores the terms."""
 
 from collections.abc import Container
+from dataclasses import replace
 
 from opgen.dtypes import Dtype
 from opgen.frontend import gradient
@@ -53,5 +54,6 @@ def reversed_contraction(
             share = context.reduction(library()["_sum"], reduced, [share])
             slot = slots.add(ShapeOp.EXPAND, slot, reduced)
         own = Write(share, slot, write.domain, reduced, is_reduced=bool(reduced), accumulates=True)
+        own = replace(own, cause=write.cause)
         stages.append(numbered(slots, [own], [Part(write.domain, reduced, (0,), seed=0)], [seed]))
     return stages

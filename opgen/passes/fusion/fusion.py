@@ -4,15 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from opgen.ir.graph import FIRST_SLOT, Node, Role
-from opgen.ir.slots import Slots
 from opgen.ir.stages import Leaf, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
+from opgen.passes.fusion.dimensions import assume_same_dims
 from opgen.passes.fusion.rewriting import SORTS, rebuilt, surface, with_ends
-
-
-def dimensions(slots: Slots, reduced: int) -> object:
-    """Equal for reductions that are written with the same dimensions."""
-    return slots[reduced].operands[1:]
 
 
 def _is_reduced(builder: ScheduleBuilder, value: Node, reductions: list[Node]) -> bool:
@@ -21,9 +16,9 @@ def _is_reduced(builder: ScheduleBuilder, value: Node, reductions: list[Node]) -
     if any(reduction.is_scan for reduction in reductions):
         return False
     results = {reduction.detail.slot for reduction in reductions}
-    if not (others := slots.sources(value.tensors) - results):
+    if not (others := builder.sources(value.tensors) - results):
         return True
-    reduced = slots.sources(slots[result].parent for result in results)
+    reduced = builder.sources(slots[result].parent for result in results)
     are_arguments = all(leaf.detail.slot < FIRST_SLOT for leaf in surface(value, Role.TENSOR))
     return (
         are_arguments
@@ -52,9 +47,7 @@ def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Nod
     if not (reductions := surface(value, Role.REDUCE)):
         return Write(value, slot, slot)
     first = reductions[0]
-    alike = [
-        r for r in reductions if dimensions(slots, r.detail.slot) == dimensions(slots, first.detail.slot)
-    ]
+    alike = [r for r in reductions if assume_same_dims(builder, r.detail.slot, first.detail.slot)]
     is_reduced = _is_reduced(builder, value, alike) and all(
         builder.assume_same(operand_shape(r), operand_shape(first)) for r in alike
     )
@@ -63,14 +56,15 @@ def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Nod
     done: dict[Node, Node] = {}
 
     def joins(node: Node) -> bool:
-        if builder.isolates_scans and _computes_scan(node) and node is not _unconverted(value):
+        # A gradient scans in reverse, and one pass cannot go both ways.
+        if builder.is_backward and _computes_scan(node) and node is not _unconverted(value):
             return False
-        if chosen and dimensions(slots, node.detail.slot) != dimensions(slots, chosen[0]):
-            return False
-        is_related = (is_reduced and node in alike) or slots.sources(operand_shape(node)) & slots.sources(
-            domain
+        is_related = (is_reduced and node in alike) or builder.sources(operand_shape(node)) & builder.sources(domain)
+        return (
+            bool(is_related)
+            and (not chosen or assume_same_dims(builder, node.detail.slot, chosen[0]))
+            and builder.assume_same(operand_shape(node), domain)
         )
-        return bool(is_related) and builder.assume_same(operand_shape(node), domain)
 
     def narrowed(node: Node) -> Node:
         if not isinstance(node.detail, Leaf):
@@ -93,7 +87,7 @@ def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Nod
     fused = with_ends(value, place)
     if not chosen:
         return Write(fused, slot, slot)
+    # The earliest is the one that other writes have too, and so brings them into the same stage.
     if not is_reduced:
-        return Write(fused, slot, slot, chosen[0])
-
-    return Write(with_ends(fused, narrowed), slot, slots.shape(domain), chosen[0], is_reduced=True)
+        return Write(fused, slot, slot, min(chosen))
+    return Write(with_ends(fused, narrowed), slot, slots.shape(domain), min(chosen), is_reduced=True)

@@ -9,7 +9,7 @@ from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node, Role, Update
 from opgen.ir.slots import Indexing, Slots
 from opgen.ir.stages import Leaf, Output, Part, Stage, Write
-from opgen.passes.fusion.fusion import dimensions
+from opgen.passes.fusion.dimensions import dimensions
 from opgen.passes.fusion.rewriting import everywhere, rebuilt, transformed
 
 
@@ -137,11 +137,12 @@ def numbered(
         outputs.append(replace(output, is_zeros=True) if write.starts_scatter else output)
     results = tuple(transformed(values, renumbered))
     sort = writes[0].sort.detail if writes[0].sort else None
-    return Stage(tuple(inputs), tuple(outputs), tuple(parts), results, writes[0].shared, sort=sort)
+    causes = tuple(dict.fromkeys(write.cause for write in writes if write.cause))
+    return Stage(tuple(inputs), tuple(outputs), tuple(parts), results, writes[0].shared, sort, causes)
 
 
-def forward_stages(slots: Slots, writes: Sequence[Write]) -> list[Stage]:
+def forward_stages(slots: Slots, groups: Iterable[Sequence[Write]]) -> list[Stage]:
     return [
         numbered(slots, group, [Part(write.domain, write.reduced, (at,)) for at, write in enumerate(group)])
-        for group in grouped(slots, writes)
+        for group in groups
     ]

@@ -73,6 +73,7 @@ def _reversed_stage(
             domain=0,
             is_reduced=leaf.detail.is_reduced,
             accumulates=True,
+            cause=next(write.cause for write in writes if leaf in everywhere([write.value], Role.TENSOR)),
         )
         for leaf, share in shares.items()
     ]

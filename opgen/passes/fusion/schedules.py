@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from opgen.frontend import gradient
 from opgen.frontend.context import Context
 from opgen.frontend.interpreter import Interpreter
+from opgen.frontend.known_sizes import KnownSizes
 from opgen.frontend.syntax import Formula, room_to_recurse
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
@@ -13,9 +14,10 @@ from opgen.ir.operator import Branch, Operator
 from opgen.ir.slots import ShapeOp, Slots
 from opgen.ir.stages import MAX_TENSORS, Schedule, Stage
 from opgen.passes.fusion.builder import ScheduleBuilder
-from opgen.passes.fusion.grouping import forward_stages, needed_for, storages_used
+from opgen.passes.fusion.grouping import forward_stages, grouped, needed_for, storages_used
 from opgen.passes.fusion.reverse import reversed_stages
 from opgen.passes.fusion.rewriting import everywhere
+from opgen.passes.fusion.separation import separated
 from opgen.passes.fusion.sorts import with_payloads
 from opgen.passes.fusion.updates import read_for_own_update, shared_tensors
 from opgen.passes.fusion.view_propagation import MAX_APPLIED_VIEWS, TooManyViews, ViewPropagator
@@ -65,24 +67,23 @@ def _gradient_stages(builder: ScheduleBuilder, operator: Operator, branch: Branc
     if not known and not backward and branch is next(b for b in operator.branches if not b.refusal):
         known = dict.fromkeys(given, graph.constant(0.0))
     _accumulate(propagator, slots, known)
-    return [
-        *forward_stages(slots, needed_for(slots, builder.writes, storages_used(slots, backward))),
-        *backward,
-    ]
+    needed = needed_for(slots, builder.writes, storages_used(slots, backward))
+    return [*forward_stages(slots, grouped(slots, needed)), *backward]
 
 
 def _schedule(operator: Operator, branch: Branch, is_guarded: bool, fuses_sorts: bool = False) -> Schedule:
     operator.slots.take_asked()
-    builder = ScheduleBuilder(
-        operator.slots, is_guarded, fuses_sorts=fuses_sorts, isolates_scans=operator.is_backward
-    )
+    known = KnownSizes(operator.slots)
+    known.declare(branch.declared)
+    builder = ScheduleBuilder(known, is_guarded, operator.is_backward, fuses_sorts)
     if operator.is_backward:
         stages = _gradient_stages(builder, operator, branch)
     else:
         results = with_payloads(builder, operator, branch.results)
         places = _destinations(operator.slots, branch.results)
         ViewPropagator(builder, shared_tensors(results, places)).write(results, places)
-        stages = forward_stages(operator.slots, needed_for(operator.slots, builder.writes, places))
+        groups = grouped(operator.slots, needed_for(operator.slots, builder.writes, places))
+        stages = forward_stages(operator.slots, (own for group in groups for own in separated(known, group)))
     if any(max(len(stage.inputs), len(stage.outputs)) > MAX_TENSORS for stage in stages):
         message = f"one kernel would read or write more than the limit of {MAX_TENSORS} views"
         raise SpecError(Problem(operator.spec.compute.part(0, 1), message, "split the operator"))

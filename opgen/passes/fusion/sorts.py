@@ -14,7 +14,8 @@ from opgen.ir.operator import Operator
 from opgen.ir.slots import IOTAS, Indexing, ShapeOp
 from opgen.ir.stages import Leaf, SharedKernel, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
-from opgen.passes.fusion.fusion import dimensions, fuse
+from opgen.passes.fusion.dimensions import assume_same_dims
+from opgen.passes.fusion.fusion import fuse
 from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, transformed, with_ends
 
 
@@ -30,16 +31,13 @@ def _listed_dim(builder: ScheduleBuilder, reduced: int) -> Node | None:
 
 
 def _assume_along(builder: ScheduleBuilder, reduced: int, sort: Node) -> bool:
-    """That a reduction of the same rows runs along the sorted dimension. Dimension 1 may well be the last."""
-    slots, own = builder.slots, builder.slots[sort.detail].parent
-    if dimensions(slots, reduced) == dimensions(slots, own):
+    """That a reduction of the same rows runs along the sorted dimension."""
+    own = builder.slots[sort.detail].parent
+    if assume_same_dims(builder, reduced, own):
         return True
     dims = [_listed_dim(builder, each) for each in (reduced, own)]
-    numbers = sorted(dim.constant for dim in dims if dim and dim.constant is not None)
-    if not all(dims) or (numbers[1:] and not (numbers[0] == -1 and numbers[1] > 0)):
-        return False
-    builder.conditions.setdefault(graph.same_shape(reduced, own))
-    return True
+    is_open = all(dims) and any(dim and dim.constant is None for dim in dims)
+    return is_open and builder.assume(graph.same_shape(reduced, own))
 
 
 def _key_shape(sort: Node) -> frozenset[int]:
@@ -53,7 +51,9 @@ def _indexing_sort(builder: ScheduleBuilder, lookup: int, table: Node, index: No
         sort = sort.operands[0]
     if indexing is not Indexing.ALONG or sort.role is not Role.SORT or sort.tensors != index.tensors:
         return None
-    along = slots.add(ShapeOp.REDUCED, shape, slots.add(ShapeOp.LIST, dim), graph.constant(True))
+    assert isinstance(shape, int) and isinstance(dim, Node)
+    dims = slots.add(ShapeOp.LIST, builder.known.from_the_end(dim, shape))
+    along = slots.add(ShapeOp.REDUCED, shape, dims, graph.constant(True))
     fits = _assume_along(builder, along, sort) and builder.assume_same(table.tensors, _key_shape(sort))
     return sort if fits else None
 
@@ -143,7 +143,7 @@ class SortPlacer:
             self._write(digit, leaf.detail.slot)
         node, positions = rebuilt(sort, map(_preceding, leaves)), self._in_rows(sort, sort)
         write = Write(node, positions.detail.slot, 0, shared=SharedKernel("sort", "LaunchSort"))
-        self._builder.writes.append(self._sorting(write, node))
+        self._builder.add(self._sorting(write, node))
         return positions
 
     # The operator's own kernel

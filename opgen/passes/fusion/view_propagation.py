@@ -5,7 +5,7 @@ a reshape that cannot sink, rises instead: its inverse is applied to the whole v
 written. What can do neither is stored in a temporary tensor by an earlier kernel.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -16,16 +16,17 @@ from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
 from opgen.ir.slots import RESHAPES, SPLITS, Indexing, ShapeOp, ShapeValue
-from opgen.ir.stages import Leaf, SharedKernel, Write
+from opgen.ir.stages import Cause, Leaf, SharedKernel, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.contractions import is_contraction
-from opgen.passes.fusion.fusion import dimensions
+from opgen.passes.fusion.cuts import Cut, as_interleaving, assume_exact, joined_dim, likely_cuts
+from opgen.passes.fusion.dimensions import DROPS, dimensions, restored_drops, with_kept_dims
 from opgen.passes.fusion.grouping import copied_leaf, storages_read
 from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, transformed, with_ends
 from opgen.passes.fusion.sorts import SortPlacer
+from opgen.passes.fusion.viewed_reductions import ViewedReductions
 
 _OBSTACLES = (Role.VIEW, Role.CAT)
-_DROPS = (ShapeOp.SQUEEZE, ShapeOp.DROP_REDUCED)
 # Each view of a sum of views doubles them, so a short formula can ask for more than memory holds.
 MAX_APPLIED_VIEWS = 5000
 
@@ -54,19 +55,32 @@ class ViewPropagator:
         self._runs: dict[Update, int] = {}  # the temporary of each run of updates
         self._applied_views, self._temporaries = count(1), count()
         self._sorts = SortPlacer(builder, self._store, partial(self._write, accumulates=False))
+        self._reader: Node | None = None  # the node that is being sunk
+        self._cuts: dict[ShapeValue, Cut] = {}
+        self._cut_values: dict[Node, Cut] = {}  # once sunk
+        self._reductions = ViewedReductions(builder, self._cuts, self._applied)
 
     def write(
         self, values: list[Node], slots: list[int], accumulates: bool = False, stored: Iterable[Node] = ()
     ) -> None:
         """`stored` are values on the way that must pass through memory."""
+        builder = self._builder
+        if builder.is_guarded and not builder.is_backward:
+            self._cuts |= likely_cuts(builder.known, values)
+        causes = [Cause(value) for value in values]
+        if any(cut.is_interleaved for cut in self._cuts.values()):
+            values = transformed(values, partial(as_interleaving, builder.known))
         sunk = transformed(values, self._sunk, then=dict.fromkeys(stored, self._store))
-        for value, slot in zip(sunk, slots, strict=True):
-            self._write(value, slot, accumulates)
+        self._reader = None
+        for value, slot, cause in zip(sunk, slots, causes, strict=True):
+            with builder.because(cause):
+                self._write(value, slot, accumulates)
 
     # Sinking
 
     def _sunk(self, node: Node) -> Node:
         """Its operands are sunk already."""
+        self._reader = node
         match node.role:
             case Role.TENSOR:
                 return _leaf(node.detail, node)
@@ -76,9 +90,11 @@ class ViewPropagator:
                 operands = *map(self._in_memory, node.operands), *self._slots[node.detail].operands[2:]
                 return _leaf(self._slots.add(ShapeOp.LOOKUP, *operands), node)
             case Role.UPDATE:
-                return self._update(node)
+                with self._builder.because(Cause(node)):
+                    return self._update(node)
             case Role.SORT | Role.SORTED:
-                return self._sorts.placed(node)
+                with self._builder.because(Cause(node)):
+                    return self._sorts.placed(node)
             case Role.REDUCE:
                 reduced = rebuilt(node, map(self._without_obstacles, node.operands))
                 return self._store(reduced) if is_contraction(reduced) else reduced
@@ -97,14 +113,19 @@ class ViewPropagator:
         return int(self.in_memory(value).detail.slot)
 
     def _view(self, node: Node) -> Node:
-        step, (value,) = self._slots[node.detail], node.operands
+        step, value = self._slots[node.detail], with_kept_dims(self._slots, node.operands[0])
         if step.op not in RESHAPES:
+            if step in self._cuts:
+                self._cut_values[value] = self._cuts[step]
             viewed = self._applied(step, value, node.tensors)
             if step.op is ShapeOp.EXPAND and viewed is not value:
                 self._expanded[viewed] = step, value
             return viewed
-        if undone := self._undone_by(step, value):
-            return self._applied(step, value, undone[0].operands[0].tensors, self._inverses(undone))
+        inner, drops = restored_drops(self._builder, node)
+        if drops:
+            kept = drops[0].operands[0].tensors
+            inverse = ShapeValue(ShapeOp.SPLIT_DIMS, tuple(map(self._slots.shape, (inner.tensors, kept))))
+            return self._applied(inverse, inner, kept, self._inverses(drops))
         leaves = surface(value, Role.TENSOR)
         is_plain = all(
             self._builder.are_same(n.tensors, value.tensors) and self._slots.has_strides(n.detail.slot)
@@ -113,26 +134,6 @@ class ViewPropagator:
         if surface(value, Role.REDUCE, *SORTS, *_OBSTACLES) or not (step.op in SPLITS or is_plain):
             return node
         return self._applied(step, value, node.tensors)
-
-    def _undone_by(self, step: ShapeValue, value: Node) -> list[Node]:
-        """The dropped dimensions that an unsqueeze puts back."""
-        if step.op is not ShapeOp.UNSQUEEZE:
-            return []
-        dims = self._slots.add(ShapeOp.LIST, step.operands[1])
-        return [
-            drop
-            for drop in surface(value, Role.VIEW)
-            if self._dropped_dims(drop) == dims and self._builder.assume_same(drop.tensors, value.tensors)
-        ]
-
-    def _dropped_dims(self, node: Node) -> int | None:
-        """The list of the dimensions that a view surely takes from a reduction's result."""
-        step = self._slots[node.detail]
-        if step.op not in _DROPS or self._slots.op(step.parent) is not ShapeOp.REDUCED:
-            return None
-        dims = self._slots[step.parent].slot(1)
-        last = step.operands[-1]
-        return dims if last == dims or (isinstance(last, Node) and last.constant is False) else None
 
     @staticmethod
     def _inverses(reshapes: list[Node]) -> dict[Node, Node]:
@@ -148,6 +149,8 @@ class ViewPropagator:
                 raise TooManyViews
             if known and end in known:
                 return known[end]
+            if end.role is Role.REDUCE and (reduction := self._reductions.viewed(step, end)):
+                return reduction
             if end.role is not Role.TENSOR or (
                 step.op in RESHAPES - SPLITS and not self._slots.has_strides(end.detail.slot)
             ):
@@ -161,15 +164,16 @@ class ViewPropagator:
 
     # Storing
 
-    def _store(self, value: Node) -> Node:
+    def _store(self, value: Node, view: Node | None = None) -> Node:
+        """`view` is the reshape for whose sake its operand is stored."""
         if value not in self._stored:
             if value.role is Role.VIEW:
-                self._stored[value] = self._applied(
-                    self._slots[value.detail], self._store(value.operands[0]), value.tensors
-                )
+                operand = self._store(value.operands[0], view or value)
+                self._stored[value] = self._applied(self._slots[value.detail], operand, value.tensors)
             else:
                 self._stored[value] = _leaf(slot := self._temporary(value), value)
-                self._write(value, slot, accumulates=False)
+                with self._builder.because(Cause(view or value, is_stored=True, reader=self._reader)):
+                    self._write(value, slot, accumulates=False)
         return self._stored[value]
 
     def _temporary(self, like: Node) -> int:
@@ -177,7 +181,8 @@ class ViewPropagator:
         return self._slots.add(ShapeOp.TEMPORARY, self._slots.shape(like.tensors), like.dtype, serial)
 
     def _without_obstacles(self, value: Node) -> Node:
-        return with_ends(value, lambda end: self._store(end) if end.role in _OBSTACLES else end)
+        kept = with_kept_dims(self._slots, value)
+        return with_ends(kept, lambda end: self._store(end) if end.role in _OBSTACLES else end)
 
     # Updating
 
@@ -214,7 +219,7 @@ class ViewPropagator:
             given = f"opgen::StoreMode::{mode.value}" + (f", {number}" if number else "")
             stored = self.in_memory(values) if number is None else values
             shared = SharedKernel("scatter", f"LaunchScatter<{given}>")
-            self._builder.writes.append(Write(stored, target, target, update=node.detail, shared=shared))
+            self._builder.add(Write(stored, target, target, update=node.detail, shared=shared))
         return _leaf(home, node)
 
     def _can_store(self, write: Write) -> bool:
@@ -241,32 +246,54 @@ class ViewPropagator:
         is_bounded = self._slots.indexing(slot) is Indexing.FIRST_ROWS
         while rising := self._rising(value):
             reshape, inner = self._slots[rising[0].detail], rising[0].operands[0].tensors
-            if is_bounded and reshape.op not in _DROPS:
+            if is_bounded and reshape.op not in DROPS:
                 break
             if rising[0].role is Role.CAT:
                 self._write_pieces(value, slot, accumulates, update, rising)
                 return
             if reshape.op in (ShapeOp.UNFLATTEN, ShapeOp.RESHAPE) and self._slots.has_gaps(slot):
                 break  # the inverse merges dimensions
-            op = ShapeOp.SPLIT_DIMS if reshape.op in (ShapeOp.FLATTEN, *_DROPS) else ShapeOp.RESHAPE
+            op = ShapeOp.SPLIT_DIMS if reshape.op in (ShapeOp.FLATTEN, *DROPS) else ShapeOp.RESHAPE
             step = ShapeValue(op, (self._slots.shape(value.tensors), reshape.parent))
             value = self._applied(step, value, inner, self._inverses(rising))
             slot = self._slots.add(op, slot, reshape.parent)
         write = self._sorts.fused(self._without_obstacles(value), slot)
         if not self._can_store(write):
             write = Write(self._store(value), slot, slot)
-        self._builder.writes.append(replace(write, accumulates=accumulates, update=update))
+        self._builder.add(replace(write, accumulates=accumulates, update=update))
 
     def _write_pieces(
         self, value: Node, slot: int, accumulates: bool, update: Update | None, cats: list[Node]
     ) -> None:
-        dim, start = self._slots[cats[0].detail].operands[0], graph.constant(0)
-        for at, piece in enumerate(cats[0].operands):
-            length = views.size(self._slots.shape(piece.tensors), dim)
-            step = ShapeValue(ShapeOp.NARROW, (self._slots.shape(value.tensors), dim, start, length))
-            own = self._applied(step, value, piece.tensors, {cat: cat.operands[at] for cat in cats})
-            self._write(own, self._slots.add(ShapeOp.NARROW, slot, dim, start, length), accumulates, update)
-            start = graph.on_host("add", start, length)
+        for at, (step, shape) in enumerate(self._pieces(value, cats[0])):
+            own = self._applied(step, value, shape, {cat: cat.operands[at] for cat in cats})
+            self._write(own, self._slots.add(step.op, slot, *step.operands[1:]), accumulates, update)
+
+    def _pieces(self, value: Node, cat: Node) -> Iterator[tuple[ShapeValue, frozenset[int]]]:
+        """For each of a join's operands, the view that takes its part of the value, and that part's shape."""
+        slots, (dim, is_interleaved) = self._slots, joined_dim(self._builder.known, cat)
+        if cut := self._cut_beside(value, cat):
+            yield from ((slots[piece], frozenset([piece])) for piece in cut.pieces)
+            return
+        whole, start, count = slots.shape(value.tensors), graph.constant(0), graph.constant(len(cat.operands))
+        for at, piece in enumerate(cat.operands):
+            if is_interleaved:
+                yield ShapeValue(ShapeOp.SLICE, (whole, dim, graph.constant(at), views.END, count)), piece.tensors
+            else:
+                length = views.size(slots.shape(piece.tensors), dim)
+                yield ShapeValue(ShapeOp.NARROW, (whole, dim, start, length)), piece.tensors
+                start = graph.on_host("add", start, length)
+
+    def _cut_beside(self, value: Node, cat: Node) -> Cut | None:
+        """That of x in x * cos + cat((-b, a)) * sin. With the same views, x is read and normalised once."""
+        builder, joined = self._builder, joined_dim(self._builder.known, cat)
+        for cut in filter(None, map(self._cut_values.get, surface(value, *Role))):
+            if (cut.dim, cut.is_interleaved) == joined and len(cut.pieces) == len(cat.operands):
+                wholes = (value.tensors, frozenset([cut.whole]))
+                pairs = [wholes, *((piece.tensors, frozenset(cut.pieces[:1])) for piece in cat.operands)]
+                fits = assume_exact(builder, cut) and all(builder.assume_same(*pair) for pair in pairs)
+                return cut if fits else None
+        return None
 
     def _rising(self, value: Node) -> list[Node]:
         """Obstacles that have the value's shape, and that one inverse removes."""
@@ -290,10 +317,10 @@ class ViewPropagator:
 
     def _are_alike(self, node: Node, other: Node) -> bool:
         own, theirs = self._slots[node.detail], self._slots[other.detail]
-        if own.op is not theirs.op or len(own.operands) != len(theirs.operands):
+        if node.role is not other.role or own.op is not theirs.op or len(node.operands) != len(other.operands):
             return False
-        if own.op is ShapeOp.CONCATENATION:
-            return own.operands[0] is theirs.operands[0]
+        if node.role is Role.CAT:
+            return joined_dim(self._builder.known, node) == joined_dim(self._builder.known, other)
         if own.op is ShapeOp.DROP_REDUCED:
             dims = [dimensions(self._slots, step.slot(1)) for step in (own, theirs)]
             return dims[0] == dims[1] and own.operands[-1] is theirs.operands[-1]
@@ -307,6 +334,6 @@ class ViewPropagator:
             return {at for leaf in floats for at in self._slots.storages(leaf.detail.slot) if at < FIRST_SLOT}
 
         own = arguments(everywhere([obstacle], Role.TENSOR))
-        if self._slots[obstacle.detail].op in _DROPS:  # not so in x - mean(x)
+        if self._slots[obstacle.detail].op in DROPS:  # not so in x - mean(x)
             return own.isdisjoint(arguments(surface(value, Role.TENSOR)))
         return min(arguments(everywhere([value], Role.TENSOR)), default=None) in own
