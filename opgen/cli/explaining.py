@@ -55,6 +55,8 @@ def show(explanation: dict[str, Any]) -> None:
     for number, launch in enumerate(launches, 1):
         out.print(f"\nLaunch {number}: {launch['kernel']}, in the {explanation['style']} style", style="bold")
         own_time = f"{launch['modelled_us']:.2f} us, bound by {launch['bound']}"
+        for cause in wording.causes(launch):
+            _show_facts({"because": cause})
         _show_facts(
             {
                 "tiling key": wording.tiling_key(launch),

@@ -11,9 +11,10 @@ from opgen.emit.rows_tiling import kernel_tiling, stage_tiling
 from opgen.emit.shape_names import shape_enum
 from opgen.emit.styles import device_pass, style_alias
 from opgen.ir.expressions import Scalar, Struct, Var
-from opgen.schedule.entries import Entry, GeneralFile, KernelFile, KernelFiles
+from opgen.schedule.entries import Entry, GeneralFile, KernelFile, KernelFiles, SpecialisedFile
 from opgen.schedule.general.kernels import alike_stages
 from opgen.schedule.general.sorts import SORT_TILING
+from opgen.schedule.joint_entries import joints
 from opgen.schedule.model import StagedKernel
 from opgen.schedule.rows import RowsKernel
 from opgen.schedule.rows_memory import ROW_GROUPS
@@ -70,7 +71,9 @@ def kernel_holes(code: KernelFile, in_registry: bool = False) -> dict[str, Any]:
         *(Var(name, Scalar.UINT32) for name in counts),
         *(Var(d.member, d.parameter.type) for d in code.data),
     )
-    entries = [code.registry_entry] if in_registry else [entry.function for entry in code.entries]
+    joint = joints(code) if isinstance(code, SpecialisedFile) and not in_registry else []
+    launched = (*code.entries, *(entry for each in joint for entry in each.entries))
+    entries = [code.registry_entry] if in_registry else [entry.function for entry in launched]
     has_stages, named = kernel.operator.has_stages, list(code.names.addresses)
     slots = sorted({slot for case in code.cases for slot in case.slots})
     return {
@@ -83,6 +86,7 @@ def kernel_holes(code: KernelFile, in_registry: bool = False) -> dict[str, Any]:
         "headers": text.headers,
         "body_headers": body_headers(kernel),
         "entries": code.entries,
+        "joints": joint,
         "limit": _limit,
         "tensors": {slot: f"tensor{slot}" if has_stages else named[slot] for slot in slots},
         "dynamic_ub": "plan.dynamicUb" if kernel.style is SIMT else "nullptr",
@@ -123,6 +127,7 @@ def host_holes(files: KernelFiles) -> dict[str, Any]:
         "names": first.names,
         "kernel": kernel,
         "files": files.all,
+        "joints": joints(own) if own else [],
         "tilers": sorted(_shared(each).tiler for each in files.all),
         "problem": f"opgen::{'rows::' if operator.has_stages else 'body::' * operator.has_row_body}Problem",
         "shapes": shape_enum(

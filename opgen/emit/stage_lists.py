@@ -9,6 +9,7 @@ from opgen.ir.operator import Branch
 from opgen.ir.stages import Schedule, Stage
 from opgen.passes.fusion.grouping import storages_used
 from opgen.schedule.general.kernels import preparer_numbers
+from opgen.schedule.joints import joint_stages, member_cycles
 from opgen.schedule.launchers import launcher_of
 from opgen.schedule.model import StagedKernel
 from opgen.schedule.names import OperatorNames
@@ -51,6 +52,15 @@ class StageLists:
         """Whether it is the gradient of a lookup."""
         outputs = (output for stage in self._names for output in stage.outputs if output.accumulates)
         return any(self._operator.slots.indexing(output.slot) for output in outputs)
+
+    @property
+    def joints(self) -> list[str]:
+        """The members of each joint launch."""
+
+        def member(stage: Stage) -> str:
+            return f"{{&{self._names[stage]}::kStage, /*cycles=*/{member_cycles(self._kernel, stage)}}}"
+
+        return [braced(map(member, stages)) for stages in joint_stages(self._kernel)]
 
     @property
     def definitions(self) -> list[str]:
@@ -97,6 +107,7 @@ class StageLists:
             f"namespace {self._names[stage]} {{",
             *(f"enum {{ {', '.join(names)} }};" for names in (ins, outs) if names),
             "const opgen::Stage kStage{",
+            f"    /*number=*/{list(self._names).index(stage)},",
             "    /*prepare=*/nullptr," if stage.shared else f"    Prepare{self._preparers[stage]},",
             f"    /*inputs=*/{braced(inputs)},",
             *_listed("outputs", outputs),

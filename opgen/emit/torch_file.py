@@ -157,7 +157,12 @@ def _operator_holes(operator: Operator, package: str, kernel: Kernel | None) -> 
         "problem": "body::Problem" if operator.has_row_body else "Problem",
         "launcher": launcher,
         "sums": sums,
-        "headers": [header, *["sums"] * sums, *(stages.shared_kernels if stages else ())],
+        "headers": [
+            header,
+            *["sums"] * sums,
+            *(stages.shared_kernels if stages else ()),
+            *["joint_launch"] * bool(stages and stages.joints),
+        ],
     }
 
 

@@ -115,7 +115,11 @@ class KnownSizes:
         """Those that a reduction is written with, if all are constants."""
         items = self.sizes(self.slots[reduced].slot(1))
         constants = [item.constant for item in items or () if item and type(item.constant) is int]
-        return [int(dim or 0) for dim in constants] if items is not None and len(constants) == len(items) else None
+        return (
+            [int(dim or 0) for dim in constants]
+            if items is not None and len(constants) == len(items)
+            else None
+        )
 
     def reduces_leading(self, reduced: int) -> bool:
         """Whether no dimension that stays comes before one that is reduced."""

@@ -46,7 +46,9 @@ def _reduced_dims(context: Context, value: object, dims: object, empty_is_all: o
     if not constants or len(constants) < sum(map(len, spliced)):
         return Dims(context.slots.add(ShapeOp.REDUCED, shape, list_slot(context, dims), is_all))
     # In one spelling, so that fusion sees which reductions agree.
-    in_order = sorted((context.known.from_the_end(dim, shape) for dim in constants), key=lambda dim: dim.detail)
+    in_order = sorted(
+        (context.known.from_the_end(dim, shape) for dim in constants), key=lambda dim: dim.detail
+    )
     listed = context.slots.add(ShapeOp.LIST, *in_order)
     return Dims(context.slots.add(ShapeOp.REDUCED, shape, listed, graph.constant(True)))
 

@@ -46,7 +46,9 @@ class Branch:
     differentiated: tuple[Node, ...] = ()  # of a staged backward operator: the forward's results
     unchecked: tuple[Node, ...] = ()  # computed beside the results, for their errors alone
     sources: Mapping[Node, Source] = field(default_factory=dict, compare=False)
-    declared: Mapping[int, tuple[Node | None, ...]] = field(default_factory=dict, compare=False)  # by `shapes`
+    declared: Mapping[int, tuple[Node | None, ...]] = field(
+        default_factory=dict, compare=False
+    )  # by `shapes`
 
     @property
     def is_pointwise(self) -> bool:

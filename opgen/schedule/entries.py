@@ -27,7 +27,7 @@ from opgen.schedule.elementwise_memory import BUFFERS
 from opgen.schedule.general.kernel import DIMS, GeneralKernel
 from opgen.schedule.general.kernels import GeneralKernels, general_kernels
 from opgen.schedule.general.operands import member
-from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, Data, shared_data
+from opgen.schedule.kernel_class import BLOCK_INDEX, HIGH_END, PIPE, ClassBuilder, Data, shared_data
 from opgen.schedule.model import Kernel, StagedKernel
 from opgen.schedule.names import GENERAL, Namer, OperatorNames, pascal, snake
 from opgen.schedule.rows import RowsKernel
@@ -48,6 +48,7 @@ class Case:
     addresses: tuple[Var, ...]
     slots: tuple[int, ...]  # of the addresses, among the problem's
     data: tuple[Data, ...]
+    takes_block: bool
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ class KernelFile:
                 slots = tuple(built.addresses.values())
                 if (instance, slots, data) not in known:
                     key = namer.new(f"k{self._key_stem(built, uses[label] > 1)}{label}")
-                    known[instance, slots, data] = Case(key, instance, tuple(built.addresses), slots, data)
+                    known[instance, slots, data] = Case(
+                        key, instance, tuple(built.addresses), slots, data, built.takes_block
+                    )
                 self.keys[built, label] = known[instance, slots, data].key
         self.cases = list(known.values())
 
@@ -129,13 +132,17 @@ class KernelFile:
                 )
             return (
                 Let(op),
-                Call(Callee("Init", receiver=op), (PIPE, *given)),
+                Call(Callee("Init", receiver=op), (PIPE, *given, *[BLOCK_INDEX] * case.takes_block)),
                 Call(Callee("Process", receiver=op)),
             )
 
         arms = tuple((test("==", KEY, Var(case.key, Scalar.UINT32)), run(case)) for case in cases)
+        return *self.prologue, If(arms, is_static=True)
+
+    @property
+    def prologue(self) -> Block:
         saturates = self.kernel.arch.saturates_halves and self.kernel.style is not SIMT
-        return Let(PIPE), *[Let(_KEEP_INFINITIES)] * saturates, If(arms, is_static=True)
+        return Let(PIPE), *[Let(_KEEP_INFINITIES)] * saturates
 
     @property
     def slot_count(self) -> int:

@@ -32,7 +32,8 @@ HIGH_END = Var(
     Scalar.UINT32,
     note="the last buffers end here, so that their banks differ from those of the first",
 )
-_BLOCK = Var("block", Scalar.INT64)
+BLOCK = Var("block", Scalar.INT64)
+BLOCK_INDEX = Apply(Callee("AscendC::GetBlockIdx"), (), Scalar.INT64)
 
 
 class Data(NamedTuple):
@@ -60,13 +61,15 @@ def invoke(method: Function, *arguments: Expr) -> Call:
     return Call(Callee(method.name), arguments)
 
 
-def own_block(first: Var, length: Var, total: Expr, usual: Expr, longer: Expr, extra: Expr) -> Block:
+def own_block(
+    first: Var, length: Var, total: Expr, usual: Expr, longer: Expr, extra: Expr, has_block: bool = False
+) -> Block:
     """This core's share of a total. The first `longer` cores take `extra` beyond the usual."""
     own = Var("share", Scalar.INT64)
     return (
-        Let(_BLOCK, Apply(Callee("AscendC::GetBlockIdx"), (), Scalar.INT64)),
-        Let(first, _BLOCK * usual + smaller(_BLOCK, longer) * extra),
-        Let(own, usual + Binary("*", test("<", _BLOCK, longer), extra, Scalar.INT64)),
+        *[Let(BLOCK, BLOCK_INDEX)] * (not has_block),
+        Let(first, BLOCK * usual + smaller(BLOCK, longer) * extra),
+        Let(own, usual + Binary("*", test("<", BLOCK, longer), extra, Scalar.INT64)),
         Assign(length, smaller(own, total - first)),
     )
 
@@ -78,6 +81,7 @@ class ClassBuilder:
     addresses: Mapping[Var, int]  # those that Init takes, each with its place among the problem's
     tiling_data: Sequence[Data]  # what Init takes next, before any scalars
     variants: Mapping[str, Binding]  # the class's instances, by the ends of their tiling keys
+    takes_block = False  # Init is told its block last, since a joint launch numbers each member's from 0
 
     def __init__(self, kernel: Kernel, name: str, path: str, definitions: Definitions) -> None:
         self.kernel, self.name, self.path = kernel, name, path

@@ -77,7 +77,8 @@ def _launches(operator: Operator, stage: Stage) -> Iterator[tuple[frozenset[int]
         stem = root_stem(OperatorNames(operator), stage.outputs[min(outputs)].slot)
         yield outputs, pascal(stem).removesuffix("Out")
     if each:
-        yield frozenset().union(*each), ""
+        is_copy = all(output.copy_of is not None for output in stage.outputs)
+        yield frozenset().union(*each), "Copy" * is_copy
 
 
 def _typing(signature: Signature, stage: Stage, routine: Routine) -> Typing | None:

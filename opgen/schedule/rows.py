@@ -24,7 +24,8 @@ from opgen.ir.kernel import (
 from opgen.ir.program import Loaded
 from opgen.memory.layout import Region
 from opgen.memory.row_loops import RowLoopRoutine
-from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block, shared_data
+from opgen.schedule.joints import joint_stages
+from opgen.schedule.kernel_class import BLOCK, HIGH_END, PIPE, ClassBuilder, invoke, own_block, shared_data
 from opgen.schedule.model import Access, Kernel, RowSpecialisation
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.queues import Operand, steps
@@ -74,6 +75,9 @@ class RowsKernel(ClassBuilder):
             self.addresses[INDEX_ADDRESS] = indices_slot(special.calls[0].stage, self.tensors[picked[0]])
             self.tiling_data.append(shared_data("groups", ROW_GROUPS))
         self._copies = RowCopies(self.memory, self._stride)
+        self.takes_block = any(
+            calls.stage in joint for joint in joint_stages(kernel) for calls in special.calls
+        )
         self._build(name)
 
     def _stride(self, operand: Operand, between: Between) -> Expr:
@@ -110,7 +114,10 @@ class RowsKernel(ClassBuilder):
         body = (
             *map(Assign, (TILING, GROUPS), (data.parameter for data in self.tiling_data)),
             *own_block(
-                first, _BLOCK_ROWS, *map(tiling, ("totalRows", "blockRows", "longerBlocks", "tileRows"))
+                first,
+                _BLOCK_ROWS,
+                *map(tiling, ("totalRows", "blockRows", "longerBlocks", "tileRows")),
+                has_block=self.takes_block,
             ),
             Assign(_FETCHED, Const(0, Scalar.INT64)),
             *lookup * looks_up,
@@ -121,7 +128,7 @@ class RowsKernel(ClassBuilder):
             *[when(tiling("bypassesL2"), *bypasses)] * bool(bypasses),
             *self.template.for_each(lambda typing: self.memory.layouts[typing].allocations(PIPE, HIGH_END)),
         )
-        return self._initialiser(body)
+        return self._initialiser(body, *[BLOCK] * self.takes_block)
 
     def _build(self, name: str) -> None:
         memory, inward = self.memory, (Queueing.ALLOC, Queueing.ENQUEUE)

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from opgen.errors import UsageError
+from opgen.speed.causes import launch_causes
 from opgen.speed.clocks import Launch, ModelClock
 from opgen.speed.completion import Completer
 from opgen.speed.request import CallRequest
@@ -119,6 +120,7 @@ class _Reader:
         kept = "modelled_us launch_us bound busy_us argument_bytes gm_read_bytes gm_write_bytes l2".split()
         return {
             "kernel": launch["kernel"],
+            "task": launch["task"],
             "tiling_key": self._tiling_key(launch["callee"]),
             **{key: launch[key] for key in (*kept, "clock_mhz", "bank_conflict_cycles", "cores")},
             "roofline": _roofline(
@@ -162,6 +164,8 @@ def explain_call(bench: Workbench, op: str, request: CallRequest, computes: bool
         raise UsageError(f"{sample} launches no kernel, so there is nothing to explain")
     reader = _Reader(bench, op, kernel.operator.name, [*tensors.items(), *results.items()])
     launches = [reader.launch(launch) for launch in timing.launches]
+    for launch, causes in zip(launches, launch_causes(kernels, launches), strict=True):
+        launch["causes"] = causes
     memory_us, vector_us, least_us = (
         sum(each["roofline"][key] for each in launches) for key in ("memory_us", "vector_us", "least_us")
     )

@@ -61,6 +61,13 @@ def tiling_key(launch: Record) -> str:
     return f"{key['value']} ({key['name']})" if key else "none"
 
 
+def causes(launch: Record) -> list[str]:
+    def sentence(place: str, expression: str, reason: str) -> str:
+        return f"{place}: {f'`{expression}`' if expression else 'this'} {reason}"
+
+    return [sentence(**cause) for cause in launch["causes"]]
+
+
 def l2(launch: Record) -> str:
     words = {"hit": "hit", "miss": "missed", "bypass": "bypassed", "write_back": "written back"}
     counts = {word: launch["l2"][f"{key}_bytes"] for key, word in words.items()}

@@ -40,7 +40,9 @@ def _sampled(number: Node, size: int) -> Node:
         return graph.constant(size)
     if number.role is Role.CONSTANT:
         return number
-    if number.role is not Role.HOST or not (value := folded(number, [_sampled(o, size) for o in number.operands])):
+    if number.role is not Role.HOST or not (
+        value := folded(number, [_sampled(o, size) for o in number.operands])
+    ):
         raise _NoSample
     return value
 
@@ -118,7 +120,10 @@ def as_interleaving(known: KnownSizes, node: Node) -> Node:
     slots = known.slots
     if node.role is not Role.VIEW or (step := slots[node.detail]).op is not ShapeOp.FLATTEN:
         return node
-    (stack,), merged = node.operands, [known.from_the_end(dim, step.parent).constant for dim in _numbers(step)]
+    (stack,), merged = (
+        node.operands,
+        [known.from_the_end(dim, step.parent).constant for dim in _numbers(step)],
+    )
     if merged != [-2, -1] or stack.role is not Role.CAT or joined_dim(known, stack) != (_LAST, False):
         return node
     pieces = []

@@ -93,7 +93,9 @@ def with_kept_dims(slots: Slots, value: Node) -> Node:
 
     def is_broadcast(end: Node) -> bool:
         is_drop = end.role is Role.VIEW and end.detail in slots.leading_drops
-        return is_drop and slots.sources([slots[slots[end.detail].parent].parent]) <= slots.sources(value.tensors)
+        return is_drop and slots.sources([slots[slots[end.detail].parent].parent]) <= slots.sources(
+            value.tensors
+        )
 
     if not (drops := list(filter(is_broadcast, surface(value, Role.VIEW)))):
         return value

@@ -59,7 +59,9 @@ def fuse(builder: ScheduleBuilder, value: Node, slot: int, stored: Callable[[Nod
         # A gradient scans in reverse, and one pass cannot go both ways.
         if builder.is_backward and _computes_scan(node) and node is not _unconverted(value):
             return False
-        is_related = (is_reduced and node in alike) or builder.sources(operand_shape(node)) & builder.sources(domain)
+        is_related = (is_reduced and node in alike) or builder.sources(operand_shape(node)) & builder.sources(
+            domain
+        )
         return (
             bool(is_related)
             and (not chosen or assume_same_dims(builder, node.detail.slot, chosen[0]))

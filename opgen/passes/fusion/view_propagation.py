@@ -278,7 +278,10 @@ class ViewPropagator:
         whole, start, count = slots.shape(value.tensors), graph.constant(0), graph.constant(len(cat.operands))
         for at, piece in enumerate(cat.operands):
             if is_interleaved:
-                yield ShapeValue(ShapeOp.SLICE, (whole, dim, graph.constant(at), views.END, count)), piece.tensors
+                yield (
+                    ShapeValue(ShapeOp.SLICE, (whole, dim, graph.constant(at), views.END, count)),
+                    piece.tensors,
+                )
             else:
                 length = views.size(slots.shape(piece.tensors), dim)
                 yield ShapeValue(ShapeOp.NARROW, (whole, dim, start, length)), piece.tensors
@@ -317,7 +320,11 @@ class ViewPropagator:
 
     def _are_alike(self, node: Node, other: Node) -> bool:
         own, theirs = self._slots[node.detail], self._slots[other.detail]
-        if node.role is not other.role or own.op is not theirs.op or len(node.operands) != len(other.operands):
+        if (
+            node.role is not other.role
+            or own.op is not theirs.op
+            or len(node.operands) != len(other.operands)
+        ):
             return False
         if node.role is Role.CAT:
             return joined_dim(self._builder.known, node) == joined_dim(self._builder.known, other)

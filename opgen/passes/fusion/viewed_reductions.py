@@ -81,7 +81,9 @@ class ViewedReductions:
         is_regular = node.detail.function.name != "_var" or builder.assume(
             graph.on_host("gt", node.operands[1], graph.constant(0))
         )
-        return is_regular and builder.assume_same(operand, frozenset([cut.whole])) and assume_exact(builder, cut)
+        return (
+            is_regular and builder.assume_same(operand, frozenset([cut.whole])) and assume_exact(builder, cut)
+        )
 
     def _over_pieces(self, node: Node, cut: Cut) -> Node:
         slots, name, shape = self._slots, node.detail.function.name, frozenset(cut.pieces[:1])

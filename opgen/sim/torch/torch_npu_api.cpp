@@ -3,6 +3,7 @@
 #include "dangling_capture.h"
 #include "device.h"
 #include "operator_call.h"
+#include "opgen_sim/task_name.h"
 #include "task_queue.h"
 #include "torch_npu/csrc/core/npu/NPUFormat.h"
 #include "torch_npu/csrc/core/npu/NPUStream.h"
@@ -14,6 +15,7 @@ void QueueCallable(const std::string& name, std::function<int()> callable, Captu
     Enqueue([name, callable = std::move(callable), captures, call = InnermostCall(),
              ranges = ArgumentRanges()] {
         const ScopedLaunchBounds bounds(ranges);
+        NameTask(name);
         const bool returned = call != kNoCall && !IsInsideCall(call);
         const int status = returned ? RunAfterOperatorReturned(name, callable, captures) : callable();
         TORCH_CHECK(status == 0, "the callable given to RunOpApi(\"", name, "\") returned error ", status);

@@ -5,10 +5,12 @@
 
 #include "../timing/summary.h"
 #include "launch.h"
+#include "opgen_sim/task_name.h"
 
 namespace opgen_sim {
 namespace {
 
+thread_local std::string task_name;
 bool has_recorded_event = false;
 double modelled_so_far = 0;
 double counted_so_far = 0;
@@ -38,6 +40,8 @@ std::string_view TemplateArguments(std::string_view function)
 }
 
 }  // namespace
+
+void NameTask(const std::string& name) { task_name = name; }
 
 std::string KernelName(const LaunchRequest& request)
 {
@@ -85,6 +89,7 @@ void WriteProfile(Launch& launch)
         .Integer("gm_write_bytes", launch.total.gm_write_bytes)
         .Integer("ub_bytes", launch.ub_bytes)
         .Integer("vector_cycles", launch.total.vector_cycles)
+        .Text("task", task_name)
         .Text("callee", request.callee)
         .Text("template_arguments", TemplateArguments(request.caller))
         .Integer("argument_bytes", request.argument_bytes);

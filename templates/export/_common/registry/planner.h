@@ -118,6 +118,10 @@ private:
 using TorchCall = registry::Planner;
 
 inline void Enqueue(const TorchCall& call, const Launch* launch) { call.Add(launch); }
+// Steps have no names.
+struct StageInNames {
+    explicit StageInNames(int) {}
+};
 
 // The operator's own kernel looks rows up, since it alone can run without barriers.
 struct PlainCopy;

@@ -43,6 +43,7 @@ struct Stage {
         bool sorts = false;  // along the reduced dimension. The domain is what it keeps.
     };
 
+    int number;             // among the operator's
     rows::Prepare prepare;  // null if the launcher has a kernel of its own
     std::initializer_list<Input> inputs;
     std::initializer_list<Output> outputs;

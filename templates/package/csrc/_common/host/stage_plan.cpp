@@ -1,5 +1,8 @@
 #include "_common/host/stage_plan.h"
 
+#include "_common/host/split_dims.h"
+#include "_common/host/task.h"
+
 namespace opgen {
 
 void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Part&)>& isDue)
@@ -109,37 +112,107 @@ uint64_t StagePlan::Loaded(const PlannedLaunch& launch, uint64_t stored) const
     return loaded;
 }
 
-std::vector<TensorPart> StagePlan::Run(const PlannedLaunch& launch,
-                                       const std::function<TensorPart(int)>& target)
+// For the inputs whose views hold a reshape that their strides do not allow.
+void StagePlan::ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, LaunchOperands& operands)
+{
+    const auto isPlain = [](const TensorPart& output) { return !output.summed && !output.rows; };
+    const bool maySplit = launch.stage->launch == LaunchRows && !launch.domain.scans &&
+                          !launch.domain.ranks &&
+                          std::all_of(operands.outputs.begin(), operands.outputs.end(), isPlain);
+    SplitDims split(launch.domain.sizes);
+    uint64_t unshaped = 0;
+    for (int at = 0; at < launch.Inputs(); ++at) {
+        if (!Has(reshaped, at)) {
+            continue;
+        }
+        const int slot = launch.Input(at).slot;
+        const std::optional<TensorPart> before =
+            maySplit ? views.Find(views.BeforeReshapes(slot)) : std::nullopt;
+        if (before && split.Add(before->layout, views.SizesOf(slot))) {
+            operands.inputs[at] = *before;
+            unshaped |= uint64_t{1} << at;
+        } else {
+            operands.inputs[at] = views.Read(slot).Expanded(launch.InputSizes(at));
+        }
+    }
+    if (unshaped == 0) {
+        return;
+    }
+    const auto reshape = [&](TensorPart& part, const Integers sizes) {
+        part.layout = split.Reshaped(part.layout, sizes);
+        if (part.rows) {
+            part.rows->indices = split.Reshaped(part.rows->indices, sizes);
+        }
+    };
+    for (int at = 0; at < launch.Inputs(); ++at) {
+        TensorPart& input = operands.inputs[at];
+        reshape(input, Has(unshaped, at) ? views.SizesOf(launch.Input(at).slot) : input.layout.sizes);
+        input = Has(unshaped, at) ? input.Expanded(split.Of(launch.InputSizes(at))) : input;
+    }
+    for (TensorPart& output : operands.outputs) {
+        reshape(output, output.layout.sizes);
+    }
+    operands.domain = split.Of(launch.domain);
+}
+
+std::optional<LaunchOperands> StagePlan::Gather(const PlannedLaunch& launch,
+                                                const std::function<TensorPart(int)>& target)
 {
     const uint64_t stored = Stored(launch);
     if (stored == 0) {
-        return {};
+        return std::nullopt;
     }
+    const StageInNames named(launch.stage->number);
     const uint64_t loaded = Loaded(launch, stored);
-    std::vector<TensorPart> inputs(launch.Inputs());
+    LaunchOperands operands{launch.domain, std::vector<TensorPart>(launch.Inputs()), {}};
+    uint64_t reshaped = 0;
     for (int at = 0; at < launch.Inputs(); ++at) {
-        const Stage::Input& input = launch.Input(at);
-        inputs[at] = Has(loaded, at) ? views.Read(input.slot).Expanded(launch.InputSizes(at)) : TensorPart();
-        inputs[at].isReduced = input.isReduced;
-        inputs[at].precedesSort = input.precedesSort;
-    }
-    std::vector<TensorPart> outputs;
-    for (int at = 0; at < launch.Outputs(); ++at) {
-        outputs.push_back(Has(stored, at) ? target(at) : TensorPart::Skipped());
-        const Stage::Output& output = launch.Output(at);
-        outputs.back().isReduced = output.isReduced;
-        if (output.copyOf != kNone && (output.isVerbatim || IsFloating(outputs.back().dtype))) {
-            outputs.back().copyOf = output.copyOf;
+        const int slot = launch.Input(at).slot;
+        if (!Has(loaded, at)) {
+            continue;
+        }
+        const bool isLookup = views.Is(views.Root(slot), ShapeValue::kLookup);
+        if (const std::optional<TensorPart> view = isLookup ? views.Read(slot) : views.Find(slot)) {
+            operands.inputs[at] = view->Expanded(launch.InputSizes(at));
+        } else {
+            reshaped |= uint64_t{1} << at;
         }
     }
-    if (LeavesToScatter(launch, inputs, outputs)) {
-        return {};
+    for (int at = 0; at < launch.Outputs(); ++at) {
+        const Stage::Output& output = launch.Output(at);
+        TensorPart& part =
+            operands.outputs.emplace_back(Has(stored, at) ? target(at) : TensorPart::Skipped());
+        part.isReduced = output.isReduced;
+        if (output.copyOf != kNone && (output.isVerbatim || IsFloating(part.dtype))) {
+            part.copyOf = output.copyOf;
+        }
+    }
+    if (reshaped != 0) {
+        ReadReshaped(launch, reshaped, operands);
+    }
+    for (int at = 0; at < launch.Inputs(); ++at) {
+        operands.inputs[at].isReduced = launch.Input(at).isReduced;
+        operands.inputs[at].precedesSort = launch.Input(at).precedesSort;
+    }
+    if (LeavesToScatter(launch, operands.inputs, operands.outputs)) {
+        return std::nullopt;
     }
     if (const auto start = starts_.find(&launch); start != starts_.end()) {
-        outputs[0].start = start->second;
+        operands.outputs[0].start = start->second;
     }
-    return launch.stage->launch(launch.stage->prepare, call, launch.domain, inputs, outputs);
+    return operands;
+}
+
+std::vector<TensorPart> StagePlan::Run(const Stage& stage, const LaunchOperands& operands) const
+{
+    const StageInNames named(stage.number);
+    return stage.launch(stage.prepare, call, operands.domain, operands.inputs, operands.outputs);
+}
+
+TensorPart StagePlan::Target(const PlannedLaunch& launch, int at)
+{
+    const Stage::Output& output = launch.Output(at);
+    return views.Find(output.slot)->Expanded(launch.SizesOf(output.isReduced));
 }
 
 }  // namespace opgen

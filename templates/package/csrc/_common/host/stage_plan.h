@@ -33,6 +33,13 @@ struct PlannedLaunch {
     }
 };
 
+// What a launch runs over.
+struct LaunchOperands {
+    rows::Domain domain;
+    std::vector<TensorPart> inputs;
+    std::vector<TensorPart> outputs;
+};
+
 class StagePlan {
 public:
     explicit StagePlan(const TorchCall& torchCall) : call(torchCall), views(torchCall) {}
@@ -45,8 +52,13 @@ public:
     // The inputs that a launch loads. The others serve other parts.
     uint64_t Loaded(const PlannedLaunch& launch, uint64_t stored) const;
 
-    // `target` gives where a stored output goes. Returns what LaunchRows does, or nothing if none is stored.
-    std::vector<TensorPart> Run(const PlannedLaunch& launch, const std::function<TensorPart(int)>& target);
+    // `target` gives where a stored output goes. None if there is nothing to launch.
+    std::optional<LaunchOperands> Gather(const PlannedLaunch& launch,
+                                         const std::function<TensorPart(int)>& target);
+    // Returns what LaunchRows does.
+    std::vector<TensorPart> Run(const Stage& stage, const LaunchOperands& operands) const;
+    // Where a forward launch stores an output.
+    TensorPart Target(const PlannedLaunch& launch, int output);
 
     const TorchCall& call;
     StageViews views;
@@ -54,6 +66,7 @@ public:
 
 private:
     bool IsNoChange(const PlannedLaunch& launch, int at);
+    void ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, LaunchOperands& operands);
     bool LeavesToScatter(const PlannedLaunch& launch, const std::vector<TensorPart>& inputs,
                          const std::vector<TensorPart>& outputs);
 
