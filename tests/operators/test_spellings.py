@@ -45,7 +45,7 @@ OTHER_SHAPES = [
     ("heads_merged", (2, 3, 0, 4), (12,)),
 ]
 THREE_RESULTS = """
-q, k, v = x.split([4 * w.size(0), w.size(0), w.size(0)], -1)
+k, v = kv.chunk(2, -1)
 def turned(t):
     a, b = F.rms_norm(t.unflatten(1, (-1, w.size(0))), w.shape, w, 1e-6).chunk(2, -1)
     return torch.cat((a - b, a + b), -1).flatten(1)
@@ -67,8 +67,10 @@ def spelt(build_package):
         return spec(signature, formula, ["float32"], **{"backward": "none", **keys})
 
     texts = [of(f"{name}(Tensor x, Tensor w) -> Tensor", case[2]) for name, case in ONE_LAUNCH.items()]
-    shapes = {"x": ["T", "6*D"], "w": ["D"]}
-    texts.append(of("three(Tensor x, Tensor w) -> (Tensor, Tensor, Tensor)", THREE_RESULTS, shapes=shapes))
+    shapes = {"q": ["T", "4*D"], "kv": ["T", "2*D"], "w": ["D"]}
+    texts.append(
+        of("three(Tensor q, Tensor kv, Tensor w) -> (Tensor, Tensor, Tensor)", THREE_RESULTS, shapes=shapes)
+    )
     texts.append(of("in_place(Tensor(a!) a, Tensor b) -> Tensor", IN_PLACE))
     return build_package("spelt_ops", texts).ops
 
@@ -99,11 +101,11 @@ def test_a_wrong_guess_changes_no_result(spelt, name, x_shape, w_shape):
 
 @pytest.mark.parametrize("tokens", [1, 3000])
 def test_results_of_different_shapes_share_a_launch(spelt, profiled, tokens):
-    x, w = torch.randn(tokens, 6 * 64), torch.randn(64)
-    on_device = x.npu(), w.npu()
+    given = {"q": torch.randn(tokens, 4 * 64), "kv": torch.randn(tokens, 2 * 64), "w": torch.randn(64)}
+    on_device = [each.npu() for each in given.values()]
     with profiled() as profile:
         results = spelt.three(*on_device)
-    torch.testing.assert_close([each.cpu() for each in results], list(in_python(THREE_RESULTS, x=x, w=w)))
+    torch.testing.assert_close([each.cpu() for each in results], list(in_python(THREE_RESULTS, **given)))
     (launch,) = profile.launches
     assert 3 <= launch.blocks <= 48
 
