@@ -1,4 +1,4 @@
-"""However a formula is spelt, it takes the launches that its plainest spelling does, and gives PyTorch's result."""
+"""However a formula is spelt, it takes the launches of its plainest spelling, and gives the same result."""
 
 import pytest
 import torch
