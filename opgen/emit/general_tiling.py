@@ -1,7 +1,6 @@
 """The host code that picks one of an operator's general kernels, and tells the shared tiler of it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 from opgen.emit import literals
@@ -13,7 +12,9 @@ from opgen.emit.styles import options
 from opgen.ir.expressions import Struct, Var
 from opgen.ir.instructions import Kind
 from opgen.ir.program import Form
+from opgen.ir.routine import Routine
 from opgen.memory.layout import Region, total
+from opgen.memory.line_loops import line_work
 from opgen.memory.row_work import row_work
 from opgen.schedule.diagonal import Diagonal
 from opgen.schedule.entries import GeneralFile
@@ -127,20 +128,49 @@ def _add_extras(host: HostCode, built: StageKernel) -> None:
     )
 
 
+def _work(built: StageKernel, routines: Iterable[Routine]) -> tuple[int, int]:
+    works = [
+        line_work(r) if built.has_line_loops else (row_work(r).starts, row_work(r).cycles) for r in routines
+    ]
+    return sum(starts for starts, _ in works), sum(cycles for _, cycles in works)
+
+
 def _stage_description(code: GeneralFile, built: StageKernel) -> list[str]:
-    works = [row_work(routine) for routine in built.routines]
     has_reduced = any(routine.reduced_registers for routine in built.routines) or any(
         operand.is_reduced for operand in built.operands.values()
     )
+    starts, cycles = _work(built, built.routines)
     if isinstance(built, SortKernel):
-        works = [works[0], replace(works[1], starts=works[1].starts + _SORT_STARTS, cycles=_SORT_CYCLES)]
+        starts, cycles = starts + _SORT_STARTS, _work(built, built.routines[:1])[1] + _SORT_CYCLES
+    flags = [f"/*hasReducedValues=*/{str(has_reduced).lower()}", "/*hasLineLoops=*/true"]
     return _description(
         code,
         built,
-        work_literal(sum(work.starts for work in works), sum(work.cycles for work in works)),
+        work_literal(starts, cycles),
         f"/*holdsInputs=*/{built.holds_inputs:.2f}f",
-        *["/*hasReducedValues=*/true"] * has_reduced,
+        *flags[: 2 if built.has_line_loops else has_reduced],
     )
+
+
+def _pass_work(built: PassesKernel) -> list[str]:
+    """The members of a PassWork."""
+
+    def work(name: str, numbers: Iterable[int]) -> str:
+        return f"/*{name}=*/{work_literal(*_work(built, (built.routines[at] for at in numbers)))},"
+
+    passes = range(built.passes)
+    lines = [
+        f"/*count=*/{built.passes},",
+        work("reducing", (2 * at for at in passes if at not in built.totals)),
+        work("merging", (2 * at + 1 for at in passes)),
+        work("storing", [2 * built.passes]),
+    ]
+    if built.totals:
+        lines += [
+            f"/*totalsPasses=*/{built.totals_mask:#b},",
+            work("totals", (2 * at for at in built.totals)),
+        ]
+    return lines
 
 
 def _add_stage(host: HostCode, code: GeneralFile, kernels: Sequence[StageKernel], sharing: str) -> None:
@@ -148,10 +178,13 @@ def _add_stage(host: HostCode, code: GeneralFile, kernels: Sequence[StageKernel]
     host.add("const opgen::rows::Kernel whole{", *_indented(_stage_description(code, whole)), "};")
     for built in in_passes:
         assert isinstance(built, PassesKernel)
-        counts = f"/*passes=*/{built.passes}, /*stateWords=*/{len(built.words)}"
-        counts += f", /*totalsPasses=*/{built.totals_mask:#b}" * bool(built.totals_mask)
-        lines = _indented(_stage_description(code, built))
-        host.add("const opgen::rows::PassKernel inPasses{{", *lines, f"}}, {counts}}};")
+        host.add(
+            "const opgen::rows::PassKernel inPasses{{",
+            *_indented(_stage_description(code, built)),
+            f"}}, /*stateWords=*/{len(built.words)}, {{",
+            *_indented(_pass_work(built)),
+            "}};",
+        )
     given = f"whole, {'&inPasses' if in_passes else 'nullptr'}, {options(code.kernel)}"
     host.add(f"opgen::rows::TileRows(plan, problem, {given}, opgen::rows::Sharing::{sharing});")
     if isinstance(whole, SortKernel):

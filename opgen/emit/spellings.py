@@ -80,6 +80,7 @@ QUERY_PREDICATES = {
     "loads": "problem.Loads({operand})",
     "stores": "problem.Stores({operand})",
     "has_int64_iota": "problem.HasInt64Iota()",
+    "counts_along_lines": "problem.CountsAlongLines({operand})",
 }
 
 # Each float operation is a statement of its own, so that no compiler fuses two and rounds otherwise.

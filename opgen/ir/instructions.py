@@ -71,6 +71,7 @@ class Op(QuickEnum):
     REDUCED_LANES = "reduced_lanes"  # how many lanes of this tile a reduction takes, as a float
     REDUCE_INT64_PRODUCT = "reduce_int64_product"  # one word of a 64-bit product, lane by lane
     PICK = "pick"  # the lane at a reduced index, or 0 if this tile does not have it
+    FIND = "find"  # the position of a line's first lane that is NaN or has a reduced value
 
     # Along the dimension that a row kernel reduces, within one tile. The detail is a Scan.
     SCAN = "scan"
@@ -93,7 +94,7 @@ class Op(QuickEnum):
 
 
 COMPARISONS = frozenset([Op.EQUAL, Op.LESS, Op.LESS_EQUAL])
-REDUCING = frozenset([Op.REDUCE, Op.REDUCED_LANES, Op.REDUCE_INT64_PRODUCT, Op.PICK, Op.SCAN_END])
+REDUCING = frozenset([Op.REDUCE, Op.REDUCED_LANES, Op.REDUCE_INT64_PRODUCT, Op.PICK, Op.FIND, Op.SCAN_END])
 SCANNING = frozenset([Op.SCAN, Op.SCAN_INT64])
 
 

@@ -92,6 +92,7 @@ class Assumption:
     reduced: frozenset[int] = frozenset()
     iotas: frozenset[int] = frozenset()  # those that are an index, and not in memory
     has_int64_iota: bool = False  # an index may be beyond int32
+    finds_positions: bool = False  # those of extremes count along the lines, and need no iota
 
 
 @dataclass(frozen=True)

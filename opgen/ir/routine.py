@@ -78,6 +78,13 @@ class Routine:
         sizes = len(self.planes), len(self.shared_planes), self.masks, self.reduced_registers
         return sum(sizes[: list(Space).index(space)]) + number
 
+    def holds_reduced(self, operand: object) -> bool:
+        if not isinstance(operand, Buffer):
+            return False
+        if operand.space is Space.INPUT:
+            return self.planes[operand.number].is_reduced
+        return operand.space is Space.REDUCED_REGISTER
+
     @cached_property
     def inputs(self) -> list[Loaded]:
         return [plane for plane in self.planes if plane.plane == 0]

@@ -89,6 +89,10 @@ class Stage:
     causes: tuple[Cause, ...] = field(default=(), compare=False)
 
     @property
+    def reduces(self) -> bool:
+        return any(part.reduced is not None for part in self.parts)
+
+    @property
     def scans(self) -> bool:
         return any(node.is_scan for node in in_dependency_order(self.results, lambda node: node.inputs))
 

@@ -143,7 +143,7 @@ def instruction(op: Op, kind: Kind, *operands: Value, detail: Hashable = None) -
         else:
             if op is not Op.BITCAST or not math.isnan(folded):  # a constant forgets a NaN's bits
                 return constant(folded, kind)
-    if op is Op.PICK:  # its index stays reduced
+    if op in (Op.PICK, Op.FIND):  # the second operand stays reduced
         return _interned(op, kind, (broadcast(operands[0]), operands[1]), detail)
     takes_tiles = op in REDUCING or op in SCANNING
     if takes_tiles or any(not (o.uniform or o.is_reduced or o.op is Op.ANY) for o in operands):

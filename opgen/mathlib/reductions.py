@@ -39,6 +39,7 @@ _EXTREMES = {Op.MAX: maximum, Op.MIN: minimum}
 _SHRINK = 2.0**-85
 # Taking this from a finite float32 cannot overflow. Beyond it, so do the squares of any deviation.
 _HARMLESS = 2.0**100
+_LARGEST = 2.0**128 - 2.0**104
 
 
 def in_one_tile(state: State, merge: Merge) -> State:
@@ -99,49 +100,73 @@ def _squared_deviations(over: Accumulate, x: Value) -> Value:
     return _corrected(*_moments(over, x)[3:])
 
 
+# A variance alone needs no deviations that keep their digits. It takes them from the tile's plain mean.
+
+
+def _moments_about_mean(x: Value) -> State:
+    count = instruction(Op.REDUCED_LANES, Kind.FLOAT)
+    mean = minimum(maximum(reduction(Op.ADD, x) / count, -_HARMLESS), _HARMLESS)
+    deviation = x - mean
+    excess = reduction(Op.ADD, deviation)
+    offset = excess / count
+    return count, mean, offset, maximum(reduction(Op.ADD, deviation * deviation) - excess * offset, 0), _ZERO
+
+
 def _variance(root: bool, over: Accumulate, x: Value, freedom: Value, _is_total: Value) -> Value:
     """A second state, of x shrunk, takes over where the first overflows."""
     divisor = maximum(freedom, 0)
-    count, mean, offset, squares, _ = _tile_moments(x)
+    count, mean, offset, squares, _ = moments = _moments_about_mean(x)
     shrunk = mean * _SHRINK, offset * _SHRINK, squares * _SHRINK * _SHRINK
-    again = _tile_moments(x * _SHRINK)[1:4]
+    again = _moments_about_mean(x * _SHRINK)[1:4]
     small = (rarely(~isfinite(squares), slow, fast) for slow, fast in zip(again, shrunk, strict=True))
-    plain = _squared_deviations(over, x)
-    rescued = _corrected(*over((count, *small, _ZERO), _merge_moments)[3:])
+    plain, rescued = (_corrected(*over(own, _merge_moments)[3:]) for own in (moments, (count, *small, _ZERO)))
     if root:
         return where(isfinite(plain), sqrt(plain / divisor), sqrt(rescued / divisor) * (1 / _SHRINK))
     return where(isfinite(plain), plain / divisor, rescued / divisor * (1 / _SHRINK) * (1 / _SHRINK))
 
 
+def _merge_plain_moments(a: State, b: State) -> State:
+    count, distance = a[0] + b[0], b[1] - a[1]
+    shift = distance * (b[0] / count)
+    return count, a[1] + shift, a[2] + b[2] + distance * a[0] * shift
+
+
+def _fast_variance(root: bool, over: Accumulate, x: Value, freedom: Value, _is_total: Value) -> Value:
+    """It takes the rounded mean for the true one, and overflows where the squares do."""
+    count = instruction(Op.REDUCED_LANES, Kind.FLOAT)
+    mean = reduction(Op.ADD, x) / count
+    deviation = x - mean
+    squares = over((count, mean, reduction(Op.ADD, deviation * deviation)), _merge_plain_moments)[2]
+    variance = squares / maximum(freedom, 0)
+    return sqrt(variance) if root else variance
+
+
 # Exponentials are summed after the maximum is taken from their arguments.
 
 
-def _shift(largest: Value) -> Value:
-    return where(isfinite(largest), largest, 0.0)  # a NaN reaches the sum by itself
+def _shift(x: Value) -> Value:
+    """The maximum, or the finite number next to it. A NaN reaches the sum either way."""
+    return minimum(maximum(reduction(Op.MAX, x), -_LARGEST), _LARGEST)
 
 
 def _merge_exponentials(a: State, b: State) -> State:
-    largest = maximum(a[0], b[0])
-    first, second = (
-        where(equal(own, largest), total, total * exp(own - _shift(largest))) for own, total in (a, b)
-    )
-    return largest, first + second
+    shift = maximum(a[0], b[0])
+    return shift, a[1] * exp(a[0] - shift) + b[1] * exp(b[0] - shift)
 
 
 def _exponentials(over: Accumulate, x: Value) -> State:
-    largest = reduction(Op.MAX, x)
-    return over((largest, reduction(Op.ADD, exp(x - _shift(largest)))), _merge_exponentials)
+    return over((_shift(x), reduction(Op.ADD, exp(x - _shift(x)))), _merge_exponentials)
 
 
 def _merge_shifted_sums(a: State, b: State) -> State:
-    largest = maximum(a[0], b[0])
-    first, second = (total + count * (_shift(own) - _shift(largest)) for own, total, count in (a, b))
-    return largest, first + second, a[2] + b[2]
+    shift = maximum(a[0], b[0])
+    first, second = (total + count * (own - shift) for own, total, count in (a, b))
+    return shift, first + second, a[2] + b[2]
 
 
 def _shifted_sum(over: Accumulate, x: Value) -> Value:
-    largest, count = reduction(Op.MAX, x), instruction(Op.REDUCED_LANES, Kind.FLOAT)
-    return over((largest, reduction(Op.ADD, x - _shift(largest)), count), _merge_shifted_sums)[1]
+    count = instruction(Op.REDUCED_LANES, Kind.FLOAT)
+    return over((_shift(x), reduction(Op.ADD, x - _shift(x)), count), _merge_shifted_sums)[1]
 
 
 # Integers
@@ -221,15 +246,30 @@ def merge_positions(op: Op, value_words: int, wins_tie: Callable[..., Value] = o
     return merge
 
 
-def _position(op: Op, over: Accumulate, x: Integer, position: Integer) -> Integer:
-    x, position = shortest(x), shortest(position)
+def _is_best(x: Integer, best: Integer) -> Value:
+    is_same = INTEGER_FUNCTIONS["eq"](x, best)
+    assert isinstance(is_same, Value)
+    return is_same | isnan(x) if isinstance(x, Value) and x.kind is Kind.FLOAT else is_same
+
+
+def _found(x: Integer, best: Integer) -> Value:
+    if isinstance(x, Wide):
+        x = where(_is_best(x, best), word(1), word(0))
+        best = reduction(Op.MAX, x)
+    assert isinstance(best, Value)
+    return instruction(Op.FIND, Kind.INT, x, best)
+
+
+def _position(op: Op, over: Accumulate, x: Integer, position: Integer | None = None) -> Integer:
+    """Without `position`, they count along the lines."""
+    x = shortest(x)
     best = _tile_extreme(op, x)
-    is_best = INTEGER_FUNCTIONS["eq"](x, best)
-    assert isinstance(is_best, Value)
-    if isinstance(x, Value) and x.kind is Kind.FLOAT:
-        is_best |= isnan(x)
-    beyond = constant_like(position, 2**63 - 1 if isinstance(position, Wide) else 2**31 - 1)  # type: ignore[type-var]
-    first = _tile_extreme(Op.MIN, integers.select(is_best, position, beyond))
+    if position is None:
+        first: Integer = _found(x, best)
+    else:
+        position = shortest(position)
+        beyond = constant_like(position, 2**63 - 1 if isinstance(position, Wide) else 2**31 - 1)  # type: ignore[type-var]
+        first = _tile_extreme(Op.MIN, integers.select(_is_best(x, best), position, beyond))
     words = len(words_of(best))
     found = number_of(over((*words_of(best), *words_of(first)), merge_positions(op, words))[words:])
     return to_wide(found)
@@ -251,11 +291,12 @@ IN_FLOATS: dict[str, Callable[..., Integer]] = {
     "squared_deviations": _squared_deviations,
     "var": partial(_variance, False),
     "std": partial(_variance, True),
-    "exp_shift": lambda over, x: _shift(_exponentials(over, x)[0]),
+    "exp_shift": lambda over, x: _exponentials(over, x)[0],
     "picked": _picked,
     "shifted_sum": _shifted_sum,
     "exp_sum": lambda over, x: _exponentials(over, x)[1],
 }
+FAST_IN_FLOATS = IN_FLOATS | {"var": partial(_fast_variance, False), "std": partial(_fast_variance, True)}
 IN_INTEGERS: dict[str, Callable[..., Integer]] = {
     **_POSITIONS,
     **{name: partial(_integer_extreme, op) for name, op in _EXTREME_NAMES.items()},

@@ -18,7 +18,7 @@ from opgen.ir.values import Guard, Value
 from opgen.memory.order import excludes, in_lanes
 from opgen.memory.registers import Task, fits, hardware_loop
 
-_BETWEEN_LOOPS = REDUCING | SCANNING | {Op.BROADCAST, Op.CHOOSE, Op.ANY, Op.TRAP, Op.INTEGER_POWER}
+BETWEEN_LOOPS = REDUCING | SCANNING | {Op.BROADCAST, Op.CHOOSE, Op.ANY, Op.TRAP, Op.INTEGER_POWER}
 _Room = tuple[Space, int]
 
 
@@ -98,7 +98,8 @@ class _Fuser:
             if isinstance(source, Value):
                 return source
             if _room(source) not in held:
-                loads.append(Value(Op.LOAD, source.kind, (), source, uniform=False))
+                is_of_line = self.routine.holds_reduced(source) and not self.routine.steps[start].is_reduced
+                loads.append(Value(Op.LOAD, source.kind, (), source, uniform=False, is_reduced=is_of_line))
                 held[_room(source)] = loads[-1]
             value = in_lanes(held[_room(source)])
             return (
@@ -144,7 +145,8 @@ def buffer_of(moved: Hashable) -> Buffer:
 
 
 def _loop_rooms(loop: Loop) -> list[_Room]:
-    return [_room(buffer_of(step.detail)) for step in loop.body if step.op in (Access.LOAD, Access.STORE)]
+    moves = (step for step in (*loop.before, *loop.body) if step.op in (Access.LOAD, Access.STORE))
+    return [_room(buffer_of(step.detail)) for step in moves]
 
 
 def rooms_of(step: Step, with_scratch: bool) -> list[_Room]:
@@ -157,7 +159,7 @@ def rooms_of(step: Step, with_scratch: bool) -> list[_Room]:
 def _with_loops(fuser: _Fuser, buffers: dict[_Room, _Room]) -> list[Step]:
     steps: list[Step] = []
     start = 0
-    runs = groupby(fuser.routine.steps, lambda step: (step.op in _BETWEEN_LOOPS, step.guard, step.is_reduced))
+    runs = groupby(fuser.routine.steps, lambda step: (step.op in BETWEEN_LOOPS, step.guard, step.is_reduced))
     for (is_apart, _, _), group in runs:
         run = list(group)
         if is_apart or all(isinstance(step.op, Move) and step.target.kind is not Kind.MASK for step in run):

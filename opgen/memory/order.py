@@ -102,9 +102,15 @@ def schedule(results: Sequence[tuple[Value, Guard]]) -> list[Scheduled]:
     sources = _Sources()
     order = _depth_first(roots, sources)
     guards = _guards(order, guarded)
-    # What takes a few lanes of a tile comes first, so that the tile can then be worked on in place.
-    if samples := [v for v in order if v.op in _SAMPLING and all(test.uniform for test, _ in guards[v])]:
-        order = _depth_first([*samples, *roots], sources)
+    # What takes a few lanes of a tile comes first, so that the tile can then be worked on in place. So do the
+    # reduced operands of its instructions, which then follow each other and can share a loop.
+    early = [value for value in order if value.op in _SAMPLING]
+    applied = {
+        o for v in order if not v.is_reduced and v.op is not Op.BROADCAST for o in sources[v] if o.is_reduced
+    }
+    early += [value for value in order if value in applied]
+    if early := [value for value in early if all(test.uniform for test, _ in guards[value])]:
+        order = _depth_first([*early, *roots], sources)
     readers: dict[Value, list[Value]] = defaultdict(list)
     for value in order:
         for source in dict.fromkeys(sources[value]):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from opgen.ir.instructions import Kind
 from opgen.ir.routine import Buffer, Routine, Space
 from opgen.memory.order import is_rare
-from opgen.memory.row_work import holds_reduced
 
 # A tensor has one place in its queue for all routines, and a register is a routine's own.
 _Room = tuple[str, int]
@@ -41,7 +40,7 @@ def _meetings(routines: Sequence[Routine]) -> dict[_Room, Counter[_Room]]:
                 for source in step.sources
                 if isinstance(source, Buffer)
                 and source.space in (Space.INPUT, Space.REGISTER)
-                and not holds_reduced(routine, source)
+                and not routine.holds_reduced(source)
             ]
             if len(rooms) == len(set(rooms)) == 2:
                 met[rooms[0]][rooms[1]] += 1

@@ -30,19 +30,11 @@ class RowWork:
     cycles: int  # for 64 lanes
 
 
-def holds_reduced(routine: Routine, operand: object) -> bool:
-    if not isinstance(operand, Buffer):
-        return False
-    if operand.space is Space.INPUT:
-        return routine.planes[operand.number].is_reduced
-    return operand.space is Space.REDUCED_REGISTER
-
-
 def applies_reduced(routine: Routine, step: Step) -> bool:
     return (
         step.op in TAKES_REDUCED
         and not step.is_reduced
-        and any(holds_reduced(routine, s) for s in step.sources)
+        and any(routine.holds_reduced(s) for s in step.sources)
     )
 
 

@@ -13,7 +13,7 @@ from opgen.ir.routine import Routine
 from opgen.ir.stages import Schedule, Stage
 from opgen.ir.values import Guard, Value
 from opgen.memory.banks import Banks
-from opgen.styles import SIMT, Style
+from opgen.styles import REG, SIMT, Style
 
 Typing = tuple[Dtype, ...]  # what a routine's inputs are stored in, and then its results
 MOST_TRIAL_BUFFERS = 4
@@ -64,6 +64,11 @@ class Kernel:
     def estimates_cores(self) -> bool:
         """Whether the host chooses the cores by their cost, and not by `min_elems_per_core`."""
         return self.operator.spec.tiling.min_elems_per_core is None and self.style is not SIMT
+
+
+def has_line_loops(kernel: Kernel, stage: Stage) -> bool:
+    """Whether the stage's general kernels have register loops that follow its lines."""
+    return kernel.style is REG and stage.reduces and not stage.sort
 
 
 @dataclass(frozen=True)

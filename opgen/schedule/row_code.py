@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 from opgen.ir.expressions import (
     ELEMENT_OF,
@@ -19,7 +20,6 @@ from opgen.ir.slots import IOTAS, ShapeOp
 from opgen.ir.stages import Stage
 from opgen.mathlib.reductions import ROUGH_MEAN
 from opgen.memory.loop_fusion import buffer_of
-from opgen.memory.row_work import holds_reduced
 from opgen.passes.row_operands import SQUARES, TAKES_REDUCED
 from opgen.schedule.formula import FormulaCode
 from opgen.schedule.names import Namer, OperatorNames, camel
@@ -104,23 +104,20 @@ class RowCode(FormulaCode):
         order = () if other else ("/*kTileFirst=*/false",)
         return self.method(name, step, operands, operation(step.op), *order, rest=rest)
 
-    def _loop(self, step: Step) -> Call:
-        def tensor(moved: Hashable, kind: Kind) -> LoopTensor:
-            buffer = step.detail.placed(buffer_of(moved), kind)
-            name = self.room_name(buffer)
-            return LoopTensor(
-                name + "Bits" * (buffer.kind is Kind.INT),
-                viewed(self.tensor(buffer), ELEMENT_OF[buffer.kind]),
-            )
+    def loop_tensor(self, step: Step, moved: Hashable, kind: Kind) -> LoopTensor:
+        buffer = step.detail.placed(buffer_of(moved), kind)
+        name = self.room_name(buffer) + "Bits" * (buffer.kind is Kind.INT)
+        return LoopTensor(name, viewed(self.tensor(buffer), ELEMENT_OF[buffer.kind]))
 
-        builder = LoopBuilder(self.scalar, tensor)
+    def _loop(self, step: Step) -> Call:
+        builder = LoopBuilder(self.scalar, partial(self.loop_tensor, step))
         return builder.build("Loop", step.detail.loop, self.count(step.is_reduced), self.definitions)
 
     def _row_call(self, step: Step) -> Statement | None:
         if step.op is Move.LOOP:
             return self._loop(step)
         if step.op in TAKES_REDUCED and not step.is_reduced:
-            reduced = [at for at, source in enumerate(step.sources) if holds_reduced(self.routine, source)]
+            reduced = [at for at, source in enumerate(step.sources) if self.routine.holds_reduced(source)]
             return self.applied("Apply", step, reduced[0]) if reduced else self.with_input(step)
         if step.op is Op.REDUCED_LANES:
             count = self.reduced_lanes()

@@ -12,6 +12,7 @@ from opgen.ir.program import Program
 from opgen.ir.routine import Routine
 from opgen.ir.stages import Schedule, Stage
 from opgen.memory.allocate import allocate
+from opgen.memory.line_loops import line_loops
 from opgen.memory.loop_fusion import fuse
 from opgen.memory.row_loops import row_loops
 from opgen.passes.fusion.schedules import schedules
@@ -21,7 +22,7 @@ from opgen.passes.lowering.stage_programs import StagePrograms, lower_stage
 from opgen.passes.lowering.subnormals import keep_subnormals
 from opgen.passes.row_operands import strided_ops, with_fewer_planes
 from opgen.passes.saturating_stores import with_saturating_stores
-from opgen.schedule.model import Kernel, RowSpecialisation, StagedKernel, StageInstance
+from opgen.schedule.model import Kernel, RowSpecialisation, StagedKernel, StageInstance, has_line_loops
 from opgen.schedule.row_memory import check_stages_fit
 from opgen.schedule.row_specialisations import row_specialisations
 from opgen.schedule.sort_memory import for_rows_that_fit
@@ -52,13 +53,17 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
     compounds = all(part.reduced is None for stage in all_stages for part in stage.parts)
 
     @cache  # stages that differ only in their views have equal programs
-    def routine(program: Program) -> Routine:
+    def routine(program: Program, in_lines: bool = False) -> Routine:
         if kernel.style is REG:
             program = for_registers(program)
         elif kernel.arch.flushes_subnormals:
             program = keep_subnormals(program)
         if kernel.style is REG:
-            return fuse(allocate(program, compounds=False, has_padding=True))
+            return (
+                line_loops(program)
+                if in_lines
+                else fuse(allocate(program, compounds=False, has_padding=True))
+            )
         return allocate(
             with_fewer_planes(program, strided_ops(kernel.arch)),
             keeps_inputs_apart=True,
@@ -70,8 +75,8 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
         """The forward call has made those of a gradient."""
         return replace(program, checks=()) if operator.is_backward else program
 
-    def storing(program: Program, stage: Stage) -> Routine:
-        return routine(with_saturating_stores(program, stage.results))
+    def storing(program: Program, stage: Stage, in_lines: bool = False) -> Routine:
+        return routine(with_saturating_stores(program, stage.results), in_lines)
 
     def instance(stage: Stage, programs: StagePrograms) -> StageInstance:
         ways = list(map(with_own_checks, (programs.whole, *programs.in_passes)))
@@ -79,14 +84,20 @@ def plan_stages(kernel: Kernel) -> StagedKernel:
             routines = list(map(allocate, ways))
         else:
             states = range(1, len(ways) - 2)  # these store no results
-            routines = [routine(way) if at in states else storing(way, stage) for at, way in enumerate(ways)]
+            in_lines = has_line_loops(kernel, stage)
+            routines = [
+                routine(way, in_lines) if at in states else storing(way, stage, in_lines)
+                for at, way in enumerate(ways)
+            ]
         before_sort = routine(programs.before_sort) if programs.before_sort else None
         return StageInstance(
             programs.name, programs.conditions, routines[0], tuple(routines[1:]), before_sort
         )
 
     lowered = {
-        stage: lower_stage(stage, operator, stage_sources(stage, branch, operator.slots))
+        stage: lower_stage(
+            stage, operator, stage_sources(stage, branch, operator.slots), has_line_loops(kernel, stage)
+        )
         for stage, branch in all_stages.items()
     }
     stages = {stage: tuple(instance(stage, each) for each in lowered[stage]) for stage in all_stages}

@@ -155,9 +155,12 @@ class LoopBuilder:
             for at in range(loop.registers[kind])
         ]
 
+    def _arguments(self) -> list[Expr]:
+        return sorted(self._parameters, key=lambda argument: not isinstance(argument.type, Pointer))
+
     def _called(self, name: str, body: Block, extents: Mapping[Var, Expr], definitions: Definitions) -> Call:
         """`extents` has the last parameters, with their arguments."""
-        arguments = sorted(self._parameters, key=lambda argument: not isinstance(argument.type, Pointer))
+        arguments = self._arguments()
         parameters = *(self._parameters[argument] for argument in arguments), *extents
         function = Function(name, parameters, body, tuple(self._types), Unit.VECTOR)
         return Call(

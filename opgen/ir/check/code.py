@@ -33,6 +33,7 @@ _TYPINGS: dict[Op, set[_Typing]] = {
     Op.REDUCE: _alike(1, _FLOAT, _INT),
     **dict.fromkeys([Op.SCAN, Op.SCAN_END], _alike(1, _FLOAT, _INT)),
     Op.PICK: {(_FLOAT, _FLOAT, _INT)},
+    Op.FIND: {(_INT, _FLOAT, _FLOAT), (_INT, _INT, _INT)},
     Op.SCAN_INT64: _alike(2, _INT),
     Op.BROADCAST: _alike(1, *Kind),
     Op.REDUCED_LANES: _alike(0, _FLOAT),

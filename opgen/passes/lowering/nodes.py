@@ -138,10 +138,14 @@ def _conversion(to: Converter, node: Node) -> Lanes:
 def _reduction(to: Converter, node: Node) -> Lanes:
     function, dtype, (source, *others) = node.detail.function, node.common, node.operands
     name = function.name.lstrip("_")
+    if function.positional and not function.scan and to.assumption.finds_positions:
+        others = []
     takes_indices = function.positional or function.picks
     rest = [to.integer(o, o.dtype, exact=True) if takes_indices else to.real(o) for o in others]
     table, over = (scans, to.carry) if function.scan else (reductions, to.accumulate)
-    real = table.IN_FLOATS[name](over, to.real(source), *rest) if to.may_be_float(dtype) else None
+    is_fast = to.precision is Precision.FAST and not function.scan
+    in_floats = reductions.FAST_IN_FLOATS if is_fast else table.IN_FLOATS
+    real = in_floats[name](over, to.real(source), *rest) if to.may_be_float(dtype) else None
     integer = None
     if to.may_be_integer(dtype):
         number = to.integer(source, dtype, exact=name not in table.MODULAR)

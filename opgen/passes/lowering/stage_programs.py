@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL
-from opgen.ir.graph import Node, Query
+from opgen.ir.graph import Node, Query, Role
 from opgen.ir.instructions import Kind
 from opgen.ir.operator import Branch, Operator
-from opgen.ir.program import Assumption, Check, Program, Stored
+from opgen.ir.program import Assumption, Check, Form, Program, Stored
 from opgen.ir.slots import IOTAS, ShapeOp
 from opgen.ir.sources import Source
 from opgen.ir.stages import Output, Stage
 from opgen.ir.values import Value, broadcast
+from opgen.mathlib.integers import Wide
+from opgen.passes.fusion.rewriting import everywhere
 from opgen.passes.lowering.allowances import Allowance, allowances
 from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower, lower_as
@@ -42,7 +44,10 @@ def _placed(program: Program, stage: Stage) -> Program:
         is_reduced = stage.outputs[store.result].is_reduced
         wanted = _is_stored(store.result) if stage.outputs[1:] else None
         planes = store.planes if is_reduced else tuple(map(broadcast, store.planes))
-        return replace(store, planes=planes, is_reduced=is_reduced, condition=wanted)
+        store = replace(store, planes=planes, is_reduced=is_reduced, condition=wanted)
+        # One cast widens a position, where joining two words takes a table and a gather.
+        is_short = stage.reduces and not stage.sort and store.form is Form.INT64 and Wide(*planes).is_widened
+        return replace(store, form=Form.INT32, planes=planes[:1]) if is_short else store
 
     program = program.checking_for(_is_stored) if stage.outputs[1:] else program
     return replace(program, stores=tuple(map(placed, program.stores)))
@@ -98,7 +103,20 @@ def _allowances(stage: Stage, operator: Operator) -> dict[Node, Allowance]:
     return allowances(stage.results, in_float32=False, inner=inner)
 
 
-def lower_stage(stage: Stage, operator: Operator, sources: Mapping[Node, Source]) -> list[StagePrograms]:
+def _has_plain_positions(stage: Stage) -> list[Node]:
+    """For each iota that gives an extreme its position: whether that counts along the lines."""
+    finding = (
+        n for n in everywhere(stage.results, Role.REDUCE) if n.detail.function.positional and not n.is_scan
+    )
+    iotas = dict.fromkeys(
+        leaf.detail for node in finding for leaf in everywhere(node.operands[1:], Role.TENSOR)
+    )
+    return [graph.query(Query("counts_along_lines", operand=at), BOOL) for at in iotas if at >= 0]
+
+
+def lower_stage(
+    stage: Stage, operator: Operator, sources: Mapping[Node, Source], can_find: bool = False
+) -> list[StagePrograms]:
     """The first whose conditions hold serves a launch, and the last serves every launch that is left."""
     branch, slots, spec = Branch((), stage.results, sources=sources), operator.slots, operator.spec
     inputs = list(enumerate(stage.inputs))
@@ -109,8 +127,12 @@ def lower_stage(stage: Stage, operator: Operator, sources: Mapping[Node, Source]
         iotas=frozenset(at for at, leaf in inputs if slots.op(slots.root(leaf.slot)) in IOTAS),
     )
     is_int64 = graph.query(Query("has_int64_iota"), BOOL)
+    plain = _has_plain_positions(stage) if can_find else []
+    for holds in plain:  # other positions are rare, and share the kernels of long iotas
+        is_int64 = graph.on_host("logical_or", is_int64, graph.on_host("logical_not", holds))
+    short = replace(near, finds_positions=bool(plain))
     found, allowed = [], _allowances(stage, operator)
-    for base in (replace(near, has_int64_iota=True), near) if near.iotas else (near,):
+    for base in (replace(near, has_int64_iota=True), short) if near.iotas else (near,):
         programs = lower(branch, spec, base, operator.float_tensors, allowed)
         for program in programs:
             conditions = () if program is programs[-1] else program.conditions

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from opgen.ir.expressions import (
     ELEMENT_OF,
@@ -22,13 +23,15 @@ from opgen.ir.program import Origin
 from opgen.ir.routine import Buffer, Routine, Space, Step
 from opgen.ir.stages import Stage
 from opgen.ir.values import Value
+from opgen.mathlib.reductions import ROUGH_MEAN
 from opgen.memory.layout import UbLayout
 from opgen.schedule.formula import Room, lane_kind
+from opgen.schedule.general.lines import LineLoopBuilder, follows_lines
 from opgen.schedule.general.memory import PICKS, Spare
 from opgen.schedule.general.operands import Key, Operand, Role, asked, key_of
 from opgen.schedule.general.scans import SCAN_STEPS, scan_call
 from opgen.schedule.names import OperatorNames
-from opgen.schedule.row_code import RowCode, operand_stems
+from opgen.schedule.row_code import RowCode, operand_stems, operation
 from opgen.schedule.scopes import Definitions, Locals
 from opgen.schedule.tile_code import LayoutCode
 
@@ -59,6 +62,7 @@ class Surroundings:
     homes: Mapping[tuple[Space, int], Hashable]
     operands: Mapping[Key, Operand]
     scalar: Callable[[Value], Expr]
+    has_line_loops: bool = False
 
 
 class GeneralCode(LayoutCode):
@@ -129,12 +133,45 @@ class GeneralRowCode(GeneralCode, RowCode):
         if name == "ApplyInput":
             *tensors, receiver = arguments
             assert isinstance(receiver, Var)
-            return Call(Callee("Apply", "", template, receiver), (*tensors, self.around.tile))
+            return Call(Callee("Apply", "", template, receiver), (*tensors, STAGING, self.around.tile))
         function, is_staged = _HELPERS[name]
         callee = Callee(f"opgen::rows::{function}", "tile_reductions", template)
         return Call(callee, (*arguments, *[STAGING] * is_staged, self.around.tile))
 
+    def _stepped(self, buffer: Buffer) -> Operand | None:
+        if buffer.space is not Space.INPUT or buffer.number not in self._repeatable:
+            return None
+        return self.around.operands[key_of(self.routine.planes[buffer.number])]
+
+    def _loop(self, step: Step) -> Call:
+        if (
+            step.is_reduced
+            or not self.around.has_line_loops
+            or not follows_lines(step.detail.loop, self._stepped)
+        ):
+            return super()._loop(step)
+        builder = LineLoopBuilder(
+            self.scalar, partial(self.loop_tensor, step), self._stepped, self.around.tile
+        )
+        return builder.follow("Loop", step.detail.loop, self.definitions)
+
+    def _in_registers(self, step: Step) -> Call | None:
+        """The chip has no reduction of a register to a product."""
+        if step.op in (Op.FIND, Op.PICK):
+            callee = Callee(f"opgen::lines::{step.op.name.title()}", "line_searches")
+        elif step.op is not Op.REDUCE or step.detail is Op.MUL:
+            return None
+        elif step.detail == ROUGH_MEAN:
+            callee = Callee("opgen::lines::RoughMean", "line_reductions")
+        else:
+            callee = Callee("opgen::lines::Reduce", "line_reductions", (operation(step.detail),))
+        target, *sources = map(self.operand, (step.target, *step.sources))
+        arguments = target, *sources, self.around.tile
+        return Call(callee, arguments, aliases_of(*sources), aliases_of(target), source=step.source)
+
     def statements_of(self, step: Step) -> list[Statement]:
+        if self.around.has_line_loops and (call := self._in_registers(step)):
+            return [call]
         if step.op not in SCAN_STEPS and step.op is not Op.PICK:
             return super().statements_of(step)
         target, *sources = map(self.operand, (step.target, *step.sources))

@@ -52,6 +52,7 @@ class GeneralKernel(ClassBuilder):
 
     holds_inputs = 1.0  # the share of its work for which it may need its buffer of inputs
     lends_lanes = True  # of an operand, to the routines that do not use it
+    has_line_loops = False
     own_tiling: tuple[Data, ...] = ()
     more_layouts: tuple[Var, ...] = ()  # tiling data that is no operand's
 
@@ -106,7 +107,13 @@ class GeneralKernel(ClassBuilder):
     def _around(self, at: int) -> Surroundings:
         memory = self.memory
         return Surroundings(
-            self._names, self.tile, memory.layout, memory.homes[at], self.operands, self._scalar
+            self._names,
+            self.tile,
+            memory.layout,
+            memory.homes[at],
+            self.operands,
+            self._scalar,
+            self.has_line_loops,
         )
 
     # The parts of a tile's work

@@ -35,7 +35,8 @@ def preparer_numbers(kernel: StagedKernel) -> dict[Stage, int]:
             (leaf.is_reduced, input_role(names, stage, at)) for at, leaf in enumerate(stage.inputs)
         )
         outputs = tuple((o.is_reduced, output_role(names, stage, at)) for at, o in enumerate(stage.outputs))
-        return stage.results, inputs, outputs, with_siblings(names, stage), has_live_rows(names, stage)
+        traits = with_siblings(names, stage), has_live_rows(names, stage), stage.reduces
+        return stage.results, inputs, outputs, traits
 
     return {stage: numbers.setdefault(kind(stage), len(numbers)) for stage in kernel.stages}
 

@@ -49,8 +49,8 @@ ROWS = Geometry(
         Role.GRADIENT: "row_gradients",
         Role.INDEXED_STORE: "row_indexed_outputs",
     },
-    40,
-    24,
+    48,
+    32,
     5,
 )
 _EXTRAS = {

@@ -10,14 +10,12 @@ from opgen.ir.expressions import (
     ZERO,
     Callee,
     Class,
-    Const,
     Expr,
     Record,
     Scalar,
     Struct,
     Var,
     aliases_of,
-    negated,
     number,
     smaller,
     test,
@@ -27,7 +25,6 @@ from opgen.ir.kernel import (
     Barrier,
     Block,
     Call,
-    Comment,
     For,
     Function,
     Let,
@@ -53,11 +50,12 @@ from opgen.schedule.row_code import indices_slot
 from opgen.schedule.scalars import literal
 from opgen.schedule.scopes import Definitions, chosen
 
-_UNIT = Var("unit", ROWS.type("Tile", is_const=True))
+_UNIT = Var("unit", Class("opgen::rows::Unit", is_const=True))
 _PASS, _STEP = Var("pass", Scalar.UINT32), Var("step", Scalar.INT64)
 _WORDS = Var("words", Class("opgen::rows::StateWords", is_const=True))
 _TILING = Var("tiling_", Struct("opgen::rows::Tiling"))
 _FIRST_PART, _PARTS = Var("firstPart", Scalar.INT64), Var("partCount", Scalar.UINT32)
+_STEPS, _LANES = Var("steps", Scalar.INT64), Var("lanes", Scalar.UINT32)
 _WORKSPACE = Var("workspace", Scalar.ADDRESS)
 _MASK_BITS = 32  # a later pass for totals runs even where nothing needs it
 _TAKE_INPUTS = Call(Callee("TakeInputs"))
@@ -80,8 +78,8 @@ class PassesKernel(StageKernel):
         states = [output.result for routine in routines[: 2 * self.passes : 2] for output in routine.results]
         self.words = {state: word for word, state in enumerate(states)}
         carried = {carry.result for routine in routines for carry in routine.carries}
-        self._totals = [at for at in range(self.passes) if routines[2 * at].outputs[0].result in carried]
-        self.totals_mask = sum(1 << at for at in self._totals if at < _MASK_BITS)
+        self.totals = [at for at in range(self.passes) if routines[2 * at].outputs[0].result in carried]
+        self.totals_mask = sum(1 << at for at in self.totals if at < _MASK_BITS)
         self._tiles, self._states, self._ahead = self._helpers()
         self.addresses = {
             **self.addresses,
@@ -91,7 +89,7 @@ class PassesKernel(StageKernel):
 
     def _helpers(self) -> tuple[Var, Var, Var]:
         """The members that give the tiles, hold the states, and fetch ahead."""
-        if not self._totals:
+        if not self.totals:
             order = Class("opgen::rows::Passes", header="row_passes")
             return Var("tiles_", order), STATES_MEMBER, Var("ahead_", Class("opgen::rows::Lookahead"))
         way = str(is_reversed(self.routines)).lower()
@@ -134,14 +132,12 @@ class PassesKernel(StageKernel):
         code.is_merge = at % 2 == 1 and not code.stores_results
         return code
 
-    def _puts(self, code: PassCode, is_first: Expr) -> Block:
+    def _puts(self, code: PassCode) -> Block:
         def put(at: int, output: Output) -> Call:
             (values,), word = code.words(at), number(self.words[output.result])
-            callee, arguments = (
-                Callee("Put", receiver=self._states),
-                (word, values, is_first, code.count(True)),
-            )
-            return Call(callee, arguments, aliases_of(values), frozenset([code.state_alias(output.result)]))
+            callee = Callee("PutMerged" if code.is_merge else "Put", receiver=self._states)
+            written = frozenset([code.state_alias(output.result)])
+            return Call(callee, (word, values, code.count(True)), aliases_of(values), written)
 
         return tuple(put(*each) for each in enumerate(code.routine.results))
 
@@ -171,17 +167,14 @@ class PassesKernel(StageKernel):
         at = self._routine_of(number)
         code, takes = self._code(at), number < self._passes_with_copies
         formula = *code.statements(), *self._carry_puts(code)
-        if code.stores_results:
-            results = self._with_results(code)
-        else:
-            results = (), self._puts(code, member(self.tile, "startsPass", Scalar.BOOL)), ()
+        results = self._with_results(code) if code.stores_results else ((), self._puts(code), ())
         taken = [when(releases("Row", "!="), _TAKE_INPUTS)] * takes
         body = self._after_anything((*taken, *self._tile_work(at, code, formula, results, takes)))
         return Function(name, (self.tile,), body)
 
     def _merge(self, number: int) -> Function:
         code = self._code(2 * number + 1)
-        body = code.locals.declared((*code.statements(), *self._puts(code, Const(True, Scalar.BOOL))))
+        body = code.locals.declared((*code.statements(), *self._puts(code)))
         return Function(f"Merge{number}", (REDUCED_COUNT,), self._after_anything(body))
 
     # Between cores
@@ -201,91 +194,72 @@ class PassesKernel(StageKernel):
         )
         return Function("Publish", (_WORDS, _UNIT), body)
 
+    def _merge_of(self, lanes: Expr, merge: Block) -> Block:
+        return Let(_LANES, lanes), when(test(">", _LANES, ZERO), *merge)
+
     def _collect(self, merges: Sequence[Function]) -> Function:
         def step(op: Queueing) -> QueueOp:
             return QueueOp(op, KEPT_QUEUE, KEPT_BYTES, is_declared=True)
 
-        def lanes_of(parts: Expr) -> Let:
-            return Let(lanes, asked(self._states, "LanesOf", Scalar.UINT32, parts, _UNIT))
-
-        first, parts, part, lanes, left = (
-            Var(name, Scalar.UINT32) for name in "first parts part lanes left".split()
-        )
+        first, parts, part = (Var(name, Scalar.UINT32) for name in ("first", "parts", "part"))
         total, batch, abreast = (
             member(_TILING, name, Scalar.UINT16) for name in ("parts", "batch", "abreast")
         )
-        if self._totals:  # a scan takes only some of the parts
-            total = _PARTS
+        start = asked(self._tiles, "FirstPart", Scalar.INT64, _UNIT)
+        if self.totals:  # a scan takes only some of the parts
+            start, total = _FIRST_PART, _PARTS
         merge = chosen(
-            [(test("==", _PASS, number(at)), (invoke(each, lanes),)) for at, each in enumerate(merges)]
+            [(test("==", _PASS, number(at)), (invoke(each, _LANES),)) for at, each in enumerate(merges)]
         )
-        is_first = Var("isFirst", Scalar.BOOL)
-        side_by_side = (
-            lanes_of(smaller(abreast, parts - part)),
-            Let(is_first, test("==", first + part, ZERO)),
-            called(self._states, "Load", KEPT_BYTES, _WORDS, parts, part, is_first, lanes),
-            when(negated(is_first), *merge),
-        )
-        start = (
-            _FIRST_PART if self._totals else asked(self._tiles, "FirstPart", Scalar.INT64, _UNIT)
-        ) + first
+        loaded = asked(self._states, "Load", Scalar.UINT32, KEPT_BYTES, _WORDS, parts, part, _UNIT)
         batches = (
             Let(parts, smaller(batch, total - first)),
             step(Queueing.ALLOC),
-            called(self._states, "CopyIn", KEPT_BYTES, _WORDS, start, parts, _UNIT),
+            called(self._states, "CopyIn", KEPT_BYTES, _WORDS, start + first, parts, _UNIT),
             *map(step, (Queueing.ENQUEUE, Queueing.DEQUEUE)),
-            For(part, parts, abreast, side_by_side),
+            For(part, parts, abreast, self._merge_of(loaded, merge)),
             step(Queueing.FREE),
         )
-        halving = (
-            lanes_of(left // 2),
-            Assign(left, left - left // 2),
-            called(self._states, "SplitAt", _WORDS, left, lanes),
-            *merge,
-        )
-        body = (
-            Comment("The cores' states merge several abreast, and then by halves."),
-            For(first, total, batch, batches),
-            Let(left, smaller(abreast, total) if self._totals else abreast, is_mutable=True),
-            While(test(">", left, number(1)), halving),
-        )
-        span = [_FIRST_PART, _PARTS] * bool(self._totals)
-        return Function("Collect", (*[_PASS] * bool(merges[1:]), _WORDS, *span, _UNIT), body)
+        span = [_FIRST_PART, _PARTS] * bool(self.totals)
+        parameters = *[_PASS] * bool(merges[1:]), _WORDS, *span, _UNIT
+        return Function("Collect", parameters, (For(first, total, batch, batches),))
 
     def _collected_parts(self, at: int) -> list[Expr]:
         """The first, and their number. Without scans, they go unsaid."""
-        if at in self._totals:
+        if at in self.totals:
             first, count = "FirstBefore", asked(self._tiles, "PartsBefore", Scalar.UINT32, _UNIT)
         else:
             first, count = "FirstPart", member(_TILING, "parts", Scalar.UINT16)
-        return [asked(self._tiles, first, Scalar.INT64, _UNIT), count] * bool(self._totals)
+        return [asked(self._tiles, first, Scalar.INT64, _UNIT), count] * bool(self.totals)
 
     # The loops
 
     def _steps(self, number_of_pass: int, *body: Statement) -> Block:
-        own = member(_UNIT, "unit", Scalar.INT64), number(number_of_pass)
-        steps = Var("steps", Scalar.INT64)
+        own = _UNIT, number(number_of_pass)
         tile = Let(
             Var(self.tile.name, ROWS.type("Tile")), asked(self._tiles, "At", self.tile.type, *own, _STEP)
         )
         return (
             *self._carry_starts(number_of_pass),
-            Let(steps, asked(self._tiles, "Steps", Scalar.INT64, *own)),
-            For(_STEP, steps, number(1), (tile, *body)),
+            Let(_STEPS, asked(self._tiles, "Steps", Scalar.INT64, *own)),
+            For(_STEP, _STEPS, number(1), (tile, *body)),
         )
 
     def _pass(self, at: int, reduce: Function, merge: Function, collect: Function) -> Function:
         outputs = self.routines[2 * at].results
         own = ("first", number(self.words[outputs[0].result])), ("count", number(len(outputs)))
         words = Var(_WORDS.name, Class("opgen::rows::StateWords"))
-        later = when(test(">", _STEP, ZERO), invoke(merge, asked(self.tile, "ReducedCount", Scalar.UINT32)))
+        ended = asked(self._states, "EndTile", Scalar.UINT32, test("==", _STEP + 1, _STEPS), _UNIT)
+        halved = invoke(merge, asked(self._states, "Halve", Scalar.UINT32, words, _UNIT))
         collected = invoke(
             collect, *[number(at)] * (self.passes > 1), words, *self._collected_parts(at), _UNIT
         )
         body = (
             Let(words, Record(Class("opgen::rows::StateWords"), own)),
+            called(self._states, "StartPass"),
             when(asked(self._tiles, "Collects", Scalar.BOOL, number(at)), collected),
-            *self._steps(at, invoke(reduce, self.tile), later),
+            *self._steps(at, invoke(reduce, self.tile), *self._merge_of(ended, (invoke(merge, _LANES),))),
+            While(asked(self._states, "CanHalve", Scalar.BOOL), (halved,)),
             when(
                 asked(self._tiles, "Publishes", Scalar.BOOL, number(at)),
                 Call(Callee("Publish"), (words, _UNIT)),
@@ -325,7 +299,7 @@ class PassesKernel(StageKernel):
         taken, freed = (
             [when(releases("Row"), call)] * bool(self.copied_in) for call in (_TAKE_INPUTS, RELEASE_INPUTS)
         )
-        unit = Let(Var(_UNIT.name, ROWS.type("Tile")), asked(self._tiles, "Unit", _UNIT.type, AT))
+        unit = Let(Var(_UNIT.name, Class("opgen::rows::Unit")), asked(self._tiles, "UnitAt", _UNIT.type, AT))
         each = self._within_period(_UNIT, *taken, *(invoke(loop, _UNIT) for loop in loops), *freed)
         taking = [Function(_TAKE_INPUTS.callee.name, (), self._take_inputs())] * bool(self.copied_in)
         fetching = [*self._keeping(), *self._fetching(), *taking, *self._releasing()]

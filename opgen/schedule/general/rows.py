@@ -25,6 +25,7 @@ from opgen.ir.program import Form, Loaded, Origin
 from opgen.ir.routine import Output, Routine, Space
 from opgen.ir.slots import IOTAS, Indexing, ShapeOp
 from opgen.ir.stages import Stage
+from opgen.memory.line_loops import stepped_planes
 from opgen.memory.row_banks import choose_sides
 from opgen.memory.row_work import repeatable_planes
 from opgen.passes.row_operands import strided_ops
@@ -34,7 +35,7 @@ from opgen.schedule.general.kernel import AT, IN_BYTES, RELEASE_INPUTS, GeneralK
 from opgen.schedule.general.memory import KEPT_QUEUE, OUT_QUEUE, UB
 from opgen.schedule.general.operands import ROWS, Operand, Role, key_of, member
 from opgen.schedule.kernel_class import invoke
-from opgen.schedule.model import Kernel
+from opgen.schedule.model import Kernel, has_line_loops
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.row_accesses import shared_arguments
 from opgen.schedule.row_code import indices_slot, operand_stems
@@ -114,7 +115,13 @@ class StageKernel(GeneralKernel):
         if has_live_rows(names, stage):
             self.addresses = {**self.addresses, _ROW_COUNT: indices_slot(stage, len(stage.inputs))}
             self.more_layouts = (LIVE_ROWS,)
-        planes = [repeatable_planes(routine, strided_ops(kernel.arch)) for routine in routines]
+        self.has_line_loops = has_line_loops(kernel, stage)
+        planes = [
+            stepped_planes(routine)
+            if self.has_line_loops
+            else repeatable_planes(routine, strided_ops(kernel.arch))
+            for routine in routines
+        ]
         uses = [
             (key_of(plane), at in own)
             for routine, own in zip(routines, planes, strict=True)

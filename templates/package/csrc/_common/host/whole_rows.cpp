@@ -34,8 +34,8 @@ int64_t BetweenGroups(const Problem& problem, const Tensor& tensor)
 bool IsMatrix(const Problem& problem)
 {
     const Space& space = problem.space;
-    return space.dims <= 1 + (GroupRows(problem) > 1) && space.outer == 1 && !space.reducesDown &&
-           space.cols > 0 && space.rows > 0;
+    return space.dims <= 1 + (GroupRows(problem) > 1) && space.outer == 1 && space.lineRows == 1 &&
+           !space.reducesDown && space.cols > 0 && space.rows > 0;
 }
 
 // By the same indices as every other.
@@ -129,7 +129,8 @@ RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReduce
     tiling.tileRows = static_cast<uint32_t>(rows);
     tiling.rowLength = static_cast<uint32_t>(split.tileCols);
     tiling.pitch = static_cast<uint32_t>(pitch);
-    tiling.tileLength = static_cast<uint32_t>(RoundUp(RoundUp(rows, byColumns ? kRepeatLanes : 1) * pitch, kBankRowLanes));
+    tiling.tileLength =
+        static_cast<uint32_t>(RoundUp(RoundUp(rows, byColumns ? kRepeatLanes : 1) * pitch, kBankRowLanes));
     tiling.reducedLength = static_cast<uint32_t>(RoundUp(rows, kBankRowLanes));
     tiling.bandLength = static_cast<uint32_t>(band);
     tiling.sharedLength = static_cast<uint32_t>(RoundUp(band, kBankRowLanes));

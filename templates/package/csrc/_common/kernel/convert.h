@@ -125,7 +125,7 @@ __aicore__ inline void FloatsToBytes(const Bytes& dst, const Floats& src, bool i
     }
 }
 
-// To any dtype but int64. The lanes are spent.
+// To any dtype, but only from one word. The lanes are spent.
 template <Form kForm>
 __aicore__ inline void FromLanes(const Bytes& dst, const Bytes& lanes, Dtype stored, const Bytes& halves,
                                  uint32_t count)
@@ -142,6 +142,8 @@ __aicore__ inline void FromLanes(const Bytes& dst, const Bytes& lanes, Dtype sto
         } else {
             AscendC::Cast(As<Bfloat16>(dst), floats, kNearest, count);
         }
+    } else if (stored == Dtype::kInt64) {
+        AscendC::Cast(As<int64_t>(dst), ints, kExact, count);
     } else if (stored == Dtype::kInt16) {
         opgen::Narrow(ints, ints, static_cast<int32_t>(Dtype::kInt16), count);
         VectorBarrier();

@@ -1,0 +1,131 @@
+// The time of a reduction for one way to cut it, by which the tiler compares whole lines, passes and sharing.
+#pragma once
+
+#include "_common/host/row_costs.h"
+#include "_common/host/row_shapes.h"
+
+namespace opgen::rows {
+
+class Estimate {
+public:
+    Estimate(const Problem& problem, const Costs& costs, const Demand& demand, const Work& whole,
+             const PassWork& passes)
+        : space_(problem.space), costs_(costs), demand_(demand), whole_(whole), passes_(passes)
+    {
+        float most = 0;
+        for (int at = 0; at < problem.inputs + problem.outputs; ++at) {
+            const Tensor& tensor = problem.tensors[at];
+            const float elements = tensor.source == Source::kMemory ? DistinctElements(problem, tensor) : 0;
+            casts_[at >= problem.inputs] += elements >= Lanes(space_) && tensor.elementBytes != kLaneBytes;
+            if (elements > most) {
+                most = elements;
+                largest_ = &tensor;
+            }
+        }
+    }
+
+    // In microseconds, with `launch` for each launch.
+    float Time(const Split& split, Buffers buffers, Holding holding, int64_t mostCores, float launch) const
+    {
+        const int64_t groups = TileGroups(space_, split);
+        const int64_t allTiles = AllTiles(space_, split);
+        const float cores = std::min(mostCores, groups * split.parts);
+        const float units = DivideUp(groups * split.parts, mostCores);
+        const float steps = DivideUp(allTiles / groups, split.parts);
+        const float full =
+            static_cast<float>(split.tileRows) * split.tileCols / std::max(Lanes(space_), 1.0f);
+        // The slowest core has only full tiles, unless it has the short ones of its own lines too.
+        const float share = split.parts > 1 || units * steps == 1 ? full : 1.0f / allTiles;
+        const float registers = share / full * Registers(split);
+
+        const float waste = Waste(split);
+        const float load =
+            demand_.loads * costs_.startCopy + demand_.bytesIn * share * costs_.coreByte * waste;
+        const float store =
+            demand_.stores * costs_.startStore + demand_.bytesOut * share * costs_.storeByte * waste;
+        const float gm =
+            (demand_.loads * costs_.gmCopy * allTiles + demand_.bytesIn * costs_.gmByte) / (units * steps);
+        const float held = split.parts > 1 ? demand_.bytesIn : demand_.bytesIn * cores / groups;
+        const float again = held > costs_.l2Bytes / 2 ? std::max(load, gm) : load;
+        const auto computing = [&](const Work& work, int casts) {
+            const float vector = (work.instructions + casts) * costs_.startInstruction +
+                                 registers * (work.cycles + casts) * costs_.cycle;
+            return std::max(vector, (kTileScalarCycles + work.instructions * kScalarCycles) * costs_.cycle);
+        };
+        // The copies of a queue with one buffer wait while that is held.
+        const auto step = [&](float loading, float work, float storing) {
+            return std::max({work, loading + (buffers.in > 1 ? 0 : holding.in * work),
+                             storing + (buffers.out > 1 ? 0 : holding.out * work)});
+        };
+        const float first = std::max(load, gm);
+        const float start = launch + cores * costs_.startCore / 2;
+        if (!split.inPasses) {
+            const float work = computing(whole_, casts_[0] + casts_[1]);
+            return start + first + work + store + (units - 1) * step(first, work, store);
+        }
+
+        const bool isShared = split.parts > 1;
+        const int count = passes_.count - (isShared ? 0 : passes_.TotalsCount());
+        Work work = passes_.reducing;
+        work.Add(isShared * passes_.totals.instructions, isShared * passes_.totals.cycles);
+        const float reducing = count == 0 ? 0 : computing(work, count * casts_[0]);
+        const float storing = split.storesTiles ? computing(passes_.storing, casts_[0] + casts_[1]) : 0;
+        const float each = (count == 0 ? 0 : step(first + (count - 1) * again, reducing, 0)) +
+                           (split.storesTiles ? step(count == 0 ? first : again, storing, store) : 0);
+        const float lanes = RoundUp(TileLines(space_, split), kBlockLanes);
+        const float merge = passes_.merging.instructions *
+                            (costs_.startInstruction + std::ceil(lanes / kRepeatLanes) * costs_.cycle);
+        float time = start + units * (steps * each + (count > 0) * Merges(steps, lanes) * merge) +
+                     std::min(first, reducing + storing) + store;
+        if (isShared) {
+            const float collecting = kCollectingCopies * costs_.startCopy +
+                                     Merges(split.parts, lanes) * merge +
+                                     split.parts * lanes * kLaneBytes * 2 * costs_.coreByte;
+            time += passes_.count * start + (split.storesTiles ? units * collecting + again : collecting);
+        }
+        return time;
+    }
+
+private:
+    static constexpr float kTileScalarCycles = 400;
+    static constexpr float kScalarCycles = 20;  // for each instruction
+    static constexpr float kCollectingCopies = 3;
+    static constexpr int64_t kSectorBytes = 128;
+
+    // Narrow states merge several abreast, and then by halves.
+    static float Merges(float states, float lanes)
+    {
+        const float abreast = std::min(states, std::max(std::floor(kRepeatLanes / lanes), 1.0f));
+        return std::ceil(states / abreast) - 1 + std::ceil(std::log2(abreast));
+    }
+
+    float Registers(const Split& split) const
+    {
+        const int64_t pitch = Pitch(split.tileCols, split);
+        return static_cast<float>(split.tileRows) *
+               (space_.reducesDown ? RoundUp(pitch, kRepeatLanes) : pitch) / kRepeatLanes;
+    }
+
+    // A copy moves each row of a tile in whole sectors.
+    float Waste(const Split& split) const
+    {
+        if (largest_ == nullptr) {
+            return 1;
+        }
+        const int64_t bytes = int64_t{split.tileCols} * largest_->elementBytes;
+        const bool isOnePiece =
+            largest_->stride[0] == split.tileCols && Pitch(split.tileCols, split) == split.tileCols;
+        const bool isAligned = (largest_->stride[0] * largest_->elementBytes | bytes) % kSectorBytes == 0;
+        return isOnePiece || isAligned ? 1 : 1 + static_cast<float>(kSectorBytes) / bytes;
+    }
+
+    const Space& space_;
+    const Costs& costs_;
+    const Demand& demand_;
+    const Work whole_;
+    const PassWork& passes_;
+    const Tensor* largest_ = nullptr;
+    int casts_[2] = {};  // of inputs, and of outputs
+};
+
+}  // namespace opgen::rows
