@@ -11,6 +11,8 @@
 
 #include "opgen_sim/host.h"
 #include "opgen_sim/kernel_stop.h"
+#include "opgen_sim/operator_scope.h"
+#include "operator_call.h"
 
 namespace opgen_sim::npu {
 namespace {
@@ -82,7 +84,10 @@ void Enqueue(std::function<void()> task) {
         DrainQueue();
         lock.lock();
     }
-    queue.tasks.push_back(std::move(task));
+    queue.tasks.push_back([task = std::move(task), call = InnermostCall()] {
+        const OperatorScope scope(call);
+        task();
+    });
 }
 
 void EnqueueWrite(LateWrite write) {

@@ -5,6 +5,7 @@
 
 #include "../timing/summary.h"
 #include "launch.h"
+#include "opgen_sim/operator_scope.h"
 #include "opgen_sim/task_name.h"
 
 namespace opgen_sim {
@@ -14,6 +15,19 @@ thread_local std::string task_name;
 bool has_recorded_event = false;
 double modelled_so_far = 0;
 double counted_so_far = 0;
+thread_local uint64_t operator_call = 0;
+
+// Each call of an operator starts with none of its tensors in L2, and so does each launch outside one.
+timing::L2Contents& L2OfThisCall()
+{
+    static auto& contents = *new timing::L2Contents;
+    static uint64_t owner = 0;
+    if (operator_call == 0 || operator_call != owner) {
+        contents = {};
+    }
+    owner = operator_call;
+    return contents;
+}
 
 bool IsProfiled()
 {
@@ -42,6 +56,9 @@ std::string_view TemplateArguments(std::string_view function)
 }  // namespace
 
 void NameTask(const std::string& name) { task_name = name; }
+
+OperatorScope::OperatorScope(uint64_t call) : outer_(operator_call) { operator_call = call; }
+OperatorScope::~OperatorScope() { operator_call = outer_; }
 
 std::string KernelName(const LaunchRequest& request)
 {
@@ -98,7 +115,7 @@ void WriteProfile(Launch& launch)
                      KernelName(request).c_str());
         record.Raw("modelled_us", "null");
     } else {
-        const timing::LaunchTimes times = timing::Replay(*launch.trace, request.argument_bytes);
+        const timing::LaunchTimes times = timing::Replay(*launch.trace, request.argument_bytes, L2OfThisCall());
         modelled_so_far += times.end / CurrentSoc().clock_mhz;
         timing::Describe(record, *launch.trace, times);
     }

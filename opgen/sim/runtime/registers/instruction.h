@@ -154,6 +154,9 @@ inline bool Instruction::NoteRead(const Register& source)
     if (history.lifetime < function.lifetimes.size()) {
         function.lifetimes[history.lifetime].last_read = uint32_t(function.lifetimes.size());
     }
+    if (core.recorder) {
+        core.recorder->registers.Needs(function.instructions - history.written_at);
+    }
     loads_ |= history.loads;
     newest_load_ = std::max(newest_load_, history.newest_load);
     return true;

@@ -2,13 +2,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "../timing/routines.h"
 #include "instruction.h"
 
 namespace opgen_sim {
 namespace {
 
-// From the vendor's table of lanes per cycle. It has no figures for what software emulates: 64-bit types and
-// the exact algorithms count as the plain instruction.
+// From the vendor's table of lanes per cycle. It has no figures for what software emulates: 64-bit types
+// count as the plain instruction.
 int CyclesOf(RegisterOp op, Layout layout)
 {
     const bool is_integer = layout.type < DType::kHalf;
@@ -177,7 +178,8 @@ void ComputeRegister(Operation operation, Register* dst, const Register* a, cons
                      const Register* mask, Call call)
 {
     const int parts = operation.layout.parts;
-    Instruction instruction(call, Unit::kCompute, CyclesOf(operation.op, operation.layout));
+    const int further = timing::FurtherInstructions(OnTensors(operation.op), operation.precision);
+    Instruction instruction(call, Unit::kCompute, CyclesOf(operation.op, operation.layout) + further);
     const Value first = instruction.Read(a, parts),
                 second = b != nullptr ? instruction.Read(b, parts) : Value{};
     Result result;

@@ -61,6 +61,7 @@ struct VectorWork {
 struct VectorCycles {
     double least = 0;      // with no bank conflict
     double conflicts = 0;  // on top of that
+    double stalls = 0;     // and what a vector function waits for its results and loops
 };
 
 VectorCycles CyclesOf(const VectorWork& work);

@@ -1,7 +1,7 @@
 // Every constant of the timing model, in cycles of the chip's clock. docs/timing-model.md has the reasoning.
 //
 //   guide:   stated in the vendor's programming guide or API appendix
-//   fitted:  taken from the vendor's measurements of add_high_performance and bank_conflict_ub
+//   fitted:  taken from the vendor's measurements, which docs/evidence.md lists
 //   assumed: neither
 #pragma once
 
@@ -17,21 +17,32 @@ constexpr int64_t kLineBytes = 512;    // guide: GM requests are served in lines
 constexpr int64_t kSectorBytes = 128;  // and rounded out to this
 
 struct Constants {
-    // Launch. Fitted on 2201, and assumed to hold on 3510.
+    // Launch. All are fitted. One scheduler hands out the blocks, the first of them more quickly on 3510.
     double dispatch = Microseconds(0.46);
-    double next_core = Microseconds(0.044);
-    double block_start = Microseconds(1.0);
+    int quick_blocks = 32;
+    double next_quick_block = Microseconds(ByChip(0.044, 0.0043));
+    double next_block = Microseconds(ByChip(0.044, 0.0148));
+    double block_start = Microseconds(ByChip(1.0, 0.8));
+    double argument_line = Microseconds(ByChip(0.109, 0.153));  // assumed: half the latency of a load
+
+    // Code.
+    int64_t instruction_cache_bytes = 32 * 1024;  // guide
+    double code_bytes = 8;                        // assumed: for each operator, and each cycle of a call
+    double first_fetch = Microseconds(ByChip(1.2, 0.07)) / 1024;  // fitted: a byte, from GM
+    double later_fetch = first_fetch / 2;                         // assumed: from L2
 
     // The scalar unit.
-    double flag = 1;                          // guide: as each of the mask calls
-    double issue_vector = 7;                  // fitted, with the next
-    double issue_copy = 7;                    // fitted
-    double scalar_access = ByChip(11.3, 10);  // fitted
-    double queue_call = 20;                   // assumed
-    double init_buffer = 30;                  // assumed
-    double init_pipe = 100;                   // assumed
-    int queue_depth = 32;                     // assumed: the guide's figure for the cube's queues
-    int64_t data_cache_bytes = 32 * 1024;     // guide
+    double scalar_operator = 0.5;            // fitted
+    double scalar_division = 20;             // assumed
+    double flag = 1;                         // guide: as each of the mask calls
+    double issue_vector = 6;                 // fitted, with the next
+    double issue_copy = 6;                   // fitted
+    double scalar_access = ByChip(10.3, 9);  // fitted
+    double queue_call = 20;                  // assumed
+    double init_buffer = 30;                 // assumed
+    double init_pipe = 100;                  // assumed
+    int queue_depth = 32;                    // assumed: the guide's figure for the cube's queues
+    int64_t data_cache_bytes = 32 * 1024;    // guide
 
     // The vector unit. Lanewise rates are the guide's, and stand beside each instruction.
     double vector_start = ByChip(22, 35);         // fitted
@@ -43,6 +54,12 @@ struct Constants {
     double gathered_words = ByChip(5, 32);        // guide: lanes a cycle, of 32 bits
     double gathered_halves = ByChip(5, 64);       // guide
     double register_issue_width = 2;              // guide
+    double register_latency = 4;                  // fitted: until the result of an instruction of one cycle
+    double further_latency = 2;                   // assumed: for each further cycle that it takes
+    int register_window = 96;                     // fitted: instructions under way at once
+    double register_loop = 6.6;                   // fitted: to enter a loop
+    double threads_start = Microseconds(0.17);    // fitted: of a SIMT call
+    double thread_operator = 1.0 / 64;            // assumed: as a lane of Add
     double thread_request = 1;                    // assumed: a warp's access to one sector
     double thread_function = 1.0 / 32;            // assumed: as a lane of Exp
 
@@ -53,20 +70,24 @@ struct Constants {
     bool delays_writes = Is2201();                        // fitted: by a repeat, where that avoids a conflict
 
     // Copies. Rates are bytes a cycle.
-    double load_start = Microseconds(ByChip(0.109, 0.153));  // fitted
-    double store_start = Microseconds(0.056);                // fitted on 2201, assumed on 3510
+    double load_latency = Microseconds(ByChip(0.218, 0.3));  // fitted
+    double store_latency = Microseconds(0.056);              // fitted on 2201, assumed on 3510
+    double least_copy = ByChip(20, 39);      // fitted on loads: cycles from one copy's start to the next's
     double load_rate = 55;                   // assumed: half of an AI core's l2_read_rate in platform_config
     double store_rate = 43;                  // assumed: half of its l2_write_rate
     double misaligned = ByChip(0.7, 1);      // guide: the share of those rates off a 512 B boundary
     double same_address = 0.85;              // guide: 10 to 20% is lost
     double l2_rate = TerabytesASecond(5.2);  // the peak that the vendor's data_copy example assumes
-    double gm_rate = TerabytesASecond(ByChip(1.57, 1.61));  // fitted
-    double gm_copy_bytes = ByChip(2300, 3400);              // fitted: what each copy costs GM besides
-    double gm_write_cost = ByChip(1.9, 1.2);                // fitted: of a byte written, against one read
+    double gm_rate = TerabytesASecond(ByChip(1.54, 1.61));  // fitted
+    double gm_copy_bytes = 2300;                            // fitted: what each copy costs GM besides
+    double gm_copy_share = 0.3;                             // fitted: but at most this share of its bytes
+    double gm_misaligned_bytes = ByChip(512, 0);            // fitted: and each row off a 512 B boundary
+    double early_write_back = 0.2;  // fitted: the share of results that leaves L2 at once
+    double gm_write_cost = 1.45;    // fitted: of a byte written, against one read
 
-    // Between cores. Assumed: one trip through the task scheduler, or a flag stored and then polled twice.
+    // Between cores. Assumed: one trip through the task scheduler, or a flag stored and then polled.
     double hardware_barrier = dispatch;
-    double software_barrier = store_start + 2 * load_start;
+    double software_barrier = store_latency + load_latency;
 };
 
 inline const Constants& Chip()

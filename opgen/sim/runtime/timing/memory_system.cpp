@@ -14,16 +14,25 @@ int64_t BytesOf(unsigned sectors) { return __builtin_popcount(sectors) * kSector
 
 }  // namespace
 
+MemorySystem::MemorySystem(int cores, L2Contents& l2) : l2_(l2), in_flight_(cores * kPipes)
+{
+    for (auto& [tensor, lines] : l2_.lines) {
+        for (Line& line : lines) {
+            line.touched = line.written = 0;
+        }
+    }
+}
+
 void MemorySystem::MakeRoom(Demand& demand, Line& line)
 {
-    resident_.push_back(&line);
-    if (resident_.size() * kLineBytes <= CurrentSoc().l2_bytes) {
+    l2_.resident.push_back(&line);
+    if (l2_.resident.size() * kLineBytes <= CurrentSoc().l2_bytes) {
         return;
     }
-    Line& oldest = *resident_.front();
-    resident_.pop_front();
+    Line& oldest = *l2_.resident.front();
+    l2_.resident.pop_front();
     traffic_.written_back += BytesOf(oldest.dirty);
-    demand.gm_bytes += BytesOf(oldest.dirty) * Chip().gm_write_cost;
+    demand.gm_bytes += BytesOf(oldest.dirty) * Chip().gm_write_cost * (1 - Chip().early_write_back);
     oldest.present = oldest.dirty = 0;
 }
 
@@ -31,10 +40,11 @@ void MemorySystem::Touch(Demand& demand, const Transfer& transfer, Line& line, u
 {
     const bool reads = transfer.direction != Direction::kStore,
                writes = transfer.direction != Direction::kLoad;
-    first_read_bytes_ += reads ? BytesOf(sectors & ~line.ever_touched) : 0;
-    first_written_bytes_ += writes ? BytesOf(sectors & ~line.ever_written) : 0;
-    line.ever_touched |= sectors;
-    line.ever_written |= writes ? sectors : 0;
+    first_read_bytes_ += reads ? BytesOf(sectors & ~line.touched) : 0;
+    first_missed_bytes_ += reads ? BytesOf(sectors & ~line.touched & ~line.present) : 0;
+    first_written_bytes_ += writes ? BytesOf(sectors & ~line.written) : 0;
+    line.touched |= sectors;
+    line.written |= writes ? sectors : 0;
 
     const int64_t absent = BytesOf(sectors & ~line.present);
     traffic_.hits += BytesOf(sectors) - absent;
@@ -42,20 +52,25 @@ void MemorySystem::Touch(Demand& demand, const Transfer& transfer, Line& line, u
     demand.l2_bytes += BytesOf(sectors);
     const double gm_bytes = absent * (reads + (writes && transfer.bypasses_l2 ? Chip().gm_write_cost : 0));
     demand.gm_bytes += gm_bytes;
-    demand.reaches_gm |= gm_bytes > 0;
+    demand.own_gm_bytes += gm_bytes;
     if (!transfer.bypasses_l2) {
         if (line.present == 0) {
             MakeRoom(demand, line);
         }
         line.present |= sectors;
     }
-    line.dirty |= writes ? sectors & line.present : 0;
+    if (writes) {
+        const unsigned dirtied = sectors & line.present & ~line.dirty;
+        demand.gm_bytes += BytesOf(dirtied) * Chip().gm_write_cost * Chip().early_write_back;
+        line.dirty |= dirtied;
+    }
 }
 
 void MemorySystem::AddRow(Demand& demand, const Transfer& transfer, Line* lines, int64_t begin)
 {
     const int64_t end = begin + transfer.rows.bytes;
     const int64_t first = begin / kSectorBytes, last = DivideUp(end, kSectorBytes);
+    const double earlier_gm_bytes = demand.own_gm_bytes;
     for (int64_t sector = first; sector < last;) {
         const int64_t line = sector / kSectorsPerLine, stop = std::min(last, (line + 1) * kSectorsPerLine);
         Touch(demand, transfer, lines[line],
@@ -66,6 +81,9 @@ void MemorySystem::AddRow(Demand& demand, const Transfer& transfer, Line* lines,
     const bool straddles = begin % kLineBytes != 0 && begin / kLineBytes != (end - 1) / kLineBytes;
     const double rate = (stores ? Chip().store_rate : Chip().load_rate) * (straddles ? Chip().misaligned : 1);
     demand.core_cycles[stores] += (last - first) * kSectorBytes / rate;
+    if (straddles && demand.own_gm_bytes > earlier_gm_bytes) {
+        demand.gm_bytes += Chip().gm_misaligned_bytes;
+    }
 }
 
 bool MemorySystem::MeetsOtherCore(double now, int core, const Flight& own) const
@@ -76,12 +94,12 @@ bool MemorySystem::MeetsOtherCore(double now, int core, const Flight& own) const
     });
 }
 
-double MemorySystem::Serve(double start, int core, Pipe pipe, const Transfer* transfers, size_t count)
+Service MemorySystem::Serve(double start, int core, Pipe pipe, const Transfer* transfers, size_t count)
 {
     const Constants& chip = Chip();
     Demand demand;
     for (const Transfer* transfer = transfers; transfer < transfers + count; ++transfer) {
-        std::vector<Line>& lines = lines_[transfer->tensor];
+        std::vector<Line>& lines = l2_.lines[{transfer->tensor, transfer->tensor->bytes}];
         lines.resize(DivideUp(transfer->tensor->bytes, kLineBytes));
         for (int64_t row = 0; row < transfer->rows.count; ++row) {
             AddRow(demand, *transfer, lines.data(), transfer->rows.Start(row));
@@ -93,20 +111,23 @@ double MemorySystem::Serve(double start, int core, Pipe pipe, const Transfer* tr
     l2_free_ = std::max(l2_free_, start) + demand.l2_bytes / chip.l2_rate;
     flight.end = std::max(start + own_cycles, l2_free_);
     if (demand.gm_bytes > 0) {
-        const double bytes = demand.gm_bytes + (demand.reaches_gm ? chip.gm_copy_bytes : 0);
+        const double bytes =
+            demand.gm_bytes + std::min(chip.gm_copy_bytes, demand.own_gm_bytes * chip.gm_copy_share);
         gm_free_ = std::max(gm_free_, start) + bytes / chip.gm_rate;
         flight.end = std::max(flight.end, gm_free_);
     }
     in_flight_[core * kPipes + int(pipe)] = flight;
-    return flight.end;
+    return {own_cycles, flight.end};
 }
 
-// Each byte is read from GM once, and what L2 cannot hold of the results is written there once.
+// Each byte is read from GM once, and what L2 does not keep of the results is written there once.
 double MemorySystem::LeastCycles() const
 {
-    const int64_t spilled = std::max<int64_t>(0, first_written_bytes_ - int64_t(CurrentSoc().l2_bytes));
-    return std::max((first_read_bytes_ + spilled * Chip().gm_write_cost) / Chip().gm_rate,
-                    (first_read_bytes_ + first_written_bytes_) / Chip().l2_rate);
+    const double kept =
+        std::min<double>(first_written_bytes_, CurrentSoc().l2_bytes) * (1 - Chip().early_write_back);
+    return std::max(
+        (first_missed_bytes_ + (first_written_bytes_ - kept) * Chip().gm_write_cost) / Chip().gm_rate,
+        (first_read_bytes_ + first_written_bytes_) / Chip().l2_rate);
 }
 
 }  // namespace opgen_sim::timing

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <deque>
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 #include "trace.h"
@@ -17,12 +17,31 @@ struct Traffic {
     int64_t written_back = 0;
 };
 
+// What L2 holds, which may outlast a launch.
+struct L2Contents {
+    // Each has a bit for each sector.
+    struct Line {
+        uint8_t present : 4;
+        uint8_t dirty : 4;
+        uint8_t touched : 4;  // by this launch, as is the next
+        uint8_t written : 4;
+    };
+
+    std::map<std::pair<const Allocation*, int64_t>, std::vector<Line>> lines;  // by tensor and its size
+    std::deque<Line*> resident;                                                // oldest first
+};
+
+struct Service {
+    double own_cycles;  // at the core's rate
+    double end;         // without the latency
+};
+
 class MemorySystem {
 public:
-    explicit MemorySystem(int cores) : in_flight_(cores * kPipes) {}
+    MemorySystem(int cores, L2Contents& l2);
 
-    // Returns when the transfers of one instruction end. Call in the order of `start`.
-    double Serve(double start, int core, Pipe pipe, const Transfer* transfers, size_t count);
+    // For the transfers of one instruction. Call in the order of `start`.
+    Service Serve(double start, int core, Pipe pipe, const Transfer* transfers, size_t count);
 
     const Traffic& traffic() const { return traffic_; }
 
@@ -30,20 +49,14 @@ public:
     double LeastCycles() const;
 
 private:
-    // Each has a bit for each sector.
-    struct Line {
-        uint8_t present : 4;
-        uint8_t dirty : 4;
-        uint8_t ever_touched : 4;
-        uint8_t ever_written : 4;
-    };
+    using Line = L2Contents::Line;
 
     // What one instruction asks for.
     struct Demand {
         double core_cycles[2] = {};  // loading, storing
         int64_t l2_bytes = 0;
-        double gm_bytes = 0;  // a written one weighs more
-        bool reaches_gm = false;
+        double gm_bytes = 0;      // a written one weighs more
+        double own_gm_bytes = 0;  // without those that it pushes out of L2
     };
 
     struct Flight {
@@ -57,13 +70,13 @@ private:
     void MakeRoom(Demand& demand, Line& line);
     bool MeetsOtherCore(double now, int core, const Flight& own) const;
 
-    std::unordered_map<const Allocation*, std::vector<Line>> lines_;
-    std::deque<Line*> resident_;  // oldest first
+    L2Contents& l2_;
     std::vector<Flight> in_flight_;
     double gm_free_ = 0;
     double l2_free_ = 0;
     Traffic traffic_;
     int64_t first_read_bytes_ = 0;
+    int64_t first_missed_bytes_ = 0;
     int64_t first_written_bytes_ = 0;
 };
 

@@ -19,7 +19,8 @@ Recorder::Recorder(LaunchTrace& launch, Core& core)
     : launch_(launch),
       core_(core),
       block_(launch.blocks[core.block]),
-      ub_map_(launch.has_details && core.block == 0 ? &launch.ub_map : nullptr)
+      ub_map_(launch.has_details && core.block == 0 ? &launch.ub_map : nullptr),
+      code_(core.block >= CurrentSoc().vector_cores)
 {
 }
 
@@ -70,11 +71,43 @@ void Recorder::FollowScalarWaits()
     }
 }
 
+void Recorder::Spend(Call call, double cycles)
+{
+    scalar_label_ = Count(Pipe::kScalar, call, cycles);
+    scalar_cycles_ += cycles;
+}
+
+void Recorder::Fetch(uint64_t part, double length)
+{
+    if (const double cycles = code_.Fetch(part, length * Chip().code_bytes); cycles > 0) {
+        Spend({"instruction fetch", {}}, cycles);
+    }
+}
+
+void Recorder::FetchCall(Call call, double cycles)
+{
+    Fetch(uint64_t(call.site.line) << 32 | uint32_t(cycles), cycles);
+}
+
+void Recorder::Work(int operators, int divisions, int loops, const void* frame)
+{
+    if (core_.thread >= 0) {
+        return threads.Compute(operators + divisions * Chip().scalar_division);
+    }
+    if (core_.function.depth > 0) {
+        return registers.EnterLoops(loops);
+    }
+    FollowScalarWaits();
+    code_.EnterPiece(frame);
+    Fetch(0, operators);
+    Spend({"scalar code", {}}, operators * Chip().scalar_operator + divisions * Chip().scalar_division);
+}
+
 void Recorder::Scalar(double cycles)
 {
     FollowScalarWaits();
-    scalar_label_ = Count(Pipe::kScalar, core_.call, cycles);
-    scalar_cycles_ += cycles;
+    FetchCall(core_.call, cycles);
+    Spend(core_.call, cycles);
 }
 
 void Recorder::ScalarInGm(uintptr_t address, bool is_cached)
@@ -83,13 +116,16 @@ void Recorder::ScalarInGm(uintptr_t address, bool is_cached)
         cached_lines_.clear();
     }
     const bool hits = is_cached && !cached_lines_.insert(address / kCacheLineBytes).second;
-    Scalar(Chip().scalar_access + (hits ? 0 : Chip().load_start));
+    FollowScalarWaits();
+    FetchCall(core_.call, Chip().scalar_access);
+    Spend(core_.call, Chip().scalar_access + (hits ? 0 : Chip().load_latency));
 }
 
 void Recorder::FlushDataCache()
 {
     cached_lines_.clear();
-    Scalar(Chip().store_start);
+    FollowScalarWaits();
+    Spend(core_.call, Chip().store_latency);
 }
 
 Step& Recorder::Issue(Pipe pipe, Call call, uint32_t tick, double scalar_cycles)
@@ -101,6 +137,7 @@ Step& Recorder::Issue(Pipe pipe, Call call, uint32_t tick, double scalar_cycles)
         launch_.is_too_long = true;
     }
     FollowScalarWaits();
+    FetchCall(call, scalar_cycles);
     Step step{};
     step.label = scalar_label_ = Count(pipe, call, 0);
     step.first_transfer = uint32_t(block_.transfers.size());
@@ -117,7 +154,7 @@ Step& Recorder::IssueVector(Call call, uint32_t tick, VectorCycles cycles, doubl
 {
     const uint32_t earlier = uint32_t(ticks_[kVector].size());
     Step& step = Issue(Pipe::kVector, call, tick, Chip().issue_vector);
-    step.cycles = float(cycles.least + cycles.conflicts);
+    step.cycles = float(cycles.least + cycles.conflicts + cycles.stalls);
     step.start_up = float(start_up);
     if (needs_barrier_ || step.after[kVector] == earlier) {
         step.after[kVector] = earlier;
@@ -206,7 +243,7 @@ void Recorder::EndThreads(Site site, const std::vector<Transfer>& transfers)
 {
     OrderVector();
     Step& step =
-        IssueVector({"SIMT function", site}, core_.order.tick(), {threads.Cycles()}, Chip().vector_start);
+        IssueVector({"SIMT function", site}, core_.order.tick(), {threads.Cycles()}, Chip().threads_start);
     step.waiting = float(threads.WaitingCycles());
     for (const Transfer& transfer : transfers) {
         Attach(step, transfer);

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "banks.h"
+#include "code_meter.h"
 #include "constants.h"
 #include "register_meter.h"
 #include "thread_meter.h"
@@ -21,6 +22,9 @@ namespace opgen_sim::timing {
 class Recorder {
 public:
     Recorder(LaunchTrace& launch, Core& core);
+
+    // The C++ between calls.
+    void Work(int operators, int divisions, int loops, const void* frame);
 
     // These record the core's current call.
     void Scalar(double cycles);
@@ -53,6 +57,9 @@ public:
 private:
     uint32_t Count(Pipe pipe, Call call, double cycles);
     uint32_t StepsUpTo(Pipe pipe, uint32_t tick) const;
+    void Spend(Call call, double cycles);
+    void Fetch(uint64_t part, double length);
+    void FetchCall(Call call, double cycles);
     void FollowScalarWaits();
     void AwaitSteps(Pipe pipe, uint32_t steps);
     void Act(ScalarStep::Action action, Pipe pipe, uint32_t number);
@@ -66,6 +73,7 @@ private:
     BlockTrace& block_;
     UbMap* const ub_map_;  // null unless this block's is wanted
 
+    CodeMeter code_;
     double scalar_cycles_ = 0;  // since the last scalar step
     uint32_t scalar_label_ = 0;
     std::array<uint32_t, kPipes> awaited_ticks_{};

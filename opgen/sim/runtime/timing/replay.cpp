@@ -3,6 +3,7 @@
 #include "replay.h"
 
 #include <algorithm>
+#include <deque>
 #include <queue>
 
 #include "constants.h"
@@ -18,6 +19,8 @@ struct PipeState {
     std::vector<double> issued, started, ended;
     double free = 0;
     bool awaits_memory = false;
+    std::deque<Service> ahead;  // the last copies, for which the pipe has not had to wait
+    double cycles_ahead = 0;
 
     double LastEnd() const { return ended.empty() ? 0 : ended.back(); }
 };
@@ -49,14 +52,20 @@ struct Request {
     }
 };
 
+double HandedOutAt(int64_t block)
+{
+    const int64_t quick = std::min<int64_t>(block, Chip().quick_blocks - 1);
+    return Chip().dispatch + quick * Chip().next_quick_block + (block - quick) * Chip().next_block;
+}
+
 class Replayer {
 public:
-    Replayer(LaunchTrace& trace, int cores, double block_start)
+    Replayer(LaunchTrace& trace, int cores, double block_start, L2Contents& l2)
         : trace_(trace),
           block_start_(block_start),
           cores_(cores),
           gatherings_(trace.meetings.size()),
-          memory_(cores)
+          memory_(cores, l2)
     {
         times_.cores.resize(cores);
     }
@@ -65,7 +74,7 @@ public:
     {
         for (int core = 0; core < int(cores_.size()); ++core) {
             CoreTimes& times = times_.cores[core];
-            times.start = times.launching = Chip().dispatch + core * Chip().next_core;
+            times.start = times.launching = HandedOutAt(core);
             StartBlock(core, times.start);
             runnable_.push_back(core);
         }
@@ -87,10 +96,11 @@ private:
             return;
         }
         CoreState& state = cores_[core];
-        state = {&trace_.blocks[next_block_++], 0, false, time + block_start_, {}, state.events};
+        const double delay = std::max(0.0, HandedOutAt(next_block_) - time) + block_start_;
+        state = {&trace_.blocks[next_block_++], 0, false, time + delay, {}, state.events};
         CoreTimes& times = times_.cores[core];
         ++times.blocks;
-        times.launching += block_start_;
+        times.launching += delay;
         times.gm_read_bytes += state.block->gm_read_bytes;
         times.gm_write_bytes += state.block->gm_write_bytes;
     }
@@ -223,11 +233,10 @@ private:
         }
         pipe.started.push_back(start);
         if (step.transfers == 0) {
-            EndStep(core, index, start + step.cycles);
+            EndStep(core, index, start + step.cycles, start + step.cycles + step.start_up);
         } else {
             pipe.awaits_memory = true;
-            requests_.push(
-                {start + (Pipe(index) == Pipe::kMte3 ? Chip().store_start : Chip().load_start), core, index});
+            requests_.push({start, core, index});
         }
         return true;
     }
@@ -237,25 +246,45 @@ private:
         CoreState& state = cores_[request.core];
         PipeState& pipe = state.pipes[request.pipe];
         const Step& step = state.block->steps[request.pipe][pipe.ended.size()];
-        const double served =
-            std::max(pipe.started.back() + step.waiting,
-                     memory_.Serve(request.time, request.core, Pipe(request.pipe),
-                                   &state.block->transfers[step.first_transfer], step.transfers));
-        const double computed = pipe.started.back() + step.cycles;
-        if (Pipe(request.pipe) == Pipe::kVector && served > computed) {
-            times_.cores[request.core].threads_in_memory += served - pipe.started.back();
-        }
+        const Service service = memory_.Serve(request.time, request.core, Pipe(request.pipe),
+                                              &state.block->transfers[step.first_transfer], step.transfers);
         pipe.awaits_memory = false;
-        EndStep(request.core, request.pipe, std::max(served, computed));
+        Pipe(request.pipe) == Pipe::kVector ? EndThreads(request, step, service) : EndCopy(request, service);
+    }
+
+    void EndThreads(const Request& request, const Step& step, const Service& service)
+    {
+        const double served = std::max(request.time + step.waiting, service.end + Chip().load_latency);
+        const double computed = request.time + step.cycles;
+        if (served > computed) {
+            times_.cores[request.core].threads_in_memory += served - request.time;
+        }
+        const double free = std::max(served, computed);
+        EndStep(request.core, request.pipe, free, free + step.start_up);
+    }
+
+    // A pipe runs ahead of memory by as many copies as fill the latency of a load.
+    void EndCopy(const Request& request, const Service& service)
+    {
+        PipeState& pipe = cores_[request.core].pipes[request.pipe];
+        const double held = std::max(service.own_cycles, Chip().least_copy);
+        double free = request.time + held;
+        pipe.ahead.push_back({held, service.end});
+        for (pipe.cycles_ahead += held; pipe.cycles_ahead > Chip().load_latency; pipe.ahead.pop_front()) {
+            free = std::max(free, pipe.ahead.front().end);
+            pipe.cycles_ahead -= pipe.ahead.front().own_cycles;
+        }
+        const double latency = Pipe(request.pipe) == Pipe::kMte3 ? Chip().store_latency : Chip().load_latency;
+        EndStep(request.core, request.pipe, free, std::max(free, service.end + latency));
     }
 
     // The pipe takes its next step at `free`, while this one's result is still on its way.
-    void EndStep(int core, int index, double free)
+    void EndStep(int core, int index, double free, double arrival)
     {
         PipeState& pipe = cores_[core].pipes[index];
         const Step& step = cores_[core].block->steps[index][pipe.ended.size()];
         const double from = std::max(pipe.started.back(), pipe.LastEnd());
-        const double end = std::max(free + step.start_up, from);
+        const double end = std::max(arrival, from);
         NoteBusy(core, index, step.label, from, end);
         trace_.tallies[step.label].cycles += end - from;
         pipe.free = free;
@@ -289,12 +318,12 @@ private:
 
 }  // namespace
 
-LaunchTimes Replay(LaunchTrace& trace, int64_t argument_bytes)
+LaunchTimes Replay(LaunchTrace& trace, int64_t argument_bytes, L2Contents& l2)
 {
     // The arguments lie in GM, and come through the scalar cache a line at a time. A block's start has one.
     const int64_t further_lines = std::max<int64_t>(0, DivideUp(argument_bytes, kCacheLineBytes) - 1);
     const int cores = int(std::min<int64_t>(trace.blocks.size(), CurrentSoc().vector_cores));
-    return Replayer(trace, cores, Chip().block_start + further_lines * Chip().load_start).Run();
+    return Replayer(trace, cores, Chip().block_start + further_lines * Chip().argument_line, l2).Run();
 }
 
 }  // namespace opgen_sim::timing

@@ -35,6 +35,6 @@ struct LaunchTimes {
 };
 
 // Also adds each instruction's time to its tally.
-LaunchTimes Replay(LaunchTrace& trace, int64_t argument_bytes);
+LaunchTimes Replay(LaunchTrace& trace, int64_t argument_bytes, L2Contents& l2);
 
 }  // namespace opgen_sim::timing

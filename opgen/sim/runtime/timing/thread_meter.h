@@ -1,4 +1,4 @@
-// The cycles of one SIMT call, from its threads' accesses. Their plain arithmetic cannot be seen.
+// The cycles of one SIMT call, from its threads' accesses and arithmetic.
 #pragma once
 
 #include <algorithm>
@@ -33,6 +33,7 @@ public:
         most_waits_ = std::max(most_waits_, own.waits);
     }
 
+    void Compute(double operators) { operators_ += operators; }
     void CallFunction() { ++functions_; }
 
     void PassBarrier()
@@ -45,11 +46,12 @@ public:
 
     double Cycles() const
     {
-        return std::max(requests_ * Chip().thread_request, functions_ * Chip().thread_function);
+        return std::max(requests_ * Chip().thread_request,
+                        operators_ * Chip().thread_operator + functions_ * Chip().thread_function);
     }
 
     // What the slowest thread spends on the latency of GM.
-    double WaitingCycles() const { return (earlier_waits_ + most_waits_) * Chip().load_start; }
+    double WaitingCycles() const { return (earlier_waits_ + most_waits_) * Chip().load_latency; }
 
 private:
     static constexpr int kWarpThreads = 32;
@@ -64,6 +66,7 @@ private:
     std::vector<Thread> threads_;
     std::vector<std::vector<uintptr_t>> warps_;  // for each instruction, the sector of the last thread
     int64_t requests_ = 0;
+    double operators_ = 0;
     int64_t functions_ = 0;
     int64_t most_waits_ = 0;
     int64_t earlier_waits_ = 0;

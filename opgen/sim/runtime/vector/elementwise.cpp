@@ -1,6 +1,7 @@
 // Instructions whose lanes do not depend on each other: arithmetic, logic and Cast.
 #include <algorithm>
 
+#include "../timing/routines.h"
 #include "walk.h"
 
 namespace opgen_sim {
@@ -164,7 +165,9 @@ void Elementwise(VectorOp op, DType type, const Lanes& lanes, const Operand& dst
         walk.AlsoReadsDestination();
     }
     const bool slow = IsOneOf(op, {VectorOp::kExp, VectorOp::kLn, VectorOp::kSqrt, VectorOp::kDiv});
-    walk.Charge(slow ? 32 : walk.lanes_per_repeat());
+    const double lanes_per_cycle = slow ? 32 : walk.lanes_per_repeat();
+    const double routine = timing::FurtherInstructions(op, precision) / timing::Chip().register_issue_width;
+    walk.Charge(lanes_per_cycle, walk.lanes_per_repeat() / lanes_per_cycle + routine);
 }
 
 void AddScaledHalves(const Lanes& lanes, const Operand& dst, const Operand& src, float scale, Call call)

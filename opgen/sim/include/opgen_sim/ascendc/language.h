@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "opgen_sim/calls/system.h"
+#include "opgen_sim/calls/work.h"
 #include "opgen_sim/float16.h"
 
 #ifndef __NPU_ARCH__

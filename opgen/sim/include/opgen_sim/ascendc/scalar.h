@@ -37,9 +37,19 @@ bool GetSaturationFlag(OPGEN_SIM_SITE)
     return opgen_sim::FloatSaturation({"GetSaturationFlag", site});
 }
 
-constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b == 0 ? 0 : (a + b - 1) / b; }
-constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
-constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
+constexpr int32_t CeilDivision(int32_t a, int32_t b)
+{
+    OPGEN_SIM_WORK(3, OPGEN_SIM_DIVIDES(b), 0);
+    return b == 0 ? 0 : (a + b - 1) / b;
+}
+
+constexpr uint32_t DivCeil(uint32_t a, uint32_t b)
+{
+    OPGEN_SIM_WORK(3, OPGEN_SIM_DIVIDES(b), 0);
+    return (a + b - 1) / b;
+}
+
+constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 
 namespace Std {

@@ -35,7 +35,6 @@ void SetPadRegister(uint64_t value_bits, Call call);
 enum class AtomicOp : uint8_t { kNone, kAdd, kMax, kMin };
 void SetAtomicMode(AtomicOp op, DType type, Call call);
 
-void LoadUbScalar(void* value, const UbRef& tensor, int64_t index, int bytes, Call call);
 void StoreUbScalar(const void* value, const UbRef& tensor, int64_t index, int bytes, Call call);
 
 enum class ScalarPath : bool { kCached, kDirect };

@@ -22,7 +22,7 @@ inline float DistinctElements(const Problem& problem, const Tensor& tensor)
 inline Demand DemandOf(const Problem& problem, const Work& work)
 {
     constexpr int kIotaStarts = 10;
-    constexpr float kCyclesToStartACopy = 200;
+    constexpr float kCyclesToStartACopy = 50;
     const float lanes = Lanes(problem.space);
     Demand demand{0, 0, 0, 0, 0, work.instructions};
     int cycles = work.cycles;
@@ -51,15 +51,15 @@ inline Demand DemandOf(const Problem& problem, const Work& work)
 inline float TimeWith(const Costs& costs, const Demand& demand, float cores, float tiles, Buffers buffers,
                       Holding holding)
 {
-    const float share = 1 / (cores * tiles);
-    const float load = demand.loads * costs.startCopy + demand.bytesIn * costs.coreByte * share;
-    const float gm = (demand.loads * costs.gmCopy + demand.bytesIn * costs.gmByte * share) * cores;
-    const float work = demand.instructions * costs.startInstruction + demand.cycles * costs.cycle * share;
-    const float store = demand.stores * costs.startStore + demand.bytesOut * costs.storeByte * share;
+    const TileTimes tile = TimesOfTile(costs, demand, cores, tiles);
+    const float load = tile.load + costs.loadLatency;
+    const float store = tile.store + costs.storeLatency;
     // A load that cannot start early also waits behind those of other cores.
-    const float loading = buffers.in > 1 ? load : (load + std::max(load, gm)) / 2 + holding.in * work;
-    const float storing = buffers.out > 1 ? store : store + holding.out * work;
-    return std::max(load, gm) + work + store + (tiles - 1) * std::max({gm, loading, work, storing});
+    const float loading = buffers.in > 1 ? std::max(tile.load, (load + holding.in * tile.compute) / 2)
+                                         : (load + std::max(load, tile.gm)) / 2 + holding.in * tile.compute;
+    const float storing = buffers.out > 1 ? tile.store : store + holding.out * tile.compute;
+    const float slowest = std::max({tile.gm, loading, tile.compute, storing, tile.scalar});
+    return std::max(load, tile.gm) + tile.compute + store + (tiles - 1) * slowest;
 }
 
 }  // namespace opgen::rows

@@ -40,11 +40,11 @@ public:
 
         const float waste = Waste(split);
         const float load =
-            demand_.loads * costs_.startCopy + demand_.bytesIn * share * costs_.coreByte * waste;
+            std::max(demand_.loads * costs_.leastCopy, demand_.bytesIn * share * costs_.coreByte * waste);
         const float store =
-            demand_.stores * costs_.startStore + demand_.bytesOut * share * costs_.storeByte * waste;
+            std::max(demand_.stores * costs_.leastCopy, demand_.bytesOut * share * costs_.storeByte * waste);
         const float gm =
-            (demand_.loads * costs_.gmCopy * allTiles + demand_.bytesIn * costs_.gmByte) / (units * steps);
+            TimesOfTile(costs_, demand_, cores, allTiles / cores).gm * allTiles / (cores * units * steps);
         const float held = split.parts > 1 ? demand_.bytesIn : demand_.bytesIn * cores / groups;
         const float again = held > costs_.l2Bytes / 2 ? std::max(load, gm) : load;
         const auto computing = [&](const Work& work, int casts) {
@@ -54,11 +54,12 @@ public:
         };
         // The copies of a queue with one buffer wait while that is held.
         const auto step = [&](float loading, float work, float storing) {
-            return std::max({work, loading + (buffers.in > 1 ? 0 : holding.in * work),
-                             storing + (buffers.out > 1 ? 0 : holding.out * work)});
+            const float waiting = loading + costs_.loadLatency + holding.in * work;
+            return std::max({work, loading, buffers.in > 1 ? waiting / 2 : waiting,
+                             storing + (buffers.out > 1 ? 0 : costs_.storeLatency + holding.out * work)});
         };
         const float first = std::max(load, gm);
-        const float start = launch + cores * costs_.startCore / 2;
+        const float start = launch + costs_.fetchKernel + cores * costs_.startCore / 2 + costs_.loadLatency;
         if (!split.inPasses) {
             const float work = computing(whole_, casts_[0] + casts_[1]);
             return start + first + work + store + (units - 1) * step(first, work, store);
@@ -78,7 +79,7 @@ public:
         float time = start + units * (steps * each + (count > 0) * Merges(steps, lanes) * merge) +
                      std::min(first, reducing + storing) + store;
         if (isShared) {
-            const float collecting = kCollectingCopies * costs_.startCopy +
+            const float collecting = kCollectingCopies * costs_.loadLatency +
                                      Merges(split.parts, lanes) * merge +
                                      split.parts * lanes * kLaneBytes * 2 * costs_.coreByte;
             time += passes_.count * start + (split.storesTiles ? units * collecting + again : collecting);

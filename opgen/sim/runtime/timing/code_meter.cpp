@@ -1,0 +1,59 @@
+#include "code_meter.h"
+
+#include <algorithm>
+
+#include "../core/core.h"
+#include "opgen_sim/calls/work.h"
+
+namespace opgen_sim {
+
+void CountWork(int operators, int divisions, int loops)
+{
+    if (Core* core = running_core; core != nullptr && core->recorder) {
+        core->recorder->Work(operators, divisions, loops, __builtin_frame_address(0));
+        asm volatile("");  // a tail call would give up that frame
+    }
+}
+
+namespace timing {
+namespace {
+
+// As x86-64 and AArch64 both lay it out.
+struct Frame {
+    const Frame* caller;
+    uintptr_t return_address;
+};
+
+uint64_t Mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * 0x9E3779B97F4A7C15;
+    return hash ^ hash >> 32;
+}
+
+}  // namespace
+
+void CodeMeter::EnterPiece(const void* innermost)
+{
+    const Frame* frame = static_cast<const Frame*>(innermost);
+    outermost_frame_ = std::max(outermost_frame_, uintptr_t(frame->caller));
+    piece_ = Mix(0, frame->return_address);
+    while (frame->caller > frame && uintptr_t(frame->caller) < outermost_frame_) {
+        frame = frame->caller;
+        piece_ = Mix(piece_, frame->return_address);
+    }
+}
+
+// The cache drops its oldest code when it is full.
+double CodeMeter::Fetch(uint64_t part, double bytes)
+{
+    const auto [entry, is_new] = fetched_at_.try_emplace(Mix(piece_, part), fetched_bytes_);
+    if (!is_new && fetched_bytes_ - entry->second <= Chip().instruction_cache_bytes) {
+        return 0;
+    }
+    entry->second = fetched_bytes_;
+    fetched_bytes_ += bytes;
+    return bytes * (!is_new ? Chip().later_fetch : is_warm_ ? 0 : Chip().first_fetch);
+}
+
+}  // namespace timing
+}  // namespace opgen_sim
