@@ -3,7 +3,7 @@
   python benchmarks/cann_bench_speed.py path/to/cann-bench
   python benchmarks/cann_bench_speed.py path/to/cann-bench gelu softmax:4,13 --soc ascend950 --no-check
 
-Times are measured where CANN is installed, and elsewhere modelled. docs/cann-bench.md has the method.
+Times are measured where CANN is installed, and elsewhere modelled. The project's README has the method.
 """
 
 import argparse

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import torch
 
-# From the least computed to the most. docs/timing-model.md describes them.
+# From the least computed to the most. docs/tuning.md describes them.
 LEVELS = ("sample", "indices", "all")
 # Up to here a call is quick to compute, and is then also checked for faults.
 MOST_ELEMENTS_COMPUTED = 4 << 20

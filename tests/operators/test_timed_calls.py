@@ -1,6 +1,7 @@
 """The calls that `opgen explain`, `opgen tune` and the benchmark make of the catalog's operators."""
 
 import runpy
+from dataclasses import replace
 
 import pytest
 from support.specs import REPOSITORY
@@ -14,7 +15,7 @@ from opgen.speed.completion import Completer
 from opgen.speed.explanation import explain_call
 from opgen.speed.page import page
 from opgen.speed.request import parse_requests
-from opgen.speed.values import in_domain, make_tensors
+from opgen.speed.values import check_room, in_domain, make_tensors
 from opgen.speed.workbench import Workbench
 
 
@@ -84,9 +85,9 @@ def test_a_call_that_cannot_be_made(complete, op, shapes, arguments, message):
 
 
 @pytest.mark.parametrize("op", ["add", "eye"])
-def test_a_call_beyond_the_machines_memory_is_refused(complete, op):
+def test_a_call_beyond_the_machines_memory_is_not_computed(complete, op):
     with pytest.raises(UsageError, match="GiB, and this machine has"):
-        make_tensors(complete(op, "1Mx1M"))
+        check_room(complete(op, "1Mx1M"))
 
 
 def test_only_rows_that_are_looked_up_count(complete):
@@ -109,12 +110,45 @@ def test_the_benchmark_names_operators_of_the_catalog(catalog):
     assert shapes == [(1, 1024), (1, 1000), (2048, 2048), (8192, 8192), (3, 5)]
 
 
-def test_an_explanation_of_two_launches(complete, catalog, monkeypatch):
+@pytest.fixture
+def explain(complete, catalog, monkeypatch):
     monkeypatch.setenv("OPGEN_SIM_DETAIL", "1")
     monkeypatch.setattr(Workbench, "plan", lambda self, names: [catalog.planned[name] for name in names])
     bench = Workbench(open_project(REPOSITORY), find_soc("ascend910b"), "unbuilt")
-    (request,) = parse_requests(catalog.planned["sum"].operator.spec, ["4M"])
-    explanation = explain_call(bench, "sum", request)
+
+    def call(op, shape, backward=False, computes=False, **options):
+        (request,) = parse_requests(catalog.planned[op].operator.spec, [shape], **options)
+        return explain_call(bench, op, replace(request, backward=backward), computes)
+
+    return call
+
+
+def tensors_of(explanation):
+    return {(c["tensor"], c["direction"]) for launch in explanation["launches"] for c in launch["copies"]}
+
+
+def test_an_explanation_of_a_backward(explain):
+    explanation = explain("softmax", "64x1024", backward=True)
+    assert explanation["call"].startswith("the backward of softmax(")
+    assert tensors_of(explanation) == {("x", "in"), ("grad of result", "in"), ("grad of x", "out")}
+    assert explanation["moved_bytes"] == explanation["ideal_bytes"] == 3 * 64 * 1024 * 4
+
+
+def test_an_explanation_of_a_slice(explain):
+    explanation = explain("sin", "64x1024", layouts=["sliced:64x3072"])
+    assert "with strides (3072, 1)" in explanation["call"]
+    assert tensors_of(explanation) == {("x", "in"), ("result", "out")}
+    assert explanation["moved_bytes"] == 2 * 64 * 1024 * 4
+
+
+def test_a_large_call_is_explained_from_a_sample(explain):
+    sampled, computed = (explain("add", "4099x1025", computes=computes) for computes in (False, True))
+    assert (sampled["computed"], computed["computed"]) == ("sample", "all")
+    assert sampled["launches"] == computed["launches"]
+
+
+def test_an_explanation_of_two_launches(explain):
+    explanation = explain("sum", "4M")
     first, second = explanation["launches"]
     assert {copy["tensor"] for copy in first["copies"]} == {"x", "workspace"}
     assert {copy["tensor"] for copy in second["copies"]} == {"workspace", "result"}

@@ -1,6 +1,7 @@
 """From options to the calls that they ask for."""
 
 import pytest
+import torch
 from support.specs import plan, spec
 
 from opgen.dtypes import Dtype
@@ -52,6 +53,29 @@ def test_an_argument_takes_its_type_from_the_schema(text, value):
     assert (given, type(given)) == (value, type(value))
 
 
+def strides_under(text):
+    return parse_requests(SPEC, layouts=[text])[0].layouts[MAIN].strides("x", (2, 3, 5))
+
+
+@pytest.mark.parametrize(
+    ("text", "view"),
+    [
+        ("transposed", lambda: torch.empty(2, 5, 3).mT),
+        ("permuted:2,0,1", lambda: torch.empty(5, 2, 3).permute(1, 2, 0)),
+        ("sliced:4x7x9", lambda: torch.empty(4, 7, 9)[:2, :3, :5]),
+        ("strides:0,10,2", lambda: torch.empty(3, 10)[:, ::2].expand(2, 3, 5)),
+    ],
+)
+def test_a_layout_is_that_of_the_view(text, view):
+    assert (view().shape, view().stride()) == ((2, 3, 5), strides_under(text))
+
+
+@pytest.mark.parametrize("text", ["permuted:0,1,1", "permuted:1,0", "sliced:2x2x9", "strides:1"])
+def test_a_layout_must_fit_the_shape(text):
+    with pytest.raises(UsageError, match=r"needs .*'x' has the shape \[2, 3, 5\]"):
+        strides_under(text)
+
+
 def test_each_shape_runs_in_each_dtype():
     requests = parse_requests(SPEC, ["4x8", "bias=8", "2x6", "bias=6"], ["fp16,float32", "bias=bf16"])
     calls = [{MAIN: (4, 8), "bias": (8,)}, {MAIN: (2, 6), "bias": (6,)}]
@@ -79,6 +103,9 @@ def test_each_shape_runs_in_each_dtype():
         ("arguments", f"dim={2**63}", "no value"),
         ("arguments", "x=1", "--shape x="),
         ("arguments", "device=cpu", "always the NPU"),
+        ("layouts", "sideways", "write transposed, permuted"),
+        ("layouts", "strides:1,-1", "write transposed, permuted"),
+        ("layouts", "eps=transposed", "no tensor 'eps'"),
         ("ranges", "x=2:1", "the lower first"),
         ("ranges", "x=0:inf", "finite"),
         ("ranges", "x=1", "two finite numbers"),

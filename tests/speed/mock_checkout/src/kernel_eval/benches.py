@@ -1,0 +1,1 @@
+"""The real module registers the loaders."""

@@ -1,0 +1,1 @@
+from types import SimpleNamespace as Config  # noqa: F401
