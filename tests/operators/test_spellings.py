@@ -51,6 +51,12 @@ def turned(t):
     return torch.cat((a - b, a + b), -1).flatten(1)
 return turned(q), turned(k), v.contiguous()
 """
+CONVOLVED = "return sum(p[i : i + x.size(0)] * w[i] for i in range(4))"
+WINDOWS = {
+    "padded": "p = F.pad(x, (0, 0, 2, 1), value=0.5).exp()\n" + CONVOLVED,
+    "continued": "p = torch.cat((w[1:], x), -2)\n"
+    + CONVOLVED.replace("p[i", "p[..., i").replace(")] *", "), :] *"),
+}
 IN_PLACE = "total = b.sum(-1)\na.copy_(a.softmax(-1))\nreturn total"
 
 
@@ -67,6 +73,10 @@ def spelt(build_package):
         return spec(signature, formula, ["float32"], **{"backward": "none", **keys})
 
     texts = [of(f"{name}(Tensor x, Tensor w) -> Tensor", case[2]) for name, case in ONE_LAUNCH.items()]
+    matrices = {"x": ["T", "D"], "w": [4, "D"]}
+    texts += [
+        of(f"{name}(Tensor x, Tensor w) -> Tensor", text, shapes=matrices) for name, text in WINDOWS.items()
+    ]
     shapes = {"q": ["T", "4*D"], "kv": ["T", "2*D"], "w": ["D"]}
     texts.append(
         of("three(Tensor q, Tensor kv, Tensor w) -> (Tensor, Tensor, Tensor)", THREE_RESULTS, shapes=shapes)
@@ -120,3 +130,25 @@ def test_a_stage_is_not_run_beside_one_that_writes_its_input(spelt, profiled, is
         total = spelt.in_place(written, read)
     torch.testing.assert_close((total.cpu(), written.cpu()), (b.sum(-1), a.softmax(-1)))
     assert len(profile.launches) == launches
+
+
+@pytest.mark.parametrize("name", WINDOWS)
+@pytest.mark.parametrize("shape", [(1000, 520), (4, 2**16), (3, 2**17), (2, 5)])
+def test_windows_of_a_join_store_only_its_edges(spelt, profiled, name, shape):
+    x, w = torch.randn(shape), torch.randn(4, shape[1])
+    on_device = x.npu(), w.npu()
+    with profiled() as profile:
+        result = getattr(spelt, name)(*on_device)
+    torch.testing.assert_close(result.cpu(), in_python(WINDOWS[name], x=x, w=w), rtol=1e-5, atol=1e-5)
+    assert shape[0] < 1000 or sum(launch.gm_write_bytes for launch in profile.launches) < 1.05 * x.nbytes
+
+
+def test_overlapping_views_add_up_their_shares_before_an_infinite_derivative(build_package):
+    formula = "h = x.exp()\nreturn h[1:] + h[:-1]"
+    ops = build_package("overlapping_ops", [spec("f(Tensor x) -> Tensor", formula, ["float32"])]).ops
+    x, grad = torch.tensor([1.0, 1e4, 2.0, 1e4, 0.0]), torch.tensor([2.0, -1.0, 1.0, -3.0])
+    on_device = x.npu().requires_grad_()
+    ops.f(on_device).backward(grad.npu())
+    in_python(formula, x=x.requires_grad_()).backward(grad)
+    assert x.grad.isinf().sum() == 2
+    torch.testing.assert_close(on_device.grad.cpu(), x.grad)

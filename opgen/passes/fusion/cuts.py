@@ -71,6 +71,19 @@ def _likely_cut(known: KnownSizes, whole: int, dim: Node, parts: set[int]) -> Cu
     return None
 
 
+def are_likely_disjoint(known: KnownSizes, parts: Sequence[int]) -> bool:
+    """Of views of one shape."""
+    steps = [known.slots[part] for part in parts]
+    if any(step.op not in (ShapeOp.SLICE, ShapeOp.NARROW) for step in steps):
+        return False
+    dim, *others = {known.from_the_end(_numbers(step)[0], step.parent) for step in steps}
+    size = int(known.settled(views.size(steps[0].parent, dim)).constant or _SAMPLE_SIZE)
+    with suppress(_NoSample):
+        taken = [_elements(known, step, size) for step in steps]
+        return not others and sum(map(len, taken)) == len(set().union(*taken))
+    return False
+
+
 def _step_of(step: ShapeValue) -> Node:
     return _numbers(step)[-1] if step.op is ShapeOp.SLICE else _ONE
 

@@ -8,11 +8,11 @@ from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import Node, Role
 
 SORTS = (Role.SORT, Role.SORTED)
-_ENDS = (Role.TENSOR, Role.VIEW, Role.CAT, Role.LOOKUP, Role.UPDATE, Role.REDUCE, *SORTS)
+ENDS = (Role.TENSOR, Role.VIEW, Role.CAT, Role.LOOKUP, Role.UPDATE, Role.REDUCE, *SORTS)
 
 
 def _inside(node: Node) -> tuple[Node, ...]:
-    return () if node.on_host or node.role in _ENDS else node.operands
+    return () if node.on_host or node.role in ENDS else node.operands
 
 
 def surface(root: Node, *roles: Role) -> list[Node]:
@@ -37,7 +37,7 @@ def with_ends(root: Node, replace: Callable[[Node], Node], shape: frozenset[int]
     for node in in_dependency_order([root], _inside):
         if node.on_host:
             new[node] = node
-        elif node.role in _ENDS:
+        elif node.role in ENDS:
             new[node] = replace(node)
         else:
             new[node] = rebuilt(node, (new[operand] for operand in node.operands), shape)

@@ -19,7 +19,7 @@ from opgen.passes.fusion.reverse import reversed_stages
 from opgen.passes.fusion.rewriting import everywhere
 from opgen.passes.fusion.separation import separated
 from opgen.passes.fusion.sorts import with_payloads
-from opgen.passes.fusion.updates import read_for_own_update, shared_tensors
+from opgen.passes.fusion.updates import shared_tensors
 from opgen.passes.fusion.view_propagation import MAX_APPLIED_VIEWS, TooManyViews, ViewPropagator
 from opgen.spec.source import Problem, SpecError
 
@@ -59,7 +59,9 @@ def _gradient_stages(builder: ScheduleBuilder, operator: Operator, branch: Branc
     interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
     results = with_payloads(builder, operator, branch.differentiated)
     propagator.write(
-        results, _destinations(slots, branch.differentiated), stored=read_for_own_update(results)
+        results,
+        _destinations(slots, branch.differentiated),
+        stored=stored_for_gradient(builder.known, results),
     )
     backward = reversed_stages(interpreter, builder.writes, derived)
     known = {at: value for at, value in given.items() if not gradient.is_zero(value)}

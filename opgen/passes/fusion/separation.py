@@ -41,10 +41,10 @@ def _are_apart(known: KnownSizes, first: Sequence[Write], second: Sequence[Write
 
 
 def separated(known: KnownSizes, group: Sequence[Write]) -> list[Sequence[Write]]:
-    slots, by_result = known.slots, defaultdict(list)
+    slots, by_tensor = known.slots, defaultdict(list)
     for write in group:
-        if write.update or write.sort or slots.op(slots.root(write.slot)) is not ShapeOp.RESULT:
+        if write.update or write.sort or not slots.has_strides(write.slot):
             return [group]
-        by_result[slots.root(write.slot)].append(write)
-    each: list[Sequence[Write]] = list(by_result.values())
+        by_tensor[slots.root(write.slot)].append(write)
+    each: list[Sequence[Write]] = list(by_tensor.values())
     return each if all(_are_apart(known, *pair) for pair in combinations(each, 2)) else [group]

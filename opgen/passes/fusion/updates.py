@@ -6,7 +6,7 @@ rounds what it holds, so an update that is read again goes there only if it has 
 
 from collections.abc import Sequence
 
-from opgen.dtypes import HALVES, Category
+from opgen.dtypes import HALVES
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
 from opgen.passes.fusion.rewriting import everywhere
@@ -38,7 +38,7 @@ def _is_rounded(value: Node) -> bool:
     return value.role is Role.TENSOR and value.detail < FIRST_SLOT
 
 
-def _reaches(roots: Sequence[Node], target: Node, avoiding: Node | None = None) -> bool:
+def reaches(roots: Sequence[Node], target: Node, avoiding: Node | None = None) -> bool:
     return target in in_dependency_order(roots, lambda node: () if node is avoiding else node.operands)
 
 
@@ -49,39 +49,13 @@ def shared_tensors(results: Sequence[Node], destinations: Sequence[int]) -> dict
         base, is_set = _unconverted(node.operands[0]), node.detail.mode is StoreMode.SET
         places = [at for at, result in enumerate(results) if _unconverted(result) is node]
         if places and node.detail not in homes:
-            is_read = _reaches([*results[: places[-1]], *results[places[-1] + 1 :]], node)
+            is_read = reaches([*results[: places[-1]], *results[places[-1] + 1 :]], node)
             if _is_rounded(node) if is_read else is_set or _is_rounded(base):
                 homes[node.detail] = destinations[places[-1]]
         home = homes.get(node.detail, node.detail)
-        if base.role is Role.UPDATE and not _reaches(results, base, avoiding=node):
-            is_read = not is_set or _reaches(node.operands[1:], base)
+        if base.role is Role.UPDATE and not reaches(results, base, avoiding=node):
+            is_read = not is_set or reaches(node.operands[1:], base)
             has_own_base = base.detail.mode is StoreMode.SET or _is_rounded(base.operands[0])
             if isinstance(home, Update) or (_is_rounded(base) if is_read else has_own_base):
                 homes[base.detail] = home
     return homes
-
-
-def _may_be_steep(node: Node) -> bool:
-    """Whether its derivative can be infinite."""
-    if node.role not in (Role.PRIMITIVE, Role.DEFINED) or node.dtype.highest is not Category.FLOAT:
-        return False
-    is_scaling = node.detail.name == "mul" and any(operand.on_host for operand in node.operands)
-    return not is_scaling and node.detail.name not in ("_add", "_sub", "neg")
-
-
-def read_for_own_update(results: Sequence[Node]) -> set[Node]:
-    """The h of h[1:] *= 2, if it is computed.
-
-    A gradient must add up its shares first, since one is zero, and zero times an infinite derivative is NaN.
-    """
-
-    def steps(node: Node) -> tuple[Node, ...]:
-        return () if node.on_host or node.role in (Role.UPDATE, Role.REDUCE) else node.operands
-
-    found = set()
-    for update in everywhere(results, Role.UPDATE):
-        for part in in_dependency_order(update.operands[1:2], steps):
-            if part.role in (Role.VIEW, Role.LOOKUP) and (source := part.operands[0]).role is not Role.VIEW:
-                is_steep = any(map(_may_be_steep, in_dependency_order([source], steps)))
-                found |= {source} if is_steep and _reaches(results, source, avoiding=update) else set()
-    return found

@@ -5,7 +5,7 @@ a reshape that cannot sink, rises instead: its inverse is applied to the whole v
 written. What can do neither is stored in a temporary tensor by an earlier kernel.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -23,8 +23,10 @@ from opgen.passes.fusion.cuts import Cut, as_interleaving, assume_exact, joined_
 from opgen.passes.fusion.dimensions import DROPS, dimensions, restored_drops, with_kept_dims
 from opgen.passes.fusion.grouping import copied_leaf, storages_read
 from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, transformed, with_ends
+from opgen.passes.fusion.shared_values import stored_for_gradient
 from opgen.passes.fusion.sorts import SortPlacer
 from opgen.passes.fusion.viewed_reductions import ViewedReductions
+from opgen.passes.fusion.windows import with_interior_apart
 
 _OBSTACLES = (Role.VIEW, Role.CAT)
 # Each view of a sum of views doubles them, so a short formula can ask for more than memory holds.
@@ -56,21 +58,23 @@ class ViewPropagator:
         self._applied_views, self._temporaries = count(1), count()
         self._sorts = SortPlacer(builder, self._store, partial(self._write, accumulates=False))
         self._reader: Node | None = None  # the node that is being sunk
+        self._origins: dict[
+            int, list[Node]
+        ] = {}  # the leaves of the temporaries that stand for shared values
         self._cuts: dict[ShapeValue, Cut] = {}
         self._cut_values: dict[Node, Cut] = {}  # once sunk
         self._reductions = ViewedReductions(builder, self._cuts, self._applied)
 
-    def write(
-        self, values: list[Node], slots: list[int], accumulates: bool = False, stored: Iterable[Node] = ()
-    ) -> None:
-        """`stored` are values on the way that must pass through memory."""
-        builder = self._builder
+    def write(self, values: list[Node], slots: list[int], accumulates: bool = False) -> None:
+        builder, causes = self._builder, [Cause(value) for value in values]
         if builder.is_guarded and not builder.is_backward:
+            values = [with_interior_apart(builder, value) for value in values]
+        if builder.is_guarded:
             self._cuts |= likely_cuts(builder.known, values)
-        causes = [Cause(value) for value in values]
         if any(cut.is_interleaved for cut in self._cuts.values()):
             values = transformed(values, partial(as_interleaving, builder.known))
-        sunk = transformed(values, self._sunk, then=dict.fromkeys(stored, self._store))
+        shared = stored_for_gradient(builder.known, values) if builder.is_backward and not accumulates else ()
+        sunk = transformed(values, self._sunk, then=dict.fromkeys(shared, self._store_shared))
         self._reader = None
         for value, slot, cause in zip(sunk, slots, causes, strict=True):
             with builder.because(cause):
@@ -175,6 +179,12 @@ class ViewPropagator:
                 with self._builder.because(Cause(view or value, is_stored=True, reader=self._reader)):
                     self._write(value, slot, accumulates=False)
         return self._stored[value]
+
+    def _store_shared(self, value: Node) -> Node:
+        stored = self._store(value)
+        for leaf in surface(stored, Role.TENSOR):
+            self._origins.setdefault(self._slots.owner(leaf.detail.slot), everywhere([value], Role.TENSOR))
+        return stored
 
     def _temporary(self, like: Node) -> int:
         serial = graph.constant(next(self._temporaries))
@@ -337,6 +347,9 @@ class ViewPropagator:
         """A guess at whether it has the value's shape. A wrong one costs launches, and nothing else."""
 
         def arguments(leaves: list[Node]) -> set[int]:
+            leaves = [
+                n for leaf in leaves for n in self._origins.get(self._slots.owner(leaf.detail.slot), [leaf])
+            ]
             floats = [leaf for leaf in leaves if leaf.dtype.highest is Category.FLOAT] or leaves
             return {at for leaf in floats for at in self._slots.storages(leaf.detail.slot) if at < FIRST_SLOT}
 
