@@ -58,11 +58,7 @@ def _gradient_stages(builder: ScheduleBuilder, operator: Operator, branch: Branc
     assert branch.promoter
     interpreter = Interpreter(Formula(spec.compute, []), Context(branch.promoter, {}, slots=slots), [])
     results = with_payloads(builder, operator, branch.differentiated)
-    propagator.write(
-        results,
-        _destinations(slots, branch.differentiated),
-        stored=stored_for_gradient(builder.known, results),
-    )
+    propagator.write(results, _destinations(slots, branch.differentiated))
     backward = reversed_stages(interpreter, builder.writes, derived)
     known = {at: value for at, value in given.items() if not gradient.is_zero(value)}
     # The host zeroes a gradient that no stage reaches, but a kernel needs one stage.
