@@ -46,7 +46,7 @@ def _add_kernel(host: HostCode, built: RowsKernel, calls: RowCalls) -> None:
 def kernel_tiling(code: SpecialisedFile, built: RowsKernel) -> TilingFunction:
     """For one class."""
     rest = f"opgen::rows::Computing::{built.compute.computing}, {options(code.kernel)}"
-    members = ["key", "cores", "tiling", *["groups"] * bool(built.memory.picked)]
+    members = ["key", "cores", *(data.member for data in built.tiling_data)]
     uses = (
         f"{{/*{operand.tensor}=*/{built.tensors[operand]}, Access::{access.value}}}"
         for operand, access in built.memory.access.items()

@@ -89,6 +89,7 @@ class Access(Enum):
     SHARED_ROW = "kSharedRow"  # one row for all, as a weight is
     PER_ROW = "kPerRow"  # one value for each row
     PICKED_ROW = "kPickedRow"  # a row of a table for each group of rows
+    SUMMED_ROW = "kSummedRow"  # the gradient of a shared row, to which every row adds
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,8 @@ def queues_for(
     prefix, namer = "in" if storage.position is Position.IN else "out", Namer()
     turning = [operand for operand in operands if not operand.is_kept]
     own = [operand for operand in turning if operand.is_input == (prefix == "in")]
-    most = max(1, (EVENTS - (len(operands) - len(turning)) * (prefix == "in")) // buffers)
+    kept = sum(operand.is_kept and operand.is_input == (prefix == "in") for operand in operands)
+    most = max(1, (EVENTS - kept) // buffers)
     groups: list[tuple[Operand, ...]] = [(operand,) for operand in own]
     if len(own) > most or len(turning) > _MOST_APART:
         sides = (tuple(o for o in own if (o.is_high and most > 1) == high) for high in (False, True))

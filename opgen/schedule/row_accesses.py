@@ -6,7 +6,7 @@ from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.instructions import Op
 from opgen.ir.operator import Operator
 from opgen.ir.program import Loaded, Program
-from opgen.ir.routine import Routine
+from opgen.ir.routine import Output, Routine
 from opgen.ir.slots import PARTS, ShapeOp
 from opgen.ir.stages import Stage
 from opgen.ir.values import Value, broadcast, load
@@ -63,11 +63,9 @@ def with_columns_reduced(operator: Operator, stage: Stage, program: Program) -> 
     return program.storing(rewritten(program.roots, stand_in)) if columns else program
 
 
-def accesses_of(operator: Operator, stage: Stage, routine: Routine) -> tuple[Access, ...] | None:
-    """By operand of the routine. None if rows are summed for a shared input's gradient."""
+def accesses_of(operator: Operator, stage: Stage, routine: Routine) -> tuple[Access, ...]:
+    """By operand of the routine."""
     slots, shared = operator.slots, shared_arguments(operator, stage)
-    if any(output.accumulates and slots.root(output.slot) in shared for output in stage.outputs):
-        return None
 
     def of_input(loaded: Loaded) -> Access:
         root = slots.root(stage.inputs[loaded.argument].slot)
@@ -75,5 +73,9 @@ def accesses_of(operator: Operator, stage: Stage, routine: Routine) -> tuple[Acc
             return Access.PICKED_ROW
         return Access.PER_ROW if loaded.is_reduced else Access.SHARED_ROW if root in shared else Access.ROWS
 
-    outputs = (Access.PER_ROW if output.is_reduced else Access.ROWS for output in routine.outputs)
-    return (*map(of_input, routine.inputs), *outputs)
+    def of_output(output: Output) -> Access:
+        own = stage.outputs[output.result]
+        is_summed = own.accumulates and slots.root(own.slot) in shared
+        return Access.PER_ROW if output.is_reduced else Access.SUMMED_ROW if is_summed else Access.ROWS
+
+    return (*map(of_input, routine.inputs), *map(of_output, routine.outputs))

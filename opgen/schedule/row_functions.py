@@ -47,9 +47,10 @@ _ROWS, _GROUPS, _PIECES, _ROW, _GROUP, _PIECE, _BLOCKS, _BLOCK, _COLUMNS = (
 _COLS, _PITCH, _COL, _AT = (Var(name, Scalar.UINT32) for name in ("cols", "pitch", "col", "at"))
 _SHARE, _LENGTH = Var("share", Scalar.FLOAT), Var("length", Scalar.FLOAT)
 _STARTS, _PLACES = (Var(name, VectorRegister(Kind.INT)) for name in ("starts", "places"))
+_SUM = Var("sum", VectorRegister(Kind.FLOAT))
 _OWN_NAMES = (
     *(_ROWS, _GROUPS, _PIECES, _ROW, _GROUP, _PIECE, _BLOCKS, _BLOCK, _COLUMNS),
-    *(_COLS, _PITCH, _COL, _AT, _SHARE, _LENGTH, _STARTS, _PLACES),
+    *(_COLS, _PITCH, _COL, _AT, _SHARE, _LENGTH, _STARTS, _PLACES, _SUM),
 )
 _REDUCE_TYPES = {Op.ADD: "SUM", Op.MAX: "MAX", Op.MIN: "MIN"}
 
@@ -118,6 +119,8 @@ class RowLoopBuilder(LoopBuilder):
         access, by_columns = self._access_of(buffer), self._walk is Walk.BY_COLUMNS
         pointer = self._pointer(buffer, buffer.kind, writes=not is_load)
         register = self._operand(step.target or step.sources[0])
+        if access is Access.SUMMED_ROW:
+            return _call("AddTo", Index(pointer, _COL), _SUM, register, MASK)
         offsets: dict[Access | None, Expr] = {
             Access.PER_ROW: _BLOCK * LANES if by_columns else self._row,
             Access.SHARED_ROW: INDEX if by_columns else _COL,
@@ -226,7 +229,7 @@ class RowLoopBuilder(LoopBuilder):
         used = used_in(loops)
         statements = (
             *self._registers(self._own.loop),
-            *map(Let, (*self._totals.values(), *self._partials.values(), MASK)),
+            *map(Let, (*self._totals.values(), *self._partials.values(), *used & {_SUM}, MASK)),
             *[mask_of(ALL, "ALL")] * (ALL in used),
             *constants,
             *loops,

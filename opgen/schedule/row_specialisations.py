@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from opgen.dtypes import FLOATS, Dtype
-from opgen.ir.graph import Role, constant
+from opgen.dtypes import FLOATS, AnyDtype, Dtype
+from opgen.ir.graph import Node, Role, constant
 from opgen.ir.instructions import SCANNING, Op
-from opgen.ir.operator import Operator
+from opgen.ir.operator import Branch, Operator
 from opgen.ir.program import Form, Program
 from opgen.ir.routine import Routine
 from opgen.ir.slots import VIEWS, Indexing, ShapeOp, Slots
@@ -81,19 +81,45 @@ def _launches(operator: Operator, stage: Stage) -> Iterator[tuple[frozenset[int]
         yield frozenset().union(*each), "Copy" * is_copy
 
 
-def _typing(signature: Signature, stage: Stage, routine: Routine) -> Typing | None:
+def _gradient_dtype(signature: Signature, branch: Branch, slot: int) -> AnyDtype:
+    """The stage takes every gradient for float32. That of an argument or a result has its own dtype."""
+    slots = signature.operator.slots
+    owner = slots.owner(slot)
+    if slots.op(owner) is ShapeOp.RESULT and isinstance(number := slots[owner].operands[-1], Node):
+        return signature.value_dtype(branch.differentiated[int(number.detail)])
+    return signature.inputs.get(owner, Dtype.FLOAT32)
+
+
+def _typing(
+    signature: Signature, branch: Branch, stage: Stage, routine: Routine, accesses: tuple[Access, ...]
+) -> Typing | None:
+    slots = signature.operator.slots
     rules = {leaf.detail: leaf.dtype for leaf in everywhere(stage.results, Role.TENSOR)}
-    results = [signature.value_dtype(result) for result in stage.results]
-    typing = typing_of(routine, lambda at: signature.dtype(rules[at]), results, signature.unstored)
+
+    def of_input(at: int) -> AnyDtype:
+        owner = slots.owner(stage.inputs[at].slot)
+        if slots.op(owner) is ShapeOp.GRADIENT:
+            return _gradient_dtype(signature, branch, slots[owner].parent)
+        return signature.dtype(rules[at])
+
+    results = [
+        _gradient_dtype(signature, branch, own.slot) if own.accumulates else signature.value_dtype(result)
+        for own, result in zip(stage.outputs, stage.results, strict=True)
+    ]
+    for output, access in zip(routine.outputs, accesses[len(routine.inputs) :], strict=True):
+        if access is Access.SUMMED_ROW:
+            results[output.result] = Dtype.FLOAT32
+    typing = typing_of(routine, of_input, results, signature.unstored)
     has_long_words = any(operand.form is Form.INT64 for operand in routine.operands)
     return typing if typing and Dtype.INT64 not in typing and not has_long_words else None
 
 
 def _can_schedule(kernel: StagedKernel, routine: Routine, accesses: tuple[Access, ...]) -> bool:
-    """Each shared row takes one of the events that queues need."""
+    """Each shared or summed row takes one of the events that queues need."""
     buffers = MOST_TRIAL_BUFFERS if kernel.is_tunable else kernel.buffers
     has_rows = not {Access.ROWS, Access.PICKED_ROW}.isdisjoint(accesses[: len(routine.inputs)])
-    fits = accesses.count(Access.SHARED_ROW) + buffers <= EVENTS
+    has_rows &= set(accesses[len(routine.inputs) :]) != {Access.SUMMED_ROW}
+    fits = max(map(accesses.count, (Access.SHARED_ROW, Access.SUMMED_ROW))) + buffers <= EVENTS
     is_short = len(routine.steps) <= _MOST_STEPS
     return has_rows and fits and is_short and all(step.op not in _GENERAL_ONLY for step in routine.steps)
 
@@ -134,15 +160,16 @@ def row_specialisations(
     operator, specialiser = kernel.operator, cache(Specialiser)
     found: dict[object, _Found] = {}
 
-    def add(stage: Stage, signature: Signature, path: str) -> None:
+    def add(stage: Stage, signature: Signature, branch: Branch, path: str) -> None:
         instances = kernel.stages[stage]
         in_floats = tuple(signature.value_dtype(result) in FLOATS for result in stage.results)
         for at in serving(signature, [instance.conditions for instance in instances]):
             conditions, program = specialiser(programs[stage][at])(signature, in_floats)
             program = with_columns_reduced(operator, stage, program)
             routine = routine_of(program, stage)
-            accesses, typing = accesses_of(operator, stage, routine), _typing(signature, stage, routine)
-            if typing and accesses and _can_schedule(kernel, routine, accesses):
+            accesses = accesses_of(operator, stage, routine)
+            typing = _typing(signature, branch, stage, routine, accesses)
+            if typing and _can_schedule(kernel, routine, accesses):
                 new = _Found(
                     path, routine, accesses, [RowCalls(stage, instances[at], conditions, program, {})]
                 )
@@ -158,7 +185,7 @@ def row_specialisations(
             ):
                 for stored, own in _launches(operator, stage):
                     unstored = frozenset(range(len(stage.outputs))) - stored
-                    add(stage, replace(signature, unstored=unstored), own or path)
+                    add(stage, replace(signature, unstored=unstored), branch, own or path)
 
     kept: list[_Found] = []
     for each in found.values():

@@ -1,5 +1,7 @@
 """The schedule of a stage on matrices: each core takes a block of rows, as many at a time as fit in UB."""
 
+from dataclasses import replace
+
 from opgen.ir.expressions import (
     ZERO,
     Const,
@@ -7,12 +9,16 @@ from opgen.ir.expressions import (
     Scalar,
     Var,
     number,
+    sliced,
     smaller,
     test,
 )
 from opgen.ir.kernel import (
     Assign,
+    Barrier,
     BypassL2,
+    Compute,
+    Copy,
     For,
     Function,
     Let,
@@ -22,6 +28,7 @@ from opgen.ir.kernel import (
     when,
 )
 from opgen.ir.program import Loaded
+from opgen.ir.routine import Move
 from opgen.memory.layout import Region
 from opgen.memory.row_loops import RowLoopRoutine
 from opgen.schedule.joints import joint_stages
@@ -34,14 +41,27 @@ from opgen.schedule.rows_code import ROW, ROWS, WholeRowsCode
 from opgen.schedule.rows_compute import RowsCompute
 from opgen.schedule.rows_copies import FIRST_GROUP, INDICES, RowCopies
 from opgen.schedule.rows_loops import LoopsCompute, LoopsMemory
-from opgen.schedule.rows_memory import GROUPS, ROW_GROUPS, ROW_TILING, TILING, RowsMemory, groups, tiling
+from opgen.schedule.rows_memory import (
+    GROUPS,
+    ROW_GROUPS,
+    ROW_SUMS,
+    ROW_TILING,
+    SUM_COUNT,
+    SUM_ROWS,
+    SUMS,
+    TILING,
+    RowsMemory,
+    groups,
+    tiling,
+)
 from opgen.schedule.scalars import Between, Stride
 from opgen.schedule.scopes import Definitions
 
 INDEX_ADDRESS = Var("indicesAddr", Scalar.ADDRESS)
 _BLOCK_ROWS = Var("blockRows_", Scalar.INT64)
 _FETCHED = Var("fetchedRows_", Scalar.INT64, note="those whose copies have been started")
-_TILE_ROWS = tiling("tileRows")
+_TILE_ROWS, _SUM = tiling("tileRows"), Var("sum", Scalar.INT64)
+_MEMBERS = {"tiling": TILING, "groups": GROUPS, "sums": SUMS}
 
 
 def _rows_at(row: Var) -> Expr:
@@ -74,6 +94,8 @@ class RowsKernel(ClassBuilder):
         if picked := self.memory.picked:
             self.addresses[INDEX_ADDRESS] = indices_slot(special.calls[0].stage, self.tensors[picked[0]])
             self.tiling_data.append(shared_data("groups", ROW_GROUPS))
+        if self.memory.summed:
+            self.tiling_data.append(shared_data("sums", ROW_SUMS))
         self._copies = RowCopies(self.memory, self._stride)
         self.takes_block = any(
             calls.stage in joint for joint in joint_stages(kernel) for calls in special.calls
@@ -90,7 +112,12 @@ class RowsKernel(ClassBuilder):
         return Function("Prefetch", (end,), (While(test("<", _FETCHED, smaller(end, _BLOCK_ROWS)), body),))
 
     def _process(
-        self, prefetch: Function, compute: Function, copy_out: Function, shared: Function | None
+        self,
+        prefetch: Function,
+        compute: Function,
+        copy_out: Function,
+        shared: Function | None,
+        *sums: Function,
     ) -> Function:
         ahead = tiling("inBuffers")
         if self.kernel.buffers > 2 or self.kernel.is_tunable:
@@ -103,7 +130,29 @@ class RowsKernel(ClassBuilder):
             invoke(copy_out, ROW, ROWS),
         )
         after = steps(self.memory.kept_queues, Queueing.FREE)
-        return Function("Process", (), (For(ROW, _BLOCK_ROWS, _TILE_ROWS, body), *after))
+        loop = For(ROW, _BLOCK_ROWS, _TILE_ROWS, body)
+        if sums:
+            first, end = _SUM * SUM_ROWS, Var("endRow", Scalar.INT64)
+            part = Let(end, smaller(first + SUM_ROWS, _BLOCK_ROWS)), replace(loop, start=first, end=end)
+            loop = For(_SUM, SUM_COUNT, number(1), (invoke(sums[0]), *part, invoke(sums[1], _SUM)))
+        return Function("Process", (), (loop, *after))
+
+    def _sum_methods(self) -> tuple[Function, ...]:
+        """A core stores a partial sum after so many rows, and the host has those added up."""
+        queues, length = self.memory.sum_queues, tiling("rowLength")
+        zero, summed = Const(0.0, Scalar.FLOAT), self.memory.summed
+        start = (
+            *steps(queues, Queueing.ALLOC),
+            *(Compute(Move.FILL, operand.local, (zero,), length) for operand in summed),
+            *[Barrier()] * self.kernel.arch.needs_barriers,
+        )
+        end = (
+            *steps(queues, Queueing.ENQUEUE),
+            *steps(queues, Queueing.DEQUEUE),
+            *(Copy(sliced(operand.gm, _SUM * length), operand.local, length) for operand in summed),
+            *steps(queues, Queueing.FREE),
+        )
+        return (Function("StartSums", (), start), Function("CopyOutSums", (_SUM,), end)) if queues else ()
 
     def _init(self) -> Function:
         first, looks_up = Var("firstRow", Scalar.INT64), bool(self.memory.picked)
@@ -112,7 +161,7 @@ class RowsKernel(ClassBuilder):
             BypassL2(o.gm) for o in self.operands if o.is_input and self.memory.access[o] is Access.ROWS
         ]
         body = (
-            *map(Assign, (TILING, GROUPS), (data.parameter for data in self.tiling_data)),
+            *(Assign(_MEMBERS[data.role], data.parameter) for data in self.tiling_data),
             *own_block(
                 first,
                 _BLOCK_ROWS,
@@ -152,10 +201,12 @@ class RowsKernel(ClassBuilder):
         compute = Function("Compute", (ROW, ROWS), self._ordered(self.compute.body(), repeats=True))
         members = (
             *(queue.storage for queue in (*memory.in_queues, *memory.kept_queues, *memory.out_queues)),
+            *(queue.storage for queue in memory.sum_queues),
             *(region.storage for region in Region),
             *(operand.gm for operand in self.operands),
-            *(operand.local for operand in memory.kept),
-            *(TILING, GROUPS, INDICES, FIRST_GROUP, _BLOCK_ROWS, _FETCHED),
+            *(operand.local for operand in (*memory.kept, *memory.summed)),
+            *(*_MEMBERS.values(), INDICES, FIRST_GROUP, _BLOCK_ROWS, _FETCHED),
         )
-        public = self._init(), self._process(prefetch, compute, copy_out, shared)
-        self._define(name, public, (prefetch, copy_in, shared, compute, copy_out), members)
+        sums = self._sum_methods()
+        public = self._init(), self._process(prefetch, compute, copy_out, shared, *sums)
+        self._define(name, public, (prefetch, copy_in, shared, compute, copy_out, *sums), members)

@@ -32,6 +32,7 @@ from opgen.schedule.scopes import Definitions
 from opgen.schedule.tile_code import COUNT, TileCode
 
 ROW, ROWS = Var("row", Scalar.INT64), Var("rows", Scalar.UINT32)
+_SHAPE = ROWS, tiling("rowLength"), tiling("pitch")
 # The function for each job, and its header.
 _HELPERS = {
     "Reduce": ("ReduceFloatRows", "row_reductions"),
@@ -115,7 +116,7 @@ class WholeRowsCode(TileCode, RowCode):
         if name in ("Reduce", "SumSquares", "Broadcast", "Apply"):
             buffers = (self.slice(what, Scalar.FLOAT) for what in ("slabs", "blocks"))
             arguments += (self._record("scratch", *buffers),)
-        shape = self._record("shape", ROWS, tiling("rowLength"), tiling("pitch"))
+        shape = self._record("shape", *_SHAPE)
         return Call(Callee(f"opgen::rows::{function}", header, template), (*arguments, shape))
 
     def with_input(self, step: Step) -> Call | None:
@@ -132,6 +133,13 @@ class WholeRowsCode(TileCode, RowCode):
 
     def statements_of(self, step: Step) -> list[Statement]:
         return super().statements_of(replace(step, scratch=None) if reduces_by_blocks(step) else step)
+
+    def summed(self, operand: Operand) -> Call:
+        tensors = operand.local, self.lanes[operand]
+        shape = Record(Class("opgen::rows::Shape"), tuple(("", size) for size in _SHAPE))
+        return Call(
+            Callee("opgen::rows::AddRows", "row_sums"), (*tensors, shape), writes=aliases_of(*tensors)
+        )
 
     def repeated(self, operand: Operand) -> Call:
         """A row's lanes, again and again, for as long as its instructions need."""

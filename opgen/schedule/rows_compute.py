@@ -18,8 +18,6 @@ from opgen.schedule.rows_memory import RowsMemory, groups, tiling
 from opgen.schedule.scopes import declared_at_first_write, used_in
 from opgen.schedule.tile_code import COUNT
 
-_HALVES = Var("halves", Tensor(Scalar.HALF), frozenset(["8-bit types pass through float16"]))
-
 
 class Holding(NamedTuple):
     """The shares of a tile's work during which it holds its buffers."""
@@ -34,7 +32,11 @@ class RowsCompute:
     def __init__(self, code: WholeRowsCode, memory: RowsMemory, prefetch: Call) -> None:
         self._code, self._memory, self._prefetch = code, memory, prefetch
         self._inputs = [operand for queue in memory.in_queues for operand in queue.operands]
-        self._outputs = [operand for queue in memory.out_queues for operand in queue.operands]
+        self._outputs = [operand for queue in memory.out_queues for operand in queue.operands] + memory.summed
+        rooms = filter(None, map(memory.spare_tile, memory.template.typings))
+        self._halves = Var(
+            "halves", Tensor(Scalar.HALF), frozenset(["8-bit types pass through float16", *rooms])
+        )
         repeated = (operand for operand in memory.picked if memory.unit(operand) == "tile")
         self._formula = (*map(code.repeated, repeated), *code.statements())
         self._aliases = [{var.aliases for var in used_in((statement,))} for statement in self._formula]
@@ -46,12 +48,14 @@ class RowsCompute:
             if self._memory.unit(operand) == "picked":
                 count = ROWS // groups("groupRows") * tiling("pitch")
             how, lanes = (operand.form, converted[operand], operand.local), code.lanes[operand]
-            if operand.is_input:
+            if operand in self._memory.summed:
+                yield code.summed(operand)
+            elif operand.is_input:
                 yield from loaded(
-                    *how, [lanes], lambda: _HALVES, tiling("pitch") if operand.is_kept else count
+                    *how, [lanes], lambda: self._halves, tiling("pitch") if operand.is_kept else count
                 )
             else:
-                yield from stored_as(*how, lanes, lambda: _HALVES, count)
+                yield from stored_as(*how, lanes, lambda: self._halves, count)
 
     def _frees_at(self, typing: Typing) -> int:
         """The number of the formula's statements that come first, and one more if the results' casts do."""
@@ -95,7 +99,7 @@ class RowsCompute:
         return (
             *self._allocating(False, typing),
             *(Assign(var, self._code.lanes_in(typing, operand)) for operand, var in lanes.items()),
-            *(Assign(_HALVES, halves) for halves in filter(None, [self._code.halves_in(typing)])),
+            *(Assign(self._halves, halves) for halves in filter(None, [self._code.halves_in(typing)])),
             *self._converting(typing, self._inputs),
             *self._freeing(0, typing),
         )
@@ -130,7 +134,9 @@ class RowsCompute:
     def body(self) -> Block:
         """Without barriers."""
         memory, for_each = self._memory, self._memory.template.for_each
-        results = dict.fromkeys([*(q.tensor for q in memory.out_queues), *(o.local for o in self._outputs)])
+        results = dict.fromkeys(
+            [*(q.tensor for q in memory.out_queues), *(o.local for o in self._outputs if not o.is_kept)]
+        )
         lanes = (var for operand, var in self._code.lanes.items() if var != operand.local)
         rest = (
             *for_each(self._before),
@@ -141,5 +147,5 @@ class RowsCompute:
         return (
             *[Let(COUNT, ROWS * tiling("pitch"))] * (COUNT in used_in(rest)),
             *steps(memory.in_queues, Queueing.DEQUEUE),
-            *declared_at_first_write([*results, *lanes, _HALVES], rest),
+            *declared_at_first_write([*results, *lanes, self._halves], rest),
         )

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from opgen.ir.expressions import ZERO, Apply, Callee, Expr, Scalar, Var, number, sliced, smaller
 from opgen.ir.kernel import Block, Copy, For, Let, Queueing, Rows, Statement
+from opgen.schedule.kernel_class import BLOCK
 from opgen.schedule.model import Access
 from opgen.schedule.queues import Operand, TileQueue, steps
 from opgen.schedule.rows_code import ROW, ROWS
-from opgen.schedule.rows_memory import RowsMemory, groups, tiling
+from opgen.schedule.rows_memory import SUM_COUNT, RowsMemory, groups, tiling
 from opgen.schedule.scalars import Between
 
 INDICES, FIRST_GROUP = Var("indices_", Scalar.ADDRESS), Var("firstGroup_", Scalar.INT64)
@@ -22,6 +23,8 @@ class RowCopies:
     def offset(self, operand: Operand, row: Expr) -> Expr:
         """In GM, of a row that begins a tile."""
         access = self._memory.access[operand]
+        if access is Access.SUMMED_ROW:  # the core's own partial sums
+            return BLOCK * SUM_COUNT * _LENGTH
         if access is not Access.ROWS:
             return row if access is Access.PER_ROW else ZERO
         if self._memory.picked:

@@ -39,6 +39,11 @@ _GROUP_FIELDS = {
 }
 ROW_GROUPS = Struct("opgen::rows::Groups", tuple(Var(*field) for field in _GROUP_FIELDS.items()), size=24)
 GROUPS = Var("groups_", Struct(ROW_GROUPS.name))
+_SUM_FIELDS = (Var("count", Scalar.UINT32), Var("rows", Scalar.UINT32))
+ROW_SUMS = Struct("opgen::rows::Sums", _SUM_FIELDS, size=8)
+SUMS = Var("sums_", Struct(ROW_SUMS.name))
+SUM_COUNT, SUM_ROWS = (Field(SUMS, field) for field in _SUM_FIELDS)
+_KEPT = (Access.SHARED_ROW, Access.SUMMED_ROW)
 _SAMPLE = 1024  # at which nothing is rounded
 
 
@@ -84,7 +89,7 @@ class RowsMemory:
         self.template, namer = Template(stems, special.typings), Namer()
         for at, (stem, own, access) in enumerate(zip(stems, routine.operands, special.accesses, strict=True)):
             buffer = (Space.INPUT, at) if isinstance(own, Loaded) else _register(own)
-            is_high, is_kept = self._region(buffer) is Region.HIGH, access is Access.SHARED_ROW
+            is_high, is_kept = self._region(buffer) is Region.HIGH, access in _KEPT
             operand = Operand(
                 stem, namer.new(stem), self.template.elements[at], own.form, (buffer,), is_high, is_kept
             )
@@ -103,7 +108,12 @@ class RowsMemory:
         def length(operand: Operand) -> Expr:
             return length_in_floats("shared" if operand.is_kept else self.unit(operand))
 
-        self.kept = [operand for operand in self.operands if operand.is_kept]
+        self.kept = [operand for operand in self.operands if self.access[operand] is Access.SHARED_ROW]
+        self.summed = [operand for operand in self.operands if self.access[operand] is Access.SUMMED_ROW]
+        self.sum_queues = [
+            TileQueue(Var(f"outQueue{pascal(o.stem)}_", Storage(Position.OUT)), (o,), length)
+            for o in self.summed
+        ]
         self.kept_queues = [
             TileQueue(Var(f"inQueue{pascal(o.stem)}_", Storage(Position.IN)), (o,), length) for o in self.kept
         ]
@@ -131,7 +141,7 @@ class RowsMemory:
     def converted(self, typing: Typing) -> dict[Operand, Dtype]:
         """The operands that are not computed on where they lie in their queue."""
         pairs = zip(self.operands, typing, strict=True)
-        return {operand: dtype for operand, dtype in pairs if not needs_no_cast(operand.form, dtype)}
+        return {o: dtype for o, dtype in pairs if o in self.summed or not needs_no_cast(o.form, dtype)}
 
     def _queues(self, typing: Typing) -> list[Queue]:
         converted = self.converted(typing)
@@ -139,7 +149,7 @@ class RowsMemory:
         def queue(own: TileQueue, buffers: Expr) -> Queue:
             is_high = all(operand.is_high and operand not in converted for operand in own.operands)
             first = own.operands[0]
-            if first.is_kept and first not in converted:
+            if first in self.kept and first not in converted:
                 own = replace(own, length_of=lambda operand: length_in_floats(self.unit(operand)))
             return Queue(own.storage, buffers, own.bytes, is_high)
 
@@ -148,7 +158,7 @@ class RowsMemory:
         # A cast waits if its source and its result share a bank, and the low lanes lie just before.
         casts_from_high = all(o.is_high and o in converted for each in self.out_queues for o in each.operands)
         turning = [*outward, *inward] if casts_from_high else [*inward, *outward]
-        return [*(queue(each, number(1)) for each in self.kept_queues), *turning]
+        return [*(queue(each, number(1)) for each in (*self.kept_queues, *self.sum_queues)), *turning]
 
     def taken_over(self, result: Operand) -> Operand | None:
         """The input in whose spent lanes a result is computed, unless that is done in its queue."""
@@ -176,8 +186,21 @@ class RowsMemory:
         for operand in (operand for operand in converted if not self.taken_over(operand)):
             layout.take(operand.buffers[0], self._region(operand.buffers[0]), self.unit(operand))
         if any(map(passes_through_halves, converted.values())):
+            if spare := self.spare_tile(typing):
+                layout.places["halves"] = layout.places[spare]
             layout.take("halves", Region.SCRATCH, "halves")
         return layout
+
+    def spare_tile(self, typing: Typing) -> tuple[Space, int] | None:
+        """One that holds nothing while 8-bit operands pass through float16: before the formula, or after it."""
+        converted = self.converted(typing)
+        of_bytes = [operand for operand, dtype in converted.items() if passes_through_halves(dtype)]
+        if not of_bytes or any(operand.is_kept for operand in of_bytes):
+            return None
+        sides = {operand.is_input for operand in of_bytes}
+        busy = {self.taken_over(o) or o for o in self.operands if o.is_input in sides or o in self.kept}
+        idle = (o for o in converted if o not in busy and not self.taken_over(o) and self.unit(o) == "tile")
+        return next((operand.buffers[0] for operand in idle), None)
 
     def ub_bytes(self, typing: Typing) -> UbBytes:
         layout, types = self.layouts[typing], self.template.binding(typing)

@@ -56,7 +56,7 @@ bool Suits(const Problem& problem, const Tensor& tensor, Access access)
     const Space& space = problem.space;
     const bool isPerRow = tensor.isReduced || tensor.colStride == 0 || space.cols == 1;
     if (tensor.source != Source::kMemory || (tensor.indices != kNoTensor) != (access == Access::kPickedRow) ||
-        tensor.addsTo != kNoTensor || tensor.summed ||
+        tensor.addsTo != kNoTensor || tensor.summed != (access == Access::kSummedRow) ||
         (access == Access::kPerRow ? !isPerRow : tensor.isReduced || tensor.colStride != 1)) {
         return false;
     }
@@ -64,6 +64,8 @@ bool Suits(const Problem& problem, const Tensor& tensor, Access access)
     switch (access) {
         case Access::kPickedRow:
             return IsPicked(problem, tensor);
+        case Access::kSummedRow:
+            return true;
         case Access::kRows:
             return space.rows == 1 ||
                    (stride >= space.cols && FitsAWord(stride, tensor) && FitsAWord(tensor.stride[1], tensor));
@@ -143,6 +145,23 @@ RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReduce
     return tiling;
 }
 
+// A sum's rounding errors grow with its terms: tiles, or in registers single rows.
+Sums AllocateSums(const Problem& problem, const Blocks& blocks, Computing computing)
+{
+    constexpr int64_t kRowsPerSum = 128;
+    const RowTiling& tiling = blocks.tiling;
+    const int64_t rows = computing == Computing::kOnTiles ? kTilesPerSum * tiling.tileRows
+                                                          : RoundUp(kRowsPerSum, tiling.tileRows);
+    const int64_t count = DivideUp(DivideUp(problem.space.rows, blocks.cores * tiling.tileRows) * tiling.tileRows, rows);
+    for (int at = problem.inputs; at < problem.inputs + problem.outputs; ++at) {
+        if (Tensor& output = problem.tensors[at]; output.summed) {
+            output.tableRows = blocks.cores * count;
+            problem.addresses[at] = problem.workspace.Allocate(output.tableRows * tiling.rowLength * kLaneBytes);
+        }
+    }
+    return {static_cast<uint32_t>(count), static_cast<uint32_t>(rows)};
+}
+
 }  // namespace
 
 std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_list<Use> uses,
@@ -190,7 +209,10 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_l
     tiling.inBuffers = static_cast<uint8_t>(tile->buffers.in);
     tiling.outBuffers = static_cast<uint8_t>(tile->buffers.out);
     tiling.bypassesL2 = tile->outgrowsL2;
-    Blocks blocks{instance->key, static_cast<uint32_t>(cores), tiling, {}};
+    Blocks blocks{instance->key, static_cast<uint32_t>(cores), tiling, {}, {}};
+    if (has(Access::kSummedRow)) {
+        blocks.sums = AllocateSums(problem, blocks, computing);
+    }
     if (const Tensor* picked = FirstPicked(problem)) {
         blocks.groups = GroupsOf(problem, *picked, uses, tiling.tileRows);
     }

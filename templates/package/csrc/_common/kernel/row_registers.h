@@ -62,6 +62,14 @@ __simd_callee__ inline void LoadValue(Reg::RegTensor<Lane>& dst, __ubuf__ Stored
     }
 }
 
+// The load and the store use one register, and so keep their order with those of the next row.
+__simd_callee__ inline void AddTo(__ubuf__ float* dst, FloatReg& sum, FloatReg& lanes, Reg::MaskReg& mask)
+{
+    Reg::LoadAlign(sum, dst);
+    Reg::Add(sum, sum, lanes, mask);
+    Reg::StoreAlign(dst, sum, mask);
+}
+
 // Where each of 64 rows begins, if they lie one after another.
 __simd_callee__ inline void RowStarts(IntReg& starts, int32_t columns, Reg::MaskReg& all)
 {

@@ -42,4 +42,10 @@ struct RowTiling {
     bool byColumns;  // rows have no padding, and a register holds one column of 64
 };
 
+// Each core stores `count` partial sums of a summed row, each of so many of its rows.
+struct Sums {
+    uint32_t count;
+    uint32_t rows;
+};
+
 }  // namespace opgen::rows

@@ -14,6 +14,7 @@ enum class Access {
     kSharedRow,  // one row for all, as a weight is
     kPerRow,     // contiguous values, one for each row
     kPickedRow,  // a row of a table for each group of rows
+    kSummedRow,  // the gradient of a shared row, to which every row adds
 };
 
 struct Use {
@@ -36,6 +37,7 @@ struct Blocks {
     uint32_t cores;
     RowTiling tiling;
     Groups groups;
+    Sums sums;
 };
 
 // None unless the tensors are as the uses say, have the dtypes of an instance, and a row fits in UB.
