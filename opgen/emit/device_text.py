@@ -79,6 +79,12 @@ class DeviceText:
                 return f"__ubuf__ {self.type(element)}*"
             case ex.VectorRegister(kind):
                 return reg.REGISTER_TYPES[kind]
+            case ex.Storage(position, depth, True):
+                return (
+                    f"opgen::FixedQueue<AscendC::TPosition::{position.value}>"
+                    if depth
+                    else "opgen::FixedBuffer"
+                )
             case ex.Storage(position, 0):
                 return f"AscendC::TBuf<AscendC::TPosition::{position.value}>"
             case ex.Storage(position, depth):

@@ -97,6 +97,7 @@ class Storage:
 
     position: Position
     depth: int = 1  # how many of a queue's tensors may wait at once. A buffer has 0.
+    is_fixed: bool = False  # it is of _common/kernel/fixed_queues.h, and not the library's
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,11 @@ class UbLayout:
     lengths: dict[Region, Length] = field(default_factory=dict)
     places: dict[Hashable, Place] = field(default_factory=dict)
     scratch_takes_copies: bool = False  # from GM, which dav-2201's pages do not allow into VECCALC
+    is_fixed: bool = False  # as in Storage
 
     def storage(self, region: Region) -> Var:
+        if self.is_fixed:
+            return Var(region.storage.name, Storage(Position.TEMPORARY, 0, is_fixed=True))
         is_input = region is Region.SCRATCH and self.scratch_takes_copies
         return Var(region.storage.name, Storage(Position.IN, 0)) if is_input else region.storage
 

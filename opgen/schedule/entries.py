@@ -27,7 +27,7 @@ from opgen.schedule.elementwise_memory import BUFFERS
 from opgen.schedule.general.kernel import DIMS, GeneralKernel
 from opgen.schedule.general.kernels import GeneralKernels, general_kernels
 from opgen.schedule.general.operands import member
-from opgen.schedule.kernel_class import BLOCK_INDEX, HIGH_END, PIPE, ClassBuilder, Data, shared_data
+from opgen.schedule.kernel_class import BLOCK_INDEX, HIGH_END, ClassBuilder, Data, shared_data
 from opgen.schedule.model import Kernel, StagedKernel
 from opgen.schedule.names import GENERAL, Namer, OperatorNames, pascal, snake
 from opgen.schedule.rows import RowsKernel
@@ -67,7 +67,7 @@ class KernelFile:
         self, kernel: Kernel, names: OperatorNames, kernels: Sequence[ClassBuilder], definitions: Definitions
     ) -> None:
         self.kernel, self.names, self.kernels, self._definitions = kernel, names, kernels, definitions
-        self.further = self._further()
+        self.further, self.pipe = self._further(), kernels[0].pipe
         self.keys: dict[tuple[ClassBuilder, str], str] = {}  # by class and variant
         known: dict[tuple[Class, tuple[int, ...], tuple[Data, ...]], Case] = {}
         namer = Namer(["kKey", "kEmpty", "kOptions", BUFFERS.name, HIGH_END.name])
@@ -132,7 +132,7 @@ class KernelFile:
                 )
             return (
                 Let(op),
-                Call(Callee("Init", receiver=op), (PIPE, *given, *[BLOCK_INDEX] * case.takes_block)),
+                Call(Callee("Init", receiver=op), (self.pipe, *given, *[BLOCK_INDEX] * case.takes_block)),
                 Call(Callee("Process", receiver=op)),
             )
 
@@ -142,7 +142,7 @@ class KernelFile:
     @property
     def prologue(self) -> Block:
         saturates = self.kernel.arch.saturates_halves and self.kernel.style is not SIMT
-        return Let(PIPE), *[Let(_KEEP_INFINITIES)] * saturates
+        return Let(self.pipe), *[Let(_KEEP_INFINITIES)] * saturates
 
     @property
     def slot_count(self) -> int:

@@ -10,7 +10,7 @@ from opgen.ir.stages import Stage
 from opgen.schedule.entries import KEY, Case, SpecialisedFile
 from opgen.schedule.general.kernels import preparer_numbers
 from opgen.schedule.joints import joint_stages
-from opgen.schedule.kernel_class import BLOCK, BLOCK_INDEX, PIPE
+from opgen.schedule.kernel_class import BLOCK, BLOCK_INDEX
 from opgen.schedule.model import StagedKernel, Typing
 from opgen.schedule.names import Namer
 from opgen.schedule.rows import RowsKernel
@@ -60,7 +60,7 @@ def _function(code: SpecialisedFile, name: str, alike: list[Cases]) -> Function:
         op, block = Var("op", case.kernel), BLOCK - starts[member - 1] if member else BLOCK
         return (
             Let(op),
-            Call(Callee("Init", receiver=op), (PIPE, *_parameters(case, member), block)),
+            Call(Callee("Init", receiver=op), (code.pipe, *_parameters(case, member), block)),
             Call(Callee("Process", receiver=op)),
         )
 

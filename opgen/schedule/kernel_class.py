@@ -27,6 +27,7 @@ from opgen.schedule.scopes import Definitions, used_in
 from opgen.schedule.templating import Binding
 
 PIPE = Var("pipe", Class("AscendC::TPipe"))
+FIXED_PIPE = Var("pipe", Class("opgen::FixedPipe", header="fixed_queues"))
 HIGH_END = Var(
     "kHighEnd",
     Scalar.UINT32,
@@ -77,6 +78,7 @@ def own_block(
 class ClassBuilder:
     """It adds one class to the definitions, with all that it calls."""
 
+    pipe = PIPE
     class_name: str
     addresses: Mapping[Var, int]  # those that Init takes, each with its place among the problem's
     tiling_data: Sequence[Data]  # what Init takes next, before any scalars
@@ -108,7 +110,7 @@ class ClassBuilder:
     def _initialiser(self, body: Block, *further: Var) -> Function:
         """Init, which comes last, since it keeps the scalars that the other methods read."""
         scalars = [Assign(self._member, data.parameter) for data in filter(None, [self.scalar_data])]
-        parameters = PIPE, *self.addresses, *(data.parameter for data in self.data), *further
+        parameters = self.pipe, *self.addresses, *(data.parameter for data in self.data), *further
         return Function("Init", parameters, (*scalars, *body))
 
     def _define(

@@ -24,6 +24,7 @@ from opgen.ir.routine import Space
 from opgen.schedule.names import Namer, pascal
 
 EVENTS = 8  # at each position, and a queue's buffer holds one
+FIXED_EVENTS = 6  # a kernel that numbers them itself must leave the last two alone
 # Each queue costs the scalar unit four calls a tile, which a short call notices. More operands share.
 _MOST_APART = 3
 
@@ -102,7 +103,7 @@ def queues_for(
     turning = [operand for operand in operands if not operand.is_kept]
     own = [operand for operand in turning if operand.is_input == (prefix == "in")]
     kept = sum(operand.is_kept and operand.is_input == (prefix == "in") for operand in operands)
-    most = max(1, (EVENTS - kept) // buffers)
+    most = max(1, ((FIXED_EVENTS if storage.is_fixed else EVENTS) - kept) // buffers)
     groups: list[tuple[Operand, ...]] = [(operand,) for operand in own]
     if len(own) > most or len(turning) > _MOST_APART:
         sides = (tuple(o for o in own if (o.is_high and most > 1) == high) for high in (False, True))

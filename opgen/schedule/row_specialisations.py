@@ -29,7 +29,7 @@ from opgen.schedule.model import (
     Typing,
 )
 from opgen.schedule.names import Namer, OperatorNames, pascal, path_name
-from opgen.schedule.queues import EVENTS
+from opgen.schedule.queues import FIXED_EVENTS
 from opgen.schedule.row_accesses import accesses_of, with_columns_reduced
 from opgen.schedule.row_code import root_stem
 from opgen.schedule.specialisations import serving, typing_of, usual_signatures
@@ -119,7 +119,7 @@ def _can_schedule(kernel: StagedKernel, routine: Routine, accesses: tuple[Access
     buffers = MOST_TRIAL_BUFFERS if kernel.is_tunable else kernel.buffers
     has_rows = not {Access.ROWS, Access.PICKED_ROW}.isdisjoint(accesses[: len(routine.inputs)])
     has_rows &= set(accesses[len(routine.inputs) :]) != {Access.SUMMED_ROW}
-    fits = max(map(accesses.count, (Access.SHARED_ROW, Access.SUMMED_ROW))) + buffers <= EVENTS
+    fits = max(map(accesses.count, (Access.SHARED_ROW, Access.SUMMED_ROW))) + buffers <= FIXED_EVENTS
     is_short = len(routine.steps) <= _MOST_STEPS
     return has_rows and fits and is_short and all(step.op not in _GENERAL_ONLY for step in routine.steps)
 

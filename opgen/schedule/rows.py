@@ -32,7 +32,7 @@ from opgen.ir.routine import Move
 from opgen.memory.layout import Region
 from opgen.memory.row_loops import RowLoopRoutine
 from opgen.schedule.joints import joint_stages
-from opgen.schedule.kernel_class import BLOCK, HIGH_END, PIPE, ClassBuilder, invoke, own_block, shared_data
+from opgen.schedule.kernel_class import BLOCK, FIXED_PIPE, HIGH_END, PIPE, ClassBuilder, invoke, own_block, shared_data
 from opgen.schedule.model import Access, Kernel, RowSpecialisation
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.queues import Operand, steps
@@ -83,6 +83,7 @@ class RowsKernel(ClassBuilder):
             kernel, special
         )
         self.operands, self.template = self.memory.operands, self.memory.template
+        self.pipe = FIXED_PIPE if self.memory.is_fixed else PIPE
         first_output = len(special.calls[0].stage.inputs)
         # Each operand's place among the stage's tensors.
         self.tensors = {
@@ -175,7 +176,9 @@ class RowsKernel(ClassBuilder):
                 for operand in self.operands
             ),
             *[when(tiling("bypassesL2"), *bypasses)] * bool(bypasses),
-            *self.template.for_each(lambda typing: self.memory.layouts[typing].allocations(PIPE, HIGH_END)),
+            *self.template.for_each(
+                lambda typing: self.memory.layouts[typing].allocations(self.pipe, HIGH_END)
+            ),
         )
         return self._initialiser(body, *[BLOCK] * self.takes_block)
 
@@ -202,7 +205,7 @@ class RowsKernel(ClassBuilder):
         members = (
             *(queue.storage for queue in (*memory.in_queues, *memory.kept_queues, *memory.out_queues)),
             *(queue.storage for queue in memory.sum_queues),
-            *(region.storage for region in Region),
+            *map(next(iter(memory.layouts.values())).storage, Region),
             *(operand.gm for operand in self.operands),
             *(operand.local for operand in (*memory.kept, *memory.summed)),
             *(*_MEMBERS.values(), INDICES, FIRST_GROUP, _BLOCK_ROWS, _FETCHED),

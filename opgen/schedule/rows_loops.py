@@ -51,7 +51,7 @@ class LoopsMemory(RowsMemory):
         return {}
 
     def _layout(self, typing: Typing) -> UbLayout:
-        layout = UbLayout(length_in_floats, self._queues(typing))
+        layout = UbLayout(length_in_floats, self._queues(typing), is_fixed=self.is_fixed)
         for space, unit, count in (
             (Space.REGISTER, "tile", len(self.routine.shared_planes)),
             (Space.REDUCED_REGISTER, "reduced", self.routine.reduced_registers),

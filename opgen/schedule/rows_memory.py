@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
+from opgen.chips import DAV_2201
 from opgen.dtypes import Dtype
 from opgen.ir.expressions import Expr, Field, Position, Scalar, Storage, Struct, Var, evaluate, number
 from opgen.ir.program import Loaded
@@ -15,7 +16,7 @@ from opgen.memory.row_banks import choose_sides
 from opgen.memory.row_work import repeatable_planes, row_work
 from opgen.passes.row_operands import strided_ops
 from opgen.schedule.conversions import needs_no_cast, passes_through_halves
-from opgen.schedule.model import MOST_TRIAL_BUFFERS, Access, Kernel, RowSpecialisation, Typing
+from opgen.schedule.model import MOST_TRIAL_BUFFERS, Access, Kernel, RowSpecialisation, StagedKernel, Typing
 from opgen.schedule.names import Namer, OperatorNames, pascal
 from opgen.schedule.queues import Operand, TileQueue, queues_for
 from opgen.schedule.row_code import operand_stems
@@ -62,6 +63,12 @@ def length_in_floats(unit: Hashable) -> Expr:
     return tiling(f"{whole}Length") // divisor
 
 
+def has_fixed_queues(kernel: Kernel) -> bool:
+    """On dav-3510, the library's calls on tensors may take scratch from a TPipe."""
+    assert isinstance(kernel, StagedKernel)
+    return kernel.arch is DAV_2201 or not any(own.routine.steps for own in kernel.row_specialisations)
+
+
 class UbBytes(NamedTuple):
     """Each is so many bytes for each element of some of the tiling's lengths, and "" stands for one."""
 
@@ -74,6 +81,7 @@ class UbBytes(NamedTuple):
 class RowsMemory:
     def __init__(self, kernel: Kernel, special: RowSpecialisation) -> None:
         self.kernel, self.routine, routine = kernel, special.routine, special.routine
+        self.is_fixed = has_fixed_queues(kernel)
         self.access: dict[Operand, Access] = {}
         shared, picked = (
             {at for at, own in enumerate(special.accesses) if own is access}
@@ -111,15 +119,18 @@ class RowsMemory:
         self.kept = [operand for operand in self.operands if self.access[operand] is Access.SHARED_ROW]
         self.summed = [operand for operand in self.operands if self.access[operand] is Access.SUMMED_ROW]
         self.sum_queues = [
-            TileQueue(Var(f"outQueue{pascal(o.stem)}_", Storage(Position.OUT)), (o,), length)
+            TileQueue(
+                Var(f"outQueue{pascal(o.stem)}_", Storage(Position.OUT, 1, self.is_fixed)), (o,), length
+            )
             for o in self.summed
         ]
         self.kept_queues = [
-            TileQueue(Var(f"inQueue{pascal(o.stem)}_", Storage(Position.IN)), (o,), length) for o in self.kept
+            TileQueue(Var(f"inQueue{pascal(o.stem)}_", Storage(Position.IN, 1, self.is_fixed)), (o,), length)
+            for o in self.kept
         ]
         buffers = MOST_TRIAL_BUFFERS if self.kernel.is_tunable else self.kernel.buffers
-        self.in_queues = queues_for(self.operands, Storage(Position.IN, 2), buffers, length)
-        self.out_queues = queues_for(self.operands, Storage(Position.OUT), buffers, length)
+        self.in_queues = queues_for(self.operands, Storage(Position.IN, 2, self.is_fixed), buffers, length)
+        self.out_queues = queues_for(self.operands, Storage(Position.OUT, 1, self.is_fixed), buffers, length)
 
     def unit(self, operand: Operand) -> str:
         """Of its lanes. A row that serves many fills a tile, unless its instructions can repeat it."""
@@ -169,7 +180,7 @@ class RowsMemory:
     def _layout(self, typing: Typing) -> UbLayout:
         """The routine's own temporaries come first, so that they lie alike for all dtypes."""
         routine, converted = self.routine, self.converted(typing)
-        layout = UbLayout(length_in_floats, self._queues(typing))
+        layout = UbLayout(length_in_floats, self._queues(typing), is_fixed=self.is_fixed)
         idle = row_work(routine).idle_across
         units = {Space.REDUCED_REGISTER: "reduced", Space.MASK: "mask", Space.REDUCED_MASK: "reducedMask"}
         counts = routine.reduced_registers, routine.masks, routine.reduced_masks
@@ -192,7 +203,7 @@ class RowsMemory:
         return layout
 
     def spare_tile(self, typing: Typing) -> tuple[Space, int] | None:
-        """One that holds nothing while 8-bit operands pass through float16: before the formula, or after it."""
+        """One that is idle while 8-bit operands pass through float16, before the formula or after it."""
         converted = self.converted(typing)
         of_bytes = [operand for operand, dtype in converted.items() if passes_through_halves(dtype)]
         if not of_bytes or any(operand.is_kept for operand in of_bytes):

@@ -8,7 +8,11 @@ namespace opgen {
 template <AscendC::HardEvent kEvent>
 __aicore__ inline void Wait()
 {
-    const auto id = static_cast<event_t>(GetTPipePtr()->FetchEventID(kEvent));
+    // No queue holds an event of the scalar unit, so a kernel needs no TPipe to find one that is free.
+    event_t id = EVENT_ID5;
+    if constexpr (kEvent != AscendC::HardEvent::V_S && kEvent != AscendC::HardEvent::S_V) {
+        id = static_cast<event_t>(GetTPipePtr()->FetchEventID(kEvent));
+    }
     AscendC::SetFlag<kEvent>(id);
     AscendC::WaitFlag<kEvent>(id);
 }
