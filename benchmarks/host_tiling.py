@@ -12,7 +12,7 @@ from opgen.toolchain.compiler import find_compiler
 SOURCES = Path(__file__).resolve().parent.parent / "generated" / "csrc"
 SHARED = (
     *("number", "promotion", "ub_allocator", "strided_tiler", "strided_operands"),
-    *("row_tiler", "row_operands", "general_rows", "whole_rows"),
+    *("row_tiler", "row_operands", "general_rows", "whole_rows", "whole_row_tiler"),
 )
 
 

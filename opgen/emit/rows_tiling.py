@@ -52,7 +52,7 @@ def kernel_tiling(code: SpecialisedFile, built: RowsKernel) -> TilingFunction:
         for operand, access in built.memory.access.items()
     )
     lines = [
-        f"const std::initializer_list<Use> uses{literals.braced(uses)};",
+        f"const Uses uses{{{literals.braced(uses)}, /*inGroups=*/{str(built.special.in_groups).lower()}}};",
         "const std::initializer_list<Instance> instances{",
         *(line for typing in built.special.typings for line in _instance(code, built, typing)),
         "};",

@@ -62,13 +62,11 @@ def invoke(method: Function, *arguments: Expr) -> Call:
     return Call(Callee(method.name), arguments)
 
 
-def own_block(
-    first: Var, length: Var, total: Expr, usual: Expr, longer: Expr, extra: Expr, has_block: bool = False
-) -> Block:
+def own_block(first: Var, length: Var, total: Expr, usual: Expr, longer: Expr, extra: Expr) -> Block:
     """This core's share of a total. The first `longer` cores take `extra` beyond the usual."""
     own = Var("share", Scalar.INT64)
     return (
-        *[Let(BLOCK, BLOCK_INDEX)] * (not has_block),
+        Let(BLOCK, BLOCK_INDEX),
         Let(first, BLOCK * usual + smaller(BLOCK, longer) * extra),
         Let(own, usual + Binary("*", test("<", BLOCK, longer), extra, Scalar.INT64)),
         Assign(length, smaller(own, total - first)),

@@ -89,7 +89,11 @@ class Access(Enum):
     SHARED_ROW = "kSharedRow"  # one row for all, as a weight is
     PER_ROW = "kPerRow"  # one value for each row
     PICKED_ROW = "kPickedRow"  # a row of a table for each group of rows
+    GROUP_ROW = "kGroupRow"  # the next row of a tensor for each group, and after its last the first again
     SUMMED_ROW = "kSummedRow"  # the gradient of a shared row, to which every row adds
+
+
+FOR_GROUPS = (Access.PICKED_ROW, Access.GROUP_ROW)
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,7 @@ class RowSpecialisation:
     typings: tuple[Typing, ...]
     accesses: tuple[Access, ...]  # by operand of the routine
     calls: tuple[RowCalls, ...]  # the routine is that of the first
+    in_groups: bool  # its rows have two levels, as a token's heads do
 
 
 @dataclass(frozen=True)

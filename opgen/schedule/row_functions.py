@@ -25,7 +25,7 @@ from opgen.ir.routine import Buffer
 from opgen.ir.values import Value
 from opgen.memory.loop_fusion import buffer_of
 from opgen.memory.row_loops import Reduction, RowLoop, Span
-from opgen.schedule.model import Access
+from opgen.schedule.model import FOR_GROUPS, Access
 from opgen.schedule.scopes import Definitions, used_in
 from opgen.schedule.vector_functions import (
     ALL,
@@ -103,7 +103,7 @@ class RowLoopBuilder(LoopBuilder):
         self._access_of, self._own, self._walk = access_of, own, walk
         for var in _OWN_NAMES:
             self._namer.new(var.name)
-        self._in_groups = Access.PICKED_ROW in map(access_of, own.reads)
+        self._in_groups = any(access_of(buffer) in FOR_GROUPS for buffer in own.reads)
         self._row = _GROUP * _ROWS + _ROW if self._in_groups else _ROW
         self._totals = {each: self._register("total", each) for each in own.reductions}
         # The chip overlaps the pieces, where one chain would wait for each step. A sum also gains accuracy.
@@ -124,7 +124,7 @@ class RowLoopBuilder(LoopBuilder):
         offsets: dict[Access | None, Expr] = {
             Access.PER_ROW: _BLOCK * LANES if by_columns else self._row,
             Access.SHARED_ROW: INDEX if by_columns else _COL,
-            Access.PICKED_ROW: _GROUP * _PITCH + _COL,
+            **dict.fromkeys(FOR_GROUPS, _GROUP * _PITCH + _COL),
         }
         if by_columns and access is Access.ROWS:
             address = Index(pointer, _AT)

@@ -30,7 +30,7 @@ from opgen.schedule.model import (
 )
 from opgen.schedule.names import Namer, OperatorNames, pascal, path_name
 from opgen.schedule.queues import FIXED_EVENTS
-from opgen.schedule.row_accesses import accesses_of, with_columns_reduced
+from opgen.schedule.row_accesses import accesses_of, is_in_groups, rows_for_groups, with_columns_reduced
 from opgen.schedule.row_code import root_stem
 from opgen.schedule.specialisations import serving, typing_of, usual_signatures
 
@@ -71,7 +71,8 @@ def _launches(operator: Operator, stage: Stage) -> Iterator[tuple[frozenset[int]
             by_result[slots.root(output.slot)].add(at)
     each = [frozenset(outputs) for outputs in by_result.values()]
     reads = [{read for at in outputs for read in stage.outputs[at].reads} for outputs in each]
-    in_rows = [{at for at in own if slots.has_strides(stage.inputs[at].slot)} for own in reads]
+    for_groups = rows_for_groups(operator, stage)
+    in_rows = [{at for at in own if slots.has_strides(stage.inputs[at].slot)} - for_groups for own in reads]
     are_apart = each[1:] and all(in_rows) and sum(map(len, in_rows)) == len(set().union(*in_rows))
     for outputs in each if are_apart else ():
         stem = root_stem(OperatorNames(operator), stage.outputs[min(outputs)].slot)
@@ -118,6 +119,8 @@ def _can_schedule(kernel: StagedKernel, routine: Routine, accesses: tuple[Access
     """Each shared or summed row takes one of the events that queues need."""
     buffers = MOST_TRIAL_BUFFERS if kernel.is_tunable else kernel.buffers
     has_rows = not {Access.ROWS, Access.PICKED_ROW}.isdisjoint(accesses[: len(routine.inputs)])
+    # The gradient of a group's row would be summed over the group.
+    has_rows &= not (kernel.operator.is_backward and Access.GROUP_ROW in accesses)
     has_rows &= set(accesses[len(routine.inputs) :]) != {Access.SUMMED_ROW}
     fits = max(map(accesses.count, (Access.SHARED_ROW, Access.SUMMED_ROW))) + buffers <= FIXED_EVENTS
     is_short = len(routine.steps) <= _MOST_STEPS
@@ -199,7 +202,13 @@ def row_specialisations(
 
     return tuple(
         RowSpecialisation(
-            name(f), f.path * bool(kept[1:]), f.routine, tuple(f.typings), f.accesses, tuple(f.calls)
+            name(f),
+            f.path * bool(kept[1:]),
+            f.routine,
+            tuple(f.typings),
+            f.accesses,
+            tuple(f.calls),
+            any(is_in_groups(operator, calls.stage, f.accesses) for calls in f.calls),
         )
         for f in kept
     )

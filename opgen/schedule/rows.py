@@ -32,7 +32,16 @@ from opgen.ir.routine import Move
 from opgen.memory.layout import Region
 from opgen.memory.row_loops import RowLoopRoutine
 from opgen.schedule.joints import joint_stages
-from opgen.schedule.kernel_class import BLOCK, FIXED_PIPE, HIGH_END, PIPE, ClassBuilder, invoke, own_block, shared_data
+from opgen.schedule.kernel_class import (
+    BLOCK,
+    BLOCK_INDEX,
+    FIXED_PIPE,
+    HIGH_END,
+    PIPE,
+    ClassBuilder,
+    invoke,
+    shared_data,
+)
 from opgen.schedule.model import Access, Kernel, RowSpecialisation
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.queues import Operand, steps
@@ -92,8 +101,10 @@ class RowsKernel(ClassBuilder):
         }
         self.addresses = {operand.address: at for operand, at in self.tensors.items()}
         self.tiling_data, self.variants = [shared_data("tiling", ROW_TILING)], self.template.variants
-        if picked := self.memory.picked:
-            self.addresses[INDEX_ADDRESS] = indices_slot(special.calls[0].stage, self.tensors[picked[0]])
+        if self.memory.looks_up:
+            table = self.tensors[self.memory.picked[0]]
+            self.addresses[INDEX_ADDRESS] = indices_slot(special.calls[0].stage, table)
+        if special.in_groups:
             self.tiling_data.append(shared_data("groups", ROW_GROUPS))
         if self.memory.summed:
             self.tiling_data.append(shared_data("sums", ROW_SUMS))
@@ -156,21 +167,19 @@ class RowsKernel(ClassBuilder):
         return (Function("StartSums", (), start), Function("CopyOutSums", (_SUM,), end)) if queues else ()
 
     def _init(self) -> Function:
-        first, looks_up = Var("firstRow", Scalar.INT64), bool(self.memory.picked)
-        lookup = Assign(INDICES, INDEX_ADDRESS), Assign(FIRST_GROUP, first // groups("groupRows"))
+        first, longer = Var("firstRow", Scalar.INT64), tiling("longerBlocks")
+        extra = groups("groupRows") if self.memory.in_groups else number(1)
         bypasses = [
             BypassL2(o.gm) for o in self.operands if o.is_input and self.memory.access[o] is Access.ROWS
         ]
         body = (
             *(Assign(_MEMBERS[data.role], data.parameter) for data in self.tiling_data),
-            *own_block(
-                first,
-                _BLOCK_ROWS,
-                *map(tiling, ("totalRows", "blockRows", "longerBlocks", "tileRows")),
-                has_block=self.takes_block,
-            ),
+            *[Let(BLOCK, BLOCK_INDEX)] * (not self.takes_block),
+            Let(first, BLOCK * tiling("blockRows") + smaller(BLOCK, longer) * extra),
+            Assign(_BLOCK_ROWS, tiling("blockRows") + test("<", BLOCK, longer) * extra),
             Assign(_FETCHED, Const(0, Scalar.INT64)),
-            *lookup * looks_up,
+            *[Assign(INDICES, INDEX_ADDRESS)] * self.memory.looks_up,
+            *[Assign(FIRST_GROUP, first // extra)] * bool(self.memory.picked),
             *(
                 SetGlobal(operand.gm, operand.address, self._copies.offset(operand, first))
                 for operand in self.operands

@@ -1,9 +1,9 @@
-"""The copies of a kernel of whole rows. With a lookup, a tile is groups of rows, each with an index."""
+"""The copies of a kernel of whole rows. Where rows come in groups, a tile is whole groups."""
 
 from collections.abc import Callable, Iterator, Sequence
 
-from opgen.ir.expressions import ZERO, Apply, Callee, Expr, Scalar, Var, number, sliced, smaller
-from opgen.ir.kernel import Block, Copy, For, Let, Queueing, Rows, Statement
+from opgen.ir.expressions import ZERO, Apply, Callee, Expr, Scalar, Var, number, sliced, smaller, test
+from opgen.ir.kernel import Assign, Block, Copy, For, Let, Queueing, Rows, Statement, While
 from opgen.schedule.kernel_class import BLOCK
 from opgen.schedule.model import Access
 from opgen.schedule.queues import Operand, TileQueue, steps
@@ -27,7 +27,7 @@ class RowCopies:
             return BLOCK * SUM_COUNT * _LENGTH
         if access is not Access.ROWS:
             return row if access is Access.PER_ROW else ZERO
-        if self._memory.picked:
+        if self._memory.in_groups:
             return row // _GROUP_ROWS * self._stride(operand, "Group")
         return row * self._stride(operand, "Row")
 
@@ -72,8 +72,28 @@ class RowCopies:
             yield Let(first, FIRST_GROUP + ROW // _GROUP_ROWS)
             yield For(_AT, ROWS // _GROUP_ROWS, number(1), (index, *map(copy, operands)))
 
+    def _in_turn(self, operands: Sequence[Operand]) -> Iterator[Statement]:
+        """One copy takes the tile's rows of a tensor, or those up to its end."""
+        count, taken, period = Var("count", Scalar.UINT32), Var("taken", Scalar.UINT32), groups("tableRows")
+        done = Var("done", Scalar.UINT32)
+
+        def copy(operand: Operand) -> Copy:
+            pitch = _GROUP_ROWS * _PITCH if self._memory.unit(operand) == "tile" else _PITCH
+            stride = self._stride(operand, "Group")
+            places = sliced(operand.local, done * pitch), sliced(operand.gm, _TABLE_ROW * stride)
+            return Copy(*places, _LENGTH, Rows(taken, stride, pitch))
+
+        if operands:
+            arguments = FIRST_GROUP + ROW // _GROUP_ROWS, period
+            first = Apply(Callee("opgen::rows::RowInTurn", "table_rows"), arguments, Scalar.INT64)
+            yield Let(count, ROWS // _GROUP_ROWS)
+            yield from (Let(done, ZERO, is_mutable=True), Let(_TABLE_ROW, first, is_mutable=True))
+            rest = Assign(done, done + taken), Assign(_TABLE_ROW, ZERO)
+            body = Let(taken, smaller(period - _TABLE_ROW, count - done)), *map(copy, operands), *rest
+            yield While(test("<", done, count), body)
+
     def through(self, queues: Sequence[TileQueue], before: Queueing, after: Queueing) -> Block:
-        if not self._memory.picked:
+        if not self._memory.in_groups:
             blocks = ((*q.step(before), *map(self._whole, q.operands), *q.step(after)) for q in queues)
             return tuple(statement for block in blocks for statement in block)
 
@@ -85,5 +105,6 @@ class RowCopies:
             *map(self._whole, having(Access.SHARED_ROW, Access.PER_ROW)),
             *self._in_runs(having(Access.ROWS)),
             *self._looked_up(having(Access.PICKED_ROW)),
+            *self._in_turn(having(Access.GROUP_ROW)),
             *steps(queues, after),
         )

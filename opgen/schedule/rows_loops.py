@@ -79,7 +79,9 @@ class LoopsCompute:
         self._scalars, self._definitions = scalars, definitions
         self._locals = Locals(operand.local.name for operand in memory.operands)
         self._last_read = max(self._users(memory.in_queues))
-        self._takes_columns = not (memory.picked or memory.summed) and any(map(self._minds_rows, self._loops))
+        self._takes_columns = not (memory.in_groups or memory.summed) and any(
+            map(self._minds_rows, self._loops)
+        )
         self.computing = "kAlsoByColumns" if self._takes_columns else "kInRegisters"
         self.work = 2 * len(self._loops), round(sum(own.cycles for own in self._loops))
 

@@ -16,7 +16,15 @@ from opgen.memory.row_banks import choose_sides
 from opgen.memory.row_work import repeatable_planes, row_work
 from opgen.passes.row_operands import strided_ops
 from opgen.schedule.conversions import needs_no_cast, passes_through_halves
-from opgen.schedule.model import MOST_TRIAL_BUFFERS, Access, Kernel, RowSpecialisation, StagedKernel, Typing
+from opgen.schedule.model import (
+    FOR_GROUPS,
+    MOST_TRIAL_BUFFERS,
+    Access,
+    Kernel,
+    RowSpecialisation,
+    StagedKernel,
+    Typing,
+)
 from opgen.schedule.names import Namer, OperatorNames, pascal
 from opgen.schedule.queues import Operand, TileQueue, queues_for
 from opgen.schedule.row_code import operand_stems
@@ -25,17 +33,18 @@ from opgen.schedule.templating import Template
 # As in _common/tiling/row_sizes.h and row_groups.h.
 _LENGTHS = ("tile", "reduced", "shared", "picked", "slabs", "blocks")
 _FIELDS = {
-    **dict.fromkeys(["totalRows", "blockRows"], Scalar.INT64),
-    **dict.fromkeys(["tileRows", "rowLength", "pitch", "bandLength"], Scalar.UINT32),
-    **{f"{unit}Length": Scalar.UINT32 for unit in _LENGTHS},
+    "blockRows": Scalar.UINT32,
+    **dict.fromkeys(["tileRows", "rowLength", "pitch", "bandLength"], Scalar.UINT16),
+    **{f"{unit}Length": Scalar.UINT16 for unit in _LENGTHS},
     **dict.fromkeys(["longerBlocks", "inBuffers", "outBuffers", "pieces", "pieceRepeats"], Scalar.UINT8),
     **dict.fromkeys(["bypassesL2", "byColumns"], Scalar.BOOL),
 }
-ROW_TILING = Struct("opgen::rows::RowTiling", tuple(Var(*field) for field in _FIELDS.items()), size=64)
+ROW_TILING = Struct("opgen::rows::RowTiling", tuple(Var(*field) for field in _FIELDS.items()), size=32)
 TILING = Var("tiling_", Struct(ROW_TILING.name))
 _GROUP_FIELDS = {
     "tableRows": Scalar.INT64,
-    **dict.fromkeys(["indexStride", "groupRows", "runRows"], Scalar.UINT32),
+    "indexStride": Scalar.UINT32,
+    **dict.fromkeys(["groupRows", "runRows"], Scalar.UINT16),
     **dict.fromkeys(["hasLongIndices", "wraps"], Scalar.BOOL),
 }
 ROW_GROUPS = Struct("opgen::rows::Groups", tuple(Var(*field) for field in _GROUP_FIELDS.items()), size=24)
@@ -84,8 +93,8 @@ class RowsMemory:
         self.is_fixed = has_fixed_queues(kernel)
         self.access: dict[Operand, Access] = {}
         shared, picked = (
-            {at for at, own in enumerate(special.accesses) if own is access}
-            for access in (Access.SHARED_ROW, Access.PICKED_ROW)
+            {at for at, own in enumerate(special.accesses) if own in accesses}
+            for accesses in ([Access.SHARED_ROW], FOR_GROUPS)
         )
         self.repeatable = self._repeatable(shared | picked)
         # No register takes over the room of a row that lasts, or of less than a tile.
@@ -104,7 +113,8 @@ class RowsMemory:
             self.access[operand] = access
         self.operands = list(self.access)
         self.operand_in = {operand.buffers[0]: operand for operand in self.operands}
-        self.picked = [operand for operand in self.operands if self.access[operand] is Access.PICKED_ROW]
+        self.picked = [operand for operand in self.operands if self.access[operand] in FOR_GROUPS]
+        self.in_groups, self.looks_up = special.in_groups, Access.PICKED_ROW in special.accesses
         self._make_queues()
         self.layouts = {typing: self._layout(typing) for typing in special.typings}
 

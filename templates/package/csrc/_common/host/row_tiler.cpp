@@ -66,20 +66,6 @@ public:
         return Chosen();
     }
 
-    std::optional<Choice> InWholeRows()
-    {
-        if (!TileWholeRows()) {
-            return std::nullopt;
-        }
-        // A lookup's long arguments would cost the general kernel more than cutting short rows gains.
-        const bool looksUp = std::any_of(problem_.tensors, problem_.tensors + problem_.inputs,
-                                         [](const Tensor& input) { return input.indices != kNoTensor; });
-        if (!problem_.reduces && !(looksUp && cols_ <= kFullTileLanes)) {
-            TileFreely();
-        }
-        return split_.tileCols < cols_ ? std::nullopt : std::optional(Chosen());
-    }
-
 private:
     Choice Chosen() const
     {
@@ -554,12 +540,6 @@ Choice ChooseTiles(const Problem& problem, const Work& work, const PassWork& pas
                    const TilingOptions& options, Sharing sharing)
 {
     return Tiler(problem, work, passes, ubUse, options, sharing).Run();
-}
-
-std::optional<Choice> ChooseWholeRows(const Problem& problem, const Work& work, const UbUseOf& ubUse,
-                                      const TilingOptions& options)
-{
-    return Tiler(problem, work, {}, ubUse, options, Sharing::kNever).InWholeRows();
 }
 
 }  // namespace opgen::rows

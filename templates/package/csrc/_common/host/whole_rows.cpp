@@ -1,6 +1,6 @@
 #include "_common/tiling/whole_rows.h"
 
-#include "_common/host/row_shapes.h"
+#include "_common/host/whole_row_tiler.h"
 
 namespace opgen::rows {
 namespace {
@@ -10,153 +10,187 @@ bool FitsAWord(int64_t stride, const Tensor& tensor)
     return stride >= 0 && stride <= INT32_MAX / tensor.elementBytes;
 }
 
-const Tensor* FirstPicked(const Problem& problem)
+// Whether each dimension after this one carries on where the one before it ends.
+bool IsOneRun(const Space& space, const Tensor& tensor, int from)
 {
-    const Tensor* end = problem.tensors + problem.inputs;
-    const Tensor* found = std::find_if<const Tensor*>(problem.tensors, end, [](const Tensor& input) {
-        return input.source == Source::kMemory && input.indices != kNoTensor;
-    });
-    return found == end ? nullptr : found;
-}
-
-// The rows that share an index are the innermost dimension of the rows, or each has its own.
-int64_t GroupRows(const Problem& problem)
-{
-    const Tensor* picked = FirstPicked(problem);
-    return picked != nullptr && problem.tensors[picked->indices].stride[0] == 0 ? problem.space.shape[0] : 1;
-}
-
-int64_t BetweenGroups(const Problem& problem, const Tensor& tensor)
-{
-    return tensor.stride[GroupRows(problem) > 1];
-}
-
-bool IsMatrix(const Problem& problem)
-{
-    const Space& space = problem.space;
-    return space.dims <= 1 + (GroupRows(problem) > 1) && space.outer == 1 && space.lineRows == 1 &&
-           !space.reducesDown && space.cols > 0 && space.rows > 0;
-}
-
-// By the same indices as every other.
-bool IsPicked(const Problem& problem, const Tensor& tensor)
-{
-    const Tensor& first = *FirstPicked(problem);
-    const Tensor& own = problem.tensors[tensor.indices];
-    const Tensor& indices = problem.tensors[first.indices];
-    return tensor.stride[0] == 0 && tensor.stride[1] == 0 && FitsAWord(tensor.tableStride, tensor) &&
-           tensor.tableRows == first.tableRows && tensor.indexing == first.indexing &&
-           own.stored == indices.stored &&
-           problem.addresses[tensor.indices] == problem.addresses[first.indices] &&
-           std::equal(own.stride, own.stride + 2, indices.stride) && BetweenGroups(problem, own) <= INT32_MAX;
-}
-
-bool Suits(const Problem& problem, const Tensor& tensor, Access access)
-{
-    const Space& space = problem.space;
-    const bool isPerRow = tensor.isReduced || tensor.colStride == 0 || space.cols == 1;
-    if (tensor.source != Source::kMemory || (tensor.indices != kNoTensor) != (access == Access::kPickedRow) ||
-        tensor.addsTo != kNoTensor || tensor.summed != (access == Access::kSummedRow) ||
-        (access == Access::kPerRow ? !isPerRow : tensor.isReduced || tensor.colStride != 1)) {
-        return false;
+    for (int dim = from; dim + 1 < space.dims; ++dim) {
+        if (tensor.stride[dim + 1] != tensor.stride[dim] * space.shape[dim]) {
+            return false;
+        }
     }
-    const int64_t stride = tensor.stride[0];
-    switch (access) {
-        case Access::kPickedRow:
-            return IsPicked(problem, tensor);
-        case Access::kSummedRow:
-            return true;
-        case Access::kRows:
-            return space.rows == 1 ||
-                   (stride >= space.cols && FitsAWord(stride, tensor) && FitsAWord(tensor.stride[1], tensor));
-        default:
-            return space.rows == 1 || (stride == (access == Access::kPerRow) && tensor.run >= space.rows);
-    }
+    return true;
 }
 
-Groups GroupsOf(const Problem& problem, const Tensor& picked, std::initializer_list<Use> uses,
-                uint32_t tileRows)
+// The innermost dimension of the rows is a group, unless each of its rows has its own row of a table.
+bool HasInnerGroups(const Problem& problem)
 {
-    const Tensor& indices = problem.tensors[picked.indices];
-    const auto groupRows = static_cast<uint32_t>(GroupRows(problem));
-    const bool isOneRun = std::all_of(uses.begin(), uses.end(), [&](const Use& use) {
-        return use.access != Access::kRows || problem.tensors[use.tensor].run >= problem.space.rows;
-    });
-    return {picked.tableRows,
-            static_cast<uint32_t>(BetweenGroups(problem, indices)),
-            groupRows,
-            isOneRun ? tileRows : groupRows,
-            indices.stored == Dtype::kInt64,
-            picked.indexing == Indexing::kWrappedRows};
-}
-
-// A register along such a row would be mostly empty, and each row a copy of a few bytes.
-bool GoesByColumns(const Problem& problem, std::initializer_list<Use> uses)
-{
-    const Space& space = problem.space;
-    return space.cols < kRepeatLanes / 2 && space.rows > space.cols &&
-           std::all_of(uses.begin(), uses.end(), [&](const Use& use) {
-               return use.access != Access::kRows || problem.tensors[use.tensor].stride[0] == space.cols;
+    return problem.space.dims > 1 &&
+           std::none_of(problem.tensors, problem.tensors + problem.inputs, [&](const Tensor& input) {
+               const bool repeats = input.stride[0] != 0 && input.stride[1] == 0;
+               return input.source == Source::kMemory &&
+                      (input.indices == kNoTensor ? repeats : problem.tensors[input.indices].stride[0] != 0);
            });
 }
 
-// The registers in a piece of a row: few enough for pieces to overlap, and with the least padding.
-int64_t PieceRepeats(int64_t cols)
-{
-    constexpr int64_t kMost = 8;
-    const int64_t all = DivideUp(cols, kRepeatLanes);
-    int64_t best = std::min(all, kMost);
-    for (int64_t repeats = best - 1; repeats >= kMost / 2; --repeats) {
-        best = RoundUp(all, repeats) < RoundUp(all, best) ? repeats : best;
+// A call's tensors, as one kernel takes them.
+class Match {
+public:
+    Match(const Problem& problem, const Uses& uses)
+        : problem_(problem), space_(problem.space), uses_(uses), groupDim_(HasInnerGroups(problem))
+    {
+        table_ = First(Access::kPickedRow) != nullptr ? First(Access::kPickedRow) : First(Access::kGroupRow);
+        const bool isOneGroup = table_ != nullptr && space_.dims == 1 && Picker(*table_).stride[0] == 0;
+        groupRows_ = groupDim_ == 1 || isOneGroup ? space_.shape[0] : 1;
     }
-    return best;
-}
 
-RowTiling RowTilingOf(const Problem& problem, const Split& split, bool hasReducedValues, Computing computing)
-{
-    const bool onTiles = computing == Computing::kOnTiles;
-    const bool byColumns = computing == Computing::kAlsoByColumns;
-    const int64_t rows = RoundUp(split.tileRows, GroupRows(problem));
-    const int64_t repeats = problem.reduces ? PieceRepeats(split.tileCols) : 0;
-    const int64_t pieces = problem.reduces ? DivideUp(split.tileCols, repeats * kRepeatLanes) : 1;
-    const int64_t pitch = onTiles      ? Pitch(split.tileCols, split)
-                          : byColumns  ? split.tileCols
-                          : pieces > 1 ? pieces * repeats * kRepeatLanes
-                                       : RoundUp(split.tileCols, split.pitchStep);
-    const int64_t band =
-        onTiles && TakesBands(pitch, rows) ? std::min(kWeightLanes / pitch, rows) * pitch : pitch;
-    const ScratchBlocks scratch = ScratchFor(rows, hasReducedValues ? pitch : 0);
-    RowTiling tiling{};
-    tiling.totalRows = problem.space.rows;
-    tiling.tileRows = static_cast<uint32_t>(rows);
-    tiling.rowLength = static_cast<uint32_t>(split.tileCols);
-    tiling.pitch = static_cast<uint32_t>(pitch);
-    tiling.tileLength =
-        static_cast<uint32_t>(RoundUp(RoundUp(rows, byColumns ? kRepeatLanes : 1) * pitch, kBankRowLanes));
-    tiling.reducedLength = static_cast<uint32_t>(RoundUp(rows, kBankRowLanes));
-    tiling.bandLength = static_cast<uint32_t>(band);
-    tiling.sharedLength = static_cast<uint32_t>(RoundUp(band, kBankRowLanes));
-    tiling.pickedLength = static_cast<uint32_t>(RoundUp(rows / GroupRows(problem) * pitch, kBankRowLanes));
-    tiling.slabsLength = static_cast<uint32_t>(scratch.slabs * kBlockLanes);
-    tiling.blocksLength = static_cast<uint32_t>(scratch.blocks * kBlockLanes);
-    tiling.pieces = static_cast<uint8_t>(pieces);
-    tiling.pieceRepeats = static_cast<uint8_t>(repeats);
-    tiling.byColumns = byColumns;
-    return tiling;
-}
+    bool Holds() const
+    {
+        const bool isMatrix = !space_.reducesDown && !space_.reducesOuter && space_.lineRows <= 1;
+        return isMatrix && space_.cols > 0 && Rows() > 0 && (uses_.inGroups || space_.dims == 1) &&
+               All([&](const Tensor& tensor, Access access) { return Suits(tensor, access); });
+    }
+
+    Matrix AsMatrix(Computing computing) const
+    {
+        const bool leavesColumns = computing == Computing::kAlsoByColumns && !GoesByColumns();
+        return {Rows(), groupRows_, leavesColumns ? Computing::kInRegisters : computing,
+                problem_.reduces || First(Access::kPerRow) != nullptr};
+    }
+
+    Groups GroupsOf(uint16_t tileRows) const
+    {
+        const bool isOneRun = All([&](const Tensor& tensor, Access access) {
+            return access != Access::kRows || IsOneRun(space_, tensor, 0);
+        });
+        Groups groups{};
+        groups.groupRows = static_cast<uint16_t>(groupRows_);
+        groups.runRows = isOneRun ? tileRows : groups.groupRows;
+        if (table_ != nullptr && table_->indices != kNoTensor) {
+            groups.tableRows = table_->tableRows;
+            groups.indexStride = static_cast<uint32_t>(Picker(*table_).stride[groupDim_]);
+            groups.hasLongIndices = Picker(*table_).stored == Dtype::kInt64;
+            groups.wraps = table_->indexing == Indexing::kWrappedRows;
+        } else if (table_ != nullptr) {
+            groups.tableRows = Period(*table_);
+        }
+        return groups;
+    }
+
+    const Tensor* First(Access access) const
+    {
+        const auto isIt = [=](const Use& use) { return use.access == access; };
+        const Use* use = std::find_if(uses_.each.begin(), uses_.each.end(), isIt);
+        return use == uses_.each.end() ? nullptr : problem_.tensors + use->tensor;
+    }
+
+private:
+    int64_t Rows() const { return space_.rows * space_.outer; }
+
+    template <typename Test>
+    bool All(Test holds) const
+    {
+        return std::all_of(uses_.each.begin(), uses_.each.end(),
+                           [&](const Use& use) { return holds(problem_.tensors[use.tensor], use.access); });
+    }
+
+    // What steps from one group's row to the next.
+    const Tensor& Picker(const Tensor& table) const
+    {
+        return table.indices == kNoTensor ? table : problem_.tensors[table.indices];
+    }
+
+    bool IsConstantFrom(const Tensor& tensor, int dim) const
+    {
+        return std::all_of(tensor.stride + dim, tensor.stride + space_.dims,
+                           [](int64_t s) { return s == 0; });
+    }
+
+    // After so many groups, their rows begin again. It is 0 if they follow no such order.
+    int64_t Period(const Tensor& tensor) const
+    {
+        return IsConstantFrom(tensor, 0)               ? 1
+               : IsOneRun(space_, tensor, groupDim_)   ? Rows() / groupRows_
+               : IsConstantFrom(tensor, groupDim_ + 1) ? space_.shape[groupDim_]
+                                                       : 0;
+    }
+
+    // By the same indices as every other.
+    bool IsPicked(const Tensor& tensor) const
+    {
+        const Tensor& own = Picker(tensor);
+        const Tensor& indices = Picker(*table_);
+        return table_->indices != kNoTensor && IsConstantFrom(tensor, 0) &&
+               FitsAWord(tensor.tableStride, tensor) && tensor.tableRows == table_->tableRows &&
+               tensor.indexing == table_->indexing && own.stored == indices.stored &&
+               problem_.addresses[tensor.indices] == problem_.addresses[table_->indices] &&
+               std::equal(own.stride, own.stride + space_.dims, indices.stride) &&
+               IsOneRun(space_, own, groupDim_) && own.stride[groupDim_] <= INT32_MAX;
+    }
+
+    bool IsGroupRow(const Tensor& tensor) const
+    {
+        const int64_t period = Period(tensor);
+        const int64_t stride = tensor.stride[groupDim_];
+        return period > 0 && period == Period(*table_) && (groupRows_ == 1 || tensor.stride[0] == 0) &&
+               (period == 1 || (stride >= space_.cols && FitsAWord(stride, tensor)));
+    }
+
+    bool Suits(const Tensor& tensor, Access access) const
+    {
+        const bool isPerRow = tensor.isReduced || tensor.colStride == 0 || space_.cols == 1;
+        if (tensor.source != Source::kMemory || tensor.addsTo != kNoTensor ||
+            (tensor.indices != kNoTensor) != (access == Access::kPickedRow) ||
+            tensor.summed != (access == Access::kSummedRow) ||
+            (access == Access::kPerRow ? !isPerRow : tensor.isReduced || tensor.colStride != 1)) {
+            return false;
+        }
+        const int64_t stride = tensor.stride[0];
+        switch (access) {
+            case Access::kPickedRow:
+                return IsPicked(tensor);
+            case Access::kGroupRow:
+                return IsGroupRow(tensor);
+            case Access::kRows:
+                return Rows() == 1 ||
+                       (stride >= space_.cols && FitsAWord(stride, tensor) &&
+                        FitsAWord(tensor.stride[groupDim_], tensor) && IsOneRun(space_, tensor, groupDim_));
+            case Access::kPerRow:
+                return Rows() == 1 || (stride == 1 && IsOneRun(space_, tensor, 0));
+            default:
+                return access == Access::kSummedRow || IsConstantFrom(tensor, 0);
+        }
+    }
+
+    // Along such rows a register would be half empty or more. Gathers from even strides meet in the banks.
+    bool GoesByColumns() const
+    {
+        const bool isShort = space_.cols < (space_.cols % 4 == 0 ? kRepeatLanes / 2 : kRepeatLanes);
+        return isShort && Rows() > space_.cols && All([&](const Tensor& tensor, Access access) {
+                   return access != Access::kRows || tensor.stride[0] == space_.cols;
+               });
+    }
+
+    const Problem& problem_;
+    const Space& space_;
+    const Uses& uses_;
+    const int groupDim_;  // the one that steps from group to group
+    const Tensor* table_;
+    int64_t groupRows_;
+};
 
 // A sum's rounding errors grow with its terms: tiles, or in registers single rows.
-Sums AllocateSums(const Problem& problem, const Blocks& blocks, Computing computing)
+Sums AllocateSums(const Problem& problem, const Matrix& matrix, const Blocks& blocks)
 {
     constexpr int64_t kRowsPerSum = 128;
     const RowTiling& tiling = blocks.tiling;
-    const int64_t rows = computing == Computing::kOnTiles ? kTilesPerSum * tiling.tileRows
-                                                          : RoundUp(kRowsPerSum, tiling.tileRows);
-    const int64_t count = DivideUp(DivideUp(problem.space.rows, blocks.cores * tiling.tileRows) * tiling.tileRows, rows);
+    const int64_t rows = matrix.computing == Computing::kOnTiles ? kTilesPerSum * tiling.tileRows
+                                                                 : RoundUp(kRowsPerSum, tiling.tileRows);
+    const int64_t count = DivideUp(tiling.blockRows + (tiling.longerBlocks > 0) * matrix.groupRows, rows);
     for (int at = problem.inputs; at < problem.inputs + problem.outputs; ++at) {
         if (Tensor& output = problem.tensors[at]; output.summed) {
             output.tableRows = blocks.cores * count;
-            problem.addresses[at] = problem.workspace.Allocate(output.tableRows * tiling.rowLength * kLaneBytes);
+            problem.addresses[at] =
+                problem.workspace.Allocate(output.tableRows * tiling.rowLength * kLaneBytes);
         }
     }
     return {static_cast<uint32_t>(count), static_cast<uint32_t>(rows)};
@@ -164,57 +198,27 @@ Sums AllocateSums(const Problem& problem, const Blocks& blocks, Computing comput
 
 }  // namespace
 
-std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_list<Use> uses,
+std::optional<Blocks> SplitIntoBlocks(const Problem& problem, const Uses& uses,
                                       std::initializer_list<Instance> instances, const Work& work,
                                       Computing computing, const TilingOptions& options)
 {
-    const Space& space = problem.space;
-    const auto suits = [&](const Use& use) {
-        return Suits(problem, problem.tensors[use.tensor], use.access);
-    };
     const auto isStoredAs = [&](const Use& use, Dtype dtype) {
         return problem.tensors[use.tensor].stored == dtype;
     };
     const Instance* instance = std::find_if(instances.begin(), instances.end(), [&](const Instance& one) {
-        return std::equal(uses.begin(), uses.end(), one.dtypes.begin(), isStoredAs);
+        return std::equal(uses.each.begin(), uses.each.end(), one.dtypes.begin(), isStoredAs);
     });
-    const auto has = [&](Access access) {
-        return std::any_of(uses.begin(), uses.end(), [=](const Use& use) { return use.access == access; });
-    };
-    if (!IsMatrix(problem) || has(Access::kPickedRow) != (FirstPicked(problem) != nullptr) ||
-        GroupRows(problem) > kMaxTileRows / 2 || !std::all_of(uses.begin(), uses.end(), suits) ||
-        instance == instances.end()) {
+    const Match match(problem, uses);
+    if (instance == instances.end() || !match.Holds()) {
         return std::nullopt;
     }
-
-    if (computing == Computing::kAlsoByColumns && !GoesByColumns(problem, uses)) {
-        computing = Computing::kInRegisters;
+    const Matrix matrix = match.AsMatrix(computing);
+    std::optional<Blocks> blocks = TileMatrix(problem, matrix, *instance, work, options);
+    if (blocks && uses.inGroups) {
+        blocks->groups = match.GroupsOf(blocks->tiling.tileRows);
     }
-    const bool hasReducedValues = problem.reduces || has(Access::kPerRow);
-    const UbUseOf ubUse = [&](const Split& split) {
-        return instance->ubUse(RowTilingOf(problem, split, hasReducedValues, computing));
-    };
-    const std::optional<Choice> tile = ChooseWholeRows(problem, work, ubUse, options);
-    if (!tile) {
-        return std::nullopt;
-    }
-    RowTiling tiling = RowTilingOf(problem, tile->split, hasReducedValues, computing);
-    if (tiling.tileRows > kMaxTileRows) {
-        return std::nullopt;
-    }
-    const int64_t tiles = DivideUp(space.rows, tiling.tileRows);
-    const int64_t cores = std::min(tile->cores, tiles);
-    tiling.blockRows = tiles / cores * tiling.tileRows;
-    tiling.longerBlocks = static_cast<uint8_t>(tiles % cores);
-    tiling.inBuffers = static_cast<uint8_t>(tile->buffers.in);
-    tiling.outBuffers = static_cast<uint8_t>(tile->buffers.out);
-    tiling.bypassesL2 = tile->outgrowsL2;
-    Blocks blocks{instance->key, static_cast<uint32_t>(cores), tiling, {}, {}};
-    if (has(Access::kSummedRow)) {
-        blocks.sums = AllocateSums(problem, blocks, computing);
-    }
-    if (const Tensor* picked = FirstPicked(problem)) {
-        blocks.groups = GroupsOf(problem, *picked, uses, tiling.tileRows);
+    if (blocks && match.First(Access::kSummedRow) != nullptr) {
+        blocks->sums = AllocateSums(problem, matrix, *blocks);
     }
     return blocks;
 }
@@ -226,7 +230,7 @@ uint32_t RowStride(const Problem& problem, int tensor)
 
 uint32_t GroupStride(const Problem& problem, int tensor)
 {
-    return static_cast<uint32_t>(BetweenGroups(problem, problem.tensors[tensor]));
+    return static_cast<uint32_t>(problem.tensors[tensor].stride[HasInnerGroups(problem)]);
 }
 
 uint32_t TableStride(const Problem& problem, int tensor)

@@ -20,7 +20,8 @@ private:
     uint32_t bytes_;
 };
 
-// Its buffers go round in order. Each has an event number, for one flag that says filled and one that says free.
+// Its buffers go round in order. Each has an event number, for one flag that says filled and one that says
+// free.
 template <AscendC::TPosition kPosition>
 class FixedQueue {
 public:

@@ -104,15 +104,11 @@ __aicore__ inline void ApplyToColumns(const AscendC::LocalTensor<T>& dst, const 
     }
 }
 
-// The same, where the row has been repeated up to `band` lanes.
+// The same for a row that is long, or has been repeated up to `band` lanes.
 template <Operation kOperation, bool kTileFirst = true>
 __aicore__ inline void ApplyBand(const Floats& dst, const Floats& full, const Floats& rows, uint32_t band,
                                  const Shape& box)
 {
-    if (band == box.pitch) {
-        ApplyToColumns<kOperation, kTileFirst>(dst, full, rows, box.Padded());
-        return;
-    }
     for (uint32_t at = 0; at < box.Count(); at += band) {
         const Floats part = full[at];
         Combine<kOperation>(dst[at], kTileFirst ? part : rows, kTileFirst ? rows : part,

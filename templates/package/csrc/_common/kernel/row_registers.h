@@ -89,7 +89,8 @@ __simd_callee__ inline void Gather(Reg::RegTensor<Lane>& dst, __ubuf__ Stored* s
     } else {
         Reg::RegTensor<Stored> stored;
         if constexpr (sizeof(Stored) == 1) {
-            Reg::Gather((Reg::RegTensor<uint16_t>&)stored, (__ubuf__ uint8_t*)src, (ShortIndices&)places, mask);
+            Reg::Gather((Reg::RegTensor<uint16_t>&)stored, (__ubuf__ uint8_t*)src, (ShortIndices&)places,
+                        mask);
         } else if constexpr (sizeof(Stored) == 2) {
             Reg::Gather(stored, src, (ShortIndices&)places, mask);
         } else {

@@ -1,5 +1,5 @@
-// More tiling data, for a kernel that looks rows up in a table. Each index serves a group of rows, as a
-// token's position does its heads. A tile is whole groups.
+// More tiling data, for a kernel whose rows come in groups, as a token's heads do. A group may share a row
+// of a table. A tile is whole groups.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +9,8 @@ namespace opgen::rows {
 struct Groups {
     int64_t tableRows;
     uint32_t indexStride;
-    uint32_t groupRows;
-    uint32_t runRows;  // those that one copy can take: a group's, or a tile's
+    uint16_t groupRows;
+    uint16_t runRows;  // those that one copy can take: a group's, or a tile's
     bool hasLongIndices;
     bool wraps;  // a negative index counts from the end
 };

@@ -20,19 +20,18 @@ constexpr uint32_t kFewSlabs = 4;
 
 // The tiling data of a kernel whose tiles are whole rows. Lengths are in elements.
 struct RowTiling {
-    int64_t totalRows;
-    int64_t blockRows;  // those that a core takes
-    uint32_t tileRows;  // those that UB holds at once
-    uint32_t rowLength;
-    uint32_t pitch;          // from one row to the next in UB
-    uint32_t tileLength;     // of a buffer for a tile
-    uint32_t reducedLength;  // of a buffer for one value a row
-    uint32_t bandLength;     // a shared row is repeated to this length
-    uint32_t sharedLength;   // of a buffer for that
-    uint32_t pickedLength;   // of a buffer for the rows that a tile looks up
-    uint32_t slabsLength;    // of the two buffers between rows and their reductions
-    uint32_t blocksLength;
-    uint8_t longerBlocks;  // the first cores start sooner, and so many take a tile more
+    uint32_t blockRows;  // those that a core takes
+    uint16_t tileRows;   // those that UB holds at once
+    uint16_t rowLength;
+    uint16_t pitch;          // from one row to the next in UB
+    uint16_t tileLength;     // of a buffer for a tile
+    uint16_t reducedLength;  // of a buffer for one value a row
+    uint16_t bandLength;     // a shared row is repeated to this length
+    uint16_t sharedLength;   // of a buffer for that
+    uint16_t pickedLength;   // of a buffer for one row a group
+    uint16_t slabsLength;    // of the two buffers between rows and their reductions
+    uint16_t blocksLength;
+    uint8_t longerBlocks;  // the first cores start sooner, and so many take a row or a group more
     uint8_t inBuffers;
     uint8_t outBuffers;
     bool bypassesL2;  // the inputs would only push the results out of the cache

@@ -74,7 +74,4 @@ struct PassWork {
 Choice ChooseTiles(const Problem&, const Work&, const PassWork&, const UbUseOf&, const TilingOptions&,
                    Sharing);
 
-// None if the tiles had better be pieces of rows, or must be.
-std::optional<Choice> ChooseWholeRows(const Problem&, const Work&, const UbUseOf&, const TilingOptions&);
-
 }  // namespace opgen::rows

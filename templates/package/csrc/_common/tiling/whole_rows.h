@@ -14,12 +14,18 @@ enum class Access {
     kSharedRow,  // one row for all, as a weight is
     kPerRow,     // contiguous values, one for each row
     kPickedRow,  // a row of a table for each group of rows
+    kGroupRow,   // the next row of a tensor for each group, and after its last the first again
     kSummedRow,  // the gradient of a shared row, to which every row adds
 };
 
 struct Use {
     int tensor;
     Access access;
+};
+
+struct Uses {
+    std::initializer_list<Use> each;
+    bool inGroups;  // rows have two levels, as a token's heads do
 };
 
 // A kernel for one list of dtypes.
@@ -41,7 +47,7 @@ struct Blocks {
 };
 
 // None unless the tensors are as the uses say, have the dtypes of an instance, and a row fits in UB.
-std::optional<Blocks> SplitIntoBlocks(const Problem& problem, std::initializer_list<Use> uses,
+std::optional<Blocks> SplitIntoBlocks(const Problem& problem, const Uses& uses,
                                       std::initializer_list<Instance> instances, const Work& work,
                                       Computing computing, const TilingOptions& options);
 

@@ -1,0 +1,20 @@
+// Choosing the cores, the tile and the buffers of a kernel of whole rows.
+#pragma once
+
+#include "_common/tiling/whole_rows.h"
+
+namespace opgen::rows {
+
+// A call that suits a kernel.
+struct Matrix {
+    int64_t rows;
+    int64_t groupRows;  // a tile, and a core's block, is whole groups
+    Computing computing;
+    bool hasReducedValues;
+};
+
+// Without groups or sums. None if a group does not fit UB, or if cores had better share its rows.
+std::optional<Blocks> TileMatrix(const Problem& problem, const Matrix& matrix, const Instance& instance,
+                                 const Work& work, const TilingOptions& options);
+
+}  // namespace opgen::rows
