@@ -6,12 +6,12 @@ import subprocess
 import pytest
 from support.exported import BLEND, folder_of
 from support.specs import spec
+from support.warnings import GCC
 
 from opgen.export.writing import write_folders
 from opgen.sim.cann_build import AICPU_HEADERS, HOST_HEADERS
 from opgen.sim.cann_eigen import find_eigen
 from opgen.styles import AICPU
-from opgen.toolchain.compiler import find_compiler
 
 WARNINGS = ["-O2", "-Wall", "-Wextra", "-Wshadow", "-Wformat=2", "-Werror"]
 TOOLKIT = HOST_HEADERS[:2]  # all that a custom-op project has, without op_common/
@@ -36,7 +36,7 @@ SAMPLE = [
 def errors(source, *flags, headers=HOST_HEADERS):
     """The simulator's headers stand in for CANN's, and are not what is judged."""
     folders = [word for folder in headers for word in ("-isystem", folder)]
-    command = [*find_compiler().command, "-S", "-o", "/dev/null", *flags, *folders, source]
+    command = [GCC, "-S", "-o", "/dev/null", *flags, *folders, source]
     result = subprocess.run(command, capture_output=True, text=True)
     return result.stderr[:6000] if result.returncode else ""
 

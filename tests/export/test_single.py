@@ -12,13 +12,12 @@ from styles.sample import from_catalog, write_project
 from support.manual import user_environment
 from support.real_headers import needs_torch_npu, system_includes
 from support.specs import REPOSITORY, spec
-from support.warnings import STRICT
+from support.warnings import GCC, STRICT
 
 from opgen.export.single.declarations import parse, without_unused
 from opgen.project.catalog import catalog
 from opgen.resources import TEMPLATES
 from opgen.sim.source_copies import copy_of
-from opgen.toolchain.compiler import find_compiler
 
 SPECS = {
     "blend": spec(
@@ -68,7 +67,7 @@ def test_a_custom_body_and_its_headers_are_in_the_file(tmp_path):
 @pytest.mark.parametrize(("files", "depth"), [("my_blend", "-S"), ("*", "-fsyntax-only")])
 def test_they_compile_cleanly_against_torch_npu(project, files, depth):
     """The package's host code, which softmax has, meets the optimiser in test_real_headers.py."""
-    command = [*find_compiler().command, "-std=c++17", *STRICT, "-DEXTENSION_MODULE_NAME=ops"]
+    command = [GCC, "-std=c++17", *STRICT, "-DEXTENSION_MODULE_NAME=ops"]
     command += ["-D__NPU_ARCH__=2201", *system_includes()]
     unit = b"\n".join(copy_of(path, path.read_bytes()) for path in project.glob(f"ops/{files}/*/*.asc"))
     result = subprocess.run(

@@ -5,13 +5,13 @@ import shutil
 import subprocess
 
 import pytest
+from support.warnings import GCC
 from toolchain.device_code import device_code_problems
 
 from opgen.chips import DAV_2201, DAV_3510
 from opgen.probe.programs import SOURCE, all_probes, program_files
 from opgen.sim.recipes import INCLUDE
 from opgen.sim.source_copies import copy_of
-from opgen.toolchain.compiler import find_compiler
 
 EVERYWHERE = {
     "control": {"Adds(0x7F800001, 0)": "0x7F800001"},
@@ -112,7 +112,7 @@ def test_sources_are_free_of_warnings(tmp_path):
     for source in written_programs(DAV_3510, tmp_path):
         source.write_bytes(copy_of(source, source.read_bytes()))
         command = [
-            *find_compiler().command,
+            GCC,
             *strict,
             "-isystem",
             INCLUDE,

@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 from support.specs import REPOSITORY, spec
 
-from opgen.toolchain.compiler import find_compiler
-
 SPECS = {
     name: spec(f"{name}(Tensor x) -> Tensor", compute, ["float32"], backward="none")
     for name, compute in {"sqrt": "sqrt(x)", "root": "sqrt(x)", "twice": "x + x"}.items()
@@ -44,8 +42,9 @@ def test_hand_written_baselines(project):
     assert report["times"] == "modelled"
 
 
-@pytest.mark.skipif(not shutil.which("valgrind") or find_compiler().is_clang, reason="needs g++ and Valgrind")
-def test_the_footprint_counts_a_kernel_alone(project):
+@pytest.mark.skipif(not all(map(shutil.which, ("valgrind", "g++"))), reason="needs g++ and Valgrind")
+def test_the_footprint_counts_a_kernel_alone(project, monkeypatch):
+    monkeypatch.setenv("CXX", "g++")
     script = BENCHMARK.with_name("kernel_footprint.py")
     arguments = ["sqrt", "root", f"--baseline=root={EXTENSION}", "--json"]
     rows = json.loads(project.run(script, *arguments).stdout)

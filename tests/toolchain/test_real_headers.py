@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 from support.real_headers import needs_torch_npu, system_includes
-from support.warnings import STRICT
+from support.warnings import GCC, STRICT
 
 from opgen.sim.includes import IncludeGraph
 from opgen.sim.recipes import INCLUDE
-from opgen.toolchain.compiler import find_compiler
 
 CSRC = Path(__file__).parents[2] / "generated" / "csrc"
 SAMPLE = ("add", "arange", "embedding", "layer_norm", "rotary_embedding", "sum")
@@ -21,7 +20,7 @@ pytestmark = needs_torch_npu
 
 def compiled(*options):
     # C++17 is what torch used before it moved to C++20.
-    command = [*find_compiler().command, "-std=c++17", *STRICT, "-DNDEBUG", "-DOPGEN_NPU_ARCH=2201"]
+    command = [GCC, "-std=c++17", *STRICT, "-DNDEBUG", "-DOPGEN_NPU_ARCH=2201"]
     command += [f"-I{CSRC}", *system_includes()]
     result = subprocess.run([*command, *options], capture_output=True, text=True)
     return result.stderr or "failed" if result.returncode != 0 else ""

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from styles.sample import write_project
 from support.specs import REPOSITORY
-from support.warnings import STRICT
+from support.warnings import GCC, STRICT
 
 from opgen.chips import find_soc
 from opgen.project.catalog import catalog
@@ -16,7 +16,6 @@ from opgen.project.fresh_tree import fresh_tree
 from opgen.project.project import open_project
 from opgen.sim.recipes import INCLUDE
 from opgen.sim.source_copies import copy_of
-from opgen.toolchain.compiler import find_compiler
 
 SAMPLES = {
     ("ascend910b", "vector"): ["masked_fill", "rms_norm", "embedding", "arange"],
@@ -35,7 +34,7 @@ def warnings_in(root, soc, folders):
         sources = [path for place in places for kind in ("*.asc", "*.cpp") for path in place.glob(kind)]
         sources += csrc.glob("_common/kernel/*.asc")
         assert len(sources) >= len(batch)
-        command = [*find_compiler().command, "-std=c++17", *STRICT, f"-D__NPU_ARCH__={arch.number}"]
+        command = [GCC, "-std=c++17", *STRICT, f"-D__NPU_ARCH__={arch.number}"]
         command += [f"-I{csrc}", *(f"-iquote{place}" for place in places), f"-isystem{INCLUDE}"]
         unit = b"\n".join(copy_of(path, path.read_bytes()) for path in sources)
         result = subprocess.run(

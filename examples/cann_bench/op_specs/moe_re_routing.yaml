@@ -8,13 +8,17 @@ shapes:
   tokens: [A, H]
   expert_token_num_per_rank: [N, E]
   per_token_scales: [A]
-checks: ["expert_token_num_type == 1", "idx_type == 0"]
+checks: ["expert_token_num_type == 1", "idx_type == 0", "A < 2 ** 24"]
 backward: none
 compute: |
-  counts = expert_token_num_per_rank.int()
-  by_expert = counts.t().flatten()
-  old_ends = counts.flatten().cumsum(0, dtype=torch.int32).view(N, E).t().flatten()
-  moves = old_ends - by_expert.cumsum(0, dtype=torch.int32)
-  source = torch.arange(A, dtype=torch.int32) + moves.repeat_interleave(by_expert, output_size=A)
+  # Sums over masks take two launches in all, where scans and repeat_interleave take eight.
+  counts = expert_token_num_per_rank.float()
+  rank, expert = torch.arange(N).float()[:, None], torch.arange(E).float()
+  def start(order):
+      return torch.where(order < order[:, :, None, None], counts, 0).sum((-2, -1))
+  old, new = start(rank * E + expert), start(expert * N + rank)
+  row = torch.arange(A, dtype=torch.int32).float()[:, None, None]
+  is_inside = (new <= row) & (row < new + counts)
+  source = torch.where(is_inside, row + old - new, 0).sum((-2, -1)).int()
   scales = torch.zeros(A, dtype=torch.float32) if per_token_scales is None else per_token_scales[source]
-  return tokens[source], scales, source, counts.sum(0).to(expert_token_num_per_rank.dtype)
+  return tokens[source], scales, source, expert_token_num_per_rank.sum(0).to(expert_token_num_per_rank.dtype)
