@@ -12,6 +12,8 @@ namespace {
 // When all cores copy at once.
 constexpr double kCoreBytesPerCycle = 20;
 constexpr double kLanesPerRepeat = 64;
+// To read an index, and to issue the copies and broadcasts of its rows.
+constexpr double kCyclesPerIndex = 200;
 
 using Jobs = std::vector<LaunchOperands>;
 
@@ -48,15 +50,18 @@ bool AreIndependent(const Jobs& jobs)
 
 double CyclesOfJob(const LaunchOperands& job, const Joint::Member& member)
 {
-    double bytes = 0;
+    int64_t bytes = 0;
+    int64_t indices = 0;
     for (const std::vector<TensorPart>* parts : {&job.inputs, &job.outputs}) {
         for (const TensorPart& part : *parts) {
-            bytes += part.source == Source::kMemory
-                         ? part.layout.WithoutRepeats().Count() * ElementBytes(part.dtype)
-                         : 0;
+            if (part.source == Source::kMemory) {
+                bytes += part.layout.WithoutRepeats().Count() * ElementBytes(part.dtype);
+                indices = std::max(indices, part.rows ? part.rows->indexCount : 0);
+            }
         }
     }
-    return std::max(bytes / kCoreBytesPerCycle, CountOf(job.domain.sizes) / kLanesPerRepeat * member.cycles);
+    const double computing = CountOf(job.domain.sizes) / kLanesPerRepeat * member.cycles;
+    return std::max(bytes / kCoreBytesPerCycle, computing + indices * kCyclesPerIndex);
 }
 
 // Each further core goes to the job that would end last.
