@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -9,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from support.specs import REPOSITORY
 from toolchain.stand_in_cann import StandInCann, ask, make_torch_npu
 from toolchain.trees import AWKWARD_NAME, Steps, Tree, tree_with_copies
 
@@ -152,6 +154,15 @@ def test_wheel(cann, tmp_path):
         )
         archive.extractall(tmp_path / "installed")
     assert ask(tmp_path / "installed", "hasattr(lib, 'one'), lib.two(), lib.arch()") == "False 2 3510"
+
+
+def test_the_cann_bench_script_leaves_a_wheel(cann, tmp_path):
+    Tree(tmp_path, {"one": 1}, "cann_bench")
+    script = shutil.copy(REPOSITORY / "examples/cann_bench/build.sh", tmp_path)
+    subprocess.run(["bash", script, "--soc=Ascend950PR_9589"], check=True)
+    [wheel] = (tmp_path / "dist").glob("cann_bench-*dav3510-*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        assert "cann_bench/_C.abi3.so" in archive.namelist()
 
 
 def test_a_source_archive_builds_without_opgen(cann, tmp_path):
