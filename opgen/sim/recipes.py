@@ -168,11 +168,18 @@ class Recipes:
         )
 
     def extension(
-        self, store: Path, library: Path, objects: Sequence[Step], files: Mapping[Path, bytes]
+        self,
+        store: Path,
+        library: Path,
+        objects: Sequence[Step],
+        files: Mapping[Path, bytes],
+        with_device: bool = True,
     ) -> Step:
         """Links a torch extension. The step's folder, with `files` in it, is fit for PYTHONPATH."""
         options = ("-shared", "-Wl,--no-undefined", *self._torch_libraries)
-        return self._link(store, library, [*objects, self.device, self.runtime], options, files)
+        return self._link(
+            store, library, [*objects, *[self.device] * with_device, self.runtime], options, files
+        )
 
     def program(self, store: Path, name: str, objects: Sequence[Step]) -> Step:
         return self._link(store, Path(name), [*objects, *self.runtime_objects], (), {})

@@ -3,5 +3,4 @@ dtypes: [float16, bfloat16, float32]
 arg_dtypes:
   mask: [int8, uint8, float16, bfloat16, float32]
 backward: none
-precision: fast
 compute: (x * mask * scale).to(x.dtype)

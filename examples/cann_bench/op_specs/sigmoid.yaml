@@ -1,5 +1,4 @@
 schema: "sigmoid(Tensor x) -> Tensor y"
 dtypes: [float16, bfloat16, float32]
 backward: none
-precision: fast
 compute: torch.sigmoid(x)
