@@ -1,5 +1,6 @@
 """For each launch of a call, the line of the spec that brings it about."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -26,19 +27,28 @@ def _stage_number(task: str) -> int:
     return int(task.partition("/")[2] or 0)
 
 
+def _below(node: Node) -> list[Node]:
+    return in_dependency_order([node], lambda each: () if each.on_host else each.operands)
+
+
+def _functions(node: Node) -> Counter[object]:
+    return Counter(each.detail for each in _below(node) if each.role in (Role.PRIMITIVE, Role.REDUCE))
+
+
 def _source(operator: Operator, node: Node) -> Source | None:
-    """The innermost expression that holds it. Fusion has rebuilt the node, but its detail is the same."""
-
-    def is_it(other: Node) -> bool:
-        return other is node or (
-            node.role in _OWN_SHAPES and other.detail == node.detail and not other.on_host
-        )
-
+    """The innermost expression that holds it. Fusion has rebuilt the node, so it is the most alike."""
+    holders: dict[Node, Source] = {}
     for branch in operator.branches:
         for named, source in branch.sources.items():
-            if any(map(is_it, in_dependency_order([named], lambda each: each.operands))):
-                return source
-    return None
+            holders = dict.fromkeys(_below(named), source) | holders
+    if node in holders or node.role not in _OWN_SHAPES:
+        return holders.get(node)
+    own = _functions(node)
+    alike = [other for other in holders if other.role is node.role and other.detail == node.detail]
+    nearest = min(
+        alike, key=lambda other: ((own | _functions(other)) - (own & _functions(other))).total(), default=node
+    )
+    return holders.get(nearest)
 
 
 def _blamed(cause: Cause) -> tuple[Node, str]:
