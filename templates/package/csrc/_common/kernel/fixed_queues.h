@@ -20,7 +20,7 @@ private:
     uint32_t bytes_;
 };
 
-// Its buffers go round in order. Each has an event number, for one flag that says filled and one that says
+// Its buffers go round in order. Each has an event number, for a flag that says filled and one that says
 // free.
 template <AscendC::TPosition kPosition>
 class FixedQueue {
@@ -28,29 +28,29 @@ public:
     template <typename T>
     __aicore__ inline AscendC::LocalTensor<T> AllocTensor() const
     {
-        AscendC::WaitFlag<kFree>(filling_);
-        return At<T>(filling_);
+        AscendC::WaitFlag<kFree>(filling_.event);
+        return AscendC::LocalTensor<T>(kPosition, filling_.address, bytes_ / sizeof(T));
     }
 
     template <typename T>
     __aicore__ inline void EnQue(const AscendC::LocalTensor<T>&)
     {
-        AscendC::SetFlag<kFilled>(filling_);
-        filling_ = filling_ == last_ ? first_ : filling_ + 1;
+        AscendC::SetFlag<kFilled>(filling_.event);
+        filling_ = After(filling_);
     }
 
     template <typename T>
     __aicore__ inline AscendC::LocalTensor<T> DeQue() const
     {
-        AscendC::WaitFlag<kFilled>(emptying_);
-        return At<T>(emptying_);
+        AscendC::WaitFlag<kFilled>(emptying_.event);
+        return AscendC::LocalTensor<T>(kPosition, emptying_.address, bytes_ / sizeof(T));
     }
 
     template <typename T>
     __aicore__ inline void FreeTensor(const AscendC::LocalTensor<T>&)
     {
-        AscendC::SetFlag<kFree>(emptying_);
-        emptying_ = emptying_ == last_ ? first_ : emptying_ + 1;
+        AscendC::SetFlag<kFree>(emptying_.event);
+        emptying_ = After(emptying_);
     }
 
 private:
@@ -59,32 +59,41 @@ private:
     static constexpr auto kFilled = kIsInput ? AscendC::HardEvent::MTE2_V : AscendC::HardEvent::V_MTE3;
     static constexpr auto kFree = kIsInput ? AscendC::HardEvent::V_MTE2 : AscendC::HardEvent::MTE3_V;
 
-    template <typename T>
-    __aicore__ inline AscendC::LocalTensor<T> At(int32_t event) const
+    struct Buffer {
+        uint32_t address;
+        int32_t event;
+    };
+
+    __aicore__ inline Buffer After(const Buffer& buffer) const
     {
-        return AscendC::LocalTensor<T>(kPosition, address_ + (event - first_) * bytes_, bytes_ / sizeof(T));
+        const Buffer next{buffer.address + bytes_, buffer.event + 1};
+        return next.address == end_ ? first_ : next;
     }
 
-    uint32_t address_;
+    Buffer first_;
+    Buffer filling_;
+    Buffer emptying_;
     uint32_t bytes_;
-    int32_t first_;
-    int32_t last_;
-    int32_t filling_;
-    int32_t emptying_;
+    uint32_t end_;
 };
 
 // Hands out UB, in whole blocks, and at most six event numbers for the inputs and six for the results.
 class FixedPipe {
 public:
-    __aicore__ inline FixedPipe() { AscendC::InitSocState(); }
+    __aicore__ inline FixedPipe()
+    {
+        AscendC::InitSocState();
+        for (int32_t event = 0; event < kEvents; ++event) {
+            AscendC::SetFlag<AscendC::HardEvent::V_MTE2>(event);
+            AscendC::SetFlag<AscendC::HardEvent::MTE3_V>(event);
+        }
+    }
 
     // A flag that is left set would hang a later kernel.
     __aicore__ inline ~FixedPipe()
     {
-        for (int32_t event = 0; event < inputs_; ++event) {
+        for (int32_t event = 0; event < kEvents; ++event) {
             AscendC::WaitFlag<AscendC::HardEvent::V_MTE2>(event);
-        }
-        for (int32_t event = 0; event < results_; ++event) {
             AscendC::WaitFlag<AscendC::HardEvent::MTE3_V>(event);
         }
         AscendC::PipeBarrier<PIPE_ALL>();
@@ -100,21 +109,17 @@ public:
     template <AscendC::TPosition kPosition>
     __aicore__ inline void InitBuffer(FixedQueue<kPosition>& queue, int32_t buffers, uint32_t bytes)
     {
-        int32_t& events = FixedQueue<kPosition>::kIsInput ? inputs_ : results_;
-        queue.address_ = end_;
+        constexpr int kSide = FixedQueue<kPosition>::kIsInput ? 0 : 1;
+        queue.first_ = queue.filling_ = queue.emptying_ = {end_, events_[kSide]};
         queue.bytes_ = bytes;
-        queue.first_ = queue.filling_ = queue.emptying_ = events;
-        queue.last_ = events + buffers - 1;
-        for (; events <= queue.last_; ++events) {
-            AscendC::SetFlag<FixedQueue<kPosition>::kFree>(events);
-        }
-        end_ += buffers * bytes;
+        queue.end_ = end_ += buffers * bytes;
+        events_[kSide] += buffers;
     }
 
 private:
+    static constexpr int32_t kEvents = 6;
     uint32_t end_ = 0;
-    int32_t inputs_ = 0;
-    int32_t results_ = 0;
+    int32_t events_[2] = {};
 };
 
 }  // namespace opgen

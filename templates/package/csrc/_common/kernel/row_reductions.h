@@ -5,8 +5,6 @@
 
 namespace opgen::rows {
 
-constexpr uint32_t kFewRows = 12;  // for these, seven cycles a row are less than a further instruction
-
 template <Operation kOperation, typename T>
 __aicore__ inline T Identity()
 {
@@ -51,16 +49,16 @@ __aicore__ inline void FillPadding(const AscendC::LocalTensor<T>& lanes, const S
 }
 
 // Each block becomes a lane. The mask is a count, or has a bit for each lane.
-template <Operation kOperation, typename LaneMask>
+template <Operation kOperation, bool kSetsMask = true, typename LaneMask>
 __aicore__ inline void BlockReduce(const Floats& dst, const Floats& src, int32_t repeats, LaneMask mask,
                                    int32_t dstStride, int32_t blockStride, int32_t srcStride)
 {
     if constexpr (kOperation == kAdd) {
-        AscendC::BlockReduceSum(dst, src, repeats, mask, dstStride, blockStride, srcStride);
+        AscendC::BlockReduceSum<float, kSetsMask>(dst, src, repeats, mask, dstStride, blockStride, srcStride);
     } else if constexpr (kOperation == kMax) {
-        AscendC::BlockReduceMax(dst, src, repeats, mask, dstStride, blockStride, srcStride);
+        AscendC::BlockReduceMax<float, kSetsMask>(dst, src, repeats, mask, dstStride, blockStride, srcStride);
     } else {
-        AscendC::BlockReduceMin(dst, src, repeats, mask, dstStride, blockStride, srcStride);
+        AscendC::BlockReduceMin<float, kSetsMask>(dst, src, repeats, mask, dstStride, blockStride, srcStride);
     }
 }
 
@@ -117,30 +115,50 @@ __aicore__ inline void ReduceFirstBlocks(const Floats& dst, const Floats& src, c
     }
 }
 
+// Eight lanes become one until a slab is left. With a count for a mask, no instruction meets the padding.
+template <Operation kOperation>
+__aicore__ inline void ReduceRowByRow(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
+{
+    constexpr int32_t kMaskIsSet = AscendC::MASK_PLACEHOLDER;
+    AscendC::SetMaskCount();
+    for (bool isOdd = false; box.cols > kRepeatLanes; isOdd = !isOdd) {
+        const Floats partial = isOdd ? scratch.blocks : scratch.slabs;
+        const uint32_t cols = CeilDiv(box.cols, kBlockLanes);
+        const uint32_t pitch = box.Slabs() * kBlockLanes;
+        AscendC::SetVectorMask<float, AscendC::MaskMode::COUNTER>(box.cols);
+        for (uint32_t row = 0; row < box.rows; ++row) {
+            BlockReduce<kOperation, false>(partial[row * pitch], src[row * box.pitch], 1, kMaskIsSet, 1, 1,
+                                           kBlockLanes);
+        }
+        VectorBarrier();
+        src = partial;
+        box = {box.rows, cols, pitch};
+    }
+    AscendC::SetMaskNorm();
+    WholeReduce<kOperation>(dst, src, box);
+}
+
 // The chip reduces blocks at full speed, as a binary tree. Two slabs are joined in place where `src` may be
 // written, since a plain instruction starts sooner.
 template <Operation kOperation>
 __aicore__ inline void ReduceFloatRows(const Floats& dst, Floats src, const Scratch& scratch, Shape box,
                                        bool joins = false)
 {
-    for (bool isOdd = false;; isOdd = !isOdd, joins = true) {
+    if (box.GoesRowByRow()) {
+        ReduceRowByRow<kOperation>(dst, src, scratch, box);
+        return;
+    }
+    for (bool isOdd = false; box.cols > kBlockLanes; isOdd = !isOdd, joins = true) {
         if (joins && box.Slabs() == 2) {
             CombineRows<kOperation>(src, src, src[kRepeatLanes], box, box.cols - kRepeatLanes);
             VectorBarrier();
             box.cols = kRepeatLanes;
         }
-        if (box.cols <= (box.rows > kFewRows ? kBlockLanes : kRepeatLanes)) {
-            break;
-        }
         const Floats partial = isOdd ? scratch.blocks : scratch.slabs;
         box = ReduceToBlocks<kOperation>(partial, src, box);
         src = partial;
     }
-    if (box.rows <= kFewRows) {
-        WholeReduce<kOperation>(dst, src, box);
-    } else {
-        ReduceFirstBlocks<kOperation>(dst, src, box);
-    }
+    ReduceFirstBlocks<kOperation>(dst, src, box);
 }
 
 // A long row's halves meet at once, so if it is the tile's only one, half a tile of `squares` is enough.
