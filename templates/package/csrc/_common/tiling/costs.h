@@ -13,6 +13,7 @@ namespace opgen {
 struct Costs {
     float startCore;
     float fetchKernel;  // the 6 KiB of code that a launch usually runs
+    float fetchCall;    // that of one instruction and its barrier
     float loadLatency;  // which the copies of a tile wait for together
     float storeLatency;
     float leastCopy;  // from the start of one copy to that of the next
@@ -26,10 +27,10 @@ struct Costs {
     int64_t l2Bytes;    // the least that a model has
 };
 
-constexpr Costs kCosts2201{0.044f,  7.2f,     0.218f,  0.056f,  0.011f,  0.012f,  5.4e-4f,
-                           9.8e-6f, 12.6e-6f, 6.5e-7f, 1.9e-7f, 1.5e-3f, 96 << 20};
-constexpr Costs kCosts3510{0.009f,   0.42f,    0.3f,    0.056f,  0.024f,  0.021f,   6.1e-4f,
-                           11.0e-6f, 14.1e-6f, 6.2e-7f, 1.8e-7f, 1.4e-3f, 128 << 20};
+constexpr Costs kCosts2201{0.044f,  7.2f,    0.07f,    0.218f,  0.056f,  0.011f,  0.012f,
+                           5.4e-4f, 9.8e-6f, 12.6e-6f, 6.5e-7f, 1.9e-7f, 1.5e-3f, 96 << 20};
+constexpr Costs kCosts3510{0.009f,  0.42f,    0.004f,   0.3f,    0.056f,  0.024f,  0.021f,
+                           6.1e-4f, 11.0e-6f, 14.1e-6f, 6.2e-7f, 1.8e-7f, 1.4e-3f, 128 << 20};
 
 struct Demand {
     // Of the whole launch
@@ -94,7 +95,11 @@ inline float EstimatedTime(const Costs& costs, const Demand& demand, Division di
     const float further = division.tilesPerCore - 1;
     const float lastCore = (division.cores - 1) * costs.startCore + tile.load + further * slowest;
     const float memory = tile.gm + further * std::max(tile.gm, slowest);
-    return std::max(lastCore, memory) + costs.loadLatency + tile.compute + tile.store + costs.storeLatency;
+    // The first tile's instructions come no faster than their code, and the next load comes after them.
+    const float fetched = (division.cores - 1) * costs.startCore + demand.instructions * costs.fetchCall;
+    const float later = fetched + tile.load + (further - 1) * std::max(tile.gm, slowest);
+    const float loaded = std::max({lastCore, memory, further > 0 ? later : 0}) + costs.loadLatency;
+    return std::max(loaded + tile.compute, fetched) + tile.store + costs.storeLatency;
 }
 
 // Walks downhill from a guess, by the tiles and by the cores in turn.
