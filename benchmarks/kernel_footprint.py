@@ -1,4 +1,4 @@
-"""What the timing model leaves out: each kernel's code, scalar instructions, arguments and source lines.
+"""Each kernel's code, scalar instructions, arguments and source lines.
 
   python benchmarks/kernel_footprint.py sqrt softmax --baseline sqrt.asc
 
