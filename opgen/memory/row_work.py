@@ -11,7 +11,7 @@ from opgen.memory.loop_fusion import rooms_of
 from opgen.memory.order import is_rare
 from opgen.passes.row_operands import SQUARES, TAKES_REDUCED
 
-_AT_END = -1  # in place of a step
+AT_END = -1  # in place of a step
 _HALF_RATE = (Op.DIV, Op.SQRT, Op.EXP, Op.LOG)
 # In the start-ups of a plain instruction, where that is not one.
 _STARTS: dict[Op | Move, int] = {Op.REDUCE: 11, Op.BROADCAST: 4, Op.ANY: 8, Op.TRAP: 0, Op.SELECT: 3}
@@ -88,19 +88,19 @@ def _cycles(step: Step) -> int:
     return 2 if step.op in _HALF_RATE or step.detail == SQUARES else 1
 
 
-def _uses(routine: Routine) -> _Uses:
+def uses_of(routine: Routine) -> _Uses:
     uses: _Uses = defaultdict(list)
     for now, step in enumerate(routine.steps):
         for room in rooms_of(step, with_scratch=not reduces_by_blocks(step)):
             uses[room].append(now)
     for output in routine.outputs:
         for register in () if output.is_reduced else output.registers:
-            uses[Space.REGISTER, register].append(_AT_END)
+            uses[Space.REGISTER, register].append(AT_END)
     return uses
 
 
 def row_work(routine: Routine) -> RowWork:
-    steps, uses = routine.steps, _uses(routine)
+    steps, uses = routine.steps, uses_of(routine)
     times = {at: uses[Space.REGISTER, at] for at in range(len(routine.shared_planes))}
     usual = [step for step in steps if not is_rare(step.guard)]
     return RowWork(
@@ -108,7 +108,7 @@ def row_work(routine: Routine) -> RowWork:
         only_for_squares=frozenset(
             at
             for at in times
-            if all(now != _AT_END and _only_holds_squares(steps[now], at) for now in times[at])
+            if all(now != AT_END and _only_holds_squares(steps[now], at) for now in times[at])
         ),
         starts=sum(3 if applies_reduced(routine, step) else _STARTS.get(step.op, 1) for step in usual),
         cycles=sum(map(_cycles, usual)),

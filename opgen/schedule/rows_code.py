@@ -63,9 +63,11 @@ class WholeRowsCode(TileCode, RowCode):
         super().__init__(names, memory.routine, memory.layouts[special.typings[0]], in_queue, scalars)
         self.stage, self.definitions, self._memory = special.calls[0].stage, definitions, memory
         self.lanes: dict[Operand, Var] = {}
+        lent = {pair for typing in special.typings for pair in memory.lent_rooms(typing).items()}
         for operand in memory.operands:
+            rooms = (room for result, room in lent if operand in (result, memory.taken_over(result)))
             kind, spent = lane_kind(operand.form), memory.taken_over(operand)
-            aliases = frozenset([operand.stem, *operand.buffers]) | aliases_of(
+            aliases = frozenset([operand.stem, *operand.buffers, *rooms]) | aliases_of(
                 *[self.lanes[spent]] if spent else []
             )
             name = self.locals.namer.new(operand.stem + kind.name.title())

@@ -12,7 +12,7 @@ from opgen.ir.kernel import Assign, Block, Call, Comment, Let, Queueing, Stateme
 from opgen.memory.row_work import row_work
 from opgen.schedule.conversions import loaded, stored_as
 from opgen.schedule.model import Access, Typing
-from opgen.schedule.queues import Operand, steps
+from opgen.schedule.queues import Operand, TileQueue, steps
 from opgen.schedule.rows_code import ROW, ROWS, WholeRowsCode
 from opgen.schedule.rows_memory import RowsMemory, groups, tiling
 from opgen.schedule.scopes import declared_at_first_write, used_in
@@ -69,8 +69,17 @@ class RowsCompute:
         is_held = (any(own & held and not own & elsewhere for own in each) for each in self._aliases)
         return max((at + 1 for at, holds in enumerate(is_held) if holds), default=0)
 
-    def _allocates_late(self, typing: Typing) -> bool:
-        return all(operand in self._memory.converted(typing) for operand in self._outputs)
+    def _stores_at(self, typing: Typing) -> dict[Operand, int]:
+        """Of the results that make room for a temporary: the number of the formula's statements before."""
+        return {
+            result: next(at for at, each in enumerate(self._aliases) if frozenset([room]) in each)
+            for result, room in self._memory.lent_rooms(typing).items()
+        }
+
+    def _allocates_at(self, queue: TileQueue, typing: Typing) -> int:
+        """The number of the formula's statements before."""
+        converted, early = self._memory.converted(typing), self._stores_at(typing)
+        return min(early.get(o, len(self._formula)) if o in converted else 0 for o in queue.operands)
 
     @property
     def work(self) -> tuple[int, int]:
@@ -79,10 +88,11 @@ class RowsCompute:
         return work.starts, work.cycles
 
     def holding(self, typing: Typing) -> Holding:
-        length = len(self._formula) + 1
+        length, memory = len(self._formula) + 1, self._memory
+        tiles = (q for q in memory.out_queues if any(memory.access[o] is Access.ROWS for o in q.operands))
         return Holding(
             min(self._frees_at(typing) + 1, length) / length,
-            1 / length if self._allocates_late(typing) else 1,
+            1 - min((self._allocates_at(queue, typing) for queue in tiles), default=0) / length,
         )
 
     def _freeing(self, at: int, typing: Typing) -> Block:
@@ -90,14 +100,18 @@ class RowsCompute:
             return ()
         return *steps(self._memory.in_queues, Queueing.FREE), *[self._prefetch] * (at < len(self._formula))
 
-    def _allocating(self, is_late: bool, typing: Typing) -> Block:
-        is_due = self._allocates_late(typing) == is_late
-        return steps(self._memory.out_queues, Queueing.ALLOC, is_declared=True) if is_due else ()
+    def _allocating(self, at: int, typing: Typing) -> Block:
+        due = [queue for queue in self._memory.out_queues if self._allocates_at(queue, typing) == at]
+        return steps(due, Queueing.ALLOC, is_declared=True)
+
+    def _storing_early(self, at: int, typing: Typing) -> Block:
+        due = [result for result, own in self._stores_at(typing).items() if own == at]
+        return *self._allocating(at, typing), *self._converting(typing, due)
 
     def _before(self, typing: Typing) -> Block:
         lanes = {operand: var for operand, var in self._code.lanes.items() if var != operand.local}
         return (
-            *self._allocating(False, typing),
+            *self._allocating(0, typing),
             *(Assign(var, self._code.lanes_in(typing, operand)) for operand, var in lanes.items()),
             *(Assign(self._halves, halves) for halves in filter(None, [self._code.halves_in(typing)])),
             *self._converting(typing, self._inputs),
@@ -108,8 +122,8 @@ class RowsCompute:
         last = len(self._formula)
         return (
             *(self._freeing(last, typing) if last else ()),
-            *self._allocating(True, typing),
-            *self._converting(typing, self._outputs),
+            *(self._allocating(last, typing) if last else ()),
+            *self._converting(typing, (o for o in self._outputs if o not in self._stores_at(typing))),
             *self._freeing(last + 1, typing),
         )
 
@@ -124,9 +138,12 @@ class RowsCompute:
         readers = [at for at, each in enumerate(self._aliases) if any(own & shared for own in each)]
         first = readers[0] - isinstance(self._formula[readers[0] - 1], Comment) if readers else None
         ends = set(map(self._frees_at, self._memory.template.typings)) - {0}
+        early = {at for typing in self._memory.template.typings for at in self._stores_at(typing).values()}
         for at, statement in enumerate(self._formula):
             if at in ends:
                 yield from self._memory.template.for_each(partial(self._freeing, at))
+            if at in early:
+                yield from self._memory.template.for_each(partial(self._storing_early, at))
             if at == first:
                 yield self._taking_shared_rows()
             yield statement

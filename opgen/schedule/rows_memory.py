@@ -13,6 +13,7 @@ from opgen.ir.program import Loaded
 from opgen.ir.routine import Output, Space
 from opgen.memory.layout import Queue, Region, UbLayout
 from opgen.memory.row_banks import choose_sides
+from opgen.memory.row_rooms import later_tenants, with_rooms_of
 from opgen.memory.row_work import repeatable_planes, row_work
 from opgen.passes.row_operands import strided_ops
 from opgen.schedule.conversions import needs_no_cast, passes_through_halves
@@ -98,8 +99,13 @@ class RowsMemory:
         )
         self.repeatable = self._repeatable(shared | picked)
         # No register takes over the room of a row that lasts, or of less than a tile.
-        rooms = (None if plane in shared | self.repeatable else plane for plane in routine.shared_planes)
-        self.routine = replace(routine, shared_planes=tuple(rooms))
+        tiles = {at for at, plane in enumerate(routine.planes) if not plane.is_reduced}
+        self.routine = with_rooms_of(routine, tiles - shared - self.repeatable)
+        self._tenants = {
+            at: tenant
+            for at, tenant in later_tenants(self.routine).items()
+            if special.accesses[self._number_of(at)] is Access.ROWS
+        }
         self._sides = choose_sides([self.routine])
         inputs, outputs = operand_stems(OperatorNames(kernel.operator), special.calls[0].stage)
         stems = [*(inputs[i.argument] for i in routine.inputs), *(outputs[o.result] for o in routine.outputs)]
@@ -117,6 +123,11 @@ class RowsMemory:
         self.in_groups, self.looks_up = special.in_groups, Access.PICKED_ROW in special.accesses
         self._make_queues()
         self.layouts = {typing: self._layout(typing) for typing in special.typings}
+
+    def _number_of(self, register: int) -> int:
+        """Among the operands, of the full result that it holds."""
+        buffers = [_register(output) for output in self.routine.outputs]
+        return len(self.routine.inputs) + buffers.index((Space.REGISTER, register))
 
     def _repeatable(self, planes: set[int]) -> set[int]:
         """Those of these inputs whose one row its instructions can take for many."""
@@ -140,7 +151,9 @@ class RowsMemory:
         ]
         buffers = MOST_TRIAL_BUFFERS if self.kernel.is_tunable else self.kernel.buffers
         self.in_queues = queues_for(self.operands, Storage(Position.IN, 2, self.is_fixed), buffers, length)
-        self.out_queues = queues_for(self.operands, Storage(Position.OUT, 1, self.is_fixed), buffers, length)
+        outward = queues_for(self.operands, Storage(Position.OUT, 1, self.is_fixed), buffers, length)
+        # Reduced values leave first, since the next tile wants their buffer first.
+        self.out_queues = sorted(outward, key=lambda q: any(self.unit(o) == "tile" for o in q.operands))
 
     def unit(self, operand: Operand) -> str:
         """Of its lanes. A row that serves many fills a tile, unless its instructions can repeat it."""
@@ -154,7 +167,8 @@ class RowsMemory:
         if space is Space.INPUT and not self.routine.planes[at].is_reduced:
             is_high = self.routine.planes[at].argument in self._sides.inputs
         elif space is Space.REGISTER:
-            is_high = at in self._sides.registers[0]
+            earlier = (result for result, tenant in self._tenants.items() if tenant == at)
+            is_high = next(earlier, at) in self._sides.registers[0]
         else:
             return Region.SCRATCH
         return Region.HIGH if is_high else Region.LOW
@@ -187,6 +201,24 @@ class RowsMemory:
         plane = self.routine.shared_planes[at] if space is Space.REGISTER else None
         return None if plane is None else self.operands[plane]
 
+    def lent_rooms(self, typing: Typing) -> dict[Operand, tuple[Space, int]]:
+        """The results that are converted early, each with the temporary in whose room it lies until then."""
+        converted = self.converted(typing)
+        results = {self.operands[self._number_of(at)]: tenant for at, tenant in self._tenants.items()}
+        return {
+            result: (Space.REGISTER, tenant)
+            for result, tenant in results.items()
+            if result in converted
+            and (self.taken_over(result) or result) in converted
+            and not passes_through_halves(converted[result])
+        }
+
+    def _room_of(self, operand: Operand, typing: Typing) -> tuple[Space, int]:
+        """Of a converted operand's lanes."""
+        first = self.taken_over(operand) or operand
+        lent = {self.taken_over(result) or result: room for result, room in self.lent_rooms(typing).items()}
+        return lent.get(first, first.buffers[0])
+
     def _layout(self, typing: Typing) -> UbLayout:
         """The routine's own temporaries come first, so that they lie alike for all dtypes."""
         routine, converted = self.routine, self.converted(typing)
@@ -205,7 +237,9 @@ class RowsMemory:
             layout.take("slabs", Region.SCRATCH, "slabs")
             layout.take("blocks", Region.SCRATCH, "blocks")
         for operand in (operand for operand in converted if not self.taken_over(operand)):
-            layout.take(operand.buffers[0], self._region(operand.buffers[0]), self.unit(operand))
+            room = self._room_of(operand, typing)
+            layout.take(room, self._region(room), self.unit(operand))
+            layout.places[operand.buffers[0]] = layout.places[room]
         if any(map(passes_through_halves, converted.values())):
             if spare := self.spare_tile(typing):
                 layout.places["halves"] = layout.places[spare]
@@ -214,14 +248,17 @@ class RowsMemory:
 
     def spare_tile(self, typing: Typing) -> tuple[Space, int] | None:
         """One that is idle while 8-bit operands pass through float16, before the formula or after it."""
-        converted = self.converted(typing)
+        converted, early = self.converted(typing), self.lent_rooms(typing)
         of_bytes = [operand for operand, dtype in converted.items() if passes_through_halves(dtype)]
         if not of_bytes or any(operand.is_kept for operand in of_bytes):
             return None
         sides = {operand.is_input for operand in of_bytes}
-        busy = {self.taken_over(o) or o for o in self.operands if o.is_input in sides or o in self.kept}
-        idle = (o for o in converted if o not in busy and not self.taken_over(o) and self.unit(o) == "tile")
-        return next((operand.buffers[0] for operand in idle), None)
+        in_use = (o for o in self.operands if o in self.kept or (o.is_input in sides and o not in early))
+        busy = {self._room_of(operand, typing) for operand in in_use}
+        rooms = (
+            self._room_of(o, typing) for o in converted if self.unit(o) == "tile" and not self.taken_over(o)
+        )
+        return next((room for room in rooms if room not in busy), None)
 
     def ub_bytes(self, typing: Typing) -> UbBytes:
         layout, types = self.layouts[typing], self.template.binding(typing)
