@@ -45,6 +45,7 @@ def _add_kernel(host: HostCode, built: RowsKernel, calls: RowCalls) -> None:
 
 def kernel_tiling(code: SpecialisedFile, built: RowsKernel) -> TilingFunction:
     """For one class."""
+    levels = "kGroups" if built.special.in_groups else "kPieces" if built.memory.cuts_rows else "kRows"
     rest = f"opgen::rows::Computing::{built.compute.computing}, {options(code.kernel)}"
     members = ["key", "cores", *(data.member for data in built.tiling_data)]
     uses = (
@@ -52,7 +53,7 @@ def kernel_tiling(code: SpecialisedFile, built: RowsKernel) -> TilingFunction:
         for operand, access in built.memory.access.items()
     )
     lines = [
-        f"const Uses uses{{{literals.braced(uses)}, /*inGroups=*/{str(built.special.in_groups).lower()}}};",
+        f"const Uses uses{{{literals.braced(uses)}, opgen::rows::Levels::{levels}}};",
         "const std::initializer_list<Instance> instances{",
         *(line for typing in built.special.typings for line in _instance(code, built, typing)),
         "};",

@@ -6,7 +6,9 @@ from enum import Enum
 
 from opgen.chips import Arch
 from opgen.dtypes import Dtype
+from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node
+from opgen.ir.instructions import Op
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.program import Program
 from opgen.ir.routine import Routine
@@ -118,6 +120,16 @@ class RowSpecialisation:
     accesses: tuple[Access, ...]  # by operand of the routine
     calls: tuple[RowCalls, ...]  # the routine is that of the first
     in_groups: bool  # its rows have two levels, as a token's heads do
+
+    @property
+    def cuts_rows(self) -> bool:
+        """Whether a tile may be a piece of a row: the vector unit computes each element by itself."""
+        values = in_dependency_order(self.routine.program.roots, lambda value: value.operands)
+        is_apart = all(
+            not value.is_reduced and value.op not in (Op.ANY, Op.INTEGER_POWER) for value in values
+        )
+        is_plain = set(self.accesses) == {Access.ROWS} and not self.in_groups
+        return is_plain and is_apart and not self.routine.program.kernel_checks
 
 
 @dataclass(frozen=True)

@@ -48,10 +48,12 @@ from opgen.schedule.queues import Operand, steps
 from opgen.schedule.row_code import indices_slot
 from opgen.schedule.rows_code import ROW, ROWS, WholeRowsCode
 from opgen.schedule.rows_compute import RowsCompute
-from opgen.schedule.rows_copies import FIRST_GROUP, INDICES, RowCopies
+from opgen.schedule.rows_copies import FIRST_GROUP, FIRST_ROW, INDICES, RowCopies
 from opgen.schedule.rows_loops import LoopsCompute, LoopsMemory
 from opgen.schedule.rows_memory import (
+    CUTS,
     GROUPS,
+    ROW_CUTS,
     ROW_GROUPS,
     ROW_SUMS,
     ROW_TILING,
@@ -70,7 +72,7 @@ INDEX_ADDRESS = Var("indicesAddr", Scalar.ADDRESS)
 _BLOCK_ROWS = Var("blockRows_", Scalar.INT64)
 _FETCHED = Var("fetchedRows_", Scalar.INT64, note="those whose copies have been started")
 _TILE_ROWS, _SUM = tiling("tileRows"), Var("sum", Scalar.INT64)
-_MEMBERS = {"tiling": TILING, "groups": GROUPS, "sums": SUMS}
+_MEMBERS = {"tiling": TILING, "groups": GROUPS, "sums": SUMS, "cuts": CUTS}
 
 
 def _rows_at(row: Var) -> Expr:
@@ -106,6 +108,8 @@ class RowsKernel(ClassBuilder):
             self.addresses[INDEX_ADDRESS] = indices_slot(special.calls[0].stage, table)
         if special.in_groups:
             self.tiling_data.append(shared_data("groups", ROW_GROUPS))
+        if self.memory.cuts_rows:
+            self.tiling_data.append(shared_data("cuts", ROW_CUTS))
         if self.memory.summed:
             self.tiling_data.append(shared_data("sums", ROW_SUMS))
         self._copies = RowCopies(self.memory, self._stride)
@@ -177,6 +181,7 @@ class RowsKernel(ClassBuilder):
             *[Let(BLOCK, BLOCK_INDEX)] * (not self.takes_block),
             Let(first, BLOCK * tiling("blockRows") + smaller(BLOCK, longer) * extra),
             Assign(_BLOCK_ROWS, tiling("blockRows") + test("<", BLOCK, longer) * extra),
+            *[Assign(FIRST_ROW, first)] * self.memory.cuts_rows,
             Assign(_FETCHED, Const(0, Scalar.INT64)),
             *[Assign(INDICES, INDEX_ADDRESS)] * self.memory.looks_up,
             *[Assign(FIRST_GROUP, first // extra)] * bool(self.memory.picked),
@@ -217,7 +222,7 @@ class RowsKernel(ClassBuilder):
             *map(next(iter(memory.layouts.values())).storage, Region),
             *(operand.gm for operand in self.operands),
             *(operand.local for operand in (*memory.kept, *memory.summed)),
-            *(*_MEMBERS.values(), INDICES, FIRST_GROUP, _BLOCK_ROWS, _FETCHED),
+            *(*_MEMBERS.values(), INDICES, FIRST_GROUP, FIRST_ROW, _BLOCK_ROWS, _FETCHED),
         )
         sums = self._sum_methods()
         public = self._init(), self._process(prefetch, compute, copy_out, shared, *sums)

@@ -8,11 +8,14 @@ from opgen.schedule.kernel_class import BLOCK
 from opgen.schedule.model import Access
 from opgen.schedule.queues import Operand, TileQueue, steps
 from opgen.schedule.rows_code import ROW, ROWS
-from opgen.schedule.rows_memory import SUM_COUNT, RowsMemory, groups, tiling
+from opgen.schedule.rows_memory import ROW_PIECES, SUM_COUNT, WHOLE_COLS, RowsMemory, groups, tiling
 from opgen.schedule.scalars import Between
 
 INDICES, FIRST_GROUP = Var("indices_", Scalar.ADDRESS), Var("firstGroup_", Scalar.INT64)
 _AT, _GROUP, _TABLE_ROW = Var("at", Scalar.UINT32), Var("group", Scalar.INT64), Var("tableRow", Scalar.INT64)
+FIRST_ROW = Var("firstRow_", Scalar.INT64)
+_PIECE, _WHOLE_ROW, _COL = (Var(name, Scalar.INT64) for name in ("piece", "wholeRow", "col"))
+_PIECE_LENGTH = Var("length", Scalar.UINT32)
 _LENGTH, _PITCH, _GROUP_ROWS = tiling("rowLength"), tiling("pitch"), groups("groupRows")
 
 
@@ -25,7 +28,7 @@ class RowCopies:
         access = self._memory.access[operand]
         if access is Access.SUMMED_ROW:  # the core's own partial sums
             return BLOCK * SUM_COUNT * _LENGTH
-        if access is not Access.ROWS:
+        if access is not Access.ROWS or self._memory.cuts_rows:
             return row if access is Access.PER_ROW else ZERO
         if self._memory.in_groups:
             return row // _GROUP_ROWS * self._stride(operand, "Group")
@@ -46,6 +49,21 @@ class RowCopies:
         return self._copy(
             operand, ZERO, self.offset(operand, ROW), length, ROWS if access is Access.ROWS else None
         )
+
+    def _place_of_piece(self) -> Block:
+        row = Apply(Callee("opgen::RowOfPiece", "row_copies"), (_PIECE, ROW_PIECES), Scalar.INT64)
+        return (
+            Let(_PIECE, FIRST_ROW + ROW),
+            Let(_WHOLE_ROW, row),
+            Let(_COL, (_PIECE - _WHOLE_ROW * ROW_PIECES) * _LENGTH),
+            Let(_PIECE_LENGTH, smaller(_LENGTH, WHOLE_COLS - _COL)),
+        )
+
+    def _pieces(self, queues: Sequence[TileQueue]) -> Iterator[Copy]:
+        for operand in (operand for queue in queues for operand in queue.operands):
+            yield self._copy(
+                operand, ZERO, _WHOLE_ROW * self._stride(operand, "Row") + _COL, _PIECE_LENGTH, ROWS
+            )
 
     def _in_runs(self, operands: Sequence[Operand]) -> Iterator[Statement]:
         if operands:
@@ -93,6 +111,13 @@ class RowCopies:
             yield While(test("<", done, count), body)
 
     def through(self, queues: Sequence[TileQueue], before: Queueing, after: Queueing) -> Block:
+        if self._memory.cuts_rows:
+            return (
+                *self._place_of_piece(),
+                *steps(queues, before),
+                *self._pieces(queues),
+                *steps(queues, after),
+            )
         if not self._memory.in_groups:
             blocks = ((*q.step(before), *map(self._whole, q.operands), *q.step(after)) for q in queues)
             return tuple(statement for block in blocks for statement in block)

@@ -54,6 +54,10 @@ _SUM_FIELDS = (Var("count", Scalar.UINT32), Var("rows", Scalar.UINT32))
 ROW_SUMS = Struct("opgen::rows::Sums", _SUM_FIELDS, size=8)
 SUMS = Var("sums_", Struct(ROW_SUMS.name))
 SUM_COUNT, SUM_ROWS = (Field(SUMS, field) for field in _SUM_FIELDS)
+_CUT_FIELDS = (Var("cols", Scalar.INT64), Var("pieces", Scalar.INT64))
+ROW_CUTS = Struct("opgen::rows::Cuts", _CUT_FIELDS, size=16)
+CUTS = Var("cuts_", Struct(ROW_CUTS.name))
+WHOLE_COLS, ROW_PIECES = (Field(CUTS, field) for field in _CUT_FIELDS)
 _KEPT = (Access.SHARED_ROW, Access.SUMMED_ROW)
 _SAMPLE = 1024  # at which nothing is rounded
 
@@ -121,6 +125,7 @@ class RowsMemory:
         self.operand_in = {operand.buffers[0]: operand for operand in self.operands}
         self.picked = [operand for operand in self.operands if self.access[operand] in FOR_GROUPS]
         self.in_groups, self.looks_up = special.in_groups, Access.PICKED_ROW in special.accesses
+        self.cuts_rows = special.cuts_rows
         self._make_queues()
         self.layouts = {typing: self._layout(typing) for typing in special.typings}
 

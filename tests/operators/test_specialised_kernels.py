@@ -60,6 +60,99 @@ def test_matrices_and_slices_of_their_rows(ops, profiled, name, dtype):
         assert_close(result, reference(whole[:, gap:].double(), weight.double()))
 
 
+@pytest.mark.parametrize("dtype", HALVES_TOO)
+@pytest.mark.parametrize("name", ROW_OPS)
+def test_gradients_of_rows_and_of_their_weights(ops, profiled, name, dtype):
+    arguments, reference = ROW_OPS[name]
+    for rows, cols in [(2, 70), (3000, 9), (333, 130), (5, 2100)]:
+        x, weight, grad = (rand(*shape, dtype=dtype) for shape in ([rows, cols], [cols], [rows + 1, cols]))
+        leaves, exact = [t.npu().requires_grad_() for t in (x, weight)], [x.double(), weight.double()]
+        result, seed = getattr(ops, name)(*arguments(*leaves)), grad[1:].npu()
+        with profiled() as profile:
+            result.backward(seed)
+        assert is_specialised(profile.launches[0]), (rows, cols)
+        reference(*(t.requires_grad_() for t in exact)).backward(grad[1:].double())
+        for leaf, expected in ((leaf, t.grad) for leaf, t in zip(leaves, exact, strict=True)):
+            if expected is not None:
+                error = (leaf.grad.cpu() - expected).abs().max() / expected.abs().max()
+                assert error < (1e-2 if dtype.itemsize == 2 else 1e-5), (rows, cols)
+
+
+def test_quantising_rounds_ties_to_even_and_their_neighbours_to_nearest(ops):
+    ties = torch.arange(-127, 127) + 0.5
+    near = [torch.nextafter(ties, torch.tensor(end)) for end in (-200.0, 200.0)]
+    x = torch.cat([ties, *near, torch.tensor([127.0])]).expand(3, -1).contiguous()
+    quantised, scale = ops.dynamic_quant(x.npu())
+    assert torch.equal(quantised.cpu(), x.round().to(torch.int8)) and scale.tolist() == [1.0] * 3
+
+
+def test_a_result_that_is_stored_early_makes_room_for_long_rows(ops, profiled):
+    x, residual, weight = (rand(*shape, dtype=torch.bfloat16) for shape in ([99, 8192], [100, 8192], [8192]))
+    with profiled() as profile:
+        quantised, scale, total = ops.add_rms_norm_quant(x.npu(), residual[1:].npu(), weight.npu())
+    assert [is_specialised(launch) for launch in profile.launches] == [True]
+    assert torch.equal(total.cpu(), x + residual[1:])
+    expected = functional.rms_norm(x.double() + residual[1:], [8192], weight.double(), 1e-6)
+    assert (quantised.cpu() - expected / scale.cpu()[:, None]).abs().max() < 0.501
+
+
+@pytest.mark.parametrize(("rows", "cols"), [(1, 300_007), (5, 70_001)])
+def test_long_rows_that_nothing_reduces_are_cut_among_the_cores(ops, profiled, rows, cols):
+    x = rand(rows, 2 * cols)
+    with profiled() as profile:
+        result = ops.swiglu(x.npu())
+    assert [(is_specialised(launch), launch.blocks > 2 * rows) for launch in profile.launches] == [
+        (True, True)
+    ]
+    assert_close(result, functional.silu(x[:, :cols].double()) * x[:, cols:])
+
+
+@pytest.fixture(scope="module")
+def guessed(build_package):
+    turned = "c = cos.unsqueeze(dim)\nreturn x * c + c"
+    heads = "F.rms_norm(x[:, :n*D].view(T, n, D), (D,), w, 1e-6)"
+    scaled = "h = x * w * s[:, None]\nreturn h - h.amax(-1, keepdim=True)"
+    specs = [
+        ("turned(Tensor x, Tensor cos, int dim)", turned, {}),
+        ("heads(Tensor x, Tensor w, int n)", heads, {"x": ["T", "W"], "w": ["D"]}),
+        ("scaled(Tensor x, Tensor w, Tensor s)", scaled, {"x": ["T", "H"], "w": [1, "H"], "s": ["T"]}),
+    ]
+    texts = [
+        spec(
+            f"{schema} -> Tensor",
+            formula,
+            ["float32"],
+            backward="none",
+            **{"shapes": shapes} if shapes else {},
+        )
+        for schema, formula, shapes in specs
+    ]
+    return build_package("guessed", texts).ops
+
+
+@pytest.mark.parametrize(
+    ("batch", "tokens", "heads", "width"), [(1, 1, 8, 64), (3, 37, 5, 24), (9, 3, 2, 130), (1, 2, 300, 16)]
+)
+def test_rows_of_two_levels_and_inputs_for_each_group_or_row(guessed, profiled, batch, tokens, heads, width):
+    x, cos, weight = rand(batch, tokens, heads, width), rand(tokens, width), rand(width)
+    by_head, wide = x.transpose(1, 2).contiguous(), rand(tokens, (heads + 2) * width)
+    rows, scales = x.view(-1, width), rand(x.numel() // width)
+    h = rows * weight * scales[:, None]
+    sliced = wide[:, : heads * width].view(tokens, heads, width)
+    calls = [
+        (guessed.turned, (x, cos, -2), x * cos[:, None] + cos[:, None]),
+        (guessed.turned, (by_head, cos, -3), by_head * cos + cos),
+        (guessed.heads, (wide, weight, heads), functional.rms_norm(sliced, [width], weight, 1e-6)),
+        (guessed.scaled, (rows, weight[None], scales), h - h.amax(-1, keepdim=True)),
+    ]
+    for at, (op, arguments, expected) in enumerate(calls):
+        on_device = [each.npu() if isinstance(each, torch.Tensor) else each for each in arguments]
+        with profiled() as profile:
+            result = op(*on_device)
+        assert [is_specialised(launch) for launch in profile.launches] == [True], at
+        assert_close(result, expected)
+
+
 def _rotated(tensor, rows, head_size):
     cos, sin = rows.double().unsqueeze(-2).chunk(2, -1)
     a, b, rest = (

@@ -21,6 +21,7 @@ CROWDED = "\n".join(
         "return total",
     ]
 )
+QUANTISED = "quantised(Tensor x, Tensor residual, Tensor weight, float eps=1e-06) -> (Tensor, Tensor, Tensor)"
 
 
 def from_catalog(name, dtypes, **changes):
@@ -55,6 +56,8 @@ def specs():
         "softmax": from_catalog("softmax", ["float16"], backward="none"),
         # Its two paths share a kernel, whose division has scalars that only this chip needs.
         "var": from_catalog("var", ["float32"], variants=[], backward="none"),
+        # Its loops pass a tile and values for each row on, and store 8 and 16 bits.
+        "quantised": from_catalog("add_rms_norm_quant", ["bfloat16"], backward="none", schema=QUANTISED),
         "log": from_catalog("log", ["float32"], variants=[], backward="none"),
         "product": spec("product(Tensor x) -> Tensor", "prod(x + 1, -1) + 1", ["int64"], backward="none"),
         "exp": from_catalog("exp", ["float16"], variants=[], backward="none", kernel={"ascend950": "vector"}),

@@ -1,10 +1,15 @@
 #include "_common/host/whole_row_tiler.h"
 
+#include <utility>
+
 #include "_common/host/row_costs.h"
 #include "_common/host/row_shapes.h"
 
 namespace opgen::rows {
 namespace {
+
+constexpr int64_t kMostLanes = UINT16_MAX / kBankRowLanes * kBankRowLanes;
+constexpr int64_t kLineLanes = kGmLineBytes / 2;  // whole lines of GM in 16 bits or more
 
 // The registers in a piece of a row: few enough for pieces to overlap, and with the least padding.
 int64_t PieceRepeats(int64_t cols)
@@ -41,28 +46,28 @@ public:
         demand_.cycles *= static_cast<float>(pitch_) / static_cast<float>(cols_);
     }
 
-    std::optional<Blocks> Run() const
+    std::optional<Blocks> Run()
     {
-        const int64_t most = MostGroups();
-        if (most == 0) {
-            return std::nullopt;
-        }
         const Division division = Divide(groups_);
         const int64_t blockGroups = DivideUp(groups_, division.cores);
         const int64_t cores = IsSteered() ? division.cores : DivideUp(groups_, blockGroups);
-        const int64_t wanted =
-            std::min(most, DivideUp(blockGroups, IsTileGiven() ? 1 : division.tilesPerCore));
-        const Tile tile = QuickestTile(wanted, blockGroups, cores);
-        if (tile.groups == 0 || blockGroups * matrix_.groupRows > INT32_MAX || GainsByCuttingRows(tile)) {
+        const int64_t share = DivideUp(blockGroups, IsTileGiven() ? 1 : division.tilesPerCore);
+        const int64_t wanted = std::min(MostGroups(), share);
+        const Tile tile = wanted > 0 ? QuickestTile(wanted, blockGroups, cores) : Tile{0, {}, HUGE_VALF};
+        if (blockGroups * matrix_.groupRows > INT32_MAX) {
             return std::nullopt;
         }
-        RowTiling tiling = TilingOf(tile.groups);
-        tiling.blockRows = static_cast<uint32_t>(groups_ / cores * matrix_.groupRows);
-        tiling.longerBlocks = static_cast<uint8_t>(groups_ % cores);
-        tiling.inBuffers = static_cast<uint8_t>(tile.buffers.in);
-        tiling.outBuffers = static_cast<uint8_t>(tile.buffers.out);
-        tiling.bypassesL2 = OutgrowsL2(options_.costs, demand_);
-        return Blocks{instance_.key, static_cast<uint32_t>(cores), tiling, {}, {}};
+        if (!problem_.reduces && tile.groups <= 1) {
+            const bool cuts = matrix_.mayCutRows && !IsTileGiven();
+            const Division free = Divide(DivideUp(matrix_.rows * cols_, kLineLanes));
+            const int tiles = std::max(free.tilesPerCore, static_cast<int>(2 * groups_ / free.cores));
+            // The general kernel has far more code to fetch.
+            const float handicap = (cuts ? 0.1f : 2) * options_.costs.fetchKernel;
+            if (EstimatedTime(options_.costs, demand_, {free.cores, tiles}) + handicap < tile.time) {
+                return cuts ? InPieces(free) : std::nullopt;
+            }
+        }
+        return tile.groups > 0 ? std::optional(BlocksOf(tile, groups_, cores)) : std::nullopt;
     }
 
 private:
@@ -89,7 +94,6 @@ private:
     // If UB were endless.
     int64_t MostGroups() const
     {
-        constexpr int64_t kMostLanes = UINT16_MAX / kBankRowLanes * kBankRowLanes;
         const int64_t rows = ByColumns() ? kMostLanes / pitch_ / kRepeatLanes * kRepeatLanes
                                          : std::min<int64_t>(kMostLanes / pitch_, kMaxTileRows);
         return std::min(rows, options_.tileElems / cols_) / matrix_.groupRows;
@@ -157,23 +161,43 @@ private:
         return best;
     }
 
-    // The general kernel can, if nothing is reduced. It takes longer to start.
-    bool GainsByCuttingRows(const Tile& tile) const
+    Blocks BlocksOf(const Tile& tile, int64_t groups, int64_t cores) const
     {
-        constexpr float kGeneralStart = 1.5f;  // microseconds
-        if (problem_.reduces || tile.groups > 1) {
-            return false;
+        RowTiling tiling = TilingOf(tile.groups);
+        tiling.blockRows = static_cast<uint32_t>(groups / cores * matrix_.groupRows);
+        tiling.longerBlocks = static_cast<uint8_t>(groups % cores);
+        tiling.inBuffers = static_cast<uint8_t>(tile.buffers.in);
+        tiling.outBuffers = static_cast<uint8_t>(tile.buffers.out);
+        tiling.bypassesL2 = OutgrowsL2(options_.costs, demand_);
+        const int64_t cols = problem_.space.cols;
+        return {instance_.key, static_cast<uint32_t>(cores), tiling, {}, {}, {cols, DivideUp(cols, cols_)}};
+    }
+
+    // Each tile is one piece of a row, and the cores have about as many each.
+    std::optional<Blocks> InPieces(Division division)
+    {
+        const int64_t whole = std::exchange(cols_, kLineLanes);
+        const int full = static_cast<int>(options_.buffers);
+        pitch_ = cols_;
+        const UbUse use = UseOf(1);
+        const int64_t fitting = (options_.ubBudget - use.fixed) / (use.Total({full, full}) - use.fixed);
+        const int64_t lines = DivideUp(whole, kLineLanes);
+        const int64_t wanted = DivideUp(matrix_.rows * lines, division.cores * division.tilesPerCore);
+        const int64_t longest = std::min({fitting, wanted, kMostLanes / kLineLanes});
+        if (longest <= 0) {
+            return std::nullopt;
         }
-        const Division cut = Divide(DivideUp(matrix_.rows * cols_, kRepeatLanes));
-        const int tiles = std::max(cut.tilesPerCore, static_cast<int>(2 * groups_ / cut.cores));
-        return EstimatedTime(options_.costs, demand_, {cut.cores, tiles}) + kGeneralStart < tile.time;
+        const int64_t even = RoundUp(matrix_.rows * DivideUp(lines, longest), division.cores) / matrix_.rows;
+        cols_ = pitch_ = DivideUp(lines, even) * kLineLanes;
+        const int64_t pieces = matrix_.rows * DivideUp(whole, cols_);
+        return BlocksOf({1, {full, full}, 0}, pieces, std::min<int64_t>(division.cores, pieces));
     }
 
     const Problem& problem_;
     const Matrix& matrix_;
     const Instance& instance_;
     const TilingOptions& options_;
-    const int64_t cols_;
+    int64_t cols_;  // of a tile
     const int64_t groups_;
     Demand demand_;
     int64_t pitch_ = 0;

@@ -11,9 +11,10 @@ struct Matrix {
     int64_t groupRows;  // a tile, and a core's block, is whole groups
     Computing computing;
     bool hasReducedValues;
+    bool mayCutRows;
 };
 
-// Without groups or sums. None if a group does not fit UB, or if cores had better share its rows.
+// Without groups or sums. None if a group does not fit UB, or if the general kernel had better cut its rows.
 std::optional<Blocks> TileMatrix(const Problem& problem, const Matrix& matrix, const Instance& instance,
                                  const Work& work, const TilingOptions& options);
 

@@ -46,7 +46,8 @@ public:
     bool Holds() const
     {
         const bool isMatrix = !space_.reducesDown && !space_.reducesOuter && space_.lineRows <= 1;
-        return isMatrix && space_.cols > 0 && Rows() > 0 && (uses_.inGroups || space_.dims == 1) &&
+        return isMatrix && space_.cols > 0 && Rows() > 0 &&
+               (uses_.levels == Levels::kGroups || space_.dims == 1) &&
                All([&](const Tensor& tensor, Access access) { return Suits(tensor, access); });
     }
 
@@ -54,7 +55,7 @@ public:
     {
         const bool leavesColumns = computing == Computing::kAlsoByColumns && !GoesByColumns();
         return {Rows(), groupRows_, leavesColumns ? Computing::kInRegisters : computing,
-                problem_.reduces || First(Access::kPerRow) != nullptr};
+                problem_.reduces || First(Access::kPerRow) != nullptr, uses_.levels == Levels::kPieces};
     }
 
     Groups GroupsOf(uint16_t tileRows) const
@@ -165,8 +166,10 @@ private:
     bool GoesByColumns() const
     {
         const bool isShort = space_.cols < (space_.cols % 4 == 0 ? kRepeatLanes / 2 : kRepeatLanes);
-        return isShort && Rows() > space_.cols && All([&](const Tensor& tensor, Access access) {
-                   return access != Access::kRows || tensor.stride[0] == space_.cols;
+        // A sum's order, and so a row's result, must not depend on its batch.
+        return isShort && (problem_.reduces || Rows() > space_.cols) &&
+               All([&](const Tensor& tensor, Access access) {
+                   return access != Access::kRows || tensor.stride[0] == space_.cols || Rows() == 1;
                });
     }
 
@@ -214,7 +217,7 @@ std::optional<Blocks> SplitIntoBlocks(const Problem& problem, const Uses& uses,
     }
     const Matrix matrix = match.AsMatrix(computing);
     std::optional<Blocks> blocks = TileMatrix(problem, matrix, *instance, work, options);
-    if (blocks && uses.inGroups) {
+    if (blocks && uses.levels == Levels::kGroups) {
         blocks->groups = match.GroupsOf(blocks->tiling.tileRows);
     }
     if (blocks && match.First(Access::kSummedRow) != nullptr) {

@@ -6,6 +6,12 @@
 
 namespace opgen {
 
+// The row that a piece belongs to. Most calls cut none, and then need no division.
+__aicore__ inline int64_t RowOfPiece(int64_t piece, int64_t pieces)
+{
+    return pieces == 1 ? piece : piece / pieces;
+}
+
 template <typename T>
 __aicore__ inline AscendC::DataCopyExtParams RowLoadParams(uint32_t rows, uint32_t length, uint32_t stride,
                                                            uint32_t pitch)

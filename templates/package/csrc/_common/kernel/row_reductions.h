@@ -138,22 +138,16 @@ __aicore__ inline void ReduceRowByRow(const Floats& dst, Floats src, const Scrat
     WholeReduce<kOperation>(dst, src, box);
 }
 
-// The chip reduces blocks at full speed, as a binary tree. Two slabs are joined in place where `src` may be
-// written, since a plain instruction starts sooner.
+// The chip reduces blocks at full speed, as a binary tree. Either way here it is the same tree, so a row's
+// result does not depend on its batch.
 template <Operation kOperation>
-__aicore__ inline void ReduceFloatRows(const Floats& dst, Floats src, const Scratch& scratch, Shape box,
-                                       bool joins = false)
+__aicore__ inline void ReduceFloatRows(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
 {
     if (box.GoesRowByRow()) {
         ReduceRowByRow<kOperation>(dst, src, scratch, box);
         return;
     }
-    for (bool isOdd = false; box.cols > kBlockLanes; isOdd = !isOdd, joins = true) {
-        if (joins && box.Slabs() == 2) {
-            CombineRows<kOperation>(src, src, src[kRepeatLanes], box, box.cols - kRepeatLanes);
-            VectorBarrier();
-            box.cols = kRepeatLanes;
-        }
+    for (bool isOdd = false; box.cols > kBlockLanes; isOdd = !isOdd) {
         const Floats partial = isOdd ? scratch.blocks : scratch.slabs;
         box = ReduceToBlocks<kOperation>(partial, src, box);
         src = partial;
@@ -177,7 +171,19 @@ __aicore__ inline void SumSquares(const Floats& dst, const Floats& src, const Fl
         box.cols = left;
     }
     VectorBarrier();
-    ReduceFloatRows<kAdd>(dst, squares, scratch, box, /*joins=*/true);
+    // A plain instruction starts sooner than a reduction.
+    if (box.Slabs() == 2 && box.pitch <= kLongRow) {
+        const auto stride = static_cast<uint8_t>(box.pitch / kBlockLanes);
+        for (uint32_t row = 0; row < box.rows; row += kMaxRepeats) {
+            const Floats own = squares[row * box.pitch];
+            AscendC::Add(own, own, own[kRepeatLanes], uint64_t{box.cols - kRepeatLanes},
+                         static_cast<uint8_t>(Min(kMaxRepeats, box.rows - row)),
+                         {1, 1, 1, stride, stride, stride});
+        }
+        VectorBarrier();
+        box.cols = kRepeatLanes;
+    }
+    ReduceFloatRows<kAdd>(dst, squares, scratch, box);
 }
 
 }  // namespace opgen::rows

@@ -41,6 +41,12 @@ struct RowTiling {
     bool byColumns;  // rows have no padding, and a register holds one column of 64
 };
 
+// A row of `cols` elements is so many of the tiling's rows, of which the last may be shorter.
+struct Cuts {
+    int64_t cols;
+    int64_t pieces;
+};
+
 // Each core stores `count` partial sums of a summed row, each of so many of its rows.
 struct Sums {
     uint32_t count;

@@ -23,9 +23,16 @@ struct Use {
     Access access;
 };
 
+// What a kernel can take beyond a matrix.
+enum class Levels {
+    kRows,
+    kGroups,  // rows of two levels, as a token's heads are
+    kPieces,  // parts of long rows, since it computes each element by itself
+};
+
 struct Uses {
     std::initializer_list<Use> each;
-    bool inGroups;  // rows have two levels, as a token's heads do
+    Levels levels;
 };
 
 // A kernel for one list of dtypes.
@@ -44,6 +51,7 @@ struct Blocks {
     RowTiling tiling;
     Groups groups;
     Sums sums;
+    Cuts cuts;
 };
 
 // None unless the tensors are as the uses say, have the dtypes of an instance, and a row fits in UB.
