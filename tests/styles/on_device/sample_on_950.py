@@ -102,3 +102,12 @@ def test_a_large_eye_costs_little_more_than_its_zeros():
     _, zeros = launched(ops.blank, 8192, device="npu")
     assert launch.gm_write_bytes < 1.01 * zeros.gm_write_bytes
     assert launch.modelled_us < 1.05 * zeros.modelled_us
+
+
+@pytest.mark.parametrize("cols", [3, 63, 128, 1100])
+def test_rows_in_registers_do_not_depend_on_their_batch(cols):
+    """By columns, along rows and in pieces."""
+    x = torch.randn(700, cols, generator=torch.Generator().manual_seed(cols)).half()
+    (together, launch), (alone, _) = (launched(ops.softmax, rows) for rows in (x, x[-1:]))
+    assert "general" not in launch.kernel and torch.equal(together[-1:], alone)
+    torch.testing.assert_close(together, x.float().softmax(-1).half())
