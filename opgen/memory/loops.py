@@ -8,10 +8,11 @@ from operator import and_, or_
 
 from opgen.ir.instructions import Op
 from opgen.ir.loops import Access, Loop
-from opgen.ir.program import Program
+from opgen.ir.program import Form, Program
 from opgen.ir.routine import Output, Routine
 from opgen.ir.values import Guard, Value
 from opgen.memory.allocate import input_planes
+from opgen.memory.chains import in_short_chains
 from opgen.memory.order import in_lanes, schedule
 from opgen.memory.registers import Task, hardware_loop, longest_fitting
 from opgen.passes.if_conversion import Variant, general_variant, usual_variants
@@ -37,6 +38,13 @@ class LoopRoutine(Routine):
     paths: tuple[Path, ...] = ()
     # For a tile in which a path has seen a rare lane. What the last of the two sees has failed a check.
     redo: Path | None = None
+
+    def converts(self, form: Form) -> bool:
+        """Whether its loads and stores take a tensor of up to 32 bits as it is, unlike the scalar unit."""
+        if form is not Form.INT32:
+            return form is not Form.INT64
+        paths = (*self.paths, *filter(None, [self.redo]))
+        return all(isinstance(stage, Loop) for path in paths for stage in path.stages)
 
     @property
     def checks_after_copy(self) -> bool:
@@ -70,9 +78,10 @@ def _cut(tasks: list[Task]) -> list[list[Task]]:
     return runs
 
 
-def path_of(variant: Variant) -> Path:
-    runs = []
-    for run in _cut(_tasks(variant)):
+def path_of(variant: Variant, is_usual: bool = False) -> Path:
+    """Only a usual path is worth the further code and UB of short chains."""
+    runs, fitting = [], _cut(_tasks(variant))
+    for run in (chain for whole in fitting for chain in in_short_chains(whole)) if is_usual else fitting:
         # The scalar unit's routine takes planes only.
         if run[0].op is Op.INTEGER_POWER and (numbers := [v for v in run[0].operands if v.uniform]):
             runs.append([Task(Access.STORE, number) for number in dict.fromkeys(numbers)])
@@ -124,18 +133,18 @@ def allocate_loops(program: Program) -> LoopRoutine:
     failed = failed_lanes(program)
     checked = [*results, *([] if failed is None else [failed])]
 
-    def path(variant: Variant) -> Path:
+    def path(variant: Variant, is_usual: bool = True) -> Path:
         if failed is None:
-            return path_of(variant)
+            return path_of(variant, is_usual)
         *own, mask = variant.results
         watched = mask if variant.missed is None else mask | variant.missed
         missed = None if watched.constant is False else watched
-        return path_of(replace(variant, results=tuple(own), missed=missed))
+        return path_of(replace(variant, results=tuple(own), missed=missed), is_usual)
 
     variants = usual_variants(checked, program.labels)
     paths = list(map(path, variants))
     redo = (
-        path(general_variant(checked, program.labels))
+        path(general_variant(checked, program.labels), is_usual=False)
         if any(each.missed is not None for each in variants)
         else None
     )

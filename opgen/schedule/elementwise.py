@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 from opgen.dtypes import Dtype
 from opgen.ir.expressions import (
+    Apply,
     Callee,
     Const,
     Expr,
@@ -46,7 +47,16 @@ from opgen.schedule.custom import CustomRoutine
 from opgen.schedule.custom_body import body_call
 from opgen.schedule.elementwise_memory import TILE_LENGTH, ElementwiseMemory, length_in_floats
 from opgen.schedule.formula import COMPARE_LANES
-from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, invoke, own_block, shared_data
+from opgen.schedule.kernel_class import (
+    BLOCK,
+    BLOCK_INDEX,
+    FIXED_PIPE,
+    HIGH_END,
+    PIPE,
+    ClassBuilder,
+    invoke,
+    shared_data,
+)
 from opgen.schedule.model import Kernel, Specialisation, Typing
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.queues import Operand, steps
@@ -59,10 +69,10 @@ _FIELDS = {
     var.name: var
     for var in (
         Var("totalLength", Scalar.INT64, note="the elements of each tensor"),
-        Var("blockLength", Scalar.INT64, note="those that a core takes"),
+        Var("blockLength", Scalar.INT64, note="those that the first core takes, roughly"),
         Var("tileLength", Scalar.UINT32, note="those that UB holds at once"),
-        Var("extraLength", Scalar.UINT16, note="the first cores start sooner, and take so many more"),
-        Var("longerBlocks", Scalar.UINT8, note="how many those are"),
+        Var("taper", Scalar.UINT16, note="each core starts after the last, and takes twice this many fewer"),
+        Var("lineBits", Scalar.UINT8, note="a block starts at a multiple of two to this power"),
         Var("bypassesL2", Scalar.BOOL, note="the inputs would only push the results out of the cache"),
         Var("bufferNum", Scalar.UINT8),
     )
@@ -96,6 +106,7 @@ class ElementwiseKernel(ClassBuilder):
         super().__init__(kernel, special.name, path, definitions)
         self.special, self.memory = special, ElementwiseMemory(kernel, special)
         self._names, self._routine = names, special.routine
+        self.pipe = FIXED_PIPE if self.memory.is_fixed else PIPE
         self.operands, self.template = self.memory.operands, self.memory.template
         self.tiling_data, self.variants = (
             [shared_data(_TILING.name, _tiling_struct(kernel))],
@@ -233,7 +244,7 @@ class ElementwiseKernel(ClassBuilder):
 
     def _buffers_in(self, typing: Typing) -> Block:
         code = self._code(typing)
-        allocations = code.layout.allocations(PIPE, HIGH_END)
+        allocations = code.layout.allocations(self.pipe, HIGH_END)
         if not self.memory.joins_words(typing):
             return allocations
         table, scratch = (
@@ -248,12 +259,15 @@ class ElementwiseKernel(ClassBuilder):
     def _init(self) -> Function:
         memory, first = self.memory, Var("first", Scalar.INT64)
         bypasses = [BypassL2(operand.gm) for operand in self.operands if operand.is_input]
+
+        def start(block: Expr) -> Expr:
+            shape = map(_tiling, ("blockLength", "taper", "lineBits"))
+            return Apply(Callee("opgen::BlockStart", "basics"), (block, *shape), Scalar.INT64)
+
         body = (
-            *own_block(
-                first,
-                _BLOCK_LENGTH,
-                *map(_tiling, ("totalLength", "blockLength", "longerBlocks", "extraLength")),
-            ),
+            Let(BLOCK, BLOCK_INDEX),
+            Let(first, start(BLOCK)),
+            Assign(_BLOCK_LENGTH, smaller(start(BLOCK + 1), _tiling("totalLength")) - first),
             Assign(TILE_LENGTH, _tiling("tileLength")),
             *[Assign(memory.length, aligned_up(TILE_LENGTH, COMPARE_LANES))] * memory.is_padded,
             *[Assign(memory.buffers, _tiling("bufferNum"))] * self.kernel.is_tunable,
@@ -274,7 +288,7 @@ class ElementwiseKernel(ClassBuilder):
         public = self._init(), self._process(copy_in, compute, *after)
         members = (
             *(queue.storage for queue in (*memory.in_queues, *memory.out_queues)),
-            *(region.storage for region in Region),
+            *map(memory.layout(self.special.typings[0]).storage, Region),
             *(operand.gm for operand in self.operands),
             *(_BLOCK_LENGTH, TILE_LENGTH, memory.length),
             *[memory.buffers] * self.kernel.is_tunable,

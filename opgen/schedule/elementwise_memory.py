@@ -4,7 +4,8 @@ from collections.abc import Hashable
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from opgen.dtypes import HALVES, Dtype
+from opgen.chips import DAV_2201
+from opgen.dtypes import Dtype
 from opgen.ir.expressions import Expr, Position, Scalar, Storage, Var, aligned_up, evaluate
 from opgen.ir.instructions import Op
 from opgen.ir.program import Form
@@ -67,11 +68,24 @@ class ElementwiseMemory:
         self.is_padded = kernel.is_tunable or bool((kernel.tile_elems or 0) % COMPARE_LANES)
         self.length = Var("bufferLength_", Scalar.UINT32) if self.is_padded else TILE_LENGTH
         self.buffers = Var("bufferNum_", Scalar.UINT32) if kernel.is_tunable else BUFFERS
+        self.is_fixed = self._needs_no_tpipe()
         most = MOST_TRIAL_BUFFERS if kernel.is_tunable else kernel.buffers
         self.in_queues, self.out_queues = (
             queues_for(self.operands, storage, most, lambda _: self.length)
-            for storage in (Storage(Position.IN, 1 + self.prefetches), Storage(Position.OUT))
+            for storage in (
+                Storage(Position.IN, 1 + self.prefetches, self.is_fixed),
+                Storage(Position.OUT, 1, self.is_fixed),
+            )
         )
+
+    def _needs_no_tpipe(self) -> bool:
+        """A body, a check's event, CreateVecIndex and dav-3510's calls on tensors may each use one."""
+        routine, typings = self.routine, self.special.typings
+        if isinstance(routine, CustomRoutine) or any(map(self.joins_words, typings)):
+            return False
+        if isinstance(routine, LoopRoutine):
+            return not any(map(self.converted, typings))
+        return self.kernel.arch is DAV_2201 and all(step.op is not Op.TRAP for step in routine.steps)
 
     @cached_property
     def prefetches(self) -> bool:
@@ -95,8 +109,11 @@ class ElementwiseMemory:
             return {}
 
         def loop_converts(form: Form, dtype: Dtype) -> bool:
-            is_simple = form is Form.TRUTH or (form is Form.FLOAT and dtype in HALVES)
-            return is_simple and isinstance(self.routine, LoopRoutine)
+            return (
+                isinstance(self.routine, LoopRoutine)
+                and self.routine.converts(form)
+                and dtype is not Dtype.INT64
+            )
 
         return {
             operand: dtype
@@ -111,7 +128,7 @@ class ElementwiseMemory:
     def layout(self, typing: Typing) -> UbLayout:
         """The routine's own temporaries come first, so that they lie alike for all dtypes."""
         routine, converted = self.routine, self.converted(typing)
-        layout = UbLayout(partial(length_in_floats, tile=self.length))
+        layout = UbLayout(partial(length_in_floats, tile=self.length), is_fixed=self.is_fixed)
         layout.queues = [self._queue(queue, converted) for queue in (*self.in_queues, *self.out_queues)]
         own = {buffer for operand in self.operands for buffer in operand.buffers}
         unshared = [(Space.REGISTER, at) for at, plane in enumerate(routine.shared_planes) if plane is None]

@@ -49,6 +49,7 @@ class Case:
     slots: tuple[int, ...]  # of the addresses, among the problem's
     data: tuple[Data, ...]
     takes_block: bool
+    pipe: Var
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class KernelFile:
                 if (instance, slots, data) not in known:
                     key = namer.new(f"k{self._key_stem(built, uses[label] > 1)}{label}")
                     known[instance, slots, data] = Case(
-                        key, instance, tuple(built.addresses), slots, data, built.takes_block
+                        key, instance, tuple(built.addresses), slots, data, built.takes_block, built.pipe
                     )
                 self.keys[built, label] = known[instance, slots, data].key
         self.cases = list(known.values())
@@ -118,6 +119,8 @@ class KernelFile:
     def _body(
         self, cases: Sequence[Case], address: Callable[[Var, int], Expr], argument: Callable[[Data], Expr]
     ) -> Block:
+        shares_pipe = len({case.pipe for case in cases}) == 1
+
         def run(case: Case) -> Block:
             op = Var("op", case.kernel)
             given = [
@@ -131,18 +134,22 @@ class KernelFile:
                     Record(DIMS.type, tuple(("", member(argument(self.further), part)) for part in parts))
                 )
             return (
+                *(() if shares_pipe else self._prologue(case.pipe)),
                 Let(op),
-                Call(Callee("Init", receiver=op), (self.pipe, *given, *[BLOCK_INDEX] * case.takes_block)),
+                Call(Callee("Init", receiver=op), (case.pipe, *given, *[BLOCK_INDEX] * case.takes_block)),
                 Call(Callee("Process", receiver=op)),
             )
 
         arms = tuple((test("==", KEY, Var(case.key, Scalar.UINT32)), run(case)) for case in cases)
-        return *self.prologue, If(arms, is_static=True)
+        return *self._prologue(cases[0].pipe) * shares_pipe, If(arms, is_static=True)
 
     @property
     def prologue(self) -> Block:
+        return self._prologue(self.pipe)
+
+    def _prologue(self, pipe: Var) -> Block:
         saturates = self.kernel.arch.saturates_halves and self.kernel.style is not SIMT
-        return Let(self.pipe), *[Let(_KEEP_INFINITIES)] * saturates
+        return Let(pipe), *[Let(_KEEP_INFINITIES)] * saturates
 
     @property
     def slot_count(self) -> int:

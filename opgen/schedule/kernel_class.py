@@ -6,7 +6,6 @@ from typing import NamedTuple
 from opgen.ir.check.kernel import check_class
 from opgen.ir.expressions import (
     Apply,
-    Binary,
     Callee,
     Class,
     Expr,
@@ -14,10 +13,8 @@ from opgen.ir.expressions import (
     Struct,
     TypeParameter,
     Var,
-    smaller,
-    test,
 )
-from opgen.ir.kernel import Assign, Block, Call, Function, KernelClass, Let
+from opgen.ir.kernel import Assign, Block, Call, Function, KernelClass
 from opgen.ir.values import Value
 from opgen.memory.barriers import with_barriers
 from opgen.schedule.model import Kernel
@@ -60,17 +57,6 @@ def own_data(role: str, struct: Struct) -> Data:
 
 def invoke(method: Function, *arguments: Expr) -> Call:
     return Call(Callee(method.name), arguments)
-
-
-def own_block(first: Var, length: Var, total: Expr, usual: Expr, longer: Expr, extra: Expr) -> Block:
-    """This core's share of a total. The first `longer` cores take `extra` beyond the usual."""
-    own = Var("share", Scalar.INT64)
-    return (
-        Let(BLOCK, BLOCK_INDEX),
-        Let(first, BLOCK * usual + smaller(BLOCK, longer) * extra),
-        Let(own, usual + Binary("*", test("<", BLOCK, longer), extra, Scalar.INT64)),
-        Assign(length, smaller(own, total - first)),
-    )
 
 
 class ClassBuilder:

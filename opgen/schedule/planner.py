@@ -19,6 +19,7 @@ from opgen.passes.lowering.lanes import host_number
 from opgen.passes.lowering.lower import lower
 from opgen.passes.lowering.register_math import for_registers
 from opgen.passes.lowering.subnormals import keep_subnormals
+from opgen.passes.multiply_adds import with_multiply_adds
 from opgen.schedule.custom import CustomRoutine, custom_instances
 from opgen.schedule.elementwise_memory import ElementwiseMemory
 from opgen.schedule.model import Instance, Kernel, Specialisation, StagedKernel
@@ -27,7 +28,7 @@ from opgen.schedule.specialisations import specialisations
 from opgen.schedule.staged import plan_stages
 from opgen.schedule.styles import torch_style
 from opgen.schedule.threads import thread_count
-from opgen.spec.model import Setting
+from opgen.spec.model import Precision, Setting
 from opgen.spec.source import Problem, SpecError
 from opgen.styles import REG, SIMT, VECTOR, Style
 
@@ -88,9 +89,10 @@ def _check_fit(kernel: Kernel) -> None:
     raise SpecError(Problem(span, message, "use fewer buffers, or split the operator"))
 
 
-def _routine(program: Program, arch: Arch, style: Style) -> Routine:
+def _routine(program: Program, arch: Arch, style: Style, precision: Precision) -> Routine:
     if style is REG:
-        return allocate_loops(for_registers(program))
+        program = for_registers(program)
+        return allocate_loops(program if precision is Precision.EXACT else with_multiply_adds(program))
     if arch.flushes_subnormals and style is not SIMT:  # a thread can branch on a subnormal
         program = keep_subnormals(program)
     return allocate(program)
@@ -141,7 +143,9 @@ def _instances(operator: Operator, arch: Arch, style: Style) -> list[Instance]:
         )
         for program in programs:
             conditions = branch.conditions + (() if program is programs[-1] else program.conditions)
-            routine = _routine(_with_own_checks(program, operator, branch), arch, style)
+            routine = _routine(
+                _with_own_checks(program, operator, branch), arch, style, operator.spec.precision
+            )
             instances.append(Instance(path + program.name, path, branch, conditions, routine))
     return instances
 

@@ -40,7 +40,6 @@ from opgen.ir.kernel import (
     when,
 )
 from opgen.ir.loops import Access, Loop, Register, RegisterStep
-from opgen.ir.program import Form
 from opgen.ir.routine import Buffer, Space
 from opgen.ir.values import Value
 from opgen.memory.loops import LoopRoutine, Path
@@ -206,15 +205,14 @@ class LoopsCode:
             buffer = Buffer(Space.MASK, 0, Kind.MASK)
         elif isinstance(what, Value) and what.op is Op.LOAD:
             buffer = Buffer(Space.INPUT, routine.planes.index(what.detail), kind)
-            is_generic = what.detail.form is Form.FLOAT
+            is_generic = routine.converts(what.detail.form)
         else:
             register = path.homes[what] if isinstance(what, Value) else what
             assert isinstance(register, int)
             buffer = Buffer(Space.REGISTER, register, Kind.INT if kind is Kind.MASK else kind)
-            is_generic = any(
-                o.form in (Form.FLOAT, Form.TRUTH) and register in o.registers for o in routine.outputs
-            )
+            is_generic = any(routine.converts(o.form) and register in o.registers for o in routine.outputs)
         tensor = self._code.tensor(buffer)
+        is_generic = is_generic and (kind is Kind.FLOAT or element_of(tensor) is not Scalar.INT32)
         if not is_generic:
             tensor = viewed(tensor, Scalar.UINT32 if kind is Kind.MASK else ELEMENT_OF[kind])
         name = self._code.room_name(buffer)

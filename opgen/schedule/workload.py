@@ -7,6 +7,7 @@ from opgen.ir.instructions import Kind, Op
 from opgen.ir.loops import Loop
 from opgen.ir.routine import Buffer, Move, Routine
 from opgen.ir.values import Guard
+from opgen.memory.chains import issue_cycles
 from opgen.memory.loops import LoopRoutine
 from opgen.memory.order import executed, is_rare
 from opgen.schedule.custom import CustomRoutine
@@ -42,8 +43,7 @@ def _work_of_loops(routine: LoopRoutine) -> Iterator[tuple[Guard, Work]]:
     for path in routine.paths:
         for loop in path.stages:
             if isinstance(loop, Loop):
-                cycles = sum(_CYCLES.get(step.op, 1) for step in loop.body if isinstance(step.op, Op))
-                yield path.conditions, Work(1, cycles)
+                yield path.conditions, Work(1, int(issue_cycles([step.op for step in loop.body])))
 
 
 def workload(routine: Routine) -> dict[Guard, Work]:

@@ -11,6 +11,7 @@ from opgen.ir.instructions import Kind
 from opgen.ir.values import exp, load, log, maximum, parameter, sqrt
 from opgen.mathlib.floats import FLOAT_FUNCTIONS, TORCH_FLOAT_FUNCTIONS
 from opgen.passes.lowering.register_math import for_registers
+from opgen.passes.multiply_adds import with_multiply_adds
 
 X, Y = (load(at, Kind.FLOAT) for at in range(2))
 TINY = np.float32(2.0**-126)
@@ -53,16 +54,28 @@ def test_what_follows_from_a_scalar_divisor_is_left_to_the_host():
     assert instruction_count(planned(X / parameter(1, Kind.FLOAT))) == 7
 
 
-@pytest.mark.parametrize(
-    "case", [c for c in CASES if c.tensors == 1 and not c.scalars], ids=lambda case: case.label
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.label)
 def test_functions_keep_their_bounds(flushing, case):
-    x = np.concatenate([accuracy.SPECIALS, accuracy.mixed_floats(np.random.default_rng(0), 2**13)])
-    for table in (FLOAT_FUNCTIONS, TORCH_FLOAT_FUNCTIONS):
-        if function := table.get(case.name):
-            own, is_default = {case.name: lambda x, f=function: planned(f(x))}, table is not FLOAT_FUNCTIONS
-            errors = accuracy.ulp_errors(case, [x], torch.float32, is_default, functions=own)
-            assert errors.max() <= case.bound, x[errors.argmax()]
+    drawn = accuracy.random_inputs(case, np.random.default_rng(0), 2**13)
+    inputs = [np.concatenate(pair) for pair in zip(accuracy.special_inputs(case), drawn, strict=True)]
+    exact = planned(accuracy.graph(case))
+    usual = planned(accuracy.graph(case, FLOAT_FUNCTIONS | TORCH_FLOAT_FUNCTIONS))
+    for form, is_usual in ((exact, False), (with_multiply_adds(accuracy.program(usual)).planes[0], True)):
+        own = {case.name: lambda *_, form=form: form}
+        errors = accuracy.ulp_errors(case, inputs, torch.float32, is_usual, functions=own)
+        assert errors.max() <= case.bound, (is_usual, [x[errors.argmax()] for x in inputs])
+
+
+def test_a_product_that_only_a_sum_reads_is_fused():
+    def count(value):
+        return instruction_count(*with_multiply_adds(accuracy.program(value)).planes)
+
+    assert [count(X * Y + 1), count(X - Y * 3), count(X * Y + abs(X * Y)), count(X * X - Y * Y)] == [
+        1,
+        1,
+        3,
+        3,
+    ]
 
 
 @pytest.mark.parametrize("value", [exp(X) + 1, exp(maximum(X, -80)), log(abs(X) + 1), sqrt(X * X + 1e-6)])

@@ -7,7 +7,7 @@ from support.evaluate import evaluate
 
 from opgen.ir.instructions import Kind
 from opgen.ir.values import constant, load
-from opgen.mathlib.floats import FLOAT_FUNCTIONS
+from opgen.mathlib.floats import FLOAT_FUNCTIONS, TORCH_FLOAT_FUNCTIONS
 from opgen.project.catalog import catalog as catalog_files
 
 NAMES = sorted(set(FLOAT_FUNCTIONS) & set(catalog_files()))
@@ -29,7 +29,8 @@ def test_kernel_and_graph_agree(catalog, name):
     inputs = [_inputs(at) for at, argument in enumerate(arguments) if argument.is_tensor]
     defaults = [argument.default.value for argument in arguments if argument.type.value == "float"]
     scalars = [constant(default) for default in defaults if default is not None]
-    graph = FLOAT_FUNCTIONS[name](*(load(at, Kind.FLOAT) for at in range(len(inputs))), *scalars)
+    function = (FLOAT_FUNCTIONS | TORCH_FLOAT_FUNCTIONS)[name]
+    graph = function(*(load(at, Kind.FLOAT) for at in range(len(inputs))), *scalars)
     expected = evaluate(graph, {at: values.numpy() for at, values in enumerate(inputs)})
     got = getattr(catalog.ops, name)(*(values.npu() for values in inputs)).cpu().numpy()
     np.testing.assert_array_equal(got, expected)

@@ -7,10 +7,13 @@ import math
 from collections import defaultdict
 
 from opgen.graphs import in_dependency_order
-from opgen.ir.instructions import Leeway, Op
+from opgen.ir.instructions import Kind, Leeway, Op
 from opgen.ir.program import Program
-from opgen.ir.values import Value, broadcast, divide, exp, instruction, log, mul_add, sqrt, where
+from opgen.ir.values import Value, broadcast, divide, exp, instruction, log, minimum, mul_add, sqrt, where
 from opgen.mathlib.floats import torch_forms
+from opgen.mathlib.floats.activations import SATURATED
+from opgen.mathlib.floats.comparisons import clamp
+from opgen.passes.if_conversion import rewritten
 from opgen.passes.lowering.ranges import SMALLEST_NORMAL, Ranges
 
 _LAST_NORMAL_EXPONENT = -87.33
@@ -55,26 +58,38 @@ def _quotient(a: Value, b: Value, may_be_small: bool) -> Value:
     return where(abs(corrected) > 0, corrected, estimate)
 
 
-def _logistic_argument(quotient: Value) -> Value | None:
-    odds = quotient.operands[0]
-    if odds.op is not Op.EXP or odds.operands[0].op is not Op.MIN:
-        return None
-    x = odds.operands[0].operands[0]
-    return x if quotient is torch_forms.sigmoid(x) else None
+def _sigmoid(x: Value) -> Value:
+    return _reciprocal(exp(-x, Leeway.FLUSH) + 1)
+
+
+def _mish(x: Value) -> Value:
+    odds = exp(clamp(x, -80, SATURATED))
+    n = odds * (odds + 2)
+    return minimum(divide(n, n + 2, Leeway.FLUSH), 1) * x * exp(minimum(x + 80, 0), Leeway.FLUSH)
+
+
+def _with_own_forms(program: Program) -> Program:
+    """These have more steps than the usual forms, but no subnormal on the way."""
+    forms: dict[Value, Value] = {}
+    for value in in_dependency_order(program.roots, lambda value: value.operands):
+        is_bound = value.op is Op.MIN and value.kind is Kind.FLOAT and not value.uniform
+        if is_bound and value.operands[1].constant == SATURATED:
+            x = value.operands[0]
+            forms |= {torch_forms.sigmoid(x): _sigmoid(x), torch_forms.mish(x): _mish(x)}
+    return program.storing(rewritten(program.roots, forms.get)) if forms else program
 
 
 def _divided(value: Value, new: dict[Value, Value], ranges: Ranges) -> Value:
     a, b = (new[x.operands[0] if x.op is Op.BROADCAST else x] for x in value.operands)
     if value.detail is not Leeway.RECIPROCAL:
         result = _quotient(a, b, ranges.least_size(value.operands[1]) < _SMALL_DIVISOR)
-    elif (x := _logistic_argument(value)) is not None:  # this way round, no subnormal is on the way
-        result = _reciprocal(exp(-new[x], Leeway.FLUSH) + 1)
     else:
         result = a * _reciprocal(b)
     return result if value.is_reduced else broadcast(result)
 
 
 def for_registers(program: Program) -> Program:
+    program = _with_own_forms(program)
     order = in_dependency_order(program.roots, lambda value: value.operands)
     ranges, roots = Ranges(order), set(program.roots)
     readers: dict[Value, list[Value]] = defaultdict(list)
