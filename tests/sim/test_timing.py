@@ -15,7 +15,7 @@ GM_BYTES_PER_US, COPY_BYTES, WRITE_COST, EARLY_SHARE = 1.54e6, 2300, 1.45, 0.2
 CYCLE = 1 / 1850
 ON_950 = {"source": "timing_950.asc", "soc": "ascend950"}
 THREADS_START = 0.17 * 1650
-FETCH = 8 * 1.2 / KIB  # us, for the code of an operator or of one cycle of a call
+FETCH = 8 * 0.07 / KIB  # us on one core, for the code of an operator or of one cycle of a call
 
 
 def about(microseconds):
@@ -305,7 +305,13 @@ def test_loops_and_divisions_cost_the_scalar_unit(scalar_cycles, divisor, cycles
 def test_code_is_fetched_once_if_the_cache_holds_it(scalar_cycles, outgrows, trips, fetched_kib):
     """Each inlined copy counts, and a later fetch costs half."""
     cycles = scalar_cycles("instruction fetch", "LongLoop", trips, outgrows)
-    assert cycles * CYCLE == approx(1.2 * fetched_kib, rel=0.005)
+    assert cycles * CYCLE == approx(0.07 * fetched_kib, rel=0.005)
+
+
+@pytest.mark.parametrize(("soc", "us_per_kib"), [("ascend910b", 0.07 + 47 * 0.024), ("ascend950", 0.07)])
+def test_cores_that_fetch_together_wait_for_each_other_on_the_910b(scalar_cycles, soc, us_per_kib):
+    cycles = scalar_cycles("instruction fetch", "LongLoop", 1, 0, blocks=48, soc=soc)
+    assert cycles / 48 / MHZ[soc] == approx(16 * us_per_kib, rel=0.005)
 
 
 def test_a_cores_further_blocks_find_the_code_there(scalar_cycles):

@@ -32,6 +32,14 @@ uint64_t Mix(uint64_t hash, uint64_t value)
 
 }  // namespace
 
+// All cores ask for the same lines at about the same time, and are served in turn.
+CodeMeter::CodeMeter(int64_t block, int64_t blocks)
+    : is_warm_(block >= CurrentSoc().vector_cores),
+      cycles_per_byte_(Chip().first_fetch +
+                       (std::min<int64_t>(blocks, CurrentSoc().vector_cores) - 1) * Chip().shared_fetch)
+{
+}
+
 void CodeMeter::EnterPiece(const void* innermost)
 {
     const Frame* frame = static_cast<const Frame*>(innermost);
@@ -52,7 +60,7 @@ double CodeMeter::Fetch(uint64_t part, double bytes)
     }
     entry->second = fetched_bytes_;
     fetched_bytes_ += bytes;
-    return bytes * (!is_new ? Chip().later_fetch : is_warm_ ? 0 : Chip().first_fetch);
+    return bytes * cycles_per_byte_ * (!is_new ? Chip().later_fetch : is_warm_ ? 0 : 1);
 }
 
 }  // namespace timing

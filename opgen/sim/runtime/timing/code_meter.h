@@ -10,8 +10,7 @@ namespace opgen_sim::timing {
 
 class CodeMeter {
 public:
-    // `is_warm`: an earlier block of the launch has run on this core.
-    explicit CodeMeter(bool is_warm) : is_warm_(is_warm) {}
+    CodeMeter(int64_t block, int64_t blocks);
 
     // `frame` is that of a function which the piece has called.
     void EnterPiece(const void* frame);
@@ -20,7 +19,8 @@ public:
     double Fetch(uint64_t part, double bytes);
 
 private:
-    const bool is_warm_;
+    const bool is_warm_;  // an earlier block of the launch has run on this core
+    const double cycles_per_byte_;
     uintptr_t outermost_frame_ = 0;
     uint64_t piece_ = 0;
     double fetched_bytes_ = 0;

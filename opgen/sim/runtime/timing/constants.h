@@ -26,10 +26,11 @@ struct Constants {
     double argument_line = Microseconds(ByChip(0.109, 0.153));  // assumed: half the latency of a load
 
     // Code.
-    int64_t instruction_cache_bytes = 32 * 1024;  // guide
-    double code_bytes = 8;                        // assumed: for each operator, and each cycle of a call
-    double first_fetch = Microseconds(ByChip(1.2, 0.07)) / 1024;  // fitted: a byte, from GM
-    double later_fetch = first_fetch / 2;                         // assumed: from L2
+    int64_t instruction_cache_bytes = 32 * 1024;     // assumed: the guide's figure for a cube core
+    double code_bytes = 8;                           // assumed: for each operator, and each cycle of a call
+    double first_fetch = Microseconds(0.07) / 1024;  // fitted: a byte, from GM
+    double shared_fetch = Microseconds(ByChip(0.024, 0)) / 1024;  // fitted: more, for each further core
+    double later_fetch = 0.5;                                     // assumed: the share of that, from L2
 
     // The scalar unit.
     double scalar_operator = 0.5;            // fitted

@@ -20,7 +20,7 @@ Recorder::Recorder(LaunchTrace& launch, Core& core)
       core_(core),
       block_(launch.blocks[core.block]),
       ub_map_(launch.has_details && core.block == 0 ? &launch.ub_map : nullptr),
-      code_(core.block >= CurrentSoc().vector_cores)
+      code_(core.block, int64_t(launch.blocks.size()))
 {
 }
 

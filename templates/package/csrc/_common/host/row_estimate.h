@@ -59,7 +59,8 @@ public:
                              storing + (buffers.out > 1 ? 0 : costs_.storeLatency + holding.out * work)});
         };
         const float first = std::max(load, gm);
-        const float start = launch + costs_.fetchKernel + cores * costs_.startCore / 2 + costs_.loadLatency;
+        const float start = launch + FetchTime(costs_, kUsualKernelKib, cores) +
+                            cores * costs_.startCore / 2 + costs_.loadLatency;
         if (!split.inPasses) {
             const float work = computing(whole_, casts_[0] + casts_[1]);
             return start + first + work + store + (units - 1) * step(first, work, store);

@@ -62,7 +62,7 @@ public:
             const Division free = Divide(DivideUp(matrix_.rows * cols_, kLineLanes));
             const int tiles = std::max(free.tilesPerCore, static_cast<int>(2 * groups_ / free.cores));
             // The general kernel has far more code to fetch.
-            const float handicap = (cuts ? 0.1f : 2) * options_.costs.fetchKernel;
+            const float handicap = (cuts ? 0.1f : 2) * FetchTime(options_.costs, kUsualKernelKib, free.cores);
             if (EstimatedTime(options_.costs, demand_, {free.cores, tiles}) + handicap < tile.time) {
                 return cuts ? InPieces(free) : std::nullopt;
             }

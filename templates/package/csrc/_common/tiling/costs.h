@@ -12,8 +12,8 @@ namespace opgen {
 // Times are in microseconds.
 struct Costs {
     float startCore;
-    float fetchKernel;  // the 6 KiB of code that a launch usually runs
-    float fetchCall;    // that of one instruction and its barrier
+    float fetchKib;     // of code, on one core
+    float shareKib;     // more, for each further core
     float loadLatency;  // which the copies of a tile wait for together
     float storeLatency;
     float leastCopy;  // from the start of one copy to that of the next
@@ -27,10 +27,21 @@ struct Costs {
     int64_t l2Bytes;    // the least that a model has
 };
 
-constexpr Costs kCosts2201{0.044f,  7.2f,    0.07f,    0.218f,  0.056f,  0.011f,  0.012f,
+constexpr Costs kCosts2201{0.044f,  0.07f,   0.024f,   0.218f,  0.056f,  0.011f,  0.012f,
                            5.4e-4f, 9.8e-6f, 12.6e-6f, 6.5e-7f, 1.9e-7f, 1.5e-3f, 96 << 20};
-constexpr Costs kCosts3510{0.009f,  0.42f,    0.004f,   0.3f,    0.056f,  0.024f,  0.021f,
+constexpr Costs kCosts3510{0.009f,  0.07f,    0.0f,     0.3f,    0.056f,  0.024f,  0.021f,
                            6.1e-4f, 11.0e-6f, 14.1e-6f, 6.2e-7f, 1.8e-7f, 1.4e-3f, 128 << 20};
+
+// The code that a launch runs, in KiB: that of a usual row kernel, of an instruction with its barrier, and of
+// all but the instructions in a small kernel.
+constexpr float kUsualKernelKib = 6;
+constexpr float kInstructionKib = 0.06f;
+constexpr float kFrameKib = 2.5f;
+
+inline float FetchTime(const Costs& costs, float kib, float cores)
+{
+    return kib * (costs.fetchKib + (cores - 1) * costs.shareKib);
+}
 
 struct Demand {
     // Of the whole launch
@@ -96,7 +107,8 @@ inline float EstimatedTime(const Costs& costs, const Demand& demand, Division di
     const float lastCore = (division.cores - 1) * costs.startCore + tile.load + further * slowest;
     const float memory = tile.gm + further * std::max(tile.gm, slowest);
     // The first tile's instructions come no faster than their code, and the next load comes after them.
-    const float fetched = (division.cores - 1) * costs.startCore + demand.instructions * costs.fetchCall;
+    const float fetched = (division.cores - 1) * costs.startCore +
+                          FetchTime(costs, demand.instructions * kInstructionKib, division.cores);
     const float later = fetched + tile.load + (further - 1) * std::max(tile.gm, slowest);
     const float loaded = std::max({lastCore, memory, further > 0 ? later : 0}) + costs.loadLatency;
     return std::max(loaded + tile.compute, fetched) + tile.store + costs.storeLatency;
@@ -108,20 +120,23 @@ inline Division QuickestDivision(const Costs& costs, const Demand& demand, int f
 {
     const float alone = std::max(
         {demand.bytesIn * costs.coreByte, demand.bytesOut * costs.storeByte, demand.cycles * costs.cycle});
-    const float guess =
-        std::min(std::sqrt(1.5f * alone / costs.startCore) + 0.5f, static_cast<float>(mostCores));
+    const float perCore = costs.startCore + kFrameKib * costs.shareKib;
+    const float guess = std::min(std::sqrt(1.5f * alone / perCore) + 0.5f, static_cast<float>(mostCores));
     Division best{std::max(static_cast<int>(guess), fewestCores), 1};
     // Beyond this, the largest tile is within a percent of the best.
     constexpr float kLongMicroseconds = 40;
     if (alone > kLongMicroseconds * best.cores) {
         return best;
     }
-    float least = EstimatedTime(costs, demand, best);
+    const auto timeOf = [&](Division division) {
+        return FetchTime(costs, kFrameKib, division.cores) + EstimatedTime(costs, demand, division);
+    };
+    float least = timeOf(best);
     const auto improves = [&](Division other) {
         if (other.cores < fewestCores || other.cores > mostCores || other.tilesPerCore > mostTiles) {
             return false;
         }
-        const float time = EstimatedTime(costs, demand, other);
+        const float time = timeOf(other);
         if (time >= least) {
             return false;
         }
