@@ -61,7 +61,7 @@ def _show_table(outcome: "Outcome", current: "Choices") -> None:
             rows.append([*(str(value or "-") for value in choices), *numbers, mark])
     calls = [f"call {number}" for number in range(1, len(outcome.calls) + 1)]
     out.print("\n" + table([*Choices._fields, *calls, "relative", ""], rows, right=range(len(calls) + 5)))
-    again = "" if outcome.best == current else ", and the offer again in a build of its own"
+    again = "" if outcome.best == current else ", and the spec's and the offer again as really built"
     out.print(f"\n{len(outcome.tried)} tilings were timed{again}. '-' is left to the planner.")
 
 

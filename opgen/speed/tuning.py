@@ -1,4 +1,4 @@
-"""Tuning an operator: one build for all the candidates, and one more to confirm the best."""
+"""Tuning an operator: one build for all the candidates, and two more to confirm the best."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -56,10 +56,11 @@ def best_tiling(
         outcome: Outcome = bench.run("opgen.speed.trials:search", [*call, current, kept], [folder])
         if outcome.best == current:
             return outcome
-        # The offer stands only if the real thing is as quick, and a chip's lucky median does not repeat.
-        folder = bench.build(bench.render(under(outcome.best).plan([op])), [op], progress)
-        times = bench.run("opgen.speed.trials:time_as_built", call, [folder])
-    holds = relative(times, outcome.tried[current]) <= 1 - outcome.least_gain
-    return replace(
-        outcome, tried={**outcome.tried, outcome.best: times}, best=outcome.best if holds else current
-    )
+        # The trial build reads its choices at run time, which costs a little, so the offer must also win
+        # between real builds. That also keeps a chip's lucky median from deciding.
+        built = {}
+        for choices in (current, outcome.best):
+            folder = bench.build(bench.render(under(choices).plan([op])), [op], progress)
+            built[choices] = bench.run("opgen.speed.trials:time_as_built", call, [folder])
+    holds = relative(built[outcome.best], built[current]) <= 1 - outcome.least_gain
+    return replace(outcome, tried={**outcome.tried, **built}, best=outcome.best if holds else current)

@@ -116,7 +116,7 @@ def test_tune_writes_a_quicker_tiling_and_holds_what_it_is_told_to(explained, pr
     options = ["--shape", "64x1024", "--shape", "4K", "--keep", "max_cores", "--write", "--json"]
     tuned = json.loads(project.run("-m", "opgen", "tune", "gate", *options).stdout)
     times = {json.dumps(each["tiling"]): each["us"] for each in tuned["candidates"]}
-    # The trial build and the spec's own give the same time.
+    # The spec's tiling is timed as it is really built.
     assert times[json.dumps(tuned["current"])][0] == explained["modelled_us"]
     assert times[json.dumps(tuned["offer"])][0] < 0.7 * explained["modelled_us"]
     assert tuned["times"] == "modelled" and tuned["written"] and tuned["offer"]["max_cores"] == 2
