@@ -29,7 +29,7 @@ class RowCopies:
         if access is Access.SUMMED_ROW:  # the core's own partial sums
             return BLOCK * SUM_COUNT * _LENGTH
         if access is not Access.ROWS or self._memory.cuts_rows:
-            return row if access is Access.PER_ROW else ZERO
+            return row if access is Access.PER_ROW and not self._memory.cuts_rows else ZERO
         if self._memory.in_groups:
             return row // _GROUP_ROWS * self._stride(operand, "Group")
         return row * self._stride(operand, "Row")
@@ -61,9 +61,11 @@ class RowCopies:
 
     def _pieces(self, queues: Sequence[TileQueue]) -> Iterator[Copy]:
         for operand in (operand for queue in queues for operand in queue.operands):
-            yield self._copy(
-                operand, ZERO, _WHOLE_ROW * self._stride(operand, "Row") + _COL, _PIECE_LENGTH, ROWS
-            )
+            if self._memory.access[operand] is Access.PER_ROW:
+                yield self._copy(operand, ZERO, _WHOLE_ROW, ROWS)
+            else:
+                start = _WHOLE_ROW * self._stride(operand, "Row") + _COL
+                yield self._copy(operand, ZERO, start, _PIECE_LENGTH, ROWS)
 
     def _in_runs(self, operands: Sequence[Operand]) -> Iterator[Statement]:
         if operands:

@@ -70,12 +70,8 @@ def test_a_product_that_only_a_sum_reads_is_fused():
     def count(value):
         return instruction_count(*with_multiply_adds(accuracy.program(value)).planes)
 
-    assert [count(X * Y + 1), count(X - Y * 3), count(X * Y + abs(X * Y)), count(X * X - Y * Y)] == [
-        1,
-        1,
-        3,
-        3,
-    ]
+    assert count(X * Y + 1) == count(X - Y * 3) == 1
+    assert count(X * Y + abs(X * Y)) == count(X * X - Y * Y) == 3
 
 
 @pytest.mark.parametrize("value", [exp(X) + 1, exp(maximum(X, -80)), log(abs(X) + 1), sqrt(X * X + 1e-6)])

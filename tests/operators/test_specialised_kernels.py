@@ -107,6 +107,23 @@ def test_long_rows_that_nothing_reduces_are_cut_among_the_cores(ops, profiled, r
     assert_close(result, functional.silu(x[:, :cols].double()) * x[:, cols:])
 
 
+def test_long_rows_with_a_value_each_are_cut_and_tested_integers_are_read_once(build_package, profiled):
+    keys = {"arg_dtypes": {"n": ["int32"]}, "shapes": {"x": ["B", "V"], "n": ["B", "V"], "s": ["B"]}}
+    formula = "where(n > 0, x - s[:, None] * n, x)"
+    text = spec(
+        "lowered(Tensor x, Tensor n, Tensor s) -> Tensor", formula, ["float32"], backward="none", **keys
+    )
+    lowered = build_package("cut_rows", [text]).ops.lowered
+    for rows, cols in [(3, 70_001), (300, 40)]:
+        x, n, s = rand(rows, cols), (rand(cols, rows).view(rows, cols) * 2).int(), rand(rows)
+        n[0, :2] = torch.tensor([2**31 - 1, -(2**31)])
+        with profiled() as profile:
+            result = lowered(x.npu(), n.npu(), s.npu())
+        (launch,) = profile.launches
+        assert is_specialised(launch) and launch.gm_read_bytes < 1.1 * (x.nbytes + n.nbytes)
+        assert_close(result, torch.where(n > 0, x - s[:, None] * n, x))
+
+
 @pytest.fixture(scope="module")
 def guessed(build_package):
     turned = "c = cos.unsqueeze(dim)\nreturn x * c + c"

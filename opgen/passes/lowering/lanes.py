@@ -74,6 +74,7 @@ class Converter:
     accumulate: Accumulate = in_one_tile
     carry: Carry = without_carry
     allowances: Mapping[Node, Allowance] = field(default_factory=dict)
+    in_floats: frozenset[Node] = frozenset()  # tests of integers that are made on their floats
     # What goes into the sort, if there is one: the digits of its key, and by each payload its word.
     digits: list[Value] = field(default_factory=list)
     payloads: dict[Value, int] = field(default_factory=dict)

@@ -19,6 +19,7 @@ from opgen.passes.lowering.allowances import Allowance, allowances
 from opgen.passes.lowering.checks import checks_for
 from opgen.passes.lowering.lanes import Converter
 from opgen.passes.lowering.nodes import lanes_of, stores_of
+from opgen.passes.lowering.small_bounds import tests_in_floats
 from opgen.spec.model import Precision, Spec
 
 # Shorter programs wait for memory anyway.
@@ -35,9 +36,11 @@ def lower_as(
     carry: scans.Carry = scans.without_carry,
 ) -> tuple[Program, Converter]:
     to = Converter(assumption, precision, accumulate=accumulate, carry=carry, allowances=allowed or {})
-    for node in in_dependency_order(branch.results, lambda node: () if node.on_host else node.inputs):
-        if not node.on_host and node.role is not Role.TENSOR:
-            to.lanes[node] = lanes_of(to, node)
+    nodes = in_dependency_order(branch.results, lambda node: () if node.on_host else node.inputs)
+    steps = [node for node in nodes if not node.on_host and node.role is not Role.TENSOR]
+    to.in_floats = tests_in_floats(to, steps)
+    for node in steps:
+        to.lanes[node] = lanes_of(to, node)
     stores = tuple(
         store for index, result in enumerate(branch.results) for store in stores_of(to, index, result)
     )

@@ -53,6 +53,8 @@ def _primitive(to: Converter, node: Node) -> Lanes:
     name, dtype = node.detail.name.lstrip("_"), node.common
     if dtype is BOOL and name in primitives.IN_MASKS:
         return Lanes(mask=primitives.IN_MASKS[name](*map(to.mask, node.operands)))
+    if node in to.in_floats:
+        return Lanes(mask=_in_floats(to, node, list(map(to.real, node.operands))))
     real = integer = None
     if to.may_be_float(dtype):
         compares = node.detail.predicate and not node.detail.floating
