@@ -11,14 +11,13 @@ shapes:
 checks: ["expert_token_num_type == 1", "idx_type == 0", "A < 2 ** 24"]
 backward: none
 compute: |
-  # Sums over masks take two launches in all, where scans and repeat_interleave take eight.
-  counts = expert_token_num_per_rank.float()
-  rank, expert = torch.arange(N).float()[:, None], torch.arange(E).float()
-  def start(order):
-      return torch.where(order < order[:, :, None, None], counts, 0).sum((-2, -1))
-  old, new = start(rank * E + expert), start(expert * N + rank)
-  row = torch.arange(A, dtype=torch.int32).float()[:, None, None]
-  is_inside = (new <= row) & (row < new + counts)
-  source = torch.where(is_inside, row + old - new, 0).sum((-2, -1)).int()
+  counts = expert_token_num_per_rank.int()
+  old_ends = counts.flatten().cumsum(0, dtype=torch.int32).view(N, E).t()
+  new_ends = counts.t().flatten().cumsum(0, dtype=torch.int32).view(E, N)
+  # Tokens of one rank and expert move together, so the source rises by 1 but at the edges of such a run.
+  moves = old_ends - new_ends
+  edges = torch.stack((new_ends - counts.t(), new_ends)).flatten()
+  steps = counts.new_ones(A + 1).index_add(0, edges, torch.stack((moves, -moves)).flatten())
+  source = steps[:A].cumsum(0, dtype=torch.int32) - 1
   scales = torch.zeros(A, dtype=torch.float32) if per_token_scales is None else per_token_scales[source]
-  return tokens[source], scales, source, expert_token_num_per_rank.sum(0).to(expert_token_num_per_rank.dtype)
+  return tokens[source], scales, source, counts.sum(0).to(expert_token_num_per_rank.dtype)
