@@ -13,5 +13,5 @@ compute: |
   if finished is not None:
       experts = torch.where(finished[..., None], E, experts)
   tokens = math.prod(x.shape[:-1])
-  rows = torch.arange(tokens)[:, None] + torch.arange(k) * tokens
-  return y, experts.int(), rows.int().reshape(y.shape)
+  rows = torch.arange(tokens).unflatten(0, (*x.shape[:-1], 1)).int() + torch.arange(k).int() * tokens
+  return y, experts.int(), rows.expand_as(y)

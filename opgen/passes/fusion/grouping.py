@@ -83,6 +83,13 @@ def _kind(slots: Slots, write: Write, updated: Container[int]) -> object:
     return "copy" if write.slot in updated and copied_leaf(write.value) else None
 
 
+def _counts_over(slots: Slots, write: Write, shape: frozenset[int]) -> bool:
+    """Whether it is made of positions alone, in this shape. A kernel that sorts can then make it too."""
+    is_plain = slots.has_strides(write.slot) and not write.update and not write.accumulates
+    has_shape = slots.sources(write.value.tensors) == slots.sources(shape)
+    return is_plain and has_shape and not storages_read(slots, [write.value])
+
+
 def grouped(slots: Slots, writes: Sequence[Write], for_gradients: bool = False) -> list[list[Write]]:
     """Writes share a stage if they are ready together, and reduce over the same dimensions or none."""
     groups: dict[tuple[int, object, object], list[Write]] = defaultdict(list)
@@ -95,6 +102,14 @@ def grouped(slots: Slots, writes: Sequence[Write], for_gradients: bool = False) 
         read = set(leaves_read(write.value for write in own))
         own += [write for write in plain if read.intersection(leaves_read([write.value]))]
         groups[level, kind, None] = [write for write in plain if write not in own]
+    for (level, kind, _), own in list(groups.items()):
+        if isinstance(kind, Node) and own[0].sort:
+            plain, sorting = groups[level, None, None], own[0]
+            counted = [write for write in plain if _counts_over(slots, write, kind.tensors)]
+            own += [
+                replace(write, domain=sorting.domain, reduced=sorting.reduced, sort=kind) for write in counted
+            ]
+            groups[level, None, None] = [write for write in plain if write not in counted]
     return [group for _, group in sorted(groups.items(), key=lambda item: item[0][0]) if group]
 
 
