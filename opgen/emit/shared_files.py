@@ -16,6 +16,7 @@ _FURTHER_SOURCES = {
     "host/sums.h": ["dav-*/*"],
     "tiling/bag_launch.h": ["kernel/bag.asc"],
     "tiling/copy_launch.h": ["kernel/copy.asc"],
+    "tiling/put_launch.h": ["kernel/put.asc"],
     "tiling/take_launch.h": ["kernel/take.asc"],
     "tiling/gather_launch.h": ["kernel/gather.asc"],
     "tiling/scatter_launch.h": ["kernel/scatter.asc"],

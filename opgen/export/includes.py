@@ -20,7 +20,7 @@ _STAND_INS = {
     "<ATen/ops/empty.h>": "planned_tensor.h",
     **{
         f'"_common/host/{name}.h"': "planner.h"
-        for name in ("torch_call", "torch_op", "destinations", "task", "take")
+        for name in ("torch_call", "torch_op", "destinations", "task", "take", "put")
     },
 }
 

@@ -30,6 +30,7 @@ _SHARED_KERNELS = {
     "copy": ("copy_layout", 2),
     "gather": ("slab_layout", 3),
     "scatter": ("indexed_layout", 4),
+    "listed_scatter": ("indexed_layout", 4),
     "slab_scatter": ("slab_layout", 4),
     "sort": ("sort_layout", 6),
 }
@@ -180,7 +181,10 @@ def step_files(interface: Interface, kernel: Kernel) -> dict[str, str]:
     stages = stage_holes["stages"]
     others = sorted({*stages.shared_kernels, *["scatter"] * stages.scatters_gradients}) if stages else []
     kernels = [name for name in others if name in _SHARED_KERNELS]
-    further = [*["slab_scatter"] * ("scatter" in others), *["copy"] * bool(capacity and operator.is_staged)]
+    further = [
+        *["listed_scatter", "slab_scatter"] * ("scatter" in others),
+        *["copy"] * bool(capacity and operator.is_staged),
+    ]
     families += map(_shared_kernel, [*kernels, *further])
     launcher = _launcher(operator, stages)
     headers = [*launcher.headers, "registry/copy_step", "registry/row_steps"]

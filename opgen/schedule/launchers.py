@@ -10,6 +10,7 @@ from opgen.ir.stages import SharedKernel, Stage
 
 _GATHER = SharedKernel("gather", "LaunchWithGathers")
 _LOOKUP_COPY = SharedKernel("lookup_copy", "LaunchLookupCopy")
+_STORE_COPY = SharedKernel("store_copy", "LaunchStoreCopy")
 
 
 def may_pick_elements(operator: Operator, slot: int) -> bool:
@@ -96,4 +97,6 @@ def launcher_of(operator: Operator, stage: Stage) -> SharedKernel | None:
     gather = _GATHER if any(may_pick_elements(operator, leaf.slot) for leaf in stage.inputs) else None
     copied = (stage.inputs[output.copy_of] for output in stage.outputs if output.copy_of is not None)
     copy = _LOOKUP_COPY if any(slots.indexing(leaf.slot) for leaf in copied) else None
-    return stage.shared or _bag(operator, stage, gather) or gather or copy
+    stored = (slots.indexing(output.slot) for output in stage.outputs if output.copy_of is not None)
+    store = _STORE_COPY if set(stored) - {None, Indexing.FIRST_ROWS} else None
+    return stage.shared or _bag(operator, stage, gather) or gather or store or copy

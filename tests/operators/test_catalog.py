@@ -3,6 +3,7 @@
 import pytest
 import torch
 from torch.testing._internal.optests import aot_autograd_check
+from torch.utils._pytree import tree_leaves
 
 from opgen.dtypes import Dtype
 from opgen.project.catalog import catalog as catalog_files
@@ -81,3 +82,35 @@ def test_opcheck(catalog, exhaustive, name):
         torch.library.opcheck(packet.out, positional, {**keywords, "out": out})
     if Variant.INPLACE in spec.variants:
         torch.library.opcheck(getattr(catalog.ops, f"{name}_").default, positional, keywords)
+
+
+def _reversed_in_memory(value):
+    if not isinstance(value, torch.Tensor) or value.device.type == "cpu":
+        return value
+    order = list(reversed(range(value.dim())))
+    permuted = value.detach().cpu().permute(order).contiguous().permute(order)
+    return moved(permuted, "npu").requires_grad_(value.requires_grad)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_no_call_falls_back_on_aten(catalog, profiled, name):
+    """With all its tensors dense, with all permuted, and with only the first so. The gradient counts too."""
+    entry = catalog.planned[name]
+    for count in (0, 1, len(entry.operator.arguments)):
+        positional, keywords = _call(entry, requires_grad=bool(entry.operator.backward))
+        permuted = [_reversed_in_memory(v) if at < count else v for at, v in enumerate(positional)]
+        if count and ".view(" in entry.operator.spec.compute.value:  # which PyTorch may refuse too
+            try:
+                getattr(catalog.ops, name)(*permuted, **keywords)
+            except RuntimeError as error:
+                assert "view" in str(error)
+                continue
+        with profiled() as forward:
+            results = getattr(catalog.ops, name)(*permuted, **keywords)
+        results = [each for each in tree_leaves(results) if each is not None and each.requires_grad]
+        seeds = [_reversed_in_memory(torch.ones(each.shape, dtype=each.dtype).npu()) for each in results]
+        leaves = [each for each in tree_leaves((permuted, keywords)) if getattr(each, "requires_grad", False)]
+        with profiled() as backward:
+            if results:
+                torch.autograd.grad(results, leaves, seeds, allow_unused=True)
+        assert forward.fallbacks + backward.fallbacks == []

@@ -187,7 +187,15 @@ def bag_call(tokens, picks, width, dtype):
 
 
 # The last two are left to the general kernel.
-BAG_SIZES = [(1, 8, 7168), (70, 1, 512), (130, 32, 1001), (3, 5, 30_000), (9, 33, 600), (50, 4, 100)]
+BAG_SIZES = [
+    (1, 8, 7168),
+    (70, 1, 512),
+    (130, 32, 1001),
+    (3, 5, 30_000),
+    (50, 4, 100),
+    (9, 33, 600),
+    (50, 4, 10),
+]
 
 
 @pytest.mark.parametrize(("tokens", "picks", "width"), BAG_SIZES)
@@ -202,7 +210,7 @@ def test_weighted_sums_of_rows(ops, package, profiled, tokens, picks, width, dty
     with profiled() as profile:
         combined = ops.moe_combine(*arguments)
     assert len(profile.launches) == 1 and ("bag" in profile.launches[0].kernel) == (
-        picks <= 32 and width >= 512
+        picks <= 32 and width >= 16
     )
     # A mask on the row lets a NaN weight through, and one on the product does not.
     pairs = (

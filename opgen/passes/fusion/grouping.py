@@ -144,8 +144,6 @@ def numbered(
     for write in writes:
         reads = tuple(sorted(place[leaf] for leaf in leaves_read([write.value])))
         copied = None if write.accumulates else copied_leaf(write.value)
-        if slots.indexing(write.slot):
-            copied = None
         is_verbatim = _keeps_dtype(write.value) and write.value.dtype.lowest is not Category.FLOAT
         copy = (place[copied], is_verbatim) if copied else ()
         output = Output(write.slot, write.is_reduced, write.accumulates, reads, *copy)

@@ -123,9 +123,14 @@ struct StageInNames {
     explicit StageInNames(int) {}
 };
 
-// The operator's own kernel looks rows up, since it alone can run without barriers.
+// The operator's own kernel looks rows up and stores them, since it alone can run without barriers.
 struct PlainCopy;
 inline bool TakeRows(const TorchCall&, const PlainCopy&) { return false; }
+template <typename Parts>
+bool PutRowsByIndex(const TorchCall&, const Parts&, const Parts&)
+{
+    return false;
+}
 
 // The registry's tensors are contiguous, lie apart on the device, and have their results' dtypes.
 inline bool IsHostNumber(const at::Tensor&) { return false; }

@@ -19,6 +19,11 @@ const Launch* PrepareScatter(const ScatterAddresses& addresses, const ScatterTil
     return ScatterStep({registry::Kernel::kScatter, tiling, tiling.indices.cores}, addresses);
 }
 
+const Launch* PrepareListedScatter(const ScatterAddresses& addresses, const ListedScatterTiling& tiling)
+{
+    return ScatterStep({registry::Kernel::kListedScatter, tiling, tiling.cores}, addresses);
+}
+
 const Launch* PrepareSlabScatter(const ScatterAddresses& addresses, const SlabScatterTiling& tiling)
 {
     return ScatterStep({registry::Kernel::kSlabScatter, tiling, tiling.slabs.cores}, addresses);

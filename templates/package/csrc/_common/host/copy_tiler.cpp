@@ -122,7 +122,8 @@ private:
         bool grows[2] = {true, true};
         int64_t reach[2] = {size_, size_};
         while (grows[kSource] || grows[kTarget]) {
-            const bool isShorter = reach[kSource] < reach[kTarget];
+            // With long runs on both sides, few loads are worth more than few stores.
+            const bool isShorter = reach[kSource] < reach[kTarget] || Is(Reordering::kNone);
             const CopySide side = !grows[kTarget] || (grows[kSource] && isShorter) ? kSource : kTarget;
             grows[side] = GrowRun(side, reach[side]);
         }

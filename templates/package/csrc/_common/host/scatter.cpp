@@ -170,6 +170,52 @@ ScatterTiling TileWindows(const SlabScatterTiling& given, const LookupShape& sha
     return tiling;
 }
 
+// None unless the rows have 16 or 32 bits an element, and UB holds a core's lists.
+std::optional<ListedScatterTiling> TileLists(const SlabScatterTiling& given, const LookupShape& shape,
+                                             int mostCores)
+{
+    constexpr int64_t kShortestPieceBytes = 512;
+    constexpr int64_t kUsualPieceBytes = 2048;
+    const Scattered& what = given.what;
+    const int64_t size = ElementBytes(what.table);
+    const int64_t rows = given.slabs.range.rows;
+    const int64_t rowBytes = shape.width * size;
+    if (!what.isWhole || what.isNumber || what.values != what.table || (size != 2 && size != kLaneBytes) ||
+        shape.leads > 1 || shape.width == 1 || shape.entries > kMostListedEntries ||
+        given.slabs.table.row * size > UINT32_MAX) {
+        return std::nullopt;
+    }
+    const int64_t bytesIn = (shape.entries + (what.startsAsZeros ? 0 : rows)) * rowBytes;
+    const int64_t cycles =
+        (shape.entries + rows) * DivideUp(rowBytes, kListedTileBytes) * kScatteredRowCycles;
+    const int64_t cores = DivideMoves(bytesIn, rows * rowBytes, cycles, mostCores).cores;
+    // Cores that share columns get even work, and those that share rows do not.
+    const int64_t wanted =
+        std::max(rowBytes / kUsualPieceBytes, std::min(cores / rows, rowBytes / kShortestPieceBytes));
+    const int64_t fewestParts = std::min(DivideUp(cores, std::max<int64_t>(wanted, 1)), rows);
+    const int64_t partRows = DivideUp(rows, fewestParts);
+    const int64_t parts = DivideUp(rows, partRows);
+    const int64_t sharers = std::clamp<int64_t>(rowBytes / kShortestPieceBytes, 1, cores / parts);
+    const int64_t slabs = RoundUp(DivideUp(rowBytes, kListedTileBytes), sharers);
+    const int64_t slabBytes = RoundUp(DivideUp(rowBytes, slabs), slabs > 1 ? kGmLineBytes / 4 : kBlockBytes);
+    const int tileShift = FloorLog2(kListedTileBytes / slabBytes);
+    if (DivideUp(partRows, int64_t{1} << tileShift) > kMostListedTiles) {
+        return std::nullopt;
+    }
+    return ListedScatterTiling{shape.width,
+                               given.slabs.table.row,
+                               given.values.row,
+                               what,
+                               given.slabs.range,
+                               static_cast<uint32_t>(partRows),
+                               static_cast<uint16_t>(shape.entries),
+                               static_cast<uint16_t>(slabBytes / size),
+                               static_cast<uint16_t>(sharers),
+                               static_cast<uint16_t>(parts * sharers),
+                               static_cast<uint8_t>(tileShift),
+                               MovesOutgrowL2(bytesIn + rows * rowBytes)};
+}
+
 }  // namespace
 
 void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& given, StoreMode mode)
@@ -212,6 +258,8 @@ void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& 
     if (byColumns) {
         TileSlabs(tiling, lookup, shape, call.Cores());
         Enqueue(call, PrepareSlabScatter(addresses, tiling));
+    } else if (const auto lists = TileLists(tiling, shape, call.Cores())) {
+        Enqueue(call, PrepareListedScatter(addresses, *lists));
     } else {
         Enqueue(call, PrepareScatter(addresses, TileWindows(tiling, shape, call.Cores())));
     }

@@ -45,8 +45,9 @@ bool StagePlan::IsResult(int slot, size_t result) const
 bool StagePlan::IsNoChange(const PlannedLaunch& launch, int at)
 {
     const Stage::Output& output = launch.Output(at);
-    const bool mayStay = output.copyOf != kNone &&
-                         !views.Is(views.Root(launch.Input(output.copyOf).slot), ShapeValue::kLookup);
+    const auto isLookup = [&](int slot) { return views.Is(views.Root(slot), ShapeValue::kLookup); };
+    const bool mayStay =
+        output.copyOf != kNone && !isLookup(output.slot) && !isLookup(launch.Input(output.copyOf).slot);
     const auto to = mayStay ? views.Find(output.slot) : std::nullopt;
     const auto from = to ? views.Find(launch.Input(output.copyOf).slot) : std::nullopt;
     return from && (output.isVerbatim || IsFloating(from->dtype)) && AreSameElements(*from, *to);

@@ -11,6 +11,11 @@ namespace opgen::rows {
 // All its state is in UB, so results with the same indices share it.
 class LastWrites {
 public:
+    __aicore__ static inline uint32_t BufferBytes(uint32_t chunk, uint32_t bucketBits)
+    {
+        return kBlockBytes + (kMostOwnIndices + (1 << bucketBits) + 4 * chunk) * kLaneBytes;
+    }
+
     __aicore__ inline void Init(const Ints& buffer, GM_ADDR indices, const IndexedStore& store)
     {
         indices_ = indices;

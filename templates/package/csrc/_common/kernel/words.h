@@ -25,11 +25,15 @@ __aicore__ inline void AddQuotients(const Ints& table, int32_t divisor, int32_t 
     if (weight == 0) {
         return;
     }
-    CountFrom(scratch, 0.5f, count);
-    AscendC::Muls(scratch, scratch, 1.0f / static_cast<float>(divisor), count);
-    VectorBarrier();
-    AscendC::Cast(As<int32_t>(scratch), scratch, AscendC::RoundMode::CAST_FLOOR, count);
-    VectorBarrier();
+    if (divisor == 1) {
+        CountFrom(As<int32_t>(scratch), 0, count);
+    } else {
+        CountFrom(scratch, 0.5f, count);
+        AscendC::Muls(scratch, scratch, 1.0f / static_cast<float>(divisor), count);
+        VectorBarrier();
+        AscendC::Cast(As<int32_t>(scratch), scratch, AscendC::RoundMode::CAST_FLOOR, count);
+        VectorBarrier();
+    }
     AscendC::Muls(As<int32_t>(scratch), As<int32_t>(scratch), weight, count);
     VectorBarrier();
     AscendC::Add(table, table, As<int32_t>(scratch), count);

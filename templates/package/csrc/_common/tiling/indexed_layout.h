@@ -42,4 +42,25 @@ struct ScatterTiling {
     bool addsInGm;      // by atomic copies, with no window
 };
 
+// Where all of a table is written, a core lists the entries of each tile of its rows, and then makes the
+// tiles one after another.
+constexpr uint32_t kMostListedEntries = 8192;
+constexpr uint32_t kMostListedTiles = 2048;
+constexpr uint32_t kListedTileBytes = 8 << 10;
+
+struct ListedScatterTiling {
+    int64_t width;
+    int64_t tableRowStride;
+    int64_t valuesStride;
+    Scattered what;
+    IndexRange range;
+    uint32_t partRows;
+    uint16_t entries;
+    uint16_t slabWidth;
+    uint16_t slabSharers;  // so many cores take other slabs of the same rows
+    uint16_t cores;
+    uint8_t tileShift;
+    bool bypassesL2;
+};
+
 }  // namespace opgen

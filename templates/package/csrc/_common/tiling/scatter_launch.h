@@ -14,6 +14,7 @@ struct ScatterAddresses {
 };
 
 const Launch* PrepareScatter(const ScatterAddresses& addresses, const ScatterTiling& tiling);
+const Launch* PrepareListedScatter(const ScatterAddresses& addresses, const ListedScatterTiling& tiling);
 const Launch* PrepareSlabScatter(const ScatterAddresses& addresses, const SlabScatterTiling& tiling);
 
 }  // namespace opgen
