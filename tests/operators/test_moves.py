@@ -1,4 +1,4 @@
-"""The shared kernels that copy, gather and scatter, on random shapes and strides, and the calls that need them."""
+"""The shared kernels that copy, gather and scatter, on random shapes and strides."""
 
 import random
 

@@ -25,9 +25,17 @@ from opgen.memory.layout import Region, total
 from opgen.memory.row_banks import HighSide
 from opgen.schedule.general import operands as general
 from opgen.schedule.general.code import OUT_BYTES, STAGING, GeneralCode, Surroundings
-from opgen.schedule.general.memory import IN_QUEUE, OUT_QUEUE, UB, UB_SIZES, GeneralMemory, length_of
+from opgen.schedule.general.memory import IN_QUEUE, OUT_QUEUE, UB, UB_SIZES, GeneralMemory, fixed, length_of
 from opgen.schedule.general.operands import Geometry, Key, Operand, Role, asked, key_of, member
-from opgen.schedule.kernel_class import HIGH_END, PIPE, ClassBuilder, Data, invoke, own_data, shared_data
+from opgen.schedule.kernel_class import (
+    FIXED_PIPE,
+    HIGH_END,
+    ClassBuilder,
+    Data,
+    invoke,
+    own_data,
+    shared_data,
+)
 from opgen.schedule.model import Kernel
 from opgen.schedule.names import Namer, OperatorNames
 from opgen.schedule.row_code import ROW_SCRATCH
@@ -50,6 +58,7 @@ def called(
 class GeneralKernel(ClassBuilder):
     """A subclass builds its methods, and then calls `_finish`."""
 
+    in_queue, out_queue = IN_QUEUE, OUT_QUEUE
     holds_inputs = 1.0  # the share of its work for which it may need its buffer of inputs
     lends_lanes = True  # of an operand, to the routines that do not use it
     has_line_loops = False
@@ -77,9 +86,16 @@ class GeneralKernel(ClassBuilder):
         self.memory = GeneralMemory(
             routines, list(map(self._results, range(len(routines)))), self.operands, sides, self.lends_lanes
         )
+        self.memory.layout.is_fixed = self._has_fixed_queues()
+        if self.memory.layout.is_fixed:
+            self.pipe = FIXED_PIPE
+            self.in_queue, self.out_queue = fixed(IN_QUEUE), fixed(OUT_QUEUE)
         self.copied_in = [operand for operand in self.operands.values() if operand.is_copied_in]
         self.addresses = {o.address: o.tensor.slot for o in self.operands.values() if o.role is not Role.IOTA}
         self.variants = {"": {}}
+
+    def _has_fixed_queues(self) -> bool:
+        return False
 
     def _results(self, at: int) -> Sequence[Output]:
         """The outputs of a routine that go to tensors."""
@@ -149,11 +165,11 @@ class GeneralKernel(ClassBuilder):
 
     def _copies_out(self, outputs: Sequence[Output], name: str = "CopyOut") -> Function:
         copies = (called(self.operands[key_of(o)].var, "CopyOut", OUT_BYTES, self.tile) for o in outputs)
-        taken, freed = (QueueOp(op, OUT_QUEUE, OUT_BYTES) for op in (Queueing.DEQUEUE, Queueing.FREE))
+        taken, freed = (QueueOp(op, self.out_queue, OUT_BYTES) for op in (Queueing.DEQUEUE, Queueing.FREE))
         return Function(name, (self.tile,), (taken, *copies, freed))
 
     def _take_inputs(self) -> Block:
-        return (QueueOp(Queueing.DEQUEUE, IN_QUEUE, IN_BYTES, is_declared=True),) * bool(self.copied_in)
+        return (QueueOp(Queueing.DEQUEUE, self.in_queue, IN_BYTES, is_declared=True),) * bool(self.copied_in)
 
     # Copies in run two tiles ahead of the work, since that holds up the scalar unit
 
@@ -170,7 +186,7 @@ class GeneralKernel(ClassBuilder):
             return []
         buffer = Var("inBytes", IN_BYTES.type)
         copies = (called(operand.var, "CopyIn", buffer, self._tile_of(operand)) for operand in self.copied_in)
-        taken, sent = (QueueOp(op, IN_QUEUE, buffer) for op in (Queueing.ALLOC, Queueing.ENQUEUE))
+        taken, sent = (QueueOp(op, self.in_queue, buffer) for op in (Queueing.ALLOC, Queueing.ENQUEUE))
         copy_in = Function("CopyIn", (self.tile,), (taken, *copies, sent))
         return [Function("Prefetch", (), self._next_copies(copy_in)), copy_in]
 
@@ -180,7 +196,7 @@ class GeneralKernel(ClassBuilder):
         return (loop,) * bool(self.copied_in)
 
     def _releasing(self) -> list[Function]:
-        body = QueueOp(Queueing.FREE, IN_QUEUE, IN_BYTES), Call(Callee("Prefetch"))
+        body = QueueOp(Queueing.FREE, self.in_queue, IN_BYTES), Call(Callee("Prefetch"))
         return [Function(RELEASE_INPUTS.callee.name, (), body)] * bool(self.copied_in)
 
     def _each_tile(self, *body: Statement) -> For:
@@ -225,7 +241,7 @@ class GeneralKernel(ClassBuilder):
             Assign(UB, ub),
             called(self._tiles, "Init", self._own_tiling(tiling, layouts), *dims),
             *self._start_fetching(),
-            *self.memory.layout.allocations(PIPE, HIGH_END),
+            *self.memory.layout.allocations(self.pipe, HIGH_END),
             *(Let(own[region], viewed(self._buffer(region), Scalar.UINT8)) for region in regions),
             called(STAGING, "Init", own[Region.SCRATCH], member(ub, "staging")),
             *map(start, self.operands.values()),
@@ -243,7 +259,7 @@ class GeneralKernel(ClassBuilder):
         more_init: Callable[[], Block] = tuple,
     ) -> None:
         """The methods are in the order of their work. The queues and members are those beyond the usual."""
-        every_queue = [*queues, *[IN_QUEUE] * bool(self.copied_in), OUT_QUEUE]
+        every_queue = [*queues, *[self.in_queue] * bool(self.copied_in), self.out_queue]
         self.temporaries = self.memory.finish(every_queue, state_words)
         fields = tuple(var for o in self.operands.values() for var in filter(None, [o.layout, o.extra]))
         self.layouts = own_data(

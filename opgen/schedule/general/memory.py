@@ -5,7 +5,7 @@ An operand's needs depend on the call: it is computed on in its queue if it arri
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opgen.ir.expressions import Expr, Position, Scalar, SizeOf, Storage, Struct, Var, aligned_up, number
 from opgen.ir.instructions import Op
@@ -28,6 +28,11 @@ STATES, PICKS = "states", "picks"
 OPERANDS = {Region.LOW: "low", Region.HIGH: "high", Region.SCRATCH: "staging"}
 _UNITS = {Space.REDUCED_REGISTER: "reduced", Space.MASK: "mask", Space.REDUCED_MASK: "reducedMask"}
 _MASKED: dict[Hashable, str] = {"mask": "tile", "reducedMask": "reduced"}
+
+
+def fixed(queue: Var) -> Var:
+    assert isinstance(queue.type, Storage)
+    return Var(queue.name, replace(queue.type, is_fixed=True))
 
 
 def length_of(unit: Hashable, sizes: Expr = UB) -> Expr:
@@ -144,6 +149,6 @@ class GeneralMemory:
         for queue in queues:
             name = queue.name.removesuffix("Queue_")
             buffers = number(1) if queue is KEPT_QUEUE else member(UB, f"{name}Buffers")
-            is_high = queue is OUT_QUEUE and self.is_high(first_result)
+            is_high = queue.name == OUT_QUEUE.name and self.is_high(first_result)
             self.layout.queues.append(Queue(queue, buffers, length_of(name) * SizeOf(Scalar.FLOAT), is_high))
         return temporaries

@@ -1,6 +1,8 @@
 """The general kernels of a pointwise formula or a custom body: for any strides, or a row at a time."""
 
+from opgen.chips import DAV_2201
 from opgen.ir.expressions import Expr, Scalar
+from opgen.ir.instructions import Op
 from opgen.ir.kernel import Block, Function, Queueing, QueueOp
 from opgen.ir.program import Loaded
 from opgen.ir.routine import Output, Routine, Space
@@ -11,7 +13,6 @@ from opgen.schedule.custom import CustomRoutine, Size
 from opgen.schedule.custom_body import body_call
 from opgen.schedule.general.code import OUT_BYTES, BodyRowCode, GeneralCode
 from opgen.schedule.general.kernel import RELEASE_INPUTS, GeneralKernel
-from opgen.schedule.general.memory import OUT_QUEUE
 from opgen.schedule.general.operands import BODY_ROWS, BOXES, Role, Tensor, member
 from opgen.schedule.kernel_class import invoke
 from opgen.schedule.model import Kernel
@@ -63,6 +64,12 @@ class PointwiseKernel(GeneralKernel):
             (*self._first_copies(), loop), [*self._fetching(), work[0], *self._releasing(), *work[1:]]
         )
 
+    def _has_fixed_queues(self) -> bool:
+        """A custom body may use the TPipe, as do a check's event and the library's calls on dav-3510."""
+        (routine,) = self.routines
+        is_plain = not isinstance(routine, CustomRoutine) and all(s.op is not Op.TRAP for s in routine.steps)
+        return self.kernel.arch is DAV_2201 and is_plain
+
     def _formula(self) -> tuple[GeneralCode, Block]:
         if self.geometry is BODY_ROWS:
             rows = BodyRowCode(self._routine, self._around(0))
@@ -88,9 +95,9 @@ class PointwiseKernel(GeneralKernel):
             *self._take_inputs(),
             *self._loads(self._routine),
             *release * is_row,
-            QueueOp(Queueing.ALLOC, OUT_QUEUE, OUT_BYTES),
+            QueueOp(Queueing.ALLOC, self.out_queue, OUT_BYTES),
             *code.locals.declared((*formula, *self._stores(code))),
-            QueueOp(Queueing.ENQUEUE, OUT_QUEUE, OUT_BYTES),
+            QueueOp(Queueing.ENQUEUE, self.out_queue, OUT_BYTES),
             *release * (not is_row),
         )
         return self._ordered(body, repeats=True)

@@ -4,6 +4,7 @@
 
 #include "_common/kernel/convert.h"
 #include "_common/kernel/gm_copy.h"
+#include "_common/kernel/shared_queues.h"
 #include "_common/kernel/table_rows.h"
 #include "_common/tiling/bag_layout.h"
 
@@ -28,7 +29,7 @@ public:
     {
     }
 
-    __aicore__ inline void Init(AscendC::TPipe& pipe)
+    __aicore__ inline void Init(SharedPipe& pipe)
     {
         constexpr int kRowBuffers = 4;
         // With half a row of banks more, neighbours lie in different banks.
@@ -54,11 +55,12 @@ public:
             count_ = (bags_ - 1) * tiling_.slabWidth + cols_;
             VectorBarrier();
             AscendC::Duplicate(sums_, 0.0f, count_);
-            for (uint32_t entry = 0; entry < tiling_.bagSize; ++entry) {
-                AddEntry(entry);
-            }
-            for (uint32_t addend = 0; addend < tiling_.addendCount; ++addend) {
-                AddAddend(addend);
+            uint64_t masked = 0;
+            for (uint32_t entry = 0, table = 0; entry < uint32_t{tiling_.bagSize} + tiling_.addendCount;) {
+                const bool isFirstOfTwo = table == 0 && HasTwoTables() && entry < tiling_.bagSize;
+                Add(entry, table, isFirstOfTwo, masked);
+                table = isFirstOfTwo ? 1 : 0;
+                entry += 1 - table;
             }
             CopyOut();
         }
@@ -73,7 +75,8 @@ private:
     }
 
     // Returns a bit for each bag whose row is masked.
-    __aicore__ inline uint64_t CopyRows(int number, uint32_t entry, uint64_t masked)
+    __aicore__ inline uint64_t CopyRows(const Bytes& raw, uint32_t number, uint32_t entry,
+                                        uint64_t masked) const
     {
         const BagTable table = tiling_.tables[number];
         const bool masks = number == 0 && tiling_.mask != BagMask::kNothing;
@@ -83,7 +86,6 @@ private:
         const uint32_t pitch = tiling_.slabWidth * size;
         GM_ADDR slab = tensors_.tables[number] + int64_t{firstCol_} * size;
         GM_ADDR indices = tensors_.indices[number];
-        const Bytes raw = inQueue_.AllocTensor<uint8_t>();
         int64_t at = Position(table.indices, entry);
         for (uint32_t bag = 0, bags = bags_; bag < bags; ++bag, at += table.indices.bag) {
             int64_t row = rows::IndexAt(indices, table.hasLongIndices, at);
@@ -95,41 +97,38 @@ private:
                 CopyGm<Direction::kIn>(raw[bag * pitch], slab + row * stride, piece, table.bypassesL2);
             }
         }
-        inQueue_.EnQue(raw);
         return masked;
     }
 
-    __aicore__ inline Floats AsFloats(const Bytes& raw, Dtype stored, const Floats& lanes) const
+    // The addends count as further entries.
+    __aicore__ inline void Add(uint32_t entry, uint32_t table, bool isFirstOfTwo, uint64_t& masked)
     {
-        VectorBarrier();
-        if (stored == Dtype::kFloat32) {
-            return As<float>(raw);
-        }
-        if (stored == Dtype::kFloat16) {
-            AscendC::Cast(lanes, As<half>(raw), kExact, count_);
+        const bool isAddend = entry >= tiling_.bagSize;
+        const uint32_t addend = entry - tiling_.bagSize;
+        const Dtype stored = isAddend ? tiling_.addends[addend] : tiling_.tables[table].dtype;
+        Bytes raw = inQueue_.AllocTensor<uint8_t>();
+        if (isAddend) {
+            CopyTile<Direction::kIn>(raw, tensors_.addends[addend], stored, tiling_.addendStrides[addend]);
         } else {
-            AscendC::Cast(lanes, As<Bfloat16>(raw), kExact, count_);
+            masked = CopyRows(raw, table, entry, table == 0 ? 0 : masked);
         }
+        inQueue_.EnQue(raw);
+        raw = inQueue_.DeQue<uint8_t>();
+        Floats terms = As<float>(raw);
         VectorBarrier();
-        return lanes;
-    }
-
-    __aicore__ inline void AddEntry(uint32_t entry)
-    {
-        const uint64_t masked = CopyRows(0, entry, 0);
-        Bytes raw = inQueue_.DeQue<uint8_t>();
-        Floats terms = AsFloats(raw, tiling_.tables[0].dtype, rows_);
-        if (HasTwoTables()) {
-            CopyRows(1, entry, masked);
-            Bytes other = inQueue_.DeQue<uint8_t>();
-            AscendC::Add(rows_, terms, AsFloats(other, tiling_.tables[1].dtype, otherRows_), count_);
-            inQueue_.FreeTensor(other);
+        if (stored != Dtype::kFloat32 || isFirstOfTwo) {
+            terms = table == 0 ? rows_ : otherRows_;
+            ToFloats(terms, raw, stored, /*halves=*/raw, count_);
+            VectorBarrier();
+        }
+        if (table == 1) {
+            AscendC::Add(rows_, rows_, terms, count_);
             terms = rows_;
             VectorBarrier();
         }
-        if (!tiling_.hasWeights && masked == 0) {
+        if (isAddend || (!isFirstOfTwo && !tiling_.hasWeights && masked == 0)) {
             AscendC::Add(sums_, sums_, terms, count_);
-        } else {
+        } else if (!isFirstOfTwo) {
             AddWeighted(terms, entry, masked);
         }
         inQueue_.FreeTensor(raw);
@@ -174,17 +173,6 @@ private:
         }
     }
 
-    __aicore__ inline void AddAddend(uint32_t number)
-    {
-        Bytes raw = inQueue_.AllocTensor<uint8_t>();
-        CopyTile<Direction::kIn>(raw, tensors_.addends[number], tiling_.addends[number],
-                                 tiling_.addendStrides[number]);
-        inQueue_.EnQue(raw);
-        raw = inQueue_.DeQue<uint8_t>();
-        AscendC::Add(sums_, sums_, AsFloats(raw, tiling_.addends[number], rows_), count_);
-        inQueue_.FreeTensor(raw);
-    }
-
     __aicore__ inline void CopyOut()
     {
         Bytes raw = outQueue_.AllocTensor<uint8_t>();
@@ -198,9 +186,9 @@ private:
 
     const BagTensors& tensors_;
     const BagTiling& tiling_;
-    AscendC::TQue<AscendC::TPosition::VECIN, 1> inQueue_;
-    AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<> lanesBuffer_;
+    SharedInputs inQueue_;
+    SharedResults outQueue_;
+    SharedBuffer lanesBuffer_;
     Floats rows_;
     Floats otherRows_;
     Floats sums_;
@@ -216,7 +204,7 @@ __aicore__ inline void RunBag(GM_ADDR table, GM_ADDR otherTable, GM_ADDR indices
                               GM_ADDR weights, GM_ADDR addend, GM_ADDR otherAddend, GM_ADDR result,
                               const BagTiling& tiling)
 {
-    AscendC::TPipe pipe;
+    SharedPipe pipe;
     const KeepInfinities keepInfinities;
     const BagTensors tensors{
         {table, otherTable}, {indices, otherIndices}, weights, {addend, otherAddend}, result};

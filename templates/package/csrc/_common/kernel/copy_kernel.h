@@ -3,6 +3,7 @@
 #pragma once
 
 #include "_common/kernel/copy_boxes.h"
+#include "_common/kernel/shared_queues.h"
 #include "_common/kernel/transposes.h"
 #include "_common/kernel/words.h"
 
@@ -10,21 +11,18 @@ namespace opgen {
 
 // Where both sides have the same long runs, the vector unit has nothing to do.
 template <int kRank>
-__aicore__ inline void CopyInOrder(AscendC::TPipe& pipe, GM_ADDR source, GM_ADDR target,
+__aicore__ inline void CopyInOrder(SharedPipe& pipe, GM_ADDR source, GM_ADDR target,
                                    const CopyTilingOf<kRank>& tiling)
 {
-    constexpr int kBuffers = 4;
     const CopyHeader& header = tiling.header;
-    AscendC::TQueBind<AscendC::TPosition::VECIN, AscendC::TPosition::VECOUT, 1> queue;
-    pipe.InitBuffer(queue, kBuffers, header.runs[kSource].bufferBytes);
+    PassingQueue queue(pipe, header.runs[kSource].bufferBytes);
     for (uint32_t number = AscendC::GetBlockIdx(); number < header.tiles; number += header.cores) {
         const CopyBox<kRank> box(tiling, number);
-        Bytes tile = queue.AllocTensor<uint8_t>();
+        Bytes tile = queue.Take();
         box.template Move<Direction::kIn>(tile, source);
-        queue.EnQue(tile);
-        tile = queue.DeQue<uint8_t>();
+        queue.Turn(tile);
         box.template Move<Direction::kOut>(tile, target);
-        queue.FreeTensor(tile);
+        queue.Free(tile);
     }
 }
 
@@ -36,7 +34,7 @@ public:
     {
     }
 
-    __aicore__ inline void Init(AscendC::TPipe& pipe)
+    __aicore__ inline void Init(SharedPipe& pipe)
     {
         const uint32_t inBytes = header_.runs[kSource].bufferBytes;
         const uint32_t outBytes = header_.runs[kTarget].bufferBytes;
@@ -147,16 +145,16 @@ private:
 
     const CopyTilingOf<kRank>& tiling_;
     const CopyHeader& header_;
-    AscendC::TQue<AscendC::TPosition::VECIN, 1> inQueue_;
-    AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<> buffer_;
+    SharedInputs inQueue_;
+    SharedResults outQueue_;
+    SharedBuffer buffer_;
     Ints offsets_;
 };
 
 template <int kRank>
 __aicore__ inline void RunCopy(GM_ADDR source, GM_ADDR target, const CopyTilingOf<kRank>& tiling)
 {
-    AscendC::TPipe pipe;
+    SharedPipe pipe;
     if (tiling.header.reordering == Reordering::kNone) {
         CopyInOrder(pipe, source, target, tiling);
         return;

@@ -5,12 +5,13 @@
 
 namespace opgen {
 
-template <AscendC::HardEvent kEvent>
+// A kernel with no TPipe says so, and then its queues have at most five buffers a side.
+template <AscendC::HardEvent kEvent, bool kHasPipe = true>
 __aicore__ inline void Wait()
 {
     // No queue holds an event of the scalar unit, so a kernel needs no TPipe to find one that is free.
     event_t id = EVENT_ID5;
-    if constexpr (kEvent != AscendC::HardEvent::V_S && kEvent != AscendC::HardEvent::S_V) {
+    if constexpr (kHasPipe && kEvent != AscendC::HardEvent::V_S && kEvent != AscendC::HardEvent::S_V) {
         id = static_cast<event_t>(GetTPipePtr()->FetchEventID(kEvent));
     }
     AscendC::SetFlag<kEvent>(id);

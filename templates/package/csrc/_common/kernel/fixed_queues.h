@@ -8,10 +8,10 @@ namespace opgen {
 
 class FixedBuffer {
 public:
-    template <typename T>
+    template <typename T, AscendC::TPosition kPosition = AscendC::TPosition::VECCALC>
     __aicore__ inline AscendC::LocalTensor<T> Get() const
     {
-        return AscendC::LocalTensor<T>(AscendC::TPosition::VECCALC, address_, bytes_ / sizeof(T));
+        return AscendC::LocalTensor<T>(kPosition, address_, bytes_ / sizeof(T));
     }
 
 private:

@@ -14,17 +14,17 @@ public:
     {
     }
 
-    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR indices, GM_ADDR values)
+    __aicore__ inline void Init(SharedPipe& pipe, GM_ADDR table, GM_ADDR indices, GM_ADDR values)
     {
         table_ = table;
         values_ = values;
         words_ = shape_.elementBytes / sizeof(Word);
         length_ = AlignUp(shape_.chunkEntries * shape_.slabCols * words_, 2 * kCompareLanes);
         indices_.Init(pipe, indices, shape_, /*unit=*/1, words_);
-        pipe.InitBuffer(windowQueue_, tiling_.windows, tiling_.windowBytes);
+        pipe.InitBuffer(windowQueue_, tiling_.windows, AlignUp(tiling_.windowBytes, kBlockBytes));
         pipe.InitBuffer(outQueue_, 2, length_ * sizeof(Word));
         if (IsStreamed()) {
-            pipe.InitBuffer(pickBuffer_, 2 * length_ * kLaneBytes + length_ / 8);
+            pipe.InitBuffer(pickBuffer_, 2 * length_ * kLaneBytes + AlignUp(length_ / 8, kBlockBytes));
         }
     }
 
@@ -127,9 +127,9 @@ private:
 
     const GatherTiling& tiling_;
     const SlabTiling& shape_;
-    AscendC::TQue<AscendC::TPosition::VECIN, 1> windowQueue_;
-    AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<> pickBuffer_;
+    SharedInputs windowQueue_;
+    SharedResults outQueue_;
+    SharedBuffer pickBuffer_;
     SlabIndices indices_;
     GM_ADDR table_;
     GM_ADDR values_;
@@ -140,7 +140,7 @@ private:
 template <typename Word>
 __aicore__ inline void RunGatherOf(GM_ADDR table, GM_ADDR indices, GM_ADDR values, const GatherTiling& tiling)
 {
-    AscendC::TPipe pipe;
+    SharedPipe pipe;
     GatherKernel<Word> op(tiling);
     op.Init(pipe, table, indices, values);
     op.Process();

@@ -6,6 +6,7 @@
 #include "_common/kernel/saturation.h"
 #include "_common/kernel/scatter_lanes.h"
 #include "_common/kernel/scatter_modes.h"
+#include "_common/kernel/shared_queues.h"
 #include "_common/tiling/indexed_layout.h"
 
 namespace opgen {
@@ -18,7 +19,7 @@ public:
     {
     }
 
-    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR start, GM_ADDR values)
+    __aicore__ inline void Init(SharedPipe& pipe, GM_ADDR table, GM_ADDR start, GM_ADDR values)
     {
         constexpr int kInBuffers = 4;
         constexpr uint32_t kTileLanes =
@@ -30,8 +31,8 @@ public:
         pipe.InitBuffer(outQueue_, 2, kListedTileBytes);
         pipe.InitBuffer(
             buffer_,
-            (kMostListedTiles + kMostListedEntries + 2 * kTileLanes + 6 * kChunkEntries) * kLaneBytes);
-        heads_ = buffer_.Get<int32_t>();
+            (kMostListedTiles + kMostListedEntries + 2 * kTileLanes + 4 * kChunkEntries) * kLaneBytes);
+        heads_ = Fetched<int32_t>(buffer_);
         links_ = heads_[kMostListedTiles];
         tile_ = As<T>(links_[kMostListedEntries]);
         row_ = tile_[kTileLanes];
@@ -69,33 +70,34 @@ private:
         const Ints raw = chunks_;
         const Ints scratch = chunks_[2 * kChunkEntries];
         const Ints picked = chunks_[3 * kChunkEntries];
-        const Ints positions = chunks_[4 * kChunkEntries];
-        const Ints hits = chunks_[5 * kChunkEntries];
+        const Mask isOwn = As<uint8_t>(row_);
+        AscendC::Duplicate(heads_, kEnd, ((rows - 1) >> tiling_.tileShift) + 1);
         for (uint32_t end = tiling_.entries; end > 0;) {
             const uint32_t begin = (end - 1) / kChunkEntries * kChunkEntries;
             const uint32_t count = end - begin;
-            FetchIndices(raw, indices, begin, count, tiling_.range);
-            if (end == tiling_.entries) {
-                AscendC::Duplicate(heads_, kEnd, ((rows - 1) >> tiling_.tileShift) + 1);
-                CountFrom(positions, 0, Min(end, kChunkEntries));
-            }
-            IndicesToRows(picked, raw, count, tiling_.range);
+            FetchIndices<kHasSharedTPipe>(raw, indices, begin, count, tiling_.range);
+            const uint32_t lanes = AlignUp(count, kCompareLanes);
+            AscendC::Duplicate(picked, kEnd, lanes);  // so that lanes past the count are in no core's rows
+            IndicesToRows<kHasSharedTPipe>(picked, raw, count, tiling_.range);
             if (checks) {  // an index that is out of range is in no core's rows
                 CheckRows(picked, scratch, count, tiling_.range);
             }
-            AscendC::Maxs(scratch, picked, static_cast<int32_t>(first), count);
+            AscendC::Maxs(scratch, picked, static_cast<int32_t>(first), lanes);
             VectorBarrier();
-            AscendC::Mins(scratch, scratch, static_cast<int32_t>(first + rows - 1), count);
+            AscendC::Mins(scratch, scratch, static_cast<int32_t>(first + rows - 1), lanes);
             VectorBarrier();
-            AscendC::Sub(scratch, scratch, picked, count);
-            uint32_t hit = KeepWhereZero(hits, positions, scratch, As<uint8_t>(row_), count);
+            AscendC::Compare(isOwn, scratch, picked, AscendC::CMPMODE::EQ, lanes);
             Wait<AscendC::HardEvent::V_S>();
-            while (hit-- > 0) {
-                const int32_t at = hits.GetValue(hit);
-                const uint32_t row = picked.GetValue(at) - first;
-                const uint32_t tile = row >> tiling_.tileShift;
-                links_.SetValue(begin + at, heads_.GetValue(tile));
-                heads_.SetValue(tile, (row - (tile << tiling_.tileShift)) << kRowShift | (begin + at));
+            for (uint32_t word = lanes / kCompareLanes; word-- > 0;) {
+                for (uint64_t bits = As<uint64_t>(isOwn).GetValue(word); bits != 0;) {
+                    const auto bit = static_cast<uint32_t>(63 - AscendC::ScalarCountLeadingZero(bits));
+                    bits ^= uint64_t{1} << bit;
+                    const uint32_t at = word * kCompareLanes + bit;
+                    const uint32_t row = picked.GetValue(at) - first;
+                    const uint32_t tile = row >> tiling_.tileShift;
+                    links_.SetValue(begin + at, heads_.GetValue(tile));
+                    heads_.SetValue(tile, (row - (tile << tiling_.tileShift)) << kRowShift | (begin + at));
+                }
             }
             Wait<AscendC::HardEvent::S_V>();
             end = begin;
@@ -150,9 +152,9 @@ private:
     const ListedScatterTiling& tiling_;
     const Scattered& what_;
     const uint32_t size_;  // of an element of the table and of the values
-    AscendC::TQue<AscendC::TPosition::VECIN, 1> inQueue_;
-    AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<AscendC::TPosition::VECIN> buffer_;
+    SharedInputs inQueue_;
+    SharedResults outQueue_;
+    SharedBuffer buffer_;
     Ints heads_;  // each tile's first link
     Ints links_;  // the one after each entry
     Ints chunks_;
@@ -167,7 +169,7 @@ template <typename T>
 __aicore__ inline void RunListedScatterOf(GM_ADDR table, GM_ADDR start, GM_ADDR indices, GM_ADDR values,
                                           const ListedScatterTiling& tiling)
 {
-    AscendC::TPipe pipe;
+    SharedPipe pipe;
     const KeepInfinities keepInfinities;
     ListedScatterKernel<T> op(tiling);
     op.Init(pipe, table, start, values);

@@ -18,7 +18,7 @@ public:
     {
     }
 
-    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR start, GM_ADDR indices,
+    __aicore__ inline void Init(SharedPipe& pipe, GM_ADDR table, GM_ADDR start, GM_ADDR indices,
                                 GM_ADDR values)
     {
         table_ = table;
@@ -32,7 +32,7 @@ public:
         pipe.InitBuffer(outQueue_, 2, length * BytesOf(what_.table));
         pipe.InitBuffer(slabBuffer_, shape_.range.rows * shape_.slabCols * sizeof(T));
         pipe.InitBuffer(valuesBuffer_, length * sizeof(T));
-        pipe.InitBuffer(maskBuffer_, AlignUp(shape_.slabCols, kCompareLanes) / 8);
+        pipe.InitBuffer(maskBuffer_, AlignUp(shape_.slabCols, 8 * kBlockBytes) / 8);
         slab_ = slabBuffer_.Get<T>();
         valueLanes_ = valuesBuffer_.Get<T>();
         if (what_.isNumber) {
@@ -185,11 +185,11 @@ private:
     const SlabScatterTiling& tiling_;
     const SlabTiling& shape_;
     const Scattered& what_;
-    AscendC::TQue<AscendC::TPosition::VECIN, 1> inQueue_;
-    AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<> slabBuffer_;
-    AscendC::TBuf<> valuesBuffer_;
-    AscendC::TBuf<> maskBuffer_;
+    SharedInputs inQueue_;
+    SharedResults outQueue_;
+    SharedBuffer slabBuffer_;
+    SharedBuffer valuesBuffer_;
+    SharedBuffer maskBuffer_;
     SlabIndices indices_;
     Lanes slab_;
     Lanes valueLanes_;
@@ -202,7 +202,7 @@ template <typename T>
 __aicore__ inline void RunSlabScatterOf(GM_ADDR table, GM_ADDR start, GM_ADDR indices, GM_ADDR values,
                                         const SlabScatterTiling& tiling)
 {
-    AscendC::TPipe pipe;
+    SharedPipe pipe;
     const KeepInfinities keepInfinities;
     SlabScatterKernel<T> op(tiling);
     op.Init(pipe, table, start, indices, values);

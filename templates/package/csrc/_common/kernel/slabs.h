@@ -2,6 +2,7 @@
 #pragma once
 
 #include "_common/kernel/index_lanes.h"
+#include "_common/kernel/shared_queues.h"
 #include "_common/kernel/words.h"
 #include "_common/tiling/slab_layout.h"
 
@@ -65,8 +66,8 @@ __aicore__ inline void CopySlabRows(const Bytes& ub, GM_ADDR tensor, uint32_t si
 class SlabIndices {
 public:
     // Offsets count in `unit` bytes. With two `words`, each half of an element has its own.
-    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR indices, const SlabTiling& tiling,
-                                uint32_t unit, uint32_t words)
+    __aicore__ inline void Init(SharedPipe& pipe, GM_ADDR indices, const SlabTiling& tiling, uint32_t unit,
+                                uint32_t words)
     {
         indices_ = indices;
         tiling_ = &tiling;
@@ -191,7 +192,7 @@ private:
         const auto wordStep = static_cast<int32_t>(step_ / words_);
         AscendC::Duplicate(Lanes(kExcess), 0, count_);
         if (HasStarts()) {
-            CountFrom(Lanes(kStarts), 0, count);
+            CountUp(Lanes(kStarts), count);
             AddQuotients(Lanes(kStarts), inRow, -inRow, scratch, count);
             AddQuotients(Lanes(kStarts), inLead, tiling_->batch > 1 ? tiling_->range.rows * inRow : 0,
                          scratch, count);
@@ -206,8 +207,8 @@ private:
         }
     }
 
-    AscendC::TQue<AscendC::TPosition::VECIN, 2> queue_;
-    AscendC::TBuf<> buffer_;
+    SharedInputs queue_;
+    SharedBuffer buffer_;
     Ints lanes_;
     GM_ADDR indices_;
     const SlabTiling* tiling_;

@@ -18,25 +18,47 @@ __aicore__ inline void CountFrom(const AscendC::LocalTensor<T>& dst, T first, ui
     VectorBarrier();
 }
 
-// table[i] += i / divisor * weight. Adding 0.5 keeps the quotient far from a whole number, so floats suffice.
+// The same with no TPipe, which the library takes its events from on dav-2201.
+__aicore__ inline void CountUp(const Ints& dst, uint32_t count)
+{
+#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
+    AscendC::CreateVecIndex(dst, 0, count);
+#else
+    constexpr uint32_t kFirstLanes = kBlockBytes / kLaneBytes;
+    Wait<AscendC::HardEvent::V_S>();
+    for (uint32_t lane = 0; lane < kFirstLanes; ++lane) {
+        dst.SetValue(lane, static_cast<int32_t>(lane));
+    }
+    Wait<AscendC::HardEvent::S_V>();
+    for (uint32_t done = kFirstLanes; done < count; done *= 2) {
+        AscendC::Adds(dst[done], dst, static_cast<int32_t>(done), Min(done, count - done));
+        VectorBarrier();
+    }
+#endif
+}
+
+// table[i] += i / divisor * weight, for a count up to 2^14. Then a product and a shift divide exactly.
 __aicore__ inline void AddQuotients(const Ints& table, int32_t divisor, int32_t weight, const Floats& scratch,
                                     uint32_t count)
 {
-    if (weight == 0) {
+    constexpr int32_t kCountBits = 14;
+    VectorBarrier();
+    if (weight == 0 || static_cast<uint32_t>(divisor) >= count) {
         return;
     }
-    if (divisor == 1) {
-        CountFrom(As<int32_t>(scratch), 0, count);
-    } else {
-        CountFrom(scratch, 0.5f, count);
-        AscendC::Muls(scratch, scratch, 1.0f / static_cast<float>(divisor), count);
+    const Ints lanes = As<int32_t>(scratch);
+    CountUp(lanes, count);
+    if (divisor > 1) {
+        const auto shift =
+            static_cast<int32_t>(kCountBits + 64 - AscendC::ScalarCountLeadingZero(divisor - 1));
+        AscendC::Muls(lanes, lanes, CeilDiv(1 << shift, divisor), count);
         VectorBarrier();
-        AscendC::Cast(As<int32_t>(scratch), scratch, AscendC::RoundMode::CAST_FLOOR, count);
+        AscendC::ShiftRight(lanes, lanes, shift, count);
         VectorBarrier();
     }
-    AscendC::Muls(As<int32_t>(scratch), As<int32_t>(scratch), weight, count);
+    AscendC::Muls(lanes, lanes, weight, count);
     VectorBarrier();
-    AscendC::Add(table, table, As<int32_t>(scratch), count);
+    AscendC::Add(table, table, lanes, count);
     VectorBarrier();
 }
 
