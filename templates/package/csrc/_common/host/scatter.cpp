@@ -68,7 +68,6 @@ bool ScattersColumns(const TensorPart& lookup, const LookupShape& shape)
 // The strides are known.
 void TileSlabs(SlabScatterTiling& tiling, const TensorPart& lookup, const LookupShape& shape, int mostCores)
 {
-    constexpr int64_t kMostCols = 512;  // so that a chunk fits beside the largest slab
     SlabTiling& slabs = tiling.slabs;
     const int64_t size = ElementBytes(lookup.dtype);
     const int64_t lane = LaneBytesOf(lookup.dtype);
@@ -77,9 +76,10 @@ void TileSlabs(SlabScatterTiling& tiling, const TensorPart& lookup, const Lookup
     const int64_t bytes = shape.leads * rows * shape.width * size;
     const int cores =
         DivideMoves(bytes + count * (size + IndexBytesOf(lookup)), bytes, count, mostCores).cores;
-    const int64_t cols = SlabCols(lookup, shape, std::min(kMostSlabBytes / (rows * lane), kMostCols), cores);
-    const int64_t laneBytes =
-        IndexLaneBytes(lookup, false) + 2 * (size + ElementBytes(tiling.what.values)) + lane;
+    // A chunk has at least one row, which must fit beside the slab.
+    const int64_t laneBytes = IndexLaneBytes(lookup, false) + 2 * (size + ElementBytes(tiling.what.values)) + lane;
+    const int64_t fitting = std::min(kMostSlabBytes / (rows * lane), kSlabUbBytes / (rows * lane + laneBytes));
+    const int64_t cols = SlabCols(lookup, shape, fitting, cores);
     const int64_t lanes =
         std::min((kSlabUbBytes - rows * cols * lane) / laneBytes, kMostChunkWords * kLaneBytes / lane);
     slabs.slabCols = static_cast<uint16_t>(cols);
