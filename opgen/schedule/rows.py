@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from opgen.ir.expressions import (
     ZERO,
+    Apply,
+    Callee,
     Const,
     Expr,
     Scalar,
@@ -171,22 +173,27 @@ class RowsKernel(ClassBuilder):
         return (Function("StartSums", (), start), Function("CopyOutSums", (_SUM,), end)) if queues else ()
 
     def _init(self) -> Function:
-        first, longer = Var("firstRow", Scalar.INT64), tiling("longerBlocks")
-        extra = groups("groupRows") if self.memory.in_groups else number(1)
+        grouped, extra = self.memory.in_groups, groups("groupRows")
+        first = Var("firstGroup" if grouped else "firstRow", Scalar.INT64)
+
+        def start(block: Expr) -> Expr:
+            return Apply(Callee("opgen::FirstOfBlock", "row_copies"), (block, TILING), Scalar.INT64)
+
+        share = start(BLOCK + 1) - first
         bypasses = [
             BypassL2(o.gm) for o in self.operands if o.is_input and self.memory.access[o] is Access.ROWS
         ]
         body = (
             *(Assign(_MEMBERS[data.role], data.parameter) for data in self.tiling_data),
             *[Let(BLOCK, BLOCK_INDEX)] * (not self.takes_block),
-            Let(first, BLOCK * tiling("blockRows") + smaller(BLOCK, longer) * extra),
-            Assign(_BLOCK_ROWS, tiling("blockRows") + test("<", BLOCK, longer) * extra),
+            Let(first, start(BLOCK)),
+            Assign(_BLOCK_ROWS, share * extra if grouped else share),
             *[Assign(FIRST_ROW, first)] * self.memory.cuts_rows,
             Assign(_FETCHED, Const(0, Scalar.INT64)),
             *[Assign(INDICES, INDEX_ADDRESS)] * self.memory.looks_up,
-            *[Assign(FIRST_GROUP, first // extra)] * bool(self.memory.picked),
+            *[Assign(FIRST_GROUP, first)] * bool(self.memory.picked),
             *(
-                SetGlobal(operand.gm, operand.address, self._copies.offset(operand, first))
+                SetGlobal(operand.gm, operand.address, self._copies.start(operand, first))
                 for operand in self.operands
             ),
             *[when(tiling("bypassesL2"), *bypasses)] * bool(bypasses),

@@ -1,18 +1,21 @@
 """The copies of a kernel of whole rows. Where rows come in groups, a tile is whole groups."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from opgen.ir.expressions import ZERO, Apply, Callee, Expr, Scalar, Var, number, sliced, smaller, test
-from opgen.ir.kernel import Assign, Block, Copy, For, Let, Queueing, Rows, Statement, While
+from opgen.ir.kernel import Assign, Block, Copy, For, If, Let, Queueing, Rows, Statement, While
 from opgen.schedule.kernel_class import BLOCK
 from opgen.schedule.model import Access
 from opgen.schedule.queues import Operand, TileQueue, steps
 from opgen.schedule.rows_code import ROW, ROWS
 from opgen.schedule.rows_memory import ROW_PIECES, SUM_COUNT, WHOLE_COLS, RowsMemory, groups, tiling
 from opgen.schedule.scalars import Between
+from opgen.schedule.scopes import used_in
 
 INDICES, FIRST_GROUP = Var("indices_", Scalar.ADDRESS), Var("firstGroup_", Scalar.INT64)
 _AT, _GROUP, _TABLE_ROW = Var("at", Scalar.UINT32), Var("group", Scalar.INT64), Var("tableRow", Scalar.INT64)
+_GROUPS = Var("groups", Scalar.UINT32)
 FIRST_ROW = Var("firstRow_", Scalar.INT64)
 _PIECE, _WHOLE_ROW, _COL = (Var(name, Scalar.INT64) for name in ("piece", "wholeRow", "col"))
 _PIECE_LENGTH = Var("length", Scalar.UINT32)
@@ -23,16 +26,21 @@ class RowCopies:
     def __init__(self, memory: RowsMemory, stride: Callable[[Operand, Between], Expr]) -> None:
         self._memory, self._stride = memory, stride
 
-    def offset(self, operand: Operand, row: Expr) -> Expr:
-        """In GM, of a row that begins a tile."""
+    def start(self, operand: Operand, first: Expr) -> Expr:
+        """In GM, of a core's first row or group."""
         access = self._memory.access[operand]
         if access is Access.SUMMED_ROW:  # the core's own partial sums
             return BLOCK * SUM_COUNT * _LENGTH
-        if access is not Access.ROWS or self._memory.cuts_rows:
-            return row if access is Access.PER_ROW and not self._memory.cuts_rows else ZERO
-        if self._memory.in_groups:
-            return row // _GROUP_ROWS * self._stride(operand, "Group")
-        return row * self._stride(operand, "Row")
+        if self._memory.in_groups and access is Access.ROWS:
+            return first * self._stride(operand, "Group")
+        row = first * _GROUP_ROWS if self._memory.in_groups else first
+        return ZERO if self._memory.cuts_rows else self._offset(operand, row)
+
+    def _offset(self, operand: Operand, row: Expr) -> Expr:
+        access = self._memory.access[operand]
+        if access is Access.ROWS:
+            return row * self._stride(operand, "Row")
+        return row if access is Access.PER_ROW else ZERO
 
     def _copy(
         self, operand: Operand, in_ub: Expr, in_gm: Expr, length: Expr, rows: Expr | None = None
@@ -47,7 +55,7 @@ class RowCopies:
         access = self._memory.access[operand]
         length = ROWS if access is Access.PER_ROW else _LENGTH
         return self._copy(
-            operand, ZERO, self.offset(operand, ROW), length, ROWS if access is Access.ROWS else None
+            operand, ZERO, self._offset(operand, ROW), length, ROWS if access is Access.ROWS else None
         )
 
     def _place_of_piece(self) -> Block:
@@ -68,14 +76,29 @@ class RowCopies:
                 yield self._copy(operand, ZERO, start, _PIECE_LENGTH, ROWS)
 
     def _in_runs(self, operands: Sequence[Operand]) -> Iterator[Statement]:
-        if operands:
-            taken = Var("taken", Scalar.UINT32)
-            copies = (
-                self._copy(o, _AT * _PITCH, _GROUP * self._stride(o, "Group"), _LENGTH, taken)
-                for o in operands
+        """With a copy for the tile, for each group, or for each place within the groups."""
+        if not operands:
+            return
+        run = groups("inRunRows" if operands[0].is_input else "outRunRows")
+        taken, own = Var("taken", Scalar.UINT32), Var("own", Scalar.INT64)
+
+        def across(operand: Operand) -> Copy:
+            stride = self._stride(operand, "Group")
+            copy = self._copy(
+                operand, _AT * _PITCH, _GROUP * stride + _AT * self._stride(operand, "Row"), _LENGTH
             )
-            lets = Let(_GROUP, (ROW + _AT) // _GROUP_ROWS), Let(taken, smaller(groups("runRows"), ROWS - _AT))
-            yield For(_AT, ROWS, groups("runRows"), (*lets, *copies))
+            return replace(copy, rows=Rows(_GROUPS, stride, _GROUP_ROWS * _PITCH))
+
+        copies = (
+            self._copy(o, _AT * _PITCH, own * self._stride(o, "Group"), _LENGTH, taken) for o in operands
+        )
+        along = (
+            Let(taken, smaller(run, ROWS)),
+            Let(own, _GROUP, is_mutable=True),
+            For(_AT, ROWS, run, (*copies, Assign(own, own + 1))),
+        )
+        by_places = For(_AT, _GROUP_ROWS, number(1), tuple(map(across, operands)))
+        yield If(((test("==", run, ZERO), (by_places,)), (None, along)))
 
     def _looked_up(self, operands: Sequence[Operand]) -> Iterator[Statement]:
         def copy(operand: Operand) -> Copy:
@@ -89,12 +112,12 @@ class RowCopies:
             index = Let(
                 _TABLE_ROW, Apply(Callee("opgen::rows::TableRow", "table_rows"), arguments, Scalar.INT64)
             )
-            yield Let(first, FIRST_GROUP + ROW // _GROUP_ROWS)
-            yield For(_AT, ROWS // _GROUP_ROWS, number(1), (index, *map(copy, operands)))
+            yield Let(first, FIRST_GROUP + _GROUP)
+            yield For(_AT, _GROUPS, number(1), (index, *map(copy, operands)))
 
     def _in_turn(self, operands: Sequence[Operand]) -> Iterator[Statement]:
         """One copy takes the tile's rows of a tensor, or those up to its end."""
-        count, taken, period = Var("count", Scalar.UINT32), Var("taken", Scalar.UINT32), groups("tableRows")
+        taken, period = Var("taken", Scalar.UINT32), groups("tableRows")
         done = Var("done", Scalar.UINT32)
 
         def copy(operand: Operand) -> Copy:
@@ -104,13 +127,12 @@ class RowCopies:
             return Copy(*places, _LENGTH, Rows(taken, stride, pitch))
 
         if operands:
-            arguments = FIRST_GROUP + ROW // _GROUP_ROWS, period
+            arguments = FIRST_GROUP + _GROUP, period
             first = Apply(Callee("opgen::rows::RowInTurn", "table_rows"), arguments, Scalar.INT64)
-            yield Let(count, ROWS // _GROUP_ROWS)
             yield from (Let(done, ZERO, is_mutable=True), Let(_TABLE_ROW, first, is_mutable=True))
             rest = Assign(done, done + taken), Assign(_TABLE_ROW, ZERO)
-            body = Let(taken, smaller(period - _TABLE_ROW, count - done)), *map(copy, operands), *rest
-            yield While(test("<", done, count), body)
+            body = Let(taken, smaller(period - _TABLE_ROW, _GROUPS - done)), *map(copy, operands), *rest
+            yield While(test("<", done, _GROUPS), body)
 
     def through(self, queues: Sequence[TileQueue], before: Queueing, after: Queueing) -> Block:
         if self._memory.cuts_rows:
@@ -127,7 +149,7 @@ class RowCopies:
         def having(*accesses: Access) -> list[Operand]:
             return [o for queue in queues for o in queue.operands if self._memory.access[o] in accesses]
 
-        return (
+        body = (
             *steps(queues, before),
             *map(self._whole, having(Access.SHARED_ROW, Access.PER_ROW)),
             *self._in_runs(having(Access.ROWS)),
@@ -135,3 +157,5 @@ class RowCopies:
             *self._in_turn(having(Access.GROUP_ROW)),
             *steps(queues, after),
         )
+        lets = Let(_GROUP, ROW // _GROUP_ROWS), Let(_GROUPS, ROWS // _GROUP_ROWS)
+        return *lets * (_GROUP in used_in(body)), *body

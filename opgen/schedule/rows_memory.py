@@ -34,10 +34,9 @@ from opgen.schedule.templating import Template
 # As in _common/tiling/row_sizes.h and row_groups.h.
 _LENGTHS = ("tile", "reduced", "shared", "picked", "slabs", "blocks")
 _FIELDS = {
-    "blockRows": Scalar.UINT32,
     **dict.fromkeys(["tileRows", "rowLength", "pitch", "bandLength"], Scalar.UINT16),
     **{f"{unit}Length": Scalar.UINT16 for unit in _LENGTHS},
-    **dict.fromkeys(["longerBlocks", "inBuffers", "outBuffers", "pieces", "pieceRepeats"], Scalar.UINT8),
+    **dict.fromkeys(["inBuffers", "outBuffers", "pieces", "pieceRepeats"], Scalar.UINT8),
     **dict.fromkeys(["bypassesL2", "byColumns"], Scalar.BOOL),
 }
 ROW_TILING = Struct("opgen::rows::RowTiling", tuple(Var(*field) for field in _FIELDS.items()), size=32)
@@ -45,7 +44,7 @@ TILING = Var("tiling_", Struct(ROW_TILING.name))
 _GROUP_FIELDS = {
     "tableRows": Scalar.INT64,
     "indexStride": Scalar.UINT32,
-    **dict.fromkeys(["groupRows", "runRows"], Scalar.UINT16),
+    **dict.fromkeys(["groupRows", "inRunRows", "outRunRows"], Scalar.UINT16),
     **dict.fromkeys(["hasLongIndices", "wraps"], Scalar.BOOL),
 }
 ROW_GROUPS = Struct("opgen::rows::Groups", tuple(Var(*field) for field in _GROUP_FIELDS.items()), size=24)

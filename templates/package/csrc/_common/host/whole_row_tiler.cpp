@@ -4,11 +4,13 @@
 
 #include "_common/host/row_costs.h"
 #include "_common/host/row_shapes.h"
+#include "_common/tiling/blocks.h"
 
 namespace opgen::rows {
 namespace {
 
 constexpr int64_t kMostLanes = UINT16_MAX / kBankRowLanes * kBankRowLanes;
+constexpr int64_t kLongestBlock = INT32_MAX >> kFractionBits;
 constexpr int64_t kLineLanes = kGmLineBytes / 2;  // whole lines of GM in 16 bits or more
 
 // The registers in a piece of a row: few enough for pieces to overlap, and with the least padding.
@@ -49,14 +51,17 @@ public:
     std::optional<Blocks> Run()
     {
         const Division division = Divide(groups_);
-        const int64_t blockGroups = DivideUp(groups_, division.cores);
-        const int64_t cores = IsSteered() ? division.cores : DivideUp(groups_, blockGroups);
+        const int64_t even = DivideUp(groups_, division.cores);
+        if (even > kLongestBlock) {
+            return std::nullopt;
+        }
+        const int64_t cores = IsSteered() ? division.cores : DivideUp(groups_, even);
+        RowTiling blocks{};
+        ShareOut(blocks, groups_, cores);
+        const int64_t blockGroups = LongestBlock(blocks);
         const int64_t share = DivideUp(blockGroups, IsTileGiven() ? 1 : division.tilesPerCore);
         const int64_t wanted = std::min(MostGroups(), share);
         const Tile tile = wanted > 0 ? QuickestTile(wanted, blockGroups, cores) : Tile{0, {}, HUGE_VALF};
-        if (blockGroups * matrix_.groupRows > INT32_MAX) {
-            return std::nullopt;
-        }
         if (!problem_.reduces && tile.groups <= 1) {
             const bool cuts = matrix_.mayCutRows && !IsTileGiven();
             const Division free = Divide(DivideUp(matrix_.rows * cols_, kLineLanes));
@@ -89,6 +94,16 @@ private:
         const int most = static_cast<int>(std::clamp<int64_t>(
             std::min(asked, parts), 1, std::min<int64_t>(problem_.cores, options_.maxCores)));
         return QuickestDivision(options_.costs, demand_, IsSteered() ? most : 1, most, kMostTilesForOverlap);
+    }
+
+    // No block is empty, and the last one ends with the last group.
+    void ShareOut(RowTiling& tiling, int64_t groups, int64_t cores) const
+    {
+        constexpr int64_t kOne = 1 << kFractionBits;
+        const int64_t taper =
+            IsSteered() ? 0 : TaperOfBlocks(options_.costs, demand_, groups * kOne, cores, kOne);
+        tiling.blockLength = static_cast<uint32_t>(DivideUp(groups * kOne, cores) + taper * cores);
+        tiling.taper = static_cast<uint16_t>(taper);
     }
 
     // If UB were endless.
@@ -164,8 +179,7 @@ private:
     Blocks BlocksOf(const Tile& tile, int64_t groups, int64_t cores) const
     {
         RowTiling tiling = TilingOf(tile.groups);
-        tiling.blockRows = static_cast<uint32_t>(groups / cores * matrix_.groupRows);
-        tiling.longerBlocks = static_cast<uint8_t>(groups % cores);
+        ShareOut(tiling, groups, cores);
         tiling.inBuffers = static_cast<uint8_t>(tile.buffers.in);
         tiling.outBuffers = static_cast<uint8_t>(tile.buffers.out);
         tiling.bypassesL2 = OutgrowsL2(options_.costs, demand_);

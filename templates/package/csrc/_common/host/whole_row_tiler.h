@@ -14,6 +14,12 @@ struct Matrix {
     bool mayCutRows;
 };
 
+// In rows, or in groups of rows.
+inline int64_t LongestBlock(const RowTiling& tiling)
+{
+    return DivideUp(tiling.blockLength - tiling.taper, 1 << kFractionBits);
+}
+
 // Without groups or sums. None if a group does not fit UB, or if the general kernel had better cut its rows.
 std::optional<Blocks> TileMatrix(const Problem& problem, const Matrix& matrix, const Instance& instance,
                                  const Work& work, const TilingOptions& options);

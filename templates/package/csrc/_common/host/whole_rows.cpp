@@ -60,12 +60,10 @@ public:
 
     Groups GroupsOf(uint16_t tileRows) const
     {
-        const bool isOneRun = All([&](const Tensor& tensor, Access access) {
-            return access != Access::kRows || IsOneRun(space_, tensor, 0);
-        });
         Groups groups{};
         groups.groupRows = static_cast<uint16_t>(groupRows_);
-        groups.runRows = isOneRun ? tileRows : groups.groupRows;
+        groups.inRunRows = RunRows(tileRows, /*ofInputs=*/true);
+        groups.outRunRows = RunRows(tileRows, /*ofInputs=*/false);
         if (table_ != nullptr && table_->indices != kNoTensor) {
             groups.tableRows = table_->tableRows;
             groups.indexStride = static_cast<uint32_t>(Picker(*table_).stride[groupDim_]);
@@ -92,6 +90,22 @@ private:
     {
         return std::all_of(uses_.each.begin(), uses_.each.end(),
                            [&](const Use& use) { return holds(problem_.tensors[use.tensor], use.access); });
+    }
+
+    uint16_t RunRows(uint16_t tileRows, bool ofInputs) const
+    {
+        const auto holds = [&](auto test) {
+            return All([&](const Tensor& tensor, Access access) {
+                return access != Access::kRows ||
+                       (&tensor < problem_.tensors + problem_.inputs) != ofInputs || test(tensor);
+            });
+        };
+        if (holds([&](const Tensor& tensor) { return IsOneRun(space_, tensor, 0); })) {
+            return tileRows;
+        }
+        const bool isAcross = groupRows_ * groupRows_ < tileRows &&
+                              holds([&](const Tensor& tensor) { return tensor.stride[1] >= space_.cols; });
+        return isAcross ? 0 : static_cast<uint16_t>(groupRows_);
     }
 
     // What steps from one group's row to the next.
@@ -188,7 +202,7 @@ Sums AllocateSums(const Problem& problem, const Matrix& matrix, const Blocks& bl
     const RowTiling& tiling = blocks.tiling;
     const int64_t rows = matrix.computing == Computing::kOnTiles ? kTilesPerSum * tiling.tileRows
                                                                  : RoundUp(kRowsPerSum, tiling.tileRows);
-    const int64_t count = DivideUp(tiling.blockRows + (tiling.longerBlocks > 0) * matrix.groupRows, rows);
+    const int64_t count = DivideUp(LongestBlock(tiling) * matrix.groupRows, rows);
     for (int at = problem.inputs; at < problem.inputs + problem.outputs; ++at) {
         if (Tensor& output = problem.tensors[at]; output.summed) {
             output.tableRows = blocks.cores * count;

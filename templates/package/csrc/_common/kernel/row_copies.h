@@ -1,10 +1,16 @@
-// The terms of a copy of rows, which start `stride` elements apart in GM and `pitch` in UB.
+// Where rows lie, and the terms of their copies. They start `stride` elements apart in GM and `pitch` in UB.
 #pragma once
 
 #include "_common/kernel/basics.h"
-#include "_common/tiling/sizes.h"
+#include "_common/tiling/row_sizes.h"
 
 namespace opgen {
+
+// A core's first row, or its first group of rows.
+__aicore__ inline int64_t FirstOfBlock(int64_t block, const rows::RowTiling& tiling)
+{
+    return (block * (tiling.blockLength - block * tiling.taper)) >> rows::kFractionBits;
+}
 
 // The row that a piece belongs to. Most calls cut none, and then need no division.
 __aicore__ inline int64_t RowOfPiece(int64_t piece, int64_t pieces)

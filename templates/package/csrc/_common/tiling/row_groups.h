@@ -10,7 +10,9 @@ struct Groups {
     int64_t tableRows;
     uint32_t indexStride;
     uint16_t groupRows;
-    uint16_t runRows;  // those that one copy can take: a group's, or a tile's
+    // Those that one copy can take: a group's, or a tile's. With 0, it takes the same row of every group.
+    uint16_t inRunRows;
+    uint16_t outRunRows;
     bool hasLongIndices;
     bool wraps;  // a negative index counts from the end
 };

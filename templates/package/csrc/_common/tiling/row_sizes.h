@@ -18,10 +18,14 @@ constexpr uint32_t kWeightLanes = 1024;
 // A row of up to this many repeats gets a block of its reduced value for each.
 constexpr uint32_t kFewSlabs = 4;
 
+constexpr int kFractionBits = 8;
+
 // The tiling data of a kernel whose tiles are whole rows. Lengths are in elements.
 struct RowTiling {
-    uint32_t blockRows;  // those that a core takes
-    uint16_t tileRows;   // those that UB holds at once
+    // The first cores start sooner, and take more. Both are in fractions of a row, or of a group of rows.
+    uint32_t blockLength;
+    uint16_t taper;
+    uint16_t tileRows;  // those that UB holds at once
     uint16_t rowLength;
     uint16_t pitch;          // from one row to the next in UB
     uint16_t tileLength;     // of a buffer for a tile
@@ -31,7 +35,6 @@ struct RowTiling {
     uint16_t pickedLength;   // of a buffer for one row a group
     uint16_t slabsLength;    // of the two buffers between rows and their reductions
     uint16_t blocksLength;
-    uint8_t longerBlocks;  // the first cores start sooner, and so many take a row or a group more
     uint8_t inBuffers;
     uint8_t outBuffers;
     bool bypassesL2;  // the inputs would only push the results out of the cache
