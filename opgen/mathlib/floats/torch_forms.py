@@ -34,7 +34,7 @@ def silu(x: Value) -> Value:
 
 def mish(x: Value) -> Value:
     odds = exp(minimum(x, SATURATED))
-    n = odds * (odds + 2)
+    n = odds * odds + odds * 2
     return minimum(n / (n + 2), 1) * x  # an inexact Div must not overflow the largest float
 
 

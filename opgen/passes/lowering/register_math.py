@@ -5,10 +5,12 @@ The library has modes that keep them, but its division is then over a hundred in
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 
 from opgen.graphs import in_dependency_order
 from opgen.ir.instructions import Kind, Leeway, Op
 from opgen.ir.program import Program
+from opgen.ir.sources import Label
 from opgen.ir.values import Value, broadcast, divide, exp, instruction, log, minimum, mul_add, sqrt, where
 from opgen.mathlib.floats import torch_forms
 from opgen.mathlib.floats.activations import SATURATED
@@ -64,7 +66,7 @@ def _sigmoid(x: Value) -> Value:
 
 def _mish(x: Value) -> Value:
     odds = exp(clamp(x, -80, SATURATED))
-    n = odds * (odds + 2)
+    n = odds * odds + odds * 2
     return minimum(divide(n, n + 2, Leeway.FLUSH), 1) * x * exp(minimum(x + 80, 0), Leeway.FLUSH)
 
 
@@ -86,6 +88,16 @@ def _divided(value: Value, new: dict[Value, Value], ranges: Ranges) -> Value:
     else:
         result = a * _reciprocal(b)
     return result if value.is_reduced else broadcast(result)
+
+
+def _with_all_labels(program: Program) -> Program:
+    """A new step belongs to the expression of the step that reads it."""
+    labels = dict(program.labels)
+    for value in reversed(in_dependency_order(program.roots, lambda value: value.operands)):
+        for operand in value.operands if value in labels else ():
+            if not operand.uniform and operand.op is not Op.LOAD:
+                labels.setdefault(operand, Label(labels[value].source))
+    return replace(program, labels=labels)
 
 
 def for_registers(program: Program) -> Program:
@@ -124,4 +136,4 @@ def for_registers(program: Program) -> Program:
                 continue
             detail = None if value.op is Op.SQRT else Leeway.FLUSH
         new[value] = instruction(value.op, value.kind, *operands, detail=detail)
-    return program.storing(new)
+    return _with_all_labels(program.storing(new))

@@ -45,7 +45,9 @@ void SplitIntoBlocks(Plan& plan, const Instance& instance, int inputs, int64_t e
     }
     demand.instructions = work.instructions + casts;
     demand.cycles = static_cast<float>(elements) / kCompareLanes * (work.cycles + casts);
-    const bool tapers = options.minElemsPerCore == kByEstimate;
+    constexpr int64_t kFewestToTaper = 1 << 15;  // elements; below that, a line is more than a step
+    const bool tapers =
+        options.minElemsPerCore == kByEstimate && options.tileElems == kNoLimit && elements >= kFewestToTaper;
     TilingOptions tapered = options;
     tapered.costs.startCore *= tapers ? 0.6f : 1;  // the early cores make up for much of it
     const Division division = DivideElements(elements, demand, allCores, tapered);
