@@ -166,7 +166,7 @@ class Compute(Statement):
     target: Expr
     operands: tuple[Expr, ...]
     count: Expr
-    detail: Rounding | int | None = None  # a cast's rounding, a shift's amount, a power's word
+    detail: Rounding | Leeway | int | None = None  # an int is a shift's amount, or a power's word
     scratch: Expr | None = None
 
     @property

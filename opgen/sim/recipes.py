@@ -146,7 +146,10 @@ class Recipes:
         sources = [*before, source]
         search = (*_search_options(graph), "-idirafter", str(source.parent))
         texts = _users_files(sources, graph).values()
-        flags = (*flags, *pointer_check_flags(texts, flags, self.compiler.is_clang))
+        checks = pointer_check_flags(texts, flags, self.compiler.is_clang)
+        if checks and self.compiler.is_clang:  # it refuses a header that was precompiled without them
+            header = None
+        flags = (*flags, *checks)
         included = (word for path in before for word in ("-include", str(place_of_copy(path))))
         command = (
             *self._compile_command(flags, header),

@@ -35,7 +35,7 @@ def _divisor_checks(to: Converter, node: Node, may_be_numbers: Collection[int]) 
     is_full = not (a.uniform or low_word(a).is_reduced)
     yield from _check(ZERO_DIVISOR, broadcast(is_zero) if is_full else is_zero, in_integers)
     if divisor.role is Role.TENSOR and divisor.detail in may_be_numbers and not b.uniform:
-        as_number = Converter(replace(to.assumption, numbers=(divisor.detail,)))
+        as_number = Converter(replace(to.assumption, numbers=(divisor.detail,)), to.precision)
         is_number = host_number(Query("is_number", divisor.detail), Kind.MASK)
         is_zero = ~is_nonzero(as_number.integer(divisor, dtype, exact=True))
         yield from _check(ZERO_DIVISOR, is_zero, in_integers, (is_number, True))
