@@ -4,12 +4,14 @@ import operator
 from collections.abc import Callable
 from functools import cache, partial
 
-from opgen.ir.instructions import Kind, Op
+from opgen.ir.instructions import Kind, Leeway, Op
 from opgen.ir.values import (
     Value,
+    bits,
     constant,
     equal,
     exp,
+    from_bits,
     instruction,
     maximum,
     minimum,
@@ -155,7 +157,9 @@ def _merge_exponentials(a: State, b: State) -> State:
 
 
 def _exponentials(over: Accumulate, x: Value) -> State:
-    return over((_shift(x), reduction(Op.ADD, exp(x - _shift(x)))), _merge_exponentials)
+    """One term is 1, so subnormal ones are lost. A softmax in one tile needs them too, and shares these."""
+    terms = exp(x - _shift(x), None if over is in_one_tile else Leeway.FLUSH)
+    return over((_shift(x), reduction(Op.ADD, terms)), _merge_exponentials)
 
 
 def _merge_shifted_sums(a: State, b: State) -> State:
@@ -260,16 +264,18 @@ def _found(x: Integer, best: Integer) -> Value:
     return instruction(Op.FIND, Kind.INT, x, best)
 
 
+def _least(is_wanted: Value, position: Integer) -> Integer:
+    """The bits of a short position order as a float, which the chip reduces in far fewer steps."""
+    if isinstance(position, Wide):
+        return _tile_extreme(Op.MIN, integers.select(is_wanted, position, constant_like(position, 2**63 - 1)))
+    return bits(reduction(Op.MIN, where(is_wanted, from_bits(position), _LARGEST)))
+
+
 def _position(op: Op, over: Accumulate, x: Integer, position: Integer | None = None) -> Integer:
     """Without `position`, they count along the lines."""
     x = shortest(x)
     best = _tile_extreme(op, x)
-    if position is None:
-        first: Integer = _found(x, best)
-    else:
-        position = shortest(position)
-        beyond = constant_like(position, 2**63 - 1 if isinstance(position, Wide) else 2**31 - 1)  # type: ignore[type-var]
-        first = _tile_extreme(Op.MIN, integers.select(_is_best(x, best), position, beyond))
+    first = _found(x, best) if position is None else _least(_is_best(x, best), shortest(position))
     words = len(words_of(best))
     found = number_of(over((*words_of(best), *words_of(first)), merge_positions(op, words))[words:])
     return to_wide(found)
@@ -296,7 +302,11 @@ IN_FLOATS: dict[str, Callable[..., Integer]] = {
     "shifted_sum": _shifted_sum,
     "exp_sum": lambda over, x: _exponentials(over, x)[1],
 }
-FAST_IN_FLOATS = IN_FLOATS | {"var": partial(_fast_variance, False), "std": partial(_fast_variance, True)}
+FAST_IN_FLOATS = IN_FLOATS | {
+    "sum": partial(_folded, Op.ADD, operator.add),
+    "var": partial(_fast_variance, False),
+    "std": partial(_fast_variance, True),
+}
 IN_INTEGERS: dict[str, Callable[..., Integer]] = {
     **_POSITIONS,
     **{name: partial(_integer_extreme, op) for name, op in _EXTREME_NAMES.items()},

@@ -3,6 +3,8 @@
 Such a loop loads a line's reduced values itself, and takes an input by its steps, so neither fills a tile.
 """
 
+from dataclasses import replace
+
 from opgen.graphs import in_dependency_order
 from opgen.ir.instructions import Op
 from opgen.ir.loops import Access
@@ -35,8 +37,23 @@ def _with_reduced_operands(program: Program) -> Program:
     return program.storing(new)
 
 
+def _barriers(routine: Routine) -> int:
+    loops = (step.detail.loop for step in routine.steps if step.op is Move.LOOP and not step.is_reduced)
+    return sum(inner.op is Access.BARRIER for loop in loops for inner in loop.body)
+
+
 def line_loops(program: Program) -> Routine:
-    return fuse(allocate(_with_reduced_operands(program), compounds=False, has_padding=True))
+    """A register leaves an input's lanes where that spares a loop its barrier, which costs far more."""
+    plain = allocate(_with_reduced_operands(program), compounds=False, has_padding=True)
+    fused = fuse(plain)
+    for at, plane in enumerate(plain.shared_planes):
+        if plane is not None and _barriers(fused):
+            apart = replace(
+                plain, shared_planes=(*plain.shared_planes[:at], None, *plain.shared_planes[at + 1 :])
+            )
+            if _barriers(other := fuse(apart)) < _barriers(fused):
+                plain, fused = apart, other
+    return fused
 
 
 def stepped_planes(routine: Routine) -> frozenset[int]:

@@ -123,6 +123,8 @@ def schedule(results: Sequence[tuple[Value, Guard]]) -> list[Scheduled]:
 
     def frees_a_buffer(value: Value, guard: Guard) -> bool:
         is_ready = value not in done and guards[value] == guard and done.issuperset(sources[value])
+        if is_ready and not value.is_reduced and not applied.isdisjoint(sources[value]):
+            is_ready = done.issuperset(early)
         return is_ready and any(reads_left[s] == 1 and _room(s) == _room(value) for s in sources[value])
 
     for first in order:

@@ -1,8 +1,9 @@
 """A routine's statements in a general kernel, whose operands say where their lanes are."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 from opgen.ir.expressions import (
     ELEMENT_OF,
@@ -17,18 +18,18 @@ from opgen.ir.expressions import (
     aliases_of,
     number,
 )
-from opgen.ir.instructions import Op
+from opgen.ir.instructions import REDUCING, Kind, Op
 from opgen.ir.kernel import Call, Statement
 from opgen.ir.program import Origin
 from opgen.ir.routine import Buffer, Routine, Space, Step
 from opgen.ir.stages import Stage
-from opgen.ir.values import Value
+from opgen.ir.values import Value, parameter
 from opgen.mathlib.reductions import ROUGH_MEAN
 from opgen.memory.layout import UbLayout
 from opgen.schedule.formula import Room, lane_kind
 from opgen.schedule.general.lines import LineLoopBuilder, follows_lines
 from opgen.schedule.general.memory import PICKS, Spare
-from opgen.schedule.general.operands import Key, Operand, Role, asked, key_of
+from opgen.schedule.general.operands import Key, Operand, Role, asked, key_of, member
 from opgen.schedule.general.scans import SCAN_STEPS, scan_call
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.row_code import RowCode, operand_stems, operation
@@ -39,6 +40,8 @@ STAGING = Var("staging_", Class("opgen::Staging"))
 STATES_MEMBER = Var("states_", Class("opgen::rows::States", header="row_passes"))
 OUT_BYTES = Var("outBytes", Tensor(Scalar.UINT8))
 REDUCED_COUNT = Var("reducedCount", Scalar.UINT32)
+_STARTS_PASS = parameter("starts pass", Kind.MASK)
+_OF_ONE_TILE = REDUCING | {Op.ANY, Op.TRAP}
 _STATE_METHODS = {Origin.STATE: "Merged", Origin.PARTIAL: "Partial", Origin.CARRY: "Carry"}
 # The function for each job, and whether it needs the staging buffer.
 _HELPERS = {
@@ -176,7 +179,9 @@ class GeneralRowCode(GeneralCode, RowCode):
             return super().statements_of(step)
         target, *sources = map(self.operand, (step.target, *step.sources))
         if step.op is not Op.PICK:
-            return [scan_call(step, target, sources, self._scratch, self.around.tile)]
+            return [
+                scan_call(step, target, sources, self._scratch, self.around.tile, self.around.has_line_loops)
+            ]
         scratch, callee = self._scratch(PICKS), Callee("opgen::rows::Pick", "tile_picks")
         arguments = target, *sources, scratch, self.around.tile
         return [
@@ -202,6 +207,16 @@ class GeneralRowCode(GeneralCode, RowCode):
         return None
 
 
+def with_reduced_steps_once(routine: Routine) -> Routine:
+    """Those that come before all others and follow from states give the same in each tile of a pass."""
+    count = len(list(takewhile(lambda step: step.is_reduced and step.op not in _OF_ONE_TILE, routine.steps)))
+    first, rest = routine.steps[:count], routine.steps[count:]
+    if routine.carries or not rest or any(step.is_reduced for step in rest):
+        return routine
+    once = (replace(step, guard=((_STARTS_PASS, True), *step.guard)) for step in first)
+    return replace(routine, steps=(*once, *rest))
+
+
 class PassCode(GeneralRowCode):
     """It reads states. Unless it stores results, its outputs are states too."""
 
@@ -209,6 +224,11 @@ class PassCode(GeneralRowCode):
     stores_results = True
     states = STATES_MEMBER
     is_merge = False  # of states alone, which then may lie several abreast
+
+    def host_scalar(self, value: Value) -> Expr:
+        if value is _STARTS_PASS:
+            return member(self.around.tile, "startsPass", Scalar.BOOL)
+        return super().host_scalar(value)
 
     def state_alias(self, state: int) -> Hashable:
         return "state", self.words_by_state[state]

@@ -5,47 +5,43 @@ from collections.abc import Callable, Iterable, Sequence
 from opgen.ir.expressions import (
     Callee,
     Class,
-    Const,
     Expr,
     Scalar,
     Tensor,
+    Type,
     Var,
     View,
     aliases_of,
     number,
     sliced,
-    smaller,
-    test,
     viewed,
 )
-from opgen.ir.kernel import Assign, Block, Call, For, Function, Let, Queueing, QueueOp, Statement, when
+from opgen.ir.kernel import Assign, Block, Call, Function, Let, Queueing, QueueOp, Statement, While, when
 from opgen.ir.program import Form, Loaded, Origin
 from opgen.ir.routine import Output, Routine, Space
 from opgen.memory.layout import Region, total
 from opgen.memory.row_banks import HighSide
 from opgen.schedule.general import operands as general
 from opgen.schedule.general.code import OUT_BYTES, STAGING, GeneralCode, Surroundings
-from opgen.schedule.general.memory import IN_QUEUE, OUT_QUEUE, UB, UB_SIZES, GeneralMemory, fixed, length_of
+from opgen.schedule.general.memory import UB, UB_SIZES, GeneralMemory, length_of
 from opgen.schedule.general.operands import Geometry, Key, Operand, Role, asked, key_of, member
 from opgen.schedule.kernel_class import (
     FIXED_PIPE,
     HIGH_END,
     ClassBuilder,
     Data,
-    invoke,
     own_data,
     shared_data,
 )
 from opgen.schedule.model import Kernel
 from opgen.schedule.names import Namer, OperatorNames
 from opgen.schedule.row_code import ROW_SCRATCH
-from opgen.schedule.scopes import Definitions
+from opgen.schedule.scopes import Definitions, chosen
 
 DIMS = Var("dims", Class("opgen::DimsView", is_const=True))
 IN_BYTES = Var("inBytes_", Tensor(Scalar.UINT8))
-AT = Var("at", Scalar.INT64)
 RELEASE_INPUTS = Call(Callee("ReleaseInputs"))
-_FETCHED = Var("fetched_", Scalar.INT64, note="the tiles whose copies have been started")
+_COPY_IN = Callee("CopyIn")
 _INTEGER_STEMS = {Form.INT32: "Int", Form.INT64: "Int"}
 
 
@@ -58,7 +54,6 @@ def called(
 class GeneralKernel(ClassBuilder):
     """A subclass builds its methods, and then calls `_finish`."""
 
-    in_queue, out_queue = IN_QUEUE, OUT_QUEUE
     holds_inputs = 1.0  # the share of its work for which it may need its buffer of inputs
     lends_lanes = True  # of an operand, to the routines that do not use it
     has_line_loops = False
@@ -82,14 +77,18 @@ class GeneralKernel(ClassBuilder):
             Var("tile", geometry.type("Tile", is_const=True)),
             Var("tiles_", geometry.type("Tiles")),
         )
+        self._walk = self._walk_by(f"opgen::TileCursor<decltype(tiles_), {geometry.type('Tile').name}>")
         self.operands = self._operands(tensor_of)
         self.memory = GeneralMemory(
-            routines, list(map(self._results, range(len(routines)))), self.operands, sides, self.lends_lanes
+            routines,
+            list(map(self._results, range(len(routines)))),
+            self.operands,
+            sides,
+            self.lends_lanes,
+            self._has_fixed_queues(),
         )
-        self.memory.layout.is_fixed = self._has_fixed_queues()
         if self.memory.layout.is_fixed:
             self.pipe = FIXED_PIPE
-            self.in_queue, self.out_queue = fixed(IN_QUEUE), fixed(OUT_QUEUE)
         self.copied_in = [operand for operand in self.operands.values() if operand.is_copied_in]
         self.addresses = {o.address: o.tensor.slot for o in self.operands.values() if o.role is not Role.IOTA}
         self.variants = {"": {}}
@@ -146,7 +145,7 @@ class GeneralKernel(ClassBuilder):
         planes = [
             (at, key_of(plane)) for at, plane in enumerate(routine.planes) if plane.origin is Origin.TENSOR
         ]
-        return tuple(
+        return self._joined(
             Call(
                 Callee("Load", receiver=self.operands[key].var),
                 self._load_arguments(self.operands[key]),
@@ -165,45 +164,54 @@ class GeneralKernel(ClassBuilder):
 
     def _copies_out(self, outputs: Sequence[Output], name: str = "CopyOut") -> Function:
         copies = (called(self.operands[key_of(o)].var, "CopyOut", OUT_BYTES, self.tile) for o in outputs)
-        taken, freed = (QueueOp(op, self.out_queue, OUT_BYTES) for op in (Queueing.DEQUEUE, Queueing.FREE))
+        taken, freed = (
+            QueueOp(op, self.memory.out_queue, OUT_BYTES) for op in (Queueing.DEQUEUE, Queueing.FREE)
+        )
         return Function(name, (self.tile,), (taken, *copies, freed))
 
     def _take_inputs(self) -> Block:
-        return (QueueOp(Queueing.DEQUEUE, self.in_queue, IN_BYTES, is_declared=True),) * bool(self.copied_in)
-
-    # Copies in run two tiles ahead of the work, since that holds up the scalar unit
-
-    def _next_copies(self, copy_in: Function) -> Block:
-        fetch = (
-            invoke(copy_in, asked(self._tiles, "At", self.tile.type, _FETCHED)),
-            Assign(_FETCHED, _FETCHED + 1),
+        return (QueueOp(Queueing.DEQUEUE, self.memory.in_queue, IN_BYTES, is_declared=True),) * bool(
+            self.copied_in
         )
-        return (when(test("<", _FETCHED, asked(self._tiles, "Count", Scalar.INT64)), *fetch),)
+
+    def _joined(self, calls: Iterable[Call]) -> Block:
+        """Calls of the operands' methods."""
+        return tuple(calls)
+
+    # Copies in run ahead of the work, and take turns with it in one loop
+
+    @staticmethod
+    def _walk_by(cursor: str) -> Var:
+        return Var("walk_", Class(f"opgen::Walk<{cursor}>", header="walks"))
+
+    def _of_cursor(self, method: str, result: Type, cursor: str = "Now") -> Expr:
+        return asked(self._walk, f"{cursor}().{method}", result)
 
     def _fetching(self) -> list[Function]:
-        """Prefetch and CopyIn."""
         if not self.copied_in:
             return []
         buffer = Var("inBytes", IN_BYTES.type)
         copies = (called(operand.var, "CopyIn", buffer, self._tile_of(operand)) for operand in self.copied_in)
-        taken, sent = (QueueOp(op, self.in_queue, buffer) for op in (Queueing.ALLOC, Queueing.ENQUEUE))
-        copy_in = Function("CopyIn", (self.tile,), (taken, *copies, sent))
-        return [Function("Prefetch", (), self._next_copies(copy_in)), copy_in]
-
-    def _first_copies(self) -> Block:
-        ahead = smaller(member(UB, "inBuffers"), number(2))
-        loop = For(Var("buffer", Scalar.UINT32), ahead, number(1), (Call(Callee("Prefetch")),))
-        return (loop,) * bool(self.copied_in)
+        taken, sent = (QueueOp(op, self.memory.in_queue, buffer) for op in (Queueing.ALLOC, Queueing.ENQUEUE))
+        return [Function(_COPY_IN.name, (self.tile,), (taken, *self._joined(copies), sent))]
 
     def _releasing(self) -> list[Function]:
-        body = QueueOp(Queueing.FREE, self.in_queue, IN_BYTES), Call(Callee("Prefetch"))
+        refill = Call(_COPY_IN, (self._of_cursor("Current", self.tile.type, "Ahead"),))
+        body = (
+            QueueOp(Queueing.FREE, self.memory.in_queue, IN_BYTES),
+            when(asked(self._walk, "Refills", Scalar.BOOL), refill),
+        )
         return [Function(RELEASE_INPUTS.callee.name, (), body)] * bool(self.copied_in)
 
-    def _each_tile(self, *body: Statement) -> For:
+    def _each_tile(self, *work: Statement, opening: Block = ()) -> Statement:
+        """`opening` comes once for each unit."""
         tile = Let(
-            Var(self.tile.name, self.geometry.type("Tile")), asked(self._tiles, "At", self.tile.type, AT)
+            Var(self.tile.name, self.geometry.type("Tile")), self._of_cursor("Current", self.tile.type)
         )
-        return For(AT, asked(self._tiles, "Count", Scalar.INT64), number(1), (tile, *body))
+        fetch = asked(self._walk, "Fetches", Scalar.BOOL), (Call(_COPY_IN, (self.tile,)),)
+        opened = [when(asked(self._walk, "Opens", Scalar.BOOL), *opening)] * bool(opening)
+        turns = chosen([fetch, (None, work)]) if self.copied_in else work
+        return While(asked(self._walk, "Next", Scalar.BOOL), (tile, *opened, *turns))
 
     # Init
 
@@ -215,7 +223,8 @@ class GeneralKernel(ClassBuilder):
         )
 
     def _start_fetching(self) -> Block:
-        return (Assign(_FETCHED, Const(0, Scalar.INT64)),) * bool(self.copied_in)
+        buffers = member(UB, "inBuffers") if self.copied_in else number(0)
+        return (called(self._walk, "Init", self._tiles, buffers),)
 
     def _own_tiling(self, tiling: Var, layouts: Var) -> Expr:
         return tiling
@@ -259,7 +268,7 @@ class GeneralKernel(ClassBuilder):
         more_init: Callable[[], Block] = tuple,
     ) -> None:
         """The methods are in the order of their work. The queues and members are those beyond the usual."""
-        every_queue = [*queues, *[self.in_queue] * bool(self.copied_in), self.out_queue]
+        every_queue = [*queues, *[self.memory.in_queue] * bool(self.copied_in), self.memory.out_queue]
         self.temporaries = self.memory.finish(every_queue, state_words)
         fields = tuple(var for o in self.operands.values() for var in filter(None, [o.layout, o.extra]))
         self.layouts = own_data(
@@ -280,6 +289,6 @@ class GeneralKernel(ClassBuilder):
                 *every_queue,
                 *map(self.memory.layout.storage, Region),
                 *(operand.var for operand in self.operands.values()),
-                *(self._tiles, STAGING, IN_BYTES, *members, UB, _FETCHED),
+                *(self._tiles, STAGING, IN_BYTES, *members, UB, self._walk),
             ),
         )

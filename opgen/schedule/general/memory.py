@@ -5,7 +5,7 @@ An operand's needs depend on the call: it is computed on in its queue if it arri
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from opgen.ir.expressions import Expr, Position, Scalar, SizeOf, Storage, Struct, Var, aligned_up, number
 from opgen.ir.instructions import Op
@@ -20,19 +20,11 @@ from opgen.schedule.general.scans import scratch_length, scratch_of
 UB_SIZES = Struct("opgen::UbSizes", size=38)
 UB = Var("ub_", Struct(UB_SIZES.name))
 SORTING = Var("sorting_", Struct("opgen::sorts::RowTiling"))
-IN_QUEUE = Var("inQueue_", Storage(Position.IN, 2))
-KEPT_QUEUE = Var("keptQueue_", Storage(Position.IN))
-OUT_QUEUE = Var("outQueue_", Storage(Position.OUT))
 STATES, PICKS = "states", "picks"
 # The unit of the operands' own buffers in each region.
 OPERANDS = {Region.LOW: "low", Region.HIGH: "high", Region.SCRATCH: "staging"}
 _UNITS = {Space.REDUCED_REGISTER: "reduced", Space.MASK: "mask", Space.REDUCED_MASK: "reducedMask"}
 _MASKED: dict[Hashable, str] = {"mask": "tile", "reducedMask": "reduced"}
-
-
-def fixed(queue: Var) -> Var:
-    assert isinstance(queue.type, Storage)
-    return Var(queue.name, replace(queue.type, is_fixed=True))
 
 
 def length_of(unit: Hashable, sizes: Expr = UB) -> Expr:
@@ -60,10 +52,14 @@ class GeneralMemory:
         operands: Mapping[Key, Operand],
         sides: HighSide,
         lends_lanes: bool = True,
+        is_fixed: bool = False,
     ) -> None:
         """`results` has each routine's outputs, unless they are states."""
         self._operands, self._sides, self._lends_lanes = operands, sides, lends_lanes
-        self.layout = UbLayout(length_of)
+        self.layout = UbLayout(length_of, is_fixed=is_fixed)
+        self.in_queue = Var("inQueue_", Storage(Position.IN, 2, is_fixed))
+        self.kept_queue = Var("keptQueue_", Storage(Position.IN, 1, is_fixed))
+        self.out_queue = Var("outQueue_", Storage(Position.OUT, 1, is_fixed))
         self.layout.scratch_takes_copies = any(o.role is Role.INDEXED_STORE for o in operands.values())
         # By routine: the result that a buffer holds, the input that it takes over, or its key in the layout.
         self.homes: list[dict[tuple[Space, int], Operand | Spare | Hashable]] = []
@@ -148,7 +144,7 @@ class GeneralMemory:
         first_result = next(operand for operand in self._operands.values() if not operand.is_input)
         for queue in queues:
             name = queue.name.removesuffix("Queue_")
-            buffers = number(1) if queue is KEPT_QUEUE else member(UB, f"{name}Buffers")
-            is_high = queue.name == OUT_QUEUE.name and self.is_high(first_result)
+            buffers = number(1) if queue is self.kept_queue else member(UB, f"{name}Buffers")
+            is_high = queue is self.out_queue and self.is_high(first_result)
             self.layout.queues.append(Queue(queue, buffers, length_of(name) * SizeOf(Scalar.FLOAT), is_high))
         return temporaries

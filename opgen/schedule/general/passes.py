@@ -7,7 +7,6 @@ workspace, and the next launch merges those by the same rule.
 from collections.abc import Sequence
 
 from opgen.ir.expressions import (
-    ZERO,
     Callee,
     Class,
     Expr,
@@ -37,10 +36,16 @@ from opgen.ir.kernel import (
 from opgen.ir.program import Origin
 from opgen.ir.routine import Output, Routine
 from opgen.ir.stages import Stage
-from opgen.schedule.general.code import OUT_BYTES, REDUCED_COUNT, STATES_MEMBER, PassCode
-from opgen.schedule.general.kernel import AT, RELEASE_INPUTS, called
-from opgen.schedule.general.memory import KEPT_QUEUE, OUT_QUEUE, STATES, UB
-from opgen.schedule.general.operands import ROWS, Operand, asked, key_of, member
+from opgen.schedule.general.code import (
+    OUT_BYTES,
+    REDUCED_COUNT,
+    STATES_MEMBER,
+    PassCode,
+    with_reduced_steps_once,
+)
+from opgen.schedule.general.kernel import called
+from opgen.schedule.general.memory import STATES, UB
+from opgen.schedule.general.operands import Operand, asked, key_of, member
 from opgen.schedule.general.rows import KEPT_BYTES, StageKernel, releases
 from opgen.schedule.general.scans import is_reversed
 from opgen.schedule.kernel_class import invoke
@@ -51,11 +56,10 @@ from opgen.schedule.scalars import literal
 from opgen.schedule.scopes import Definitions, chosen
 
 _UNIT = Var("unit", Class("opgen::rows::Unit", is_const=True))
-_PASS, _STEP = Var("pass", Scalar.UINT32), Var("step", Scalar.INT64)
+_PASS = Var("pass", Scalar.UINT32)
 _WORDS = Var("words", Class("opgen::rows::StateWords", is_const=True))
 _TILING = Var("tiling_", Struct("opgen::rows::Tiling"))
 _FIRST_PART, _PARTS = Var("firstPart", Scalar.INT64), Var("partCount", Scalar.UINT32)
-_STEPS, _LANES = Var("steps", Scalar.INT64), Var("lanes", Scalar.UINT32)
 _WORKSPACE = Var("workspace", Scalar.ADDRESS)
 _MASK_BITS = 32  # a later pass for totals runs even where nothing needs it
 _TAKE_INPUTS = Call(Callee("TakeInputs"))
@@ -80,24 +84,25 @@ class PassesKernel(StageKernel):
         carried = {carry.result for routine in routines for carry in routine.carries}
         self.totals = [at for at in range(self.passes) if routines[2 * at].outputs[0].result in carried]
         self.totals_mask = sum(1 << at for at in self.totals if at < _MASK_BITS)
-        self._tiles, self._states, self._ahead = self._helpers()
+        self._tiles, self._states = self._helpers()
+        copying = f"/*kCopying=*/{self._passes_with_copies}"
+        self._walk = self._walk_by(f"opgen::rows::PassCursor<decltype(tiles_), {copying}>")
         self.addresses = {
             **self.addresses,
             _WORKSPACE: indices_slot(stage, len(stage.inputs) + len(stage.outputs)),
         }
         self._build()
 
-    def _helpers(self) -> tuple[Var, Var, Var]:
-        """The members that give the tiles, hold the states, and fetch ahead."""
+    def _helpers(self) -> tuple[Var, Var]:
+        """The members that give the tiles and hold the states."""
         if not self.totals:
             order = Class("opgen::rows::Passes", header="row_passes")
-            return Var("tiles_", order), STATES_MEMBER, Var("ahead_", Class("opgen::rows::Lookahead"))
+            return Var("tiles_", order), STATES_MEMBER
         way = str(is_reversed(self.routines)).lower()
         name = f"opgen::rows::ScanPasses</*kTotals=*/{self.totals_mask:#b}, /*kReversed=*/{way}>"
         return (
             Var("tiles_", Class(name, header="scan_passes")),
             Var(STATES_MEMBER.name, Class("opgen::rows::ScanStates", header="scan_passes")),
-            Var("ahead_", Class("opgen::rows::LookaheadIn<decltype(tiles_)>")),
         )
 
     def _results(self, at: int) -> Sequence[Output]:
@@ -123,7 +128,7 @@ class PassesKernel(StageKernel):
     # A tile's work
 
     def _code(self, at: int) -> PassCode:
-        routine = self.routines[at]
+        routine = with_reduced_steps_once(self.routines[at]) if at == 2 * self.passes else self.routines[at]
         code = PassCode(
             routine, self._around(at), self._stage, self._repeatable_planes(routine), self._definitions
         )
@@ -181,7 +186,7 @@ class PassesKernel(StageKernel):
 
     def _publish(self) -> Function:
         def step(op: Queueing) -> QueueOp:
-            return QueueOp(op, OUT_QUEUE, OUT_BYTES, is_declared=op is Queueing.DEQUEUE)
+            return QueueOp(op, self.memory.out_queue, OUT_BYTES, is_declared=op is Queueing.DEQUEUE)
 
         part = asked(self._tiles, "PartNumber", Scalar.INT64, _UNIT)
         body = (
@@ -194,12 +199,15 @@ class PassesKernel(StageKernel):
         )
         return Function("Publish", (_WORDS, _UNIT), body)
 
-    def _merge_of(self, lanes: Expr, merge: Block) -> Block:
-        return Let(_LANES, lanes), when(test(">", _LANES, ZERO), *merge)
+    def _merging(self, words: Var, tile: Var, merge: Block) -> Statement:
+        return While(asked(self._states, "NextMerge", Scalar.BOOL, words, tile), merge)
+
+    def _merged(self, merge: Function) -> Block:
+        return (invoke(merge, asked(self._states, "Lanes", Scalar.UINT32)),)
 
     def _collect(self, merges: Sequence[Function]) -> Function:
         def step(op: Queueing) -> QueueOp:
-            return QueueOp(op, KEPT_QUEUE, KEPT_BYTES, is_declared=True)
+            return QueueOp(op, self.memory.kept_queue, KEPT_BYTES, is_declared=True)
 
         first, parts, part = (Var(name, Scalar.UINT32) for name in ("first", "parts", "part"))
         total, batch, abreast = (
@@ -209,20 +217,23 @@ class PassesKernel(StageKernel):
         if self.totals:  # a scan takes only some of the parts
             start, total = _FIRST_PART, _PARTS
         merge = chosen(
-            [(test("==", _PASS, number(at)), (invoke(each, _LANES),)) for at, each in enumerate(merges)]
+            [(test("==", _PASS, number(at)), self._merged(each)) for at, each in enumerate(merges)]
         )
-        loaded = asked(self._states, "Load", Scalar.UINT32, KEPT_BYTES, _WORDS, parts, part, _UNIT)
+        is_last = test("==", first + parts, total)
+        load = called(self._states, "Load", KEPT_BYTES, _WORDS, parts, part, is_last, _UNIT)
         batches = (
             Let(parts, smaller(batch, total - first)),
             step(Queueing.ALLOC),
             called(self._states, "CopyIn", KEPT_BYTES, _WORDS, start + first, parts, _UNIT),
             *map(step, (Queueing.ENQUEUE, Queueing.DEQUEUE)),
-            For(part, parts, abreast, self._merge_of(loaded, merge)),
+            For(part, parts, abreast, (load, self._merging(_WORDS, _UNIT, merge))),
             step(Queueing.FREE),
         )
         span = [_FIRST_PART, _PARTS] * bool(self.totals)
         parameters = *[_PASS] * bool(merges[1:]), _WORDS, *span, _UNIT
-        return Function("Collect", parameters, (For(first, total, batch, batches),))
+        return Function(
+            "Collect", parameters, (called(self._states, "StartPass"), For(first, total, batch, batches))
+        )
 
     def _collected_parts(self, at: int) -> list[Expr]:
         """The first, and their number. Without scans, they go unsaid."""
@@ -234,80 +245,75 @@ class PassesKernel(StageKernel):
 
     # The loops
 
-    def _steps(self, number_of_pass: int, *body: Statement) -> Block:
-        own = _UNIT, number(number_of_pass)
-        tile = Let(
-            Var(self.tile.name, ROWS.type("Tile")), asked(self._tiles, "At", self.tile.type, *own, _STEP)
-        )
-        return (
-            *self._carry_starts(number_of_pass),
-            Let(_STEPS, asked(self._tiles, "Steps", Scalar.INT64, *own)),
-            For(_STEP, _STEPS, number(1), (tile, *body)),
-        )
-
-    def _pass(self, at: int, reduce: Function, merge: Function, collect: Function) -> Function:
+    def _state_words(self, at: int) -> Expr:
         outputs = self.routines[2 * at].results
         own = ("first", number(self.words[outputs[0].result])), ("count", number(len(outputs)))
+        return Record(Class("opgen::rows::StateWords"), own)
+
+    def _starting(self, *starts: Statement) -> list[Statement]:
+        return [when(member(self.tile, "startsPass", Scalar.BOOL), *starts)] * bool(starts)
+
+    def _pass(self, at: int, reduce: Function, merge: Function) -> Function:
+        """One of its tiles."""
         words = Var(_WORDS.name, Class("opgen::rows::StateWords"))
-        ended = asked(self._states, "EndTile", Scalar.UINT32, test("==", _STEP + 1, _STEPS), _UNIT)
-        halved = invoke(merge, asked(self._states, "Halve", Scalar.UINT32, words, _UNIT))
-        collected = invoke(
-            collect, *[number(at)] * (self.passes > 1), words, *self._collected_parts(at), _UNIT
-        )
+        publishes = asked(self._tiles, "Publishes", Scalar.BOOL, number(at))
         body = (
-            Let(words, Record(Class("opgen::rows::StateWords"), own)),
-            called(self._states, "StartPass"),
-            when(asked(self._tiles, "Collects", Scalar.BOOL, number(at)), collected),
-            *self._steps(at, invoke(reduce, self.tile), *self._merge_of(ended, (invoke(merge, _LANES),))),
-            While(asked(self._states, "CanHalve", Scalar.BOOL), (halved,)),
+            Let(words, self._state_words(at)),
+            *self._starting(called(self._states, "StartPass"), *self._carry_starts(at)),
+            invoke(reduce, self.tile),
+            called(self._states, "EndTile", self.tile),
+            self._merging(words, self.tile, self._merged(merge)),
             when(
-                asked(self._tiles, "Publishes", Scalar.BOOL, number(at)),
+                test("&&", member(self.tile, "endsPass", Scalar.BOOL), publishes),
                 Call(Callee("Publish"), (words, _UNIT)),
             ),
         )
-        return Function(f"Pass{at}", (_UNIT,), body)
+        return Function(f"Pass{at}", (self.tile, _UNIT), body)
 
-    def _next_copies(self, copy_in: Function) -> Block:
-        return (
-            when(
-                asked(self._ahead, "Next", Scalar.BOOL),
-                invoke(copy_in, asked(self._ahead, "Current", self.tile.type)),
-            ),
-        )
+    def _start_unit(self, collect: Function) -> Function:
+        def collected(at: int) -> Statement:
+            which = [number(at)] * (self.passes > 1)
+            call = invoke(collect, *which, self._state_words(at), *self._collected_parts(at), _UNIT)
+            return when(asked(self._tiles, "Collects", Scalar.BOOL, number(at)), call)
+
+        taken = [when(releases("Row"), _TAKE_INPUTS)] * bool(self.copied_in)
+        return Function("StartUnit", (_UNIT,), (*taken, *map(collected, range(self.passes))))
 
     def _start_fetching(self) -> Block:
-        passes = number(self._passes_with_copies)
-        start = called(self._ahead, "Init", self._tiles, _TILING, passes)
-        return Assign(_TILING, self.tiling_data[0].parameter), *[start] * bool(self.copied_in)
+        return Assign(_TILING, self.tiling_data[0].parameter), *super()._start_fetching()
 
     def _build(self) -> None:
-        numbers = range(self.passes)
-        reduces, merges = (
-            [self._tile_method(at, f"Reduce{at}") for at in numbers],
-            list(map(self._merge, numbers)),
-        )
+        numbers, unit = range(self.passes), self._of_cursor("CurrentUnit", _UNIT.type)
+        reduces = [self._tile_method(at, f"Reduce{at}") for at in numbers]
+        merges = list(map(self._merge, numbers))
         collect = self._collect(merges)
-        loops = [self._pass(at, reduces[at], merges[at], collect) for at in numbers]
+        steps = {at: self._pass(at, reduces[at], merges[at]) for at in numbers}
         work = [method for pair in zip(reduces, merges, strict=True) for method in pair]
         for at, what in enumerate(("Tiles", "Reduced"), self.passes):
             if outputs := self.routines[self._routine_of(at)].results:
                 own = self._tile_method(at, f"Compute{what}"), self._copies_out(outputs, f"CopyOut{what}")
-                loops.append(
-                    Function(f"Store{what}", (_UNIT,), self._steps(at, *(invoke(m, self.tile) for m in own)))
-                )
+                starts = self._starting(*self._carry_starts(at))
+                body = *starts, *(invoke(method, self.tile) for method in own)
+                steps[at] = Function(f"Store{what}", (self.tile, *[_UNIT] * len(starts)), body)
                 work += own
-        taken, freed = (
-            [when(releases("Row"), call)] * bool(self.copied_in) for call in (_TAKE_INPUTS, RELEASE_INPUTS)
+        start, own_pass = self._start_unit(collect), member(self.tile, "pass", Scalar.INT32)
+        arms = [
+            (test("==", own_pass, number(at)), (invoke(step, *(self.tile, unit)[: len(step.parameters)]),))
+            for at, step in steps.items()
+        ]
+        loop = self._in_periods(
+            unit,
+            when(self._of_cursor("StartsUnit", Scalar.BOOL), invoke(start, unit)),
+            *chosen(arms),
+            ends_unit=self._of_cursor("EndsUnit", Scalar.BOOL),
         )
-        unit = Let(Var(_UNIT.name, Class("opgen::rows::Unit")), asked(self._tiles, "UnitAt", _UNIT.type, AT))
-        each = self._within_period(_UNIT, *taken, *(invoke(loop, _UNIT) for loop in loops), *freed)
         taking = [Function(_TAKE_INPUTS.callee.name, (), self._take_inputs())] * bool(self.copied_in)
         fetching = [*self._keeping(), *self._fetching(), *taking, *self._releasing()]
         self._finish(
-            (For(AT, asked(self._tiles, "Count", Scalar.INT64), number(1), (unit, *each)),),
-            [*loops, *fetching, *work, self._publish(), collect],
-            [KEPT_QUEUE],
-            [KEPT_BYTES, self._states, self._ahead, _TILING],
+            (loop,),
+            [start, *steps.values(), *fetching, *work, self._publish(), collect],
+            [self.memory.kept_queue],
+            [KEPT_BYTES, self._states, _TILING],
             len(self.words),
             lambda: (called(self._states, "Init", self._buffer(STATES), _WORKSPACE, _TILING, UB),),
         )

@@ -60,9 +60,7 @@ class PointwiseKernel(GeneralKernel):
             *self._check(),
         ]
         loop = self._each_tile(*(invoke(method, *method.parameters) for method in work))
-        self._finish(
-            (*self._first_copies(), loop), [*self._fetching(), work[0], *self._releasing(), *work[1:]]
-        )
+        self._finish((loop,), [*self._fetching(), work[0], *self._releasing(), *work[1:]])
 
     def _has_fixed_queues(self) -> bool:
         """A custom body may use the TPipe, as do a check's event and the library's calls on dav-3510."""
@@ -95,9 +93,9 @@ class PointwiseKernel(GeneralKernel):
             *self._take_inputs(),
             *self._loads(self._routine),
             *release * is_row,
-            QueueOp(Queueing.ALLOC, self.out_queue, OUT_BYTES),
+            QueueOp(Queueing.ALLOC, self.memory.out_queue, OUT_BYTES),
             *code.locals.declared((*formula, *self._stores(code))),
-            QueueOp(Queueing.ENQUEUE, self.out_queue, OUT_BYTES),
+            QueueOp(Queueing.ENQUEUE, self.memory.out_queue, OUT_BYTES),
             *release * (not is_row),
         )
         return self._ordered(body, repeats=True)

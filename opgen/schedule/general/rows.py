@@ -1,8 +1,10 @@
 """A stage's general kernel, for tiles that hold all that goes into their reduced values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
 
+from opgen.chips import DAV_2201
 from opgen.ir.expressions import (
     ZERO,
     Apply,
@@ -31,8 +33,8 @@ from opgen.memory.row_work import repeatable_planes
 from opgen.passes.row_operands import strided_ops
 from opgen.schedule.general import operands as general
 from opgen.schedule.general.code import OUT_BYTES, STAGING, GeneralCode, GeneralRowCode
-from opgen.schedule.general.kernel import AT, IN_BYTES, RELEASE_INPUTS, GeneralKernel, called
-from opgen.schedule.general.memory import KEPT_QUEUE, OUT_QUEUE, UB
+from opgen.schedule.general.kernel import IN_BYTES, RELEASE_INPUTS, GeneralKernel, called
+from opgen.schedule.general.memory import UB
 from opgen.schedule.general.operands import ROWS, Operand, Role, key_of, member
 from opgen.schedule.kernel_class import invoke
 from opgen.schedule.model import Kernel, has_line_loops
@@ -131,6 +133,11 @@ class StageKernel(GeneralKernel):
         # An operand has one form in UB, so every routine must be able to repeat it.
         self.repeatable = {self.operands[key] for key, _ in uses if (key, False) not in uses}
 
+    def _has_fixed_queues(self) -> bool:
+        """Indexed stores take events from a TPipe, as the library may take scratch on dav-3510."""
+        is_indexed = any(operand.role is Role.INDEXED_STORE for operand in self.operands.values())
+        return self.kernel.arch is DAV_2201 and not is_indexed
+
     def _own_tiling(self, tiling: Var, layouts: Var) -> Expr:
         if not self.more_layouts:
             return tiling
@@ -143,6 +150,23 @@ class StageKernel(GeneralKernel):
 
     def _load_arguments(self, operand: Operand) -> tuple[Expr, ...]:
         return (IN_BYTES, KEPT_BYTES, STAGING, self.tile) if operand.is_copied_in else (self.tile,)
+
+    def _joined(self, calls: Iterable[Call]) -> Block:
+        """Neighbours that differ only in their input become a loop."""
+        inputs = {operand.var: operand for operand in self.copied_in}
+
+        def kind(call: Call) -> object:
+            own = call.callee.receiver
+            return (own.type, call.arguments) if isinstance(own, Var) and own in inputs else id(call)
+
+        def joined(first: Call, *rest: Call) -> Call:
+            every = first, *rest
+            callee = Callee(f"opgen::rows::{first.callee.name}Each", "row_inputs", first.callee.template)
+            receivers = tuple(filter(None, (call.callee.receiver for call in every)))
+            writes = first.writes.union(*(call.writes for call in rest))
+            return Call(callee, (*first.arguments, *receivers), first.reads, writes) if rest else first
+
+        return tuple(joined(*alike) for _, alike in groupby(list(calls), kind))
 
     def _meetings(self, code: GeneralCode, is_reduced: bool) -> Iterator[Statement]:
         """The host may add one gradient to another, or interleave two results."""
@@ -163,13 +187,13 @@ class StageKernel(GeneralKernel):
 
     def _with_results(self, code: GeneralCode) -> tuple[Block, Block, Block]:
         """Before the formula, after it, and last. The buffer is taken late, unless it is computed in."""
-        taken = QueueOp(Queueing.ALLOC, OUT_QUEUE, OUT_BYTES)
+        taken = QueueOp(Queueing.ALLOC, self.memory.out_queue, OUT_BYTES)
         stores = *self._meetings(code, False), *self._meetings(code, True), *self._stores(code)
-        sent = (QueueOp(Queueing.ENQUEUE, OUT_QUEUE, OUT_BYTES),)
+        sent = (QueueOp(Queueing.ENQUEUE, self.memory.out_queue, OUT_BYTES),)
         if not any(self.operands[key_of(output)] in self.memory.over for output in code.routine.results):
             return (), (taken, *stores), sent
         is_early = member(UB, "writesQueue", Scalar.BOOL)
-        taken = QueueOp(Queueing.ALLOC, OUT_QUEUE, OUT_BYTES, is_declared=True)
+        taken = QueueOp(Queueing.ALLOC, self.memory.out_queue, OUT_BYTES, is_declared=True)
         return (Let(OUT_BYTES), when(is_early, taken)), (when(negated(is_early), taken), *stores), sent
 
     def _last_use_of_queue(self, at: int, statements: Block, with_weights: bool) -> int:
@@ -215,28 +239,31 @@ class StageKernel(GeneralKernel):
 
     def _keeping(self) -> list[Function]:
         def step(op: Queueing) -> QueueOp:
-            return QueueOp(op, KEPT_QUEUE, KEPT_BYTES, is_declared=True)
+            return QueueOp(op, self.memory.kept_queue, KEPT_BYTES, is_declared=True)
 
         kept = ("/*kKept=*/true",)
         copies = (
             Call(Callee("CopyIn", "", kept, o.var), (KEPT_BYTES, self._tile_of(o))) for o in self.copied_in
         )
-        body = step(Queueing.ALLOC), *copies, step(Queueing.ENQUEUE), step(Queueing.DEQUEUE)
+        body = step(Queueing.ALLOC), *self._joined(copies), step(Queueing.ENQUEUE), step(Queueing.DEQUEUE)
         freed = Function("ReleaseKept", (), (step(Queueing.FREE),))
         return [Function("CopyInKept", (self.tile,), body), freed] * bool(self.copied_in)
 
-    def _within_period(self, tile: Var, *work: Statement) -> Block:
+    def _in_periods(self, unit: Expr, *work: Statement, ends_unit: Expr | None = None) -> Statement:
         def at(edge: str, call: Call) -> Statement:
             keeps = member(UB, "keepsInputs", Scalar.BOOL)
-            return when(test("&&", keeps, member(tile, f"{edge}Period", Scalar.BOOL)), call)
+            return when(test("&&", keeps, member(unit, f"{edge}Period", Scalar.BOOL)), call)
 
         if not self.copied_in:
-            return work
+            return self._each_tile(*work)
         take, free = self._keeping()
         indexed = (operand for operand in self.operands.values() if operand.role is Role.INDEXED_STORE)
-        indices = (called(operand.var, "FetchIndices", tile) for operand in indexed)
-        first = when(test("==", AT, ZERO), *indices, *self._first_copies())
-        return at("starts", invoke(take, tile)), first, *work, at("ends", invoke(free))
+        indices = [called(operand.var, "FetchIndices", unit) for operand in indexed]
+        first = [when(test("==", member(unit, "unit", Scalar.INT64), ZERO), *indices)] * bool(indices)
+        closing = at("ends", invoke(free))
+        if ends_unit is not None:
+            closing = when(ends_unit, when(releases("Row"), RELEASE_INPUTS), closing)
+        return self._each_tile(*work, closing, opening=(at("starts", invoke(take, unit)), *first))
 
 
 class WholeKernel(StageKernel):
@@ -256,6 +283,6 @@ class WholeKernel(StageKernel):
             "Compute", (self.tile,), self._ordered((*self._take_inputs(), *work), repeats=True)
         )
         copy_out = self._copies_out(routine.outputs)
-        each = self._within_period(self.tile, invoke(compute, self.tile), invoke(copy_out, self.tile))
+        loop = self._in_periods(self.tile, invoke(compute, self.tile), invoke(copy_out, self.tile))
         methods = [*self._keeping(), *self._fetching(), compute, *self._releasing(), copy_out]
-        self._finish((self._each_tile(*each),), methods, [KEPT_QUEUE] * bool(self.copied_in), [KEPT_BYTES])
+        self._finish((loop,), methods, [self.memory.kept_queue] * bool(self.copied_in), [KEPT_BYTES])

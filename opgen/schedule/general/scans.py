@@ -37,7 +37,12 @@ def is_reversed(routines: Iterable[Routine]) -> bool:
 
 
 def scan_call(
-    step: Step, target: Expr, sources: list[Expr], scratch: Callable[[str], Expr], tile: Expr
+    step: Step,
+    target: Expr,
+    sources: list[Expr],
+    scratch: Callable[[str], Expr],
+    tile: Expr,
+    in_registers: bool,
 ) -> Call:
     scan, buffers = step.detail, list(map(scratch, scratch_of([step])))
     order = ("/*kReversed=*/true",) * scan.is_reversed
@@ -47,6 +52,8 @@ def scan_call(
         callee = Callee("opgen::rows::ScanInt64", "tile_scans", (operation(scan.op),))
     elif scan.op is Op.LOG:
         callee = Callee("opgen::rows::ScanLogarithms", "log_scans", order)
+    elif in_registers and scan.op in (Op.MAX, Op.MIN) and not scan.is_reversed:
+        callee = Callee("opgen::lines::Scan", "line_scans", (operation(scan.op),))
     else:
         callee = Callee("opgen::rows::Scan", "tile_scans", (operation(scan.op), *order))
     arguments = target, *sources, *buffers, *[number(scan.word)] * (step.op is Op.SCAN_INT64), tile

@@ -20,7 +20,7 @@ from opgen.ir.stages import Stage
 from opgen.memory.layout import Region
 from opgen.schedule.general.code import GeneralRowCode
 from opgen.schedule.general.kernel import RELEASE_INPUTS, called
-from opgen.schedule.general.memory import KEPT_QUEUE, SORTING
+from opgen.schedule.general.memory import SORTING
 from opgen.schedule.general.operands import ROWS, Operand, asked
 from opgen.schedule.general.rows import KEPT_BYTES, StageKernel
 from opgen.schedule.kernel_class import invoke, shared_data
@@ -138,9 +138,9 @@ class SortKernel(StageKernel):
             invoke(copy_out, kept),
         )
         self._finish(
-            (self._each_tile(*self._within_period(self.tile, *work)),),
+            (self._in_periods(self.tile, *work),),
             [*self._keeping(), *self._fetching(), sort, compute, *self._releasing(), copy_out],
-            [KEPT_QUEUE] * bool(self.copied_in),
+            [self.memory.kept_queue] * bool(self.copied_in),
             [KEPT_BYTES, _SORTER, SORTING],
             more_init=lambda: (
                 called(_SORTER, "Init", self._buffer(_SCRATCH), self._buffer(_SORTED), SORTING),

@@ -9,6 +9,8 @@
 namespace opgen::rows {
 namespace {
 
+// Past L2, a sector that two tiles share is read twice.
+constexpr float kBearableWaste = 1.1f;
 // A register loop adds a column's rows up in turn, eight at a time, so more would cost digits.
 constexpr int kMostRowsInALoop = 512;
 
@@ -25,7 +27,9 @@ void ChooseBypasses(const Problem& problem, const Kernel& kernel, const Split& s
         const bool mayPickTwice = input.indices != kNoTensor && space.rows * space.outer > input.tableRows;
         const float elements = DistinctElements(problem, input);
         const bool isLost = space.scans && split.parts > 1 && elements * input.elementBytes > l2Bytes;
-        use.layout->operand.bypassesL2 = (isOnce || isLost) && !mayPickTwice && elements >= Lanes(space);
+        const bool sharesSectors = split.tileCols < space.cols && SectorWaste(input, split) > kBearableWaste;
+        use.layout->operand.bypassesL2 =
+            (isOnce || isLost) && !mayPickTwice && !sharesSectors && elements >= Lanes(space);
     }
 }
 
@@ -85,6 +89,13 @@ void PlaceStates(Tiling& tiling, const UbSizes& ub, const Problem& problem, cons
     }
 }
 
+bool KeepsAny(const Kernel& kernel)
+{
+    return std::any_of(kernel.inputs.begin(), kernel.inputs.end(), [](const RowUse& use) {
+        return use.layout->operand.isLasting && use.layout->operand.source != Source::kNumber;
+    });
+}
+
 // A Layout has room for a second stride, but the indices of a lookup have none.
 bool NeedsFurtherDims(const Problem& problem)
 {
@@ -119,6 +130,7 @@ Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const
     tiling.passes = static_cast<uint8_t>(choice.split.inPasses ? passes.count : 0);
     AllocateSums(problem, choice.split, choice.cores * DivideUp(choice.groups / choice.cores, kTilesPerSum));
     place(choice.split);
+    tiling.colsFirst = problem.space.reducesDown && !KeepsAny(kernel);
     ub.inBuffers = static_cast<uint8_t>(choice.buffers.in);
     ub.outBuffers = static_cast<uint8_t>(choice.buffers.out);
     if (choice.outgrowsL2) {

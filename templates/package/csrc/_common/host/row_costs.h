@@ -1,9 +1,11 @@
 // What a row kernel asks of the chip, for the estimate in _common/tiling/costs.h.
 #pragma once
 
-#include "_common/tiling/row_tiler.h"
+#include "_common/host/row_shapes.h"
 
 namespace opgen::rows {
+
+constexpr float kGeneralKib = 9;  // the code that a launch of a general kernel runs
 
 inline float Lanes(const Space& space) { return static_cast<float>(space.cols) * space.rows * space.outer; }
 
@@ -17,6 +19,17 @@ inline float DistinctElements(const Problem& problem, const Tensor& tensor)
         elements *= tensor.stride[dim] != 0 || picks.stride[dim] != 0 ? space.shape[dim] : 1;
     }
     return elements;
+}
+
+// The bytes that a tile's copy moves for each that it needs. It takes each row in whole sectors.
+inline float SectorWaste(const Tensor& tensor, const Split& split)
+{
+    constexpr int64_t kSectorBytes = 128;
+    const int64_t bytes = int64_t{split.tileCols} * tensor.elementBytes;
+    const bool isOnePiece =
+        tensor.stride[0] == split.tileCols && Pitch(split.tileCols, split) == split.tileCols;
+    const bool isAligned = (tensor.stride[0] * tensor.elementBytes | bytes) % kSectorBytes == 0;
+    return isOnePiece || isAligned ? 1 : 1 + static_cast<float>(kSectorBytes) / bytes;
 }
 
 inline Demand DemandOf(const Problem& problem, const Work& work)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "_common/host/row_costs.h"
-#include "_common/host/row_shapes.h"
 
 namespace opgen::rows {
 
@@ -24,8 +23,9 @@ public:
         }
     }
 
-    // In microseconds, with `launch` for each launch.
-    float Time(const Split& split, Buffers buffers, Holding holding, int64_t mostCores, float launch) const
+    // In microseconds.
+    float Time(const Split& split, Buffers buffers, Holding holding, int64_t mostCores,
+               bool paysForLaunches) const
     {
         const int64_t groups = TileGroups(space_, split);
         const int64_t allTiles = AllTiles(space_, split);
@@ -38,7 +38,7 @@ public:
         const float share = split.parts > 1 || units * steps == 1 ? full : 1.0f / allTiles;
         const float registers = share / full * Registers(split);
 
-        const float waste = Waste(split);
+        const float waste = largest_ == nullptr ? 1 : SectorWaste(*largest_, split);
         const float load =
             std::max(demand_.loads * costs_.leastCopy, demand_.bytesIn * share * costs_.coreByte * waste);
         const float store =
@@ -46,7 +46,7 @@ public:
         const float gm =
             TimesOfTile(costs_, demand_, cores, allTiles / cores).gm * allTiles / (cores * units * steps);
         const float held = split.parts > 1 ? demand_.bytesIn : demand_.bytesIn * cores / groups;
-        const float again = held > costs_.l2Bytes / 2 ? std::max(load, gm) : load;
+        const float again = held > costs_.l2Bytes * 0.75f ? std::max(load, gm) : load;
         const auto computing = [&](const Work& work, int casts) {
             const float vector = (work.instructions + casts) * costs_.startInstruction +
                                  registers * (work.cycles + casts) * costs_.cycle;
@@ -59,8 +59,9 @@ public:
                              storing + (buffers.out > 1 ? 0 : costs_.storeLatency + holding.out * work)});
         };
         const float first = std::max(load, gm);
-        const float start = launch + FetchTime(costs_, kUsualKernelKib, cores) +
-                            cores * costs_.startCore / 2 + costs_.loadLatency;
+        const float kib = split.inPasses && split.parts == 1 ? kPassesKib : kGeneralKib;
+        const float launch = paysForLaunches ? kLaunchTime + FetchTime(costs_, kib, cores) : 0;
+        const float start = launch + cores * costs_.startCore / 2 + costs_.loadLatency;
         if (!split.inPasses) {
             const float work = computing(whole_, casts_[0] + casts_[1]);
             return start + first + work + store + (units - 1) * step(first, work, store);
@@ -89,10 +90,11 @@ public:
     }
 
 private:
+    static constexpr float kLaunchTime = 2;
+    static constexpr float kPassesKib = 12;  // of code, in a launch that takes all passes
     static constexpr float kTileScalarCycles = 400;
     static constexpr float kScalarCycles = 20;  // for each instruction
     static constexpr float kCollectingCopies = 3;
-    static constexpr int64_t kSectorBytes = 128;
 
     // Narrow states merge several abreast, and then by halves.
     static float Merges(float states, float lanes)
@@ -106,19 +108,6 @@ private:
         const int64_t pitch = Pitch(split.tileCols, split);
         return static_cast<float>(split.tileRows) *
                (space_.reducesDown ? RoundUp(pitch, kRepeatLanes) : pitch) / kRepeatLanes;
-    }
-
-    // A copy moves each row of a tile in whole sectors.
-    float Waste(const Split& split) const
-    {
-        if (largest_ == nullptr) {
-            return 1;
-        }
-        const int64_t bytes = int64_t{split.tileCols} * largest_->elementBytes;
-        const bool isOnePiece =
-            largest_->stride[0] == split.tileCols && Pitch(split.tileCols, split) == split.tileCols;
-        const bool isAligned = (largest_->stride[0] * largest_->elementBytes | bytes) % kSectorBytes == 0;
-        return isOnePiece || isAligned ? 1 : 1 + static_cast<float>(kSectorBytes) / bytes;
     }
 
     const Space& space_;

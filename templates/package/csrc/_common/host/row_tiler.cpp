@@ -16,8 +16,6 @@ constexpr int64_t kMaxTileLanes = 65535;
 constexpr int64_t kFullTileLanes = 4096;
 constexpr int64_t kFewestCols = 128;
 constexpr int64_t kMostColsDown = 1024;
-// In microseconds: the start of a launch, its arguments and its code.
-constexpr float kLaunchTime = 3;
 // From here on, generators take all cores, and the estimate is nearly level anyway.
 constexpr float kManyBytes = 2 << 20;
 constexpr int kMostTilesForOverlap = 16;
@@ -86,8 +84,9 @@ private:
         }
         const int most = static_cast<int>(mostCores_);
         const int fewest = isGiven || (demand_.loads == 0 && IsMuchData()) ? most : 1;
-        const Division division =
-            QuickestDivision(options_.costs, demand_, fewest, most, kMostTilesForOverlap);
+        Costs costs = options_.costs;
+        costs.startCore += (kGeneralKib - kUsualKernelKib) * costs.shareKib;  // for its longer code
+        const Division division = QuickestDivision(costs, demand_, fewest, most, kMostTilesForOverlap);
         cores_ = division.cores;
         tilesPerCore_ = division.tilesPerCore;
     }
@@ -104,7 +103,9 @@ private:
 
     Buffers MostBuffers() const
     {
-        return {static_cast<int>(options_.buffers), static_cast<int>(options_.buffers)};
+        constexpr int64_t kMostBuffers = 5;  // with the kept inputs' one, the events of a FixedPipe
+        const int most = static_cast<int>(std::min<int64_t>(options_.buffers, kMostBuffers));
+        return {most, most};
     }
 
     // For when the last tile did not fit. A queue with one buffer leaves room for larger tiles, but its
@@ -124,7 +125,10 @@ private:
                 continue;
             }
             const float tiles = std::max(std::ceil(Lanes(space_) / (cores * units * unit)), 1.0f);
-            const float time = TimeWith(options_.costs, demand_, cores, tiles, buffers, use_.holding);
+            // One buffer is refilled by further copies of the code, one in each pass.
+            const float refills = buffers.in > 1 ? 0 : split_.inPasses ? 1 : (tiles > 1) * 0.5f;
+            const float time = TimeWith(options_.costs, demand_, cores, tiles, buffers, use_.holding) +
+                               refills * FetchTime(options_.costs, kUsualKernelKib, cores);
             if (time < least * kWorthABuffer) {
                 least = time;
                 best = units;
@@ -321,12 +325,21 @@ private:
         }
     }
 
+    // On the fewest cores that have no more units each. Fewer still may pay, as they fetch their code sooner.
     void Consider(const Split& split, int64_t cores)
     {
-        const float launch = sharing_ == Sharing::kEagerly && split.inPasses ? 0 : kLaunchTime;
-        const float time = estimate_.Time(split, buffers_, use_.holding, cores, launch);
-        if (time < best_.time * kWorthAChange) {
-            best_ = {split, buffers_, cores, time};
+        const bool isEager = sharing_ == Sharing::kEagerly && split.inPasses;
+        const bool keepsCores = isEager || options_.minElemsPerCore != kByEstimate;
+        const int64_t units = std::max<int64_t>(TileGroups(space_, split) * split.parts, 1);
+        for (float before = HUGE_VALF; cores > 0; --cores) {
+            cores = keepsCores ? cores : DivideUp(units, DivideUp(units, cores));
+            const float time = estimate_.Time(split, buffers_, use_.holding, cores, !isEager);
+            if (time < best_.time * kWorthAChange) {
+                best_ = {split, buffers_, cores, time};
+            }
+            if (keepsCores || time >= std::exchange(before, time) || time > 1.25f * best_.time) {
+                return;
+            }
         }
     }
 

@@ -150,4 +150,25 @@ private:
     Layout layout_;
 };
 
+// Inputs of one type go through one copy of their code.
+template <bool kKept = false, typename First, typename... Rest>
+__aicore__ inline void CopyInEach(const Bytes& queue, const Tile& tile, const First& first,
+                                  const Rest&... rest)
+{
+    const First* inputs[] = {&first, &rest...};
+    for (const First* input : inputs) {
+        input->template CopyIn<kKept>(queue, tile);
+    }
+}
+
+template <typename First, typename... Rest>
+__aicore__ inline void LoadEach(const Bytes& queue, const Bytes& kept, const Staging& staging,
+                                const Tile& tile, First& first, Rest&... rest)
+{
+    First* inputs[] = {&first, &rest...};
+    for (First* input : inputs) {
+        input->Load(queue, kept, staging, tile);
+    }
+}
+
 }  // namespace opgen::rows

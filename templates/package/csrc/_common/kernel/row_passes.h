@@ -2,6 +2,7 @@
 #pragma once
 
 #include "_common/kernel/row_tiles.h"
+#include "_common/kernel/walks.h"
 
 namespace opgen::rows {
 
@@ -39,22 +40,32 @@ public:
     __aicore__ inline Unit UnitAt(int64_t number) const
     {
         const Quotient byParts(share_.first + number, parts_);
-        const Quotient byOuter(byParts.whole, tiling_.reducesOuter ? 1 : tiling_.outer);
-        Unit unit;
-        unit.group = byOuter.whole;
+        const int64_t inner = tiling_.reducesDown ? colTiles_ : tiling_.reducesOuter ? 1 : tiling_.outer;
+        const Quotient byInner(byParts.whole, inner);
+        Unit unit{};
+        unit.group = tiling_.reducesDown ? byInner.rest : byInner.whole;
         unit.part = static_cast<uint32_t>(byParts.rest);
         unit.firstStep = Quotient(groupSteps_ * unit.part, parts_).whole;
         unit.steps = Quotient(groupSteps_ * (unit.part + 1), parts_).whole - unit.firstStep;
         unit.unit = number;
-        unit.outer = byOuter.rest;
-        static_cast<Tile&>(unit) = At(unit, 0, 0);
+        unit.outer = tiling_.reducesDown ? byInner.whole : byInner.rest;
+        return unit;
+    }
+
+    __aicore__ inline void Begin(Unit& unit, const Tile& first) const
+    {
+        static_cast<Tile&>(unit) = first;
         if (tiling_.holdsRows) {
+            unit.pass = 0;
+            unit.firstCol = 0;
             unit.cols = static_cast<uint32_t>(tiling_.cols);
             unit.pitch = AlignUp(unit.cols, kRepeatLanes);
             SetPeriod(unit, unit.group);
         }
-        return unit;
     }
+
+    __aicore__ inline bool HoldsRows() const { return tiling_.holdsRows; }
+    __aicore__ inline int LastPass() const { return tiling_.passes + tiling_.storesReduced; }
 
     // The tiles that this launch takes in a pass.
     __aicore__ inline int64_t Steps(const Unit& unit, int pass) const
@@ -102,50 +113,60 @@ private:
     int64_t groupSteps_;
 };
 
-// The tiles whose inputs are to be copied, in order. It runs ahead of the work.
-template <typename Order>
-class LookaheadIn {
+// Goes over a core's tiles, pass by pass. The first `kCopying` passes have inputs.
+template <typename Order, int kCopying>
+class PassCursor {
 public:
-    __aicore__ inline void Init(const Order& tiles, const Tiling& tiling, int passes)
+    __aicore__ inline void Init(const Order& tiles, bool fetches)
     {
         tiles_ = &tiles;
-        holdsRows_ = tiling.holdsRows;
-        pass_ = passes_ = holdsRows_ ? 1 : passes;
+        takesRows_ = fetches && tiles.HoldsRows();
+        pass_ = passes_ = takesRows_ ? 1 : fetches ? kCopying : tiles.LastPass() + 1;
     }
 
     __aicore__ inline bool Next()
     {
+        startsUnit_ = false;
         for (++step_; step_ >= steps_; step_ = 0) {
             if (++pass_ >= passes_) {
-                if (number_ == tiles_->Count()) {
+                if (++number_ >= tiles_->Count()) {
                     steps_ = 0;
                     return false;
                 }
-                unit_ = tiles_->UnitAt(number_++);
+                unit_ = tiles_->UnitAt(number_);
                 pass_ = 0;
+                startsUnit_ = true;
             }
-            steps_ = holdsRows_ ? 1 : tiles_->Steps(unit_, pass_);
+            steps_ = takesRows_ ? 1 : tiles_->Steps(unit_, pass_);
+        }
+        tile_ = tiles_->At(unit_, pass_, step_);
+        tile_.startsPass = step_ == 0;
+        tile_.endsPass = step_ + 1 == steps_;
+        if (startsUnit_) {
+            tiles_->Begin(unit_, tile_);
         }
         return true;
     }
 
-    __aicore__ inline Tile Current() const
-    {
-        return holdsRows_ ? static_cast<const Tile&>(unit_) : tiles_->At(unit_, pass_, step_);
-    }
+    __aicore__ inline const Tile& Current() const { return takesRows_ ? unit_ : tile_; }
+    __aicore__ inline const Unit& CurrentUnit() const { return unit_; }
+    __aicore__ inline int64_t UnitNumber() const { return number_; }
+    __aicore__ inline bool StartsUnit() const { return startsUnit_; }
+    // Of one that no cores share.
+    __aicore__ inline bool EndsUnit() const { return tile_.endsPass && pass_ + 1 == passes_; }
 
 private:
     const Order* tiles_;
-    Unit unit_{};
-    int64_t number_ = 0;  // of the next unit
+    Unit unit_;
+    Tile tile_;
+    int64_t number_ = -1;
     int64_t step_ = 0;
     int64_t steps_ = 0;
     int pass_;
     int passes_;
-    bool holdsRows_;  // a whole row comes at once
+    bool startsUnit_;
+    bool takesRows_;  // a whole row comes at once
 };
-
-using Lookahead = LookaheadIn<Passes>;
 
 // The words of state that one pass makes.
 struct StateWords {
@@ -182,7 +203,11 @@ public:
         return As<T>(buffer_[(2 * word + 1) * length_]);
     }
 
-    __aicore__ inline void StartPass() { merged_ = waiting_ = target_ = 0; }
+    __aicore__ inline void StartPass()
+    {
+        merged_ = waiting_ = target_ = due_ = 0;
+        isLast_ = false;
+    }
 
     // A tile's state goes beside those that wait.
     template <typename T>
@@ -191,11 +216,12 @@ public:
         opgen::Copy(buffer_[2 * word * length_ + target_], As<int32_t>(values), count);
     }
 
-    // After each tile. Returns the lanes that are now to be merged, if any.
-    __aicore__ inline uint32_t EndTile(bool isLast, const Unit& unit)
+    __aicore__ inline void EndTile(const Tile& tile)
     {
         target_ += partLanes_;
-        return ++waiting_ < abreast_ && !isLast ? 0 : EndRound(waiting_, unit);
+        if (++waiting_ >= abreast_ || tile.endsPass) {
+            EndRound(waiting_, tile.endsPass, tile);
+        }
     }
 
     template <typename T>
@@ -205,18 +231,24 @@ public:
         opgen::Copy(Merged<T>(word), values, count);
     }
 
-    // The states that lie abreast merge by halves. This returns the lanes of one such step.
-    __aicore__ inline bool CanHalve() const { return merged_ > 1; }
-    __aicore__ inline uint32_t Halve(const StateWords& words, const Unit& unit)
+    // Whether Lanes() are now to be merged. After the last round, the states that lie abreast merge by
+    // halves.
+    __aicore__ inline bool NextMerge(const StateWords& words, const Tile& tile)
     {
-        const uint32_t lanes = LanesOf(merged_ / 2, unit);
-        merged_ -= merged_ / 2;
-        VectorBarrier();
-        for (uint32_t word = words.first; word < words.first + words.count; ++word) {
-            opgen::Copy(Partial<int32_t>(word), Merged<int32_t>(word)[merged_ * partLanes_], lanes);
+        lanes_ = due_;
+        due_ = 0;
+        if (lanes_ == 0 && isLast_ && merged_ > 1) {
+            lanes_ = LanesOf(merged_ / 2, tile);
+            merged_ -= merged_ / 2;
+            VectorBarrier();
+            for (uint32_t word = words.first; word < words.first + words.count; ++word) {
+                opgen::Copy(Partial<int32_t>(word), Merged<int32_t>(word)[merged_ * partLanes_], lanes_);
+            }
         }
-        return lanes;
+        return lanes_ > 0;
     }
+
+    __aicore__ inline uint32_t Lanes() const { return lanes_; }
 
     // Between cores, a state is whole blocks. One copy then takes all its words.
     __aicore__ inline void Store(const Bytes& results, const StateWords& words, const Unit& unit) const
@@ -240,34 +272,35 @@ public:
         CopyStates<Direction::kIn>(batch, words, firstPart, parts, unit);
     }
 
-    // From a batch of so many parts, starting at one of them. Returns the lanes to be merged, if any.
-    __aicore__ inline uint32_t Load(const Bytes& batch, const StateWords& words, uint32_t parts,
-                                    uint32_t part, const Unit& unit)
+    // From a batch of so many parts, starting at one of them.
+    __aicore__ inline void Load(const Bytes& batch, const StateWords& words, uint32_t parts, uint32_t part,
+                                bool isLastBatch, const Unit& unit)
     {
         const uint32_t taken = Min(abreast_, parts - part);
         VectorBarrier();
         for (uint32_t at = 0; at < words.count; ++at) {
             Put(words.first + at, As<int32_t>(batch)[(at * parts + part) * partLanes_], taken * partLanes_);
         }
-        return EndRound(taken, unit);
+        EndRound(taken, isLastBatch && part + taken == parts, unit);
     }
 
 private:
-    __aicore__ inline uint32_t LanesOf(uint32_t states, const Unit& unit) const
+    __aicore__ inline uint32_t LanesOf(uint32_t states, const Tile& tile) const
     {
-        return (states - 1) * partLanes_ + unit.lines;
+        return (states - 1) * partLanes_ + tile.lines;
     }
 
     // The first round has nothing to merge with.
-    __aicore__ inline uint32_t EndRound(uint32_t states, const Unit& unit)
+    __aicore__ inline void EndRound(uint32_t states, bool isLast, const Tile& tile)
     {
         waiting_ = 0;
         target_ = length_;
+        isLast_ = isLast;
         if (merged_ > 0) {
-            return LanesOf(states, unit);
+            due_ = LanesOf(states, tile);
+        } else {
+            merged_ = states;
         }
-        merged_ = states;
-        return 0;
     }
 
     // In the workspace, the parts of one word follow each other.
@@ -289,6 +322,9 @@ private:
     uint32_t merged_;   // the states that lie abreast in the first buffer
     uint32_t waiting_;  // those of this round
     uint32_t target_;   // where the next goes, from the start of its word's first buffer
+    uint32_t due_;
+    uint32_t lanes_;
+    bool isLast_;
 };
 
 }  // namespace opgen::rows

@@ -90,6 +90,8 @@ struct Tile : Shape {
     const Tiling* tiling;
     DimsView dims;
     int pass;
+    bool startsPass;
+    bool endsPass;
     bool startsPeriod;  // within one, the kept inputs stay the same
     bool endsPeriod;
 };
@@ -119,13 +121,14 @@ public:
     // Of this core's units.
     __aicore__ inline int64_t Count() const { return share_.count; }
 
-    // The outer index changes fastest and then the rows, so that what is broadcast along them stays in UB.
+    // Where inputs are kept, the outer index changes fastest and then the rows, so that they stay in UB.
     __aicore__ inline Tile At(int64_t unit) const
     {
-        const Quotient byOuter(share_.first + unit, tiling_.outer);
+        const Quotient byCols(share_.first + unit, tiling_.colsFirst ? colTiles_ : 1);
+        const Quotient byOuter(byCols.whole, tiling_.outer);
         int64_t rowTile = byOuter.whole;
-        int64_t colTile = 0;
-        if (colTiles_ > 1) {
+        int64_t colTile = byCols.rest;
+        if (colTiles_ > 1 && !tiling_.colsFirst) {
             const Quotient byRows(rowTile, rowTiles_);
             rowTile = byRows.rest;
             colTile = byRows.whole;

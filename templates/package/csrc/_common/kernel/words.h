@@ -7,15 +7,26 @@
 
 namespace opgen {
 
-// On dav-2201 the scalar unit writes the first block.
+// On dav-2201 the scalar unit writes the first block. The library does the same there, but needs a TPipe.
 template <typename T>
 __aicore__ inline void CountFrom(const AscendC::LocalTensor<T>& dst, T first, uint32_t count)
 {
-#if !defined(__NPU_ARCH__) || __NPU_ARCH__ != 3510
-    Wait<AscendC::HardEvent::V_S>();
-#endif
+#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
     AscendC::CreateVecIndex(dst, first, count);
     VectorBarrier();
+#else
+    constexpr int32_t kBlock = kBlockBytes / sizeof(T);
+    const int32_t all = static_cast<int32_t>(count);
+    Wait<AscendC::HardEvent::V_S>();
+    for (int32_t lane = 0; lane < Min(all, kBlock); ++lane) {
+        dst.SetValue(lane, first + static_cast<T>(lane));
+    }
+    Wait<AscendC::HardEvent::S_V>();
+    for (int32_t done = kBlock; done < all; done *= 2) {
+        AscendC::Adds(dst[done], dst, static_cast<T>(done), Min(done, all - done));
+        VectorBarrier();
+    }
+#endif
 }
 
 // The same with no TPipe, which the library takes its events from on dav-2201.

@@ -43,6 +43,7 @@ struct Tiling {
     bool reducesDown : 1;   // and otherwise across
     bool reducesOuter : 1;  // as well as across
     bool holdsRows : 1;     // a row stays in its queue for all passes, in its own dtype
+    bool colsFirst : 1;     // a tile's neighbour follows it, while L2 has the sectors that they share
     bool storesTiles : 1;
     bool storesReduced : 1;
 };

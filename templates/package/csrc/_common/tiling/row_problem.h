@@ -83,7 +83,7 @@ struct Problem {
     int StatesSlot() const { return 2 * (inputs + outputs); }
     bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
     bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }
-    bool HasInt64Iota() const;  // whether an iota passes int32
+    bool HasInt64Iota() const;  // whether an iota passes the int32s whose bits are finite floats
     // Whether an iota is 0 at the start of each line, and rises by 1 along it.
     bool CountsAlongLines(int input) const;
     uint8_t* Address(int slot) const { return slot <= StatesSlot() ? addresses[slot] : nullptr; }
@@ -99,12 +99,13 @@ struct Problem {
 
 inline bool Problem::HasInt64Iota() const
 {
+    constexpr int64_t kLargestFloatBits = 0x7F7FFFFF;
     return std::any_of(tensors, tensors + inputs, [&](const Tensor& input) {
         int64_t last = input.origin + (space.cols - 1) * input.colStride;
         for (int dim = 0; dim < space.dims; ++dim) {
             last += (space.shape[dim] - 1) * input.stride[dim];
         }
-        return input.source == Source::kIota && last >= INT32_MAX;
+        return input.source == Source::kIota && last >= kLargestFloatBits;
     });
 }
 
