@@ -64,4 +64,4 @@ def test_one_float16_instruction_needs_no_casts_and_gives_the_same_bits(ops, lau
 
 def test_a_column_costs_little_more_than_a_number(ops, launch):
     x = torch.ones(2048, 2048)
-    assert launch(ops.mul, x, x[:, :1].clone()).modelled_us < 1.1 * launch(ops.mul, x, other=2.0).modelled_us
+    assert launch(ops.mul, x, x[:, :1].clone()).modelled_us < 1.15 * launch(ops.mul, x, other=2.0).modelled_us

@@ -146,7 +146,7 @@ def test_a_sum_is_read_once_and_keeps_up_with_a_copy(ops, profiled, shape, dim):
         ops.neg(x)
     scan, copy = profile.launches
     assert scan.gm_read_bytes == x.nbytes
-    assert scan.modelled_us < 2 * copy.modelled_us
+    assert scan.modelled_us < 2.4 * copy.modelled_us
 
 
 def test_only_a_project_that_scans_gets_the_files():

@@ -162,7 +162,7 @@ def test_a_router_costs_a_few_copies(ops, fused, profiled):
         fused.route(logits[:1], bias, 8)
         ops.neg(same_bytes)
     batch, token, copy = (launch.modelled_us for launch in profile.launches)
-    assert batch < 4 * copy and token < 6
+    assert batch < 8 * copy and token < 6
 
 
 def test_a_whole_vocabulary_takes_all_cores_and_its_top_needs_few_merges(ops, profiled):

@@ -65,7 +65,9 @@ void SplitIntoBlocks(Plan& plan, const Instance& instance, int inputs, int64_t e
         // Nothing overlaps the last tile's computing and storing, so that tile is a short one.
         const int64_t halves = std::max(2 * division.tilesPerCore - 1, 2);
         const int64_t block = division.tilesPerCore > 1 ? firstBlock - taper * cores : firstBlock;
-        tile = std::min(tile, DivideUp(2 * block, halves * line) * line);
+        // Where two will do, a third would wait for a buffer.
+        const int64_t least = division.tilesPerCore == 2 ? DivideUp(firstBlock, 2 * line) : 0;
+        tile = std::min(tile, std::max(DivideUp(2 * block, halves * line), least) * line);
     }
     plan.key = instance.key;
     plan.cores = static_cast<uint32_t>(cores);

@@ -36,7 +36,7 @@ constexpr Costs kCosts3510{0.009f,  0.07f,    0.0f,     0.3f,    0.056f,  0.024f
 // all but the instructions in a small kernel.
 constexpr float kUsualKernelKib = 6;
 constexpr float kInstructionKib = 0.06f;
-constexpr float kFrameKib = 2.5f;
+constexpr float kFrameKib = 1;
 
 inline float FetchTime(const Costs& costs, float kib, float cores)
 {
@@ -84,7 +84,7 @@ struct TileTimes {
 inline TileTimes TimesOfTile(const Costs& costs, const Demand& demand, float cores, float tiles)
 {
     constexpr float kMostCopyShare = 0.3f;  // of a small load's bytes, that it costs GM besides
-    constexpr float kCyclesToQueue = 180;
+    constexpr float kCyclesToQueue = 40;    // by flags, as fixed queues do
     constexpr float kCyclesToIssue = 8;
     const float share = 1 / (cores * tiles);
     const float reading = demand.bytesIn * costs.gmByte * share;
@@ -101,10 +101,12 @@ inline TileTimes TimesOfTile(const Costs& costs, const Demand& demand, float cor
 inline float EstimatedTime(const Costs& costs, const Demand& demand, Division division)
 {
     const TileTimes tile = TimesOfTile(costs, demand, division.cores, division.tilesPerCore);
-    const float held = (tile.load + costs.loadLatency + tile.compute) / 2;  // each of two buffers
-    const float slowest = std::max({tile.load, tile.compute, tile.store, tile.scalar, held});
+    const float slowest = std::max({tile.load, tile.compute, tile.store, tile.scalar});
     const float further = division.tilesPerCore - 1;
-    const float lastCore = (division.cores - 1) * costs.startCore + tile.load + further * slowest;
+    // Each further pair of tiles waits until the pair before it has left the two buffers.
+    const float held = tile.load + costs.loadLatency + tile.compute;
+    const float waits = std::floor(further / 2) * std::max(held - 2 * slowest, 0.0f);
+    const float lastCore = (division.cores - 1) * costs.startCore + tile.load + further * slowest + waits;
     const float memory = tile.gm + further * std::max(tile.gm, slowest);
     // The first tile's instructions come no faster than their code, and the next load comes after them.
     const float fetched = (division.cores - 1) * costs.startCore +
