@@ -86,10 +86,16 @@ class ScalarFields:
     operator: Operator
     fields: dict[Value | Stride, Var] = field(default_factory=dict)
     _namer: Namer = field(default_factory=Namer)
+    _known: dict[Value | Stride, Var] = field(default_factory=dict)
+
+    def keep_names_of(self, other: "ScalarFields") -> None:
+        """For two kernels of one call. With like fields they share a struct, which is filled once."""
+        assert not self.fields
+        self._known, self._namer = other.fields, Namer(var.name for var in other.fields.values())
 
     def read(self, value: Value, struct: Var) -> Expr:
         if value not in self.fields:
-            self.fields[value] = scalar_var(self.operator, value, self._namer)
+            self.fields[value] = self._known.get(value) or scalar_var(self.operator, value, self._namer)
         return Field(struct, self.fields[value])
 
     def stride(self, stride: Stride, stem: str, struct: Var) -> Expr:

@@ -6,12 +6,18 @@ import torch
 from support import float_accuracy as accuracy
 from support.evaluate import INEXACT, MEANINGS, evaluate, instruction_count
 from support.float_cases import CASES
+from support.specs import plan, spec
 
+from opgen.chips import DAV_3510
 from opgen.ir.instructions import Kind
 from opgen.ir.values import exp, load, log, maximum, parameter, sqrt
 from opgen.mathlib.floats import FLOAT_FUNCTIONS, TORCH_FLOAT_FUNCTIONS
 from opgen.passes.lowering.register_math import for_registers
 from opgen.passes.multiply_adds import with_multiply_adds
+from opgen.schedule.general.kernels import general_kernels
+from opgen.schedule.names import OperatorNames
+from opgen.schedule.planner import plan_kernel
+from opgen.schedule.scopes import Definitions
 
 X, Y = (load(at, Kind.FLOAT) for at in range(2))
 TINY = np.float32(2.0**-126)
@@ -77,3 +83,16 @@ def test_a_product_that_only_a_sum_reads_is_fused():
 @pytest.mark.parametrize("value", [exp(X) + 1, exp(maximum(X, -80)), log(abs(X) + 1), sqrt(X * X + 1e-6)])
 def test_no_guard_where_no_subnormal_counts(value):
     assert instruction_count(planned(value)) == instruction_count(value)
+
+
+def test_two_kernels_of_one_call_mean_the_same_by_a_scalars_name():
+    """Each derives three from the divisor, and first reads them in an order of its own."""
+    operator = plan(spec("f(Tensor x, float c) -> Tensor", "x.var(-1, correction=c)", ["float32"]))[
+        0
+    ].operator
+    kernel = plan_kernel(operator, DAV_3510)
+    siblings = [*general_kernels(kernel, OperatorNames(operator), Definitions()).values()]
+    assert any(len(built) == 2 for built in siblings)
+    for built in siblings:
+        fields = {(var.name, value) for each in built for value, var in each.scalars.fields.items()}
+        assert len(dict(fields)) == len(fields) >= 3

@@ -67,7 +67,9 @@ def general_kernels(kernel: Kernel, names: OperatorNames, definitions: Definitio
         built: list[ClassBuilder] = [WholeKernel(kernel, names, stage, instance.whole, name, definitions)]
         if instance.in_passes:
             built.append(
-                PassesKernel(kernel, names, stage, instance.in_passes, f"{name}InPasses", definitions)
+                PassesKernel(
+                    kernel, names, stage, instance.in_passes, f"{name}InPasses", definitions, built[0].scalars
+                )
             )
         return built
 

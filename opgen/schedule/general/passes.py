@@ -52,7 +52,7 @@ from opgen.schedule.kernel_class import invoke
 from opgen.schedule.model import Kernel
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.row_code import indices_slot
-from opgen.schedule.scalars import literal
+from opgen.schedule.scalars import ScalarFields, literal
 from opgen.schedule.scopes import Definitions, chosen
 
 _UNIT = Var("unit", Class("opgen::rows::Unit", is_const=True))
@@ -76,9 +76,11 @@ class PassesKernel(StageKernel):
         routines: Sequence[Routine],
         name: str,
         definitions: Definitions,
+        whole: ScalarFields,
     ) -> None:
         self.passes = len(routines) // 2 - 1
         super().__init__(kernel, names, stage, routines, name, definitions)
+        self.scalars.keep_names_of(whole)
         states = [output.result for routine in routines[: 2 * self.passes : 2] for output in routine.results]
         self.words = {state: word for word, state in enumerate(states)}
         carried = {carry.result for routine in routines for carry in routine.carries}
