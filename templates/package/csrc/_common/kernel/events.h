@@ -14,8 +14,17 @@ __aicore__ inline void Wait()
     if constexpr (kHasPipe && kEvent != AscendC::HardEvent::V_S && kEvent != AscendC::HardEvent::S_V) {
         id = static_cast<event_t>(GetTPipePtr()->FetchEventID(kEvent));
     }
+    // A FixedPipe keeps these set, for buffers that are free.
+    constexpr bool kIsKeptSet =
+        !kHasPipe && (kEvent == AscendC::HardEvent::V_MTE2 || kEvent == AscendC::HardEvent::MTE3_V);
+    if constexpr (kIsKeptSet) {
+        AscendC::WaitFlag<kEvent>(id);
+    }
     AscendC::SetFlag<kEvent>(id);
     AscendC::WaitFlag<kEvent>(id);
+    if constexpr (kIsKeptSet) {
+        AscendC::SetFlag<kEvent>(id);
+    }
 }
 
 }  // namespace opgen

@@ -192,7 +192,7 @@ private:
         const auto wordStep = static_cast<int32_t>(step_ / words_);
         AscendC::Duplicate(Lanes(kExcess), 0, count_);
         if (HasStarts()) {
-            CountUp(Lanes(kStarts), count);
+            CountFrom(Lanes(kStarts), 0, count);
             AddQuotients(Lanes(kStarts), inRow, -inRow, scratch, count);
             AddQuotients(Lanes(kStarts), inLead, tiling_->batch > 1 ? tiling_->range.rows * inRow : 0,
                          scratch, count);

@@ -29,25 +29,6 @@ __aicore__ inline void CountFrom(const AscendC::LocalTensor<T>& dst, T first, ui
 #endif
 }
 
-// The same with no TPipe, which the library takes its events from on dav-2201.
-__aicore__ inline void CountUp(const Ints& dst, uint32_t count)
-{
-#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
-    AscendC::CreateVecIndex(dst, 0, count);
-#else
-    constexpr uint32_t kFirstLanes = kBlockBytes / kLaneBytes;
-    Wait<AscendC::HardEvent::V_S>();
-    for (uint32_t lane = 0; lane < kFirstLanes; ++lane) {
-        dst.SetValue(lane, static_cast<int32_t>(lane));
-    }
-    Wait<AscendC::HardEvent::S_V>();
-    for (uint32_t done = kFirstLanes; done < count; done *= 2) {
-        AscendC::Adds(dst[done], dst, static_cast<int32_t>(done), Min(done, count - done));
-        VectorBarrier();
-    }
-#endif
-}
-
 // table[i] += i / divisor * weight, for a count up to 2^14. Then a product and a shift divide exactly.
 __aicore__ inline void AddQuotients(const Ints& table, int32_t divisor, int32_t weight, const Floats& scratch,
                                     uint32_t count)
@@ -58,7 +39,7 @@ __aicore__ inline void AddQuotients(const Ints& table, int32_t divisor, int32_t 
         return;
     }
     const Ints lanes = As<int32_t>(scratch);
-    CountUp(lanes, count);
+    CountFrom(lanes, 0, count);
     if (divisor > 1) {
         const auto shift =
             static_cast<int32_t>(kCountBits + 64 - AscendC::ScalarCountLeadingZero(divisor - 1));
