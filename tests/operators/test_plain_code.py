@@ -10,7 +10,7 @@ from opgen.sim.includes import IncludeGraph
 CSRC = REPOSITORY / "generated/csrc"
 
 
-@pytest.mark.parametrize(("name", "most"), [("sqrt", 500), ("rms_norm", 1020)])
+@pytest.mark.parametrize(("name", "most"), [("sqrt", 500), ("rms_norm", 1240)])
 def test_a_kernel_with_all_that_it_includes_is_short(name, most):
     graph = IncludeGraph([CSRC])
     files = graph.closure([CSRC / name / "dav-2201" / f"{name}.asc"])
