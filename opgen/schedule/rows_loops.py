@@ -122,7 +122,8 @@ class LoopsCompute:
 
     def _call(self, own: RowLoop, walk: Walk) -> Call:
         group_rows = groups("groupRows") if self._memory.picked else None
-        shape = TileShape(ROWS, *map(tiling, ("rowLength", "pitch", "pieces", "pieceRepeats")), group_rows)
+        cols, pitch, pieces, repeats = map(tiling, ("rowLength", "pitch", "pieces", "pieceRepeats"))
+        shape = TileShape(ROWS, cols, pitch, pieces, repeats, group_rows)
         builder = RowLoopBuilder(self._scalar, self._tensor, self._access, own, walk)
         return builder.call(_title(own) + _SUFFIXES.get(walk, ""), shape, self._definitions)
 
