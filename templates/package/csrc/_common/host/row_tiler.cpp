@@ -502,12 +502,20 @@ private:
         split_.holdsRows = true;
         Fits(1, most);
         const UbUse use = use_;
+        // Within L2, a second read is quicker than one buffer, or than any but long pieces.
+        const bool isCached = !OutgrowsL2(options_.costs, demand_);
         for (int buffers : {MostBuffers().in, 1}) {
+            if (isCached && buffers < MostBuffers().in) {
+                break;
+            }
             buffers_ = {buffers, MostBuffers().out};
             // Where weights take more room than the row, reading it again from L2 beats small pieces.
             const bool isCrowded =
                 passes_.count == 1 && (use.fixed > use.in || (space_.rows == 1 && demand_.loads > 2));
-            const int64_t worthwhile = kFullTileLanes / (isCrowded ? 1 : buffers > 1 ? 2 : 16);
+            const int64_t worthwhile = isCached ? 2 * kFullTileLanes
+                                                : kFullTileLanes / (isCrowded     ? 1
+                                                                    : buffers > 1 ? 2
+                                                                                  : 16);
             const int64_t fewest = std::clamp<int64_t>(most, kRepeatLanes, worthwhile);
             const int64_t room = options_.ubBudget - use.in * buffers - use.fixed;
             int64_t cols = std::min(most, most * room / (use.out * MostBuffers().out + use.work));
