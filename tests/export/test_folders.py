@@ -62,9 +62,10 @@ def test_the_kernel_and_the_tiling_are_the_torch_packages():
     )
     tiling = re.search(r"(?s)\nnamespace host \{.*\}  // namespace host\n", package[f"{own}_tiling.cpp"])[0]
     assert tiling in files["op_host/bias_gelu_tiling.cpp"]
-    for part in ("", "_general"):
+    for part, count in (("", 3), ("_general", 4)):
         classes = re.findall(r"(?s)\nclass Kernel.*?\n};\n", package[f"{own}{part}.asc"])
-        assert len(classes) == 4 and all(each in files[f"op_kernel/bias_gelu{part}.h"] for each in classes)
+        assert len(classes) == count
+        assert all(each in files[f"op_kernel/bias_gelu{part}.h"] for each in classes)
 
 
 def test_an_operator_of_one_tensor_exports_no_shared_checking():
