@@ -15,7 +15,8 @@ def rand(*shape, dtype=torch.float32):
 
 
 def is_specialised(launch):
-    return "_general_" not in launch.kernel and launch.argument_bytes <= 256
+    members = 2 if "_joint_" in launch.kernel else 1  # a joint launch passes the arguments of each
+    return "_general_" not in launch.kernel and launch.argument_bytes <= 256 * members
 
 
 def assert_close(got, expected):
