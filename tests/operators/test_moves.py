@@ -33,6 +33,7 @@ SPECS = [
         ["int64"],
         backward="none",
     ),
+    spec("squared(Tensor x) -> Tensor", "x * x", ["float32"], variants=["inplace"]),
     spec("put(Tensor(a!) x, Tensor i, Tensor v) -> ()", "x[i] = v", NAMES, arg_dtypes=KEYS["arg_dtypes"]),
     spec(
         "routed(Tensor t, Tensor i, Tensor bias, Tensor j, Tensor w, Tensor a, Tensor b) -> Tensor",
@@ -199,3 +200,14 @@ def test_a_bag_takes_two_tables_and_two_addends(run, tokens, picks, width, dtype
     rows = (table[places] + bias[experts]).masked_fill(places[..., None] < 0, 0)
     assert torch.equal(found, (rows * weights[..., None]).sum(1) + first + second)
     assert kernels == ["bag_kernel"]
+
+
+def test_what_a_write_in_place_replaces_is_saved_by_our_kernel(moves, profiled):
+    x = torch.randn(40, 50)
+    leaf = x.npu().requires_grad_()
+    written = moves.squared(leaf).t()
+    with profiled() as profile:
+        moves.squared_(written)
+    assert (profile.launches[0].kernel, profile.fallbacks) == ("copy_kernel", [])
+    written.backward(torch.ones(50, 40).npu())
+    torch.testing.assert_close(leaf.grad.cpu(), 4 * x**3)
