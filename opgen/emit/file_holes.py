@@ -14,7 +14,7 @@ from opgen.ir.expressions import Scalar, Struct, Var
 from opgen.schedule.entries import Entry, GeneralFile, KernelFile, KernelFiles, SpecialisedFile
 from opgen.schedule.general.kernels import alike_stages
 from opgen.schedule.general.sorts import SORT_TILING
-from opgen.schedule.joint_entries import joints
+from opgen.schedule.joint_entries import JointEntry, joints
 from opgen.schedule.model import StagedKernel
 from opgen.schedule.rows import RowsKernel
 from opgen.schedule.rows_memory import ROW_GROUPS
@@ -57,7 +57,7 @@ def _takes_launches(code: KernelFile) -> bool:
     return _shared(code).tiler in ("general_rows", "row_sorts")
 
 
-def _limit(entry: Entry) -> int | None:
+def _limit(entry: Entry | JointEntry) -> int | None:
     return next((limit for limit in _ARGUMENT_LIMITS if entry.argument_bytes <= limit), None)
 
 
@@ -72,7 +72,7 @@ def kernel_holes(code: KernelFile, in_registry: bool = False) -> dict[str, Any]:
         *(Var(d.member, d.parameter.type) for d in code.data),
     )
     joint = joints(code) if isinstance(code, SpecialisedFile) and not in_registry else []
-    launched = (*code.entries, *(entry for each in joint for entry in each.entries))
+    launched: list[Entry | JointEntry] = [*code.entries, *(entry for each in joint for entry in each.entries)]
     entries = [code.registry_entry] if in_registry else [entry.function for entry in launched]
     has_stages, named = kernel.operator.has_stages, list(code.names.addresses)
     slots = sorted({slot for case in code.cases for slot in case.slots})

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from opgen.ir.expressions import Callee, Scalar, Var, test
+from opgen.ir.expressions import BYTES, Callee, Scalar, Var, test
 from opgen.ir.kernel import Block, Call, Function, If, Let, Unit
 from opgen.ir.stages import Stage
-from opgen.schedule.entries import KEY, Case, SpecialisedFile
+from opgen.schedule.entries import KEY, Case, Entry, SpecialisedFile
 from opgen.schedule.general.kernels import preparer_numbers
 from opgen.schedule.joints import joint_stages
 from opgen.schedule.kernel_class import BLOCK, BLOCK_INDEX
@@ -22,6 +22,12 @@ Cases = tuple[Case, ...]  # one for each member
 class JointEntry:
     function: Function
     cases: tuple[Cases, ...]  # the first member's key selects among them
+
+    @property
+    def argument_bytes(self) -> int:
+        members = self.cases[0]
+        starts = BYTES[Scalar.UINT32] * (len(members) - 1)
+        return starts + sum(Entry(self.function, (case,)).argument_bytes for case in members)
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ def _record(operator: Operator, node: Node, reason: str) -> Record:
 
 def launch_causes(kernels: Sequence[Kernel], launches: Sequence[Record]) -> list[list[Record]]:
     """Each launch has its `task` and its `tiling_key`, which is None for a kernel that operators share."""
-    by_name, found = {kernel.operator.name: kernel for kernel in kernels}, []
+    by_name, found = {kernel.operator.name: kernel for kernel in kernels}, list[list[Record]]()
     for at, launch in enumerate(launches):
         kernel = by_name.get(launch["task"].partition("/")[0].rpartition(":")[2])
         if kernel is None or not launches[1:]:

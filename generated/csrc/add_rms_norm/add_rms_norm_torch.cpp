@@ -20,6 +20,7 @@ namespace stage0 {
 enum { xInput, residualInput, weightInput };
 enum { out0Output, out1Output };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}, {residualArg}, {weightArg}},
     /*outputs=*/{
@@ -115,6 +116,7 @@ namespace stage0 {
 enum { gradInput, grad2Input, xInput, residualInput, weightInput };
 enum { weightGradOutput, xGradOutput, residualGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}, {gradTensor2}, {xArg}, {residualArg}, {weightArg}},
     /*outputs=*/{

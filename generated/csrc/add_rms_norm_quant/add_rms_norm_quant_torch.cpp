@@ -21,6 +21,7 @@ namespace stage0 {
 enum { xInput, residualInput, weightInput };
 enum { quantisedOutput, scaleOutput, totalOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}, {residualArg}, {weightArg}},
     /*outputs=*/{
@@ -126,6 +127,7 @@ namespace stage0 {
 enum { gradInput, grad2Input, xInput, residualInput, weightInput };
 enum { weightGradOutput, xGradOutput, residualGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {gradTensor2}, {xArg}, {residualArg}, {weightArg}},
     /*outputs=*/{

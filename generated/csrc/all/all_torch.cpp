@@ -20,6 +20,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -31,6 +32,7 @@ namespace stage1 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},

@@ -20,6 +20,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -110,6 +111,7 @@ namespace stage0 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},

@@ -18,52 +18,51 @@ enum { logitsArg, promptTokensArg, outputTokensArg, presencePenaltiesArg, freque
 // The shapes, views and lists that Infer derives.
 enum { intList = opgen::Derived(0), givenShape, tempLookup, promptTokensExpand, inOutputView, tempLookup2,
     outputTokensExpand, repetitionPenaltiesUnsqueeze, frequencyPenaltiesUnsqueeze, presencePenaltiesUnsqueeze,
-    broadcastShape, logitsOutTensor, tempTensor, tempLookup3, tempTensor2, tempExpand, tempSlice, tempTensor3,
-    tempLookup4, tempTensor4, tempExpand2, tempSlice2, intList2 };
+    broadcastShape, logitsOutTensor, tempTensor, tempLookup3, tempExpand, tempSlice, tempTensor2, tempLookup4,
+    tempExpand2, tempSlice2 };
 
 namespace stage0 {
-enum { tempOutput, temp2Output, temp3Output, temp4Output };
+enum { tempOutput, temp2Output };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{},
     /*outputs=*/{
-        {tempTensor, /*reads=*/{}},
-        {tempTensor2, /*reads=*/{}},
-        {tempTensor3, /*reads=*/{}},
-        {tempTensor4, /*reads=*/{}},
+        {tempTensor, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor2, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
     },
     /*parts=*/{
         {/*domain=*/tempTensor, /*outputs=*/{tempOutput}},
         {/*domain=*/tempTensor2, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor3, /*outputs=*/{temp3Output}},
-        {/*domain=*/tempTensor4, /*outputs=*/{temp4Output}},
     },
 };
 }  // namespace stage0
 
 namespace stage1 {
-enum { tempInput };
-enum { temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor2}},
-    /*outputs=*/{{tempLookup3, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{},
+    /*outputs=*/{{tempLookup3, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{tempOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd, 1>,
 };
 }  // namespace stage1
 
 namespace stage2 {
-enum { tempInput };
-enum { temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor4}},
-    /*outputs=*/{{tempLookup4, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup4, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{},
+    /*outputs=*/{{tempLookup4, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup4, /*outputs=*/{tempOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd, 1>,
 };
 }  // namespace stage2
 
@@ -71,6 +70,7 @@ namespace stage3 {
 enum { logitsInput, tempInput, temp2Input, repetitionPenaltiesInput, frequencyPenaltiesInput, presencePenaltiesInput };
 enum { logitsOutOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare1,
     /*inputs=*/{{logitsArg}, {tempSlice}, {tempSlice2}, {repetitionPenaltiesUnsqueeze}, {frequencyPenaltiesUnsqueeze},
         {presencePenaltiesUnsqueeze}},
@@ -88,7 +88,7 @@ void Infer(opgen::Inference& call)
     call.RequireDtypes({promptTokensArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32});
     call.RequireDtypes({outputTokensArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32});
     call.Require(call.DtypeOf(logitsArg) != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    call.Unsqueeze(presencePenaltiesUnsqueeze, presencePenaltiesArg, 1);
+    call.Unsqueeze(presencePenaltiesUnsqueeze, presencePenaltiesArg, -1);
     call.List(intList, {call.SymSize(logitsArg, 0), call.SymSize(logitsArg, 1) + 1});
     call.Shape(givenShape, intList);
     call.Slice(inOutputView, givenShape, 1, 0, call.SymSize(logitsArg, 1), 1);
@@ -96,8 +96,8 @@ void Infer(opgen::Inference& call)
         opgen::Promote({call.Typed(call.DtypeOf(presencePenaltiesArg), {presencePenaltiesUnsqueeze}),
         call.Typed(opgen::Dtype::kBool, {inOutputView})});
     call.Require(dtype0 != opgen::Dtype::kBool, "subtraction takes no bool; use ~, ^ or logical_xor");
-    call.Unsqueeze(repetitionPenaltiesUnsqueeze, repetitionPenaltiesArg, 1);
-    call.Unsqueeze(frequencyPenaltiesUnsqueeze, frequencyPenaltiesArg, 1);
+    call.Unsqueeze(repetitionPenaltiesUnsqueeze, repetitionPenaltiesArg, -1);
+    call.Unsqueeze(frequencyPenaltiesUnsqueeze, frequencyPenaltiesArg, -1);
     const opgen::Dtype dtype1 =
         opgen::Promote({call.Typed(call.DtypeOf(logitsArg),
         {logitsArg, inOutputView, repetitionPenaltiesUnsqueeze, frequencyPenaltiesUnsqueeze}),
@@ -156,15 +156,12 @@ void Infer(opgen::Inference& call)
     call.Result(logitsOutTensor, broadcastShape, 0);
     call.Temporary(tempTensor, givenShape, call.DefaultFloat(), 0);
     call.Lookup(tempLookup3, tempTensor, promptTokensArg, 1, opgen::Indexing::kAlong);
-    call.Temporary(tempTensor2, promptTokensArg, call.DefaultFloat(), 1);
     call.Expand(tempExpand, tempTensor, givenShape);
     call.Slice(tempSlice, tempExpand, 1, 0, call.SymSize(logitsArg, 1), 1);
-    call.Temporary(tempTensor3, givenShape, call.DefaultFloat(), 2);
-    call.Lookup(tempLookup4, tempTensor3, outputTokensArg, 1, opgen::Indexing::kAlong);
-    call.Temporary(tempTensor4, outputTokensArg, call.DefaultFloat(), 3);
-    call.Expand(tempExpand2, tempTensor3, givenShape);
+    call.Temporary(tempTensor2, givenShape, call.DefaultFloat(), 1);
+    call.Lookup(tempLookup4, tempTensor2, outputTokensArg, 1, opgen::Indexing::kAlong);
+    call.Expand(tempExpand2, tempTensor2, givenShape);
     call.Slice(tempSlice2, tempExpand2, 1, 0, call.SymSize(logitsArg, 1), 1);
-    call.List(intList2, {opgen::Sym(1)});
     call.AddStage(stage0::kStage);
     call.AddStage(stage1::kStage);
     call.AddStage(stage2::kStage);

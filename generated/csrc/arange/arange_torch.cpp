@@ -27,6 +27,7 @@ namespace stage0 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{indexTensor}},
     /*outputs=*/{{outTensor, /*reads=*/{indexInput}}},
@@ -38,6 +39,7 @@ namespace stage1 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{indexTensor}},
     /*outputs=*/{{outTensor, /*reads=*/{indexInput}}},
@@ -49,6 +51,7 @@ namespace stage2 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{indexTensor2}},
     /*outputs=*/{{outTensor2, /*reads=*/{indexInput}}},
@@ -60,6 +63,7 @@ namespace stage3 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{indexTensor2}},
     /*outputs=*/{{outTensor2, /*reads=*/{indexInput}}},
@@ -71,6 +75,7 @@ namespace stage4 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare4,
     /*inputs=*/{{indexTensor3}},
     /*outputs=*/{{outTensor3, /*reads=*/{indexInput}}},
@@ -82,6 +87,7 @@ namespace stage5 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/5,
     Prepare5,
     /*inputs=*/{{indexTensor3}},
     /*outputs=*/{{outTensor3, /*reads=*/{indexInput}}},
@@ -93,6 +99,7 @@ namespace stage6 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/6,
     Prepare6,
     /*inputs=*/{{indexTensor4}},
     /*outputs=*/{{outTensor4, /*reads=*/{indexInput}}},
@@ -104,6 +111,7 @@ namespace stage7 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/7,
     Prepare7,
     /*inputs=*/{{indexTensor4}},
     /*outputs=*/{{outTensor4, /*reads=*/{indexInput}}},

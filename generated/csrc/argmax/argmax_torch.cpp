@@ -21,6 +21,7 @@ namespace stage0 {
 enum { xInput, indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}, {indexTensor}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput, indexInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -32,6 +33,7 @@ namespace stage1 {
 enum { xInput, indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}, {indexTensor2}},
     /*outputs=*/{{outSplitDims2, /*reads=*/{xInput, indexInput}, /*accumulates=*/false, /*isReduced=*/true}},

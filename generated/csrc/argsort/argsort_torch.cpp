@@ -23,6 +23,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg, /*isReduced=*/false, /*precedesSort=*/true}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
@@ -35,6 +36,7 @@ namespace stage1 {
 enum { xInput };
 enum { tempOutput, temp2Output, temp3Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}},
     /*outputs=*/{
@@ -54,6 +56,7 @@ namespace stage2 {
 enum { tempInput, temp2Input, temp3Input };
 enum { temp4Output };
 const opgen::Stage kStage{
+    /*number=*/2,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTranspose, /*isReduced=*/false, /*precedesSort=*/true},
         {tempTranspose2, /*isReduced=*/false, /*precedesSort=*/true},
@@ -70,6 +73,7 @@ namespace stage3 {
 enum { tempInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare2,
     /*inputs=*/{{tempTranspose4}},
     /*outputs=*/{{outTensor, /*reads=*/{tempInput}}},

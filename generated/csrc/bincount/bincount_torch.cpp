@@ -18,14 +18,16 @@ enum { xArg, weightsArg, minlengthArg };
 
 // The shapes, views and lists that Infer derives.
 enum { intList = opgen::Derived(0), givenShape, tempLookup, weightsExpand, outTensor, outLookup, tempTensor,
-    outLookup2, tempTensor2, tempTensor3 };
+    outLookup2 };
 
 namespace stage0 {
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{},
-    /*outputs=*/{{outTensor, /*reads=*/{}}},
+    /*outputs=*/{{outTensor, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+        /*isVerbatim=*/false, /*isZeros=*/true}},
     /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
 };
 }  // namespace stage0
@@ -34,9 +36,11 @@ namespace stage1 {
 enum { weightsInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
     /*inputs=*/{{weightsArg}},
-    /*outputs=*/{{outLookup, /*reads=*/{weightsInput}}},
+    /*outputs=*/{{outLookup, /*reads=*/{weightsInput}, /*accumulates=*/false, /*isReduced=*/false,
+        /*copyOf=*/weightsInput}},
     /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
@@ -47,10 +51,12 @@ namespace stage2 {
 enum { xInput };
 enum { outOutput, tempOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare1,
     /*inputs=*/{{xArg}},
     /*outputs=*/{
-        {outTensor, /*reads=*/{}},
+        {outTensor, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
         {tempTensor, /*reads=*/{xInput}},
     },
     /*parts=*/{
@@ -64,9 +70,11 @@ namespace stage3 {
 enum { weightsInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     /*prepare=*/nullptr,
     /*inputs=*/{{weightsArg}},
-    /*outputs=*/{{outLookup2, /*reads=*/{weightsInput}}},
+    /*outputs=*/{{outLookup2, /*reads=*/{weightsInput}, /*accumulates=*/false, /*isReduced=*/false,
+        /*copyOf=*/weightsInput}},
     /*parts=*/{{/*domain=*/outLookup2, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
@@ -74,63 +82,59 @@ const opgen::Stage kStage{
 }  // namespace stage3
 
 namespace stage4 {
-enum { outOutput, tempOutput };
+enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare2,
     /*inputs=*/{},
-    /*outputs=*/{
-        {outTensor, /*reads=*/{}},
-        {tempTensor2, /*reads=*/{}},
-    },
-    /*parts=*/{
-        {/*domain=*/outTensor, /*outputs=*/{outOutput}},
-        {/*domain=*/tempTensor2, /*outputs=*/{tempOutput}},
-    },
+    /*outputs=*/{{outTensor, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+        /*isVerbatim=*/false, /*isZeros=*/true}},
+    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
 };
 }  // namespace stage4
 
 namespace stage5 {
-enum { tempInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/5,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor2}},
-    /*outputs=*/{{outLookup, /*reads=*/{tempInput}}},
+    /*inputs=*/{},
+    /*outputs=*/{{outLookup, /*reads=*/{}}},
     /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd, 1>,
 };
 }  // namespace stage5
 
 namespace stage6 {
 enum { xInput };
-enum { outOutput, tempOutput, temp2Output };
+enum { outOutput, tempOutput };
 const opgen::Stage kStage{
+    /*number=*/6,
     Prepare3,
     /*inputs=*/{{xArg}},
     /*outputs=*/{
-        {outTensor, /*reads=*/{}},
+        {outTensor, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
         {tempTensor, /*reads=*/{xInput}},
-        {tempTensor3, /*reads=*/{}},
     },
     /*parts=*/{
         {/*domain=*/outTensor, /*outputs=*/{outOutput}},
         {/*domain=*/tempTensor, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor3, /*outputs=*/{temp2Output}},
     },
 };
 }  // namespace stage6
 
 namespace stage7 {
-enum { tempInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/7,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor3}},
-    /*outputs=*/{{outLookup2, /*reads=*/{tempInput}}},
+    /*inputs=*/{},
+    /*outputs=*/{{outLookup2, /*reads=*/{}}},
     /*parts=*/{{/*domain=*/outLookup2, /*outputs=*/{outOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd, 1>,
 };
 }  // namespace stage7
 
@@ -191,7 +195,6 @@ void Infer(opgen::Inference& call)
         }
         call.Result(outTensor, givenShape, 0);
         call.Lookup(outLookup, outTensor, xArg, 0, opgen::Indexing::kRows);
-        call.Temporary(tempTensor2, tempLookup, opgen::Dtype::kInt64, 0);
         call.AddStage(stage4::kStage);
         call.AddStage(stage5::kStage);
         return;
@@ -207,7 +210,6 @@ void Infer(opgen::Inference& call)
     call.Result(outTensor, givenShape, 0);
     call.Temporary(tempTensor, xArg, opgen::Dtype::kInt32, 0);
     call.Lookup(outLookup2, outTensor, tempTensor, 0, opgen::Indexing::kRows);
-    call.Temporary(tempTensor3, tempLookup, opgen::Dtype::kInt64, 1);
     call.AddStage(stage6::kStage);
     call.AddStage(stage7::kStage);
 }

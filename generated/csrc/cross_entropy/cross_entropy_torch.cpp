@@ -29,6 +29,7 @@ namespace stage0 {
 enum { xInput, targetInput };
 enum { tempOutput, temp2Output, temp3Output, temp4Output };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}, {targetReshape, /*isReduced=*/true}},
     /*outputs=*/{
@@ -50,6 +51,7 @@ namespace stage1 {
 enum { targetInput, tempInput, temp2Input, temp3Input, temp4Input };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{targetReshape}, {tempTensor}, {tempTensor2}, {tempTensor3}, {tempTensor4}},
     /*outputs=*/{{outSplitDims, /*reads=*/{targetInput, tempInput, temp2Input, temp3Input, temp4Input},
@@ -62,6 +64,7 @@ namespace stage2 {
 enum { targetInput, xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{targetReshape, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{outSplitDims2, /*reads=*/{targetInput, xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -73,6 +76,7 @@ namespace stage3 {
 enum { targetInput, tempInput, temp2Input, temp3Input, temp4Input };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{targetReshape}, {tempTensor}, {tempTensor2}, {tempTensor3}, {tempTensor4}},
     /*outputs=*/{{outSplitDims, /*reads=*/{targetInput, tempInput, temp2Input, temp3Input, temp4Input},
@@ -85,6 +89,7 @@ namespace stage4 {
 enum { xInput, targetInput };
 enum { tempOutput, temp2Output, temp3Output };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare4,
     /*inputs=*/{{xArg}, {targetReshape, /*isReduced=*/true}},
     /*outputs=*/{
@@ -104,6 +109,7 @@ namespace stage5 {
 enum { targetInput, tempInput, temp2Input, temp3Input };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/5,
     Prepare5,
     /*inputs=*/{{targetReshape}, {tempTensor}, {tempTensor2}, {tempTensor3}},
     /*outputs=*/{{outSplitDims, /*reads=*/{targetInput, tempInput, temp2Input, temp3Input}, /*accumulates=*/false,
@@ -116,6 +122,7 @@ namespace stage6 {
 enum { targetInput, xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/6,
     Prepare6,
     /*inputs=*/{{targetReshape, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{outSplitDims2, /*reads=*/{targetInput, xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -127,6 +134,7 @@ namespace stage7 {
 enum { targetInput, tempInput, temp2Input, temp3Input };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/7,
     Prepare7,
     /*inputs=*/{{targetReshape}, {tempTensor}, {tempTensor2}, {tempTensor3}},
     /*outputs=*/{{outSplitDims, /*reads=*/{targetInput, tempInput, temp2Input, temp3Input}, /*accumulates=*/false,
@@ -419,6 +427,7 @@ namespace stage0 {
 enum { xInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{tempTensor2, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -430,6 +439,7 @@ namespace stage1 {
 enum { gradInput, targetInput, tempInput };
 enum { tempGradOutput, tempGrad2Output, tempGrad3Output, tempGrad4Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {targetReshape}, {tempTensor2}},
     /*outputs=*/{
@@ -448,6 +458,7 @@ namespace stage2 {
 enum { gradInput, grad2Input, grad3Input, grad4Input, indexInput, targetInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{gradTensor2, /*isReduced=*/true}, {gradTensor3, /*isReduced=*/true},
         {gradTensor4, /*isReduced=*/true}, {gradTensor5, /*isReduced=*/true}, {indexTensor},
@@ -467,6 +478,7 @@ namespace stage3 {
 enum { gradInput, targetInput, indexInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{gradTensor6, /*isReduced=*/true}, {targetReshape, /*isReduced=*/true}, {indexTensor}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, targetInput, indexInput, xInput}, /*accumulates=*/true}},
@@ -478,6 +490,7 @@ namespace stage4 {
 enum { gradInput, targetInput, tempInput };
 enum { tempGradOutput, tempGrad2Output, tempGrad3Output, tempGrad4Output };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare4,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {targetReshape}, {tempTensor2}},
     /*outputs=*/{
@@ -496,6 +509,7 @@ namespace stage5 {
 enum { gradInput, targetInput, tempInput };
 enum { tempGradOutput, tempGrad2Output, tempGrad3Output };
 const opgen::Stage kStage{
+    /*number=*/5,
     Prepare5,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {targetReshape}, {tempTensor2}},
     /*outputs=*/{
@@ -512,6 +526,7 @@ namespace stage6 {
 enum { gradInput, grad2Input, grad3Input, indexInput, targetInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/6,
     Prepare6,
     /*inputs=*/{{gradTensor2, /*isReduced=*/true}, {gradTensor3, /*isReduced=*/true},
         {gradTensor4, /*isReduced=*/true}, {indexTensor}, {targetReshape, /*isReduced=*/true}, {xArg}},
@@ -528,6 +543,7 @@ namespace stage7 {
 enum { gradInput, indexInput, targetInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/7,
     Prepare7,
     /*inputs=*/{{gradTensor6, /*isReduced=*/true}, {indexTensor}, {targetReshape, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, indexInput, targetInput, xInput}, /*accumulates=*/true}},
@@ -539,6 +555,7 @@ namespace stage8 {
 enum { gradInput, targetInput, tempInput };
 enum { tempGradOutput, tempGrad2Output, tempGrad3Output };
 const opgen::Stage kStage{
+    /*number=*/8,
     Prepare8,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {targetReshape}, {tempTensor2}},
     /*outputs=*/{

@@ -21,6 +21,7 @@ namespace stage0 {
 enum { xInput, indexInput };
 enum { valuesOutput, indicesOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}, {indexTensor}},
     /*outputs=*/{
@@ -105,6 +106,7 @@ namespace stage0 {
 enum { xInput, indexInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}, {indexTensor}},
     /*outputs=*/{{tempTensor3, /*reads=*/{xInput, indexInput}}},
@@ -117,6 +119,7 @@ namespace stage1 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xLookup2, /*reads=*/{gradInput}, /*accumulates=*/true}},

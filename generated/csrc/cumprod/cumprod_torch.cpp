@@ -21,6 +21,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
@@ -33,6 +34,7 @@ namespace stage1 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
@@ -127,6 +129,7 @@ namespace stage0 {
 enum { xInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{tempTensor4, /*reads=*/{xInput}}},
@@ -139,6 +142,7 @@ namespace stage1 {
 enum { tempInput, xInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{tempTensor4}, {xArg}},
     /*outputs=*/{{tempTensor3, /*reads=*/{tempInput, xInput}}},
@@ -151,6 +155,7 @@ namespace stage2 {
 enum { gradInput, tempInput, temp2Input, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{gradTensor}, {tempTensor4}, {tempTensor3}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, tempInput, temp2Input, xInput}, /*accumulates=*/true}},
@@ -163,6 +168,7 @@ namespace stage3 {
 enum { xInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{tempTensor4, /*reads=*/{xInput}}},
@@ -175,6 +181,7 @@ namespace stage4 {
 enum { tempInput, xInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare4,
     /*inputs=*/{{tempTensor4}, {xArg}},
     /*outputs=*/{{tempTensor6, /*reads=*/{tempInput, xInput}}},
@@ -187,6 +194,7 @@ namespace stage5 {
 enum { gradInput, tempInput, temp2Input, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/5,
     Prepare5,
     /*inputs=*/{{gradTensor}, {tempTensor4}, {tempTensor6}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, tempInput, temp2Input, xInput}, /*accumulates=*/true}},

@@ -21,6 +21,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
@@ -33,6 +34,7 @@ namespace stage1 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
@@ -126,6 +128,7 @@ namespace stage0 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput}, /*accumulates=*/true}},
@@ -138,6 +141,7 @@ namespace stage1 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput}, /*accumulates=*/true}},

@@ -23,6 +23,7 @@ namespace stage0 {
 enum { indexInput, index2Input };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{indexTensor}, {indexTensor2}},
     /*outputs=*/{{outTensor, /*reads=*/{indexInput, index2Input}}},
@@ -34,6 +35,7 @@ namespace stage1 {
 enum { indexInput, index2Input };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{indexTensor}, {indexTensor2}},
     /*outputs=*/{{outTensor, /*reads=*/{indexInput, index2Input}}},
@@ -45,6 +47,7 @@ namespace stage2 {
 enum { indexInput, index2Input };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{indexTensor3}, {indexTensor4}},
     /*outputs=*/{{outTensor2, /*reads=*/{indexInput, index2Input}}},
@@ -56,6 +59,7 @@ namespace stage3 {
 enum { indexInput, index2Input };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{indexTensor3}, {indexTensor4}},
     /*outputs=*/{{outTensor2, /*reads=*/{indexInput, index2Input}}},

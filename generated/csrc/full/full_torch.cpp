@@ -19,6 +19,7 @@ enum { givenShape = opgen::Derived(0), outTensor };
 namespace stage0 {
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{},
     /*outputs=*/{{outTensor, /*reads=*/{}}},
@@ -29,6 +30,7 @@ const opgen::Stage kStage{
 namespace stage1 {
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{},
     /*outputs=*/{{outTensor, /*reads=*/{}}},

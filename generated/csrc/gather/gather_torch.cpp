@@ -21,9 +21,10 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xLookup}},
-    /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
+    /*outputs=*/{{outTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput}},
     /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
@@ -94,6 +95,7 @@ namespace stage0 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xLookup, /*reads=*/{gradInput}, /*accumulates=*/true}},

@@ -21,6 +21,7 @@ namespace stage0 {
 enum { gateInput, upInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gateView}, {upView}},
     /*outputs=*/{{outTensor, /*reads=*/{gateInput, upInput}}},
@@ -32,6 +33,7 @@ namespace stage1 {
 enum { gateInput, upInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gateView}, {upView}},
     /*outputs=*/{{outTensor, /*reads=*/{gateInput, upInput}}},
@@ -133,6 +135,7 @@ namespace stage0 {
 enum { gradInput, gateInput, upInput };
 enum { xGradOutput, xGrad2Output };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}, {gateView}, {upView}},
     /*outputs=*/{
@@ -148,6 +151,7 @@ namespace stage1 {
 enum { gradInput, gateInput, upInput };
 enum { xGradOutput, xGrad2Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor}, {gateView}, {upView}},
     /*outputs=*/{

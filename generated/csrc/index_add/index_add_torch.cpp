@@ -3,6 +3,7 @@
 
 #include "_common/host/gather.h"
 #include "_common/host/gradient_launcher.h"
+#include "_common/host/joint_launch.h"
 #include "_common/host/scatter.h"
 #include "_common/host/stage_launcher.h"
 
@@ -11,6 +12,7 @@ namespace ascend_ops_csrc::index_add_op {
 // In index_add_tiling.cpp.
 const opgen::Launch* Prepare0(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare1(const opgen::rows::Problem& problem);
+const opgen::Launch* PrepareJoint0(const opgen::rows::Problem* problems);
 
 namespace {
 
@@ -24,6 +26,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
@@ -36,9 +39,11 @@ namespace stage1 {
 enum { sourceInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
     /*inputs=*/{{sourceArg}},
-    /*outputs=*/{{outLookup, /*reads=*/{sourceInput}}},
+    /*outputs=*/{{outLookup, /*reads=*/{sourceInput}, /*accumulates=*/false, /*isReduced=*/false,
+        /*copyOf=*/sourceInput, /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
@@ -49,6 +54,7 @@ namespace stage2 {
 enum { sourceInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare1,
     /*inputs=*/{{sourceArg}},
     /*outputs=*/{{tempTensor, /*reads=*/{sourceInput}}},
@@ -60,9 +66,11 @@ namespace stage3 {
 enum { tempInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTensor}},
-    /*outputs=*/{{outLookup, /*reads=*/{tempInput}}},
+    /*outputs=*/{{outLookup, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
@@ -164,7 +172,14 @@ void Infer(opgen::Inference& call)
     call.AddStage(stage3::kStage);
 }
 
-const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg, indexArg, sourceArg}};
+void LaunchJointly(const opgen::TorchOp&, const opgen::TorchCall& call, const opgen::Destinations& destinations)
+{
+    opgen::JointStages(call, destinations, {
+        {{{&stage0::kStage, /*cycles=*/3}, {&stage2::kStage, /*cycles=*/3}}, PrepareJoint0},
+    });
+}
+
+const opgen::TorchOp kOp{Infer, LaunchJointly, {xArg, indexArg, sourceArg}};
 const opgen::Gradient kGradient{kOp, "ascend_ops::_index_add_backward", /*overload=*/"", /*valuesRead=*/{indexArg},
     /*isStaged=*/true};
 
@@ -233,6 +248,7 @@ namespace stage0 {
 enum { gradInput };
 enum { xGradOutput, tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{
@@ -248,6 +264,7 @@ namespace stage1 {
 enum { gradInput };
 enum { sourceGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradLookup}},
     /*outputs=*/{{sourceArg, /*reads=*/{gradInput}, /*accumulates=*/true}},
@@ -261,6 +278,7 @@ namespace stage2 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare1,
     /*inputs=*/{{gradLookup}},
     /*outputs=*/{{tempTensor4, /*reads=*/{gradInput}, /*accumulates=*/true}},
@@ -274,6 +292,7 @@ namespace stage3 {
 enum { gradInput };
 enum { sourceGradOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare2,
     /*inputs=*/{{gradTensor3}},
     /*outputs=*/{{sourceArg, /*reads=*/{gradInput}, /*accumulates=*/true}},

@@ -4,6 +4,7 @@
 #include "_common/host/gather.h"
 #include "_common/host/gradient_launcher.h"
 #include "_common/host/stage_launcher.h"
+#include "_common/host/store_copy.h"
 
 namespace ascend_ops_csrc::index_copy_op {
 
@@ -23,6 +24,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
@@ -35,10 +37,14 @@ namespace stage1 {
 enum { sourceInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{sourceArg}},
-    /*outputs=*/{{outLookup, /*reads=*/{sourceInput}}},
+    /*outputs=*/{{outLookup, /*reads=*/{sourceInput}, /*accumulates=*/false, /*isReduced=*/false,
+        /*copyOf=*/sourceInput, /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
+    /*scans=*/false,
+    opgen::LaunchStoreCopy,
 };
 }  // namespace stage1
 
@@ -154,6 +160,7 @@ enum { intList = opgen::Derived(0), intList2, intList3, intList4, intList5, intL
 namespace stage0 {
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{},
     /*outputs=*/{{tempTensor2, /*reads=*/{}}},
@@ -164,6 +171,7 @@ const opgen::Stage kStage{
 namespace stage1 {
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{},
     /*outputs=*/{{tempLookup2, /*reads=*/{}}},
@@ -175,6 +183,7 @@ namespace stage2 {
 enum { gradInput, tempInput };
 enum { tempGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{gradTensor}, {tempTensor2}},
     /*outputs=*/{
@@ -190,6 +199,7 @@ namespace stage3 {
 enum { gradInput };
 enum { sourceGradOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{gradLookup}},
     /*outputs=*/{{sourceArg, /*reads=*/{gradInput}, /*accumulates=*/true}},

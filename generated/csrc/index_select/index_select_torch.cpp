@@ -24,9 +24,10 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xSqueeze}},
-    /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
+    /*outputs=*/{{outTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput}},
     /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
@@ -37,6 +38,7 @@ namespace stage1 {
 enum { indexInput };
 enum { outOutput, unusedOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{indexFlatten}},
     /*outputs=*/{
@@ -54,9 +56,10 @@ namespace stage2 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{xLookup}},
-    /*outputs=*/{{outTensor3, /*reads=*/{xInput}}},
+    /*outputs=*/{{outTensor3, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput}},
     /*parts=*/{{/*domain=*/outTensor3, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
@@ -168,6 +171,7 @@ namespace stage0 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xSqueeze, /*reads=*/{gradInput}, /*accumulates=*/true}},
@@ -179,6 +183,7 @@ namespace stage1 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor2}},
     /*outputs=*/{{xLookup, /*reads=*/{gradInput}, /*accumulates=*/true}},

@@ -27,6 +27,7 @@ namespace stage0 {
 enum { xInput };
 enum { valuesOutput, indicesOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg, /*isReduced=*/false, /*precedesSort=*/true}},
     /*outputs=*/{
@@ -46,6 +47,7 @@ namespace stage1 {
 enum { xInput };
 enum { tempOutput, temp2Output, temp3Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}},
     /*outputs=*/{
@@ -65,6 +67,7 @@ namespace stage2 {
 enum { tempInput, temp2Input, temp3Input };
 enum { temp4Output };
 const opgen::Stage kStage{
+    /*number=*/2,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTranspose, /*isReduced=*/false, /*precedesSort=*/true},
         {tempTranspose2, /*isReduced=*/false, /*precedesSort=*/true},
@@ -81,10 +84,12 @@ namespace stage3 {
 enum { xInput, tempInput };
 enum { valuesOutput, indicesOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare2,
     /*inputs=*/{{xDropReduced}, {tempDropReduced2}},
     /*outputs=*/{
-        {valuesTensor, /*reads=*/{xInput}},
+        {valuesTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
+            /*isVerbatim=*/true},
         {indicesTensor, /*reads=*/{tempInput}},
     },
     /*parts=*/{
@@ -199,6 +204,7 @@ namespace stage0 {
 enum { xInput };
 enum { tempOutput, temp2Output };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{
@@ -216,6 +222,7 @@ namespace stage1 {
 enum { tempInput, temp2Input };
 enum { temp3Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTranspose, /*isReduced=*/false, /*precedesSort=*/true},
         {tempTranspose2, /*isReduced=*/false, /*precedesSort=*/true}},
@@ -231,6 +238,7 @@ namespace stage2 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare1,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xDropReduced2, /*reads=*/{gradInput}, /*accumulates=*/true}},

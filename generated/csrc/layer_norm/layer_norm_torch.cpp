@@ -24,6 +24,7 @@ namespace stage0 {
 enum { xInput, weightInput, biasInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}, {weightArg}, {biasArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput, weightInput, biasInput}}},
@@ -35,6 +36,7 @@ namespace stage1 {
 enum { xInput, weightInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}, {weightArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput, weightInput}}},
@@ -46,6 +48,7 @@ namespace stage2 {
 enum { xInput, biasInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{xArg}, {biasArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput, biasInput}}},
@@ -57,6 +60,7 @@ namespace stage3 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
@@ -260,6 +264,7 @@ namespace stage0 {
 enum { gradInput, xInput, weightInput };
 enum { biasGradOutput, weightGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}, {xArg}, {weightArg}},
     /*outputs=*/{
@@ -276,6 +281,7 @@ namespace stage1 {
 enum { gradInput, xInput, weightInput };
 enum { weightGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor}, {xArg}, {weightArg}},
     /*outputs=*/{
@@ -291,6 +297,7 @@ namespace stage2 {
 enum { gradInput, xInput };
 enum { biasGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{gradTensor}, {xArg}},
     /*outputs=*/{
@@ -306,6 +313,7 @@ namespace stage3 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{gradTensor}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},

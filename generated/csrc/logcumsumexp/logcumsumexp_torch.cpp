@@ -20,6 +20,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
@@ -93,6 +94,7 @@ namespace stage0 {
 enum { xInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{tempTensor2, /*reads=*/{xInput}}},
@@ -105,6 +107,7 @@ namespace stage1 {
 enum { gradInput, xInput, tempInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor}, {xArg}, {tempTensor2}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput, tempInput}, /*accumulates=*/true}},

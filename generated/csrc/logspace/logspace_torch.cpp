@@ -20,6 +20,7 @@ namespace stage0 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{indexTensor}},
     /*outputs=*/{{outTensor, /*reads=*/{indexInput}}},
@@ -31,6 +32,7 @@ namespace stage1 {
 enum { indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{indexTensor}},
     /*outputs=*/{{outTensor, /*reads=*/{indexInput}}},

@@ -30,6 +30,7 @@ namespace stage0 {
 enum { xInput, indexInput };
 enum { valuesOutput, indicesOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg, /*isReduced=*/false, /*precedesSort=*/true},
         {indexTensor, /*isReduced=*/false, /*precedesSort=*/true}},
@@ -50,6 +51,7 @@ namespace stage1 {
 enum { xInput, indexInput };
 enum { tempOutput, temp2Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}, {indexTensor}},
     /*outputs=*/{
@@ -67,6 +69,7 @@ namespace stage2 {
 enum { tempInput, temp2Input };
 enum { temp3Output };
 const opgen::Stage kStage{
+    /*number=*/2,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTranspose, /*isReduced=*/false, /*precedesSort=*/true},
         {tempTranspose2, /*isReduced=*/false, /*precedesSort=*/true}},
@@ -82,10 +85,12 @@ namespace stage3 {
 enum { xInput, tempInput };
 enum { valuesOutput, indicesOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare2,
     /*inputs=*/{{xDropReduced}, {tempDropReduced2}},
     /*outputs=*/{
-        {valuesTensor, /*reads=*/{xInput}},
+        {valuesTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
+            /*isVerbatim=*/true},
         {indicesTensor, /*reads=*/{tempInput}},
     },
     /*parts=*/{
@@ -101,6 +106,7 @@ namespace stage4 {
 enum { xInput };
 enum { valuesOutput, indicesOutput };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare3,
     /*inputs=*/{{xArg, /*isReduced=*/false, /*precedesSort=*/true}},
     /*outputs=*/{
@@ -120,6 +126,7 @@ namespace stage5 {
 enum { xInput };
 enum { tempOutput, temp2Output, temp3Output };
 const opgen::Stage kStage{
+    /*number=*/5,
     Prepare4,
     /*inputs=*/{{xArg}},
     /*outputs=*/{
@@ -139,6 +146,7 @@ namespace stage6 {
 enum { tempInput, temp2Input, temp3Input };
 enum { temp4Output };
 const opgen::Stage kStage{
+    /*number=*/6,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTranspose, /*isReduced=*/false, /*precedesSort=*/true},
         {tempTranspose2, /*isReduced=*/false, /*precedesSort=*/true},
@@ -155,10 +163,12 @@ namespace stage7 {
 enum { xInput, tempInput };
 enum { valuesOutput, indicesOutput };
 const opgen::Stage kStage{
+    /*number=*/7,
     Prepare2,
     /*inputs=*/{{xDropReduced2}, {tempDropReduced3}},
     /*outputs=*/{
-        {valuesTensor, /*reads=*/{xInput}},
+        {valuesTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
+            /*isVerbatim=*/true},
         {indicesTensor, /*reads=*/{tempInput}},
     },
     /*parts=*/{
@@ -319,6 +329,7 @@ namespace stage0 {
 enum { xInput, indexInput };
 enum { tempOutput, temp2Output };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}, {indexTensor}},
     /*outputs=*/{
@@ -336,6 +347,7 @@ namespace stage1 {
 enum { tempInput, temp2Input };
 enum { temp3Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTranspose, /*isReduced=*/false, /*precedesSort=*/true},
         {tempTranspose2, /*isReduced=*/false, /*precedesSort=*/true}},
@@ -351,6 +363,7 @@ namespace stage2 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare1,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xDropReduced, /*reads=*/{gradInput}, /*accumulates=*/true}},

@@ -16,19 +16,20 @@ enum { expertRowsArg, rowIndexArg, weightsArg };
 
 // The shapes, views and lists that Infer derives.
 enum { rowIndexUnsqueeze = opgen::Derived(0), expertRowsLookup, weightsUnsqueeze, broadcastShape, intList,
-    reducedShape, tempDropReduced, outTensor, intList2, outSplitDims };
+    reducedShape, tempDropReduced, outTensor, outSplitDims };
 
 namespace stage0 {
 enum { rowIndexInput, expertRowsInput, weightsInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{rowIndexUnsqueeze}, {expertRowsLookup}, {weightsUnsqueeze}},
     /*outputs=*/{{outSplitDims, /*reads=*/{rowIndexInput, expertRowsInput, weightsInput}, /*accumulates=*/false,
         /*isReduced=*/true}},
     /*parts=*/{{/*domain=*/broadcastShape, /*outputs=*/{outOutput}, /*reduced=*/reducedShape}},
     /*scans=*/false,
-    opgen::LaunchBags<1, 2, 0, opgen::kNone, opgen::BagMask::kRow>,
+    opgen::LaunchBags<1, opgen::kNone, 2, 0, opgen::kNone, opgen::kNone, opgen::BagMask::kRow>,
 };
 }  // namespace stage0
 
@@ -48,7 +49,7 @@ void Infer(opgen::Inference& call)
     call.Lookup(expertRowsLookup, expertRowsArg, rowIndexArg, 0, opgen::Indexing::kWrappedRows);
     call.Unsqueeze(weightsUnsqueeze, weightsArg, -1);
     call.Broadcast(broadcastShape, {rowIndexUnsqueeze, expertRowsLookup, weightsUnsqueeze});
-    call.List(intList, {opgen::Sym(1)});
+    call.List(intList, {opgen::Sym(-2)});
     call.Reduced(reducedShape, broadcastShape, intList, opgen::Sym(true));
     call.DropReduced(tempDropReduced, reducedShape, reducedShape, opgen::Sym(false));
     const opgen::Dtype dtype0 =
@@ -65,7 +66,6 @@ void Infer(opgen::Inference& call)
         return;
     }
     call.Result(outTensor, tempDropReduced, 0);
-    call.List(intList2, {opgen::Sym(-1)});
     call.SplitDims(outSplitDims, outTensor, reducedShape);
     call.AddStage(stage0::kStage);
 }
@@ -115,13 +115,14 @@ enum { expertRowsArg, rowIndexArg, weightsArg, gradArg };
 
 // The shapes, views and lists that Infer derives.
 enum { rowIndexUnsqueeze = opgen::Derived(0), expertRowsLookup, weightsUnsqueeze, broadcastShape, intList,
-    reducedShape, tempDropReduced, tempTensor, intList2, tempSplitDims, gradTensor, broadcastShape2, broadcastShape3,
+    reducedShape, tempDropReduced, tempTensor, tempSplitDims, gradTensor, broadcastShape2, broadcastShape3,
     broadcastShape4 };
 
 namespace stage0 {
 enum { gradInput, rowIndexInput, expertRowsInput, weightsInput };
 enum { weightsGradOutput, expertRowsGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {rowIndexUnsqueeze}, {expertRowsLookup}, {weightsUnsqueeze}},
     /*outputs=*/{
@@ -139,7 +140,7 @@ void Infer(opgen::Inference& call)
     call.Lookup(expertRowsLookup, expertRowsArg, rowIndexArg, 0, opgen::Indexing::kWrappedRows);
     call.Unsqueeze(weightsUnsqueeze, weightsArg, -1);
     call.Broadcast(broadcastShape, {rowIndexUnsqueeze, expertRowsLookup, weightsUnsqueeze});
-    call.List(intList, {opgen::Sym(1)});
+    call.List(intList, {opgen::Sym(-2)});
     call.Reduced(reducedShape, broadcastShape, intList, opgen::Sym(true));
     call.DropReduced(tempDropReduced, reducedShape, reducedShape, opgen::Sym(false));
     const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(expertRowsArg));
@@ -156,7 +157,6 @@ void Infer(opgen::Inference& call)
     }
     call.GradientComesIn(0, gradArg);
     call.Result(tempTensor, tempDropReduced, 0);
-    call.List(intList2, {opgen::Sym(-1)});
     call.SplitDims(tempSplitDims, tempTensor, reducedShape);
     call.Gradient(gradTensor, tempSplitDims);
     call.AddStage(stage0::kStage);

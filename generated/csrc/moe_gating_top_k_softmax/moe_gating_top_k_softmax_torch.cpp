@@ -29,6 +29,7 @@ namespace stage0 {
 enum { xInput, finishedInput };
 enum { yOutput, expertIdxOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg, /*isReduced=*/false, /*precedesSort=*/true}, {finishedUnsqueeze}},
     /*outputs=*/{
@@ -48,6 +49,7 @@ namespace stage1 {
 enum { indexInput, index2Input };
 enum { rowIdxOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{indexUnsqueeze}, {indexTensor2}},
     /*outputs=*/{{rowIdxReshape, /*reads=*/{indexInput, index2Input}}},
@@ -59,6 +61,7 @@ namespace stage2 {
 enum { xInput };
 enum { tempOutput, temp2Output, temp3Output };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{xArg}},
     /*outputs=*/{
@@ -78,6 +81,7 @@ namespace stage3 {
 enum { tempInput, temp2Input };
 enum { temp3Output };
 const opgen::Stage kStage{
+    /*number=*/3,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTensor, /*isReduced=*/false, /*precedesSort=*/true},
         {tempTensor2, /*isReduced=*/false, /*precedesSort=*/true}},
@@ -93,10 +97,11 @@ namespace stage4 {
 enum { tempInput, finishedInput, temp2Input };
 enum { yOutput, expertIdxOutput };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare3,
     /*inputs=*/{{tempLookup}, {finishedUnsqueeze}, {tempTensor3}},
     /*outputs=*/{
-        {yTensor, /*reads=*/{tempInput}},
+        {yTensor, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput},
         {expertIdxTensor, /*reads=*/{finishedInput, temp2Input}},
     },
     /*parts=*/{
@@ -112,6 +117,7 @@ namespace stage5 {
 enum { xInput };
 enum { yOutput, expertIdxOutput };
 const opgen::Stage kStage{
+    /*number=*/5,
     Prepare4,
     /*inputs=*/{{xArg, /*isReduced=*/false, /*precedesSort=*/true}},
     /*outputs=*/{
@@ -131,10 +137,11 @@ namespace stage6 {
 enum { tempInput, temp2Input };
 enum { yOutput, expertIdxOutput };
 const opgen::Stage kStage{
+    /*number=*/6,
     Prepare5,
     /*inputs=*/{{tempLookup}, {tempTensor3}},
     /*outputs=*/{
-        {yTensor, /*reads=*/{tempInput}},
+        {yTensor, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput},
         {expertIdxTensor2, /*reads=*/{temp2Input}},
     },
     /*parts=*/{
@@ -179,7 +186,7 @@ void Infer(opgen::Inference& call)
             return;
         }
         if (call.SymReducedCount(reducedShape) <= 4096) {
-            if (((call.SymReducedCount(reducedShape) * 84) + (call.SymOf(kArg) * 36)) <= 148224) {
+            if (((call.SymReducedCount(reducedShape) * 84) + (call.SymOf(kArg) * 36)) <= 148480) {
                 if (call.SymReducedCount(reducedShape) >= 2) {
                     if (call.SymOf(kArg) >= 1) {
                         if (call.HaveSameSizes(broadcastShape2, sortedShape)) {
@@ -237,7 +244,7 @@ void Infer(opgen::Inference& call)
         return;
     }
     if (call.SymReducedCount(reducedShape) <= 4096) {
-        if (((call.SymReducedCount(reducedShape) * 70) + (call.SymOf(kArg) * 36)) <= 150912) {
+        if (((call.SymReducedCount(reducedShape) * 70) + (call.SymOf(kArg) * 36)) <= 151168) {
             if (call.SymReducedCount(reducedShape) >= 2) {
                 if (call.SymOf(kArg) >= 1) {
                     call.Result(yTensor, sortedShape, 0);

@@ -26,6 +26,7 @@ namespace stage0 {
 enum { indexInput, cosSinCacheInput, cosSinCache2Input, cosSinCache3Input, cosSinCache4Input };
 enum { tempOutput, unusedOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{indexTensor}, {cosSinCacheSqueeze}, {cosSinCacheSqueeze2}, {cosSinCacheSqueeze3}, {cosSinCacheLookup}},
     /*outputs=*/{
@@ -43,6 +44,7 @@ namespace stage1 {
 enum { aInput, tempInput, bInput, temp2Input, a2Input, b2Input };
 enum { out0Output, out0v2Output, out1Output, out1v2Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{aView}, {tempSlice}, {bView}, {tempSlice2}, {aView2}, {bView2}},
     /*outputs=*/{

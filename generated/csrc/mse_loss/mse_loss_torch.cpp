@@ -23,6 +23,7 @@ namespace stage0 {
 enum { xInput, targetInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}, {targetArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput, targetInput}}},
@@ -34,6 +35,7 @@ namespace stage1 {
 enum { xInput, targetInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}, {targetArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput, targetInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -45,6 +47,7 @@ namespace stage2 {
 enum { xInput, targetInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{xArg}, {targetArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput, targetInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -157,6 +160,7 @@ namespace stage0 {
 enum { gradInput, xInput, targetInput };
 enum { targetGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}, {xArg}, {targetArg}},
     /*outputs=*/{
@@ -172,6 +176,7 @@ namespace stage1 {
 enum { gradInput, xInput, targetInput };
 enum { targetGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor2, /*isReduced=*/true}, {xArg}, {targetArg}},
     /*outputs=*/{
@@ -187,6 +192,7 @@ namespace stage2 {
 enum { gradInput, xInput, targetInput };
 enum { targetGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{gradTensor2, /*isReduced=*/true}, {xArg}, {targetArg}},
     /*outputs=*/{

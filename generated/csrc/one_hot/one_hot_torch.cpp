@@ -14,12 +14,13 @@ namespace {
 enum { xArg, numClassesArg };
 
 // The shapes, views and lists that Infer derives.
-enum { xUnsqueeze = opgen::Derived(0), givenShape, indexTensor, broadcastShape, outTensor, intList };
+enum { xUnsqueeze = opgen::Derived(0), givenShape, indexTensor, broadcastShape, outTensor };
 
 namespace stage0 {
 enum { xInput, indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xUnsqueeze}, {indexTensor}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput, indexInput}}},
@@ -31,6 +32,7 @@ namespace stage1 {
 enum { xInput, indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xUnsqueeze}, {indexTensor}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput, indexInput}}},
@@ -54,7 +56,6 @@ void Infer(opgen::Inference& call)
             return;
         }
         call.Result(outTensor, broadcastShape, 0);
-        call.List(intList, {opgen::Sym(-1)});
         call.AddStage(stage0::kStage);
         return;
     }
@@ -70,7 +71,6 @@ void Infer(opgen::Inference& call)
         return;
     }
     call.Result(outTensor, broadcastShape, 0);
-    call.List(intList, {opgen::Sym(-1)});
     call.AddStage(stage1::kStage);
 }
 

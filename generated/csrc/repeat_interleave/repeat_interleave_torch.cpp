@@ -25,6 +25,7 @@ namespace stage0 {
 enum { repeatsInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{repeatsExpand}},
     /*outputs=*/{{tempTensor2, /*reads=*/{repeatsInput}}},
@@ -37,6 +38,7 @@ namespace stage1 {
 enum { tempInput, indexInput, index2Input };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{tempTensor2}, {indexUnsqueeze}, {indexTensor2}},
     /*outputs=*/{{tempSplitDims, /*reads=*/{tempInput, indexInput, index2Input}, /*accumulates=*/false,
@@ -49,9 +51,10 @@ namespace stage2 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{xLookup2}},
-    /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
+    /*outputs=*/{{outTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput}},
     /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
@@ -160,6 +163,7 @@ namespace stage0 {
 enum { repeatsInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{repeatsExpand}},
     /*outputs=*/{{tempTensor4, /*reads=*/{repeatsInput}}},
@@ -172,6 +176,7 @@ namespace stage1 {
 enum { repeatsInput, tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{repeatsExpand}, {tempTensor4}},
     /*outputs=*/{{tempTensor3, /*reads=*/{repeatsInput, tempInput}}},
@@ -184,6 +189,7 @@ namespace stage2 {
 enum { tempInput, indexInput, index2Input };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{tempTensor3}, {indexUnsqueeze}, {indexTensor2}},
     /*outputs=*/{{tempSplitDims, /*reads=*/{tempInput, indexInput, index2Input}, /*accumulates=*/false,
@@ -196,6 +202,7 @@ namespace stage3 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xLookup2, /*reads=*/{gradInput}, /*accumulates=*/true}},

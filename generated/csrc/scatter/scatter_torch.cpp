@@ -16,12 +16,13 @@ namespace {
 enum { xArg, dimArg, indexArg, srcArg };
 
 // The shapes, views and lists that Infer derives.
-enum { srcCrop = opgen::Derived(0), xLookup, indexExpand, outTensor, outLookup, broadcastShape = opgen::Derived(13) };
+enum { srcCrop = opgen::Derived(0), xLookup, indexExpand, outTensor, outLookup, broadcastShape = opgen::Derived(12) };
 
 namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
@@ -34,9 +35,11 @@ namespace stage1 {
 enum { srcInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
     /*inputs=*/{{srcCrop}},
-    /*outputs=*/{{outLookup, /*reads=*/{srcInput}}},
+    /*outputs=*/{{outLookup, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kSet>,
@@ -112,35 +115,30 @@ enum { xArg, dimArg, indexArg, srcArg, gradArg };
 
 // The shapes, views and lists that Infer derives.
 enum { srcCrop = opgen::Derived(0), xLookup, indexExpand, tempTensor, tempTensor2 = opgen::Derived(5), tempLookup2,
-    tempTensor3, tempTensor4, tempLookup3, gradTensor, gradTensor2, gradLookup, broadcastShape, broadcastShape2,
-    broadcastShape3 };
+    tempTensor3, tempLookup3, gradTensor, gradTensor2, gradLookup, broadcastShape, broadcastShape2, broadcastShape3 };
 
 namespace stage0 {
-enum { tempOutput, temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{},
-    /*outputs=*/{
-        {tempTensor2, /*reads=*/{}},
-        {tempTensor3, /*reads=*/{}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor2, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor3, /*outputs=*/{temp2Output}},
-    },
+    /*outputs=*/{{tempTensor2, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+        /*isVerbatim=*/false, /*isZeros=*/true}},
+    /*parts=*/{{/*domain=*/tempTensor2, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage0
 
 namespace stage1 {
-enum { tempInput };
-enum { temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor3}},
-    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{},
+    /*outputs=*/{{tempLookup2, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{tempOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kSet>,
+    opgen::LaunchScatter<opgen::StoreMode::kSet, 1>,
 };
 }  // namespace stage1
 
@@ -148,10 +146,11 @@ namespace stage2 {
 enum { gradInput, tempInput };
 enum { tempGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare1,
     /*inputs=*/{{gradTensor}, {tempTensor2}},
     /*outputs=*/{
-        {tempTensor4, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
+        {tempTensor3, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
         {xArg, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempGradOutput, xGradOutput}, /*reduced=*/opgen::kNone,
@@ -163,6 +162,7 @@ namespace stage3 {
 enum { gradInput };
 enum { srcGradOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare2,
     /*inputs=*/{{gradLookup}},
     /*outputs=*/{{srcCrop, /*reads=*/{gradInput}, /*accumulates=*/true}},
@@ -193,11 +193,10 @@ void Infer(opgen::Inference& call)
     call.Result(tempTensor, xArg, 0);
     call.Temporary(tempTensor2, xArg, opgen::Dtype::kBool, 0);
     call.Lookup(tempLookup2, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-    call.Temporary(tempTensor3, indexArg, opgen::Dtype::kBool, 1);
-    call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 2);
-    call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+    call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 1);
+    call.Lookup(tempLookup3, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
     call.Gradient(gradTensor, tempTensor);
-    call.Gradient(gradTensor2, tempTensor4);
+    call.Gradient(gradTensor2, tempTensor3);
     call.Lookup(gradLookup, gradTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
     call.AddStage(stage0::kStage);
     call.AddStage(stage1::kStage);

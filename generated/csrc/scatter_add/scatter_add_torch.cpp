@@ -22,6 +22,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
@@ -34,9 +35,11 @@ namespace stage1 {
 enum { srcInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
     /*inputs=*/{{srcCrop}},
-    /*outputs=*/{{outLookup, /*reads=*/{srcInput}}},
+    /*outputs=*/{{outLookup, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
@@ -132,6 +135,7 @@ namespace stage0 {
 enum { gradInput };
 enum { xGradOutput, tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{
@@ -147,6 +151,7 @@ namespace stage1 {
 enum { gradInput };
 enum { srcGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradLookup}},
     /*outputs=*/{{srcCrop, /*reads=*/{gradInput}, /*accumulates=*/true}},

@@ -17,24 +17,20 @@ const opgen::Launch* Prepare4(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare5(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare6(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare7(const opgen::rows::Problem& problem);
-const opgen::Launch* Prepare8(const opgen::rows::Problem& problem);
-const opgen::Launch* Prepare9(const opgen::rows::Problem& problem);
-const opgen::Launch* Prepare10(const opgen::rows::Problem& problem);
-const opgen::Launch* Prepare11(const opgen::rows::Problem& problem);
 
 namespace {
 
 enum { xArg, dimArg, indexArg, srcArg, reduceArg, includeSelfArg };
 
 // The shapes, views and lists that Infer derives.
-enum { srcCrop = opgen::Derived(0), xLookup, indexExpand, outTensor, outLookup, tempTensor, tempTensor2, tempLookup,
-    tempTensor3, tempTensor4, tempTensor5, tempLookup2, tempTensor6, tempTensor7, tempLookup3, tempTensor8,
-    tempTensor9, tempLookup4, tempTensor10, broadcastShape = opgen::Derived(85) };
+enum { srcCrop = opgen::Derived(0), xLookup, indexExpand, outTensor, outLookup, tempTensor, tempLookup, tempTensor2,
+    tempTensor3, tempLookup2, tempTensor4, tempLookup3, broadcastShape = opgen::Derived(66) };
 
 namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
@@ -47,9 +43,11 @@ namespace stage1 {
 enum { srcInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
     /*inputs=*/{{srcCrop}},
-    /*outputs=*/{{outLookup, /*reads=*/{srcInput}}},
+    /*outputs=*/{{outLookup, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
@@ -57,96 +55,97 @@ const opgen::Stage kStage{
 }  // namespace stage1
 
 namespace stage2 {
-enum { tempOutput };
-const opgen::Stage kStage{
-    Prepare1,
-    /*inputs=*/{},
-    /*outputs=*/{{tempTensor, /*reads=*/{}}},
-    /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempOutput}}},
-};
-}  // namespace stage2
-
-namespace stage3 {
-enum { tempInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor}},
-    /*outputs=*/{{outLookup, /*reads=*/{tempInput}}},
+    /*inputs=*/{},
+    /*outputs=*/{{outLookup, /*reads=*/{}}},
     /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kSet>,
 };
+}  // namespace stage2
+
+namespace stage3 {
+enum { srcInput };
+enum { outOutput };
+const opgen::Stage kStage{
+    /*number=*/3,
+    /*prepare=*/nullptr,
+    /*inputs=*/{{srcCrop}},
+    /*outputs=*/{{outLookup, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kMul>,
+};
 }  // namespace stage3
 
 namespace stage4 {
-enum { xInput, srcInput };
-enum { tempOutput, temp2Output };
+enum { outOutput };
 const opgen::Stage kStage{
-    Prepare2,
-    /*inputs=*/{{xArg}, {srcCrop}},
-    /*outputs=*/{
-        {tempTensor2, /*reads=*/{xInput}},
-        {tempTensor3, /*reads=*/{srcInput}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor2, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor3, /*outputs=*/{temp2Output}},
-    },
+    /*number=*/4,
+    /*prepare=*/nullptr,
+    /*inputs=*/{},
+    /*outputs=*/{{outLookup, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kSet, 1>,
 };
 }  // namespace stage4
 
 namespace stage5 {
-enum { tempInput };
-enum { temp2Output };
+enum { srcInput };
+enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/5,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor3}},
-    /*outputs=*/{{tempLookup, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{srcCrop}},
+    /*outputs=*/{{outLookup, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kMul>,
+    opgen::LaunchScatter<opgen::StoreMode::kMax>,
 };
 }  // namespace stage5
 
 namespace stage6 {
-enum { tempInput };
-enum { outOutput };
+enum { xInput };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/6,
     Prepare0,
-    /*inputs=*/{{tempTensor2}},
-    /*outputs=*/{{outTensor, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+    /*inputs=*/{{xArg}},
+    /*outputs=*/{{tempTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
         /*isVerbatim=*/true}},
-    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
+    /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage6
 
 namespace stage7 {
-enum { xInput };
 enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare0,
-    /*inputs=*/{{xArg}},
-    /*outputs=*/{{tempTensor2, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
-        /*isVerbatim=*/true}},
+    /*number=*/7,
+    Prepare1,
+    /*inputs=*/{},
+    /*outputs=*/{{tempTensor2, /*reads=*/{}}},
     /*parts=*/{{/*domain=*/tempTensor2, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage7
 
 namespace stage8 {
-enum { srcInput };
-enum { tempOutput, temp2Output };
+enum { tempInput };
+enum { temp2Output };
 const opgen::Stage kStage{
-    Prepare3,
-    /*inputs=*/{{srcCrop}},
-    /*outputs=*/{
-        {tempTensor4, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{srcInput}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor4, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp2Output}},
-    },
+    /*number=*/8,
+    /*prepare=*/nullptr,
+    /*inputs=*/{{tempTensor2}},
+    /*outputs=*/{{tempLookup, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup, /*outputs=*/{temp2Output}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kSet>,
 };
 }  // namespace stage8
 
@@ -154,312 +153,257 @@ namespace stage9 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor4}},
-    /*outputs=*/{{tempLookup, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup, /*outputs=*/{temp2Output}}},
-    /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kSet>,
+    /*number=*/9,
+    Prepare0,
+    /*inputs=*/{{tempTensor}},
+    /*outputs=*/{{tempTensor3, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempTensor3, /*outputs=*/{temp2Output}}},
 };
 }  // namespace stage9
 
 namespace stage10 {
-enum { tempInput };
-enum { temp2Output };
+enum { srcInput };
+enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare0,
-    /*inputs=*/{{tempTensor2}},
-    /*outputs=*/{{tempTensor5, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempTensor5, /*outputs=*/{temp2Output}}},
+    /*number=*/10,
+    /*prepare=*/nullptr,
+    /*inputs=*/{{srcCrop}},
+    /*outputs=*/{{tempLookup2, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{tempOutput}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kMax>,
 };
 }  // namespace stage10
 
 namespace stage11 {
 enum { tempInput };
-enum { temp2Output };
-const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor6}},
-    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{temp2Output}}},
-    /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kMul>,
-};
-}  // namespace stage11
-
-namespace stage12 {
-enum { tempInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/11,
     Prepare0,
-    /*inputs=*/{{tempTensor5}},
+    /*inputs=*/{{tempTensor3}},
     /*outputs=*/{{outTensor, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
         /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
 };
+}  // namespace stage11
+
+namespace stage12 {
+enum { tempOutput };
+const opgen::Stage kStage{
+    /*number=*/12,
+    Prepare2,
+    /*inputs=*/{},
+    /*outputs=*/{{tempTensor2, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempTensor2, /*outputs=*/{tempOutput}}},
+};
 }  // namespace stage12
 
 namespace stage13 {
-enum { tempInput };
-enum { temp2Output };
+enum { srcInput };
+enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/13,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor3}},
-    /*outputs=*/{{tempLookup, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{srcCrop}},
+    /*outputs=*/{{outLookup, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/outLookup, /*outputs=*/{outOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kMax>,
+    opgen::LaunchScatter<opgen::StoreMode::kMin>,
 };
 }  // namespace stage13
 
 namespace stage14 {
-enum { srcInput };
-enum { tempOutput, temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare4,
-    /*inputs=*/{{srcCrop}},
-    /*outputs=*/{
-        {tempTensor4, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{srcInput}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor4, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp2Output}},
-    },
+    /*number=*/14,
+    Prepare3,
+    /*inputs=*/{},
+    /*outputs=*/{{tempTensor2, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempTensor2, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage14
 
 namespace stage15 {
-enum { tempInput };
-enum { temp2Output };
+enum { srcInput };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/15,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor6}},
-    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{srcCrop}},
+    /*outputs=*/{{tempLookup2, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{tempOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kMax>,
+    opgen::LaunchScatter<opgen::StoreMode::kMin>,
 };
 }  // namespace stage15
 
 namespace stage16 {
-enum { srcInput };
-enum { tempOutput, temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare5,
-    /*inputs=*/{{srcCrop}},
-    /*outputs=*/{
-        {tempTensor4, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{srcInput}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor4, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp2Output}},
-    },
+    /*number=*/16,
+    Prepare4,
+    /*inputs=*/{},
+    /*outputs=*/{{tempTensor2, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempTensor2, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage16
 
 namespace stage17 {
-enum { tempInput };
-enum { temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor3}},
-    /*outputs=*/{{tempLookup, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup, /*outputs=*/{temp2Output}}},
-    /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kMin>,
+    /*number=*/17,
+    Prepare5,
+    /*inputs=*/{},
+    /*outputs=*/{{tempTensor4, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempTensor4, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage17
 
 namespace stage18 {
 enum { srcInput };
-enum { tempOutput, temp2Output };
-const opgen::Stage kStage{
-    Prepare6,
-    /*inputs=*/{{srcCrop}},
-    /*outputs=*/{
-        {tempTensor4, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{srcInput}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor4, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp2Output}},
-    },
-};
-}  // namespace stage18
-
-namespace stage19 {
-enum { tempInput };
-enum { temp2Output };
-const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor6}},
-    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{temp2Output}}},
-    /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kMin>,
-};
-}  // namespace stage19
-
-namespace stage20 {
-enum { srcInput };
-enum { tempOutput, temp2Output };
-const opgen::Stage kStage{
-    Prepare7,
-    /*inputs=*/{{srcCrop}},
-    /*outputs=*/{
-        {tempTensor4, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{srcInput}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor4, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp2Output}},
-    },
-};
-}  // namespace stage20
-
-namespace stage21 {
-enum { tempOutput, temp2Output };
-const opgen::Stage kStage{
-    Prepare8,
-    /*inputs=*/{},
-    /*outputs=*/{
-        {tempTensor7, /*reads=*/{}},
-        {tempTensor8, /*reads=*/{}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor7, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor8, /*outputs=*/{temp2Output}},
-    },
-};
-}  // namespace stage21
-
-namespace stage22 {
-enum { srcInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/18,
     /*prepare=*/nullptr,
     /*inputs=*/{{srcCrop}},
-    /*outputs=*/{{tempLookup, /*reads=*/{srcInput}}},
+    /*outputs=*/{{tempLookup, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/tempLookup, /*outputs=*/{tempOutput}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
 };
+}  // namespace stage18
+
+namespace stage19 {
+enum { tempOutput };
+const opgen::Stage kStage{
+    /*number=*/19,
+    /*prepare=*/nullptr,
+    /*inputs=*/{},
+    /*outputs=*/{{tempLookup3, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{tempOutput}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd, 1>,
+};
+}  // namespace stage19
+
+namespace stage20 {
+enum { tempInput, temp2Input };
+enum { outOutput };
+const opgen::Stage kStage{
+    /*number=*/20,
+    Prepare6,
+    /*inputs=*/{{tempTensor}, {tempTensor4}},
+    /*outputs=*/{{outTensor, /*reads=*/{tempInput, temp2Input}}},
+    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
+};
+}  // namespace stage20
+
+namespace stage21 {
+enum { tempInput, temp2Input };
+enum { outOutput };
+const opgen::Stage kStage{
+    /*number=*/21,
+    Prepare7,
+    /*inputs=*/{{tempTensor}, {tempTensor4}},
+    /*outputs=*/{{outTensor, /*reads=*/{tempInput, temp2Input}}},
+    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
+};
+}  // namespace stage21
+
+namespace stage22 {
+enum { tempOutput };
+const opgen::Stage kStage{
+    /*number=*/22,
+    Prepare5,
+    /*inputs=*/{},
+    /*outputs=*/{{tempTensor3, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempTensor3, /*outputs=*/{tempOutput}}},
+};
 }  // namespace stage22
 
 namespace stage23 {
-enum { tempInput };
-enum { temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/23,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor8}},
-    /*outputs=*/{{tempLookup3, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{},
+    /*outputs=*/{{tempLookup, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup, /*outputs=*/{tempOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    opgen::LaunchScatter<opgen::StoreMode::kSet>,
 };
 }  // namespace stage23
 
 namespace stage24 {
-enum { tempInput, temp2Input };
-enum { outOutput };
+enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare9,
-    /*inputs=*/{{tempTensor2}, {tempTensor7}},
-    /*outputs=*/{{outTensor, /*reads=*/{tempInput, temp2Input}}},
-    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
+    /*number=*/24,
+    /*prepare=*/nullptr,
+    /*inputs=*/{},
+    /*outputs=*/{{tempLookup2, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{tempOutput}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd, 1>,
 };
 }  // namespace stage24
 
 namespace stage25 {
-enum { tempInput, temp2Input };
-enum { outOutput };
+enum { tempInput };
+enum { temp2Output };
 const opgen::Stage kStage{
-    Prepare10,
-    /*inputs=*/{{tempTensor2}, {tempTensor7}},
-    /*outputs=*/{{outTensor, /*reads=*/{tempInput, temp2Input}}},
-    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
+    /*number=*/25,
+    Prepare0,
+    /*inputs=*/{{tempTensor}},
+    /*outputs=*/{{tempTensor4, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempTensor4, /*outputs=*/{temp2Output}}},
 };
 }  // namespace stage25
 
 namespace stage26 {
-enum { tempOutput, temp2Output, temp3Output };
+enum { srcInput };
+enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare11,
-    /*inputs=*/{},
-    /*outputs=*/{
-        {tempTensor4, /*reads=*/{}},
-        {tempTensor9, /*reads=*/{}},
-        {tempTensor10, /*reads=*/{}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor4, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor9, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor10, /*outputs=*/{temp3Output}},
-    },
+    /*number=*/26,
+    /*prepare=*/nullptr,
+    /*inputs=*/{{srcCrop}},
+    /*outputs=*/{{tempLookup3, /*reads=*/{srcInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/srcInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{tempOutput}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
 };
 }  // namespace stage26
 
 namespace stage27 {
-enum { tempInput };
-enum { temp2Output };
+enum { tempInput, temp2Input };
+enum { outOutput };
 const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor10}},
-    /*outputs=*/{{tempLookup4, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup4, /*outputs=*/{temp2Output}}},
-    /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    /*number=*/27,
+    Prepare6,
+    /*inputs=*/{{tempTensor4}, {tempTensor3}},
+    /*outputs=*/{{outTensor, /*reads=*/{tempInput, temp2Input}}},
+    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
 };
 }  // namespace stage27
 
 namespace stage28 {
-enum { tempInput };
-enum { temp2Output };
+enum { tempInput, temp2Input };
+enum { outOutput };
 const opgen::Stage kStage{
-    Prepare0,
-    /*inputs=*/{{tempTensor2}},
-    /*outputs=*/{{tempTensor5, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
-        /*isVerbatim=*/true}},
-    /*parts=*/{{/*domain=*/tempTensor5, /*outputs=*/{temp2Output}}},
+    /*number=*/28,
+    Prepare7,
+    /*inputs=*/{{tempTensor4}, {tempTensor3}},
+    /*outputs=*/{{outTensor, /*reads=*/{tempInput, temp2Input}}},
+    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
 };
 }  // namespace stage28
-
-namespace stage29 {
-enum { srcInput };
-enum { tempOutput };
-const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{srcCrop}},
-    /*outputs=*/{{tempLookup2, /*reads=*/{srcInput}}},
-    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{tempOutput}}},
-    /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
-};
-}  // namespace stage29
-
-namespace stage30 {
-enum { tempInput, temp2Input };
-enum { outOutput };
-const opgen::Stage kStage{
-    Prepare9,
-    /*inputs=*/{{tempTensor5}, {tempTensor9}},
-    /*outputs=*/{{outTensor, /*reads=*/{tempInput, temp2Input}}},
-    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
-};
-}  // namespace stage30
-
-namespace stage31 {
-enum { tempInput, temp2Input };
-enum { outOutput };
-const opgen::Stage kStage{
-    Prepare10,
-    /*inputs=*/{{tempTensor5}, {tempTensor9}},
-    /*outputs=*/{{outTensor, /*reads=*/{tempInput, temp2Input}}},
-    /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
-};
-}  // namespace stage31
 
 void Infer(opgen::Inference& call)
 {
@@ -505,10 +449,8 @@ void Infer(opgen::Inference& call)
         }
         call.Result(outTensor, xArg, 0);
         call.Lookup(outLookup, outTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor, indexArg, call.DtypeOf(xArg), 0);
         call.AddStage(stage0::kStage);
         call.AddStage(stage2::kStage);
-        call.AddStage(stage3::kStage);
         call.AddStage(stage1::kStage);
         return;
     }
@@ -521,21 +463,15 @@ void Infer(opgen::Inference& call)
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)),
             "a step on 'x' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
             "'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
-        call.Require(opgen::IsFloating(call.DtypeOf(srcArg)),
-            "a step on 'src' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
-            "'dtypes', or to 'arg_dtypes' as in {src: [float32, int32]}");
         call.Broadcast(broadcastShape, {xArg});
         call.AddResult(call.DtypeOf(xArg), {broadcastShape});
         if (!call.HasValues()) {
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor3, indexArg, call.DtypeOf(srcArg), 1);
-        call.AddStage(stage4::kStage);
-        call.AddStage(stage5::kStage);
-        call.AddStage(stage6::kStage);
+        call.Lookup(outLookup, outTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage0::kStage);
+        call.AddStage(stage3::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && call.TextIs(reduceArg, "prod") && !bool(call.SymOf(includeSelfArg))) {
@@ -547,27 +483,16 @@ void Infer(opgen::Inference& call)
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)),
             "a step on 'x' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
             "'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
-        call.Require(opgen::IsFloating(call.DtypeOf(srcArg)),
-            "a step on 'src' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
-            "'dtypes', or to 'arg_dtypes' as in {src: [float32, int32]}");
         call.Broadcast(broadcastShape, {xArg});
         call.AddResult(call.DtypeOf(xArg), {broadcastShape});
         if (!call.HasValues()) {
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor4, indexArg, call.DtypeOf(xArg), 1);
-        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup2, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor6, indexArg, call.DtypeOf(srcArg), 3);
-        call.AddStage(stage7::kStage);
-        call.AddStage(stage8::kStage);
-        call.AddStage(stage9::kStage);
-        call.AddStage(stage10::kStage);
-        call.AddStage(stage11::kStage);
-        call.AddStage(stage12::kStage);
+        call.Lookup(outLookup, outTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage0::kStage);
+        call.AddStage(stage4::kStage);
+        call.AddStage(stage3::kStage);
         return;
     }
     if ((!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && call.TextIs(reduceArg, "amax") &&
@@ -582,21 +507,15 @@ void Infer(opgen::Inference& call)
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)),
             "a step on 'x' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
             "'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
-        call.Require(opgen::IsFloating(call.DtypeOf(srcArg)),
-            "a step on 'src' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
-            "'dtypes', or to 'arg_dtypes' as in {src: [float32, int32]}");
         call.Broadcast(broadcastShape, {xArg});
         call.AddResult(call.DtypeOf(xArg), {broadcastShape});
         if (!call.HasValues()) {
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor3, indexArg, call.DtypeOf(srcArg), 1);
-        call.AddStage(stage4::kStage);
-        call.AddStage(stage13::kStage);
-        call.AddStage(stage6::kStage);
+        call.Lookup(outLookup, outTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage0::kStage);
+        call.AddStage(stage5::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && call.TextIs(reduceArg, "amax") &&
@@ -613,27 +532,23 @@ void Infer(opgen::Inference& call)
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)),
             "a step on 'x' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
             "'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
-        call.Require(opgen::IsFloating(call.DtypeOf(srcArg)),
-            "a step on 'src' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
-            "'dtypes', or to 'arg_dtypes' as in {src: [float32, int32]}");
         call.Broadcast(broadcastShape, {xArg});
         call.AddResult(call.DtypeOf(xArg), {broadcastShape});
         if (!call.HasValues()) {
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor4, indexArg, call.DtypeOf(xArg), 1);
-        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup2, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor6, indexArg, call.DtypeOf(srcArg), 3);
+        call.Temporary(tempTensor, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup, tempTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor2, indexArg, call.DtypeOf(xArg), 1);
+        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage6::kStage);
         call.AddStage(stage7::kStage);
-        call.AddStage(stage14::kStage);
+        call.AddStage(stage8::kStage);
         call.AddStage(stage9::kStage);
         call.AddStage(stage10::kStage);
-        call.AddStage(stage15::kStage);
-        call.AddStage(stage12::kStage);
+        call.AddStage(stage11::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && call.TextIs(reduceArg, "amax") &&
@@ -646,27 +561,23 @@ void Infer(opgen::Inference& call)
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)),
             "a step on 'x' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
             "'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
-        call.Require(opgen::IsFloating(call.DtypeOf(srcArg)),
-            "a step on 'src' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
-            "'dtypes', or to 'arg_dtypes' as in {src: [float32, int32]}");
         call.Broadcast(broadcastShape, {xArg});
         call.AddResult(call.DtypeOf(xArg), {broadcastShape});
         if (!call.HasValues()) {
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor4, indexArg, call.DtypeOf(xArg), 1);
-        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup2, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor6, indexArg, call.DtypeOf(srcArg), 3);
-        call.AddStage(stage7::kStage);
-        call.AddStage(stage16::kStage);
+        call.Temporary(tempTensor, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup, tempTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor2, indexArg, call.DtypeOf(xArg), 1);
+        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage6::kStage);
+        call.AddStage(stage12::kStage);
+        call.AddStage(stage8::kStage);
         call.AddStage(stage9::kStage);
         call.AddStage(stage10::kStage);
-        call.AddStage(stage15::kStage);
-        call.AddStage(stage12::kStage);
+        call.AddStage(stage11::kStage);
         return;
     }
     if ((!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && !call.TextIs(reduceArg, "amax") &&
@@ -683,21 +594,15 @@ void Infer(opgen::Inference& call)
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)),
             "a step on 'x' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
             "'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
-        call.Require(opgen::IsFloating(call.DtypeOf(srcArg)),
-            "a step on 'src' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
-            "'dtypes', or to 'arg_dtypes' as in {src: [float32, int32]}");
         call.Broadcast(broadcastShape, {xArg});
         call.AddResult(call.DtypeOf(xArg), {broadcastShape});
         if (!call.HasValues()) {
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor3, indexArg, call.DtypeOf(srcArg), 1);
-        call.AddStage(stage4::kStage);
-        call.AddStage(stage17::kStage);
-        call.AddStage(stage6::kStage);
+        call.Lookup(outLookup, outTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage0::kStage);
+        call.AddStage(stage13::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && !call.TextIs(reduceArg, "amax") &&
@@ -715,27 +620,23 @@ void Infer(opgen::Inference& call)
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)),
             "a step on 'x' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
             "'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
-        call.Require(opgen::IsFloating(call.DtypeOf(srcArg)),
-            "a step on 'src' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
-            "'dtypes', or to 'arg_dtypes' as in {src: [float32, int32]}");
         call.Broadcast(broadcastShape, {xArg});
         call.AddResult(call.DtypeOf(xArg), {broadcastShape});
         if (!call.HasValues()) {
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor4, indexArg, call.DtypeOf(xArg), 1);
-        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup2, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor6, indexArg, call.DtypeOf(srcArg), 3);
-        call.AddStage(stage7::kStage);
-        call.AddStage(stage18::kStage);
+        call.Temporary(tempTensor, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup, tempTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor2, indexArg, call.DtypeOf(xArg), 1);
+        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage6::kStage);
+        call.AddStage(stage14::kStage);
+        call.AddStage(stage8::kStage);
         call.AddStage(stage9::kStage);
-        call.AddStage(stage10::kStage);
-        call.AddStage(stage19::kStage);
-        call.AddStage(stage12::kStage);
+        call.AddStage(stage15::kStage);
+        call.AddStage(stage11::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && !call.TextIs(reduceArg, "amax") &&
@@ -749,27 +650,23 @@ void Infer(opgen::Inference& call)
         call.Require(opgen::IsFloating(call.DtypeOf(xArg)),
             "a step on 'x' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
             "'dtypes', or to 'arg_dtypes' as in {x: [float32, int32]}");
-        call.Require(opgen::IsFloating(call.DtypeOf(srcArg)),
-            "a step on 'src' would be in integers, and the spec lists only floats. Pass a float, or add the dtype to "
-            "'dtypes', or to 'arg_dtypes' as in {src: [float32, int32]}");
         call.Broadcast(broadcastShape, {xArg});
         call.AddResult(call.DtypeOf(xArg), {broadcastShape});
         if (!call.HasValues()) {
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor4, indexArg, call.DtypeOf(xArg), 1);
-        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup2, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor6, indexArg, call.DtypeOf(srcArg), 3);
-        call.AddStage(stage7::kStage);
-        call.AddStage(stage20::kStage);
+        call.Temporary(tempTensor, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup, tempTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor2, indexArg, call.DtypeOf(xArg), 1);
+        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage6::kStage);
+        call.AddStage(stage16::kStage);
+        call.AddStage(stage8::kStage);
         call.AddStage(stage9::kStage);
-        call.AddStage(stage10::kStage);
-        call.AddStage(stage19::kStage);
-        call.AddStage(stage12::kStage);
+        call.AddStage(stage15::kStage);
+        call.AddStage(stage11::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && !call.TextIs(reduceArg, "amax") &&
@@ -792,16 +689,15 @@ void Infer(opgen::Inference& call)
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor7, xArg, call.DtypeOf(xArg), 1);
-        call.Lookup(tempLookup3, tempTensor7, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor8, indexArg, call.DtypeOf(xArg), 2);
-        call.AddStage(stage7::kStage);
-        call.AddStage(stage21::kStage);
-        call.AddStage(stage22::kStage);
-        call.AddStage(stage23::kStage);
-        call.AddStage(stage24::kStage);
+        call.Temporary(tempTensor, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup, tempTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage6::kStage);
+        call.AddStage(stage17::kStage);
+        call.AddStage(stage18::kStage);
+        call.AddStage(stage19::kStage);
+        call.AddStage(stage20::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && !call.TextIs(reduceArg, "amax") &&
@@ -823,16 +719,15 @@ void Infer(opgen::Inference& call)
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor7, xArg, call.DtypeOf(xArg), 1);
-        call.Lookup(tempLookup3, tempTensor7, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor8, indexArg, call.DtypeOf(xArg), 2);
-        call.AddStage(stage7::kStage);
+        call.Temporary(tempTensor, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup, tempTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage6::kStage);
+        call.AddStage(stage17::kStage);
+        call.AddStage(stage18::kStage);
+        call.AddStage(stage19::kStage);
         call.AddStage(stage21::kStage);
-        call.AddStage(stage22::kStage);
-        call.AddStage(stage23::kStage);
-        call.AddStage(stage25::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && !call.TextIs(reduceArg, "amax") &&
@@ -855,21 +750,19 @@ void Infer(opgen::Inference& call)
             return;
         }
         call.Result(outTensor, xArg, 0);
-        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor4, indexArg, call.DtypeOf(xArg), 1);
-        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup2, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor9, xArg, call.DtypeOf(xArg), 3);
-        call.Lookup(tempLookup4, tempTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor10, indexArg, call.DtypeOf(xArg), 4);
-        call.AddStage(stage7::kStage);
+        call.Temporary(tempTensor, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup, tempTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage6::kStage);
+        call.AddStage(stage22::kStage);
+        call.AddStage(stage23::kStage);
+        call.AddStage(stage24::kStage);
+        call.AddStage(stage25::kStage);
         call.AddStage(stage26::kStage);
-        call.AddStage(stage9::kStage);
         call.AddStage(stage27::kStage);
-        call.AddStage(stage28::kStage);
-        call.AddStage(stage29::kStage);
-        call.AddStage(stage30::kStage);
         return;
     }
     call.Require(call.DtypeOf(xArg) != opgen::Dtype::kBool, "a mean takes no bools");
@@ -887,21 +780,19 @@ void Infer(opgen::Inference& call)
         return;
     }
     call.Result(outTensor, xArg, 0);
-    call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
-    call.Lookup(tempLookup, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-    call.Temporary(tempTensor4, indexArg, call.DtypeOf(xArg), 1);
-    call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 2);
-    call.Lookup(tempLookup2, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-    call.Temporary(tempTensor9, xArg, call.DtypeOf(xArg), 3);
-    call.Lookup(tempLookup4, tempTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-    call.Temporary(tempTensor10, indexArg, call.DtypeOf(xArg), 4);
-    call.AddStage(stage7::kStage);
+    call.Temporary(tempTensor, xArg, call.DtypeOf(xArg), 0);
+    call.Lookup(tempLookup, tempTensor, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+    call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 1);
+    call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+    call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 2);
+    call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+    call.AddStage(stage6::kStage);
+    call.AddStage(stage22::kStage);
+    call.AddStage(stage23::kStage);
+    call.AddStage(stage24::kStage);
+    call.AddStage(stage25::kStage);
     call.AddStage(stage26::kStage);
-    call.AddStage(stage9::kStage);
-    call.AddStage(stage27::kStage);
     call.AddStage(stage28::kStage);
-    call.AddStage(stage29::kStage);
-    call.AddStage(stage31::kStage);
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg, indexArg, srcArg}};
@@ -975,28 +866,26 @@ namespace {
 enum { xArg, dimArg, indexArg, srcArg, reduceArg, includeSelfArg, gradArg };
 
 // The shapes, views and lists that Infer derives.
-enum { srcCrop = opgen::Derived(0), xLookup, indexExpand, tempTensor, tempTensor3 = opgen::Derived(6), tempLookup2,
-    tempTensor4, tempTensor6 = opgen::Derived(10), tempLookup3, tempTensor7, tempTensor8, tempLookup4, tempTensor9,
-    tempTensor10, tempLookup5, gradTensor = opgen::Derived(19), gradTensor2, gradLookup, tempTensor12, tempLookup6,
-    tempTensor13, tempTensor14, tempTensor15, tempLookup7, gradTensor3, gradLookup2, tempTensor16, tempLookup8,
-    tempTensor17, tempTensor18, tempLookup9, tempTensor19, tempTensor20, tempLookup10, tempTensor21, gradTensor4,
-    gradLookup3, gradTensor5, gradTensor6, gradLookup4, gradTensor7, gradTensor8, gradLookup5, gradTensor9,
-    gradLookup6, gradTensor10, gradTensor11, tempTensor22, tempTensor23, tempLookup11, tempTensor24, tempLookup12,
-    tempTensor25, tempTensor26, tempLookup13, tempTensor27, gradTensor12, gradLookup7, gradTensor13, gradTensor14,
-    gradLookup8, gradTensor15, gradLookup9, gradTensor16, gradTensor17, gradTensor18, gradLookup10, gradTensor19,
-    tempTensor28, tempLookup14, tempTensor29, tempTensor30, tempLookup15, tempTensor31, gradTensor20, gradLookup11,
-    gradTensor21, gradLookup12, gradTensor22, gradTensor23, tempTensor32, broadcastShape, broadcastShape2,
-    broadcastShape3 };
+enum { srcCrop = opgen::Derived(0), xLookup, indexExpand, tempTensor, tempTensor2 = opgen::Derived(5), tempLookup2,
+    tempTensor4 = opgen::Derived(8), tempLookup3, tempTensor5, tempLookup4, gradTensor, gradTensor2, gradLookup,
+    tempTensor6, tempLookup5, gradTensor3, gradLookup2, tempTensor7, tempTensor8, tempLookup6, tempTensor9,
+    tempLookup7, tempTensor10, tempTensor11, tempLookup8, tempTensor12, tempTensor13, tempLookup9, tempTensor14,
+    gradTensor4, gradLookup3, gradTensor5, gradTensor6, gradLookup4, gradTensor7, gradTensor8, gradLookup5,
+    gradTensor9, gradLookup6, gradTensor10, gradTensor11, tempTensor15, tempTensor16, tempLookup10, tempTensor17,
+    tempTensor18, tempTensor19, tempLookup11, tempTensor20, gradTensor12, gradLookup7, gradTensor13, gradTensor14,
+    gradLookup8, gradTensor15, gradTensor16, gradTensor17, tempTensor21, tempLookup12, tempTensor22, gradTensor18,
+    gradLookup9, gradTensor19, tempTensor23, broadcastShape, broadcastShape2, broadcastShape3 };
 
 namespace stage0 {
 enum { gradInput };
 enum { xGradOutput, tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{
         {xArg, /*reads=*/{gradInput}, /*accumulates=*/true},
-        {tempTensor3, /*reads=*/{gradInput}, /*accumulates=*/true},
+        {tempTensor2, /*reads=*/{gradInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput, tempGradOutput}, /*reduced=*/opgen::kNone,
         /*seed=*/gradInput}},
@@ -1007,6 +896,7 @@ namespace stage1 {
 enum { gradInput };
 enum { srcGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradLookup}},
     /*outputs=*/{{srcCrop, /*reads=*/{gradInput}, /*accumulates=*/true}},
@@ -1017,31 +907,27 @@ const opgen::Stage kStage{
 }  // namespace stage1
 
 namespace stage2 {
-enum { tempOutput, temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{},
-    /*outputs=*/{
-        {tempTensor12, /*reads=*/{}},
-        {tempTensor13, /*reads=*/{}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor12, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor13, /*outputs=*/{temp2Output}},
-    },
+    /*outputs=*/{{tempTensor6, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+        /*isVerbatim=*/false, /*isZeros=*/true}},
+    /*parts=*/{{/*domain=*/tempTensor6, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage2
 
 namespace stage3 {
-enum { tempInput };
-enum { temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor13}},
-    /*outputs=*/{{tempLookup6, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup6, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{},
+    /*outputs=*/{{tempLookup5, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup5, /*outputs=*/{tempOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kSet>,
+    opgen::LaunchScatter<opgen::StoreMode::kSet, 1>,
 };
 }  // namespace stage3
 
@@ -1049,10 +935,11 @@ namespace stage4 {
 enum { gradInput, tempInput };
 enum { tempGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare3,
-    /*inputs=*/{{gradTensor}, {tempTensor12}},
+    /*inputs=*/{{gradTensor}, {tempTensor6}},
     /*outputs=*/{
-        {tempTensor15, /*reads=*/{gradInput}, /*accumulates=*/true},
+        {tempTensor4, /*reads=*/{gradInput}, /*accumulates=*/true},
         {xArg, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempGradOutput, xGradOutput}, /*reduced=*/opgen::kNone,
@@ -1064,10 +951,11 @@ namespace stage5 {
 enum { gradInput };
 enum { srcGradOutput };
 const opgen::Stage kStage{
+    /*number=*/5,
     Prepare1,
     /*inputs=*/{{gradLookup2}},
     /*outputs=*/{{srcCrop, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1077,23 +965,25 @@ namespace stage6 {
 enum { xInput, srcInput };
 enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output };
 const opgen::Stage kStage{
+    /*number=*/6,
     Prepare4,
     /*inputs=*/{{xArg}, {srcCrop}},
     /*outputs=*/{
-        {tempTensor3, /*reads=*/{xInput}},
-        {tempTensor4, /*reads=*/{srcInput}},
-        {tempTensor16, /*reads=*/{xInput}},
-        {tempTensor10, /*reads=*/{}},
-        {tempTensor17, /*reads=*/{srcInput}},
-        {tempTensor18, /*reads=*/{xInput}},
+        {tempTensor2, /*reads=*/{xInput}},
+        {tempTensor7, /*reads=*/{srcInput}},
+        {tempTensor8, /*reads=*/{xInput}},
+        {tempTensor9, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor10, /*reads=*/{srcInput}},
+        {tempTensor11, /*reads=*/{xInput}},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor3, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor4, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor16, /*outputs=*/{temp3Output}},
-        {/*domain=*/tempTensor10, /*outputs=*/{temp4Output}},
-        {/*domain=*/tempTensor17, /*outputs=*/{temp5Output}},
-        {/*domain=*/tempTensor18, /*outputs=*/{temp6Output}},
+        {/*domain=*/tempTensor2, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor7, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor8, /*outputs=*/{temp3Output}},
+        {/*domain=*/tempTensor9, /*outputs=*/{temp4Output}},
+        {/*domain=*/tempTensor10, /*outputs=*/{temp5Output}},
+        {/*domain=*/tempTensor11, /*outputs=*/{temp6Output}},
     },
 };
 }  // namespace stage6
@@ -1102,9 +992,11 @@ namespace stage7 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/7,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor4}},
-    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}}},
+    /*inputs=*/{{tempTensor7}},
+    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kMul>,
@@ -1115,10 +1007,12 @@ namespace stage8 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/8,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor4}},
-    /*outputs=*/{{tempLookup8, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup8, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor7}},
+    /*outputs=*/{{tempLookup6, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup6, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kMul>,
 };
@@ -1128,10 +1022,12 @@ namespace stage9 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/9,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor17}},
-    /*outputs=*/{{tempLookup5, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup5, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor10}},
+    /*outputs=*/{{tempLookup7, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
 };
@@ -1141,10 +1037,11 @@ namespace stage10 {
 enum { srcInput, tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/10,
     Prepare5,
-    /*inputs=*/{{srcCrop}, {tempLookup5}},
-    /*outputs=*/{{tempTensor19, /*reads=*/{srcInput, tempInput}}},
-    /*parts=*/{{/*domain=*/tempTensor19, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{srcCrop}, {tempLookup7}},
+    /*outputs=*/{{tempTensor12, /*reads=*/{srcInput, tempInput}}},
+    /*parts=*/{{/*domain=*/tempTensor12, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1154,10 +1051,12 @@ namespace stage11 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/11,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor19}},
-    /*outputs=*/{{tempLookup9, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup9, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor12}},
+    /*outputs=*/{{tempLookup8, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup8, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kMul>,
 };
@@ -1167,10 +1066,11 @@ namespace stage12 {
 enum { gradInput, tempInput, xInput };
 enum { tempGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/12,
     Prepare6,
-    /*inputs=*/{{gradTensor}, {tempTensor16}, {xArg}},
+    /*inputs=*/{{gradTensor}, {tempTensor8}, {xArg}},
     /*outputs=*/{
-        {tempTensor20, /*reads=*/{gradInput}, /*accumulates=*/true},
+        {tempTensor13, /*reads=*/{gradInput}, /*accumulates=*/true},
         {xArg, /*reads=*/{gradInput, tempInput, xInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempGradOutput, xGradOutput}, /*reduced=*/opgen::kNone,
@@ -1182,10 +1082,11 @@ namespace stage13 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/13,
     Prepare1,
     /*inputs=*/{{gradLookup3}},
-    /*outputs=*/{{tempTensor21, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup10, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*outputs=*/{{tempTensor14, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup9, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1195,10 +1096,11 @@ namespace stage14 {
 enum { gradInput, srcInput, tempInput, temp2Input, temp3Input };
 enum { srcGradOutput };
 const opgen::Stage kStage{
+    /*number=*/14,
     Prepare7,
-    /*inputs=*/{{gradTensor5}, {srcCrop}, {tempLookup5}, {tempLookup9}, {tempLookup2}},
+    /*inputs=*/{{gradTensor5}, {srcCrop}, {tempLookup7}, {tempLookup8}, {tempLookup2}},
     /*outputs=*/{{srcCrop, /*reads=*/{gradInput, srcInput, tempInput, temp2Input, temp3Input}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempTensor21, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*parts=*/{{/*domain=*/tempTensor14, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1208,10 +1110,11 @@ namespace stage15 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/15,
     Prepare1,
     /*inputs=*/{{gradLookup4}},
-    /*outputs=*/{{tempTensor19, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup9, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*outputs=*/{{tempTensor12, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup8, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1221,10 +1124,11 @@ namespace stage16 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/16,
     Prepare1,
     /*inputs=*/{{gradLookup5}},
-    /*outputs=*/{{tempTensor17, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup5, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*outputs=*/{{tempTensor10, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1234,10 +1138,11 @@ namespace stage17 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/17,
     Prepare1,
     /*inputs=*/{{gradLookup6}},
-    /*outputs=*/{{tempTensor4, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup8, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*outputs=*/{{tempTensor7, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup6, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1247,9 +1152,10 @@ namespace stage18 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/18,
     Prepare1,
     /*inputs=*/{{gradLookup}},
-    /*outputs=*/{{tempTensor4, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*outputs=*/{{tempTensor7, /*reads=*/{gradInput}, /*accumulates=*/true}},
     /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
@@ -1258,41 +1164,41 @@ const opgen::Stage kStage{
 
 namespace stage19 {
 enum { srcInput };
-enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output, temp7Output };
+enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output };
 const opgen::Stage kStage{
+    /*number=*/19,
     Prepare8,
     /*inputs=*/{{srcCrop}},
     /*outputs=*/{
-        {tempTensor12, /*reads=*/{}},
-        {tempTensor13, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{}},
-        {tempTensor14, /*reads=*/{}},
-        {tempTensor22, /*reads=*/{srcInput}},
-        {tempTensor20, /*reads=*/{}},
-        {tempTensor21, /*reads=*/{srcInput}},
+        {tempTensor6, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor5, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor15, /*reads=*/{srcInput}},
+        {tempTensor11, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor17, /*reads=*/{srcInput}},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor12, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor13, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp3Output}},
-        {/*domain=*/tempTensor14, /*outputs=*/{temp4Output}},
-        {/*domain=*/tempTensor22, /*outputs=*/{temp5Output}},
-        {/*domain=*/tempTensor20, /*outputs=*/{temp6Output}},
-        {/*domain=*/tempTensor21, /*outputs=*/{temp7Output}},
+        {/*domain=*/tempTensor6, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor5, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor15, /*outputs=*/{temp3Output}},
+        {/*domain=*/tempTensor11, /*outputs=*/{temp4Output}},
+        {/*domain=*/tempTensor17, /*outputs=*/{temp5Output}},
     },
 };
 }  // namespace stage19
 
 namespace stage20 {
-enum { tempInput };
-enum { temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/20,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor14}},
-    /*outputs=*/{{tempLookup3, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{},
+    /*outputs=*/{{tempLookup4, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup4, /*outputs=*/{tempOutput}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kSet>,
+    opgen::LaunchScatter<opgen::StoreMode::kSet, 1>,
 };
 }  // namespace stage20
 
@@ -1300,10 +1206,12 @@ namespace stage21 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/21,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor21}},
-    /*outputs=*/{{tempLookup10, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup10, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor17}},
+    /*outputs=*/{{tempLookup8, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup8, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
 };
@@ -1313,19 +1221,20 @@ namespace stage22 {
 enum { tempInput, temp2Input, xInput, srcInput, temp3Input };
 enum { temp4Output, temp5Output, temp6Output, temp7Output };
 const opgen::Stage kStage{
+    /*number=*/22,
     Prepare9,
-    /*inputs=*/{{tempTensor12}, {tempTensor6}, {xArg}, {srcCrop}, {tempLookup10}},
+    /*inputs=*/{{tempTensor6}, {tempTensor5}, {xArg}, {srcCrop}, {tempLookup8}},
     /*outputs=*/{
-        {tempTensor15, /*reads=*/{tempInput, temp2Input, xInput}},
-        {tempTensor23, /*reads=*/{tempInput, temp2Input, xInput}},
-        {tempTensor24, /*reads=*/{tempInput, temp2Input, xInput}},
-        {tempTensor25, /*reads=*/{srcInput, temp3Input}},
+        {tempTensor4, /*reads=*/{tempInput, temp2Input, xInput}},
+        {tempTensor16, /*reads=*/{tempInput, temp2Input, xInput}},
+        {tempTensor13, /*reads=*/{tempInput, temp2Input, xInput}},
+        {tempTensor18, /*reads=*/{srcInput, temp3Input}},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor15, /*outputs=*/{temp4Output}},
-        {/*domain=*/tempTensor23, /*outputs=*/{temp5Output}},
-        {/*domain=*/tempTensor24, /*outputs=*/{temp6Output}},
-        {/*domain=*/tempTensor25, /*outputs=*/{temp7Output}},
+        {/*domain=*/tempTensor4, /*outputs=*/{temp4Output}},
+        {/*domain=*/tempTensor16, /*outputs=*/{temp5Output}},
+        {/*domain=*/tempTensor13, /*outputs=*/{temp6Output}},
+        {/*domain=*/tempTensor18, /*outputs=*/{temp7Output}},
     },
     /*scans=*/false,
     opgen::LaunchWithGathers,
@@ -1336,10 +1245,12 @@ namespace stage23 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/23,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor22}},
-    /*outputs=*/{{tempLookup7, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor15}},
+    /*outputs=*/{{tempLookup3, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kMul>,
 };
@@ -1349,10 +1260,12 @@ namespace stage24 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/24,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor22}},
-    /*outputs=*/{{tempLookup11, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup11, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor15}},
+    /*outputs=*/{{tempLookup10, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false,
+        /*copyOf=*/tempInput, /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup10, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kMul>,
 };
@@ -1362,10 +1275,12 @@ namespace stage25 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/25,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor25}},
-    /*outputs=*/{{tempLookup12, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup12, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor18}},
+    /*outputs=*/{{tempLookup9, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup9, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kMul>,
 };
@@ -1375,10 +1290,11 @@ namespace stage26 {
 enum { gradInput, tempInput, temp2Input, temp3Input, xInput };
 enum { tempGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/26,
     Prepare10,
-    /*inputs=*/{{gradTensor}, {tempTensor12}, {tempTensor23}, {tempTensor6}, {xArg}},
+    /*inputs=*/{{gradTensor}, {tempTensor6}, {tempTensor16}, {tempTensor5}, {xArg}},
     /*outputs=*/{
-        {tempTensor26, /*reads=*/{gradInput}, /*accumulates=*/true},
+        {tempTensor19, /*reads=*/{gradInput}, /*accumulates=*/true},
         {xArg, /*reads=*/{gradInput, tempInput, temp2Input, temp3Input, xInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempGradOutput, xGradOutput}, /*reduced=*/opgen::kNone,
@@ -1390,10 +1306,11 @@ namespace stage27 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/27,
     Prepare1,
     /*inputs=*/{{gradLookup7}},
-    /*outputs=*/{{tempTensor27, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup13, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*outputs=*/{{tempTensor20, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup11, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1403,10 +1320,11 @@ namespace stage28 {
 enum { gradInput, srcInput, tempInput, temp2Input, temp3Input };
 enum { srcGradOutput };
 const opgen::Stage kStage{
+    /*number=*/28,
     Prepare7,
-    /*inputs=*/{{gradTensor13}, {srcCrop}, {tempLookup10}, {tempLookup12}, {tempLookup7}},
+    /*inputs=*/{{gradTensor13}, {srcCrop}, {tempLookup8}, {tempLookup9}, {tempLookup3}},
     /*outputs=*/{{srcCrop, /*reads=*/{gradInput, srcInput, tempInput, temp2Input, temp3Input}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempTensor27, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*parts=*/{{/*domain=*/tempTensor20, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1416,10 +1334,11 @@ namespace stage29 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/29,
     Prepare1,
-    /*inputs=*/{{gradLookup8}},
-    /*outputs=*/{{tempTensor25, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup12, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*inputs=*/{{gradLookup3}},
+    /*outputs=*/{{tempTensor18, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup9, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1429,10 +1348,11 @@ namespace stage30 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/30,
     Prepare1,
-    /*inputs=*/{{gradLookup9}},
-    /*outputs=*/{{tempTensor22, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup11, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*inputs=*/{{gradLookup8}},
+    /*outputs=*/{{tempTensor15, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup10, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
@@ -1442,78 +1362,86 @@ namespace stage31 {
 enum { gradInput };
 enum { tempGradOutput };
 const opgen::Stage kStage{
+    /*number=*/31,
     Prepare1,
     /*inputs=*/{{gradLookup2}},
-    /*outputs=*/{{tempTensor22, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*outputs=*/{{tempTensor15, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
 }  // namespace stage31
 
 namespace stage32 {
-enum { xInput, srcInput };
-enum { tempOutput, temp2Output, temp3Output, temp4Output };
+enum { gradInput };
+enum { tempGradOutput };
 const opgen::Stage kStage{
-    Prepare11,
-    /*inputs=*/{{xArg}, {srcCrop}},
-    /*outputs=*/{
-        {tempTensor3, /*reads=*/{xInput}},
-        {tempTensor4, /*reads=*/{srcInput}},
-        {tempTensor6, /*reads=*/{}},
-        {tempTensor15, /*reads=*/{}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor3, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor4, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp3Output}},
-        {/*domain=*/tempTensor15, /*outputs=*/{temp4Output}},
-    },
+    /*number=*/32,
+    Prepare1,
+    /*inputs=*/{{gradLookup4}},
+    /*outputs=*/{{tempTensor17, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup8, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*scans=*/false,
+    opgen::LaunchWithGathers,
 };
 }  // namespace stage32
 
 namespace stage33 {
-enum { tempInput };
-enum { temp2Output };
+enum { xInput, srcInput };
+enum { tempOutput, temp2Output, temp3Output, temp4Output };
 const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor4}},
-    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{temp2Output}}},
-    /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kMax>,
+    /*number=*/33,
+    Prepare11,
+    /*inputs=*/{{xArg}, {srcCrop}},
+    /*outputs=*/{
+        {tempTensor2, /*reads=*/{xInput}},
+        {tempTensor7, /*reads=*/{srcInput}},
+        {tempTensor4, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor21, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+    },
+    /*parts=*/{
+        {/*domain=*/tempTensor2, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor7, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor4, /*outputs=*/{temp3Output}},
+        {/*domain=*/tempTensor21, /*outputs=*/{temp4Output}},
+    },
 };
 }  // namespace stage33
 
 namespace stage34 {
-enum { srcInput, tempInput };
-enum { temp2Output, temp3Output };
+enum { tempInput };
+enum { temp2Output };
 const opgen::Stage kStage{
-    Prepare12,
-    /*inputs=*/{{srcCrop}, {tempLookup2}},
-    /*outputs=*/{
-        {tempTensor7, /*reads=*/{srcInput, tempInput}},
-        {tempTensor22, /*reads=*/{srcInput, tempInput}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor7, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor22, /*outputs=*/{temp3Output}},
-    },
+    /*number=*/34,
+    /*prepare=*/nullptr,
+    /*inputs=*/{{tempTensor7}},
+    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
-    opgen::LaunchWithGathers,
+    opgen::LaunchScatter<opgen::StoreMode::kMax>,
 };
 }  // namespace stage34
 
 namespace stage35 {
-enum { tempInput };
-enum { temp2Output };
+enum { srcInput, tempInput };
+enum { temp2Output, temp3Output };
 const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor7}},
-    /*outputs=*/{{tempLookup3, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{temp2Output}}},
+    /*number=*/35,
+    Prepare12,
+    /*inputs=*/{{srcCrop}, {tempLookup2}},
+    /*outputs=*/{
+        {tempTensor15, /*reads=*/{srcInput, tempInput}},
+        {tempTensor22, /*reads=*/{srcInput, tempInput}},
+    },
+    /*parts=*/{
+        {/*domain=*/tempTensor15, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor22, /*outputs=*/{temp3Output}},
+    },
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    opgen::LaunchWithGathers,
 };
 }  // namespace stage35
 
@@ -1521,95 +1449,107 @@ namespace stage36 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/36,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor22}},
-    /*outputs=*/{{tempLookup7, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor15}},
+    /*outputs=*/{{tempLookup3, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kAdd>,
 };
 }  // namespace stage36
 
 namespace stage37 {
+enum { tempInput };
+enum { temp2Output };
+const opgen::Stage kStage{
+    /*number=*/37,
+    /*prepare=*/nullptr,
+    /*inputs=*/{{tempTensor22}},
+    /*outputs=*/{{tempLookup12, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false,
+        /*copyOf=*/tempInput, /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup12, /*outputs=*/{temp2Output}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+};
+}  // namespace stage37
+
+namespace stage38 {
 enum { gradInput, xInput, tempInput, temp2Input, temp3Input };
 enum { tempGradOutput, tempGrad2Output, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/38,
     Prepare13,
-    /*inputs=*/{{gradTensor}, {xArg}, {tempTensor3}, {tempTensor6}, {tempTensor15}},
+    /*inputs=*/{{gradTensor}, {xArg}, {tempTensor2}, {tempTensor4}, {tempTensor21}},
     /*outputs=*/{
-        {tempTensor15, /*reads=*/{gradInput, xInput, tempInput, temp2Input, temp3Input}, /*accumulates=*/true},
-        {tempTensor6, /*reads=*/{gradInput, xInput, tempInput, temp3Input}, /*accumulates=*/true},
+        {tempTensor21, /*reads=*/{gradInput, xInput, tempInput, temp2Input, temp3Input}, /*accumulates=*/true},
+        {tempTensor4, /*reads=*/{gradInput, xInput, tempInput, temp3Input}, /*accumulates=*/true},
         {xArg, /*reads=*/{gradInput, xInput, tempInput, temp3Input}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempGradOutput, tempGrad2Output, xGradOutput},
         /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
-}  // namespace stage37
-
-namespace stage38 {
-enum { gradInput };
-enum { tempGradOutput };
-const opgen::Stage kStage{
-    Prepare1,
-    /*inputs=*/{{gradLookup10}},
-    /*outputs=*/{{tempTensor7, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup3, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
-    /*scans=*/false,
-    opgen::LaunchWithGathers,
-};
 }  // namespace stage38
 
 namespace stage39 {
-enum { gradInput, grad2Input, srcInput, tempInput };
-enum { srcGradOutput };
+enum { gradInput };
+enum { tempGradOutput };
 const opgen::Stage kStage{
-    Prepare14,
-    /*inputs=*/{{gradTensor19}, {gradTensor17}, {srcCrop}, {tempLookup2}},
-    /*outputs=*/{{srcCrop, /*reads=*/{gradInput, srcInput, tempInput}, /*accumulates=*/true}},
-    /*parts=*/{
-        {/*domain=*/tempTensor7, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput},
-        {/*domain=*/tempTensor22, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/grad2Input},
-    },
+    /*number=*/39,
+    Prepare1,
+    /*inputs=*/{{gradLookup9}},
+    /*outputs=*/{{tempTensor22, /*reads=*/{gradInput}, /*accumulates=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup12, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
 }  // namespace stage39
 
 namespace stage40 {
-enum { srcInput };
-enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output, temp7Output };
+enum { gradInput, grad2Input, srcInput, tempInput };
+enum { srcGradOutput };
 const opgen::Stage kStage{
-    Prepare15,
-    /*inputs=*/{{srcCrop}},
-    /*outputs=*/{
-        {tempTensor12, /*reads=*/{}},
-        {tempTensor13, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{}},
-        {tempTensor14, /*reads=*/{}},
-        {tempTensor22, /*reads=*/{srcInput}},
-        {tempTensor28, /*reads=*/{}},
-        {tempTensor30, /*reads=*/{}},
-    },
+    /*number=*/40,
+    Prepare14,
+    /*inputs=*/{{gradTensor16}, {gradTensor19}, {srcCrop}, {tempLookup2}},
+    /*outputs=*/{{srcCrop, /*reads=*/{gradInput, srcInput, tempInput}, /*accumulates=*/true}},
     /*parts=*/{
-        {/*domain=*/tempTensor12, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor13, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp3Output}},
-        {/*domain=*/tempTensor14, /*outputs=*/{temp4Output}},
-        {/*domain=*/tempTensor22, /*outputs=*/{temp5Output}},
-        {/*domain=*/tempTensor28, /*outputs=*/{temp6Output}},
-        {/*domain=*/tempTensor30, /*outputs=*/{temp7Output}},
+        {/*domain=*/tempTensor15, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput},
+        {/*domain=*/tempTensor22, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/grad2Input},
     },
+    /*scans=*/false,
+    opgen::LaunchWithGathers,
 };
 }  // namespace stage40
 
 namespace stage41 {
-enum { tempInput, temp2Input, xInput };
-enum { temp3Output };
+enum { srcInput };
+enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output };
 const opgen::Stage kStage{
-    Prepare16,
-    /*inputs=*/{{tempTensor12}, {tempTensor6}, {xArg}},
-    /*outputs=*/{{tempTensor15, /*reads=*/{tempInput, temp2Input, xInput}}},
-    /*parts=*/{{/*domain=*/tempTensor15, /*outputs=*/{temp3Output}}},
+    /*number=*/41,
+    Prepare15,
+    /*inputs=*/{{srcCrop}},
+    /*outputs=*/{
+        {tempTensor6, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor5, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor23, /*reads=*/{}},
+        {tempTensor10, /*reads=*/{srcInput}},
+        {tempTensor11, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor13, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+    },
+    /*parts=*/{
+        {/*domain=*/tempTensor6, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor5, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor23, /*outputs=*/{temp3Output}},
+        {/*domain=*/tempTensor10, /*outputs=*/{temp4Output}},
+        {/*domain=*/tempTensor11, /*outputs=*/{temp5Output}},
+        {/*domain=*/tempTensor13, /*outputs=*/{temp6Output}},
+    },
 };
 }  // namespace stage41
 
@@ -1617,31 +1557,26 @@ namespace stage42 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/42,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor22}},
-    /*outputs=*/{{tempLookup7, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor23}},
+    /*outputs=*/{{tempLookup4, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup4, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kMax>,
+    opgen::LaunchScatter<opgen::StoreMode::kSet>,
 };
 }  // namespace stage42
 
 namespace stage43 {
-enum { srcInput, tempInput };
-enum { temp2Output, temp3Output };
+enum { tempInput, temp2Input, xInput };
+enum { temp3Output };
 const opgen::Stage kStage{
-    Prepare12,
-    /*inputs=*/{{srcCrop}, {tempLookup7}},
-    /*outputs=*/{
-        {tempTensor29, /*reads=*/{srcInput, tempInput}},
-        {tempTensor31, /*reads=*/{srcInput, tempInput}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor29, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor31, /*outputs=*/{temp3Output}},
-    },
-    /*scans=*/false,
-    opgen::LaunchWithGathers,
+    /*number=*/43,
+    Prepare16,
+    /*inputs=*/{{tempTensor6}, {tempTensor5}, {xArg}},
+    /*outputs=*/{{tempTensor9, /*reads=*/{tempInput, temp2Input, xInput}}},
+    /*parts=*/{{/*domain=*/tempTensor9, /*outputs=*/{temp3Output}}},
 };
 }  // namespace stage43
 
@@ -1649,232 +1584,258 @@ namespace stage44 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/44,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor29}},
-    /*outputs=*/{{tempLookup14, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup14, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{tempTensor10}},
+    /*outputs=*/{{tempLookup7, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    opgen::LaunchScatter<opgen::StoreMode::kMax>,
 };
 }  // namespace stage44
 
 namespace stage45 {
-enum { tempInput };
-enum { temp2Output };
+enum { srcInput, tempInput };
+enum { temp2Output, temp3Output };
 const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor31}},
-    /*outputs=*/{{tempLookup15, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup15, /*outputs=*/{temp2Output}}},
+    /*number=*/45,
+    Prepare12,
+    /*inputs=*/{{srcCrop}, {tempLookup7}},
+    /*outputs=*/{
+        {tempTensor17, /*reads=*/{srcInput, tempInput}},
+        {tempTensor14, /*reads=*/{srcInput, tempInput}},
+    },
+    /*parts=*/{
+        {/*domain=*/tempTensor17, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor14, /*outputs=*/{temp3Output}},
+    },
     /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    opgen::LaunchWithGathers,
 };
 }  // namespace stage45
 
 namespace stage46 {
+enum { tempInput };
+enum { temp2Output };
+const opgen::Stage kStage{
+    /*number=*/46,
+    /*prepare=*/nullptr,
+    /*inputs=*/{{tempTensor14}},
+    /*outputs=*/{{tempLookup9, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
+    /*parts=*/{{/*domain=*/tempLookup9, /*outputs=*/{temp2Output}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+};
+}  // namespace stage46
+
+namespace stage47 {
 enum { gradInput, tempInput, temp2Input, xInput, temp3Input, temp4Input, temp5Input };
 enum { tempGradOutput, tempGrad2Output, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/47,
     Prepare17,
-    /*inputs=*/{{gradTensor}, {tempTensor12}, {tempTensor6}, {xArg}, {tempTensor15}, {tempTensor28}, {tempTensor30}},
+    /*inputs=*/{{gradTensor}, {tempTensor6}, {tempTensor5}, {xArg}, {tempTensor9}, {tempTensor11}, {tempTensor13}},
     /*outputs=*/{
-        {tempTensor30, /*reads=*/{gradInput, tempInput, temp2Input, xInput, temp3Input, temp4Input, temp5Input},
+        {tempTensor13, /*reads=*/{gradInput, tempInput, temp2Input, xInput, temp3Input, temp4Input, temp5Input},
             /*accumulates=*/true},
-        {tempTensor28, /*reads=*/{gradInput, xInput, temp3Input, temp5Input}, /*accumulates=*/true},
+        {tempTensor11, /*reads=*/{gradInput, xInput, temp3Input, temp5Input}, /*accumulates=*/true},
         {xArg, /*reads=*/{gradInput, tempInput, xInput, temp3Input, temp5Input}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempGradOutput, tempGrad2Output, xGradOutput},
         /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
 };
-}  // namespace stage46
-
-namespace stage47 {
-enum { gradInput };
-enum { tempGradOutput };
-const opgen::Stage kStage{
-    Prepare1,
-    /*inputs=*/{{gradLookup11}},
-    /*outputs=*/{{tempTensor31, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup15, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
-    /*scans=*/false,
-    opgen::LaunchWithGathers,
-};
 }  // namespace stage47
 
 namespace stage48 {
-enum { gradInput };
-enum { tempGradOutput };
+enum { gradInput, grad2Input, srcInput, tempInput };
+enum { srcGradOutput };
 const opgen::Stage kStage{
-    Prepare1,
-    /*inputs=*/{{gradLookup12}},
-    /*outputs=*/{{tempTensor29, /*reads=*/{gradInput}, /*accumulates=*/true}},
-    /*parts=*/{{/*domain=*/tempLookup14, /*outputs=*/{tempGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput}},
+    /*number=*/48,
+    Prepare14,
+    /*inputs=*/{{gradTensor17}, {gradTensor5}, {srcCrop}, {tempLookup7}},
+    /*outputs=*/{{srcCrop, /*reads=*/{gradInput, srcInput, tempInput}, /*accumulates=*/true}},
+    /*parts=*/{
+        {/*domain=*/tempTensor17, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput},
+        {/*domain=*/tempTensor14, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/grad2Input},
+    },
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
 }  // namespace stage48
 
 namespace stage49 {
-enum { gradInput, grad2Input, srcInput, tempInput };
-enum { srcGradOutput };
+enum { srcInput };
+enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output };
 const opgen::Stage kStage{
-    Prepare14,
-    /*inputs=*/{{gradTensor22}, {gradTensor23}, {srcCrop}, {tempLookup7}},
-    /*outputs=*/{{srcCrop, /*reads=*/{gradInput, srcInput, tempInput}, /*accumulates=*/true}},
-    /*parts=*/{
-        {/*domain=*/tempTensor29, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/gradInput},
-        {/*domain=*/tempTensor31, /*outputs=*/{srcGradOutput}, /*reduced=*/opgen::kNone, /*seed=*/grad2Input},
+    /*number=*/49,
+    Prepare18,
+    /*inputs=*/{{srcCrop}},
+    /*outputs=*/{
+        {tempTensor6, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor5, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor23, /*reads=*/{}},
+        {tempTensor10, /*reads=*/{srcInput}},
+        {tempTensor11, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor13, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
     },
-    /*scans=*/false,
-    opgen::LaunchWithGathers,
+    /*parts=*/{
+        {/*domain=*/tempTensor6, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor5, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor23, /*outputs=*/{temp3Output}},
+        {/*domain=*/tempTensor10, /*outputs=*/{temp4Output}},
+        {/*domain=*/tempTensor11, /*outputs=*/{temp5Output}},
+        {/*domain=*/tempTensor13, /*outputs=*/{temp6Output}},
+    },
 };
 }  // namespace stage49
 
 namespace stage50 {
-enum { srcInput };
-enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output, temp7Output };
-const opgen::Stage kStage{
-    Prepare18,
-    /*inputs=*/{{srcCrop}},
-    /*outputs=*/{
-        {tempTensor12, /*reads=*/{}},
-        {tempTensor13, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{}},
-        {tempTensor14, /*reads=*/{}},
-        {tempTensor22, /*reads=*/{srcInput}},
-        {tempTensor28, /*reads=*/{}},
-        {tempTensor30, /*reads=*/{}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor12, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor13, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp3Output}},
-        {/*domain=*/tempTensor14, /*outputs=*/{temp4Output}},
-        {/*domain=*/tempTensor22, /*outputs=*/{temp5Output}},
-        {/*domain=*/tempTensor28, /*outputs=*/{temp6Output}},
-        {/*domain=*/tempTensor30, /*outputs=*/{temp7Output}},
-    },
-};
-}  // namespace stage50
-
-namespace stage51 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/50,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor4}},
-    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}}},
+    /*inputs=*/{{tempTensor7}},
+    /*outputs=*/{{tempLookup2, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/tempLookup2, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kMin>,
 };
-}  // namespace stage51
+}  // namespace stage50
 
-namespace stage52 {
+namespace stage51 {
 enum { srcInput };
-enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output, temp7Output };
+enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output };
 const opgen::Stage kStage{
+    /*number=*/51,
     Prepare19,
     /*inputs=*/{{srcCrop}},
     /*outputs=*/{
-        {tempTensor12, /*reads=*/{}},
-        {tempTensor13, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{}},
-        {tempTensor14, /*reads=*/{}},
-        {tempTensor22, /*reads=*/{srcInput}},
-        {tempTensor28, /*reads=*/{}},
-        {tempTensor30, /*reads=*/{}},
+        {tempTensor6, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor5, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor23, /*reads=*/{}},
+        {tempTensor10, /*reads=*/{srcInput}},
+        {tempTensor11, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor13, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor12, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor13, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp3Output}},
-        {/*domain=*/tempTensor14, /*outputs=*/{temp4Output}},
-        {/*domain=*/tempTensor22, /*outputs=*/{temp5Output}},
-        {/*domain=*/tempTensor28, /*outputs=*/{temp6Output}},
-        {/*domain=*/tempTensor30, /*outputs=*/{temp7Output}},
+        {/*domain=*/tempTensor6, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor5, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor23, /*outputs=*/{temp3Output}},
+        {/*domain=*/tempTensor10, /*outputs=*/{temp4Output}},
+        {/*domain=*/tempTensor11, /*outputs=*/{temp5Output}},
+        {/*domain=*/tempTensor13, /*outputs=*/{temp6Output}},
     },
 };
-}  // namespace stage52
+}  // namespace stage51
 
-namespace stage53 {
+namespace stage52 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
+    /*number=*/52,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor22}},
-    /*outputs=*/{{tempLookup7, /*reads=*/{tempInput}}},
+    /*inputs=*/{{tempTensor10}},
+    /*outputs=*/{{tempLookup7, /*reads=*/{tempInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/tempInput,
+        /*isVerbatim=*/true}},
     /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{temp2Output}}},
     /*scans=*/false,
     opgen::LaunchScatter<opgen::StoreMode::kMin>,
 };
-}  // namespace stage53
+}  // namespace stage52
 
-namespace stage54 {
+namespace stage53 {
 enum { srcInput };
-enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output, temp7Output };
+enum { tempOutput, temp2Output, temp3Output, temp4Output, temp5Output, temp6Output };
 const opgen::Stage kStage{
+    /*number=*/53,
     Prepare20,
     /*inputs=*/{{srcCrop}},
     /*outputs=*/{
-        {tempTensor12, /*reads=*/{}},
-        {tempTensor13, /*reads=*/{}},
-        {tempTensor6, /*reads=*/{}},
-        {tempTensor14, /*reads=*/{}},
-        {tempTensor22, /*reads=*/{srcInput}},
-        {tempTensor28, /*reads=*/{}},
-        {tempTensor30, /*reads=*/{}},
+        {tempTensor6, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor5, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor23, /*reads=*/{}},
+        {tempTensor10, /*reads=*/{srcInput}},
+        {tempTensor11, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor13, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor12, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor13, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp3Output}},
-        {/*domain=*/tempTensor14, /*outputs=*/{temp4Output}},
-        {/*domain=*/tempTensor22, /*outputs=*/{temp5Output}},
-        {/*domain=*/tempTensor28, /*outputs=*/{temp6Output}},
-        {/*domain=*/tempTensor30, /*outputs=*/{temp7Output}},
+        {/*domain=*/tempTensor6, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor5, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor23, /*outputs=*/{temp3Output}},
+        {/*domain=*/tempTensor10, /*outputs=*/{temp4Output}},
+        {/*domain=*/tempTensor11, /*outputs=*/{temp5Output}},
+        {/*domain=*/tempTensor13, /*outputs=*/{temp6Output}},
     },
+};
+}  // namespace stage53
+
+namespace stage54 {
+enum { tempOutput };
+const opgen::Stage kStage{
+    /*number=*/54,
+    Prepare21,
+    /*inputs=*/{},
+    /*outputs=*/{{tempTensor5, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+        /*isVerbatim=*/false, /*isZeros=*/true}},
+    /*parts=*/{{/*domain=*/tempTensor5, /*outputs=*/{tempOutput}}},
 };
 }  // namespace stage54
 
 namespace stage55 {
-enum { tempOutput, temp2Output };
+enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare21,
+    /*number=*/55,
+    /*prepare=*/nullptr,
     /*inputs=*/{},
-    /*outputs=*/{
-        {tempTensor8, /*reads=*/{}},
-        {tempTensor9, /*reads=*/{}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor8, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor9, /*outputs=*/{temp2Output}},
-    },
+    /*outputs=*/{{tempLookup4, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup4, /*outputs=*/{tempOutput}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd, 1>,
 };
 }  // namespace stage55
 
 namespace stage56 {
-enum { tempInput };
-enum { temp2Output };
+enum { gradInput, tempInput };
+enum { xGradOutput, tempGradOutput };
 const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor9}},
-    /*outputs=*/{{tempLookup4, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup4, /*outputs=*/{temp2Output}}},
-    /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
+    /*number=*/56,
+    Prepare22,
+    /*inputs=*/{{gradTensor}, {tempTensor5}},
+    /*outputs=*/{
+        {xArg, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
+        {tempTensor2, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
+    },
+    /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput, tempGradOutput}, /*reduced=*/opgen::kNone,
+        /*seed=*/gradInput}},
 };
 }  // namespace stage56
 
 namespace stage57 {
-enum { gradInput, tempInput };
+enum { gradInput };
 enum { xGradOutput, tempGradOutput };
 const opgen::Stage kStage{
-    Prepare22,
-    /*inputs=*/{{gradTensor}, {tempTensor8}},
+    /*number=*/57,
+    Prepare23,
+    /*inputs=*/{{gradTensor}},
     /*outputs=*/{
-        {xArg, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
-        {tempTensor3, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
+        {xArg, /*reads=*/{}, /*accumulates=*/true},
+        {tempTensor2, /*reads=*/{}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput, tempGradOutput}, /*reduced=*/opgen::kNone,
         /*seed=*/gradInput}},
@@ -1882,82 +1843,68 @@ const opgen::Stage kStage{
 }  // namespace stage57
 
 namespace stage58 {
-enum { gradInput };
-enum { xGradOutput, tempGradOutput };
+enum { tempOutput, temp2Output };
 const opgen::Stage kStage{
-    Prepare23,
-    /*inputs=*/{{gradTensor}},
+    /*number=*/58,
+    Prepare24,
+    /*inputs=*/{},
     /*outputs=*/{
-        {xArg, /*reads=*/{}, /*accumulates=*/true},
-        {tempTensor3, /*reads=*/{}, /*accumulates=*/true},
+        {tempTensor6, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
+        {tempTensor9, /*reads=*/{}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/opgen::kNone,
+            /*isVerbatim=*/false, /*isZeros=*/true},
     },
-    /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{xGradOutput, tempGradOutput}, /*reduced=*/opgen::kNone,
-        /*seed=*/gradInput}},
+    /*parts=*/{
+        {/*domain=*/tempTensor6, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor9, /*outputs=*/{temp2Output}},
+    },
 };
 }  // namespace stage58
 
 namespace stage59 {
-enum { tempOutput, temp2Output, temp3Output, temp4Output };
+enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare24,
+    /*number=*/59,
+    /*prepare=*/nullptr,
     /*inputs=*/{},
-    /*outputs=*/{
-        {tempTensor12, /*reads=*/{}},
-        {tempTensor13, /*reads=*/{}},
-        {tempTensor18, /*reads=*/{}},
-        {tempTensor32, /*reads=*/{}},
-    },
-    /*parts=*/{
-        {/*domain=*/tempTensor12, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor13, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor18, /*outputs=*/{temp3Output}},
-        {/*domain=*/tempTensor32, /*outputs=*/{temp4Output}},
-    },
+    /*outputs=*/{{tempLookup7, /*reads=*/{}}},
+    /*parts=*/{{/*domain=*/tempLookup7, /*outputs=*/{tempOutput}}},
+    /*scans=*/false,
+    opgen::LaunchScatter<opgen::StoreMode::kAdd, 1>,
 };
 }  // namespace stage59
 
 namespace stage60 {
-enum { tempInput };
-enum { temp2Output };
-const opgen::Stage kStage{
-    /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor32}},
-    /*outputs=*/{{tempLookup9, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempLookup9, /*outputs=*/{temp2Output}}},
-    /*scans=*/false,
-    opgen::LaunchScatter<opgen::StoreMode::kAdd>,
-};
-}  // namespace stage60
-
-namespace stage61 {
 enum { gradInput, tempInput, temp2Input };
 enum { tempGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/60,
     Prepare25,
-    /*inputs=*/{{gradTensor}, {tempTensor18}, {tempTensor12}},
+    /*inputs=*/{{gradTensor}, {tempTensor9}, {tempTensor6}},
     /*outputs=*/{
-        {tempTensor15, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
+        {tempTensor4, /*reads=*/{gradInput, tempInput}, /*accumulates=*/true},
         {xArg, /*reads=*/{gradInput, tempInput, temp2Input}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempGradOutput, xGradOutput}, /*reduced=*/opgen::kNone,
         /*seed=*/gradInput}},
 };
-}  // namespace stage61
+}  // namespace stage60
 
-namespace stage62 {
+namespace stage61 {
 enum { gradInput, tempInput };
 enum { tempGradOutput, xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/61,
     Prepare26,
-    /*inputs=*/{{gradTensor}, {tempTensor12}},
+    /*inputs=*/{{gradTensor}, {tempTensor6}},
     /*outputs=*/{
-        {tempTensor15, /*reads=*/{}, /*accumulates=*/true},
+        {tempTensor4, /*reads=*/{}, /*accumulates=*/true},
         {xArg, /*reads=*/{tempInput}, /*accumulates=*/true},
     },
     /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{tempGradOutput, xGradOutput}, /*reduced=*/opgen::kNone,
         /*seed=*/gradInput}},
 };
-}  // namespace stage62
+}  // namespace stage61
 
 void Infer(opgen::Inference& call)
 {
@@ -1983,10 +1930,10 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup2, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor2, tempTensor3);
+        call.Gradient(gradTensor2, tempTensor2);
         call.Lookup(gradLookup, gradTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
         call.AddStage(stage0::kStage);
         call.AddStage(stage1::kStage);
@@ -2010,16 +1957,14 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor12, xArg, opgen::Dtype::kBool, 0);
-        call.Lookup(tempLookup6, tempTensor12, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor13, indexArg, opgen::Dtype::kBool, 1);
-        call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor14, indexArg, call.DtypeOf(xArg), 3);
-        call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-        call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor6, xArg, opgen::Dtype::kBool, 0);
+        call.Lookup(tempLookup5, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor3, tempTensor15);
+        call.Gradient(gradTensor3, tempTensor4);
         call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
         call.AddStage(stage2::kStage);
         call.AddStage(stage3::kStage);
@@ -2053,36 +1998,36 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor4, indexArg, call.DtypeOf(srcArg), 1);
+        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup2, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor7, indexArg, call.DtypeOf(srcArg), 1);
         const opgen::Dtype dtype10 = opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.TypeOf(xArg)});
-        call.Temporary(tempTensor16, xArg, dtype10, 2);
-        call.Lookup(tempLookup8, tempTensor16, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor10, xArg, call.DtypeOf(xArg), 3);
-        call.Lookup(tempLookup5, tempTensor10, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor17, indexArg, call.DtypeOf(srcArg), 4);
-        call.Temporary(tempTensor18, xArg, call.DtypeOf(xArg), 5);
-        call.Lookup(tempLookup9, tempTensor18, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor19, indexArg, dtype6, 6);
-        call.Temporary(tempTensor20, xArg, call.DtypeOf(xArg), 7);
-        call.Lookup(tempLookup10, tempTensor20, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor21, indexArg, call.DtypeOf(srcArg), 8);
+        call.Temporary(tempTensor8, xArg, dtype10, 2);
+        call.Lookup(tempLookup6, tempTensor8, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor9, xArg, call.DtypeOf(xArg), 3);
+        call.Lookup(tempLookup7, tempTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor10, indexArg, call.DtypeOf(srcArg), 4);
+        call.Temporary(tempTensor11, xArg, call.DtypeOf(xArg), 5);
+        call.Lookup(tempLookup8, tempTensor11, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor12, indexArg, dtype6, 6);
+        call.Temporary(tempTensor13, xArg, call.DtypeOf(xArg), 7);
+        call.Lookup(tempLookup9, tempTensor13, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor14, indexArg, call.DtypeOf(srcArg), 8);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor4, tempTensor20);
+        call.Gradient(gradTensor4, tempTensor13);
         call.Lookup(gradLookup3, gradTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor5, tempTensor21);
-        call.Gradient(gradTensor6, tempTensor18);
+        call.Gradient(gradTensor5, tempTensor14);
+        call.Gradient(gradTensor6, tempTensor11);
         call.Lookup(gradLookup4, gradTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor7, tempTensor19);
-        call.Gradient(gradTensor8, tempTensor10);
+        call.Gradient(gradTensor7, tempTensor12);
+        call.Gradient(gradTensor8, tempTensor9);
         call.Lookup(gradLookup5, gradTensor8, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor9, tempTensor16);
+        call.Gradient(gradTensor9, tempTensor8);
         call.Lookup(gradLookup6, gradTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor2, tempTensor3);
+        call.Gradient(gradTensor2, tempTensor2);
         call.Lookup(gradLookup, gradTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor10, tempTensor4);
-        call.Gradient(gradTensor11, tempTensor17);
+        call.Gradient(gradTensor10, tempTensor7);
+        call.Gradient(gradTensor11, tempTensor10);
         call.AddStage(stage6::kStage);
         call.AddStage(stage7::kStage);
         call.AddStage(stage8::kStage);
@@ -2125,41 +2070,39 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor12, xArg, opgen::Dtype::kBool, 0);
-        call.Lookup(tempLookup6, tempTensor12, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor13, indexArg, opgen::Dtype::kBool, 1);
-        call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor14, indexArg, call.DtypeOf(xArg), 3);
-        call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-        call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor22, indexArg, call.DtypeOf(srcArg), 5);
-        call.Temporary(tempTensor23, xArg, dtype11, 6);
-        call.Lookup(tempLookup11, tempTensor23, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor20, xArg, call.DtypeOf(xArg), 7);
-        call.Lookup(tempLookup10, tempTensor20, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor21, indexArg, call.DtypeOf(srcArg), 8);
-        call.Temporary(tempTensor24, xArg, call.DtypeOf(xArg), 9);
-        call.Lookup(tempLookup12, tempTensor24, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor25, indexArg, dtype12, 10);
-        call.Temporary(tempTensor26, xArg, call.DtypeOf(xArg), 11);
-        call.Lookup(tempLookup13, tempTensor26, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor27, indexArg, call.DtypeOf(srcArg), 12);
+        call.Temporary(tempTensor6, xArg, opgen::Dtype::kBool, 0);
+        call.Lookup(tempLookup5, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor15, indexArg, call.DtypeOf(srcArg), 3);
+        call.Temporary(tempTensor16, xArg, dtype11, 4);
+        call.Lookup(tempLookup10, tempTensor16, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor11, xArg, call.DtypeOf(xArg), 5);
+        call.Lookup(tempLookup8, tempTensor11, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor17, indexArg, call.DtypeOf(srcArg), 6);
+        call.Temporary(tempTensor13, xArg, call.DtypeOf(xArg), 7);
+        call.Lookup(tempLookup9, tempTensor13, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor18, indexArg, dtype12, 8);
+        call.Temporary(tempTensor19, xArg, call.DtypeOf(xArg), 9);
+        call.Lookup(tempLookup11, tempTensor19, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor20, indexArg, call.DtypeOf(srcArg), 10);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor12, tempTensor26);
+        call.Gradient(gradTensor12, tempTensor19);
         call.Lookup(gradLookup7, gradTensor12, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor13, tempTensor27);
-        call.Gradient(gradTensor14, tempTensor24);
-        call.Lookup(gradLookup8, gradTensor14, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor15, tempTensor23);
-        call.Lookup(gradLookup9, gradTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor3, tempTensor15);
-        call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor16, tempTensor25);
-        call.Gradient(gradTensor4, tempTensor20);
+        call.Gradient(gradTensor13, tempTensor20);
+        call.Gradient(gradTensor4, tempTensor13);
         call.Lookup(gradLookup3, gradTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor17, tempTensor22);
-        call.Gradient(gradTensor5, tempTensor21);
+        call.Gradient(gradTensor14, tempTensor16);
+        call.Lookup(gradLookup8, gradTensor14, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor3, tempTensor4);
+        call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor15, tempTensor18);
+        call.Gradient(gradTensor6, tempTensor11);
+        call.Lookup(gradLookup4, gradTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor16, tempTensor15);
+        call.Gradient(gradTensor17, tempTensor17);
         call.AddStage(stage19::kStage);
         call.AddStage(stage3::kStage);
         call.AddStage(stage20::kStage);
@@ -2174,7 +2117,7 @@ void Infer(opgen::Inference& call)
         call.AddStage(stage29::kStage);
         call.AddStage(stage30::kStage);
         call.AddStage(stage31::kStage);
-        call.AddStage(stage13::kStage);
+        call.AddStage(stage32::kStage);
         return;
     }
     if ((!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && call.TextIs(reduceArg, "amax") &&
@@ -2204,34 +2147,34 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor4, indexArg, call.DtypeOf(srcArg), 1);
-        call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor7, indexArg, call.DtypeOf(srcArg), 3);
-        call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-        call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup2, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor7, indexArg, call.DtypeOf(srcArg), 1);
+        call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor15, indexArg, call.DtypeOf(srcArg), 3);
+        call.Temporary(tempTensor21, xArg, call.DtypeOf(xArg), 4);
+        call.Lookup(tempLookup12, tempTensor21, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
         call.Temporary(tempTensor22, indexArg, call.DtypeOf(srcArg), 5);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor3, tempTensor15);
+        call.Gradient(gradTensor18, tempTensor21);
+        call.Lookup(gradLookup9, gradTensor18, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor3, tempTensor4);
         call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor18, tempTensor6);
-        call.Lookup(gradLookup10, gradTensor18, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor19, tempTensor7);
-        call.Gradient(gradTensor17, tempTensor22);
-        call.Gradient(gradTensor2, tempTensor3);
+        call.Gradient(gradTensor16, tempTensor15);
+        call.Gradient(gradTensor19, tempTensor22);
+        call.Gradient(gradTensor2, tempTensor2);
         call.Lookup(gradLookup, gradTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor10, tempTensor4);
-        call.AddStage(stage32::kStage);
+        call.Gradient(gradTensor10, tempTensor7);
         call.AddStage(stage33::kStage);
         call.AddStage(stage34::kStage);
         call.AddStage(stage35::kStage);
         call.AddStage(stage36::kStage);
         call.AddStage(stage37::kStage);
-        call.AddStage(stage31::kStage);
         call.AddStage(stage38::kStage);
         call.AddStage(stage39::kStage);
+        call.AddStage(stage31::kStage);
+        call.AddStage(stage40::kStage);
         call.AddStage(stage18::kStage);
         return;
     }
@@ -2260,44 +2203,43 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor12, xArg, opgen::Dtype::kBool, 0);
-        call.Lookup(tempLookup6, tempTensor12, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor13, indexArg, opgen::Dtype::kBool, 1);
-        call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor14, indexArg, call.DtypeOf(xArg), 3);
-        call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-        call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor22, indexArg, call.DtypeOf(srcArg), 5);
-        call.Temporary(tempTensor28, xArg, call.DtypeOf(xArg), 6);
-        call.Lookup(tempLookup14, tempTensor28, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor29, indexArg, call.DtypeOf(srcArg), 7);
-        call.Temporary(tempTensor30, xArg, call.DtypeOf(xArg), 8);
-        call.Lookup(tempLookup15, tempTensor30, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor31, indexArg, call.DtypeOf(srcArg), 9);
+        call.Temporary(tempTensor6, xArg, opgen::Dtype::kBool, 0);
+        call.Lookup(tempLookup5, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor23, indexArg, call.DtypeOf(xArg), 2);
+        call.Temporary(tempTensor9, xArg, call.DtypeOf(xArg), 3);
+        call.Lookup(tempLookup7, tempTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor10, indexArg, call.DtypeOf(srcArg), 4);
+        call.Temporary(tempTensor11, xArg, call.DtypeOf(xArg), 5);
+        call.Lookup(tempLookup8, tempTensor11, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor17, indexArg, call.DtypeOf(srcArg), 6);
+        call.Temporary(tempTensor13, xArg, call.DtypeOf(xArg), 7);
+        call.Lookup(tempLookup9, tempTensor13, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor14, indexArg, call.DtypeOf(srcArg), 8);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor20, tempTensor30);
-        call.Lookup(gradLookup11, gradTensor20, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor21, tempTensor28);
-        call.Lookup(gradLookup12, gradTensor21, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor22, tempTensor29);
-        call.Gradient(gradTensor23, tempTensor31);
-        call.Gradient(gradTensor3, tempTensor15);
-        call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor17, tempTensor22);
-        call.AddStage(stage40::kStage);
-        call.AddStage(stage3::kStage);
-        call.AddStage(stage20::kStage);
+        call.Gradient(gradTensor4, tempTensor13);
+        call.Lookup(gradLookup3, gradTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor6, tempTensor11);
+        call.Lookup(gradLookup4, gradTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor17, tempTensor17);
+        call.Gradient(gradTensor5, tempTensor14);
+        call.Gradient(gradTensor8, tempTensor9);
+        call.Lookup(gradLookup5, gradTensor8, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor11, tempTensor10);
         call.AddStage(stage41::kStage);
+        call.AddStage(stage3::kStage);
         call.AddStage(stage42::kStage);
         call.AddStage(stage43::kStage);
         call.AddStage(stage44::kStage);
         call.AddStage(stage45::kStage);
+        call.AddStage(stage21::kStage);
         call.AddStage(stage46::kStage);
         call.AddStage(stage47::kStage);
+        call.AddStage(stage13::kStage);
+        call.AddStage(stage32::kStage);
         call.AddStage(stage48::kStage);
-        call.AddStage(stage49::kStage);
-        call.AddStage(stage31::kStage);
+        call.AddStage(stage16::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && call.TextIs(reduceArg, "amax") &&
@@ -2325,44 +2267,43 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor12, xArg, opgen::Dtype::kBool, 0);
-        call.Lookup(tempLookup6, tempTensor12, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor13, indexArg, opgen::Dtype::kBool, 1);
-        call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor14, indexArg, call.DtypeOf(xArg), 3);
-        call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-        call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor22, indexArg, call.DtypeOf(srcArg), 5);
-        call.Temporary(tempTensor28, xArg, call.DtypeOf(xArg), 6);
-        call.Lookup(tempLookup14, tempTensor28, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor29, indexArg, call.DtypeOf(srcArg), 7);
-        call.Temporary(tempTensor30, xArg, call.DtypeOf(xArg), 8);
-        call.Lookup(tempLookup15, tempTensor30, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor31, indexArg, call.DtypeOf(srcArg), 9);
+        call.Temporary(tempTensor6, xArg, opgen::Dtype::kBool, 0);
+        call.Lookup(tempLookup5, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor23, indexArg, call.DtypeOf(xArg), 2);
+        call.Temporary(tempTensor9, xArg, call.DtypeOf(xArg), 3);
+        call.Lookup(tempLookup7, tempTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor10, indexArg, call.DtypeOf(srcArg), 4);
+        call.Temporary(tempTensor11, xArg, call.DtypeOf(xArg), 5);
+        call.Lookup(tempLookup8, tempTensor11, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor17, indexArg, call.DtypeOf(srcArg), 6);
+        call.Temporary(tempTensor13, xArg, call.DtypeOf(xArg), 7);
+        call.Lookup(tempLookup9, tempTensor13, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor14, indexArg, call.DtypeOf(srcArg), 8);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor20, tempTensor30);
-        call.Lookup(gradLookup11, gradTensor20, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor21, tempTensor28);
-        call.Lookup(gradLookup12, gradTensor21, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor22, tempTensor29);
-        call.Gradient(gradTensor23, tempTensor31);
-        call.Gradient(gradTensor3, tempTensor15);
-        call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor17, tempTensor22);
-        call.AddStage(stage50::kStage);
+        call.Gradient(gradTensor4, tempTensor13);
+        call.Lookup(gradLookup3, gradTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor6, tempTensor11);
+        call.Lookup(gradLookup4, gradTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor17, tempTensor17);
+        call.Gradient(gradTensor5, tempTensor14);
+        call.Gradient(gradTensor8, tempTensor9);
+        call.Lookup(gradLookup5, gradTensor8, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor11, tempTensor10);
+        call.AddStage(stage49::kStage);
         call.AddStage(stage3::kStage);
-        call.AddStage(stage20::kStage);
-        call.AddStage(stage41::kStage);
         call.AddStage(stage42::kStage);
         call.AddStage(stage43::kStage);
         call.AddStage(stage44::kStage);
         call.AddStage(stage45::kStage);
+        call.AddStage(stage21::kStage);
         call.AddStage(stage46::kStage);
         call.AddStage(stage47::kStage);
+        call.AddStage(stage13::kStage);
+        call.AddStage(stage32::kStage);
         call.AddStage(stage48::kStage);
-        call.AddStage(stage49::kStage);
-        call.AddStage(stage31::kStage);
+        call.AddStage(stage16::kStage);
         return;
     }
     if ((!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && !call.TextIs(reduceArg, "amax") &&
@@ -2394,34 +2335,34 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor4, indexArg, call.DtypeOf(srcArg), 1);
-        call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor7, indexArg, call.DtypeOf(srcArg), 3);
-        call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-        call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup2, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor7, indexArg, call.DtypeOf(srcArg), 1);
+        call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor15, indexArg, call.DtypeOf(srcArg), 3);
+        call.Temporary(tempTensor21, xArg, call.DtypeOf(xArg), 4);
+        call.Lookup(tempLookup12, tempTensor21, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
         call.Temporary(tempTensor22, indexArg, call.DtypeOf(srcArg), 5);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor3, tempTensor15);
+        call.Gradient(gradTensor18, tempTensor21);
+        call.Lookup(gradLookup9, gradTensor18, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor3, tempTensor4);
         call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor18, tempTensor6);
-        call.Lookup(gradLookup10, gradTensor18, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor19, tempTensor7);
-        call.Gradient(gradTensor17, tempTensor22);
-        call.Gradient(gradTensor2, tempTensor3);
+        call.Gradient(gradTensor16, tempTensor15);
+        call.Gradient(gradTensor19, tempTensor22);
+        call.Gradient(gradTensor2, tempTensor2);
         call.Lookup(gradLookup, gradTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor10, tempTensor4);
-        call.AddStage(stage32::kStage);
-        call.AddStage(stage51::kStage);
-        call.AddStage(stage34::kStage);
+        call.Gradient(gradTensor10, tempTensor7);
+        call.AddStage(stage33::kStage);
+        call.AddStage(stage50::kStage);
         call.AddStage(stage35::kStage);
         call.AddStage(stage36::kStage);
         call.AddStage(stage37::kStage);
-        call.AddStage(stage31::kStage);
         call.AddStage(stage38::kStage);
         call.AddStage(stage39::kStage);
+        call.AddStage(stage31::kStage);
+        call.AddStage(stage40::kStage);
         call.AddStage(stage18::kStage);
         return;
     }
@@ -2451,44 +2392,43 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor12, xArg, opgen::Dtype::kBool, 0);
-        call.Lookup(tempLookup6, tempTensor12, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor13, indexArg, opgen::Dtype::kBool, 1);
-        call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor14, indexArg, call.DtypeOf(xArg), 3);
-        call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-        call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor22, indexArg, call.DtypeOf(srcArg), 5);
-        call.Temporary(tempTensor28, xArg, call.DtypeOf(xArg), 6);
-        call.Lookup(tempLookup14, tempTensor28, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor29, indexArg, call.DtypeOf(srcArg), 7);
-        call.Temporary(tempTensor30, xArg, call.DtypeOf(xArg), 8);
-        call.Lookup(tempLookup15, tempTensor30, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor31, indexArg, call.DtypeOf(srcArg), 9);
+        call.Temporary(tempTensor6, xArg, opgen::Dtype::kBool, 0);
+        call.Lookup(tempLookup5, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor23, indexArg, call.DtypeOf(xArg), 2);
+        call.Temporary(tempTensor9, xArg, call.DtypeOf(xArg), 3);
+        call.Lookup(tempLookup7, tempTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor10, indexArg, call.DtypeOf(srcArg), 4);
+        call.Temporary(tempTensor11, xArg, call.DtypeOf(xArg), 5);
+        call.Lookup(tempLookup8, tempTensor11, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor17, indexArg, call.DtypeOf(srcArg), 6);
+        call.Temporary(tempTensor13, xArg, call.DtypeOf(xArg), 7);
+        call.Lookup(tempLookup9, tempTensor13, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor14, indexArg, call.DtypeOf(srcArg), 8);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor20, tempTensor30);
-        call.Lookup(gradLookup11, gradTensor20, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor21, tempTensor28);
-        call.Lookup(gradLookup12, gradTensor21, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor22, tempTensor29);
-        call.Gradient(gradTensor23, tempTensor31);
-        call.Gradient(gradTensor3, tempTensor15);
-        call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor17, tempTensor22);
-        call.AddStage(stage52::kStage);
+        call.Gradient(gradTensor4, tempTensor13);
+        call.Lookup(gradLookup3, gradTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor6, tempTensor11);
+        call.Lookup(gradLookup4, gradTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor17, tempTensor17);
+        call.Gradient(gradTensor5, tempTensor14);
+        call.Gradient(gradTensor8, tempTensor9);
+        call.Lookup(gradLookup5, gradTensor8, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor11, tempTensor10);
+        call.AddStage(stage51::kStage);
         call.AddStage(stage3::kStage);
-        call.AddStage(stage20::kStage);
-        call.AddStage(stage41::kStage);
-        call.AddStage(stage53::kStage);
+        call.AddStage(stage42::kStage);
         call.AddStage(stage43::kStage);
-        call.AddStage(stage44::kStage);
+        call.AddStage(stage52::kStage);
         call.AddStage(stage45::kStage);
+        call.AddStage(stage21::kStage);
         call.AddStage(stage46::kStage);
         call.AddStage(stage47::kStage);
+        call.AddStage(stage13::kStage);
+        call.AddStage(stage32::kStage);
         call.AddStage(stage48::kStage);
-        call.AddStage(stage49::kStage);
-        call.AddStage(stage31::kStage);
+        call.AddStage(stage16::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && !call.TextIs(reduceArg, "amax") &&
@@ -2517,44 +2457,43 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor12, xArg, opgen::Dtype::kBool, 0);
-        call.Lookup(tempLookup6, tempTensor12, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor13, indexArg, opgen::Dtype::kBool, 1);
-        call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor14, indexArg, call.DtypeOf(xArg), 3);
-        call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-        call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor22, indexArg, call.DtypeOf(srcArg), 5);
-        call.Temporary(tempTensor28, xArg, call.DtypeOf(xArg), 6);
-        call.Lookup(tempLookup14, tempTensor28, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor29, indexArg, call.DtypeOf(srcArg), 7);
-        call.Temporary(tempTensor30, xArg, call.DtypeOf(xArg), 8);
-        call.Lookup(tempLookup15, tempTensor30, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor31, indexArg, call.DtypeOf(srcArg), 9);
+        call.Temporary(tempTensor6, xArg, opgen::Dtype::kBool, 0);
+        call.Lookup(tempLookup5, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor23, indexArg, call.DtypeOf(xArg), 2);
+        call.Temporary(tempTensor9, xArg, call.DtypeOf(xArg), 3);
+        call.Lookup(tempLookup7, tempTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor10, indexArg, call.DtypeOf(srcArg), 4);
+        call.Temporary(tempTensor11, xArg, call.DtypeOf(xArg), 5);
+        call.Lookup(tempLookup8, tempTensor11, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor17, indexArg, call.DtypeOf(srcArg), 6);
+        call.Temporary(tempTensor13, xArg, call.DtypeOf(xArg), 7);
+        call.Lookup(tempLookup9, tempTensor13, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor14, indexArg, call.DtypeOf(srcArg), 8);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor20, tempTensor30);
-        call.Lookup(gradLookup11, gradTensor20, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor21, tempTensor28);
-        call.Lookup(gradLookup12, gradTensor21, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor22, tempTensor29);
-        call.Gradient(gradTensor23, tempTensor31);
-        call.Gradient(gradTensor3, tempTensor15);
-        call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Gradient(gradTensor17, tempTensor22);
-        call.AddStage(stage54::kStage);
-        call.AddStage(stage3::kStage);
-        call.AddStage(stage20::kStage);
-        call.AddStage(stage41::kStage);
+        call.Gradient(gradTensor4, tempTensor13);
+        call.Lookup(gradLookup3, gradTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor6, tempTensor11);
+        call.Lookup(gradLookup4, gradTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor17, tempTensor17);
+        call.Gradient(gradTensor5, tempTensor14);
+        call.Gradient(gradTensor8, tempTensor9);
+        call.Lookup(gradLookup5, gradTensor8, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Gradient(gradTensor11, tempTensor10);
         call.AddStage(stage53::kStage);
+        call.AddStage(stage3::kStage);
+        call.AddStage(stage42::kStage);
         call.AddStage(stage43::kStage);
-        call.AddStage(stage44::kStage);
+        call.AddStage(stage52::kStage);
         call.AddStage(stage45::kStage);
+        call.AddStage(stage21::kStage);
         call.AddStage(stage46::kStage);
         call.AddStage(stage47::kStage);
+        call.AddStage(stage13::kStage);
+        call.AddStage(stage32::kStage);
         call.AddStage(stage48::kStage);
-        call.AddStage(stage49::kStage);
-        call.AddStage(stage31::kStage);
+        call.AddStage(stage16::kStage);
         return;
     }
     if (!call.TextIs(reduceArg, "sum") && !call.TextIs(reduceArg, "prod") && !call.TextIs(reduceArg, "amax") &&
@@ -2580,17 +2519,16 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor8, xArg, call.DtypeOf(xArg), 1);
-        call.Lookup(tempLookup4, tempTensor8, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor9, indexArg, call.DtypeOf(xArg), 2);
+        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup2, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor2, tempTensor3);
+        call.Gradient(gradTensor2, tempTensor2);
         call.Lookup(gradLookup, gradTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.AddStage(stage54::kStage);
         call.AddStage(stage55::kStage);
         call.AddStage(stage56::kStage);
-        call.AddStage(stage57::kStage);
         call.AddStage(stage1::kStage);
         return;
     }
@@ -2618,15 +2556,14 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor3, xArg, call.DtypeOf(xArg), 0);
-        call.Lookup(tempLookup2, tempTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor8, xArg, call.DtypeOf(xArg), 1);
-        call.Lookup(tempLookup4, tempTensor8, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor9, indexArg, call.DtypeOf(xArg), 2);
+        call.Temporary(tempTensor2, xArg, call.DtypeOf(xArg), 0);
+        call.Lookup(tempLookup2, tempTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor2, tempTensor3);
+        call.Gradient(gradTensor2, tempTensor2);
         call.Lookup(gradLookup, gradTensor2, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.AddStage(stage58::kStage);
+        call.AddStage(stage57::kStage);
         call.AddStage(stage1::kStage);
         return;
     }
@@ -2653,24 +2590,21 @@ void Infer(opgen::Inference& call)
         }
         call.GradientComesIn(0, gradArg);
         call.Result(tempTensor, xArg, 0);
-        call.Temporary(tempTensor12, xArg, opgen::Dtype::kBool, 0);
-        call.Lookup(tempLookup6, tempTensor12, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor13, indexArg, opgen::Dtype::kBool, 1);
-        call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-        call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor14, indexArg, call.DtypeOf(xArg), 3);
-        call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-        call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor18, xArg, call.DtypeOf(xArg), 5);
-        call.Lookup(tempLookup9, tempTensor18, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.Temporary(tempTensor32, indexArg, call.DtypeOf(xArg), 6);
+        call.Temporary(tempTensor6, xArg, opgen::Dtype::kBool, 0);
+        call.Lookup(tempLookup5, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+        call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 2);
+        call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+        call.Temporary(tempTensor9, xArg, call.DtypeOf(xArg), 3);
+        call.Lookup(tempLookup7, tempTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
         call.Gradient(gradTensor, tempTensor);
-        call.Gradient(gradTensor3, tempTensor15);
+        call.Gradient(gradTensor3, tempTensor4);
         call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-        call.AddStage(stage59::kStage);
+        call.AddStage(stage58::kStage);
         call.AddStage(stage3::kStage);
+        call.AddStage(stage59::kStage);
         call.AddStage(stage60::kStage);
-        call.AddStage(stage61::kStage);
         call.AddStage(stage5::kStage);
         return;
     }
@@ -2693,23 +2627,20 @@ void Infer(opgen::Inference& call)
     }
     call.GradientComesIn(0, gradArg);
     call.Result(tempTensor, xArg, 0);
-    call.Temporary(tempTensor12, xArg, opgen::Dtype::kBool, 0);
-    call.Lookup(tempLookup6, tempTensor12, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-    call.Temporary(tempTensor13, indexArg, opgen::Dtype::kBool, 1);
-    call.Temporary(tempTensor6, xArg, call.DtypeOf(xArg), 2);
-    call.Lookup(tempLookup3, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-    call.Temporary(tempTensor14, indexArg, call.DtypeOf(xArg), 3);
-    call.Temporary(tempTensor15, xArg, call.DtypeOf(xArg), 4);
-    call.Lookup(tempLookup7, tempTensor15, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-    call.Temporary(tempTensor18, xArg, call.DtypeOf(xArg), 5);
-    call.Lookup(tempLookup9, tempTensor18, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
-    call.Temporary(tempTensor32, indexArg, call.DtypeOf(xArg), 6);
+    call.Temporary(tempTensor6, xArg, opgen::Dtype::kBool, 0);
+    call.Lookup(tempLookup5, tempTensor6, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+    call.Temporary(tempTensor5, xArg, call.DtypeOf(xArg), 1);
+    call.Lookup(tempLookup4, tempTensor5, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+    call.Temporary(tempTensor4, xArg, call.DtypeOf(xArg), 2);
+    call.Lookup(tempLookup3, tempTensor4, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
+    call.Temporary(tempTensor9, xArg, call.DtypeOf(xArg), 3);
+    call.Lookup(tempLookup7, tempTensor9, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
     call.Gradient(gradTensor, tempTensor);
-    call.Gradient(gradTensor3, tempTensor15);
+    call.Gradient(gradTensor3, tempTensor4);
     call.Lookup(gradLookup2, gradTensor3, indexArg, call.SymOf(dimArg), opgen::Indexing::kAlong);
     call.AddStage(stage2::kStage);
     call.AddStage(stage3::kStage);
-    call.AddStage(stage62::kStage);
+    call.AddStage(stage61::kStage);
     call.AddStage(stage5::kStage);
 }
 

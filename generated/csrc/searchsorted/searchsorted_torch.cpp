@@ -16,12 +16,13 @@ enum { sortedSequenceArg, xArg, rightArg };
 // The shapes, views and lists that Infer derives.
 enum { intList = opgen::Derived(0), intList2, xUnsqueeze, givenShape, indexTensor, broadcastShape, intList3,
     reducedShape, tempDropReduced, sortedSequenceUnsqueeze, givenShape2, indexTensor2, broadcastShape2, reducedShape2,
-    tempDropReduced2, outTensor, outSplitDims, outTensor2, intList4, outSplitDims2 };
+    tempDropReduced2, outTensor, outSplitDims, outTensor2, outSplitDims2 };
 
 namespace stage0 {
 enum { sortedSequenceInput, xInput, indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{sortedSequenceArg}, {xUnsqueeze}, {indexTensor}},
     /*outputs=*/{{outSplitDims, /*reads=*/{sortedSequenceInput, xInput, indexInput}, /*accumulates=*/false,
@@ -34,6 +35,7 @@ namespace stage1 {
 enum { sortedSequenceInput, xInput, indexInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{sortedSequenceUnsqueeze}, {xUnsqueeze}, {indexTensor2}},
     /*outputs=*/{{outSplitDims2, /*reads=*/{sortedSequenceInput, xInput, indexInput}, /*accumulates=*/false,
@@ -101,7 +103,6 @@ void Infer(opgen::Inference& call)
         return;
     }
     call.Result(outTensor2, tempDropReduced2, 0);
-    call.List(intList4, {opgen::Sym(-2)});
     call.SplitDims(outSplitDims2, outTensor2, reducedShape2);
     call.AddStage(stage1::kStage);
 }

@@ -21,6 +21,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -32,6 +33,7 @@ namespace stage1 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -117,6 +119,7 @@ namespace stage0 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -128,6 +131,7 @@ namespace stage1 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},

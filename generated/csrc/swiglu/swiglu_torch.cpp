@@ -20,6 +20,7 @@ namespace stage0 {
 enum { gateInput, upInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gateView}, {upView}},
     /*outputs=*/{{outTensor, /*reads=*/{gateInput, upInput}}},
@@ -98,6 +99,7 @@ namespace stage0 {
 enum { gradInput, gateInput, upInput };
 enum { xGradOutput, xGrad2Output };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}, {gateView}, {upView}},
     /*outputs=*/{

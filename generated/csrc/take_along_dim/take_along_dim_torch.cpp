@@ -25,6 +25,7 @@ namespace stage0 {
 enum { indicesInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{indicesArg}},
     /*outputs=*/{{tempTensor, /*reads=*/{indicesInput}}},
@@ -36,9 +37,10 @@ namespace stage1 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xLookup3}},
-    /*outputs=*/{{outTensor, /*reads=*/{xInput}}},
+    /*outputs=*/{{outTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput}},
     /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
@@ -49,9 +51,10 @@ namespace stage2 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{xLookup2}},
-    /*outputs=*/{{outTensor2, /*reads=*/{xInput}}},
+    /*outputs=*/{{outTensor2, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput}},
     /*parts=*/{{/*domain=*/outTensor2, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
@@ -151,6 +154,7 @@ namespace stage0 {
 enum { indicesInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{indicesArg}},
     /*outputs=*/{{tempTensor2, /*reads=*/{indicesInput}}},
@@ -162,6 +166,7 @@ namespace stage1 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xLookup3, /*reads=*/{gradInput}, /*accumulates=*/true}},
@@ -173,6 +178,7 @@ namespace stage2 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{gradTensor2}},
     /*outputs=*/{{xLookup2, /*reads=*/{gradInput}, /*accumulates=*/true}},

@@ -25,8 +25,6 @@ const opgen::Launch* Prepare13(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare14(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare15(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare16(const opgen::rows::Problem& problem);
-const opgen::Launch* Prepare17(const opgen::rows::Problem& problem);
-const opgen::Launch* Prepare18(const opgen::rows::Problem& problem);
 
 namespace {
 
@@ -34,21 +32,22 @@ enum { logitsArg, pArg, kArg };
 
 // The shapes, views and lists that Infer derives.
 enum { intList = opgen::Derived(0), reducedShape, sortedShape, logitsLookup, kUnsqueeze, logitsLookup2, broadcastShape,
-    reducedShape2, pUnsqueeze, broadcastShape2, intList2, reducedShape3, tempLookup, logitsLookup3, givenShape,
-    indexTensor, broadcastShape3, reducedShape4, logitsLookup4, broadcastShape4, outTensor, tempTensor, tempTensor2,
-    tempLookup2, tempTensor3, tempTensor4, tempTensor5, tempLookup3, tempTensor6, tempLookup4, tempTensor7,
-    tempTensor8, tempTensor9, logitsLookup5, broadcastShape5, outTensor2, tempTensor10, tempTensor11, tempLookup5,
-    tempTensor12, tempLookup6, outTensor3, tempTensor13, tempLookup7, outTensor4, broadcastShape6 };
+    reducedShape2, pUnsqueeze, broadcastShape2, reducedShape3, tempLookup, logitsLookup3, givenShape, indexTensor,
+    broadcastShape3, reducedShape4, logitsLookup4, broadcastShape4, outTensor, tempTensor, tempTensor2, tempLookup2,
+    tempTensor3, tempTensor4, tempLookup3, tempTensor5, tempLookup4, tempTensor6, tempTensor7, tempTensor8,
+    logitsLookup5, broadcastShape5, outTensor2, tempTensor9, tempLookup5, tempTensor10, tempLookup6, outTensor3,
+    tempTensor11, tempLookup7, outTensor4, broadcastShape6 };
 
 namespace stage0 {
 enum { logitsInput };
 enum { tempOutput, temp2Output };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{logitsArg, /*isReduced=*/false, /*precedesSort=*/true}},
     /*outputs=*/{
         {tempTensor, /*reads=*/{logitsInput}},
-        {tempTensor6, /*reads=*/{logitsInput}},
+        {tempTensor5, /*reads=*/{logitsInput}},
     },
     /*parts=*/{
         {/*domain=*/sortedShape, /*outputs=*/{tempOutput}, /*reduced=*/reducedShape, /*seed=*/opgen::kNone,
@@ -63,6 +62,7 @@ namespace stage1 {
 enum { kInput };
 enum { tempOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{kUnsqueeze}},
     /*outputs=*/{{tempTensor2, /*reads=*/{kInput}}},
@@ -71,17 +71,18 @@ const opgen::Stage kStage{
 }  // namespace stage1
 
 namespace stage2 {
-enum { tempInput, temp2Input };
+enum { tempInput, temp2Input, pInput };
 enum { temp3Output, temp4Output };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
-    /*inputs=*/{{tempTensor}, {tempLookup2}},
+    /*inputs=*/{{tempTensor}, {tempLookup2}, {pUnsqueeze}},
     /*outputs=*/{
-        {tempTensor5, /*reads=*/{tempInput, temp2Input}},
+        {tempTensor4, /*reads=*/{tempInput, temp2Input, pInput}, /*accumulates=*/false, /*isReduced=*/true},
         {tempTensor3, /*reads=*/{tempInput, temp2Input}},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor5, /*outputs=*/{temp3Output}, /*reduced=*/reducedShape2},
+        {/*domain=*/broadcastShape2, /*outputs=*/{temp3Output}, /*reduced=*/reducedShape2},
         {/*domain=*/tempTensor3, /*outputs=*/{temp4Output}},
     },
     /*scans=*/true,
@@ -90,111 +91,107 @@ const opgen::Stage kStage{
 }  // namespace stage2
 
 namespace stage3 {
-enum { tempInput, pInput };
-enum { temp2Output };
-const opgen::Stage kStage{
-    Prepare3,
-    /*inputs=*/{{tempTensor5}, {pUnsqueeze}},
-    /*outputs=*/{{tempTensor4, /*reads=*/{tempInput, pInput}, /*accumulates=*/false, /*isReduced=*/true}},
-    /*parts=*/{{/*domain=*/broadcastShape2, /*outputs=*/{temp2Output}, /*reduced=*/reducedShape3}},
-};
-}  // namespace stage3
-
-namespace stage4 {
 enum { logitsInput, tempInput, temp2Input, indexInput, temp3Input };
 enum { outOutput };
 const opgen::Stage kStage{
-    Prepare4,
+    /*number=*/3,
+    Prepare3,
     /*inputs=*/{{logitsArg}, {tempLookup2}, {tempLookup3}, {indexTensor}, {tempLookup4}},
     /*outputs=*/{{outTensor, /*reads=*/{logitsInput, tempInput, temp2Input, indexInput, temp3Input}}},
     /*parts=*/{{/*domain=*/outTensor, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
-}  // namespace stage4
+}  // namespace stage3
 
-namespace stage5 {
+namespace stage4 {
 enum { logitsInput, kInput };
 enum { tempOutput, temp2Output, temp3Output };
 const opgen::Stage kStage{
-    Prepare5,
+    /*number=*/4,
+    Prepare4,
     /*inputs=*/{{logitsArg}, {kUnsqueeze}},
     /*outputs=*/{
+        {tempTensor6, /*reads=*/{logitsInput}},
         {tempTensor7, /*reads=*/{logitsInput}},
-        {tempTensor8, /*reads=*/{logitsInput}},
         {tempTensor2, /*reads=*/{kInput}},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor7, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor8, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor6, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor7, /*outputs=*/{temp2Output}},
         {/*domain=*/tempTensor2, /*outputs=*/{temp3Output}},
     },
 };
-}  // namespace stage5
+}  // namespace stage4
 
-namespace stage6 {
+namespace stage5 {
 enum { tempInput, temp2Input };
 enum { temp3Output };
 const opgen::Stage kStage{
+    /*number=*/5,
     /*prepare=*/nullptr,
-    /*inputs=*/{{tempTensor7, /*isReduced=*/false, /*precedesSort=*/true},
-        {tempTensor8, /*isReduced=*/false, /*precedesSort=*/true}},
-    /*outputs=*/{{tempTensor9, /*reads=*/{tempInput, temp2Input}}},
+    /*inputs=*/{{tempTensor6, /*isReduced=*/false, /*precedesSort=*/true},
+        {tempTensor7, /*isReduced=*/false, /*precedesSort=*/true}},
+    /*outputs=*/{{tempTensor8, /*reads=*/{tempInput, temp2Input}}},
     /*parts=*/{{/*domain=*/sortedShape, /*outputs=*/{temp3Output}, /*reduced=*/reducedShape, /*seed=*/opgen::kNone,
         /*sorts=*/true}},
     /*scans=*/false,
     opgen::LaunchSort,
 };
-}  // namespace stage6
+}  // namespace stage5
 
-namespace stage7 {
+namespace stage6 {
 enum { logitsInput, tempInput };
 enum { temp2Output, temp3Output };
 const opgen::Stage kStage{
-    Prepare6,
-    /*inputs=*/{{logitsLookup5}, {tempTensor9}},
+    /*number=*/6,
+    Prepare5,
+    /*inputs=*/{{logitsLookup5}, {tempTensor8}},
     /*outputs=*/{
-        {tempTensor, /*reads=*/{logitsInput}},
-        {tempTensor6, /*reads=*/{tempInput}},
+        {tempTensor, /*reads=*/{logitsInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/logitsInput,
+            /*isVerbatim=*/true},
+        {tempTensor5, /*reads=*/{tempInput}},
     },
     /*parts=*/{
         {/*domain=*/tempTensor, /*outputs=*/{temp2Output}},
-        {/*domain=*/tempTensor6, /*outputs=*/{temp3Output}},
+        {/*domain=*/tempTensor5, /*outputs=*/{temp3Output}},
     },
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
-}  // namespace stage7
+}  // namespace stage6
 
-namespace stage8 {
-enum { logitsInput, tempInput };
+namespace stage7 {
+enum { logitsInput, tempInput, pInput };
 enum { temp2Output, temp3Output };
 const opgen::Stage kStage{
-    Prepare7,
-    /*inputs=*/{{logitsLookup5}, {tempLookup2}},
+    /*number=*/7,
+    Prepare6,
+    /*inputs=*/{{logitsLookup5}, {tempLookup2}, {pUnsqueeze}},
     /*outputs=*/{
-        {tempTensor5, /*reads=*/{logitsInput, tempInput}},
+        {tempTensor4, /*reads=*/{logitsInput, tempInput, pInput}, /*accumulates=*/false, /*isReduced=*/true},
         {tempTensor3, /*reads=*/{logitsInput, tempInput}},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor5, /*outputs=*/{temp2Output}, /*reduced=*/reducedShape2},
+        {/*domain=*/broadcastShape2, /*outputs=*/{temp2Output}, /*reduced=*/reducedShape2},
         {/*domain=*/tempTensor3, /*outputs=*/{temp3Output}},
     },
     /*scans=*/true,
     opgen::LaunchWithGathers,
 };
-}  // namespace stage8
+}  // namespace stage7
 
-namespace stage9 {
-enum { logitsInput };
+namespace stage8 {
+enum { logitsInput, pInput };
 enum { tempOutput, temp2Output, temp3Output };
 const opgen::Stage kStage{
-    Prepare8,
-    /*inputs=*/{{logitsArg, /*isReduced=*/false, /*precedesSort=*/true}},
+    /*number=*/8,
+    Prepare7,
+    /*inputs=*/{{logitsArg, /*isReduced=*/false, /*precedesSort=*/true}, {pUnsqueeze}},
     /*outputs=*/{
         {tempTensor, /*reads=*/{logitsInput}},
-        {tempTensor11, /*reads=*/{logitsInput}},
-        {tempTensor12, /*reads=*/{logitsInput}},
+        {tempTensor9, /*reads=*/{logitsInput, pInput}, /*accumulates=*/false, /*isReduced=*/true},
+        {tempTensor10, /*reads=*/{logitsInput}},
     },
     /*parts=*/{
         {/*domain=*/sortedShape, /*outputs=*/{tempOutput}, /*reduced=*/reducedShape, /*seed=*/opgen::kNone,
@@ -206,147 +203,147 @@ const opgen::Stage kStage{
     },
     /*scans=*/true,
 };
-}  // namespace stage9
+}  // namespace stage8
 
-namespace stage10 {
-enum { tempInput, pInput };
-enum { temp2Output };
-const opgen::Stage kStage{
-    Prepare9,
-    /*inputs=*/{{tempTensor11}, {pUnsqueeze}},
-    /*outputs=*/{{tempTensor10, /*reads=*/{tempInput, pInput}, /*accumulates=*/false, /*isReduced=*/true}},
-    /*parts=*/{{/*domain=*/broadcastShape3, /*outputs=*/{temp2Output}, /*reduced=*/reducedShape4}},
-};
-}  // namespace stage10
-
-namespace stage11 {
+namespace stage9 {
 enum { logitsInput, tempInput, indexInput, temp2Input };
 enum { outOutput };
 const opgen::Stage kStage{
-    Prepare10,
+    /*number=*/9,
+    Prepare8,
     /*inputs=*/{{logitsArg}, {tempLookup5}, {indexTensor}, {tempLookup6}},
     /*outputs=*/{{outTensor2, /*reads=*/{logitsInput, tempInput, indexInput, temp2Input}}},
     /*parts=*/{{/*domain=*/outTensor2, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
-}  // namespace stage11
+}  // namespace stage9
 
-namespace stage12 {
+namespace stage10 {
 enum { logitsInput };
 enum { tempOutput, temp2Output };
 const opgen::Stage kStage{
-    Prepare11,
+    /*number=*/10,
+    Prepare9,
     /*inputs=*/{{logitsArg}},
     /*outputs=*/{
+        {tempTensor6, /*reads=*/{logitsInput}},
         {tempTensor7, /*reads=*/{logitsInput}},
-        {tempTensor8, /*reads=*/{logitsInput}},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor7, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor8, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor6, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor7, /*outputs=*/{temp2Output}},
     },
 };
-}  // namespace stage12
+}  // namespace stage10
 
-namespace stage13 {
+namespace stage11 {
 enum { tempInput };
 enum { temp2Output };
 const opgen::Stage kStage{
-    Prepare12,
-    /*inputs=*/{{tempTensor9}},
-    /*outputs=*/{{tempTensor12, /*reads=*/{tempInput}}},
-    /*parts=*/{{/*domain=*/tempTensor12, /*outputs=*/{temp2Output}}},
+    /*number=*/11,
+    Prepare10,
+    /*inputs=*/{{tempTensor8}},
+    /*outputs=*/{{tempTensor10, /*reads=*/{tempInput}}},
+    /*parts=*/{{/*domain=*/tempTensor10, /*outputs=*/{temp2Output}}},
 };
-}  // namespace stage13
+}  // namespace stage11
 
-namespace stage14 {
-enum { logitsInput };
+namespace stage12 {
+enum { logitsInput, pInput };
 enum { tempOutput, temp2Output };
 const opgen::Stage kStage{
-    Prepare13,
-    /*inputs=*/{{logitsLookup5}},
+    /*number=*/12,
+    Prepare11,
+    /*inputs=*/{{logitsLookup5}, {pUnsqueeze}},
     /*outputs=*/{
-        {tempTensor11, /*reads=*/{logitsInput}},
-        {tempTensor, /*reads=*/{logitsInput}},
+        {tempTensor9, /*reads=*/{logitsInput, pInput}, /*accumulates=*/false, /*isReduced=*/true},
+        {tempTensor, /*reads=*/{logitsInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/logitsInput,
+            /*isVerbatim=*/true},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor11, /*outputs=*/{tempOutput}, /*reduced=*/reducedShape},
+        {/*domain=*/broadcastShape3, /*outputs=*/{tempOutput}, /*reduced=*/reducedShape},
         {/*domain=*/tempTensor, /*outputs=*/{temp2Output}},
     },
     /*scans=*/true,
     opgen::LaunchWithGathers,
 };
-}  // namespace stage14
+}  // namespace stage12
 
-namespace stage15 {
+namespace stage13 {
 enum { logitsInput };
 enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare14,
+    /*number=*/13,
+    Prepare12,
     /*inputs=*/{{logitsArg, /*isReduced=*/false, /*precedesSort=*/true}},
-    /*outputs=*/{{tempTensor13, /*reads=*/{logitsInput}}},
+    /*outputs=*/{{tempTensor11, /*reads=*/{logitsInput}}},
     /*parts=*/{{/*domain=*/sortedShape, /*outputs=*/{tempOutput}, /*reduced=*/reducedShape, /*seed=*/opgen::kNone,
         /*sorts=*/true}},
 };
-}  // namespace stage15
+}  // namespace stage13
 
-namespace stage16 {
+namespace stage14 {
 enum { logitsInput, tempInput };
 enum { outOutput };
 const opgen::Stage kStage{
-    Prepare15,
+    /*number=*/14,
+    Prepare13,
     /*inputs=*/{{logitsArg}, {tempLookup7}},
     /*outputs=*/{{outTensor3, /*reads=*/{logitsInput, tempInput}}},
     /*parts=*/{{/*domain=*/outTensor3, /*outputs=*/{outOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
-}  // namespace stage16
+}  // namespace stage14
 
-namespace stage17 {
+namespace stage15 {
 enum { logitsInput, kInput };
 enum { tempOutput, temp2Output, temp3Output };
 const opgen::Stage kStage{
-    Prepare16,
+    /*number=*/15,
+    Prepare14,
     /*inputs=*/{{logitsArg}, {kUnsqueeze}},
     /*outputs=*/{
+        {tempTensor6, /*reads=*/{logitsInput}},
         {tempTensor7, /*reads=*/{logitsInput}},
-        {tempTensor8, /*reads=*/{logitsInput}},
         {tempTensor2, /*reads=*/{kInput}},
     },
     /*parts=*/{
-        {/*domain=*/tempTensor7, /*outputs=*/{tempOutput}},
-        {/*domain=*/tempTensor8, /*outputs=*/{temp2Output}},
+        {/*domain=*/tempTensor6, /*outputs=*/{tempOutput}},
+        {/*domain=*/tempTensor7, /*outputs=*/{temp2Output}},
         {/*domain=*/tempTensor2, /*outputs=*/{temp3Output}},
     },
 };
-}  // namespace stage17
+}  // namespace stage15
 
-namespace stage18 {
+namespace stage16 {
 enum { logitsInput };
 enum { tempOutput };
 const opgen::Stage kStage{
-    Prepare17,
+    /*number=*/16,
+    Prepare15,
     /*inputs=*/{{logitsLookup5}},
-    /*outputs=*/{{tempTensor13, /*reads=*/{logitsInput}}},
-    /*parts=*/{{/*domain=*/tempTensor13, /*outputs=*/{tempOutput}}},
+    /*outputs=*/{{tempTensor11, /*reads=*/{logitsInput}, /*accumulates=*/false, /*isReduced=*/false,
+        /*copyOf=*/logitsInput}},
+    /*parts=*/{{/*domain=*/tempTensor11, /*outputs=*/{tempOutput}}},
     /*scans=*/false,
     opgen::LaunchWithGathers,
 };
-}  // namespace stage18
+}  // namespace stage16
 
-namespace stage19 {
+namespace stage17 {
 enum { logitsInput };
 enum { outOutput };
 const opgen::Stage kStage{
-    Prepare18,
+    /*number=*/17,
+    Prepare16,
     /*inputs=*/{{logitsArg}},
     /*outputs=*/{{outTensor4, /*reads=*/{logitsInput}, /*accumulates=*/false, /*isReduced=*/false,
         /*copyOf=*/logitsInput}},
     /*parts=*/{{/*domain=*/outTensor4, /*outputs=*/{outOutput}}},
 };
-}  // namespace stage19
+}  // namespace stage17
 
 void Infer(opgen::Inference& call)
 {
@@ -372,14 +369,13 @@ void Infer(opgen::Inference& call)
         call.Reduced(reducedShape, logitsArg, intList, opgen::Sym(true));
         call.Ranks(sortedShape, reducedShape, 0, call.SymReducedCount(reducedShape));
         call.Lookup(logitsLookup, logitsArg, logitsArg, -1, opgen::Indexing::kAlong);
-        call.Unsqueeze(kUnsqueeze, kArg, 1);
+        call.Unsqueeze(kUnsqueeze, kArg, -1);
         call.Lookup(logitsLookup2, logitsArg, kUnsqueeze, 1, opgen::Indexing::kAlong);
         call.Broadcast(broadcastShape, {logitsArg, kUnsqueeze});
         call.Reduced(reducedShape2, broadcastShape, intList, opgen::Sym(true));
-        call.Unsqueeze(pUnsqueeze, pArg, 1);
+        call.Unsqueeze(pUnsqueeze, pArg, -1);
         call.Broadcast(broadcastShape2, {logitsArg, kUnsqueeze, pUnsqueeze});
-        call.List(intList2, {opgen::Sym(1)});
-        call.Reduced(reducedShape3, broadcastShape2, intList2, opgen::Sym(true));
+        call.Reduced(reducedShape3, broadcastShape2, intList, opgen::Sym(true));
         call.Lookup(tempLookup, broadcastShape, reducedShape3, 1, opgen::Indexing::kAlong);
         call.Lookup(logitsLookup3, logitsArg, reducedShape3, 1, opgen::Indexing::kAlong);
         call.Range(givenShape, 0, call.SymSize(logitsArg, 1), 1, opgen::Sym(true));
@@ -406,39 +402,35 @@ void Infer(opgen::Inference& call)
                     call.Lookup(tempLookup2, tempTensor, tempTensor2, 1, opgen::Indexing::kAlong);
                     call.Temporary(tempTensor3, broadcastShape, call.DtypeOf(logitsArg), 2);
                     call.Temporary(tempTensor4, reducedShape3, opgen::Dtype::kInt64, 3);
-                    call.Temporary(tempTensor5, broadcastShape, call.DtypeOf(logitsArg), 4);
                     call.Lookup(tempLookup3, tempTensor3, tempTensor4, 1, opgen::Indexing::kAlong);
-                    call.Temporary(tempTensor6, logitsArg, opgen::Dtype::kInt64, 5);
-                    call.Lookup(tempLookup4, tempTensor6, tempTensor4, 1, opgen::Indexing::kAlong);
+                    call.Temporary(tempTensor5, logitsArg, opgen::Dtype::kInt64, 4);
+                    call.Lookup(tempLookup4, tempTensor5, tempTensor4, 1, opgen::Indexing::kAlong);
                     call.AddStage(stage0::kStage);
                     call.AddStage(stage1::kStage);
                     call.AddStage(stage2::kStage);
                     call.AddStage(stage3::kStage);
-                    call.AddStage(stage4::kStage);
                     return;
                 }
             }
         }
         call.Result(outTensor, broadcastShape4, 0);
-        call.Temporary(tempTensor7, logitsArg, opgen::Dtype::kFloat32, -1);
-        call.Temporary(tempTensor8, logitsArg, opgen::Dtype::kFloat32, -2);
-        call.Temporary(tempTensor9, logitsArg, opgen::Dtype::kInt32, -3);
-        call.Lookup(logitsLookup5, logitsArg, tempTensor9, -1, opgen::Indexing::kAlong);
+        call.Temporary(tempTensor6, logitsArg, opgen::Dtype::kFloat32, -1);
+        call.Temporary(tempTensor7, logitsArg, opgen::Dtype::kFloat32, -2);
+        call.Temporary(tempTensor8, logitsArg, opgen::Dtype::kInt32, -3);
+        call.Lookup(logitsLookup5, logitsArg, tempTensor8, -1, opgen::Indexing::kAlong);
         call.Temporary(tempTensor, logitsArg, call.DtypeOf(logitsArg), 0);
         call.Temporary(tempTensor2, kUnsqueeze, opgen::Dtype::kInt64, 1);
         call.Lookup(tempLookup2, tempTensor, tempTensor2, 1, opgen::Indexing::kAlong);
         call.Temporary(tempTensor3, broadcastShape, call.DtypeOf(logitsArg), 2);
         call.Temporary(tempTensor4, reducedShape3, opgen::Dtype::kInt64, 3);
-        call.Temporary(tempTensor5, broadcastShape, call.DtypeOf(logitsArg), 4);
         call.Lookup(tempLookup3, tempTensor3, tempTensor4, 1, opgen::Indexing::kAlong);
-        call.Temporary(tempTensor6, logitsArg, opgen::Dtype::kInt64, 5);
-        call.Lookup(tempLookup4, tempTensor6, tempTensor4, 1, opgen::Indexing::kAlong);
+        call.Temporary(tempTensor5, logitsArg, opgen::Dtype::kInt64, 4);
+        call.Lookup(tempLookup4, tempTensor5, tempTensor4, 1, opgen::Indexing::kAlong);
+        call.AddStage(stage4::kStage);
         call.AddStage(stage5::kStage);
         call.AddStage(stage6::kStage);
         call.AddStage(stage7::kStage);
-        call.AddStage(stage8::kStage);
         call.AddStage(stage3::kStage);
-        call.AddStage(stage4::kStage);
         return;
     }
     if (call.Has(pArg) && !call.Has(kArg)) {
@@ -457,10 +449,9 @@ void Infer(opgen::Inference& call)
         call.Reduced(reducedShape, logitsArg, intList, opgen::Sym(true));
         call.Ranks(sortedShape, reducedShape, 0, call.SymReducedCount(reducedShape));
         call.Lookup(logitsLookup, logitsArg, logitsArg, -1, opgen::Indexing::kAlong);
-        call.Unsqueeze(pUnsqueeze, pArg, 1);
+        call.Unsqueeze(pUnsqueeze, pArg, -1);
         call.Broadcast(broadcastShape3, {logitsArg, pUnsqueeze});
-        call.List(intList2, {opgen::Sym(1)});
-        call.Reduced(reducedShape4, broadcastShape3, intList2, opgen::Sym(true));
+        call.Reduced(reducedShape4, broadcastShape3, intList, opgen::Sym(true));
         call.Lookup(logitsLookup4, logitsArg, reducedShape4, 1, opgen::Indexing::kAlong);
         call.Range(givenShape, 0, call.SymSize(logitsArg, 1), 1, opgen::Sym(true));
         call.Index(indexTensor, givenShape, 0);
@@ -477,40 +468,36 @@ void Infer(opgen::Inference& call)
         if (!call.HasValues()) {
             return;
         }
-        if (call.SymReducedCount(reducedShape) <= 865) {
+        if (call.SymReducedCount(reducedShape) <= 704) {
             if (call.SymReducedCount(reducedShape) >= 2) {
                 if (call.SymReducedCount(reducedShape) >= 1) {
                     call.Result(outTensor2, broadcastShape5, 0);
                     call.Temporary(tempTensor, logitsArg, call.DtypeOf(logitsArg), 0);
-                    call.Temporary(tempTensor10, reducedShape4, opgen::Dtype::kInt64, 1);
-                    call.Temporary(tempTensor11, logitsArg, call.DtypeOf(logitsArg), 2);
-                    call.Lookup(tempLookup5, tempTensor, tempTensor10, 1, opgen::Indexing::kAlong);
-                    call.Temporary(tempTensor12, logitsArg, opgen::Dtype::kInt64, 3);
-                    call.Lookup(tempLookup6, tempTensor12, tempTensor10, 1, opgen::Indexing::kAlong);
+                    call.Temporary(tempTensor9, reducedShape4, opgen::Dtype::kInt64, 1);
+                    call.Lookup(tempLookup5, tempTensor, tempTensor9, 1, opgen::Indexing::kAlong);
+                    call.Temporary(tempTensor10, logitsArg, opgen::Dtype::kInt64, 2);
+                    call.Lookup(tempLookup6, tempTensor10, tempTensor9, 1, opgen::Indexing::kAlong);
+                    call.AddStage(stage8::kStage);
                     call.AddStage(stage9::kStage);
-                    call.AddStage(stage10::kStage);
-                    call.AddStage(stage11::kStage);
                     return;
                 }
             }
         }
         call.Result(outTensor2, broadcastShape5, 0);
-        call.Temporary(tempTensor7, logitsArg, opgen::Dtype::kFloat32, -1);
-        call.Temporary(tempTensor8, logitsArg, opgen::Dtype::kFloat32, -2);
-        call.Temporary(tempTensor9, logitsArg, opgen::Dtype::kInt32, -3);
-        call.Lookup(logitsLookup5, logitsArg, tempTensor9, -1, opgen::Indexing::kAlong);
+        call.Temporary(tempTensor6, logitsArg, opgen::Dtype::kFloat32, -1);
+        call.Temporary(tempTensor7, logitsArg, opgen::Dtype::kFloat32, -2);
+        call.Temporary(tempTensor8, logitsArg, opgen::Dtype::kInt32, -3);
+        call.Lookup(logitsLookup5, logitsArg, tempTensor8, -1, opgen::Indexing::kAlong);
         call.Temporary(tempTensor, logitsArg, call.DtypeOf(logitsArg), 0);
-        call.Temporary(tempTensor10, reducedShape4, opgen::Dtype::kInt64, 1);
-        call.Temporary(tempTensor11, logitsArg, call.DtypeOf(logitsArg), 2);
-        call.Lookup(tempLookup5, tempTensor, tempTensor10, 1, opgen::Indexing::kAlong);
-        call.Temporary(tempTensor12, logitsArg, opgen::Dtype::kInt64, 3);
-        call.Lookup(tempLookup6, tempTensor12, tempTensor10, 1, opgen::Indexing::kAlong);
-        call.AddStage(stage12::kStage);
-        call.AddStage(stage6::kStage);
-        call.AddStage(stage13::kStage);
-        call.AddStage(stage14::kStage);
+        call.Temporary(tempTensor9, reducedShape4, opgen::Dtype::kInt64, 1);
+        call.Lookup(tempLookup5, tempTensor, tempTensor9, 1, opgen::Indexing::kAlong);
+        call.Temporary(tempTensor10, logitsArg, opgen::Dtype::kInt64, 2);
+        call.Lookup(tempLookup6, tempTensor10, tempTensor9, 1, opgen::Indexing::kAlong);
         call.AddStage(stage10::kStage);
+        call.AddStage(stage5::kStage);
         call.AddStage(stage11::kStage);
+        call.AddStage(stage12::kStage);
+        call.AddStage(stage9::kStage);
         return;
     }
     if (!call.Has(pArg) && call.Has(kArg)) {
@@ -525,7 +512,7 @@ void Infer(opgen::Inference& call)
         call.Reduced(reducedShape, logitsArg, intList, opgen::Sym(true));
         call.Ranks(sortedShape, reducedShape, 0, call.SymReducedCount(reducedShape));
         call.Lookup(logitsLookup, logitsArg, logitsArg, -1, opgen::Indexing::kAlong);
-        call.Unsqueeze(kUnsqueeze, kArg, 1);
+        call.Unsqueeze(kUnsqueeze, kArg, -1);
         call.Lookup(logitsLookup2, logitsArg, kUnsqueeze, 1, opgen::Indexing::kAlong);
         call.Require(opgen::IsFloating(call.DtypeOf(logitsArg)),
             "a step on 'logits' would be in integers, and the spec lists only floats. Pass a float, or add the dtype "
@@ -539,30 +526,28 @@ void Infer(opgen::Inference& call)
             if (call.SymReducedCount(reducedShape) >= 2) {
                 if (call.SymReducedCount(reducedShape) >= 1) {
                     call.Result(outTensor3, broadcastShape, 0);
-                    call.List(intList2, {opgen::Sym(1)});
-                    call.Temporary(tempTensor13, logitsArg, call.DtypeOf(logitsArg), 0);
+                    call.Temporary(tempTensor11, logitsArg, call.DtypeOf(logitsArg), 0);
                     call.Temporary(tempTensor2, kUnsqueeze, opgen::Dtype::kInt64, 1);
-                    call.Lookup(tempLookup7, tempTensor13, tempTensor2, 1, opgen::Indexing::kAlong);
-                    call.AddStage(stage15::kStage);
+                    call.Lookup(tempLookup7, tempTensor11, tempTensor2, 1, opgen::Indexing::kAlong);
+                    call.AddStage(stage13::kStage);
                     call.AddStage(stage1::kStage);
-                    call.AddStage(stage16::kStage);
+                    call.AddStage(stage14::kStage);
                     return;
                 }
             }
         }
         call.Result(outTensor3, broadcastShape, 0);
-        call.Temporary(tempTensor7, logitsArg, opgen::Dtype::kFloat32, -1);
-        call.Temporary(tempTensor8, logitsArg, opgen::Dtype::kFloat32, -2);
-        call.Temporary(tempTensor9, logitsArg, opgen::Dtype::kInt32, -3);
-        call.Lookup(logitsLookup5, logitsArg, tempTensor9, -1, opgen::Indexing::kAlong);
-        call.List(intList2, {opgen::Sym(1)});
-        call.Temporary(tempTensor13, logitsArg, call.DtypeOf(logitsArg), 0);
+        call.Temporary(tempTensor6, logitsArg, opgen::Dtype::kFloat32, -1);
+        call.Temporary(tempTensor7, logitsArg, opgen::Dtype::kFloat32, -2);
+        call.Temporary(tempTensor8, logitsArg, opgen::Dtype::kInt32, -3);
+        call.Lookup(logitsLookup5, logitsArg, tempTensor8, -1, opgen::Indexing::kAlong);
+        call.Temporary(tempTensor11, logitsArg, call.DtypeOf(logitsArg), 0);
         call.Temporary(tempTensor2, kUnsqueeze, opgen::Dtype::kInt64, 1);
-        call.Lookup(tempLookup7, tempTensor13, tempTensor2, 1, opgen::Indexing::kAlong);
-        call.AddStage(stage17::kStage);
-        call.AddStage(stage6::kStage);
-        call.AddStage(stage18::kStage);
+        call.Lookup(tempLookup7, tempTensor11, tempTensor2, 1, opgen::Indexing::kAlong);
+        call.AddStage(stage15::kStage);
+        call.AddStage(stage5::kStage);
         call.AddStage(stage16::kStage);
+        call.AddStage(stage14::kStage);
         return;
     }
     call.Require(opgen::Sym(call.Dim(logitsArg)) == 2, "expected 'logits' to have shape [B, V]");
@@ -576,7 +561,7 @@ void Infer(opgen::Inference& call)
         return;
     }
     call.Result(outTensor4, logitsArg, 0);
-    call.AddStage(stage19::kStage);
+    call.AddStage(stage17::kStage);
 }
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {logitsArg, pArg, kArg}};

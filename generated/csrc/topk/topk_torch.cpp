@@ -26,6 +26,7 @@ namespace stage0 {
 enum { xInput };
 enum { valuesOutput, indicesOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg, /*isReduced=*/false, /*precedesSort=*/true}},
     /*outputs=*/{
@@ -45,6 +46,7 @@ namespace stage1 {
 enum { xInput };
 enum { tempOutput, temp2Output, temp3Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}},
     /*outputs=*/{
@@ -64,6 +66,7 @@ namespace stage2 {
 enum { tempInput, temp2Input, temp3Input };
 enum { temp4Output };
 const opgen::Stage kStage{
+    /*number=*/2,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTranspose, /*isReduced=*/false, /*precedesSort=*/true},
         {tempTranspose2, /*isReduced=*/false, /*precedesSort=*/true},
@@ -80,10 +83,12 @@ namespace stage3 {
 enum { xInput, tempInput };
 enum { valuesOutput, indicesOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare2,
     /*inputs=*/{{xLookup2}, {tempTranspose5}},
     /*outputs=*/{
-        {valuesTensor, /*reads=*/{xInput}},
+        {valuesTensor, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/false, /*copyOf=*/xInput,
+            /*isVerbatim=*/true},
         {indicesTensor, /*reads=*/{tempInput}},
     },
     /*parts=*/{
@@ -193,6 +198,7 @@ namespace stage0 {
 enum { xInput };
 enum { tempOutput, temp2Output };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{
@@ -210,6 +216,7 @@ namespace stage1 {
 enum { tempInput, temp2Input };
 enum { temp3Output };
 const opgen::Stage kStage{
+    /*number=*/1,
     /*prepare=*/nullptr,
     /*inputs=*/{{tempTranspose, /*isReduced=*/false, /*precedesSort=*/true},
         {tempTranspose2, /*isReduced=*/false, /*precedesSort=*/true}},
@@ -225,6 +232,7 @@ namespace stage2 {
 enum { gradInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare1,
     /*inputs=*/{{gradTensor}},
     /*outputs=*/{{xLookup3, /*reads=*/{gradInput}, /*accumulates=*/true}},

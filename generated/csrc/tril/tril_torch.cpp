@@ -20,6 +20,7 @@ namespace stage0 {
 enum { indexInput, index2Input, xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{indexTensor}, {indexTensor2}, {xArg}},
     /*outputs=*/{{outTensor, /*reads=*/{indexInput, index2Input, xInput}}},
@@ -116,6 +117,7 @@ namespace stage0 {
 enum { gradInput, indexInput, index2Input };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor}, {indexTensor}, {indexTensor2}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, indexInput, index2Input}, /*accumulates=*/true}},

@@ -31,6 +31,7 @@ namespace stage0 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -42,6 +43,7 @@ namespace stage1 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -53,6 +55,7 @@ namespace stage2 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -64,6 +67,7 @@ namespace stage3 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -75,6 +79,7 @@ namespace stage4 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare4,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -86,6 +91,7 @@ namespace stage5 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/5,
     Prepare5,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -97,6 +103,7 @@ namespace stage6 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/6,
     Prepare6,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -108,6 +115,7 @@ namespace stage7 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/7,
     Prepare7,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -119,6 +127,7 @@ namespace stage8 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/8,
     Prepare8,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -130,6 +139,7 @@ namespace stage9 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/9,
     Prepare9,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -141,6 +151,7 @@ namespace stage10 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/10,
     Prepare10,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -152,6 +163,7 @@ namespace stage11 {
 enum { xInput };
 enum { outOutput };
 const opgen::Stage kStage{
+    /*number=*/11,
     Prepare11,
     /*inputs=*/{{xArg}},
     /*outputs=*/{{outSplitDims, /*reads=*/{xInput}, /*accumulates=*/false, /*isReduced=*/true}},
@@ -442,6 +454,7 @@ namespace stage0 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/0,
     Prepare0,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -453,6 +466,7 @@ namespace stage1 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/1,
     Prepare1,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -464,6 +478,7 @@ namespace stage2 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/2,
     Prepare2,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -475,6 +490,7 @@ namespace stage3 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/3,
     Prepare3,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -486,6 +502,7 @@ namespace stage4 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/4,
     Prepare4,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -497,6 +514,7 @@ namespace stage5 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/5,
     Prepare5,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -508,6 +526,7 @@ namespace stage6 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/6,
     Prepare6,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -519,6 +538,7 @@ namespace stage7 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/7,
     Prepare7,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -530,6 +550,7 @@ namespace stage8 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/8,
     Prepare8,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},
@@ -541,6 +562,7 @@ namespace stage9 {
 enum { gradInput, xInput };
 enum { xGradOutput };
 const opgen::Stage kStage{
+    /*number=*/9,
     Prepare9,
     /*inputs=*/{{gradTensor, /*isReduced=*/true}, {xArg}},
     /*outputs=*/{{xArg, /*reads=*/{gradInput, xInput}, /*accumulates=*/true}},

@@ -135,11 +135,42 @@ void CheckWritable(const TorchCall& call, int argument, Dtype dtype, c10::SymInt
     }
 }
 
+// The usual call writes no argument, and its results follow from contiguous tensors of one shape.
+const at::Tensor* CommonShape(const TorchCall& call)
+{
+    const at::Tensor* first = nullptr;
+    for (const TorchCall::Result& result : call.Results()) {
+        for (int argument : result.shapedBy) {
+            const at::Tensor* tensor = call.IsTensor(argument) ? &call.Tensor(argument) : nullptr;
+            if (tensor == nullptr || !tensor->is_contiguous() ||
+                (first && first->sizes() != tensor->sizes())) {
+                return nullptr;
+            }
+            first = tensor;
+        }
+        if (result.shapedBy.empty()) {
+            return nullptr;
+        }
+    }
+    const std::vector<c10::Argument>& declared = call.Schema().arguments();
+    return std::any_of(declared.begin(), declared.end(), IsWritten) ? nullptr : first;
+}
+
 }  // namespace
 
 Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::ArrayRef<int> summedTo)
 {
     const c10::ArrayRef<TorchCall::Result> results = call.Results();
+    Destinations destinations;
+    const at::Tensor* model = variant == Variant::kPlain && call.HasValues() ? CommonShape(call) : nullptr;
+    if (model != nullptr) {
+        for (const TorchCall::Result& result : results) {
+            const at::TensorOptions options = at::device(call.Device()).dtype(ToTorch(result.dtype));
+            destinations.push_back({at::empty(model->sizes(), options), kNewTensor});
+        }
+        return destinations;
+    }
+
     const c10::SmallVector<int, 2> written = WrittenArguments(call);
     c10::SmallVector<c10::SymDimVector, 2> shapes;
     for (size_t at = 0; at < results.size(); ++at) {
@@ -153,7 +184,6 @@ Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::Array
         }
     }
 
-    Destinations destinations;
     for (size_t at = 0; at < results.size(); ++at) {
         at::Tensor tensor;
         if (written[at] != kNewTensor) {
@@ -176,7 +206,7 @@ Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::Array
     return destinations;
 }
 
-std::vector<c10::IValue> Returns(const TorchCall& call, Variant variant, const Destinations& destinations)
+ReturnValues Returns(const TorchCall& call, Variant variant, Destinations&& destinations)
 {
     if (variant == Variant::kBackward) {
         std::vector<at::Tensor> wanted;
@@ -187,11 +217,13 @@ std::vector<c10::IValue> Returns(const TorchCall& call, Variant variant, const D
         }
         return {c10::IValue(wanted)};
     }
-    std::vector<c10::IValue> returns;
+    ReturnValues returns;
     for (size_t at = 0, made = 0; at < call.Schema().returns().size(); ++at) {
-        const bool isWritten = IsWritten(call.Schema().returns()[at]);
-        returns.push_back(isWritten ? call.Argument(ReturnedArgument(call.Schema(), at))
-                                    : destinations[made++].tensor);
+        if (IsWritten(call.Schema().returns()[at])) {
+            returns.push_back(call.Argument(ReturnedArgument(call.Schema(), at)));
+        } else {
+            returns.emplace_back(std::move(destinations[made++].tensor));
+        }
     }
     return returns;
 }

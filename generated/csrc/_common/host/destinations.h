@@ -11,6 +11,7 @@ namespace opgen {
 Destinations MakeDestinations(const TorchCall& call, Variant variant, c10::ArrayRef<int> summedTo);
 
 // What the schema returns.
-std::vector<c10::IValue> Returns(const TorchCall& call, Variant variant, const Destinations& destinations);
+using ReturnValues = c10::SmallVector<c10::IValue, 2>;
+ReturnValues Returns(const TorchCall& call, Variant variant, Destinations&& destinations);
 
 }  // namespace opgen

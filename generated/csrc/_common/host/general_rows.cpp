@@ -10,6 +10,11 @@
 namespace opgen::rows {
 namespace {
 
+// Past L2, a sector that two tiles share is read twice.
+constexpr float kBearableWaste = 1.1f;
+// A register loop adds a column's rows up in turn, eight at a time, so more would cost digits.
+constexpr int kMostRowsInALoop = 512;
+
 // What is read once would only push the results out of L2. So would what a shared scan reads in each of
 // its launches, if L2 cannot keep it from one to the next.
 void ChooseBypasses(const Problem& problem, const Kernel& kernel, const Split& split, uint32_t idlePasses,
@@ -23,7 +28,9 @@ void ChooseBypasses(const Problem& problem, const Kernel& kernel, const Split& s
         const bool mayPickTwice = input.indices != kNoTensor && space.rows * space.outer > input.tableRows;
         const float elements = DistinctElements(problem, input);
         const bool isLost = space.scans && split.parts > 1 && elements * input.elementBytes > l2Bytes;
-        use.layout->operand.bypassesL2 = (isOnce || isLost) && !mayPickTwice && elements >= Lanes(space);
+        const bool sharesSectors = split.tileCols < space.cols && SectorWaste(input, split) > kBearableWaste;
+        use.layout->operand.bypassesL2 =
+            (isOnce || isLost) && !mayPickTwice && !sharesSectors && elements >= Lanes(space);
     }
 }
 
@@ -53,6 +60,8 @@ Tiling TilingOf(const Space& space, const Choice& choice)
     tiling.cols = space.cols;
     tiling.rows = space.rows;
     tiling.outer = space.outer;
+    tiling.lineRows = static_cast<uint32_t>(space.lineRows);
+    tiling.innerRows = static_cast<uint32_t>(space.shape[0]);
     tiling.tileRows = static_cast<uint16_t>(split.tileRows);
     tiling.tileCols = static_cast<uint16_t>(split.tileCols);
     tiling.parts = static_cast<uint16_t>(split.parts);
@@ -67,13 +76,39 @@ Tiling TilingOf(const Space& space, const Choice& choice)
     return tiling;
 }
 
-void ShareStates(Tiling& tiling, const UbSizes& ub, const Problem& problem, int64_t groups, int words)
+// The states of several tiles, or of several parts, lie side by side and merge at once.
+void PlaceStates(Tiling& tiling, const UbSizes& ub, const Problem& problem, const Choice& choice, int words)
 {
-    const int64_t partLanes = RoundUp(tiling.reducesDown ? tiling.tileCols : tiling.tileRows, kBlockLanes);
-    tiling.abreast = static_cast<uint8_t>(std::min<int64_t>(tiling.parts, ub.reducedLength / partLanes));
-    tiling.batch = static_cast<uint16_t>(ub.keptLength / ub.reducedLength / words * tiling.abreast);
-    problem.addresses[problem.StatesSlot()] =
-        problem.workspace.Allocate(groups * tiling.parts * words * ub.reducedLength * kLaneBytes);
+    const int64_t partLanes = RoundUp(TileLines(problem.space, choice.split), kBlockLanes);
+    tiling.abreast = static_cast<uint8_t>(ub.reducedLength / partLanes);
+    if (tiling.parts > 1) {
+        const int64_t fitting = ub.keptLength / (words * partLanes);
+        tiling.batch =
+            static_cast<uint16_t>(fitting - (fitting < tiling.parts ? fitting % tiling.abreast : 0));
+        problem.addresses[problem.StatesSlot()] =
+            problem.workspace.Allocate(choice.groups * tiling.parts * words * partLanes * kLaneBytes);
+    }
+}
+
+bool KeepsAny(const Kernel& kernel)
+{
+    return std::any_of(kernel.inputs.begin(), kernel.inputs.end(), [](const RowUse& use) {
+        return use.layout->operand.isLasting && use.layout->operand.source != Source::kNumber;
+    });
+}
+
+// A Layout has room for a second stride, but the indices of a lookup have none.
+bool NeedsFurtherDims(const Problem& problem)
+{
+    const auto outgrowsLayout = [](const Tensor& tensor) {
+        return tensor.indices != kNoTensor || tensor.stride[1] < 0 || tensor.stride[1] > UINT32_MAX;
+    };
+    const Space& space = problem.space;
+    return space.dims > 2 ||
+           (space.dims == 2 &&
+            (space.shape[0] > UINT32_MAX ||
+             std::any_of(problem.tensors, problem.tensors + problem.inputs + problem.outputs,
+                         outgrowsLayout)));
 }
 
 }  // namespace
@@ -87,24 +122,24 @@ Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const
     const UbUseOf place = [&](const Split& split) {
         return PlaceOperands(ub, problem, kernelFor(split), split, split.inPasses ? inPasses->stateWords : 0);
     };
-    const PassWork passes =
-        inPasses ? PassWork{inPasses->passes, inPasses->work.instructions, inPasses->totalsPasses}
-                 : PassWork{};
+    PassWork passes = inPasses ? inPasses->passes : PassWork{};
+    passes.mostRowsDown = whole.hasLineLoops ? kMostRowsInALoop : passes.mostRowsDown;
     const Choice choice = ChooseTiles(problem, whole.work, passes, place, options, sharing);
     const Kernel& kernel = kernelFor(choice.split);
 
     tiling = TilingOf(problem.space, choice);
-    tiling.passes = static_cast<uint8_t>(choice.split.inPasses ? passes.passes : 0);
+    tiling.passes = static_cast<uint8_t>(choice.split.inPasses ? passes.count : 0);
     AllocateSums(problem, choice.split, choice.cores * DivideUp(choice.groups / choice.cores, kTilesPerSum));
     place(choice.split);
+    tiling.colsFirst = problem.space.reducesDown && !KeepsAny(kernel);
     ub.inBuffers = static_cast<uint8_t>(choice.buffers.in);
     ub.outBuffers = static_cast<uint8_t>(choice.buffers.out);
     if (choice.outgrowsL2) {
         ChooseBypasses(problem, kernel, choice.split, tiling.parts == 1 ? passes.totalsPasses : 0,
                        options.costs.l2Bytes);
     }
-    if (tiling.parts > 1) {
-        ShareStates(tiling, ub, problem, choice.groups, inPasses->stateWords);
+    if (choice.split.inPasses) {
+        PlaceStates(tiling, ub, problem, choice, inPasses->stateWords);
     }
     std::copy_n(problem.space.shape, kMaxRank, further.shape);
     for (const auto& uses : {kernel.inputs, kernel.outputs}) {
@@ -114,7 +149,7 @@ Grid TileInto(Tiling& tiling, UbSizes& ub, const FurtherDimsView& further, const
         }
     }
     const int64_t lastCores = tiling.storesTiles ? choice.cores : std::min(choice.cores, choice.groups);
-    return {kernel.key + (tiling.dims > 1), static_cast<uint32_t>(choice.cores),
+    return {kernel.key + NeedsFurtherDims(problem), static_cast<uint32_t>(choice.cores),
             static_cast<uint32_t>(lastCores)};
 }
 

@@ -73,7 +73,7 @@ private:
     void Launch(const PlannedLaunch& launch, const std::vector<int>& addsTo)
     {
         std::vector<TensorPart> targets(launch.Outputs());
-        const std::vector<TensorPart> sums = plan_.Run(launch, [&](int at) {
+        const std::optional<LaunchOperands> operands = plan_.Gather(launch, [&](int at) {
             const Stage::Output& output = launch.Output(at);
             const Integers sizes = launch.SizesOf(output.isReduced);
             if (addsTo[at] != kNone) {
@@ -82,11 +82,16 @@ private:
                 targets[at].addsTo = launch.Inputs() + addsTo[at];
             } else {
                 targets[at] = output.accumulates ? gradients_.Room(output.slot, sizes, output.isReduced)
-                                                 : plan_.views.Find(output.slot)->Expanded(sizes);
+                                                 : plan_.Target(launch, at);
             }
             targets[at].isReduced = output.isReduced;
             return targets[at];
         });
+        if (!operands) {
+            return;
+        }
+        const std::vector<TensorPart> sums = plan_.Run(*launch.stage, *operands);
+        const StageInNames named(launch.stage->number);
         for (int at = 0; at < launch.Outputs(); ++at) {
             if (Has(launch.outputs, at) && launch.Output(at).accumulates && addsTo[at] == kNone) {
                 gradients_.Collect(launch.Output(at).slot, targets[at], sums[at]);

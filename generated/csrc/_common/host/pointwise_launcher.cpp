@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "_common/host/copy.h"
 #include "_common/host/iteration.h"
 #include "_common/host/platform.h"
 #include "_common/host/task.h"
@@ -13,7 +14,8 @@
 namespace opgen {
 namespace {
 
-using Tensors = std::vector<at::Tensor>;
+using Tensors = c10::SmallVector<at::Tensor, 6>;
+using Views = c10::SmallVector<TensorView, 6>;
 
 bool MayOverlap(const at::Tensor& a, const at::Tensor& b)
 {
@@ -66,7 +68,7 @@ public:
         }
         for (size_t result = 0; result < destinations_.size(); ++result) {
             if (!outputs_[result].is_same(destinations_[result].tensor)) {
-                destinations_[result].tensor.copy_(outputs_[result]);
+                CopyInto(call_, destinations_[result].tensor, outputs_[result]);
             }
         }
     }
@@ -138,13 +140,13 @@ private:
         }
         if (!iteration.FitsKernel()) {
             for (at::Tensor& operand : operands) {
-                operand =
-                    operand.defined() && operand.numel() > 1 ? operand.expand(shape).contiguous() : operand;
+                operand = operand.defined() && operand.numel() > 1 ? Contiguous(call_, operand.expand(shape))
+                                                                   : operand;
             }
             iteration = Iterate(operands);
         }
 
-        std::vector<TensorView> views(operands.size());
+        Views views(operands.size());
         Problem problem{call_, 0, {}, views.data(), cores_};
         iteration.Describe(operands, problem);
         for (size_t at = 0; at < inputs_.size(); ++at) {
@@ -165,12 +167,42 @@ private:
     Tensors outputs_;  // the destinations, or their stand-ins
 };
 
+// The usual call, which needs no order, no stand-in and no test for overlap: contiguous tensors of one shape
+// give new ones.
+bool LaunchContiguous(const TorchOp& op, const TorchCall& call, const Destinations& destinations,
+                      PreparePointwise prepare)
+{
+    const at::Tensor& first = destinations.front().tensor;
+    Views views;
+    const auto add = [&](const at::Tensor& tensor) {
+        if (!tensor.defined() || !tensor.is_contiguous() || tensor.sizes() != first.sizes()) {
+            return false;
+        }
+        views.push_back({static_cast<uint8_t*>(tensor.data_ptr()), *FromTorch(tensor.scalar_type()), 0, {1}});
+        return true;
+    };
+    const auto addInput = [&](int argument) {
+        return call.IsTensor(argument) && !call.Tensor(argument).is_cpu() &&
+               HasPlainFormat(call.Tensor(argument)) && add(call.Tensor(argument));
+    };
+    const auto addResult = [&](const Destination& to) { return to.argument == kNewTensor && add(to.tensor); };
+    if (!first.defined() || first.numel() == 0 ||
+        !std::all_of(op.tensorArguments.begin(), op.tensorArguments.end(), addInput) ||
+        !std::all_of(destinations.begin(), destinations.end(), addResult)) {
+        return false;
+    }
+    Enqueue(call, prepare({call, 1, {first.numel()}, views.data(), VectorCores()}));
+    return true;
+}
+
 }  // namespace
 
 void LaunchPointwise(const TorchOp& op, const TorchCall& call, const Destinations& destinations,
                      PreparePointwise prepare)
 {
-    Launcher(op, call, destinations, prepare).Run();
+    if (!LaunchContiguous(op, call, destinations, prepare)) {
+        Launcher(op, call, destinations, prepare).Run();
+    }
 }
 
 }  // namespace opgen

@@ -2,9 +2,11 @@
 // What a row kernel asks of the chip, for the estimate in _common/tiling/costs.h.
 #pragma once
 
-#include "_common/tiling/row_tiler.h"
+#include "_common/host/row_shapes.h"
 
 namespace opgen::rows {
+
+constexpr float kGeneralKib = 9;  // the code that a launch of a general kernel runs
 
 inline float Lanes(const Space& space) { return static_cast<float>(space.cols) * space.rows * space.outer; }
 
@@ -20,10 +22,21 @@ inline float DistinctElements(const Problem& problem, const Tensor& tensor)
     return elements;
 }
 
+// The bytes that a tile's copy moves for each that it needs. It takes each row in whole sectors.
+inline float SectorWaste(const Tensor& tensor, const Split& split)
+{
+    constexpr int64_t kSectorBytes = 128;
+    const int64_t bytes = int64_t{split.tileCols} * tensor.elementBytes;
+    const bool isOnePiece =
+        tensor.stride[0] == split.tileCols && Pitch(split.tileCols, split) == split.tileCols;
+    const bool isAligned = (tensor.stride[0] * tensor.elementBytes | bytes) % kSectorBytes == 0;
+    return isOnePiece || isAligned ? 1 : 1 + static_cast<float>(kSectorBytes) / bytes;
+}
+
 inline Demand DemandOf(const Problem& problem, const Work& work)
 {
     constexpr int kIotaStarts = 10;
-    constexpr float kCyclesToStartACopy = 200;
+    constexpr float kCyclesToStartACopy = 50;
     const float lanes = Lanes(problem.space);
     Demand demand{0, 0, 0, 0, 0, work.instructions};
     int cycles = work.cycles;
@@ -52,15 +65,15 @@ inline Demand DemandOf(const Problem& problem, const Work& work)
 inline float TimeWith(const Costs& costs, const Demand& demand, float cores, float tiles, Buffers buffers,
                       Holding holding)
 {
-    const float share = 1 / (cores * tiles);
-    const float load = demand.loads * costs.startCopy + demand.bytesIn * costs.coreByte * share;
-    const float gm = (demand.loads * costs.gmCopy + demand.bytesIn * costs.gmByte * share) * cores;
-    const float work = demand.instructions * costs.startInstruction + demand.cycles * costs.cycle * share;
-    const float store = demand.stores * costs.startStore + demand.bytesOut * costs.storeByte * share;
+    const TileTimes tile = TimesOfTile(costs, demand, cores, tiles);
+    const float load = tile.load + costs.loadLatency;
+    const float store = tile.store + costs.storeLatency;
     // A load that cannot start early also waits behind those of other cores.
-    const float loading = buffers.in > 1 ? load : (load + std::max(load, gm)) / 2 + holding.in * work;
-    const float storing = buffers.out > 1 ? store : store + holding.out * work;
-    return std::max(load, gm) + work + store + (tiles - 1) * std::max({gm, loading, work, storing});
+    const float loading = buffers.in > 1 ? std::max(tile.load, (load + holding.in * tile.compute) / 2)
+                                         : (load + std::max(load, tile.gm)) / 2 + holding.in * tile.compute;
+    const float storing = buffers.out > 1 ? tile.store : store + holding.out * tile.compute;
+    const float slowest = std::max({tile.gm, loading, tile.compute, storing, tile.scalar});
+    return std::max(load, tile.gm) + tile.compute + store + (tiles - 1) * slowest;
 }
 
 }  // namespace opgen::rows

@@ -3,11 +3,14 @@
 
 #include <ATen/ops/empty.h>
 
+#include "_common/host/copy.h"
 #include "_common/host/task.h"
 
 namespace opgen {
 
 namespace {
+
+constexpr int64_t kShortestOwnRowBytes = 128;
 
 class Allocations final : public rows::Workspace {
 public:
@@ -58,6 +61,24 @@ TensorPart PartialSums(const rows::Arrangement& arrangement, const TensorPart& o
     return sums;
 }
 
+CopyShape ShapeOfCopy(const TensorPart& target, const TensorPart& source)
+{
+    return opgen::ShapeOfCopy(target.layout.sizes, source.layout.strides, target.layout.strides,
+                              target.dtype);
+}
+
+// Long rows of floats are left to the operator's own kernel, which can share its launch.
+bool SuitsCopyKernel(const PlainCopy& copy)
+{
+    const auto& [source, target] = copy;
+    if (!TorchCall::kHasQuickCopies || source.rows || target.rows || source.base == target.base ||
+        MayOverlap(source.Bytes(), target.Bytes())) {
+        return false;
+    }
+    const CopyShape shape = ShapeOfCopy(target, source);
+    return !IsFloating(target.dtype) || shape.dims.size() > 2 || shape.SharedRun() < kShortestOwnRowBytes;
+}
+
 }  // namespace
 
 TensorPart::TensorPart(const at::Tensor& tensor) : owner(tensor)
@@ -90,15 +111,40 @@ at::Tensor TensorPart::Tensor() const
     return owner.as_strided(layout.sizes, layout.strides, owner.storage_offset() + layout.offset);
 }
 
+void CopyPart(const TorchCall& call, const TensorPart& target, const TensorPart& source)
+{
+    if (target.layout.Count() > 0) {
+        LaunchCopy(call, source.Address(), target.Address(), ShapeOfCopy(target, source));
+    }
+}
+
+std::optional<PlainCopy> PlainCopyAmong(const std::vector<TensorPart>& inputs,
+                                        const std::vector<TensorPart>& outputs)
+{
+    const auto isStored = [](const TensorPart& output) { return output.source != Source::kNone; };
+    const auto target = std::find_if(outputs.begin(), outputs.end(), isStored);
+    if (std::count_if(outputs.begin(), outputs.end(), isStored) != 1 || !target->copyOf || target->summed) {
+        return std::nullopt;
+    }
+    const TensorPart& source = inputs[*target->copyOf];
+    const bool isPlain = source.source == Source::kMemory && source.dtype == target->dtype &&
+                         source.layout.sizes == target->layout.sizes;
+    return isPlain ? std::optional(PlainCopy{source, *target}) : std::nullopt;
+}
+
 std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call, const rows::Domain& whole,
                                    std::vector<TensorPart> parts, const std::vector<TensorPart>& outputs)
 {
+    if (const auto copy = PlainCopyAmong(parts, outputs); copy && SuitsCopyKernel(*copy)) {
+        CopyPart(call, copy->target, copy->source);
+        return std::vector<TensorPart>(outputs.size());
+    }
     const int inputs = static_cast<int>(parts.size());
     parts.insert(parts.end(), outputs.begin(), outputs.end());
     const rows::Domain domain = WithBound(call, whole, parts);
     std::vector<rows::View> views(parts.begin(), parts.end());
     std::vector<TensorPart> sums(outputs.size());
-    std::vector<std::pair<at::Tensor, at::Tensor>> copiesOut;
+    std::vector<std::pair<TensorPart, TensorPart>> copiesOut;
     Allocations allocations(call.Device());
 
     // Copies let more dimensions merge, and then the best columns may be others.
@@ -115,14 +161,14 @@ std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call,
             copy.precedesSort = part.precedesSort;
             if (number < inputs) {
                 const Integers sizes = layout.WithoutRepeats().sizes;
-                copy.Expanded(sizes).Tensor().copy_(part.Expanded(sizes).Tensor());
+                CopyPart(call, copy.Expanded(sizes), part.Expanded(sizes));
             } else if (part.summed || sums[number - inputs].owner.defined()) {
                 sums[number - inputs] = copy;
             } else {
                 if (domain.bound) {  // the rows that it skips must come back as they were
-                    copy.Tensor().copy_(part.Tensor());
+                    CopyPart(call, copy, part);
                 }
-                copiesOut.emplace(copiesOut.begin(), part.Tensor(), copy.Tensor());
+                copiesOut.emplace(copiesOut.begin(), part, copy);
             }
             views[number] = part = copy;
         }
@@ -141,7 +187,7 @@ std::vector<TensorPart> LaunchRows(rows::Prepare prepare, const TorchCall& call,
     }
     Enqueue(call, launch);
     for (const auto& [destination, copy] : copiesOut) {
-        destination.copy_(copy);
+        CopyPart(call, destination, copy);
     }
     return sums;
 }

@@ -18,7 +18,24 @@ struct TensorPart : rows::View {
 
     at::Tensor owner;
     at::Tensor indexOwner;
+    // Of a table that is scattered into and not yet written: the elements that it starts as, or null for
+    // zeros.
+    std::optional<uint8_t*> start;
+    std::optional<int> copyOf;  // of an output: the input that it equals, if that has its dtype
 };
+
+// They have the same sizes and dtype.
+void CopyPart(const TorchCall& call, const TensorPart& target, const TensorPart& source);
+
+// Either may be a lookup.
+struct PlainCopy {
+    const TensorPart& source;
+    const TensorPart& target;
+};
+
+// If that is all that a launch does.
+std::optional<PlainCopy> PlainCopyAmong(const std::vector<TensorPart>& inputs,
+                                        const std::vector<TensorPart>& outputs);
 
 // Returns, for each output that is `summed`, the float32 rows that are still to be added up, in its shape
 // behind one more dimension.

@@ -30,22 +30,22 @@ bool CanShareCopy(const Problem& problem, int first, int second, int apart)
     };
     return problem.addresses[second] == problem.addresses[first] + apart * a.elementBytes &&
            a.stored == b.stored && a.isReduced == b.isReduced && a.followsSort == b.followsSort &&
-           a.colStride == b.colStride &&
-           (apart == 0 || a.colStride == 2) && std::equal(a.stride, a.stride + kMaxRank, b.stride) &&
+           a.colStride == b.colStride && (apart == 0 || a.colStride == 2) &&
+           std::equal(a.stride, a.stride + kMaxRank, b.stride) &&
            (a.indices == kNoTensor ? b.indices == kNoTensor : b.indices != kNoTensor && sameIndices());
 }
 
-Lengths LengthsOf(const Problem& problem, const Split& split)
+Lengths LengthsOf(const Problem& problem, const Kernel& kernel, const Split& split)
 {
     const Space& space = problem.space;
     const int64_t pitch = Pitch(split.tileCols, split);
     Lengths lengths{RoundUp(split.tileRows * pitch, kBankRowLanes),
-                    RoundUp(space.reducesDown ? pitch : split.tileRows, kRepeatLanes)};
+                    RoundUp(space.reducesDown ? pitch : TileLines(space, split), kRepeatLanes)};
     if (space.scans && space.reducesDown && split.parts > 1) {
         lengths.reducedLength = std::max(lengths.reducedLength, kAbreastLanes);
     }
     lengths.squaresLength = lengths.tileLength;
-    lengths.treeLength = space.reducesDown ? lengths.tileLength : 0;
+    lengths.treeLength = space.reducesDown && (space.scans || !kernel.hasLineLoops) ? lengths.tileLength : 0;
     if (!space.reducesDown && split.tileRows == 1 && split.tileCols > int32_t{kHalvedRow}) {
         const int64_t lastPiece = split.tileCols < space.cols ? kHalvedRow : 0;  // may be too short to halve
         lengths.squaresLength = RoundUp(std::max(pitch / 2, lastPiece), kBankRowLanes);
@@ -66,20 +66,17 @@ public:
           kernel_(kernel),
           split_(split),
           pitch_(Pitch(split.tileCols, split)),
-          lengths_(LengthsOf(problem, split)),
+          lengths_(LengthsOf(problem, kernel, split)),
           allocator_(lengths_, kernel.temporaries(lengths_), kernel.outputs.begin()->Is(kHigh))
     {
     }
 
     UbUse Place(UbSizes& ub, int stateWords)
     {
-        const bool hasRowValues = kernel_.hasReducedValues && !space_.reducesDown;
-        const ScratchBlocks scratch = ScratchFor(split_.tileRows, hasRowValues ? pitch_ : 0);
-        ub.staging.slabs = allocator_.Take(UbAllocator::kStaging, scratch.slabs * kBlockBytes);
-        ub.staging.blocks = allocator_.Take(UbAllocator::kStaging, scratch.blocks * kBlockBytes);
         for (const RowUse& use : kernel_.inputs) {
             DescribeInput(use, Describe(use, /*isOutput=*/false));
         }
+        PlaceScratch(ub.staging);
         for (const RowUse& use : kernel_.inputs) {
             PlanCopies(use);
         }
@@ -93,9 +90,10 @@ public:
             PlaceOutput(use);
         }
         if (split_.parts > 1) {  // no input is kept then, so the states come through that queue
-            const int64_t state = stateWords * lengths_.reducedLength * kLaneBytes;
-            const int64_t batch = space_.scans && !space_.reducesDown ? kBatchBytes / 4 : kBatchBytes;
-            allocator_.Take(UbAllocator::kKeptQueue, std::max<int64_t>(batch / state, 1) * state);
+            const int64_t state = stateWords * RoundUp(TileLines(space_, split_), kBlockLanes) * kLaneBytes;
+            const int64_t abreast = stateWords * lengths_.reducedLength * kLaneBytes;
+            allocator_.Take(UbAllocator::kKeptQueue,
+                            std::max(std::min(kBatchBytes, split_.parts * state), abreast));
             allocator_.Take(UbAllocator::kOutQueue,
                             std::max<int64_t>(state - allocator_.Bytes(UbAllocator::kOutQueue), 0));
         }
@@ -121,6 +119,20 @@ public:
 private:
     const Tensor& TensorOf(const RowUse& use) const { return problem_.tensors[use.tensor]; }
 
+    // For rows with values of their own, and for lines of several rows.
+    void PlaceScratch(StagingOffsets& staging)
+    {
+        const bool reducesAcross = kernel_.hasReducedValues && !space_.reducesDown;
+        ScratchBlocks scratch = ScratchFor(split_.tileRows, reducesAcross || repeatsColumns_ ? pitch_ : 0);
+        if (reducesAcross && space_.lineRows > 1) {
+            const ScratchBlocks joined = ScratchFor(
+                TileLines(space_, split_), std::min<int64_t>(split_.tileRows, space_.lineRows) * pitch_);
+            scratch = {std::max(scratch.slabs, joined.slabs), std::max(scratch.blocks, joined.blocks)};
+        }
+        staging.slabs = allocator_.Take(UbAllocator::kStaging, scratch.slabs * kBlockBytes);
+        staging.blocks = allocator_.Take(UbAllocator::kStaging, scratch.blocks * kBlockBytes);
+    }
+
     Layout& Describe(const RowUse& use, bool isOutput)
     {
         const Tensor& tensor = TensorOf(use);
@@ -131,6 +143,9 @@ private:
         layout.operand.stored = tensor.stored;
         layout.operand.number = count_++;
         layout.stride = tensor.stride[0];
+        layout.nextStride = static_cast<uint32_t>(tensor.stride[1]);
+        layout.elementBytes = static_cast<uint8_t>(tensor.elementBytes);
+        layout.isOneRun = tensor.run >= space_.rows;
         layout.colStride = tensor.source == Source::kMemory ? tensor.colStride & 3 : 0;
         layout.isReduced = tensor.isReduced;
         unsigned dims = 0;
@@ -173,7 +188,8 @@ private:
                        ? std::all_of(moving.stride + space_.rowDims, moving.stride + space_.dims, isZero)
                        : split_.tileRows < space_.rows && split_.tileRows % RowPeriod(space_, moving) == 0;
         };
-        return (!split_.inPasses || split_.holdsRows) && stays(tensor) &&
+        const bool followsRows = space_.lineRows == 1 || !(tensor.isReduced || CutsLines(space_, split_));
+        return (!split_.inPasses || split_.holdsRows) && followsRows && stays(tensor) &&
                (tensor.indices == kNoTensor || stays(problem_.tensors[tensor.indices]));
     }
 
@@ -193,13 +209,31 @@ private:
         keepsInputs_ |= layout.isKept = stays;
         layout.passes =
             !split_.inPasses || split_.holdsRows ? 1 : static_cast<uint8_t>(use.traits / InPass(0));
-        if (!use.Is(kRepeatable) || !IsFloating(tensor.stored) || tensor.colStride != 1 ||
-            ArrivesDense(tensor)) {
-            return;
+        if (use.Is(kRepeatable) && IsFloating(tensor.stored) && !ArrivesDense(tensor)) {
+            layout.repeats = RepetitionOf(tensor, stays);
+            repeatsColumns_ |= layout.repeats == Repetition::kColumn;
         }
-        layout.repeats = !stays || !TakesBands(pitch_, split_.tileRows) ? Repetition::kRows
-                         : tensor.run >= space_.rows                    ? Repetition::kBand
-                                                                        : Repetition::kNone;
+    }
+
+    Repetition RepetitionOf(const Tensor& tensor, bool stays) const
+    {
+        const bool isOneRun = tensor.run >= space_.rows;
+        if (tensor.colStride == 0 && !kernel_.hasLineLoops) {
+            // Instructions on short rows waste lanes, so a value that lasts had better fill its row.
+            return stays && pitch_ < kLongRow ? Repetition::kNone : Repetition::kColumn;
+        }
+        if (tensor.colStride == 0) {
+            return pitch_ > kRepeatLanes ? Repetition::kSlabs : Repetition::kNone;
+        }
+        if (tensor.colStride != 1) {
+            return Repetition::kNone;
+        }
+        if (kernel_.hasLineLoops) {
+            return isOneRun && pitch_ >= kRepeatLanes ? Repetition::kRows : Repetition::kNone;
+        }
+        return !stays || !TakesBands(pitch_, split_.tileRows) ? Repetition::kRows
+               : isOneRun                                     ? Repetition::kBand
+                                                              : Repetition::kNone;
     }
 
     // An input brings any other that has the same elements, or those between its own.
@@ -234,8 +268,11 @@ private:
         if (operand.source == Source::kMemory) {
             PlaceCopies(use);
             if (layout.repeats != Repetition::kNone) {
-                lanes = layout.repeats == Repetition::kBand ? kWeightLanes : QueuedElements(tensor, pitch_);
-                fixedBytes_ += layout.isKept && !operand.isInQueue ? lanes * kLaneBytes : 0;
+                lanes = layout.repeats == Repetition::kBand    ? kWeightLanes
+                        : layout.repeats == Repetition::kSlabs ? split_.tileRows * kRepeatLanes
+                                                               : QueuedElements(tensor, pitch_);
+                const bool isFixed = layout.isKept && !operand.isInQueue && tensor.colStride != 0;
+                fixedBytes_ += isFixed ? lanes * kLaneBytes : 0;
             }
         }
         // What this launch does not read is zero, and all of that on one side takes one buffer.
@@ -261,9 +298,11 @@ private:
         const Tensor& tensor = TensorOf(use);
         Layout* copier = copier_[layout.operand.number];
         const bool needsCast = !NeedsNoCast(use.form, tensor.stored);
-        const bool isInOrder = ArrivesDense(tensor) || layout.repeats != Repetition::kNone;
-        layout.operand.isInQueue = !needsCast && isInOrder && layout.repeats != Repetition::kBand &&
-                                   !tensor.isReduced && !split_.holdsRows && copier == nullptr;
+        const bool isInOrder = ArrivesDense(tensor) ||
+                               (layout.repeats != Repetition::kNone && layout.repeats != Repetition::kSlabs);
+        const bool isUsable = ArrivesDense(tensor) || layout.repeats == Repetition::kRows;
+        layout.operand.isInQueue =
+            !needsCast && isUsable && !tensor.isReduced && !split_.holdsRows && copier == nullptr;
         if (layout.operand.isInQueue && !layout.isKept) {
             release_ = std::max(release_, use.Is(kWeight) ? Release::kAfterWeights : Release::kAfterUse);
         }
@@ -349,7 +388,7 @@ private:
                             : isIndexed     ? PlaceLastWrites(use)
                                             : 0;
             allocator_.NeedHalves(tensor.elementBytes == 1 ? std::min<int64_t>(elements, kBytePiece) : 0);
-            if (tensor.paired || tensor.stored == Dtype::kInt64) {
+            if (tensor.paired || (tensor.stored == Dtype::kInt64 && use.form == Form::kInt64)) {
                 allocator_.NeedJoin(kJoinLanes);
             }
         }
@@ -378,6 +417,7 @@ private:
     int64_t fixedBytes_ = 0;
     uint8_t count_ = 0;
     bool keepsInputs_ = false;
+    bool repeatsColumns_ = false;
     Release release_ = Release::kAfterCasts;
     bool writesQueue_ = false;
 };

@@ -20,7 +20,8 @@ inline int32_t PitchStep(const Problem& problem, bool afterSort = false)
     }
     // A scan across takes rows of 1, 2 or 4 blocks, or of whole slabs.
     const int64_t cols = afterSort ? problem.ranks.count : problem.space.cols;
-    while (problem.space.scans && !problem.space.reducesDown && step < std::min<int64_t>(cols, kRepeatLanes)) {
+    while (problem.space.scans && !problem.space.reducesDown &&
+           step < std::min<int64_t>(cols, kRepeatLanes)) {
         step *= 2;
     }
     return step;
@@ -30,6 +31,43 @@ inline int32_t PitchStep(const Problem& problem, bool afterSort = false)
 inline int64_t Pitch(int64_t cols, const Split& split)
 {
     return RoundUp(cols > 0 ? cols : 1, cols > kLongRow ? kRepeatLanes : split.pitchStep);
+}
+
+// Whether a tile holds only some of a line's rows.
+inline bool CutsLines(const Space& space, const Split& split) { return split.tileRows < space.lineRows; }
+
+inline int64_t RowTiles(const Space& space, const Split& split)
+{
+    return CutsLines(space, split) ? space.rows / space.lineRows * DivideUp(space.lineRows, split.tileRows)
+                                   : DivideUp(space.rows, split.tileRows);
+}
+
+inline int64_t ColTiles(const Space& space, const Split& split)
+{
+    return DivideUp(std::max<int64_t>(space.cols, 1), split.tileCols);
+}
+
+inline int64_t AllTiles(const Space& space, const Split& split)
+{
+    return RowTiles(space, split) * ColTiles(space, split) * space.outer;
+}
+
+// Of tiles that go into the same reduced values.
+inline int64_t TileGroups(const Space& space, const Split& split)
+{
+    if (!split.inPasses) {
+        return AllTiles(space, split);
+    }
+    const int64_t inner = space.reducesDown    ? ColTiles(space, split)
+                          : space.lineRows > 1 ? space.rows / space.lineRows
+                                               : RowTiles(space, split);
+    return inner * (space.reducesOuter ? 1 : space.outer);
+}
+
+// The reduced values of a tile.
+inline int64_t TileLines(const Space& space, const Split& split)
+{
+    return space.reducesDown ? split.tileCols : DivideUp(split.tileRows, space.lineRows);
 }
 
 // After how many rows a tensor repeats. It is all the rows for one that never does.
@@ -67,7 +105,8 @@ inline SortSizes SortSizesFor(const Problem& problem, const Split& split)
     const int64_t keptPitch = Pitch(problem.ranks.count, kept);
     const int64_t pitch = Pitch(split.tileCols, split);
     const int64_t batchRows = std::clamp<int64_t>(kBatchLanes / pitch, 1, split.tileRows);
-    return {keptPitch, RoundUp(split.tileRows * keptPitch, kBankRowLanes), RoundUp(batchRows * pitch, kBankRowLanes)};
+    return {keptPitch, RoundUp(split.tileRows * keptPitch, kBankRowLanes),
+            RoundUp(batchRows * pitch, kBankRowLanes)};
 }
 
 // The sizes of a kernel's Scratch.

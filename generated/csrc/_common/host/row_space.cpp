@@ -148,8 +148,11 @@ void Arrangement::Arrange(int cols)
     down_ = domain_.reduces && !cols_.isReduced;
     rows_ = down_ ? reduced : kept;
     outer_ = cols_.size == 0 ? Axes() : down_ ? kept : reduced;
+    lineRows_ = 1;
     if (!down_ && outer_.empty()) {
         MoveBroadcastAxesOut();
+    } else if (!down_ && !isLone && JoinsRows(reduced, kept)) {
+        JoinRows(reduced, kept);
     }
     rows_.resize(std::max<size_t>(rows_.size(), 1));
 
@@ -160,6 +163,46 @@ void Arrangement::Arrange(int cols)
             awkward_.push_back(number);
         }
     }
+}
+
+// Whether the further reduced axes lie inside the others in the largest input, so that a tile had better take
+// many rows of one line than one row of many lines.
+bool Arrangement::JoinsRows(const Axes& reduced, const Axes& kept) const
+{
+    const auto elements = [](const View& view) {
+        return view.source == Source::kMemory && !view.isReduced ? view.layout.WithoutRepeats().Count() : -1;
+    };
+    const View& largest = *std::max_element(views_.begin(), views_.end(), [&](const View& a, const View& b) {
+        return elements(a) < elements(b);
+    });
+    const auto isFurtherOut = [&](const Axis& axis) {
+        return Stride(largest.layout, axis) > Stride(largest.layout, reduced[0]);
+    };
+    return !domain_.scans && !domain_.ranks && CountOf(domain_.sizes) > 0 && Size(reduced) <= INT32_MAX &&
+           elements(largest) > 0 && std::all_of(kept.begin(), kept.end(), isFurtherOut);
+}
+
+// The rows need no dimension of their own where the lines begin.
+void Arrangement::JoinRows(const Axes& reduced, const Axes& kept)
+{
+    lineRows_ = Size(reduced);
+    lines_ = kept;
+    lines_.resize(std::max<size_t>(lines_.size(), 1));
+    rows_ = reduced;
+    outer_.clear();
+    Axis& last = rows_.back();
+    const auto continues = [&](const Strided& layout) {
+        return Stride(layout, kept[0]) == Stride(layout, last) * last.size;
+    };
+    const bool merges = !kept.empty() && std::all_of(views_.begin(), views_.end(), [&](const View& view) {
+        return view.isReduced || !HasLayout(view) ||
+               (continues(view.layout) && (!view.rows || continues(view.rows->indices)));
+    });
+    if (merges) {
+        last.dims.insert(last.dims.end(), kept[0].dims.begin(), kept[0].dims.end());
+        last.size *= kept[0].size;
+    }
+    rows_.insert(rows_.end(), kept.begin() + merges, kept.end());
 }
 
 // An input such as a mask, which varies by row and repeats further out, then stays in UB while the outer
@@ -212,7 +255,7 @@ bool Arrangement::Suits(int number) const
         return false;
     }
     if (view.isReduced) {
-        const Tensor tensor = TensorOf(view.layout);
+        const Tensor tensor = TensorOf(view.layout, /*isReduced=*/true);
         return down_ ? colStride <= 1 : tensor.run >= Size(rows_) && tensor.stride[0] <= 1;
     }
     if (view.summed) {
@@ -266,11 +309,21 @@ Strided Arrangement::LayoutFor(const View& view, bool isOutput) const
     return layout;
 }
 
-Tensor Arrangement::TensorOf(const Strided& layout) const
+Tensor Arrangement::TensorOf(const Strided& layout, bool isReduced) const
 {
     Tensor tensor{};
     tensor.indices = tensor.partner = tensor.addsTo = kNoTensor;
     tensor.colStride = Stride(layout, cols_);
+    if (isReduced && lineRows_ > 1) {  // its stride is from line to line
+        tensor.stride[0] = Stride(layout, lines_[0]);
+        int64_t run = 1;
+        for (auto axis = lines_.begin();
+             axis != lines_.end() && Stride(layout, *axis) == tensor.stride[0] * run; ++axis) {
+            run *= axis->size;
+        }
+        tensor.run = run * lineRows_;
+        return tensor;
+    }
     int dim = 0;
     for (const Axes* axes : {&rows_, &outer_}) {
         for (const Axis& axis : *axes) {
@@ -304,6 +357,7 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
     Space space{cols_.size,
                 Size(rows_),
                 Size(outer_),
+                lineRows_,
                 {},
                 static_cast<int32_t>(rows_.size()),
                 0,
@@ -320,8 +374,8 @@ Problem Arrangement::Describe(const Call& call, Workspace& workspace, int cores)
     addresses_.assign(2 * count + 1, nullptr);
     for (int number = 0; number < count; ++number) {
         const View& view = views_[number];
-        Tensor tensor =
-            TensorOf(HasLayout(view) ? view.layout : Strided::Contiguous({}).Expanded(domain_.sizes));
+        Tensor tensor = TensorOf(
+            HasLayout(view) ? view.layout : Strided::Contiguous({}).Expanded(domain_.sizes), view.isReduced);
         tensor.source = view.source;
         tensor.stored = view.dtype;
         tensor.elementBytes = ElementBytes(view.dtype);

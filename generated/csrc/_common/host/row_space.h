@@ -83,12 +83,14 @@ private:
 
     void MergeDimensions();
     void Arrange(int cols);
+    bool JoinsRows(const Axes& reduced, const Axes& kept) const;
+    void JoinRows(const Axes& reduced, const Axes& kept);
     void MoveBroadcastAxesOut();
     bool Suits(int number) const;
     int Partner(int number) const;
     bool HasCrumbs() const;
     double Cost() const;
-    Tensor TensorOf(const Strided& layout) const;
+    Tensor TensorOf(const Strided& layout, bool isReduced = false) const;
     LiveRows Bounded() const;
 
     const Domain& domain_;
@@ -98,6 +100,8 @@ private:
     Axis cols_;
     Axes rows_;
     Axes outer_;
+    Axes lines_;  // where a line is several rows
+    int64_t lineRows_ = 1;
     bool down_ = false;
     std::vector<int> awkward_;
     std::vector<Tensor> tensors_;

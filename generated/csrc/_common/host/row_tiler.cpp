@@ -2,13 +2,11 @@
 #include "_common/tiling/row_tiler.h"
 
 #include <algorithm>
-#include <bitset>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
 
-#include "_common/host/row_costs.h"
-#include "_common/host/row_shapes.h"
+#include "_common/host/row_estimate.h"
 
 namespace opgen::rows {
 namespace {
@@ -18,16 +16,14 @@ constexpr int64_t kMaxTileLanes = 65535;
 // Copies run at full speed from about 16 KiB, and are too short to bear under 512 bytes.
 constexpr int64_t kFullTileLanes = 4096;
 constexpr int64_t kFewestCols = 128;
-constexpr int64_t kMostColsDown = 512;
-// The lanes that sharing must take off a core to pay for a further launch, or for one for every pass.
-constexpr int64_t kLanesForALaunch = 16384;
-constexpr int64_t kLanesForEveryPass = 1 << 18;
-constexpr int64_t kCoresForASharedScan = 3;
-// From here on, generators and shared reductions take all cores, and the estimate is nearly level anyway.
+constexpr int64_t kMostColsDown = 1024;
+// From here on, generators take all cores, and the estimate is nearly level anyway.
 constexpr float kManyBytes = 2 << 20;
 constexpr int kMostTilesForOverlap = 16;
 // The estimate is rough, so a queue keeps its buffers unless giving them up brings the time below this.
 constexpr float kWorthABuffer = 0.98f;
+constexpr float kWorthAChange = 0.99f;
+constexpr int kWidthsToTry = 5;
 
 class Tiler {
 public:
@@ -40,7 +36,8 @@ public:
           sharing_(sharing),
           space_(problem.space),
           cols_(std::max<int64_t>(space_.cols, 1)),
-          demand_(DemandOf(problem, work))
+          demand_(DemandOf(problem, work)),
+          estimate_(problem, options.costs, demand_, work, passes_)
     {
         split_.pitchStep = PitchStep(problem);
         split_.parts = 1;
@@ -60,43 +57,21 @@ public:
             if (!TileWholeRows()) {
                 throw std::logic_error("a schedule that sorts in UB was chosen for rows that do not fit");
             }
-        } else if (!problem_.reduces || passes_.passes == 0) {
+        } else if (!problem_.reduces || passes_.count == 0) {
             TileFreely();
-        } else if (!(space_.reducesDown ? TileWholeColumns() : TileWholeRows())) {
-            TileInPasses();
+        } else if (space_.reducesDown || space_.lineRows > 1 || !TileWholeRows()) {
+            CompareWays();
         }
         return Chosen();
-    }
-
-    std::optional<Choice> InWholeRows()
-    {
-        if (!TileWholeRows()) {
-            return std::nullopt;
-        }
-        // A lookup's long arguments would cost the general kernel more than cutting short rows gains.
-        const bool looksUp = std::any_of(problem_.tensors, problem_.tensors + problem_.inputs,
-                                         [](const Tensor& input) { return input.indices != kNoTensor; });
-        if (!problem_.reduces && !(looksUp && cols_ <= kFullTileLanes)) {
-            TileFreely();
-        }
-        return split_.tileCols < cols_ ? std::nullopt : std::optional(Chosen());
     }
 
 private:
     Choice Chosen() const
     {
-        const int64_t groups = split_.inPasses ? Groups() : RowTiles() * ColTiles() * space_.outer;
+        const int64_t groups = TileGroups(space_, split_);
         return {split_, buffers_, std::min(cores_, groups * split_.parts), groups,
                 OutgrowsL2(options_.costs, demand_)};
     }
-
-    int64_t RowTiles() const { return DivideUp(space_.rows, split_.tileRows); }
-    int64_t ColTiles() const { return DivideUp(cols_, split_.tileCols); }
-    int64_t Groups() const
-    {
-        return (space_.reducesDown ? ColTiles() : RowTiles()) * (space_.reducesOuter ? 1 : space_.outer);
-    }
-    int64_t TilesPerGroup() const { return RowTiles() * ColTiles() * space_.outer / Groups(); }
 
     bool IsMuchData() const { return demand_.bytesIn + demand_.bytesOut >= kManyBytes; }
 
@@ -110,8 +85,9 @@ private:
         }
         const int most = static_cast<int>(mostCores_);
         const int fewest = isGiven || (demand_.loads == 0 && IsMuchData()) ? most : 1;
-        const Division division =
-            QuickestDivision(options_.costs, demand_, fewest, most, kMostTilesForOverlap);
+        Costs costs = options_.costs;
+        costs.startCore += (kGeneralKib - kUsualKernelKib) * costs.shareKib;  // for its longer code
+        const Division division = QuickestDivision(costs, demand_, fewest, most, kMostTilesForOverlap);
         cores_ = division.cores;
         tilesPerCore_ = division.tilesPerCore;
     }
@@ -128,12 +104,14 @@ private:
 
     Buffers MostBuffers() const
     {
-        return {static_cast<int>(options_.buffers), static_cast<int>(options_.buffers)};
+        constexpr int64_t kMostBuffers = 5;  // with the kept inputs' one, the events of a FixedPipe
+        const int most = static_cast<int>(std::min<int64_t>(options_.buffers, kMostBuffers));
+        return {most, most};
     }
 
     // For when the last tile did not fit. A queue with one buffer leaves room for larger tiles, but its
     // copies wait for the work. A tile is `unit` lanes, at most `most` times. Returns how many should fit.
-    int64_t ChooseBuffers(int64_t most, int64_t unit)
+    int64_t ChooseBuffers(int64_t most, int64_t unit, int64_t fewest = 1)
     {
         const float room = options_.ubBudget - use_.fixed;
         const int full = MostBuffers().in;
@@ -144,11 +122,14 @@ private:
         for (const Buffers buffers : {Buffers{full, full}, {1, full}, {full, 1}, {1, 1}}) {
             const float fitting = room * most / (use_.Total(buffers) - use_.fixed);
             const int64_t units = std::min(most, static_cast<int64_t>(fitting));
-            if (units <= 0) {
+            if (units < fewest) {
                 continue;
             }
             const float tiles = std::max(std::ceil(Lanes(space_) / (cores * units * unit)), 1.0f);
-            const float time = TimeWith(options_.costs, demand_, cores, tiles, buffers, use_.holding);
+            // One buffer is refilled by further copies of the code, one in each pass.
+            const float refills = buffers.in > 1 ? 0 : split_.inPasses ? 1 : (tiles > 1) * 0.5f;
+            const float time = TimeWith(options_.costs, demand_, cores, tiles, buffers, use_.holding) +
+                               refills * FetchTime(options_.costs, kUsualKernelKib, cores);
             if (time < least * kWorthABuffer) {
                 least = time;
                 best = units;
@@ -191,7 +172,7 @@ private:
         return isFree ? DivideUp(cols_ * space_.rows * space_.outer, cores_ * tilesPerCore_) : MostLanes();
     }
 
-    int64_t MostRows(int64_t cols)
+    int64_t MostRows(int64_t cols, int64_t limit = kMaxTileRows, int64_t fewest = 1)
     {
         if (cols > MostLanes() || (cols == cols_ && RowBytes() > options_.ubBudget)) {
             return 0;
@@ -199,12 +180,12 @@ private:
         const int64_t fitting = std::min(options_.tileElems / cols, kMaxTileLanes / Pitch(cols, split_));
         const int64_t most = std::clamp<int64_t>(
             std::min({space_.rows, fitting, RoundUp(DivideUp(WantedLanes(), cols), RowStep(fitting))}), 1,
-            kMaxTileRows);
+            std::min<int64_t>(limit, kMaxTileRows));
         buffers_ = MostBuffers();
         if (Fits(most, cols)) {
             return most;
         }
-        const int64_t guess = ChooseBuffers(most, cols);
+        const int64_t guess = ChooseBuffers(most, cols, fewest);
         if (guess == 0 && use_.in + use_.out + use_.work > most * options_.ubBudget * 9 / 8) {
             return 0;
         }
@@ -252,10 +233,11 @@ private:
         }
     }
 
-    // With a multiple of this many rows, an input that repeats is the same in every tile.
+    // With a multiple of this many rows, a tile has whole lines, and an input that repeats is the same in
+    // each.
     int64_t RowStep(int64_t most) const
     {
-        int64_t step = 1;
+        int64_t step = space_.lineRows <= most ? space_.lineRows : 1;
         for (const Tensor* input = problem_.tensors; input != problem_.tensors + problem_.inputs; ++input) {
             const int64_t period = RowPeriod(space_, *input);
             const bool repeats = input->source == Source::kMemory && period <= most && period < space_.rows;
@@ -279,87 +261,215 @@ private:
         const int64_t cols = rows > 0 ? cols_ : MostCols(1);
         const int64_t fewer = rows > 0 ? BalancedRows(rows) : 1;
         const int64_t others = DivideUp(space_.rows, fewer) * space_.outer;
+        if (rows > space_.lineRows && rows % space_.lineRows != 0) {
+            Fits(rows - rows % space_.lineRows, cols_);
+        }
         Settle(fewer,
                rows > 0 && others >= cores_ ? cols : Balanced(cols, cols_, others, cores_, kFewestCols));
     }
 
     bool TileWholeRows()
     {
-        const int64_t rows = space_.reducesOuter && space_.outer > 1 ? 0 : MostRows(cols_);
-        if (rows > 0) {
-            Settle(BalancedRows(rows), cols_);
-        }
-        return rows > 0;
-    }
-
-    bool TileWholeColumns()
-    {
-        const bool mayFit = space_.rows <= kMaxTileRows && space_.rows * split_.pitchStep <= MostLanes();
-        const int64_t cols = mayFit ? MostCols(space_.rows) : 0;
-        if (cols < std::min<int64_t>(cols_, kRepeatLanes) ||
-            space_.rows * Pitch(cols, split_) > kMaxTileLanes) {
+        const int64_t line = space_.lineRows;
+        const int64_t most =
+            space_.reducesOuter && space_.outer > 1 ? 0 : MostRows(cols_, kMaxTileRows, line);
+        if (most < line || (most % line != 0 && !Fits(most - most % line, cols_))) {
             return false;
         }
-        Settle(space_.rows, Balanced(cols, cols_, space_.outer, cores_, kRepeatLanes));
+        Settle(BalancedRows(most - most % line), cols_);
         return true;
     }
 
-    void TileInPasses()
+    // Whole lines read each input once, passes take any length, and sharing a line among cores costs
+    // launches.
+    void CompareWays()
     {
-        split_.inPasses = true;
-        demand_.instructions = passes_.instructions;
-        cores_ = IsMuchData() ? mostCores_ : cores_;
-        if (TileHoldingRows()) {
-            return;
-        }
-        // So that the tile leaves room for sharing. A scan's many short steps want the largest.
-        split_.parts = space_.scans && !space_.reducesDown ? std::min<int64_t>(Parts(), 2) : 2;
         if (space_.reducesDown) {
-            const int64_t share = RoundUp(DivideUp(cols_ * space_.outer, cores_), kRepeatLanes);
-            int64_t cols = std::min({cols_, std::clamp(share, kFewestCols, kMostColsDown), MostLanes()});
-            while (MostRows(cols) == 0 && cols > 1) {
-                cols /= 2;
-            }
-        } else if (const int64_t rows = space_.reducesOuter ? MostRows(cols_) : 0; rows > 0) {
-            const int64_t enough = std::max(DivideUp(space_.rows, cores_), kFullTileLanes / cols_);
-            Settle(std::min(rows, enough), cols_);
-        } else {
-            // In two pieces at least, the copies of a row that is stored overlap the work.
-            MostCols(1, split_.storesTiles ? RoundUp(DivideUp(cols_, 2), kRepeatLanes) : kMaxTileLanes);
+            ConsiderWholeColumns();
+        } else if (space_.lineRows > 1 && space_.lineRows * cols_ <= MostLanes() && TileWholeRows()) {
+            Consider(split_, cores_);
         }
-        if (bytes_ > options_.ubBudget) {
+        // No passes beat one launch that keeps most cores busy.
+        if (best_.time == HUGE_VALF || space_.reducesDown || 2 * AllTiles(space_, best_.split) < mostCores_) {
+            split_.inPasses = true;
+            split_.parts =
+                sharing_ == Sharing::kNever ? 1 : mostCores_;  // so that the tile leaves room for it
+            demand_.instructions = passes_.reducing.instructions + passes_.storing.instructions;
+            cores_ = mostCores_;
+            space_.reducesDown ? ConsiderPassesDown() : ConsiderPassesAcross();
+        }
+        if (best_.time == HUGE_VALF) {
             throw std::runtime_error("the operands of this call do not fit in UB");
         }
-
-        split_.parts = Parts();
-        if (split_.parts > 1) {
-            if (space_.reducesDown) {
-                Settle(Balanced(split_.tileRows, space_.rows, 1, split_.parts, 1), split_.tileCols);
-            } else if (split_.tileRows == 1) {
-                const int64_t others = space_.reducesOuter ? space_.outer : 1;
-                Settle(1, Balanced(split_.tileCols, cols_, others, split_.parts, kRepeatLanes));
-            }
-            split_.parts = std::min(split_.parts, TilesPerGroup());
+        split_ = best_.split;
+        cores_ = best_.cores;
+        if (split_.inPasses && split_.parts == 1 && TileHoldingRows()) {
+            return;
+        }
+        split_ = best_.split;
+        buffers_ = best_.buffers;
+        // The sizes that were compared come from a tile that fits, but a shorter one may have a further run.
+        while (!Fits(split_.tileRows, split_.tileCols)) {
+            Shrink();
         }
     }
 
-    int64_t Parts() const
+    void Shrink()
     {
-        const int64_t groups = Groups();
-        const int64_t lanes = cols_ * space_.rows * space_.outer / groups;
-        const bool isCostly = split_.storesTiles && sharing_ != Sharing::kEagerly;
-        const int64_t saved = lanes - lanes * groups / cores_;
-        // A scan is more work for each lane, but shared rows are read once more.
-        const bool paysForScan =
-            kCoresForASharedScan * groups <= cores_ && saved >= kLanesForALaunch * (1 + passes_.passes);
-        const bool pays = !isCostly      ? saved >= kLanesForALaunch
-                          : space_.scans ? paysForScan
-                                         : saved >= kLanesForEveryPass;
-        if (sharing_ == Sharing::kNever || groups >= cores_ || !pays) {
-            return 1;
+        if (split_.inPasses && split_.tileRows > 1) {
+            split_.tileRows -= static_cast<int32_t>(DivideUp(split_.tileRows, 16));
+        } else if (split_.tileCols > split_.pitchStep && (split_.inPasses || space_.reducesDown)) {
+            split_.tileCols =
+                static_cast<int32_t>(RoundUp(split_.tileCols, split_.pitchStep)) - split_.pitchStep;
+        } else {
+            throw std::runtime_error("the operands of this call do not fit in UB");
         }
-        const int64_t even = cores_ / std::gcd(cores_, groups);
-        return lanes / even >= kFullTileLanes ? even : DivideUp(cores_, groups);
+    }
+
+    // On the fewest cores that have no more units each. Fewer still may pay, as they fetch their code sooner.
+    void Consider(const Split& split, int64_t cores)
+    {
+        const bool isEager = sharing_ == Sharing::kEagerly && split.inPasses;
+        const bool keepsCores = isEager || options_.minElemsPerCore != kByEstimate;
+        const int64_t units = std::max<int64_t>(TileGroups(space_, split) * split.parts, 1);
+        for (float before = HUGE_VALF; cores > 0; --cores) {
+            cores = keepsCores ? cores : DivideUp(units, DivideUp(units, cores));
+            const float time = estimate_.Time(split, buffers_, use_.holding, cores, !isEager);
+            if (time < best_.time * kWorthAChange) {
+                best_ = {split, buffers_, cores, time};
+            }
+            if (keepsCores || time >= std::exchange(before, time) || time > 1.25f * best_.time) {
+                return;
+            }
+        }
+    }
+
+    void ConsiderWholeColumns()
+    {
+        const int64_t step = split_.pitchStep;
+        if (space_.rows > kMaxTileRows || space_.rows * std::min(step, cols_) > MostLanes()) {
+            return;
+        }
+        int64_t widest = std::min(MostLanes(), kMaxTileLanes - space_.rows * kRepeatLanes) / space_.rows;
+        widest = std::min(cols_, std::max(widest, step));
+        const int full = MostBuffers().in;
+        for (const Buffers buffers : {Buffers{full, full}, {1, full}, {full, 1}, {1, 1}}) {
+            buffers_ = buffers;
+            const int64_t most = Largest(widest, step, [&](int64_t cols) { return Fits(space_.rows, cols); });
+            if (most >= std::min(step, cols_)) {
+                ConsiderWidths(most);
+            }
+        }
+    }
+
+    // From the widest tiles down, and for each the narrowest that give no core a further one.
+    void ConsiderWidths(int64_t most)
+    {
+        Split split = split_;
+        const int64_t fewest = DivideUp(cols_, most);
+        for (int64_t tiles = fewest, tried = 0; tried < kWidthsToTry; tiles += DivideUp(tiles, 2), ++tried) {
+            const int64_t even = std::max(RoundUp(tiles * space_.outer, mostCores_) / space_.outer, tiles);
+            for (const int64_t count : {tiles, even}) {
+                for (const int64_t step : {int64_t{kRepeatLanes}, int64_t{split.pitchStep}}) {
+                    const int64_t cols = DivideUp(cols_, count);
+                    const int64_t whole = RoundUp(cols, cols > kLongRow ? kRepeatLanes : step);
+                    split.tileCols = static_cast<int32_t>(std::min(most, whole));
+                    Consider(split, mostCores_);
+                }
+            }
+            if (options_.tileElems != kNoLimit || tiles * split.pitchStep >= cols_) {
+                return;
+            }
+        }
+    }
+
+    void ConsiderPassesDown()
+    {
+        const int64_t widest = std::min({cols_, kMostColsDown, MostLanes()});
+        const int64_t ownShare = DivideUp(cols_, std::max<int64_t>(mostCores_ / space_.outer, 1));
+        const auto consider = [&](int64_t cols) {
+            cols = std::min(widest, RoundUp(cols, kRepeatLanes));
+            if (MostRows(cols, passes_.mostRowsDown) > 0) {
+                ConsiderParts();
+            }
+        };
+        for (int64_t most = widest; most > kRepeatLanes; most /= 2) {
+            consider(DivideUp(cols_, DivideUp(cols_, most)));
+        }
+        consider(ownShare < widest ? ownShare : kRepeatLanes);
+        for (int64_t cols = widest / 2; best_.time == HUGE_VALF && cols > 0; cols /= 2) {
+            if (MostRows(cols) > 0) {
+                ConsiderParts();
+            }
+        }
+    }
+
+    void ConsiderPassesAcross()
+    {
+        const bool takesRows = space_.reducesOuter || space_.lineRows > 1;
+        const int64_t rows =
+            takesRows ? MostRows(cols_, space_.reducesOuter ? kMaxTileRows : space_.lineRows) : 0;
+        if (rows > 0 && space_.reducesOuter) {
+            Settle(std::min(rows, std::max(DivideUp(space_.rows, cores_), kFullTileLanes / cols_)), cols_);
+        }
+        if (rows > 0) {
+            ConsiderParts();
+        }
+        // Pieces of a row may beat one whole row whose copies wait for the work.
+        if (rows == 0 || (rows == 1 && buffers_.in + buffers_.out < 2 * options_.buffers)) {
+            // In two pieces at least, the copies of a row that is stored overlap the work.
+            if (MostCols(1, split_.storesTiles ? RoundUp(DivideUp(cols_, 2), kRepeatLanes) : kMaxTileLanes) >
+                0) {
+                ConsiderParts();
+            }
+        }
+    }
+
+    // For the tile that fits: without sharing, with a part for some cores or all, and with equal work for
+    // all.
+    void ConsiderParts()
+    {
+        const int64_t groups = TileGroups(space_, split_);
+        const int64_t each = mostCores_ / groups;
+        const int64_t even = mostCores_ / std::gcd(mostCores_, groups);
+        int64_t last = 0;
+        for (int64_t parts : {int64_t{1}, each / 4, each / 2, each, 2 * mostCores_ / groups,
+                              3 * mostCores_ / groups, int64_t{2}, int64_t{3}, even}) {
+            parts = std::min(parts, split_.parts);
+            if (parts == 0 || std::exchange(last, parts) == parts) {
+                continue;
+            }
+            const int64_t steps = DivideUp(AllTiles(space_, split_) / groups, parts);
+            // More steps overlap more of the copies.
+            for (int64_t more = steps; more <= std::max<int64_t>(steps, 4); more *= 2) {
+                Split split = CutInto(parts * more);
+                split.parts = std::min(parts, AllTiles(space_, split) / groups);
+                Consider(split, mostCores_);
+            }
+        }
+    }
+
+    // The tile, shortened so that a group has about so many equal ones.
+    Split CutInto(int64_t tiles) const
+    {
+        Split split = split_;
+        if (options_.tileElems != kNoLimit) {
+            return split;
+        }
+        const auto shorten = [](int32_t& side, int64_t wanted) {
+            side = static_cast<int32_t>(std::min<int64_t>(side, wanted));
+        };
+        const int64_t rows = space_.reducesDown    ? space_.rows
+                             : space_.reducesOuter ? space_.outer
+                                                   : space_.lineRows;
+        if (!space_.reducesOuter) {
+            shorten(split.tileRows, DivideUp(rows, tiles));
+        }
+        if (!space_.reducesDown && split.tileRows == 1) {
+            const int64_t pieces = std::max(DivideUp(cols_, split.tileCols), tiles / rows);
+            shorten(split.tileCols, RoundUp(DivideUp(cols_, pieces), kRepeatLanes));
+        }
+        return split;
     }
 
     // The least that a row of each input takes, as stored. Inputs that begin side by side may share a copy.
@@ -384,23 +494,29 @@ private:
     // A row that fits UB in its own dtype is read once, although its float32 form goes in pieces.
     bool TileHoldingRows()
     {
-        const int passes = passes_.passes - static_cast<int>(std::bitset<32>(passes_.totalsPasses).count());
-        const bool readsAgain = passes + split_.storesTiles > 1;
-        split_.tileRows = 1;
-        if (space_.reducesDown || space_.reducesOuter || !readsAgain || RowBytes() > options_.ubBudget ||
-            Parts() > 1) {
+        const bool readsAgain = passes_.count - passes_.TotalsCount() + split_.storesTiles > 1;
+        if (space_.reducesDown || space_.reducesOuter || space_.lineRows > 1 || !readsAgain ||
+            RowBytes() > options_.ubBudget) {
             return false;
         }
         const int64_t most = std::min(MostLanes(), cols_) / kRepeatLanes * kRepeatLanes;
         split_.holdsRows = true;
         Fits(1, most);
         const UbUse use = use_;
+        // Within L2, a second read is quicker than one buffer, or than any but long pieces.
+        const bool isCached = !OutgrowsL2(options_.costs, demand_);
         for (int buffers : {MostBuffers().in, 1}) {
+            if (isCached && buffers < MostBuffers().in) {
+                break;
+            }
             buffers_ = {buffers, MostBuffers().out};
             // Where weights take more room than the row, reading it again from L2 beats small pieces.
             const bool isCrowded =
-                passes_.passes == 1 && (use.fixed > use.in || (space_.rows == 1 && demand_.loads > 2));
-            const int64_t worthwhile = kFullTileLanes / (isCrowded ? 1 : buffers > 1 ? 2 : 16);
+                passes_.count == 1 && (use.fixed > use.in || (space_.rows == 1 && demand_.loads > 2));
+            const int64_t worthwhile = isCached ? 2 * kFullTileLanes
+                                                : kFullTileLanes / (isCrowded     ? 1
+                                                                    : buffers > 1 ? 2
+                                                                                  : 16);
             const int64_t fewest = std::clamp<int64_t>(most, kRepeatLanes, worthwhile);
             const int64_t room = options_.ubBudget - use.in * buffers - use.fixed;
             int64_t cols = std::min(most, most * room / (use.out * MostBuffers().out + use.work));
@@ -426,6 +542,13 @@ private:
     Buffers buffers_{};
     const int64_t cols_;  // an empty reduction still takes one tile
     Demand demand_;
+    const Estimate estimate_;
+    struct {
+        Split split;
+        Buffers buffers;
+        int64_t cores;
+        float time = HUGE_VALF;
+    } best_{};
     int64_t mostCores_ = 1;
     int tilesPerCore_ = 1;  // at least
     int64_t cores_ = 1;
@@ -439,12 +562,6 @@ Choice ChooseTiles(const Problem& problem, const Work& work, const PassWork& pas
                    const TilingOptions& options, Sharing sharing)
 {
     return Tiler(problem, work, passes, ubUse, options, sharing).Run();
-}
-
-std::optional<Choice> ChooseWholeRows(const Problem& problem, const Work& work, const UbUseOf& ubUse,
-                                      const TilingOptions& options)
-{
-    return Tiler(problem, work, {}, ubUse, options, Sharing::kNever).InWholeRows();
 }
 
 }  // namespace opgen::rows

@@ -10,11 +10,14 @@ namespace opgen {
 // `target` is a lookup, and the values have its sizes.
 void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& values, StoreMode mode);
 
-// For a stage that does only that.
-template <StoreMode kMode>
+// For a stage that does only that. If it has no input, the values are all this number.
+template <StoreMode kMode, int kNumber = 0>
 std::vector<TensorPart> LaunchScatter(rows::Prepare, const TorchCall& call, const rows::Domain&,
                                       std::vector<TensorPart> inputs, const std::vector<TensorPart>& outputs)
 {
+    if (inputs.empty()) {
+        inputs.emplace_back().number = kNumber;
+    }
     Scatter(call, outputs[0], inputs[0], kMode);
     return {};
 }

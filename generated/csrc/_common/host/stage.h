@@ -33,16 +33,18 @@ struct Stage {
         bool isReduced = false;
         int copyOf = kNone;       // the input that it equals, so that it need not be stored onto that
         bool isVerbatim = false;  // ... even if that is no float, which a conversion on the way could change
+        bool isZeros = false;     // and a scatter into it follows
     };
     // Outputs over one domain. Parts whose domains turn out equal share a launch.
     struct Part {
         int domain;
         Members outputs;
         int reduced = kNone;
-        int seed = kNone;  // the input that holds the gradient from which they follow
+        int seed = kNone;    // the input that holds the gradient from which they follow
         bool sorts = false;  // along the reduced dimension. The domain is what it keeps.
     };
 
+    int number;             // among the operator's
     rows::Prepare prepare;  // null if the launcher has a kernel of its own
     std::initializer_list<Input> inputs;
     std::initializer_list<Output> outputs;

@@ -3,6 +3,7 @@
 
 #include <ATen/ops/empty.h>
 
+#include "_common/host/copy.h"
 #include "_common/host/stage_plan.h"
 #include "_common/host/task.h"
 
@@ -16,7 +17,7 @@ public:
     {
     }
 
-    void Run()
+    void Run(const std::function<void(StagePlan&)>& launchAll)
     {
         CheckOverlap(call_, destinations_);
         for (const Stage* stage : call_.Stages()) {
@@ -36,15 +37,10 @@ public:
                 result = -1;
             }
         }
-        for (const PlannedLaunch& launch : plan_.launches) {
-            plan_.Run(launch, [&](int at) {
-                const Stage::Output& output = launch.Output(at);
-                return plan_.views.Find(output.slot)->Expanded(launch.SizesOf(output.isReduced));
-            });
-        }
+        launchAll(plan_);
         for (size_t result = 0; result < destinations_.size(); ++result) {
             if (!stored[result].is_same(destinations_[result].tensor)) {
-                destinations_[result].tensor.copy_(stored[result]);
+                CopyInto(call_, destinations_[result].tensor, stored[result]);
             }
         }
     }
@@ -139,9 +135,21 @@ private:
 
 }  // namespace
 
+void LaunchStages(const TorchCall& call, const Destinations& destinations,
+                  const std::function<void(StagePlan&)>& launchAll)
+{
+    Launcher(call, destinations).Run(launchAll);
+}
+
 void Stages(const TorchOp&, const TorchCall& call, const Destinations& destinations)
 {
-    Launcher(call, destinations).Run();
+    LaunchStages(call, destinations, [](StagePlan& plan) {
+        for (const PlannedLaunch& launch : plan.launches) {
+            if (const auto operands = plan.Gather(launch, [&](int at) { return plan.Target(launch, at); })) {
+                plan.Run(*launch.stage, *operands);
+            }
+        }
+    });
 }
 
 }  // namespace opgen

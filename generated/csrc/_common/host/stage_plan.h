@@ -28,7 +28,17 @@ struct PlannedLaunch {
     const Stage::Input& Input(int at) const { return stage->inputs.begin()[at]; }
     const Stage::Output& Output(int at) const { return stage->outputs.begin()[at]; }
     Integers SizesOf(bool isReduced) const { return isReduced ? domain.ReducedSizes() : domain.KeptSizes(); }
-    Integers InputSizes(int at) const { return Input(at).precedesSort ? domain.sizes : SizesOf(Input(at).isReduced); }
+    Integers InputSizes(int at) const
+    {
+        return Input(at).precedesSort ? domain.sizes : SizesOf(Input(at).isReduced);
+    }
+};
+
+// What a launch runs over.
+struct LaunchOperands {
+    rows::Domain domain;
+    std::vector<TensorPart> inputs;
+    std::vector<TensorPart> outputs;
 };
 
 class StagePlan {
@@ -43,8 +53,13 @@ public:
     // The inputs that a launch loads. The others serve other parts.
     uint64_t Loaded(const PlannedLaunch& launch, uint64_t stored) const;
 
-    // `target` gives where a stored output goes. Returns what LaunchRows does, or nothing if none is stored.
-    std::vector<TensorPart> Run(const PlannedLaunch& launch, const std::function<TensorPart(int)>& target);
+    // `target` gives where a stored output goes. None if there is nothing to launch.
+    std::optional<LaunchOperands> Gather(const PlannedLaunch& launch,
+                                         const std::function<TensorPart(int)>& target);
+    // Returns what LaunchRows does.
+    std::vector<TensorPart> Run(const Stage& stage, const LaunchOperands& operands) const;
+    // Where a forward launch stores an output.
+    TensorPart Target(const PlannedLaunch& launch, int output);
 
     const TorchCall& call;
     StageViews views;
@@ -52,6 +67,11 @@ public:
 
 private:
     bool IsNoChange(const PlannedLaunch& launch, int at);
+    void ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, LaunchOperands& operands);
+    bool LeavesToScatter(const PlannedLaunch& launch, const std::vector<TensorPart>& inputs,
+                         const std::vector<TensorPart>& outputs);
+
+    std::map<const PlannedLaunch*, uint8_t*> starts_;  // of the scatters that write all of their table
 };
 
 }  // namespace opgen

@@ -3,6 +3,7 @@
 
 #include <ATen/ops/empty.h>
 
+#include "_common/host/copy.h"
 #include "_common/host/task.h"
 
 namespace opgen {
@@ -61,7 +62,7 @@ TensorPart StageViews::LookUp(int slot, const TensorPart& table, bool isStored)
     if (lookup.indexing == Indexing::kFirstRows && indices.source == Source::kNumber) {
         indices = TensorPart(NumberOnDevice(call_, indices.number, Dtype::kInt64));
     } else if (isStored && lookup.indexing != Indexing::kAlong && indices.source == Source::kMemory) {
-        indices = TensorPart(indices.Tensor().contiguous());
+        indices = TensorPart(Contiguous(call_, indices.Tensor()));
     }
     const int64_t count = indices.layout.Count();
     Strided& picks = indices.layout;
@@ -137,7 +138,7 @@ std::optional<TensorPart> StageViews::Resolve(int slot, bool mayCopy, bool ofGra
     const int64_t start = call_.SliceStart(slot);
     std::optional<Strided> layout = part->layout.Viewed(step, sizes, start);
     if (!layout && mayCopy) {
-        return TensorPart(part->Tensor().contiguous().view(sizes));
+        return TensorPart(Contiguous(call_, part->Tensor()).view(sizes));
     }
     if (layout && part->rows) {
         part->rows->indices = *part->rows->indices.Viewed(step, sizes, start);

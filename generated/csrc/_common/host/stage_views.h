@@ -18,6 +18,11 @@ public:
     int Root(int slot) const;
     // Its root or, behind a lookup, the table's.
     int Owner(int slot) const;
+    // The view that the reshapes at the end of this one begin from.
+    int BeforeReshapes(int slot) const
+    {
+        return Is(slot, ShapeValue::kReshape) ? BeforeReshapes(call_.ShapeValueOf(slot).parent) : slot;
+    }
     bool Is(int slot, ShapeValue::Kind kind) const
     {
         return slot >= kFirstSlot && call_.ShapeValueOf(slot).kind == kind;

@@ -5,6 +5,7 @@
 #include <ATen/ops/empty.h>
 
 #include <memory>
+#include <utility>
 
 #include "torch_npu/csrc/core/npu/NPUFormat.h"
 #include "torch_npu/csrc/core/npu/NPUStream.h"
@@ -18,7 +19,13 @@ constexpr int64_t kFormatNhwc = 1;
 constexpr int64_t kFormatNd = 2;
 constexpr int64_t kFormatNcdhw = 30;
 
+thread_local int currentStage = 0;
+
 }  // namespace
+
+StageInNames::StageInNames(int stage) : outer_(std::exchange(currentStage, stage)) {}
+
+StageInNames::~StageInNames() { currentStage = outer_; }
 
 void Enqueue(const TorchCall& call, const Launch* launch)
 {
@@ -30,7 +37,12 @@ void Enqueue(const TorchCall& call, const Launch* launch)
         // <<<>>> returns nothing, and torch_npu raises only if the task returns an error.
         return aclrtGetLastError(ACL_RT_THREAD_LEVEL);
     };
-    at_npu::native::OpCommand::RunOpApi(call.Schema().name(), std::move(task));
+    const std::string& name = call.Schema().name();
+    if (currentStage == 0) {
+        at_npu::native::OpCommand::RunOpApi(name, std::move(task));
+    } else {
+        at_npu::native::OpCommand::RunOpApi(name + "/" + std::to_string(currentStage), std::move(task));
+    }
 }
 
 bool HasPlainFormat(const at::Tensor& tensor)

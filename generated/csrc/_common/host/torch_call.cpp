@@ -4,6 +4,7 @@
 #include <c10/core/DefaultDtype.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 #include "_common/host/strided.h"
@@ -14,6 +15,15 @@ namespace {
 // In the order of Dtype.
 constexpr at::ScalarType kTorchTypes[] = {at::kBool, at::kByte, at::kChar,     at::kShort, at::kInt,
                                           at::kLong, at::kHalf, at::kBFloat16, at::kFloat, at::kDouble};
+
+// By torch's number: ours plus one, or else 0.
+constexpr auto kOwnTypes = [] {
+    std::array<int8_t, static_cast<size_t>(at::ScalarType::NumOptions)> types{};
+    for (size_t own = 0; own < std::size(kTorchTypes); ++own) {
+        types[static_cast<size_t>(kTorchTypes[own])] = static_cast<int8_t>(own + 1);
+    }
+    return types;
+}();
 
 std::string NameOf(at::ScalarType type)
 {
@@ -32,9 +42,8 @@ Strided LayoutOf(const at::Tensor& tensor)
 
 std::optional<Dtype> FromTorch(at::ScalarType type)
 {
-    const auto* found = std::find(std::begin(kTorchTypes), std::end(kTorchTypes), type);
-    return found == std::end(kTorchTypes) ? std::nullopt
-                                          : std::optional(static_cast<Dtype>(found - kTorchTypes));
+    const int8_t found = kOwnTypes[static_cast<int>(type)];
+    return found == 0 ? std::nullopt : std::optional(static_cast<Dtype>(found - 1));
 }
 
 at::ScalarType ToTorch(Dtype dtype) { return kTorchTypes[static_cast<int>(dtype)]; }
@@ -157,6 +166,9 @@ int64_t TorchCall::Dim(int argument) const
 
 int64_t TorchCall::Size(int argument, int dimension) const
 {
+    if (hasValues_ && IsTensor(argument) && dimension >= -Dim(argument) && dimension < Dim(argument)) {
+        return Tensor(argument).size(dimension);
+    }
     return Has(argument) ? SymSize(argument, Sym(dimension)).Integer() : 1;
 }
 
@@ -197,9 +209,10 @@ void TorchCall::Refuse(const std::string& message) const
 
 void TorchCall::AddResult(Dtype dtype, std::initializer_list<int> shapedBy)
 {
-    const bool isGradient =
-        schema_.returns().size() == 1 && schema_.returns()[0].type()->cast<c10::ListType>();
-    if (dtype == Dtype::kFloat64 && !isGradient) {
+    const auto isGradient = [this] {
+        return schema_.returns().size() == 1 && schema_.returns()[0].type()->cast<c10::ListType>();
+    };
+    if (dtype == Dtype::kFloat64 && !isGradient()) {
         Refuse(c10::str("result ", results_.size(), " would have dtype float64, which is not supported"));
     }
     // Autograd widens the gradient of a float64 number on the host.

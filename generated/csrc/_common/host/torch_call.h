@@ -89,7 +89,7 @@ public:
     c10::Device Device() const { return device_; }
     int Cores() const { return VectorCores(); }
 
-    // Exported operators share the launchers of stages, and have no ATen to copy with.
+    // Exported operators share the launchers of stages, and have room for few steps.
     static constexpr bool kHasQuickCopies = true;
 
 private:

@@ -39,7 +39,7 @@ public:
         TorchCall call(handle.schema(), arguments, !isMeta);
         call.ChooseDevice(type);
         const c10::OptionalDeviceGuard guard(isMeta ? std::nullopt : std::optional(call.Device()));
-        std::vector<c10::IValue> returns;
+        ReturnValues returns;
         try {
             returns = Run(call);
         } catch (const std::overflow_error& error) {
@@ -50,7 +50,7 @@ public:
     }
 
 private:
-    std::vector<c10::IValue> Run(TorchCall& call) const
+    ReturnValues Run(TorchCall& call) const
     {
         op_.infer(call);
         const int last = call.ArgumentCount() - 1;
@@ -64,7 +64,7 @@ private:
         if (sums) {
             op_.sumGradients(op_, call, destinations);
         }
-        return Returns(call, variant_, destinations);
+        return Returns(call, variant_, std::move(destinations));
     }
 
     const TorchOp& op_;

@@ -5,6 +5,7 @@
 
 #include "_common/kernel/convert.h"
 #include "_common/kernel/gm_copy.h"
+#include "_common/kernel/shared_queues.h"
 #include "_common/kernel/table_rows.h"
 #include "_common/tiling/bag_layout.h"
 
@@ -13,77 +14,140 @@
 
 namespace opgen {
 
+struct BagTensors {
+    GM_ADDR tables[2];
+    GM_ADDR indices[2];
+    GM_ADDR weights;
+    GM_ADDR addends[2];
+    GM_ADDR result;
+};
+
+// A tile is a slab of several bags. Their first rows come together, then their second ones, and so on.
 class BagKernel {
 public:
-    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR indices, GM_ADDR weights,
-                                GM_ADDR addend, GM_ADDR result, const BagTiling& tiling)
+    __aicore__ inline BagKernel(const BagTensors& tensors, const BagTiling& tiling)
+        : tensors_(tensors), tiling_(tiling)
+    {
+    }
+
+    __aicore__ inline void Init(SharedPipe& pipe)
     {
         constexpr int kRowBuffers = 4;
-        constexpr uint32_t kHalfBankRow = 256;  // so that a row and the sum lie in different banks
-        table_ = table;
-        indices_ = indices;
-        weights_ = weights;
-        addend_ = addend;
-        result_ = result;
-        tiling_ = tiling;
-        const uint32_t lanes = AlignUp(tiling.slabWidth, 2 * kCompareLanes);
-        pipe.InitBuffer(lanesBuffer_, 2 * lanes * sizeof(float) + kHalfBankRow);
-        pipe.InitBuffer(inQueue_, kRowBuffers, kBagSlabBytes);
-        pipe.InitBuffer(outQueue_, 2, kBagSlabBytes);
-        row_ = lanesBuffer_.Get<float>();
-        sum_ = row_[lanes + kHalfBankRow / sizeof(float)];
+        // With half a row of banks more, neighbours lie in different banks.
+        const uint32_t lanes =
+            AlignUp<uint32_t>(tiling_.tileBags * tiling_.slabWidth, 2 * kCompareLanes) + kCompareLanes;
+        pipe.InitBuffer(inQueue_, kRowBuffers, kBagTileBytes);
+        pipe.InitBuffer(outQueue_, 2, kBagTileBytes);
+        pipe.InitBuffer(lanesBuffer_, (HasTwoTables() ? 3 : 2) * lanes * sizeof(float));
+        rows_ = lanesBuffer_.Get<float>();
+        sums_ = rows_[lanes];
+        otherRows_ = rows_[HasTwoTables() ? 2 * lanes : 0];
     }
 
     __aicore__ inline void Process()
     {
-        const int64_t slabs = CeilDiv(tiling_.width, tiling_.slabWidth);
-        const int64_t units = tiling_.bags * slabs;
-        const int64_t core = AscendC::GetBlockIdx();
-        for (int64_t unit = units * core / tiling_.cores; unit < units * (core + 1) / tiling_.cores; ++unit) {
-            const int64_t firstCol = unit % slabs * tiling_.slabWidth;
-            const auto cols =
-                static_cast<uint32_t>(Min<int64_t>(tiling_.slabWidth, tiling_.width - firstCol));
-            Compute(unit / slabs, firstCol, cols);
-            CopyOut(unit / slabs, firstCol, cols);
+        const uint32_t slabs = CeilDiv(tiling_.width, tiling_.slabWidth);
+        const int64_t tiles = int64_t{CeilDiv(tiling_.bags, tiling_.tileBags)} * slabs;
+        for (int64_t number = AscendC::GetBlockIdx(); number < tiles; number += tiling_.cores) {
+            firstBag_ = static_cast<uint32_t>(number / slabs) * tiling_.tileBags;
+            firstCol_ = static_cast<uint32_t>(number % slabs) * tiling_.slabWidth;
+            bags_ = Min<uint32_t>(tiling_.tileBags, tiling_.bags - firstBag_);
+            cols_ = Min<uint32_t>(tiling_.slabWidth, tiling_.width - firstCol_);
+            count_ = (bags_ - 1) * tiling_.slabWidth + cols_;
+            VectorBarrier();
+            AscendC::Duplicate(sums_, 0.0f, count_);
+            uint64_t masked = 0;
+            for (uint32_t entry = 0, table = 0; entry < uint32_t{tiling_.bagSize} + tiling_.addendCount;) {
+                const bool isFirstOfTwo = table == 0 && HasTwoTables() && entry < tiling_.bagSize;
+                Add(entry, table, isFirstOfTwo, masked);
+                table = isFirstOfTwo ? 1 : 0;
+                entry += 1 - table;
+            }
+            CopyOut();
         }
     }
 
 private:
-    __aicore__ inline void Compute(int64_t bag, int64_t firstCol, uint32_t cols)
+    __aicore__ inline bool HasTwoTables() const { return tiling_.tables[1].rows > 0; }
+
+    __aicore__ inline int64_t Position(const BagStrides& strides, uint32_t entry) const
     {
-        VectorBarrier();
-        AscendC::Duplicate(sum_, 0.0f, cols);
-        for (uint32_t at = 0; at < tiling_.bagSize; ++at) {
-            const int64_t position = bag * tiling_.indexStrides[0] + int64_t{at} * tiling_.indexStrides[1];
-            const int64_t index = rows::IndexAt(indices_, tiling_.hasLongIndices, position);
-            const int64_t row = rows::CheckedRow(index, tiling_.tableRows, tiling_.wraps);
-            const float weight =
-                Weight(bag * tiling_.weightStrides[0] + int64_t{at} * tiling_.weightStrides[1]);
-            if (index >= 0 || tiling_.mask == BagMask::kNothing) {
-                AddRow(table_, row * tiling_.tableStride + firstCol, tiling_.table, weight, cols);
-            } else if (tiling_.mask == BagMask::kRow && MagnitudeBits(weight) >= kInfinityBits) {
-                // Zero times such a weight is NaN.
-                VectorBarrier();
-                AscendC::Duplicate(sum_, kNan, cols);
-            }
-        }
-        if (tiling_.hasAddend) {
-            AddRow(addend_, bag * tiling_.addendStride + firstCol, tiling_.addend, 1.0f, cols);
-        }
+        return int64_t{firstBag_} * strides.bag + int64_t{entry} * strides.entry;
     }
 
-    __aicore__ inline void AddRow(GM_ADDR tensor, int64_t offset, Dtype stored, float weight, uint32_t cols)
+    // Returns a bit for each bag whose row is masked.
+    __aicore__ inline uint64_t CopyRows(const Bytes& raw, uint32_t number, uint32_t entry,
+                                        uint64_t masked) const
     {
+        const BagTable table = tiling_.tables[number];
+        const bool masks = number == 0 && tiling_.mask != BagMask::kNothing;
+        const uint32_t size = BytesOf(table.dtype);
+        const int64_t stride = int64_t{table.stride} * size;
+        const CopiedPieces piece{1, cols_ * size};
+        const uint32_t pitch = tiling_.slabWidth * size;
+        GM_ADDR slab = tensors_.tables[number] + int64_t{firstCol_} * size;
+        GM_ADDR indices = tensors_.indices[number];
+        int64_t at = Position(table.indices, entry);
+        for (uint32_t bag = 0, bags = bags_; bag < bags; ++bag, at += table.indices.bag) {
+            int64_t row = rows::IndexAt(indices, table.hasLongIndices, at);
+            if (static_cast<uint64_t>(row) >= static_cast<uint64_t>(table.rows)) {
+                masked |= uint64_t{masks} << bag;
+                row = rows::CheckedRow(row, table.rows, table.wraps);
+            }
+            if ((masked >> bag & 1) == 0) {
+                CopyGm<Direction::kIn>(raw[bag * pitch], slab + row * stride, piece, table.bypassesL2);
+            }
+        }
+        return masked;
+    }
+
+    // The addends count as further entries.
+    __aicore__ inline void Add(uint32_t entry, uint32_t table, bool isFirstOfTwo, uint64_t& masked)
+    {
+        const bool isAddend = entry >= tiling_.bagSize;
+        const uint32_t addend = entry - tiling_.bagSize;
+        const Dtype stored = isAddend ? tiling_.addends[addend] : tiling_.tables[table].dtype;
         Bytes raw = inQueue_.AllocTensor<uint8_t>();
-        CopyGm<Direction::kIn>(raw, tensor + offset * BytesOf(stored), {1, cols * BytesOf(stored)},
-                               tiling_.bypassesL2);
+        if (isAddend) {
+            CopyTile<Direction::kIn>(raw, tensors_.addends[addend], stored, tiling_.addendStrides[addend]);
+        } else {
+            masked = CopyRows(raw, table, entry, table == 0 ? 0 : masked);
+        }
         inQueue_.EnQue(raw);
         raw = inQueue_.DeQue<uint8_t>();
+        Floats terms = As<float>(raw);
         VectorBarrier();
-        ToFloats(row_, raw, stored, /*halves=*/raw, cols);
+        if (stored != Dtype::kFloat32 || isFirstOfTwo) {
+            terms = table == 0 ? rows_ : otherRows_;
+            ToFloats(terms, raw, stored, /*halves=*/raw, count_);
+            VectorBarrier();
+        }
+        if (table == 1) {
+            AscendC::Add(rows_, rows_, terms, count_);
+            terms = rows_;
+            VectorBarrier();
+        }
+        if (isAddend || (!isFirstOfTwo && !tiling_.hasWeights && masked == 0)) {
+            AscendC::Add(sums_, sums_, terms, count_);
+        } else if (!isFirstOfTwo) {
+            AddWeighted(terms, entry, masked);
+        }
         inQueue_.FreeTensor(raw);
-        VectorBarrier();
-        AscendC::Axpy(sum_, row_, weight, static_cast<int32_t>(cols));
+    }
+
+    __aicore__ inline void AddWeighted(const Floats& terms, uint32_t entry, uint64_t masked) const
+    {
+        const uint32_t pitch = tiling_.slabWidth;
+        int64_t at = Position(tiling_.weightStrides, entry);
+        for (uint32_t first = 0; first < count_;
+             first += pitch, at += tiling_.weightStrides.bag, masked >>= 1) {
+            const float weight = Weight(at);
+            if ((masked & 1) == 0) {
+                AscendC::Axpy(sums_[first], terms[first], weight, static_cast<int32_t>(cols_));
+            } else if (tiling_.mask == BagMask::kRow && MagnitudeBits(weight) >= kInfinityBits) {
+                AscendC::Duplicate(sums_[first], kNan, cols_);  // zero times such a weight
+            }
+        }
     }
 
     __aicore__ inline float Weight(int64_t at) const
@@ -92,45 +156,61 @@ private:
             return 1.0f;
         }
         if (tiling_.weights == Dtype::kBfloat16) {  // the high half of a float
-            return FloatBits{static_cast<uint32_t>(ValueInGm<uint16_t>(weights_, at)) << 16}.real;
+            return FloatBits{static_cast<uint32_t>(ValueInGm<uint16_t>(tensors_.weights, at)) << 16}.real;
         }
-        return tiling_.weights == Dtype::kFloat16 ? static_cast<float>(ValueInGm<half>(weights_, at))
-                                                  : ValueInGm<float>(weights_, at);
+        return tiling_.weights == Dtype::kFloat16 ? static_cast<float>(ValueInGm<half>(tensors_.weights, at))
+                                                  : ValueInGm<float>(tensors_.weights, at);
     }
 
-    __aicore__ inline void CopyOut(int64_t bag, int64_t firstCol, uint32_t cols)
+    template <Direction kDirection>
+    __aicore__ inline void CopyTile(const Bytes& raw, GM_ADDR tensor, Dtype stored, uint32_t stride) const
     {
-        const uint32_t size = BytesOf(tiling_.result);
+        const uint32_t size = BytesOf(stored);
+        GM_ADDR first = tensor + (int64_t{firstBag_} * stride + firstCol_) * size;
+        const uint32_t together = stride < cols_ ? 1 : bags_;  // one copy cannot repeat a row
+        for (uint32_t bag = 0; bag < bags_; bag += together) {
+            CopyPieces<kDirection>(raw[bag * tiling_.slabWidth * size], first + bag * stride * size, together,
+                                   cols_ * size, stride * size, tiling_.slabWidth * size);
+        }
+    }
+
+    __aicore__ inline void CopyOut()
+    {
         Bytes raw = outQueue_.AllocTensor<uint8_t>();
         VectorBarrier();
-        FromLanes<Form::kFloat>(raw, As<uint8_t>(sum_), tiling_.result, /*halves=*/raw, cols);
+        FromLanes<Form::kFloat>(raw, As<uint8_t>(sums_), tiling_.result, /*halves=*/raw, count_);
         outQueue_.EnQue(raw);
         raw = outQueue_.DeQue<uint8_t>();
-        CopyGm<Direction::kOut>(raw, result_ + (bag * tiling_.resultStride + firstCol) * size,
-                                {1, cols * size});
+        CopyTile<Direction::kOut>(raw, tensors_.result, tiling_.result, tiling_.resultStride);
         outQueue_.FreeTensor(raw);
     }
 
-    AscendC::TQue<AscendC::TPosition::VECIN, 1> inQueue_;
-    AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
-    AscendC::TBuf<> lanesBuffer_;
-    Floats row_;
-    Floats sum_;
-    GM_ADDR table_;
-    GM_ADDR indices_;
-    GM_ADDR weights_;
-    GM_ADDR addend_;
-    GM_ADDR result_;
-    BagTiling tiling_;
+    const BagTensors& tensors_;
+    const BagTiling& tiling_;
+    SharedInputs inQueue_;
+    SharedResults outQueue_;
+    SharedBuffer lanesBuffer_;
+    Floats rows_;
+    Floats otherRows_;
+    Floats sums_;
+    // The tile
+    uint32_t firstBag_;
+    uint32_t bags_;
+    uint32_t firstCol_;
+    uint32_t cols_;
+    uint32_t count_;
 };
 
-__aicore__ inline void RunBag(GM_ADDR table, GM_ADDR indices, GM_ADDR weights, GM_ADDR addend, GM_ADDR result,
+__aicore__ inline void RunBag(GM_ADDR table, GM_ADDR otherTable, GM_ADDR indices, GM_ADDR otherIndices,
+                              GM_ADDR weights, GM_ADDR addend, GM_ADDR otherAddend, GM_ADDR result,
                               const BagTiling& tiling)
 {
-    AscendC::TPipe pipe;
+    SharedPipe pipe;
     const KeepInfinities keepInfinities;
-    BagKernel op;
-    op.Init(pipe, table, indices, weights, addend, result, tiling);
+    const BagTensors tensors{
+        {table, otherTable}, {indices, otherIndices}, weights, {addend, otherAddend}, result};
+    BagKernel op(tensors, tiling);
+    op.Init(pipe);
     op.Process();
 }
 

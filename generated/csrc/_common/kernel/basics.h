@@ -42,6 +42,12 @@ __aicore__ inline T AlignUp(T value, Step step)
     return CeilDiv(value, step) * step;
 }
 
+// Of blocks that each get shorter than the one before.
+__aicore__ inline int64_t BlockStart(int64_t block, int64_t length, int64_t taper, uint8_t lineBits)
+{
+    return (block * (length - block * taper)) >> lineBits << lineBits;
+}
+
 template <typename To, typename From>
 __aicore__ inline AscendC::LocalTensor<To> As(const AscendC::LocalTensor<From>& tensor)
 {

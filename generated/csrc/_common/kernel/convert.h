@@ -115,7 +115,8 @@ __aicore__ inline void FloatsToBytes(const Bytes& dst, const Floats& src, bool i
     for (uint32_t at = 0; at < count; at += kBytePiece) {
         const uint32_t piece = Min(kBytePiece, count - at);
         VectorBarrier();
-        AscendC::Cast(As<half>(halves), src[at], kNearest, piece);
+        // Rounding to odd keeps what the second rounding needs to know.
+        AscendC::Cast(As<half>(halves), src[at], AscendC::RoundMode::CAST_ODD, piece);
         VectorBarrier();
         if (isSigned) {
             AscendC::Cast(As<int8_t>(dst[at]), As<half>(halves), kNearest, piece);
@@ -125,7 +126,7 @@ __aicore__ inline void FloatsToBytes(const Bytes& dst, const Floats& src, bool i
     }
 }
 
-// To any dtype but int64. The lanes are spent.
+// To any dtype, but only from one word. The lanes are spent.
 template <Form kForm>
 __aicore__ inline void FromLanes(const Bytes& dst, const Bytes& lanes, Dtype stored, const Bytes& halves,
                                  uint32_t count)
@@ -142,6 +143,8 @@ __aicore__ inline void FromLanes(const Bytes& dst, const Bytes& lanes, Dtype sto
         } else {
             AscendC::Cast(As<Bfloat16>(dst), floats, kNearest, count);
         }
+    } else if (stored == Dtype::kInt64) {
+        AscendC::Cast(As<int64_t>(dst), ints, kExact, count);
     } else if (stored == Dtype::kInt16) {
         opgen::Narrow(ints, ints, static_cast<int32_t>(Dtype::kInt16), count);
         VectorBarrier();

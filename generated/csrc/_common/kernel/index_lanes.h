@@ -10,19 +10,21 @@
 namespace opgen {
 
 // `raw` has room for them as int64. On dav-2201 it must not be VECCALC.
+template <bool kHasPipe = true>
 __aicore__ inline void FetchIndices(const Ints& raw, GM_ADDR indices, int64_t first, uint32_t count,
                                     const IndexRange& range)
 {
     const uint32_t size = range.isLong ? sizeof(int64_t) : sizeof(int32_t);
-    Wait<AscendC::HardEvent::V_MTE2>();
+    Wait<AscendC::HardEvent::V_MTE2, kHasPipe>();
     CopyGm<Direction::kIn>(As<uint8_t>(raw), indices + first * size, {1, count * size});
 }
 
 // Those that were fetched, which are spent. One that is to be skipped is negative.
+template <bool kHasPipe = true>
 __aicore__ inline void IndicesToRows(const Ints& rows, const Ints& raw, uint32_t count,
                                      const IndexRange& range)
 {
-    Wait<AscendC::HardEvent::MTE2_V>();
+    Wait<AscendC::HardEvent::MTE2_V, kHasPipe>();
     VectorBarrier();
     if (range.isLong) {  // it saturates, so what is out of range stays so
         AscendC::Cast(rows, As<int64_t>(raw), AscendC::RoundMode::CAST_NONE, count);

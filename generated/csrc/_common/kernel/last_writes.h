@@ -10,8 +10,14 @@
 namespace opgen::rows {
 
 // All its state is in UB, so results with the same indices share it.
+template <bool kHasPipe = true>
 class LastWrites {
 public:
+    __aicore__ static inline uint32_t BufferBytes(uint32_t chunk, uint32_t bucketBits)
+    {
+        return kBlockBytes + (kMostOwnIndices + (1 << bucketBits) + 4 * chunk) * kLaneBytes;
+    }
+
     __aicore__ inline void Init(const Ints& buffer, GM_ADDR indices, const IndexedStore& store)
     {
         indices_ = indices;
@@ -32,12 +38,12 @@ public:
         isDecided_ = false;
         Save();
         Wait<AscendC::HardEvent::S_V>();
-        FetchIndices(scratch_, indices_, first_, OwnCount(), store_.range);
+        FetchIndices<kHasPipe>(scratch_, indices_, first_, OwnCount(), store_.range);
         AscendC::Duplicate(buckets_, kFree, 1 << store_.bucketBits);
-        IndicesToRows(own_, scratch_, OwnCount(), store_.range);
+        IndicesToRows<kHasPipe>(own_, scratch_, OwnCount(), store_.range);
         CheckRows(own_, scratch_, OwnCount(), store_.range);
         if (end_ < store_.count) {
-            FetchIndices(scratch_, indices_, end_, LaterCount(end_), store_.range);
+            FetchIndices<kHasPipe>(scratch_, indices_, end_, LaterCount(end_), store_.range);
         }
     }
 
@@ -142,7 +148,7 @@ private:
         const Ints found = scratch_[store_.chunk];
         const Ints suspects = scratch_[2 * store_.chunk];
         Wait<AscendC::HardEvent::S_V>();
-        IndicesToRows(later_, scratch_, count, store_.range);
+        IndicesToRows<kHasPipe>(later_, scratch_, count, store_.range);
         AscendC::Muls(hashes, later_, static_cast<int32_t>(kGoldenRatio), count);
         VectorBarrier();
         opgen::ShiftRightUnsigned(hashes, hashes, 32 - store_.bucketBits, count);
@@ -160,7 +166,7 @@ private:
         opgen::And(found, found, hashes, count);
         const uint32_t kept = KeepWhereZero(suspects, later_, found, As<uint8_t>(hashes), count);
         if (from + count < store_.count) {
-            FetchIndices(scratch_, indices_, from + count, LaterCount(from + count), store_.range);
+            FetchIndices<kHasPipe>(scratch_, indices_, from + count, LaterCount(from + count), store_.range);
         }
         Wait<AscendC::HardEvent::V_S>();
         bool isAnyRepeated = false;

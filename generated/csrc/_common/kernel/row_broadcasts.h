@@ -58,6 +58,23 @@ __aicore__ inline void ApplyScalars(const Floats& dst, const Floats& full, const
     Wait<AscendC::HardEvent::S_V>();
 }
 
+// Row by row, with a block that holds the reduced value.
+template <Operation kOperation, bool kTileFirst, typename T>
+__aicore__ inline void ApplyBlocks(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& full,
+                                   const AscendC::LocalTensor<T>& blocks, const Shape& shape)
+{
+    constexpr uint8_t kFirst = kTileFirst ? 1 : 0;
+    constexpr uint8_t kSecond = kTileFirst ? 0 : 1;
+    const AscendC::BinaryRepeatParams strides{1, kFirst, kSecond, 8, 8 * kFirst, 8 * kSecond};
+    const auto repeats = static_cast<uint8_t>(shape.pitch / kRepeatLanes);
+    for (uint32_t row = 0, at = 0; row < shape.rows; ++row, at += shape.pitch) {
+        const AscendC::LocalTensor<T> own = full[at];
+        const AscendC::LocalTensor<T> block = blocks[row * kBlockLanes];
+        Combine<kOperation>(dst[at], kTileFirst ? own : block, kTileFirst ? block : own,
+                            uint64_t{kRepeatLanes}, repeats, strides);
+    }
+}
+
 // Combines each row with its reduced value. With a block stride of 0, one block serves a whole repeat.
 template <Operation kOperation, bool kTileFirst = true, typename T>
 __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& full,
@@ -74,9 +91,15 @@ __aicore__ inline void ApplyToRows(const AscendC::LocalTensor<T>& dst, const Asc
             return;
         }
     }
+    if (shape.GoesRowByRow() && shape.pitch % kRepeatLanes == 0 &&
+        shape.pitch <= kMaxRepeats * kRepeatLanes) {
+        FillBlocks(As<int32_t>(scratch.blocks), As<int32_t>(reduced), shape.rows);
+        VectorBarrier();
+        ApplyBlocks<kOperation, kTileFirst>(dst, full, As<T>(scratch.blocks), shape);
+        return;
+    }
     // Stepping over an even number of slabs, a repeat would read the banks that the one before is writing.
-    const bool bySlab =
-        shape.pitch % (2 * kRepeatLanes) == 0 && shape.Slabs() <= kFewSlabs && shape.rows > kBlockLanes;
+    const bool bySlab = shape.pitch % (2 * kRepeatLanes) == 0 && shape.Slabs() <= kFewSlabs;
     const bool isOneBlock = shape.pitch == kBlockLanes;
     const uint32_t copies = bySlab ? shape.Slabs() : 1;
     const AscendC::LocalTensor<T> blocks = As<T>(bySlab ? scratch.slabs : scratch.blocks);
@@ -105,15 +128,11 @@ __aicore__ inline void ApplyToColumns(const AscendC::LocalTensor<T>& dst, const 
     }
 }
 
-// The same, where the row has been repeated up to `band` lanes.
+// The same for a row that is long, or has been repeated up to `band` lanes.
 template <Operation kOperation, bool kTileFirst = true>
 __aicore__ inline void ApplyBand(const Floats& dst, const Floats& full, const Floats& rows, uint32_t band,
                                  const Shape& box)
 {
-    if (band == box.pitch) {
-        ApplyToColumns<kOperation, kTileFirst>(dst, full, rows, box.Padded());
-        return;
-    }
     for (uint32_t at = 0; at < box.Count(); at += band) {
         const Floats part = full[at];
         Combine<kOperation>(dst[at], kTileFirst ? part : rows, kTileFirst ? rows : part,

@@ -6,6 +6,33 @@
 
 namespace opgen::rows {
 
+#if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
+
+__simd_vf__ inline void BroadcastInRegisters(__ubuf__ int32_t* dst, __ubuf__ int32_t* values, uint32_t pitch,
+                                             uint16_t slabs, uint16_t rows)
+{
+    AscendC::Reg::RegTensor<int32_t> value;
+    uint32_t count = pitch;
+    for (uint16_t slab = 0; slab < slabs; ++slab) {
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<int32_t>(count);
+        for (uint16_t row = 0; row < rows; ++row) {
+            AscendC::Reg::LoadAlign<int32_t, AscendC::Reg::LoadDist::DIST_BRC_B32>(value, values + row);
+            AscendC::Reg::StoreAlign(dst + row * pitch + slab * kRepeatLanes, value, mask);
+        }
+    }
+}
+
+template <typename T>
+__aicore__ inline void BroadcastRows(const AscendC::LocalTensor<T>& dst,
+                                     const AscendC::LocalTensor<T>& values, const Scratch&, const Shape& box)
+{
+    asc_vf_call<BroadcastInRegisters>(
+        (__ubuf__ int32_t*)dst.GetPhyAddr(), (__ubuf__ int32_t*)values.GetPhyAddr(), box.pitch,
+        static_cast<uint16_t>(CeilDiv(box.pitch, kRepeatLanes)), static_cast<uint16_t>(box.rows));
+}
+
+#else
+
 template <typename T>
 __aicore__ inline void BroadcastRows(const AscendC::LocalTensor<T>& dst,
                                      const AscendC::LocalTensor<T>& values, const Scratch& scratch,
@@ -20,5 +47,7 @@ __aicore__ inline void BroadcastRows(const AscendC::LocalTensor<T>& dst,
                       strip.repeats, AscendC::CopyRepeatParams{1, 0, strip.Stride(), next});
     }
 }
+
+#endif
 
 }  // namespace opgen::rows

@@ -92,7 +92,7 @@ private:
                                     static_cast<uint32_t>(step * size), pitch);
     }
 
-    LastWrites rows_;
+    LastWrites<> rows_;
     IndexedStore store_;
 };
 

@@ -34,33 +34,67 @@ public:
         if (operand.source != Source::kMemory || (operand.isLasting && !tile.startsPeriod)) {
             return;
         }
-        const bool isPiece = tile.tiling->holdsRows && !layout_.isReduced;
-        const uint32_t skipped = isPiece ? static_cast<uint32_t>(tile.firstCol) * layout_.colStride : 0;
-        const Bytes raw =
-            AtBlock(layout_.isKept ? kept : inputs, operand.queued)[skipped * BytesOf(operand.stored)];
+        Bytes raw = AtBlock(layout_.isKept ? kept : inputs, operand.queued);
         if (operand.isInQueue) {
             this->lanes_ = raw;
-        } else if (!layout_.isReduced && layout_.repeats == Repetition::kNone && !ArrivesDense(tile)) {
+            return;
+        }
+        if (layout_.isReduced) {
+            LoadReduced(raw, staging, tile);
+            return;
+        }
+        if (tile.tiling->holdsRows) {
+            raw = raw[static_cast<uint32_t>(tile.firstCol) * layout_.colStride * layout_.elementBytes];
+        }
+        const bool repeats = layout_.repeats != Repetition::kNone;
+        if (repeats ? layout_.repeats == Repetition::kSlabs : !ArrivesDense(tile)) {
             Rearrange(raw, staging, tile);
-        } else {
-            this->Convert(raw, staging, Distinct(tile));
-            Complete(tile);
+            return;
+        }
+        this->Convert(raw, staging, repeats ? QueuedElements(layout_, tile) : tile.Count());
+        if (layout_.repeats == Repetition::kBand) {
+            Repeat(this->template Lanes<int32_t>(), tile.pitch, BandLanes(tile));
         }
     }
 
-    // As an instruction on two tiles, of which this may hold each of its rows only once.
+    // For a register loop: the lanes from one of its rows to the next, and from one slab of a row to the
+    // next.
+    __aicore__ inline bool Repeats() const { return layout_.repeats != Repetition::kNone; }
+    __aicore__ inline uint32_t RowStep(const Tile& tile) const
+    {
+        return !Repeats() ? tile.pitch : layout_.repeats == Repetition::kSlabs ? kRepeatLanes : 0;
+    }
+    __aicore__ inline uint32_t SlabStep() const
+    {
+        return layout_.repeats == Repetition::kSlabs ? 0 : kRepeatLanes;
+    }
+
+    // As an instruction on two tiles, of which this may hold each row only once, or one value for each.
     template <Operation kOperation, bool kTileFirst = true>
     __aicore__ inline void Apply(const Floats& dst, const Floats& full, const Floats& own,
-                                 const Tile& tile) const
+                                 const Staging& staging, const Tile& tile) const
     {
-        if (layout_.repeats != Repetition::kRows) {
-            const uint32_t band = layout_.repeats == Repetition::kBand ? BandLanes(tile) : tile.Count();
-            ApplyBand<kOperation, kTileFirst>(dst, full, own, band, tile);
+        if (layout_.repeats == Repetition::kNone) {
+            Combine<kOperation>(dst, kTileFirst ? full : own, kTileFirst ? own : full,
+                                static_cast<int32_t>(tile.Count()));
+            return;
+        }
+        if (layout_.repeats == Repetition::kBand) {
+            ApplyBand<kOperation, kTileFirst>(dst, full, own, BandLanes(tile), tile);
             return;
         }
         for (Run run; run.Next(layout_, tile);) {
-            ApplyToColumns<kOperation, kTileFirst>(dst[run.row * tile.pitch], full[run.row * tile.pitch],
-                                                   own[run.element], {run.rows, tile.pitch, tile.pitch});
+            const uint32_t at = run.row * tile.pitch;
+            const Shape box{run.rows, tile.pitch, tile.pitch};
+            if (layout_.repeats == Repetition::kRows) {
+                ApplyToColumns<kOperation, kTileFirst>(dst[at], full[at], own[run.element], box);
+                continue;
+            }
+            VectorBarrier();  // the scratch is shared
+            ApplyToRows<kOperation, kTileFirst>(dst[at], full[at], own[run.element],
+                                                {staging.Slabs(), staging.Blocks()},
+                                                layout_.stride == 0 ? box.AsOneRow() : box);
+            VectorBarrier();
         }
     }
 
@@ -79,34 +113,22 @@ private:
                (layout_.stride != 0 || tile.RunRows(layout_) == 1 || tile.rows == 1);
     }
 
-    // The elements that were copied.
-    __aicore__ inline uint32_t Distinct(const Tile& tile) const
+    // It may have one value for all lines.
+    __aicore__ inline void LoadReduced(const Bytes& raw, const Staging& staging, const Tile& tile) const
     {
-        if (layout_.isReduced) {
-            return ReducedElements(layout_, tile);
-        }
-        return layout_.repeats == Repetition::kNone ? tile.Count() : QueuedElements(layout_, tile);
-    }
-
-    // Repeats one row for a band, or one value for all that are reduced.
-    __aicore__ inline void Complete(const Tile& tile) const
-    {
-        if (layout_.repeats == Repetition::kBand) {
-            Repeat(this->template Lanes<int32_t>(), tile.pitch, BandLanes(tile));
-        }
-        const bool isOneForAll = layout_.isReduced && Distinct(tile) < tile.ReducedCount();
-        for (int word = 0; isOneForAll && word < kWordsOf<kForm>; ++word) {
+        const uint32_t elements = ReducedElements(layout_, tile);
+        this->Convert(raw, staging, elements);
+        for (int word = 0; elements < tile.lines && word < kWordsOf<kForm>; ++word) {
             const Ints lanes = this->template Lanes<int32_t>(word);
-            Wait<AscendC::HardEvent::V_S>();
-            const int32_t value = lanes.GetValue(0);
-            Wait<AscendC::HardEvent::S_V>();
-            AscendC::Duplicate(lanes, value, tile.ReducedCount());
+            const uint32_t count = AlignUp(tile.lines, kBlockLanes);
+            VectorBarrier();
+            BroadcastRows(lanes, lanes, {staging.Slabs(), staging.Blocks()}, {1, count, count});
         }
     }
 
     __aicore__ inline void Rearrange(const Bytes& raw, const Staging& staging, const Tile& tile) const
     {
-        const uint32_t pitch = tile.pitch;
+        const uint32_t pitch = layout_.repeats == Repetition::kSlabs ? kRepeatLanes : tile.pitch;
         this->Stage(raw, staging, QueuedElements(layout_, tile));
         for (int word = 0; word < kWordsOf<kForm>; ++word) {
             for (Run run; run.Next(layout_, tile);) {
@@ -128,5 +150,26 @@ private:
 
     Layout layout_;
 };
+
+// Inputs of one type go through one copy of their code.
+template <bool kKept = false, typename First, typename... Rest>
+__aicore__ inline void CopyInEach(const Bytes& queue, const Tile& tile, const First& first,
+                                  const Rest&... rest)
+{
+    const First* inputs[] = {&first, &rest...};
+    for (const First* input : inputs) {
+        input->template CopyIn<kKept>(queue, tile);
+    }
+}
+
+template <typename First, typename... Rest>
+__aicore__ inline void LoadEach(const Bytes& queue, const Bytes& kept, const Staging& staging,
+                                const Tile& tile, First& first, Rest&... rest)
+{
+    First* inputs[] = {&first, &rest...};
+    for (First* input : inputs) {
+        input->Load(queue, kept, staging, tile);
+    }
+}
 
 }  // namespace opgen::rows

@@ -25,8 +25,8 @@ public:
             return;
         }
         for (Run run; run.Next(layout_, tile);) {
-            const int64_t first = iota_.origin + tile.firstCol * iota_.colStride +
-                                  tile.RowOffset(run.row, layout_.stride, operand.number);
+            const int64_t first =
+                iota_.origin + tile.firstCol * iota_.colStride + tile.RowOffset(run.row, layout_);
             const Ints low = this->template Lanes<int32_t>()[run.row * tile.pitch];
             FillRow(low, static_cast<int32_t>(first), tile.pitch);
             Repeat(low, tile.pitch, run.rows * tile.pitch, static_cast<uint32_t>(layout_.stride));

@@ -3,44 +3,96 @@
 #pragma once
 
 #include "_common/kernel/row_tiles.h"
+#include "_common/kernel/walks.h"
 
 namespace opgen::rows {
+
+// A part of a group, as its first tile, or as its whole row if that stays in UB.
+struct Unit : Tile {
+    int64_t group;  // without the outer index
+    int64_t firstStep;
+    int64_t steps;  // the tiles that it takes in a pass
+    uint32_t part;
+};
 
 // After the passes that reduce comes one that stores tiles, and one that stores the reduced values.
 class Passes : public Tiles {
 public:
-    // The tiles that this launch takes in a pass.
-    __aicore__ inline int64_t Steps(int64_t unit, int pass) const
+    __aicore__ inline void Init(const Tiling& tiling, const DimsView& dims)
     {
-        const bool isDue = tiling_.parts == 1 || tiling_.launch == Min<int>(pass, tiling_.passes);
-        if (pass > tiling_.passes) {
-            return isDue && tiling_.storesReduced && PartOf(unit) == 0 ? 1 : 0;
+        CountTiles(tiling, dims);
+        int64_t groups = tiling.outer;
+        if (tiling.reducesDown) {
+            groups *= colTiles_;
+            groupSteps_ = rowTiles_;
+        } else if (tiling.reducesOuter) {
+            groups = rowTiles_;
+            groupSteps_ = colTiles_ * tiling.outer;
+        } else {
+            groups *= Quotient(rowTiles_, lineTiles_).whole;
+            groupSteps_ = colTiles_ * lineTiles_;
         }
-        const bool hasWork = isDue && (pass < tiling_.passes || tiling_.storesTiles);
-        return hasWork ? FirstStep(PartOf(unit) + 1) - FirstStep(PartOf(unit)) : 0;
+        units_ = groups * tiling.parts;
+        // A launch that stores only reduced values has nothing to share.
+        parts_ = tiling.launch == tiling.passes && !tiling.storesTiles ? 1 : tiling.parts;
+        share_ = ShareAmong(groups * parts_, CoresOf(tiling));
     }
 
-    __aicore__ inline Tile At(int64_t unit, int pass, int64_t step) const
+    __aicore__ inline Unit UnitAt(int64_t number) const
     {
-        const int64_t group = (share_.first + unit) / parts_;
-        const int64_t at = FirstStep(PartOf(unit)) + step;
-        const int64_t outer = tiling_.reducesOuter ? at / colTiles_ : group % tiling_.outer;
-        const int64_t rest = tiling_.reducesOuter ? group : group / tiling_.outer;
-        Tile tile =
-            tiling_.reducesDown ? Entered(unit, at, rest, outer) : Entered(unit, rest, at % colTiles_, outer);
-        tile.pass = pass;
-        tile.startsPass = step == 0;
-        return tile;
+        const Quotient byParts(share_.first + number, parts_);
+        const int64_t inner = tiling_.reducesDown ? colTiles_ : tiling_.reducesOuter ? 1 : tiling_.outer;
+        const Quotient byInner(byParts.whole, inner);
+        Unit unit{};
+        unit.group = tiling_.reducesDown ? byInner.rest : byInner.whole;
+        unit.part = static_cast<uint32_t>(byParts.rest);
+        unit.firstStep = Quotient(groupSteps_ * unit.part, parts_).whole;
+        unit.steps = Quotient(groupSteps_ * (unit.part + 1), parts_).whole - unit.firstStep;
+        unit.unit = number;
+        unit.outer = tiling_.reducesDown ? byInner.whole : byInner.rest;
+        return unit;
     }
 
-    // A unit's first tile, or its whole row if that stays in UB.
-    __aicore__ inline Tile Unit(int64_t unit) const
+    __aicore__ inline void Begin(Unit& unit, const Tile& first) const
     {
-        Tile tile = At(unit, 0, 0);
+        static_cast<Tile&>(unit) = first;
         if (tiling_.holdsRows) {
-            tile.cols = static_cast<uint32_t>(tiling_.cols);
-            tile.pitch = AlignUp(tile.cols, kRepeatLanes);
+            unit.pass = 0;
+            unit.firstCol = 0;
+            unit.cols = static_cast<uint32_t>(tiling_.cols);
+            unit.pitch = AlignUp(unit.cols, kRepeatLanes);
+            SetPeriod(unit, unit.group);
         }
+    }
+
+    __aicore__ inline bool HoldsRows() const { return tiling_.holdsRows; }
+    __aicore__ inline int LastPass() const { return tiling_.passes + tiling_.storesReduced; }
+
+    // The tiles that this launch takes in a pass.
+    __aicore__ inline int64_t Steps(const Unit& unit, int pass) const
+    {
+        if (tiling_.parts > 1 && tiling_.launch != Min<int>(pass, tiling_.passes)) {
+            return 0;
+        }
+        if (pass > tiling_.passes) {
+            return tiling_.storesReduced && unit.part == 0 ? 1 : 0;
+        }
+        return pass < tiling_.passes || tiling_.storesTiles ? unit.steps : 0;
+    }
+
+    __aicore__ inline Tile At(const Unit& unit, int pass, int64_t step) const
+    {
+        int64_t rowTile = unit.firstStep + step;
+        int64_t colTile = unit.group;
+        int64_t outer = unit.outer;
+        if (!tiling_.reducesDown) {
+            const Quotient byCols(rowTile, colTiles_);
+            colTile = byCols.rest;
+            rowTile = tiling_.reducesOuter ? unit.group : unit.group * lineTiles_ + byCols.whole;
+            outer = tiling_.reducesOuter ? byCols.whole : outer;
+        }
+        Tile tile = Entered(unit.unit, rowTile, colTile, outer);
+        tile.pass = pass;
         return tile;
     }
 
@@ -49,59 +101,73 @@ public:
     __aicore__ inline bool Collects(int pass) const { return tiling_.launch > pass; }
 
     // Among all parts of all groups.
-    __aicore__ inline int64_t PartNumber(const Tile& unit) const { return share_.first + unit.unit; }
-    __aicore__ inline int64_t FirstPart(const Tile& unit) const
+    __aicore__ inline int64_t PartNumber(const Unit& unit) const { return share_.first + unit.unit; }
+    __aicore__ inline int64_t FirstPart(const Unit& unit) const
     {
-        return PartNumber(unit) / parts_ * tiling_.parts;
+        return parts_ == 1 ? PartNumber(unit) * tiling_.parts : PartNumber(unit) - unit.part;
     }
+
+protected:
+    int64_t parts_;
 
 private:
-    __aicore__ inline int64_t PartOf(int64_t unit) const { return (share_.first + unit) % parts_; }
-    __aicore__ inline int64_t FirstStep(int64_t part) const
-    {
-        const int64_t across = colTiles_ * (tiling_.reducesOuter ? tiling_.outer : 1);
-        return (tiling_.reducesDown ? rowTiles_ : across) * part / parts_;
-    }
+    int64_t groupSteps_;
 };
 
-// The tiles whose inputs are to be copied, in order. It runs ahead of the work.
-template <typename Order>
-class LookaheadIn {
+// Goes over a core's tiles, pass by pass. The first `kCopying` passes have inputs.
+template <typename Order, int kCopying>
+class PassCursor {
 public:
-    __aicore__ inline void Init(const Order& tiles, const Tiling& tiling, int passes)
+    __aicore__ inline void Init(const Order& tiles, bool fetches)
     {
         tiles_ = &tiles;
-        passes_ = tiling.holdsRows ? 0 : passes;
+        takesRows_ = fetches && tiles.HoldsRows();
+        pass_ = passes_ = takesRows_ ? 1 : fetches ? kCopying : tiles.LastPass() + 1;
     }
 
     __aicore__ inline bool Next()
     {
-        if (passes_ == 0) {
-            return ++step_ < tiles_->Count();
-        }
-        for (++step_; unit_ < tiles_->Count() && step_ >= tiles_->Steps(unit_, pass_); step_ = 0) {
-            if (++pass_ == passes_) {
+        startsUnit_ = false;
+        for (++step_; step_ >= steps_; step_ = 0) {
+            if (++pass_ >= passes_) {
+                if (++number_ >= tiles_->Count()) {
+                    steps_ = 0;
+                    return false;
+                }
+                unit_ = tiles_->UnitAt(number_);
                 pass_ = 0;
-                ++unit_;
+                startsUnit_ = true;
             }
+            steps_ = takesRows_ ? 1 : tiles_->Steps(unit_, pass_);
         }
-        return unit_ < tiles_->Count();
+        tile_ = tiles_->At(unit_, pass_, step_);
+        tile_.startsPass = step_ == 0;
+        tile_.endsPass = step_ + 1 == steps_;
+        if (startsUnit_) {
+            tiles_->Begin(unit_, tile_);
+        }
+        return true;
     }
 
-    __aicore__ inline Tile Current() const
-    {
-        return passes_ == 0 ? tiles_->Unit(step_) : tiles_->At(unit_, pass_, step_);
-    }
+    __aicore__ inline const Tile& Current() const { return takesRows_ ? unit_ : tile_; }
+    __aicore__ inline const Unit& CurrentUnit() const { return unit_; }
+    __aicore__ inline int64_t UnitNumber() const { return number_; }
+    __aicore__ inline bool StartsUnit() const { return startsUnit_; }
+    // Of one that no cores share.
+    __aicore__ inline bool EndsUnit() const { return tile_.endsPass && pass_ + 1 == passes_; }
 
 private:
     const Order* tiles_;
-    int passes_;  // none if a whole row comes at once
-    int pass_ = 0;
-    int64_t unit_ = 0;
-    int64_t step_ = -1;
+    Unit unit_;
+    Tile tile_;
+    int64_t number_ = -1;
+    int64_t step_ = 0;
+    int64_t steps_ = 0;
+    int pass_;
+    int passes_;
+    bool startsUnit_;
+    bool takesRows_;  // a whole row comes at once
 };
-
-using Lookahead = LookaheadIn<Passes>;
 
 // The words of state that one pass makes.
 struct StateWords {
@@ -109,7 +175,8 @@ struct StateWords {
     uint32_t count;
 };
 
-// Each word has a buffer for the tiles so far, and one for the tile or part that is to be merged into that.
+// Each word has a buffer for the states so far, and one for those that are to be merged into them. A merge is
+// many short instructions, so the states of several tiles or parts lie abreast and merge at once.
 class States {
 public:
     __aicore__ inline void Init(const Floats& buffer, GM_ADDR workspace, const Tiling& tiling,
@@ -118,7 +185,11 @@ public:
         buffer_ = As<int32_t>(buffer);
         workspace_ = workspace;
         length_ = ub.reducedLength;
-        partLanes_ = AlignUp<uint32_t>(tiling.reducesDown ? tiling.tileCols : tiling.tileRows, kBlockLanes);
+        abreast_ = tiling.abreast;
+        const uint32_t lines = tiling.reducesDown    ? tiling.tileCols
+                               : tiling.lineRows > 1 ? 1
+                                                     : tiling.tileRows;
+        partLanes_ = AlignUp(lines, kBlockLanes);
     }
 
     template <typename T>
@@ -133,79 +204,128 @@ public:
         return As<T>(buffer_[(2 * word + 1) * length_]);
     }
 
-    // The first of a pass has nothing to merge with.
-    template <typename T>
-    __aicore__ inline void Put(uint32_t word, const AscendC::LocalTensor<T>& values, bool isFirst,
-                               uint32_t count) const
+    __aicore__ inline void StartPass()
     {
-        opgen::Copy(isFirst ? Merged<int32_t>(word) : Partial<int32_t>(word), As<int32_t>(values), count);
+        merged_ = waiting_ = target_ = due_ = 0;
+        isLast_ = false;
     }
 
-    __aicore__ inline void Store(const Bytes& results, const StateWords& words, const Tile& unit) const
+    // A tile's state goes beside those that wait.
+    template <typename T>
+    __aicore__ inline void Put(uint32_t word, const AscendC::LocalTensor<T>& values, uint32_t count) const
     {
+        opgen::Copy(buffer_[2 * word * length_ + target_], As<int32_t>(values), count);
+    }
+
+    __aicore__ inline void EndTile(const Tile& tile)
+    {
+        target_ += partLanes_;
+        if (++waiting_ >= abreast_ || tile.endsPass) {
+            EndRound(waiting_, tile.endsPass, tile);
+        }
+    }
+
+    template <typename T>
+    __aicore__ inline void PutMerged(uint32_t word, const AscendC::LocalTensor<T>& values,
+                                     uint32_t count) const
+    {
+        opgen::Copy(Merged<T>(word), values, count);
+    }
+
+    // Whether Lanes() are now to be merged. After the last round, the states that lie abreast merge by
+    // halves.
+    __aicore__ inline bool NextMerge(const StateWords& words, const Tile& tile)
+    {
+        lanes_ = due_;
+        due_ = 0;
+        if (lanes_ == 0 && isLast_ && merged_ > 1) {
+            lanes_ = LanesOf(merged_ / 2, tile);
+            merged_ -= merged_ / 2;
+            VectorBarrier();
+            for (uint32_t word = words.first; word < words.first + words.count; ++word) {
+                opgen::Copy(Partial<int32_t>(word), Merged<int32_t>(word)[merged_ * partLanes_], lanes_);
+            }
+        }
+        return lanes_ > 0;
+    }
+
+    __aicore__ inline uint32_t Lanes() const { return lanes_; }
+
+    // Between cores, a state is whole blocks. One copy then takes all its words.
+    __aicore__ inline void Store(const Bytes& results, const StateWords& words, const Unit& unit) const
+    {
+        AscendC::Duplicate(As<int32_t>(results), 0, words.count * partLanes_);
         VectorBarrier();
         for (uint32_t at = 0; at < words.count; ++at) {
-            opgen::Copy(As<int32_t>(results)[at * length_], Merged<int32_t>(words.first + at),
-                        unit.ReducedCount());
+            opgen::Copy(As<int32_t>(results)[at * partLanes_], Merged<int32_t>(words.first + at), unit.lines);
         }
     }
 
     __aicore__ inline void CopyOut(const Bytes& results, const StateWords& words, int64_t part,
-                                   const Tile& unit) const
+                                   const Unit& unit) const
     {
-        for (uint32_t at = 0; at < words.count; ++at) {
-            CopyGm<Direction::kOut>(results[at * length_ * kLaneBytes],
-                                    InWorkspace(words.first + at, part, unit),
-                                    {1, unit.ReducedCount() * kLaneBytes});
-        }
+        CopyStates<Direction::kOut>(results, words, part, 1, unit);
     }
 
     __aicore__ inline void CopyIn(const Bytes& batch, const StateWords& words, int64_t firstPart,
-                                  uint32_t parts, const Tile& unit) const
+                                  uint32_t parts, const Unit& unit) const
     {
-        for (uint32_t at = 0; at < words.count; ++at) {
-            CopyPieces<Direction::kIn>(
-                batch[at * parts * partLanes_ * kLaneBytes], InWorkspace(words.first + at, firstPart, unit),
-                parts, unit.ReducedCount() * kLaneBytes, length_ * kLaneBytes, partLanes_ * kLaneBytes);
-        }
-    }
-
-    // The lanes that so many parts take side by side.
-    __aicore__ inline uint32_t LanesOf(uint32_t parts, const Tile& unit) const
-    {
-        return (parts - 1) * partLanes_ + unit.ReducedCount();
+        CopyStates<Direction::kIn>(batch, words, firstPart, parts, unit);
     }
 
     // From a batch of so many parts, starting at one of them.
     __aicore__ inline void Load(const Bytes& batch, const StateWords& words, uint32_t parts, uint32_t part,
-                                bool isFirst, uint32_t lanes) const
+                                bool isLastBatch, const Unit& unit)
     {
+        const uint32_t taken = Min(abreast_, parts - part);
         VectorBarrier();
         for (uint32_t at = 0; at < words.count; ++at) {
-            Put(words.first + at, As<int32_t>(batch)[(at * parts + part) * partLanes_], isFirst, lanes);
+            Put(words.first + at, As<int32_t>(batch)[(at * parts + part) * partLanes_], taken * partLanes_);
         }
-    }
-
-    // Of the parts that lie side by side, those from this one on become the partial ones.
-    __aicore__ inline void SplitAt(const StateWords& words, uint32_t part, uint32_t lanes) const
-    {
-        VectorBarrier();
-        for (uint32_t word = words.first; word < words.first + words.count; ++word) {
-            Put(word, Merged<int32_t>(word)[part * partLanes_], /*isFirst=*/false, lanes);
-        }
+        EndRound(taken, isLastBatch && part + taken == parts, unit);
     }
 
 private:
-    // The parts of one word follow each other.
-    __aicore__ inline GM_ADDR InWorkspace(uint32_t word, int64_t part, const Tile& unit) const
+    __aicore__ inline uint32_t LanesOf(uint32_t states, const Tile& tile) const
     {
-        return workspace_ + (word * unit.allUnits + part) * length_ * kLaneBytes;
+        return (states - 1) * partLanes_ + tile.lines;
+    }
+
+    // The first round has nothing to merge with.
+    __aicore__ inline void EndRound(uint32_t states, bool isLast, const Tile& tile)
+    {
+        waiting_ = 0;
+        target_ = length_;
+        isLast_ = isLast;
+        if (merged_ > 0) {
+            due_ = LanesOf(states, tile);
+        } else {
+            merged_ = states;
+        }
+    }
+
+    // In the workspace, the parts of one word follow each other.
+    template <Direction kDirection>
+    __aicore__ inline void CopyStates(const Bytes& ub, const StateWords& words, int64_t firstPart,
+                                      uint32_t parts, const Unit& unit) const
+    {
+        const uint32_t partBytes = partLanes_ * kLaneBytes;
+        const uint32_t gap = static_cast<uint32_t>(unit.allUnits - parts) * partBytes;
+        CopyGm<kDirection>(ub, workspace_ + (words.first * unit.allUnits + firstPart) * partBytes,
+                           {words.count, parts * partBytes, gap});
     }
 
     Ints buffer_;
     GM_ADDR workspace_;
     uint32_t length_;
     uint32_t partLanes_;
+    uint32_t abreast_;
+    uint32_t merged_;   // the states that lie abreast in the first buffer
+    uint32_t waiting_;  // those of this round
+    uint32_t target_;   // where the next goes, from the start of its word's first buffer
+    uint32_t due_;
+    uint32_t lanes_;
+    bool isLast_;
 };
 
 }  // namespace opgen::rows

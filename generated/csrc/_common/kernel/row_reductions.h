@@ -6,8 +6,6 @@
 
 namespace opgen::rows {
 
-constexpr uint32_t kFewRows = 12;  // for these, seven cycles a row are less than a further instruction
-
 template <Operation kOperation, typename T>
 __aicore__ inline T Identity()
 {
@@ -52,16 +50,16 @@ __aicore__ inline void FillPadding(const AscendC::LocalTensor<T>& lanes, const S
 }
 
 // Each block becomes a lane. The mask is a count, or has a bit for each lane.
-template <Operation kOperation, typename LaneMask>
+template <Operation kOperation, bool kSetsMask = true, typename LaneMask>
 __aicore__ inline void BlockReduce(const Floats& dst, const Floats& src, int32_t repeats, LaneMask mask,
                                    int32_t dstStride, int32_t blockStride, int32_t srcStride)
 {
     if constexpr (kOperation == kAdd) {
-        AscendC::BlockReduceSum(dst, src, repeats, mask, dstStride, blockStride, srcStride);
+        AscendC::BlockReduceSum<float, kSetsMask>(dst, src, repeats, mask, dstStride, blockStride, srcStride);
     } else if constexpr (kOperation == kMax) {
-        AscendC::BlockReduceMax(dst, src, repeats, mask, dstStride, blockStride, srcStride);
+        AscendC::BlockReduceMax<float, kSetsMask>(dst, src, repeats, mask, dstStride, blockStride, srcStride);
     } else {
-        AscendC::BlockReduceMin(dst, src, repeats, mask, dstStride, blockStride, srcStride);
+        AscendC::BlockReduceMin<float, kSetsMask>(dst, src, repeats, mask, dstStride, blockStride, srcStride);
     }
 }
 
@@ -118,30 +116,44 @@ __aicore__ inline void ReduceFirstBlocks(const Floats& dst, const Floats& src, c
     }
 }
 
-// The chip reduces blocks at full speed, as a binary tree. Two slabs are joined in place where `src` may be
-// written, since a plain instruction starts sooner.
+// Eight lanes become one until a slab is left. With a count for a mask, no instruction meets the padding.
 template <Operation kOperation>
-__aicore__ inline void ReduceFloatRows(const Floats& dst, Floats src, const Scratch& scratch, Shape box,
-                                       bool joins = false)
+__aicore__ inline void ReduceRowByRow(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
 {
-    for (bool isOdd = false;; isOdd = !isOdd, joins = true) {
-        if (joins && box.Slabs() == 2) {
-            CombineRows<kOperation>(src, src, src[kRepeatLanes], box, box.cols - kRepeatLanes);
-            VectorBarrier();
-            box.cols = kRepeatLanes;
+    constexpr int32_t kMaskIsSet = AscendC::MASK_PLACEHOLDER;
+    AscendC::SetMaskCount();
+    for (bool isOdd = false; box.cols > kRepeatLanes; isOdd = !isOdd) {
+        const Floats partial = isOdd ? scratch.blocks : scratch.slabs;
+        const uint32_t cols = CeilDiv(box.cols, kBlockLanes);
+        const uint32_t pitch = box.Slabs() * kBlockLanes;
+        AscendC::SetVectorMask<float, AscendC::MaskMode::COUNTER>(box.cols);
+        for (uint32_t row = 0; row < box.rows; ++row) {
+            BlockReduce<kOperation, false>(partial[row * pitch], src[row * box.pitch], 1, kMaskIsSet, 1, 1,
+                                           kBlockLanes);
         }
-        if (box.cols <= (box.rows > kFewRows ? kBlockLanes : kRepeatLanes)) {
-            break;
-        }
+        VectorBarrier();
+        src = partial;
+        box = {box.rows, cols, pitch};
+    }
+    AscendC::SetMaskNorm();
+    WholeReduce<kOperation>(dst, src, box);
+}
+
+// The chip reduces blocks at full speed, as a binary tree. Either way here it is the same tree, so a row's
+// result does not depend on its batch.
+template <Operation kOperation>
+__aicore__ inline void ReduceFloatRows(const Floats& dst, Floats src, const Scratch& scratch, Shape box)
+{
+    if (box.GoesRowByRow()) {
+        ReduceRowByRow<kOperation>(dst, src, scratch, box);
+        return;
+    }
+    for (bool isOdd = false; box.cols > kBlockLanes; isOdd = !isOdd) {
         const Floats partial = isOdd ? scratch.blocks : scratch.slabs;
         box = ReduceToBlocks<kOperation>(partial, src, box);
         src = partial;
     }
-    if (box.rows <= kFewRows) {
-        WholeReduce<kOperation>(dst, src, box);
-    } else {
-        ReduceFirstBlocks<kOperation>(dst, src, box);
-    }
+    ReduceFirstBlocks<kOperation>(dst, src, box);
 }
 
 // A long row's halves meet at once, so if it is the tile's only one, half a tile of `squares` is enough.
@@ -160,7 +172,19 @@ __aicore__ inline void SumSquares(const Floats& dst, const Floats& src, const Fl
         box.cols = left;
     }
     VectorBarrier();
-    ReduceFloatRows<kAdd>(dst, squares, scratch, box, /*joins=*/true);
+    // A plain instruction starts sooner than a reduction.
+    if (box.Slabs() == 2 && box.pitch <= kLongRow) {
+        const auto stride = static_cast<uint8_t>(box.pitch / kBlockLanes);
+        for (uint32_t row = 0; row < box.rows; row += kMaxRepeats) {
+            const Floats own = squares[row * box.pitch];
+            AscendC::Add(own, own, own[kRepeatLanes], uint64_t{box.cols - kRepeatLanes},
+                         static_cast<uint8_t>(Min(kMaxRepeats, box.rows - row)),
+                         {1, 1, 1, stride, stride, stride});
+        }
+        VectorBarrier();
+        box.cols = kRepeatLanes;
+    }
+    ReduceFloatRows<kAdd>(dst, squares, scratch, box);
 }
 
 }  // namespace opgen::rows

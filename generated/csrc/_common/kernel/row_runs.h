@@ -15,12 +15,18 @@ struct Run {
         if (row >= tile.rows) {
             return false;
         }
-        const int64_t run = tile.RunRows(layout);
-        rows = static_cast<uint32_t>(Min<int64_t>(tile.rows - row, run - (tile.firstRow + row) % run));
+        rows = tile.rows - row;
+        if (!layout.isOneRun) {
+            const int64_t run = tile.RunRows(layout);
+            rows = static_cast<uint32_t>(Min<int64_t>(rows, run - Quotient(tile.firstRow + row, run).rest));
+        }
         distinctRows = layout.stride == 0 ? 1 : rows;
-        const uint32_t step = kBlockBytes / Min(BytesOf(layout.operand.stored), kLaneBytes);
-        elements = layout.colStride == 0 ? AlignUp(distinctRows, step)
-                                         : distinctRows * tile.pitch * layout.colStride;
+        if (layout.colStride == 0) {
+            const uint32_t step = layout.elementBytes == 1 ? 32 : layout.elementBytes == 2 ? 16 : kBlockLanes;
+            elements = ((distinctRows - 1) | (step - 1)) + 1;
+        } else {
+            elements = distinctRows * tile.pitch * layout.colStride;
+        }
         return true;
     }
 
@@ -54,17 +60,17 @@ __aicore__ inline void CopyRuns(const Bytes& queue, GM_ADDR address, const Layou
                                 const Picker& picker)
 {
     const Bytes queued = AtBlock(queue, layout.operand.queued);
-    const uint32_t size = BytesOf(layout.operand.stored);
+    const uint32_t size = layout.elementBytes;
     const uint32_t colStride = layout.colStride;
     address += tile.firstCol * colStride * size;
     if (layout.isReduced) {
-        CopyGm<kDirection>(queued, address + tile.RowOffset(0, layout.stride, layout.operand.number) * size,
-                           {1, ReducedElements(layout, tile) * size});
+        const int64_t offset =
+            tile.tiling->lineRows > 1 ? tile.firstLine * layout.stride : tile.RowOffset(0, layout);
+        CopyGm<kDirection>(queued, address + offset * size, {1, ReducedElements(layout, tile) * size});
         return;
     }
     for (Run run; run.Next(layout, tile);) {
-        const int64_t offset = tile.RowOffset(run.row, layout.stride, layout.operand.number);
-        GM_ADDR gm = address + (offset + picker.Offset(run.row, tile)) * size;
+        GM_ADDR gm = address + (tile.RowOffset(run.row, layout) + picker.Offset(run.row, tile)) * size;
         if (colStride == 0) {
             CopyGm<kDirection>(queued[run.element * size], gm, {1, run.distinctRows * size});
         } else {

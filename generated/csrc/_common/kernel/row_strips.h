@@ -9,6 +9,9 @@ namespace opgen::rows {
 
 enum Operation { kAdd, kSub, kMul, kDiv, kMax, kMin };
 
+// For so many rows, an instruction for each is quicker than the code that would take them together.
+constexpr uint32_t kFewRows = 16;
+
 // The extent is a count, or a mask with repeats and strides.
 template <Operation kOperation, typename T, typename... Extent>
 __aicore__ inline void Combine(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& a,
@@ -38,6 +41,7 @@ struct Shape {
     __aicore__ inline uint32_t Count() const { return rows * pitch; }
     __aicore__ inline uint32_t Slabs() const { return CeilDiv(cols, kRepeatLanes); }
     __aicore__ inline Shape Padded() const { return {rows, pitch, pitch}; }
+    __aicore__ inline bool GoesRowByRow() const { return cols > kLongRow || rows <= kFewRows; }
     __aicore__ inline Shape AsOneRow() const { return {1, Count(), Count()}; }
 };
 

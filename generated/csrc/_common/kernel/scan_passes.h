@@ -11,27 +11,23 @@ namespace opgen::rows {
 template <uint32_t kTotals, bool kReversed>
 class ScanPasses : public Passes {
 public:
-    __aicore__ inline int64_t Steps(int64_t unit, int pass) const
+    __aicore__ inline int64_t Steps(const Unit& unit, int pass) const
     {
         const bool isIdle = tiling_.parts == 1 && pass < 32 && (kTotals >> pass & 1) != 0;
         return isIdle ? 0 : Passes::Steps(unit, pass);
     }
 
-    __aicore__ inline Tile At(int64_t unit, int pass, int64_t step) const
+    __aicore__ inline Tile At(const Unit& unit, int pass, int64_t step) const
     {
-        const bool isReversed = kReversed && pass <= tiling_.passes;
-        Tile tile = Passes::At(unit, pass, isReversed ? Steps(unit, pass) - 1 - step : step);
-        tile.startsPass = step == 0;
-        return tile;
+        return Passes::At(unit, pass, kReversed && pass <= tiling_.passes ? unit.steps - 1 - step : step);
     }
 
     // The parts of its group that the scan takes before this one, and the first of them among all.
-    __aicore__ inline uint32_t PartsBefore(const Tile& unit) const
+    __aicore__ inline uint32_t PartsBefore(const Unit& unit) const
     {
-        const int64_t part = PartNumber(unit) % parts_;
-        return static_cast<uint32_t>(kReversed ? parts_ - 1 - part : part);
+        return static_cast<uint32_t>(kReversed ? parts_ - 1 - unit.part : unit.part);
     }
-    __aicore__ inline int64_t FirstBefore(const Tile& unit) const
+    __aicore__ inline int64_t FirstBefore(const Unit& unit) const
     {
         return kReversed ? PartNumber(unit) + 1 : FirstPart(unit);
     }

@@ -3,8 +3,8 @@
 // which takes its values in the order of the indices, so the result is the same at every run.
 #pragma once
 
-#include "_common/kernel/convert.h"
 #include "_common/kernel/index_chunks.h"
+#include "_common/kernel/scatter_lanes.h"
 #include "_common/kernel/scatter_modes.h"
 #include "_common/kernel/table_rows.h"
 
@@ -36,50 +36,74 @@ struct ScatterUnit {
 template <typename T>
 class ScatterKernel {
 public:
-    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR indices, GM_ADDR values,
-                                const ScatterTiling& tiling)
+    __aicore__ inline explicit ScatterKernel(const ScatterTiling& tiling)
+        : tiling_(tiling), what_(tiling.what)
     {
+    }
+
+    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR start, GM_ADDR indices,
+                                GM_ADDR values)
+    {
+        constexpr int kInBuffers = 4;
         table_ = table;
+        start_ = start;
         values_ = values;
-        tiling_ = tiling;
-        indices_.Init(pipe, indices, tiling.indices);
-        pipe.InitBuffer(inQueue_, 2, kScatterLineBytes);
-        pipe.InitBuffer(outQueue_, 1, kScatterLineBytes);
-        pipe.InitBuffer(windowBuffer_, kScatterWindowBytes + kScatterLineBytes);
+        indices_.Init(pipe, indices, tiling_.indices);
+        pipe.InitBuffer(inQueue_, kInBuffers, kScatterLineBytes);
+        pipe.InitBuffer(outQueue_, 2, kScatterLineBytes);
+        pipe.InitBuffer(windowBuffer_, kScatterWindowBytes + kChunkEntries * sizeof(T));
         pipe.InitBuffer(maskBuffer_, kChunkEntries / 8);
         window_ = windowBuffer_.Get<T>();
         valueLanes_ = window_[kScatterWindowBytes / sizeof(T)];
         positions_ = NewChunk(pipe, hitsBuffer_, 2);
         hits_ = positions_[kChunkEntries];
-        const int64_t entries = tiling.indices.batch * tiling.indices.entries;
+        const int64_t entries = tiling_.indices.batch * tiling_.indices.entries;
         CountFrom(positions_, 0, static_cast<uint32_t>(Min<int64_t>(entries, kChunkEntries)));
+        if (what_.isNumber) {
+            FillScatterLanes(valueLanes_, what_.number, kChunkEntries);
+        }
     }
 
     __aicore__ inline void Process(const ScatterUnit& unit)
     {
-        const int64_t rows = unit.leads * tiling_.indices.range.rows;
         const int64_t entries = unit.leads * tiling_.indices.entries;
-        const int64_t share = AlignUp(CeilDiv(rows, tiling_.parts), WindowRows());
-        const int64_t begin = unit.part * share;
-        end_ = Min(begin + share, rows);
+        const int64_t begin = unit.part * tiling_.partRows;
+        end_ = Min(begin + tiling_.partRows, unit.leads * tiling_.indices.range.rows);
         for (first_ = begin; first_ < end_;) {
-            int64_t next = end_;
+            int64_t next = what_.isWhole ? first_ + WindowRows() : end_;
+            if (what_.isWhole) {
+                LoadWindow(unit);
+            }
             for (int64_t at = 0; at < entries; at += kChunkEntries) {
                 const auto count = static_cast<uint32_t>(Min<int64_t>(kChunkEntries, entries - at));
-                const Ints picked = indices_.Load(unit.lead, at, count, /*checks=*/first_ == begin);
+                const Ints picked =
+                    indices_.Load(unit.lead, at, count, /*checks=*/ChecksIndices(unit, begin));
                 if (first_ + WindowRows() < next) {
                     next = Min(next, NextWindow(picked, count));
                 }
                 Combine(unit, at, count, FindHits(picked, count));
             }
-            StoreLines(unit);
+            what_.isWhole ? StoreWindow(unit) : StoreLines(unit);
             first_ = next;
         }
     }
 
 private:
-    static constexpr Form kForm = AscendC::IsSameType<T, float>::value ? Form::kFloat : Form::kInt32;
+    using Lanes = AscendC::LocalTensor<T>;
 
+    static constexpr uint32_t kLineLanes = kScatterLineBytes / sizeof(T);
+
+    // One core's check is enough, since an index that is out of range hits no row.
+    __aicore__ inline bool ChecksIndices(const ScatterUnit& unit, int64_t begin) const
+    {
+        return first_ == begin && (tiling_.indices.batch > 1 || (unit.part == 0 && unit.firstCol == 0));
+    }
+
+    __aicore__ inline uint32_t RowsInWindow() const
+    {
+        return static_cast<uint32_t>(Min(WindowRows(), end_ - first_));
+    }
+    __aicore__ inline uint32_t Pitch() const { return tiling_.width == 1 ? 1 : tiling_.slabWidth; }
     __aicore__ inline int64_t WindowRows() const { return int64_t{1} << tiling_.windowShift; }
 
     // For each entry, how many windows its row lies after this one. Very many if it lies before.
@@ -122,58 +146,132 @@ private:
             return;
         }
         const bool isElements = tiling_.width == 1;
-        if (isElements) {
-            Load(valueLanes_, ValuesOf(unit, firstEntry), tiling_.values, count);
+        for (uint32_t at = 0; isElements && !what_.isNumber && at < count; at += kLineLanes) {
+            Load(valueLanes_[at], ValuesOf(unit, firstEntry + at), what_.values, Min(kLineLanes, count - at));
         }
+        const uint32_t rows = RowsInWindow();
         Wait<AscendC::HardEvent::V_S>();
         for (uint32_t hit = 0; hit < hits; ++hit) {
             const int32_t at = hits_.GetValue(hit);
             const auto row = static_cast<uint32_t>(picked_.GetValue(at) - first_);
-            Touch(unit, row >> tiling_.lineShift);
+            if (row >= rows) {
+                continue;
+            }
+            if (!what_.isWhole) {
+                Touch(unit, row >> tiling_.lineShift);
+            }
             if (isElements) {
-                CombineElement(tiling_.mode, window_, row, valueLanes_.GetValue(at));
+                CombineElement(what_.mode, window_, row, valueLanes_.GetValue(at));
             } else {
-                Load(valueLanes_, ValuesOf(unit, firstEntry + at), tiling_.values, unit.cols);
-                CombineRow(tiling_.mode, Line(row), valueLanes_, unit.cols);
+                CombineValues(window_[row * tiling_.slabWidth], ValuesOf(unit, firstEntry + at), unit.cols);
             }
         }
         Wait<AscendC::HardEvent::S_V>();
+    }
+
+    __aicore__ inline void CombineValues(const Lanes& row, GM_ADDR values, uint32_t cols)
+    {
+        if (!what_.isNumber && BytesOf(what_.values) == kLaneBytes) {
+            Bytes raw = Fetch(values, {1, cols * kLaneBytes});
+            VectorBarrier();
+            CombineRow(what_.mode, row, row, As<T>(raw), cols);
+            inQueue_.FreeTensor(raw);
+            return;
+        }
+        if (!what_.isNumber) {
+            Load(valueLanes_, values, what_.values, cols);
+        }
+        VectorBarrier();
+        CombineRow(what_.mode, row, row, valueLanes_, cols);
     }
 
     __aicore__ inline GM_ADDR ValuesOf(const ScatterUnit& unit, int64_t entry) const
     {
         const int64_t offset =
             unit.lead * tiling_.valuesLeadStride + entry * tiling_.valuesStride + unit.firstCol;
-        return values_ + offset * BytesOf(tiling_.values);
+        return values_ + offset * BytesOf(what_.values);
     }
 
-    // A line, in the window and in GM
-
-    __aicore__ inline AscendC::LocalTensor<T> Line(uint32_t line) const
+    __aicore__ inline Bytes Fetch(GM_ADDR address, const CopiedPieces& pieces)
     {
-        return window_[line * (tiling_.width == 1 ? 1 << tiling_.lineShift : tiling_.slabWidth)];
+        const Bytes raw = inQueue_.AllocTensor<uint8_t>();
+        CopyGm<Direction::kIn>(raw, address, pieces);
+        inQueue_.EnQue(raw);
+        return inQueue_.DeQue<uint8_t>();
     }
 
-    __aicore__ inline GM_ADDR LineInGm(const ScatterUnit& unit, uint32_t line) const
+    __aicore__ inline void Load(const Lanes& lanes, GM_ADDR address, Dtype stored, uint32_t count)
     {
-        const int64_t row = first_ + (line << tiling_.lineShift);
+        Bytes raw = Fetch(address, {1, count * BytesOf(stored)});
+        ToScatterLanes(lanes, raw, stored, Halves(), count);
+        inQueue_.FreeTensor(raw);
+    }
+
+    // Rows of the window, which fill a line at most
+
+    __aicore__ inline int64_t BytesBefore(const ScatterUnit& unit, uint32_t row) const
+    {
         const int64_t offset =
-            unit.lead * tiling_.tableLeadStride + row * tiling_.tableRowStride + unit.firstCol;
-        return table_ + offset * BytesOf(tiling_.table);
+            unit.lead * tiling_.tableLeadStride + (first_ + row) * tiling_.tableRowStride + unit.firstCol;
+        return offset * BytesOf(what_.table);
     }
 
-    __aicore__ inline uint32_t LineLength(const ScatterUnit& unit, uint32_t line) const
+    __aicore__ inline CopiedPieces PiecesOf(const ScatterUnit& unit, uint32_t rows) const
     {
-        const int64_t rows =
-            Min<int64_t>(1 << tiling_.lineShift, end_ - first_ - (line << tiling_.lineShift));
-        return static_cast<uint32_t>(rows) * unit.cols;
+        const uint32_t size = BytesOf(what_.table);
+        if (rows == 1 || (tiling_.tableRowStride == unit.cols && Pitch() == unit.cols)) {
+            return {1, rows * unit.cols * size};
+        }
+        return {rows, unit.cols * size, static_cast<uint32_t>(tiling_.tableRowStride - unit.cols) * size,
+                (Pitch() - unit.cols) * size / kBlockBytes};
+    }
+
+    __aicore__ inline void LoadRows(const ScatterUnit& unit, uint32_t first, uint32_t rows)
+    {
+        Bytes raw = Fetch(start_ + BytesBefore(unit, first), PiecesOf(unit, rows));
+        ToScatterLanes(window_[first * Pitch()], raw, what_.table, Halves(), rows * Pitch());
+        inQueue_.FreeTensor(raw);
+    }
+
+    __aicore__ inline void StoreRows(const ScatterUnit& unit, uint32_t first, uint32_t rows)
+    {
+        Bytes raw = outQueue_.AllocTensor<uint8_t>();
+        FromScatterLanes(raw, window_[first * Pitch()], what_.table, Halves(), rows * Pitch());
+        outQueue_.EnQue(raw);
+        raw = outQueue_.DeQue<uint8_t>();
+        CopyGm<Direction::kOut>(raw, table_ + BytesBefore(unit, first), PiecesOf(unit, rows));
+        outQueue_.FreeTensor(raw);
+    }
+
+    __aicore__ inline uint32_t RowsInLine(uint32_t first) const
+    {
+        return Min(1u << tiling_.lineShift, RowsInWindow() - first);
+    }
+
+    __aicore__ inline void LoadWindow(const ScatterUnit& unit)
+    {
+        if (what_.startsAsZeros) {
+            FillScatterLanes(window_, 0, RowsInWindow() * Pitch());
+            return;
+        }
+        for (uint32_t first = 0; first < RowsInWindow(); first += 1u << tiling_.lineShift) {
+            LoadRows(unit, first, RowsInLine(first));
+        }
+    }
+
+    __aicore__ inline void StoreWindow(const ScatterUnit& unit)
+    {
+        for (uint32_t first = 0; first < RowsInWindow(); first += 1u << tiling_.lineShift) {
+            StoreRows(unit, first, RowsInLine(first));
+        }
     }
 
     __aicore__ inline void Touch(const ScatterUnit& unit, uint32_t line)
     {
-        const bool isReplaced = tiling_.width > 1 && tiling_.mode == StoreMode::kSet;
+        const bool isReplaced = tiling_.width > 1 && what_.mode == StoreMode::kSet;
         if ((touched_ >> line & 1) == 0 && !isReplaced) {
-            Load(Line(line), LineInGm(unit, line), tiling_.table, LineLength(unit, line));
+            const uint32_t first = line << tiling_.lineShift;
+            LoadRows(unit, first, RowsInLine(first));
             if (tiling_.width == 1) {
                 Wait<AscendC::HardEvent::V_S>();
             }
@@ -181,60 +279,33 @@ private:
         touched_ |= uint64_t{1} << line;
     }
 
-    __aicore__ inline void Load(const AscendC::LocalTensor<T>& lanes, GM_ADDR address, Dtype stored,
-                                uint32_t count)
-    {
-        Bytes raw = inQueue_.AllocTensor<uint8_t>();
-        CopyGm<Direction::kIn>(raw, address, {1, count * BytesOf(stored)});
-        inQueue_.EnQue(raw);
-        raw = inQueue_.DeQue<uint8_t>();
-        VectorBarrier();
-        if constexpr (sizeof(T) == sizeof(int64_t)) {
-            opgen::Copy(As<int32_t>(lanes), As<int32_t>(raw), 2 * count);
-        } else {
-            ToLanes<kForm>(As<uint8_t>(lanes), As<uint8_t>(lanes), raw, stored, Halves(), count);
-        }
-        VectorBarrier();
-        inQueue_.FreeTensor(raw);
-    }
-
     __aicore__ inline void StoreLines(const ScatterUnit& unit)
     {
-        for (uint32_t line = 0; touched_ != 0; ++line, touched_ >>= 1) {
-            if ((touched_ & 1) == 0) {
-                continue;
+        for (uint32_t first = 0; touched_ != 0; first += 1u << tiling_.lineShift, touched_ >>= 1) {
+            if ((touched_ & 1) != 0) {
+                StoreRows(unit, first, RowsInLine(first));
             }
-            const uint32_t count = LineLength(unit, line);
-            Bytes raw = outQueue_.AllocTensor<uint8_t>();
-            VectorBarrier();
-            if constexpr (sizeof(T) == sizeof(int64_t)) {
-                opgen::Copy(As<int32_t>(raw), As<int32_t>(Line(line)), 2 * count);
-            } else {
-                FromLanes<kForm>(raw, As<uint8_t>(Line(line)), tiling_.table, Halves(), count);
-            }
-            outQueue_.EnQue(raw);
-            raw = outQueue_.DeQue<uint8_t>();
-            CopyGm<Direction::kOut>(raw, LineInGm(unit, line), {1, count * BytesOf(tiling_.table)});
-            outQueue_.FreeTensor(raw);
         }
     }
 
     __aicore__ inline Bytes Halves() const { return As<uint8_t>(indices_.Scratch(0)); }
 
+    const ScatterTiling& tiling_;
+    const Scattered& what_;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> inQueue_;
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> outQueue_;
     AscendC::TBuf<> windowBuffer_;
     AscendC::TBuf<> hitsBuffer_;
     AscendC::TBuf<> maskBuffer_;
-    AscendC::LocalTensor<T> window_;
-    AscendC::LocalTensor<T> valueLanes_;
+    Lanes window_;
+    Lanes valueLanes_;
     IndexChunks indices_;
     Ints picked_;
     Ints positions_;
     Ints hits_;
     GM_ADDR table_;
+    GM_ADDR start_;
     GM_ADDR values_;
-    ScatterTiling tiling_;
     int64_t first_;         // the window's first row
     int64_t end_;           // of this unit's rows
     uint64_t touched_ = 0;  // a bit for each line of the window
@@ -243,15 +314,16 @@ private:
 // Rows of float32 need no window, since a copy can add. The cores take the rows in turn.
 class ScatterAddKernel {
 public:
-    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR indices, GM_ADDR values,
-                                const ScatterTiling& tiling)
+    __aicore__ inline explicit ScatterAddKernel(const ScatterTiling& tiling) : tiling_(tiling) {}
+
+    __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR table, GM_ADDR /*start*/, GM_ADDR indices,
+                                GM_ADDR values)
     {
         constexpr int kBuffers = 4;
-        pipe.InitBuffer(queue_, kBuffers, tiling.slabWidth * sizeof(float));
+        pipe.InitBuffer(queue_, kBuffers, tiling_.slabWidth * sizeof(float));
         tableGm_.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(table));
         valuesGm_.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(values));
         indices_ = indices;
-        tiling_ = tiling;
     }
 
     __aicore__ inline void Process(const ScatterUnit& unit)
@@ -285,16 +357,16 @@ private:
     AscendC::GlobalTensor<float> tableGm_;
     AscendC::GlobalTensor<float> valuesGm_;
     GM_ADDR indices_;
-    ScatterTiling tiling_;
+    const ScatterTiling& tiling_;
 };
 
 template <typename Kernel>
-__aicore__ inline void ScatterWith(GM_ADDR table, GM_ADDR indices, GM_ADDR values,
+__aicore__ inline void ScatterWith(GM_ADDR table, GM_ADDR start, GM_ADDR indices, GM_ADDR values,
                                    const ScatterTiling& tiling)
 {
     AscendC::TPipe pipe;
-    Kernel op;
-    op.Init(pipe, table, indices, values, tiling);
+    Kernel op(tiling);
+    op.Init(pipe, table, start, indices, values);
     for (int64_t number = AscendC::GetBlockIdx();; number += tiling.indices.cores) {
         const ScatterUnit unit(tiling, number);
         if (unit.leads <= 0) {
@@ -304,17 +376,27 @@ __aicore__ inline void ScatterWith(GM_ADDR table, GM_ADDR indices, GM_ADDR value
     }
 }
 
-__aicore__ inline void RunScatter(GM_ADDR table, GM_ADDR indices, GM_ADDR values, const ScatterTiling& tiling)
+template <typename T>
+__aicore__ inline void RunScatterOf(GM_ADDR table, GM_ADDR start, GM_ADDR indices, GM_ADDR values,
+                                    const ScatterTiling& tiling)
 {
-    if (tiling.addsInGm) {
-        ScatterWith<ScatterAddKernel>(table, indices, values, tiling);
-    } else if (tiling.table == Dtype::kInt64) {
-        ScatterWith<ScatterKernel<int64_t>>(table, indices, values, tiling);
-    } else if (tiling.table < Dtype::kInt64) {
-        ScatterWith<ScatterKernel<int32_t>>(table, indices, values, tiling);
+    if (AscendC::IsSameType<T, float>::value && tiling.addsInGm) {
+        ScatterWith<ScatterAddKernel>(table, start, indices, values, tiling);
     } else {
         const KeepInfinities keepInfinities;
-        ScatterWith<ScatterKernel<float>>(table, indices, values, tiling);
+        ScatterWith<ScatterKernel<T>>(table, start, indices, values, tiling);
+    }
+}
+
+__aicore__ inline void RunScatter(GM_ADDR table, GM_ADDR start, GM_ADDR indices, GM_ADDR values,
+                                  const ScatterTiling& tiling)
+{
+    if (tiling.what.table == Dtype::kInt64) {
+        RunScatterOf<int64_t>(table, start, indices, values, tiling);
+    } else if (tiling.what.table < Dtype::kInt64) {
+        RunScatterOf<int32_t>(table, start, indices, values, tiling);
+    } else {
+        RunScatterOf<float>(table, start, indices, values, tiling);
     }
 }
 

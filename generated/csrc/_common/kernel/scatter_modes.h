@@ -38,26 +38,28 @@ __aicore__ inline void CombineElement(StoreMode mode, const AscendC::LocalTensor
     table.SetValue(at, mode == StoreMode::kSet ? value : Combined(mode, table.GetValue(at), value));
 }
 
+// `old` may be `dst`.
 template <typename T>
-__aicore__ inline void CombineRow(StoreMode mode, const AscendC::LocalTensor<T>& row,
-                                  const AscendC::LocalTensor<T>& values, uint32_t count)
+__aicore__ inline void CombineRow(StoreMode mode, const AscendC::LocalTensor<T>& dst,
+                                  const AscendC::LocalTensor<T>& old, const AscendC::LocalTensor<T>& values,
+                                  uint32_t count)
 {
     if (mode == StoreMode::kSet) {
-        opgen::Copy(As<int32_t>(row), As<int32_t>(values), count * sizeof(T) / sizeof(int32_t));
+        opgen::Copy(As<int32_t>(dst), As<int32_t>(values), count * sizeof(T) / sizeof(int32_t));
     } else if constexpr (sizeof(T) == sizeof(int64_t)) {  // dav-2201 has no such arithmetic
         Wait<AscendC::HardEvent::V_S>();
         for (uint32_t at = 0; at < count; ++at) {
-            CombineElement(mode, row, at, values.GetValue(at));
+            dst.SetValue(at, Combined(mode, old.GetValue(at), values.GetValue(at)));
         }
         Wait<AscendC::HardEvent::S_V>();
     } else if (mode == StoreMode::kAdd) {
-        AscendC::Add(row, row, values, count);
+        AscendC::Add(dst, old, values, count);
     } else if (mode == StoreMode::kMul) {
-        AscendC::Mul(row, row, values, count);
+        AscendC::Mul(dst, old, values, count);
     } else if (mode == StoreMode::kMax) {
-        AscendC::Max(row, row, values, count);
+        AscendC::Max(dst, old, values, count);
     } else {
-        AscendC::Min(row, row, values, count);
+        AscendC::Min(dst, old, values, count);
     }
 }
 

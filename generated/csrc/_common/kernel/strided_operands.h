@@ -95,15 +95,25 @@ private:
         uint32_t shortSides = UINT32_MAX;
     };
 
+    // Where it repeats along the outer side, the lanes of a whole tile begin with those of a short one.
+    __aicore__ inline bool HasShapeOf(const Part& last, const Tile& tile) const
+    {
+        return last.shortSides == tile.shortSides ||
+               ((last.shortSides | 1u << tile.outerSide) == tile.shortSides &&
+                tile.Stride(layout_, tile.outerSide) == 0);
+    }
+
     __aicore__ inline bool Changes(Part& last, const Tile& tile) const
     {
         if (layout_.operand.source != Source::kMemory) {
             return false;
         }
-        const Part before = last;
-        last = {layout_.operand.isLasting ? tile.Offset(layout_) : 0, tile.shortSides};
-        return !layout_.operand.isLasting || last.offset != before.offset ||
-               last.shortSides != before.shortSides;
+        const int64_t offset = layout_.operand.isLasting ? tile.Offset(layout_) : 0;
+        if (layout_.operand.isLasting && offset == last.offset && HasShapeOf(last, tile)) {
+            return false;
+        }
+        last = {offset, tile.shortSides};
+        return true;
     }
 
     __aicore__ inline void Rearrange(const Bytes& raw, const Staging& staging, const Tile& tile,

@@ -32,6 +32,7 @@ struct Tile {
     uint32_t count;
     uint32_t shortSides;  // a bit for each, so that tiles of one shape agree in this
     int rank;
+    int outerSide;  // the last that is longer than 1
     const int64_t* strides;
 };
 
@@ -46,6 +47,12 @@ public:
             end_ = Min((share_.first + share_.count) * tiling.unitElems, tiling.shape[0]);
             share_.first *= tiling.unitElems;
             share_.count = CeilDiv(end_ - share_.first, tiling.tile[0]);
+            return;
+        }
+        for (int dim = 0; dim < tiling.rank; ++dim) {
+            shape_[dim] = dim < kFirstDims ? tiling.shape[dim] : dims.shape[dim];
+            counts_[dim] = tiling.tile[dim] == shape_[dim] ? 1 : CeilDiv(shape_[dim], tiling.tile[dim]);
+            outerSide_ = tiling.tile[dim] > 1 ? dim : outerSide_;
         }
     }
 
@@ -53,7 +60,7 @@ public:
 
     __aicore__ inline Tile At(int64_t at) const
     {
-        Tile tile{{}, {}, 1, 0, tiling_.rank, dims_.strides};
+        Tile tile{{}, {}, 1, 0, tiling_.rank, outerSide_, dims_.strides};
         if (tiling_.rank == 1) {
             Enter(tile, 0, share_.first + at * tiling_.tile[0], end_);
             return tile;
@@ -61,10 +68,12 @@ public:
         // The outermost dimension changes fastest, so that a row that is broadcast along it stays in UB.
         int64_t rest = share_.first + at;
         for (int dim = tiling_.rank - 1; dim >= 0; --dim) {
-            const int64_t size = dim < kFirstDims ? tiling_.shape[dim] : dims_.shape[dim];
-            const int64_t tiles = CeilDiv(size, tiling_.tile[dim]);
-            Enter(tile, dim, rest % tiles * tiling_.tile[dim], size);
-            rest /= tiles;
+            const int64_t count = counts_[dim];
+            const int64_t further = count == 1     ? rest
+                                    : rest < count ? 0
+                                                   : rest / count;  // divisions are slow
+            Enter(tile, dim, (rest - further * count) * tiling_.tile[dim], shape_[dim]);
+            rest = further;
         }
         return tile;
     }
@@ -82,6 +91,9 @@ private:
     DimsView dims_;
     Share share_;
     int64_t end_;
+    int64_t shape_[kMaxRank];
+    int64_t counts_[kMaxRank];  // of tiles
+    int outerSide_ = 0;
 };
 
 // A tensor's part of a tile, as contiguous runs. In UB each starts a block.
@@ -105,15 +117,17 @@ __aicore__ inline void CopyRuns(const Bytes& ub, GM_ADDR address, const Layout& 
 {
     const Runs runs(layout, tile);
     const uint32_t size = BytesOf(layout.operand.stored);
+    const int64_t first = tile.Offset(layout);
     for (uint32_t run = 0; run < runs.count;) {
-        int64_t offset = tile.Offset(layout);
+        int64_t offset = first;
         uint32_t together = 1;
         uint32_t gap = 0;
         uint32_t rest = run;
         for (int at = layout.runDims; at < layout.dims; ++at) {
             const int dim = layout.order[at];
-            const uint32_t index = rest % tile.extent[dim];
-            rest /= tile.extent[dim];
+            const uint32_t further = rest < tile.extent[dim] ? 0 : rest / tile.extent[dim];
+            const uint32_t index = rest - further * tile.extent[dim];
+            rest = further;
             offset += index * tile.Stride(layout, dim);
             if (at == layout.runDims && layout.stridesRuns) {
                 together = Min(tile.extent[dim] - index, kMaxCopyBlocks);

@@ -21,6 +21,12 @@ __aicore__ inline int64_t IndexAt(GM_ADDR indices, bool isLong, int64_t at)
     return isLong ? ValueInGm<int64_t>(indices, at) : ValueInGm<int32_t>(indices, at);
 }
 
+// Of a table whose rows follow the groups, and then begin again.
+__aicore__ inline int64_t RowInTurn(int64_t group, int64_t rows)
+{
+    return group < rows ? group : group % rows;
+}
+
 // If it `wraps`, a negative index counts from the end.
 __aicore__ inline int64_t CheckedRow(int64_t index, int64_t rows, bool wraps)
 {

@@ -12,6 +12,20 @@ namespace opgen::rows {
 
 __aicore__ inline Scratch ScratchOf(const Staging& staging) { return {staging.Slabs(), staging.Blocks()}; }
 
+// Each line as one row, in which the padding between its rows is harmless.
+template <typename T>
+__aicore__ inline Shape LinesAsRows(const AscendC::LocalTensor<T>& full, T identity, const Tile& tile)
+{
+    if (tile.lineRows == 1) {
+        return tile;
+    }
+    if (tile.cols < tile.pitch) {
+        FillPadding(full, tile, identity);
+        VectorBarrier();
+    }
+    return tile.JoinedRows();
+}
+
 template <Operation kOperation, typename T>
 __aicore__ inline void Reduce(const AscendC::LocalTensor<T>& reduced, const AscendC::LocalTensor<T>& full,
                               const AscendC::LocalTensor<T>& spare, const Staging& staging, const Tile& tile)
@@ -19,7 +33,8 @@ __aicore__ inline void Reduce(const AscendC::LocalTensor<T>& reduced, const Asce
     if (tile.tiling->reducesDown) {
         ReduceColumns<kOperation>(reduced, full, spare, tile);
     } else {
-        ReduceRows<kOperation>(reduced, full, spare, ScratchOf(staging), tile);
+        ReduceRows<kOperation>(reduced, full, spare, ScratchOf(staging),
+                               LinesAsRows(full, Identity<kOperation, T>(), tile));
     }
 }
 
@@ -27,7 +42,7 @@ __aicore__ inline void SumSquares(const Floats& reduced, const Floats& full, con
                                   const Staging& staging, const Tile& tile)
 {
     if (!tile.tiling->reducesDown && tile.cols > 0) {
-        SumSquares(reduced, full, squares, ScratchOf(staging), tile);
+        SumSquares(reduced, full, squares, ScratchOf(staging), LinesAsRows(full, 0.0f, tile));
     } else if (tile.cols > 0) {
         AscendC::Mul(squares, full, full, tile.Count());
         VectorBarrier();
@@ -41,7 +56,7 @@ __aicore__ inline void RoughMean(const Floats& reduced, const Floats& full, cons
                                  const Staging&, const Tile& tile)
 {
     if (!tile.tiling->reducesDown && tile.cols > 0) {
-        RoughMean(reduced, full, tile);
+        RoughMean(reduced, full, {tile.lines, tile.cols, tile.lineRows * tile.pitch});
     } else if (tile.cols > 0) {
         const Shape sample{Min(tile.rows, kBlockLanes), tile.cols, tile.pitch};
         ReduceColumns<kAdd>(reduced, full, spare, sample);
@@ -61,7 +76,7 @@ __aicore__ inline void Broadcast(const AscendC::LocalTensor<T>& full, const Asce
         opgen::Copy(full, reduced, tile.pitch);
         Repeat(As<int32_t>(full), tile.pitch, tile.Count());
     } else {
-        BroadcastRows(full, reduced, ScratchOf(staging), tile);
+        BroadcastRows(full, reduced, ScratchOf(staging), tile.JoinedRows());
     }
 }
 
@@ -74,7 +89,7 @@ __aicore__ inline void ApplyReduced(const AscendC::LocalTensor<T>& dst, const As
     if (tile.tiling->reducesDown) {
         ApplyToColumns<kOperation, kTileFirst>(dst, full, reduced, tile.Padded());
     } else {
-        ApplyToRows<kOperation, kTileFirst>(dst, full, reduced, ScratchOf(staging), tile);
+        ApplyToRows<kOperation, kTileFirst>(dst, full, reduced, ScratchOf(staging), tile.JoinedRows());
     }
 }
 
@@ -86,10 +101,13 @@ __aicore__ inline void MultiplyInt64(const Ints& reduced, const Ints& low, const
     Wait<AscendC::HardEvent::V_S>();
     for (uint32_t result = 0; result < tile.ReducedCount(); ++result) {
         uint64_t product = 1;
-        for (uint32_t at = 0; at < (down ? tile.rows : tile.cols); ++at) {
-            const uint32_t lane = down ? at * tile.pitch + result : result * tile.pitch + at;
-            product *=
-                static_cast<uint64_t>(high.GetValue(lane)) << 32 | static_cast<uint32_t>(low.GetValue(lane));
+        const uint32_t firstRow = down ? 0 : result * tile.lineRows;
+        for (uint32_t row = firstRow; row < (down ? tile.rows : firstRow + tile.lineRows); ++row) {
+            const uint32_t first = row * tile.pitch + (down ? result : 0);
+            for (uint32_t lane = first; lane < first + (down ? 1 : tile.cols); ++lane) {
+                product *= static_cast<uint64_t>(high.GetValue(lane)) << 32 |
+                           static_cast<uint32_t>(low.GetValue(lane));
+            }
         }
         reduced.SetValue(result, static_cast<int32_t>(product >> (32 * word)));
     }

@@ -6,7 +6,14 @@
 
 namespace opgen {
 
-const Launch* PrepareBag(uint8_t* table, uint8_t* indices, uint8_t* weights, uint8_t* addend, uint8_t* result,
-                         const BagTiling& tiling);
+struct BagAddresses {
+    uint8_t* tables[2];
+    uint8_t* indices[2];
+    uint8_t* weights;
+    uint8_t* addends[2];
+    uint8_t* result;
+};
+
+const Launch* PrepareBag(const BagAddresses& addresses, const BagTiling& tiling);
 
 }  // namespace opgen

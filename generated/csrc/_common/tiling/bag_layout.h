@@ -7,34 +7,45 @@
 
 namespace opgen {
 
-constexpr uint32_t kBagSlabBytes = 16 << 10;
+constexpr uint32_t kBagTileBytes = 16 << 10;
+constexpr uint32_t kMostTileBags = 64;
 
-// What a formula makes zero where an index is negative.
+// What a formula makes zero where an index of the first table is negative.
 enum class BagMask : uint8_t { kNothing, kRow, kProduct };
 
 // Strides are in elements.
-struct BagTiling {
-    int64_t bags;
-    int64_t width;
-    int64_t tableRows;
-    uint32_t tableStride;
-    uint32_t indexStrides[2];  // from bag to bag, and within one
-    uint32_t weightStrides[2];
-    uint32_t addendStride;
-    uint32_t resultStride;
-    uint32_t slabWidth;  // the columns that are summed at once
-    uint16_t bagSize;
-    uint16_t cores;
-    Dtype table;
-    Dtype weights;
-    Dtype addend;
-    Dtype result;
-    BagMask mask;
+struct BagStrides {
+    uint32_t bag;
+    uint32_t entry;
+};
+
+struct BagTable {
+    int32_t rows;  // none if it is absent
+    uint32_t stride;
+    BagStrides indices;
+    Dtype dtype;
     bool hasLongIndices;
     bool wraps;
-    bool hasWeights;
-    bool hasAddend;
     bool bypassesL2;
+};
+
+struct BagTiling {
+    uint32_t bags;
+    uint32_t width;
+    BagTable tables[2];  // their rows are added before they are weighted
+    BagStrides weightStrides;
+    uint32_t addendStrides[2];
+    uint32_t resultStride;
+    uint16_t slabWidth;  // the columns that are summed at once
+    uint16_t cores;
+    uint8_t tileBags;
+    uint8_t bagSize;
+    uint8_t addendCount;
+    Dtype addends[2];
+    Dtype weights;
+    Dtype result;
+    BagMask mask;
+    bool hasWeights;
 };
 
 }  // namespace opgen

@@ -13,21 +13,36 @@ namespace opgen {
 // Times are in microseconds.
 struct Costs {
     float startCore;
-    float startCopy;  // a load
-    float startStore;
+    float fetchKib;     // of code, on one core
+    float shareKib;     // more, for each further core
+    float loadLatency;  // which the copies of a tile wait for together
+    float storeLatency;
+    float leastCopy;  // from the start of one copy to that of the next
     float startInstruction;
     float cycle;
     float coreByte;  // that one core loads
     float storeByte;
-    float gmByte;     // for all cores together
-    float gmCopy;     // what each load costs GM besides
-    int64_t l2Bytes;  // the least that a model has
+    float gmByte;       // that is read, for all cores together
+    float gmStoreByte;  // that is written, while L2 has room
+    float gmCopy;       // what each load costs GM besides
+    int64_t l2Bytes;    // the least that a model has
 };
 
-constexpr Costs kCosts2201{0.044f,  0.109f,   0.056f,  0.012f,  5.4e-4f,
-                           9.8e-6f, 12.6e-6f, 6.4e-7f, 1.5e-3f, 96 << 20};
-constexpr Costs kCosts3510{0.044f,   0.153f,   0.056f,  0.021f,  6.1e-4f,
-                           11.0e-6f, 14.1e-6f, 6.2e-7f, 2.1e-3f, 128 << 20};
+constexpr Costs kCosts2201{0.044f,  0.07f,   0.024f,   0.218f,  0.056f,  0.011f,  0.012f,
+                           5.4e-4f, 9.8e-6f, 12.6e-6f, 6.5e-7f, 1.9e-7f, 1.5e-3f, 96 << 20};
+constexpr Costs kCosts3510{0.009f,  0.07f,    0.0f,     0.3f,    0.056f,  0.024f,  0.021f,
+                           6.1e-4f, 11.0e-6f, 14.1e-6f, 6.2e-7f, 1.8e-7f, 1.4e-3f, 128 << 20};
+
+// The code that a launch runs, in KiB: that of a usual row kernel, of an instruction with its barrier, and of
+// all but the instructions in a small kernel.
+constexpr float kUsualKernelKib = 6;
+constexpr float kInstructionKib = 0.06f;
+constexpr float kFrameKib = 1;
+
+inline float FetchTime(const Costs& costs, float kib, float cores)
+{
+    return kib * (costs.fetchKib + (cores - 1) * costs.shareKib);
+}
 
 struct Demand {
     // Of the whole launch
@@ -58,19 +73,48 @@ struct Division {
     int tilesPerCore;
 };
 
+// For how long one tile holds each pipe, and one tile of every core holds GM.
+struct TileTimes {
+    float load;
+    float gm;
+    float compute;
+    float store;
+    float scalar;
+};
+
+inline TileTimes TimesOfTile(const Costs& costs, const Demand& demand, float cores, float tiles)
+{
+    constexpr float kMostCopyShare = 0.3f;  // of a small load's bytes, that it costs GM besides
+    constexpr float kCyclesToQueue = 40;    // by flags, as fixed queues do
+    constexpr float kCyclesToIssue = 8;
+    const float share = 1 / (cores * tiles);
+    const float reading = demand.bytesIn * costs.gmByte * share;
+    const float copying = std::min(demand.loads * costs.gmCopy, kMostCopyShare * reading);
+    const int calls = demand.loads + demand.stores + demand.instructions;
+    return {std::max(demand.loads * costs.leastCopy, demand.bytesIn * costs.coreByte * share),
+            (reading + copying + demand.bytesOut * costs.gmStoreByte * share) * cores,
+            demand.instructions * costs.startInstruction + demand.cycles * costs.cycle * share,
+            std::max(demand.stores * costs.leastCopy, demand.bytesOut * costs.storeByte * share),
+            (kCyclesToQueue + calls * kCyclesToIssue) * costs.cycle};
+}
+
 // The last core's first tile passes through all three pipes, and each further one adds the slowest stage.
 inline float EstimatedTime(const Costs& costs, const Demand& demand, Division division)
 {
-    const float share = 1.0f / (division.cores * division.tilesPerCore);
-    const float load = demand.loads * costs.startCopy + demand.bytesIn * costs.coreByte * share;
-    const float gm = (demand.loads * costs.gmCopy + demand.bytesIn * costs.gmByte * share) * division.cores;
-    const float compute = demand.instructions * costs.startInstruction + demand.cycles * costs.cycle * share;
-    const float store = demand.stores * costs.startStore + demand.bytesOut * costs.storeByte * share;
+    const TileTimes tile = TimesOfTile(costs, demand, division.cores, division.tilesPerCore);
+    const float slowest = std::max({tile.load, tile.compute, tile.store, tile.scalar});
     const float further = division.tilesPerCore - 1;
-    const float lastCore =
-        (division.cores - 1) * costs.startCore + load + further * std::max({load, compute, store});
-    const float memory = costs.startCopy + gm + further * std::max({gm, compute, store});
-    return std::max(lastCore, memory) + compute + store;
+    // Each further pair of tiles waits until the pair before it has left the two buffers.
+    const float held = tile.load + costs.loadLatency + tile.compute;
+    const float waits = std::floor(further / 2) * std::max(held - 2 * slowest, 0.0f);
+    const float lastCore = (division.cores - 1) * costs.startCore + tile.load + further * slowest + waits;
+    const float memory = tile.gm + further * std::max(tile.gm, slowest);
+    // The first tile's instructions come no faster than their code, and the next load comes after them.
+    const float fetched = (division.cores - 1) * costs.startCore +
+                          FetchTime(costs, demand.instructions * kInstructionKib, division.cores);
+    const float later = fetched + tile.load + (further - 1) * std::max(tile.gm, slowest);
+    const float loaded = std::max({lastCore, memory, further > 0 ? later : 0}) + costs.loadLatency;
+    return std::max(loaded + tile.compute, fetched) + tile.store + costs.storeLatency;
 }
 
 // Walks downhill from a guess, by the tiles and by the cores in turn.
@@ -79,20 +123,23 @@ inline Division QuickestDivision(const Costs& costs, const Demand& demand, int f
 {
     const float alone = std::max(
         {demand.bytesIn * costs.coreByte, demand.bytesOut * costs.storeByte, demand.cycles * costs.cycle});
-    const float guess =
-        std::min(std::sqrt(1.5f * alone / costs.startCore) + 0.5f, static_cast<float>(mostCores));
+    const float perCore = costs.startCore + kFrameKib * costs.shareKib;
+    const float guess = std::min(std::sqrt(1.5f * alone / perCore) + 0.5f, static_cast<float>(mostCores));
     Division best{std::max(static_cast<int>(guess), fewestCores), 1};
     // Beyond this, the largest tile is within a percent of the best.
     constexpr float kLongMicroseconds = 40;
     if (alone > kLongMicroseconds * best.cores) {
         return best;
     }
-    float least = EstimatedTime(costs, demand, best);
+    const auto timeOf = [&](Division division) {
+        return FetchTime(costs, kFrameKib, division.cores) + EstimatedTime(costs, demand, division);
+    };
+    float least = timeOf(best);
     const auto improves = [&](Division other) {
         if (other.cores < fewestCores || other.cores > mostCores || other.tilesPerCore > mostTiles) {
             return false;
         }
-        const float time = EstimatedTime(costs, demand, other);
+        const float time = timeOf(other);
         if (time >= least) {
             return false;
         }

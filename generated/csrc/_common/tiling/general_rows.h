@@ -15,9 +15,8 @@ using Kernel = GeneralKernel<Layout>;
 constexpr unsigned InPass(int pass) { return 1u << (8 + std::min(pass, kLastPassBit)); }
 
 struct PassKernel : Kernel {
-    int passes;
     int stateWords;
-    uint32_t totalsPasses = 0;  // as in PassWork
+    PassWork passes;
 };
 
 // The launches of one call.

@@ -2,7 +2,7 @@
 // How a tensor of indices picks from a table, for the host and the kernels alike.
 #pragma once
 
-#include <cstdint>
+#include "_common/tiling/dtype.h"
 
 namespace opgen {
 
@@ -16,6 +16,18 @@ enum class Indexing : uint8_t {
 
 // What a store does to the element that it finds.
 enum class StoreMode : uint8_t { kSet, kAdd, kMul, kMax, kMin };
+
+// What the kernels that scatter have in common. They take four tensors: the table, the one that it starts as,
+// the indices and the values.
+struct Scattered {
+    int64_t number;  // the bits of a lane
+    Dtype table;
+    Dtype values;
+    StoreMode mode;
+    bool startsAsZeros : 1;
+    bool isWhole : 1;   // all of the table is written, since it does not start as itself
+    bool isNumber : 1;  // which stands for all the values
+};
 
 // Kernels hold an index in 32 bits, and add to it.
 constexpr int64_t kMostTableRows = 1 << 30;

@@ -3,7 +3,8 @@
 //
 // A launch sees its domain as columns, which are contiguous in GM, as rows, which flatten some more
 // dimensions, and as an outer index, which flattens the rest. A tile is some rows by some columns.
-// Reductions run across the columns or down the rows, and leave one value for each row, or column.
+// Reductions run across the columns or down the rows, and leave one value for each line. A line is a column,
+// a row, or several rows that follow each other, as a group's channels do in a group norm.
 #pragma once
 
 #include "_common/tiling/operand.h"
@@ -27,11 +28,13 @@ struct Tiling {
     int64_t cols;
     int64_t rows;
     int64_t outer;
+    uint32_t lineRows;   // the rows of a line, which a tile holds several of or a part of
+    uint32_t innerRows;  // the first dimension of the rows, for a call that passes no FurtherDims
     uint16_t tileRows;
     uint16_t tileCols;
     uint16_t parts;   // if there are several, each pass is a launch, and so are the stores
     uint16_t batch;   // how many parts' states come in one copy
-    uint8_t abreast;  // how many of those merge at once
+    uint8_t abreast;  // how many states, of tiles or of parts, merge at once
     uint8_t pitchStep;
     uint8_t rowDims;
     uint8_t dims;  // those of the rows and then the outer ones, each innermost first
@@ -41,6 +44,7 @@ struct Tiling {
     bool reducesDown : 1;   // and otherwise across
     bool reducesOuter : 1;  // as well as across
     bool holdsRows : 1;     // a row stays in its queue for all passes, in its own dtype
+    bool colsFirst : 1;     // a tile's neighbour follows it, while L2 has the sectors that they share
     bool storesTiles : 1;
     bool storesReduced : 1;
 };
@@ -48,8 +52,10 @@ struct Tiling {
 // What an input's lanes hold, if instructions take them again and again.
 enum class Repetition : uint8_t {
     kNone,
-    kRows,  // one row for each run
-    kBand,  // the one row that there is, up to kWeightLanes
+    kRows,    // one row for each run
+    kBand,    // the one row that there is, up to kWeightLanes
+    kColumn,  // one value for each row
+    kSlabs,   // the same, but each fills a register
 };
 
 struct Layout {
@@ -57,7 +63,9 @@ struct Layout {
         int64_t stride;  // from row to row, in elements
         int64_t bits;    // of a number
     };
+    uint32_t nextStride;  // of the second dimension, for a call that passes no FurtherDims
     Operand operand;
+    uint8_t elementBytes;
     union {
         uint8_t passes;   // those in which an input has copies of its own
         uint8_t partner;  // the output that takes the elements between its own, or that it is added to
@@ -67,6 +75,7 @@ struct Layout {
     uint8_t runDims : 3;  // so many dimensions of the rows follow each other by `stride`
     uint8_t phase : 1;    // with a column stride of 2: which of each pair it takes
     bool isReduced : 1;   // it has one element for each reduced value
+    bool isOneRun : 1;    // all rows follow each other by `stride`
     bool isPaired : 1;    // its copies take both elements of each pair
     bool isKept : 1;      // in the queue that stays from tile to tile
     bool isCopied : 1;    // an output that has copies of its own

@@ -16,6 +16,7 @@ struct Space {
     int64_t cols;
     int64_t rows;
     int64_t outer;
+    int64_t lineRows;         // those that go into one reduced value
     int64_t shape[kMaxRank];  // those of the rows and then the outer ones, each innermost first
     int32_t rowDims;
     int32_t dims;
@@ -47,11 +48,11 @@ struct Tensor {
     int elementBytes;
     Dtype stored;
     Source source;
-    bool isReduced;  // it has one element for each reduced value
+    bool isReduced;    // it has one element for each reduced value
     bool followsSort;  // it has the columns that the sort keeps
-    bool moves;      // an output that has copies of its own
-    bool paired;     // those take both elements of each pair
-    bool summed;     // an output whose rows are added up
+    bool moves;        // an output that has copies of its own
+    bool paired;       // those take both elements of each pair
+    bool summed;       // an output whose rows are added up
     Indexing indexing;
 };
 
@@ -83,7 +84,9 @@ struct Problem {
     int StatesSlot() const { return 2 * (inputs + outputs); }
     bool Loads(int input) const { return tensors[input].source == Source::kMemory; }
     bool Stores(int output) const { return tensors[inputs + output].source != Source::kNone; }
-    bool HasInt64Iota() const;  // whether an iota passes int32
+    bool HasInt64Iota() const;  // whether an iota passes the int32s whose bits are finite floats
+    // Whether an iota is 0 at the start of each line, and rises by 1 along it.
+    bool CountsAlongLines(int input) const;
     uint8_t* Address(int slot) const { return slot <= StatesSlot() ? addresses[slot] : nullptr; }
 
     template <int kCount>
@@ -97,13 +100,23 @@ struct Problem {
 
 inline bool Problem::HasInt64Iota() const
 {
+    constexpr int64_t kLargestFloatBits = 0x7F7FFFFF;
     return std::any_of(tensors, tensors + inputs, [&](const Tensor& input) {
         int64_t last = input.origin + (space.cols - 1) * input.colStride;
         for (int dim = 0; dim < space.dims; ++dim) {
             last += (space.shape[dim] - 1) * input.stride[dim];
         }
-        return input.source == Source::kIota && last >= INT32_MAX;
+        return input.source == Source::kIota && last >= kLargestFloatBits;
     });
+}
+
+inline bool Problem::CountsAlongLines(int input) const
+{
+    const Tensor& iota = tensors[input];
+    const int64_t along = space.reducesDown ? iota.stride[0] : iota.colStride;
+    const int64_t across = space.reducesDown ? iota.colStride : iota.stride[0];
+    return iota.origin == 0 && (along == 1 || (space.reducesDown ? space.rows : space.cols) == 1) &&
+           across == 0 && std::count(iota.stride + 1, iota.stride + kMaxRank, 0) == kFurtherDims;
 }
 
 using Prepare = const Launch* (*)(const Problem&);

@@ -19,24 +19,42 @@ constexpr uint32_t kWeightLanes = 1024;
 // A row of up to this many repeats gets a block of its reduced value for each.
 constexpr uint32_t kFewSlabs = 4;
 
+constexpr int kFractionBits = 8;
+
 // The tiling data of a kernel whose tiles are whole rows. Lengths are in elements.
 struct RowTiling {
-    int64_t totalRows;
-    int64_t blockRows;  // those that a core takes
-    uint32_t tileRows;  // those that UB holds at once
-    uint32_t rowLength;
-    uint32_t pitch;          // from one row to the next in UB
-    uint32_t tileLength;     // of a buffer for a tile
-    uint32_t reducedLength;  // of a buffer for one value a row
-    uint32_t bandLength;     // a shared row is repeated to this length
-    uint32_t sharedLength;   // of a buffer for that
-    uint32_t pickedLength;   // of a buffer for the rows that a tile looks up
-    uint32_t slabsLength;    // of the two buffers between rows and their reductions
-    uint32_t blocksLength;
-    uint8_t longerBlocks;  // the first cores start sooner, and so many take a tile more
+    // The first cores start sooner, and take more. Both are in fractions of a row, or of a group of rows.
+    uint32_t blockLength;
+    uint16_t taper;
+    uint16_t tileRows;  // those that UB holds at once
+    uint16_t rowLength;
+    uint16_t pitch;          // from one row to the next in UB
+    uint16_t tileLength;     // of a buffer for a tile
+    uint16_t reducedLength;  // of a buffer for one value a row
+    uint16_t bandLength;     // a shared row is repeated to this length
+    uint16_t sharedLength;   // of a buffer for that
+    uint16_t pickedLength;   // of a buffer for one row a group
+    uint16_t slabsLength;    // of the two buffers between rows and their reductions
+    uint16_t blocksLength;
     uint8_t inBuffers;
     uint8_t outBuffers;
     bool bypassesL2;  // the inputs would only push the results out of the cache
+    // For register loops
+    uint8_t pieces;  // of a row, each of which is reduced by itself
+    uint8_t pieceRepeats;
+    bool byColumns;  // rows have no padding, and a register holds one column of 64
+};
+
+// A row of `cols` elements is so many of the tiling's rows, of which the last may be shorter.
+struct Cuts {
+    int64_t cols;
+    int64_t pieces;
+};
+
+// Each core stores `count` partial sums of a summed row, each of so many of its rows.
+struct Sums {
+    uint32_t count;
+    uint32_t rows;
 };
 
 }  // namespace opgen::rows

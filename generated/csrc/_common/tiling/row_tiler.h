@@ -2,6 +2,7 @@
 // Choosing a row kernel's cores, tiles and buffers, whichever kernel it is.
 #pragma once
 
+#include <bitset>
 #include <functional>
 #include <optional>
 
@@ -59,15 +60,19 @@ enum class Sharing { kIfWorthIt, kNever, kEagerly };
 
 // How a kernel takes rows that do not fit a tile.
 struct PassWork {
-    int passes;  // none if it does not reduce
-    int instructions;
-    uint32_t totalsPasses;  // a bit for each pass that a scan needs only if cores share its rows
+    int count;      // none if it does not reduce
+    Work reducing;  // of a tile, in all passes but those for totals
+    Work merging;   // of two states, in all passes
+    Work storing;   // of a tile
+    // A scan needs its passes for totals only if cores share its rows.
+    uint32_t totalsPasses = 0;  // a bit for each
+    Work totals{};
+    int mostRowsDown = kMaxTileRows;
+
+    int TotalsCount() const { return static_cast<int>(std::bitset<32>(totalsPasses).count()); }
 };
 
 Choice ChooseTiles(const Problem&, const Work&, const PassWork&, const UbUseOf&, const TilingOptions&,
                    Sharing);
-
-// None if the tiles had better be pieces of rows, or must be.
-std::optional<Choice> ChooseWholeRows(const Problem&, const Work&, const UbUseOf&, const TilingOptions&);
 
 }  // namespace opgen::rows

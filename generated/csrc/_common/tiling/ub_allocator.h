@@ -64,6 +64,7 @@ struct GeneralKernel {
     Work work;
     float holdsInputs = 1;  // the share of the work for which it may need its buffer of inputs
     bool hasReducedValues = false;
+    bool hasLineLoops = false;  // register loops that follow the tile's lines, and reduce in registers
 
     // A result's own buffer lies on the side of the input that it may take over.
     const OperandUse<LayoutType>& OwnerOf(const OperandUse<LayoutType>& output) const

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, residualArg, weightArg, epsArg };
 enum { reducedShape = opgen::Derived(2) };
@@ -37,8 +37,8 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*residual=*/1, Access::kRows},
-        {/*weight=*/2, Access::kSharedRow}, {/*out0=*/3, Access::kRows}, {/*out1=*/4, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*residual=*/1, Access::kRows}, {/*weight=*/2, Access::kSharedRow},
+        {/*out0=*/3, Access::kRows}, {/*out1=*/4, Access::kRows}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -60,7 +60,7 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/22, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -152,7 +152,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/38, /*cycles=*/6},
             /*holdsInputs=*/0.43f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/13, /*cycles=*/3},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/17, /*cycles=*/3},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -204,7 +209,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         {/*instructions=*/49, /*cycles=*/6},
         /*holdsInputs=*/0.67f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/17, /*cycles=*/3},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/24, /*cycles=*/3},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

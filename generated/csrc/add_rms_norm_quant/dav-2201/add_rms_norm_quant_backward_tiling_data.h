@@ -3,130 +3,27 @@
 
 #include <cstdint>
 
-#include "_common/tiling/row_layout.h"
+#include "_common/tiling/row_sizes.h"
 
 namespace ascend_ops_csrc::add_rms_norm_quant_op::backward {
 
-struct Layouts {
-    opgen::rows::Layout gradLayout;
-    opgen::rows::Layout grad2Layout;
-    opgen::rows::Layout xLayout;
-    opgen::rows::Layout residualLayout;
-    opgen::rows::Layout weightLayout;
-    opgen::rows::Layout weightGradLayout;
-    opgen::rows::Layout xGradLayout;
-    opgen::rows::Layout residualGradLayout;
-};
-
-struct FloatScalars {
+struct RowsScalars {
+    uint32_t grad2Stride;
+    uint32_t xStride;
+    uint32_t residualStride;
+    uint32_t residualGradStride;
+    uint32_t xGradStride;
     float reducedCount;  // reduced_count(shape2)
     float epsValue;
-    // narrowing(promote(promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype)), float32))
-    int32_t dtype;
-    bool isLoaded;  // loads(0)
-    // promotion_rounds(float32, promote(promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype)),
-    // float32))
-    bool rounds;
-    bool storesOutput0;  // stores(0)
-    bool isLoaded2;  // loads(1)
-    bool storesOutput2;  // stores(2)
-};
-
-struct Layouts2 {
-    opgen::rows::Layout xLayout;
-    opgen::rows::Layout residualLayout;
-    opgen::rows::Layout weightLayout;
-    opgen::rows::Layout gradLayout;
-    opgen::rows::Layout grad2Layout;
-    opgen::rows::Layout weightGradLayout;
-    opgen::rows::Layout xGradLayout;
-    opgen::rows::Layout residualGradLayout;
-};
-
-struct FloatInPassesScalars {
-    float reducedCount;  // reduced_count(shape2)
-    float epsValue;
-    // narrowing(promote(promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype)), float32))
-    int32_t dtype;
-    // promotion_rounds(float32, promote(promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype)),
-    // float32))
-    bool rounds;
-    bool isLoaded;  // loads(0)
-    bool storesOutput0;  // stores(0)
-    bool isLoaded2;  // loads(1)
-    bool storesOutput2;  // stores(2)
-};
-
-struct MixedScalars {
-    int32_t dtype;  // narrowing(promote(x.dtype, residual.dtype))
-    float reducedCount;  // reduced_count(shape2)
-    float epsValue;
-    // narrowing(promote(promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype)), float32))
-    int32_t dtype2;
-    // narrowing(promote(promote(float32, promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype))),
-    // floating(promote(x.dtype, residual.dtype))))
-    int32_t dtype3;
-    // narrowing(promote(float32, promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype))))
-    int32_t dtype4;
-    bool isLoaded;  // loads(0)
-    bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, residual.dtype))
-    bool rounds2;  // promotion_rounds(residual.dtype, promote(x.dtype, residual.dtype))
-    // promotion_rounds(float32, promote(promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype)),
-    // float32))
-    bool rounds3;
-    bool storesOutput0;  // stores(0)
-    // promotion_rounds(floating(promote(x.dtype, residual.dtype)), promote(promote(float32, promote(promote(x.dtype,
-    // residual.dtype), promote(x.dtype, residual.dtype))), floating(promote(x.dtype, residual.dtype))))
-    bool rounds4;
-    bool isLoaded2;  // loads(1)
-    // promotion_rounds(float32, promote(float32, promote(promote(x.dtype, residual.dtype), promote(x.dtype,
-    // residual.dtype))))
-    bool rounds5;
-    bool storesOutput2;  // stores(2)
-};
-
-struct MixedInPassesScalars {
-    int32_t dtype;  // narrowing(promote(x.dtype, residual.dtype))
-    float reducedCount;  // reduced_count(shape2)
-    float epsValue;
-    // narrowing(promote(promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype)), float32))
-    int32_t dtype2;
-    // narrowing(promote(float32, promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype))))
-    int32_t dtype3;
-    // narrowing(promote(promote(float32, promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype))),
-    // floating(promote(x.dtype, residual.dtype))))
-    int32_t dtype4;
-    bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, residual.dtype))
-    bool rounds2;  // promotion_rounds(residual.dtype, promote(x.dtype, residual.dtype))
-    // promotion_rounds(float32, promote(promote(promote(x.dtype, residual.dtype), promote(x.dtype, residual.dtype)),
-    // float32))
-    bool rounds3;
-    bool isLoaded;  // loads(0)
-    bool storesOutput0;  // stores(0)
-    bool isLoaded2;  // loads(1)
-    // promotion_rounds(float32, promote(float32, promote(promote(x.dtype, residual.dtype), promote(x.dtype,
-    // residual.dtype))))
-    bool rounds4;
-    // promotion_rounds(floating(promote(x.dtype, residual.dtype)), promote(promote(float32, promote(promote(x.dtype,
-    // residual.dtype), promote(x.dtype, residual.dtype))), floating(promote(x.dtype, residual.dtype))))
-    bool rounds5;
-    bool storesOutput2;  // stores(2)
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
     uint32_t cores;
-    uint32_t lastCores;
-    opgen::rows::Tiling tiling;
-    opgen::UbSizes ub;
-    Layouts layouts;
-    FloatScalars floatScalars;
-    opgen::rows::Further</*operands=*/8> further;
-    Layouts2 layouts2;
-    FloatInPassesScalars floatInPassesScalars;
-    MixedScalars mixedScalars;
-    MixedInPassesScalars mixedInPassesScalars;
+    opgen::rows::RowTiling tiling;
+    opgen::rows::Sums sums;
+    RowsScalars rowsScalars;
 };
 
 }  // namespace ascend_ops_csrc::add_rms_norm_quant_op::backward

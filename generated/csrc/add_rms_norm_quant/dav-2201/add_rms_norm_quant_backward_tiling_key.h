@@ -6,13 +6,16 @@
 
 namespace ascend_ops_csrc::add_rms_norm_quant_op::backward {
 
-constexpr uint32_t kFloat = 0;
-constexpr uint32_t kFloatNd = 1;
-constexpr uint32_t kFloatInPasses = 2;
-constexpr uint32_t kFloatInPassesNd = 3;
-constexpr uint32_t kMixed = 4;
-constexpr uint32_t kMixedNd = 5;
-constexpr uint32_t kMixedInPasses = 6;
-constexpr uint32_t kMixedInPassesNd = 7;
+constexpr uint32_t kFloat32 = 0;
+constexpr uint32_t kFloat16 = 1;
+constexpr uint32_t kBfloat16 = 2;
+constexpr uint32_t kGeneralFloat = 3;
+constexpr uint32_t kGeneralFloatNd = 4;
+constexpr uint32_t kGeneralFloatInPasses = 5;
+constexpr uint32_t kGeneralFloatInPassesNd = 6;
+constexpr uint32_t kGeneralMixed = 7;
+constexpr uint32_t kGeneralMixedNd = 8;
+constexpr uint32_t kGeneralMixedInPasses = 9;
+constexpr uint32_t kGeneralMixedInPassesNd = 10;
 
 }  // namespace ascend_ops_csrc::add_rms_norm_quant_op::backward

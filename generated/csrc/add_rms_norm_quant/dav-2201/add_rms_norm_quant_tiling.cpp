@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, residualArg, weightArg, epsArg };
 enum { reducedShape = opgen::Derived(2) };
@@ -37,9 +37,9 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*residual=*/1, Access::kRows},
-        {/*weight=*/2, Access::kSharedRow}, {/*quantised=*/3, Access::kRows}, {/*scale=*/4, Access::kPerRow},
-        {/*total=*/5, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*residual=*/1, Access::kRows}, {/*weight=*/2, Access::kSharedRow},
+        {/*quantised=*/3, Access::kRows}, {/*scale=*/4, Access::kPerRow}, {/*total=*/5, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kInt8, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -50,18 +50,18 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kInt8, Dtype::kFloat32, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/3 * tiling.tileLength + 4 * tiling.reducedLength,
-                /*work=*/14 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.06f, 1.00f}};
+                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.06f, 0.38f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kInt8, Dtype::kFloat32,
                 Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/3 * tiling.tileLength + 4 * tiling.reducedLength,
-                /*work=*/14 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.06f, 1.00f}};
+                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.06f, 0.38f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/40, /*cycles=*/10};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/39, /*cycles=*/9};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -120,7 +120,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
             },
-            {/*instructions=*/40, /*cycles=*/10},
+            {/*instructions=*/39, /*cycles=*/9},
             /*holdsInputs=*/0.90f,
             /*hasReducedValues=*/true,
         };
@@ -145,10 +145,15 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 return opgen::Temporaries{/*low=*/0,
                     /*scratch=*/9 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/76, /*cycles=*/14},
+            {/*instructions=*/75, /*cycles=*/13},
             /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/2, /*stateWords=*/3};
+        }, /*stateWords=*/3, {
+            /*count=*/2,
+            /*reducing=*/{/*instructions=*/42, /*cycles=*/8},
+            /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/22, /*cycles=*/5},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -180,7 +185,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/44, /*cycles=*/10},
+        {/*instructions=*/43, /*cycles=*/9},
         /*holdsInputs=*/0.68f,
         /*hasReducedValues=*/true,
     };
@@ -205,10 +210,15 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 /*scratch=*/9 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8),
                 /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/88, /*cycles=*/14},
+        {/*instructions=*/87, /*cycles=*/13},
         /*holdsInputs=*/0.25f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/50, /*cycles=*/8},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/26, /*cycles=*/5},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

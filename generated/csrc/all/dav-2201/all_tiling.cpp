@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, keepdimArg };
 
@@ -36,46 +36,46 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kBool}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/9 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.62f, 0.12f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.62f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kBool}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
-                /*work=*/25 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+                /*work=*/17 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 1.00f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBool}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
-                /*work=*/25 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+                /*work=*/17 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 1.00f}};
         }},
         {kInt32, {Dtype::kInt32, Dtype::kBool}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
-                /*work=*/25 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+                /*work=*/17 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 1.00f}};
         }},
         {kInt16, {Dtype::kInt16, Dtype::kBool}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
-                /*work=*/25 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+                /*work=*/17 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 1.00f}};
         }},
         {kInt8, {Dtype::kInt8, Dtype::kBool}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/1 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/25 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 1.00f}};
         }},
         {kBool, {Dtype::kBool, Dtype::kBool}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/1 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/25 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/21, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -86,16 +86,16 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 
 inline bool TileDefaultUint8(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kUint8, {Dtype::kUint8, Dtype::kUint8}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/1 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/25 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/21, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -148,7 +148,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         {/*instructions=*/22, /*cycles=*/4},
         /*holdsInputs=*/0.17f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/1};
+    }, /*stateWords=*/1, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/16, /*cycles=*/4},
+        /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -196,7 +201,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         {/*instructions=*/22, /*cycles=*/4},
         /*holdsInputs=*/0.17f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/1};
+    }, /*stateWords=*/1, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/16, /*cycles=*/4},
+        /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

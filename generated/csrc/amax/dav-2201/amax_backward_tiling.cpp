@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, keepdimArg, gradArg };
 
@@ -36,27 +36,27 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/1 * tiling.tileLength / 4 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.89f, 1.00f}};
         }},
-        {kFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 4 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.89f, 1.00f}};
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/33 * tiling.tileLength / 4 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.11f, 0.11f}};
         }},
-        {kBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 4 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.89f, 1.00f}};
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/33 * tiling.tileLength / 4 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.11f, 0.11f}};
         }},
     };
     const opgen::Work work{/*instructions=*/35, /*cycles=*/7};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -110,9 +110,14 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/60, /*cycles=*/11},
-        /*holdsInputs=*/0.62f,
+        /*holdsInputs=*/0.44f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/32, /*cycles=*/6},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/19, /*cycles=*/5},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, keepdimArg };
 
@@ -36,7 +36,7 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
@@ -45,16 +45,16 @@ inline bool TileFloat32(const Problem& problem, Plan& plan)
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/11, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -65,7 +65,7 @@ inline bool TileFloat32(const Problem& problem, Plan& plan)
 
 inline bool TileInt32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kInt32, {Dtype::kInt32, Dtype::kInt32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
@@ -74,26 +74,26 @@ inline bool TileInt32(const Problem& problem, Plan& plan)
         {kInt16, {Dtype::kInt16, Dtype::kInt16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
         {kInt8, {Dtype::kInt8, Dtype::kInt8}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/1 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/6 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
         {kUint8, {Dtype::kUint8, Dtype::kUint8}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/1 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/6 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
         {kUint8, {Dtype::kBool, Dtype::kBool}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/1 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/6 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/11, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -150,7 +150,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/13, /*cycles=*/1},
             /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/11, /*cycles=*/1},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -184,7 +189,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/13, /*cycles=*/1},
             /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/11, /*cycles=*/1},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -220,7 +230,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         {/*instructions=*/52, /*cycles=*/7},
         /*holdsInputs=*/0.20f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/33, /*cycles=*/7},
+        /*merging=*/{/*instructions=*/17, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

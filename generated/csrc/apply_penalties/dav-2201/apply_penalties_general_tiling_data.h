@@ -10,15 +10,11 @@ namespace ascend_ops_csrc::apply_penalties_op::general {
 struct Layouts {
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout temp2Layout;
-    opgen::rows::Layout temp3Layout;
-    opgen::rows::Layout temp4Layout;
 };
 
 struct FloatScalars {
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
-    bool storesOutput2;  // stores(2)
-    bool storesOutput3;  // stores(3)
 };
 
 struct Layouts2 {

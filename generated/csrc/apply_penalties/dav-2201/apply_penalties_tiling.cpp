@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { logitsArg, promptTokensArg, outputTokensArg, presencePenaltiesArg, frequencyPenaltiesArg,
     repetitionPenaltiesArg };
@@ -39,23 +39,24 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*logits=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}, {/*repetitionPenalties=*/3, Access::kRows},
-        {/*frequencyPenalties=*/4, Access::kRows}, {/*presencePenalties=*/5, Access::kRows},
-        {/*logitsOut=*/6, Access::kRows}};
+    const Uses uses{{{/*logits=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows},
+        {/*repetitionPenalties=*/3, Access::kPerRow}, {/*frequencyPenalties=*/4, Access::kPerRow},
+        {/*presencePenalties=*/5, Access::kPerRow}, {/*logitsOut=*/6, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
                 Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/24 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/1 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+            return UbUse{/*in=*/12 * tiling.tileLength + 12 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/1 * tiling.tileLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
+                /*holding=*/{1.00f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/21, /*cycles=*/16};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/29, /*cycles=*/17};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -65,22 +66,18 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.floatScalars.storesOutput0 = problem.Stores(0);
     plan.floatScalars.storesOutput1 = problem.Stores(1);
-    plan.floatScalars.storesOutput2 = problem.Stores(2);
-    plan.floatScalars.storesOutput3 = problem.Stores(3);
     const opgen::rows::Kernel whole{
         kGeneralFloat,
         /*inputs=*/{},
         /*outputs=*/{
             {&plan.layouts.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh},
             {&plan.layouts.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts.temp3Layout, /*temp3=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts.temp4Layout, /*temp4=*/3, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/4, /*cycles=*/4},
-        /*holdsInputs=*/0.10f,
+        {/*instructions=*/2, /*cycles=*/2},
+        /*holdsInputs=*/0.17f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -116,10 +113,7 @@ inline bool TileMatrices1(const Problem& problem, Plan& plan)
         if (!opgen::Narrows(opgen::Narrowing(call.DtypeOf(logitsArg), dtype6))) {
             plan.rowsScalars.logitsStride = RowStride(problem, 0);
             plan.rowsScalars.tempStride = RowStride(problem, 1);
-            plan.rowsScalars.repetitionPenaltiesStride = RowStride(problem, 3);
-            plan.rowsScalars.frequencyPenaltiesStride = RowStride(problem, 4);
             plan.rowsScalars.temp2Stride = RowStride(problem, 2);
-            plan.rowsScalars.presencePenaltiesStride = RowStride(problem, 5);
             plan.rowsScalars.logitsOutStride = RowStride(problem, 6);
             return TileRows(problem, plan);
         }

@@ -10,10 +10,7 @@ namespace ascend_ops_csrc::apply_penalties_op {
 struct RowsScalars {
     uint32_t logitsStride;
     uint32_t tempStride;
-    uint32_t repetitionPenaltiesStride;
-    uint32_t frequencyPenaltiesStride;
     uint32_t temp2Stride;
-    uint32_t presencePenaltiesStride;
     uint32_t logitsOutStride;
 };
 
@@ -22,6 +19,7 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
+    opgen::rows::Cuts cuts;
     RowsScalars rowsScalars;
 };
 

@@ -62,7 +62,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/95, /*cycles=*/17},
             /*holdsInputs=*/0.20f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/3};
+        }, /*stateWords=*/3, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/60, /*cycles=*/17},
+            /*merging=*/{/*instructions=*/33, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -104,7 +109,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/86, /*cycles=*/14},
             /*holdsInputs=*/0.20f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/3};
+        }, /*stateWords=*/3, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/57, /*cycles=*/14},
+            /*merging=*/{/*instructions=*/27, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -145,7 +155,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/122, /*cycles=*/21},
             /*holdsInputs=*/0.20f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/4};
+        }, /*stateWords=*/4, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/80, /*cycles=*/21},
+            /*merging=*/{/*instructions=*/40, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -154,39 +169,43 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         const opgen::rows::Kernel whole{
             kFloat,
             /*inputs=*/{
-                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat},
+                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::kHigh},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
             },
             /*outputs=*/{
-                {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+                {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/2 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8),
-                    /*high=*/lengths.tileLength};
+                return opgen::Temporaries{/*low=*/lengths.tileLength,
+                    /*scratch=*/lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/35, /*cycles=*/9},
-            /*holdsInputs=*/0.38f,
+            {/*instructions=*/33, /*cycles=*/8},
+            /*holdsInputs=*/0.45f,
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
             kFloatInPasses,
             /*inputs=*/{
-                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::rows::InPass(0)},
+                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::kHigh | opgen::rows::InPass(0)},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
             },
             /*outputs=*/{
-                {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+                {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0,
+                return opgen::Temporaries{/*low=*/lengths.tileLength,
                     /*scratch=*/6 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                    2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
+                    2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/57, /*cycles=*/9},
-            /*holdsInputs=*/0.20f,
+            {/*instructions=*/55, /*cycles=*/8},
+            /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/33, /*cycles=*/8},
+            /*merging=*/{/*instructions=*/21, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -195,39 +214,43 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         const opgen::rows::Kernel whole{
             kInt32,
             /*inputs=*/{
-                {&plan.layouts.xLayout, /*x=*/0, Form::kInt32},
+                {&plan.layouts.xLayout, /*x=*/0, Form::kInt32, opgen::kHigh},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
             },
             /*outputs=*/{
-                {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+                {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8),
-                    /*high=*/lengths.tileLength};
+                return opgen::Temporaries{/*low=*/lengths.tileLength,
+                    /*scratch=*/lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/32, /*cycles=*/6},
-            /*holdsInputs=*/0.40f,
+            {/*instructions=*/30, /*cycles=*/5},
+            /*holdsInputs=*/0.50f,
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
             kInt32InPasses,
             /*inputs=*/{
-                {&plan.layouts.xLayout, /*x=*/0, Form::kInt32, opgen::rows::InPass(0)},
+                {&plan.layouts.xLayout, /*x=*/0, Form::kInt32, opgen::kHigh | opgen::rows::InPass(0)},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
             },
             /*outputs=*/{
-                {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+                {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0,
+                return opgen::Temporaries{/*low=*/lengths.tileLength,
                     /*scratch=*/6 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                    opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
+                    opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/48, /*cycles=*/6},
-            /*holdsInputs=*/0.20f,
+            {/*instructions=*/46, /*cycles=*/5},
+            /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/30, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/15, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -235,39 +258,43 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
     const opgen::rows::Kernel whole{
         kInt64,
         /*inputs=*/{
-            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kOverwritten},
+            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
             {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
         },
         /*outputs=*/{
-            {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+            {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/2 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8),
-                /*high=*/lengths.tileLength};
+            return opgen::Temporaries{/*low=*/lengths.tileLength,
+                /*scratch=*/lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/55, /*cycles=*/13},
-        /*holdsInputs=*/0.61f,
+        {/*instructions=*/53, /*cycles=*/12},
+        /*holdsInputs=*/0.69f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
         kInt64InPasses,
         /*inputs=*/{
-            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kOverwritten | opgen::rows::InPass(0)},
+            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0)},
             {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
         },
         /*outputs=*/{
-            {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+            {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
+            return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/9 * lengths.reducedLength + 4 * opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
+                2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/84, /*cycles=*/13},
-        /*holdsInputs=*/0.20f,
+        {/*instructions=*/82, /*cycles=*/12},
+        /*holdsInputs=*/0.25f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/53, /*cycles=*/12},
+        /*merging=*/{/*instructions=*/28, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
 }
@@ -311,7 +338,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/95, /*cycles=*/17},
             /*holdsInputs=*/0.20f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/3};
+        }, /*stateWords=*/3, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/60, /*cycles=*/17},
+            /*merging=*/{/*instructions=*/33, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -353,7 +385,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/86, /*cycles=*/14},
             /*holdsInputs=*/0.20f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/3};
+        }, /*stateWords=*/3, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/57, /*cycles=*/14},
+            /*merging=*/{/*instructions=*/27, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -394,7 +431,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/122, /*cycles=*/21},
             /*holdsInputs=*/0.20f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/4};
+        }, /*stateWords=*/4, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/80, /*cycles=*/21},
+            /*merging=*/{/*instructions=*/40, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -403,39 +445,43 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         const opgen::rows::Kernel whole{
             kFloat,
             /*inputs=*/{
-                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat},
+                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::kHigh},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
             },
             /*outputs=*/{
-                {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+                {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/2 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8),
-                    /*high=*/lengths.tileLength};
+                return opgen::Temporaries{/*low=*/lengths.tileLength,
+                    /*scratch=*/lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/35, /*cycles=*/9},
-            /*holdsInputs=*/0.38f,
+            {/*instructions=*/33, /*cycles=*/8},
+            /*holdsInputs=*/0.45f,
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
             kFloatInPasses,
             /*inputs=*/{
-                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::rows::InPass(0)},
+                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::kHigh | opgen::rows::InPass(0)},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
             },
             /*outputs=*/{
-                {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+                {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0,
+                return opgen::Temporaries{/*low=*/lengths.tileLength,
                     /*scratch=*/6 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                    2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
+                    2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/57, /*cycles=*/9},
-            /*holdsInputs=*/0.20f,
+            {/*instructions=*/55, /*cycles=*/8},
+            /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/33, /*cycles=*/8},
+            /*merging=*/{/*instructions=*/21, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -444,39 +490,43 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         const opgen::rows::Kernel whole{
             kInt32,
             /*inputs=*/{
-                {&plan.layouts.xLayout, /*x=*/0, Form::kInt32},
+                {&plan.layouts.xLayout, /*x=*/0, Form::kInt32, opgen::kHigh},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
             },
             /*outputs=*/{
-                {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+                {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8),
-                    /*high=*/lengths.tileLength};
+                return opgen::Temporaries{/*low=*/lengths.tileLength,
+                    /*scratch=*/lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/32, /*cycles=*/6},
-            /*holdsInputs=*/0.40f,
+            {/*instructions=*/30, /*cycles=*/5},
+            /*holdsInputs=*/0.50f,
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
             kInt32InPasses,
             /*inputs=*/{
-                {&plan.layouts.xLayout, /*x=*/0, Form::kInt32, opgen::rows::InPass(0)},
+                {&plan.layouts.xLayout, /*x=*/0, Form::kInt32, opgen::kHigh | opgen::rows::InPass(0)},
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
             },
             /*outputs=*/{
-                {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+                {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0,
+                return opgen::Temporaries{/*low=*/lengths.tileLength,
                     /*scratch=*/6 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                    opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
+                    opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/48, /*cycles=*/6},
-            /*holdsInputs=*/0.20f,
+            {/*instructions=*/46, /*cycles=*/5},
+            /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/30, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/15, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -484,39 +534,43 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
     const opgen::rows::Kernel whole{
         kInt64,
         /*inputs=*/{
-            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kOverwritten},
+            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
             {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
         },
         /*outputs=*/{
-            {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+            {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/2 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8),
-                /*high=*/lengths.tileLength};
+            return opgen::Temporaries{/*low=*/lengths.tileLength,
+                /*scratch=*/lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/55, /*cycles=*/13},
-        /*holdsInputs=*/0.61f,
+        {/*instructions=*/53, /*cycles=*/12},
+        /*holdsInputs=*/0.69f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
         kInt64InPasses,
         /*inputs=*/{
-            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kOverwritten | opgen::rows::InPass(0)},
+            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0)},
             {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
         },
         /*outputs=*/{
-            {&plan.layouts.outLayout, /*out=*/2, Form::kInt64, opgen::kTemporary},
+            {&plan.layouts.outLayout, /*out=*/2, Form::kInt32, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
+            return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/9 * lengths.reducedLength + 4 * opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
+                2 * opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/84, /*cycles=*/13},
-        /*holdsInputs=*/0.20f,
+        {/*instructions=*/82, /*cycles=*/12},
+        /*holdsInputs=*/0.25f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/53, /*cycles=*/12},
+        /*merging=*/{/*instructions=*/28, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
 }

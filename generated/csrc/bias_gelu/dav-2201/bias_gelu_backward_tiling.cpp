@@ -55,14 +55,14 @@ inline bool TileContiguous(const Problem& problem, Plan& plan)
     if (!call.TextIs(approximateArg, "none") && call.TextIs(approximateArg, "tanh") &&
             !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
-        const opgen::Work work{/*instructions=*/23, /*cycles=*/26};
+        const opgen::Work work{/*instructions=*/18, /*cycles=*/21};
         const std::initializer_list<opgen::Instance> instances{
             {kTanhFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
-                /*longestTile=*/4224, /*inOwnBanks=*/3640},
+                /*longestTile=*/4672, /*inOwnBanks=*/4096},
             {kTanhFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                /*longestTile=*/4224, /*inOwnBanks=*/3276},
+                /*longestTile=*/4672, /*inOwnBanks=*/3640},
             {kTanhBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                /*longestTile=*/4224, /*inOwnBanks=*/3276},
+                /*longestTile=*/4672, /*inOwnBanks=*/3640},
         };
         return opgen::TileElementwise(plan, problem, {xSlot, biasSlot, gradSlot}, {xGradSlot, biasGradSlot}, instances,
             work, kOptions);
@@ -135,7 +135,7 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
     if (!call.TextIs(approximateArg, "none") && call.TextIs(approximateArg, "tanh") &&
             !opgen::PromotionRounds(call.DtypeOf(xArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0)) {
-        const opgen::Work work{/*instructions=*/23, /*cycles=*/26};
+        const opgen::Work work{/*instructions=*/18, /*cycles=*/21};
         const opgen::strided::Kernel kernel{
             kGeneralTanhFloat,
             /*inputs=*/{
@@ -144,12 +144,11 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
                 {&plan.layouts.gradLayout, gradSlot, Form::kFloat},
             },
             /*outputs=*/{
-                {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat},
-                {&plan.layouts.biasGradLayout, biasGradSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.biasGradLayout, biasGradSlot, Form::kFloat},
             },
-            [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/lengths.tileLength,
-                    /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
+            [](const opgen::Lengths&) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
             },
             work,
         };
@@ -158,7 +157,7 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
     plan.noneMixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.noneMixedScalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
     plan.noneMixedScalars.rounds2 = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype0);
-    opgen::Work work{/*instructions=*/23, /*cycles=*/26};
+    opgen::Work work{/*instructions=*/18, /*cycles=*/21};
     if (opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
         work.Add(/*instructions=*/1, /*cycles=*/1);
     }
@@ -174,17 +173,16 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
     const opgen::strided::Kernel kernel{
         kGeneralTanhMixed,
         /*inputs=*/{
-            {&plan.layouts.xLayout, xSlot, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts.xLayout, xSlot, Form::kFloat},
             {&plan.layouts.biasLayout, biasSlot, Form::kFloat, opgen::kOverwritten},
             {&plan.layouts.gradLayout, gradSlot, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
             {&plan.layouts.biasGradLayout, biasGradSlot, Form::kFloat},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
-                /*high=*/lengths.tileLength};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
         work,
     };

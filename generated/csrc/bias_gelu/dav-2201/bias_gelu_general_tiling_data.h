@@ -14,14 +14,20 @@ struct Layouts {
 };
 
 struct NoneFloatScalars {
-    bool isFloat32;  // promote(x.dtype, bias.dtype) == float32
+    bool flag;  // (promote(x.dtype, bias.dtype) == float16) | (promote(x.dtype, bias.dtype) == bfloat16)
 };
 
 struct NoneMixedScalars {
     int32_t dtype;  // narrowing(promote(x.dtype, bias.dtype))
     bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, bias.dtype))
     bool rounds2;  // promotion_rounds(bias.dtype, promote(x.dtype, bias.dtype))
-    bool isFloat32;  // promote(x.dtype, bias.dtype) == float32
+    bool flag;  // (promote(x.dtype, bias.dtype) == float16) | (promote(x.dtype, bias.dtype) == bfloat16)
+};
+
+struct TanhMixedScalars {
+    int32_t dtype;  // narrowing(promote(x.dtype, bias.dtype))
+    bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, bias.dtype))
+    bool rounds2;  // promotion_rounds(bias.dtype, promote(x.dtype, bias.dtype))
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
@@ -34,6 +40,7 @@ struct Plan {
     NoneFloatScalars noneFloatScalars;
     opgen::strided::Further</*operands=*/3> further;
     NoneMixedScalars noneMixedScalars;
+    TanhMixedScalars tanhMixedScalars;
 };
 
 }  // namespace ascend_ops_csrc::bias_gelu_op::general

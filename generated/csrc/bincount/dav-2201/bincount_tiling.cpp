@@ -67,20 +67,17 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
 inline void TileGeneral2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float2Scalars.storesOutput0 = problem.Stores(0);
-    plan.float2Scalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kInteger,
         /*inputs=*/{},
         /*outputs=*/{
-            {&plan.layouts3.outLayout, /*out=*/0, Form::kInt64, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts3.tempLayout, /*temp=*/1, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts.outLayout, /*out=*/0, Form::kInt64, opgen::kHigh | opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/2 * lengths.tileLength, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/4, /*cycles=*/4},
-        /*holdsInputs=*/0.17f,
+        {/*instructions=*/2, /*cycles=*/2},
+        /*holdsInputs=*/0.20f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -88,24 +85,22 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
 inline void TileGeneral3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.integer2Scalars.storesOutput0 = problem.Stores(0);
-    plan.integer2Scalars.storesOutput1 = problem.Stores(1);
-    plan.integer2Scalars.storesOutput2 = problem.Stores(2);
+    plan.float2Scalars.storesOutput0 = problem.Stores(0);
+    plan.float2Scalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kInteger2,
         /*inputs=*/{
-            {&plan.layouts4.xLayout, /*x=*/0, Form::kInt32},
+            {&plan.layouts2.xLayout, /*x=*/0, Form::kInt32},
         },
         /*outputs=*/{
-            {&plan.layouts4.outLayout, /*out=*/1, Form::kInt64, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts4.tempLayout, /*temp=*/2, Form::kInt32, opgen::kHigh, /*over=*/&plan.layouts4.xLayout},
-            {&plan.layouts4.temp2Layout, /*temp2=*/3, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts2.outLayout, /*out=*/1, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts2.tempLayout, /*temp=*/2, Form::kInt32, opgen::kHigh, /*over=*/&plan.layouts2.xLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/2 * lengths.tileLength, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/5, /*cycles=*/5},
-        /*holdsInputs=*/0.38f,
+        {/*instructions=*/3, /*cycles=*/3},
+        /*holdsInputs=*/0.50f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -114,7 +109,7 @@ inline void TileGeneral3(const Problem& problem, Plan& plan)
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const Plan& plan)
 {
-    const auto tensors = problem.Addresses<4>();
+    const auto tensors = problem.Addresses<3>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });

@@ -22,24 +22,6 @@ struct Float2Scalars {
     bool storesOutput1;  // stores(1)
 };
 
-struct Layouts3 {
-    opgen::rows::Layout outLayout;
-    opgen::rows::Layout tempLayout;
-};
-
-struct Layouts4 {
-    opgen::rows::Layout xLayout;
-    opgen::rows::Layout outLayout;
-    opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
-};
-
-struct Integer2Scalars {
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
-    bool storesOutput2;  // stores(2)
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
@@ -48,12 +30,9 @@ struct Plan {
     opgen::rows::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    opgen::rows::Further</*operands=*/4> further;
+    opgen::rows::Further</*operands=*/3> further;
     Layouts2 layouts2;
     Float2Scalars float2Scalars;
-    Layouts3 layouts3;
-    Layouts4 layouts4;
-    Integer2Scalars integer2Scalars;
 };
 
 }  // namespace ascend_ops_csrc::bincount_op

@@ -79,44 +79,7 @@ struct Layouts5 {
     opgen::rows::Layout out0Layout;
 };
 
-struct Float4Scalars {
-    bool storesOutput1;  // stores(1)
-    // promote(promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype, weight.dtype)),
-    // bias.dtype) == float32
-    bool isFloat32;
-    bool storesOutput0;  // stores(0)
-};
-
 struct Mixed3Scalars {
-    int32_t dtype;  // narrowing(promote(x.dtype, weight.dtype))
-    // narrowing(promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype, weight.dtype)))
-    int32_t dtype2;
-    // narrowing(promote(promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype,
-    // weight.dtype)), bias.dtype))
-    int32_t dtype3;
-    bool storesOutput1;  // stores(1)
-    bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, weight.dtype))
-    bool flag;  // promotion_rounds(weight.dtype, promote(x.dtype, weight.dtype)) and (numel(shape8) != 1)
-    // promotion_rounds(promote(x.dtype, weight.dtype), promote(promote(promote(conv_state.dtype, weight.dtype), int64),
-    // promote(x.dtype, weight.dtype)))
-    bool rounds2;
-    // promotion_rounds(promote(promote(conv_state.dtype, weight.dtype), int64),
-    // promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype, weight.dtype)))
-    bool rounds3;
-    // promotion_rounds(promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype,
-    // weight.dtype)), promote(promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype,
-    // weight.dtype)), bias.dtype))
-    bool rounds4;
-    // promotion_rounds(bias.dtype, promote(promote(promote(promote(conv_state.dtype, weight.dtype), int64),
-    // promote(x.dtype, weight.dtype)), bias.dtype))
-    bool rounds5;
-    // promote(promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype, weight.dtype)),
-    // bias.dtype) == float32
-    bool isFloat32;
-    bool storesOutput0;  // stores(0)
-};
-
-struct Mixed4Scalars {
     int32_t dtype;  // narrowing(promote(x.dtype, weight.dtype))
     // narrowing(promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype, weight.dtype)))
     int32_t dtype2;
@@ -165,24 +128,6 @@ struct Mixed5Scalars {
     // promotion_rounds(promote(promote(conv_state.dtype, weight.dtype), int64),
     // promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype, weight.dtype)))
     bool rounds3;
-    // promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype, weight.dtype)) == float32
-    bool isFloat32;
-    bool storesOutput0;  // stores(0)
-};
-
-struct Mixed6Scalars {
-    int32_t dtype;  // narrowing(promote(x.dtype, weight.dtype))
-    // narrowing(promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype, weight.dtype)))
-    int32_t dtype2;
-    bool storesOutput1;  // stores(1)
-    bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, weight.dtype))
-    bool flag;  // promotion_rounds(weight.dtype, promote(x.dtype, weight.dtype)) and (numel(shape8) != 1)
-    // promotion_rounds(promote(x.dtype, weight.dtype), promote(promote(promote(conv_state.dtype, weight.dtype), int64),
-    // promote(x.dtype, weight.dtype)))
-    bool rounds2;
-    // promotion_rounds(promote(promote(conv_state.dtype, weight.dtype), int64),
-    // promote(promote(promote(conv_state.dtype, weight.dtype), int64), promote(x.dtype, weight.dtype)))
-    bool rounds3;
     bool storesOutput0;  // stores(0)
 };
 
@@ -204,12 +149,9 @@ struct Plan {
     Mixed2Scalars mixed2Scalars;
     Mixed2InPassesScalars mixed2InPassesScalars;
     Layouts5 layouts5;
-    Float4Scalars float4Scalars;
     Mixed3Scalars mixed3Scalars;
-    Mixed4Scalars mixed4Scalars;
     Layouts6 layouts6;
     Mixed5Scalars mixed5Scalars;
-    Mixed6Scalars mixed6Scalars;
 };
 
 }  // namespace ascend_ops_csrc::causal_conv1d_update_op::general

@@ -12,6 +12,7 @@ void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in cau
 namespace general {
 void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in causal_conv1d_update_general.asc
 }
+void LaunchJoint0(const Plan* plans, uint8_t* const* const* tensors, void* stream);
 
 namespace host {
 
@@ -22,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, convStateArg, weightArg, biasArg, stateIndicesArg, siluArg };
 enum { convStateLookup = opgen::Derived(0), weightSlice, tempDropReduced = opgen::Derived(5),
@@ -36,41 +37,42 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileWithBiasBfloat16(const Problem& problem, Plan& plan)
+inline bool TileCopy(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
-        {kWithBiasBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+        {kCopyBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
         }},
-        {kWithBiasFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+        {kCopyFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
-inline bool TileWithBiasBfloat16v2(const Problem& problem, Plan& plan)
+inline bool TileWithBias(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*convState=*/0, Access::kPickedRow}, {/*weight=*/1, Access::kRows},
-        {/*temp=*/2, Access::kPerRow}, {/*temp2=*/3, Access::kRows}};
+    const Uses uses{{{/*convState=*/0, Access::kPickedRow}, {/*weight=*/1, Access::kRows},
+        {/*temp=*/2, Access::kPerRow}, {/*temp2=*/3, Access::kRows}}, opgen::rows::Levels::kGroups};
     const std::initializer_list<Instance> instances{
-        {kWithBiasBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+        {kWithBiasBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength + 2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.20f, 0.20f}};
         }},
-        {kWithBiasFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+        {kWithBiasFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength + 2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
@@ -78,7 +80,7 @@ inline bool TileWithBiasBfloat16v2(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/13, /*cycles=*/3};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -96,9 +98,9 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
         opgen::Promote({call.Typed(call.DtypeOf(convStateArg), {convStateLookup}),
         call.Typed(call.DtypeOf(xArg), {xUnsqueeze})});
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype0)) {
-        plan.withBiasBfloat16Scalars.xStride = RowStride(problem, 0);
-        plan.withBiasBfloat16Scalars.tempStride = RowStride(problem, 1);
-        return TileWithBiasBfloat16(problem, plan);
+        plan.copyScalars.xStride = RowStride(problem, 0);
+        plan.copyScalars.tempStride = RowStride(problem, 1);
+        return TileCopy(problem, plan);
     }
     return false;
 }
@@ -150,9 +152,9 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.withBiasBfloat16Scalars.xStride = RowStride(problem, 0);
-    plan.withBiasBfloat16Scalars.tempStride = RowStride(problem, 1);
-    return TileWithBiasBfloat16(problem, plan);
+    plan.copyScalars.xStride = RowStride(problem, 0);
+    plan.copyScalars.tempStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
 }
 
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
@@ -191,12 +193,12 @@ inline bool TileMatrices2(const Problem& problem, Plan& plan)
             (opgen::Number(call.Numel(weightSlice)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(call.DtypeOf(convStateArg), dtype1)) {
         if (problem.Stores(0) && problem.Stores(1)) {
-            plan.withBiasBfloat16v2Scalars.weightGroupStride = GroupStride(problem, 1);
-            plan.withBiasBfloat16v2Scalars.weightStride = RowStride(problem, 1);
-            plan.withBiasBfloat16v2Scalars.convStateStride = TableStride(problem, 0);
-            plan.withBiasBfloat16v2Scalars.temp2GroupStride = GroupStride(problem, 3);
-            plan.withBiasBfloat16v2Scalars.temp2Stride = RowStride(problem, 3);
-            return TileWithBiasBfloat16v2(problem, plan);
+            plan.withBiasScalars.weightGroupStride = GroupStride(problem, 1);
+            plan.withBiasScalars.weightStride = RowStride(problem, 1);
+            plan.withBiasScalars.convStateStride = TableStride(problem, 0);
+            plan.withBiasScalars.temp2GroupStride = GroupStride(problem, 3);
+            plan.withBiasScalars.temp2Stride = RowStride(problem, 3);
+            return TileWithBias(problem, plan);
         }
         return false;
     }
@@ -257,7 +259,12 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
             {/*instructions=*/28, /*cycles=*/3},
             /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/13, /*cycles=*/2},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/1, /*cycles=*/1},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         if (plan.tiling.passes == 0) {
             plan.layouts3.convStateLookup = opgen::rows::LookupOf(problem, 0, /*number=*/4, plan.further.strides);
@@ -320,7 +327,12 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
         {/*instructions=*/33, /*cycles=*/2},
         /*holdsInputs=*/0.25f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/17, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/2, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     if (plan.tiling.passes == 0) {
         plan.layouts3.convStateLookup = opgen::rows::LookupOf(problem, 0, /*number=*/4, plan.further.strides);
@@ -350,28 +362,26 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
             (opgen::Number(call.Numel(weightSqueeze)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(dtype2, dtype3) && !opgen::PromotionRounds(dtype0, dtype3) &&
             !opgen::PromotionRounds(dtype3, dtype4) && !opgen::PromotionRounds(call.DtypeOf(biasArg), dtype4)) {
-        plan.float4Scalars.storesOutput1 = problem.Stores(1);
-        plan.float4Scalars.isFloat32 = (dtype4 == opgen::Dtype::kFloat32);
-        plan.float4Scalars.storesOutput0 = problem.Stores(0);
+        plan.float3InPassesScalars.storesOutput1 = problem.Stores(1);
+        plan.float3InPassesScalars.storesOutput0 = problem.Stores(0);
         const opgen::rows::Kernel whole{
             kGeneralFloat4,
             /*inputs=*/{
                 {&plan.layouts5.tempLayout, /*temp=*/0, Form::kFloat},
-                {&plan.layouts5.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
+                {&plan.layouts5.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kRepeatable},
                 {&plan.layouts5.xLayout, /*x=*/2, Form::kFloat, opgen::kHigh},
                 {&plan.layouts5.weightLayout, /*weight=*/3, Form::kFloat, opgen::kRepeatable},
-                {&plan.layouts5.biasLayout, /*bias=*/4, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
+                {&plan.layouts5.biasLayout, /*bias=*/4, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
             },
             /*outputs=*/{
-                {&plan.layouts5.convStateOutLayout, /*convStateOut=*/5, Form::kFloat, opgen::kHigh,
-                    /*over=*/&plan.layouts5.xLayout},
-                {&plan.layouts5.out0Layout, /*out0=*/6, Form::kFloat, opgen::kHigh,
-                    /*over=*/&plan.layouts5.weightLayout},
+                {&plan.layouts5.convStateOutLayout, /*convStateOut=*/5, Form::kFloat, /*traits=*/0,
+                    /*over=*/&plan.layouts5.biasLayout},
+                {&plan.layouts5.out0Layout, /*out0=*/6, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts5.xLayout},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
             },
-            {/*instructions=*/18, /*cycles=*/23},
+            {/*instructions=*/8, /*cycles=*/10},
             /*holdsInputs=*/0.50f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -390,25 +400,24 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
     plan.mixed3Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype4)).Low();
     plan.mixed3Scalars.rounds4 = opgen::PromotionRounds(dtype3, dtype4);
     plan.mixed3Scalars.rounds5 = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype4);
-    plan.mixed3Scalars.isFloat32 = (dtype4 == opgen::Dtype::kFloat32);
     plan.mixed3Scalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
         kGeneralMixed3,
         /*inputs=*/{
             {&plan.layouts5.tempLayout, /*temp=*/0, Form::kFloat},
-            {&plan.layouts5.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts5.xLayout, /*x=*/2, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts5.weightLayout, /*weight=*/3, Form::kFloat, opgen::kHigh},
-            {&plan.layouts5.biasLayout, /*bias=*/4, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts5.temp2Layout, /*temp2=*/1, Form::kFloat},
+            {&plan.layouts5.xLayout, /*x=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts5.weightLayout, /*weight=*/3, Form::kFloat},
+            {&plan.layouts5.biasLayout, /*bias=*/4, Form::kFloat, opgen::kHigh | opgen::kWeight},
         },
         /*outputs=*/{
-            {&plan.layouts5.convStateOutLayout, /*convStateOut=*/5, Form::kFloat, opgen::kHigh},
-            {&plan.layouts5.out0Layout, /*out0=*/6, Form::kFloat, opgen::kHigh},
+            {&plan.layouts5.convStateOutLayout, /*convStateOut=*/5, Form::kFloat},
+            {&plan.layouts5.out0Layout, /*out0=*/6, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts5.xLayout},
         },
-        [](const opgen::Lengths&) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/28, /*cycles=*/23},
+        {/*instructions=*/18, /*cycles=*/10},
         /*holdsInputs=*/0.50f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -445,7 +454,7 @@ inline void TileGeneral4(const Problem& problem, general::Plan& plan)
                 {&plan.layouts5.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kRepeatable},
                 {&plan.layouts5.xLayout, /*x=*/2, Form::kFloat, opgen::kHigh},
                 {&plan.layouts5.weightLayout, /*weight=*/3, Form::kFloat, opgen::kRepeatable},
-                {&plan.layouts5.biasLayout, /*bias=*/4, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts5.biasLayout, /*bias=*/4, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
             },
             /*outputs=*/{
                 {&plan.layouts5.convStateOutLayout, /*convStateOut=*/5, Form::kFloat, opgen::kHigh,
@@ -463,18 +472,18 @@ inline void TileGeneral4(const Problem& problem, general::Plan& plan)
             plan.further.strides);
         return;
     }
-    plan.mixed4Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.mixed4Scalars.storesOutput1 = problem.Stores(1);
-    plan.mixed4Scalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
-    plan.mixed4Scalars.flag = (opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) &&
+    plan.mixed3Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.mixed3Scalars.storesOutput1 = problem.Stores(1);
+    plan.mixed3Scalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.mixed3Scalars.flag = (opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) &&
         (opgen::Number(call.Numel(weightSqueeze)) != opgen::Number(1)));
-    plan.mixed4Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype3)).Low();
-    plan.mixed4Scalars.rounds2 = opgen::PromotionRounds(dtype0, dtype3);
-    plan.mixed4Scalars.rounds3 = opgen::PromotionRounds(dtype2, dtype3);
-    plan.mixed4Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype4)).Low();
-    plan.mixed4Scalars.rounds4 = opgen::PromotionRounds(dtype3, dtype4);
-    plan.mixed4Scalars.rounds5 = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype4);
-    plan.mixed4Scalars.storesOutput0 = problem.Stores(0);
+    plan.mixed3Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.mixed3Scalars.rounds2 = opgen::PromotionRounds(dtype0, dtype3);
+    plan.mixed3Scalars.rounds3 = opgen::PromotionRounds(dtype2, dtype3);
+    plan.mixed3Scalars.dtype3 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+    plan.mixed3Scalars.rounds4 = opgen::PromotionRounds(dtype3, dtype4);
+    plan.mixed3Scalars.rounds5 = opgen::PromotionRounds(call.DtypeOf(biasArg), dtype4);
+    plan.mixed3Scalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
         kGeneralMixed4,
         /*inputs=*/{
@@ -482,7 +491,7 @@ inline void TileGeneral4(const Problem& problem, general::Plan& plan)
             {&plan.layouts5.temp2Layout, /*temp2=*/1, Form::kFloat},
             {&plan.layouts5.xLayout, /*x=*/2, Form::kFloat, opgen::kHigh},
             {&plan.layouts5.weightLayout, /*weight=*/3, Form::kFloat},
-            {&plan.layouts5.biasLayout, /*bias=*/4, Form::kFloat, opgen::kHigh},
+            {&plan.layouts5.biasLayout, /*bias=*/4, Form::kFloat, opgen::kHigh | opgen::kWeight},
         },
         /*outputs=*/{
             {&plan.layouts5.convStateOutLayout, /*convStateOut=*/5, Form::kFloat, opgen::kHigh},
@@ -516,26 +525,25 @@ inline void TileGeneral5(const Problem& problem, general::Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) &&
             (opgen::Number(call.Numel(weightSqueeze)) != opgen::Number(1))) &&
             !opgen::PromotionRounds(dtype2, dtype3) && !opgen::PromotionRounds(dtype0, dtype3)) {
-        plan.float4Scalars.storesOutput1 = problem.Stores(1);
-        plan.float4Scalars.isFloat32 = (dtype3 == opgen::Dtype::kFloat32);
-        plan.float4Scalars.storesOutput0 = problem.Stores(0);
+        plan.float3InPassesScalars.storesOutput1 = problem.Stores(1);
+        plan.float3InPassesScalars.storesOutput0 = problem.Stores(0);
         const opgen::rows::Kernel whole{
             kGeneralFloat6,
             /*inputs=*/{
                 {&plan.layouts6.tempLayout, /*temp=*/0, Form::kFloat},
-                {&plan.layouts6.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
-                {&plan.layouts6.xLayout, /*x=*/2, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
+                {&plan.layouts6.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts6.xLayout, /*x=*/2, Form::kFloat, opgen::kHigh},
                 {&plan.layouts6.weightLayout, /*weight=*/3, Form::kFloat, opgen::kRepeatable},
             },
             /*outputs=*/{
-                {&plan.layouts6.convStateOutLayout, /*convStateOut=*/4, Form::kFloat, opgen::kHigh,
-                    /*over=*/&plan.layouts6.weightLayout},
-                {&plan.layouts6.out0Layout, /*out0=*/5, Form::kFloat, opgen::kHigh},
+                {&plan.layouts6.convStateOutLayout, /*convStateOut=*/4, Form::kFloat, /*traits=*/0,
+                    /*over=*/&plan.layouts6.temp2Layout},
+                {&plan.layouts6.out0Layout, /*out0=*/5, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts6.xLayout},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
             },
-            {/*instructions=*/17, /*cycles=*/22},
+            {/*instructions=*/7, /*cycles=*/9},
             /*holdsInputs=*/0.50f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -551,24 +559,23 @@ inline void TileGeneral5(const Problem& problem, general::Plan& plan)
     plan.mixed5Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype3)).Low();
     plan.mixed5Scalars.rounds2 = opgen::PromotionRounds(dtype0, dtype3);
     plan.mixed5Scalars.rounds3 = opgen::PromotionRounds(dtype2, dtype3);
-    plan.mixed5Scalars.isFloat32 = (dtype3 == opgen::Dtype::kFloat32);
     plan.mixed5Scalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
         kGeneralMixed5,
         /*inputs=*/{
             {&plan.layouts6.tempLayout, /*temp=*/0, Form::kFloat},
-            {&plan.layouts6.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts6.xLayout, /*x=*/2, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts6.weightLayout, /*weight=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts6.temp2Layout, /*temp2=*/1, Form::kFloat},
+            {&plan.layouts6.xLayout, /*x=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts6.weightLayout, /*weight=*/3, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts6.convStateOutLayout, /*convStateOut=*/4, Form::kFloat, opgen::kHigh},
-            {&plan.layouts6.out0Layout, /*out0=*/5, Form::kFloat, opgen::kHigh},
+            {&plan.layouts6.convStateOutLayout, /*convStateOut=*/4, Form::kFloat},
+            {&plan.layouts6.out0Layout, /*out0=*/5, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts6.xLayout},
         },
-        [](const opgen::Lengths&) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/24, /*cycles=*/22},
+        {/*instructions=*/14, /*cycles=*/9},
         /*holdsInputs=*/0.50f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -619,15 +626,15 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
             plan.further.strides);
         return;
     }
-    plan.mixed6Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.mixed6Scalars.storesOutput1 = problem.Stores(1);
-    plan.mixed6Scalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
-    plan.mixed6Scalars.flag = (opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) &&
+    plan.mixed5Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.mixed5Scalars.storesOutput1 = problem.Stores(1);
+    plan.mixed5Scalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
+    plan.mixed5Scalars.flag = (opgen::PromotionRounds(call.DtypeOf(weightArg), dtype0) &&
         (opgen::Number(call.Numel(weightSqueeze)) != opgen::Number(1)));
-    plan.mixed6Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype3)).Low();
-    plan.mixed6Scalars.rounds2 = opgen::PromotionRounds(dtype0, dtype3);
-    plan.mixed6Scalars.rounds3 = opgen::PromotionRounds(dtype2, dtype3);
-    plan.mixed6Scalars.storesOutput0 = problem.Stores(0);
+    plan.mixed5Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.mixed5Scalars.rounds2 = opgen::PromotionRounds(dtype0, dtype3);
+    plan.mixed5Scalars.rounds3 = opgen::PromotionRounds(dtype2, dtype3);
+    plan.mixed5Scalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
         kGeneralMixed6,
         /*inputs=*/{
@@ -723,6 +730,23 @@ const opgen::Launch* Prepare6(const opgen::rows::Problem& problem)
     general::Plan plan{};
     host::TileGeneral6(problem, plan);
     return Prepared(problem, plan);
+}
+
+const opgen::Launch* PrepareJoint0(const opgen::rows::Problem* problems)
+{
+    std::array<Plan, 2> plans{};
+    const bool areTiled = host::TileMatrices0(problems[0], plans[0]) && host::TileMatrices1(problems[1], plans[1]);
+    using Keys = std::array<uint32_t, 2>;
+    const Keys keys{plans[0].key, plans[1].key};
+    const bool isServed = keys == Keys{kCopyBfloat16, kCopyBfloat16} || keys == Keys{kCopyFloat16, kCopyFloat16};
+    if (!areTiled || !isServed) {
+        return nullptr;
+    }
+    const std::array tensors{problems[0].Addresses<5>(), problems[1].Addresses<5>()};
+    return opgen::NewLaunch([=](void* stream) {
+        uint8_t* const* const each[] = {tensors[0].data(), tensors[1].data()};
+        LaunchJoint0(plans.data(), each, stream);
+    });
 }
 
 }  // namespace ascend_ops_csrc::causal_conv1d_update_op

@@ -8,12 +8,12 @@
 
 namespace ascend_ops_csrc::causal_conv1d_update_op {
 
-struct WithBiasBfloat16Scalars {
+struct CopyScalars {
     uint32_t xStride;
     uint32_t tempStride;
 };
 
-struct WithBiasBfloat16v2Scalars {
+struct WithBiasScalars {
     uint32_t weightGroupStride;
     uint32_t weightStride;
     uint32_t convStateStride;
@@ -26,9 +26,10 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    WithBiasBfloat16Scalars withBiasBfloat16Scalars;
+    opgen::rows::Cuts cuts;
+    CopyScalars copyScalars;
     opgen::rows::Groups groups;
-    WithBiasBfloat16v2Scalars withBiasBfloat16v2Scalars;
+    WithBiasScalars withBiasScalars;
 };
 
 }  // namespace ascend_ops_csrc::causal_conv1d_update_op

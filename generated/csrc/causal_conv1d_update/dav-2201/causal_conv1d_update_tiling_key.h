@@ -6,10 +6,10 @@
 
 namespace ascend_ops_csrc::causal_conv1d_update_op {
 
-constexpr uint32_t kWithBiasBfloat16 = 0;
-constexpr uint32_t kWithBiasFloat16 = 1;
-constexpr uint32_t kWithBiasBfloat16v2 = 2;
-constexpr uint32_t kWithBiasFloat16v2 = 3;
+constexpr uint32_t kCopyBfloat16 = 0;
+constexpr uint32_t kCopyFloat16 = 1;
+constexpr uint32_t kWithBiasBfloat16 = 2;
+constexpr uint32_t kWithBiasFloat16 = 3;
 constexpr uint32_t kGeneralFloat = 4;
 constexpr uint32_t kGeneralFloatNd = 5;
 constexpr uint32_t kGeneralMixed = 6;

@@ -56,8 +56,8 @@ struct Layouts4 {
 
 struct FloatIndex64Scalars {
     bool isLoaded;  // loads(0)
-    bool isLoaded2;  // loads(1)
-    bool isLoaded3;  // loads(3)
+    bool isLoaded2;  // loads(3)
+    bool isLoaded3;  // loads(1)
 };
 
 struct Layouts5 {
@@ -69,6 +69,12 @@ struct Layouts5 {
     opgen::rows::Iota indexIota;
     opgen::rows::Layout targetLayout;
     opgen::rows::Layout xGradLayout;
+};
+
+struct FloatIndex64InPassesScalars {
+    bool isLoaded2;  // loads(3)
+    bool isLoaded3;  // loads(1)
+    bool isLoaded;  // loads(0)
 };
 
 struct Layouts6 {
@@ -83,8 +89,8 @@ struct Layouts6 {
 struct FloatIndex64v2Scalars {
     int32_t ignoreIndexValue;
     int32_t ignoreIndexHigh;  // high_word(ignore_index)
-    float labelSmoothingTerm;  // 1 - label_smoothing
     float labelSmoothingValue;
+    float labelSmoothingTerm;  // 1 - label_smoothing
     float reducedCount;  // reduced_count(shape1)
 };
 
@@ -147,6 +153,11 @@ struct Layouts11 {
     opgen::rows::Layout xGradLayout;
 };
 
+struct FloatIndex64v3InPassesScalars {
+    bool isLoaded2;  // loads(1)
+    bool isLoaded;  // loads(0)
+};
+
 struct Layouts12 {
     opgen::rows::Layout gradLayout;
     opgen::rows::Layout indexLayout;
@@ -185,6 +196,7 @@ struct Plan {
     Layouts4 layouts4;
     FloatIndex64Scalars floatIndex64Scalars;
     Layouts5 layouts5;
+    FloatIndex64InPassesScalars floatIndex64InPassesScalars;
     Layouts6 layouts6;
     FloatIndex64v2Scalars floatIndex64v2Scalars;
     Layouts7 layouts7;
@@ -194,6 +206,7 @@ struct Plan {
     Layouts10 layouts10;
     FloatIndex64v3Scalars floatIndex64v3Scalars;
     Layouts11 layouts11;
+    FloatIndex64v3InPassesScalars floatIndex64v3InPassesScalars;
     Layouts12 layouts12;
     FloatIndex64v4Scalars floatIndex64v4Scalars;
     Layouts13 layouts13;

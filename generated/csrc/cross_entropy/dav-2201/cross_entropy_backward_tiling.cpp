@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, targetArg, ignoreIndexArg, reductionArg, labelSmoothingArg, gradArg };
 enum { reducedShape = opgen::Derived(1) };
@@ -37,26 +37,26 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileMean(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*temp=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*temp=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
-                /*work=*/4 * tiling.tileLength + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.75f, 1.00f}};
+                /*work=*/4 * tiling.tileLength + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/0,
+                /*holding=*/{0.71f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.14f, 1.00f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.14f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/31, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/28, /*cycles=*/5};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -85,11 +85,10 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/31, /*cycles=*/5},
-        /*holdsInputs=*/0.60f,
+        {/*instructions=*/28, /*cycles=*/5},
+        /*holdsInputs=*/0.56f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -101,13 +100,17 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/7 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/53, /*cycles=*/5},
+        {/*instructions=*/37, /*cycles=*/5},
         /*holdsInputs=*/0.25f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -167,7 +170,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         {/*instructions=*/78, /*cycles=*/39},
         /*holdsInputs=*/0.83f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/31, /*cycles=*/14},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/39, /*cycles=*/25},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -176,8 +184,11 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.HasInt64Iota()) {
         plan.floatIndex64Scalars.isLoaded = problem.Loads(0);
-        plan.floatIndex64Scalars.isLoaded2 = problem.Loads(1);
-        plan.floatIndex64Scalars.isLoaded3 = problem.Loads(3);
+        plan.floatIndex64Scalars.isLoaded2 = problem.Loads(3);
+        plan.floatIndex64Scalars.isLoaded3 = problem.Loads(1);
+        plan.floatIndex64InPassesScalars.isLoaded2 = problem.Loads(3);
+        plan.floatIndex64InPassesScalars.isLoaded3 = problem.Loads(1);
+        plan.floatIndex64InPassesScalars.isLoaded = problem.Loads(0);
         const opgen::rows::Kernel whole{
             kGeneralFloatIndex64,
             /*inputs=*/{
@@ -193,11 +204,10 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                    opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                    /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/43, /*cycles=*/13},
-            /*holdsInputs=*/0.25f,
+            {/*instructions=*/40, /*cycles=*/13},
+            /*holdsInputs=*/0.44f,
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
@@ -216,13 +226,17 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                    opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                    /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/84, /*cycles=*/17},
+            {/*instructions=*/63, /*cycles=*/17},
             /*holdsInputs=*/0.75f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/27, /*cycles=*/12},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         if (plan.tiling.passes == 0) {
             plan.layouts4.indexIota = opgen::rows::IotaOf(problem, 4);
@@ -233,8 +247,11 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
         return;
     }
     plan.floatIndex64Scalars.isLoaded = problem.Loads(0);
-    plan.floatIndex64Scalars.isLoaded2 = problem.Loads(1);
-    plan.floatIndex64Scalars.isLoaded3 = problem.Loads(3);
+    plan.floatIndex64Scalars.isLoaded2 = problem.Loads(3);
+    plan.floatIndex64Scalars.isLoaded3 = problem.Loads(1);
+    plan.floatIndex64InPassesScalars.isLoaded2 = problem.Loads(3);
+    plan.floatIndex64InPassesScalars.isLoaded3 = problem.Loads(1);
+    plan.floatIndex64InPassesScalars.isLoaded = problem.Loads(0);
     const opgen::rows::Kernel whole{
         kGeneralFloat3,
         /*inputs=*/{
@@ -250,11 +267,10 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/43, /*cycles=*/13},
-        /*holdsInputs=*/0.25f,
+        {/*instructions=*/40, /*cycles=*/13},
+        /*holdsInputs=*/0.44f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -273,13 +289,17 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/84, /*cycles=*/17},
+        {/*instructions=*/63, /*cycles=*/17},
         /*holdsInputs=*/0.75f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/27, /*cycles=*/12},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     if (plan.tiling.passes == 0) {
         plan.layouts4.indexIota = opgen::rows::IotaOf(problem, 4);
@@ -295,8 +315,8 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
     if (problem.HasInt64Iota()) {
         plan.floatIndex64v2Scalars.ignoreIndexValue = call.NumberOf(ignoreIndexArg).Low();
         plan.floatIndex64v2Scalars.ignoreIndexHigh = call.NumberOf(ignoreIndexArg).High();
-        plan.floatIndex64v2Scalars.labelSmoothingTerm = (opgen::Number(1) - call.NumberOf(labelSmoothingArg)).Float();
         plan.floatIndex64v2Scalars.labelSmoothingValue = call.NumberOf(labelSmoothingArg).Float();
+        plan.floatIndex64v2Scalars.labelSmoothingTerm = (opgen::Number(1) - call.NumberOf(labelSmoothingArg)).Float();
         plan.floatIndex64v2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
         const opgen::rows::Kernel whole{
             kGeneralFloatIndex64v2,
@@ -304,18 +324,18 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
                 {&plan.layouts6.gradLayout, /*grad=*/0, Form::kFloat},
                 {&plan.layouts6.targetLayout, /*target=*/1, Form::kInt64},
                 {&plan.layouts6.indexLayout, /*index=*/2, Form::kInt64, opgen::kOverwritten},
-                {&plan.layouts6.xLayout, /*x=*/3, Form::kFloat, opgen::kOverwrittenDown},
+                {&plan.layouts6.xLayout, /*x=*/3, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
             },
             /*outputs=*/{
                 {&plan.layouts6.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                    /*scratch=*/5 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                     3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/78, /*cycles=*/12},
-            /*holdsInputs=*/0.82f,
+            {/*instructions=*/75, /*cycles=*/12},
+            /*holdsInputs=*/0.87f,
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
@@ -334,10 +354,15 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
                     /*scratch=*/8 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                     3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/108, /*cycles=*/15},
-            /*holdsInputs=*/0.86f,
+            {/*instructions=*/87, /*cycles=*/15},
+            /*holdsInputs=*/0.62f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/51, /*cycles=*/10},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         if (plan.tiling.passes == 0) {
             plan.layouts6.indexIota = opgen::rows::IotaOf(problem, 2);
@@ -349,8 +374,8 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
     }
     plan.floatIndex64v2Scalars.ignoreIndexValue = call.NumberOf(ignoreIndexArg).Low();
     plan.floatIndex64v2Scalars.ignoreIndexHigh = call.NumberOf(ignoreIndexArg).High();
-    plan.floatIndex64v2Scalars.labelSmoothingTerm = (opgen::Number(1) - call.NumberOf(labelSmoothingArg)).Float();
     plan.floatIndex64v2Scalars.labelSmoothingValue = call.NumberOf(labelSmoothingArg).Float();
+    plan.floatIndex64v2Scalars.labelSmoothingTerm = (opgen::Number(1) - call.NumberOf(labelSmoothingArg)).Float();
     plan.floatIndex64v2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     const opgen::rows::Kernel whole{
         kGeneralFloat4,
@@ -358,18 +383,18 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
             {&plan.layouts6.gradLayout, /*grad=*/0, Form::kFloat},
             {&plan.layouts6.targetLayout, /*target=*/1, Form::kInt64},
             {&plan.layouts6.indexLayout, /*index=*/2, Form::kInt32, opgen::kHigh},
-            {&plan.layouts6.xLayout, /*x=*/3, Form::kFloat, opgen::kOverwrittenDown},
+            {&plan.layouts6.xLayout, /*x=*/3, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
             {&plan.layouts6.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/5 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/78, /*cycles=*/12},
-        /*holdsInputs=*/0.82f,
+        {/*instructions=*/75, /*cycles=*/12},
+        /*holdsInputs=*/0.87f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -388,10 +413,15 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
                 /*scratch=*/8 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/108, /*cycles=*/15},
-        /*holdsInputs=*/0.86f,
+        {/*instructions=*/87, /*cycles=*/15},
+        /*holdsInputs=*/0.62f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/51, /*cycles=*/10},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     if (plan.tiling.passes == 0) {
         plan.layouts6.indexIota = opgen::rows::IotaOf(problem, 2);
@@ -486,7 +516,12 @@ inline void TileGeneral5(const Problem& problem, general::Plan& plan)
         {/*instructions=*/72, /*cycles=*/32},
         /*holdsInputs=*/0.84f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/31, /*cycles=*/14},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/33, /*cycles=*/18},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -496,6 +531,8 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
     if (problem.HasInt64Iota()) {
         plan.floatIndex64v3Scalars.isLoaded = problem.Loads(0);
         plan.floatIndex64v3Scalars.isLoaded2 = problem.Loads(1);
+        plan.floatIndex64v3InPassesScalars.isLoaded2 = problem.Loads(1);
+        plan.floatIndex64v3InPassesScalars.isLoaded = problem.Loads(0);
         const opgen::rows::Kernel whole{
             kGeneralFloatIndex64v3,
             /*inputs=*/{
@@ -511,10 +548,9 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                    opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                    /*scratch=*/lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/38, /*cycles=*/12},
+            {/*instructions=*/35, /*cycles=*/12},
             /*holdsInputs=*/0.33f,
             /*hasReducedValues=*/true,
         };
@@ -533,13 +569,17 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                    opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                    /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8) + 7 * lengths.reducedLength, /*high=*/0};
             },
-            {/*instructions=*/79, /*cycles=*/16},
+            {/*instructions=*/58, /*cycles=*/16},
             /*holdsInputs=*/0.67f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/22, /*cycles=*/11},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         if (plan.tiling.passes == 0) {
             plan.layouts10.indexIota = opgen::rows::IotaOf(problem, 3);
@@ -551,6 +591,8 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
     }
     plan.floatIndex64v3Scalars.isLoaded = problem.Loads(0);
     plan.floatIndex64v3Scalars.isLoaded2 = problem.Loads(1);
+    plan.floatIndex64v3InPassesScalars.isLoaded2 = problem.Loads(1);
+    plan.floatIndex64v3InPassesScalars.isLoaded = problem.Loads(0);
     const opgen::rows::Kernel whole{
         kGeneralFloat7,
         /*inputs=*/{
@@ -565,10 +607,9 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/38, /*cycles=*/12},
+        {/*instructions=*/35, /*cycles=*/12},
         /*holdsInputs=*/0.33f,
         /*hasReducedValues=*/true,
     };
@@ -587,13 +628,17 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8) + 7 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/79, /*cycles=*/16},
+        {/*instructions=*/58, /*cycles=*/16},
         /*holdsInputs=*/0.67f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/22, /*cycles=*/11},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     if (plan.tiling.passes == 0) {
         plan.layouts10.indexIota = opgen::rows::IotaOf(problem, 3);
@@ -615,7 +660,7 @@ inline void TileGeneral7(const Problem& problem, general::Plan& plan)
                 {&plan.layouts12.gradLayout, /*grad=*/0, Form::kFloat},
                 {&plan.layouts12.indexLayout, /*index=*/1, Form::kInt64, opgen::kOverwritten},
                 {&plan.layouts12.targetLayout, /*target=*/2, Form::kInt64},
-                {&plan.layouts12.xLayout, /*x=*/3, Form::kFloat, opgen::kOverwrittenDown},
+                {&plan.layouts12.xLayout, /*x=*/3, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
             },
             /*outputs=*/{
                 {&plan.layouts12.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
@@ -625,8 +670,8 @@ inline void TileGeneral7(const Problem& problem, general::Plan& plan)
                     /*scratch=*/3 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                     3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/69, /*cycles=*/11},
-            /*holdsInputs=*/0.78f,
+            {/*instructions=*/66, /*cycles=*/11},
+            /*holdsInputs=*/0.87f,
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
@@ -645,10 +690,15 @@ inline void TileGeneral7(const Problem& problem, general::Plan& plan)
                     /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                     3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
-            {/*instructions=*/99, /*cycles=*/14},
-            /*holdsInputs=*/0.83f,
+            {/*instructions=*/78, /*cycles=*/14},
+            /*holdsInputs=*/0.58f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/42, /*cycles=*/9},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         if (plan.tiling.passes == 0) {
             plan.layouts12.indexIota = opgen::rows::IotaOf(problem, 1);
@@ -666,7 +716,7 @@ inline void TileGeneral7(const Problem& problem, general::Plan& plan)
             {&plan.layouts12.gradLayout, /*grad=*/0, Form::kFloat},
             {&plan.layouts12.indexLayout, /*index=*/1, Form::kInt32, opgen::kHigh},
             {&plan.layouts12.targetLayout, /*target=*/2, Form::kInt64},
-            {&plan.layouts12.xLayout, /*x=*/3, Form::kFloat, opgen::kOverwrittenDown},
+            {&plan.layouts12.xLayout, /*x=*/3, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
             {&plan.layouts12.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
@@ -676,8 +726,8 @@ inline void TileGeneral7(const Problem& problem, general::Plan& plan)
                 /*scratch=*/3 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/69, /*cycles=*/11},
-        /*holdsInputs=*/0.78f,
+        {/*instructions=*/66, /*cycles=*/11},
+        /*holdsInputs=*/0.87f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -696,10 +746,15 @@ inline void TileGeneral7(const Problem& problem, general::Plan& plan)
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/99, /*cycles=*/14},
-        /*holdsInputs=*/0.83f,
+        {/*instructions=*/78, /*cycles=*/14},
+        /*holdsInputs=*/0.58f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/42, /*cycles=*/9},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     if (plan.tiling.passes == 0) {
         plan.layouts12.indexIota = opgen::rows::IotaOf(problem, 1);

@@ -31,9 +31,9 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
     plan.floatScalars.storesOutput1 = problem.Stores(1);
     plan.floatScalars.storesOutput0 = problem.Stores(0);
     plan.floatScalars.storesOutput3 = problem.Stores(3);
-    plan.floatInPassesScalars.storesOutput2 = problem.Stores(2);
     plan.floatInPassesScalars.storesOutput0 = problem.Stores(0);
     plan.floatInPassesScalars.storesOutput1 = problem.Stores(1);
+    plan.floatInPassesScalars.storesOutput2 = problem.Stores(2);
     plan.floatInPassesScalars.storesOutput3 = problem.Stores(3);
     const opgen::rows::Kernel whole{
         kFloat,
@@ -48,11 +48,10 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {&plan.layouts.temp4Layout, /*temp4=*/5, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/6 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/6 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/54, /*cycles=*/6},
-        /*holdsInputs=*/0.64f,
+        {/*instructions=*/51, /*cycles=*/6},
+        /*holdsInputs=*/0.62f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -68,13 +67,17 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {&plan.layouts.temp4Layout, /*temp4=*/5, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/22 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/21 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/110, /*cycles=*/6},
+        {/*instructions=*/75, /*cycles=*/6},
         /*holdsInputs=*/0.10f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/6};
+    }, /*stateWords=*/6, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/53, /*cycles=*/6},
+        /*merging=*/{/*instructions=*/18, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -132,7 +135,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         {/*instructions=*/113, /*cycles=*/43},
         /*holdsInputs=*/0.08f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/84, /*cycles=*/43},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -162,8 +170,8 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/8 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/110, /*cycles=*/6},
-        /*holdsInputs=*/0.74f,
+        {/*instructions=*/107, /*cycles=*/6},
+        /*holdsInputs=*/0.73f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -177,12 +185,17 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/22 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/21 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/163, /*cycles=*/6},
+        {/*instructions=*/127, /*cycles=*/6},
         /*holdsInputs=*/0.02f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/6};
+    }, /*stateWords=*/6, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/53, /*cycles=*/6},
+        /*merging=*/{/*instructions=*/18, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -240,7 +253,12 @@ inline void TileGeneral3(const Problem& problem, Plan& plan)
         {/*instructions=*/82, /*cycles=*/40},
         /*holdsInputs=*/0.14f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/68, /*cycles=*/40},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -249,9 +267,9 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.float5Scalars.storesOutput1 = problem.Stores(1);
     plan.float5Scalars.storesOutput0 = problem.Stores(0);
-    plan.float5InPassesScalars.storesOutput2 = problem.Stores(2);
     plan.float5InPassesScalars.storesOutput0 = problem.Stores(0);
     plan.float5InPassesScalars.storesOutput1 = problem.Stores(1);
+    plan.float5InPassesScalars.storesOutput2 = problem.Stores(2);
     const opgen::rows::Kernel whole{
         kFloat5,
         /*inputs=*/{
@@ -264,11 +282,10 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
             {&plan.layouts4.temp3Layout, /*temp3=*/4, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.treeLength,
-                /*scratch=*/5 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.treeLength, /*scratch=*/5 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/43, /*cycles=*/5},
-        /*holdsInputs=*/0.64f,
+        {/*instructions=*/40, /*cycles=*/5},
+        /*holdsInputs=*/0.60f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -283,13 +300,17 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
             {&plan.layouts4.temp3Layout, /*temp3=*/4, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.treeLength,
-                /*scratch=*/11 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.treeLength, /*scratch=*/11 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/72, /*cycles=*/5},
+        {/*instructions=*/52, /*cycles=*/5},
         /*holdsInputs=*/0.12f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/40, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -342,7 +363,12 @@ inline void TileGeneral5(const Problem& problem, Plan& plan)
         {/*instructions=*/107, /*cycles=*/36},
         /*holdsInputs=*/0.08f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/78, /*cycles=*/36},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -369,8 +395,8 @@ inline void TileGeneral6(const Problem& problem, Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.treeLength,
                 /*scratch=*/7 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/93, /*cycles=*/5},
-        /*holdsInputs=*/0.72f,
+        {/*instructions=*/90, /*cycles=*/5},
+        /*holdsInputs=*/0.71f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -386,10 +412,15 @@ inline void TileGeneral6(const Problem& problem, Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.treeLength,
                 /*scratch=*/12 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/120, /*cycles=*/5},
+        {/*instructions=*/99, /*cycles=*/5},
         /*holdsInputs=*/0.03f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/40, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -442,7 +473,12 @@ inline void TileGeneral7(const Problem& problem, Plan& plan)
         {/*instructions=*/76, /*cycles=*/33},
         /*holdsInputs=*/0.14f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/62, /*cycles=*/33},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

@@ -23,9 +23,9 @@ struct FloatScalars {
 };
 
 struct FloatInPassesScalars {
-    bool storesOutput2;  // stores(2)
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
+    bool storesOutput2;  // stores(2)
     bool storesOutput3;  // stores(3)
 };
 
@@ -68,9 +68,9 @@ struct Float5Scalars {
 };
 
 struct Float5InPassesScalars {
-    bool storesOutput2;  // stores(2)
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
+    bool storesOutput2;  // stores(2)
 };
 
 struct Layouts5 {

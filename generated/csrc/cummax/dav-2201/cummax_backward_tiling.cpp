@@ -63,7 +63,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/305, /*cycles=*/77},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/3, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/3, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/33, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/178, /*cycles=*/51},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/94, /*cycles=*/26},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -72,17 +79,17 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         kInteger,
         /*inputs=*/{
             {&plan.layouts.xLayout, /*x=*/0, Form::kFloat},
-            {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32, opgen::kOverwritten},
+            {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
         },
         /*outputs=*/{
-            {&plan.layouts.tempLayout, /*temp=*/2, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts.tempLayout, /*temp=*/2, Form::kInt32, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/2 * opgen::RoundUp(lengths.tileLength / 32, 8) +
-                (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/lengths.tileLength};
+                (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/0};
         },
-        {/*instructions=*/64, /*cycles=*/20},
+        {/*instructions=*/63, /*cycles=*/19},
         /*holdsInputs=*/1.00f,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -93,18 +100,25 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts.tempLayout, /*temp=*/2, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts.tempLayout, /*temp=*/2, Form::kInt32, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/7 * lengths.reducedLength + 4 * opgen::RoundUp(lengths.tileLength / 32, 8) +
                 4 * opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/lengths.tileLength};
+                (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/0};
         },
-        {/*instructions=*/218, /*cycles=*/57},
+        {/*instructions=*/217, /*cycles=*/56},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/21, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/125, /*cycles=*/37},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/71, /*cycles=*/19},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
 }

@@ -68,7 +68,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/311, /*cycles=*/78},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/4, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/4, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/34, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/182, /*cycles=*/52},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/95, /*cycles=*/26},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -115,7 +122,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/422, /*cycles=*/98},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/6, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/6, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/57, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/250, /*cycles=*/67},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/115, /*cycles=*/31},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -127,19 +141,20 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         const opgen::rows::Kernel whole{
             kFloat,
             /*inputs=*/{
-                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::kOverwritten},
-                {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32, opgen::kOverwritten},
+                {&plan.layouts.xLayout, /*x=*/0, Form::kFloat},
+                {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
             },
             /*outputs=*/{
                 {&plan.layouts.valuesLayout, /*values=*/2, Form::kFloat, opgen::kHigh},
-                {&plan.layouts.indicesLayout, /*indices=*/3, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts.indicesLayout, /*indices=*/3, Form::kInt32, opgen::kHigh,
+                    /*over=*/&plan.layouts.indexLayout},
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/0,
                     /*scratch=*/2 * opgen::RoundUp(lengths.tileLength / 32, 8) +
                     (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/0};
             },
-            {/*instructions=*/64, /*cycles=*/20},
+            {/*instructions=*/63, /*cycles=*/19},
             /*holdsInputs=*/1.00f,
         };
         const opgen::rows::PassKernel inPasses{{
@@ -150,19 +165,26 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
                 {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32, opgen::kOverwritten},
             },
             /*outputs=*/{
-                {&plan.layouts.valuesLayout, /*values=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
-                {&plan.layouts.indicesLayout, /*indices=*/3, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+                {&plan.layouts.valuesLayout, /*values=*/2, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.indicesLayout, /*indices=*/3, Form::kInt32, opgen::kHigh | opgen::kLent},
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/lengths.tileLength,
                     /*scratch=*/10 * lengths.reducedLength + 4 * opgen::RoundUp(lengths.tileLength / 32, 8) +
                     4 * opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                    (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/lengths.tileLength};
+                    (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/0};
             },
-            {/*instructions=*/224, /*cycles=*/58},
+            {/*instructions=*/223, /*cycles=*/57},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/3, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/3, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/22, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/129, /*cycles=*/38},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/72, /*cycles=*/19},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -173,19 +195,20 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
     const opgen::rows::Kernel whole{
         kInteger,
         /*inputs=*/{
-            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kHigh | opgen::kOverwritten},
-            {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32, opgen::kOverwritten},
+            {&plan.layouts.xLayout, /*x=*/0, Form::kInt64, opgen::kHigh},
+            {&plan.layouts.indexLayout, /*index=*/1, Form::kInt32},
         },
         /*outputs=*/{
             {&plan.layouts.valuesLayout, /*values=*/2, Form::kInt64, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts.indicesLayout, /*indices=*/3, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts.indicesLayout, /*indices=*/3, Form::kInt32, opgen::kHigh,
+                /*over=*/&plan.layouts.indexLayout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/2 * opgen::RoundUp(lengths.tileLength / 32, 8) +
                 (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/79, /*cycles=*/25},
+        {/*instructions=*/78, /*cycles=*/24},
         /*holdsInputs=*/1.00f,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -197,18 +220,25 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         },
         /*outputs=*/{
             {&plan.layouts.valuesLayout, /*values=*/2, Form::kInt64, opgen::kTemporary},
-            {&plan.layouts.indicesLayout, /*indices=*/3, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts.indicesLayout, /*indices=*/3, Form::kInt32, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/3 * lengths.tileLength,
                 /*scratch=*/18 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.tileLength / 32, 8) +
                 4 * opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/2 * lengths.tileLength};
+                (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/335, /*cycles=*/78},
+        {/*instructions=*/334, /*cycles=*/77},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/5, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/5, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/45, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/197, /*cycles=*/53},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/92, /*cycles=*/24},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
 }

@@ -63,7 +63,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/78, /*cycles=*/15},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/10, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/50, /*cycles=*/11},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/18, /*cycles=*/4},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -101,7 +108,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         {/*instructions=*/120, /*cycles=*/49},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/10, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/71, /*cycles=*/28},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/39, /*cycles=*/21},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -146,7 +160,14 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/261, /*cycles=*/97},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/14, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/139, /*cycles=*/55},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/108, /*cycles=*/42},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -186,7 +207,14 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         {/*instructions=*/169, /*cycles=*/8869},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/24, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/102, /*cycles=*/4445},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/43, /*cycles=*/4424},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -247,7 +275,14 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             {/*instructions=*/163, /*cycles=*/36},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/4, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/4, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/20, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/110, /*cycles=*/29},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/33, /*cycles=*/7},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -301,7 +336,14 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
             {/*instructions=*/207, /*cycles=*/74},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/4, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/4, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/20, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/154, /*cycles=*/67},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/33, /*cycles=*/7},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -315,11 +357,11 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
     plan.mixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype2)).Low();
     plan.mixedScalars.rounds = opgen::PromotionRounds(dtype0, dtype2);
     plan.mixedInPassesScalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
-    plan.mixedInPassesScalars.flag = (opgen::PromotionRounds(call.DtypeOf(dtypeArg), dtype1) &&
+    plan.mixedInPassesScalars.flag2 = (opgen::PromotionRounds(call.DtypeOf(dtypeArg), dtype1) &&
         ((opgen::Number(call.Numel(xArg)) != opgen::Number(1)) ||
         (opgen::Number(call.Numel(reducedShape)) != opgen::Number(1))));
     plan.mixedInPassesScalars.isFloat = opgen::IsFloating(call.DtypeOf(dtypeArg));
-    plan.mixedInPassesScalars.flag2 = (opgen::Number(call.ReducedCount(reducedShape)) == opgen::Number(1));
+    plan.mixedInPassesScalars.flag = (opgen::Number(call.ReducedCount(reducedShape)) == opgen::Number(1));
     plan.mixedInPassesScalars.dtype2 = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
     plan.mixedInPassesScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype2)).Low();
     plan.mixedInPassesScalars.rounds = opgen::PromotionRounds(dtype0, dtype2);
@@ -365,7 +407,14 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
         {/*instructions=*/168, /*cycles=*/36},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/20, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/113, /*cycles=*/29},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/35, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -406,7 +455,14 @@ inline void TileGeneral3(const Problem& problem, Plan& plan)
         {/*instructions=*/76, /*cycles=*/15},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/10, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/49, /*cycles=*/11},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/17, /*cycles=*/4},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -449,7 +505,14 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
         {/*instructions=*/259, /*cycles=*/97},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/14, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/138, /*cycles=*/55},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/107, /*cycles=*/42},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -498,7 +561,14 @@ inline void TileGeneral5(const Problem& problem, Plan& plan)
         {/*instructions=*/161, /*cycles=*/35},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/20, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/108, /*cycles=*/28},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/33, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

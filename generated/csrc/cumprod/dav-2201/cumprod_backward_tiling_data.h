@@ -66,9 +66,9 @@ struct MixedInPassesScalars {
     int32_t dtype3;  // narrowing(promote(promote(floating(dtype.dtype), dtype.dtype), floating(dtype.dtype)))
     // promotion_rounds(dtype.dtype, promote(floating(dtype.dtype), dtype.dtype)) and ((numel(x) != 1) or (numel(shape1)
     // != 1))
-    bool flag;
+    bool flag2;
     bool isFloat;  // is_floating(dtype.dtype)
-    bool flag2;  // reduced_count(shape1) == 1
+    bool flag;  // reduced_count(shape1) == 1
     // promotion_rounds(floating(dtype.dtype), promote(promote(floating(dtype.dtype), dtype.dtype),
     // floating(dtype.dtype)))
     bool rounds;

@@ -61,7 +61,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/247, /*cycles=*/87},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/14, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/132, /*cycles=*/50},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/101, /*cycles=*/37},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -96,7 +103,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/103, /*cycles=*/8821},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/24, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/69, /*cycles=*/4421},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/10, /*cycles=*/4400},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -142,7 +156,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         {/*instructions=*/468, /*cycles=*/9006},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/38, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/272, /*cycles=*/4531},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/158, /*cycles=*/4475},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -183,7 +204,14 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/245, /*cycles=*/87},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/14, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/131, /*cycles=*/50},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/100, /*cycles=*/37},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -217,7 +245,14 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         {/*instructions=*/103, /*cycles=*/8821},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/24, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/69, /*cycles=*/4421},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/10, /*cycles=*/4400},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

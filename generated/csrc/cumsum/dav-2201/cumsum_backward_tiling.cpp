@@ -59,7 +59,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         {/*instructions=*/67, /*cycles=*/10},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/10, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/45, /*cycles=*/9},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/12, /*cycles=*/1},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -98,7 +105,14 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         {/*instructions=*/66, /*cycles=*/9},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/10, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/44, /*cycles=*/8},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/12, /*cycles=*/1},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

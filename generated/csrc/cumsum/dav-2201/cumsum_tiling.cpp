@@ -60,7 +60,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/68, /*cycles=*/9},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/10, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/45, /*cycles=*/8},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/13, /*cycles=*/1},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -102,7 +109,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/83, /*cycles=*/23},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/43, /*cycles=*/12},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/39, /*cycles=*/11},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -144,7 +158,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/263, /*cycles=*/90},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/139, /*cycles=*/50},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/115, /*cycles=*/40},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -192,7 +213,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         {/*instructions=*/446, /*cycles=*/194},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/19, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/255, /*cycles=*/117},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/172, /*cycles=*/77},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -233,7 +261,14 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/66, /*cycles=*/9},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/10, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/44, /*cycles=*/8},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/12, /*cycles=*/1},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -270,7 +305,14 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/69, /*cycles=*/15},
             /*holdsInputs=*/1.00f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1, /*totalsPasses=*/0b1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/36, /*cycles=*/8},
+            /*totalsPasses=*/0b1,
+            /*totals=*/{/*instructions=*/32, /*cycles=*/7},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -306,7 +348,14 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         {/*instructions=*/245, /*cycles=*/80},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/130, /*cycles=*/45},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/106, /*cycles=*/35},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

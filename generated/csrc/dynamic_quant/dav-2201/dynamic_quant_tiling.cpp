@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg };
 
@@ -36,27 +36,27 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*quantised=*/1, Access::kRows},
-        {/*scale=*/2, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*quantised=*/1, Access::kRows}, {/*scale=*/2, Access::kPerRow}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kInt8, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/1 * tiling.tileLength + 4 * tiling.reducedLength,
                 /*work=*/6 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.86f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 0.17f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kInt8, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/1 * tiling.tileLength + 4 * tiling.reducedLength,
-                /*work=*/10 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.14f, 1.00f}};
+                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.17f, 0.17f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kInt8, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/1 * tiling.tileLength + 4 * tiling.reducedLength,
-                /*work=*/10 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.14f, 1.00f}};
+                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.17f, 0.17f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/18, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/17, /*cycles=*/4};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -95,7 +95,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/18, /*cycles=*/5},
+        {/*instructions=*/17, /*cycles=*/4},
         /*holdsInputs=*/0.67f,
         /*hasReducedValues=*/true,
     };
@@ -112,10 +112,15 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/21, /*cycles=*/5},
+        {/*instructions=*/20, /*cycles=*/4},
         /*holdsInputs=*/0.25f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/1};
+    }, /*stateWords=*/1, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/5, /*cycles=*/2},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

@@ -21,12 +21,20 @@ struct FloatScalars {
 };
 
 struct Layouts2 {
-    opgen::rows::Layout indices2Layout;
     opgen::rows::Layout outLayout;
-    opgen::rows::Layout unusedLayout;
 };
 
 struct Layouts3 {
+    opgen::rows::Layout indicesLayout;
+    opgen::rows::Layout unusedLayout;
+};
+
+struct Float2Scalars {
+    float term;  // ((size(weight, 0) - 1) * 0.5) * -1
+    float term2;  // size(weight, 0) * 0.5
+};
+
+struct Layouts4 {
     opgen::rows::Layout weightLayout;
     opgen::rows::Lookup weightLookup;
     opgen::rows::Layout outLayout;
@@ -44,6 +52,8 @@ struct Plan {
     opgen::rows::Further</*operands=*/3> further;
     Layouts2 layouts2;
     Layouts3 layouts3;
+    Float2Scalars float2Scalars;
+    Layouts4 layouts4;
 };
 
 }  // namespace ascend_ops_csrc::embedding_op::general

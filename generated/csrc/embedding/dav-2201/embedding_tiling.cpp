@@ -23,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { weightArg, indicesArg, paddingIdxArg };
 
@@ -35,9 +35,37 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
+inline bool TileCopy(const Problem& problem, Plan& plan)
+{
+    const Uses uses{{{/*weight=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kGroups};
+    const std::initializer_list<Instance> instances{
+        {kCopyFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
+                /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kCopyFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+        }},
+        {kCopyBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.groups = blocks->groups;
+    }
+    return blocks.has_value();
+}
+
 inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*weight=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*weight=*/1, Access::kPickedRow}, {/*out=*/2, Access::kRows}}, opgen::rows::Levels::kGroups};
     const std::initializer_list<Instance> instances{
         {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
@@ -53,35 +81,7 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-        plan.groups = blocks->groups;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*weight=*/1, Access::kPickedRow}, {/*out=*/2, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v2, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kDefaultFloat16v2, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
-        }},
-        {kDefaultBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -93,43 +93,24 @@ inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
 
 inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*indices=*/0, Access::kRows}, {/*out=*/1, Access::kRows},
-        {/*unused=*/2, Access::kRows}};
+    const Uses uses{{{/*indices=*/0, Access::kRows}, {/*out=*/1, Access::kRows}, {/*unused=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v3, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32v2, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultFloat16v3, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat16v2, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultBfloat16v3, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultBfloat16v2, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileUnused(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*indices2=*/1, Access::kRows}, {/*unused=*/3, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kInt32, {Dtype::kInt32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.14f, 1.00f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/11, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -140,24 +121,15 @@ inline bool TileUnused(const Problem& problem, Plan& plan)
 
 inline bool TileDefaultInt32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*indices2=*/1, Access::kRows}, {/*out=*/2, Access::kRows},
-        {/*unused=*/3, Access::kRows}};
+    const Uses uses{{{/*indices=*/0, Access::kRows}, {/*unused=*/1, Access::kRows}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v4, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
-        }},
-        {kDefaultFloat16v4, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
-        }},
-        {kDefaultBfloat16v4, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
+        {kInt32, {Dtype::kInt32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/12, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/11, /*cycles=*/4};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -214,91 +186,36 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-// False unless one of the kernels takes the call.
-inline bool TileMatrices1(const Problem& problem, Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
-        if (problem.Stores(0) && problem.Stores(1)) {
-            plan.defaultInt32v2Scalars.indices2Stride = RowStride(problem, 1);
-            plan.defaultInt32v2Scalars.outStride = RowStride(problem, 2);
-            plan.defaultInt32v2Scalars.unusedStride = RowStride(problem, 3);
-            const float scalar0 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
-            const float scalar1 = scalar0 * 0.5f;
-            const float scalar2 = scalar1 * -1.0f;
-            plan.defaultInt32v2Scalars.term = scalar2;
-            const float scalar3 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
-            plan.defaultInt32v2Scalars.term2 = scalar3;
-            return TileDefaultInt32v2(problem, plan);
-        }
-        if (!problem.Stores(0) && problem.Stores(1)) {
-            plan.unusedScalars.indices2Stride = RowStride(problem, 1);
-            plan.unusedScalars.unusedStride = RowStride(problem, 3);
-            const float scalar4 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
-            const float scalar5 = scalar4 * 0.5f;
-            const float scalar6 = scalar5 * -1.0f;
-            plan.unusedScalars.term = scalar6;
-            const float scalar7 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
-            plan.unusedScalars.term2 = scalar7;
-            return TileUnused(problem, plan);
-        }
-        return false;
-    }
-    return false;
-}
-
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
-        const float scalar0 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
-        const float scalar1 = scalar0 * 0.5f;
-        const float scalar2 = scalar1 * -1.0f;
-        plan.floatScalars.term = scalar2;
-        plan.floatScalars.storesOutput1 = problem.Stores(1);
-        const float scalar3 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
-        plan.floatScalars.term2 = scalar3;
-        plan.floatScalars.storesOutput0 = problem.Stores(0);
         const opgen::rows::Kernel whole{
             kGeneralFloatInt32,
-            /*inputs=*/{
-                {&plan.layouts2.indices2Layout, /*indices2=*/1, Form::kFloat},
-            },
+            /*inputs=*/{},
             /*outputs=*/{
-                {&plan.layouts2.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh},
-                {&plan.layouts2.unusedLayout, /*unused=*/3, Form::kFloat, opgen::kHigh},
+                {&plan.layouts2.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
             },
-            {/*instructions=*/12, /*cycles=*/5},
-            /*holdsInputs=*/0.57f,
+            {/*instructions=*/1, /*cycles=*/1},
+            /*holdsInputs=*/0.25f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
-    const float scalar4 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
-    const float scalar5 = scalar4 * 0.5f;
-    const float scalar6 = scalar5 * -1.0f;
-    plan.floatScalars.term = scalar6;
-    plan.floatScalars.storesOutput1 = problem.Stores(1);
-    const float scalar7 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
-    plan.floatScalars.term2 = scalar7;
-    plan.floatScalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
         kGeneralFloatInt32,
-        /*inputs=*/{
-            {&plan.layouts2.indices2Layout, /*indices2=*/1, Form::kFloat},
-        },
+        /*inputs=*/{},
         /*outputs=*/{
-            {&plan.layouts2.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts2.unusedLayout, /*unused=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts2.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/12, /*cycles=*/5},
-        /*holdsInputs=*/0.57f,
+        {/*instructions=*/1, /*cycles=*/1},
+        /*holdsInputs=*/0.25f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -307,22 +224,63 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.weightStride = TableStride(problem, 0);
-    plan.defaultFloat32Scalars.outGroupStride = GroupStride(problem, 1);
-    plan.defaultFloat32Scalars.outStride = RowStride(problem, 1);
-    return TileDefaultFloat32(problem, plan);
+    plan.defaultInt32v2Scalars.indicesStride = RowStride(problem, 0);
+    plan.defaultInt32v2Scalars.unusedStride = RowStride(problem, 1);
+    const float scalar0 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
+    const float scalar1 = scalar0 * 0.5f;
+    const float scalar2 = scalar1 * -1.0f;
+    plan.defaultInt32v2Scalars.term = scalar2;
+    const float scalar3 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
+    plan.defaultInt32v2Scalars.term2 = scalar3;
+    return TileDefaultInt32v2(problem, plan);
 }
 
 inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
+    const float scalar0 = opgen::Number(call.Size(weightArg, 0)).Float() - 1.0f;
+    const float scalar1 = scalar0 * 0.5f;
+    const float scalar2 = scalar1 * -1.0f;
+    plan.float2Scalars.term = scalar2;
+    const float scalar3 = opgen::Number(call.Size(weightArg, 0)).Float() * 0.5f;
+    plan.float2Scalars.term2 = scalar3;
     const opgen::rows::Kernel whole{
         kGeneralFloat2,
         /*inputs=*/{
-            {&plan.layouts3.weightLayout, /*weight=*/0, Form::kFloat},
+            {&plan.layouts3.indicesLayout, /*indices=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts3.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts3.weightLayout},
+            {&plan.layouts3.unusedLayout, /*unused=*/1, Form::kFloat, opgen::kHigh},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
+        },
+        {/*instructions=*/11, /*cycles=*/4},
+        /*holdsInputs=*/0.78f,
+    };
+    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+}
+
+// False unless one of the kernels takes the call.
+inline bool TileMatrices3(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.copyScalars.weightStride = TableStride(problem, 0);
+    plan.copyScalars.outGroupStride = GroupStride(problem, 1);
+    plan.copyScalars.outStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
+}
+
+inline void TileGeneral3(const Problem& problem, general::Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::rows::Kernel whole{
+        kGeneralFloat3,
+        /*inputs=*/{
+            {&plan.layouts4.weightLayout, /*weight=*/0, Form::kFloat},
+        },
+        /*outputs=*/{
+            {&plan.layouts4.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.weightLayout},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -331,36 +289,36 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
         /*holdsInputs=*/0.50f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts3.weightLookup = opgen::rows::LookupOf(problem, 0, /*number=*/2, plan.further.strides);
+    plan.layouts4.weightLookup = opgen::rows::LookupOf(problem, 0, /*number=*/2, plan.further.strides);
 }
 
 // False unless one of the kernels takes the call.
-inline bool TileMatrices3(const Problem& problem, Plan& plan)
+inline bool TileMatrices4(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
-        plan.defaultFloat32Scalars.weightStride = TableStride(problem, 1);
-        plan.defaultFloat32Scalars.outGroupStride = GroupStride(problem, 2);
-        plan.defaultFloat32Scalars.outStride = RowStride(problem, 2);
-        return TileDefaultFloat32v2(problem, plan);
+        plan.copyScalars.weightStride = TableStride(problem, 1);
+        plan.copyScalars.outGroupStride = GroupStride(problem, 2);
+        plan.copyScalars.outStride = RowStride(problem, 2);
+        return TileDefaultFloat32(problem, plan);
     }
-    plan.defaultFloat32Scalars.weightStride = TableStride(problem, 1);
-    plan.defaultFloat32Scalars.outGroupStride = GroupStride(problem, 2);
-    plan.defaultFloat32Scalars.outStride = RowStride(problem, 2);
-    return TileDefaultFloat32v2(problem, plan);
+    plan.copyScalars.weightStride = TableStride(problem, 1);
+    plan.copyScalars.outGroupStride = GroupStride(problem, 2);
+    plan.copyScalars.outStride = RowStride(problem, 2);
+    return TileDefaultFloat32(problem, plan);
 }
 
-inline void TileGeneral3(const Problem& problem, general::Plan& plan)
+inline void TileGeneral4(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (!(call.DtypeOf(indicesArg) == opgen::Dtype::kInt64)) {
         const opgen::rows::Kernel whole{
             kGeneralFloatInt32v2,
             /*inputs=*/{
-                {&plan.layouts3.weightLayout, /*weight=*/1, Form::kFloat},
+                {&plan.layouts4.weightLayout, /*weight=*/1, Form::kFloat},
             },
             /*outputs=*/{
-                {&plan.layouts3.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts3.weightLayout},
+                {&plan.layouts4.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.weightLayout},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -369,16 +327,16 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
             /*holdsInputs=*/0.50f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts3.weightLookup = opgen::rows::LookupOf(problem, 1, /*number=*/2, plan.further.strides);
+        plan.layouts4.weightLookup = opgen::rows::LookupOf(problem, 1, /*number=*/2, plan.further.strides);
         return;
     }
     const opgen::rows::Kernel whole{
         kGeneralFloatInt32v2,
         /*inputs=*/{
-            {&plan.layouts3.weightLayout, /*weight=*/1, Form::kFloat},
+            {&plan.layouts4.weightLayout, /*weight=*/1, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts3.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts3.weightLayout},
+            {&plan.layouts4.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.weightLayout},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -387,7 +345,7 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
         /*holdsInputs=*/0.50f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts3.weightLookup = opgen::rows::LookupOf(problem, 1, /*number=*/2, plan.further.strides);
+    plan.layouts4.weightLookup = opgen::rows::LookupOf(problem, 1, /*number=*/2, plan.further.strides);
 }
 
 }  // namespace host
@@ -418,9 +376,6 @@ const opgen::Launch* Prepare0(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
 {
-    if (Plan plan{}; host::TileMatrices1(problem, plan)) {
-        return Prepared(problem, plan);
-    }
     general::Plan plan{};
     host::TileGeneral1(problem, plan);
     return Prepared(problem, plan);
@@ -443,6 +398,16 @@ const opgen::Launch* Prepare3(const opgen::rows::Problem& problem)
     }
     general::Plan plan{};
     host::TileGeneral3(problem, plan);
+    return Prepared(problem, plan);
+}
+
+const opgen::Launch* Prepare4(const opgen::rows::Problem& problem)
+{
+    if (Plan plan{}; host::TileMatrices4(problem, plan)) {
+        return Prepared(problem, plan);
+    }
+    general::Plan plan{};
+    host::TileGeneral4(problem, plan);
     return Prepared(problem, plan);
 }
 

@@ -8,7 +8,7 @@
 
 namespace ascend_ops_csrc::embedding_op {
 
-struct DefaultFloat32Scalars {
+struct CopyScalars {
     uint32_t weightStride;
     uint32_t outGroupStride;
     uint32_t outStride;
@@ -22,16 +22,8 @@ struct DefaultInt32Scalars {
     float term2;  // size(weight, 0) * 0.5
 };
 
-struct UnusedScalars {
-    uint32_t indices2Stride;
-    uint32_t unusedStride;
-    float term;  // ((size(weight, 0) - 1) * 0.5) * -1
-    float term2;  // size(weight, 0) * 0.5
-};
-
 struct DefaultInt32v2Scalars {
-    uint32_t indices2Stride;
-    uint32_t outStride;
+    uint32_t indicesStride;
     uint32_t unusedStride;
     float term;  // ((size(weight, 0) - 1) * 0.5) * -1
     float term2;  // size(weight, 0) * 0.5
@@ -43,9 +35,8 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     opgen::rows::Groups groups;
-    DefaultFloat32Scalars defaultFloat32Scalars;
+    CopyScalars copyScalars;
     DefaultInt32Scalars defaultInt32Scalars;
-    UnusedScalars unusedScalars;
     DefaultInt32v2Scalars defaultInt32v2Scalars;
 };
 

@@ -6,26 +6,25 @@
 
 namespace ascend_ops_csrc::embedding_op {
 
-constexpr uint32_t kDefaultFloat32 = 0;
-constexpr uint32_t kDefaultFloat16 = 1;
-constexpr uint32_t kDefaultBfloat16 = 2;
-constexpr uint32_t kDefaultFloat32v2 = 3;
-constexpr uint32_t kDefaultFloat16v2 = 4;
-constexpr uint32_t kDefaultBfloat16v2 = 5;
-constexpr uint32_t kDefaultFloat32v3 = 6;
-constexpr uint32_t kDefaultFloat16v3 = 7;
-constexpr uint32_t kDefaultBfloat16v3 = 8;
+constexpr uint32_t kCopyFloat32 = 0;
+constexpr uint32_t kCopyFloat16 = 1;
+constexpr uint32_t kCopyBfloat16 = 2;
+constexpr uint32_t kDefaultFloat32 = 3;
+constexpr uint32_t kDefaultFloat16 = 4;
+constexpr uint32_t kDefaultBfloat16 = 5;
+constexpr uint32_t kDefaultFloat32v2 = 6;
+constexpr uint32_t kDefaultFloat16v2 = 7;
+constexpr uint32_t kDefaultBfloat16v2 = 8;
 constexpr uint32_t kInt32 = 9;
-constexpr uint32_t kDefaultFloat32v4 = 10;
-constexpr uint32_t kDefaultFloat16v4 = 11;
-constexpr uint32_t kDefaultBfloat16v4 = 12;
-constexpr uint32_t kGeneralFloat = 13;
-constexpr uint32_t kGeneralFloatNd = 14;
-constexpr uint32_t kGeneralFloatInt32 = 15;
-constexpr uint32_t kGeneralFloatInt32Nd = 16;
-constexpr uint32_t kGeneralFloat2 = 17;
-constexpr uint32_t kGeneralFloat2Nd = 18;
-constexpr uint32_t kGeneralFloatInt32v2 = 19;
-constexpr uint32_t kGeneralFloatInt32v2Nd = 20;
+constexpr uint32_t kGeneralFloat = 10;
+constexpr uint32_t kGeneralFloatNd = 11;
+constexpr uint32_t kGeneralFloatInt32 = 12;
+constexpr uint32_t kGeneralFloatInt32Nd = 13;
+constexpr uint32_t kGeneralFloat2 = 14;
+constexpr uint32_t kGeneralFloat2Nd = 15;
+constexpr uint32_t kGeneralFloat3 = 16;
+constexpr uint32_t kGeneralFloat3Nd = 17;
+constexpr uint32_t kGeneralFloatInt32v2 = 18;
+constexpr uint32_t kGeneralFloatInt32v2Nd = 19;
 
 }  // namespace ascend_ops_csrc::embedding_op

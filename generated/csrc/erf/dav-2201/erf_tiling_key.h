@@ -7,13 +7,13 @@
 namespace ascend_ops_csrc::erf_op {
 
 constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kFloat16 = 1;
-constexpr uint32_t kBfloat16 = 2;
-constexpr uint32_t kInt64 = 3;
-constexpr uint32_t kInt32 = 4;
-constexpr uint32_t kInt16 = 5;
-constexpr uint32_t kInt8 = 6;
-constexpr uint32_t kUint8 = 7;
+constexpr uint32_t kInt64 = 1;
+constexpr uint32_t kInt32 = 2;
+constexpr uint32_t kInt16 = 3;
+constexpr uint32_t kInt8 = 4;
+constexpr uint32_t kUint8 = 5;
+constexpr uint32_t kFloat16 = 6;
+constexpr uint32_t kBfloat16 = 7;
 constexpr uint32_t kGeneralFloat = 8;
 constexpr uint32_t kGeneralFloatNd = 9;
 

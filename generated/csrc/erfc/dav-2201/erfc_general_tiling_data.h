@@ -12,6 +12,10 @@ struct Layouts {
     opgen::strided::Layout outLayout;
 };
 
+struct FloatScalars {
+    bool flag;  // (floating(x.dtype) == float16) | (floating(x.dtype) == bfloat16)
+};
+
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
@@ -19,6 +23,7 @@ struct Plan {
     opgen::strided::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
+    FloatScalars floatScalars;
     opgen::strided::Further</*operands=*/2> further;
 };
 

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, approximateArg, gradArg };
 
@@ -34,96 +34,66 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileNoneFloat32(const Problem& problem, Plan& plan)
+inline bool TileNone(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
-        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*gate=*/1, Access::kRows}, {/*up=*/2, Access::kRows},
+        {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kNoneFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/65 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.97f, 1.00f}};
+                /*work=*/49 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.98f, 1.00f}};
+        }},
+        {kNoneFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/113 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.02f, 0.50f}};
+        }},
+        {kNoneBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/113 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.02f, 0.50f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/68, /*cycles=*/72};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/47, /*cycles=*/49};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
-inline bool TileTanhFloat32(const Problem& problem, Plan& plan)
+inline bool TileTanh(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
-        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*gate=*/1, Access::kRows}, {/*up=*/2, Access::kRows},
+        {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kTanhFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/97 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.86f, 1.00f}};
+            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kTanhFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.04f, 0.52f}};
+        }},
+        {kTanhBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.04f, 0.52f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/56, /*cycles=*/52};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/26, /*cycles=*/31};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileNoneFloat32v2(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
-        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kNoneFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/81 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.79f, 1.00f}};
-        }},
-        {kNoneBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/81 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.79f, 1.00f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/49, /*cycles=*/53};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileTanhFloat32v2(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
-        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kTanhFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/65 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.91f, 1.00f}};
-        }},
-        {kTanhBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/65 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.91f, 1.00f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/33, /*cycles=*/36};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -132,21 +102,13 @@ inline bool TileTanhFloat32v2(const Problem& problem, Plan& plan)
 inline bool TileMatrices0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.Stores(0) && problem.Stores(1) && !(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.tanhFloat32Scalars.gradStride = RowStride(problem, 0);
-        plan.tanhFloat32Scalars.gateStride = RowStride(problem, 1);
-        plan.tanhFloat32Scalars.upStride = RowStride(problem, 2);
-        plan.tanhFloat32Scalars.xGradStride = RowStride(problem, 3);
-        plan.tanhFloat32Scalars.xGrad2Stride = RowStride(problem, 4);
-        return TileNoneFloat32v2(problem, plan);
-    }
-    if (problem.Stores(0) && problem.Stores(1) && (call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.noneFloat32Scalars.gateStride = RowStride(problem, 1);
-        plan.noneFloat32Scalars.upStride = RowStride(problem, 2);
-        plan.noneFloat32Scalars.gradStride = RowStride(problem, 0);
-        plan.noneFloat32Scalars.xGradStride = RowStride(problem, 3);
-        plan.noneFloat32Scalars.xGrad2Stride = RowStride(problem, 4);
-        return TileNoneFloat32(problem, plan);
+    if (problem.Stores(0) && problem.Stores(1)) {
+        plan.noneScalars.gateStride = RowStride(problem, 1);
+        plan.noneScalars.upStride = RowStride(problem, 2);
+        plan.noneScalars.gradStride = RowStride(problem, 0);
+        plan.noneScalars.xGradStride = RowStride(problem, 3);
+        plan.noneScalars.xGrad2Stride = RowStride(problem, 4);
+        return TileNone(problem, plan);
     }
     return false;
 }
@@ -155,24 +117,23 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.floatScalars.storesOutput0 = problem.Stores(0);
-    plan.floatScalars.isFloat32 = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
     plan.floatScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralFloat,
         /*inputs=*/{
-            {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
+            {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
             {&plan.layouts.gateLayout, /*gate=*/1, Form::kFloat},
-            {&plan.layouts.upLayout, /*up=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.upLayout, /*up=*/2, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts.xGradLayout, /*xGrad=*/3, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            {&plan.layouts.xGradLayout, /*xGrad=*/3, Form::kFloat, opgen::kHasSiblings},
             {&plan.layouts.xGrad2Layout, /*xGrad2=*/4, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/3 * lengths.tileLength,
-                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/2 * lengths.tileLength};
+                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/87, /*cycles=*/94},
+        {/*instructions=*/47, /*cycles=*/49},
         /*holdsInputs=*/0.27f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -182,21 +143,13 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.Stores(0) && problem.Stores(1) && !(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.noneFloat32Scalars.gateStride = RowStride(problem, 1);
-        plan.noneFloat32Scalars.upStride = RowStride(problem, 2);
-        plan.noneFloat32Scalars.gradStride = RowStride(problem, 0);
-        plan.noneFloat32Scalars.xGradStride = RowStride(problem, 3);
-        plan.noneFloat32Scalars.xGrad2Stride = RowStride(problem, 4);
-        return TileTanhFloat32v2(problem, plan);
-    }
-    if (problem.Stores(0) && problem.Stores(1) && (call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.tanhFloat32Scalars.gradStride = RowStride(problem, 0);
-        plan.tanhFloat32Scalars.gateStride = RowStride(problem, 1);
-        plan.tanhFloat32Scalars.upStride = RowStride(problem, 2);
-        plan.tanhFloat32Scalars.xGradStride = RowStride(problem, 3);
-        plan.tanhFloat32Scalars.xGrad2Stride = RowStride(problem, 4);
-        return TileTanhFloat32(problem, plan);
+    if (problem.Stores(0) && problem.Stores(1)) {
+        plan.noneScalars.gateStride = RowStride(problem, 1);
+        plan.noneScalars.upStride = RowStride(problem, 2);
+        plan.noneScalars.gradStride = RowStride(problem, 0);
+        plan.noneScalars.xGradStride = RowStride(problem, 3);
+        plan.noneScalars.xGrad2Stride = RowStride(problem, 4);
+        return TileTanh(problem, plan);
     }
     return false;
 }
@@ -205,13 +158,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.floatScalars.storesOutput0 = problem.Stores(0);
-    plan.floatScalars.isFloat32 = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
     plan.floatScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralFloat2,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts.gateLayout, /*gate=*/1, Form::kFloat},
+            {&plan.layouts.gateLayout, /*gate=*/1, Form::kFloat, opgen::kOverwritten},
             {&plan.layouts.upLayout, /*up=*/2, Form::kFloat, opgen::kHigh},
         },
         /*outputs=*/{
@@ -219,11 +171,10 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts.xGrad2Layout, /*xGrad2=*/4, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/4 * lengths.tileLength,
-                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/2 * lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/64, /*cycles=*/62},
-        /*holdsInputs=*/0.38f,
+        {/*instructions=*/26, /*cycles=*/31},
+        /*holdsInputs=*/0.27f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }

@@ -7,18 +7,10 @@
 
 namespace ascend_ops_csrc::geglu_op::backward {
 
-struct NoneFloat32Scalars {
+struct NoneScalars {
     uint32_t gateStride;
     uint32_t upStride;
     uint32_t gradStride;
-    uint32_t xGradStride;
-    uint32_t xGrad2Stride;
-};
-
-struct TanhFloat32Scalars {
-    uint32_t gradStride;
-    uint32_t gateStride;
-    uint32_t upStride;
     uint32_t xGradStride;
     uint32_t xGrad2Stride;
 };
@@ -28,8 +20,8 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    NoneFloat32Scalars noneFloat32Scalars;
-    TanhFloat32Scalars tanhFloat32Scalars;
+    opgen::rows::Cuts cuts;
+    NoneScalars noneScalars;
 };
 
 }  // namespace ascend_ops_csrc::geglu_op::backward

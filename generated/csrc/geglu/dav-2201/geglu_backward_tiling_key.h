@@ -7,9 +7,9 @@
 namespace ascend_ops_csrc::geglu_op::backward {
 
 constexpr uint32_t kNoneFloat32 = 0;
-constexpr uint32_t kTanhFloat32 = 1;
-constexpr uint32_t kNoneFloat16 = 2;
-constexpr uint32_t kNoneBfloat16 = 3;
+constexpr uint32_t kNoneFloat16 = 1;
+constexpr uint32_t kNoneBfloat16 = 2;
+constexpr uint32_t kTanhFloat32 = 3;
 constexpr uint32_t kTanhFloat16 = 4;
 constexpr uint32_t kTanhBfloat16 = 5;
 constexpr uint32_t kGeneralFloat = 6;

@@ -8,10 +8,10 @@ namespace ascend_ops_csrc::geglu_op {
 
 constexpr uint32_t kNoneFloat32 = 0;
 constexpr uint32_t kTanhFloat32 = 1;
-constexpr uint32_t kNoneFloat16 = 2;
-constexpr uint32_t kNoneBfloat16 = 3;
-constexpr uint32_t kTanhFloat16 = 4;
-constexpr uint32_t kTanhBfloat16 = 5;
+constexpr uint32_t kTanhFloat16 = 2;
+constexpr uint32_t kTanhBfloat16 = 3;
+constexpr uint32_t kNoneFloat16 = 4;
+constexpr uint32_t kNoneBfloat16 = 5;
 constexpr uint32_t kGeneralFloat = 6;
 constexpr uint32_t kGeneralFloatNd = 7;
 constexpr uint32_t kGeneralFloat2 = 8;

@@ -44,12 +44,12 @@ inline bool TileContiguous(const Problem& problem, Plan& plan)
         };
         return opgen::TileElementwise(plan, problem, {xSlot, gradSlot}, {xGradSlot}, instances, work, kOptions);
     }
-    const opgen::Work work{/*instructions=*/21, /*cycles=*/24};
+    const opgen::Work work{/*instructions=*/16, /*cycles=*/19};
     const std::initializer_list<opgen::Instance> instances{
-        {kTanhFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/5184, /*inOwnBanks=*/4096},
-        {kTanhFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/5184, /*inOwnBanks=*/4757},
-        {kTanhBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/5184,
-            /*inOwnBanks=*/4757},
+        {kTanhFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/5824, /*inOwnBanks=*/4757},
+        {kTanhFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/5824, /*inOwnBanks=*/5461},
+        {kTanhBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/5824,
+            /*inOwnBanks=*/5461},
     };
     return opgen::TileElementwise(plan, problem, {xSlot, gradSlot}, {xGradSlot}, instances, work, kOptions);
 }
@@ -76,7 +76,7 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
         };
         return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
     }
-    const opgen::Work work{/*instructions=*/21, /*cycles=*/24};
+    const opgen::Work work{/*instructions=*/16, /*cycles=*/19};
     const opgen::strided::Kernel kernel{
         kGeneralTanhFloat,
         /*inputs=*/{
@@ -87,8 +87,7 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
             {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
         work,
     };

@@ -13,7 +13,7 @@ struct Layouts {
 };
 
 struct NoneFloatScalars {
-    bool isFloat32;  // x.dtype == float32
+    bool flag;  // (x.dtype == float16) | (x.dtype == bfloat16)
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.

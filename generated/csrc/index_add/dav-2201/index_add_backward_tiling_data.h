@@ -31,6 +31,7 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
+    opgen::rows::Cuts cuts;
     DefaultFloat32Scalars defaultFloat32Scalars;
     opgen::rows::Groups groups;
     DefaultFloat32v2Scalars defaultFloat32v2Scalars;

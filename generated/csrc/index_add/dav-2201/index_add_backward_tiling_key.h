@@ -7,13 +7,19 @@
 namespace ascend_ops_csrc::index_add_op::backward {
 
 constexpr uint32_t kDefaultFloat32 = 0;
-constexpr uint32_t kDefaultFloat32v2 = 1;
-constexpr uint32_t kDefaultFloat32v3 = 2;
-constexpr uint32_t kGeneralFloat = 3;
-constexpr uint32_t kGeneralFloatNd = 4;
-constexpr uint32_t kGeneralFloat2 = 5;
-constexpr uint32_t kGeneralFloat2Nd = 6;
-constexpr uint32_t kGeneralFloat3 = 7;
-constexpr uint32_t kGeneralFloat3Nd = 8;
+constexpr uint32_t kDefaultFloat16 = 1;
+constexpr uint32_t kDefaultBfloat16 = 2;
+constexpr uint32_t kDefaultFloat32v2 = 3;
+constexpr uint32_t kDefaultFloat16v2 = 4;
+constexpr uint32_t kDefaultBfloat16v2 = 5;
+constexpr uint32_t kDefaultFloat32v3 = 6;
+constexpr uint32_t kDefaultFloat16v3 = 7;
+constexpr uint32_t kDefaultBfloat16v3 = 8;
+constexpr uint32_t kGeneralFloat = 9;
+constexpr uint32_t kGeneralFloatNd = 10;
+constexpr uint32_t kGeneralFloat2 = 11;
+constexpr uint32_t kGeneralFloat2Nd = 12;
+constexpr uint32_t kGeneralFloat3 = 13;
+constexpr uint32_t kGeneralFloat3Nd = 14;
 
 }  // namespace ascend_ops_csrc::index_add_op::backward

@@ -12,6 +12,7 @@ void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in ind
 namespace general {
 void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in index_add_general.asc
 }
+void LaunchJoint0(const Plan* plans, uint8_t* const* const* tensors, void* stream);
 
 namespace host {
 
@@ -22,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, indexArg, sourceArg, alphaArg };
 
@@ -34,9 +35,37 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
+inline bool TileCopy(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kPieces};
+    const std::initializer_list<Instance> instances{
+        {kCopyFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
+                /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kCopyFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+        }},
+        {kCopyBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
+    }
+    return blocks.has_value();
+}
+
+inline bool TileDefault(const Problem& problem, Plan& plan)
+{
+    const Uses uses{{{/*source=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
@@ -52,38 +81,12 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*source=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v2, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kDefaultFloat16v2, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
-        }},
-        {kDefaultBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -92,9 +95,9 @@ inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
 inline bool TileMatrices0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = RowStride(problem, 0);
-    plan.defaultFloat32Scalars.outStride = RowStride(problem, 1);
-    return TileDefaultFloat32(problem, plan);
+    plan.copyScalars.xStride = RowStride(problem, 0);
+    plan.copyScalars.outStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
@@ -121,10 +124,10 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32v2Scalars.sourceStride = RowStride(problem, 0);
-    plan.defaultFloat32v2Scalars.tempStride = RowStride(problem, 1);
-    plan.defaultFloat32v2Scalars.alphaValue = call.NumberOf(alphaArg).Float();
-    return TileDefaultFloat32v2(problem, plan);
+    plan.defaultScalars.sourceStride = RowStride(problem, 0);
+    plan.defaultScalars.tempStride = RowStride(problem, 1);
+    plan.defaultScalars.alphaValue = call.NumberOf(alphaArg).Float();
+    return TileDefault(problem, plan);
 }
 
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
@@ -182,6 +185,24 @@ const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
     general::Plan plan{};
     host::TileGeneral1(problem, plan);
     return Prepared(problem, plan);
+}
+
+const opgen::Launch* PrepareJoint0(const opgen::rows::Problem* problems)
+{
+    std::array<Plan, 2> plans{};
+    const bool areTiled = host::TileMatrices0(problems[0], plans[0]) && host::TileMatrices1(problems[1], plans[1]);
+    using Keys = std::array<uint32_t, 2>;
+    const Keys keys{plans[0].key, plans[1].key};
+    const bool isServed = keys == Keys{kCopyFloat32, kDefaultFloat32} || keys == Keys{kCopyFloat16, kDefaultFloat16} ||
+        keys == Keys{kCopyBfloat16, kDefaultBfloat16};
+    if (!areTiled || !isServed) {
+        return nullptr;
+    }
+    const std::array tensors{problems[0].Addresses<2>(), problems[1].Addresses<2>()};
+    return opgen::NewLaunch([=](void* stream) {
+        uint8_t* const* const each[] = {tensors[0].data(), tensors[1].data()};
+        LaunchJoint0(plans.data(), each, stream);
+    });
 }
 
 }  // namespace ascend_ops_csrc::index_add_op

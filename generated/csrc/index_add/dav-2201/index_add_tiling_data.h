@@ -7,12 +7,12 @@
 
 namespace ascend_ops_csrc::index_add_op {
 
-struct DefaultFloat32Scalars {
+struct CopyScalars {
     uint32_t xStride;
     uint32_t outStride;
 };
 
-struct DefaultFloat32v2Scalars {
+struct DefaultScalars {
     uint32_t sourceStride;
     uint32_t tempStride;
     float alphaValue;
@@ -23,8 +23,9 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    DefaultFloat32Scalars defaultFloat32Scalars;
-    DefaultFloat32v2Scalars defaultFloat32v2Scalars;
+    opgen::rows::Cuts cuts;
+    CopyScalars copyScalars;
+    DefaultScalars defaultScalars;
 };
 
 }  // namespace ascend_ops_csrc::index_add_op

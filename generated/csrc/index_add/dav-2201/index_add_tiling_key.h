@@ -6,12 +6,12 @@
 
 namespace ascend_ops_csrc::index_add_op {
 
-constexpr uint32_t kDefaultFloat32 = 0;
-constexpr uint32_t kDefaultFloat16 = 1;
-constexpr uint32_t kDefaultBfloat16 = 2;
-constexpr uint32_t kDefaultFloat32v2 = 3;
-constexpr uint32_t kDefaultFloat16v2 = 4;
-constexpr uint32_t kDefaultBfloat16v2 = 5;
+constexpr uint32_t kCopyFloat32 = 0;
+constexpr uint32_t kCopyFloat16 = 1;
+constexpr uint32_t kCopyBfloat16 = 2;
+constexpr uint32_t kDefaultFloat32 = 3;
+constexpr uint32_t kDefaultFloat16 = 4;
+constexpr uint32_t kDefaultBfloat16 = 5;
 constexpr uint32_t kGeneralFloat = 6;
 constexpr uint32_t kGeneralFloatNd = 7;
 constexpr uint32_t kGeneralFloat2 = 8;

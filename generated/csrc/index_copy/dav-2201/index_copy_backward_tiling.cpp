@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, indexArg, sourceArg, gradArg };
 
@@ -36,35 +36,53 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*tempGrad=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*tempGrad=*/2, Access::kRows},
+        {/*xGrad=*/3, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/5 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/25 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
+        {kFloat16, {Dtype::kFloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/3 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/41 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.20f, 1.00f}};
+        }},
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/3 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/41 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.20f, 1.00f}};
+        }},
     };
     const opgen::Work work{/*instructions=*/8, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileFloat32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPickedRow}, {/*sourceGrad=*/1, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPickedRow}, {/*sourceGrad=*/1, Access::kRows}},
+        opgen::rows::Levels::kGroups};
     const std::initializer_list<Instance> instances{
         {kFloat32v2, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
                 /*holding=*/{1.00f, 1.00f}};
         }},
+        {kFloat16v2, {Dtype::kFloat32, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/0, /*fixed=*/0,
+                /*holding=*/{1.00f, 0.33f}};
+        }},
+        {kBfloat16v2, {Dtype::kFloat32, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/0, /*fixed=*/0,
+                /*holding=*/{1.00f, 0.33f}};
+        }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;

@@ -26,6 +26,7 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
+    opgen::rows::Cuts cuts;
     Float32Scalars float32Scalars;
     opgen::rows::Groups groups;
     Float32v2Scalars float32v2Scalars;

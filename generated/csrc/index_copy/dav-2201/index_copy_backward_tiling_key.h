@@ -7,14 +7,18 @@
 namespace ascend_ops_csrc::index_copy_op::backward {
 
 constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kFloat32v2 = 1;
-constexpr uint32_t kGeneralBool = 2;
-constexpr uint32_t kGeneralBoolNd = 3;
-constexpr uint32_t kGeneralBool2 = 4;
-constexpr uint32_t kGeneralBool2Nd = 5;
-constexpr uint32_t kGeneralFloat = 6;
-constexpr uint32_t kGeneralFloatNd = 7;
-constexpr uint32_t kGeneralFloat2 = 8;
-constexpr uint32_t kGeneralFloat2Nd = 9;
+constexpr uint32_t kFloat16 = 1;
+constexpr uint32_t kBfloat16 = 2;
+constexpr uint32_t kFloat32v2 = 3;
+constexpr uint32_t kFloat16v2 = 4;
+constexpr uint32_t kBfloat16v2 = 5;
+constexpr uint32_t kGeneralBool = 6;
+constexpr uint32_t kGeneralBoolNd = 7;
+constexpr uint32_t kGeneralBool2 = 8;
+constexpr uint32_t kGeneralBool2Nd = 9;
+constexpr uint32_t kGeneralFloat = 10;
+constexpr uint32_t kGeneralFloatNd = 11;
+constexpr uint32_t kGeneralFloat2 = 12;
+constexpr uint32_t kGeneralFloat2Nd = 13;
 
 }  // namespace ascend_ops_csrc::index_copy_op::backward

@@ -23,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, indexArg };
 enum { xTranspose = opgen::Derived(4) };
@@ -36,25 +36,25 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
+inline bool TileCopy(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kGroups};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kCopyFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
                 /*holding=*/{1.00f, 1.00f}};
         }},
-        {kDefaultFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+        {kCopyFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
         }},
-        {kDefaultBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+        {kCopyBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -64,26 +64,26 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
     return blocks.has_value();
 }
 
-inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
+inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*index=*/0, Access::kRows}, {/*out=*/1, Access::kRows},
-        {/*unused=*/2, Access::kRows}};
+    const Uses uses{{{/*index=*/0, Access::kRows}, {/*out=*/1, Access::kRows}, {/*unused=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v2, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultFloat16v2, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat16, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
-        {kDefaultBfloat16v2, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultBfloat16, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.12f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -96,10 +96,10 @@ inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
 inline bool TileMatrices0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = TableStride(problem, 0);
-    plan.defaultFloat32Scalars.outGroupStride = GroupStride(problem, 1);
-    plan.defaultFloat32Scalars.outStride = RowStride(problem, 1);
-    return TileDefaultFloat32(problem, plan);
+    plan.copyScalars.xStride = TableStride(problem, 0);
+    plan.copyScalars.outGroupStride = GroupStride(problem, 1);
+    plan.copyScalars.outStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
@@ -128,16 +128,16 @@ inline bool TileMatrices1(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1)) {
-        plan.defaultInt32Scalars.indexStride = RowStride(problem, 0);
-        plan.defaultInt32Scalars.outStride = RowStride(problem, 1);
-        plan.defaultInt32Scalars.unusedStride = RowStride(problem, 2);
+        plan.defaultScalars.indexStride = RowStride(problem, 0);
+        plan.defaultScalars.outStride = RowStride(problem, 1);
+        plan.defaultScalars.unusedStride = RowStride(problem, 2);
         const float scalar0 = opgen::Number(call.Size(xTranspose, 0)).Float() - 1.0f;
         const float scalar1 = scalar0 * 0.5f;
         const float scalar2 = scalar1 * -1.0f;
-        plan.defaultInt32Scalars.term = scalar2;
+        plan.defaultScalars.term = scalar2;
         const float scalar3 = opgen::Number(call.Size(xTranspose, 0)).Float() * 0.5f;
-        plan.defaultInt32Scalars.term2 = scalar3;
-        return TileDefaultInt32(problem, plan);
+        plan.defaultScalars.term2 = scalar3;
+        return TileDefault(problem, plan);
     }
     return false;
 }
@@ -175,10 +175,10 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultFloat32Scalars.xStride = TableStride(problem, 0);
-    plan.defaultFloat32Scalars.outGroupStride = GroupStride(problem, 1);
-    plan.defaultFloat32Scalars.outStride = RowStride(problem, 1);
-    return TileDefaultFloat32(problem, plan);
+    plan.copyScalars.xStride = TableStride(problem, 0);
+    plan.copyScalars.outGroupStride = GroupStride(problem, 1);
+    plan.copyScalars.outStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
 }
 
 inline void TileGeneral2(const Problem& problem, general::Plan& plan)

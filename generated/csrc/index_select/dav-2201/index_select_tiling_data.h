@@ -8,13 +8,13 @@
 
 namespace ascend_ops_csrc::index_select_op {
 
-struct DefaultFloat32Scalars {
+struct CopyScalars {
     uint32_t xStride;
     uint32_t outGroupStride;
     uint32_t outStride;
 };
 
-struct DefaultInt32Scalars {
+struct DefaultScalars {
     uint32_t indexStride;
     uint32_t outStride;
     uint32_t unusedStride;
@@ -28,8 +28,8 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     opgen::rows::Groups groups;
-    DefaultFloat32Scalars defaultFloat32Scalars;
-    DefaultInt32Scalars defaultInt32Scalars;
+    CopyScalars copyScalars;
+    DefaultScalars defaultScalars;
 };
 
 }  // namespace ascend_ops_csrc::index_select_op

@@ -19,8 +19,8 @@ struct Layouts {
 struct FloatScalars {
     float reducedCount;  // reduced_count(shape5)
     float epsValue;
-    bool storesOutput1;  // stores(1)
     bool storesOutput2;  // stores(2)
+    bool storesOutput1;  // stores(1)
     bool storesOutput0;  // stores(0)
 };
 
@@ -34,25 +34,25 @@ struct Layouts2 {
 };
 
 struct MixedScalars {
-    int32_t dtype;  // narrowing(promote(promote(x.dtype, float32), float32))
     float reducedCount;  // reduced_count(shape5)
     float epsValue;
+    int32_t dtype;  // narrowing(promote(promote(x.dtype, float32), float32))
     int32_t dtype2;  // narrowing(promote(x.dtype, float32))
-    bool rounds;  // promotion_rounds(float32, promote(promote(x.dtype, float32), float32))
-    bool storesOutput1;  // stores(1)
     bool storesOutput2;  // stores(2)
+    bool rounds;  // promotion_rounds(float32, promote(promote(x.dtype, float32), float32))
     bool rounds2;  // promotion_rounds(float32, promote(x.dtype, float32))
+    bool storesOutput1;  // stores(1)
 };
 
 struct MixedInPassesScalars {
-    int32_t dtype;  // narrowing(promote(promote(x.dtype, float32), float32))
-    int32_t dtype2;  // narrowing(promote(x.dtype, float32))
     float reducedCount;  // reduced_count(shape5)
     float epsValue;
+    int32_t dtype;  // narrowing(promote(promote(x.dtype, float32), float32))
+    int32_t dtype2;  // narrowing(promote(x.dtype, float32))
     bool rounds;  // promotion_rounds(float32, promote(promote(x.dtype, float32), float32))
     bool rounds2;  // promotion_rounds(float32, promote(x.dtype, float32))
-    bool storesOutput1;  // stores(1)
     bool storesOutput2;  // stores(2)
+    bool storesOutput1;  // stores(1)
 };
 
 struct Layouts3 {
@@ -66,8 +66,8 @@ struct Layouts3 {
 struct Float2Scalars {
     float reducedCount;  // reduced_count(shape5)
     float epsValue;
-    bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
+    bool storesOutput0;  // stores(0)
 };
 
 struct Layouts4 {
@@ -82,18 +82,18 @@ struct Mixed2Scalars {
     float reducedCount;  // reduced_count(shape5)
     float epsValue;
     int32_t dtype;  // narrowing(promote(x.dtype, float32))
-    bool storesOutput0;  // stores(0)
-    bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
     bool storesOutput1;  // stores(1)
+    bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
+    bool storesOutput0;  // stores(0)
 };
 
 struct Mixed2InPassesScalars {
-    int32_t dtype;  // narrowing(promote(x.dtype, float32))
     float reducedCount;  // reduced_count(shape5)
     float epsValue;
+    int32_t dtype;  // narrowing(promote(x.dtype, float32))
     bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
-    bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
+    bool storesOutput0;  // stores(0)
 };
 
 struct Layouts5 {
@@ -101,13 +101,6 @@ struct Layouts5 {
     opgen::rows::Layout xLayout;
     opgen::rows::Layout biasGradLayout;
     opgen::rows::Layout xGradLayout;
-};
-
-struct Float3Scalars {
-    float reducedCount;  // reduced_count(shape5)
-    float epsValue;
-    bool storesOutput1;  // stores(1)
-    bool storesOutput0;  // stores(0)
 };
 
 struct Layouts6 {
@@ -118,9 +111,17 @@ struct Layouts6 {
 };
 
 struct Mixed3Scalars {
-    int32_t dtype;  // narrowing(promote(x.dtype, float32))
     float reducedCount;  // reduced_count(shape5)
     float epsValue;
+    int32_t dtype;  // narrowing(promote(x.dtype, float32))
+    bool storesOutput1;  // stores(1)
+    bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
+};
+
+struct Mixed3InPassesScalars {
+    float reducedCount;  // reduced_count(shape5)
+    float epsValue;
+    int32_t dtype;  // narrowing(promote(x.dtype, float32))
     bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
     bool storesOutput1;  // stores(1)
 };
@@ -161,9 +162,9 @@ struct Plan {
     Mixed2Scalars mixed2Scalars;
     Mixed2InPassesScalars mixed2InPassesScalars;
     Layouts5 layouts5;
-    Float3Scalars float3Scalars;
     Layouts6 layouts6;
     Mixed3Scalars mixed3Scalars;
+    Mixed3InPassesScalars mixed3InPassesScalars;
     Layouts7 layouts7;
     Float4Scalars float4Scalars;
     Layouts8 layouts8;

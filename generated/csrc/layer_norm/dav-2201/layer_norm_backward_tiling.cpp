@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, normalizedShapeArg, weightArg, biasArg, epsArg, gradArg };
 enum { reducedShape = opgen::Derived(5) };
@@ -35,35 +35,169 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
+inline bool TileWithWeightBias(const Problem& problem, Plan& plan)
+{
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*weight=*/2, Access::kSharedRow},
+        {/*biasGrad=*/3, Access::kSummedRow}, {/*weightGrad=*/4, Access::kSummedRow}, {/*xGrad=*/5, Access::kRows}},
+        opgen::rows::Levels::kRows};
+    const std::initializer_list<Instance> instances{
+        {kWithWeightBiasFloat32,
+                {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/4 * tiling.tileLength + 16 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/12 * tiling.sharedLength + 512, /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kWithWeightBiasFloat16,
+                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/16 * tiling.tileLength + 16 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/14 * tiling.sharedLength + 512, /*holding=*/{0.03f, 0.03f}};
+        }},
+        {kWithWeightBiasBfloat16,
+                {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32,
+                Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/16 * tiling.tileLength + 16 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/14 * tiling.sharedLength + 512, /*holding=*/{0.03f, 0.03f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/98, /*cycles=*/17};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.sums = blocks->sums;
+    }
+    return blocks.has_value();
+}
+
+inline bool TileWithWeight(const Problem& problem, Plan& plan)
+{
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*weight=*/2, Access::kSharedRow},
+        {/*weightGrad=*/3, Access::kSummedRow}, {/*xGrad=*/4, Access::kRows}}, opgen::rows::Levels::kRows};
+    const std::initializer_list<Instance> instances{
+        {kWithWeightFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 16 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kWithWeightFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/20 * tiling.tileLength + 16 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.03f, 0.03f}};
+        }},
+        {kWithWeightBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32,
+                Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/20 * tiling.tileLength + 16 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.03f, 0.03f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/97, /*cycles=*/16};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.sums = blocks->sums;
+    }
+    return blocks.has_value();
+}
+
+inline bool TileWithBias(const Problem& problem, Plan& plan)
+{
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*biasGrad=*/2, Access::kSummedRow},
+        {/*xGrad=*/3, Access::kRows}}, opgen::rows::Levels::kRows};
+    const std::initializer_list<Instance> instances{
+        {kWithBiasFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/4 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kWithBiasFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/16 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{0.03f, 0.03f}};
+        }},
+        {kWithBiasBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/16 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{0.03f, 0.03f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/93, /*cycles=*/14};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.sums = blocks->sums;
+    }
+    return blocks.has_value();
+}
+
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/8 * tiling.reducedLength + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
-                /*holding=*/{0.91f, 1.00f}};
+                /*work=*/12 * tiling.reducedLength + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
+                /*holding=*/{0.97f, 1.00f}};
         }},
-        {kFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.91f, 1.00f}};
+        {kDefaultFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.03f, 0.03f}};
         }},
-        {kBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.91f, 1.00f}};
+        {kDefaultBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.03f, 0.03f}};
         }},
     };
     const opgen::Work work{/*instructions=*/92, /*cycles=*/13};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
     }
     return blocks.has_value();
+}
+
+// False unless one of the kernels takes the call.
+inline bool TileMatrices0(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, reducedShape}),
+        call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(dtype0, {xArg, weightArg, reducedShape}),
+        call.Typed(opgen::Dtype::kFloat32, {biasArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype1) &&
+            !opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        if (problem.Stores(0) && problem.Stores(1) && problem.Stores(2)) {
+            plan.withWeightBiasScalars.gradStride = RowStride(problem, 0);
+            plan.withWeightBiasScalars.xStride = RowStride(problem, 1);
+            plan.withWeightBiasScalars.xGradStride = RowStride(problem, 5);
+            plan.withWeightBiasScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+            plan.withWeightBiasScalars.epsValue = call.NumberOf(epsArg).Float();
+            return TileWithWeightBias(problem, plan);
+        }
+        return false;
+    }
+    return false;
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
@@ -79,8 +213,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             !opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
         plan.floatScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
         plan.floatScalars.epsValue = call.NumberOf(epsArg).Float();
-        plan.floatScalars.storesOutput1 = problem.Stores(1);
         plan.floatScalars.storesOutput2 = problem.Stores(2);
+        plan.floatScalars.storesOutput1 = problem.Stores(1);
         plan.floatScalars.storesOutput0 = problem.Stores(0);
         const opgen::rows::Kernel whole{
             kGeneralFloat,
@@ -88,16 +222,17 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
                 {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
                 {&plan.layouts.weightLayout, /*weight=*/2, Form::kFloat,
-                    opgen::kHigh | opgen::kOverwritten | opgen::kRepeatable | opgen::kWeight},
+                    opgen::kHigh | opgen::kRepeatable | opgen::kWeight},
             },
             /*outputs=*/{
-                {&plan.layouts.biasGradLayout, /*biasGrad=*/3, Form::kFloat},
-                {&plan.layouts.weightGradLayout, /*weightGrad=*/4, Form::kFloat, opgen::kHigh,
+                {&plan.layouts.biasGradLayout, /*biasGrad=*/3, Form::kFloat, /*traits=*/0,
                     /*over=*/&plan.layouts.xLayout},
+                {&plan.layouts.weightGradLayout, /*weightGrad=*/4, Form::kFloat, opgen::kHigh,
+                    /*over=*/&plan.layouts.weightLayout},
                 {&plan.layouts.xGradLayout, /*xGrad=*/5, Form::kFloat, opgen::kHigh},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/4 * lengths.reducedLength, /*high=*/0};
             },
             {/*instructions=*/98, /*cycles=*/17},
             /*holdsInputs=*/0.83f,
@@ -124,45 +259,51 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                     /*scratch=*/23 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
             {/*instructions=*/182, /*cycles=*/23},
-            /*holdsInputs=*/0.80f,
+            /*holdsInputs=*/0.64f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/2, /*stateWords=*/9};
+        }, /*stateWords=*/9, {
+            /*count=*/2,
+            /*reducing=*/{/*instructions=*/92, /*cycles=*/13},
+            /*merging=*/{/*instructions=*/35, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/55, /*cycles=*/10},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
-    plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
-    plan.mixedScalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype1);
     plan.mixedScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     plan.mixedScalars.epsValue = call.NumberOf(epsArg).Float();
-    plan.mixedScalars.storesOutput1 = problem.Stores(1);
     plan.mixedScalars.storesOutput2 = problem.Stores(2);
+    plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.mixedScalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype1);
     plan.mixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixedScalars.rounds2 = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.mixedScalars.storesOutput1 = problem.Stores(1);
+    plan.mixedInPassesScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+    plan.mixedInPassesScalars.epsValue = call.NumberOf(epsArg).Float();
     plan.mixedInPassesScalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
     plan.mixedInPassesScalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype1);
     plan.mixedInPassesScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixedInPassesScalars.rounds2 = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
-    plan.mixedInPassesScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-    plan.mixedInPassesScalars.epsValue = call.NumberOf(epsArg).Float();
-    plan.mixedInPassesScalars.storesOutput1 = problem.Stores(1);
     plan.mixedInPassesScalars.storesOutput2 = problem.Stores(2);
+    plan.mixedInPassesScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralMixed,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
             {&plan.layouts.weightLayout, /*weight=*/2, Form::kFloat, opgen::kHigh | opgen::kWeight},
         },
         /*outputs=*/{
             {&plan.layouts.biasGradLayout, /*biasGrad=*/3, Form::kFloat, opgen::kHigh},
-            {&plan.layouts.weightGradLayout, /*weightGrad=*/4, Form::kFloat},
+            {&plan.layouts.weightGradLayout, /*weightGrad=*/4, Form::kFloat, /*traits=*/0,
+                /*over=*/&plan.layouts.xLayout},
             {&plan.layouts.xGradLayout, /*xGrad=*/5, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/4 * lengths.reducedLength, /*high=*/0};
         },
         {/*instructions=*/101, /*cycles=*/16},
-        /*holdsInputs=*/0.83f,
+        /*holdsInputs=*/0.84f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -185,10 +326,36 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 /*scratch=*/23 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/189, /*cycles=*/22},
-        /*holdsInputs=*/0.80f,
+        /*holdsInputs=*/0.64f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/9};
+    }, /*stateWords=*/9, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/96, /*cycles=*/13},
+        /*merging=*/{/*instructions=*/35, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/58, /*cycles=*/9},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
+}
+
+// False unless one of the kernels takes the call.
+inline bool TileMatrices1(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, reducedShape}),
+        call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        if (problem.Stores(0) && problem.Stores(1)) {
+            plan.withWeightBiasScalars.gradStride = RowStride(problem, 0);
+            plan.withWeightBiasScalars.xStride = RowStride(problem, 1);
+            plan.withWeightBiasScalars.xGradStride = RowStride(problem, 4);
+            plan.withWeightBiasScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+            plan.withWeightBiasScalars.epsValue = call.NumberOf(epsArg).Float();
+            return TileWithWeight(problem, plan);
+        }
+        return false;
+    }
+    return false;
 }
 
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
@@ -200,23 +367,22 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
     if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
         plan.float2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
         plan.float2Scalars.epsValue = call.NumberOf(epsArg).Float();
-        plan.float2Scalars.storesOutput0 = problem.Stores(0);
         plan.float2Scalars.storesOutput1 = problem.Stores(1);
+        plan.float2Scalars.storesOutput0 = problem.Stores(0);
         const opgen::rows::Kernel whole{
             kGeneralFloat2,
             /*inputs=*/{
-                {&plan.layouts3.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
-                {&plan.layouts3.xLayout, /*x=*/1, Form::kFloat},
-                {&plan.layouts3.weightLayout, /*weight=*/2, Form::kFloat,
-                    opgen::kHigh | opgen::kOverwritten | opgen::kWeight},
+                {&plan.layouts3.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts3.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwritten},
+                {&plan.layouts3.weightLayout, /*weight=*/2, Form::kFloat, opgen::kHigh | opgen::kWeight},
             },
             /*outputs=*/{
                 {&plan.layouts3.weightGradLayout, /*weightGrad=*/3, Form::kFloat, opgen::kHigh,
-                    /*over=*/&plan.layouts3.xLayout},
+                    /*over=*/&plan.layouts3.weightLayout},
                 {&plan.layouts3.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/4 * lengths.reducedLength, /*high=*/0};
             },
             {/*instructions=*/97, /*cycles=*/16},
             /*holdsInputs=*/0.86f,
@@ -242,40 +408,45 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                     /*scratch=*/23 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
             {/*instructions=*/181, /*cycles=*/22},
-            /*holdsInputs=*/0.83f,
+            /*holdsInputs=*/0.67f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/2, /*stateWords=*/9};
+        }, /*stateWords=*/9, {
+            /*count=*/2,
+            /*reducing=*/{/*instructions=*/92, /*cycles=*/13},
+            /*merging=*/{/*instructions=*/35, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/54, /*cycles=*/9},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
     plan.mixed2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     plan.mixed2Scalars.epsValue = call.NumberOf(epsArg).Float();
-    plan.mixed2Scalars.storesOutput0 = problem.Stores(0);
+    plan.mixed2Scalars.storesOutput1 = problem.Stores(1);
     plan.mixed2Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixed2Scalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
-    plan.mixed2Scalars.storesOutput1 = problem.Stores(1);
-    plan.mixed2InPassesScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.mixed2InPassesScalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.mixed2Scalars.storesOutput0 = problem.Stores(0);
     plan.mixed2InPassesScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     plan.mixed2InPassesScalars.epsValue = call.NumberOf(epsArg).Float();
-    plan.mixed2InPassesScalars.storesOutput0 = problem.Stores(0);
+    plan.mixed2InPassesScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.mixed2InPassesScalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
     plan.mixed2InPassesScalars.storesOutput1 = problem.Stores(1);
+    plan.mixed2InPassesScalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
         kGeneralMixed2,
         /*inputs=*/{
-            {&plan.layouts3.gradLayout, /*grad=*/0, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
+            {&plan.layouts3.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten},
             {&plan.layouts3.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts3.weightLayout, /*weight=*/2, Form::kFloat, opgen::kWeight},
+            {&plan.layouts3.weightLayout, /*weight=*/2, Form::kFloat, opgen::kHigh | opgen::kWeight},
         },
         /*outputs=*/{
             {&plan.layouts3.weightGradLayout, /*weightGrad=*/3, Form::kFloat, opgen::kHigh},
             {&plan.layouts3.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/4 * lengths.reducedLength, /*high=*/0};
         },
         {/*instructions=*/101, /*cycles=*/16},
-        /*holdsInputs=*/0.87f,
+        /*holdsInputs=*/0.88f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -297,10 +468,36 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 /*scratch=*/23 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/189, /*cycles=*/22},
-        /*holdsInputs=*/0.85f,
+        /*holdsInputs=*/0.73f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/9};
+    }, /*stateWords=*/9, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/96, /*cycles=*/13},
+        /*merging=*/{/*instructions=*/35, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/58, /*cycles=*/9},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
+}
+
+// False unless one of the kernels takes the call.
+inline bool TileMatrices2(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, reducedShape}),
+        call.Typed(opgen::Dtype::kFloat32, {biasArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        if (problem.Stores(0) && problem.Stores(1)) {
+            plan.withWeightBiasScalars.gradStride = RowStride(problem, 0);
+            plan.withWeightBiasScalars.xStride = RowStride(problem, 1);
+            plan.withWeightBiasScalars.xGradStride = RowStride(problem, 3);
+            plan.withWeightBiasScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+            plan.withWeightBiasScalars.epsValue = call.NumberOf(epsArg).Float();
+            return TileWithBias(problem, plan);
+        }
+        return false;
+    }
+    return false;
 }
 
 inline void TileGeneral2(const Problem& problem, general::Plan& plan)
@@ -310,19 +507,18 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
         opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, reducedShape}),
         call.Typed(opgen::Dtype::kFloat32, {biasArg})});
     if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
-        plan.float3Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-        plan.float3Scalars.epsValue = call.NumberOf(epsArg).Float();
-        plan.float3Scalars.storesOutput1 = problem.Stores(1);
-        plan.float3Scalars.storesOutput0 = problem.Stores(0);
+        plan.float2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+        plan.float2Scalars.epsValue = call.NumberOf(epsArg).Float();
+        plan.float2Scalars.storesOutput1 = problem.Stores(1);
+        plan.float2Scalars.storesOutput0 = problem.Stores(0);
         const opgen::rows::Kernel whole{
             kGeneralFloat3,
             /*inputs=*/{
                 {&plan.layouts5.gradLayout, /*grad=*/0, Form::kFloat},
-                {&plan.layouts5.xLayout, /*x=*/1, Form::kFloat},
+                {&plan.layouts5.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwritten},
             },
             /*outputs=*/{
-                {&plan.layouts5.biasGradLayout, /*biasGrad=*/2, Form::kFloat, /*traits=*/0,
-                    /*over=*/&plan.layouts5.xLayout},
+                {&plan.layouts5.biasGradLayout, /*biasGrad=*/2, Form::kFloat},
                 {&plan.layouts5.xGradLayout, /*xGrad=*/3, Form::kFloat, opgen::kHigh},
             },
             [](const opgen::Lengths& lengths) {
@@ -338,7 +534,7 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
                 {&plan.layouts6.xLayout, /*x=*/1, Form::kFloat,
                     opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
                 {&plan.layouts6.gradLayout, /*grad=*/0, Form::kFloat,
-                    opgen::kHigh | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
+                    opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
             },
             /*outputs=*/{
                 {&plan.layouts6.biasGradLayout, /*biasGrad=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
@@ -349,21 +545,31 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
                     /*scratch=*/23 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
             {/*instructions=*/176, /*cycles=*/19},
-            /*holdsInputs=*/0.50f,
+            /*holdsInputs=*/0.57f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/2, /*stateWords=*/9};
+        }, /*stateWords=*/9, {
+            /*count=*/2,
+            /*reducing=*/{/*instructions=*/91, /*cycles=*/12},
+            /*merging=*/{/*instructions=*/35, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/50, /*cycles=*/7},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
-    plan.mixed3Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
-    plan.mixed3Scalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.mixed3Scalars.storesOutput1 = problem.Stores(1);
     plan.mixed3Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     plan.mixed3Scalars.epsValue = call.NumberOf(epsArg).Float();
-    plan.mixed3Scalars.storesOutput1 = problem.Stores(1);
+    plan.mixed3Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.mixed3Scalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.mixed3InPassesScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+    plan.mixed3InPassesScalars.epsValue = call.NumberOf(epsArg).Float();
+    plan.mixed3InPassesScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.mixed3InPassesScalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
+    plan.mixed3InPassesScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralMixed3,
         /*inputs=*/{
-            {&plan.layouts5.gradLayout, /*grad=*/0, Form::kFloat},
+            {&plan.layouts5.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten},
             {&plan.layouts5.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
@@ -374,7 +580,7 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/0, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
         },
         {/*instructions=*/94, /*cycles=*/13},
-        /*holdsInputs=*/0.50f,
+        /*holdsInputs=*/0.57f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -393,9 +599,14 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
                 /*scratch=*/23 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/179, /*cycles=*/18},
-        /*holdsInputs=*/0.50f,
+        /*holdsInputs=*/0.57f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/9};
+    }, /*stateWords=*/9, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/93, /*cycles=*/12},
+        /*merging=*/{/*instructions=*/35, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/51, /*cycles=*/6},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -403,11 +614,11 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.gradStride = RowStride(problem, 0);
-    plan.defaultScalars.xStride = RowStride(problem, 1);
-    plan.defaultScalars.xGradStride = RowStride(problem, 2);
-    plan.defaultScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-    plan.defaultScalars.epsValue = call.NumberOf(epsArg).Float();
+    plan.withWeightBiasScalars.gradStride = RowStride(problem, 0);
+    plan.withWeightBiasScalars.xStride = RowStride(problem, 1);
+    plan.withWeightBiasScalars.xGradStride = RowStride(problem, 2);
+    plan.withWeightBiasScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+    plan.withWeightBiasScalars.epsValue = call.NumberOf(epsArg).Float();
     return TileDefault(problem, plan);
 }
 
@@ -426,10 +637,10 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
             {&plan.layouts7.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
         },
         {/*instructions=*/92, /*cycles=*/13},
-        /*holdsInputs=*/0.86f,
+        /*holdsInputs=*/0.91f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -449,9 +660,14 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
                 /*scratch=*/23 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/175, /*cycles=*/18},
-        /*holdsInputs=*/0.75f,
+        /*holdsInputs=*/0.70f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/9};
+    }, /*stateWords=*/9, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/91, /*cycles=*/12},
+        /*merging=*/{/*instructions=*/35, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/49, /*cycles=*/6},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -459,7 +675,7 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const Plan& plan)
 {
-    const auto tensors = problem.Addresses<3>();
+    const auto tensors = problem.Addresses<6>();
     return opgen::NewLaunch([=](void* stream) { Launch(plan, tensors.data(), stream); });
 }
 
@@ -473,6 +689,9 @@ inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const 
 
 const opgen::Launch* Prepare0(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; host::TileMatrices0(problem, plan)) {
+        return Prepared(problem, plan);
+    }
     general::Plan plan{};
     host::TileGeneral0(problem, plan);
     return Prepared(problem, plan);
@@ -480,6 +699,9 @@ const opgen::Launch* Prepare0(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; host::TileMatrices1(problem, plan)) {
+        return Prepared(problem, plan);
+    }
     general::Plan plan{};
     host::TileGeneral1(problem, plan);
     return Prepared(problem, plan);
@@ -487,6 +709,9 @@ const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare2(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; host::TileMatrices2(problem, plan)) {
+        return Prepared(problem, plan);
+    }
     general::Plan plan{};
     host::TileGeneral2(problem, plan);
     return Prepared(problem, plan);

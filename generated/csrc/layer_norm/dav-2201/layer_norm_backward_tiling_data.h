@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::layer_norm_op::backward {
 
-struct DefaultScalars {
+struct WithWeightBiasScalars {
     uint32_t gradStride;
     uint32_t xStride;
     uint32_t xGradStride;
@@ -20,7 +20,8 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    DefaultScalars defaultScalars;
+    opgen::rows::Sums sums;
+    WithWeightBiasScalars withWeightBiasScalars;
 };
 
 }  // namespace ascend_ops_csrc::layer_norm_op::backward

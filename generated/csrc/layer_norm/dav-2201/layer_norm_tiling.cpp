@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, normalizedShapeArg, weightArg, biasArg, epsArg };
 enum { reducedShape = opgen::Derived(5) };
@@ -37,8 +37,8 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileWithWeightBias(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*weight=*/1, Access::kSharedRow},
-        {/*bias=*/2, Access::kSharedRow}, {/*out=*/3, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*weight=*/1, Access::kSharedRow}, {/*bias=*/2, Access::kSharedRow},
+        {/*out=*/3, Access::kRows}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kWithWeightBiasFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -60,7 +60,7 @@ inline bool TileWithWeightBias(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/54, /*cycles=*/8};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -71,8 +71,8 @@ inline bool TileWithWeightBias(const Problem& problem, Plan& plan)
 
 inline bool TileWithWeight(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*weight=*/1, Access::kSharedRow},
-        {/*out=*/2, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*weight=*/1, Access::kSharedRow}, {/*out=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kWithWeightFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
@@ -91,7 +91,7 @@ inline bool TileWithWeight(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/53, /*cycles=*/7};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -102,8 +102,8 @@ inline bool TileWithWeight(const Problem& problem, Plan& plan)
 
 inline bool TileWithBias(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*bias=*/1, Access::kSharedRow},
-        {/*out=*/2, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*bias=*/1, Access::kSharedRow}, {/*out=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kWithBiasFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
@@ -122,7 +122,7 @@ inline bool TileWithBias(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/53, /*cycles=*/7};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -133,7 +133,7 @@ inline bool TileWithBias(const Problem& problem, Plan& plan)
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
@@ -152,7 +152,7 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/52, /*cycles=*/6};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -228,9 +228,14 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                     /*scratch=*/15 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
             {/*instructions=*/86, /*cycles=*/10},
-            /*holdsInputs=*/0.67f,
+            /*holdsInputs=*/0.33f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/5};
+        }, /*stateWords=*/5, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/44, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/19, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/23, /*cycles=*/5},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -274,9 +279,14 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 /*scratch=*/15 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/88, /*cycles=*/10},
-        /*holdsInputs=*/0.89f,
+        /*holdsInputs=*/0.80f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/5};
+    }, /*stateWords=*/5, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/44, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/19, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/25, /*cycles=*/5},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -328,9 +338,14 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 /*scratch=*/15 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/85, /*cycles=*/9},
-        /*holdsInputs=*/0.71f,
+        /*holdsInputs=*/0.38f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/5};
+    }, /*stateWords=*/5, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/44, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/19, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/22, /*cycles=*/4},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -392,9 +407,14 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
                     /*scratch=*/15 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
             {/*instructions=*/85, /*cycles=*/9},
-            /*holdsInputs=*/0.71f,
+            /*holdsInputs=*/0.38f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/5};
+        }, /*stateWords=*/5, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/44, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/19, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/22, /*cycles=*/4},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -434,9 +454,14 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
                 /*scratch=*/15 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/87, /*cycles=*/9},
-        /*holdsInputs=*/0.83f,
+        /*holdsInputs=*/0.67f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/5};
+    }, /*stateWords=*/5, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/44, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/19, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/24, /*cycles=*/4},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -485,9 +510,14 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
                 /*scratch=*/15 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/84, /*cycles=*/8},
-        /*holdsInputs=*/0.75f,
+        /*holdsInputs=*/0.43f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/5};
+    }, /*stateWords=*/5, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/44, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/19, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/21, /*cycles=*/3},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

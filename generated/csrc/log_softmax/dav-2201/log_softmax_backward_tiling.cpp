@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, dtypeArg, gradArg };
 
@@ -36,27 +36,37 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kFloat32Float32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength,
-                /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+                /*work=*/8 * tiling.reducedLength + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
+                /*holding=*/{1.00f, 1.00f}};
         }},
-        {kDefaultFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kFloat32Float16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 0.07f}};
         }},
-        {kDefaultBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kFloat32Bfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 0.07f}};
+        }},
+        {kFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.07f, 0.07f}};
+        }},
+        {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.07f, 0.07f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/50, /*cycles=*/9};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/47, /*cycles=*/9};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -65,24 +75,24 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
     return blocks.has_value();
 }
 
-inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
+inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat16v2, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.07f, 0.07f}};
         }},
-        {kDefaultBfloat16v2, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.07f, 0.07f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/51, /*cycles=*/9};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/48, /*cycles=*/9};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -101,11 +111,11 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
         plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32(problem, plan);
     }
-    plan.defaultFloat32v2Scalars.gradStride = RowStride(problem, 0);
-    plan.defaultFloat32v2Scalars.xStride = RowStride(problem, 1);
-    plan.defaultFloat32v2Scalars.xGradStride = RowStride(problem, 2);
-    plan.defaultFloat32v2Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    return TileDefaultFloat32v2(problem, plan);
+    plan.defaultFloat16Scalars.gradStride = RowStride(problem, 0);
+    plan.defaultFloat16Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat16Scalars.xGradStride = RowStride(problem, 2);
+    plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
+    return TileDefaultFloat16(problem, plan);
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
@@ -122,18 +132,16 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/51, /*cycles=*/9},
-        /*holdsInputs=*/0.89f,
+        {/*instructions=*/48, /*cycles=*/9},
+        /*holdsInputs=*/0.88f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
         kGeneralFloatInPasses,
         /*inputs=*/{
-            {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat,
-                opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1)},
+            {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::rows::InPass(0) | opgen::rows::InPass(1)},
             {&plan.layouts.xLayout, /*x=*/1, Form::kFloat,
                 opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1)},
         },
@@ -144,10 +152,15 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/97, /*cycles=*/12},
-        /*holdsInputs=*/0.89f,
+        {/*instructions=*/76, /*cycles=*/12},
+        /*holdsInputs=*/0.78f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/42, /*cycles=*/7},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/18, /*cycles=*/5},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -174,10 +187,9 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/50, /*cycles=*/9},
+        {/*instructions=*/47, /*cycles=*/9},
         /*holdsInputs=*/0.88f,
         /*hasReducedValues=*/true,
     };
@@ -192,13 +204,18 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
+            return opgen::Temporaries{/*low=*/lengths.tileLength,
                 /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/95, /*cycles=*/12},
-        /*holdsInputs=*/0.88f,
+        {/*instructions=*/74, /*cycles=*/12},
+        /*holdsInputs=*/0.75f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/41, /*cycles=*/7},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/17, /*cycles=*/5},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

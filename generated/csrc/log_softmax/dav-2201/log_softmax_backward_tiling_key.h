@@ -6,18 +6,20 @@
 
 namespace ascend_ops_csrc::log_softmax_op::backward {
 
-constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kDefaultFloat16 = 1;
-constexpr uint32_t kDefaultBfloat16 = 2;
-constexpr uint32_t kDefaultFloat16v2 = 3;
-constexpr uint32_t kDefaultBfloat16v2 = 4;
-constexpr uint32_t kGeneralFloat = 5;
-constexpr uint32_t kGeneralFloatNd = 6;
-constexpr uint32_t kGeneralFloatInPasses = 7;
-constexpr uint32_t kGeneralFloatInPassesNd = 8;
-constexpr uint32_t kGeneralFloat2 = 9;
-constexpr uint32_t kGeneralFloat2Nd = 10;
-constexpr uint32_t kGeneralFloat2InPasses = 11;
-constexpr uint32_t kGeneralFloat2InPassesNd = 12;
+constexpr uint32_t kFloat32Float32 = 0;
+constexpr uint32_t kFloat32Float16 = 1;
+constexpr uint32_t kFloat32Bfloat16 = 2;
+constexpr uint32_t kFloat16Float16 = 3;
+constexpr uint32_t kBfloat16Bfloat16 = 4;
+constexpr uint32_t kFloat16 = 5;
+constexpr uint32_t kBfloat16 = 6;
+constexpr uint32_t kGeneralFloat = 7;
+constexpr uint32_t kGeneralFloatNd = 8;
+constexpr uint32_t kGeneralFloatInPasses = 9;
+constexpr uint32_t kGeneralFloatInPassesNd = 10;
+constexpr uint32_t kGeneralFloat2 = 11;
+constexpr uint32_t kGeneralFloat2Nd = 12;
+constexpr uint32_t kGeneralFloat2InPasses = 13;
+constexpr uint32_t kGeneralFloat2InPassesNd = 14;
 
 }  // namespace ascend_ops_csrc::log_softmax_op::backward

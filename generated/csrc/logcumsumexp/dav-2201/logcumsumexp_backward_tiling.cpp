@@ -59,7 +59,14 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         {/*instructions=*/155, /*cycles=*/156},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/35, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/87, /*cycles=*/86},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/33, /*cycles=*/70},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -106,7 +113,14 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         {/*instructions=*/345, /*cycles=*/345},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/70, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/194, /*cycles=*/192},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/81, /*cycles=*/153},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

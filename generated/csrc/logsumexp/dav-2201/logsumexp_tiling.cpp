@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, keepdimArg };
 
@@ -36,26 +36,26 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
-                /*work=*/4 * tiling.tileLength + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.60f, 1.00f}};
+                /*work=*/4 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.56f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.10f, 0.10f}};
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.11f, 1.00f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.10f, 0.10f}};
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.11f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/33, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/30, /*cycles=*/5};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -84,11 +84,10 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/33, /*cycles=*/5},
-        /*holdsInputs=*/0.50f,
+        {/*instructions=*/30, /*cycles=*/5},
+        /*holdsInputs=*/0.45f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -100,13 +99,17 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/7 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/59, /*cycles=*/5},
-        /*holdsInputs=*/0.12f,
+        {/*instructions=*/38, /*cycles=*/5},
+        /*holdsInputs=*/0.20f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

@@ -82,7 +82,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/101, /*cycles=*/64},
             /*holdsInputs=*/0.86f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/40, /*cycles=*/26},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/60, /*cycles=*/38},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
         return;
@@ -139,7 +144,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         {/*instructions=*/55, /*cycles=*/22},
         /*holdsInputs=*/0.71f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/1};
+    }, /*stateWords=*/1, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/17, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/37, /*cycles=*/17},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts.indexIota = opgen::rows::IotaOf(problem, 1);
 }

@@ -34,45 +34,29 @@ constexpr opgen::TilingOptions kOptions{
 inline bool TileContiguous(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (call.DtypeOf(xArg) == opgen::Dtype::kFloat32) {
-        const opgen::Work work{/*instructions=*/11, /*cycles=*/15};
-        const std::initializer_list<opgen::Instance> instances{
-            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/7808, /*inOwnBanks=*/7136},
-        };
-        return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
-    }
-    if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        const opgen::Work work{/*instructions=*/8, /*cycles=*/10};
-        const std::initializer_list<opgen::Instance> instances{
-            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/9344, /*inOwnBanks=*/8192},
-            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/9344, /*inOwnBanks=*/8192},
-        };
-        return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
-    }
-    return false;
+    const opgen::Work work{/*instructions=*/8, /*cycles=*/10};
+    const std::initializer_list<opgen::Instance> instances{
+        {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/9344, /*inOwnBanks=*/8192},
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/9344, /*inOwnBanks=*/8192},
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/9344, /*inOwnBanks=*/8192},
+    };
+    return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
 }
 
 inline void TileGeneral(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.floatScalars.isFloat32 = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
-    opgen::Work work{/*instructions=*/0, /*cycles=*/0};
-    if (call.DtypeOf(xArg) == opgen::Dtype::kFloat32) {
-        work.Add(/*instructions=*/11, /*cycles=*/15);
-    }
-    if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        work.Add(/*instructions=*/8, /*cycles=*/10);
-    }
+    const opgen::Work work{/*instructions=*/8, /*cycles=*/10};
     const opgen::strided::Kernel kernel{
         kGeneralFloat,
         /*inputs=*/{
             {&plan.layouts.xLayout, xSlot, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts.outLayout, outSlot, Form::kFloat},
+            {&plan.layouts.outLayout, outSlot, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
         work,
     };

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { expertRowsArg, rowIndexArg, weightsArg };
 enum { rowIndexUnsqueeze = opgen::Derived(0), expertRowsLookup, weightsUnsqueeze };
@@ -37,27 +37,27 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*rowIndex=*/0, Access::kRows}, {/*expertRows=*/1, Access::kPickedRow},
-        {/*weights=*/2, Access::kRows}, {/*out=*/3, Access::kPerRow}};
+    const Uses uses{{{/*rowIndex=*/0, Access::kPerRow}, {/*expertRows=*/1, Access::kPickedRow},
+        {/*weights=*/2, Access::kPerRow}, {/*out=*/3, Access::kPerRow}}, opgen::rows::Levels::kGroups};
     const std::initializer_list<Instance> instances{
         {kBfloat16, {Dtype::kInt32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
-                /*work=*/33 * tiling.tileLength / 4 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 0.14f}};
+            return UbUse{/*in=*/2 * tiling.tileLength + 6 * tiling.reducedLength, /*out=*/2 * tiling.reducedLength,
+                /*work=*/33 * tiling.tileLength / 4 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.38f, 1.00f}};
         }},
         {kFloat16, {Dtype::kInt32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
-                /*work=*/33 * tiling.tileLength / 4 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 0.14f}};
+            return UbUse{/*in=*/2 * tiling.tileLength + 6 * tiling.reducedLength, /*out=*/2 * tiling.reducedLength,
+                /*work=*/33 * tiling.tileLength / 4 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.38f, 1.00f}};
         }},
         {kFloat32, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
-                /*work=*/1 * tiling.tileLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
+            return UbUse{/*in=*/4 * tiling.tileLength + 8 * tiling.reducedLength, /*out=*/4 * tiling.reducedLength,
+                /*work=*/17 * tiling.tileLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/0,
+                /*holding=*/{0.88f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/17, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/23, /*cycles=*/6};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -80,10 +80,6 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
     if (!(call.DtypeOf(rowIndexArg) == opgen::Dtype::kInt64) && !opgen::PromotionRounds(dtype0, dtype1) &&
             !(opgen::PromotionRounds(call.DtypeOf(weightsArg), dtype1) &&
             (opgen::Number(call.Numel(weightsUnsqueeze)) != opgen::Number(1)))) {
-        plan.rowsScalars.weightsGroupStride = GroupStride(problem, 2);
-        plan.rowsScalars.weightsStride = RowStride(problem, 2);
-        plan.rowsScalars.rowIndexGroupStride = GroupStride(problem, 0);
-        plan.rowsScalars.rowIndexStride = RowStride(problem, 0);
         plan.rowsScalars.expertRowsStride = TableStride(problem, 1);
         return TileRows(problem, plan);
     }
@@ -144,7 +140,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/32, /*cycles=*/5},
             /*holdsInputs=*/0.14f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/18, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.expertRowsLookup = opgen::rows::LookupOf(problem, 1, /*number=*/4, plan.further.strides);
         return;
@@ -189,7 +190,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/32, /*cycles=*/5},
             /*holdsInputs=*/0.14f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/18, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.expertRowsLookup = opgen::rows::LookupOf(problem, 1, /*number=*/4, plan.further.strides);
         return;
@@ -236,7 +242,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         {/*instructions=*/35, /*cycles=*/5},
         /*holdsInputs=*/0.14f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/21, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts2.expertRowsLookup = opgen::rows::LookupOf(problem, 1, /*number=*/4, plan.further.strides);
 }

@@ -9,10 +9,6 @@
 namespace ascend_ops_csrc::moe_combine_op {
 
 struct RowsScalars {
-    uint32_t weightsGroupStride;
-    uint32_t weightsStride;
-    uint32_t rowIndexGroupStride;
-    uint32_t rowIndexStride;
     uint32_t expertRowsStride;
 };
 

@@ -42,10 +42,10 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/5 * lengths.batchLength + 3 * lengths.sortedLength,
-                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8) + 2 * lengths.reducedLength +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/2 * lengths.tileLength};
+                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8) + 2 * lengths.reducedLength,
+                /*high=*/2 * lengths.tileLength};
         },
-        {/*instructions=*/78, /*cycles=*/75},
+        {/*instructions=*/75, /*cycles=*/75},
         /*holdsInputs=*/0.95f,
         /*hasReducedValues=*/true,
     };
@@ -122,11 +122,10 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/47, /*cycles=*/11},
-        /*holdsInputs=*/0.30f,
+        {/*instructions=*/44, /*cycles=*/11},
+        /*holdsInputs=*/0.26f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -141,13 +140,17 @@ inline void TileGeneral2(const Problem& problem, Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/77, /*cycles=*/14},
-        /*holdsInputs=*/0.28f,
+        {/*instructions=*/56, /*cycles=*/14},
+        /*holdsInputs=*/0.25f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/20, /*cycles=*/9},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -195,10 +198,10 @@ inline void TileGeneral4(const Problem& problem, Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/5 * lengths.batchLength + 3 * lengths.sortedLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/2 * lengths.tileLength};
+                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8),
+                /*high=*/2 * lengths.tileLength};
         },
-        {/*instructions=*/74, /*cycles=*/75},
+        {/*instructions=*/71, /*cycles=*/75},
         /*holdsInputs=*/0.95f,
         /*hasReducedValues=*/true,
     };

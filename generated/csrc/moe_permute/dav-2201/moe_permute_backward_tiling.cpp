@@ -23,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { tokensArg, indicesArg, numOutTokensArg, paddedModeArg, grad0Arg, grad1Arg, hasGrad0Arg, hasGrad1Arg };
 
@@ -37,8 +37,8 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*indices=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}, {/*temp3=*/3, Access::kRows}};
+    const Uses uses{{{/*indices=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows},
+        {/*temp3=*/3, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kInt32, {Dtype::kInt32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/12 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
@@ -46,11 +46,12 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/9, /*cycles=*/9};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }

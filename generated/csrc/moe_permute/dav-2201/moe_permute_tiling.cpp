@@ -23,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { tokensArg, indicesArg, numOutTokensArg, paddedModeArg };
 enum { tokensTranspose = opgen::Derived(4) };
@@ -36,9 +36,10 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileDefault(const Problem& problem, Plan& plan)
+inline bool TileCopy(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*tokens=*/0, Access::kPickedRow}, {/*permutedTokens=*/1, Access::kRows}};
+    const Uses uses{{{/*tokens=*/0, Access::kPickedRow}, {/*permutedTokens=*/1, Access::kRows}},
+        opgen::rows::Levels::kGroups};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
@@ -54,7 +55,7 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -485,10 +486,10 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices7(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.tokensStride = TableStride(problem, 0);
-    plan.defaultScalars.permutedTokensGroupStride = GroupStride(problem, 1);
-    plan.defaultScalars.permutedTokensStride = RowStride(problem, 1);
-    return TileDefault(problem, plan);
+    plan.copyScalars.tokensStride = TableStride(problem, 0);
+    plan.copyScalars.permutedTokensGroupStride = GroupStride(problem, 1);
+    plan.copyScalars.permutedTokensStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
 }
 
 inline void TileGeneral7(const Problem& problem, general::Plan& plan)
@@ -912,10 +913,10 @@ inline void TileGeneral15(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices16(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.tokensStride = TableStride(problem, 0);
-    plan.defaultScalars.permutedTokensGroupStride = GroupStride(problem, 1);
-    plan.defaultScalars.permutedTokensStride = RowStride(problem, 1);
-    return TileDefault(problem, plan);
+    plan.copyScalars.tokensStride = TableStride(problem, 0);
+    plan.copyScalars.permutedTokensGroupStride = GroupStride(problem, 1);
+    plan.copyScalars.permutedTokensStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
 }
 
 inline void TileGeneral16(const Problem& problem, general::Plan& plan)

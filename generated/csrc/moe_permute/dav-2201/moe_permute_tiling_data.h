@@ -8,7 +8,7 @@
 
 namespace ascend_ops_csrc::moe_permute_op {
 
-struct DefaultScalars {
+struct CopyScalars {
     uint32_t tokensStride;
     uint32_t permutedTokensGroupStride;
     uint32_t permutedTokensStride;
@@ -20,7 +20,7 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     opgen::rows::Groups groups;
-    DefaultScalars defaultScalars;
+    CopyScalars copyScalars;
 };
 
 }  // namespace ascend_ops_csrc::moe_permute_op

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { positionsArg, queryArg, keyArg, cosSinCacheArg, mropeSectionArg };
 enum { cosView = opgen::Derived(16), sinView, aView = opgen::Derived(20), bView, aView2 = opgen::Derived(27), bView2 };
@@ -37,10 +37,10 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*a=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*b=*/2, Access::kRows}, {/*temp2=*/3, Access::kRows}, {/*a2=*/4, Access::kRows}, {/*b2=*/5, Access::kRows},
+    const Uses uses{{{/*a=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*b=*/2, Access::kRows},
+        {/*temp2=*/3, Access::kRows}, {/*a2=*/4, Access::kRows}, {/*b2=*/5, Access::kRows},
         {/*out0=*/6, Access::kRows}, {/*out0v2=*/7, Access::kRows}, {/*out1=*/8, Access::kRows},
-        {/*out1v2=*/9, Access::kRows}};
+        {/*out1v2=*/9, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
                 Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
@@ -80,11 +80,12 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/12};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }

@@ -32,8 +32,8 @@ struct Float2Scalars {
 };
 
 struct Mixed2Scalars {
-    int32_t dtype;  // narrowing(promote(x.dtype, target.dtype))
     float reducedCount;  // reduced_count(shape2)
+    int32_t dtype;  // narrowing(promote(x.dtype, target.dtype))
     bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, target.dtype))
     bool rounds2;  // promotion_rounds(target.dtype, promote(x.dtype, target.dtype))
     bool storesOutput0;  // stores(0)

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, targetArg, reductionArg, gradArg };
 enum { reducedShape = opgen::Derived(2) };
@@ -37,98 +37,101 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileNone(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*target=*/2, Access::kRows}, {/*targetGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*target=*/2, Access::kRows},
+        {/*targetGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kNoneFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
                 /*holding=*/{0.80f, 1.00f}};
         }},
-        {kNoneFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kNoneFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.80f, 1.00f}};
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/12 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.20f, 0.20f}};
         }},
-        {kNoneBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kNoneBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.80f, 1.00f}};
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/12 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.20f, 0.20f}};
         }},
     };
     const opgen::Work work{/*instructions=*/4, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileMean(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*target=*/2, Access::kRows}, {/*targetGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*target=*/2, Access::kRows},
+        {/*targetGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kMeanFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/4 * tiling.reducedLength + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
-                /*holding=*/{0.71f, 1.00f}};
+                /*holding=*/{0.57f, 1.00f}};
         }},
-        {kMeanFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kMeanFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.71f, 1.00f}};
+            return UbUse{/*in=*/4 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
-        {kMeanBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kMeanBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.71f, 1.00f}};
+            return UbUse{/*in=*/4 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
     };
     const opgen::Work work{/*instructions=*/8, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileSum(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*target=*/2, Access::kRows}, {/*targetGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*target=*/2, Access::kRows},
+        {/*targetGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kSumFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.80f, 1.00f}};
         }},
-        {kSumFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kSumFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
-                /*holding=*/{0.80f, 1.00f}};
+            return UbUse{/*in=*/4 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.20f, 0.20f}};
         }},
-        {kSumBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kSumBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
-                /*holding=*/{0.80f, 1.00f}};
+            return UbUse{/*in=*/4 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.20f, 0.20f}};
         }},
     };
     const opgen::Work work{/*instructions=*/6, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -257,16 +260,16 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/lengths.reducedLength, /*high=*/0};
             },
             {/*instructions=*/8, /*cycles=*/4},
-            /*holdsInputs=*/0.20f,
+            /*holdsInputs=*/0.40f,
             /*hasReducedValues=*/true,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
+    plan.mixed2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     plan.mixed2Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixed2Scalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype0);
     plan.mixed2Scalars.rounds2 = opgen::PromotionRounds(call.DtypeOf(targetArg), dtype0);
-    plan.mixed2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     plan.mixed2Scalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
         kGeneralMixed2,
@@ -283,7 +286,7 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/0, /*scratch=*/lengths.reducedLength, /*high=*/0};
         },
         {/*instructions=*/12, /*cycles=*/4},
-        /*holdsInputs=*/0.33f,
+        /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);

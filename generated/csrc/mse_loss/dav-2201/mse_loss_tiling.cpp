@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, targetArg, reductionArg };
 enum { reducedShape = opgen::Derived(2) };
@@ -37,8 +37,8 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileNone(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*target=*/1, Access::kRows},
-        {/*out=*/2, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*target=*/1, Access::kRows}, {/*out=*/2, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kNoneFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
@@ -54,19 +54,20 @@ inline bool TileNone(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/2, /*cycles=*/2};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileMean(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*target=*/1, Access::kRows},
-        {/*out=*/2, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*target=*/1, Access::kRows}, {/*out=*/2, Access::kPerRow}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kMeanFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
@@ -76,16 +77,16 @@ inline bool TileMean(const Problem& problem, Plan& plan)
         {kMeanFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.20f, 0.20f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.20f, 1.00f}};
         }},
         {kMeanBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.20f, 0.20f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.20f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/14, /*cycles=*/3};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -96,8 +97,8 @@ inline bool TileMean(const Problem& problem, Plan& plan)
 
 inline bool TileSum(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*target=*/1, Access::kRows},
-        {/*out=*/2, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*target=*/1, Access::kRows}, {/*out=*/2, Access::kPerRow}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kSumFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
@@ -106,16 +107,16 @@ inline bool TileSum(const Problem& problem, Plan& plan)
         {kSumFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.33f, 0.33f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.33f, 1.00f}};
         }},
         {kSumBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.33f, 0.33f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.33f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/3};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -247,7 +248,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {/*instructions=*/29, /*cycles=*/3},
             /*holdsInputs=*/0.11f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/13, /*cycles=*/3},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -288,7 +294,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         {/*instructions=*/33, /*cycles=*/3},
         /*holdsInputs=*/0.11f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/17, /*cycles=*/3},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -349,7 +360,12 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
             {/*instructions=*/27, /*cycles=*/3},
             /*holdsInputs=*/0.14f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/13, /*cycles=*/3},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -388,7 +404,12 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
         {/*instructions=*/31, /*cycles=*/3},
         /*holdsInputs=*/0.14f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/17, /*cycles=*/3},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

@@ -29,6 +29,7 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
+    opgen::rows::Cuts cuts;
     NoneScalars noneScalars;
     MeanScalars meanScalars;
     SumScalars sumScalars;

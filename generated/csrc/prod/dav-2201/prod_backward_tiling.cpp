@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, keepdimArg, dtypeArg, gradArg };
 
@@ -36,27 +36,37 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kFloat32Float32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/19 * tiling.tileLength / 4 + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/9 * tiling.tileLength / 2 + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
-        {kDefaultFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/35 * tiling.tileLength / 4 + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kFloat32Float16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/17 * tiling.tileLength / 2 + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{1.00f, 0.05f}};
         }},
-        {kDefaultBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/35 * tiling.tileLength / 4 + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kFloat32Bfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/17 * tiling.tileLength / 2 + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{1.00f, 0.05f}};
+        }},
+        {kFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/17 * tiling.tileLength / 2 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.05f, 0.05f}};
+        }},
+        {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/17 * tiling.tileLength / 2 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.05f, 0.05f}};
         }},
     };
     const opgen::Work work{/*instructions=*/61, /*cycles=*/15};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -65,24 +75,24 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
     return blocks.has_value();
 }
 
-inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
+inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat16v2, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/19 * tiling.tileLength / 4 + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/17 * tiling.tileLength / 2 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.05f, 0.05f}};
         }},
-        {kDefaultBfloat16v2, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/19 * tiling.tileLength / 4 + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/17 * tiling.tileLength / 2 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.05f, 0.05f}};
         }},
     };
     const opgen::Work work{/*instructions=*/62, /*cycles=*/15};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -102,10 +112,10 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
             return TileDefaultFloat32(problem, plan);
         }
         if (opgen::IsFloating(call.DtypeOf(dtypeArg))) {
-            plan.defaultFloat32v2Scalars.xStride = RowStride(problem, 1);
-            plan.defaultFloat32v2Scalars.xGradStride = RowStride(problem, 2);
-            plan.defaultFloat32v2Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-            return TileDefaultFloat32v2(problem, plan);
+            plan.defaultFloat16Scalars.xStride = RowStride(problem, 1);
+            plan.defaultFloat16Scalars.xGradStride = RowStride(problem, 2);
+            plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
+            return TileDefaultFloat16(problem, plan);
         }
         return false;
     }
@@ -132,7 +142,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/0,
-                    /*scratch=*/2 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.tileLength / 32, 8) +
+                    /*scratch=*/3 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8) +
                     opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
             {/*instructions=*/63, /*cycles=*/16},
@@ -157,7 +167,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/81, /*cycles=*/17},
             /*holdsInputs=*/0.50f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/3};
+        }, /*stateWords=*/3, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/33, /*cycles=*/7},
+            /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/39, /*cycles=*/10},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -183,7 +198,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/lengths.tileLength,
-                    /*scratch=*/2 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.tileLength / 32, 8) +
+                    /*scratch=*/3 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8) +
                     opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
             {/*instructions=*/73, /*cycles=*/24},
@@ -208,7 +223,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/101, /*cycles=*/33},
             /*holdsInputs=*/0.50f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/3};
+        }, /*stateWords=*/3, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/43, /*cycles=*/15},
+            /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/49, /*cycles=*/18},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -235,7 +255,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/3 * lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/3 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/lengths.tileLength};
         },
         {/*instructions=*/119, /*cycles=*/62},
@@ -260,7 +280,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         {/*instructions=*/193, /*cycles=*/109},
         /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/89, /*cycles=*/53},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/95, /*cycles=*/56},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -287,11 +312,11 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + 3 * opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/3 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/61, /*cycles=*/15},
-        /*holdsInputs=*/0.64f,
+        /*holdsInputs=*/0.27f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -312,7 +337,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         {/*instructions=*/78, /*cycles=*/16},
         /*holdsInputs=*/0.80f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/32, /*cycles=*/7},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/37, /*cycles=*/9},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

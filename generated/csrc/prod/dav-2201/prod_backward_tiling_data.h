@@ -12,7 +12,7 @@ struct DefaultFloat32Scalars {
     uint32_t xGradStride;
 };
 
-struct DefaultFloat32v2Scalars {
+struct DefaultFloat16Scalars {
     uint32_t xStride;
     uint32_t xGradStride;
     int32_t dtype;  // narrowing(dtype.dtype)
@@ -24,7 +24,7 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     DefaultFloat32Scalars defaultFloat32Scalars;
-    DefaultFloat32v2Scalars defaultFloat32v2Scalars;
+    DefaultFloat16Scalars defaultFloat16Scalars;
 };
 
 }  // namespace ascend_ops_csrc::prod_op::backward

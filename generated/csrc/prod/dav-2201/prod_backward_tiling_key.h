@@ -6,26 +6,28 @@
 
 namespace ascend_ops_csrc::prod_op::backward {
 
-constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kDefaultFloat16 = 1;
-constexpr uint32_t kDefaultBfloat16 = 2;
-constexpr uint32_t kDefaultFloat16v2 = 3;
-constexpr uint32_t kDefaultBfloat16v2 = 4;
-constexpr uint32_t kGeneralFloat = 5;
-constexpr uint32_t kGeneralFloatNd = 6;
-constexpr uint32_t kGeneralFloatInPasses = 7;
-constexpr uint32_t kGeneralFloatInPassesNd = 8;
-constexpr uint32_t kGeneralInt32 = 9;
-constexpr uint32_t kGeneralInt32Nd = 10;
-constexpr uint32_t kGeneralInt32InPasses = 11;
-constexpr uint32_t kGeneralInt32InPassesNd = 12;
-constexpr uint32_t kGeneralInt64 = 13;
-constexpr uint32_t kGeneralInt64Nd = 14;
-constexpr uint32_t kGeneralInt64InPasses = 15;
-constexpr uint32_t kGeneralInt64InPassesNd = 16;
-constexpr uint32_t kGeneralFloat2 = 17;
-constexpr uint32_t kGeneralFloat2Nd = 18;
-constexpr uint32_t kGeneralFloat2InPasses = 19;
-constexpr uint32_t kGeneralFloat2InPassesNd = 20;
+constexpr uint32_t kFloat32Float32 = 0;
+constexpr uint32_t kFloat32Float16 = 1;
+constexpr uint32_t kFloat32Bfloat16 = 2;
+constexpr uint32_t kFloat16Float16 = 3;
+constexpr uint32_t kBfloat16Bfloat16 = 4;
+constexpr uint32_t kFloat16 = 5;
+constexpr uint32_t kBfloat16 = 6;
+constexpr uint32_t kGeneralFloat = 7;
+constexpr uint32_t kGeneralFloatNd = 8;
+constexpr uint32_t kGeneralFloatInPasses = 9;
+constexpr uint32_t kGeneralFloatInPassesNd = 10;
+constexpr uint32_t kGeneralInt32 = 11;
+constexpr uint32_t kGeneralInt32Nd = 12;
+constexpr uint32_t kGeneralInt32InPasses = 13;
+constexpr uint32_t kGeneralInt32InPassesNd = 14;
+constexpr uint32_t kGeneralInt64 = 15;
+constexpr uint32_t kGeneralInt64Nd = 16;
+constexpr uint32_t kGeneralInt64InPasses = 17;
+constexpr uint32_t kGeneralInt64InPassesNd = 18;
+constexpr uint32_t kGeneralFloat2 = 19;
+constexpr uint32_t kGeneralFloat2Nd = 20;
+constexpr uint32_t kGeneralFloat2InPasses = 21;
+constexpr uint32_t kGeneralFloat2InPassesNd = 22;
 
 }  // namespace ascend_ops_csrc::prod_op::backward

@@ -10,27 +10,18 @@ namespace ascend_ops_csrc::qkv_norm_rope_op::general {
 struct Layouts {
     opgen::rows::Layout qLayout;
     opgen::rows::Layout qWeightLayout;
-    opgen::rows::Layout kLayout;
-    opgen::rows::Layout kWeightLayout;
     opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
 };
 
 struct FloatScalars {
-    float reducedCount;  // reduced_count(shape13)
+    float reducedCount;  // reduced_count(shape14)
     float epsValue;
-    float reducedCount2;  // reduced_count(shape22)
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
 };
 
 struct Layouts2 {
-    opgen::rows::Layout qLayout;
     opgen::rows::Layout kLayout;
-    opgen::rows::Layout qWeightLayout;
     opgen::rows::Layout kWeightLayout;
     opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
 };
 
 struct Layouts3 {
@@ -42,7 +33,7 @@ struct Layouts3 {
     opgen::rows::Layout unusedLayout;
 };
 
-struct Float2Scalars {
+struct Float3Scalars {
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
     bool storesOutput2;  // stores(2)
@@ -61,7 +52,7 @@ struct Layouts4 {
     opgen::rows::Layout out1v2Layout;
 };
 
-struct Float3Scalars {
+struct Float4Scalars {
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
     bool storesOutput2;  // stores(2)
@@ -125,25 +116,26 @@ struct MixedScalars {
 
 struct Layouts5 {
     opgen::rows::Layout qLayout;
-    opgen::rows::Layout kLayout;
     opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
-};
-
-struct Float4Scalars {
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
 };
 
 struct Layouts6 {
+    opgen::rows::Layout kLayout;
+    opgen::rows::Layout tempLayout;
+};
+
+struct Layouts7 {
     opgen::rows::Layout qLayout;
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout qWeightLayout;
-    opgen::rows::Layout kLayout;
     opgen::rows::Layout temp2Layout;
+};
+
+struct Layouts8 {
+    opgen::rows::Layout kLayout;
+    opgen::rows::Layout tempLayout;
     opgen::rows::Layout kWeightLayout;
-    opgen::rows::Layout temp3Layout;
-    opgen::rows::Layout temp4Layout;
+    opgen::rows::Layout temp2Layout;
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
@@ -158,13 +150,14 @@ struct Plan {
     opgen::rows::Further</*operands=*/10> further;
     Layouts2 layouts2;
     Layouts3 layouts3;
-    Float2Scalars float2Scalars;
-    Layouts4 layouts4;
     Float3Scalars float3Scalars;
+    Layouts4 layouts4;
+    Float4Scalars float4Scalars;
     MixedScalars mixedScalars;
     Layouts5 layouts5;
-    Float4Scalars float4Scalars;
     Layouts6 layouts6;
+    Layouts7 layouts7;
+    Layouts8 layouts8;
 };
 
 }  // namespace ascend_ops_csrc::qkv_norm_rope_op::general

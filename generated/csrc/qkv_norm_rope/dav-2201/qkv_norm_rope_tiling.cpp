@@ -12,6 +12,7 @@ void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in qkv
 namespace general {
 void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in qkv_norm_rope_general.asc
 }
+void LaunchJoint0(const Plan* plans, uint8_t* const* const* tensors, void* stream);
 
 namespace host {
 
@@ -22,11 +23,11 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { qkvArg, cosSinCacheArg, positionsArg, qWeightArg, kWeightArg, qHeadsArg, kvHeadsArg, epsArg };
-enum { cosView = opgen::Derived(8), sinView, reducedShape = opgen::Derived(13), aView = opgen::Derived(16), bView,
-    reducedShape2 = opgen::Derived(22), aView2 = opgen::Derived(25), bView2 };
+enum { cosView = opgen::Derived(8), sinView, reducedShape = opgen::Derived(14), aView = opgen::Derived(17), bView,
+    reducedShape2 = opgen::Derived(23), aView2 = opgen::Derived(26), bView2 };
 
 constexpr opgen::TilingOptions kOptions{
     /*ubBudget=*/188416,
@@ -36,205 +37,44 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileTempBfloat16(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*q=*/0, Access::kRows}, {/*qWeight=*/1, Access::kSharedRow},
-        {/*temp=*/4, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kTempBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempBfloat16Float16, {Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempBfloat16Float32, {Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempFloat16Bfloat16, {Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempFloat16Float32, {Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/21, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileTempBfloat16v2(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*k=*/2, Access::kRows}, {/*kWeight=*/3, Access::kSharedRow},
-        {/*temp2=*/5, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kTempBfloat16Bfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempBfloat16Float16v2, {Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempBfloat16Float32v2, {Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempFloat16Float16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempFloat16Bfloat16v2, {Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-        {kTempFloat16Float32v2, {Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/21, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
 inline bool TileBfloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*q=*/0, Access::kRows}, {/*qWeight=*/1, Access::kSharedRow},
-        {/*k=*/2, Access::kRows}, {/*kWeight=*/3, Access::kSharedRow}, {/*temp=*/4, Access::kRows},
-        {/*temp2=*/5, Access::kRows}};
+    const Uses uses{{{/*q=*/0, Access::kRows}, {/*qWeight=*/1, Access::kSharedRow}, {/*temp=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kBfloat16Bfloat16Bfloat16,
-                {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/12 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
+        {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
         }},
-        {kBfloat16Bfloat16Float16,
-                {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/12 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
+        {kBfloat16Float16, {Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
         }},
-        {kBfloat16Bfloat16Float32,
-                {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16,
-                Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/10 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
+        {kBfloat16Float32, {Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
         }},
-        {kBfloat16Float16Bfloat16,
-                {Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/12 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
+        {kFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
         }},
-        {kBfloat16Float16Float16,
-                {Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/12 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
+        {kFloat16Bfloat16, {Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
         }},
-        {kBfloat16Float32Bfloat16,
-                {Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/10 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
-        }},
-        {kBfloat16Float32Float32,
-                {Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16,
-                Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/8 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
-        }},
-        {kFloat16Float16Float16,
-                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/12 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
-        }},
-        {kFloat16Bfloat16Bfloat16,
-                {Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16,
-                Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/12 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
-        }},
-        {kFloat16Bfloat16Float16,
-                {Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/12 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
-        }},
-        {kFloat16Float16Bfloat16,
-                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16,
-                Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/12 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
-        }},
-        {kFloat16Float16Float32,
-                {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/10 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
-        }},
-        {kFloat16Float32Float16,
-                {Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/10 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
-        }},
-        {kFloat16Float32Float32,
-                {Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/16 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/8 * tiling.sharedLength + 512, /*holding=*/{0.05f, 0.05f}};
+        {kFloat16Float32, {Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{0.10f, 0.10f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/42, /*cycles=*/8};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/21, /*cycles=*/4};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -245,8 +85,8 @@ inline bool TileBfloat16(const Problem& problem, Plan& plan)
 
 inline bool TileBfloat16v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*cosSinCache=*/0, Access::kPickedRow}, {/*temp=*/2, Access::kRows},
-        {/*unused=*/4, Access::kRows}};
+    const Uses uses{{{/*cosSinCache=*/0, Access::kPickedRow}, {/*temp=*/2, Access::kRows},
+        {/*unused=*/4, Access::kRows}}, opgen::rows::Levels::kGroups};
     const std::initializer_list<Instance> instances{
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
@@ -258,7 +98,7 @@ inline bool TileBfloat16v2(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/2, /*cycles=*/2};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -270,30 +110,30 @@ inline bool TileBfloat16v2(const Problem& problem, Plan& plan)
 
 inline bool TileBfloat16v3(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*temp2=*/1, Access::kRows},
-        {/*temp3=*/2, Access::kRows}, {/*temp4=*/3, Access::kRows}, {/*temp5=*/4, Access::kRows},
-        {/*temp6=*/5, Access::kRows}, {/*out0=*/6, Access::kRows}, {/*out0v2=*/7, Access::kRows},
-        {/*out1=*/8, Access::kRows}, {/*out1v2=*/9, Access::kRows}};
+    const Uses uses{{{/*temp=*/0, Access::kRows}, {/*temp2=*/1, Access::kRows}, {/*temp3=*/2, Access::kRows},
+        {/*temp4=*/3, Access::kRows}, {/*temp5=*/4, Access::kRows}, {/*temp6=*/5, Access::kRows},
+        {/*out0=*/6, Access::kRows}, {/*out0v2=*/7, Access::kRows}, {/*out1=*/8, Access::kRows},
+        {/*out1v2=*/9, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
-        {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+        {kBfloat16Bfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+                Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
+        }},
+        {kBfloat16Float16v2, {Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16,
                 Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
         }},
-        {kBfloat16Float16, {Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
-        }},
-        {kFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
+        {kFloat16Float16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
                 Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
                 /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
         }},
-        {kFloat16Bfloat16, {Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16,
+        {kFloat16Bfloat16v2, {Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16,
                 Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
@@ -301,11 +141,12 @@ inline bool TileBfloat16v3(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/12};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -314,88 +155,122 @@ inline bool TileBfloat16v3(const Problem& problem, Plan& plan)
 inline bool TileMatrices0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.Stores(0) && problem.Stores(1)) {
-        plan.bfloat16Scalars.qStride = RowStride(problem, 0);
-        plan.bfloat16Scalars.kStride = RowStride(problem, 2);
-        plan.bfloat16Scalars.tempStride = RowStride(problem, 4);
-        plan.bfloat16Scalars.temp2Stride = RowStride(problem, 5);
-        plan.bfloat16Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-        plan.bfloat16Scalars.epsValue = call.NumberOf(epsArg).Float();
-        plan.bfloat16Scalars.reducedCount2 = opgen::Number(call.ReducedCount(reducedShape2)).Float();
-        return TileBfloat16(problem, plan);
-    }
-    if (!problem.Stores(0) && problem.Stores(1)) {
-        plan.tempBfloat16v2Scalars.kStride = RowStride(problem, 2);
-        plan.tempBfloat16v2Scalars.temp2Stride = RowStride(problem, 5);
-        plan.tempBfloat16v2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape2)).Float();
-        plan.tempBfloat16v2Scalars.epsValue = call.NumberOf(epsArg).Float();
-        return TileTempBfloat16v2(problem, plan);
-    }
-    if (problem.Stores(0) && !problem.Stores(1)) {
-        plan.tempBfloat16Scalars.qStride = RowStride(problem, 0);
-        plan.tempBfloat16Scalars.tempStride = RowStride(problem, 4);
-        plan.tempBfloat16Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-        plan.tempBfloat16Scalars.epsValue = call.NumberOf(epsArg).Float();
-        return TileTempBfloat16(problem, plan);
-    }
-    return false;
+    plan.bfloat16Scalars.qStride = RowStride(problem, 0);
+    plan.bfloat16Scalars.tempStride = RowStride(problem, 2);
+    plan.bfloat16Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+    plan.bfloat16Scalars.epsValue = call.NumberOf(epsArg).Float();
+    return TileBfloat16(problem, plan);
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.floatScalars.storesOutput0 = problem.Stores(0);
     plan.floatScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     plan.floatScalars.epsValue = call.NumberOf(epsArg).Float();
-    plan.floatScalars.storesOutput1 = problem.Stores(1);
-    plan.floatScalars.reducedCount2 = opgen::Number(call.ReducedCount(reducedShape2)).Float();
     const opgen::rows::Kernel whole{
         kGeneralFloat,
         /*inputs=*/{
             {&plan.layouts.qLayout, /*q=*/0, Form::kFloat},
             {&plan.layouts.qWeightLayout, /*qWeight=*/1, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
-            {&plan.layouts.kLayout, /*k=*/2, Form::kFloat},
-            {&plan.layouts.kWeightLayout, /*kWeight=*/3, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
         },
         /*outputs=*/{
-            {&plan.layouts.tempLayout, /*temp=*/4, Form::kFloat, opgen::kHigh},
-            {&plan.layouts.temp2Layout, /*temp2=*/5, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.qWeightLayout},
+            {&plan.layouts.tempLayout, /*temp=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/42, /*cycles=*/8},
-        /*holdsInputs=*/0.50f,
+        {/*instructions=*/21, /*cycles=*/4},
+        /*holdsInputs=*/0.75f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
         kGeneralFloatInPasses,
         /*inputs=*/{
-            {&plan.layouts2.qLayout, /*q=*/0, Form::kFloat,
+            {&plan.layouts.qLayout, /*q=*/0, Form::kFloat,
                 opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1)},
-            {&plan.layouts2.kLayout, /*k=*/2, Form::kFloat, opgen::rows::InPass(0) | opgen::rows::InPass(1)},
-            {&plan.layouts2.qWeightLayout, /*qWeight=*/1, Form::kFloat,
-                opgen::kRepeatable | opgen::kWeight | opgen::rows::InPass(1)},
-            {&plan.layouts2.kWeightLayout, /*kWeight=*/3, Form::kFloat,
+            {&plan.layouts.qWeightLayout, /*qWeight=*/1, Form::kFloat,
                 opgen::kRepeatable | opgen::kWeight | opgen::rows::InPass(1)},
         },
         /*outputs=*/{
-            {&plan.layouts2.tempLayout, /*temp=*/4, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.qLayout},
-            {&plan.layouts2.temp2Layout, /*temp2=*/5, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.kLayout},
+            {&plan.layouts.tempLayout, /*temp=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.qLayout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/72, /*cycles=*/8},
+        {/*instructions=*/36, /*cycles=*/4},
         /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/16, /*cycles=*/2},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
 // False unless one of the kernels takes the call.
 inline bool TileMatrices1(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.bfloat16Scalars.qStride = RowStride(problem, 0);
+    plan.bfloat16Scalars.tempStride = RowStride(problem, 2);
+    plan.bfloat16Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape2)).Float();
+    plan.bfloat16Scalars.epsValue = call.NumberOf(epsArg).Float();
+    return TileBfloat16(problem, plan);
+}
+
+inline void TileGeneral1(const Problem& problem, general::Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.floatScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape2)).Float();
+    plan.floatScalars.epsValue = call.NumberOf(epsArg).Float();
+    const opgen::rows::Kernel whole{
+        kGeneralFloat2,
+        /*inputs=*/{
+            {&plan.layouts2.kLayout, /*k=*/0, Form::kFloat},
+            {&plan.layouts2.kWeightLayout, /*kWeight=*/1, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
+        },
+        /*outputs=*/{
+            {&plan.layouts2.tempLayout, /*temp=*/2, Form::kFloat, opgen::kHigh},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+        },
+        {/*instructions=*/21, /*cycles=*/4},
+        /*holdsInputs=*/0.75f,
+        /*hasReducedValues=*/true,
+    };
+    const opgen::rows::PassKernel inPasses{{
+        kGeneralFloat2InPasses,
+        /*inputs=*/{
+            {&plan.layouts2.kLayout, /*k=*/0, Form::kFloat,
+                opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1)},
+            {&plan.layouts2.kWeightLayout, /*kWeight=*/1, Form::kFloat,
+                opgen::kRepeatable | opgen::kWeight | opgen::rows::InPass(1)},
+        },
+        /*outputs=*/{
+            {&plan.layouts2.tempLayout, /*temp=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.kLayout},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/0,
+                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+        },
+        {/*instructions=*/36, /*cycles=*/4},
+        /*holdsInputs=*/0.50f,
+        /*hasReducedValues=*/true,
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/16, /*cycles=*/2},
+    }};
+    opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
+}
+
+// False unless one of the kernels takes the call.
+inline bool TileMatrices2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && !problem.Stores(1) && problem.Stores(2)) {
@@ -409,14 +284,14 @@ inline bool TileMatrices1(const Problem& problem, Plan& plan)
     return false;
 }
 
-inline void TileGeneral1(const Problem& problem, general::Plan& plan)
+inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float2Scalars.storesOutput0 = problem.Stores(0);
-    plan.float2Scalars.storesOutput1 = problem.Stores(1);
-    plan.float2Scalars.storesOutput2 = problem.Stores(2);
+    plan.float3Scalars.storesOutput0 = problem.Stores(0);
+    plan.float3Scalars.storesOutput1 = problem.Stores(1);
+    plan.float3Scalars.storesOutput2 = problem.Stores(2);
     const opgen::rows::Kernel whole{
-        kGeneralFloat2,
+        kGeneralFloat3,
         /*inputs=*/{
             {&plan.layouts3.cosSinCacheLayout, /*cosSinCache=*/0, Form::kFloat},
             {&plan.layouts3.qkvLayout, /*qkv=*/1, Form::kFloat},
@@ -438,7 +313,7 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 }
 
 // False unless one of the kernels takes the call.
-inline bool TileMatrices2(const Problem& problem, Plan& plan)
+inline bool TileMatrices3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 =
@@ -500,7 +375,7 @@ inline bool TileMatrices2(const Problem& problem, Plan& plan)
     return false;
 }
 
-inline void TileGeneral2(const Problem& problem, general::Plan& plan)
+inline void TileGeneral3(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 =
@@ -544,12 +419,12 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
             !opgen::PromotionRounds(dtype7, dtype8) && !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype9) &&
             !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype10) && !opgen::PromotionRounds(dtype9, dtype11) &&
             !opgen::PromotionRounds(dtype10, dtype11)) {
-        plan.float3Scalars.storesOutput0 = problem.Stores(0);
-        plan.float3Scalars.storesOutput1 = problem.Stores(1);
-        plan.float3Scalars.storesOutput2 = problem.Stores(2);
-        plan.float3Scalars.storesOutput3 = problem.Stores(3);
+        plan.float4Scalars.storesOutput0 = problem.Stores(0);
+        plan.float4Scalars.storesOutput1 = problem.Stores(1);
+        plan.float4Scalars.storesOutput2 = problem.Stores(2);
+        plan.float4Scalars.storesOutput3 = problem.Stores(3);
         const opgen::rows::Kernel whole{
-            kGeneralFloat3,
+            kGeneralFloat4,
             /*inputs=*/{
                 {&plan.layouts4.tempLayout, /*temp=*/0, Form::kFloat},
                 {&plan.layouts4.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
@@ -635,76 +510,134 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-inline void TileGeneral3(const Problem& problem, general::Plan& plan)
+inline void TileGeneral4(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float4Scalars.storesOutput0 = problem.Stores(0);
-    plan.float4Scalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
-        kGeneralFloat4,
+        kGeneralFloat5,
         /*inputs=*/{
             {&plan.layouts5.qLayout, /*q=*/0, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts5.kLayout, /*k=*/1, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts5.tempLayout, /*temp=*/2, Form::kFloat, opgen::kTemporary},
-            {&plan.layouts5.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kTemporary},
+            {&plan.layouts5.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/22, /*cycles=*/4},
+        {/*instructions=*/11, /*cycles=*/2},
         /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
-        kGeneralFloat4InPasses,
+        kGeneralFloat5InPasses,
         /*inputs=*/{
             {&plan.layouts5.qLayout, /*q=*/0, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(0)},
-            {&plan.layouts5.kLayout, /*k=*/1, Form::kFloat, opgen::rows::InPass(0)},
         },
         /*outputs=*/{
-            {&plan.layouts5.tempLayout, /*temp=*/2, Form::kFloat, opgen::kTemporary},
-            {&plan.layouts5.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kTemporary},
+            {&plan.layouts5.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/52, /*cycles=*/4},
-        /*holdsInputs=*/0.17f,
+        {/*instructions=*/26, /*cycles=*/2},
+        /*holdsInputs=*/0.14f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-inline void TileGeneral4(const Problem& problem, general::Plan& plan)
+inline void TileGeneral5(const Problem& problem, general::Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::rows::Kernel whole{
+        kGeneralFloat6,
+        /*inputs=*/{
+            {&plan.layouts6.kLayout, /*k=*/0, Form::kFloat, opgen::kOverwritten},
+        },
+        /*outputs=*/{
+            {&plan.layouts6.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/lengths.reducedLength, /*high=*/0};
+        },
+        {/*instructions=*/11, /*cycles=*/2},
+        /*holdsInputs=*/0.50f,
+        /*hasReducedValues=*/true,
+    };
+    const opgen::rows::PassKernel inPasses{{
+        kGeneralFloat6InPasses,
+        /*inputs=*/{
+            {&plan.layouts6.kLayout, /*k=*/0, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(0)},
+        },
+        /*outputs=*/{
+            {&plan.layouts6.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/0,
+                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+        },
+        {/*instructions=*/26, /*cycles=*/2},
+        /*holdsInputs=*/0.14f,
+        /*hasReducedValues=*/true,
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
+    opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
+}
+
+inline void TileGeneral6(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.floatScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-    plan.floatScalars.storesOutput0 = problem.Stores(0);
     plan.floatScalars.epsValue = call.NumberOf(epsArg).Float();
-    plan.floatScalars.reducedCount2 = opgen::Number(call.ReducedCount(reducedShape2)).Float();
-    plan.floatScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
-        kGeneralFloat5,
+        kGeneralFloat7,
         /*inputs=*/{
-            {&plan.layouts6.qLayout, /*q=*/0, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts6.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
-            {&plan.layouts6.qWeightLayout, /*qWeight=*/2, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts6.kLayout, /*k=*/3, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts6.temp2Layout, /*temp2=*/4, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
-            {&plan.layouts6.kWeightLayout, /*kWeight=*/5, Form::kFloat, opgen::kRepeatable},
+            {&plan.layouts7.qLayout, /*q=*/0, Form::kFloat, opgen::kRepeatable},
+            {&plan.layouts7.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+            {&plan.layouts7.qWeightLayout, /*qWeight=*/2, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
         },
         /*outputs=*/{
-            {&plan.layouts6.temp3Layout, /*temp3=*/6, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts6.tempLayout},
-            {&plan.layouts6.temp4Layout, /*temp4=*/7, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts6.temp2Layout},
+            {&plan.layouts7.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts7.tempLayout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/16, /*cycles=*/22},
-        /*holdsInputs=*/0.50f,
+        {/*instructions=*/8, /*cycles=*/11},
+        /*holdsInputs=*/0.73f,
+    };
+    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+}
+
+inline void TileGeneral7(const Problem& problem, general::Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.floatScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape2)).Float();
+    plan.floatScalars.epsValue = call.NumberOf(epsArg).Float();
+    const opgen::rows::Kernel whole{
+        kGeneralFloat8,
+        /*inputs=*/{
+            {&plan.layouts8.kLayout, /*k=*/0, Form::kFloat, opgen::kRepeatable},
+            {&plan.layouts8.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+            {&plan.layouts8.kWeightLayout, /*kWeight=*/2, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
+        },
+        /*outputs=*/{
+            {&plan.layouts8.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts8.tempLayout},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
+        },
+        {/*instructions=*/8, /*cycles=*/11},
+        /*holdsInputs=*/0.73f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -719,7 +652,7 @@ inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const 
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<13>();
+    const auto tensors = problem.Addresses<10>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });
@@ -757,6 +690,9 @@ const opgen::Launch* Prepare2(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare3(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; host::TileMatrices3(problem, plan)) {
+        return Prepared(problem, plan);
+    }
     general::Plan plan{};
     host::TileGeneral3(problem, plan);
     return Prepared(problem, plan);
@@ -767,6 +703,47 @@ const opgen::Launch* Prepare4(const opgen::rows::Problem& problem)
     general::Plan plan{};
     host::TileGeneral4(problem, plan);
     return Prepared(problem, plan);
+}
+
+const opgen::Launch* Prepare5(const opgen::rows::Problem& problem)
+{
+    general::Plan plan{};
+    host::TileGeneral5(problem, plan);
+    return Prepared(problem, plan);
+}
+
+const opgen::Launch* Prepare6(const opgen::rows::Problem& problem)
+{
+    general::Plan plan{};
+    host::TileGeneral6(problem, plan);
+    return Prepared(problem, plan);
+}
+
+const opgen::Launch* Prepare7(const opgen::rows::Problem& problem)
+{
+    general::Plan plan{};
+    host::TileGeneral7(problem, plan);
+    return Prepared(problem, plan);
+}
+
+const opgen::Launch* PrepareJoint0(const opgen::rows::Problem* problems)
+{
+    std::array<Plan, 2> plans{};
+    const bool areTiled = host::TileMatrices0(problems[0], plans[0]) && host::TileMatrices1(problems[1], plans[1]);
+    using Keys = std::array<uint32_t, 2>;
+    const Keys keys{plans[0].key, plans[1].key};
+    const bool isServed = keys == Keys{kBfloat16Bfloat16, kBfloat16Bfloat16} ||
+        keys == Keys{kBfloat16Float16, kBfloat16Float16} || keys == Keys{kBfloat16Float32, kBfloat16Float32} ||
+        keys == Keys{kFloat16Float16, kFloat16Float16} || keys == Keys{kFloat16Bfloat16, kFloat16Bfloat16} ||
+        keys == Keys{kFloat16Float32, kFloat16Float32};
+    if (!areTiled || !isServed) {
+        return nullptr;
+    }
+    const std::array tensors{problems[0].Addresses<10>(), problems[1].Addresses<10>()};
+    return opgen::NewLaunch([=](void* stream) {
+        uint8_t* const* const each[] = {tensors[0].data(), tensors[1].data()};
+        LaunchJoint0(plans.data(), each, stream);
+    });
 }
 
 }  // namespace ascend_ops_csrc::qkv_norm_rope_op

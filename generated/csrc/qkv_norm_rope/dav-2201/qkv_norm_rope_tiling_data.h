@@ -8,28 +8,11 @@
 
 namespace ascend_ops_csrc::qkv_norm_rope_op {
 
-struct TempBfloat16Scalars {
-    uint32_t qStride;
-    uint32_t tempStride;
-    float reducedCount;  // reduced_count(shape13)
-    float epsValue;
-};
-
-struct TempBfloat16v2Scalars {
-    uint32_t kStride;
-    uint32_t temp2Stride;
-    float reducedCount;  // reduced_count(shape22)
-    float epsValue;
-};
-
 struct Bfloat16Scalars {
     uint32_t qStride;
-    uint32_t kStride;
     uint32_t tempStride;
-    uint32_t temp2Stride;
-    float reducedCount;  // reduced_count(shape13)
+    float reducedCount;  // reduced_count(shape14)
     float epsValue;
-    float reducedCount2;  // reduced_count(shape22)
 };
 
 struct Bfloat16v2Scalars {
@@ -58,11 +41,10 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    TempBfloat16Scalars tempBfloat16Scalars;
-    TempBfloat16v2Scalars tempBfloat16v2Scalars;
     Bfloat16Scalars bfloat16Scalars;
     opgen::rows::Groups groups;
     Bfloat16v2Scalars bfloat16v2Scalars;
+    opgen::rows::Cuts cuts;
     Bfloat16v3Scalars bfloat16v3Scalars;
 };
 

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, repeatsArg, dimArg, outputSizeArg, gradArg };
 enum { repeatsExpand = opgen::Derived(1) };
@@ -37,7 +37,7 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows}};
+    const Uses uses{{{/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
@@ -45,11 +45,12 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -89,7 +90,14 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         {/*instructions=*/66, /*cycles=*/9},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/10, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/44, /*cycles=*/8},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/12, /*cycles=*/1},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -162,7 +170,12 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
             {/*instructions=*/66, /*cycles=*/47},
             /*holdsInputs=*/0.20f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/63, /*cycles=*/47},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts3.indexIota = opgen::rows::IotaOf(problem, 1);
         plan.layouts3.index2Iota = opgen::rows::IotaOf(problem, 2);
@@ -204,7 +217,12 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
         {/*instructions=*/20, /*cycles=*/5},
         /*holdsInputs=*/0.20f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/1};
+    }, /*stateWords=*/1, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/17, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts3.indexIota = opgen::rows::IotaOf(problem, 1);
     plan.layouts3.index2Iota = opgen::rows::IotaOf(problem, 2);

@@ -23,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, repeatsArg, dimArg, outputSizeArg };
 enum { repeatsExpand = opgen::Derived(1) };
@@ -36,9 +36,9 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileRows(const Problem& problem, Plan& plan)
+inline bool TileCopy(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kPickedRow}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kGroups};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
@@ -54,7 +54,7 @@ inline bool TileRows(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -105,7 +105,14 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         {/*instructions=*/76, /*cycles=*/12},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2, /*totalsPasses=*/0b1};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/0, /*cycles=*/0},
+        /*merging=*/{/*instructions=*/10, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/54, /*cycles=*/11},
+        /*totalsPasses=*/0b1,
+        /*totals=*/{/*instructions=*/12, /*cycles=*/1},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -161,7 +168,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {/*instructions=*/86, /*cycles=*/50},
             /*holdsInputs=*/0.11f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/73, /*cycles=*/50},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts2.indexIota = opgen::rows::IotaOf(problem, 1);
         plan.layouts2.index2Iota = opgen::rows::IotaOf(problem, 2);
@@ -217,7 +229,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         {/*instructions=*/40, /*cycles=*/8},
         /*holdsInputs=*/0.11f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/1};
+    }, /*stateWords=*/1, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/27, /*cycles=*/8},
+        /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts2.indexIota = opgen::rows::IotaOf(problem, 1);
     plan.layouts2.index2Iota = opgen::rows::IotaOf(problem, 2);
@@ -227,10 +244,10 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.rowsScalars.xStride = TableStride(problem, 0);
-    plan.rowsScalars.outGroupStride = GroupStride(problem, 1);
-    plan.rowsScalars.outStride = RowStride(problem, 1);
-    return TileRows(problem, plan);
+    plan.copyScalars.xStride = TableStride(problem, 0);
+    plan.copyScalars.outGroupStride = GroupStride(problem, 1);
+    plan.copyScalars.outStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
 }
 
 inline void TileGeneral2(const Problem& problem, general::Plan& plan)

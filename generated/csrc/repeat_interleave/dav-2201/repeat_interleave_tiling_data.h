@@ -8,7 +8,7 @@
 
 namespace ascend_ops_csrc::repeat_interleave_op {
 
-struct RowsScalars {
+struct CopyScalars {
     uint32_t xStride;
     uint32_t outGroupStride;
     uint32_t outStride;
@@ -20,7 +20,7 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     opgen::rows::Groups groups;
-    RowsScalars rowsScalars;
+    CopyScalars copyScalars;
 };
 
 }  // namespace ascend_ops_csrc::repeat_interleave_op

@@ -3,42 +3,22 @@
 
 #include <cstdint>
 
-#include "_common/tiling/row_layout.h"
+#include "_common/tiling/row_sizes.h"
 
 namespace ascend_ops_csrc::reshape_and_cache_op {
 
-struct Layouts {
-    opgen::rows::Layout keyCacheLayout;
-    opgen::rows::Layout valueCacheLayout;
-    opgen::rows::Layout keyCacheOutLayout;
-    opgen::rows::Layout valueCacheOutLayout;
-};
-
-struct FloatScalars {
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
-};
-
-struct Layouts2 {
-    opgen::rows::Layout keyLayout;
-    opgen::rows::Layout valueLayout;
-    opgen::rows::Layout keyCacheOutLayout;
-    opgen::rows::IndexedStore keyCacheOutIndexedStore;
-    opgen::rows::Layout valueCacheOutLayout;
-    opgen::rows::IndexedStore valueCacheOutIndexedStore;
+struct CopyScalars {
+    uint32_t keyCacheStride;
+    uint32_t keyCacheOutStride;
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
     uint32_t cores;
-    uint32_t lastCores;
-    opgen::rows::Tiling tiling;
-    opgen::UbSizes ub;
-    Layouts layouts;
-    FloatScalars floatScalars;
-    opgen::rows::Further</*operands=*/6> further;
-    Layouts2 layouts2;
+    opgen::rows::RowTiling tiling;
+    opgen::rows::Cuts cuts;
+    CopyScalars copyScalars;
 };
 
 }  // namespace ascend_ops_csrc::reshape_and_cache_op

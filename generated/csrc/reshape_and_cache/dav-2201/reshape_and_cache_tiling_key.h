@@ -6,9 +6,13 @@
 
 namespace ascend_ops_csrc::reshape_and_cache_op {
 
-constexpr uint32_t kFloat = 0;
-constexpr uint32_t kFloatNd = 1;
-constexpr uint32_t kFloat2 = 2;
-constexpr uint32_t kFloat2Nd = 3;
+constexpr uint32_t kBfloat16 = 0;
+constexpr uint32_t kFloat16 = 1;
+constexpr uint32_t kGeneralFloat = 2;
+constexpr uint32_t kGeneralFloatNd = 3;
+constexpr uint32_t kGeneralFloat2 = 4;
+constexpr uint32_t kGeneralFloat2Nd = 5;
+constexpr uint32_t kGeneralFloat3 = 6;
+constexpr uint32_t kGeneralFloat3Nd = 7;
 
 }  // namespace ascend_ops_csrc::reshape_and_cache_op

@@ -18,17 +18,17 @@ struct Layouts {
 struct FloatScalars {
     float reducedCount;  // reduced_count(shape4)
     float epsValue;
-    bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
+    bool storesOutput0;  // stores(0)
 };
 
 struct MixedScalars {
     float reducedCount;  // reduced_count(shape4)
     float epsValue;
     int32_t dtype;  // narrowing(promote(x.dtype, float32))
-    bool storesOutput0;  // stores(0)
-    bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
     bool storesOutput1;  // stores(1)
+    bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
+    bool storesOutput0;  // stores(0)
 };
 
 struct MixedInPassesScalars {
@@ -36,30 +36,30 @@ struct MixedInPassesScalars {
     float reducedCount;  // reduced_count(shape4)
     float epsValue;
     bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
-    bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
+    bool storesOutput0;  // stores(0)
 };
 
 struct Float2Scalars {
     float reducedCount;  // reduced_count(shape4)
-    bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
+    bool storesOutput0;  // stores(0)
 };
 
 struct Mixed2Scalars {
     float reducedCount;  // reduced_count(shape4)
     int32_t dtype;  // narrowing(promote(x.dtype, float32))
-    bool storesOutput0;  // stores(0)
-    bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
     bool storesOutput1;  // stores(1)
+    bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
+    bool storesOutput0;  // stores(0)
 };
 
 struct Mixed2InPassesScalars {
     int32_t dtype;  // narrowing(promote(x.dtype, float32))
     float reducedCount;  // reduced_count(shape4)
     bool rounds;  // promotion_rounds(float32, promote(x.dtype, float32))
-    bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
+    bool storesOutput0;  // stores(0)
 };
 
 struct Layouts2 {

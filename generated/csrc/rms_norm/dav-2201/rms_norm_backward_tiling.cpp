@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, normalizedShapeArg, weightArg, epsArg, gradArg };
 enum { reducedShape = opgen::Derived(4) };
@@ -35,35 +35,91 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
+inline bool TileWithWeight(const Problem& problem, Plan& plan)
+{
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*weight=*/2, Access::kSharedRow},
+        {/*weightGrad=*/3, Access::kSummedRow}, {/*xGrad=*/4, Access::kRows}}, opgen::rows::Levels::kRows};
+    const std::initializer_list<Instance> instances{
+        {kWithWeightFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/4 * tiling.sharedLength + 512, /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kWithWeightFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/20 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.04f, 0.04f}};
+        }},
+        {kWithWeightBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32,
+                Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/20 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/6 * tiling.sharedLength + 512, /*holding=*/{0.04f, 0.04f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/48, /*cycles=*/11};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.sums = blocks->sums;
+    }
+    return blocks.has_value();
+}
+
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                /*work=*/4 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.90f, 1.00f}};
         }},
-        {kFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.60f, 1.00f}};
+        {kDefaultFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.05f, 0.05f}};
         }},
-        {kBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.60f, 1.00f}};
+        {kDefaultBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.05f, 0.05f}};
         }},
     };
     const opgen::Work work{/*instructions=*/43, /*cycles=*/8};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
     }
     return blocks.has_value();
+}
+
+// False unless one of the kernels takes the call.
+inline bool TileMatrices0(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, reducedShape}),
+        call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        if (problem.Stores(0) && problem.Stores(1)) {
+            plan.withWeightScalars.gradStride = RowStride(problem, 0);
+            plan.withWeightScalars.xStride = RowStride(problem, 1);
+            plan.withWeightScalars.xGradStride = RowStride(problem, 4);
+            plan.withWeightScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+            plan.withWeightScalars.epsValue = call.NumberOf(epsArg).Float();
+            return TileWithWeight(problem, plan);
+        }
+        return false;
+    }
+    return false;
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
@@ -75,25 +131,25 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
     if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
         plan.floatScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
         plan.floatScalars.epsValue = call.NumberOf(epsArg).Float();
-        plan.floatScalars.storesOutput0 = problem.Stores(0);
         plan.floatScalars.storesOutput1 = problem.Stores(1);
+        plan.floatScalars.storesOutput0 = problem.Stores(0);
         const opgen::rows::Kernel whole{
             kGeneralFloat,
             /*inputs=*/{
-                {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
-                {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
+                {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwritten},
                 {&plan.layouts.weightLayout, /*weight=*/2, Form::kFloat, opgen::kHigh | opgen::kWeight},
             },
             /*outputs=*/{
-                {&plan.layouts.weightGradLayout, /*weightGrad=*/3, Form::kFloat, opgen::kHigh},
-                {&plan.layouts.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh,
+                {&plan.layouts.weightGradLayout, /*weightGrad=*/3, Form::kFloat, opgen::kHigh,
                     /*over=*/&plan.layouts.weightLayout},
+                {&plan.layouts.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
             },
             {/*instructions=*/48, /*cycles=*/11},
-            /*holdsInputs=*/0.77f,
+            /*holdsInputs=*/0.79f,
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
@@ -114,40 +170,45 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                     /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
             {/*instructions=*/79, /*cycles=*/12},
-            /*holdsInputs=*/0.81f,
+            /*holdsInputs=*/0.57f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/4};
+        }, /*stateWords=*/4, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/26, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/37, /*cycles=*/7},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
     plan.mixedScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     plan.mixedScalars.epsValue = call.NumberOf(epsArg).Float();
-    plan.mixedScalars.storesOutput0 = problem.Stores(0);
+    plan.mixedScalars.storesOutput1 = problem.Stores(1);
     plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixedScalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
-    plan.mixedScalars.storesOutput1 = problem.Stores(1);
+    plan.mixedScalars.storesOutput0 = problem.Stores(0);
     plan.mixedInPassesScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixedInPassesScalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
     plan.mixedInPassesScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
     plan.mixedInPassesScalars.epsValue = call.NumberOf(epsArg).Float();
-    plan.mixedInPassesScalars.storesOutput0 = problem.Stores(0);
     plan.mixedInPassesScalars.storesOutput1 = problem.Stores(1);
+    plan.mixedInPassesScalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
         kGeneralMixed,
         /*inputs=*/{
-            {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
             {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
-            {&plan.layouts.weightLayout, /*weight=*/2, Form::kFloat, opgen::kHigh | opgen::kWeight},
+            {&plan.layouts.weightLayout, /*weight=*/2, Form::kFloat, opgen::kWeight},
         },
         /*outputs=*/{
-            {&plan.layouts.weightGradLayout, /*weightGrad=*/3, Form::kFloat},
-            {&plan.layouts.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.weightGradLayout, /*weightGrad=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.gradLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
         },
         {/*instructions=*/52, /*cycles=*/11},
-        /*holdsInputs=*/0.80f,
+        /*holdsInputs=*/0.81f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -169,10 +230,36 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/87, /*cycles=*/12},
-        /*holdsInputs=*/0.83f,
+        /*holdsInputs=*/0.67f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/30, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/41, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
+}
+
+// False unless one of the kernels takes the call.
+inline bool TileMatrices1(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(xArg), {xArg, reducedShape}),
+        call.Typed(opgen::Dtype::kFloat32, {weightArg})});
+    if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
+        if (problem.Stores(0) && problem.Stores(1)) {
+            plan.withWeightScalars.gradStride = RowStride(problem, 0);
+            plan.withWeightScalars.xStride = RowStride(problem, 1);
+            plan.withWeightScalars.xGradStride = RowStride(problem, 4);
+            plan.withWeightScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+            plan.withWeightScalars.epsValue = 1.1920929e-07f;
+            return TileWithWeight(problem, plan);
+        }
+        return false;
+    }
+    return false;
 }
 
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
@@ -183,25 +270,25 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         call.Typed(opgen::Dtype::kFloat32, {weightArg})});
     if (!opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0)) {
         plan.float2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-        plan.float2Scalars.storesOutput0 = problem.Stores(0);
         plan.float2Scalars.storesOutput1 = problem.Stores(1);
+        plan.float2Scalars.storesOutput0 = problem.Stores(0);
         const opgen::rows::Kernel whole{
             kGeneralFloat2,
             /*inputs=*/{
-                {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
-                {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
+                {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwritten},
                 {&plan.layouts.weightLayout, /*weight=*/2, Form::kFloat, opgen::kHigh | opgen::kWeight},
             },
             /*outputs=*/{
-                {&plan.layouts.weightGradLayout, /*weightGrad=*/3, Form::kFloat, opgen::kHigh},
-                {&plan.layouts.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh,
+                {&plan.layouts.weightGradLayout, /*weightGrad=*/3, Form::kFloat, opgen::kHigh,
                     /*over=*/&plan.layouts.weightLayout},
+                {&plan.layouts.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
             },
             {/*instructions=*/48, /*cycles=*/11},
-            /*holdsInputs=*/0.77f,
+            /*holdsInputs=*/0.79f,
             /*hasReducedValues=*/true,
         };
         const opgen::rows::PassKernel inPasses{{
@@ -222,38 +309,43 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                     /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
             },
             {/*instructions=*/79, /*cycles=*/12},
-            /*holdsInputs=*/0.81f,
+            /*holdsInputs=*/0.57f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/4};
+        }, /*stateWords=*/4, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/26, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/37, /*cycles=*/7},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
     plan.mixed2Scalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-    plan.mixed2Scalars.storesOutput0 = problem.Stores(0);
+    plan.mixed2Scalars.storesOutput1 = problem.Stores(1);
     plan.mixed2Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixed2Scalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
-    plan.mixed2Scalars.storesOutput1 = problem.Stores(1);
+    plan.mixed2Scalars.storesOutput0 = problem.Stores(0);
     plan.mixed2InPassesScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
     plan.mixed2InPassesScalars.rounds = opgen::PromotionRounds(opgen::Dtype::kFloat32, dtype0);
     plan.mixed2InPassesScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-    plan.mixed2InPassesScalars.storesOutput0 = problem.Stores(0);
     plan.mixed2InPassesScalars.storesOutput1 = problem.Stores(1);
+    plan.mixed2InPassesScalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
         kGeneralMixed2,
         /*inputs=*/{
-            {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
             {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
-            {&plan.layouts.weightLayout, /*weight=*/2, Form::kFloat, opgen::kHigh | opgen::kWeight},
+            {&plan.layouts.weightLayout, /*weight=*/2, Form::kFloat, opgen::kWeight},
         },
         /*outputs=*/{
-            {&plan.layouts.weightGradLayout, /*weightGrad=*/3, Form::kFloat},
-            {&plan.layouts.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.weightGradLayout, /*weightGrad=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.gradLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
         },
         {/*instructions=*/52, /*cycles=*/11},
-        /*holdsInputs=*/0.80f,
+        /*holdsInputs=*/0.81f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -275,9 +367,14 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/87, /*cycles=*/12},
-        /*holdsInputs=*/0.83f,
+        /*holdsInputs=*/0.67f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/30, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/41, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -285,11 +382,11 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices2(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.gradStride = RowStride(problem, 0);
-    plan.defaultScalars.xStride = RowStride(problem, 1);
-    plan.defaultScalars.xGradStride = RowStride(problem, 2);
-    plan.defaultScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-    plan.defaultScalars.epsValue = call.NumberOf(epsArg).Float();
+    plan.withWeightScalars.gradStride = RowStride(problem, 0);
+    plan.withWeightScalars.xStride = RowStride(problem, 1);
+    plan.withWeightScalars.xGradStride = RowStride(problem, 2);
+    plan.withWeightScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+    plan.withWeightScalars.epsValue = call.NumberOf(epsArg).Float();
     return TileDefault(problem, plan);
 }
 
@@ -308,7 +405,7 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.gradLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
         },
         {/*instructions=*/43, /*cycles=*/8},
         /*holdsInputs=*/0.82f,
@@ -330,9 +427,14 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
                 /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/73, /*cycles=*/8},
-        /*holdsInputs=*/0.93f,
+        /*holdsInputs=*/0.75f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/25, /*cycles=*/4},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/32, /*cycles=*/4},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -340,11 +442,11 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 inline bool TileMatrices3(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.gradStride = RowStride(problem, 0);
-    plan.defaultScalars.xStride = RowStride(problem, 1);
-    plan.defaultScalars.xGradStride = RowStride(problem, 2);
-    plan.defaultScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-    plan.defaultScalars.epsValue = 1.1920929e-07f;
+    plan.withWeightScalars.gradStride = RowStride(problem, 0);
+    plan.withWeightScalars.xStride = RowStride(problem, 1);
+    plan.withWeightScalars.xGradStride = RowStride(problem, 2);
+    plan.withWeightScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+    plan.withWeightScalars.epsValue = 1.1920929e-07f;
     return TileDefault(problem, plan);
 }
 
@@ -362,7 +464,7 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.gradLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
         },
         {/*instructions=*/43, /*cycles=*/8},
         /*holdsInputs=*/0.82f,
@@ -384,9 +486,14 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
                 /*scratch=*/13 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/73, /*cycles=*/8},
-        /*holdsInputs=*/0.93f,
+        /*holdsInputs=*/0.75f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/25, /*cycles=*/4},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/32, /*cycles=*/4},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -394,7 +501,7 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const Plan& plan)
 {
-    const auto tensors = problem.Addresses<3>();
+    const auto tensors = problem.Addresses<5>();
     return opgen::NewLaunch([=](void* stream) { Launch(plan, tensors.data(), stream); });
 }
 
@@ -408,6 +515,9 @@ inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const 
 
 const opgen::Launch* Prepare0(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; host::TileMatrices0(problem, plan)) {
+        return Prepared(problem, plan);
+    }
     general::Plan plan{};
     host::TileGeneral0(problem, plan);
     return Prepared(problem, plan);
@@ -415,6 +525,9 @@ const opgen::Launch* Prepare0(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; host::TileMatrices1(problem, plan)) {
+        return Prepared(problem, plan);
+    }
     general::Plan plan{};
     host::TileGeneral1(problem, plan);
     return Prepared(problem, plan);

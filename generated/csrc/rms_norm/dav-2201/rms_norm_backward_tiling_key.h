@@ -6,32 +6,35 @@
 
 namespace ascend_ops_csrc::rms_norm_op::backward {
 
-constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kFloat16 = 1;
-constexpr uint32_t kBfloat16 = 2;
-constexpr uint32_t kGeneralFloat = 3;
-constexpr uint32_t kGeneralFloatNd = 4;
-constexpr uint32_t kGeneralFloatInPasses = 5;
-constexpr uint32_t kGeneralFloatInPassesNd = 6;
-constexpr uint32_t kGeneralMixed = 7;
-constexpr uint32_t kGeneralMixedNd = 8;
-constexpr uint32_t kGeneralMixedInPasses = 9;
-constexpr uint32_t kGeneralMixedInPassesNd = 10;
-constexpr uint32_t kGeneralFloat2 = 11;
-constexpr uint32_t kGeneralFloat2Nd = 12;
-constexpr uint32_t kGeneralFloat2InPasses = 13;
-constexpr uint32_t kGeneralFloat2InPassesNd = 14;
-constexpr uint32_t kGeneralMixed2 = 15;
-constexpr uint32_t kGeneralMixed2Nd = 16;
-constexpr uint32_t kGeneralMixed2InPasses = 17;
-constexpr uint32_t kGeneralMixed2InPassesNd = 18;
-constexpr uint32_t kGeneralFloat3 = 19;
-constexpr uint32_t kGeneralFloat3Nd = 20;
-constexpr uint32_t kGeneralFloat3InPasses = 21;
-constexpr uint32_t kGeneralFloat3InPassesNd = 22;
-constexpr uint32_t kGeneralFloat4 = 23;
-constexpr uint32_t kGeneralFloat4Nd = 24;
-constexpr uint32_t kGeneralFloat4InPasses = 25;
-constexpr uint32_t kGeneralFloat4InPassesNd = 26;
+constexpr uint32_t kWithWeightFloat32 = 0;
+constexpr uint32_t kWithWeightFloat16 = 1;
+constexpr uint32_t kWithWeightBfloat16 = 2;
+constexpr uint32_t kDefaultFloat32 = 3;
+constexpr uint32_t kDefaultFloat16 = 4;
+constexpr uint32_t kDefaultBfloat16 = 5;
+constexpr uint32_t kGeneralFloat = 6;
+constexpr uint32_t kGeneralFloatNd = 7;
+constexpr uint32_t kGeneralFloatInPasses = 8;
+constexpr uint32_t kGeneralFloatInPassesNd = 9;
+constexpr uint32_t kGeneralMixed = 10;
+constexpr uint32_t kGeneralMixedNd = 11;
+constexpr uint32_t kGeneralMixedInPasses = 12;
+constexpr uint32_t kGeneralMixedInPassesNd = 13;
+constexpr uint32_t kGeneralFloat2 = 14;
+constexpr uint32_t kGeneralFloat2Nd = 15;
+constexpr uint32_t kGeneralFloat2InPasses = 16;
+constexpr uint32_t kGeneralFloat2InPassesNd = 17;
+constexpr uint32_t kGeneralMixed2 = 18;
+constexpr uint32_t kGeneralMixed2Nd = 19;
+constexpr uint32_t kGeneralMixed2InPasses = 20;
+constexpr uint32_t kGeneralMixed2InPassesNd = 21;
+constexpr uint32_t kGeneralFloat3 = 22;
+constexpr uint32_t kGeneralFloat3Nd = 23;
+constexpr uint32_t kGeneralFloat3InPasses = 24;
+constexpr uint32_t kGeneralFloat3InPassesNd = 25;
+constexpr uint32_t kGeneralFloat4 = 26;
+constexpr uint32_t kGeneralFloat4Nd = 27;
+constexpr uint32_t kGeneralFloat4InPasses = 28;
+constexpr uint32_t kGeneralFloat4InPassesNd = 29;
 
 }  // namespace ascend_ops_csrc::rms_norm_op::backward

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, normalizedShapeArg, weightArg, epsArg };
 enum { reducedShape = opgen::Derived(4) };
@@ -37,8 +37,8 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileWithWeight(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*weight=*/1, Access::kSharedRow},
-        {/*out=*/2, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*weight=*/1, Access::kSharedRow}, {/*out=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kWithWeightFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
@@ -57,7 +57,7 @@ inline bool TileWithWeight(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/21, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -68,7 +68,7 @@ inline bool TileWithWeight(const Problem& problem, Plan& plan)
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
@@ -87,7 +87,7 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/20, /*cycles=*/3};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -144,9 +144,14 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/36, /*cycles=*/4},
-        /*holdsInputs=*/0.80f,
+        /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/16, /*cycles=*/2},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -197,9 +202,14 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/36, /*cycles=*/4},
-        /*holdsInputs=*/0.80f,
+        /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/16, /*cycles=*/2},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -248,9 +258,14 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/35, /*cycles=*/3},
-        /*holdsInputs=*/0.86f,
+        /*holdsInputs=*/0.60f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/15, /*cycles=*/1},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -298,9 +313,14 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/35, /*cycles=*/3},
-        /*holdsInputs=*/0.86f,
+        /*holdsInputs=*/0.60f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/15, /*cycles=*/1},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

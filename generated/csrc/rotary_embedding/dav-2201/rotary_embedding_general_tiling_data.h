@@ -15,24 +15,15 @@ struct Layouts {
     opgen::rows::Layout sinLayout;
     opgen::rows::Lookup sinLookup;
     opgen::rows::Layout restLayout;
-    opgen::rows::Layout a2Layout;
-    opgen::rows::Layout b2Layout;
-    opgen::rows::Layout rest2Layout;
     opgen::rows::Layout queryOutLayout;
     opgen::rows::Layout queryOut2Layout;
     opgen::rows::Layout queryOut3Layout;
-    opgen::rows::Layout keyOutLayout;
-    opgen::rows::Layout keyOut2Layout;
-    opgen::rows::Layout keyOut3Layout;
 };
 
 struct FloatScalars {
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
-    bool storesOutput3;  // stores(3)
-    bool storesOutput4;  // stores(4)
     bool storesOutput2;  // stores(2)
-    bool storesOutput5;  // stores(5)
 };
 
 struct MixedScalars {
@@ -51,21 +42,6 @@ struct MixedScalars {
     // narrowing(promote(promote(query.dtype, cos_sin_cache.dtype), promote(query.dtype, cos_sin_cache.dtype)))
     int32_t dtype7;
     int32_t dtype8;  // narrowing(promote(query.dtype, cos_sin_cache.dtype))
-    int32_t dtype9;  // narrowing(promote(key.dtype, cos_sin_cache.dtype))
-    // narrowing(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype)))
-    int32_t dtype10;
-    int32_t dtype11;  // narrowing(promote(key.dtype, cos_sin_cache.dtype))
-    // narrowing(promote(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype)),
-    // promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype))))
-    int32_t dtype12;
-    // narrowing(promote(promote(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype,
-    // cos_sin_cache.dtype)), promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype,
-    // cos_sin_cache.dtype))), key.dtype))
-    int32_t dtype13;
-    int32_t dtype14;  // narrowing(promote(key.dtype, cos_sin_cache.dtype))
-    // narrowing(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype)))
-    int32_t dtype15;
-    int32_t dtype16;  // narrowing(promote(key.dtype, cos_sin_cache.dtype))
     bool storesOutput0;  // stores(0)
     bool rounds;  // promotion_rounds(query.dtype, promote(query.dtype, cos_sin_cache.dtype))
     // promotion_rounds(cos_sin_cache.dtype, promote(query.dtype, cos_sin_cache.dtype)) and (numel(shape2) != 1)
@@ -111,71 +87,16 @@ struct MixedScalars {
     // promote(query.dtype, cos_sin_cache.dtype)), promote(promote(query.dtype, cos_sin_cache.dtype),
     // promote(query.dtype, cos_sin_cache.dtype))), query.dtype))
     bool rounds12;
-    bool storesOutput3;  // stores(3)
-    bool rounds13;  // promotion_rounds(key.dtype, promote(key.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(cos_sin_cache.dtype, promote(key.dtype, cos_sin_cache.dtype)) and (numel(shape2) != 1)
-    bool flag5;
-    // promotion_rounds(promote(key.dtype, cos_sin_cache.dtype), promote(promote(key.dtype, cos_sin_cache.dtype),
-    // promote(key.dtype, cos_sin_cache.dtype)))
-    bool rounds14;
-    bool rounds15;  // promotion_rounds(key.dtype, promote(key.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(cos_sin_cache.dtype, promote(key.dtype, cos_sin_cache.dtype)) and (numel(shape3) != 1)
-    bool flag6;
-    // promotion_rounds(promote(key.dtype, cos_sin_cache.dtype), promote(promote(key.dtype, cos_sin_cache.dtype),
-    // promote(key.dtype, cos_sin_cache.dtype)))
-    bool rounds16;
-    // promotion_rounds(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype)),
-    // promote(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype)),
-    // promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype))))
-    bool rounds17;
-    // promotion_rounds(promote(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype,
-    // cos_sin_cache.dtype)), promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype,
-    // cos_sin_cache.dtype))), promote(promote(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype,
-    // cos_sin_cache.dtype)), promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype,
-    // cos_sin_cache.dtype))), key.dtype))
-    bool rounds18;
-    bool storesOutput4;  // stores(4)
-    bool rounds19;  // promotion_rounds(key.dtype, promote(key.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(cos_sin_cache.dtype, promote(key.dtype, cos_sin_cache.dtype)) and (numel(shape2) != 1)
-    bool flag7;
-    // promotion_rounds(promote(key.dtype, cos_sin_cache.dtype), promote(promote(key.dtype, cos_sin_cache.dtype),
-    // promote(key.dtype, cos_sin_cache.dtype)))
-    bool rounds20;
-    bool rounds21;  // promotion_rounds(key.dtype, promote(key.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(cos_sin_cache.dtype, promote(key.dtype, cos_sin_cache.dtype)) and (numel(shape3) != 1)
-    bool flag8;
-    // promotion_rounds(promote(key.dtype, cos_sin_cache.dtype), promote(promote(key.dtype, cos_sin_cache.dtype),
-    // promote(key.dtype, cos_sin_cache.dtype)))
-    bool rounds22;
-    // promotion_rounds(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype)),
-    // promote(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype)),
-    // promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype))))
-    bool rounds23;
-    bool storesOutput5;  // stores(5)
-    // promotion_rounds(key.dtype, promote(promote(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype,
-    // cos_sin_cache.dtype)), promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype,
-    // cos_sin_cache.dtype))), key.dtype))
-    bool rounds24;
 };
 
 struct Layouts2 {
-    opgen::rows::Layout queryLayout;
-    opgen::rows::Layout cosSinCacheLayout;
-    opgen::rows::Lookup cosSinCacheLookup;
-    opgen::rows::Layout query2Layout;
-    opgen::rows::Layout cosSinCache2Layout;
-    opgen::rows::Lookup cosSinCache2Lookup;
+    opgen::rows::Layout aLayout;
+    opgen::rows::Layout cosLayout;
+    opgen::rows::Lookup cosLookup;
+    opgen::rows::Layout bLayout;
+    opgen::rows::Layout sinLayout;
+    opgen::rows::Lookup sinLookup;
     opgen::rows::Layout restLayout;
-    opgen::rows::Layout keyLayout;
-    opgen::rows::Layout cosSinCache3Layout;
-    opgen::rows::Lookup cosSinCache3Lookup;
-    opgen::rows::Layout key2Layout;
-    opgen::rows::Layout cosSinCache4Layout;
-    opgen::rows::Lookup cosSinCache4Lookup;
-    opgen::rows::Layout rest2Layout;
-    opgen::rows::Layout queryOutLayout;
-    opgen::rows::Layout queryOut2Layout;
-    opgen::rows::Layout queryOut3Layout;
     opgen::rows::Layout keyOutLayout;
     opgen::rows::Layout keyOut2Layout;
     opgen::rows::Layout keyOut3Layout;
@@ -190,7 +111,7 @@ struct Plan {
     opgen::UbSizes ub;
     Layouts layouts;
     FloatScalars floatScalars;
-    opgen::rows::Further</*operands=*/20> further;
+    opgen::rows::Further</*operands=*/10> further;
     MixedScalars mixedScalars;
     Layouts2 layouts2;
 };

@@ -12,6 +12,7 @@ void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in rot
 namespace general {
 void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in rotary_embedding_general.asc
 }
+void LaunchJoint0(const Plan* plans, uint8_t* const* const* tensors, void* stream);
 
 namespace host {
 
@@ -22,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { positionsArg, queryArg, keyArg, headSizeArg, cosSinCacheArg, isNeoxArg };
 enum { cosView = opgen::Derived(2), sinView, restView = opgen::Derived(8), aView, bView,
@@ -39,100 +40,30 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileQuery(const Problem& problem, Plan& plan)
+inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*a=*/0, Access::kRows}, {/*cos=*/1, Access::kPickedRow},
-        {/*b=*/2, Access::kRows}, {/*sin=*/3, Access::kPickedRow}, {/*queryOut=*/8, Access::kRows},
-        {/*queryOut2=*/9, Access::kRows}};
+    const Uses uses{{{/*a=*/0, Access::kRows}, {/*cos=*/1, Access::kPickedRow}, {/*b=*/2, Access::kRows},
+        {/*sin=*/3, Access::kPickedRow}, {/*queryOut=*/5, Access::kRows}, {/*queryOut2=*/6, Access::kRows}},
+        opgen::rows::Levels::kGroups};
     const std::initializer_list<Instance> instances{
-        {kQueryFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
+        {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
                 Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength + 8 * tiling.pickedLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/0, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
-        {kQueryFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
                 Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.pickedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/16 * tiling.tileLength + 8 * tiling.pickedLength, /*fixed=*/512, /*holding=*/{0.11f, 0.11f}};
         }},
-        {kQueryBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
                 Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.pickedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/16 * tiling.tileLength + 8 * tiling.pickedLength, /*fixed=*/512, /*holding=*/{0.11f, 0.11f}};
         }},
     };
     const opgen::Work work{/*instructions=*/6, /*cycles=*/6};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-        plan.groups = blocks->groups;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileKey(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*cos=*/1, Access::kPickedRow}, {/*sin=*/3, Access::kPickedRow},
-        {/*a2=*/5, Access::kRows}, {/*b2=*/6, Access::kRows}, {/*keyOut=*/11, Access::kRows},
-        {/*keyOut2=*/12, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kKeyFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
-                Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/16 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kKeyFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.09f, 0.09f}};
-        }},
-        {kKeyBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.09f, 0.09f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/6, /*cycles=*/6};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-        plan.groups = blocks->groups;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileDefault(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*a=*/0, Access::kRows}, {/*cos=*/1, Access::kPickedRow},
-        {/*b=*/2, Access::kRows}, {/*sin=*/3, Access::kPickedRow}, {/*a2=*/5, Access::kRows},
-        {/*b2=*/6, Access::kRows}, {/*queryOut=*/8, Access::kRows}, {/*queryOut2=*/9, Access::kRows},
-        {/*keyOut=*/11, Access::kRows}, {/*keyOut2=*/12, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
-                Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/16 * tiling.tileLength + 8 * tiling.pickedLength, /*out=*/16 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kDefaultFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength + 4 * tiling.pickedLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/28 * tiling.tileLength + 8 * tiling.pickedLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
-        }},
-        {kDefaultBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength + 4 * tiling.pickedLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/28 * tiling.tileLength + 8 * tiling.pickedLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/12, /*cycles=*/12};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -167,27 +98,6 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
         call.Typed(dtype5, {cosView, sinView, aView, bView})});
     const opgen::Dtype dtype7 =
         opgen::Promote({call.Typed(dtype6, {joinedShape}), call.Typed(call.DtypeOf(queryArg), {restView})});
-    const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(dtype8, {cosView, aView2}), call.Typed(dtype9, {sinView, bView2})});
-    const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype12 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype13 =
-        opgen::Promote({call.Typed(dtype11, {cosView, bView2}), call.Typed(dtype12, {sinView, aView2})});
-    const opgen::Dtype dtype14 =
-        opgen::Promote({call.Typed(dtype10, {cosView, sinView, aView2, bView2}),
-        call.Typed(dtype13, {cosView, sinView, aView2, bView2})});
-    const opgen::Dtype dtype15 =
-        opgen::Promote({call.Typed(dtype14, {joinedShape3}), call.Typed(call.DtypeOf(keyArg), {restView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
             (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
@@ -202,71 +112,19 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
             (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) &&
             !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) &&
-            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype8, dtype10) &&
-            !opgen::PromotionRounds(dtype9, dtype10) && !opgen::PromotionRounds(dtype10, dtype14) &&
-            !opgen::PromotionRounds(dtype14, dtype15) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype11, dtype13) &&
-            !opgen::PromotionRounds(dtype12, dtype13) && !opgen::PromotionRounds(dtype13, dtype14) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
-        if (problem.Stores(0) && problem.Stores(1) && !problem.Stores(2) && problem.Stores(3) && problem.Stores(4) &&
-                !problem.Stores(5)) {
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7)) {
+        if (problem.Stores(0) && problem.Stores(1) && !problem.Stores(2)) {
             plan.defaultScalars.aGroupStride = GroupStride(problem, 0);
             plan.defaultScalars.aStride = RowStride(problem, 0);
             plan.defaultScalars.bGroupStride = GroupStride(problem, 2);
             plan.defaultScalars.bStride = RowStride(problem, 2);
-            plan.defaultScalars.a2GroupStride = GroupStride(problem, 5);
-            plan.defaultScalars.a2Stride = RowStride(problem, 5);
-            plan.defaultScalars.b2GroupStride = GroupStride(problem, 6);
-            plan.defaultScalars.b2Stride = RowStride(problem, 6);
             plan.defaultScalars.cosStride = TableStride(problem, 1);
             plan.defaultScalars.sinStride = TableStride(problem, 3);
-            plan.defaultScalars.queryOutGroupStride = GroupStride(problem, 8);
-            plan.defaultScalars.queryOutStride = RowStride(problem, 8);
-            plan.defaultScalars.queryOut2GroupStride = GroupStride(problem, 9);
-            plan.defaultScalars.queryOut2Stride = RowStride(problem, 9);
-            plan.defaultScalars.keyOutGroupStride = GroupStride(problem, 11);
-            plan.defaultScalars.keyOutStride = RowStride(problem, 11);
-            plan.defaultScalars.keyOut2GroupStride = GroupStride(problem, 12);
-            plan.defaultScalars.keyOut2Stride = RowStride(problem, 12);
+            plan.defaultScalars.queryOutGroupStride = GroupStride(problem, 5);
+            plan.defaultScalars.queryOutStride = RowStride(problem, 5);
+            plan.defaultScalars.queryOut2GroupStride = GroupStride(problem, 6);
+            plan.defaultScalars.queryOut2Stride = RowStride(problem, 6);
             return TileDefault(problem, plan);
-        }
-        if (!problem.Stores(0) && !problem.Stores(1) && !problem.Stores(2) && problem.Stores(3) && problem.Stores(4) &&
-                !problem.Stores(5)) {
-            plan.keyScalars.a2GroupStride = GroupStride(problem, 5);
-            plan.keyScalars.a2Stride = RowStride(problem, 5);
-            plan.keyScalars.b2GroupStride = GroupStride(problem, 6);
-            plan.keyScalars.b2Stride = RowStride(problem, 6);
-            plan.keyScalars.cosStride = TableStride(problem, 1);
-            plan.keyScalars.sinStride = TableStride(problem, 3);
-            plan.keyScalars.keyOutGroupStride = GroupStride(problem, 11);
-            plan.keyScalars.keyOutStride = RowStride(problem, 11);
-            plan.keyScalars.keyOut2GroupStride = GroupStride(problem, 12);
-            plan.keyScalars.keyOut2Stride = RowStride(problem, 12);
-            return TileKey(problem, plan);
-        }
-        if (problem.Stores(0) && problem.Stores(1) && !problem.Stores(2) && !problem.Stores(3) && !problem.Stores(4) &&
-                !problem.Stores(5)) {
-            plan.queryScalars.aGroupStride = GroupStride(problem, 0);
-            plan.queryScalars.aStride = RowStride(problem, 0);
-            plan.queryScalars.bGroupStride = GroupStride(problem, 2);
-            plan.queryScalars.bStride = RowStride(problem, 2);
-            plan.queryScalars.cosStride = TableStride(problem, 1);
-            plan.queryScalars.sinStride = TableStride(problem, 3);
-            plan.queryScalars.queryOutGroupStride = GroupStride(problem, 8);
-            plan.queryScalars.queryOutStride = RowStride(problem, 8);
-            plan.queryScalars.queryOut2GroupStride = GroupStride(problem, 9);
-            plan.queryScalars.queryOut2Stride = RowStride(problem, 9);
-            return TileQuery(problem, plan);
         }
         return false;
     }
@@ -297,27 +155,6 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         call.Typed(dtype5, {cosView, sinView, aView, bView})});
     const opgen::Dtype dtype7 =
         opgen::Promote({call.Typed(dtype6, {joinedShape}), call.Typed(call.DtypeOf(queryArg), {restView})});
-    const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(dtype8, {cosView, aView2}), call.Typed(dtype9, {sinView, bView2})});
-    const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype12 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype13 =
-        opgen::Promote({call.Typed(dtype11, {cosView, bView2}), call.Typed(dtype12, {sinView, aView2})});
-    const opgen::Dtype dtype14 =
-        opgen::Promote({call.Typed(dtype10, {cosView, sinView, aView2, bView2}),
-        call.Typed(dtype13, {cosView, sinView, aView2, bView2})});
-    const opgen::Dtype dtype15 =
-        opgen::Promote({call.Typed(dtype14, {joinedShape3}), call.Typed(call.DtypeOf(keyArg), {restView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
             (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
@@ -332,61 +169,34 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
             (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) &&
             !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) &&
-            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype8, dtype10) &&
-            !opgen::PromotionRounds(dtype9, dtype10) && !opgen::PromotionRounds(dtype10, dtype14) &&
-            !opgen::PromotionRounds(dtype14, dtype15) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype11, dtype13) &&
-            !opgen::PromotionRounds(dtype12, dtype13) && !opgen::PromotionRounds(dtype13, dtype14) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7)) {
         plan.floatScalars.storesOutput0 = problem.Stores(0);
         plan.floatScalars.storesOutput1 = problem.Stores(1);
-        plan.floatScalars.storesOutput3 = problem.Stores(3);
-        plan.floatScalars.storesOutput4 = problem.Stores(4);
         plan.floatScalars.storesOutput2 = problem.Stores(2);
-        plan.floatScalars.storesOutput5 = problem.Stores(5);
         const opgen::rows::Kernel whole{
             kGeneralFloat,
             /*inputs=*/{
-                {&plan.layouts.aLayout, /*a=*/0, Form::kFloat},
-                {&plan.layouts.cosLayout, /*cos=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
-                {&plan.layouts.bLayout, /*b=*/2, Form::kFloat},
-                {&plan.layouts.sinLayout, /*sin=*/3, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+                {&plan.layouts.aLayout, /*a=*/0, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.cosLayout, /*cos=*/1, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts.bLayout, /*b=*/2, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.sinLayout, /*sin=*/3, Form::kFloat, opgen::kRepeatable},
                 {&plan.layouts.restLayout, /*rest=*/4, Form::kFloat},
-                {&plan.layouts.a2Layout, /*a2=*/5, Form::kFloat},
-                {&plan.layouts.b2Layout, /*b2=*/6, Form::kFloat},
-                {&plan.layouts.rest2Layout, /*rest2=*/7, Form::kFloat},
             },
             /*outputs=*/{
-                {&plan.layouts.queryOutLayout, /*queryOut=*/8, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-                {&plan.layouts.queryOut2Layout, /*queryOut2=*/9, Form::kFloat, opgen::kHasSiblings},
-                {&plan.layouts.queryOut3Layout, /*queryOut3=*/10, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts.sinLayout},
-                {&plan.layouts.keyOutLayout, /*keyOut=*/11, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
+                {&plan.layouts.queryOutLayout, /*queryOut=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+                {&plan.layouts.queryOut2Layout, /*queryOut2=*/6, Form::kFloat, opgen::kHasSiblings},
+                {&plan.layouts.queryOut3Layout, /*queryOut3=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
                     /*over=*/&plan.layouts.aLayout},
-                {&plan.layouts.keyOut2Layout, /*keyOut2=*/12, Form::kFloat, opgen::kHasSiblings,
-                    /*over=*/&plan.layouts.bLayout},
-                {&plan.layouts.keyOut3Layout, /*keyOut3=*/13, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts.rest2Layout},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
             },
-            {/*instructions=*/14, /*cycles=*/14},
+            {/*instructions=*/7, /*cycles=*/7},
             /*holdsInputs=*/0.33f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/14, plan.further.strides);
-        plan.layouts.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/15, plan.further.strides);
+        plan.layouts.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/8, plan.further.strides);
+        plan.layouts.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/9, plan.further.strides);
         return;
     }
     plan.mixedScalars.storesOutput0 = problem.Stores(0);
@@ -420,72 +230,214 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.rounds11 = opgen::PromotionRounds(dtype5, dtype6);
     plan.mixedScalars.storesOutput2 = problem.Stores(2);
     plan.mixedScalars.rounds12 = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7);
-    plan.mixedScalars.storesOutput3 = problem.Stores(3);
-    plan.mixedScalars.rounds13 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8);
-    plan.mixedScalars.dtype9 = opgen::Number(opgen::Narrowing(dtype8)).Low();
-    plan.mixedScalars.flag5 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
-    plan.mixedScalars.dtype10 = opgen::Number(opgen::Narrowing(dtype10)).Low();
-    plan.mixedScalars.rounds14 = opgen::PromotionRounds(dtype8, dtype10);
-    plan.mixedScalars.dtype11 = opgen::Number(opgen::Narrowing(dtype9)).Low();
-    plan.mixedScalars.rounds15 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9);
-    plan.mixedScalars.flag6 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
-    plan.mixedScalars.rounds16 = opgen::PromotionRounds(dtype9, dtype10);
-    plan.mixedScalars.dtype12 = opgen::Number(opgen::Narrowing(dtype14)).Low();
-    plan.mixedScalars.rounds17 = opgen::PromotionRounds(dtype10, dtype14);
-    plan.mixedScalars.dtype13 = opgen::Number(opgen::Narrowing(dtype15)).Low();
-    plan.mixedScalars.rounds18 = opgen::PromotionRounds(dtype14, dtype15);
-    plan.mixedScalars.storesOutput4 = problem.Stores(4);
-    plan.mixedScalars.rounds19 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11);
-    plan.mixedScalars.dtype14 = opgen::Number(opgen::Narrowing(dtype11)).Low();
-    plan.mixedScalars.flag7 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
-    plan.mixedScalars.dtype15 = opgen::Number(opgen::Narrowing(dtype13)).Low();
-    plan.mixedScalars.rounds20 = opgen::PromotionRounds(dtype11, dtype13);
-    plan.mixedScalars.dtype16 = opgen::Number(opgen::Narrowing(dtype12)).Low();
-    plan.mixedScalars.rounds21 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12);
-    plan.mixedScalars.flag8 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
-    plan.mixedScalars.rounds22 = opgen::PromotionRounds(dtype12, dtype13);
-    plan.mixedScalars.rounds23 = opgen::PromotionRounds(dtype13, dtype14);
-    plan.mixedScalars.storesOutput5 = problem.Stores(5);
-    plan.mixedScalars.rounds24 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15);
     const opgen::rows::Kernel whole{
         kGeneralMixed,
         /*inputs=*/{
-            {&plan.layouts.aLayout, /*a=*/0, Form::kFloat},
+            {&plan.layouts.aLayout, /*a=*/0, Form::kFloat, opgen::kOverwritten},
             {&plan.layouts.cosLayout, /*cos=*/1, Form::kFloat},
             {&plan.layouts.bLayout, /*b=*/2, Form::kFloat, opgen::kHigh},
             {&plan.layouts.sinLayout, /*sin=*/3, Form::kFloat},
             {&plan.layouts.restLayout, /*rest=*/4, Form::kFloat},
-            {&plan.layouts.a2Layout, /*a2=*/5, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts.b2Layout, /*b2=*/6, Form::kFloat, opgen::kHigh},
-            {&plan.layouts.rest2Layout, /*rest2=*/7, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts.queryOutLayout, /*queryOut=*/8, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-            {&plan.layouts.queryOut2Layout, /*queryOut2=*/9, Form::kFloat, opgen::kHasSiblings},
-            {&plan.layouts.queryOut3Layout, /*queryOut3=*/10, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-            {&plan.layouts.keyOutLayout, /*keyOut=*/11, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts.aLayout},
-            {&plan.layouts.keyOut2Layout, /*keyOut2=*/12, Form::kFloat, opgen::kHasSiblings,
-                /*over=*/&plan.layouts.restLayout},
-            {&plan.layouts.keyOut3Layout, /*keyOut3=*/13, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts.bLayout},
+            {&plan.layouts.queryOutLayout, /*queryOut=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            {&plan.layouts.queryOut2Layout, /*queryOut2=*/6, Form::kFloat, opgen::kHasSiblings},
+            {&plan.layouts.queryOut3Layout, /*queryOut3=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/64, /*cycles=*/12},
+        {/*instructions=*/32, /*cycles=*/6},
         /*holdsInputs=*/0.33f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/14, plan.further.strides);
-    plan.layouts.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/15, plan.further.strides);
+    plan.layouts.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/8, plan.further.strides);
+    plan.layouts.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/9, plan.further.strides);
+}
+
+// False unless one of the kernels takes the call.
+inline bool TileMatrices1(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype0, {cosView, aView2}), call.Typed(dtype1, {sinView, bView2})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype4 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {cosView, bView2}), call.Typed(dtype4, {sinView, aView2})});
+    const opgen::Dtype dtype6 =
+        opgen::Promote({call.Typed(dtype2, {cosView, sinView, aView2, bView2}),
+        call.Typed(dtype5, {cosView, sinView, aView2, bView2})});
+    const opgen::Dtype dtype7 =
+        opgen::Promote({call.Typed(dtype6, {joinedShape3}), call.Typed(call.DtypeOf(keyArg), {restView2})});
+    if (!opgen::PromotionRounds(call.DtypeOf(keyArg), dtype0) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype1) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype6) &&
+            !opgen::PromotionRounds(dtype6, dtype7) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype3) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype4) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype7)) {
+        if (problem.Stores(0) && problem.Stores(1) && !problem.Stores(2)) {
+            plan.defaultScalars.aGroupStride = GroupStride(problem, 0);
+            plan.defaultScalars.aStride = RowStride(problem, 0);
+            plan.defaultScalars.bGroupStride = GroupStride(problem, 2);
+            plan.defaultScalars.bStride = RowStride(problem, 2);
+            plan.defaultScalars.cosStride = TableStride(problem, 1);
+            plan.defaultScalars.sinStride = TableStride(problem, 3);
+            plan.defaultScalars.queryOutGroupStride = GroupStride(problem, 5);
+            plan.defaultScalars.queryOutStride = RowStride(problem, 5);
+            plan.defaultScalars.queryOut2GroupStride = GroupStride(problem, 6);
+            plan.defaultScalars.queryOut2Stride = RowStride(problem, 6);
+            return TileDefault(problem, plan);
+        }
+        return false;
+    }
+    return false;
 }
 
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype0, {cosView, aView2}), call.Typed(dtype1, {sinView, bView2})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype4 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {cosView, bView2}), call.Typed(dtype4, {sinView, aView2})});
+    const opgen::Dtype dtype6 =
+        opgen::Promote({call.Typed(dtype2, {cosView, sinView, aView2, bView2}),
+        call.Typed(dtype5, {cosView, sinView, aView2, bView2})});
+    const opgen::Dtype dtype7 =
+        opgen::Promote({call.Typed(dtype6, {joinedShape3}), call.Typed(call.DtypeOf(keyArg), {restView2})});
+    if (!opgen::PromotionRounds(call.DtypeOf(keyArg), dtype0) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype1) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype6) &&
+            !opgen::PromotionRounds(dtype6, dtype7) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype3) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype4) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype7)) {
+        plan.floatScalars.storesOutput0 = problem.Stores(0);
+        plan.floatScalars.storesOutput1 = problem.Stores(1);
+        plan.floatScalars.storesOutput2 = problem.Stores(2);
+        const opgen::rows::Kernel whole{
+            kGeneralFloat2,
+            /*inputs=*/{
+                {&plan.layouts2.aLayout, /*a=*/0, Form::kFloat, opgen::kHigh},
+                {&plan.layouts2.cosLayout, /*cos=*/1, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts2.bLayout, /*b=*/2, Form::kFloat, opgen::kHigh},
+                {&plan.layouts2.sinLayout, /*sin=*/3, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts2.restLayout, /*rest=*/4, Form::kFloat},
+            },
+            /*outputs=*/{
+                {&plan.layouts2.keyOutLayout, /*keyOut=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+                {&plan.layouts2.keyOut2Layout, /*keyOut2=*/6, Form::kFloat, opgen::kHasSiblings},
+                {&plan.layouts2.keyOut3Layout, /*keyOut3=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
+                    /*over=*/&plan.layouts2.aLayout},
+            },
+            [](const opgen::Lengths&) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
+            },
+            {/*instructions=*/7, /*cycles=*/7},
+            /*holdsInputs=*/0.33f,
+        };
+        opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+        plan.layouts2.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/8, plan.further.strides);
+        plan.layouts2.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/9, plan.further.strides);
+        return;
+    }
+    plan.mixedScalars.storesOutput0 = problem.Stores(0);
+    plan.mixedScalars.rounds = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype0);
+    plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.mixedScalars.flag = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
+    plan.mixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.mixedScalars.rounds2 = opgen::PromotionRounds(dtype0, dtype2);
+    plan.mixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.mixedScalars.rounds3 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype1);
+    plan.mixedScalars.flag2 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
+    plan.mixedScalars.rounds4 = opgen::PromotionRounds(dtype1, dtype2);
+    plan.mixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype6)).Low();
+    plan.mixedScalars.rounds5 = opgen::PromotionRounds(dtype2, dtype6);
+    plan.mixedScalars.dtype5 = opgen::Number(opgen::Narrowing(dtype7)).Low();
+    plan.mixedScalars.rounds6 = opgen::PromotionRounds(dtype6, dtype7);
+    plan.mixedScalars.storesOutput1 = problem.Stores(1);
+    plan.mixedScalars.rounds7 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype3);
+    plan.mixedScalars.dtype6 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.mixedScalars.flag3 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
+    plan.mixedScalars.dtype7 = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.mixedScalars.rounds8 = opgen::PromotionRounds(dtype3, dtype5);
+    plan.mixedScalars.dtype8 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+    plan.mixedScalars.rounds9 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype4);
+    plan.mixedScalars.flag4 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
+    plan.mixedScalars.rounds10 = opgen::PromotionRounds(dtype4, dtype5);
+    plan.mixedScalars.rounds11 = opgen::PromotionRounds(dtype5, dtype6);
+    plan.mixedScalars.storesOutput2 = problem.Stores(2);
+    plan.mixedScalars.rounds12 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype7);
+    const opgen::rows::Kernel whole{
+        kGeneralMixed2,
+        /*inputs=*/{
+            {&plan.layouts2.aLayout, /*a=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts2.cosLayout, /*cos=*/1, Form::kFloat},
+            {&plan.layouts2.bLayout, /*b=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts2.sinLayout, /*sin=*/3, Form::kFloat},
+            {&plan.layouts2.restLayout, /*rest=*/4, Form::kFloat},
+        },
+        /*outputs=*/{
+            {&plan.layouts2.keyOutLayout, /*keyOut=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            {&plan.layouts2.keyOut2Layout, /*keyOut2=*/6, Form::kFloat, opgen::kHasSiblings},
+            {&plan.layouts2.keyOut3Layout, /*keyOut3=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
+        },
+        {/*instructions=*/32, /*cycles=*/6},
+        /*holdsInputs=*/0.33f,
+    };
+    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+    plan.layouts2.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/8, plan.further.strides);
+    plan.layouts2.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/9, plan.further.strides);
+}
+
+inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 =
@@ -508,26 +460,6 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         opgen::Promote({call.Typed(dtype2, {tempUnsqueeze}), call.Typed(dtype5, {tempUnsqueeze})});
     const opgen::Dtype dtype7 =
         opgen::Promote({call.Typed(dtype6, {turnedView}), call.Typed(call.DtypeOf(queryArg), {restView})});
-    const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(dtype8, {cosView, aView4}), call.Typed(dtype9, {sinView, bView4})});
-    const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype12 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView4}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype13 =
-        opgen::Promote({call.Typed(dtype11, {cosView, bView4}), call.Typed(dtype12, {sinView, aView4})});
-    const opgen::Dtype dtype14 =
-        opgen::Promote({call.Typed(dtype10, {tempUnsqueeze2}), call.Typed(dtype13, {tempUnsqueeze2})});
-    const opgen::Dtype dtype15 =
-        opgen::Promote({call.Typed(dtype14, {turnedView2}), call.Typed(call.DtypeOf(keyArg), {restView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
             (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
@@ -542,65 +474,34 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
             (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) &&
             !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) &&
-            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype8, dtype10) &&
-            !opgen::PromotionRounds(dtype9, dtype10) && !opgen::PromotionRounds(dtype10, dtype14) &&
-            !opgen::PromotionRounds(dtype14, dtype15) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12) &&
-            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype11, dtype13) &&
-            !opgen::PromotionRounds(dtype12, dtype13) && !opgen::PromotionRounds(dtype13, dtype14) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15)) {
+            !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7)) {
         plan.floatScalars.storesOutput0 = problem.Stores(0);
         plan.floatScalars.storesOutput1 = problem.Stores(1);
-        plan.floatScalars.storesOutput3 = problem.Stores(3);
-        plan.floatScalars.storesOutput4 = problem.Stores(4);
         plan.floatScalars.storesOutput2 = problem.Stores(2);
-        plan.floatScalars.storesOutput5 = problem.Stores(5);
         const opgen::rows::Kernel whole{
-            kGeneralFloat2,
+            kGeneralFloat,
             /*inputs=*/{
-                {&plan.layouts2.queryLayout, /*query=*/0, Form::kFloat, opgen::kHigh},
-                {&plan.layouts2.cosSinCacheLayout, /*cosSinCache=*/1, Form::kFloat, opgen::kRepeatable},
-                {&plan.layouts2.query2Layout, /*query2=*/2, Form::kFloat, opgen::kHigh},
-                {&plan.layouts2.cosSinCache2Layout, /*cosSinCache2=*/3, Form::kFloat, opgen::kRepeatable},
-                {&plan.layouts2.restLayout, /*rest=*/4, Form::kFloat},
-                {&plan.layouts2.keyLayout, /*key=*/5, Form::kFloat, opgen::kHigh},
-                {&plan.layouts2.cosSinCache3Layout, /*cosSinCache3=*/6, Form::kFloat, opgen::kRepeatable},
-                {&plan.layouts2.key2Layout, /*key2=*/7, Form::kFloat, opgen::kHigh},
-                {&plan.layouts2.cosSinCache4Layout, /*cosSinCache4=*/8, Form::kFloat, opgen::kRepeatable},
-                {&plan.layouts2.rest2Layout, /*rest2=*/9, Form::kFloat},
+                {&plan.layouts.aLayout, /*a=*/0, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.cosLayout, /*cos=*/1, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts.bLayout, /*b=*/2, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.sinLayout, /*sin=*/3, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts.restLayout, /*rest=*/4, Form::kFloat},
             },
             /*outputs=*/{
-                {&plan.layouts2.queryOutLayout, /*queryOut=*/10, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-                {&plan.layouts2.queryOut2Layout, /*queryOut2=*/11, Form::kFloat, opgen::kHasSiblings},
-                {&plan.layouts2.queryOut3Layout, /*queryOut3=*/12, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts2.keyLayout},
-                {&plan.layouts2.keyOutLayout, /*keyOut=*/13, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts2.queryLayout},
-                {&plan.layouts2.keyOut2Layout, /*keyOut2=*/14, Form::kFloat, opgen::kHasSiblings,
-                    /*over=*/&plan.layouts2.cosSinCache2Layout},
-                {&plan.layouts2.keyOut3Layout, /*keyOut3=*/15, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts2.rest2Layout},
+                {&plan.layouts.queryOutLayout, /*queryOut=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+                {&plan.layouts.queryOut2Layout, /*queryOut2=*/6, Form::kFloat, opgen::kHasSiblings},
+                {&plan.layouts.queryOut3Layout, /*queryOut3=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
+                    /*over=*/&plan.layouts.aLayout},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
             },
-            {/*instructions=*/14, /*cycles=*/14},
+            {/*instructions=*/7, /*cycles=*/7},
             /*holdsInputs=*/0.33f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts2.cosSinCacheLookup = opgen::rows::LookupOf(problem, 1, /*number=*/16, plan.further.strides);
-        plan.layouts2.cosSinCache2Lookup = opgen::rows::LookupOf(problem, 3, /*number=*/17, plan.further.strides);
-        plan.layouts2.cosSinCache3Lookup = opgen::rows::LookupOf(problem, 6, /*number=*/18, plan.further.strides);
-        plan.layouts2.cosSinCache4Lookup = opgen::rows::LookupOf(problem, 8, /*number=*/19, plan.further.strides);
+        plan.layouts.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/8, plan.further.strides);
+        plan.layouts.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/9, plan.further.strides);
         return;
     }
     plan.mixedScalars.storesOutput0 = problem.Stores(0);
@@ -634,86 +535,165 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.rounds11 = opgen::PromotionRounds(dtype5, dtype6);
     plan.mixedScalars.storesOutput2 = problem.Stores(2);
     plan.mixedScalars.rounds12 = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype7);
-    plan.mixedScalars.storesOutput3 = problem.Stores(3);
-    plan.mixedScalars.rounds13 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype8);
-    plan.mixedScalars.dtype9 = opgen::Number(opgen::Narrowing(dtype8)).Low();
-    plan.mixedScalars.flag5 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype8) &&
-        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
-    plan.mixedScalars.dtype10 = opgen::Number(opgen::Narrowing(dtype10)).Low();
-    plan.mixedScalars.rounds14 = opgen::PromotionRounds(dtype8, dtype10);
-    plan.mixedScalars.dtype11 = opgen::Number(opgen::Narrowing(dtype9)).Low();
-    plan.mixedScalars.rounds15 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9);
-    plan.mixedScalars.flag6 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype9) &&
-        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
-    plan.mixedScalars.rounds16 = opgen::PromotionRounds(dtype9, dtype10);
-    plan.mixedScalars.dtype12 = opgen::Number(opgen::Narrowing(dtype14)).Low();
-    plan.mixedScalars.rounds17 = opgen::PromotionRounds(dtype10, dtype14);
-    plan.mixedScalars.dtype13 = opgen::Number(opgen::Narrowing(dtype15)).Low();
-    plan.mixedScalars.rounds18 = opgen::PromotionRounds(dtype14, dtype15);
-    plan.mixedScalars.storesOutput4 = problem.Stores(4);
-    plan.mixedScalars.rounds19 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype11);
-    plan.mixedScalars.dtype14 = opgen::Number(opgen::Narrowing(dtype11)).Low();
-    plan.mixedScalars.flag7 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype11) &&
-        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
-    plan.mixedScalars.dtype15 = opgen::Number(opgen::Narrowing(dtype13)).Low();
-    plan.mixedScalars.rounds20 = opgen::PromotionRounds(dtype11, dtype13);
-    plan.mixedScalars.dtype16 = opgen::Number(opgen::Narrowing(dtype12)).Low();
-    plan.mixedScalars.rounds21 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype12);
-    plan.mixedScalars.flag8 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype12) &&
-        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
-    plan.mixedScalars.rounds22 = opgen::PromotionRounds(dtype12, dtype13);
-    plan.mixedScalars.rounds23 = opgen::PromotionRounds(dtype13, dtype14);
-    plan.mixedScalars.storesOutput5 = problem.Stores(5);
-    plan.mixedScalars.rounds24 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype15);
     const opgen::rows::Kernel whole{
-        kGeneralMixed2,
+        kGeneralMixed,
         /*inputs=*/{
-            {&plan.layouts2.queryLayout, /*query=*/0, Form::kFloat},
-            {&plan.layouts2.cosSinCacheLayout, /*cosSinCache=*/1, Form::kFloat},
-            {&plan.layouts2.query2Layout, /*query2=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts2.cosSinCache2Layout, /*cosSinCache2=*/3, Form::kFloat},
-            {&plan.layouts2.restLayout, /*rest=*/4, Form::kFloat},
-            {&plan.layouts2.keyLayout, /*key=*/5, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts2.cosSinCache3Layout, /*cosSinCache3=*/6, Form::kFloat},
-            {&plan.layouts2.key2Layout, /*key2=*/7, Form::kFloat, opgen::kHigh},
-            {&plan.layouts2.cosSinCache4Layout, /*cosSinCache4=*/8, Form::kFloat},
-            {&plan.layouts2.rest2Layout, /*rest2=*/9, Form::kFloat},
+            {&plan.layouts.aLayout, /*a=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts.cosLayout, /*cos=*/1, Form::kFloat},
+            {&plan.layouts.bLayout, /*b=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.sinLayout, /*sin=*/3, Form::kFloat},
+            {&plan.layouts.restLayout, /*rest=*/4, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts2.queryOutLayout, /*queryOut=*/10, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-            {&plan.layouts2.queryOut2Layout, /*queryOut2=*/11, Form::kFloat, opgen::kHasSiblings},
-            {&plan.layouts2.queryOut3Layout, /*queryOut3=*/12, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-            {&plan.layouts2.keyOutLayout, /*keyOut=*/13, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts2.queryLayout},
-            {&plan.layouts2.keyOut2Layout, /*keyOut2=*/14, Form::kFloat, opgen::kHasSiblings,
-                /*over=*/&plan.layouts2.restLayout},
-            {&plan.layouts2.keyOut3Layout, /*keyOut3=*/15, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts2.cosSinCache2Layout},
+            {&plan.layouts.queryOutLayout, /*queryOut=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            {&plan.layouts.queryOut2Layout, /*queryOut2=*/6, Form::kFloat, opgen::kHasSiblings},
+            {&plan.layouts.queryOut3Layout, /*queryOut3=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/64, /*cycles=*/12},
+        {/*instructions=*/32, /*cycles=*/6},
         /*holdsInputs=*/0.33f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts2.cosSinCacheLookup = opgen::rows::LookupOf(problem, 1, /*number=*/16, plan.further.strides);
-    plan.layouts2.cosSinCache2Lookup = opgen::rows::LookupOf(problem, 3, /*number=*/17, plan.further.strides);
-    plan.layouts2.cosSinCache3Lookup = opgen::rows::LookupOf(problem, 6, /*number=*/18, plan.further.strides);
-    plan.layouts2.cosSinCache4Lookup = opgen::rows::LookupOf(problem, 8, /*number=*/19, plan.further.strides);
+    plan.layouts.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/8, plan.further.strides);
+    plan.layouts.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/9, plan.further.strides);
+}
+
+inline void TileGeneral3(const Problem& problem, general::Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype0, {cosView, aView4}), call.Typed(dtype1, {sinView, bView4})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype4 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView4}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {cosView, bView4}), call.Typed(dtype4, {sinView, aView4})});
+    const opgen::Dtype dtype6 =
+        opgen::Promote({call.Typed(dtype2, {tempUnsqueeze2}), call.Typed(dtype5, {tempUnsqueeze2})});
+    const opgen::Dtype dtype7 =
+        opgen::Promote({call.Typed(dtype6, {turnedView2}), call.Typed(call.DtypeOf(keyArg), {restView2})});
+    if (!opgen::PromotionRounds(call.DtypeOf(keyArg), dtype0) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype1) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(dtype2, dtype6) &&
+            !opgen::PromotionRounds(dtype6, dtype7) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype3) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
+            (opgen::Number(call.Numel(cosView)) != opgen::Number(1))) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype4) &&
+            !(opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
+            (opgen::Number(call.Numel(sinView)) != opgen::Number(1))) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(dtype5, dtype6) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype7)) {
+        plan.floatScalars.storesOutput0 = problem.Stores(0);
+        plan.floatScalars.storesOutput1 = problem.Stores(1);
+        plan.floatScalars.storesOutput2 = problem.Stores(2);
+        const opgen::rows::Kernel whole{
+            kGeneralFloat2,
+            /*inputs=*/{
+                {&plan.layouts2.aLayout, /*a=*/0, Form::kFloat, opgen::kHigh},
+                {&plan.layouts2.cosLayout, /*cos=*/1, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts2.bLayout, /*b=*/2, Form::kFloat, opgen::kHigh},
+                {&plan.layouts2.sinLayout, /*sin=*/3, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts2.restLayout, /*rest=*/4, Form::kFloat},
+            },
+            /*outputs=*/{
+                {&plan.layouts2.keyOutLayout, /*keyOut=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+                {&plan.layouts2.keyOut2Layout, /*keyOut2=*/6, Form::kFloat, opgen::kHasSiblings},
+                {&plan.layouts2.keyOut3Layout, /*keyOut3=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
+                    /*over=*/&plan.layouts2.aLayout},
+            },
+            [](const opgen::Lengths&) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
+            },
+            {/*instructions=*/7, /*cycles=*/7},
+            /*holdsInputs=*/0.33f,
+        };
+        opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+        plan.layouts2.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/8, plan.further.strides);
+        plan.layouts2.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/9, plan.further.strides);
+        return;
+    }
+    plan.mixedScalars.storesOutput0 = problem.Stores(0);
+    plan.mixedScalars.rounds = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype0);
+    plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.mixedScalars.flag = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype0) &&
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
+    plan.mixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.mixedScalars.rounds2 = opgen::PromotionRounds(dtype0, dtype2);
+    plan.mixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.mixedScalars.rounds3 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype1);
+    plan.mixedScalars.flag2 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype1) &&
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
+    plan.mixedScalars.rounds4 = opgen::PromotionRounds(dtype1, dtype2);
+    plan.mixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype6)).Low();
+    plan.mixedScalars.rounds5 = opgen::PromotionRounds(dtype2, dtype6);
+    plan.mixedScalars.dtype5 = opgen::Number(opgen::Narrowing(dtype7)).Low();
+    plan.mixedScalars.rounds6 = opgen::PromotionRounds(dtype6, dtype7);
+    plan.mixedScalars.storesOutput1 = problem.Stores(1);
+    plan.mixedScalars.rounds7 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype3);
+    plan.mixedScalars.dtype6 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.mixedScalars.flag3 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype3) &&
+        (opgen::Number(call.Numel(cosView)) != opgen::Number(1)));
+    plan.mixedScalars.dtype7 = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.mixedScalars.rounds8 = opgen::PromotionRounds(dtype3, dtype5);
+    plan.mixedScalars.dtype8 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+    plan.mixedScalars.rounds9 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype4);
+    plan.mixedScalars.flag4 = (opgen::PromotionRounds(call.DtypeOf(cosSinCacheArg), dtype4) &&
+        (opgen::Number(call.Numel(sinView)) != opgen::Number(1)));
+    plan.mixedScalars.rounds10 = opgen::PromotionRounds(dtype4, dtype5);
+    plan.mixedScalars.rounds11 = opgen::PromotionRounds(dtype5, dtype6);
+    plan.mixedScalars.storesOutput2 = problem.Stores(2);
+    plan.mixedScalars.rounds12 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype7);
+    const opgen::rows::Kernel whole{
+        kGeneralMixed2,
+        /*inputs=*/{
+            {&plan.layouts2.aLayout, /*a=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts2.cosLayout, /*cos=*/1, Form::kFloat},
+            {&plan.layouts2.bLayout, /*b=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts2.sinLayout, /*sin=*/3, Form::kFloat},
+            {&plan.layouts2.restLayout, /*rest=*/4, Form::kFloat},
+        },
+        /*outputs=*/{
+            {&plan.layouts2.keyOutLayout, /*keyOut=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            {&plan.layouts2.keyOut2Layout, /*keyOut2=*/6, Form::kFloat, opgen::kHasSiblings},
+            {&plan.layouts2.keyOut3Layout, /*keyOut3=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
+        },
+        {/*instructions=*/32, /*cycles=*/6},
+        /*holdsInputs=*/0.33f,
+    };
+    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+    plan.layouts2.cosLookup = opgen::rows::LookupOf(problem, 1, /*number=*/8, plan.further.strides);
+    plan.layouts2.sinLookup = opgen::rows::LookupOf(problem, 3, /*number=*/9, plan.further.strides);
 }
 
 }  // namespace host
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const Plan& plan)
 {
-    const auto tensors = problem.Addresses<16>();
+    const auto tensors = problem.Addresses<10>();
     return opgen::NewLaunch([=](void* stream) { Launch(plan, tensors.data(), stream); });
 }
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<25>();
+    const auto tensors = problem.Addresses<12>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });
@@ -731,9 +711,44 @@ const opgen::Launch* Prepare0(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; host::TileMatrices1(problem, plan)) {
+        return Prepared(problem, plan);
+    }
     general::Plan plan{};
     host::TileGeneral1(problem, plan);
     return Prepared(problem, plan);
+}
+
+const opgen::Launch* Prepare2(const opgen::rows::Problem& problem)
+{
+    general::Plan plan{};
+    host::TileGeneral2(problem, plan);
+    return Prepared(problem, plan);
+}
+
+const opgen::Launch* Prepare3(const opgen::rows::Problem& problem)
+{
+    general::Plan plan{};
+    host::TileGeneral3(problem, plan);
+    return Prepared(problem, plan);
+}
+
+const opgen::Launch* PrepareJoint0(const opgen::rows::Problem* problems)
+{
+    std::array<Plan, 2> plans{};
+    const bool areTiled = host::TileMatrices0(problems[0], plans[0]) && host::TileMatrices1(problems[1], plans[1]);
+    using Keys = std::array<uint32_t, 2>;
+    const Keys keys{plans[0].key, plans[1].key};
+    const bool isServed = keys == Keys{kFloat32, kFloat32} || keys == Keys{kFloat16, kFloat16} ||
+        keys == Keys{kBfloat16, kBfloat16};
+    if (!areTiled || !isServed) {
+        return nullptr;
+    }
+    const std::array tensors{problems[0].Addresses<10>(), problems[1].Addresses<10>()};
+    return opgen::NewLaunch([=](void* stream) {
+        uint8_t* const* const each[] = {tensors[0].data(), tensors[1].data()};
+        LaunchJoint0(plans.data(), each, stream);
+    });
 }
 
 }  // namespace ascend_ops_csrc::rotary_embedding_op

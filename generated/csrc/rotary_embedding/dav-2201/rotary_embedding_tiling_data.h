@@ -8,51 +8,17 @@
 
 namespace ascend_ops_csrc::rotary_embedding_op {
 
-struct QueryScalars {
-    uint32_t aGroupStride;
-    uint32_t aStride;
-    uint32_t bGroupStride;
-    uint32_t bStride;
-    uint32_t cosStride;
-    uint32_t sinStride;
-    uint32_t queryOutGroupStride;
-    uint32_t queryOutStride;
-    uint32_t queryOut2GroupStride;
-    uint32_t queryOut2Stride;
-};
-
-struct KeyScalars {
-    uint32_t a2GroupStride;
-    uint32_t a2Stride;
-    uint32_t b2GroupStride;
-    uint32_t b2Stride;
-    uint32_t cosStride;
-    uint32_t sinStride;
-    uint32_t keyOutGroupStride;
-    uint32_t keyOutStride;
-    uint32_t keyOut2GroupStride;
-    uint32_t keyOut2Stride;
-};
-
 struct DefaultScalars {
     uint32_t aGroupStride;
     uint32_t aStride;
     uint32_t bGroupStride;
     uint32_t bStride;
-    uint32_t a2GroupStride;
-    uint32_t a2Stride;
-    uint32_t b2GroupStride;
-    uint32_t b2Stride;
     uint32_t cosStride;
     uint32_t sinStride;
     uint32_t queryOutGroupStride;
     uint32_t queryOutStride;
     uint32_t queryOut2GroupStride;
     uint32_t queryOut2Stride;
-    uint32_t keyOutGroupStride;
-    uint32_t keyOutStride;
-    uint32_t keyOut2GroupStride;
-    uint32_t keyOut2Stride;
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
@@ -61,8 +27,6 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     opgen::rows::Groups groups;
-    QueryScalars queryScalars;
-    KeyScalars keyScalars;
     DefaultScalars defaultScalars;
 };
 

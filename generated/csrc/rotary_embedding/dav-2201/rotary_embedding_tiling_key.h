@@ -6,22 +6,16 @@
 
 namespace ascend_ops_csrc::rotary_embedding_op {
 
-constexpr uint32_t kQueryFloat32 = 0;
-constexpr uint32_t kQueryFloat16 = 1;
-constexpr uint32_t kQueryBfloat16 = 2;
-constexpr uint32_t kKeyFloat32 = 3;
-constexpr uint32_t kKeyFloat16 = 4;
-constexpr uint32_t kKeyBfloat16 = 5;
-constexpr uint32_t kDefaultFloat32 = 6;
-constexpr uint32_t kDefaultFloat16 = 7;
-constexpr uint32_t kDefaultBfloat16 = 8;
-constexpr uint32_t kGeneralFloat = 9;
-constexpr uint32_t kGeneralFloatNd = 10;
-constexpr uint32_t kGeneralMixed = 11;
-constexpr uint32_t kGeneralMixedNd = 12;
-constexpr uint32_t kGeneralFloat2 = 13;
-constexpr uint32_t kGeneralFloat2Nd = 14;
-constexpr uint32_t kGeneralMixed2 = 15;
-constexpr uint32_t kGeneralMixed2Nd = 16;
+constexpr uint32_t kFloat32 = 0;
+constexpr uint32_t kFloat16 = 1;
+constexpr uint32_t kBfloat16 = 2;
+constexpr uint32_t kGeneralFloat = 3;
+constexpr uint32_t kGeneralFloatNd = 4;
+constexpr uint32_t kGeneralMixed = 5;
+constexpr uint32_t kGeneralMixedNd = 6;
+constexpr uint32_t kGeneralFloat2 = 7;
+constexpr uint32_t kGeneralFloat2Nd = 8;
+constexpr uint32_t kGeneralMixed2 = 9;
+constexpr uint32_t kGeneralMixed2Nd = 10;
 
 }  // namespace ascend_ops_csrc::rotary_embedding_op

@@ -9,12 +9,6 @@ namespace ascend_ops_csrc::scatter_op::backward::general {
 
 struct Layouts {
     opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
-};
-
-struct BoolScalars {
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
 };
 
 struct Layouts2 {
@@ -22,6 +16,11 @@ struct Layouts2 {
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout tempGradLayout;
     opgen::rows::Layout xGradLayout;
+};
+
+struct FloatScalars {
+    bool storesOutput0;  // stores(0)
+    bool storesOutput1;  // stores(1)
 };
 
 struct Layouts3 {
@@ -38,9 +37,9 @@ struct Plan {
     opgen::rows::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    BoolScalars boolScalars;
     opgen::rows::Further</*operands=*/4> further;
     Layouts2 layouts2;
+    FloatScalars floatScalars;
     Layouts3 layouts3;
 };
 

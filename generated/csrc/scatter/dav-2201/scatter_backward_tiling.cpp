@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, indexArg, srcArg, gradArg };
 
@@ -36,20 +36,29 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*tempGrad=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*tempGrad=*/2, Access::kRows},
+        {/*xGrad=*/3, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/5 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/25 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
+        {kFloat16, {Dtype::kFloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/3 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/41 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.20f, 1.00f}};
+        }},
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/3 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/41 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.20f, 1.00f}};
+        }},
     };
     const opgen::Work work{/*instructions=*/8, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -57,20 +66,17 @@ inline bool TileRows(const Problem& problem, Plan& plan)
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.boolScalars.storesOutput0 = problem.Stores(0);
-    plan.boolScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralBool,
         /*inputs=*/{},
         /*outputs=*/{
             {&plan.layouts.tempLayout, /*temp=*/0, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts.temp2Layout, /*temp2=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.17f,
+        {/*instructions=*/1, /*cycles=*/1},
+        /*holdsInputs=*/0.25f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -92,8 +98,8 @@ inline bool TileMatrices1(const Problem& problem, Plan& plan)
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.boolScalars.storesOutput0 = problem.Stores(0);
-    plan.boolScalars.storesOutput1 = problem.Stores(1);
+    plan.floatScalars.storesOutput0 = problem.Stores(0);
+    plan.floatScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralFloat,
         /*inputs=*/{

@@ -7,11 +7,13 @@
 namespace ascend_ops_csrc::scatter_op::backward {
 
 constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kGeneralBool = 1;
-constexpr uint32_t kGeneralBoolNd = 2;
-constexpr uint32_t kGeneralFloat = 3;
-constexpr uint32_t kGeneralFloatNd = 4;
-constexpr uint32_t kGeneralFloat2 = 5;
-constexpr uint32_t kGeneralFloat2Nd = 6;
+constexpr uint32_t kFloat16 = 1;
+constexpr uint32_t kBfloat16 = 2;
+constexpr uint32_t kGeneralBool = 3;
+constexpr uint32_t kGeneralBoolNd = 4;
+constexpr uint32_t kGeneralFloat = 5;
+constexpr uint32_t kGeneralFloatNd = 6;
+constexpr uint32_t kGeneralFloat2 = 7;
+constexpr uint32_t kGeneralFloat2Nd = 8;
 
 }  // namespace ascend_ops_csrc::scatter_op::backward

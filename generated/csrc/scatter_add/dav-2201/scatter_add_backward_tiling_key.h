@@ -7,9 +7,11 @@
 namespace ascend_ops_csrc::scatter_add_op::backward {
 
 constexpr uint32_t kFloat32 = 0;
-constexpr uint32_t kGeneralFloat = 1;
-constexpr uint32_t kGeneralFloatNd = 2;
-constexpr uint32_t kGeneralFloat2 = 3;
-constexpr uint32_t kGeneralFloat2Nd = 4;
+constexpr uint32_t kFloat16 = 1;
+constexpr uint32_t kBfloat16 = 2;
+constexpr uint32_t kGeneralFloat = 3;
+constexpr uint32_t kGeneralFloatNd = 4;
+constexpr uint32_t kGeneralFloat2 = 5;
+constexpr uint32_t kGeneralFloat2Nd = 6;
 
 }  // namespace ascend_ops_csrc::scatter_add_op::backward

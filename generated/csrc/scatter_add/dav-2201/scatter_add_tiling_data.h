@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::scatter_add_op {
 
-struct RowsScalars {
+struct CopyScalars {
     uint32_t xStride;
     uint32_t outStride;
 };
@@ -17,7 +17,8 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    RowsScalars rowsScalars;
+    opgen::rows::Cuts cuts;
+    CopyScalars copyScalars;
 };
 
 }  // namespace ascend_ops_csrc::scatter_add_op

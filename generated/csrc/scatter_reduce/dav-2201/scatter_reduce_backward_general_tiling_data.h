@@ -26,7 +26,6 @@ struct Layouts2 {
 
 struct Layouts3 {
     opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
 };
 
 struct Layouts4 {
@@ -125,19 +124,15 @@ struct Layouts9 {
     opgen::rows::Layout temp3Layout;
     opgen::rows::Layout temp4Layout;
     opgen::rows::Layout temp5Layout;
-    opgen::rows::Layout temp6Layout;
-    opgen::rows::Layout temp7Layout;
 };
 
 struct Float8Scalars {
     int32_t dtype;  // narrowing(src.dtype, promote(src.dtype, int64))
-    bool storesOutput6;  // stores(6)
+    bool storesOutput4;  // stores(4)
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
     bool storesOutput2;  // stores(2)
     bool storesOutput3;  // stores(3)
-    bool storesOutput4;  // stores(4)
-    bool storesOutput5;  // stores(5)
 };
 
 struct Layouts10 {
@@ -232,6 +227,16 @@ struct Float14Scalars {
     bool isLoaded;  // loads(0)
 };
 
+struct Layouts16 {
+    opgen::rows::Layout srcLayout;
+    opgen::rows::Layout tempLayout;
+    opgen::rows::Layout temp2Layout;
+    opgen::rows::Layout temp3Layout;
+    opgen::rows::Layout temp4Layout;
+    opgen::rows::Layout temp5Layout;
+    opgen::rows::Layout temp6Layout;
+};
+
 struct Float15Scalars {
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
@@ -239,17 +244,16 @@ struct Float15Scalars {
     bool storesOutput3;  // stores(3)
     bool storesOutput4;  // stores(4)
     bool storesOutput5;  // stores(5)
-    bool storesOutput6;  // stores(6)
 };
 
-struct Layouts16 {
+struct Layouts17 {
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout temp2Layout;
     opgen::rows::Layout xLayout;
     opgen::rows::Layout temp3Layout;
 };
 
-struct Layouts17 {
+struct Layouts18 {
     opgen::rows::Layout gradLayout;
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout temp2Layout;
@@ -270,7 +274,6 @@ struct Float18Scalars {
     bool storesOutput3;  // stores(3)
     bool storesOutput4;  // stores(4)
     bool storesOutput5;  // stores(5)
-    bool storesOutput6;  // stores(6)
 };
 
 struct Float20Scalars {
@@ -281,10 +284,9 @@ struct Float20Scalars {
     bool storesOutput3;  // stores(3)
     bool storesOutput4;  // stores(4)
     bool storesOutput5;  // stores(5)
-    bool storesOutput6;  // stores(6)
 };
 
-struct Layouts18 {
+struct Layouts19 {
     opgen::rows::Layout gradLayout;
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout xGradLayout;
@@ -297,19 +299,17 @@ struct Float22Scalars {
     bool storesOutput1;  // stores(1)
 };
 
-struct Layouts19 {
+struct Layouts20 {
     opgen::rows::Layout xGradLayout;
     opgen::rows::Layout tempGradLayout;
 };
 
-struct Layouts20 {
+struct Layouts21 {
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout temp2Layout;
-    opgen::rows::Layout temp3Layout;
-    opgen::rows::Layout temp4Layout;
 };
 
-struct Layouts21 {
+struct Layouts22 {
     opgen::rows::Layout gradLayout;
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout temp2Layout;
@@ -317,7 +317,7 @@ struct Layouts21 {
     opgen::rows::Layout xGradLayout;
 };
 
-struct Layouts22 {
+struct Layouts23 {
     opgen::rows::Layout tempGradLayout;
     opgen::rows::Layout xGradLayout;
 };
@@ -358,17 +358,18 @@ struct Plan {
     Float13Scalars float13Scalars;
     Layouts15 layouts15;
     Float14Scalars float14Scalars;
-    Float15Scalars float15Scalars;
     Layouts16 layouts16;
+    Float15Scalars float15Scalars;
     Layouts17 layouts17;
+    Layouts18 layouts18;
     Float18Scalars float18Scalars;
     Float20Scalars float20Scalars;
-    Layouts18 layouts18;
-    Float22Scalars float22Scalars;
     Layouts19 layouts19;
+    Float22Scalars float22Scalars;
     Layouts20 layouts20;
     Layouts21 layouts21;
     Layouts22 layouts22;
+    Layouts23 layouts23;
 };
 
 }  // namespace ascend_ops_csrc::scatter_reduce_op::backward::general

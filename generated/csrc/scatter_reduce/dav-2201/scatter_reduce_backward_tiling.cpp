@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, indexArg, srcArg, reduceArg, includeSelfArg, gradArg };
 
@@ -36,49 +36,68 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileSumFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*xGrad=*/1, Access::kRows},
-        {/*tempGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*xGrad=*/1, Access::kRows}, {/*tempGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kSumFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
                 /*holding=*/{1.00f, 1.00f}};
         }},
+        {kSumFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.33f, 1.00f}};
+        }},
+        {kSumBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/6 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.33f, 1.00f}};
+        }},
     };
     const opgen::Work work{/*instructions=*/2, /*cycles=*/2};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileSumFloat32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*tempGrad=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*tempGrad=*/2, Access::kRows},
+        {/*xGrad=*/3, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kSumFloat32v2, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/5 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/25 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
+        {kSumFloat16v2, {Dtype::kFloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/3 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/41 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.20f, 1.00f}};
+        }},
+        {kSumBfloat16v2, {Dtype::kBfloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kBfloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/3 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/41 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.20f, 1.00f}};
+        }},
     };
     const opgen::Work work{/*instructions=*/6, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileProdFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*src=*/1, Access::kRows},
-        {/*temp=*/2, Access::kRows}, {/*temp2=*/3, Access::kRows}, {/*temp3=*/4, Access::kRows},
-        {/*temp4=*/5, Access::kRows}, {/*temp5=*/6, Access::kRows}, {/*temp6=*/7, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*src=*/1, Access::kRows}, {/*temp=*/2, Access::kRows},
+        {/*temp2=*/3, Access::kRows}, {/*temp3=*/4, Access::kRows}, {/*temp4=*/5, Access::kRows},
+        {/*temp5=*/6, Access::kRows}, {/*temp6=*/7, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kProdFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
                 Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
@@ -97,115 +116,119 @@ inline bool TileProdFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/14, /*cycles=*/10};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileProdFloat32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*x=*/2, Access::kRows}, {/*tempGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*x=*/2, Access::kRows},
+        {/*tempGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kProdFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/1 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
-        {kProdFloat16v2, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kProdFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/33 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/49 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.14f, 1.00f}};
         }},
-        {kProdBfloat16v2, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kProdBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/33 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/49 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.14f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/8, /*cycles=*/7};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileProdFloat32v3(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*src=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}, {/*temp3=*/3, Access::kRows}, {/*temp4=*/4, Access::kRows},
-        {/*temp5=*/5, Access::kRows}, {/*temp6=*/6, Access::kRows}, {/*temp7=*/7, Access::kRows}};
+    const Uses uses{{{/*src=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows},
+        {/*temp3=*/3, Access::kRows}, {/*temp4=*/4, Access::kRows}, {/*temp5=*/5, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
-        {kProdFloat32v3, {Dtype::kFloat32, Dtype::kBool, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32,
-                Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/22 * tiling.tileLength,
-                /*work=*/41 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.90f, 1.00f}};
+        {kProdFloat32v3, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
+                Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/17 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.88f, 1.00f}};
         }},
-        {kProdFloat16v3, {Dtype::kFloat16, Dtype::kBool, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/12 * tiling.tileLength,
-                /*work=*/121 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.10f, 0.10f}};
+        {kProdFloat16v3, {Dtype::kFloat16, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
+                Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/9 * tiling.tileLength,
+                /*work=*/89 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.12f, 0.12f}};
         }},
-        {kProdBfloat16v3, {Dtype::kBfloat16, Dtype::kBool, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/12 * tiling.tileLength,
-                /*work=*/121 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.10f, 0.10f}};
+        {kProdBfloat16v3, {Dtype::kBfloat16, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+                Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/9 * tiling.tileLength,
+                /*work=*/89 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.12f, 0.12f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/11, /*cycles=*/9};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/9, /*cycles=*/7};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileProdFloat32v4(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}, {/*temp3=*/3, Access::kRows}, {/*x=*/4, Access::kRows},
-        {/*tempGrad=*/5, Access::kRows}, {/*xGrad=*/6, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows},
+        {/*temp3=*/3, Access::kRows}, {/*x=*/4, Access::kRows}, {/*tempGrad=*/5, Access::kRows},
+        {/*xGrad=*/6, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kProdFloat32v4, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
                 Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/17 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/13 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
-        {kProdFloat16v4, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/11 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/37 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kProdFloat16v4, {Dtype::kFloat16, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
+                Dtype::kFloat32, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/9 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/45 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{0.09f, 1.00f}};
         }},
-        {kProdBfloat16v4, {Dtype::kFloat32, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/11 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/37 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kProdBfloat16v4, {Dtype::kBfloat16, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+                Dtype::kFloat32, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/9 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/45 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{0.09f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/16, /*cycles=*/11};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileAmaxFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*src=*/1, Access::kRows},
-        {/*temp=*/2, Access::kRows}, {/*temp2=*/3, Access::kRows}, {/*temp3=*/4, Access::kRows},
-        {/*temp4=*/5, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*src=*/1, Access::kRows}, {/*temp=*/2, Access::kRows},
+        {/*temp2=*/3, Access::kRows}, {/*temp3=*/4, Access::kRows}, {/*temp4=*/5, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kAmaxFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
                 Dtype::kFloat32}, [](const RowTiling& tiling) {
@@ -224,83 +247,86 @@ inline bool TileAmaxFloat32(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/4, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileAmaxFloat32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*temp=*/2, Access::kRows}, {/*temp2=*/3, Access::kRows}, {/*temp3=*/4, Access::kRows},
-        {/*tempGrad=*/5, Access::kRows}, {/*tempGrad2=*/6, Access::kRows}, {/*xGrad=*/7, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*temp=*/2, Access::kRows},
+        {/*temp2=*/3, Access::kRows}, {/*temp3=*/4, Access::kRows}, {/*tempGrad=*/5, Access::kRows},
+        {/*tempGrad2=*/6, Access::kRows}, {/*xGrad=*/7, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kAmaxFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
                 Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/20 * tiling.tileLength, /*out=*/12 * tiling.tileLength,
                 /*work=*/1 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.92f, 1.00f}};
         }},
-        {kAmaxFloat16v2, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/12 * tiling.tileLength,
-                /*work=*/65 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.85f, 1.00f}};
+        {kAmaxFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
+                Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/10 * tiling.tileLength, /*out=*/10 * tiling.tileLength,
+                /*work=*/81 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.08f, 1.00f}};
         }},
-        {kAmaxBfloat16v2, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/12 * tiling.tileLength,
-                /*work=*/65 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.85f, 1.00f}};
+        {kAmaxBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+                Dtype::kFloat32, Dtype::kFloat32, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/10 * tiling.tileLength, /*out=*/10 * tiling.tileLength,
+                /*work=*/81 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.08f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/14, /*cycles=*/15};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileAmaxFloat32v3(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*src=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}, {/*temp3=*/3, Access::kRows}, {/*temp4=*/4, Access::kRows},
-        {/*temp5=*/5, Access::kRows}, {/*temp6=*/6, Access::kRows}, {/*temp7=*/7, Access::kRows}};
+    const Uses uses{{{/*src=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows},
+        {/*temp3=*/3, Access::kRows}, {/*temp4=*/4, Access::kRows}, {/*temp5=*/5, Access::kRows},
+        {/*temp6=*/6, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
-        {kAmaxFloat32v3, {Dtype::kFloat32, Dtype::kBool, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32,
-                Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/22 * tiling.tileLength, /*work=*/10 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.75f, 1.00f}};
+        {kAmaxFloat32v3, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
+                Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/21 * tiling.tileLength, /*work=*/6 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.71f, 1.00f}};
         }},
-        {kAmaxFloat16v3, {Dtype::kFloat16, Dtype::kBool, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/12 * tiling.tileLength, /*work=*/30 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.12f, 0.12f}};
+        {kAmaxFloat16v3, {Dtype::kFloat16, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
+                Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/11 * tiling.tileLength, /*work=*/26 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
-        {kAmaxBfloat16v3, {Dtype::kBfloat16, Dtype::kBool, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/12 * tiling.tileLength, /*work=*/30 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.12f, 0.12f}};
+        {kAmaxBfloat16v3, {Dtype::kBfloat16, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+                Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/11 * tiling.tileLength, /*work=*/26 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/7, /*cycles=*/7};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/6, /*cycles=*/6};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileAmaxBool(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*temp2=*/1, Access::kRows},
-        {/*x=*/2, Access::kRows}, {/*temp3=*/3, Access::kRows}};
+    const Uses uses{{{/*temp=*/0, Access::kRows}, {/*temp2=*/1, Access::kRows}, {/*x=*/2, Access::kRows},
+        {/*temp3=*/3, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kAmaxFloat32v4, {Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
@@ -319,21 +345,22 @@ inline bool TileAmaxBool(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/4, /*cycles=*/2};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileAmaxFloat32v4(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}, {/*x=*/3, Access::kRows}, {/*temp3=*/4, Access::kRows},
-        {/*temp4=*/5, Access::kRows}, {/*temp5=*/6, Access::kRows}, {/*tempGrad=*/7, Access::kRows},
-        {/*tempGrad2=*/8, Access::kRows}, {/*xGrad=*/9, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows},
+        {/*x=*/3, Access::kRows}, {/*temp3=*/4, Access::kRows}, {/*temp4=*/5, Access::kRows},
+        {/*temp5=*/6, Access::kRows}, {/*tempGrad=*/7, Access::kRows}, {/*tempGrad2=*/8, Access::kRows},
+        {/*xGrad=*/9, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kAmaxFloat32v5, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
                 Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
@@ -341,119 +368,123 @@ inline bool TileAmaxFloat32v4(const Problem& problem, Plan& plan)
             return UbUse{/*in=*/25 * tiling.tileLength, /*out=*/12 * tiling.tileLength,
                 /*work=*/13 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{0.88f, 1.00f}};
         }},
-        {kAmaxFloat16v5, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+        {kAmaxFloat16v5, {Dtype::kFloat16, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
+                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/15 * tiling.tileLength, /*out=*/12 * tiling.tileLength,
-                /*work=*/53 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{0.82f, 1.00f}};
+            return UbUse{/*in=*/13 * tiling.tileLength, /*out=*/10 * tiling.tileLength,
+                /*work=*/61 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{0.06f, 1.00f}};
         }},
-        {kAmaxBfloat16v5, {Dtype::kFloat32, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+        {kAmaxBfloat16v5, {Dtype::kBfloat16, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32, Dtype::kBfloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/15 * tiling.tileLength, /*out=*/12 * tiling.tileLength,
-                /*work=*/53 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{0.82f, 1.00f}};
+            return UbUse{/*in=*/13 * tiling.tileLength, /*out=*/10 * tiling.tileLength,
+                /*work=*/61 * tiling.tileLength / 2, /*fixed=*/512, /*holding=*/{0.06f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/22, /*cycles=*/19};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileAmin(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*src=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}, {/*temp3=*/3, Access::kRows}, {/*temp4=*/4, Access::kRows},
-        {/*temp5=*/5, Access::kRows}, {/*temp6=*/6, Access::kRows}, {/*temp7=*/7, Access::kRows}};
+    const Uses uses{{{/*src=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows},
+        {/*temp3=*/3, Access::kRows}, {/*temp4=*/4, Access::kRows}, {/*temp5=*/5, Access::kRows},
+        {/*temp6=*/6, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
-        {kAminFloat32, {Dtype::kFloat32, Dtype::kBool, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
+        {kAminFloat32, {Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32,
                 Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/22 * tiling.tileLength, /*work=*/10 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.75f, 1.00f}};
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/21 * tiling.tileLength, /*work=*/6 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.71f, 1.00f}};
         }},
-        {kAminFloat16, {Dtype::kFloat16, Dtype::kBool, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
+        {kAminFloat16, {Dtype::kFloat16, Dtype::kBool, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
                 Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/12 * tiling.tileLength, /*work=*/30 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.12f, 0.12f}};
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/11 * tiling.tileLength, /*work=*/26 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
-        {kAminBfloat16, {Dtype::kBfloat16, Dtype::kBool, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/12 * tiling.tileLength, /*work=*/30 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.12f, 0.12f}};
+        {kAminBfloat16, {Dtype::kBfloat16, Dtype::kBool, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
+                Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/11 * tiling.tileLength, /*work=*/26 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/7, /*cycles=*/7};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/6, /*cycles=*/6};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileMeanFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}, {/*tempGrad=*/3, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows},
+        {/*tempGrad=*/3, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kMeanFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/1 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.86f, 1.00f}};
         }},
-        {kMeanFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kMeanFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.86f, 1.00f}};
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/33 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.14f, 1.00f}};
         }},
-        {kMeanBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32},
+        {kMeanBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.86f, 1.00f}};
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/33 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.14f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/8, /*cycles=*/7};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileMeanFloat32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}, {/*tempGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*temp2=*/2, Access::kRows},
+        {/*tempGrad=*/3, Access::kRows}, {/*xGrad=*/4, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kMeanFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
             return UbUse{/*in=*/9 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
                 /*work=*/25 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.67f, 1.00f}};
         }},
-        {kMeanFloat16v2, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32},
+        {kMeanFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/7 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/41 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.67f, 1.00f}};
+            return UbUse{/*in=*/5 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/57 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.11f, 1.00f}};
         }},
-        {kMeanBfloat16v2, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kFloat32},
+        {kMeanBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBool, Dtype::kFloat32, Dtype::kBfloat16},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/7 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/41 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{0.67f, 1.00f}};
+            return UbUse{/*in=*/5 * tiling.tileLength, /*out=*/6 * tiling.tileLength,
+                /*work=*/57 * tiling.tileLength / 4, /*fixed=*/0, /*holding=*/{0.11f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/9};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -520,20 +551,17 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.floatScalars.storesOutput0 = problem.Stores(0);
-    plan.floatScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralBool,
         /*inputs=*/{},
         /*outputs=*/{
             {&plan.layouts3.tempLayout, /*temp=*/0, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts3.temp2Layout, /*temp2=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.17f,
+        {/*instructions=*/1, /*cycles=*/1},
+        /*holdsInputs=*/0.25f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -795,15 +823,13 @@ inline bool TileMatrices8(const Problem& problem, Plan& plan)
     const opgen::Dtype dtype0 =
         opgen::Promote({call.Typed(call.DtypeOf(srcArg), {indexArg}), call.Typed(opgen::Dtype::kInt64, {})});
     if (problem.Stores(0) && problem.Stores(1) && problem.Stores(2) && problem.Stores(3) && problem.Stores(4) &&
-            problem.Stores(5) && problem.Stores(6) && !opgen::Narrows(opgen::Narrowing(call.DtypeOf(srcArg), dtype0))) {
+            !opgen::Narrows(opgen::Narrowing(call.DtypeOf(srcArg), dtype0))) {
         plan.prodFloat32v3Scalars.srcStride = RowStride(problem, 0);
         plan.prodFloat32v3Scalars.tempStride = RowStride(problem, 1);
         plan.prodFloat32v3Scalars.temp2Stride = RowStride(problem, 2);
         plan.prodFloat32v3Scalars.temp3Stride = RowStride(problem, 3);
         plan.prodFloat32v3Scalars.temp4Stride = RowStride(problem, 4);
         plan.prodFloat32v3Scalars.temp5Stride = RowStride(problem, 5);
-        plan.prodFloat32v3Scalars.temp6Stride = RowStride(problem, 6);
-        plan.prodFloat32v3Scalars.temp7Stride = RowStride(problem, 7);
         return TileProdFloat32v3(problem, plan);
     }
     return false;
@@ -815,13 +841,11 @@ inline void TileGeneral8(const Problem& problem, general::Plan& plan)
     const opgen::Dtype dtype0 =
         opgen::Promote({call.Typed(call.DtypeOf(srcArg), {indexArg}), call.Typed(opgen::Dtype::kInt64, {})});
     plan.float8Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(srcArg), dtype0)).Low();
-    plan.float8Scalars.storesOutput6 = problem.Stores(6);
+    plan.float8Scalars.storesOutput4 = problem.Stores(4);
     plan.float8Scalars.storesOutput0 = problem.Stores(0);
     plan.float8Scalars.storesOutput1 = problem.Stores(1);
     plan.float8Scalars.storesOutput2 = problem.Stores(2);
     plan.float8Scalars.storesOutput3 = problem.Stores(3);
-    plan.float8Scalars.storesOutput4 = problem.Stores(4);
-    plan.float8Scalars.storesOutput5 = problem.Stores(5);
     const opgen::rows::Kernel whole{
         kGeneralFloat8,
         /*inputs=*/{
@@ -829,19 +853,17 @@ inline void TileGeneral8(const Problem& problem, general::Plan& plan)
         },
         /*outputs=*/{
             {&plan.layouts9.tempLayout, /*temp=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp2Layout, /*temp2=*/2, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts9.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts9.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts9.srcLayout},
             {&plan.layouts9.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts9.srcLayout},
-            {&plan.layouts9.temp6Layout, /*temp6=*/6, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp7Layout, /*temp7=*/7, Form::kFloat, opgen::kHigh},
+            {&plan.layouts9.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8),
-                /*high=*/2 * lengths.tileLength};
+                /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/12, /*cycles=*/9},
-        /*holdsInputs=*/0.44f,
+        {/*instructions=*/10, /*cycles=*/7},
+        /*holdsInputs=*/0.42f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -1091,15 +1113,14 @@ inline bool TileMatrices15(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1) && problem.Stores(2) && problem.Stores(3) && problem.Stores(4) &&
-            problem.Stores(5) && problem.Stores(6)) {
-        plan.prodFloat32v3Scalars.srcStride = RowStride(problem, 0);
-        plan.prodFloat32v3Scalars.tempStride = RowStride(problem, 1);
-        plan.prodFloat32v3Scalars.temp2Stride = RowStride(problem, 2);
-        plan.prodFloat32v3Scalars.temp3Stride = RowStride(problem, 3);
-        plan.prodFloat32v3Scalars.temp4Stride = RowStride(problem, 4);
-        plan.prodFloat32v3Scalars.temp5Stride = RowStride(problem, 5);
-        plan.prodFloat32v3Scalars.temp6Stride = RowStride(problem, 6);
-        plan.prodFloat32v3Scalars.temp7Stride = RowStride(problem, 7);
+            problem.Stores(5)) {
+        plan.amaxFloat32v3Scalars.srcStride = RowStride(problem, 0);
+        plan.amaxFloat32v3Scalars.tempStride = RowStride(problem, 1);
+        plan.amaxFloat32v3Scalars.temp2Stride = RowStride(problem, 2);
+        plan.amaxFloat32v3Scalars.temp3Stride = RowStride(problem, 3);
+        plan.amaxFloat32v3Scalars.temp4Stride = RowStride(problem, 4);
+        plan.amaxFloat32v3Scalars.temp5Stride = RowStride(problem, 5);
+        plan.amaxFloat32v3Scalars.temp6Stride = RowStride(problem, 6);
         return TileAmaxFloat32v3(problem, plan);
     }
     return false;
@@ -1114,26 +1135,24 @@ inline void TileGeneral15(const Problem& problem, general::Plan& plan)
     plan.float15Scalars.storesOutput3 = problem.Stores(3);
     plan.float15Scalars.storesOutput4 = problem.Stores(4);
     plan.float15Scalars.storesOutput5 = problem.Stores(5);
-    plan.float15Scalars.storesOutput6 = problem.Stores(6);
     const opgen::rows::Kernel whole{
         kGeneralFloat15,
         /*inputs=*/{
-            {&plan.layouts9.srcLayout, /*src=*/0, Form::kFloat},
+            {&plan.layouts16.srcLayout, /*src=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts9.tempLayout, /*temp=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp2Layout, /*temp2=*/2, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts9.srcLayout},
-            {&plan.layouts9.temp6Layout, /*temp6=*/6, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp7Layout, /*temp7=*/7, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.tempLayout, /*temp=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts16.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts16.srcLayout},
+            {&plan.layouts16.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp6Layout, /*temp6=*/6, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/7, /*cycles=*/7},
-        /*holdsInputs=*/0.38f,
+        {/*instructions=*/6, /*cycles=*/6},
+        /*holdsInputs=*/0.36f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -1155,13 +1174,13 @@ inline void TileGeneral16(const Problem& problem, general::Plan& plan)
     const opgen::rows::Kernel whole{
         kGeneralFloat16,
         /*inputs=*/{
-            {&plan.layouts16.tempLayout, /*temp=*/0, Form::kFloat},
-            {&plan.layouts16.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts16.xLayout, /*x=*/2, Form::kFloat},
+            {&plan.layouts17.tempLayout, /*temp=*/0, Form::kFloat},
+            {&plan.layouts17.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh},
+            {&plan.layouts17.xLayout, /*x=*/2, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts16.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh,
-                /*over=*/&plan.layouts16.temp2Layout},
+            {&plan.layouts17.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh,
+                /*over=*/&plan.layouts17.temp2Layout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
@@ -1200,20 +1219,20 @@ inline void TileGeneral17(const Problem& problem, general::Plan& plan)
     const opgen::rows::Kernel whole{
         kGeneralFloat17,
         /*inputs=*/{
-            {&plan.layouts17.gradLayout, /*grad=*/0, Form::kFloat},
-            {&plan.layouts17.tempLayout, /*temp=*/1, Form::kFloat},
-            {&plan.layouts17.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts17.xLayout, /*x=*/3, Form::kFloat, opgen::kHigh},
-            {&plan.layouts17.temp3Layout, /*temp3=*/4, Form::kFloat},
-            {&plan.layouts17.temp4Layout, /*temp4=*/5, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
-            {&plan.layouts17.temp5Layout, /*temp5=*/6, Form::kFloat, opgen::kRepeatable},
+            {&plan.layouts18.gradLayout, /*grad=*/0, Form::kFloat},
+            {&plan.layouts18.tempLayout, /*temp=*/1, Form::kFloat},
+            {&plan.layouts18.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts18.xLayout, /*x=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts18.temp3Layout, /*temp3=*/4, Form::kFloat},
+            {&plan.layouts18.temp4Layout, /*temp4=*/5, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+            {&plan.layouts18.temp5Layout, /*temp5=*/6, Form::kFloat, opgen::kRepeatable},
         },
         /*outputs=*/{
-            {&plan.layouts17.tempGradLayout, /*tempGrad=*/7, Form::kFloat, opgen::kHigh,
-                /*over=*/&plan.layouts17.temp4Layout},
-            {&plan.layouts17.tempGrad2Layout, /*tempGrad2=*/8, Form::kFloat, opgen::kHigh,
-                /*over=*/&plan.layouts17.temp5Layout},
-            {&plan.layouts17.xGradLayout, /*xGrad=*/9, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts17.xLayout},
+            {&plan.layouts18.tempGradLayout, /*tempGrad=*/7, Form::kFloat, opgen::kHigh,
+                /*over=*/&plan.layouts18.temp4Layout},
+            {&plan.layouts18.tempGrad2Layout, /*tempGrad2=*/8, Form::kFloat, opgen::kHigh,
+                /*over=*/&plan.layouts18.temp5Layout},
+            {&plan.layouts18.xGradLayout, /*xGrad=*/9, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts18.xLayout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * opgen::RoundUp(lengths.tileLength / 32, 8),
@@ -1230,31 +1249,29 @@ inline void TileGeneral18(const Problem& problem, general::Plan& plan)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.float18Scalars.storesOutput0 = problem.Stores(0);
     plan.float18Scalars.storesOutput1 = problem.Stores(1);
-    plan.float18Scalars.storesOutput2 = problem.Stores(2);
     plan.float18Scalars.lowest = opgen::Lowest(call.DtypeOf(xArg)).Float();
+    plan.float18Scalars.storesOutput2 = problem.Stores(2);
     plan.float18Scalars.storesOutput3 = problem.Stores(3);
     plan.float18Scalars.storesOutput4 = problem.Stores(4);
     plan.float18Scalars.storesOutput5 = problem.Stores(5);
-    plan.float18Scalars.storesOutput6 = problem.Stores(6);
     const opgen::rows::Kernel whole{
         kGeneralFloat18,
         /*inputs=*/{
-            {&plan.layouts9.srcLayout, /*src=*/0, Form::kFloat},
+            {&plan.layouts16.srcLayout, /*src=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts9.tempLayout, /*temp=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp2Layout, /*temp2=*/2, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts9.srcLayout},
-            {&plan.layouts9.temp6Layout, /*temp6=*/6, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp7Layout, /*temp7=*/7, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.tempLayout, /*temp=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts16.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts16.srcLayout},
+            {&plan.layouts16.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp6Layout, /*temp6=*/6, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/7, /*cycles=*/7},
-        /*holdsInputs=*/0.38f,
+        {/*instructions=*/6, /*cycles=*/6},
+        /*holdsInputs=*/0.36f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -1264,15 +1281,14 @@ inline bool TileMatrices19(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.Stores(0) && problem.Stores(1) && problem.Stores(2) && problem.Stores(3) && problem.Stores(4) &&
-            problem.Stores(5) && problem.Stores(6)) {
-        plan.prodFloat32v3Scalars.srcStride = RowStride(problem, 0);
-        plan.prodFloat32v3Scalars.tempStride = RowStride(problem, 1);
-        plan.prodFloat32v3Scalars.temp2Stride = RowStride(problem, 2);
-        plan.prodFloat32v3Scalars.temp3Stride = RowStride(problem, 3);
-        plan.prodFloat32v3Scalars.temp4Stride = RowStride(problem, 4);
-        plan.prodFloat32v3Scalars.temp5Stride = RowStride(problem, 5);
-        plan.prodFloat32v3Scalars.temp6Stride = RowStride(problem, 6);
-        plan.prodFloat32v3Scalars.temp7Stride = RowStride(problem, 7);
+            problem.Stores(5)) {
+        plan.amaxFloat32v3Scalars.srcStride = RowStride(problem, 0);
+        plan.amaxFloat32v3Scalars.tempStride = RowStride(problem, 1);
+        plan.amaxFloat32v3Scalars.temp2Stride = RowStride(problem, 2);
+        plan.amaxFloat32v3Scalars.temp3Stride = RowStride(problem, 3);
+        plan.amaxFloat32v3Scalars.temp4Stride = RowStride(problem, 4);
+        plan.amaxFloat32v3Scalars.temp5Stride = RowStride(problem, 5);
+        plan.amaxFloat32v3Scalars.temp6Stride = RowStride(problem, 6);
         return TileAmin(problem, plan);
     }
     return false;
@@ -1287,26 +1303,24 @@ inline void TileGeneral19(const Problem& problem, general::Plan& plan)
     plan.float15Scalars.storesOutput3 = problem.Stores(3);
     plan.float15Scalars.storesOutput4 = problem.Stores(4);
     plan.float15Scalars.storesOutput5 = problem.Stores(5);
-    plan.float15Scalars.storesOutput6 = problem.Stores(6);
     const opgen::rows::Kernel whole{
         kGeneralFloat19,
         /*inputs=*/{
-            {&plan.layouts9.srcLayout, /*src=*/0, Form::kFloat},
+            {&plan.layouts16.srcLayout, /*src=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts9.tempLayout, /*temp=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp2Layout, /*temp2=*/2, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts9.srcLayout},
-            {&plan.layouts9.temp6Layout, /*temp6=*/6, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp7Layout, /*temp7=*/7, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.tempLayout, /*temp=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts16.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts16.srcLayout},
+            {&plan.layouts16.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp6Layout, /*temp6=*/6, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/7, /*cycles=*/7},
-        /*holdsInputs=*/0.38f,
+        {/*instructions=*/6, /*cycles=*/6},
+        /*holdsInputs=*/0.36f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -1316,31 +1330,29 @@ inline void TileGeneral20(const Problem& problem, general::Plan& plan)
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.float20Scalars.storesOutput0 = problem.Stores(0);
     plan.float20Scalars.storesOutput1 = problem.Stores(1);
-    plan.float20Scalars.storesOutput2 = problem.Stores(2);
     plan.float20Scalars.highest = opgen::Highest(call.DtypeOf(xArg)).Float();
+    plan.float20Scalars.storesOutput2 = problem.Stores(2);
     plan.float20Scalars.storesOutput3 = problem.Stores(3);
     plan.float20Scalars.storesOutput4 = problem.Stores(4);
     plan.float20Scalars.storesOutput5 = problem.Stores(5);
-    plan.float20Scalars.storesOutput6 = problem.Stores(6);
     const opgen::rows::Kernel whole{
         kGeneralFloat20,
         /*inputs=*/{
-            {&plan.layouts9.srcLayout, /*src=*/0, Form::kFloat},
+            {&plan.layouts16.srcLayout, /*src=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts9.tempLayout, /*temp=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp2Layout, /*temp2=*/2, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts9.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts9.srcLayout},
-            {&plan.layouts9.temp6Layout, /*temp6=*/6, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp7Layout, /*temp7=*/7, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.tempLayout, /*temp=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts16.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts16.srcLayout},
+            {&plan.layouts16.temp5Layout, /*temp5=*/5, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.temp6Layout, /*temp6=*/6, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/7, /*cycles=*/7},
-        /*holdsInputs=*/0.38f,
+        {/*instructions=*/6, /*cycles=*/6},
+        /*holdsInputs=*/0.36f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -1348,20 +1360,17 @@ inline void TileGeneral20(const Problem& problem, general::Plan& plan)
 inline void TileGeneral21(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.floatScalars.storesOutput0 = problem.Stores(0);
-    plan.floatScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralFloat21,
         /*inputs=*/{},
         /*outputs=*/{
             {&plan.layouts3.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh},
-            {&plan.layouts3.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.17f,
+        {/*instructions=*/1, /*cycles=*/1},
+        /*holdsInputs=*/0.25f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -1392,12 +1401,12 @@ inline void TileGeneral22(const Problem& problem, general::Plan& plan)
     const opgen::rows::Kernel whole{
         kGeneralFloat22,
         /*inputs=*/{
-            {&plan.layouts18.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts18.tempLayout, /*temp=*/1, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts19.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
+            {&plan.layouts19.tempLayout, /*temp=*/1, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts18.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts18.tempGradLayout, /*tempGrad=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts19.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts19.tempGradLayout, /*tempGrad=*/3, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
@@ -1417,8 +1426,8 @@ inline void TileGeneral23(const Problem& problem, general::Plan& plan)
         kGeneralFloat23,
         /*inputs=*/{},
         /*outputs=*/{
-            {&plan.layouts19.xGradLayout, /*xGrad=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts19.tempGradLayout, /*tempGrad=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts20.xGradLayout, /*xGrad=*/1, Form::kFloat, opgen::kHigh},
+            {&plan.layouts20.tempGradLayout, /*tempGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -1432,24 +1441,20 @@ inline void TileGeneral23(const Problem& problem, general::Plan& plan)
 inline void TileGeneral24(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float11Scalars.storesOutput0 = problem.Stores(0);
-    plan.float11Scalars.storesOutput1 = problem.Stores(1);
-    plan.float11Scalars.storesOutput2 = problem.Stores(2);
-    plan.float11Scalars.storesOutput3 = problem.Stores(3);
+    plan.floatScalars.storesOutput0 = problem.Stores(0);
+    plan.floatScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralFloat24,
         /*inputs=*/{},
         /*outputs=*/{
-            {&plan.layouts20.tempLayout, /*temp=*/0, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts20.temp2Layout, /*temp2=*/1, Form::kTruth, opgen::kHigh | opgen::kTemporary},
-            {&plan.layouts20.temp3Layout, /*temp3=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts20.temp4Layout, /*temp4=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts21.tempLayout, /*temp=*/0, Form::kTruth, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts21.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/4, /*cycles=*/4},
-        /*holdsInputs=*/0.10f,
+        {/*instructions=*/2, /*cycles=*/2},
+        /*holdsInputs=*/0.17f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -1481,13 +1486,13 @@ inline void TileGeneral25(const Problem& problem, general::Plan& plan)
     const opgen::rows::Kernel whole{
         kGeneralFloat25,
         /*inputs=*/{
-            {&plan.layouts21.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts21.tempLayout, /*temp=*/1, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts21.temp2Layout, /*temp2=*/2, Form::kFloat},
+            {&plan.layouts22.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
+            {&plan.layouts22.tempLayout, /*temp=*/1, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts22.temp2Layout, /*temp2=*/2, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts21.tempGradLayout, /*tempGrad=*/3, Form::kFloat, opgen::kHigh},
-            {&plan.layouts21.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
+            {&plan.layouts22.tempGradLayout, /*tempGrad=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts22.xGradLayout, /*xGrad=*/4, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
@@ -1507,8 +1512,8 @@ inline void TileGeneral26(const Problem& problem, general::Plan& plan)
         kGeneralFloat26,
         /*inputs=*/{},
         /*outputs=*/{
-            {&plan.layouts22.tempGradLayout, /*tempGrad=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts22.xGradLayout, /*xGrad=*/3, Form::kFloat, opgen::kHigh},
+            {&plan.layouts23.tempGradLayout, /*tempGrad=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts23.xGradLayout, /*xGrad=*/3, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};

@@ -46,8 +46,6 @@ struct ProdFloat32v3Scalars {
     uint32_t temp3Stride;
     uint32_t temp4Stride;
     uint32_t temp5Stride;
-    uint32_t temp6Stride;
-    uint32_t temp7Stride;
 };
 
 struct ProdFloat32v4Scalars {
@@ -78,6 +76,16 @@ struct AmaxFloat32v2Scalars {
     uint32_t tempGradStride;
     uint32_t tempGrad2Stride;
     uint32_t xGradStride;
+};
+
+struct AmaxFloat32v3Scalars {
+    uint32_t srcStride;
+    uint32_t tempStride;
+    uint32_t temp2Stride;
+    uint32_t temp3Stride;
+    uint32_t temp4Stride;
+    uint32_t temp5Stride;
+    uint32_t temp6Stride;
 };
 
 struct AmaxBoolScalars {
@@ -122,6 +130,7 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
+    opgen::rows::Cuts cuts;
     SumFloat32Scalars sumFloat32Scalars;
     SumFloat32v2Scalars sumFloat32v2Scalars;
     ProdFloat32Scalars prodFloat32Scalars;
@@ -130,6 +139,7 @@ struct Plan {
     ProdFloat32v4Scalars prodFloat32v4Scalars;
     AmaxFloat32Scalars amaxFloat32Scalars;
     AmaxFloat32v2Scalars amaxFloat32v2Scalars;
+    AmaxFloat32v3Scalars amaxFloat32v3Scalars;
     AmaxBoolScalars amaxBoolScalars;
     AmaxFloat32v4Scalars amaxFloat32v4Scalars;
     MeanFloat32Scalars meanFloat32Scalars;

@@ -16,54 +16,25 @@ struct Layouts2 {
     opgen::rows::Layout tempLayout;
 };
 
-struct Layouts3 {
-    opgen::rows::Layout xLayout;
-    opgen::rows::Layout srcLayout;
-    opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
-};
-
 struct Float3Scalars {
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
+    float lowest;  // min(x.dtype)
 };
 
-struct Layouts4 {
-    opgen::rows::Layout srcLayout;
-    opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
+struct Float5Scalars {
+    float highest;  // max(x.dtype)
 };
 
 struct Float6Scalars {
-    float lowest;  // min(x.dtype)
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
-};
-
-struct Float8Scalars {
-    float highest;  // max(x.dtype)
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
-};
-
-struct Layouts5 {
-    opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
-};
-
-struct Float9Scalars {
     float includeSelfValue;
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
 };
 
-struct Layouts6 {
+struct Layouts3 {
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout temp2Layout;
     opgen::rows::Layout outLayout;
 };
 
-struct Float10Scalars {
+struct Float7Scalars {
     int32_t dtype;  // narrowing(x.dtype, promote(x.dtype, int64))
 };
 
@@ -71,19 +42,6 @@ struct MixedScalars {
     int32_t dtype;  // narrowing(x.dtype, promote(x.dtype, int64))
     int32_t dtype2;  // narrowing(floating(promote(int64, x.dtype)))
     bool rounds;  // promotion_rounds(x.dtype, floating(promote(int64, x.dtype)))
-};
-
-struct Layouts7 {
-    opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
-    opgen::rows::Layout temp3Layout;
-};
-
-struct Float12Scalars {
-    float includeSelfValue;
-    bool storesOutput0;  // stores(0)
-    bool storesOutput1;  // stores(1)
-    bool storesOutput2;  // stores(2)
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
@@ -94,20 +52,14 @@ struct Plan {
     opgen::rows::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    opgen::rows::Further</*operands=*/4> further;
+    opgen::rows::Further</*operands=*/3> further;
     Layouts2 layouts2;
-    Layouts3 layouts3;
     Float3Scalars float3Scalars;
-    Layouts4 layouts4;
+    Float5Scalars float5Scalars;
     Float6Scalars float6Scalars;
-    Float8Scalars float8Scalars;
-    Layouts5 layouts5;
-    Float9Scalars float9Scalars;
-    Layouts6 layouts6;
-    Float10Scalars float10Scalars;
+    Layouts3 layouts3;
+    Float7Scalars float7Scalars;
     MixedScalars mixedScalars;
-    Layouts7 layouts7;
-    Float12Scalars float12Scalars;
 };
 
 }  // namespace ascend_ops_csrc::scatter_reduce_op::general

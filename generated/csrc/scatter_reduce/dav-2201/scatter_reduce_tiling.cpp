@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, indexArg, srcArg, reduceArg, includeSelfArg };
 
@@ -34,206 +34,38 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileSum(const Problem& problem, Plan& plan)
+inline bool TileCopy(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
-        {kSumFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kCopyFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
                 /*holding=*/{1.00f, 1.00f}};
         }},
-        {kSumFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+        {kCopyFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
         }},
-        {kSumBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+        {kCopyBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
                 /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileTempFloat32(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*temp=*/2, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kTempFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kTempFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
-        }},
-        {kTempBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileTempFloat32v2(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*src=*/1, Access::kRows}, {/*temp2=*/3, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kTempFloat32v2, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kTempFloat16v2, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
-        }},
-        {kTempBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileProdFloat32(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*src=*/1, Access::kRows},
-        {/*temp=*/2, Access::kRows}, {/*temp2=*/3, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kProdFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kProdFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
-        }},
-        {kProdBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/2, /*cycles=*/2};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileProdFloat32v2(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*src=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kProdFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kProdFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.33f, 0.33f}};
-        }},
-        {kProdBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.33f, 0.33f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/2, /*cycles=*/2};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileAmax(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*src=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kAmaxFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kAmaxFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.33f, 0.33f}};
-        }},
-        {kAmaxBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.33f, 0.33f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/2, /*cycles=*/2};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileAmin(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*src=*/0, Access::kRows}, {/*temp=*/1, Access::kRows},
-        {/*temp2=*/2, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kAminFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kAminFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.33f, 0.33f}};
-        }},
-        {kAminBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/8 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.33f, 0.33f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/2, /*cycles=*/2};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileMean(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*temp=*/0, Access::kRows}, {/*temp2=*/1, Access::kRows},
-        {/*out=*/2, Access::kRows}};
+    const Uses uses{{{/*temp=*/0, Access::kRows}, {/*temp2=*/1, Access::kRows}, {/*out=*/2, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kMeanFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
@@ -249,11 +81,12 @@ inline bool TileMean(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/6, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -262,9 +95,9 @@ inline bool TileMean(const Problem& problem, Plan& plan)
 inline bool TileMatrices0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.sumScalars.xStride = RowStride(problem, 0);
-    plan.sumScalars.outStride = RowStride(problem, 1);
-    return TileSum(problem, plan);
+    plan.copyScalars.xStride = RowStride(problem, 0);
+    plan.copyScalars.outStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
@@ -305,122 +138,58 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-// False unless one of the kernels takes the call.
-inline bool TileMatrices2(const Problem& problem, Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.Stores(0) && problem.Stores(1)) {
-        plan.prodFloat32Scalars.xStride = RowStride(problem, 0);
-        plan.prodFloat32Scalars.srcStride = RowStride(problem, 1);
-        plan.prodFloat32Scalars.tempStride = RowStride(problem, 2);
-        plan.prodFloat32Scalars.temp2Stride = RowStride(problem, 3);
-        return TileProdFloat32(problem, plan);
-    }
-    if (!problem.Stores(0) && problem.Stores(1)) {
-        plan.tempFloat32v2Scalars.srcStride = RowStride(problem, 1);
-        plan.tempFloat32v2Scalars.temp2Stride = RowStride(problem, 3);
-        return TileTempFloat32v2(problem, plan);
-    }
-    if (problem.Stores(0) && !problem.Stores(1)) {
-        plan.tempFloat32Scalars.xStride = RowStride(problem, 0);
-        plan.tempFloat32Scalars.tempStride = RowStride(problem, 2);
-        return TileTempFloat32(problem, plan);
-    }
-    return false;
-}
-
 inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float3Scalars.storesOutput0 = problem.Stores(0);
-    plan.float3Scalars.storesOutput1 = problem.Stores(1);
+    plan.float3Scalars.lowest = opgen::Lowest(call.DtypeOf(xArg)).Float();
     const opgen::rows::Kernel whole{
         kGeneralFloat3,
-        /*inputs=*/{
-            {&plan.layouts3.xLayout, /*x=*/0, Form::kFloat},
-            {&plan.layouts3.srcLayout, /*src=*/1, Form::kFloat},
-        },
+        /*inputs=*/{},
         /*outputs=*/{
-            {&plan.layouts3.tempLayout, /*temp=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts3.xLayout},
-            {&plan.layouts3.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts3.srcLayout},
+            {&plan.layouts2.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.50f,
+        {/*instructions=*/1, /*cycles=*/1},
+        /*holdsInputs=*/0.25f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-}
-
-// False unless one of the kernels takes the call.
-inline bool TileMatrices3(const Problem& problem, Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.Stores(0) && problem.Stores(1)) {
-        plan.prodFloat32v2Scalars.srcStride = RowStride(problem, 0);
-        plan.prodFloat32v2Scalars.tempStride = RowStride(problem, 1);
-        plan.prodFloat32v2Scalars.temp2Stride = RowStride(problem, 2);
-        return TileProdFloat32v2(problem, plan);
-    }
-    return false;
 }
 
 inline void TileGeneral3(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float3Scalars.storesOutput0 = problem.Stores(0);
-    plan.float3Scalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralFloat4,
-        /*inputs=*/{
-            {&plan.layouts4.srcLayout, /*src=*/0, Form::kFloat},
-        },
+        /*inputs=*/{},
         /*outputs=*/{
-            {&plan.layouts4.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts4.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.srcLayout},
+            {&plan.layouts2.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.50f,
+        {/*instructions=*/1, /*cycles=*/1},
+        /*holdsInputs=*/0.25f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-}
-
-// False unless one of the kernels takes the call.
-inline bool TileMatrices4(const Problem& problem, Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.Stores(0) && problem.Stores(1)) {
-        plan.prodFloat32v2Scalars.srcStride = RowStride(problem, 0);
-        plan.prodFloat32v2Scalars.tempStride = RowStride(problem, 1);
-        plan.prodFloat32v2Scalars.temp2Stride = RowStride(problem, 2);
-        return TileAmax(problem, plan);
-    }
-    return false;
 }
 
 inline void TileGeneral4(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float3Scalars.storesOutput0 = problem.Stores(0);
-    plan.float3Scalars.storesOutput1 = problem.Stores(1);
+    plan.float5Scalars.highest = opgen::Highest(call.DtypeOf(xArg)).Float();
     const opgen::rows::Kernel whole{
         kGeneralFloat5,
-        /*inputs=*/{
-            {&plan.layouts4.srcLayout, /*src=*/0, Form::kFloat},
-        },
+        /*inputs=*/{},
         /*outputs=*/{
-            {&plan.layouts4.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts4.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.srcLayout},
+            {&plan.layouts2.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.50f,
+        {/*instructions=*/1, /*cycles=*/1},
+        /*holdsInputs=*/0.25f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -428,111 +197,24 @@ inline void TileGeneral4(const Problem& problem, general::Plan& plan)
 inline void TileGeneral5(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float6Scalars.lowest = opgen::Lowest(call.DtypeOf(xArg)).Float();
-    plan.float6Scalars.storesOutput0 = problem.Stores(0);
-    plan.float6Scalars.storesOutput1 = problem.Stores(1);
+    plan.float6Scalars.includeSelfValue = call.NumberOf(includeSelfArg).Float();
     const opgen::rows::Kernel whole{
         kGeneralFloat6,
-        /*inputs=*/{
-            {&plan.layouts4.srcLayout, /*src=*/0, Form::kFloat},
-        },
+        /*inputs=*/{},
         /*outputs=*/{
-            {&plan.layouts4.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts4.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.srcLayout},
+            {&plan.layouts2.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.50f,
+        {/*instructions=*/1, /*cycles=*/1},
+        /*holdsInputs=*/0.25f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
 // False unless one of the kernels takes the call.
 inline bool TileMatrices6(const Problem& problem, Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.Stores(0) && problem.Stores(1)) {
-        plan.prodFloat32v2Scalars.srcStride = RowStride(problem, 0);
-        plan.prodFloat32v2Scalars.tempStride = RowStride(problem, 1);
-        plan.prodFloat32v2Scalars.temp2Stride = RowStride(problem, 2);
-        return TileAmin(problem, plan);
-    }
-    return false;
-}
-
-inline void TileGeneral6(const Problem& problem, general::Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float3Scalars.storesOutput0 = problem.Stores(0);
-    plan.float3Scalars.storesOutput1 = problem.Stores(1);
-    const opgen::rows::Kernel whole{
-        kGeneralFloat7,
-        /*inputs=*/{
-            {&plan.layouts4.srcLayout, /*src=*/0, Form::kFloat},
-        },
-        /*outputs=*/{
-            {&plan.layouts4.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts4.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.srcLayout},
-        },
-        [](const opgen::Lengths&) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
-        },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.50f,
-    };
-    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-}
-
-inline void TileGeneral7(const Problem& problem, general::Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float8Scalars.highest = opgen::Highest(call.DtypeOf(xArg)).Float();
-    plan.float8Scalars.storesOutput0 = problem.Stores(0);
-    plan.float8Scalars.storesOutput1 = problem.Stores(1);
-    const opgen::rows::Kernel whole{
-        kGeneralFloat8,
-        /*inputs=*/{
-            {&plan.layouts4.srcLayout, /*src=*/0, Form::kFloat},
-        },
-        /*outputs=*/{
-            {&plan.layouts4.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts4.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.srcLayout},
-        },
-        [](const opgen::Lengths&) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
-        },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.50f,
-    };
-    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-}
-
-inline void TileGeneral8(const Problem& problem, general::Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float9Scalars.includeSelfValue = call.NumberOf(includeSelfArg).Float();
-    plan.float9Scalars.storesOutput0 = problem.Stores(0);
-    plan.float9Scalars.storesOutput1 = problem.Stores(1);
-    const opgen::rows::Kernel whole{
-        kGeneralFloat9,
-        /*inputs=*/{},
-        /*outputs=*/{
-            {&plan.layouts5.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh},
-            {&plan.layouts5.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh},
-        },
-        [](const opgen::Lengths&) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
-        },
-        {/*instructions=*/2, /*cycles=*/2},
-        /*holdsInputs=*/0.17f,
-    };
-    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-}
-
-// False unless one of the kernels takes the call.
-inline bool TileMatrices9(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 = opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.TypeOf(xArg)});
@@ -550,22 +232,22 @@ inline bool TileMatrices9(const Problem& problem, Plan& plan)
     return false;
 }
 
-inline void TileGeneral9(const Problem& problem, general::Plan& plan)
+inline void TileGeneral6(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 = opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.TypeOf(xArg)});
     const opgen::Dtype dtype1 = call.Floating(dtype0);
     if (!opgen::PromotionRounds(call.DtypeOf(xArg), dtype1)) {
         const opgen::Dtype dtype2 = opgen::Promote({call.TypeOf(xArg), call.Typed(opgen::Dtype::kInt64, {})});
-        plan.float10Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype2)).Low();
+        plan.float7Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype2)).Low();
         const opgen::rows::Kernel whole{
-            kGeneralFloat10,
+            kGeneralFloat7,
             /*inputs=*/{
-                {&plan.layouts6.tempLayout, /*temp=*/0, Form::kFloat, opgen::kRepeatable},
-                {&plan.layouts6.temp2Layout, /*temp2=*/1, Form::kFloat},
+                {&plan.layouts3.tempLayout, /*temp=*/0, Form::kFloat, opgen::kRepeatable},
+                {&plan.layouts3.temp2Layout, /*temp2=*/1, Form::kFloat},
             },
             /*outputs=*/{
-                {&plan.layouts6.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh},
+                {&plan.layouts3.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh},
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/lengths.tileLength,
@@ -584,11 +266,11 @@ inline void TileGeneral9(const Problem& problem, general::Plan& plan)
     const opgen::rows::Kernel whole{
         kGeneralMixed,
         /*inputs=*/{
-            {&plan.layouts6.tempLayout, /*temp=*/0, Form::kFloat},
-            {&plan.layouts6.temp2Layout, /*temp2=*/1, Form::kFloat},
+            {&plan.layouts3.tempLayout, /*temp=*/0, Form::kFloat},
+            {&plan.layouts3.temp2Layout, /*temp2=*/1, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts6.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts6.temp2Layout},
+            {&plan.layouts3.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts3.temp2Layout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/2 * lengths.tileLength,
@@ -600,19 +282,19 @@ inline void TileGeneral9(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-inline void TileGeneral10(const Problem& problem, general::Plan& plan)
+inline void TileGeneral7(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::Dtype dtype0 = opgen::Promote({call.TypeOf(xArg), call.Typed(opgen::Dtype::kInt64, {})});
-    plan.float10Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
+    plan.float7Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(xArg), dtype0)).Low();
     const opgen::rows::Kernel whole{
-        kGeneralFloat11,
+        kGeneralFloat8,
         /*inputs=*/{
-            {&plan.layouts6.tempLayout, /*temp=*/0, Form::kFloat},
-            {&plan.layouts6.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts3.tempLayout, /*temp=*/0, Form::kFloat},
+            {&plan.layouts3.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts6.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts3.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/9 * lengths.tileLength,
@@ -624,41 +306,17 @@ inline void TileGeneral10(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-inline void TileGeneral11(const Problem& problem, general::Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float12Scalars.storesOutput0 = problem.Stores(0);
-    plan.float12Scalars.includeSelfValue = call.NumberOf(includeSelfArg).Float();
-    plan.float12Scalars.storesOutput1 = problem.Stores(1);
-    plan.float12Scalars.storesOutput2 = problem.Stores(2);
-    const opgen::rows::Kernel whole{
-        kGeneralFloat12,
-        /*inputs=*/{},
-        /*outputs=*/{
-            {&plan.layouts7.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh},
-            {&plan.layouts7.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts7.temp3Layout, /*temp3=*/2, Form::kFloat, opgen::kHigh},
-        },
-        [](const opgen::Lengths&) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
-        },
-        {/*instructions=*/3, /*cycles=*/3},
-        /*holdsInputs=*/0.12f,
-    };
-    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-}
-
 }  // namespace host
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const Plan& plan)
 {
-    const auto tensors = problem.Addresses<4>();
+    const auto tensors = problem.Addresses<3>();
     return opgen::NewLaunch([=](void* stream) { Launch(plan, tensors.data(), stream); });
 }
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<4>();
+    const auto tensors = problem.Addresses<3>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });
@@ -683,9 +341,6 @@ const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare2(const opgen::rows::Problem& problem)
 {
-    if (Plan plan{}; host::TileMatrices2(problem, plan)) {
-        return Prepared(problem, plan);
-    }
     general::Plan plan{};
     host::TileGeneral2(problem, plan);
     return Prepared(problem, plan);
@@ -693,9 +348,6 @@ const opgen::Launch* Prepare2(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare3(const opgen::rows::Problem& problem)
 {
-    if (Plan plan{}; host::TileMatrices3(problem, plan)) {
-        return Prepared(problem, plan);
-    }
     general::Plan plan{};
     host::TileGeneral3(problem, plan);
     return Prepared(problem, plan);
@@ -703,9 +355,6 @@ const opgen::Launch* Prepare3(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare4(const opgen::rows::Problem& problem)
 {
-    if (Plan plan{}; host::TileMatrices4(problem, plan)) {
-        return Prepared(problem, plan);
-    }
     general::Plan plan{};
     host::TileGeneral4(problem, plan);
     return Prepared(problem, plan);
@@ -732,37 +381,6 @@ const opgen::Launch* Prepare7(const opgen::rows::Problem& problem)
 {
     general::Plan plan{};
     host::TileGeneral7(problem, plan);
-    return Prepared(problem, plan);
-}
-
-const opgen::Launch* Prepare8(const opgen::rows::Problem& problem)
-{
-    general::Plan plan{};
-    host::TileGeneral8(problem, plan);
-    return Prepared(problem, plan);
-}
-
-const opgen::Launch* Prepare9(const opgen::rows::Problem& problem)
-{
-    if (Plan plan{}; host::TileMatrices9(problem, plan)) {
-        return Prepared(problem, plan);
-    }
-    general::Plan plan{};
-    host::TileGeneral9(problem, plan);
-    return Prepared(problem, plan);
-}
-
-const opgen::Launch* Prepare10(const opgen::rows::Problem& problem)
-{
-    general::Plan plan{};
-    host::TileGeneral10(problem, plan);
-    return Prepared(problem, plan);
-}
-
-const opgen::Launch* Prepare11(const opgen::rows::Problem& problem)
-{
-    general::Plan plan{};
-    host::TileGeneral11(problem, plan);
     return Prepared(problem, plan);
 }
 

@@ -7,32 +7,9 @@
 
 namespace ascend_ops_csrc::scatter_reduce_op {
 
-struct SumScalars {
+struct CopyScalars {
     uint32_t xStride;
     uint32_t outStride;
-};
-
-struct TempFloat32Scalars {
-    uint32_t xStride;
-    uint32_t tempStride;
-};
-
-struct TempFloat32v2Scalars {
-    uint32_t srcStride;
-    uint32_t temp2Stride;
-};
-
-struct ProdFloat32Scalars {
-    uint32_t xStride;
-    uint32_t srcStride;
-    uint32_t tempStride;
-    uint32_t temp2Stride;
-};
-
-struct ProdFloat32v2Scalars {
-    uint32_t srcStride;
-    uint32_t tempStride;
-    uint32_t temp2Stride;
 };
 
 struct MeanScalars {
@@ -46,11 +23,8 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    SumScalars sumScalars;
-    TempFloat32Scalars tempFloat32Scalars;
-    TempFloat32v2Scalars tempFloat32v2Scalars;
-    ProdFloat32Scalars prodFloat32Scalars;
-    ProdFloat32v2Scalars prodFloat32v2Scalars;
+    opgen::rows::Cuts cuts;
+    CopyScalars copyScalars;
     MeanScalars meanScalars;
 };
 

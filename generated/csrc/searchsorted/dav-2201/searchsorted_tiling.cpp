@@ -77,7 +77,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/67, /*cycles=*/31},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/47, /*cycles=*/31},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -128,7 +133,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/70, /*cycles=*/34},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/50, /*cycles=*/34},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -180,7 +190,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/90, /*cycles=*/44},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/70, /*cycles=*/44},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -232,7 +247,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/44, /*cycles=*/10},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/24, /*cycles=*/10},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -283,7 +303,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
             {/*instructions=*/47, /*cycles=*/13},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/27, /*cycles=*/13},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -334,7 +359,12 @@ inline void TileGeneral0(const Problem& problem, Plan& plan)
         {/*instructions=*/67, /*cycles=*/23},
         /*holdsInputs=*/0.06f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/1};
+    }, /*stateWords=*/1, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/47, /*cycles=*/23},
+        /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
 }
@@ -392,7 +422,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/67, /*cycles=*/31},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/47, /*cycles=*/31},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -443,7 +478,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/70, /*cycles=*/34},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/50, /*cycles=*/34},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -495,7 +535,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/90, /*cycles=*/44},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/70, /*cycles=*/44},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -547,7 +592,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/44, /*cycles=*/10},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/24, /*cycles=*/10},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -598,7 +648,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
             {/*instructions=*/47, /*cycles=*/13},
             /*holdsInputs=*/0.06f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/27, /*cycles=*/13},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
         return;
@@ -649,7 +704,12 @@ inline void TileGeneral1(const Problem& problem, Plan& plan)
         {/*instructions=*/67, /*cycles=*/23},
         /*holdsInputs=*/0.06f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/1};
+    }, /*stateWords=*/1, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/47, /*cycles=*/23},
+        /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
     plan.layouts.indexIota = opgen::rows::IotaOf(problem, 2);
 }

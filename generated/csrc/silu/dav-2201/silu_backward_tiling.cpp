@@ -34,7 +34,7 @@ constexpr opgen::TilingOptions kOptions{
 inline bool TileContiguous(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    const opgen::Work work{/*instructions=*/13, /*cycles=*/16};
+    const opgen::Work work{/*instructions=*/8, /*cycles=*/11};
     const std::initializer_list<opgen::Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/5824, /*inOwnBanks=*/5461},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/5824, /*inOwnBanks=*/4681},
@@ -46,7 +46,7 @@ inline bool TileContiguous(const Problem& problem, Plan& plan)
 inline void TileGeneral(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    const opgen::Work work{/*instructions=*/13, /*cycles=*/16};
+    const opgen::Work work{/*instructions=*/8, /*cycles=*/11};
     const opgen::strided::Kernel kernel{
         kGeneralFloat,
         /*inputs=*/{
@@ -57,8 +57,7 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
             {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/2 * lengths.tileLength,
-                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/2 * lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
         work,
     };

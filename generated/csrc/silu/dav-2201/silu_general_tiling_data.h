@@ -12,10 +12,6 @@ struct Layouts {
     opgen::strided::Layout outLayout;
 };
 
-struct FloatScalars {
-    bool isFloat32;  // x.dtype == float32
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
@@ -23,7 +19,6 @@ struct Plan {
     opgen::strided::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    FloatScalars floatScalars;
     opgen::strided::Further</*operands=*/2> further;
 };
 

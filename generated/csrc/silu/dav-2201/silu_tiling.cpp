@@ -34,35 +34,19 @@ constexpr opgen::TilingOptions kOptions{
 inline bool TileContiguous(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (call.DtypeOf(xArg) == opgen::Dtype::kFloat32) {
-        const opgen::Work work{/*instructions=*/9, /*cycles=*/12};
-        const std::initializer_list<opgen::Instance> instances{
-            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/11712},
-        };
-        return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
-    }
-    if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        const opgen::Work work{/*instructions=*/5, /*cycles=*/7};
-        const std::initializer_list<opgen::Instance> instances{
-            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/9344, /*inOwnBanks=*/8192},
-            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/9344, /*inOwnBanks=*/8192},
-        };
-        return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
-    }
-    return false;
+    const opgen::Work work{/*instructions=*/4, /*cycles=*/6};
+    const std::initializer_list<opgen::Instance> instances{
+        {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/11776},
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/11776},
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/11776},
+    };
+    return opgen::TileElementwise(plan, problem, {xSlot}, {outSlot}, instances, work, kOptions);
 }
 
 inline void TileGeneral(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.floatScalars.isFloat32 = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
-    opgen::Work work{/*instructions=*/0, /*cycles=*/0};
-    if (call.DtypeOf(xArg) == opgen::Dtype::kFloat32) {
-        work.Add(/*instructions=*/9, /*cycles=*/12);
-    }
-    if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        work.Add(/*instructions=*/5, /*cycles=*/7);
-    }
+    const opgen::Work work{/*instructions=*/4, /*cycles=*/6};
     const opgen::strided::Kernel kernel{
         kGeneralFloat,
         /*inputs=*/{
@@ -71,8 +55,8 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
         /*outputs=*/{
             {&plan.layouts.outLayout, outSlot, Form::kFloat},
         },
-        [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+        [](const opgen::Lengths&) {
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
         },
         work,
     };

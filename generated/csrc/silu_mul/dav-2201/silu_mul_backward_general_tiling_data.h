@@ -15,14 +15,9 @@ struct Layouts {
     opgen::strided::Layout otherGradLayout;
 };
 
-struct FloatScalars {
-    bool isFloat32;  // floating(x.dtype) == float32
-};
-
 struct MixedScalars {
     int32_t dtype;  // narrowing(promote(floating(x.dtype), other.dtype))
     bool rounds;  // promotion_rounds(other.dtype, promote(floating(x.dtype), other.dtype))
-    bool isFloat32;  // floating(x.dtype) == float32
     bool rounds2;  // promotion_rounds(floating(x.dtype), promote(floating(x.dtype), other.dtype))
 };
 
@@ -33,7 +28,6 @@ struct Plan {
     opgen::strided::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    FloatScalars floatScalars;
     opgen::strided::Further</*operands=*/5> further;
     MixedScalars mixedScalars;
 };

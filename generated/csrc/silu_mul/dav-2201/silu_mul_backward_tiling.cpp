@@ -37,27 +37,17 @@ inline bool TileContiguous(const Problem& problem, Plan& plan)
     const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
     const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg}), call.TypeOf(otherArg)});
     if (!opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype1)) {
-        if (dtype0 == opgen::Dtype::kFloat32) {
-            const opgen::Work work{/*instructions=*/24, /*cycles=*/30};
-            const std::initializer_list<opgen::Instance> instances{
-                {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
-                    /*longestTile=*/4224, /*inOwnBanks=*/3276},
-            };
-            return opgen::TileElementwise(plan, problem, {xSlot, otherSlot, gradSlot}, {xGradSlot, otherGradSlot},
-                instances, work, kOptions);
-        }
-        if (!(dtype0 == opgen::Dtype::kFloat32)) {
-            const opgen::Work work{/*instructions=*/20, /*cycles=*/25};
-            const std::initializer_list<opgen::Instance> instances{
-                {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                    /*longestTile=*/4224, /*inOwnBanks=*/4096},
-                {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                    /*longestTile=*/4224, /*inOwnBanks=*/4096},
-            };
-            return opgen::TileElementwise(plan, problem, {xSlot, otherSlot, gradSlot}, {xGradSlot, otherGradSlot},
-                instances, work, kOptions);
-        }
-        return false;
+        const opgen::Work work{/*instructions=*/14, /*cycles=*/19};
+        const std::initializer_list<opgen::Instance> instances{
+            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
+                /*longestTile=*/4224, /*inOwnBanks=*/3640},
+            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+                /*longestTile=*/4224, /*inOwnBanks=*/3276},
+            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                /*longestTile=*/4224, /*inOwnBanks=*/3276},
+        };
+        return opgen::TileElementwise(plan, problem, {xSlot, otherSlot, gradSlot}, {xGradSlot, otherGradSlot},
+            instances, work, kOptions);
     }
     return false;
 }
@@ -68,28 +58,20 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
     const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(xArg));
     const opgen::Dtype dtype1 = opgen::Promote({call.Typed(dtype0, {xArg}), call.TypeOf(otherArg)});
     if (!opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype1)) {
-        plan.floatScalars.isFloat32 = (dtype0 == opgen::Dtype::kFloat32);
-        opgen::Work work{/*instructions=*/15, /*cycles=*/18};
-        if (dtype0 == opgen::Dtype::kFloat32) {
-            work.Add(/*instructions=*/9, /*cycles=*/12);
-        }
-        if (!(dtype0 == opgen::Dtype::kFloat32)) {
-            work.Add(/*instructions=*/5, /*cycles=*/7);
-        }
+        const opgen::Work work{/*instructions=*/14, /*cycles=*/19};
         const opgen::strided::Kernel kernel{
             kGeneralFloat,
             /*inputs=*/{
                 {&plan.layouts.xLayout, xSlot, Form::kFloat},
-                {&plan.layouts.otherLayout, otherSlot, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
+                {&plan.layouts.otherLayout, otherSlot, Form::kFloat},
                 {&plan.layouts.gradLayout, gradSlot, Form::kFloat},
             },
             /*outputs=*/{
-                {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat, opgen::kHigh},
+                {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat},
                 {&plan.layouts.otherGradLayout, otherGradSlot, Form::kFloat, opgen::kHigh},
             },
             [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/lengths.tileLength,
-                    /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
+                return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
             },
             work,
         };
@@ -97,20 +79,13 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
     }
     plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
     plan.mixedScalars.rounds = opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1);
-    plan.mixedScalars.isFloat32 = (dtype0 == opgen::Dtype::kFloat32);
     plan.mixedScalars.rounds2 = opgen::PromotionRounds(dtype0, dtype1);
-    opgen::Work work{/*instructions=*/15, /*cycles=*/18};
+    opgen::Work work{/*instructions=*/14, /*cycles=*/19};
     if (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1)) {
         work.Add(/*instructions=*/1, /*cycles=*/1);
     }
     if (!opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1)) {
         work.Add(/*instructions=*/1, /*cycles=*/1);
-    }
-    if (dtype0 == opgen::Dtype::kFloat32) {
-        work.Add(/*instructions=*/9, /*cycles=*/12);
-    }
-    if (!(dtype0 == opgen::Dtype::kFloat32)) {
-        work.Add(/*instructions=*/5, /*cycles=*/7);
     }
     if (opgen::PromotionRounds(dtype0, dtype1)) {
         work.Add(/*instructions=*/1, /*cycles=*/1);
@@ -119,16 +94,15 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
         kGeneralMixed,
         /*inputs=*/{
             {&plan.layouts.xLayout, xSlot, Form::kFloat},
-            {&plan.layouts.otherLayout, otherSlot, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts.otherLayout, otherSlot, Form::kFloat},
             {&plan.layouts.gradLayout, gradSlot, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.xGradLayout, xGradSlot, Form::kFloat},
             {&plan.layouts.otherGradLayout, otherGradSlot, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
         work,
     };

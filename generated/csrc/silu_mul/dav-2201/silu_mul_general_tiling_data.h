@@ -13,13 +13,8 @@ struct Layouts {
     opgen::strided::Layout outLayout;
 };
 
-struct FloatScalars {
-    bool isFloat32;  // floating(x.dtype) == float32
-};
-
 struct MixedScalars {
     int32_t dtype;  // narrowing(promote(floating(x.dtype), other.dtype))
-    bool isFloat32;  // floating(x.dtype) == float32
     bool rounds;  // promotion_rounds(floating(x.dtype), promote(floating(x.dtype), other.dtype))
     bool flag;  // promotion_rounds(other.dtype, promote(floating(x.dtype), other.dtype)) and (numel(other) != 1)
 };
@@ -31,7 +26,6 @@ struct Plan {
     opgen::strided::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    FloatScalars floatScalars;
     opgen::strided::Further</*operands=*/3> further;
     MixedScalars mixedScalars;
 };

@@ -39,25 +39,14 @@ inline bool TileContiguous(const Problem& problem, Plan& plan)
     if (!opgen::PromotionRounds(dtype0, dtype1) &&
             !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) &&
             (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
-        if (dtype0 == opgen::Dtype::kFloat32) {
-            const opgen::Work work{/*instructions=*/10, /*cycles=*/13};
-            const std::initializer_list<opgen::Instance> instances{
-                {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/6656,
-                    /*inOwnBanks=*/6553},
-            };
-            return opgen::TileElementwise(plan, problem, {xSlot, otherSlot}, {outSlot}, instances, work, kOptions);
-        }
-        if (!(dtype0 == opgen::Dtype::kFloat32)) {
-            const opgen::Work work{/*instructions=*/6, /*cycles=*/8};
-            const std::initializer_list<opgen::Instance> instances{
-                {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/6656,
-                    /*inOwnBanks=*/6553},
-                {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/6656,
-                    /*inOwnBanks=*/6553},
-            };
-            return opgen::TileElementwise(plan, problem, {xSlot, otherSlot}, {outSlot}, instances, work, kOptions);
-        }
-        return false;
+        const opgen::Work work{/*instructions=*/5, /*cycles=*/7};
+        const std::initializer_list<opgen::Instance> instances{
+            {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, /*longestTile=*/7808, /*inOwnBanks=*/7136},
+            {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/7808, /*inOwnBanks=*/6553},
+            {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, /*longestTile=*/7808,
+                /*inOwnBanks=*/6553},
+        };
+        return opgen::TileElementwise(plan, problem, {xSlot, otherSlot}, {outSlot}, instances, work, kOptions);
     }
     return false;
 }
@@ -70,14 +59,7 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
     if (!opgen::PromotionRounds(dtype0, dtype1) &&
             !(opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) &&
             (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)))) {
-        plan.floatScalars.isFloat32 = (dtype0 == opgen::Dtype::kFloat32);
-        opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-        if (dtype0 == opgen::Dtype::kFloat32) {
-            work.Add(/*instructions=*/9, /*cycles=*/12);
-        }
-        if (!(dtype0 == opgen::Dtype::kFloat32)) {
-            work.Add(/*instructions=*/5, /*cycles=*/7);
-        }
+        const opgen::Work work{/*instructions=*/5, /*cycles=*/7};
         const opgen::strided::Kernel kernel{
             kGeneralFloat,
             /*inputs=*/{
@@ -87,25 +69,18 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
             /*outputs=*/{
                 {&plan.layouts.outLayout, outSlot, Form::kFloat, opgen::kHigh},
             },
-            [](const opgen::Lengths& lengths) {
-                return opgen::Temporaries{/*low=*/2 * lengths.tileLength, /*scratch=*/0, /*high=*/0};
+            [](const opgen::Lengths&) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
             },
             work,
         };
         return opgen::strided::TileBoxes(plan, problem, kernel, kOptions);
     }
-    plan.mixedScalars.isFloat32 = (dtype0 == opgen::Dtype::kFloat32);
     plan.mixedScalars.rounds = opgen::PromotionRounds(dtype0, dtype1);
     plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
     plan.mixedScalars.flag = (opgen::PromotionRounds(call.DtypeOf(otherArg), dtype1) &&
         (opgen::Number(call.Numel(otherArg)) != opgen::Number(1)));
-    opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    if (dtype0 == opgen::Dtype::kFloat32) {
-        work.Add(/*instructions=*/9, /*cycles=*/12);
-    }
-    if (!(dtype0 == opgen::Dtype::kFloat32)) {
-        work.Add(/*instructions=*/5, /*cycles=*/7);
-    }
+    opgen::Work work{/*instructions=*/5, /*cycles=*/7};
     if (opgen::PromotionRounds(dtype0, dtype1)) {
         work.Add(/*instructions=*/1, /*cycles=*/1);
     }
@@ -120,14 +95,14 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
     const opgen::strided::Kernel kernel{
         kGeneralMixed,
         /*inputs=*/{
-            {&plan.layouts.xLayout, xSlot, Form::kFloat},
+            {&plan.layouts.xLayout, xSlot, Form::kFloat, opgen::kOverwritten},
             {&plan.layouts.otherLayout, otherSlot, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts.outLayout, outSlot, Form::kFloat},
+            {&plan.layouts.outLayout, outSlot, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/2 * lengths.tileLength};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
         work,
     };

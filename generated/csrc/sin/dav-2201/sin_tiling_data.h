@@ -7,10 +7,10 @@ namespace ascend_ops_csrc::sin_op {
 
 struct TilingData {
     int64_t totalLength;  // the elements of each tensor
-    int64_t blockLength;  // those that a core takes
+    int64_t blockLength;  // those that the first core takes, roughly
     uint32_t tileLength;  // those that UB holds at once
-    uint16_t extraLength;  // the first cores start sooner, and take so many more
-    uint8_t longerBlocks;  // how many those are
+    uint16_t taper;  // each core starts after the last, and takes twice this many fewer
+    uint8_t lineBits;  // a block starts at a multiple of two to this power
     bool bypassesL2;  // the inputs would only push the results out of the cache
 };
 

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, dtypeArg, gradArg };
 
@@ -36,27 +36,37 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kFloat32Float32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength,
-                /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kDefaultFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/4 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
-        {kDefaultBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kFloat32Float16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 0.05f}};
+        }},
+        {kFloat32Bfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 0.05f}};
+        }},
+        {kFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.05f, 0.05f}};
+        }},
+        {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.05f, 0.05f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/58, /*cycles=*/11};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/55, /*cycles=*/11};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -65,24 +75,24 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
     return blocks.has_value();
 }
 
-inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
+inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat16v2, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.05f, 0.05f}};
         }},
-        {kDefaultBfloat16v2, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/12 * tiling.tileLength + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.05f, 0.05f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/59, /*cycles=*/11};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/56, /*cycles=*/11};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -101,11 +111,11 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
         plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32(problem, plan);
     }
-    plan.defaultFloat32v2Scalars.gradStride = RowStride(problem, 0);
-    plan.defaultFloat32v2Scalars.xStride = RowStride(problem, 1);
-    plan.defaultFloat32v2Scalars.xGradStride = RowStride(problem, 2);
-    plan.defaultFloat32v2Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    return TileDefaultFloat32v2(problem, plan);
+    plan.defaultFloat16Scalars.gradStride = RowStride(problem, 0);
+    plan.defaultFloat16Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat16Scalars.xGradStride = RowStride(problem, 2);
+    plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
+    return TileDefaultFloat16(problem, plan);
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
@@ -116,17 +126,16 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         kGeneralFloat,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
+            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
+            {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/3 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/59, /*cycles=*/11},
-        /*holdsInputs=*/0.92f,
+        {/*instructions=*/56, /*cycles=*/11},
+        /*holdsInputs=*/0.91f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -136,19 +145,24 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(
                 1) | opgen::rows::InPass(2)},
             {&plan.layouts2.gradLayout, /*grad=*/0, Form::kFloat,
-                opgen::kOverwritten | opgen::kLent | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
+                opgen::kOverwritten | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
         },
         /*outputs=*/{
-            {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.xLayout},
+            {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
+            return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/11 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/115, /*cycles=*/17},
-        /*holdsInputs=*/0.92f,
+        {/*instructions=*/89, /*cycles=*/17},
+        /*holdsInputs=*/0.82f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/47, /*cycles=*/10},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/26, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -169,16 +183,15 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         kGeneralFloat2,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/3 * lengths.reducedLength, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/58, /*cycles=*/11},
+        {/*instructions=*/55, /*cycles=*/11},
         /*holdsInputs=*/0.91f,
         /*hasReducedValues=*/true,
     };
@@ -189,19 +202,24 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(
                 1) | opgen::rows::InPass(2)},
             {&plan.layouts2.gradLayout, /*grad=*/0, Form::kFloat,
-                opgen::kOverwritten | opgen::kLent | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
+                opgen::kOverwritten | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
         },
         /*outputs=*/{
-            {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts2.xLayout},
+            {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
                 /*scratch=*/11 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/112, /*cycles=*/17},
-        /*holdsInputs=*/0.91f,
+        {/*instructions=*/86, /*cycles=*/17},
+        /*holdsInputs=*/0.80f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/45, /*cycles=*/10},
+        /*merging=*/{/*instructions=*/16, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/25, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

@@ -13,7 +13,7 @@ struct DefaultFloat32Scalars {
     uint32_t xGradStride;
 };
 
-struct DefaultFloat32v2Scalars {
+struct DefaultFloat16Scalars {
     uint32_t gradStride;
     uint32_t xStride;
     uint32_t xGradStride;
@@ -26,7 +26,7 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     DefaultFloat32Scalars defaultFloat32Scalars;
-    DefaultFloat32v2Scalars defaultFloat32v2Scalars;
+    DefaultFloat16Scalars defaultFloat16Scalars;
 };
 
 }  // namespace ascend_ops_csrc::softmax_op::backward

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, dtypeArg };
 
@@ -36,36 +36,36 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32Float32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength,
-                /*fixed=*/512, /*holding=*/{0.46f, 1.00f}};
+                /*work=*/8 * tiling.reducedLength + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
+                /*holding=*/{0.42f, 1.00f}};
         }},
         {kFloat16Float32, {Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/4 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.08f, 1.00f}};
         }},
         {kBfloat16Float32, {Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/4 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.08f, 1.00f}};
         }},
         {kFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
         }},
         {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/38, /*cycles=*/6};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/35, /*cycles=*/6};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -76,21 +76,21 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 
 inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.07f, 0.07f}};
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.08f, 0.08f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.07f, 0.07f}};
+                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.08f, 0.08f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/39, /*cycles=*/6};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/36, /*cycles=*/6};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -127,11 +127,10 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/39, /*cycles=*/6},
-        /*holdsInputs=*/0.12f,
+        {/*instructions=*/36, /*cycles=*/6},
+        /*holdsInputs=*/0.13f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -144,13 +143,17 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/7 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/70, /*cycles=*/9},
-        /*holdsInputs=*/0.36f,
+        {/*instructions=*/49, /*cycles=*/9},
+        /*holdsInputs=*/0.38f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/29, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/12, /*cycles=*/4},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -175,11 +178,10 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/38, /*cycles=*/6},
-        /*holdsInputs=*/0.53f,
+        {/*instructions=*/35, /*cycles=*/6},
+        /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -191,13 +193,17 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts.xLayout},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/7 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/68, /*cycles=*/9},
-        /*holdsInputs=*/0.38f,
+        {/*instructions=*/47, /*cycles=*/9},
+        /*holdsInputs=*/0.43f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/28, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/11, /*cycles=*/4},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

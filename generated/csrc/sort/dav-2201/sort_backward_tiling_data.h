@@ -19,6 +19,7 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
+    opgen::rows::Cuts cuts;
     RowsScalars rowsScalars;
 };
 

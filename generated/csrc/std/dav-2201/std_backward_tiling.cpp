@@ -23,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, unbiasedArg, keepdimArg, correctionArg, gradArg };
 enum { reducedShape = opgen::Derived(0) };
@@ -38,27 +38,27 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 4 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/17 * tiling.tileLength / 4 + 81 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.88f, 1.00f}};
         }},
-        {kFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/33 * tiling.tileLength / 4 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.88f, 1.00f}};
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/49 * tiling.tileLength / 4 + 97 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.02f, 0.02f}};
         }},
-        {kBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/33 * tiling.tileLength / 4 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.88f, 1.00f}};
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/49 * tiling.tileLength / 4 + 97 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.02f, 0.02f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/81, /*cycles=*/10};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/113, /*cycles=*/13};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -118,18 +118,18 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         kGeneralFloat,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
-            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwrittenDown},
+            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
         },
         /*outputs=*/{
             {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/5 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/82, /*cycles=*/10},
-        /*holdsInputs=*/0.40f,
+        {/*instructions=*/114, /*cycles=*/13},
+        /*holdsInputs=*/0.84f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -143,14 +143,19 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.treeLength,
-                /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+            return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
+                /*scratch=*/45 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/144, /*cycles=*/12},
-        /*holdsInputs=*/0.90f,
+        {/*instructions=*/208, /*cycles=*/17},
+        /*holdsInputs=*/0.62f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/10};
+    }, /*stateWords=*/15, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/104, /*cycles=*/10},
+        /*merging=*/{/*instructions=*/57, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/47, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -207,18 +212,18 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         kGeneralFloat2,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
-            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwrittenDown},
+            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
         },
         /*outputs=*/{
             {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/5 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/82, /*cycles=*/10},
-        /*holdsInputs=*/0.40f,
+        {/*instructions=*/114, /*cycles=*/13},
+        /*holdsInputs=*/0.84f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -232,14 +237,19 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.treeLength,
-                /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+            return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
+                /*scratch=*/45 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/144, /*cycles=*/12},
-        /*holdsInputs=*/0.90f,
+        {/*instructions=*/208, /*cycles=*/17},
+        /*holdsInputs=*/0.62f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/10};
+    }, /*stateWords=*/15, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/104, /*cycles=*/10},
+        /*merging=*/{/*instructions=*/57, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/47, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

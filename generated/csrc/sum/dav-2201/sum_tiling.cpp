@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, keepdimArg, dtypeArg };
 
@@ -36,7 +36,7 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32Float32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
@@ -80,16 +80,16 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
         {kFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
         {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/11, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -100,21 +100,21 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 
 inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.33f, 1.00f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.33f, 0.33f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.33f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/12, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -125,7 +125,7 @@ inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
 
 inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kInt32, {Dtype::kInt32, Dtype::kInt32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
@@ -134,21 +134,21 @@ inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
         {kInt16, {Dtype::kInt16, Dtype::kInt16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
         {kInt8, {Dtype::kInt8, Dtype::kInt8}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/1 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/6 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
         {kUint8, {Dtype::kUint8, Dtype::kUint8}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/1 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/6 * tiling.tileLength + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 0.50f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.50f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/11, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -159,16 +159,16 @@ inline bool TileDefaultInt32(const Problem& problem, Plan& plan)
 
 inline bool TileDefaultBool(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kBool, {Dtype::kBool, Dtype::kBool}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/1 * tiling.tileLength, /*out=*/1 * tiling.reducedLength,
                 /*work=*/25 * tiling.tileLength / 4 + 17 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.10f, 0.10f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.10f, 1.00f}};
         }},
     };
     const opgen::Work work{/*instructions=*/23, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -243,7 +243,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/27, /*cycles=*/1},
             /*holdsInputs=*/0.14f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/13, /*cycles=*/1},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -285,7 +290,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/26, /*cycles=*/5},
             /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/18, /*cycles=*/5},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -328,7 +338,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {/*instructions=*/75, /*cycles=*/11},
             /*holdsInputs=*/0.20f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/56, /*cycles=*/11},
+            /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -377,7 +392,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         {/*instructions=*/153, /*cycles=*/53},
         /*holdsInputs=*/0.10f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/4};
+    }, /*stateWords=*/4, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/120, /*cycles=*/53},
+        /*merging=*/{/*instructions=*/17, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -431,7 +451,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {/*instructions=*/26, /*cycles=*/1},
             /*holdsInputs=*/0.14f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/2};
+        }, /*stateWords=*/2, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/12, /*cycles=*/1},
+            /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -465,7 +490,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {/*instructions=*/13, /*cycles=*/1},
             /*holdsInputs=*/0.25f,
             /*hasReducedValues=*/true,
-        }, /*passes=*/1, /*stateWords=*/1};
+        }, /*stateWords=*/1, {
+            /*count=*/1,
+            /*reducing=*/{/*instructions=*/11, /*cycles=*/1},
+            /*merging=*/{/*instructions=*/1, /*cycles=*/0},
+            /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+        }};
         opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
         return;
     }
@@ -500,7 +530,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         {/*instructions=*/58, /*cycles=*/6},
         /*holdsInputs=*/0.20f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/47, /*cycles=*/6},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

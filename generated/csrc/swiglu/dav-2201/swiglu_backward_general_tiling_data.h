@@ -17,7 +17,6 @@ struct Layouts {
 
 struct FloatScalars {
     bool storesOutput0;  // stores(0)
-    bool isFloat32;  // x.dtype == float32
     bool storesOutput1;  // stores(1)
 };
 

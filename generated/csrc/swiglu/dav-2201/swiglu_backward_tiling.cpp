@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, gradArg };
 
@@ -34,49 +34,34 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileFloat32(const Problem& problem, Plan& plan)
+inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
-        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kRows}, {/*gate=*/1, Access::kRows}, {/*up=*/2, Access::kRows},
+        {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32},
                 [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/4 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        }},
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.06f, 0.44f}};
+        }},
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/6 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.06f, 0.44f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/26, /*cycles=*/30};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/15, /*cycles=*/20};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileFloat32v2(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kRows}, {/*gate=*/1, Access::kRows},
-        {/*up=*/2, Access::kRows}, {/*xGrad=*/3, Access::kRows}, {/*xGrad2=*/4, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat32},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/49 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
-        }},
-        {kBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat32},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/8 * tiling.tileLength,
-                /*work=*/49 * tiling.tileLength / 4, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/22, /*cycles=*/25};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -85,21 +70,13 @@ inline bool TileFloat32v2(const Problem& problem, Plan& plan)
 inline bool TileMatrices0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (problem.Stores(0) && problem.Stores(1) && !(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.float32Scalars.gradStride = RowStride(problem, 0);
-        plan.float32Scalars.gateStride = RowStride(problem, 1);
-        plan.float32Scalars.upStride = RowStride(problem, 2);
-        plan.float32Scalars.xGradStride = RowStride(problem, 3);
-        plan.float32Scalars.xGrad2Stride = RowStride(problem, 4);
-        return TileFloat32v2(problem, plan);
-    }
-    if (problem.Stores(0) && problem.Stores(1) && (call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.float32Scalars.gradStride = RowStride(problem, 0);
-        plan.float32Scalars.gateStride = RowStride(problem, 1);
-        plan.float32Scalars.upStride = RowStride(problem, 2);
-        plan.float32Scalars.xGradStride = RowStride(problem, 3);
-        plan.float32Scalars.xGrad2Stride = RowStride(problem, 4);
-        return TileFloat32(problem, plan);
+    if (problem.Stores(0) && problem.Stores(1)) {
+        plan.rowsScalars.gradStride = RowStride(problem, 0);
+        plan.rowsScalars.gateStride = RowStride(problem, 1);
+        plan.rowsScalars.upStride = RowStride(problem, 2);
+        plan.rowsScalars.xGradStride = RowStride(problem, 3);
+        plan.rowsScalars.xGrad2Stride = RowStride(problem, 4);
+        return TileRows(problem, plan);
     }
     return false;
 }
@@ -108,13 +85,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.floatScalars.storesOutput0 = problem.Stores(0);
-    plan.floatScalars.isFloat32 = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
     plan.floatScalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
         kGeneralFloat,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts.gateLayout, /*gate=*/1, Form::kFloat},
+            {&plan.layouts.gateLayout, /*gate=*/1, Form::kFloat, opgen::kOverwritten},
             {&plan.layouts.upLayout, /*up=*/2, Form::kFloat, opgen::kHigh},
         },
         /*outputs=*/{
@@ -122,10 +98,9 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts.xGrad2Layout, /*xGrad2=*/4, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/lengths.tileLength};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/lengths.tileLength};
         },
-        {/*instructions=*/31, /*cycles=*/37},
+        {/*instructions=*/15, /*cycles=*/20},
         /*holdsInputs=*/0.27f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);

@@ -13,10 +13,6 @@ struct Layouts {
     opgen::rows::Layout outLayout;
 };
 
-struct FloatScalars {
-    bool isFloat32;  // x.dtype == float32
-};
-
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
 struct Plan {
     uint32_t key;
@@ -25,7 +21,6 @@ struct Plan {
     opgen::rows::Tiling tiling;
     opgen::UbSizes ub;
     Layouts layouts;
-    FloatScalars floatScalars;
     opgen::rows::Further</*operands=*/3> further;
 };
 

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg };
 
@@ -34,46 +34,31 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileFloat32(const Problem& problem, Plan& plan)
+inline bool TileRows(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*gate=*/0, Access::kRows}, {/*up=*/1, Access::kRows},
-        {/*out=*/2, Access::kRows}};
+    const Uses uses{{{/*gate=*/0, Access::kRows}, {/*up=*/1, Access::kRows}, {/*out=*/2, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
                 /*holding=*/{1.00f, 1.00f}};
         }},
-    };
-    const opgen::Work work{/*instructions=*/10, /*cycles=*/13};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileFloat16(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*gate=*/0, Access::kRows}, {/*up=*/1, Access::kRows},
-        {/*out=*/2, Access::kRows}};
-    const std::initializer_list<Instance> instances{
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/16 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.12f, 0.12f}};
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/12 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/16 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.12f, 0.12f}};
+            return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/2 * tiling.tileLength, /*work=*/12 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/6, /*cycles=*/8};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/5, /*cycles=*/7};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -82,25 +67,15 @@ inline bool TileFloat16(const Problem& problem, Plan& plan)
 inline bool TileMatrices0(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    if (!(call.DtypeOf(xArg) == opgen::Dtype::kFloat32)) {
-        plan.float32Scalars.gateStride = RowStride(problem, 0);
-        plan.float32Scalars.upStride = RowStride(problem, 1);
-        plan.float32Scalars.outStride = RowStride(problem, 2);
-        return TileFloat16(problem, plan);
-    }
-    if (call.DtypeOf(xArg) == opgen::Dtype::kFloat32) {
-        plan.float32Scalars.gateStride = RowStride(problem, 0);
-        plan.float32Scalars.upStride = RowStride(problem, 1);
-        plan.float32Scalars.outStride = RowStride(problem, 2);
-        return TileFloat32(problem, plan);
-    }
-    return false;
+    plan.rowsScalars.gateStride = RowStride(problem, 0);
+    plan.rowsScalars.upStride = RowStride(problem, 1);
+    plan.rowsScalars.outStride = RowStride(problem, 2);
+    return TileRows(problem, plan);
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.floatScalars.isFloat32 = (call.DtypeOf(xArg) == opgen::Dtype::kFloat32);
     const opgen::rows::Kernel whole{
         kGeneralFloat,
         /*inputs=*/{
@@ -110,11 +85,11 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         /*outputs=*/{
             {&plan.layouts.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh},
         },
-        [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/lengths.tileLength};
+        [](const opgen::Lengths&) {
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/15, /*cycles=*/20},
-        /*holdsInputs=*/0.60f,
+        {/*instructions=*/5, /*cycles=*/7},
+        /*holdsInputs=*/0.78f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }

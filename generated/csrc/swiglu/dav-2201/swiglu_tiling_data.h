@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::swiglu_op {
 
-struct Float32Scalars {
+struct RowsScalars {
     uint32_t gateStride;
     uint32_t upStride;
     uint32_t outStride;
@@ -18,7 +18,8 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    Float32Scalars float32Scalars;
+    opgen::rows::Cuts cuts;
+    RowsScalars rowsScalars;
 };
 
 }  // namespace ascend_ops_csrc::swiglu_op

@@ -35,26 +35,37 @@ struct Layouts3 {
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout temp2Layout;
     opgen::rows::Lookup temp2Lookup;
+    opgen::rows::Layout pLayout;
     opgen::rows::Layout temp3Layout;
     opgen::rows::Layout temp4Layout;
 };
 
 struct Float2Scalars {
+    int32_t dtype;  // narrowing(logits.dtype, promote(logits.dtype, promote(int64, p.dtype)))
+    int32_t dtype2;  // narrowing(promote(int64, p.dtype), promote(logits.dtype, promote(int64, p.dtype)))
+    int32_t term;  // high_word(size(logits, 1) - 1)
+    int32_t term2;  // (size(logits, 1) - 1) + -2147483648
+    int32_t term3;  // size(logits, 1) - 1
     bool storesOutput0;  // stores(0)
 };
 
 struct Layouts4 {
     opgen::rows::Layout tempLayout;
-    opgen::rows::Layout pLayout;
     opgen::rows::Layout temp2Layout;
+    opgen::rows::Lookup temp2Lookup;
+    opgen::rows::Layout pLayout;
+    opgen::rows::Layout temp4Layout;
+    opgen::rows::Layout temp3Layout;
 };
 
-struct Float3Scalars {
-    int32_t dtype;  // narrowing(promote(int64, p.dtype), promote(logits.dtype, promote(int64, p.dtype)))
-    int32_t dtype2;  // narrowing(logits.dtype, promote(logits.dtype, promote(int64, p.dtype)))
+struct Float2InPassesScalars {
+    int32_t dtype;  // narrowing(logits.dtype, promote(logits.dtype, promote(int64, p.dtype)))
+    int32_t dtype2;  // narrowing(promote(int64, p.dtype), promote(logits.dtype, promote(int64, p.dtype)))
     int32_t term;  // high_word(size(logits, 1) - 1)
     int32_t term2;  // (size(logits, 1) - 1) + -2147483648
     int32_t term3;  // size(logits, 1) - 1
+    bool storesOutput1;  // stores(1)
+    bool storesOutput0;  // stores(0)
 };
 
 struct Layouts5 {
@@ -78,7 +89,7 @@ struct Layouts6 {
     opgen::rows::Layout temp3Layout;
 };
 
-struct Float5Scalars {
+struct Float4Scalars {
     int32_t term;  // high_word(size(logits, 1))
     int32_t term2;  // size(logits, 1) + -2147483648
     int32_t term3;  // size(logits, 1)
@@ -101,24 +112,41 @@ struct Layouts8 {
     opgen::rows::Lookup logitsLookup;
     opgen::rows::Layout tempLayout;
     opgen::rows::Lookup tempLookup;
+    opgen::rows::Layout pLayout;
     opgen::rows::Layout temp2Layout;
     opgen::rows::Layout temp3Layout;
 };
 
 struct Layouts9 {
     opgen::rows::Layout logitsLayout;
+    opgen::rows::Lookup logitsLookup;
+    opgen::rows::Layout tempLayout;
+    opgen::rows::Lookup tempLookup;
+    opgen::rows::Layout pLayout;
+    opgen::rows::Layout temp3Layout;
+    opgen::rows::Layout temp2Layout;
+};
+
+struct Layouts10 {
+    opgen::rows::Layout logitsLayout;
+    opgen::rows::Layout pLayout;
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout temp2Layout;
     opgen::rows::Layout temp3Layout;
 };
 
-struct Float8SortScalars {
+struct Float7SortScalars {
+    int32_t dtype;  // narrowing(logits.dtype, promote(logits.dtype, promote(int64, p.dtype)))
+    int32_t dtype2;  // narrowing(promote(int64, p.dtype), promote(logits.dtype, promote(int64, p.dtype)))
+    int32_t term;  // high_word(size(logits, 1) - 1)
+    int32_t term2;  // (size(logits, 1) - 1) + -2147483648
+    int32_t term3;  // size(logits, 1) - 1
     bool storesOutput1;  // stores(1)
     bool storesOutput2;  // stores(2)
     bool storesOutput0;  // stores(0)
 };
 
-struct Layouts10 {
+struct Layouts11 {
     opgen::rows::Layout logitsLayout;
     opgen::rows::Layout tempLayout;
     opgen::rows::Lookup tempLookup;
@@ -129,42 +157,61 @@ struct Layouts10 {
     opgen::rows::Layout outLayout;
 };
 
-struct Float11Scalars {
+struct Float9Scalars {
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
 };
 
-struct Layouts11 {
-    opgen::rows::Layout tempLayout;
-    opgen::rows::Layout temp2Layout;
-};
-
 struct Layouts12 {
-    opgen::rows::Layout logitsLayout;
-    opgen::rows::Lookup logitsLookup;
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout temp2Layout;
 };
 
 struct Layouts13 {
     opgen::rows::Layout logitsLayout;
+    opgen::rows::Lookup logitsLookup;
+    opgen::rows::Layout pLayout;
     opgen::rows::Layout tempLayout;
+    opgen::rows::Layout temp2Layout;
+};
+
+struct Float10Scalars {
+    int32_t dtype;  // narrowing(logits.dtype, promote(logits.dtype, promote(int64, p.dtype)))
+    int32_t dtype2;  // narrowing(promote(int64, p.dtype), promote(logits.dtype, promote(int64, p.dtype)))
+    int32_t term;  // high_word(size(logits, 1) - 1)
+    int32_t term2;  // (size(logits, 1) - 1) + -2147483648
+    int32_t term3;  // size(logits, 1) - 1
+    bool storesOutput0;  // stores(0)
+    bool storesOutput1;  // stores(1)
 };
 
 struct Layouts14 {
+    opgen::rows::Layout logitsLayout;
+    opgen::rows::Lookup logitsLookup;
+    opgen::rows::Layout pLayout;
+    opgen::rows::Layout temp2Layout;
+    opgen::rows::Layout tempLayout;
+};
+
+struct Layouts15 {
+    opgen::rows::Layout logitsLayout;
+    opgen::rows::Layout tempLayout;
+};
+
+struct Layouts16 {
     opgen::rows::Layout logitsLayout;
     opgen::rows::Layout tempLayout;
     opgen::rows::Lookup tempLookup;
     opgen::rows::Layout outLayout;
 };
 
-struct Layouts15 {
+struct Layouts17 {
     opgen::rows::Layout logitsLayout;
     opgen::rows::Lookup logitsLookup;
     opgen::rows::Layout tempLayout;
 };
 
-struct Layouts16 {
+struct Layouts18 {
     opgen::rows::Layout logitsLayout;
     opgen::rows::Layout outLayout;
 };
@@ -185,22 +232,25 @@ struct Plan {
     Layouts3 layouts3;
     Float2Scalars float2Scalars;
     Layouts4 layouts4;
-    Float3Scalars float3Scalars;
+    Float2InPassesScalars float2InPassesScalars;
     Layouts5 layouts5;
     Layouts6 layouts6;
-    Float5Scalars float5Scalars;
+    Float4Scalars float4Scalars;
     Layouts7 layouts7;
     Layouts8 layouts8;
     Layouts9 layouts9;
-    Float8SortScalars float8SortScalars;
     Layouts10 layouts10;
-    Float11Scalars float11Scalars;
+    Float7SortScalars float7SortScalars;
     Layouts11 layouts11;
+    Float9Scalars float9Scalars;
     Layouts12 layouts12;
     Layouts13 layouts13;
+    Float10Scalars float10Scalars;
     Layouts14 layouts14;
     Layouts15 layouts15;
     Layouts16 layouts16;
+    Layouts17 layouts17;
+    Layouts18 layouts18;
 };
 
 }  // namespace ascend_ops_csrc::top_k_top_p_op::general

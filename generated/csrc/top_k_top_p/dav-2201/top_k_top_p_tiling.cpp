@@ -23,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { logitsArg, pArg, kArg };
 enum { reducedShape = opgen::Derived(1), broadcastShape = opgen::Derived(6), reducedShape2, pUnsqueeze };
@@ -36,9 +36,9 @@ constexpr opgen::TilingOptions kOptions{
     /*tileElems=*/opgen::kNoLimit,
     opgen::kCosts2201};
 
-inline bool TileDefault(const Problem& problem, Plan& plan)
+inline bool TileCopy(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*logits=*/0, Access::kRows}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*logits=*/0, Access::kRows}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/0, /*fixed=*/512,
@@ -54,11 +54,12 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         }},
     };
     const opgen::Work work{/*instructions=*/1, /*cycles=*/1};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
@@ -119,109 +120,88 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.float2Scalars.storesOutput0 = problem.Stores(0);
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.Typed(call.DtypeOf(pArg), {pUnsqueeze})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(logitsArg), {broadcastShape, reducedShape2}),
+        call.Typed(dtype0, {pUnsqueeze})});
+    plan.float2Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(logitsArg), dtype1)).Low();
+    plan.float2Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0, dtype1)).Low();
+    plan.float2Scalars.term = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).High();
+    const int32_t scalar2 = opgen::lane::Add((opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low(),
+        INT32_MIN);
+    plan.float2Scalars.term2 = scalar2;
+    plan.float2Scalars.term3 = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low();
+    plan.float2InPassesScalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(logitsArg), dtype1)).Low();
+    plan.float2InPassesScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0, dtype1)).Low();
+    plan.float2InPassesScalars.storesOutput1 = problem.Stores(1);
+    plan.float2InPassesScalars.term = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).High();
+    plan.float2InPassesScalars.storesOutput0 = problem.Stores(0);
+    plan.float2InPassesScalars.term2 = scalar2;
+    plan.float2InPassesScalars.term3 = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low();
     const opgen::rows::Kernel whole{
         kGeneralFloat2,
         /*inputs=*/{
-            {&plan.layouts3.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh | opgen::kOverwrittenDown},
-            {&plan.layouts3.temp2Layout, /*temp2=*/1, Form::kFloat},
+            {&plan.layouts3.tempLayout, /*temp=*/0, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
+            {&plan.layouts3.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts3.pLayout, /*p=*/2, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts3.temp3Layout, /*temp3=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts3.temp4Layout, /*temp4=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts3.temp2Layout},
+            {&plan.layouts3.temp3Layout, /*temp3=*/3, Form::kInt64, opgen::kTemporary},
+            {&plan.layouts3.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/6 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 +
                 640, /*high=*/0};
         },
-        {/*instructions=*/71, /*cycles=*/16},
+        {/*instructions=*/145, /*cycles=*/28},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
         kGeneralFloat2InPasses,
         /*inputs=*/{
-            {&plan.layouts3.tempLayout, /*temp=*/0, Form::kFloat,
+            {&plan.layouts4.tempLayout, /*temp=*/0, Form::kFloat,
                 opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(
-                1) | opgen::rows::InPass(2)},
-            {&plan.layouts3.temp2Layout, /*temp2=*/1, Form::kFloat,
-                opgen::kOverwrittenDown | opgen::rows::InPass(0) | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
+                1) | opgen::rows::InPass(2) | opgen::rows::InPass(3)},
+            {&plan.layouts4.temp2Layout, /*temp2=*/1, Form::kFloat,
+                opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1) | opgen::rows::InPass(
+                2) | opgen::rows::InPass(3)},
+            {&plan.layouts4.pLayout, /*p=*/2, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(2)},
         },
         /*outputs=*/{
-            {&plan.layouts3.temp3Layout, /*temp3=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts3.temp2Layout},
-            {&plan.layouts3.temp4Layout, /*temp4=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts3.tempLayout},
+            {&plan.layouts4.temp4Layout, /*temp4=*/4, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts4.tempLayout},
+            {&plan.layouts4.temp3Layout, /*temp3=*/3, Form::kInt64, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/11 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 +
-                640, /*high=*/0};
+                /*scratch=*/19 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8) +
+                opgen::RoundUp(lengths.tileLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640,
+                /*high=*/0};
         },
-        {/*instructions=*/165, /*cycles=*/31},
+        {/*instructions=*/230, /*cycles=*/46},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/4, /*totalsPasses=*/0b10};
+    }, /*stateWords=*/6, {
+        /*count=*/3,
+        /*reducing=*/{/*instructions=*/150, /*cycles=*/35},
+        /*merging=*/{/*instructions=*/27, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/5, /*cycles=*/3},
+        /*totalsPasses=*/0b10,
+        /*totals=*/{/*instructions=*/28, /*cycles=*/8},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts3.temp2Lookup = opgen::rows::LookupOf(problem, 1, /*number=*/4, plan.further.strides);
+    if (plan.tiling.passes == 0) {
+        plan.layouts3.temp2Lookup = opgen::rows::LookupOf(problem, 1, /*number=*/5, plan.further.strides);
+    }
+    if (plan.tiling.passes > 0) {
+        plan.layouts4.temp2Lookup = opgen::rows::LookupOf(problem, 1, /*number=*/5, plan.further.strides);
+    }
 }
 
 inline void TileGeneral3(const Problem& problem, general::Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    const opgen::Dtype dtype0 =
-        opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.Typed(call.DtypeOf(pArg), {pUnsqueeze})});
-    const opgen::Dtype dtype1 =
-        opgen::Promote({call.Typed(call.DtypeOf(logitsArg), {broadcastShape, reducedShape2}),
-        call.Typed(dtype0, {pUnsqueeze})});
-    plan.float3Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0, dtype1)).Low();
-    plan.float3Scalars.dtype2 = opgen::Number(opgen::Narrowing(call.DtypeOf(logitsArg), dtype1)).Low();
-    plan.float3Scalars.term = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).High();
-    const int32_t scalar2 = opgen::lane::Add((opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low(),
-        INT32_MIN);
-    plan.float3Scalars.term2 = scalar2;
-    plan.float3Scalars.term3 = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low();
-    const opgen::rows::Kernel whole{
-        kGeneralFloat3,
-        /*inputs=*/{
-            {&plan.layouts4.tempLayout, /*temp=*/0, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts4.pLayout, /*p=*/1, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
-        },
-        /*outputs=*/{
-            {&plan.layouts4.temp2Layout, /*temp2=*/2, Form::kInt64, opgen::kTemporary},
-        },
-        [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/6 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
-        },
-        {/*instructions=*/77, /*cycles=*/12},
-        /*holdsInputs=*/0.60f,
-        /*hasReducedValues=*/true,
-    };
-    const opgen::rows::PassKernel inPasses{{
-        kGeneralFloat3InPasses,
-        /*inputs=*/{
-            {&plan.layouts4.tempLayout, /*temp=*/0, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(0)},
-            {&plan.layouts4.pLayout, /*p=*/1, Form::kFloat,
-                opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0)},
-        },
-        /*outputs=*/{
-            {&plan.layouts4.temp2Layout, /*temp2=*/2, Form::kInt64, opgen::kTemporary},
-        },
-        [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/10 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
-        },
-        {/*instructions=*/86, /*cycles=*/12},
-        /*holdsInputs=*/0.07f,
-        /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
-    opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-}
-
-inline void TileGeneral4(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.HasInt64Iota()) {
@@ -252,7 +232,7 @@ inline void TileGeneral4(const Problem& problem, general::Plan& plan)
         return;
     }
     const opgen::rows::Kernel whole{
-        kGeneralFloat4,
+        kGeneralFloat3,
         /*inputs=*/{
             {&plan.layouts5.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh},
             {&plan.layouts5.tempLayout, /*temp=*/1, Form::kFloat},
@@ -277,20 +257,20 @@ inline void TileGeneral4(const Problem& problem, general::Plan& plan)
     plan.layouts5.temp3Lookup = opgen::rows::LookupOf(problem, 4, /*number=*/8, plan.further.strides);
 }
 
-inline void TileGeneral5(const Problem& problem, general::Plan& plan)
+inline void TileGeneral4(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float5Scalars.storesOutput0 = problem.Stores(0);
-    plan.float5Scalars.storesOutput1 = problem.Stores(1);
-    plan.float5Scalars.storesOutput2 = problem.Stores(2);
-    plan.float5Scalars.term = opgen::Number(call.Size(logitsArg, 1)).High();
+    plan.float4Scalars.storesOutput0 = problem.Stores(0);
+    plan.float4Scalars.storesOutput1 = problem.Stores(1);
+    plan.float4Scalars.storesOutput2 = problem.Stores(2);
+    plan.float4Scalars.term = opgen::Number(call.Size(logitsArg, 1)).High();
     const int32_t scalar0 = opgen::lane::Add(opgen::Number(call.Size(logitsArg, 1)).Low(), INT32_MIN);
-    plan.float5Scalars.term2 = scalar0;
-    plan.float5Scalars.term3 = opgen::Number(call.Size(logitsArg, 1)).Low();
+    plan.float4Scalars.term2 = scalar0;
+    plan.float4Scalars.term3 = opgen::Number(call.Size(logitsArg, 1)).Low();
     const int32_t scalar1 = ~opgen::Number(call.Size(logitsArg, 1)).Low();
-    plan.float5Scalars.term4 = scalar1;
+    plan.float4Scalars.term4 = scalar1;
     const opgen::rows::Kernel whole{
-        kGeneralFloat5,
+        kGeneralFloat4,
         /*inputs=*/{
             {&plan.layouts6.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
             {&plan.layouts6.kLayout, /*k=*/1, Form::kInt64, opgen::kOverwritten},
@@ -310,13 +290,13 @@ inline void TileGeneral5(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-inline void TileGeneral6(const Problem& problem, general::Plan& plan)
+inline void TileGeneral5(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.floatSortScalars.storesOutput1 = problem.Stores(1);
     plan.floatSortScalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
-        kGeneralFloat6,
+        kGeneralFloat5,
         /*inputs=*/{
             {&plan.layouts7.logitsLayout, /*logits=*/0, Form::kFloat},
             {&plan.layouts7.tempLayout, /*temp=*/1, Form::kInt32, opgen::kOverwritten},
@@ -335,81 +315,129 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
     plan.layouts7.logitsLookup = opgen::rows::LookupOf(problem, 0, /*number=*/4, plan.further.strides);
 }
 
-inline void TileGeneral7(const Problem& problem, general::Plan& plan)
+inline void TileGeneral6(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.float2Scalars.storesOutput0 = problem.Stores(0);
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.Typed(call.DtypeOf(pArg), {pUnsqueeze})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(logitsArg), {broadcastShape, reducedShape2}),
+        call.Typed(dtype0, {pUnsqueeze})});
+    plan.float2Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(logitsArg), dtype1)).Low();
+    plan.float2Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0, dtype1)).Low();
+    plan.float2Scalars.term = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).High();
+    const int32_t scalar2 = opgen::lane::Add((opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low(),
+        INT32_MIN);
+    plan.float2Scalars.term2 = scalar2;
+    plan.float2Scalars.term3 = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low();
+    plan.float2InPassesScalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(logitsArg), dtype1)).Low();
+    plan.float2InPassesScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0, dtype1)).Low();
+    plan.float2InPassesScalars.storesOutput1 = problem.Stores(1);
+    plan.float2InPassesScalars.term = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).High();
+    plan.float2InPassesScalars.storesOutput0 = problem.Stores(0);
+    plan.float2InPassesScalars.term2 = scalar2;
+    plan.float2InPassesScalars.term3 = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low();
     const opgen::rows::Kernel whole{
-        kGeneralFloat7,
+        kGeneralFloat6,
         /*inputs=*/{
-            {&plan.layouts8.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh | opgen::kOverwrittenDown},
-            {&plan.layouts8.tempLayout, /*temp=*/1, Form::kFloat},
+            {&plan.layouts8.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
+            {&plan.layouts8.tempLayout, /*temp=*/1, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts8.pLayout, /*p=*/2, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts8.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts8.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts8.tempLayout},
+            {&plan.layouts8.temp2Layout, /*temp2=*/3, Form::kInt64, opgen::kTemporary},
+            {&plan.layouts8.temp3Layout, /*temp3=*/4, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/6 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 +
                 640, /*high=*/0};
         },
-        {/*instructions=*/71, /*cycles=*/16},
+        {/*instructions=*/145, /*cycles=*/28},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
-        kGeneralFloat7InPasses,
+        kGeneralFloat6InPasses,
         /*inputs=*/{
-            {&plan.layouts8.logitsLayout, /*logits=*/0, Form::kFloat,
+            {&plan.layouts9.logitsLayout, /*logits=*/0, Form::kFloat,
                 opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(
-                1) | opgen::rows::InPass(2)},
-            {&plan.layouts8.tempLayout, /*temp=*/1, Form::kFloat,
-                opgen::kOverwrittenDown | opgen::rows::InPass(0) | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
+                1) | opgen::rows::InPass(2) | opgen::rows::InPass(3)},
+            {&plan.layouts9.tempLayout, /*temp=*/1, Form::kFloat,
+                opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1) | opgen::rows::InPass(
+                2) | opgen::rows::InPass(3)},
+            {&plan.layouts9.pLayout, /*p=*/2, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(2)},
         },
         /*outputs=*/{
-            {&plan.layouts8.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts8.tempLayout},
-            {&plan.layouts8.temp3Layout, /*temp3=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts8.logitsLayout},
+            {&plan.layouts9.temp3Layout, /*temp3=*/4, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts9.logitsLayout},
+            {&plan.layouts9.temp2Layout, /*temp2=*/3, Form::kInt64, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/11 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 +
-                640, /*high=*/0};
+                /*scratch=*/19 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8) +
+                opgen::RoundUp(lengths.tileLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640,
+                /*high=*/0};
         },
-        {/*instructions=*/165, /*cycles=*/31},
+        {/*instructions=*/230, /*cycles=*/46},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/4, /*totalsPasses=*/0b10};
+    }, /*stateWords=*/6, {
+        /*count=*/3,
+        /*reducing=*/{/*instructions=*/150, /*cycles=*/35},
+        /*merging=*/{/*instructions=*/27, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/5, /*cycles=*/3},
+        /*totalsPasses=*/0b10,
+        /*totals=*/{/*instructions=*/28, /*cycles=*/8},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts8.logitsLookup = opgen::rows::LookupOf(problem, 0, /*number=*/4, plan.further.strides);
-    plan.layouts8.tempLookup = opgen::rows::LookupOf(problem, 1, /*number=*/5, plan.further.strides);
+    if (plan.tiling.passes == 0) {
+        plan.layouts8.logitsLookup = opgen::rows::LookupOf(problem, 0, /*number=*/5, plan.further.strides);
+        plan.layouts8.tempLookup = opgen::rows::LookupOf(problem, 1, /*number=*/6, plan.further.strides);
+    }
+    if (plan.tiling.passes > 0) {
+        plan.layouts9.logitsLookup = opgen::rows::LookupOf(problem, 0, /*number=*/5, plan.further.strides);
+        plan.layouts9.tempLookup = opgen::rows::LookupOf(problem, 1, /*number=*/6, plan.further.strides);
+    }
 }
 
-inline void TileGeneral8(const Problem& problem, general::Plan& plan)
+inline void TileGeneral7(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float8SortScalars.storesOutput1 = problem.Stores(1);
-    plan.float8SortScalars.storesOutput2 = problem.Stores(2);
-    plan.float8SortScalars.storesOutput0 = problem.Stores(0);
+    plan.float7SortScalars.storesOutput1 = problem.Stores(1);
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.Typed(call.DtypeOf(pArg), {pUnsqueeze})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(logitsArg), {logitsArg, reducedShape}),
+        call.Typed(dtype0, {pUnsqueeze})});
+    plan.float7SortScalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(logitsArg), dtype1)).Low();
+    plan.float7SortScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0, dtype1)).Low();
+    plan.float7SortScalars.term = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).High();
+    const int32_t scalar2 = opgen::lane::Add((opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low(),
+        INT32_MIN);
+    plan.float7SortScalars.term2 = scalar2;
+    plan.float7SortScalars.term3 = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low();
+    plan.float7SortScalars.storesOutput2 = problem.Stores(2);
+    plan.float7SortScalars.storesOutput0 = problem.Stores(0);
     const opgen::rows::Kernel whole{
-        kGeneralFloat8Sort,
+        kGeneralFloat7Sort,
         /*inputs=*/{
-            {&plan.layouts9.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts10.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts10.pLayout, /*p=*/1, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts9.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh},
-            {&plan.layouts9.temp3Layout, /*temp3=*/3, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts10.tempLayout, /*temp=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts10.temp2Layout, /*temp2=*/3, Form::kInt64, opgen::kTemporary},
+            {&plan.layouts10.temp3Layout, /*temp3=*/4, Form::kInt64, opgen::kHigh | opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength + 5 * lengths.batchLength + 3 * lengths.sortedLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                opgen::RoundUp(lengths.tileLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640,
-                /*high=*/2 * lengths.tileLength};
+                /*scratch=*/6 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                opgen::RoundUp(lengths.reducedLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 +
+                640, /*high=*/2 * lengths.tileLength};
         },
-        {/*instructions=*/105, /*cycles=*/71},
+        {/*instructions=*/179, /*cycles=*/71},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
     };
@@ -417,76 +445,21 @@ inline void TileGeneral8(const Problem& problem, general::Plan& plan)
     plan.sorting = opgen::rows::SortTilingOf(problem, plan.tiling);
 }
 
-inline void TileGeneral9(const Problem& problem, general::Plan& plan)
-{
-    [[maybe_unused]] const opgen::Call& call = problem.call;
-    const opgen::Dtype dtype0 =
-        opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.Typed(call.DtypeOf(pArg), {pUnsqueeze})});
-    const opgen::Dtype dtype1 =
-        opgen::Promote({call.Typed(call.DtypeOf(logitsArg), {logitsArg, reducedShape}),
-        call.Typed(dtype0, {pUnsqueeze})});
-    plan.float3Scalars.dtype = opgen::Number(opgen::Narrowing(dtype0, dtype1)).Low();
-    plan.float3Scalars.dtype2 = opgen::Number(opgen::Narrowing(call.DtypeOf(logitsArg), dtype1)).Low();
-    plan.float3Scalars.term = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).High();
-    const int32_t scalar2 = opgen::lane::Add((opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low(),
-        INT32_MIN);
-    plan.float3Scalars.term2 = scalar2;
-    plan.float3Scalars.term3 = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low();
-    const opgen::rows::Kernel whole{
-        kGeneralFloat3,
-        /*inputs=*/{
-            {&plan.layouts4.tempLayout, /*temp=*/0, Form::kFloat, opgen::kOverwritten},
-            {&plan.layouts4.pLayout, /*p=*/1, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
-        },
-        /*outputs=*/{
-            {&plan.layouts4.temp2Layout, /*temp2=*/2, Form::kInt64, opgen::kTemporary},
-        },
-        [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/6 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
-        },
-        {/*instructions=*/77, /*cycles=*/12},
-        /*holdsInputs=*/0.60f,
-        /*hasReducedValues=*/true,
-    };
-    const opgen::rows::PassKernel inPasses{{
-        kGeneralFloat3InPasses,
-        /*inputs=*/{
-            {&plan.layouts4.tempLayout, /*temp=*/0, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(0)},
-            {&plan.layouts4.pLayout, /*p=*/1, Form::kFloat,
-                opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0)},
-        },
-        /*outputs=*/{
-            {&plan.layouts4.temp2Layout, /*temp2=*/2, Form::kInt64, opgen::kTemporary},
-        },
-        [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/10 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
-        },
-        {/*instructions=*/86, /*cycles=*/12},
-        /*holdsInputs=*/0.07f,
-        /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
-    opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-}
-
-inline void TileGeneral10(const Problem& problem, general::Plan& plan)
+inline void TileGeneral8(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     if (problem.HasInt64Iota()) {
         const opgen::rows::Kernel whole{
             kGeneralFloatIndex64v2,
             /*inputs=*/{
-                {&plan.layouts10.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh},
-                {&plan.layouts10.tempLayout, /*temp=*/1, Form::kFloat},
-                {&plan.layouts10.indexLayout, /*index=*/2, Form::kInt64, opgen::kOverwritten},
-                {&plan.layouts10.temp2Layout, /*temp2=*/3, Form::kInt64},
+                {&plan.layouts11.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh},
+                {&plan.layouts11.tempLayout, /*temp=*/1, Form::kFloat},
+                {&plan.layouts11.indexLayout, /*index=*/2, Form::kInt64, opgen::kOverwritten},
+                {&plan.layouts11.temp2Layout, /*temp2=*/3, Form::kInt64},
             },
             /*outputs=*/{
-                {&plan.layouts10.outLayout, /*out=*/4, Form::kFloat, opgen::kHigh,
-                    /*over=*/&plan.layouts10.temp2Layout},
+                {&plan.layouts11.outLayout, /*out=*/4, Form::kFloat, opgen::kHigh,
+                    /*over=*/&plan.layouts11.temp2Layout},
             },
             [](const opgen::Lengths& lengths) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * opgen::RoundUp(lengths.tileLength / 32, 8),
@@ -496,21 +469,21 @@ inline void TileGeneral10(const Problem& problem, general::Plan& plan)
             /*holdsInputs=*/0.88f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-        plan.layouts10.tempLookup = opgen::rows::LookupOf(problem, 1, /*number=*/5, plan.further.strides);
-        plan.layouts10.indexIota = opgen::rows::IotaOf(problem, 2);
-        plan.layouts10.temp2Lookup = opgen::rows::LookupOf(problem, 3, /*number=*/6, plan.further.strides);
+        plan.layouts11.tempLookup = opgen::rows::LookupOf(problem, 1, /*number=*/5, plan.further.strides);
+        plan.layouts11.indexIota = opgen::rows::IotaOf(problem, 2);
+        plan.layouts11.temp2Lookup = opgen::rows::LookupOf(problem, 3, /*number=*/6, plan.further.strides);
         return;
     }
     const opgen::rows::Kernel whole{
-        kGeneralFloat10,
+        kGeneralFloat8,
         /*inputs=*/{
-            {&plan.layouts10.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh},
-            {&plan.layouts10.tempLayout, /*temp=*/1, Form::kFloat},
-            {&plan.layouts10.indexLayout, /*index=*/2, Form::kInt32, opgen::kOverwritten},
-            {&plan.layouts10.temp2Layout, /*temp2=*/3, Form::kInt64},
+            {&plan.layouts11.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh},
+            {&plan.layouts11.tempLayout, /*temp=*/1, Form::kFloat},
+            {&plan.layouts11.indexLayout, /*index=*/2, Form::kInt32, opgen::kOverwritten},
+            {&plan.layouts11.temp2Layout, /*temp2=*/3, Form::kInt64},
         },
         /*outputs=*/{
-            {&plan.layouts10.outLayout, /*out=*/4, Form::kFloat, opgen::kHigh},
+            {&plan.layouts11.outLayout, /*out=*/4, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * opgen::RoundUp(lengths.tileLength / 32, 8),
@@ -520,18 +493,18 @@ inline void TileGeneral10(const Problem& problem, general::Plan& plan)
         /*holdsInputs=*/0.89f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts10.tempLookup = opgen::rows::LookupOf(problem, 1, /*number=*/5, plan.further.strides);
-    plan.layouts10.indexIota = opgen::rows::IotaOf(problem, 2);
-    plan.layouts10.temp2Lookup = opgen::rows::LookupOf(problem, 3, /*number=*/6, plan.further.strides);
+    plan.layouts11.tempLookup = opgen::rows::LookupOf(problem, 1, /*number=*/5, plan.further.strides);
+    plan.layouts11.indexIota = opgen::rows::IotaOf(problem, 2);
+    plan.layouts11.temp2Lookup = opgen::rows::LookupOf(problem, 3, /*number=*/6, plan.further.strides);
 }
 
-inline void TileGeneral11(const Problem& problem, general::Plan& plan)
+inline void TileGeneral9(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float11Scalars.storesOutput0 = problem.Stores(0);
-    plan.float11Scalars.storesOutput1 = problem.Stores(1);
+    plan.float9Scalars.storesOutput0 = problem.Stores(0);
+    plan.float9Scalars.storesOutput1 = problem.Stores(1);
     const opgen::rows::Kernel whole{
-        kGeneralFloat11,
+        kGeneralFloat9,
         /*inputs=*/{
             {&plan.layouts.logitsLayout, /*logits=*/0, Form::kFloat},
         },
@@ -548,16 +521,16 @@ inline void TileGeneral11(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-inline void TileGeneral12(const Problem& problem, general::Plan& plan)
+inline void TileGeneral10(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::rows::Kernel whole{
         kGeneralInteger2,
         /*inputs=*/{
-            {&plan.layouts11.tempLayout, /*temp=*/0, Form::kInt32, opgen::kOverwritten},
+            {&plan.layouts12.tempLayout, /*temp=*/0, Form::kInt32, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts11.temp2Layout, /*temp2=*/1, Form::kInt64, opgen::kHigh | opgen::kTemporary},
+            {&plan.layouts12.temp2Layout, /*temp2=*/1, Form::kInt64, opgen::kHigh | opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
@@ -568,63 +541,100 @@ inline void TileGeneral12(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-inline void TileGeneral13(const Problem& problem, general::Plan& plan)
+inline void TileGeneral11(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float11Scalars.storesOutput0 = problem.Stores(0);
-    plan.float11Scalars.storesOutput1 = problem.Stores(1);
+    plan.float10Scalars.storesOutput0 = problem.Stores(0);
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(opgen::Dtype::kInt64, {}), call.Typed(call.DtypeOf(pArg), {pUnsqueeze})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(logitsArg), {logitsArg, reducedShape}),
+        call.Typed(dtype0, {pUnsqueeze})});
+    plan.float10Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(logitsArg), dtype1)).Low();
+    plan.float10Scalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0, dtype1)).Low();
+    plan.float10Scalars.term = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).High();
+    const int32_t scalar2 = opgen::lane::Add((opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low(),
+        INT32_MIN);
+    plan.float10Scalars.term2 = scalar2;
+    plan.float10Scalars.term3 = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low();
+    plan.float10Scalars.storesOutput1 = problem.Stores(1);
+    plan.float2InPassesScalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(logitsArg), dtype1)).Low();
+    plan.float2InPassesScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype0, dtype1)).Low();
+    plan.float2InPassesScalars.storesOutput1 = problem.Stores(1);
+    plan.float2InPassesScalars.term = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).High();
+    plan.float2InPassesScalars.storesOutput0 = problem.Stores(0);
+    plan.float2InPassesScalars.term2 = scalar2;
+    plan.float2InPassesScalars.term3 = (opgen::Number(call.Size(logitsArg, 1)) - opgen::Number(1)).Low();
     const opgen::rows::Kernel whole{
-        kGeneralFloat12,
+        kGeneralFloat10,
         /*inputs=*/{
-            {&plan.layouts12.logitsLayout, /*logits=*/0, Form::kFloat},
+            {&plan.layouts13.logitsLayout, /*logits=*/0, Form::kFloat},
+            {&plan.layouts13.pLayout, /*p=*/1, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts12.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh},
-            {&plan.layouts12.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh},
+            {&plan.layouts13.tempLayout, /*temp=*/2, Form::kInt64, opgen::kTemporary},
+            {&plan.layouts13.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength,
+                /*scratch=*/6 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                opgen::RoundUp(lengths.reducedLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 +
+                640, /*high=*/0};
         },
-        {/*instructions=*/67, /*cycles=*/14},
+        {/*instructions=*/141, /*cycles=*/26},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
-        kGeneralFloat12InPasses,
+        kGeneralFloat10InPasses,
         /*inputs=*/{
-            {&plan.layouts12.logitsLayout, /*logits=*/0, Form::kFloat,
-                opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1) | opgen::rows::InPass(2)},
+            {&plan.layouts14.logitsLayout, /*logits=*/0, Form::kFloat,
+                opgen::kHigh | opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(
+                1) | opgen::rows::InPass(2) | opgen::rows::InPass(3)},
+            {&plan.layouts14.pLayout, /*p=*/1, Form::kFloat,
+                opgen::kOverwritten | opgen::kLent | opgen::rows::InPass(2)},
         },
         /*outputs=*/{
-            {&plan.layouts12.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kLent},
-            {&plan.layouts12.temp2Layout, /*temp2=*/2, Form::kFloat, opgen::kHigh,
-                /*over=*/&plan.layouts12.logitsLayout},
+            {&plan.layouts14.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh,
+                /*over=*/&plan.layouts14.logitsLayout},
+            {&plan.layouts14.tempLayout, /*temp=*/2, Form::kInt64, opgen::kTemporary},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/11 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8) +
-                (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640, /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength,
+                /*scratch=*/19 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8) +
+                opgen::RoundUp(lengths.tileLength / 32, 8) + (lengths.tileLength - lengths.treeLength) / 16 * 23 + 640,
+                /*high=*/0};
         },
-        {/*instructions=*/151, /*cycles=*/23},
+        {/*instructions=*/211, /*cycles=*/35},
         /*holdsInputs=*/1.00f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/4, /*totalsPasses=*/0b10};
+    }, /*stateWords=*/6, {
+        /*count=*/3,
+        /*reducing=*/{/*instructions=*/140, /*cycles=*/29},
+        /*merging=*/{/*instructions=*/27, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/1, /*cycles=*/1},
+        /*totalsPasses=*/0b10,
+        /*totals=*/{/*instructions=*/23, /*cycles=*/5},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts12.logitsLookup = opgen::rows::LookupOf(problem, 0, /*number=*/3, plan.further.strides);
+    if (plan.tiling.passes == 0) {
+        plan.layouts13.logitsLookup = opgen::rows::LookupOf(problem, 0, /*number=*/4, plan.further.strides);
+    }
+    if (plan.tiling.passes > 0) {
+        plan.layouts14.logitsLookup = opgen::rows::LookupOf(problem, 0, /*number=*/4, plan.further.strides);
+    }
 }
 
-inline void TileGeneral14(const Problem& problem, general::Plan& plan)
+inline void TileGeneral12(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::rows::Kernel whole{
-        kGeneralFloat13Sort,
+        kGeneralFloat11Sort,
         /*inputs=*/{
-            {&plan.layouts13.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts15.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts13.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh},
+            {&plan.layouts15.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/5 * lengths.batchLength + 3 * lengths.sortedLength,
@@ -637,17 +647,17 @@ inline void TileGeneral14(const Problem& problem, general::Plan& plan)
     plan.sorting = opgen::rows::SortTilingOf(problem, plan.tiling);
 }
 
-inline void TileGeneral15(const Problem& problem, general::Plan& plan)
+inline void TileGeneral13(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::rows::Kernel whole{
-        kGeneralFloat14,
+        kGeneralFloat12,
         /*inputs=*/{
-            {&plan.layouts14.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh},
-            {&plan.layouts14.tempLayout, /*temp=*/1, Form::kFloat},
+            {&plan.layouts16.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh},
+            {&plan.layouts16.tempLayout, /*temp=*/1, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts14.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts14.logitsLayout},
+            {&plan.layouts16.outLayout, /*out=*/2, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts16.logitsLayout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
@@ -656,23 +666,23 @@ inline void TileGeneral15(const Problem& problem, general::Plan& plan)
         /*holdsInputs=*/0.67f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts14.tempLookup = opgen::rows::LookupOf(problem, 1, /*number=*/3, plan.further.strides);
+    plan.layouts16.tempLookup = opgen::rows::LookupOf(problem, 1, /*number=*/3, plan.further.strides);
 }
 
-inline void TileGeneral16(const Problem& problem, general::Plan& plan)
+inline void TileGeneral14(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.float5Scalars.storesOutput0 = problem.Stores(0);
-    plan.float5Scalars.storesOutput1 = problem.Stores(1);
-    plan.float5Scalars.storesOutput2 = problem.Stores(2);
-    plan.float5Scalars.term = opgen::Number(call.Size(logitsArg, 1)).High();
+    plan.float4Scalars.storesOutput0 = problem.Stores(0);
+    plan.float4Scalars.storesOutput1 = problem.Stores(1);
+    plan.float4Scalars.storesOutput2 = problem.Stores(2);
+    plan.float4Scalars.term = opgen::Number(call.Size(logitsArg, 1)).High();
     const int32_t scalar0 = opgen::lane::Add(opgen::Number(call.Size(logitsArg, 1)).Low(), INT32_MIN);
-    plan.float5Scalars.term2 = scalar0;
-    plan.float5Scalars.term3 = opgen::Number(call.Size(logitsArg, 1)).Low();
+    plan.float4Scalars.term2 = scalar0;
+    plan.float4Scalars.term3 = opgen::Number(call.Size(logitsArg, 1)).Low();
     const int32_t scalar1 = ~opgen::Number(call.Size(logitsArg, 1)).Low();
-    plan.float5Scalars.term4 = scalar1;
+    plan.float4Scalars.term4 = scalar1;
     const opgen::rows::Kernel whole{
-        kGeneralFloat5,
+        kGeneralFloat4,
         /*inputs=*/{
             {&plan.layouts6.logitsLayout, /*logits=*/0, Form::kFloat, opgen::kHigh | opgen::kOverwritten},
             {&plan.layouts6.kLayout, /*k=*/1, Form::kInt64, opgen::kOverwritten},
@@ -692,16 +702,16 @@ inline void TileGeneral16(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-inline void TileGeneral17(const Problem& problem, general::Plan& plan)
+inline void TileGeneral15(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::rows::Kernel whole{
-        kGeneralFloat16,
+        kGeneralFloat14,
         /*inputs=*/{
-            {&plan.layouts15.logitsLayout, /*logits=*/0, Form::kFloat},
+            {&plan.layouts17.logitsLayout, /*logits=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts15.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts15.logitsLayout},
+            {&plan.layouts17.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts17.logitsLayout},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -710,28 +720,28 @@ inline void TileGeneral17(const Problem& problem, general::Plan& plan)
         /*holdsInputs=*/0.50f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
-    plan.layouts15.logitsLookup = opgen::rows::LookupOf(problem, 0, /*number=*/2, plan.further.strides);
+    plan.layouts17.logitsLookup = opgen::rows::LookupOf(problem, 0, /*number=*/2, plan.further.strides);
 }
 
 // False unless one of the kernels takes the call.
-inline bool TileMatrices18(const Problem& problem, Plan& plan)
+inline bool TileMatrices16(const Problem& problem, Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.defaultScalars.logitsStride = RowStride(problem, 0);
-    plan.defaultScalars.outStride = RowStride(problem, 1);
-    return TileDefault(problem, plan);
+    plan.copyScalars.logitsStride = RowStride(problem, 0);
+    plan.copyScalars.outStride = RowStride(problem, 1);
+    return TileCopy(problem, plan);
 }
 
-inline void TileGeneral18(const Problem& problem, general::Plan& plan)
+inline void TileGeneral16(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     const opgen::rows::Kernel whole{
-        kGeneralFloat17,
+        kGeneralFloat15,
         /*inputs=*/{
-            {&plan.layouts16.logitsLayout, /*logits=*/0, Form::kFloat},
+            {&plan.layouts18.logitsLayout, /*logits=*/0, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts16.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts16.logitsLayout},
+            {&plan.layouts18.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts18.logitsLayout},
         },
         [](const opgen::Lengths&) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
@@ -872,25 +882,11 @@ const opgen::Launch* Prepare15(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare16(const opgen::rows::Problem& problem)
 {
-    general::Plan plan{};
-    host::TileGeneral16(problem, plan);
-    return Prepared(problem, plan);
-}
-
-const opgen::Launch* Prepare17(const opgen::rows::Problem& problem)
-{
-    general::Plan plan{};
-    host::TileGeneral17(problem, plan);
-    return Prepared(problem, plan);
-}
-
-const opgen::Launch* Prepare18(const opgen::rows::Problem& problem)
-{
-    if (Plan plan{}; host::TileMatrices18(problem, plan)) {
+    if (Plan plan{}; host::TileMatrices16(problem, plan)) {
         return Prepared(problem, plan);
     }
     general::Plan plan{};
-    host::TileGeneral18(problem, plan);
+    host::TileGeneral16(problem, plan);
     return Prepared(problem, plan);
 }
 

@@ -7,7 +7,7 @@
 
 namespace ascend_ops_csrc::top_k_top_p_op {
 
-struct DefaultScalars {
+struct CopyScalars {
     uint32_t logitsStride;
     uint32_t outStride;
 };
@@ -17,7 +17,8 @@ struct Plan {
     uint32_t key;
     uint32_t cores;
     opgen::rows::RowTiling tiling;
-    DefaultScalars defaultScalars;
+    opgen::rows::Cuts cuts;
+    CopyScalars copyScalars;
 };
 
 }  // namespace ascend_ops_csrc::top_k_top_p_op

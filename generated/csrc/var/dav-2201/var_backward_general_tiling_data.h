@@ -14,11 +14,11 @@ struct Layouts {
 };
 
 struct FloatScalars {
-    float correctionTerm;  // 2 / (reduced_count(shape0) - correction)
     int32_t dtype;  // narrowing(promote(x.dtype, promote(floating(int64), x.dtype)))
+    float correctionTerm;  // 2 / (reduced_count(shape0) - correction)
+    bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, promote(floating(int64), x.dtype)))
     // bitwise_and(bitwise_or(logical_not(present(dim)), (dim(x) == 0)), ((reduced_count(shape0) - correction) <= 0))
     bool correctionFlag;
-    bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, promote(floating(int64), x.dtype)))
 };
 
 struct Layouts2 {
@@ -28,11 +28,11 @@ struct Layouts2 {
 };
 
 struct Float2Scalars {
-    float unbiasedTerm;  // 2 / (reduced_count(shape0) - int(unbiased))
     int32_t dtype;  // narrowing(promote(x.dtype, promote(floating(int64), x.dtype)))
+    float unbiasedTerm;  // 2 / (reduced_count(shape0) - int(unbiased))
+    bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, promote(floating(int64), x.dtype)))
     // bitwise_and(bitwise_or(logical_not(present(dim)), (dim(x) == 0)), ((reduced_count(shape0) - int(unbiased)) <= 0))
     bool unbiasedFlag;
-    bool rounds;  // promotion_rounds(x.dtype, promote(x.dtype, promote(floating(int64), x.dtype)))
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.

@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, unbiasedArg, keepdimArg, correctionArg, gradArg };
 enum { reducedShape = opgen::Derived(0) };
@@ -37,27 +37,27 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/17 * tiling.tileLength / 4 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
         }},
-        {kFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/33 * tiling.tileLength / 4 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/33 * tiling.tileLength / 4 + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.09f, 0.09f}};
         }},
-        {kBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/33 * tiling.tileLength / 4 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{1.00f, 1.00f}};
+        {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/33 * tiling.tileLength / 4 + 12 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.09f, 0.09f}};
         }},
     };
     const opgen::Work work{/*instructions=*/41, /*cycles=*/8};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -94,21 +94,21 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    const opgen::Number number0 =
-        opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number(
-        (opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
-    const opgen::Number number1 = opgen::Number(call.ReducedCount(reducedShape)) - call.NumberOf(correctionArg);
-    const opgen::Number number2 =
-        opgen::Number(number0.Integer() & opgen::Number((number1 <= opgen::Number(0))).Integer());
-    plan.floatScalars.correctionFlag = bool(number2);
-    plan.floatScalars.correctionTerm = (opgen::Number(2) / number1).Float();
-    const opgen::Dtype dtype3 =
+    const opgen::Dtype dtype0 =
         opgen::Promote({call.Typed(call.DefaultFloat(), {xArg, reducedShape}),
         call.Typed(call.DtypeOf(xArg), {xArg, reducedShape})});
-    const opgen::Dtype dtype4 =
-        opgen::Promote({call.Typed(call.DtypeOf(xArg), {reducedShape}), call.Typed(dtype3, {xArg, reducedShape})});
-    plan.floatScalars.dtype = opgen::Number(opgen::Narrowing(dtype4)).Low();
-    plan.floatScalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype4);
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(xArg), {reducedShape}), call.Typed(dtype0, {xArg, reducedShape})});
+    plan.floatScalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.floatScalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype1);
+    const opgen::Number number2 =
+        opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number(
+        (opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number3 = opgen::Number(call.ReducedCount(reducedShape)) - call.NumberOf(correctionArg);
+    const opgen::Number number4 =
+        opgen::Number(number2.Integer() & opgen::Number((number3 <= opgen::Number(0))).Integer());
+    plan.floatScalars.correctionFlag = bool(number4);
+    plan.floatScalars.correctionTerm = (opgen::Number(2) / number3).Float();
     const opgen::rows::Kernel whole{
         kGeneralFloat,
         /*inputs=*/{
@@ -120,7 +120,7 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
+                /*scratch=*/3 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/43, /*cycles=*/8},
         /*holdsInputs=*/0.36f,
@@ -141,9 +141,14 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 /*scratch=*/15 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/80, /*cycles=*/12},
-        /*holdsInputs=*/0.50f,
+        /*holdsInputs=*/0.62f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/5};
+    }, /*stateWords=*/5, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/44, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/19, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/17, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -176,22 +181,22 @@ inline bool TileMatrices1(const Problem& problem, Plan& plan)
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    const opgen::Number number0 =
-        opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number(
-        (opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
-    const opgen::Number number1 = opgen::Number(call.ReducedCount(reducedShape)) -
-        opgen::Number(call.NumberOf(unbiasedArg).Integer());
-    const opgen::Number number2 =
-        opgen::Number(number0.Integer() & opgen::Number((number1 <= opgen::Number(0))).Integer());
-    plan.float2Scalars.unbiasedFlag = bool(number2);
-    plan.float2Scalars.unbiasedTerm = (opgen::Number(2) / number1).Float();
-    const opgen::Dtype dtype3 =
+    const opgen::Dtype dtype0 =
         opgen::Promote({call.Typed(call.DefaultFloat(), {xArg, reducedShape}),
         call.Typed(call.DtypeOf(xArg), {xArg, reducedShape})});
-    const opgen::Dtype dtype4 =
-        opgen::Promote({call.Typed(call.DtypeOf(xArg), {reducedShape}), call.Typed(dtype3, {xArg, reducedShape})});
-    plan.float2Scalars.dtype = opgen::Number(opgen::Narrowing(dtype4)).Low();
-    plan.float2Scalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype4);
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(xArg), {reducedShape}), call.Typed(dtype0, {xArg, reducedShape})});
+    plan.float2Scalars.dtype = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.float2Scalars.rounds = opgen::PromotionRounds(call.DtypeOf(xArg), dtype1);
+    const opgen::Number number2 =
+        opgen::Number(opgen::Number(!call.Has(dimArg)).Integer() | opgen::Number(
+        (opgen::Number(call.Dim(xArg)) == opgen::Number(0))).Integer());
+    const opgen::Number number3 = opgen::Number(call.ReducedCount(reducedShape)) -
+        opgen::Number(call.NumberOf(unbiasedArg).Integer());
+    const opgen::Number number4 =
+        opgen::Number(number2.Integer() & opgen::Number((number3 <= opgen::Number(0))).Integer());
+    plan.float2Scalars.unbiasedFlag = bool(number4);
+    plan.float2Scalars.unbiasedTerm = (opgen::Number(2) / number3).Float();
     const opgen::rows::Kernel whole{
         kGeneralFloat2,
         /*inputs=*/{
@@ -203,7 +208,7 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/2 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
+                /*scratch=*/3 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/43, /*cycles=*/8},
         /*holdsInputs=*/0.36f,
@@ -224,9 +229,14 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 /*scratch=*/15 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/80, /*cycles=*/12},
-        /*holdsInputs=*/0.50f,
+        /*holdsInputs=*/0.62f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/5};
+    }, /*stateWords=*/5, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/44, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/19, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/17, /*cycles=*/7},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

@@ -23,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, unbiasedArg, keepdimArg, correctionArg };
 enum { reducedShape = opgen::Derived(0) };
@@ -38,26 +38,26 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kPerRow}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.58f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.63f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.04f, 0.04f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.04f, 1.00f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.04f, 0.04f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.04f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/64, /*cycles=*/5};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/65, /*cycles=*/5};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -95,8 +95,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/64, /*cycles=*/5},
-        /*holdsInputs=*/0.54f,
+        {/*instructions=*/65, /*cycles=*/5},
+        /*holdsInputs=*/0.59f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -111,10 +111,15 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/120, /*cycles=*/5},
+        {/*instructions=*/121, /*cycles=*/5},
         /*holdsInputs=*/0.05f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/10};
+    }, /*stateWords=*/10, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/60, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/38, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -149,8 +154,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/64, /*cycles=*/5},
-        /*holdsInputs=*/0.54f,
+        {/*instructions=*/65, /*cycles=*/5},
+        /*holdsInputs=*/0.59f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -165,10 +170,15 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/120, /*cycles=*/5},
+        {/*instructions=*/121, /*cycles=*/5},
         /*holdsInputs=*/0.05f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/10};
+    }, /*stateWords=*/10, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/60, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/38, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

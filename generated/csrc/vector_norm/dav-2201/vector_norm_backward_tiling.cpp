@@ -23,7 +23,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, ordArg, dimArg, keepdimArg, dtypeArg, gradArg };
 
@@ -37,27 +37,37 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32Float32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength + 4 * tiling.blocksLength,
                 /*fixed=*/512, /*holding=*/{0.90f, 1.00f}};
         }},
-        {kDefaultFloat16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.60f, 1.00f}};
+        {kDefaultFloat32Float16, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.60f, 0.10f}};
         }},
-        {kDefaultBfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/4 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.60f, 1.00f}};
+        {kDefaultFloat32Bfloat16, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.60f, 0.10f}};
+        }},
+        {kDefaultFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.10f, 0.10f}};
+        }},
+        {kDefaultBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.10f, 0.10f}};
         }},
     };
     const opgen::Work work{/*instructions=*/23, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -68,58 +78,81 @@ inline bool TileDefaultFloat32(const Problem& problem, Plan& plan)
 
 inline bool TileDefaultFloat32v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32Float32v2, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/1 * tiling.tileLength / 2 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
                 /*holding=*/{1.00f, 1.00f}};
         }},
-        {kDefaultFloat16v2, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
+        {kDefaultFloat32Float16v2, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/0,
+                /*holding=*/{1.00f, 0.12f}};
         }},
-        {kDefaultBfloat16v2, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
+        {kDefaultFloat32Bfloat16v2, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/0,
+                /*holding=*/{1.00f, 0.12f}};
+        }},
+        {kDefaultFloat16Float16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
+        }},
+        {kDefaultBfloat16Bfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.12f, 0.12f}};
         }},
     };
     const opgen::Work work{/*instructions=*/13, /*cycles=*/7};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
         plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
     }
     return blocks.has_value();
 }
 
 inline bool TileDefaultFloat32v3(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v3, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32Float32v3, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.76f, 1.00f}};
         }},
-        {kDefaultFloat16v3, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.53f, 1.00f}};
+        {kDefaultFloat32Float16v3, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.53f, 0.06f}};
         }},
-        {kDefaultBfloat16v3, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.53f, 1.00f}};
+        {kDefaultFloat32Bfloat16v3, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.53f, 0.06f}};
+        }},
+        {kDefaultFloat16Float16v3, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
+        }},
+        {kDefaultBfloat16Bfloat16v3, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
         }},
     };
     const opgen::Work work{/*instructions=*/47, /*cycles=*/15};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -130,27 +163,38 @@ inline bool TileDefaultFloat32v3(const Problem& problem, Plan& plan)
 
 inline bool TileDefaultFloat32v4(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat32v4, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
+        {kDefaultFloat32Float32v4, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.76f, 1.00f}};
         }},
-        {kDefaultFloat16v4, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.53f, 1.00f}};
+        {kDefaultFloat32Float16v4, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.53f, 0.06f}};
         }},
-        {kDefaultBfloat16v4, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.53f, 1.00f}};
+        {kDefaultFloat32Bfloat16v4, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.53f, 0.06f}};
+        }},
+        {kDefaultFloat16Float16v4, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
+        }},
+        {kDefaultBfloat16Bfloat16v4, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
+                [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
         }},
     };
     const opgen::Work work{/*instructions=*/47, /*cycles=*/15};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -159,24 +203,24 @@ inline bool TileDefaultFloat32v4(const Problem& problem, Plan& plan)
     return blocks.has_value();
 }
 
-inline bool TileDefaultFloat32v5(const Problem& problem, Plan& plan)
+inline bool TileDefaultFloat16(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat16v5, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.64f, 1.00f}};
+        {kDefaultFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.09f, 0.09f}};
         }},
-        {kDefaultBfloat16v5, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.64f, 1.00f}};
+        {kDefaultBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.09f, 0.09f}};
         }},
     };
     const opgen::Work work{/*instructions=*/24, /*cycles=*/4};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -185,24 +229,51 @@ inline bool TileDefaultFloat32v5(const Problem& problem, Plan& plan)
     return blocks.has_value();
 }
 
-inline bool TileDefaultFloat32v6(const Problem& problem, Plan& plan)
+inline bool TileDefaultFloat16v2(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat16v6, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
+        {kDefaultFloat16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.11f, 0.11f}};
         }},
-        {kDefaultBfloat16v6, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/9 * tiling.tileLength / 2 + 4 * tiling.slabsLength + 4 * tiling.blocksLength, /*fixed=*/512,
-                /*holding=*/{1.00f, 1.00f}};
+        {kDefaultBfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.11f, 0.11f}};
         }},
     };
     const opgen::Work work{/*instructions=*/14, /*cycles=*/7};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
+    if (blocks) {
+        plan.key = blocks->key;
+        plan.cores = blocks->cores;
+        plan.tiling = blocks->tiling;
+        plan.cuts = blocks->cuts;
+    }
+    return blocks.has_value();
+}
+
+inline bool TileDefaultFloat16v3(const Problem& problem, Plan& plan)
+{
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
+    const std::initializer_list<Instance> instances{
+        {kDefaultFloat16v3, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
+        }},
+        {kDefaultBfloat16v3, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
+        }},
+    };
+    const opgen::Work work{/*instructions=*/48, /*cycles=*/15};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -211,50 +282,24 @@ inline bool TileDefaultFloat32v6(const Problem& problem, Plan& plan)
     return blocks.has_value();
 }
 
-inline bool TileDefaultFloat32v7(const Problem& problem, Plan& plan)
+inline bool TileDefaultFloat16v4(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
+    const Uses uses{{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows}, {/*xGrad=*/2, Access::kRows}},
+        opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
-        {kDefaultFloat16v7, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.56f, 1.00f}};
+        {kDefaultFloat16v4, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
         }},
-        {kDefaultBfloat16v7, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.56f, 1.00f}};
+        {kDefaultBfloat16v4, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
+                /*work=*/25 * tiling.tileLength / 2 + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.06f, 0.06f}};
         }},
     };
     const opgen::Work work{/*instructions=*/48, /*cycles=*/15};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
-    if (blocks) {
-        plan.key = blocks->key;
-        plan.cores = blocks->cores;
-        plan.tiling = blocks->tiling;
-    }
-    return blocks.has_value();
-}
-
-inline bool TileDefaultFloat32v8(const Problem& problem, Plan& plan)
-{
-    const std::initializer_list<Use> uses{{/*grad=*/0, Access::kPerRow}, {/*x=*/1, Access::kRows},
-        {/*xGrad=*/2, Access::kRows}};
-    const std::initializer_list<Instance> instances{
-        {kDefaultFloat16v8, {Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.56f, 1.00f}};
-        }},
-        {kDefaultBfloat16v8, {Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/2 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 2 + 4 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.56f, 1.00f}};
-        }},
-    };
-    const opgen::Work work{/*instructions=*/48, /*cycles=*/15};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -272,10 +317,10 @@ inline bool TileMatrices0(const Problem& problem, Plan& plan)
         plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32(problem, plan);
     }
-    plan.defaultFloat32v5Scalars.xStride = RowStride(problem, 1);
-    plan.defaultFloat32v5Scalars.xGradStride = RowStride(problem, 2);
-    plan.defaultFloat32v5Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    return TileDefaultFloat32v5(problem, plan);
+    plan.defaultFloat16Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat16Scalars.xGradStride = RowStride(problem, 2);
+    plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
+    return TileDefaultFloat16(problem, plan);
 }
 
 inline void TileGeneral0(const Problem& problem, general::Plan& plan)
@@ -314,9 +359,14 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/40, /*cycles=*/4},
-        /*holdsInputs=*/0.75f,
+        /*holdsInputs=*/0.43f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/13, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/19, /*cycles=*/2},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -329,10 +379,10 @@ inline bool TileMatrices1(const Problem& problem, Plan& plan)
         plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32v2(problem, plan);
     }
-    plan.defaultFloat32v5Scalars.xStride = RowStride(problem, 1);
-    plan.defaultFloat32v5Scalars.xGradStride = RowStride(problem, 2);
-    plan.defaultFloat32v5Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    return TileDefaultFloat32v6(problem, plan);
+    plan.defaultFloat16Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat16Scalars.xGradStride = RowStride(problem, 2);
+    plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
+    return TileDefaultFloat16v2(problem, plan);
 }
 
 inline void TileGeneral1(const Problem& problem, general::Plan& plan)
@@ -368,10 +418,10 @@ inline bool TileMatrices2(const Problem& problem, Plan& plan)
         plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32v3(problem, plan);
     }
-    plan.defaultFloat32v5Scalars.xStride = RowStride(problem, 1);
-    plan.defaultFloat32v5Scalars.xGradStride = RowStride(problem, 2);
-    plan.defaultFloat32v5Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    return TileDefaultFloat32v7(problem, plan);
+    plan.defaultFloat16Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat16Scalars.xGradStride = RowStride(problem, 2);
+    plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
+    return TileDefaultFloat16v3(problem, plan);
 }
 
 inline void TileGeneral2(const Problem& problem, general::Plan& plan)
@@ -411,9 +461,14 @@ inline void TileGeneral2(const Problem& problem, general::Plan& plan)
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/77, /*cycles=*/21},
-        /*holdsInputs=*/0.91f,
+        /*holdsInputs=*/0.89f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/36, /*cycles=*/8},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/32, /*cycles=*/13},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -426,10 +481,10 @@ inline bool TileMatrices3(const Problem& problem, Plan& plan)
         plan.defaultFloat32Scalars.xGradStride = RowStride(problem, 2);
         return TileDefaultFloat32v4(problem, plan);
     }
-    plan.defaultFloat32v5Scalars.xStride = RowStride(problem, 1);
-    plan.defaultFloat32v5Scalars.xGradStride = RowStride(problem, 2);
-    plan.defaultFloat32v5Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
-    return TileDefaultFloat32v8(problem, plan);
+    plan.defaultFloat16Scalars.xStride = RowStride(problem, 1);
+    plan.defaultFloat16Scalars.xGradStride = RowStride(problem, 2);
+    plan.defaultFloat16Scalars.dtype = opgen::Number(opgen::Narrowing(call.DtypeOf(dtypeArg))).Low();
+    return TileDefaultFloat16v4(problem, plan);
 }
 
 inline void TileGeneral3(const Problem& problem, general::Plan& plan)
@@ -469,9 +524,14 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/77, /*cycles=*/21},
-        /*holdsInputs=*/0.91f,
+        /*holdsInputs=*/0.89f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/36, /*cycles=*/8},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/32, /*cycles=*/13},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -655,7 +715,12 @@ inline void TileGeneral4(const Problem& problem, general::Plan& plan)
         {/*instructions=*/478, /*cycles=*/265},
         /*holdsInputs=*/0.86f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/157, /*cycles=*/130},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/313, /*cycles=*/135},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -703,9 +768,14 @@ inline void TileGeneral5(const Problem& problem, general::Plan& plan)
                 /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/38, /*cycles=*/4},
-        /*holdsInputs=*/0.80f,
+        /*holdsInputs=*/0.50f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/18, /*cycles=*/2},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -787,9 +857,14 @@ inline void TileGeneral7(const Problem& problem, general::Plan& plan)
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/74, /*cycles=*/21},
-        /*holdsInputs=*/0.71f,
+        /*holdsInputs=*/0.65f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/34, /*cycles=*/8},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/31, /*cycles=*/13},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -839,9 +914,14 @@ inline void TileGeneral8(const Problem& problem, general::Plan& plan)
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
         {/*instructions=*/74, /*cycles=*/21},
-        /*holdsInputs=*/0.71f,
+        /*holdsInputs=*/0.65f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/2, /*stateWords=*/3};
+    }, /*stateWords=*/3, {
+        /*count=*/2,
+        /*reducing=*/{/*instructions=*/34, /*cycles=*/8},
+        /*merging=*/{/*instructions=*/9, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/31, /*cycles=*/13},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
@@ -1024,7 +1104,12 @@ inline void TileGeneral9(const Problem& problem, general::Plan& plan)
         {/*instructions=*/476, /*cycles=*/265},
         /*holdsInputs=*/0.85f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/156, /*cycles=*/130},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/312, /*cycles=*/135},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 

@@ -12,7 +12,7 @@ struct DefaultFloat32Scalars {
     uint32_t xGradStride;
 };
 
-struct DefaultFloat32v5Scalars {
+struct DefaultFloat16Scalars {
     uint32_t xStride;
     uint32_t xGradStride;
     int32_t dtype;  // narrowing(dtype.dtype)
@@ -24,7 +24,8 @@ struct Plan {
     uint32_t cores;
     opgen::rows::RowTiling tiling;
     DefaultFloat32Scalars defaultFloat32Scalars;
-    DefaultFloat32v5Scalars defaultFloat32v5Scalars;
+    opgen::rows::Cuts cuts;
+    DefaultFloat16Scalars defaultFloat16Scalars;
 };
 
 }  // namespace ascend_ops_csrc::vector_norm_op::backward
