@@ -45,11 +45,7 @@ def _zero_or_one(value: Node) -> int | None:
     """The constants that every dtype holds."""
     while value.role in (Role.COPY, Role.CAST, Role.PROMOTE):
         (value,) = value.operands
-<<<<<<< HEAD
     return {"0": 0, "0.0": 0, "False": 0, "1": 1, "1.0": 1, "True": 1}.get(str(value.constant))  # not -0.0
-=======
-    return int(value.detail) if str(value.constant) in ("0", "0.0", "False", "1", "1.0", "True") else None
->>>>>>> b0af0bcf (Assert the size of a joint launch's arguments, and regenerate the catalog)
 
 
 class ViewPropagator:
