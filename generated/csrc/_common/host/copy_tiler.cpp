@@ -46,7 +46,7 @@ public:
 
         const bool isInOrder = shape.SharedRun() >= std::min(kLongRunBytes, bytes);
         if (isInOrder || !GrowToTranspose()) {
-            Grow(isInOrder ? Reordering::kNone : Reordering::kGather);
+            Grow(isInOrder ? Reordering::kInOrder : Reordering::kGather);
         }
         // Where runs end within sectors, the next tile reads the rest.
         header_.bypassesL2 &= shape.SharedRun() == bytes || SourceRunsAreLines();
@@ -124,7 +124,7 @@ private:
         int64_t reach[2] = {size_, size_};
         while (grows[kSource] || grows[kTarget]) {
             // With long runs on both sides, few loads are worth more than few stores.
-            const bool isShorter = reach[kSource] < reach[kTarget] || Is(Reordering::kNone);
+            const bool isShorter = reach[kSource] < reach[kTarget] || Is(Reordering::kInOrder);
             const CopySide side = !grows[kTarget] || (grows[kSource] && isShorter) ? kSource : kTarget;
             grows[side] = GrowRun(side, reach[side]);
         }
@@ -201,8 +201,8 @@ private:
             own.runBytes = size_;
             for (int at = 0; at < rank_; ++at) {
                 const int dim = order_[side][at];
-                const bool mayJoin =
-                    Is(Reordering::kGather) || (Is(Reordering::kNone) ? dim == 0 : owned_[side] >> dim & 1);
+                const bool mayJoin = Is(Reordering::kGather) ||
+                                     (Is(Reordering::kInOrder) ? dim == 0 : owned_[side] >> dim & 1);
                 if (extent_[dim] > 1 && mayJoin && Continues(dim, side, own.runBytes)) {
                     Join(dim, side);
                 }
@@ -248,7 +248,7 @@ private:
         Side& own = sides_[side];
         CopyRunDims runs{static_cast<uint16_t>(own.bytes), 0, 0, kCopyRank};
         // Runs that adjoin both in GM and in UB are one.
-        for (int dim = 0; dim < rank_ && Is(Reordering::kNone); ++dim) {
+        for (int dim = 0; dim < rank_ && Is(Reordering::kInOrder); ++dim) {
             if (own.step[dim] == own.runBytes && Continues(dim, side, own.runBytes)) {
                 Join(dim, side);
             }

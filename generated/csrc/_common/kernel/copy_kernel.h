@@ -156,7 +156,7 @@ template <int kRank>
 __aicore__ inline void RunCopy(GM_ADDR source, GM_ADDR target, const CopyTilingOf<kRank>& tiling)
 {
     SharedPipe pipe;
-    if (tiling.header.reordering == Reordering::kNone) {
+    if (tiling.header.reordering == Reordering::kInOrder) {
         CopyInOrder(pipe, source, target, tiling);
         return;
     }

@@ -132,11 +132,17 @@ private:
         return first_ + (1 + skipped) * WindowRows();
     }
 
-    // The positions of the entries that lie in the window.
+    // Then an entry's row says all, as in a histogram.
+    __aicore__ inline bool Counts() const
+    {
+        return tiling_.width == 1 && what_.isNumber && what_.isWhole && what_.mode == StoreMode::kAdd;
+    }
+
+    // The positions of the entries that lie in the window, or their rows if it only counts.
     __aicore__ inline uint32_t FindHits(const Ints& picked, uint32_t count)
     {
         picked_ = picked;
-        return KeepWhereZero(hits_, positions_, WindowsAfter(first_, picked, count),
+        return KeepWhereZero(hits_, Counts() ? picked : positions_, WindowsAfter(first_, picked, count),
                              maskBuffer_.Get<uint8_t>(), count);
     }
 
@@ -151,6 +157,14 @@ private:
         }
         const uint32_t rows = RowsInWindow();
         Wait<AscendC::HardEvent::V_S>();
+        if (Counts()) {
+            const T number = valueLanes_.GetValue(0);
+            for (const auto first = static_cast<uint32_t>(first_); hits > 0;) {
+                if (const uint32_t row = hits_.GetValue(--hits) - first; row < rows) {
+                    CombineElement(StoreMode::kAdd, window_, row, number);
+                }
+            }
+        }
         for (uint32_t hit = 0; hit < hits; ++hit) {
             const int32_t at = hits_.GetValue(hit);
             const auto row = static_cast<uint32_t>(picked_.GetValue(at) - first_);

@@ -8,7 +8,7 @@
 namespace opgen {
 
 // How a tile gets from the order of the source into that of the target.
-enum class Reordering : uint8_t { kNone, kTranspose, kGather };
+enum class Reordering : uint8_t { kInOrder, kTranspose, kGather };
 
 enum CopySide { kSource, kTarget };
 
