@@ -18,9 +18,6 @@ constexpr int64_t kFewestCols = 128;
 constexpr int64_t kMostColsDown = 1024;
 // From here on, generators take all cores, and the estimate is nearly level anyway.
 constexpr float kManyBytes = 2 << 20;
-constexpr int kMostTilesForOverlap = 16;
-// The estimate is rough, so a queue keeps its buffers unless giving them up brings the time below this.
-constexpr float kWorthABuffer = 0.98f;
 constexpr float kWorthAChange = 0.99f;
 constexpr int kWidthsToTry = 5;
 
