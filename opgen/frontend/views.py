@@ -79,7 +79,8 @@ def _restored(context: Context, slot: int) -> int | None:
         return reduced
     match [(step.op, step.operands[-1]) for step in steps]:
         case [(ShapeOp.UNSQUEEZE, Node() as dim), (ShapeOp.DROP_REDUCED, Node(constant=False))]:
-            return reduced if known.sizes(slots[reduced].slot(1)) == (dim,) else None
+            has_dims = known.settled(graph.rank(reduced)).constant  # a 0-dim tensor has none to lose
+            return reduced if has_dims and known.sizes(slots[reduced].slot(1)) == (dim,) else None
     return None
 
 

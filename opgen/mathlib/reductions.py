@@ -102,24 +102,12 @@ def _squared_deviations(over: Accumulate, x: Value) -> Value:
     return _corrected(*_moments(over, x)[3:])
 
 
-# A variance alone needs no deviations that keep their digits. It takes them from the tile's plain mean.
-
-
-def _moments_about_mean(x: Value) -> State:
-    count = instruction(Op.REDUCED_LANES, Kind.FLOAT)
-    mean = minimum(maximum(reduction(Op.ADD, x) / count, -_HARMLESS), _HARMLESS)
-    deviation = x - mean
-    excess = reduction(Op.ADD, deviation)
-    offset = excess / count
-    return count, mean, offset, maximum(reduction(Op.ADD, deviation * deviation) - excess * offset, 0), _ZERO
-
-
 def _variance(root: bool, over: Accumulate, x: Value, freedom: Value, _is_total: Value) -> Value:
     """A second state, of x shrunk, takes over where the first overflows."""
     divisor = maximum(freedom, 0)
-    count, mean, offset, squares, _ = moments = _moments_about_mean(x)
+    count, mean, offset, squares, _ = moments = _tile_moments(x)
     shrunk = mean * _SHRINK, offset * _SHRINK, squares * _SHRINK * _SHRINK
-    again = _moments_about_mean(x * _SHRINK)[1:4]
+    again = _tile_moments(x * _SHRINK)[1:4]
     small = (rarely(~isfinite(squares), slow, fast) for slow, fast in zip(again, shrunk, strict=True))
     plain, rescued = (_corrected(*over(own, _merge_moments)[3:]) for own in (moments, (count, *small, _ZERO)))
     if root:

@@ -71,7 +71,7 @@ def check(seed, counts):
     own = schedules(operator, branch)
     for _ in range(6):
         size = rng.choice([2, 4, 6, 6])
-        shape = [rng.choice([size, size, 1, 3, 6]) for _ in range(rank or rng.randint(1, 4))]
+        shape = [rng.choice([size, size, 1, 3, 6]) for _ in range(rank or rng.randint(0, 4))]
         x, w = (torch.randn(each, generator=torch.manual_seed(seed)) for each in (shape, shape[-1:]))
         try:
             (expected,) = in_python(text, x=x.double(), w=w.double())

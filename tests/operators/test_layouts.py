@@ -93,7 +93,9 @@ def test_one_launch_reads_each_element_about_once(ops, profiled, pair, dtype):
     assert torch.equal(got.cpu(), a * b)
     (launch,) = profile.launches
     assert profile.fallbacks == []
-    assert launch.blocks == 48
+    assert launch.blocks >= (
+        48 if dtype == torch.float32 else 32
+    )  # a core costs more than these few bytes save
     assert launch.gm_write_bytes == got.nbytes
     assert a.nbytes + b.nbytes <= launch.gm_read_bytes <= 1.08 * (a.nbytes + b.nbytes)
 

@@ -66,11 +66,13 @@ def test_every_kernel_of_the_catalog_asserts_the_size_of_its_arguments():
     over = []
     for path in CSRC.glob("[!_]*/dav-2201/*.asc"):
         text = path.read_text()
-        limits = [int(limit) for limit in re.findall(r"static_assert\([^;]*<= (\d+)", text)]
-        assert len(limits) == text.count("__global__"), path
+        asserts = re.findall(r"static_assert\(([^;]*)<= (\d+)", text)
+        assert len(asserts) == text.count("__global__"), path
         has_general_file = path.with_stem(f"{path.stem}_general").exists()
-        over += [path.name] * (max(limits) > (256 if has_general_file else 1024))
-    assert over == ["rotary_embedding_general.asc"]  # 20 tensors with a stride for each of six dimensions
+        for sizes, limit in asserts:
+            is_joint = sizes.count("RowTiling") > 1
+            over += [path.name] * (int(limit) > (256 if has_general_file and not is_joint else 1024))
+    assert over == []
 
 
 def test_a_host_file_names_its_shapes():

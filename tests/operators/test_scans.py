@@ -152,7 +152,7 @@ def test_a_sum_is_read_once_and_keeps_up_with_a_copy(ops, profiled, shape, dim):
 def test_only_a_project_that_scans_gets_the_files():
     def files(formula):
         names = (path.rpartition("/")[2] for path in render(spec("f(Tensor x) -> Tensor", formula)))
-        return {name for name in names if "scan" in name or "transposes" in name}
+        return {name for name in names if "scan" in name or "row_transposes" in name}
 
     assert not files("x.softmax(-1)")
     assert files("x.logcumsumexp(-1)") - files("x.cumsum(-1)") == {"log_scans.h"}

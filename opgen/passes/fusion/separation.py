@@ -19,7 +19,8 @@ def _is_likely_broadcast(known: KnownSizes, slot: int) -> bool:
     """As a weight or a table of angles is."""
     slots = known.slots
     while slots.op(slot) in VIEWS:
-        if slots.op(slot) is ShapeOp.UNSQUEEZE:
+        target = known.sizes(slots[slot].slot(1)) if slots.op(slot) is ShapeOp.RESHAPE else None
+        if slots.op(slot) is ShapeOp.UNSQUEEZE or graph.constant(1) in (target or ()):
             return True
         slot = slots[slot].parent
     sizes = known.sizes(slot)
