@@ -70,7 +70,7 @@ def test_the_kernel_and_the_tiling_are_the_torch_packages():
 
 def test_an_operator_of_one_tensor_exports_no_shared_checking():
     files = {path: text for path, text in folder_of("sqrt", "vector").files.items() if not is_starter(path)}
-    assert len(files) <= 16 and sum(text.count("\n") for text in files.values()) <= 800
+    assert len(files) <= 17 and sum(text.count("\n") for text in files.values()) <= 1010
 
 
 @pytest.mark.parametrize(

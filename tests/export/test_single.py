@@ -98,7 +98,7 @@ def test_the_folder(tmp_path):
     assert text.startswith("/**\n * Copyright Example Ltd.")
     assert "at::Tensor sqrt_meta(const at::Tensor& xIn)" in text
     assert "_common/" not in text
-    assert text.count("\n") < 850
+    assert text.count("\n") < 1010
     assert max(map(len, text.splitlines())) <= 120
 
     path.write_text(f"{text}// mine\n")

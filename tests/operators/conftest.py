@@ -43,6 +43,13 @@ def profile_file(tmp_path_factory):
     return folder / "profile"
 
 
+@pytest.fixture(autouse=True)
+def _times_only_on_request(request, monkeypatch):
+    """Timing takes up to half of a launch, so only the tests that ask for `profiled` have it."""
+    if "profiled" not in request.fixturenames:
+        monkeypatch.setenv("OPGEN_SIM_PROFILE", "")
+
+
 def _load(tree, package, folder, planned):
     request = BuildRequest(tree, package, tuple(operators_in(tree)), SOC, folder)
     place = str(build.build(request, lambda done, total, step: None))

@@ -8,6 +8,8 @@ import torch
 from opgen.speed import sampling
 from opgen.speed.clocks import ModelClock
 
+pytestmark = pytest.mark.usefixtures("profiled")
+
 
 def data(*shape, scale=1.0):
     torch.manual_seed(0)

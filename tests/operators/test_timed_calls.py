@@ -18,6 +18,8 @@ from opgen.speed.request import parse_requests
 from opgen.speed.values import check_room, in_domain, make_tensors
 from opgen.speed.workbench import Workbench
 
+pytestmark = pytest.mark.usefixtures("profiled")
+
 
 @pytest.fixture
 def complete(catalog, monkeypatch):

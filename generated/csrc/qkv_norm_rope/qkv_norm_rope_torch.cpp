@@ -16,7 +16,9 @@ const opgen::Launch* Prepare4(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare5(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare6(const opgen::rows::Problem& problem);
 const opgen::Launch* Prepare7(const opgen::rows::Problem& problem);
+const opgen::Launch* Prepare8(const opgen::rows::Problem& problem);
 const opgen::Launch* PrepareJoint0(const opgen::rows::Problem* problems);
+const opgen::Launch* PrepareJoint1(const opgen::rows::Problem* problems);
 
 namespace {
 
@@ -81,56 +83,70 @@ const opgen::Stage kStage{
 }  // namespace stage2
 
 namespace stage3 {
-enum { tempInput, temp2Input, temp3Input, temp4Input, temp5Input, temp6Input };
-enum { out0Output, out0v2Output, out1Output, out1v2Output };
+enum { tempInput, temp2Input, temp3Input, temp4Input };
+enum { out0Output, out0v2Output };
 const opgen::Stage kStage{
     /*number=*/3,
     Prepare3,
-    /*inputs=*/{{tempSlice}, {tempSlice2}, {tempSlice3}, {tempSlice4}, {tempSlice5}, {tempSlice6}},
+    /*inputs=*/{{tempSlice}, {tempSlice2}, {tempSlice3}, {tempSlice4}},
     /*outputs=*/{
         {out0Narrow, /*reads=*/{tempInput, temp2Input, temp3Input, temp4Input}},
         {out0Narrow2, /*reads=*/{tempInput, temp2Input, temp3Input, temp4Input}},
-        {out1Narrow, /*reads=*/{temp2Input, temp4Input, temp5Input, temp6Input}},
-        {out1Narrow2, /*reads=*/{temp2Input, temp4Input, temp5Input, temp6Input}},
     },
     /*parts=*/{
         {/*domain=*/out0Narrow, /*outputs=*/{out0Output}},
         {/*domain=*/out0Narrow2, /*outputs=*/{out0v2Output}},
-        {/*domain=*/out1Narrow, /*outputs=*/{out1Output}},
-        {/*domain=*/out1Narrow2, /*outputs=*/{out1v2Output}},
     },
 };
 }  // namespace stage3
 
 namespace stage4 {
-enum { qInput };
-enum { tempOutput };
+enum { tempInput, temp2Input, temp3Input, temp4Input };
+enum { out1Output, out1v2Output };
 const opgen::Stage kStage{
     /*number=*/4,
     Prepare4,
-    /*inputs=*/{{qView}},
-    /*outputs=*/{{tempTensor4, /*reads=*/{qInput}, /*accumulates=*/false, /*isReduced=*/true}},
-    /*parts=*/{{/*domain=*/qView, /*outputs=*/{tempOutput}, /*reduced=*/reducedShape}},
+    /*inputs=*/{{tempSlice5}, {tempSlice2}, {tempSlice6}, {tempSlice4}},
+    /*outputs=*/{
+        {out1Narrow, /*reads=*/{tempInput, temp2Input, temp3Input, temp4Input}},
+        {out1Narrow2, /*reads=*/{tempInput, temp2Input, temp3Input, temp4Input}},
+    },
+    /*parts=*/{
+        {/*domain=*/out1Narrow, /*outputs=*/{out1Output}},
+        {/*domain=*/out1Narrow2, /*outputs=*/{out1v2Output}},
+    },
 };
 }  // namespace stage4
 
 namespace stage5 {
-enum { kInput };
+enum { qInput };
 enum { tempOutput };
 const opgen::Stage kStage{
     /*number=*/5,
     Prepare5,
-    /*inputs=*/{{kView}},
-    /*outputs=*/{{tempTensor7, /*reads=*/{kInput}, /*accumulates=*/false, /*isReduced=*/true}},
-    /*parts=*/{{/*domain=*/kView, /*outputs=*/{tempOutput}, /*reduced=*/reducedShape2}},
+    /*inputs=*/{{qView}},
+    /*outputs=*/{{tempTensor4, /*reads=*/{qInput}, /*accumulates=*/false, /*isReduced=*/true}},
+    /*parts=*/{{/*domain=*/qView, /*outputs=*/{tempOutput}, /*reduced=*/reducedShape}},
 };
 }  // namespace stage5
 
 namespace stage6 {
+enum { kInput };
+enum { tempOutput };
+const opgen::Stage kStage{
+    /*number=*/6,
+    Prepare6,
+    /*inputs=*/{{kView}},
+    /*outputs=*/{{tempTensor7, /*reads=*/{kInput}, /*accumulates=*/false, /*isReduced=*/true}},
+    /*parts=*/{{/*domain=*/kView, /*outputs=*/{tempOutput}, /*reduced=*/reducedShape2}},
+};
+}  // namespace stage6
+
+namespace stage7 {
 enum { cosSinCacheInput, qkvInput };
 enum { tempOutput, out2Output, unusedOutput };
 const opgen::Stage kStage{
-    /*number=*/6,
+    /*number=*/7,
     Prepare2,
     /*inputs=*/{{cosSinCacheLookup}, {qkvFlatten}},
     /*outputs=*/{
@@ -147,53 +163,67 @@ const opgen::Stage kStage{
     /*scans=*/false,
     opgen::LaunchLookupCopy,
 };
-}  // namespace stage6
-
-namespace stage7 {
-enum { qInput, tempInput, qWeightInput };
-enum { temp2Output };
-const opgen::Stage kStage{
-    /*number=*/7,
-    Prepare6,
-    /*inputs=*/{{qView}, {tempTensor4}, {qWeightArg}},
-    /*outputs=*/{{tempTensor, /*reads=*/{qInput, tempInput, qWeightInput}}},
-    /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{temp2Output}}},
-};
 }  // namespace stage7
 
 namespace stage8 {
-enum { kInput, tempInput, kWeightInput };
+enum { qInput, tempInput, qWeightInput };
 enum { temp2Output };
 const opgen::Stage kStage{
     /*number=*/8,
     Prepare7,
-    /*inputs=*/{{kView}, {tempTensor7}, {kWeightArg}},
-    /*outputs=*/{{tempTensor6, /*reads=*/{kInput, tempInput, kWeightInput}}},
-    /*parts=*/{{/*domain=*/tempTensor6, /*outputs=*/{temp2Output}}},
+    /*inputs=*/{{qView}, {tempTensor4}, {qWeightArg}},
+    /*outputs=*/{{tempTensor, /*reads=*/{qInput, tempInput, qWeightInput}}},
+    /*parts=*/{{/*domain=*/tempTensor, /*outputs=*/{temp2Output}}},
 };
 }  // namespace stage8
 
 namespace stage9 {
-enum { tempInput, temp2Input, temp3Input, temp4Input, temp5Input, temp6Input };
-enum { out0Output, out0v2Output, out1Output, out1v2Output };
+enum { kInput, tempInput, kWeightInput };
+enum { temp2Output };
 const opgen::Stage kStage{
     /*number=*/9,
+    Prepare8,
+    /*inputs=*/{{kView}, {tempTensor7}, {kWeightArg}},
+    /*outputs=*/{{tempTensor6, /*reads=*/{kInput, tempInput, kWeightInput}}},
+    /*parts=*/{{/*domain=*/tempTensor6, /*outputs=*/{temp2Output}}},
+};
+}  // namespace stage9
+
+namespace stage10 {
+enum { tempInput, temp2Input, temp3Input, temp4Input };
+enum { out0Output, out0v2Output };
+const opgen::Stage kStage{
+    /*number=*/10,
     Prepare3,
-    /*inputs=*/{{tempSlice}, {tempSlice7}, {tempSlice3}, {tempSlice8}, {tempSlice9}, {tempSlice10}},
+    /*inputs=*/{{tempSlice}, {tempSlice7}, {tempSlice3}, {tempSlice8}},
     /*outputs=*/{
         {out0Narrow, /*reads=*/{tempInput, temp2Input, temp3Input, temp4Input}},
         {out0Narrow2, /*reads=*/{tempInput, temp2Input, temp3Input, temp4Input}},
-        {out1Narrow, /*reads=*/{temp2Input, temp4Input, temp5Input, temp6Input}},
-        {out1Narrow2, /*reads=*/{temp2Input, temp4Input, temp5Input, temp6Input}},
     },
     /*parts=*/{
         {/*domain=*/out0Narrow, /*outputs=*/{out0Output}},
         {/*domain=*/out0Narrow2, /*outputs=*/{out0v2Output}},
+    },
+};
+}  // namespace stage10
+
+namespace stage11 {
+enum { tempInput, temp2Input, temp3Input, temp4Input };
+enum { out1Output, out1v2Output };
+const opgen::Stage kStage{
+    /*number=*/11,
+    Prepare4,
+    /*inputs=*/{{tempSlice9}, {tempSlice7}, {tempSlice10}, {tempSlice8}},
+    /*outputs=*/{
+        {out1Narrow, /*reads=*/{tempInput, temp2Input, temp3Input, temp4Input}},
+        {out1Narrow2, /*reads=*/{tempInput, temp2Input, temp3Input, temp4Input}},
+    },
+    /*parts=*/{
         {/*domain=*/out1Narrow, /*outputs=*/{out1Output}},
         {/*domain=*/out1Narrow2, /*outputs=*/{out1v2Output}},
     },
 };
-}  // namespace stage9
+}  // namespace stage11
 
 void Infer(opgen::Inference& call)
 {
@@ -318,6 +348,7 @@ void Infer(opgen::Inference& call)
             call.AddStage(stage1::kStage);
             call.AddStage(stage2::kStage);
             call.AddStage(stage3::kStage);
+            call.AddStage(stage4::kStage);
             return;
         }
     }
@@ -356,18 +387,20 @@ void Infer(opgen::Inference& call)
     call.Narrow(out1Narrow, out1SplitDims, -1, 0, call.SymSize(broadcastShape4, -1));
     call.Narrow(out1Narrow2, out1SplitDims, -1, 0 + call.SymSize(broadcastShape4, -1),
         call.SymSize(broadcastShape4, -1));
-    call.AddStage(stage4::kStage);
     call.AddStage(stage5::kStage);
     call.AddStage(stage6::kStage);
     call.AddStage(stage7::kStage);
     call.AddStage(stage8::kStage);
     call.AddStage(stage9::kStage);
+    call.AddStage(stage10::kStage);
+    call.AddStage(stage11::kStage);
 }
 
 void LaunchJointly(const opgen::TorchOp&, const opgen::TorchCall& call, const opgen::Destinations& destinations)
 {
     opgen::JointStages(call, destinations, {
         {{{&stage0::kStage, /*cycles=*/7}, {&stage1::kStage, /*cycles=*/7}}, PrepareJoint0},
+        {{{&stage3::kStage, /*cycles=*/12}, {&stage4::kStage, /*cycles=*/12}}, PrepareJoint1},
     });
 }
 

@@ -9,7 +9,7 @@ namespace opgen {
 
 inline void LookupGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
 {
-    LaunchGradientStages(op, call, destinations, Scatter);
+    LaunchGradientStages(op, call, destinations, ScatterInto);
 }
 
 }  // namespace opgen

@@ -7,6 +7,9 @@
 namespace opgen::rows {
 
 constexpr float kGeneralKib = 9;  // the code that a launch of a general kernel runs
+constexpr int kMostTilesForOverlap = 16;
+// The estimate is rough, so a queue keeps its buffers unless giving them up brings the time below this.
+constexpr float kWorthABuffer = 0.98f;
 
 inline float Lanes(const Space& space) { return static_cast<float>(space.cols) * space.rows * space.outer; }
 

@@ -19,9 +19,6 @@ constexpr int64_t kFewestCols = 128;
 constexpr int64_t kMostColsDown = 1024;
 // From here on, generators take all cores, and the estimate is nearly level anyway.
 constexpr float kManyBytes = 2 << 20;
-constexpr int kMostTilesForOverlap = 16;
-// The estimate is rough, so a queue keeps its buffers unless giving them up brings the time below this.
-constexpr float kWorthABuffer = 0.98f;
 constexpr float kWorthAChange = 0.99f;
 constexpr int kWidthsToTry = 5;
 
@@ -503,8 +500,8 @@ private:
         split_.holdsRows = true;
         Fits(1, most);
         const UbUse use = use_;
-        // Within L2, a second read is quicker than one buffer, or than any but long pieces.
-        const bool isCached = !OutgrowsL2(options_.costs, demand_);
+        // Within L2, a second read of a lone input is quicker than one buffer, or than any but long pieces.
+        const bool isCached = !OutgrowsL2(options_.costs, demand_) && demand_.loads == 1;
         for (int buffers : {MostBuffers().in, 1}) {
             if (isCached && buffers < MostBuffers().in) {
                 break;

@@ -78,8 +78,10 @@ void TileSlabs(SlabScatterTiling& tiling, const TensorPart& lookup, const Lookup
     const int cores =
         DivideMoves(bytes + count * (size + IndexBytesOf(lookup)), bytes, count, mostCores).cores;
     // A chunk has at least one row, which must fit beside the slab.
-    const int64_t laneBytes = IndexLaneBytes(lookup, false) + 2 * (size + ElementBytes(tiling.what.values)) + lane;
-    const int64_t fitting = std::min(kMostSlabBytes / (rows * lane), kSlabUbBytes / (rows * lane + laneBytes));
+    const int64_t laneBytes =
+        IndexLaneBytes(lookup, false) + 2 * (size + ElementBytes(tiling.what.values)) + lane;
+    const int64_t fitting =
+        std::min(kMostSlabBytes / (rows * lane), kSlabUbBytes / (rows * lane + laneBytes));
     const int64_t cols = SlabCols(lookup, shape, fitting, cores);
     const int64_t lanes =
         std::min((kSlabUbBytes - rows * cols * lane) / laneBytes, kMostChunkWords * kLaneBytes / lane);
@@ -219,7 +221,7 @@ std::optional<ListedScatterTiling> TileLists(const SlabScatterTiling& given, con
 
 }  // namespace
 
-void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& given, StoreMode mode)
+void ScatterInto(const TorchCall& call, const TensorPart& target, const TensorPart& given, StoreMode mode)
 {
     if (target.source == Source::kNone) {
         return;

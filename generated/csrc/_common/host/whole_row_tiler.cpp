@@ -90,7 +90,6 @@ private:
     // Among at most so many cores.
     Division Divide(int64_t parts) const
     {
-        constexpr int kMostTilesForOverlap = 16;
         const int64_t asked = IsSteered() ? matrix_.rows * cols_ / options_.minElemsPerCore : parts;
         const int most = static_cast<int>(std::clamp<int64_t>(
             std::min(asked, parts), 1, std::min<int64_t>(problem_.cores, options_.maxCores)));
@@ -158,7 +157,6 @@ private:
     // A queue with one buffer leaves room for a larger tile, but its copies wait for the work.
     Tile QuickestTile(int64_t wanted, int64_t blockGroups, int64_t cores) const
     {
-        constexpr float kWorthABuffer = 0.98f;  // the estimate is rough
         const int full = static_cast<int>(options_.buffers);
         const UbUse use = UseOf(wanted);
         Tile best{0, {}, HUGE_VALF};

@@ -34,19 +34,13 @@ struct Layouts2 {
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout bLayout;
     opgen::rows::Layout temp2Layout;
-    opgen::rows::Layout a2Layout;
-    opgen::rows::Layout b2Layout;
     opgen::rows::Layout out0Layout;
     opgen::rows::Layout out0v2Layout;
-    opgen::rows::Layout out1Layout;
-    opgen::rows::Layout out1v2Layout;
 };
 
 struct Float2Scalars {
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
-    bool storesOutput2;  // stores(2)
-    bool storesOutput3;  // stores(3)
 };
 
 struct MixedScalars {
@@ -58,14 +52,6 @@ struct MixedScalars {
     // narrowing(promote(promote(query.dtype, cos_sin_cache.dtype), promote(query.dtype, cos_sin_cache.dtype)))
     int32_t dtype5;
     int32_t dtype6;  // narrowing(promote(query.dtype, cos_sin_cache.dtype))
-    int32_t dtype7;  // narrowing(promote(key.dtype, cos_sin_cache.dtype))
-    // narrowing(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype)))
-    int32_t dtype8;
-    int32_t dtype9;  // narrowing(promote(key.dtype, cos_sin_cache.dtype))
-    int32_t dtype10;  // narrowing(promote(key.dtype, cos_sin_cache.dtype))
-    // narrowing(promote(promote(key.dtype, cos_sin_cache.dtype), promote(key.dtype, cos_sin_cache.dtype)))
-    int32_t dtype11;
-    int32_t dtype12;  // narrowing(promote(key.dtype, cos_sin_cache.dtype))
     bool storesOutput0;  // stores(0)
     bool rounds;  // promotion_rounds(query.dtype, promote(query.dtype, cos_sin_cache.dtype))
     // promotion_rounds(promote(query.dtype, cos_sin_cache.dtype), promote(promote(query.dtype, cos_sin_cache.dtype),
@@ -84,24 +70,15 @@ struct MixedScalars {
     // promotion_rounds(promote(query.dtype, cos_sin_cache.dtype), promote(promote(query.dtype, cos_sin_cache.dtype),
     // promote(query.dtype, cos_sin_cache.dtype)))
     bool rounds8;
-    bool storesOutput2;  // stores(2)
-    bool rounds9;  // promotion_rounds(key.dtype, promote(key.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(promote(key.dtype, cos_sin_cache.dtype), promote(promote(key.dtype, cos_sin_cache.dtype),
-    // promote(key.dtype, cos_sin_cache.dtype)))
-    bool rounds10;
-    bool rounds11;  // promotion_rounds(key.dtype, promote(key.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(promote(key.dtype, cos_sin_cache.dtype), promote(promote(key.dtype, cos_sin_cache.dtype),
-    // promote(key.dtype, cos_sin_cache.dtype)))
-    bool rounds12;
-    bool storesOutput3;  // stores(3)
-    bool rounds13;  // promotion_rounds(key.dtype, promote(key.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(promote(key.dtype, cos_sin_cache.dtype), promote(promote(key.dtype, cos_sin_cache.dtype),
-    // promote(key.dtype, cos_sin_cache.dtype)))
-    bool rounds14;
-    bool rounds15;  // promotion_rounds(key.dtype, promote(key.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(promote(key.dtype, cos_sin_cache.dtype), promote(promote(key.dtype, cos_sin_cache.dtype),
-    // promote(key.dtype, cos_sin_cache.dtype)))
-    bool rounds16;
+};
+
+struct Layouts3 {
+    opgen::rows::Layout aLayout;
+    opgen::rows::Layout tempLayout;
+    opgen::rows::Layout bLayout;
+    opgen::rows::Layout temp2Layout;
+    opgen::rows::Layout out1Layout;
+    opgen::rows::Layout out1v2Layout;
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.
@@ -117,6 +94,7 @@ struct Plan {
     Layouts2 layouts2;
     Float2Scalars float2Scalars;
     MixedScalars mixedScalars;
+    Layouts3 layouts3;
 };
 
 }  // namespace ascend_ops_csrc::mrope_op::general

@@ -12,6 +12,7 @@ void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in mro
 namespace general {
 void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in mrope_general.asc
 }
+void LaunchJoint0(const Plan* plans, uint8_t* const* const* tensors, void* stream);
 
 namespace host {
 
@@ -38,48 +39,41 @@ constexpr opgen::TilingOptions kOptions{
 inline bool TileRows(const Problem& problem, Plan& plan)
 {
     const Uses uses{{{/*a=*/0, Access::kRows}, {/*temp=*/1, Access::kRows}, {/*b=*/2, Access::kRows},
-        {/*temp2=*/3, Access::kRows}, {/*a2=*/4, Access::kRows}, {/*b2=*/5, Access::kRows},
-        {/*out0=*/6, Access::kRows}, {/*out0v2=*/7, Access::kRows}, {/*out1=*/8, Access::kRows},
-        {/*out1v2=*/9, Access::kRows}}, opgen::rows::Levels::kPieces};
+        {/*temp2=*/3, Access::kRows}, {/*out0=*/4, Access::kRows}, {/*out0v2=*/5, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kBfloat16Bfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
+                Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
         {kBfloat16Float16, {Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
+                Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
         {kBfloat16Float32, {Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/16 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/24 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.92f, 0.08f}};
+                Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/12 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{1.00f, 0.14f}};
         }},
         {kFloat16Float16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
+                Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
         {kFloat16Bfloat16, {Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16,
-                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
+                Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
         {kFloat16Float32, {Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat16,
-                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/16 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/24 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.92f, 0.08f}};
+                Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/12 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{1.00f, 0.14f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/12, /*cycles=*/12};
+    const opgen::Work work{/*instructions=*/6, /*cycles=*/6};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -182,42 +176,18 @@ inline bool TileMatrices1(const Problem& problem, Plan& plan)
         call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype5 =
         opgen::Promote({call.Typed(dtype3, {cosView, bView}), call.Typed(dtype4, {sinView, aView})});
-    const opgen::Dtype dtype6 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype7 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(dtype6, {cosView, aView2}), call.Typed(dtype7, {sinView, bView2})});
-    const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(dtype9, {cosView, bView2}), call.Typed(dtype10, {sinView, aView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype2) &&
             !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4) && !opgen::PromotionRounds(dtype3, dtype5) &&
-            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype6) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype7) && !opgen::PromotionRounds(dtype6, dtype8) &&
-            !opgen::PromotionRounds(dtype7, dtype8) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype10) && !opgen::PromotionRounds(dtype9, dtype11) &&
-            !opgen::PromotionRounds(dtype10, dtype11)) {
-        if (problem.Stores(0) && problem.Stores(1) && problem.Stores(2) && problem.Stores(3)) {
+            !opgen::PromotionRounds(dtype4, dtype5)) {
+        if (problem.Stores(0) && problem.Stores(1)) {
             plan.rowsScalars.aStride = RowStride(problem, 0);
             plan.rowsScalars.bStride = RowStride(problem, 2);
-            plan.rowsScalars.a2Stride = RowStride(problem, 4);
-            plan.rowsScalars.b2Stride = RowStride(problem, 5);
             plan.rowsScalars.tempStride = RowStride(problem, 1);
             plan.rowsScalars.temp2Stride = RowStride(problem, 3);
-            plan.rowsScalars.out0v2Stride = RowStride(problem, 7);
-            plan.rowsScalars.out1v2Stride = RowStride(problem, 9);
-            plan.rowsScalars.out0Stride = RowStride(problem, 6);
-            plan.rowsScalars.out1Stride = RowStride(problem, 8);
+            plan.rowsScalars.out0Stride = RowStride(problem, 4);
+            plan.rowsScalars.out0v2Stride = RowStride(problem, 5);
             return TileRows(problem, plan);
         }
         return false;
@@ -244,58 +214,29 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype5 =
         opgen::Promote({call.Typed(dtype3, {cosView, bView}), call.Typed(dtype4, {sinView, aView})});
-    const opgen::Dtype dtype6 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype7 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(dtype6, {cosView, aView2}), call.Typed(dtype7, {sinView, bView2})});
-    const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(dtype9, {cosView, bView2}), call.Typed(dtype10, {sinView, aView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(queryArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype2) &&
             !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype3) &&
             !opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4) && !opgen::PromotionRounds(dtype3, dtype5) &&
-            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype6) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype7) && !opgen::PromotionRounds(dtype6, dtype8) &&
-            !opgen::PromotionRounds(dtype7, dtype8) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9) &&
-            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype10) && !opgen::PromotionRounds(dtype9, dtype11) &&
-            !opgen::PromotionRounds(dtype10, dtype11)) {
+            !opgen::PromotionRounds(dtype4, dtype5)) {
         plan.float2Scalars.storesOutput0 = problem.Stores(0);
         plan.float2Scalars.storesOutput1 = problem.Stores(1);
-        plan.float2Scalars.storesOutput2 = problem.Stores(2);
-        plan.float2Scalars.storesOutput3 = problem.Stores(3);
         const opgen::rows::Kernel whole{
             kGeneralFloat2,
             /*inputs=*/{
-                {&plan.layouts2.aLayout, /*a=*/0, Form::kFloat},
+                {&plan.layouts2.aLayout, /*a=*/0, Form::kFloat, opgen::kOverwritten},
                 {&plan.layouts2.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
                 {&plan.layouts2.bLayout, /*b=*/2, Form::kFloat},
-                {&plan.layouts2.temp2Layout, /*temp2=*/3, Form::kFloat,
-                    opgen::kHigh | opgen::kOverwritten | opgen::kRepeatable},
-                {&plan.layouts2.a2Layout, /*a2=*/4, Form::kFloat},
-                {&plan.layouts2.b2Layout, /*b2=*/5, Form::kFloat},
+                {&plan.layouts2.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
             },
             /*outputs=*/{
-                {&plan.layouts2.out0Layout, /*out0=*/6, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-                {&plan.layouts2.out0v2Layout, /*out0v2=*/7, Form::kFloat, opgen::kHasSiblings},
-                {&plan.layouts2.out1Layout, /*out1=*/8, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts2.aLayout},
-                {&plan.layouts2.out1v2Layout, /*out1v2=*/9, Form::kFloat, opgen::kHasSiblings,
-                    /*over=*/&plan.layouts2.bLayout},
+                {&plan.layouts2.out0Layout, /*out0=*/4, Form::kFloat, opgen::kHasSiblings},
+                {&plan.layouts2.out0v2Layout, /*out0v2=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
             },
-            {/*instructions=*/12, /*cycles=*/12},
+            {/*instructions=*/6, /*cycles=*/6},
             /*holdsInputs=*/0.33f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -317,22 +258,6 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.dtype6 = opgen::Number(opgen::Narrowing(dtype4)).Low();
     plan.mixedScalars.rounds7 = opgen::PromotionRounds(call.DtypeOf(queryArg), dtype4);
     plan.mixedScalars.rounds8 = opgen::PromotionRounds(dtype4, dtype5);
-    plan.mixedScalars.dtype7 = opgen::Number(opgen::Narrowing(dtype6)).Low();
-    plan.mixedScalars.storesOutput2 = problem.Stores(2);
-    plan.mixedScalars.rounds9 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype6);
-    plan.mixedScalars.dtype8 = opgen::Number(opgen::Narrowing(dtype8)).Low();
-    plan.mixedScalars.rounds10 = opgen::PromotionRounds(dtype6, dtype8);
-    plan.mixedScalars.dtype9 = opgen::Number(opgen::Narrowing(dtype7)).Low();
-    plan.mixedScalars.rounds11 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype7);
-    plan.mixedScalars.rounds12 = opgen::PromotionRounds(dtype7, dtype8);
-    plan.mixedScalars.dtype10 = opgen::Number(opgen::Narrowing(dtype9)).Low();
-    plan.mixedScalars.storesOutput3 = problem.Stores(3);
-    plan.mixedScalars.rounds13 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype9);
-    plan.mixedScalars.dtype11 = opgen::Number(opgen::Narrowing(dtype11)).Low();
-    plan.mixedScalars.rounds14 = opgen::PromotionRounds(dtype9, dtype11);
-    plan.mixedScalars.dtype12 = opgen::Number(opgen::Narrowing(dtype10)).Low();
-    plan.mixedScalars.rounds15 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype10);
-    plan.mixedScalars.rounds16 = opgen::PromotionRounds(dtype10, dtype11);
     const opgen::rows::Kernel whole{
         kGeneralMixed,
         /*inputs=*/{
@@ -340,21 +265,138 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.tempLayout, /*temp=*/1, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
             {&plan.layouts2.bLayout, /*b=*/2, Form::kFloat},
             {&plan.layouts2.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts2.a2Layout, /*a2=*/4, Form::kFloat},
-            {&plan.layouts2.b2Layout, /*b2=*/5, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts2.out0Layout, /*out0=*/6, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-            {&plan.layouts2.out0v2Layout, /*out0v2=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-            {&plan.layouts2.out1Layout, /*out1=*/8, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts2.bLayout},
-            {&plan.layouts2.out1v2Layout, /*out1v2=*/9, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts2.aLayout},
+            {&plan.layouts2.out0Layout, /*out0=*/4, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            {&plan.layouts2.out0v2Layout, /*out0v2=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/36, /*cycles=*/12},
+        {/*instructions=*/18, /*cycles=*/6},
+        /*holdsInputs=*/0.33f,
+    };
+    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+}
+
+// False unless one of the kernels takes the call.
+inline bool TileMatrices2(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype0, {cosView, aView2}), call.Typed(dtype1, {sinView, bView2})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype4 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {cosView, bView2}), call.Typed(dtype4, {sinView, aView2})});
+    if (!opgen::PromotionRounds(call.DtypeOf(keyArg), dtype0) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype4) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5)) {
+        if (problem.Stores(0) && problem.Stores(1)) {
+            plan.rowsScalars.aStride = RowStride(problem, 0);
+            plan.rowsScalars.bStride = RowStride(problem, 2);
+            plan.rowsScalars.tempStride = RowStride(problem, 1);
+            plan.rowsScalars.temp2Stride = RowStride(problem, 3);
+            plan.rowsScalars.out0Stride = RowStride(problem, 4);
+            plan.rowsScalars.out0v2Stride = RowStride(problem, 5);
+            return TileRows(problem, plan);
+        }
+        return false;
+    }
+    return false;
+}
+
+inline void TileGeneral2(const Problem& problem, general::Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype0, {cosView, aView2}), call.Typed(dtype1, {sinView, bView2})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype4 =
+        opgen::Promote({call.Typed(call.DtypeOf(keyArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {cosView, bView2}), call.Typed(dtype4, {sinView, aView2})});
+    if (!opgen::PromotionRounds(call.DtypeOf(keyArg), dtype0) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(keyArg), dtype4) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5)) {
+        plan.float2Scalars.storesOutput0 = problem.Stores(0);
+        plan.float2Scalars.storesOutput1 = problem.Stores(1);
+        const opgen::rows::Kernel whole{
+            kGeneralFloat3,
+            /*inputs=*/{
+                {&plan.layouts3.aLayout, /*a=*/0, Form::kFloat, opgen::kOverwritten},
+                {&plan.layouts3.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+                {&plan.layouts3.bLayout, /*b=*/2, Form::kFloat},
+                {&plan.layouts3.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+            },
+            /*outputs=*/{
+                {&plan.layouts3.out1Layout, /*out1=*/4, Form::kFloat, opgen::kHasSiblings},
+                {&plan.layouts3.out1v2Layout, /*out1v2=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            },
+            [](const opgen::Lengths&) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
+            },
+            {/*instructions=*/6, /*cycles=*/6},
+            /*holdsInputs=*/0.33f,
+        };
+        opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+        return;
+    }
+    plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.mixedScalars.storesOutput0 = problem.Stores(0);
+    plan.mixedScalars.rounds = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype0);
+    plan.mixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.mixedScalars.rounds2 = opgen::PromotionRounds(dtype0, dtype2);
+    plan.mixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.mixedScalars.rounds3 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype1);
+    plan.mixedScalars.rounds4 = opgen::PromotionRounds(dtype1, dtype2);
+    plan.mixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.mixedScalars.storesOutput1 = problem.Stores(1);
+    plan.mixedScalars.rounds5 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype3);
+    plan.mixedScalars.dtype5 = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.mixedScalars.rounds6 = opgen::PromotionRounds(dtype3, dtype5);
+    plan.mixedScalars.dtype6 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+    plan.mixedScalars.rounds7 = opgen::PromotionRounds(call.DtypeOf(keyArg), dtype4);
+    plan.mixedScalars.rounds8 = opgen::PromotionRounds(dtype4, dtype5);
+    const opgen::rows::Kernel whole{
+        kGeneralMixed2,
+        /*inputs=*/{
+            {&plan.layouts3.aLayout, /*a=*/0, Form::kFloat},
+            {&plan.layouts3.tempLayout, /*temp=*/1, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
+            {&plan.layouts3.bLayout, /*b=*/2, Form::kFloat},
+            {&plan.layouts3.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kRepeatable},
+        },
+        /*outputs=*/{
+            {&plan.layouts3.out1Layout, /*out1=*/4, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            {&plan.layouts3.out1v2Layout, /*out1v2=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
+        },
+        {/*instructions=*/18, /*cycles=*/6},
         /*holdsInputs=*/0.33f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -364,7 +406,7 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const Plan& plan)
 {
-    const auto tensors = problem.Addresses<10>();
+    const auto tensors = problem.Addresses<6>();
     return opgen::NewLaunch([=](void* stream) { Launch(plan, tensors.data(), stream); });
 }
 
@@ -391,6 +433,36 @@ const opgen::Launch* Prepare1(const opgen::rows::Problem& problem)
     general::Plan plan{};
     host::TileGeneral1(problem, plan);
     return Prepared(problem, plan);
+}
+
+const opgen::Launch* Prepare2(const opgen::rows::Problem& problem)
+{
+    if (Plan plan{}; host::TileMatrices2(problem, plan)) {
+        return Prepared(problem, plan);
+    }
+    general::Plan plan{};
+    host::TileGeneral2(problem, plan);
+    return Prepared(problem, plan);
+}
+
+const opgen::Launch* PrepareJoint0(const opgen::rows::Problem* problems)
+{
+    std::array<Plan, 2> plans{};
+    const bool areTiled = host::TileMatrices1(problems[0], plans[0]) && host::TileMatrices2(problems[1], plans[1]);
+    using Keys = std::array<uint32_t, 2>;
+    const Keys keys{plans[0].key, plans[1].key};
+    const bool isServed = keys == Keys{kBfloat16Bfloat16, kBfloat16Bfloat16} ||
+        keys == Keys{kBfloat16Float16, kBfloat16Float16} || keys == Keys{kBfloat16Float32, kBfloat16Float32} ||
+        keys == Keys{kFloat16Float16, kFloat16Float16} || keys == Keys{kFloat16Bfloat16, kFloat16Bfloat16} ||
+        keys == Keys{kFloat16Float32, kFloat16Float32};
+    if (!areTiled || !isServed) {
+        return nullptr;
+    }
+    const std::array tensors{problems[0].Addresses<6>(), problems[1].Addresses<6>()};
+    return opgen::NewLaunch([=](void* stream) {
+        uint8_t* const* const each[] = {tensors[0].data(), tensors[1].data()};
+        LaunchJoint0(plans.data(), each, stream);
+    });
 }
 
 }  // namespace ascend_ops_csrc::mrope_op

@@ -10,14 +10,10 @@ namespace ascend_ops_csrc::mrope_op {
 struct RowsScalars {
     uint32_t aStride;
     uint32_t bStride;
-    uint32_t a2Stride;
-    uint32_t b2Stride;
     uint32_t tempStride;
     uint32_t temp2Stride;
-    uint32_t out0v2Stride;
-    uint32_t out1v2Stride;
     uint32_t out0Stride;
-    uint32_t out1Stride;
+    uint32_t out0v2Stride;
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.

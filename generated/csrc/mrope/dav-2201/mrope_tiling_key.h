@@ -20,5 +20,9 @@ constexpr uint32_t kGeneralFloat2 = 10;
 constexpr uint32_t kGeneralFloat2Nd = 11;
 constexpr uint32_t kGeneralMixed = 12;
 constexpr uint32_t kGeneralMixedNd = 13;
+constexpr uint32_t kGeneralFloat3 = 14;
+constexpr uint32_t kGeneralFloat3Nd = 15;
+constexpr uint32_t kGeneralMixed2 = 16;
+constexpr uint32_t kGeneralMixed2Nd = 17;
 
 }  // namespace ascend_ops_csrc::mrope_op

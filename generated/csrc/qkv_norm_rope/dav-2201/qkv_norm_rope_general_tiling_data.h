@@ -44,19 +44,13 @@ struct Layouts4 {
     opgen::rows::Layout temp2Layout;
     opgen::rows::Layout temp3Layout;
     opgen::rows::Layout temp4Layout;
-    opgen::rows::Layout temp5Layout;
-    opgen::rows::Layout temp6Layout;
     opgen::rows::Layout out0Layout;
     opgen::rows::Layout out0v2Layout;
-    opgen::rows::Layout out1Layout;
-    opgen::rows::Layout out1v2Layout;
 };
 
 struct Float4Scalars {
     bool storesOutput0;  // stores(0)
     bool storesOutput1;  // stores(1)
-    bool storesOutput2;  // stores(2)
-    bool storesOutput3;  // stores(3)
 };
 
 struct MixedScalars {
@@ -68,14 +62,6 @@ struct MixedScalars {
     // narrowing(promote(promote(qkv.dtype, cos_sin_cache.dtype), promote(qkv.dtype, cos_sin_cache.dtype)))
     int32_t dtype5;
     int32_t dtype6;  // narrowing(promote(qkv.dtype, cos_sin_cache.dtype))
-    int32_t dtype7;  // narrowing(promote(qkv.dtype, cos_sin_cache.dtype))
-    // narrowing(promote(promote(qkv.dtype, cos_sin_cache.dtype), promote(qkv.dtype, cos_sin_cache.dtype)))
-    int32_t dtype8;
-    int32_t dtype9;  // narrowing(promote(qkv.dtype, cos_sin_cache.dtype))
-    int32_t dtype10;  // narrowing(promote(qkv.dtype, cos_sin_cache.dtype))
-    // narrowing(promote(promote(qkv.dtype, cos_sin_cache.dtype), promote(qkv.dtype, cos_sin_cache.dtype)))
-    int32_t dtype11;
-    int32_t dtype12;  // narrowing(promote(qkv.dtype, cos_sin_cache.dtype))
     bool storesOutput0;  // stores(0)
     bool rounds;  // promotion_rounds(qkv.dtype, promote(qkv.dtype, cos_sin_cache.dtype))
     // promotion_rounds(promote(qkv.dtype, cos_sin_cache.dtype), promote(promote(qkv.dtype, cos_sin_cache.dtype),
@@ -94,44 +80,35 @@ struct MixedScalars {
     // promotion_rounds(promote(qkv.dtype, cos_sin_cache.dtype), promote(promote(qkv.dtype, cos_sin_cache.dtype),
     // promote(qkv.dtype, cos_sin_cache.dtype)))
     bool rounds8;
-    bool storesOutput2;  // stores(2)
-    bool rounds9;  // promotion_rounds(qkv.dtype, promote(qkv.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(promote(qkv.dtype, cos_sin_cache.dtype), promote(promote(qkv.dtype, cos_sin_cache.dtype),
-    // promote(qkv.dtype, cos_sin_cache.dtype)))
-    bool rounds10;
-    bool rounds11;  // promotion_rounds(qkv.dtype, promote(qkv.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(promote(qkv.dtype, cos_sin_cache.dtype), promote(promote(qkv.dtype, cos_sin_cache.dtype),
-    // promote(qkv.dtype, cos_sin_cache.dtype)))
-    bool rounds12;
-    bool storesOutput3;  // stores(3)
-    bool rounds13;  // promotion_rounds(qkv.dtype, promote(qkv.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(promote(qkv.dtype, cos_sin_cache.dtype), promote(promote(qkv.dtype, cos_sin_cache.dtype),
-    // promote(qkv.dtype, cos_sin_cache.dtype)))
-    bool rounds14;
-    bool rounds15;  // promotion_rounds(qkv.dtype, promote(qkv.dtype, cos_sin_cache.dtype))
-    // promotion_rounds(promote(qkv.dtype, cos_sin_cache.dtype), promote(promote(qkv.dtype, cos_sin_cache.dtype),
-    // promote(qkv.dtype, cos_sin_cache.dtype)))
-    bool rounds16;
 };
 
 struct Layouts5 {
+    opgen::rows::Layout tempLayout;
+    opgen::rows::Layout temp2Layout;
+    opgen::rows::Layout temp3Layout;
+    opgen::rows::Layout temp4Layout;
+    opgen::rows::Layout out1Layout;
+    opgen::rows::Layout out1v2Layout;
+};
+
+struct Layouts6 {
     opgen::rows::Layout qLayout;
     opgen::rows::Layout tempLayout;
 };
 
-struct Layouts6 {
+struct Layouts7 {
     opgen::rows::Layout kLayout;
     opgen::rows::Layout tempLayout;
 };
 
-struct Layouts7 {
+struct Layouts8 {
     opgen::rows::Layout qLayout;
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout qWeightLayout;
     opgen::rows::Layout temp2Layout;
 };
 
-struct Layouts8 {
+struct Layouts9 {
     opgen::rows::Layout kLayout;
     opgen::rows::Layout tempLayout;
     opgen::rows::Layout kWeightLayout;
@@ -147,7 +124,7 @@ struct Plan {
     opgen::UbSizes ub;
     Layouts layouts;
     FloatScalars floatScalars;
-    opgen::rows::Further</*operands=*/10> further;
+    opgen::rows::Further</*operands=*/6> further;
     Layouts2 layouts2;
     Layouts3 layouts3;
     Float3Scalars float3Scalars;
@@ -158,6 +135,7 @@ struct Plan {
     Layouts6 layouts6;
     Layouts7 layouts7;
     Layouts8 layouts8;
+    Layouts9 layouts9;
 };
 
 }  // namespace ascend_ops_csrc::qkv_norm_rope_op::general

@@ -13,6 +13,7 @@ namespace general {
 void Launch(const Plan& plan, uint8_t* const* tensors, void* stream);  // in qkv_norm_rope_general.asc
 }
 void LaunchJoint0(const Plan* plans, uint8_t* const* const* tensors, void* stream);
+void LaunchJoint1(const Plan* plans, uint8_t* const* const* tensors, void* stream);
 
 namespace host {
 
@@ -111,36 +112,31 @@ inline bool TileBfloat16v2(const Problem& problem, Plan& plan)
 inline bool TileBfloat16v3(const Problem& problem, Plan& plan)
 {
     const Uses uses{{{/*temp=*/0, Access::kRows}, {/*temp2=*/1, Access::kRows}, {/*temp3=*/2, Access::kRows},
-        {/*temp4=*/3, Access::kRows}, {/*temp5=*/4, Access::kRows}, {/*temp6=*/5, Access::kRows},
-        {/*out0=*/6, Access::kRows}, {/*out0v2=*/7, Access::kRows}, {/*out1=*/8, Access::kRows},
-        {/*out1v2=*/9, Access::kRows}}, opgen::rows::Levels::kPieces};
+        {/*temp4=*/3, Access::kRows}, {/*out0=*/4, Access::kRows}, {/*out0v2=*/5, Access::kRows}},
+        opgen::rows::Levels::kPieces};
     const std::initializer_list<Instance> instances{
         {kBfloat16Bfloat16v2, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16}, [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
+                Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
         {kBfloat16Float16v2, {Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16,
-                Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
+                Dtype::kBfloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
         {kFloat16Float16v2, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16,
-                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
+                Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
         {kFloat16Bfloat16v2, {Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat16,
-                Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16},
-                [](const RowTiling& tiling) {
-            return UbUse{/*in=*/12 * tiling.tileLength, /*out=*/8 * tiling.tileLength, /*work=*/32 * tiling.tileLength,
-                /*fixed=*/512, /*holding=*/{0.08f, 0.08f}};
+                Dtype::kFloat16}, [](const RowTiling& tiling) {
+            return UbUse{/*in=*/8 * tiling.tileLength, /*out=*/4 * tiling.tileLength, /*work=*/20 * tiling.tileLength,
+                /*fixed=*/512, /*holding=*/{0.14f, 0.14f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/12, /*cycles=*/12};
+    const opgen::Work work{/*instructions=*/6, /*cycles=*/6};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -332,42 +328,18 @@ inline bool TileMatrices3(const Problem& problem, Plan& plan)
         call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype5 =
         opgen::Promote({call.Typed(dtype3, {cosView, bView}), call.Typed(dtype4, {sinView, aView})});
-    const opgen::Dtype dtype6 =
-        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype7 =
-        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(dtype6, {cosView, aView2}), call.Typed(dtype7, {sinView, bView2})});
-    const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(dtype9, {cosView, bView2}), call.Typed(dtype10, {sinView, aView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype2) &&
             !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype3) &&
             !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype4) && !opgen::PromotionRounds(dtype3, dtype5) &&
-            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype6) &&
-            !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype7) && !opgen::PromotionRounds(dtype6, dtype8) &&
-            !opgen::PromotionRounds(dtype7, dtype8) && !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype9) &&
-            !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype10) && !opgen::PromotionRounds(dtype9, dtype11) &&
-            !opgen::PromotionRounds(dtype10, dtype11)) {
-        if (problem.Stores(0) && problem.Stores(1) && problem.Stores(2) && problem.Stores(3)) {
+            !opgen::PromotionRounds(dtype4, dtype5)) {
+        if (problem.Stores(0) && problem.Stores(1)) {
             plan.bfloat16v3Scalars.tempStride = RowStride(problem, 0);
             plan.bfloat16v3Scalars.temp3Stride = RowStride(problem, 2);
-            plan.bfloat16v3Scalars.temp5Stride = RowStride(problem, 4);
-            plan.bfloat16v3Scalars.temp6Stride = RowStride(problem, 5);
             plan.bfloat16v3Scalars.temp2Stride = RowStride(problem, 1);
             plan.bfloat16v3Scalars.temp4Stride = RowStride(problem, 3);
-            plan.bfloat16v3Scalars.out0v2Stride = RowStride(problem, 7);
-            plan.bfloat16v3Scalars.out1v2Stride = RowStride(problem, 9);
-            plan.bfloat16v3Scalars.out0Stride = RowStride(problem, 6);
-            plan.bfloat16v3Scalars.out1Stride = RowStride(problem, 8);
+            plan.bfloat16v3Scalars.out0Stride = RowStride(problem, 4);
+            plan.bfloat16v3Scalars.out0v2Stride = RowStride(problem, 5);
             return TileBfloat16v3(problem, plan);
         }
         return false;
@@ -394,58 +366,29 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
         call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
     const opgen::Dtype dtype5 =
         opgen::Promote({call.Typed(dtype3, {cosView, bView}), call.Typed(dtype4, {sinView, aView})});
-    const opgen::Dtype dtype6 =
-        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype7 =
-        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype8 =
-        opgen::Promote({call.Typed(dtype6, {cosView, aView2}), call.Typed(dtype7, {sinView, bView2})});
-    const opgen::Dtype dtype9 =
-        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {bView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
-    const opgen::Dtype dtype10 =
-        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {aView2}),
-        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
-    const opgen::Dtype dtype11 =
-        opgen::Promote({call.Typed(dtype9, {cosView, bView2}), call.Typed(dtype10, {sinView, aView2})});
     if (!opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype0) &&
             !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype2) &&
             !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype3) &&
             !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype4) && !opgen::PromotionRounds(dtype3, dtype5) &&
-            !opgen::PromotionRounds(dtype4, dtype5) && !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype6) &&
-            !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype7) && !opgen::PromotionRounds(dtype6, dtype8) &&
-            !opgen::PromotionRounds(dtype7, dtype8) && !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype9) &&
-            !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype10) && !opgen::PromotionRounds(dtype9, dtype11) &&
-            !opgen::PromotionRounds(dtype10, dtype11)) {
+            !opgen::PromotionRounds(dtype4, dtype5)) {
         plan.float4Scalars.storesOutput0 = problem.Stores(0);
         plan.float4Scalars.storesOutput1 = problem.Stores(1);
-        plan.float4Scalars.storesOutput2 = problem.Stores(2);
-        plan.float4Scalars.storesOutput3 = problem.Stores(3);
         const opgen::rows::Kernel whole{
             kGeneralFloat4,
             /*inputs=*/{
-                {&plan.layouts4.tempLayout, /*temp=*/0, Form::kFloat},
+                {&plan.layouts4.tempLayout, /*temp=*/0, Form::kFloat, opgen::kOverwritten},
                 {&plan.layouts4.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
                 {&plan.layouts4.temp3Layout, /*temp3=*/2, Form::kFloat},
-                {&plan.layouts4.temp4Layout, /*temp4=*/3, Form::kFloat,
-                    opgen::kHigh | opgen::kOverwritten | opgen::kRepeatable},
-                {&plan.layouts4.temp5Layout, /*temp5=*/4, Form::kFloat},
-                {&plan.layouts4.temp6Layout, /*temp6=*/5, Form::kFloat},
+                {&plan.layouts4.temp4Layout, /*temp4=*/3, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
             },
             /*outputs=*/{
-                {&plan.layouts4.out0Layout, /*out0=*/6, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-                {&plan.layouts4.out0v2Layout, /*out0v2=*/7, Form::kFloat, opgen::kHasSiblings},
-                {&plan.layouts4.out1Layout, /*out1=*/8, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                    /*over=*/&plan.layouts4.tempLayout},
-                {&plan.layouts4.out1v2Layout, /*out1v2=*/9, Form::kFloat, opgen::kHasSiblings,
-                    /*over=*/&plan.layouts4.temp3Layout},
+                {&plan.layouts4.out0Layout, /*out0=*/4, Form::kFloat, opgen::kHasSiblings},
+                {&plan.layouts4.out0v2Layout, /*out0v2=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
             },
             [](const opgen::Lengths&) {
                 return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
             },
-            {/*instructions=*/12, /*cycles=*/12},
+            {/*instructions=*/6, /*cycles=*/6},
             /*holdsInputs=*/0.33f,
         };
         opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -467,22 +410,6 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.dtype6 = opgen::Number(opgen::Narrowing(dtype4)).Low();
     plan.mixedScalars.rounds7 = opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype4);
     plan.mixedScalars.rounds8 = opgen::PromotionRounds(dtype4, dtype5);
-    plan.mixedScalars.dtype7 = opgen::Number(opgen::Narrowing(dtype6)).Low();
-    plan.mixedScalars.storesOutput2 = problem.Stores(2);
-    plan.mixedScalars.rounds9 = opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype6);
-    plan.mixedScalars.dtype8 = opgen::Number(opgen::Narrowing(dtype8)).Low();
-    plan.mixedScalars.rounds10 = opgen::PromotionRounds(dtype6, dtype8);
-    plan.mixedScalars.dtype9 = opgen::Number(opgen::Narrowing(dtype7)).Low();
-    plan.mixedScalars.rounds11 = opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype7);
-    plan.mixedScalars.rounds12 = opgen::PromotionRounds(dtype7, dtype8);
-    plan.mixedScalars.dtype10 = opgen::Number(opgen::Narrowing(dtype9)).Low();
-    plan.mixedScalars.storesOutput3 = problem.Stores(3);
-    plan.mixedScalars.rounds13 = opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype9);
-    plan.mixedScalars.dtype11 = opgen::Number(opgen::Narrowing(dtype11)).Low();
-    plan.mixedScalars.rounds14 = opgen::PromotionRounds(dtype9, dtype11);
-    plan.mixedScalars.dtype12 = opgen::Number(opgen::Narrowing(dtype10)).Low();
-    plan.mixedScalars.rounds15 = opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype10);
-    plan.mixedScalars.rounds16 = opgen::PromotionRounds(dtype10, dtype11);
     const opgen::rows::Kernel whole{
         kGeneralMixed,
         /*inputs=*/{
@@ -490,66 +417,141 @@ inline void TileGeneral3(const Problem& problem, general::Plan& plan)
             {&plan.layouts4.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
             {&plan.layouts4.temp3Layout, /*temp3=*/2, Form::kFloat},
             {&plan.layouts4.temp4Layout, /*temp4=*/3, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts4.temp5Layout, /*temp5=*/4, Form::kFloat},
-            {&plan.layouts4.temp6Layout, /*temp6=*/5, Form::kFloat},
         },
         /*outputs=*/{
-            {&plan.layouts4.out0Layout, /*out0=*/6, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-            {&plan.layouts4.out0v2Layout, /*out0v2=*/7, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
-            {&plan.layouts4.out1Layout, /*out1=*/8, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts4.temp3Layout},
-            {&plan.layouts4.out1v2Layout, /*out1v2=*/9, Form::kFloat, opgen::kHigh | opgen::kHasSiblings,
-                /*over=*/&plan.layouts4.tempLayout},
+            {&plan.layouts4.out0Layout, /*out0=*/4, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            {&plan.layouts4.out0v2Layout, /*out0v2=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/36, /*cycles=*/12},
+        {/*instructions=*/18, /*cycles=*/6},
         /*holdsInputs=*/0.33f,
     };
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
+// False unless one of the kernels takes the call.
+inline bool TileMatrices4(const Problem& problem, Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype0, {cosView, aView2}), call.Typed(dtype1, {sinView, bView2})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype4 =
+        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {cosView, bView2}), call.Typed(dtype4, {sinView, aView2})});
+    if (!opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype0) &&
+            !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype4) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5)) {
+        if (problem.Stores(0) && problem.Stores(1)) {
+            plan.bfloat16v3Scalars.tempStride = RowStride(problem, 0);
+            plan.bfloat16v3Scalars.temp3Stride = RowStride(problem, 2);
+            plan.bfloat16v3Scalars.temp2Stride = RowStride(problem, 1);
+            plan.bfloat16v3Scalars.temp4Stride = RowStride(problem, 3);
+            plan.bfloat16v3Scalars.out0Stride = RowStride(problem, 4);
+            plan.bfloat16v3Scalars.out0v2Stride = RowStride(problem, 5);
+            return TileBfloat16v3(problem, plan);
+        }
+        return false;
+    }
+    return false;
+}
+
 inline void TileGeneral4(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
+    const opgen::Dtype dtype0 =
+        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype1 =
+        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype2 =
+        opgen::Promote({call.Typed(dtype0, {cosView, aView2}), call.Typed(dtype1, {sinView, bView2})});
+    const opgen::Dtype dtype3 =
+        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {bView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {cosView})});
+    const opgen::Dtype dtype4 =
+        opgen::Promote({call.Typed(call.DtypeOf(qkvArg), {aView2}),
+        call.Typed(call.DtypeOf(cosSinCacheArg), {sinView})});
+    const opgen::Dtype dtype5 =
+        opgen::Promote({call.Typed(dtype3, {cosView, bView2}), call.Typed(dtype4, {sinView, aView2})});
+    if (!opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype0) &&
+            !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype1) && !opgen::PromotionRounds(dtype0, dtype2) &&
+            !opgen::PromotionRounds(dtype1, dtype2) && !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype3) &&
+            !opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype4) && !opgen::PromotionRounds(dtype3, dtype5) &&
+            !opgen::PromotionRounds(dtype4, dtype5)) {
+        plan.float4Scalars.storesOutput0 = problem.Stores(0);
+        plan.float4Scalars.storesOutput1 = problem.Stores(1);
+        const opgen::rows::Kernel whole{
+            kGeneralFloat5,
+            /*inputs=*/{
+                {&plan.layouts5.tempLayout, /*temp=*/0, Form::kFloat, opgen::kOverwritten},
+                {&plan.layouts5.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+                {&plan.layouts5.temp3Layout, /*temp3=*/2, Form::kFloat},
+                {&plan.layouts5.temp4Layout, /*temp4=*/3, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+            },
+            /*outputs=*/{
+                {&plan.layouts5.out1Layout, /*out1=*/4, Form::kFloat, opgen::kHasSiblings},
+                {&plan.layouts5.out1v2Layout, /*out1v2=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            },
+            [](const opgen::Lengths&) {
+                return opgen::Temporaries{/*low=*/0, /*scratch=*/0, /*high=*/0};
+            },
+            {/*instructions=*/6, /*cycles=*/6},
+            /*holdsInputs=*/0.33f,
+        };
+        opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
+        return;
+    }
+    plan.mixedScalars.dtype = opgen::Number(opgen::Narrowing(dtype0)).Low();
+    plan.mixedScalars.storesOutput0 = problem.Stores(0);
+    plan.mixedScalars.rounds = opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype0);
+    plan.mixedScalars.dtype2 = opgen::Number(opgen::Narrowing(dtype2)).Low();
+    plan.mixedScalars.rounds2 = opgen::PromotionRounds(dtype0, dtype2);
+    plan.mixedScalars.dtype3 = opgen::Number(opgen::Narrowing(dtype1)).Low();
+    plan.mixedScalars.rounds3 = opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype1);
+    plan.mixedScalars.rounds4 = opgen::PromotionRounds(dtype1, dtype2);
+    plan.mixedScalars.dtype4 = opgen::Number(opgen::Narrowing(dtype3)).Low();
+    plan.mixedScalars.storesOutput1 = problem.Stores(1);
+    plan.mixedScalars.rounds5 = opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype3);
+    plan.mixedScalars.dtype5 = opgen::Number(opgen::Narrowing(dtype5)).Low();
+    plan.mixedScalars.rounds6 = opgen::PromotionRounds(dtype3, dtype5);
+    plan.mixedScalars.dtype6 = opgen::Number(opgen::Narrowing(dtype4)).Low();
+    plan.mixedScalars.rounds7 = opgen::PromotionRounds(call.DtypeOf(qkvArg), dtype4);
+    plan.mixedScalars.rounds8 = opgen::PromotionRounds(dtype4, dtype5);
     const opgen::rows::Kernel whole{
-        kGeneralFloat5,
+        kGeneralMixed2,
         /*inputs=*/{
-            {&plan.layouts5.qLayout, /*q=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts5.tempLayout, /*temp=*/0, Form::kFloat},
+            {&plan.layouts5.temp2Layout, /*temp2=*/1, Form::kFloat, opgen::kOverwritten | opgen::kRepeatable},
+            {&plan.layouts5.temp3Layout, /*temp3=*/2, Form::kFloat},
+            {&plan.layouts5.temp4Layout, /*temp4=*/3, Form::kFloat, opgen::kRepeatable},
         },
         /*outputs=*/{
-            {&plan.layouts5.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
+            {&plan.layouts5.out1Layout, /*out1=*/4, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
+            {&plan.layouts5.out1v2Layout, /*out1v2=*/5, Form::kFloat, opgen::kHigh | opgen::kHasSiblings},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
         },
-        {/*instructions=*/11, /*cycles=*/2},
-        /*holdsInputs=*/0.50f,
-        /*hasReducedValues=*/true,
+        {/*instructions=*/18, /*cycles=*/6},
+        /*holdsInputs=*/0.33f,
     };
-    const opgen::rows::PassKernel inPasses{{
-        kGeneralFloat5InPasses,
-        /*inputs=*/{
-            {&plan.layouts5.qLayout, /*q=*/0, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(0)},
-        },
-        /*outputs=*/{
-            {&plan.layouts5.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
-        },
-        [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0,
-                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
-        },
-        {/*instructions=*/26, /*cycles=*/2},
-        /*holdsInputs=*/0.14f,
-        /*hasReducedValues=*/true,
-    }, /*stateWords=*/2, {
-        /*count=*/1,
-        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
-        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
-        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
-    }};
-    opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
+    opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
 inline void TileGeneral5(const Problem& problem, general::Plan& plan)
@@ -558,7 +560,7 @@ inline void TileGeneral5(const Problem& problem, general::Plan& plan)
     const opgen::rows::Kernel whole{
         kGeneralFloat6,
         /*inputs=*/{
-            {&plan.layouts6.kLayout, /*k=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts6.qLayout, /*q=*/0, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
             {&plan.layouts6.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
@@ -573,7 +575,7 @@ inline void TileGeneral5(const Problem& problem, general::Plan& plan)
     const opgen::rows::PassKernel inPasses{{
         kGeneralFloat6InPasses,
         /*inputs=*/{
-            {&plan.layouts6.kLayout, /*k=*/0, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(0)},
+            {&plan.layouts6.qLayout, /*q=*/0, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(0)},
         },
         /*outputs=*/{
             {&plan.layouts6.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
@@ -597,17 +599,59 @@ inline void TileGeneral5(const Problem& problem, general::Plan& plan)
 inline void TileGeneral6(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
-    plan.floatScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
-    plan.floatScalars.epsValue = call.NumberOf(epsArg).Float();
     const opgen::rows::Kernel whole{
         kGeneralFloat7,
         /*inputs=*/{
-            {&plan.layouts7.qLayout, /*q=*/0, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts7.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
-            {&plan.layouts7.qWeightLayout, /*qWeight=*/2, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
+            {&plan.layouts7.kLayout, /*k=*/0, Form::kFloat, opgen::kOverwritten},
         },
         /*outputs=*/{
-            {&plan.layouts7.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts7.tempLayout},
+            {&plan.layouts7.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/lengths.reducedLength, /*high=*/0};
+        },
+        {/*instructions=*/11, /*cycles=*/2},
+        /*holdsInputs=*/0.50f,
+        /*hasReducedValues=*/true,
+    };
+    const opgen::rows::PassKernel inPasses{{
+        kGeneralFloat7InPasses,
+        /*inputs=*/{
+            {&plan.layouts7.kLayout, /*k=*/0, Form::kFloat, opgen::kOverwritten | opgen::rows::InPass(0)},
+        },
+        /*outputs=*/{
+            {&plan.layouts7.tempLayout, /*temp=*/1, Form::kFloat, opgen::kTemporary},
+        },
+        [](const opgen::Lengths& lengths) {
+            return opgen::Temporaries{/*low=*/0,
+                /*scratch=*/7 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+        },
+        {/*instructions=*/26, /*cycles=*/2},
+        /*holdsInputs=*/0.14f,
+        /*hasReducedValues=*/true,
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/12, /*cycles=*/2},
+        /*merging=*/{/*instructions=*/8, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/0, /*cycles=*/0},
+    }};
+    opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
+}
+
+inline void TileGeneral7(const Problem& problem, general::Plan& plan)
+{
+    [[maybe_unused]] const opgen::Call& call = problem.call;
+    plan.floatScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape)).Float();
+    plan.floatScalars.epsValue = call.NumberOf(epsArg).Float();
+    const opgen::rows::Kernel whole{
+        kGeneralFloat8,
+        /*inputs=*/{
+            {&plan.layouts8.qLayout, /*q=*/0, Form::kFloat, opgen::kRepeatable},
+            {&plan.layouts8.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+            {&plan.layouts8.qWeightLayout, /*qWeight=*/2, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
+        },
+        /*outputs=*/{
+            {&plan.layouts8.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts8.tempLayout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
@@ -618,20 +662,20 @@ inline void TileGeneral6(const Problem& problem, general::Plan& plan)
     opgen::rows::TileRows(plan, problem, whole, nullptr, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
-inline void TileGeneral7(const Problem& problem, general::Plan& plan)
+inline void TileGeneral8(const Problem& problem, general::Plan& plan)
 {
     [[maybe_unused]] const opgen::Call& call = problem.call;
     plan.floatScalars.reducedCount = opgen::Number(call.ReducedCount(reducedShape2)).Float();
     plan.floatScalars.epsValue = call.NumberOf(epsArg).Float();
     const opgen::rows::Kernel whole{
-        kGeneralFloat8,
+        kGeneralFloat9,
         /*inputs=*/{
-            {&plan.layouts8.kLayout, /*k=*/0, Form::kFloat, opgen::kRepeatable},
-            {&plan.layouts8.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
-            {&plan.layouts8.kWeightLayout, /*kWeight=*/2, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
+            {&plan.layouts9.kLayout, /*k=*/0, Form::kFloat, opgen::kRepeatable},
+            {&plan.layouts9.tempLayout, /*temp=*/1, Form::kFloat, opgen::kHigh | opgen::kRepeatable},
+            {&plan.layouts9.kWeightLayout, /*kWeight=*/2, Form::kFloat, opgen::kRepeatable | opgen::kWeight},
         },
         /*outputs=*/{
-            {&plan.layouts8.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts8.tempLayout},
+            {&plan.layouts9.temp2Layout, /*temp2=*/3, Form::kFloat, opgen::kHigh, /*over=*/&plan.layouts9.tempLayout},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength, /*scratch=*/0, /*high=*/0};
@@ -646,13 +690,13 @@ inline void TileGeneral7(const Problem& problem, general::Plan& plan)
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const Plan& plan)
 {
-    const auto tensors = problem.Addresses<10>();
+    const auto tensors = problem.Addresses<6>();
     return opgen::NewLaunch([=](void* stream) { Launch(plan, tensors.data(), stream); });
 }
 
 inline const opgen::Launch* Prepared(const opgen::rows::Problem& problem, const general::Plan& plan)
 {
-    const auto tensors = problem.Addresses<10>();
+    const auto tensors = problem.Addresses<7>();
     return opgen::NewLaunch([=](void* stream) {
         opgen::rows::ForEachLaunch(plan, [&](const auto& one) { Launch(one, tensors.data(), stream); });
     });
@@ -700,6 +744,9 @@ const opgen::Launch* Prepare3(const opgen::rows::Problem& problem)
 
 const opgen::Launch* Prepare4(const opgen::rows::Problem& problem)
 {
+    if (Plan plan{}; host::TileMatrices4(problem, plan)) {
+        return Prepared(problem, plan);
+    }
     general::Plan plan{};
     host::TileGeneral4(problem, plan);
     return Prepared(problem, plan);
@@ -726,6 +773,13 @@ const opgen::Launch* Prepare7(const opgen::rows::Problem& problem)
     return Prepared(problem, plan);
 }
 
+const opgen::Launch* Prepare8(const opgen::rows::Problem& problem)
+{
+    general::Plan plan{};
+    host::TileGeneral8(problem, plan);
+    return Prepared(problem, plan);
+}
+
 const opgen::Launch* PrepareJoint0(const opgen::rows::Problem* problems)
 {
     std::array<Plan, 2> plans{};
@@ -739,10 +793,29 @@ const opgen::Launch* PrepareJoint0(const opgen::rows::Problem* problems)
     if (!areTiled || !isServed) {
         return nullptr;
     }
-    const std::array tensors{problems[0].Addresses<10>(), problems[1].Addresses<10>()};
+    const std::array tensors{problems[0].Addresses<6>(), problems[1].Addresses<6>()};
     return opgen::NewLaunch([=](void* stream) {
         uint8_t* const* const each[] = {tensors[0].data(), tensors[1].data()};
         LaunchJoint0(plans.data(), each, stream);
+    });
+}
+
+const opgen::Launch* PrepareJoint1(const opgen::rows::Problem* problems)
+{
+    std::array<Plan, 2> plans{};
+    const bool areTiled = host::TileMatrices3(problems[0], plans[0]) && host::TileMatrices4(problems[1], plans[1]);
+    using Keys = std::array<uint32_t, 2>;
+    const Keys keys{plans[0].key, plans[1].key};
+    const bool isServed = keys == Keys{kBfloat16Bfloat16v2, kBfloat16Bfloat16v2} ||
+        keys == Keys{kBfloat16Float16v2, kBfloat16Float16v2} || keys == Keys{kFloat16Float16v2, kFloat16Float16v2} ||
+        keys == Keys{kFloat16Bfloat16v2, kFloat16Bfloat16v2};
+    if (!areTiled || !isServed) {
+        return nullptr;
+    }
+    const std::array tensors{problems[0].Addresses<6>(), problems[1].Addresses<6>()};
+    return opgen::NewLaunch([=](void* stream) {
+        uint8_t* const* const each[] = {tensors[0].data(), tensors[1].data()};
+        LaunchJoint1(plans.data(), each, stream);
     });
 }
 

@@ -26,14 +26,10 @@ struct Bfloat16v2Scalars {
 struct Bfloat16v3Scalars {
     uint32_t tempStride;
     uint32_t temp3Stride;
-    uint32_t temp5Stride;
-    uint32_t temp6Stride;
     uint32_t temp2Stride;
     uint32_t temp4Stride;
-    uint32_t out0v2Stride;
-    uint32_t out1v2Stride;
     uint32_t out0Stride;
-    uint32_t out1Stride;
+    uint32_t out0v2Stride;
 };
 
 // What the host decides for a launch. A kernel is passed only the parts that it reads.

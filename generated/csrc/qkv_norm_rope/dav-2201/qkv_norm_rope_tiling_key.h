@@ -34,15 +34,19 @@ constexpr uint32_t kGeneralMixed = 24;
 constexpr uint32_t kGeneralMixedNd = 25;
 constexpr uint32_t kGeneralFloat5 = 26;
 constexpr uint32_t kGeneralFloat5Nd = 27;
-constexpr uint32_t kGeneralFloat5InPasses = 28;
-constexpr uint32_t kGeneralFloat5InPassesNd = 29;
+constexpr uint32_t kGeneralMixed2 = 28;
+constexpr uint32_t kGeneralMixed2Nd = 29;
 constexpr uint32_t kGeneralFloat6 = 30;
 constexpr uint32_t kGeneralFloat6Nd = 31;
 constexpr uint32_t kGeneralFloat6InPasses = 32;
 constexpr uint32_t kGeneralFloat6InPassesNd = 33;
 constexpr uint32_t kGeneralFloat7 = 34;
 constexpr uint32_t kGeneralFloat7Nd = 35;
-constexpr uint32_t kGeneralFloat8 = 36;
-constexpr uint32_t kGeneralFloat8Nd = 37;
+constexpr uint32_t kGeneralFloat7InPasses = 36;
+constexpr uint32_t kGeneralFloat7InPassesNd = 37;
+constexpr uint32_t kGeneralFloat8 = 38;
+constexpr uint32_t kGeneralFloat8Nd = 39;
+constexpr uint32_t kGeneralFloat9 = 40;
+constexpr uint32_t kGeneralFloat9Nd = 41;
 
 }  // namespace ascend_ops_csrc::qkv_norm_rope_op

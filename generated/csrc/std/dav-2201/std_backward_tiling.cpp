@@ -43,21 +43,21 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 4 + 81 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/17 * tiling.tileLength / 4 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.88f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/49 * tiling.tileLength / 4 + 97 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.02f, 0.02f}};
+                /*work=*/49 * tiling.tileLength / 4 + 81 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.03f, 0.03f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/49 * tiling.tileLength / 4 + 97 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.02f, 0.02f}};
+                /*work=*/49 * tiling.tileLength / 4 + 81 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.03f, 0.03f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/113, /*cycles=*/13};
+    const opgen::Work work{/*instructions=*/81, /*cycles=*/10};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -118,18 +118,18 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         kGeneralFloat,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
-            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
+            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwrittenDown},
         },
         /*outputs=*/{
             {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/5 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/114, /*cycles=*/13},
-        /*holdsInputs=*/0.84f,
+        {/*instructions=*/82, /*cycles=*/10},
+        /*holdsInputs=*/0.40f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -143,17 +143,17 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
-                /*scratch=*/45 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+            return opgen::Temporaries{/*low=*/lengths.treeLength,
+                /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/208, /*cycles=*/17},
+        {/*instructions=*/144, /*cycles=*/12},
         /*holdsInputs=*/0.62f,
         /*hasReducedValues=*/true,
-    }, /*stateWords=*/15, {
+    }, /*stateWords=*/10, {
         /*count=*/1,
-        /*reducing=*/{/*instructions=*/104, /*cycles=*/10},
-        /*merging=*/{/*instructions=*/57, /*cycles=*/0},
+        /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/38, /*cycles=*/0},
         /*storing=*/{/*instructions=*/47, /*cycles=*/7},
     }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
@@ -212,18 +212,18 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         kGeneralFloat2,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
-            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
+            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwrittenDown},
         },
         /*outputs=*/{
             {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/5 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/114, /*cycles=*/13},
-        /*holdsInputs=*/0.84f,
+        {/*instructions=*/82, /*cycles=*/10},
+        /*holdsInputs=*/0.40f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -237,17 +237,17 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
-                /*scratch=*/45 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+            return opgen::Temporaries{/*low=*/lengths.treeLength,
+                /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/208, /*cycles=*/17},
+        {/*instructions=*/144, /*cycles=*/12},
         /*holdsInputs=*/0.62f,
         /*hasReducedValues=*/true,
-    }, /*stateWords=*/15, {
+    }, /*stateWords=*/10, {
         /*count=*/1,
-        /*reducing=*/{/*instructions=*/104, /*cycles=*/10},
-        /*merging=*/{/*instructions=*/57, /*cycles=*/0},
+        /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/38, /*cycles=*/0},
         /*storing=*/{/*instructions=*/47, /*cycles=*/7},
     }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);

@@ -43,7 +43,7 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.63f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.58f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
@@ -56,7 +56,7 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
                 4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.04f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/65, /*cycles=*/5};
+    const opgen::Work work{/*instructions=*/64, /*cycles=*/5};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -95,8 +95,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/65, /*cycles=*/5},
-        /*holdsInputs=*/0.59f,
+        {/*instructions=*/64, /*cycles=*/5},
+        /*holdsInputs=*/0.54f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -111,12 +111,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/121, /*cycles=*/5},
+        {/*instructions=*/120, /*cycles=*/5},
         /*holdsInputs=*/0.05f,
         /*hasReducedValues=*/true,
     }, /*stateWords=*/10, {
         /*count=*/1,
-        /*reducing=*/{/*instructions=*/60, /*cycles=*/5},
+        /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
         /*merging=*/{/*instructions=*/38, /*cycles=*/0},
         /*storing=*/{/*instructions=*/0, /*cycles=*/0},
     }};
@@ -154,8 +154,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/65, /*cycles=*/5},
-        /*holdsInputs=*/0.59f,
+        {/*instructions=*/64, /*cycles=*/5},
+        /*holdsInputs=*/0.54f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -170,12 +170,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/121, /*cycles=*/5},
+        {/*instructions=*/120, /*cycles=*/5},
         /*holdsInputs=*/0.05f,
         /*hasReducedValues=*/true,
     }, /*stateWords=*/10, {
         /*count=*/1,
-        /*reducing=*/{/*instructions=*/60, /*cycles=*/5},
+        /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
         /*merging=*/{/*instructions=*/38, /*cycles=*/0},
         /*storing=*/{/*instructions=*/0, /*cycles=*/0},
     }};

@@ -8,7 +8,7 @@ namespace opgen {
 
 inline void LookupGradientStages(const TorchOp& op, const TorchCall& call, const Destinations& destinations)
 {
-    LaunchGradientStages(op, call, destinations, Scatter);
+    LaunchGradientStages(op, call, destinations, ScatterInto);
 }
 
 }  // namespace opgen

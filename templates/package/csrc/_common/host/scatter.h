@@ -7,7 +7,7 @@
 namespace opgen {
 
 // `target` is a lookup, and the values have its sizes.
-void Scatter(const TorchCall& call, const TensorPart& target, const TensorPart& values, StoreMode mode);
+void ScatterInto(const TorchCall& call, const TensorPart& target, const TensorPart& values, StoreMode mode);
 
 // For a stage that does only that. If it has no input, the values are all this number.
 template <StoreMode kMode, int kNumber = 0>
@@ -17,7 +17,7 @@ std::vector<TensorPart> LaunchScatter(rows::Prepare, const TorchCall& call, cons
     if (inputs.empty()) {
         inputs.emplace_back().number = kNumber;
     }
-    Scatter(call, outputs[0], inputs[0], kMode);
+    ScatterInto(call, outputs[0], inputs[0], kMode);
     return {};
 }
 

@@ -52,7 +52,7 @@ inline bool TileContiguous(const Problem& problem, Plan& plan)
             work.Add(/*instructions=*/1, /*cycles=*/1);
         }
         if (!scalar0) {
-            work.Add(/*instructions=*/1, /*cycles=*/4);
+            work.Add(/*instructions=*/1, /*cycles=*/2);
         }
         const std::initializer_list<opgen::Instance> instances{
             {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, /*longestTile=*/20928},
@@ -82,7 +82,7 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
             work.Add(/*instructions=*/1, /*cycles=*/1);
         }
         if (!scalar0) {
-            work.Add(/*instructions=*/1, /*cycles=*/4);
+            work.Add(/*instructions=*/1, /*cycles=*/2);
         }
         const opgen::strided::Kernel kernel{
             kGeneralFloat,
@@ -117,10 +117,10 @@ inline void TileGeneral(const Problem& problem, general::Plan& plan)
     plan.mixedScalars.alphaFlag = scalar11;
     opgen::Work work{/*instructions=*/0, /*cycles=*/0};
     if (scalar6) {
-        work.Add(/*instructions=*/1, /*cycles=*/5);
+        work.Add(/*instructions=*/1, /*cycles=*/3);
     }
     if (!scalar6) {
-        work.Add(/*instructions=*/1, /*cycles=*/8);
+        work.Add(/*instructions=*/1, /*cycles=*/4);
     }
     const opgen::strided::Kernel kernel{
         kGeneralMixed,

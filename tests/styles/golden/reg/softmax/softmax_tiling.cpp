@@ -22,7 +22,7 @@ using opgen::rows::Access;
 using opgen::rows::Instance;
 using opgen::rows::RowTiling;
 using opgen::rows::UbUse;
-using opgen::rows::Use;
+using opgen::rows::Uses;
 
 enum Argument { xArg, dimArg, dtypeArg };
 
@@ -36,16 +36,16 @@ constexpr opgen::TilingOptions kOptions{
 
 inline bool TileDefault(const Problem& problem, Plan& plan)
 {
-    const std::initializer_list<Use> uses{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}};
+    const Uses uses{{{/*x=*/0, Access::kRows}, {/*out=*/1, Access::kRows}}, opgen::rows::Levels::kRows};
     const std::initializer_list<Instance> instances{
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/8 * tiling.tileLength + 8 * tiling.reducedLength + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.11f, 0.11f}};
+                /*work=*/4 * tiling.tileLength + 16 * tiling.reducedLength, /*fixed=*/0, /*holding=*/{0.90f, 0.09f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/34, /*cycles=*/8};
-    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, kOptions);
+    const opgen::Work work{/*instructions=*/10, /*cycles=*/6};
+    const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kAlsoByColumns,
+        kOptions);
     if (blocks) {
         plan.key = blocks->key;
         plan.cores = blocks->cores;
@@ -69,23 +69,23 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
     const opgen::rows::Kernel whole{
         kGeneralFloat,
         /*inputs=*/{
-            {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::kOverwritten},
+            {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::kOverwrittenDown},
         },
         /*outputs=*/{
             {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/0, /*scratch=*/2 * lengths.reducedLength, /*high=*/0};
+            return opgen::Temporaries{/*low=*/0, /*scratch=*/lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/34, /*cycles=*/8},
-        /*holdsInputs=*/0.82f,
+        {/*instructions=*/9, /*cycles=*/8},
+        /*holdsInputs=*/0.44f,
         /*hasReducedValues=*/true,
+        /*hasLineLoops=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
         kGeneralFloatInPasses,
         /*inputs=*/{
-            {&plan.layouts.xLayout, /*x=*/0, Form::kFloat,
-                opgen::kOverwritten | opgen::rows::InPass(0) | opgen::rows::InPass(1)},
+            {&plan.layouts.xLayout, /*x=*/0, Form::kFloat, opgen::rows::InPass(0) | opgen::rows::InPass(1)},
         },
         /*outputs=*/{
             {&plan.layouts.outLayout, /*out=*/1, Form::kFloat, opgen::kHigh | opgen::kLent},
@@ -93,10 +93,16 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/0, /*scratch=*/6 * lengths.reducedLength, /*high=*/0};
         },
-        {/*instructions=*/41, /*cycles=*/12},
-        /*holdsInputs=*/0.78f,
+        {/*instructions=*/13, /*cycles=*/11},
+        /*holdsInputs=*/0.60f,
         /*hasReducedValues=*/true,
-    }, /*passes=*/1, /*stateWords=*/2};
+        /*hasLineLoops=*/true,
+    }, /*stateWords=*/2, {
+        /*count=*/1,
+        /*reducing=*/{/*instructions=*/4, /*cycles=*/5},
+        /*merging=*/{/*instructions=*/4, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/5, /*cycles=*/6},
+    }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
 
