@@ -185,7 +185,8 @@ class Recipes:
         )
 
     def program(self, store: Path, name: str, objects: Sequence[Step]) -> Step:
-        return self._link(store, Path(name), [*objects, *self.runtime_objects], (), {})
+        # The linker keeps the first copy of an inline function, and a kernel's may report its accesses.
+        return self._link(store, Path(name), [*self.runtime_objects, *objects], (), {})
 
     @property
     def _torch_libraries(self) -> tuple[str, ...]:
