@@ -12,7 +12,9 @@ struct CopyPlan {
     int64_t readLines;
     int64_t writtenLines;
     int32_t cores;
-    int32_t steps;  // of each core
+    int32_t steps;     // of each core
+    int32_t readStep;  // the lines of a step
+    int32_t writeStep;
     int32_t buffers;
     int32_t bufferLines;
 };

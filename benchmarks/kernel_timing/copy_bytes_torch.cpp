@@ -26,6 +26,9 @@ void CopyBytes(const at::Tensor& source, const at::Tensor& target, int64_t mostC
     const int64_t lines = std::max(plan.readLines, plan.writtenLines);
     plan.cores = std::min<int64_t>({opgen::VectorCores(), mostCores, lines});
     plan.steps = (lines - 1) / (static_cast<int64_t>(plan.cores) * plan.bufferLines) + 1;
+    const int64_t shares = static_cast<int64_t>(plan.cores) * plan.steps;
+    plan.readStep = (plan.readLines + shares - 1) / shares;
+    plan.writeStep = (plan.writtenLines + shares - 1) / shares;
     void* stream = c10_npu::getCurrentNPUStream().stream(false);
     at_npu::native::OpCommand::RunOpApi("copy_bytes", [source, target, plan, stream]() -> int {
         LaunchCopy(source.data_ptr(), target.data_ptr(), plan, stream);

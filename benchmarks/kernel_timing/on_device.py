@@ -37,6 +37,7 @@ def copy_timing(read: int, written: int, ub_bytes: int, clock: Clock) -> Timing:
     pattern = torch.ones(sampling.pattern_length(sizes[0], torch.uint8), dtype=torch.uint8)
     source, target = sampling.repeated(pattern, sizes[0]), sampling.untouched(sizes[1], torch.uint8)
     ways = [(1024, buffers, ub_bytes // buffers) for buffers in (2, 3, 4)]
+    ways += [(cores, 4, size << 10) for cores in (32, 1024) for size in (16, 32)]
     if read + written < _SMALL_BYTES:
         ways += [(1 << power, 4, size << 10) for power in range(7) for size in (8, 16, 32)]
     copy = torch.ops.opgen_benchmark.copy_bytes

@@ -26,7 +26,7 @@ def assert_gives(expected, name, *arguments):
 
 
 def assert_stops(reason, name, *arguments):
-    with pytest.raises(RuntimeError, match=rf"(?s)stopped core .* in kernel {name}_.*{reason}"):
+    with pytest.raises(RuntimeError, match=rf"(?s)stopped core .*{reason}.*task: +raising_ops::{name}\b"):
         getattr(ops, name)(*map(on_device, arguments))
         torch.npu.synchronize()
 

@@ -56,6 +56,7 @@ std::string_view TemplateArguments(std::string_view function)
 }  // namespace
 
 void NameTask(const std::string& name) { task_name = name; }
+const std::string& TaskName() { return task_name; }
 
 OperatorScope::OperatorScope(uint64_t call) : outer_(operator_call) { operator_call = call; }
 OperatorScope::~OperatorScope() { operator_call = outer_; }

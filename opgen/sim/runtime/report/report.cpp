@@ -15,6 +15,7 @@
 #include "opgen_sim/host.h"
 #include "opgen_sim/kernel_stop.h"
 #include "trap.h"
+#include "opgen_sim/task_name.h"
 
 namespace opgen_sim {
 namespace {
@@ -75,6 +76,9 @@ std::string ComposeStop(const Violation& trap)
     std::string report = Format("%s: vector core exception, error code 507035: %s stopped core %s\n",
                                 ShortPlace(trap.site).c_str(), trap.what.c_str(), trap.core.c_str());
     report += Field("source:", SourceText(trap.site.file, trap.site.line));
+    if (!TaskName().empty()) {
+        report += Field("task:", TaskName());
+    }
     report.pop_back();
     return report;
 }
