@@ -40,10 +40,10 @@ def test_style_in_the_package(tmp_path, kernel, asked, styles):
 
 
 def test_a_tile_that_only_vector_can_fit_gets_vector(tmp_path):
-    text = spec("op(Tensor x, Tensor y) -> Tensor", "x * y + x", ["int8"], tiling={"tile_elems": 15000})
+    text = spec("op(Tensor x, Tensor y) -> Tensor", "(x + y).long()", ["int32"], tiling={"tile_elems": 5056})
     project = open_project(write_project(tmp_path, {"op": text}))
     assert plan_project(project, [DAV_3510])[0].kernels[0].style.name == "vector"
-    with pytest.raises(SpecError, match="the largest tile that fits is 12672"):
+    with pytest.raises(SpecError, match="the largest tile that fits is 4480"):
         plan_project(project, [DAV_3510], asked=REG)
 
 
