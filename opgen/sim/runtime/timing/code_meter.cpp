@@ -10,6 +10,11 @@ namespace opgen_sim {
 void CountWork(int operators, int divisions, int loops)
 {
     if (Core* core = running_core; core != nullptr && core->recorder) {
+        // Recording allocates. An overflow inside malloc would leave its lock held, and the report would hang.
+        constexpr uintptr_t kStackForRecording = 64 * 1024;
+        if (uintptr_t(__builtin_frame_address(0)) - uintptr_t(core->stack_limit) < kStackForRecording) {
+            FailAt({}, rules::kStackOverflow, "the kernel's local variables overflow its stack");
+        }
         core->recorder->Work(operators, divisions, loops, __builtin_frame_address(0));
         asm volatile("");  // a tail call would give up that frame
     }
