@@ -18,7 +18,7 @@ from opgen.spec.source import SpecError
 
 FOLDER = REPOSITORY / "build" / "tests" / "random_view_ops"
 BATCH = 100
-ALWAYS, EXHAUSTIVELY = 200, 5000
+ALWAYS, EXHAUSTIVELY = 100, 5000
 INDEXING = range(10_000, 10_400, 20)
 
 

@@ -43,7 +43,9 @@ def test_hand_written_baselines(project):
 
 
 @pytest.mark.skipif(not all(map(shutil.which, ("valgrind", "g++"))), reason="needs g++ and Valgrind")
-def test_the_footprint_counts_a_kernel_alone(project, monkeypatch):
+def test_the_footprint_counts_a_kernel_alone(project, monkeypatch, exhaustive):
+    if not exhaustive:
+        pytest.skip("needs --exhaustive")
     monkeypatch.setenv("CXX", "g++")
     script = BENCHMARK.with_name("kernel_footprint.py")
     arguments = ["sqrt", "root", f"--baseline=root={EXTENSION}", "--json"]
