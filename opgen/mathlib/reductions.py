@@ -111,8 +111,8 @@ def _variance(root: bool, over: Accumulate, x: Value, freedom: Value, _is_total:
     small = (rarely(~isfinite(squares), slow, fast) for slow, fast in zip(again, shrunk, strict=True))
     plain, rescued = (_corrected(*over(own, _merge_moments)[3:]) for own in (moments, (count, *small, _ZERO)))
     if root:
-        return where(isfinite(plain), sqrt(plain / divisor), sqrt(rescued / divisor) * (1 / _SHRINK))
-    return where(isfinite(plain), plain / divisor, rescued / divisor * (1 / _SHRINK) * (1 / _SHRINK))
+        return rarely(~isfinite(plain), sqrt(rescued / divisor) * (1 / _SHRINK), sqrt(plain / divisor))
+    return rarely(~isfinite(plain), rescued / divisor * (1 / _SHRINK) * (1 / _SHRINK), plain / divisor)
 
 
 def _merge_plain_moments(a: State, b: State) -> State:

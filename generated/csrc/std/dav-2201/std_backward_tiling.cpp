@@ -44,20 +44,20 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
                 /*work=*/17 * tiling.tileLength / 4 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.88f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.83f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
                 /*work=*/49 * tiling.tileLength / 4 + 81 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.03f, 0.03f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.04f, 0.04f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
                 /*work=*/49 * tiling.tileLength / 4 + 81 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.03f, 0.03f}};
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.04f, 0.04f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/81, /*cycles=*/10};
+    const opgen::Work work{/*instructions=*/71, /*cycles=*/10};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -128,8 +128,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
                 /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/82, /*cycles=*/10},
-        /*holdsInputs=*/0.40f,
+        {/*instructions=*/72, /*cycles=*/10},
+        /*holdsInputs=*/0.48f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -145,16 +145,16 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.treeLength,
                 /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                2 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/144, /*cycles=*/12},
-        /*holdsInputs=*/0.62f,
+        {/*instructions=*/138, /*cycles=*/12},
+        /*holdsInputs=*/0.87f,
         /*hasReducedValues=*/true,
     }, /*stateWords=*/10, {
         /*count=*/1,
         /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
         /*merging=*/{/*instructions=*/38, /*cycles=*/0},
-        /*storing=*/{/*instructions=*/47, /*cycles=*/7},
+        /*storing=*/{/*instructions=*/41, /*cycles=*/7},
     }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -222,8 +222,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
                 /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/82, /*cycles=*/10},
-        /*holdsInputs=*/0.40f,
+        {/*instructions=*/72, /*cycles=*/10},
+        /*holdsInputs=*/0.48f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -239,16 +239,16 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.treeLength,
                 /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
-                opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                2 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/144, /*cycles=*/12},
-        /*holdsInputs=*/0.62f,
+        {/*instructions=*/138, /*cycles=*/12},
+        /*holdsInputs=*/0.87f,
         /*hasReducedValues=*/true,
     }, /*stateWords=*/10, {
         /*count=*/1,
         /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
         /*merging=*/{/*instructions=*/38, /*cycles=*/0},
-        /*storing=*/{/*instructions=*/47, /*cycles=*/7},
+        /*storing=*/{/*instructions=*/41, /*cycles=*/7},
     }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }

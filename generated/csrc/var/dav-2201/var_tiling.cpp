@@ -43,20 +43,20 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
                 /*work=*/4 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.58f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.81f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.04f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.06f, 1.00f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
                 /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.04f, 1.00f}};
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.06f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/64, /*cycles=*/5};
+    const opgen::Work work{/*instructions=*/54, /*cycles=*/5};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -95,8 +95,8 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/64, /*cycles=*/5},
-        /*holdsInputs=*/0.54f,
+        {/*instructions=*/54, /*cycles=*/5},
+        /*holdsInputs=*/0.72f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -109,10 +109,10 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
-                /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/30 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/120, /*cycles=*/5},
-        /*holdsInputs=*/0.05f,
+        {/*instructions=*/114, /*cycles=*/5},
+        /*holdsInputs=*/0.08f,
         /*hasReducedValues=*/true,
     }, /*stateWords=*/10, {
         /*count=*/1,
@@ -154,8 +154,8 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/64, /*cycles=*/5},
-        /*holdsInputs=*/0.54f,
+        {/*instructions=*/54, /*cycles=*/5},
+        /*holdsInputs=*/0.72f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -168,10 +168,10 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
-                /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/30 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/120, /*cycles=*/5},
-        /*holdsInputs=*/0.05f,
+        {/*instructions=*/114, /*cycles=*/5},
+        /*holdsInputs=*/0.08f,
         /*hasReducedValues=*/true,
     }, /*stateWords=*/10, {
         /*count=*/1,

@@ -500,7 +500,7 @@ private:
         Fits(1, most);
         const UbUse use = use_;
         // Within L2, a second read of a lone input is quicker than one buffer, or than any but long pieces.
-        const bool isCached = !OutgrowsL2(options_.costs, demand_) && demand_.loads == 1;
+        const bool isCached = !OutgrowsL2(options_.costs, demand_) && problem_.inputs == 1;
         for (int buffers : {MostBuffers().in, 1}) {
             if (isCached && buffers < MostBuffers().in) {
                 break;
