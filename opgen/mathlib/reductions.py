@@ -1,5 +1,6 @@
 """Each reduction as folds within a tile, and a rule that merges the results of two tiles."""
 
+import math
 import operator
 from collections.abc import Callable
 from functools import cache, partial
@@ -77,10 +78,11 @@ def _folded(op: Op, combine: Callable[[Value, Value], Value], over: Accumulate, 
 # Moments are a count, a mean in two parts, and a sum of squared deviations in two parts.
 
 
-def _tile_moments(x: Value) -> State:
+def _tile_moments(x: Value, is_rescued: bool = False) -> State:
+    """With `is_rescued`, the caller mends any overflow, so the rough mean needs no bounds."""
     count = instruction(Op.REDUCED_LANES, Kind.FLOAT)
     sampled = instruction(Op.REDUCE, Kind.FLOAT, x, detail=ROUGH_MEAN)
-    rough_mean = minimum(maximum(sampled, -_HARMLESS), _HARMLESS)
+    rough_mean = sampled if is_rescued else minimum(maximum(sampled, -_HARMLESS), _HARMLESS)
     deviation = x - rough_mean
     offset = reduction(Op.ADD, deviation) / count
     rest = deviation - offset
@@ -102,17 +104,22 @@ def _squared_deviations(over: Accumulate, x: Value) -> Value:
     return _corrected(*_moments(over, x)[3:])
 
 
+def _overflowed(squares: Value) -> Value:
+    """A sum of squares has no sign to drop first."""
+    return ~(squares < math.inf)
+
+
 def _variance(root: bool, over: Accumulate, x: Value, freedom: Value, _is_total: Value) -> Value:
     """A second state, of x shrunk, takes over where the first overflows."""
     divisor = maximum(freedom, 0)
-    count, mean, offset, squares, _ = moments = _tile_moments(x)
+    count, mean, offset, squares, _ = moments = _tile_moments(x, is_rescued=True)
     shrunk = mean * _SHRINK, offset * _SHRINK, squares * _SHRINK * _SHRINK
-    again = _tile_moments(x * _SHRINK)[1:4]
-    small = (rarely(~isfinite(squares), slow, fast) for slow, fast in zip(again, shrunk, strict=True))
+    again = _tile_moments(x * _SHRINK, is_rescued=True)[1:4]
+    small = (rarely(_overflowed(squares), slow, fast) for slow, fast in zip(again, shrunk, strict=True))
     plain, rescued = (_corrected(*over(own, _merge_moments)[3:]) for own in (moments, (count, *small, _ZERO)))
     if root:
-        return rarely(~isfinite(plain), sqrt(rescued / divisor) * (1 / _SHRINK), sqrt(plain / divisor))
-    return rarely(~isfinite(plain), rescued / divisor * (1 / _SHRINK) * (1 / _SHRINK), plain / divisor)
+        return rarely(_overflowed(plain), sqrt(rescued / divisor) * (1 / _SHRINK), sqrt(plain / divisor))
+    return rarely(_overflowed(plain), rescued / divisor * (1 / _SHRINK) * (1 / _SHRINK), plain / divisor)
 
 
 def _merge_plain_moments(a: State, b: State) -> State:

@@ -43,21 +43,21 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength + 4 * tiling.reducedLength, /*out=*/4 * tiling.tileLength,
-                /*work=*/17 * tiling.tileLength / 4 + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.83f, 1.00f}};
+                /*work=*/17 * tiling.tileLength / 4 + 81 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.81f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/49 * tiling.tileLength / 4 + 81 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/49 * tiling.tileLength / 4 + 97 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.04f, 0.04f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength + 2 * tiling.reducedLength, /*out=*/2 * tiling.tileLength,
-                /*work=*/49 * tiling.tileLength / 4 + 81 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                /*work=*/49 * tiling.tileLength / 4 + 97 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
                 4 * tiling.blocksLength, /*fixed=*/512, /*holding=*/{0.04f, 0.04f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/71, /*cycles=*/10};
+    const opgen::Work work{/*instructions=*/88, /*cycles=*/13};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -118,18 +118,18 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         kGeneralFloat,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
-            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwrittenDown},
+            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
         },
         /*outputs=*/{
             {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/5 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/72, /*cycles=*/10},
-        /*holdsInputs=*/0.48f,
+        {/*instructions=*/89, /*cycles=*/13},
+        /*holdsInputs=*/0.77f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -143,18 +143,18 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.treeLength,
-                /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+            return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
+                /*scratch=*/45 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 2 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/138, /*cycles=*/12},
+        {/*instructions=*/186, /*cycles=*/17},
         /*holdsInputs=*/0.87f,
         /*hasReducedValues=*/true,
-    }, /*stateWords=*/10, {
+    }, /*stateWords=*/15, {
         /*count=*/1,
-        /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
-        /*merging=*/{/*instructions=*/38, /*cycles=*/0},
-        /*storing=*/{/*instructions=*/41, /*cycles=*/7},
+        /*reducing=*/{/*instructions=*/89, /*cycles=*/10},
+        /*merging=*/{/*instructions=*/57, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/40, /*cycles=*/7},
     }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }
@@ -212,18 +212,18 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         kGeneralFloat2,
         /*inputs=*/{
             {&plan.layouts.gradLayout, /*grad=*/0, Form::kFloat},
-            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat, opgen::kOverwrittenDown},
+            {&plan.layouts.xLayout, /*x=*/1, Form::kFloat},
         },
         /*outputs=*/{
             {&plan.layouts.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh},
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength,
-                /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+                /*scratch=*/5 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/72, /*cycles=*/10},
-        /*holdsInputs=*/0.48f,
+        {/*instructions=*/89, /*cycles=*/13},
+        /*holdsInputs=*/0.77f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -237,18 +237,18 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             {&plan.layouts2.xGradLayout, /*xGrad=*/2, Form::kFloat, opgen::kHigh | opgen::kLent},
         },
         [](const opgen::Lengths& lengths) {
-            return opgen::Temporaries{/*low=*/lengths.treeLength,
-                /*scratch=*/30 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
+            return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
+                /*scratch=*/45 * lengths.reducedLength + opgen::RoundUp(lengths.tileLength / 32, 8) +
                 2 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/138, /*cycles=*/12},
+        {/*instructions=*/186, /*cycles=*/17},
         /*holdsInputs=*/0.87f,
         /*hasReducedValues=*/true,
-    }, /*stateWords=*/10, {
+    }, /*stateWords=*/15, {
         /*count=*/1,
-        /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
-        /*merging=*/{/*instructions=*/38, /*cycles=*/0},
-        /*storing=*/{/*instructions=*/41, /*cycles=*/7},
+        /*reducing=*/{/*instructions=*/89, /*cycles=*/10},
+        /*merging=*/{/*instructions=*/57, /*cycles=*/0},
+        /*storing=*/{/*instructions=*/40, /*cycles=*/7},
     }};
     opgen::rows::TileRows(plan, problem, whole, &inPasses, kOptions, opgen::rows::Sharing::kIfWorthIt);
 }

@@ -42,21 +42,21 @@ inline bool TileDefault(const Problem& problem, Plan& plan)
     const std::initializer_list<Instance> instances{
         {kFloat32, {Dtype::kFloat32, Dtype::kFloat32}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/4 * tiling.tileLength, /*out=*/4 * tiling.reducedLength,
-                /*work=*/4 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.81f, 1.00f}};
+                /*work=*/4 * tiling.tileLength + 33 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.77f, 1.00f}};
         }},
         {kFloat16, {Dtype::kFloat16, Dtype::kFloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
-                /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.06f, 1.00f}};
+                /*work=*/8 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.08f, 1.00f}};
         }},
         {kBfloat16, {Dtype::kBfloat16, Dtype::kBfloat16}, [](const RowTiling& tiling) {
             return UbUse{/*in=*/2 * tiling.tileLength, /*out=*/2 * tiling.reducedLength,
-                /*work=*/8 * tiling.tileLength + 65 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
-                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.06f, 1.00f}};
+                /*work=*/8 * tiling.tileLength + 49 * tiling.reducedLength / 4 + 4 * tiling.slabsLength +
+                4 * tiling.blocksLength, /*fixed=*/0, /*holding=*/{0.08f, 1.00f}};
         }},
     };
-    const opgen::Work work{/*instructions=*/54, /*cycles=*/5};
+    const opgen::Work work{/*instructions=*/51, /*cycles=*/5};
     const auto blocks = SplitIntoBlocks(problem, uses, instances, work, opgen::rows::Computing::kOnTiles, kOptions);
     if (blocks) {
         plan.key = blocks->key;
@@ -93,10 +93,10 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
-                /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/3 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/54, /*cycles=*/5},
-        /*holdsInputs=*/0.72f,
+        {/*instructions=*/51, /*cycles=*/5},
+        /*holdsInputs=*/0.67f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -111,12 +111,12 @@ inline void TileGeneral0(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/30 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/114, /*cycles=*/5},
+        {/*instructions=*/110, /*cycles=*/5},
         /*holdsInputs=*/0.08f,
         /*hasReducedValues=*/true,
     }, /*stateWords=*/10, {
         /*count=*/1,
-        /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
+        /*reducing=*/{/*instructions=*/56, /*cycles=*/5},
         /*merging=*/{/*instructions=*/38, /*cycles=*/0},
         /*storing=*/{/*instructions=*/0, /*cycles=*/0},
     }};
@@ -152,10 +152,10 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
         },
         [](const opgen::Lengths& lengths) {
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
-                /*scratch=*/4 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
+                /*scratch=*/3 * lengths.reducedLength + opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/54, /*cycles=*/5},
-        /*holdsInputs=*/0.72f,
+        {/*instructions=*/51, /*cycles=*/5},
+        /*holdsInputs=*/0.67f,
         /*hasReducedValues=*/true,
     };
     const opgen::rows::PassKernel inPasses{{
@@ -170,12 +170,12 @@ inline void TileGeneral1(const Problem& problem, general::Plan& plan)
             return opgen::Temporaries{/*low=*/lengths.tileLength + lengths.treeLength,
                 /*scratch=*/30 * lengths.reducedLength + 2 * opgen::RoundUp(lengths.reducedLength / 32, 8), /*high=*/0};
         },
-        {/*instructions=*/114, /*cycles=*/5},
+        {/*instructions=*/110, /*cycles=*/5},
         /*holdsInputs=*/0.08f,
         /*hasReducedValues=*/true,
     }, /*stateWords=*/10, {
         /*count=*/1,
-        /*reducing=*/{/*instructions=*/59, /*cycles=*/5},
+        /*reducing=*/{/*instructions=*/56, /*cycles=*/5},
         /*merging=*/{/*instructions=*/38, /*cycles=*/0},
         /*storing=*/{/*instructions=*/0, /*cycles=*/0},
     }};
