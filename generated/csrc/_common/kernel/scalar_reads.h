@@ -14,14 +14,16 @@ __aicore__ inline bool AnyReaches(const Floats& src, float limit, const Floats& 
     constexpr uint32_t kInBlock = 8;
     constexpr int32_t kSetAlready = AscendC::MASK_PLACEHOLDER;
     Floats maxima = src;
-    AscendC::SetMaskCount();
-    for (; count > kCompareLanes; count = CeilDiv(count, kInBlock)) {
-        AscendC::SetVectorMask<float, AscendC::MaskMode::COUNTER>(count);
-        AscendC::BlockReduceMax<float, false>(scratch, maxima, 1, kSetAlready, 1, 1, kInBlock);
-        maxima = scratch;
-        VectorBarrier();
+    if (count > kCompareLanes) {
+        AscendC::SetMaskCount();
+        for (; count > kCompareLanes; count = CeilDiv(count, kInBlock)) {
+            AscendC::SetVectorMask<float, AscendC::MaskMode::COUNTER>(count);
+            AscendC::BlockReduceMax<float, false>(scratch, maxima, 1, kSetAlready, 1, 1, kInBlock);
+            maxima = scratch;
+            VectorBarrier();
+        }
+        AscendC::SetMaskNorm();
     }
-    AscendC::SetMaskNorm();
     AscendC::WholeReduceMax(scratch, maxima, static_cast<int32_t>(count), 1, 1, 1, kInBlock,
                             AscendC::ReduceOrder::ORDER_ONLY_VALUE);
     AscendC::ResetMask();
