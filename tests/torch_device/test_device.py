@@ -1,6 +1,7 @@
 """The simulated "npu" device. What it must do is in on_device/, whose files run under the simulator."""
 
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,11 @@ def pytest_on_device(python, tmp_path):
 @pytest.mark.parametrize("name", ["tensors", "npu_module", "task_queue"])
 def test_on_device(pytest_on_device, name):
     assert pytest_on_device(name) == 0
+
+
+@pytest.mark.skipif(not find_spec("transformers"), reason="transformers is not installed")
+def test_models_from_transformers(pytest_on_device):
+    assert pytest_on_device("models") == 0
 
 
 def test_faults_that_a_script_catches_still_fail_the_command(pytest_on_device, capfd):

@@ -94,6 +94,15 @@ def test_formats_belong_to_the_storage():
     assert torch.equal(torch_npu.npu_format_cast(fractal, 2), x)
 
 
+def test_the_vendors_operators_exist_by_name_only():
+    import torch_npu
+    from torch_npu import npu_fusion_attention
+
+    with pytest.raises(NotImplementedError, match="npu_fusion_attention is not simulated"):
+        npu_fusion_attention(torch.ones(1).npu())
+    assert not hasattr(torch_npu, "no_such_thing")
+
+
 def test_no_thread_outlives_a_backward_pass():
     x, threads = torch.ones(3).npu().requires_grad_(), []
     x.register_hook(lambda grad: threads.append(threading.current_thread()))

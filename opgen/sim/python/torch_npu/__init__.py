@@ -9,7 +9,9 @@ import atexit  # noqa: E402
 import ctypes  # noqa: E402
 import os  # noqa: E402
 import sys  # noqa: E402
+from collections.abc import Callable  # noqa: E402
 from pathlib import Path  # noqa: E402
+from typing import NoReturn  # noqa: E402
 
 import torch  # noqa: E402
 
@@ -31,12 +33,42 @@ torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 torch.autograd.set_multithreading_enabled(False)
 
 
+def _may_share_data(tensor: torch.Tensor, other: torch.Tensor) -> bool:
+    return all(
+        each.layout == torch.strided and each.device.type in ("cpu", "npu") and not each.is_quantized
+        for each in (tensor, other)
+    )
+
+
+# Lets `parameter.data` change its device, so that `module.npu()` keeps tied weights tied.
+_aten = torch.library.Library("aten", "IMPL")
+for _key in ("PrivateUse1", "AutogradPrivateUse1"):
+    _aten.impl("_has_compatible_shallow_copy_type", _may_share_data, _key)
+
+_OTHER_OPERATORS = ("empty_with_format", "fast_gelu", "scatter_update", "scatter_update_")
+
+
 def get_npu_format(tensor: torch.Tensor) -> int:
     return int(torch.ops.opgen_sim.get_npu_format(tensor))
 
 
 def npu_format_cast(tensor: torch.Tensor, acl_format: int) -> torch.Tensor:
     return torch.ops.opgen_sim.npu_format_cast(tensor, int(acl_format))
+
+
+def __getattr__(name: str) -> Callable[..., NoReturn]:
+    """The vendor's operators, such as npu_fusion_attention. Libraries import more than they call."""
+    if not name.startswith(("npu_", "_npu_")) and name not in _OTHER_OPERATORS:
+        raise AttributeError(f"the simulator's torch_npu has no attribute '{name}'")
+
+    def operator(*args: object, **kwargs: object) -> NoReturn:
+        raise NotImplementedError(
+            f"torch_npu.{name} is not simulated: the vendor's own operators need an NPU. "
+            "Use PyTorch's operators or generated ones in its place."
+        )
+
+    operator.__name__ = operator.__qualname__ = name
+    return operator
 
 
 @atexit.register

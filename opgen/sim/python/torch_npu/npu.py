@@ -1,5 +1,7 @@
 """`torch.npu`, which has the shape of `torch.cuda`."""
 
+import sys
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, TypeAlias
 
@@ -131,6 +133,11 @@ memory_reserved = memory_allocated
 max_memory_reserved = max_memory_allocated
 
 
+def mem_get_info(device: _Device = None) -> tuple[int, int]:
+    total = get_device_properties(device).total_memory
+    return total - memory_allocated(device), total
+
+
 def reset_peak_memory_stats(device: _Device = None) -> None:
     _index(device)
     torch.ops.opgen_sim.reset_peak_bytes()
@@ -158,6 +165,19 @@ def get_rng_state(device: _Device = "npu") -> torch.Tensor:
 
 def set_rng_state(new_state: torch.Tensor, device: _Device = "npu") -> None:
     default_generators[_index(device)].set_state(new_state)
+
+
+def get_rng_state_all() -> list[torch.Tensor]:
+    return [get_rng_state()]
+
+
+def set_rng_state_all(new_states: Iterable[torch.Tensor]) -> None:
+    for index, state in enumerate(new_states):
+        set_rng_state(state, index)
+
+
+# Trainers save their checkpoints through torch.npu.random.
+random = sys.modules[__name__]
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
