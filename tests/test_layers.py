@@ -1,6 +1,7 @@
 """Packages import in one direction."""
 
 import ast
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,8 @@ import opgen
 ROOT = Path(opgen.__file__).parent
 # Each may import those before it.
 LAYERS = """
-    __init__ errors graphs resources disk dtypes chips styles spec ir mathlib frontend passes memory schedule
-    targets emit export project importers toolchain sim verify testing speed probe cli __main__
+    __init__ runtime errors graphs resources disk dtypes chips styles spec ir mathlib frontend passes memory
+    schedule targets emit export project importers toolchain sim verify testing speed probe cli __main__
 """.split()
 GENERATOR = LAYERS[LAYERS.index("dtypes") : LAYERS.index("project")]
 
@@ -41,3 +42,11 @@ def test_a_package_imports_only_earlier_ones(layer):
 def test_the_simulator_takes_no_rule_from_the_generator():
     """It reads the chips' names alone."""
     assert imported_by("sim").keys() & {*GENERATOR} == {"chips"}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("runtime/*.py")), ids=lambda path: path.name)
+def test_what_ships_in_a_package_needs_only_torch_and_an_old_python(path):
+    nodes = list(ast.walk(ast.parse(path.read_bytes(), feature_version=(3, 9))))
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    assert {name.partition(".")[0] for name in modules} <= {"torch", *sys.stdlib_module_names}

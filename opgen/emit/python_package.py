@@ -4,9 +4,11 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from opgen.emit.formulas import formulas_module
 from opgen.emit.routes import routing_module
 from opgen.emit.templates import fill
 from opgen.frontend.variants import out_names
+from opgen.resources import RUNTIME
 from opgen.spec.model import Spec, Variant
 from opgen.spec.schema import ArgumentType
 
@@ -97,6 +99,8 @@ def python_package(specs: Sequence[Spec], package: str, has_handwritten: bool = 
         f"{package}/__init__.py": fill("python/__init__.py.j2", holes),
         f"{package}/__init__.pyi": fill("python/__init__.pyi.j2", holes),
         f"{package}/_library.py": fill("python/_library.py.j2", holes),
+        f"{package}/_formulas.py": formulas_module(specs),
+        **{f"{package}/_runtime/{path.name}": path.read_text("utf-8") for path in RUNTIME.glob("*.py")},
         f"{package}/py.typed": "",
         **routing_module(specs, package),
     }

@@ -22,7 +22,7 @@ Version = tuple[str, ...]  # the digest of a file, or of each of its lines
 
 
 def _lists_operators(path: str) -> bool:
-    return path == "CMakeLists.txt" or (path.endswith((".py", ".pyi")) and path != "setup.py")
+    return path == "CMakeLists.txt" or (path.endswith((".py", ".pyi")) and path.count("/") == 1)
 
 
 def version_of(path: str, content: bytes) -> Version:
@@ -66,6 +66,8 @@ def read_record(tree: Path) -> Record:
 
 
 def _group(path: str) -> str:
+    if Path(path).parent.name == "_runtime":  # whatever the package is called, this must not come last
+        return "/"
     return "lines" if _lists_operators(path) else "/".join(Path(path).parent.parts[:2]) + "/"
 
 

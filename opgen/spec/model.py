@@ -131,6 +131,11 @@ class Spec:
         return self.schema.name
 
     @property
+    def patterns(self) -> dict[str, tuple[str, ...]]:
+        """`shapes`, as plain text."""
+        return {name: tuple(item.value.strip() for item in items) for name, items in self.shapes.items()}
+
+    @property
     def defined_names(self) -> list[str]:
         """Under torch.ops. The other variants are overloads."""
         return [self.name, f"{self.name}_"] if Variant.INPLACE in self.variants else [self.name]

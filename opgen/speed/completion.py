@@ -9,12 +9,12 @@ from typing import Any
 
 from opgen.dtypes import Dtype
 from opgen.errors import UsageError
+from opgen.runtime.named_dimensions import ANY, ShapeMismatch, names_in, solve, split_shape
 from opgen.schedule.model import Kernel
 from opgen.spec.schema import ArgumentType
 from opgen.speed.request import DEFAULT_SHAPE, MAIN, CallRequest, Shape, shape_text
 from opgen.speed.sample import Sample
 from opgen.verify.geometry import ROW, Geometry, NoValidCall, usual_values
-from opgen.verify.named_dimensions import ANY, ShapeMismatch, names_in, solve, split_shape
 from opgen.verify.reference import torch_dtype
 from opgen.verify.sketch import Sketch
 

@@ -8,11 +8,12 @@ from typing import Any
 import torch
 
 from opgen.errors import UsageError
+from opgen.runtime.formula import REFUSALS
 from opgen.spec.model import Spec
 from opgen.spec.schema import ArgumentType
 from opgen.speed.request import Range, Shape, shape_text
 from opgen.speed.workbench import PACKAGE
-from opgen.verify.reference import REFUSALS, dtype_name
+from opgen.verify.reference import dtype_name
 
 
 @dataclass(frozen=True)

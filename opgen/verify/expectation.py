@@ -11,12 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opgen.runtime.formula import REFUSALS
 from opgen.spec.model import Precision, Spec
 from opgen.verify.accuracy import differ_in_kind, fast_tolerance, relative_tolerance, wrong_elements
 from opgen.verify.noise import Noise, ProductOverFactor
 from opgen.verify.orders import Sort, positions_shown
 from opgen.verify.reference import (
-    REFUSALS,
     Run,
     evaluate,
     evaluate_formula,

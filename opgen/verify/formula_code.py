@@ -1,25 +1,17 @@
 """A formula's text, compiled and run by Python. It has already passed the generator's allow-list."""
 
 import ast
-import builtins
 import contextlib
 import functools
-import math
 import sys
 import warnings
 from collections.abc import Callable, Mapping
 from types import CodeType
 from typing import Any
 
-import torch
-
-from opgen.verify.bare_names import bare_function
+from opgen.runtime.bare_names import bare_function, callee, formula_globals
 from opgen.verify.open_behaviour import needs_settling, settled
 
-_MODULES = {"torch": torch, "F": torch.nn.functional, "nn": torch.nn, "math": math}
-_ERRORS = {name: kind for name, kind in vars(builtins).items() if name.endswith(("Error", "Exception"))}
-# torch's C++ imports modules through the builtins of the frame that calls it.
-_BUILTINS = {**_ERRORS, "__import__": __import__}
 _FRAMES_TO_COMPILE = 10_000  # the deepest formula takes more than Python's usual limit
 
 
@@ -65,37 +57,18 @@ def _compiled(text: str, parameters: tuple[str, ...]) -> tuple[CodeType, dict[st
         code = compile(module, "<formula>", "exec")
     finally:
         sys.setrecursionlimit(limit)
-    names = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
-    functions = {name: function for name in names if (function := bare_function(name))}
-    return code, {**functions, **_MODULES, "__builtins__": _BUILTINS}, needs_settling(module)
+    return code, formula_globals(code), needs_settling(module)
 
 
 def run_text(text: str, scope: Mapping[str, Any], **functions: Callable[..., Any]) -> Any:
     """`functions` are further bare names."""
 
-    def callee(look_up: Callable[[], Any], name: str, is_taken_apart: bool) -> Any:
-        """A value named like a function does not stop the function from being called."""
-        try:
-            found = look_up()
-        except NameError:
-            found = None
-        if callable(found) and found is not bare_function(name):
-            return found
-        return functions.get(name) or bare_function(name, is_taken_apart) or look_up()
+    def called(look_up: Callable[[], Any], name: str, is_taken_apart: bool) -> Any:
+        return callee(look_up, name, functions.get(name) or bare_function(name, is_taken_apart))
 
     with warnings.catch_warnings(action="ignore"):  # PyTorch warns of calls that are tested on purpose
         code, names, is_open = _compiled(text, tuple(scope))
-        namespace = {**names, **functions, "_callee": callee}
+        namespace = {**names, **functions, "_callee": called}
         exec(code, namespace)
         with settled() if is_open else contextlib.nullcontext():
             return namespace["_formula"](*scope.values())
-
-
-def evaluate_sizes(item: str, scope: Mapping[str, Any]) -> tuple[int, ...]:
-    """An item of `shape` or `shapes`. A list stands for its items, and None for nothing."""
-    return tuple(
-        size
-        for value in run_text(f"[{item}\n]", scope)
-        if value is not None
-        for size in (value if isinstance(value, tuple | list) else (value,))
-    )

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from opgen.dtypes import FLOATS, Dtype
+from opgen.runtime.named_dimensions import ANY, Pattern, names_in
 from opgen.schedule.model import Kernel
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.verify.cases import GIVEN, choices_of
-from opgen.verify.named_dimensions import ANY, Pattern, declared_patterns, names_in
 from opgen.verify.reference import is_generator, torch_dtype
 from opgen.verify.sketch import Probe, Shape, Sketch, probe
 from opgen.verify.verdicts import PyTorchRaises
@@ -67,12 +67,12 @@ def _nearby(choices: Mapping[Any, Sequence[Any]]) -> Iterator[dict[Any, Any]]:
 
 
 def _declared_names(spec: Spec) -> list[str]:
-    items = [item for pattern in declared_patterns(spec).values() for item in pattern]
+    items = [item for pattern in spec.patterns.values() for item in pattern]
     return list(dict.fromkeys(name for item in items for name in names_in(item)))
 
 
 def _row_item(spec: Spec) -> str:
-    lasts = (pattern[-1] for pattern in declared_patterns(spec).values() if pattern)
+    lasts = (pattern[-1] for pattern in spec.patterns.values() if pattern)
     return next((item for item in lasts if item != ANY), ROW)
 
 
@@ -110,7 +110,7 @@ def _list_patterns(spec: Spec, argument: Argument) -> list[Pattern]:
 
 def _first_valid(kernel: Kernel) -> Sketch:
     spec = kernel.operator.spec
-    declared, guesses, arguments = declared_patterns(spec), guessed_patterns(spec), spec.schema.arguments
+    declared, guesses, arguments = spec.patterns, guessed_patterns(spec), spec.schema.arguments
     values: dict[str, list[Any]] = {name: [v] for name, v in usual_values(kernel, spec.dtypes[0]).items()}
     patterns: dict[str, list[Any]] = {name: [pattern] for name, pattern in declared.items()}
     lists = [argument for argument in arguments if argument.is_list]

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from opgen.runtime.bare_names import tensors_in
 from opgen.verify import textbook
 from opgen.verify.accuracy import FAST_ERROR_NEAR_ZERO
 from opgen.verify.aten_mode import AtenMode
-from opgen.verify.bare_names import tensors_in
 from opgen.verify.largest_terms import LARGEST_TERMS
 from opgen.verify.tails import TAIL_TERMS
 

@@ -12,29 +12,18 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from opgen.dtypes import Dtype
+from opgen.runtime.bare_names import tensors_in
+from opgen.runtime.formula import REFUSALS
+from opgen.runtime.named_dimensions import evaluate_sizes, named_dimensions
 from opgen.spec.model import Spec
 from opgen.spec.schema import ArgumentType
 from opgen.spec.source import Problem, SpecError, Text
 from opgen.verify import schema_calls
 from opgen.verify.aten_mode import AtenMode
-from opgen.verify.bare_names import tensors_in
-from opgen.verify.formula_code import evaluate_sizes, run_text
-from opgen.verify.named_dimensions import declared_patterns, named_dimensions
+from opgen.verify.formula_code import run_text
 from opgen.verify.open_behaviour import settled
 from opgen.verify.watch import Watch, shape_together
 from opgen.verify.widening import Widening
-
-# What PyTorch, or Python in a formula, raises for a call that it does not take.
-REFUSALS = (
-    RuntimeError,
-    TypeError,
-    ValueError,
-    ArithmeticError,
-    LookupError,
-    AttributeError,
-    NameError,
-    AssertionError,
-)
 
 
 def torch_dtype(dtype: Dtype) -> torch.dtype:
@@ -75,7 +64,7 @@ def _scope(spec: Spec, arguments: Mapping[str, Any]) -> dict[str, Any]:
     devices = (a.name for a in spec.schema.arguments if a.type is ArgumentType.DEVICE)
     scope |= {name: torch.device("cpu") for name in devices if scope[name] is not None}
     shapes = {name: tuple(value.shape) for name, value in scope.items() if isinstance(value, Tensor)}
-    return scope | named_dimensions(declared_patterns(spec), shapes, scope)
+    return scope | named_dimensions(spec.patterns, shapes, scope)
 
 
 def passes_checks(spec: Spec, arguments: Mapping[str, Any]) -> bool:

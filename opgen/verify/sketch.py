@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
+from opgen.runtime.formula import REFUSALS
+from opgen.runtime.named_dimensions import ANY, Pattern, evaluate_sizes
 from opgen.spec.model import Spec
-from opgen.verify.formula_code import evaluate_sizes
-from opgen.verify.named_dimensions import ANY, Pattern
-from opgen.verify.reference import REFUSALS, Run, evaluate, passes_checks, torch_dtype
+from opgen.verify.reference import Run, evaluate, passes_checks, torch_dtype
 from opgen.verify.verdicts import first_line
 from opgen.verify.watch import TooLarge, Watch
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from opgen.dtypes import Dtype
+from opgen.runtime.named_dimensions import ANY, ShapeMismatch, names_in, solve, split_shape
 from opgen.schedule.model import Kernel
 from opgen.verify.cases import Case, Form
 from opgen.verify.geometry import Geometry
-from opgen.verify.named_dimensions import ANY, ShapeMismatch, names_in, solve, split_shape
 from opgen.verify.sketch import Shape, Sketch
 from opgen.verify.values import Flavour
 

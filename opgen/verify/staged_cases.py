@@ -9,13 +9,13 @@ from typing import Any, get_args
 
 from opgen.chips import Soc
 from opgen.dtypes import Category, Dtype
+from opgen.runtime.named_dimensions import ANY
 from opgen.schedule.model import Kernel
 from opgen.schedule.row_memory import row_boundaries
 from opgen.spec.model import Variant
 from opgen.spec.schema import ArgumentType
 from opgen.verify.cases import Case, Form, Layout, Mode, dtype_turns, lower_dtypes
 from opgen.verify.geometry import ROW, Geometry, guessed_patterns, sections_of, size_names
-from opgen.verify.named_dimensions import ANY, declared_patterns
 from opgen.verify.reference import is_generator
 from opgen.verify.sketch import Shape, Sketch
 from opgen.verify.sketched_cases import LONGEST_ROW, case_of, with_shape
@@ -204,7 +204,7 @@ class _Builder:
 
     def _reshaped(self, sketch: Sketch) -> Iterator[Sketch]:
         """One tensor at a time, with other dimensions or with ones. The reference says which fit."""
-        declared = declared_patterns(self.spec)
+        declared = self.spec.patterns
         ones = [
             tuple(str(size if at == kept else 1) for at, size in enumerate(sketch.lead)) for kept in (0, -1)
         ]
@@ -236,7 +236,7 @@ class _Builder:
         for large in filter(None, (self.rows((2, 2), self.past_boundaries), self.rows((40, 30), 9))):
             for sketch in self._reshaped(large):
                 yield self.case(sketch) if self.geometry.probe(sketch, self.past_boundaries) else None
-        for name, pattern in declared_patterns(self.spec).items():
+        for name, pattern in self.spec.patterns.items():
             for last in ("1", "11") if pattern and pattern[-1] != ANY else ():
                 yield self.case(self.usual.shaped({name: (*pattern[:-1], last)}))
             yield self.case(self.usual.shaped({name: ()}))

@@ -5,8 +5,9 @@ One such element makes the whole call raise, and the others would then test noth
 
 import torch
 
+from opgen.runtime.formula import REFUSALS
 from opgen.spec.model import Spec
-from opgen.verify.reference import REFUSALS, Run, evaluate
+from opgen.verify.reference import Run, evaluate
 from opgen.verify.sample import Operand, Sample
 from opgen.verify.values import ValueSource
 from opgen.verify.verdicts import PyTorchRaises, first_line

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opgen.runtime.bare_names import tensors_in
 from opgen.verify.aten_mode import AtenMode
-from opgen.verify.bare_names import tensors_in
 from opgen.verify.orders import SORTS, Orders
 
 _DIVISIONS = frozenset("div floor_divide remainder fmod".split())

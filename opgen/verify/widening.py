@@ -18,7 +18,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from opgen.verify.bare_names import tensors_in
+from opgen.runtime.bare_names import tensors_in
 
 Function = Callable[..., Any]
 

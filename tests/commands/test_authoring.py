@@ -121,6 +121,7 @@ def test_generate_touches_only_what_changed(opgen, snapshot, tmp_path):
         "generated/CMakeLists.txt",
         "generated/ascend_ops/__init__.py",
         "generated/ascend_ops/__init__.pyi",
+        "generated/ascend_ops/_formulas.py",
         "generated/ascend_ops/_routing.py",
     }
     assert [name for name in after if "csrc/exp" in name] == ["generated/csrc/exp/notes.txt"]

@@ -5,7 +5,7 @@ import ast
 import torch
 
 from opgen.frontend.library import ALIASES, library, public_names
-from opgen.verify.bare_names import bare_function
+from opgen.runtime.bare_names import bare_function
 
 X = torch.full((2, 2), 0.5)
 TENSORS = "input x tensor other exponent end tensor1 tensor2 weight bias values target min max".split()

@@ -39,7 +39,7 @@ def test_it_imports_nothing_from_the_generator():
     code = "import sys, opgen.verify.expectation; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     packages = {name.split(".")[1] for name in modules.split() if name.startswith("opgen.")}
-    assert packages <= {"verify", "spec", "dtypes", "errors", "chips", "styles"}
+    assert packages <= {"verify", "runtime", "spec", "dtypes", "errors", "chips", "styles"}
 
 
 @pytest.mark.parametrize(

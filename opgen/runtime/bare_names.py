@@ -1,10 +1,12 @@
 """What a function's name means with no module before it, which is opgen's addition to Python."""
 
+from __future__ import annotations
+
 import builtins
 import functools
 import math
-from collections.abc import Callable
-from typing import Any
+from types import CodeType
+from typing import Any, Callable
 
 import torch
 import torch.nn.functional as F
@@ -17,23 +19,34 @@ _PYTHONS_OWN = frozenset(
 )
 _BUILTINS = frozenset("abs all any max min pow round sum".split())
 _HOMES = (torch, F, torch.special, torch.linalg, Tensor)
+_SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+_NUMBERS = (int, float, *_SYMBOLS)
+# Python's own would fix a symbolic size at its present value.
+_ON_SYMBOLS = {("max", 2): torch.sym_max, ("min", 2): torch.sym_min, ("sqrt", 1): torch.sym_sqrt}
+_MODULES = {"torch": torch, "F": F, "nn": torch.nn, "math": math}
+_ERRORS = {name: kind for name, kind in vars(builtins).items() if name.endswith(("Error", "Exception"))}
 
 
 def tensors_in(value: Any) -> list[Tensor]:
     if isinstance(value, Tensor):
         return [value]
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, tuple | list) else ()
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, (tuple, list)) else ()
     return [tensor for item in items for tensor in tensors_in(item)]
 
 
 def _prod(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """It takes the dimensions that `sum` takes."""
-    shape = input.detach().sum(dim, keepdim).shape
-    dims = (dim,) if isinstance(dim, int) else dim
-    if not dims or not input.dim():
-        return input.prod(dtype=dtype).reshape(shape)
+    dims = (dim,) if isinstance(dim, int) else tuple(dim or range(input.dim()))
+    if len(dims) == 1:
+        return input.prod(dims[0], keepdim, dtype=dtype)
     last = tuple(range(-len(dims), 0))
-    return input.movedim(tuple(dims), last).flatten(last[0]).prod(-1, dtype=dtype).reshape(shape)
+    if not dim or not input.dim():
+        product = input.prod(dtype=dtype)
+    else:
+        product = input.movedim(dims, last).flatten(last[0]).prod(-1, dtype=dtype)
+    for at in sorted(at % input.dim() for at in dims) if keepdim else ():
+        product = product.unsqueeze(at)
+    return product
 
 
 def _dispersion(function: Function) -> Function:
@@ -69,6 +82,8 @@ def _extreme(name: str, is_taken_apart: bool) -> Function:
     def call(input: Any, other: Any = None, keepdim: bool | None = None, *, dim: int | None = None) -> Any:
         if dim is None and isinstance(other, int) and (is_taken_apart or keepdim is not None):
             dim, other = other, None
+        if isinstance(dim, Tensor) and dim.dim():  # as in max(x, y)[0]
+            dim, other = None, dim
         if dim is not None:
             return getattr(torch, name)(input, dim, bool(keepdim))
         return getattr(torch, name)(input) if other is None else getattr(torch, f"{name}imum")(input, other)
@@ -129,7 +144,7 @@ def _with_numbers_as_tensors(function: Function, values: tuple[Any, ...], named:
     """The numbers become tensors one by one, until PyTorch has an overload for them."""
     tensors = tensors_in((values, named))
     given: dict[Any, Any] = {**dict(enumerate(values)), **named}
-    numbers = [key for key, value in given.items() if isinstance(value, int | float)]
+    numbers = [key for key, value in given.items() if isinstance(value, _NUMBERS)]
     while True:
         try:
             result = function(*(given[at] for at in range(len(values))), **{key: given[key] for key in named})
@@ -145,7 +160,7 @@ def _with_numbers_as_tensors(function: Function, values: tuple[Any, ...], named:
         elif tensors:
             dtype = torch.result_type(tensors[-1], given[key])
         else:
-            dtype = torch.float64 if isinstance(given[key], float) else torch.int64
+            dtype = torch.float64 if isinstance(given[key], (float, torch.SymFloat)) else torch.int64
         given[key] = torch.full((), given[key], dtype=dtype)
 
 
@@ -163,9 +178,11 @@ def _bare_function(name: str, is_taken_apart: bool) -> Function | None:
         return on_numbers if callable(on_numbers) else None
 
     def call(*values: Any, **named: Any) -> Any:
-        is_sequence = name in _BUILTINS and values and not isinstance(values[0], Tensor | int | float)
+        is_sequence = name in _BUILTINS and values and not isinstance(values[0], (Tensor, *_NUMBERS))
+        is_symbolic = any(isinstance(value, _SYMBOLS) for value in values)
         if on_numbers and (is_sequence or not tensors_in((values, named))):
-            return on_numbers(*values, **named)
+            on_symbols = _ON_SYMBOLS.get((name, len(values))) if is_symbolic else None
+            return (on_symbols or on_numbers)(*values, **named)
         return _with_numbers_as_tensors(on_tensors, values, named)
 
     return call
@@ -174,3 +191,28 @@ def _bare_function(name: str, is_taken_apart: bool) -> Function | None:
 def bare_function(name: str, is_taken_apart: bool = False) -> Function | None:
     """`is_taken_apart` tells the pair of `max(x, 0).values` from the maximum of two."""
     return None if name.startswith("_") else _bare_function(name, is_taken_apart)
+
+
+def callee(look_up: Callable[[], Any], name: str, bare: Function | None = None) -> Any:
+    """A value named like a function does not stop the function from being called."""
+    try:
+        found = look_up()
+    except NameError:
+        found = None
+    if callable(found) and found is not bare_function(name):
+        return found
+    return bare or bare_function(name) or look_up()
+
+
+def names_used(code: CodeType) -> set[str]:
+    """Its globals and attributes, and those of its helpers."""
+    inner = (names_used(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def formula_globals(code: CodeType) -> dict[str, Any]:
+    """All that a formula's code can reach."""
+    functions = {name: function for name in names_used(code) if (function := bare_function(name))}
+    # torch's C++ imports modules through the builtins of the frame that calls it.
+    own = {"__name__": "formula", "__builtins__": {**_ERRORS, "__import__": __import__}, "_callee": callee}
+    return {**functions, **_MODULES, **own}
